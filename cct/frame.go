@@ -1,0 +1,82 @@
+package cct
+
+import (
+	"cmp"
+	"path"
+	"strconv"
+)
+
+// Kind says what a frame stands for.
+type Kind uint8
+
+// The kinds of frame. Their numbers are stored in databases.
+const (
+	Root      Kind = iota // the top of a tree
+	Function              // a function with a stack frame of its own
+	Inlined               // a call that the compiler inlined
+	Loop                  // a source loop
+	Statement             // a source line; always a leaf
+	Marker                // a remark in square brackets, such as [partial stack]
+	Syscall               // the system call in which a thread was blocked; always a leaf
+	kinds
+)
+
+var kindNames = [kinds]string{"root", "function", "inlined", "loop", "statement", "marker", "syscall"}
+
+func (k Kind) String() string {
+	if k >= kinds {
+		return "kind " + strconv.Itoa(int(k))
+	}
+	return kindNames[k]
+}
+
+// Position is a place in the source. The zero value means unknown.
+type Position struct {
+	File string
+	Line int
+}
+
+// String gives the file's base name and the line, or "" when unknown.
+func (p Position) String() string {
+	switch {
+	case p.File == "":
+		return ""
+	case p.Line == 0:
+		return path.Base(p.File)
+	}
+	return path.Base(p.File) + ":" + strconv.Itoa(p.Line)
+}
+
+func (p Position) compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.File, q.File), cmp.Compare(p.Line, q.Line))
+}
+
+// Frame is one step of a calling context. Two children of a context are the
+// same context exactly when their frames are equal.
+type Frame struct {
+	Kind   Kind
+	Name   string   // for people; overloads may share it
+	Symbol string   // what tells namesakes apart, such as a mangled name; "" if Name does
+	Module string   // path of the binary that holds the code
+	Source Position // where the function, loop or statement begins
+	Call   Position // the line of the caller that made this call
+}
+
+// Compare orders frames by all their fields, Name first.
+func (f Frame) Compare(g Frame) int {
+	if c := cmp.Compare(f.Name, g.Name); c != 0 {
+		return c
+	}
+	return cmp.Or(cmp.Compare(f.Kind, g.Kind), cmp.Compare(f.Symbol, g.Symbol),
+		cmp.Compare(f.Module, g.Module), f.Source.compare(g.Source), f.Call.compare(g.Call))
+}
+
+// Names of [Marker] frames.
+const (
+	PartialStack = "[partial stack]"         // the frames above this one could not be found
+	OmittedCalls = "[calls omitted]"         // the middle of a very deep stack
+	UnknownCode  = "[unknown code]"          // code outside any binary, as from a JIT compiler
+	NotSampled   = "[not sampled]"           // CPU time that no sample describes
+	NotObserved  = "[blocked, not observed]" // a block too short for its stack to be seen
+	RegionBody   = "[parallel region]"       // in profiles only: joins an OpenMP body to its opener
+)

@@ -1,0 +1,123 @@
+package cct
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Profile is all that was measured of one rank, in any number of processes.
+type Profile struct {
+	Rank    int
+	Ranks   int // the size of the job, or 0 if unknown
+	Host    string
+	Job     string
+	Program string
+	Period  time.Duration // between samples
+	Metrics []Metric      // starts with BaseMetrics
+	Modules []Module
+	Frames  []Frame // for nodes that need no binary to be named
+	Nodes   []Node  // the stacks of all threads; Nodes[0] is the root
+	Threads []Thread
+	Traced  bool
+	// Lost counts lost or cut samples and unmeasured threads by cause.
+	Lost     map[string]int64
+	Warnings []Warning
+}
+
+// Named is the Module of a node that stands for one of its profile's Frames.
+const Named = -1
+
+// Node is one frame of a stack. Equal nodes may occur more than once.
+type Node struct {
+	Parent ContextID // an earlier node
+	Module int32     // an index into Modules, or Named
+	// Address is a place in the module. For a Named node its Value is an index
+	// into Frames.
+	Address Address
+}
+
+// Thread is one thread's calling-context tree: its costs on the nodes of its
+// profile, and the order in which they arose.
+type Thread struct {
+	Process    int  // equal for the threads of one process image
+	Main       bool // the first thread of its process
+	Team       bool // it took part in an OpenMP region
+	Start, End Time
+	CPUs       string        // see Worker
+	Queued     time.Duration // see Worker
+	// Nodes lists where the thread has exclusive costs, and Costs holds one
+	// value of each metric for each of them.
+	Nodes []ContextID
+	Costs []int64
+	Trace []Span // from Start on; empty unless the profile is Traced
+	// Cut says why the thread's process left no complete record, or is "".
+	Cut string
+}
+
+// Validate reports the first way in which p breaks the rules of the model.
+func (p *Profile) Validate() error {
+	base := BaseMetrics()
+	if len(p.Metrics) < len(base) || [3]Metric(p.Metrics) != [3]Metric(base) {
+		return errors.New("the metrics do not start with wall, cpu and samples")
+	}
+	if p.Rank < 0 || p.Period <= 0 || len(p.Nodes) == 0 {
+		return fmt.Errorf("rank %d, a period of %v and %d nodes make no profile", p.Rank, p.Period, len(p.Nodes))
+	}
+	for id := 1; id < len(p.Nodes); id++ {
+		if err := p.validateNode(id); err != nil {
+			return fmt.Errorf("node %d %w", id, err)
+		}
+	}
+	for i := range p.Threads {
+		if err := p.validateThread(&p.Threads[i]); err != nil {
+			return fmt.Errorf("thread %d %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (p *Profile) validateNode(id int) error {
+	n := p.Nodes[id]
+	switch {
+	case int(n.Parent) >= id:
+		return errors.New("precedes its parent")
+	case n.Module == Named && n.Address.Value >= uint64(len(p.Frames)):
+		return errors.New("has an unknown frame")
+	case n.Module < Named || int(n.Module) >= len(p.Modules):
+		return errors.New("has an unknown module")
+	}
+	if above := p.Nodes[n.Parent]; n.Parent != 0 && above.Module == Named {
+		if kind := p.Frames[above.Address.Value].Kind; kind == Statement || kind == Syscall {
+			return fmt.Errorf("lies below a %v", kind)
+		}
+	}
+	return nil
+}
+
+func (p *Profile) validateThread(t *Thread) error {
+	if t.End < t.Start {
+		return errors.New("ends before it starts")
+	}
+	if len(t.Costs) != len(t.Nodes)*len(p.Metrics) {
+		return fmt.Errorf("has %d costs for %d nodes", len(t.Costs), len(t.Nodes))
+	}
+	for _, id := range t.Nodes {
+		if int(id) >= len(p.Nodes) {
+			return fmt.Errorf("has costs on the unknown node %d", id)
+		}
+	}
+	for _, cost := range t.Costs {
+		if cost < 0 {
+			return errors.New("has a negative cost")
+		}
+	}
+	at := t.Start
+	for _, span := range t.Trace {
+		if span.End < at || span.End > t.End || int(span.Context) >= len(p.Nodes) {
+			return errors.New("has a trace that is out of order or names an unknown node")
+		}
+		at = span.End
+	}
+	return nil
+}

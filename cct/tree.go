@@ -1,0 +1,109 @@
+package cct
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// ContextID numbers a context in its tree. The root is 0, and a parent's id is
+// smaller than its children's.
+type ContextID uint32
+
+// Tree is a calling-context tree. Make one with [NewTree]. It may be read
+// concurrently while nobody calls Child.
+type Tree struct {
+	frames   []Frame
+	frameIDs map[Frame]uint32
+	nodes    []edge
+	children map[edge]ContextID
+}
+
+type edge struct {
+	parent ContextID
+	frame  uint32
+}
+
+// NewTree returns a tree that holds only its root.
+func NewTree() *Tree {
+	return &Tree{
+		frames:   []Frame{{Kind: Root, Name: "[program]"}},
+		frameIDs: map[Frame]uint32{},
+		nodes:    []edge{{}},
+		children: map[edge]ContextID{},
+	}
+}
+
+// Len returns the number of contexts, the root included.
+func (t *Tree) Len() int { return len(t.nodes) }
+
+// Parent returns the caller of id. The root is its own parent.
+func (t *Tree) Parent(id ContextID) ContextID { return t.nodes[id].parent }
+
+// Frame returns the innermost frame of id.
+func (t *Tree) Frame(id ContextID) Frame { return t.frames[t.nodes[id].frame] }
+
+// Child returns the context that extends parent by f, adding it if it is new.
+func (t *Tree) Child(parent ContextID, f Frame) ContextID {
+	frame, ok := t.frameIDs[f]
+	if !ok {
+		frame = uint32(len(t.frames))
+		t.frames = append(t.frames, f)
+		t.frameIDs[f] = frame
+	}
+	e := edge{parent, frame}
+	id, ok := t.children[e]
+	if !ok {
+		id = ContextID(len(t.nodes))
+		t.nodes = append(t.nodes, e)
+		t.children[e] = id
+	}
+	return id
+}
+
+// Path returns the frames from below the root down to id.
+func (t *Tree) Path(id ContextID) []Frame {
+	var path []Frame
+	for ; id != 0; id = t.Parent(id) {
+		path = append(path, t.Frame(id))
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// Contains reports whether id is ancestor or lies below it.
+func (t *Tree) Contains(ancestor, id ContextID) bool {
+	for id > ancestor {
+		id = t.Parent(id)
+	}
+	return id == ancestor
+}
+
+// Children lists the children of every context, in the order of their ids.
+func (t *Tree) Children() [][]ContextID {
+	children := make([][]ContextID, t.Len())
+	for id := 1; id < t.Len(); id++ {
+		parent := t.nodes[id].parent
+		children[parent] = append(children[parent], ContextID(id))
+	}
+	return children
+}
+
+// Validate reports the first way in which t breaks the rules of the model.
+func (t *Tree) Validate() error {
+	if t.Len() == 0 {
+		return errors.New("the tree has no root")
+	}
+	for id := ContextID(1); int(id) < t.Len(); id++ {
+		if t.Parent(id) >= id {
+			return fmt.Errorf("context %d precedes its parent", id)
+		}
+		if f := t.Frame(id); f.Kind == Root || f.Kind >= kinds || f.Name == "" {
+			return fmt.Errorf("context %d has an invalid frame (%v %q)", id, f.Kind, f.Name)
+		}
+		if above := t.Frame(t.Parent(id)).Kind; above == Statement || above == Syscall {
+			return fmt.Errorf("context %d lies below a %v", id, above)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package cct
+
+import (
+	"fmt"
+	"time"
+)
+
+// Time is an instant, in nanoseconds since 1970 by the clock of one host.
+type Time int64
+
+// Sub returns the time from u to t.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(t - u) }
+
+// Add returns the instant d after t.
+func (t Time) Add(d time.Duration) Time { return t + Time(d) }
+
+// Worker is a slot in which the threads of a rank compute, one at a time.
+type Worker struct {
+	Rank   int    `json:"rank"`
+	Thread int    `json:"thread"` // the slot's number within the rank
+	Host   string `json:"host"`
+	CPUs   string `json:"cpus,omitempty"` // where it was allowed to run, as in "0-3,8"
+	Start  Time   `json:"start"`
+	End    Time   `json:"end"`
+	// Queued is the time for which it could have run but had no CPU.
+	Queued time.Duration `json:"queued"`
+}
+
+func (w Worker) String() string { return fmt.Sprintf("rank %d thread %d", w.Rank, w.Thread) }
+
+// Metric names a kind of cost.
+type Metric struct {
+	Name string `json:"name"`
+	Unit string `json:"unit"` // Nanoseconds or Count
+}
+
+// Units of metrics.
+const (
+	Nanoseconds = "nanoseconds"
+	Count       = "count"
+)
+
+// Every list of metrics starts with these three.
+const (
+	Wall    = iota // elapsed time
+	CPU            // time on a processor
+	Samples        // samples, and observations of blocked threads
+)
+
+// BaseMetrics returns the metrics [Wall], [CPU] and [Samples].
+func BaseMetrics() []Metric {
+	return []Metric{{"wall", Nanoseconds}, {"cpu", Nanoseconds}, {"samples", Count}}
+}
+
+// Span is a stretch of a trace. It starts where the one before it ends, and
+// describes best the instant at which it ends: that is when it was sampled.
+type Span struct {
+	End Time
+	// Context is an index into Nodes in a Profile, and a context after merging.
+	Context ContextID
+	State   State // set by merging
+}
+
+// Run describes a whole merged measurement.
+type Run struct {
+	Program string   `json:"program"`
+	Job     string   `json:"job,omitempty"`
+	Metrics []Metric `json:"metrics"`
+	// Period is the time between samples.
+	Period time.Duration `json:"period"`
+	// Ranks is the size of the job, measured or not.
+	Ranks int `json:"ranks"`
+	// Workers is sorted by rank, then thread.
+	Workers []Worker `json:"workers"`
+	// Helpers are the threads that are no workers. Each rank's are pooled in one
+	// entry, whose Thread follows the rank's last worker.
+	Helpers []Worker `json:"helpers"`
+	// Traced says whether every worker has a trace.
+	Traced   bool      `json:"traced"`
+	Quality  Quality   `json:"quality"`
+	Warnings []Warning `json:"warnings"`
+}
+
+// Interval returns the first and last instant at which a worker was measured.
+func (r *Run) Interval() (start, end Time) {
+	for i, w := range r.Workers {
+		if i == 0 {
+			start, end = w.Start, w.End
+		}
+		start, end = min(start, w.Start), max(end, w.End)
+	}
+	return start, end
+}
+
+// Quality counts what a measurement holds and what it lost.
+type Quality struct {
+	Samples         int64 `json:"samples"`
+	Partial         int64 `json:"partial"` // samples whose stacks do not reach the root
+	ExcludedThreads int   `json:"excluded_threads"`
+	// Lost counts lost or cut samples and unmeasured threads by cause.
+	Lost map[string]int64 `json:"lost"`
+	// DroppedContexts were folded into their callers by the threshold filter.
+	DroppedContexts int `json:"dropped_contexts"`
+}
