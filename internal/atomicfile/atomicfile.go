@@ -1,0 +1,159 @@
+// Package atomicfile writes files that appear whole or not at all.
+package atomicfile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	// bufferSize makes writes large enough for parallel file systems, which
+	// are slow at small ones.
+	bufferSize = 256 << 10
+	// maxLinks ends a cycle of symbolic links. It is Linux's own limit.
+	maxLinks = 40
+	// newFileMode is what the umask reduces to a new file's permissions.
+	newFileMode = 0o666
+)
+
+// Write makes path hold what fill writes. The writer is buffered, and valid
+// only during the call. Readers see the old contents or all the new ones, and
+// after an error, or a panic in fill, the folder is as it was.
+//
+// An existing file is replaced if overwrite is set, and keeps its permissions;
+// otherwise the error wraps [fs.ErrExist], even if the file appears while fill
+// runs. A symbolic link is followed, and stays a link. A device, a FIFO or an
+// open descriptor such as /dev/stdout is written directly, whatever overwrite says.
+//
+// An error of fill's own is returned as it is. Any other names path, the cause
+// and the remedy.
+func Write(path string, overwrite bool, fill func(io.Writer) error) error {
+	if path == "" {
+		return errors.New("cannot write a file without a name; give one")
+	}
+	target, descriptor, err := resolve(path)
+	if err != nil {
+		return explain(path, err)
+	}
+	old, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return writeBeside(path, target, nil, overwrite, fill)
+	case err != nil:
+		return explain(path, err)
+	case old.IsDir():
+		return explain(path, syscall.EISDIR)
+	case descriptor || !old.Mode().IsRegular():
+		return writeDirectly(path, fill)
+	case !overwrite:
+		return explain(path, fs.ErrExist)
+	}
+	return writeBeside(path, target, old, overwrite, fill)
+}
+
+// resolve follows symbolic links from path to a name that need not exist yet.
+// It stops at the name of an open descriptor, and reports that: the file behind
+// a redirected /dev/stdout belongs to the shell, and must not be replaced.
+func resolve(path string) (target string, descriptor bool, err error) {
+	for range maxLinks {
+		// Paths are never cleaned here: ".." after a link is not lexical.
+		dir, _ := filepath.Split(path)
+		if dir == "/dev/fd/" || dir == "/proc/self/fd/" {
+			return path, true, nil
+		}
+		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+			return path, false, nil
+		}
+		if path, err = os.Readlink(path); err != nil {
+			return "", false, err
+		}
+		if !filepath.IsAbs(path) {
+			path = dir + path
+		}
+	}
+	return "", false, syscall.ELOOP
+}
+
+func writeDirectly(path string, fill func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return explain(path, err)
+	}
+	defer func() { _ = file.Close() }() // for the early exits; success is checked below
+	if err := pour(path, file, fill); err != nil {
+		return err
+	}
+	return explain(path, file.Close())
+}
+
+// writeBeside fills a temporary file in target's folder and moves it into
+// place. old describes the file that it replaces, or is nil.
+func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func(io.Writer) error) error {
+	// The name does not contain target's, which may already be as long as names can be.
+	dir, _ := filepath.Split(target)
+	temp := dir + ".hpcimb-" + rand.Text() + ".tmp"
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, newFileMode)
+	if err != nil {
+		return explain(path, err)
+	}
+	defer func() {
+		_ = file.Close()    // already closed, unless something failed
+		_ = os.Remove(temp) // already gone after a rename
+	}()
+	if old != nil {
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
+	}
+	if err := pour(path, file, fill); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return explain(path, err)
+	}
+	if err := file.Close(); err != nil {
+		return explain(path, err)
+	}
+	if overwrite {
+		return explain(path, os.Rename(temp, target))
+	}
+	return explain(path, moveIfAbsent(temp, target, os.Link))
+}
+
+// pour runs fill on a buffer over file. A failed write outranks what fill
+// returns, which may hide it or name the temporary file.
+func pour(path string, file io.Writer, fill func(io.Writer) error) error {
+	buffer := bufio.NewWriterSize(file, bufferSize)
+	if err := fill(buffer); err != nil {
+		// An empty write gives the buffer's first error, and flushes nothing.
+		if _, failed := buffer.Write(nil); failed != nil {
+			return explain(path, failed)
+		}
+		return err
+	}
+	return explain(path, buffer.Flush())
+}
+
+// moveIfAbsent gives temp the name target unless that is taken. The caller
+// removes temp. Where link fails, as on FAT and some network file systems, the
+// name is claimed by an empty file, which readers may see for an instant.
+func moveIfAbsent(temp, target string, link func(from, to string) error) error {
+	if err := link(temp, target); err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	claim, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, newFileMode)
+	if err != nil {
+		return err
+	}
+	if err = claim.Close(); err == nil {
+		err = os.Rename(temp, target)
+	}
+	if err != nil {
+		_ = os.Remove(target) // the first error is the one to report
+	}
+	return err
+}
