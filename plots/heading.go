@@ -1,0 +1,63 @@
+package plots
+
+import (
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// The heading's spacing, in points.
+const (
+	lineGap   = vg.Length(5)
+	keyWidth  = vg.Length(14) // shows two dashes of a line
+	keyHeight = vg.Length(8)
+	keyGap    = vg.Length(4)
+	entryGap  = vg.Length(13)
+)
+
+// entry is one item of a legend.
+type entry struct {
+	key  func(draw.Canvas) // draws a sample that fills the canvas
+	text string
+}
+
+// drawHeading draws the titles and the legend at the top of c, and returns the
+// area that is left below them.
+func drawHeading(c draw.Canvas, title, subtitle string, legend []entry) draw.Canvas {
+	c = drawLine(c, bold(titleSize, ink), title)
+	c = drawLine(c, regular(smallSize, grey), subtitle)
+	c.Max.Y -= lineGap
+	return drawLegend(c, legend)
+}
+
+func drawLine(c draw.Canvas, style text.Style, line string) draw.Canvas {
+	if line != "" {
+		c.Max.Y -= style.Font.Size
+		write(c, style, vg.Point{X: c.Min.X, Y: c.Max.Y}, fit(style, line, c.Size().X))
+		c.Max.Y -= lineGap
+	}
+	return c
+}
+
+// drawLegend sets entries side by side, in as many rows as they need.
+func drawLegend(c draw.Canvas, entries []entry) draw.Canvas {
+	const indent = keyWidth + keyGap
+	style := regular(smallSize, ink)
+	at := vg.Point{X: c.Min.X, Y: c.Max.Y - smallSize}
+	for _, e := range entries {
+		label := fit(style, e.text, c.Size().X-indent)
+		width := indent + style.Width(label)
+		if at.X > c.Min.X && at.X+width > c.Max.X {
+			at = vg.Point{X: c.Min.X, Y: at.Y - smallSize - lineGap}
+		}
+		corner := at.Sub(vg.Point{Y: 1}) // centres the key on the height of digits
+		e.key(draw.Canvas{
+			Canvas:    c.Canvas,
+			Rectangle: vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: keyWidth, Y: keyHeight})},
+		})
+		write(c, style, at.Add(vg.Point{X: indent}), label)
+		at.X += width + entryGap
+	}
+	c.Max.Y = at.Y - 2*lineGap
+	return c
+}

@@ -1,0 +1,116 @@
+package plots
+
+import (
+	"image/color"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/image/font"
+	"gonum.org/v1/plot"
+	plotfont "gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// A picture spans the text of a letter or A4 page, so that its type prints at
+// the sizes given here.
+const (
+	pageWidth  = 6.5 * vg.Inch
+	pageHeight = 3.9 * vg.Inch
+	pageMargin = vg.Length(10)
+
+	titleSize = vg.Length(12)
+	labelSize = vg.Length(10)
+	smallSize = vg.Length(9)
+)
+
+// rgb is an opaque colour, as 0xRRGGBB. Some journals refuse transparency.
+type rgb uint32
+
+// The palette. Blue and vermilion are Okabe and Ito's, which stay apart under
+// every common colour blindness; shapes repeat what they say, for grey print.
+const (
+	blue      rgb = 0x0072b2
+	lightBlue rgb = 0x3d9bd6
+	vermilion rgb = 0xd55e00
+	darkRed   rgb = 0xa84300 // vermilion with enough contrast for small text
+	paleRed   rgb = 0xfcebdd
+	ink       rgb = 0x1a1a1a
+	grey      rgb = 0x595959
+	paleGrey  rgb = 0xdddddd
+	white     rgb = 0xffffff
+)
+
+// RGBA implements [color.Color].
+func (c rgb) RGBA() (r, g, b, a uint32) {
+	return color.RGBA{R: uint8(c >> 16), G: uint8(c >> 8), B: uint8(c), A: 0xff}.RGBA()
+}
+
+func regular(size vg.Length, c rgb) text.Style {
+	return text.Style{
+		Color:   c,
+		Font:    plotfont.Font{Typeface: "Liberation", Variant: "Sans", Size: size},
+		Handler: text.Plain{Fonts: plotfont.DefaultCache},
+	}
+}
+
+func bold(size vg.Length, c rgb) text.Style {
+	style := regular(size, c)
+	style.Font.Weight = font.WeightBold
+	return style
+}
+
+func faceOf(style text.Style) plotfont.Face {
+	return style.Handler.Cache().Lookup(style.Font, style.Font.Size)
+}
+
+// write draws one line of text whose baseline starts at the given point.
+func write(c draw.Canvas, style text.Style, at vg.Point, line string) {
+	if line != "" {
+		c.SetColor(style.Color)
+		c.FillString(faceOf(style), at, line)
+	}
+}
+
+// maxRunes is more than a page has room for, even of the narrowest letter. It
+// bounds the work on a template's name of many kilobytes.
+const maxRunes = 400
+
+// fit makes s one line that style can draw within width. What the font lacks
+// becomes an escape, as in \u8a08, which says more than an empty box.
+func fit(style text.Style, s string, width vg.Length) string {
+	face := faceOf(style).Face
+	var drawable strings.Builder
+	for _, r := range human.Shorten(human.Text(s), maxRunes) {
+		if glyph, err := face.GlyphIndex(nil, r); err == nil && glyph != 0 {
+			drawable.WriteRune(r)
+		} else {
+			drawable.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	s = drawable.String()
+	runes := sort.Search(utf8.RuneCountInString(s), func(n int) bool {
+		return style.Width(human.Shorten(s, n+1)) > width
+	})
+	return human.Shorten(s, runes)
+}
+
+// newPlot returns empty axes in the package's style.
+func newPlot() *plot.Plot {
+	p := plot.New()
+	p.BackgroundColor = nil
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Color, axis.Tick.Color = grey, grey
+		axis.Padding, axis.Tick.Length, axis.Label.Padding = 0, 4, 4
+		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = regular(labelSize, ink).Font, ink
+		axis.Tick.Label.Font, axis.Tick.Label.Color = regular(smallSize, ink).Font, ink
+	}
+	p.X.Tick.Label.YAlign = -1.15 // a little below the top of the text, to clear the ticks
+	p.X.Padding = 3               // keeps the dots of idle workers off the axis
+	return p
+}

@@ -1,0 +1,101 @@
+package plots
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+const (
+	// maxValueSteps keeps grid lines few enough to stay in the background.
+	maxValueSteps = 7
+	// headroom is the share of the values' range that stays free above them,
+	// for a line of text.
+	headroom = 0.13
+	// Numbers outside this range are shorter with an exponent.
+	minPlain, maxPlain = 1e-6, 1e12
+)
+
+// valueAxis is the vertical axis. It always includes zero, so that a small
+// imbalance looks small. Its positions are in the unit of the series.
+type valueAxis struct {
+	min, max float64
+	step     float64 // between ticks
+	unit     string  // as shown
+	factor   float64 // from the unit of the series to the one shown
+}
+
+func newValueAxis(s Series) valueAxis {
+	low, high := min(0, slices.Min(s.Values)), max(0, slices.Max(s.Values))
+	if high-low < 1/maxMagnitude {
+		high = 1
+	}
+	a := valueAxis{min: low, max: high + headroom*(high-low), unit: s.Unit, factor: 1}
+	if s.Unit == "s" {
+		// A tenth of a unit still reads well: 0.4 s rather than 400 ms.
+		for _, smaller := range [...]string{"ms", "µs", "ns"} {
+			if max(high, -low)*a.factor < 0.1 {
+				a.unit, a.factor = smaller, a.factor*1000
+			}
+		}
+	}
+	a.step = roundStep((a.max - a.min) / maxValueSteps)
+	if s.Unit == "" && !slices.ContainsFunc(s.Values, func(v float64) bool { return v != math.Trunc(v) }) {
+		a.step = max(a.step, 1)
+	}
+	a.min = math.Floor(a.min/a.step) * a.step
+	return a
+}
+
+// roundStep returns 1, 2 or 5 times a power of ten, and no less than least.
+func roundStep(least float64) float64 {
+	power := math.Pow10(int(math.Floor(math.Log10(least))))
+	for _, multiple := range [...]float64{1, 2, 5} {
+		if multiple*power >= least {
+			return multiple * power
+		}
+	}
+	return 10 * power
+}
+
+func (a valueAxis) ticks() plot.ConstantTicks {
+	shown := a.step * a.factor
+	// The half keeps a step just under a power of ten from gaining a decimal.
+	decimals := max(0, -int(math.Floor(math.Log10(1.5*shown))))
+	var ticks plot.ConstantTicks
+	for n := int(math.Round(a.min / a.step)); float64(n)*a.step <= a.max; n++ {
+		label := human.Decimal(float64(n)*shown, decimals)
+		if n == 0 || !plain(shown) {
+			label = strconv.FormatFloat(float64(n)*shown, 'g', 3, 64)
+		}
+		ticks = append(ticks, plot.Tick{Value: float64(n) * a.step, Label: label})
+	}
+	return ticks
+}
+
+func plain(v float64) bool { return v == 0 || math.Abs(v) >= minPlain && math.Abs(v) < maxPlain }
+
+// quantity words a value in the unit of the axis.
+func (a valueAxis) quantity(v float64) string {
+	v *= a.factor
+	number := human.Significant(v)
+	switch {
+	case !plain(v):
+		number = strconv.FormatFloat(v, 'g', 3, 64)
+	case a.unit == "" && v == math.Trunc(v):
+		number = human.Decimal(v, 0)
+	}
+	return strings.TrimSpace(number + " " + a.unit)
+}
+
+func (a valueAxis) label(metric string) string {
+	if a.unit == "" {
+		return metric
+	}
+	return strings.TrimSpace(metric + " (" + a.unit + ")")
+}
