@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# Installs the linters and checks the Go, shell, C and C++ sources. Every check
+# runs, and those that failed are listed at the end.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+
+readonly golangci_version=2.15.0
+readonly tools=${XDG_CACHE_HOME:-$HOME/.cache}/hpcimb-lint/golangci-lint-$golangci_version/bin
+readonly strict=(-fsyntax-only -Wall -Wextra -Werror)
+
+# each FIND-EXPRESSION... -- COMMAND... runs the command on the matching files,
+# if there are any.
+each() {
+	local expression=() files
+	while [[ $1 != -- ]]; do
+		expression+=("$1")
+		shift
+	done
+	shift
+	mapfile -d '' files < <(find . -name .git -prune -o -type f \( "${expression[@]}" \) -print0)
+	((${#files[@]} == 0)) || "$@" "${files[@]}"
+}
+
+formatted() {
+	local unformatted
+	unformatted=$(gofmt -l .) || return
+	[[ -z $unformatted ]] || {
+		printf 'Run gofmt -w on:\n%s\n' "$unformatted"
+		return 1
+	}
+}
+
+golangci() {
+	[[ -x $tools/golangci-lint ]] ||
+		GOBIN=$tools go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version" ||
+		return
+	"$tools/golangci-lint" run --allow-serial-runners
+}
+
+# agent COMPILER checks the agent, in the dialect in which it is built.
+agent() {
+	each -path './sampler/agent/*.c' ! -path '*/testdata/*' -- "$1" -std=gnu11 -D_GNU_SOURCE "${strict[@]}"
+}
+
+# programs checks the C and C++ programs that the tests and the demo measure.
+programs() {
+	local folder wrapper=mpicc mpi=()
+	! has mpicc.openmpi || wrapper=mpicc.openmpi
+	# As system headers, since their warnings are not ours to mend.
+	for folder in $("$wrapper" -show); do
+		[[ $folder != -I* ]] || mpi+=(-isystem "${folder#-I}")
+	done
+	each \( -path '*/testdata/*' -o -path './internal/demo/*' \) \
+		\( -name '*.c' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cxx' \) \
+		-- gcc -fopenmp "${mpi[@]}" "${strict[@]}"
+}
+
+failed=()
+
+# check NAME COMMAND... runs the command and records a failure.
+check() {
+	echo "lint: $1"
+	"${@:2}" || failed+=("$1")
+}
+
+require_go
+# Each row: a Debian package, and how to tell that it is not needed.
+install_missing <<'TABLE'
+gcc             has gcc
+libc6-dev       builds stdio.h gcc
+g++             has g++
+clang           has clang
+openmpi-bin     has mpicc.openmpi
+libopenmpi-dev  builds mpi.h mpicc.openmpi
+shellcheck      has shellcheck
+TABLE
+
+check gofmt formatted
+check "go vet" go vet ./...
+check golangci-lint golangci
+check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
+check "agent with gcc" agent gcc
+check "agent with clang" agent clang
+check "test programs" programs
+check "build for macOS" env GOOS=darwin go build ./...
+check "build for Windows" env GOOS=windows go build ./...
+
+if ((${#failed[@]} > 0)); then
+	printf 'lint: failed: %s\n' "${failed[@]}" >&2
+	exit 1
+fi

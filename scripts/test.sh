@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs what the tests need and runs them all. Arguments go to `go test`:
+#
+#	scripts/test.sh -run Unwind -v
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+
+require_go
+# Each row: a Debian package, and how to tell that it is not needed.
+install_missing <<'TABLE'
+binutils        has objdump
+gcc             has gcc
+libc6-dev       builds stdio.h gcc
+g++             has g++
+gfortran        has gfortran
+clang           has clang
+libomp-dev      builds omp.h clang -fopenmp
+openmpi-bin     has mpirun.openmpi
+libopenmpi-dev  builds mpi.h mpicc.openmpi
+mpich           has mpirun.mpich
+libmpich-dev    builds mpi.h mpicc.mpich
+lammps          has lmp
+poppler-utils   has pdftoppm
+python3         has python3
+rustc           has rustc
+TABLE
+
+# One package at a time: tests that measure need the processors to themselves.
+exec go test -p 1 ./... "$@"
