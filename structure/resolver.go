@@ -1,4 +1,3 @@
-// Package structure tells what a binary holds at an address.
 package structure
 
 import (
@@ -11,20 +10,110 @@ import (
 // Options configures a [Resolver]. The zero value is the default.
 type Options struct{}
 
-// Resolver turns addresses into locations. It is safe for concurrent use.
-type Resolver struct{}
-
-// NewResolver returns a Resolver, which the caller must close.
-func NewResolver(Options) *Resolver { return &Resolver{} }
-
-// Resolve describes address a of module m. The result is never nil.
-func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
-	name := fmt.Sprintf("%s+%#x", path.Base(m.Path), a.Value)
-	return &cct.Location{Frames: []cct.Frame{{Kind: cct.Function, Name: name, Module: m.Path}}}
+// Resolver turns addresses into locations. It is safe for concurrent use, and
+// its answers do not depend on the order of the questions.
+type Resolver struct {
+	files     *files
+	binaries  lazyMap[string, *binary]     // by path; nil if unreadable
+	verified  lazyMap[cct.Module, *binary] // nil unless it is the one that ran
+	locations lazyMap[place, *cct.Location]
+	warnings  warnings
 }
 
-// Warnings returns what has limited the results so far.
-func (r *Resolver) Warnings() []cct.Warning { return nil }
+type place struct {
+	module  cct.Module
+	address cct.Address
+}
 
-// Close releases the binaries.
-func (r *Resolver) Close() error { return nil }
+// NewResolver returns a Resolver, which the caller must close. However many
+// binaries it reads, it holds no more than a few dozen descriptors.
+func NewResolver(Options) *Resolver { return &Resolver{files: newFiles()} }
+
+// Resolve describes address a of module m. The result is never nil, is shared
+// between callers and must not be changed. A module with neither a build id nor
+// a code sum is taken to be the file now at its path.
+func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
+	return r.locations.get(place{m, a}, func() *cct.Location {
+		var location *cct.Location
+		err := guard(func() error {
+			if b := r.verified.get(m, func() *binary { return r.verify(m) }); b != nil {
+				location = b.locate(a)
+			}
+			return nil
+		})
+		if err != nil {
+			r.warnings.unreadable(m.Path, err)
+		}
+		if location == nil {
+			location = &cct.Location{Frames: []cct.Frame{addressFrame(m.Path, a.Value)}}
+		}
+		return location
+	})
+}
+
+// Warnings returns what has limited the results so far, one warning for each
+// binary and cause, sorted by code and message. The codes are bad_binary,
+// missing_binary and stale_binary.
+func (r *Resolver) Warnings() []cct.Warning { return r.warnings.sorted() }
+
+// Close releases the descriptors. Locations and warnings stay valid, but later
+// calls of Resolve may give locations without marks or callees.
+func (r *Resolver) Close() error { return r.files.close() }
+
+// verify returns the binary of m, or nil unless it is the one that ran.
+func (r *Resolver) verify(m cct.Module) *binary {
+	b := r.binaries.get(m.Path, func() *binary { return r.load(m.Path) })
+	switch {
+	case b == nil:
+		return nil
+	case m.Path == cct.VDSO:
+		if m.BuildID == "" || m.BuildID != b.buildID {
+			return nil // another kernel's, which the user can do nothing about
+		}
+	case m.BuildID != "":
+		if m.BuildID != b.buildID {
+			r.warnings.stale(m.Path, "build id", b.buildID, m.BuildID)
+			return nil
+		}
+	case m.CodeSum != 0:
+		sum, err := b.codeSum()
+		if err != nil {
+			r.warnings.unreadable(m.Path, err)
+			return nil
+		}
+		if sum != m.CodeSum {
+			r.warnings.stale(m.Path, "code checksum", fmt.Sprintf("%08x", sum), fmt.Sprintf("%08x", m.CodeSum))
+			return nil
+		}
+	}
+	return b
+}
+
+// load returns the binary at a path, or nil.
+func (r *Resolver) load(path string) *binary {
+	if path == cct.VDSO {
+		return loadVDSO()
+	}
+	b, err := r.files.load(path)
+	if err != nil {
+		r.warnings.unreadable(path, err)
+		return nil
+	}
+	return b
+}
+
+// addressFrame is the frame of code that has no name.
+func addressFrame(module string, address uint64) cct.Frame {
+	return cct.Frame{Kind: cct.Function, Name: fmt.Sprintf("%s+%#x", path.Base(module), address), Module: module}
+}
+
+// guard turns a panic into an error. The libraries that parse ELF files and
+// mangled names do not promise to survive malformed ones.
+func guard(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is malformed: %v", cause)
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,75 @@
+package structure
+
+import (
+	"errors"
+	"os"
+	"sync"
+)
+
+const (
+	// maxKept is how many binaries stay open, to have their code read function
+	// by function. Few profiles touch more; the code of the rest is copied into
+	// memory, which keeps far below macOS's limit of 256 descriptors.
+	maxKept = 32
+	// maxLoading is how many more may be open while they are indexed. It also
+	// bounds the memory of tables that are only needed during that time.
+	maxLoading = 8
+)
+
+// files opens binaries within a budget of descriptors.
+type files struct {
+	loading chan struct{} // holds a token for each binary being indexed
+
+	mu     sync.Mutex
+	kept   []*os.File
+	closed bool
+}
+
+func newFiles() *files { return &files{loading: make(chan struct{}, maxLoading)} }
+
+// load opens and indexes a binary. Failing to read it gives an *fs.PathError.
+func (f *files) load(path string) (*binary, error) {
+	f.loading <- struct{}{}
+	defer func() { <-f.loading }()
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() { // opening a pipe would block
+		return nil, errors.New("it is not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	b, err := newBinary(path, file, info.Size())
+	if err == nil {
+		if f.keep(file) {
+			return b, nil
+		}
+		err = b.image.Detach()
+	}
+	return b, errors.Join(err, file.Close())
+}
+
+// keep takes over a file if the budget allows.
+func (f *files) keep(file *os.File) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed || len(f.kept) == maxKept {
+		return false
+	}
+	f.kept = append(f.kept, file)
+	return true
+}
+
+func (f *files) close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var err error
+	for _, file := range f.kept {
+		err = errors.Join(err, file.Close())
+	}
+	f.kept, f.closed = nil, true
+	return err
+}

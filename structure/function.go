@@ -1,0 +1,56 @@
+package structure
+
+import (
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
+	"github.com/hpcimb/hpcimb/structure/internal/names"
+)
+
+// function is one run of code that begins with an instruction: a whole function,
+// a piece of one or a PLT stub. It is the unit of lazy work, and never changes.
+type function struct {
+	ehframe.Range
+	frame   cct.Frame
+	aliases []string
+	dialect names.Dialect
+}
+
+// functionKey tells functions apart. An unwind range may start where a symbol
+// or a stub does, and reach further.
+type functionKey struct {
+	start uint64
+	named bool
+}
+
+// functionAt returns the function that holds an address, or nil.
+func (b *binary) functionAt(address uint64) *function {
+	if extent := b.symbols.Find(address); extent != nil {
+		return b.functions.get(functionKey{extent.Start, true}, func() *function {
+			id := b.symbols.Identify(extent)
+			return &function{Range: extent.Range, aliases: id.Aliases, dialect: id.Dialect,
+				frame: cct.Frame{Kind: cct.Function, Name: id.Name, Symbol: id.Symbol, Module: b.path}}
+		})
+	}
+	if bounds, symbol, ok := b.machine.stubAt(address); ok {
+		return b.functions.get(functionKey{bounds.Start, true}, func() *function {
+			name := names.Display(symbol, names.NotFortran)
+			return &function{Range: bounds,
+				frame: cct.Frame{Kind: cct.Function, Name: name + "@plt", Symbol: symbol + "@plt", Module: b.path}}
+		})
+	}
+	if bounds, ok := b.unwind.Find(address); ok {
+		return b.functions.get(functionKey{bounds.Start, false}, func() *function {
+			return &function{Range: bounds, frame: addressFrame(b.path, bounds.Start)}
+		})
+	}
+	return nil
+}
+
+// importFrame is the frame of a function that f calls in a binary unknown here.
+func (f *function) importFrame(symbol string) *cct.Frame {
+	name, ok := names.MPI(symbol)
+	if !ok {
+		name = names.Display(symbol, f.dialect)
+	}
+	return &cct.Frame{Kind: cct.Function, Name: name, Symbol: symbol}
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package structure
+
+// loadVDSO returns nil: only a Linux process has Linux's vDSO.
+func loadVDSO() *binary { return nil }

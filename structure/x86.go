@@ -1,0 +1,119 @@
+package structure
+
+import (
+	"sort"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
+	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
+	"github.com/hpcimb/hpcimb/structure/internal/x86"
+)
+
+const (
+	// pauseReach is how many instructions on either side of a PAUSE count as
+	// its spin loop. It covers the loops of libgomp, and none of its scheduling.
+	pauseReach = 6
+	// maxDecoded is how many bytes of a function are decoded. Generated code
+	// stays below it; a false size in a symbol costs a second at most.
+	maxDecoded = 4 << 20
+)
+
+// x86Machine reads the x86-64 code of a binary, on any host.
+type x86Machine struct {
+	*binary
+	slots   map[uint64]elfimage.Slot
+	decoded lazyMap[*function, []x86.Instruction]
+}
+
+func (m *x86Machine) annotate(l *cct.Location, f *function, a cct.Address) {
+	code := m.decoded.get(f, func() []x86.Instruction {
+		return x86.DecodeAll(m.image.Read(f.Start, min(f.End-f.Start, maxDecoded)), f.Start)
+	})
+	i := sort.Search(len(code), func(i int) bool { return code[i].End() > a.Within() })
+	switch {
+	case i == len(code):
+	case a.Return && code[i].End() == a.Value:
+		l.Callee = m.callee(f, code[i])
+	case !a.Return && code[i].Address == a.Value:
+		l.Marks = x86Marks(code, i)
+	}
+}
+
+func x86Marks(code []x86.Instruction, i int) cct.Marks {
+	var marks cct.Marks
+	for _, near := range code[max(i-pauseReach, 0):min(i+pauseReach+1, len(code))] {
+		if near.Kind == x86.Pause {
+			marks |= cct.NearPause
+		}
+	}
+	if code[i].Kind == x86.Syscall || i > 0 && code[i-1].Kind == x86.Syscall {
+		marks |= cct.AtSyscall
+	}
+	return marks
+}
+
+// callee returns the function that an instruction of caller names, or nil.
+func (m *x86Machine) callee(caller *function, call x86.Instruction) *cct.Frame {
+	slot := call.Target
+	switch call.Kind {
+	case x86.CallSlot:
+	case x86.Call:
+		if stub, ok := m.stubStartingAt(call.Target); ok {
+			slot = stub.Slot
+			break
+		}
+		if f := m.functionAt(call.Target); f != nil && f.Start == call.Target {
+			return &f.frame
+		}
+		return nil
+	default:
+		return nil
+	}
+	if symbol := m.slots[slot].Import; symbol != "" {
+		return caller.importFrame(symbol)
+	}
+	return nil
+}
+
+func (m *x86Machine) stubAt(address uint64) (ehframe.Range, string, bool) {
+	aligned := address &^ (x86.ShortStub - 1)
+	for _, start := range []uint64{aligned, aligned - x86.ShortStub} {
+		stub, ok := m.stubStartingAt(start)
+		if !ok || address >= start+stub.Size {
+			continue
+		}
+		slot := m.slots[stub.Slot]
+		symbol := slot.Import
+		if chooser := m.symbols.Find(slot.Chooser); chooser != nil && chooser.Start == slot.Chooser {
+			symbol = m.symbols.Identify(chooser).Symbol
+		}
+		return ehframe.Range{Start: start, End: start + stub.Size}, symbol, symbol != ""
+	}
+	return ehframe.Range{}, "", false
+}
+
+// stubStartingAt recognises a stub without the help of section headers. A tail
+// call compiled with -fno-plt has the same shape, but never uses a slot meant
+// for the PLT, and does not lie in an unwind range made of whole stubs.
+func (m *x86Machine) stubStartingAt(address uint64) (x86.Stub, bool) {
+	if m.symbols.Find(address) != nil {
+		return x86.Stub{}, false
+	}
+	stub, ok := m.decodeStub(address)
+	if !ok {
+		return stub, false
+	}
+	if slot := m.slots[stub.Slot]; slot.ForPLT || slot.Chooser != 0 {
+		return stub, true
+	}
+	bounds, ok := m.unwind.Find(address)
+	if !ok || address+stub.Size > bounds.End {
+		return stub, false
+	}
+	_, ok = m.decodeStub(bounds.Start)
+	return stub, ok
+}
+
+func (m *x86Machine) decodeStub(address uint64) (x86.Stub, bool) {
+	return x86.DecodeStub(m.image.Read(address, x86.LongStub), address)
+}
