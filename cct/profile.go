@@ -16,9 +16,9 @@ type Profile struct {
 	Period  time.Duration // between samples
 	Metrics []Metric      // starts with BaseMetrics
 	Modules []Module
-	Frames  []Frame // for nodes that need no binary to be named
-	Nodes   []Node  // the stacks of all threads; Nodes[0] is the root
-	Threads []Thread
+	Frames  []Frame  // for nodes that need no binary to be named
+	Nodes   []Node   // the stacks of all threads; Nodes[0] is the root
+	Threads []Thread // of each process, in the order of their creation
 	Traced  bool
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost     map[string]int64
@@ -57,9 +57,8 @@ type Thread struct {
 
 // Validate reports the first way in which p breaks the rules of the model.
 func (p *Profile) Validate() error {
-	base := BaseMetrics()
-	if len(p.Metrics) < len(base) || [3]Metric(p.Metrics) != [3]Metric(base) {
-		return errors.New("the metrics do not start with wall, cpu and samples")
+	if err := validateMetrics(p.Metrics); err != nil {
+		return err
 	}
 	if p.Rank < 0 || p.Period <= 0 || len(p.Nodes) == 0 {
 		return fmt.Errorf("rank %d, a period of %v and %d nodes make no profile", p.Rank, p.Period, len(p.Nodes))

@@ -1,7 +1,10 @@
 package cct
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -90,6 +93,32 @@ func (r *Run) Interval() (start, end Time) {
 		start, end = min(start, w.Start), max(end, w.End)
 	}
 	return start, end
+}
+
+// Validate reports the first way in which r breaks the rules of the model.
+func (r *Run) Validate() error {
+	if err := validateMetrics(r.Metrics); err != nil {
+		return err
+	}
+	if r.Period <= 0 || len(r.Workers) == 0 {
+		return fmt.Errorf("a period of %v and %d workers make no run", r.Period, len(r.Workers))
+	}
+	for i, w := range r.Workers {
+		if w.Rank < 0 || w.Thread < 0 || w.End < w.Start {
+			return fmt.Errorf("%v has a negative number or lifetime", w)
+		}
+		if before := r.Workers[max(i-1, 0)]; i > 0 && cmp.Or(cmp.Compare(before.Rank, w.Rank), cmp.Compare(before.Thread, w.Thread)) >= 0 {
+			return fmt.Errorf("%v is out of order", w)
+		}
+	}
+	return nil
+}
+
+func validateMetrics(metrics []Metric) error {
+	if base := BaseMetrics(); len(metrics) < len(base) || !slices.Equal(metrics[:len(base)], base) {
+		return errors.New("the metrics do not start with wall, cpu and samples")
+	}
+	return nil
 }
 
 // Quality counts what a measurement holds and what it lost.

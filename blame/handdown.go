@@ -1,0 +1,132 @@
+package blame
+
+import (
+	"math"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+const (
+	// material is the share of the run below which nothing is worth a finding.
+	material = 0.01
+	// major is the share of the waste with which a function is a cause in its own right.
+	major = 0.1
+)
+
+// suspect is a node and its share of the waste.
+type suspect struct {
+	node     nodeID
+	waste    float64
+	variance float64
+}
+
+// divider hands waste down the outline, to each child in proportion to its
+// positive excess, with the node's own time as one more child. Uneven children
+// that cancel in their caller thus get none.
+type divider struct {
+	*analysis
+	*estimate
+	excess   []float64 // inclusive
+	sigmas   float64
+	suspects []suspect
+}
+
+func (a *analysis) handDown(e *estimate) []suspect {
+	d := &divider{analysis: a, estimate: e, excess: a.outline.vector()}
+	for id := range d.excess {
+		d.excess[id] = e.pace[id] - e.mean[id]
+	}
+	d.excess = a.outline.inclusive(d.excess)
+	// The largest of many noisy values stands out by chance, the more so the more there are.
+	d.sigmas = 2 + math.Sqrt(math.Log(float64(len(a.workers))))
+	if d.significant(root, e.waste) {
+		d.visit(root, e.waste)
+	}
+	return d.suspects
+}
+
+func (d *divider) significant(id nodeID, share float64) bool {
+	return share >= material*d.elapsed && d.excess[id] > d.sigmas*math.Sqrt(d.variance[id])
+}
+
+// divisible reports whether a finding could end at a child of the given node.
+// A library's time is its caller's, and an address says less than a name.
+func (d *divider) divisible(parent, child nodeID) bool {
+	above, n := d.outline.nodes[parent].frame, d.outline.nodes[child]
+	switch {
+	case n.library != user:
+		return false
+	case !isUnnamed(n.frame) || parent == root || isUnnamed(above) && n.frame.Kind != cct.Loop:
+		return true
+	}
+	return d.leadsToName(child) || n.frame.Kind != cct.Loop && n.frame.Module != above.Module
+}
+
+// leadsToName reports whether most of a node's excess lies in named code below it.
+func (d *divider) leadsToName(id nodeID) bool {
+	var named float64
+	for _, child := range d.outline.nodes[id].children {
+		n := d.outline.nodes[child]
+		if n.library == user && d.excess[child] > 0 && (!isUnnamed(n.frame) || d.leadsToName(child)) {
+			named += d.excess[child]
+		}
+	}
+	return named > 0 && named >= d.excess[id]/2
+}
+
+func (d *divider) visit(id nodeID, share float64) {
+	// Children within the noise are pooled with the node's own time, where their
+	// errors cancel rather than add up.
+	own, sum := d.excess[id], 0.0
+	var heirs []nodeID
+	for _, child := range d.outline.nodes[id].children {
+		if excess := d.excess[child]; math.Abs(excess) > math.Sqrt(d.variance[child]) && (excess < 0 || d.divisible(id, child)) {
+			if own -= excess; excess > 0 {
+				heirs, sum = append(heirs, child), sum+excess
+			}
+		}
+	}
+	scale := share / max(sum+max(own, 0), math.SmallestNonzeroFloat32)
+	var placed float64
+	for _, child := range heirs {
+		part := scale * d.excess[child]
+		isCause := part >= major*d.waste && (d.outline.nodes[child].frame.Kind != cct.Loop || d.callsCause(child))
+		if d.significant(child, part) && (part >= share/2 || isCause) {
+			placed += part
+		}
+	}
+	if placed < share/2 && (id != root || placed == 0) {
+		d.accuse(id, share)
+		return
+	}
+	for _, child := range heirs {
+		if part := scale * d.excess[child]; d.significant(child, part) {
+			d.visit(child, part)
+		}
+	}
+	selfVariance := d.noise(d.pace[id]) + d.noise(d.estimate.mean[id])/float64(len(d.workers))
+	if part := scale * own; part >= max(material*d.elapsed, major*share) && own > d.sigmas*math.Sqrt(selfVariance) && id != root {
+		d.accuse(id, part)
+	}
+}
+
+// callsCause reports whether a loop's excess is that of a function that it calls.
+func (d *divider) callsCause(loop nodeID) bool {
+	for _, child := range d.outline.nodes[loop].children {
+		n := d.outline.nodes[child]
+		if n.library == user && d.excess[child] >= d.excess[loop]/2 && (n.frame.Kind != cct.Loop || d.callsCause(child)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *divider) accuse(id nodeID, share float64) {
+	variance := d.variance[id]
+	if d.excess[id] > 0 {
+		variance *= min(share*share/(d.excess[id]*d.excess[id]), 1)
+	}
+	// A finding that holds nearly all the waste is known as well as the waste is.
+	part := share / d.waste
+	d.suspects = append(d.suspects, suspect{id, share, part*part*d.variance[root] + (1-part)*variance})
+}

@@ -1,0 +1,105 @@
+// Package blame finds out what makes workers wait: it tells waiting from work,
+// measures the time that balance would save, and names the code at fault.
+// docs/method.md explains the method.
+package blame
+
+import "github.com/hpcimb/hpcimb/cct"
+
+// Schema is the version of the report's JSON form. Fields are added without a
+// change to it.
+const Schema = 1
+
+// Report is the verdict on a run. Times are seconds of the run's wall clock, not
+// sums over workers. An error is the half-width of a 95% interval for sampling
+// noise. Lists are never nil.
+type Report struct {
+	Schema         int     `json:"schema"`
+	Program        string  `json:"program"`
+	Job            string  `json:"job,omitempty"`
+	ElapsedSeconds float64 `json:"elapsed_seconds"`
+	Ranks          int     `json:"ranks"`
+	Workers        int     `json:"workers"`
+	// Method is "traces" or "profiles".
+	Method string `json:"method"`
+	// WasteSeconds is what perfect balance would save, however small.
+	WasteSeconds      float64    `json:"waste_seconds"`
+	WasteErrorSeconds float64    `json:"waste_error_seconds"`
+	Efficiency        Efficiency `json:"efficiency"`
+	// Findings are largest first and do not overlap. Those within the noise are left out.
+	Findings []Finding `json:"findings"`
+	// OtherWaiting is what balancing would not cure, largest first.
+	OtherWaiting []Waiting     `json:"other_waiting"`
+	Quality      Quality       `json:"quality"`
+	Warnings     []cct.Warning `json:"warnings"`
+}
+
+// Efficiency holds the metrics of the POP centre of excellence, between 0 and 1.
+type Efficiency struct {
+	Parallel      float64 `json:"parallel"`      // the product of the other two
+	LoadBalance   float64 `json:"load_balance"`  // mean over maximum useful time
+	Communication float64 `json:"communication"` // maximum useful time over elapsed time
+}
+
+// The kinds of finding.
+const (
+	Imbalance = "imbalance" // some workers have more of this to do
+	Serial    = "serial"    // one worker does this alone
+)
+
+// Finding is code that makes workers wait.
+type Finding struct {
+	Kind string   `json:"kind"`
+	Path []string `json:"path"`
+	File string   `json:"file,omitempty"`
+	Line int      `json:"line,omitempty"`
+	// Context is the id by which commands know the finding. Contexts lists all
+	// that it covers: one function may be called from several lines.
+	Context           cct.ContextID   `json:"context"`
+	Contexts          []cct.ContextID `json:"contexts"`
+	WasteSeconds      float64         `json:"waste_seconds"`
+	WasteErrorSeconds float64         `json:"waste_error_seconds"`
+	// Heaviest lists up to five workers with more than the mean, heaviest first.
+	Heaviest    []Load  `json:"heaviest"`
+	MeanSeconds float64 `json:"mean_seconds"`
+	// Late and Waiters say in words who has too much of it, and who waits.
+	Late    string `json:"late"`
+	Waiters string `json:"waiters"`
+	// WaitsIn lists where the others wait for it, longest first.
+	WaitsIn [][]string `json:"waits_in"`
+}
+
+// Load is one worker's useful time in a context.
+type Load struct {
+	Rank    int     `json:"rank"`
+	Thread  int     `json:"thread"`
+	Host    string  `json:"host"`
+	Seconds float64 `json:"seconds"`
+}
+
+// The kinds of other waiting.
+const (
+	Dependency    = "dependency"
+	Communication = "communication"
+	Overhead      = "overhead"
+	Startup       = "startup"
+)
+
+// Waiting is time lost for another reason than imbalance.
+type Waiting struct {
+	Kind         string   `json:"kind"`
+	Path         []string `json:"path"`
+	Seconds      float64  `json:"seconds"`
+	ErrorSeconds float64  `json:"error_seconds"`
+}
+
+// Quality says how much the verdict rests on.
+type Quality struct {
+	Samples int64 `json:"samples"` // with the observations of blocked threads
+	// Unwound is the share of samples whose stacks reach the root.
+	Unwound         float64 `json:"unwound"`
+	ExcludedThreads int     `json:"excluded_threads"`
+	RateHz          float64 `json:"rate_hz"`
+	// Lost counts lost or cut samples and unmeasured threads by cause.
+	Lost            map[string]int64 `json:"lost"`
+	DroppedContexts int              `json:"dropped_contexts"`
+}

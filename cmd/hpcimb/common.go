@@ -1,0 +1,168 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "hpcimb: "+format+"\n", args...) }
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// textOptions fits a report to where it is going.
+func textOptions(file *os.File, input string) report.Options {
+	o := report.Options{Input: input}
+	if isTerminal(file) {
+		o.Width, _, _ = term.GetSize(int(file.Fd()))
+		o.Colour = os.Getenv("NO_COLOR") == ""
+	}
+	return o
+}
+
+// interruptible lets Ctrl-C or a batch system end a step that must clean up.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+}
+
+// mergeFlags are taken by every command that may have to merge.
+type mergeFlags struct {
+	pipeline.Options
+}
+
+func addMergeFlags(cmd *cobra.Command) *mergeFlags {
+	f := &mergeFlags{pipeline.Defaults()}
+	cmd.Flags().Var((*percent)(&f.Threshold), "threshold", "fold contexts below this share of the total into their callers; 0 keeps all")
+	cmd.Flags().IntVar(&f.Jobs, "jobs", 0, "ranks to merge at once (default one for each CPU)")
+	cmd.Flags().BoolVar(&f.NoTraces, "no-traces", false, "leave the traces out when merging")
+	return f
+}
+
+func (f *mergeFlags) options() (pipeline.Options, error) {
+	if f.Jobs < 0 {
+		return f.Options, usageErrorf("--jobs is %d; give a positive number", f.Jobs)
+	}
+	if isTerminal(os.Stderr) {
+		f.Progress = progress.New(os.Stderr)
+	}
+	return f.Options, nil
+}
+
+// withResult opens the result that args name, or the newest, and calls use.
+func (f *mergeFlags) withResult(cmd *cobra.Command, args []string, use func(input string, r *pipeline.Result) error) error {
+	o, err := f.options()
+	if err != nil {
+		return err
+	}
+	if args, err = orNewest(args, true); err != nil {
+		return err
+	}
+	result, err := pipeline.Open(cmd.Context(), args, o)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	return use(args[0], result)
+}
+
+func orNewest(args []string, databases bool) ([]string, error) {
+	if len(args) > 0 {
+		return args, nil
+	}
+	name, err := pipeline.Newest(databases)
+	if err == nil {
+		say("using %s", human.Word(name))
+	}
+	return []string{name}, err
+}
+
+// freeName returns a name in the current folder for what is made from input.
+func freeName(input, suffix string) string {
+	if absolute, err := filepath.Abs(input); err == nil {
+		input = absolute
+	}
+	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(input), sampler.FolderSuffix), db.Suffix)
+	name := stem + suffix
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s-%d%s", stem, n, suffix)
+	}
+}
+
+// writeOutput writes to the file that the user named, or to standard output.
+func writeOutput(path string, fill func(io.Writer) error) error {
+	if path == "" || path == "-" {
+		out := bufio.NewWriter(os.Stdout)
+		if err := fill(out); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
+	if _, err := os.Stat(path); err == nil && (db.Is(path) || sampler.IsMeasurement(filepath.Dir(path)) && filepath.Ext(path) == ".samples") {
+		return fmt.Errorf("%s holds measured data, and is not overwritten; name another file with -o", path)
+	}
+	return atomicfile.Write(path, true, fill)
+}
+
+// percent is a flag that holds a fraction, written as "0.5%" or "0.5".
+type percent float64
+
+func (p *percent) Type() string   { return "P%" }
+func (p *percent) String() string { return strconv.FormatFloat(float64(*p)*100, 'g', 6, 64) + "%" }
+
+func (p *percent) Set(text string) error {
+	value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
+	if err != nil || !(value >= 0 && value <= 100) {
+		return fmt.Errorf("write a percentage from 0 to 100, as in 2.5%%")
+	}
+	*p = percent(value / 100)
+	return nil
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value string
+	words []string
+}
+
+// addChoice adds such a flag, whose default is the first word.
+func addChoice(cmd *cobra.Command, name, usage string, words ...string) *string {
+	c := &choice{words[0], words}
+	cmd.Flags().Var(c, name, usage+": "+strings.Join(words, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+	return &c.value
+}
+
+func (c *choice) Type() string   { return "WORD" }
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return fmt.Errorf("choose one of %s", strings.Join(c.words, ", "))
+	}
+	c.value = word
+	return nil
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/demo"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/report"
+)
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "demo",
+		Short:   "Build, measure and explain a small example",
+		Long:    "Build a small threaded program with uneven work, measure it, print the verdict and plot it.",
+		Example: "  hpcimb demo -o /tmp/try",
+		Args:    cobra.NoArgs,
+	}
+	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *folder == "" {
+			*folder = freeName("hpcimb-demo", "")
+		}
+		measurement, err := demo.Measure(cmd.Context(), *folder, os.Stderr)
+		if err != nil {
+			return err
+		}
+		result, err := pipeline.Merge(cmd.Context(), []string{measurement}, pipeline.Defaults())
+		if err != nil {
+			return err
+		}
+		defer result.Close()
+		database := filepath.Join(*folder, "galaxy"+db.Suffix)
+		if err := result.Save(cmd.Context(), database, false); err != nil {
+			return err
+		}
+		return explainDemo(result, *folder, database)
+	}
+	return cmd
+}
+
+func explainDemo(result *pipeline.Result, folder, database string) error {
+	verdict, err := result.Report()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr)
+	if err := report.Text(os.Stdout, verdict, textOptions(os.Stdout, database)); err != nil {
+		return err
+	}
+	fmt.Fprintln(os.Stderr)
+	if err := plot(result, "", "", filepath.Join(folder, "imbalance.png")); err != nil {
+		return err
+	}
+	return plot(result, "0", "waiting", filepath.Join(folder, "waiting.png"))
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+// verdictPatience is how long a verdict may hold up a job, and its allocation.
+const verdictPatience = 3 * time.Second
+
+func runCommand() *cobra.Command {
+	var options sampler.Options
+	var quiet bool
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND...",
+		Short: "Measure a program",
+		Long: "Run a program and sample all its threads, ranks and child processes. Its input, output,\n" +
+			"signals and exit status are as without hpcimb.",
+		Example: "  hpcimb run -- mpirun -n 4 ./app input.dat\n  srun hpcimb run -o first-try -- ./app\n  hpcimb run -- ./openmp-app",
+		RunE: func(cmd *cobra.Command, command []string) error {
+			if len(command) == 0 {
+				return usageErrorf("there is no command to run; write `hpcimb run -- ./program`")
+			}
+			if err := options.Validate(); err != nil {
+				return statusError{statusUsage, err}
+			}
+			return run(cmd.Context(), command, options, quiet)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVarP(&options.Folder, "output", "o", "", "a new or empty `folder` for the measurement (default PROGRAM.measurement)")
+	flags.Float64Var(&options.Rate, "rate", 0, "samples a second for each thread, in `Hz` (default the kernel's tick, at most 250)")
+	flags.BoolVar(&options.NoTraces, "no-traces", false, "keep costs but not their order in time")
+	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
+	return cmd
+}
+
+func run(ctx context.Context, command []string, options sampler.Options, quiet bool) error {
+	session, err := sampler.Prepare(command, options)
+	if err != nil {
+		return err
+	}
+	for _, warning := range session.Warnings {
+		say("warning: %s", human.Text(warning))
+	}
+	if session.Launched {
+		if session.Rank == 0 && !quiet && options.Folder == "" {
+			say("measuring; afterwards: hpcimb report %s", human.Word(session.Folder))
+		}
+		return session.Exec()
+	}
+	exit, err := session.Run(nil)
+	if err != nil {
+		return err
+	}
+	if !quiet {
+		sayVerdict(ctx, session.Folder)
+	}
+	exit.Imitate()
+	return statusError{status: exit.Status}
+}
+
+// sayVerdict prints the first lines of the report, if they can be had quickly.
+// Nothing that happens here may change the exit status.
+func sayVerdict(ctx context.Context, folder string) {
+	ctx, cancel := context.WithTimeout(ctx, verdictPatience)
+	defer cancel()
+	var text bytes.Buffer
+	done := make(chan error, 1)
+	go func() { done <- briefReport(ctx, folder, &text) }()
+	select {
+	case err := <-done:
+		if err != nil && ctx.Err() == nil {
+			say("%s", human.Text(err.Error()))
+			return
+		}
+		_, _ = text.WriteTo(os.Stderr)
+	case <-ctx.Done():
+	}
+	say("for the full report: hpcimb report %s", human.Word(folder))
+}
+
+func briefReport(ctx context.Context, folder string, text *bytes.Buffer) error {
+	result, err := pipeline.Merge(ctx, []string{folder}, pipeline.Defaults())
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	verdict, err := result.Report()
+	if err != nil {
+		return err
+	}
+	o := textOptions(os.Stderr, folder)
+	o.Brief = true
+	text.WriteByte('\n')
+	defer text.WriteByte('\n')
+	return report.Text(text, verdict, o)
+}

@@ -1,0 +1,103 @@
+// Package export writes a merged measurement in formats that other tools read.
+package export
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// CSV writes one row of exclusive values for each worker, context and activity.
+// A source line's costs count as its function's or loop's. With helpers, each
+// rank's other threads follow as one more thread.
+func CSV(w io.Writer, data metrics.Data, helpers bool) error {
+	run, tree := data.Run(), data.Tree()
+	out := csv.NewWriter(w)
+	record := []string{"rank", "thread", "path", "activity"}
+	for _, m := range run.Metrics {
+		name := m.Name
+		if m.Unit == cct.Nanoseconds {
+			name += "_seconds"
+		}
+		record = append(record, asText(name))
+	}
+	if err := out.Write(record); err != nil {
+		return err
+	}
+	workers := run.Workers
+	if helpers {
+		workers = slices.Concat(workers, run.Helpers)
+	}
+	paths := make([]string, tree.Len())
+	for i, worker := range workers {
+		row, err := data.Row(i)
+		if err != nil {
+			return err
+		}
+		row = byActivity(row, tree)
+		for k, key := range row.Keys {
+			if paths[key.Context] == "" {
+				paths[key.Context] = asText(pathOf(tree, key.Context))
+			}
+			record = append(record[:0], strconv.Itoa(worker.Rank), strconv.Itoa(worker.Thread), paths[key.Context], string(key.State.Activity()))
+			for m, value := range row.At(k) {
+				record = append(record, number(value, run.Metrics[m].Unit))
+			}
+			if err := out.Write(record); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// byActivity merges the keys that differ only in their line or in the detail of their state.
+func byActivity(row metrics.Row, tree *cct.Tree) metrics.Row {
+	for i := range row.Keys {
+		key := &row.Keys[i]
+		if tree.Frame(key.Context).Kind == cct.Statement {
+			key.Context = tree.Parent(key.Context)
+		}
+		first := cct.State(0)
+		for first.Activity() != key.State.Activity() {
+			first++
+		}
+		key.State = first
+	}
+	row.Sort()
+	return row
+}
+
+// pathOf joins names with ";", which is therefore escaped within one.
+func pathOf(tree *cct.Tree, id cct.ContextID) string {
+	if id == 0 {
+		return tree.Frame(0).Name
+	}
+	var names []string
+	for _, f := range tree.Path(id) {
+		names = append(names, strings.ReplaceAll(human.Text(f.Name), ";", `\x3b`))
+	}
+	return strings.Join(names, ";")
+}
+
+// asText keeps a spreadsheet from running a cell as a formula.
+func asText(cell string) string {
+	if strings.IndexAny(cell, "=+-@") == 0 {
+		return "'" + cell
+	}
+	return cell
+}
+
+func number(value int64, unit string) string {
+	if unit == cct.Nanoseconds {
+		return strconv.FormatFloat(float64(value)/1e9, 'f', -1, 64)
+	}
+	return strconv.FormatInt(value, 10)
+}

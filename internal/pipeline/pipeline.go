@@ -1,0 +1,164 @@
+// Package pipeline wires the stages together: measurements in, a verdict and a
+// database out. Every command opens its input here.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/metrics"
+	"github.com/hpcimb/hpcimb/sampler"
+	"github.com/hpcimb/hpcimb/structure"
+)
+
+// Options steer a merge.
+type Options struct {
+	Threshold float64 // see merge.Options
+	Jobs      int
+	NoTraces  bool
+	Rules     []blame.RuleFile
+	Structure structure.Options
+	Progress  *progress.Display // may be nil
+}
+
+// Defaults returns the options of a merge without flags.
+func Defaults() Options { return Options{Threshold: merge.DefaultThreshold} }
+
+// Result is a merged measurement and the verdict on it, from a database or
+// merged just now. Its parts are read when first asked for. It must be closed.
+type Result struct {
+	options Options
+	file    *db.File
+	merged  *merge.Result
+	data    metrics.Data
+	report  *blame.Report
+}
+
+// Open opens a database, or merges anything else.
+func Open(ctx context.Context, inputs []string, o Options) (*Result, error) {
+	if len(inputs) != 1 || !db.Is(inputs[0]) {
+		return Merge(ctx, inputs, o)
+	}
+	if len(o.Rules) > 0 {
+		return nil, fmt.Errorf("%s was classified when it was merged, so --rules cannot change it; "+
+			"give the measurement folder instead, or merge it again with --rules", inputs[0])
+	}
+	file, err := db.Open(inputs[0])
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{options: o, file: file}
+	if r.options.Rules, err = file.Rules(); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return r, nil
+}
+
+// Merge merges measurement folders or files.
+func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
+	if i := slices.IndexFunc(inputs, db.Is); i >= 0 {
+		return nil, fmt.Errorf("%s is a database, and merged already; read it with `hpcimb report`", inputs[i])
+	}
+	rules, err := blame.NewRules(o.Rules...)
+	if err != nil {
+		return nil, err
+	}
+	measurement, err := sampler.Open(inputs...)
+	if err != nil {
+		return nil, err
+	}
+	sources := make([]merge.Source, len(measurement.Ranks))
+	for i, rank := range measurement.Ranks {
+		sources[i] = rank
+	}
+	resolver := structure.NewResolver(o.Structure)
+	defer resolver.Close()
+	bar := o.Progress.Start("merging", len(sources))
+	merged, err := merge.Merge(ctx, sources, merge.Options{Symbolizer: resolver, Classifier: rules,
+		Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces, Progress: bar.Step})
+	bar.Finish()
+	if err != nil {
+		return nil, err
+	}
+	run := merged.Run()
+	run.Warnings = append(run.Warnings, slices.Concat(measurement.Warnings, resolver.Warnings())...)
+	noteSelection(run, measurement.Selection)
+	return &Result{options: o, merged: merged, data: merged}, nil
+}
+
+// noteSelection says that ranks are absent by choice, if they are.
+func noteSelection(run *cct.Run, selection string) {
+	i := slices.IndexFunc(run.Warnings, func(w cct.Warning) bool { return w.Code == "missing_ranks" })
+	if selection != "" && i >= 0 {
+		run.Warnings[i].Message = fmt.Sprintf("only some of the %d ranks were measured (--ranks %s); "+
+			"the figures compare those alone, and a slower rank may be among the others", run.Ranks, selection)
+	}
+}
+
+// Data returns the merged measurement.
+func (r *Result) Data() (metrics.Data, error) {
+	if r.data == nil {
+		data, err := r.file.Data()
+		if err != nil {
+			return nil, err
+		}
+		r.data = data
+	}
+	return r.data, nil
+}
+
+// Report returns the verdict on the whole run.
+func (r *Result) Report() (_ *blame.Report, err error) {
+	switch {
+	case r.report != nil:
+	case r.file != nil:
+		r.report, err = r.file.Report()
+	default:
+		r.report, err = r.Analyse(blame.Options{})
+	}
+	return r.report, err
+}
+
+// Analyse works out a verdict afresh, with the rules of the merge.
+func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
+	data, err := r.Data()
+	if err != nil {
+		return nil, err
+	}
+	if o.Rules, err = blame.NewRules(r.options.Rules...); err != nil {
+		return nil, err
+	}
+	return blame.Analyse(data, o)
+}
+
+// Save writes the database. Whatever happens, path holds the old file or the new.
+func (r *Result) Save(ctx context.Context, path string, overwrite bool) error {
+	report, err := r.Report()
+	if err != nil {
+		return err
+	}
+	data, err := r.Data()
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, overwrite, func(w io.Writer) error {
+		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Rules: r.options.Rules}, r.options.Jobs)
+	})
+}
+
+// Close frees the result.
+func (r *Result) Close() error {
+	if r.file != nil {
+		return r.file.Close()
+	}
+	return r.merged.Close()
+}

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+const (
+	usualWidth = 100
+	leastWidth = 60
+)
+
+// page lays text out to a width. All that passes through it is made safe for a terminal.
+type page struct {
+	strings.Builder
+	Options
+}
+
+func newPage(o Options) *page {
+	if o.Width == 0 {
+		o.Width = usualWidth
+	}
+	o.Width = max(o.Width, leastWidth)
+	return &page{Options: o}
+}
+
+func length(s string) int { return utf8.RuneCountInString(s) }
+
+func (p *page) blank() { p.WriteByte('\n') }
+
+func (p *page) bold(text string) string {
+	if p.Colour {
+		return "\x1b[1m" + text + "\x1b[0m"
+	}
+	return text
+}
+
+func (p *page) strong(text string) { p.WriteString(p.bold(text) + "\n") }
+
+// line writes one line, shortening text to fit.
+func (p *page) line(lead, text string) {
+	p.WriteString(strings.TrimRight(human.Text(lead)+human.Shorten(human.Text(text), max(p.Width-length(lead), 20)), " ") + "\n")
+}
+
+// heading writes a name in bold, with a note at the right.
+func (p *page) heading(lead, name, note string) {
+	const column = 60 // where notes start, if the name allows
+	note = human.Shorten(human.Text(note), p.Width/3)
+	text := lead + human.Shorten(human.Text(name), p.Width-length(lead)-length(note)-2)
+	if note != "" {
+		note = strings.Repeat(" ", max(min(column, p.Width-length(note))-length(text), 2)) + note
+	}
+	p.WriteString(p.bold(text) + note + "\n")
+}
+
+// path writes callers on one line, leaving out the middle if need be.
+func (p *page) path(indent string, names []string) {
+	text := strings.Join(names, " > ")
+	for skip := 2; length(indent+text) > p.Width && skip < len(names); skip++ {
+		text = names[0] + " > ... > " + strings.Join(names[skip:], " > ")
+	}
+	p.line(indent, text)
+}
+
+// command is never wrapped or shortened, so that it can be pasted.
+func (p *page) command(indent, purpose, command string) {
+	p.WriteString(indent + purpose + ": " + command + "\n")
+}
+
+func (p *page) paragraph(indent, format string, args ...any) {
+	hang := indent
+	if indent != "" {
+		hang += "  "
+	}
+	p.hanging(indent, hang, fmt.Sprintf(format, args...))
+}
+
+// hanging wraps text between words. The first line starts with lead, the others with indent.
+func (p *page) hanging(lead, indent, text string) {
+	line := human.Text(lead)
+	for i, word := range strings.Fields(human.Text(text)) {
+		switch {
+		case i == 0:
+		case length(line)+1+length(word) > p.Width:
+			p.WriteString(line + "\n")
+			line = indent
+		default:
+			line += " "
+		}
+		line += word
+	}
+	p.WriteString(line + "\n")
+}

@@ -1,0 +1,35 @@
+package wire
+
+import "encoding/binary"
+
+// Builder writes files as the agent does, for tests and benchmarks. The zero
+// value is ready for use.
+type Builder struct {
+	file, chunk []byte
+}
+
+// Record adds a record to the open chunk. The values are as for [Append].
+func (b *Builder) Record(kind Kind, values ...any) {
+	b.Records(Append([]byte{byte(kind)}, Append(nil, values...)))
+}
+
+// Records adds bytes, sound or not, to the open chunk.
+func (b *Builder) Records(encoded []byte) {
+	if len(b.chunk) == 0 {
+		b.chunk = append(b.chunk, make([]byte, chunkHeaderSize)...)
+	}
+	b.chunk = append(b.chunk, encoded...)
+}
+
+// Flush ends the open chunk and returns the file so far.
+func (b *Builder) Flush() []byte {
+	if b.file == nil {
+		b.file = binary.LittleEndian.AppendUint32([]byte(Magic), Version)
+	}
+	if len(b.chunk) > 0 {
+		binary.LittleEndian.PutUint32(b.chunk, uint32(len(b.chunk)-chunkHeaderSize))
+		binary.LittleEndian.PutUint32(b.chunk[4:], checksum(b.chunk))
+		b.file, b.chunk = append(b.file, b.chunk...), b.chunk[:0]
+	}
+	return b.file
+}

@@ -1,0 +1,139 @@
+// Package wire reads and writes the framing of the agent's files: a header,
+// checksummed chunks, and records of numbers and strings. docs/formats.md is
+// the specification; what the records mean is the sampler's business.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+)
+
+// Magic starts every file, and Version is the newest format that is understood.
+const (
+	Magic   = "HPCIMB-M"
+	Version = 1
+)
+
+const (
+	headerSize      = len(Magic) + 4
+	chunkHeaderSize = 8
+)
+
+// Kind is the type of a record.
+type Kind uint8
+
+// The kinds of record. A reader skips those that it does not know.
+const (
+	Process Kind = iota + 1
+	Module
+	Nodes
+	Thread
+	Placement
+	Entries
+	ThreadEnd
+	Losses
+	End
+)
+
+// The module numbers of frames that are no code.
+const (
+	MarkerModule = iota
+	SyscallModule
+	FirstModule
+)
+
+// The tags of entries that are more than one regular sample.
+const (
+	TagRunning = iota
+	TagInKernel
+	TagBlocked
+	TagEvent
+	TagRepeat // and above: two regular samples, and one more for each step
+)
+
+// The ways in which a process image ends.
+const (
+	EndExit = iota + 1
+	EndExec
+	EndQuickExit
+	EndWindow
+	EndSuspended
+)
+
+// Errors of [Open] and [File.Next].
+var (
+	ErrForeign = errors.New("it is not an hpcimb measurement file")
+	ErrCut     = errors.New("it is cut short")
+	ErrCorrupt = errors.New("it is corrupt")
+)
+
+// VersionError reports a file from a later release.
+type VersionError struct{ Version uint32 }
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("it has format version %d, and this hpcimb reads up to %d; use a newer hpcimb", e.Version, Version)
+}
+
+// checksum covers a chunk's size field and its records.
+func checksum(chunk []byte) uint32 {
+	table := crc32.MakeTable(crc32.Castagnoli) // computed once by the library
+	return crc32.Update(crc32.Checksum(chunk[:4], table), table, chunk[chunkHeaderSize:])
+}
+
+// File yields the records of a file's whole chunks.
+type File struct {
+	rest  []byte
+	chunk Fields
+	err   error
+}
+
+// Open checks the header of a file's contents.
+func Open(data []byte) (*File, error) {
+	if n := min(len(data), len(Magic)); string(data[:n]) != Magic[:n] {
+		return nil, ErrForeign
+	}
+	if len(data) < headerSize {
+		return nil, ErrCut
+	}
+	if version := binary.LittleEndian.Uint32(data[len(Magic):]); version > Version {
+		return nil, &VersionError{version}
+	}
+	return &File{rest: data[headerSize:]}, nil
+}
+
+// Next returns the next record. At the end, or at damage, ok is false.
+func (f *File) Next() (kind Kind, fields Fields, ok bool) {
+	for !f.chunk.More() {
+		if f.err != nil || len(f.rest) == 0 {
+			return 0, Fields{}, false
+		}
+		f.err = f.nextChunk()
+	}
+	kind, f.chunk.data = Kind(f.chunk.data[0]), f.chunk.data[1:]
+	fields.data = f.chunk.Bytes()
+	if f.chunk.Bad() {
+		f.err = ErrCorrupt
+	}
+	return kind, fields, f.err == nil
+}
+
+func (f *File) nextChunk() error {
+	if len(f.rest) < chunkHeaderSize {
+		return ErrCut
+	}
+	size := uint64(binary.LittleEndian.Uint32(f.rest)) + chunkHeaderSize
+	if size > uint64(len(f.rest)) {
+		return ErrCut
+	}
+	chunk := f.rest[:size]
+	if checksum(chunk) != binary.LittleEndian.Uint32(chunk[4:]) {
+		return ErrCorrupt
+	}
+	f.chunk, f.rest = Fields{data: chunk[chunkHeaderSize:]}, f.rest[size:]
+	return nil
+}
+
+// Err says why Next stopped: nil, [ErrCut] or [ErrCorrupt].
+func (f *File) Err() error { return f.err }

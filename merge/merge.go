@@ -1,0 +1,99 @@
+// Package merge combines the profiles of many ranks into one tree with sparse
+// values for each worker.
+//
+// Each job takes ranks one at a time, names their stacks in a tree of its own,
+// and sets the values aside in a scratch file; so memory follows the number of
+// distinct contexts, not of ranks. The jobs' trees are then reduced in pairs.
+// Only then is the result filtered, and numbered in an order that depends on the
+// frames alone. The result is the same for any number of jobs and any order of
+// inputs.
+package merge
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// Source is one rank's data, in whatever format.
+type Source interface {
+	// Load returns a valid profile, which then belongs to the caller.
+	Load() (*cct.Profile, error)
+}
+
+// Symbolizer names addresses. It is called concurrently, and never returns nil.
+type Symbolizer interface {
+	Resolve(cct.Module, cct.Address) *cct.Location
+}
+
+// Classifier says what a thread is doing, from its stack, outermost frame
+// first, and the marks of its instruction. It is called concurrently.
+type Classifier interface {
+	Classify(stack []cct.Frame, marks cct.Marks) cct.State
+}
+
+// DefaultThreshold is the share of the total below which a context is
+// negligible: 0.001%.
+const DefaultThreshold = 1e-5
+
+// Options steer a merge. Symbolizer and Classifier are required.
+type Options struct {
+	Symbolizer Symbolizer
+	Classifier Classifier
+	// Threshold folds a context into its caller if its inclusive sum over workers
+	// is below this share of the root's in every metric, unless it takes 1% of
+	// some worker's time. Totals do not change. Zero keeps everything.
+	Threshold float64
+	// Jobs is the number of ranks worked on at once; zero means one for each CPU.
+	Jobs int
+	// NoTraces leaves the traces out of the result.
+	NoTraces bool
+	// Scratch is the folder for a temporary file; "" means the system's.
+	Scratch string
+	// Progress, if not nil, is called concurrently as each rank is done.
+	Progress func()
+}
+
+// Merge combines the sources, which must be different ranks of one run. The
+// caller must close the result.
+func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
+	if len(sources) == 0 || o.Symbolizer == nil || o.Classifier == nil {
+		return nil, errors.New("a merge needs at least one source, a symbolizer and a classifier")
+	}
+	if o.Jobs <= 0 {
+		o.Jobs = runtime.GOMAXPROCS(0)
+	}
+	scratch := &scratch{folder: o.Scratch}
+	parts := make([]*part, min(o.Jobs, len(sources)))
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for i := range parts {
+		job := newJob(o, scratch)
+		parts[i] = job.part
+		group.Go(func() error {
+			for n := taken.Add(1); n <= int64(len(sources)) && ctx.Err() == nil; n = taken.Add(1) {
+				if err := job.add(sources[n-1]); err != nil {
+					return err
+				}
+				if o.Progress != nil {
+					o.Progress()
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	err := group.Wait()
+	var result *Result
+	if err == nil {
+		result, err = newResult(reduce(parts), scratch, o)
+	}
+	if err != nil {
+		return nil, errors.Join(err, scratch.close())
+	}
+	return result, nil
+}

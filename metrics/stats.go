@@ -1,0 +1,107 @@
+package metrics
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+)
+
+// Moments gathers non-negative values of one metric in one context, one value
+// for each worker that has any. All is kept in integers, so the order of Add and
+// Merge cannot matter. The zero value is empty.
+type Moments struct {
+	Count    int64 // of positive values
+	Sum      int64
+	Squares  [2]uint64 // their sum, high word first
+	Least    int64     // the least positive value
+	Max      int64
+	Heaviest int64 // the first worker with Max
+}
+
+// Add takes in one worker's value.
+func (m *Moments) Add(worker int, value int64) {
+	if value > 0 {
+		high, low := bits.Mul64(uint64(value), uint64(value))
+		m.Merge(Moments{1, value, [2]uint64{high, low}, value, value, int64(worker)})
+	}
+}
+
+// Merge takes in the moments of other workers.
+func (m *Moments) Merge(o Moments) {
+	if o.Count == 0 {
+		return
+	}
+	if m.Count == 0 || o.Least < m.Least {
+		m.Least = o.Least
+	}
+	if o.Max > m.Max || (o.Max == m.Max && o.Heaviest < m.Heaviest) {
+		m.Max, m.Heaviest = o.Max, o.Heaviest
+	}
+	var carry uint64
+	m.Squares[1], carry = bits.Add64(m.Squares[1], o.Squares[1], 0)
+	m.Squares[0] += o.Squares[0] + carry
+	m.Count, m.Sum = m.Count+o.Count, m.Sum+o.Sum
+}
+
+// Stats describes a metric over all workers.
+type Stats struct {
+	Sum, Mean, Min, Max float64
+	StdDev              float64 // of the population
+	CV                  float64 // StdDev over Mean, or 0 if both are
+}
+
+// Stats counts each of the given number of workers that added nothing as zero.
+func (m Moments) Stats(workers int) Stats {
+	if m.Count == 0 || workers == 0 {
+		return Stats{}
+	}
+	n := float64(workers)
+	s := Stats{Sum: float64(m.Sum), Mean: float64(m.Sum) / n, Max: float64(m.Max)}
+	if m.Count >= int64(workers) {
+		s.Min = float64(m.Least)
+	}
+	// n*squares - sum*sum, exactly: in floating point the two would cancel.
+	spread := new(big.Int).SetUint64(m.Squares[0])
+	spread.Lsh(spread, 64).Add(spread, new(big.Int).SetUint64(m.Squares[1])).Mul(spread, big.NewInt(int64(workers)))
+	sum := big.NewInt(m.Sum)
+	variance, _ := spread.Sub(spread, sum.Mul(sum, sum)).Float64()
+	s.StdDev = math.Sqrt(max(variance, 0)) / n
+	s.CV = s.StdDev / s.Mean
+	return s
+}
+
+// Summary holds the moments of every context and metric over the workers.
+type Summary struct {
+	Width     int       // the number of metrics
+	Inclusive []Moments // Width for each context
+	Exclusive []Moments
+}
+
+// NewSummary returns an empty summary.
+func NewSummary(contexts, width int) *Summary {
+	return &Summary{width, make([]Moments, contexts*width), make([]Moments, contexts*width)}
+}
+
+// Add takes in one worker's row, using scratch for its inclusive costs.
+func (s *Summary) Add(worker int, row Row, scratch *Inclusive) {
+	add := func(table []Moments) {
+		for _, id := range scratch.Touched() {
+			for m, value := range scratch.At(id) {
+				table[int(id)*s.Width+m].Add(worker, value)
+			}
+		}
+	}
+	scratch.Reset()
+	scratch.AddRow(row)
+	add(s.Exclusive)
+	scratch.Propagate()
+	add(s.Inclusive)
+}
+
+// Merge takes in the summary of other workers over the same tree.
+func (s *Summary) Merge(o *Summary) {
+	for i := range s.Inclusive {
+		s.Inclusive[i].Merge(o.Inclusive[i])
+		s.Exclusive[i].Merge(o.Exclusive[i])
+	}
+}

@@ -1,0 +1,73 @@
+// The agent samples the process into which it is loaded. Three kinds of code meet in it:
+//
+//   Wrappers (signals.c, altstack.c, threads.c, process.c, openmp.c) run in the program's threads
+//   and keep the agent out of the program's sight.
+//
+//   The handler (sample.c) runs when a thread's CPU timer fires. It unwinds the stack into that
+//   thread's ring. It allocates nothing, takes no lock and calls nothing in libc.
+//
+//   The observer (observer.c) is one hidden thread. It drains the rings into the calling-context
+//   tree, finds out where blocked threads are, and is the only one to touch a file. It has no
+//   thread-local storage, so it too calls nothing in libc.
+#pragma once
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "x86_64.h"
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef int64_t nanos;
+#define MICROSECOND ((nanos)1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+enum { PATH_SIZE = 4096 };
+
+// Why a sample was lost or cut, or a thread not measured. docs/formats.md fixes the numbers.
+enum loss {
+  LOSS_NO_UNWIND_INFO,
+  LOSS_BAD_STACK,
+  LOSS_NO_FRAME_POINTER,
+  LOSS_TOO_DEEP,
+  LOSS_UNKNOWN_CODE,
+  LOSS_RING_FULL,
+  LOSS_THREAD,
+  LOSS_MODULE,
+  LOSSES,
+  LOSS_NONE = LOSSES,
+};
+
+// How a process image ended. docs/formats.md fixes the numbers.
+enum ending { END_EXIT = 1, END_EXEC, END_QUICK_EXIT, END_WINDOW, END_SUSPENDED };
+
+// What `hpcimb run` asked for, and facts about the process. Written before any thread is measured.
+struct settings {
+  char folder[PATH_SIZE];
+  char run[40];
+  char job[96];
+  int rank, ranks; // -1 and 0 without a launcher
+  nanos period, tick;
+  bool traces;
+  long pid;
+  bool forked; // this image is a copy made by fork
+  uint64_t stderr_device, stderr_inode;
+};
+
+extern struct settings settings;
+extern _Atomic uint64_t losses[LOSSES];
+
+static inline void count_loss(enum loss cause) { atomic_fetch_add_explicit(&losses[cause], 1, memory_order_relaxed); }
+
+// settings_read returns false if this process is not to be measured.
+bool settings_read(void);
+
+// agent_start starts measuring, once; wrappers call it because they can precede the constructor.
+void agent_start(void);
+
+// agent_active is false in launchers, and in children of vfork or of a raw clone.
+bool agent_active(void);

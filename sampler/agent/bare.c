@@ -1,0 +1,138 @@
+#include "bare.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+// The empty asm statements keep the compiler from turning these loops into calls of libc.
+void copy_bytes(void *to, const void *from, size_t size) {
+  for (size_t i = 0; i < size; i++) {
+    ((char *)to)[i] = ((const char *)from)[i];
+    __asm__ volatile("");
+  }
+}
+
+void zero_bytes(void *to, size_t size) {
+  for (size_t i = 0; i < size; i++) {
+    ((char *)to)[i] = 0;
+    __asm__ volatile("");
+  }
+}
+
+#ifdef HPCIMB_SHARED
+// The compiler may call these to copy or clear a struct. They are hidden, like all else.
+void *memcpy(void *to, const void *from, size_t size) { return copy_bytes(to, from, size), to; }
+void *memset(void *to, int value, size_t size) {
+  for (size_t i = 0; i < size; i++) ((volatile char *)to)[i] = (char)value;
+  return to;
+}
+#endif
+
+size_t text_length(const char *text) {
+  size_t length = 0;
+  while (((const volatile char *)text)[length]) length++;
+  return length;
+}
+
+const char *text_after(const char *text, const char *prefix) {
+  for (; *prefix; text++, prefix++)
+    if (*text != *prefix) return NULL;
+  return text;
+}
+
+bool text_equal(const char *a, const char *b) {
+  const char *rest = text_after(a, b);
+  return rest && !*rest;
+}
+
+uint64_t text_number(const char **text) {
+  const char *hex = text_after(*text, "0x"), *p = hex ? hex : *text;
+  uint64_t number = 0;
+  for (;; p++) {
+    if (*p >= '0' && *p <= '9') number = number * (hex ? 16 : 10) + (uint64_t)(*p - '0');
+    else if (hex && *p >= 'a' && *p <= 'f') number = number * 16 + (uint64_t)(*p - 'a' + 10);
+    else break;
+  }
+  *text = p;
+  return number;
+}
+
+void line_add(struct line *line, const char *text) {
+  while (*text && line->length + 1 < line->size) line->text[line->length++] = *text++;
+  line->text[line->length] = 0;
+}
+
+void line_add_number(struct line *line, uint64_t number) {
+  char digits[21], *p = digits + sizeof digits;
+  *--p = 0;
+  do *--p = (char)('0' + number % 10);
+  while (number /= 10);
+  line_add(line, p);
+}
+
+bool read_text(int fd, char *text, size_t size) {
+  long got = SYS(SYS_pread64, fd, text, size - 1, 0);
+  text[MAX(got, 0)] = 0;
+  return got > 0;
+}
+
+bool read_text_file(const char *path, char *text, size_t size) {
+  long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  bool read = read_text((int)fd, text, size);
+  if (fd >= 0) SYS(SYS_close, fd);
+  return read;
+}
+
+void *map_memory(size_t size) {
+  long at = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (at < 0) return NULL;
+  SYS(SYS_madvise, at, size, MADV_NOHUGEPAGE); // most of it is never touched
+  return (void *)at;
+}
+
+static int (*vdso_clock)(clockid_t, struct timespec *);
+
+void clock_start(void) {
+  const char *base = (const char *)getauxval(AT_SYSINFO_EHDR);
+  if (!base) return;
+  const Elf64_Ehdr *header = (const Elf64_Ehdr *)base;
+  const Elf64_Shdr *sections = (const Elf64_Shdr *)(base + header->e_shoff);
+  for (int i = 0; i < header->e_shnum; i++) {
+    const Elf64_Shdr *table = &sections[i];
+    if (table->sh_type != SHT_DYNSYM) continue;
+    const Elf64_Sym *symbols = (const Elf64_Sym *)(base + table->sh_offset);
+    const char *names = base + sections[table->sh_link].sh_offset;
+    for (size_t s = 0; s < table->sh_size / sizeof *symbols; s++)
+      if (text_equal(names + symbols[s].st_name, "__vdso_clock_gettime"))
+        vdso_clock = (int (*)(clockid_t, struct timespec *))((uintptr_t)base + table->sh_offset - table->sh_addr + symbols[s].st_value);
+  }
+}
+
+nanos clock_read(clockid_t clock) {
+  struct timespec t = {0, 0};
+  return SYS(SYS_clock_gettime, clock, &t) < 0 ? -1 : t.tv_sec * SECOND + t.tv_nsec;
+}
+
+nanos clock_now(void) {
+  struct timespec t;
+  return vdso_clock && !vdso_clock(CLOCK_MONOTONIC, &t) ? t.tv_sec * SECOND + t.tv_nsec : clock_read(CLOCK_MONOTONIC);
+}
+
+// Not private futexes: the kernel's wake-up at a thread's exit is not.
+void futex_wait(const void *word, uint32_t expected, nanos timeout) {
+  struct timespec t = {timeout / SECOND, timeout % SECOND};
+  SYS(SYS_futex, word, FUTEX_WAIT, expected, &t);
+}
+
+void futex_wake(const void *word) { SYS(SYS_futex, word, FUTEX_WAKE, INT32_MAX); }
+
+uint64_t block_signals(void) {
+  uint64_t all = UINT64_MAX, old = 0;
+  SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
+  return old;
+}
+
+void restore_signals(uint64_t mask) { SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask); }

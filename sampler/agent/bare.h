@@ -1,0 +1,49 @@
+// Stand-ins for the parts of libc that the handler and the observer may not call. Sanitizers
+// intercept even memcpy, and errno is thread-local.
+#pragma once
+#include <time.h>
+
+#include "agent.h"
+
+void copy_bytes(void *to, const void *from, size_t size);
+void zero_bytes(void *to, size_t size);
+size_t text_length(const char *text);
+bool text_equal(const char *a, const char *b);
+
+// text_after returns what follows prefix in text, or NULL if text does not start with it.
+const char *text_after(const char *text, const char *prefix);
+
+// text_number reads a decimal number, or a hexadecimal one after "0x", and moves past it.
+uint64_t text_number(const char **text);
+
+// A line under construction. What does not fit is dropped; it always ends in a zero byte.
+struct line {
+  char *text;
+  size_t size, length;
+};
+#define LINE(buffer) ((buffer)[0] = 0, (struct line){(buffer), sizeof(buffer), 0})
+void line_add(struct line *line, const char *text);
+void line_add_number(struct line *line, uint64_t number);
+
+// read_text reads a small file from its start, and returns false if it gave nothing.
+bool read_text(int fd, char *text, size_t size);
+bool read_text_file(const char *path, char *text, size_t size);
+
+// map_memory returns zeroed memory, or NULL.
+void *map_memory(size_t size);
+
+void clock_start(void);
+nanos clock_now(void);
+
+// clock_read returns -1 if the clock is gone, as a thread's is when the thread is.
+nanos clock_read(clockid_t clock);
+
+// clock_of_thread names the CPU clock of a thread of this process.
+static inline clockid_t clock_of_thread(long tid) { return (clockid_t)(~(unsigned)tid << 3 | 6); }
+
+void futex_wait(const void *word, uint32_t expected, nanos timeout);
+void futex_wake(const void *word);
+
+// block_signals blocks them all in this thread, libc's own included, and returns the old mask.
+uint64_t block_signals(void);
+void restore_signals(uint64_t mask);

@@ -1,0 +1,220 @@
+// Clocks say how much time a thread spent on and off the CPU; samples and observations say only
+// where. CPU time goes to the next sample's stack, and so does time spent waiting for a CPU. The
+// rest is time blocked, and goes to the stack that the kernel shows while the thread sleeps.
+#include "ledger.h"
+
+#include <fcntl.h>
+
+#include "bare.h"
+#include "output.h"
+#include "threads.h"
+
+// A thread that stays blocked is looked at after an eighth of the time so far, up to this limit.
+#define LONGEST_LOOK (100 * MILLISECOND)
+
+// Waits for a CPU that average less than this are the cost of waking up, not of sharing a core.
+#define CONTENDED (200 * MICROSECOND)
+
+enum { KEPT_DESCRIPTORS = 256 }; // the observer shares the program's limit, often 1,024
+
+static uint32_t next_id;
+
+void ledgers_reset(void) { next_id = 0; }
+
+static bool read_task_file(const struct thread *t, int *kept, const char *name, char *text, size_t size) {
+  if (*kept) return read_text(*kept - 1, text, size);
+  char buffer[64];
+  struct line path = LINE(buffer);
+  line_add(&path, "/proc/self/task/"), line_add_number(&path, (uint64_t)t->tid), line_add(&path, name);
+  int fd = (int)SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY);
+  bool read = read_text(fd, text, size);
+  if (fd >= KEPT_DESCRIPTORS) SYS(SYS_close, fd);
+  else if (fd >= 0) *kept = fd + 1;
+  return read;
+}
+
+static void read_queue_time(struct thread *t) {
+  struct ledger *l = &t->ledger;
+  char text[80];
+  const char *p = text;
+  if (!read_task_file(t, &l->schedstat_fd, "/schedstat", text, sizeof text)) return;
+  uint64_t fields[3] = {0, 0, 0};
+  for (size_t i = 0; i < COUNT(fields) && *p; i++, p += *p != 0) fields[i] = text_number(&p);
+  nanos delay = (nanos)(fields[1] - l->run_delay), slices = (nanos)(fields[2] - l->slices);
+  if (delay > slices * CONTENDED) l->queued += delay;
+  l->run_delay = fields[1], l->slices = fields[2];
+}
+
+static void open_ledger(struct thread *t) {
+  struct ledger *l = &t->ledger;
+  zero_bytes(l, offsetof(struct ledger, path));
+  l->open = true;
+  l->wall = t->start_wall, l->cpu = t->start_cpu, l->seen_cpu = -1;
+  entries_reset(&l->entries, next_id++);
+  unsigned module = t->routine ? module_find(t->routine) : 0;
+  // A thread too brief for any sample was at least inside its start routine.
+  if (module) l->running = tree_child(0, make_frame(module, t->routine - modules[module].bias, false));
+  l->running = tree_child(l->running, marker_frame(MARK_NOT_SAMPLED));
+  output_begin(RECORD_THREAD);
+  output_number(l->entries.thread), output_number((uint64_t)t->tid), output_number((uint64_t)t->start_wall);
+  output_number(!t->routine);
+  output_end();
+}
+
+// charge_unseen accounts for time blocked that no observation fell into. A little of it is like
+// the blocks that were observed; more than the observer could miss by chance is not.
+static void charge_unseen(struct ledger *l, nanos time) {
+  if (time <= 0) return;
+  l->unobserved += time;
+  bool alike = l->blocked && (l->observed || (time < 2 * settings.period && l->unobserved < 16 * settings.period));
+  entries_blocked(&l->entries, alike ? l->blocked : tree_child(0, marker_frame(MARK_NOT_OBSERVED)), time, 0);
+  l->wall += time;
+}
+
+// advance accounts for all time up to the given clocks, at which the thread was running in `at`.
+static void advance(struct ledger *l, node at, nanos wall, nanos cpu, bool slept, enum running kind) {
+  nanos busy = MAX(cpu - l->cpu, 0), off = MAX(wall - l->wall - busy, 0);
+  nanos queued = slept ? MIN(off, l->queued) : off;
+  l->queued = MAX(l->queued - queued, 0);
+  charge_unseen(l, off - queued);
+  entries_running(&l->entries, at, MAX(wall - l->wall, 0), busy, kind);
+  l->wall = MAX(wall, l->wall), l->cpu += busy;
+  l->running = at, l->observed = false;
+}
+
+static bool drain(struct thread *t) {
+  struct ledger *l = &t->ledger;
+  struct ring *ring = &t->ring;
+  bool slept = false;
+  uint64_t at = atomic_load_explicit(&ring->read, memory_order_relaxed), end = atomic_load_explicit(&ring->written, memory_order_acquire);
+  while (at < end) {
+    union sample_header header = {.word = *ring_word(ring, at++)};
+    nanos wall = (nanos)*ring_word(ring, at++), cpu = (nanos)*ring_word(ring, at++);
+    unsigned depth = header.kept;
+    for (; depth < header.kept + header.added; depth++) l->path[depth] = tree_child(depth ? l->path[depth - 1] : 0, *ring_word(ring, at++));
+    if (header.loss != LOSS_NONE) count_loss(header.loss);
+    if (header.slept && !slept) read_queue_time(t);
+    slept |= header.slept;
+    advance(l, depth ? l->path[depth - 1] : 0, wall, cpu, header.slept, header.in_kernel ? SAMPLED_IN_KERNEL : SAMPLED);
+  }
+  atomic_store_explicit(&ring->read, at, memory_order_release);
+  return slept;
+}
+
+// locate returns where the thread is blocked, or 0 if it is not, or has run since its clock read cpu.
+static node locate(struct thread *t, nanos cpu) {
+  static struct rule_cache cache;
+  static _Alignas(WORD) uint8_t page[PAGE];
+  static struct stack stack;
+  // "NUMBER ARGUMENTS... SP PC" in a system call, "-1 SP PC" in a page fault, or "running".
+  char text[256];
+  if (!read_task_file(t, &t->ledger.syscall_fd, "/syscall", text, sizeof text) || text[0] == 'r') return 0;
+  bool in_call = text[0] != '-';
+  const char *p = text + !in_call;
+  uint64_t number = text_number(&p);
+  struct registers registers = {.known = 1u << REG_SP | 1u << REG_PC};
+  while (*p == ' ') p++, registers.value[REG_SP] = registers.value[REG_PC], registers.value[REG_PC] = text_number(&p);
+  if (!registers.value[REG_PC]) return 0;
+
+  struct memory memory = {.page = NO_PAGE, .copy = page};
+  stack_collect(&stack, t, &registers, &memory, &cache);
+  if (clock_read(clock_of_thread(t->tid)) != cpu) return 0;
+  if (stack.loss != LOSS_NONE) count_loss(stack.loss);
+  node at = 0;
+  for (unsigned i = stack.depth; i-- > 0;) at = tree_child(at, stack.frames[i]);
+  return tree_child(at, make_frame(MODULE_SYSCALL, in_call ? number + 1 : 0, false));
+}
+
+// look charges the time off the CPU so far to where the thread is blocked, if it is.
+static bool look(struct thread *t, nanos now, nanos cpu) {
+  struct ledger *l = &t->ledger;
+  nanos off = (now - l->wall) - (cpu - l->cpu);
+  bool still = l->still_since && cpu == l->seen_cpu, in_region = thread_in_region(t);
+  bool moved = !still || in_region != l->in_region;
+  l->seen_cpu = cpu, l->in_region = in_region;
+  if (!still) l->still_since = l->next_look = 0;
+  if (moved) {
+    node at = off > 20 * MICROSECOND ? locate(t, cpu) : 0;
+    if (!at) return false;
+    read_queue_time(t);
+    l->blocked = at, l->still_since = now;
+  }
+  off = MAX(off - l->queued, 0);
+  entries_blocked(&l->entries, l->blocked, off, 1);
+  l->wall += off;
+  l->observed = true, l->unobserved = 0;
+  l->next_look = now + MIN((now - l->still_since) / 8, LONGEST_LOOK);
+  return moved;
+}
+
+// settle accounts for the time since the last sample, which is best described by that sample.
+static void settle(struct ledger *l, nanos wall, nanos cpu) {
+  if (l->still_since && cpu == l->seen_cpu) { // keep the trace in order: it is blocked now
+    nanos busy = cpu - l->cpu;
+    advance(l, l->running, l->wall + busy, cpu, false, NOT_SAMPLED);
+    l->observed = true;
+    charge_unseen(l, wall - l->wall);
+  } else {
+    advance(l, l->running, wall, cpu, true, NOT_SAMPLED);
+  }
+}
+
+bool ledger_update(struct thread *t, bool settling, bool *eventful) {
+  struct ledger *l = &t->ledger;
+  if (!l->open) open_ledger(t);
+  nanos now = clock_now();
+  bool sampled = t->ring.written != t->ring.read;
+  if (sampled && !settling) {
+    // A thread that was sampled a moment ago and has not been sleeping needs no closer look.
+    bool slept = drain(t);
+    *eventful |= slept;
+    l->still_since = l->next_look = 0;
+    if (!slept && now - l->wall < settings.period && !l->blocked) return true;
+  } else if (now < l->next_look && !settling && l->in_region == thread_in_region(t)) {
+    return true;
+  }
+  nanos cpu = clock_read(clock_of_thread(t->tid));
+  now = clock_now();
+  if (cpu < 0) return false;
+  if (t->state != THREAD_LIVE) return true; // it has just ended, at an earlier time than `now`
+  *eventful |= drain(t);
+  if (l->wall > now) return true;
+  *eventful |= look(t, now, cpu);
+  if (settling) settle(l, now, cpu);
+  return true;
+}
+
+static void write_placement(struct thread *t, bool alive) {
+  struct ledger *l = &t->ledger;
+  uint8_t mask[AFFINITY_BYTES] = {0};
+  long size = alive ? MAX(SYS(SYS_sched_getaffinity, t->tid, sizeof mask, mask), 0) : 0;
+  while (size && !mask[size - 1]) size--;
+  uint32_t sum = size ? crc32c(0, mask, (size_t)size) : l->affinity_sum;
+  if (sum == l->affinity_sum && l->in_team == t->in_team) return;
+  l->affinity_sum = sum, l->in_team = t->in_team;
+  output_begin(RECORD_PLACEMENT);
+  output_number(l->entries.thread), output_number(l->in_team), output_bytes(mask, (size_t)size);
+  output_end();
+}
+
+void ledger_write(struct thread *t) {
+  struct ledger *l = &t->ledger;
+  if (!l->next_look || !l->affinity_sum || l->in_team != t->in_team) write_placement(t, true);
+  entries_write(&l->entries);
+}
+
+void ledger_close(struct thread *t) {
+  struct ledger *l = &t->ledger;
+  if (!l->open) open_ledger(t);
+  drain(t);
+  if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
+  write_placement(t, false);
+  entries_write(&l->entries);
+  output_begin(RECORD_THREAD_END);
+  output_number(l->entries.thread);
+  output_end();
+  if (l->syscall_fd) SYS(SYS_close, l->syscall_fd - 1);
+  if (l->schedstat_fd) SYS(SYS_close, l->schedstat_fd - 1);
+  ledger_forget_descriptors(l);
+  l->open = false;
+}

@@ -1,0 +1,217 @@
+// The observer is made by a raw clone. So libc neither counts it nor waits for it, and it has a
+// descriptor table of its own, which the program can neither see nor close. It blocks all signals,
+// which also makes it immune to SIGXFSZ and SIGPIPE.
+#include "observer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "bare.h"
+#include "output.h"
+#include "signals.h"
+#include "tree.h"
+
+// While no thread has blocked lately, the observer wakes this seldom: each time costs a busy core
+// some microseconds. A thread that finds it has blocked wakes it.
+#define DOZE (20 * MILLISECOND)
+#define ALERT_FOR (500 * MILLISECOND)
+#define FIRST_WRITE (100 * MILLISECOND) // the interval doubles from here
+#define WRITE_EVERY SECOND
+#define PATIENCE (5 * SECOND) // how long an exit waits for a stalled file system
+
+enum { OBSERVER_STACK = 128 << 10, CALL_CLOSE_RANGE = 436 };
+
+// Values of `order`, besides those of enum ending.
+enum { ORDER_RUN = 0 };
+
+static _Alignas(16) char observer_stack[OBSERVER_STACK];
+static _Atomic uint32_t tid;    // the kernel clears it when the thread is gone
+static _Atomic uint32_t order;  // what the observer should do
+static _Atomic uint32_t obeyed; // counts the orders carried out, and starts
+static _Atomic uint32_t bell;
+static _Atomic bool dozing, finished;
+
+static void ring(void) {
+  bell++;
+  futex_wake(&bell);
+}
+
+static void acknowledge(void) {
+  obeyed++;
+  futex_wake(&obeyed);
+}
+
+// The copies would keep the program's pipes open after it has closed them.
+static void close_inherited(void) {
+  if (SYS(CALL_CLOSE_RANGE, 0, UINT32_MAX, 0) == 0) return;
+  char status[2048];
+  uint64_t size = 1024;
+  read_text_file("/proc/thread-self/status", status, sizeof status);
+  for (const char *p = status, *value; *p; p++)
+    if ((value = text_after(p, "FDSize:\t"))) size = text_number(&value);
+  while (size--) SYS(SYS_close, size);
+}
+
+struct round {
+  unsigned live;
+  bool eventful; // a thread has blocked or woken
+};
+
+static struct round visit_threads(bool settle, bool write) {
+  struct round round = {0, false};
+  for (unsigned i = 0; i < thread_count; i++) {
+    struct thread *t = threads[i];
+    int state = t ? t->state : THREAD_FREE;
+    round.live += state == THREAD_STARTING;
+    if (state == THREAD_LIVE && ledger_update(t, settle, &round.eventful)) {
+      round.live++;
+      if (write) ledger_write(t);
+    } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
+      ledger_close(t);
+      if (t->state != THREAD_ENDED) timer_stop(t); // it left by a raw system call
+      t->state = THREAD_FREE;
+    }
+  }
+  return round;
+}
+
+// Threads that libc starts for itself, or that a raw clone does, have no timer. Count the most
+// seen twice running: once may be a thread on its way in or out.
+static void count_strangers(unsigned live) {
+  static unsigned before, most;
+  char stat[512];
+  if (!read_text_file("/proc/self/stat", stat, sizeof stat)) return;
+  const char *p = stat + text_length(stat);
+  while (p > stat && *p != ')') p--;
+  bool leader_gone = p[1] && p[2] == 'Z';
+  for (int field = 2; *p && field < 20; p++) field += *p == ' ';
+  unsigned total = (unsigned)text_number(&p), known = live + 1 + leader_gone, now = total > known ? total - known : 0;
+  for (; most < MIN(now, before); most++) count_loss(LOSS_THREAD);
+  before = now;
+}
+
+// A fixed interval could keep step with a loop of the program's, and always miss the same phase.
+static nanos jittered(nanos interval) {
+  static uint64_t state = 1;
+  state = state * 6364136223846793005 + 1442695040888963407;
+  return interval / 2 + (nanos)((state >> 33) % (uint64_t)interval);
+}
+
+// obey carries out an order to pause or stop, and returns whether to go on.
+static bool obey(uint32_t ending) {
+  visit_threads(true, true);
+  output_flush((enum ending)ending);
+  acknowledge();
+  if (ending == END_SUSPENDED) return false;
+  for (uint32_t heard = bell; order != ORDER_RUN; heard = bell) futex_wait(&bell, heard, SECOND);
+  acknowledge();
+  return true;
+}
+
+static void observe(void) {
+  close_inherited();
+  acknowledge();
+  SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
+  nanos write_interval = FIRST_WRITE, next_write = clock_now() + write_interval, alert_until = next_write;
+  while (!output_failed()) {
+    uint32_t heard = bell;
+    dozing = clock_now() >= alert_until;
+    if (order == ORDER_RUN) futex_wait(&bell, heard, jittered(dozing ? DOZE : MIN(settings.period, DOZE)));
+    dozing = false;
+    uint32_t ending = order;
+    if (ending != ORDER_RUN) {
+      if (obey(ending)) continue;
+      return;
+    }
+    nanos now = clock_now();
+    bool write = now >= next_write;
+    struct round round = visit_threads(false, write);
+    if (round.eventful) alert_until = now + ALERT_FOR;
+    if (!round.live) { // we must not be what keeps the process alive
+      output_flush(END_EXIT);
+      break;
+    }
+    if (!write) continue;
+    count_strangers(round.live);
+    output_flush(0);
+    signals_review();
+    module_generation++; // libc unloads some libraries without calling dlclose
+    write_interval = MIN(2 * write_interval, WRITE_EVERY);
+    next_write = now + write_interval;
+  }
+  timers_retire();
+  finished = true;
+  acknowledge();
+}
+
+static void await(uint32_t before) {
+  for (nanos end = clock_now() + PATIENCE, now; obeyed == before && !finished && (now = clock_now()) < end;)
+    futex_wait(&obeyed, before, end - now);
+}
+
+void observer_start_again(void) {
+  uint32_t before = obeyed;
+  for (unsigned i = 0; i < thread_count; i++)
+    if (threads[i]) ledger_forget_descriptors(&threads[i]->ledger);
+  uint64_t mask = block_signals();
+  order = ORDER_RUN;
+  long result = clone_bare(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
+                           observer_stack + sizeof observer_stack, (void *)&tid, observe);
+  if (result > 0) await(before);
+  restore_signals(mask);
+  if (result > 0) return;
+  finished = true;
+  timers_retire();
+  if (result != -EINVAL) output_warn("cannot start its thread", "", (int)-result); // EINVAL follows unshare(CLONE_NEWPID)
+}
+
+void observer_start_anew(void) {
+  if (finished) return;
+  output_reset();
+  tree_reset();
+  ledgers_reset();
+  observer_start_again();
+}
+
+void observer_wake(void) {
+  if (dozing && atomic_exchange(&dozing, false)) ring();
+}
+
+// command gives an order. If another thread's is in force, it waits for that one to be withdrawn,
+// which after an exit or a successful exec is never: the process ends first.
+static bool command(enum ending ending) {
+  static _Atomic long commander;
+  long me = SYS(SYS_gettid);
+  for (nanos end = clock_now() + PATIENCE; !finished && clock_now() < end;) {
+    uint32_t before = obeyed, running = ORDER_RUN;
+    if (atomic_compare_exchange_strong(&order, &running, ending)) {
+      commander = me;
+      ring();
+      await(before);
+      return obeyed != before && !finished;
+    }
+    if (commander == me || running == END_EXIT) break;
+    futex_wait(&obeyed, before, MILLISECOND);
+  }
+  return false;
+}
+
+void observer_pause(enum ending ending) { command(ending); }
+
+void observer_resume(void) {
+  uint32_t before = obeyed, paused = END_EXEC;
+  if (!atomic_compare_exchange_strong(&order, &paused, ORDER_RUN)) return;
+  ring();
+  await(before);
+}
+
+bool observer_stop(void) {
+  uint32_t was = tid;
+  if (!command(END_SUSPENDED)) return false;
+  for (nanos end = clock_now() + PATIENCE; SYS(SYS_tgkill, settings.pid, was, 0) == 0 && clock_now() < end;)
+    SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+  return !tid;
+}

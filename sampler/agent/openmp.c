@@ -1,0 +1,161 @@
+// OpenMP regions. The runtime is handed a function of ours that calls the region's body, and that
+// tells the unwinder where to go on: in the stack of the thread that opened the region.
+// libomp and Intel's runtime enter at __kmpc_fork_call, or at the GOMP names for gcc's code.
+#include <stdarg.h>
+
+#include "bare.h"
+#include "threads.h"
+#include "wrap.h"
+
+typedef void region_body(void *);
+
+#ifdef HPCIMB_STATIC
+
+#define ENTRY(type, name, parameters)                  \
+  __attribute__((weak)) type __real_##name parameters; \
+  WRAPPER(type, name, parameters)
+#define RUNTIME(name, body) __real_##name
+
+#else
+
+// A runtime that came with a local dlopen is invisible from here, and a process can hold several.
+// It is then looked up from the module of the region's body, and remembered for that body.
+static void *find_runtime(struct original *entry, void *body) {
+  static __thread struct {
+    const struct original *entry;
+    void *body, *address;
+    uint32_t generation;
+  } known[8] __attribute__((tls_model("initial-exec")));
+  __typeof__(&known[0]) slot = &known[(uintptr_t)body / 16 % COUNT(known)];
+  if (slot->entry == entry && slot->body == body && slot->generation == module_generation) return slot->address;
+  Dl_info info;
+  void *address = dlsym(RTLD_NEXT, entry->name);
+  void *module = !address && dladdr(body, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (module) {
+    address = dlsym(module, entry->name);
+    close_quietly(module);
+  }
+  // A body in a library that does not name its runtime: any that is loaded is the one it got.
+  static const char *const runtimes[] = {"libgomp.so.1", "libomp.so.5", "libomp.so", "libiomp5.so"};
+  for (size_t i = 0; !address && i < COUNT(runtimes); i++)
+    if ((module = dlopen(runtimes[i], RTLD_LAZY | RTLD_NOLOAD))) address = dlsym(module, entry->name), close_quietly(module);
+  dlerror();
+  slot->entry = entry, slot->body = body, slot->address = address, slot->generation = module_generation;
+  return address;
+}
+
+#define ENTRY WRAPPER
+#define RUNTIME(name, body) \
+  ((__typeof__(&wrapper_##name))(original_##name.address ? original_##name.address : find_runtime(&original_##name, (void *)(body))))
+
+#endif
+
+// open_region returns NULL if the region is to run untouched.
+static inline __attribute__((always_inline)) struct region *open_region(void *body, void *data) {
+  struct thread *t = self;
+  if (!t || t->open_regions == MAX_REGIONS) return NULL;
+  struct region *r = &t->regions[t->open_regions++];
+  r->body = body, r->data = data, r->owner = t, r->outer_link = t->link;
+  registers_here(&r->opener);
+  atomic_store_explicit(&r->serial, r->serial + 1, memory_order_release);
+  return r;
+}
+
+static void close_region(struct region *r) {
+  atomic_store_explicit(&r->serial, r->serial + 1, memory_order_release);
+  r->owner->open_regions--;
+}
+
+// join marks the calling frame, through *link, as the one that runs the region's body.
+static uintptr_t join(struct region *const volatile *link) {
+  struct thread *t = self;
+  struct region *r = *link;
+  if (!t) return 0;
+  if (r->owner != t) {
+    t->last_region = NULL;
+    t->last_serial = atomic_load_explicit(&r->serial, memory_order_relaxed);
+    t->last_region = r;
+    t->in_team = true;
+    if (!r->owner->in_team) r->owner->in_team = true;
+  }
+  uintptr_t outer = t->link;
+  t->link = (uintptr_t)link;
+  return outer;
+}
+
+static void leave(uintptr_t outer) {
+  if (self) self->link = outer;
+}
+
+static void run_gomp_body(void *region) {
+  struct region *volatile r = region;
+  uintptr_t outer = join(&r);
+  ((region_body *)r->body)(r->data);
+  leave(outer);
+}
+
+#define UNPACK(...) __VA_ARGS__
+#define GOMP_REGION(name, parameters, arguments)                                  \
+  ENTRY(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
+    __auto_type runtime = RUNTIME(name, body);                                    \
+    struct region *r = open_region((void *)body, data);                           \
+    runtime(r ? run_gomp_body : body, r ? (void *)r : data, UNPACK arguments);    \
+    if (r) close_region(r);                                                       \
+  }
+#define GOMP_LOOP(name) \
+  GOMP_REGION(name, (unsigned team, long start, long end, long step, long chunk, unsigned flags), (team, start, end, step, chunk, flags))
+#define GOMP_RUNTIME_LOOP(name) \
+  GOMP_REGION(name, (unsigned team, long start, long end, long step, unsigned flags), (team, start, end, step, flags))
+
+GOMP_REGION(GOMP_parallel, (unsigned team, unsigned flags), (team, flags))
+GOMP_REGION(GOMP_parallel_sections, (unsigned team, unsigned count, unsigned flags), (team, count, flags))
+GOMP_LOOP(GOMP_parallel_loop_static)
+GOMP_LOOP(GOMP_parallel_loop_dynamic)
+GOMP_LOOP(GOMP_parallel_loop_guided)
+GOMP_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic)
+GOMP_LOOP(GOMP_parallel_loop_nonmonotonic_guided)
+GOMP_RUNTIME_LOOP(GOMP_parallel_loop_runtime)
+GOMP_RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
+GOMP_RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
+
+ENTRY(unsigned, GOMP_parallel_reductions, (region_body * body, void *data, unsigned team, unsigned flags)) {
+  __auto_type runtime = RUNTIME(GOMP_parallel_reductions, body);
+  struct region *r = open_region((void *)body, data);
+  if (!r) return runtime(body, data, team, flags);
+  r->first_word = *(void **)data;
+  team = runtime(run_gomp_body, r, team, flags);
+  close_region(r);
+  return team;
+}
+
+// libomp's bodies take two thread numbers and then each shared variable as a word of its own.
+enum { KMP_BODY_WORDS = 2, KMP_FORK_WORDS = 3, REGISTER_WORDS = 6 };
+
+static void run_kmp_body(void *global_id, void *local_id, struct region *region) {
+  struct region *volatile r = region;
+  size_t count = r->argument_count;
+  void *words[KMP_BODY_WORDS + count + REGISTER_WORDS];
+  words[0] = global_id, words[1] = local_id;
+  for (size_t i = 0; i < count; i++) words[KMP_BODY_WORDS + i] = ((void *volatile *)r->data)[i];
+  uintptr_t outer = join(&r);
+  call_with_words(r->body, words, KMP_BODY_WORDS + count);
+  leave(outer);
+}
+
+ENTRY(void, __kmpc_fork_call, (void *place, int32_t count, void *body, ...)) {
+  __auto_type runtime = RUNTIME(__kmpc_fork_call, body);
+  void *words[KMP_FORK_WORDS + count + REGISTER_WORDS];
+  va_list rest;
+  words[0] = place, words[1] = (void *)(intptr_t)count, words[2] = body;
+  va_start(rest, body);
+  for (int32_t i = 0; i < count; i++) words[KMP_FORK_WORDS + i] = va_arg(rest, void *);
+  va_end(rest);
+  struct region *r = open_region(body, words + KMP_FORK_WORDS);
+  if (r) {
+    r->argument_count = (size_t)count;
+    runtime(place, 1, (void *)run_kmp_body, r);
+    close_region(r);
+  } else {
+    call_with_words((void *)runtime, words, KMP_FORK_WORDS + (size_t)count);
+  }
+}

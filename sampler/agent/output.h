@@ -1,0 +1,56 @@
+// The measurement file of this process image. docs/formats.md describes it. Only the observer
+// calls these, except where noted.
+#pragma once
+#include "agent.h"
+
+enum { FORMAT_VERSION = 1 };
+
+enum record {
+  RECORD_PROCESS = 1,
+  RECORD_MODULE,
+  RECORD_NODES,
+  RECORD_THREAD,
+  RECORD_PLACEMENT,
+  RECORD_ENTRIES,
+  RECORD_THREAD_END,
+  RECORD_LOSSES,
+  RECORD_END,
+};
+
+// encode_number writes an unsigned LEB128 number of at most ten bytes and returns its length.
+static inline unsigned encode_number(uint8_t *to, uint64_t number) {
+  unsigned size = 0;
+  for (; number >= 0x80; number >>= 7) to[size++] = (uint8_t)(number | 0x80);
+  to[size++] = (uint8_t)number;
+  return size;
+}
+
+// output_reset forgets the parent's file. It is called before the observer starts.
+void output_reset(void);
+
+// A record is built between output_begin and output_end, and holds at most 64 KiB.
+void output_begin(enum record kind);
+void output_number(uint64_t number);
+void output_bytes(const void *data, size_t size); // with their number before them
+void output_raw(const void *data, size_t size);
+void output_end(void);
+
+// output_module writes the record of a module, unless that has been done.
+void output_module(unsigned number);
+
+// output_note_sample marks the process as worth a file, however brief.
+void output_note_sample(void);
+
+// output_flush appends the records so far as one chunk, with an ending unless that is 0.
+void output_flush(enum ending ending);
+
+// After a failure nothing more is written, and the user has been warned.
+bool output_failed(void);
+void output_out_of_memory(void);
+
+// output_warn tells the user why measuring stops. Any thread may call it.
+void output_warn(const char *what, const char *path, int error);
+
+// describe_process and describe_module write the contents of those records.
+void describe_process(void);
+void describe_module(unsigned number);

@@ -1,0 +1,138 @@
+// The life of a process: start, fork, exec and exit.
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+
+#include "bare.h"
+#include "observer.h"
+#include "signals.h"
+#include "wrap.h"
+
+bool agent_active(void) { return settings.pid && SYS(SYS_getpid) == settings.pid; }
+
+static __thread uint64_t mask_before_fork __attribute__((tls_model("initial-exec")));
+static __thread bool forking __attribute__((tls_model("initial-exec")));
+
+// Holding the lock gives the child a consistent view of signals and timers. It also keeps a sample
+// from restarting a slow fork, which older kernels would do for ever.
+static void before_fork(void) {
+  if ((forking = agent_active())) mask_before_fork = signals_lock();
+}
+
+static void after_fork(void) {
+  if (forking) signals_unlock(mask_before_fork);
+}
+
+static void after_fork_in_child(void) {
+  if (!forking) return;
+  settings.pid = SYS(SYS_getpid);
+  settings.forked = true;
+  for (int i = 0; i < LOSSES; i++) losses[i] = 0;
+  module_closings = 0;
+  signals_unlock(UINT64_MAX); // no handler of the program's may run before the timers are set right
+  threads_restart();
+  observer_start_anew();
+  restore_signals(mask_before_fork);
+}
+
+void agent_start(void) {
+  static atomic_flag started = ATOMIC_FLAG_INIT;
+  if (atomic_flag_test_and_set(&started)) return;
+  int error = errno;
+#ifdef HPCIMB_SHARED
+  find_originals();
+#endif
+  clock_start();
+  if (settings_read() && modules_start()) {
+    settings.pid = SYS(SYS_getpid);
+    signals_start();
+    if (threads_start()) observer_start_anew();
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+  }
+  errno = error;
+}
+
+static __attribute__((constructor)) void on_load(void) { agent_start(); }
+
+static void finish(enum ending ending) {
+  if (agent_active()) observer_pause(ending);
+}
+
+static __attribute__((destructor)) void on_unload(void) { finish(END_EXIT); }
+
+WRAPPER(void, _exit, (int status)) { finish(END_QUICK_EXIT), REAL(_exit)(status); }
+WRAPPER(void, _Exit, (int status)) { finish(END_QUICK_EXIT), REAL(_Exit)(status); }
+
+// exec returns only if it has failed.
+static int carry_on(int result) {
+  if (agent_active()) observer_resume();
+  return result;
+}
+
+typedef char *const words[];
+#define EXEC(name, parameters, arguments) \
+  WRAPPER(int, name, parameters) { return finish(END_EXEC), carry_on(REAL(name) arguments); }
+EXEC(execve, (const char *path, words argv, words envp), (path, argv, envp))
+EXEC(execvpe, (const char *file, words argv, words envp), (file, argv, envp))
+EXEC(execv, (const char *path, words argv), (path, argv))
+EXEC(execvp, (const char *file, words argv), (file, argv))
+EXEC(fexecve, (int fd, words argv, words envp), (fd, argv, envp))
+
+// The list forms cannot pass their arguments on, so they gather them for a vector form.
+#define EXEC_LIST(name, call)                                           \
+  WRAPPER(int, name, (const char *file, const char *first, ...)) {      \
+    va_list rest;                                                       \
+    size_t count = 0;                                                   \
+    va_start(rest, first);                                              \
+    for (const char *word = first; word; count++) word = va_arg(rest, const char *); \
+    va_end(rest);                                                       \
+    char *argv[count + 1];                                              \
+    argv[0] = (char *)first;                                            \
+    va_start(rest, first);                                              \
+    for (size_t i = 1; i <= count; i++) argv[i] = va_arg(rest, char *); \
+    finish(END_EXEC);                                                   \
+    int result = call;                                                  \
+    va_end(rest);                                                       \
+    return carry_on(result);                                            \
+  }
+EXEC_LIST(execl, REAL(execv)(file, argv))
+EXEC_LIST(execlp, REAL(execvp)(file, argv))
+EXEC_LIST(execle, REAL(execve)(file, argv, va_arg(rest, char *const *)))
+
+// The observer steps aside for these. The kernel lets only a lone thread enter most namespaces;
+// and libc, which does not know the observer, would leave it with the privileges being dropped.
+#define WITHOUT_OBSERVER(name, parameters, arguments)   \
+  WRAPPER(int, name, parameters) {                      \
+    bool stopped = agent_active() && observer_stop();   \
+    int result = REAL(name) arguments;                  \
+    if (stopped) observer_start_again();                \
+    return result;                                      \
+  }
+WITHOUT_OBSERVER(unshare, (int flags), (flags))
+WITHOUT_OBSERVER(setns, (int fd, int kind), (fd, kind))
+WITHOUT_OBSERVER(setuid, (uid_t user), (user))
+WITHOUT_OBSERVER(setreuid, (uid_t real, uid_t effective), (real, effective))
+WITHOUT_OBSERVER(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+
+#ifdef HPCIMB_SHARED
+
+// dlopen is left alone: it searches the RUNPATH of its caller, which a wrapper would become.
+WRAPPER(int, dlclose, (void *handle)) {
+  module_closings++;
+  int result = REAL(dlclose)(handle);
+  module_generation++;
+  module_closings--;
+  return result;
+}
+
+void close_quietly(void *handle) { REAL(dlclose)(handle); }
+
+void find_originals(void) {
+  extern struct original __start_hpcimb_originals[] __attribute__((visibility("hidden")));
+  extern struct original __stop_hpcimb_originals[] __attribute__((visibility("hidden")));
+  for (struct original *o = __start_hpcimb_originals; o < __stop_hpcimb_originals; o++) original_address(o);
+  while (dlerror()) {} // of the runtimes that the program does not use
+}
+
+#endif

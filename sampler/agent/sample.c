@@ -1,0 +1,62 @@
+// The body of the signal handler. It allocates nothing, takes no lock and calls nothing in libc.
+#include <sys/resource.h>
+
+#include "bare.h"
+#include "observer.h"
+#include "threads.h"
+
+// Less time off the CPU than this between two samples is put down to interrupts.
+#define NOTABLE_ABSENCE (40 * MICROSECOND)
+
+// due picks, for a rate below the kernel's, the same ticks in all threads and processes of a host.
+static bool due(const struct thread *t, nanos wall, nanos cpu) {
+  if (settings.period <= settings.tick) return true;
+  if (cpu - t->last_cpu > settings.period * 3 / 2 && wall - t->last_wall < (cpu - t->last_cpu) + settings.tick) return true;
+  nanos shifted = wall + settings.tick / 8; // ticks fall on the grid, and clocks are a little off
+  return shifted % settings.period < settings.tick && wall - t->last_wall > settings.period / 2;
+}
+
+// has_slept tells blocking from being descheduled.
+static bool has_slept(struct thread *t) {
+  struct rusage usage;
+  usage.ru_nvcsw = t->last_sleeps;
+  SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+  bool slept = usage.ru_nvcsw != t->last_sleeps;
+  t->last_sleeps = usage.ru_nvcsw;
+  return slept;
+}
+
+static bool push(struct thread *t, union sample_header header, nanos wall, nanos cpu) {
+  const struct stack *before = &t->stacks[t->previous], *now = &t->stacks[!t->previous];
+  unsigned kept = 0;
+  while (kept < MIN(before->depth, now->depth) && before->frames[before->depth - 1 - kept] == now->frames[now->depth - 1 - kept])
+    kept++;
+  header.kept = (uint16_t)kept, header.added = (uint16_t)(now->depth - kept), header.loss = (uint8_t)now->loss;
+
+  struct ring *ring = &t->ring;
+  uint64_t at = atomic_load_explicit(&ring->written, memory_order_relaxed);
+  if (at + SAMPLE_WORDS + header.added - atomic_load_explicit(&ring->read, memory_order_acquire) > RING_WORDS) return false;
+  *ring_word(ring, at++) = header.word;
+  *ring_word(ring, at++) = (uint64_t)wall;
+  *ring_word(ring, at++) = (uint64_t)cpu;
+  for (unsigned i = header.added; i-- > 0;) *ring_word(ring, at++) = now->frames[i];
+  atomic_store_explicit(&ring->written, at, memory_order_release);
+  t->previous = !t->previous;
+  return true;
+}
+
+void sample_take(struct thread *t, const void *ucontext) {
+  nanos wall = clock_now(), cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  if (!due(t, wall, cpu)) return;
+  struct registers registers;
+  registers_of_signal(&registers, ucontext);
+  union sample_header header = {.word = 0};
+  header.in_kernel = left_kernel(&registers);
+  header.slept = (wall - t->last_wall) - (cpu - t->last_cpu) > NOTABLE_ABSENCE && has_slept(t);
+  t->last_wall = wall, t->last_cpu = cpu;
+
+  struct memory memory = {.page = NO_PAGE};
+  stack_collect(&t->stacks[!t->previous], t, &registers, &memory, &t->cache);
+  if (!push(t, header, wall, cpu)) count_loss(LOSS_RING_FULL);
+  if (header.slept) observer_wake();
+}

@@ -1,0 +1,95 @@
+// What `hpcimb run` and the launcher say through the environment.
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "bare.h"
+
+struct settings settings;
+_Atomic uint64_t losses[LOSSES];
+
+extern char **environ;
+
+// Not getenv: shells replace it with their own, which does not work yet.
+static const char *variable(const char *name) {
+  for (char **entry = environ; entry && *entry; entry++) {
+    const char *rest = text_after(*entry, name);
+    if (rest && *rest == '=' && rest[1]) return rest + 1;
+  }
+  return NULL;
+}
+
+static void copy_variable(char *to, size_t size, const char *name) {
+  const char *value = variable(name);
+  line_add(&(struct line){to, size, 0}, value ? value : "");
+}
+
+// option finds a value in HPCIMB_OPTIONS, which has the form "name=value,name=value".
+static const char *option(const char *name) {
+  for (const char *p = variable("HPCIMB_OPTIONS"); p && *p;) {
+    const char *rest = text_after(p, name);
+    if (rest && *rest == '=') return rest + 1;
+    while (*p && *p++ != ',') {}
+  }
+  return NULL;
+}
+
+static int64_t number(const char *text, int64_t otherwise) {
+  return text && *text >= '0' && *text <= '9' ? (int64_t)text_number(&text) : otherwise;
+}
+
+// Launchers are not sampled: Open MPI's forwards SIGPROF to the ranks. Their children are.
+static bool is_launcher(void) {
+  static const char *const launchers[] = {
+#include "launchers.inc"
+  };
+  char path[PATH_SIZE];
+  long length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
+  const char *name = path + MAX(length, 0);
+  path[MAX(length, 0)] = 0;
+  while (name > path && name[-1] != '/') name--;
+  for (size_t i = 0; i < COUNT(launchers); i++)
+    if (text_equal(name, launchers[i])) return true;
+  return false;
+}
+
+// A batch script or an interactive shell has SLURM_PROCID=0 too, but is no numbered step.
+static bool in_slurm_step(void) { return number(variable("SLURM_STEP_ID"), INT32_MAX) < INT32_MAX; }
+
+static void read_rank(void) {
+  static const struct {
+    const char *rank, *size, *job;
+  } sources[] = {
+#include "ranks.inc"
+  };
+  settings.rank = -1;
+  for (size_t i = 0; i < COUNT(sources) && settings.rank < 0; i++) {
+    if (text_after(sources[i].rank, "SLURM_") && !in_slurm_step()) continue;
+    settings.rank = (int)number(variable(sources[i].rank), -1);
+    if (settings.rank < 0) continue;
+    settings.ranks = (int)number(variable(sources[i].size), number(variable("SLURM_STEP_NUM_TASKS"), 0));
+    copy_variable(settings.job, sizeof settings.job, sources[i].job);
+  }
+  // People know their job by the batch system's number.
+  static const char *const batch[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
+  for (size_t i = 0; i < COUNT(batch); i++)
+    if (variable(batch[i])) copy_variable(settings.job, sizeof settings.job, batch[i]);
+}
+
+bool settings_read(void) {
+  copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
+  if (settings.folder[0] != '/' || is_launcher()) return false;
+  copy_variable(settings.run, sizeof settings.run, "HPCIMB_RUN");
+  read_rank();
+
+  struct timespec resolution = {0, 0};
+  SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
+  settings.tick = resolution.tv_nsec > 0 ? resolution.tv_nsec : 4 * MILLISECOND;
+  nanos wanted = number(option("period"), 4 * MILLISECOND);
+  settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
+  settings.traces = number(option("traces"), 1);
+
+  struct stat status = {0};
+  SYS(SYS_fstat, 2, &status);
+  settings.stderr_device = status.st_dev, settings.stderr_inode = status.st_ino;
+  return true;
+}

@@ -1,0 +1,159 @@
+// Each thread has a timer on its own CPU clock. The kernel looks at such timers on its tick and
+// signals the thread as it returns to user code, so no system call is ever interrupted, and all
+// threads of a host are sampled at the same instants.
+//
+// The signal is SIGPROF for as long as the program shows no interest in it. As soon as it handles,
+// blocks, awaits or even asks about SIGPROF, all timers move to glibc's reserved signal, and SIGPROF
+// is put back as it was. glibc's own use of the reserved signal is passed on to glibc.
+#include "signals.h"
+
+#include "bare.h"
+
+typedef void signal_handler(int, siginfo_t *, void *);
+
+static _Atomic int sampling_signal; // 0 until the agent starts
+static _Atomic bool yielded;        // SIGPROF is the program's again
+static bool retired;
+static struct kernel_action displaced; // what the reserved signal would do without us
+static atomic_flag lock = ATOMIC_FLAG_INIT;
+
+uint64_t signals_lock(void) {
+  uint64_t mask = block_signals();
+  while (atomic_flag_test_and_set(&lock)) SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+  return mask;
+}
+
+void signals_unlock(uint64_t mask) {
+  atomic_flag_clear(&lock);
+  restore_signals(mask);
+}
+
+static struct kernel_action exchange_action(int number, const struct kernel_action *action) {
+  struct kernel_action old = {0};
+  SYS(SYS_rt_sigaction, number, action, &old, sizeof old.mask);
+  return old;
+}
+
+// pass_on treats a signal that is not ours as it would have been treated without us.
+static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void *ucontext) {
+  void *handler = number == SIGPROF ? (void *)SIG_DFL : displaced.handler;
+  if (handler == (void *)SIG_DFL) {
+    exchange_action(number, &(struct kernel_action){.handler = (void *)SIG_DFL});
+    SYS(SYS_tgkill, SYS(SYS_getpid), SYS(SYS_gettid), number);
+  } else if (handler != (void *)SIG_IGN) {
+    ((signal_handler *)handler)(number, info, ucontext);
+  }
+}
+
+static void take_sample(void *thread, void *ucontext) { sample_take(thread, ucontext); }
+
+// This may run on a small stack of the program's, so it moves to the agent's own at once.
+static void on_signal(int number, siginfo_t *info, void *ucontext) {
+  struct thread *t = self;
+  if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &sampling_signal) pass_on(number, info, ucontext);
+  else if (t) call_on_stack(t, ucontext, take_sample, t->handler_stack + sizeof t->handler_stack);
+}
+
+// Nothing interrupts the handler, so nothing can jump out of it or cancel its thread.
+static const struct kernel_action sampling_action = {
+    (void *)on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER, return_from_signal, UINT64_MAX};
+
+static bool is_ours(int number) { return exchange_action(number, NULL).handler == (void *)on_signal; }
+
+static void claim_reserved(void) {
+  struct kernel_action current = exchange_action(RESERVED_SIGNAL, NULL);
+  if (current.handler == (void *)on_signal) return;
+  displaced = current;
+  exchange_action(RESERVED_SIGNAL, &sampling_action);
+}
+
+static void create_timer(struct thread *t) {
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampling_signal, .sigev_value.sival_ptr = (void *)&sampling_signal};
+  event._sigev_un._tid = (pid_t)t->tid;
+  struct itimerspec every_tick = {{0, MICROSECOND}, {0, MICROSECOND}};
+  if (SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0) t->timer = -1, count_loss(LOSS_THREAD);
+  else SYS(SYS_timer_settime, t->timer, 0, &every_tick);
+}
+
+static bool delete_timer(struct thread *t) {
+  if (!t || t->timer < 0) return false;
+  SYS(SYS_timer_delete, t->timer);
+  t->timer = -1;
+  return true;
+}
+
+void timer_start(struct thread *t) {
+  uint64_t mask = block_signals();
+  restore_signals(mask);
+  if (mask & signal_bit(SIGPROF)) signals_yield(); // it was born so, or inherited it through exec
+  signals_lock();
+  if (sampling_signal == RESERVED_SIGNAL) claim_reserved();
+  if (!retired) create_timer(t);
+  signals_unlock(mask & ~signal_bit(RESERVED_SIGNAL));
+}
+
+void timer_stop(struct thread *t) {
+  uint64_t mask = signals_lock();
+  delete_timer(t);
+  signals_unlock(mask);
+}
+
+void timers_retire(void) {
+  uint64_t mask = signals_lock();
+  retired = true;
+  for (unsigned i = 0; i < thread_count; i++) delete_timer(threads[i]);
+  signals_unlock(mask);
+}
+
+bool signals_yielded(void) { return yielded; }
+
+void signals_yield(void) {
+  if (yielded || !sampling_signal || SYS(SYS_getpid) != settings.pid) return;
+  uint64_t mask = signals_lock();
+  if (sampling_signal == SIGPROF) {
+    claim_reserved();
+    sampling_signal = RESERVED_SIGNAL;
+    for (unsigned i = 0; i < thread_count; i++)
+      if (delete_timer(threads[i])) create_timer(threads[i]);
+    if (is_ours(SIGPROF)) { // ignoring a signal discards those that are on their way
+      exchange_action(SIGPROF, &(struct kernel_action){.handler = (void *)SIG_IGN});
+      exchange_action(SIGPROF, &(struct kernel_action){.handler = (void *)SIG_DFL});
+    }
+  }
+  yielded = true;
+  signals_unlock(mask);
+}
+
+void signals_start(void) {
+  if (exchange_action(SIGPROF, NULL).handler == (void *)SIG_DFL) {
+    exchange_action(SIGPROF, &sampling_action);
+    sampling_signal = SIGPROF;
+  } else {
+    claim_reserved();
+    sampling_signal = RESERVED_SIGNAL;
+    yielded = true;
+  }
+}
+
+void signals_after_thread(void) {
+  if (sampling_signal != RESERVED_SIGNAL || is_ours(RESERVED_SIGNAL)) return;
+  uint64_t mask = signals_lock();
+  claim_reserved();
+  signals_unlock(mask);
+}
+
+void signals_review(void) {
+  if (sampling_signal == SIGPROF && !is_ours(SIGPROF)) signals_yield();
+  signals_after_thread();
+}
+
+bool signals_exchange_reserved(const struct kernel_action *action, struct kernel_action *old) {
+  signals_yield();
+  if (!agent_active()) return false;
+  uint64_t mask = signals_lock();
+  struct kernel_action before = displaced;
+  if (action) memory_copy(&displaced, (uintptr_t)action, sizeof displaced);
+  if (old) *old = before;
+  signals_unlock(mask);
+  return true;
+}

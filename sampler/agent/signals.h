@@ -1,0 +1,43 @@
+// Timers, the signal that they send, and the stack that it arrives on.
+#pragma once
+#include "threads.h"
+
+// glibc keeps this signal for itself: it refuses to let a program block, await or handle it.
+enum { RESERVED_SIGNAL = 33 };
+
+static inline uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
+
+void signals_start(void);
+
+// signals_after_thread takes the reserved signal back: glibc claims it when the first thread is made.
+void signals_after_thread(void);
+
+// signals_review catches what went past the wrappers. The observer calls it now and then.
+void signals_review(void);
+
+// signals_yield leaves SIGPROF to the program, for good, and samples with the reserved signal.
+void signals_yield(void);
+bool signals_yielded(void);
+
+// signals_lock blocks all signals and excludes all other users of timers and dispositions.
+uint64_t signals_lock(void);
+void signals_unlock(uint64_t mask);
+
+void timer_start(struct thread *t);
+void timer_stop(struct thread *t);
+
+// timers_retire stops sampling in all threads, for good.
+void timers_retire(void);
+
+// signals_exchange_reserved gives the program, which must be making raw system calls, its own
+// disposition for the reserved signal. It returns false if the agent is not using that signal.
+bool signals_exchange_reserved(const struct kernel_action *action, struct kernel_action *old);
+
+void altstack_install(struct thread *t);
+void altstack_remove(struct thread *t);
+
+// altstack_exchange is sigaltstack as the program should see it; it returns a negated error number.
+long altstack_exchange(const stack_t *stack, stack_t *old);
+
+// altstack_is_tight reports whether the program's SA_ONSTACK handlers must not be interrupted.
+bool altstack_is_tight(void);

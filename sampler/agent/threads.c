@@ -1,0 +1,138 @@
+#include "threads.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "bare.h"
+#include "observer.h"
+#include "signals.h"
+#include "wrap.h"
+
+// After so many threads have ended, the observer is woken to free their records.
+enum { ENDINGS_PER_WAKE = 16 };
+
+__thread struct thread *self __attribute__((tls_model("initial-exec")));
+_Atomic(struct thread *) threads[MAX_THREADS];
+_Atomic unsigned thread_count;
+
+// Its destructor runs however a thread ends: by returning, by pthread_exit or by cancellation.
+static pthread_key_t ending;
+
+bool thread_owns_region(uintptr_t address) {
+  for (unsigned i = 0, count = thread_count; i < count; i++) {
+    struct thread *t = threads[i];
+    if (t && address - (uintptr_t)t->regions < sizeof t->regions) return (address - (uintptr_t)t->regions) % sizeof *t->regions == 0;
+  }
+  return false;
+}
+
+static struct thread *claim(void) {
+  unsigned count = thread_count;
+  for (unsigned i = 0; i < count; i++) {
+    struct thread *t = threads[i];
+    int expected = THREAD_FREE;
+    if (t && t->state == THREAD_FREE && atomic_compare_exchange_strong(&t->state, &expected, THREAD_STARTING)) return t;
+  }
+  struct thread *t = count < MAX_THREADS ? map_memory(sizeof *t) : NULL;
+  if (!t) return NULL;
+  SYS(SYS_mprotect, t->signal_guard, PAGE, PROT_NONE);
+  t->state = THREAD_STARTING;
+  t->timer = -1;
+  while (!atomic_compare_exchange_weak(&thread_count, &count, count + 1))
+    if (count == MAX_THREADS) return SYS(SYS_munmap, t, sizeof *t), NULL;
+  return threads[count] = t;
+}
+
+static void go_live(struct thread *t) {
+  t->tid = SYS(SYS_gettid);
+  t->last_wall = t->start_wall = clock_now();
+  t->last_cpu = t->start_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  t->last_sleeps = 0;
+  t->stacks[t->previous].depth = 0;
+  t->ring.read = t->ring.written = 0;
+  t->state = THREAD_LIVE;
+  timer_start(t);
+}
+
+static void begin(struct thread *t, uintptr_t origin) {
+  t->origin = origin;
+  t->link = 0, t->last_region = NULL, t->in_team = false, t->open_regions = 0;
+  self = t;
+  pthread_setspecific(ending, t);
+  altstack_install(t);
+  go_live(t);
+}
+
+static void end(void *record) {
+  static _Atomic unsigned endings;
+  struct thread *t = record;
+  if (!agent_active()) return;
+  timer_stop(t);
+  self = NULL;
+  altstack_remove(t);
+  t->end_wall = clock_now();
+  t->end_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  t->state = THREAD_ENDED;
+  if (++endings % ENDINGS_PER_WAKE == 0) observer_wake();
+}
+
+bool threads_start(void) {
+  struct thread *t = claim();
+  if (!t || pthread_key_create(&ending, end)) return false;
+  begin(t, 0);
+  return true;
+}
+
+void threads_restart(void) {
+  for (unsigned i = 0; i < thread_count; i++) {
+    struct thread *t = threads[i];
+    if (!t) continue;
+    t->timer = -1;
+    t->ledger.open = false;
+    if (t != self) t->state = THREAD_FREE;
+  }
+  if (!self) return;
+  self->routine = 0;
+  self->last_region = NULL, self->in_team = false;
+  go_live(self);
+}
+
+static void *run_thread(void *record) {
+  struct thread *t = record;
+  volatile char origin = 0;
+  begin(t, (uintptr_t)&origin);
+  void *result = t->returns_int ? (void *)(intptr_t)((int (*)(void *))t->routine)(t->argument)
+                                : ((void *(*)(void *))t->routine)(t->argument);
+  (void)origin; // the frame must outlast the call
+  return result;
+}
+
+// prepare returns the record for a thread about to be made, or NULL if it will not be measured.
+static struct thread *prepare(uintptr_t routine, void *argument, bool returns_int) {
+  agent_start();
+  if (!agent_active()) return NULL;
+  struct thread *t = claim();
+  if (t) t->routine = routine, t->argument = argument, t->returns_int = returns_int;
+  else count_loss(LOSS_THREAD);
+  return t;
+}
+
+static int created(struct thread *t, int error) {
+  if (error) t->state = THREAD_FREE;
+  signals_after_thread();
+  return error;
+}
+
+WRAPPER(int, pthread_create, (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)) {
+  struct thread *t = prepare((uintptr_t)routine, argument, false);
+  if (!t) return REAL(pthread_create)(id, attributes, routine, argument);
+  return created(t, REAL(pthread_create)(id, attributes, run_thread, t));
+}
+
+static int run_c11_thread(void *record) { return (int)(intptr_t)run_thread(record); }
+
+WRAPPER(int, thrd_create, (void *id, int (*routine)(void *), void *argument)) {
+  struct thread *t = prepare((uintptr_t)routine, argument, true);
+  if (!t) return REAL(thrd_create)(id, routine, argument);
+  return created(t, REAL(thrd_create)(id, run_c11_thread, t));
+}

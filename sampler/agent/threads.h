@@ -1,0 +1,90 @@
+// The measured threads.
+#pragma once
+#include <signal.h>
+
+#include "ledger.h"
+#include "ring.h"
+#include "stack.h"
+
+enum {
+  MAX_THREADS = 4096,             // at once; the record of one that has ended is used again
+  MAX_REGIONS = 8,                // nested OpenMP regions opened by one thread
+  SIGNAL_STACK_SIZE = 512 << 10,  // the program's SA_ONSTACK handlers may run here too
+  HANDLER_STACK_SIZE = 64 << 10,  // the unwinder needs under 16 KiB
+};
+
+// An OpenMP parallel region. While it is open, its opener's stack above `opener` stands still, so
+// a team member's handler can unwind it. Opening a region thus costs a few stores.
+struct region {
+  void *first_word; // libgomp reads the first word of a region's data for task reductions
+  void *body, *data;
+  size_t argument_count;
+  struct registers opener;
+  struct thread *owner;
+  uintptr_t outer_link;
+  _Atomic uint32_t serial; // odd while open
+};
+
+enum thread_state { THREAD_FREE, THREAD_STARTING, THREAD_LIVE, THREAD_ENDED };
+
+// Records are never unmapped, so a stale pointer to one is safe to read.
+struct thread {
+  // Written by the thread, read by the observer.
+  _Atomic int state;
+  long tid;
+  nanos start_wall, start_cpu, end_wall, end_cpu;
+  uintptr_t routine;        // what it was started with, or 0 for the first thread
+  uintptr_t origin;         // an address in the frame that calls the routine
+  volatile uintptr_t link;  // an address, in the frame that calls a region's body, that points to the region
+  const struct region *volatile last_region; // the last that it joined, and that one's serial
+  volatile uint32_t last_serial;
+  volatile bool in_team;
+
+  // The thread's own.
+  int timer; // -1 if none; guarded by the lock of signals.c
+  unsigned open_regions;
+  void *argument;
+  bool returns_int;
+  stack_t program_stack; // what the program believes its alternate signal stack to be
+  nanos last_wall, last_cpu;
+  long last_sleeps;
+  unsigned previous; // which of `stacks` the observer has
+  struct region regions[MAX_REGIONS];
+  struct stack stacks[2];
+  struct ring ring;
+  struct rule_cache cache;
+
+  struct ledger ledger; // the observer's own
+
+  _Alignas(PAGE) char signal_guard[PAGE];
+  char signal_stack[SIGNAL_STACK_SIZE];
+  char handler_stack[HANDLER_STACK_SIZE];
+};
+
+extern __thread struct thread *self __attribute__((tls_model("initial-exec")));
+extern _Atomic(struct thread *) threads[MAX_THREADS];
+extern _Atomic unsigned thread_count; // entries of `threads` in use; one can be NULL
+
+// threads_start measures the calling thread, as the first of its process.
+bool threads_start(void);
+
+// threads_restart does so in the child of a fork, and forgets the parent's other threads.
+void threads_restart(void);
+
+// thread_owns_region reports whether address is that of a region record.
+bool thread_owns_region(uintptr_t address);
+
+static inline bool thread_in_region(const struct thread *t) { return t->last_region && t->last_region->serial == t->last_serial; }
+
+static inline bool is_agent_code(const struct module *m, uintptr_t pc) {
+#ifdef HPCIMB_STATIC
+  extern const char __start_hpcimb_code[], __stop_hpcimb_code[];
+  return m->program && pc >= (uintptr_t)__start_hpcimb_code && pc < (uintptr_t)__stop_hpcimb_code;
+#else
+  (void)pc;
+  return m->agent;
+#endif
+}
+
+// sample_take records the interrupted context. It is called by the handler only.
+void sample_take(struct thread *t, const void *ucontext);

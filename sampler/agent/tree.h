@@ -1,0 +1,15 @@
+// The calling-context tree of the process. Each thread has its own costs on these nodes.
+// Only the observer uses it.
+#pragma once
+#include "stack.h"
+
+typedef uint64_t node; // numbered in the order of the file; 0 is the root
+
+void tree_reset(void);
+
+// tree_child returns the node for a call from parent, announcing it in the file if it is new.
+// Deep recursion is folded: the result can be an ancestor of parent.
+node tree_child(node parent, frame f);
+
+// tree_write hands the new nodes to the output. It must precede any record that uses them.
+void tree_write(void);

@@ -1,0 +1,116 @@
+#include "unwind.h"
+
+#include "cfi.h"
+
+static bool is_plain(const struct frame_info *info, struct rule *rule) {
+  const struct row *row = &info->row;
+  const struct column *pc = &row->columns[REG_PC];
+  if (info->signal || row->cfa.place != IS_OFFSET || row->cfa_register >= REGISTERS || row->cfa.value > INT32_MAX ||
+      pc->place != AT_OFFSET || pc->value != -(uint64_t)WORD || row->columns[REG_SP].place != SAME)
+    return false;
+  rule->cfa_register = (uint8_t)row->cfa_register;
+  rule->cfa_offset = (int32_t)row->cfa.value;
+  for (int i = 0; i < SAVED_REGISTERS; i++) {
+    const struct column *column = &row->columns[saved_registers[i]];
+    int64_t offset = (int64_t)column->value;
+    if (column->place == SAME) continue;
+    if (column->place != AT_OFFSET || offset % WORD || offset >= 0 || offset < INT8_MIN * WORD) return false;
+    rule->saved[i] = (int8_t)(offset / WORD);
+  }
+  return true;
+}
+
+static struct rule make_rule(uintptr_t pc, bool returning) {
+  struct rule rule = {.pc = pc, .module = (uint16_t)module_find(pc)};
+  struct frame_info info;
+  if (!rule.module) return rule;
+  const struct module *m = &modules[rule.module];
+  if (cfi_find(m, pc, &info)) {
+    rule.from_start = (uint32_t)(pc - info.start);
+    rule.to_end = (uint32_t)(info.end - pc);
+    rule.kind = info.row.columns[REG_PC].place == UNDEFINED ? RULE_ROOT : is_plain(&info, &rule) ? RULE_PLAIN : RULE_COMPLEX;
+  } else if (m->loader || (returning && cfi_find(m, pc + 1, &info))) {
+    // The loader's entry point has no unwind data, and a coroutine "returns" to the first
+    // instruction of the function that ends it.
+    rule.kind = RULE_ROOT;
+  }
+  return rule;
+}
+
+void cursor_locate(struct cursor *c) {
+  uintptr_t pc = c->registers.value[REG_PC] - c->returning;
+  struct rule *cached = &c->cache->rules[pc * 0x9e3779b97f4a7c15 >> (64 - RULE_CACHE_BITS)];
+  if (cached->pc != pc || !cached->module || !module_current(&modules[cached->module])) *cached = make_rule(pc, c->returning);
+  c->rule = *cached;
+}
+
+static enum step step_plain(struct cursor *c) {
+  struct registers *r = &c->registers;
+  const struct rule *rule = &c->rule;
+  if (!(r->known >> rule->cfa_register & 1)) return NO_REGISTER;
+  uintptr_t cfa = r->value[rule->cfa_register] + (uintptr_t)rule->cfa_offset, pc;
+  if (cfa <= r->value[REG_SP] || !memory_word(c->memory, cfa - WORD, &pc)) return BAD_STACK;
+  r->known &= KEPT_BY_CALLS;
+  for (int i = 0; i < SAVED_REGISTERS; i++) {
+    if (!rule->saved[i]) continue;
+    unsigned reg = saved_registers[i];
+    if (memory_word(c->memory, cfa + (uintptr_t)(rule->saved[i] * WORD), &r->value[reg])) r->known |= 1u << reg;
+    else r->known &= ~(1u << reg);
+  }
+  r->value[REG_SP] = cfa;
+  r->value[REG_PC] = pc;
+  c->returning = true;
+  return STEPPED;
+}
+
+static bool register_value(const struct registers *r, uint64_t reg, uintptr_t *value) {
+  if (reg >= REGISTERS || !(r->known >> reg & 1)) return false;
+  *value = r->value[reg];
+  return true;
+}
+
+static bool recover(struct cursor *c, const struct column *column, unsigned reg, uintptr_t cfa, uintptr_t *value) {
+  *value = cfa;
+  switch (column->place) {
+  case SAME: return reg == REG_SP || (reg != REG_PC && KEPT_BY_CALLS >> reg & 1 && register_value(&c->registers, reg, value));
+  case AT_OFFSET: return memory_word(c->memory, cfa + column->value, value);
+  case IS_OFFSET: return *value = cfa + column->value, true;
+  case IN_REGISTER: return register_value(&c->registers, column->value, value);
+  case AT_EXPRESSION: case IS_EXPRESSION:
+    return expression_evaluate(column, &c->registers, c->memory, value) == EVALUATED &&
+           (column->place == IS_EXPRESSION || memory_word(c->memory, *value, value));
+  default: return false;
+  }
+}
+
+static __attribute__((noinline)) enum step step_complex(struct cursor *c) {
+  struct frame_info info;
+  struct module *m = &modules[c->rule.module];
+  if (!module_verify(m) || !cfi_find(m, c->rule.pc, &info)) return NO_RULE;
+  uintptr_t cfa = 0;
+  if (info.row.cfa.place == IS_EXPRESSION) {
+    enum evaluation result = expression_evaluate(&info.row.cfa, &c->registers, c->memory, &cfa);
+    if (result != EVALUATED) return result == NEEDS_REGISTER ? NO_REGISTER : BAD_STACK;
+  } else {
+    if (!register_value(&c->registers, info.row.cfa_register, &cfa)) return NO_REGISTER;
+    cfa += info.row.cfa.value;
+  }
+  struct registers caller;
+  caller.known = 0;
+  for (unsigned reg = 0; reg < REGISTERS; reg++)
+    if (recover(c, &info.row.columns[reg], reg, cfa, &caller.value[reg])) caller.known |= 1u << reg;
+  if (!(caller.known >> REG_PC & 1) || !(caller.known >> REG_SP & 1))
+    return info.row.columns[REG_PC].place == IN_REGISTER ? NO_REGISTER : BAD_STACK;
+  c->registers = caller;
+  c->returning = !info.signal;
+  return STEPPED;
+}
+
+enum step cursor_step(struct cursor *c) {
+  switch (c->rule.kind) {
+  case RULE_PLAIN: return step_plain(c);
+  case RULE_COMPLEX: return step_complex(c);
+  case RULE_ROOT: return AT_ROOT;
+  default: return NO_RULE;
+  }
+}

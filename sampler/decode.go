@@ -1,0 +1,228 @@
+package sampler
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/wire"
+)
+
+// The numbers of markers and of losses are their places in these lists.
+var (
+	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody}
+	lossNames   = [...]string{
+		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
+		"buffer_full", "unmeasured_threads", "too_many_modules",
+	}
+)
+
+// decoder adds the files of one rank to a profile.
+type decoder struct {
+	profile   *cct.Profile
+	modules   map[cct.Module]int32
+	frames    map[cct.Frame]uint64
+	processes int
+}
+
+func newDecoder(p *cct.Profile) *decoder {
+	p.Nodes, p.Lost = make([]cct.Node, 1), map[string]int64{}
+	return &decoder{profile: p, modules: map[cct.Module]int32{}, frames: map[cct.Frame]uint64{}}
+}
+
+// image is the state of decoding one file: one process from start or exec on.
+type image struct {
+	*decoder
+	header
+	base    int // what turns the file's node numbers into the profile's
+	numbers map[uint64]int32
+	open    map[uint64]*threadDecoder
+	threads []*threadDecoder
+	spare   [][]int32 // slot tables of threads that have ended
+	ending  uint64
+}
+
+// add decodes the records after the header. On damage it keeps what came
+// before, and marks the file's threads as cut.
+func (d *decoder) add(name string, file *wire.File, h header) {
+	im := &image{decoder: d, header: h, base: len(d.profile.Nodes) - 1,
+		numbers: map[uint64]int32{}, open: map[uint64]*threadDecoder{}}
+	var damage error
+	for damage == nil {
+		kind, fields, ok := file.Next()
+		if !ok {
+			damage = file.Err()
+			break
+		}
+		im.ending = 0
+		if !im.record(kind, &fields) || fields.Bad() {
+			damage = wire.ErrCorrupt
+		}
+	}
+	cut := im.cut(name, damage)
+	// The order of creation, which is that of OpenMP's thread numbers. Ids wrap round.
+	slices.SortStableFunc(im.threads, func(a, b *threadDecoder) int { return cmp.Compare(a.tid-h.pid, b.tid-h.pid) })
+	for _, t := range im.threads {
+		t.Process, t.Cut = d.processes, cut
+		d.profile.Threads = append(d.profile.Threads, t.Thread)
+	}
+	d.processes++
+	if damage != nil {
+		d.profile.Warnings = append(d.profile.Warnings, cct.Warning{Code: "truncated",
+			Message: fmt.Sprintf("%s was read only in part, because %v; copy it again if it is a copy", name, damage)})
+	}
+}
+
+// cut says how a process ended, if that leaves doubt that it ran its course.
+func (im *image) cut(name string, damage error) string {
+	switch {
+	case damage != nil:
+		return name + " is damaged"
+	case im.ending == 0:
+		return "it was killed, crashed, could no longer write, or is still running; its last second may be missing"
+	case im.ending == wire.EndQuickExit && !im.forked: // the usual end of a forked child
+		return "it left through _exit or MPI_Abort, not by the usual way out"
+	case im.ending == wire.EndSuspended:
+		return "it could not be measured after it changed its user or namespace"
+	}
+	return ""
+}
+
+func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
+	switch kind {
+	case wire.Module:
+		im.addModule(f)
+	case wire.Nodes:
+		return im.addNodes(f)
+	case wire.Thread:
+		im.addThread(f)
+	case wire.Placement, wire.Entries, wire.ThreadEnd:
+		return im.threadRecord(kind, f)
+	case wire.Losses:
+		name := "other"
+		if cause := f.Number(); cause < uint64(len(lossNames)) {
+			name = lossNames[cause]
+		}
+		im.profile.Lost[name] += int64(f.Below(math.MaxUint32))
+	case wire.End:
+		im.ending = f.Number()
+	}
+	return true
+}
+
+func (im *image) addModule(f *wire.Fields) {
+	number := f.Number()
+	m := cct.Module{Path: f.Text(), BuildID: hex.EncodeToString(f.Bytes()), CodeSum: uint32(f.Number())}
+	index, ok := im.modules[m]
+	if !ok {
+		index = int32(len(im.profile.Modules))
+		im.modules[m] = index
+		im.profile.Modules = append(im.profile.Modules, m)
+	}
+	im.numbers[number] = index
+}
+
+// node turns a node number of the file into one of the profile.
+func (im *image) node(number uint64) (cct.ContextID, bool) {
+	if number == 0 {
+		return 0, true
+	}
+	return cct.ContextID(uint64(im.base) + number), number < uint64(len(im.profile.Nodes)-im.base)
+}
+
+func (im *image) addNodes(f *wire.Fields) bool {
+	p := im.profile
+	for f.More() {
+		back, where, value := f.Number(), f.Number(), f.Number()
+		parent, ok := im.node(uint64(len(p.Nodes)-im.base) - back)
+		if !ok || f.Bad() || im.isSyscall(parent) {
+			return false
+		}
+		node := cct.Node{Parent: parent, Module: cct.Named}
+		switch number := where >> 1; {
+		case number == wire.SyscallModule:
+			node.Address.Value = im.frame(cct.Frame{Kind: cct.Syscall, Name: syscallName(value)})
+		case number == wire.MarkerModule && value < uint64(len(markerNames)):
+			node.Address.Value = im.frame(cct.Frame{Kind: cct.Marker, Name: markerNames[value]})
+		default:
+			if node.Module, ok = im.numbers[number]; !ok {
+				return false
+			}
+			node.Address = cct.Address{Value: value, Return: where&1 != 0}
+		}
+		p.Nodes = append(p.Nodes, node)
+	}
+	return true
+}
+
+func (d *decoder) isSyscall(id cct.ContextID) bool {
+	n := d.profile.Nodes[id]
+	return id != 0 && n.Module == cct.Named && d.profile.Frames[n.Address.Value].Kind == cct.Syscall
+}
+
+func (d *decoder) frame(f cct.Frame) uint64 {
+	index, ok := d.frames[f]
+	if !ok {
+		index = uint64(len(d.profile.Frames))
+		d.frames[f] = index
+		d.profile.Frames = append(d.profile.Frames, f)
+	}
+	return index
+}
+
+func (im *image) addThread(f *wire.Fields) {
+	id := f.Number()
+	t := &threadDecoder{image: im, tid: f.Number()}
+	t.Start = im.epoch + cct.Time(f.Below(math.MaxInt64/4))
+	t.End, t.sampled, t.Main = t.Start, t.Start, f.Number() != 0
+	if last := len(im.spare) - 1; last >= 0 {
+		t.slots, im.spare = im.spare[last], im.spare[:last]
+	}
+	im.open[id] = t
+	im.threads = append(im.threads, t)
+}
+
+func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
+	id := f.Number()
+	t := im.open[id]
+	switch {
+	case t == nil:
+		return false
+	case kind == wire.Entries:
+		return t.entries(f)
+	case kind == wire.Placement:
+		t.Team = f.Number() != 0
+		if mask := f.Bytes(); len(mask) > 0 {
+			t.CPUs = cpuList(mask)
+		}
+	default:
+		im.spare = append(im.spare, t.releaseSlots())
+		delete(im.open, id)
+	}
+	return true
+}
+
+// cpuList writes an affinity mask as taskset does: "0-3,8".
+func cpuList(mask []byte) string {
+	has := func(cpu int) bool { return cpu < 8*len(mask) && mask[cpu/8]>>(cpu%8)&1 != 0 }
+	var parts []string
+	for cpu := 0; cpu < 8*len(mask); cpu++ {
+		if !has(cpu) {
+			continue
+		}
+		part, first := strconv.Itoa(cpu), cpu
+		for has(cpu + 1) {
+			cpu++
+		}
+		if cpu > first {
+			part += "-" + strconv.Itoa(cpu)
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}

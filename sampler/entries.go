@@ -1,0 +1,142 @@
+package sampler
+
+import (
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/wire"
+)
+
+// maxCount bounds the samples or events that one entry may claim.
+const maxCount = 1 << 40
+
+// threadDecoder turns a thread's entries into costs and a trace.
+type threadDecoder struct {
+	cct.Thread
+	image   *image
+	tid     uint64
+	slots   []int32  // by node of the file: one more than its index in Nodes
+	sampled cct.Time // the end of the last running entry
+}
+
+// costs returns the thread's values for a node, one for each metric.
+func (t *threadDecoder) costs(number uint64, node cct.ContextID) []int64 {
+	width := len(t.image.profile.Metrics)
+	if missing := int(number) + 1 - len(t.slots); missing > 0 {
+		t.slots = append(t.slots, make([]int32, missing)...)
+	}
+	if t.slots[number] == 0 {
+		t.Nodes, t.Costs = append(t.Nodes, node), append(t.Costs, make([]int64, width)...)
+		t.slots[number] = int32(len(t.Nodes))
+	}
+	end := int(t.slots[number]) * width
+	return t.Costs[end-width : end]
+}
+
+// releaseSlots returns the slot table, zeroed, for another thread to use.
+func (t *threadDecoder) releaseSlots() []int32 {
+	for _, node := range t.Nodes {
+		t.slots[max(int(node)-t.image.base, 0)] = 0
+	}
+	slots := t.slots
+	t.slots = nil
+	return slots
+}
+
+func readMicroseconds(f *wire.Fields) time.Duration {
+	return time.Duration(f.Below(uint64(maxLifetime/time.Microsecond))) * time.Microsecond
+}
+
+func (t *threadDecoder) entries(f *wire.Fields) bool {
+	period := t.image.period
+	for f.More() {
+		head := f.Number()
+		node, ok := t.image.node(head >> 1)
+		if !ok || f.Bad() || t.End.Sub(t.Start) > maxLifetime {
+			return false
+		}
+		costs := t.costs(head>>1, node)
+		wall, cpu, samples, tag := period, period, uint64(1), uint64(wire.TagRunning)
+		if head&1 != 0 {
+			switch tag = f.Below(uint64(maxLifetime / period)); tag {
+			case wire.TagRunning, wire.TagInKernel:
+				wall, cpu, samples = readMicroseconds(f), readMicroseconds(f), f.Below(maxCount)
+			case wire.TagBlocked:
+				wall, cpu, samples = readMicroseconds(f), 0, f.Below(maxCount)
+			case wire.TagEvent:
+				if !t.event(f, costs) {
+					return false
+				}
+				continue
+			default:
+				samples = tag - wire.TagRepeat + 2
+				wall = time.Duration(samples) * period
+				cpu = wall
+			}
+			if f.Bad() {
+				return false
+			}
+		}
+		costs[cct.Wall] += int64(wall)
+		costs[cct.CPU] += int64(cpu)
+		costs[cct.Samples] += int64(samples)
+		t.End = t.End.Add(wall)
+		if costs[cct.CPU]|costs[cct.Samples] < 0 {
+			costs[cct.CPU], costs[cct.Samples] = 0, 0
+			return false
+		}
+		if tag == wire.TagBlocked {
+			t.extend(node)
+			continue
+		}
+		t.Queued += wall - cpu
+		if samples > 0 && tag != wire.TagInKernel {
+			wall -= max(cpu-period, 0)
+		}
+		t.ran(node, wall, samples > 0)
+	}
+	return true
+}
+
+func (t *threadDecoder) event(f *wire.Fields, costs []int64) bool {
+	metric, count := f.Below(uint64(len(t.image.events))), f.Below(maxCount)
+	if f.Bad() {
+		return false
+	}
+	value := &costs[len(costs)-len(t.image.events)+int(metric)]
+	*value = max(*value, *value+int64(count))
+	return true
+}
+
+// extend makes the trace reach the thread's end, in node.
+func (t *threadDecoder) extend(node cct.ContextID) {
+	if !t.image.profile.Traced {
+		return
+	}
+	last := len(t.Trace) - 1
+	switch {
+	case last >= 0 && t.Trace[last].Context == node:
+		t.Trace[last].End = t.End
+	case last >= 0 && t.Trace[last].End == t.End:
+	default:
+		t.Trace = append(t.Trace, cct.Span{End: t.End, Context: node})
+	}
+}
+
+// ran adds a running entry to the trace. A trace says what each tick saw: a
+// thread that was sampled at one tick, and not at those before it, was blocked
+// at those, however the clocks divide the time. So a sample that follows a
+// block stands for the period before it, or for as long as the thread is known
+// to have been descheduled or in the kernel.
+func (t *threadDecoder) ran(node cct.ContextID, length time.Duration, sampled bool) {
+	if last := len(t.Trace) - 1; sampled && last >= 0 && t.Trace[last].End > t.sampled {
+		start := max(t.End.Add(-max(length, t.image.period)), t.sampled)
+		for last > 0 && t.Trace[last-1].End >= start {
+			last--
+		}
+		t.Trace = t.Trace[:last+1]
+		t.Trace[last].End = start
+	}
+	t.sampled = t.End
+	t.extend(node)
+}

@@ -1,0 +1,118 @@
+package sampler
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
+)
+
+// FolderSuffix ends the name of a measurement folder that the user did not name.
+const FolderSuffix = ".measurement"
+
+const manifestName = "measurement.json"
+
+// manifest marks a folder as taken by one run.
+type manifest struct {
+	Run       string   `json:"run"`
+	Launch    string   `json:"launch,omitempty"` // equal for the ranks that one launcher started
+	Command   []string `json:"command"`
+	Selection string   `json:"ranks,omitempty"`
+}
+
+var errTaken = errors.New("the folder is taken")
+
+func readManifest(folder string) (manifest, error) {
+	var m manifest
+	data, err := os.ReadFile(filepath.Join(folder, manifestName))
+	if err == nil {
+		err = json.Unmarshal(data, &m)
+	}
+	return m, err
+}
+
+// IsMeasurement reports whether path is a folder that `hpcimb run` made.
+func IsMeasurement(path string) bool {
+	m, err := readManifest(path)
+	return err == nil && m.Run != ""
+}
+
+// claimFolder makes the folder of a new run, or joins the one that another rank
+// of the same launch has made. Without a name it takes the first that is free.
+// It returns the folder and the id of the run.
+func claimFolder(folder string, want manifest, rank int) (string, string, error) {
+	want.Run = rand.Text()
+	if folder != "" {
+		run, err := claim(folder, want, rank)
+		if errors.Is(err, errTaken) {
+			err = fmt.Errorf("%s is not empty, and measurements are never overwritten or mixed; "+
+				"remove it, or name another folder with -o", folder)
+		}
+		return folder, run, err
+	}
+	stem := filepath.Base(measuredProgram(want.Command))
+	for n := 1; ; n++ {
+		folder = stem + FolderSuffix
+		if n > 1 {
+			folder = fmt.Sprintf("%s-%d%s", stem, n, FolderSuffix)
+		}
+		if run, err := claim(folder, want, rank); !errors.Is(err, errTaken) {
+			return folder, run, err
+		}
+	}
+}
+
+func claim(folder string, want manifest, rank int) (string, error) {
+	if info, err := os.Stat(folder); err == nil && !info.IsDir() {
+		return "", errTaken
+	}
+	unwritable := func(err error) error {
+		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, rootCause(err))
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return "", unwritable(err)
+	}
+	have, err := readManifest(folder)
+	if err != nil && isEmpty(folder) {
+		err = atomicfile.Write(filepath.Join(folder, manifestName), false, func(w io.Writer) error {
+			return json.NewEncoder(w).Encode(want)
+		})
+		if err == nil {
+			return want.Run, nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return "", unwritable(err)
+		}
+	}
+	if err != nil { // another rank may have come first
+		have, err = readManifest(folder)
+	}
+	if err != nil || want.Launch == "" || have.Launch != want.Launch {
+		return "", errTaken
+	}
+	if _, err := os.Stat(filepath.Join(folder, fmt.Sprintf("rank-%d%s", rank, fileSuffix))); err == nil {
+		return "", errTaken
+	}
+	return have.Run, nil
+}
+
+// isEmpty overlooks hidden files, such as the manifests that other ranks are writing.
+func isEmpty(folder string) bool {
+	entries, err := os.ReadDir(folder)
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") })
+}
+
+func rootCause(err error) error {
+	for inner := errors.Unwrap(err); inner != nil; inner = errors.Unwrap(err) {
+		err = inner
+	}
+	return err
+}

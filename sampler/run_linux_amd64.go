@@ -1,0 +1,166 @@
+package sampler
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// relayed are the signals that people and batch systems send to a job.
+var relayed = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2,
+	unix.SIGALRM, unix.SIGXCPU, unix.SIGABRT}
+
+// Exec replaces this process with the program. It returns only on failure.
+func (s *Session) Exec() error {
+	err := syscall.Exec(s.path, s.command, s.env)
+	if errors.Is(err, unix.ENOEXEC) && isText(s.path) {
+		err = syscall.Exec("/bin/sh", s.throughShell(), s.env)
+	}
+	return startError(s.command[0], err)
+}
+
+// A shell runs a text file that has no #! line as a script, so we do too.
+func (s *Session) throughShell() []string { return append([]string{"sh", s.path}, s.command[1:]...) }
+
+func isText(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 256))
+	return !slices.Contains(head, 0)
+}
+
+// Run runs the program to its end, on this process's standard input and error.
+// Its standard output is ours too, unless output is not nil. Signals sent to
+// this process alone are passed on.
+func (s *Session) Run(output io.Writer) (Exit, error) {
+	runtime.LockOSThread() // Pdeathsig goes by the thread that forks
+	defer runtime.UnlockOSThread()
+	signals := make(chan os.Signal, len(relayed))
+	for _, number := range relayed {
+		if !signal.Ignored(number) { // as under nohup; the program inherits that
+			signal.Notify(signals, number)
+		}
+	}
+	defer signal.Stop(signals)
+
+	if output == nil {
+		output = os.Stdout
+	}
+	start := func(path string, args []string) (*exec.Cmd, error) {
+		cmd := &exec.Cmd{Path: path, Args: args, Env: s.env, Stdin: os.Stdin, Stdout: output, Stderr: os.Stderr,
+			SysProcAttr: &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}}
+		return cmd, cmd.Start()
+	}
+	bystander := newBystander()
+	defer func() { bystander.dismiss() }()
+	cmd, err := start(s.path, s.command)
+	if errors.Is(err, unix.ENOEXEC) && isText(s.path) {
+		cmd, err = start("/bin/sh", s.throughShell())
+	}
+	if err != nil {
+		s.discard()
+		return Exit{}, startError(s.command[0], err)
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			if cmd.ProcessState == nil {
+				return Exit{}, err
+			}
+			return exitOf(cmd.ProcessState), nil
+		case number := <-signals:
+			if bystander.wasHit() {
+				bystander.dismiss()
+				bystander = newBystander()
+			} else {
+				_ = cmd.Process.Signal(number) // it may have just ended
+			}
+		}
+	}
+}
+
+func exitOf(state *os.ProcessState) Exit {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return Exit{128 + int(status.Signal()), status.Signal()}
+	}
+	return Exit{Status: state.ExitCode()}
+}
+
+// Imitate ends this process by the signal that killed the program, without a
+// core dump of its own. It returns if there was none.
+func (e Exit) Imitate() {
+	number, ok := e.Signal.(syscall.Signal)
+	if !ok {
+		return
+	}
+	runtime.LockOSThread()
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	var byDefault [4]uint64 // the kernel's struct sigaction; os/signal would keep Go's handler
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
+	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
+}
+
+// A bystander is an idle process in our process group. A terminal or a batch
+// system signals the whole group, program included, and a second copy of the
+// signal would do harm: mpirun takes it as the order to abort at once. So a
+// signal is passed on only if it left the bystander alive.
+type bystander struct {
+	input io.Closer
+	gone  chan struct{}
+}
+
+// bystanderDelay is how long a signal to the whole job may take to reach everyone.
+const bystanderDelay = 100 * time.Millisecond
+
+func newBystander() bystander {
+	cmd := exec.Command("/bin/sh", "-c", "ulimit -c 0; read line")
+	cmd.Env = []string{}
+	input, err := cmd.StdinPipe()
+	if err != nil || cmd.Start() != nil {
+		return bystander{}
+	}
+	b := bystander{input, make(chan struct{})}
+	go func() {
+		_ = cmd.Wait()
+		close(b.gone)
+	}()
+	return b
+}
+
+func (b bystander) wasHit() bool {
+	select {
+	case <-b.gone:
+		return true
+	case <-time.After(bystanderDelay):
+		return false
+	}
+}
+
+func (b bystander) dismiss() {
+	if b.input != nil {
+		_ = b.input.Close()
+		<-b.gone
+	}
+}
+
+// discard removes what Prepare put into the folder of a program that never
+// started, so that the same command can be tried again.
+func (s *Session) discard() {
+	for _, name := range []string{manifestName, openMPIFile, sharedAgent.fileName(), ""} {
+		_ = os.Remove(s.Folder + "/" + name)
+	}
+}

@@ -1,0 +1,199 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
+)
+
+// Options say how to measure. The zero value gives the defaults.
+type Options struct {
+	// Folder receives the measurement, and must be new or empty. If it is "", a
+	// new one in the current folder is named after the program.
+	Folder string
+	// Rate is in samples a second and thread, and is rounded to a whole number of
+	// kernel ticks. Zero means every tick, at most 250 times a second.
+	Rate float64
+	// NoTraces keeps costs but not their order in time.
+	NoTraces bool
+}
+
+// Bounds of the rate: a sample takes some microseconds, and a chunk is written every second.
+const (
+	leastRate = 1
+	mostRate  = 20000
+)
+
+// Validate reports an option that makes no sense on any machine.
+func (o Options) Validate() error {
+	if o.Rate != 0 && !(o.Rate >= leastRate && o.Rate <= mostRate) {
+		return fmt.Errorf("--rate is %v; give from %d to %d samples a second", o.Rate, leastRate, mostRate)
+	}
+	return nil
+}
+
+// Session is a program that is ready to be measured.
+type Session struct {
+	// Folder is where the measurement goes.
+	Folder string
+	// Launched says that a launcher started this process, as rank Rank.
+	Launched bool
+	Rank     int
+	// Warnings are for the user to read before the program starts.
+	Warnings []string
+
+	path    string
+	command []string
+	env     []string
+}
+
+// Prepare checks a command, builds the agent if it is not cached, and claims a
+// folder. A program that cannot be started gives a [*StartError].
+func Prepare(command []string, o Options) (*Session, error) {
+	if err := errors.Join(checkPlatform(), o.Validate()); err != nil {
+		return nil, err
+	}
+	if len(command) == 0 {
+		return nil, errors.New("there is no command to run")
+	}
+	path, err := findProgram(command[0])
+	if err != nil {
+		return nil, err
+	}
+	launch := findLaunch()
+	s := &Session{Launched: launch.id != "", Rank: launch.rank, path: path, command: command}
+	if err := s.checkCommand(); err != nil {
+		return nil, err
+	}
+	agent, err := sharedAgent.cached()
+	if err != nil {
+		return nil, err
+	}
+	var run string
+	if s.Folder, run, err = claimFolder(o.Folder, manifest{Launch: launch.id, Command: command}, launch.rank); err != nil {
+		return nil, err
+	}
+	folder, err := filepath.Abs(s.Folder)
+	if err != nil {
+		return nil, err
+	}
+	if !s.Launched {
+		agent = shareAgent(agent, folder, isLauncher(path))
+	}
+	s.env = os.Environ()
+	s.setenv("LD_PRELOAD", strings.TrimSuffix(agent+":"+otherPreloads(), ":"))
+	s.setenv("HPCIMB_FOLDER", folder)
+	s.setenv("HPCIMB_RUN", run)
+	s.setenv("HPCIMB_OPTIONS", o.encode())
+	// gcc's AddressSanitizer refuses to start after any other library. Later settings win.
+	s.setenv("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":"))
+	if !s.Launched {
+		return s, s.forwardThroughOpenMPI(folder, agent)
+	}
+	return s, nil
+}
+
+// checkCommand refuses a program that would run unmeasured. Behind a launcher
+// we only guess which word is the program, so there it warns.
+func (s *Session) checkCommand() error {
+	if !isLauncher(s.path) {
+		return checkPreload(s.path)
+	}
+	if program, err := findProgram(measuredProgram(s.command)); err == nil && program != s.path {
+		if err := checkPreload(program); err != nil {
+			s.Warnings = append(s.Warnings, err.Error())
+		}
+	}
+	return nil
+}
+
+func (o Options) encode() string {
+	settings := []string{"traces=1"}
+	if o.NoTraces {
+		settings[0] = "traces=0"
+	}
+	if o.Rate > 0 {
+		settings = append(settings, fmt.Sprintf("period=%d", int64(float64(time.Second)/o.Rate)))
+	}
+	return strings.Join(settings, ",")
+}
+
+func (s *Session) setenv(name, value string) {
+	s.env = slices.DeleteFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	s.env = append(s.env, name+"="+value)
+}
+
+// otherPreloads is the user's LD_PRELOAD, less the agent of an outer `hpcimb run`.
+func otherPreloads() string {
+	libraries := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' })
+	return strings.Join(slices.DeleteFunc(libraries, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), "hpcimb-agent-")
+	}), ":")
+}
+
+// shareAgent copies the agent into the measurement folder, which all hosts must
+// see anyway, if other hosts may need it and may not see the cache.
+func shareAgent(agent, folder string, launching bool) string {
+	home, _ := os.UserHomeDir()
+	atHome := home != "" && strings.HasPrefix(agent, home+"/")
+	if (atHome && !launching) || os.Getenv("HPCIMB_CACHE") != "" || checkLoadable(folder) != nil {
+		return agent
+	}
+	shared := filepath.Join(folder, filepath.Base(agent))
+	data, err := os.ReadFile(agent)
+	if err != nil || writeNew(shared, data) != nil {
+		return agent
+	}
+	return shared
+}
+
+func writeNew(path string, data []byte) error {
+	return atomicfile.Write(path, false, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+const openMPIFile = "openmpi.conf"
+
+// forwardThroughOpenMPI has mpirun pass our variables to other hosts, wherever
+// below us it is started. MPICH and Slurm pass on all variables unasked.
+//
+// Open MPI refuses its list of variables together with the user's own -x flags,
+// but takes -x flags from a file together with either.
+func (s *Session) forwardThroughOpenMPI(folder, agent string) error {
+	const list, files = "OMPI_MCA_mca_base_env_list", "OMPI_MCA_mca_base_envar_file_prefix"
+	names := []string{"LD_PRELOAD", "HPCIMB_FOLDER", "HPCIMB_RUN", "HPCIMB_OPTIONS", "ASAN_OPTIONS"}
+	if theirs := os.Getenv(list); theirs != "" {
+		separator := os.Getenv(list + "_delimiter")
+		if separator == "" {
+			separator = ";"
+		}
+		s.setenv(list, theirs+separator+strings.Join(names, separator))
+		return nil
+	}
+	if strings.ContainsAny(folder, ", :") { // Open MPI would split the path
+		folder = filepath.Dir(agent)
+	}
+	path := filepath.Join(folder, openMPIFile)
+	err := writeNew(path, []byte("-x "+strings.Join(names, "\n-x ")+"\n"))
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	s.setenv(files, strings.TrimPrefix(os.Getenv(files)+","+path, ","))
+	return nil
+}
+
+// Exit is how a program ended.
+type Exit struct {
+	Status int       // as a shell reports it
+	Signal os.Signal // what killed it, or nil
+}
