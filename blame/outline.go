@@ -89,7 +89,9 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		at, above := places[parent], o.of[parent]
 		at.descent = rules.descend(at.descent, f)
 		if parent == 0 {
-			at.threaded = !isProgramStart(f)
+			if at.threaded = !isProgramStart(f); !at.threaded && isUnnamed(f) {
+				at.library = "libc" // _start, in a stripped program
+			}
 		}
 		switch {
 		case f.Kind == cct.Statement || f.Name == cct.NotSampled || f.Name == cct.OmittedCalls:

@@ -78,5 +78,5 @@ const (
 	UnknownCode  = "[unknown code]"          // code outside any binary, as from a JIT compiler
 	NotSampled   = "[not sampled]"           // CPU time that no sample describes
 	NotObserved  = "[blocked, not observed]" // a block too short for its stack to be seen
-	RegionBody   = "[parallel region]"       // in profiles only: joins an OpenMP body to its opener
+	RegionBody   = "[parallel region]"       // in profiles only: the next node is the entry of an OpenMP body
 )

@@ -37,6 +37,7 @@ type place struct {
 	context  cct.ContextID // the innermost frame of that
 	leaf     metrics.Key   // for a sample taken here, once resolved
 	resolved bool
+	region   bool // an OpenMP region is opened here
 }
 
 type marked struct {
@@ -102,6 +103,9 @@ func (n *namer) extend(from place, p *cct.Profile, node cct.Node) place {
 	} else {
 		location = n.symbolizer.Resolve(p.Modules[node.Module], node.Address)
 	}
+	if from.region { // the address of the body, which is as good as called from here
+		return place{location: &cct.Location{Position: from.location.Position, Callee: &location.Frames[0]}, context: from.context}
+	}
 	if callee := from.location.Callee; callee != nil && !answers(location, *callee) {
 		from = n.enterCallee(from)
 	}
@@ -135,9 +139,9 @@ func (n *namer) enterCallee(from place) place {
 func (n *namer) enterRegion(from place) place {
 	callee := from.location.Callee
 	if callee != nil && !strings.Contains(callee.Name, "GOMP_") && !strings.Contains(callee.Name, "__kmpc_") {
-		return n.enterCallee(from)
+		from = n.enterCallee(from)
 	}
-	return place{location: &cct.Location{Position: from.location.Position}, context: from.context}
+	return place{location: &cct.Location{Position: from.location.Position}, context: from.context, region: true}
 }
 
 // key returns the context and state of a sample taken at a place.

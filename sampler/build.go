@@ -22,7 +22,7 @@ var agentSources embed.FS
 
 // The observer has no thread-local storage, so no stack protector; and no call
 // may slip into libc, or be bound lazily inside the handler.
-var agentFlags = []string{"-std=gnu11", "-O2", "-g", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-builtin",
+var agentFlags = []string{"-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-builtin",
 	"-fasynchronous-unwind-tables", "-fcf-protection=none", "-U_FORTIFY_SOURCE", "-D_GNU_SOURCE"}
 
 // artifact is one of the forms in which the agent is built.

@@ -159,7 +159,8 @@ static void settle(struct ledger *l, nanos wall, nanos cpu) {
   }
 }
 
-bool ledger_update(struct thread *t, bool settling, bool *eventful) {
+bool ledger_update(struct thread *t, enum update update, bool *eventful) {
+  bool settling = update != ROUTINE;
   struct ledger *l = &t->ledger;
   if (!l->open) open_ledger(t);
   nanos now = clock_now();
@@ -179,7 +180,7 @@ bool ledger_update(struct thread *t, bool settling, bool *eventful) {
   if (t->state != THREAD_LIVE) return true; // it has just ended, at an earlier time than `now`
   *eventful |= drain(t);
   if (l->wall > now) return true;
-  *eventful |= look(t, now, cpu);
+  if (update != SETTLE_UNSEEN) *eventful |= look(t, now, cpu);
   if (settling) settle(l, now, cpu);
   return true;
 }

@@ -27,10 +27,15 @@ struct thread;
 
 void ledgers_reset(void);
 
-// ledger_update takes in the thread's samples and looks whether it is blocked. With `settle` it
-// accounts for all time up to now. It sets *eventful if the thread has blocked, and returns false
-// if the thread is gone.
-bool ledger_update(struct thread *t, bool settle, bool *eventful);
+enum update {
+  ROUTINE,
+  SETTLE,        // account for all time up to now
+  SETTLE_UNSEEN, // the same for a thread that is blocked only because it waits for the observer
+};
+
+// ledger_update takes in the thread's samples and looks whether it is blocked. It sets *eventful
+// if the thread has blocked, and returns false if the thread is gone.
+bool ledger_update(struct thread *t, enum update update, bool *eventful);
 
 // ledger_write hands what has been accounted for to the output.
 void ledger_write(struct thread *t);

@@ -32,6 +32,7 @@ static _Atomic uint32_t tid;    // the kernel clears it when the thread is gone
 static _Atomic uint32_t order;  // what the observer should do
 static _Atomic uint32_t obeyed; // counts the orders carried out, and starts
 static _Atomic uint32_t bell;
+static _Atomic long commander; // the thread that gave the order
 static _Atomic bool dozing, finished;
 
 static void ring(void) {
@@ -66,7 +67,7 @@ static struct round visit_threads(bool settle, bool write) {
     struct thread *t = threads[i];
     int state = t ? t->state : THREAD_FREE;
     round.live += state == THREAD_STARTING;
-    if (state == THREAD_LIVE && ledger_update(t, settle, &round.eventful)) {
+    if (state == THREAD_LIVE && ledger_update(t, !settle ? ROUTINE : t->tid == commander ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
       round.live++;
       if (write) ledger_write(t);
     } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
@@ -183,7 +184,6 @@ void observer_wake(void) {
 // command gives an order. If another thread's is in force, it waits for that one to be withdrawn,
 // which after an exit or a successful exec is never: the process ends first.
 static bool command(enum ending ending) {
-  static _Atomic long commander;
   long me = SYS(SYS_gettid);
   for (nanos end = clock_now() + PATIENCE; !finished && clock_now() < end;) {
     uint32_t before = obeyed, running = ORDER_RUN;

@@ -44,6 +44,11 @@ static void enter_opener(struct walk *w, const struct region *region) {
 static void cross(struct walk *w, uintptr_t sp, bool may_join) {
   uintptr_t size = w->cursor.registers.value[REG_SP] - sp, region;
   if (w->link - sp < size && memory_word(w->cursor.memory, w->link, &region) && thread_owns_region(region)) {
+    // The body itself is named, since a tail call can have taken it off the stack.
+    uintptr_t body = (uintptr_t)((const struct region *)region)->body;
+    unsigned module = module_find_seen(body);
+    if (module || (module = module_find(body))) add(w, make_frame(module, body - modules[module].bias, false));
+    else add(w, marker_frame(MARK_UNKNOWN_CODE));
     add(w, marker_frame(MARK_REGION));
     enter_opener(w, (const struct region *)region);
   } else if (w->thread->origin - sp < size && may_join && thread_in_region(w->thread)) {
