@@ -21,11 +21,18 @@ var blockingCalls = map[uint64]string{
 	449: "futex_waitv",
 }
 
+// readPipe is the frame value of read(2) on a pipe, which may be a wait for
+// another process where a read from a file is not.
+const readPipe = 1<<16 | 1
+
 // syscallName names a frame whose value is one more than the number of a system
-// call, or zero for a thread that the kernel holds outside any.
+// call, or readPipe, or zero for a thread that the kernel holds outside any.
 func syscallName(value uint64) string {
-	if value == 0 {
+	switch value {
+	case 0:
 		return "[page fault or stop]"
+	case readPipe:
+		return "[read pipe]"
 	}
 	if name, ok := blockingCalls[value-1]; ok {
 		return "[" + name + "]"
