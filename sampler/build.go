@@ -17,7 +17,7 @@ import (
 	"strings"
 )
 
-//go:embed agent/*.c agent/*.h agent/*.inc
+//go:embed agent/*.c agent/*.h agent/*.inc agent/*.ld
 var agentSources embed.FS
 
 // The observer has no thread-local storage, so no stack protector; and no call

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"runtime"
+	"time"
 )
 
 func checkPlatform() error {
@@ -14,6 +15,10 @@ func checkPlatform() error {
 		"measure there, and read the results here", runtime.GOOS, runtime.GOARCH)
 }
 
+// Tick is zero on this platform.
+func Tick() time.Duration { return 0 }
+
+func probe(event) error                        { return checkPlatform() }
 func forbidsExecution(string) bool             { return false }
 func isPrivate(string) bool                    { return false }
 func lockFolder(string) func()                 { return func() {} }

@@ -2,7 +2,6 @@ package sampler
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,32 +12,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 )
-
-// Options say how to measure. The zero value gives the defaults.
-type Options struct {
-	// Folder receives the measurement, and must be new or empty. If it is "", a
-	// new one in the current folder is named after the program.
-	Folder string
-	// Rate is in samples a second and thread, and is rounded to a whole number of
-	// kernel ticks. Zero means every tick, at most 250 times a second.
-	Rate float64
-	// NoTraces keeps costs but not their order in time.
-	NoTraces bool
-}
-
-// Bounds of the rate: a sample takes some microseconds, and a chunk is written every second.
-const (
-	leastRate = 1
-	mostRate  = 20000
-)
-
-// Validate reports an option that makes no sense on any machine.
-func (o Options) Validate() error {
-	if o.Rate != 0 && !(o.Rate >= leastRate && o.Rate <= mostRate) {
-		return fmt.Errorf("--rate is %v; give from %d to %d samples a second", o.Rate, leastRate, mostRate)
-	}
-	return nil
-}
 
 // Session is a program that is ready to be measured.
 type Session struct {
@@ -73,12 +46,16 @@ func Prepare(command []string, o Options) (*Session, error) {
 	if err := s.checkCommand(); err != nil {
 		return nil, err
 	}
+	options, err := o.encode()
+	if err != nil {
+		return nil, err
+	}
 	agent, err := sharedAgent.cached()
 	if err != nil {
 		return nil, err
 	}
 	var run string
-	if s.Folder, run, err = claimFolder(o.Folder, manifest{Launch: launch.id, Command: command}, launch.rank); err != nil {
+	if s.Folder, run, err = claimFolder(o.Folder, manifest{Launch: launch.id, Command: command, Selection: o.Ranks}, launch.rank); err != nil {
 		return nil, err
 	}
 	folder, err := filepath.Abs(s.Folder)
@@ -92,7 +69,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 	s.setenv("LD_PRELOAD", strings.TrimSuffix(agent+":"+otherPreloads(), ":"))
 	s.setenv("HPCIMB_FOLDER", folder)
 	s.setenv("HPCIMB_RUN", run)
-	s.setenv("HPCIMB_OPTIONS", o.encode())
+	s.setenv("HPCIMB_OPTIONS", options+o.encodeWindow(time.Now()))
 	// gcc's AddressSanitizer refuses to start after any other library. Later settings win.
 	s.setenv("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":"))
 	if !s.Launched {
@@ -113,17 +90,6 @@ func (s *Session) checkCommand() error {
 		}
 	}
 	return nil
-}
-
-func (o Options) encode() string {
-	settings := []string{"traces=1"}
-	if o.NoTraces {
-		settings[0] = "traces=0"
-	}
-	if o.Rate > 0 {
-		settings = append(settings, fmt.Sprintf("period=%d", int64(float64(time.Second)/o.Rate)))
-	}
-	return strings.Join(settings, ",")
 }
 
 func (s *Session) setenv(name, value string) {

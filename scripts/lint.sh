@@ -38,9 +38,9 @@ golangci() {
 	"$tools/golangci-lint" run --allow-serial-runners
 }
 
-# agent COMPILER checks the agent, in the dialect in which it is built.
+# agent COMPILER FORM checks the agent, in the dialect in which it is built.
 agent() {
-	each -path './sampler/agent/*.c' ! -path '*/testdata/*' -- "$1" -std=gnu11 -D_GNU_SOURCE "${strict[@]}"
+	each -path './sampler/agent/*.c' ! -path '*/testdata/*' -- "$1" -std=gnu11 -D_GNU_SOURCE "$2" "${strict[@]}"
 }
 
 # programs checks the C and C++ programs that the tests and the demo measure.
@@ -80,8 +80,10 @@ check gofmt formatted
 check "go vet" go vet ./...
 check golangci-lint golangci
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
-check "agent with gcc" agent gcc
-check "agent with clang" agent clang
+for form in -DHPCIMB_SHARED -DHPCIMB_STATIC; do
+	check "agent with gcc $form" agent gcc "$form"
+	check "agent with clang $form" agent clang "$form"
+done
 check "test programs" programs
 check "build for macOS" env GOOS=darwin go build ./...
 check "build for Windows" env GOOS=windows go build ./...

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -125,44 +123,4 @@ func writeOutput(path string, fill func(io.Writer) error) error {
 		return fmt.Errorf("%s holds measured data, and is not overwritten; name another file with -o", path)
 	}
 	return atomicfile.Write(path, true, fill)
-}
-
-// percent is a flag that holds a fraction, written as "0.5%" or "0.5".
-type percent float64
-
-func (p *percent) Type() string   { return "P%" }
-func (p *percent) String() string { return strconv.FormatFloat(float64(*p)*100, 'g', 6, 64) + "%" }
-
-func (p *percent) Set(text string) error {
-	value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
-	if err != nil || !(value >= 0 && value <= 100) {
-		return fmt.Errorf("write a percentage from 0 to 100, as in 2.5%%")
-	}
-	*p = percent(value / 100)
-	return nil
-}
-
-// choice is a flag that takes one of a few words.
-type choice struct {
-	value string
-	words []string
-}
-
-// addChoice adds such a flag, whose default is the first word.
-func addChoice(cmd *cobra.Command, name, usage string, words ...string) *string {
-	c := &choice{words[0], words}
-	cmd.Flags().Var(c, name, usage+": "+strings.Join(words, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-	return &c.value
-}
-
-func (c *choice) Type() string   { return "WORD" }
-func (c *choice) String() string { return c.value }
-
-func (c *choice) Set(word string) error {
-	if !slices.Contains(c.words, word) {
-		return fmt.Errorf("choose one of %s", strings.Join(c.words, ", "))
-	}
-	c.value = word
-	return nil
 }

@@ -41,6 +41,10 @@ func runCommand() *cobra.Command {
 	flags.StringVarP(&options.Folder, "output", "o", "", "a new or empty `folder` for the measurement (default PROGRAM.measurement)")
 	flags.Float64Var(&options.Rate, "rate", 0, "samples a second for each thread, in `Hz` (default the kernel's tick, at most 250)")
 	flags.BoolVar(&options.NoTraces, "no-traces", false, "keep costs but not their order in time")
+	flags.StringArrayVar(&options.Events, "event", nil, "also sample the perf event `NAME[@PERIOD]`: page-faults, context-switches, cycles,\ninstructions, cache-misses, or a raw code such as r01c2; may be repeated")
+	flags.Var((*duration)(&options.Delay), "delay", "start measuring after this time, as in 30s or 5m")
+	flags.Var((*duration)(&options.Duration), "duration", "stop measuring after this much more; the program goes on")
+	flags.StringVar(&options.Ranks, "ranks", "", "measure only this `list` of ranks, as in 0-3,8 or 0-1023:16")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }

@@ -38,12 +38,22 @@ enum loss {
   LOSS_RING_FULL,
   LOSS_THREAD,
   LOSS_MODULE,
+  LOSS_EVENT_SOURCE,
+  LOSS_EVENT_BURST,
   LOSSES,
   LOSS_NONE = LOSSES,
 };
 
 // How a process image ended. docs/formats.md fixes the numbers.
 enum ending { END_EXIT = 1, END_EXEC, END_QUICK_EXIT, END_WINDOW, END_SUSPENDED };
+
+// A perf event that sends signals. Several can add to one metric.
+struct source {
+  uint32_t type;
+  uint64_t config, period;
+  int metric; // an index into the event names, or CLOCK_SOURCE
+};
+enum { MAX_EVENTS = 8, MAX_SOURCES = MAX_EVENTS + 2, MAX_EVENT_NAME = 32, CLOCK_SOURCE = -1 };
 
 // What `hpcimb run` asked for, and facts about the process. Written before any thread is measured.
 struct settings {
@@ -52,7 +62,12 @@ struct settings {
   char job[96];
   int rank, ranks; // -1 and 0 without a launcher
   nanos period, tick;
+  nanos begin, end; // of the window to measure, by the monotonic clock
   bool traces;
+  unsigned event_count, source_count;
+  char event_names[MAX_EVENTS][MAX_EVENT_NAME];
+  struct source sources[MAX_SOURCES];
+  int switch_metric; // the event that counts context switches, or -1
   long pid;
   bool forked; // this image is a copy made by fork
   uint64_t stderr_device, stderr_inode;

@@ -101,7 +101,22 @@ void entries_blocked(struct entries *e, node at, nanos wall, unsigned observatio
   e->blocked.samples += observations;
 }
 
+static void end_event(struct entries *e) {
+  if (!e->event.count) return;
+  if (e->size + LONGEST_ENTRY > sizeof e->bytes) write_bytes(e);
+  put(e, e->event.at << 1 | 1), put(e, TAG_EVENT), put(e, (uint64_t)e->event.metric), put(e, e->event.count);
+  e->event.count = 0;
+}
+
+void entries_event(struct entries *e, node at, int metric, uint64_t count) {
+  if (!count) return;
+  if (e->event.at != at || e->event.metric != metric) end_event(e);
+  e->event.at = at, e->event.metric = metric, e->event.count += count;
+  output_note_sample();
+}
+
 void entries_write(struct entries *e) {
+  end_event(e);
   end_block(e);
   encode_totals(e);
   write_bytes(e);

@@ -20,6 +20,11 @@ struct entries {
   unsigned size, total_count;
   nanos wall_owed, cpu_owed; // what rounding has left out so far
   struct total blocked;      // grows while the thread stays in one place
+  struct {
+    node at;
+    int metric;
+    uint64_t count;
+  } event; // likewise
   uint8_t bytes[ENTRY_BYTES];
   struct total totals[TOTAL_SLOTS]; // without traces only
 };
@@ -27,6 +32,8 @@ struct entries {
 void entries_reset(struct entries *e, uint32_t thread);
 void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum running kind);
 void entries_blocked(struct entries *e, node at, nanos wall, unsigned observations);
+
+void entries_event(struct entries *e, node at, int metric, uint64_t count);
 
 // entries_write hands them to the output.
 void entries_write(struct entries *e);

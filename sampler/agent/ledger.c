@@ -45,18 +45,40 @@ static void read_queue_time(struct thread *t) {
   l->run_delay = fields[1], l->slices = fields[2];
 }
 
+static void charge_switches(struct ledger *l, const uint64_t *switches) {
+  node places[] = {l->blocked ? l->blocked : tree_child(0, marker_frame(MARK_NOT_OBSERVED)), l->running};
+  for (size_t i = 0; i < COUNT(places); i++)
+    if (switches[i] > l->switches[i]) entries_event(&l->entries, places[i], settings.switch_metric, switches[i] - l->switches[i]), l->switches[i] = switches[i];
+}
+
+static void read_switches(const struct thread *t, uint64_t *switches) {
+  static const char *const labels[] = {"\nvoluntary_ctxt_switches:\t", "\nnonvoluntary_ctxt_switches:\t"};
+  static char text[8192];
+  int fd = 0;
+  switches[0] = switches[1] = 0;
+  if (read_task_file(t, &fd, "/status", text, sizeof text))
+    for (const char *p = text, *value; *p; p++)
+      for (size_t i = 0; i < COUNT(labels); i++)
+        if ((value = text_after(p, labels[i]))) switches[i] = text_number(&value);
+  if (fd) SYS(SYS_close, fd - 1);
+}
+
 static void open_ledger(struct thread *t) {
   struct ledger *l = &t->ledger;
   zero_bytes(l, offsetof(struct ledger, path));
   l->open = true;
   l->wall = t->start_wall, l->cpu = t->start_cpu, l->seen_cpu = -1;
+  if (l->wall < settings.begin) { // it is older than the window
+    l->wall = clock_now(), l->cpu = t->state == THREAD_ENDED ? t->end_cpu : clock_read(clock_of_thread(t->tid));
+    if (settings.switch_metric >= 0) read_switches(t, l->switches);
+  }
   entries_reset(&l->entries, next_id++);
   unsigned module = t->routine ? module_find(t->routine) : 0;
   // A thread too brief for any sample was at least inside its start routine.
   if (module) l->running = tree_child(0, make_frame(module, t->routine - modules[module].bias, false));
   l->running = tree_child(l->running, marker_frame(MARK_NOT_SAMPLED));
   output_begin(RECORD_THREAD);
-  output_number(l->entries.thread), output_number((uint64_t)t->tid), output_number((uint64_t)t->start_wall);
+  output_number(l->entries.thread), output_number((uint64_t)t->tid), output_number((uint64_t)l->wall);
   output_number(!t->routine);
   output_end();
 }
@@ -92,6 +114,10 @@ static bool drain(struct thread *t) {
     nanos wall = (nanos)*ring_word(ring, at++), cpu = (nanos)*ring_word(ring, at++);
     unsigned depth = header.kept;
     for (; depth < header.kept + header.added; depth++) l->path[depth] = tree_child(depth ? l->path[depth - 1] : 0, *ring_word(ring, at++));
+    if (header.event) {
+      entries_event(&l->entries, depth ? l->path[depth - 1] : 0, header.event - 1, (uint64_t)wall);
+      continue;
+    }
     if (header.loss != LOSS_NONE) count_loss(header.loss);
     if (header.slept && !slept) read_queue_time(t);
     slept |= header.slept;
@@ -99,6 +125,16 @@ static bool drain(struct thread *t) {
   }
   atomic_store_explicit(&ring->read, at, memory_order_release);
   return slept;
+}
+
+// Whoever reads from a pipe waits for another process, not for a device.
+enum { FROM_PIPE = 1 << 16 };
+
+static bool is_pipe(uint64_t fd) {
+  char buffer[48], target[8] = {0};
+  struct line path = LINE(buffer);
+  line_add(&path, "/proc/self/fd/"), line_add_number(&path, (uint32_t)fd);
+  return SYS(SYS_readlinkat, AT_FDCWD, buffer, target, sizeof target - 1) > 0 && text_after(target, "pipe:");
 }
 
 // locate returns where the thread is blocked, or 0 if it is not, or has run since its clock read cpu.
@@ -112,6 +148,8 @@ static node locate(struct thread *t, nanos cpu) {
   bool in_call = text[0] != '-';
   const char *p = text + !in_call;
   uint64_t number = text_number(&p);
+  const char *arguments = p + (*p == ' ');
+  uint64_t call = !in_call ? 0 : (number + 1) | (number == SYS_read && is_pipe(text_number(&arguments)) ? FROM_PIPE : 0);
   struct registers registers = {.known = 1u << REG_SP | 1u << REG_PC};
   while (*p == ' ') p++, registers.value[REG_SP] = registers.value[REG_PC], registers.value[REG_PC] = text_number(&p);
   if (!registers.value[REG_PC]) return 0;
@@ -122,7 +160,7 @@ static node locate(struct thread *t, nanos cpu) {
   if (stack.loss != LOSS_NONE) count_loss(stack.loss);
   node at = 0;
   for (unsigned i = stack.depth; i-- > 0;) at = tree_child(at, stack.frames[i]);
-  return tree_child(at, make_frame(MODULE_SYSCALL, in_call ? number + 1 : 0, false));
+  return tree_child(at, make_frame(MODULE_SYSCALL, call, false));
 }
 
 // look charges the time off the CPU so far to where the thread is blocked, if it is.
@@ -162,15 +200,16 @@ static void settle(struct ledger *l, nanos wall, nanos cpu) {
 bool ledger_update(struct thread *t, enum update update, bool *eventful) {
   bool settling = update != ROUTINE;
   struct ledger *l = &t->ledger;
-  if (!l->open) open_ledger(t);
   nanos now = clock_now();
+  if (now < settings.begin) return clock_read(clock_of_thread(t->tid)) >= 0;
+  if (!l->open) open_ledger(t), now = clock_now();
   bool sampled = t->ring.written != t->ring.read;
   if (sampled && !settling) {
     // A thread that was sampled a moment ago and has not been sleeping needs no closer look.
     bool slept = drain(t);
     *eventful |= slept;
     l->still_since = l->next_look = 0;
-    if (!slept && now - l->wall < settings.period && !l->blocked) return true;
+    if (!slept && now - l->wall < settings.period && !l->blocked && settings.switch_metric < 0) return true;
   } else if (now < l->next_look && !settling && l->in_region == thread_in_region(t)) {
     return true;
   }
@@ -180,7 +219,12 @@ bool ledger_update(struct thread *t, enum update update, bool *eventful) {
   if (t->state != THREAD_LIVE) return true; // it has just ended, at an earlier time than `now`
   *eventful |= drain(t);
   if (l->wall > now) return true;
+  bool ran = cpu != l->seen_cpu;
   if (update != SETTLE_UNSEEN) *eventful |= look(t, now, cpu);
+  if (ran && settings.switch_metric >= 0) {
+    uint64_t switches[2];
+    read_switches(t, switches), charge_switches(l, switches);
+  }
   if (settling) settle(l, now, cpu);
   return true;
 }
@@ -200,15 +244,18 @@ static void write_placement(struct thread *t, bool alive) {
 
 void ledger_write(struct thread *t) {
   struct ledger *l = &t->ledger;
+  if (!l->open) return;
   if (!l->next_look || !l->affinity_sum || l->in_team != t->in_team) write_placement(t, true);
   entries_write(&l->entries);
 }
 
 void ledger_close(struct thread *t) {
   struct ledger *l = &t->ledger;
+  if (!l->open && (t->state == THREAD_ENDED ? t->end_wall : 0) < settings.begin) return;
   if (!l->open) open_ledger(t);
   drain(t);
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
+  if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   write_placement(t, false);
   entries_write(&l->entries);
   output_begin(RECORD_THREAD_END);

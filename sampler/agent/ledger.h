@@ -17,6 +17,7 @@ struct ledger {
   nanos queued;    // time spent waiting for a CPU, not yet accounted for
   nanos unobserved; // time blocked since it was last seen so
   uint64_t run_delay, slices; // from schedstat
+  uint64_t switches[2];       // voluntary and involuntary
   node running, blocked;      // where it was last seen in each state, or 0
   uint32_t affinity_sum;
   node path[MAX_DEPTH]; // the nodes of its last sample, outermost first

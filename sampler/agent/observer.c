@@ -17,6 +17,7 @@
 // While no thread has blocked lately, the observer wakes this seldom: each time costs a busy core
 // some microseconds. A thread that finds it has blocked wakes it.
 #define DOZE (20 * MILLISECOND)
+#define SHORTEST_NAP MILLISECOND
 #define ALERT_FOR (500 * MILLISECOND)
 #define FIRST_WRITE (100 * MILLISECOND) // the interval doubles from here
 #define WRITE_EVERY SECOND
@@ -31,11 +32,14 @@ static _Alignas(16) char observer_stack[OBSERVER_STACK];
 static _Atomic uint32_t tid;    // the kernel clears it when the thread is gone
 static _Atomic uint32_t order;  // what the observer should do
 static _Atomic uint32_t obeyed; // counts the orders carried out, and starts
+static long owner;              // the process that has it: not the child of a fork
 static _Atomic uint32_t bell;
 static _Atomic long commander; // the thread that gave the order
 static _Atomic bool dozing, finished;
 
-static void ring(void) {
+bool observer_running(void) { return tid && !finished && owner == settings.pid; }
+
+void observer_ring(void) {
   bell++;
   futex_wake(&bell);
 }
@@ -67,10 +71,13 @@ static struct round visit_threads(bool settle, bool write) {
     struct thread *t = threads[i];
     int state = t ? t->state : THREAD_FREE;
     round.live += state == THREAD_STARTING;
+    if (state == THREAD_LIVE && settle) sources_close(t); // no signal may be on its way into exec
+    else if (state == THREAD_LIVE) sources_tend(t);
     if (state == THREAD_LIVE && ledger_update(t, !settle ? ROUTINE : t->tid == commander ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
       round.live++;
       if (write) ledger_write(t);
     } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
+      sources_close(t);
       ledger_close(t);
       if (t->state != THREAD_ENDED) timer_stop(t); // it left by a raw system call
       t->state = THREAD_FREE;
@@ -114,25 +121,31 @@ static bool obey(uint32_t ending) {
 
 static void observe(void) {
   close_inherited();
+  for (unsigned i = 0; i < thread_count; i++)
+    if (threads[i] && threads[i]->state == THREAD_LIVE) sources_tend(threads[i]);
   acknowledge();
   SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
   nanos write_interval = FIRST_WRITE, next_write = clock_now() + write_interval, alert_until = next_write;
-  while (!output_failed()) {
+  for (bool hurry = false; !output_failed();) {
     uint32_t heard = bell;
-    dozing = clock_now() >= alert_until;
-    if (order == ORDER_RUN) futex_wait(&bell, heard, jittered(dozing ? DOZE : MIN(settings.period, DOZE)));
+    nanos now = clock_now(), edge = now < settings.begin ? settings.begin : settings.end;
+    dozing = now >= alert_until;
+    nanos interval = jittered(dozing ? DOZE : MAX(MIN(settings.period, DOZE), SHORTEST_NAP));
+    if (order == ORDER_RUN && !hurry) futex_wait(&bell, heard, MAX(MIN(interval, edge - now), 0));
     dozing = false;
     uint32_t ending = order;
     if (ending != ORDER_RUN) {
       if (obey(ending)) continue;
       return;
     }
-    nanos now = clock_now();
-    bool write = now >= next_write;
-    struct round round = visit_threads(false, write);
+    now = clock_now();
+    bool write = now >= next_write, over = now >= settings.end;
+    heard = bell;
+    struct round round = visit_threads(over, write || over);
+    hurry = heard != bell;
     if (round.eventful) alert_until = now + ALERT_FOR;
-    if (!round.live) { // we must not be what keeps the process alive
-      output_flush(END_EXIT);
+    if (over || !round.live) { // we must not be what keeps the process alive
+      output_flush(over ? END_WINDOW : END_EXIT);
       break;
     }
     if (!write) continue;
@@ -156,9 +169,10 @@ static void await(uint32_t before) {
 void observer_start_again(void) {
   uint32_t before = obeyed;
   for (unsigned i = 0; i < thread_count; i++)
-    if (threads[i]) ledger_forget_descriptors(&threads[i]->ledger);
+    if (threads[i]) ledger_forget_descriptors(&threads[i]->ledger), sources_forget(threads[i]);
   uint64_t mask = block_signals();
   order = ORDER_RUN;
+  owner = settings.pid;
   long result = clone_bare(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
                            observer_stack + sizeof observer_stack, (void *)&tid, observe);
   if (result > 0) await(before);
@@ -178,7 +192,7 @@ void observer_start_anew(void) {
 }
 
 void observer_wake(void) {
-  if (dozing && atomic_exchange(&dozing, false)) ring();
+  if (dozing && atomic_exchange(&dozing, false)) observer_ring();
 }
 
 // command gives an order. If another thread's is in force, it waits for that one to be withdrawn,
@@ -189,7 +203,7 @@ static bool command(enum ending ending) {
     uint32_t before = obeyed, running = ORDER_RUN;
     if (atomic_compare_exchange_strong(&order, &running, ending)) {
       commander = me;
-      ring();
+      observer_ring();
       await(before);
       return obeyed != before && !finished;
     }
@@ -204,7 +218,7 @@ void observer_pause(enum ending ending) { command(ending); }
 void observer_resume(void) {
   uint32_t before = obeyed, paused = END_EXEC;
   if (!atomic_compare_exchange_strong(&order, &paused, ORDER_RUN)) return;
-  ring();
+  observer_ring();
   await(before);
 }
 

@@ -8,6 +8,10 @@ void observer_start_anew(void);
 // observer_wake ends the observer's doze, if it is dozing. It is safe in the handler.
 void observer_wake(void);
 
+// observer_ring has the observer make a round now.
+void observer_ring(void);
+bool observer_running(void);
+
 // observer_pause has all that is measured written out, with the given ending, and then nothing
 // more until observer_resume.
 void observer_pause(enum ending ending);

@@ -185,7 +185,7 @@ void output_module(unsigned number) {
 }
 
 void output_flush(enum ending ending) {
-  if (!out.written && !out.sampled && clock_now() - out.started < TOO_BRIEF) return;
+  if (!out.written && !out.sampled && clock_now() < MAX(out.started, settings.begin) + TOO_BRIEF) return;
   for (int cause = 0; cause < LOSSES; cause++) {
     uint64_t count = losses[cause];
     if (count == out.losses[cause]) continue;

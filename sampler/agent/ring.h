@@ -12,11 +12,12 @@ struct ring {
 };
 
 // A sample is this header, the wall clock, the thread's CPU clock, and the frames that differ
-// from those of the sample before, outermost first.
+// from those of the sample before, outermost first. That of an event has its count for both clocks.
 union sample_header {
   struct {
     uint16_t kept, added; // numbers of frames
     uint8_t loss;
+    uint8_t event;  // 0 for a sample of time, else one more than the event's number
     bool slept;     // the thread has blocked since the sample before
     bool in_kernel; // the sample was taken as a system call returned
   };

@@ -10,7 +10,9 @@
 
 // due picks, for a rate below the kernel's, the same ticks in all threads and processes of a host.
 static bool due(const struct thread *t, nanos wall, nanos cpu) {
-  if (settings.period <= settings.tick) return true;
+  // The perf clock does not see into the kernel; the tick then marks the ends of long system calls.
+  if (settings.period < settings.tick) return cpu - t->last_cpu > settings.period * 3 / 2;
+  if (settings.period == settings.tick) return true;
   if (cpu - t->last_cpu > settings.period * 3 / 2 && wall - t->last_wall < (cpu - t->last_cpu) + settings.tick) return true;
   nanos shifted = wall + settings.tick / 8; // ticks fall on the grid, and clocks are a little off
   return shifted % settings.period < settings.tick && wall - t->last_wall > settings.period / 2;
@@ -45,18 +47,24 @@ static bool push(struct thread *t, union sample_header header, nanos wall, nanos
   return true;
 }
 
-void sample_take(struct thread *t, const void *ucontext) {
-  nanos wall = clock_now(), cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-  if (!due(t, wall, cpu)) return;
+void sample_take(struct thread *t, const void *ucontext, const struct source *source) {
+  nanos wall = clock_now(), cpu;
+  if (wall < settings.begin) return;
   struct registers registers;
   registers_of_signal(&registers, ucontext);
   union sample_header header = {.word = 0};
-  header.in_kernel = left_kernel(&registers);
-  header.slept = (wall - t->last_wall) - (cpu - t->last_cpu) > NOTABLE_ABSENCE && has_slept(t);
-  t->last_wall = wall, t->last_cpu = cpu;
-
+  if (source && source->metric != CLOCK_SOURCE) {
+    header.event = (uint8_t)(source->metric + 1);
+    wall = cpu = (nanos)source->period;
+  } else {
+    cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (!source && !due(t, wall, cpu)) return;
+    header.in_kernel = left_kernel(&registers);
+    header.slept = (wall - t->last_wall) - (cpu - t->last_cpu) > NOTABLE_ABSENCE && has_slept(t);
+    t->last_wall = wall, t->last_cpu = cpu;
+  }
   struct memory memory = {.page = NO_PAGE};
   stack_collect(&t->stacks[!t->previous], t, &registers, &memory, &t->cache);
   if (!push(t, header, wall, cpu)) count_loss(LOSS_RING_FULL);
-  if (header.slept) observer_wake();
+  if (header.slept || t->ring.written - t->ring.read > RING_WORDS / 8) observer_wake();
 }

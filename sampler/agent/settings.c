@@ -1,5 +1,7 @@
 // What `hpcimb run` and the launcher say through the environment.
 #include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "bare.h"
@@ -75,17 +77,70 @@ static void read_rank(void) {
     if (variable(batch[i])) copy_variable(settings.job, sizeof settings.job, batch[i]);
 }
 
-bool settings_read(void) {
-  copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
-  if (settings.folder[0] != '/' || is_launcher()) return false;
-  copy_variable(settings.run, sizeof settings.run, "HPCIMB_RUN");
-  read_rank();
+// selected looks for the rank in a list of the form "FIRST-LAST:STEP+FIRST-LAST:STEP".
+static bool selected(const char *list) {
+  if (!list || settings.rank < 0) return true;
+  for (uint64_t rank = (uint64_t)settings.rank;; list++) {
+    uint64_t first = text_number(&list), last = (list += *list == '-', text_number(&list)), step = (list += *list == ':', text_number(&list));
+    if (rank >= first && rank <= last && step && (rank - first) % step == 0) return true;
+    if (*list != '+') return false;
+  }
+}
 
+static void add_source(uint64_t type, uint64_t config, uint64_t period, int metric) {
+  if (settings.source_count < MAX_SOURCES) settings.sources[settings.source_count++] = (struct source){(uint32_t)type, config, period, metric};
+}
+
+// read_events reads a list of the form "NAME:TYPE:CONFIG:PERIOD+NAME:TYPE:CONFIG:PERIOD".
+static void read_events(const char *list) {
+  settings.switch_metric = -1;
+  for (; list && settings.event_count < MAX_EVENTS; list = *list == '+' ? list + 1 : NULL) {
+    int metric = (int)settings.event_count++;
+    for (size_t i = 0; *list && *list != ':'; list++)
+      if (i + 1 < MAX_EVENT_NAME) settings.event_names[metric][i++] = *list;
+    uint64_t field[3];
+    for (size_t i = 0; i < COUNT(field); i++) list += *list == ':', field[i] = text_number(&list);
+    bool software = field[0] == PERF_TYPE_SOFTWARE;
+    if (software && field[1] == PERF_COUNT_SW_CONTEXT_SWITCHES) {
+      settings.switch_metric = metric; // a signal would wake the thread, so the observer counts these
+    } else if (software && field[1] == PERF_COUNT_SW_PAGE_FAULTS) {
+      // That event comes before the fault is served, and its signal could restart the fault for ever.
+      add_source(field[0], PERF_COUNT_SW_PAGE_FAULTS_MIN, field[2], metric);
+      add_source(field[0], PERF_COUNT_SW_PAGE_FAULTS_MAJ, field[2], metric);
+    } else {
+      add_source(field[0], field[1], field[2], metric);
+    }
+  }
+}
+
+static void read_period(void) {
   struct timespec resolution = {0, 0};
   SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
   settings.tick = resolution.tv_nsec > 0 ? resolution.tv_nsec : 4 * MILLISECOND;
   nanos wanted = number(option("period"), 4 * MILLISECOND);
-  settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
+  if (number(option("fast"), 0)) add_source(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)(settings.period = wanted), CLOCK_SOURCE);
+  else settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
+}
+
+// read_window takes its times by the real-time clock, which all hosts share.
+static bool read_window(void) {
+  nanos now = clock_now(), offset = clock_read(CLOCK_REALTIME) - now;
+  settings.begin = number(option("begin"), offset) - offset;
+  settings.end = option("end") ? number(option("end"), 0) - offset : INT64_MAX;
+  return now < settings.end;
+}
+
+bool settings_read(void) {
+  copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
+  if (settings.folder[0] != '/' || is_launcher()) return false;
+#ifdef HPCIMB_STATIC
+  if (getauxval(AT_BASE)) return false; // linked dynamically after all, so the preloaded agent measures it
+#endif
+  copy_variable(settings.run, sizeof settings.run, "HPCIMB_RUN");
+  read_rank();
+  if (!selected(option("ranks")) || !read_window()) return false;
+  read_period();
+  read_events(option("events"));
   settings.traces = number(option("traces"), 1);
 
   struct stat status = {0};

@@ -45,13 +45,19 @@ static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void 
   }
 }
 
-static void take_sample(void *thread, void *ucontext) { sample_take(thread, ucontext); }
+static void take_sample(void *signal, void *ucontext) {
+  const siginfo_t *info = signal;
+  const struct source *source = info->si_code == SI_TIMER ? NULL : sources_find(self, info->si_fd);
+  if (source || info->si_code == SI_TIMER) sample_take(self, ucontext, source);
+}
 
 // This may run on a small stack of the program's, so it moves to the agent's own at once.
 static void on_signal(int number, siginfo_t *info, void *ucontext) {
   struct thread *t = self;
-  if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &sampling_signal) pass_on(number, info, ucontext);
-  else if (t) call_on_stack(t, ucontext, take_sample, t->handler_stack + sizeof t->handler_stack);
+  bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampling_signal;
+  bool from_source = number == RESERVED_SIGNAL && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
+  if (!from_timer && !from_source) pass_on(number, info, ucontext);
+  else if (t) call_on_stack(info, ucontext, take_sample, t->handler_stack + sizeof t->handler_stack);
 }
 
 // Nothing interrupts the handler, so nothing can jump out of it or cancel its thread.
@@ -125,7 +131,8 @@ void signals_yield(void) {
 }
 
 void signals_start(void) {
-  if (exchange_action(SIGPROF, NULL).handler == (void *)SIG_DFL) {
+  // Perf sources need a signal that is queued, or two that came together would count as one.
+  if (!settings.source_count && exchange_action(SIGPROF, NULL).handler == (void *)SIG_DFL) {
     exchange_action(SIGPROF, &sampling_action);
     sampling_signal = SIGPROF;
   } else {

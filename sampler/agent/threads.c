@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "bare.h"
 #include "observer.h"
@@ -40,7 +41,8 @@ static struct thread *claim(void) {
   t->timer = -1;
   while (!atomic_compare_exchange_weak(&thread_count, &count, count + 1))
     if (count == MAX_THREADS) return SYS(SYS_munmap, t, sizeof *t), NULL;
-  return threads[count] = t;
+  threads[count] = t;
+  return t;
 }
 
 static void go_live(struct thread *t) {
@@ -52,6 +54,7 @@ static void go_live(struct thread *t) {
   t->ring.read = t->ring.written = 0;
   t->state = THREAD_LIVE;
   timer_start(t);
+  sources_await(t);
 }
 
 static void begin(struct thread *t, uintptr_t origin) {
@@ -72,6 +75,11 @@ static void end(void *record) {
   altstack_remove(t);
   t->end_wall = clock_now();
   t->end_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  if (settings.switch_metric >= 0) {
+    struct rusage usage = {0};
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    t->end_switches[0] = (uint64_t)usage.ru_nvcsw, t->end_switches[1] = (uint64_t)usage.ru_nivcsw;
+  }
   t->state = THREAD_ENDED;
   if (++endings % ENDINGS_PER_WAKE == 0) observer_wake();
 }
@@ -89,6 +97,7 @@ void threads_restart(void) {
     if (!t) continue;
     t->timer = -1;
     t->ledger.open = false;
+    sources_forget(t);
     if (t != self) t->state = THREAD_FREE;
   }
   if (!self) return;

@@ -2,6 +2,7 @@
 #pragma once
 #include <signal.h>
 
+#include "events.h"
 #include "ledger.h"
 #include "ring.h"
 #include "stack.h"
@@ -39,6 +40,8 @@ struct thread {
   const struct region *volatile last_region; // the last that it joined, and that one's serial
   volatile uint32_t last_serial;
   volatile bool in_team;
+  uint64_t end_switches[2]; // voluntary and involuntary
+  struct sources sources;
 
   // The thread's own.
   int timer; // -1 if none; guarded by the lock of signals.c
@@ -86,5 +89,6 @@ static inline bool is_agent_code(const struct module *m, uintptr_t pc) {
 #endif
 }
 
-// sample_take records the interrupted context. It is called by the handler only.
-void sample_take(struct thread *t, const void *ucontext);
+// sample_take records the interrupted context, for a perf source or else for the timer. It is
+// called by the handler only.
+void sample_take(struct thread *t, const void *ucontext, const struct source *source);

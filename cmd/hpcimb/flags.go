@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// percent is a flag that holds a fraction, written as "0.5%" or "0.5".
+type percent float64
+
+func (p *percent) Type() string   { return "P%" }
+func (p *percent) String() string { return strconv.FormatFloat(float64(*p)*100, 'g', 6, 64) + "%" }
+
+func (p *percent) Set(text string) error {
+	value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
+	if err != nil || !(value >= 0 && value <= 100) {
+		return fmt.Errorf("write a percentage from 0 to 100, as in 2.5%%")
+	}
+	*p = percent(value / 100)
+	return nil
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value string
+	words []string
+}
+
+// addChoice adds such a flag, whose default is the first word.
+func addChoice(cmd *cobra.Command, name, usage string, words ...string) *string {
+	c := &choice{words[0], words}
+	cmd.Flags().Var(c, name, usage+": "+strings.Join(words, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+	return &c.value
+}
+
+func (c *choice) Type() string   { return "WORD" }
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Set(word string) error {
+	if !slices.Contains(c.words, word) {
+		return fmt.Errorf("choose one of %s", strings.Join(c.words, ", "))
+	}
+	c.value = word
+	return nil
+}
+
+// duration is a flag that holds a time, written as "1m30s" or as a number of seconds.
+type duration time.Duration
+
+func (d *duration) Type() string { return "TIME" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil {
+		value, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || value < 0 {
+		return errors.New("write a time such as 2.5, 500ms, 30s or 5m")
+	}
+	*d = duration(value)
+	return nil
+}

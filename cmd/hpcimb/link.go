@@ -1,0 +1,39 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+func linkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "link -- COMPILER...",
+		Short: "Put the agent into a static program",
+		Long: "Run a link command with the agent added, so that `hpcimb run` can measure a static program.\n" +
+			"Without `hpcimb run` the agent does nothing. Commands that only compile are run as they are.",
+		Example: "  hpcimb link -- cc -static -O2 -g app.c -o app\n  make CC='hpcimb link -- cc' LDFLAGS=-static",
+		RunE: func(_ *cobra.Command, command []string) error {
+			if len(command) == 0 {
+				return usageErrorf("there is no command to run; write `hpcimb link -- cc -static app.o -o app`")
+			}
+			words, err := sampler.LinkCommand(command)
+			if err != nil {
+				return err
+			}
+			compiler := exec.Command(words[0], words[1:]...)
+			compiler.Stdin, compiler.Stdout, compiler.Stderr = os.Stdin, os.Stdout, os.Stderr
+			err = compiler.Run()
+			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {
+				return statusError{status: exit.ExitCode()}
+			}
+			return err
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}

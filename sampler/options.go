@@ -1,0 +1,121 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Options say how to measure. The zero value gives the defaults.
+type Options struct {
+	// Folder receives the measurement, and must be new or empty. If it is "", a
+	// new one in the current folder is named after the program.
+	Folder string
+	// Rate is in samples a second and thread. Zero means every kernel tick, at most
+	// 250 times a second. A lower rate than the kernel's is rounded to whole ticks,
+	// and a higher one needs perf events.
+	Rate float64
+	// NoTraces keeps costs but not their order in time.
+	NoTraces bool
+	// Events are perf events, each NAME or NAME@PERIOD, that become metrics.
+	Events []string
+	// Delay is the time from the start to the first sample, and Duration, unless
+	// zero, that from then to the last.
+	Delay, Duration time.Duration
+	// Ranks, unless "", lists the ranks to measure, as in "0-3,8,16-63:4".
+	Ranks string
+}
+
+// Bounds of the rate: a sample takes some microseconds, and a chunk is written every second.
+const (
+	leastRate = 1
+	mostRate  = 20000
+)
+
+// Validate reports an option that makes no sense on any machine.
+func (o Options) Validate() error {
+	if o.Rate != 0 && !(o.Rate >= leastRate && o.Rate <= mostRate) {
+		return fmt.Errorf("--rate is %v; give from %d to %d samples a second", o.Rate, leastRate, mostRate)
+	}
+	if o.Delay < 0 || o.Duration < 0 || o.Delay > maxLifetime || o.Duration > maxLifetime {
+		return errors.New("--delay and --duration take a time from zero to a year, as in 30s or 5m")
+	}
+	if _, err := encodeRanks(o.Ranks); err != nil {
+		return err
+	}
+	_, err := parseEvents(o.Events)
+	return err
+}
+
+// encodeRanks rewrites a list of ranks for the agent: every item as FIRST-LAST:STEP.
+func encodeRanks(list string) (string, error) {
+	if list == "" {
+		return "", nil
+	}
+	pattern := regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?$`)
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		match := pattern.FindStringSubmatch(strings.TrimSpace(item))
+		numbers := []int{0, -1, 1}
+		for i := 1; i < len(match) && match[i] != ""; i++ {
+			numbers[i-1], _ = strconv.Atoi(match[i])
+			if i == 1 {
+				numbers[1] = numbers[0]
+			}
+		}
+		if numbers[1] < numbers[0] || numbers[2] == 0 {
+			return "", fmt.Errorf("--ranks has %q; write numbers and ranges, as in 0-3,8 or 0-1023:16 for every 16th", item)
+		}
+		items = append(items, fmt.Sprintf("%d-%d:%d", numbers[0], numbers[1], numbers[2]))
+	}
+	return strings.Join(items, "+"), nil
+}
+
+// encode returns the value of HPCIMB_OPTIONS for valid options, less the window,
+// after checking that this machine can do what they ask.
+func (o Options) encode() (string, error) {
+	settings := []string{"traces=1"}
+	if o.NoTraces {
+		settings[0] = "traces=0"
+	}
+	if o.Rate > 0 {
+		period := time.Duration(float64(time.Second) / o.Rate)
+		settings = append(settings, fmt.Sprintf("period=%d", period))
+		if tick := Tick(); period < tick-tick/16 {
+			if err := probe(clockEvent); err != nil {
+				return "", fmt.Errorf("--rate %v is above this kernel's tick of %.0f Hz, so it needs perf events, and %w; or lower the rate",
+					o.Rate, 1/tick.Seconds(), err)
+			}
+			settings = append(settings, "fast=1")
+		}
+	}
+	if ranks, _ := encodeRanks(o.Ranks); ranks != "" {
+		settings = append(settings, "ranks="+ranks)
+	}
+	events, _ := parseEvents(o.Events)
+	var items []string
+	for _, e := range events {
+		if err := e.check(); err != nil {
+			return "", err
+		}
+		items = append(items, fmt.Sprintf("%s:%d:%d:%d", e.name, e.kind, e.config, e.period))
+	}
+	if len(items) > 0 {
+		settings = append(settings, "events="+strings.Join(items, "+"))
+	}
+	return strings.Join(settings, ","), nil
+}
+
+// encodeWindow returns the rest of HPCIMB_OPTIONS, for a program that starts at the given time.
+func (o Options) encodeWindow(start time.Time) (text string) {
+	if o.Delay > 0 {
+		text += fmt.Sprintf(",begin=%d", start.Add(o.Delay).UnixNano())
+	}
+	if o.Duration > 0 {
+		text += fmt.Sprintf(",end=%d", start.Add(o.Delay+o.Duration).UnixNano())
+	}
+	return text
+}
