@@ -62,6 +62,9 @@ type Frame struct {
 	Call   Position // the line of the caller that made this call
 }
 
+// valid reports whether f may stand below the root.
+func (f Frame) valid() bool { return f.Kind != Root && f.Kind < kinds && f.Name != "" }
+
 // Compare orders frames by all their fields, Name first.
 func (f Frame) Compare(g Frame) int {
 	if c := cmp.Compare(f.Name, g.Name); c != 0 {

@@ -63,6 +63,11 @@ func (p *Profile) Validate() error {
 	if p.Rank < 0 || p.Period <= 0 || len(p.Nodes) == 0 {
 		return fmt.Errorf("rank %d, a period of %v and %d nodes make no profile", p.Rank, p.Period, len(p.Nodes))
 	}
+	for i, f := range p.Frames {
+		if !f.valid() {
+			return fmt.Errorf("frame %d is invalid (%v %q)", i, f.Kind, f.Name)
+		}
+	}
 	for id := 1; id < len(p.Nodes); id++ {
 		if err := p.validateNode(id); err != nil {
 			return fmt.Errorf("node %d %w", id, err)

@@ -98,7 +98,7 @@ func (t *Tree) Validate() error {
 		if t.Parent(id) >= id {
 			return fmt.Errorf("context %d precedes its parent", id)
 		}
-		if f := t.Frame(id); f.Kind == Root || f.Kind >= kinds || f.Name == "" {
+		if f := t.Frame(id); !f.valid() {
 			return fmt.Errorf("context %d has an invalid frame (%v %q)", id, f.Kind, f.Name)
 		}
 		if above := t.Frame(t.Parent(id)).Kind; above == Statement || above == Syscall {

@@ -134,7 +134,7 @@ func trimWaits(members []*thread, lifetime time.Duration) {
 	for _, t := range members {
 		excess += time.Duration(t.row.Total(cct.Wall))
 	}
-	for _, t := range slices.SortedStableFunc(slices.Values(members), func(a, b *thread) int { return cmp.Compare(a.Start, b.Start) }) {
+	for _, t := range slices.SortedStableFunc(slices.Values(members), byStart) {
 		idle := time.Duration(t.row.Total(cct.Wall)) - t.busy
 		if excess <= 0 || idle <= 0 {
 			continue

@@ -144,6 +144,7 @@ func cutReason(threads []*thread) string {
 // store sets one worker's values aside, and counts them towards the filter.
 func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace []cct.Span) (stored, error) {
 	row := members[0].row
+	row.Values = slices.Clip(row.Values) // what follows them may be another thread's
 	busiest := members[0]
 	for i, t := range members {
 		if i > 0 {

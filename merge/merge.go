@@ -62,13 +62,16 @@ type Options struct {
 // Merge combines the sources, which must be different ranks of one run. The
 // caller must close the result.
 func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
+	return mergeWith(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory})
+}
+
+func mergeWith(ctx context.Context, sources []Source, o Options, scratch *scratch) (*Result, error) {
 	if len(sources) == 0 || o.Symbolizer == nil || o.Classifier == nil {
 		return nil, errors.New("a merge needs at least one source, a symbolizer and a classifier")
 	}
 	if o.Jobs <= 0 {
 		o.Jobs = runtime.GOMAXPROCS(0)
 	}
-	scratch := &scratch{folder: o.Scratch}
 	parts := make([]*part, min(o.Jobs, len(sources)))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64

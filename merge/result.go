@@ -150,5 +150,5 @@ func (r *Result) Trace(worker, block int) ([]cct.Span, error) {
 	return spans, err
 }
 
-// Close frees the scratch space. Row and Trace fail afterwards.
+// Close frees the scratch space. Row and Trace must not be called afterwards.
 func (r *Result) Close() error { return r.scratch.close() }

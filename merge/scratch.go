@@ -20,6 +20,7 @@ type extent struct {
 // scratch keeps encoded rows and traces until the tree is final.
 type scratch struct {
 	folder string
+	limit  int // of what is held in memory
 	mu     sync.Mutex
 	held   int
 	file   *os.File
@@ -44,7 +45,7 @@ func (s *scratch) put(data []byte) (extent, error) {
 func (s *scratch) reserve(size int) (extent, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.held+size <= inMemory {
+	if s.held+size <= s.limit {
 		s.held += size
 		return extent{}, nil
 	}

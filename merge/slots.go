@@ -21,6 +21,9 @@ const (
 	moment = 0.02
 	// momentSamples is the least that counts as more than a moment.
 	momentSamples = 3
+	// handover is the share of its life that a pool's busiest thread may lose in
+	// taking turns with its parent.
+	handover = 0.1
 )
 
 type thread struct {
@@ -28,13 +31,14 @@ type thread struct {
 	order   int
 	row     metrics.Row
 	busy    time.Duration
+	idle    time.Duration
 	helping bool
+	barrier bool      // it was seen at a pthread barrier
+	hottest string    // the function that it works in most
 	routine cct.Frame // what it was started with
 	sibling bool      // another thread that computes has the same routine
 	spells  []spell   // when it was busy
 }
-
-type spell struct{ start, end cct.Time }
 
 // isBusy reports whether a thread in a state needs a slot. One that waits for a
 // lock would be computing if it could.
@@ -50,20 +54,24 @@ func (t *thread) describe(tree *cct.Tree) {
 		t.helping = t.helping || key.State == cct.Helping && !t.Main
 		// Whoever waits at a barrier is expected to have a share of the work.
 		if key.State == cct.WaitTeam && !t.Main && !t.Team {
-			t.Team = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool { return f.Name == "pthread_barrier_wait" })
+			t.barrier = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool { return f.Name == "pthread_barrier_wait" })
+			t.Team = t.barrier
 		}
 		if isBusy(key.State) {
 			t.busy += time.Duration(wall)
+		} else if key.State.Idle() {
+			t.idle += time.Duration(wall)
 		}
 		if key.State == cct.Working && wall > most && tree.Frame(key.Context).Name != cct.NotSampled {
 			most, hottest = wall, key.Context
 		}
 	}
 	for _, f := range tree.Path(hottest) {
-		if f.Kind == cct.Function && !strings.Contains(f.Module, "/libc.") && !strings.Contains(f.Module, "/libpthread") &&
-			!strings.Contains(f.Module, "/libstdc++") && !t.Main {
+		if f.Kind != cct.Function || startsThreads(f.Module) {
+			continue
+		}
+		if t.hottest = f.Name; t.routine == (cct.Frame{}) && !t.Main {
 			t.routine = f
-			break
 		}
 	}
 	at := t.Start
@@ -77,11 +85,21 @@ func (t *thread) describe(tree *cct.Tree) {
 	}
 }
 
+// startsThreads reports whether a module is one whose frames lie above a thread's routine.
+func startsThreads(module string) bool {
+	return slices.ContainsFunc([]string{"/libc.", "/libc-", "/libpthread", "/libstdc++"},
+		func(library string) bool { return strings.Contains(module, library) })
+}
+
+func (t *thread) age() time.Duration { return t.End.Sub(t.Start) }
+
 func (t *thread) life() []spell { return []spell{{t.Start, t.End}} }
 
 func (t *thread) computes() bool {
-	return !t.helping && (t.Team || t.sibling || t.busy > 0 && float64(t.busy) >= moment*float64(t.End.Sub(t.Start)))
+	return !t.helping && (t.Team || t.sibling || t.busy > 0 && float64(t.busy) >= moment*float64(t.age()))
 }
+
+func byStart(a, b *thread) int { return cmp.Compare(a.Start, b.Start) }
 
 func lifetime(threads []*thread) (start, end cct.Time) {
 	for i, t := range threads {
@@ -93,67 +111,50 @@ func lifetime(threads []*thread) (start, end cct.Time) {
 	return start, end
 }
 
-// depths returns, for each k, the time for which more than k spells overlap.
-func depths(threads []*thread, spells func(*thread) []spell) []time.Duration {
-	var starts, ends []cct.Time
-	for _, t := range threads {
-		for _, s := range spells(t) {
-			starts, ends = append(starts, s.start), append(ends, s.end)
-		}
-	}
-	slices.Sort(starts)
-	slices.Sort(ends)
-	var times []time.Duration
-	var at cct.Time
-	for depth := 0; len(ends) > 0; {
-		next, change := ends[0], -1
-		if len(starts) > 0 && starts[0] <= next {
-			next, change, starts = starts[0], 1, starts[1:]
-		} else {
-			ends = ends[1:]
-		}
-		if depth > len(times) {
-			times = append(times, 0)
-		}
-		if depth > 0 {
-			times[depth-1] += next.Sub(at)
-		}
-		at, depth = next, depth+change
-	}
-	for k := len(times) - 1; k > 0; k-- {
-		times[k-1] += times[k]
-	}
-	return times
-}
-
-// atOnce returns the most spells that overlap for a share of the time that any
-// lasts, and for at least the given time.
-func atOnce(threads []*thread, spells func(*thread) []spell, share float64, least time.Duration) int {
-	times := depths(threads, spells)
-	k := 0
-	for k < len(times) && times[k] >= least && float64(times[k]) >= share*float64(times[0]) {
-		k++
-	}
-	return k
-}
-
 func those(threads []*thread, keep func(*thread) bool) []*thread {
 	return slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return !keep(t) })
 }
 
 // guessSpells stands in for a trace: a thread is taken to be busy all its life,
-// except a first thread whose work fits into the time when it was alone.
+// unless its work fits into the time when it was alone, or it is a first thread
+// that takes turns with a pool.
 func guessSpells(threads []*thread) {
-	children := those(threads, func(t *thread) bool { return !t.Main })
-	var accompanied time.Duration
-	if times := depths(children, (*thread).life); len(times) > 0 {
-		accompanied = times[0]
+	accompanied := crowded(threads)
+	busiest, hottest := map[int]*thread{}, map[string]bool{}
+	for _, t := range threads {
+		if !t.Main {
+			if hottest[t.hottest] = true; busiest[t.Process] == nil || t.busy > busiest[t.Process].busy {
+				busiest[t.Process] = t
+			}
+		}
 	}
 	for _, t := range threads {
-		life := t.End.Sub(t.Start)
-		if !t.Main || len(children) == 0 || float64(t.busy-(life-accompanied)) > moment*float64(life) {
-			t.spells = t.life()
+		beside := t.busy - (t.age() - overlap(t.life(), accompanied))
+		if !t.sibling && float64(beside) < moment*float64(t.age()) {
+			continue
 		}
+		// Other code, for just as long as even the busiest of the pool rests.
+		if b := busiest[t.Process]; t.Main && b != nil && !hottest[t.hottest] {
+			if spare := float64(b.age()-b.busy-beside) / float64(b.age()); spare > -moment && spare < handover {
+				continue
+			}
+		}
+		t.spells = t.life()
+	}
+}
+
+// joinLatecomers adds to a barrier's team the threads that work for much of its
+// life and never wait: whoever always comes last is never seen at the barrier.
+func joinLatecomers(threads []*thread) {
+	longest := map[int]time.Duration{}
+	for _, t := range threads {
+		if t.barrier {
+			longest[t.Process] = max(longest[t.Process], t.age())
+		}
+	}
+	for _, t := range threads {
+		life := longest[t.Process]
+		t.Team = t.Team || t.busy >= life/2 && float64(t.idle) < moment*float64(life)
 	}
 }
 
@@ -174,7 +175,9 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 	for _, t := range threads {
 		t.sibling = t.routine != cct.Frame{} && users[t.routine] > 1
 	}
+	joinLatecomers(threads)
 	computing := those(threads, (*thread).computes)
+	slices.SortStableFunc(computing, byStart)
 	if !p.Traced {
 		guessSpells(computing)
 	}
@@ -184,6 +187,9 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 	}
 	// First threads choose last: they take what their children leave.
 	for _, main := range []bool{false, true} {
+		for i := range slots {
+			slots[i].rewind()
+		}
 		for _, t := range computing {
 			if t.Main == main {
 				slots = seat(slots, t, p.Period)
@@ -207,81 +213,4 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 		}
 	}
 	return members, helpers
-}
-
-type slot struct {
-	members []*thread
-	latest  []cct.Time // the latest end among the members up to each
-}
-
-// owner orders slots by their first thread that has a fair part of their work.
-func (s slot) owner() int {
-	var most time.Duration
-	for _, t := range s.members {
-		most = max(most, t.busy)
-	}
-	first := -1
-	for _, t := range s.members {
-		if t.busy >= most/4 && (first < 0 || t.order < first) {
-			first = t.order
-		}
-	}
-	return first
-}
-
-// clash returns for how long t and the slot's members are both alive, and both busy.
-func (s slot) clash(t *thread) (alive, busy time.Duration) {
-	for i := len(s.members) - 1; i >= 0 && s.latest[i] > t.Start; i-- {
-		alive += overlap(s.members[i].life(), t.life())
-		busy += overlap(s.members[i].spells, t.spells)
-	}
-	return alive, busy
-}
-
-func overlap(a, b []spell) (total time.Duration) {
-	if len(a) > len(b) {
-		a, b = b, a
-	}
-	if len(a) > 0 {
-		first, _ := slices.BinarySearchFunc(b, a[0].start, func(s spell, at cct.Time) int { return cmp.Compare(s.end, at) })
-		b = b[first:]
-	}
-	for len(a) > 0 && len(b) > 0 {
-		total += max(min(a[0].end, b[0].end).Sub(max(a[0].start, b[0].start)), 0)
-		if a[0].end < b[0].end {
-			a = a[1:]
-		} else {
-			b = b[1:]
-		}
-	}
-	return total
-}
-
-// seat puts t into the first slot that is vacant in its lifetime, or else into
-// the one where it is least in the way.
-func seat(slots []slot, t *thread, period time.Duration) []slot {
-	best, least := 0, time.Duration(-1)
-	for i, s := range slots {
-		alive, busy := s.clash(t)
-		if alive <= min(t.End.Sub(t.Start)/10, period) {
-			best, least = i, 0
-			break
-		}
-		if least < 0 || busy < least-momentSamples*period {
-			best, least = i, busy
-		}
-	}
-	// Threads that compute in changing pairs do not fit into as few slots as compute at once.
-	if least > t.busy/4+momentSamples*period {
-		if start, end := lifetime(slots[best].members); float64(least) > moment*float64(end.Sub(start)) {
-			best, slots = len(slots), append(slots, slot{})
-		}
-	}
-	s := &slots[best]
-	latest := t.End
-	if len(s.latest) > 0 {
-		latest = max(latest, s.latest[len(s.latest)-1])
-	}
-	s.members, s.latest = append(s.members, t), append(s.latest, latest)
-	return slots
 }

@@ -14,7 +14,18 @@ type Inclusive struct {
 
 // NewInclusive returns an empty accumulator of width values for each context.
 // The tree may grow while it is in use.
-func NewInclusive(tree *cct.Tree, width int) *Inclusive { return &Inclusive{tree: tree, width: width} }
+func NewInclusive(tree *cct.Tree, width int) *Inclusive {
+	s := &Inclusive{tree: tree, width: width}
+	s.grow()
+	return s
+}
+
+func (s *Inclusive) grow() {
+	if missing := s.tree.Len() - len(s.seen); missing > 0 {
+		s.seen = append(s.seen, make([]bool, missing)...)
+		s.values = append(s.values, make([]int64, missing*s.width)...)
+	}
+}
 
 // Reset forgets all costs.
 func (s *Inclusive) Reset() {
@@ -23,14 +34,12 @@ func (s *Inclusive) Reset() {
 		clear(s.At(id))
 	}
 	s.touched = s.touched[:0]
+	s.grow()
 }
 
 // Touch returns the values of a context, for the caller to add exclusive costs to.
 func (s *Inclusive) Touch(id cct.ContextID) []int64 {
-	if missing := s.tree.Len() - len(s.seen); missing > 0 {
-		s.seen = append(s.seen, make([]bool, missing)...)
-		s.values = append(s.values, make([]int64, missing*s.width)...)
-	}
+	s.grow()
 	s.touch(id)
 	return s.At(id)
 }
@@ -69,7 +78,8 @@ func (s *Inclusive) Propagate() {
 	}
 }
 
-// At returns the values of a context, once anything has been touched.
+// At returns the values of a context that the tree had at the last Reset or
+// Touch. They are zero if it is untouched.
 func (s *Inclusive) At(id cct.ContextID) []int64 {
 	return s.values[int(id)*s.width : (int(id)+1)*s.width]
 }

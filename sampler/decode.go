@@ -18,7 +18,7 @@ var (
 	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody}
 	lossNames   = [...]string{
 		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
-		"buffer_full", "unmeasured_threads", "too_many_modules",
+		"buffer_full", "unmeasured_threads", "too_many_modules", "unmeasured_events", "event_bursts",
 	}
 )
 
@@ -58,6 +58,9 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 		if !ok {
 			damage = file.Err()
 			break
+		}
+		if kind < wire.Process || kind > wire.End {
+			continue // from a later release
 		}
 		im.ending = 0
 		if !im.record(kind, &fields) || fields.Bad() {
@@ -118,6 +121,9 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 func (im *image) addModule(f *wire.Fields) {
 	number := f.Number()
 	m := cct.Module{Path: f.Text(), BuildID: hex.EncodeToString(f.Bytes()), CodeSum: uint32(f.Number())}
+	if f.Bad() {
+		return
+	}
 	index, ok := im.modules[m]
 	if !ok {
 		index = int32(len(im.profile.Modules))
@@ -147,8 +153,8 @@ func (im *image) addNodes(f *wire.Fields) bool {
 		switch number := where >> 1; {
 		case number == wire.SyscallModule:
 			node.Address.Value = im.frame(cct.Frame{Kind: cct.Syscall, Name: syscallName(value)})
-		case number == wire.MarkerModule && value < uint64(len(markerNames)):
-			node.Address.Value = im.frame(cct.Frame{Kind: cct.Marker, Name: markerNames[value]})
+		case number == wire.MarkerModule:
+			node.Address.Value = im.frame(cct.Frame{Kind: cct.Marker, Name: markerName(value)})
 		default:
 			if node.Module, ok = im.numbers[number]; !ok {
 				return false
@@ -158,6 +164,13 @@ func (im *image) addNodes(f *wire.Fields) bool {
 		p.Nodes = append(p.Nodes, node)
 	}
 	return true
+}
+
+func markerName(value uint64) string {
+	if value < uint64(len(markerNames)) {
+		return markerNames[value]
+	}
+	return fmt.Sprintf("[marker %d]", value)
 }
 
 func (d *decoder) isSyscall(id cct.ContextID) bool {
@@ -180,6 +193,9 @@ func (im *image) addThread(f *wire.Fields) {
 	t := &threadDecoder{image: im, tid: f.Number()}
 	t.Start = im.epoch + cct.Time(f.Below(math.MaxInt64/4))
 	t.End, t.sampled, t.Main = t.Start, t.Start, f.Number() != 0
+	if f.Bad() {
+		return
+	}
 	if last := len(im.spare) - 1; last >= 0 {
 		t.slots, im.spare = im.spare[last], im.spare[:last]
 	}

@@ -117,7 +117,7 @@ func (t *threadDecoder) extend(node cct.ContextID) {
 	switch {
 	case last >= 0 && t.Trace[last].Context == node:
 		t.Trace[last].End = t.End
-	case last >= 0 && t.Trace[last].End == t.End:
+	case last >= 0 && t.Trace[last].End == t.End, t.End == t.Start: // no span is empty
 	default:
 		t.Trace = append(t.Trace, cct.Span{End: t.End, Context: node})
 	}
@@ -135,7 +135,9 @@ func (t *threadDecoder) ran(node cct.ContextID, length time.Duration, sampled bo
 			last--
 		}
 		t.Trace = t.Trace[:last+1]
-		t.Trace[last].End = start
+		if t.Trace[last].End = start; start == t.Start {
+			t.Trace = t.Trace[:0]
+		}
 	}
 	t.sampled = t.End
 	t.extend(node)

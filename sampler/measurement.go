@@ -1,6 +1,8 @@
 package sampler
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +48,7 @@ type Rank struct {
 func Open(paths ...string) (*Measurement, error) {
 	m := &Measurement{}
 	ranks := map[int]*Rank{}
-	seen := map[fileKey]string{}
+	seen := map[fileKey][]string{}
 	for _, path := range paths {
 		files, err := m.list(path)
 		if err != nil {
@@ -58,6 +60,7 @@ func Open(paths ...string) (*Measurement, error) {
 			}
 		}
 	}
+	slices.SortFunc(m.Warnings, func(a, b cct.Warning) int { return strings.Compare(a.Message, b.Message) })
 	if len(ranks) > 1 {
 		delete(ranks, -1) // the script that started the launcher
 	}
@@ -100,11 +103,11 @@ func (m *Measurement) list(path string) ([]string, error) {
 	if err != nil && len(files) == 0 {
 		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, fileSuffix)
 	}
-	m.Selection = manifest.Selection
+	m.Selection = cmp.Or(m.Selection, manifest.Selection)
 	return files, nil
 }
 
-func (m *Measurement) include(path string, ranks map[int]*Rank, seen map[fileKey]string, named bool) error {
+func (m *Measurement) include(path string, ranks map[int]*Rank, seen map[fileKey][]string, named bool) error {
 	h, size, err := peek(path)
 	if _, newer := errors.AsType[*wire.VersionError](err); newer {
 		return fmt.Errorf("cannot read %s: %w", path, err)
@@ -117,17 +120,19 @@ func (m *Measurement) include(path string, ranks map[int]*Rank, seen map[fileKey
 			Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, err)})
 		return nil
 	}
-	for other, otherPath := range seen { // any one will do: they all agree
+	for other, paths := range seen { // any one will do: they all agree
 		if other.run != h.run {
-			return fmt.Errorf("%s and %s come from different runs; merge each run by itself", otherPath, path)
+			return fmt.Errorf("%s and %s come from different runs; merge each run by itself", paths[0], path)
 		}
 		break
 	}
-	key := fileKey{h.run, fmt.Sprint(h.rank, h.host, h.pid, h.epoch, h.program, size)}
-	if twin, ok := seen[key]; ok && sameContents(twin, path) {
-		return fmt.Errorf("%s and %s hold the same process; give each file once", twin, path)
+	key := fileKey{h.run, fmt.Sprintf("%d %q %d %d %q", h.rank, h.host, h.pid, h.epoch, h.program)}
+	for _, twin := range seen[key] {
+		if isCopy(twin, path) {
+			return fmt.Errorf("%s and %s hold the same process; give each file once", twin, path)
+		}
 	}
-	seen[key] = path
+	seen[key] = append(seen[key], path)
 	rank := ranks[h.rank]
 	if rank == nil {
 		rank = &Rank{first: h}
@@ -138,10 +143,12 @@ func (m *Measurement) include(path string, ranks map[int]*Rank, seen map[fileKey
 	return nil
 }
 
-func sameContents(a, b string) bool {
+// isCopy reports whether one file is a copy of the other, even one that was
+// made before the other was complete.
+func isCopy(a, b string) bool {
 	first, errA := os.ReadFile(a)
 	second, errB := os.ReadFile(b)
-	return errA == nil && errB == nil && slices.Equal(first, second)
+	return errA == nil && errB == nil && (bytes.HasPrefix(first, second) || bytes.HasPrefix(second, first))
 }
 
 func peek(path string) (h header, size int64, err error) {
@@ -174,8 +181,7 @@ func cause(err error) error {
 // warning in the profile.
 func (r *Rank) Load() (*cct.Profile, error) {
 	h := r.first
-	p := &cct.Profile{Rank: max(h.rank, 0), Ranks: h.ranks, Host: h.host, Job: h.job,
-		Period: h.period, Metrics: h.metrics(), Traced: h.traced}
+	p := &cct.Profile{Rank: max(h.rank, 0), Period: h.period, Metrics: h.metrics(), Traced: h.traced}
 	d := newDecoder(p)
 	var most int64 = -1
 	// The order of the files must not depend on how they were named to Open.
@@ -191,6 +197,7 @@ func (r *Rank) Load() (*cct.Profile, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", path, err)
 		}
+		p.Ranks, p.Job = max(p.Ranks, h.ranks), cmp.Or(p.Job, h.job)
 		before := len(p.Threads)
 		d.add(human.Text(path), file, h)
 		if cpu := totalCPU(p.Threads[before:], len(p.Metrics)); cpu > most {

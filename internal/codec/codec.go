@@ -5,7 +5,7 @@ package codec
 import (
 	"encoding/binary"
 	"errors"
-	"math"
+	"math/bits"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -19,7 +19,7 @@ const TraceBlock = 2048
 
 const (
 	stateBits = 5
-	maxKey    = math.MaxUint32 << stateBits
+	keys      = 1 << (32 + stateBits) // a packed context and state is below this
 )
 
 // ErrMalformed reports bytes that no encoder wrote.
@@ -41,12 +41,17 @@ func appendAmount(to []byte, amount int64, period time.Duration) []byte {
 	return binary.AppendUvarint(to, uint64(amount)<<1|1)
 }
 
+// readAmount returns a negative number for an amount that is too large.
 func readAmount(f *wire.Fields, period time.Duration) int64 {
 	value := f.Number()
-	if value&1 == 0 {
-		return int64(value>>1) * int64(period)
+	if value&1 != 0 {
+		return int64(value >> 1)
 	}
-	return int64(value >> 1)
+	high, low := bits.Mul64(value>>1, uint64(period))
+	if high != 0 {
+		return -1
+	}
+	return int64(low)
 }
 
 // AppendRow encodes a row whose keys may come in any order. Each metric's
@@ -68,7 +73,7 @@ func AppendRow(to []byte, row metrics.Row, period time.Duration) []byte {
 
 func zigzag(n int64) uint64 { return uint64(n<<1 ^ n>>63) }
 
-// Row decodes a row. It does not validate it.
+// Row decodes a row. The order and the contexts of its keys are not checked.
 func Row(data []byte, width int, period time.Duration) (metrics.Row, error) {
 	f := wire.NewFields(data)
 	count := int(f.Below(uint64(len(data)/(width+1) + 1)))
@@ -76,12 +81,16 @@ func Row(data []byte, width int, period time.Duration) (metrics.Row, error) {
 	var packed uint64
 	for i := range row.Keys {
 		step := f.Number()
-		packed += step>>1 ^ -(step & 1)
+		if packed += step>>1 ^ -(step & 1); packed >= keys {
+			return metrics.Row{}, ErrMalformed
+		}
 		row.Keys[i].Context, row.Keys[i].State = unpack(packed)
 	}
 	for m := range width {
 		for i := m; i < len(row.Values); i += width {
-			row.Values[i] = readAmount(&f, period)
+			if row.Values[i] = readAmount(&f, period); row.Values[i] < 0 {
+				return metrics.Row{}, ErrMalformed
+			}
 		}
 	}
 	if f.Bad() || f.More() {
@@ -110,15 +119,16 @@ func Trace(data []byte, contexts int, period time.Duration) ([]cct.Span, error) 
 	at := cct.Time(f.Number())
 	for i := range spans {
 		span := &spans[i]
-		span.Context, span.State = unpack(f.Below(maxKey))
+		span.Context, span.State = unpack(f.Below(keys))
 		if int(span.Context) >= contexts || span.State >= cct.NumStates {
 			return nil, ErrMalformed
 		}
 	}
 	for i := range spans {
 		if i > 0 {
-			next := at + cct.Time(readAmount(&f, period))
-			if next < at {
+			length := readAmount(&f, period)
+			next := at + cct.Time(length)
+			if length < 0 || next < at {
 				return nil, ErrMalformed
 			}
 			at = next

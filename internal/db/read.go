@@ -64,13 +64,17 @@ func newFile(name string, in io.ReaderAt, size int64) (*File, error) {
 	if n, _ := in.ReadAt(header, 0); n < len(magic) || string(header[:len(magic)]) != magic {
 		return nil, fmt.Errorf("%s is not an hpcimb database; name a file that `hpcimb merge` wrote", name)
 	}
-	if version := binary.LittleEndian.Uint32(header[len(magic):]); version > Version {
+	version := binary.LittleEndian.Uint32(header[len(magic):])
+	if version > Version {
 		return nil, fmt.Errorf("%s has format version %d, and this hpcimb reads up to %d; use a newer hpcimb", name, version, Version)
 	}
 	_, err := in.ReadAt(footer, max(size-int64(footerSize), 0))
 	index, ok := readFooter(footer)
 	if err != nil || !ok {
 		return nil, f.damaged(errors.New("it is cut short"))
+	}
+	if version == 0 {
+		return nil, f.damaged(errors.New("its version is 0"))
 	}
 	if f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock), zstd.WithDecoderConcurrency(0)); err != nil {
 		return nil, err

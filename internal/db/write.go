@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"io"
 	"runtime"
 	"strconv"
@@ -44,6 +45,9 @@ type encoded struct {
 // Write encodes a database, using the given number of jobs, or one for each CPU.
 // The bytes depend on the contents alone.
 func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
+	if err := c.Data.Run().Validate(); err != nil {
+		return err
+	}
 	if jobs <= 0 {
 		jobs = runtime.GOMAXPROCS(0)
 	}
@@ -75,6 +79,10 @@ func (w *writer) block(data []byte) block {
 }
 
 func (w *writer) section(name string, data []byte) {
+	if len(data) > maxBlock && w.err == nil {
+		w.err = fmt.Errorf("the section %q would take %d bytes, and a database holds at most %d; merge with a higher --threshold",
+			name, len(data), maxBlock)
+	}
 	w.index = appendSection(w.index, name, []block{w.block(w.encoder.EncodeAll(data, nil))})
 }
 

@@ -69,7 +69,7 @@ func Path(tree *cct.Tree, id cct.ContextID) string {
 
 // matchers lists the ways to read a name, the strictest first.
 func matchers(tree *cct.Tree, name string) []func(cct.ContextID) bool {
-	exact := func(f cct.Frame, name string) bool { return f.Name == name || f.Symbol == name }
+	exact := func(f cct.Frame, name string) bool { return name != "" && (f.Name == name || f.Symbol == name) }
 	unqualified := func(f cct.Frame, name string) bool { return exact(f, name) || strings.HasSuffix(f.Name, "::"+name) }
 	callers := strings.Split(name, "/")
 	list := []func(cct.ContextID) bool{
@@ -84,9 +84,7 @@ func matchers(tree *cct.Tree, name string) []func(cct.ContextID) bool {
 		at := func(p cct.Position) bool {
 			return p.Line == line && strings.HasSuffix("/"+p.File, "/"+strings.TrimPrefix(name[:colon], "/"))
 		}
-		list = append(list[:1],
-			func(id cct.ContextID) bool { return at(tree.Frame(id).Source) },
-			func(id cct.ContextID) bool { return at(tree.Frame(id).Call) })
+		list = append(list, func(id cct.ContextID) bool { return at(tree.Frame(id).Source) || at(tree.Frame(id).Call) })
 	}
 	return list
 }

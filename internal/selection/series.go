@@ -48,7 +48,7 @@ func subject(tree *cct.Tree, report *blame.Report, name string) (contexts []cct.
 		if contexts, err = Contexts(tree, name); err != nil {
 			return nil, s, err
 		}
-	case len(report.Findings) > 0:
+	case len(report.Findings) > 0 && len(report.Findings[0].Contexts) > 0:
 		contexts = report.Findings[0].Contexts
 	default:
 		contexts = []cct.ContextID{0}

@@ -97,7 +97,10 @@ func Open(data []byte) (*File, error) {
 	if len(data) < headerSize {
 		return nil, ErrCut
 	}
-	if version := binary.LittleEndian.Uint32(data[len(Magic):]); version > Version {
+	switch version := binary.LittleEndian.Uint32(data[len(Magic):]); {
+	case version == 0:
+		return nil, ErrCorrupt
+	case version > Version:
 		return nil, &VersionError{version}
 	}
 	return &File{rest: data[headerSize:]}, nil
