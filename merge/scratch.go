@@ -76,6 +76,7 @@ func (s *scratch) close() error {
 	if s.file == nil {
 		return nil
 	}
-	defer os.Remove(s.file.Name())
-	return s.file.Close()
+	err := s.file.Close()
+	_ = os.Remove(s.file.Name()) // it is gone already, except on Windows
+	return err
 }

@@ -150,10 +150,10 @@ func (im *image) addNodes(f *wire.Fields) bool {
 			return false
 		}
 		node := cct.Node{Parent: parent, Module: cct.Named}
-		switch number := where >> 1; {
-		case number == wire.SyscallModule:
+		switch number := where >> 1; number {
+		case wire.SyscallModule:
 			node.Address.Value = im.frame(cct.Frame{Kind: cct.Syscall, Name: syscallName(value)})
-		case number == wire.MarkerModule:
+		case wire.MarkerModule:
 			node.Address.Value = im.frame(cct.Frame{Kind: cct.Marker, Name: markerName(value)})
 		default:
 			if node.Module, ok = im.numbers[number]; !ok {
