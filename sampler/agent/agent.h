@@ -81,6 +81,9 @@ static inline void count_loss(enum loss cause) { atomic_fetch_add_explicit(&loss
 // settings_read returns false if this process is not to be measured.
 bool settings_read(void);
 
+// is_launcher takes the path of a process's "exe" link.
+bool is_launcher(const char *link);
+
 // agent_start starts measuring, once; wrappers call it because they can precede the constructor.
 void agent_start(void);
 

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "bare.h"
+#include "rivals.h"
 #include "signals.h"
 
 enum {
@@ -22,6 +23,7 @@ bool altstack_is_tight(void) { return tight; }
 static void shield(void) {
   signals_yield();
   if (atomic_exchange(&tight, true)) return;
+  rivals_uncover();
   for (int number = 1; number <= 64; number++) {
     struct kernel_action action = {0};
     if (SYS(SYS_rt_sigaction, number, 0, &action, sizeof action.mask) < 0 || !(action.flags & SA_ONSTACK)) continue;

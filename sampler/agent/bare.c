@@ -86,6 +86,13 @@ bool read_text_file(const char *path, char *text, size_t size) {
   return read;
 }
 
+const char *stat_field(const char *text, int number) {
+  const char *p = text + text_length(text);
+  while (p > text && *p != ')') p--; // the end of the second field, which can hold anything
+  for (int field = 2; *p && field < number; p++) field += *p == ' ';
+  return p;
+}
+
 void *map_memory(size_t size) {
   long at = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (at < 0) return NULL;

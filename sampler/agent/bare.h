@@ -29,6 +29,10 @@ void line_add_number(struct line *line, uint64_t number);
 bool read_text(int fd, char *text, size_t size);
 bool read_text_file(const char *path, char *text, size_t size);
 
+// stat_field finds a field, by its number in proc(5), in the text of a /proc/PID/stat file.
+enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_EXIT_CODE = 52 };
+const char *stat_field(const char *text, int number);
+
 // map_memory returns zeroed memory, or NULL.
 void *map_memory(size_t size);
 

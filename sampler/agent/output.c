@@ -13,8 +13,6 @@ enum {
   CHUNK_HEADER = 8,    // the size and the checksum
   RECORD_HEADER = 4,   // the kind, and room for the size
   MAX_NAME_TRIES = 4096, // a process id comes again with each exec
-  CALL_PIDFD_OPEN = 434,
-  CALL_PIDFD_GETFD = 438,
 };
 
 // A process that ends sooner than this without a sample leaves no file: scripts start thousands.
@@ -38,39 +36,6 @@ void output_reset(void) {
 
 bool output_failed(void) { return out.failed; }
 void output_note_sample(void) { out.sampled = true; }
-
-static const char *reason(int error) {
-  switch (error) {
-  case ENOSPC: return "the disk is full";
-  case EDQUOT: return "the disk quota is used up";
-  case EFBIG: return "the file-size limit (ulimit -f) is reached";
-  case ENOENT: case ESTALE: return "it or its folder is gone";
-  case EACCES: case EPERM: case EROFS: return "writing there is not allowed";
-  case ENOMEM: return "out of memory";
-  case EAGAIN: return "the limit on processes (ulimit -u) is reached";
-  case EMFILE: return "the limit on open files (ulimit -n) is reached";
-  default: return "system error";
-  }
-}
-
-// The observer holds no copy of standard error, so it borrows one; but only if descriptor 2 is
-// still what it was at the start, and not some file that the program has opened since.
-void output_warn(const char *what, const char *path, int error) {
-  char buffer[PATH_SIZE + 256];
-  struct line line = LINE(buffer);
-  line_add(&line, "hpcimb: warning: measuring stops in process "), line_add_number(&line, (uint64_t)settings.pid);
-  line_add(&line, ", and the program goes on: "), line_add(&line, what), line_add(&line, path);
-  line_add(&line, ": "), line_add(&line, reason(error));
-  line_add(&line, " (errno "), line_add_number(&line, (uint64_t)error), line_add(&line, ")\n");
-
-  long process = SYS(CALL_PIDFD_OPEN, settings.pid, 0), fd = process < 0 ? -1 : SYS(CALL_PIDFD_GETFD, process, 2, 0);
-  if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/fd/2", O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-  struct stat status = {0};
-  if (SYS(SYS_fstat, fd, &status) == 0 && status.st_dev == settings.stderr_device && status.st_ino == settings.stderr_inode)
-    SYS(SYS_write, fd, buffer, line.length);
-  if (fd >= 0) SYS(SYS_close, fd);
-  if (process >= 0) SYS(SYS_close, process);
-}
 
 static void fail(const char *what, const char *path, long error) {
   if (!out.failed) output_warn(what, path, (int)-error);

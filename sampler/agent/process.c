@@ -1,40 +1,51 @@
 // The life of a process: start, fork, exec and exit.
+#include "process.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include "bare.h"
 #include "observer.h"
+#include "rivals.h"
 #include "signals.h"
 #include "wrap.h"
 
 bool agent_active(void) { return settings.pid && SYS(SYS_getpid) == settings.pid; }
 
-static __thread uint64_t mask_before_fork __attribute__((tls_model("initial-exec")));
+static __thread uint64_t held __attribute__((tls_model("initial-exec")));
 static __thread bool forking __attribute__((tls_model("initial-exec")));
 
-// Holding the lock gives the child a consistent view of signals and timers. It also keeps a sample
-// from restarting a slow fork, which older kernels would do for ever.
+// A sample would restart a slow fork, on older kernels for ever. No lock may be held here: the fork
+// handlers of libraries run after this one, and OpenBLAS's waits for its threads to end.
 static void before_fork(void) {
-  if ((forking = agent_active())) mask_before_fork = signals_lock();
+  if ((forking = agent_active())) held = signals_hold();
 }
 
 static void after_fork(void) {
-  if (forking) signals_unlock(mask_before_fork);
+  if (forking) signals_release(held);
 }
 
 static void after_fork_in_child(void) {
   if (!forking) return;
+  uint64_t mask = block_signals(); // no handler of the program's may run before the timers are set right
   settings.pid = SYS(SYS_getpid);
   settings.forked = true;
   for (int i = 0; i < LOSSES; i++) losses[i] = 0;
   module_closings = 0;
-  signals_unlock(UINT64_MAX); // no handler of the program's may run before the timers are set right
+  signals_restart();
   threads_restart();
   observer_start_anew();
-  restore_signals(mask_before_fork);
+  restore_signals(mask & ~held);
 }
+
+static void finish(enum ending ending) {
+  if (agent_active()) observer_pause(ending);
+}
+
+static void on_quick_exit(void) { finish(END_EXIT); }
 
 void agent_start(void) {
   static atomic_flag started = ATOMIC_FLAG_INIT;
@@ -49,22 +60,20 @@ void agent_start(void) {
     signals_start();
     if (threads_start()) observer_start_anew();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    at_quick_exit(on_quick_exit);
+    rivals_cover();
   }
   errno = error;
 }
 
 static __attribute__((constructor)) void on_load(void) { agent_start(); }
 
-static void finish(enum ending ending) {
-  if (agent_active()) observer_pause(ending);
-}
-
 static __attribute__((destructor)) void on_unload(void) { finish(END_EXIT); }
 
 WRAPPER(void, _exit, (int status)) { finish(END_QUICK_EXIT), REAL(_exit)(status); }
 WRAPPER(void, _Exit, (int status)) { finish(END_QUICK_EXIT), REAL(_Exit)(status); }
 
-// exec returns only if it has failed.
+// exec returns only if it has failed. errno is kept.
 static int carry_on(int result) {
   if (agent_active()) observer_resume();
   return result;
@@ -78,6 +87,16 @@ EXEC(execvpe, (const char *file, words argv, words envp), (file, argv, envp))
 EXEC(execv, (const char *path, words argv), (path, argv))
 EXEC(execvp, (const char *file, words argv), (file, argv))
 EXEC(fexecve, (int fd, words argv, words envp), (fd, argv, envp))
+
+// glibc before 2.34 has no original.
+WRAPPER(int, execveat, (int fd, const char *path, words argv, words envp, int flags)) {
+  return (int)with_errno(process_call(SYS_execveat, fd, (long)path, (long)argv, (long)envp, flags));
+}
+
+// The caller leaves through libc's own _exit, and the child has an observer that is not paused.
+WRAPPER(int, daemon, (int keep_folder, int keep_descriptors)) {
+  return finish(END_EXEC), carry_on(REAL(daemon)(keep_folder, keep_descriptors));
+}
 
 // The list forms cannot pass their arguments on, so they gather them for a vector form.
 #define EXEC_LIST(name, call)                                           \
@@ -114,6 +133,17 @@ WITHOUT_OBSERVER(setns, (int fd, int kind), (fd, kind))
 WITHOUT_OBSERVER(setuid, (uid_t user), (user))
 WITHOUT_OBSERVER(setreuid, (uid_t real, uid_t effective), (real, effective))
 WITHOUT_OBSERVER(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+
+long process_call(long number, long a, long b, long c, long d, long e) {
+  bool execs = number == SYS_execve || number == SYS_execveat, enters = number == SYS_unshare || number == SYS_setns;
+  if (execs) finish(END_EXEC);
+  if (number == SYS_exit_group) finish(END_QUICK_EXIT);
+  if (number == SYS_exit) thread_leave((int)a);
+  bool stopped = enters && agent_active() && observer_stop();
+  long result = SYS(number, a, b, c, d, e);
+  if (stopped) observer_start_again();
+  return execs ? carry_on((int)result) : result;
+}
 
 #ifdef HPCIMB_SHARED
 

@@ -39,13 +39,13 @@ static int64_t number(const char *text, int64_t otherwise) {
   return text && *text >= '0' && *text <= '9' ? (int64_t)text_number(&text) : otherwise;
 }
 
-// Launchers are not sampled: Open MPI's forwards SIGPROF to the ranks. Their children are.
-static bool is_launcher(void) {
+// Launchers are not sampled: they are no workers, and they forward signals to the ranks.
+bool is_launcher(const char *link) {
   static const char *const launchers[] = {
 #include "launchers.inc"
   };
   char path[PATH_SIZE];
-  long length = SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
+  long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
   const char *name = path + MAX(length, 0);
   path[MAX(length, 0)] = 0;
   while (name > path && name[-1] != '/') name--;
@@ -132,7 +132,7 @@ static bool read_window(void) {
 
 bool settings_read(void) {
   copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
-  if (settings.folder[0] != '/' || is_launcher()) return false;
+  if (settings.folder[0] != '/' || is_launcher("/proc/self/exe")) return false;
 #ifdef HPCIMB_STATIC
   if (getauxval(AT_BASE)) return false; // linked dynamically after all, so the preloaded agent measures it
 #endif

@@ -2,17 +2,17 @@
 // signals the thread as it returns to user code, so no system call is ever interrupted, and all
 // threads of a host are sampled at the same instants.
 //
-// The signal is SIGPROF for as long as the program shows no interest in it. As soon as it handles,
-// blocks, awaits or even asks about SIGPROF, all timers move to glibc's reserved signal, and SIGPROF
-// is put back as it was. glibc's own use of the reserved signal is passed on to glibc.
+// The signal is SIGURG for as long as the program shows no interest in it. That one is ignored by
+// default, so a program that resets it behind our back comes to no harm. As soon as the program
+// handles, blocks, awaits or even asks about SIGURG, all timers move to glibc's reserved signal, and
+// SIGURG is put back as it was. glibc's own use of the reserved signal is passed on to glibc.
 #include "signals.h"
 
 #include "bare.h"
-
-typedef void signal_handler(int, siginfo_t *, void *);
+#include "rivals.h"
 
 static _Atomic int sampling_signal; // 0 until the agent starts
-static _Atomic bool yielded;        // SIGPROF is the program's again
+static _Atomic bool yielded;        // the first signal is the program's again
 static bool retired;
 static struct kernel_action displaced; // what the reserved signal would do without us
 static atomic_flag lock = ATOMIC_FLAG_INIT;
@@ -28,7 +28,7 @@ void signals_unlock(uint64_t mask) {
   restore_signals(mask);
 }
 
-static struct kernel_action exchange_action(int number, const struct kernel_action *action) {
+struct kernel_action exchange_action(int number, const struct kernel_action *action) {
   struct kernel_action old = {0};
   SYS(SYS_rt_sigaction, number, action, &old, sizeof old.mask);
   return old;
@@ -36,7 +36,7 @@ static struct kernel_action exchange_action(int number, const struct kernel_acti
 
 // pass_on treats a signal that is not ours as it would have been treated without us.
 static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void *ucontext) {
-  void *handler = number == SIGPROF ? (void *)SIG_DFL : displaced.handler;
+  void *handler = number == FIRST_SIGNAL ? (void *)SIG_IGN : displaced.handler;
   if (handler == (void *)SIG_DFL) {
     exchange_action(number, &(struct kernel_action){.handler = (void *)SIG_DFL});
     SYS(SYS_tgkill, SYS(SYS_getpid), SYS(SYS_gettid), number);
@@ -53,6 +53,7 @@ static void take_sample(void *signal, void *ucontext) {
 
 // This may run on a small stack of the program's, so it moves to the agent's own at once.
 static void on_signal(int number, siginfo_t *info, void *ucontext) {
+  if (rivals_admitted) block_signals();
   struct thread *t = self;
   bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampling_signal;
   bool from_source = number == RESERVED_SIGNAL && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
@@ -61,8 +62,10 @@ static void on_signal(int number, siginfo_t *info, void *ucontext) {
 }
 
 // Nothing interrupts the handler, so nothing can jump out of it or cancel its thread.
-static const struct kernel_action sampling_action = {
-    (void *)on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER, return_from_signal, UINT64_MAX};
+static void install(int number) {
+  exchange_action(number, &(struct kernel_action){(void *)on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER,
+                                                  return_from_signal, ~rivals_admitted});
+}
 
 static bool is_ours(int number) { return exchange_action(number, NULL).handler == (void *)on_signal; }
 
@@ -70,7 +73,16 @@ static void claim_reserved(void) {
   struct kernel_action current = exchange_action(RESERVED_SIGNAL, NULL);
   if (current.handler == (void *)on_signal) return;
   displaced = current;
-  exchange_action(RESERVED_SIGNAL, &sampling_action);
+  install(RESERVED_SIGNAL);
+}
+
+// Setting a signal to be ignored, even by default, discards those that are on their way.
+static void release_first(void) {
+  if (is_ours(FIRST_SIGNAL)) exchange_action(FIRST_SIGNAL, &(struct kernel_action){.handler = (void *)SIG_DFL});
+}
+
+void signals_renew_action(void) {
+  if (is_ours(sampling_signal)) install(sampling_signal);
 }
 
 static void create_timer(struct thread *t) {
@@ -91,7 +103,7 @@ static bool delete_timer(struct thread *t) {
 void timer_start(struct thread *t) {
   uint64_t mask = block_signals();
   restore_signals(mask);
-  if (mask & signal_bit(SIGPROF)) signals_yield(); // it was born so, or inherited it through exec
+  if (mask & signal_bit(FIRST_SIGNAL)) signals_yield(); // it was born so
   signals_lock();
   if (sampling_signal == RESERVED_SIGNAL) claim_reserved();
   if (!retired) create_timer(t);
@@ -116,30 +128,43 @@ bool signals_yielded(void) { return yielded; }
 void signals_yield(void) {
   if (yielded || !sampling_signal || SYS(SYS_getpid) != settings.pid) return;
   uint64_t mask = signals_lock();
-  if (sampling_signal == SIGPROF) {
+  if (sampling_signal == FIRST_SIGNAL) {
     claim_reserved();
     sampling_signal = RESERVED_SIGNAL;
     for (unsigned i = 0; i < thread_count; i++)
       if (delete_timer(threads[i])) create_timer(threads[i]);
-    if (is_ours(SIGPROF)) { // ignoring a signal discards those that are on their way
-      exchange_action(SIGPROF, &(struct kernel_action){.handler = (void *)SIG_IGN});
-      exchange_action(SIGPROF, &(struct kernel_action){.handler = (void *)SIG_DFL});
-    }
+    release_first();
   }
   yielded = true;
   signals_unlock(mask);
 }
 
 void signals_start(void) {
+  uint64_t mask = 0;
+  SYS(SYS_rt_sigprocmask, SIG_BLOCK, 0, &mask, sizeof mask);
   // Perf sources need a signal that is queued, or two that came together would count as one.
-  if (!settings.source_count && exchange_action(SIGPROF, NULL).handler == (void *)SIG_DFL) {
-    exchange_action(SIGPROF, &sampling_action);
-    sampling_signal = SIGPROF;
+  if (!settings.source_count && !(mask & signal_bit(FIRST_SIGNAL)) && exchange_action(FIRST_SIGNAL, NULL).handler == (void *)SIG_DFL) {
+    install(FIRST_SIGNAL);
+    sampling_signal = FIRST_SIGNAL;
   } else {
     claim_reserved();
     sampling_signal = RESERVED_SIGNAL;
     yielded = true;
   }
+}
+
+uint64_t signals_hold(void) {
+  uint64_t bit = signal_bit(sampling_signal), old = 0;
+  SYS(SYS_rt_sigprocmask, SIG_BLOCK, &bit, &old, sizeof bit);
+  return bit & ~old;
+}
+
+void signals_release(uint64_t held) { SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &held, 0, sizeof held); }
+
+// Another thread may have been half-way through a change when the process was copied.
+void signals_restart(void) {
+  atomic_flag_clear(&lock);
+  if (sampling_signal == RESERVED_SIGNAL) release_first(), yielded = true;
 }
 
 void signals_after_thread(void) {
@@ -150,7 +175,7 @@ void signals_after_thread(void) {
 }
 
 void signals_review(void) {
-  if (sampling_signal == SIGPROF && !is_ours(SIGPROF)) signals_yield();
+  if (sampling_signal == FIRST_SIGNAL && !is_ours(FIRST_SIGNAL)) signals_yield();
   signals_after_thread();
 }
 

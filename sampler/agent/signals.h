@@ -2,12 +2,28 @@
 #pragma once
 #include "threads.h"
 
-// glibc keeps this signal for itself: it refuses to let a program block, await or handle it.
-enum { RESERVED_SIGNAL = 33 };
+enum {
+  FIRST_SIGNAL = SIGURG,
+  RESERVED_SIGNAL = 33, // glibc refuses to let a program block, await or handle it
+};
+
+typedef void signal_handler(int, siginfo_t *, void *);
 
 static inline uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
 
+struct kernel_action exchange_action(int number, const struct kernel_action *action);
+
 void signals_start(void);
+
+// signals_restart is for the child of a fork.
+void signals_restart(void);
+
+// signals_hold puts off this thread's samples until signals_release.
+uint64_t signals_hold(void);
+void signals_release(uint64_t held);
+
+// signals_renew_action follows a change of rivals_admitted. The caller holds the lock.
+void signals_renew_action(void);
 
 // signals_after_thread takes the reserved signal back: glibc claims it when the first thread is made.
 void signals_after_thread(void);
@@ -15,7 +31,7 @@ void signals_after_thread(void);
 // signals_review catches what went past the wrappers. The observer calls it now and then.
 void signals_review(void);
 
-// signals_yield leaves SIGPROF to the program, for good, and samples with the reserved signal.
+// signals_yield leaves the first signal to the program, for good, and samples with the reserved signal.
 void signals_yield(void);
 bool signals_yielded(void);
 

@@ -15,6 +15,7 @@ enum { ENDINGS_PER_WAKE = 16 };
 __thread struct thread *self __attribute__((tls_model("initial-exec")));
 _Atomic(struct thread *) threads[MAX_THREADS];
 _Atomic unsigned thread_count;
+_Atomic int last_exit_status;
 
 // Its destructor runs however a thread ends: by returning, by pthread_exit or by cancellation.
 static pthread_key_t ending;
@@ -69,7 +70,7 @@ static void begin(struct thread *t, uintptr_t origin) {
 static void end(void *record) {
   static _Atomic unsigned endings;
   struct thread *t = record;
-  if (!agent_active()) return;
+  if (t != self || !agent_active()) return;
   timer_stop(t);
   self = NULL;
   altstack_remove(t);
@@ -82,6 +83,13 @@ static void end(void *record) {
   }
   t->state = THREAD_ENDED;
   if (++endings % ENDINGS_PER_WAKE == 0) observer_wake();
+}
+
+void thread_leave(int status) {
+  if (!self || self->tid != SYS(SYS_gettid)) return; // a raw clone shares its maker's variables
+  last_exit_status = status;
+  end(self);
+  observer_ring();
 }
 
 bool threads_start(void) {
@@ -100,10 +108,12 @@ void threads_restart(void) {
     sources_forget(t);
     if (t != self) t->state = THREAD_FREE;
   }
-  if (!self) return;
-  self->routine = 0;
-  self->last_region = NULL, self->in_team = false;
-  go_live(self);
+  struct thread *t = self ? self : claim(); // one of libc's own threads can fork too
+  if (!t) return;
+  t->routine = 0;
+  t->last_region = NULL, t->in_team = false;
+  if (self) go_live(t);
+  else begin(t, 0);
 }
 
 static void *run_thread(void *record) {

@@ -74,6 +74,12 @@ bool threads_start(void);
 // threads_restart does so in the child of a fork, and forgets the parent's other threads.
 void threads_restart(void);
 
+// thread_leave precedes the raw system call that ends a thread.
+void thread_leave(int status);
+
+// The status of the last thread to leave so. It is the process's if the observer is the last to go.
+extern _Atomic int last_exit_status;
+
 // thread_owns_region reports whether address is that of a region record.
 bool thread_owns_region(uintptr_t address);
 

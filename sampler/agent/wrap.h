@@ -2,8 +2,12 @@
 // through the loader; one that is linked in relies on the linker's --wrap.
 #pragma once
 #include <dlfcn.h>
+#include <errno.h>
 
 #include "agent.h"
+
+// with_errno turns the result of a system call into that of a function of libc.
+static inline long with_errno(long result) { return result < 0 ? (errno = (int)-result, -1) : result; }
 
 // WRAPPER(type, name, parameters) begins the definition. REAL(name) is the original.
 #ifdef HPCIMB_STATIC
