@@ -9,8 +9,8 @@
 #include "output.h"
 #include "threads.h"
 
-// A thread that stays blocked is looked at after an eighth of the time so far, up to this limit.
-#define LONGEST_LOOK (100 * MILLISECOND)
+// A thread that stays blocked is looked at after a quarter of the time so far, up to this limit.
+#define LONGEST_LOOK (200 * MILLISECOND)
 
 // Waits for a CPU that average less than this are the cost of waking up, not of sharing a core.
 #define CONTENDED (200 * MICROSECOND)
@@ -181,7 +181,7 @@ static bool look(struct thread *t, nanos now, nanos cpu) {
   entries_blocked(&l->entries, l->blocked, off, 1);
   l->wall += off;
   l->observed = true, l->unobserved = 0;
-  l->next_look = now + MIN((now - l->still_since) / 8, LONGEST_LOOK);
+  l->next_look = now + MIN((now - l->still_since) / 4, LONGEST_LOOK);
   return moved;
 }
 
@@ -197,10 +197,9 @@ static void settle(struct ledger *l, nanos wall, nanos cpu) {
   }
 }
 
-bool ledger_update(struct thread *t, enum update update, bool *eventful) {
+bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventful) {
   bool settling = update != ROUTINE;
   struct ledger *l = &t->ledger;
-  nanos now = clock_now();
   if (now < settings.begin) return clock_read(clock_of_thread(t->tid)) >= 0;
   if (!l->open) open_ledger(t), now = clock_now();
   bool sampled = t->ring.written != t->ring.read;

@@ -36,7 +36,7 @@ enum update {
 
 // ledger_update takes in the thread's samples and looks whether it is blocked. It sets *eventful
 // if the thread has blocked, and returns false if the thread is gone.
-bool ledger_update(struct thread *t, enum update update, bool *eventful);
+bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventful);
 
 // ledger_write hands what has been accounted for to the output.
 void ledger_write(struct thread *t);

@@ -14,9 +14,12 @@
 #include "signals.h"
 #include "tree.h"
 
-// While no thread has blocked lately, the observer wakes this seldom: each time costs a busy core
-// some microseconds. A thread that finds it has blocked wakes it.
-#define DOZE (20 * MILLISECOND)
+// Each wake-up costs a busy core some tens of microseconds. So the observer looks once a period only
+// while threads have been blocking, less often for a while after, and seldom otherwise. A thread that
+// finds it has blocked wakes it.
+#define DOZE (16 * MILLISECOND)
+#define DEEP_DOZE (48 * MILLISECOND)
+#define DOZE_FOR (5 * SECOND)
 #define SHORTEST_NAP MILLISECOND
 #define ALERT_FOR (500 * MILLISECOND)
 #define FIRST_WRITE (100 * MILLISECOND) // the interval doubles from here
@@ -67,13 +70,14 @@ struct round {
 
 static struct round visit_threads(bool settle, bool write) {
   struct round round = {0, false};
+  nanos now = clock_now();
   for (unsigned i = 0; i < thread_count; i++) {
     struct thread *t = threads[i];
     int state = t ? t->state : THREAD_FREE;
     round.live += state == THREAD_STARTING;
     if (state == THREAD_LIVE && settle) sources_close(t); // no signal may be on its way into exec
     else if (state == THREAD_LIVE) sources_tend(t);
-    if (state == THREAD_LIVE && ledger_update(t, !settle ? ROUTINE : t->tid == commander ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
+    if (state == THREAD_LIVE && ledger_update(t, now, !settle ? ROUTINE : t->tid == commander ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
       round.live++;
       if (write) ledger_write(t);
     } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
@@ -119,18 +123,27 @@ static bool obey(uint32_t ending) {
   return true;
 }
 
+// nap returns how long to sleep, given the time since a thread last blocked.
+static nanos nap(nanos quiet) {
+  static nanos slack;
+  dozing = quiet >= ALERT_FOR;
+  // With a tick's slack, the kernel wakes us from the tick's interrupt and not from one of our own.
+  nanos wanted = dozing ? settings.tick : 50 * MICROSECOND;
+  if (slack != wanted) SYS(SYS_prctl, PR_SET_TIMERSLACK, slack = wanted);
+  return jittered(!dozing ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP) : quiet < DOZE_FOR ? DOZE : DEEP_DOZE);
+}
+
 static void observe(void) {
   close_inherited();
   for (unsigned i = 0; i < thread_count; i++)
     if (threads[i] && threads[i]->state == THREAD_LIVE) sources_tend(threads[i]);
   acknowledge();
   SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
-  nanos write_interval = FIRST_WRITE, next_write = clock_now() + write_interval, alert_until = next_write;
+  nanos write_interval = FIRST_WRITE, started = clock_now(), next_write = started + write_interval, last_event = 0;
   for (bool hurry = false; !output_failed();) {
     uint32_t heard = bell;
     nanos now = clock_now(), edge = now < settings.begin ? settings.begin : settings.end;
-    dozing = now >= alert_until;
-    nanos interval = jittered(dozing ? DOZE : MAX(MIN(settings.period, DOZE), SHORTEST_NAP));
+    nanos interval = nap(now < started + FIRST_WRITE ? 0 : last_event ? now - last_event : DOZE_FOR);
     if (order == ORDER_RUN && !hurry) futex_wait(&bell, heard, MAX(MIN(interval, edge - now), 0));
     dozing = false;
     uint32_t ending = order;
@@ -143,7 +156,7 @@ static void observe(void) {
     heard = bell;
     struct round round = visit_threads(over, write || over);
     hurry = heard != bell;
-    if (round.eventful) alert_until = now + ALERT_FOR;
+    if (round.eventful) last_event = now;
     if (over || !round.live) { // we must not be what keeps the process alive
       output_flush(over ? END_WINDOW : END_EXIT);
       break;
@@ -176,6 +189,7 @@ void observer_start_again(void) {
   long result = clone_bare(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
                            observer_stack + sizeof observer_stack, (void *)&tid, observe);
   if (result > 0) await(before);
+  if (self) sample_overlook_sleeps(self);
   restore_signals(mask);
   if (result > 0) return;
   finished = true;

@@ -72,11 +72,10 @@ static uintptr_t join(struct region *const volatile *link) {
   struct region *r = *link;
   if (!t) return 0;
   if (r->owner != t) {
+    if (t->last_region != r) t->in_team = r->owner->in_team = true;
     t->last_region = NULL;
     t->last_serial = atomic_load_explicit(&r->serial, memory_order_relaxed);
     t->last_region = r;
-    t->in_team = true;
-    if (!r->owner->in_team) r->owner->in_team = true;
   }
   uintptr_t outer = t->link;
   t->link = (uintptr_t)link;

@@ -6,9 +6,8 @@
 enum { RING_WORDS = 16384 };
 
 struct ring {
-  _Atomic uint64_t written;
-  _Alignas(64) _Atomic uint64_t read;
-  _Alignas(64) uint64_t words[RING_WORDS];
+  uint64_t words[RING_WORDS];
+  _Atomic uint64_t written, read;
 };
 
 // A sample is this header, the wall clock, the thread's CPU clock, and the frames that differ

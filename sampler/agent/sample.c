@@ -28,6 +28,8 @@ static bool has_slept(struct thread *t) {
   return slept;
 }
 
+void sample_overlook_sleeps(struct thread *t) { has_slept(t); }
+
 static bool push(struct thread *t, union sample_header header, nanos wall, nanos cpu) {
   const struct stack *before = &t->stacks[t->previous], *now = &t->stacks[!t->previous];
   unsigned kept = 0;

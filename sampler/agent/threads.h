@@ -17,20 +17,22 @@ enum {
 // An OpenMP parallel region. While it is open, its opener's stack above `opener` stands still, so
 // a team member's handler can unwind it. Opening a region thus costs a few stores.
 struct region {
-  void *first_word; // libgomp reads the first word of a region's data for task reductions
+  _Alignas(64) void *first_word; // libgomp reads the first word of a region's data for task reductions
   void *body, *data;
   size_t argument_count;
-  struct registers opener;
   struct thread *owner;
+  _Atomic uint32_t serial; // odd while open; all that the team reads ends here, in one cache line
   uintptr_t outer_link;
-  _Atomic uint32_t serial; // odd while open
+  struct registers opener;
 };
 
 enum thread_state { THREAD_FREE, THREAD_STARTING, THREAD_LIVE, THREAD_ENDED };
 
 // Records are never unmapped, so a stale pointer to one is safe to read.
 struct thread {
-  // Written by the thread, read by the observer.
+  // Written by the thread, read by the observer. From the ring's end to the ledger's start is one
+  // page, the only one that the observer touches while the thread stays blocked.
+  struct ring ring;
   _Atomic int state;
   long tid;
   nanos start_wall, start_cpu, end_wall, end_cpu;
@@ -43,6 +45,8 @@ struct thread {
   uint64_t end_switches[2]; // voluntary and involuntary
   struct sources sources;
 
+  struct ledger ledger; // the observer's own
+
   // The thread's own.
   int timer; // -1 if none; guarded by the lock of signals.c
   unsigned open_regions;
@@ -54,10 +58,7 @@ struct thread {
   unsigned previous; // which of `stacks` the observer has
   struct region regions[MAX_REGIONS];
   struct stack stacks[2];
-  struct ring ring;
   struct rule_cache cache;
-
-  struct ledger ledger; // the observer's own
 
   _Alignas(PAGE) char signal_guard[PAGE];
   char signal_stack[SIGNAL_STACK_SIZE];
@@ -94,6 +95,9 @@ static inline bool is_agent_code(const struct module *m, uintptr_t pc) {
   return m->agent;
 #endif
 }
+
+// sample_overlook_sleeps keeps the calling thread's blocks so far from alerting the observer.
+void sample_overlook_sleeps(struct thread *t);
 
 // sample_take records the interrupted context, for a perf source or else for the timer. It is
 // called by the handler only.
