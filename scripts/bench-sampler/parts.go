@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// overhead pins everything to one core, so that a profiler's own threads and processes count.
+func (b *bench) overhead() error {
+	program, err := b.compile("stolen")
+	if err != nil {
+		return err
+	}
+	library, _ := filepath.Glob("/usr/lib*/*/libprofiler.so.0")
+	if len(library) == 0 {
+		return errors.New("libprofiler.so.0 is missing; install google-perftools")
+	}
+	pinned := func(command ...string) []string {
+		return slices.Concat([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, command)
+	}
+	return b.compare("Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds, printed,
+		variant{"unprofiled", pinned(program)},
+		variant{"hpcimb", pinned(b.measured(program)...)},
+		variant{"gperftools", pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.folder(), "CPUPROFILE_FREQUENCY=250", program)},
+		variant{"perf record --call-graph dwarf", pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.folder(), program)})
+}
+
+func (b *bench) blocked() error {
+	program, err := b.compile("blocked", "-pthread")
+	if err != nil {
+		return err
+	}
+	return b.compare("CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5), printed,
+		variant{"unprofiled", []string{program}}, variant{"hpcimb", b.measured(program)})
+}
+
+func (b *bench) startup() error {
+	milliseconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds() * 1e3, nil }
+	// Long enough for the agent to write a file.
+	return b.compare("Starting and ending `sleep 0.02`, in ms", 3*b.rounds, milliseconds,
+		variant{"unprofiled", []string{"sleep", "0.02"}},
+		variant{"hpcimb run", b.measured("sleep", "0.02")},
+		variant{"hpcimb run, under a launcher", slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
+}
+
+func (b *bench) regions() error {
+	program, err := b.compile("regions", "-fopenmp")
+	if err != nil {
+		return err
+	}
+	return b.compare("One OpenMP region of 100,000 a second, in ns", b.rounds, printed,
+		variant{"unprofiled", []string{program}}, variant{"hpcimb", b.measured(program)})
+}
+
+func lammps(steps int) []string {
+	return []string{"env", "OMP_NUM_THREADS=1", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
+		"--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", "2",
+		"lmp", "-in", "testdata/programs/uneven.lmp", "-log", "none", "-var", "steps", strconv.Itoa(steps)}
+}
+
+func loopTime(output string, _ time.Duration) (float64, error) {
+	match := regexp.MustCompile(`Loop time of (\S+)`).FindStringSubmatch(output)
+	if match == nil {
+		return 0, errors.New("LAMMPS printed no loop time")
+	}
+	return strconv.ParseFloat(match[1], 64)
+}
+
+func (b *bench) lammps() error {
+	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
+	return b.compare("LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
+		variant{"unprofiled", lammps(400)}, variant{"hpcimb", b.measured(lammps(400)...)})
+}
+
+// size sets the number of steps from a short trial run.
+func (b *bench) size() error {
+	const trial = 400
+	out, err := output(lammps(trial)...)
+	if err != nil {
+		return err
+	}
+	seconds, err := loopTime(out, 0)
+	if err = errors.Join(err, os.RemoveAll(b.folder())); err != nil {
+		return err
+	}
+	if out, err = output(b.measured(lammps(int(trial * b.lammpsTime.Seconds() / seconds))...)...); err != nil {
+		return err
+	}
+	if seconds, err = loopTime(out, 0); err != nil {
+		return err
+	}
+	fmt.Printf("Data for %.0f s of LAMMPS, with the trace\n", seconds)
+	files, _ := filepath.Glob(filepath.Join(b.folder(), "rank-*.samples"))
+	for _, file := range files {
+		info, err := os.Stat(file)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("  %-30s %9d bytes, %.0f a second\n", filepath.Base(file), info.Size(), float64(info.Size())/seconds)
+	}
+	return nil
+}
