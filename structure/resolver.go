@@ -7,9 +7,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// Options configures a [Resolver]. The zero value is the default.
-type Options struct{}
-
 // Resolver turns addresses into locations. It is safe for concurrent use, and
 // its answers do not depend on the order of the questions.
 type Resolver struct {
