@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
@@ -51,6 +52,9 @@ func IsMeasurement(path string) bool {
 func claimFolder(folder string, want manifest, rank int) (string, string, error) {
 	want.Run = rand.Text()
 	if folder != "" {
+		if isNoFolder(folder) {
+			return "", "", fmt.Errorf("%s exists and is no folder; name a new or empty folder with -o", folder)
+		}
 		run, err := claim(folder, want, rank)
 		if errors.Is(err, errTaken) {
 			err = fmt.Errorf("%s is not empty, and measurements are never overwritten or mixed; "+
@@ -58,7 +62,7 @@ func claimFolder(folder string, want manifest, rank int) (string, string, error)
 		}
 		return folder, run, err
 	}
-	stem := filepath.Base(measuredProgram(want.Command))
+	stem := folderStem(want.Command)
 	for n := 1; ; n++ {
 		folder = stem + FolderSuffix
 		if n > 1 {
@@ -70,8 +74,25 @@ func claimFolder(folder string, want manifest, rank int) (string, string, error)
 	}
 }
 
+// folderStem names a folder after the program. The ranks of a launch must agree on it.
+func folderStem(command []string) string {
+	if programs, _ := strconv.Atoi(os.Getenv("OMPI_NUM_APP_CTX")); programs > 1 { // mpirun A : B
+		return "mpmd"
+	}
+	return strings.TrimLeft(filepath.Base(measuredProgram(command)), ".") // never a hidden folder
+}
+
+// isNoFolder reports whether a name is taken by a file, or by a link that leads nowhere.
+func isNoFolder(path string) bool {
+	if _, err := os.Lstat(path); err != nil {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err != nil || !info.IsDir()
+}
+
 func claim(folder string, want manifest, rank int) (string, error) {
-	if info, err := os.Stat(folder); err == nil && !info.IsDir() {
+	if isNoFolder(folder) {
 		return "", errTaken
 	}
 	unwritable := func(err error) error {

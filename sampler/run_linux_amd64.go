@@ -8,16 +8,12 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
-
-// relayed are the signals that people and batch systems send to a job.
-var relayed = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2,
-	unix.SIGALRM, unix.SIGXCPU, unix.SIGABRT}
 
 // Exec replaces this process with the program. It returns only on failure.
 func (s *Session) Exec() error {
@@ -47,6 +43,7 @@ func isText(path string) bool {
 func (s *Session) Run(output io.Writer) (Exit, error) {
 	runtime.LockOSThread() // Pdeathsig goes by the thread that forks
 	defer runtime.UnlockOSThread()
+	relayed := relayedSignals()
 	signals := make(chan os.Signal, len(relayed))
 	for _, number := range relayed {
 		if !signal.Ignored(number) { // as under nohup; the program inherits that
@@ -64,7 +61,7 @@ func (s *Session) Run(output io.Writer) (Exit, error) {
 		return cmd, cmd.Start()
 	}
 	bystander := newBystander()
-	defer func() { bystander.dismiss() }()
+	defer bystander.dismiss()
 	cmd, err := start(s.path, s.command)
 	if errors.Is(err, unix.ENOEXEC) && isText(s.path) {
 		cmd, err = start("/bin/sh", s.throughShell())
@@ -83,10 +80,7 @@ func (s *Session) Run(output io.Writer) (Exit, error) {
 			}
 			return exitOf(cmd.ProcessState), nil
 		case number := <-signals:
-			if bystander.wasHit() {
-				bystander.dismiss()
-				bystander = newBystander()
-			} else {
+			if !bystander.alsoGot(number.(syscall.Signal)) {
 				_ = cmd.Process.Signal(number) // it may have just ended
 			}
 		}
@@ -114,53 +108,13 @@ func (e Exit) Imitate() {
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
 }
 
-// A bystander is an idle process in our process group. A terminal or a batch
-// system signals the whole group, program included, and a second copy of the
-// signal would do harm: mpirun takes it as the order to abort at once. So a
-// signal is passed on only if it left the bystander alive.
-type bystander struct {
-	input io.Closer
-	gone  chan struct{}
-}
-
-// bystanderDelay is how long a signal to the whole job may take to reach everyone.
-const bystanderDelay = 100 * time.Millisecond
-
-func newBystander() bystander {
-	cmd := exec.Command("/bin/sh", "-c", "ulimit -c 0; read line")
-	cmd.Env = []string{}
-	input, err := cmd.StdinPipe()
-	if err != nil || cmd.Start() != nil {
-		return bystander{}
-	}
-	b := bystander{input, make(chan struct{})}
-	go func() {
-		_ = cmd.Wait()
-		close(b.gone)
-	}()
-	return b
-}
-
-func (b bystander) wasHit() bool {
-	select {
-	case <-b.gone:
-		return true
-	case <-time.After(bystanderDelay):
-		return false
-	}
-}
-
-func (b bystander) dismiss() {
-	if b.input != nil {
-		_ = b.input.Close()
-		<-b.gone
-	}
-}
-
 // discard removes what Prepare put into the folder of a program that never
 // started, so that the same command can be tried again.
 func (s *Session) discard() {
-	for _, name := range []string{manifestName, openMPIFile, sharedAgent.fileName(), ""} {
+	for _, name := range []string{manifestName, openMPIFile, sharedAgent.fileName()} {
 		_ = os.Remove(s.Folder + "/" + name)
+	}
+	if strings.HasSuffix(s.Folder, FolderSuffix) { // any other, the user may have made
+		_ = os.Remove(s.Folder)
 	}
 }
