@@ -70,6 +70,7 @@ struct settings {
   int switch_metric; // the event that counts context switches, or -1
   long pid;
   bool forked; // this image is a copy made by fork
+  bool exits_quickly; // _exit is this program's usual way out
   uint64_t stderr_device, stderr_inode;
 };
 

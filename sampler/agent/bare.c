@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 // The empty asm statements keep the compiler from turning these loops into calls of libc.
 void copy_bytes(void *to, const void *from, size_t size) {
@@ -46,6 +47,12 @@ const char *text_after(const char *text, const char *prefix) {
 bool text_equal(const char *a, const char *b) {
   const char *rest = text_after(a, b);
   return rest && !*rest;
+}
+
+const char *base_name(const char *path) {
+  const char *name = path + text_length(path);
+  while (name > path && name[-1] != '/') name--;
+  return name;
 }
 
 uint64_t text_number(const char **text) {
@@ -91,6 +98,12 @@ const char *stat_field(const char *text, int number) {
   while (p > text && *p != ')') p--; // the end of the second field, which can hold anything
   for (int field = 2; *p && field < number; p++) field += *p == ' ';
   return p;
+}
+
+uint64_t resource_limit(int resource) {
+  struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  SYS(SYS_prlimit64, 0, resource, 0, &limit);
+  return limit.rlim_cur;
 }
 
 void *map_memory(size_t size) {

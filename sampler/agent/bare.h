@@ -13,6 +13,8 @@ bool text_equal(const char *a, const char *b);
 // text_after returns what follows prefix in text, or NULL if text does not start with it.
 const char *text_after(const char *text, const char *prefix);
 
+const char *base_name(const char *path);
+
 // text_number reads a decimal number, or a hexadecimal one after "0x", and moves past it.
 uint64_t text_number(const char **text);
 
@@ -32,6 +34,8 @@ bool read_text_file(const char *path, char *text, size_t size);
 // stat_field finds a field, by its number in proc(5), in the text of a /proc/PID/stat file.
 enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_EXIT_CODE = 52 };
 const char *stat_field(const char *text, int number);
+
+uint64_t resource_limit(int resource);
 
 // map_memory returns zeroed memory, or NULL.
 void *map_memory(size_t size);

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/resource.h>
 
 #include "bare.h"
 #include "observer.h"
@@ -11,7 +12,10 @@
 
 // The signals are queued, and a full queue makes the kernel send SIGIO, which kills. So a source
 // may be only this far ahead of the handler; then the kernel stops it until the observer's next visit.
-enum { CREDIT = 4096 };
+enum { CREDIT = 4096, LEAST_QUEUE = 512 }; // with a limit below the second, timers alone can fill it
+
+// The last descriptors below the limit are for the measurement file and for reading /proc.
+enum { SPARE_DESCRIPTORS = 4 };
 
 void sources_await(struct thread *t) {
   if (!settings.source_count || !observer_running()) return;
@@ -32,9 +36,11 @@ static int open_source(const struct source *source, long tid) {
   struct perf_event_attr attributes = {.size = PERF_ATTR_SIZE_VER0, .type = source->type, .config = source->config,
                                        .sample_period = source->period, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
   struct f_owner_ex owner = {F_OWNER_TID, (pid_t)tid};
+  if (resource_limit(RLIMIT_SIGPENDING) < LEAST_QUEUE) return -1;
   long fd = SYS(SYS_perf_event_open, &attributes, tid, -1, -1, 0);
   if (fd < 0) return -1;
-  if (!SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !SYS(SYS_fcntl, fd, F_SETSIG, RESERVED_SIGNAL) && !SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC))
+  bool room = (uint64_t)fd + SPARE_DESCRIPTORS < resource_limit(RLIMIT_NOFILE);
+  if (room && !SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !SYS(SYS_fcntl, fd, F_SETSIG, RESERVED_SIGNAL) && !SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC))
     return (int)fd;
   SYS(SYS_close, fd);
   return -1;

@@ -4,6 +4,7 @@
 #include "ledger.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "bare.h"
 #include "output.h"
@@ -15,7 +16,11 @@
 // Waits for a CPU that average less than this are the cost of waking up, not of sharing a core.
 #define CONTENDED (200 * MICROSECOND)
 
-enum { KEPT_DESCRIPTORS = 256 }; // the observer shares the program's limit, often 1,024
+// The observer shares the program's limit on descriptors, and needs some for the file and its tools.
+static bool may_keep(int fd) {
+  enum { KEPT_DESCRIPTORS = 256 }; // each pins a page of the kernel's
+  return fd < KEPT_DESCRIPTORS && (uint64_t)fd + 2 < resource_limit(RLIMIT_NOFILE) / 2;
+}
 
 static uint32_t next_id;
 
@@ -28,8 +33,8 @@ static bool read_task_file(const struct thread *t, int *kept, const char *name, 
   line_add(&path, "/proc/self/task/"), line_add_number(&path, (uint64_t)t->tid), line_add(&path, name);
   int fd = (int)SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY);
   bool read = read_text(fd, text, size);
-  if (fd >= KEPT_DESCRIPTORS) SYS(SYS_close, fd);
-  else if (fd >= 0) *kept = fd + 1;
+  if (fd >= 0 && may_keep(fd)) *kept = fd + 1;
+  else if (fd >= 0) SYS(SYS_close, fd);
   return read;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "bare.h"
+#include "family.h"
 #include "output.h"
 #include "signals.h"
 #include "tree.h"
@@ -35,16 +36,19 @@ static _Alignas(16) char observer_stack[OBSERVER_STACK];
 static _Atomic uint32_t tid;    // the kernel clears it when the thread is gone
 static _Atomic uint32_t order;  // what the observer should do
 static _Atomic uint32_t obeyed; // counts the orders carried out, and starts
+static uint32_t last_tid;       // the same, but never cleared
 static long owner;              // the process that has it: not the child of a fork
-static _Atomic uint32_t bell;
-static _Atomic long commander; // the thread that gave the order
+static _Atomic uint32_t *bell;
+static _Atomic long commander; // the thread that may give orders, or 0
+static _Atomic bool leaving;   // a thread is exiting
 static _Atomic bool dozing, finished;
 
 bool observer_running(void) { return tid && !finished && owner == settings.pid; }
 
 void observer_ring(void) {
-  bell++;
-  futex_wake(&bell);
+  if (!bell) return;
+  ++*bell;
+  futex_wake(bell);
 }
 
 static void acknowledge(void) {
@@ -90,19 +94,33 @@ static struct round visit_threads(bool settle, bool write) {
   return round;
 }
 
+// The first thread keeps its clock after a raw exit, and so seems to be alive.
+static bool bury_leader(const char *exit_code) {
+  for (unsigned i = 0; i < thread_count; i++) {
+    struct thread *t = threads[i];
+    if (!t || t->state != THREAD_LIVE || t->tid != settings.pid) continue;
+    timer_stop(t);
+    t->end_wall = clock_now(), t->end_cpu = clock_read(clock_of_thread(t->tid));
+    t->state = THREAD_ENDED;
+    last_exit_status = (int)(text_number(&exit_code) >> 8);
+    return true;
+  }
+  return false;
+}
+
+// take_census asks the kernel about the threads, and returns whether it has found one to have ended.
 // Threads that libc starts for itself, or that a raw clone does, have no timer. Count the most
 // seen twice running: once may be a thread on its way in or out.
-static void count_strangers(unsigned live) {
+static bool take_census(unsigned live) {
   static unsigned before, most;
-  char stat[512];
-  if (!read_text_file("/proc/self/stat", stat, sizeof stat)) return;
-  const char *p = stat + text_length(stat);
-  while (p > stat && *p != ')') p--;
-  bool leader_gone = p[1] && p[2] == 'Z';
-  for (int field = 2; *p && field < 20; p++) field += *p == ' ';
-  unsigned total = (unsigned)text_number(&p), known = live + 1 + leader_gone, now = total > known ? total - known : 0;
+  char stat[1024];
+  if (!read_text_file("/proc/self/stat", stat, sizeof stat)) return false;
+  bool leader_gone = *stat_field(stat, STAT_STATE) == 'Z';
+  const char *count = stat_field(stat, STAT_THREADS);
+  unsigned total = (unsigned)text_number(&count), known = live + 1 + leader_gone, now = total > known ? total - known : 0;
   for (; most < MIN(now, before); most++) count_loss(LOSS_THREAD);
   before = now;
+  return leader_gone && bury_leader(stat_field(stat, STAT_EXIT_CODE));
 }
 
 // A fixed interval could keep step with a loop of the program's, and always miss the same phase.
@@ -118,7 +136,7 @@ static bool obey(uint32_t ending) {
   output_flush((enum ending)ending);
   acknowledge();
   if (ending == END_SUSPENDED) return false;
-  for (uint32_t heard = bell; order != ORDER_RUN; heard = bell) futex_wait(&bell, heard, SECOND);
+  for (uint32_t heard = *bell; order != ORDER_RUN; heard = *bell) futex_wait(bell, heard, SECOND);
   acknowledge();
   return true;
 }
@@ -135,34 +153,42 @@ static nanos nap(nanos quiet) {
 
 static void observe(void) {
   close_inherited();
+  family_enrol();
   for (unsigned i = 0; i < thread_count; i++)
     if (threads[i] && threads[i]->state == THREAD_LIVE) sources_tend(threads[i]);
   acknowledge();
   SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
   nanos write_interval = FIRST_WRITE, started = clock_now(), next_write = started + write_interval, last_event = 0;
   for (bool hurry = false; !output_failed();) {
-    uint32_t heard = bell;
+    uint32_t heard = *bell;
     nanos now = clock_now(), edge = now < settings.begin ? settings.begin : settings.end;
     nanos interval = nap(now < started + FIRST_WRITE ? 0 : last_event ? now - last_event : DOZE_FOR);
-    if (order == ORDER_RUN && !hurry) futex_wait(&bell, heard, MAX(MIN(interval, edge - now), 0));
+    if (order == ORDER_RUN && !hurry && !family_asked()) futex_wait(bell, heard, MAX(MIN(interval, edge - now), 0));
     dozing = false;
     uint32_t ending = order;
     if (ending != ORDER_RUN) {
       if (obey(ending)) continue;
       return;
     }
+    if (family_asked()) { // should the process live on, later records withdraw the ending
+      visit_threads(true, true);
+      output_flush(END_QUICK_EXIT);
+      family_answer();
+      next_write = clock_now() + WRITE_EVERY;
+    }
     now = clock_now();
     bool write = now >= next_write, over = now >= settings.end;
-    heard = bell;
+    heard = *bell;
     struct round round = visit_threads(over, write || over);
-    hurry = heard != bell;
+    if (!round.live) round = visit_threads(over, true); // one may have started behind the round's back
+    hurry = heard != *bell;
     if (round.eventful) last_event = now;
     if (over || !round.live) { // we must not be what keeps the process alive
       output_flush(over ? END_WINDOW : END_EXIT);
       break;
     }
     if (!write) continue;
-    count_strangers(round.live);
+    hurry |= take_census(round.live);
     output_flush(0);
     signals_review();
     module_generation++; // libc unloads some libraries without calling dlclose
@@ -172,6 +198,7 @@ static void observe(void) {
   timers_retire();
   finished = true;
   acknowledge();
+  SYS(SYS_exit, last_exit_status);
 }
 
 static void await(uint32_t before) {
@@ -186,9 +213,11 @@ void observer_start_again(void) {
   uint64_t mask = block_signals();
   order = ORDER_RUN;
   owner = settings.pid;
+  bell = family_bell();
   long result = clone_bare(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
                            observer_stack + sizeof observer_stack, (void *)&tid, observe);
-  if (result > 0) await(before);
+  if (result > 0) last_tid = (uint32_t)result, await(before);
+  commander = 0;
   if (self) sample_overlook_sleeps(self);
   restore_signals(mask);
   if (result > 0) return;
@@ -199,6 +228,7 @@ void observer_start_again(void) {
 
 void observer_start_anew(void) {
   if (finished) return;
+  leaving = false;
   output_reset();
   tree_reset();
   ledgers_reset();
@@ -209,37 +239,47 @@ void observer_wake(void) {
   if (dozing && atomic_exchange(&dozing, false)) observer_ring();
 }
 
-// command gives an order. If another thread's is in force, it waits for that one to be withdrawn,
-// which after an exit or a successful exec is never: the process ends first.
-static bool command(enum ending ending) {
+// take_command waits for another thread's order to be withdrawn, which after a successful exec is
+// never: this thread ends first. One that is exiting has the right of way.
+static bool take_command(bool exiting) {
   long me = SYS(SYS_gettid);
-  for (nanos end = clock_now() + PATIENCE; !finished && clock_now() < end;) {
-    uint32_t before = obeyed, running = ORDER_RUN;
-    if (atomic_compare_exchange_strong(&order, &running, ending)) {
-      commander = me;
-      observer_ring();
-      await(before);
-      return obeyed != before && !finished;
-    }
-    if (commander == me || running == END_EXIT) break;
-    futex_wait(&obeyed, before, MILLISECOND);
+  if (exiting) leaving = true;
+  for (nanos end = clock_now() + PATIENCE; !finished && (exiting || !leaving) && clock_now() < end;) {
+    long holder = 0;
+    if (atomic_compare_exchange_strong(&commander, &holder, me)) return true;
+    if (holder == me || order == END_EXIT) break; // a handler has interrupted exec, or all is written
+    futex_wait(&obeyed, obeyed, MILLISECOND);
   }
   return false;
+}
+
+// Signals are blocked while an order is given, since a handler may exit or exec too.
+static bool give(uint32_t wanted) {
+  uint32_t before = obeyed;
+  order = wanted;
+  observer_ring();
+  await(before);
+  return obeyed != before && !finished;
+}
+
+static bool command(enum ending ending) {
+  uint64_t mask = block_signals();
+  bool done = take_command(ending == END_EXIT || ending == END_QUICK_EXIT) && give(ending);
+  restore_signals(mask);
+  return done;
 }
 
 void observer_pause(enum ending ending) { command(ending); }
 
 void observer_resume(void) {
-  uint32_t before = obeyed, paused = END_EXEC;
-  if (!atomic_compare_exchange_strong(&order, &paused, ORDER_RUN)) return;
-  observer_ring();
-  await(before);
+  uint64_t mask = block_signals();
+  if (commander == SYS(SYS_gettid) && order == END_EXEC) give(ORDER_RUN), commander = 0;
+  restore_signals(mask);
 }
 
 bool observer_stop(void) {
-  uint32_t was = tid;
   if (!command(END_SUSPENDED)) return false;
-  for (nanos end = clock_now() + PATIENCE; SYS(SYS_tgkill, settings.pid, was, 0) == 0 && clock_now() < end;)
+  for (nanos end = clock_now() + PATIENCE; SYS(SYS_tgkill, settings.pid, last_tid, 0) == 0 && clock_now() < end;)
     SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
   return !tid;
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "bare.h"
+#include "family.h"
 #include "observer.h"
 #include "rivals.h"
 #include "signals.h"
@@ -21,7 +22,7 @@ static __thread bool forking __attribute__((tls_model("initial-exec")));
 // A sample would restart a slow fork, on older kernels for ever. No lock may be held here: the fork
 // handlers of libraries run after this one, and OpenBLAS's waits for its threads to end.
 static void before_fork(void) {
-  if ((forking = agent_active())) held = signals_hold();
+  if ((forking = agent_active())) family_prepare(), held = signals_hold();
 }
 
 static void after_fork(void) {
@@ -35,6 +36,7 @@ static void after_fork_in_child(void) {
   settings.forked = true;
   for (int i = 0; i < LOSSES; i++) losses[i] = 0;
   module_closings = 0;
+  last_exit_status = 0;
   signals_restart();
   threads_restart();
   observer_start_anew();
@@ -68,9 +70,20 @@ void agent_start(void) {
 
 static __attribute__((constructor)) void on_load(void) { agent_start(); }
 
-static __attribute__((destructor)) void on_unload(void) { finish(END_EXIT); }
+static _Atomic bool aborted;
 
-WRAPPER(void, _exit, (int status)) { finish(END_QUICK_EXIT), REAL(_exit)(status); }
+static __attribute__((destructor)) void on_unload(void) { finish(aborted ? END_QUICK_EXIT : END_EXIT); }
+
+#ifdef HPCIMB_SHARED
+// An MPI library calls exit only to abort. MPICH's MPI_Abort does.
+WRAPPER(void, exit, (int status)) {
+  unsigned caller = agent_active() ? module_find((uintptr_t)__builtin_return_address(0) - 1) : 0;
+  aborted = caller && text_after(base_name(modules[caller].path), "libmpi");
+  REAL(exit)(status);
+}
+#endif
+
+WRAPPER(void, _exit, (int status)) { finish(settings.exits_quickly ? END_EXIT : END_QUICK_EXIT), REAL(_exit)(status); }
 WRAPPER(void, _Exit, (int status)) { finish(END_QUICK_EXIT), REAL(_Exit)(status); }
 
 // exec returns only if it has failed. errno is kept.

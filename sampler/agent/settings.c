@@ -39,19 +39,21 @@ static int64_t number(const char *text, int64_t otherwise) {
   return text && *text >= '0' && *text <= '9' ? (int64_t)text_number(&text) : otherwise;
 }
 
+static bool is_one_of(const char *link, const char *const *names, size_t count) {
+  char path[PATH_SIZE];
+  long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
+  path[MAX(length, 0)] = 0;
+  for (size_t i = 0; i < count; i++)
+    if (text_equal(base_name(path), names[i])) return true;
+  return false;
+}
+
 // Launchers are not sampled: they are no workers, and they forward signals to the ranks.
 bool is_launcher(const char *link) {
   static const char *const launchers[] = {
 #include "launchers.inc"
   };
-  char path[PATH_SIZE];
-  long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
-  const char *name = path + MAX(length, 0);
-  path[MAX(length, 0)] = 0;
-  while (name > path && name[-1] != '/') name--;
-  for (size_t i = 0; i < COUNT(launchers); i++)
-    if (text_equal(name, launchers[i])) return true;
-  return false;
+  return is_one_of(link, launchers, COUNT(launchers));
 }
 
 // A batch script or an interactive shell has SLURM_PROCID=0 too, but is no numbered step.
@@ -142,6 +144,8 @@ bool settings_read(void) {
   read_period();
   read_events(option("events"));
   settings.traces = number(option("traces"), 1);
+  static const char *const shells[] = {"dash", "ash", "busybox", "sh"};
+  settings.exits_quickly = is_one_of("/proc/self/exe", shells, COUNT(shells));
 
   struct stat status = {0};
   SYS(SYS_fstat, 2, &status);
