@@ -15,6 +15,7 @@ libc6-dev       builds stdio.h gcc
 g++             has g++
 gfortran        has gfortran
 clang           has clang
+libclang-rt-dev builds stdio.h clang -fsanitize=thread
 libomp-dev      builds omp.h clang -fopenmp
 openmpi-bin     has mpirun.openmpi
 libopenmpi-dev  builds mpi.h mpicc.openmpi

@@ -1,0 +1,58 @@
+// Helpers for the programs in this folder. Each prints OK and exits 0, profiled or not.
+// The first line of each gives the flags that it is built with.
+#pragma once
+#define _GNU_SOURCE
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CHECK(c)                                 \
+  do {                                           \
+    if (!(c)) {                                  \
+      printf("FAIL %s (errno %d)\n", #c, errno); \
+      exit(1);                                   \
+    }                                            \
+  } while (0)
+
+__attribute__((unused)) static double now(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec + t.tv_nsec / 1e9;
+}
+
+__attribute__((unused)) static void spin(double seconds) {
+  for (double end = now() + seconds; now() < end;)
+    for (volatile int i = 0; i < 500; i++) {}
+}
+
+// bare makes a system call that no library can see, and returns a negated error number on failure.
+__attribute__((unused)) static long bare(long number, long a, long b, long c, long d) {
+  register long r10 __asm__("r10") = d;
+  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10) : "rcx", "r11", "memory");
+  return number;
+}
+
+// IN_CHILD runs statements in a child process, and gives its wait status.
+#define IN_CHILD(...)                        \
+  ({                                         \
+    int status_ = -1;                        \
+    pid_t child_ = fork();                   \
+    if (!child_) {                           \
+      __VA_ARGS__;                           \
+      _exit(0);                              \
+    }                                        \
+    CHECK(waitpid(child_, &status_, 0) > 0); \
+    status_;                                 \
+  })
+
+__attribute__((unused)) static pthread_t start(void *(*routine)(void *), void *argument) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, 0, routine, argument) == 0);
+  return thread;
+}
