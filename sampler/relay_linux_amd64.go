@@ -64,14 +64,18 @@ func (b *bystander) start() {
 // alsoGot reports whether a signal that we got went to the bystander as well.
 func (b *bystander) alsoGot(number syscall.Signal) bool {
 	bit := uint64(1) << (number - 1)
-	for deadline := time.Now().Add(bystanderDelay); b.got&bit == 0; time.Sleep(bystanderDelay / 50) {
-		if pending := b.pending(); pending&bit != 0 {
-			b.got |= pending
-			b.dismiss() // only a new process has an empty list
-			b.start()
-		} else if time.Now().After(deadline) {
+	for deadline := time.Now().Add(bystanderDelay); (b.got|b.pending())&bit == 0; time.Sleep(bystanderDelay / 50) {
+		if time.Now().After(deadline) {
 			return false
 		}
+	}
+	if b.pending()&bit != 0 {
+		// Only a new process has an empty list. The two overlap, so that no signal is missed.
+		old := *b
+		b.cmd = nil
+		b.start()
+		b.got |= old.pending()
+		old.dismiss()
 	}
 	b.got &^= bit
 	return true
