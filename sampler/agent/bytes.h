@@ -6,6 +6,7 @@
 struct bytes {
   const uint8_t *at, *end;
   bool bad;
+  uintptr_t moved; // in a copy: what to add to `at` for the original's address
 };
 
 static inline bool bytes_skip(struct bytes *b, uint64_t size) {
@@ -42,5 +43,5 @@ static inline uint64_t bytes_leb(struct bytes *b, bool with_sign) {
 static inline struct bytes bytes_block(struct bytes *b, uint64_t size) {
   const uint8_t *start = b->at;
   bytes_skip(b, size);
-  return (struct bytes){start, b->at, b->bad};
+  return (struct bytes){start, b->at, b->bad, b->moved};
 }

@@ -7,6 +7,8 @@ enum {
   MAX_REMEMBERED = 8, // compilers nest DW_CFA_remember_state one deep
   ENCODING_OMITTED = 0xff,
   ENCODING_INDEX = 0x3b, // four signed bytes from the start of .eh_frame_hdr: what all linkers write
+  LONGEST_LENGTH = 12,       // of an entry, in the 64-bit form
+  LONGEST_INDEX_HEADER = 24, // four bytes and two pointers
 };
 
 struct common {
@@ -16,15 +18,20 @@ struct common {
   struct bytes program;
 };
 
-static struct bytes bytes_at(const struct module *m, uintptr_t address) {
+// bytes_at gives up to size bytes of a segment: in place, or else as a copy in `room`.
+static struct bytes bytes_at(const struct module *m, uintptr_t address, uint64_t size, uint8_t *room) {
   const struct segment *segment = module_segment(m, address);
   if (!segment) return (struct bytes){.bad = true};
-  return (struct bytes){(const uint8_t *)address, (const uint8_t *)segment->end, false};
+  size = MIN(size, segment->end - address);
+  if (!room) return (struct bytes){.at = (const uint8_t *)address, .end = (const uint8_t *)address + size};
+  return (struct bytes){.at = room, .end = room + memory_copy(room, address, size), .moved = address - (uintptr_t)room};
 }
+
+static uintptr_t address_of(const struct bytes *b) { return (uintptr_t)b->at + b->moved; }
 
 static uintptr_t read_pointer(struct bytes *b, uint8_t encoding) {
   if (encoding == ENCODING_OMITTED) return 0;
-  uintptr_t base = (encoding & 0x70) == 0x10 ? (uintptr_t)b->at : 0;
+  uintptr_t base = (encoding & 0x70) == 0x10 ? address_of(b) : 0;
   switch (encoding & 0x0f) {
   case 0x00: case 0x04: case 0x0c: return base + bytes_unsigned(b, 8);
   case 0x01: return base + bytes_leb(b, false);
@@ -37,35 +44,50 @@ static uintptr_t read_pointer(struct bytes *b, uint8_t encoding) {
   }
 }
 
-static struct bytes read_entry(const struct module *m, uintptr_t address) {
-  struct bytes b = bytes_at(m, address);
+// read_entry gives the body of an entry. If that is cut short, so that it fits the room, *cut is set.
+static struct bytes read_entry(const struct module *m, uintptr_t address, uint8_t *room, size_t room_size, bool *cut) {
+  struct bytes b = bytes_at(m, address, LONGEST_LENGTH, room);
   uint64_t size = bytes_unsigned(&b, 4);
-  return bytes_block(&b, size == UINT32_MAX ? bytes_unsigned(&b, 8) : size);
+  if (size == UINT32_MAX) size = bytes_unsigned(&b, 8);
+  if (b.bad) return b;
+  if (room && size > room_size) size = room_size, *cut = true;
+  b = bytes_at(m, address_of(&b), size, room);
+  return bytes_block(&b, size);
+}
+
+struct __attribute__((packed)) index_row {
+  int32_t start, entry;
+};
+
+static struct index_row read_index_row(uintptr_t address, bool in_place) {
+  struct index_row row = {0, 0};
+  if (in_place) return *(const struct index_row *)address;
+  memory_copy(&row, address, sizeof row);
+  return row;
 }
 
 // search returns the address of the last entry whose function starts at or before pc, or 0.
-static uintptr_t search(const struct module *m, uintptr_t pc) {
-  struct bytes b = bytes_at(m, m->unwind_index);
+static uintptr_t search(const struct module *m, uintptr_t pc, bool in_place) {
+  uint8_t room[LONGEST_INDEX_HEADER];
+  struct bytes b = bytes_at(m, m->unwind_index, sizeof room, in_place ? NULL : room);
   uint64_t version = bytes_unsigned(&b, 1);
   uint8_t section_encoding = (uint8_t)bytes_unsigned(&b, 1), count_encoding = (uint8_t)bytes_unsigned(&b, 1);
   if (version != 1 || bytes_unsigned(&b, 1) != ENCODING_INDEX) return 0;
   read_pointer(&b, section_encoding);
-  uint64_t count = read_pointer(&b, count_encoding);
-  if (b.bad || count > (uint64_t)(b.end - b.at) / 8) return 0;
-  const struct __attribute__((packed)) {
-    int32_t start, entry;
-  } *table = (const void *)b.at;
-  uint64_t low = 0;
-  for (uint64_t high = count; low < high;) {
+  uintptr_t count = read_pointer(&b, count_encoding), table = address_of(&b), entry = 0;
+  if (b.bad || count > (module_segment(m, m->unwind_index)->end - table) / sizeof(struct index_row)) return 0;
+  for (uint64_t low = 0, high = count; low < high;) {
     uint64_t middle = low + (high - low) / 2;
-    if (m->unwind_index + (uintptr_t)table[middle].start <= pc) low = middle + 1;
+    struct index_row row = read_index_row(table + middle * sizeof row, in_place);
+    if (m->unwind_index + (uintptr_t)row.start <= pc) low = middle + 1, entry = m->unwind_index + (uintptr_t)row.entry;
     else high = middle;
   }
-  return low ? m->unwind_index + (uintptr_t)table[low - 1].entry : 0;
+  return entry;
 }
 
-static bool read_common(const struct module *m, uintptr_t address, struct common *c) {
-  struct bytes b = read_entry(m, address);
+static bool read_common(const struct module *m, uintptr_t address, uint8_t *room, struct common *c) {
+  bool cut = false;
+  struct bytes b = read_entry(m, address, room, COMMON_ROOM, &cut);
   uint64_t id = bytes_unsigned(&b, 4), version = bytes_unsigned(&b, 1);
   const uint8_t *letters = b.at;
   while (bytes_unsigned(&b, 1)) {}
@@ -84,7 +106,7 @@ static bool read_common(const struct module *m, uintptr_t address, struct common
     }
   }
   c->program = b;
-  return !b.bad;
+  return !b.bad && !cut;
 }
 
 struct machine {
@@ -126,11 +148,10 @@ static bool define_column(struct machine *m, struct bytes *b, uint8_t op) {
     break;
   }
   case 0x0c: case 0x12: // def_cfa, def_cfa_sf
-    m->row->cfa = (struct column){IS_OFFSET, 0, op == 0x0c ? bytes_leb(b, false) : bytes_leb(b, true) * unit};
-    m->row->cfa_register = column;
-    break;
-  case 0x0d: // def_cfa_register
-    if (m->row->cfa.place != IS_OFFSET) m->row->cfa = (struct column){IS_OFFSET, 0, 0};
+    m->row->cfa_offset = op == 0x0c ? bytes_leb(b, false) : bytes_leb(b, true) * unit;
+    __attribute__((fallthrough));
+  case 0x0d: // def_cfa_register; hand-written code expects the offset to outlast an expression
+    m->row->cfa.place = IS_OFFSET;
     m->row->cfa_register = column;
     break;
   default: return false;
@@ -159,11 +180,9 @@ static bool execute(struct machine *m, struct bytes *b, uint8_t op) {
     if (!m->depth) return false;
     *m->row = m->remembered[--m->depth];
     return true;
-  case 0x0e: case 0x13: { // def_cfa_offset, def_cfa_offset_sf
-    uint64_t offset = op == 0x0e ? bytes_leb(b, false) : bytes_leb(b, true) * c->data_unit;
-    if (m->row->cfa.place == IS_OFFSET) m->row->cfa.value = offset;
+  case 0x0e: case 0x13: // def_cfa_offset, def_cfa_offset_sf
+    m->row->cfa_offset = op == 0x0e ? bytes_leb(b, false) : bytes_leb(b, true) * c->data_unit;
     return true;
-  }
   case 0x0f: m->row->cfa = read_expression(b, IS_EXPRESSION); return true; // def_cfa_expression
   case 0x2e: bytes_leb(b, false); return true;                             // GNU_args_size
   default: return define_column(m, b, op);
@@ -176,11 +195,12 @@ static bool run(struct machine *m, struct bytes b, uintptr_t pc) {
   return true;
 }
 
-bool cfi_find(const struct module *module, uintptr_t pc, struct frame_info *info) {
+bool cfi_find(const struct module *module, bool held, uintptr_t pc, struct frame_info *info) {
   struct common common;
-  struct bytes b = read_entry(module, search(module, pc));
-  uintptr_t here = (uintptr_t)b.at, back = bytes_unsigned(&b, 4);
-  if (b.bad || !back || !read_common(module, here - back, &common)) return false;
+  bool in_place = held || module->permanent, cut = false;
+  struct bytes b = read_entry(module, search(module, pc, in_place), in_place ? NULL : info->entry, ENTRY_ROOM, &cut);
+  uintptr_t here = address_of(&b), back = bytes_unsigned(&b, 4);
+  if (b.bad || !back || !read_common(module, here - back, in_place ? NULL : info->common, &common)) return false;
   info->start = read_pointer(&b, common.encoding);
   info->end = info->start + read_pointer(&b, common.encoding & 0x0f);
   info->signal = common.signal;
@@ -192,5 +212,5 @@ bool cfi_find(const struct module *module, uintptr_t pc, struct frame_info *info
   m.initial = info->row = (struct row){0};
   if (!run(&m, common.program, pc)) return false;
   m.initial = info->row;
-  return run(&m, b, pc) && info->row.cfa.place != SAME;
+  return run(&m, b, pc) && (!cut || m.location > pc) && info->row.cfa.place != SAME;
 }

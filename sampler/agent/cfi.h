@@ -15,18 +15,25 @@ struct column {
 };
 
 struct row {
-  struct column cfa; // IS_OFFSET from cfa_register, or IS_EXPRESSION
-  uint64_t cfa_register;
+  struct column cfa; // IS_OFFSET, by cfa_offset from cfa_register, or IS_EXPRESSION
+  uint64_t cfa_register, cfa_offset;
   struct column columns[REGISTERS];
 };
+
+// Room for copies of a function's two entries. Few need even 1 KiB; of one that does not fit,
+// only the instructions that the copy describes can be unwound.
+enum { COMMON_ROOM = 256, ENTRY_ROOM = 8 << 10 };
 
 struct frame_info {
   struct row row;
   uintptr_t start, end; // of the function
   bool signal;          // the caller was interrupted; it made no call
+  uint8_t common[COMMON_ROOM], entry[ENTRY_ROOM]; // the row's expressions can lie in these
 };
 
-bool cfi_find(const struct module *m, uintptr_t pc, struct frame_info *info);
+// cfi_find reads the tables in place if the module cannot be unloaded meanwhile: it is permanent,
+// or `held`, as by a frame of the calling thread. Otherwise it has the kernel copy what it needs.
+bool cfi_find(const struct module *m, bool held, uintptr_t pc, struct frame_info *info);
 
 enum evaluation { EVALUATED, NEEDS_REGISTER, NONSENSE };
 

@@ -52,7 +52,7 @@ static void branch(struct bytes *b, const uint8_t *start, bool taken) {
 enum evaluation expression_evaluate(const struct column *expression, const struct registers *registers, struct memory *memory,
                                     uintptr_t *value) {
   const uint8_t *start = (const uint8_t *)expression->value;
-  struct bytes b = {start, start + expression->size, false};
+  struct bytes b = {.at = start, .end = start + expression->size};
   struct operands s;
   s.count = 0, s.bad = false;
   push(&s, *value);

@@ -9,8 +9,18 @@ struct memory {
   uintptr_t page;      // the address of the last page used, or NO_PAGE
   const uint8_t *data; // where its contents are
   uint8_t *copy;       // room for one page, or NULL to read in place
+  unsigned effort;     // spent off the common path, in rough microseconds
 };
 #define NO_PAGE ((uintptr_t)1)
+
+// A handler that outlasted the kernel's tick would be called again at once, and the program would
+// stand still. So an unwinding gives up after this much effort. The observer holds up no one.
+enum { HANDLER_EFFORT = 2000, OBSERVER_EFFORT = 10000 };
+enum { EFFORT_IN_PLACE = 1, EFFORT_FEW_COPIES = 5, EFFORT_MANY_COPIES = 25 };
+
+static inline bool memory_exhausted(const struct memory *memory) {
+  return memory->effort > (memory->copy ? OBSERVER_EFFORT : HANDLER_EFFORT);
+}
 
 bool memory_turn_page(struct memory *memory, uintptr_t page);
 

@@ -1,6 +1,6 @@
 // A module is described when a sample first meets it, from inside the handler. The loader's list
 // can change under our feet, so it and the ELF headers are read through memory_copy. Once a module
-// is verified to hold a running function, it cannot go away, and its tables are read in place.
+// is verified to hold a function of the calling thread, it cannot go away, and its tables are read in place.
 #include "modules.h"
 
 #include <elf.h>
@@ -125,6 +125,7 @@ static unsigned discover(uintptr_t pc) {
   if (!m.link || !read_image(&m, best.l_addr) || !holds_code(&m, pc)) return 0;
   read_path(m.path, best.l_name);
   m.fingerprint = fingerprint(m.bias, m.path);
+  m.permanent = holds_code(&m, (uintptr_t)getauxval); // libc
   for (unsigned i = FIRST_MODULE; i < module_count; i++)
     if (modules[i].ready && modules[i].bias == m.bias && modules[i].fingerprint == m.fingerprint) {
       modules[i].link = m.link;

@@ -18,7 +18,7 @@ struct segment {
 struct module {
   uintptr_t bias;           // run-time address minus link-time address
   _Atomic uint32_t checked; // the last generation in which it was seen to be loaded
-  bool permanent;           // the program, the loader, the vDSO or the agent
+  bool permanent;           // the program, the loader, libc, the vDSO or the agent
   bool agent, loader, program;
   _Atomic bool ready;
   uint8_t segment_count, build_id_size;

@@ -3,23 +3,41 @@
 // wrong data; and code from a JIT compiler has none.
 //
 // A stack is full of return addresses from calls long finished. One is believed only if the call
-// before it can have led to this function, and if the frames above it unwind to the root.
+// before it can have led to this function, and if the frames above it unwind to the root. Even that
+// is too little in a frame of unknown size, as after alloca, which can cover a whole chain of
+// finished calls to the same function. There the address must be the only one that fits.
 #include "bare.h"
 #include "cfi.h"
 #include "unwind.h"
 
 enum {
   SEARCH_BYTES = 64 << 10, // BLAS kernels keep 32 KiB buffers on the stack
-  MAX_CANDIDATES = 48,     // bounds the time that one search takes
   CHAIN_LENGTH = 64,       // so many good frames are as convincing as reaching the root
+  STARTING_FRAMES = 3,     // those that call main, or a thread's routine
   PROLOGUE_BYTES = 96,
-  TAIL_CALLER_BYTES = 2048,
+  SLACK_BYTES = 128,         // what alignment and pushed arguments add to a frame, or a kernel's saved registers
+  BUFFER_ALIGNMENT = 1024,   // the least that BLAS kernels give their buffers
+  CODE_BYTES = 2048,         // read at once, and all that is searched for a tail call
+  FUNCTION_BYTES = 64 << 10, // a longer function is taken to use alloca
+  STUB_BYTES = 16,
+  ADDRESS_BITS = 47,
+  REG_BASE = 3, // rbx
 };
 
-enum link { NO_CALL, OTHER_CALL, POSSIBLE_CALL, CERTAIN_CALL };
+// How the instruction before a return address bears on a function.
+enum link {
+  NO_CALL,
+  OTHER_CALL,    // of another function
+  ONWARD_CALL,   // of another, which jumps through a pointer
+  POSSIBLE_CALL, // through a pointer
+  CERTAIN_CALL,
+};
+
+// function_start gives 0 without unwind data.
+static uintptr_t function_start(const struct cursor *c) { return c->rule.kind == RULE_NONE ? 0 : c->rule.pc - c->rule.from_start; }
 
 static uintptr_t displaced(uintptr_t next, const uint8_t *p) {
-  struct bytes b = {p, p + 4, false};
+  struct bytes b = {.at = p, .end = p + 4};
   return next + bytes_signed(&b, 4);
 }
 
@@ -28,31 +46,54 @@ static uintptr_t pointer_at(uintptr_t address) {
   return memory_copy(&pointer, address, WORD) == WORD ? pointer : 0;
 }
 
+static size_t endbr_size(const uint8_t *p) { return p[0] == 0xf3 && p[1] == 0x0f && p[2] == 0x1e && p[3] == 0xfa ? 4 : 0; }
+
+// glibc's __start_context begins: [endbr64] mov %rbx, %rsp; mov (%rsp), %rdi.
+bool cursor_ends_coroutine(const struct cursor *c) {
+  uint8_t code[12] = {0};
+  memory_copy(code, c->registers.value[REG_PC], sizeof code - 1);
+  return text_after((const char *)code + endbr_size(code), "\x48\x89\xdc\x48\x8b\x3c\x24");
+}
+
+// describe finds the unwind data for an address that may be rubbish.
+static bool describe(struct memory *memory, uintptr_t pc, struct frame_info *info) {
+  unsigned module = module_find_seen(pc);
+  if (!module) return false;
+  memory->effort += modules[module].permanent ? EFFORT_IN_PLACE : EFFORT_MANY_COPIES;
+  return cfi_find(&modules[module], false, pc, info);
+}
+
 // through_stub follows a PLT stub: [endbr64] [bnd] jmp *slot(%rip).
 static uintptr_t through_stub(uintptr_t target) {
   uint8_t code[11], *p = code;
   if (memory_copy(code, target, sizeof code) != sizeof code) return target;
-  if (p[0] == 0xf3 && p[1] == 0x0f && p[2] == 0x1e && p[3] == 0xfa) p += 4;
+  p += endbr_size(p);
   if (p[0] == 0xf2) p++;
   return p[0] == 0xff && p[1] == 0x25 ? pointer_at(displaced(target + (uintptr_t)(p - code) + 6, p + 2)) : target;
 }
 
-// jumps_to reports whether the function at `from` holds a jump to the one at `to`: a tail call.
-static bool jumps_to(uintptr_t from, uintptr_t to) {
+// is_indirect_jump decodes opcode FF /4. After another FF, that is more likely part of a number.
+static bool is_indirect_jump(const uint8_t *code, size_t i) { return code[i] == 0xff && (code[i + 1] >> 3 & 7) == 4 && (!i || code[i - 1] != 0xff); }
+
+// tail_link judges a call of the function at `from`, by whether that jumps on to the one at `to`,
+// which is 0 for one without unwind data.
+static enum link tail_link(struct memory *memory, uintptr_t from, uintptr_t to) {
   struct frame_info info;
-  uint8_t code[TAIL_CALLER_BYTES];
+  uint8_t code[CODE_BYTES];
   unsigned module = module_find_seen(from);
-  if (module && modules[module].agent) return true;
-  if (!module || !module_verify(&modules[module]) || !cfi_find(&modules[module], from, &info)) return false;
+  if (to && module && modules[module].agent) return CERTAIN_CALL;
+  if (!describe(memory, from, &info)) return to ? OTHER_CALL : POSSIBLE_CALL;
+  enum link link = OTHER_CALL;
   size_t size = memory_copy(code, from, MIN(info.end - from, sizeof code));
   for (size_t i = 0; i + 2 <= size; i++) {
-    if (code[i] == 0xeb && from + i + 2 + (uintptr_t)(int8_t)code[i + 1] == to) return true;
-    if (code[i] != 0xe9 || i + 5 > size) continue;
+    if (is_indirect_jump(code, i)) link = ONWARD_CALL;
+    if (code[i] == 0xeb && from + i + 2 + (uintptr_t)(int8_t)code[i + 1] == to) return CERTAIN_CALL;
+    if (!to || code[i] != 0xe9 || i + 5 > size) continue;
     uintptr_t target = displaced(from + i + 5, code + i + 1);
     if ((target < info.start || target >= info.end) && module_segment(&modules[module], target) && through_stub(target) == to)
-      return true;
+      return CERTAIN_CALL;
   }
-  return false;
+  return link;
 }
 
 // follows_indirect_call looks for opcode FF /2, in each of its lengths, just before `end`.
@@ -67,49 +108,104 @@ static bool follows_indirect_call(const uint8_t *end) {
   return false;
 }
 
-// link_to judges whether the instruction before a return address called the function at start,
-// which is 0 if unknown.
-static enum link link_to(uintptr_t address, uintptr_t start) {
+bool cursor_follows_call(const struct cursor *c) {
   uint8_t code[7], *end = code + sizeof code;
-  if (memory_copy(code, address - sizeof code, sizeof code) != sizeof code) return NO_CALL;
-  uintptr_t target = displaced(address, end - 4);
-  if (end[-5] == 0xe8 && module_find_seen(target)) target = through_stub(target);
-  else if (end[-6] == 0xff && end[-5] == 0x15) target = pointer_at(target);
-  else return follows_indirect_call(end) ? POSSIBLE_CALL : NO_CALL;
-  if (!start) { // then the callee must be code without unwind data too
-    struct frame_info info;
-    unsigned module = module_find_seen(target);
-    return module && module_verify(&modules[module]) && cfi_find(&modules[module], target, &info) ? OTHER_CALL : POSSIBLE_CALL;
-  }
-  return target == start || jumps_to(target, start) ? CERTAIN_CALL : OTHER_CALL;
+  c->memory->effort += EFFORT_IN_PLACE;
+  return memory_copy(code, c->registers.value[REG_PC] - sizeof code, sizeof code) == sizeof code &&
+         (end[-5] == 0xe8 || follows_indirect_call(end));
 }
 
-// chain_holds unwinds on from a candidate. A chain that comes back to the function at start was
-// left by one of that function's own calls.
-static bool chain_holds(struct cursor c, uintptr_t start) {
+// link_to judges whether the instruction before a return address called the cursor's function.
+static enum link link_to(const struct cursor *c, uintptr_t address) {
+  uint8_t code[7], *end = code + sizeof code;
+  c->memory->effort += EFFORT_FEW_COPIES;
+  if (memory_copy(code, address - sizeof code, sizeof code) != sizeof code) return NO_CALL;
+  uintptr_t target = displaced(address, end - 4), start = function_start(c);
+  if (end[-5] == 0xe8 && module_find_seen(target)) {
+    if (!start && c->rule.pc - target < STUB_BYTES) return CERTAIN_CALL; // lld describes no PLT
+    target = through_stub(target);
+  } else if (end[-6] == 0xff && end[-5] == 0x15) {
+    target = pointer_at(target);
+  } else {
+    return follows_indirect_call(end) ? POSSIBLE_CALL : NO_CALL;
+  }
+  return start && target == start ? CERTAIN_CALL : tail_link(c->memory, target, start);
+}
+
+struct chain {
+  bool holds;
+  bool recurs;  // it comes back to the function whose caller is sought
+  bool spliced; // one of its calls went to another function than the frame below
+  bool starts;  // it has only the frames that start a thread
+};
+
+// No call leads to a signal handler or a coroutine, yet each has a return address.
+static bool returns_to_trampoline(struct cursor c) {
+  cursor_locate(&c);
+  return (c.rule.kind == RULE_COMPLEX || c.rule.kind == RULE_ROOT) && !cursor_follows_call(&c);
+}
+
+// follow_chain unwinds on from a candidate for the caller of the function at start, which is 0 if
+// unknown. Splices are costly to find, and are looked for on request.
+static struct chain follow_chain(struct cursor c, uintptr_t start, bool find_splices) {
+  struct chain chain = {0};
+  unsigned first = 0, previous = 0; // modules
+  c.guessing = true;
   for (int n = 0; n < CHAIN_LENGTH; n++) {
     cursor_locate(&c);
-    if (start && c.rule.pc - c.rule.from_start == start) return false;
+    if (memory_exhausted(c.memory)) return chain;
+    if (!n) first = previous = c.rule.module;
+    chain.recurs |= start && function_start(&c) == start;
     enum step step = cursor_step(&c);
-    if (step != STEPPED) return step == AT_ROOT || step == NO_REGISTER;
-    if (!module_find_seen(c.registers.value[REG_PC] - 1) && !module_find(c.registers.value[REG_PC] - 1)) return false;
+    if (step != STEPPED) {
+      chain.holds = step == AT_ROOT || step == NO_REGISTER;
+      chain.starts = step == AT_ROOT && n < STARTING_FRAMES && (first == previous || modules[first].agent);
+      return chain;
+    }
+    previous = c.rule.module;
+    if (find_splices && c.returning && !chain.spliced && !returns_to_trampoline(c)) chain.spliced = link_to(&c, c.registers.value[REG_PC]) < POSSIBLE_CALL;
   }
-  return true;
+  chain.holds = true;
+  return chain;
 }
 
-// fixed_size is the least distance from the stack pointer to the return address in a function with
-// a frame pointer: the registers that it saves, and what its prologue subtracts.
-static uintptr_t fixed_size(const struct rule *rule) {
-  uint8_t code[PROLOGUE_BYTES];
-  uintptr_t saved = 0;
-  for (int i = 0; i < SAVED_REGISTERS; i++) saved += rule->saved[i] ? WORD : 0;
-  size_t size = memory_copy(code, rule->pc - rule->from_start, MIN(rule->from_start, sizeof code));
-  for (size_t i = 0; i + 4 <= size; i++) {
-    if (code[i] != 0x48 || code[i + 2] != 0xec) continue;
-    if (code[i + 1] == 0x83 && code[i + 3] < 0x80) return saved + code[i + 3];
-    if (code[i + 1] == 0x81 && i + 7 <= size && code[i + 6] < 0x80) return saved + displaced(0, code + i + 3);
+// lowers_stack_by decodes sub $N, %rsp and add $-128, %rsp. It gives 0 for anything else.
+static uintptr_t lowers_stack_by(const uint8_t *p) {
+  if (p[0] != 0x48) return 0;
+  if (p[1] == 0x83 && p[2] == 0xc4 && p[3] == 0x80) return 128;
+  if (p[1] == 0x83 && p[2] == 0xec && p[3] < 0x80) return p[3];
+  return p[1] == 0x81 && p[2] == 0xec && p[6] < 0x80 ? displaced(0, p + 3) : 0;
+}
+
+// sets_stack decodes sub %reg, %rsp; mov %reg, %rsp but for %rbp; and and $N, %rsp for a large alignment.
+static bool sets_stack(const uint8_t *p) {
+  if (p[0] == 0x48 && p[1] == 0x81 && p[2] == 0xe4) return true;
+  if ((p[0] != 0x48 && p[0] != 0x4c) || (p[2] & 0xc7) != 0xc4) return false;
+  return p[1] == 0x29 || (p[1] == 0x89 && !(p[0] == 0x48 && p[2] == 0xec));
+}
+
+// locals_size finds what the prologue of the cursor's function subtracts from the stack pointer. It
+// returns false if the function can lower that by more than SLACK_BYTES besides. It looks at every
+// byte, not knowing where instructions begin, and so errs towards false.
+static bool locals_size(const struct cursor *c, uintptr_t *size) {
+  enum { LONGEST = 7 };
+  uint8_t code[CODE_BYTES + LONGEST];
+  uintptr_t start = function_start(c), length = (uintptr_t)c->rule.from_start + c->rule.to_end;
+  *size = 0;
+  if (length > FUNCTION_BYTES) return false;
+  for (uintptr_t done = 0; done < length; done += CODE_BYTES) {
+    size_t wanted = MIN(length - done, sizeof code);
+    c->memory->effort += EFFORT_FEW_COPIES;
+    if (memory_copy(code, start + done, wanted) != wanted) return false;
+    zero_bytes(code + wanted, MIN(sizeof code - wanted, (size_t)LONGEST));
+    for (size_t i = 0; i < MIN(wanted, (size_t)CODE_BYTES); i++) {
+      uintptr_t amount = lowers_stack_by(code + i);
+      if (sets_stack(code + i) || amount == PAGE) return false; // stack probes lower it a page at a time, in a loop
+      if (!*size && done + i < MIN(c->rule.from_start, (uint32_t)PROLOGUE_BYTES)) *size = amount;
+      else if (amount >= SLACK_BYTES) return false;
+    }
   }
-  return saved;
+  return true;
 }
 
 // return_through leaves the frame as if its return address were in the given stack slot.
@@ -120,49 +216,118 @@ static bool return_through(struct cursor *c, uintptr_t slot, bool has_frame_poin
     r->known |= 1u << REG_FP;
     return cursor_step(c) == STEPPED;
   }
+  r->known &= slot == r->value[REG_SP] ? KEPT_BY_CALLS : 1u << REG_SP | 1u << REG_PC; // who pushed nothing saved nothing
   r->value[REG_SP] = slot + WORD;
-  r->known = 1u << REG_SP | 1u << REG_PC;
   c->returning = true;
   return memory_word(c->memory, slot, &r->value[REG_PC]);
 }
 
 // JIT compilers keep frame pointers, so that their own debuggers can walk the stack.
 static bool follow_frame_pointer(struct cursor *c) {
-  struct registers *r = &c->registers;
-  uintptr_t frame = r->value[REG_FP], next, pc;
-  if (!(r->known >> REG_FP & 1) || frame - r->value[REG_SP] > SEARCH_BYTES || !memory_word(c->memory, frame, &next) ||
-      !memory_word(c->memory, frame + WORD, &pc) || link_to(pc, 0) == NO_CALL)
+  struct cursor caller = *c;
+  struct registers *r = &caller.registers;
+  uintptr_t frame = r->value[REG_FP];
+  if (!(r->known >> REG_FP & 1) || frame - r->value[REG_SP] > SEARCH_BYTES || !memory_word(c->memory, frame, &r->value[REG_FP]) ||
+      !memory_word(c->memory, frame + WORD, &r->value[REG_PC]) || !cursor_follows_call(&caller))
     return false;
-  r->value[REG_FP] = next, r->value[REG_SP] = frame + 2 * WORD, r->value[REG_PC] = pc;
+  r->value[REG_SP] = frame + 2 * WORD;
   r->known = 1u << REG_FP | 1u << REG_SP | 1u << REG_PC;
-  c->returning = true;
+  caller.returning = true;
+  *c = caller;
   return true;
+}
+
+// A search through the slots of the stack from `slot` to `last`.
+struct search {
+  const struct cursor *callee;
+  bool has_frame_pointer, find_splices;
+  uintptr_t slot, last;
+  // The latest candidate.
+  struct cursor caller;
+  enum link link;
+  struct chain chain;
+};
+
+// next_candidate moves to the next slot that holds a return address from which the stack unwinds.
+static bool next_candidate(struct search *s) {
+  const struct cursor *c = s->callee;
+  uintptr_t address;
+  while (s->slot <= s->last && !memory_exhausted(c->memory) && memory_word(c->memory, s->slot, &address)) {
+    uintptr_t slot = s->slot;
+    s->slot += WORD;
+    if (slot % PAGE == 0) c->memory->effort += EFFORT_FEW_COPIES;
+    if (address < PAGE || address >> ADDRESS_BITS) continue;
+    s->caller = *c;
+    s->caller.registers.value[REG_PC] = address;
+    if (!module_find_seen(address - 1)) { // it may be in a library that no sample has met yet
+      if (address - c->registers.value[REG_SP] < SEARCH_BYTES || !cursor_follows_call(&s->caller)) continue;
+      c->memory->effort += EFFORT_MANY_COPIES;
+      if (!module_find(address - 1)) continue;
+    }
+    if ((s->link = link_to(c, address)) == NO_CALL || !return_through(&s->caller, slot, s->has_frame_pointer)) continue;
+    s->chain = follow_chain(s->caller, function_start(c), s->find_splices && s->link >= POSSIBLE_CALL);
+    if (s->chain.holds) return true;
+  }
+  return false;
+}
+
+// take_nearest believes the first candidate with at least the given link. At `expected`, any call
+// will do, since jumps can be missed.
+static bool take_nearest(struct search *s, uintptr_t expected, enum link least, struct cursor *c) {
+  bool passed_over = false; // a sound chain whose call seemed to go elsewhere
+  while (next_candidate(s)) {
+    if (s->slot - WORD == expected || (s->link == CERTAIN_CALL && !s->chain.spliced)) return *c = s->caller, true;
+    if (s->chain.recurs) continue; // left by one of the function's own calls
+    if (s->link >= least && !s->chain.spliced) return !passed_over && (*c = s->caller, true);
+    passed_over = true;
+  }
+  return false;
+}
+
+// take_only believes a candidate if no other fits.
+static bool take_only(struct search *s, struct cursor *c) {
+  struct cursor only;
+  bool found = false, passed_over = false;
+  s->find_splices = true;
+  while (next_candidate(s)) {
+    bool fits = s->link >= POSSIBLE_CALL && !s->chain.spliced;
+    if (found && s->link == POSSIBLE_CALL && s->chain.starts) break;
+    if (found && s->link != OTHER_CALL) return false;
+    if (fits && (s->chain.recurs || (s->link == POSSIBLE_CALL && passed_over))) return false;
+    if (fits) only = s->caller, found = true;
+    else passed_over = true;
+  }
+  return found && !memory_exhausted(c->memory) && (*c = only, true);
+}
+
+// take_near searches just above an address at which the frame should end.
+static bool take_near(struct search s, uintptr_t slot, bool exact, struct cursor *c) {
+  s.slot = slot & -(uintptr_t)WORD, s.last = s.slot + SLACK_BYTES;
+  s.find_splices &= !exact;
+  return take_nearest(&s, exact ? s.slot : 0, ONWARD_CALL, c);
+}
+
+// A kernel that aligns a buffer on its stack keeps the old stack pointer in a register. The
+// unused part of the buffer, which is full of finished calls, can then be passed over.
+static bool take_above_buffer(struct search s, unsigned reg, struct cursor *c) {
+  const struct registers *r = &c->registers;
+  uintptr_t size = r->value[reg] - r->value[REG_SP];
+  return r->known >> reg & 1 && r->value[REG_SP] % BUFFER_ALIGNMENT == 0 && size >= BUFFER_ALIGNMENT && size <= SEARCH_BYTES &&
+         take_near(s, r->value[reg], false, c);
 }
 
 bool cursor_search(struct cursor *c, enum step failure) {
   const struct rule *rule = &c->rule;
-  if (!rule->module && follow_frame_pointer(c)) return true;
-  bool has_frame_pointer = failure == NO_REGISTER && rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP;
-  uintptr_t start = rule->kind == RULE_NONE ? 0 : rule->pc - rule->from_start;
-  uintptr_t first = c->registers.value[REG_SP] + (has_frame_pointer ? fixed_size(rule) & -(uintptr_t)WORD : 0), address;
-  uintptr_t last = first + (rule->module ? SEARCH_BYTES : 0);
-  bool passed_over = false; // a sound chain whose call seemed to go elsewhere
-  int candidates = 0;
-  for (uintptr_t slot = first; slot <= last && candidates < MAX_CANDIDATES && memory_word(c->memory, slot, &address); slot += WORD) {
-    // The caller's library may be one that no sample has met yet.
-    if (address < PAGE || !(slot == first ? module_find : module_find_seen)(address - 1)) continue;
-    candidates++;
-    enum link link = link_to(address, start);
-    struct cursor caller = *c;
-    if (link == NO_CALL || !return_through(&caller, slot, has_frame_pointer)) continue;
-    if (!chain_holds(caller, link == CERTAIN_CALL ? 0 : start)) continue;
-    if (link == OTHER_CALL && !(has_frame_pointer && slot == first)) {
-      passed_over = true;
-      continue;
-    }
-    if (link == POSSIBLE_CALL && passed_over) return false;
-    *c = caller;
-    return true;
+  uintptr_t sp = c->registers.value[REG_SP], locals;
+  if (failure == NO_RETURN_ADDRESS || sp >> ADDRESS_BITS) return false;
+  struct search s = {.callee = c, .slot = sp, .last = sp + (rule->module ? SEARCH_BYTES : 0), .find_splices = c->memory->copy};
+  if (!rule->module) return follow_frame_pointer(c) || take_nearest(&s, 0, POSSIBLE_CALL, c);
+  if (failure != NO_REGISTER)
+    return take_near(s, sp, false, c) || take_above_buffer(s, REG_BASE, c) || take_above_buffer(s, REG_FP, c) ||
+           take_nearest(&s, 0, POSSIBLE_CALL, c);
+  if ((s.has_frame_pointer = rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP)) {
+    for (int i = 0; i < SAVED_REGISTERS; i++) s.slot += rule->saved[i] ? WORD : 0;
+    if (locals_size(c, &locals)) return take_near(s, s.slot + locals, true, c);
   }
-  return false;
+  return take_only(&s, c);
 }

@@ -2,7 +2,7 @@
 
 #include "threads.h"
 
-// Unwinding stops here, so that endless recursion costs at most about 50 microseconds a sample.
+// Unwinding stops here, so that endless recursion costs about a tenth of a millisecond a sample.
 enum { MAX_STEPS = 10000 };
 
 struct walk {
@@ -59,8 +59,9 @@ static void cross(struct walk *w, uintptr_t sp, bool may_join) {
 }
 
 static enum loss loss_of(const struct cursor *c, enum step failure) {
+  if (memory_exhausted(c->memory)) return LOSS_TOO_DEEP;
   if (!c->rule.module) return LOSS_UNKNOWN_CODE;
-  return failure == NO_RULE ? LOSS_NO_UNWIND_INFO : failure == NO_REGISTER ? LOSS_NO_FRAME_POINTER : LOSS_BAD_STACK;
+  return failure == NO_RULE ? LOSS_NO_UNWIND_INFO : failure == BAD_STACK ? LOSS_BAD_STACK : LOSS_NO_FRAME_POINTER;
 }
 
 // step moves to the caller and locates it. Hand-written code often declares unwind data and then
@@ -75,7 +76,7 @@ static enum step step(struct cursor *c) {
   enum step result = cursor_step(c);
   if (result != STEPPED) return result;
   cursor_locate(c);
-  if (c->rule.module || !cursor_search(&leaf, BAD_STACK)) return STEPPED;
+  if (c->rule.module || cursor_follows_call(c) || !cursor_search(&leaf, BAD_STACK)) return STEPPED;
   *c = leaf;
   cursor_locate(c);
   return STEPPED;
@@ -85,7 +86,7 @@ static enum loss walk(struct walk *w, bool may_join) {
   struct cursor *c = &w->cursor;
   bool unknown = false;
   cursor_locate(c);
-  for (int n = 0; n < MAX_STEPS; n++) {
+  for (int n = 0; n < MAX_STEPS && !memory_exhausted(c->memory); n++) {
     const struct module *m = &modules[c->rule.module];
     uintptr_t sp = c->registers.value[REG_SP], pc = c->registers.value[REG_PC];
     bool ours = is_agent_code(m, pc), was_unknown = unknown, leaf = !c->returning;
@@ -109,7 +110,8 @@ void stack_collect(struct stack *stack, const struct thread *thread, const struc
   struct walk w;
   for (bool may_join = true;; may_join = false) {
     w.cursor.registers = *registers;
-    w.cursor.returning = false, w.cursor.memory = memory, w.cursor.cache = cache;
+    memory->effort = 0;
+    w.cursor.returning = w.cursor.guessing = false, w.cursor.memory = memory, w.cursor.cache = cache;
     w.stack = stack, w.count = 0, w.thread = thread, w.link = thread->link, w.joined = NULL;
     enum loss loss = walk(&w, may_join);
     atomic_thread_fence(memory_order_acquire);

@@ -5,11 +5,11 @@
 static bool is_plain(const struct frame_info *info, struct rule *rule) {
   const struct row *row = &info->row;
   const struct column *pc = &row->columns[REG_PC];
-  if (info->signal || row->cfa.place != IS_OFFSET || row->cfa_register >= REGISTERS || row->cfa.value > INT32_MAX ||
+  if (info->signal || row->cfa.place != IS_OFFSET || row->cfa_register >= REGISTERS || row->cfa_offset > INT32_MAX ||
       pc->place != AT_OFFSET || pc->value != -(uint64_t)WORD || row->columns[REG_SP].place != SAME)
     return false;
   rule->cfa_register = (uint8_t)row->cfa_register;
-  rule->cfa_offset = (int32_t)row->cfa.value;
+  rule->cfa_offset = (int32_t)row->cfa_offset;
   for (int i = 0; i < SAVED_REGISTERS; i++) {
     const struct column *column = &row->columns[saved_registers[i]];
     int64_t offset = (int64_t)column->value;
@@ -20,28 +20,52 @@ static bool is_plain(const struct frame_info *info, struct rule *rule) {
   return true;
 }
 
-static struct rule make_rule(uintptr_t pc, bool returning) {
-  struct rule rule = {.pc = pc, .module = (uint16_t)module_find(pc)};
+static bool find_info(struct cursor *c, const struct module *m, uintptr_t pc, struct frame_info *info) {
+  bool held = !c->memory->copy && !c->guessing;
+  c->memory->effort += m->permanent ? EFFORT_IN_PLACE : held ? EFFORT_FEW_COPIES : EFFORT_MANY_COPIES;
+  return cfi_find(m, held, pc, info);
+}
+
+static struct rule *cache_slot(struct cursor *c, uintptr_t pc) {
+  return &c->cache->rules[pc * 0x9e3779b97f4a7c15 >> (64 - RULE_CACHE_BITS)];
+}
+
+// To learn that code is in no module takes a walk of the loader's whole list, and a JIT compiler's
+// stacks are full of such code. So the answer is kept for the page, for one generation.
+static struct rule unknown_page(uintptr_t pc) { return (struct rule){.pc = pc & -(uintptr_t)PAGE, .from_start = module_generation}; }
+
+static unsigned find_module(struct cursor *c, uintptr_t pc) {
+  struct rule unknown = unknown_page(pc), *cached = cache_slot(c, unknown.pc);
+  if (!cached->module && cached->pc == unknown.pc && cached->from_start == unknown.from_start) return 0;
+  unsigned module = module_find(pc);
+  if (!module) c->memory->effort += EFFORT_MANY_COPIES;
+  if (!module && !module_closings) *cached = unknown;
+  return module;
+}
+
+static __attribute__((noinline)) struct rule make_rule(struct cursor *c, uintptr_t pc) {
+  struct rule rule = {.pc = pc, .module = (uint16_t)find_module(c, pc)};
   struct frame_info info;
   if (!rule.module) return rule;
   const struct module *m = &modules[rule.module];
-  if (cfi_find(m, pc, &info)) {
+  bool found = find_info(c, m, pc, &info);
+  if (c->returning && (!found || info.end == pc + 1) && cursor_ends_coroutine(c)) {
+    rule.kind = RULE_ROOT;
+  } else if (found) {
     rule.from_start = (uint32_t)(pc - info.start);
     rule.to_end = (uint32_t)(info.end - pc);
     rule.kind = info.row.columns[REG_PC].place == UNDEFINED ? RULE_ROOT : is_plain(&info, &rule) ? RULE_PLAIN : RULE_COMPLEX;
-  } else if (m->loader || (returning && cfi_find(m, pc + 1, &info))) {
-    // The loader's entry point has no unwind data, and a coroutine "returns" to the first
-    // instruction of the function that ends it.
-    rule.kind = RULE_ROOT;
+  } else if (m->loader && (!c->returning || cursor_follows_call(c))) {
+    rule.kind = RULE_ROOT; // the loader's entry point has no unwind data
   }
   return rule;
 }
 
 void cursor_locate(struct cursor *c) {
   uintptr_t pc = c->registers.value[REG_PC] - c->returning;
-  struct rule *cached = &c->cache->rules[pc * 0x9e3779b97f4a7c15 >> (64 - RULE_CACHE_BITS)];
-  if (cached->pc != pc || !cached->module || !module_current(&modules[cached->module])) *cached = make_rule(pc, c->returning);
-  c->rule = *cached;
+  struct rule *cached = cache_slot(c, pc);
+  if (cached->pc == pc && cached->module && module_current(&modules[cached->module])) c->rule = *cached;
+  else if ((c->rule = make_rule(c, pc)).module) *cached = c->rule;
 }
 
 static enum step step_plain(struct cursor *c) {
@@ -86,21 +110,23 @@ static bool recover(struct cursor *c, const struct column *column, unsigned reg,
 static __attribute__((noinline)) enum step step_complex(struct cursor *c) {
   struct frame_info info;
   struct module *m = &modules[c->rule.module];
-  if (!module_verify(m) || !cfi_find(m, c->rule.pc, &info)) return NO_RULE;
+  if (!module_verify(m) || !find_info(c, m, c->rule.pc, &info)) return NO_RULE;
   uintptr_t cfa = 0;
   if (info.row.cfa.place == IS_EXPRESSION) {
     enum evaluation result = expression_evaluate(&info.row.cfa, &c->registers, c->memory, &cfa);
     if (result != EVALUATED) return result == NEEDS_REGISTER ? NO_REGISTER : BAD_STACK;
   } else {
     if (!register_value(&c->registers, info.row.cfa_register, &cfa)) return NO_REGISTER;
-    cfa += info.row.cfa.value;
+    cfa += info.row.cfa_offset;
   }
   struct registers caller;
   caller.known = 0;
   for (unsigned reg = 0; reg < REGISTERS; reg++)
     if (recover(c, &info.row.columns[reg], reg, cfa, &caller.value[reg])) caller.known |= 1u << reg;
   if (!(caller.known >> REG_PC & 1) || !(caller.known >> REG_SP & 1))
-    return info.row.columns[REG_PC].place == IN_REGISTER ? NO_REGISTER : BAD_STACK;
+    return info.row.columns[REG_PC].place == IN_REGISTER ? NO_RETURN_ADDRESS : BAD_STACK;
+  // Only a signal or a jump such as longjmp's, seen from within, leads to a lower frame.
+  if (c->returning && !info.signal && caller.value[REG_SP] <= c->registers.value[REG_SP]) return BAD_STACK;
   c->registers = caller;
   c->returning = !info.signal;
   return STEPPED;
