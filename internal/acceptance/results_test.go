@@ -24,9 +24,9 @@ func (w *workspace) measure(command []string, flags ...string) (folder string, o
 }
 
 // report returns the JSON report on a measurement folder or a database.
-func (w *workspace) report(input string, flags ...string) *blame.Report {
+func (w *workspace) report(input string) *blame.Report {
 	w.t.Helper()
-	text := w.run(words(hpcimb, "report", input, "--format", "json", flags)...).stdout
+	text := w.run(hpcimb, "report", input, "--format", "json").stdout
 	w.t.Cleanup(func() {
 		if w.t.Failed() {
 			w.t.Logf("the report on %s:\n%s", input, text)
