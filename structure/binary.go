@@ -20,6 +20,7 @@ type binary struct {
 	symbols   *symtab.Table
 	unwind    ehframe.Table
 	machine   machine
+	debugData *debugData // nil for code that is not from a file
 	functions lazyMap[functionKey, *function]
 }
 
@@ -40,8 +41,8 @@ func (otherMachine) annotate(*cct.Location, *function, cct.Address) {}
 
 // newBinary indexes the contents of the named file. It goes on reading code
 // from source until its image is detached.
-func newBinary(name string, source io.ReaderAt, size int64) (*binary, error) {
-	b := &binary{path: name, machine: otherMachine{}}
+func newBinary(name string, source io.ReaderAt, size int64, debug *debugData) (*binary, error) {
+	b := &binary{path: name, machine: otherMachine{}, debugData: debug}
 	if err := guard(func() error { return b.index(source, size) }); err != nil {
 		return nil, err
 	}
@@ -58,6 +59,7 @@ func (b *binary) index(source io.ReaderAt, size int64) error {
 		return err
 	}
 	b.image, b.buildID, b.codeSum = image, image.BuildID(), sync.OnceValues(image.CodeSum)
+	b.debugData.find(b.buildID, symbols)
 	b.unwind = image.UnwindRanges()
 	b.symbols = symtab.New(path.Base(b.path), symbols, b.unwind)
 	if image.IsX8664() {

@@ -18,19 +18,25 @@ const (
 
 // files opens binaries within a budget of descriptors.
 type files struct {
-	loading chan struct{} // holds a token for each binary being indexed
+	options  Options
+	warnings *warnings
+	loading  chan struct{} // holds a token for each binary being indexed
 
 	mu     sync.Mutex
 	kept   []*os.File
 	closed bool
 }
 
-func newFiles() *files { return &files{loading: make(chan struct{}, maxLoading)} }
+func newFiles(o Options, w *warnings) *files {
+	return &files{options: o, warnings: w, loading: make(chan struct{}, maxLoading)}
+}
 
-// load opens and indexes a binary. Failing to read it gives an *fs.PathError.
-func (f *files) load(path string) (*binary, error) {
+// load opens and indexes the binary that ran at a path. Failing to read it gives
+// an *fs.PathError.
+func (f *files) load(ranAt string) (*binary, error) {
 	f.loading <- struct{}{}
 	defer func() { <-f.loading }()
+	path := f.options.MapPath(ranAt)
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -42,7 +48,7 @@ func (f *files) load(path string) (*binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBinary(path, file, info.Size())
+	b, err := newBinary(ranAt, file, info.Size(), newDebugData(ranAt, file, f.options, f.warnings))
 	if err == nil {
 		if f.keep(file) {
 			return b, nil

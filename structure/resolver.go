@@ -24,7 +24,11 @@ type place struct {
 
 // NewResolver returns a Resolver, which the caller must close. However many
 // binaries it reads, it holds no more than a few dozen descriptors.
-func NewResolver(Options) *Resolver { return &Resolver{files: newFiles()} }
+func NewResolver(o Options) *Resolver {
+	r := &Resolver{}
+	r.files = newFiles(o, &r.warnings)
+	return r
+}
 
 // Resolve describes address a of module m. The result is never nil, is shared
 // between callers and must not be changed. A module with neither a build id nor
@@ -50,7 +54,8 @@ func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
 
 // Warnings returns what has limited the results so far, one warning for each
 // binary and cause, sorted by code and message. The codes are bad_binary,
-// missing_binary and stale_binary.
+// missing_binary and stale_binary, and for the files with debug data
+// bad_debug_file, missing_debug_file and stale_debug_file.
 func (r *Resolver) Warnings() []cct.Warning { return r.warnings.sorted() }
 
 // Close releases the descriptors. Locations and warnings stay valid, but later

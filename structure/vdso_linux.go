@@ -12,7 +12,7 @@ import (
 // loadVDSO returns this process's own vDSO, or nil if it cannot be read.
 func loadVDSO() *binary {
 	data := readVDSO()
-	b, err := newBinary(cct.VDSO, bytes.NewReader(data), int64(len(data)))
+	b, err := newBinary(cct.VDSO, bytes.NewReader(data), int64(len(data)), nil)
 	if err != nil {
 		return nil
 	}

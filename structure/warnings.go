@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
 )
 
 // warnings collects one warning for each binary and cause.
@@ -31,15 +32,31 @@ func (w *warnings) stale(path, property, now, then string) {
 func (w *warnings) unreadable(path string, err error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		w.add(path, "missing_binary", fmt.Sprintf("cannot be read (%v)", cause.Err),
-			"merge on a machine where it can be read, or copy it to that path")
+			"merge on a machine where it can be read, or say where it is with --path-map OLD=NEW")
 		return
 	}
 	w.add(path, "bad_binary", fmt.Sprintf("is not a usable binary (%v)", err),
 		"put back the binary that ran, or measure again")
 }
 
+// debugFile records that some debug data of the binary at a path is of no use.
+func (w *warnings) debugFile(path string, problem *debugfile.Error) {
+	code, remedy := "bad_debug_file", "build or install it again"
+	switch {
+	case errors.Is(problem, debugfile.ErrMissing):
+		code, remedy = "missing_debug_file", "name its folder with --debug-dir"
+	case errors.Is(problem, debugfile.ErrStale):
+		code, remedy = "stale_debug_file", "name the folder of the right one with --debug-dir"
+	}
+	w.record(path, code, fmt.Sprintf("the debug data in %s cannot be used (%v), so %s may lack lines and inlined calls; %s",
+		problem.Path, problem.Err, path, remedy))
+}
+
 func (w *warnings) add(path, code, cause, remedy string) {
-	message := fmt.Sprintf("%s %s, so its code is shown by address; %s", path, cause, remedy)
+	w.record(path, code, fmt.Sprintf("%s %s, so its code is shown by address; %s", path, cause, remedy))
+}
+
+func (w *warnings) record(path, code, message string) {
 	key := warningKey{path, code}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -3,6 +3,7 @@ package elfimage
 import (
 	"debug/elf"
 	"fmt"
+	"io"
 	"strings"
 )
 
@@ -130,4 +131,19 @@ func (t table) entry(i int) entry {
 		e.superseded = elf.VersionIndex(order.Uint16(t.versions[2*i:])).IsHidden()
 	}
 	return e
+}
+
+// AddSeparate adds the full symbol table of a separate debug file, whose program
+// headers may describe contents that it does not have.
+func (s *Symbols) AddSeparate(source io.ReaderAt, size int64) error {
+	file, err := elf.NewFile(io.NewSectionReader(source, 0, size))
+	if err != nil {
+		return err
+	}
+	full, err := (&Image{file: file, source: source, size: uint64(size)}).fullTable()
+	if err != nil {
+		return fmt.Errorf("its symbol table is damaged: %w", err)
+	}
+	s.add(full)
+	return nil
 }
