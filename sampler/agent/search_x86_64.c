@@ -28,7 +28,7 @@ enum {
 enum link {
   NO_CALL,
   OTHER_CALL,    // of another function
-  ONWARD_CALL,   // of another, which jumps through a pointer
+  ONWARD_CALL,   // of another, which may jump on through a pointer or a third
   POSSIBLE_CALL, // through a pointer
   CERTAIN_CALL,
 };
@@ -81,17 +81,17 @@ static enum link tail_link(struct memory *memory, uintptr_t from, uintptr_t to) 
   struct frame_info info;
   uint8_t code[CODE_BYTES];
   unsigned module = module_find_seen(from);
-  if (to && module && modules[module].agent) return CERTAIN_CALL;
   if (!describe(memory, from, &info)) return to ? OTHER_CALL : POSSIBLE_CALL;
-  enum link link = OTHER_CALL;
   size_t size = memory_copy(code, from, MIN(info.end - from, sizeof code));
+  enum link link = size < info.end - from ? ONWARD_CALL : OTHER_CALL;
   for (size_t i = 0; i + 2 <= size; i++) {
     if (is_indirect_jump(code, i)) link = ONWARD_CALL;
     if (code[i] == 0xeb && from + i + 2 + (uintptr_t)(int8_t)code[i + 1] == to) return CERTAIN_CALL;
-    if (!to || code[i] != 0xe9 || i + 5 > size) continue;
+    if (code[i] != 0xe9 || i + 5 > size) continue;
     uintptr_t target = displaced(from + i + 5, code + i + 1);
-    if ((target < info.start || target >= info.end) && module_segment(&modules[module], target) && through_stub(target) == to)
-      return CERTAIN_CALL;
+    if ((target >= info.start && target < info.end) || !module_segment(&modules[module], target)) continue;
+    if (to && through_stub(target) == to) return CERTAIN_CALL;
+    link = ONWARD_CALL;
   }
   return link;
 }
@@ -134,20 +134,18 @@ static enum link link_to(const struct cursor *c, uintptr_t address) {
 
 struct chain {
   bool holds;
-  bool recurs;  // it comes back to the function whose caller is sought
-  bool spliced; // one of its calls went to another function than the frame below
-  bool starts;  // it has only the frames that start a thread
+  bool recurs;    // it comes back to the function whose caller is sought
+  bool spliced;   // one of its calls went to another function than the frame below
+  bool starts;    // it has only the frames that start a thread
+  uint64_t slots; // of its return addresses; see slot_bit
 };
 
-// No call leads to a signal handler or a coroutine, yet each has a return address.
-static bool returns_to_trampoline(struct cursor c) {
-  cursor_locate(&c);
-  return (c.rule.kind == RULE_COMPLEX || c.rule.kind == RULE_ROOT) && !cursor_follows_call(&c);
-}
+// slot_bit numbers the slots downwards from `last`, as far as there are bits.
+static uint64_t slot_bit(uintptr_t slot, uintptr_t last) { return (last - slot) / WORD < 64 ? (uint64_t)1 << (last - slot) / WORD : 0; }
 
 // follow_chain unwinds on from a candidate for the caller of the function at start, which is 0 if
-// unknown. Splices are costly to find, and are looked for on request.
-static struct chain follow_chain(struct cursor c, uintptr_t start, bool find_splices) {
+// unknown. Splices are costly to find, and are looked for only in slots up to `doubted`.
+static struct chain follow_chain(struct cursor c, uintptr_t start, uintptr_t doubted) {
   struct chain chain = {0};
   unsigned first = 0, previous = 0; // modules
   c.guessing = true;
@@ -163,7 +161,9 @@ static struct chain follow_chain(struct cursor c, uintptr_t start, bool find_spl
       return chain;
     }
     previous = c.rule.module;
-    if (find_splices && c.returning && !chain.spliced && !returns_to_trampoline(c)) chain.spliced = link_to(&c, c.registers.value[REG_PC]) < POSSIBLE_CALL;
+    uintptr_t slot = c.registers.value[REG_SP] - WORD;
+    chain.slots |= slot_bit(slot, doubted);
+    if (slot <= doubted && c.returning && !chain.spliced) chain.spliced = link_to(&c, c.registers.value[REG_PC]) == OTHER_CALL;
   }
   chain.holds = true;
   return chain;
@@ -240,7 +240,8 @@ static bool follow_frame_pointer(struct cursor *c) {
 // A search through the slots of the stack from `slot` to `last`.
 struct search {
   const struct cursor *callee;
-  bool has_frame_pointer, find_splices;
+  bool has_frame_pointer;
+  bool thorough; // look for splices and rivals, as the observer has time to
   uintptr_t slot, last;
   // The latest candidate.
   struct cursor caller;
@@ -265,18 +266,17 @@ static bool next_candidate(struct search *s) {
       if (!module_find(address - 1)) continue;
     }
     if ((s->link = link_to(c, address)) == NO_CALL || !return_through(&s->caller, slot, s->has_frame_pointer)) continue;
-    s->chain = follow_chain(s->caller, function_start(c), s->find_splices && s->link >= POSSIBLE_CALL);
+    s->chain = follow_chain(s->caller, function_start(c), s->thorough && s->link != OTHER_CALL ? s->last : 0);
     if (s->chain.holds) return true;
   }
   return false;
 }
 
-// take_nearest believes the first candidate with at least the given link. At `expected`, any call
-// will do, since jumps can be missed.
-static bool take_nearest(struct search *s, uintptr_t expected, enum link least, struct cursor *c) {
+// take_nearest believes the first candidate with at least the given link.
+static bool take_nearest(struct search *s, enum link least, struct cursor *c) {
   bool passed_over = false; // a sound chain whose call seemed to go elsewhere
   while (next_candidate(s)) {
-    if (s->slot - WORD == expected || (s->link == CERTAIN_CALL && !s->chain.spliced)) return *c = s->caller, true;
+    if (s->link == CERTAIN_CALL && !s->chain.spliced) return *c = s->caller, true;
     if (s->chain.recurs) continue; // left by one of the function's own calls
     if (s->link >= least && !s->chain.spliced) return !passed_over && (*c = s->caller, true);
     passed_over = true;
@@ -288,7 +288,7 @@ static bool take_nearest(struct search *s, uintptr_t expected, enum link least, 
 static bool take_only(struct search *s, struct cursor *c) {
   struct cursor only;
   bool found = false, passed_over = false;
-  s->find_splices = true;
+  s->thorough = true;
   while (next_candidate(s)) {
     bool fits = s->link >= POSSIBLE_CALL && !s->chain.spliced;
     if (found && s->link == POSSIBLE_CALL && s->chain.starts) break;
@@ -301,10 +301,16 @@ static bool take_only(struct search *s, struct cursor *c) {
 }
 
 // take_near searches just above an address at which the frame should end.
-static bool take_near(struct search s, uintptr_t slot, bool exact, struct cursor *c) {
+static bool take_near(struct search s, uintptr_t slot, struct cursor *c) {
   s.slot = slot & -(uintptr_t)WORD, s.last = s.slot + SLACK_BYTES;
-  s.find_splices &= !exact;
-  return take_nearest(&s, exact ? s.slot : 0, ONWARD_CALL, c);
+  struct cursor found;
+  if (!take_nearest(&s, ONWARD_CALL, &found)) return false;
+  // An uncertain call may be a finished one, whose caller's frame covers the true return address.
+  if (s.thorough && s.link != CERTAIN_CALL)
+    for (uint64_t explained = s.chain.slots; next_candidate(&s);)
+      if (s.link != OTHER_CALL && !s.chain.spliced && !(explained & slot_bit(s.slot - WORD, s.last))) return false;
+  *c = found;
+  return true;
 }
 
 // A kernel that aligns a buffer on its stack keeps the old stack pointer in a register. The
@@ -313,21 +319,20 @@ static bool take_above_buffer(struct search s, unsigned reg, struct cursor *c) {
   const struct registers *r = &c->registers;
   uintptr_t size = r->value[reg] - r->value[REG_SP];
   return r->known >> reg & 1 && r->value[REG_SP] % BUFFER_ALIGNMENT == 0 && size >= BUFFER_ALIGNMENT && size <= SEARCH_BYTES &&
-         take_near(s, r->value[reg], false, c);
+         take_near(s, r->value[reg], c);
 }
 
 bool cursor_search(struct cursor *c, enum step failure) {
   const struct rule *rule = &c->rule;
   uintptr_t sp = c->registers.value[REG_SP], locals;
   if (failure == NO_RETURN_ADDRESS || sp >> ADDRESS_BITS) return false;
-  struct search s = {.callee = c, .slot = sp, .last = sp + (rule->module ? SEARCH_BYTES : 0), .find_splices = c->memory->copy};
-  if (!rule->module) return follow_frame_pointer(c) || take_nearest(&s, 0, POSSIBLE_CALL, c);
+  struct search s = {.callee = c, .slot = sp, .last = sp + (rule->module ? SEARCH_BYTES : 0), .thorough = c->memory->copy};
+  if (!rule->module) return follow_frame_pointer(c) || take_nearest(&s, POSSIBLE_CALL, c);
   if (failure != NO_REGISTER)
-    return take_near(s, sp, false, c) || take_above_buffer(s, REG_BASE, c) || take_above_buffer(s, REG_FP, c) ||
-           take_nearest(&s, 0, POSSIBLE_CALL, c);
+    return take_near(s, sp, c) || take_above_buffer(s, REG_BASE, c) || take_above_buffer(s, REG_FP, c) || take_nearest(&s, POSSIBLE_CALL, c);
   if ((s.has_frame_pointer = rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP)) {
     for (int i = 0; i < SAVED_REGISTERS; i++) s.slot += rule->saved[i] ? WORD : 0;
-    if (locals_size(c, &locals)) return take_near(s, s.slot + locals, true, c);
+    if (locals_size(c, &locals)) return take_near(s, s.slot + locals, c);
   }
   return take_only(&s, c);
 }

@@ -66,7 +66,7 @@ int main(void) {
     for (int variant = 0; variant < named->variants; variant++, count++) {
       struct scene scene;
       scene_build(named, variant, &scene);
-      for (int way = 0; way < 4; way++) {
+      for (int way = scene.observed_only ? 2 : 0; way < 4; way++) {
         const struct stack *got = collect(scene.registers, way < 2 ? HANDLER : OBSERVER, way % 2);
         check(matches(got, &scene), named->name, variant, got);
       }

@@ -161,6 +161,18 @@ static void blocked_in_fixed_frame(struct scene *s, int variant) {
   EXPECT(f, MAIN, ROOT);
 }
 
+// Alignment has left a gap at the end of the frame, and in it is a finished call through a pointer.
+static void blocked_in_aligned_frame(struct scene *s, int variant) {
+  int f = function(BYTES(FRAME_POINTER)), earlier = function(BYTES(FOUR_WORDS)), caller = function(BYTES("\x0e\x10"));
+  emit(f, BYTES(PROLOGUE));
+  words[5] = variant ? call_pointer(earlier) : 0, words[7] = call(caller, f);
+  called_by_main(call_pointer(MAIN), 9);
+  s->registers = blocked(address(f, BODY), 0);
+  s->observed_only = true;
+  if (variant) EXPECT(f, PARTIAL), s->loss = LOSS_NO_FRAME_POINTER;
+  else EXPECT(f, caller, MAIN, ROOT);
+}
+
 // What alloca took holds a finished call to the same function, which unwinds into the live frames:
 // from within it, or from just where a frame without alloca would end.
 static void blocked_after_alloca(struct scene *s, int variant) {
@@ -227,6 +239,7 @@ const struct named_scene scenes[] = {
     {"kernel with buffer", kernel_with_buffer, 2},
     {"JIT code", jit_code, 2},
     {"blocked in fixed frame", blocked_in_fixed_frame, 3},
+    {"blocked in aligned frame", blocked_in_aligned_frame, 2},
     {"blocked after alloca", blocked_after_alloca, 4},
     {"recursion", recursion, 7},
     {"corrupt table", corrupt_table, 10},
@@ -235,7 +248,7 @@ const size_t scene_count = COUNT(scenes);
 
 void scene_build(const struct named_scene *named, int variant, struct scene *scene) {
   world_reset();
-  scene->loss = LOSS_NONE;
+  scene->loss = LOSS_NONE, scene->observed_only = false;
   named->build(scene, variant);
   world_link();
 }

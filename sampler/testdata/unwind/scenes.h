@@ -9,6 +9,7 @@ struct scene {
   struct registers registers;
   int expected[MAX_DEPTH + 1]; // the leaf first
   enum loss loss;
+  bool observed_only; // the handler does not search so thoroughly
 };
 
 struct named_scene {
