@@ -19,9 +19,15 @@ var linkedAgent = artifact{".o", func(compiler string, sources []string) [][]str
 	}
 }}
 
+// threadFunctions are those to which libgfortran and libstdc++ refer weakly. Once the agent has
+// brought some into a static program they call them all, and would crash on one that is missing.
+const threadFunctions = `cond_broadcast cond_destroy cond_init cond_signal cond_timedwait cond_wait detach getspecific join
+	key_create key_delete mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once
+	rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock rwlock_wrlock self setspecific`
+
 // LinkCommand extends a compiler's command so that the program it links holds
 // the agent. That is how a static program is measured. A command that links no
-// program is returned as it is.
+// program, or a dynamic one, which `run` can measure anyway, is returned as it is.
 func LinkCommand(command []string) ([]string, error) {
 	if err := checkPlatform(); err != nil {
 		return nil, err
@@ -29,10 +35,12 @@ func LinkCommand(command []string) ([]string, error) {
 	if _, err := findProgram(command[0]); err != nil {
 		return nil, err
 	}
-	has := func(flags ...string) bool {
-		return slices.ContainsFunc(command[1:], func(word string) bool { return slices.Contains(flags, word) })
+	if !linksProgram(command[1:]) {
+		return command, nil
 	}
-	if len(command) == 1 || has("-c", "-S", "-E", "-M", "-MM", "-r", "-shared", "-fsyntax-only", "--version", "--help") {
+	// With -### a compiler prints the link that it would run.
+	plan, _ := exec.Command(command[0], slices.Concat(command[1:], []string{"-###"})...).CombinedOutput()
+	if dynamic, _ := regexp.Match(`[ "]--?dynamic-linker\b`, plan); dynamic && !slices.Contains(command, "-static") {
 		return command, nil
 	}
 	object, err := linkedAgent.cached()
@@ -44,8 +52,6 @@ func LinkCommand(command []string) ([]string, error) {
 		return nil, fmt.Errorf("cannot read %s: %w; remove it, and it will be built again", object, err)
 	}
 	// Once the program's calls go to the wrappers, nothing else asks for the OpenMP runtime.
-	// With -### a compiler prints the link that it would run, which shows the runtime it has.
-	plan, _ := exec.Command(command[0], append([]string{"-###"}, command[1:]...)...).CombinedOutput()
 	kmp, _ := regexp.Match(`(-l|/lib)(omp|iomp5)\b`, plan)
 	gomp, _ := regexp.Match(`(-l|/lib)gomp\b`, plan)
 	flags := "-Wl,--eh-frame-hdr,--build-id"
@@ -57,9 +63,36 @@ func LinkCommand(command []string) ([]string, error) {
 			flags += ",--wrap=" + name
 		}
 	}
-	// Before glibc 2.34, a program with only part of libpthread crashes in libstdc++ and libgfortran.
-	return slices.Concat(command[:1], []string{flags, "-Xlinker", object}, command[1:],
+	for name := range strings.FieldsSeq(threadFunctions) {
+		flags += ",-u,pthread_" + name
+	}
+	// The compiler need not be the first word, as in `ccache gcc`, but it precedes the first flag.
+	at := slices.IndexFunc(command, isFlag)
+	if at < 1 {
+		at = len(command)
+	}
+	// Before glibc 2.34, the same functions are in libpthread.
+	return slices.Concat(command[:at], []string{flags, "-Xlinker", object}, command[at:],
 		[]string{"-Wl,--whole-archive", "-lpthread", "-Wl,--no-whole-archive"}), nil
+}
+
+func isFlag(word string) bool { return strings.HasPrefix(word, "-") }
+
+// linksProgram judges a compiler's arguments. Without any input, as in `cc -v`,
+// they are a build system's question.
+func linksProgram(args []string) bool {
+	hasInput := false
+	for i, word := range args {
+		if i > 0 && strings.HasPrefix(args[i-1], "-X") { // it is meant for another tool
+			continue
+		}
+		switch word {
+		case "-c", "-S", "-E", "-M", "-MM", "-r", "-shared", "--shared", "-fsyntax-only", "--version", "--help":
+			return false
+		}
+		hasInput = hasInput || !isFlag(word) || word == "-" || strings.HasPrefix(word, "-l") || strings.HasPrefix(word, "-Wl,") || word == "-Xlinker"
+	}
+	return hasInput
 }
 
 func wrappedNames(object string) ([]string, error) {

@@ -28,9 +28,10 @@ const probe = `i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done; sleep 0.1`
 type optional struct{ error }
 
 type examination struct {
-	self     string
-	agent    string
-	profiles []*cct.Profile // of the probe
+	self       string
+	noCompiler bool
+	agent      string         // "" unless it was built
+	profiles   []*cct.Profile // of the probe
 }
 
 // Examine writes one line for each check, and reports whether measuring works.
@@ -64,13 +65,19 @@ func (e *examination) compiler(context.Context) (string, error) {
 		if _, agentErr := sampler.BuildAgent(); agentErr == nil {
 			return "", optional{errors.New("none is found, and none is needed: the agent is built already")}
 		}
+		e.noCompiler = true
 	}
 	return path, err
 }
 
 func (e *examination) cache(context.Context) (path string, err error) {
-	e.agent, err = sampler.BuildAgent()
-	return e.agent, err
+	if e.noCompiler {
+		return "", errSkipped
+	}
+	if path, err = sampler.BuildAgent(); err == nil {
+		e.agent = path
+	}
+	return path, err
 }
 
 var errSkipped = optional{errors.New("not tried; mend the failure above first")}
@@ -84,7 +91,7 @@ func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Pr
 			return nil, fmt.Errorf("%w; run this in a writable folder", err)
 		}
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, e.self, slices.Concat([]string{"run", "--quiet", "-o", folder, "--"}, command)...)
