@@ -22,6 +22,7 @@ libopenmpi-dev  builds mpi.h mpicc.openmpi
 mpich           has mpirun.mpich
 libmpich-dev    builds mpi.h mpicc.mpich
 lammps          has lmp
+libopenblas0-pthread builds stdio.h gcc -l:libopenblas.so.0
 poppler-utils   has pdftoppm
 python3         has python3
 rustc           has rustc
