@@ -54,6 +54,9 @@ type Location struct {
 	// call through the PLT or GOT its Module is "" and its Symbol is the name
 	// of the imported symbol.
 	Callee *Frame
+	// Wrapper says that the call before a return address stays within Frames[0]:
+	// the compiler made two functions of it, which count as one frame.
+	Wrapper bool
 }
 
 // Warning tells the user of something that limits a result.

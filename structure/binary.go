@@ -8,6 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
+	"github.com/hpcimb/hpcimb/structure/internal/loops"
 	"github.com/hpcimb/hpcimb/structure/internal/symtab"
 )
 
@@ -22,6 +23,8 @@ type binary struct {
 	machine   machine
 	debugData *debugData // nil for code that is not from a file
 	functions lazyMap[functionKey, *function]
+	headings  lazyMap[*function, heading]
+	nests     lazyMap[*function, *nest]
 }
 
 // machine is what depends on the instruction set.
@@ -31,6 +34,10 @@ type machine interface {
 	stubAt(address uint64) (bounds ehframe.Range, symbol string, ok bool)
 	// annotate sets the Marks or the Callee of the location of a, in f.
 	annotate(l *cct.Location, f *function, a cct.Address)
+	// graph returns the flow of control in f and the pieces that belong with it.
+	graph(f *function) *loops.Graph
+	// opening finds the code that takes the address of an outlined body, or calls it.
+	opening(body *function, called bool) opening
 }
 
 // otherMachine is one whose instructions this package cannot read.
@@ -38,6 +45,8 @@ type otherMachine struct{}
 
 func (otherMachine) stubAt(uint64) (ehframe.Range, string, bool)    { return ehframe.Range{}, "", false }
 func (otherMachine) annotate(*cct.Location, *function, cct.Address) {}
+func (otherMachine) graph(*function) *loops.Graph                   { return &loops.Graph{} }
+func (otherMachine) opening(*function, bool) opening                { return opening{} }
 
 // newBinary indexes the contents of the named file. It goes on reading code
 // from source until its image is detached.
@@ -74,7 +83,9 @@ func (b *binary) locate(a cct.Address) *cct.Location {
 	if f == nil {
 		return nil
 	}
-	l := &cct.Location{Frames: []cct.Frame{f.frame}, Aliases: f.aliases}
+	l := &cct.Location{Aliases: f.aliases}
+	l.Frames, l.Position = b.framesAt(f, a.Within())
 	b.machine.annotate(l, f, a)
+	l.Wrapper = wraps(f, l)
 	return l
 }

@@ -108,14 +108,14 @@ func TestCPlusPlus(t *testing.T) {
 	assert.Equal(t, []string{"md::Pair::compute", "md::Pair::compute"}, []string{byInt.Name, byDouble.Name})
 	assert.Equal(t, "_ZN2md4Pair7computeEi", byInt.Symbol)
 	assert.NotEqual(t, byInt, byDouble)
-	assert.Equal(t, "md::Pair::compute._omp_fn.0", f.frame(".*_omp_fn.0").Name)
+	assert.Equal(t, "parallel region 0 in md::Pair::compute", f.frame(".*_omp_fn.0").Name)
 	assert.Equal(t, "md::twice<long>", f.frame(".*twice.*").Name)
 	assert.Equal(t, f.frame("_ZN2md4PairC1Ei"), f.frame(`_ZN2md4PairC2Ei\.cold`), "a piece named after an alias")
 }
 
 func TestClangOutlinedRegion(t *testing.T) {
 	f := build(t, "libpair.so", "clang", "-O2", "-fopenmp", "-shared", "-fPIC", "-nostdlib", "pair.cpp")
-	assert.Regexp(t, `^(md::Pair::compute)?\.omp_outlined\.?$`, f.frame(".*omp_outlined.*").Name)
+	assert.Equal(t, "parallel region 0 in md::Pair::compute", f.frame(".*omp_outlined.*").Name)
 }
 
 func TestFortran(t *testing.T) {

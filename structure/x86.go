@@ -6,6 +6,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
+	"github.com/hpcimb/hpcimb/structure/internal/loops"
 	"github.com/hpcimb/hpcimb/structure/internal/x86"
 )
 
@@ -13,22 +14,23 @@ const (
 	// pauseReach is how many instructions on either side of a PAUSE count as
 	// its spin loop. It covers the loops of libgomp, and none of its scheduling.
 	pauseReach = 6
-	// maxDecoded is how many bytes of a function are decoded. Generated code
-	// stays below it; a false size in a symbol costs a second at most.
-	maxDecoded = 4 << 20
 )
 
 // x86Machine reads the x86-64 code of a binary, on any host.
 type x86Machine struct {
 	*binary
-	slots   map[uint64]elfimage.Slot
-	decoded lazyMap[*function, []x86.Instruction]
+	slots     map[uint64]elfimage.Slot
+	decoded   lazyMap[*function, []x86.Instruction]
+	hosts     lazyMap[*function, *function]
+	returning lazyMap[uint64, bool] // by the target of a call
+}
+
+func (m *x86Machine) decode(f *function) []x86.Instruction {
+	return x86.DecodeAll(m.image.Read(f.Start, min(f.End-f.Start, loops.MaxCode)), f.Start)
 }
 
 func (m *x86Machine) annotate(l *cct.Location, f *function, a cct.Address) {
-	code := m.decoded.get(f, func() []x86.Instruction {
-		return x86.DecodeAll(m.image.Read(f.Start, min(f.End-f.Start, maxDecoded)), f.Start)
-	})
+	code := m.decoded.get(f, func() []x86.Instruction { return m.decode(f) })
 	i := sort.Search(len(code), func(i int) bool { return code[i].End() > a.Within() })
 	switch {
 	case i == len(code):
@@ -63,7 +65,8 @@ func (m *x86Machine) callee(caller *function, call x86.Instruction) *cct.Frame {
 			break
 		}
 		if f := m.functionAt(call.Target); f != nil && f.Start == call.Target {
-			return &f.frame
+			frame := m.frameOf(f)
+			return &frame
 		}
 		return nil
 	default:

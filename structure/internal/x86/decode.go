@@ -17,17 +17,27 @@ type Kind uint8
 
 // The kinds of instruction.
 const (
-	Other    Kind = iota
-	Pause         // the spin-wait hint
-	Syscall       // a system call
-	Call          // a call of the address Target
-	CallSlot      // a call of the address stored at Target
+	Other        Kind = iota
+	Pause             // the spin-wait hint
+	Syscall           // a system call
+	Call              // a call of the address Target
+	CallSlot          // a call of the address stored at Target
+	CallComputed      // any other call
+	Jump              // a jump to Target
+	JumpSlot          // a jump to the address stored at Target
+	JumpComputed      // any other jump
+	Branch            // a conditional jump to Target
+	Return            // a return to the caller
+	Trap              // control does not pass it
+	Padding           // a NOP
+	LoadAddress       // puts Target, relative to the instruction, in a register
+	Work              // stores to memory, or uses a vector register
 )
 
 // Instruction is one decoded instruction.
 type Instruction struct {
 	Address uint64
-	Target  uint64 // of a Call or CallSlot
+	Target  uint64 // for the kinds that name it
 	Length  uint8
 	Kind    Kind
 }
@@ -56,8 +66,8 @@ func Decode(code []byte, address uint64) (Instruction, bool) {
 	var padded [2 * maxLength]byte
 	available := copy(padded[:maxLength], code)
 	i := Instruction{Address: address}
-	if length := lengthByRule(padded[:]); length > 0 {
-		i.Length = uint8(length)
+	if length, kind := lengthByRule(padded[:]); length > 0 {
+		i.Length, i.Kind = uint8(length), kind
 		return i, length <= available
 	}
 	decoded, err := x86asm.Decode(padded[:], 64)
@@ -65,21 +75,61 @@ func Decode(code []byte, address uint64) (Instruction, bool) {
 		return i, false
 	}
 	i.Length = uint8(decoded.Len)
-	switch decoded.Op {
+	i.Kind, i.Target = classify(&decoded, i.End())
+	return i, true
+}
+
+// classify returns the kind and target of an instruction that ends at end.
+func classify(d *x86asm.Inst, end uint64) (Kind, uint64) {
+	switch d.Op {
 	case x86asm.PAUSE:
-		i.Kind = Pause
+		return Pause, 0
 	case x86asm.SYSCALL:
-		i.Kind = Syscall
+		return Syscall, 0
+	case x86asm.RET, x86asm.LRET:
+		return Return, 0
+	case x86asm.UD1, x86asm.UD2, x86asm.HLT:
+		return Trap, 0
+	case x86asm.NOP:
+		return Padding, 0
 	case x86asm.CALL:
-		switch operand := decoded.Args[0].(type) {
-		case x86asm.Rel:
-			i.Kind, i.Target = Call, i.End()+uint64(operand)
-		case x86asm.Mem:
-			if operand.Base == x86asm.RIP && operand.Segment == 0 {
-				// x86asm does not extend the displacement's sign.
-				i.Kind, i.Target = CallSlot, i.End()+uint64(int32(operand.Disp))
-			}
+		return transfer(d.Args[0], end, Call, CallSlot, CallComputed)
+	case x86asm.JMP:
+		return transfer(d.Args[0], end, Jump, JumpSlot, JumpComputed)
+	case x86asm.LEA:
+		if target, ok := relative(d.Args[1], end); ok {
+			return LoadAddress, target
+		}
+	case x86asm.CMP, x86asm.TEST, x86asm.PUSH:
+		return Other, 0
+	}
+	switch first := d.Args[0].(type) {
+	case x86asm.Rel:
+		return Branch, end + uint64(first)
+	case x86asm.Mem:
+		return Work, 0
+	case x86asm.Reg:
+		if x86asm.X0 <= first && first <= x86asm.X15 {
+			return Work, 0
 		}
 	}
-	return i, true
+	return Other, 0
+}
+
+// transfer tells the three forms of a call or jump apart.
+func transfer(operand x86asm.Arg, end uint64, direct, slot, computed Kind) (Kind, uint64) {
+	if offset, ok := operand.(x86asm.Rel); ok {
+		return direct, end + uint64(offset)
+	}
+	if target, ok := relative(operand, end); ok {
+		return slot, target
+	}
+	return computed, 0
+}
+
+// relative returns the address of an operand that is relative to end.
+func relative(operand x86asm.Arg, end uint64) (uint64, bool) {
+	m, ok := operand.(x86asm.Mem)
+	// x86asm does not extend the displacement's sign.
+	return end + uint64(int32(m.Disp)), ok && m.Base == x86asm.RIP && m.Segment == 0
 }

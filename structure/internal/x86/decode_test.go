@@ -2,6 +2,8 @@ package x86
 
 import (
 	"encoding/hex"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -38,7 +40,7 @@ func TestInstructionsThatX86asmGetsWrong(t *testing.T) {
 		code := parseHex(t, text)
 		got, ok := Decode(followed(code), 0)
 		assert.True(t, ok, name)
-		assert.Equal(t, Instruction{Length: uint8(len(code))}, got, name)
+		assert.Equal(t, len(code), int(got.Length), name)
 		_, ok = Decode(code[:len(code)-1], 0)
 		assert.False(t, ok, "%s, cut short", name)
 	}
@@ -53,10 +55,19 @@ func TestAgainstObjdump(t *testing.T) {
 		t.Skip("the system's libraries are not for Linux on x86-64")
 	}
 	testenv.Need(t, "gcc", "objdump")
+	var paths []string
 	for _, library := range []string{"libc.so.6", "libm.so.6", "libgomp.so.1"} {
-		path := strings.TrimSpace(testenv.Run(t, "", "gcc", "-print-file-name="+library))
+		paths = append(paths, strings.TrimSpace(testenv.Run(t, "", "gcc", "-print-file-name="+library)))
+	}
+	for _, compiler := range [][]string{{"gcc", "nests.c"}, {"clang", "nests.c"}, {"g++", "nests.cpp"}, {"gfortran", "nests.f90"}} {
+		testenv.Need(t, compiler[0])
+		paths = append(paths, filepath.Join(t.TempDir(), compiler[0]+".so"))
+		testenv.Run(t, "../../testdata/loops", append(compiler, "-O3", "-march=native", "-shared", "-fPIC", "-o", paths[len(paths)-1])...)
+	}
+	// Large libraries take too long for every run.
+	for _, library := range append(paths, filepath.SplitList(os.Getenv("HPCIMB_TEST_BINARIES"))...) {
 		count := 0
-		for line := range strings.Lines(testenv.Run(t, "", "objdump", "-d", "--insn-width=15", path)) {
+		for line := range strings.Lines(testenv.Run(t, "", "objdump", "-d", "--insn-width=15", library)) {
 			columns := strings.Split(line, "\t")
 			if len(columns) != 3 {
 				continue
@@ -69,12 +80,16 @@ func TestAgainstObjdump(t *testing.T) {
 			}
 			want := Instruction{Address: address, Length: uint8(len(code))}
 			want.Kind, want.Target = kindInListing(t, columns[2])
-			if got, ok := Decode(followed(code), address); !ok || got != want {
+			got, ok := Decode(followed(code), address)
+			if got.Kind == Work || got.Kind == Padding {
+				got.Kind = Other
+			}
+			if !ok || got != want {
 				t.Fatalf("%s: got %+v, %v for\n%s", library, got, ok, line)
 			}
 			count++
 		}
-		assert.Greater(t, count, 10_000, library)
+		assert.Greater(t, count, 100, library)
 		t.Logf("%s: %d instructions", library, count)
 	}
 }
@@ -85,19 +100,25 @@ func kindInListing(t *testing.T, text string) (Kind, uint64) {
 		require.NoError(t, err)
 		return value
 	}
-	_, operand, call := strings.Cut(text, "call ")
-	_, slot, relative := strings.Cut(operand, "(%rip)        # ")
-	switch {
-	case strings.HasPrefix(text, "pause"):
-		return Pause, 0
-	case strings.HasPrefix(text, "syscall"):
-		return Syscall, 0
-	case relative:
-		return CallSlot, target(slot)
-	case call && !strings.HasPrefix(strings.TrimSpace(operand), "*"):
-		return Call, target(operand)
+	for _, prefix := range []string{"data16 ", "data16 ", "rex.W ", "notrack ", "bnd ", "repz ", "addr32 "} {
+		text = strings.TrimPrefix(text, prefix)
 	}
-	return Other, 0
+	name, operand, _ := strings.Cut(strings.TrimSpace(text), " ")
+	_, slot, relative := strings.Cut(operand, "        # ")
+	forms, transfers := map[string][3]Kind{"call": {Call, CallSlot, CallComputed}, "jmp": {Jump, JumpSlot, JumpComputed}}[name]
+	switch {
+	case transfers && relative:
+		return forms[1], target(slot)
+	case transfers && strings.Contains(operand, "*"):
+		return forms[2], 0
+	case transfers:
+		return forms[0], target(operand)
+	case name[0] == 'j', name == "xbegin", strings.HasPrefix(name, "loop"):
+		return Branch, target(operand)
+	case name == "lea" && relative:
+		return LoadAddress, target(slot)
+	}
+	return map[string]Kind{"pause": Pause, "syscall": Syscall, "ret": Return, "ud2": Trap, "hlt": Trap}[name], 0
 }
 
 func FuzzDecode(f *testing.F) {

@@ -9,15 +9,16 @@ const (
 	mapXOPA = 10
 )
 
-// lengthByRule returns the length of a vector instruction or of one in the rows
-// of the opcode space that processors keep adding to, and 0 for any other. The
-// code must be padded to twice maxLength.
-func lengthByRule(code []byte) int {
+// lengthByRule returns the length and kind of a vector instruction or of one in
+// the rows of the opcode space that processors keep adding to, and 0 for any
+// other. The code must be padded to twice maxLength.
+func lengthByRule(code []byte) (int, Kind) {
 	n := 0
 	for n < maxLength && isPrefix(code[n]) {
 		n++
 	}
 	var opcodeMap byte
+	kind := Work
 	switch first, second := code[n], code[n+1]; {
 	case first == 0xc5: // two-byte VEX
 		opcodeMap, n = map0F, n+2
@@ -26,22 +27,25 @@ func lengthByRule(code []byte) int {
 	case first == 0x62: // EVEX
 		opcodeMap, n = second&7, n+4
 		if opcodeMap == 4 || opcodeMap == 7 {
-			return 0 // APX, whose immediates follow other rules
+			return 0, Other // APX, whose immediates follow other rules
 		}
 	case first == 0x0f && second == 0x38:
 		opcodeMap, n = map0F38, n+2
 	case first == 0x0f && second == 0x3a:
 		opcodeMap, n = map0F3A, n+2
 	case first == 0x0f && isGrowingRow(second):
-		opcodeMap, n = map0F, n+1
+		opcodeMap, n, kind = map0F, n+1, Other
+		if second == 0x1f {
+			kind = Padding
+		}
 	default:
-		return 0
+		return 0, Other
 	}
 	opcode := code[n]
 	if opcodeMap == map0F && opcode == 0x77 { // VZEROUPPER and VZEROALL
-		return n + 1
+		return n + 1, Other
 	}
-	return n + 1 + operandLength(code[n+1:]) + immediateLength(opcodeMap, opcode)
+	return n + 1 + operandLength(code[n+1:]) + immediateLength(opcodeMap, opcode), kind
 }
 
 func isPrefix(b byte) bool {

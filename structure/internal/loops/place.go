@@ -1,0 +1,357 @@
+package loops
+
+import (
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/structure/internal/x86"
+)
+
+// Debug data does not describe loops, so a cycle is placed in the source by the
+// branches that control it: they have the line of the for or while. But the
+// counter of a vectorised or OpenMP loop has no line, and seems to be on that of
+// the instruction before it. Such a cycle takes the place of a scalar copy, or
+// else that of the tests which lead into it.
+
+const (
+	// guardReach is how many instructions before a cycle are searched for its
+	// line. It spans the overlap checks of a loop over several arrays.
+	guardReach = 200
+	// guardLines is how far that line may be above the first line of the body.
+	// Comments and declarations without code lie between them.
+	guardLines = 8
+	// maxTwins is how many cycles are remembered for one line of a body. They
+	// are mostly copies of each other.
+	maxTwins = 8
+)
+
+// Site is the place of an instruction in the source. Line 0 means none.
+type Site struct {
+	Scope int32 // the innermost, as an index of Source.Scopes
+	cct.Position
+	Column int
+}
+
+// Scope is the function itself, at index 0, or an inlined call.
+type Scope struct {
+	Parent int32 // less than its own index
+	Call   cct.Position
+}
+
+// Source is what debug data says of a function.
+type Source struct {
+	Sites  []Site // one for each instruction of Graph.Code
+	Scopes []Scope
+	// Directive is the line of an OpenMP body's directive, which gcc gives to
+	// all the code that it makes up.
+	Directive cct.Position
+	// Arrays says that a statement can be a loop by itself, as in Fortran.
+	Arrays bool
+}
+
+// line is a line in one scope.
+type line struct {
+	scope int32
+	cct.Position
+}
+
+// placement is where a cycle is in the source. Its line is 0 if nothing tells.
+type placement struct {
+	line
+	column int
+	first  int  // the least line of its code
+	tested bool // the line is that of its own branch
+	bottom bool // the test follows the body, as in do-while
+}
+
+type placer struct {
+	*Graph
+	Source
+	borrowed []bool // the instruction's site spills over from another cycle
+}
+
+func newPlacer(g *Graph, s Source) *placer {
+	p := &placer{g, s, make([]bool, len(g.Code))}
+	for i := 1; i < len(g.Code); i++ {
+		crosses := g.blocks[g.blockOf[i]].cycle != g.blocks[g.blockOf[i-1]].cycle
+		p.borrowed[i] = s.Sites[i] == s.Sites[i-1] && (p.borrowed[i-1] || crosses)
+	}
+	return p
+}
+
+// common returns the innermost scope that holds both a and b, or b if a is none.
+func (p *placer) common(a, b int32) int32 {
+	for a != none && a != b {
+		a, b = min(a, b), p.Scopes[max(a, b)].Parent
+	}
+	return b
+}
+
+// seenFrom returns the line of a scope that a site belongs to: its own, or that
+// of the call which leads to it. It fails if the site is outside the scope.
+func (p *placer) seenFrom(scope int32, s Site) (Site, bool) {
+	for s.Scope > scope {
+		s = Site{Scope: p.Scopes[s.Scope].Parent, Position: p.Scopes[s.Scope].Call}
+	}
+	return s, s.Scope == scope
+}
+
+// body yields the instructions of a cycle that have a line.
+func (p *placer) body(c int32) func(func(int32) bool) {
+	return func(yield func(int32) bool) {
+		for _, b := range p.cycles[c].blocks {
+			for i := p.blocks[b].first; i < p.blocks[b].end; i++ {
+				if p.Sites[i].Line != 0 && p.Code[i].Kind != x86.Padding && !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// place returns the placement of each cycle.
+func (p *placer) place() []placement {
+	all := make([]placement, len(p.cycles))
+	twins := map[line][]int32{}
+	for c := range int32(len(all)) {
+		if all[c] = p.byBranches(c); !all[c].tested {
+			continue
+		}
+		for i := range p.body(c) {
+			at := line{p.Sites[i].Scope, p.Sites[i].Position}
+			if known := twins[at]; p.blocks[p.blockOf[i]].cycle == c && !p.borrowed[i] && len(known) < maxTwins && !slices.Contains(known, c) {
+				twins[at] = append(known, c)
+			}
+		}
+	}
+	for c := range int32(len(all)) {
+		if all[c].tested || all[c].Line == 0 {
+			continue
+		}
+		if twin := p.twin(c, all, twins); twin != none {
+			all[c] = all[twin]
+		} else {
+			all[c] = p.byGuards(c, all[c])
+		}
+	}
+	return all
+}
+
+// control is a branch that leaves a cycle or goes back to its header.
+type control struct {
+	at           int32
+	exits, latch bool
+}
+
+// controls returns those branches of a cycle that have a line of their own.
+func (p *placer) controls(c int32) []control {
+	var tests, others []control
+	for _, b := range p.cycles[c].blocks {
+		last, ok := p.last(b)
+		if !ok || last.Kind != x86.Branch && last.Kind != x86.Jump || p.blocks[b].cycle != c {
+			continue
+		}
+		k := control{at: p.blocks[b].end - 1, exits: last.Kind == x86.Branch && len(p.blocks[b].next) == 1}
+		for _, to := range p.blocks[b].next {
+			k.exits, k.latch = k.exits || !p.holds(c, to), k.latch || to == p.cycles[c].header
+		}
+		switch {
+		case !p.ownsLine(k.at, k.latch):
+		case k.exits:
+			tests = append(tests, k)
+		case k.latch:
+			others = append(others, k)
+		}
+	}
+	if len(tests) == 0 {
+		return others
+	}
+	// In "for (;;)", clang puts the line of the loop on the jump back.
+	for _, k := range others {
+		if p.Code[k.at].Kind == x86.Jump && p.Sites[k.at] != p.Sites[k.at-min(k.at, 1)] {
+			tests = append(tests, k)
+		}
+	}
+	return tests
+}
+
+// ownsLine reports whether the line of a branch is more than a leftover from the
+// statement before it.
+func (p *placer) ownsLine(branch int32, latch bool) bool {
+	site := p.Sites[branch]
+	if site.Line == 0 || site.Position == p.Directive || p.borrowed[branch] {
+		return false
+	}
+	if !latch || p.Code[branch].Kind != x86.Branch {
+		return true
+	}
+	for i := branch - 1; i >= p.blocks[p.blockOf[branch]].first && p.Sites[i] == site; i-- {
+		if p.Code[i].Kind == x86.Work {
+			return i == branch-1 // which may be the comparison itself
+		}
+	}
+	return true
+}
+
+// byBranches places a cycle at the first of its controls. Without any, it gives
+// the first line of the body.
+func (p *placer) byBranches(c int32) placement {
+	controls, scope := p.controls(c), int32(none)
+	for _, k := range controls {
+		scope = p.common(scope, p.Sites[k.at].Scope)
+	}
+	scope = p.widen(c, scope)
+	at := placement{line: line{scope: scope}}
+	var latch Site
+	for _, k := range controls {
+		s, _ := p.seenFrom(scope, p.Sites[k.at])
+		if s.Line != 0 && (at.Line == 0 || s.Line < at.Line || s.Line == at.Line && s.Column < at.column) {
+			at.Position, at.column, at.tested = s.Position, s.Column, true
+		}
+		if k.exits && k.latch && s.Line > latch.Line {
+			latch = s
+		}
+	}
+	last := 0
+	for i := range p.body(c) {
+		s, ok := p.seenFrom(scope, p.Sites[i])
+		if !ok || s.Line == 0 || s.Position == p.Directive || p.borrowed[i] && at.tested {
+			continue
+		}
+		if at.Line == 0 || !at.tested && s.File == at.File && s.Line < at.Line {
+			at.Position = s.Position
+		}
+		if s.File == at.File {
+			last = max(last, s.Line)
+			if at.first == 0 || s.Line < at.first {
+				at.first = s.Line
+			}
+		}
+	}
+	if at.tested && at.first < at.Line && latch.Line == last && latch.File == at.File {
+		at.Position, at.column, at.bottom = latch.Position, latch.Column, true
+	}
+	return at
+}
+
+// widen returns the scope of a cycle whose controls are in the given one: the
+// nearest that holds most of its instructions and all of its calls, since the
+// test may itself be an inlined call. Without controls it must hold them all.
+func (p *placer) widen(c, scope int32) int32 {
+	if scope == none {
+		for i := range p.body(c) {
+			if !p.borrowed[i] {
+				scope = p.common(scope, p.Sites[i].Scope)
+			}
+		}
+		return max(scope, 0)
+	}
+	if scope == 0 {
+		return 0
+	}
+	shares, total, widest := map[int32]int{}, 0, scope
+	for i := range p.body(c) {
+		shared := p.common(scope, p.Sites[i].Scope)
+		shares[shared]++
+		total++
+		if kind := p.Code[i].Kind; kind == x86.Call || kind == x86.CallSlot || kind == x86.CallComputed {
+			widest = min(widest, shared)
+		}
+	}
+	for held := shares[scope]; scope > widest || 2*held < total; held += shares[scope] {
+		scope = p.Scopes[scope].Parent
+	}
+	return scope
+}
+
+// twin returns the cycle with a line of its own that has the same body as c.
+func (p *placer) twin(c int32, all []placement, twins map[line][]int32) int32 {
+	if slices.ContainsFunc(p.cycles[c].blocks, func(b int32) bool { return p.blocks[b].cycle != c }) {
+		return none // only innermost loops are vectorised
+	}
+	votes, best, total := map[int32]int{}, int32(none), 0
+	for i := range p.body(c) {
+		total++
+		for _, other := range twins[line{p.Sites[i].Scope, p.Sites[i].Position}] {
+			if p.within(c, all[other].line, all) {
+				continue
+			}
+			votes[other]++
+			if best == none || votes[other] > votes[best] || votes[other] == votes[best] && all[other].Line > all[best].Line {
+				best = other
+			}
+		}
+	}
+	if 2*votes[best] <= total {
+		return none
+	}
+	return best
+}
+
+// within reports whether a cycle around c is on the given line.
+func (p *placer) within(c int32, at line, all []placement) bool {
+	for c = p.cycles[c].parent; c != none; c = p.cycles[c].parent {
+		if all[c].line == at {
+			return true
+		}
+	}
+	return false
+}
+
+// byGuards moves a cycle from the first line of its body to the nearest line
+// above that which the code before it is on.
+func (p *placer) byGuards(c int32, at placement) placement {
+	if p.Arrays && p.Directive.Line == 0 {
+		return at
+	}
+	guards := p.guards(c)
+	for body := (Site{Scope: at.scope, Position: at.Position}); ; body, _ = p.seenFrom(p.Scopes[body.Scope].Parent, body) {
+		var best Site
+		for _, i := range guards {
+			s, ok := p.seenFrom(body.Scope, p.Sites[i])
+			// What was hoisted from the first line of the body is no branch.
+			above := s.Line < body.Line || s.Line == body.Line && p.Code[i].Kind == x86.Branch && s.Scope == p.Sites[i].Scope &&
+				!p.borrowed[i] && !p.repeats(c, p.Sites[i])
+			if ok && above && s.File == body.File && s.Line > max(best.Line, body.Line-guardLines-1) && s.Position != p.Directive {
+				best = s
+			}
+		}
+		if best.Line != 0 {
+			return placement{line: line{body.Scope, best.Position}, first: best.Line}
+		}
+		if body.Scope == 0 {
+			if p.Directive.Line != 0 && body.File == p.Directive.File {
+				return placement{line: line{0, p.Directive}, first: body.Line}
+			}
+			return at
+		}
+	}
+}
+
+// repeats reports whether a site is among the first of a cycle's body.
+func (p *placer) repeats(c int32, s Site) bool {
+	first := p.blocks[p.cycles[c].header].first
+	return slices.Contains(p.Sites[first:min(p.blocks[p.cycles[c].header].end, first+guardReach)], s)
+}
+
+// guards returns the instructions on the way into a cycle, back to the nearest
+// other cycle.
+func (p *placer) guards(c int32) []int32 {
+	var found []int32
+	for b := p.cycles[c].header; len(found) < guardReach; {
+		from := int32(none)
+		for _, prev := range p.blocks[b].prev[:min(len(p.blocks[b].prev), guardReach)] {
+			if p.blocks[prev].cycle == p.cycles[c].parent && p.blocks[prev].order < p.blocks[b].order &&
+				(from == none || p.blocks[prev].order > p.blocks[from].order) {
+				from = prev
+			}
+		}
+		if b = from; b == none {
+			break
+		}
+		for i := p.blocks[b].end - 1; i >= p.blocks[b].first && len(found) < guardReach; i-- {
+			found = append(found, i)
+		}
+	}
+	return found
+}
