@@ -26,6 +26,9 @@ libopenblas0-pthread builds stdio.h gcc -l:libopenblas.so.0
 poppler-utils   has pdftoppm
 python3         has python3
 rustc           has rustc
+llvm            has llvm-symbolizer
+dwz             has dwz
+libc6-dbg       dpkg -s libc6-dbg
 TABLE
 
 # One package at a time: tests that measure need the processors to themselves.

@@ -65,6 +65,11 @@ func (u *unit) describe(offset uint64) description {
 
 func (u *unit) declare(offset uint64) declaration {
 	d := u.describe(offset)
+	if d.source.File == "" && strings.HasPrefix(d.name, "operator()") { // gcc places only a lambda's type
+		if closure := d.unit.parentOf(d.offset); closure != 0 {
+			d.source = d.unit.describe(closure).source
+		}
+	}
 	return declaration{d.display(maxQualifiers), d.symbol, d.source}
 }
 

@@ -1,0 +1,138 @@
+//go:build linux
+
+// Command bench-structure measures how fast addresses are resolved, beside
+// llvm-symbolizer, and what that adds to a merge. Run it on an idle machine:
+//
+//	go run ./scripts/bench-structure [-rounds N] [-addresses N] [-binary FILE] [-measurement FOLDER]
+//
+// Every run is a new process; the files are in the kernel's page cache. It needs
+// the Debian packages llvm and, for the default binary, libstdc++6-12-dbg.
+package main
+
+import (
+	"bytes"
+	"debug/elf"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type bench struct {
+	binary, measurement, cache, profile string
+	rounds, addresses                   int
+}
+
+// variant is one way to do the work.
+type variant struct {
+	name    string
+	command []string
+}
+
+func main() {
+	log.SetFlags(0)
+	b := &bench{}
+	flag.StringVar(&b.binary, "binary", "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6", "a binary with debug data")
+	flag.StringVar(&b.measurement, "measurement", "", "a measurement folder to merge as well")
+	flag.IntVar(&b.rounds, "rounds", 7, "interleaved runs of each variant")
+	flag.IntVar(&b.addresses, "addresses", 10000, "how many random addresses are resolved")
+	flag.StringVar(&b.cache, "cache", "", "with -child: the cache folder")
+	flag.StringVar(&b.profile, "cpuprofile", "", "with -child: write a CPU profile here")
+	child := flag.String("child", "", "be one run: resolve (addresses on standard input), merge or merge-bare")
+	flag.Parse()
+	var err error
+	if *child != "" {
+		err = b.child(*child)
+	} else {
+		err = b.run()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cache, err := os.MkdirTemp("", "bench-structure-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(cache) }()
+	input, err := b.randomAddresses()
+	if err != nil {
+		return err
+	}
+	child := func(arguments ...string) []string {
+		return append([]string{self, "-binary", b.binary, "-measurement", b.measurement, "-child"}, arguments...)
+	}
+	err = b.compare(fmt.Sprintf("%d addresses of %s", b.addresses, b.binary), input,
+		variant{"llvm-symbolizer", []string{"llvm-symbolizer", "--obj=" + b.binary}},
+		variant{"hpcimb, cold, with loops", child("resolve")},
+		variant{"hpcimb, cached", child("resolve", "-cache", cache)})
+	if err != nil || b.measurement == "" {
+		return err
+	}
+	return b.compare("Merging "+b.measurement, nil,
+		variant{"bare addresses", child("merge-bare")},
+		variant{"structure, cold", child("merge")},
+		variant{"structure, cached", child("merge", "-cache", cache)})
+}
+
+// randomAddresses returns addresses in the binary's .text, one a line.
+func (b *bench) randomAddresses() ([]byte, error) {
+	file, err := elf.Open(b.binary)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text := file.Section(".text")
+	if text == nil {
+		return nil, fmt.Errorf("%s has no .text section", b.binary)
+	}
+	var lines []byte
+	random := rand.New(rand.NewPCG(1, 2))
+	for range b.addresses {
+		lines = fmt.Appendf(lines, "%#x\n", text.Addr+random.Uint64N(text.Size))
+	}
+	return lines, nil
+}
+
+// compare runs the variants in turn, again and again, and prints their medians.
+// A first round, which fills the caches, is not counted.
+func (b *bench) compare(title string, input []byte, variants ...variant) error {
+	type costs struct{ wall, cpu, memory []float64 }
+	all := make([]costs, len(variants))
+	for round := range b.rounds + 1 {
+		for i, v := range variants {
+			command := exec.Command(v.command[0], v.command[1:]...)
+			command.Stdin, command.Stderr = bytes.NewReader(input), os.Stderr
+			command.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
+			start := time.Now()
+			if err := command.Run(); err != nil {
+				return fmt.Errorf("%s: %w", strings.Join(v.command, " "), err)
+			}
+			if c, state := &all[i], command.ProcessState; round > 0 {
+				c.wall = append(c.wall, time.Since(start).Seconds())
+				c.cpu = append(c.cpu, (state.UserTime() + state.SystemTime()).Seconds())
+				c.memory = append(c.memory, float64(state.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+			}
+		}
+	}
+	fmt.Printf("%s; median of %d rounds\n", title, b.rounds)
+	for i, c := range all {
+		fmt.Printf("  %-26s %6.3f s (%.3f to %.3f)  CPU %6.3f s  peak %4.0f MiB\n", variants[i].name,
+			median(c.wall), slices.Min(c.wall), slices.Max(c.wall), median(c.cpu), median(c.memory))
+	}
+	return nil
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
