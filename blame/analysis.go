@@ -67,6 +67,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 		WasteSeconds: e.waste, WasteErrorSeconds: margin(e.variance[root]),
 		Efficiency: a.efficiency(), OtherWaiting: a.otherWaiting(e.other), Quality: a.quality(),
 		Warnings: append([]cct.Warning{}, a.run.Warnings...)}
+	r.Warnings = append(r.Warnings, a.withoutDebugData()...)
 	r.Findings, err = a.findings(a.handDown(e))
 	return r, err
 }

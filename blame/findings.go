@@ -34,7 +34,12 @@ func (a *analysis) findings(suspects []suspect) ([]Finding, error) {
 	}
 	findings := []Finding{}
 	for i, suspect := range suspects {
-		findings = append(findings, a.finding(suspect, loads[i]))
+		f := a.finding(suspect, loads[i])
+		var err error
+		if f.HotLine, err = a.hotLine(suspect.node, floats.MaxIdx(loads[i])); err != nil {
+			return nil, err
+		}
+		findings = append(findings, f)
 	}
 	return findings, nil
 }
@@ -43,7 +48,7 @@ func (a *analysis) finding(s suspect, loads []float64) Finding {
 	n := a.outline.nodes[s.node]
 	f := Finding{Kind: Imbalance, Path: a.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
 		Contexts: a.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: margin(s.variance),
-		MeanSeconds: stat.Mean(loads, nil), Heaviest: []Load{}, WaitsIn: a.waitSites(s)}
+		MeanSeconds: stat.Mean(loads, nil), Heaviest: []Load{}, Source: []SourceLine{}, WaitsIn: a.waitSites(s)}
 	f.Context = f.Contexts[0]
 	if a.isSerial(loads) {
 		f.Kind = Serial

@@ -52,6 +52,10 @@ type Finding struct {
 	Path []string `json:"path"`
 	File string   `json:"file,omitempty"`
 	Line int      `json:"line,omitempty"`
+	// HotLine is the line of File within this code that takes the most time, or 0.
+	HotLine int `json:"hot_line,omitempty"`
+	// Source quotes a few lines, where the database keeps them.
+	Source []SourceLine `json:"source"`
 	// Context is the id by which commands know the finding. Contexts lists all
 	// that it covers: one function may be called from several lines.
 	Context           cct.ContextID   `json:"context"`
@@ -66,6 +70,12 @@ type Finding struct {
 	Waiters string `json:"waiters"`
 	// WaitsIn lists where the others wait for it, longest first.
 	WaitsIn [][]string `json:"waits_in"`
+}
+
+// SourceLine is the text of one line.
+type SourceLine struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
 }
 
 // Load is one worker's useful time in a context.

@@ -111,6 +111,9 @@ func (n *namer) extend(from place, p *cct.Profile, node cct.Node) place {
 	}
 	context := from.context
 	for i, frame := range location.Frames {
+		if i == 0 && from.location.Wrapper {
+			continue
+		}
 		if i == 0 && frame.Call == (cct.Position{}) {
 			frame.Call = from.location.Position
 		}
@@ -131,6 +134,9 @@ func answers(location *cct.Location, callee cct.Frame) bool {
 // enterCallee restores a function that left the stack by a tail call.
 func (n *namer) enterCallee(from place) place {
 	callee := *from.location.Callee
+	if name, ok := strings.CutPrefix(callee.Name, "__wrap_"); ok { // in a static program the agent's stand-in has this name
+		callee = cct.Frame{Kind: cct.Function, Name: name, Symbol: name}
+	}
 	callee.Call = from.location.Position
 	return place{location: &cct.Location{}, context: n.tree.Child(from.context, callee)}
 }

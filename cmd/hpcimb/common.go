@@ -54,6 +54,8 @@ func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 	cmd.Flags().Var((*percent)(&f.Threshold), "threshold", "fold contexts below this share of the total into their callers; 0 keeps all")
 	cmd.Flags().IntVar(&f.Jobs, "jobs", 0, "ranks to merge at once (default one for each CPU)")
 	cmd.Flags().BoolVar(&f.NoTraces, "no-traces", false, "leave the traces out when merging")
+	cmd.Flags().BoolVar(&f.NoSource, "no-source", false, "leave the source text out")
+	addStructureFlags(cmd, &f.Structure)
 	return f
 }
 

@@ -3,12 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hpcimb/hpcimb/structure"
 )
 
 // percent is a flag that holds a fraction, written as "0.5%" or "0.5".
@@ -73,4 +77,43 @@ func (d *duration) Set(text string) error {
 	}
 	*d = duration(value)
 	return nil
+}
+
+// addStructureFlags adds the flags that say where binaries, debug data and sources are.
+func addStructureFlags(cmd *cobra.Command, o *structure.Options) {
+	cmd.Flags().Var((*folders)(&o.DebugDirs), "debug-dir", "also look for debug files here; may be repeated")
+	cmd.Flags().Var((*pathMap)(&o.PathMap), "path-map", "binaries and sources that were under OLD are now under NEW; may be repeated")
+}
+
+// folders is a flag that collects folders that exist.
+type folders []string
+
+func (f *folders) Type() string   { return "FOLDER" }
+func (f *folders) String() string { return strings.Join(*f, ", ") }
+
+func (f *folders) Set(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return errors.New("there is no such folder")
+	}
+	*f = append(*f, path)
+	return nil
+}
+
+// pathMap is a flag that collects OLD=NEW pairs.
+type pathMap []structure.PathMapping
+
+func (m *pathMap) Type() string   { return "OLD=NEW" }
+func (m *pathMap) String() string { return "" }
+
+func (m *pathMap) Set(pair string) error {
+	from, to, _ := strings.Cut(pair, "=")
+	if from == "" || to == "" {
+		return errors.New("write two paths, as in /scratch/build=/home/me/build")
+	}
+	if _, err := os.Stat(to); err != nil {
+		return fmt.Errorf("there is no %s; the path after = is where the files are now", to)
+	}
+	to, err := filepath.Abs(to)
+	*m = append(*m, structure.PathMapping{Old: filepath.Clean(from), New: to})
+	return err
 }

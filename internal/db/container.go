@@ -33,6 +33,7 @@ const (
 	summarySection = "statistics"
 	reportSection  = "report"
 	rulesSection   = "rules"
+	sourcesSection = "sources"
 	rowsSection    = "rows"
 	traceSection   = "trace/" // followed by the worker's number
 )

@@ -14,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
+	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -145,6 +146,12 @@ func (f *File) Report() (*blame.Report, error) {
 func (f *File) Rules() (rules []blame.RuleFile, err error) {
 	err = f.json(rulesSection, &rules)
 	return rules, err
+}
+
+// Sources returns the source lines around the hot contexts.
+func (f *File) Sources() (sources excerpt.Sources, err error) {
+	err = f.json(sourcesSection, &sources)
+	return sources, err
 }
 
 // Data is the measurement in a database. It implements [metrics.Data].

@@ -15,14 +15,16 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/codec"
+	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Contents is all that a database holds.
 type Contents struct {
-	Data   metrics.Data
-	Report *blame.Report
-	Rules  []blame.RuleFile // the site's own, that Data was merged with
+	Data    metrics.Data
+	Report  *blame.Report
+	Sources excerpt.Sources
+	Rules   []blame.RuleFile // the site's own, that Data was merged with
 }
 
 // batch is how many workers each job encodes between writes.
@@ -60,6 +62,7 @@ func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
 	w.json(reportSection, c.Report)
 	w.json(runSection, c.Data.Run())
 	w.json(rulesSection, c.Rules)
+	w.json(sourcesSection, c.Sources)
 	w.section(treeSection, appendTree(nil, c.Data.Tree()))
 	summary, err := w.workers(ctx, c.Data, jobs)
 	if err != nil {

@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -25,13 +28,22 @@ type Options struct {
 	Threshold float64 // see merge.Options
 	Jobs      int
 	NoTraces  bool
+	NoSource  bool
 	Rules     []blame.RuleFile
 	Structure structure.Options
 	Progress  *progress.Display // may be nil
 }
 
 // Defaults returns the options of a merge without flags.
-func Defaults() Options { return Options{Threshold: merge.DefaultThreshold} }
+func Defaults() Options {
+	o := Options{Threshold: merge.DefaultThreshold}
+	if cache := os.Getenv("HPCIMB_CACHE"); cache != "" {
+		o.Structure.CacheDir = filepath.Join(cache, "structure")
+	} else if cache, err := os.UserCacheDir(); err == nil {
+		o.Structure.CacheDir = filepath.Join(cache, "hpcimb", "structure")
+	}
+	return o
+}
 
 // Result is a merged measurement and the verdict on it, from a database or
 // merged just now. Its parts are read when first asked for. It must be closed.
@@ -41,6 +53,7 @@ type Result struct {
 	merged  *merge.Result
 	data    metrics.Data
 	report  *blame.Report
+	sources excerpt.Sources
 }
 
 // Open opens a database, or merges anything else.
@@ -137,7 +150,21 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	if o.Rules, err = blame.NewRules(r.options.Rules...); err != nil {
 		return nil, err
 	}
-	return blame.Analyse(data, o)
+	report, err := blame.Analyse(data, o)
+	if err != nil {
+		return nil, err
+	}
+	var warnings []cct.Warning
+	switch {
+	case r.options.NoSource:
+	case r.file != nil:
+		r.sources, err = r.file.Sources()
+	default:
+		r.sources, warnings, err = excerpt.Collect(data, report, r.options.Structure.MapPath)
+	}
+	r.sources.Show(report)
+	report.Warnings = append(report.Warnings, warnings...)
+	return report, err
 }
 
 // Save writes the database. Whatever happens, path holds the old file or the new.
@@ -151,7 +178,7 @@ func (r *Result) Save(ctx context.Context, path string, overwrite bool) error {
 		return err
 	}
 	return atomicfile.Write(path, overwrite, func(w io.Writer) error {
-		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Rules: r.options.Rules}, r.options.Jobs)
+		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: r.sources, Rules: r.options.Rules}, r.options.Jobs)
 	})
 }
 

@@ -2,9 +2,12 @@ package report
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
@@ -63,6 +66,27 @@ func (p *page) path(indent string, names []string) {
 		text = names[0] + " > ... > " + strings.Join(names[skip:], " > ")
 	}
 	p.line(indent, text)
+}
+
+// source quotes lines without their common indentation, and marks the hottest.
+func (p *page) source(indent string, lines []blame.SourceLine, hot int) {
+	texts, margin := make([]string, len(lines)), math.MaxInt
+	for i, l := range lines {
+		if texts[i] = strings.ReplaceAll(l.Text, "\t", "    "); strings.TrimSpace(texts[i]) != "" {
+			margin = min(margin, len(texts[i])-len(strings.TrimLeft(texts[i], " ")))
+		}
+	}
+	for i, l := range lines {
+		mark := ' '
+		if l.Line == hot {
+			mark = '>'
+		}
+		digits := len(strconv.Itoa(lines[len(lines)-1].Line))
+		if i > 0 && l.Line > lines[i-1].Line+1 {
+			p.line(fmt.Sprintf("%s  %*s | ", indent, digits, ""), "...")
+		}
+		p.line(fmt.Sprintf("%s%c %*d | ", indent, mark, digits, l.Line), texts[i][min(margin, len(texts[i])):])
+	}
 }
 
 // command is never wrapped or shortened, so that it can be pasted.

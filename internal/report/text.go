@@ -103,6 +103,7 @@ func (p *page) finding(number int, f blame.Finding) {
 		}
 		p.paragraph(indent, "%s %s for it %s", f.Waiters, verb, site(f.WaitsIn[0]))
 	}
+	p.source(indent, f.Source, f.HotLine)
 	p.command(indent, "plot it", fmt.Sprintf("hpcimb plot %s --context %d", human.Word(p.Input), f.Context))
 }
 

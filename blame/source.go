@@ -1,0 +1,82 @@
+package blame
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// hotLine returns the line of a finding's own file on which a worker spends most
+// of its time there, calls included, or 0.
+func (a *analysis) hotLine(id nodeID, worker int) (int, error) {
+	row, err := a.data.Row(worker)
+	if err != nil {
+		return 0, err
+	}
+	tree, scope := a.data.Tree(), a.outline.nodes[id].frame.Source
+	times := map[int]int64{}
+	for i, key := range row.Keys {
+		if !key.State.Useful() || !a.outline.contains(id, a.outline.of[key.Context]) {
+			continue
+		}
+		// The outermost position within the scope that is no loop's.
+		var at cct.Position
+		for c := key.Context; c != 0 && !slices.Contains(a.outline.nodes[id].contexts, c); c = tree.Parent(c) {
+			if f := tree.Frame(c); f.Kind == cct.Statement {
+				at = f.Source
+			} else if f.Kind != cct.Loop {
+				at = f.Call
+			}
+		}
+		if at.File == scope.File && at.Line >= scope.Line {
+			times[at.Line] += row.At(i)[cct.Wall]
+		}
+	}
+	var hottest int
+	for _, line := range slices.Sorted(maps.Keys(times)) {
+		if times[line] > times[hottest] {
+			hottest = line
+		}
+	}
+	return hottest, nil
+}
+
+// withoutDebugData names the user's binaries that take real time and have no lines.
+func (a *analysis) withoutDebugData() []cct.Warning {
+	const notable = 0.02
+	tree := a.data.Tree()
+	hasLines, seconds := map[string]bool{}, map[string]float64{}
+	for id := range cct.ContextID(tree.Len()) {
+		if f := tree.Frame(id); f.Source.Line != 0 {
+			hasLines[f.Module] = true
+		}
+	}
+	var total float64
+	for id, n := range a.outline.nodes {
+		if n.library != user {
+			n = a.outline.nodes[n.parent]
+		}
+		useful := a.means[id].sum(cct.State.Useful)
+		seconds[n.frame.Module], total = seconds[n.frame.Module]+useful, total+useful
+	}
+	var warnings []cct.Warning
+	for _, module := range slices.Sorted(maps.Keys(seconds)) {
+		if module != "" && !hasLines[module] && seconds[module] > notable*total && !a.warnedOf(module) {
+			warnings = append(warnings, cct.Warning{Code: "no_debug_info", Message: fmt.Sprintf(
+				"%s has no debug data, so its lines and inlined calls are unknown; build it with -g, "+
+					"which does not slow it down, or name the folder of its debug file with --debug-dir", module)})
+		}
+	}
+	return warnings
+}
+
+// warnedOf reports whether the merge has said what else is wrong with a binary.
+func (a *analysis) warnedOf(module string) bool {
+	return slices.ContainsFunc(a.run.Warnings, func(w cct.Warning) bool {
+		return strings.HasSuffix(w.Code, "_binary") && strings.Contains(w.Message, path.Base(module))
+	})
+}

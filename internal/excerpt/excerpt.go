@@ -1,0 +1,135 @@
+// Package excerpt keeps the source lines around hot code, so that a database can
+// show them where the sources are not.
+package excerpt
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+const (
+	// hot is the share of the total time from which a context's lines are kept.
+	hot = 0.001
+	// around is how many lines are kept on each side.
+	around = 5
+	// Larger files and longer lines are generated, and nobody reads them.
+	maxFile = 16 << 20
+	maxLine = 200
+	// clockSlack allows for file servers whose clocks differ.
+	clockSlack = 2 * time.Second
+)
+
+// Sources holds text by file, as the compiler named it, and by line number.
+type Sources map[string]map[int]string
+
+// wanted lists lines of one file, and a binary that was made from it.
+type wanted struct {
+	lines  []int
+	module string
+}
+
+// Collect reads the lines around the hot contexts and the findings. locate says
+// where a file is now. A file that is missing is left out; one that was edited
+// after its binary was built is left out with a warning.
+func Collect(data metrics.Data, report *blame.Report, locate func(string) string) (Sources, []cct.Warning, error) {
+	files, err := hotLines(data, report)
+	if err != nil {
+		return nil, nil, err
+	}
+	sources := Sources{}
+	var warnings []cct.Warning
+	for _, file := range slices.Sorted(maps.Keys(files)) {
+		path := locate(file)
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+			continue
+		}
+		// The time of a file that was copied elsewhere tells nothing.
+		if binary, err := os.Stat(files[file].module); err == nil && path == file && !isSystemFile(path) &&
+			info.ModTime().After(binary.ModTime().Add(clockSlack)) {
+			warnings = append(warnings, cct.Warning{Code: "stale_source", Message: fmt.Sprintf(
+				"%s is newer than %s, so its text is not shown; name a copy from the time of the build with --path-map", file, files[file].module)})
+			continue
+		}
+		if text, err := os.ReadFile(path); err == nil && bytes.IndexByte(text, 0) < 0 {
+			sources[file] = pick(string(text), files[file].lines)
+		}
+	}
+	return sources, warnings, nil
+}
+
+// A package's files bear the time of its installation or of its own build.
+func isSystemFile(path string) bool { return strings.HasPrefix(path, "/usr/") }
+
+func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, error) {
+	tree := data.Tree()
+	sums := metrics.NewInclusive(tree, len(data.Run().Metrics))
+	for w := range data.Run().Workers {
+		row, err := data.Row(w)
+		if err != nil {
+			return nil, err
+		}
+		sums.AddRow(row)
+	}
+	sums.Propagate()
+	files := map[string]*wanted{}
+	want := func(p cct.Position, module string) {
+		if p.Line == 0 {
+			return
+		}
+		if files[p.File] == nil {
+			files[p.File] = &wanted{module: module}
+		}
+		files[p.File].lines = append(files[p.File].lines, p.Line)
+	}
+	for _, f := range report.Findings {
+		want(cct.Position{File: f.File, Line: f.Line}, tree.Frame(f.Context).Module)
+		want(cct.Position{File: f.File, Line: f.HotLine}, tree.Frame(f.Context).Module)
+	}
+	for id := range cct.ContextID(tree.Len()) {
+		if float64(sums.At(id)[cct.Wall]) >= hot*float64(sums.At(0)[cct.Wall]) {
+			want(tree.Frame(id).Source, tree.Frame(id).Module)
+			want(tree.Frame(id).Call, tree.Frame(tree.Parent(id)).Module)
+		}
+	}
+	return files, nil
+}
+
+func pick(text string, numbers []int) map[int]string {
+	lines := strings.Split(strings.TrimSuffix(strings.TrimPrefix(text, "\ufeff"), "\n"), "\n")
+	picked := map[int]string{}
+	for _, number := range numbers {
+		for n := max(number-around, 1); n <= min(number+around, len(lines)); n++ {
+			line := strings.TrimRight(lines[n-1], " \t\r")
+			picked[n] = strings.ToValidUTF8(line[:min(len(line), maxLine)], "?")
+		}
+	}
+	return picked
+}
+
+// Show gives each finding its first line, and those around its hottest.
+func (s Sources) Show(report *blame.Report) {
+	const gap = 4 // fewer lines between the two are shown rather than skipped
+	for i := range report.Findings {
+		f := &report.Findings[i]
+		last := max(f.HotLine, f.Line) + 1
+		f.Source = []blame.SourceLine{}
+		for n := f.Line; n <= last; n++ {
+			if n == f.Line+1 && last-2 > n+gap {
+				n = last - 2
+			}
+			if text, ok := s[f.File][n]; ok {
+				f.Source = append(f.Source, blame.SourceLine{Line: n, Text: text})
+			}
+		}
+	}
+}
