@@ -22,6 +22,7 @@ type binary struct {
 	unwind    ehframe.Table
 	machine   machine
 	debugData *debugData // nil for code that is not from a file
+	cache     *cache     // nil if there is none
 	functions lazyMap[functionKey, *function]
 	headings  lazyMap[*function, heading]
 	nests     lazyMap[*function, *nest]

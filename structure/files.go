@@ -24,6 +24,7 @@ type files struct {
 
 	mu     sync.Mutex
 	kept   []*os.File
+	caches []*cache
 	closed bool
 }
 
@@ -50,12 +51,22 @@ func (f *files) load(ranAt string) (*binary, error) {
 	}
 	b, err := newBinary(ranAt, file, info.Size(), newDebugData(ranAt, file, f.options, f.warnings))
 	if err == nil {
+		f.addCache(b)
 		if f.keep(file) {
 			return b, nil
 		}
 		err = b.image.Detach()
 	}
 	return b, errors.Join(err, file.Close())
+}
+
+// addCache gives b its cache, which is saved on closing.
+func (f *files) addCache(b *binary) {
+	if b.cache = openCache(f.options.CacheDir, b); b.cache != nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.caches = append(f.caches, b.cache)
+	}
 }
 
 // keep takes over a file if the budget allows.
@@ -72,10 +83,13 @@ func (f *files) keep(file *os.File) bool {
 func (f *files) close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, c := range f.caches {
+		c.save()
+	}
 	var err error
 	for _, file := range f.kept {
 		err = errors.Join(err, file.Close())
 	}
-	f.kept, f.closed = nil, true
+	f.kept, f.caches, f.closed = nil, nil, true
 	return err
 }

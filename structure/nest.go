@@ -50,12 +50,16 @@ type nestRow struct {
 
 // headingOf returns the heading of f, building it once.
 func (b *binary) headingOf(f *function) heading {
-	return b.headings.get(f, func() heading { return b.buildHeading(f) })
+	return b.headings.get(f, func() heading {
+		return *cached(b.cache, f, headingTable, func() *heading { return new(b.buildHeading(f)) })
+	})
 }
 
 // nestOf returns the nest of f, building it once.
 func (b *binary) nestOf(f *function) *nest {
-	return b.nests.get(f, func() *nest { return b.buildNest(f) })
+	return b.nests.get(f, func() *nest {
+		return cached(b.cache, f, nestTable, func() *nest { return b.buildNest(f) })
+	})
 }
 
 // frameOf returns the frame of f, which is the same for all its pieces.

@@ -58,8 +58,9 @@ func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
 // bad_debug_file, missing_debug_file and stale_debug_file.
 func (r *Resolver) Warnings() []cct.Warning { return r.warnings.sorted() }
 
-// Close releases the descriptors. Locations and warnings stay valid, but later
-// calls of Resolve may give locations without marks or callees.
+// Close saves the cache and releases the descriptors. Locations and warnings stay
+// valid, but later calls of Resolve may give locations without loops, marks or
+// callees.
 func (r *Resolver) Close() error { return r.files.close() }
 
 // verify returns the binary of m, or nil unless it is the one that ran.

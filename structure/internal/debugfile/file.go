@@ -209,3 +209,9 @@ func (f *File) readContents(file *os.File, size int) error {
 	_, err := file.ReadAt(f.data, 0)
 	return err
 }
+
+// Unchanged reports whether the file at Path still has its size and time.
+func (f *File) Unchanged() bool {
+	info, err := os.Stat(f.Path)
+	return err == nil && info.Size() == f.Size() && info.ModTime().Equal(f.Modified)
+}
