@@ -1,8 +1,6 @@
 package structure
 
 import (
-	"cmp"
-
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
@@ -124,7 +122,7 @@ func (n *nester) scope(s *debuginfo.Scope) int32 {
 		return id
 	}
 	parent := n.scope(s.Parent)
-	call := nestNode{Parent: parent, Frame: cct.Frame{Kind: cct.Inlined, Name: cmp.Or(s.Name, s.Symbol, "[inlined code]"),
+	call := nestNode{Parent: parent, Frame: cct.Frame{Kind: cct.Inlined, Name: s.Name,
 		Symbol: s.Symbol, Source: s.Source, Call: s.Call}}
 	if parent == 0 && isClangBody(s.Name) || n.depths[parent] == maxInlining {
 		id = parent

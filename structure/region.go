@@ -26,7 +26,6 @@ var outlinedName = regexp.MustCompile(
 type outlined struct {
 	host    string // "" before clang 17
 	number  string
-	gcc     bool
 	task    bool
 	wrapped bool // clang made it for debuggers, and calls it from the real entry
 }
@@ -39,7 +38,7 @@ func parseOutlined(f cct.Frame) (outlined, bool) {
 	if m == nil {
 		return outlined{}, false
 	}
-	return outlined{host: m[1], number: cmp.Or(m[6], m[4], "0"), gcc: m[2] == "_omp_fn",
+	return outlined{host: m[1], number: cmp.Or(m[6], m[4], "0"),
 		task: m[2] == "omp_task_entry", wrapped: m[3] != "" || m[5] != ""}, true
 }
 
@@ -64,7 +63,7 @@ func (b *binary) regionHeading(f *function, body outlined) heading {
 			return h
 		}
 	}
-	h.Source, h.Host = b.directive(f), cmp.Or(body.host, b.hostName(open))
+	h.Source, h.Host = b.directive(f, open), cmp.Or(body.host, b.hostName(open))
 	h.Name = "parallel region"
 	if body.task || strings.HasPrefix(open.runtime, "GOMP_task") {
 		h.Name = "task"
@@ -83,7 +82,7 @@ func (b *binary) regionHeading(f *function, body outlined) heading {
 
 // directive returns the line of the directive of a body. Clang declares the body
 // there; gcc does not declare it.
-func (b *binary) directive(f *function) cct.Position {
+func (b *binary) directive(f *function, open opening) cct.Position {
 	found := b.declaration(f)
 	if found.Line != 0 {
 		return found
@@ -96,6 +95,11 @@ func (b *binary) directive(f *function) cct.Position {
 		}
 		if p.Line != 0 && (found.Line == 0 || p.File == found.File && p.Line < found.Line) {
 			found = p.Position
+		}
+	}
+	if f.End-f.Start <= directiveReach && open.runtime != "" { // too short for a prologue
+		if p := b.placeAt(open.address); p.File == found.File && 0 < p.Line && p.Line < found.Line {
+			return p.Position
 		}
 	}
 	return found

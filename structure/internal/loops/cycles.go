@@ -55,32 +55,45 @@ func (g *Graph) findCycles(entry int32) {
 	nest(none, 1, s.components(all, func(_, _ int32) bool { return true }))
 	for c := int32(0); int(c) < len(g.cycles); c++ {
 		if outer := g.cycles[c]; outer.depth < maxDepth {
-			kept := g.innerLatch(c)
+			inner := g.innerLatches(c)
 			nest(c, outer.depth+1, s.components(outer.blocks, func(from, to int32) bool {
-				return g.blocks[to].cycle == c && (to != outer.header || from == kept)
+				return g.blocks[to].cycle == c && (to != outer.header || inner[from])
 			}))
 		}
 	}
 }
 
-// innerLatch returns the block that closes an inner loop with the same header as
-// c, as in "while (a) while (b)", or none. That is the nearest conditional jump
-// back, if there are other ways back too.
-func (g *Graph) innerLatch(c int32) int32 {
-	header, nearest, ways := g.cycles[c].header, int32(none), 0
-	for _, b := range g.blocks[header].prev {
-		if g.blocks[b].cycle != c {
-			continue
-		}
-		ways++
-		if last, ok := g.last(b); ok && last.Kind == x86.Branch && b >= header && (nearest == none || b < nearest) {
-			nearest = b
+// innerLatches returns the blocks that close an inner loop with the same header
+// as c, as in "while (a) while (b)": those that can go back to the header without
+// passing a way out of c, if others cannot.
+func (g *Graph) innerLatches(c int32) map[int32]bool {
+	own := g.cycles[c]
+	latches := slices.DeleteFunc(slices.Clone(g.blocks[own.header].prev), func(b int32) bool { return g.blocks[b].cycle != c })
+	if len(latches) < 2 || own.parent != none && g.cycles[own.parent].header == own.header {
+		return nil
+	}
+	inside := map[int32]bool{}
+	for work := []int32{own.header}; len(work) > 0; {
+		b := work[len(work)-1]
+		work = work[:len(work)-1]
+		if _, seen := inside[b]; !seen {
+			if inside[b] = !g.exits(c, b); inside[b] {
+				work = append(work, g.blocks[b].next...)
+			}
 		}
 	}
-	if ways < 2 {
-		return none
+	if !slices.ContainsFunc(latches, func(b int32) bool { return !inside[b] }) {
+		return nil
 	}
-	return nearest
+	return inside
+}
+
+// exits reports whether control can leave cycle c from one of its blocks.
+func (g *Graph) exits(c, b int32) bool {
+	if last, _ := g.last(b); last.Kind == x86.Branch && len(g.blocks[b].next) == 1 {
+		return true // by a conditional tail call
+	}
+	return slices.ContainsFunc(g.blocks[b].next, func(to int32) bool { return !g.holds(c, to) })
 }
 
 // last returns the last instruction of a block, unless it is empty.

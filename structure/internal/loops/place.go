@@ -13,18 +13,6 @@ import (
 // the instruction before it. Such a cycle takes the place of a scalar copy, or
 // else that of the tests which lead into it.
 
-const (
-	// guardReach is how many instructions before a cycle are searched for its
-	// line. It spans the overlap checks of a loop over several arrays.
-	guardReach = 200
-	// guardLines is how far that line may be above the first line of the body.
-	// Comments and declarations without code lie between them.
-	guardLines = 8
-	// maxTwins is how many cycles are remembered for one line of a body. They
-	// are mostly copies of each other.
-	maxTwins = 8
-)
-
 // Site is the place of an instruction in the source. Line 0 means none.
 type Site struct {
 	Scope int32 // the innermost, as an index of Source.Scopes
@@ -73,7 +61,10 @@ type placer struct {
 func newPlacer(g *Graph, s Source) *placer {
 	p := &placer{g, s, make([]bool, len(g.Code))}
 	for i := 1; i < len(g.Code); i++ {
-		crosses := g.blocks[g.blockOf[i]].cycle != g.blocks[g.blockOf[i-1]].cycle
+		from, to := g.blockOf[i-1], g.blockOf[i]
+		outer, inner := g.blocks[from].cycle, g.blocks[to].cycle
+		// The code that falls into a loop may well be on the loop's line.
+		crosses := outer != inner && (!g.encloses(outer, inner) || !slices.Contains(g.blocks[from].next, to))
 		p.borrowed[i] = s.Sites[i] == s.Sites[i-1] && (p.borrowed[i-1] || crosses)
 	}
 	return p
@@ -124,14 +115,23 @@ func (p *placer) place() []placement {
 			}
 		}
 	}
+	bodies := slices.Clone(all)
 	for c := range int32(len(all)) {
 		if all[c].tested || all[c].Line == 0 {
 			continue
 		}
-		if twin := p.twin(c, all, twins); twin != none {
+		if parent := p.cycles[c].parent; parent != none && bodies[parent] == bodies[c] {
+			all[c] = all[parent] // as with the chunks of a dynamic schedule
+		} else if twin := p.twin(c, all, twins); twin != none {
 			all[c] = all[twin]
 		} else {
 			all[c] = p.byGuards(c, all[c])
+		}
+	}
+	for c := int32(len(all)) - 1; c >= 0 && p.Directive.Line != 0; c-- {
+		if parent := p.cycles[c].parent; parent != none && !bodies[parent].tested && p.fetchesChunks(parent) &&
+			(!bodies[c].tested || all[c].Line <= bodies[parent].Line) {
+			all[parent] = all[c]
 		}
 	}
 	return all
@@ -151,10 +151,7 @@ func (p *placer) controls(c int32) []control {
 		if !ok || last.Kind != x86.Branch && last.Kind != x86.Jump || p.blocks[b].cycle != c {
 			continue
 		}
-		k := control{at: p.blocks[b].end - 1, exits: last.Kind == x86.Branch && len(p.blocks[b].next) == 1}
-		for _, to := range p.blocks[b].next {
-			k.exits, k.latch = k.exits || !p.holds(c, to), k.latch || to == p.cycles[c].header
-		}
+		k := control{p.blocks[b].end - 1, p.exits(c, b), slices.Contains(p.blocks[b].next, p.cycles[c].header)}
 		switch {
 		case !p.ownsLine(k.at, k.latch):
 		case k.exits:
@@ -262,96 +259,4 @@ func (p *placer) widen(c, scope int32) int32 {
 		scope = p.Scopes[scope].Parent
 	}
 	return scope
-}
-
-// twin returns the cycle with a line of its own that has the same body as c.
-func (p *placer) twin(c int32, all []placement, twins map[line][]int32) int32 {
-	if slices.ContainsFunc(p.cycles[c].blocks, func(b int32) bool { return p.blocks[b].cycle != c }) {
-		return none // only innermost loops are vectorised
-	}
-	votes, best, total := map[int32]int{}, int32(none), 0
-	for i := range p.body(c) {
-		total++
-		for _, other := range twins[line{p.Sites[i].Scope, p.Sites[i].Position}] {
-			if p.within(c, all[other].line, all) {
-				continue
-			}
-			votes[other]++
-			if best == none || votes[other] > votes[best] || votes[other] == votes[best] && all[other].Line > all[best].Line {
-				best = other
-			}
-		}
-	}
-	if 2*votes[best] <= total {
-		return none
-	}
-	return best
-}
-
-// within reports whether a cycle around c is on the given line.
-func (p *placer) within(c int32, at line, all []placement) bool {
-	for c = p.cycles[c].parent; c != none; c = p.cycles[c].parent {
-		if all[c].line == at {
-			return true
-		}
-	}
-	return false
-}
-
-// byGuards moves a cycle from the first line of its body to the nearest line
-// above that which the code before it is on.
-func (p *placer) byGuards(c int32, at placement) placement {
-	if p.Arrays && p.Directive.Line == 0 {
-		return at
-	}
-	guards := p.guards(c)
-	for body := (Site{Scope: at.scope, Position: at.Position}); ; body, _ = p.seenFrom(p.Scopes[body.Scope].Parent, body) {
-		var best Site
-		for _, i := range guards {
-			s, ok := p.seenFrom(body.Scope, p.Sites[i])
-			// What was hoisted from the first line of the body is no branch.
-			above := s.Line < body.Line || s.Line == body.Line && p.Code[i].Kind == x86.Branch && s.Scope == p.Sites[i].Scope &&
-				!p.borrowed[i] && !p.repeats(c, p.Sites[i])
-			if ok && above && s.File == body.File && s.Line > max(best.Line, body.Line-guardLines-1) && s.Position != p.Directive {
-				best = s
-			}
-		}
-		if best.Line != 0 {
-			return placement{line: line{body.Scope, best.Position}, first: best.Line}
-		}
-		if body.Scope == 0 {
-			if p.Directive.Line != 0 && body.File == p.Directive.File {
-				return placement{line: line{0, p.Directive}, first: body.Line}
-			}
-			return at
-		}
-	}
-}
-
-// repeats reports whether a site is among the first of a cycle's body.
-func (p *placer) repeats(c int32, s Site) bool {
-	first := p.blocks[p.cycles[c].header].first
-	return slices.Contains(p.Sites[first:min(p.blocks[p.cycles[c].header].end, first+guardReach)], s)
-}
-
-// guards returns the instructions on the way into a cycle, back to the nearest
-// other cycle.
-func (p *placer) guards(c int32) []int32 {
-	var found []int32
-	for b := p.cycles[c].header; len(found) < guardReach; {
-		from := int32(none)
-		for _, prev := range p.blocks[b].prev[:min(len(p.blocks[b].prev), guardReach)] {
-			if p.blocks[prev].cycle == p.cycles[c].parent && p.blocks[prev].order < p.blocks[b].order &&
-				(from == none || p.blocks[prev].order > p.blocks[from].order) {
-				from = prev
-			}
-		}
-		if b = from; b == none {
-			break
-		}
-		for i := p.blocks[b].end - 1; i >= p.blocks[b].first && len(found) < guardReach; i-- {
-			found = append(found, i)
-		}
-	}
-	return found
 }

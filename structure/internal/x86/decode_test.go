@@ -109,7 +109,7 @@ func kindInListing(t *testing.T, text string) (Kind, uint64) {
 	switch {
 	case transfers && relative:
 		return forms[1], target(slot)
-	case transfers && strings.Contains(operand, "*"):
+	case transfers && strings.HasPrefix(strings.TrimSpace(operand), "*"):
 		return forms[2], 0
 	case transfers:
 		return forms[0], target(operand)

@@ -25,3 +25,15 @@ void spawn(int n) {
         work(n);
     }
 }
+
+void phases(int n, double *a, double *b) {
+#pragma omp parallel // region
+    {
+#pragma omp for
+        for (int i = 0; i < n; i++)
+            a[i] = a[i] * 5 + 1;
+#pragma omp for
+        for (int i = 0; i < n; i++)
+            b[i] = b[i] * 7 + a[i];
+    }
+}
