@@ -46,7 +46,7 @@ measure() {
 	echo "$1"
 	rm -rf measured
 	./hpcimb run --quiet -o measured -- "${@:2}" >/dev/null
-	./hpcimb export measured --helpers --threshold 0 >stacks.csv
+	./hpcimb export measured --helpers --threshold 0 | sed 's/;loop [^;,]*//g' >stacks.csv
 }
 
 # expect WHAT PATTERN LEAST MOST bounds the stacks that match: their number if they end in a

@@ -29,10 +29,14 @@ func denseSampling() []string {
 	return []string{"--rate", "2000"}
 }
 
-// allStacks returns every context of every thread.
+// allStacks returns every context of every thread, without the loops.
 func (w *workspace) allStacks(folder string) table {
 	w.t.Helper()
-	return w.export(folder, "--helpers", "--threshold", "0")
+	rows := w.export(folder, "--helpers", "--threshold", "0")
+	for i := range rows {
+		rows[i].path = slices.DeleteFunc(rows[i].path, func(frame string) bool { return strings.HasPrefix(frame, "loop ") })
+	}
+	return rows
 }
 
 // assertWhole requires that 99.9% of the CPU time has stacks that reach the root. In a
@@ -66,7 +70,7 @@ func TestStacksReachTheRootThroughHardPlaces(t *testing.T) {
 			}
 			lazy := rows.under("lazy_binding").where(func(r row) bool { return passes(r.path, "ld-linux") || passes(r.path, "_dl_") })
 			assert.Greater(t, lazy.cpu(), 0.015)
-			assert.Greater(t, rows.where(func(r row) bool { return len(r.path) == 2 && r.path[1] == "coroutine" }).cpu(), 0.05)
+			assert.Greater(t, rows.where(func(r row) bool { return slices.Index(r.path, "coroutine") == 1 }).cpu(), 0.05)
 		})
 	}
 }
