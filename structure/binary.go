@@ -9,6 +9,7 @@ import (
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
+	"github.com/hpcimb/hpcimb/structure/internal/names"
 	"github.com/hpcimb/hpcimb/structure/internal/symtab"
 )
 
@@ -50,7 +51,7 @@ func (otherMachine) graph(*function) *loops.Graph                   { return &lo
 func (otherMachine) opening(*function, bool) opening                { return opening{} }
 
 // newBinary indexes the contents of the named file. It goes on reading code
-// from source until its image is detached.
+// from source.
 func newBinary(name string, source io.ReaderAt, size int64, debug *debugData) (*binary, error) {
 	b := &binary{path: name, machine: otherMachine{}, debugData: debug}
 	if err := guard(func() error { return b.index(source, size) }); err != nil {
@@ -69,9 +70,10 @@ func (b *binary) index(source io.ReaderAt, size int64) error {
 		return err
 	}
 	b.image, b.buildID, b.codeSum = image, image.BuildID(), sync.OnceValues(image.CodeSum)
-	b.debugData.find(b.buildID, symbols)
+	memo := &names.Memo{}
+	b.debugData.find(b.buildID, symbols, memo)
 	b.unwind = image.UnwindRanges()
-	b.symbols = symtab.New(path.Base(b.path), symbols, b.unwind)
+	b.symbols = symtab.New(path.Base(b.path), symbols, b.unwind, memo)
 	if image.IsX8664() {
 		b.machine = &x86Machine{binary: b, slots: symbols.Slots}
 	}

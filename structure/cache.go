@@ -28,7 +28,7 @@ type cache struct {
 // openCache returns the cache of b in a folder, or nil if it can have none.
 func openCache(dir string, b *binary) *cache {
 	d, id := b.debugData, b.buildID
-	if dir == "" || d.own == nil {
+	if dir == "" {
 		return nil
 	}
 	if id == "" {

@@ -1,13 +1,13 @@
 package structure
 
 import (
-	"os"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
 	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
+	"github.com/hpcimb/hpcimb/structure/internal/names"
 )
 
 // debugData is the way from one binary to its DWARF. The file is found when the
@@ -18,16 +18,15 @@ type debugData struct {
 	search   debugfile.Search
 	warnings *warnings
 
-	own      *debugfile.File // the binary itself; nil if its sections are unreadable
+	names    *names.Memo     // shared with the symbol table
+	own      *debugfile.File // the binary itself
 	found    debugfile.Found
 	info     func() *debuginfo.Info
 	troubled atomic.Bool // some debug data was missing or damaged
 }
 
-// newDebugData maps the open binary, which may then be closed.
-func newDebugData(ranAt string, file *os.File, o Options, w *warnings) *debugData {
-	d := &debugData{ranAt: ranAt, search: debugfile.Search{Dirs: o.DebugDirs, MapPath: o.MapPath}, warnings: w}
-	d.own, _ = debugfile.Map(file) // what is wrong with a binary is told when it is indexed
+func newDebugData(ranAt string, own *debugfile.File, o Options, w *warnings) *debugData {
+	d := &debugData{ranAt: ranAt, own: own, search: debugfile.Search{Dirs: o.DebugDirs, MapPath: o.MapPath}, warnings: w}
 	d.info = sync.OnceValue(d.open)
 	return d
 }
@@ -42,10 +41,15 @@ func (b *binary) debug() *debuginfo.Info {
 
 // find looks for the file with the DWARF. If the binary was stripped of its full
 // symbol table, that file's is added to symbols.
-func (d *debugData) find(buildID string, symbols *elfimage.Symbols) {
-	if d == nil || d.own == nil {
+func (d *debugData) find(buildID string, symbols *elfimage.Symbols, memo *names.Memo) {
+	if d == nil {
 		return
 	}
+	if err := d.own.ReadSections(); err != nil {
+		d.report(&debugfile.Error{Path: d.own.Path, Err: err})
+		return
+	}
+	d.names = memo
 	var refused *debugfile.Error
 	if d.found, refused = d.search.Find(d.own, d.ranAt, buildID); refused != nil {
 		d.warnings.debugFile(d.ranAt, refused)
@@ -65,7 +69,7 @@ func (d *debugData) open() *debuginfo.Info {
 		d.report(problem)
 		return nil
 	}
-	return debuginfo.New(d.found.File, d.own.Path, d.search, d.report)
+	return debuginfo.New(d.found.File, d.own.Path, d.search, d.names, d.report)
 }
 
 func (d *debugData) report(problem *debugfile.Error) {

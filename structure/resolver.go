@@ -23,7 +23,7 @@ type place struct {
 }
 
 // NewResolver returns a Resolver, which the caller must close. However many
-// binaries it reads, it holds no more than a few dozen descriptors.
+// binaries it reads, it keeps no descriptors open.
 func NewResolver(o Options) *Resolver {
 	r := &Resolver{}
 	r.files = newFiles(o, &r.warnings)
@@ -58,10 +58,12 @@ func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
 // bad_debug_file, missing_debug_file and stale_debug_file.
 func (r *Resolver) Warnings() []cct.Warning { return r.warnings.sorted() }
 
-// Close saves the cache and releases the descriptors. Locations and warnings stay
-// valid, but later calls of Resolve may give locations without loops, marks or
-// callees.
-func (r *Resolver) Close() error { return r.files.close() }
+// Close saves the cache; one that cannot be written is no error. Locations and
+// warnings stay valid. Binaries are unmapped once the Resolver is unreachable.
+func (r *Resolver) Close() error {
+	r.files.saveCaches()
+	return nil
+}
 
 // verify returns the binary of m, or nil unless it is the one that ran.
 func (r *Resolver) verify(m cct.Module) *binary {

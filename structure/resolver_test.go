@@ -77,7 +77,7 @@ func TestUnusableFiles(t *testing.T) {
 	}
 }
 
-func TestManyBinariesNeedFewDescriptors(t *testing.T) {
+func TestManyBinariesNeedNoDescriptors(t *testing.T) {
 	f := buildLibrary(t)
 	descriptors := func() int {
 		entries, err := os.ReadDir("/proc/self/fd")
@@ -91,8 +91,6 @@ func TestManyBinariesNeedFewDescriptors(t *testing.T) {
 		require.NoError(t, os.Remove(g.module.Path))
 		assert.Equal(t, cct.NearPause, g.at(g.address("spins")+8).Marks, "the file is not opened again")
 	}
-	assert.LessOrEqual(t, descriptors(), before+32)
-	require.NoError(t, f.resolver.Close())
 	assert.Equal(t, before, descriptors())
 }
 

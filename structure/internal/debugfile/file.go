@@ -64,8 +64,20 @@ func Guard(f func() error) (err error) {
 	return f()
 }
 
-// Open maps the regular file at a path.
+// Open maps the regular file at a path, and reads its section headers.
 func Open(path string) (*File, error) {
+	f, err := Map(path)
+	if err == nil {
+		err = f.ReadSections()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Map maps the regular file at a path, whatever it holds.
+func Map(path string) (*File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -78,24 +90,19 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return Map(file)
-}
-
-// Map maps an open file, which may be closed afterwards.
-func Map(file *os.File) (*File, error) {
-	info, err := file.Stat()
-	if err != nil {
+	if info, err = file.Stat(); err != nil {
 		return nil, err
 	}
-	f := &File{Path: file.Name(), Modified: info.ModTime()}
+	f := &File{Path: path, Modified: info.ModTime()}
 	if err := f.mapContents(file, int(info.Size())); err != nil {
-		return nil, err
-	}
-	if err := Guard(f.parse); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
+
+// ReadSections sets all that depends on the section headers. It must be called
+// once, before the file is shared.
+func (f *File) ReadSections() error { return Guard(f.parse) }
 
 func (f *File) parse() error {
 	defer runtime.KeepAlive(f)

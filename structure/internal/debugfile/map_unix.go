@@ -3,7 +3,6 @@
 package debugfile
 
 import (
-	"errors"
 	"os"
 	"runtime"
 
@@ -12,11 +11,8 @@ import (
 
 // mapContents maps the file until f becomes unreachable.
 func (f *File) mapContents(file *os.File, size int) error {
-	if size == 0 {
-		return errors.New("it is empty")
-	}
 	data, err := unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil { // some file systems cannot map
+	if err != nil { // an empty file, or a file system that cannot map
 		return f.readContents(file, size)
 	}
 	f.data = data

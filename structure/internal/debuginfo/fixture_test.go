@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/testenv"
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
+	"github.com/hpcimb/hpcimb/structure/internal/names"
 )
 
 var search = debugfile.Search{MapPath: func(path string) string { return path }}
@@ -47,7 +48,7 @@ func open(t testing.TB, path string) *Info {
 	found, refused := search.Find(file, path, file.BuildID)
 	require.Nil(t, refused)
 	require.NotNil(t, found.File, "%s has no debug data", path)
-	return New(found.File, path, search, func(problem *debugfile.Error) { t.Error(problem) })
+	return New(found.File, path, search, &names.Memo{}, func(problem *debugfile.Error) { t.Error(problem) })
 }
 
 // sample returns random addresses in the .text of a binary, or all if it has

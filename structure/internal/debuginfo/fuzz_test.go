@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
+	"github.com/hpcimb/hpcimb/structure/internal/names"
 )
 
 // FuzzSections goes below the guard of At, which would hide a panic. The same
@@ -21,7 +22,7 @@ func FuzzSections(f *testing.F) {
 		f.Add(s.info, s.abbrev, s.str, s.strOffsets, s.line, s.lineStr, s.addr, s.ranges, s.rnglists, s.aranges, index)
 	}
 	f.Fuzz(func(t *testing.T, info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges, index []byte) {
-		i := New(&debugfile.File{}, "", search, func(*debugfile.Error) {})
+		i := New(&debugfile.File{}, "", search, &names.Memo{}, func(*debugfile.Error) {})
 		i.main = &object{owner: i, file: i.file,
 			sections: sections{info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges, index}}
 		i.main.setBudget()

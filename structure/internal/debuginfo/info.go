@@ -19,6 +19,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
+	"github.com/hpcimb/hpcimb/structure/internal/names"
 )
 
 // Unnamed is the Name of a scope whose declaration cannot be read.
@@ -49,20 +50,20 @@ type Info struct {
 	file   *debugfile.File
 	binary string
 	search debugfile.Search
+	names  *names.Memo
 	report func(*debugfile.Error)
 
-	main      *object
-	units     lazy[spans]
-	alt       lazy[*object]
-	packages  lazy[[]*object]
-	demangled lazyMap[string, string]
+	main     *object
+	units    lazy[spans]
+	alt      lazy[*object]
+	packages lazy[[]*object]
 }
 
 // New returns the debug data in a file, of which it reads nothing yet. binary is
 // the present path of the binary described, beside which split units may be.
 // report is told of every problem, perhaps repeatedly and concurrently.
-func New(file *debugfile.File, binary string, search debugfile.Search, report func(*debugfile.Error)) *Info {
-	return &Info{file: file, binary: binary, search: search, report: report}
+func New(file *debugfile.File, binary string, search debugfile.Search, memo *names.Memo, report func(*debugfile.Error)) *Info {
+	return &Info{file: file, binary: binary, search: search, names: memo, report: report}
 }
 
 // At describes the instruction that holds pc. It never panics.

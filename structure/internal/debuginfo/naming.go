@@ -79,8 +79,8 @@ func (d description) display(qualifiers int) string {
 	u := d.unit
 	fortran := isFortran(u.language)
 	switch {
-	case strings.HasPrefix(d.symbol, "_Z"), strings.HasPrefix(d.symbol, "_R"):
-		return u.owner.demangled.get(d.symbol, func() string { return names.Display(d.symbol, names.NotFortran) })
+	case names.IsMangled(d.symbol):
+		return u.owner.names.Display(d.symbol, names.NotFortran)
 	case fortran && d.symbol != "":
 		return names.Display(d.symbol, names.Fortran)
 	case d.name == "" && d.tag == tagSubprogram:

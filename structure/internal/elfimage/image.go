@@ -5,20 +5,18 @@
 package elfimage
 
 import (
-	"bytes"
 	"debug/elf"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
 
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 )
 
 // Image is an ELF file. Addresses are the linker's. Its methods are safe for
-// concurrent use, except Detach.
+// concurrent use.
 type Image struct {
 	file     *elf.File
 	source   io.ReaderAt
@@ -125,20 +123,6 @@ func (m *Image) Read(address, limit uint64) []byte {
 			}
 			return data
 		}
-	}
-	return nil
-}
-
-// Detach copies the code into memory so that the source can be closed. From
-// then on only CodeSum, IsX8664 and Read, of code, may be used.
-func (m *Image) Detach() error {
-	m.segments = slices.DeleteFunc(m.segments, func(s segment) bool { return !s.executable })
-	for i, s := range m.segments {
-		data := make([]byte, s.size)
-		if n, err := s.data.ReadAt(data, 0); n < len(data) {
-			return err
-		}
-		m.segments[i].data = bytes.NewReader(data)
 	}
 	return nil
 }

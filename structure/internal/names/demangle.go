@@ -38,16 +38,30 @@ func itaniumOrRust(symbol string) string {
 	if len(symbol) > maxMangled {
 		return symbol[:1<<maxNameBits]
 	}
-	// The demangler keeps the parameters of a thunk's target.
-	if tree, err := demangle.ToAST(symbol, demangle.NoParams); err == nil {
-		if special, ok := tree.(*demangle.Special); ok {
-			if typed, ok := special.Val.(*demangle.Typed); ok {
-				special.Val = typed.Name
-				return shortest(func(options ...demangle.Option) string { return demangle.ASTToString(tree, options...) })
-			}
-		}
+	// Rust's older scheme looks like C++, and ends with a hash.
+	if strings.HasPrefix(symbol, "_Z") && !hasRustHash(symbol) {
+		return itanium(symbol)
 	}
 	return shortest(func(options ...demangle.Option) string { return demangle.Filter(symbol, options...) })
+}
+
+func hasRustHash(symbol string) bool {
+	const length = len("17h0123456789abcdefE")
+	return len(symbol) > length && strings.HasPrefix(symbol[len(symbol)-length:], "17h")
+}
+
+func itanium(symbol string) string {
+	tree, err := demangle.ToAST(symbol, demangle.NoParams, demangle.NoABITags)
+	if err != nil {
+		return symbol
+	}
+	// The demangler keeps the parameters of a thunk's target.
+	if special, ok := tree.(*demangle.Special); ok {
+		if typed, ok := special.Val.(*demangle.Typed); ok {
+			special.Val = typed.Name
+		}
+	}
+	return shortest(func(options ...demangle.Option) string { return demangle.ASTToString(tree, options...) })
 }
 
 func shortest(render func(...demangle.Option) string) string {

@@ -101,7 +101,7 @@ func (t *Table) display(m member, dialect names.Dialect) string {
 	if bare, ok := strings.CutSuffix(names.Split(m.symbol.Name).Function, "_"); ok && t.byName[bare] != nil {
 		dialect = names.NotFortran
 	}
-	return names.Display(m.symbol.Name, dialect)
+	return t.names.Display(m.symbol.Name, dialect)
 }
 
 // mpiAlias returns the C name of the MPI routine that has these aliases, and

@@ -20,6 +20,7 @@ import (
 type Table struct {
 	extents []Extent            // sorted by Start, which is unique
 	byName  map[string][]member // by names.Parts.Function, in order of address
+	names   *names.Memo
 	dialect names.Dialect
 	mpi     bool // the binary is, or contains, an MPI library
 }
@@ -39,8 +40,8 @@ type member struct {
 
 // New builds the table of the binary with the given base name. It takes over
 // symbols.Functions.
-func New(base string, symbols *elfimage.Symbols, unwind ehframe.Table) *Table {
-	t := &Table{extents: extents(symbols.Functions, unwind)}
+func New(base string, symbols *elfimage.Symbols, unwind ehframe.Table, memo *names.Memo) *Table {
+	t := &Table{names: memo, extents: extents(symbols.Functions, unwind)}
 	t.byName = make(map[string][]member, len(t.extents))
 	for i := range t.extents {
 		e := &t.extents[i]
