@@ -1,18 +1,12 @@
 package blame
 
 import (
-	"maps"
 	"math"
+	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
 )
-
-// Options steer an analysis. The zero value gives the defaults.
-type Options struct {
-	// Rules should be those that the data was merged with; nil means the built-in ones.
-	Rules *Rules
-}
 
 // cell is a worker's exclusive time at one node and in one state.
 type cell struct {
@@ -33,79 +27,69 @@ func (b *byState) sum(counts func(cct.State) bool) (total float64) {
 	return total
 }
 
-func anyState(cct.State) bool { return true }
+func anyState(cct.State) bool     { return true }
+func isLockWait(s cct.State) bool { return s == cct.WaitLock }
 
 // forThreads reports whether a state is a wait for threads of the same rank.
 func forThreads(s cct.State) bool { return s >= cct.WaitTeam && s <= cct.Absent }
 
+// analysis compares some workers over a stretch of time. Within it, workers and
+// ranks are numbered from 0.
 type analysis struct {
 	data       metrics.Data
 	run        *cct.Run
 	outline    *outline
-	workers    []cct.Worker
-	ranks      [][]int // the workers of each rank
 	start, end cct.Time
 	elapsed    float64
 	period     float64
 
-	totals []byState // for each worker
-	means  []byState // over workers, exclusive, for each node
+	index   []int // of each worker in the run
+	workers []cct.Worker
+	ranks   [][]int // the workers of each rank
+
+	totals  []byState  // for each worker
+	means   []byState  // over workers, exclusive, for each node
+	waiters []waitedBy // for each node
 }
 
-// Analyse returns the verdict on a merged measurement.
-func Analyse(data metrics.Data, o Options) (*Report, error) {
-	a, err := newAnalysis(data, o)
-	if err != nil {
-		return nil, err
-	}
-	e, err := a.fromProfiles(a.cells)
-	if err != nil {
-		return nil, err
-	}
-	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.elapsed,
-		Ranks: len(a.ranks), Workers: len(a.workers), Method: "profiles",
-		WasteSeconds: e.waste, WasteErrorSeconds: margin(e.variance[root]),
-		Efficiency: a.efficiency(), OtherWaiting: a.otherWaiting(e.other), Quality: a.quality(),
-		Warnings: append([]cct.Warning{}, a.run.Warnings...)}
-	r.Warnings = append(r.Warnings, a.withoutDebugData()...)
-	r.Findings, err = a.findings(a.handDown(e))
-	return r, err
+// waitedBy says whether different ranks, or different threads of one, wait at a node.
+type waitedBy struct {
+	last           int // one more than the last worker that does
+	ranks, threads bool
 }
 
-func newAnalysis(data metrics.Data, o Options) (*analysis, error) {
-	var err error
-	if o.Rules == nil {
-		if o.Rules, err = NewRules(); err != nil {
-			return nil, err
-		}
-	}
-	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil)}
-	a.workers, a.period = a.run.Workers, a.run.Period.Seconds()
-	a.start, a.end = a.run.Interval()
-	a.elapsed = a.end.Sub(a.start).Seconds()
-	for w, worker := range a.workers {
-		if w == 0 || worker.Rank != a.workers[w-1].Rank {
+// among returns the analysis of some of the run's workers, given in order.
+func (a *analysis) among(index []int) (*analysis, error) {
+	b := *a
+	b.choose(index)
+	return &b, b.addUp()
+}
+
+func (a *analysis) choose(index []int) {
+	a.index, a.workers, a.ranks = index, nil, nil
+	for w, i := range index {
+		a.workers = append(a.workers, a.run.Workers[i])
+		if w == 0 || a.workers[w].Rank != a.workers[w-1].Rank {
 			a.ranks = append(a.ranks, nil)
 		}
 		a.ranks[len(a.ranks)-1] = append(a.ranks[len(a.ranks)-1], w)
 	}
-	grafts, err := a.findGrafts()
-	if err != nil {
-		return nil, err
-	}
-	if len(grafts) > 0 {
-		a.outline = newOutline(data.Tree(), o.Rules, grafts)
-	}
-	return a, a.addUp()
 }
 
 // cells returns a worker's profile on the outline. The time for which its slot
 // was empty, or its rank not there, is added as waiting.
 func (a *analysis) cells(w int) ([]cell, error) {
-	row, err := a.data.Row(w)
-	if err != nil {
-		return nil, err
+	cells, err := a.profileCells(w)
+	life := a.workers[w].End.Sub(a.workers[w].Start).Seconds()
+	empty := life
+	for _, c := range cells {
+		empty -= c.seconds
 	}
+	return append(cells, cell{noThreadNode, cct.Absent, max(empty, 0)}, cell{noProcessNode, cct.WaitCollective, a.elapsed - life}), err
+}
+
+func (a *analysis) profileCells(w int) ([]cell, error) {
+	row, err := a.data.Row(a.index[w])
 	cells := make([]cell, 0, len(row.Keys)+2)
 	for i, key := range row.Keys {
 		c := cell{a.outline.of[key.Context], key.State, float64(row.At(i)[cct.Wall]) / 1e9}
@@ -115,15 +99,17 @@ func (a *analysis) cells(w int) ([]cell, error) {
 			cells = append(cells, c)
 		}
 	}
-	life := a.workers[w].End.Sub(a.workers[w].Start).Seconds()
-	return append(cells,
-		cell{noThreadNode, cct.Absent, max(life-float64(row.Total(cct.Wall))/1e9, 0)},
-		cell{noProcessNode, cct.WaitCollective, a.elapsed - life}), nil
+	return cells, err
+}
+
+func (a *analysis) eachSpan(w int, visit func(start cct.Time, span cct.Span) bool) error {
+	return metrics.EachSpan(a.data, a.index[w], visit)
 }
 
 func (a *analysis) addUp() error {
-	a.totals, a.means = make([]byState, len(a.workers)), make([]byState, len(a.outline.nodes))
-	for w := range a.workers {
+	nodes := len(a.outline.nodes)
+	a.totals, a.means, a.waiters = make([]byState, len(a.workers)), make([]byState, nodes), make([]waitedBy, nodes)
+	for w, worker := range a.workers {
 		cells, err := a.cells(w)
 		if err != nil {
 			return err
@@ -131,6 +117,10 @@ func (a *analysis) addUp() error {
 		for _, c := range cells {
 			a.totals[w][c.state] += c.seconds
 			a.means[c.node][c.state] += c.seconds / float64(len(a.workers))
+			if by := &a.waiters[c.node]; c.state.Idle() && c.seconds > 2*a.period && by.last != w+1 {
+				sameRank := by.last > 0 && a.workers[by.last-1].Rank == worker.Rank
+				by.threads, by.ranks, by.last = by.threads || sameRank, by.ranks || by.last > 0 && !sameRank, w+1
+			}
 		}
 	}
 	return nil
@@ -145,35 +135,58 @@ func (a *analysis) mean(counts func(cct.State) bool) []float64 {
 	return values
 }
 
-func (a *analysis) efficiency() Efficiency {
-	var sum, most float64
-	for w := range a.totals {
-		useful := a.totals[w].sum(cct.State.Useful)
-		sum, most = sum+useful, max(most, useful)
+// useful returns each worker's useful time.
+func (a *analysis) useful() []float64 {
+	values := make([]float64, len(a.totals))
+	for w := range values {
+		values[w] = a.totals[w].sum(cct.State.Useful)
 	}
-	if most == 0 {
-		return Efficiency{LoadBalance: 1}
-	}
-	e := Efficiency{LoadBalance: sum / float64(len(a.totals)) / most, Communication: min(most/a.elapsed, 1)}
-	e.Parallel = e.LoadBalance * e.Communication
-	return e
+	return values
 }
 
-func (a *analysis) quality() Quality {
-	q := a.run.Quality
-	quality := Quality{Samples: q.Samples, Unwound: 1, ExcludedThreads: q.ExcludedThreads, RateHz: 1 / a.period,
-		Lost: map[string]int64{}, DroppedContexts: q.DroppedContexts}
-	maps.Copy(quality.Lost, q.Lost)
-	if q.Samples > 0 {
-		quality.Unwound -= float64(q.Partial) / float64(q.Samples)
+// loads returns the inclusive useful time of each worker in each of some nodes.
+func (a *analysis) loads(nodes []nodeID) ([][]float64, error) {
+	loads := make([][]float64, len(nodes))
+	s := a.outline.newSums()
+	for w := 0; w < len(a.workers) && len(nodes) > 0; w++ {
+		cells, err := a.cells(w)
+		if err != nil {
+			return nil, err
+		}
+		s.load(cells, cct.State.Useful)
+		for i, id := range nodes {
+			loads[i] = append(loads[i], s.values[id])
+		}
 	}
-	return quality
+	return loads, nil
+}
+
+// hosts returns the workers of each host, in the order of their first.
+func (a *analysis) hosts() [][]int {
+	var hosts [][]int
+	known := map[string]int{}
+	for w, worker := range a.workers {
+		if _, ok := known[worker.Host]; !ok {
+			known[worker.Host], hosts = len(hosts), append(hosts, nil)
+		}
+		hosts[known[worker.Host]] = append(hosts[known[worker.Host]], w)
+	}
+	return hosts
+}
+
+// inRun turns numbers of the analysis's workers into the run's.
+func (a *analysis) inRun(workers []int) []int {
+	index := slices.Clone(workers)
+	for i, w := range workers {
+		index[i] = a.index[w]
+	}
+	return index
 }
 
 // noise is the variance of a worker's measured time in some part of the run, if
 // each sample falls into that part by chance.
 func (a *analysis) noise(seconds float64) float64 {
-	return a.period * seconds * max(1-seconds/a.elapsed, 0)
+	return a.period * max(seconds, 0) * max(1-seconds/a.elapsed, 0)
 }
 
 // margin is the half-width of a 95% interval.

@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -18,60 +19,126 @@ const (
 	alone = 0.97
 )
 
-func (a *analysis) findings(suspects []suspect) ([]Finding, error) {
-	slices.SortStableFunc(suspects, func(x, y suspect) int { return cmp.Compare(y.waste, x.waste) })
-	loads := make([][]float64, len(suspects))
-	s := a.outline.newSums()
-	for w := 0; w < len(a.workers) && len(suspects) > 0; w++ {
-		cells, err := a.cells(w)
-		if err != nil {
-			return nil, err
+// suspects gathers the causes of all kinds of waste. Code that is uneven both
+// between and within ranks is one suspect.
+func (v *verdict) suspects() []suspect {
+	var all []suspect
+	add := func(s suspect) {
+		i := slices.IndexFunc(all, func(t suspect) bool { return t.node == s.node && t.kind == s.kind })
+		if i < 0 {
+			all = append(all, s)
+			return
 		}
-		s.load(cells, cct.State.Useful)
-		for i, suspect := range suspects {
-			loads[i] = append(loads[i], s.values[suspect.node])
+		t := &all[i]
+		if s.waste > t.waste {
+			t.moving = s.moving
+		}
+		t.waste, t.variance, t.between = t.waste+s.waste, t.variance+s.variance, t.between+s.between
+	}
+	for _, e := range []*estimate{v.between, v.within, v.lock} {
+		for _, s := range v.handDown(e, material) {
+			if s.kind = Imbalance; e == v.lock {
+				s.kind = Lock
+			} else if e == v.between {
+				s.between = s.waste
+			}
+			add(s)
 		}
 	}
-	findings := []Finding{}
-	for i, suspect := range suspects {
-		f := a.finding(suspect, loads[i])
-		var err error
-		if f.HotLine, err = a.hotLine(suspect.node, floats.MaxIdx(loads[i])); err != nil {
+	for _, s := range v.unresolved {
+		if s.waste >= material*v.elapsed && s.waste > 3*math.Sqrt(s.variance) {
+			add(s)
+		}
+	}
+	slices.SortStableFunc(all, func(x, y suspect) int { return cmp.Compare(y.waste, x.waste) })
+	return all
+}
+
+func (v *verdict) accuse() ([]Finding, error) {
+	suspects := v.suspects()
+	nodes := make([]nodeID, len(suspects))
+	for i, s := range suspects {
+		nodes[i] = s.node
+	}
+	loads, err := v.loads(nodes)
+	if err != nil {
+		return nil, err
+	}
+	findings := make([]Finding, len(suspects))
+	for i, s := range suspects {
+		if findings[i], err = v.finding(s, loads[i]); err != nil {
 			return nil, err
 		}
-		findings = append(findings, f)
 	}
 	return findings, nil
 }
 
-func (a *analysis) finding(s suspect, loads []float64) Finding {
-	n := a.outline.nodes[s.node]
-	f := Finding{Kind: Imbalance, Path: a.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
-		Contexts: a.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: margin(s.variance),
-		MeanSeconds: stat.Mean(loads, nil), Heaviest: []Load{}, Source: []SourceLine{}, WaitsIn: a.waitSites(s)}
-	f.Context = f.Contexts[0]
-	if a.isSerial(loads) {
-		f.Kind = Serial
+func (v *verdict) finding(s suspect, loads []float64) (f Finding, err error) {
+	n := v.outline.nodes[s.node]
+	f = Finding{Kind: s.kind, Path: v.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
+		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: margin(s.variance),
+		BetweenRanksSeconds: s.between, WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste,
+		MeanSeconds: stat.Mean(loads, nil), WaitsIn: [][]string{}}
+	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
+	sites := v.waitSites(s)
+	for _, id := range sites {
+		f.WaitsIn = append(f.WaitsIn, v.outline.path(id))
 	}
+	v.nameWorkers(&f, loads)
+	if s.kind == Imbalance {
+		if f.Trend, err = v.trend(s, loads); err != nil {
+			return f, err
+		}
+		if v.isSerial(loads) {
+			f.Kind, f.Trend = Serial, ""
+		}
+		if s.moving == "" {
+			f.AloneSeconds = v.savedAlone(s, loads)
+		}
+	}
+	if s.kind != Unresolved {
+		if f.HotLine, err = v.hotLine(s.node, floats.MaxIdx(loads)); err != nil {
+			return f, err
+		}
+	}
+	f.Advice = v.advice(f, s.node, sites)
+	return f, nil
+}
+
+func (a *analysis) nameWorkers(f *Finding, loads []float64) {
 	most := floats.Max(loads)
 	var late, waiters, heaviest []int
 	for w, load := range loads {
-		if load >= f.MeanSeconds {
+		if load >= min(f.MeanSeconds, most) {
 			heaviest = append(heaviest, w)
 		}
-		if load >= (most+f.MeanSeconds)/2 {
+		if load >= min((most+f.MeanSeconds)/2, most) {
 			late = append(late, w)
 		} else {
 			waiters = append(waiters, w)
 		}
 	}
-	f.Late, f.Waiters = human.Workers(a.workers, late), human.Workers(a.workers, waiters)
+	f.Late, f.Waiters = human.Workers(a.run.Workers, a.inRun(late)), human.Workers(a.run.Workers, a.inRun(waiters))
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
 		worker := a.workers[w]
-		f.Heaviest = append(f.Heaviest, Load{worker.Rank, worker.Thread, worker.Host, loads[w]})
+		f.Heaviest = append(f.Heaviest, Load{worker.Rank, worker.Thread, worker.Host, loads[w], margin(a.noise(loads[w]))})
 	}
-	return f
+}
+
+// savedAlone evens out one node among the workers, and sees who is then the last.
+// That is telling only where one worker's total sets the pace of the whole run.
+func (v *verdict) savedAlone(s suspect, loads []float64) float64 {
+	useful, mean := v.useful(), stat.Mean(loads, nil)
+	most := floats.Max(useful)
+	if waste := v.between.waste + v.within.waste; most-v.work() < 0.9*waste || loads[floats.MaxIdx(useful)] <= mean {
+		return s.waste
+	}
+	floats.Sub(useful, loads)
+	if saved := most - floats.Max(useful) - mean; saved < 0.8*s.waste-margin(s.variance) {
+		return max(saved, 0)
+	}
+	return s.waste
 }
 
 // contexts returns the outermost contexts that a node stands for.
@@ -92,9 +159,17 @@ func (a *analysis) isSerial(loads []float64) bool {
 	return total > 0 && (floats.Max(loads) >= alone*total || len(a.ranks) < len(a.workers) && leaders >= alone*total)
 }
 
-// waitSites returns the waits nearest to a suspect that are long enough to be for it.
-func (a *analysis) waitSites(s suspect) [][]string {
-	idle := a.mean(cct.State.Idle)
+// waitSites returns the waits of the right kind that are nearest to a suspect and
+// long enough to be for it.
+func (a *analysis) waitSites(s suspect) []nodeID {
+	counts := forTeam
+	switch {
+	case s.kind == Lock:
+		counts = isLockWait
+	case s.between > s.waste/2:
+		counts = func(state cct.State) bool { return state.Idle() && !forThreads(state) }
+	}
+	idle := a.mean(counts)
 	below, scope := a.outline.inclusive(idle), s.node
 	for scope != root && below[scope] < s.waste/2 {
 		scope = a.outline.nodes[scope].parent
@@ -106,11 +181,42 @@ func (a *analysis) waitSites(s suspect) [][]string {
 		}
 	}
 	slices.SortStableFunc(sites, func(x, y nodeID) int { return cmp.Compare(idle[y], idle[x]) })
-	paths := [][]string{}
-	for _, id := range sites[:min(len(sites), maxWaitSites)] {
-		if idle[id] >= idle[sites[0]]/5 {
-			paths = append(paths, a.outline.path(id))
+	sites = sites[:min(len(sites), maxWaitSites)]
+	return slices.DeleteFunc(sites, func(id nodeID) bool { return idle[id] < idle[sites[0]]/5 })
+}
+
+// trend says how an imbalance changes over the run, if traces tell.
+func (a *analysis) trend(s suspect, loads []float64) (string, error) {
+	const explained, parts, change = 0.7, 3, 0.2
+	if !a.run.Traced {
+		return "", nil
+	}
+	if s.moving != "" && floats.Max(loads)-stat.Mean(loads, nil) < explained*s.waste {
+		return s.moving, nil
+	}
+	// Compare the heaviest and the lightest worker early and late in the code's time.
+	var times [2][parts]float64
+	var first, last cct.Time
+	for pass, w := range []int{floats.MaxIdx(loads), floats.MaxIdx(loads), floats.MinIdx(loads)} {
+		err := a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+			switch {
+			case !span.State.Useful() || !a.outline.contains(s.node, a.outline.of[span.Context]):
+			case pass == 0:
+				first, last = cmp.Or(first, start), span.End
+			case start >= first && start < last:
+				times[pass-1][int(parts*float64(start-first)/float64(last-first+1))] += span.End.Sub(start).Seconds()
+			}
+			return true
+		})
+		if err != nil {
+			return "", err
 		}
 	}
-	return paths
+	heavy, light := times[0], times[1]
+	early, late := heavy[0]+light[0], heavy[parts-1]+light[parts-1]
+	if min(early, late) > 0 && math.Abs((heavy[0]-light[0])/early-(heavy[parts-1]-light[parts-1])/late) >
+		max(change, 2*math.Sqrt(a.period/early+a.period/late)) {
+		return Drifting, nil
+	}
+	return Steady, nil
 }

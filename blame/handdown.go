@@ -18,6 +18,9 @@ type suspect struct {
 	node     nodeID
 	waste    float64
 	variance float64
+	kind     string
+	between  float64 // the part of the waste that lies between ranks
+	moving   string  // see estimate
 }
 
 // divider hands waste down the outline, to each child in proportion to its
@@ -28,25 +31,27 @@ type divider struct {
 	*estimate
 	excess   []float64 // inclusive
 	sigmas   float64
+	least    float64
 	suspects []suspect
 }
 
-func (a *analysis) handDown(e *estimate) []suspect {
-	d := &divider{analysis: a, estimate: e, excess: a.outline.vector()}
+// handDown returns the suspects of at least the given share of the run.
+func (a *analysis) handDown(e *estimate, least float64) []suspect {
+	d := &divider{analysis: a, estimate: e, least: least * a.elapsed, excess: a.outline.vector()}
 	for id := range d.excess {
 		d.excess[id] = e.pace[id] - e.mean[id]
 	}
 	d.excess = a.outline.inclusive(d.excess)
 	// The largest of many noisy values stands out by chance, the more so the more there are.
 	d.sigmas = 2 + math.Sqrt(math.Log(float64(len(a.workers))))
-	if d.significant(root, e.waste) {
+	if d.excess[root] > 0 && e.waste >= d.least && e.waste > d.sigmas*math.Sqrt(e.variance[root]) {
 		d.visit(root, e.waste)
 	}
 	return d.suspects
 }
 
 func (d *divider) significant(id nodeID, share float64) bool {
-	return share >= material*d.elapsed && d.excess[id] > d.sigmas*math.Sqrt(d.variance[id])
+	return share >= d.least && d.excess[id] > d.sigmas*math.Sqrt(d.variance[id])
 }
 
 // divisible reports whether a finding could end at a child of the given node.
@@ -105,7 +110,7 @@ func (d *divider) visit(id nodeID, share float64) {
 		}
 	}
 	selfVariance := d.noise(d.pace[id]) + d.noise(d.estimate.mean[id])/float64(len(d.workers))
-	if part := scale * own; part >= max(material*d.elapsed, major*share) && own > d.sigmas*math.Sqrt(selfVariance) && id != root {
+	if part := scale * own; part >= max(d.least, major*share) && own > d.sigmas*math.Sqrt(selfVariance) && id != root {
 		d.accuse(id, part)
 	}
 }
@@ -128,5 +133,5 @@ func (d *divider) accuse(id nodeID, share float64) {
 	}
 	// A finding that holds nearly all the waste is known as well as the waste is.
 	part := share / d.waste
-	d.suspects = append(d.suspects, suspect{id, share, part*part*d.variance[root] + (1-part)*variance})
+	d.suspects = append(d.suspects, suspect{node: id, waste: share, variance: part*part*d.variance[root] + (1-part)*variance, moving: d.moving})
 }

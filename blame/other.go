@@ -3,6 +3,7 @@ package blame
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -13,12 +14,12 @@ const (
 	noticeable = 0.002
 )
 
-// kindOf says why time in a state is lost when no worker is at work.
-func kindOf(c cell) string {
+// kindOf says why time in a state is lost when it is not for imbalance.
+func (a *analysis) kindOf(c cell) string {
 	switch {
-	case c.state == cct.Starting || c.node == noProcessNode:
+	case c.state == cct.Starting || c.node == noProcessNode || strings.Contains(strings.ToLower(a.outline.nodes[c.node].frame.Name), "mpi_finalize"):
 		return Startup
-	case c.state == cct.Communicating || c.state == cct.UnknownInMPI || c.state == cct.WaitCollective || c.state == cct.WaitMessage:
+	case c.state == cct.Communicating || c.state.Idle() && !forThreads(c.state):
 		return Communication
 	case c.state == cct.WaitThread:
 		return Dependency
@@ -27,27 +28,37 @@ func kindOf(c cell) string {
 }
 
 // otherWaiting lists the places where time was lost that balance would not save.
-func (a *analysis) otherWaiting(cells []cell) []Waiting {
+// Other groups of workers wait for this one for the given time.
+func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 	type place struct {
 		kind string
 		node nodeID
 	}
 	seconds := map[place]float64{}
 	var places []place
-	for _, c := range cells {
-		p := place{kindOf(c), c.node}
+	add := func(p place, more float64) {
 		if _, ok := seconds[p]; !ok {
 			places = append(places, p)
 		}
-		seconds[p] += c.seconds
+		seconds[p] += more
+	}
+	for _, c := range v.other {
+		add(place{v.kindOf(c), c.node}, c.seconds)
+	}
+	for _, e := range []*estimate{v.dependency, v.spread(awaitedByOthers, v.mean(cct.State.Useful))} {
+		if e != nil {
+			for _, s := range v.handDown(e, noticeable) {
+				add(place{Dependency, s.node}, s.waste)
+			}
+		}
 	}
 	slices.SortFunc(places, func(x, y place) int {
 		return cmp.Or(cmp.Compare(seconds[y], seconds[x]), cmp.Compare(x.node, y.node), cmp.Compare(x.kind, y.kind))
 	})
 	list := []Waiting{}
 	for _, p := range places[:min(len(places), maxOtherWaiting)] {
-		if seconds[p] >= max(noticeable*a.elapsed, 2*a.period) {
-			list = append(list, Waiting{p.kind, a.outline.path(p.node), seconds[p], margin(a.noise(seconds[p]))})
+		if seconds[p] >= max(noticeable*v.elapsed, 2*v.period) {
+			list = append(list, Waiting{p.kind, v.outline.path(p.node), seconds[p], margin(v.noise(seconds[p]))})
 		}
 	}
 	return list

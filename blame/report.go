@@ -3,7 +3,11 @@
 // docs/method.md explains the method.
 package blame
 
-import "github.com/hpcimb/hpcimb/cct"
+import (
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
 
 // Schema is the version of the report's JSON form. Fields are added without a
 // change to it.
@@ -17,14 +21,21 @@ type Report struct {
 	Program        string  `json:"program"`
 	Job            string  `json:"job,omitempty"`
 	ElapsedSeconds float64 `json:"elapsed_seconds"`
-	Ranks          int     `json:"ranks"`
-	Workers        int     `json:"workers"`
+	// FromSeconds is where the analysed stretch starts in the run.
+	FromSeconds float64 `json:"from_seconds"`
+	Ranks       int     `json:"ranks"`
+	Workers     int     `json:"workers"`
 	// Method is "traces" or "profiles".
 	Method string `json:"method"`
 	// WasteSeconds is what perfect balance would save, however small.
-	WasteSeconds      float64    `json:"waste_seconds"`
-	WasteErrorSeconds float64    `json:"waste_error_seconds"`
-	Efficiency        Efficiency `json:"efficiency"`
+	WasteSeconds      float64 `json:"waste_seconds"`
+	WasteErrorSeconds float64 `json:"waste_error_seconds"`
+	// The waste is the sum of these two.
+	BetweenRanksSeconds float64    `json:"between_ranks_seconds"`
+	WithinRankSeconds   float64    `json:"within_rank_seconds"`
+	Efficiency          Efficiency `json:"efficiency"`
+	// Groups is empty unless workers have different roles.
+	Groups []GroupSummary `json:"groups"`
 	// Findings are largest first and do not overlap. Those within the noise are left out.
 	Findings []Finding `json:"findings"`
 	// OtherWaiting is what balancing would not cure, largest first.
@@ -33,25 +44,56 @@ type Report struct {
 	Warnings     []cct.Warning `json:"warnings"`
 }
 
+// TooShort reports whether there were too few samples for a verdict.
+func (r *Report) TooShort() bool {
+	return slices.ContainsFunc(r.Warnings, func(w cct.Warning) bool { return w.Code == fewSamples })
+}
+
+const fewSamples = "few_samples"
+
 // Efficiency holds the metrics of the POP centre of excellence, between 0 and 1.
 type Efficiency struct {
 	Parallel      float64 `json:"parallel"`      // the product of the other two
 	LoadBalance   float64 `json:"load_balance"`  // mean over maximum useful time
 	Communication float64 `json:"communication"` // maximum useful time over elapsed time
+	// Parallel is also the product of these two.
+	BetweenRanks float64 `json:"between_ranks"` // the share of the time for which some thread of a rank is useful
+	WithinRank   float64 `json:"within_rank"`   // the share of its threads that are useful then
+	Error        float64 `json:"error"`         // of each of them, at most
+}
+
+// GroupSummary describes the workers with one role.
+type GroupSummary struct {
+	Name        string  `json:"name"`
+	Workers     int     `json:"workers"`
+	MeanSeconds float64 `json:"mean_seconds"` // of their useful time
+	// WasteSeconds is what the group would gain if it ran alone.
+	WasteSeconds float64 `json:"waste_seconds"`
 }
 
 // The kinds of finding.
 const (
-	Imbalance = "imbalance" // some workers have more of this to do
-	Serial    = "serial"    // one worker does this alone
+	Imbalance  = "imbalance"  // some workers have more of this to do
+	Serial     = "serial"     // one worker does this alone
+	Lock       = "lock"       // this holds a lock that others wait for
+	Unresolved = "unresolved" // something in here is uneven, too briefly for the samples to say what
+)
+
+// The trends of an imbalance. Without traces none is known.
+const (
+	Steady   = "steady"   // the same workers are late, by about as much
+	Drifting = "drifting" // it grows, shrinks or moves slowly
+	Rotating = "rotating" // the late worker changes from step to step
 )
 
 // Finding is code that makes workers wait.
 type Finding struct {
-	Kind string   `json:"kind"`
-	Path []string `json:"path"`
-	File string   `json:"file,omitempty"`
-	Line int      `json:"line,omitempty"`
+	Kind  string   `json:"kind"`
+	Trend string   `json:"trend,omitempty"`
+	Group string   `json:"group,omitempty"`
+	Path  []string `json:"path"`
+	File  string   `json:"file,omitempty"`
+	Line  int      `json:"line,omitempty"`
 	// HotLine is the line of File within this code that takes the most time, or 0.
 	HotLine int `json:"hot_line,omitempty"`
 	// Source quotes a few lines, where the database keeps them.
@@ -62,14 +104,23 @@ type Finding struct {
 	Contexts          []cct.ContextID `json:"contexts"`
 	WasteSeconds      float64         `json:"waste_seconds"`
 	WasteErrorSeconds float64         `json:"waste_error_seconds"`
+	// The waste is the sum of these two.
+	BetweenRanksSeconds float64 `json:"between_ranks_seconds"`
+	WithinRankSeconds   float64 `json:"within_rank_seconds"`
+	// AloneSeconds is what curing only this would save. It is less than the waste
+	// if another worker is nearly as late for another reason.
+	AloneSeconds float64 `json:"alone_seconds"`
 	// Heaviest lists up to five workers with more than the mean, heaviest first.
-	Heaviest    []Load  `json:"heaviest"`
-	MeanSeconds float64 `json:"mean_seconds"`
+	Heaviest         []Load  `json:"heaviest"`
+	MeanSeconds      float64 `json:"mean_seconds"`
+	MeanErrorSeconds float64 `json:"mean_error_seconds"`
 	// Late and Waiters say in words who has too much of it, and who waits.
 	Late    string `json:"late"`
 	Waiters string `json:"waiters"`
 	// WaitsIn lists where the others wait for it, longest first.
 	WaitsIn [][]string `json:"waits_in"`
+	// Advice is one thing to try.
+	Advice string `json:"advice"`
 }
 
 // SourceLine is the text of one line.
@@ -80,10 +131,11 @@ type SourceLine struct {
 
 // Load is one worker's useful time in a context.
 type Load struct {
-	Rank    int     `json:"rank"`
-	Thread  int     `json:"thread"`
-	Host    string  `json:"host"`
-	Seconds float64 `json:"seconds"`
+	Rank         int     `json:"rank"`
+	Thread       int     `json:"thread"`
+	Host         string  `json:"host"`
+	Seconds      float64 `json:"seconds"`
+	ErrorSeconds float64 `json:"error_seconds"`
 }
 
 // The kinds of other waiting.

@@ -13,7 +13,7 @@ import (
 // hotLine returns the line of a finding's own file on which a worker spends most
 // of its time there, calls included, or 0.
 func (a *analysis) hotLine(id nodeID, worker int) (int, error) {
-	row, err := a.data.Row(worker)
+	row, err := a.data.Row(a.index[worker])
 	if err != nil {
 		return 0, err
 	}

@@ -79,6 +79,18 @@ func (t *Tree) Contains(ancestor, id ContextID) bool {
 	return id == ancestor
 }
 
+// Below marks the given contexts and all that lie below them.
+func (t *Tree) Below(contexts []ContextID) []bool {
+	within := make([]bool, t.Len())
+	for _, id := range contexts {
+		within[id] = true
+	}
+	for id := 1; id < len(within); id++ {
+		within[id] = within[id] || within[t.nodes[id].parent]
+	}
+	return within
+}
+
 // Children lists the children of every context, in the order of their ids.
 func (t *Tree) Children() [][]ContextID {
 	children := make([][]ContextID, t.Len())

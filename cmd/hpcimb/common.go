@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -47,14 +48,16 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 // mergeFlags are taken by every command that may have to merge.
 type mergeFlags struct {
 	pipeline.Options
+	ruleFiles []string
 }
 
 func addMergeFlags(cmd *cobra.Command) *mergeFlags {
-	f := &mergeFlags{pipeline.Defaults()}
+	f := &mergeFlags{Options: pipeline.Defaults()}
 	cmd.Flags().Var((*percent)(&f.Threshold), "threshold", "fold contexts below this share of the total into their callers; 0 keeps all")
 	cmd.Flags().IntVar(&f.Jobs, "jobs", 0, "ranks to merge at once (default one for each CPU)")
 	cmd.Flags().BoolVar(&f.NoTraces, "no-traces", false, "leave the traces out when merging")
 	cmd.Flags().BoolVar(&f.NoSource, "no-source", false, "leave the source text out")
+	cmd.Flags().StringArrayVar(&f.ruleFiles, "rules", nil, "a `file` of your own rules for what counts as waiting; may be repeated")
 	addStructureFlags(cmd, &f.Structure)
 	return f
 }
@@ -62,6 +65,13 @@ func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 func (f *mergeFlags) options() (pipeline.Options, error) {
 	if f.Jobs < 0 {
 		return f.Options, usageErrorf("--jobs is %d; give a positive number", f.Jobs)
+	}
+	for _, name := range f.ruleFiles {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return f.Options, fmt.Errorf("cannot read the rules: %w; check the path after --rules", err)
+		}
+		f.Rules = append(f.Rules, blame.RuleFile{Name: name, Text: string(text)})
 	}
 	if isTerminal(os.Stderr) {
 		f.Progress = progress.New(os.Stderr)

@@ -54,8 +54,8 @@ func explainDemo(result *pipeline.Result, folder, database string) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr)
-	if err := plot(result, "", "", filepath.Join(folder, "imbalance.png")); err != nil {
+	if err := plot(result, &scopeFlags{}, "", "", filepath.Join(folder, "imbalance.png")); err != nil {
 		return err
 	}
-	return plot(result, "0", "waiting", filepath.Join(folder, "waiting.png"))
+	return plot(result, &scopeFlags{}, "0", "waiting", filepath.Join(folder, "waiting.png"))
 }

@@ -19,6 +19,7 @@ import (
 const (
 	statusFailure = 1
 	statusUsage   = 2
+	statusGate    = 3
 )
 
 // statusError ends the command with a status, and with a message unless err is nil.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -28,19 +29,25 @@ func plotCommand() *cobra.Command {
 	context := cmd.Flags().String("context", "", "the `name` of the code to plot (default the top finding)")
 	metric := cmd.Flags().String("metric", "", "the `name` of what to plot: work, waiting, wall, cpu, samples or an event (default work)")
 	output := cmd.Flags().StringP("output", "o", "", "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)")
-	flags := addMergeFlags(cmd)
+	scope, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if info, err := os.Stat(*output); err == nil && info.IsDir() {
+		if info, err := os.Stat(*output); err == nil && info.IsDir() || strings.HasSuffix(*output, "/") {
+			if err := os.MkdirAll(*output, 0o777); err != nil {
+				return fmt.Errorf("%w; name a writable folder with -o", err)
+			}
 			*output = filepath.Join(*output, "scatter.png")
 		}
 		if *output != "" && !slices.Contains([]string{"png", "svg", "pdf"}, pictureFormat(*output)) {
 			return usageErrorf("cannot tell the format of %s; end its name in .png, .svg or .pdf", *output)
 		}
+		if (scope.from != 0 || scope.to != 0) && !slices.Contains([]string{"", "work", "waiting", "wall"}, *metric) {
+			return usageErrorf("traces hold no %s; with --from or --to, plot work, waiting or wall", *metric)
+		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
 			if *output == "" {
 				*output = freeName(input, ".png")
 			}
-			return plot(result, *context, *metric, *output)
+			return plot(result, scope, *context, *metric, *output)
 		})
 	}
 	return cmd
@@ -50,12 +57,12 @@ func pictureFormat(path string) string {
 	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
 }
 
-func plot(result *pipeline.Result, context, metric, path string) error {
-	verdict, err := result.Report()
+func plot(result *pipeline.Result, scope *scopeFlags, context, metric, path string) error {
+	verdict, err := scope.verdict(result)
 	if err != nil {
 		return err
 	}
-	data, err := result.Data()
+	data, err := scope.narrowed(result)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -68,6 +70,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 		return err
 	}
 	if !quiet {
+		signal.Ignore(syscall.SIGPIPE) // nobody may be reading any more
 		sayVerdict(ctx, session.Folder)
 	}
 	exit.Imitate()

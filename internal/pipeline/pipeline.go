@@ -141,16 +141,27 @@ func (r *Result) Report() (_ *blame.Report, err error) {
 	return r.report, err
 }
 
+// Rules returns the rules of the merge.
+func (r *Result) Rules() (*blame.Rules, error) { return blame.NewRules(r.options.Rules...) }
+
 // Analyse works out a verdict afresh, with the rules of the merge.
 func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	data, err := r.Data()
 	if err != nil {
 		return nil, err
 	}
-	if o.Rules, err = blame.NewRules(r.options.Rules...); err != nil {
+	if o.Rules, err = r.Rules(); err != nil {
 		return nil, err
 	}
+	const steps = 1000
+	bar, done := r.options.Progress.Start("analysing", steps), 0
+	o.Progress = func(share float64) {
+		for ; float64(done) < share*steps; done++ {
+			bar.Step()
+		}
+	}
 	report, err := blame.Analyse(data, o)
+	bar.Finish()
 	if err != nil {
 		return nil, err
 	}

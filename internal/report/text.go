@@ -17,6 +17,7 @@ import (
 // Options shape a text report.
 type Options struct {
 	Input  string // how commands name the result
+	Flags  string // those that narrowed the analysis, each after a space
 	Width  int    // of the terminal; 0 for the usual
 	Colour bool
 	// Brief keeps the verdict, the first finding and the warnings.
@@ -34,7 +35,11 @@ func JSON(w io.Writer, value any) error {
 // Text writes the verdict for people, the answer first.
 func Text(w io.Writer, r *blame.Report, o Options) error {
 	p := newPage(o)
-	p.paragraph("", "%s: %s, %s", r.Program, shape(r), human.Seconds(r.ElapsedSeconds))
+	stretch := human.Seconds(r.ElapsedSeconds)
+	if r.FromSeconds > 0 {
+		stretch += ", from " + human.Seconds(r.FromSeconds) + " on"
+	}
+	p.paragraph("", "%s: %s, %s", r.Program, shape(r), stretch)
 	p.blank()
 	p.verdict(r)
 	findings := r.Findings
@@ -43,9 +48,10 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 	}
 	for i, f := range findings {
 		p.blank()
-		p.finding(i+1, f)
+		p.finding(i+1, f, isHybrid(r))
 	}
 	if !o.Brief {
+		p.groups(r.Groups)
 		p.otherWaiting(r.OtherWaiting)
 		p.blank()
 		p.figures(r)
@@ -72,7 +78,7 @@ func withError(seconds, margin float64) string {
 func (p *page) verdict(r *blame.Report) {
 	share := human.Percent(r.WasteSeconds / max(r.ElapsedSeconds, 1e-9))
 	switch {
-	case slices.ContainsFunc(r.Warnings, func(w cct.Warning) bool { return w.Code == "few_samples" }):
+	case r.TooShort():
 		p.strong("The run is too short to judge.")
 	case r.Workers == 1:
 		p.strong("There was only one worker, so there is nothing to balance.")
@@ -81,30 +87,91 @@ func (p *page) verdict(r *blame.Report) {
 		p.paragraph("", "Balancing would save about %s (%s of the run).", withError(r.WasteSeconds, r.WasteErrorSeconds), share)
 	default:
 		p.strong(fmt.Sprintf("Balancing would save %s (%s of the run).", withError(r.WasteSeconds, r.WasteErrorSeconds), share))
+		if isHybrid(r) {
+			p.paragraph("", "Of that, %s lies between ranks and %s among the threads of a rank.",
+				human.Seconds(r.BetweenRanksSeconds), human.Seconds(r.WithinRankSeconds))
+		}
 	}
 }
 
-func (p *page) finding(number int, f blame.Finding) {
+func (p *page) finding(number int, f blame.Finding, hybrid bool) {
 	lead := fmt.Sprintf("%d. %-7s  ", number, human.Seconds(f.WasteSeconds))
 	indent := strings.Repeat(" ", len(lead))
-	p.heading(lead, title(f.Path), cct.Position{File: f.File, Line: f.Line}.String())
+	name := title(f.Path)
+	if f.Kind == blame.Unresolved {
+		name = "somewhere in " + name
+	}
+	p.heading(lead, name, cct.Position{File: f.File, Line: f.Line}.String())
 	p.path(indent, f.Path)
-	if len(f.Heaviest) > 0 {
-		verb := "spends"
+	p.paragraph(indent, "%s: %s", nature(f, hybrid), withError(f.WasteSeconds, f.WasteErrorSeconds))
+	waiters, verb := "the others", "wait"
+	switch {
+	case f.Kind == blame.Unresolved:
+		p.paragraph(indent, "the late worker changes as often as samples are taken, so they cannot show the code at fault")
+	case f.Kind == blame.Lock:
+		p.paragraph(indent, "the mean worker spends %s here", human.Seconds(f.MeanSeconds))
+	case f.Trend == blame.Rotating:
+		p.paragraph(indent, "a different worker is late from step to step; the mean one spends %s here", human.Seconds(f.MeanSeconds))
+	case len(f.Heaviest) > 0 && f.Heaviest[0].Seconds-f.MeanSeconds < f.WasteSeconds/2 && f.Trend == blame.Drifting:
+		p.paragraph(indent, "the late worker changes over the run; the mean one spends %s here", human.Seconds(f.MeanSeconds))
+	case len(f.Heaviest) > 0:
+		spends := "spends"
 		if isPlural(f.Late) {
-			verb = "spend up to"
+			spends = "spend up to"
 		}
-		p.paragraph(indent, "%s: %s %s %s here; the mean is %s", f.Kind, f.Late, verb, human.Seconds(f.Heaviest[0].Seconds), human.Seconds(f.MeanSeconds))
+		p.paragraph(indent, "%s %s %s here; the mean is %s", f.Late, spends, human.Seconds(f.Heaviest[0].Seconds), human.Seconds(f.MeanSeconds))
+		if waiters = f.Waiters; !isPlural(waiters) {
+			verb = "waits"
+		}
 	}
 	if len(f.WaitsIn) > 0 {
-		verb := "waits"
-		if isPlural(f.Waiters) {
-			verb = "wait"
-		}
-		p.paragraph(indent, "%s %s for it %s", f.Waiters, verb, site(f.WaitsIn[0]))
+		p.paragraph(indent, "%s %s for it %s", waiters, verb, site(f.WaitsIn[0]))
+	}
+	if f.AloneSeconds < f.WasteSeconds {
+		p.paragraph(indent, "curing this alone saves only %s: another worker is nearly as late for another reason", human.Seconds(f.AloneSeconds))
 	}
 	p.source(indent, f.Source, f.HotLine)
-	p.command(indent, "plot it", fmt.Sprintf("hpcimb plot %s --context %d", human.Word(p.Input), f.Context))
+	p.command(indent, "plot it", fmt.Sprintf("hpcimb plot %s%s --context %d", human.Word(p.Input), p.Flags, f.Context))
+	p.paragraph(indent, "try: %s", f.Advice)
+}
+
+// nature says what kind of waste a finding is, and among whom.
+func nature(f blame.Finding, hybrid bool) string {
+	text := strings.TrimSpace(f.Trend + " " + f.Kind)
+	switch f.Kind {
+	case blame.Serial:
+		text = "serial code"
+	case blame.Lock:
+		text = "waiting for a lock"
+	case blame.Unresolved:
+		text = "unresolved imbalance"
+	}
+	switch {
+	case !hybrid:
+	case f.WithinRankSeconds == 0:
+		text += " between ranks"
+	case f.BetweenRanksSeconds == 0:
+		text += " within ranks"
+	default:
+		text += fmt.Sprintf(", %s between ranks and %s within", human.Seconds(f.BetweenRanksSeconds), human.Seconds(f.WithinRankSeconds))
+	}
+	if f.Group != "" {
+		text += " among " + f.Group
+	}
+	return text
+}
+
+func isHybrid(r *blame.Report) bool { return r.Ranks > 1 && r.Workers > r.Ranks }
+
+func (p *page) groups(groups []blame.GroupSummary) {
+	if len(groups) == 0 {
+		return
+	}
+	p.blank()
+	p.paragraph("", "Workers have different roles, and are compared only within these groups (see --group):")
+	for _, g := range groups {
+		p.paragraph("   ", "%s: %s, at work for %s on average", g.Name, human.Count(g.Workers, "worker"), human.Seconds(g.MeanSeconds))
+	}
 }
 
 func isPlural(workers string) bool {
@@ -124,11 +191,21 @@ func title(path []string) string {
 	return strings.Join(path, " > ")
 }
 
+// absences words the places that are no code.
+var absences = map[string]string{
+	"[no thread]":                       "before starting or after ending",
+	"[idle thread]":                     "in the runtime's thread pool",
+	"[not started or already finished]": "before starting or after ending",
+}
+
 // site names a place by its last two frames that are no loops.
 func site(path []string) string {
 	path = slices.DeleteFunc(slices.Clone(path), func(name string) bool { return strings.HasPrefix(name, "loop at ") })
 	if len(path) == 1 && strings.HasPrefix(path[0], "[") {
-		return "(" + strings.Trim(path[0], "[]") + ")"
+		if words, ok := absences[path[0]]; ok {
+			return words
+		}
+		return "in " + path[0]
 	}
 	return "in " + strings.Join(path[max(len(path)-2, 0):], " > ")
 }
@@ -154,8 +231,11 @@ func (p *page) otherWaiting(list []blame.Waiting) {
 
 func (p *page) figures(r *blame.Report) {
 	e, q := r.Efficiency, r.Quality
-	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s.",
-		human.Percent(e.Parallel), human.Percent(e.LoadBalance), human.Percent(e.Communication))
+	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s, each +- %s.",
+		human.Percent(e.Parallel), human.Percent(e.LoadBalance), human.Percent(e.Communication), human.Percent(e.Error))
+	if isHybrid(r) {
+		p.paragraph("", "It is also %s between ranks x %s within them.", human.Percent(e.BetweenRanks), human.Percent(e.WithinRank))
+	}
 	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, human.Count(int(q.Samples), "sample"),
 		human.Significant(q.RateHz), human.Percent(q.Unwound))}
 	if q.ExcludedThreads > 0 {

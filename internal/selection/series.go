@@ -88,13 +88,7 @@ func fill(s *plots.Series, data metrics.Data, contexts []cct.ContextID, metric s
 	if run.Metrics[index].Unit == cct.Nanoseconds {
 		s.Metric, s.Unit, scale = strings.Replace(metric, "cpu", "CPU", 1)+" time", "s", 1e-9
 	}
-	within := make([]bool, tree.Len())
-	for _, id := range contexts {
-		within[id] = true
-	}
-	for id := 1; id < len(within); id++ {
-		within[id] = within[id] || within[tree.Parent(cct.ContextID(id))]
-	}
+	within := tree.Below(contexts)
 	for w := range run.Workers {
 		row, err := data.Row(w)
 		if err != nil {

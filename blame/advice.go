@@ -1,0 +1,79 @@
+package blame
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// advice gives one thing to try, fitted to a finding's kind and to the runtime in which it is waited for.
+func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
+	betweenRanks := f.BetweenRanksSeconds > f.WasteSeconds/2
+	openMP := slices.ContainsFunc(sites, func(site nodeID) bool { return v.outline.nodes[site].library == "openmp" })
+	switch f.Kind {
+	case Unresolved:
+		const finer, mostRate = 20, 20000
+		return fmt.Sprintf("measure a short stretch again with --rate %.0f, so that a wait lasts several samples", math.Min(finer/v.period, mostRate))
+	case Lock:
+		return v.lockAdvice(openMP)
+	case Serial:
+		return serialAdvice(betweenRanks, openMP, v.mostlyIO(id))
+	}
+	switch {
+	case betweenRanks && f.Trend == Rotating:
+		return "give each rank several smaller pieces from different places, or synchronise less often, so that the steps even out"
+	case betweenRanks && f.Trend == Drifting:
+		return "repartition every so many steps, weighting each piece by its measured time"
+	case betweenRanks && slices.ContainsFunc(v.warnings, func(w cct.Warning) bool { return w.Code == "slow_host" }):
+		return "run once without the slow host, before changing the code"
+	case betweenRanks:
+		return fmt.Sprintf("move work away from %s: partition by the cost of this code, not by size alone", f.Late)
+	case openMP && f.Trend == Steady:
+		return "give the loop schedule(dynamic) or schedule(static,1), with chunks of some tens of microseconds"
+	case openMP:
+		return "give the loop schedule(dynamic), with chunks of some tens of microseconds"
+	case f.Trend == Steady:
+		return fmt.Sprintf("give %s less: deal the items out in turn, or from a shared counter", f.Late)
+	}
+	return "cut the work into smaller pieces, which the threads take from a shared counter or queue"
+}
+
+func (v *verdict) lockAdvice(openMP bool) string {
+	switch {
+	case !v.run.Traced:
+		return "measure again without --no-traces: this is where the lock is waited for, and only traces show who holds it"
+	case openMP:
+		return "move this out of the critical section, or let each thread gather its own result with a reduction clause"
+	}
+	return "do this before or after taking the lock, or give each thread its own copy and merge them at the end"
+}
+
+func serialAdvice(betweenRanks, openMP, io bool) string {
+	switch {
+	case io && betweenRanks:
+		return "let each rank read or write its own part (MPI-IO), or hand the data to a background thread"
+	case io:
+		return "hand this input or output to a thread of its own, so that the others go on computing"
+	case betweenRanks:
+		return "divide this among the ranks, or let the others go on meanwhile with a non-blocking call"
+	case openMP:
+		return "make this a parallel loop, or overlap it with the other threads' work with `single nowait`"
+	}
+	return "divide this among the threads, or overlap it with their work"
+}
+
+// mostlyIO reports whether a node's time is spent blocked, or in libc's input and output.
+func (a *analysis) mostlyIO(id nodeID) bool {
+	io := a.mean(func(s cct.State) bool { return s == cct.InIO })
+	for below, n := range a.outline.nodes {
+		name := strings.ToLower(n.frame.Name)
+		if n.library != user && slices.ContainsFunc([]string{"write", "read", "printf", "scanf", "sync", "flush"},
+			func(word string) bool { return strings.Contains(name, word) && !strings.Contains(name, "thread") }) {
+			io[below] = a.means[below].sum(cct.State.Useful)
+		}
+	}
+	return a.outline.inclusive(io)[id] > a.outline.inclusive(a.mean(cct.State.Useful))[id]/2
+}

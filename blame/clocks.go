@@ -1,0 +1,153 @@
+package blame
+
+// Threads of one host are sampled on the same kernel tick. Other hosts have other
+// ticks, and clocks that differ. Both are measured here from the traces.
+
+import (
+	"math"
+	"math/cmplx"
+	"slices"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+const (
+	// glance is how many spans of each trace are read for this.
+	glance = 2000
+	// maxSkew is the most by which clocks are taken to differ, beyond what the end of MPI_Init shows.
+	maxSkew = 500 * time.Millisecond
+	// witnesses is how many workers of each host are used to set its clock.
+	witnesses = 8
+)
+
+// rhythm is what the start of a trace tells of its timing.
+type rhythm struct {
+	phase    complex128 // the mean of its sample times, on a circle of one period
+	samples  int
+	released []cct.Time // from collective waits
+	started  cct.Time   // the end of MPI_Init, or 0
+}
+
+func (a *analysis) rhythm(w int) (r rhythm, err error) {
+	period, before := cct.Time(a.run.Period), cct.Working
+	var last nodeID
+	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+		node := a.outline.of[span.Context]
+		if r.samples++; r.samples > 1 {
+			r.phase += cmplx.Rect(1, 2*math.Pi*float64(start%period)/float64(period))
+		}
+		if before.Idle() && a.means[last][cct.WaitCollective] > 0 && span.State.Useful() {
+			r.released = append(r.released, start)
+		}
+		if span.State == cct.Starting && a.outline.nodes[node].library == "mpi" {
+			r.started = span.End
+		}
+		if span.State.Useful() || span.State.Idle() {
+			before, last = span.State, node
+		}
+		return r.samples < glance
+	})
+	r.phase /= complex(float64(max(r.samples-1, 1)), 0)
+	return r, err
+}
+
+func (a *analysis) newGrid() (*grid, error) {
+	g := &grid{analysis: a, offsets: make([]time.Duration, len(a.workers)), threadsAligned: true}
+	rhythms := make([]rhythm, len(a.workers))
+	for w := range rhythms {
+		var err error
+		if rhythms[w], err = a.rhythm(w); err != nil {
+			return nil, err
+		}
+	}
+	var phase complex128
+	phase, g.ranksAligned = together(rhythms)
+	for _, workers := range a.ranks {
+		_, aligned := together(rhythms[workers[0] : workers[0]+len(workers)])
+		g.threadsAligned = g.threadsAligned && aligned
+	}
+	g.setClocks(rhythms)
+	// Half way between samples, so that a few microseconds do not put one on the other side.
+	period := cct.Time(a.run.Period)
+	middle := cct.Time((cmplx.Phase(phase)/(2*math.Pi) + 0.5) * float64(period))
+	g.first = a.start + 1 + ((middle-a.start-1)%period+period)%period
+	g.instants = int((a.end - g.first + period) / period)
+	return g, nil
+}
+
+// together returns the common phase of some traces, and whether each keeps to it.
+func together(rhythms []rhythm) (common complex128, aligned bool) {
+	const enough, steady, tolerance = 8, 0.4, 2 * math.Pi / 10
+	for _, r := range rhythms {
+		common += r.phase * complex(float64(r.samples), 0)
+	}
+	return common, !slices.ContainsFunc(rhythms, func(r rhythm) bool {
+		return r.samples > enough && (cmplx.Abs(r.phase) < steady || math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > tolerance)
+	})
+}
+
+// setClocks goes by the ends of collective waits, which all ranks see at once.
+func (g *grid) setClocks(rhythms []rhythm) {
+	hosts := g.hosts()
+	if len(hosts) == 1 {
+		return
+	}
+	pooled, reference := make([]rhythm, len(hosts)), 0
+	for h, workers := range hosts {
+		for i := 0; i < len(workers); i += max(len(workers)/witnesses, 1) {
+			r := rhythms[workers[i]]
+			pooled[h].released, pooled[h].started = append(pooled[h].released, r.released...), max(pooled[h].started, r.started)
+		}
+		slices.Sort(pooled[h].released)
+		pooled[h].released = slices.CompactFunc(pooled[h].released, func(x, y cct.Time) bool { return x.Sub(y).Abs() < g.run.Period/4 })
+		if len(pooled[h].released) > len(pooled[reference].released) {
+			reference = h
+		}
+	}
+	for h, workers := range hosts {
+		if offset := lag(pooled[h], pooled[reference], g.run.Period); offset.Abs() > g.run.Period/4 {
+			g.ranksAligned = false
+			for _, w := range workers {
+				g.offsets[w] = offset
+			}
+		}
+	}
+}
+
+// lag returns by how much one host's events are later than another's. Regular
+// steps fit at many lags; then the end of MPI_Init decides, or else the smallest.
+func lag(host, reference rhythm, period time.Duration) time.Duration {
+	var anchor time.Duration
+	if host.started != 0 && reference.started != 0 {
+		anchor = host.started.Sub(reference.started)
+	}
+	bins := int(min(maxSkew/period, 500))
+	counts, sums := make([]float64, 2*bins+1), make([]float64, 2*bins+1)
+	reach := time.Duration(bins) * period
+	for _, at := range host.released {
+		first, _ := slices.BinarySearch(reference.released, at.Add(-anchor-reach))
+		for _, other := range reference.released[first:] {
+			difference := at.Sub(other) - anchor
+			if difference < -reach {
+				break
+			}
+			bin := int((difference + reach + period/2) / period)
+			counts[bin], sums[bin] = counts[bin]+1, sums[bin]+float64(difference)
+		}
+	}
+	score := func(bin int) float64 { return counts[bin-1] + counts[bin] + counts[bin+1] }
+	var most float64
+	for bin := 1; bin < 2*bins; bin++ {
+		most = max(most, score(bin))
+	}
+	const enough, nearly = 3, 0.7
+	for distance := 0; distance < bins-2 && most >= enough; distance++ {
+		for _, bin := range []int{bins - distance, bins + distance} {
+			if score(bin) >= nearly*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
+				return anchor + time.Duration((sums[bin-1]+sums[bin]+sums[bin+1])/score(bin))
+			}
+		}
+	}
+	return anchor
+}

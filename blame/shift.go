@@ -1,0 +1,86 @@
+package blame
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// Share is one context's part in the idleness of a run, in mean seconds a worker.
+type Share struct {
+	Name    string        `json:"name"`
+	Depth   int           `json:"depth"`
+	Context cct.ContextID `json:"context"`
+	File    string        `json:"file,omitempty"`
+	Line    int           `json:"line,omitempty"`
+	// IdleSeconds is waited here or below.
+	IdleSeconds      float64 `json:"idle_seconds"`
+	IdleErrorSeconds float64 `json:"idle_error_seconds"`
+	// BlameSeconds is blamed on this context or on those below, OwnBlameSeconds on this one.
+	BlameSeconds    float64 `json:"blame_seconds"`
+	OwnBlameSeconds float64 `json:"own_blame_seconds"`
+	// BalancePoint says that the context takes all workers about the same time,
+	// and is the deepest such one above some wait.
+	BalancePoint bool `json:"balance_point"`
+}
+
+// Shift blames each wait on its deepest balanced ancestor, as the published method
+// does. It returns the contexts with idleness in preorder, the most idle child
+// first. The first is the root, where blame equals idleness. Groups are ignored.
+func Shift(data metrics.Data, o Options) ([]Share, error) {
+	a, err := newAnalysis(data, o)
+	if err != nil {
+		return nil, err
+	}
+	own, err := a.shiftBlame()
+	if err != nil {
+		return nil, err
+	}
+	idle, blame := a.outline.inclusive(a.mean(cct.State.Idle)), a.outline.inclusive(own)
+	var shares []Share
+	var visit func(id nodeID, depth int)
+	visit = func(id nodeID, depth int) {
+		n := a.outline.nodes[id]
+		shares = append(shares, Share{n.frame.Name, depth, a.contexts(id)[0], n.frame.Source.File, n.frame.Source.Line,
+			idle[id], margin(a.noise(idle[id])), blame[id], own[id], own[id] > 0})
+		for _, child := range slices.SortedStableFunc(slices.Values(n.children), func(x, y nodeID) int { return cmp.Compare(idle[y], idle[x]) }) {
+			if idle[child] > 0 {
+				visit(child, depth+1)
+			}
+		}
+	}
+	visit(root, 0)
+	return shares, nil
+}
+
+// shiftBlame takes waits for threads to the balance points of their rank, and all others to those of the ranks.
+func (a *analysis) shiftBlame() ([]float64, error) {
+	threads, ranks, own := a.newBalancer(), a.newBalancer(), a.outline.vector()
+	if err := ranks.findPoints(len(a.ranks), func(r int) ([]cell, error) { return a.rankProfile(threads, r) }, cct.State.Idle); err != nil {
+		return nil, err
+	}
+	for r, workers := range a.ranks {
+		profiles, err := a.threadProfiles(r)
+		if err == nil {
+			err = threads.findPoints(len(workers), profiles, forThreads)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i := range workers {
+			cells, _ := profiles(i)
+			for _, c := range cells {
+				b := ranks
+				if forThreads(c.state) && len(workers) > 1 {
+					b = threads
+				}
+				if c.state.Idle() {
+					own[b.nodes[c.node].point] += c.seconds / float64(len(a.workers))
+				}
+			}
+		}
+	}
+	return own, nil
+}

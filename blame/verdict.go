@@ -1,0 +1,225 @@
+package blame
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// Options steer an analysis. The zero value gives the defaults.
+type Options struct {
+	// Rules should be those that the data was merged with; nil means the built-in ones.
+	Rules *Rules
+	// From and To narrow the analysis to a stretch of the run, counted from its
+	// start. That needs traces. A To of zero means the end.
+	From, To time.Duration
+	// Workers, unless nil, narrows it to these indices into the run's workers.
+	Workers []int
+	// Groups are compared only within themselves; workers in none form one more.
+	// Without any, groups are looked for.
+	Groups []Group
+	// Progress, unless nil, is told the share of the traces that has been read.
+	Progress func(done float64)
+}
+
+// Group is a set of workers with one role.
+type Group struct {
+	Name    string
+	Workers []int // indices into the run's workers
+}
+
+// Analyse returns the verdict on a merged measurement.
+func Analyse(data metrics.Data, o Options) (*Report, error) {
+	a, err := newAnalysis(data, o)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.elapsed,
+		FromSeconds: o.From.Seconds(), Ranks: len(a.ranks), Workers: len(a.workers), Method: "profiles",
+		Findings: []Finding{}, Groups: []GroupSummary{}, Quality: a.quality(), Warnings: append([]cct.Warning{}, a.run.Warnings...)}
+	if a.run.Traced {
+		r.Method = "traces"
+	}
+	groups, err := a.groups(o.Groups)
+	if err != nil {
+		return nil, err
+	}
+	verdicts := make([]*verdict, len(groups))
+	for i, group := range groups {
+		member := a
+		if len(groups) > 1 {
+			if member, err = a.among(group.Workers); err != nil {
+				return nil, err
+			}
+		}
+		progress := func(done float64) {
+			if o.Progress != nil {
+				o.Progress((float64(i) + done) / float64(len(groups)))
+			}
+		}
+		if verdicts[i], err = member.judge(progress); err != nil {
+			return nil, err
+		}
+	}
+	a.combine(r, groups, verdicts)
+	r.Efficiency = a.efficiency(verdicts)
+	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(), a.blindSpots(verdicts), a.withoutDebugData())
+	if r.Warnings == nil {
+		r.Warnings = []cct.Warning{}
+	}
+	if few := a.tooFewSamples(); few != nil {
+		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
+	}
+	return r, nil
+}
+
+func newAnalysis(data metrics.Data, o Options) (*analysis, error) {
+	var err error
+	if o.Rules == nil {
+		if o.Rules, err = NewRules(); err != nil {
+			return nil, err
+		}
+	}
+	// Workers keep their numbers, so that they are worded as a part of the whole run.
+	if data, err = metrics.Narrow(data, nil, o.From, o.To); err != nil {
+		return nil, err
+	}
+	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil), period: data.Run().Period.Seconds()}
+	a.start, a.end = a.run.Interval()
+	a.end = max(a.end, a.start+1)
+	a.elapsed = a.end.Sub(a.start).Seconds()
+	index := slices.Compact(slices.Sorted(slices.Values(o.Workers)))
+	if o.Workers == nil {
+		for w := range a.run.Workers {
+			index = append(index, w)
+		}
+	}
+	if len(index) == 0 || index[0] < 0 || index[len(index)-1] >= len(a.run.Workers) {
+		return nil, fmt.Errorf("the chosen workers are not among the run's %d", len(a.run.Workers))
+	}
+	a.choose(index)
+	grafts, err := a.findGrafts()
+	if err != nil {
+		return nil, err
+	}
+	if len(grafts) > 0 {
+		a.outline = newOutline(data.Tree(), o.Rules, grafts)
+	}
+	return a, a.addUp()
+}
+
+// verdict is what was found among workers with one role.
+type verdict struct {
+	*analysis
+	within, between *estimate
+	lock            *estimate
+	unresolved      []suspect
+	dependency      *estimate // nil without traces
+	other           []cell
+	busy            []float64 // the time for which some thread of each rank worked
+	unaligned       float64   // brief waits whose nature cannot be told across hosts
+
+	findings []Finding
+	warnings []cct.Warning
+}
+
+func (v *verdict) waste() (seconds, variance float64) {
+	for _, e := range []*estimate{v.within, v.between, v.lock} {
+		seconds, variance = seconds+e.waste, variance+e.variance[root]
+	}
+	for _, s := range v.unresolved {
+		seconds, variance = seconds+s.waste, variance+s.variance
+	}
+	return seconds, variance
+}
+
+// work returns the mean useful time.
+func (a *analysis) work() float64 { return floats.Sum(a.useful()) / float64(len(a.workers)) }
+
+func (a *analysis) judge(progress func(float64)) (*verdict, error) {
+	v, err := a.fromProfiles()
+	if err == nil && a.run.Traced && len(a.workers) > 1 {
+		err = v.refine(progress)
+	}
+	if err == nil {
+		v.warnings, err = a.slowInEverything()
+	}
+	if err == nil {
+		v.findings, err = v.accuse()
+	}
+	return v, err
+}
+
+func (a *analysis) quality() Quality {
+	q := a.run.Quality
+	quality := Quality{Samples: q.Samples, Unwound: 1, ExcludedThreads: q.ExcludedThreads, RateHz: 1 / a.period,
+		Lost: map[string]int64{}, DroppedContexts: q.DroppedContexts}
+	maps.Copy(quality.Lost, q.Lost)
+	if q.Samples > 0 {
+		quality.Unwound -= float64(q.Partial) / float64(q.Samples)
+	}
+	return quality
+}
+
+// combine fills in the waste, the findings and the other waiting. Groups that
+// run side by side are as fast as the slowest: balancing one saves only until
+// another sets the pace.
+func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
+	wastes, paces := make([]float64, len(verdicts)), make([]float64, len(verdicts))
+	var balanced float64
+	for i, v := range verdicts {
+		wastes[i], _ = v.waste()
+		paces[i] = v.work() + wastes[i]
+		balanced = max(balanced, v.work())
+	}
+	credits, slowest := slices.Clone(wastes), floats.MaxIdx(paces)
+	inTurn := floats.Sum(paces) <= a.elapsed
+	if !inTurn {
+		for i := range credits {
+			credits[i] = max(paces[i]-balanced, 0)
+		}
+		if sum := floats.Sum(credits); sum > 0 {
+			floats.Scale((paces[slowest]-balanced)/sum, credits)
+		}
+	}
+	var variance, ahead float64
+	for i, v := range verdicts {
+		scale := 1.0
+		if wastes[i] > 0 && len(verdicts) > 1 {
+			scale = min(credits[i]/wastes[i], 1)
+		}
+		_, noise := v.waste()
+		r.WasteSeconds, variance = r.WasteSeconds+scale*wastes[i], variance+scale*scale*noise
+		r.BetweenRanksSeconds += scale * v.between.waste
+		for _, f := range v.findings {
+			if f.scale(scale); f.WasteSeconds >= material*a.elapsed {
+				f.Group = groups[i].Name
+				r.Findings = append(r.Findings, f)
+			}
+		}
+		for _, s := range v.unresolved {
+			r.BetweenRanksSeconds += scale * s.between
+		}
+		r.Warnings = append(r.Warnings, v.warnings...)
+		ahead += (paces[slowest] - paces[i]) * float64(len(v.workers)) / float64(len(a.workers))
+		if len(verdicts) > 1 {
+			r.Groups = append(r.Groups, GroupSummary{groups[i].Name, len(v.workers), v.work(), wastes[i]})
+		}
+	}
+	r.WasteErrorSeconds, r.WithinRankSeconds = margin(variance), max(r.WasteSeconds-r.BetweenRanksSeconds, 0)
+	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(y.WasteSeconds, x.WasteSeconds) })
+	r.OtherWaiting = verdicts[slowest].otherWaiting(ahead)
+}
+
+func (f *Finding) scale(by float64) {
+	for _, seconds := range []*float64{&f.WasteSeconds, &f.WasteErrorSeconds, &f.BetweenRanksSeconds, &f.WithinRankSeconds, &f.AloneSeconds} {
+		*seconds *= by
+	}
+}

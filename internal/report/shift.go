@@ -1,0 +1,68 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// Shift writes the tree of idleness, balance points and blame.
+func Shift(w io.Writer, shares []blame.Share, o Options) error {
+	const notable, deepest = 0.01, 16
+	p := newPage(o)
+	total := shares[0].IdleSeconds
+	p.strong(fmt.Sprintf("The mean worker is idle for %s.", withError(total, shares[0].IdleErrorSeconds)))
+	p.paragraph("", "Each wait is blamed on its balance point (*): the deepest caller that takes all workers the same time. "+
+		"Idle and blame include what lies below.")
+	p.blank()
+	p.line("", fmt.Sprintf("%9s %9s %9s %9s %7s  %s", "idle", "+-", "blame", "own", "id", "context"))
+	hidden := 0
+	for _, s := range shares {
+		if s.IdleSeconds < notable*total {
+			hidden++
+			continue
+		}
+		mark := "  "
+		if s.BalancePoint {
+			mark = "* "
+		}
+		p.line(fmt.Sprintf("%9s %9s %9s %9s %7d  %s%s", cellOf(s.IdleSeconds), cellOf(s.IdleErrorSeconds), cellOf(s.BlameSeconds),
+			cellOf(s.OwnBlameSeconds), s.Context, strings.Repeat(" ", min(s.Depth, deepest)), mark), s.Name)
+	}
+	if hidden > 0 {
+		p.blank()
+		p.paragraph("", "Left out: %s with under 1%% of the idleness each; --format json lists all.", human.Count(hidden, "context"))
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func cellOf(seconds float64) string {
+	if seconds == 0 {
+		return "."
+	}
+	return human.Seconds(seconds)
+}
+
+// Reasons writes which rules classified a context's time.
+func Reasons(w io.Writer, context string, reasons []blame.Reason, o Options) error {
+	p := newPage(o)
+	p.paragraph("", "The mean worker's time in and below %s:", context)
+	for _, r := range reasons {
+		lead := fmt.Sprintf("%9s  ", human.Seconds(r.Seconds))
+		indent := strings.Repeat(" ", len(lead))
+		p.blank()
+		p.paragraph(lead, "%s (%s)", r.Activity, r.Source)
+		if r.Rule != "" {
+			p.command(indent, "rule", human.Text(r.Rule))
+		}
+		if len(r.Example) > 0 {
+			p.path(indent+"as in: ", r.Example)
+		}
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
