@@ -136,8 +136,8 @@ func (a *analysis) slowInEverything() ([]cct.Warning, error) {
 				"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host, factor, len(nodes)), nil
 		}
 	}
-	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, so no one of them is "+
-		"to blame: there is more data there, or a slower or shared core; if it is the core, the slowness moves when the binding does",
+	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, "+
+		"all alike: there is more data there, or a slower or shared core; if it is the core, the slowness moves when the binding does",
 		a.words(slow), len(nodes), factor), nil
 }
 

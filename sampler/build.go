@@ -25,13 +25,13 @@ var agentSources embed.FS
 var agentFlags = []string{"-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-builtin",
 	"-fasynchronous-unwind-tables", "-fcf-protection=none", "-U_FORTIFY_SOURCE", "-D_GNU_SOURCE"}
 
-// artifact is one of the forms in which the agent is built.
-type artifact struct {
+// agentForm is one of the forms in which the agent is built.
+type agentForm struct {
 	suffix string
 	build  func(compiler string, sources []string) [][]string // commands that make "agent"+suffix
 }
 
-var sharedAgent = artifact{".so", func(compiler string, sources []string) [][]string {
+var sharedAgent = agentForm{".so", func(compiler string, sources []string) [][]string {
 	return [][]string{slices.Concat([]string{compiler}, agentFlags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
 		sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id", "-ldl", "-pthread"})}
 }}
@@ -56,7 +56,7 @@ func Compiler() (string, error) {
 }
 
 // fileName changes with all that the built agent depends on.
-func (a artifact) fileName() string {
+func (a agentForm) fileName() string {
 	hash := sha256.New()
 	entries, _ := agentSources.ReadDir("agent")
 	for _, entry := range entries {
@@ -103,7 +103,7 @@ func checkLoadable(folder string) error {
 }
 
 // cached returns the path of the built agent, building it if need be.
-func (a artifact) cached() (string, error) {
+func (a agentForm) cached() (string, error) {
 	name := a.fileName()
 	var refusals []string
 	for _, folder := range cacheFolders() {
@@ -115,7 +115,7 @@ func (a artifact) cached() (string, error) {
 			}
 			var work string
 			if work, err = os.MkdirTemp(folder, ".build-"); err == nil {
-				defer os.RemoveAll(work)
+				defer func() { _ = os.RemoveAll(work) }()
 				return path, a.buildOnce(work, path)
 			}
 		}
@@ -138,7 +138,7 @@ func prepareCache(folder string) error {
 
 // buildOnce lets one of many ranks compile while the others wait. Where locks
 // do not work several compile, and the rename keeps that safe.
-func (a artifact) buildOnce(work, path string) error {
+func (a agentForm) buildOnce(work, path string) error {
 	defer lockFolder(filepath.Dir(path))()
 	if _, err := os.Stat(path); err == nil {
 		return nil

@@ -26,6 +26,7 @@ type manifest struct {
 	Run       string   `json:"run"`
 	Launch    string   `json:"launch,omitempty"` // equal for the ranks that one launcher started
 	Command   []string `json:"command"`
+	Launches  bool     `json:"launches,omitempty"` // the command is a launcher
 	Selection string   `json:"ranks,omitempty"`
 }
 

@@ -11,7 +11,7 @@ import (
 
 // linkedAgent is one object file. Its code gets a section of its own, by which the
 // unwinder knows it, and its names are hidden from the program.
-var linkedAgent = artifact{".o", func(compiler string, sources []string) [][]string {
+var linkedAgent = agentForm{".o", func(compiler string, sources []string) [][]string {
 	return [][]string{
 		slices.Concat([]string{compiler}, agentFlags, []string{"-DHPCIMB_STATIC", "-r", "-nostdlib", "-o", "agent.o"},
 			sources, []string{"-Wl,-T,linked.ld,--build-id=none"}),

@@ -30,6 +30,7 @@ type Measurement struct {
 	Ranks []*Rank
 	// Selection is the value of `run --ranks`, if only some ranks were measured.
 	Selection string
+	launched  bool // the measured command was a launcher
 	// Warnings name the files that were left out.
 	Warnings []cct.Warning
 }
@@ -63,6 +64,9 @@ func Open(paths ...string) (*Measurement, error) {
 	slices.SortFunc(m.Warnings, func(a, b cct.Warning) int { return strings.Compare(a.Message, b.Message) })
 	if len(ranks) > 1 {
 		delete(ranks, -1) // the script that started the launcher
+	} else if m.launched && ranks[-1] != nil {
+		m.Warnings = append(m.Warnings, cct.Warning{Code: "missing_ranks", Message: "a launcher was measured, but no process with a rank, " +
+			"so the figures may describe its helpers; put hpcimb after the launcher, as in `mpirun -n 4 hpcimb run -- ./app`"})
 	}
 	for _, rank := range slices.Sorted(maps.Keys(ranks)) {
 		m.Ranks = append(m.Ranks, ranks[rank])
@@ -103,7 +107,7 @@ func (m *Measurement) list(path string) ([]string, error) {
 	if err != nil && len(files) == 0 {
 		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, fileSuffix)
 	}
-	m.Selection = cmp.Or(m.Selection, manifest.Selection)
+	m.Selection, m.launched = cmp.Or(m.Selection, manifest.Selection), m.launched || manifest.Launches
 	return files, nil
 }
 

@@ -3,10 +3,10 @@ package sampler
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hpcimb/hpcimb/internal/ranges"
 )
 
 // Options say how to measure. The zero value gives the defaults.
@@ -55,21 +55,13 @@ func encodeRanks(list string) (string, error) {
 	if list == "" {
 		return "", nil
 	}
-	pattern := regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9})(?::(\d{1,9}))?)?$`)
+	parsed, err := ranges.Parse(list)
+	if err != nil {
+		return "", fmt.Errorf("--ranks: %w", err)
+	}
 	var items []string
-	for item := range strings.SplitSeq(list, ",") {
-		match := pattern.FindStringSubmatch(strings.TrimSpace(item))
-		numbers := []int{0, -1, 1}
-		for i := 1; i < len(match) && match[i] != ""; i++ {
-			numbers[i-1], _ = strconv.Atoi(match[i])
-			if i == 1 {
-				numbers[1] = numbers[0]
-			}
-		}
-		if numbers[1] < numbers[0] || numbers[2] == 0 {
-			return "", fmt.Errorf("--ranks has %q; write numbers and ranges, as in 0-3,8 or 0-1023:16 for every 16th", item)
-		}
-		items = append(items, fmt.Sprintf("%d-%d:%d", numbers[0], numbers[1], numbers[2]))
+	for _, r := range parsed {
+		items = append(items, fmt.Sprintf("%d-%d:%d", r.First, r.Last, r.Step))
 	}
 	return strings.Join(items, "+"), nil
 }

@@ -3,7 +3,6 @@ package sampler
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,7 +54,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 		return nil, err
 	}
 	var run string
-	if s.Folder, run, err = claimFolder(o.Folder, manifest{Launch: launch.id, Command: command, Selection: o.Ranks}, launch.rank); err != nil {
+	if s.Folder, run, err = claimFolder(o.Folder, manifest{Launch: launch.id, Command: command, Selection: o.Ranks, Launches: isLauncher(path)}, launch.rank); err != nil {
 		return nil, err
 	}
 	folder, err := filepath.Abs(s.Folder)
@@ -73,6 +72,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 	// gcc's AddressSanitizer refuses to start after any other library. Later settings win.
 	s.setenv("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":"))
 	if !s.Launched {
+		s.keepPreloaded(agent)
 		return s, s.forwardThroughOpenMPI(folder, agent)
 	}
 	return s, nil
@@ -126,36 +126,6 @@ func writeNew(path string, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	})
-}
-
-const openMPIFile = "openmpi.conf"
-
-// forwardThroughOpenMPI has mpirun pass our variables to other hosts, wherever
-// below us it is started. MPICH and Slurm pass on all variables unasked.
-//
-// Open MPI refuses its list of variables together with the user's own -x flags,
-// but takes -x flags from a file together with either.
-func (s *Session) forwardThroughOpenMPI(folder, agent string) error {
-	const list, files = "OMPI_MCA_mca_base_env_list", "OMPI_MCA_mca_base_envar_file_prefix"
-	names := []string{"LD_PRELOAD", "HPCIMB_FOLDER", "HPCIMB_RUN", "HPCIMB_OPTIONS", "ASAN_OPTIONS"}
-	if theirs := os.Getenv(list); theirs != "" {
-		separator := os.Getenv(list + "_delimiter")
-		if separator == "" {
-			separator = ";"
-		}
-		s.setenv(list, theirs+separator+strings.Join(names, separator))
-		return nil
-	}
-	if strings.ContainsAny(folder, ", :") { // Open MPI would split the path
-		folder = filepath.Dir(agent)
-	}
-	path := filepath.Join(folder, openMPIFile)
-	err := writeNew(path, []byte("-x "+strings.Join(names, "\n-x ")+"\n"))
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	s.setenv(files, strings.TrimPrefix(os.Getenv(files)+","+path, ","))
-	return nil
 }
 
 // Exit is how a program ended.

@@ -81,8 +81,10 @@ func TestASecondLaunchIsRefusedANamedFolder(t *testing.T) {
 
 func TestTheUsersOwnVariablesStillReachOtherHosts(t *testing.T) {
 	for name, c := range map[string]struct{ settings, flags []string }{
-		"by flag": {flags: []string{"-x", "GREETING"}},
-		"by list": {settings: []string{"OMPI_MCA_mca_base_env_list=GREETING"}},
+		"by flag":                  {flags: []string{"-x", "GREETING"}},
+		"by list":                  {settings: []string{"OMPI_MCA_mca_base_env_list=GREETING"}},
+		"by a list in the command": {flags: []string{"--mca", "mca_base_env_list", "GREETING"}},
+		"beside a preload":         {flags: []string{"-x", "GREETING", "-x", "LD_PRELOAD=libm.so.6"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t).with("GREETING=hello").with(c.settings...)
@@ -91,6 +93,13 @@ func TestTheUsersOwnVariablesStillReachOtherHosts(t *testing.T) {
 			w.checkSpinningRanks(folder)
 		})
 	}
+}
+
+func TestAScriptsOwnListOfVariablesDoesNotStopItsJob(t *testing.T) {
+	w := newWorkspace(t).with("GREETING=hello")
+	script := w.write("job.sh", "#!/bin/sh\n\"$@\"\n")
+	folder, _ := w.measure(words(script, w.launch(openMPI, 2), "--mca", "mca_base_env_list", "GREETING", w.compile("gcc", "spin.c"), 0.1))
+	w.checkSpinningRanks(folder)
 }
 
 func TestALauncherInsideAScript(t *testing.T) {

@@ -91,3 +91,11 @@ func TestRanksMeasuresASubset(t *testing.T) {
 	warnings := w.report(folder).Warnings
 	assert.True(t, slices.ContainsFunc(warnings, func(w cct.Warning) bool { return strings.Contains(w.Message, "--ranks") }), warnings)
 }
+
+// At the highest rate a deep stack takes longer to unwind than the period lasts.
+func TestHighestRateLetsTheProgramRun(t *testing.T) {
+	needPerfEvents(t)
+	w := newWorkspace(t)
+	folder, _ := w.measure([]string{w.compile("gcc", stacksProgram("recursion.c")), "50000"}, "--rate", "20000")
+	assert.Less(t, w.export(folder).cpu(), 3.0)
+}

@@ -46,7 +46,7 @@ static void read_queue_time(struct thread *t) {
   uint64_t fields[3] = {0, 0, 0};
   for (size_t i = 0; i < COUNT(fields) && *p; i++, p += *p != 0) fields[i] = text_number(&p);
   nanos delay = (nanos)(fields[1] - l->run_delay), slices = (nanos)(fields[2] - l->slices);
-  if (delay > slices * CONTENDED) l->queued += delay;
+  l->queued = MAX(l->queued + (delay > slices * CONTENDED ? delay : 0), 0);
   l->run_delay = fields[1], l->slices = fields[2];
 }
 
@@ -101,8 +101,8 @@ static void charge_unseen(struct ledger *l, nanos time) {
 // advance accounts for all time up to the given clocks, at which the thread was running in `at`.
 static void advance(struct ledger *l, node at, nanos wall, nanos cpu, bool slept, enum running kind) {
   nanos busy = MAX(cpu - l->cpu, 0), off = MAX(wall - l->wall - busy, 0);
-  nanos queued = slept ? MIN(off, l->queued) : off;
-  l->queued = MAX(l->queued - queued, 0);
+  nanos queued = slept ? MIN(off, MAX(l->queued, 0)) : off;
+  l->queued -= queued;
   charge_unseen(l, off - queued);
   entries_running(&l->entries, at, MAX(wall - l->wall, 0), busy, kind);
   l->wall = MAX(wall, l->wall), l->cpu += busy;
@@ -180,9 +180,10 @@ static bool look(struct thread *t, nanos now, nanos cpu) {
     node at = off > 20 * MICROSECOND ? locate(t, cpu) : 0;
     if (!at) return false;
     read_queue_time(t);
+    l->queued = MIN(l->queued, off);
     l->blocked = at, l->still_since = now;
   }
-  off = MAX(off - l->queued, 0);
+  off = MAX(off - MAX(l->queued, 0), 0);
   entries_blocked(&l->entries, l->blocked, off, 1);
   l->wall += off;
   l->observed = true, l->unobserved = 0;

@@ -51,11 +51,13 @@ static bool push(struct thread *t, union sample_header header, nanos wall, nanos
 
 void sample_take(struct thread *t, const void *ucontext, const struct source *source) {
   nanos wall = clock_now(), cpu;
-  if (wall < settings.begin) return;
+  nanos began = wall;
+  bool by_clock = !source || source->metric == CLOCK_SOURCE;
+  if (wall < settings.begin || (by_clock && wall < t->rest_until)) return;
   struct registers registers;
   registers_of_signal(&registers, ucontext);
   union sample_header header = {.word = 0};
-  if (source && source->metric != CLOCK_SOURCE) {
+  if (!by_clock) {
     header.event = (uint8_t)(source->metric + 1);
     wall = cpu = (nanos)source->period;
   } else {
@@ -67,6 +69,8 @@ void sample_take(struct thread *t, const void *ucontext, const struct source *so
   }
   struct memory memory = {.page = NO_PAGE};
   stack_collect(&t->stacks[!t->previous], t, &registers, &memory, &t->cache);
+  // At a high rate, unwinding a deep stack can outlast the period. The program gets at least as long.
+  if (settings.period < settings.tick) t->rest_until = 2 * clock_now() - began;
   if (!push(t, header, wall, cpu)) count_loss(LOSS_RING_FULL);
   if (header.slept || t->ring.written - t->ring.read > RING_WORDS / 8) observer_wake();
 }

@@ -132,9 +132,24 @@ static bool read_window(void) {
   return now < settings.end;
 }
 
+// Open MPI refuses to start if it has both its own list of variables and our file of -x flags.
+// A script may give it that list, unseen by `hpcimb run`; then our file must go.
+static void withdraw_forwarding(void) {
+  static char words[16 << 10];
+  char *files = (char *)variable("OMPI_MCA_mca_base_envar_file_prefix");
+  bool listed = variable("OMPI_MCA_mca_base_env_list");
+  read_text_file("/proc/self/cmdline", words, sizeof words);
+  for (const char *word = words; word < words + sizeof words - 1; word += text_length(word) + 1) listed |= text_equal(word, "mca_base_env_list");
+  if (!files || !listed) return;
+  char *last = files + text_length(files);
+  while (last > files && *last != ',') last--;
+  *last = 0;
+}
+
 bool settings_read(void) {
   copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
-  if (settings.folder[0] != '/' || is_launcher("/proc/self/exe")) return false;
+  if (settings.folder[0] != '/') return false;
+  if (is_launcher("/proc/self/exe")) return withdraw_forwarding(), false;
 #ifdef HPCIMB_STATIC
   if (getauxval(AT_BASE)) return false; // linked dynamically after all, so the preloaded agent measures it
 #endif
