@@ -211,3 +211,14 @@ func TestFramesOfACall(t *testing.T) {
 	assert.Equal(t, f.at(target).Frames[0], *l.Callee)
 	assert.Equal(t, "terse.c:10", l.Callee.Source.String())
 }
+
+func TestLongTemplatesAreShortAndDistinct(t *testing.T) {
+	calls := map[cct.Frame]bool{}
+	for _, l := range buildLoops(t, "g++", "loops/templates.cpp", "-g -O2").everywhere("_Z4bothv") {
+		for _, frame := range l.Frames[1:] {
+			assert.Equal(t, "visit", frame.Name)
+			calls[frame] = true
+		}
+	}
+	assert.Len(t, calls, 2)
+}

@@ -48,7 +48,7 @@ func (m *x86Machine) openingAt(address uint64, body *function, absolute bool) (o
 	if f == nil || f.frame == body.frame {
 		return opening{}, false
 	}
-	code := m.decode(f)
+	code := m.decoded.get(f, func() []x86.Instruction { return m.decode(f) })
 	i := sort.Search(len(code), func(i int) bool { return code[i].End() > address })
 	if i == len(code) || code[i].Target != body.Start && !absolute {
 		return opening{}, false

@@ -6,9 +6,15 @@ import (
 	"github.com/hpcimb/hpcimb/structure/internal/x86"
 )
 
-// maxDepth is how deep cycles nest; deeper ones are left to their parents. Each
-// level costs one pass over the code, and tensor contractions reach about ten.
-const maxDepth = 32
+const (
+	// maxDepth is how deep cycles nest; deeper ones are left to their parents.
+	// Tensor contractions reach about ten.
+	maxDepth = 32
+	// maxNested is how many blocks may be searched for inner cycles, counted once
+	// for each cycle around them. Real functions need a few tens of thousands; a
+	// tangle of random jumps takes a second to use it up.
+	maxNested = 1 << 20
+)
 
 // cycle is a machine loop: a strongly connected set of blocks. Its children are
 // the sets that stay connected without the edges back to its header, which is
@@ -53,8 +59,9 @@ func (g *Graph) findCycles(entry int32) {
 		}
 	}
 	nest(none, 1, s.components(all, func(_, _ int32) bool { return true }))
-	for c := int32(0); int(c) < len(g.cycles); c++ {
-		if outer := g.cycles[c]; outer.depth < maxDepth {
+	for c, budget := int32(0), maxNested; int(c) < len(g.cycles); c++ {
+		if outer := g.cycles[c]; outer.depth < maxDepth && len(outer.blocks) <= budget {
+			budget -= len(outer.blocks)
 			inner := g.innerLatches(c)
 			nest(c, outer.depth+1, s.components(outer.blocks, func(from, to int32) bool {
 				return g.blocks[to].cycle == c && (to != outer.header || inner[from])

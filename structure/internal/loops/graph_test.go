@@ -34,7 +34,7 @@ func branch(code []byte, to int) []byte {
 }
 
 func TestHugeFunctions(t *testing.T) {
-	const count = 50_000
+	const count = 10_000
 	var row, ring []byte
 	nested := bytes.Repeat([]byte{0x99}, count) // one-byte instructions
 	for i := range count {

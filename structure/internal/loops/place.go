@@ -236,12 +236,17 @@ func (p *placer) byBranches(c int32) placement {
 // test may itself be an inlined call. Without controls it must hold them all.
 func (p *placer) widen(c, scope int32) int32 {
 	if scope == none {
+		// What continues the site before the cycle may have none of its own.
+		before := p.Sites[max(p.blocks[p.cycles[c].blocks[0]].first-1, 0)]
 		for i := range p.body(c) {
-			if !p.borrowed[i] {
+			if !p.borrowed[i] && (scope != none || p.Sites[i] != before) {
 				scope = p.common(scope, p.Sites[i].Scope)
 			}
 		}
-		return max(scope, 0)
+		if scope == none {
+			return before.Scope
+		}
+		return scope
 	}
 	if scope == 0 {
 		return 0
