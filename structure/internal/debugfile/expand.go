@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -51,7 +52,7 @@ func expand(file *elf.File, s *elf.Section, raw []byte, limit uint64) ([]byte, e
 	if _, err := io.ReadFull(stream, data); err != nil {
 		return nil, err
 	}
-	if _, err := io.CopyN(io.Discard, stream, 1); err != nil && err != io.EOF { // the checksum comes last
+	if _, err := io.CopyN(io.Discard, stream, 1); err != nil && !errors.Is(err, io.EOF) { // the checksum comes last
 		return nil, err
 	}
 	return data, nil

@@ -114,9 +114,9 @@ func (t abbrevs) find(code uint64) *abbrev {
 // abbrevsAt returns the table at an offset of .debug_abbrev.
 func (o *object) abbrevsAt(offset uint64, f format) abbrevs {
 	return o.abbrevs.get(abbrevKey{offset, f}, func() abbrevs {
-		const abbrevCost, specCost = 48, 8
+		const abbrevCost, specCost, usualCount = 48, 8, 64
 		c := o.cursor(o.abbrev, offset)
-		var table abbrevs
+		table := make(abbrevs, 0, usualCount)
 		var specs []spec
 		for code := c.uleb(); code != 0 && !c.bad; code = c.uleb() {
 			if cap(specs) < maxAttributes { // one allocation serves many abbreviations
@@ -126,7 +126,7 @@ func (o *object) abbrevsAt(offset uint64, f format) abbrevs {
 			a.code, specs = code, a.specs[len(a.specs):]
 			table = append(table, a)
 		}
-		if !o.spend(len(table)*abbrevCost + (c.at-int(min(offset, uint64(c.at))))*specCost/2) {
+		if !o.spend(cap(table)*abbrevCost + (c.at-int(min(offset, uint64(c.at))))*specCost/2) {
 			return nil
 		}
 		if c.bad {

@@ -22,13 +22,24 @@ var search = debugfile.Search{MapPath: func(path string) string { return path }}
 // file "out" there.
 func build(t testing.TB, commands ...string) string {
 	t.Helper()
-	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
-		t.Skip("the test binaries are for Linux on x86-64")
-	}
+	needLinux(t)
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
 	run(t, dir, commands...)
 	return filepath.Join(dir, "out")
+}
+
+func needLinux(t testing.TB) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("the test binaries are for Linux on x86-64")
+	}
+}
+
+// installed returns the path of one of the system's libraries.
+func installed(t testing.TB, name string) string {
+	needLinux(t)
+	testenv.Need(t, "gcc")
+	return strings.TrimSpace(testenv.Run(t, "", "gcc", "-print-file-name="+name))
 }
 
 func run(t testing.TB, dir string, commands ...string) {

@@ -104,3 +104,16 @@ func TestScopesAreStableUnderConcurrency(t *testing.T) {
 		require.True(t, slices.Equal(answers[0], other), "places, with their pointers, differ")
 	}
 }
+
+// BenchmarkCold does on one processor just what llvm-symbolizer does: 10,000
+// addresses of Debian's libstdc++6-12-dbg, without loops.
+func BenchmarkCold(b *testing.B) {
+	binary := installed(b, "debug/libstdc++.so.6")
+	if !filepath.IsAbs(binary) {
+		b.Skip("the debug build of libstdc++ is not installed")
+	}
+	addresses := sample(b, binary, 10000)
+	for b.Loop() {
+		places(open(b, binary), addresses)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -121,9 +120,7 @@ func TestAgreesWithLLVM(t *testing.T) {
 }
 
 func TestLibcAgreesWithLLVM(t *testing.T) {
-	dir := filepath.Dir(build(t))
-	testenv.Need(t, "gcc")
-	libc := strings.TrimSpace(testenv.Run(t, dir, "gcc", "-print-file-name=libc.so.6"))
+	libc := installed(t, "libc.so.6")
 	if !slices.ContainsFunc(symbolize(t, libc, sample(t, libc, 100)), func(f []llvmFrame) bool { return f[0].Line != 0 }) &&
 		os.Getenv("CI") == "" {
 		t.Skip("libc's debug data is not installed")

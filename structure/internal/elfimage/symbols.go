@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -47,6 +48,7 @@ func (m *Image) Symbols() (*Symbols, error) {
 }
 
 func (s *Symbols) add(t table) {
+	s.Functions = slices.Grow(s.Functions, t.len())
 	unit, file := 0, ""
 	for i := range t.len() {
 		e := t.entry(i)

@@ -23,7 +23,7 @@ type Identity struct {
 
 // Identify names the function that an extent of this table belongs to.
 func (t *Table) Identify(e *Extent) Identity {
-	owner := t.owner(member{e, &e.symbols[0]}).extent
+	owner := t.owner(newMember(e, &e.symbols[0])).extent
 	symbol := &owner.symbols[0]
 	id := Identity{Dialect: t.dialectOf(symbol)}
 	if t.mpi {
@@ -31,7 +31,7 @@ func (t *Table) Identify(e *Extent) Identity {
 	}
 	parts := names.Split(symbol.Name)
 	if id.Name == "" {
-		id.Name = t.display(member{owner, symbol}, id.Dialect)
+		id.Name = t.display(newMember(owner, symbol), id.Dialect)
 	}
 	id.Symbol = parts.Function + parts.Rename
 	if (!symbol.Exported || symbol.Superseded) && t.hasNamesake(owner, parts) {
@@ -48,13 +48,13 @@ func (t *Table) Identify(e *Extent) Identity {
 // owner returns the function that m is a piece of, or m itself. Where only
 // pieces are left of a function, the first stands for it.
 func (t *Table) owner(m member) member {
-	parts := names.Split(m.symbol.Name)
+	parts := m.parts
 	if !parts.Piece {
 		return m
 	}
 	var shared, renamed, pieces []member
 	for _, candidate := range t.byName[parts.Function] {
-		p, sameUnit := names.Split(candidate.symbol.Name), candidate.symbol.Unit == m.symbol.Unit
+		p, sameUnit := candidate.parts, candidate.symbol.Unit == m.symbol.Unit
 		switch {
 		case p.Rename != parts.Rename:
 			if !p.Piece && parts.Rename == "" && (sameUnit || candidate.symbol.Unit == 0) {
@@ -82,7 +82,7 @@ func (t *Table) owner(m member) member {
 // hasNamesake reports whether another function than e has the same raw name.
 func (t *Table) hasNamesake(e *Extent, parts names.Parts) bool {
 	return slices.ContainsFunc(t.byName[parts.Function], func(m member) bool {
-		return names.Split(m.symbol.Name).Rename == parts.Rename && t.owner(m).extent != e
+		return m.parts.Rename == parts.Rename && t.owner(m).extent != e
 	})
 }
 
@@ -98,7 +98,7 @@ func (t *Table) dialectOf(s *elfimage.Symbol) names.Dialect {
 // display keeps the underscore of f_ beside a function f: one is then a wrapper
 // of the other for another language.
 func (t *Table) display(m member, dialect names.Dialect) string {
-	if bare, ok := strings.CutSuffix(names.Split(m.symbol.Name).Function, "_"); ok && t.byName[bare] != nil {
+	if bare, ok := strings.CutSuffix(m.parts.Function, "_"); ok && t.byName[bare] != nil {
 		dialect = names.NotFortran
 	}
 	return t.names.Display(m.symbol.Name, dialect)

@@ -18,7 +18,7 @@ func (t *Table) All() iter.Seq[*Extent] {
 }
 
 // Owner returns the function that e is a piece of, or e itself.
-func (t *Table) Owner(e *Extent) *Extent { return t.owner(member{e, &e.symbols[0]}).extent }
+func (t *Table) Owner(e *Extent) *Extent { return t.owner(newMember(e, &e.symbols[0])).extent }
 
 // Exported returns the function that the binary exports as symbol, or nil.
 func (t *Table) Exported(symbol string) *Extent {

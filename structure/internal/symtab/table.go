@@ -36,7 +36,10 @@ type Extent struct {
 type member struct {
 	extent *Extent
 	symbol *elfimage.Symbol
+	parts  names.Parts // of its name
 }
+
+func newMember(e *Extent, s *elfimage.Symbol) member { return member{e, s, names.Split(s.Name)} }
 
 // New builds the table of the binary with the given base name. It takes over
 // symbols.Functions.
@@ -47,8 +50,8 @@ func New(base string, symbols *elfimage.Symbols, unwind ehframe.Table, memo *nam
 		e := &t.extents[i]
 		for j := range e.symbols {
 			s := &e.symbols[j]
-			function := names.Split(s.Name).Function
-			t.byName[function] = append(t.byName[function], member{e, s})
+			m := newMember(e, s)
+			t.byName[m.parts.Function] = append(t.byName[m.parts.Function], m)
 			t.dialect = max(t.dialect, names.DialectOfSymbol(s.Name))
 		}
 	}
