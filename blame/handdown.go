@@ -127,6 +127,9 @@ func (d *divider) callsCause(loop nodeID) bool {
 }
 
 func (d *divider) accuse(id nodeID, share float64) {
+	if id == root && share < 2*d.least { // too little to name any code for
+		return
+	}
 	variance := d.variance[id]
 	if d.excess[id] > 0 {
 		variance *= min(share*share/(d.excess[id]*d.excess[id]), 1)

@@ -78,6 +78,9 @@ func (v *verdict) settle(t *tracer, l *level, p *pacer, e *estimate, awaited []f
 		e.variance[root] = min(e.variance[root], variance+(placed-e.waste)*(placed-e.waste))
 	}
 	unplaced := max(placed+l.sum(v.period, func(w *walker) float64 { return w.unplaced })-e.waste, 0)
+	if l == t.threads {
+		unplaced = max(unplaced-v.waking(), 0)
+	}
 	if unplaced > 0 {
 		s := suspect{node: v.enclosing(l.syncs, unplaced), waste: unplaced, kind: Unresolved,
 			variance: l.variance(v.period, func(w *walker) float64 { return w.noise })}
@@ -107,6 +110,18 @@ func (v *verdict) settle(t *tracer, l *level, p *pacer, e *estimate, awaited []f
 	}
 	v.addMishaps(l, rest-lock-dependency)
 	return e
+}
+
+// waking is what teams lose because a sleeping thread takes a while to run again.
+// The last to arrive at a barrier does not sleep, starts early, and waits that much
+// longer at the next; in brief steps samples cannot tell this from imbalance.
+func (a *analysis) waking() (seconds float64) {
+	for r, workers := range a.ranks {
+		for _, w := range workers {
+			seconds += a.weight(r) * a.workers[w].Waking.Seconds() / float64(max(len(workers)-1, 1))
+		}
+	}
+	return seconds
 }
 
 // addMishaps puts what is left down to what members were busy with, and only then to their waits.

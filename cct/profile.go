@@ -46,6 +46,7 @@ type Thread struct {
 	Start, End Time
 	CPUs       string        // see Worker
 	Queued     time.Duration // see Worker
+	Waking     time.Duration // see Worker
 	// Nodes lists where the thread has exclusive costs, and Costs holds one
 	// value of each metric for each of them.
 	Nodes []ContextID

@@ -27,6 +27,8 @@ type Worker struct {
 	End    Time   `json:"end"`
 	// Queued is the time for which it could have run but had no CPU.
 	Queued time.Duration `json:"queued"`
+	// Waking is the part of its time blocked that came after it had been woken.
+	Waking time.Duration `json:"waking"`
 }
 
 func (w Worker) String() string { return fmt.Sprintf("rank %d thread %d", w.Rank, w.Thread) }

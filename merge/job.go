@@ -150,7 +150,8 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 		if i > 0 {
 			row.Keys, row.Values = append(row.Keys, t.row.Keys...), append(row.Values, t.row.Values...)
 		}
-		if worker.Queued += t.Queued; t.busy > busiest.busy {
+		worker.Queued, worker.Waking = worker.Queued+t.Queued, worker.Waking+t.Waking
+		if t.busy > busiest.busy {
 			busiest = t
 		}
 	}

@@ -40,7 +40,8 @@ func Narrow(data Data, workers []int, from, to time.Duration) (Data, error) {
 		worker := whole.Workers[w]
 		life := max(worker.End.Sub(worker.Start), 1)
 		worker.Start, worker.End = min(max(worker.Start, start), end), max(min(worker.End, end), start)
-		worker.Queued = time.Duration(float64(worker.Queued) * float64(worker.End.Sub(worker.Start)) / float64(life))
+		share := float64(worker.End.Sub(worker.Start)) / float64(life)
+		worker.Queued, worker.Waking = time.Duration(share*float64(worker.Queued)), time.Duration(share*float64(worker.Waking))
 		n.run.Workers = append(n.run.Workers, worker)
 	}
 	return n, nil

@@ -59,7 +59,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 			damage = file.Err()
 			break
 		}
-		if kind < wire.Process || kind > wire.End {
+		if kind < wire.Process || kind > wire.Waking {
 			continue // from a later release
 		}
 		im.ending = 0
@@ -104,7 +104,7 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 		return im.addNodes(f)
 	case wire.Thread:
 		im.addThread(f)
-	case wire.Placement, wire.Entries, wire.ThreadEnd:
+	case wire.Placement, wire.Waking, wire.Entries, wire.ThreadEnd:
 		return im.threadRecord(kind, f)
 	case wire.Losses:
 		name := "other"
@@ -211,6 +211,8 @@ func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
 		return false
 	case kind == wire.Entries:
 		return t.entries(f)
+	case kind == wire.Waking:
+		t.Waking = min(t.Waking+readMicroseconds(f), maxLifetime)
 	case kind == wire.Placement:
 		t.Team = f.Number() != 0
 		if mask := f.Bytes(); len(mask) > 0 {

@@ -35,6 +35,7 @@ const (
 	ThreadEnd
 	Losses
 	End
+	Waking
 )
 
 // The module numbers of frames that are no code.

@@ -46,7 +46,8 @@ static void read_queue_time(struct thread *t) {
   uint64_t fields[3] = {0, 0, 0};
   for (size_t i = 0; i < COUNT(fields) && *p; i++, p += *p != 0) fields[i] = text_number(&p);
   nanos delay = (nanos)(fields[1] - l->run_delay), slices = (nanos)(fields[2] - l->slices);
-  l->queued = MAX(l->queued + (delay > slices * CONTENDED ? delay : 0), 0);
+  *(delay > slices * CONTENDED ? &l->queued : &l->waking) += delay;
+  l->queued = MAX(l->queued, 0);
   l->run_delay = fields[1], l->slices = fields[2];
 }
 
@@ -247,10 +248,19 @@ static void write_placement(struct thread *t, bool alive) {
   output_end();
 }
 
+static void write_waking(struct ledger *l) {
+  if (l->waking < MILLISECOND) return;
+  output_begin(RECORD_WAKING);
+  output_number(l->entries.thread), output_number((uint64_t)(l->waking / MICROSECOND));
+  output_end();
+  l->waking = 0;
+}
+
 void ledger_write(struct thread *t) {
   struct ledger *l = &t->ledger;
   if (!l->open) return;
   if (!l->next_look || !l->affinity_sum || l->in_team != t->in_team) write_placement(t, true);
+  write_waking(l);
   entries_write(&l->entries);
 }
 
@@ -262,6 +272,7 @@ void ledger_close(struct thread *t) {
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   write_placement(t, false);
+  write_waking(l);
   entries_write(&l->entries);
   output_begin(RECORD_THREAD_END);
   output_number(l->entries.thread);

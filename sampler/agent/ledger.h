@@ -15,6 +15,7 @@ struct ledger {
   nanos seen_cpu;  // its CPU clock at the last look
   nanos still_since, next_look; // while it stays blocked
   nanos queued;    // time spent waiting for a CPU, not yet accounted for; negative if that was done in advance
+  nanos waking;    // time from being woken to running, not yet written; it counts as blocked
   nanos unobserved; // time blocked since it was last seen so
   uint64_t run_delay, slices; // from schedstat
   uint64_t switches[2];       // voluntary and involuntary

@@ -15,6 +15,7 @@ enum record {
   RECORD_THREAD_END,
   RECORD_LOSSES,
   RECORD_END,
+  RECORD_WAKING,
 };
 
 // encode_number writes an unsigned LEB128 number of at most ten bytes and returns its length.
