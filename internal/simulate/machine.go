@@ -1,0 +1,180 @@
+package simulate
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+const (
+	// unitsPerStep is the work of a step in which nobody is late.
+	unitsPerStep = 4
+	// stepJitter lengthens each step by up to this share, for all workers alike, so
+	// that steps never keep time with the ticks.
+	stepJitter = 0.08
+	// tickJitter is how far apart the cores of one host take the same tick.
+	tickJitter = 4 * time.Microsecond
+	// stagger is how far apart ranks are launched, and end.
+	stagger = 20 * time.Millisecond
+	// initTime and finalizeTime are spent in MPI once the last rank has entered.
+	initTime, finalizeTime = 80 * time.Millisecond, 10 * time.Millisecond
+	// latency passes between the last arrival at a synchronisation and the release.
+	latency = 5 * time.Microsecond
+)
+
+// balance says among whom work is spread evenly. Locks exclude only in a run as written.
+type balance int
+
+const (
+	asWritten balance = iota
+	evenInRanks
+	evenEverywhere
+)
+
+// machine runs a model. The model advances all workers phase by phase, each on a
+// time line of its own, so that no queue of events is needed.
+type machine struct {
+	Setup
+	*stacks
+	balance balance
+	random  *rand.Rand // is drawn from in the same order at any balance
+
+	all     []*thread   // the workers, by rank and then thread
+	teams   [][]*thread // of each rank
+	leaders []*thread   // the first of each team
+	parent  *thread     // the thread that starts and joins POSIX threads, or nil
+	hosts   int
+	culprit int // a worker for the model to single out
+
+	step    int
+	unit    float64 // nanoseconds, in this step
+	body    string  // the stack below which workers compute
+	amounts []time.Duration
+}
+
+func execute(s Setup, b balance) *machine {
+	m := &machine{Setup: s, stacks: newStacks(), balance: b, body: "main",
+		random: rand.New(rand.NewPCG(s.Seed, ^s.Model.salt()))}
+	m.culprit = m.random.IntN(s.Workers)
+	m.build()
+	m.launch()
+	m.pace()
+	if s.Model.prepare != nil {
+		s.Model.prepare(m)
+	}
+	m.spawn()
+	for m.step = range s.Steps {
+		m.pace()
+		s.Model.step(m)
+	}
+	m.exit()
+	return m
+}
+
+func (m *machine) pace() {
+	m.unit = m.StepSamples * float64(Period) / unitsPerStep * (1 + stepJitter*m.random.Float64())
+}
+
+func (m *machine) upTo(d time.Duration) time.Duration {
+	return time.Duration(m.random.Float64() * float64(d))
+}
+
+func (m *machine) host(rank int) int { return rank * m.hosts / len(m.teams) }
+
+// build pins each worker to a core of its own.
+func (m *machine) build() {
+	size := m.Model.layout.team(m.Workers)
+	m.teams = make([][]*thread, m.Workers/size)
+	m.hosts = min(max(m.Hosts, 1), len(m.teams))
+	var zero cct.Time
+	var tick time.Duration
+	var core int
+	for rank := range m.teams {
+		if rank == 0 || m.host(rank) != m.host(rank-1) {
+			zero, tick, core = epoch.Add(m.upTo(2*m.Skew)-m.Skew), m.upTo(Period), 0
+		}
+		for i := range size {
+			m.teams[rank] = append(m.teams[rank], &thread{rank: rank, slowness: 1, recording: m.balance == asWritten,
+				zero: zero, tick: tick + m.upTo(tickJitter),
+				record: cct.Thread{Main: i == 0, Team: size > 1 && m.Model.layout != posixThreads, CPUs: strconv.Itoa(core)}})
+			core++
+		}
+		m.all, m.leaders = append(m.all, m.teams[rank]...), append(m.leaders, m.teams[rank][0])
+	}
+	if m.Model.layout == posixThreads {
+		m.parent = new(*m.all[0])
+		m.all[0].record.Main = false
+	}
+}
+
+func (m *machine) launch() {
+	for _, t := range m.leaders {
+		t.begin(m.upTo(stagger))
+	}
+	if m.parent != nil {
+		m.parent.begin(m.all[0].now)
+	}
+	if len(m.teams) > 1 {
+		meet(m.leaders, initTime, m.at(mpiInit))
+	}
+}
+
+// spawn starts the threads of each team beside its leader.
+func (m *machine) spawn() {
+	for _, team := range m.teams {
+		for _, t := range team[1:] {
+			t.begin(team[0].now)
+		}
+	}
+	switch {
+	case m.parent != nil:
+		m.body = threadBody
+	case len(m.teams) < m.Workers:
+		m.body = "main;main._omp_fn.0"
+	}
+}
+
+func (m *machine) exit() {
+	if m.parent != nil {
+		m.parent.stay(latest(m.all), m.at(threadsJoin))
+	}
+	if len(m.teams) == 1 {
+		return
+	}
+	finalize, idle := m.at(mpiFinalize), m.at(poolIdle)
+	meet(m.leaders, finalizeTime, finalize)
+	for _, team := range m.teams {
+		team[0].spend(m.upTo(stagger), finalize)
+		waitUntil(team[1:], team[0].now, idle)
+	}
+}
+
+// elapsed returns the true seconds from the first start to the last end.
+func (m *machine) elapsed() float64 {
+	start := time.Duration(math.MaxInt64)
+	for _, t := range m.leaders {
+		start = min(start, t.record.Start.Sub(t.zero))
+	}
+	return (latest(m.all) - start).Seconds()
+}
+
+func (m *machine) profiles() []*cct.Profile {
+	profiles := make([]*cct.Profile, len(m.teams))
+	for rank, team := range m.teams {
+		p := &cct.Profile{Rank: rank, Ranks: len(m.teams), Host: fmt.Sprintf("n%02d", m.host(rank)), Program: m.Model.Name,
+			Period: Period, Metrics: cct.BaseMetrics(), Frames: m.frames, Nodes: m.nodes, Traced: true}
+		if m.parent != nil {
+			team = slices.Concat([]*thread{m.parent}, team)
+		}
+		for _, t := range team {
+			p.Threads = append(p.Threads, t.finish())
+		}
+		profiles[rank] = p
+	}
+	return profiles
+}
