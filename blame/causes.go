@@ -48,13 +48,16 @@ func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 }
 
 // oversubscribed goes by where workers were allowed to run, and by their time without a CPU.
-func (a *analysis) oversubscribed() []cct.Warning {
-	const code, notable = "oversubscribed", 0.15
+func (a *analysis) oversubscribed(waste float64) []cct.Warning {
+	const code, notable, telling = "oversubscribed", 0.15, 0.05
 	const effect = "a worker without a core looks slow, so the verdict may be the scheduler's doing"
 	var queued []int
 	var most float64
 	for w, worker := range a.workers {
-		if share := worker.Queued.Seconds() / max(worker.End.Sub(worker.Start).Seconds(), a.period); share > notable && worker.Queued.Seconds() > 10*a.period {
+		seconds := worker.Queued.Seconds()
+		share := seconds / max(worker.End.Sub(worker.Start).Seconds(), a.period)
+		explainsWaste := share > telling && waste > telling*a.elapsed && seconds > waste/2
+		if seconds > 10*a.period && (share > notable || explainsWaste) {
 			queued, most = append(queued, w), max(most, share)
 		}
 	}

@@ -70,7 +70,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	}
 	a.combine(r, groups, verdicts)
 	r.Efficiency = a.efficiency(verdicts)
-	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(), a.blindSpots(verdicts), a.withoutDebugData())
+	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.withoutDebugData())
 	if r.Warnings == nil {
 		r.Warnings = []cct.Warning{}
 	}
