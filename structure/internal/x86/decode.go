@@ -48,7 +48,8 @@ func (i Instruction) End() uint64 { return i.Address + uint64(i.Length) }
 // DecodeAll decodes code that starts at the given address. It stops before the
 // first bytes that are no instruction, since what follows them is a guess.
 func DecodeAll(code []byte, address uint64) []Instruction {
-	var all []Instruction
+	const usualLength = 4
+	all := make([]Instruction, 0, len(code)/usualLength)
 	for {
 		i, ok := Decode(code, address)
 		if !ok {
@@ -62,9 +63,12 @@ func DecodeAll(code []byte, address uint64) []Instruction {
 // Decode decodes the first instruction of code, which is at the given address.
 // It fails unless code starts with a whole instruction.
 func Decode(code []byte, address uint64) (Instruction, bool) {
-	// Padding lets both decoders read ahead without checking bounds.
+	// Padding lets the decoders read ahead without checking bounds.
 	var padded [2 * maxLength]byte
 	available := copy(padded[:maxLength], code)
+	if i, ok := decodeCommon(padded[:], address); ok {
+		return i, int(i.Length) <= available
+	}
 	i := Instruction{Address: address}
 	if length, kind := lengthByRule(padded[:]); length > 0 {
 		i.Length, i.Kind = uint8(length), kind
