@@ -42,7 +42,7 @@ func (l libraryRule) fits(f cct.Frame) bool {
 		case "file":
 			text = f.Source.File
 		}
-		if !c.fits(text) {
+		if c.fits(text) == c.negated {
 			return false
 		}
 	}
@@ -97,8 +97,9 @@ func (r *Rules) inspect(stack []cct.Frame, marks cct.Marks) sample {
 }
 
 // start returns the library in which a thread began, past libc's own start-up.
+// A program's first thread began in none.
 func (s sample) start() string {
-	if len(s.stack) > 0 && s.stack[0].Name == cct.PartialStack {
+	if len(s.stack) > 0 && (s.stack[0].Name == cct.PartialStack || s.stack[0].Name == "_start") {
 		return noLibrary
 	}
 	for _, library := range s.libraries {
@@ -122,6 +123,8 @@ func (s sample) meets(c *condition) bool {
 		return slices.ContainsFunc(tail, func(f cct.Frame) bool { return c.fits(f.Name) })
 	case "module":
 		return slices.ContainsFunc(tail, func(f cct.Frame) bool { return c.fits(path.Base(f.Module)) })
+	case "from":
+		return s.tail > 0 && c.fits(path.Base(s.stack[s.tail-1].Module))
 	case "in":
 		return slices.ContainsFunc(libraries, c.fits)
 	case "leaf-in":
@@ -138,7 +141,7 @@ func (s sample) meets(c *condition) bool {
 func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
 	s := r.inspect(stack, marks)
 	for i := range r.rules {
-		if !slices.ContainsFunc(r.rules[i].conditions, func(c *condition) bool { return !s.meets(c) }) {
+		if !slices.ContainsFunc(r.rules[i].conditions, func(c *condition) bool { return s.meets(c) == c.negated }) {
 			return &r.rules[i]
 		}
 	}

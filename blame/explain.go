@@ -57,7 +57,7 @@ func (r *Rules) Explain(data metrics.Data, contexts []cct.ContextID) ([]Reason, 
 // reason finds the rule again. An instruction's marks are not kept, so it tries each.
 func (r *Rules) reason(stack []cct.Frame, state cct.State) Reason {
 	reason := Reason{Activity: state.String(), Example: []string{}, Source: "the threshold folded its stack, or the merge had other rules"}
-	for _, marks := range []cct.Marks{0, cct.NearPause, cct.AtSyscall} {
+	for _, marks := range []cct.Marks{0, cct.NearPause, cct.AtSyscall, cct.NearPause | cct.AtSyscall} {
 		switch rule := r.match(stack, marks); {
 		case rule == nil && state == cct.Working:
 			reason.Source = "no rule fits"

@@ -1,0 +1,224 @@
+package blame
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// writtenStack reads frames joined by " > ". A frame is [MODULE!][inline:|loop:|syscall:]NAME[ as=SYMBOL][ in=FILE],
+// where ? is a function without a name. A module lasts while frames start with "!"; without one a frame is the program's.
+// The last frame may be followed by @pause or @syscall.
+func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
+	text, mark, _ := strings.Cut(text, " @")
+	marks = map[string]cct.Marks{"pause": cct.NearPause, "syscall": cct.AtSyscall}[mark]
+	module := "app"
+	for word := range strings.SplitSeq(text, " > ") {
+		f := cct.Frame{Kind: cct.Function}
+		if before, after, found := strings.Cut(word, "!"); found {
+			if word = after; before != "" {
+				module = before
+			}
+		} else if !strings.HasPrefix(word, "inline:") && !strings.HasPrefix(word, "loop:") {
+			module = "app"
+		}
+		word, f.Source.File, _ = strings.Cut(word, " in=")
+		f.Name, f.Symbol, _ = strings.Cut(word, " as=")
+		f.Module = "/opt/" + module
+		switch kind, name, _ := strings.Cut(f.Name, ":"); kind {
+		case "?":
+			f.Name = module + "+0x10"
+		case "inline":
+			f.Kind, f.Name = cct.Inlined, name
+		case "loop":
+			f.Kind, f.Name = cct.Loop, "loop at a.c:1"
+		case "syscall":
+			if name != "" { // libc has a function of this name too
+				f = cct.Frame{Kind: cct.Syscall, Name: "[" + name + "]"}
+			}
+		case cct.NotObserved, cct.PartialStack:
+			f = cct.Frame{Kind: cct.Marker, Name: kind}
+		}
+		stack = append(stack, f)
+	}
+	return stack, marks
+}
+
+const (
+	newThread = "libc.so.6!clone3 > !start_thread > "
+	inFutex   = " > syscall:futex"
+	rustHash  = " as=_ZN1a17h0123456789abcdefE"
+)
+
+var classified = map[cct.State][]string{
+	cct.Working: {
+		"main > solve > loop: > libm.so.6!exp",
+		"main > solve > libc.so.6!malloc > !? > !mmap @syscall",
+		"main > libgomp.so.1!GOMP_barrier > !? > task > loop:",
+		"main > libomp.so.5!__kmpc_barrier > !? > libm.so.6!sin",
+		"main > libmpi.so.40!MPI_Allreduce > !? > my_reduction",
+		newThread + "libtbb.so.12!? > tbb::detail::d1::start_for::execute > loop:",
+		newThread + "libtbb.so.12!? > tbb::detail::d1::start_for::execute > libc.so.6!memset",
+		newThread + "libopenblas.so.0!blas_thread_server > !inner_thread > !dgemm_kernel_HASWELL",
+		newThread + "libopenblas.so.0!? > !? > !dgemm_kernel_HASWELL",
+		newThread + "libiomp5.so!__kmp_launch_thread > !__kmp_invoke_microtask > libmkl_intel_thread.so.2!gemm_omp_driver_v2",
+		"main > std::barrier<F>::arrive_and_wait > inline:on_completion",
+		"_start > libc.so.6!__libc_start_main > libpython3.11.so.1.0!Py_BytesMain > !builtin_sum",
+	},
+	cct.InIO: {
+		"main > libc.so.6!write > syscall:write",
+		"main > libmpi.so.40!MPI_File_write_all > libc.so.6!pwrite > syscall:pwrite64",
+		"main > libcudart.so.12!cudaStreamSynchronize > libcuda.so.1!? > libc.so.6!sched_yield",
+		"main > cudaMemcpy > cudart::cudaApiMemcpy > libcuda.so.550.54.15!? @pause",
+		"main > libamdhip64.so.6!hipDeviceSynchronize > libhsa-runtime64.so.1!rocr::core::InterruptSignal::WaitRelaxed",
+		newThread + "libcuda.so.1!cuStreamSynchronize > !?",
+		"_start > libc.so.6!__libc_start_main > !exit > libcudart.so.12!?",
+	},
+	cct.Helping: {
+		newThread + "libpmix.so.2!progress_engine > libevent_core-2.1.so.7!event_base_loop > syscall:epoll_wait",
+		newThread + "libmpi.so.12!MPIR_progress_thread_fn > !MPID_Progress_test_impl",
+		newThread + "libpsm3-fi.so!? > libc.so.6!poll > syscall:poll",
+		newThread + "libhsa-runtime64.so.1!? > libhsakmt.so.1!hsaKmtWaitOnMultipleEvents > syscall:ioctl",
+	},
+	cct.Starting: {
+		"ld-linux-x86-64.so.2!_dl_start > !dl_main",
+		"main > libmpi.so.40!MPI_Init > libopen-pal.so.80!opal_progress",
+		"main > libmpi.so.40!ompi_mpi_instance_init",
+		"main > libiomp5.so!__kmpc_fork_call > !__kmp_parallel_initialize",
+	},
+	cct.Communicating: {
+		"main > libmpi.so.40!MPI_Recv > libopen-pal.so.80!opal_progress > mca_smsc_xpmem.so!mca_smsc_xpmem_copy_from",
+		"main > libmpi.so.40!MPI_Send > libopen-pal.so.40!opal_convertor_pack",
+		"main > libmpich.so.12!MPI_Recv > libucp.so.0!ucp_worker_progress > libc.so.6!__memmove_avx_unaligned_erms",
+		"main > libmpi.so.12!MPI_Recv > !MPID_Progress_wait > !I_MPI_memcpy_nontemporal_avx2",
+		"main > libmpi_gnu_123.so.12!MPI_Bcast > !MPIDI_Cray_shared_mem_coll_bcast > !_cray_mpi_memcpy_rome",
+		"main > libmpi.so.12!MPI_Allreduce > !MPIDI_SHMGR_Gather_reduce > !MPIR_Reduce_local",
+	},
+	cct.WaitCollective: {
+		"main > libmpich.so.12!MPI_Barrier > !?",
+		"main > MPI_Barrier > MPIR_Barrier_impl",
+		newThread + "libmpi.so.40!MPI_Barrier > !?",
+		"main > libmpi.so.40!MPI_Allreduce > libopen-pal.so.80!opal_progress > !mca_btl_sm_component_progress",
+		"main > libmpi.so.12!MPI_Allreduce > !MPIDI_SHMGR_Release_allreduce",
+		"main > libmpi_cray.so.12!MPI_Allreduce > !MPIR_CRAY_Allreduce > !MPIDI_Cray_shared_mem_coll_bcast",
+		"main > libmpi.so.12!MPI_Reduce > !MPIDI_CH3I_SHMEM_COLL_GetShmemBuf",
+		"main > libmpich.so.12!MPI_Allgatherv > !? @pause",
+	},
+	cct.WaitMessage: {
+		"main > libmpich.so.12!MPI_Waitall > !?",
+		"main > libmpich.so.12!MPI_Recv > !?",
+		"main > libmpi.so.12!MPI_Recv > !MPIDI_OFI_progress > librxm-fi.so!ofi_cq_readfrom > !process_packet",
+		"main > libmpich_gnu_82.so.3!MPI_Win_free > !MPIDI_CH3I_Progress > !MPID_nem_gni_poll",
+		"main > libmpi.so.12!MPI_Put > !MPIDI_CH3I_SMP_read_progress",
+		"main > libmpi.so.12!MPI_Put > !MPI_Cray_Progress_Wait",
+		"main > libmpi.so.12!MPI_Put > libc.so.6!pthread_mutex_lock" + inFutex,
+	},
+	cct.UnknownInMPI: {
+		"main > libmpich.so.12!MPI_Allreduce > !?",
+		"main > libmpich.so.12!MPI_Isend > libvendor.so!post",
+		"[partial stack] > libopen-pal.so.40!?",
+	},
+	cct.WaitTeam: {
+		"main > libgomp.so.1!GOMP_barrier > !? @pause",
+		"main > libgomp-a34b3233.so.1.0.0!?" + inFutex,
+		"main > libgomp.so.1!? @syscall",
+		"main > GOMP_barrier > gomp_team_barrier_wait_end > inline:do_spin in=/src/libgomp/config/linux/wait.h @pause",
+		"main > libomp.so.5!__kmpc_barrier > !? > libc.so.6!pthread_cond_wait" + inFutex,
+		"main > libomp.so.5!__kmpc_fork_call > !?",
+		newThread + "libomp.so.5!? > !?",
+		newThread + "libiomp5.so!__kmp_fork_barrier > !_INTERNAL_25::__kmp_hyper_barrier_release",
+		newThread + "libopenblas.so.0!blas_thread_server > inline:rpcc",
+		newThread + "libopenblas.so.0!? > loop: > libc.so.6!pthread_cond_wait" + inFutex,
+		"main > libscipy_openblas64_-ff651d7f.so!? > libc.so.6!sched_yield",
+		"main > libblas.so.3!? @pause",
+		"main > libmkl_core.so.2!mkl_serv_thread_yield > libc.so.6!sched_yield",
+		newThread + "libtbb.so.12!? > libc.so.6!syscall" + inFutex,
+		"main > libtbb.so.12!tbb::detail::r1::execute_and_wait > !? @pause",
+		"main > libc.so.6!pthread_join > !?" + inFutex,
+		"main > inline:std::barrier<std::__empty_completion>::arrive_and_wait > libc.so.6!syscall" + inFutex,
+		"main > <std::sync::barrier::Barrier>::wait as=_RNv > inline:<std::sys::sync::condvar::futex::Condvar>::wait as=_RNv" + inFutex,
+		"main > libc.so.6!waitpid > syscall:wait4",
+	},
+	cct.WaitLock: {
+		"main > libgomp.so.1!GOMP_critical_start > !? @pause",
+		"main > libgomp.so.1!GOMP_critical_end > !? @syscall",
+		"main > libomp.so.5!omp_set_lock > !__kmp_wait_4",
+		"main > libc.so.6!pthread_mutex_lock > !?" + inFutex,
+		"main > libc.so.6!pthread_mutex_lock > !__lll_lock_wait > inline:futex_wait @syscall",
+		"main > libc.so.6!pthread_mutex_unlock > !? @syscall",
+		"main > pthread_rwlock_rdlock > __futex_abstimed_wait64" + inFutex,
+		"main > libc.so.6!malloc > !?" + inFutex,
+		"main > libc.so.6!pthread_spin_lock",
+		"main > <std::sys::sync::mutex::futex::Mutex>::lock_contended as=_RNv",
+		"main > <std::sys::sync::mutex::futex::Mutex>::wake as=_RNv > libc.so.6!syscall @syscall",
+		"main > inline:tbb::detail::d1::spin_mutex::lock > libc.so.6!sched_yield",
+		"python3.11!_PyEval_EvalFrameDefault > !take_gil > libc.so.6!pthread_cond_timedwait" + inFutex,
+	},
+	cct.WaitThread: {
+		"main > libomp.so.5!__kmpc_omp_taskwait > !?",
+		"main > libgomp.so.1!GOMP_taskwait > !? @pause",
+		"main > libgomp.so.1!GOMP_taskwait > !?" + inFutex,
+		"main > libc.so.6!pthread_cond_wait > !__pthread_mutex_cond_lock > !__lll_lock_wait" + inFutex,
+		"main > libstdc++.so.6!std::__atomic_futex_unsigned_base::_M_futex_wait_until > libc.so.6!syscall" + inFutex,
+		"main > inline:std::__detail::__platform_wait<int> > libc.so.6!syscall @syscall",
+		"main > <std::thread::thread::Thread>::park as=_RNv",
+		"python3!os_read > libc.so.6!read > syscall:read pipe",
+		"main > sched_yield",
+		"main > spin > loop: > inline:_mm_pause @pause",
+	},
+	cct.InRuntime: {
+		"main > libomp.so.5!__kmpc_dispatch_next_4",
+		"main > libgomp.so.1!GOMP_loop_dynamic_next",
+		"main > libtbb.so.12!tbb::detail::r1::spawn",
+		"main > libc.so.6!pthread_mutex_lock",
+		"main > libc.so.6!pthread_cond_signal @syscall",
+	},
+	cct.Unknown: {cct.NotObserved},
+}
+
+func TestBuiltinRules(t *testing.T) {
+	rules, err := NewRules()
+	require.NoError(t, err)
+	var applied []*rule
+	for want, stacks := range classified {
+		for _, text := range stacks {
+			assert.Equal(t, want.String(), rules.Classify(writtenStack(text)).String(), text)
+			applied = append(applied, rules.match(writtenStack(text)))
+		}
+	}
+	for i, r := range rules.rules {
+		assert.True(t, slices.Contains(applied, &rules.rules[i]), "no stack tries %s: %s", r.source, r.text)
+	}
+}
+
+func TestWhoseCodeAFrameIs(t *testing.T) {
+	rules, err := NewRules()
+	require.NoError(t, err)
+	for want, frames := range map[string][]string{
+		user: {
+			"core::refine as=_ZN4core6refineEd", "alloc::pool::grow as=_ZN5alloc4pool4growEv", "free_cells", "pthread_worker",
+			"clone as=_Z5cloneR4Mesh", "MPI_Exchange_halo", "MPI_Send_all_cells", "cudaMemcpyChecked", "exec_blas", "stdlib::sort",
+			"libmpi_utils.so!swap", "libm-solver.so!solve", "libcuda-kernels.so!launch", "libtbb_tools.so!run", "python_driver!main",
+			"<mesh::Cell as core::ops::drop::Drop>::drop" + rustHash, "<alloc::vec::Vec<T> as mesh::Refine>::refine" + rustHash,
+			"solve in=/home/ada/include/bits/solve.h",
+		},
+		"standard": {
+			"std::sort<int*>", "inline:operator() in=/usr/include/c++/12/bits/predefined_ops.h",
+			"inline:execute in=/opt/intel/include/oneapi/tbb/partitioner.h", "core::slice::sort::merge" + rustHash,
+			"<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop" + rustHash, "<usize as core::iter::range::Step>::forward",
+			"inline:next in=/usr/src/rustc-1.63.0/library/core/src/iter/range.rs",
+		},
+		"mpi":  {"libmpifort_nvidia.so.12!?", "libmpi_usempif08.so.40!?", "libmpi_gtl_hsa.so.0!?", "libverbs-1.12-fi.so!?", "PMPI_Ialltoallv"},
+		"libc": {"libc-2.28.so!?", "libgfortran-040039e1-0352e75f.so.5.0.0!?", "clone", "pthread_mutex_trylock"},
+	} {
+		for _, text := range frames {
+			stack, _ := writtenStack(text)
+			assert.Equal(t, want, rules.library(stack[0]), text)
+		}
+	}
+}
