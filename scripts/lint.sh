@@ -51,9 +51,11 @@ programs() {
 	for folder in $("$wrapper" -show); do
 		[[ $folder != -I* ]] || mpi+=(-isystem "${folder#-I}")
 	done
-	each \( -path '*/testdata/*' -o -path './internal/demo/*' \) \
-		\( -name '*.c' -o -name '*.cc' -o -name '*.cpp' -o -name '*.cxx' \) \
-		-- gcc -fopenmp "${mpi[@]}" "${strict[@]}"
+	local measured=(\( -path '*/testdata/*' -o -path './internal/demo/*' \)) status=0
+	each "${measured[@]}" -name '*.c' -- gcc -fopenmp "${mpi[@]}" "${strict[@]}" || status=$?
+	each "${measured[@]}" \( -name '*.cc' -o -name '*.cpp' -o -name '*.cxx' \) \
+		-- gcc -std=gnu++20 -fopenmp "${mpi[@]}" "${strict[@]}" || status=$?
+	return "$status"
 }
 
 failed=()
@@ -73,6 +75,7 @@ g++             has g++
 clang           has clang
 openmpi-bin     has mpicc.openmpi
 libopenmpi-dev  builds mpi.h mpicc.openmpi
+libtbb-dev      builds stdio.h gcc -ltbb
 shellcheck      has shellcheck
 TABLE
 

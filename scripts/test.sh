@@ -23,6 +23,7 @@ mpich           has mpirun.mpich
 libmpich-dev    builds mpi.h mpicc.mpich
 lammps          has lmp
 libopenblas0-pthread builds stdio.h gcc -l:libopenblas.so.0
+libtbb-dev      builds stdio.h gcc -ltbb
 poppler-utils   has pdftoppm
 python3         has python3
 rustc           has rustc
