@@ -85,6 +85,10 @@ func (a *analysis) cells(w int) ([]cell, error) {
 	for _, c := range cells {
 		empty -= c.seconds
 	}
+	// In a run of a few samples, rounding to them can make more time than there was.
+	for i := 0; i < len(cells) && empty < 0; i++ {
+		cells[i].seconds *= life / (life - empty)
+	}
 	return append(cells, cell{noThreadNode, cct.Absent, max(empty, 0)}, cell{noProcessNode, cct.WaitCollective, a.elapsed - life}), err
 }
 

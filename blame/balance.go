@@ -26,7 +26,7 @@ type balance struct {
 	meanWork float64
 	own      float64 // the work of the member at hand
 	most     float64
-	heaviest int
+	heaviest []int // more than one in a tie
 }
 
 func (a *analysis) newBalancer() *balancer {
@@ -109,8 +109,11 @@ func (b *balancer) compose(members int, cells profiles, idle func(cct.State) boo
 			}
 		}
 		for _, id := range points {
-			if p := &b.nodes[id]; p.own > p.most {
-				p.most, p.heaviest = p.own, m
+			const tie = 1e-9
+			if p := &b.nodes[id]; p.own > p.most+tie {
+				p.most, p.heaviest = p.own, append(p.heaviest[:0], m)
+			} else if p.own >= p.most-tie {
+				p.heaviest = append(p.heaviest, m)
 			}
 			b.nodes[id].own = 0
 		}
@@ -123,7 +126,7 @@ func (b *balancer) compose(members int, cells profiles, idle func(cct.State) boo
 			critical = append(critical, cell{id, cct.Working, (1 - weight) * n.work / float64(members)})
 		}
 		if n.point == id {
-			heaviest = append(heaviest, n.heaviest)
+			heaviest = append(heaviest, n.heaviest...)
 		}
 	}
 	slices.Sort(heaviest)
@@ -133,12 +136,14 @@ func (b *balancer) compose(members int, cells profiles, idle func(cct.State) boo
 			return nil, err
 		}
 		for _, c := range profile {
-			if p := &b.nodes[b.nodes[c.node].point]; p.heaviest == m {
-				if c.state.Useful() {
-					c.seconds *= p.weight()
-				}
-				critical = append(critical, c)
+			p := &b.nodes[b.nodes[c.node].point]
+			if _, ok := slices.BinarySearch(p.heaviest, m); !ok {
+				continue
 			}
+			if c.seconds /= float64(len(p.heaviest)); c.state.Useful() {
+				c.seconds *= p.weight()
+			}
+			critical = append(critical, c)
 		}
 	}
 	return critical, nil

@@ -4,10 +4,13 @@ package blame
 // ticks, and clocks that differ. Both are measured here from the traces.
 
 import (
+	"cmp"
 	"math"
 	"math/cmplx"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -15,10 +18,10 @@ import (
 const (
 	// glance is how many spans of each trace are read for this.
 	glance = 2000
-	// maxSkew is the most by which clocks are taken to differ, beyond what the end of MPI_Init shows.
+	// maxSkew is the most by which clocks are taken to differ.
 	maxSkew = 500 * time.Millisecond
-	// witnesses is how many workers of each host are used to set its clock.
-	witnesses = 8
+	// initSpread is how far apart ranks may leave MPI_Init. Where that is seen, it bounds the search.
+	initSpread = 20 * time.Millisecond
 )
 
 // rhythm is what the start of a trace tells of its timing.
@@ -67,6 +70,19 @@ func (a *analysis) newGrid() (*grid, error) {
 		_, aligned := together(rhythms[workers[0] : workers[0]+len(workers)])
 		g.threadsAligned = g.threadsAligned && aligned
 	}
+	g.cliques = make([]int, len(a.workers))
+	for _, workers := range a.hosts() {
+		own := make([]rhythm, len(workers))
+		for i, w := range workers {
+			own[i] = rhythms[w]
+		}
+		_, aligned := together(own)
+		for _, w := range workers {
+			if g.cliques[w] = w; aligned {
+				g.cliques[w] = workers[0]
+			}
+		}
+	}
 	g.setClocks(rhythms)
 	// Half way between samples, so that a few microseconds do not put one on the other side.
 	period := cct.Time(a.run.Period)
@@ -95,13 +111,14 @@ func (g *grid) setClocks(rhythms []rhythm) {
 	}
 	pooled, reference := make([]rhythm, len(hosts)), 0
 	for h, workers := range hosts {
-		for i := 0; i < len(workers); i += max(len(workers)/witnesses, 1) {
-			r := rhythms[workers[i]]
+		for _, w := range workers {
+			r := rhythms[w]
 			pooled[h].released, pooled[h].started = append(pooled[h].released, r.released...), max(pooled[h].started, r.started)
 		}
 		slices.Sort(pooled[h].released)
 		pooled[h].released = slices.CompactFunc(pooled[h].released, func(x, y cct.Time) bool { return x.Sub(y).Abs() < g.run.Period/4 })
-		if len(pooled[h].released) > len(pooled[reference].released) {
+		own, best := pooled[h], pooled[reference]
+		if cmp.Or(len(own.released)-len(best.released), slices.Compare(best.released, own.released), cmp.Compare(best.started, own.started)) > 0 {
 			reference = h
 		}
 	}
@@ -119,10 +136,11 @@ func (g *grid) setClocks(rhythms []rhythm) {
 // steps fit at many lags; then the end of MPI_Init decides, or else the smallest.
 func lag(host, reference rhythm, period time.Duration) time.Duration {
 	var anchor time.Duration
+	spread := maxSkew
 	if host.started != 0 && reference.started != 0 {
-		anchor = host.started.Sub(reference.started)
+		anchor, spread = host.started.Sub(reference.started), initSpread
 	}
-	bins := int(min(maxSkew/period, 500))
+	bins := int(min(spread/period, 500)) + 3
 	counts, sums := make([]float64, 2*bins+1), make([]float64, 2*bins+1)
 	reach := time.Duration(bins) * period
 	for _, at := range host.released {
@@ -141,8 +159,11 @@ func lag(host, reference rhythm, period time.Duration) time.Duration {
 	for bin := 1; bin < 2*bins; bin++ {
 		most = max(most, score(bin))
 	}
-	const enough, nearly = 3, 0.7
-	for distance := 0; distance < bins-2 && most >= enough; distance++ {
+	// A few stray waits fit at some lag by chance, and very frequent ones fit at all.
+	const enough, nearly = 6, 0.7
+	chance := 3 * floats.Sum(counts) / float64(len(counts))
+	convincing := most >= max(enough, 2*chance, 0.4*float64(min(len(host.released), len(reference.released))))
+	for distance := 0; distance < bins-2 && convincing; distance++ {
 		for _, bin := range []int{bins - distance, bins + distance} {
 			if score(bin) >= nearly*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
 				return anchor + time.Duration((sums[bin-1]+sums[bin]+sums[bin+1])/score(bin))

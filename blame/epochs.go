@@ -2,53 +2,75 @@ package blame
 
 import (
 	"math"
+	"math/big"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
 
-// judge finds the member that sets the pace of a stretch, and by how much its work
+// judge finds the members that set the pace of a stretch, and by how much their work
 // exceeds the mean. What sampling alone could explain counts as nothing.
 func (w *walker) judge(t *tally) (j judgement) {
-	j.member = floats.MaxIdx(t.work)
-	most, mean := t.work[j.member], floats.Dot(t.work, w.weights)
-	others := 1 - w.weights[j.member]
-	j.variance = (t.doubt[j.member] + floats.Dot(t.doubt, w.weights)) * others * others
+	most, mean := floats.Max(t.work), floats.Dot(t.work, w.weights)
+	if most-mean < tiny {
+		return j
+	}
+	j.late, j.jumped = new(big.Int), true
+	last := w.lastLate()
+	var others, doubt, breaks float64
+	for m, work := range t.work {
+		if work == most {
+			j.late.SetBit(j.late, m, 1)
+			j.count, others, doubt, breaks = j.count+1, max(others, 1-w.weights[m]), max(doubt, t.doubt[m]), max(breaks, t.breaks[m])
+		}
+		j.jumped = j.jumped && last != nil && (last.Bit(m) == 0 || work < (most+mean)/2-tiny)
+	}
+	j.variance = (doubt + floats.Dot(t.doubt, w.weights)) * others * others
 	// Aligned samples show exactly who waited for one that never paused while others worked.
 	if !w.aligned || most < t.active {
 		sigmas := 1 + math.Sqrt(2*math.Log(float64(len(t.work))))
-		breaks := max(t.breaks[j.member], floats.Dot(t.breaks, w.weights), 1)
-		if most-mean <= min(breaks*others, max(sigmas*math.Sqrt(j.variance), others))+1e-9 {
+		breaks = max(breaks, floats.Dot(t.breaks, w.weights), 1)
+		// Equal work gives counts that differ by at most one for each break.
+		if most-floats.Min(t.work) <= breaks+tiny && most-mean <= max(sigmas*math.Sqrt(j.variance), others)+tiny {
 			return judgement{}
 		}
-		// Of several that are equally late, some have caught one sample more.
-		var sum, count float64
-		for _, work := range t.work {
-			if work >= most-1 && work > mean {
-				sum, count = sum+work, count+1
-			}
-		}
-		most = sum / count
+		most = w.plateau(t, most)
 	}
 	// A member that does less because it waits for a lock is not short of work.
-	j.imbalance = max(min(most-mean, t.active-mean-t.lost[forLock]), 0)
-	if len(w.legs)+len(w.judged) > 0 { // a tie is no change of the late member
-		if last := w.lastMember(); t.work[last] == t.work[j.member] {
-			j.member = last
-		}
+	if j.imbalance = min(most-mean, t.active-mean-t.lost[forLock]); j.imbalance < tiny {
+		return judgement{}
 	}
 	return j
 }
 
-func (w *walker) lastMember() int {
-	if len(w.judged) > 0 {
-		return w.judged[len(w.judged)-1].member
+// tiny is more than rounding makes of nothing, in instants.
+const tiny = 1e-6
+
+// plateau corrects the largest count. Of several members that are equally late, those
+// on some hosts catch one sample more, and the mean over the hosts is right.
+func (w *walker) plateau(t *tally, most float64) float64 {
+	var sum float64
+	best := map[int]float64{}
+	for m, work := range t.work {
+		if known := best[w.cliques[m]]; work >= most-1 && work > known {
+			best[w.cliques[m]], sum = work, sum+work-known
+		}
 	}
-	return w.legs[len(w.legs)-1].member
+	return sum / float64(len(best))
+}
+
+func (w *walker) lastLate() *big.Int {
+	switch {
+	case len(w.judged) > 0:
+		return w.judged[len(w.judged)-1].late
+	case len(w.legs) > 0:
+		return w.legs[len(w.legs)-1].late
+	}
+	return nil
 }
 
 func (w *walker) closeEpoch(end int) {
-	if j := w.judge(&w.epoch); j.imbalance > 1e-9 {
+	if j := w.judge(&w.epoch); j.imbalance > 0 {
 		j.from, j.to = w.epochFrom, end
 		w.judged = append(w.judged, j)
 	} else {
@@ -63,24 +85,9 @@ func (w *walker) closeEpoch(end int) {
 	}
 }
 
-// resolves reports whether the window's waits outlast samples. If they do not, the
-// samples of a step come from many different steps, and the late member's code at
-// the time of a wait says nothing of why it is late.
-func (w *walker) resolves(length float64) bool {
-	var excess, room float64
-	for m, waits := range w.waits {
-		chance := waits * waits / length
-		excess, room = excess+w.repeats[m]-chance, room+waits-chance
-	}
-	if room > 0 && (length >= windowLength/4 || w.windowFrom == 0) {
-		w.resolved = excess > resolvable*room
-	}
-	return w.resolved
-}
-
 func (w *walker) closeWindow(end int) {
 	length := float64(end - w.windowFrom)
-	if w.resolves(length) {
+	if w.resolution.conclude(length, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny); w.resolution.resolved {
 		for _, j := range w.judged {
 			w.accept(j)
 		}
@@ -93,8 +100,6 @@ func (w *walker) closeWindow(end int) {
 	floats.Add(w.lost[:], w.window.lost[:])
 	w.window.reset()
 	w.doubtful.reset()
-	clear(w.waits)
-	clear(w.repeats)
 	w.judged, w.doubtfulLegs, w.squares, w.windowFrom = w.judged[:0], w.doubtfulLegs[:0], 0, end
 }
 
@@ -115,13 +120,16 @@ func (w *walker) closeUnresolved(window leg) {
 	if w.aligned {
 		w.unplaced += t.lost[atSync] - min(t.lost[forPeer]+t.lost[forLock], t.lost[atSync]) - min(j.imbalance, t.lost[atSync])
 		w.noise += w.squares - t.lost[atSync]*t.lost[atSync]/float64(window.to-window.from)
-	} else {
+	} else if !w.resolution.lasting {
 		w.unclear += max(t.lost[atSync]+t.lost[forPeer]-j.imbalance, 0)
 	}
 }
 
 func (w *walker) accept(j judgement) {
 	w.legs, w.imbalance, w.variance = append(w.legs, j.leg), w.imbalance+j.imbalance, w.variance+j.variance
+	if j.jumped {
+		w.jumps++
+	}
 }
 
 // finish ends the walk. The stretches that proved nothing by themselves may do so together.
@@ -136,19 +144,20 @@ func (w *walker) finish(end int) {
 	if j := w.judge(&w.rest); j.imbalance > 0 {
 		w.imbalance, w.variance, w.unplaced = w.imbalance+j.imbalance, w.variance+j.variance, w.unplaced-j.imbalance
 		for _, l := range w.restLegs {
-			w.legs = append(w.legs, leg{l.from, l.to, j.member})
+			w.legs = append(w.legs, leg{l.from, l.to, j.late, j.count})
 		}
 		slices.SortFunc(w.legs, func(x, y leg) int { return x.from - y.from })
 	}
 	w.unplaced = max(w.unplaced, 0)
 }
 
-// changes returns how often the late member differs from the one before, and of how many times.
-func (w *walker) changes() (changes, chances int) {
-	for i := 1; i < len(w.legs); i++ {
-		if w.legs[i].member != w.legs[i-1].member {
-			changes++
-		}
+// doubt is the variance of the imbalance. Where members are not sampled together,
+// choosing the latest errs by a part of a sample, the same way in every epoch; the
+// more hosts there are to choose from, the larger the part. Its size is from simulation.
+func (w *walker) doubt() float64 {
+	if w.aligned {
+		return w.variance
 	}
-	return changes, max(len(w.legs)-1, 0)
+	part := 0.1 + 0.1*math.Sqrt(math.Log2(float64(len(slices.Compact(slices.Sorted(slices.Values(w.cliques)))))))
+	return w.variance + math.Pow(part*float64(len(w.legs)), 2)
 }

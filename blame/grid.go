@@ -21,6 +21,7 @@ type grid struct {
 	first    cct.Time
 	instants int
 	offsets  []time.Duration // by how much each worker's clock is ahead
+	cliques  []int           // equal for workers that were sampled together
 	// Whether the samples of each rank's threads, and of all ranks, were taken together.
 	threadsAligned, ranksAligned bool
 }

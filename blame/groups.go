@@ -3,6 +3,7 @@ package blame
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -61,27 +62,33 @@ type role struct {
 	members       int
 	workers       []int
 	seconds       map[nodeID]float64
-	total         float64 // of seconds
-	work, syncing float64 // summed over workers
+	total         float64         // of seconds
+	waitsIn       map[nodeID]bool // where else it waits
+	work, syncing float64         // summed over workers
 }
 
 func (a *analysis) roleOf(workers []int) (*role, error) {
-	r := &role{members: 1, workers: slices.Clone(workers), seconds: map[nodeID]float64{}}
+	r := &role{members: 1, workers: slices.Clone(workers), seconds: map[nodeID]float64{}, waitsIn: map[nodeID]bool{}}
 	for _, w := range workers {
 		cells, err := a.cells(w)
 		if err != nil {
 			return nil, err
 		}
+		work := a.totals[w].sum(cct.State.Useful)
 		for _, c := range cells {
-			// All roles start up and meet at barriers.
-			if c.state == cct.WaitCollective || len(a.ranks) == 1 && threadStance(c.state) == atSync {
+			// All roles start up and meet. Waits tell of a role only where there is little else.
+			switch {
+			case c.state == cct.WaitCollective || len(a.ranks) == 1 && threadStance(c.state) == atSync:
 				r.syncing += c.seconds
-			} else if c.state != cct.Starting && c.node > noProcessNode && (len(a.ranks) == 1 || !forThreads(c.state)) {
+			case c.state.Useful(),
+				work < hardlyWorks*a.elapsed && c.state.Idle() && c.node > noProcessNode && (len(a.ranks) == 1 || !forThreads(c.state)):
 				r.seconds[c.node] += c.seconds
 				r.total += c.seconds
+			case c.state.Idle():
+				r.waitsIn[c.node] = true
 			}
 		}
-		r.work += a.totals[w].sum(cct.State.Useful)
+		r.work += work
 	}
 	return r, nil
 }
@@ -90,7 +97,7 @@ func (a *analysis) roleOf(workers []int) (*role, error) {
 func (r *role) within(o *role, least float64) float64 {
 	var shared float64
 	for id, seconds := range r.seconds {
-		if o.seconds[id] > least {
+		if o.seconds[id] > least || o.waitsIn[id] {
 			shared += seconds
 		}
 	}
@@ -101,6 +108,7 @@ func (r *role) absorb(o *role) {
 	for id, seconds := range o.seconds {
 		r.seconds[id] += seconds
 	}
+	maps.Copy(r.waitsIn, o.waitsIn)
 	r.members, r.workers = r.members+o.members, append(r.workers, o.workers...)
 	r.total, r.work, r.syncing = r.total+o.total, r.work+o.work, r.syncing+o.syncing
 }

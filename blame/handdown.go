@@ -59,8 +59,8 @@ func (d *divider) significant(id nodeID, share float64) bool {
 func (d *divider) divisible(parent, child nodeID) bool {
 	above, n := d.outline.nodes[parent].frame, d.outline.nodes[child]
 	switch {
-	case n.library != user:
-		return false
+	case n.library != user: // an interpreter has no caller of the user's
+		return parent == root && n.frame.Kind != cct.Marker
 	case !isUnnamed(n.frame) || parent == root || isUnnamed(above) && n.frame.Kind != cct.Loop:
 		return true
 	}

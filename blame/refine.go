@@ -70,12 +70,12 @@ func (t *tracer) moreThan(profiles *estimate, l *level) bool {
 // settle divides all that a level lost while some member worked. It returns the
 // imbalance, and adds the rest to the verdict and to awaited.
 func (v *verdict) settle(t *tracer, l *level, p *pacer, e *estimate, awaited []float64) *estimate {
-	placed, variance := l.sum(v.period, imbalanceOf), l.variance(v.period, func(w *walker) float64 { return w.variance })
+	placed, variance := l.sum(v.period, imbalanceOf), l.variance(v.period, (*walker).doubt)
 	if t.moreThan(e, l) {
 		e = v.newEstimate(p.pace, p.mean, l.members)
 		e.waste, e.variance[root], e.moving = placed, variance, l.trend()
 	} else if math.Abs(placed-e.waste) < e.waste/10 { // the traces know how few edges the work has
-		e.variance[root] = min(e.variance[root], variance+(placed-e.waste)*(placed-e.waste))
+		e.variance[root] = min(e.variance[root], 2*variance+(placed-e.waste)*(placed-e.waste))
 	}
 	unplaced := max(placed+l.sum(v.period, func(w *walker) float64 { return w.unplaced })-e.waste, 0)
 	if l == t.threads {
@@ -148,8 +148,7 @@ func (l *level) trend() string {
 	var changes, chances int
 	for _, w := range l.walkers {
 		if w != nil {
-			c, n := w.changes()
-			changes, chances = changes+c, chances+n
+			changes, chances = changes+w.jumps, chances+len(w.legs)
 		}
 	}
 	if float64(changes) > rotation*float64(chances) && changes > 2 {

@@ -5,7 +5,7 @@ package blame
 // profiles do, adds up what the late members and the others did on each leg.
 
 import (
-	"gonum.org/v1/gonum/floats"
+	"cmp"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -16,7 +16,7 @@ type level struct {
 	weights []float64 // of each walker's team in the whole
 	members float64   // in a team
 	// Exclusive, for each node, weighted:
-	awaited []float64           // what the nearest working member did during waits for a peer
+	awaited []float64           // what the awaited member did during waits for a peer
 	syncs   []float64           // where the team was waited for
 	mishaps map[glimpse]float64 // what members did besides work while others worked
 }
@@ -61,15 +61,21 @@ func (g *grid) newTracer() *tracer {
 	for r, workers := range g.ranks {
 		var w *walker
 		if len(workers) > 1 {
-			weights := make([]float64, len(workers))
-			floats.AddConst(1/float64(len(workers)), weights)
-			w = newWalker(weights, g.threadsAligned, func(id nodeID) bool { return g.waiters[id].threads })
+			weights, cliques := make([]float64, len(workers)), make([]int, len(workers))
+			for i, w := range workers {
+				weights[i], cliques[i] = 1/float64(len(workers)), g.cliques[w]
+			}
+			w = newWalker(weights, cliques, g.threadsAligned, func(id nodeID) bool { return g.waiters[id].threads })
 		}
 		t.threads.walkers, t.threads.weights = append(t.threads.walkers, w), append(t.threads.weights, g.weight(r))
 	}
 	t.threads.members, t.ranks.members = float64(len(g.workers))/float64(len(g.ranks)), float64(len(g.ranks))
 	if len(g.ranks) > 1 {
-		t.ranks.walkers = []*walker{newWalker(t.threads.weights, g.ranksAligned, func(id nodeID) bool { return g.waiters[id].ranks })}
+		cliques := make([]int, len(g.ranks))
+		for r, workers := range g.ranks {
+			cliques[r] = g.cliques[workers[0]]
+		}
+		t.ranks.walkers = []*walker{newWalker(t.threads.weights, cliques, g.ranksAligned, func(id nodeID) bool { return g.waiters[id].ranks })}
 		t.ranks.weights = []float64{1}
 	}
 	return t
@@ -116,7 +122,7 @@ func lead(threads []glimpse) glimpse {
 	}
 	best := threads[0]
 	for _, seen := range threads[1:] {
-		if rank(seen.state) > rank(best.state) {
+		if cmp.Or(rank(seen.state)-rank(best.state), int(seen.node-best.node), int(seen.state)-int(best.state)) > 0 {
 			best = seen
 		}
 	}
@@ -140,18 +146,18 @@ func (t *tracer) walk(instant int, row []glimpse) {
 			w.step(instant, moves)
 			t.locks.step(moves, 1/float64(len(t.workers)))
 			if t.leads[r].stance == working {
-				t.threads.attribute(moves, threads, w.weights, t.threads.weights[r])
+				t.threads.attribute(w, moves, threads, t.threads.weights[r])
 			}
 		}
 	}
 	for _, w := range t.ranks.walkers {
-		w.step(instant, t.leads)
+		if w.step(instant, t.leads); active {
+			t.ranks.attribute(w, t.leads, t.seen, 1)
+		}
 	}
-	if active {
-		t.ranks.attribute(t.leads, t.seen, t.threads.weights, 1)
-		return
+	if !active {
+		addRuns(t.idle, t.seen, t.threads.weights, 1, func(int) bool { return true })
 	}
-	addRuns(t.idle, t.seen, t.threads.weights, 1, func(int) bool { return true })
 }
 
 // addRuns adds the weights of the chosen members. Neighbours mostly do the same, and are added at once.
@@ -172,28 +178,29 @@ func addRuns(to map[glimpse]float64, seen []glimpse, weights []float64, scale fl
 	}
 }
 
-// attribute notes why members do not work at an instant when some do. Samples do
-// not say which peer is waited for; the nearest by number is the best guess.
-func (l *level) attribute(moves []move, seen []glimpse, weights []float64, scale float64) {
-	below, above := -1, -1
+// attribute notes why members do not work at an instant when some do. Samples do not
+// say which peer is waited for. In work done in turn it is the one whose turn came last.
+func (l *level) attribute(w *walker, moves []move, seen []glimpse, scale float64) {
+	var waiting, peers float64
+	latest := -1
 	for m, now := range moves {
-		switch now.stance {
-		case working:
-			below = m
-		case atSync:
-			l.syncs[now.node] += scale * weights[m]
-		case forPeer:
-			for above = max(above, m); above < len(moves) && moves[above].stance != working; {
-				above++
-			}
-			peer := below
-			if below < 0 || above < len(moves) && above-m < m-below {
-				peer = above
-			}
-			l.awaited[moves[peer].node] += scale * weights[m]
+		switch {
+		case now.stance == atSync:
+			l.syncs[now.node] += scale * w.weights[m]
+		case now.stance == forPeer:
+			waiting += scale * w.weights[m]
+		case now.stance == working && w.awaitedAt[m] > latest:
+			latest, peers = w.awaitedAt[m], 1
+		case now.stance == working && w.awaitedAt[m] == latest:
+			peers++
 		}
 	}
-	addRuns(l.mishaps, seen, weights, scale, func(m int) bool { return moves[m].stance != working && moves[m].stance != forLock })
+	for m := 0; m < len(moves) && waiting > 0; m++ {
+		if moves[m].stance == working && w.awaitedAt[m] == latest {
+			l.awaited[moves[m].node] += waiting / peers
+		}
+	}
+	addRuns(l.mishaps, seen, w.weights, scale, func(m int) bool { return moves[m].stance != working && moves[m].stance != forLock })
 }
 
 // pacer adds up the work on one level's legs.
@@ -212,24 +219,27 @@ func (t *tracer) newPacer(l *level) *pacer {
 	return p
 }
 
-// late returns the member that sets a team's pace at an instant, or -1.
-func (p *pacer) late(team, instant int) int {
+// at returns a team's leg at an instant, or nil.
+func (p *pacer) at(team, instant int) *leg {
 	if team >= len(p.legs) {
-		return -1
+		return nil
 	}
 	for len(p.legs[team]) > 0 && p.legs[team][0].to <= instant {
 		p.legs[team] = p.legs[team][1:]
 	}
 	if len(p.legs[team]) == 0 || p.legs[team][0].from > instant {
-		return -1
+		return nil
 	}
-	return p.legs[team][0].member
+	return &p.legs[team][0]
 }
 
+// share returns a member's part in setting the pace of a leg.
+func (l *leg) share(member int) float64 { return float64(l.late.Bit(member)) / float64(l.count) }
+
 func (t *tracer) addLegs(threads, ranks *pacer, instant int, row []glimpse) {
-	lateRank := ranks.late(0, instant)
+	amongRanks := ranks.at(0, instant)
 	for r, workers := range t.grid.ranks {
-		team, late := row[workers[0]:workers[0]+len(workers)], threads.late(r, instant)
+		team, amongThreads := row[workers[0]:workers[0]+len(workers)], threads.at(r, instant)
 		var count float64
 		for _, seen := range team {
 			if seen.state.Useful() {
@@ -241,17 +251,13 @@ func (t *tracer) addLegs(threads, ranks *pacer, instant int, row []glimpse) {
 			if !seen.state.Useful() {
 				continue
 			}
-			if late >= 0 {
+			if amongThreads != nil {
 				threads.mean[seen.node] += share / float64(len(team))
+				threads.pace[seen.node] += share * amongThreads.share(i)
 			}
-			if late == i {
-				threads.pace[seen.node] += share
-			}
-			if lateRank >= 0 { // a rank's instant is divided among its working threads
+			if amongRanks != nil { // a rank's instant is divided among its working threads
 				ranks.mean[seen.node] += share / count
-			}
-			if lateRank == r {
-				ranks.pace[seen.node] += t.period / count
+				ranks.pace[seen.node] += t.period / count * amongRanks.share(r)
 			}
 		}
 	}

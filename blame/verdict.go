@@ -195,6 +195,9 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 		if wastes[i] > 0 && len(verdicts) > 1 {
 			scale = min(credits[i]/wastes[i], 1)
 		}
+		if wastes[i] > a.elapsed { // a run of a few samples can seem to be
+			scale = min(scale, a.elapsed/wastes[i])
+		}
 		_, noise := v.waste()
 		r.WasteSeconds, variance = r.WasteSeconds+scale*wastes[i], variance+scale*scale*noise
 		r.BetweenRanksSeconds += scale * v.between.waste

@@ -11,6 +11,7 @@ package blame
 // turn, because of a lock or a dependency.
 
 import (
+	"math/big"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -33,19 +34,14 @@ type move struct {
 	node   nodeID
 }
 
-const (
-	// windowLength is the least number of instants over which resolution is judged.
-	windowLength = 256
-	// resolvable is the correlation between a member's waiting at one instant and at
-	// the next, above which waits outlast samples. Steps shorter than a sample give 0,
-	// and waits of two samples in steps of ten give 0.37.
-	resolvable = 0.2
-)
+// windowLength is the least number of instants over which resolution is judged.
+const windowLength = 256
 
-// leg is a stretch of instants in which one member sets the pace.
+// leg is a stretch of instants in which some members, equally late, set the pace.
 type leg struct {
 	from, to int
-	member   int
+	late     *big.Int // a bit for each
+	count    int
 }
 
 // tally counts instants in a stretch of time.
@@ -80,17 +76,20 @@ func (t *tally) reset() {
 type judgement struct {
 	leg
 	imbalance, variance float64
+	jumped              bool // the member that was late before is not even nearly so now
 }
 
 type walker struct {
-	weights []float64 // of the members; they sum to 1
-	aligned bool
+	weights []float64         // of the members; they sum to 1
+	cliques []int             // equal for members that are sampled together
+	aligned bool              // all are
 	shared  func(nodeID) bool // whether different members wait there
 
-	before   []move
-	run      []int  // for how many instants each has had its stance of working or not
-	closing  bool   // a synchronisation has begun
-	gathered nodeID // where all but one have just waited for a peer, or root
+	before    []move
+	run       []int  // for how many instants each has had its stance of working or not
+	awaitedAt []int  // the last instant at which each waited for a peer, plus one
+	closing   bool   // a synchronisation has begun
+	gathered  nodeID // where all but one have just waited for a peer, or root
 
 	epoch, window, rest   tally
 	epochFrom, windowFrom int
@@ -98,23 +97,23 @@ type walker struct {
 	doubtful              tally       // and the others,
 	doubtfulLegs          []leg       // which join the rest
 	restLegs              []leg
-	waits, repeats        []float64 // in the window, for each member
-	squares               float64   // of the weight that waits at each instant of the window
-	resolved              bool      // the last window was
+	squares               float64 // of the weight that waits at each instant of the window
+	resolution            *resolution
 
 	// The results, in instants.
 	legs                []leg
+	jumps               int
 	imbalance, variance float64
 	lost                [stances]float64
 	unplaced, noise     float64 // imbalance in steps too short to resolve, and its variance
 	unclear             float64 // waits in such steps that may be nothing but misaligned samples
 }
 
-func newWalker(weights []float64, aligned bool, shared func(nodeID) bool) *walker {
+func newWalker(weights []float64, cliques []int, aligned bool, shared func(nodeID) bool) *walker {
 	n := len(weights)
-	return &walker{weights: weights, aligned: aligned, shared: shared, before: make([]move, n), run: make([]int, n),
+	return &walker{weights: weights, cliques: cliques, aligned: aligned, shared: shared, before: make([]move, n), run: make([]int, n),
 		epoch: newTally(n), window: newTally(n), rest: newTally(n), doubtful: newTally(n),
-		waits: make([]float64, n), repeats: make([]float64, n), resolved: true}
+		resolution: newResolution(cliques, aligned), awaitedAt: make([]int, n)}
 }
 
 // step takes in one instant.
@@ -135,6 +134,7 @@ func (w *walker) step(instant int, moves []move) {
 	}
 	w.closing = released && !w.aligned
 	w.noteGathering(moves, counts)
+	w.resolution.step(w.before, moves)
 
 	var waiting float64
 	for m, now := range moves {
@@ -142,7 +142,9 @@ func (w *walker) step(instant int, moves []move) {
 		if (now.stance == working) != (was == working) {
 			w.noteChange(m, now.stance)
 		}
-		w.run[m]++
+		if w.run[m]++; now.stance == forPeer {
+			w.awaitedAt[m] = instant + 1
+		}
 		switch {
 		case now.stance == working:
 			w.epoch.work[m]++
@@ -150,12 +152,6 @@ func (w *walker) step(instant int, moves []move) {
 			w.epoch.lost[now.stance] += w.weights[m]
 			if now.stance == atSync {
 				waiting += w.weights[m]
-			}
-		}
-		if now.stance == atSync || now.stance == forPeer {
-			w.waits[m]++
-			if was == now.stance {
-				w.repeats[m]++
 			}
 		}
 	}

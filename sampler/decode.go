@@ -72,7 +72,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 	slices.SortStableFunc(im.threads, func(a, b *threadDecoder) int { return cmp.Compare(a.tid-h.pid, b.tid-h.pid) })
 	for _, t := range im.threads {
 		t.Process, t.Cut = d.processes, cut
-		d.profile.Threads = append(d.profile.Threads, t.Thread)
+		d.profile.Threads = append(d.profile.Threads, t.finish())
 	}
 	d.processes++
 	if damage != nil {

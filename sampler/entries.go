@@ -13,10 +13,12 @@ const maxCount = 1 << 40
 // threadDecoder turns a thread's entries into costs and a trace.
 type threadDecoder struct {
 	cct.Thread
-	image   *image
-	tid     uint64
-	slots   []int32  // by node of the file: one more than its index in Nodes
-	sampled cct.Time // the end of the last running entry
+	image      *image
+	tid        uint64
+	slots      []int32       // by node of the file: one more than its index in Nodes
+	afterBlock []int32       // the index in Nodes of each sample that followed a block,
+	pooled     time.Duration // and their CPU time
+	sampled    cct.Time      // the end of the last running entry
 }
 
 // costs returns the thread's values for a node, one for each metric.
@@ -41,6 +43,24 @@ func (t *threadDecoder) releaseSlots() []int32 {
 	slots := t.slots
 	t.slots = nil
 	return slots
+}
+
+// longestGap is how many periods of CPU time a thread may gather between ticks by chance.
+const longestGap = 16
+
+// finish shares out the CPU time of the samples that followed a block. A thread that
+// blocks often is missed by some ticks, and how long ago its last sample was depends on
+// where in its cycle the next one falls. Weighing by that would favour some code; each
+// sample is as likely as any other, so all get the same.
+func (t *threadDecoder) finish() cct.Thread {
+	width := len(t.image.profile.Metrics)
+	for i, slot := range t.afterBlock {
+		share := t.pooled / time.Duration(len(t.afterBlock)-i)
+		t.pooled -= share
+		t.Costs[int(slot)*width+cct.Wall] += int64(share)
+		t.Costs[int(slot)*width+cct.CPU] += int64(share)
+	}
+	return t.Thread
 }
 
 func readMicroseconds(f *wire.Fields) time.Duration {
@@ -77,8 +97,12 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 				return false
 			}
 		}
-		costs[cct.Wall] += int64(wall)
-		costs[cct.CPU] += int64(cpu)
+		var pooled time.Duration
+		if tag == wire.TagRunning && samples == 1 && t.End > t.sampled && t.image.profile.Traced && cpu <= min(wall, longestGap*period) {
+			pooled, t.pooled, t.afterBlock = cpu, t.pooled+cpu, append(t.afterBlock, t.slots[head>>1]-1)
+		}
+		costs[cct.Wall] += int64(wall - pooled)
+		costs[cct.CPU] += int64(cpu - pooled)
 		costs[cct.Samples] += int64(samples)
 		t.End = t.End.Add(wall)
 		if costs[cct.CPU]|costs[cct.Samples] < 0 {

@@ -15,7 +15,7 @@ func TestOptionsThatMakeNoSense(t *testing.T) {
 	for message, cases := range map[string][]Options{
 		"--rate is":   {{Rate: -1}, {Rate: 0.5}, {Rate: mostRate + 1}, {Rate: math.NaN()}, {Rate: math.Inf(1)}},
 		"--delay and": {{Delay: -1}, {Duration: -1}, {Delay: math.MaxInt64}, {Duration: math.MaxInt64}},
-		"--ranks has": {{Ranks: "a"}, {Ranks: "1,"}, {Ranks: "3-2"}, {Ranks: "0-4:0"}, {Ranks: "1:2"}, {Ranks: "-1"}, {Ranks: "12345678901"}},
+		"is no range": {{Ranks: "a"}, {Ranks: "1,"}, {Ranks: "3-2"}, {Ranks: "0-4:0"}, {Ranks: "1:2"}, {Ranks: "-1"}, {Ranks: "12345678901"}},
 		"no event":    {{Events: []string{"flops"}}},
 	} {
 		for _, o := range cases {

@@ -12,23 +12,27 @@ const epoch = cct.Time(1_700_000_000 * time.Second)
 
 // thread passes through true time, counted from the launch, and keeps the record
 // that the agent would. Its trace says what each tick saw. Its time asleep is
-// exact, as the kernel's clocks are; its CPU time goes to the next sample's stack.
+// exact, as the kernel's clocks are; its CPU time goes to the next sample's stack,
+// except that the samples that follow a sleep share theirs evenly.
 type thread struct {
 	rank     int
 	slowness float64 // multiplies the time of all its work
 	now      time.Duration
 
-	recording bool
-	zero      cct.Time      // its host's clock at the launch
-	tick      time.Duration // the next one, after now
-	unsampled time.Duration // CPU time since the last sample
-	running   cct.ContextID // where that sample was taken
-	record    cct.Thread
+	recording  bool
+	zero       cct.Time        // its host's clock at the launch
+	tick       time.Duration   // the next one, after now
+	unsampled  time.Duration   // CPU time since the last sample
+	running    cct.ContextID   // where that sample was taken
+	slept      bool            // since the last sample
+	afterSleep []cct.ContextID // the samples that followed one,
+	pooled     time.Duration   // and their CPU time
+	record     cct.Thread
 }
 
 // begin starts the thread's life at an instant, forgetting any earlier one.
 func (t *thread) begin(at time.Duration) {
-	t.now, t.unsampled = at, 0
+	t.now, t.unsampled, t.slept, t.afterSleep, t.pooled = at, 0, false, nil, 0
 	if t.tick %= Period; t.tick <= at {
 		t.tick += ((at-t.tick)/Period + 1) * Period
 	}
@@ -53,10 +57,15 @@ func (t *thread) stay(until time.Duration, p place) {
 	switch last := t.tick - Period; {
 	case p.blocked:
 		t.charge(p.node, until-from, 0, int64(ticks))
+		t.slept = true
 	case ticks == 0:
 		t.unsampled += until - from
 	default:
 		cpu := t.unsampled + last - from
+		if t.slept {
+			t.afterSleep, t.pooled, t.slept = append(t.afterSleep, p.node), t.pooled+cpu-(ticks-1)*Period, false
+			cpu = (ticks - 1) * Period
+		}
 		t.charge(p.node, cpu, cpu, int64(ticks))
 		t.unsampled, t.running = until-last, p.node
 	}
@@ -85,6 +94,11 @@ func (t *thread) charge(node cct.ContextID, wall, cpu time.Duration, samples int
 
 // finish returns the record. The last sample stands for the time since.
 func (t *thread) finish() cct.Thread {
+	for i, node := range t.afterSleep {
+		share := t.pooled / time.Duration(len(t.afterSleep)-i)
+		t.pooled -= share
+		t.charge(node, share, share, 0)
+	}
 	if t.unsampled > 0 {
 		t.charge(t.running, t.unsampled, t.unsampled, 0)
 	}
