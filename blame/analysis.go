@@ -39,6 +39,7 @@ type analysis struct {
 	data       metrics.Data
 	run        *cct.Run
 	outline    *outline
+	ungrafted  *outline // the same, if there are no grafts
 	start, end cct.Time
 	elapsed    float64
 	period     float64

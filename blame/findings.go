@@ -76,7 +76,7 @@ func (v *verdict) accuse() ([]Finding, error) {
 func (v *verdict) finding(s suspect, loads []float64) (f Finding, err error) {
 	n := v.outline.nodes[s.node]
 	f = Finding{Kind: s.kind, Path: v.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
-		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: margin(s.variance),
+		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: max(margin(s.variance), v.period),
 		BetweenRanksSeconds: s.between, WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste,
 		MeanSeconds: stat.Mean(loads, nil), WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
@@ -97,6 +97,9 @@ func (v *verdict) finding(s suspect, loads []float64) (f Finding, err error) {
 		}
 	}
 	if s.kind != Unresolved {
+		if f.Path, err = v.pathOn(floats.MaxIdx(loads), s.node); err != nil {
+			return f, err
+		}
 		if f.HotLine, err = v.hotLine(s.node, floats.MaxIdx(loads)); err != nil {
 			return f, err
 		}

@@ -1,9 +1,11 @@
 package blame
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // findGrafts looks for functions that the first thread runs from main while
@@ -45,4 +47,23 @@ func (a *analysis) findGrafts() (grafts, error) {
 		}
 	}
 	return found, nil
+}
+
+// pathOn returns the callers by which one worker reaches a node. After a graft they
+// can differ from the node's own, and only they are true of that worker.
+func (a *analysis) pathOn(w int, id nodeID) ([]string, error) {
+	if a.outline == a.ungrafted || len(a.outline.nodes[id].contexts) == 0 {
+		return a.outline.path(id), nil
+	}
+	row, err := a.data.Row(a.index[w])
+	if err != nil {
+		return nil, err
+	}
+	sums := metrics.NewInclusive(a.data.Tree(), row.Width)
+	sums.AddRow(row)
+	sums.Propagate()
+	most := slices.MaxFunc(a.outline.nodes[id].contexts, func(x, y cct.ContextID) int {
+		return cmp.Compare(sums.At(x)[cct.Wall], sums.At(y)[cct.Wall])
+	})
+	return a.ungrafted.path(a.ungrafted.of[most]), nil
 }

@@ -105,6 +105,7 @@ func newAnalysis(data metrics.Data, o Options) (*analysis, error) {
 		return nil, fmt.Errorf("the chosen workers are not among the run's %d", len(a.run.Workers))
 	}
 	a.choose(index)
+	a.ungrafted = a.outline
 	grafts, err := a.findGrafts()
 	if err != nil {
 		return nil, err
