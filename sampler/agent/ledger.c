@@ -248,8 +248,12 @@ static void write_placement(struct thread *t, bool alive) {
   output_end();
 }
 
-static void write_waking(struct ledger *l) {
-  if (l->waking < MILLISECOND) return;
+// The kernel's figure and that from barriers cover the same wake-ups, each in part.
+static void write_waking(struct thread *t) {
+  struct ledger *l = &t->ledger;
+  if (l->waking < MILLISECOND && t->barrier_delay < MILLISECOND) return;
+  nanos at_barriers = atomic_exchange(&t->barrier_delay, 0);
+  l->waking = MAX(l->waking, at_barriers);
   output_begin(RECORD_WAKING);
   output_number(l->entries.thread), output_number((uint64_t)(l->waking / MICROSECOND));
   output_end();
@@ -260,7 +264,7 @@ void ledger_write(struct thread *t) {
   struct ledger *l = &t->ledger;
   if (!l->open) return;
   if (!l->next_look || !l->affinity_sum || l->in_team != t->in_team) write_placement(t, true);
-  write_waking(l);
+  write_waking(t);
   entries_write(&l->entries);
 }
 
@@ -272,7 +276,7 @@ void ledger_close(struct thread *t) {
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   write_placement(t, false);
-  write_waking(l);
+  write_waking(t);
   entries_write(&l->entries);
   output_begin(RECORD_THREAD_END);
   output_number(l->entries.thread);

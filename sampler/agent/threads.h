@@ -42,6 +42,7 @@ struct thread {
   const struct region *volatile last_region; // the last that it joined, and that one's serial
   volatile uint32_t last_serial;
   volatile bool in_team;
+  _Atomic nanos barrier_delay; // from the opening of barriers to its leaving them; the observer takes it
   uint64_t end_switches[2]; // voluntary and involuntary
   struct sources sources;
 
