@@ -53,7 +53,7 @@ func (b *bench) run(chosen []string) (err error) {
 	if b.work, err = os.MkdirTemp("", "bench-sampler-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.work)
+	defer func() { _ = os.RemoveAll(b.work) }()
 	b.hpcimb = filepath.Join(b.work, "hpcimb")
 	if _, err := output("go", "build", "-o", b.hpcimb, "./cmd/hpcimb"); err != nil {
 		return err
