@@ -53,7 +53,7 @@ func (s *slot) clash(t *thread) (alive, busy time.Duration) {
 
 // seat puts t into the first slot that is vacant in its lifetime, or else into
 // the one where it is least in the way.
-func seat(slots []slot, t *thread, period time.Duration) []slot {
+func seat(slots []slot, t *thread, period time.Duration, tolerated float64) []slot {
 	best, least := 0, time.Duration(-1)
 	for i := range slots {
 		alive, busy := slots[i].clash(t)
@@ -67,7 +67,7 @@ func seat(slots []slot, t *thread, period time.Duration) []slot {
 	}
 	// Threads that compute in changing pairs do not fit into as few slots as compute at once.
 	if least > t.busy/4+momentSamples*period {
-		if start, end := lifetime(slots[best].members); float64(least) > moment*float64(end.Sub(start)) {
+		if start, end := lifetime(slots[best].members); float64(least) > tolerated*float64(end.Sub(start)) {
 			best, slots = len(slots), append(slots, slot{})
 		}
 	}

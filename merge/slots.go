@@ -19,6 +19,8 @@ const (
 	// moment is the share of a run for which an odd thread may compute beside the
 	// others, as a logger or a monitor does, without being one more worker.
 	moment = 0.02
+	// errands replaces moment beside a pool or team, which is often fed by a thread that reads and writes for it.
+	errands = 0.15
 	// momentSamples is the least that counts as more than a moment.
 	momentSamples = 3
 	// handover is the share of its life that a pool's busiest thread may lose in
@@ -158,12 +160,15 @@ func joinLatecomers(threads []*thread) {
 	}
 }
 
-func countSlots(threads []*thread, period time.Duration) int {
+// countSlots also returns the share of the run for which one more thread may compute without needing one.
+func countSlots(threads []*thread, period time.Duration) (slots int, tolerated float64) {
 	busy := func(t *thread) []spell { return t.spells }
-	return max(1,
-		atOnce(threads, busy, moment, momentSamples*period),
-		atOnce(those(threads, func(t *thread) bool { return t.sibling }), busy, 0, momentSamples*period),
+	crew := max(atOnce(those(threads, func(t *thread) bool { return t.sibling }), busy, 0, momentSamples*period),
 		atOnce(those(threads, func(t *thread) bool { return t.Team }), (*thread).life, 0, period))
+	if tolerated = moment; crew > 1 {
+		tolerated = errands
+	}
+	return max(1, crew, atOnce(threads, busy, tolerated, momentSamples*period)), tolerated
 }
 
 // assignSlots returns the threads of each worker, and those that are helpers.
@@ -181,10 +186,11 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 	if !p.Traced {
 		guessSpells(computing)
 	}
-	slots := make([]slot, 1)
+	count, tolerated := 1, moment
 	if len(computing) > 1 {
-		slots = make([]slot, countSlots(computing, p.Period))
+		count, tolerated = countSlots(computing, p.Period)
 	}
+	slots := make([]slot, count)
 	// First threads choose last: they take what their children leave.
 	for _, main := range []bool{false, true} {
 		for i := range slots {
@@ -192,7 +198,7 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 		}
 		for _, t := range computing {
 			if t.Main == main {
-				slots = seat(slots, t, p.Period)
+				slots = seat(slots, t, p.Period, tolerated)
 			}
 		}
 	}

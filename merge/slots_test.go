@@ -219,3 +219,14 @@ func TestSlotsLoseNoWorkAndTracesCoverThem(t *testing.T) {
 		}
 	})
 }
+
+func TestThePoolsReaderIsNoWorker(t *testing.T) {
+	r := tp.NewRank(0)
+	main := r.Process(0)
+	for range 10 {
+		main.Do(8, "main;read").Do(92, "main;waiting:thread")
+	}
+	r.Thread(0).Do(1000, "run;compress")
+	r.Thread(0).Do(1000, "run;compress")
+	assert.Len(t, tp.Merge(t, merge.Options{}, r).Run().Workers, 2)
+}
