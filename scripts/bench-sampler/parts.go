@@ -79,6 +79,20 @@ func (b *bench) lammps() error {
 		variant{"unprofiled", lammps(400)}, variant{"hpcimb", b.measured(lammps(400)...)})
 }
 
+// saving holds the predicted waste against what LAMMPS's own balancer saves.
+func (b *bench) saving() error {
+	const steps = 500
+	seconds := func(output string, elapsed time.Duration) (float64, error) {
+		if match := regexp.MustCompile(`"waste_seconds": ([^,]+)`).FindStringSubmatch(output); match != nil {
+			return strconv.ParseFloat(match[1], 64)
+		}
+		return loopTime(output, elapsed)
+	}
+	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.folder()}, b.measured(lammps(steps)...))
+	return b.compare("LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
+		variant{"balanced", append(lammps(steps), "-var", "bal", "1")}, variant{"uneven", lammps(steps)}, variant{"predicted saving", predict})
+}
+
 // size sets the number of steps from a short trial run.
 func (b *bench) size() error {
 	const trial = 400
