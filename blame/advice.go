@@ -32,9 +32,9 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 	case betweenRanks:
 		return fmt.Sprintf("move work away from %s: partition by the cost of this code, not by size alone", f.Late)
 	case openMP && f.Trend == Steady:
-		return "give the loop schedule(dynamic) or schedule(static,1), with chunks of some tens of microseconds"
+		return "give the parallel loop schedule(dynamic) or schedule(static,1), with chunks of some tens of microseconds"
 	case openMP:
-		return "give the loop schedule(dynamic), with chunks of some tens of microseconds"
+		return "give the parallel loop schedule(dynamic), with chunks of some tens of microseconds"
 	case f.Trend == Steady:
 		return fmt.Sprintf("give %s less: deal the items out in turn, or from a shared counter", f.Late)
 	}
@@ -45,6 +45,9 @@ func (v *verdict) lockAdvice(openMP bool) string {
 	switch {
 	case !v.run.Traced:
 		return "measure again without --no-traces: this is where the lock is waited for, and only traces show who holds it"
+	case !v.holdersSeen:
+		return "take the lock less often, for a batch of items at a time, or use an atomic operation: " +
+			"it is waited for here, and changes hands too fast for samples to show who holds it"
 	case openMP:
 		return "move this out of the critical section, or let each thread gather its own result with a reduction clause"
 	}

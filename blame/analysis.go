@@ -151,6 +151,11 @@ func (a *analysis) useful() []float64 {
 
 // loads returns the inclusive useful time of each worker in each of some nodes.
 func (a *analysis) loads(nodes []nodeID) ([][]float64, error) {
+	return a.times(nodes, cct.State.Useful)
+}
+
+// times returns each worker's inclusive time in each of some nodes, in the states that count.
+func (a *analysis) times(nodes []nodeID, counts func(cct.State) bool) ([][]float64, error) {
 	loads := make([][]float64, len(nodes))
 	s := a.outline.newSums()
 	for w := 0; w < len(a.workers) && len(nodes) > 0; w++ {
@@ -158,7 +163,7 @@ func (a *analysis) loads(nodes []nodeID) ([][]float64, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.load(cells, cct.State.Useful)
+		s.load(cells, counts)
 		for i, id := range nodes {
 			loads[i] = append(loads[i], s.values[id])
 		}

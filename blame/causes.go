@@ -23,11 +23,22 @@ func warn(code, format string, args ...any) []cct.Warning {
 
 func (a *analysis) words(workers []int) string { return human.Workers(a.run.Workers, a.inRun(workers)) }
 
-func (a *analysis) tooFewSamples() []cct.Warning {
+func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 	const enough = 50 // with fewer, an error bar is a quarter of the run
-	if samples := floats.Max(a.useful()) / a.period; samples < enough {
-		return warn(fewSamples, "the busiest worker was at work for about %s, and a verdict needs %d; "+
-			"measure a longer run, or raise --rate", human.Count(int(samples), "sample"), enough)
+	var busiest float64
+	for w := range a.totals {
+		// Threads that fight over a lock may do next to no work, however long they run.
+		busiest = max(busiest, a.totals[w].sum(func(s cct.State) bool {
+			return s.Useful() || s == cct.InRuntime || s == cct.Communicating || s == cct.WaitLock
+		}))
+	}
+	if samples := busiest / a.period; samples < enough {
+		remedy := "measure a longer run"
+		if narrowed {
+			remedy = "choose more of the run"
+		}
+		return warn(fewSamples, "the busiest worker was active for about %s, and a verdict needs %d; "+
+			"%s, or raise --rate", human.Count(int(samples), "sample"), enough, remedy)
 	}
 	return nil
 }
@@ -35,7 +46,7 @@ func (a *analysis) tooFewSamples() []cct.Warning {
 func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 	if !a.run.Traced && len(a.workers) > 1 {
 		return warn("no_traces", "without traces, an imbalance that moves between workers is not seen, nor who holds a lock, "+
-			"and work done in turn looks like communication; measure and merge without --no-traces")
+			"and work done in turn looks like communication or overhead; measure and merge without --no-traces")
 	}
 	const notable = 0.05
 	for _, v := range verdicts {
@@ -73,7 +84,7 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 		}
 		for _, w := range workers {
 			if cpus := a.workers[w].CPUs; len(sharing[cpus]) > 1 && !strings.ContainsAny(cpus, ",-") {
-				return warn(code, "%s are pinned to one core (number %s of %s), and %s; check the binding: --bind-to and --map-by ...:PE=N "+
+				return warn(code, "%s are pinned to one core (core %s on %s), and %s; check the binding: --bind-to and --map-by ...:PE=N "+
 					"for mpirun, --cpus-per-task for srun, OMP_PLACES or taskset", a.words(sharing[cpus]), cpus, a.workers[w].Host, effect)
 			}
 		}

@@ -56,9 +56,15 @@ func (v *verdict) suspects() []suspect {
 
 func (v *verdict) accuse() ([]Finding, error) {
 	suspects := v.suspects()
-	nodes := make([]nodeID, len(suspects))
+	nodes, sites, firstSites := make([]nodeID, len(suspects)), make([][]nodeID, len(suspects)), make([]nodeID, len(suspects))
 	for i, s := range suspects {
-		nodes[i] = s.node
+		if nodes[i], sites[i] = s.node, v.waitSites(s); len(sites[i]) > 0 {
+			firstSites[i] = sites[i][0]
+		}
+	}
+	waits, err := v.times(firstSites, cct.State.Idle)
+	if err != nil {
+		return nil, err
 	}
 	loads, err := v.loads(nodes)
 	if err != nil {
@@ -66,31 +72,33 @@ func (v *verdict) accuse() ([]Finding, error) {
 	}
 	findings := make([]Finding, len(suspects))
 	for i, s := range suspects {
-		if findings[i], err = v.finding(s, loads[i]); err != nil {
+		if findings[i], err = v.finding(s, sites[i], loads[i], waits[i]); err != nil {
 			return nil, err
 		}
 	}
 	return findings, nil
 }
 
-func (v *verdict) finding(s suspect, loads []float64) (f Finding, err error) {
+// finding takes each worker's work in the suspect, and its waits at the first of the sites.
+func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f Finding, err error) {
 	n := v.outline.nodes[s.node]
 	f = Finding{Kind: s.kind, Path: v.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
 		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: max(margin(s.variance), v.period),
 		BetweenRanksSeconds: s.between, WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste,
 		MeanSeconds: stat.Mean(loads, nil), WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
-	sites := v.waitSites(s)
 	for _, id := range sites {
 		f.WaitsIn = append(f.WaitsIn, v.outline.path(id))
 	}
-	v.nameWorkers(&f, loads)
+	v.nameWorkers(&f, loads, waits)
 	if s.kind == Imbalance {
 		if f.Trend, err = v.trend(s, loads); err != nil {
 			return f, err
 		}
 		if v.isSerial(loads) {
 			f.Kind, f.Trend = Serial, ""
+		} else if v.isSerialInTurn(s, f.MeanSeconds) {
+			f.Kind, f.Trend = Serial, Rotating
 		}
 		if s.moving == "" {
 			f.AloneSeconds = v.savedAlone(s, loads)
@@ -108,7 +116,7 @@ func (v *verdict) finding(s suspect, loads []float64) (f Finding, err error) {
 	return f, nil
 }
 
-func (a *analysis) nameWorkers(f *Finding, loads []float64) {
+func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
 	most := floats.Max(loads)
 	var late, waiters, heaviest []int
 	for w, load := range loads {
@@ -121,6 +129,12 @@ func (a *analysis) nameWorkers(f *Finding, loads []float64) {
 			waiters = append(waiters, w)
 		}
 	}
+	// Those who have less of the work may wait elsewhere, or do something else.
+	var longest float64
+	for _, w := range waiters {
+		longest = max(longest, waits[w])
+	}
+	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < longest/20 })
 	f.Late, f.Waiters = human.Workers(a.run.Workers, a.inRun(late)), human.Workers(a.run.Workers, a.inRun(waiters))
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
@@ -162,6 +176,14 @@ func (a *analysis) isSerial(loads []float64) bool {
 	return total > 0 && (floats.Max(loads) >= alone*total || len(a.ranks) < len(a.workers) && leaders >= alone*total)
 }
 
+// isSerialInTurn reports whether all of some code's time keeps the rest of a team
+// waiting, though not always for the same thread, as in an OpenMP `single`.
+func (v *verdict) isSerialInTurn(s suspect, mean float64) bool {
+	const nearlyAll = 0.9
+	team := float64(len(v.workers)) / float64(len(v.ranks))
+	return s.moving != "" && team > 1 && s.between < s.waste/2 && s.waste-s.between >= nearlyAll*mean*(team-1)
+}
+
 // waitSites returns the waits of the right kind that are nearest to a suspect and
 // long enough to be for it.
 func (a *analysis) waitSites(s suspect) []nodeID {
@@ -186,40 +208,4 @@ func (a *analysis) waitSites(s suspect) []nodeID {
 	slices.SortStableFunc(sites, func(x, y nodeID) int { return cmp.Compare(idle[y], idle[x]) })
 	sites = sites[:min(len(sites), maxWaitSites)]
 	return slices.DeleteFunc(sites, func(id nodeID) bool { return idle[id] < idle[sites[0]]/5 })
-}
-
-// trend says how an imbalance changes over the run, if traces tell.
-func (a *analysis) trend(s suspect, loads []float64) (string, error) {
-	const explained, parts, change = 0.7, 3, 0.2
-	if !a.run.Traced {
-		return "", nil
-	}
-	if s.moving != "" && floats.Max(loads)-stat.Mean(loads, nil) < explained*s.waste {
-		return s.moving, nil
-	}
-	// Compare the heaviest and the lightest worker early and late in the code's time.
-	var times [2][parts]float64
-	var first, last cct.Time
-	for pass, w := range []int{floats.MaxIdx(loads), floats.MaxIdx(loads), floats.MinIdx(loads)} {
-		err := a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
-			switch {
-			case !span.State.Useful() || !a.outline.contains(s.node, a.outline.of[span.Context]):
-			case pass == 0:
-				first, last = cmp.Or(first, start), span.End
-			case start >= first && start < last:
-				times[pass-1][int(parts*float64(start-first)/float64(last-first+1))] += span.End.Sub(start).Seconds()
-			}
-			return true
-		})
-		if err != nil {
-			return "", err
-		}
-	}
-	heavy, light := times[0], times[1]
-	early, late := heavy[0]+light[0], heavy[parts-1]+light[parts-1]
-	if min(early, late) > 0 && math.Abs((heavy[0]-light[0])/early-(heavy[parts-1]-light[parts-1])/late) >
-		max(change, 2*math.Sqrt(a.period/early+a.period/late)) {
-		return Drifting, nil
-	}
-	return Steady, nil
 }

@@ -1,14 +1,20 @@
 package blame
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // holders finds the code that runs under a lock. It is at work whenever others
 // wait for the lock, and two threads are never in it at once.
 type holders struct {
-	during   []float64 // the weight of the waiters while a thread was at a node
-	seen     []float64 // instants with a thread there
-	together []float64 // instants with several
-	last     []int     // the last step in which a thread was there, negated if several were
+	during   []float64             // the weight of the waiters while a thread was at a node
+	seen     []float64             // instants with a thread there
+	together []float64             // instants with several
+	last     []int                 // the last step in which a thread was there, negated if several were
+	beside   map[[2]nodeID]float64 // instants with threads at both, the lesser node first
+	present  []nodeID              // in this step
 	steps    int
 	waiting  float64
 }
@@ -18,7 +24,8 @@ type holders struct {
 const exclusive = 0.05
 
 func newHolders(o *outline) *holders {
-	return &holders{during: o.vector(), seen: o.vector(), together: o.vector(), last: make([]int, len(o.nodes))}
+	return &holders{during: o.vector(), seen: o.vector(), together: o.vector(), last: make([]int, len(o.nodes)),
+		beside: map[[2]nodeID]float64{}}
 }
 
 // step takes in one instant of the threads of one rank, each of the given weight.
@@ -32,7 +39,7 @@ func (h *holders) step(moves []move, weight float64) {
 	if waiting == 0 && h.waiting == 0 {
 		return
 	}
-	h.steps, h.waiting = h.steps+1, h.waiting+waiting
+	h.steps, h.waiting, h.present = h.steps+1, h.waiting+waiting, h.present[:0]
 	for _, m := range moves {
 		switch {
 		case m.stance != working:
@@ -42,14 +49,25 @@ func (h *holders) step(moves []move, weight float64) {
 		case h.last[m.node] != -h.steps:
 			h.seen[m.node]++
 			h.during[m.node] += waiting
-			h.last[m.node] = h.steps
+			h.last[m.node], h.present = h.steps, append(h.present, m.node)
+		}
+	}
+	// Only so few threads can keep out of each other's way by falling into step.
+	const few = 4
+	if len(h.present) <= few {
+		slices.Sort(h.present)
+		for i, x := range h.present {
+			for _, y := range h.present[i+1:] {
+				h.beside[[2]nodeID{x, y}]++
+			}
 		}
 	}
 }
 
 // weights says how the waiting divides among the holders. If they are hardly
-// ever seen, the taking of the lock is itself the cost, and it returns the waits.
-func (h *holders) weights(waits []float64) []float64 {
+// ever seen, the taking of the lock is itself the cost, and it returns nil.
+// So it does if the holder cannot be told from other code.
+func (h *holders) weights(oneLock bool) []float64 {
 	alone := make([]float64, len(h.during))
 	for id, during := range h.during {
 		if h.together[id] <= exclusive*h.seen[id] {
@@ -57,10 +75,35 @@ func (h *holders) weights(waits []float64) []float64 {
 		}
 	}
 	switch {
+	case oneLock && h.inStep(alone):
 	case floats.Sum(alone) >= h.waiting/3:
 		return alone
 	case floats.Sum(h.during) >= h.waiting/2: // several locks guard the same code
 		return h.during
 	}
-	return waits
+	return nil
+}
+
+// oneLock reports whether nearly all waits for locks are made by the same code.
+func (o *outline) oneLock(waits []float64) bool {
+	callers := o.vector()
+	for id, seconds := range waits {
+		callers[o.nodes[id].parent] += seconds
+	}
+	return floats.Max(callers) > 0.9*floats.Sum(waits)
+}
+
+// inStep reports whether two notable candidates often run side by side, so that one
+// lock cannot guard both. Threads that pass a lock to and fro fall into step: neither
+// the code inside nor that outside is seen twice at once, and a sleeping waiter wakes
+// only when its holder is well into the code outside.
+func (h *holders) inStep(candidates []float64) bool {
+	const notable, often = 0.15, 0.25
+	least := notable * floats.Sum(candidates)
+	for pair, instants := range h.beside {
+		if min(candidates[pair[0]], candidates[pair[1]]) > least && instants > often*min(h.seen[pair[0]], h.seen[pair[1]]) {
+			return true
+		}
+	}
+	return false
 }

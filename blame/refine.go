@@ -49,7 +49,11 @@ func (v *verdict) refine(progress func(float64)) error {
 			v.other = append(v.other, cell{seen.node, seen.state, seconds})
 		}
 	}
-	v.lock = v.spread(lock, t.locks.weights(v.mean(isLockWait)))
+	weights := v.mean(isLockWait)
+	if holders := t.locks.weights(v.outline.oneLock(weights)); holders != nil {
+		weights, v.holdersSeen = holders, true
+	}
+	v.lock = v.spread(lock, weights)
 	return nil
 }
 

@@ -79,7 +79,8 @@ const (
 	Unresolved = "unresolved" // something in here is uneven, too briefly for the samples to say what
 )
 
-// The trends of an imbalance. Without traces none is known.
+// The trends of an imbalance. Without traces none is known. Serial code is
+// Rotating if the workers take turns at it, and otherwise has no trend.
 const (
 	Steady   = "steady"   // the same workers are late, by about as much
 	Drifting = "drifting" // it grows, shrinks or moves slowly
@@ -114,7 +115,7 @@ type Finding struct {
 	Heaviest         []Load  `json:"heaviest"`
 	MeanSeconds      float64 `json:"mean_seconds"`
 	MeanErrorSeconds float64 `json:"mean_error_seconds"`
-	// Late and Waiters say in words who has too much of it, and who waits.
+	// Late and Waiters say in words who has too much of it, and who waits at the first of WaitsIn.
 	Late    string `json:"late"`
 	Waiters string `json:"waiters"`
 	// WaitsIn lists where the others wait for it, longest first.

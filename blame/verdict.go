@@ -74,7 +74,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	if r.Warnings == nil {
 		r.Warnings = []cct.Warning{}
 	}
-	if few := a.tooFewSamples(); few != nil {
+	if few := a.tooFewSamples(o.From != 0 || o.To != 0); few != nil {
 		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
 	}
 	return r, nil
@@ -121,6 +121,7 @@ type verdict struct {
 	*analysis
 	within, between *estimate
 	lock            *estimate
+	holdersSeen     bool // if not, lock is placed where it is waited for
 	unresolved      []suspect
 	dependency      *estimate // nil without traces
 	other           []cell
@@ -212,7 +213,7 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 			r.BetweenRanksSeconds += scale * s.between
 		}
 		r.Warnings = append(r.Warnings, v.warnings...)
-		ahead += (paces[slowest] - paces[i]) * float64(len(v.workers)) / float64(len(a.workers))
+		ahead += (balanced - v.work()) * float64(len(v.workers)) / float64(len(a.workers))
 		if len(verdicts) > 1 {
 			r.Groups = append(r.Groups, GroupSummary{groups[i].Name, len(v.workers), v.work(), wastes[i]})
 		}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
@@ -83,6 +85,15 @@ func (d *duration) Set(text string) error {
 func addStructureFlags(cmd *cobra.Command, o *structure.Options) {
 	cmd.Flags().Var((*folders)(&o.DebugDirs), "debug-dir", "also look for debug files here; may be repeated")
 	cmd.Flags().Var((*pathMap)(&o.PathMap), "path-map", "binaries and sources that were under OLD are now under NEW; may be repeated")
+}
+
+// noteIdleFlags says which of the given flags come too late for a database.
+func noteIdleFlags(cmd *cobra.Command, input string) {
+	for _, name := range []string{"debug-dir", "path-map", "no-traces", "threshold"} {
+		if cmd.Flags().Changed(name) && db.Is(input) {
+			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name, human.Word(input))
+		}
+	}
 }
 
 // folders is a flag that collects folders that exist.

@@ -44,6 +44,7 @@ func plotCommand() *cobra.Command {
 			return usageErrorf("traces hold no %s; with --from or --to, plot work, waiting or wall", *metric)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
+			noteIdleFlags(cmd, input)
 			if *output == "" {
 				*output = freeName(input, ".png")
 			}

@@ -17,6 +17,7 @@ import (
 type reporter struct {
 	view, format *string
 	explain      string
+	noSource     bool
 	gate         percent
 	scope        *scopeFlags
 }
@@ -44,6 +45,8 @@ func reportCommand() *cobra.Command {
 	flags := addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
+			r.noSource = flags.NoSource
+			noteIdleFlags(cmd, input)
 			verdict, err := r.write(result, textOptions(os.Stdout, input))
 			if err != nil || !cmd.Flags().Changed("fail-above") {
 				return err
@@ -66,10 +69,13 @@ func (r *reporter) write(result *pipeline.Result, o report.Options) (*blame.Repo
 	if err != nil {
 		return nil, err
 	}
+	for i := 0; r.noSource && i < len(verdict.Findings); i++ {
+		verdict.Findings[i].Source = []blame.SourceLine{}
+	}
 	if *r.format == "json" {
 		return verdict, report.JSON(os.Stdout, verdict)
 	}
-	o.Flags = r.scope.words()
+	o.Flags, o.Stretch, o.Chosen = r.scope.words(), r.scope.from != 0 || r.scope.to != 0, r.scope.workers != ""
 	return verdict, report.Text(os.Stdout, verdict, o)
 }
 
@@ -93,7 +99,7 @@ func (r *reporter) writeReasons(result *pipeline.Result, o report.Options) error
 	if err != nil {
 		return err
 	}
-	contexts, err := selection.Contexts(data.Tree(), r.explain)
+	contexts, err := selection.Everywhere(data.Tree(), r.explain)
 	if err != nil {
 		return err
 	}
@@ -104,7 +110,14 @@ func (r *reporter) writeReasons(result *pipeline.Result, o report.Options) error
 	if *r.format == "json" {
 		return report.JSON(os.Stdout, map[string]any{"schema": blame.Schema, "reasons": reasons})
 	}
-	return report.Reasons(os.Stdout, data.Tree().Frame(contexts[0]).Name, reasons, o)
+	name, paths := data.Tree().Frame(contexts[0]).Name, map[string]bool{}
+	for _, id := range contexts {
+		paths[selection.Path(data.Tree(), id)] = true
+	}
+	if len(paths) > 1 {
+		name += ", summed over " + human.Count(len(paths), "path") + " to it"
+	}
+	return report.Reasons(os.Stdout, name, reasons, o)
 }
 
 // enforce applies --fail-above. A run that cannot be judged passes no gate.

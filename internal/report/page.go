@@ -14,7 +14,7 @@ import (
 
 const (
 	usualWidth = 100
-	leastWidth = 60
+	leastWidth = 40
 )
 
 // page lays text out to a width. All that passes through it is made safe for a terminal.
@@ -42,7 +42,11 @@ func (p *page) bold(text string) string {
 	return text
 }
 
-func (p *page) strong(text string) { p.WriteString(p.bold(text) + "\n") }
+func (p *page) strong(text string) {
+	wrapped := &page{Options: p.Options}
+	wrapped.hanging("", "", text)
+	p.WriteString(p.bold(strings.TrimSuffix(wrapped.String(), "\n")) + "\n")
+}
 
 // line writes one line, shortening text to fit.
 func (p *page) line(lead, text string) {

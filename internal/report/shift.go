@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
@@ -14,6 +15,10 @@ func Shift(w io.Writer, shares []blame.Share, o Options) error {
 	const notable, deepest = 0.01, 16
 	p := newPage(o)
 	total := shares[0].IdleSeconds
+	if total == 0 {
+		_, err := io.WriteString(w, "No worker was seen idle, so there is no blame to place.\n")
+		return err
+	}
 	p.strong(fmt.Sprintf("The mean worker is idle for %s.", withError(total, shares[0].IdleErrorSeconds)))
 	p.paragraph("", "Each wait is blamed on its balance point (*): the deepest caller that takes all workers the same time. "+
 		"Idle and blame include what lies below.")
@@ -29,8 +34,12 @@ func Shift(w io.Writer, shares []blame.Share, o Options) error {
 		if s.BalancePoint {
 			mark = "* "
 		}
-		p.line(fmt.Sprintf("%9s %9s %9s %9s %7d  %s%s", cellOf(s.IdleSeconds), cellOf(s.IdleErrorSeconds), cellOf(s.BlameSeconds),
-			cellOf(s.OwnBlameSeconds), s.Context, strings.Repeat(" ", min(s.Depth, deepest)), mark), s.Name)
+		id := strconv.Itoa(int(s.Context))
+		if s.Depth > 0 && s.Context == 0 { // an absence is no context
+			id = "."
+		}
+		p.line(fmt.Sprintf("%9s %9s %9s %9s %7s  %s%s", cellOf(s.IdleSeconds), cellOf(s.IdleErrorSeconds), cellOf(s.BlameSeconds),
+			cellOf(s.OwnBlameSeconds), id, strings.Repeat(" ", min(s.Depth, deepest)), mark), s.Name)
 	}
 	if hidden > 0 {
 		p.blank()

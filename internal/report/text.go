@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type Options struct {
 	Flags  string // those that narrowed the analysis, each after a space
 	Width  int    // of the terminal; 0 for the usual
 	Colour bool
+	// Stretch and Chosen say that the analysis was narrowed in time, and to some workers.
+	Stretch, Chosen bool
 	// Brief keeps the verdict, the first finding and the warnings.
 	Brief bool
 }
@@ -38,6 +41,8 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 	stretch := human.Seconds(r.ElapsedSeconds)
 	if r.FromSeconds > 0 {
 		stretch += ", from " + human.Seconds(r.FromSeconds) + " on"
+	} else if o.Stretch {
+		stretch = "the first " + stretch
 	}
 	p.paragraph("", "%s: %s, %s", r.Program, shape(r), stretch)
 	p.blank()
@@ -52,7 +57,7 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 	}
 	if !o.Brief {
 		p.groups(r.Groups)
-		p.otherWaiting(r.OtherWaiting)
+		p.otherWaiting(r)
 		p.blank()
 		p.figures(r)
 	}
@@ -77,16 +82,27 @@ func withError(seconds, margin float64) string {
 
 func (p *page) verdict(r *blame.Report) {
 	share := human.Percent(r.WasteSeconds / max(r.ElapsedSeconds, 1e-9))
+	whole := "the run"
+	if p.Stretch {
+		whole = "this stretch"
+	}
+	saving := fmt.Sprintf("%s (%s of %s)", withError(r.WasteSeconds, r.WasteErrorSeconds), share, whole)
 	switch {
 	case r.TooShort():
-		p.strong("The run is too short to judge.")
+		p.strong(strings.ToUpper(whole[:1]) + whole[1:] + " is too short to judge.")
+	case r.Workers == 1 && p.Chosen:
+		p.strong("Only one worker was chosen, so there is nothing to compare.")
 	case r.Workers == 1:
 		p.strong("There was only one worker, so there is nothing to balance.")
 	case len(r.Findings) == 0:
-		p.strong("No imbalance stands out from the noise.")
-		p.paragraph("", "Balancing would save about %s (%s of the run).", withError(r.WasteSeconds, r.WasteErrorSeconds), share)
+		if r.Method == "profiles" {
+			p.strong("No imbalance stands out in the workers' totals.")
+		} else {
+			p.strong("No imbalance stands out from the noise.")
+		}
+		p.paragraph("", "Balancing would save about %s.", saving)
 	default:
-		p.strong(fmt.Sprintf("Balancing would save %s (%s of the run).", withError(r.WasteSeconds, r.WasteErrorSeconds), share))
+		p.strong("Balancing would save " + saving + ".")
 		if isHybrid(r) {
 			p.paragraph("", "Of that, %s lies between ranks and %s among the threads of a rank.",
 				human.Seconds(r.BetweenRanksSeconds), human.Seconds(r.WithinRankSeconds))
@@ -110,6 +126,8 @@ func (p *page) finding(number int, f blame.Finding, hybrid bool) {
 		p.paragraph(indent, "the late worker changes as often as samples are taken, so they cannot show the code at fault")
 	case f.Kind == blame.Lock:
 		p.paragraph(indent, "the mean worker spends %s here", human.Seconds(f.MeanSeconds))
+	case f.Kind == blame.Serial && f.Trend == blame.Rotating:
+		p.paragraph(indent, "one worker at a time runs this, not always the same; the mean one spends %s here", human.Seconds(f.MeanSeconds))
 	case f.Trend == blame.Rotating:
 		p.paragraph(indent, "a different worker is late from step to step; the mean one spends %s here", human.Seconds(f.MeanSeconds))
 	case len(f.Heaviest) > 0 && f.Heaviest[0].Seconds-f.MeanSeconds < f.WasteSeconds/2 && f.Trend == blame.Drifting:
@@ -117,14 +135,21 @@ func (p *page) finding(number int, f blame.Finding, hybrid bool) {
 	case len(f.Heaviest) > 0:
 		spends := "spends"
 		if isPlural(f.Late) {
-			spends = "spend up to"
+			spends = "spend"
+		}
+		if !oneWorker.MatchString(f.Late) {
+			spends += " up to"
 		}
 		p.paragraph(indent, "%s %s %s here; the mean is %s", f.Late, spends, human.Seconds(f.Heaviest[0].Seconds), human.Seconds(f.MeanSeconds))
 		if waiters = f.Waiters; !isPlural(waiters) {
 			verb = "waits"
 		}
 	}
-	if len(f.WaitsIn) > 0 {
+	switch {
+	case len(f.WaitsIn) == 0:
+	case site(f.WaitsIn[0]) == absent:
+		p.paragraph(indent, "meanwhile %s %s not started yet, or ended already", waiters, map[string]string{"wait": "have", "waits": "has"}[verb])
+	default:
 		p.paragraph(indent, "%s %s for it %s", waiters, verb, site(f.WaitsIn[0]))
 	}
 	if f.AloneSeconds < f.WasteSeconds {
@@ -174,8 +199,14 @@ func (p *page) groups(groups []blame.GroupSummary) {
 	}
 }
 
+var (
+	oneWorker = regexp.MustCompile(`^(rank [\d,]+|thread [\d,]+|rank [\d,]+ thread [\d,]+)$`)
+	singular  = regexp.MustCompile(`^(rank|thread|every) `)
+)
+
+// isPlural goes by grammar: "thread 0 of every rank" waits, and "ranks 0-3" wait.
 func isPlural(workers string) bool {
-	return strings.Contains(workers, "ranks") || strings.Contains(workers, "threads") || strings.Contains(workers, "every")
+	return !singular.MatchString(workers) || strings.Contains(workers, " and rank ")
 }
 
 // title names a finding; a loop goes by its function too.
@@ -191,11 +222,13 @@ func title(path []string) string {
 	return strings.Join(path, " > ")
 }
 
+const absent = "before starting or after ending"
+
 // absences words the places that are no code.
 var absences = map[string]string{
-	"[no thread]":                       "before starting or after ending",
+	"[no thread]":                       absent,
 	"[idle thread]":                     "in the runtime's thread pool",
-	"[not started or already finished]": "before starting or after ending",
+	"[not started or already finished]": absent,
 }
 
 // site names a place by its last two frames that are no loops.
@@ -210,19 +243,29 @@ func site(path []string) string {
 	return "in " + strings.Join(path[max(len(path)-2, 0):], " > ")
 }
 
-func (p *page) otherWaiting(list []blame.Waiting) {
-	const shown = 5
+func (p *page) otherWaiting(r *blame.Report) {
+	const shown, narrow = 5, 72
+	list := r.OtherWaiting
 	if len(list) == 0 {
 		return
 	}
 	p.blank()
-	p.paragraph("", "Waiting that balancing would not cure:")
+	if r.Method == "profiles" && r.Workers > 1 {
+		p.paragraph("", "Other waiting, in which an imbalance that moves between workers may hide:")
+	} else {
+		p.paragraph("", "Waiting that balancing would not cure:")
+	}
 	for _, w := range list[:min(len(list), shown)] {
 		where := site(w.Path)
 		if w.Kind == blame.Dependency {
 			where = "on " + strings.TrimPrefix(where, "in ")
 		}
-		p.line(fmt.Sprintf("   %-18s  %-13s  ", withError(w.Seconds, w.ErrorSeconds), w.Kind), where)
+		lead := fmt.Sprintf("   %-18s  %-13s  ", withError(w.Seconds, w.ErrorSeconds), w.Kind)
+		if p.Width < narrow {
+			p.line(lead, "")
+			lead = "     "
+		}
+		p.line(lead, where)
 	}
 	if len(list) > shown {
 		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", len(list)-shown))
@@ -236,7 +279,11 @@ func (p *page) figures(r *blame.Report) {
 	if isHybrid(r) {
 		p.paragraph("", "It is also %s between ranks x %s within them.", human.Percent(e.BetweenRanks), human.Percent(e.WithinRank))
 	}
-	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, human.Count(int(q.Samples), "sample"),
+	samples := human.Count(int(q.Samples), "sample")
+	if p.Stretch || p.Chosen {
+		samples = "the whole run has " + samples
+	}
+	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, samples,
 		human.Significant(q.RateHz), human.Percent(q.Unwound))}
 	if q.ExcludedThreads > 0 {
 		facts = append(facts, human.Count(q.ExcludedThreads, "helper thread")+" left out")

@@ -19,6 +19,16 @@ const maxCandidates = 8
 // file:line, or an id. The result is one piece of code on one path of callers,
 // but several contexts if it is called from several lines. None contains another.
 func Contexts(tree *cct.Tree, name string) ([]cct.ContextID, error) {
+	return find(tree, name, false)
+}
+
+// Everywhere is like [Contexts], but takes one piece of code on all its paths.
+// A name that fits different functions is still ambiguous.
+func Everywhere(tree *cct.Tree, name string) ([]cct.ContextID, error) {
+	return find(tree, name, true)
+}
+
+func find(tree *cct.Tree, name string, allPaths bool) ([]cct.ContextID, error) {
 	if id, err := strconv.ParseUint(name, 10, 64); err == nil {
 		if id >= uint64(tree.Len()) {
 			return nil, fmt.Errorf("there is no context %d: the ids of this result end at %d; take one from its report", id, tree.Len()-1)
@@ -44,6 +54,10 @@ func Contexts(tree *cct.Tree, name string) ([]cct.ContextID, error) {
 		return nil, unknown(tree, name)
 	case 1:
 		return byPath[paths[0]], nil
+	}
+	all := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(byPath))...)))
+	if allPaths && !slices.ContainsFunc(all, func(id cct.ContextID) bool { return tree.Frame(id).Name != tree.Frame(all[0]).Name }) {
+		return all, nil
 	}
 	var list strings.Builder
 	for _, path := range paths[:min(len(paths), maxCandidates)] {

@@ -113,3 +113,14 @@ func TestSeries(t *testing.T) {
 	_, err = Series(data, found, "solv", "")
 	assert.ErrorContains(t, err, "did you mean solve")
 }
+
+func TestEverywhereTakesAllPathsToOneFunction(t *testing.T) {
+	tree := cct.NewTree()
+	first, second := add(tree, 0, "main;A::solve"), add(tree, 0, "routine;A::solve")
+	add(tree, 0, "main;B::solve")
+	got, err := Everywhere(tree, "A::solve")
+	require.NoError(t, err)
+	assert.Equal(t, []cct.ContextID{first, second}, got)
+	_, err = Everywhere(tree, "solve")
+	assert.ErrorContains(t, err, "ambiguous")
+}

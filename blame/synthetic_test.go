@@ -1,0 +1,211 @@
+package blame_test
+
+// Exact answers on runs that are written out tick by tick.
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/blame"
+	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
+)
+
+const (
+	forRanks = ";waiting:collective"
+	forTeam  = ";waiting:team"
+	forLock  = ";waiting:lock"
+)
+
+// job returns ranks of one thread each.
+func job(size int) (ranks []*tp.Rank, threads []*tp.Thread) {
+	for number := range size {
+		ranks = append(ranks, tp.NewRank(number))
+		threads = append(threads, ranks[number].Process(0))
+	}
+	return ranks, threads
+}
+
+// pair returns a rank of two threads.
+func pair() (rank *tp.Rank, first, second *tp.Thread) {
+	rank = tp.NewRank(0)
+	return rank, rank.Process(0), rank.Thread(0)
+}
+
+func verdictOn(t *testing.T, o merge.Options, ranks ...*tp.Rank) *blame.Report {
+	t.Helper()
+	report, err := blame.Analyse(tp.Merge(t, o, ranks...), blame.Options{})
+	require.NoError(t, err)
+	return report
+}
+
+var profilesAlone = merge.Options{NoTraces: true}
+
+// requireFindings expects the waste of each finding, by its path.
+func requireFindings(t *testing.T, want map[string]float64, r *blame.Report) {
+	t.Helper()
+	got := map[string]float64{}
+	for _, f := range r.Findings {
+		got[strings.Join(f.Path, ";")] = f.WasteSeconds
+	}
+	require.InDeltaMapValues(t, want, got, 0.002, "%v", got)
+}
+
+func messageOf(r *blame.Report, code string) string {
+	for _, w := range r.Warnings {
+		if w.Code == code {
+			return w.Message
+		}
+	}
+	return ""
+}
+
+func TestWasteIsMaximumMinusMean(t *testing.T) {
+	ranks, threads := job(3)
+	for i, work := range []int{1000, 4000, 1000} {
+		threads[i].Do(work, "main;solve").Do(4001-work, "main;MPI_Barrier"+forRanks)
+	}
+	r := verdictOn(t, profilesAlone, ranks...)
+	requireFindings(t, map[string]float64{"main;solve": 2}, r)
+	assert.InDelta(t, 2, r.WasteSeconds, 1e-6)
+	assert.InDelta(t, 0.5, r.Efficiency.LoadBalance, 1e-6)
+	f := r.Findings[0]
+	assert.Equal(t, []string{blame.Imbalance, "rank 1", "ranks 0 and 2"}, []string{f.Kind, f.Late, f.Waiters})
+	assert.Equal(t, [][]string{{"main", "MPI_Barrier"}}, f.WaitsIn)
+}
+
+func TestAWorkerThatNeverEnteredCountsAsZero(t *testing.T) {
+	ranks, threads := job(4)
+	threads[0].Do(3000, "main;solve").Do(1000, "main;save")
+	for _, thread := range threads[1:] {
+		thread.Do(3000, "main;solve").Do(1000, "main;MPI_Barrier"+forRanks)
+	}
+	r := verdictOn(t, profilesAlone, ranks...)
+	requireFindings(t, map[string]float64{"main;save": 0.75}, r)
+	assert.InDelta(t, 0.25, r.Findings[0].MeanSeconds, 1e-6)
+	assert.Equal(t, blame.Serial, r.Findings[0].Kind)
+}
+
+func TestEachBalancePointHasItsOwnHeaviestWorker(t *testing.T) {
+	ranks, threads := job(2)
+	threads[0].Do(3000, "main;fluid;flux").Do(1000, "main;solid;stress").Do(1000, "main;solid;MPI_Barrier"+forRanks)
+	threads[1].Do(1000, "main;fluid;flux").Do(2000, "main;fluid;MPI_Barrier"+forRanks).Do(2000, "main;solid;stress")
+	requireFindings(t, map[string]float64{"main;fluid;flux": 1, "main;solid;stress": 0.5}, verdictOn(t, profilesAlone, ranks...))
+
+	shares, err := blame.Shift(tp.Merge(t, profilesAlone, ranks...), blame.Options{})
+	require.NoError(t, err)
+	points := map[string]float64{}
+	for _, s := range shares {
+		if s.BalancePoint {
+			points[s.Name] = s.OwnBlameSeconds
+		}
+	}
+	assert.InDeltaMapValues(t, map[string]float64{"fluid": 1, "solid": 0.5}, points, 1e-6)
+}
+
+func TestWasteIsHandedDownByExcessAndNotToChildrenThatCancel(t *testing.T) {
+	ranks, threads := job(2)
+	threads[0].Do(4000, "main;a").Do(2000, "main;b").Do(3000, "main;even;left").Do(1000, "main;even;right")
+	threads[1].Do(1000, "main;a").Do(1000, "main;b").Do(1000, "main;even;left").Do(3000, "main;even;right").
+		Do(4000, "main;MPI_Barrier"+forRanks)
+	requireFindings(t, map[string]float64{"main;a": 1.5, "main;b": 0.5}, verdictOn(t, profilesAlone, ranks...))
+}
+
+func TestAFirstThreadThatJoinsInIsComparedWithTheOthers(t *testing.T) {
+	rank, first, second := pair()
+	first.Do(3000, "_start;main;body;solve")
+	second.Do(1000, "start_thread;body;solve").Do(2000, "start_thread;body;pthread_barrier_wait"+forTeam)
+	r := verdictOn(t, profilesAlone, rank)
+	requireFindings(t, map[string]float64{"main;body;solve": 1}, r)
+	assert.Equal(t, blame.Imbalance, r.Findings[0].Kind)
+	assert.Len(t, r.Findings[0].Contexts, 2)
+}
+
+func TestKindsAndTrendsOfSteps(t *testing.T) {
+	for name, c := range map[string]struct {
+		work        func(thread, step int) int
+		kind, trend string
+	}{
+		"steady":   {func(thread, _ int) int { return 10 + 30*thread }, blame.Imbalance, blame.Steady},
+		"growing":  {func(thread, step int) int { return 10 + 5*step*thread }, blame.Imbalance, blame.Drifting},
+		"rotating": {func(thread, step int) int { return 10 + 30*((thread+step)%2) }, blame.Imbalance, blame.Rotating},
+		"single":   {func(thread, step int) int { return 30 * ((thread + step) % 2) }, blame.Serial, blame.Rotating},
+	} {
+		rank, first, second := pair()
+		for step := range 12 {
+			for i, thread := range []*tp.Thread{first, second} {
+				own, longest := c.work(i, step), max(c.work(0, step), c.work(1, step))
+				if thread.Do(10, "main;update"); own > 0 {
+					thread.Do(own, "main;solve")
+				}
+				thread.Do(longest-own+1, "main;pthread_barrier_wait"+forTeam)
+			}
+		}
+		r := verdictOn(t, merge.Options{}, rank)
+		require.Len(t, r.Findings, 1, name)
+		f := r.Findings[0]
+		assert.Equal(t, []string{"main;solve", c.kind, c.trend}, []string{strings.Join(f.Path, ";"), f.Kind, f.Trend}, name)
+	}
+}
+
+func TestCodeOutsideALockIsNotBlamedWhenThreadsFallIntoStep(t *testing.T) {
+	rank, first, second := pair()
+	const wait = "main;pthread_mutex_lock" + forLock
+	for range 100 { // each wakes only when the other has long left the lock
+		first.Do(3, "main;inside").Do(3, "main;outside").Do(2, wait)
+		second.Do(2, "main;outside").Do(2, wait).Do(3, "main;inside").Do(1, "main;outside")
+	}
+	r := verdictOn(t, merge.Options{}, rank)
+	require.Len(t, r.Findings, 1)
+	assert.Equal(t, blame.Lock, r.Findings[0].Kind)
+	assert.NotContains(t, r.Findings[0].Path, "outside")
+	assert.Contains(t, r.Findings[0].Advice, "changes hands too fast")
+}
+
+func TestALongFightOverALockIsNotTooShort(t *testing.T) {
+	rank, first, second := pair()
+	for range 20 {
+		first.Do(1, "main;count").Do(50, "main;pthread_mutex_lock"+forLock)
+		second.Do(50, "main;pthread_mutex_lock"+forLock).Do(1, "main;count")
+	}
+	r := verdictOn(t, merge.Options{}, rank)
+	assert.False(t, r.TooShort())
+	require.NotEmpty(t, r.Findings)
+	assert.Equal(t, blame.Lock, r.Findings[0].Kind)
+}
+
+func TestAMasterWaitsLessOnceItsWorkersAreBalanced(t *testing.T) {
+	ranks, threads := job(3)
+	threads[0].Do(4000, "main;deal;MPI_Recv;waiting:message")
+	threads[1].Do(4000, "main;serve;solve")
+	threads[2].Do(2000, "main;serve;solve").Do(2000, "main;serve;MPI_Recv;waiting:message")
+	r, err := blame.Analyse(tp.Merge(t, profilesAlone, ranks...), blame.Options{Groups: []blame.Group{{Workers: []int{0}}}})
+	require.NoError(t, err)
+	requireFindings(t, map[string]float64{"main;serve;solve": 1}, r)
+	require.Len(t, r.OtherWaiting, 1)
+	assert.InDelta(t, 1, r.OtherWaiting[0].Seconds, 1e-6, "one worker of three waits for 3 s")
+}
+
+func TestOversubscription(t *testing.T) {
+	for want, c := range map[string]struct {
+		cpus   [3]string
+		queued int
+	}{
+		"":                                     {[3]string{"0", "1", "2-3"}, 0},
+		"3 workers share 2 cores on node":      {[3]string{"0-1", "0-1", "0-1"}, 0},
+		"ranks 0 and 1 are pinned to one core": {[3]string{"5", "5", "6-9"}, 0},
+		"rank 0 could have run but had no core for up to 40%": {[3]string{"0-7", "0-7", "0-7"}, 400},
+	} {
+		ranks, threads := job(3)
+		for i, thread := range threads {
+			thread.Do(1000, "main;solve").CPUs = c.cpus[i]
+		}
+		threads[0].Queued = tp.At(c.queued).Sub(tp.Epoch)
+		got := messageOf(verdictOn(t, merge.Options{}, ranks...), "oversubscribed")
+		assert.Contains(t, got, want)
+		assert.Equal(t, want == "", got == "", got)
+	}
+}

@@ -1,0 +1,84 @@
+package blame
+
+import (
+	"cmp"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// thirds is one worker's work in some code, early, midway and late in the code's time.
+type thirds [3]struct{ seconds, visits float64 }
+
+// trend says how an imbalance changes over the run, if traces tell.
+func (a *analysis) trend(s suspect, loads []float64) (string, error) {
+	const explained, change = 0.7, 0.2
+	if !a.run.Traced {
+		return "", nil
+	}
+	if s.moving != "" && floats.Max(loads)-stat.Mean(loads, nil) < explained*s.waste {
+		return s.moving, nil
+	}
+	var first, last cct.Time
+	for _, w := range []int{floats.MaxIdx(loads), floats.MinIdx(loads)} {
+		err := a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+			if a.worksIn(s.node, span) {
+				first, last = min(cmp.Or(first, start), start), max(last, span.End)
+			}
+			return true
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	heavy, err := a.thirdsOf(floats.MaxIdx(loads), s.node, first, last)
+	if err != nil {
+		return "", err
+	}
+	light, err := a.thirdsOf(floats.MinIdx(loads), s.node, first, last)
+	if err != nil {
+		return "", err
+	}
+	early, earlyDoubt := a.contrast(heavy, light, 0)
+	late, lateDoubt := a.contrast(heavy, light, len(heavy)-1)
+	if math.Abs(early-late) > max(change, math.Hypot(earlyDoubt, lateDoubt)) {
+		return Drifting, nil
+	}
+	return Steady, nil
+}
+
+func (a *analysis) worksIn(id nodeID, span cct.Span) bool {
+	return span.State.Useful() && a.outline.contains(id, a.outline.of[span.Context])
+}
+
+func (a *analysis) thirdsOf(w int, id nodeID, first, last cct.Time) (t thirds, err error) {
+	var left cct.Time
+	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+		if a.worksIn(id, span) {
+			part := &t[int(float64(len(t))*float64(start-first)/float64(last-first+1))]
+			if part.seconds += span.End.Sub(start).Seconds(); start != left {
+				part.visits++
+			}
+			left = span.End
+		}
+		return true
+	})
+	return t, err
+}
+
+// contrast returns the difference of two workers in one third, as a share of their
+// sum, and how far it may be off. Visits of many samples are known better than chance
+// would have it: but for their ends, and for one more or less falling into the third.
+func (a *analysis) contrast(heavy, light thirds, third int) (share, doubt float64) {
+	h, l := heavy[third], light[third]
+	sum := h.seconds + l.seconds
+	if sum == 0 {
+		return 0, math.Inf(1)
+	}
+	ends := a.period * math.Sqrt(h.visits+l.visits) / sum
+	cut := 2 * h.seconds * l.seconds / (sum * sum) / max(min(h.visits, l.visits), 0.5)
+	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(a.period/sum), math.Hypot(ends, cut))
+}
