@@ -78,7 +78,7 @@ func (a *analysis) contrast(heavy, light thirds, third int) (share, doubt float6
 	if sum == 0 {
 		return 0, math.Inf(1)
 	}
-	ends := a.period * math.Sqrt(h.visits+l.visits) / sum
+	ends := 2.5 * a.period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
 	cut := 2 * h.seconds * l.seconds / (sum * sum) / max(min(h.visits, l.visits), 0.5)
 	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(a.period/sum), math.Hypot(ends, cut))
 }
