@@ -61,10 +61,10 @@ func (d *divider) divisible(parent, child nodeID) bool {
 	switch {
 	case n.library != user: // an interpreter has no caller of the user's
 		return parent == root && n.frame.Kind != cct.Marker
-	case !isUnnamed(n.frame) || parent == root || isUnnamed(above) && n.frame.Kind != cct.Loop:
+	case !isUnnamed(n.frame) || parent == root || isUnnamed(above):
 		return true
 	}
-	return d.leadsToName(child) || n.frame.Kind != cct.Loop && n.frame.Module != above.Module
+	return d.leadsToName(child) || n.frame.Module != above.Module
 }
 
 // leadsToName reports whether most of a node's excess lies in named code below it.

@@ -94,6 +94,7 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 			}
 		}
 		switch {
+		case f.Kind == cct.Loop && isUnnamed(f): // an address says less than its function's name
 		case f.Kind == cct.Statement || f.Name == cct.NotSampled || f.Name == cct.OmittedCalls:
 		case at.library == user || f.Name == cct.PartialStack:
 			if f.Name == "main" && at.owner == root {

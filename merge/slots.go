@@ -30,16 +30,18 @@ const (
 
 type thread struct {
 	*cct.Thread
-	order   int
-	row     metrics.Row
-	busy    time.Duration
-	idle    time.Duration
-	helping bool
-	barrier bool      // it was seen at a pthread barrier
-	hottest string    // the function that it works in most
-	routine cct.Frame // what it was started with
-	sibling bool      // another thread that computes has the same routine
-	spells  []spell   // when it was busy
+	created   cct.Time // see sortByCreation
+	order     int
+	row       metrics.Row
+	busy      time.Duration
+	idle      time.Duration
+	helping   bool
+	barrier   bool                    // it was seen at a pthread barrier
+	hottest   string                  // the function that it works in most
+	functions map[cct.ContextID]int64 // its work in each; none for a first thread
+	favourite cct.ContextID           // the one with most
+	sibling   bool                    // see findSiblings
+	spells    []spell                 // when it was busy
 }
 
 // isBusy reports whether a thread in a state needs a slot. One that waits for a
@@ -64,16 +66,19 @@ func (t *thread) describe(tree *cct.Tree) {
 		} else if key.State.Idle() {
 			t.idle += time.Duration(wall)
 		}
-		if key.State == cct.Working && wall > most && tree.Frame(key.Context).Name != cct.NotSampled {
+		if key.State != cct.Working || tree.Frame(key.Context).Name == cct.NotSampled {
+			continue
+		}
+		if wall > most {
 			most, hottest = wall, key.Context
+		}
+		if !t.Main {
+			t.addWork(tree, key.Context, wall)
 		}
 	}
 	for _, f := range tree.Path(hottest) {
-		if f.Kind != cct.Function || startsThreads(f.Module) {
-			continue
-		}
-		if t.hottest = f.Name; t.routine == (cct.Frame{}) && !t.Main {
-			t.routine = f
+		if f.Kind == cct.Function && !startsThreads(f.Module) {
+			t.hottest = f.Name
 		}
 	}
 	at := t.Start
@@ -84,6 +89,18 @@ func (t *thread) describe(tree *cct.Tree) {
 			t.spells = append(t.spells, spell{at, span.End})
 		}
 		at = span.End
+	}
+}
+
+func (t *thread) addWork(tree *cct.Tree, id cct.ContextID, wall int64) {
+	for id != 0 && tree.Frame(id).Kind != cct.Function {
+		id = tree.Parent(id)
+	}
+	if t.functions == nil {
+		t.functions = map[cct.ContextID]int64{}
+	}
+	if t.functions[id] += wall; t.functions[id] > t.functions[t.favourite] {
+		t.favourite = id
 	}
 }
 
@@ -171,18 +188,40 @@ func countSlots(threads []*thread, period time.Duration) (slots int, tolerated f
 	return max(1, crew, atOnce(threads, busy, tolerated, momentSamples*period)), tolerated
 }
 
+// findSiblings marks the threads that share a kind of work: one runs what the other
+// mostly does. One routine is not enough, since a pool may serve computing and I/O alike.
+func findSiblings(threads []*thread) {
+	runners, devotees := map[cct.ContextID]int{}, map[cct.ContextID]int{}
+	for _, t := range threads {
+		for function := range t.functions {
+			runners[function]++
+		}
+		devotees[t.favourite]++
+	}
+	for _, t := range threads {
+		for function := range t.functions {
+			t.sibling = t.sibling || function == t.favourite && runners[function] > 1 || function != t.favourite && devotees[function] > 0
+		}
+	}
+}
+
+// sortByCreation sorts by start, except that a process's threads stay in the order in which
+// they were made. Which of them runs first is a race, and would shuffle the slots from step to step.
+func sortByCreation(threads []*thread) {
+	latest := map[int]cct.Time{}
+	for _, t := range threads {
+		t.created = max(t.Start, latest[t.Process])
+		latest[t.Process] = t.created
+	}
+	slices.SortStableFunc(threads, func(a, b *thread) int { return cmp.Compare(a.created, b.created) })
+}
+
 // assignSlots returns the threads of each worker, and those that are helpers.
 func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helpers []*thread) {
-	users := map[cct.Frame]int{}
-	for _, t := range threads {
-		users[t.routine]++
-	}
-	for _, t := range threads {
-		t.sibling = t.routine != cct.Frame{} && users[t.routine] > 1
-	}
+	findSiblings(threads)
 	joinLatecomers(threads)
 	computing := those(threads, (*thread).computes)
-	slices.SortStableFunc(computing, byStart)
+	sortByCreation(computing)
 	if !p.Traced {
 		guessSpells(computing)
 	}

@@ -220,13 +220,29 @@ func TestSlotsLoseNoWorkAndTracesCoverThem(t *testing.T) {
 	})
 }
 
-func TestThePoolsReaderIsNoWorker(t *testing.T) {
+func TestAPoolsReaderAndWriterAreNoWorkers(t *testing.T) {
 	r := tp.NewRank(0)
 	main := r.Process(0)
 	for range 10 {
 		main.Do(8, "main;read").Do(92, "main;waiting:thread")
 	}
+	writer := r.Thread(0)
+	for range 10 {
+		writer.Do(95, idle).Do(5, "run;write")
+	}
 	r.Thread(0).Do(1000, "run;compress")
 	r.Thread(0).Do(1000, "run;compress")
 	assert.Len(t, tp.Merge(t, merge.Options{}, r).Run().Workers, 2)
+}
+
+func TestThreadsKeepTheirSlotsWhicheverStartsFirst(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Process(0).Do(1000, join)
+	for step := range 10 {
+		r.Thread(100*step+step%2).Do(90, "run;heavy")
+		r.Thread(100*step+1-step%2).Do(30, "run;light")
+	}
+	got := tp.Ticks(t, tp.Merge(t, merge.Options{}, r))
+	assert.EqualValues(t, 900, got[0]["run;heavy"])
+	assert.EqualValues(t, 300, got[1]["run;light"])
 }

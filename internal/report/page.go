@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -66,10 +65,6 @@ func (p *page) heading(lead, name, note string) {
 
 // path writes callers on one line, leaving out the middle if need be.
 func (p *page) path(indent string, names []string) {
-	// A loop without a line tells a reader nothing of the way.
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return strings.HasPrefix(name, "loop at ") && strings.Contains(name, "+0x")
-	})
 	text := strings.Join(names, " > ")
 	for skip := 2; length(indent+text) > p.Width && skip < len(names); skip++ {
 		text = names[0] + " > ... > " + strings.Join(names[skip:], " > ")
