@@ -16,7 +16,10 @@ import (
 // callersOf lists the distinct paths that lead to a function.
 func (rows table) callersOf(function string) []string {
 	return rows.where(func(r row) bool { return slices.Contains(r.path, function) }).
-		distinct(func(r row) string { return strings.Join(r.path[:slices.Index(r.path, function)], ";") })
+		distinct(func(r row) string {
+			callers := slices.Clone(r.path[:slices.Index(r.path, function)])
+			return strings.Join(slices.DeleteFunc(callers, func(name string) bool { return strings.HasPrefix(name, "loop at ") }), ";")
+		})
 }
 
 func TestAnOpenMPBodyIsOneContextOnAllThreads(t *testing.T) {

@@ -61,6 +61,7 @@ func readAll(data []byte) error {
 	note := func(_ any, err error) { errs = append(errs, err) }
 	note(f.Report())
 	note(f.Rules())
+	note(f.Sources())
 	d, err := f.Data()
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@
 #include "bare.h"
 #include "family.h"
 #include "output.h"
+#include "rivals.h"
 #include "signals.h"
 #include "tree.h"
 
@@ -146,9 +147,13 @@ static nanos nap(nanos quiet) {
   static nanos slack;
   dozing = quiet >= ALERT_FOR;
   // With a tick's slack, the kernel wakes us from the tick's interrupt and not from one of our own.
-  nanos wanted = dozing ? settings.tick : 50 * MICROSECOND;
+  nanos wanted = dozing && !rivals_admitted ? settings.tick : 50 * MICROSECOND;
   if (slack != wanted) SYS(SYS_prctl, PR_SET_TIMERSLACK, slack = wanted);
-  return jittered(!dozing ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP) : quiet < DOZE_FOR ? DOZE : DEEP_DOZE);
+  nanos interval = jittered(!dozing ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP) : quiet < DOZE_FOR ? DOZE : DEEP_DOZE);
+  // A CPU timer of the program's signals the thread that the tick finds running. If that is us, the
+  // kernel wakes some other thread instead, perhaps a sleeping one. So we keep clear of ticks.
+  nanos to_tick = settings.tick - (clock_now() + interval) % settings.tick;
+  return rivals_admitted && to_tick < settings.tick / 3 ? interval + to_tick + settings.tick / 16 : interval;
 }
 
 static void observe(void) {

@@ -45,19 +45,24 @@ static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void 
   }
 }
 
-static void take_sample(void *signal, void *ucontext) {
+static __attribute__((noinline)) void take_sample(void *signal, void *ucontext) {
   const siginfo_t *info = signal;
   const struct source *source = info->si_code == SI_TIMER ? NULL : sources_find(self, info->si_fd);
   if (source || info->si_code == SI_TIMER) sample_take(self, ucontext, source);
 }
 
-// This may run on a small stack of the program's, so it moves to the agent's own at once.
+// On the agent's signal stack there is room to unwind, and for a rival's signal to come on top.
+// A stack of the program's may be small, so the work moves off it; then nothing must interrupt,
+// or the kernel would put the next frame over this one.
 static void on_signal(int number, siginfo_t *info, void *ucontext) {
-  if (rivals_admitted) block_signals();
   struct thread *t = self;
+  uintptr_t room = t ? (uintptr_t)ucontext - (uintptr_t)t->signal_stack : 0;
+  bool in_place = room > 2 * HANDLER_STACK_SIZE && room < SIGNAL_STACK_SIZE;
+  if (rivals_admitted && !in_place) block_signals();
   bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampling_signal;
   bool from_source = number == RESERVED_SIGNAL && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
   if (!from_timer && !from_source) pass_on(number, info, ucontext);
+  else if (in_place) take_sample(info, ucontext);
   else if (t) call_on_stack(info, ucontext, take_sample, t->handler_stack + sizeof t->handler_stack);
 }
 
