@@ -18,6 +18,16 @@ static bool due(const struct thread *t, nanos wall, nanos cpu) {
   return shifted % settings.period < settings.tick && wall - t->last_wall > settings.period / 2;
 }
 
+// lateness is the time from the tick to its signal, which waits for the end of a system call. That
+// time belongs to the next sample, as it would in any other code; else the code after a long call
+// would always get less than its share.
+static nanos lateness(struct thread *t, nanos wall, nanos cpu, bool in_kernel) {
+  if (settings.period < settings.tick) return 0;
+  if (!in_kernel) t->last_tick = wall;
+  nanos late = t->last_tick ? (wall - t->last_tick) % settings.tick : 0;
+  return late < settings.tick - settings.tick / 32 && late <= MIN(wall - t->last_wall, cpu - t->last_cpu) ? late : 0;
+}
+
 // has_slept tells blocking from being descheduled.
 static bool has_slept(struct thread *t) {
   struct rusage usage;
@@ -64,6 +74,8 @@ void sample_take(struct thread *t, const void *ucontext, const struct source *so
     cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (!source && !due(t, wall, cpu)) return;
     header.in_kernel = left_kernel(&registers);
+    nanos late = lateness(t, wall, cpu, header.in_kernel);
+    wall -= late, cpu -= late;
     header.slept = (wall - t->last_wall) - (cpu - t->last_cpu) > NOTABLE_ABSENCE && has_slept(t);
     t->last_wall = wall, t->last_cpu = cpu;
   }

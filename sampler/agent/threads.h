@@ -54,7 +54,7 @@ struct thread {
   void *argument;
   bool returns_int;
   stack_t program_stack; // what the program believes its alternate signal stack to be
-  nanos last_wall, last_cpu, rest_until;
+  nanos last_wall, last_cpu, last_tick, rest_until;
   long last_sleeps;
   unsigned previous; // which of `stacks` the observer has
   struct region regions[MAX_REGIONS];
