@@ -62,8 +62,16 @@ type Frame struct {
 	Call   Position // the line of the caller that made this call
 }
 
+// Limits that no real program reaches, so that damaged input is refused quickly.
+const (
+	MaxDepth = 4096     // of a stack, and of a tree
+	MaxName  = 64 << 10 // bytes in a frame's name
+)
+
 // valid reports whether f may stand below the root.
-func (f Frame) valid() bool { return f.Kind != Root && f.Kind < kinds && f.Name != "" }
+func (f Frame) valid() bool {
+	return f.Kind != Root && f.Kind < kinds && f.Name != "" && len(f.Name) <= MaxName
+}
 
 // Compare orders frames by all their fields, Name first.
 func (f Frame) Compare(g Frame) int {

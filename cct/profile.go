@@ -3,6 +3,7 @@ package cct
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -20,6 +21,9 @@ type Profile struct {
 	Nodes   []Node   // the stacks of all threads; Nodes[0] is the root
 	Threads []Thread // of each process, in the order of their creation
 	Traced  bool
+	// Fixed says that the threads are the workers as they stand, by their Number.
+	// Otherwise the merge works out which threads share a worker's slot.
+	Fixed bool
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost     map[string]int64
 	Warnings []Warning
@@ -43,6 +47,7 @@ type Thread struct {
 	Process    int  // equal for the threads of one process image
 	Main       bool // the first thread of its process
 	Team       bool // it took part in an OpenMP region
+	Number     int  // in a Fixed profile: of its worker within the rank, or negative for a helper
 	Start, End Time
 	CPUs       string        // see Worker
 	Queued     time.Duration // see Worker
@@ -52,6 +57,9 @@ type Thread struct {
 	Nodes []ContextID
 	Costs []int64
 	Trace []Span // from Start on; empty unless the profile is Traced
+	// States is for formats that know better than stacks do. Unless it is nil, it has
+	// the state of each of Nodes, and the spans have theirs. NumStates means unknown.
+	States []State
 	// Cut says why the thread's process left no complete record, or is "".
 	Cut string
 }
@@ -66,12 +74,16 @@ func (p *Profile) Validate() error {
 	}
 	for i, f := range p.Frames {
 		if !f.valid() {
-			return fmt.Errorf("frame %d is invalid (%v %q)", i, f.Kind, f.Name)
+			return fmt.Errorf("frame %d is invalid (%v %.80q)", i, f.Kind, f.Name)
 		}
 	}
+	depths := make([]uint16, len(p.Nodes))
 	for id := 1; id < len(p.Nodes); id++ {
 		if err := p.validateNode(id); err != nil {
 			return fmt.Errorf("node %d %w", id, err)
+		}
+		if depths[id] = depths[p.Nodes[id].Parent] + 1; depths[id] > MaxDepth {
+			return fmt.Errorf("a stack is more than %d frames deep", MaxDepth)
 		}
 	}
 	for i := range p.Threads {
@@ -107,6 +119,9 @@ func (p *Profile) validateThread(t *Thread) error {
 	if len(t.Costs) != len(t.Nodes)*len(p.Metrics) {
 		return fmt.Errorf("has %d costs for %d nodes", len(t.Costs), len(t.Nodes))
 	}
+	if t.States != nil && (len(t.States) != len(t.Nodes) || slices.ContainsFunc(t.States, func(s State) bool { return s > NumStates })) {
+		return errors.New("has states that are unknown or do not fit its nodes")
+	}
 	for _, id := range t.Nodes {
 		if int(id) >= len(p.Nodes) {
 			return fmt.Errorf("has costs on the unknown node %d", id)
@@ -119,8 +134,8 @@ func (p *Profile) validateThread(t *Thread) error {
 	}
 	at := t.Start
 	for _, span := range t.Trace {
-		if span.End < at || span.End > t.End || int(span.Context) >= len(p.Nodes) {
-			return errors.New("has a trace that is out of order or names an unknown node")
+		if span.End < at || span.End > t.End || int(span.Context) >= len(p.Nodes) || span.State > NumStates {
+			return errors.New("has a trace that is out of order or names an unknown node or state")
 		}
 		at = span.End
 	}

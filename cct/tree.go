@@ -44,14 +44,31 @@ func (t *Tree) Parent(id ContextID) ContextID { return t.nodes[id].parent }
 func (t *Tree) Frame(id ContextID) Frame { return t.frames[t.nodes[id].frame] }
 
 // Child returns the context that extends parent by f, adding it if it is new.
-func (t *Tree) Child(parent ContextID, f Frame) ContextID {
+func (t *Tree) Child(parent ContextID, f Frame) ContextID { return t.child(edge{parent, t.intern(f)}) }
+
+// Include adds all contexts of another tree, and returns their ids in this one.
+func (t *Tree) Include(o *Tree) []ContextID {
+	frames, ids := make([]uint32, len(o.frames)), make([]ContextID, o.Len())
+	for i := 1; i < len(frames); i++ {
+		frames[i] = t.intern(o.frames[i])
+	}
+	for id := 1; id < len(ids); id++ {
+		ids[id] = t.child(edge{ids[o.nodes[id].parent], frames[o.nodes[id].frame]})
+	}
+	return ids
+}
+
+func (t *Tree) intern(f Frame) uint32 {
 	frame, ok := t.frameIDs[f]
 	if !ok {
 		frame = uint32(len(t.frames))
 		t.frames = append(t.frames, f)
 		t.frameIDs[f] = frame
 	}
-	e := edge{parent, frame}
+	return frame
+}
+
+func (t *Tree) child(e edge) ContextID {
 	id, ok := t.children[e]
 	if !ok {
 		id = ContextID(len(t.nodes))
@@ -106,12 +123,16 @@ func (t *Tree) Validate() error {
 	if t.Len() == 0 {
 		return errors.New("the tree has no root")
 	}
+	depths := make([]uint16, t.Len())
 	for id := ContextID(1); int(id) < t.Len(); id++ {
 		if t.Parent(id) >= id {
 			return fmt.Errorf("context %d precedes its parent", id)
 		}
+		if depths[id] = depths[t.Parent(id)] + 1; depths[id] > MaxDepth {
+			return fmt.Errorf("context %d is more than %d frames deep", id, MaxDepth)
+		}
 		if f := t.Frame(id); !f.valid() {
-			return fmt.Errorf("context %d has an invalid frame (%v %q)", id, f.Kind, f.Name)
+			return fmt.Errorf("context %d has an invalid frame (%v %.80q)", id, f.Kind, f.Name)
 		}
 		if above := t.Frame(t.Parent(id)).Kind; above == Statement || above == Syscall {
 			return fmt.Errorf("context %d lies below a %v", id, above)

@@ -1,8 +1,10 @@
 package merge
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
@@ -16,23 +18,28 @@ const keptShare = 0.01
 
 // rank is what remains of a profile once its values are set aside.
 type rank struct {
-	cct.Profile // without its modules, nodes and threads
-	workers     []stored
-	helpers     *stored
-	quality     cct.Quality
-	cut         string // why its record may be incomplete, or ""
-	origin      *numbering
+	Rank, Ranks  int
+	Job, Program string
+	Period       time.Duration // zero if its source was damaged
+	Metrics      []cct.Metric
+	Traced       bool
+	Warnings     []cct.Warning
+	Workers      []stored
+	Helpers      *stored
+	Quality      cct.Quality
+	Cut          string // why its record may be incomplete, or ""
+	origin       *origin
 }
 
+// stored is a worker whose values are set aside: its row, then the blocks of its trace.
 type stored struct {
-	cct.Worker
-	row   extent
-	trace []extent
+	Worker cct.Worker
+	Pieces []extent `json:"-"`
 }
 
 // job works through ranks one at a time.
 type job struct {
-	*part
+	*Part
 	options   Options
 	scratch   *scratch
 	namer     *namer
@@ -40,46 +47,53 @@ type job struct {
 	buffer    []byte
 }
 
-func newJob(o Options, scratch *scratch) *job {
-	part := newPart()
-	return &job{part: part, options: o, scratch: scratch, namer: newNamer(part.tree, o)}
+func newJob(part *Part, o Options, scratch *scratch) *job {
+	return &job{Part: part, options: o, scratch: scratch, namer: newNamer(part.tree, o)}
 }
 
 func (j *job) add(source Source) error {
 	p, err := source.Load()
+	if d, ok := errors.AsType[*Damaged](err); ok && d.Rank >= 0 {
+		j.ranks = append(j.ranks, &rank{Rank: d.Rank, origin: j.origins[0], Warnings: []cct.Warning{{Code: truncated, Message: d.Error()}}})
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	if err := p.Validate(); err != nil {
 		return fmt.Errorf("the profile of rank %d is invalid: %w", p.Rank, err)
 	}
-	r := &rank{Profile: *p, origin: j.numberings[0]}
-	r.Modules, r.Frames, r.Nodes, r.Threads = nil, nil, nil, nil
+	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
+		Traced: p.Traced && !j.options.NoTraces, Warnings: p.Warnings, Quality: cct.Quality{Lost: p.Lost}, origin: j.origins[0]}
 	j.ranks = append(j.ranks, r)
 	if j.inclusive == nil {
 		j.width, j.inclusive = len(p.Metrics), metrics.NewInclusive(j.tree, len(p.Metrics))
 	}
 	if len(p.Metrics) != j.width {
-		return nil // newResult names the ranks that differ
+		return nil // Finish names the ranks that differ
 	}
 
-	threads := j.name(p, &r.quality)
+	threads := j.name(p, &r.Quality)
 	slots, helpers := assignSlots(threads, p)
 	start, end := lifetime(slices.Concat(slots...))
-	for number, members := range slots {
+	number := 0
+	for _, members := range slots {
+		if p.Fixed {
+			number = members[0].Number
+		}
 		worker := cct.Worker{Rank: p.Rank, Thread: number, Host: p.Host, Start: start, End: end}
 		s, err := j.store(worker, members, p, fill(members, start, end, p.Traced))
 		if err != nil {
 			return err
 		}
-		r.workers = append(r.workers, s)
+		r.Workers, number = append(r.Workers, s), number+1
 	}
-	r.cut = cutReason(slices.Concat(slots...))
-	if r.quality.ExcludedThreads = len(helpers); len(helpers) > 0 {
-		worker := cct.Worker{Rank: p.Rank, Thread: len(slots), Host: p.Host}
+	r.Cut = cutReason(slices.Concat(slots...))
+	if r.Quality.ExcludedThreads = len(helpers); len(helpers) > 0 {
+		worker := cct.Worker{Rank: p.Rank, Thread: number, Host: p.Host}
 		worker.Start, worker.End = lifetime(helpers)
 		s, err := j.store(worker, helpers, p, nil)
-		r.helpers = &s
+		r.Helpers = &s
 		return err
 	}
 	return nil
@@ -92,12 +106,15 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 	for i, node := range p.Nodes[1:] {
 		partial[i+1] = partial[node.Parent] || node.Module == cct.Named && p.Frames[node.Address.Value].Name == cct.PartialStack
 	}
-	threads := make([]*thread, len(p.Threads))
+	threads, keys := make([]*thread, len(p.Threads)), make([]metrics.Key, len(p.Nodes))
 	for i := range p.Threads {
 		t := &thread{Thread: &p.Threads[i], order: i}
 		t.row = metrics.Row{Width: j.width, Keys: make([]metrics.Key, len(t.Nodes)), Values: t.Costs}
 		for k, node := range t.Nodes {
-			t.row.Keys[k] = j.namer.key(places[node])
+			if t.row.Keys[k] = j.namer.key(places[node]); t.States != nil && t.States[k] < cct.NumStates {
+				t.row.Keys[k].State = t.States[k]
+			}
+			keys[node] = j.namer.key(places[node])
 			samples := t.row.At(k)[cct.Samples]
 			quality.Samples += samples
 			if partial[node] {
@@ -106,7 +123,13 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 		}
 		spans := t.Trace[:0]
 		for _, span := range t.Trace {
-			key := j.namer.key(places[span.Context])
+			key := keys[span.Context] // which is nearer in the cache than the namer's places
+			if key.Context == 0 {
+				key = j.namer.key(places[span.Context])
+			}
+			if t.States != nil && span.State < cct.NumStates {
+				key.State = span.State
+			}
 			spans = appendSpan(spans, span.End, key)
 		}
 		t.Trace = spans
@@ -166,19 +189,19 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 		j.count(id, values, values[cct.Wall] > 0 && float64(values[cct.Wall]) >= keptShare*float64(j.inclusive.At(0)[cct.Wall]))
 	}
 
-	s := stored{Worker: worker}
-	var err error
 	j.buffer = codec.AppendRow(j.buffer[:0], row, p.Period)
-	if s.row, err = j.scratch.put(j.buffer); err != nil || j.options.NoTraces {
-		return s, err
+	s := stored{Worker: worker, Pieces: []extent{extentOf(j.buffer, 0)}}
+	if j.options.NoTraces {
+		trace = nil
 	}
 	for block := range slices.Chunk(trace, codec.TraceBlock) {
-		j.buffer = codec.AppendTrace(j.buffer[:0], block, p.Period)
-		e, err := j.scratch.put(j.buffer)
-		if err != nil {
-			return s, err
-		}
-		s.trace = append(s.trace, e)
+		start := len(j.buffer)
+		j.buffer = codec.AppendTrace(j.buffer, block, p.Period)
+		s.Pieces = append(s.Pieces, extentOf(j.buffer, start))
 	}
-	return s, nil
+	offset, err := j.scratch.put(j.buffer)
+	for i := range s.Pieces {
+		s.Pieces[i].Offset += offset
+	}
+	return s, err
 }

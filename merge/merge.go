@@ -6,7 +6,7 @@
 // distinct contexts, not of ranks. The jobs' trees are then reduced in pairs.
 // Only then is the result filtered, and numbered in an order that depends on the
 // frames alone. The result is the same for any number of jobs and any order of
-// inputs.
+// inputs, and however the ranks were divided into parts.
 package merge
 
 import (
@@ -22,9 +22,21 @@ import (
 
 // Source is one rank's data, in whatever format.
 type Source interface {
-	// Load returns a valid profile, which then belongs to the caller.
+	// Load returns a valid profile, which then belongs to the caller. Any error
+	// but a [Damaged] ends the merge.
 	Load() (*cct.Profile, error)
 }
+
+// Damaged is the error of a source that the merge can do without. Its rank
+// counts as missing, and a warning quotes Err.
+type Damaged struct {
+	Rank int
+	Err  error
+}
+
+func (d *Damaged) Error() string { return d.Err.Error() }
+
+func (d *Damaged) Unwrap() error { return d.Err }
 
 // Symbolizer names addresses. It is called concurrently, and never returns nil.
 type Symbolizer interface {
@@ -41,7 +53,7 @@ type Classifier interface {
 // negligible: 0.001%.
 const DefaultThreshold = 1e-5
 
-// Options steer a merge. Symbolizer and Classifier are required.
+// Options steer a merge. Symbolizer and Classifier are required to read sources.
 type Options struct {
 	Symbolizer Symbolizer
 	Classifier Classifier
@@ -62,23 +74,36 @@ type Options struct {
 // Merge combines the sources, which must be different ranks of one run. The
 // caller must close the result.
 func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
-	return mergeWith(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory})
+	if len(sources) == 0 {
+		return nil, errors.New("a merge needs at least one source")
+	}
+	part, err := Gather(ctx, sources, o)
+	if err != nil {
+		return nil, err
+	}
+	return part.Finish(o)
 }
 
-func mergeWith(ctx context.Context, sources []Source, o Options, scratch *scratch) (*Result, error) {
-	if len(sources) == 0 || o.Symbolizer == nil || o.Classifier == nil {
-		return nil, errors.New("a merge needs at least one source, a symbolizer and a classifier")
+// Gather merges some of a run's ranks, or none, without filtering.
+func Gather(ctx context.Context, sources []Source, o Options) (*Part, error) {
+	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory})
+}
+
+func gather(ctx context.Context, sources []Source, o Options, scratch *scratch) (*Part, error) {
+	if o.Symbolizer == nil || o.Classifier == nil {
+		return nil, errors.New("a merge needs a symbolizer and a classifier")
 	}
 	if o.Jobs <= 0 {
 		o.Jobs = runtime.GOMAXPROCS(0)
 	}
-	parts := make([]*part, min(o.Jobs, len(sources)))
+	values := &store{name: "the scratch file", in: scratch, closer: scratch}
+	parts := make([]*Part, max(min(o.Jobs, len(sources)), 1))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for i := range parts {
-		job := newJob(o, scratch)
-		parts[i] = job.part
+		parts[i] = &Part{tree: cct.NewTree(), origins: []*origin{{store: values}}}
 		group.Go(func() error {
+			job := newJob(parts[i], o, scratch)
 			for n := taken.Add(1); n <= int64(len(sources)) && ctx.Err() == nil; n = taken.Add(1) {
 				if err := job.add(sources[n-1]); err != nil {
 					return err
@@ -90,13 +115,10 @@ func mergeWith(ctx context.Context, sources []Source, o Options, scratch *scratc
 			return ctx.Err()
 		})
 	}
-	err := group.Wait()
-	var result *Result
-	if err == nil {
-		result, err = newResult(reduce(parts), scratch, o)
+	if err := group.Wait(); err != nil {
+		return nil, errors.Join(err, scratch.Close())
 	}
-	if err != nil {
-		return nil, errors.Join(err, scratch.close())
-	}
-	return result, nil
+	part := reduce(parts)
+	values.size, part.stores = scratch.size, []*store{values}
+	return part, nil
 }

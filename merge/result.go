@@ -4,109 +4,106 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Result is a merged measurement. It implements [metrics.Data].
 type Result struct {
-	run     cct.Run
-	tree    *cct.Tree
-	scratch *scratch
-	rows    []placed // the workers, then the helpers
+	filtered
+	run    cct.Run
+	stores []*store
+	rows   []placed // the workers, then the helpers
 }
 
 type placed struct {
-	stored
-	origin *numbering
+	pieces []extent
+	*origin
 }
 
-func newResult(p *part, scratch *scratch, o Options) (*Result, error) {
-	slices.SortFunc(p.ranks, func(a, b *rank) int { return cmp.Compare(a.Rank, b.Rank) })
-	first := p.ranks[0]
-	r := &Result{scratch: scratch, run: cct.Run{Program: first.Program, Job: first.Job, Metrics: first.Metrics,
-		Period: first.Period, Traced: !o.NoTraces, Helpers: []cct.Worker{}, Warnings: []cct.Warning{}}}
-	r.run.Quality.Lost = map[string]int64{}
-	var helpers []placed
-	for i, k := range p.ranks {
+// Finish filters a part that holds all the ranks there are, by the options'
+// Threshold and NoTraces. The part is used up, whatever the outcome.
+func (p *Part) Finish(o Options) (*Result, error) {
+	r := &Result{stores: p.stores}
+	if err := r.describe(p.ranks, o); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	r.filtered = p.filter(o.Threshold)
+	r.run.Quality.DroppedContexts, *p = r.dropped, Part{}
+	if err := r.tree.Validate(); err != nil { // of a part from elsewhere
+		return nil, errors.Join(fmt.Errorf("the merged tree is invalid: %w; merge the measurement again", err), r.Close())
+	}
+	return r, nil
+}
+
+func (r *Result) describe(ranks []*rank, o Options) error {
+	slices.SortFunc(ranks, func(a, b *rank) int { return cmp.Compare(a.Rank, b.Rank) })
+	first, err := compatible(ranks)
+	if err != nil {
+		return err
+	}
+	short := leaveOutShort(ranks)
+	r.run = cct.Run{Program: first.Program, Job: first.Job, Metrics: first.Metrics, Period: first.Period, Ranks: jobSize(ranks),
+		Traced: !o.NoTraces, Helpers: []cct.Worker{}, Quality: cct.Quality{Lost: map[string]int64{}},
+		Warnings: append([]cct.Warning{}, slices.Concat(missingRanks(ranks), short, cutRanks(ranks))...)}
+	said := map[cct.Warning]bool{}
+	for _, k := range ranks {
+		r.include(k)
+		for _, w := range k.Warnings {
+			if !said[w] {
+				said[w], r.run.Warnings = true, append(r.run.Warnings, w)
+			}
+		}
+	}
+	if len(r.rows) == 0 {
+		return errors.New("the measurement holds no thread: the program was killed within its first moments; measure a longer run")
+	}
+	for _, k := range ranks {
+		if k.Helpers != nil {
+			r.run.Helpers, r.rows = append(r.run.Helpers, k.Helpers.Worker), append(r.rows, placed{k.Helpers.Pieces, k.origin})
+		}
+	}
+	return nil
+}
+
+// compatible checks that sorted ranks can be of one run, and returns the first that could be read.
+func compatible(ranks []*rank) (first *rank, err error) {
+	for i, k := range ranks {
 		switch {
-		case i > 0 && k.Rank == p.ranks[i-1].Rank:
+		case i > 0 && k.Rank == ranks[i-1].Rank:
 			return nil, fmt.Errorf("two inputs claim to be rank %d; merge each run by itself", k.Rank)
+		case k.Period == 0:
+		case first == nil:
+			first = k
 		case k.Period != first.Period || !slices.Equal(k.Metrics, first.Metrics):
 			return nil, fmt.Errorf("ranks %d and %d differ in their metrics or their rate (a sample every %v and %v); "+
 				"measure all ranks with the same flags, and a --rate that all hosts can give", first.Rank, k.Rank, first.Period, k.Period)
 		}
-		r.include(k)
-		if k.helpers != nil {
-			r.run.Helpers = append(r.run.Helpers, k.helpers.Worker)
-			helpers = append(helpers, placed{*k.helpers, k.origin})
-		}
 	}
-	if len(r.rows) == 0 {
-		return nil, errors.New("the measurement holds no thread: the program was killed within its first moments; measure a longer run")
+	switch {
+	case first != nil:
+		return first, nil
+	case len(ranks) > 0 && len(ranks[0].Warnings) > 0:
+		return nil, fmt.Errorf("no input can be read: %s", ranks[0].Warnings[0].Message)
 	}
-	r.rows = append(r.rows, helpers...)
-	r.run.Warnings = slices.Insert(r.run.Warnings, 0, append(missingRanks(p.ranks, r.run.Ranks), cutRanks(p.ranks, r.run.Ranks)...)...)
-	r.tree, r.run.Quality.DroppedContexts = p.filter(o.Threshold)
-	return r, nil
+	return nil, errors.New("there is nothing to merge; name a measurement, or all of its parts")
 }
 
 func (r *Result) include(k *rank) {
 	run := &r.run
-	run.Ranks, run.Traced = max(run.Ranks, k.Ranks, k.Rank+1), run.Traced && k.Traced
-	run.Warnings = append(run.Warnings, k.Warnings...)
-	run.Quality.Samples += k.quality.Samples
-	run.Quality.Partial += k.quality.Partial
-	run.Quality.ExcludedThreads += k.quality.ExcludedThreads
-	for cause, count := range k.Lost {
+	run.Quality.Samples += k.Quality.Samples
+	run.Quality.Partial += k.Quality.Partial
+	run.Quality.ExcludedThreads += k.Quality.ExcludedThreads
+	for cause, count := range k.Quality.Lost {
 		run.Quality.Lost[cause] += count
 	}
-	for _, s := range k.workers {
-		run.Workers = append(run.Workers, s.Worker)
-		r.rows = append(r.rows, placed{s, k.origin})
+	for _, s := range k.Workers {
+		run.Workers, run.Traced = append(run.Workers, s.Worker), run.Traced && k.Traced
+		r.rows = append(r.rows, placed{s.Pieces, k.origin})
 	}
-}
-
-func missingRanks(ranks []*rank, size int) []cct.Warning {
-	present := make([]bool, size)
-	for _, k := range ranks {
-		present[k.Rank] = len(k.workers) > 0
-	}
-	var missing []int
-	for number, there := range present {
-		if !there {
-			missing = append(missing, number)
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	return []cct.Warning{{Code: "missing_ranks", Message: fmt.Sprintf(
-		"there is no data for %s of %d, so the figures describe the others alone; "+
-			"check that all hosts can read and write the measurement folder", human.Numbers("rank", missing, size), size)}}
-}
-
-func cutRanks(ranks []*rank, size int) []cct.Warning {
-	byReason := map[string][]int{}
-	for _, k := range ranks {
-		if k.cut != "" {
-			byReason[k.cut] = append(byReason[k.cut], k.Rank)
-		}
-	}
-	var warnings []cct.Warning
-	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		who := "the program"
-		if size > 1 {
-			who = human.Numbers("rank", byReason[reason], size)
-		}
-		warnings = append(warnings, cct.Warning{Code: "truncated", Message: fmt.Sprintf("the measurement of %s ends early: %s", who, reason)})
-	}
-	return warnings
 }
 
 // Run describes the measurement.
@@ -115,40 +112,46 @@ func (r *Result) Run() *cct.Run { return &r.run }
 // Tree returns the filtered tree, numbered in preorder.
 func (r *Result) Tree() *cct.Tree { return r.tree }
 
+// Totals returns the inclusive wall time of each context, summed over all threads.
+func (r *Result) Totals() []int64 { return r.totals }
+
 // Row returns a worker's exclusive costs.
-func (r *Result) Row(worker int) (metrics.Row, error) {
+func (r *Result) Row(worker int) (row metrics.Row, err error) {
 	p := r.rows[worker]
-	data, err := r.scratch.get(p.row)
+	err = p.store.decode(p.pieces[0], func(data []byte) (err error) {
+		if row, err = codec.Row(data, len(r.run.Metrics), r.run.Period); err != nil {
+			return err
+		}
+		for i, key := range row.Keys {
+			if int(key.Context) >= len(p.table) || key.State >= cct.NumStates {
+				return codec.ErrMalformed
+			}
+			row.Keys[i].Context = p.table[key.Context]
+		}
+		row.Sort()
+		return nil
+	})
 	if err != nil {
 		return metrics.Row{}, err
 	}
-	row, err := codec.Row(data, len(r.run.Metrics), r.run.Period)
-	if err != nil {
-		return row, err
-	}
-	for i := range row.Keys {
-		row.Keys[i].Context = p.origin.table[row.Keys[i].Context]
-	}
-	row.Sort()
 	return row, nil
 }
 
 // Trace returns one block of a worker's trace, or nothing after the last.
-func (r *Result) Trace(worker, block int) ([]cct.Span, error) {
+func (r *Result) Trace(worker, block int) (spans []cct.Span, err error) {
 	p := r.rows[worker]
-	if !r.run.Traced || block >= len(p.trace) {
+	if !r.run.Traced || block+1 >= len(p.pieces) {
 		return nil, nil
 	}
-	data, err := r.scratch.get(p.trace[block])
-	if err != nil {
-		return nil, err
-	}
-	spans, err := codec.Trace(data, len(p.origin.table), r.run.Period)
+	err = p.store.decode(p.pieces[block+1], func(data []byte) (err error) {
+		spans, err = codec.Trace(data, len(p.table), r.run.Period)
+		return err
+	})
 	for i := range spans {
-		spans[i].Context = p.origin.table[spans[i].Context]
+		spans[i].Context = p.table[spans[i].Context]
 	}
 	return spans, err
 }
 
 // Close frees the scratch space. Row and Trace must not be called afterwards.
-func (r *Result) Close() error { return r.scratch.close() }
+func (r *Result) Close() error { return closeAll(r.stores) }

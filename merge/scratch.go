@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"sync"
@@ -10,69 +11,58 @@ import (
 // works with no writable folder at all.
 const inMemory = 64 << 20
 
-// extent is a piece of the scratch space.
-type extent struct {
-	data   []byte // if it is in memory
-	offset int64
-	size   int
-}
-
-// scratch keeps encoded rows and traces until the tree is final.
+// scratch keeps encoded rows and traces until the tree is final. All are put
+// before any is read.
 type scratch struct {
 	folder string
 	limit  int // of what is held in memory
 	mu     sync.Mutex
-	held   int
+	held   []byte // everything, until there is a file
 	file   *os.File
-	end    int64
+	size   int64
 }
 
-func (s *scratch) put(data []byte) (extent, error) {
-	e, err := s.reserve(len(data))
-	if err == nil && e.size == 0 {
-		return extent{data: append([]byte{}, data...)}, nil
-	}
-	if err == nil {
-		_, err = s.file.WriteAt(data, e.offset)
+// put returns the offset of a copy of data.
+func (s *scratch) put(data []byte) (int64, error) {
+	offset, file, err := s.reserve(data)
+	if err == nil && file != nil {
+		_, err = file.WriteAt(data, offset)
 	}
 	if err != nil {
-		return e, fmt.Errorf("cannot write a scratch file: %w; free some space there, or set TMPDIR", err)
+		return 0, fmt.Errorf("cannot write a scratch file: %w; free some space there, or set TMPDIR", err)
 	}
-	return e, nil
+	return offset, nil
 }
 
-// reserve returns an empty extent for data that is to stay in memory.
-func (s *scratch) reserve(size int) (extent, error) {
+// reserve returns the file to write to, unless the data could stay in memory.
+func (s *scratch) reserve(data []byte) (offset int64, file *os.File, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.held+size <= s.limit {
-		s.held += size
-		return extent{}, nil
+	offset = s.size
+	s.size += int64(len(data))
+	if s.size <= int64(s.limit) {
+		s.held = append(s.held, data...)
+		return offset, nil, nil
 	}
 	if s.file == nil {
-		file, err := os.CreateTemp(s.folder, ".hpcimb-scratch-")
-		if err != nil {
-			return extent{}, err
+		if s.file, err = os.CreateTemp(s.folder, ".hpcimb-scratch-"); err != nil {
+			return 0, nil, err
 		}
-		s.file = file
-		_ = os.Remove(file.Name()) // so that a killed merge leaves nothing; Windows refuses, and close tries again
+		_ = os.Remove(s.file.Name()) // so that a killed merge leaves nothing; Windows refuses, and Close tries again
+		_, err = s.file.WriteAt(s.held, 0)
+		s.held = nil
 	}
-	s.end += int64(size)
-	return extent{offset: s.end - int64(size), size: size}, nil
+	return offset, s.file, err
 }
 
-func (s *scratch) get(e extent) ([]byte, error) {
-	if e.size == 0 {
-		return e.data, nil
+func (s *scratch) ReadAt(to []byte, offset int64) (int, error) {
+	if s.file == nil {
+		return bytes.NewReader(s.held).ReadAt(to, offset)
 	}
-	data := make([]byte, e.size)
-	if _, err := s.file.ReadAt(data, e.offset); err != nil {
-		return nil, fmt.Errorf("cannot read the scratch file: %w", err)
-	}
-	return data, nil
+	return s.file.ReadAt(to, offset)
 }
 
-func (s *scratch) close() error {
+func (s *scratch) Close() error {
 	if s.file == nil {
 		return nil
 	}

@@ -81,6 +81,9 @@ func (t *thread) describe(tree *cct.Tree) {
 			t.hottest = f.Name
 		}
 	}
+}
+
+func (t *thread) findSpells() {
 	at := t.Start
 	for _, span := range t.Trace {
 		if last := len(t.spells) - 1; isBusy(span.State) && last >= 0 && t.spells[last].end == at {
@@ -216,17 +219,38 @@ func sortByCreation(threads []*thread) {
 	slices.SortStableFunc(threads, func(a, b *thread) int { return cmp.Compare(a.created, b.created) })
 }
 
+// numberedSlots takes the threads' word for it.
+func numberedSlots(threads []*thread) (members [][]*thread, helpers []*thread) {
+	for _, t := range slices.SortedStableFunc(slices.Values(threads), func(a, b *thread) int { return cmp.Compare(a.Number, b.Number) }) {
+		switch last := len(members) - 1; {
+		case t.Number < 0:
+			helpers = append(helpers, t)
+		case last >= 0 && members[last][0].Number == t.Number:
+			members[last] = append(members[last], t)
+		default:
+			members = append(members, []*thread{t})
+		}
+	}
+	return members, helpers
+}
+
 // assignSlots returns the threads of each worker, and those that are helpers.
 func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helpers []*thread) {
+	if p.Fixed {
+		return numberedSlots(threads)
+	}
 	findSiblings(threads)
 	joinLatecomers(threads)
 	computing := those(threads, (*thread).computes)
 	sortByCreation(computing)
-	if !p.Traced {
-		guessSpells(computing)
-	}
 	count, tolerated := 1, moment
 	if len(computing) > 1 {
+		for _, t := range computing {
+			t.findSpells()
+		}
+		if !p.Traced {
+			guessSpells(computing)
+		}
 		count, tolerated = countSlots(computing, p.Period)
 	}
 	slots := make([]slot, count)

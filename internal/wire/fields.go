@@ -18,6 +18,12 @@ func (f *Fields) More() bool { return len(f.data) > 0 }
 // Len returns the number of bytes left.
 func (f *Fields) Len() int { return len(f.data) }
 
+// Rest returns what is left, for a caller that decodes it by itself and then calls Skip.
+func (f *Fields) Rest() []byte { return f.data }
+
+// Skip passes over some of the bytes that are left.
+func (f *Fields) Skip(bytes int) { f.data = f.data[bytes:] }
+
 // Bad reports whether a read has failed.
 func (f *Fields) Bad() bool { return f.bad }
 

@@ -1,0 +1,105 @@
+package merge
+
+// Ranks that are missing, or whose records end early.
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+const (
+	truncated = "truncated"
+	// shortfall is the share of the run that a cut record may lack and still be compared.
+	shortfall = 0.01
+	// unwritten is what a killed process may not have written yet.
+	unwritten = 1200 * time.Millisecond
+)
+
+// leaveOutShort forgets the ranks whose records were cut well before the others'
+// end. What they did afterwards is unknown, and would be taken for idleness.
+func leaveOutShort(ranks []*rank) []cct.Warning {
+	var whole, all []cct.Time
+	for _, k := range ranks {
+		if len(k.Workers) > 0 {
+			if all = append(all, k.Workers[0].Worker.End); k.Cut == "" {
+				whole = append(whole, k.Workers[0].Worker.End)
+			}
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	end := slices.Max(all)
+	if slices.Sort(whole); len(whole) > 0 {
+		end = whole[len(whole)/2]
+	}
+	short := map[string][]int{}
+	for _, k := range ranks {
+		if k.Cut == "" || len(k.Workers) == 0 {
+			continue
+		}
+		w := k.Workers[0].Worker
+		tolerated := time.Duration(shortfall*float64(end.Sub(w.Start))) + 2*k.Period
+		if len(whole) == 0 && !slices.ContainsFunc(k.Warnings, func(w cct.Warning) bool { return w.Code == truncated }) {
+			tolerated += unwritten // the job was killed as a whole
+		}
+		if end.Sub(w.End) > tolerated {
+			short[k.Cut] = append(short[k.Cut], k.Rank)
+			k.Workers, k.Helpers, k.Quality, k.Cut = nil, nil, cct.Quality{}, ""
+		}
+	}
+	return warnByReason(short, jobSize(ranks), "the measurement of %s ends well before the others', and is left out: %s")
+}
+
+func jobSize(ranks []*rank) (size int) {
+	for _, k := range ranks {
+		size = max(size, k.Ranks, k.Rank+1)
+	}
+	return size
+}
+
+func missingRanks(ranks []*rank) []cct.Warning {
+	size := jobSize(ranks)
+	present := make([]bool, size)
+	for _, k := range ranks {
+		present[k.Rank] = len(k.Workers) > 0
+	}
+	var missing []int
+	for number, there := range present {
+		if !there {
+			missing = append(missing, number)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return []cct.Warning{{Code: "missing_ranks", Message: fmt.Sprintf(
+		"there is no data for %s of %d, so the figures describe the others alone; "+
+			"check that all hosts can read and write the measurement folder", human.Numbers("rank", missing, size), size)}}
+}
+
+func cutRanks(ranks []*rank) []cct.Warning {
+	byReason := map[string][]int{}
+	for _, k := range ranks {
+		if k.Cut != "" {
+			byReason[k.Cut] = append(byReason[k.Cut], k.Rank)
+		}
+	}
+	return warnByReason(byReason, jobSize(ranks), "the measurement of %s ends early: %s")
+}
+
+func warnByReason(byReason map[string][]int, size int, format string) (warnings []cct.Warning) {
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		who := "the program"
+		if size > 1 {
+			who = human.Numbers("rank", byReason[reason], size)
+		}
+		warnings = append(warnings, cct.Warning{Code: truncated, Message: fmt.Sprintf(format, who, reason)})
+	}
+	return warnings
+}

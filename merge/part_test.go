@@ -1,0 +1,147 @@
+package merge_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/hpcimb/hpcimb/cct"
+	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
+)
+
+func gathered(t tp.T, jobs int, ranks ...*tp.Rank) *merge.Part {
+	sources, o := tp.Inputs(merge.Options{Jobs: jobs}, ranks...)
+	part, err := merge.Gather(context.Background(), sources, o)
+	require.NoError(t, err)
+	return part
+}
+
+func encoded(t tp.T, part *merge.Part) (head, values []byte) {
+	var out bytes.Buffer
+	require.NoError(t, part.WriteValues(&out))
+	require.EqualValues(t, out.Len(), part.ValuesSize())
+	head = part.Head()
+	require.NoError(t, part.Close())
+	return head, out.Bytes()
+}
+
+func TestDatabaseIsTheSameForAnySplit(t *testing.T) {
+	tp.Check(t, func(t *rapid.T) {
+		ranks, o := tp.Job(t), merge.Options{Threshold: thresholds.Draw(t, "threshold"), Jobs: 1}
+		want := database(t, tp.Merge(t, o, ranks...), 1)
+		shares := make([][]*tp.Rank, rapid.IntRange(1, 5).Draw(t, "parts"))
+		for _, r := range ranks {
+			i := rapid.IntRange(0, len(shares)-1).Draw(t, "part")
+			shares[i] = append(shares[i], r)
+		}
+		var parts []*merge.Part
+		for _, share := range shares {
+			parts = append(parts, gathered(t, rapid.IntRange(1, 3).Draw(t, "jobs"), share...))
+		}
+		for len(parts) > 1 {
+			parts = rapid.Permutation(parts).Draw(t, "order")
+			if rapid.Bool().Draw(t, "travels") {
+				head, values := encoded(t, parts[0])
+				var err error
+				parts[0], err = merge.OpenPart("part", head, bytes.NewReader(values))
+				require.NoError(t, err)
+			}
+			if rapid.Bool().Draw(t, "absorbs") {
+				parts[1].Absorb(parts[0])
+				parts = parts[1:]
+			}
+		}
+		result, err := parts[0].Finish(o)
+		require.NoError(t, err)
+		defer result.Close()
+		require.Equal(t, want, database(t, result, 2))
+	})
+}
+
+func TestDamageToAPartIsDetected(t *testing.T) {
+	head, values := encoded(t, gathered(t, 1, working(0)))
+	_, err := merge.OpenPart("part-3", head[1:], bytes.NewReader(values))
+	assert.ErrorContains(t, err, "part-3 is damaged")
+
+	values[0]++
+	part, err := merge.OpenPart("part-3", head, bytes.NewReader(values))
+	require.NoError(t, err)
+	result, err := part.Finish(merge.Options{})
+	require.NoError(t, err)
+	_, err = result.Row(0)
+	assert.ErrorContains(t, err, "part-3 is damaged")
+}
+
+func FuzzOpenPart(f *testing.F) {
+	head, values := encoded(f, gathered(f, 2, working(0), single(1, tp.Step{Ticks: 7, Stack: "main;solve"})))
+	f.Add(head[:len(head)-crc32.Size])
+	f.Fuzz(func(t *testing.T, head []byte) {
+		head = binary.LittleEndian.AppendUint32(slices.Clone(head), crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
+		part, err := merge.OpenPart("part", head, bytes.NewReader(values))
+		if err != nil {
+			return
+		}
+		result, err := part.Finish(merge.Options{})
+		if err != nil {
+			return
+		}
+		for w := range result.Run().Workers {
+			if row, err := result.Row(w); err == nil {
+				require.NoError(t, row.Validate(result.Tree().Len()))
+			}
+			_, _ = result.Trace(w, 0)
+		}
+	})
+}
+
+func TestADamagedSourceIsNamedAndSkipped(t *testing.T) {
+	bad := sourceFunc(func() (*cct.Profile, error) { return nil, &merge.Damaged{Rank: 1, Err: errors.New("b.prof is cut")} })
+	sources, o := tp.Inputs(merge.Options{}, working(0))
+	result, err := merge.Merge(t.Context(), append(sources, bad), o)
+	require.NoError(t, err)
+	defer result.Close()
+	require.Len(t, result.Run().Warnings, 2)
+	assert.Contains(t, result.Run().Warnings[0].Message, "no data for rank 1 of 2")
+	assert.Equal(t, cct.Warning{Code: "truncated", Message: "b.prof is cut"}, result.Run().Warnings[1])
+
+	_, err = merge.Merge(t.Context(), []merge.Source{bad}, o)
+	assert.ErrorContains(t, err, "no input can be read: b.prof is cut")
+}
+
+func TestARankThatIsCutShortIsNotTakenForIdle(t *testing.T) {
+	cut := func(number, ticks int) *tp.Rank {
+		r := tp.NewRank(number)
+		r.Process(0).Do(ticks, "main").Cut = "it was killed"
+		return r
+	}
+	run := tp.Merge(t, merge.Options{}, working(0), cut(1, 80), cut(2, 99)).Run()
+	require.Len(t, run.Workers, 2)
+	assert.Equal(t, 2, run.Workers[1].Rank)
+	assert.Contains(t, run.Warnings[1].Message, "rank 1 ends well before the others', and is left out")
+
+	killedTogether := tp.Merge(t, merge.Options{}, cut(0, 100), cut(1, 80)).Run()
+	assert.Len(t, killedTogether.Workers, 2)
+}
+
+func TestFixedThreadsAreWorkersAsTheyStand(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Fixed, r.Traced = true, false
+	r.Process(0).Do(100, "main").Number = 4
+	idle := r.Thread(0).Do(100, "pool")
+	idle.Number, idle.States = 2, []cct.State{cct.WaitTeam}
+	r.Thread(0).Do(100, "collector").Number = -1
+	result := tp.Merge(t, merge.Options{}, r)
+	assert.Equal(t, []ticks{{"pool": 100}, {"main": 100}}, tp.Ticks(t, result))
+	assert.Equal(t, cct.WaitTeam, tp.Rows(t, result)[0].Keys[0].State)
+	run := result.Run()
+	assert.Equal(t, []int{2, 4, 5}, []int{run.Workers[0].Thread, run.Workers[1].Thread, run.Helpers[0].Thread})
+}

@@ -1,0 +1,54 @@
+package merge
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"sync"
+)
+
+// store holds values that were set aside, here or by another process.
+type store struct {
+	name   string
+	in     io.ReaderAt
+	size   int64
+	closer io.Closer // or nil
+}
+
+// extent is one encoded row, or block of a trace, in a store.
+type extent struct {
+	Offset    int64
+	Size, Sum uint32
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// extentOf describes the end of a buffer.
+func extentOf(buffer []byte, start int) extent {
+	return extent{int64(start), uint32(len(buffer) - start), crc32.Checksum(buffer[start:], castagnoli)}
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// decode hands the checked bytes of an extent to a function, which must not keep them.
+func (s *store) decode(e extent, use func([]byte) error) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], int(e.Size))[:e.Size]
+	if n, err := s.in.ReadAt(*buffer, e.Offset); n < len(*buffer) {
+		return fmt.Errorf("cannot read %s: %w", s.name, err)
+	}
+	if crc32.Checksum(*buffer, castagnoli) != e.Sum {
+		return damaged(s.name, errors.New("some values fail their checksum"))
+	}
+	return damaged(s.name, use(*buffer))
+}
+
+func damaged(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is damaged: %w; merge that part again", name, err)
+}
