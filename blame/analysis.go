@@ -27,6 +27,14 @@ func (b *byState) sum(counts func(cct.State) bool) (total float64) {
 	return total
 }
 
+// tabulate saves a call for each cell.
+func tabulate(counts func(cct.State) bool) (table [cct.NumStates]bool) {
+	for state := range cct.NumStates {
+		table[state] = counts(state)
+	}
+	return table
+}
+
 func anyState(cct.State) bool     { return true }
 func isLockWait(s cct.State) bool { return s == cct.WaitLock }
 
@@ -38,19 +46,28 @@ func forThreads(s cct.State) bool { return s >= cct.WaitTeam && s <= cct.Absent 
 type analysis struct {
 	data       metrics.Data
 	run        *cct.Run
+	rules      *Rules
 	outline    *outline
 	ungrafted  *outline // the same, if there are no grafts
+	origin     cct.Time // the start of the whole run
 	start, end cct.Time
 	elapsed    float64
 	period     float64
+	jobs       int
+	meter      *meter
+	rankIdle   func(cct.State) bool // the waits that are blamed on the balance points of ranks
 
 	index   []int // of each worker in the run
 	workers []cct.Worker
 	ranks   [][]int // the workers of each rank
 
-	totals  []byState  // for each worker
-	means   []byState  // over workers, exclusive, for each node
-	waiters []waitedBy // for each node
+	// From the survey:
+	totals     []byState  // for each worker
+	means      []byState  // over workers, exclusive, for each node
+	waiters    []waitedBy // for each node
+	amongRanks *balancer  // has gathered the ranks' profiles
+	rankMean   []float64  // of the work in those, exclusive, for each node
+	rankWork   []float64  // for each rank
 }
 
 // waitedBy says whether different ranks, or different threads of one, wait at a node.
@@ -63,7 +80,7 @@ type waitedBy struct {
 func (a *analysis) among(index []int) (*analysis, error) {
 	b := *a
 	b.choose(index)
-	return &b, b.addUp()
+	return &b, b.survey()
 }
 
 func (a *analysis) choose(index []int) {
@@ -77,58 +94,8 @@ func (a *analysis) choose(index []int) {
 	}
 }
 
-// cells returns a worker's profile on the outline. The time for which its slot
-// was empty, or its rank not there, is added as waiting.
-func (a *analysis) cells(w int) ([]cell, error) {
-	cells, err := a.profileCells(w)
-	life := a.workers[w].End.Sub(a.workers[w].Start).Seconds()
-	empty := life
-	for _, c := range cells {
-		empty -= c.seconds
-	}
-	// In a run of a few samples, rounding to them can make more time than there was.
-	for i := 0; i < len(cells) && empty < 0; i++ {
-		cells[i].seconds *= life / (life - empty)
-	}
-	return append(cells, cell{noThreadNode, cct.Absent, max(empty, 0)}, cell{noProcessNode, cct.WaitCollective, a.elapsed - life}), err
-}
-
-func (a *analysis) profileCells(w int) ([]cell, error) {
-	row, err := a.data.Row(a.index[w])
-	cells := make([]cell, 0, len(row.Keys)+2)
-	for i, key := range row.Keys {
-		c := cell{a.outline.of[key.Context], key.State, float64(row.At(i)[cct.Wall]) / 1e9}
-		if last := len(cells) - 1; last >= 0 && cells[last].node == c.node && cells[last].state == c.state {
-			cells[last].seconds += c.seconds
-		} else {
-			cells = append(cells, c)
-		}
-	}
-	return cells, err
-}
-
 func (a *analysis) eachSpan(w int, visit func(start cct.Time, span cct.Span) bool) error {
 	return metrics.EachSpan(a.data, a.index[w], visit)
-}
-
-func (a *analysis) addUp() error {
-	nodes := len(a.outline.nodes)
-	a.totals, a.means, a.waiters = make([]byState, len(a.workers)), make([]byState, nodes), make([]waitedBy, nodes)
-	for w, worker := range a.workers {
-		cells, err := a.cells(w)
-		if err != nil {
-			return err
-		}
-		for _, c := range cells {
-			a.totals[w][c.state] += c.seconds
-			a.means[c.node][c.state] += c.seconds / float64(len(a.workers))
-			if by := &a.waiters[c.node]; c.state.Idle() && c.seconds > 2*a.period && by.last != w+1 {
-				sameRank := by.last > 0 && a.workers[by.last-1].Rank == worker.Rank
-				by.threads, by.ranks, by.last = by.threads || sameRank, by.ranks || by.last > 0 && !sameRank, w+1
-			}
-		}
-	}
-	return nil
 }
 
 // mean returns each node's exclusive mean time in the states that count.
@@ -147,28 +114,6 @@ func (a *analysis) useful() []float64 {
 		values[w] = a.totals[w].sum(cct.State.Useful)
 	}
 	return values
-}
-
-// loads returns the inclusive useful time of each worker in each of some nodes.
-func (a *analysis) loads(nodes []nodeID) ([][]float64, error) {
-	return a.times(nodes, cct.State.Useful)
-}
-
-// times returns each worker's inclusive time in each of some nodes, in the states that count.
-func (a *analysis) times(nodes []nodeID, counts func(cct.State) bool) ([][]float64, error) {
-	loads := make([][]float64, len(nodes))
-	s := a.outline.newSums()
-	for w := 0; w < len(a.workers) && len(nodes) > 0; w++ {
-		cells, err := a.cells(w)
-		if err != nil {
-			return nil, err
-		}
-		s.load(cells, counts)
-		for i, id := range nodes {
-			loads[i] = append(loads[i], s.values[id])
-		}
-	}
-	return loads, nil
 }
 
 // hosts returns the workers of each host, in the order of their first.

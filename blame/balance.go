@@ -7,149 +7,190 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// balancer finds the balance points of one group at a time.
+// balancer finds the balance points of one team at a time, and the profile that sets its
+// pace: within each point, that of its heaviest member. It must see the members three
+// times, in gather, weigh and contribution; compose does it all for a team that is in memory.
 type balancer struct {
 	*analysis
-	sums    *sums
-	nodes   []balance
-	touched []nodeID
+	members float64
+	nodes   []moments
+	seen    []bool
+	touched []nodeID // parents first
+	point   []int32  // for each touched node, the one of points that it belongs to
+	points  []balancePoint
+	own     []float64 // for each of points, of the member at hand
 }
 
-type balance struct {
-	seen         bool
+type moments struct {
 	sum, squares float64 // of the members' inclusive times
 	idle, work   float64 // exclusive, summed over the members
-	point        nodeID  // the balance point that it belongs to
+}
 
-	// Of a balance point, without those below it:
+// balancePoint describes a node without the balance points below it.
+type balancePoint struct {
+	node     nodeID
 	blame    float64 // the members' mean idleness
 	meanWork float64
-	own      float64 // the work of the member at hand
 	most     float64
-	heaviest []int // more than one in a tie
+	heaviest []int32 // more than one in a tie
 }
 
 func (a *analysis) newBalancer() *balancer {
-	return &balancer{analysis: a, sums: a.outline.newSums(), nodes: make([]balance, len(a.outline.nodes))}
+	n := len(a.outline.nodes)
+	return &balancer{analysis: a, nodes: make([]moments, n), seen: make([]bool, n), point: make([]int32, n)}
+}
+
+// gather takes in a member's profile, and its sums in any state.
+func (b *balancer) gather(profile []cell, s *sums, idle func(cct.State) bool) {
+	b.members++
+	nodes, seen, values, isIdle := b.nodes, b.seen, s.values, tabulate(idle)
+	for _, id := range s.touched {
+		if !seen[id] {
+			seen[id], b.touched = true, append(b.touched, id)
+		}
+		n, seconds := &nodes[id], values[id]
+		n.sum, n.squares = n.sum+seconds, n.squares+seconds*seconds
+	}
+	for _, c := range profile {
+		if isIdle[c.state] {
+			nodes[c.node].idle += c.seconds
+		} else if c.state.Useful() {
+			nodes[c.node].work += c.seconds
+		}
+	}
+}
+
+// gatherAll starts on another team, and finds its points.
+func (b *balancer) gatherAll(team [][]cell, s *sums, idle func(cct.State) bool) {
+	for _, id := range b.touched {
+		b.nodes[id], b.seen[id] = moments{}, false
+	}
+	b.members, b.touched = 0, b.touched[:0]
+	for _, profile := range team {
+		s.load(profile, anyState)
+		b.gather(profile, s, idle)
+	}
+	b.findPoints()
 }
 
 // balanced allows for sampling noise, and for a little real difference.
-func (b *balancer) balanced(id nodeID, members float64) bool {
+func (b *balancer) balanced(id nodeID) bool {
 	const sigmas, slack = 2, 0.02
-	mean := b.nodes[id].sum / members
-	deviation := math.Sqrt(max(b.nodes[id].squares/members-mean*mean, 0))
-	return b.outline.nodes[id].library == user && deviation <= min(sigmas*math.Sqrt(b.noise(mean))+slack*mean, mean/4)
+	mean := b.nodes[id].sum / b.members
+	deviation := math.Sqrt(max(b.nodes[id].squares/b.members-mean*mean, 0))
+	return deviation <= mean/4 && deviation <= sigmas*math.Sqrt(b.noise(mean))+slack*mean && b.outline.nodes[id].library == user
 }
 
 // findPoints gives each node that the members touch its balance point.
-func (b *balancer) findPoints(members int, cells profiles, idle func(cct.State) bool) error {
+func (b *balancer) findPoints() {
+	parents := b.outline.parents
+	blame := map[nodeID]float64{}
 	for _, id := range b.touched {
-		b.nodes[id] = balance{}
-	}
-	b.touched = b.touched[:0]
-	for m := range members {
-		profile, err := cells(m)
-		if err != nil {
-			return err
-		}
-		b.sums.load(profile, anyState)
-		for _, id := range b.sums.touched {
-			n, seconds := &b.nodes[id], b.sums.values[id]
-			if !n.seen {
-				n.seen, b.touched = true, append(b.touched, id)
+		if idle := b.nodes[id].idle; idle > 0 {
+			for id != root && !b.balanced(id) {
+				id = parents[id]
 			}
-			n.sum, n.squares = n.sum+seconds, n.squares+seconds*seconds
-		}
-		for _, c := range profile {
-			if idle(c.state) {
-				b.nodes[c.node].idle += c.seconds
-			} else if c.state.Useful() {
-				b.nodes[c.node].work += c.seconds
-			}
+			blame[id] += idle / b.members
 		}
 	}
-	count := float64(members)
-	assign := func(isPoint func(nodeID) bool) {
-		for _, id := range b.touched {
-			if b.nodes[id].point = id; id != root && !isPoint(id) {
-				b.nodes[id].point = b.nodes[b.outline.nodes[id].parent].point
-			}
-		}
+	b.points = b.points[:0]
+	for id := range blame {
+		b.point[id] = -1
 	}
-	assign(func(id nodeID) bool { return b.balanced(id, count) })
 	for _, id := range b.touched {
-		b.nodes[b.nodes[id].point].blame += b.nodes[id].idle / count
+		if id == root || b.point[id] < 0 {
+			b.point[id], b.points = int32(len(b.points)), append(b.points, balancePoint{node: id, blame: blame[id]})
+		} else {
+			b.point[id] = b.point[parents[id]]
+		}
+		b.points[b.point[id]].meanWork += b.nodes[id].work / b.members
 	}
-	assign(func(id nodeID) bool { return b.nodes[id].blame > 0 })
-	for _, id := range b.touched {
-		b.nodes[b.nodes[id].point].meanWork += b.nodes[id].work / count
-	}
-	return nil
+	b.own = slices.Grow(b.own[:0], len(b.points))[:len(b.points)]
 }
 
-// compose returns the profile that sets a group's pace: within each balance
-// point, that of its heaviest member. Where the others wait less than the
-// difference, the heaviest counts only as far as they do.
-func (b *balancer) compose(members int, cells profiles, idle func(cct.State) bool) ([]cell, error) {
-	if members == 1 {
-		return cells(0)
-	}
-	if err := b.findPoints(members, cells, idle); err != nil {
-		return nil, err
-	}
-	points := slices.DeleteFunc(slices.Clone(b.touched), func(id nodeID) bool { return b.nodes[id].point != id })
-	for m := range members {
-		profile, err := cells(m)
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range profile {
-			if c.state.Useful() {
-				b.nodes[b.nodes[c.node].point].own += c.seconds
-			}
-		}
-		for _, id := range points {
-			const tie = 1e-9
-			if p := &b.nodes[id]; p.own > p.most+tie {
-				p.most, p.heaviest = p.own, append(p.heaviest[:0], m)
-			} else if p.own >= p.most-tie {
-				p.heaviest = append(p.heaviest, m)
-			}
-			b.nodes[id].own = 0
+// weigh sees at which points a member is the heaviest so far. Members come in order.
+func (b *balancer) weigh(member int, profile []cell) {
+	const tie = 1e-9
+	own, point := b.own, b.point
+	clear(own)
+	for _, c := range profile {
+		if c.state.Useful() {
+			own[point[c.node]] += c.seconds
 		}
 	}
-	var critical []cell
-	var heaviest []int
-	for _, id := range b.touched {
-		n := &b.nodes[id]
-		if weight := b.nodes[n.point].weight(); weight < 1 && n.work > 0 {
-			critical = append(critical, cell{id, cct.Working, (1 - weight) * n.work / float64(members)})
-		}
-		if n.point == id {
-			heaviest = append(heaviest, n.heaviest...)
+	for i, work := range own {
+		if p := &b.points[i]; work > p.most+tie {
+			p.most, p.heaviest = work, append(p.heaviest[:0], int32(member))
+		} else if work >= p.most-tie {
+			p.heaviest = append(p.heaviest, int32(member))
 		}
 	}
-	slices.Sort(heaviest)
-	for _, m := range slices.Compact(heaviest) {
-		profile, err := cells(m)
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range profile {
-			p := &b.nodes[b.nodes[c.node].point]
-			if _, ok := slices.BinarySearch(p.heaviest, m); !ok {
-				continue
-			}
-			if c.seconds /= float64(len(p.heaviest)); c.state.Useful() {
-				c.seconds *= p.weight()
-			}
-			critical = append(critical, c)
-		}
-	}
-	return critical, nil
 }
 
-func (p *balance) weight() float64 {
+// heaviest lists the members that are so at some point.
+func (b *balancer) heaviest() (members []int) {
+	chosen := make([]bool, int(b.members))
+	for _, p := range b.points {
+		for _, m := range p.heaviest {
+			chosen[m] = true
+		}
+	}
+	for m, is := range chosen {
+		if is {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+// contribution appends a member's part in the pace. Where the others wait less than
+// the difference, the heaviest counts only as far as they do.
+func (b *balancer) contribution(pace []cell, member int, profile []cell) []cell {
+	at, shares, weight := int32(-1), 0.0, 0.0
+	for _, c := range profile {
+		if b.point[c.node] != at {
+			at = b.point[c.node]
+			p := &b.points[at]
+			shares, weight = 0, p.weight()
+			if _, ok := slices.BinarySearch(p.heaviest, int32(member)); ok {
+				shares = float64(len(p.heaviest))
+			}
+		}
+		if shares == 0 {
+			continue
+		}
+		if c.seconds /= shares; c.state.Useful() {
+			c.seconds *= weight
+		}
+		pace = append(pace, c)
+	}
+	return pace
+}
+
+// remainder appends the mean work that makes up for what the heaviest do not count for.
+func (b *balancer) remainder(pace []cell) []cell {
+	for _, id := range b.touched {
+		if weight, work := b.points[b.point[id]].weight(), b.nodes[id].work; weight < 1 && work > 0 {
+			pace = append(pace, cell{id, cct.Working, (1 - weight) * work / b.members})
+		}
+	}
+	return pace
+}
+
+// compose appends the profile that sets a team's pace.
+func (b *balancer) compose(pace []cell, team [][]cell, s *sums, idle func(cct.State) bool) []cell {
+	b.gatherAll(team, s, idle)
+	for m, profile := range team {
+		b.weigh(m, profile)
+	}
+	pace = b.remainder(pace)
+	for _, m := range b.heaviest() {
+		pace = b.contribution(pace, m, team[m])
+	}
+	return pace
+}
+
+func (p *balancePoint) weight() float64 {
 	if excess := p.most - p.meanWork; excess > p.blame {
 		return p.blame / excess
 	}

@@ -120,14 +120,13 @@ func (a *analysis) mainFunctions() []nodeID {
 }
 
 // slowInEverything looks for workers that take longer by one factor in all the main functions.
-func (a *analysis) slowInEverything() ([]cct.Warning, error) {
-	nodes := a.mainFunctions()
+func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.Warning {
 	if len(nodes) < 2 || len(a.workers) < 2 {
-		return nil, nil
+		return nil
 	}
-	loads, err := a.loads(nodes)
-	if err != nil {
-		return nil, err
+	var loads [][]float64
+	for _, id := range nodes {
+		loads = append(loads, in[id].useful)
 	}
 	usual := make([]float64, len(nodes))
 	for i := range usual {
@@ -141,18 +140,19 @@ func (a *analysis) slowInEverything() ([]cct.Warning, error) {
 		}
 	}
 	if len(slow) == 0 {
-		return nil, nil
+		return nil
 	}
 	factor, hosts := stat.Mean(factors, nil), a.hosts()
 	for _, workers := range hosts {
-		if len(hosts) > 1 && len(workers) > 1 && !slices.ContainsFunc(slow, func(w int) bool { return !slices.Contains(workers, w) }) && 2*len(slow) > len(workers) {
+		if len(hosts) > 1 && len(workers) > 1 && 2*len(slow) > len(workers) &&
+			!slices.ContainsFunc(slow, func(w int) bool { return a.workers[w].Host != a.workers[workers[0]].Host }) {
 			return warn("slow_host", "host %s takes %.2f times as long as the others in each of the %d main functions alike, "+
-				"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host, factor, len(nodes)), nil
+				"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host, factor, len(nodes))
 		}
 	}
 	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, "+
 		"all alike: there is more data there, or a slower or shared core; if it is the core, the slowness moves when the binding does",
-		a.words(slow), len(nodes), factor), nil
+		a.words(slow), len(nodes), factor)
 }
 
 // commonFactor returns by how much a worker is slower in all the nodes alike, or 0.

@@ -5,6 +5,7 @@ package blame
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -58,11 +59,12 @@ func (a *analysis) rhythm(w int) (r rhythm, err error) {
 func (a *analysis) newGrid() (*grid, error) {
 	g := &grid{analysis: a, offsets: make([]time.Duration, len(a.workers)), threadsAligned: true}
 	rhythms := make([]rhythm, len(a.workers))
-	for w := range rhythms {
-		var err error
-		if rhythms[w], err = a.rhythm(w); err != nil {
-			return nil, err
-		}
+	err := inAnyOrder(a.jobs, len(rhythms), func(w int) (err error) {
+		rhythms[w], err = a.rhythm(w)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	var phase complex128
 	phase, g.ranksAligned = together(rhythms)
@@ -88,7 +90,12 @@ func (a *analysis) newGrid() (*grid, error) {
 	period := cct.Time(a.run.Period)
 	middle := cct.Time((cmplx.Phase(phase)/(2*math.Pi) + 0.5) * float64(period))
 	g.first = a.start + 1 + ((middle-a.start-1)%period+period)%period
-	g.instants = int((a.end - g.first + period) / period)
+	instants := (a.end - g.first + period) / period
+	if instants >= maxInstants {
+		return nil, fmt.Errorf("traces of %v are too long to walk at a sample every %v; choose a part with --from and --to, or merge with --no-traces",
+			a.end.Sub(a.start), a.run.Period)
+	}
+	g.instants = int(instants)
 	return g, nil
 }
 

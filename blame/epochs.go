@@ -2,7 +2,6 @@ package blame
 
 import (
 	"math"
-	"math/big"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,15 +14,16 @@ func (w *walker) judge(t *tally) (j judgement) {
 	if most-mean < tiny {
 		return j
 	}
-	j.late, j.jumped = new(big.Int), true
+	j.jumped = true
 	last := w.lastLate()
+	clear(w.marks)
 	var others, doubt, breaks float64
 	for m, work := range t.work {
 		if work == most {
-			j.late.SetBit(j.late, m, 1)
-			j.count, others, doubt, breaks = j.count+1, max(others, 1-w.weights[m]), max(doubt, t.doubt[m]), max(breaks, t.breaks[m])
+			w.marks[m>>3] |= 1 << (m & 7)
+			others, doubt, breaks = max(others, 1-w.weights[m]), max(doubt, t.doubt[m]), max(breaks, t.breaks[m])
 		}
-		j.jumped = j.jumped && last != nil && (last.Bit(m) == 0 || work < (most+mean)/2-tiny)
+		j.jumped = j.jumped && last != nil && (!last.has(m) || work < (most+mean)/2-tiny)
 	}
 	j.variance = (doubt + floats.Dot(t.doubt, w.weights)) * others * others
 	// Aligned samples show exactly who waited for one that never paused while others worked.
@@ -40,6 +40,7 @@ func (w *walker) judge(t *tally) (j judgement) {
 	if j.imbalance = min(most-mean, t.active-mean-t.lost[forLock]); j.imbalance < tiny {
 		return judgement{}
 	}
+	j.late = w.number(w.marks)
 	return j
 }
 
@@ -49,33 +50,44 @@ const tiny = 1e-6
 // plateau corrects the largest count. Of several members that are equally late, those
 // on some hosts catch one sample more, and the mean over the hosts is right.
 func (w *walker) plateau(t *tally, most float64) float64 {
-	var sum float64
-	best := map[int]float64{}
-	for m, work := range t.work {
-		if known := best[w.cliques[m]]; work >= most-1 && work > known {
-			best[w.cliques[m]], sum = work, sum+work-known
+	var sum, count float64
+	for _, clique := range w.cliques {
+		var best float64
+		for _, m := range clique {
+			if t.work[m] > best {
+				best = t.work[m]
+			}
+		}
+		if best > 0 && best >= most-1 {
+			sum, count = sum+best, count+1
 		}
 	}
-	return sum / float64(len(best))
+	return sum / count
 }
 
-func (w *walker) lastLate() *big.Int {
+func (w *walker) lastLate() *memberSet {
 	switch {
 	case len(w.judged) > 0:
-		return w.judged[len(w.judged)-1].late
+		return &w.sets[w.judged[len(w.judged)-1].late]
 	case len(w.legs) > 0:
-		return w.legs[len(w.legs)-1].late
+		return &w.sets[w.legs[len(w.legs)-1].late]
 	}
 	return nil
 }
 
-func (w *walker) closeEpoch(end int) {
+func (w *walker) closeEpoch(end int32) {
+	for m, was := range w.before {
+		if was == working {
+			w.epoch.work[m] += float64(end - max(w.edge[m], w.epochFrom))
+		}
+	}
 	if j := w.judge(&w.epoch); j.imbalance > 0 {
 		j.from, j.to = w.epochFrom, end
 		w.judged = append(w.judged, j)
 	} else {
 		w.doubtful.add(&w.epoch)
-		w.doubtfulLegs = append(w.doubtfulLegs, leg{from: w.epochFrom, to: end})
+		w.doubtfulSteps++
+		w.doubtfulLegs = extend(w.doubtfulLegs, leg{from: w.epochFrom, to: end})
 	}
 	w.window.add(&w.epoch)
 	w.epoch.reset()
@@ -85,14 +97,16 @@ func (w *walker) closeEpoch(end int) {
 	}
 }
 
-func (w *walker) closeWindow(end int) {
-	length := float64(end - w.windowFrom)
-	if w.resolution.conclude(length, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny); w.resolution.resolved {
+func (w *walker) closeWindow(end int32) {
+	if w.resolution.conclude(end, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny); w.resolution.resolved {
 		for _, j := range w.judged {
 			w.accept(j)
 		}
 		w.rest.add(&w.doubtful)
-		w.restLegs = append(w.restLegs, w.doubtfulLegs...)
+		for _, l := range w.doubtfulLegs {
+			w.restLegs = extend(w.restLegs, l)
+		}
+		w.restSteps += w.doubtfulSteps
 	} else {
 		w.judged = nil
 		w.closeUnresolved(leg{from: w.windowFrom, to: end})
@@ -100,7 +114,7 @@ func (w *walker) closeWindow(end int) {
 	floats.Add(w.lost[:], w.window.lost[:])
 	w.window.reset()
 	w.doubtful.reset()
-	w.judged, w.doubtfulLegs, w.squares, w.windowFrom = w.judged[:0], w.doubtfulLegs[:0], 0, end
+	w.judged, w.doubtfulLegs, w.doubtfulSteps, w.squares, w.windowFrom = w.judged[:0], w.doubtfulLegs[:0], 0, 0, end
 }
 
 // closeUnresolved places what the window's totals prove. Its other waits for the
@@ -115,7 +129,7 @@ func (w *walker) closeUnresolved(window leg) {
 		w.accept(j)
 	} else {
 		w.rest.add(t)
-		w.restLegs = append(w.restLegs, window)
+		w.restLegs, w.restSteps = extend(w.restLegs, window), w.restSteps+1
 	}
 	if w.aligned {
 		w.unplaced += t.lost[atSync] - min(t.lost[forPeer]+t.lost[forLock], t.lost[atSync]) - min(j.imbalance, t.lost[atSync])
@@ -126,14 +140,15 @@ func (w *walker) closeUnresolved(window leg) {
 }
 
 func (w *walker) accept(j judgement) {
-	w.legs, w.imbalance, w.variance = append(w.legs, j.leg), w.imbalance+j.imbalance, w.variance+j.variance
-	if j.jumped {
+	w.legs, w.imbalance, w.variance = extend(w.legs, j.leg), w.imbalance+j.imbalance, w.variance+j.variance
+	if w.steps++; j.jumped {
 		w.jumps++
 	}
 }
 
 // finish ends the walk. The stretches that proved nothing by themselves may do so together.
-func (w *walker) finish(end int) {
+func (w *walker) finish(instants int) {
+	end := int32(instants)
 	if end > w.epochFrom {
 		w.closeEpoch(end)
 	}
@@ -144,9 +159,10 @@ func (w *walker) finish(end int) {
 	if j := w.judge(&w.rest); j.imbalance > 0 {
 		w.imbalance, w.variance, w.unplaced = w.imbalance+j.imbalance, w.variance+j.variance, w.unplaced-j.imbalance
 		for _, l := range w.restLegs {
-			w.legs = append(w.legs, leg{l.from, l.to, j.late, j.count})
+			w.legs = append(w.legs, leg{l.from, l.to, j.late})
 		}
-		slices.SortFunc(w.legs, func(x, y leg) int { return x.from - y.from })
+		w.steps += w.restSteps
+		slices.SortFunc(w.legs, func(x, y leg) int { return int(x.from - y.from) })
 	}
 	w.unplaced = max(w.unplaced, 0)
 }
@@ -158,6 +174,6 @@ func (w *walker) doubt() float64 {
 	if w.aligned {
 		return w.variance
 	}
-	part := 0.1 + 0.1*math.Sqrt(math.Log2(float64(len(slices.Compact(slices.Sorted(slices.Values(w.cliques)))))))
-	return w.variance + math.Pow(part*float64(len(w.legs)), 2)
+	part := 0.1 + 0.1*math.Sqrt(math.Log2(float64(len(w.cliques))))
+	return w.variance + math.Pow(part*float64(w.steps), 2)
 }

@@ -54,7 +54,8 @@ func (v *verdict) suspects() []suspect {
 	return all
 }
 
-func (v *verdict) accuse() ([]Finding, error) {
+// accuse fills in the findings, and the warnings that need the same pass over the rows.
+func (v *verdict) accuse() error {
 	suspects := v.suspects()
 	nodes, sites, firstSites := make([]nodeID, len(suspects)), make([][]nodeID, len(suspects)), make([]nodeID, len(suspects))
 	for i, s := range suspects {
@@ -62,21 +63,18 @@ func (v *verdict) accuse() ([]Finding, error) {
 			firstSites[i] = sites[i][0]
 		}
 	}
-	waits, err := v.times(firstSites, cct.State.Idle)
+	main := v.mainFunctions()
+	in, err := v.timesIn(slices.Concat(nodes, firstSites, main))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	loads, err := v.loads(nodes)
-	if err != nil {
-		return nil, err
-	}
-	findings := make([]Finding, len(suspects))
+	v.warnings, v.findings = v.slowInEverything(main, in), make([]Finding, len(suspects))
 	for i, s := range suspects {
-		if findings[i], err = v.finding(s, sites[i], loads[i], waits[i]); err != nil {
-			return nil, err
+		if v.findings[i], err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle); err != nil {
+			return err
 		}
 	}
-	return findings, nil
+	return nil
 }
 
 // finding takes each worker's work in the suspect, and its waits at the first of the sites.

@@ -8,45 +8,64 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// findGrafts looks for functions that the first thread runs from main while
+// grafter looks for functions that the first thread runs from main while
 // other threads run them from their own routine, as in a thread pool whose caller
 // joins in. Left apart, each copy would seem to be one worker's alone.
-func (a *analysis) findGrafts() (grafts, error) {
-	o := a.outline
-	if !slices.ContainsFunc(o.nodes, func(n node) bool { return n.threaded && n.library == user }) {
-		return nil, nil
+type grafter struct {
+	outline  *outline
+	sums     *sums
+	threaded []bool    // for each node: it is the user's, and reached from a routine
+	most     []float64 // that any worker spends there if so, or else a worker without threads
+}
+
+// newGrafter returns nil if no thread runs the user's code.
+func newGrafter(o *outline) *grafter {
+	threaded := make([]bool, len(o.nodes))
+	for id := range o.nodes {
+		threaded[id] = o.nodes[id].threaded && o.nodes[id].library == user
 	}
-	fromMain := o.vector()                 // the most that a worker without threads spends there
-	fromThreads := map[[2]string]float64{} // the most that any spends there from a routine
-	s := o.newSums()
-	for w := range a.workers {
-		cells, err := a.cells(w)
-		if err != nil {
-			return nil, err
-		}
+	if !slices.Contains(threaded, true) {
+		return nil
+	}
+	return &grafter{o, o.newSums(), threaded, o.vector()}
+}
+
+// take is a stage of the survey.
+func (g *grafter) take(d *desk) {
+	for _, cells := range d.threads {
+		s := g.sums
 		s.load(cells, cct.State.Useful)
 		var threaded float64
 		for _, id := range s.touched {
-			if n := o.nodes[id]; n.threaded && n.library == user {
-				key := [2]string{n.frame.Name, n.frame.Symbol}
-				fromThreads[key], threaded = max(fromThreads[key], s.values[id]), max(threaded, s.values[id])
+			if g.threaded[id] {
+				threaded = max(threaded, s.values[id])
 			}
 		}
+		// A parent that shares its slot with a child took no part in the child's work.
+		fromMain := threaded < 0.05*s.values[root]
 		for _, id := range s.touched {
-			// A parent that shares its slot with a child took no part in the child's work.
-			if n := o.nodes[id]; !n.threaded && n.library == user && threaded < 0.05*s.values[root] {
-				fromMain[id] = max(fromMain[id], s.values[id])
+			if (fromMain || g.threaded[id]) && s.values[id] > g.most[id] {
+				g.most[id] = s.values[id]
 			}
+		}
+	}
+}
+
+func (g *grafter) grafts() grafts {
+	fromThreads := map[[2]string]float64{}
+	for id, n := range g.outline.nodes {
+		if key := [2]string{n.frame.Name, n.frame.Symbol}; g.threaded[id] {
+			fromThreads[key] = max(fromThreads[key], g.most[id])
 		}
 	}
 	found, best := grafts{}, map[[2]string]float64{}
-	for id, n := range o.nodes {
+	for id, n := range g.outline.nodes {
 		key := [2]string{n.frame.Name, n.frame.Symbol}
-		if n.frame.Kind != cct.Loop && fromThreads[key] > 0 && fromMain[id] > max(best[key], 0.02*fromThreads[key]) {
-			found[key], best[key] = o.frames(nodeID(id)), fromMain[id]
+		if !n.threaded && n.library == user && n.frame.Kind != cct.Loop && fromThreads[key] > 0 && g.most[id] > max(best[key], 0.02*fromThreads[key]) {
+			found[key], best[key] = g.outline.frames(nodeID(id)), g.most[id]
 		}
 	}
-	return found, nil
+	return found
 }
 
 // pathOn returns the callers by which one worker reaches a node. After a graft they

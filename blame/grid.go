@@ -1,19 +1,34 @@
 package blame
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// A glimpse is what one worker is doing at one instant.
-type glimpse struct {
-	node  nodeID
-	state cct.State
+// A glimpse is what one worker is doing at one instant: a node and a state.
+type glimpse uint32
+
+const stateBits = 4
+
+// Every state must fit.
+var _ [1<<stateBits - cct.NumStates]struct{}
+
+func newGlimpse(node nodeID, state cct.State) glimpse {
+	return glimpse(node)<<stateBits | glimpse(state)
 }
 
-// tile is how many instants of one worker are read in a row, for the caches' sake.
-const tile = 64
+func (g glimpse) node() nodeID     { return nodeID(g >> stateBits) }
+func (g glimpse) state() cct.State { return cct.State(g & (1<<stateBits - 1)) }
+
+const (
+	// maxInstants lets an instant be kept in 32 bits. It is 99 days at the default rate.
+	maxInstants = math.MaxInt32
+	// maxBands is the number of jobs that a sweep can keep busy. It must not depend on Options.Jobs.
+	maxBands = 16
+)
 
 // grid puts all workers' traces on the same instants, one period apart.
 type grid struct {
@@ -26,55 +41,133 @@ type grid struct {
 	threadsAligned, ranksAligned bool
 }
 
-// cursor reads one trace forwards, a block at a time.
-type cursor struct {
-	spans []cct.Span
-	block int
-	done  bool
+// band is some neighbouring ranks, which one job reads at a time.
+type band struct{ from, to int }
+
+func (g *grid) bands() []band {
+	bands := make([]band, min(maxBands, len(g.ranks)))
+	for i := range bands {
+		bands[i] = band{i * len(g.ranks) / len(bands), (i + 1) * len(g.ranks) / len(bands)}
+	}
+	return bands
 }
 
-// sweep visits every instant in order. The row is valid during the call.
-func (g *grid) sweep(progress func(float64), visit func(instant int, row []glimpse)) error {
-	n := len(g.workers)
-	cursors, rows := make([]cursor, n), make([]glimpse, tile*n)
-	for first := 0; first < g.instants; first += tile {
-		count := min(tile, g.instants-first)
-		for w := range cursors {
-			if err := g.read(w, &cursors[w], first, count, rows); err != nil {
-				return err
+// sheet holds a value for each of some members at each instant of a tile.
+type sheet[T any] struct {
+	values          []T
+	members, stride int
+}
+
+// newSheet pads long rows to an odd number of cache lines, or a column would fall into one set of the cache.
+func newSheet[T any](instants, members int) sheet[T] {
+	stride := members
+	if members >= 128 {
+		stride = (members+15)&^15 | 16
+	}
+	return sheet[T]{make([]T, instants*stride), members, stride}
+}
+
+func (s *sheet[T]) row(i int) []T { return s.values[i*s.stride:][:s.members] }
+
+// tile is a stretch of the grid. Two are in use at a time, told apart by their side.
+type tile struct {
+	first, count, side int
+	seen               sheet[glimpse] // for each worker
+}
+
+// tileLength makes tiles long enough to read each trace in strides, and to be worth a job's while.
+func (g *grid) tileLength() int { return min(max(128, 1<<16/len(g.workers)), g.instants) }
+
+// sweep reads the tiles in order, and gives each band of one to inBand, several at a time.
+// Meanwhile each of the whole functions has the tile before. It counts as progress at the given cost.
+func (g *grid) sweep(cost float64, inBand func(t *tile, band int), whole ...func(*tile)) error {
+	bands, length, cursors := g.bands(), g.tileLength(), make([]cursor, len(g.workers))
+	now := &tile{seen: newSheet[glimpse](length, len(g.workers))}
+	before := &tile{seen: newSheet[glimpse](length, len(g.workers)), side: 1}
+	for ; now.first < g.instants || before.count > 0; now, before = before, now {
+		now.count = min(length, g.instants-now.first)
+		err := inAnyOrder(g.jobs, len(whole)+len(bands), func(task int) error {
+			if task < len(whole) {
+				whole[task](before)
+				return nil
 			}
+			b := bands[task-len(whole)]
+			for w := g.ranks[b.from][0]; w <= slices.Max(g.ranks[b.to-1]); w++ {
+				if err := g.read(w, &cursors[w], now); err != nil {
+					return err
+				}
+			}
+			inBand(now, task-len(whole))
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		for i := range count {
-			visit(first+i, rows[i*n:(i+1)*n])
-		}
-		progress(float64(first+count) / float64(g.instants))
+		g.meter.advance(cost * float64(now.count*len(g.workers)))
+		before.first = now.first + now.count
 	}
 	return nil
 }
 
-func (g *grid) read(w int, c *cursor, first, count int, rows []glimpse) (err error) {
-	at := g.first.Add(time.Duration(first)*g.run.Period + g.offsets[w])
-	for i := range count {
-		for !c.done && (len(c.spans) == 0 || c.spans[0].End < at) {
-			if len(c.spans) > 0 {
-				c.spans = c.spans[1:]
-				continue
-			}
-			if c.spans, err = g.data.Trace(g.index[w], c.block); err != nil {
+// stint is a glimpse that lasts from the end of the one before it, for at least one instant.
+type stint struct {
+	until int32
+	seen  glimpse
+}
+
+// cursor reads one trace forwards. It keeps a block as stints, which are half the size of spans.
+type cursor struct {
+	stints []stint
+	at     int
+	block  int
+}
+
+// read fills in a worker's column of a tile.
+func (g *grid) read(w int, c *cursor, t *tile) error {
+	values, stride, place := t.seen.values, t.seen.stride, w
+	for instant, end := int32(t.first), int32(t.first+t.count); instant < end; {
+		for c.at == len(c.stints) {
+			if err := g.refill(w, c, instant); err != nil {
 				return err
 			}
-			c.block, c.done = c.block+1, len(c.spans) == 0
 		}
-		seen := &rows[i*len(g.workers)+w]
-		switch {
-		case c.done || at <= g.workers[w].Start:
-			*seen = glimpse{noProcessNode, cct.WaitCollective}
-		case c.spans[0].State == cct.Absent:
-			*seen = glimpse{noThreadNode, cct.Absent}
-		default:
-			*seen = glimpse{g.outline.of[c.spans[0].Context], c.spans[0].State}
+		stints, at := c.stints, c.at
+		for stop := min(end, stints[len(stints)-1].until); instant < stop; place += stride {
+			s, over := stints[at], 0
+			if instant++; s.until == instant {
+				over = 1
+			}
+			values[place], at = s.seen, at+over
 		}
-		at = at.Add(g.run.Period)
+		c.at = at
 	}
+	return nil
+}
+
+// refill reads the next block, from an instant on. It may hold none.
+func (g *grid) refill(w int, c *cursor, instant int32) error {
+	spans, err := g.data.Trace(g.index[w], c.block)
+	if err != nil {
+		return err
+	}
+	period, origin := uint64(g.run.Period), g.first.Add(g.offsets[w]-g.run.Period)
+	// after counts the instants up to and including a time.
+	after := func(t cct.Time) int32 { return int32(min(uint64(max(t-origin, 0))/period, maxInstants)) }
+	stints, of, gone := slices.Grow(c.stints[:0], len(spans)+1), g.outline.of, newGlimpse(noProcessNode, cct.WaitCollective)
+	if len(spans) == 0 {
+		stints = append(stints, stint{maxInstants, gone})
+	} else if start := after(g.workers[w].Start); start > instant {
+		stints, instant = append(stints, stint{start, gone}), start
+	}
+	for _, span := range spans {
+		if until := after(span.End); until > instant {
+			node := of[span.Context]
+			if span.State == cct.Absent {
+				node = noThreadNode
+			}
+			stints, instant = append(stints, stint{until, newGlimpse(node, span.State)}), until
+		}
+	}
+	c.stints, c.at, c.block = stints, 0, c.block+1
 	return nil
 }

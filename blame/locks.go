@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/cct"
 )
 
 // holders finds the code that runs under a lock. It is at work whenever others
@@ -29,10 +31,10 @@ func newHolders(o *outline) *holders {
 }
 
 // step takes in one instant of the threads of one rank, each of the given weight.
-func (h *holders) step(moves []move, weight float64) {
+func (h *holders) step(threads []glimpse, weight float64) {
 	var waiting float64
-	for _, m := range moves {
-		if m.stance == forLock {
+	for _, seen := range threads {
+		if seen.state() == cct.WaitLock {
 			waiting += weight
 		}
 	}
@@ -40,16 +42,16 @@ func (h *holders) step(moves []move, weight float64) {
 		return
 	}
 	h.steps, h.waiting, h.present = h.steps+1, h.waiting+waiting, h.present[:0]
-	for _, m := range moves {
-		switch {
-		case m.stance != working:
-		case h.last[m.node] == h.steps:
-			h.together[m.node]++
-			h.last[m.node] = -h.steps
-		case h.last[m.node] != -h.steps:
-			h.seen[m.node]++
-			h.during[m.node] += waiting
-			h.last[m.node], h.present = h.steps, append(h.present, m.node)
+	for _, seen := range threads {
+		switch node := seen.node(); {
+		case !seen.state().Useful():
+		case h.last[node] == h.steps:
+			h.together[node]++
+			h.last[node] = -h.steps
+		case h.last[node] != -h.steps:
+			h.seen[node]++
+			h.during[node] += waiting
+			h.last[node], h.present = h.steps, append(h.present, node)
 		}
 	}
 	// Only so few threads can keep out of each other's way by falling into step.

@@ -17,9 +17,10 @@ type nodeID int32
 // named by the call that entered it, and code that the library calls back hangs
 // directly under the user's code above.
 type outline struct {
-	nodes []node
-	of    []nodeID // for each context
-	index map[nodeKey]nodeID
+	nodes   []node
+	parents []nodeID // of the nodes again, close together for loops over every cell
+	of      []nodeID // for each context
+	index   map[nodeKey]nodeID
 }
 
 type node struct {
@@ -61,6 +62,7 @@ func (o *outline) child(parent nodeID, f cct.Frame, library string, threaded boo
 		id = nodeID(len(o.nodes))
 		o.index[key] = id
 		o.nodes = append(o.nodes, node{parent: parent, frame: f, library: library, threaded: threaded})
+		o.parents = append(o.parents, parent)
 		o.nodes[parent].children = append(o.nodes[parent].children, id)
 	}
 	if known := &o.nodes[id].frame; known.Module == "" {
@@ -74,7 +76,8 @@ func (o *outline) child(parent nodeID, f cct.Frame, library string, threaded boo
 type grafts map[[2]string][]cct.Frame
 
 func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
-	o := &outline{nodes: []node{{frame: tree.Frame(0), contexts: []cct.ContextID{0}}}, of: make([]nodeID, tree.Len()), index: map[nodeKey]nodeID{}}
+	o := &outline{nodes: []node{{frame: tree.Frame(0), contexts: []cct.ContextID{0}}}, parents: []nodeID{root},
+		of: make([]nodeID, tree.Len()), index: map[nodeKey]nodeID{}}
 	o.child(root, cct.Frame{Kind: cct.Marker, Name: noThread}, noLibrary, false)
 	o.child(root, cct.Frame{Kind: cct.Marker, Name: noProcess}, noLibrary, false)
 	type place struct {
@@ -169,7 +172,7 @@ func (o *outline) path(id nodeID) []string {
 
 func (o *outline) contains(ancestor, id nodeID) bool {
 	for id > ancestor {
-		id = o.nodes[id].parent
+		id = o.parents[id]
 	}
 	return id == ancestor
 }
@@ -181,7 +184,7 @@ func (o *outline) vector() []float64 { return make([]float64, len(o.nodes)) }
 func (o *outline) inclusive(exclusive []float64) []float64 {
 	values := slices.Clone(exclusive)
 	for id := len(values) - 1; id > 0; id-- {
-		values[o.nodes[id].parent] += values[id]
+		values[o.parents[id]] += values[id]
 	}
 	return values
 }
@@ -198,28 +201,26 @@ func (o *outline) newSums() *sums {
 	return &sums{outline: o, values: o.vector(), seen: make([]bool, len(o.nodes))}
 }
 
-func (s *sums) touch(id nodeID) {
-	if !s.seen[id] {
-		s.seen[id] = true
-		s.touch(s.outline.nodes[id].parent)
-		s.touched = append(s.touched, id)
-	}
-}
-
 // load sets the values to the inclusive time of the cells whose state counts.
 func (s *sums) load(cells []cell, counts func(cct.State) bool) {
+	values, seen, parents, counted := s.values, s.seen, s.outline.parents, tabulate(counts)
 	for _, id := range s.touched {
-		s.values[id], s.seen[id] = 0, false
+		values[id], seen[id] = 0, false
 	}
-	s.touched = s.touched[:0]
+	touched := s.touched[:0]
 	for _, c := range cells {
-		if counts(c.state) {
-			s.touch(c.node)
-			s.values[c.node] += c.seconds
+		if !counted[c.state] {
+			continue
 		}
+		known := len(touched)
+		for id := c.node; !seen[id]; id = parents[id] {
+			seen[id], touched = true, append(touched, id)
+		}
+		slices.Reverse(touched[known:])
+		values[c.node] += c.seconds
 	}
-	for i := len(s.touched) - 1; i > 0; i-- {
-		id := s.touched[i]
-		s.values[s.outline.nodes[id].parent] += s.values[id]
+	for i := len(touched) - 1; i > 0; i-- {
+		values[parents[touched[i]]] += values[touched[i]]
 	}
+	s.touched = touched
 }

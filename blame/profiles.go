@@ -55,27 +55,13 @@ func (a *analysis) spread(waste float64, weights []float64) *estimate {
 	return e
 }
 
-// profiles yields the cells of one member of a group.
-type profiles func(member int) ([]cell, error)
-
 // Lock waits are left out of these: they prove no imbalance, and are waste by themselves.
 func forTeam(s cct.State) bool  { return forThreads(s) && s != cct.WaitLock }
 func forRanks(s cct.State) bool { return !s.Useful() && s != cct.WaitLock }
 
 func (a *analysis) fromProfiles() (*verdict, error) {
-	v := &verdict{analysis: a, busy: make([]float64, len(a.ranks))}
-	threads, rankMean, counted := a.newBalancer(), a.outline.vector(), make([]bool, len(a.ranks))
-	critical, err := a.newBalancer().compose(len(a.ranks), func(r int) ([]cell, error) {
-		cells, err := a.rankProfile(threads, r)
-		for _, c := range cells {
-			if !counted[r] && c.state.Useful() {
-				rankMean[c.node] += c.seconds * a.weight(r)
-				v.busy[r] += c.seconds
-			}
-		}
-		counted[r] = true
-		return cells, err
-	}, forRanks)
+	v := &verdict{analysis: a, busy: a.rankWork}
+	critical, err := a.criticalProfile()
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +73,8 @@ func (a *analysis) fromProfiles() (*verdict, error) {
 			v.other = append(v.other, c)
 		}
 	}
-	v.between = a.newEstimate(pace, rankMean, float64(len(a.ranks)))
-	v.within = a.newEstimate(rankMean, a.mean(cct.State.Useful), float64(len(a.workers))/float64(len(a.ranks)))
+	v.between = a.newEstimate(pace, a.rankMean, float64(len(a.ranks)))
+	v.within = a.newEstimate(a.rankMean, a.mean(cct.State.Useful), float64(len(a.workers))/float64(len(a.ranks)))
 	// Profiles do not tell who held a lock, only where it was waited for.
 	waits := a.mean(isLockWait)
 	v.lock = a.spread(floats.Sum(waits), waits)
@@ -101,36 +87,47 @@ func (a *analysis) weight(rank int) float64 {
 	return float64(len(a.ranks[rank])) / float64(len(a.workers))
 }
 
-func (a *analysis) threadProfiles(rank int) (profiles, error) {
-	loaded := make([][]cell, len(a.ranks[rank]))
-	for i, w := range a.ranks[rank] {
-		var err error
-		if loaded[i], err = a.cells(w); err != nil {
-			return nil, err
-		}
+// criticalProfile returns the profile that sets the pace of the ranks.
+func (a *analysis) criticalProfile() ([]cell, error) {
+	b, critical := a.amongRanks, a.outline.newLedger()
+	if len(a.ranks) == 1 {
+		err := a.eachRank(nil, rereadCost, a.summarise, func(d *desk) { critical.addCells(d.profile) })
+		return critical.cells(1), err
 	}
-	return func(i int) ([]cell, error) { return loaded[i], nil }, nil
-}
-
-// rankProfile stands for a rank: the work that sets its pace, and whatever else
-// its first thread does besides waiting for the other threads.
-func (a *analysis) rankProfile(b *balancer, rank int) ([]cell, error) {
-	if len(a.ranks[rank]) == 1 {
-		return a.cells(a.ranks[rank][0])
-	}
-	threads, err := a.threadProfiles(rank)
-	if err != nil {
+	b.findPoints()
+	if err := a.eachRank(nil, rereadCost, a.summarise, func(d *desk) { b.weigh(d.rank, d.profile) }); err != nil {
 		return nil, err
 	}
-	critical, err := b.compose(len(a.ranks[rank]), threads, forTeam)
-	critical = slices.DeleteFunc(critical, func(c cell) bool { return !c.state.Useful() })
-	first, _ := threads(0)
-	for _, c := range first {
+	critical.addCells(b.remainder(nil))
+	heaviest := b.heaviest()
+	a.meter.expect(rereadCost * a.rowWork() * float64(len(heaviest)) / float64(len(a.ranks)))
+	err := a.eachRank(heaviest, rereadCost, func(d *desk) {
+		a.summarise(d)
+		d.profile = b.contribution(d.profile[:0], d.rank, d.profile)
+	}, func(d *desk) { critical.addCells(d.profile) })
+	return critical.cells(1), err
+}
+
+// summarise makes the profile that stands for a rank: the work that sets its pace, and
+// whatever else its first thread does besides waiting for the other threads.
+func (a *analysis) summarise(d *desk) {
+	if d.sums == nil {
+		d.sums = a.outline.newSums()
+	}
+	if d.profile = d.threads[0]; len(d.threads) == 1 {
+		return
+	}
+	if d.balancer == nil {
+		d.balancer = a.newBalancer()
+	}
+	d.composed = d.balancer.compose(d.composed[:0], d.threads, d.sums, forTeam)
+	d.composed = slices.DeleteFunc(d.composed, func(c cell) bool { return !c.state.Useful() })
+	for _, c := range d.threads[0] {
 		if !c.state.Useful() && !forThreads(c.state) {
-			critical = append(critical, c)
+			d.composed = append(d.composed, c)
 		}
 	}
-	return critical, err
+	d.profile = d.composed
 }
 
 // completeOther makes the cells add up to the given time. What they lack was

@@ -1,9 +1,7 @@
 package blame
 
 import (
-	"maps"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,39 +12,38 @@ import (
 const rotation = 0.3
 
 // refine adds to the profiles' verdict what only traces show.
-func (v *verdict) refine(progress func(float64)) error {
+func (v *verdict) refine() error {
 	g, err := v.newGrid()
 	if err != nil {
 		return err
 	}
 	t := g.newTracer()
-	if err := g.sweep(func(done float64) { progress(done / 2) }, t.walk); err != nil {
+	if err := t.walk(); err != nil {
 		return err
 	}
-	for _, w := range slices.Concat(t.threads.walkers, t.ranks.walkers) {
-		if w != nil {
-			w.finish(g.instants)
-		}
-	}
-	threads, ranks := t.newPacer(t.threads), t.newPacer(t.ranks)
-	if t.moreThan(v.within, t.threads) || t.moreThan(v.between, t.ranks) {
-		err = g.sweep(func(done float64) { progress(0.5 + done/2) }, func(instant int, row []glimpse) { t.addLegs(threads, ranks, instant, row) })
-		if err != nil {
+	var threads, ranks pacer
+	v.meter.expect(-legsCost / 2.0 * v.traceWork())
+	if within, between := t.moreThan(v.within, t.threads), t.moreThan(v.between, t.ranks); within || between {
+		v.meter.expect(legsCost * v.traceWork())
+		if threads, ranks, err = t.addLegs(within, between); err != nil {
 			return err
 		}
 	}
-	v.busy, v.other, v.lock = t.busy, nil, v.spread(0, v.outline.vector())
+	v.path, v.busy, v.other, v.lock = t.criticalPath(), nil, nil, v.spread(0, v.outline.vector())
+	for _, instants := range t.worked {
+		v.busy = append(v.busy, float64(instants)*v.period)
+	}
 	awaited := v.outline.vector()
 	v.within = v.settle(t, t.threads, threads, v.within, awaited)
 	v.between = v.settle(t, t.ranks, ranks, v.between, awaited)
 	v.dependency = v.spread(floats.Sum(awaited), awaited)
 	// A lock that is fought over wastes time even at instants when its holder is not seen at work.
 	lock := v.lock.waste
-	for _, seen := range sorted(t.idle) {
-		if seconds := t.idle[seen] * v.period; seen.state == cct.WaitLock {
-			lock += seconds
+	for _, c := range t.idle.cells(v.period / float64(len(v.workers))) {
+		if c.state == cct.WaitLock {
+			lock += c.seconds
 		} else {
-			v.other = append(v.other, cell{seen.node, seen.state, seconds})
+			v.other = append(v.other, c)
 		}
 	}
 	weights := v.mean(isLockWait)
@@ -55,12 +52,6 @@ func (v *verdict) refine(progress func(float64)) error {
 	}
 	v.lock = v.spread(lock, weights)
 	return nil
-}
-
-func sorted(weights map[glimpse]float64) []glimpse {
-	return slices.SortedFunc(maps.Keys(weights), func(x, y glimpse) int {
-		return int(x.node-y.node)*int(cct.NumStates) + int(x.state) - int(y.state)
-	})
 }
 
 func imbalanceOf(w *walker) float64 { return w.imbalance }
@@ -73,7 +64,7 @@ func (t *tracer) moreThan(profiles *estimate, l *level) bool {
 
 // settle divides all that a level lost while some member worked. It returns the
 // imbalance, and adds the rest to the verdict and to awaited.
-func (v *verdict) settle(t *tracer, l *level, p *pacer, e *estimate, awaited []float64) *estimate {
+func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []float64) *estimate {
 	placed, variance := l.sum(v.period, imbalanceOf), l.variance(v.period, (*walker).doubt)
 	if t.moreThan(e, l) {
 		e = v.newEstimate(p.pace, p.mean, l.members)
@@ -130,18 +121,17 @@ func (a *analysis) waking() (seconds float64) {
 
 // addMishaps puts what is left down to what members were busy with, and only then to their waits.
 func (v *verdict) addMishaps(l *level, seconds float64) {
-	keys := sorted(l.mishaps)
 	for _, idle := range []bool{false, true} {
 		var sum float64
-		for _, seen := range keys {
-			if seen.state.Idle() == idle {
-				sum += l.mishaps[seen] * v.period
+		for _, c := range l.mishaps {
+			if c.state.Idle() == idle {
+				sum += c.seconds
 			}
 		}
 		taken := min(seconds, sum)
-		for _, seen := range keys {
-			if seen.state.Idle() == idle && taken > 0 {
-				v.other = append(v.other, cell{seen.node, seen.state, l.mishaps[seen] * v.period * taken / sum})
+		for _, c := range l.mishaps {
+			if c.state.Idle() == idle && taken > 0 {
+				v.other = append(v.other, cell{c.node, c.state, c.seconds * taken / sum})
 			}
 		}
 		seconds -= taken
@@ -152,7 +142,7 @@ func (l *level) trend() string {
 	var changes, chances int
 	for _, w := range l.walkers {
 		if w != nil {
-			changes, chances = changes+w.jumps, chances+len(w.legs)
+			changes, chances = changes+w.jumps, chances+w.steps
 		}
 	}
 	if float64(changes) > rotation*float64(chances) && changes > 2 {

@@ -5,6 +5,7 @@ package blame
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -42,6 +43,16 @@ type Report struct {
 	OtherWaiting []Waiting     `json:"other_waiting"`
 	Quality      Quality       `json:"quality"`
 	Warnings     []cct.Warning `json:"warnings"`
+	// CriticalPath says who set the pace when, in order of time and without overlaps; with
+	// groups, in the slowest. It has gaps where nobody was late, and keeps only the longest
+	// 20,000 legs. Unlike the other lists, it is nil without traces.
+	CriticalPath []Leg `json:"-"`
+}
+
+// Leg is a stretch of the critical path.
+type Leg struct {
+	Worker   int           // an index into the run's workers
+	From, To time.Duration // from the start of the run
 }
 
 // TooShort reports whether there were too few samples for a verdict.

@@ -15,15 +15,18 @@ const resolvable = 0.2
 // samples show a slow copy of the steps. If the copy is faithful and runs forwards, it
 // gives the right answer. Otherwise it shows what cannot happen, which is looked for.
 type resolution struct {
-	cliques []int
-	aligned bool
+	team *walker
+	late []int32 // for each node; zero between votes
 
 	left     []nodeID // where each member worked last
 	since    []int    // how many releases there had been when its wait began
 	releases int
 	mostWait bool // at the instant before
 
-	waits, repeats []float64 // for each member
+	// For each member. A wait is counted when it or the window ends.
+	waits, repeats []float64
+	began          []int32 // the instant at which it took its stance
+	from           int32   // the first of the window
 	signs
 	lasting, resolved, judged bool
 }
@@ -35,67 +38,78 @@ type signs struct {
 	freed, stale        float64 // members released, and those of them that had sat through a release
 }
 
-func newResolution(cliques []int, aligned bool) *resolution {
-	n := len(cliques)
-	return &resolution{cliques: cliques, aligned: aligned, left: make([]nodeID, n), since: make([]int, n),
+func newResolution(team *walker, zeros []int32) *resolution {
+	n := len(team.sizes)
+	return &resolution{team: team, late: zeros, left: make([]nodeID, n), since: make([]int, n), began: make([]int32, n),
 		waits: make([]float64, n), repeats: make([]float64, n), lasting: true, resolved: true}
 }
 
-func (r *resolution) step(before, moves []move) {
-	var waiting, late, stillLate, freed float64
-	for m, now := range moves {
-		was := before[m]
-		switch now.stance {
-		case atSync, forPeer:
-			if waiting, r.waits[m] = waiting+1, r.waits[m]+1; was.stance == now.stance {
-				r.repeats[m]++
-			}
+// step takes in an instant, once the team has counted its stances and while it still has those before.
+func (r *resolution) step(instant int32, now []stance, seen []glimpse) {
+	w := r.team
+	var newlyLate int
+	var freed float64
+	for _, m := range w.changed {
+		switch w.before[m] {
 		case working:
-			if late++; was.stance == working {
-				stillLate++
-			}
-		}
-		if was.stance == working {
-			r.left[m] = was.node
-		} else if was.stance == atSync && now.stance != atSync {
+			r.left[m] = w.seenBefore[m].node()
+		case atSync:
 			if freed++; r.since[m] < r.releases {
 				r.stale++
 			}
+			fallthrough
+		case forPeer:
+			r.countWait(m, instant)
+		}
+		if r.began[m] = instant; now[m] == working {
+			newlyLate++
 		}
 	}
-	mostWait := waiting >= 0.75*float64(len(moves)-1)
+	late, mostWait := w.counts[working], float64(w.counts[atSync]+w.counts[forPeer]) >= 0.75*float64(len(now)-1)
 	if mostWait && r.mostWait && late > 0 {
-		r.pairs, r.sameLate = r.pairs+1, r.sameLate+stillLate/late
+		r.pairs, r.sameLate = r.pairs+1, r.sameLate+float64(late-newlyLate)/float64(late)
 	}
 	if r.mostWait = mostWait; freed > 0 {
 		r.releases, r.freed = r.releases+1, r.freed+freed
-		r.vote(before, moves)
+		r.vote(now, seen)
 	}
-	for m, now := range moves {
-		if now.stance == atSync && before[m].stance != atSync {
+	for _, m := range w.changed {
+		if now[m] == atSync {
 			r.since[m] = r.releases
 		}
 	}
 }
 
+// countWait adds the window's part of a member's wait. All instants of a wait but its first are repeats.
+func (r *resolution) countWait(m, end int32) {
+	r.waits[m] += float64(end - max(r.began[m], r.from))
+	r.repeats[m] += float64(end - max(r.began[m]+1, r.from))
+}
+
 // vote looks at a release. Just before it the late members are where the others were
 // before they waited, at the end of a step, and not where those go next. Only members
 // that are sampled together can tell.
-func (r *resolution) vote(before, moves []move) {
-	type place struct {
-		clique int
-		node   nodeID
-	}
-	late := map[place]float64{}
-	for m, was := range before {
-		if was.stance == working {
-			late[place{r.cliques[m], was.node}]++
+func (r *resolution) vote(now []stance, seen []glimpse) {
+	before, seenBefore, late := r.team.before, r.team.seenBefore, r.late
+	var forwards, backwards int
+	for _, clique := range r.team.cliques {
+		someLate := false
+		for _, m := range clique {
+			if before[m] == working {
+				late[seenBefore[m].node()]++
+				someLate = true
+			}
 		}
-	}
-	var forwards, backwards float64
-	for m, now := range moves {
-		if before[m].stance == atSync && now.stance == working && now.node != r.left[m] {
-			forwards, backwards = forwards+late[place{r.cliques[m], r.left[m]}], backwards+late[place{r.cliques[m], now.node}]
+		if !someLate {
+			continue
+		}
+		for _, m := range clique {
+			if node := seen[m].node(); before[m] == atSync && now[m] == working && node != r.left[m] {
+				forwards, backwards = forwards+int(late[r.left[m]]), backwards+int(late[node])
+			}
+		}
+		for _, m := range clique {
+			late[seenBefore[m].node()] = 0
 		}
 	}
 	if forwards > backwards {
@@ -109,18 +123,24 @@ func (r *resolution) vote(before, moves []move) {
 // lasting says that its waits outlast samples, and resolved that their causes can be
 // placed too. inTurn says that members also wait for each other, as in a pipeline;
 // played backwards, that has them leave a barrier one by one.
-func (r *resolution) conclude(instants float64, inTurn bool) {
+func (r *resolution) conclude(end int32, inTurn bool) {
+	for m, was := range r.team.before {
+		if was == atSync || was == forPeer {
+			r.countWait(int32(m), end)
+		}
+	}
+	instants := float64(end - r.from)
 	var excess, room float64
 	for m, waits := range r.waits {
 		chance := waits * waits / instants
 		excess, room = excess+r.repeats[m]-chance, room+waits-chance
 	}
-	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-tiny || r.backwards > r.forwards+1 || r.aligned && inTurn && 3*r.stale > r.freed
+	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-tiny || r.backwards > r.forwards+1 || r.team.aligned && inTurn && 3*r.stale > r.freed
 	if room > tiny && (instants >= windowLength/4 || !r.judged) {
 		r.lasting, r.judged = excess > resolvable*room+tiny, true
 		r.resolved = r.lasting && !impossible
 	}
 	clear(r.waits)
 	clear(r.repeats)
-	r.signs = signs{}
+	r.signs, r.from = signs{}, end
 }

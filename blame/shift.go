@@ -30,7 +30,10 @@ type Share struct {
 // does. It returns the contexts with idleness in preorder, the most idle child
 // first. The first is the root, where blame equals idleness. Groups are ignored.
 func Shift(data metrics.Data, o Options) ([]Share, error) {
-	a, err := newAnalysis(data, o)
+	a, err := newAnalysis(data, o, cct.State.Idle)
+	if err == nil {
+		_, err = a.begin(false)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -57,30 +60,28 @@ func Shift(data metrics.Data, o Options) ([]Share, error) {
 
 // shiftBlame takes waits for threads to the balance points of their rank, and all others to those of the ranks.
 func (a *analysis) shiftBlame() ([]float64, error) {
-	threads, ranks, own := a.newBalancer(), a.newBalancer(), a.outline.vector()
-	if err := ranks.findPoints(len(a.ranks), func(r int) ([]cell, error) { return a.rankProfile(threads, r) }, cct.State.Idle); err != nil {
-		return nil, err
-	}
-	for r, workers := range a.ranks {
-		profiles, err := a.threadProfiles(r)
-		if err == nil {
-			err = threads.findPoints(len(workers), profiles, forThreads)
+	own := a.outline.vector()
+	a.amongRanks.findPoints()
+	err := a.eachRank(nil, rereadCost, func(d *desk) {
+		if len(d.threads) == 1 {
+			return
 		}
-		if err != nil {
-			return nil, err
+		if d.balancer == nil {
+			d.balancer, d.sums = a.newBalancer(), a.outline.newSums()
 		}
-		for i := range workers {
-			cells, _ := profiles(i)
+		d.balancer.gatherAll(d.threads, d.sums, forThreads)
+	}, func(d *desk) {
+		for _, cells := range d.threads {
 			for _, c := range cells {
-				b := ranks
-				if forThreads(c.state) && len(workers) > 1 {
-					b = threads
+				b := a.amongRanks
+				if forThreads(c.state) && len(d.threads) > 1 {
+					b = d.balancer
 				}
 				if c.state.Idle() {
-					own[b.nodes[c.node].point] += c.seconds / float64(len(a.workers))
+					own[b.points[b.point[c.node]].node] += c.seconds / float64(len(a.workers))
 				}
 			}
 		}
-	}
-	return own, nil
+	})
+	return own, err
 }

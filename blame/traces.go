@@ -5,7 +5,9 @@ package blame
 // profiles do, adds up what the late members and the others did on each leg.
 
 import (
-	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -16,13 +18,9 @@ type level struct {
 	weights []float64 // of each walker's team in the whole
 	members float64   // in a team
 	// Exclusive, for each node, weighted:
-	awaited []float64           // what the awaited member did during waits for a peer
-	syncs   []float64           // where the team was waited for
-	mishaps map[glimpse]float64 // what members did besides work while others worked
-}
-
-func (g *grid) newLevel() *level {
-	return &level{awaited: g.outline.vector(), syncs: g.outline.vector(), mishaps: map[glimpse]float64{}}
+	awaited []float64 // what the awaited member did during waits for a peer
+	syncs   []float64 // where the team was waited for
+	mishaps []cell    // what members did besides work while others worked, in seconds
 }
 
 // sum adds up something of each walker, in seconds.
@@ -44,220 +42,162 @@ type tracer struct {
 	*grid
 	threads, ranks *level
 	locks          *holders
-	idle           map[glimpse]float64 // what ranks did while none worked, weighted
-	busy           []float64
-	moves, leads   []move
-	seen           []glimpse // stands for each rank
-	collective     []bool    // for each node
+	idle           *ledger // what ranks did while none worked, for each of their workers
+	worked         []int32 // the instants at which each rank did
+	collective     []uint8 // for each node, 1 if all ranks are waited for there
+
+	bands       []band
+	bandNotes   []*notes // on threads
+	rankNotes   *notes
+	leads       [2]sheet[glimpse] // stand for the ranks, on each side
+	rankStances [2]sheet[stance]
 }
 
 func (g *grid) newTracer() *tracer {
-	t := &tracer{grid: g, threads: g.newLevel(), ranks: g.newLevel(), locks: newHolders(g.outline), idle: map[glimpse]float64{},
-		busy: make([]float64, len(g.ranks)), moves: make([]move, len(g.workers)), leads: make([]move, len(g.ranks)),
-		seen: make([]glimpse, len(g.ranks)), collective: make([]bool, len(g.outline.nodes))}
+	t := &tracer{grid: g, threads: &level{}, ranks: &level{}, locks: newHolders(g.outline), idle: g.outline.newLedger(),
+		worked: make([]int32, len(g.ranks)), collective: make([]uint8, len(g.outline.nodes)), bands: g.bands(), rankNotes: g.newNotes()}
 	for id := range t.collective {
-		t.collective[id] = g.means[id][cct.WaitCollective] > 0
-	}
-	for r, workers := range g.ranks {
-		var w *walker
-		if len(workers) > 1 {
-			weights, cliques := make([]float64, len(workers)), make([]int, len(workers))
-			for i, w := range workers {
-				weights[i], cliques[i] = 1/float64(len(workers)), g.cliques[w]
-			}
-			w = newWalker(weights, cliques, g.threadsAligned, func(id nodeID) bool { return g.waiters[id].threads })
+		if g.means[id][cct.WaitCollective] > 0 {
+			t.collective[id] = 1
 		}
-		t.threads.walkers, t.threads.weights = append(t.threads.walkers, w), append(t.threads.weights, g.weight(r))
+	}
+	for side := range t.leads {
+		t.rankStances[side] = newSheet[stance](g.tileLength(), len(g.ranks))
+		if len(g.ranks) < len(g.workers) {
+			t.leads[side] = newSheet[glimpse](g.tileLength(), len(g.ranks))
+		}
+	}
+	var sizes, cliques []int
+	for _, b := range t.bands {
+		var notes *notes
+		for r := b.from; r < b.to; r++ {
+			first, size := g.ranks[r][0], len(g.ranks[r])
+			var w *walker
+			if size > 1 {
+				if notes == nil {
+					notes = g.newNotes()
+				}
+				w = newWalker(slices.Repeat([]int{1}, size), g.cliques[first:first+size], g.threadsAligned, notes.counts,
+					func(id nodeID) bool { return g.waiters[id].threads })
+			}
+			t.threads.walkers, t.threads.weights = append(t.threads.walkers, w), append(t.threads.weights, g.weight(r))
+			sizes, cliques = append(sizes, size), append(cliques, g.cliques[first])
+		}
+		t.bandNotes = append(t.bandNotes, notes)
 	}
 	t.threads.members, t.ranks.members = float64(len(g.workers))/float64(len(g.ranks)), float64(len(g.ranks))
-	if len(g.ranks) > 1 {
-		cliques := make([]int, len(g.ranks))
-		for r, workers := range g.ranks {
-			cliques[r] = g.cliques[workers[0]]
-		}
-		t.ranks.walkers = []*walker{newWalker(t.threads.weights, cliques, g.ranksAligned, func(id nodeID) bool { return g.waiters[id].ranks })}
-		t.ranks.weights = []float64{1}
+	w := newWalker(sizes, cliques, g.ranksAligned, t.rankNotes.counts, func(id nodeID) bool { return g.waiters[id].ranks })
+	t.ranks.walkers, t.ranks.weights = []*walker{w}, []float64{1}
+	if len(g.ranks) == 1 {
+		t.ranks.walkers[0] = nil
 	}
 	return t
 }
 
-func threadStance(s cct.State) stance {
-	switch s {
-	case cct.Working, cct.InIO:
-		return working
-	case cct.WaitTeam, cct.Absent:
-		return atSync
-	case cct.WaitThread:
-		return forPeer
-	case cct.WaitLock:
-		return forLock
+// walk is the first sweep.
+func (t *tracer) walk() error {
+	if err := t.sweep(walkCost, t.walkBand, t.walkRanks, t.watchLocks); err != nil {
+		return err
 	}
-	return occupied
-}
-
-func (t *tracer) rankStance(seen glimpse) stance {
-	switch {
-	case seen.state.Useful():
-		return working
-	case !seen.state.Idle() || forThreads(seen.state):
-		return occupied
-	case t.collective[seen.node]: // MPICH's spinning is often unnamed; the call tells
-		return atSync
-	}
-	return forPeer
-}
-
-// lead returns the thread that says most of what a rank is doing.
-func lead(threads []glimpse) glimpse {
-	rank := func(s cct.State) int {
-		switch {
-		case s.Useful():
-			return 3
-		case !forThreads(s):
-			return 2
-		case s == cct.WaitLock:
-			return 1
-		}
-		return 0
-	}
-	best := threads[0]
-	for _, seen := range threads[1:] {
-		if cmp.Or(rank(seen.state)-rank(best.state), int(seen.node-best.node), int(seen.state)-int(best.state)) > 0 {
-			best = seen
+	for _, w := range slices.Concat(t.threads.walkers, t.ranks.walkers) {
+		if w != nil {
+			w.finish(t.instants)
 		}
 	}
-	return best
+	t.conclude(t.threads, t.bandNotes, func(c cell) stance { return threadStances[c.state] })
+	t.conclude(t.ranks, []*notes{t.rankNotes}, func(c cell) stance { return rankStances[c.state][t.collective[c.node]] })
+	return nil
 }
 
-func (t *tracer) walk(instant int, row []glimpse) {
-	active := false
-	for r, workers := range t.grid.ranks {
-		threads := row[workers[0] : workers[0]+len(workers)]
-		t.seen[r] = lead(threads)
-		t.leads[r] = move{t.rankStance(t.seen[r]), t.seen[r].node}
-		if t.leads[r].stance == working {
-			t.busy[r], active = t.busy[r]+t.period, true
+// conclude adds up the notes on a level.
+func (t *tracer) conclude(l *level, all []*notes, stanceOf func(cell) stance) {
+	l.awaited, l.syncs = t.outline.vector(), t.outline.vector()
+	mishaps, weight := t.outline.newLedger(), 1/float64(len(t.workers))
+	for _, n := range all {
+		if n != nil {
+			floats.AddScaled(l.awaited, weight, n.awaited)
+			mishaps.addCells(n.mishaps.cells(1))
 		}
-		if w := t.threads.walkers[r]; w != nil {
-			moves := t.moves[:len(threads)]
-			for i, seen := range threads {
-				moves[i] = move{threadStance(seen.state), seen.node}
+	}
+	for _, c := range mishaps.cells(weight) {
+		if stanceOf(c) == atSync {
+			l.syncs[c.node] += c.seconds
+		}
+	}
+	l.mishaps = mishaps.cells(weight * t.period)
+}
+
+// leadsOf returns what the ranks do in a tile.
+func (t *tracer) leadsOf(tile *tile) *sheet[glimpse] {
+	if len(t.grid.ranks) == len(t.workers) {
+		return &tile.seen
+	}
+	return &t.leads[tile.side]
+}
+
+// walkBand walks the threads of some ranks, and works out what stands for each rank.
+func (t *tracer) walkBand(tile *tile, band int) {
+	b, leads := t.bands[band], t.leadsOf(tile)
+	for r := b.from; r < b.to && leads != &tile.seen; r++ {
+		t.walkThreads(tile, r, t.bandNotes[band])
+	}
+	worked, collective := t.worked[b.from:b.to], t.collective
+	for i := range tile.count {
+		stances := t.rankStances[tile.side].row(i)[b.from:b.to]
+		for r, seen := range leads.row(i)[b.from:b.to] {
+			now, works := rankStances[seen.state()][collective[seen.node()]&1], int32(0)
+			if now == working {
+				works = 1
 			}
-			w.step(instant, moves)
-			t.locks.step(moves, 1/float64(len(t.workers)))
-			if t.leads[r].stance == working {
-				t.threads.attribute(w, moves, threads, t.threads.weights[r])
-			}
+			stances[r], worked[r] = now, worked[r]+works
 		}
-	}
-	for _, w := range t.ranks.walkers {
-		if w.step(instant, t.leads); active {
-			t.ranks.attribute(w, t.leads, t.seen, 1)
-		}
-	}
-	if !active {
-		addRuns(t.idle, t.seen, t.threads.weights, 1, func(int) bool { return true })
 	}
 }
 
-// addRuns adds the weights of the chosen members. Neighbours mostly do the same, and are added at once.
-func addRuns(to map[glimpse]float64, seen []glimpse, weights []float64, scale float64, chosen func(int) bool) {
-	var last glimpse
-	var sum float64
-	for m := range seen {
-		if !chosen(m) {
+func (t *tracer) walkThreads(tile *tile, rank int, n *notes) {
+	w, workers, leads := t.threads.walkers[rank], t.grid.ranks[rank], t.leadsOf(tile)
+	stances := make([]stance, len(workers))
+	for i := range tile.count {
+		seen := tile.seen.row(i)[workers[0]:][:len(workers)]
+		if leads.row(i)[rank] = lead(seen); w == nil {
 			continue
 		}
-		if seen[m] != last && sum > 0 {
-			to[last], sum = to[last]+sum*scale, 0
+		for m, thread := range seen {
+			stances[m] = threadStances[thread.state()]
 		}
-		last, sum = seen[m], sum+weights[m]
-	}
-	if sum > 0 {
-		to[last] += sum * scale
-	}
-}
-
-// attribute notes why members do not work at an instant when some do. Samples do not
-// say which peer is waited for. In work done in turn it is the one whose turn came last.
-func (l *level) attribute(w *walker, moves []move, seen []glimpse, scale float64) {
-	var waiting, peers float64
-	latest := -1
-	for m, now := range moves {
-		switch {
-		case now.stance == atSync:
-			l.syncs[now.node] += scale * w.weights[m]
-		case now.stance == forPeer:
-			waiting += scale * w.weights[m]
-		case now.stance == working && w.awaitedAt[m] > latest:
-			latest, peers = w.awaitedAt[m], 1
-		case now.stance == working && w.awaitedAt[m] == latest:
-			peers++
+		if w.step(tile.first+i, stances, seen); w.counts[working] > 0 {
+			n.attribute(w, stances, seen)
 		}
 	}
-	for m := 0; m < len(moves) && waiting > 0; m++ {
-		if moves[m].stance == working && w.awaitedAt[m] == latest {
-			l.awaited[moves[m].node] += waiting / peers
-		}
-	}
-	addRuns(l.mishaps, seen, w.weights, scale, func(m int) bool { return moves[m].stance != working && moves[m].stance != forLock })
 }
 
-// pacer adds up the work on one level's legs.
-type pacer struct {
-	pace, mean []float64
-	legs       [][]leg // what remains, for each walker
-}
-
-func (t *tracer) newPacer(l *level) *pacer {
-	p := &pacer{pace: t.outline.vector(), mean: t.outline.vector(), legs: make([][]leg, len(l.walkers))}
-	for i, w := range l.walkers {
-		if w != nil {
-			p.legs[i] = w.legs
-		}
-	}
-	return p
-}
-
-// at returns a team's leg at an instant, or nil.
-func (p *pacer) at(team, instant int) *leg {
-	if team >= len(p.legs) {
-		return nil
-	}
-	for len(p.legs[team]) > 0 && p.legs[team][0].to <= instant {
-		p.legs[team] = p.legs[team][1:]
-	}
-	if len(p.legs[team]) == 0 || p.legs[team][0].from > instant {
-		return nil
-	}
-	return &p.legs[team][0]
-}
-
-// share returns a member's part in setting the pace of a leg.
-func (l *leg) share(member int) float64 { return float64(l.late.Bit(member)) / float64(l.count) }
-
-func (t *tracer) addLegs(threads, ranks *pacer, instant int, row []glimpse) {
-	amongRanks := ranks.at(0, instant)
-	for r, workers := range t.grid.ranks {
-		team, amongThreads := row[workers[0]:workers[0]+len(workers)], threads.at(r, instant)
-		var count float64
-		for _, seen := range team {
-			if seen.state.Useful() {
-				count++
+func (t *tracer) walkRanks(tile *tile) {
+	w := t.ranks.walkers[0]
+	for i := range tile.count {
+		stances, seen := t.rankStances[tile.side].row(i), t.leadsOf(tile).row(i)
+		if w == nil {
+			if stances[0] != working {
+				t.idle.add(seen[0].node(), seen[0].state(), float64(len(t.workers)))
 			}
+			continue
 		}
-		share := t.threads.weights[r] * t.period
-		for i, seen := range team {
-			if !seen.state.Useful() {
-				continue
-			}
-			if amongThreads != nil {
-				threads.mean[seen.node] += share / float64(len(team))
-				threads.pace[seen.node] += share * amongThreads.share(i)
-			}
-			if amongRanks != nil { // a rank's instant is divided among its working threads
-				ranks.mean[seen.node] += share / count
-				ranks.pace[seen.node] += t.period / count * amongRanks.share(r)
+		if w.step(tile.first+i, stances, seen); w.counts[working] > 0 {
+			t.rankNotes.attribute(w, stances, seen)
+		} else {
+			t.idle.addMembers(w.sizes, stances, seen)
+		}
+	}
+}
+
+func (t *tracer) watchLocks(tile *tile) {
+	for i := 0; i < tile.count && len(t.grid.ranks) < len(t.workers); i++ {
+		row := tile.seen.row(i)
+		if t.locks.waiting == 0 && !slices.ContainsFunc(row, func(g glimpse) bool { return g.state() == cct.WaitLock }) {
+			continue
+		}
+		for _, workers := range t.grid.ranks {
+			if len(workers) > 1 {
+				t.locks.step(row[workers[0]:][:len(workers)], 1/float64(len(t.workers)))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
@@ -25,7 +26,11 @@ type Options struct {
 	// Groups are compared only within themselves; workers in none form one more.
 	// Without any, groups are looked for.
 	Groups []Group
-	// Progress, unless nil, is told the share of the traces that has been read.
+	// Jobs is how many goroutines work at once; 0 means one for each CPU. The
+	// result is the same for any number, bit for bit.
+	Jobs int
+	// Progress, unless nil, is told the share of the work that is done, by one
+	// goroutine at a time. It never falls, and is 1 when Analyse succeeds.
 	Progress func(done float64)
 }
 
@@ -37,7 +42,11 @@ type Group struct {
 
 // Analyse returns the verdict on a merged measurement.
 func Analyse(data metrics.Data, o Options) (*Report, error) {
-	a, err := newAnalysis(data, o)
+	a, err := newAnalysis(data, o, forRanks)
+	if err != nil {
+		return nil, err
+	}
+	roles, err := a.begin(len(o.Groups) == 0)
 	if err != nil {
 		return nil, err
 	}
@@ -47,9 +56,12 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	if a.run.Traced {
 		r.Method = "traces"
 	}
-	groups, err := a.groups(o.Groups)
+	groups, err := a.groups(o.Groups, roles)
 	if err != nil {
 		return nil, err
+	}
+	if len(groups) > 1 {
+		a.meter.expect(surveyCost * a.rowWork())
 	}
 	verdicts := make([]*verdict, len(groups))
 	for i, group := range groups {
@@ -59,12 +71,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 				return nil, err
 			}
 		}
-		progress := func(done float64) {
-			if o.Progress != nil {
-				o.Progress((float64(i) + done) / float64(len(groups)))
-			}
-		}
-		if verdicts[i], err = member.judge(progress); err != nil {
+		if verdicts[i], err = member.judge(); err != nil {
 			return nil, err
 		}
 	}
@@ -77,21 +84,27 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	if few := a.tooFewSamples(o.From != 0 || o.To != 0); few != nil {
 		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
 	}
+	a.meter.finish()
 	return r, nil
 }
 
-func newAnalysis(data metrics.Data, o Options) (*analysis, error) {
+func newAnalysis(data metrics.Data, o Options, rankIdle func(cct.State) bool) (*analysis, error) {
 	var err error
 	if o.Rules == nil {
 		if o.Rules, err = NewRules(); err != nil {
 			return nil, err
 		}
 	}
+	origin, _ := data.Run().Interval()
 	// Workers keep their numbers, so that they are worded as a part of the whole run.
 	if data, err = metrics.Narrow(data, nil, o.From, o.To); err != nil {
 		return nil, err
 	}
-	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil), period: data.Run().Period.Seconds()}
+	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil), period: data.Run().Period.Seconds(),
+		rules: o.Rules, origin: origin, jobs: o.Jobs, rankIdle: rankIdle}
+	if a.jobs <= 0 {
+		a.jobs = runtime.GOMAXPROCS(0)
+	}
 	a.start, a.end = a.run.Interval()
 	a.end = max(a.end, a.start+1)
 	a.elapsed = a.end.Sub(a.start).Seconds()
@@ -106,14 +119,32 @@ func newAnalysis(data metrics.Data, o Options) (*analysis, error) {
 	}
 	a.choose(index)
 	a.ungrafted = a.outline
-	grafts, err := a.findGrafts()
-	if err != nil {
+	return a, a.plan(o.Progress)
+}
+
+// begin makes the survey, and looks for roles in it if asked to. Grafts change the outline, and call for another.
+func (a *analysis) begin(findRoles bool) (roles *casting, err error) {
+	survey := func(stages ...func(*desk)) error {
+		if findRoles {
+			roles = a.newCasting()
+			stages = append(stages, roles.take)
+		}
+		return a.survey(stages...)
+	}
+	g := newGrafter(a.outline)
+	if g == nil {
+		err = survey()
+		return roles, err
+	}
+	if err = survey(g.take); err != nil {
 		return nil, err
 	}
-	if len(grafts) > 0 {
-		a.outline = newOutline(data.Tree(), o.Rules, grafts)
+	if grafts := g.grafts(); len(grafts) > 0 {
+		a.outline = newOutline(a.data.Tree(), a.rules, grafts)
+		a.meter.expect(surveyCost * a.rowWork())
+		err = survey()
 	}
-	return a, a.addUp()
+	return roles, err
 }
 
 // verdict is what was found among workers with one role.
@@ -128,6 +159,7 @@ type verdict struct {
 	busy            []float64 // the time for which some thread of each rank worked
 	unaligned       float64   // brief waits whose nature cannot be told across hosts
 
+	path     []Leg
 	findings []Finding
 	warnings []cct.Warning
 }
@@ -145,16 +177,17 @@ func (v *verdict) waste() (seconds, variance float64) {
 // work returns the mean useful time.
 func (a *analysis) work() float64 { return floats.Sum(a.useful()) / float64(len(a.workers)) }
 
-func (a *analysis) judge(progress func(float64)) (*verdict, error) {
+func (a *analysis) judge() (*verdict, error) {
 	v, err := a.fromProfiles()
-	if err == nil && a.run.Traced && len(a.workers) > 1 {
-		err = v.refine(progress)
+	switch {
+	case err != nil || !a.run.Traced:
+	case len(a.workers) > 1:
+		err = v.refine()
+	default:
+		v.path = a.appendLeg([]Leg{}, 0, a.workers[0].Start, a.workers[0].End)
 	}
 	if err == nil {
-		v.warnings, err = a.slowInEverything()
-	}
-	if err == nil {
-		v.findings, err = v.accuse()
+		err = v.accuse()
 	}
 	return v, err
 }
@@ -220,7 +253,7 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 	}
 	r.WasteErrorSeconds, r.WithinRankSeconds = margin(variance), max(r.WasteSeconds-r.BetweenRanksSeconds, 0)
 	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(y.WasteSeconds, x.WasteSeconds) })
-	r.OtherWaiting = verdicts[slowest].otherWaiting(ahead)
+	r.OtherWaiting, r.CriticalPath = verdicts[slowest].otherWaiting(ahead), verdicts[slowest].path
 }
 
 func (f *Finding) scale(by float64) {

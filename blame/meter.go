@@ -1,0 +1,52 @@
+package blame
+
+// What the passes cost for each entry of a row or each sample of a trace, relative to each other.
+const (
+	surveyCost = 4
+	rereadCost = 2
+	walkCost   = 1.5
+	legsCost   = 1
+)
+
+// meter turns work into a share that never falls, although the plan changes on the way.
+type meter struct {
+	report     func(done float64)
+	done, left float64
+	entries    float64 // in a typical row
+}
+
+// expect adds work to the plan, or takes it off.
+func (m *meter) expect(work float64) { m.left += work }
+
+func (m *meter) advance(work float64) {
+	if work > 0 && m.report != nil {
+		m.done = min(m.done+(1-m.done)*work/max(m.left, work), 1)
+		m.report(m.done)
+	}
+	m.left -= work
+}
+
+func (m *meter) finish() {
+	if m.report != nil {
+		m.report(1)
+	}
+}
+
+// rowWork is that of one pass over the rows, at a cost of 1.
+func (a *analysis) rowWork() float64 { return float64(len(a.workers)) * a.meter.entries }
+
+// traceWork is that of one sweep, at a cost of 1.
+func (a *analysis) traceWork() float64 { return float64(len(a.workers)) * a.elapsed / a.period }
+
+// plan expects the passes that most verdicts take. It is an even bet whether traces are read twice.
+func (a *analysis) plan(report func(float64)) error {
+	if a.meter = (&meter{report: report}); report == nil {
+		return nil
+	}
+	row, err := a.data.Row(a.index[len(a.index)/2])
+	a.meter.entries = float64(len(row.Keys) + 1)
+	if a.meter.expect((surveyCost + 2*rereadCost) * a.rowWork()); a.run.Traced {
+		a.meter.expect((walkCost + legsCost/2.0) * a.traceWork())
+	}
+	return err
+}
