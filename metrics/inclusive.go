@@ -1,28 +1,35 @@
 package metrics
 
-import "github.com/hpcimb/hpcimb/cct"
+import (
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
 
 // Inclusive turns exclusive costs into inclusive ones, in time proportional to
 // the contexts that one worker touches rather than to the whole tree.
 type Inclusive struct {
-	tree    *cct.Tree
-	width   int
+	tree  *cct.Tree
+	width int
+	// The values lie side by side in the order of touched, which keeps them in
+	// the cache. Slot 0 holds the zeros of all untouched contexts.
 	values  []int64
-	seen    []bool
-	touched []cct.ContextID // parents before children
+	slots   []uint32        // of each context
+	touched []cct.ContextID // parents before children, from slot 1 on
+	above   []uint32        // the slots of their parents
 }
 
 // NewInclusive returns an empty accumulator of width values for each context.
 // The tree may grow while it is in use.
 func NewInclusive(tree *cct.Tree, width int) *Inclusive {
-	s := &Inclusive{tree: tree, width: width}
+	s := &Inclusive{tree: tree, width: width, values: make([]int64, width)}
 	s.grow()
 	return s
 }
 
 func (s *Inclusive) grow() {
-	if missing := s.tree.Len() - len(s.seen); missing > 0 {
-		s.seen = append(s.seen, make([]bool, missing)...)
+	if missing := s.tree.Len() - len(s.slots); missing > 0 {
+		s.slots = append(s.slots, make([]uint32, missing)...)
 		s.values = append(s.values, make([]int64, missing*s.width)...)
 	}
 }
@@ -30,35 +37,47 @@ func (s *Inclusive) grow() {
 // Reset forgets all costs.
 func (s *Inclusive) Reset() {
 	for _, id := range s.touched {
-		s.seen[id] = false
-		clear(s.At(id))
+		s.slots[id] = 0
 	}
-	s.touched = s.touched[:0]
+	clear(s.values[:(len(s.touched)+1)*s.width])
+	s.touched, s.above = s.touched[:0], s.above[:0]
 	s.grow()
 }
 
 // Touch returns the values of a context, for the caller to add exclusive costs to.
 func (s *Inclusive) Touch(id cct.ContextID) []int64 {
-	s.grow()
-	s.touch(id)
-	return s.At(id)
+	if s.tree.Len() > len(s.slots) {
+		s.grow()
+	}
+	return s.slot(s.touch(id))
 }
 
-func (s *Inclusive) touch(id cct.ContextID) {
-	if !s.seen[id] {
-		s.seen[id] = true
-		s.touch(s.tree.Parent(id))
-		s.touched = append(s.touched, id)
+func (s *Inclusive) touch(id cct.ContextID) uint32 {
+	if slot := s.slots[id]; slot != 0 {
+		return slot
 	}
+	return s.place(id)
 }
+
+func (s *Inclusive) place(id cct.ContextID) uint32 {
+	parent := s.tree.Parent(id)
+	above := s.slots[parent]
+	if above == 0 && id != 0 {
+		above = s.place(parent)
+	}
+	s.touched = append(s.touched, id)
+	s.above = append(s.above, above)
+	s.slots[id] = uint32(len(s.touched))
+	return uint32(len(s.touched))
+}
+
+func (s *Inclusive) slot(n uint32) []int64 { return slices.Clip(s.values[int(n)*s.width:][:s.width]) }
 
 // AddRow adds a row's exclusive costs, whatever their state.
 func (s *Inclusive) AddRow(r Row) {
+	s.grow()
 	for i, key := range r.Keys {
-		sum := s.Touch(key.Context)
-		for m, value := range r.At(i) {
-			sum[m] += value
-		}
+		addTo(s.slot(s.touch(key.Context)), r.At(i))
 	}
 }
 
@@ -69,17 +88,11 @@ func (s *Inclusive) Touched() []cct.ContextID { return s.touched }
 // Propagate adds each context's values to those of its ancestors. Call it once,
 // after the last cost.
 func (s *Inclusive) Propagate() {
-	for i := len(s.touched) - 1; i > 0; i-- {
-		id := s.touched[i]
-		sum := s.At(s.tree.Parent(id))
-		for m, value := range s.At(id) {
-			sum[m] += value
-		}
+	for i := len(s.above) - 1; i > 0; i-- {
+		addTo(s.slot(s.above[i]), s.slot(uint32(i+1)))
 	}
 }
 
 // At returns the values of a context that the tree had at the last Reset or
-// Touch. They are zero if it is untouched.
-func (s *Inclusive) At(id cct.ContextID) []int64 {
-	return s.values[int(id)*s.width : (int(id)+1)*s.width]
-}
+// Touch. If it is untouched they are zero, and must not be changed.
+func (s *Inclusive) At(id cct.ContextID) []int64 { return s.slot(s.slots[id]) }

@@ -162,6 +162,23 @@ func TestSortAddsUpEqualKeys(t *testing.T) {
 	})
 }
 
+func TestSortOrdersKeysOfAnySize(t *testing.T) {
+	testprofile.Check(t, func(t *rapid.T) {
+		row, want := metrics.Row{Width: 1}, map[metrics.Key]int64{}
+		for i, context := range rapid.SliceOf(rapid.Uint32Max(1<<31-2)).Draw(t, "contexts") {
+			key := metrics.Key{Context: cct.ContextID(context), State: cct.State(rapid.IntRange(0, int(cct.NumStates)-1).Draw(t, "state"))}
+			row.Add(key, int64(i))
+			want[key] += int64(i)
+		}
+		row.Sort()
+		require.NoError(t, row.Validate(1<<31-1))
+		require.Len(t, row.Keys, len(want))
+		for i, key := range row.Keys {
+			require.Equal(t, want[key], row.Values[i])
+		}
+	})
+}
+
 func TestInvalidRows(t *testing.T) {
 	for want, row := range map[string]metrics.Row{
 		"do not fit":   {Width: 1, Keys: []metrics.Key{{}}},

@@ -3,7 +3,6 @@
 package metrics
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,10 +14,6 @@ import (
 type Key struct {
 	Context cct.ContextID
 	State   cct.State
-}
-
-func (k Key) compare(l Key) int {
-	return cmp.Or(cmp.Compare(k.Context, l.Context), cmp.Compare(k.State, l.State))
 }
 
 // Row is one worker's exclusive costs. A context that it lacks cost nothing.
@@ -36,29 +31,11 @@ func (r *Row) Add(key Key, values ...int64) {
 	r.Keys, r.Values = append(r.Keys, key), append(r.Values, values...)
 }
 
-// Sort puts the keys in order, and adds up the values of equal ones.
-func (r *Row) Sort() {
-	type entry struct {
-		key Key
-		at  uint32
+func addTo(sums, values []int64) {
+	sums = sums[:len(values)]
+	for m, value := range values {
+		sums[m] += value
 	}
-	entries := make([]entry, len(r.Keys))
-	for i, key := range r.Keys {
-		entries[i] = entry{key, uint32(i)}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return a.key.compare(b.key) })
-	sorted := Row{Width: r.Width, Keys: r.Keys[:0], Values: make([]int64, 0, len(r.Values))}
-	for i, e := range entries {
-		if i == 0 || e.key != entries[i-1].key {
-			sorted.Add(e.key, r.At(int(e.at))...)
-			continue
-		}
-		sum := sorted.At(len(sorted.Keys) - 1)
-		for m, value := range r.At(int(e.at)) {
-			sum[m] += value
-		}
-	}
-	*r = sorted
 }
 
 // Total returns the sum of one metric.
@@ -74,13 +51,13 @@ func (r *Row) Validate(contexts int) error {
 	if len(r.Values) != len(r.Keys)*r.Width {
 		return fmt.Errorf("%d values do not fit %d keys", len(r.Values), len(r.Keys))
 	}
-	for i, key := range r.Keys {
+	for _, key := range r.Keys {
 		if int(key.Context) >= contexts || key.State >= cct.NumStates {
 			return fmt.Errorf("context %d or state %d does not exist", key.Context, key.State)
 		}
-		if i > 0 && r.Keys[i-1].compare(key) >= 0 {
-			return errors.New("the keys are out of order")
-		}
+	}
+	if !r.ascends() {
+		return errors.New("the keys are out of order")
 	}
 	if len(r.Values) > 0 && slices.Min(r.Values) < 0 {
 		return errors.New("a cost is negative")
