@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
 //go:embed agent/*.c agent/*.h agent/*.inc agent/*.ld
@@ -119,7 +121,7 @@ func (a agentForm) cached() (string, error) {
 				return path, a.buildOnce(work, path)
 			}
 		}
-		refusals = append(refusals, fmt.Sprintf("%s: %v", folder, cause(err)))
+		refusals = append(refusals, fmt.Sprintf("%s: %v", folder, unzip.Cause(err)))
 	}
 	return "", fmt.Errorf("there is nowhere to keep the sampling agent (%s); set HPCIMB_CACHE to a writable folder",
 		strings.Join(refusals, "; "))
@@ -149,7 +151,7 @@ func (a agentForm) buildOnce(work, path string) error {
 	}
 	sources, _ := fs.Sub(agentSources, "agent")
 	if err := os.CopyFS(work, sources); err != nil {
-		return fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, cause(err))
+		return fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, unzip.Cause(err))
 	}
 	names, _ := fs.Glob(sources, "*.c")
 	for _, words := range a.build(compiler, names) {

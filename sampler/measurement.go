@@ -1,20 +1,22 @@
 package sampler
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
@@ -24,10 +26,18 @@ const (
 	maxHeader = 16 << 10
 )
 
+// headerReaders hides a network file system's delay, and keeps few files open.
+const headerReaders = 16
+
+// rankInName matches the names that the agent gives to the files of a rank.
+var rankInName = regexp.MustCompile(`^rank-(\d{1,8})\.(.*\.)?samples(\.gz)?$`)
+
 // Measurement is what the agent wrote during one run.
 type Measurement struct {
-	// Ranks is sorted by rank, and never empty.
+	// Ranks is sorted by rank. Only a share may have none.
 	Ranks []*Rank
+	// Run identifies the run. It is "" for a share without files.
+	Run string
 	// Selection is the value of `run --ranks`, if only some ranks were measured.
 	Selection string
 	launched  bool // the measured command was a launcher
@@ -39,39 +49,58 @@ type Measurement struct {
 // launcher started is rank 0, with all its children.
 type Rank struct {
 	// Size is the number of bytes in the files.
-	Size  int64
-	first header
-	paths []string
+	Size    int64
+	files   []*process
+	damaged bool // another file, named for this rank, cannot be read
+}
+
+// process is a file and its header.
+type process struct {
+	header
+	path     string
+	size     int64
+	err      error
+	named    bool // by the caller, and not merely found in a folder
+	nameRank int  // the rank in the file's name, or -1
 }
 
 // Open reads the headers of the files in measurement folders, or of single
-// files. All must come from one run.
-func Open(paths ...string) (*Measurement, error) {
+// files, which may be compressed with gzip. All must come from one run.
+func Open(paths ...string) (*Measurement, error) { return OpenShare(0, 1, paths...) }
+
+// OpenShare is [Open] for the ranks that leave the remainder index when divided
+// by count. It opens no file that is named for another share's rank. Between
+// them the shares give each warning once.
+func OpenShare(index, count int, paths ...string) (*Measurement, error) {
 	m := &Measurement{}
-	ranks := map[int]*Rank{}
-	seen := map[fileKey][]string{}
-	for _, path := range paths {
-		files, err := m.list(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, file := range files {
-			if err := m.include(file, ranks, seen, file == path); err != nil {
-				return nil, err
-			}
-		}
+	files, err := m.list(paths)
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(m.Warnings, func(a, b cct.Warning) int { return strings.Compare(a.Message, b.Message) })
-	if len(ranks) > 1 {
-		delete(ranks, -1) // the script that started the launcher
-	} else if m.launched && ranks[-1] != nil {
+	ranked := slices.ContainsFunc(files, func(f *process) bool { return f.nameRank >= 0 })
+	files = slices.DeleteFunc(files, func(f *process) bool { return f.nameRank >= 0 && f.nameRank%count != index })
+	var group errgroup.Group
+	group.SetLimit(headerReaders)
+	for _, f := range files {
+		group.Go(func() error { f.err = f.peek(); return nil })
+	}
+	_ = group.Wait() // each file keeps its own error
+	if m.Run, err = commonRun(files); err != nil {
+		return nil, err
+	}
+	ranked = ranked || slices.ContainsFunc(files, func(f *process) bool { return f.err == nil && f.rank >= 0 })
+	files = slices.DeleteFunc(files, func(f *process) bool {
+		script := ranked && f.err == nil && f.rank < 0 // it started the launcher
+		return script || f.nameRank < 0 && max(f.rank, 0)%count != index
+	})
+	if err := m.group(files); err != nil {
+		return nil, err
+	}
+	if m.launched && !ranked && len(m.Ranks) > 0 {
 		m.Warnings = append(m.Warnings, cct.Warning{Code: "missing_ranks", Message: "a launcher was measured, but no process with a rank, " +
 			"so the figures may describe its helpers; put hpcimb after the launcher, as in `mpirun -n 4 hpcimb run -- ./app`"})
 	}
-	for _, rank := range slices.Sorted(maps.Keys(ranks)) {
-		m.Ranks = append(m.Ranks, ranks[rank])
-	}
-	if len(m.Ranks) > 0 {
+	if len(m.Ranks) > 0 || count > 1 {
 		return m, nil
 	}
 	if len(m.Warnings) > 0 {
@@ -81,143 +110,122 @@ func Open(paths ...string) (*Measurement, error) {
 		"loaded into it; measure a run of at least a second, and try `hpcimb doctor`", strings.Join(paths, ", "))
 }
 
-// fileKey tells the files of a run apart, wherever they were copied.
-type fileKey struct{ run, name string }
-
-func (m *Measurement) list(path string) ([]string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", path, cause(err))
+// list returns the files that paths stand for, in an order that does not depend on theirs.
+func (m *Measurement) list(paths []string) ([]*process, error) {
+	var files []*process
+	add := func(path string, named bool) {
+		f := &process{path: path, named: named, nameRank: -1}
+		if match := rankInName.FindStringSubmatch(filepath.Base(path)); match != nil {
+			f.nameRank, _ = strconv.Atoi(match[1])
+		}
+		files = append(files, f)
 	}
-	if !info.IsDir() {
-		return []string{path}, nil
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; check its permissions", path, cause(err))
-	}
-	var files []string
-	for _, entry := range entries {
-		// Archives made on macOS hold a "._" twin of every file.
-		if name := entry.Name(); strings.HasSuffix(name, fileSuffix) && !strings.HasPrefix(name, ".") {
-			files = append(files, filepath.Join(path, name))
+	for _, path := range paths {
+		if len(paths) > 1 && rankInName.MatchString(filepath.Base(path)) { // even a look at each would be much for a share
+			add(path, false)
+			continue
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", path, unzip.Cause(err))
+		}
+		if !info.IsDir() {
+			add(path, true)
+			continue
+		}
+		names, err := m.listFolder(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			add(filepath.Join(path, name), false)
 		}
 	}
-	manifest, err := readManifest(path)
-	if err != nil && len(files) == 0 {
-		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, fileSuffix)
-	}
-	m.Selection, m.launched = cmp.Or(m.Selection, manifest.Selection), m.launched || manifest.Launches
+	slices.SortFunc(files, func(a, b *process) int {
+		return cmp.Or(strings.Compare(filepath.Base(a.path), filepath.Base(b.path)), strings.Compare(a.path, b.path))
+	})
 	return files, nil
 }
 
-func (m *Measurement) include(path string, ranks map[int]*Rank, seen map[fileKey][]string, named bool) error {
-	h, size, err := peek(path)
-	if _, newer := errors.AsType[*wire.VersionError](err); newer {
-		return fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	if named && errors.Is(err, wire.ErrForeign) {
-		return fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", path, err)
-	}
+func (m *Measurement) listFolder(path string) (names []string, err error) {
+	entries, err := os.ReadDir(path)
 	if err != nil {
-		m.Warnings = append(m.Warnings, cct.Warning{Code: "truncated",
-			Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, err)})
-		return nil
+		return nil, fmt.Errorf("cannot read %s: %w; check its permissions", path, unzip.Cause(err))
 	}
-	for other, paths := range seen { // any one will do: they all agree
-		if other.run != h.run {
-			return fmt.Errorf("%s and %s come from different runs; merge each run by itself", paths[0], path)
-		}
-		break
-	}
-	key := fileKey{h.run, fmt.Sprintf("%d %q %d %d %q", h.rank, h.host, h.pid, h.epoch, h.program)}
-	for _, twin := range seen[key] {
-		if isCopy(twin, path) {
-			return fmt.Errorf("%s and %s hold the same process; give each file once", twin, path)
+	for _, entry := range entries {
+		// Archives made on macOS hold a "._" twin of every file.
+		if name := entry.Name(); strings.HasSuffix(strings.TrimSuffix(name, ".gz"), fileSuffix) && !strings.HasPrefix(name, ".") {
+			names = append(names, name)
 		}
 	}
-	seen[key] = append(seen[key], path)
-	rank := ranks[h.rank]
-	if rank == nil {
-		rank = &Rank{first: h}
-		ranks[h.rank] = rank
+	manifest, err := readManifest(path)
+	if err != nil && len(names) == 0 {
+		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, fileSuffix)
 	}
-	rank.paths = append(rank.paths, path)
-	rank.Size += size
-	return nil
+	m.Selection, m.launched = cmp.Or(m.Selection, manifest.Selection), m.launched || manifest.Launches
+	return names, nil
 }
 
-// isCopy reports whether one file is a copy of the other, even one that was
-// made before the other was complete.
-func isCopy(a, b string) bool {
-	first, errA := os.ReadFile(a)
-	second, errB := os.ReadFile(b)
-	return errA == nil && errB == nil && (bytes.HasPrefix(first, second) || bytes.HasPrefix(second, first))
-}
-
-func peek(path string) (h header, size int64, err error) {
-	file, err := os.Open(path)
+func (f *process) peek() error {
+	file, err := unzip.Open(f.path)
 	if err != nil {
-		return h, 0, cause(err)
+		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return h, 0, cause(err)
-	}
 	data, err := io.ReadAll(io.LimitReader(file, maxHeader))
-	if err != nil {
-		return h, 0, cause(err)
+	if err != nil && len(data) == 0 {
+		return err
 	}
-	_, h, err = readHeader(data)
-	return h, info.Size(), err
-}
-
-// cause strips the operation and path from a file error, which the caller names better.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
+	f.size = file.Size
+	_, f.header, err = readHeader(data)
 	return err
 }
 
-// Load reads the rank's files. A damaged one yields its whole chunks, and a
-// warning in the profile.
-func (r *Rank) Load() (*cct.Profile, error) {
-	h := r.first
-	p := &cct.Profile{Rank: max(h.rank, 0), Period: h.period, Metrics: h.metrics(), Traced: h.traced}
-	d := newDecoder(p)
-	var most int64 = -1
-	// The order of the files must not depend on how they were named to Open.
-	for _, path := range slices.SortedFunc(slices.Values(r.paths), byBaseName) {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", path, cause(err))
-		}
-		file, h, err := readHeader(data)
-		if err == nil && (h.period != p.Period || h.traced != p.Traced || !slices.Equal(h.events, r.first.events)) {
-			err = fmt.Errorf("it was measured with other settings than %s; merge them separately", r.paths[0])
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", path, err)
-		}
-		p.Ranks, p.Job = max(p.Ranks, h.ranks), cmp.Or(p.Job, h.job)
-		before := len(p.Threads)
-		d.add(human.Text(path), file, h)
-		if cpu := totalCPU(p.Threads[before:], len(p.Metrics)); cpu > most {
-			most, p.Program, p.Host = cpu, filepath.Base(h.program), h.host // not the wrapper script
+// commonRun returns the run of all the files, and refuses those that no merge can take.
+func commonRun(files []*process) (string, error) {
+	var first *process
+	for _, f := range files {
+		_, newer := errors.AsType[*wire.VersionError](f.err)
+		switch {
+		case newer:
+			return "", fmt.Errorf("cannot read %s: %w", f.path, f.err)
+		case f.named && errors.Is(f.err, wire.ErrForeign):
+			return "", fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", f.path, f.err)
+		case f.err != nil:
+		case first == nil:
+			first = f
+		case f.run != first.run:
+			return "", fmt.Errorf("%s and %s come from different runs; merge each run by itself", first.path, f.path)
 		}
 	}
-	return p, nil
+	if first == nil {
+		return "", nil
+	}
+	return first.run, nil
 }
 
-func byBaseName(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) }
-
-func totalCPU(threads []cct.Thread, width int) (total int64) {
-	for _, t := range threads {
-		for i := cct.CPU; i < len(t.Costs); i += width {
-			total += t.Costs[i]
+// group sorts the files into ranks.
+func (m *Measurement) group(files []*process) error {
+	ranks, damaged := map[int]*Rank{}, map[int]bool{}
+	for _, f := range files {
+		if f.err != nil {
+			m.Warnings, damaged[f.nameRank] = append(m.Warnings, leftOut(f.path, f.err)), true
+			continue
+		}
+		if ranks[f.rank] == nil {
+			ranks[f.rank] = &Rank{}
+		}
+		if err := ranks[f.rank].include(f); err != nil {
+			return err
 		}
 	}
-	return total
+	for _, number := range slices.Sorted(maps.Keys(ranks)) {
+		ranks[number].damaged = number >= 0 && damaged[number]
+		m.Ranks = append(m.Ranks, ranks[number])
+	}
+	return nil
+}
+
+func leftOut(path string, cause error) cct.Warning {
+	return cct.Warning{Code: "truncated", Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
 }

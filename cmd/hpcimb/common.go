@@ -58,6 +58,9 @@ func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 	cmd.Flags().BoolVar(&f.NoTraces, "no-traces", false, "leave the traces out when merging")
 	cmd.Flags().BoolVar(&f.NoSource, "no-source", false, "leave the source text out")
 	cmd.Flags().StringArrayVar(&f.ruleFiles, "rules", nil, "a `file` of your own rules for what counts as waiting; may be repeated")
+	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if a file is damaged or a rank is missing")
+	cmd.Flags().StringVar(&f.Input.RankPattern, "rank-pattern", "", "a `regexp` whose group finds the rank in the names of pprof or folded files")
+	cmd.Flags().Float64Var(&f.Input.Rate, "rate", 0, "the samples a second, in `Hz`, that counts without a unit stand for (default 100)")
 	addStructureFlags(cmd, &f.Structure)
 	return f
 }
@@ -65,6 +68,9 @@ func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 func (f *mergeFlags) options() (pipeline.Options, error) {
 	if f.Jobs < 0 {
 		return f.Options, usageErrorf("--jobs is %d; give a positive number", f.Jobs)
+	}
+	if err := f.Input.Check(); err != nil {
+		return f.Options, usageErrorf("%v", err)
 	}
 	for _, name := range f.ruleFiles {
 		text, err := os.ReadFile(name)

@@ -16,10 +16,10 @@ import (
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
+	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
-	"github.com/hpcimb/hpcimb/sampler"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
@@ -29,6 +29,8 @@ type Options struct {
 	Jobs      int
 	NoTraces  bool
 	NoSource  bool
+	Strict    bool // fail where a file is damaged or a rank is missing
+	Input     input.Options
 	Rules     []blame.RuleFile
 	Structure structure.Options
 	Progress  *progress.Display // may be nil
@@ -85,14 +87,14 @@ func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	measurement, err := sampler.Open(inputs...)
+	measurement, err := input.Open(inputs, o.Input)
 	if err != nil {
 		return nil, err
 	}
-	sources := make([]merge.Source, len(measurement.Ranks))
-	for i, rank := range measurement.Ranks {
-		sources[i] = rank
+	if err := o.refuseDamage(measurement.Warnings); err != nil {
+		return nil, err
 	}
+	sources := measurement.Sources
 	resolver := structure.NewResolver(o.Structure)
 	defer resolver.Close()
 	bar := o.Progress.Start("merging", len(sources))
@@ -104,17 +106,10 @@ func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	}
 	run := merged.Run()
 	run.Warnings = append(run.Warnings, slices.Concat(measurement.Warnings, resolver.Warnings())...)
-	noteSelection(run, measurement.Selection)
-	return &Result{options: o, merged: merged, data: merged}, nil
-}
-
-// noteSelection says that ranks are absent by choice, if they are.
-func noteSelection(run *cct.Run, selection string) {
-	i := slices.IndexFunc(run.Warnings, func(w cct.Warning) bool { return w.Code == "missing_ranks" })
-	if selection != "" && i >= 0 {
-		run.Warnings[i].Message = fmt.Sprintf("only some of the %d ranks were measured (--ranks %s); "+
-			"the figures compare those alone, and a slower rank may be among the others", run.Ranks, selection)
+	if err := o.review(run, measurement.Selection); err != nil {
+		return nil, errors.Join(err, merged.Close())
 	}
+	return &Result{options: o, merged: merged, data: merged}, nil
 }
 
 // Data returns the merged measurement.
@@ -174,7 +169,7 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 		r.sources, warnings, err = excerpt.Collect(data, report, r.options.Structure.MapPath)
 	}
 	r.sources.Show(report)
-	report.Warnings = append(report.Warnings, warnings...)
+	report.Warnings = withoutFalseAdvice(append(report.Warnings, warnings...))
 	return report, err
 }
 

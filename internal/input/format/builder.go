@@ -1,0 +1,206 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// Limits on what a file may claim.
+const (
+	// MaxRank bounds the numbers of ranks, since tables are indexed by them.
+	MaxRank = 1 << 24
+	// MaxCost bounds a thread's total in one metric, so that sums cannot
+	// overflow. In nanoseconds it is over a year.
+	MaxCost = 1 << 55
+)
+
+// Builder makes one rank's profile, in which each thread is a worker. It
+// enforces the limits: after the first fault its methods do no harm, and Err and
+// Finish return it.
+type Builder struct {
+	profile  *cct.Profile
+	frames   map[cct.Frame]FrameID
+	modules  map[cct.Module]int32
+	children map[uint64]cct.ContextID
+	depths   []int32
+	threads  map[int]*Thread
+	err      error
+}
+
+// FrameID stands for a frame in one builder.
+type FrameID uint32
+
+// NewBuilder starts a profile whose metrics are wall, cpu, samples and then the extra ones.
+func NewBuilder(rank int, period time.Duration, extra ...cct.Metric) *Builder {
+	return &Builder{
+		profile: &cct.Profile{Rank: rank, Period: max(period, 1), Metrics: append(cct.BaseMetrics(), extra...),
+			Nodes: []cct.Node{{}}, Fixed: true},
+		frames: map[cct.Frame]FrameID{}, modules: map[cct.Module]int32{}, children: map[uint64]cct.ContextID{},
+		depths: []int32{0}, threads: map[int]*Thread{},
+	}
+}
+
+// Err returns the first fault.
+func (b *Builder) Err() error { return b.err }
+
+func (b *Builder) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
+
+// Function returns the frame of a function that is known by name alone. It
+// demangles the name, and knows those that hpcimb gives to loops and markers.
+func Function(name string) cct.Frame {
+	f := cct.Frame{Kind: cct.Function, Name: name}
+	switch name {
+	case "":
+		f.Kind, f.Name = cct.Marker, cct.UnknownCode
+	case cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved:
+		f.Kind = cct.Marker
+	}
+	const longestMangled = 4 << 10 // the demangler's time can grow faster than the name
+	if strings.HasPrefix(name, "loop at ") {
+		f.Kind = cct.Loop
+	} else if len(name) <= longestMangled && (strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")) {
+		if plain, err := demangle.ToString(name, demangle.NoParams, demangle.MaxLength(12)); err == nil && plain != "" {
+			f.Name, f.Symbol = plain, name
+		}
+	}
+	return f
+}
+
+// Frame returns the id of a frame.
+func (b *Builder) Frame(f cct.Frame) FrameID {
+	id, ok := b.frames[f]
+	if !ok {
+		b.checkName(max(len(f.Name), len(f.Symbol), len(f.Module), len(f.Source.File), len(f.Call.File)))
+		id = FrameID(len(b.profile.Frames))
+		b.frames[f] = id
+		if f.Name == "" {
+			f.Kind, f.Name = cct.Marker, cct.UnknownCode
+		}
+		b.profile.Frames = append(b.profile.Frames, f)
+	}
+	return id
+}
+
+func (b *Builder) checkName(length int) {
+	if length > cct.MaxName {
+		b.fail(Refuse("it has a name of %d bytes, and the limit is %d; shorten the name", length, cct.MaxName))
+	}
+}
+
+// Child returns the node for a frame below parent. The root is 0.
+func (b *Builder) Child(parent cct.ContextID, f FrameID) cct.ContextID {
+	key := uint64(parent)<<32 | uint64(f)
+	id, ok := b.children[key]
+	if !ok {
+		id = b.Append(parent, f)
+		b.children[key] = id
+	}
+	return id
+}
+
+// Append is Child for a caller that knows the node to be new. A repeated one only costs memory.
+func (b *Builder) Append(parent cct.ContextID, f FrameID) cct.ContextID {
+	return b.add(cct.Node{Parent: parent, Module: cct.Named, Address: cct.Address{Value: uint64(f)}})
+}
+
+// AppendAddress adds a node that the merge will name from its binary.
+func (b *Builder) AppendAddress(parent cct.ContextID, m cct.Module, at cct.Address) cct.ContextID {
+	module, ok := b.modules[m]
+	if !ok {
+		b.checkName(max(len(m.Path), len(m.BuildID)))
+		module = int32(len(b.profile.Modules))
+		b.modules[m], b.profile.Modules = module, append(b.profile.Modules, m)
+	}
+	return b.add(cct.Node{Parent: parent, Module: module, Address: at})
+}
+
+func (b *Builder) add(n cct.Node) cct.ContextID {
+	depth := b.depths[n.Parent] + 1
+	if depth > cct.MaxDepth {
+		if b.err == nil {
+			b.err = Refuse("it has a stack deeper than the limit of %d frames; record it with a limit on depth", cct.MaxDepth)
+		}
+		return n.Parent
+	}
+	b.profile.Nodes, b.depths = append(b.profile.Nodes, n), append(b.depths, depth)
+	return cct.ContextID(len(b.depths) - 1)
+}
+
+// Thread gathers one worker's costs. A reader that knows Start, End or Trace sets them.
+type Thread struct {
+	cct.Thread
+	builder *Builder
+	totals  []int64
+}
+
+// Thread returns the worker with a number, adding it if it is new.
+func (b *Builder) Thread(number int) *Thread {
+	t := b.threads[number]
+	if t == nil {
+		t = &Thread{Thread: cct.Thread{Number: number}, builder: b, totals: make([]int64, len(b.profile.Metrics))}
+		b.threads[number] = t
+	}
+	return t
+}
+
+// Add gives a node exclusive costs, in the order of the metrics; those left off
+// are zero. A node may be given costs more than once.
+func (t *Thread) Add(node cct.ContextID, costs ...int64) {
+	t.Nodes = append(t.Nodes, node)
+	for i := range t.totals {
+		var cost int64
+		if i < len(costs) {
+			cost = costs[i]
+		}
+		switch {
+		case cost < 0:
+			t.builder.fail(Refuse("it has negative values, as a difference of two profiles does; give the profiles themselves"))
+		case cost > MaxCost-t.totals[i]:
+			t.builder.fail(Refuse("its %s values add up to more than any run can take; check their unit, or --rate", t.builder.profile.Metrics[i].Name))
+		default:
+			t.totals[i] += cost
+		}
+		t.Costs = append(t.Costs, cost)
+	}
+}
+
+// AddIn is Add with a state that overrides the rules. A thread uses one of the two throughout.
+func (t *Thread) AddIn(state cct.State, node cct.ContextID, costs ...int64) {
+	t.Add(node, costs...)
+	t.States = append(t.States, state)
+}
+
+// Finish returns the valid profile, to which the caller may add Ranks, Host,
+// Program, Traced and Warnings. A thread without an End lasts as long as its wall time.
+func (b *Builder) Finish() (*cct.Profile, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	p := b.profile
+	for _, t := range b.threads {
+		if t.End == 0 {
+			t.End = t.Start + cct.Time(t.totals[cct.Wall])
+		}
+		p.Threads = append(p.Threads, t.Thread)
+	}
+	if len(p.Threads) == 0 {
+		return nil, ErrNoSamples
+	}
+	slices.SortFunc(p.Threads, func(a, b cct.Thread) int { return cmp.Compare(a.Number, b.Number) })
+	p.Threads[0].Main = true
+	return p, p.Validate()
+}
+
+// ErrNoSamples is the fault of a file that is whole, but has nothing in it.
+var ErrNoSamples = errors.New("it holds no samples")

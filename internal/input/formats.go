@@ -1,0 +1,22 @@
+package input
+
+import (
+	"bytes"
+
+	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+// formats are tried in order, so those with a signature come before those without.
+var formats = []*format.Format{
+	&native,
+}
+
+// native has no Open, since its share is taken before any file is read.
+var native = format.Format{
+	Name:     "a measurement by hpcimb",
+	IsFolder: sampler.IsMeasurement,
+	IsFile:   func(head []byte) bool { return bytes.HasPrefix(head, []byte(wire.Magic)) },
+	Many:     true,
+}
