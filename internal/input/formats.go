@@ -3,7 +3,9 @@ package input
 import (
 	"bytes"
 
+	"github.com/hpcimb/hpcimb/internal/input/folded"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/pprof"
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -11,6 +13,8 @@ import (
 // formats are tried in order, so those with a signature come before those without.
 var formats = []*format.Format{
 	&native,
+	&pprof.Format,
+	&folded.Format,
 }
 
 // native has no Open, since its share is taken before any file is read.

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -204,3 +205,6 @@ func (b *Builder) Finish() (*cct.Profile, error) {
 
 // ErrNoSamples is the fault of a file that is whole, but has nothing in it.
 var ErrNoSamples = errors.New("it holds no samples")
+
+// Cost rounds a value for [Thread.Add], which refuses it if it is too large.
+func Cost(value float64) int64 { return int64(math.Round(max(min(value, 2*MaxCost), -1))) }

@@ -1,0 +1,178 @@
+// Package folded reads folded stacks, the input of flame graphs: on each line
+// a stack from the outermost frame inwards, joined by semicolons, and a count.
+// Each file is one worker.
+package folded
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/unzip"
+)
+
+// maxLine holds a stack of the greatest depth whose names average 4 KiB.
+const maxLine = 16 << 20
+
+// Format is the entry for folded stacks. Without a semicolon they look like
+// many other texts, so such a file counts only where nothing else does.
+var Format = format.Format{
+	Name:      "folded stacks",
+	IsFile:    func(head []byte) bool { sound, nested := sniff(head); return sound && nested },
+	MayBeFile: func(head []byte) bool { sound, _ := sniff(head); return sound },
+	Many:      true,
+	Open:      open,
+}
+
+// sniff reports whether at least half the lines are stacks, and whether one has several frames.
+func sniff(head []byte) (sound, nested bool) {
+	text, _ := io.ReadAll(decode(bytes.NewReader(head))) // a character may be cut in two
+	if bytes.IndexByte(text, 0) >= 0 {
+		return false, false
+	}
+	if len(head) == format.HeadSize {
+		end := bytes.LastIndexAny(text, "\r\n")
+		if end < 0 { // one long stack
+			return !bytes.ContainsAny(text[:1], "<{"), bytes.IndexByte(text, ';') > 0
+		}
+		text = text[:end]
+	}
+	var good, bad int
+	for lines := newScanner(bytes.NewReader(text)); lines.Scan(); {
+		switch stack, _, err := split(lines.Bytes()); {
+		case err == nil:
+			good, nested = good+1, nested || bytes.IndexByte(stack, ';') > 0
+		case !errors.Is(err, errBlank):
+			bad++
+		}
+	}
+	return good > 0 && good >= bad, nested
+}
+
+// decode undoes a byte-order mark, and UTF-16 with or without one.
+func decode(r io.Reader) io.Reader {
+	buffered := bufio.NewReader(r)
+	start, _ := buffered.Peek(4) // the error comes again with the first read
+	var fallback transform.Transformer
+	switch {
+	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
+		_, _ = buffered.Discard(3)
+		return buffered
+	case len(start) < 4:
+		return buffered
+	case start[0] == 0xff && start[1] == 0xfe, start[0] != 0 && start[1] == 0 && start[3] == 0:
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
+	case start[0] == 0xfe && start[1] == 0xff, start[0] == 0 && start[1] != 0 && start[2] == 0:
+		fallback = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
+	default:
+		return buffered
+	}
+	return transform.NewReader(buffered, fallback)
+}
+
+// newScanner ends lines at LF, CRLF or CR.
+func newScanner(r io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), maxLine)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		advance, line, err := bufio.ScanLines(data, atEOF)
+		searched := line
+		if advance == 0 && len(data) > 0 {
+			searched = data[:len(data)-1] // an LF may follow
+		}
+		if i := bytes.IndexByte(searched, '\r'); i >= 0 {
+			return i + 1, data[:i], nil
+		}
+		return advance, line, err
+	})
+	return lines
+}
+
+var errBlank = errors.New("is blank or a comment")
+
+// split parts a line into its stack, which may be empty, and its count.
+func split(line []byte) (stack []byte, count float64, err error) {
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))) // files that were joined have marks within
+	if len(line) == 0 || line[0] == '#' || string(line) == "\x1a" {
+		return nil, 0, errBlank
+	}
+	at := bytes.LastIndexAny(line, " \t\u00a0") // a line with no stack counts for the root
+	stack, word := bytes.TrimSpace(line[:max(at, 0)]), bytes.TrimSpace(line[max(at, 0):])
+	count, err = strconv.ParseFloat(string(word), 64)
+	if err != nil || count < 0 || math.IsInf(count, 0) || math.IsNaN(count) || bytes.IndexByte(stack, 0) >= 0 {
+		return nil, 0, errors.New("is no stack followed by a count")
+	}
+	return stack, count, nil
+}
+
+func open(r format.Request) (*format.Contents, error) {
+	workers, warnings, err := format.Workers(r.Paths, r.RankPattern)
+	if err != nil {
+		return nil, err
+	}
+	period, assumed := r.Period()
+	parts := make([]format.Part, len(r.Paths))
+	for i, path := range r.Paths {
+		parts[i] = format.Part{Path: path, Rank: workers[i].Rank, Load: func() (*cct.Profile, error) {
+			file, err := unzip.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			return read(file, workers[i], period)
+		}}
+	}
+	order := format.NoOrder("folded stacks")
+	order.Message = "time that the profiler did not sample, such as time asleep, is not seen; and " + order.Message
+	return &format.Contents{Sources: format.Sources(parts), Warnings: append(warnings, assumed, order)}, nil
+}
+
+// read fails on any bad line: part of a worker's stacks would make it look lightly loaded.
+func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error) {
+	b := format.NewBuilder(w.Rank, time.Duration(math.Round(period)))
+	frames := map[string]format.FrameID{}
+	lines := newScanner(decode(file))
+	for number := 1; b.Err() == nil && lines.Scan(); number++ {
+		stack, count, err := split(lines.Bytes())
+		if errors.Is(err, errBlank) || err == nil && count == 0 {
+			continue
+		}
+		if err != nil && lines.Err() == nil {
+			return nil, fmt.Errorf("line %d %w", number, err)
+		}
+		var node cct.ContextID
+		for name := range bytes.SplitSeq(stack, []byte(";")) {
+			if name = bytes.TrimSpace(name); len(name) == 0 {
+				continue
+			}
+			id, known := frames[string(name)]
+			if !known {
+				id = b.Frame(format.Function(string(bytes.ToValidUTF8(name, []byte("\ufffd")))))
+				frames[string(name)] = id
+			}
+			node = b.Child(node, id)
+		}
+		nanoseconds := format.Cost(count * period)
+		b.Thread(w.Thread).Add(node, nanoseconds, nanoseconds, format.Cost(count))
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth", maxLine>>20)
+	} else if err != nil {
+		return nil, err
+	}
+	p, err := b.Finish()
+	if err == nil {
+		p.Program = "folded stacks"
+	}
+	return p, err
+}

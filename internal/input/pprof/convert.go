@@ -1,0 +1,220 @@
+package pprof
+
+import (
+	"cmp"
+	"debug/elf"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+// convert makes a profile of the samples of one rank.
+func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.Worker) (*cct.Profile, error) {
+	l, err := newLayout(f, r.assumed)
+	if err != nil {
+		return nil, err
+	}
+	if types := f.types(); types != r.types {
+		return nil, format.Refuse("it measures %s, but %s measures %s; merge profiles of one kind", types, r.first, r.types)
+	}
+	b := format.NewBuilder(w.Rank, r.period, l.extra...)
+	s := &stacks{run: r, builder: b, legacy: f.legacy, places: make([]place, 1, 2*len(samples)+1),
+		steps: make(map[uint64]uint32, len(samples)), calls: map[uint64][]format.FrameID{}, sites: make([]site, len(f.Location))}
+	threads, strays := byThread(samples, w.Thread)
+	costs := make([]int64, len(l.columns))
+	var busiest int64
+	for number, samples := range threads {
+		stated := !slices.ContainsFunc(samples, func(s *profile.Sample) bool { _, ok := state(s, number); return !ok })
+		var total int64
+		for _, sample := range samples {
+			for i, c := range l.columns {
+				costs[i] = c.of(sample.Value)
+			}
+			total += costs[cct.Wall]
+			if t, node := b.Thread(number), s.node(sample.Location); stated {
+				in, _ := state(sample, number)
+				t.AddIn(in, node, costs...)
+			} else {
+				t.Add(node, costs...)
+			}
+		}
+		busiest = max(busiest, total)
+	}
+	p, err := b.Finish()
+	if err != nil {
+		return nil, err
+	}
+	p.Program, p.Warnings = f.program(), r.doubts(f)
+	if strays > 0 {
+		p.Warnings = append(p.Warnings, unlabelled(path, "thread"))
+	}
+	if f.DurationNanos > 0 && busiest-busiest/5 > f.DurationNanos {
+		p.Warnings = append(p.Warnings, cct.Warning{Code: "pooled_threads", Message: "some profiles add up threads that ran at once, " +
+			"so the seconds are those of all a rank's threads together; label the samples with `thread` to tell them apart"})
+	}
+	return p, nil
+}
+
+// stacks turns lists of locations into nodes.
+type stacks struct {
+	run     *run
+	builder *format.Builder
+	legacy  bool
+	places  []place
+	steps   map[uint64]uint32           // from a place and a location to the next place
+	calls   map[uint64][]format.FrameID // the frames of a location, as called from another
+	sites   []site                      // by location
+}
+
+// place is a distinct stack of locations.
+type place struct{ node, leaf cct.ContextID }
+
+// site remembers a location's last step, which spares most look-ups near the root.
+type site struct {
+	from, to  uint32
+	statement format.FrameID // plus one, or 0 if not yet known
+}
+
+// node returns the node for a sample's locations, which start with the innermost.
+func (s *stacks) node(locations []*profile.Location) cct.ContextID {
+	var at uint32
+	var caller *profile.Location
+	for i, l := range slices.Backward(locations) {
+		if s.legacy && i == 0 && l.Address != 0 { // a sampled instruction, where all others are return addresses
+			return s.address(s.places[at].node, l, false)
+		}
+		site := &s.sites[l.ID]
+		if site.to == 0 || site.from != at {
+			key := uint64(at)<<32 | l.ID
+			to, known := s.steps[key]
+			if !known {
+				to = uint32(len(s.places))
+				s.steps[key], s.places = to, append(s.places, place{node: s.extend(s.places[at].node, caller, l)})
+			}
+			site.from, site.to = at, to
+		}
+		at, caller = site.to, l
+	}
+	p := &s.places[at]
+	if position := positionOf(caller); p.leaf == 0 && position.Line > 0 {
+		site := &s.sites[caller.ID]
+		if site.statement == 0 {
+			site.statement = 1 + s.builder.Frame(cct.Frame{Kind: cct.Statement, Name: position.String(), Module: moduleOf(caller), Source: position})
+		}
+		p.leaf = s.builder.Append(p.node, site.statement-1)
+	}
+	return cmp.Or(p.leaf, p.node)
+}
+
+func (s *stacks) extend(node cct.ContextID, caller, l *profile.Location) cct.ContextID {
+	if len(l.Line) == 0 {
+		return s.address(node, l, s.legacy)
+	}
+	key := l.ID
+	if positionOf(caller).Line > 0 {
+		key |= (caller.ID + 1) << 32
+	}
+	frames, known := s.calls[key]
+	if !known {
+		frames = s.frames(l, positionOf(caller))
+		s.calls[key] = frames
+	}
+	for _, frame := range frames {
+		node = s.builder.Append(node, frame)
+	}
+	return node
+}
+
+// frames returns a location's function, and then the calls inlined into it.
+func (s *stacks) frames(l *profile.Location, call cct.Position) []format.FrameID {
+	ids := make([]format.FrameID, 0, len(l.Line))
+	for _, line := range slices.Backward(l.Line) {
+		function := line.Function
+		f := format.Function(cmp.Or(function.Name, function.SystemName))
+		if f.Kind == cct.Function && len(ids) > 0 {
+			f.Kind = cct.Inlined
+		}
+		if f.Symbol == "" && function.SystemName != f.Name {
+			f.Symbol = function.SystemName
+		}
+		f.Module, f.Source = moduleOf(l), cct.Position{File: function.Filename, Line: int(max(function.StartLine, 0))}
+		if f.Kind != cct.Loop {
+			f.Call = call
+		}
+		ids, call = append(ids, s.builder.Frame(f)), linePosition(line)
+	}
+	return ids
+}
+
+func moduleOf(l *profile.Location) string {
+	if l.Mapping == nil {
+		return ""
+	}
+	return l.Mapping.File
+}
+
+// positionOf returns the innermost line of a location, which may be nil.
+func positionOf(l *profile.Location) cct.Position {
+	if l == nil || len(l.Line) == 0 {
+		return cct.Position{}
+	}
+	return linePosition(l.Line[0])
+}
+
+func linePosition(line profile.Line) cct.Position {
+	if line.Line <= 0 || line.Function.Filename == "" {
+		return cct.Position{}
+	}
+	return cct.Position{File: line.Function.Filename, Line: int(line.Line)}
+}
+
+// address leaves a location for the symbolizer to name. In gperftools' format
+// the parser has moved each return address back by one.
+func (s *stacks) address(parent cct.ContextID, l *profile.Location, returns bool) cct.ContextID {
+	m := l.Mapping
+	if m == nil || m.File == "" || l.Address < m.Start {
+		return s.builder.Child(parent, s.builder.Frame(format.Function(cct.UnknownCode)))
+	}
+	at := cct.Address{Value: s.run.linked(m.File, l.Address-m.Start+m.Offset), Return: returns}
+	if returns {
+		at.Value++
+	}
+	return s.builder.AppendAddress(parent, cct.Module{Path: m.File, BuildID: strings.ToLower(m.BuildID)}, at)
+}
+
+// linked returns the address that the linker gave to an offset in a binary. If
+// the binary cannot be read, the offset serves as well to tell places apart.
+func (r *run) linked(path string, offset uint64) uint64 {
+	segments, known := r.segments.Load(path)
+	if !known {
+		segments, _ = r.segments.LoadOrStore(path, codeSegments(path))
+	}
+	for _, s := range segments.([]elf.ProgHeader) {
+		if offset >= s.Off && offset-s.Off < s.Filesz {
+			return offset - s.Off + s.Vaddr
+		}
+	}
+	return offset
+}
+
+func codeSegments(path string) (segments []elf.ProgHeader) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	binary, err := elf.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer binary.Close()
+	for _, p := range binary.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
+			segments = append(segments, p.ProgHeader)
+		}
+	}
+	return segments
+}

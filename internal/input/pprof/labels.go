@@ -1,0 +1,126 @@
+package pprof
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+const noLabel = -1
+
+// byLabel groups samples by the text of a label. Those without it count as "0"
+// if it is numeric, since pprof drops a zero; or else as the only value there
+// is. Failing that they are strays. Without any label all are under "".
+func byLabel(samples []*profile.Sample, key string) (groups map[string][]*profile.Sample, strays int) {
+	if !slices.ContainsFunc(samples, func(s *profile.Sample) bool { return has(s, key) }) {
+		return map[string][]*profile.Sample{"": samples}, 0
+	}
+	groups = map[string][]*profile.Sample{}
+	var bare []*profile.Sample
+	var value string
+	numeric := false
+	for _, s := range samples {
+		if texts := s.Label[key]; len(texts) > 0 {
+			value = texts[0]
+		} else if numbers := s.NumLabel[key]; len(numbers) > 0 {
+			value, numeric = strconv.FormatInt(numbers[0], 10), true
+		} else {
+			bare = append(bare, s)
+			continue
+		}
+		groups[value] = append(groups[value], s)
+	}
+	switch {
+	case len(bare) == 0:
+	case numeric:
+		groups["0"] = append(groups["0"], bare...)
+	case len(groups) == 1:
+		groups[value] = append(groups[value], bare...)
+	default:
+		strays = len(bare)
+	}
+	return groups, strays
+}
+
+func has(s *profile.Sample, key string) bool { return len(s.Label[key])+len(s.NumLabel[key]) > 0 }
+
+func (f *file) threaded() bool {
+	return slices.ContainsFunc(f.Sample, func(s *profile.Sample) bool { return has(s, "thread") })
+}
+
+func asNumber(text string) (int, bool) {
+	n, err := strconv.Atoi(text)
+	return n, err == nil && n >= 0 && n < format.MaxRank
+}
+
+func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays int, err error) {
+	groups, strays := byLabel(samples, "rank")
+	if all, plain := groups[""]; plain {
+		return map[int][]*profile.Sample{noLabel: all}, 0, nil
+	}
+	ranks = map[int][]*profile.Sample{}
+	for _, text := range slices.Sorted(maps.Keys(groups)) {
+		rank, ok := asNumber(text)
+		if !ok {
+			return nil, 0, format.Refuse("it has the label rank=%q; a rank is a number from 0 to %d", human.Shorten(text, 40), format.MaxRank-1)
+		}
+		ranks[rank] = append(ranks[rank], groups[text]...)
+	}
+	return ranks, strays, nil
+}
+
+// byThread numbers threads as their labels do, or in the order of their names.
+func byThread(samples []*profile.Sample, unlabelled int) (threads map[int][]*profile.Sample, strays int) {
+	groups, strays := byLabel(samples, "thread")
+	if all, plain := groups[""]; plain {
+		return map[int][]*profile.Sample{unlabelled: all}, 0
+	}
+	names := slices.SortedFunc(maps.Keys(groups), func(a, b string) int { // worker-9 before worker-10
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+	named := slices.ContainsFunc(names, func(name string) bool { _, ok := asNumber(name); return !ok })
+	threads = map[int][]*profile.Sample{}
+	for number, name := range names {
+		if !named {
+			number, _ = asNumber(name)
+		}
+		threads[number] = append(threads[number], groups[name]...)
+	}
+	return threads, strays
+}
+
+func unlabelled(path, key string) cct.Warning {
+	return cct.Warning{Code: "unlabelled_samples",
+		Message: fmt.Sprintf("some samples in %s have no label %q, unlike the others, and are left out", path, key)}
+}
+
+// state reads the label "state", as in waiting:lock, or else "activity".
+func state(s *profile.Sample, thread int) (cct.State, bool) {
+	texts := s.Label["state"]
+	if len(texts) == 0 {
+		texts = s.Label["activity"]
+	}
+	if len(texts) == 0 {
+		return 0, false
+	}
+	if texts[0] == string(cct.Waiting) { // for whom, it does not say
+		if thread > 0 {
+			return cct.WaitTeam, true
+		}
+		return cct.WaitCollective, true
+	}
+	for known := range cct.NumStates {
+		if known.String() == texts[0] {
+			return known, true
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,250 @@
+// Package pprof reads profiles in pprof's format, and the CPU profiles of gperftools.
+//
+// Parsing is most of the cost, so it is left to the merge's jobs where it can
+// be. Only the first and the last file are parsed at once. If their labels agree
+// with their names, or they have none, the names are trusted for the others and
+// checked on loading. Otherwise every file must be asked for its ranks.
+package pprof
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/unzip"
+)
+
+// Format is the entry for pprof.
+var Format = format.Format{
+	Name:   "a pprof profile",
+	IsFile: func(head []byte) bool { return isLegacy(head) || isProto(head) },
+	Many:   true,
+	Open:   open,
+}
+
+// isLegacy looks for gperftools' header, the words 0, 3 and 0, in any size and order.
+func isLegacy(head []byte) bool {
+	for _, size := range []int{4, 8} {
+		for _, at := range []int{size, 2*size - 1} {
+			want := make([]byte, 3*size)
+			if want[at] = 3; bytes.HasPrefix(head, want) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isProto checks that head is a run of the fields of profile.proto, which has no signature.
+func isProto(head []byte) bool {
+	const (
+		messages = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<5 | 1<<6 | 1<<11 | 1<<13
+		numbers  = 1<<7 | 1<<8 | 1<<9 | 1<<10 | 1<<12 | 1<<13 | 1<<14 | 1<<15
+		enough   = 3 // a sample type, a string and one more
+	)
+	fields := 0
+	for rest := head; len(rest) > 0; fields++ {
+		field, kind := rest[0]>>3, rest[0]&7
+		value, n := binary.Uvarint(rest[1:])
+		if n < 0 || (kind != 0 || numbers>>field&1 == 0) && (kind != 2 || messages>>field&1 == 0) {
+			return false
+		}
+		if rest = rest[1+n:]; n == 0 || kind == 2 && value > uint64(len(rest)) {
+			break
+		}
+		if kind == 2 {
+			rest = rest[value:]
+		}
+	}
+	// Text can pass for a few fields, but has no small field numbers within them.
+	return fields >= enough && bytes.ContainsAny(head, "\x00\x01\x02\x08\x10")
+}
+
+// file is a parsed profile, with its samples sorted out by their labels.
+type file struct {
+	*profile.Profile
+	legacy bool
+	ranks  map[int][]*profile.Sample // under noLabel alone if it names no rank
+	strays int                       // samples that belong to none of its ranks
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func readFile(path string) (*file, error) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	var err error
+	if *buffer, err = unzip.Append((*buffer)[:0], path); err != nil {
+		return nil, err
+	}
+	return parse(*buffer)
+}
+
+var errCorrupt = errors.New("it is cut short or corrupt")
+
+func parse(data []byte) (*file, error) {
+	f := &file{legacy: isLegacy(data)}
+	var err error
+	switch {
+	case len(data) == 0:
+		return nil, errors.New("it is empty")
+	case f.legacy:
+		f.Profile, err = profile.ParseData(data)
+	default: // ParseData would undo a second gzip, without a limit
+		f.Profile, err = profile.ParseUncompressed(data)
+	}
+	if err != nil || !f.sound() {
+		return nil, errCorrupt
+	}
+	f.ranks, f.strays, err = byRank(f.Sample)
+	return f, err
+}
+
+// sound checks what the reader relies on, at a fraction of the cost of
+// CheckValid, and numbers the locations by their places.
+func (f *file) sound() bool {
+	for i, l := range f.Location {
+		l.ID = uint64(i)
+		if slices.ContainsFunc(l.Line, func(line profile.Line) bool { return line.Function == nil }) {
+			return false
+		}
+	}
+	for _, s := range f.Sample {
+		if len(s.Value) != len(f.SampleType) || slices.Contains(s.Location, nil) {
+			return false
+		}
+	}
+	return len(f.SampleType) > 0 && (!f.legacy || len(f.Mapping) > 0)
+}
+
+// entry is a path, and what is known of it so far.
+type entry struct {
+	path   string
+	worker format.Worker // by its name
+	file   *file         // if it was worth keeping
+	ranks  []int
+	err    error
+}
+
+func (e *entry) read(keep bool) {
+	if e.ranks != nil || e.err != nil {
+		return
+	}
+	var f *file
+	if f, e.err = readFile(e.path); e.err != nil {
+		return
+	}
+	if e.ranks = slices.Sorted(maps.Keys(f.ranks)); keep || len(e.ranks) > 1 {
+		e.file = f
+	}
+}
+
+func (e *entry) labelled() bool { return len(e.ranks) > 0 && e.ranks[0] != noLabel }
+
+func (e *entry) contradictsName() bool {
+	return e.labelled() && !slices.Equal(e.ranks, []int{e.worker.Rank})
+}
+
+func open(r format.Request) (*format.Contents, error) {
+	workers, warnings, unnamed := format.Workers(r.Paths, r.RankPattern)
+	if unnamed != nil && r.RankPattern != "" {
+		return nil, unnamed
+	}
+	entries := make([]*entry, len(r.Paths))
+	for i, path := range r.Paths {
+		if entries[i] = (&entry{path: path}); unnamed == nil {
+			entries[i].worker = workers[i]
+		}
+	}
+	first, last := probe(slices.All(entries)), probe(slices.Backward(entries))
+	if first == nil {
+		return nil, fmt.Errorf("cannot read %s: %w", entries[0].path, advise(entries[0].err))
+	}
+	run, err := newRun(first, r)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", first.path, err)
+	}
+	byLabels := r.RankPattern == "" && (first.contradictsName() || last.contradictsName() || unnamed != nil)
+	if unnamed != nil && !first.labelled() && !last.labelled() && !first.file.threaded() && !last.file.threaded() {
+		return nil, unnamed
+	}
+	var parts []format.Part
+	if byLabels {
+		if parts, warnings, err = run.labelledParts(entries); err != nil {
+			return nil, err
+		}
+	} else {
+		for _, e := range entries {
+			parts = append(parts, run.part(e, e.worker.Rank, r.RankPattern != ""))
+		}
+	}
+	return &format.Contents{Sources: format.Sources(parts), Warnings: append(warnings, run.warnings...)}, nil
+}
+
+func advise(err error) error {
+	if format.IsRefusal(err) {
+		return err
+	}
+	return fmt.Errorf("%w; copy it again if it is a copy", err)
+}
+
+// probe returns the first entry that can be read, or nil.
+func probe(entries func(func(int, *entry) bool)) *entry {
+	for _, e := range entries {
+		if e.read(true); e.err == nil {
+			return e
+		}
+	}
+	return nil
+}
+
+// labelledParts asks every file for its ranks.
+func (r *run) labelledParts(entries []*entry) (parts []format.Part, warnings []cct.Warning, err error) {
+	const worthKeeping = 16 // more files are parsed again, so that memory does not grow with their number
+	format.Each(len(entries), func(i int) { entries[i].read(len(entries) <= worthKeeping) })
+	for _, e := range entries {
+		switch {
+		case format.IsRefusal(e.err):
+			return nil, nil, fmt.Errorf("cannot read %s: %w", e.path, e.err)
+		case e.err != nil:
+			warnings = append(warnings, format.LeftOut(e.path, e.err))
+		case e.file != nil && e.file.strays > 0:
+			warnings = append(warnings, unlabelled(e.path, "rank"))
+		}
+		for _, rank := range e.ranks {
+			parts = append(parts, r.part(e, max(rank, 0), false)) // pprof drops a numeric label of 0
+		}
+	}
+	return parts, warnings, nil
+}
+
+// part loads one rank from a file. With override, the name outranks a label.
+func (r *run) part(e *entry, rank int, override bool) format.Part {
+	kept, failed := e.file, e.err
+	return format.Part{Path: e.path, Rank: rank, Load: func() (*cct.Profile, error) {
+		f, err := kept, failed
+		if f == nil && err == nil {
+			f, err = readFile(e.path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		samples, ok := f.ranks[rank]
+		if _, plain := f.ranks[noLabel]; len(f.ranks) == 1 && (plain || override) {
+			samples, ok = f.Sample, true
+		}
+		if !ok || len(f.ranks) > 1 && (override || !slices.Contains(e.ranks, rank)) {
+			return nil, format.Refuse("it is named as rank %d, but its labels say otherwise; "+
+				"rename it, or leave out --rank-pattern and the files of other runs", rank)
+		}
+		return r.convert(f, e.path, samples, format.Worker{Rank: rank, Thread: e.worker.Thread})
+	}}
+}
