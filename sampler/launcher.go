@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -37,8 +38,8 @@ type launch struct {
 	id   string // equal for its ranks, and different for the next launch; "" without a launcher
 }
 
-// findLaunch reads the same variables as the agent does.
-func findLaunch() launch {
+// rankVariables returns this process's rank and its row of the agent's table, or nil.
+func rankVariables() (int, []string) {
 	for names := range slices.Chunk(quoted("ranks.inc"), 3) {
 		rank, err := strconv.Atoi(os.Getenv(names[0]))
 		if err != nil || rank < 0 || (strings.HasPrefix(names[0], "SLURM_") && !inSlurmStep()) {
@@ -48,15 +49,34 @@ func findLaunch() launch {
 		if os.Getenv("SLURM_PTY_PORT") != "" && os.Getenv(names[1]) == "1" {
 			continue
 		}
-		parts := []string{os.Getenv(names[1]), os.Getenv(names[2]), hydraPort(),
-			os.Getenv("OMPI_MCA_orte_precondition_transports"), os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")}
-		if !strings.HasPrefix(names[0], "OMPI_") && parts[2] == "" { // mpirun's daemons can be in different steps
-			parts = append(parts, os.Getenv("SLURM_STEP_ID"))
-		}
-		sum := sha256.Sum256([]byte(strings.Join(parts, "\x00"))) // one of them is a secret
-		return launch{rank, fmt.Sprintf("%x", sum[:12])}
+		return rank, names
 	}
-	return launch{}
+	return 0, nil
+}
+
+// Launched reports whether a launcher such as mpirun or srun started this process,
+// and as which rank of how many. The size is 0 if the launcher does not say.
+func Launched() (rank, size int, ok bool) {
+	rank, names := rankVariables()
+	if names != nil {
+		size, _ = strconv.Atoi(cmp.Or(os.Getenv(names[1]), os.Getenv("SLURM_STEP_NUM_TASKS")))
+	}
+	return rank, size, names != nil
+}
+
+// findLaunch reads the same variables as the agent does.
+func findLaunch() launch {
+	rank, names := rankVariables()
+	if names == nil {
+		return launch{}
+	}
+	parts := []string{os.Getenv(names[1]), os.Getenv(names[2]), hydraPort(),
+		os.Getenv("OMPI_MCA_orte_precondition_transports"), os.Getenv("SLURM_JOB_ID"), os.Getenv("PBS_JOBID")}
+	if !strings.HasPrefix(names[0], "OMPI_") && parts[2] == "" { // mpirun's daemons can be in different steps
+		parts = append(parts, os.Getenv("SLURM_STEP_ID"))
+	}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00"))) // one of them is a secret
+	return launch{rank, fmt.Sprintf("%x", sum[:12])}
 }
 
 func inSlurmStep() bool {

@@ -35,7 +35,12 @@ golangci() {
 	[[ -x $tools/golangci-lint ]] ||
 		GOBIN=$tools go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version" ||
 		return
-	"$tools/golangci-lint" run --allow-serial-runners
+	"$tools/golangci-lint" run --allow-serial-runners "$@"
+}
+
+# mpi checks the one package that the tag mpi changes, and the C within it.
+mpi() {
+	CC=mpicc.openmpi CGO_ENABLED=1 golangci --build-tags mpi ./internal/mpi
 }
 
 # agent COMPILER FORM checks the agent, in the dialect in which it is built.
@@ -82,6 +87,7 @@ TABLE
 check gofmt formatted
 check "go vet" go vet ./...
 check golangci-lint golangci
+check "the tag mpi" mpi
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
 for form in -DHPCIMB_SHARED -DHPCIMB_STATIC; do
 	check "agent with gcc $form" agent gcc "$form"

@@ -58,6 +58,18 @@ func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
 // bad_debug_file, missing_debug_file and stale_debug_file.
 func (r *Resolver) Warnings() []cct.Warning { return r.warnings.sorted() }
 
+// WarningsByBinary is Warnings by the path of the binary, so that those of several
+// Resolvers can be joined: of two with one path and code, keep the lesser message.
+func (r *Resolver) WarningsByBinary() map[string][]cct.Warning {
+	r.warnings.mu.Lock()
+	defer r.warnings.mu.Unlock()
+	all := map[string][]cct.Warning{}
+	for key, warning := range r.warnings.all {
+		all[key.path] = append(all[key.path], warning)
+	}
+	return all
+}
+
 // Close saves the cache; one that cannot be written is no error. Locations and
 // warnings stay valid. Binaries are unmapped once the Resolver is unreachable.
 func (r *Resolver) Close() error {
