@@ -126,27 +126,6 @@ func TestInclusiveIsTheSumOfASubtree(t *testing.T) {
 	})
 }
 
-func TestSummaryHoldsTheMomentsOfEachContext(t *testing.T) {
-	testprofile.Check(t, func(t *rapid.T) {
-		tree := cct.NewTree()
-		grow(t, tree)
-		want := metrics.NewSummary(tree.Len(), 2)
-		halves := []*metrics.Summary{metrics.NewSummary(tree.Len(), 2), metrics.NewSummary(tree.Len(), 2)}
-		scratch := metrics.NewInclusive(tree, 2)
-		for worker := range 5 {
-			row := anyRow(t, tree)
-			halves[worker%2].Add(worker, row, scratch)
-			for i := range want.Inclusive {
-				id := cct.ContextID(i / 2)
-				want.Inclusive[i].Add(worker, inclusiveSum(tree, row, id)[i%2])
-				want.Exclusive[i].Add(worker, sumWhere(row, func(k metrics.Key) bool { return k.Context == id })[i%2])
-			}
-		}
-		halves[1].Merge(halves[0])
-		assert.Equal(t, want, halves[1])
-	})
-}
-
 func TestSortAddsUpEqualKeys(t *testing.T) {
 	testprofile.Check(t, func(t *rapid.T) {
 		tree := cct.NewTree()

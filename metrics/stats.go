@@ -20,9 +20,16 @@ type Moments struct {
 
 // Add takes in one worker's value.
 func (m *Moments) Add(worker int, value int64) {
-	if value > 0 {
-		high, low := bits.Mul64(uint64(value), uint64(value))
-		m.Merge(Moments{1, value, [2]uint64{high, low}, value, value, int64(worker)})
+	if value <= 0 {
+		return
+	}
+	high, low := bits.Mul64(uint64(value), uint64(value))
+	low, carry := bits.Add64(m.Squares[1], low, 0)
+	m.Squares[0], m.Squares[1] = m.Squares[0]+high+carry, low
+	m.Count, m.Sum = m.Count+1, m.Sum+value
+	m.Least = int64(min(uint64(m.Least-1), uint64(value-1))) + 1 // none so far wraps round to the largest
+	if value >= m.Max && (value > m.Max || int64(worker) < m.Heaviest) {
+		m.Max, m.Heaviest = value, int64(worker)
 	}
 }
 
@@ -68,40 +75,4 @@ func (m Moments) Stats(workers int) Stats {
 	s.StdDev = math.Sqrt(max(variance, 0)) / n
 	s.CV = s.StdDev / s.Mean
 	return s
-}
-
-// Summary holds the moments of every context and metric over the workers.
-type Summary struct {
-	Width     int       // the number of metrics
-	Inclusive []Moments // Width for each context
-	Exclusive []Moments
-}
-
-// NewSummary returns an empty summary.
-func NewSummary(contexts, width int) *Summary {
-	return &Summary{width, make([]Moments, contexts*width), make([]Moments, contexts*width)}
-}
-
-// Add takes in one worker's row, using scratch for its inclusive costs.
-func (s *Summary) Add(worker int, row Row, scratch *Inclusive) {
-	add := func(table []Moments) {
-		for _, id := range scratch.Touched() {
-			for m, value := range scratch.At(id) {
-				table[int(id)*s.Width+m].Add(worker, value)
-			}
-		}
-	}
-	scratch.Reset()
-	scratch.AddRow(row)
-	add(s.Exclusive)
-	scratch.Propagate()
-	add(s.Inclusive)
-}
-
-// Merge takes in the summary of other workers over the same tree.
-func (s *Summary) Merge(o *Summary) {
-	for i := range s.Inclusive {
-		s.Inclusive[i].Merge(o.Inclusive[i])
-		s.Exclusive[i].Merge(o.Exclusive[i])
-	}
 }

@@ -6,6 +6,7 @@ package db
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"math"
 
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -21,28 +22,48 @@ const (
 	headerSize = len(magic) + 4
 	// The footer locates the index: its offset, size and checksum, and the magic again.
 	footerSize = 8 + 4 + 4 + len(magic)
-	// maxBlock bounds what one block may decompress to. The largest is the
-	// statistics, at about 100 bytes a context.
-	maxBlock = 1 << 30
 )
 
-// The names of sections. A section is a list of blocks; a reader skips unknown ones.
+// Limits that let a reader refuse a bad size before it allocates anything.
+const (
+	// maxBlock bounds the contents of a block. The largest is the statistics,
+	// at about 150 bytes a context.
+	maxBlock = 1 << 30
+	// maxRatio keeps a small file from asking for much memory. Contents that
+	// would compress better are stored as they are.
+	maxRatio = 1024
+	// maxIndex leaves room for thousands of sections.
+	maxIndex = 1 << 20
+	// maxMetrics bounds the tables that have a column for each.
+	maxMetrics = 256
+)
+
+// The names of sections. A reader skips unknown ones.
 const (
 	runSection     = "run"
 	treeSection    = "tree"
 	summarySection = "statistics"
 	reportSection  = "report"
+	pathSection    = "critical-path"
 	rulesSection   = "rules"
 	sourcesSection = "sources"
-	rowsSection    = "rows"
-	traceSection   = "trace/" // followed by the worker's number
+	tilesSection   = "tiles"
+	tracesSection  = "traces"
+	extraSection   = "extra/" // followed by a name
 )
 
-// block is one compressed and checksummed piece of the file.
+// block is one checksummed piece of the file.
 type block struct {
 	offset uint64
-	size   uint32
+	size   uint32 // in the file
+	length uint32 // of the contents, which are compressed unless it equals size
 	sum    uint32
+}
+
+func (b block) end() uint64 { return b.offset + uint64(b.size) }
+
+func plausible(size, length uint64) bool {
+	return size <= length && length <= min(maxBlock, size*maxRatio)
 }
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
@@ -55,30 +76,42 @@ func appendFooter(to []byte, index block) []byte {
 
 func readFooter(footer []byte) (block, bool) {
 	le := binary.LittleEndian
-	return block{le.Uint64(footer), le.Uint32(footer[8:]), le.Uint32(footer[12:])}, string(footer[16:]) == magic
+	size := le.Uint32(footer[8:])
+	return block{le.Uint64(footer), size, size, le.Uint32(footer[12:])}, string(footer[16:]) == magic
 }
 
-func appendSection(index []byte, name string, blocks []block) []byte {
-	var list []byte
+// appendList encodes blocks that ascend in the file.
+func appendList(to []byte, blocks ...block) []byte {
 	var end uint64
 	for _, b := range blocks {
-		list, end = wire.Append(list, b.offset-end, uint64(b.size), uint64(b.sum)), b.offset+uint64(b.size)
+		to, end = wire.Append(to, b.offset-end, uint64(b.size), uint64(b.length), uint64(b.sum)), b.end()
 	}
-	return wire.Append(index, name, list)
+	return to
 }
 
-func readIndex(data []byte) (map[string][]block, bool) {
-	sections := map[string][]block{}
+// readList decodes blocks that lie within a file of the given size.
+func readList(data []byte, fileSize uint64) ([]block, error) {
+	var blocks []block
+	var end uint64
 	for f := wire.NewFields(data); f.More(); {
-		name, list := f.Text(), wire.NewFields(f.Bytes())
-		var end uint64
-		for list.More() {
-			b := block{end + list.Number(), uint32(list.Number()), uint32(list.Number())}
-			sections[name], end = append(sections[name], b), b.offset+uint64(b.size)
+		offset, size, length, sum := end+f.Below(fileSize), f.Below(fileSize), f.Number(), f.Below(math.MaxUint32+1)
+		if end = offset + size; f.Bad() || end > fileSize || size == 0 && len(blocks) > 0 || !plausible(size, length) {
+			return nil, errPlace
 		}
-		if f.Bad() || list.Bad() {
-			return nil, false
-		}
+		blocks = append(blocks, block{offset, uint32(size), uint32(length), uint32(sum)})
 	}
-	return sections, true
+	return blocks, nil
+}
+
+func readIndex(data []byte, fileSize uint64) (map[string]block, error) {
+	sections := map[string]block{}
+	for f := wire.NewFields(data); f.More(); {
+		name := f.Text()
+		blocks, err := readList(f.Bytes(), fileSize)
+		if err != nil || len(blocks) != 1 {
+			return nil, errPlace
+		}
+		sections[name] = blocks[0]
+	}
+	return sections, nil
 }

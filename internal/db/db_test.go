@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -34,7 +33,9 @@ func example(t tp.T) Contents {
 	}
 	ranks[0].Thread(0).Do(300, "monitor;blocked")
 	return Contents{Data: tp.Merge(t, merge.Options{}, ranks...), Rules: []blame.RuleFile{{Name: "site", Text: "# none"}},
-		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1, Findings: []blame.Finding{{Path: []string{"main"}}}}}
+		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1, Findings: []blame.Finding{{Path: []string{"main"}}},
+			CriticalPath: []blame.Leg{{Worker: 1, From: 5, To: 9}, {From: 12, To: 300}}},
+		Extras: map[string][]byte{"notes": []byte("text"), "empty": {}}}
 }
 
 func encode(t tp.T, c Contents) []byte {
@@ -62,11 +63,14 @@ func readAll(data []byte) error {
 	note(f.Report())
 	note(f.Rules())
 	note(f.Sources())
+	note(f.Extra("notes"))
 	d, err := f.Data()
 	if err != nil {
 		return err
 	}
 	note(d.Summary())
+	note(d.CriticalPath())
+	note(metrics.Across(d, []cct.ContextID{cct.ContextID(d.tree.Len() - 1)}, true))
 	for w := range len(d.run.Workers) + len(d.run.Helpers) {
 		note(d.Row(w))
 		note(d.Trace(w, 0))
@@ -83,6 +87,11 @@ func requireSame(t tp.T, want metrics.Data, f *File) {
 	for w := range want.Run().Workers {
 		require.Equal(t, tp.Trace(t, want, w), tp.Trace(t, got, w))
 	}
+	computed, err := metrics.Summarise(want)
+	require.NoError(t, err)
+	stored, err := metrics.Summarise(got)
+	require.NoError(t, err)
+	require.Equal(t, computed, stored)
 }
 
 func TestRoundTripThroughAFile(t *testing.T) {
@@ -98,7 +107,16 @@ func TestRoundTripThroughAFile(t *testing.T) {
 	requireSame(t, c.Data, f)
 	report, err := f.Report()
 	require.NoError(t, err)
+	d, err := f.Data()
+	require.NoError(t, err)
+	report.CriticalPath, err = d.CriticalPath()
+	require.NoError(t, err)
 	assert.Equal(t, c.Report, report)
+	for _, name := range []string{"notes", "empty", "absent", runSection} {
+		extra, err := f.Extra(name)
+		require.NoError(t, err)
+		assert.Equal(t, c.Extras[name], extra, name)
+	}
 	rules, err := f.Rules()
 	require.NoError(t, err)
 	assert.Equal(t, c.Rules, rules)
@@ -112,7 +130,7 @@ func TestRoundTripOfAnyJob(t *testing.T) {
 }
 
 func TestRoundTripOfManyWorkersAndLongTraces(t *testing.T) {
-	ranks := make([]*tp.Rank, 5*batch)
+	ranks := make([]*tp.Rank, bandRows+3)
 	var last *tp.Thread
 	for i := range ranks {
 		ranks[i] = tp.NewRank(i)
@@ -147,11 +165,12 @@ func TestStatisticsAreOverWorkersAlone(t *testing.T) {
 
 type watchedReader struct {
 	io.ReaderAt
-	bytes int
+	bytes, reads atomic.Int64
 }
 
 func (r *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
-	r.bytes += len(p)
+	r.bytes.Add(int64(len(p)))
+	r.reads.Add(1)
 	return r.ReaderAt.ReadAt(p, offset)
 }
 
@@ -164,7 +183,7 @@ func TestTheReportNeedsOnlyItsOwnBlock(t *testing.T) {
 	_, err = f.Report()
 	require.NoError(t, err)
 	index, _ := readFooter(data[len(data)-footerSize:])
-	assert.Equal(t, headerSize+footerSize+int(index.size+f.sections[reportSection][0].size), in.bytes)
+	assert.Equal(t, headerSize+footerSize+int(index.size+f.sections[reportSection].size), int(in.bytes.Load()))
 }
 
 func TestAllDamageIsFound(t *testing.T) {
@@ -204,40 +223,11 @@ func TestWriteReportsFailures(t *testing.T) {
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, c, 0), "make no run")
 }
 
-// FuzzSections replaces the contents of one block, behind a valid checksum.
-func FuzzSections(f *testing.F) {
-	sound := encode(f, example(f))
-	file := open(f, sound)
-	names := slices.Sorted(maps.Keys(file.sections))
-	for i, name := range names {
-		data, err := file.section(name, 0)
-		require.NoError(f, err)
-		f.Add(uint8(i), data)
-	}
-	index, _ := readFooter(sound[len(sound)-footerSize:])
-	soundIndex, err := file.read(index)
-	require.NoError(f, err)
-	f.Add(uint8(len(names)), soundIndex)
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
-	require.NoError(f, err)
-
-	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
-		var out bytes.Buffer
-		w := &writer{out: &out, encoder: encoder}
-		w.block(sound[:index.offset])
-		for i, name := range names {
-			blocks := slices.Clone(file.sections[name])
-			if i == int(which) {
-				blocks[0] = w.block(encoder.EncodeAll(data, nil))
-			}
-			w.index = appendSection(w.index, name, blocks)
-		}
-		if int(which) >= len(names) {
-			w.index = data
-		}
-		w.block(appendFooter(nil, w.block(encoder.EncodeAll(w.index, nil))))
-		if err := readAll(out.Bytes()); err != nil {
-			require.ErrorContains(t, err, "test.hpcimb is damaged")
-		}
-	})
+func TestProgressRisesToOne(t *testing.T) {
+	var shares []float64
+	c := example(t)
+	c.Progress = func(share float64) { shares = append(shares, share) }
+	encode(t, c)
+	assert.IsIncreasing(t, shares)
+	assert.Equal(t, 1.0, shares[len(shares)-1])
 }

@@ -6,10 +6,12 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/wire"
-	"github.com/hpcimb/hpcimb/metrics"
 )
 
-var errMalformed = errors.New("a section is malformed")
+var (
+	errMalformed = errors.New("a section is malformed")
+	errPlace     = errors.New("a block has an impossible place or size")
+)
 
 // appendTree writes each string once, where it is first used.
 func appendTree(to []byte, tree *cct.Tree) []byte {
@@ -53,39 +55,4 @@ func readTree(data []byte) (*cct.Tree, error) {
 		}
 	}
 	return tree, tree.Validate()
-}
-
-func appendSummary(to []byte, s *metrics.Summary) []byte {
-	for _, table := range [][]metrics.Moments{s.Inclusive, s.Exclusive} {
-		for _, m := range table {
-			if to = wire.Append(to, m.Count); m.Count > 0 {
-				to = wire.Append(to, m.Sum, m.Squares[0], m.Squares[1], m.Least, m.Max, m.Heaviest)
-			}
-		}
-	}
-	return to
-}
-
-func readSummary(data []byte, run *cct.Run, contexts int) (*metrics.Summary, error) {
-	if contexts*len(run.Metrics) > len(data) {
-		return nil, errMalformed
-	}
-	s, f := metrics.NewSummary(contexts, len(run.Metrics)), wire.NewFields(data)
-	number := func() int64 { return int64(f.Below(math.MaxInt64)) }
-	for _, table := range [][]metrics.Moments{s.Inclusive, s.Exclusive} {
-		for i := range table {
-			if m := &table[i]; f.More() {
-				if m.Count = number(); m.Count > 0 {
-					m.Sum, m.Squares, m.Least, m.Max = number(), [2]uint64{f.Number(), f.Number()}, number(), number()
-					m.Heaviest = int64(f.Below(uint64(len(run.Workers))))
-				}
-			} else {
-				return nil, errMalformed
-			}
-		}
-	}
-	if f.Bad() || f.More() {
-		return nil, errMalformed
-	}
-	return s, nil
 }

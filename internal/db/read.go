@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
-	"strconv"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
-	"github.com/hpcimb/hpcimb/metrics"
+	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
 // File is an open database. Each block is checked as it is read.
@@ -24,7 +22,7 @@ type File struct {
 	in       io.ReaderAt
 	size     uint64
 	decoder  *zstd.Decoder
-	sections map[string][]block
+	sections map[string]block
 }
 
 // Is reports whether path is a file that starts as a database does.
@@ -77,17 +75,18 @@ func newFile(name string, in io.ReaderAt, size int64) (*File, error) {
 	if version == 0 {
 		return nil, f.damaged(errors.New("its version is 0"))
 	}
-	if f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock), zstd.WithDecoderConcurrency(0)); err != nil {
-		return nil, err
+	if index.size > maxIndex || index.offset > f.size || index.end() != f.size-uint64(footerSize) {
+		return nil, f.damaged(errPlace)
 	}
 	data, err := f.read(index)
 	if err != nil {
 		return nil, err
 	}
-	if f.sections, ok = readIndex(data); !ok {
-		return nil, f.damaged(errMalformed)
+	if f.sections, err = readIndex(data, f.size); err != nil {
+		return nil, f.damaged(err)
 	}
-	return f, nil
+	f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
+	return f, err
 }
 
 // Close closes the file.
@@ -106,37 +105,77 @@ func (f *File) damaged(err error) error {
 	return fmt.Errorf("%s is damaged: %w; copy it again, or merge the measurement again", f.name, err)
 }
 
-func (f *File) read(b block) ([]byte, error) {
-	if b.offset > f.size || uint64(b.size) > f.size-b.offset {
-		return nil, f.damaged(errors.New("a block lies beyond its end"))
+func (f *File) readAt(into []byte, offset uint64) error {
+	switch n, err := f.in.ReadAt(into, int64(offset)); {
+	case n == len(into):
+		return nil
+	case errors.Is(err, io.EOF):
+		return f.damaged(errors.New("it is cut short"))
+	default:
+		return fmt.Errorf("cannot read %s: %w", f.name, err)
 	}
-	data := make([]byte, b.size)
-	if _, err := f.in.ReadAt(data, int64(b.offset)); err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", f.name, err)
-	}
-	if checksum(data) != b.sum {
-		return nil, f.damaged(fmt.Errorf("the block at byte %d fails its checksum", b.offset))
-	}
-	data, err := f.decoder.DecodeAll(data, nil)
-	return data, f.damaged(err)
 }
 
-func (f *File) section(name string, number int) ([]byte, error) {
-	if number >= len(f.sections[name]) {
-		return nil, f.damaged(fmt.Errorf("the section %q is missing or short", name))
+// slack is the spare room with which the decompressor takes its fast path.
+const slack = 16
+
+// unpack checks a block's stored bytes and returns its contents, which are
+// those bytes, or lie in buffer if that is large enough.
+func (f *File) unpack(b block, stored, buffer []byte) ([]byte, error) {
+	if checksum(stored) != b.sum {
+		return nil, f.damaged(fmt.Errorf("the block at byte %d fails its checksum", b.offset))
 	}
-	return f.read(f.sections[name][number])
+	if b.size == b.length {
+		return stored, nil
+	}
+	room := int(b.length) + slack
+	if cap(buffer) < room {
+		buffer = make([]byte, room)
+	}
+	data, err := f.decoder.DecodeAll(stored, buffer[:0:room])
+	if err != nil || len(data) != int(b.length) {
+		return nil, f.damaged(fmt.Errorf("the block at byte %d does not decompress to its stated size", b.offset))
+	}
+	return data, nil
+}
+
+func (f *File) read(b block) ([]byte, error) {
+	stored := make([]byte, b.size)
+	if err := f.readAt(stored, b.offset); err != nil {
+		return nil, err
+	}
+	return f.unpack(b, stored, nil)
+}
+
+func (f *File) section(name string) ([]byte, error) {
+	b, ok := f.sections[name]
+	if !ok {
+		return nil, f.damaged(fmt.Errorf("the section %q is missing", name))
+	}
+	return f.read(b)
+}
+
+// numberedList decodes a number, and the list of blocks that follows it.
+func (f *File) numberedList(data []byte) (int, []block, error) {
+	fields := wire.NewFields(data)
+	number := int(fields.Below(math.MaxInt32))
+	if fields.Bad() {
+		return 0, nil, f.damaged(errMalformed)
+	}
+	blocks, err := readList(data[len(data)-fields.Len():], f.size)
+	return number, blocks, f.damaged(err)
 }
 
 func (f *File) json(name string, value any) error {
-	data, err := f.section(name, 0)
+	data, err := f.section(name)
 	if err != nil {
 		return err
 	}
 	return f.damaged(json.Unmarshal(data, value))
 }
 
-// Report returns the verdict that the merge stored. It reads nothing else.
+// Report returns the verdict that the merge stored, without its critical path.
+// It reads nothing else.
 func (f *File) Report() (*blame.Report, error) {
 	report := &blame.Report{}
 	return report, f.json(reportSection, report)
@@ -154,69 +193,10 @@ func (f *File) Sources() (sources excerpt.Sources, err error) {
 	return sources, err
 }
 
-// Data is the measurement in a database. It implements [metrics.Data].
-type Data struct {
-	file *File
-	run  cct.Run
-	tree *cct.Tree
-}
-
-// Data reads the description of the run and its tree. Values are read on demand.
-func (f *File) Data() (*Data, error) {
-	d := &Data{file: f}
-	if err := f.json(runSection, &d.run); err != nil {
-		return nil, err
+// Extra returns one of [Contents.Extras], or nil if there is none of that name.
+func (f *File) Extra(name string) ([]byte, error) {
+	if b, ok := f.sections[extraSection+name]; ok {
+		return f.read(b)
 	}
-	if err := d.run.Validate(); err != nil {
-		return nil, f.damaged(err)
-	}
-	data, err := f.section(treeSection, 0)
-	if err != nil {
-		return nil, err
-	}
-	d.tree, err = readTree(data)
-	return d, f.damaged(err)
-}
-
-// Run describes the measurement.
-func (d *Data) Run() *cct.Run { return &d.run }
-
-// Tree returns the calling-context tree.
-func (d *Data) Tree() *cct.Tree { return d.tree }
-
-// Row reads a worker's exclusive costs.
-func (d *Data) Row(worker int) (metrics.Row, error) {
-	data, err := d.file.section(rowsSection, worker)
-	if err != nil {
-		return metrics.Row{}, err
-	}
-	row, err := codec.Row(data, len(d.run.Metrics), d.run.Period)
-	if err == nil {
-		err = row.Validate(d.tree.Len())
-	}
-	return row, d.file.damaged(err)
-}
-
-// Trace reads one block of a worker's trace, or nothing after the last.
-func (d *Data) Trace(worker, block int) ([]cct.Span, error) {
-	blocks := d.file.sections[traceSection+strconv.Itoa(worker)]
-	if block >= len(blocks) {
-		return nil, nil
-	}
-	data, err := d.file.read(blocks[block])
-	if err != nil {
-		return nil, err
-	}
-	spans, err := codec.Trace(data, d.tree.Len(), d.run.Period)
-	return spans, d.file.damaged(err)
-}
-
-// Summary reads the statistics of every context over the workers.
-func (d *Data) Summary() (*metrics.Summary, error) {
-	data, err := d.file.section(summarySection, 0)
-	if err != nil {
-		return nil, err
-	}
-	summary, err := readSummary(data, &d.run, d.tree.Len())
-	return summary, d.file.damaged(err)
+	return nil, nil
 }

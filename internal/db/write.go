@@ -7,15 +7,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"runtime"
-	"strconv"
+	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
+	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -24,134 +26,196 @@ type Contents struct {
 	Data    metrics.Data
 	Report  *blame.Report
 	Sources excerpt.Sources
-	Rules   []blame.RuleFile // the site's own, that Data was merged with
+	Rules   []blame.RuleFile  // the site's own, that Data was merged with
+	Extras  map[string][]byte // further sections, for [File.Extra]
+
+	// Progress, unless nil, is told the share of [Write] that is done. The
+	// calls come one at a time, and the share never falls.
+	Progress func(share float64)
 }
 
-// batch is how many workers each job encodes between writes.
-const batch = 16
+// traceWeight is roughly how much longer a worker's trace takes to write than its row.
+const traceWeight = 2
 
 type writer struct {
 	out     io.Writer
 	encoder *zstd.Encoder
+	jobs    int
 	offset  uint64
 	index   []byte
 	err     error
+	advance func(steps int) // may be called concurrently
 }
 
-// encoded is one worker's compressed blocks.
-type encoded struct {
-	row   []byte
-	trace [][]byte
+// packed is a block that has no place in the file yet.
+type packed struct {
+	data   []byte
+	length int
 }
 
 // Write encodes a database, using the given number of jobs, or one for each CPU.
 // The bytes depend on the contents alone.
 func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
-	if err := c.Data.Run().Validate(); err != nil {
+	run := c.Data.Run()
+	if err := cmp.Or(validateRun(run), c.Data.Tree().Validate()); err != nil {
 		return err
 	}
+	w, err := newWriter(out, jobs)
+	if err != nil {
+		return err
+	}
+	w.advance = meter(c)
+	w.raw(binary.LittleEndian.AppendUint32([]byte(magic), Version))
+	w.json(reportSection, c.Report)
+	w.json(rulesSection, c.Rules)
+	w.json(runSection, run)
+	w.json(sourcesSection, c.Sources)
+	w.section(treeSection, appendTree(nil, c.Data.Tree()))
+	if c.Report != nil && c.Report.CriticalPath != nil {
+		w.section(pathSection, appendPath(nil, c.Report.CriticalPath))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Extras)) {
+		w.section(extraSection+name, c.Extras[name])
+	}
+	if err := w.rows(ctx, c.Data); err != nil {
+		return err
+	}
+	if err := w.traces(ctx, c.Data); err != nil {
+		return err
+	}
+	return w.finish()
+}
+
+func newWriter(out io.Writer, jobs int) (*writer, error) {
 	if jobs <= 0 {
 		jobs = runtime.GOMAXPROCS(0)
 	}
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(jobs), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
-	if err != nil {
-		return err
-	}
-	w := &writer{out: out, encoder: encoder}
-	w.block(binary.LittleEndian.AppendUint32([]byte(magic), Version))
-	w.json(reportSection, c.Report)
-	w.json(runSection, c.Data.Run())
-	w.json(rulesSection, c.Rules)
-	w.json(sourcesSection, c.Sources)
-	w.section(treeSection, appendTree(nil, c.Data.Tree()))
-	summary, err := w.workers(ctx, c.Data, jobs)
-	if err != nil {
-		return err
-	}
-	w.section(summarySection, appendSummary(nil, summary))
-	w.block(appendFooter(nil, w.block(encoder.EncodeAll(w.index, nil))))
-	return w.err
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(jobs), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(1<<20))
+	return &writer{out: out, encoder: encoder, jobs: jobs}, err
 }
 
-func (w *writer) block(data []byte) block {
-	b := block{w.offset, uint32(len(data)), checksum(data)}
-	if w.offset += uint64(len(data)); w.err == nil {
-		_, w.err = w.out.Write(data)
+func meter(c Contents) func(steps int) {
+	run := c.Data.Run()
+	done, total := 0, len(run.Workers)+len(run.Helpers)
+	if run.Traced {
+		total += traceWeight * len(run.Workers)
+	}
+	var mu sync.Mutex
+	return func(steps int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if done += steps; c.Progress != nil {
+			c.Progress(float64(done) / float64(total))
+		}
+	}
+}
+
+// pack compresses contents, and keeps no reference to them. It may be called concurrently.
+func (w *writer) pack(contents []byte) packed {
+	data := w.encoder.EncodeAll(contents, make([]byte, 0, len(contents)/2))
+	if len(data) == len(contents) || !plausible(uint64(len(data)), uint64(len(contents))) {
+		data = append(data[:0], contents...)
+	}
+	return packed{data, len(contents)}
+}
+
+func (w *writer) raw(data []byte) block { return w.place(packed{data, len(data)}) }
+
+func (w *writer) place(p packed) block {
+	if p.length > maxBlock && w.err == nil {
+		w.err = fmt.Errorf("a part of the database would take %d bytes, and the limit is %d; merge with a higher --threshold", p.length, maxBlock)
+	}
+	b := block{w.offset, uint32(len(p.data)), uint32(p.length), checksum(p.data)}
+	if w.offset = b.end(); w.err == nil {
+		_, w.err = w.out.Write(p.data)
 	}
 	return b
 }
 
-func (w *writer) section(name string, data []byte) {
-	if len(data) > maxBlock && w.err == nil {
-		w.err = fmt.Errorf("the section %q would take %d bytes, and a database holds at most %d; merge with a higher --threshold",
-			name, len(data), maxBlock)
+func (w *writer) placeAll(parts []packed) []block {
+	blocks := make([]block, len(parts))
+	for i, p := range parts {
+		blocks[i] = w.place(p)
 	}
-	w.index = appendSection(w.index, name, []block{w.block(w.encoder.EncodeAll(data, nil))})
+	return blocks
+}
+
+func (w *writer) section(name string, contents []byte) {
+	w.index = wire.Append(w.index, name, appendList(nil, w.place(w.pack(contents))))
 }
 
 func (w *writer) json(name string, value any) {
 	data, err := json.Marshal(value)
-	if w.section(name, data); w.err == nil {
-		w.err = err
-	}
+	w.section(name, data)
+	w.err = cmp.Or(w.err, err)
 }
 
-// workers writes the rows and traces, and returns their statistics.
-func (w *writer) workers(ctx context.Context, data metrics.Data, jobs int) (*metrics.Summary, error) {
-	run := data.Run()
-	total := len(run.Workers) + len(run.Helpers)
-	jobs = min(jobs, total)
-	summaries, scratch := make([]*metrics.Summary, jobs), make([]*metrics.Inclusive, jobs)
-	for j := range jobs {
-		summaries[j], scratch[j] = metrics.NewSummary(data.Tree().Len(), len(run.Metrics)), metrics.NewInclusive(data.Tree(), len(run.Metrics))
+func (w *writer) finish() error {
+	if len(w.index) > maxIndex {
+		return fmt.Errorf("the names of the sections take %d bytes, and the limit is %d", len(w.index), maxIndex)
 	}
-	var rows []block
-	for first := 0; first < total && w.err == nil; first += jobs * batch {
-		done := make([]encoded, min(jobs*batch, total-first))
-		var group errgroup.Group
-		for j := range jobs {
-			group.Go(func() (err error) {
-				for i := j; i < len(done) && err == nil; i += jobs {
-					done[i], err = w.encode(data, first+i, summaries[j], scratch[j])
+	w.raw(appendFooter(nil, w.raw(w.index)))
+	return w.err
+}
+
+// rows writes the tiles and, from the same reading of each row, the statistics.
+func (w *writer) rows(ctx context.Context, data metrics.Data) error {
+	g := newGrid(data.Run(), data.Tree(), spanFor(data.Tree()))
+	summariser := metrics.NewSummariser(data, w.jobs)
+	var tiles []block
+	err := inOrder(ctx, g.bands(), w.jobs, func() producer {
+		t := newTiler(g)
+		return func(ctx context.Context, band int) ([]packed, error) {
+			for worker, end := g.band(band); worker < end; worker++ {
+				row, err := data.Row(worker)
+				if err = cmp.Or(err, ctx.Err(), row.Validate(g.contexts)); err != nil {
+					return nil, err
 				}
-				return cmp.Or(err, ctx.Err())
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return nil, err
-		}
-		for i, e := range done {
-			rows = append(rows, w.block(e.row))
-			var blocks []block
-			for _, data := range e.trace {
-				blocks = append(blocks, w.block(data))
+				if t.add(row); worker < len(data.Run().Workers) {
+					summariser.Add(worker, row)
+				}
+				w.advance(1)
 			}
-			w.index = appendSection(w.index, traceSection+strconv.Itoa(first+i), blocks)
+			return t.flush(w.pack), nil
 		}
+	}, func(band []packed) error {
+		tiles = append(tiles, w.placeAll(band)...)
+		return w.err
+	})
+	if err != nil {
+		return err
 	}
-	w.index = appendSection(w.index, rowsSection, rows)
-	for _, s := range summaries[1:] {
-		summaries[0].Merge(s)
-	}
-	return summaries[0], nil
+	w.section(tilesSection, appendList(wire.Append(nil, g.span), tiles...))
+	w.section(summarySection, appendSummary(nil, summariser.Finish(), g.period))
+	return w.err
 }
 
-func (w *writer) encode(data metrics.Data, worker int, summary *metrics.Summary, scratch *metrics.Inclusive) (e encoded, err error) {
+// traces writes each worker's blocks and then their list, so that nobody needs
+// to read the lists of all workers.
+func (w *writer) traces(ctx context.Context, data metrics.Data) error {
 	run := data.Run()
-	row, err := data.Row(worker)
-	if err != nil {
-		return e, err
+	if !run.Traced {
+		return nil
 	}
-	e.row = w.encoder.EncodeAll(codec.AppendRow(nil, row, run.Period), nil)
-	if worker >= len(run.Workers) {
-		return e, nil
-	}
-	summary.Add(worker, row, scratch)
-	for {
-		spans, err := data.Trace(worker, len(e.trace))
-		if err != nil || len(spans) == 0 {
-			return e, err
+	var lists []block
+	err := inOrder(ctx, len(run.Workers), w.jobs, func() producer {
+		var buffer []byte
+		return func(_ context.Context, worker int) (trace []packed, _ error) {
+			for {
+				spans, err := data.Trace(worker, len(trace))
+				if err != nil || len(spans) == 0 {
+					return trace, err
+				}
+				buffer = codec.AppendTrace(buffer[:0], spans, run.Period)
+				trace = append(trace, w.pack(buffer))
+			}
 		}
-		e.trace = append(e.trace, w.encoder.EncodeAll(codec.AppendTrace(nil, spans, run.Period), nil))
-	}
+	}, func(trace []packed) error {
+		lists = append(lists, w.raw(appendList(wire.Append(nil, len(trace)), w.placeAll(trace)...)))
+		w.advance(traceWeight)
+		return w.err
+	})
+	w.section(tracesSection, appendList(wire.Append(nil, len(lists)), lists...))
+	return err
 }

@@ -70,17 +70,29 @@ func Collect(data metrics.Data, report *blame.Report, locate func(string) string
 // A package's files bear the time of its installation or of its own build.
 func isSystemFile(path string) bool { return strings.HasPrefix(path, "/usr/") }
 
+// wallTotals returns the inclusive wall time of each context. A merge knows it
+// already, which saves reading every row.
+func wallTotals(data metrics.Data) ([]int64, error) {
+	if merged, ok := data.(interface{ Totals() []int64 }); ok {
+		return merged.Totals(), nil
+	}
+	summary, err := metrics.Summarise(data)
+	if err != nil {
+		return nil, err
+	}
+	totals := make([]int64, data.Tree().Len())
+	for id := range totals {
+		totals[id] = summary.Inclusive[id*summary.Width+cct.Wall].Sum
+	}
+	return totals, nil
+}
+
 func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, error) {
 	tree := data.Tree()
-	sums := metrics.NewInclusive(tree, len(data.Run().Metrics))
-	for w := range data.Run().Workers {
-		row, err := data.Row(w)
-		if err != nil {
-			return nil, err
-		}
-		sums.AddRow(row)
+	totals, err := wallTotals(data)
+	if err != nil {
+		return nil, err
 	}
-	sums.Propagate()
 	files := map[string]*wanted{}
 	want := func(p cct.Position, module string) {
 		if p.Line == 0 {
@@ -96,7 +108,7 @@ func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, erro
 		want(cct.Position{File: f.File, Line: f.HotLine}, tree.Frame(f.Context).Module)
 	}
 	for id := range cct.ContextID(tree.Len()) {
-		if float64(sums.At(id)[cct.Wall]) >= hot*float64(sums.At(0)[cct.Wall]) {
+		if float64(totals[id]) >= hot*float64(totals[0]) {
 			want(tree.Frame(id).Source, tree.Frame(id).Module)
 			want(tree.Frame(id).Call, tree.Frame(tree.Parent(id)).Module)
 		}

@@ -148,13 +148,8 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	if o.Rules, err = r.Rules(); err != nil {
 		return nil, err
 	}
-	const steps = 1000
-	bar, done := r.options.Progress.Start("analysing", steps), 0
-	o.Progress = func(share float64) {
-		for ; float64(done) < share*steps; done++ {
-			bar.Step()
-		}
-	}
+	bar, follow := r.startBar("analysing")
+	o.Progress = follow
 	report, err := blame.Analyse(data, o)
 	bar.Finish()
 	if err != nil {
@@ -173,6 +168,17 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	return report, err
 }
 
+// startBar begins a step that tells which share of it is done.
+func (r *Result) startBar(label string) (bar *progress.Bar, follow func(share float64)) {
+	const steps = 1000
+	bar, done := r.options.Progress.Start(label, steps), 0
+	return bar, func(share float64) {
+		for ; float64(done) < share*steps; done++ {
+			bar.Step()
+		}
+	}
+}
+
 // Save writes the database. Whatever happens, path holds the old file or the new.
 func (r *Result) Save(ctx context.Context, path string, overwrite bool) error {
 	report, err := r.Report()
@@ -184,7 +190,9 @@ func (r *Result) Save(ctx context.Context, path string, overwrite bool) error {
 		return err
 	}
 	return atomicfile.Write(path, overwrite, func(w io.Writer) error {
-		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: r.sources, Rules: r.options.Rules}, r.options.Jobs)
+		bar, follow := r.startBar("writing")
+		defer bar.Finish()
+		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: r.sources, Rules: r.options.Rules, Progress: follow}, r.options.Jobs)
 	})
 }
 

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,16 +29,23 @@ func Series(data metrics.Data, report *blame.Report, name, metric string) (plots
 	if err != nil {
 		return s, err
 	}
-	s.Workers = data.Run().Workers
-	if metric != "" {
-		return s, fill(&s, data, contexts, metric)
-	}
-	wall := s
-	if err := fill(&s, data, contexts, workMetric); err != nil || name == "" {
+	run := data.Run()
+	chosen, err := measureNamed(run, cmp.Or(metric, workMetric))
+	if err != nil {
 		return s, err
 	}
-	if err := fill(&wall, data, contexts, "wall"); err != nil || floats.Sum(s.Values) < floats.Sum(wall.Values)/10 {
-		return wall, err
+	table, err := metrics.Across(data, contexts, true)
+	if err != nil {
+		return s, err
+	}
+	s.Workers = run.Workers
+	chosen.fill(&s, run, table)
+	if metric == "" && name != "" {
+		wall := s
+		measure{name: "wall", index: cct.Wall}.fill(&wall, run, table)
+		if floats.Sum(s.Values) < floats.Sum(wall.Values)/10 {
+			return wall, nil
+		}
 	}
 	return s, nil
 }
@@ -66,39 +74,37 @@ func subject(tree *cct.Tree, report *blame.Report, name string) (contexts []cct.
 	return contexts, plots.Series{Title: tree.Frame(contexts[0]).Name, Subtitle: Path(tree, contexts[0])}, nil
 }
 
-func fill(s *plots.Series, data metrics.Data, contexts []cct.ContextID, metric string) error {
-	run, tree := data.Run(), data.Tree()
-	index, counts := cct.Wall, func(cct.State) bool { return true }
-	switch metric {
+// measure is a metric in some states, or in all if counts is nil.
+type measure struct {
+	name   string
+	index  int
+	counts func(cct.State) bool
+}
+
+func measureNamed(run *cct.Run, name string) (measure, error) {
+	switch name {
 	case workMetric:
-		counts = cct.State.Useful
+		return measure{name, cct.Wall, cct.State.Useful}, nil
 	case waitingMetric:
-		counts = func(s cct.State) bool { return s.Activity() == cct.Waiting }
-	default:
-		names := make([]string, len(run.Metrics))
-		for i, m := range run.Metrics {
-			names[i] = m.Name
-		}
-		if index = slices.Index(names, metric); index < 0 {
-			return fmt.Errorf("there is no metric %q; choose one of %s, %s, %s", metric, workMetric, waitingMetric, strings.Join(names, ", "))
-		}
+		return measure{name, cct.Wall, metrics.IsWaiting}, nil
 	}
-	s.Metric, s.Unit, s.Values = metric, "", make([]float64, len(run.Workers))
+	names := make([]string, len(run.Metrics))
+	for i, m := range run.Metrics {
+		names[i] = m.Name
+	}
+	if index := slices.Index(names, name); index >= 0 {
+		return measure{name, index, nil}, nil
+	}
+	return measure{}, fmt.Errorf("there is no metric %q; choose one of %s, %s, %s", name, workMetric, waitingMetric, strings.Join(names, ", "))
+}
+
+func (m measure) fill(s *plots.Series, run *cct.Run, table *metrics.Table) {
+	s.Metric, s.Unit, s.Values = m.name, "", make([]float64, len(run.Workers))
 	scale := 1.0
-	if run.Metrics[index].Unit == cct.Nanoseconds {
-		s.Metric, s.Unit, scale = strings.Replace(metric, "cpu", "CPU", 1)+" time", "s", 1e-9
+	if run.Metrics[m.index].Unit == cct.Nanoseconds {
+		s.Metric, s.Unit, scale = strings.Replace(m.name, "cpu", "CPU", 1)+" time", "s", 1e-9
 	}
-	within := tree.Below(contexts)
-	for w := range run.Workers {
-		row, err := data.Row(w)
-		if err != nil {
-			return err
-		}
-		for i, key := range row.Keys {
-			if within[key.Context] && counts(key.State) {
-				s.Values[w] += scale * float64(row.At(i)[index])
-			}
-		}
+	for w := range s.Values {
+		s.Values[w] = scale * float64(table.Sum(w, m.index, m.counts))
 	}
-	return nil
 }

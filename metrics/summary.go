@@ -1,0 +1,139 @@
+package metrics
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// Summary holds the moments of every context over the workers. Helpers are left out.
+type Summary struct {
+	Width     int       // the number of metrics
+	Inclusive []Moments // Width for each context
+	Exclusive []Moments
+	Useful    Part   // the wall time in states that are [cct.State.Useful]
+	Waiting   Part   // the wall time in states for which [IsWaiting] holds
+	Totals    *Table // of the whole program
+}
+
+// Part holds the moments of a part of the wall time, one for each context.
+type Part struct{ Inclusive, Exclusive []Moments }
+
+// IsWaiting reports whether a state's activity is [cct.Waiting].
+func IsWaiting(s cct.State) bool { return s < cct.NumStates && waiting[s] }
+
+var waiting = func() (is [cct.NumStates]bool) {
+	for s := range cct.NumStates {
+		is[s] = s.Activity() == cct.Waiting
+	}
+	return is
+}()
+
+// parts is the number of a summary's fields of type Part.
+const parts = 2
+
+// NewSummary returns a summary of nothing, without Totals.
+func NewSummary(contexts, width int) *Summary {
+	table := func(width int) []Moments { return make([]Moments, contexts*width) }
+	return &Summary{Width: width, Inclusive: table(width), Exclusive: table(width),
+		Useful: Part{table(1), table(1)}, Waiting: Part{table(1), table(1)}}
+}
+
+// Moments lists all the tables of moments, in the order of the fields.
+func (s *Summary) Moments() [][]Moments {
+	return [][]Moments{s.Inclusive, s.Exclusive, s.Useful.Inclusive, s.Useful.Exclusive, s.Waiting.Inclusive, s.Waiting.Exclusive}
+}
+
+// Summarise returns the statistics of any data: those that it has stored, or
+// else those of its rows, which are read in parallel.
+func Summarise(data Data) (*Summary, error) {
+	if stored, ok := data.(Stored); ok {
+		return stored.Summary()
+	}
+	s := NewSummariser(data, runtime.GOMAXPROCS(0))
+	if err := eachRow(data, s.Add); err != nil {
+		return nil, err
+	}
+	return s.Finish(), nil
+}
+
+// summariserMemory bounds the partial summaries beyond the first two. On a node
+// with many cores, jobs take turns rather than have one each.
+const summariserMemory = 256 << 20
+
+// Summariser makes a summary for a caller that reads the rows anyway.
+type Summariser struct {
+	free   chan *partial
+	totals *Table
+}
+
+// partial is the summary of some workers.
+type partial struct {
+	*Summary
+	sums *Inclusive // the metrics, then the useful and the waiting time
+}
+
+// NewSummariser prepares for the given number of concurrent callers of Add.
+func NewSummariser(data Data, jobs int) *Summariser {
+	tree, workers, width := data.Tree(), len(data.Run().Workers), len(data.Run().Metrics)
+	size := 2 * tree.Len() * (width + parts) * int(unsafe.Sizeof(Moments{}))
+	jobs = max(min(jobs, workers, max(summariserMemory/size, 2)), 1)
+	s := &Summariser{free: make(chan *partial, jobs), totals: NewTable(workers, width)}
+	for range jobs {
+		s.free <- &partial{NewSummary(tree.Len(), width), NewInclusive(tree, width+parts)}
+	}
+	return s
+}
+
+// Add takes in one worker's row. The order of the calls does not matter.
+func (s *Summariser) Add(worker int, row Row) {
+	s.totals.Add(worker, row, nil)
+	p := <-s.free
+	defer func() { s.free <- p }()
+	p.sums.Reset()
+	for i, key := range row.Keys {
+		sums, values := p.sums.slot(p.sums.touch(key.Context)), row.At(i)
+		addTo(sums, values)
+		if key.State.Useful() {
+			sums[p.Width] += values[cct.Wall]
+		} else if waiting[key.State] {
+			sums[p.Width+1] += values[cct.Wall]
+		}
+	}
+	p.fold(worker, p.Exclusive, p.Useful.Exclusive, p.Waiting.Exclusive)
+	p.sums.Propagate()
+	p.fold(worker, p.Inclusive, p.Useful.Inclusive, p.Waiting.Inclusive)
+}
+
+func (p *partial) fold(worker int, all, useful, waiting []Moments) {
+	width := p.Width
+	for i, id := range p.sums.touched {
+		sums, moments := p.sums.slot(uint32(i+1)), all[int(id)*width:][:width]
+		for m := range moments {
+			moments[m].Add(worker, sums[m])
+		}
+		if sums[width] > 0 {
+			useful[id].Add(worker, sums[width])
+		}
+		if sums[width+1] > 0 {
+			waiting[id].Add(worker, sums[width+1])
+		}
+	}
+}
+
+// Finish returns the summary. Call it once, after the last Add has returned.
+func (s *Summariser) Finish() *Summary {
+	close(s.free)
+	whole := (<-s.free).Summary
+	tables := whole.Moments()
+	for p := range s.free {
+		for t, table := range p.Moments() {
+			for i := range table {
+				tables[t][i].Merge(table[i])
+			}
+		}
+	}
+	whole.Totals = s.totals
+	return whole
+}
