@@ -67,14 +67,18 @@ func execute(args []string) int {
 		err = errors.New("interrupted; nothing was changed")
 	}
 	if err != nil {
-		lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
-		for i, line := range lines {
-			lines[i] = human.Text(strings.ReplaceAll(line, "\t", "  "))
-		}
-		fmt.Fprintln(os.Stderr, "hpcimb:", strings.Join(lines, "\n"))
+		sayError(err)
 		if status == statusUsage {
 			fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
 		}
 	}
 	return status
+}
+
+func sayError(err error) {
+	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+	for i, line := range lines {
+		lines[i] = human.Text(strings.ReplaceAll(line, "\t", "  "))
+	}
+	fmt.Fprintln(os.Stderr, "hpcimb:", strings.Join(lines, "\n"))
 }

@@ -1,48 +1,78 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 )
 
+// merging is one use of the command.
+type merging struct {
+	flags  *mergeFlags
+	output string
+	shard  shard
+	alone  bool
+}
+
 func mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "merge [MEASUREMENT...]",
+		Use:   "merge [INPUT...]",
 		Short: "Combine a measurement into one database",
 		Long: "Name the sampled code, combine all ranks and threads, and store them with the verdict in one\n" +
-			"file that opens anywhere. The measured binaries must still be where they were.",
-		Example: "  hpcimb merge app.measurement -o app.hpcimb",
+			"file that opens anywhere. The measured binaries must still be where they were.\n\n" +
+			"The input is a measurement folder, pprof profiles or folded stacks with a file for each worker,\n" +
+			"or the partial results of --shard. A build with -tags mpi shares the work out under mpirun.",
+		Example: "  hpcimb merge app.measurement -o app.hpcimb\n" +
+			"  hpcimb merge --shard 0/2 app.measurement -o parts/0\n" +
+			"  hpcimb merge --shard 1/2 app.measurement -o parts/1\n" +
+			"  hpcimb merge parts -o app.hpcimb",
 	}
-	output := cmd.Flags().StringP("output", "o", "", "the database `file` (default PROGRAM.hpcimb); an older database there is replaced")
-	flags := addMergeFlags(cmd)
+	m := &merging{flags: addMergeFlags(cmd)}
+	cmd.Flags().StringVarP(&m.output, "output", "o", "", "the database `file` (default PROGRAM.hpcimb); an older database there is replaced")
+	cmd.Flags().Var(&m.shard, "shard", "write a partial result: shard I of N, where I is from 0 to N-1")
+	cmd.Flags().BoolVar(&m.alone, "no-mpi", false, "merge in this process alone, though a launcher started it as one of several")
+	cmd.SetFlagErrorFunc(refuseTogether)
 	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
-		o, err := flags.options()
-		if err != nil {
-			return err
+		switch {
+		case m.shard.Count > 0:
+			return m.writeShard(cmd, inputs)
+		case !m.alone && amongRanks():
+			return m.acrossRanks(cmd.Context(), inputs)
 		}
-		if inputs, err = orNewest(inputs, false); err != nil {
-			return err
-		}
-		if *output == "" {
-			*output = freeName(inputs[0], db.Suffix)
-		}
-		info, err := os.Stat(*output)
-		if err == nil && (info.IsDir() || info.Size() > 0 && !db.Is(*output)) {
-			return fmt.Errorf("%s exists and is no hpcimb database, so it is not replaced; name another file with -o", *output)
-		}
-		return mergeInto(cmd, inputs, o, *output, err == nil)
+		return m.writeDatabase(cmd.Context(), inputs, pipeline.Merge)
 	}
 	return cmd
 }
 
-func mergeInto(cmd *cobra.Command, inputs []string, o pipeline.Options, output string, replace bool) error {
-	result, err := pipeline.Merge(cmd.Context(), inputs, o)
+// shardEnding matches the end of a partial result's default name.
+var shardEnding = regexp.MustCompile(`(\.\d+-of-\d+)?` + regexp.QuoteMeta(cluster.Suffix) + `$`)
+
+func (m *merging) writeDatabase(ctx context.Context, inputs []string,
+	merge func(context.Context, []string, pipeline.Options) (*pipeline.Result, error)) error {
+	o, err := m.flags.options()
+	if err != nil {
+		return err
+	}
+	if inputs, err = orNewest(inputs, false); err != nil {
+		return err
+	}
+	if m.output == "" {
+		m.output = freeName(shardEnding.ReplaceAllString(inputs[0], ""), db.Suffix)
+	}
+	replace, err := mayReplace(m.output, "hpcimb database", db.Is)
+	if err != nil {
+		return err
+	}
+	result, err := merge(ctx, inputs, o)
 	if err != nil {
 		return err
 	}
@@ -51,18 +81,32 @@ func mergeInto(cmd *cobra.Command, inputs []string, o pipeline.Options, output s
 	if err != nil {
 		return err
 	}
-	ctx, stop := interruptible(cmd.Context())
+	ctx, stop := interruptible(ctx)
 	defer stop()
-	if err := result.Save(ctx, output, replace); err != nil {
+	if err := result.Save(ctx, m.output, replace); err != nil {
 		return err
 	}
+	sayWarnings(verdict.Warnings)
+	say("merged %s; next: hpcimb report %s", human.Count(verdict.Workers, "worker"), human.Word(m.output))
+	return nil
+}
+
+// mayReplace reports whether there is an older file of a kind, and refuses any other.
+func mayReplace(path, kind string, is func(string) bool) (bool, error) {
+	info, err := os.Stat(path)
+	if err == nil && (info.IsDir() || info.Size() > 0 && !is(path)) {
+		return false, fmt.Errorf("%s exists and is no %s, so it is not replaced; name another file with -o", path, kind)
+	}
+	return err == nil, nil
+}
+
+// sayWarnings prints the first warning with each code.
+func sayWarnings(warnings []cct.Warning) {
 	said := map[string]bool{}
-	for _, w := range verdict.Warnings {
+	for _, w := range warnings {
 		if !said[w.Code] {
 			say("warning (%s): %s", w.Code, human.Text(w.Message))
 		}
 		said[w.Code] = true
 	}
-	say("merged %s; next: hpcimb report %s", human.Count(verdict.Workers, "worker"), human.Word(output))
-	return nil
 }

@@ -9,11 +9,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/internal/input"
@@ -52,7 +52,7 @@ func Defaults() Options {
 type Result struct {
 	options Options
 	file    *db.File
-	merged  *merge.Result
+	merged  *cluster.Shard
 	data    metrics.Data
 	report  *blame.Report
 	sources excerpt.Sources
@@ -78,38 +78,20 @@ func Open(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	return r, nil
 }
 
-// Merge merges measurement folders or files.
+// Merge merges measurement folders or files, or combines partial results.
 func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
-	if i := slices.IndexFunc(inputs, db.Is); i >= 0 {
-		return nil, fmt.Errorf("%s is a database, and merged already; read it with `hpcimb report`", inputs[i])
-	}
-	rules, err := blame.NewRules(o.Rules...)
+	files, err := cluster.Find(inputs)
 	if err != nil {
 		return nil, err
 	}
-	measurement, err := input.Open(inputs, o.Input)
+	if len(files) > 0 {
+		return combine(ctx, files, o)
+	}
+	whole, err := gather(ctx, inputs, o)
 	if err != nil {
 		return nil, err
 	}
-	if err := o.refuseDamage(measurement.Warnings); err != nil {
-		return nil, err
-	}
-	sources := measurement.Sources
-	resolver := structure.NewResolver(o.Structure)
-	defer resolver.Close()
-	bar := o.Progress.Start("merging", len(sources))
-	merged, err := merge.Merge(ctx, sources, merge.Options{Symbolizer: resolver, Classifier: rules,
-		Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces, Progress: bar.Step})
-	bar.Finish()
-	if err != nil {
-		return nil, err
-	}
-	run := merged.Run()
-	run.Warnings = append(run.Warnings, slices.Concat(measurement.Warnings, resolver.Warnings())...)
-	if err := o.review(run, measurement.Selection); err != nil {
-		return nil, errors.Join(err, merged.Close())
-	}
-	return &Result{options: o, merged: merged, data: merged}, nil
+	return finish(whole, o)
 }
 
 // Data returns the merged measurement.

@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+// Find returns the shards' files that paths name, as files or folders, or none
+// if they name something else. Other files in a folder, such as logs, are passed over.
+func Find(paths []string) ([]string, error) {
+	var files, others []string
+	for _, path := range paths {
+		switch inside := list(path); {
+		case len(inside) > 0:
+			files = append(files, inside...)
+		case isOrWas(path):
+			files = append(files, path)
+		default:
+			others = append(others, path)
+		}
+	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+	for _, path := range others {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w; check the name", path, cause(err))
+		}
+		if info.IsDir() || info.Size() >= int64(len(magic)) {
+			return nil, fmt.Errorf("%s is a partial result, but %s is not; give only files that `hpcimb merge --shard` wrote", files[0], path)
+		}
+	}
+	return append(files, others...), nil // the others are too short to tell, and will be called damaged
+}
+
+// isOrWas goes by the name too, so that a damaged file is not passed over.
+func isOrWas(path string) bool {
+	if !strings.HasSuffix(path, Suffix) {
+		return Is(path)
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func list(folder string) (files []string) {
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() || sampler.IsMeasurement(folder) {
+		return nil
+	}
+	entries, _ := os.ReadDir(folder) // the reader of other inputs will say why not
+	for _, entry := range entries {
+		// A hidden file may be one that is still being written.
+		if path := filepath.Join(folder, entry.Name()); entry.Name()[0] != '.' && isOrWas(path) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// Combine joins the files of one split, holding one file's tree at a time
+// besides the whole, and calls step for each. A missing shard, or one whose label
+// or tree is damaged, becomes a note or, if strict, an error. Damage to the values
+// is an error when they are read.
+func Combine(ctx context.Context, paths []string, strict bool, step func()) (*Shard, error) {
+	c := &combination{strict: strict, pool: &pool{}, whole: &Shard{}}
+	files, err := c.readLabels(paths)
+	for i := 0; i < len(files) && err == nil; i++ {
+		err = cmp.Or(c.add(files[i]), ctx.Err())
+		step()
+	}
+	if err == nil {
+		err = c.checkComplete()
+	}
+	c.whole.Notes, c.whole.held = append(c.whole.Notes, c.notes...), append(c.whole.held, c.pool)
+	if err != nil {
+		return nil, errors.Join(err, c.whole.Close())
+	}
+	return c.whole, nil
+}
+
+type combination struct {
+	strict  bool
+	pool    *pool
+	whole   *Shard
+	present []int
+	notes   []Note
+}
+
+// readLabels returns the files in the order of their shards. It finds those that
+// do not belong together before any long work is done.
+func (c *combination) readLabels(paths []string) ([]*file, error) {
+	var files []*file
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		var f *file
+		r, err := c.pool.add(path)
+		if err == nil {
+			f, err = readLabel(path, r, r.info.Size())
+		}
+		if err == nil {
+			files = append(files, f)
+		} else if err := c.skip(path, err); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(files, func(a, b *file) int { return cmp.Compare(a.Index, b.Index) })
+	for i := 1; i < len(files); i++ {
+		a, b := files[i-1], files[i]
+		if err := agree(&a.Shard, &b.Shard); err != nil {
+			return nil, err
+		}
+		if a.Index == b.Index {
+			return nil, fmt.Errorf("%s and %s are both shard %d/%d; give each shard once", a.Name, b.Name, a.Index, a.Count)
+		}
+	}
+	return files, nil
+}
+
+func (c *combination) add(f *file) error {
+	shard, err := f.open()
+	if err != nil {
+		return c.skip(f.Name, err)
+	}
+	if c.present = append(c.present, f.Index); len(c.present) == 1 {
+		c.whole = shard
+		return nil
+	}
+	return c.whole.absorb(shard)
+}
+
+func (c *combination) skip(path string, err error) error {
+	const remedy = "make it again with `hpcimb merge --shard`"
+	if c.strict || errors.Is(err, errNewer) {
+		return fmt.Errorf("cannot use %s: %w; %s", path, cause(err), remedy)
+	}
+	c.note("truncated", fmt.Sprintf("%s is left out, because %v; %s", path, cause(err), remedy))
+	return nil
+}
+
+func (c *combination) note(code, message string) {
+	c.notes = append(c.notes, Note{cct.Warning{Code: code, Message: message}, message})
+}
+
+func (c *combination) checkComplete() error {
+	if len(c.present) == 0 {
+		return fmt.Errorf("no partial result can be read: %s", c.notes[0].Message)
+	}
+	count := c.whole.Count
+	var missing []int
+	for index := range count {
+		if _, there := slices.BinarySearch(c.present, index); !there {
+			missing = append(missing, index)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	fault := fmt.Sprintf("there is no partial result for %s (the %d shards are numbered 0 to %d)",
+		human.Numbers("shard", missing, 0), count, count-1)
+	remedy := fmt.Sprintf("make what is missing, as in `hpcimb merge --shard %d/%d`, and merge again", missing[0], count)
+	if c.strict {
+		return fmt.Errorf("%s; %s", fault, remedy)
+	}
+	c.note("missing_ranks", fmt.Sprintf("%s, so the figures describe the other shards' ranks alone; %s", fault, remedy))
+	return nil
+}
