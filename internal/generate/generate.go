@@ -45,15 +45,6 @@ type Options struct {
 	Seed  uint64
 }
 
-// Truth is what a report on the job should say.
-type Truth struct {
-	// Function is where the ranks in Late, which ascend, have more work than the others.
-	Function string
-	Late     []int
-	// Saving is Elapsed less the time that the balanced twin takes.
-	Elapsed, Saving time.Duration
-}
-
 // Job is a run whose files can be written.
 type Job struct {
 	Truth Truth

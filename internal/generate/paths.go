@@ -23,19 +23,19 @@ type node struct {
 // A tree numbers its nodes in the order in which they were first asked for.
 type tree struct {
 	nodes []node
-	ids   map[node]int32
+	ids   map[uint64]int32 // by parent and site; a plain key hashes faster
 }
 
 func newTree(size int) tree {
-	return tree{nodes: make([]node, 1, size), ids: make(map[node]int32, size)}
+	return tree{nodes: make([]node, 1, size), ids: make(map[uint64]int32, size)}
 }
 
 func (t *tree) child(parent int32, s *site) int32 {
-	n := node{parent, s}
-	id, ok := t.ids[n]
+	key := uint64(parent)<<32 | s.address<<3 | s.kind() // a module is far below 512 MiB
+	id, ok := t.ids[key]
 	if !ok {
 		id = int32(len(t.nodes))
-		t.nodes, t.ids[n] = append(t.nodes, n), id
+		t.nodes, t.ids[key] = append(t.nodes, node{parent, s}), id
 	}
 	return id
 }

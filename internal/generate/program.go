@@ -32,6 +32,14 @@ type site struct {
 	callee  *function // set if the address follows a call
 }
 
+// kind is the module and the return flag, as a node's record has them. It is below 8.
+func (s *site) kind() uint64 {
+	if s.callee != nil {
+		return uint64(s.module.number)<<1 | 1
+	}
+	return uint64(s.module.number) << 1
+}
+
 // A module is the application or its MPI library.
 type module struct {
 	number    int

@@ -137,14 +137,10 @@ func (r *recorder) sample(at int32, wall time.Duration) {
 
 // writeSamples adds the new nodes and the entries to the open chunk.
 func (r *recorder) writeSamples() {
-	var nodes []byte
+	nodes := make([]byte, 0, 1024)
 	for ; r.written < len(r.nodes); r.written++ {
 		n := r.nodes[r.written]
-		kind := uint64(n.site.module.number) << 1
-		if n.site.callee != nil {
-			kind |= 1
-		}
-		for _, field := range [...]uint64{uint64(r.written) - uint64(n.parent), kind, n.site.address} {
+		for _, field := range [...]uint64{uint64(r.written) - uint64(n.parent), n.site.kind(), n.site.address} {
 			nodes = binary.AppendUvarint(nodes, field)
 		}
 	}

@@ -18,10 +18,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
-	"syscall"
-	"time"
+
+	"github.com/hpcimb/hpcimb/scripts/internal/child"
 )
 
 type bench struct {
@@ -44,11 +42,11 @@ func main() {
 	flag.IntVar(&b.addresses, "addresses", 10000, "how many random addresses are resolved")
 	flag.StringVar(&b.cache, "cache", "", "with -child: the cache folder")
 	flag.StringVar(&b.profile, "cpuprofile", "", "with -child: write a CPU profile here")
-	child := flag.String("child", "", "be one run: resolve (addresses on standard input), merge or merge-bare")
+	work := flag.String("child", "", "be one run: resolve (addresses on standard input), merge or merge-bare")
 	flag.Parse()
 	var err error
-	if *child != "" {
-		err = b.child(*child)
+	if *work != "" {
+		err = b.child(*work)
 	} else {
 		err = b.run()
 	}
@@ -71,20 +69,20 @@ func (b *bench) run() error {
 	if err != nil {
 		return err
 	}
-	child := func(arguments ...string) []string {
+	again := func(arguments ...string) []string {
 		return append([]string{self, "-binary", b.binary, "-measurement", b.measurement, "-child"}, arguments...)
 	}
 	err = b.compare(fmt.Sprintf("%d addresses of %s", b.addresses, b.binary), input,
 		variant{"llvm-symbolizer", []string{"llvm-symbolizer", "--obj=" + b.binary}},
-		variant{"hpcimb, cold, with loops", child("resolve")},
-		variant{"hpcimb, cached", child("resolve", "-cache", cache)})
+		variant{"hpcimb, cold, with loops", again("resolve")},
+		variant{"hpcimb, cached", again("resolve", "-cache", cache)})
 	if err != nil || b.measurement == "" {
 		return err
 	}
 	return b.compare("Merging "+b.measurement, nil,
-		variant{"bare addresses", child("merge-bare")},
-		variant{"structure, cold", child("merge")},
-		variant{"structure, cached", child("merge", "-cache", cache)})
+		variant{"bare addresses", again("merge-bare")},
+		variant{"structure, cold", again("merge")},
+		variant{"structure, cached", again("merge", "-cache", cache)})
 }
 
 // randomAddresses returns addresses in the binary's .text, one a line.
@@ -109,30 +107,27 @@ func (b *bench) randomAddresses() ([]byte, error) {
 // compare runs the variants in turn, again and again, and prints their medians.
 // A first round, which fills the caches, is not counted.
 func (b *bench) compare(title string, input []byte, variants ...variant) error {
-	type costs struct{ wall, cpu, memory []float64 }
-	all := make([]costs, len(variants))
+	all := make([]child.Costs, len(variants))
 	for round := range b.rounds + 1 {
 		for i, v := range variants {
 			command := exec.Command(v.command[0], v.command[1:]...)
 			command.Stdin, command.Stderr = bytes.NewReader(input), os.Stderr
 			command.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
-			start := time.Now()
-			if err := command.Run(); err != nil {
-				return fmt.Errorf("%s: %w", strings.Join(v.command, " "), err)
+			cost, err := child.Run(command)
+			if err != nil {
+				return err
 			}
-			if c, state := &all[i], command.ProcessState; round > 0 {
-				c.wall = append(c.wall, time.Since(start).Seconds())
-				c.cpu = append(c.cpu, (state.UserTime() + state.SystemTime()).Seconds())
-				c.memory = append(c.memory, float64(state.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+			if round > 0 {
+				all[i] = append(all[i], cost)
 			}
 		}
 	}
 	fmt.Printf("%s; median of %d rounds\n", title, b.rounds)
 	for i, c := range all {
+		median := c.Median()
+		least, most := c.WallRange()
 		fmt.Printf("  %-26s %6.3f s (%.3f to %.3f)  CPU %6.3f s  peak %4.0f MiB\n", variants[i].name,
-			median(c.wall), slices.Min(c.wall), slices.Max(c.wall), median(c.cpu), median(c.memory))
+			median.Wall, least, most, median.CPU, median.Memory)
 	}
 	return nil
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
