@@ -98,7 +98,7 @@ func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func
 	// The name does not contain target's, which may already be as long as names can be.
 	dir, _ := filepath.Split(target)
 	temp := dir + ".hpcimb-" + rand.Text() + ".tmp"
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, newFileMode)
+	file, name, err := create(temp)
 	if err != nil {
 		return explain(path, err)
 	}
@@ -115,6 +115,9 @@ func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func
 	if err := file.Sync(); err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
 		return explain(path, err)
 	}
+	if err := name(); err != nil {
+		return explain(path, err)
+	}
 	if err := file.Close(); err != nil {
 		return explain(path, err)
 	}
@@ -122,6 +125,16 @@ func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func
 		return explain(path, os.Rename(temp, target))
 	}
 	return explain(path, moveIfAbsent(temp, target, os.Link))
+}
+
+// create opens a new file, which is called temp once name returns. Where the
+// system allows, it has no name until then, so even a kill leaves nothing behind.
+func create(temp string) (file *os.File, name func() error, err error) {
+	if file, name = createUnnamed(temp); file != nil {
+		return file, name, nil
+	}
+	file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, newFileMode)
+	return file, func() error { return nil }, err
 }
 
 // pour runs fill on a buffer over file. A failed write outranks what fill

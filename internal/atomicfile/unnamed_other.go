@@ -1,0 +1,7 @@
+//go:build !linux
+
+package atomicfile
+
+import "os"
+
+func createUnnamed(string) (*os.File, func() error) { return nil, nil }
