@@ -19,11 +19,11 @@ type Truth struct {
 }
 
 // Check returns an error unless the report's top finding is an imbalance in Function, or
-// in code that it calls, whose heaviest ranks are late ones. The only warning that it
-// allows is for a want of traces.
+// in code that it calls, whose heaviest ranks are late ones. It allows only the
+// warnings that say what kind of input there was.
 func (t Truth) Check(report *blame.Report) error {
 	for _, w := range report.Warnings {
-		if w.Code != "no_traces" {
+		if w.Code != "no_traces" && w.Code != "cpu_only" {
 			return fmt.Errorf("the report warns of %s: %s", w.Code, w.Message)
 		}
 	}
