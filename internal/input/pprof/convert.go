@@ -29,7 +29,7 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 	costs := make([]int64, len(l.columns))
 	var busiest int64
 	for number, samples := range threads {
-		stated := !slices.ContainsFunc(samples, func(s *profile.Sample) bool { _, ok := state(s, number); return !ok })
+		stated := slices.ContainsFunc(samples, func(s *profile.Sample) bool { return state(s, number) < cct.NumStates })
 		var total int64
 		for _, sample := range samples {
 			for i, c := range l.columns {
@@ -37,8 +37,7 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 			}
 			total += costs[cct.Wall]
 			if t, node := b.Thread(number), s.node(sample.Location); stated {
-				in, _ := state(sample, number)
-				t.AddIn(in, node, costs...)
+				t.AddIn(state(sample, number), node, costs...)
 			} else {
 				t.Add(node, costs...)
 			}

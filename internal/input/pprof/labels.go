@@ -102,25 +102,26 @@ func unlabelled(path, key string) cct.Warning {
 		Message: fmt.Sprintf("some samples in %s have no label %q, unlike the others, and are left out", path, key)}
 }
 
-// state reads the label "state", as in waiting:lock, or else "activity".
-func state(s *profile.Sample, thread int) (cct.State, bool) {
+// state reads the label "state", as in waiting:lock, or else "activity". Without
+// either it returns NumStates, which leaves the sample to the rules.
+func state(s *profile.Sample, thread int) cct.State {
 	texts := s.Label["state"]
 	if len(texts) == 0 {
 		texts = s.Label["activity"]
 	}
 	if len(texts) == 0 {
-		return 0, false
+		return cct.NumStates
 	}
 	if texts[0] == string(cct.Waiting) { // for whom, it does not say
 		if thread > 0 {
-			return cct.WaitTeam, true
+			return cct.WaitTeam
 		}
-		return cct.WaitCollective, true
+		return cct.WaitCollective
 	}
 	for known := range cct.NumStates {
 		if known.String() == texts[0] {
-			return known, true
+			return known
 		}
 	}
-	return 0, false
+	return cct.NumStates
 }

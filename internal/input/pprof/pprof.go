@@ -122,7 +122,8 @@ func (f *file) sound() bool {
 			return false
 		}
 	}
-	return len(f.SampleType) > 0 && (!f.legacy || len(f.Mapping) > 0)
+	// gperftools writes the mappings last, and the parser does not miss them.
+	return len(f.SampleType) > 0 && (!f.legacy || slices.ContainsFunc(f.Mapping, func(m *profile.Mapping) bool { return m.File != "" }))
 }
 
 // entry is a path, and what is known of it so far.

@@ -1,0 +1,77 @@
+package folded
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+const clean = "main;operator new(unsigned long) 3\nmain;größe 2 40\n"
+
+func parse(text string) (*cct.Profile, error) {
+	return read(strings.NewReader(text), format.Worker{Rank: 2, Thread: 1}, 1e6)
+}
+
+func TestReadsStacksAndCounts(t *testing.T) {
+	p, err := parse(clean + "main 0.25\n")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"main", "operator new(unsigned long)", "größe 2"}, []string{p.Frames[0].Name, p.Frames[1].Name, p.Frames[2].Name})
+	assert.Equal(t, []cct.ContextID{2, 3, 1}, p.Threads[0].Nodes)
+	assert.Equal(t, []int64{3e6, 3e6, 3, 40e6, 40e6, 40, 25e4, 25e4, 0}, p.Threads[0].Costs)
+	assert.Equal(t, []int{2, 1}, []int{p.Rank, p.Threads[0].Number})
+}
+
+func TestUntidyFilesReadAsCleanOnes(t *testing.T) {
+	want, err := parse(clean)
+	require.NoError(t, err)
+	variants := []string{
+		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), "\ufeff" + clean,
+		"\n# a comment\n" + strings.ReplaceAll(clean, "\n", " \n\n  "), strings.TrimSpace(clean),
+		strings.NewReplacer(" 3", "\t3.0", " 40", "   4e1", ";", "; ").Replace(clean), clean + "never 0\n",
+	}
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
+			wide, err := unicode.UTF16(order, mark).NewEncoder().String(clean)
+			require.NoError(t, err)
+			variants = append(variants, wide)
+		}
+	}
+	for _, text := range variants {
+		assert.True(t, Format.IsFile([]byte(text)), "%q", text)
+		got, err := parse(text)
+		require.NoError(t, err, "%q", text)
+		assert.Equal(t, want, got, "%q", text)
+	}
+}
+
+func TestABadLineIsNamed(t *testing.T) {
+	for _, line := range []string{"main;sol", "main -1", "main NaN", "main Inf", "main 1,5", "ma\x00in 3"} {
+		_, err := parse(clean + line)
+		assert.ErrorContains(t, err, "line 3", line)
+	}
+}
+
+func TestProseIsNotRecognised(t *testing.T) {
+	for _, text := range []string{"Profiles; from run 7\nSee the wiki.\nAsk Kim.\n", "{\"a\": 1}\n", "node1 4\n"} {
+		assert.False(t, Format.IsFile([]byte(text)), text)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{clean, "\xff\xfea\x00 \x001\x00", "_ZN1a1bEv;;[partial stack];loop at a.c:1 1e3\r7\r"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		sniff(data[:min(len(data), format.HeadSize)])
+		if p, err := read(bytes.NewReader(data), format.Worker{}, 1e7); err == nil {
+			require.NoError(t, p.Validate())
+		}
+	})
+}
