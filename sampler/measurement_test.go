@@ -160,3 +160,43 @@ func TestLoadRefusesMixedSettings(t *testing.T) {
 	_, err = m.Ranks[0].Load()
 	assert.ErrorContains(t, err, "other settings")
 }
+
+func TestSharesHoldEachRankAndWarningOnce(t *testing.T) {
+	folder := fakeFiles{
+		"process.node.1.0.samples": fakeProcess{rank: -1, program: "script"}.file(),
+		"rank-0.samples":           fakeProcess{}.file(),
+		"rank-1.samples":           nil,
+		"rank-4.samples":           fakeProcess{rank: 4}.file(),
+		"renamed.samples":          fakeProcess{rank: 5}.file(),
+		"empty.samples":            nil,
+	}.folder(t)
+	whole, _ := loadRanks(t, folder)
+	for count := 2; count < 8; count++ {
+		var ranks []int
+		var warnings []cct.Warning
+		for index := range count {
+			m, err := OpenShare(index, count, folder)
+			require.NoError(t, err)
+			warnings = append(warnings, m.Warnings...)
+			for _, r := range m.Ranks {
+				ranks = append(ranks, r.files[0].rank)
+			}
+		}
+		assert.ElementsMatch(t, []int{0, 4, 5}, ranks)
+		assert.ElementsMatch(t, whole.Warnings, warnings)
+	}
+}
+
+func TestAShareLeavesTheFilesOfOthersAlone(t *testing.T) {
+	folder := fakeFiles{"rank-0.samples": fakeProcess{}.file(), "rank-1.samples": fakeProcess{run: "other", rank: 1}.file()}.folder(t)
+	first, err := OpenShare(0, 2, folder)
+	require.NoError(t, err)
+	second, err := OpenShare(1, 2, folder)
+	require.NoError(t, err)
+	assert.NotEqual(t, first.Run, second.Run)
+}
+
+func TestOpenRefusesTwoLaunchesOfARank(t *testing.T) {
+	_, err := Open(fakeFiles{"a.samples": fakeProcess{ranks: 2}.file(), "b.samples": fakeProcess{pid: 2, ranks: 4}.file()}.folder(t))
+	assert.ErrorContains(t, err, "two different launches")
+}
