@@ -68,6 +68,7 @@ type analysis struct {
 	amongRanks *balancer  // has gathered the ranks' profiles
 	rankMean   []float64  // of the work in those, exclusive, for each node
 	rankWork   []float64  // for each rank
+	rankRest   *ledger    // all else in those, summed
 }
 
 // waitedBy says whether different ranks, or different threads of one, wait at a node.
@@ -101,8 +102,10 @@ func (a *analysis) eachSpan(w int, visit func(start cct.Time, span cct.Span) boo
 // mean returns each node's exclusive mean time in the states that count.
 func (a *analysis) mean(counts func(cct.State) bool) []float64 {
 	values := a.outline.vector()
-	for id := range values {
-		values[id] = a.means[id].sum(counts)
+	for state := range cct.NumStates {
+		for id, counted := 0, counts(state); counted && id < len(values); id++ {
+			values[id] += a.means[id][state]
+		}
 	}
 	return values
 }

@@ -127,10 +127,17 @@ func (b *balancer) weigh(member int, profile []cell) {
 	}
 }
 
-// heaviest lists the members that are so at some point.
+// allTie reports whether a point's pace is simply the mean, as it is where nobody works.
+// Nobody contributes there, which saves reading every member again.
+func (b *balancer) allTie(p *balancePoint) bool { return len(p.heaviest) == int(b.members) }
+
+// heaviest lists the members that contribute at some point.
 func (b *balancer) heaviest() (members []int) {
 	chosen := make([]bool, int(b.members))
 	for _, p := range b.points {
+		if b.allTie(&p) {
+			continue
+		}
 		for _, m := range p.heaviest {
 			chosen[m] = true
 		}
@@ -152,7 +159,7 @@ func (b *balancer) contribution(pace []cell, member int, profile []cell) []cell 
 			at = b.point[c.node]
 			p := &b.points[at]
 			shares, weight = 0, p.weight()
-			if _, ok := slices.BinarySearch(p.heaviest, int32(member)); ok {
+			if _, ok := slices.BinarySearch(p.heaviest, int32(member)); ok && !b.allTie(p) {
 				shares = float64(len(p.heaviest))
 			}
 		}
@@ -170,14 +177,18 @@ func (b *balancer) contribution(pace []cell, member int, profile []cell) []cell 
 // remainder appends the mean work that makes up for what the heaviest do not count for.
 func (b *balancer) remainder(pace []cell) []cell {
 	for _, id := range b.touched {
-		if weight, work := b.points[b.point[id]].weight(), b.nodes[id].work; weight < 1 && work > 0 {
+		p, weight := &b.points[b.point[id]], 0.0
+		if !b.allTie(p) {
+			weight = p.weight()
+		}
+		if work := b.nodes[id].work; weight < 1 && work > 0 {
 			pace = append(pace, cell{id, cct.Working, (1 - weight) * work / b.members})
 		}
 	}
 	return pace
 }
 
-// compose appends the profile that sets a team's pace.
+// compose appends the work that sets a team's pace.
 func (b *balancer) compose(pace []cell, team [][]cell, s *sums, idle func(cct.State) bool) []cell {
 	b.gatherAll(team, s, idle)
 	for m, profile := range team {
@@ -187,7 +198,7 @@ func (b *balancer) compose(pace []cell, team [][]cell, s *sums, idle func(cct.St
 	for _, m := range b.heaviest() {
 		pace = b.contribution(pace, m, team[m])
 	}
-	return pace
+	return slices.DeleteFunc(pace, func(c cell) bool { return !c.state.Useful() })
 }
 
 func (p *balancePoint) weight() float64 {

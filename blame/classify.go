@@ -148,6 +148,12 @@ func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
 	return nil
 }
 
+// Forgets reports whether a stack ends in a function of the user's. No rule looks
+// further out than the innermost of those.
+func (r *Rules) Forgets(stack []cct.Frame) bool {
+	return len(stack) > 0 && stack[len(stack)-1].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack)
+}
+
 // Classify says what a thread with the given stack, outermost frame first, is
 // doing. Where no rule fits it is working.
 func (r *Rules) Classify(stack []cct.Frame, marks cct.Marks) cct.State {

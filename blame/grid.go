@@ -132,12 +132,14 @@ func (g *grid) read(w int, c *cursor, t *tile) error {
 			}
 		}
 		stints, at := c.stints, c.at
-		for stop := min(end, stints[len(stints)-1].until); instant < stop; place += stride {
-			s, over := stints[at], 0
-			if instant++; s.until == instant {
-				over = 1
+		for stop := min(end, stints[len(stints)-1].until); instant < stop; at++ {
+			s := stints[at]
+			for until := min(s.until, stop); instant < until; instant++ {
+				values[place], place = s.seen, place+stride
 			}
-			values[place], at = s.seen, at+over
+			if s.until > stop {
+				break
+			}
 		}
 		c.at = at
 	}
@@ -159,14 +161,21 @@ func (g *grid) refill(w int, c *cursor, instant int32) error {
 	} else if start := after(g.workers[w].Start); start > instant {
 		stints, instant = append(stints, stint{start, gone}), start
 	}
+	next := origin + (cct.Time(instant)+1)*cct.Time(period) // the time of the instant
 	for _, span := range spans {
-		if until := after(span.End); until > instant {
-			node := of[span.Context]
-			if span.State == cct.Absent {
-				node = noThreadNode
-			}
-			stints, instant = append(stints, stint{until, newGlimpse(node, span.State)}), until
+		if span.End < next {
+			continue
 		}
+		if uint64(span.End-next) < period && instant < maxInstants { // most spans are one sample, and need no division
+			instant++
+		} else {
+			instant = after(span.End)
+		}
+		node := of[span.Context]
+		if span.State == cct.Absent {
+			node = noThreadNode
+		}
+		stints, next = append(stints, stint{instant, newGlimpse(node, span.State)}), origin+(cct.Time(instant)+1)*cct.Time(period)
 	}
 	c.stints, c.at, c.block = stints, 0, c.block+1
 	return nil

@@ -18,9 +18,9 @@ type nodeID int32
 // directly under the user's code above.
 type outline struct {
 	nodes   []node
-	parents []nodeID // of the nodes again, close together for loops over every cell
-	of      []nodeID // for each context
-	index   map[nodeKey]nodeID
+	parents []nodeID           // of the nodes again, close together for loops over every cell
+	of      []nodeID           // for each context
+	index   map[nodeKey]nodeID // while it is built
 }
 
 type node struct {
@@ -114,6 +114,7 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		}
 		places[id], o.of[id] = at, above
 	}
+	o.index = nil
 	return o
 }
 

@@ -99,6 +99,11 @@ func (a *analysis) criticalProfile() ([]cell, error) {
 		return nil, err
 	}
 	critical.addCells(b.remainder(nil))
+	for _, c := range a.rankRest.cells(1 / b.members) {
+		if b.allTie(&b.points[b.point[c.node]]) {
+			critical.add(c.node, c.state, c.seconds)
+		}
+	}
 	heaviest := b.heaviest()
 	a.meter.expect(rereadCost * a.rowWork() * float64(len(heaviest)) / float64(len(a.ranks)))
 	err := a.eachRank(heaviest, rereadCost, func(d *desk) {
@@ -121,7 +126,6 @@ func (a *analysis) summarise(d *desk) {
 		d.balancer = a.newBalancer()
 	}
 	d.composed = d.balancer.compose(d.composed[:0], d.threads, d.sums, forTeam)
-	d.composed = slices.DeleteFunc(d.composed, func(c cell) bool { return !c.state.Useful() })
 	for _, c := range d.threads[0] {
 		if !c.state.Useful() && !forThreads(c.state) {
 			d.composed = append(d.composed, c)

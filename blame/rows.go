@@ -79,7 +79,8 @@ func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 func (a *analysis) survey(more ...func(*desk)) error {
 	nodes := len(a.outline.nodes)
 	a.totals, a.means, a.waiters = make([]byState, len(a.workers)), make([]byState, nodes), make([]waitedBy, nodes)
-	a.amongRanks, a.rankMean, a.rankWork = a.newBalancer(), a.outline.vector(), make([]float64, len(a.ranks))
+	a.amongRanks, a.rankWork = a.newBalancer(), make([]float64, len(a.ranks))
+	a.rankMean, a.rankRest = a.outline.vector(), a.outline.newLedger()
 	return a.eachRank(nil, surveyCost, func(d *desk) {
 		for i, w := range a.ranks[d.rank] {
 			for _, c := range d.threads[i] {
@@ -115,6 +116,8 @@ func (a *analysis) addToRanks(d *desk) {
 		if c.state.Useful() {
 			mean[c.node] += c.seconds * weight
 			work += c.seconds
+		} else {
+			a.rankRest.add(c.node, c.state, c.seconds)
 		}
 	}
 	a.rankWork[d.rank] = work

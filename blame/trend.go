@@ -23,9 +23,10 @@ func (a *analysis) trend(s suspect, loads []float64) (string, error) {
 		return s.moving, nil
 	}
 	var first, last cct.Time
+	code := a.codeIn(s.node)
 	for _, w := range []int{floats.MaxIdx(loads), floats.MinIdx(loads)} {
 		err := a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
-			if a.worksIn(s.node, span) {
+			if code.worksIn(span) {
 				first, last = min(cmp.Or(first, start), start), max(last, span.End)
 			}
 			return true
@@ -34,11 +35,11 @@ func (a *analysis) trend(s suspect, loads []float64) (string, error) {
 			return "", err
 		}
 	}
-	heavy, err := a.thirdsOf(floats.MaxIdx(loads), s.node, first, last)
+	heavy, err := a.thirdsOf(floats.MaxIdx(loads), code, first, last)
 	if err != nil {
 		return "", err
 	}
-	light, err := a.thirdsOf(floats.MinIdx(loads), s.node, first, last)
+	light, err := a.thirdsOf(floats.MinIdx(loads), code, first, last)
 	if err != nil {
 		return "", err
 	}
@@ -50,14 +51,26 @@ func (a *analysis) trend(s suspect, loads []float64) (string, error) {
 	return Steady, nil
 }
 
-func (a *analysis) worksIn(id nodeID, span cct.Span) bool {
-	return span.State.Useful() && a.outline.contains(id, a.outline.of[span.Context])
+// code marks the contexts in and below a node.
+type code []bool
+
+func (a *analysis) codeIn(id nodeID) code {
+	below, c := make([]bool, len(a.outline.parents)), make(code, len(a.outline.of))
+	for n, parent := range a.outline.parents {
+		below[n] = nodeID(n) == id || below[parent]
+	}
+	for context, n := range a.outline.of {
+		c[context] = below[n]
+	}
+	return c
 }
 
-func (a *analysis) thirdsOf(w int, id nodeID, first, last cct.Time) (t thirds, err error) {
+func (c code) worksIn(span cct.Span) bool { return span.State.Useful() && c[span.Context] }
+
+func (a *analysis) thirdsOf(w int, code code, first, last cct.Time) (t thirds, err error) {
 	var left cct.Time
 	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
-		if a.worksIn(id, span) {
+		if code.worksIn(span) {
 			part := &t[int(float64(len(t))*float64(start-first)/float64(last-first+1))]
 			if part.seconds += span.End.Sub(start).Seconds(); start != left {
 				part.visits++
