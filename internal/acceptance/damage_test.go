@@ -84,7 +84,7 @@ func (w *workspace) oldDatabase() string {
 	w.run(hpcimb, "merge", w.write("small", "main;solve 1\n"), "-o", "out/db")
 	for rank := range 4 {
 		var text strings.Builder
-		for i := range 10000 {
+		for i := range 3000 {
 			fmt.Fprintf(&text, "main;f%d;g%x %d\n", i%100, i*2654435761+rank, 1+i%97)
 		}
 		w.write(fmt.Sprintf("big/%d.folded", rank), text.String())
@@ -121,7 +121,7 @@ func TestAnInterruptedMergeLeavesTheOldDatabase(t *testing.T) {
 		wait := w.start(cmd)
 		for deadline := time.Now().Add(patience); !isWriting(cmd.Process.Pid, out) && w.read("out/db") == old; {
 			require.True(t, time.Now().Before(deadline), "the merge never wrote")
-			time.Sleep(time.Millisecond)
+			time.Sleep(2 * time.Millisecond)
 		}
 		require.NoError(t, cmd.Process.Signal(signal))
 		if o := wait(); w.read("out/db") == old {

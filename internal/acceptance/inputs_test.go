@@ -97,10 +97,10 @@ func TestPlantedImbalanceInOtherFormats(t *testing.T) {
 func TestRateAndRankPattern(t *testing.T) {
 	w := newWorkspace(t)
 	files := []string{w.write("node1.3.txt", "main;solve 500\n"), w.write("node2.0.txt", "main;solve 250\n")}
-	o := w.try(words(hpcimb, "report", files)...)
+	o := w.try(words(hpcimb, "merge", files)...)
 	assert.Equal(t, 1, o.status)
 	assert.Contains(t, o.stderr, "--rank-pattern")
-	rows := w.export(files[0], files[1], "--rank-pattern", `\.(\d+)\.`, "--rate", "250")
+	rows := w.export(".", "--rank-pattern", `\.(\d+)\.`, "--rate", "250")
 	assert.Equal(t, []string{"0.0", "3.0"}, rows.workers())
 	assert.InDelta(t, 3, rows.wall(), 1e-9)
 	assert.Equal(t, 2, w.try(hpcimb, "report", files[0], "--rate", "-1").status)

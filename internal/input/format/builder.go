@@ -82,15 +82,26 @@ func Function(name string) cct.Frame {
 func (b *Builder) Frame(f cct.Frame) FrameID {
 	id, ok := b.frames[f]
 	if !ok {
-		b.checkName(max(len(f.Name), len(f.Symbol), len(f.Module), len(f.Source.File), len(f.Call.File)))
-		id = FrameID(len(b.profile.Frames))
+		id = b.AppendFrame(f)
 		b.frames[f] = id
-		if f.Name == "" {
-			f.Kind, f.Name = cct.Marker, cct.UnknownCode
-		}
-		b.profile.Frames = append(b.profile.Frames, f)
 	}
 	return id
+}
+
+// AppendFrame is Frame for a caller that remembers its frames by a cheaper key.
+func (b *Builder) AppendFrame(f cct.Frame) FrameID {
+	b.checkName(max(len(f.Name), len(f.Symbol), len(f.Module), len(f.Source.File), len(f.Call.File)))
+	if f.Name == "" {
+		f.Kind, f.Name = cct.Marker, cct.UnknownCode
+	}
+	b.profile.Frames = append(b.profile.Frames, f)
+	return FrameID(len(b.profile.Frames) - 1)
+}
+
+// Reserve makes room for frames and nodes to come.
+func (b *Builder) Reserve(frames, nodes int) {
+	p := b.profile
+	p.Frames, p.Nodes, b.depths = slices.Grow(p.Frames, frames), slices.Grow(p.Nodes, nodes), slices.Grow(b.depths, nodes)
 }
 
 func (b *Builder) checkName(length int) {

@@ -19,24 +19,30 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 	if err != nil {
 		return nil, err
 	}
+	if len(samples) == 0 {
+		return nil, format.ErrNoSamples
+	}
 	if types := f.types(); types != r.types {
 		return nil, format.Refuse("it measures %s, but %s measures %s; merge profiles of one kind", types, r.first, r.types)
 	}
 	b := format.NewBuilder(w.Rank, r.period, l.extra...)
+	b.Reserve(min(len(f.Location), len(samples))*2, len(samples)*3)
 	s := &stacks{run: r, builder: b, legacy: f.legacy, places: make([]place, 1, 2*len(samples)+1),
-		steps: make(map[uint64]uint32, len(samples)), calls: map[uint64][]format.FrameID{}, sites: make([]site, len(f.Location))}
+		steps: make(map[uint64]uint32, 3*len(samples)/2), calls: make(map[uint64]format.FrameID, len(samples)/2), sites: make([]site, len(f.Location))}
 	threads, strays := byThread(samples, w.Thread)
 	costs := make([]int64, len(l.columns))
 	var busiest int64
 	for number, samples := range threads {
 		stated := slices.ContainsFunc(samples, func(s *profile.Sample) bool { return state(s, number) < cct.NumStates })
 		var total int64
+		t := b.Thread(number)
+		t.Nodes, t.Costs = make([]cct.ContextID, 0, len(samples)), make([]int64, 0, len(samples)*len(costs))
 		for _, sample := range samples {
 			for i, c := range l.columns {
 				costs[i] = c.of(sample.Value)
 			}
 			total += costs[cct.Wall]
-			if t, node := b.Thread(number), s.node(sample.Location); stated {
+			if node := s.node(sample.Location); stated {
 				t.AddIn(state(sample, number), node, costs...)
 			} else {
 				t.Add(node, costs...)
@@ -65,9 +71,9 @@ type stacks struct {
 	builder *format.Builder
 	legacy  bool
 	places  []place
-	steps   map[uint64]uint32           // from a place and a location to the next place
-	calls   map[uint64][]format.FrameID // the frames of a location, as called from another
-	sites   []site                      // by location
+	steps   map[uint64]uint32         // from a place and a location to the next place
+	calls   map[uint64]format.FrameID // a function, as called from a location
+	sites   []site                    // by location
 }
 
 // place is a distinct stack of locations.
@@ -76,6 +82,7 @@ type place struct{ node, leaf cct.ContextID }
 // site remembers a location's last step, which spares most look-ups near the root.
 type site struct {
 	from, to  uint32
+	inlined   []format.FrameID
 	statement format.FrameID // plus one, or 0 if not yet known
 }
 
@@ -103,51 +110,52 @@ func (s *stacks) node(locations []*profile.Location) cct.ContextID {
 	if position := positionOf(caller); p.leaf == 0 && position.Line > 0 {
 		site := &s.sites[caller.ID]
 		if site.statement == 0 {
-			site.statement = 1 + s.builder.Frame(cct.Frame{Kind: cct.Statement, Name: position.String(), Module: moduleOf(caller), Source: position})
+			site.statement = 1 + s.builder.AppendFrame(cct.Frame{Kind: cct.Statement, Name: position.String(), Module: moduleOf(caller), Source: position})
 		}
 		p.leaf = s.builder.Append(p.node, site.statement-1)
 	}
 	return cmp.Or(p.leaf, p.node)
 }
 
+// extend adds a location's function, and then the calls inlined into it.
 func (s *stacks) extend(node cct.ContextID, caller, l *profile.Location) cct.ContextID {
 	if len(l.Line) == 0 {
 		return s.address(node, l, s.legacy)
 	}
-	key := l.ID
-	if positionOf(caller).Line > 0 {
+	outer := l.Line[len(l.Line)-1].Function
+	key, call := outer.ID, positionOf(caller)
+	if call.Line > 0 {
 		key |= (caller.ID + 1) << 32
 	}
-	frames, known := s.calls[key]
+	frame, known := s.calls[key]
 	if !known {
-		frames = s.frames(l, positionOf(caller))
-		s.calls[key] = frames
+		frame = s.frame(outer, l, cct.Function, call)
+		s.calls[key] = frame
 	}
-	for _, frame := range frames {
+	node = s.builder.Append(node, frame)
+	site := &s.sites[l.ID]
+	for i := len(l.Line) - 2; i >= 0 && len(site.inlined) < len(l.Line)-1; i-- {
+		site.inlined = append(site.inlined, s.frame(l.Line[i].Function, l, cct.Inlined, linePosition(l.Line[i+1])))
+	}
+	for _, frame := range site.inlined {
 		node = s.builder.Append(node, frame)
 	}
 	return node
 }
 
-// frames returns a location's function, and then the calls inlined into it.
-func (s *stacks) frames(l *profile.Location, call cct.Position) []format.FrameID {
-	ids := make([]format.FrameID, 0, len(l.Line))
-	for _, line := range slices.Backward(l.Line) {
-		function := line.Function
-		f := format.Function(cmp.Or(function.Name, function.SystemName))
-		if f.Kind == cct.Function && len(ids) > 0 {
-			f.Kind = cct.Inlined
-		}
-		if f.Symbol == "" && function.SystemName != f.Name {
-			f.Symbol = function.SystemName
-		}
-		f.Module, f.Source = moduleOf(l), cct.Position{File: function.Filename, Line: int(max(function.StartLine, 0))}
-		if f.Kind != cct.Loop {
-			f.Call = call
-		}
-		ids, call = append(ids, s.builder.Frame(f)), linePosition(line)
+func (s *stacks) frame(function *profile.Function, l *profile.Location, kind cct.Kind, call cct.Position) format.FrameID {
+	f := format.Function(cmp.Or(function.Name, function.SystemName))
+	if f.Kind == cct.Function {
+		f.Kind = kind
 	}
-	return ids
+	if f.Symbol == "" && function.SystemName != f.Name {
+		f.Symbol = function.SystemName
+	}
+	f.Module, f.Source = moduleOf(l), cct.Position{File: function.Filename, Line: int(max(function.StartLine, 0))}
+	if f.Kind != cct.Loop {
+		f.Call = call
+	}
+	return s.builder.AppendFrame(f)
 }
 
 func moduleOf(l *profile.Location) string {

@@ -109,8 +109,11 @@ func parse(data []byte) (*file, error) {
 }
 
 // sound checks what the reader relies on, at a fraction of the cost of
-// CheckValid, and numbers the locations by their places.
+// CheckValid, and numbers the functions and locations by their places.
 func (f *file) sound() bool {
+	for i, function := range f.Function {
+		function.ID = uint64(i)
+	}
 	for i, l := range f.Location {
 		l.ID = uint64(i)
 		if slices.ContainsFunc(l.Line, func(line profile.Line) bool { return line.Function == nil }) {
