@@ -23,7 +23,7 @@ type Truth struct {
 // warnings that say what kind of input there was.
 func (t Truth) Check(report *blame.Report) error {
 	for _, w := range report.Warnings {
-		if w.Code != "no_traces" && w.Code != "cpu_only" {
+		if !slices.Contains([]string{"no_traces", "no_order", "cpu_only"}, w.Code) {
 			return fmt.Errorf("the report warns of %s: %s", w.Code, w.Message)
 		}
 	}
