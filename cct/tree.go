@@ -10,25 +10,28 @@ import (
 // smaller than its children's.
 type ContextID uint32
 
+// FrameID numbers the distinct frames of a tree. The root's is 0.
+type FrameID uint32
+
 // Tree is a calling-context tree. Make one with [NewTree]. It may be read
-// concurrently while nobody calls Child.
+// concurrently while nothing is added to it.
 type Tree struct {
 	frames   []Frame
-	frameIDs map[Frame]uint32
+	frameIDs map[Frame]FrameID
 	nodes    []edge
 	children map[edge]ContextID
 }
 
 type edge struct {
 	parent ContextID
-	frame  uint32
+	frame  FrameID
 }
 
 // NewTree returns a tree that holds only its root.
 func NewTree() *Tree {
 	return &Tree{
 		frames:   []Frame{{Kind: Root, Name: "[program]"}},
-		frameIDs: map[Frame]uint32{},
+		frameIDs: map[Frame]FrameID{},
 		nodes:    []edge{{}},
 		children: map[edge]ContextID{},
 	}
@@ -43,32 +46,29 @@ func (t *Tree) Parent(id ContextID) ContextID { return t.nodes[id].parent }
 // Frame returns the innermost frame of id.
 func (t *Tree) Frame(id ContextID) Frame { return t.frames[t.nodes[id].frame] }
 
-// Child returns the context that extends parent by f, adding it if it is new.
-func (t *Tree) Child(parent ContextID, f Frame) ContextID { return t.child(edge{parent, t.intern(f)}) }
+// FrameID returns the number of the innermost frame of id.
+func (t *Tree) FrameID(id ContextID) FrameID { return t.nodes[id].frame }
 
-// Include adds all contexts of another tree, and returns their ids in this one.
-func (t *Tree) Include(o *Tree) []ContextID {
-	frames, ids := make([]uint32, len(o.frames)), make([]ContextID, o.Len())
-	for i := 1; i < len(frames); i++ {
-		frames[i] = t.intern(o.frames[i])
-	}
-	for id := 1; id < len(ids); id++ {
-		ids[id] = t.child(edge{ids[o.nodes[id].parent], frames[o.nodes[id].frame]})
-	}
-	return ids
-}
+// Frames lists the distinct frames by their numbers. The caller must not change it.
+func (t *Tree) Frames() []Frame { return t.frames }
 
-func (t *Tree) intern(f Frame) uint32 {
+// Intern returns the number of a frame, giving it one if it is new.
+func (t *Tree) Intern(f Frame) FrameID {
 	frame, ok := t.frameIDs[f]
 	if !ok {
-		frame = uint32(len(t.frames))
+		frame = FrameID(len(t.frames))
 		t.frames = append(t.frames, f)
 		t.frameIDs[f] = frame
 	}
 	return frame
 }
 
-func (t *Tree) child(e edge) ContextID {
+// Child returns the context that extends parent by f, adding it if it is new.
+func (t *Tree) Child(parent ContextID, f Frame) ContextID { return t.Extend(parent, t.Intern(f)) }
+
+// Extend is [Tree.Child] for a frame that has a number.
+func (t *Tree) Extend(parent ContextID, frame FrameID) ContextID {
+	e := edge{parent, frame}
 	id, ok := t.children[e]
 	if !ok {
 		id = ContextID(len(t.nodes))
@@ -76,6 +76,32 @@ func (t *Tree) child(e edge) ContextID {
 		t.children[e] = id
 	}
 	return id
+}
+
+// Find returns the context that extends parent by a frame or, if there is none, parent.
+func (t *Tree) Find(parent ContextID, frame FrameID) (ContextID, bool) {
+	if id, ok := t.children[edge{parent, frame}]; ok {
+		return id, true
+	}
+	return parent, false
+}
+
+// Include adds all contexts of another tree, and returns their ids in this one.
+func (t *Tree) Include(o *Tree) []ContextID {
+	frames, ids := make([]FrameID, len(o.frames)), make([]ContextID, o.Len())
+	for i := 1; i < len(frames); i++ {
+		frames[i] = t.Intern(o.frames[i])
+	}
+	for id := 1; id < len(ids); id++ {
+		ids[id] = t.Extend(ids[o.nodes[id].parent], frames[o.nodes[id].frame])
+	}
+	return ids
+}
+
+// Reset removes all contexts but the root. Frames keep their numbers.
+func (t *Tree) Reset() {
+	t.nodes = t.nodes[:1]
+	clear(t.children)
 }
 
 // Path returns the frames from below the root down to id.

@@ -14,47 +14,58 @@ type filtered struct {
 	dropped int
 }
 
-// filter also renumbers the part's values. A dropped context's id becomes that of
+// filter also fills in the segments' tables. A dropped context's id becomes that of
 // its nearest ancestor that remains.
-func (p *Part) filter(threshold float64) filtered {
-	p.grow()
-	f := filtered{tree: cct.NewTree(), totals: []int64{p.sum(0)[cct.Wall]}}
-	children := map[cct.ContextID][]cct.ContextID{}
-	for id := cct.ContextID(1); int(id) < p.tree.Len(); id++ {
-		// Inclusive sums shrink down the tree, so what remains is connected.
-		switch costly, matters := p.weigh(id, threshold); {
-		case matters:
-			children[p.tree.Parent(id)] = append(children[p.tree.Parent(id)], id)
-		case costly:
-			f.dropped++
+func (p *Part) filter(width int, threshold float64) (filtered, error) {
+	for i := 0; i < len(p.segments) && threshold < p.threshold; i++ {
+		if err := p.segments[i].nominate(p.candidates, width, threshold); err != nil {
+			return filtered{}, err
 		}
 	}
-	table := make([]cct.ContextID, p.tree.Len())
+	w, all := &weights{width: width}, &census{}
+	w.grow(p.candidates.Len())
+	for _, s := range p.segments {
+		if err := s.weigh(p.candidates, w, all); err != nil {
+			return filtered{}, err
+		}
+	}
+	f, table, dropped := choose(p.candidates, w, threshold)
+	if f.dropped = dropped; threshold > 0 {
+		f.dropped = max(all.count()-(f.tree.Len()-1), 0)
+	}
+	for _, s := range p.segments {
+		for i, id := range s.table {
+			s.table[i] = table[id]
+		}
+	}
+	return f, nil
+}
+
+// choose returns what remains of the candidates, the new id of each, and how many were too deep.
+func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, table []cct.ContextID, tooDeep int) {
+	f, table = filtered{tree: cct.NewTree(), totals: []int64{w.sum(0)[cct.Wall]}}, make([]cct.ContextID, candidates.Len())
+	children, frames := candidates.Children(), candidates.Frames()
 	var visit func(parent cct.ContextID, depth int)
 	visit = func(parent cct.ContextID, depth int) {
+		// Inclusive sums shrink down the tree, so what remains is connected.
+		own := slices.DeleteFunc(children[parent], func(id cct.ContextID) bool { return !w.kept[id] && !reaches(w.sum(id), w.sum(0), threshold) })
 		if depth == cct.MaxDepth { // inlined calls and loops can take a legal stack beyond it
+			tooDeep += len(own)
 			return
 		}
-		slices.SortFunc(children[parent], func(a, b cct.ContextID) int { return p.tree.Frame(a).Compare(p.tree.Frame(b)) })
-		for _, id := range children[parent] {
-			table[id], f.totals = f.tree.Child(table[parent], p.tree.Frame(id)), append(f.totals, p.sum(id)[cct.Wall])
+		slices.SortFunc(own, func(a, b cct.ContextID) int {
+			return frames[candidates.FrameID(a)].Compare(frames[candidates.FrameID(b)])
+		})
+		for _, id := range own {
+			table[id], f.totals = f.tree.Child(table[parent], candidates.Frame(id)), append(f.totals, w.sum(id)[cct.Wall])
 			visit(id, depth+1)
 		}
 	}
 	visit(0, 0)
 	for id := 1; id < len(table); id++ {
 		if table[id] == 0 {
-			table[id] = table[p.tree.Parent(cct.ContextID(id))]
+			table[id] = table[candidates.Parent(cct.ContextID(id))]
 		}
 	}
-	p.renumber(table)
-	return f
-}
-
-func (p *Part) weigh(id cct.ContextID, threshold float64) (costly, matters bool) {
-	for m, sum := range p.sum(id) {
-		costly = costly || sum > 0
-		matters = matters || sum > 0 && float64(sum) >= threshold*float64(p.sum(0)[m])
-	}
-	return costly, matters || p.kept[id]
+	return f, table, tooDeep
 }

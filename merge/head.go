@@ -10,7 +10,6 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
@@ -19,7 +18,6 @@ import (
 
 // Limits on what a head may claim.
 const (
-	maxWidth = 1 << 12
 	maxRanks = 1 << 24
 	maxPiece = 1 << 30
 )
@@ -50,32 +48,24 @@ func (p *Part) WriteValues(w io.Writer) error {
 
 // Head encodes all of the part but its values.
 func (p *Part) Head() []byte {
-	p.grow()
-	head := wire.Append(nil, p.ValuesSize(), p.width, codec.AppendTree(nil, p.tree))
-	for id, keep := range p.kept {
-		head = wire.Append(head, keep)
-		for _, sum := range p.sum(cct.ContextID(id)) {
-			head = binary.AppendUvarint(head, uint64(sum))
-		}
-	}
+	head := wire.Append(nil, p.ValuesSize(), math.Float64bits(p.threshold), codec.AppendTree(nil, p.candidates), len(p.segments))
 	starts, end := map[*store]int64{}, int64(0)
 	for _, s := range p.stores {
 		starts[s], end = end, end+s.size
 	}
-	head = wire.Append(head, len(p.origins))
-	for _, o := range p.origins {
-		head = wire.Append(head, len(o.table))
-		for _, id := range o.table {
-			head = binary.AppendUvarint(head, uint64(id))
-		}
+	locate := func(s *store, e extent) { head = wire.Append(head, starts[s]+e.Offset, uint64(e.Size), uint64(e.Sum)) }
+	numbers := map[*segment]int{}
+	for i, s := range p.segments {
+		numbers[s] = i + 1
+		locate(s.store, s.extent)
 	}
 	for _, k := range p.ranks {
 		description, _ := json.Marshal(k) // of plain data, which cannot fail
-		head = wire.Append(head, slices.Index(p.origins, k.origin), description)
+		head = wire.Append(head, numbers[k.segment], description)
 		for _, s := range k.all() {
 			head = wire.Append(head, len(s.Pieces))
 			for _, e := range s.Pieces {
-				head = wire.Append(head, starts[k.origin.store]+e.Offset, uint64(e.Size), uint64(e.Sum))
+				locate(k.segment.store, e)
 			}
 		}
 	}
@@ -102,67 +92,48 @@ func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
 	}
 	f := wire.NewFields(head[:end])
 	s := &store{name: name, in: values, size: int64(f.Below(math.MaxInt64 / 2))}
-	p := &Part{width: int(f.Below(maxWidth)), stores: []*store{s}}
+	p := &Part{threshold: math.Float64frombits(f.Number()), stores: []*store{s}}
 	var err error
-	if p.tree, err = codec.Tree(f.Bytes()); err != nil {
+	if p.candidates, err = codec.Tree(f.Bytes()); err != nil {
 		return nil, damaged(name, err)
 	}
-	if !p.readSums(&f) || !p.readOrigins(&f) || !p.readRanks(&f) {
+	for range f.Below(uint64(f.Len()) + 1) {
+		p.segments = append(p.segments, &segment{store: s, extent: s.readExtent(&f)})
+	}
+	if !p.readRanks(&f) {
 		return nil, damaged(name, errors.New("its head is malformed"))
 	}
 	return p, nil
 }
 
-func (p *Part) readSums(f *wire.Fields) bool {
-	if p.tree.Len()*(p.width+1) > f.Len() {
-		return false
-	}
-	p.grow()
-	for id := range p.kept {
-		p.kept[id] = f.Number() != 0
-		for m := range p.width {
-			p.sums[id*p.width+m] = int64(f.Below(math.MaxInt64))
-		}
-	}
-	return !f.Bad()
-}
-
-func (p *Part) readOrigins(f *wire.Fields) bool {
-	for range f.Below(uint64(f.Len()) + 1) {
-		o := &origin{store: p.stores[0]}
-		for range f.Below(uint64(f.Len()) + 1) {
-			o.table = append(o.table, cct.ContextID(f.Below(uint64(p.tree.Len()))))
-		}
-		if o.table == nil && len(p.origins) > 0 { // only a lone job's ids can be unchanged
-			return false
-		}
-		p.origins = append(p.origins, o)
-	}
-	return !f.Bad()
+func (s *store) readExtent(f *wire.Fields) extent {
+	offset := f.Below(uint64(s.size))
+	return extent{int64(offset), uint32(f.Below(min(uint64(s.size)-offset+1, maxPiece))), uint32(f.Number())}
 }
 
 func (p *Part) readRanks(f *wire.Fields) bool {
-	size := uint64(p.stores[0].size)
 	for f.More() {
-		number, k := f.Below(uint64(len(p.origins))), &rank{}
-		if json.Unmarshal(f.Bytes(), k) != nil || f.Bad() || !k.valid(p.width) {
+		number, k := f.Below(uint64(len(p.segments))+1), &rank{}
+		if json.Unmarshal(f.Bytes(), k) != nil || !k.valid() {
 			return false
+		}
+		if number > 0 {
+			k.segment = p.segments[number-1]
 		}
 		for _, s := range k.all() {
 			for range f.Below(uint64(f.Len()) + 1) {
-				offset := f.Below(size)
-				s.Pieces = append(s.Pieces, extent{int64(offset), uint32(f.Below(min(size-offset+1, maxPiece))), uint32(f.Number())})
+				s.Pieces = append(s.Pieces, p.stores[0].readExtent(f))
 			}
-			if len(s.Pieces) == 0 {
+			if len(s.Pieces) == 0 || k.segment == nil {
 				return false
 			}
 		}
-		k.origin, p.ranks = p.origins[number], append(p.ranks, k)
+		p.ranks = append(p.ranks, k)
 	}
 	return !f.Bad()
 }
 
-func (k *rank) valid(width int) bool {
+func (k *rank) valid() bool {
 	if k.Rank < 0 || k.Rank >= maxRanks || k.Ranks >= maxRanks {
 		return false
 	}
@@ -172,5 +143,5 @@ func (k *rank) valid(width int) bool {
 			return false
 		}
 	}
-	return len(run.Workers) == 0 || run.Validate() == nil && len(k.Metrics) == width
+	return len(run.Workers) == 0 || run.Validate() == nil
 }

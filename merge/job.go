@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,8 +29,8 @@ type rank struct {
 	Workers      []stored
 	Helpers      *stored
 	Quality      cct.Quality
-	Cut          string // why its record may be incomplete, or ""
-	origin       *origin
+	Cut          string   // why its record may be incomplete, or ""
+	segment      *segment // nil if it has no values
 }
 
 // stored is a worker whose values are set aside: its row, then the blocks of its trace.
@@ -40,21 +42,49 @@ type stored struct {
 // job works through ranks one at a time.
 type job struct {
 	*Part
+	weights   // exclusive, until the segment is sealed
 	options   Options
 	scratch   *scratch
+	values    *store // the same, for reading
+	tree      *cct.Tree
+	open      *segment // or nil
 	namer     *namer
 	inclusive *metrics.Inclusive
 	buffer    []byte
 }
 
-func newJob(part *Part, o Options, scratch *scratch) *job {
-	return &job{Part: part, options: o, scratch: scratch, namer: newNamer(part.tree, o)}
+func newJob(part *Part, o Options, scratch *scratch, values *store) *job {
+	tree := cct.NewTree()
+	return &job{Part: part, options: o, scratch: scratch, values: values, tree: tree,
+		namer: newNamer(tree, o), inclusive: metrics.NewInclusive(tree, 1)}
+}
+
+// seal sets the tree aside, and starts a new one.
+func (j *job) seal() error {
+	if j.open == nil {
+		return nil
+	}
+	j.grow(j.tree.Len())
+	for id := cct.ContextID(j.tree.Len() - 1); id > 0; id-- {
+		j.weights.add(j.tree.Parent(id), j.sum(id))
+	}
+	data := appendSegment(nil, j.tree, &j.weights)
+	held := segment{store: &store{in: bytes.NewReader(data)}, extent: extentOf(data, 0)}
+	offset, err := j.scratch.put(data)
+	if err != nil {
+		return err
+	}
+	j.open.extent = extent{offset, held.extent.Size, held.extent.Sum}
+	j.segments, j.open, j.sums, j.kept = append(j.segments, j.open), nil, j.sums[:0], j.kept[:0]
+	j.tree.Reset()
+	j.namer.forget()
+	return held.nominate(j.candidates, j.width, j.threshold)
 }
 
 func (j *job) add(source Source) error {
 	p, err := source.Load()
 	if d, ok := errors.AsType[*Damaged](err); ok && d.Rank >= 0 {
-		j.ranks = append(j.ranks, &rank{Rank: d.Rank, origin: j.origins[0], Warnings: []cct.Warning{{Code: truncated, Message: d.Error()}}})
+		j.ranks = append(j.ranks, &rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: d.Error()}}})
 		return nil
 	}
 	if err != nil {
@@ -64,14 +94,15 @@ func (j *job) add(source Source) error {
 		return fmt.Errorf("the profile of rank %d is invalid: %w", p.Rank, err)
 	}
 	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
-		Traced: p.Traced && !j.options.NoTraces, Warnings: p.Warnings, Quality: cct.Quality{Lost: p.Lost}, origin: j.origins[0]}
+		Traced: p.Traced && !j.options.NoTraces, Warnings: p.Warnings, Quality: cct.Quality{Lost: p.Lost}}
 	j.ranks = append(j.ranks, r)
-	if j.inclusive == nil {
-		j.width, j.inclusive = len(p.Metrics), metrics.NewInclusive(j.tree, len(p.Metrics))
-	}
-	if len(p.Metrics) != j.width {
+	if j.width = cmp.Or(j.width, len(p.Metrics)); j.width != len(p.Metrics) {
 		return nil // Finish names the ranks that differ
 	}
+	if j.open == nil {
+		j.open = &segment{store: j.values}
+	}
+	r.segment = j.open
 
 	threads := j.name(p, &r.Quality)
 	slots, helpers := assignSlots(threads, p)
@@ -101,7 +132,7 @@ func (j *job) add(source Source) error {
 
 // name moves the threads' costs and traces from nodes to contexts.
 func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
-	places := j.namer.locate(p)
+	j.namer.read(p)
 	partial := make([]bool, len(p.Nodes))
 	for i, node := range p.Nodes[1:] {
 		partial[i+1] = partial[node.Parent] || node.Module == cct.Named && p.Frames[node.Address.Value].Name == cct.PartialStack
@@ -111,10 +142,10 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 		t := &thread{Thread: &p.Threads[i], order: i}
 		t.row = metrics.Row{Width: j.width, Keys: make([]metrics.Key, len(t.Nodes)), Values: t.Costs}
 		for k, node := range t.Nodes {
-			if t.row.Keys[k] = j.namer.key(places[node]); t.States != nil && t.States[k] < cct.NumStates {
+			keys[node] = j.namer.key(node)
+			if t.row.Keys[k] = keys[node]; t.States != nil && t.States[k] < cct.NumStates {
 				t.row.Keys[k].State = t.States[k]
 			}
-			keys[node] = j.namer.key(places[node])
 			samples := t.row.At(k)[cct.Samples]
 			quality.Samples += samples
 			if partial[node] {
@@ -125,7 +156,7 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 		for _, span := range t.Trace {
 			key := keys[span.Context] // which is nearer in the cache than the namer's places
 			if key.Context == 0 {
-				key = j.namer.key(places[span.Context])
+				key = j.namer.key(span.Context)
 			}
 			if t.States != nil && span.State < cct.NumStates {
 				key.State = span.State
@@ -180,15 +211,7 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 	}
 	worker.CPUs, worker.Queued = busiest.CPUs, max(worker.Queued, 0)
 
-	j.inclusive.Reset()
-	j.inclusive.AddRow(row)
-	j.inclusive.Propagate()
-	j.grow()
-	for _, id := range j.inclusive.Touched() {
-		values := j.inclusive.At(id)
-		j.count(id, values, values[cct.Wall] > 0 && float64(values[cct.Wall]) >= keptShare*float64(j.inclusive.At(0)[cct.Wall]))
-	}
-
+	j.count(row)
 	j.buffer = codec.AppendRow(j.buffer[:0], row, p.Period)
 	s := stored{Worker: worker, Pieces: []extent{extentOf(j.buffer, 0)}}
 	if j.options.NoTraces {
@@ -204,4 +227,20 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 		s.Pieces[i].Offset += offset
 	}
 	return s, err
+}
+
+func (j *job) count(row metrics.Row) {
+	j.grow(j.tree.Len())
+	j.inclusive.Reset()
+	for i, key := range row.Keys {
+		j.weights.add(key.Context, row.At(i))
+		j.inclusive.Touch(key.Context)[0] += row.At(i)[cct.Wall]
+	}
+	j.inclusive.Propagate()
+	least := max(keptShare*float64(j.inclusive.At(0)[0]), 1)
+	for _, id := range j.inclusive.Touched() {
+		if float64(j.inclusive.At(id)[0]) >= least {
+			j.kept[id] = true
+		}
+	}
 }

@@ -1,15 +1,16 @@
 // Package merge combines the profiles of many ranks into one tree with sparse
 // values for each worker.
 //
-// Each job takes ranks one at a time, names their stacks in a tree of its own,
-// and sets the values aside in a scratch file; so memory follows the number of
-// distinct contexts, not of ranks. The jobs' trees are then reduced in pairs.
+// Each job takes ranks one at a time, names their stacks in a tree of its own, and
+// sets the values aside in a scratch file; so memory hardly grows with the ranks.
+// The contexts that may matter are then reduced in pairs.
 // Only then is the result filtered, and numbered in an order that depends on the
 // frames alone. The result is the same for any number of jobs and any order of
 // inputs, and however the ranks were divided into parts.
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -49,6 +50,14 @@ type Classifier interface {
 	Classify(stack []cct.Frame, marks cct.Marks) cct.State
 }
 
+// Forgetful is a Classifier that ignores where frames were called from, and that can
+// tell when the outer frames of a stack no longer count. That makes a large merge faster.
+type Forgetful interface {
+	// Forgets reports whether all stacks that start like this one are classified
+	// just as they would be if they started at its last frame.
+	Forgets(stack []cct.Frame) bool
+}
+
 // DefaultThreshold is the share of the total below which a context is
 // negligible: 0.001%.
 const DefaultThreshold = 1e-5
@@ -86,10 +95,10 @@ func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
 
 // Gather merges some of a run's ranks, or none, without filtering.
 func Gather(ctx context.Context, sources []Source, o Options) (*Part, error) {
-	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory})
+	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory}, segmentContexts)
 }
 
-func gather(ctx context.Context, sources []Source, o Options, scratch *scratch) (*Part, error) {
+func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, segmentSize int) (*Part, error) {
 	if o.Symbolizer == nil || o.Classifier == nil {
 		return nil, errors.New("a merge needs a symbolizer and a classifier")
 	}
@@ -101,18 +110,23 @@ func gather(ctx context.Context, sources []Source, o Options, scratch *scratch) 
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for i := range parts {
-		parts[i] = &Part{tree: cct.NewTree(), origins: []*origin{{store: values}}}
+		parts[i] = &Part{candidates: cct.NewTree(), threshold: o.Threshold}
 		group.Go(func() error {
-			job := newJob(parts[i], o, scratch)
+			job := newJob(parts[i], o, scratch, values)
 			for n := taken.Add(1); n <= int64(len(sources)) && ctx.Err() == nil; n = taken.Add(1) {
 				if err := job.add(sources[n-1]); err != nil {
 					return err
+				}
+				if job.tree.Len() >= segmentSize {
+					if err := job.seal(); err != nil {
+						return err
+					}
 				}
 				if o.Progress != nil {
 					o.Progress()
 				}
 			}
-			return ctx.Err()
+			return cmp.Or(ctx.Err(), job.seal())
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -1,178 +1,116 @@
 package merge
 
 import (
-	"slices"
-	"strings"
+	"math/bits"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// maxPlaces bounds the memory of a namer, which starts afresh beyond it.
-const maxPlaces = 1 << 21
+const (
+	// Ranks share most of their stacks. The cache has this many entries for each
+	// node of a profile, so that few of those stacks push each other out.
+	cacheRoom    = 16
+	maxCacheBits = 20
+)
 
-// namer turns stacks of addresses into contexts. Ranks share most of their
-// stacks, so it remembers them.
+// namer turns stacks of addresses into contexts.
 type namer struct {
-	tree       *cct.Tree
-	symbolizer Symbolizer
-	classifier Classifier
-	modules    map[cct.Module]int32
-	frames     map[cct.Frame]uint64
-	known      map[step]uint32
-	places     []place
-	states     map[marked]cct.State
+	*grammar
+	options Options
+	modules map[cct.Module]int32
+	cache   []cached
+	places  []place // for each node of the profile at hand
 }
 
-// step leads from one place to the next.
-type step struct {
-	from   uint32
-	module int32
-	value  uint64 // an address and its flag, or a frame
-}
-
-// place is a stack of addresses.
+// place is where a stack of addresses leads.
 type place struct {
-	location *cct.Location // of its innermost address
-	context  cct.ContextID // the innermost frame of that
-	leaf     metrics.Key   // for a sample taken here, once resolved
-	resolved bool
-	region   bool // an OpenMP region is opened here
+	context cct.ContextID // of its innermost frame
+	leaf    cct.ContextID // of a sample taken there, or 0 if that is not known yet
+	tip     tipID
 }
 
-type marked struct {
-	context cct.ContextID
-	marks   cct.Marks
+// cached is half a cache line. Its tip is 0 while it is empty.
+type cached struct {
+	step
+	parent cct.ContextID
+	place
 }
 
 func newNamer(tree *cct.Tree, o Options) *namer {
-	return &namer{tree: tree, symbolizer: o.Symbolizer, classifier: o.Classifier,
-		modules: map[cct.Module]int32{}, frames: map[cct.Frame]uint64{}, states: map[marked]cct.State{}}
+	return &namer{grammar: newGrammar(tree, o), options: o, modules: map[cct.Module]int32{}}
 }
 
-func intern[K comparable, V int32 | uint64](table map[K]V, keys []K) []V {
-	ids := make([]V, len(keys))
-	for i, key := range keys {
-		id, ok := table[key]
-		if !ok {
-			id = V(len(table))
-			table[key] = id
+// forget is for when the tree has lost its contexts.
+func (n *namer) forget() { clear(n.cache) }
+
+// prepare returns the namer's own numbers for a profile's modules and frames.
+func (n *namer) prepare(p *cct.Profile) (modules []int32, frames []cct.FrameID) {
+	if len(n.steps) > maxSteps {
+		n.grammar = newGrammar(n.tree, n.options)
+		n.forget()
+	}
+	if size := 1 << min(bits.Len(uint(len(p.Nodes)*cacheRoom)), maxCacheBits); size > len(n.cache) {
+		n.cache = make([]cached, size)
+	}
+	for _, m := range p.Modules {
+		if _, ok := n.modules[m]; !ok {
+			n.modules[m] = int32(len(n.modules))
 		}
-		ids[i] = id
+		modules = append(modules, n.modules[m])
 	}
-	return ids
+	for _, f := range p.Frames {
+		frames = append(frames, n.tree.Intern(f))
+	}
+	return modules, frames
 }
 
-// locate returns the place of each node of a profile. They are valid until the next call.
-func (n *namer) locate(p *cct.Profile) []uint32 {
-	if len(n.places) == 0 || len(n.places) > maxPlaces {
-		n.known, n.places = map[step]uint32{}, []place{{location: &cct.Location{}}}
-	}
-	modules, frames := intern(n.modules, p.Modules), intern(n.frames, p.Frames)
-	places := make([]uint32, len(p.Nodes))
-	for i := 1; i < len(p.Nodes); i++ {
-		node := p.Nodes[i]
-		s := step{from: places[node.Parent], module: cct.Named}
+// read finds the places of a profile's nodes, for key.
+func (n *namer) read(p *cct.Profile) {
+	modules, frames := n.prepare(p)
+	shift := 64 - bits.TrailingZeros(uint(len(n.cache)))
+	n.places = append(n.places[:0], place{})
+	for _, node := range p.Nodes[1:] {
+		from := n.places[node.Parent]
+		s := step{from: from.tip, module: cct.Named}
 		if node.Module == cct.Named {
-			s.value = frames[node.Address.Value]
-		} else {
-			s.module, s.value = modules[node.Module], node.Address.Value<<1
-			if node.Address.Return {
-				s.value++
-			}
+			s.value = uint64(frames[node.Address.Value])
+		} else if s.module, s.value = modules[node.Module], node.Address.Value<<1; node.Address.Return {
+			s.value++
 		}
-		at, ok := n.known[s]
-		if !ok {
-			at = uint32(len(n.places))
-			n.places = append(n.places, n.extend(n.places[s.from], p, node))
-			n.known[s] = at
+		const spread, mix = 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93
+		c := &n.cache[((uint64(from.context)<<32|uint64(from.tip))*spread^s.value)*mix>>shift]
+		if c.step != s || c.parent != from.context || c.tip == 0 {
+			*c = cached{s, from.context, n.reach(from.context, s, p, node)}
 		}
-		places[i] = at
+		n.places = append(n.places, c.place)
 	}
-	return places
 }
 
-func (n *namer) extend(from place, p *cct.Profile, node cct.Node) place {
-	var location *cct.Location
-	if node.Module == cct.Named {
-		frame := p.Frames[node.Address.Value]
-		if frame.Kind == cct.Marker && frame.Name == cct.RegionBody {
-			return n.enterRegion(from)
-		}
-		location = &cct.Location{Frames: []cct.Frame{frame}}
-	} else {
-		location = n.symbolizer.Resolve(p.Modules[node.Module], node.Address)
+func (n *namer) reach(context cct.ContextID, s step, p *cct.Profile, node cct.Node) place {
+	tip, frames := n.follow(s, p, node)
+	for _, frame := range frames {
+		context = n.tree.Extend(context, frame)
 	}
-	if from.region { // the address of the body, which is as good as called from here
-		return place{location: &cct.Location{Position: from.location.Position, Callee: &location.Frames[0]}, context: from.context}
+	at := place{context: context, tip: tip}
+	if node.Module != cct.Named && !node.Address.Return { // that is where samples are taken
+		at.leaf = n.leaf(at)
 	}
-	if callee := from.location.Callee; callee != nil && !answers(location, *callee) {
-		from = n.enterCallee(from)
-	}
-	context := from.context
-	for i, frame := range location.Frames {
-		if i == 0 && from.location.Wrapper {
-			continue
-		}
-		if i == 0 && frame.Call == (cct.Position{}) {
-			frame.Call = from.location.Position
-		}
-		context = n.tree.Child(context, frame)
-	}
-	return place{location: location, context: context}
+	return at
 }
 
-// answers reports whether a location is in the function that a call named.
-func answers(location *cct.Location, callee cct.Frame) bool {
-	f := location.Frames[0]
-	if callee.Module != "" {
-		return f.Name == callee.Name && f.Symbol == callee.Symbol
+func (n *namer) leaf(at place) cct.ContextID {
+	if frame := n.end(at.tip).frame; frame != 0 {
+		return n.tree.Extend(at.context, frame)
 	}
-	return strings.TrimSuffix(f.Name, "@plt") == callee.Name || slices.Contains(location.Aliases, callee.Symbol)
+	return at.context
 }
 
-// enterCallee restores a function that left the stack by a tail call.
-func (n *namer) enterCallee(from place) place {
-	callee := *from.location.Callee
-	if name, ok := strings.CutPrefix(callee.Name, "__wrap_"); ok { // in a static program the agent's stand-in has this name
-		callee = cct.Frame{Kind: cct.Function, Name: name, Symbol: name}
+// key returns the context and state of a sample taken at a node of the last profile read.
+func (n *namer) key(node cct.ContextID) metrics.Key {
+	at := &n.places[node]
+	if at.leaf == 0 {
+		at.leaf = n.leaf(*at)
 	}
-	callee.Call = from.location.Position
-	return place{location: &cct.Location{}, context: n.tree.Child(from.context, callee)}
-}
-
-// enterRegion makes an OpenMP body the child of the code that opened the region.
-func (n *namer) enterRegion(from place) place {
-	callee := from.location.Callee
-	if callee != nil && !strings.Contains(callee.Name, "GOMP_") && !strings.Contains(callee.Name, "__kmpc_") {
-		from = n.enterCallee(from)
-	}
-	return place{location: &cct.Location{Position: from.location.Position}, context: from.context, region: true}
-}
-
-// key returns the context and state of a sample taken at a place.
-func (n *namer) key(at uint32) metrics.Key {
-	if p := &n.places[at]; p.resolved {
-		return p.leaf
-	}
-	return n.resolve(&n.places[at])
-}
-
-func (n *namer) resolve(p *place) metrics.Key {
-	context := p.context
-	switch position := p.location.Position; {
-	case p.location.Callee != nil: // in one of the agent's wrappers, whose frames are left out
-		context = n.enterCallee(*p).context
-	case position.Line != 0:
-		context = n.tree.Child(context, cct.Frame{Kind: cct.Statement, Name: position.String(),
-			Module: n.tree.Frame(context).Module, Source: position})
-	}
-	m := marked{context, p.location.Marks}
-	state, ok := n.states[m]
-	if !ok {
-		state = n.classifier.Classify(n.tree.Path(context), m.marks)
-		n.states[m] = state
-	}
-	p.leaf, p.resolved = metrics.Key{Context: context, State: state}, true
-	return p.leaf
+	return metrics.Key{Context: at.leaf, State: n.end(at.tip).state}
 }

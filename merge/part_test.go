@@ -45,7 +45,10 @@ func TestDatabaseIsTheSameForAnySplit(t *testing.T) {
 		}
 		var parts []*merge.Part
 		for _, share := range shares {
-			parts = append(parts, gathered(t, rapid.IntRange(1, 3).Draw(t, "jobs"), share...))
+			sources, own := tp.Inputs(merge.Options{Jobs: rapid.IntRange(1, 3).Draw(t, "jobs"), Threshold: thresholds.Draw(t, "guess")}, share...)
+			part, err := merge.InSegments(context.Background(), sources, own, rapid.IntRange(1, 30).Draw(t, "segment"))
+			require.NoError(t, err)
+			parts = append(parts, part)
 		}
 		for len(parts) > 1 {
 			parts = rapid.Permutation(parts).Draw(t, "order")
@@ -65,6 +68,18 @@ func TestDatabaseIsTheSameForAnySplit(t *testing.T) {
 		defer result.Close()
 		require.Equal(t, want, database(t, result, 2))
 	})
+}
+
+func TestCensusIsExactForFewAndCloseForMany(t *testing.T) {
+	values := make([]uint64, 1_000_000)
+	for i := range values {
+		values[i] = uint64(i % 500_000)
+	}
+	assert.Equal(t, 60_000, merge.Census(values[:60_000]))
+	many := merge.Census(values)
+	assert.InEpsilon(t, 500_000, many, 0.01)
+	slices.Reverse(values)
+	assert.Equal(t, many, merge.Census(values))
 }
 
 func TestDamageToAPartIsDetected(t *testing.T) {

@@ -21,7 +21,7 @@ type Result struct {
 
 type placed struct {
 	pieces []extent
-	*origin
+	*segment
 }
 
 // Finish filters a part that holds all the ranks there are, by the options'
@@ -31,7 +31,10 @@ func (p *Part) Finish(o Options) (*Result, error) {
 	if err := r.describe(p.ranks, o); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	r.filtered = p.filter(o.Threshold)
+	var err error
+	if r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
 	r.run.Quality.DroppedContexts, *p = r.dropped, Part{}
 	if err := r.tree.Validate(); err != nil { // of a part from elsewhere
 		return nil, errors.Join(fmt.Errorf("the merged tree is invalid: %w; merge the measurement again", err), r.Close())
@@ -63,7 +66,7 @@ func (r *Result) describe(ranks []*rank, o Options) error {
 	}
 	for _, k := range ranks {
 		if k.Helpers != nil {
-			r.run.Helpers, r.rows = append(r.run.Helpers, k.Helpers.Worker), append(r.rows, placed{k.Helpers.Pieces, k.origin})
+			r.run.Helpers, r.rows = append(r.run.Helpers, k.Helpers.Worker), append(r.rows, placed{k.Helpers.Pieces, k.segment})
 		}
 	}
 	return nil
@@ -102,7 +105,7 @@ func (r *Result) include(k *rank) {
 	}
 	for _, s := range k.Workers {
 		run.Workers, run.Traced = append(run.Workers, s.Worker), run.Traced && k.Traced
-		r.rows = append(r.rows, placed{s.Pieces, k.origin})
+		r.rows = append(r.rows, placed{s.Pieces, k.segment})
 	}
 }
 

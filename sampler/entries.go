@@ -69,7 +69,7 @@ func readMicroseconds(f *wire.Fields) time.Duration {
 
 func (t *threadDecoder) entries(f *wire.Fields) bool {
 	period := t.image.period
-	for f.More() {
+	for t.regulars(f); f.More(); t.regulars(f) {
 		head := f.Number()
 		node, ok := t.image.node(head >> 1)
 		if !ok || f.Bad() || t.End.Sub(t.Start) > maxLifetime {
@@ -120,6 +120,40 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 		t.ran(node, wall, samples > 0)
 	}
 	return true
+}
+
+// regulars is the quick way through the common case: single regular samples, one after
+// another, at nodes that the thread has been at before. It stops at anything else.
+func (t *threadDecoder) regulars(f *wire.Fields) {
+	if t.End != t.sampled || t.End.Sub(t.Start) > maxLifetime {
+		return
+	}
+	period, width, traced := int64(t.image.period), len(t.image.profile.Metrics), t.image.profile.Traced
+	data, slots, trace, end, base := f.Rest(), t.slots, t.Trace, t.End, uint32(t.image.base)
+	at, limit := 0, min(len(data)-3, int(maxLifetime/t.image.period))
+	for at <= limit {
+		// Without branches on the length, which cannot be predicted.
+		b0, b1, b2 := uint32(data[at]), uint32(data[at+1]), uint32(data[at+2])
+		two := b0 >> 7
+		three := two & (b1 >> 7)
+		number := (b0&0x7f | (b1&0x7f)<<7&-two | b2<<14&-three) >> 1
+		if b0&1|three&(b2>>7) != 0 || number == 0 || int(number) >= len(slots) || slots[number] == 0 {
+			break
+		}
+		at += int(1 + two + three)
+		costs := t.Costs[(int(slots[number])-1)*width:][:cct.Samples+1]
+		costs[cct.Wall] += period
+		costs[cct.CPU] += period
+		costs[cct.Samples]++
+		end += cct.Time(period)
+		if last, node := len(trace)-1, cct.ContextID(base+number); last >= 0 && trace[last].Context == node {
+			trace[last].End = end
+		} else if traced {
+			trace = append(trace, cct.Span{End: end, Context: node})
+		}
+	}
+	f.Skip(at)
+	t.Trace, t.End, t.sampled = trace, end, end
 }
 
 func (t *threadDecoder) event(f *wire.Fields, costs []int64) bool {

@@ -1,0 +1,154 @@
+package merge
+
+// Every rank has some stacks that no other has, so the whole tree of a large job
+// would not fit into memory. A job therefore sets its tree aside whenever that has
+// grown large, as a segment, and starts again. A context can reach the threshold
+// share of the total only if it reaches that share of some segment. So only such
+// candidates are kept in memory and reduced, and their exact sums are then read
+// from the segments.
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/codec"
+	"github.com/hpcimb/hpcimb/internal/wire"
+)
+
+// segmentContexts takes about 100 MB.
+const segmentContexts = 1 << 20
+
+// segment is the tree by which some ranks' values were set aside.
+type segment struct {
+	store  *store
+	extent extent
+	table  []cct.ContextID // what has become of its ids, once the part is finished
+}
+
+// weights says how much each context of a tree matters.
+type weights struct {
+	width int
+	sums  []int64 // over all workers: width for each context
+	kept  []bool  // it takes keptShare of some worker's time
+}
+
+func (w *weights) grow(contexts int) {
+	w.kept = append(w.kept, make([]bool, contexts-len(w.kept))...)
+	w.sums = append(w.sums, make([]int64, contexts*w.width-len(w.sums))...)
+}
+
+func (w *weights) sum(id cct.ContextID) []int64 { return w.sums[int(id)*w.width:][:w.width] }
+
+func (w *weights) add(id cct.ContextID, values []int64) {
+	sum := w.sum(id)
+	for m, value := range values {
+		sum[m] += value
+	}
+}
+
+// reaches reports whether a context's sums are a share of the root's in any metric.
+func reaches(sums, root []int64, share float64) bool {
+	for m, sum := range sums {
+		if sum > 0 && float64(sum) >= share*float64(root[m]) {
+			return true
+		}
+	}
+	return false
+}
+
+// appendSegment encodes a tree with its inclusive weights.
+func appendSegment(to []byte, tree *cct.Tree, w *weights) []byte {
+	to = wire.Append(to, w.width, codec.AppendFrames(nil, tree.Frames()[1:]))
+	for id := range cct.ContextID(tree.Len()) {
+		frame := uint64(tree.FrameID(id)) << 1
+		if w.kept[id] {
+			frame++
+		}
+		to = binary.AppendUvarint(binary.AppendUvarint(to, uint64(id-tree.Parent(id))), frame)
+		for _, sum := range w.sum(id) {
+			to = binary.AppendUvarint(to, uint64(sum))
+		}
+	}
+	return to
+}
+
+// entry is one context of a segment.
+type entry struct {
+	id, parent cct.ContextID
+	frame      cct.FrameID
+	kept       bool
+	sums       []int64
+}
+
+// scan hands over a segment's frames, by their ids, and then visits its contexts in order.
+func (s *segment) scan(width int, start func([]cct.Frame), visit func(*entry)) error {
+	return s.store.decode(s.extent, func(data []byte) error {
+		f := wire.NewFields(data)
+		stated := f.Number()
+		frames, err := codec.Frames(f.Bytes())
+		if err != nil || stated != uint64(width) || !f.More() {
+			return codec.ErrMalformed
+		}
+		start(append([]cct.Frame{{}}, frames...))
+		for e := (entry{sums: make([]int64, width)}); f.More(); e.id++ {
+			back, frame := f.Below(uint64(e.id)+1), f.Below(2*uint64(len(frames)+1))
+			e.parent, e.frame, e.kept = e.id-cct.ContextID(back), cct.FrameID(frame>>1), frame&1 != 0
+			for m := range e.sums {
+				e.sums[m] = int64(f.Below(math.MaxInt64))
+			}
+			if f.Bad() || e.id > 0 && (back == 0 || e.frame == 0) {
+				return codec.ErrMalformed
+			}
+			visit(&e)
+		}
+		return nil
+	})
+}
+
+// nominate adds to a tree the segment's contexts that may reach a threshold.
+func (s *segment) nominate(candidates *cct.Tree, width int, threshold float64) error {
+	const rounding = 1 - 1e-9
+	var frames []cct.Frame
+	var root []int64
+	var ids []cct.ContextID
+	return s.scan(width, func(all []cct.Frame) { frames = all }, func(e *entry) {
+		ids = append(ids, 0)
+		if e.id == 0 {
+			root = append(root, e.sums...)
+		} else if e.kept || reaches(e.sums, root, threshold*rounding) {
+			ids[e.id] = candidates.Child(ids[e.parent], frames[e.frame])
+		}
+	})
+}
+
+// weigh adds the segment's sums to those of the candidates, and its contexts to a census.
+// Its table then leads each context to itself or to its nearest ancestor among them.
+func (s *segment) weigh(candidates *cct.Tree, w *weights, all *census) error {
+	var (
+		frames      []cct.FrameID
+		frameHashes []uint64
+		hashes      []uint64
+		found       []bool
+	)
+	return s.scan(w.width, func(own []cct.Frame) {
+		for _, f := range own {
+			frames, frameHashes = append(frames, candidates.Intern(f)), append(frameHashes, hashFrame(f))
+		}
+	}, func(e *entry) {
+		id, hash, ok := cct.ContextID(0), uint64(0), e.id == 0
+		if !ok {
+			id, hash = s.table[e.parent], hashPath(hashes[e.parent], frameHashes[e.frame])
+			if found[e.parent] {
+				id, ok = candidates.Find(id, frames[e.frame])
+			}
+			if reaches(e.sums, e.sums, 0) {
+				all.add(hash)
+			}
+		}
+		if s.table, hashes, found = append(s.table, id), append(hashes, hash), append(found, ok); ok {
+			w.add(id, e.sums)
+			w.kept[id] = w.kept[id] || e.kept
+		}
+	})
+}
