@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 
 	"github.com/spf13/cobra"
@@ -32,9 +35,9 @@ func mergeCommand() *cobra.Command {
 			"The input is a measurement folder, pprof profiles or folded stacks with a file for each worker,\n" +
 			"or the partial results of --shard. A build with -tags mpi shares the work out under mpirun.",
 		Example: "  hpcimb merge app.measurement -o app.hpcimb\n" +
-			"  hpcimb merge --shard 0/2 app.measurement -o parts/0\n" +
-			"  hpcimb merge --shard 1/2 app.measurement -o parts/1\n" +
-			"  hpcimb merge parts -o app.hpcimb",
+			"  hpcimb merge --shard 0/2 app.measurement\n" +
+			"  hpcimb merge --shard 1/2 app.measurement\n" +
+			"  hpcimb merge app.*.hpcimb-part -o app.hpcimb",
 	}
 	m := &merging{flags: addMergeFlags(cmd)}
 	cmd.Flags().StringVarP(&m.output, "output", "o", "", "the database `file` (default PROGRAM.hpcimb); an older database there is replaced")
@@ -96,6 +99,10 @@ func mayReplace(path, kind string, is func(string) bool) (bool, error) {
 	info, err := os.Stat(path)
 	if err == nil && (info.IsDir() || info.Size() > 0 && !is(path)) {
 		return false, fmt.Errorf("%s exists and is no %s, so it is not replaced; name another file with -o", path, kind)
+	}
+	folder, _ := filepath.Split(path)
+	if _, err := os.Stat(folder + "."); errors.Is(err, fs.ErrNotExist) { // better now than after a long merge
+		return false, fmt.Errorf("cannot write %s: no such file or directory; create its folder first", path)
 	}
 	return err == nil, nil
 }

@@ -5,7 +5,19 @@ package mpi
 /*
 #cgo CFLAGS: -Wall
 #include <mpi.h>
+#include <signal.h>
 #include <stdlib.h>
+
+#ifdef __linux__
+// UCX takes SIGHUP as soon as it is loaded, so `nohup hpcimb run` would not protect
+// the program. These run before and after the libraries' constructors.
+static struct sigaction hangup;
+static void note_hangup(void) { sigaction(SIGHUP, NULL, &hangup); }
+__attribute__((used, section(".preinit_array"))) static void (*first)(void) = note_hangup;
+__attribute__((constructor)) static void restore_hangup(void) {
+  if (hangup.sa_handler == SIG_IGN) signal(SIGHUP, SIG_IGN);
+}
+#endif
 
 // Handles are pointers in one library and integers in another, so Go sees none.
 typedef struct { MPI_Request request; char data[]; } transfer;
