@@ -28,7 +28,7 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 	b := format.NewBuilder(w.Rank, r.period, l.extra...)
 	b.Reserve(min(len(f.Location), len(samples))*2, len(samples)*3)
 	s := &stacks{run: r, builder: b, legacy: f.legacy, places: make([]place, 1, 2*len(samples)+1),
-		steps: make(map[uint64]uint32, 3*len(samples)/2), calls: make(map[uint64]format.FrameID, len(samples)/2), sites: make([]site, len(f.Location))}
+		steps: make(map[uint64]uint32, len(samples)), calls: make(map[uint64]format.FrameID, len(samples)/2), sites: make([]site, len(f.Location))}
 	threads, strays := byThread(samples, w.Thread)
 	costs := make([]int64, len(l.columns))
 	var busiest int64
@@ -77,7 +77,10 @@ type stacks struct {
 }
 
 // place is a distinct stack of locations.
-type place struct{ node, leaf cct.ContextID }
+type place struct {
+	node, leaf cct.ContextID
+	via, next  uint32 // its first step, which is often its only one and is kept out of the map
+}
 
 // site remembers a location's last step, which spares most look-ups near the root.
 type site struct {
@@ -96,13 +99,7 @@ func (s *stacks) node(locations []*profile.Location) cct.ContextID {
 		}
 		site := &s.sites[l.ID]
 		if site.to == 0 || site.from != at {
-			key := uint64(at)<<32 | l.ID
-			to, known := s.steps[key]
-			if !known {
-				to = uint32(len(s.places))
-				s.steps[key], s.places = to, append(s.places, place{node: s.extend(s.places[at].node, caller, l)})
-			}
-			site.from, site.to = at, to
+			site.from, site.to = at, s.step(at, caller, l)
 		}
 		at, caller = site.to, l
 	}
@@ -115,6 +112,24 @@ func (s *stacks) node(locations []*profile.Location) cct.ContextID {
 		p.leaf = s.builder.Append(p.node, site.statement-1)
 	}
 	return cmp.Or(p.leaf, p.node)
+}
+
+// step returns the place that a location leads to, adding it if it is new.
+func (s *stacks) step(at uint32, caller, l *profile.Location) uint32 {
+	from, to := &s.places[at], uint32(len(s.places))
+	switch key := uint64(at)<<32 | l.ID; {
+	case from.next == 0:
+		from.via, from.next = uint32(l.ID), to
+	case from.via == uint32(l.ID):
+		return from.next
+	default:
+		if known, ok := s.steps[key]; ok {
+			return known
+		}
+		s.steps[key] = to
+	}
+	s.places = append(s.places, place{node: s.extend(from.node, caller, l)})
+	return to
 }
 
 // extend adds a location's function, and then the calls inlined into it.
