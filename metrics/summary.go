@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -72,6 +73,9 @@ type Summariser struct {
 type partial struct {
 	*Summary
 	sums *Inclusive // the metrics, then the useful and the waiting time
+	// Many contexts have one child and no cost of their own, and so the inclusive
+	// moments of that child. same names it, and spares the work, until a cost appears.
+	same []cct.ContextID
 }
 
 // NewSummariser prepares for the given number of concurrent callers of Add.
@@ -80,19 +84,23 @@ func NewSummariser(data Data, jobs int) *Summariser {
 	size := 2 * tree.Len() * (width + parts) * int(unsafe.Sizeof(Moments{}))
 	jobs = max(min(jobs, workers, max(summariserMemory/size, 2)), 1)
 	s := &Summariser{free: make(chan *partial, jobs), totals: NewTable(workers, width)}
+	only := onlyChildren(tree)
 	for range jobs {
-		s.free <- &partial{NewSummary(tree.Len(), width), NewInclusive(tree, width+parts)}
+		s.free <- &partial{NewSummary(tree.Len(), width), NewInclusive(tree, width+parts), slices.Clone(only)}
 	}
 	return s
 }
 
-// Add takes in one worker's row. The order of the calls does not matter.
+// Add takes in one worker's sorted row. The order of the calls does not matter.
 func (s *Summariser) Add(worker int, row Row) {
 	s.totals.Add(worker, row, nil)
 	p := <-s.free
 	defer func() { s.free <- p }()
 	p.sums.Reset()
 	for i, key := range row.Keys {
+		if p.same[key.Context] != 0 {
+			p.separate(key.Context)
+		}
 		sums, values := p.sums.slot(p.sums.touch(key.Context)), row.At(i)
 		addTo(sums, values)
 		if key.State.Useful() {
@@ -101,34 +109,70 @@ func (s *Summariser) Add(worker int, row Row) {
 			sums[p.Width+1] += values[cct.Wall]
 		}
 	}
-	p.fold(worker, p.Exclusive, p.Useful.Exclusive, p.Waiting.Exclusive)
-	p.sums.Propagate()
-	p.fold(worker, p.Inclusive, p.Useful.Inclusive, p.Waiting.Inclusive)
-}
-
-func (p *partial) fold(worker int, all, useful, waiting []Moments) {
-	width := p.Width
-	for i, id := range p.sums.touched {
-		sums, moments := p.sums.slot(uint32(i+1)), all[int(id)*width:][:width]
-		for m := range moments {
-			moments[m].Add(worker, sums[m])
-		}
-		if sums[width] > 0 {
-			useful[id].Add(worker, sums[width])
-		}
-		if sums[width+1] > 0 {
-			waiting[id].Add(worker, sums[width+1])
+	for i, key := range row.Keys {
+		if i == 0 || key.Context != row.Keys[i-1].Context {
+			p.fold(worker, key.Context, p.Exclusive, p.Useful.Exclusive, p.Waiting.Exclusive)
 		}
 	}
+	p.sums.Propagate()
+	for _, id := range p.sums.touched {
+		if p.same[id] == 0 {
+			p.fold(worker, id, p.Inclusive, p.Useful.Inclusive, p.Waiting.Inclusive)
+		}
+	}
+}
+
+func (p *partial) fold(worker int, id cct.ContextID, all, useful, waiting []Moments) {
+	sums, moments := p.sums.At(id), all[int(id)*p.Width:][:p.Width]
+	for m := range moments {
+		moments[m].Add(worker, sums[m])
+	}
+	if time := sums[len(moments)]; time > 0 {
+		useful[id].Add(worker, time)
+	}
+	if time := sums[len(moments)+1]; time > 0 {
+		waiting[id].Add(worker, time)
+	}
+}
+
+// onlyChildren returns each context's child if it has exactly one, and else 0.
+func onlyChildren(tree *cct.Tree) []cct.ContextID {
+	only := make([]cct.ContextID, tree.Len())
+	for id, children := range tree.Children() {
+		if len(children) == 1 {
+			only[id] = children[0]
+		}
+	}
+	return only
+}
+
+// separate gives a context inclusive moments of its own.
+func (p *partial) separate(id cct.ContextID) {
+	from := id
+	for p.same[from] != 0 {
+		from = p.same[from]
+	}
+	p.same[id] = 0
+	copy(p.Inclusive[int(id)*p.Width:][:p.Width], p.Inclusive[int(from)*p.Width:])
+	p.Useful.Inclusive[id], p.Waiting.Inclusive[id] = p.Useful.Inclusive[from], p.Waiting.Inclusive[from]
+}
+
+func (p *partial) finish() *Summary {
+	for id, child := range slices.Backward(p.same) {
+		if child != 0 {
+			p.separate(cct.ContextID(id))
+		}
+	}
+	return p.Summary
 }
 
 // Finish returns the summary. Call it once, after the last Add has returned.
 func (s *Summariser) Finish() *Summary {
 	close(s.free)
-	whole := (<-s.free).Summary
+	whole := (<-s.free).finish()
 	tables := whole.Moments()
 	for p := range s.free {
-		for t, table := range p.Moments() {
+		for t, table := range p.finish().Moments() {
 			for i := range table {
 				tables[t][i].Merge(table[i])
 			}
