@@ -21,6 +21,7 @@ linters:
       mode: restricted
       ignore-rules:
         - color # the package image/color
+        - funneled # MPI_THREAD_FUNNELED
   exclusions:
     rules:
       # A bare deferred Close is for what is only read. Files are written

@@ -107,11 +107,11 @@ func mayReplace(path, kind string, is func(string) bool) (bool, error) {
 	return err == nil, nil
 }
 
-// sayWarnings prints the first warning with each code.
+// sayWarnings prints the first warning with each code, and all that say what is missing.
 func sayWarnings(warnings []cct.Warning) {
 	said := map[string]bool{}
 	for _, w := range warnings {
-		if !said[w.Code] {
+		if !said[w.Code] || w.Code == "missing_ranks" {
 			say("warning (%s): %s", w.Code, human.Text(w.Message))
 		}
 		said[w.Code] = true

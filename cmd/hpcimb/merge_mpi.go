@@ -63,7 +63,7 @@ func refuseRanks(why string) error {
 	return errors.New(why + "; if only one rank merges, add --no-mpi")
 }
 
-// together runs work on all ranks. If any fails, it ends the job and does not return.
+// together runs work on all ranks. If any fails, it says why and ends the job.
 func together(ctx context.Context, work func(context.Context, *mpi.World) error) error {
 	world, err := mpi.Start()
 	if err != nil {
@@ -83,7 +83,7 @@ func together(ctx context.Context, work func(context.Context, *mpi.World) error)
 		sayError(err)
 		time.Sleep(forwarding)
 		world.Abort(status)
-		os.Exit(status) // some libraries leave it to the launcher to end us
+		return statusError{status, nil} // some libraries leave it to the launcher to end us
 	}
 	return world.Close()
 }

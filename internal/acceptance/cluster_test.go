@@ -107,7 +107,7 @@ func TestMistakesWithShardsAreNamed(t *testing.T) {
 	refused(1, "but job is not", second, "job")
 	refused(1, "is a partial result already", "--shard", "0/2", second)
 	refused(1, "without these --rules", "--rules", w.write("site.rules", "waiting name=main\n"), second)
-	assert.Contains(t, w.run(hpcimb, "merge", second).stderr, "warning (missing_ranks)")
+	assert.Contains(t, w.run(hpcimb, "merge", second).stderr, "warning (missing_ranks): there is no partial result for shard 0")
 	refused(1, "create its folder first", "--shard", "0/2", "job", "-o", "absent/0")
 	refused(1, "is no partial result", "--shard", "0/2", "job", "-o", "job.hpcimb")
 	w.run(hpcimb, "merge", "--shard", "0/2", "job", "--no-traces", "-o", "first")

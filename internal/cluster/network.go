@@ -105,7 +105,7 @@ func attempt(ctx context.Context, work func(context.Context) error) error {
 		}
 	case <-ctx.Done():
 		select {
-		case <-done:
+		case <-done: //nolint:errcheck // it only echoes the cancellation
 		case <-time.After(grace):
 		}
 	}

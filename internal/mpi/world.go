@@ -16,7 +16,7 @@ const (
 	longestPause = 20 * time.Millisecond
 )
 
-// library is what is needed of MPI. Only start and finalize may block.
+// library is what is needed of MPI. Only joining and leaving the job may block.
 type library interface {
 	start() (rank, size int, err error)
 	send(to, tag int, data []byte) (request, error)
