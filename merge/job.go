@@ -50,7 +50,9 @@ type job struct {
 	open      *segment // or nil
 	namer     *namer
 	inclusive *metrics.Inclusive
-	buffer    []byte
+	// Memory that serves one rank after another.
+	buffer        []byte
+	keys, rowKeys []metrics.Key
 }
 
 func newJob(part *Part, o Options, scratch *scratch, values *store) *job {
@@ -90,6 +92,9 @@ func (j *job) add(source Source) error {
 	if err != nil {
 		return err
 	}
+	if recycler, ok := source.(Recycler); ok {
+		defer recycler.Recycle(p)
+	}
 	if err := p.Validate(); err != nil {
 		return fmt.Errorf("the profile of rank %d is invalid: %w", p.Rank, err)
 	}
@@ -113,7 +118,7 @@ func (j *job) add(source Source) error {
 			number = members[0].Number
 		}
 		worker := cct.Worker{Rank: p.Rank, Thread: number, Host: p.Host, Start: start, End: end}
-		s, err := j.store(worker, members, p, fill(members, start, end, p.Traced))
+		s, err := j.store(worker, members, p, fill(members, start, end, p.Traced && (len(members) > 1 || !j.options.NoTraces)))
 		if err != nil {
 			return err
 		}
@@ -133,14 +138,17 @@ func (j *job) add(source Source) error {
 // name moves the threads' costs and traces from nodes to contexts.
 func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 	j.namer.read(p)
+	j.keys, j.rowKeys = append(j.keys[:0], make([]metrics.Key, len(p.Nodes))...), j.rowKeys[:0]
 	partial := make([]bool, len(p.Nodes))
 	for i, node := range p.Nodes[1:] {
 		partial[i+1] = partial[node.Parent] || node.Module == cct.Named && p.Frames[node.Address.Value].Name == cct.PartialStack
 	}
-	threads, keys := make([]*thread, len(p.Threads)), make([]metrics.Key, len(p.Nodes))
+	threads, keys := make([]*thread, len(p.Threads)), j.keys
 	for i := range p.Threads {
 		t := &thread{Thread: &p.Threads[i], order: i}
-		t.row = metrics.Row{Width: j.width, Keys: make([]metrics.Key, len(t.Nodes)), Values: t.Costs}
+		first := len(j.rowKeys)
+		j.rowKeys = append(j.rowKeys, make([]metrics.Key, len(t.Nodes))...)
+		t.row = metrics.Row{Width: j.width, Keys: slices.Clip(j.rowKeys[first:]), Values: t.Costs}
 		for k, node := range t.Nodes {
 			keys[node] = j.namer.key(node)
 			if t.row.Keys[k] = keys[node]; t.States != nil && t.States[k] < cct.NumStates {
@@ -153,6 +161,9 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 			}
 		}
 		spans := t.Trace[:0]
+		if j.options.NoTraces && len(p.Threads) == 1 { // nor is it needed to share out slots
+			t.Trace = spans
+		}
 		for _, span := range t.Trace {
 			key := keys[span.Context] // which is nearer in the cache than the namer's places
 			if key.Context == 0 {

@@ -28,6 +28,11 @@ type Source interface {
 	Load() (*cct.Profile, error)
 }
 
+// Recycler is a Source that has a use for a profile once the merge is done with it.
+type Recycler interface {
+	Recycle(*cct.Profile)
+}
+
 // Damaged is the error of a source that the merge can do without. Its rank
 // counts as missing, and a warning quotes Err.
 type Damaged struct {

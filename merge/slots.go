@@ -66,7 +66,7 @@ func (t *thread) describe(tree *cct.Tree) {
 		} else if key.State.Idle() {
 			t.idle += time.Duration(wall)
 		}
-		if key.State != cct.Working || tree.Frame(key.Context).Name == cct.NotSampled {
+		if key.State != cct.Working || t.Main && wall <= most || tree.Frame(key.Context).Name == cct.NotSampled {
 			continue
 		}
 		if wall > most {

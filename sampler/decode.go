@@ -31,7 +31,7 @@ type decoder struct {
 }
 
 func newDecoder(p *cct.Profile) *decoder {
-	p.Nodes, p.Lost = make([]cct.Node, 1), map[string]int64{}
+	p.Nodes, p.Lost = rootNode(), map[string]int64{}
 	return &decoder{profile: p, modules: map[cct.Module]int32{}, frames: map[cct.Frame]uint64{}}
 }
 
@@ -190,7 +190,7 @@ func (d *decoder) frame(f cct.Frame) uint64 {
 
 func (im *image) addThread(f *wire.Fields) {
 	id := f.Number()
-	t := &threadDecoder{image: im, tid: f.Number()}
+	t := &threadDecoder{Thread: emptyThread(), image: im, tid: f.Number()}
 	t.Start = im.epoch + cct.Time(f.Below(math.MaxInt64/4))
 	t.End, t.sampled, t.Main = t.Start, t.Start, f.Number() != 0
 	if f.Bad() {

@@ -1,0 +1,37 @@
+package sampler
+
+import (
+	"sync"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// A rank's trace takes megabytes. Allocating that thousands of times, and collecting
+// it again, would cost as much as decoding it.
+var spareThreads, spareNodes sync.Pool
+
+// Recycle takes back a profile that Load returned, whose memory is then used again.
+func (*Rank) Recycle(p *cct.Profile) {
+	const worthwhile = 1 << 10
+	for _, t := range p.Threads {
+		if cap(t.Trace)+cap(t.Costs) > worthwhile {
+			spareThreads.Put(&cct.Thread{Nodes: t.Nodes[:0], Costs: t.Costs[:0], Trace: t.Trace[:0]})
+		}
+	}
+	nodes := p.Nodes[:0]
+	spareNodes.Put(&nodes)
+}
+
+func emptyThread() cct.Thread {
+	if t, ok := spareThreads.Get().(*cct.Thread); ok {
+		return *t
+	}
+	return cct.Thread{}
+}
+
+func rootNode() []cct.Node {
+	if nodes, ok := spareNodes.Get().(*[]cct.Node); ok {
+		return append(*nodes, cct.Node{})
+	}
+	return make([]cct.Node, 1)
+}
