@@ -118,6 +118,23 @@ func (r *Result) Report() (_ *blame.Report, err error) {
 	return r.report, err
 }
 
+// CriticalPath returns that of the verdict on the whole run, which a database
+// keeps apart from the rest. It is nil without traces.
+func (r *Result) CriticalPath() ([]blame.Leg, error) {
+	data, err := r.Data()
+	if err != nil {
+		return nil, err
+	}
+	if stored, ok := data.(*db.Data); ok {
+		return stored.CriticalPath()
+	}
+	report, err := r.Report()
+	if err != nil {
+		return nil, err
+	}
+	return report.CriticalPath, nil
+}
+
 // Rules returns the rules of the merge.
 func (r *Result) Rules() (*blame.Rules, error) { return blame.NewRules(r.options.Rules...) }
 

@@ -1,0 +1,183 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// ErrNoTraces is the error for data that holds profiles alone.
+var ErrNoTraces = errors.New("this result has no traces; measure with `hpcimb run` and merge without --no-traces")
+
+// Grid cuts traces into cells, for callers that add them up in their own way.
+// Its options have their defaults filled in, and To is within the run.
+type Grid struct {
+	Options
+	data  metrics.Data
+	start cct.Time // of the run
+}
+
+// NewGrid checks the options against the data.
+func NewGrid(data metrics.Data, o Options) (*Grid, error) {
+	run := data.Run()
+	start, end := run.Interval()
+	length := end.Sub(start)
+	if o.To == 0 || o.To > length {
+		o.To = length
+	}
+	if o.Workers == nil {
+		o.Workers = All(run)
+	}
+	switch {
+	case !run.Traced:
+		return nil, ErrNoTraces
+	case o.From < 0 || o.To <= o.From:
+		return nil, fmt.Errorf("the range of time leaves nothing of a run of %v; give times from its start, the earlier first", length.Round(time.Millisecond))
+	case o.Columns < 1:
+		return nil, fmt.Errorf("a timeline cannot have %d columns", o.Columns)
+	case slices.ContainsFunc(o.Workers, func(w int) bool { return w < 0 || w >= len(run.Workers) }):
+		return nil, fmt.Errorf("the chosen workers are not among the run's %d", len(run.Workers))
+	}
+	return &Grid{Options: o, data: data, start: start}, nil
+}
+
+// edge returns the instant at which a column starts.
+func (g *Grid) edge(column int) cct.Time {
+	high, low := bits.Mul64(uint64(g.To-g.From), uint64(column))
+	offset, _ := bits.Div64(high, low, uint64(g.Columns))
+	return g.start.Add(g.From + time.Duration(offset))
+}
+
+// Length returns the time in a column. Columns differ by a nanosecond at most.
+func (g *Grid) Length(column int) time.Duration { return g.edge(column + 1).Sub(g.edge(column)) }
+
+// Piece is the part of a span that lies in one cell. It is never empty, nor cct.Absent.
+type Piece struct {
+	Length  time.Duration
+	Context cct.ContextID
+	State   cct.State
+}
+
+// Visitor takes the pieces of one cell, which are valid until it returns.
+type Visitor func(row, column int, pieces []Piece)
+
+// Scan visits every cell that has any pieces. It asks newVisitor, from the calling
+// goroutine, for one visitor for each CPU. A row goes to one of them, in order of time.
+func (g *Grid) Scan(ctx context.Context, newVisitor func() Visitor) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var (
+		next atomic.Int64
+		mu   sync.Mutex
+		done int
+	)
+	for range min(runtime.GOMAXPROCS(0), len(g.Workers)) {
+		c := cutter{Grid: g, visit: newVisitor()}
+		group.Go(func() error {
+			for row := int(next.Add(1) - 1); row < len(g.Workers); row = int(next.Add(1) - 1) {
+				if err := c.cut(ctx, row); err != nil {
+					return err
+				}
+				mu.Lock()
+				if done++; g.Progress != nil {
+					g.Progress(float64(done) / float64(len(g.Workers)))
+				}
+				mu.Unlock()
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// cutter is one goroutine's place in a row.
+type cutter struct {
+	*Grid
+	visit       Visitor
+	row, column int
+	at, next    cct.Time // how far the row is done, and where the column ends
+	pieces      []Piece
+}
+
+func (c *cutter) cut(ctx context.Context, row int) error {
+	worker := c.Workers[row]
+	w := c.data.Run().Workers[worker]
+	c.row, c.column, c.at, c.next = row, 0, max(w.Start, c.edge(0)), c.edge(1)
+	end, block := min(w.End, c.edge(c.Columns)), 0
+	if c.at > w.Start && c.at < end {
+		var err error
+		if block, err = firstBlock(c.data, worker, c.at); err != nil {
+			return err
+		}
+	}
+	for ; c.at < end && ctx.Err() == nil; block++ {
+		spans, err := c.data.Trace(worker, block)
+		if err != nil {
+			return err
+		}
+		if len(spans) == 0 {
+			break
+		}
+		c.take(spans, end)
+	}
+	c.flush()
+	return ctx.Err()
+}
+
+func (c *cutter) take(spans []cct.Span, end cct.Time) {
+	at := c.at
+	for _, span := range spans {
+		for until := min(span.End, end); at < until; {
+			for at >= c.next {
+				c.flush()
+				c.column++
+				c.next = c.edge(c.column + 1)
+			}
+			stop := min(until, c.next)
+			if span.State != cct.Absent {
+				c.pieces = append(c.pieces, Piece{stop.Sub(at), span.Context, span.State})
+			}
+			at = stop
+		}
+	}
+	c.at = at
+}
+
+func (c *cutter) flush() {
+	if len(c.pieces) > 0 {
+		c.visit(c.row, c.column, c.pieces)
+		c.pieces = c.pieces[:0]
+	}
+}
+
+// firstBlock returns the first block that reaches beyond an instant. A trace does
+// not say how many blocks it has, so the search doubles before it bisects.
+func firstBlock(data metrics.Data, worker int, at cct.Time) (int, error) {
+	low, high := 0, -1 // the answer is at least low and, once that is known, at most high
+	for low != high {
+		probe := 2 * low
+		if high >= 0 {
+			probe = (low + high) / 2
+		}
+		spans, err := data.Trace(worker, probe)
+		switch {
+		case err != nil:
+			return 0, err
+		case len(spans) > 0 && spans[len(spans)-1].End <= at:
+			low = probe + 1
+		default:
+			high = probe
+		}
+	}
+	return low, nil
+}
