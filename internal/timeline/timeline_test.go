@@ -66,7 +66,11 @@ func TestBadRequests(t *testing.T) {
 
 func TestPiecesAddUpToTheNarrowedRows(t *testing.T) {
 	testprofile.Check(t, func(t *rapid.T) {
-		data := testprofile.Merge(t, merge.Options{}, testprofile.Job(t)...)
+		job := testprofile.Job(t)
+		for _, rank := range job {
+			rank.Traced = true
+		}
+		data := testprofile.Merge(t, merge.Options{}, job...)
 		start, end := data.Run().Interval()
 		from := time.Duration(rapid.Int64Range(0, int64(end-start)-1).Draw(t, "from"))
 		to := time.Duration(rapid.Int64Range(int64(from)+1, int64(end-start)).Draw(t, "to"))
