@@ -36,13 +36,14 @@ func (w Worker) String() string { return fmt.Sprintf("rank %d thread %d", w.Rank
 // Metric names a kind of cost.
 type Metric struct {
 	Name string `json:"name"`
-	Unit string `json:"unit"` // Nanoseconds or Count
+	Unit string `json:"unit"` // Nanoseconds, Count or Bytes
 }
 
 // Units of metrics.
 const (
 	Nanoseconds = "nanoseconds"
 	Count       = "count"
+	Bytes       = "bytes"
 )
 
 // Every list of metrics starts with these three.

@@ -25,7 +25,7 @@ func CSV(w io.Writer, data metrics.Data, helpers bool) error {
 		if m.Unit == cct.Nanoseconds {
 			name += "_seconds"
 		}
-		record = append(record, asText(name))
+		record = append(record, human.Cell(name))
 	}
 	if err := out.Write(record); err != nil {
 		return err
@@ -43,7 +43,7 @@ func CSV(w io.Writer, data metrics.Data, helpers bool) error {
 		row = byActivity(row, tree)
 		for k, key := range row.Keys {
 			if paths[key.Context] == "" {
-				paths[key.Context] = asText(pathOf(tree, key.Context))
+				paths[key.Context] = human.Cell(pathOf(tree, key.Context))
 			}
 			record = append(record[:0], strconv.Itoa(worker.Rank), strconv.Itoa(worker.Thread), paths[key.Context], string(key.State.Activity()))
 			for m, value := range row.At(k) {
@@ -85,14 +85,6 @@ func pathOf(tree *cct.Tree, id cct.ContextID) string {
 		names = append(names, strings.ReplaceAll(human.Text(f.Name), ";", `\x3b`))
 	}
 	return strings.Join(names, ";")
-}
-
-// asText keeps a spreadsheet from running a cell as a formula.
-func asText(cell string) string {
-	if strings.IndexAny(cell, "=+-@") == 0 {
-		return "'" + cell
-	}
-	return cell
 }
 
 func number(value int64, unit string) string {

@@ -29,6 +29,16 @@ func Seconds(seconds float64) string {
 	return "0 s"
 }
 
+// Bytes gives a size to three significant digits, in powers of 1,000: "512 B", "1.50 MB".
+func Bytes(bytes float64) string {
+	if bytes == math.Trunc(bytes) && math.Abs(bytes) < 1000 || !finite(bytes) {
+		return Decimal(bytes, 0) + " B"
+	}
+	units := [...]string{"B", "kB", "MB", "GB", "TB", "PB"}
+	step := min(max(exponent(bytes), 0)/3, len(units)-1)
+	return Significant(bytes/math.Pow(1000, float64(step))) + " " + units[step]
+}
+
 // Significant gives v to three significant digits, or to a whole number if that
 // has more: "0.0123", "1.50", "12,345". Zero is "0".
 func Significant(v float64) string {

@@ -47,3 +47,11 @@ func Shorten(s string, width int) string {
 	head := width - len(ellipsis) - tail
 	return string(runes[:head]) + ellipsis + string(runes[len(runes)-tail:])
 }
+
+// Cell keeps a spreadsheet from running a text as a formula. Apply Text first.
+func Cell(s string) string {
+	if strings.IndexAny(strings.TrimLeft(s, " "), "=+-@") == 0 {
+		return "'" + s
+	}
+	return s
+}

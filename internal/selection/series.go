@@ -3,6 +3,7 @@ package selection
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,27 +11,30 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// Two metrics that are parts of the wall time.
-const (
-	workMetric    = "work" // with the program's own I/O, as in findings
-	waitingMetric = "waiting"
-)
-
 // Series returns a context's inclusive value on each worker. Without a name it
-// takes the top finding, or else the whole program. Without a metric it takes
-// the time at work, or the wall time for a context that mostly does none.
-func Series(data metrics.Data, report *blame.Report, name, metric string) (plots.Series, error) {
+// takes the top finding, or else the whole program. Without a metric it takes the
+// last derived one, or the time at work, or the wall time for a context that mostly
+// does none. The definitions are those of [derive.New].
+func Series(data metrics.Data, report *blame.Report, name, metric string, definitions ...string) (plots.Series, error) {
 	contexts, s, err := subject(data.Tree(), report, name)
 	if err != nil {
 		return s, err
 	}
-	run := data.Run()
-	chosen, err := measureNamed(run, cmp.Or(metric, workMetric))
+	set, err := derive.New(data.Run(), definitions...)
+	if err != nil {
+		return s, err
+	}
+	all := set.All()
+	if metric == "" && len(definitions) > 0 {
+		metric = all[len(all)-1].Name
+	}
+	chosen, err := set.Named(cmp.Or(metric, derive.Work))
 	if err != nil {
 		return s, err
 	}
@@ -38,16 +42,40 @@ func Series(data metrics.Data, report *blame.Report, name, metric string) (plots
 	if err != nil {
 		return s, err
 	}
-	s.Workers = run.Workers
-	chosen.fill(&s, run, table)
+	values := chosen.Values(table)
 	if metric == "" && name != "" {
-		wall := s
-		measure{name: "wall", index: cct.Wall}.fill(&wall, run, table)
-		if floats.Sum(s.Values) < floats.Sum(wall.Values)/10 {
-			return wall, nil
+		if wall := all[cct.Wall].Values(table); floats.Sum(values) < floats.Sum(wall)/10 {
+			chosen, values = all[cct.Wall], wall
 		}
 	}
-	return s, nil
+	return s, Fill(&s, data.Run().Workers, chosen, values)
+}
+
+// Fill puts a metric's value on each worker into a series. Workers without a
+// value are left out, and the subtitle says so.
+func Fill(s *plots.Series, workers []cct.Worker, m *derive.Metric, values []float64) error {
+	s.Metric, s.Unit, s.Workers, s.Values = m.Name, "", nil, nil
+	if m.Unit != derive.Count {
+		s.Unit = string(m.Unit)
+	}
+	switch {
+	case m.Formula != "":
+		s.Metric += " = " + m.Formula
+	case m.Unit == derive.Seconds:
+		s.Metric = strings.Replace(m.Name, "cpu", "CPU", 1) + " time"
+	}
+	for w, value := range values {
+		if !math.IsNaN(value) {
+			s.Workers, s.Values = append(s.Workers, workers[w]), append(s.Values, value)
+		}
+	}
+	if len(s.Values) == 0 {
+		return fmt.Errorf("%s has no value on any worker here, as after a division by zero; choose another context or metric", s.Metric)
+	}
+	if absent := len(values) - len(s.Values); absent > 0 {
+		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", human.Count(absent, "worker"))
+	}
+	return nil
 }
 
 func subject(tree *cct.Tree, report *blame.Report, name string) (contexts []cct.ContextID, s plots.Series, err error) {
@@ -72,39 +100,4 @@ func subject(tree *cct.Tree, report *blame.Report, name string) (contexts []cct.
 		return []cct.ContextID{0}, plots.Series{Title: report.Program, Subtitle: "the whole program"}, nil
 	}
 	return contexts, plots.Series{Title: tree.Frame(contexts[0]).Name, Subtitle: Path(tree, contexts[0])}, nil
-}
-
-// measure is a metric in some states, or in all if counts is nil.
-type measure struct {
-	name   string
-	index  int
-	counts func(cct.State) bool
-}
-
-func measureNamed(run *cct.Run, name string) (measure, error) {
-	switch name {
-	case workMetric:
-		return measure{name, cct.Wall, cct.State.Useful}, nil
-	case waitingMetric:
-		return measure{name, cct.Wall, metrics.IsWaiting}, nil
-	}
-	names := make([]string, len(run.Metrics))
-	for i, m := range run.Metrics {
-		names[i] = m.Name
-	}
-	if index := slices.Index(names, name); index >= 0 {
-		return measure{name, index, nil}, nil
-	}
-	return measure{}, fmt.Errorf("there is no metric %q; choose one of %s, %s, %s", name, workMetric, waitingMetric, strings.Join(names, ", "))
-}
-
-func (m measure) fill(s *plots.Series, run *cct.Run, table *metrics.Table) {
-	s.Metric, s.Unit, s.Values = m.name, "", make([]float64, len(run.Workers))
-	scale := 1.0
-	if run.Metrics[m.index].Unit == cct.Nanoseconds {
-		s.Metric, s.Unit, scale = strings.Replace(m.name, "cpu", "CPU", 1)+" time", "s", 1e-9
-	}
-	for w := range s.Values {
-		s.Values[w] = scale * float64(table.Sum(w, m.index, m.counts))
-	}
 }

@@ -1,0 +1,243 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// Format is a way to write a report.
+type Format string
+
+// The formats.
+const (
+	AsText     Format = "text"
+	AsJSON     Format = "json"
+	AsCSV      Format = "csv"
+	AsMarkdown Format = "markdown"
+)
+
+// Column describes one column of a table.
+type Column struct {
+	Title string // for people; "" keeps the column out of text and Markdown
+	Field string // for programs; "" keeps it out of CSV
+	Left  bool   // it holds words, not numbers
+	// Wide marks the one column that is shortened to fit the terminal.
+	Wide bool
+	// Spare columns, the highest first, are dropped while the wide one is cramped.
+	Spare int
+}
+
+// Cell is one value of a table.
+type Cell struct {
+	Text string // plain text, never markup
+	// Lead is drawn before the text for people, as indentation is; Note follows it.
+	// In a terminal the text is shortened rather than they.
+	Lead, Note string
+	Strong     bool
+	exact      *string // what CSV has instead of the text
+}
+
+// Words returns a cell of text.
+func Words(text string) Cell { return Cell{Text: text} }
+
+// Figure returns a cell that is text for people, and value in CSV, where NaN is empty.
+func Figure(text string, value float64) Cell {
+	exact := ""
+	if !math.IsNaN(value) {
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 15, 64), 64) // without the noise of binary fractions
+		exact = strconv.FormatFloat(rounded, 'f', -1, 64)
+	}
+	return Cell{Text: text, exact: &exact}
+}
+
+// Table is rows of cells, one for each column, with paragraphs around them that CSV omits.
+type Table struct {
+	Before, After []string
+	Columns       []Column
+	Rows          [][]Cell
+}
+
+// Write writes the table as text, CSV or Markdown.
+func (t *Table) Write(w io.Writer, format Format, o Options) error {
+	p := newPage(o)
+	switch format {
+	case AsCSV:
+		return t.csv(w)
+	case AsMarkdown:
+		p.markdown(t)
+	default:
+		p.table(t)
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (t *Table) csv(w io.Writer) error {
+	out := csv.NewWriter(w)
+	var record []string
+	for _, c := range t.Columns {
+		if c.Field != "" {
+			record = append(record, human.Cell(human.Text(c.Field)))
+		}
+	}
+	_ = out.Write(record) // Error reports it
+	for _, row := range t.Rows {
+		record = record[:0]
+		for i, cell := range row {
+			switch {
+			case t.Columns[i].Field == "":
+			case cell.exact != nil:
+				record = append(record, *cell.exact)
+			default:
+				record = append(record, human.Cell(human.Text(cell.Text)))
+			}
+		}
+		_ = out.Write(record)
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// titled returns the indices of the columns for people.
+func (t *Table) titled() (shown []int) {
+	for i, c := range t.Columns {
+		if c.Title != "" {
+			shown = append(shown, i)
+		}
+	}
+	return shown
+}
+
+func (t *Table) header() []Cell {
+	cells := make([]Cell, len(t.Columns))
+	for i, c := range t.Columns {
+		cells[i] = Cell{Text: c.Title, Strong: true}
+	}
+	return cells
+}
+
+// fit chooses the columns of a terminal, and their widths.
+func (t *Table) fit(width int) (shown, widths []int, dropped []string) {
+	const roomy, least = 32, 8 // for the wide column
+	shown, widths = t.titled(), make([]int, len(t.Columns))
+	for _, row := range append([][]Cell{t.header()}, t.Rows...) {
+		for _, i := range shown {
+			widths[i] = max(widths[i], length(row[i].Lead+human.Text(row[i].Text+row[i].Note)))
+		}
+	}
+	wide := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Wide })
+	for {
+		over := -width - 2
+		for _, i := range shown {
+			over += widths[i] + 2
+		}
+		spare := slices.MaxFunc(shown, func(a, b int) int { return t.Columns[a].Spare - t.Columns[b].Spare })
+		if over <= 0 || t.Columns[spare].Spare == 0 || wide >= 0 && widths[wide]-over >= roomy {
+			if over > 0 && wide >= 0 {
+				widths[wide] = max(widths[wide]-over, least)
+			}
+			return shown, widths, dropped
+		}
+		shown, dropped = slices.DeleteFunc(shown, func(i int) bool { return i == spare }), append(dropped, t.Columns[spare].Title)
+	}
+}
+
+func (p *page) table(t *Table) {
+	for _, text := range t.Before {
+		p.paragraph("", "%s", text)
+	}
+	after := t.After
+	if len(t.Rows) > 0 {
+		if len(t.Before) > 0 {
+			p.blank()
+		}
+		shown, widths, dropped := t.fit(p.Width)
+		for _, row := range append([][]Cell{t.header()}, t.Rows...) {
+			var cells []string
+			for _, i := range shown {
+				cells = append(cells, p.cell(row[i], widths[i], t.Columns[i].Left))
+			}
+			p.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
+		}
+		if len(dropped) > 0 {
+			after = append(slices.Clone(after), "No room for: "+strings.Join(dropped, ", ")+". Widen the terminal, or use --format csv.")
+		}
+	}
+	if len(after) > 0 {
+		p.blank()
+	}
+	for _, text := range after {
+		p.paragraph("", "%s", text)
+	}
+}
+
+func (p *page) cell(c Cell, width int, left bool) string {
+	const least = 20 // of a text that keeps its note
+	text, note, room := human.Text(c.Text), human.Text(c.Note), width-length(c.Lead)
+	if room-length(note) < min(length(text), least) {
+		note = ""
+	}
+	text = human.Shorten(c.Lead+human.Shorten(text, max(room-length(note), 5))+note, width)
+	padding := strings.Repeat(" ", width-length(text))
+	if c.Strong {
+		text = p.bold(text)
+	}
+	if left {
+		return text + padding
+	}
+	return padding + text
+}
+
+// markup matches what Markdown, or GitHub's dialect of it, could act on within a line.
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#@]|://|www\\.")
+
+// Escape makes a text stay text in Markdown.
+func Escape(text string) string {
+	return markup.ReplaceAllStringFunc(human.Text(text), func(found string) string {
+		return found[:len(found)-1] + `\` + found[len(found)-1:]
+	})
+}
+
+func (p *page) markdown(t *Table) {
+	var blocks []string
+	for _, text := range t.Before {
+		blocks = append(blocks, Escape(text))
+	}
+	if len(t.Rows) > 0 {
+		var titles, rules []string
+		for _, i := range t.titled() {
+			titles = append(titles, Escape(t.Columns[i].Title))
+			rules = append(rules, map[bool]string{true: ":--", false: "--:"}[t.Columns[i].Left])
+		}
+		line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
+		lines := []string{line(titles), line(rules)}
+		for _, row := range t.Rows {
+			var cells []string
+			for _, i := range t.titled() {
+				cells = append(cells, markdownCell(row[i]))
+			}
+			lines = append(lines, line(cells))
+		}
+		blocks = append(blocks, strings.Join(lines, "\n"))
+	}
+	for _, text := range t.After {
+		blocks = append(blocks, Escape(text))
+	}
+	p.WriteString(strings.Join(blocks, "\n\n") + "\n")
+}
+
+func markdownCell(c Cell) string {
+	const longest = 160 // a page has no room for a template's kilobytes either
+	text := Escape(strings.TrimSpace(human.Shorten(human.Text(c.Text), longest)))
+	if c.Strong && text != "" {
+		text = "**" + text + "**"
+	}
+	return strings.ReplaceAll(Escape(c.Lead), " ", "&nbsp;") + text + Escape(c.Note)
+}
