@@ -1,6 +1,9 @@
 package plots
 
 import (
+	"image/color"
+	"strings"
+
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -21,13 +24,39 @@ type entry struct {
 	text string
 }
 
-// drawHeading draws the titles and the legend at the top of c, and returns the
+func swatch(colour color.Color, text string) entry {
+	return entry{func(c draw.Canvas) { fill(c, colour, c.Rectangle) }, text}
+}
+
+// drawHeading draws the titles, the legend and any notes at the top of c, and returns the
 // area that is left below them.
-func drawHeading(c draw.Canvas, title, subtitle string, legend []entry) draw.Canvas {
+func drawHeading(c draw.Canvas, title, subtitle string, legend []entry, notes ...string) draw.Canvas {
 	c = drawLine(c, bold(titleSize, ink), title)
 	c = drawLine(c, regular(smallSize, grey), subtitle)
 	c.Max.Y -= lineGap
-	return drawLegend(c, legend)
+	c = drawLegend(c, legend)
+	for _, note := range notes {
+		c = drawNote(c, note)
+	}
+	c.Max.Y -= lineGap
+	return c
+}
+
+// drawNote breaks a note between words if it needs a second line.
+func drawNote(c draw.Canvas, note string) draw.Canvas {
+	style := regular(tinySize, grey)
+	words := strings.Fields(fit(style, note, 2*c.Size().X))
+	n := len(words)
+	for n > 1 && style.Width(strings.Join(words[:n], " ")) > c.Size().X {
+		n--
+	}
+	for _, line := range [][]string{words[:n], words[n:]} {
+		if len(line) > 0 {
+			c = drawLine(c, style, strings.Join(line, " "))
+			c.Max.Y += lineGap / 2
+		}
+	}
+	return c
 }
 
 func drawLine(c draw.Canvas, style text.Style, line string) draw.Canvas {
@@ -58,6 +87,6 @@ func drawLegend(c draw.Canvas, entries []entry) draw.Canvas {
 		write(c, style, at.Add(vg.Point{X: indent}), label)
 		at.X += width + entryGap
 	}
-	c.Max.Y = at.Y - 2*lineGap
+	c.Max.Y = at.Y - lineGap
 	return c
 }

@@ -2,12 +2,13 @@ package plots
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"image"
 	"image/color"
+	"image/png"
 	"io"
 	"math"
+	"strconv"
 	"time"
 
 	"codeberg.org/go-pdf/fpdf"
@@ -15,7 +16,7 @@ import (
 	"gonum.org/v1/plot/vg"
 )
 
-// pdfCanvas is a [vg.CanvasWriterTo] for one page of opaque vector graphics.
+// pdfCanvas is a [vg.CanvasWriterTo] for one page of opaque graphics.
 // It stands in for gonum's vgpdf, which garbles all text but ASCII, embeds
 // whole fonts by way of temporary files, and stamps the time on its output.
 //
@@ -26,6 +27,7 @@ type pdfCanvas struct {
 	doc           *fpdf.Fpdf
 	width, height vg.Length
 	fonts         map[string]bool // those added to doc, by name
+	images        int             // how many were added
 }
 
 func newPDFCanvas(width, height vg.Length) *pdfCanvas {
@@ -140,8 +142,16 @@ func (c *pdfCanvas) FillString(face font.Face, at vg.Point, s string) {
 	c.doc.Text(at.X.Points(), (c.height - at.Y).Points(), s)
 }
 
-func (c *pdfCanvas) DrawImage(vg.Rectangle, image.Image) {
-	c.doc.SetError(errors.New("a plot in PDF cannot hold a raster image"))
+func (c *pdfCanvas) DrawImage(area vg.Rectangle, img image.Image) {
+	var file bytes.Buffer
+	if err := png.Encode(&file, img); err != nil {
+		c.doc.SetError(err)
+		return
+	}
+	c.images++
+	name, options := strconv.Itoa(c.images), fpdf.ImageOptions{ImageType: "png"}
+	c.doc.RegisterImageOptionsReader(name, options, &file)
+	c.doc.ImageOptions(name, area.Min.X.Points(), (c.height - area.Max.Y).Points(), area.Size().X.Points(), area.Size().Y.Points(), false, options, 0, "")
 }
 
 func (c *pdfCanvas) WriteTo(w io.Writer) (int64, error) {

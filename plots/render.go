@@ -3,7 +3,12 @@ package plots
 import (
 	"bytes"
 	"fmt"
+	"image"
+	"image/color"
+	imagedraw "image/draw"
 	"io"
+	"math"
+	"strings"
 
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/sfnt"
@@ -18,24 +23,35 @@ import (
 // pngDPI is the least that journals ask of a raster figure.
 const pngDPI = 300
 
-// render writes a white page, on which paint has drawn inside the margins.
-func render(w io.Writer, format string, paint func(draw.Canvas)) error {
+// figure is an input that has been checked, and can be drawn.
+type figure interface {
+	height() vg.Length // of its page
+	draw(draw.Canvas)
+}
+
+// usualPage gives a figure the usual height.
+type usualPage struct{}
+
+func (usualPage) height() vg.Length { return pageHeight }
+
+// render writes a white page, with the figure inside its margins.
+func render(w io.Writer, format string, f figure) error {
 	var page vg.CanvasWriterTo
 	switch format {
 	case "png":
-		raster := vgimg.NewWith(vgimg.UseWH(pageWidth, pageHeight), vgimg.UseDPI(pngDPI))
+		raster := vgimg.NewWith(vgimg.UseWH(pageWidth, f.height()), vgimg.UseDPI(pngDPI))
 		page = pngCanvas{vgimg.PngCanvas{Canvas: raster}}
 	case "svg":
-		page = svgCanvas{vgsvg.New(pageWidth, pageHeight)}
+		page = svgCanvas{vgsvg.New(pageWidth, f.height())}
 	case "pdf":
-		page = newPDFCanvas(pageWidth, pageHeight)
+		page = newPDFCanvas(pageWidth, f.height())
 	default:
 		return fmt.Errorf("cannot plot in the format %q; use png, svg or pdf", format)
 	}
 	c := draw.New(page)
 	c.SetColor(white)
 	c.Fill(c.Path())
-	paint(withinMargins(c))
+	f.draw(withinMargins(c))
 	_, err := page.WriteTo(w)
 	return err
 }
@@ -50,6 +66,22 @@ type pngCanvas struct{ vgimg.PngCanvas }
 // FillString implements [vg.Canvas].
 func (c pngCanvas) FillString(face plotfont.Face, at vg.Point, s string) {
 	c.Fill(outline(face, at, s))
+}
+
+// DrawImage implements [vg.Canvas] for an image from [newImage]. It copies the
+// pixels, where vgimg would blur them.
+func (c pngCanvas) DrawImage(area vg.Rectangle, img image.Image) {
+	page := c.Image()
+	corner := image.Pt(pixels(area.Min.X), page.Bounds().Dy()-pixels(area.Max.Y))
+	imagedraw.Draw(page, img.Bounds().Add(corner), img, image.Point{}, imagedraw.Src)
+}
+
+func pixels(length vg.Length) int { return int(math.Round(length.Dots(pngDPI))) }
+
+// newImage returns an image to fill an area. It has the resolution of print, so
+// that no reader of an SVG or a PDF smears its cells when enlarging them.
+func newImage(area vg.Rectangle, colours color.Palette) *image.Paletted {
+	return image.NewPaletted(image.Rect(0, 0, pixels(area.Max.X)-pixels(area.Min.X), pixels(area.Max.Y)-pixels(area.Min.Y)), colours)
 }
 
 // svgCanvas draws text as outlines, since only browsers honour a font inside an
@@ -69,7 +101,9 @@ func (c svgCanvas) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	// vgsvg has no transparent text. It escapes "<" in content, so only tags match.
-	n, err := w.Write(bytes.ReplaceAll(svg.Bytes(), []byte("<text "), []byte(`<text fill-opacity="0" `)))
+	// It also calls its PNG images JPEG.
+	n, err := io.WriteString(w, strings.NewReplacer("<text ", `<text fill-opacity="0" `,
+		`href="data:image/jpg;`, `href="data:image/png;`, "<image ", `<image preserveAspectRatio="none" `).Replace(svg.String()))
 	return int64(n), err
 }
 

@@ -1,6 +1,7 @@
 package plots
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -9,9 +10,6 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-
-	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 const (
@@ -26,8 +24,8 @@ const (
 	// maxStems is how many equally heavy workers get a line down to the mean
 	// before those lines would hide the dots.
 	maxStems = 8
-	// maxHostWidth keeps a host's name from pushing the rest out of the legend.
-	maxHostWidth = 24
+	// maxNamed is the most workers that are each named along an axis.
+	maxNamed = 16
 )
 
 // Scatter writes a plot of each worker's value to w, in the format "png", "svg"
@@ -39,118 +37,133 @@ func Scatter(w io.Writer, format string, s Series) error {
 	if err := s.validate(); err != nil {
 		return fmt.Errorf("cannot plot the series: %w", err)
 	}
-	return render(w, format, newScatter(s).draw)
+	return render(w, format, newScatter(s))
 }
 
-// scatter is a valid series, with what its plot says about it.
+// Sorted is like [Scatter], but puts the workers in the order of their values,
+// which shows whether a few are heavy or many.
+func Sorted(w io.Writer, format string, s Series) error {
+	if err := s.validate(); err != nil {
+		return fmt.Errorf("cannot plot the series: %w", err)
+	}
+	return render(w, format, newSorted(s))
+}
+
+// scatter draws a dot for each worker.
 type scatter struct {
-	Series
-	x         workerAxis
-	y         valueAxis
-	mean, max float64
-	heaviest  []int // the workers at max; none if all are
+	spread
+	x        axis
+	places   []float64 // of each worker along x
+	dividers []float64
 }
 
 func newScatter(s Series) *scatter {
-	sc := &scatter{Series: s, x: newWorkerAxis(s.Workers), y: newValueAxis(s), max: slices.Max(s.Values)}
-	var shortfall float64 // summed instead of the values, so that rounding cannot lift the mean over max
-	for i, v := range s.Values {
-		shortfall += sc.max - v
-		if v == sc.max {
-			sc.heaviest = append(sc.heaviest, i)
-		}
-	}
-	sc.mean = sc.max - shortfall/float64(len(s.Values))
-	if len(sc.heaviest) == len(s.Values) {
-		sc.heaviest = nil
+	x := newWorkerAxis(s.Workers)
+	sc := &scatter{spread: newSpread(s), x: x.axis(), dividers: x.dividers()}
+	for _, w := range s.Workers {
+		sc.places = append(sc.places, x.position(w))
 	}
 	return sc
 }
 
-func (s *scatter) draw(c draw.Canvas) {
-	c = drawHeading(c, s.Title, s.Subtitle, s.legend())
-	p := newPlot()
-	p.Y.Min, p.Y.Max = s.y.min, s.y.max
-	p.Y.Tick.Marker = s.y.ticks()
-	p.Y.Label.Text = fit(p.Y.Label.TextStyle, s.y.label(s.Metric), c.Size().Y-4*labelSize)
-	p.X.Min, p.X.Max = s.x.span()
-	p.X.Label.Text = s.x.label()
-	p.X.Tick.Marker = plot.ConstantTicks(nil) // until the axis has been measured
-	p.X.Tick.Marker = s.x.ticks(p.DataCanvas(c).Size().X)
-	p.Add(s)
-	p.Draw(c)
+func newSorted(s Series) *scatter {
+	n := len(s.Values)
+	sc := &scatter{spread: newSpread(s), places: make([]float64, n)}
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.Values[b], s.Values[a]) })
+	for place, i := range order {
+		sc.places[i] = float64(place + 1)
+	}
+	room := max(0.5, sideRoom*float64(n))
+	count := newRange("", 1-room, float64(n)+room)
+	count.step = max(count.step, 1)
+	names := newWorkerAxis(s.Workers)
+	sc.x = count.horizontal("number of " + names.noun() + "s, counted from the heaviest")
+	if n <= maxNamed {
+		sc.x.label = names.scheme() + ", heaviest first"
+		sc.x.ticks = func(length vg.Length) (ticks plot.ConstantTicks) {
+			for place, i := range order {
+				label := fit(regular(smallSize, ink), names.short(s.Workers[i]), length/vg.Length(n)-2)
+				ticks = append(ticks, plot.Tick{Value: float64(place + 1), Label: label})
+			}
+			return ticks
+		}
+	}
+	return sc
 }
 
-func (s *scatter) legend() []entry {
+// draw paints from back to front.
+func (s *scatter) draw(c draw.Canvas) {
 	key := dot(len(s.Values))
 	key.Radius = keyHeight / 2.5
-	entries := []entry{
-		{func(c draw.Canvas) { c.DrawGlyph(key, c.Center()) }, s.x.population()},
-		{func(c draw.Canvas) { drawMean(c, c.Center().Y) }, "mean " + s.y.quantity(s.mean)},
-	}
-	if len(s.heaviest) == 0 {
-		if len(s.Workers) > 1 {
-			entries[1].text += " (all are equal)"
-		}
-		return entries
-	}
-	most := "max " + s.y.quantity(s.max)
-	if len(s.heaviest) > 1 {
-		most += ": " + s.heaviestName() // a single one is named at its marker
-	}
-	gap := "max − mean = " + s.y.quantity(s.max-s.mean)
-	if s.mean > 0 {
-		gap += " (" + human.Percent((s.max-s.mean)/s.max) + " of max)"
-	}
-	return append(entries,
-		entry{func(c draw.Canvas) { c.DrawGlyph(diamond(keyHeight/2), c.Center()) }, most},
-		entry{func(c draw.Canvas) { drawGap(c, c.Min.Y, c.Max.Y) }, gap})
-}
-
-func (s *scatter) heaviestName() string {
-	name := human.Workers(s.Workers, s.heaviest)
-	host := s.Workers[s.heaviest[0]].Host
-	elsewhere := func(w cct.Worker) bool { return w.Host != host }
-	if len(s.heaviest) == 1 && host != "" && slices.ContainsFunc(s.Workers, elsewhere) {
-		name += " on " + human.Shorten(host, maxHostWidth)
-	}
-	return name
-}
-
-// Plot implements [plot.Plotter]. It paints from back to front.
-func (s *scatter) Plot(c draw.Canvas, p *plot.Plot) {
-	toX, toY := p.Transforms(&c)
-	at := func(i int) vg.Point { return vg.Point{X: toX(s.x.position(s.Workers[i])), Y: toY(s.Values[i])} }
-	mean := toY(s.mean)
+	c = drawHeading(c, s.Title, s.Subtitle, s.legend(func(c draw.Canvas) { c.DrawGlyph(key, c.Center()) }, len(s.heaviest) > 1), s.outliers())
+	f := drawAxes(c, s.x, s.y.vertical(s.Metric))
+	at := func(i int) vg.Point { return f.at(s.places[i], s.Values[i]) }
+	mean := f.y(s.mean)
 
 	if len(s.heaviest) > 0 {
-		drawGap(c, mean, toY(s.max))
+		drawGap(f.Canvas, mean, f.y(s.max))
 	}
-	grid := draw.LineStyle{Color: paleGrey, Width: 0.4}
-	for _, tick := range s.y.ticks() {
-		c.StrokeLine2(grid, c.Min.X, toY(tick.Value), c.Max.X, toY(tick.Value))
-	}
-	for _, x := range s.x.dividers() {
-		c.StrokeLine2(grid, toX(x), c.Min.Y, toX(x), toY(max(s.max, 0)))
+	f.drawGrid(s.y)
+	for _, x := range s.dividers {
+		f.StrokeLine2(gridLine(), f.x(x), f.Min.Y, f.x(x), f.y(max(s.max, 0)))
 	}
 	if len(s.heaviest) <= maxStems {
 		for _, i := range s.heaviest {
-			c.StrokeLine2(draw.LineStyle{Color: vermilion, Width: 1}, at(i).X, mean, at(i).X, at(i).Y)
+			f.StrokeLine2(draw.LineStyle{Color: vermilion, Width: 1}, at(i).X, mean, at(i).X, at(i).Y)
 		}
 	}
+	var dots []vg.Point
 	for i, v := range s.Values {
 		if v < s.max || len(s.heaviest) == 0 {
-			c.DrawGlyphNoClip(dot(len(s.Values)), at(i))
+			dots = append(dots, at(i))
 		}
 	}
-	drawMean(c, mean)
+	drawDots(f.Canvas, dot(len(s.Values)), dots)
+	drawMean(f.Canvas, mean)
 	marker := diamond(dotRadius(max(len(s.heaviest), min(len(s.Values), maxShrinking))) + diamondGrowth)
+	drawn := map[int]bool{} // by the point, since thousands may be equally heavy
 	for _, i := range s.heaviest {
-		c.DrawGlyphNoClip(marker, at(i))
+		if x := int(at(i).X); !drawn[x] {
+			drawn[x] = true
+			f.DrawGlyphNoClip(marker, at(i))
+		}
 	}
 	if len(s.heaviest) == 1 {
-		drawName(c, s.heaviestName(), at(s.heaviest[0]).Add(vg.Point{Y: marker.Radius}))
+		drawName(f.Canvas, nameOf(s.Workers, s.heaviest), at(s.heaviest[0]).Add(vg.Point{Y: marker.Radius}))
 	}
+}
+
+// drawDots joins the smallest dots into upright strokes where they would overlap
+// anyway. That keeps a file small, and leaves a dot that stands apart as it is.
+func drawDots(c draw.Canvas, style draw.GlyphStyle, dots []vg.Point) {
+	r := style.Radius
+	if r > minDotRadius {
+		for _, p := range dots {
+			c.DrawGlyphNoClip(style, p)
+		}
+		return
+	}
+	column := func(p vg.Point) int { return int(p.X / r) }
+	slices.SortFunc(dots, func(a, b vg.Point) int { return cmp.Or(cmp.Compare(column(a), column(b)), cmp.Compare(a.Y, b.Y)) })
+	var path vg.Path
+	for len(dots) > 0 {
+		n := 1
+		for n < len(dots) && column(dots[n]) == column(dots[0]) && dots[n].Y-dots[n-1].Y < 1.5*r {
+			n++
+		}
+		bottom, top := dots[0], vg.Point{X: dots[0].X, Y: dots[n-1].Y}
+		path.Move(top.Add(vg.Point{X: r}))
+		path.Arc(top, r, 0, math.Pi)
+		path.Arc(bottom, r, math.Pi, math.Pi)
+		path.Close()
+		dots = dots[n:]
+	}
+	c.SetColor(style.Color)
+	c.Fill(path)
 }
 
 // dotRadius returns a size at which n dots in a row hardly touch, while there is one.
@@ -167,13 +180,15 @@ func drawName(c draw.Canvas, name string, above vg.Point) {
 	name = fit(style, name, c.Size().X-2*clearance)
 	width := style.Width(name)
 	start := vg.Point{X: max(c.Min.X+clearance, min(above.X-width/2, c.Max.X-width)), Y: above.Y + clearance}
-	c.SetColor(white) // no grid line strikes the name through
-	c.Fill(vg.Rectangle{Min: start.Sub(vg.Point{X: 2, Y: 2}), Max: start.Add(vg.Point{X: width + 2, Y: smallSize})}.Path())
-	write(c, style, start, name)
+	writeOnWhite(c, style, start, name)
 }
 
 func drawMean(c draw.Canvas, y vg.Length) {
-	c.StrokeLine2(draw.LineStyle{Color: ink, Width: 1.1, Dashes: []vg.Length{5.5, 3}}, c.Min.X, y, c.Max.X, y)
+	c.StrokeLine2(meanLine(), c.Min.X, y, c.Max.X, y)
+}
+
+func meanLine() draw.LineStyle {
+	return draw.LineStyle{Color: ink, Width: 1.1, Dashes: []vg.Length{5.5, 3}}
 }
 
 func drawGap(c draw.Canvas, bottom, top vg.Length) {

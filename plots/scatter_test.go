@@ -130,7 +130,7 @@ func TestDotsAreInProportion(t *testing.T) {
 
 func TestSmallCountsGetWholeTicks(t *testing.T) {
 	var labels []string
-	for _, tick := range newValueAxis(asCounts(series(2, 1, 1, 2))).ticks() {
+	for _, tick := range newValueAxis("", []float64{1, 2}).ticks() {
 		labels = append(labels, tick.Label)
 	}
 	assert.Equal(t, []string{"0", "1", "2"}, labels)

@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"image/color"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/palette"
 )
 
 // Series is one value for each worker, with the words that describe them. All
@@ -27,25 +32,89 @@ type Series struct {
 const maxMagnitude = 1e100
 
 func (s Series) validate() error {
-	if len(s.Workers) == 0 {
-		return errors.New("there are no workers")
+	if err := validateWorkers(s.Workers); err != nil {
+		return err
 	}
 	if len(s.Values) != len(s.Workers) {
 		return fmt.Errorf("the numbers of values (%d) and workers (%d) differ", len(s.Values), len(s.Workers))
 	}
-	for i, w := range s.Workers {
-		if v := s.Values[i]; math.IsNaN(v) || math.Abs(v) > maxMagnitude {
-			return fmt.Errorf("the value of %v is %v", w, v)
-		}
+	if i := slices.IndexFunc(s.Values, absurd); i >= 0 {
+		return fmt.Errorf("the value of %v is %v", s.Workers[i], s.Values[i])
+	}
+	return nil
+}
+
+func absurd(v float64) bool { return math.IsNaN(v) || math.Abs(v) > maxMagnitude }
+
+func validateWorkers(workers []cct.Worker) error {
+	if len(workers) == 0 {
+		return errors.New("there are no workers")
+	}
+	for i, w := range workers {
 		if w.Rank < 0 || w.Thread < 0 {
 			return fmt.Errorf("%v has a negative number", w)
 		}
 		if i == 0 {
 			continue
 		}
-		if before := s.Workers[i-1]; cmp.Or(cmp.Compare(before.Rank, w.Rank), cmp.Compare(before.Thread, w.Thread)) >= 0 {
+		if before := workers[i-1]; cmp.Or(cmp.Compare(before.Rank, w.Rank), cmp.Compare(before.Thread, w.Thread)) >= 0 {
 			return fmt.Errorf("the workers are not sorted: %v follows %v", w, before)
 		}
 	}
 	return nil
+}
+
+// Layer is a named list of finite values: a line, a band, or one part of every bar or cell.
+type Layer struct {
+	Name   string
+	Colour color.Color // nil takes the next of the package's own
+	Values []float64
+}
+
+// maxLayers is what a legend has room for, and more than a reader tells apart.
+const maxLayers = 12
+
+// validateLayers checks that each layer has the given number of values, which must not be negative if they are stacked.
+func validateLayers(layers []Layer, values int, stacked bool) error {
+	if len(layers) == 0 || len(layers) > maxLayers {
+		return fmt.Errorf("there are %d layers, and 1 to %d can be drawn", len(layers), maxLayers)
+	}
+	for _, l := range layers {
+		if len(l.Values) != values {
+			return fmt.Errorf("the layer %q has %d values instead of %d", l.Name, len(l.Values), values)
+		}
+		if i := slices.IndexFunc(l.Values, func(v float64) bool { return absurd(v) || stacked && v < 0 }); i >= 0 {
+			return fmt.Errorf("the layer %q has the value %v", l.Name, l.Values[i])
+		}
+	}
+	return nil
+}
+
+func colourOf(layers []Layer, i int) color.Color {
+	if own := palette.Distinct(); layers[i].Colour == nil {
+		return own[i%len(own)]
+	}
+	return layers[i].Colour
+}
+
+// layerName is short enough for two to share a row of the legend.
+func layerName(l Layer) string { return fit(regular(smallSize, ink), l.Name, 0.42*pageWidth) }
+
+func swatches(layers []Layer) []entry {
+	entries := make([]entry, len(layers))
+	for i, l := range layers {
+		entries[i] = swatch(colourOf(layers, i), layerName(l))
+	}
+	return entries
+}
+
+// pileUp returns the top of each layer, when it lies on those before it.
+func pileUp(layers []Layer) [][]float64 {
+	tops := make([][]float64, len(layers))
+	for i, l := range layers {
+		if tops[i] = slices.Clone(l.Values); i > 0 {
+			floats.Add(tops[i], tops[i-1])
+		}
+	}
+	return tops
 }

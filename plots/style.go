@@ -1,20 +1,19 @@
 package plots
 
 import (
-	"image/color"
 	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/image/font"
-	"gonum.org/v1/plot"
 	plotfont "gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/palette"
 )
 
 // A picture spans the text of a letter or A4 page, so that its type prints at
@@ -22,17 +21,18 @@ import (
 const (
 	pageWidth  = 6.5 * vg.Inch
 	pageHeight = 3.9 * vg.Inch
+	tallHeight = 5.4 * vg.Inch // for many lanes
 	pageMargin = vg.Length(10)
 
 	titleSize = vg.Length(12)
 	labelSize = vg.Length(10)
 	smallSize = vg.Length(9)
+	tinySize  = vg.Length(8)
 )
 
-// rgb is an opaque colour, as 0xRRGGBB. Some journals refuse transparency.
-type rgb uint32
+type rgb = palette.Colour
 
-// The palette. Blue and vermilion are Okabe and Ito's, which stay apart under
+// The colours of marks and text. Blue and vermilion are Okabe and Ito's, which stay apart under
 // every common colour blindness; shapes repeat what they say, for grey print.
 const (
 	blue      rgb = 0x0072b2
@@ -45,11 +45,6 @@ const (
 	paleGrey  rgb = 0xdddddd
 	white     rgb = 0xffffff
 )
-
-// RGBA implements [color.Color].
-func (c rgb) RGBA() (r, g, b, a uint32) {
-	return color.RGBA{R: uint8(c >> 16), G: uint8(c >> 8), B: uint8(c), A: 0xff}.RGBA()
-}
 
 func regular(size vg.Length, c rgb) text.Style {
 	return text.Style{
@@ -98,19 +93,4 @@ func fit(style text.Style, s string, width vg.Length) string {
 		return style.Width(human.Shorten(s, n+1)) > width
 	})
 	return human.Shorten(s, runes)
-}
-
-// newPlot returns empty axes in the package's style.
-func newPlot() *plot.Plot {
-	p := plot.New()
-	p.BackgroundColor = nil
-	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Color, axis.Tick.Color = grey, grey
-		axis.Padding, axis.Tick.Length, axis.Label.Padding = 0, 4, 4
-		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = regular(labelSize, ink).Font, ink
-		axis.Tick.Label.Font, axis.Tick.Label.Color = regular(smallSize, ink).Font, ink
-	}
-	p.X.Tick.Label.YAlign = -1.15 // a little below the top of the text, to clear the ticks
-	p.X.Padding = 3               // keeps the dots of idle workers off the axis
-	return p
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
 
 	"github.com/hpcimb/hpcimb/internal/human"
 )
@@ -21,22 +22,39 @@ const (
 	minPlain, maxPlain = 1e-6, 1e12
 )
 
-// valueAxis is the vertical axis. It always includes zero, so that a small
-// imbalance looks small. Its positions are in the unit of the series.
+// valueAxis measures a quantity. Its positions are in the unit of the input.
 type valueAxis struct {
 	min, max float64
 	step     float64 // between ticks
 	unit     string  // as shown
-	factor   float64 // from the unit of the series to the one shown
+	factor   float64 // from the unit of the input to the one shown
 }
 
-func newValueAxis(s Series) valueAxis {
-	low, high := min(0, slices.Min(s.Values)), max(0, slices.Max(s.Values))
+// newValueAxis returns a vertical axis. It always includes zero, so that a small
+// imbalance looks small.
+func newValueAxis(unit string, values []float64) valueAxis {
+	low, high := min(0, slices.Min(values)), max(0, slices.Max(values))
 	if high-low < 1/maxMagnitude {
 		high = 1
 	}
-	a := valueAxis{min: low, max: high + headroom*(high-low), unit: s.Unit, factor: 1}
-	if s.Unit == "s" {
+	a := newRange(unit, low, high)
+	a.max += headroom * (high - low)
+	a.step = roundStep((a.max - a.min) / maxValueSteps)
+	if unit == "" && whole(values) {
+		a.step = max(a.step, 1)
+	}
+	a.min = math.Floor(a.min/a.step) * a.step
+	return a
+}
+
+func whole(values []float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return v != math.Trunc(v) })
+}
+
+// newRange returns an axis from low to high, which must be greater.
+func newRange(unit string, low, high float64) valueAxis {
+	a := valueAxis{min: low, max: high, step: roundStep((high - low) / 10), unit: unit, factor: 1}
+	if unit == "s" {
 		// A tenth of a unit still reads well: 0.4 s rather than 400 ms.
 		for _, smaller := range [...]string{"ms", "µs", "ns"} {
 			if max(high, -low)*a.factor < 0.1 {
@@ -44,12 +62,24 @@ func newValueAxis(s Series) valueAxis {
 			}
 		}
 	}
-	a.step = roundStep((a.max - a.min) / maxValueSteps)
-	if s.Unit == "" && !slices.ContainsFunc(s.Values, func(v float64) bool { return v != math.Trunc(v) }) {
-		a.step = max(a.step, 1)
-	}
-	a.min = math.Floor(a.min/a.step) * a.step
 	return a
+}
+
+func (a valueAxis) vertical(name string) axis {
+	return axis{a.min, a.max, a.label(name), func(vg.Length) plot.ConstantTicks { return a.ticks() }}
+}
+
+// horizontal takes larger steps until the numbers have room side by side.
+func (a valueAxis) horizontal(name string) axis {
+	return axis{a.min, a.max, a.label(name), func(length vg.Length) plot.ConstantTicks {
+		crowded := func(t plot.Tick) bool {
+			return regular(smallSize, ink).Width(t.Label)+tickGap > length*vg.Length(a.step/(a.max-a.min))
+		}
+		for slices.ContainsFunc(a.ticks(), crowded) {
+			a.step = roundStep(1.5 * a.step)
+		}
+		return a.ticks()
+	}}
 }
 
 // roundStep returns 1, 2 or 5 times a power of ten, and no less than least.
@@ -68,7 +98,8 @@ func (a valueAxis) ticks() plot.ConstantTicks {
 	// The half keeps a step just under a power of ten from gaining a decimal.
 	decimals := max(0, -int(math.Floor(math.Log10(1.5*shown))))
 	var ticks plot.ConstantTicks
-	for n := int(math.Round(a.min / a.step)); float64(n)*a.step <= a.max; n++ {
+	const slack = 1e-9 // of a step, for rounding
+	for n := int64(math.Ceil(a.min/a.step - slack)); float64(n) <= a.max/a.step+slack; n++ {
 		label := human.Decimal(float64(n)*shown, decimals)
 		if n == 0 || !plain(shown) {
 			label = strconv.FormatFloat(float64(n)*shown, 'g', 3, 64)

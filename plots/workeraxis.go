@@ -67,6 +67,11 @@ func (a workerAxis) span() (low, high float64) {
 	return float64(a.first) - room, float64(a.last) + room
 }
 
+func (a workerAxis) axis() axis {
+	low, high := a.span()
+	return axis{low, high, a.label(), a.ticks}
+}
+
 // ticks numbers the columns of an axis of the given length. Their step is a
 // power of two, as the sizes of sockets, nodes and jobs tend to be.
 func (a workerAxis) ticks(length vg.Length) plot.ConstantTicks {
@@ -118,4 +123,30 @@ func (a workerAxis) population() string {
 		return human.Count(a.ranks, "rank") + " × " + human.Count(a.threads, "thread")
 	}
 	return human.Count(a.workers, "thread") + " in " + human.Count(a.ranks, "rank")
+}
+
+// noun says what one worker is.
+func (a workerAxis) noun() string {
+	if a.byThread || a.hybrid() {
+		return "thread"
+	}
+	return "rank"
+}
+
+// short names a worker by its numbers alone, in the form that scheme gives.
+func (a workerAxis) short(w cct.Worker) string {
+	switch {
+	case a.byThread:
+		return strconv.Itoa(w.Thread)
+	case a.hybrid():
+		return fmt.Sprintf("%d.%d", w.Rank, w.Thread)
+	}
+	return strconv.Itoa(w.Rank)
+}
+
+func (a workerAxis) scheme() string {
+	if a.hybrid() {
+		return "rank.thread"
+	}
+	return a.noun()
 }

@@ -27,6 +27,15 @@ func (c Colour) String() string { return fmt.Sprintf("#%06x", uint32(c)) }
 // Chosen marks the code that the user asks about, among the activities.
 const Chosen Colour = 0x332288
 
+// Rest is for all that is too small to get a colour of its own.
+const Rest Colour = 0xb4b4b4
+
+// Distinct returns colours for things that are no activities, such as functions.
+// The first is Chosen.
+func Distinct() []Colour {
+	return []Colour{Chosen, 0x88ccee, 0xcc6677, 0x44aa99, 0xaa4499, 0x999933}
+}
+
 // Activity returns the colour of an activity.
 func Activity(a cct.Activity) Colour {
 	switch a {

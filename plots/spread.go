@@ -1,0 +1,160 @@
+package plots
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+const (
+	// maxHostWidth keeps a host's name from pushing the rest out of the legend.
+	maxHostWidth = 24
+	// An outlier is further from the median than outlierDeviations times the median
+	// deviation, which for normal noise is 4.7 sigma: one worker in 400,000. It also
+	// differs by outlierShare of the largest value, and so matters.
+	outlierDeviations, outlierShare = 7, 0.05
+	// minCrowd is the fewest workers among which one can be called an outlier.
+	minCrowd = 8
+)
+
+// spread is a valid series, with what its plots say about it.
+type spread struct {
+	usualPage
+	Series
+	y         valueAxis
+	mean, max float64
+	heaviest  []int // the workers at max; none if all are
+}
+
+func newSpread(s Series) spread {
+	sp := spread{Series: s, y: newValueAxis(s.Unit, s.Values), max: slices.Max(s.Values)}
+	var shortfall float64 // summed instead of the values, so that rounding cannot lift the mean over max
+	for i, v := range s.Values {
+		shortfall += sp.max - v
+		if v == sp.max {
+			sp.heaviest = append(sp.heaviest, i)
+		}
+	}
+	sp.mean = sp.max - shortfall/float64(len(s.Values))
+	if len(sp.heaviest) == len(s.Values) {
+		sp.heaviest = nil
+	}
+	return sp
+}
+
+// legend starts with the key of a worker. It names the heaviest if the plot does not.
+func (s spread) legend(key func(draw.Canvas), nameHeaviest bool) []entry {
+	entries := []entry{
+		{key, newWorkerAxis(s.Workers).population()},
+		{func(c draw.Canvas) { drawMean(c, c.Center().Y) }, "mean " + s.y.quantity(s.mean)},
+	}
+	if len(s.heaviest) == 0 {
+		if len(s.Workers) > 1 {
+			entries[1].text += " (all are equal)"
+		}
+		return entries
+	}
+	most := "max " + s.y.quantity(s.max)
+	if nameHeaviest {
+		most += ": " + nameOf(s.Workers, s.heaviest)
+	}
+	gap := "max − mean = " + s.y.quantity(s.max-s.mean)
+	if s.mean > 0 {
+		gap += " (" + human.Percent((s.max-s.mean)/s.max) + " of max)"
+	}
+	return append(entries, diamondEntry(most), entry{func(c draw.Canvas) { drawGap(c, c.Min.Y, c.Max.Y) }, gap})
+}
+
+func diamondEntry(text string) entry {
+	return entry{func(c draw.Canvas) { c.DrawGlyph(diamond(keyHeight/2), c.Center()) }, text}
+}
+
+// outliers names the workers that lie far from the rest, or is "".
+func (s spread) outliers() string {
+	if len(s.Values) < minCrowd {
+		return ""
+	}
+	middle := median(s.Values)
+	deviations := make([]float64, len(s.Values))
+	for i, v := range s.Values {
+		deviations[i] = math.Abs(v - middle)
+	}
+	limit := max(outlierDeviations*median(deviations), outlierShare*math.Abs(s.max))
+	var above, below []int
+	for i, d := range deviations {
+		if d > limit && s.Values[i] > middle {
+			above = append(above, i)
+		} else if d > limit {
+			below = append(below, i)
+		}
+	}
+	var parts []string
+	if len(above) > len(s.heaviest) { // the heaviest are named already
+		parts = append(parts, "Far above the rest: "+nameOf(s.Workers, above)+".")
+	}
+	if len(below) > 0 {
+		parts = append(parts, "Far below the rest: "+nameOf(s.Workers, below)+".")
+	}
+	return strings.Join(parts, " ")
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}
+
+// nameOf words some workers; a single one with its host, if there are others.
+func nameOf(workers []cct.Worker, chosen []int) string {
+	name, host := human.Workers(workers, chosen), workers[chosen[0]].Host
+	elsewhere := func(w cct.Worker) bool { return w.Host != host }
+	if len(chosen) == 1 && host != "" && slices.ContainsFunc(workers, elsewhere) {
+		name += " on " + human.Shorten(host, maxHostWidth)
+	}
+	return name
+}
+
+// bin is some neighbouring workers, and the one that is drawn for them all.
+type bin struct{ first, last, shown int }
+
+// binWorkers divides n workers into at most the given number of bins. A mean would
+// hide the worker that matters, so each bin shows its first marked worker or else
+// its most unusual: the one whose values lie furthest from the medians of all.
+func binWorkers(n, most, width int, value func(worker, i int) float64, marked []int) (bins []bin) {
+	size := 1
+	for size*most < n {
+		size *= 2
+	}
+	oddity, column := make([]float64, n), make([]float64, n)
+	for i := 0; i < width && size > 1; i++ {
+		for w := range column {
+			column[w] = value(w, i)
+		}
+		middle := median(column)
+		for w, v := range column {
+			oddity[w] += (v - middle) * (v - middle)
+		}
+	}
+	for first := 0; first < n; first += size {
+		part := oddity[first:min(first+size, n)]
+		bins = append(bins, bin{first, first + len(part) - 1, first + slices.Index(part, slices.Max(part))})
+	}
+	for _, w := range slices.Backward(marked) {
+		bins[w/size].shown = w
+	}
+	return bins
+}
+
+// binNote says how a picture's bars or rows were chosen, or is "".
+func binNote(shape string, bins []bin, workers []cct.Worker) string {
+	if len(bins) == len(workers) {
+		return ""
+	}
+	x := newWorkerAxis(workers)
+	return "Each " + shape + " covers " + human.Count(bins[0].last+1, x.noun()) + " of " + human.Decimal(float64(len(workers)), 0) +
+		", and shows not their mean but the one that is marked or differs most from the median."
+}
