@@ -41,7 +41,8 @@ func TestInvalidTrees(t *testing.T) {
 	}
 	assert.ErrorContains(t, new(Tree).Validate(), "no root")
 	tree := NewTree()
-	tree.Child(1, function("f"))
+	tree.Child(0, function("f"))
+	tree.nodes[1].parent = 1
 	assert.ErrorContains(t, tree.Validate(), "precedes its parent")
 }
 

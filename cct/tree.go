@@ -1,6 +1,7 @@
 package cct
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,8 +19,8 @@ type FrameID uint32
 type Tree struct {
 	frames   []Frame
 	frameIDs map[Frame]FrameID
-	nodes    []edge
-	children map[edge]ContextID
+	nodes    []node
+	children map[edge]ContextID // all but the first of each parent, which most have alone
 }
 
 type edge struct {
@@ -27,12 +28,17 @@ type edge struct {
 	frame  FrameID
 }
 
+type node struct {
+	edge
+	first ContextID // child, or 0
+}
+
 // NewTree returns a tree that holds only its root.
 func NewTree() *Tree {
 	return &Tree{
 		frames:   []Frame{{Kind: Root, Name: "[program]"}},
 		frameIDs: map[Frame]FrameID{},
-		nodes:    []edge{{}},
+		nodes:    []node{{}},
 		children: map[edge]ContextID{},
 	}
 }
@@ -68,11 +74,14 @@ func (t *Tree) Child(parent ContextID, f Frame) ContextID { return t.Extend(pare
 
 // Extend is [Tree.Child] for a frame that has a number.
 func (t *Tree) Extend(parent ContextID, frame FrameID) ContextID {
-	e := edge{parent, frame}
-	id, ok := t.children[e]
-	if !ok {
-		id = ContextID(len(t.nodes))
-		t.nodes = append(t.nodes, e)
+	id, ok := t.Find(parent, frame)
+	if ok {
+		return id
+	}
+	id, e := ContextID(len(t.nodes)), edge{parent, frame}
+	if t.nodes = append(t.nodes, node{edge: e}); t.nodes[parent].first == 0 {
+		t.nodes[parent].first = id
+	} else {
 		t.children[e] = id
 	}
 	return id
@@ -80,10 +89,11 @@ func (t *Tree) Extend(parent ContextID, frame FrameID) ContextID {
 
 // Find returns the context that extends parent by a frame or, if there is none, parent.
 func (t *Tree) Find(parent ContextID, frame FrameID) (ContextID, bool) {
-	if id, ok := t.children[edge{parent, frame}]; ok {
-		return id, true
+	id := t.nodes[parent].first
+	if id != 0 && t.nodes[id].frame != frame {
+		id = t.children[edge{parent, frame}]
 	}
-	return parent, false
+	return cmp.Or(id, parent), id != 0
 }
 
 // Include adds all contexts of another tree, and returns their ids in this one.
@@ -100,7 +110,7 @@ func (t *Tree) Include(o *Tree) []ContextID {
 
 // Reset removes all contexts but the root. Frames keep their numbers.
 func (t *Tree) Reset() {
-	t.nodes = t.nodes[:1]
+	t.nodes = append(t.nodes[:0], node{})
 	clear(t.children)
 }
 

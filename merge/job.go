@@ -50,6 +50,8 @@ type job struct {
 	open      *segment // or nil
 	namer     *namer
 	inclusive *metrics.Inclusive
+	crowded   bool  // the last rank needed its traces to share out slots
+	warmth    int64 // see namer
 	// Memory that serves one rank after another.
 	buffer        []byte
 	keys, rowKeys []metrics.Key
@@ -83,8 +85,20 @@ func (j *job) seal() error {
 	return held.nominate(j.candidates, j.width, j.threshold)
 }
 
+// errNeedsTraces is for a rank that was loaded without the traces that tell which threads share a slot.
+var errNeedsTraces = errors.New("the traces are needed")
+
 func (j *job) add(source Source) error {
-	p, err := source.Load()
+	if quick, ok := source.(Skimmer); ok && j.options.NoTraces && !j.crowded {
+		if err := j.load(source, quick.Skim, true); !errors.Is(err, errNeedsTraces) {
+			return err
+		}
+	}
+	return j.load(source, source.Load, false)
+}
+
+func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed bool) error {
+	p, err := read()
 	if d, ok := errors.AsType[*Damaged](err); ok && d.Rank >= 0 {
 		j.ranks = append(j.ranks, &rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: d.Error()}}})
 		return nil
@@ -111,6 +125,10 @@ func (j *job) add(source Source) error {
 
 	threads := j.name(p, &r.Quality)
 	slots, helpers := assignSlots(threads, p)
+	if j.crowded = p.Traced && len(threads)-len(helpers) > 1; j.crowded && skimmed {
+		j.ranks = j.ranks[:len(j.ranks)-1]
+		return errNeedsTraces
+	}
 	start, end := lifetime(slices.Concat(slots...))
 	number := 0
 	for _, members := range slots {
@@ -161,9 +179,6 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 			}
 		}
 		spans := t.Trace[:0]
-		if j.options.NoTraces && len(p.Threads) == 1 { // nor is it needed to share out slots
-			t.Trace = spans
-		}
 		for _, span := range t.Trace {
 			key := keys[span.Context] // which is nearer in the cache than the namer's places
 			if key.Context == 0 {
@@ -243,6 +258,10 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 func (j *job) count(row metrics.Row) {
 	j.grow(j.tree.Len())
 	j.inclusive.Reset()
+	// Apart, the loops wait for many places in memory at once.
+	for _, key := range row.Keys {
+		j.warmth += j.sums[int(key.Context)*j.width] + int64(j.tree.Parent(key.Context)) + j.inclusive.At(key.Context)[0]
+	}
 	for i, key := range row.Keys {
 		j.weights.add(key.Context, row.At(i))
 		j.inclusive.Touch(key.Context)[0] += row.At(i)[cct.Wall]

@@ -28,6 +28,12 @@ type Source interface {
 	Load() (*cct.Profile, error)
 }
 
+// Skimmer is a Source that is quicker if it need not give traces.
+type Skimmer interface {
+	// Skim is Load, except that every thread's Trace is left empty.
+	Skim() (*cct.Profile, error)
+}
+
 // Recycler is a Source that has a use for a profile once the merge is done with it.
 type Recycler interface {
 	Recycle(*cct.Profile)
@@ -110,7 +116,7 @@ func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, 
 	if o.Jobs <= 0 {
 		o.Jobs = runtime.GOMAXPROCS(0)
 	}
-	values := &store{name: "the scratch file", in: scratch, closer: scratch}
+	values := &store{name: scratchName, in: scratch, closer: scratch}
 	parts := make([]*Part, max(min(o.Jobs, len(sources)), 1))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64

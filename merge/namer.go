@@ -12,15 +12,23 @@ const (
 	// node of a profile, so that few of those stacks push each other out.
 	cacheRoom    = 16
 	maxCacheBits = 20
+	// A batch of entries is touched before any is used, so that the processor fetches them at once.
+	batch = 64
 )
 
 // namer turns stacks of addresses into contexts.
 type namer struct {
 	*grammar
 	options Options
-	modules map[cct.Module]int32
+	known   map[cct.Module]int32
 	cache   []cached
-	places  []place // for each node of the profile at hand
+	shift   int   // turns a hash into an index of the cache
+	warmth  tipID // keeps the compiler from dropping the touches
+	// For each module, frame and node of the profile at hand.
+	modules []int32
+	frames  []cct.FrameID
+	hashes  []uint64
+	places  []place
 }
 
 // place is where a stack of addresses leads.
@@ -38,53 +46,67 @@ type cached struct {
 }
 
 func newNamer(tree *cct.Tree, o Options) *namer {
-	return &namer{grammar: newGrammar(tree, o), options: o, modules: map[cct.Module]int32{}}
+	return &namer{grammar: newGrammar(tree, o), options: o, known: map[cct.Module]int32{}}
 }
 
 // forget is for when the tree has lost its contexts.
 func (n *namer) forget() { clear(n.cache) }
 
-// prepare returns the namer's own numbers for a profile's modules and frames.
-func (n *namer) prepare(p *cct.Profile) (modules []int32, frames []cct.FrameID) {
+func (n *namer) prepare(p *cct.Profile) {
 	if len(n.steps) > maxSteps {
 		n.grammar = newGrammar(n.tree, n.options)
 		n.forget()
 	}
-	if size := 1 << min(bits.Len(uint(len(p.Nodes)*cacheRoom)), maxCacheBits); size > len(n.cache) {
-		n.cache = make([]cached, size)
+	if size := min(bits.Len(uint(len(p.Nodes)*cacheRoom)), maxCacheBits); 1<<size > len(n.cache) {
+		n.cache, n.shift = make([]cached, 1<<size), 64-size
 	}
+	n.modules, n.frames = n.modules[:0], n.frames[:0]
 	for _, m := range p.Modules {
-		if _, ok := n.modules[m]; !ok {
-			n.modules[m] = int32(len(n.modules))
+		if _, ok := n.known[m]; !ok {
+			n.known[m] = int32(len(n.known))
 		}
-		modules = append(modules, n.modules[m])
+		n.modules = append(n.modules, n.known[m])
 	}
 	for _, f := range p.Frames {
-		frames = append(frames, n.tree.Intern(f))
+		n.frames = append(n.frames, n.tree.Intern(f))
 	}
-	return modules, frames
 }
 
-// read finds the places of a profile's nodes, for key.
+// read finds the places of a profile's nodes, for key. A stack's entry in the cache
+// goes by its addresses alone, so that it is known before its caller's is fetched.
 func (n *namer) read(p *cct.Profile) {
-	modules, frames := n.prepare(p)
-	shift := 64 - bits.TrailingZeros(uint(len(n.cache)))
-	n.places = append(n.places[:0], place{})
+	n.prepare(p)
+	n.places, n.hashes = append(n.places[:0], place{}), append(n.hashes[:0], 0)
 	for _, node := range p.Nodes[1:] {
-		from := n.places[node.Parent]
-		s := step{from: from.tip, module: cct.Named}
-		if node.Module == cct.Named {
-			s.value = uint64(frames[node.Address.Value])
-		} else if s.module, s.value = modules[node.Module], node.Address.Value<<1; node.Address.Return {
-			s.value++
-		}
-		const spread, mix = 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93
-		c := &n.cache[((uint64(from.context)<<32|uint64(from.tip))*spread^s.value)*mix>>shift]
-		if c.step != s || c.parent != from.context || c.tip == 0 {
-			*c = cached{s, from.context, n.reach(from.context, s, p, node)}
-		}
-		n.places = append(n.places, c.place)
+		n.hashes = append(n.hashes, hashPath(n.hashes[node.Parent], n.stepTo(node).value))
 	}
+	for first := 1; first < len(p.Nodes); first += batch {
+		hashes := n.hashes[first:min(first+batch, len(p.Nodes))]
+		var warmth tipID
+		for _, hash := range hashes {
+			warmth += n.cache[hash>>(n.shift&63)].tip
+		}
+		n.warmth = warmth
+		for i, hash := range hashes {
+			node, c := p.Nodes[first+i], &n.cache[hash>>(n.shift&63)]
+			s, from := n.stepTo(node), n.places[node.Parent]
+			if s.from = from.tip; c.step != s || c.parent != from.context || c.tip == 0 {
+				*c = cached{s, from.context, n.reach(from.context, s, p, node)}
+			}
+			n.places = append(n.places, c.place)
+		}
+	}
+}
+
+func (n *namer) stepTo(node cct.Node) step {
+	if node.Module == cct.Named {
+		return step{module: cct.Named, value: uint64(n.frames[node.Address.Value])}
+	}
+	s := step{module: n.modules[node.Module], value: node.Address.Value << 1}
+	if node.Address.Return {
+		s.value++
+	}
+	return s
 }
 
 func (n *namer) reach(context cct.ContextID, s step, p *cct.Profile, node cct.Node) place {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
@@ -17,6 +18,9 @@ type Result struct {
 	run    cct.Run
 	stores []*store
 	rows   []placed // the workers, then the helpers
+	// An analysis reads each row several times, so it is kept as it was first returned.
+	final *scratch
+	done  []atomic.Pointer[extent]
 }
 
 type placed struct {
@@ -27,10 +31,11 @@ type placed struct {
 // Finish filters a part that holds all the ranks there are, by the options'
 // Threshold and NoTraces. The part is used up, whatever the outcome.
 func (p *Part) Finish(o Options) (*Result, error) {
-	r := &Result{stores: p.stores}
+	r := &Result{stores: p.stores, final: &scratch{folder: o.Scratch, limit: inMemory}}
 	if err := r.describe(p.ranks, o); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
+	r.done = make([]atomic.Pointer[extent], len(r.rows))
 	var err error
 	if r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold); err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -120,7 +125,27 @@ func (r *Result) Totals() []int64 { return r.totals }
 
 // Row returns a worker's exclusive costs.
 func (r *Result) Row(worker int) (row metrics.Row, err error) {
-	p := r.rows[worker]
+	if e := r.done[worker].Load(); e != nil {
+		err = (&store{name: scratchName, in: r.final}).decode(*e, func(data []byte) (err error) {
+			row, err = codec.Row(data, len(r.run.Metrics), r.run.Period)
+			return err
+		})
+		return row, err
+	}
+	if row, err = r.renumbered(r.rows[worker]); err != nil {
+		return metrics.Row{}, err
+	}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = codec.AppendRow((*buffer)[:0], row, r.run.Period)
+	e := extentOf(*buffer, 0)
+	if e.Offset, err = r.final.put(*buffer); err == nil { // without room, it is only slower
+		r.done[worker].Store(&e)
+	}
+	return row, nil
+}
+
+func (r *Result) renumbered(p placed) (row metrics.Row, err error) {
 	err = p.store.decode(p.pieces[0], func(data []byte) (err error) {
 		if row, err = codec.Row(data, len(r.run.Metrics), r.run.Period); err != nil {
 			return err
@@ -134,10 +159,7 @@ func (r *Result) Row(worker int) (row metrics.Row, err error) {
 		row.Sort()
 		return nil
 	})
-	if err != nil {
-		return metrics.Row{}, err
-	}
-	return row, nil
+	return row, err
 }
 
 // Trace returns one block of a worker's trace, or nothing after the last.
@@ -157,4 +179,4 @@ func (r *Result) Trace(worker, block int) (spans []cct.Span, err error) {
 }
 
 // Close frees the scratch space. Row and Trace must not be called afterwards.
-func (r *Result) Close() error { return closeAll(r.stores) }
+func (r *Result) Close() error { return errors.Join(closeAll(r.stores), r.final.Close()) }

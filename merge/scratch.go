@@ -2,6 +2,7 @@ package merge
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -11,12 +12,13 @@ import (
 // works with no writable folder at all.
 const inMemory = 64 << 20
 
-// scratch keeps encoded rows and traces until the tree is final. All are put
-// before any is read.
+const scratchName = "the scratch file"
+
+// scratch keeps encoded rows and traces.
 type scratch struct {
 	folder string
 	limit  int // of what is held in memory
-	mu     sync.Mutex
+	mu     sync.RWMutex
 	held   []byte // everything, until there is a file
 	file   *os.File
 	size   int64
@@ -45,28 +47,37 @@ func (s *scratch) reserve(data []byte) (offset int64, file *os.File, err error) 
 		return offset, nil, nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.folder, ".hpcimb-scratch-"); err != nil {
+		if file, err = os.CreateTemp(s.folder, ".hpcimb-scratch-"); err != nil {
 			return 0, nil, err
 		}
-		_ = os.Remove(s.file.Name()) // so that a killed merge leaves nothing; Windows refuses, and Close tries again
-		_, err = s.file.WriteAt(s.held, 0)
-		s.held = nil
+		_ = os.Remove(file.Name()) // so that a killed merge leaves nothing; Windows refuses, and discard tries again
+		if _, err = file.WriteAt(s.held, 0); err != nil {
+			return 0, nil, errors.Join(err, discard(file))
+		}
+		s.file, s.held = file, nil
 	}
-	return offset, s.file, err
+	return offset, s.file, nil
 }
 
 func (s *scratch) ReadAt(to []byte, offset int64) (int, error) {
-	if s.file == nil {
-		return bytes.NewReader(s.held).ReadAt(to, offset)
+	s.mu.RLock()
+	held, file := s.held, s.file
+	s.mu.RUnlock()
+	if file == nil {
+		return bytes.NewReader(held).ReadAt(to, offset)
 	}
-	return s.file.ReadAt(to, offset)
+	return file.ReadAt(to, offset)
 }
 
 func (s *scratch) Close() error {
 	if s.file == nil {
 		return nil
 	}
-	err := s.file.Close()
-	_ = os.Remove(s.file.Name()) // it is gone already, except on Windows
+	return discard(s.file)
+}
+
+func discard(file *os.File) error {
+	err := file.Close()
+	_ = os.Remove(file.Name()) // it is gone already, except on Windows
 	return err
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
-// segmentContexts takes about 100 MB.
-const segmentContexts = 1 << 20
+// segmentContexts takes about 120 MB.
+const segmentContexts = 1 << 21
 
 // segment is the tree by which some ranks' values were set aside.
 type segment struct {

@@ -28,11 +28,12 @@ type decoder struct {
 	modules   map[cct.Module]int32
 	frames    map[cct.Frame]uint64
 	processes int
+	traces    bool // they are wanted, and there
 }
 
 func newDecoder(p *cct.Profile) *decoder {
 	p.Nodes, p.Lost = rootNode(), map[string]int64{}
-	return &decoder{profile: p, modules: map[cct.Module]int32{}, frames: map[cct.Frame]uint64{}}
+	return &decoder{profile: p, traces: p.Traced, modules: map[cct.Module]int32{}, frames: map[cct.Frame]uint64{}}
 }
 
 // image is the state of decoding one file: one process from start or exec on.
@@ -43,14 +44,15 @@ type image struct {
 	numbers map[uint64]int32
 	open    map[uint64]*threadDecoder
 	threads []*threadDecoder
-	spare   [][]int32 // slot tables of threads that have ended
+	spare   [][]slot // slot tables of threads that have ended
 	ending  uint64
+	maxTag  uint64 // more repeats would outlast a thread
 }
 
 // add decodes the records after the header. On damage it keeps what came
 // before, and marks the file's threads as cut.
 func (d *decoder) add(name string, file *wire.File, h header) {
-	im := &image{decoder: d, header: h, base: len(d.profile.Nodes) - 1,
+	im := &image{decoder: d, header: h, maxTag: uint64(maxLifetime / h.period), base: len(d.profile.Nodes) - 1,
 		numbers: map[uint64]int32{}, open: map[uint64]*threadDecoder{}}
 	var damage error
 	for damage == nil {

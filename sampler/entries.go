@@ -1,44 +1,62 @@
 package sampler
 
 import (
+	"encoding/binary"
+	"math"
+	"math/bits"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
-// maxCount bounds the samples or events that one entry may claim.
-const maxCount = 1 << 40
+const (
+	// maxCount bounds the samples or events that one entry may claim.
+	maxCount = 1 << 40
+	// longestRun of bytes is read without a look at the thread's age. At the longest period it lasts 45 days.
+	longestRun = 1 << 16
+)
 
 // threadDecoder turns a thread's entries into costs and a trace.
 type threadDecoder struct {
 	cct.Thread
 	image      *image
 	tid        uint64
-	slots      []int32       // by node of the file: one more than its index in Nodes
+	slots      []slot        // by node of the file
 	afterBlock []int32       // the index in Nodes of each sample that followed a block,
 	pooled     time.Duration // and their CPU time
 	sampled    cct.Time      // the end of the last running entry
+}
+
+// slot is small, so that a thread's slots stay in the processor's cache.
+type slot struct {
+	index   int32  // one more than the node's in Nodes
+	regular uint32 // samples that are not in Costs yet
 }
 
 // costs returns the thread's values for a node, one for each metric.
 func (t *threadDecoder) costs(number uint64, node cct.ContextID) []int64 {
 	width := len(t.image.profile.Metrics)
 	if missing := int(number) + 1 - len(t.slots); missing > 0 {
-		t.slots = append(t.slots, make([]int32, missing)...)
+		t.slots = append(t.slots, make([]slot, missing)...)
 	}
-	if t.slots[number] == 0 {
+	if t.slots[number].index == 0 {
 		t.Nodes, t.Costs = append(t.Nodes, node), append(t.Costs, make([]int64, width)...)
-		t.slots[number] = int32(len(t.Nodes))
+		t.slots[number].index = int32(len(t.Nodes))
 	}
-	end := int(t.slots[number]) * width
+	end := int(t.slots[number].index) * width
 	return t.Costs[end-width : end]
 }
 
-// releaseSlots returns the slot table, zeroed, for another thread to use.
-func (t *threadDecoder) releaseSlots() []int32 {
-	for _, node := range t.Nodes {
-		t.slots[max(int(node)-t.image.base, 0)] = 0
+// releaseSlots settles the slots' samples, and returns their table, zeroed, for another thread to use.
+func (t *threadDecoder) releaseSlots() []slot {
+	width, period := len(t.image.profile.Metrics), int64(t.image.period)
+	for i := 0; i < len(t.Nodes) && t.slots != nil; i++ {
+		s, costs := &t.slots[max(int(t.Nodes[i])-t.image.base, 0)], t.Costs[i*width:]
+		costs[cct.Wall] += int64(s.regular) * period
+		costs[cct.CPU] = max(costs[cct.CPU], costs[cct.CPU]+int64(s.regular)*period)
+		costs[cct.Samples] = max(costs[cct.Samples], costs[cct.Samples]+int64(s.regular))
+		*s = slot{}
 	}
 	slots := t.slots
 	t.slots = nil
@@ -53,6 +71,7 @@ const longestGap = 16
 // where in its cycle the next one falls. Weighing by that would favour some code; each
 // sample is as likely as any other, so all get the same.
 func (t *threadDecoder) finish() cct.Thread {
+	t.releaseSlots()
 	width := len(t.image.profile.Metrics)
 	for i, slot := range t.afterBlock {
 		share := t.pooled / time.Duration(len(t.afterBlock)-i)
@@ -78,7 +97,7 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 		costs := t.costs(head>>1, node)
 		wall, cpu, samples, tag := period, period, uint64(1), uint64(wire.TagRunning)
 		if head&1 != 0 {
-			switch tag = f.Below(uint64(maxLifetime / period)); tag {
+			switch tag = f.Below(t.image.maxTag); tag {
 			case wire.TagRunning, wire.TagInKernel:
 				wall, cpu, samples = readMicroseconds(f), readMicroseconds(f), f.Below(maxCount)
 			case wire.TagBlocked:
@@ -99,7 +118,7 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 		}
 		var pooled time.Duration
 		if tag == wire.TagRunning && samples == 1 && t.End > t.sampled && t.image.profile.Traced && cpu <= min(wall, longestGap*period) {
-			pooled, t.pooled, t.afterBlock = cpu, t.pooled+cpu, append(t.afterBlock, t.slots[head>>1]-1)
+			pooled, t.pooled, t.afterBlock = cpu, t.pooled+cpu, append(t.afterBlock, t.slots[head>>1].index-1)
 		}
 		costs[cct.Wall] += int64(wall - pooled)
 		costs[cct.CPU] += int64(cpu - pooled)
@@ -128,27 +147,30 @@ func (t *threadDecoder) regulars(f *wire.Fields) {
 	if t.End != t.sampled || t.End.Sub(t.Start) > maxLifetime {
 		return
 	}
-	period, width, traced := int64(t.image.period), len(t.image.profile.Metrics), t.image.profile.Traced
-	data, slots, trace, end, base := f.Rest(), t.slots, t.Trace, t.End, uint32(t.image.base)
-	at, limit := 0, min(len(data)-3, int(maxLifetime/t.image.period))
+	data, slots, trace, end := f.Rest(), t.slots, t.Trace, t.End
+	period, base, traces := cct.Time(t.image.period), uint32(t.image.base), t.image.traces
+	at, limit := 0, min(len(data)-4, longestRun)
 	for at <= limit {
 		// Without branches on the length, which cannot be predicted.
-		b0, b1, b2 := uint32(data[at]), uint32(data[at+1]), uint32(data[at+2])
-		two := b0 >> 7
-		three := two & (b1 >> 7)
-		number := (b0&0x7f | (b1&0x7f)<<7&-two | b2<<14&-three) >> 1
-		if b0&1|three&(b2>>7) != 0 || number == 0 || int(number) >= len(slots) || slots[number] == 0 {
+		word := binary.LittleEndian.Uint32(data[at:])
+		last := uint(bits.TrailingZeros32(^word&0x808080|1<<31)) & 31
+		word &= 1<<last - 1
+		number := word&0x7f>>1 | word&0x7f00>>2 | word&0x7f0000>>3
+		if word&1 != 0 || last == 31 || int(number) >= len(slots) || slots[number].index == 0 || slots[number].regular == math.MaxUint32 {
 			break
 		}
-		at += int(1 + two + three)
-		costs := t.Costs[(int(slots[number])-1)*width:][:cct.Samples+1]
-		costs[cct.Wall] += period
-		costs[cct.CPU] += period
-		costs[cct.Samples]++
-		end += cct.Time(period)
-		if last, node := len(trace)-1, cct.ContextID(base+number); last >= 0 && trace[last].Context == node {
-			trace[last].End = end
-		} else if traced {
+		at += int(last>>3) + 1
+		slots[number].regular++
+		if end += period; !traces {
+			continue
+		}
+		node := cct.ContextID(base + number)
+		if number == 0 {
+			node = 0
+		}
+		if n := len(trace) - 1; n >= 0 && trace[n].Context == node {
+			trace[n].End = end
+		} else {
 			trace = append(trace, cct.Span{End: end, Context: node})
 		}
 	}
@@ -168,7 +190,7 @@ func (t *threadDecoder) event(f *wire.Fields, costs []int64) bool {
 
 // extend makes the trace reach the thread's end, in node.
 func (t *threadDecoder) extend(node cct.ContextID) {
-	if !t.image.profile.Traced {
+	if !t.image.traces {
 		return
 	}
 	last := len(t.Trace) - 1

@@ -51,15 +51,24 @@ type life struct {
 
 // Load reads the rank's files. A damaged one yields its whole chunks, and a
 // warning in the profile. A rank that has lost its work has no threads.
-func (r *Rank) Load() (*cct.Profile, error) {
+func (r *Rank) Load() (*cct.Profile, error) { return r.load(true) }
+
+// Skim is Load without the threads' traces.
+func (r *Rank) Skim() (*cct.Profile, error) { return r.load(false) }
+
+func (r *Rank) load(traces bool) (*cct.Profile, error) {
 	first := r.files[0]
 	p := &cct.Profile{Rank: max(first.rank, 0), Period: first.period, Metrics: first.metrics(), Traced: first.traced}
 	d := newDecoder(p)
+	d.traces = d.traces && traces
 	var most int64 = -1
 	var lives []life
 	damaged := r.damaged
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
 	for _, f := range r.files {
-		data, unread := unzip.ReadFile(f.path)
+		data, unread := unzip.Append((*buffer)[:0], f.path)
+		*buffer = data
 		if errors.Is(unread, unzip.ErrTooLarge) {
 			return nil, fmt.Errorf("cannot read %s: %w", f.path, unread)
 		}

@@ -8,7 +8,10 @@ import (
 
 // A rank's trace takes megabytes. Allocating that thousands of times, and collecting
 // it again, would cost as much as decoding it.
-var spareThreads, spareNodes sync.Pool
+var (
+	spareThreads, spareNodes sync.Pool
+	buffers                  = sync.Pool{New: func() any { return new([]byte) }}
+)
 
 // Recycle takes back a profile that Load returned, whose memory is then used again.
 func (*Rank) Recycle(p *cct.Profile) {

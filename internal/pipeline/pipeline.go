@@ -144,6 +144,7 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	o.Jobs = r.options.Jobs
 	if o.Rules, err = r.Rules(); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func gather(ctx context.Context, inputs []string, o Options) (*cluster.Shard, er
 	defer resolver.Close()
 	bar := o.Progress.Start("merging", len(set.Sources))
 	part, err := merge.Gather(ctx, set.Sources, merge.Options{Symbolizer: resolver, Classifier: rules,
-		Jobs: o.Jobs, NoTraces: o.NoTraces, Progress: bar.Step})
+		Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces, Progress: bar.Step})
 	bar.Finish()
 	if err != nil {
 		return nil, err
