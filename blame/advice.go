@@ -43,6 +43,8 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 
 func (v *verdict) lockAdvice(openMP bool) string {
 	switch {
+	case slices.ContainsFunc(v.run.Warnings, func(w cct.Warning) bool { return w.Code == "no_order" }):
+		return "measure with `hpcimb run`: this is where the lock is waited for, and this kind of input cannot show who holds it"
 	case !v.run.Traced:
 		return "measure again without --no-traces: this is where the lock is waited for, and only traces show who holds it"
 	case !v.holdersSeen:

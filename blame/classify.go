@@ -16,27 +16,36 @@ const (
 )
 
 // library returns the library that a frame belongs to by its own name and module.
-func (r *Rules) library(f cct.Frame) string {
+func (r *Rules) library(f cct.Frame) string { return r.libraryBelow(user, f) }
+
+// libraryBelow also knows the library of the frame's caller.
+func (r *Rules) libraryBelow(caller string, f cct.Frame) string {
 	f.Call = cct.Position{}
-	if known, ok := r.frames.Load(f); ok {
+	key := struct {
+		caller string
+		frame  cct.Frame
+	}{caller, f}
+	if known, ok := r.frames.Load(key); ok {
 		return known.(string)
 	}
 	name := user
 	if f.Kind == cct.Marker || f.Kind == cct.Syscall {
 		name = noLibrary
-	} else if i := slices.IndexFunc(r.libraries, func(l libraryRule) bool { return l.fits(f) }); i >= 0 {
+	} else if i := slices.IndexFunc(r.libraries, func(l libraryRule) bool { return l.fits(caller, f) }); i >= 0 {
 		name = r.libraries[i].name
 	}
-	r.frames.Store(f, name)
+	r.frames.Store(key, name)
 	return name
 }
 
-func (l libraryRule) fits(f cct.Frame) bool {
+func (l libraryRule) fits(caller string, f cct.Frame) bool {
 	for _, c := range l.conditions {
 		text := f.Name
 		switch c.subject {
 		case "module":
-			text = path.Base(f.Module)
+			text = moduleName(f)
+		case "caller":
+			text = caller
 		case "symbol":
 			text = f.Symbol
 		case "file":
@@ -49,24 +58,33 @@ func (l libraryRule) fits(f cct.Frame) bool {
 	return true
 }
 
+// moduleName is the file name of a frame's binary, or "" if the input has names alone.
+func moduleName(f cct.Frame) string {
+	if f.Module == "" {
+		return ""
+	}
+	return path.Base(f.Module)
+}
+
 // descent follows a stack from its root, and knows whose code each frame is.
 type descent struct {
 	library    string // of the last frame
 	userModule string // of the last frame of the user's
 	enclosure  string // the enclosing library entered since, if any
 	enclosedIn string // the module of that
+	inBinary   bool   // some frame so far had a module
 }
 
 func (r *Rules) descend(d descent, f cct.Frame) descent {
 	if f.Kind == cct.Loop || f.Kind == cct.Statement {
 		return d
 	}
-	d.library = r.library(f)
+	d.library, d.inBinary = r.libraryBelow(d.library, f), d.inBinary || f.Module != ""
 	if d.library == user && d.enclosure != "" && (f.Module != d.userModule || f.Module == d.enclosedIn) {
 		d.library = d.enclosure
 	}
 	switch {
-	case d.library == user && f.Module == "" && f.Symbol != "": // an import: the next frame tells where it led
+	case d.library == user && d.inBinary && f.Module == "" && f.Symbol != "": // an import: the next frame tells where it led
 		d.library = noLibrary
 	case d.library == user:
 		d.userModule, d.enclosure = f.Module, ""
@@ -122,9 +140,9 @@ func (s sample) meets(c *condition) bool {
 	case "under":
 		return slices.ContainsFunc(tail, func(f cct.Frame) bool { return c.fits(f.Name) })
 	case "module":
-		return slices.ContainsFunc(tail, func(f cct.Frame) bool { return c.fits(path.Base(f.Module)) })
+		return slices.ContainsFunc(tail, func(f cct.Frame) bool { return c.fits(moduleName(f)) })
 	case "from":
-		return s.tail > 0 && c.fits(path.Base(s.stack[s.tail-1].Module))
+		return s.tail > 0 && c.fits(moduleName(s.stack[s.tail-1]))
 	case "in":
 		return slices.ContainsFunc(libraries, c.fits)
 	case "leaf-in":

@@ -181,6 +181,37 @@ var classified = map[cct.State][]string{
 	cct.Unknown: {cct.NotObserved},
 }
 
+// byNamesAlone are stacks as other tools give them: without modules or marks.
+var byNamesAlone = map[cct.State][]string{
+	cct.Working: {
+		"main;GOMP_parallel;main._omp_fn.0;do_spin", "main;do_wait", "main;GOMP_barrier;gomp_barrier_handle_tasks;task",
+		"main;mpi_setup_", "runtime.main;main.main;runtime.mallocgc", "main;sync.part.0",
+	},
+	cct.InIO:     {"main.poll;time.Sleep;runtime.gopark"},
+	cct.Starting: {"MAIN__;mpi_init_", "main;PMPI_Init"},
+	cct.WaitCollective: {
+		"MAIN__;mpi_barrier_", "MAIN__;pmpi_allreduce_", "MAIN__;mpi_bcast_f08_", "MAIN__;MPI_BARRIER", "main;PMPI_Barrier", "main;MPI_Allreduce",
+	},
+	cct.WaitMessage:   {"MAIN__;mpi_waitall_", "main;PMPI_Recv"},
+	cct.Communicating: {"main;MPI_Allreduce;memcpy"},
+	cct.UnknownInMPI:  {"MAIN__;mpi_isend_", "main;MPI_Iallreduce", "main;PMPI_Pcontrol"},
+	cct.WaitTeam: {
+		"main;GOMP_barrier", "main;GOMP_parallel;gomp_team_barrier_wait_end;do_wait;do_spin",
+		"start_thread;gomp_thread_start;gomp_barrier_wait_end;futex_wait;entry_SYSCALL_64_after_hwframe;do_futex",
+		"main;GOMP_parallel;do_wait", "main.main;sync.(*WaitGroup).Wait;runtime.gopark",
+		"runtime.mcall;runtime.park_m;runtime.schedule;runtime.findRunnable;runtime.futex",
+	},
+	cct.WaitLock:   {"main;GOMP_critical_start;gomp_mutex_lock_slow;do_spin", "main.add;sync.(*Mutex).Lock;internal/sync.(*Mutex).lockSlow"},
+	cct.WaitThread: {"main;GOMP_taskwait", "main.work;runtime.chanrecv1;runtime.gopark", "runtime.usleep"},
+	cct.InRuntime:  {"runtime.gcBgMarkWorker;runtime.systemstack;runtime.gcDrain", "main.work;runtime.mallocgc;runtime.gcAssistAlloc", "runtime.bgsweep"},
+}
+
+func TestAMangledNameWithoutAModuleIsTheUsers(t *testing.T) {
+	rules, err := NewRules()
+	require.NoError(t, err)
+	assert.True(t, rules.Forgets([]cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "solve", Symbol: "_Z5solvev"}}))
+}
+
 func TestBuiltinRules(t *testing.T) {
 	rules, err := NewRules()
 	require.NoError(t, err)
@@ -189,6 +220,16 @@ func TestBuiltinRules(t *testing.T) {
 		for _, text := range stacks {
 			assert.Equal(t, want.String(), rules.Classify(writtenStack(text)).String(), text)
 			applied = append(applied, rules.match(writtenStack(text)))
+		}
+	}
+	for want, stacks := range byNamesAlone {
+		for _, text := range stacks {
+			var stack []cct.Frame
+			for name := range strings.SplitSeq(text, ";") {
+				stack = append(stack, cct.Frame{Kind: cct.Function, Name: name})
+			}
+			assert.Equal(t, want.String(), rules.Classify(stack, 0).String(), text)
+			applied = append(applied, rules.match(stack, 0))
 		}
 	}
 	for i, r := range rules.rules {

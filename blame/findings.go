@@ -177,7 +177,6 @@ func (a *analysis) isSerial(loads []float64) bool {
 // isSerialInTurn reports whether all of some code's time keeps the rest of a team
 // waiting, though not always for the same thread, as in an OpenMP `single`.
 func (v *verdict) isSerialInTurn(s suspect, mean float64) bool {
-	const nearlyAll = 0.9
 	team := float64(len(v.workers)) / float64(len(v.ranks))
 	return s.moving != "" && team > 1 && s.between < s.waste/2 && s.waste-s.between >= nearlyAll*mean*(team-1)
 }

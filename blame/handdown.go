@@ -2,6 +2,7 @@ package blame
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -29,10 +30,13 @@ type suspect struct {
 type divider struct {
 	*analysis
 	*estimate
-	excess   []float64 // inclusive
-	sigmas   float64
-	least    float64
-	suspects []suspect
+	excess    []float64 // inclusive
+	paced     []float64 // the inclusive pace
+	idle      []float64 // the inclusive mean wait
+	splitsAll bool      // no node is tried as one cause
+	sigmas    float64
+	least     float64
+	suspects  []suspect
 }
 
 // handDown returns the suspects of at least the given share of the run.
@@ -42,6 +46,8 @@ func (a *analysis) handDown(e *estimate, least float64) []suspect {
 		d.excess[id] = e.pace[id] - e.mean[id]
 	}
 	d.excess = a.outline.inclusive(d.excess)
+	d.paced, d.idle = a.outline.inclusive(e.pace), a.outline.inclusive(a.mean(cct.State.Idle))
+	d.splitsAll = !slices.ContainsFunc(e.mean, func(seconds float64) bool { return seconds > 0 }) // as for locks: no proportions to compare
 	// The largest of many noisy values stands out by chance, the more so the more there are.
 	d.sigmas = 2 + math.Sqrt(math.Log(float64(len(a.workers))))
 	if d.excess[root] > 0 && e.waste >= d.least && e.waste > d.sigmas*math.Sqrt(e.variance[root]) {
@@ -100,7 +106,7 @@ func (d *divider) visit(id nodeID, share float64) {
 			placed += part
 		}
 	}
-	if placed < share/2 && (id != root || placed == 0) {
+	if placed < share/2 && (id != root || placed == 0) || !d.splitsAll && d.growsAsOne(id, share) {
 		d.accuse(id, share)
 		return
 	}

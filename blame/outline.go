@@ -100,7 +100,7 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		case f.Kind == cct.Loop && isUnnamed(f): // an address says less than its function's name
 		case f.Kind == cct.Statement || f.Name == cct.NotSampled || f.Name == cct.OmittedCalls:
 		case at.library == user || f.Name == cct.PartialStack:
-			if f.Name == "main" && at.owner == root {
+			if isMain(f) && at.owner == root {
 				at.threaded = false
 			}
 			at.owner, at.threaded = o.enter(at.owner, f, at.threaded, grafts)
@@ -117,6 +117,8 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 	o.index = nil
 	return o
 }
+
+func isMain(f cct.Frame) bool { return f.Name == "main" || f.Name == "main.main" }
 
 // isProgramStart recognises an outermost frame that is no thread's: threads start in libc.
 func isProgramStart(f cct.Frame) bool {

@@ -161,7 +161,7 @@ func (p *parser) parseLibrary(words []string) error {
 	if name == "user" {
 		name = user
 	}
-	conditions, err := p.parseConditions(words[1:], "module", "name", "symbol", "file")
+	conditions, err := p.parseConditions(words[1:], "module", "name", "symbol", "file", "caller")
 	p.rules.libraries = append(p.rules.libraries, libraryRule{name, conditions})
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -112,6 +113,42 @@ func TestWasteIsHandedDownByExcessAndNotToChildrenThatCancel(t *testing.T) {
 	threads[1].Do(1000, "main;a").Do(1000, "main;b").Do(1000, "main;even;left").Do(3000, "main;even;right").
 		Do(4000, "main;MPI_Barrier"+forRanks)
 	requireFindings(t, map[string]float64{"main;a": 1.5, "main;b": 0.5}, verdictOn(t, profilesAlone, ranks...))
+}
+
+func TestAFunctionThatGrowsWithAllItCallsIsOneCause(t *testing.T) {
+	verdict := func(caller, wait string, light ...int) *blame.Report {
+		ranks, threads := job(2)
+		waited := 0
+		for i, callee := range []string{";a", ";b", ";c"} {
+			threads[0].Do(4000, caller+callee)
+			threads[1].Do(light[i], caller+callee)
+			waited += 4000 - light[i]
+		}
+		threads[0].Do(5000, "main;even")
+		threads[1].Do(waited, wait+";MPI_Barrier"+forRanks).Do(5000, "main;even")
+		return verdictOn(t, profilesAlone, ranks...)
+	}
+	requireFindings(t, map[string]float64{"main;f": 3}, verdict("main;f", "main", 2000, 2000, 2000))
+	requireFindings(t, map[string]float64{"main;f;a": 1.5, "main;f;b": 1.25, "main;f;c": 0.5}, verdict("main;f", "main", 1000, 1500, 3000))
+	requireFindings(t, map[string]float64{"main;step;a": 1, "main;step;b": 1, "main;step;c": 1}, verdict("main;step", "main;step", 2000, 2000, 2000))
+	requireFindings(t, map[string]float64{"main;a": 1, "main;b": 1, "main;c": 1}, verdict("main", "main", 2000, 2000, 2000))
+}
+
+func TestAGoProgramStartsAtItsOwnFunctions(t *testing.T) {
+	rank, first, second := pair()
+	first.Do(3000, "runtime.goexit;runtime.main;main.main;main.work;runtime.memmove")
+	second.Do(1000, "runtime.goexit;main.main.gowrap1;main.work;runtime.memmove").Do(2000, "runtime.mcall;runtime.schedule"+forTeam)
+	requireFindings(t, map[string]float64{"main.main;main.work": 1}, verdictOn(t, profilesAlone, rank))
+}
+
+func TestAdviceOnALockFitsAnInputThatCanHaveNoTraces(t *testing.T) {
+	rank, first, second := pair()
+	rank.Warnings = []cct.Warning{{Code: "no_order", Message: "folded stacks do not tell the order of events"}}
+	first.Do(1000, "main;add").Do(1000, "main;add;lock"+forLock)
+	second.Do(1000, "main;add;lock"+forLock).Do(1000, "main;add")
+	r := verdictOn(t, profilesAlone, rank)
+	require.NotEmpty(t, r.Findings)
+	assert.Contains(t, r.Findings[0].Advice, "measure with `hpcimb run`")
 }
 
 func TestAFirstThreadThatJoinsInIsComparedWithTheOthers(t *testing.T) {

@@ -65,12 +65,16 @@ func TestTwinsDifferByTheSaving(t *testing.T) {
 }
 
 func TestCheckRefusesWrongVerdicts(t *testing.T) {
-	truth := Truth{Function: "f", Late: []int{3}}
+	truth := Truth{Function: "f", Late: []int{3}, Saving: time.Second}
 	report := func(function string, rank int) *blame.Report {
-		return &blame.Report{Findings: []blame.Finding{{Kind: "imbalance", Path: []string{function, "g"}, Heaviest: []blame.Load{{Rank: rank}}}}}
+		return &blame.Report{Findings: []blame.Finding{{Kind: "imbalance", Path: []string{"main", function}, WasteSeconds: 1, Heaviest: []blame.Load{{Rank: rank}}}}}
 	}
 	assert.NoError(t, truth.Check(report("f", 3)))
 	assert.ErrorContains(t, truth.Check(report("h", 3)), "not imbalance in f")
+	below, part := report("f", 3), report("f", 3)
+	below.Findings[0].Path, part.Findings[0].WasteSeconds = []string{"f", "g"}, 0.6
+	assert.ErrorContains(t, truth.Check(below), "not imbalance in f")
+	assert.ErrorContains(t, truth.Check(part), "holds only 0.6 s")
 	assert.ErrorContains(t, truth.Check(report("f", 2)), "late ranks are [3]")
 	assert.ErrorContains(t, truth.Check(&blame.Report{}), "no finding")
 	assert.ErrorContains(t, truth.Check(&blame.Report{Warnings: []cct.Warning{{Code: "truncated"}}}), "truncated")

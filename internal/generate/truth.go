@@ -18,9 +18,9 @@ type Truth struct {
 	Elapsed, Saving time.Duration
 }
 
-// Check returns an error unless the report's top finding is an imbalance in Function, or
-// in code that it calls, whose heaviest ranks are late ones. It allows only the
-// warnings that say what kind of input there was.
+// Check returns an error unless the report's top finding is an imbalance in Function itself
+// that holds most of the saving, and whose heaviest ranks are late ones. It allows only
+// the warnings that say what kind of input there was.
 func (t Truth) Check(report *blame.Report) error {
 	for _, w := range report.Warnings {
 		if !slices.Contains([]string{"no_traces", "no_order", "cpu_only"}, w.Code) {
@@ -31,8 +31,12 @@ func (t Truth) Check(report *blame.Report) error {
 		return errors.New("the report has no finding")
 	}
 	top := report.Findings[0]
-	if top.Kind != "imbalance" || !slices.Contains(top.Path, t.Function) {
+	if top.Kind != "imbalance" || slices.Index(top.Path, t.Function) != len(top.Path)-1 {
 		return fmt.Errorf("the top finding is %s in %v, not imbalance in %s", top.Kind, top.Path, t.Function)
+	}
+	const most = 0.8
+	if top.WasteSeconds < most*t.Saving.Seconds() {
+		return fmt.Errorf("the top finding holds only %.3g s of the saving of %v", top.WasteSeconds, t.Saving)
 	}
 	const listed = 5 // a finding lists no more workers
 	for i := range min(len(t.Late), listed) {

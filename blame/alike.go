@@ -1,0 +1,74 @@
+package blame
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// A function that has more to do on some workers, with all that it calls, is one
+// cause. Handing its waste down would list the largest of its callees, none of
+// which is at fault, and lose the small ones.
+
+const (
+	// nearlyAll of a share leaves too little for the rest to matter.
+	nearlyAll = 0.9
+	// likeness is the part of an excess by which proportions may differ, beyond their noise.
+	likeness = 0.15
+)
+
+// growsAsOne reports whether a node is a better answer than its descendants: they
+// are uneven in the same proportion as it is, and none of them dominates.
+func (d *divider) growsAsOne(id nodeID, share float64) bool {
+	if !d.couldBeOneCause(id) || !d.childrenAreAlike(id) {
+		return false
+	}
+	trial := *d
+	trial.suspects, trial.splitsAll = nil, true
+	trial.visit(id, share)
+	var named float64
+	for _, s := range trial.suspects {
+		if s.waste >= share/2 || d.departure(s.node, id) > likeness*d.excess[s.node] {
+			return false
+		}
+		named += s.waste
+	}
+	// Naming nearly the whole program says little, and two causes are no long list.
+	const most = 0.8
+	if d.paced[id] >= nearlyAll*d.paced[root] || len(trial.suspects) <= 2 {
+		return named < most*share
+	}
+	return true
+}
+
+// couldBeOneCause leaves out what drives the program: its top, and any code within
+// which workers wait for each other, such as a time-step loop.
+func (d *divider) couldBeOneCause(id nodeID) bool {
+	n := d.outline.nodes[id]
+	return id != root && n.parent != root && !isMain(n.frame) && n.frame.Name != "MAIN__" && n.library == user && !isUnnamed(n.frame) &&
+		d.excess[id] > 0 && d.idle[id] < (1-nearlyAll)*d.excess[id] &&
+		!d.isWrapper(id)
+}
+
+// isWrapper reports whether nearly all of a node's excess is that of one function that it calls.
+func (d *divider) isWrapper(id nodeID) bool {
+	return slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
+		return d.excess[child] >= nearlyAll*d.excess[id] && (d.outline.nodes[child].frame.Kind != cct.Loop || d.isWrapper(child))
+	})
+}
+
+func (d *divider) childrenAreAlike(id nodeID) bool {
+	var departure float64
+	for _, child := range d.outline.nodes[id].children {
+		departure += d.departure(child, id)
+	}
+	return departure <= likeness*d.excess[id]
+}
+
+// departure is by how much, beyond its noise, a node's excess differs from what it
+// would be in the proportion of an ancestor's.
+func (d *divider) departure(id, ancestor nodeID) float64 {
+	expected := d.paced[id] * d.excess[ancestor] / d.paced[ancestor]
+	return max(math.Abs(d.excess[id]-expected)-d.sigmas*math.Sqrt(d.variance[id]), 0)
+}
