@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -20,20 +22,26 @@ type reporter struct {
 	noSource     bool
 	gate         percent
 	scope        *scopeFlags
+	rows         *viewFlags
 }
 
 func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "report [DB]",
+		Use:   "report [INPUT...]",
 		Short: "Say what balancing would save, and which code is at fault",
-		Long:  "Print the verdict on a database or a measurement folder, or on the newest one here.",
+		Long: "Print the verdict on a database, a measurement folder or anything else that merge takes,\n" +
+			"or on the newest result here. The other views show where the time goes:\n\n" +
+			"  top-down   from main to what it calls\n  bottom-up  from the costly functions to their callers\n" +
+			"  flat       by function, file or module, whoever called\n  workers    each worker's time by activity\n" +
+			"  blame      idleness, blamed on the deepest balanced caller",
 		Example: "  hpcimb report app.hpcimb\n  hpcimb report app.hpcimb --from 10s --workers 0-63\n" +
+			"  hpcimb report --view top-down --hot-path\n  hpcimb report --view flat --derive 'offcpu=wall-cpu' --format csv\n" +
 			"  hpcimb report app.hpcimb --format json --fail-above 10%",
-		Args: cobra.MaximumNArgs(1),
 	}
 	r := &reporter{
-		view:   addChoice(cmd, "view", "what to show", "imbalance", "blame"),
-		format: addChoice(cmd, "format", "how to write it", "text", "json"),
+		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame"),
+		format: addChoice(cmd, "format", "how to write it", "text", "json", "csv", "markdown"),
+		rows:   addViewFlags(cmd),
 		scope:  addScopeFlags(cmd),
 	}
 	cmd.Flags().StringVar(&r.explain, "explain", "", "say which rules told waiting from work in this `context`")
@@ -44,10 +52,22 @@ func reportCommand() *cobra.Command {
 	}
 	flags := addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := r.rows.check(*r.view); err != nil {
+			return err
+		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
-			r.noSource = flags.NoSource
+			r.noSource, r.rows.display = flags.NoSource, flags.Progress
 			noteIdleFlags(cmd, input)
-			verdict, err := r.write(result, textOptions(os.Stdout, input))
+			o := textOptions(os.Stdout, input)
+			if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && o.Width == 0 { // as for a pager
+				o.Width = max(columns, 0)
+			}
+			o.More = args[min(len(args), 1):]
+			var verdict *blame.Report
+			err := writeOutput("", func(w io.Writer) (err error) {
+				verdict, err = r.write(w, result, o)
+				return err
+			})
 			if err != nil || !cmd.Flags().Changed("fail-above") {
 				return err
 			}
@@ -57,29 +77,38 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-// write prints the chosen view, and returns the verdict if that is what it printed.
-func (r *reporter) write(result *pipeline.Result, o report.Options) (*blame.Report, error) {
+// write prints the chosen view, and returns the verdict if it needed that.
+func (r *reporter) write(w io.Writer, result *pipeline.Result, o report.Options) (*blame.Report, error) {
 	switch {
 	case r.explain != "":
-		return nil, r.writeReasons(result, o)
+		return nil, r.writeReasons(w, result, o)
 	case *r.view == "blame":
-		return nil, r.writeShift(result, o)
+		return nil, r.writeShift(w, result, o)
 	}
 	verdict, err := r.scope.verdict(result)
 	if err != nil {
 		return nil, err
 	}
+	o.Flags, o.Stretch, o.Chosen = r.scope.words(), r.scope.from != 0 || r.scope.to != 0, r.scope.workers != ""
+	format := report.Format(*r.format)
+	if format == report.AsCSV { // which has no place for them
+		sayWarnings(verdict.Warnings)
+	}
 	for i := 0; r.noSource && i < len(verdict.Findings); i++ {
 		verdict.Findings[i].Source = []blame.SourceLine{}
 	}
-	if *r.format == "json" {
-		return verdict, report.JSON(os.Stdout, verdict)
+	switch {
+	case *r.view != "imbalance":
+		return verdict, r.writeRows(w, result, report.Setting{Verdict: verdict}, o)
+	case format == report.AsJSON:
+		return verdict, report.JSON(w, verdict)
+	case format == report.AsText:
+		return verdict, report.Text(w, verdict, o)
 	}
-	o.Flags, o.Stretch, o.Chosen = r.scope.words(), r.scope.from != 0 || r.scope.to != 0, r.scope.workers != ""
-	return verdict, report.Text(os.Stdout, verdict, o)
+	return verdict, report.VerdictTable(verdict, format, o).Write(w, format, o)
 }
 
-func (r *reporter) writeShift(result *pipeline.Result, o report.Options) error {
+func (r *reporter) writeShift(w io.Writer, result *pipeline.Result, o report.Options) error {
 	data, options, err := r.scope.options(result)
 	if err != nil {
 		return err
@@ -88,13 +117,17 @@ func (r *reporter) writeShift(result *pipeline.Result, o report.Options) error {
 	if err != nil {
 		return err
 	}
-	if *r.format == "json" {
-		return report.JSON(os.Stdout, map[string]any{"schema": blame.Schema, "contexts": shares})
+	switch format := report.Format(*r.format); format {
+	case report.AsJSON:
+		return report.JSON(w, map[string]any{"schema": blame.Schema, "contexts": shares})
+	case report.AsText:
+		return report.Shift(w, shares, o)
+	default:
+		return report.ShiftTable(shares, format).Write(w, format, o)
 	}
-	return report.Shift(os.Stdout, shares, o)
 }
 
-func (r *reporter) writeReasons(result *pipeline.Result, o report.Options) error {
+func (r *reporter) writeReasons(w io.Writer, result *pipeline.Result, o report.Options) error {
 	data, options, err := r.scope.options(result)
 	if err != nil {
 		return err
@@ -108,7 +141,7 @@ func (r *reporter) writeReasons(result *pipeline.Result, o report.Options) error
 		return err
 	}
 	if *r.format == "json" {
-		return report.JSON(os.Stdout, map[string]any{"schema": blame.Schema, "reasons": reasons})
+		return report.JSON(w, map[string]any{"schema": blame.Schema, "reasons": reasons})
 	}
 	name, paths := data.Tree().Frame(contexts[0]).Name, map[string]bool{}
 	for _, id := range contexts {
@@ -117,7 +150,10 @@ func (r *reporter) writeReasons(result *pipeline.Result, o report.Options) error
 	if len(paths) > 1 {
 		name += ", summed over " + human.Count(len(paths), "path") + " to it"
 	}
-	return report.Reasons(os.Stdout, name, reasons, o)
+	if format := report.Format(*r.format); format != report.AsText {
+		return report.ReasonsTable(name, reasons).Write(w, format, o)
+	}
+	return report.Reasons(w, name, reasons, o)
 }
 
 // enforce applies --fail-above. A run that cannot be judged passes no gate.

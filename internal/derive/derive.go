@@ -85,6 +85,12 @@ func (m *Metric) Linear() bool { return m.root.linear }
 // same on every worker.
 func (m *Metric) Uniform() bool { return m.root.uniform }
 
+// Traced reports whether traces hold all that the metric needs, so that it is
+// known for a stretch of the run.
+func (m *Metric) Traced() bool {
+	return !slices.ContainsFunc(m.Terms, func(t *Term) bool { return t.Index != cct.Wall })
+}
+
 // Values returns the metric on each worker of a table. Where it has no value,
 // as after a division by zero, there is NaN.
 func (m *Metric) Values(table *metrics.Table) []float64 {

@@ -59,6 +59,15 @@ var statistics = map[string]func([]float64) float64{
 	"cv":     func(v []float64) float64 { return stat.PopStdDev(v, nil) / mean(v) },
 }
 
+// Statistic returns the max, min, sum, mean, stddev or cv of the values that are
+// not NaN, or NaN if all are.
+func Statistic(name string, values []float64) float64 {
+	if present := slices.DeleteFunc(slices.Clone(values), math.IsNaN); len(present) > 0 {
+		return statistics[name](present)
+	}
+	return math.NaN()
+}
+
 func mean(v []float64) float64 { return floats.SumCompensated(v) / float64(len(v)) }
 
 func constant(number float64) *formula {
@@ -117,11 +126,7 @@ func (e *evaluation) of(f *formula) []float64 {
 			values[w] = apply(a[w], b[w])
 		}
 	case 1:
-		result := math.NaN()
-		if present := slices.DeleteFunc(slices.Clone(e.of(f.operands[0])), math.IsNaN); len(present) > 0 {
-			result = statistics[f.operator](present)
-		}
-		floats.AddConst(result, values)
+		floats.AddConst(Statistic(f.operator, e.of(f.operands[0])), values)
 	default:
 		if f.constant {
 			floats.AddConst(f.number, values)

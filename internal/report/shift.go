@@ -10,23 +10,26 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
+const (
+	notableIdleness = 0.01 // the least share of it that people are shown
+	deepestShare    = 16   // levels of indentation
+)
+
 // Shift writes the tree of idleness, balance points and blame.
 func Shift(w io.Writer, shares []blame.Share, o Options) error {
-	const notable, deepest = 0.01, 16
 	p := newPage(o)
-	total := shares[0].IdleSeconds
+	total, preface := shares[0].IdleSeconds, shiftPreface(shares[0])
 	if total == 0 {
-		_, err := io.WriteString(w, "No worker was seen idle, so there is no blame to place.\n")
+		_, err := io.WriteString(w, preface[0]+"\n")
 		return err
 	}
-	p.strong(fmt.Sprintf("The mean worker is idle for %s.", withError(total, shares[0].IdleErrorSeconds)))
-	p.paragraph("", "Each wait is blamed on its balance point (*): the deepest caller that takes all workers the same time. "+
-		"Idle and blame include what lies below.")
+	p.strong(preface[0])
+	p.paragraph("", "%s", preface[1])
 	p.blank()
 	p.line("", fmt.Sprintf("%9s %9s %9s %9s %7s  %s", "idle", "+-", "blame", "own", "id", "context"))
 	hidden := 0
 	for _, s := range shares {
-		if s.IdleSeconds < notable*total {
+		if s.IdleSeconds < notableIdleness*total {
 			hidden++
 			continue
 		}
@@ -39,14 +42,27 @@ func Shift(w io.Writer, shares []blame.Share, o Options) error {
 			id = "."
 		}
 		p.line(fmt.Sprintf("%9s %9s %9s %9s %7s  %s%s", cellOf(s.IdleSeconds), cellOf(s.IdleErrorSeconds), cellOf(s.BlameSeconds),
-			cellOf(s.OwnBlameSeconds), id, strings.Repeat(" ", min(s.Depth, deepest)), mark), s.Name)
+			cellOf(s.OwnBlameSeconds), id, strings.Repeat(" ", min(s.Depth, deepestShare)), mark), s.Name)
 	}
 	if hidden > 0 {
 		p.blank()
-		p.paragraph("", "Left out: %s with under 1%% of the idleness each; --format json lists all.", human.Count(hidden, "context"))
+		p.paragraph("", "%s", shiftOmission(hidden))
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+func shiftPreface(root blame.Share) []string {
+	if root.IdleSeconds == 0 {
+		return []string{"No worker was seen idle, so there is no blame to place."}
+	}
+	return []string{fmt.Sprintf("The mean worker is idle for %s.", withError(root.IdleSeconds, root.IdleErrorSeconds)),
+		"Each wait is blamed on its balance point (*): the deepest caller that takes all workers the same time. " +
+			"Idle and blame include what lies below."}
+}
+
+func shiftOmission(contexts int) string {
+	return fmt.Sprintf("Left out: %s with under 1%% of the idleness each; --format json lists all.", human.Count(contexts, "context"))
 }
 
 func cellOf(seconds float64) string {

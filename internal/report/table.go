@@ -32,6 +32,8 @@ type Column struct {
 	Wide bool
 	// Spare columns, the highest first, are dropped while the wide one is cramped.
 	Spare int
+	// An Extra column is a spare one that goes as soon as anything would be shortened, without a word.
+	Extra bool
 }
 
 // Cell is one value of a table.
@@ -132,20 +134,25 @@ func (t *Table) fit(width int) (shown, widths []int, dropped []string) {
 			widths[i] = max(widths[i], length(row[i].Lead+human.Text(row[i].Text+row[i].Note)))
 		}
 	}
-	wide := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Wide })
 	for {
+		wide := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Wide })
+		if !slices.Contains(shown, wide) {
+			wide = -1
+		}
 		over := -width - 2
 		for _, i := range shown {
 			over += widths[i] + 2
 		}
 		spare := slices.MaxFunc(shown, func(a, b int) int { return t.Columns[a].Spare - t.Columns[b].Spare })
-		if over <= 0 || t.Columns[spare].Spare == 0 || wide >= 0 && widths[wide]-over >= roomy {
+		if over <= 0 || t.Columns[spare].Spare == 0 || wide >= 0 && widths[wide]-over >= roomy && !t.Columns[spare].Extra {
 			if over > 0 && wide >= 0 {
 				widths[wide] = max(widths[wide]-over, least)
 			}
 			return shown, widths, dropped
 		}
-		shown, dropped = slices.DeleteFunc(shown, func(i int) bool { return i == spare }), append(dropped, t.Columns[spare].Title)
+		if shown = slices.DeleteFunc(shown, func(i int) bool { return i == spare }); !t.Columns[spare].Extra {
+			dropped = append(dropped, t.Columns[spare].Title)
+		}
 	}
 }
 

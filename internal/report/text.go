@@ -17,9 +17,10 @@ import (
 
 // Options shape a text report.
 type Options struct {
-	Input  string // how commands name the result
-	Flags  string // those that narrowed the analysis, each after a space
-	Width  int    // of the terminal; 0 for the usual
+	Input  string   // how commands name the result
+	More   []string // further inputs, if there were several
+	Flags  string   // those that narrowed the analysis, each after a space
+	Width  int      // of the terminal; 0 for the usual
 	Colour bool
 	// Stretch and Chosen say that the analysis was narrowed in time, and to some workers.
 	Stretch, Chosen bool
@@ -38,13 +39,7 @@ func JSON(w io.Writer, value any) error {
 // Text writes the verdict for people, the answer first.
 func Text(w io.Writer, r *blame.Report, o Options) error {
 	p := newPage(o)
-	stretch := human.Seconds(r.ElapsedSeconds)
-	if r.FromSeconds > 0 {
-		stretch += ", from " + human.Seconds(r.FromSeconds) + " on"
-	} else if o.Stretch {
-		stretch = "the first " + stretch
-	}
-	p.paragraph("", "%s: %s, %s", r.Program, shape(r), stretch)
+	p.paragraph("", "%s", subject(r, o))
 	p.blank()
 	p.verdict(r)
 	findings := r.Findings
@@ -53,7 +48,7 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 	}
 	for i, f := range findings {
 		p.blank()
-		p.finding(i+1, f, isHybrid(r))
+		p.finding(i+1, f, r)
 	}
 	if !o.Brief {
 		p.groups(r.Groups)
@@ -64,6 +59,30 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 	p.warnings(r.Warnings)
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+// subject says what was analysed.
+func subject(r *blame.Report, o Options) string {
+	stretch := human.Seconds(r.ElapsedSeconds)
+	if r.FromSeconds > 0 {
+		stretch += ", from " + human.Seconds(r.FromSeconds) + " on"
+	} else if o.Stretch {
+		stretch = "the first " + stretch
+	}
+	return fmt.Sprintf("%s: %s, %s", r.Program, shape(r), stretch)
+}
+
+// inputs names the result in a command. Too many files to read are left for the user to fill in.
+func (o Options) inputs() string {
+	const most = 8
+	if len(o.More) >= most {
+		return "FILES"
+	}
+	words := human.Word(o.Input)
+	for _, name := range o.More {
+		words += " " + human.Word(name)
+	}
+	return words
 }
 
 func shape(r *blame.Report) string {
@@ -110,7 +129,7 @@ func (p *page) verdict(r *blame.Report) {
 	}
 }
 
-func (p *page) finding(number int, f blame.Finding, hybrid bool) {
+func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	lead := fmt.Sprintf("%d. %-7s  ", number, human.Seconds(f.WasteSeconds))
 	indent := strings.Repeat(" ", len(lead))
 	name := title(f.Path)
@@ -119,7 +138,7 @@ func (p *page) finding(number int, f blame.Finding, hybrid bool) {
 	}
 	p.heading(lead, name, cct.Position{File: f.File, Line: f.Line}.String())
 	p.path(indent, f.Path)
-	p.paragraph(indent, "%s: %s", nature(f, hybrid), withError(f.WasteSeconds, f.WasteErrorSeconds))
+	p.paragraph(indent, "%s: %s", nature(f, isHybrid(r)), withError(f.WasteSeconds, f.WasteErrorSeconds))
 	waiters, verb := "the others", "wait"
 	switch {
 	case f.Kind == blame.Unresolved:
@@ -147,6 +166,8 @@ func (p *page) finding(number int, f blame.Finding, hybrid bool) {
 	}
 	switch {
 	case len(f.WaitsIn) == 0:
+	case site(f.WaitsIn[0]) == absent && holdsNoWaiting(r):
+		p.paragraph(indent, "the input does not show where %s %s for it", waiters, verb)
 	case site(f.WaitsIn[0]) == absent:
 		p.paragraph(indent, "meanwhile %s %s not started yet, or ended already", waiters, map[string]string{"wait": "have", "waits": "has"}[verb])
 	default:
@@ -156,7 +177,7 @@ func (p *page) finding(number int, f blame.Finding, hybrid bool) {
 		p.paragraph(indent, "curing this alone saves only %s: another worker is nearly as late for another reason", human.Seconds(f.AloneSeconds))
 	}
 	p.source(indent, f.Source, f.HotLine)
-	p.command(indent, "plot it", fmt.Sprintf("hpcimb plot %s%s --context %d", human.Word(p.Input), p.Flags, f.Context))
+	p.command(indent, "plot it", fmt.Sprintf("hpcimb plot %s%s --context %d", p.inputs(), p.Flags, f.Context))
 	p.paragraph(indent, "try: %s", f.Advice)
 }
 
@@ -184,6 +205,20 @@ func nature(f blame.Finding, hybrid bool) string {
 		text += " among " + f.Group
 	}
 	return text
+}
+
+// holdsNoWaiting reports whether the input lacks the time that workers wait, which
+// then looks as if they were absent.
+func holdsNoWaiting(r *blame.Report) bool {
+	return slices.ContainsFunc(r.Warnings, func(w cct.Warning) bool { return w.Code == "cpu_only" || w.Code == "no_order" })
+}
+
+// place is like site, but claims no absence that the input cannot show.
+func place(r *blame.Report, path []string) string {
+	if site(path) == absent && holdsNoWaiting(r) {
+		return "in time that the input does not show"
+	}
+	return site(path)
 }
 
 func isHybrid(r *blame.Report) bool { return r.Ranks > 1 && r.Workers > r.Ranks }
@@ -256,7 +291,7 @@ func (p *page) otherWaiting(r *blame.Report) {
 		p.paragraph("", "Waiting that balancing would not cure:")
 	}
 	for _, w := range list[:min(len(list), shown)] {
-		where := site(w.Path)
+		where := place(r, w.Path)
 		if w.Kind == blame.Dependency {
 			where = "on " + strings.TrimPrefix(where, "in ")
 		}

@@ -22,11 +22,13 @@ type Options struct {
 	Verdict *blame.Report // on the same data; without one no row has any waste
 	Metrics *derive.Set   // nil means no derived ones
 	// Internals shows every frame. Otherwise a call into a runtime or a system
-	// library is one row, and the top-down view starts at main.
+	// library is one row, as is a function that calls itself, and the top-down
+	// view starts at main.
 	Internals bool
 	// Focus, unless empty, keeps only the rows of these contexts and what they call.
 	Focus []cct.ContextID
-	// Hide drops the rows of these contexts. Their callers take their own costs and their callees.
+	// Hide drops the functions or loops of these contexts, on all paths. Their
+	// callers take their own costs and their callees.
 	Hide []cct.ContextID
 	// Progress, unless nil, is told how much of a pass over all workers is done,
 	// by one goroutine at a time. Each pass starts with 0 and ends with 1.

@@ -57,9 +57,10 @@ func Sort(rows []Row, o Order) {
 
 // HotPath returns the rows that lead down from a row, each the largest child of
 // the one before, for as long as that has half of its parent's value. From a
-// root it always takes one step. It follows the waste for ByWaste, and else the mean.
+// root it always takes one step. It follows the waste for ByWaste, the exclusive mean
+// for BySelf outside the top-down view, and else the inclusive mean.
 func (m *Model) HotPath(key Key, metric string, o Order) (path []Row, err error) {
-	if o != ByWaste {
+	if o != ByWaste && (o != BySelf || key.View() == TopDown) {
 		o = ByMean
 	}
 	at, err := m.Row(key, metric)

@@ -2,7 +2,9 @@ package views
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
@@ -70,7 +72,7 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 			}
 		}
 	}
-	focus, hide := make([]bool, folded.Len()), make([]bool, folded.Len())
+	focus := make([]bool, folded.Len())
 	focus[0] = len(options.Focus) == 0
 	shown := func(id cct.ContextID) bool { return id == 0 || of[id] != of[tree.Parent(id)] }
 	seen := false
@@ -86,10 +88,13 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 		id := options.Focus[0]
 		return nil, fmt.Errorf("%s is folded into %s; add --internals to see it", human.Text(tree.Frame(id).Name), human.Text(folded.Frame(of[id]).Name))
 	}
+	hide := map[[2]string]bool{}
 	for _, id := range options.Hide {
-		hide[of[id]] = hide[of[id]] || shown(id)
+		if f := folded.Frame(of[id]); shown(id) {
+			hide[[2]string{f.Name, f.Symbol}] = true
+		}
 	}
-	joined, to := join(folded, focus, hide)
+	joined, to := join(folded, focus, hide, !options.Internals)
 	o := &outline{frames: joined.Frames(), of: make([]nodeID, tree.Len())}
 	numbers := o.number(joined)
 	for id := range o.of {
@@ -102,8 +107,9 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 }
 
 // join makes one context of the calls of a function from several lines, and
-// drops the statements. It returns the new context of each old one, or none.
-func join(tree *cct.Tree, focus, hide []bool) (*cct.Tree, []nodeID) {
+// drops the statements. With flatten, a function that calls itself is one context
+// too. It returns the new context of each old one, or none.
+func join(tree *cct.Tree, focus []bool, hide map[[2]string]bool, flatten bool) (*cct.Tree, []nodeID) {
 	type key struct {
 		parent       nodeID
 		name, symbol string
@@ -117,7 +123,15 @@ func join(tree *cct.Tree, focus, hide []bool) (*cct.Tree, []nodeID) {
 		if above == none && focus[id] {
 			above = 0
 		}
-		if to[id] = above; id == 0 || above == none || hide[id] || f.Kind == cct.Statement {
+		if to[id] = above; id == 0 || above == none || hide[[2]string{f.Name, f.Symbol}] || f.Kind == cct.Statement {
+			continue
+		}
+		caller := cct.ContextID(above)
+		for joined.Frame(caller).Kind == cct.Loop {
+			caller = joined.Parent(caller)
+		}
+		if c := joined.Frame(caller); flatten && caller != 0 && c.Name == f.Name && c.Symbol == f.Symbol {
+			to[id] = nodeID(caller)
 			continue
 		}
 		k := key{above, f.Name, f.Symbol}
@@ -175,4 +189,27 @@ func (o *outline) index(tree *cct.Tree, costs func(cct.ContextID) bool) {
 			o.contexts[o.first[n]] = cct.ContextID(id)
 		}
 	}
+}
+
+// outermost drops those of some sorted contexts that lie below another.
+func outermost(tree *cct.Tree, contexts []cct.ContextID) []cct.ContextID {
+	if len(contexts) < 2 {
+		return contexts
+	}
+	below := tree.Below(contexts)
+	return slices.DeleteFunc(contexts, func(id cct.ContextID) bool { return id != 0 && below[tree.Parent(id)] })
+}
+
+// Joined returns the contexts that one top-down row joins with the given one,
+// which is the first. None lies below another. A context within a folded runtime,
+// or a source line, stands for itself.
+func Joined(tree *cct.Tree, rules *blame.Rules, id cct.ContextID) []cct.ContextID {
+	o, _ := newOutline(tree, Options{Rules: rules}, func(cct.ContextID) bool { return false }) // only a focus can fail
+	contexts := outermost(tree, o.nodes[o.of[id]].entries)
+	i := slices.Index(contexts, id)
+	if i < 0 {
+		return []cct.ContextID{id}
+	}
+	contexts[0], contexts[i] = id, contexts[0]
+	return contexts
 }

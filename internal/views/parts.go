@@ -141,7 +141,10 @@ func (m *Model) below(p *part) (parts []*part) {
 			parts = append(parts, m.groupPart(view, &groups[i]))
 		}
 	case m.hasChildren(p):
-		return m.split(p)
+		parts = m.split(p)
+	}
+	for _, child := range parts {
+		child.parent = p.key
 	}
 	return parts
 }

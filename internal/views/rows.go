@@ -113,12 +113,17 @@ func (m *Model) rows(parts []*part, name string) ([]Row, error) {
 		r.Waiting = waits / max(all, 1)
 		rows[i] = r
 	}
-	if !metric.Linear() || slices.ContainsFunc(metric.Terms, func(t *derive.Term) bool { return m.moments(t, 0, false) == nil }) {
+	if !m.hasMeans(metric) {
 		return rows, m.Measure(rows, name)
 	}
 	m.fillMeans(rows, metric)
 	m.recall(rows, name)
 	return rows, nil
+}
+
+// hasMeans reports whether a metric's means follow from the summary.
+func (m *Model) hasMeans(metric *derive.Metric) bool {
+	return metric.Linear() && !slices.ContainsFunc(metric.Terms, func(t *derive.Term) bool { return m.moments(t, 0, false) == nil })
 }
 
 // fillMeans applies a linear metric to the means of its terms.
@@ -144,9 +149,7 @@ func (m *Model) Below(parents []Row, metric string) ([]Row, error) {
 	var parts []*part
 	var ends []int
 	for _, parent := range parents {
-		for _, p := range m.below(parent.part) {
-			p.parent, parts = parent.part.key, append(parts, p)
-		}
+		parts = append(parts, m.below(parent.part)...)
 		ends = append(ends, len(parts))
 	}
 	rows, err := m.rows(parts, metric)
@@ -170,7 +173,7 @@ func (m *Model) Contexts(key Key) (contexts []cct.ContextID, err error) {
 		contexts = append(contexts, m.nodes[n].entries...)
 	}
 	slices.Sort(contexts)
-	return contexts, nil
+	return outermost(m.data.Tree(), contexts), nil
 }
 
 // Members returns every context whose own costs are part of a row's inclusive or

@@ -1,0 +1,268 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/views"
+)
+
+// Setting is what a view was made from.
+type Setting struct {
+	Verdict     *blame.Report
+	Focus, Hide []string // as the user named them
+	Internals   bool
+}
+
+// narrowing words the focus and what is hidden.
+func (s Setting) narrowing() (text string) {
+	if len(s.Focus) > 0 {
+		text += ", within " + strings.Join(s.Focus, " and ")
+	}
+	if len(s.Hide) > 0 {
+		text += ", hiding " + strings.Join(s.Hide, " and ")
+	}
+	return text
+}
+
+func (s Setting) warnings(o Options) []string {
+	return paragraphs(o, func(p *page) { p.warnings(s.Verdict.Warnings) })
+}
+
+var viewNames = map[views.Key][2]string{views.TopDown: {"top-down"}, views.BottomUp: {"bottom-up"},
+	views.ByFunction: {"flat", "function"}, views.ByFile: {"flat", "file"}, views.ByModule: {"flat", "module"}}
+
+// Listing writes rows of the top-down, bottom-up or flat view.
+func Listing(w io.Writer, l *views.Listing, s Setting, format Format, o Options) error {
+	if format == AsJSON {
+		return JSON(w, listingJSON(l, s))
+	}
+	o = newPage(o).Options
+	if format == AsMarkdown {
+		o.Width = 2 * usualWidth
+	}
+	v := &listing{Listing: l, Setting: s, root: &l.Lines[0], width: o.Width, selfFirst: l.Order == views.BySelf || l.Order == views.BySelfMax}
+	t := &Table{Before: []string{subject(s.Verdict, o), v.heading()}, After: append(v.notes(), s.warnings(o)...)}
+	for _, line := range l.Lines {
+		v.deepest = max(v.deepest, line.Depth)
+	}
+	fields := v.fields()
+	for _, f := range fields {
+		t.Columns = append(t.Columns, f.Column)
+	}
+	for i := range l.Lines {
+		if line := &l.Lines[i]; i > 0 || l.View == views.TopDown {
+			row := make([]Cell, len(fields))
+			for c, f := range fields {
+				if format == AsCSV && f.Field != "" || format != AsCSV && f.Title != "" {
+					row[c] = f.cell(line)
+				}
+			}
+			t.Rows = append(t.Rows, row)
+		}
+	}
+	return t.Write(w, format, o)
+}
+
+// listing lays a view out as a table.
+type listing struct {
+	*views.Listing
+	Setting
+	root           *views.Line
+	width, deepest int
+	selfFirst      bool // the exclusive values lead
+}
+
+type field struct {
+	Column
+	cell func(*views.Line) Cell
+}
+
+func (v *listing) heading() string {
+	name := viewNames[v.View]
+	text := strings.ToUpper(name[0][:1]) + name[0][1:] + " view"
+	if name[1] != "" {
+		text += " by " + name[1]
+	}
+	if v.HotPath {
+		text = "Hot path of the " + name[0] + " view"
+	}
+	text += " of " + metricWords(v.Measure) + v.narrowing()
+	if v.View != views.TopDown && v.Measure.Linear() {
+		text += ": " + v.Measure.Unit.Format(float64(v.root.Inclusive.Mean)) + " on the mean worker"
+	}
+	return text + "."
+}
+
+func metricWords(m *derive.Metric) string {
+	switch {
+	case m.Formula != "":
+		return m.Name + " = " + m.Formula
+	case m.Unit == derive.Seconds:
+		return m.Name + " time"
+	}
+	return m.Name
+}
+
+// quantity is a cell for a metric's value.
+func quantity(unit derive.Unit, value float64) Cell {
+	if value == 0 {
+		return Figure(".", 0)
+	}
+	return Figure(unit.Format(value), value)
+}
+
+// fieldName ends the name of a CSV column with its unit.
+func fieldName(name string, unit derive.Unit) string {
+	return name + map[derive.Unit]string{derive.Seconds: "_seconds", derive.Bytes: "_bytes"}[unit]
+}
+
+func (v *listing) fields() []field {
+	inclusive := v.side("mean", "max", "inclusive", !v.selfFirst, func(l *views.Line) views.Value { return l.Inclusive })
+	exclusive := v.side("self", "self-max", "exclusive", v.selfFirst, func(l *views.Line) views.Value { return l.Exclusive })
+	if v.selfFirst { // for people; programs get one order
+		people := slices.Concat(exclusive, inclusive)
+		for i := range inclusive {
+			inclusive[i].Title, exclusive[i].Title = "", ""
+		}
+		for _, f := range people {
+			f.Field = ""
+			exclusive = append(exclusive, f)
+		}
+	}
+	return slices.Concat([]field{
+		{Column{Field: "key"}, func(l *views.Line) Cell { return Words(string(l.Key)) }},
+		{Column{Field: "parent"}, func(l *views.Line) Cell { return Words(string(l.Parent())) }},
+		{Column{Field: "depth"}, func(l *views.Line) Cell { return whole(l.Depth) }},
+		{Column{Field: "name"}, func(l *views.Line) Cell { return Words(l.Name) }},
+		{Column{Field: "kind"}, func(l *views.Line) Cell { return Words(l.Kind) }},
+	}, inclusive, exclusive, []field{
+		{Column{Title: "waste", Field: "waste_seconds"}, wasteCell},
+		{Column{Field: "own_waste_seconds"}, func(l *views.Line) Cell { return seconds(l.OwnWaste) }},
+		{Column{Field: "waiting_share"}, func(l *views.Line) Cell { return Figure("", l.Waiting) }},
+		{Column{Title: "id", Field: "context"}, func(l *views.Line) Cell { return whole(int(l.Context)) }},
+		{Column{Title: "name", Left: true, Wide: true}, v.name},
+		{Column{Field: "file"}, func(l *views.Line) Cell { return Words(l.File) }},
+		{Column{Field: "line"}, func(l *views.Line) Cell { return lineOf(l.Line) }},
+		{Column{Field: "module"}, func(l *views.Line) Cell { return Words(l.Module) }},
+		{Column{Field: "children_omitted"}, func(l *views.Line) Cell { return whole(l.Omitted) }},
+		{Column{Title: "source", Left: true, Spare: 3, Extra: true}, sourceCell},
+	})
+}
+
+// side returns the fields of the inclusive or exclusive values. The leading side has more.
+func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Line) views.Value) []field {
+	unit, total := v.Measure.Unit, float64(v.root.Inclusive.Mean)
+	share, who, spare := "", "", 2
+	if leads {
+		who, spare = workerTitle(v.Run), 0
+		if v.Measure.Linear() && total > 0 {
+			share = "%"
+		}
+	}
+	if v.Measure.Uniform() || len(v.Run.Workers) == 1 {
+		most, who = "", ""
+	}
+	heaviest := func(cell func(cct.Worker) Cell) func(*views.Line) Cell {
+		return func(l *views.Line) Cell {
+			if of(l).Heaviest < 0 {
+				return Cell{}
+			}
+			return cell(v.Run.Workers[of(l).Heaviest])
+		}
+	}
+	return []field{
+		{Column{Title: mean, Field: fieldName(prefix+"_mean", unit)}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Mean)) }},
+		{Column{Title: share, Spare: 1}, func(l *views.Line) Cell {
+			return Words(human.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
+		}},
+		{Column{Title: most, Field: fieldName(prefix+"_max", unit), Spare: spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Max)) }},
+		{Column{Title: who}, heaviest(func(w cct.Worker) Cell { return Words(workerNumber(who, w)) })},
+		{Column{Field: prefix + "_max_rank"}, heaviest(func(w cct.Worker) Cell { return whole(w.Rank) })},
+		{Column{Field: prefix + "_max_thread"}, heaviest(func(w cct.Worker) Cell { return whole(w.Thread) })},
+	}
+}
+
+// workerTitle says how little tells a run's workers apart.
+func workerTitle(run *cct.Run) string {
+	switch {
+	case !slices.ContainsFunc(run.Workers, func(w cct.Worker) bool { return w.Thread > 0 }):
+		return "rank"
+	case run.Ranks <= 1:
+		return "thread"
+	}
+	return "worker"
+}
+
+// workerNumber writes a worker as --workers reads it.
+func workerNumber(title string, w cct.Worker) string {
+	switch title {
+	case "rank":
+		return strconv.Itoa(w.Rank)
+	case "thread":
+		return strconv.Itoa(w.Thread)
+	}
+	return fmt.Sprintf("%d.%d", w.Rank, w.Thread)
+}
+
+func wasteCell(l *views.Line) Cell {
+	c := seconds(l.Waste)
+	if l.OwnWaste > 0 {
+		c.Lead, c.Strong = "*", true
+	}
+	return c
+}
+
+func sourceCell(l *views.Line) Cell {
+	const longest = 24
+	where := cct.Position{File: l.File, Line: l.Line}.String()
+	switch {
+	case l.Kind == "loop" || l.Kind == "module":
+		where = ""
+	case l.Kind == "file" && l.File != "":
+		where = path.Dir(l.File)
+	case l.Line == 0 && l.Module != "":
+		where = path.Base(l.Module)
+	}
+	return Words(human.Shorten(human.Text(where), longest))
+}
+
+// name indents a row. Beyond the depth that there is room for, a number gives the level.
+func (v *listing) name(l *views.Line) Cell {
+	level, room, step := l.Depth, v.width/8, 1
+	if v.View != views.TopDown {
+		level--
+	}
+	if 2*v.deepest <= room {
+		step = 2
+	}
+	c := Cell{Text: l.Name, Strong: l.OwnWaste > 0, Lead: strings.Repeat(" ", level*step)}
+	switch {
+	case v.HotPath && v.deepest > room:
+		c.Lead = ""
+	case level > room:
+		c.Lead = fmt.Sprintf("%*d ", room, level)
+	}
+	if v.View == views.BottomUp && l.Depth > 1 {
+		c.Lead += "< "
+	}
+	if l.Waiting >= mostlyWaiting {
+		c.Note = " (waits)"
+	}
+	if l.Omitted > 0 && l.Depth > 0 && !v.HotPath && (v.Depth != 1 || v.View == views.TopDown) {
+		c.Note += " +"
+	}
+	return c
+}
+
+// mostlyWaiting is the share of its time that a row marked as waiting waits.
+const mostlyWaiting = 0.75

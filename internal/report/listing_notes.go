@@ -1,0 +1,142 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/views"
+)
+
+// notes say how to read a listing, and what it lacks.
+func (v *listing) notes() []string {
+	some := func(is func(views.Line) bool) bool { return slices.ContainsFunc(v.Lines[1:], is) }
+	legend := "Mean and max are over the workers and include callees; self does not."
+	if v.Measure.Uniform() {
+		legend = "Mean is the formula's value with callees; self is without them."
+	}
+	if v.View == views.BottomUp {
+		legend += " A caller (<) shows the part of the function above that it leads to."
+	}
+	legend += " Waste is what balancing would save, by the findings at (*) or below a row."
+	if some(func(l views.Line) bool { return l.Waiting >= mostlyWaiting }) {
+		legend += " A row that mostly (waits) is a symptom, not a cause."
+	}
+	if some(func(l views.Line) bool { return l.Inclusive.Mean.Absent() || l.Exclusive.Mean.Absent() }) {
+		legend += " A dash is no value, as after a division by zero."
+	}
+	notes := []string{legend}
+	if omission := v.omission(); omission != "" {
+		notes = append(notes, omission)
+	}
+	next := "Give an id to --focus, or to `hpcimb plot --context`"
+	if some(func(l views.Line) bool { return l.Paths > 1 }) {
+		next += "; it stands for a row's heaviest path only"
+	}
+	if next += "."; !v.Internals {
+		next += " --internals unfolds runtimes and recursion."
+	}
+	return append(notes, next)
+}
+
+func (v *listing) omission() string {
+	if v.HotPath {
+		return "The path ends where no row has half of the one above. Without --hot-path the others show too."
+	}
+	smaller, deeper := 0, 0
+	for _, l := range v.Lines {
+		if v.Depth > 0 && l.Depth == v.Depth {
+			deeper += l.Omitted
+		} else {
+			smaller += l.Omitted
+		}
+	}
+	var parts []string
+	if smaller > 0 {
+		which := human.Count(smaller, "smaller row")
+		if v.Measure.Unit == derive.Number {
+			which = human.Count(smaller, "row") + " with less wall time"
+		}
+		if v.View == views.TopDown || v.View == views.BottomUp {
+			which += " and all below"
+		}
+		parts = append(parts, fmt.Sprintf("%s (--top %d shows more, --top 0 all)", which, 2*max(v.Top, len(v.Lines)-1)))
+	}
+	switch {
+	case deeper == 0:
+	case v.View == views.ByFile || v.View == views.ByModule:
+		parts = append(parts, "the functions of each (--depth 2)")
+	default:
+		parts = append(parts, fmt.Sprintf("the levels beyond %d (--depth %d shows more, --depth 0 all)", v.Depth, 2*v.Depth))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	lead := "Left out: "
+	if slices.ContainsFunc(v.Lines[1:], func(l views.Line) bool { return strings.HasSuffix(v.name(&l).Note, "+") }) {
+		lead = "Left out (+): "
+	}
+	return lead + strings.Join(parts, "; ") + "."
+}
+
+// workerJSON names a worker for programs.
+type workerJSON struct {
+	Rank   int    `json:"rank"`
+	Thread int    `json:"thread"`
+	Host   string `json:"host"`
+}
+
+type valueJSON struct {
+	Mean     views.Number `json:"mean"`
+	Max      views.Number `json:"max"`
+	Heaviest *workerJSON  `json:"heaviest"`
+}
+
+// lineJSON is a line whose values name their workers.
+type lineJSON struct {
+	views.Line
+	Parent    views.Key `json:"parent,omitempty"`
+	Inclusive valueJSON `json:"inclusive"`
+	Exclusive valueJSON `json:"exclusive"`
+	Measured  bool      `json:"measured,omitempty"` // hides the row's: all are
+}
+
+// viewJSON starts the JSON form of every view.
+type viewJSON struct {
+	Schema   int           `json:"schema"`
+	View     string        `json:"view"`
+	Program  string        `json:"program"`
+	Focus    []string      `json:"focus,omitempty"`
+	Hide     []string      `json:"hide,omitempty"`
+	Warnings []cct.Warning `json:"warnings"`
+}
+
+func (s Setting) json(view string) viewJSON {
+	return viewJSON{blame.Schema, view, s.Verdict.Program, s.Focus, s.Hide, s.Verdict.Warnings}
+}
+
+func listingJSON(l *views.Listing, s Setting) any {
+	value := func(v views.Value) valueJSON {
+		if v.Heaviest < 0 {
+			return valueJSON{v.Mean, v.Max, nil}
+		}
+		w := l.Run.Workers[v.Heaviest]
+		return valueJSON{v.Mean, v.Max, &workerJSON{w.Rank, w.Thread, w.Host}}
+	}
+	rows := make([]lineJSON, len(l.Lines))
+	for i, line := range l.Lines {
+		rows[i] = lineJSON{Line: line, Parent: line.Parent(), Inclusive: value(line.Inclusive), Exclusive: value(line.Exclusive)}
+	}
+	return struct {
+		viewJSON
+		By      string         `json:"by,omitempty"`
+		Metric  *derive.Metric `json:"metric"`
+		Sort    views.Order    `json:"sort"`
+		Workers int            `json:"workers"`
+		Rows    []lineJSON     `json:"rows"`
+	}{s.json(viewNames[l.View][0]), viewNames[l.View][1], l.Measure, l.Order, len(l.Run.Workers), rows}
+}
