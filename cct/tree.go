@@ -116,11 +116,15 @@ func (t *Tree) Reset() {
 
 // Path returns the frames from below the root down to id.
 func (t *Tree) Path(id ContextID) []Frame {
-	var path []Frame
-	for ; id != 0; id = t.Parent(id) {
-		path = append(path, t.Frame(id))
+	depth := 0
+	for at := id; at != 0; at = t.Parent(at) {
+		depth++
 	}
-	slices.Reverse(path)
+	path := slices.Grow([]Frame(nil), depth)[:depth]
+	for ; id != 0; id = t.Parent(id) {
+		depth--
+		path[depth] = t.Frame(id)
+	}
 	return path
 }
 

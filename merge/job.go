@@ -13,11 +13,6 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// keptShare of one worker's time keeps a context whatever the threshold. A
-// serial phase on one rank of thousands is a tiny share of the total, and may be
-// the answer.
-const keptShare = 0.01
-
 // rank is what remains of a profile once its values are set aside.
 type rank struct {
 	Rank, Ranks  int
@@ -42,16 +37,14 @@ type stored struct {
 // job works through ranks one at a time.
 type job struct {
 	*Part
-	weights   // exclusive, until the segment is sealed
-	options   Options
-	scratch   *scratch
-	values    *store // the same, for reading
-	tree      *cct.Tree
-	open      *segment // or nil
-	namer     *namer
-	inclusive *metrics.Inclusive
-	crowded   bool  // the last rank needed its traces to share out slots
-	warmth    int64 // see namer
+	tally   *tally
+	options Options
+	scratch *scratch
+	values  *store // the same, for reading
+	tree    *cct.Tree
+	open    *segment // or nil
+	namer   *namer
+	crowded bool // the last rank needed its traces to share out slots
 	// Memory that serves one rank after another.
 	buffer        []byte
 	keys, rowKeys []metrics.Key
@@ -60,7 +53,7 @@ type job struct {
 func newJob(part *Part, o Options, scratch *scratch, values *store) *job {
 	tree := cct.NewTree()
 	return &job{Part: part, options: o, scratch: scratch, values: values, tree: tree,
-		namer: newNamer(tree, o), inclusive: metrics.NewInclusive(tree, 1)}
+		namer: newNamer(tree, o), tally: newTally(tree)}
 }
 
 // seal sets the tree aside, and starts a new one.
@@ -68,21 +61,18 @@ func (j *job) seal() error {
 	if j.open == nil {
 		return nil
 	}
-	j.grow(j.tree.Len())
-	for id := cct.ContextID(j.tree.Len() - 1); id > 0; id-- {
-		j.weights.add(j.tree.Parent(id), j.sum(id))
-	}
-	data := appendSegment(nil, j.tree, &j.weights)
+	data := appendSegment(nil, j.tree, j.tally.close())
 	held := segment{store: &store{in: bytes.NewReader(data)}, extent: extentOf(data, 0)}
 	offset, err := j.scratch.put(data)
 	if err != nil {
 		return err
 	}
 	j.open.extent = extent{offset, held.extent.Size, held.extent.Sum}
-	j.segments, j.open, j.sums, j.kept = append(j.segments, j.open), nil, j.sums[:0], j.kept[:0]
+	j.segments, j.open = append(j.segments, j.open), nil
 	j.tree.Reset()
+	j.tally.reset()
 	j.namer.forget()
-	return held.nominate(j.candidates, j.width, j.threshold)
+	return held.nominate(j.candidates, j.tally.width, j.threshold)
 }
 
 // errNeedsTraces is for a rank that was loaded without the traces that tell which threads share a slot.
@@ -115,7 +105,7 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
 		Traced: p.Traced && !j.options.NoTraces, Warnings: p.Warnings, Quality: cct.Quality{Lost: p.Lost}}
 	j.ranks = append(j.ranks, r)
-	if j.width = cmp.Or(j.width, len(p.Metrics)); j.width != len(p.Metrics) {
+	if j.tally.width = cmp.Or(j.tally.width, len(p.Metrics)); j.tally.width != len(p.Metrics) {
 		return nil // Finish names the ranks that differ
 	}
 	if j.open == nil {
@@ -166,7 +156,7 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 		t := &thread{Thread: &p.Threads[i], order: i}
 		first := len(j.rowKeys)
 		j.rowKeys = append(j.rowKeys, make([]metrics.Key, len(t.Nodes))...)
-		t.row = metrics.Row{Width: j.width, Keys: slices.Clip(j.rowKeys[first:]), Values: t.Costs}
+		t.row = metrics.Row{Width: j.tally.width, Keys: slices.Clip(j.rowKeys[first:]), Values: t.Costs}
 		for k, node := range t.Nodes {
 			keys[node] = j.namer.key(node)
 			if t.row.Keys[k] = keys[node]; t.States != nil && t.States[k] < cct.NumStates {
@@ -237,7 +227,7 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 	}
 	worker.CPUs, worker.Queued = busiest.CPUs, max(worker.Queued, 0)
 
-	j.count(row)
+	j.tally.count(row)
 	j.buffer = codec.AppendRow(j.buffer[:0], row, p.Period)
 	s := stored{Worker: worker, Pieces: []extent{extentOf(j.buffer, 0)}}
 	if j.options.NoTraces {
@@ -253,24 +243,4 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 		s.Pieces[i].Offset += offset
 	}
 	return s, err
-}
-
-func (j *job) count(row metrics.Row) {
-	j.grow(j.tree.Len())
-	j.inclusive.Reset()
-	// Apart, the loops wait for many places in memory at once.
-	for _, key := range row.Keys {
-		j.warmth += j.sums[int(key.Context)*j.width] + int64(j.tree.Parent(key.Context)) + j.inclusive.At(key.Context)[0]
-	}
-	for i, key := range row.Keys {
-		j.weights.add(key.Context, row.At(i))
-		j.inclusive.Touch(key.Context)[0] += row.At(i)[cct.Wall]
-	}
-	j.inclusive.Propagate()
-	least := max(keptShare*float64(j.inclusive.At(0)[0]), 1)
-	for _, id := range j.inclusive.Touched() {
-		if float64(j.inclusive.At(id)[0]) >= least {
-			j.kept[id] = true
-		}
-	}
 }

@@ -10,6 +10,7 @@ package merge
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
@@ -59,7 +60,7 @@ func reaches(sums, root []int64, share float64) bool {
 
 // appendSegment encodes a tree with its inclusive weights.
 func appendSegment(to []byte, tree *cct.Tree, w *weights) []byte {
-	to = wire.Append(to, w.width, codec.AppendFrames(nil, tree.Frames()[1:]))
+	to = wire.Append(slices.Grow(to, tree.Len()*(4+3*w.width)), w.width, codec.AppendFrames(nil, tree.Frames()[1:]))
 	for id := range cct.ContextID(tree.Len()) {
 		frame := uint64(tree.FrameID(id)) << 1
 		if w.kept[id] {
@@ -136,6 +137,8 @@ func (s *segment) weigh(candidates *cct.Tree, w *weights, all *census) error {
 		found       []bool
 	)
 	return s.scan(w.width, func(own []cct.Frame) {
+		most := int(s.extent.Size) / (2 + 3*w.width) // a good guess spares copying
+		s.table, hashes, found = make([]cct.ContextID, 0, most), make([]uint64, 0, most), make([]bool, 0, most)
 		for _, f := range own {
 			frames, frameHashes = append(frames, candidates.Intern(f)), append(frameHashes, hashFrame(f))
 		}

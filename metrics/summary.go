@@ -76,7 +76,26 @@ type partial struct {
 	// Many contexts have one child and no cost of their own, and so the inclusive
 	// moments of that child. same names it, and spares the work, until a cost appears.
 	same []cct.ContextID
+	// The moments of a large tree are far more than the processor's cache holds. So
+	// several workers' rows wait here, and are added one stretch of the tree at a time.
+	workers []int
+	rows    [batch]Row
+	pending []pending
 }
+
+// pending is one worker's exclusive or inclusive sums.
+type pending struct {
+	worker    int
+	inclusive bool
+	contexts  []cct.ContextID
+	sums      []int64
+	done      int
+}
+
+const (
+	batch   = 16  // workers
+	stretch = 256 // contexts
+)
 
 // NewSummariser prepares for the given number of concurrent callers of Add.
 func NewSummariser(data Data, jobs int) *Summariser {
@@ -86,7 +105,7 @@ func NewSummariser(data Data, jobs int) *Summariser {
 	s := &Summariser{free: make(chan *partial, jobs), totals: NewTable(workers, width)}
 	only := onlyChildren(tree)
 	for range jobs {
-		s.free <- &partial{NewSummary(tree.Len(), width), NewInclusive(tree, width+parts), slices.Clone(only)}
+		s.free <- &partial{Summary: NewSummary(tree.Len(), width), sums: NewInclusive(tree, width+parts), same: slices.Clone(only)}
 	}
 	return s
 }
@@ -96,11 +115,21 @@ func (s *Summariser) Add(worker int, row Row) {
 	s.totals.Add(worker, row, nil)
 	p := <-s.free
 	defer func() { s.free <- p }()
-	p.sums.Reset()
-	for i, key := range row.Keys {
+	for _, key := range row.Keys {
 		if p.same[key.Context] != 0 {
 			p.separate(key.Context)
 		}
+	}
+	kept := &p.rows[len(p.workers)]
+	*kept = Row{row.Width, append(kept.Keys[:0], row.Keys...), append(kept.Values[:0], row.Values...)}
+	if p.workers = append(p.workers, worker); len(p.workers) == batch {
+		p.flush()
+	}
+}
+
+func (p *partial) addUp(worker int, row *Row) {
+	p.sums.Reset()
+	for i, key := range row.Keys {
 		sums, values := p.sums.slot(p.sums.touch(key.Context)), row.At(i)
 		addTo(sums, values)
 		if key.State.Useful() {
@@ -109,21 +138,54 @@ func (s *Summariser) Add(worker int, row Row) {
 			sums[p.Width+1] += values[cct.Wall]
 		}
 	}
+	exclusive := p.postpone(worker, false)
 	for i, key := range row.Keys {
 		if i == 0 || key.Context != row.Keys[i-1].Context {
-			p.fold(worker, key.Context, p.Exclusive, p.Useful.Exclusive, p.Waiting.Exclusive)
+			exclusive.add(key.Context, p.sums.At(key.Context))
 		}
 	}
 	p.sums.Propagate()
-	for _, id := range p.sums.touched {
+	inclusive := p.postpone(worker, true)
+	for i, id := range p.sums.touched {
 		if p.same[id] == 0 {
-			p.fold(worker, id, p.Inclusive, p.Useful.Inclusive, p.Waiting.Inclusive)
+			inclusive.add(id, p.sums.slot(uint32(i+1)))
 		}
 	}
 }
 
-func (p *partial) fold(worker int, id cct.ContextID, all, useful, waiting []Moments) {
-	sums, moments := p.sums.At(id), all[int(id)*p.Width:][:p.Width]
+func (p *partial) postpone(worker int, inclusive bool) *pending {
+	p.pending = slices.Grow(p.pending, 1)[:len(p.pending)+1]
+	w := &p.pending[len(p.pending)-1]
+	*w = pending{worker, inclusive, w.contexts[:0], w.sums[:0], 0}
+	return w
+}
+
+func (w *pending) add(id cct.ContextID, sums []int64) {
+	w.contexts, w.sums = append(w.contexts, id), append(w.sums, sums...)
+}
+
+func (p *partial) flush() {
+	for i, worker := range p.workers {
+		p.addUp(worker, &p.rows[i])
+	}
+	width := p.Width + parts
+	for end := stretch; end < len(p.same)+stretch; end += stretch {
+		for i := range p.pending {
+			w := &p.pending[i]
+			all, useful, waiting := p.Exclusive, p.Useful.Exclusive, p.Waiting.Exclusive
+			if w.inclusive {
+				all, useful, waiting = p.Inclusive, p.Useful.Inclusive, p.Waiting.Inclusive
+			}
+			for ; w.done < len(w.contexts) && int(w.contexts[w.done]) < end; w.done++ {
+				p.fold(w.worker, w.contexts[w.done], w.sums[w.done*width:][:width], all, useful, waiting)
+			}
+		}
+	}
+	p.workers, p.pending = p.workers[:0], p.pending[:0]
+}
+
+func (p *partial) fold(worker int, id cct.ContextID, sums []int64, all, useful, waiting []Moments) {
+	moments := all[int(id)*p.Width:][:p.Width]
 	for m := range moments {
 		moments[m].Add(worker, sums[m])
 	}
@@ -158,6 +220,7 @@ func (p *partial) separate(id cct.ContextID) {
 }
 
 func (p *partial) finish() *Summary {
+	p.flush()
 	for id, child := range slices.Backward(p.same) {
 		if child != 0 {
 			p.separate(cct.ContextID(id))

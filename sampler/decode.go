@@ -176,8 +176,8 @@ func markerName(value uint64) string {
 }
 
 func (d *decoder) isSyscall(id cct.ContextID) bool {
-	n := d.profile.Nodes[id]
-	return id != 0 && n.Module == cct.Named && d.profile.Frames[n.Address.Value].Kind == cct.Syscall
+	n := &d.profile.Nodes[id]
+	return len(d.profile.Frames) > 0 && id != 0 && n.Module == cct.Named && d.profile.Frames[n.Address.Value].Kind == cct.Syscall
 }
 
 func (d *decoder) frame(f cct.Frame) uint64 {

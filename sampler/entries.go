@@ -141,27 +141,36 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 	return true
 }
 
-// regulars is the quick way through the common case: single regular samples, one after
-// another, at nodes that the thread has been at before. It stops at anything else.
+// regulars is the quick way through the common case: single samples of about a period, one
+// after another, at nodes that the thread has been at before. It stops at anything else.
 func (t *threadDecoder) regulars(f *wire.Fields) {
 	if t.End != t.sampled || t.End.Sub(t.Start) > maxLifetime {
 		return
 	}
 	data, slots, trace, end := f.Rest(), t.slots, t.Trace, t.End
 	period, base, traces := cct.Time(t.image.period), uint32(t.image.base), t.image.traces
-	at, limit := 0, min(len(data)-4, longestRun)
+	at, limit := 0, min(len(data)-12, longestRun)
 	for at <= limit {
 		// Without branches on the length, which cannot be predicted.
 		word := binary.LittleEndian.Uint32(data[at:])
 		last := uint(bits.TrailingZeros32(^word&0x808080|1<<31)) & 31
 		word &= 1<<last - 1
 		number := word&0x7f>>1 | word&0x7f00>>2 | word&0x7f0000>>3
-		if word&1 != 0 || last == 31 || int(number) >= len(slots) || slots[number].index == 0 || slots[number].regular == math.MaxUint32 {
+		if last == 31 || int(number) >= len(slots) || slots[number].index == 0 || slots[number].regular == math.MaxUint32 {
 			break
 		}
-		at += int(last>>3) + 1
-		slots[number].regular++
-		if end += period; !traces {
+		next := at + int(last>>3) + 1
+		if word&1 == 0 {
+			at, end = next, end+period
+			slots[number].regular++
+		} else if wall, cpu := lateSample(binary.LittleEndian.Uint64(data[next:])); wall > 0 {
+			costs := t.Costs[(int(slots[number].index)-1)*len(t.image.profile.Metrics):]
+			costs[cct.Wall], costs[cct.CPU], costs[cct.Samples] = costs[cct.Wall]+wall, costs[cct.CPU]+cpu, costs[cct.Samples]+1
+			at, end, t.Queued = next+lateSampleSize, end+cct.Time(wall), t.Queued+time.Duration(wall-cpu)
+		} else {
+			break
+		}
+		if !traces {
 			continue
 		}
 		node := cct.ContextID(base + number)
@@ -176,6 +185,19 @@ func (t *threadDecoder) regulars(f *wire.Fields) {
 	}
 	f.Skip(at)
 	t.Trace, t.End, t.sampled = trace, end, end
+}
+
+const lateSampleSize = 6
+
+// lateSample recognises the next most common entry by its bytes: one running sample
+// with times of two bytes each. For any other it returns zeros.
+func lateSample(word uint64) (wall, cpu int64) {
+	const fixed, expected = 0xff_80_80_80_80_ff, 0x01_00_80_00_80_00 | wire.TagRunning
+	if word&fixed != expected {
+		return 0, 0
+	}
+	microseconds := func(pair uint64) int64 { return int64(pair&0x7f|pair&0x7f00>>1) * int64(time.Microsecond) }
+	return microseconds(word >> 8), microseconds(word >> 24)
 }
 
 func (t *threadDecoder) event(f *wire.Fields, costs []int64) bool {

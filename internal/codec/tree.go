@@ -29,6 +29,7 @@ func AppendFrames(to []byte, frames []cct.Frame) []byte {
 // Frames decodes a list of frames, without validating them.
 func Frames(data []byte) (frames []cct.Frame, err error) {
 	f := wire.NewFields(data)
+	frames = make([]cct.Frame, 0, len(data)/16)
 	var known []string
 	text := func() string {
 		if id := f.Below(uint64(len(known)) + 1); id > 0 {
