@@ -1,0 +1,110 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcimb/hpcimb/internal/diff"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/report"
+)
+
+// differ holds the flags of `diff`.
+type differ struct {
+	format, scaling *string
+	gate            percent
+	merge           *mergeFlags
+}
+
+func diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff BEFORE AFTER",
+		Short: "Say whether a change worked, or which code fails to scale",
+		Long: "Compare two runs: their time, waste and efficiencies, and what became of each finding.\n" +
+			"Each is a database, a measurement folder or another tool's profile.\n\n" +
+			"--fail-above is a regression gate. It exits with 3 if AFTER takes more than P% longer than\n" +
+			"BEFORE, or if the waste grew, beyond its noise, by more than P% of BEFORE's time. With\n" +
+			"--scaling it exits with 3 if the scaling efficiency is more than P% short of 100%.\n" +
+			"A run that is too short to judge passes no gate, and exits with 1.",
+		Example: "  hpcimb diff before.hpcimb after.hpcimb\n  hpcimb diff main.hpcimb branch.hpcimb --format markdown --fail-above 5%\n" +
+			"  hpcimb diff 64-ranks.hpcimb 512-ranks.hpcimb --scaling strong",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return usageErrorf("diff compares two runs, and was given %d; name BEFORE and AFTER", len(args))
+			}
+			return nil
+		},
+	}
+	d := &differ{
+		format:  addChoice(cmd, "format", "how to write it", "text", "json", "markdown", "csv"),
+		scaling: addChoice(cmd, "scaling", "name the code that fails to scale, for one problem (strong) or one that\ngrows with the workers (weak)", "none", diff.Strong, diff.Weak),
+		merge:   addMergeFlags(cmd),
+	}
+	cmd.Flags().Var(&d.gate, "fail-above", "exit with 3 if AFTER is worse by more than this share; see above")
+	cmd.Flags().Lookup("fail-above").DefValue = ""
+	cmd.RunE = d.run
+	return cmd
+}
+
+func (d *differ) run(cmd *cobra.Command, args []string) error {
+	o, err := d.merge.options()
+	if err != nil {
+		return err
+	}
+	var inputs [2]diff.Input
+	for i, name := range args {
+		result, err := pipeline.Open(cmd.Context(), []string{name}, o)
+		if err != nil {
+			return err
+		}
+		defer result.Close()
+		noteIdleFlags(cmd, name)
+		if inputs[i], err = diffInput(name, result); err != nil {
+			return err
+		}
+	}
+	c, err := d.compare(inputs[0], inputs[1])
+	if err != nil {
+		return err
+	}
+	if err := report.Diff(os.Stdout, c, report.Format(*d.format), textOptions(os.Stdout, "")); err != nil || !cmd.Flags().Changed("fail-above") {
+		return err
+	}
+	return d.enforce(c)
+}
+
+func diffInput(name string, result *pipeline.Result) (in diff.Input, err error) {
+	in.Name = name
+	if in.Report, err = result.Report(); err != nil {
+		return in, err
+	}
+	if in.Data, err = result.Data(); err != nil {
+		return in, err
+	}
+	in.Rules, err = result.Rules()
+	return in, err
+}
+
+func (d *differ) compare(before, after diff.Input) (*diff.Comparison, error) {
+	if *d.scaling == "none" {
+		return diff.Compare(before, after, "")
+	}
+	if before.Report.Workers > after.Report.Workers {
+		say("%s has fewer workers, so it is taken as BEFORE", human.Word(after.Name))
+		before, after = after, before
+	}
+	return diff.Compare(before, after, *d.scaling)
+}
+
+func (d *differ) enforce(c *diff.Comparison) error {
+	if c.Verdict == diff.TooShort {
+		return fmt.Errorf("a run is too short to be held against --fail-above %v; measure a longer one", &d.gate)
+	}
+	if share, what := c.Regression(); share > float64(d.gate) {
+		return statusError{statusGate, fmt.Errorf("%s, which is above --fail-above %v", what, &d.gate)}
+	}
+	return nil
+}

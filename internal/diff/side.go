@@ -1,0 +1,142 @@
+package diff
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// none stands for no node.
+const none = -1
+
+// A side is one run's outline, with the work in it.
+type side struct {
+	Input
+	nodes  []node // the root first, and parents before children
+	of     []int  // the node of each context
+	period float64
+	hosts  int
+}
+
+type node struct {
+	blame.Scope
+	key      string // what a rebuild leaves of its name
+	children []int
+	work     float64 // the inclusive useful time of the mean worker
+	partner  int     // the same code in the other run, or none
+}
+
+func newSide(in Input) (*side, error) {
+	summary, err := metrics.Summarise(in.Data)
+	if err != nil {
+		return nil, err
+	}
+	run := in.Data.Run()
+	scopes, of := in.Rules.Outline(in.Data.Tree())
+	s := &side{Input: in, nodes: make([]node, len(scopes)), of: of, period: run.Period.Seconds()}
+	keys := map[string]string{}
+	for id, scope := range scopes {
+		key, known := keys[scope.Frame.Name]
+		if !known {
+			key = stableName(scope.Frame.Name)
+			keys[scope.Frame.Name] = key
+		}
+		s.nodes[id] = node{Scope: scope, key: key, partner: none}
+		if id > 0 {
+			s.nodes[scope.Parent].children = append(s.nodes[scope.Parent].children, id)
+		}
+	}
+	for context, moments := range summary.Useful.Exclusive {
+		s.nodes[of[context]].work += float64(moments.Sum) / 1e9 / float64(len(run.Workers))
+	}
+	for id := len(s.nodes) - 1; id > 0; id-- {
+		s.nodes[s.nodes[id].Parent].work += s.nodes[id].work
+	}
+	hosts := map[string]bool{}
+	for _, w := range run.Workers {
+		hosts[w.Host] = true
+	}
+	s.hosts = len(hosts)
+	return s, nil
+}
+
+func (s *side) figures() Run {
+	r := s.Report
+	return Run{Input: s.Name, Program: r.Program, Ranks: r.Ranks, Workers: r.Workers, Method: r.Method, TooShort: r.TooShort(),
+		ElapsedSeconds: r.ElapsedSeconds, WorkSeconds: s.nodes[0].work, WasteSeconds: r.WasteSeconds,
+		WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency}
+}
+
+// margin is the half-width of a 95% interval for a mean time. The workers of one
+// host are sampled at the same instants, so only other hosts' errors cancel.
+func (s *side) margin(seconds float64) float64 {
+	return 1.96 * math.Sqrt(s.period*seconds*max(1-seconds/s.Report.ElapsedSeconds, 0)/float64(s.hosts))
+}
+
+func (s *side) path(id int) []string {
+	names := []string{s.nodes[id].Frame.Name}
+	for id = s.nodes[id].Parent; id != 0; id = s.nodes[id].Parent {
+		names = append(names, s.nodes[id].Frame.Name)
+	}
+	slices.Reverse(names)
+	return names
+}
+
+func (s *side) contains(ancestor, id int) bool {
+	for id > ancestor {
+		id = s.nodes[id].Parent
+	}
+	return id == ancestor
+}
+
+// context returns the first context that a node stands for.
+func (s *side) context(id int) cct.ContextID { return cct.ContextID(max(slices.Index(s.of, id), 0)) }
+
+// Keys of code that has no name of its own.
+const (
+	loopKey    = "[loop]"
+	regionKey  = "[parallel region]"
+	taskKey    = "[task]"
+	addressKey = "[address]"
+)
+
+var (
+	address = regexp.MustCompile(`\+0x[0-9a-f]+$|^0x[0-9a-f]+$`)
+	region  = regexp.MustCompile(`^parallel region |\._omp_fn\.\d|\.omp_outlined`)
+	task    = regexp.MustCompile(`^task (\d|in |at )|\.omp_task_entry`)
+	clone   = regexp.MustCompile(`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
+)
+
+// stableName takes from a name what a rebuild may change: lines, addresses, the
+// binary's file name, and the numbers and suffixes that a compiler adds.
+func stableName(name string) string {
+	switch {
+	case strings.HasPrefix(name, "loop at "):
+		return loopKey
+	case region.MatchString(name):
+		return regionKey
+	case task.MatchString(name):
+		return taskKey
+	case address.MatchString(name):
+		return addressKey
+	}
+	return clone.ReplaceAllString(name, "")
+}
+
+// isNamed reports whether a key tells code apart wherever it is.
+func isNamed(key string) bool {
+	return key != loopKey && key != regionKey && key != taskKey && key != addressKey
+}
+
+// function returns the node itself if it has a name, or else the nearest above it that has.
+func (s *side) function(id int) int {
+	for !isNamed(s.nodes[id].key) {
+		id = s.nodes[id].Parent
+	}
+	return id
+}

@@ -1,0 +1,283 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/diff"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// Diff writes a comparison of two runs, the answer first.
+func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
+	switch format {
+	case AsJSON:
+		return JSON(w, c)
+	case AsCSV:
+		return diffRecords(c).Write(w, format, o)
+	}
+	p := newPage(o)
+	write := p.table
+	if format == AsMarkdown {
+		write = p.markdown
+		p.WriteString("**" + Escape(diffAnswer(c)) + "**\n")
+	} else {
+		p.strong(diffAnswer(c))
+	}
+	tables := []*Table{sideBySide(c)}
+	switch {
+	case c.Scaling != nil:
+		tables = append(tables, lossTable(c))
+	case c.Verdict != diff.TooShort:
+		tables = append(tables, changeTable(c))
+	}
+	for _, t := range tables {
+		p.blank()
+		write(t)
+	}
+	if format != AsMarkdown {
+		p.warnings(c.Warnings)
+	}
+	for i := 0; format == AsMarkdown && i < len(c.Warnings); i++ {
+		p.WriteString("\n" + Escape("Warning ("+c.Warnings[i].Code+"): "+c.Warnings[i].Message) + "\n")
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func diffAnswer(c *diff.Comparison) string {
+	switch {
+	case c.Before.TooShort && c.After.TooShort:
+		return "No verdict: both runs are too short to judge."
+	case c.Before.TooShort:
+		return "No verdict: the first run is too short to judge."
+	case c.After.TooShort:
+		return "No verdict: the second run is too short to judge."
+	case c.Scaling != nil:
+		return fmt.Sprintf("The %s scaling efficiency from %s to %s is %s: the run takes %s, where %s would be ideal.", c.Scaling.Expectation,
+			human.Decimal(float64(c.Before.Workers), 0), human.Count(c.After.Workers, "worker"), human.Percent(c.Scaling.Efficiency),
+			human.Seconds(c.After.ElapsedSeconds), human.Seconds(c.Scaling.ExpectedSeconds))
+	}
+	by := fmt.Sprintf("%s (%s)", human.Seconds(math.Abs(c.ElapsedChangeSeconds)), human.Percent(math.Abs(c.ElapsedChangeSeconds)/c.Before.ElapsedSeconds))
+	time := map[diff.Direction]string{diff.Fell: by + " less", diff.Level: "about as long", diff.Rose: by + " longer"}[c.Elapsed]
+	waste := "is the same within its noise"
+	if c.Waste != diff.Level {
+		waste = fmt.Sprintf("%s from %s to %s", c.Waste, human.Seconds(c.Before.WasteSeconds), human.Seconds(c.After.WasteSeconds))
+	}
+	return fmt.Sprintf("%s: the run takes %s, and the waste %s.", outcomes[[2]diff.Direction{c.Elapsed, c.Waste}], time, waste)
+}
+
+// outcomes words the directions of the elapsed time and of the waste.
+var outcomes = map[[2]diff.Direction]string{
+	{diff.Fell, diff.Fell}:   "Faster and better balanced",
+	{diff.Fell, diff.Level}:  "Faster, but no better balanced",
+	{diff.Fell, diff.Rose}:   "Faster, but worse balanced",
+	{diff.Level, diff.Fell}:  "Better balanced, but no faster",
+	{diff.Level, diff.Level}: "No change stands out",
+	{diff.Level, diff.Rose}:  "Worse balanced",
+	{diff.Rose, diff.Fell}:   "Better balanced, but slower",
+	{diff.Rose, diff.Level}:  "Slower",
+	{diff.Rose, diff.Rose}:   "Slower and worse balanced",
+}
+
+func signed(change float64, word func(float64) string) string {
+	switch size := word(math.Abs(change)); {
+	case size == word(0):
+		return size
+	case change < 0:
+		return "-" + size
+	default:
+		return "+" + size
+	}
+}
+
+func signedWithError(change, margin float64) string {
+	return signed(change, human.Seconds) + " +- " + human.Seconds(margin)
+}
+
+// A pairedFigure is one figure of both runs. Its margin is NaN where none is known.
+type pairedFigure struct {
+	name, unit            string
+	before, after, margin float64
+}
+
+func pairedFigures(c *diff.Comparison) []pairedFigure {
+	b, a := c.Before, c.After
+	list := []pairedFigure{{"elapsed", "seconds", b.ElapsedSeconds, a.ElapsedSeconds, math.NaN()}}
+	if c.Verdict == diff.TooShort {
+		return list
+	}
+	margin := math.Hypot(b.Efficiency.Error, a.Efficiency.Error)
+	return append(list,
+		pairedFigure{"waste", "seconds", b.WasteSeconds, a.WasteSeconds, c.WasteChangeErrorSeconds},
+		pairedFigure{"mean useful time", "seconds", b.WorkSeconds, a.WorkSeconds, math.NaN()},
+		pairedFigure{"parallel efficiency", "share", b.Efficiency.Parallel, a.Efficiency.Parallel, margin},
+		pairedFigure{"load balance", "share", b.Efficiency.LoadBalance, a.Efficiency.LoadBalance, margin},
+		pairedFigure{"communication efficiency", "share", b.Efficiency.Communication, a.Efficiency.Communication, margin})
+}
+
+func sideBySide(c *diff.Comparison) *Table {
+	t := &Table{Columns: []Column{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+	for _, f := range pairedFigures(c) {
+		word, change := human.Seconds, signed(f.after-f.before, human.Seconds)
+		if f.unit == "share" {
+			points := func(share float64) string { return human.Decimal(100*share, 1) }
+			word, change = human.Percent, signed(f.after-f.before, points)+" +- "+points(f.margin)+" points"
+		} else if !math.IsNaN(f.margin) {
+			change = signedWithError(f.after-f.before, f.margin)
+		}
+		t.Rows = append(t.Rows, []Cell{Words(f.name), Words(word(f.before)), Words(word(f.after)), Words(change)})
+	}
+	describe := func(r diff.Run) string {
+		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program, shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
+	}
+	t.Before = []string{"Before: " + describe(c.Before), "After: " + describe(c.After)}
+	return t
+}
+
+// mostChanges is how many findings or losses people are shown.
+const mostChanges = 12
+
+func withinLimit[T any](t *Table, list []T) []T {
+	if len(list) > mostChanges {
+		t.After = append(t.After, fmt.Sprintf("%d smaller ones are listed by --format json.", len(list)-mostChanges))
+	}
+	return list[:min(len(list), mostChanges)]
+}
+
+func placeCell(p diff.Place, kind string) Cell {
+	cell := Words(title(p.Path))
+	if kind == blame.Unresolved {
+		cell.Text = "somewhere in " + cell.Text
+	}
+	if at := (cct.Position{File: p.File, Line: p.Line}).String(); at != "" && !strings.HasSuffix(cell.Text, at) {
+		cell.Note = " (" + at + ")"
+	}
+	return cell
+}
+
+const noiseCaveat = "+- is sampling noise alone. Two runs of one program differ too, and that is not in it: " +
+	"repeat both before you trust a change of a few per cent."
+
+// statusNotes explain the statuses that must not be taken for a cure.
+var statusNotes = [][2]string{
+	{diff.Moved, "moved: less is wasted in this code, but most of the waiting is now elsewhere, so that is no cure."},
+	{diff.CodeGone, "code gone: next to nothing runs under this name now. It was removed, renamed, inlined without -g, " +
+		"or made far faster; the figures above tell whether that helped."},
+	{diff.Unclear, "unclear: only one run has this finding, but the other's noise could hide it; measure longer runs."},
+}
+
+func changeTable(c *diff.Comparison) *Table {
+	t := &Table{Columns: []Column{{Title: "finding", Left: true}, {Title: "code", Left: true, Wide: true}, {Title: "kind", Left: true, Spare: 2},
+		{Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+	waste := func(w *diff.Waste) Cell {
+		if w == nil {
+			return Words("-")
+		}
+		return Words(human.Seconds(w.WasteSeconds))
+	}
+	shown := withinLimit(t, c.Findings)
+	for _, f := range shown {
+		t.Rows = append(t.Rows, []Cell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true}, placeCell(f.Place, f.Kind), Words(f.Kind),
+			waste(f.Before), waste(f.After), Words(signedWithError(f.ChangeSeconds, f.ChangeErrorSeconds))})
+	}
+	has := func(status string) bool {
+		return slices.ContainsFunc(shown, func(f diff.Change) bool { return f.Status == status })
+	}
+	for _, note := range statusNotes {
+		if has(note[0]) {
+			t.After = append(t.After, note[1])
+		}
+	}
+	if i := slices.IndexFunc(shown, func(f diff.Change) bool { return f.NewCode }); i >= 0 && has(diff.CodeGone) {
+		t.After = append(t.After, "The first run has no "+title(shown[i].Path)+": it may be the same code under a new name.")
+	}
+	if len(shown) == 0 {
+		t.Before = []string{"Neither run has a finding."}
+	}
+	t.After = append(t.After, noiseCaveat)
+	return t
+}
+
+// lossNatures tell waiting from work.
+var lossNatures = map[string]string{
+	diff.Work:        "more work",
+	blame.Serial:     "waiting: serial",
+	blame.Imbalance:  "waiting: imbalance",
+	blame.Unresolved: "waiting: imbalance",
+	blame.Lock:       "waiting: lock",
+	blame.Dependency: "waiting: dependency",
+}
+
+func lossTable(c *diff.Comparison) *Table {
+	s := c.Scaling
+	t := &Table{Columns: []Column{{Title: "excess"}, {Title: "of run", Spare: 1}, {Title: "code", Left: true, Wide: true},
+		{Title: "as", Left: true}, {Title: "ideal", Spare: 2}, {Title: "actual", Spare: 3}}}
+	t.Before = []string{fmt.Sprintf("Against the ideal, the mean worker's useful time is %s, and its waiting and overhead %s.",
+		signed(s.ExcessWorkSeconds, human.Seconds), signed(s.ExcessWaitingSeconds, human.Seconds))}
+	rest := s.ExcessSeconds
+	for _, l := range withinLimit(t, s.Losses) {
+		code, nature := placeCell(l.Place, l.Kind), lossNatures[l.Kind]
+		if nature == "" {
+			code, nature = Words(strings.TrimPrefix(site(l.Path), "in ")), l.Kind
+		}
+		t.Rows = append(t.Rows, []Cell{Words(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), Words(human.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
+			code, Words(nature), Words(human.Seconds(l.ExpectedSeconds)), Words(human.Seconds(l.Seconds))})
+		rest -= l.ExcessSeconds
+	}
+	switch {
+	case len(s.Losses) == 0:
+		t.Before = append(t.Before, "No code fails to scale by more than its noise and 1% of the run.")
+	case rest > 0.01*c.After.ElapsedSeconds:
+		t.After = append(t.After, "Another "+human.Seconds(rest)+" is spread thinly, or is within the noise.")
+	}
+	if slices.ContainsFunc(s.Losses, func(l diff.Loss) bool { return l.Kind != diff.Work && lossNatures[l.Kind] != "" }) {
+		t.After = append(t.After, "Waiting is listed under the code that is waited for.")
+	}
+	t.After = append(t.After, noiseCaveat)
+	return t
+}
+
+// diffRecords has a row for each figure, finding and loss. A loss goes from the ideal to the actual.
+func diffRecords(c *diff.Comparison) *Table {
+	t := &Table{}
+	for _, field := range strings.Fields("record name status kind unit before after change change_error") {
+		t.Columns = append(t.Columns, Column{Field: field})
+	}
+	add := func(words []string, values ...float64) {
+		var row []Cell
+		for _, word := range words {
+			row = append(row, Words(word))
+		}
+		for _, value := range values {
+			row = append(row, Figure("", value))
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	nothing := math.NaN()
+	add([]string{"verdict", "", c.Verdict, "", ""}, nothing, nothing, nothing, nothing)
+	for _, f := range pairedFigures(c) {
+		add([]string{"figure", f.name, "", "", f.unit}, f.before, f.after, f.after-f.before, f.margin)
+	}
+	waste := func(w *diff.Waste) float64 {
+		if w == nil {
+			return nothing
+		}
+		return w.WasteSeconds
+	}
+	for _, f := range c.Findings {
+		add([]string{"finding", strings.Join(f.Path, ";"), f.Status, f.Kind, "seconds"}, waste(f.Before), waste(f.After), f.ChangeSeconds, f.ChangeErrorSeconds)
+	}
+	if s := c.Scaling; s != nil {
+		add([]string{"figure", "scaling efficiency", "", s.Expectation, "share"}, 1, s.Efficiency, s.Efficiency-1, nothing)
+		for _, l := range s.Losses {
+			add([]string{"scaling", strings.Join(l.Path, ";"), "", l.Kind, "seconds"}, l.ExpectedSeconds, l.Seconds, l.ExcessSeconds, l.ExcessErrorSeconds)
+		}
+	}
+	return t
+}
