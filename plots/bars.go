@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // Stack is a quantity on each worker, in parts.
@@ -24,11 +26,11 @@ type Stack struct {
 // maxBars leaves each bar three points of width.
 const maxBars = 128
 
-// Bars writes a plot with a stacked bar for each worker, and names those that have
-// most of the first layer. Beyond 128 workers a bar covers several, and shows the
-// most unusual of them.
+// Bars writes a plot with a stacked bar for each worker. It gives each layer's share
+// of the total, and names the workers that have most of the first. Beyond 128 workers
+// a bar covers several, and shows the most unusual of them.
 func Bars(w io.Writer, format string, s Stack) error {
-	if err := cmp.Or(validateWorkers(s.Workers), validateLayers(s.Layers, len(s.Workers), true)); err != nil {
+	if err := cmp.Or(validateWorkers(s.Workers), validateLayers(s.Layers, len(s.Workers), stackable)); err != nil {
 		return fmt.Errorf("cannot plot the stack: %w", err)
 	}
 	return render(w, format, bars{Stack: s})
@@ -45,6 +47,9 @@ func (b bars) draw(c draw.Canvas) {
 	first := newSpread(Series{Unit: b.Unit, Workers: b.Workers, Values: b.Layers[0].Values})
 	bins := binWorkers(len(b.Workers), maxBars, len(b.Layers), func(w, i int) float64 { return b.Layers[i].Values[w] }, first.heaviest)
 	legend, outliers := swatches(b.Layers), first.outliers()
+	for i, total := 0, floats.Sum(tops[len(tops)-1]); i < len(legend) && total > 0; i++ {
+		legend[i].text += " " + human.Percent(floats.Sum(b.Layers[i].Values)/total)
+	}
 	if len(first.heaviest) > 0 {
 		legend = append(legend, diamondEntry(fmt.Sprintf("most %s: %s (%s; the mean is %s)",
 			layerName(b.Layers[0]), nameOf(b.Workers, first.heaviest), y.quantity(first.max), y.quantity(first.mean))))

@@ -18,7 +18,7 @@ type Chart struct {
 	XName, XUnit    string // likewise, of X
 	// X has at least two finite values. They never fall, and the last exceeds the first.
 	X []float64
-	// Layers are 1 to 12, each with a value for each of X.
+	// Layers are 1 to 12, each with a finite value for each of X.
 	Layers []Layer
 	// Level is drawn as a dashed line, if it has a name.
 	Level     float64
@@ -40,7 +40,11 @@ type chart struct {
 }
 
 func (ch chart) write(w io.Writer, format string) error {
-	err := validateLayers(ch.Layers, len(ch.X), ch.stacked)
+	allowed := finite
+	if ch.stacked {
+		allowed = stackable
+	}
+	err := validateLayers(ch.Layers, len(ch.X), allowed)
 	switch {
 	case len(ch.X) < 2 || slices.ContainsFunc(ch.X, absurd) || !slices.IsSorted(ch.X) || !isRange(ch.X[0], ch.X[len(ch.X)-1]):
 		err = errors.New("the values of X do not rise")

@@ -34,7 +34,9 @@ func drawHeading(c draw.Canvas, title, subtitle string, legend []entry, notes ..
 	c = drawLine(c, bold(titleSize, ink), title)
 	c = drawLine(c, regular(smallSize, grey), subtitle)
 	c.Max.Y -= lineGap
-	c = drawLegend(c, legend)
+	if len(legend) > 0 {
+		c = drawLegend(c, legend)
+	}
 	for _, note := range notes {
 		c = drawNote(c, note)
 	}

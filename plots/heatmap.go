@@ -20,10 +20,10 @@ const (
 )
 
 // Heatmap writes a plot of the lanes' only layer as shades of one scale, whose label
-// is the layer's name. Beyond 128 workers a row covers several, and shows the first
-// of them that is marked, or else the most unusual.
+// is the layer's name. NaN stands for no value, and is white. Beyond 128 workers a row
+// covers several, and shows the first of them that is marked, or else the most unusual.
 func Heatmap(w io.Writer, format string, l Lanes) error {
-	err := l.validate()
+	err := l.validate(func(v float64) bool { return finite(v) || math.IsNaN(v) })
 	if len(l.Layers) > 1 {
 		err = errors.New("a heatmap has one layer")
 	}
@@ -36,7 +36,12 @@ func Heatmap(w io.Writer, format string, l Lanes) error {
 type heatmap struct{ lanes }
 
 func newHeatmap(l Lanes) heatmap {
-	value := func(worker, column int) float64 { return l.Layers[0].Values[worker*l.Columns+column] }
+	value := func(worker, column int) float64 {
+		if v := l.Layers[0].Values[worker*l.Columns+column]; !math.IsNaN(v) {
+			return v
+		}
+		return 0
+	}
 	return heatmap{lanes{l, binWorkers(len(l.Workers), maxLanes, l.Columns, value, l.Marked), newWorkerAxis(l.Workers)}}
 }
 
@@ -60,10 +65,15 @@ func ramp() color.Palette {
 
 func (h heatmap) draw(c draw.Canvas) {
 	values := h.Layers[0].Values
-	scale := newValueAxis("", []float64{slices.Max(values)})
-	scale.max = scale.step * max(1, math.Ceil(slices.Max(values)/scale.step-1e-6))
+	present := append(slices.DeleteFunc(slices.Clone(values), math.IsNaN), 0)
+	var legend []entry
+	if len(present) <= len(values) {
+		legend = []entry{{func(c draw.Canvas) { c.SetLineStyle(gridLine()); c.Stroke(c.Path()) }, "no value"}}
+	}
+	scale := newValueAxis("", present)
+	scale.max = max(scale.min+scale.step, scale.step*math.Ceil(slices.Max(present)/scale.step-1e-3))
 	right := c.Max.X
-	h.drawWith(c, nil, scaleWidth, func(f frame) {
+	h.drawWith(c, legend, scaleWidth, func(f frame) {
 		img := newImage(f.Rectangle, append(ramp(), white))
 		width, height := img.Rect.Dx(), img.Rect.Dy()
 		for y := range height {
@@ -71,9 +81,9 @@ func (h heatmap) draw(c draw.Canvas) {
 			cells := values[h.rows[row].shown*h.Columns:]
 			divides := len(h.rows) <= maxNamed && max(y-3, 0)*len(h.rows)/height != row
 			for x := range width {
-				shade := uint8(min(shades-1, shades*cells[x*h.Columns/width]/scale.max))
-				if divides {
-					shade = shades
+				shade := uint8(shades)
+				if v := cells[x*h.Columns/width]; !divides && !math.IsNaN(v) {
+					shade = uint8(min(shades-1, shades*(v-scale.min)/(scale.max-scale.min)))
 				}
 				img.SetColorIndex(x, y, shade)
 			}
@@ -92,7 +102,7 @@ func drawScale(c draw.Canvas, scale valueAxis, name string) {
 	}
 	numbers, label := regular(smallSize, ink), regular(labelSize, ink)
 	for _, tick := range scale.ticks() {
-		y := bar.Min.Y + bar.Size().Y*vg.Length(tick.Value/scale.max)
+		y := bar.Min.Y + bar.Size().Y*vg.Length((tick.Value-scale.min)/(scale.max-scale.min))
 		c.StrokeLine2(draw.LineStyle{Color: grey, Width: 0.5}, bar.Max.X, y, bar.Max.X+2, y)
 		if numbers.Width(tick.Label) > 24 {
 			tick.Label = fmt.Sprintf("%.2g", tick.Value)

@@ -21,7 +21,7 @@ type Lanes struct {
 	From, To        float64      // in seconds; From is the less
 	Columns         int
 	// Layers have a value for each column of the first worker, then of the second,
-	// and so on. None is negative.
+	// and so on.
 	Layers []Layer
 	// Marked are workers to point out, as indices, the most important first.
 	// MarkedName says why.
@@ -47,7 +47,7 @@ const (
 	maxJoins = 120
 )
 
-func (l Lanes) validate() error {
+func (l Lanes) validate(allowed func(float64) bool) error {
 	stranger := func(w int) bool { return w < 0 || w >= len(l.Workers) }
 	astray := func(leg Leg) bool {
 		return stranger(leg.Worker) || !(l.From <= leg.From && leg.From <= leg.To && leg.To <= l.To)
@@ -58,7 +58,7 @@ func (l Lanes) validate() error {
 	case slices.ContainsFunc(l.Marked, stranger) || slices.ContainsFunc(l.Path, astray):
 		return fmt.Errorf("a mark or a leg lies outside the %d lanes", len(l.Workers))
 	}
-	return cmp.Or(validateWorkers(l.Workers), validateLayers(l.Layers, len(l.Workers)*l.Columns, true))
+	return cmp.Or(validateWorkers(l.Workers), validateLayers(l.Layers, len(l.Workers)*l.Columns, allowed))
 }
 
 // lanes draws what a timeline and a heatmap have in common. The first row is at the top.

@@ -64,7 +64,7 @@ func validateWorkers(workers []cct.Worker) error {
 	return nil
 }
 
-// Layer is a named list of finite values: a line, a band, or one part of every bar or cell.
+// Layer is a named list of values: a line, a band, or one part of every bar or cell.
 type Layer struct {
 	Name   string
 	Colour color.Color // nil takes the next of the package's own
@@ -74,8 +74,8 @@ type Layer struct {
 // maxLayers is what a legend has room for, and more than a reader tells apart.
 const maxLayers = 12
 
-// validateLayers checks that each layer has the given number of values, which must not be negative if they are stacked.
-func validateLayers(layers []Layer, values int, stacked bool) error {
+// validateLayers checks that each layer has the given number of values, all of them allowed.
+func validateLayers(layers []Layer, values int, allowed func(float64) bool) error {
 	if len(layers) == 0 || len(layers) > maxLayers {
 		return fmt.Errorf("there are %d layers, and 1 to %d can be drawn", len(layers), maxLayers)
 	}
@@ -83,12 +83,15 @@ func validateLayers(layers []Layer, values int, stacked bool) error {
 		if len(l.Values) != values {
 			return fmt.Errorf("the layer %q has %d values instead of %d", l.Name, len(l.Values), values)
 		}
-		if i := slices.IndexFunc(l.Values, func(v float64) bool { return absurd(v) || stacked && v < 0 }); i >= 0 {
+		if i := slices.IndexFunc(l.Values, func(v float64) bool { return !allowed(v) }); i >= 0 {
 			return fmt.Errorf("the layer %q has the value %v", l.Name, l.Values[i])
 		}
 	}
 	return nil
 }
+
+func finite(v float64) bool    { return !absurd(v) }
+func stackable(v float64) bool { return !absurd(v) && v >= 0 }
 
 func colourOf(layers []Layer, i int) color.Color {
 	if own := palette.Distinct(); layers[i].Colour == nil {

@@ -14,7 +14,7 @@ import (
 // are shares of a column's time. They are stacked within the lane, from the bottom
 // up, so that what is brief but frequent still shows; what they lack of 1 is white.
 func Timeline(w io.Writer, format string, l Lanes) error {
-	err := l.validate()
+	err := l.validate(stackable)
 	if len(l.Workers) > maxLanes {
 		err = fmt.Errorf("there are %d workers, and room for %d", len(l.Workers), maxLanes)
 	}

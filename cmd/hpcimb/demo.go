@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/demo"
+	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 )
@@ -39,12 +41,12 @@ func demoCommand() *cobra.Command {
 		if err := result.Save(cmd.Context(), database, false); err != nil {
 			return err
 		}
-		return explainDemo(result, *folder, database)
+		return explainDemo(cmd.Context(), result, *folder, database)
 	}
 	return cmd
 }
 
-func explainDemo(result *pipeline.Result, folder, database string) error {
+func explainDemo(ctx context.Context, result *pipeline.Result, folder, database string) error {
 	verdict, err := result.Report()
 	if err != nil {
 		return err
@@ -54,8 +56,9 @@ func explainDemo(result *pipeline.Result, folder, database string) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr)
-	if err := plot(result, &scopeFlags{}, "", "", filepath.Join(folder, "imbalance.png")); err != nil {
+	r, err := plotRequest(figures.Request{}, result, &scopeFlags{}, false)
+	if err != nil {
 		return err
 	}
-	return plot(result, &scopeFlags{}, "0", "waiting", filepath.Join(folder, "waiting.png"))
+	return writePlots(ctx, plotSet(r), folder, "png")
 }

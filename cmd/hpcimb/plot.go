@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -10,70 +12,111 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
+var pictureFormats = []string{"png", "svg", "pdf"}
+
 func plotCommand() *cobra.Command {
+	var names []string
+	long := "Draw a picture for a paper, as PNG, SVG or PDF. The kinds are:\n\n"
+	for _, k := range plotKinds {
+		names, long = append(names, k.name), long+fmt.Sprintf("  %-12s %s\n", k.name, k.about)
+	}
 	cmd := &cobra.Command{
 		Use:   "plot [DB]",
-		Short: "Plot a context's value on each rank or thread",
-		Long: "Plot one context across the workers, with their mean. Name it by a function, a caller/callee\n" +
-			"suffix, file:line, or the id that reports print.",
-		Example: "  hpcimb plot app.hpcimb\n  hpcimb plot app.hpcimb --context step/solve -o solve.pdf",
-		Args:    cobra.MaximumNArgs(1),
+		Short: "Plot the ranks and threads, or their time",
+		Long: long + "\nName a context by a function, a caller/callee suffix, file:line, or the id that reports print.\n" +
+			"With a folder after -o and no --kind, write the set of plots that explains the findings.",
+		Example: "  hpcimb plot app.hpcimb -o plots/\n  hpcimb plot app.hpcimb --context step/solve -o solve.pdf\n" +
+			"  hpcimb plot app.hpcimb --kind timeline --from 2 --to 2.5",
+		Args: cobra.MaximumNArgs(1),
 	}
-	addChoice(cmd, "kind", "the kind of plot", "scatter")
-	context := cmd.Flags().String("context", "", "the `name` of the code to plot (default the top finding)")
-	metric := cmd.Flags().String("metric", "", "the `name` of what to plot: work, waiting, wall, cpu, samples or an event (default work)")
+	var asked figures.Request
+	kind := addChoice(cmd, "kind", "the kind of plot", names...)
+	format := addChoice(cmd, "format", "the format, where -o names no file", pictureFormats...)
+	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding, or the whole program)")
+	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples,\nan event or a derived metric (default work; wall for a breakdown)")
+	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
 	output := cmd.Flags().StringP("output", "o", "", "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)")
 	scope, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if info, err := os.Stat(*output); err == nil && info.IsDir() || strings.HasSuffix(*output, "/") {
-			if err := os.MkdirAll(*output, 0o777); err != nil {
-				return fmt.Errorf("%w; name a writable folder with -o", err)
-			}
-			*output = filepath.Join(*output, "scatter.png")
-		}
-		if *output != "" && !slices.Contains([]string{"png", "svg", "pdf"}, pictureFormat(*output)) {
-			return usageErrorf("cannot tell the format of %s; end its name in .png, .svg or .pdf", *output)
-		}
-		if (scope.from != 0 || scope.to != 0) && !slices.Contains([]string{"", "work", "waiting", "wall"}, *metric) {
-			return usageErrorf("traces hold no %s; with --from or --to, plot work, waiting or wall", *metric)
+		folder, k := isFolder(*output), plotKindNamed(*kind)
+		switch given := pictureFormat(*output); {
+		case folder || *output == "":
+		case !slices.Contains(pictureFormats, given):
+			return usageErrorf("cannot tell the format of %s; end its name in .png, .svg or .pdf, or in / for a folder", *output)
+		case cmd.Flags().Changed("format") && given != *format:
+			return usageErrorf("%s is no name for --format %s; leave out --format, or end the name in .%[2]s", *output, *format)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
 			noteIdleFlags(cmd, input)
-			if *output == "" {
-				*output = freeName(input, ".png")
+			set := folder && !cmd.Flags().Changed("kind")
+			asked.Progress = flags.Progress
+			r, err := plotRequest(asked, result, scope, k.traced && !set)
+			switch {
+			case err != nil:
+				return err
+			case set:
+				return writePlots(cmd.Context(), plotSet(r), *output, *format)
+			case folder:
+				return writePlots(cmd.Context(), []plotFile{namedPlot(k, r)}, *output, *format)
+			case k.name != names[0]:
+				return plot(cmd.Context(), k, r, cmp.Or(*output, freeName(input, "-"+k.name+"."+*format)))
 			}
-			return plot(result, scope, *context, *metric, *output)
+			return plot(cmd.Context(), k, r, cmp.Or(*output, freeName(input, "."+*format)))
 		})
 	}
 	return cmd
+}
+
+// isFolder takes a new name without an extension for a folder, too.
+func isFolder(path string) bool {
+	if info, err := os.Stat(path); err == nil {
+		return info.IsDir()
+	}
+	return path != "" && path != "-" && filepath.Ext(path) == ""
 }
 
 func pictureFormat(path string) string {
 	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
 }
 
-func plot(result *pipeline.Result, scope *scopeFlags, context, metric, path string) error {
-	verdict, err := scope.verdict(result)
+// plotRequest completes a request from the result and the flags. A zoom keeps the
+// verdict on the whole run: it is at hand, and a short stretch has too few samples for its own.
+func plotRequest(r figures.Request, result *pipeline.Result, scope *scopeFlags, zoom bool) (figures.Request, error) {
+	data, o, err := scope.options(result)
 	if err != nil {
-		return err
+		return r, err
 	}
-	data, err := scope.narrowed(result)
-	if err != nil {
-		return err
+	r.Data, r.Rules, r.Workers, r.From, r.To = data, o.Rules, o.Workers, o.From, o.To
+	judged := *scope
+	if zoom {
+		judged.from, judged.to = 0, 0
 	}
-	series, err := selection.Series(data, verdict, context, metric)
-	if err != nil {
-		return err
+	if r.Report, err = judged.verdict(result); err != nil {
+		return r, err
 	}
-	if err := writeOutput(path, func(w io.Writer) error { return plots.Scatter(w, pictureFormat(path), series) }); err != nil {
-		return err
+	if r.Path = r.Report.CriticalPath; judged.words() == "" && data.Run().Traced {
+		r.Path, err = result.CriticalPath()
 	}
-	say("wrote %s", human.Word(path))
-	return nil
+	return r, err
+}
+
+// plot writes one picture, and says so.
+func plot(ctx context.Context, k plotKind, r figures.Request, path string) error {
+	draw, err := k.prepare(ctx, r)
+	if err == nil {
+		err = writePicture(path, draw)
+	}
+	if err == nil {
+		say("wrote %s", human.Word(path))
+	}
+	return err
+}
+
+func writePicture(path string, draw drawing) error {
+	return writeOutput(path, func(w io.Writer) error { return draw(w, pictureFormat(path)) })
 }

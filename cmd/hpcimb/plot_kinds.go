@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/figures"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/plots"
+)
+
+// plotKind is one value of --kind.
+type plotKind struct {
+	name, about string
+	traced      bool // it has time along an axis
+	// The set that explains a run has this kind for so many findings or, with 0, once
+	// for the whole run; but only from a number of workers on.
+	findings, fromWorkers int
+	figure                func(figures.Request, context.Context) (drawing, error)
+}
+
+// plotKinds starts with the default.
+var plotKinds = []plotKind{
+	{"scatter", "a context's value on each worker", false, 5, 0, kindOf(figures.Request.Series, plots.Scatter)},
+	{"sorted", "the same values, largest first", false, 1, 16, kindOf(figures.Request.Series, plots.Sorted)},
+	{"histogram", "how many workers have which value", false, 1, 16, kindOf(figures.Request.Series, plots.Histogram)},
+	{"breakdown", "each worker's time by activity", false, 0, 0, kindOf(figures.Request.Breakdown, plots.Bars)},
+	{"timeline", "activities over time, with the critical path", true, 0, 0, kindOf(figures.Request.Timeline, plots.Timeline)},
+	{"concurrency", "workers at work over time, by function", true, 0, 0, kindOf(figures.Request.Concurrency, plots.Areas)},
+	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, kindOf(figures.Request.Heatmap, plots.Heatmap)},
+}
+
+// drawing writes a figure whose data is at hand.
+type drawing func(w io.Writer, format string) error
+
+// kindOf joins a way to make a figure with a way to draw it.
+func kindOf[T any](build func(figures.Request, context.Context) (T, error), draw func(io.Writer, string, T) error) func(figures.Request, context.Context) (drawing, error) {
+	return func(r figures.Request, ctx context.Context) (drawing, error) {
+		figure, err := build(r, ctx)
+		return func(w io.Writer, format string) error { return draw(w, format, figure) }, err
+	}
+}
+
+func plotKindNamed(name string) plotKind {
+	return plotKinds[slices.IndexFunc(plotKinds, func(k plotKind) bool { return k.name == name })]
+}
+
+func (k plotKind) prepare(ctx context.Context, r figures.Request) (drawing, error) {
+	if k.traced && !r.Data.Run().Traced {
+		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, timeline.ErrNoTraces)
+	}
+	return k.figure(r, ctx)
+}
+
+// plotFile is one picture for a folder.
+type plotFile struct {
+	kind    plotKind
+	request figures.Request
+	stem    string
+}
+
+var unfitForFileNames = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// fileWord makes a name of code a short part of a file's name, on any system.
+func fileWord(name string) string {
+	word := strings.Trim(unfitForFileNames.ReplaceAllString(name, "-"), "-")
+	return strings.TrimRight(word[:min(len(word), 48)], "-")
+}
+
+// namedPlot names a picture after all that was asked for, so that another does not replace it.
+func namedPlot(k plotKind, r figures.Request, about ...string) plotFile {
+	if about == nil {
+		about = []string{r.Context}
+	}
+	metric := r.Metric
+	if metric == "" && len(r.Definitions) > 0 {
+		metric, _, _ = strings.Cut(r.Definitions[len(r.Definitions)-1], "=")
+	}
+	var words []string
+	for _, part := range slices.Concat(about, []string{metric, k.name}) {
+		if word := fileWord(part); word != "" {
+			words = append(words, word)
+		}
+	}
+	return plotFile{k, r, strings.Join(words, "-")}
+}
+
+// plotSet lists the pictures that explain the findings, or the context if one is named.
+func plotSet(r figures.Request) (set []plotFile) {
+	workers := len(r.Data.Run().Workers)
+	if r.Workers != nil {
+		workers = len(r.Workers)
+	}
+	for _, k := range plotKinds {
+		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
+		switch {
+		case workers < k.fromWorkers:
+		case len(findings) == 0 || r.Context != "" || r.Metric != "" || r.Definitions != nil:
+			set = append(set, namedPlot(k, r))
+		default:
+			for i, f := range findings {
+				one := r
+				one.Context = fmt.Sprint(f.Context)
+				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), strings.Join(f.Path[max(len(f.Path)-1, 0):], "")))
+			}
+		}
+	}
+	return set
+}
+
+// writePlots writes pictures into a folder and lists them. Of several, it leaves
+// out those that the data or the metric does not allow, and says why.
+func writePlots(ctx context.Context, files []plotFile, folder, format string) error {
+	var reasons []string
+	left := map[string][]string{} // kinds, by reason
+	for _, f := range files {
+		draw, err := f.kind.prepare(ctx, f.request)
+		if errors.Is(err, timeline.ErrNoTraces) && len(files) > 1 {
+			err = figures.UnfitError(timeline.ErrNoTraces.Error())
+		}
+		if unfit, ok := errors.AsType[figures.UnfitError](err); ok && f.stem != files[0].stem {
+			if left[string(unfit)] = append(left[string(unfit)], f.kind.name); !slices.Contains(reasons, string(unfit)) {
+				reasons = append(reasons, string(unfit))
+			}
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return fmt.Errorf("%w; name a writable folder with -o", err)
+		}
+		path := filepath.Join(folder, f.stem+"."+format)
+		if err := writePicture(path, draw); err != nil {
+			return err
+		}
+		say("wrote %s", human.Word(path))
+	}
+	for _, reason := range reasons {
+		say("left out %s: %s", strings.Join(left[reason], ", "), reason)
+	}
+	return nil
+}

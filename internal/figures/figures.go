@@ -1,0 +1,178 @@
+// Package figures turns a merged measurement into the inputs of package plots.
+package figures
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/selection"
+	"github.com/hpcimb/hpcimb/metrics"
+	"github.com/hpcimb/hpcimb/plots"
+)
+
+// Request says what to draw. Its methods make one figure each. They all take a
+// context, so that a table can hold them, but only those that read traces heed it.
+type Request struct {
+	Data   metrics.Data // the whole run
+	Report *blame.Report
+	Path   []blame.Leg // the report's critical path
+	Rules  *blame.Rules
+	// Workers, From and To narrow the figure, as in [metrics.Narrow]. The workers ascend.
+	Workers  []int
+	From, To time.Duration
+	// Context, Metric and Definitions are optional, and are read as by [selection.Series].
+	Context, Metric string
+	Definitions     []string
+	Progress        *progress.Display // may be nil
+}
+
+// UnfitError says why a figure cannot show the metric that was asked for, though others may.
+type UnfitError string
+
+func (e UnfitError) Error() string { return string(e) }
+
+// wholeProgram is the name of the root context.
+const wholeProgram = "0"
+
+// Series returns the value of the context, or else of the top finding, on each worker.
+func (r Request) Series(context.Context) (plots.Series, error) {
+	data, err := metrics.Narrow(r.Data, r.Workers, r.From, r.To)
+	if err != nil {
+		return plots.Series{}, err
+	}
+	m, err := r.metric(derive.Work, r.timed())
+	if err != nil {
+		return plots.Series{}, err
+	}
+	s, err := selection.Series(data, r.Report, r.contextFor(m), r.Metric, r.Definitions...)
+	s.Subtitle += r.scope()
+	return s, err
+}
+
+func (r Request) timed() bool { return r.From != 0 || r.To != 0 }
+
+// contextFor gives "" for the top finding. A finding is work, so a metric that
+// counts none, such as waiting, is about the whole program instead.
+func (r Request) contextFor(m *derive.Metric) string {
+	if r.Context == "" && !slices.ContainsFunc(m.Terms, func(t *derive.Term) bool { return t.States[cct.Working] }) {
+		return wholeProgram
+	}
+	return r.Context
+}
+
+func (r Request) namesMetric() bool { return r.Metric != "" || len(r.Definitions) > 0 }
+
+// metric returns the one asked for, or else the fallback.
+func (r Request) metric(fallback string, fromTraces bool) (*derive.Metric, error) {
+	set, err := derive.New(r.Data.Run(), r.Definitions...)
+	if err != nil {
+		return nil, err
+	}
+	if all := set.All(); len(r.Definitions) > 0 {
+		fallback = all[len(all)-1].Name
+	}
+	m, err := set.Named(cmp.Or(r.Metric, fallback))
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(m.Terms, func(t *derive.Term) bool { return t.Index != cct.Wall }); fromTraces && i >= 0 {
+		return nil, UnfitError(fmt.Sprintf("traces hold no %s; over time, or with --from or --to, plot wall, an activity such as work or waiting, "+
+			"or a metric derived from those", human.Text(m.Terms[i].Name)))
+	}
+	return m, nil
+}
+
+// scope ends a subtitle with what the figure was narrowed to.
+func (r Request) scope() (words string) {
+	if r.Workers != nil {
+		words += ", on " + human.Workers(r.Data.Run().Workers, r.Workers)
+	}
+	if r.From != 0 {
+		words += ", from " + r.From.String()
+	}
+	if r.To != 0 {
+		words += ", until " + r.To.String()
+	}
+	return words
+}
+
+// subject is the code that a figure is about.
+type subject struct {
+	name, path string
+	contexts   []cct.ContextID
+	finding    *blame.Finding // nil if it is none
+}
+
+func (s subject) whole() bool { return s.contexts[0] == 0 }
+
+// subject finds a context by its name, or the top finding by "". A finding's id stands for all its contexts.
+func (r Request) subject(name string) (s subject, err error) {
+	tree, findings := r.Data.Tree(), r.Report.Findings
+	s.contexts = []cct.ContextID{0}
+	if name != "" {
+		if s.contexts, err = selection.Contexts(tree, name); err != nil {
+			return s, err
+		}
+	} else if len(findings) > 0 {
+		s.contexts[0] = findings[0].Context
+	}
+	for i := range findings {
+		if found, ok := r.findingSubject(i); ok && findings[i].Context == s.contexts[0] && !found.whole() {
+			return found, nil
+		}
+	}
+	if s.whole() || int(s.contexts[0]) >= tree.Len() {
+		return subject{name: r.Report.Program, path: "the whole program", contexts: []cct.ContextID{0}}, nil
+	}
+	s.name, s.path = tree.Frame(s.contexts[0]).Name, selection.Path(tree, s.contexts[0])
+	return s, nil
+}
+
+// findingSubject fails for a finding that does not fit the tree, as in a damaged database.
+func (r Request) findingSubject(i int) (subject, bool) {
+	f := &r.Report.Findings[i]
+	if len(f.Path) == 0 || len(f.Contexts) == 0 || int(slices.Max(f.Contexts)) >= r.Data.Tree().Len() {
+		return subject{}, false
+	}
+	return subject{f.Path[len(f.Path)-1], strings.Join(f.Path, " > "), f.Contexts, f}, true
+}
+
+// overTime returns the subject and the metric of a figure that is made from traces.
+// The metric is work by default, or the wall time for code that mostly does none.
+func (r Request) overTime() (subject, *derive.Metric, error) {
+	m, err := r.metric(derive.Work, true)
+	if err != nil {
+		return subject{}, nil, err
+	}
+	s, err := r.subject(r.contextFor(m))
+	if err != nil || r.namesMetric() || s.whole() || s.finding != nil {
+		return s, m, err
+	}
+	table, err := metrics.Across(r.Data, s.contexts, true)
+	if err != nil {
+		return s, nil, err
+	}
+	wall, err := r.metric(derive.Wall, true)
+	if err == nil && floats.Sum(m.Values(table)) < floats.Sum(wall.Values(table))/10 {
+		m = wall
+	}
+	return s, m, err
+}
+
+// wording gives a metric's name and unit as a series has them.
+func wording(m *derive.Metric) (name, unit string) {
+	var s plots.Series
+	_ = selection.Fill(&s, make([]cct.Worker, 1), m, []float64{0}) // fails only for lack of a value
+	return s.Metric, s.Unit
+}

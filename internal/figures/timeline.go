@@ -1,0 +1,146 @@
+package figures
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/plots"
+)
+
+const (
+	// timelineColumns are two pixels wide in print.
+	timelineColumns = 800
+	// Up to allLanes workers are all shown. Of more, someLanes are, which leaves each more room.
+	allLanes, someLanes = 128, 64
+	// maxLegs is the most legs of a path that can be told apart across a page.
+	maxLegs = 200
+)
+
+// Timeline returns the workers' activities over time, with the critical path. The
+// metric in the context, or else in the top finding, has a colour of its own. Of
+// the whole program it shows just the activities that a named metric counts.
+func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
+	var l plots.Lanes
+	g, err := r.grid(timelineColumns, 0)
+	if err != nil {
+		return l, err
+	}
+	s, m, err := r.overTime()
+	if err != nil {
+		return l, err
+	}
+	counts, err := weights(m)
+	if err != nil {
+		return l, err
+	}
+	path, all := timeline.Clip(r.Path, g.From, g.To), len(g.Workers)
+	if all > allLanes {
+		g.Workers = timeline.Choose(g.Workers, someLanes, r.notable(s, path))
+	}
+	l = r.lanes(g, s)
+	l.Title, l.Subtitle = r.Report.Program+": activities over time", "the whole program"+r.scope()
+	if len(g.Workers) < all {
+		l.Note = fmt.Sprintf("Shows %d of %s: the findings' heaviest, those longest on the critical path, and others spread evenly. ",
+			len(g.Workers), human.Count(all, "worker"))
+	}
+	addPath(&l, g, path)
+
+	l.Layers = []plots.Layer{{Name: m.Name + " in " + s.name, Colour: palette.Chosen, Values: make([]float64, len(g.Workers)*g.Columns)}}
+	for _, a := range timeline.Activities {
+		l.Layers = append(l.Layers, activityLayer(a, slices.Clone(l.Layers[0].Values)))
+	}
+	var inside, outside [cct.NumStates][]float64 // the layer of each state, in the subject and elsewhere
+	for state := range cct.NumStates {
+		layer := &l.Layers[1+slices.Index(timeline.Activities[:], state.Activity())]
+		inside[state], outside[state] = layer.Values, layer.Values
+		switch {
+		case !s.whole() && counts[state] > 0:
+			if inside[state] = l.Layers[0].Values; layer.Name == m.Name {
+				layer.Name = "other " + m.Name
+			}
+		case s.whole() && r.namesMetric() && counts[state] == 0:
+			inside[state], l.Title = nil, r.Report.Program+": "+m.Name+" over time"
+		}
+	}
+	chosen := r.Data.Tree().Below(s.contexts)
+	err = r.scan(ctx, g, func() timeline.Visitor {
+		return func(row, column int, pieces []timeline.Piece) {
+			length := float64(g.Length(column))
+			for _, p := range pieces {
+				values := outside[p.State]
+				if chosen[p.Context] {
+					values = inside[p.State]
+				}
+				if values != nil {
+					values[row*g.Columns+column] += float64(p.Length) / length
+				}
+			}
+		}
+	})
+	if l.Layers = withoutEmpty(l.Layers); g.Length(0) > 2*r.Data.Run().Period {
+		l.Note += "A lane stacks the shares of each " + columnLength(g) + "."
+	}
+	return l, err
+}
+
+// notable puts the subject's heaviest workers before those that any timeline shows.
+func (r Request) notable(s subject, path []blame.Leg) (workers []int) {
+	if s.finding != nil {
+		workers = timeline.Notable(r.Data.Run(), []blame.Finding{*s.finding}, nil)
+	}
+	return append(workers, timeline.Notable(r.Data.Run(), r.Report.Findings, path)...)
+}
+
+// addPath puts the critical path on the lanes, and says what it leaves out.
+func addPath(l *plots.Lanes, g *timeline.Grid, path []blame.Leg) {
+	if l.PathName = "critical path"; len(path) == 0 {
+		l.Note += "No worker sets the pace here, so there is no critical path. "
+	}
+	var total, hidden time.Duration
+	var shown []blame.Leg
+	for _, leg := range path {
+		total += leg.To - leg.From
+		if row, ok := slices.BinarySearch(g.Workers, leg.Worker); ok {
+			shown = append(shown, blame.Leg{Worker: row, From: leg.From, To: leg.To})
+		} else {
+			hidden += leg.To - leg.From
+		}
+	}
+	if hidden > 0 {
+		l.Note += human.Percent(float64(hidden)/float64(total)) + " of the path is on workers that are not shown. "
+	}
+	if len(shown) > maxLegs {
+		step := (g.To - g.From + maxLegs - 1) / maxLegs
+		shown = coarsen(shown, g.From, g.To, step, len(g.Workers))
+		l.PathName += " (who has most of each " + human.Seconds(step.Seconds()) + ")"
+	}
+	for _, leg := range shown {
+		l.Path = append(l.Path, plots.Leg{Worker: leg.Worker, From: leg.From.Seconds(), To: leg.To.Seconds()})
+	}
+}
+
+// coarsen gives each step of time to the worker that has most of the path in it.
+func coarsen(path []blame.Leg, from, to, step time.Duration, workers int) (coarse []blame.Leg) {
+	for ; from < to; from += step {
+		times, end := make([]time.Duration, workers), min(from+step, to)
+		for _, leg := range timeline.Clip(path, from, end) {
+			times[leg.Worker] += leg.To - leg.From
+		}
+		w, last := slices.Index(times, slices.Max(times)), len(coarse)-1
+		switch {
+		case times[w] == 0:
+		case last >= 0 && coarse[last].Worker == w && coarse[last].To == from:
+			coarse[last].To = end
+		default:
+			coarse = append(coarse, blame.Leg{Worker: w, From: from, To: end})
+		}
+	}
+	return coarse
+}
