@@ -169,8 +169,8 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 	switch {
 	case scaling || b.Report.TooShort() || a.Report.TooShort():
 	case p != q:
-		add("workers_differ", "the runs have %d and %d workers, which changes times and waste by itself; "+
-			"--scaling strong or --scaling weak names the code that fails to scale", p, q)
+		add("workers_differ", "the first run has %s and the second %s, which changes times and waste by itself; "+
+			"--scaling strong or --scaling weak names the code that fails to scale", human.Count(p, "worker"), human.Decimal(float64(q), 0))
 	case max(first, second) > muchMore*min(first, second):
 		add("work_differs", "the workers' useful time adds up to %s before and %s after, so more changed than the balance: "+
 			"the code's speed, the input or the machine", human.Seconds(first), human.Seconds(second))

@@ -183,6 +183,12 @@ func TestCodeWithNewCallersIsNotBlamedForScaling(t *testing.T) {
 	assert.InDeltaMapValues(t, map[string]float64{"work main;sum": 0.5}, losses(c), 1e-6)
 }
 
+func TestWaitingThatOnlyMovedIsNoLoss(t *testing.T) {
+	c := compare(t, loads{"main;a": uneven}, loads{"main;b": {6000, 2000, 6000, 2000}}, diff.Weak)
+	assert.InDelta(t, 1, c.Scaling.Efficiency, 1e-9)
+	assert.Empty(t, c.Scaling.Losses)
+}
+
 func TestScalingNeedsMoreWorkers(t *testing.T) {
 	in := run(t, loads{"main;a": even})
 	_, err := diff.Compare(in, in, diff.Strong)

@@ -65,16 +65,11 @@ func scale(b, a *side, expectation string, findings []Change) *Scaling {
 	}
 	s.expect()
 	s.handDown(0, s.excess(0))
-	for _, c := range findings {
-		if c.After != nil {
-			was, margin := c.Before.seconds()
-			s.add(Loss{Place: c.Place, Kind: c.Kind, Seconds: c.After.WasteSeconds, ExpectedSeconds: s.factor * was,
-				ExcessErrorSeconds: math.Hypot(c.After.WasteErrorSeconds, s.factor*margin), WaitsIn: c.After.WaitsIn})
-		}
-	}
-	s.otherWaiting()
-	slices.SortStableFunc(s.losses, func(x, y Loss) int { return cmp.Compare(y.ExcessSeconds, x.ExcessSeconds) })
 	expected, elapsed := s.factor*b.Report.ElapsedSeconds, a.Report.ElapsedSeconds
+	waste := a.Report.WasteSeconds - s.factor*b.Report.WasteSeconds
+	s.divide(waste, s.waste(findings))
+	s.divide(elapsed-expected-s.excess(0)-waste, s.otherWaiting())
+	slices.SortStableFunc(s.losses, func(x, y Loss) int { return cmp.Compare(y.ExcessSeconds, x.ExcessSeconds) })
 	return &Scaling{Expectation: expectation, ExpectedSeconds: expected, Efficiency: expected / elapsed, ExcessSeconds: elapsed - expected,
 		ExcessWorkSeconds: s.excess(0), ExcessWaitingSeconds: elapsed - expected - s.excess(0), Losses: s.losses}
 }
@@ -83,10 +78,33 @@ func (s *scaler) matters(excess, margin float64) bool {
 	return excess > margin && excess >= material*s.a.Report.ElapsedSeconds
 }
 
-func (s *scaler) add(l Loss) {
-	if l.ExcessSeconds = l.Seconds - l.ExpectedSeconds; s.matters(l.ExcessSeconds, l.ExcessErrorSeconds) {
-		s.losses = append(s.losses, l)
+// divide gives the candidates their excesses, but together no more than the total: waiting
+// that only changed its place or its kind is no loss.
+func (s *scaler) divide(total float64, candidates []Loss) {
+	var sum float64
+	for _, l := range candidates {
+		sum += max(l.Seconds-l.ExpectedSeconds, 0)
 	}
+	if total <= 0 {
+		return
+	}
+	for _, l := range candidates {
+		if l.ExcessSeconds = (l.Seconds - l.ExpectedSeconds) * total / max(sum, total); s.matters(l.ExcessSeconds, l.ExcessErrorSeconds) {
+			s.losses = append(s.losses, l)
+		}
+	}
+}
+
+// waste compares the findings of the larger run.
+func (s *scaler) waste(findings []Change) (losses []Loss) {
+	for _, c := range findings {
+		if c.After != nil {
+			was, margin := c.Before.seconds()
+			losses = append(losses, Loss{Place: c.Place, Kind: c.Kind, Seconds: c.After.WasteSeconds, ExpectedSeconds: s.factor * was,
+				ExcessErrorSeconds: math.Hypot(c.After.WasteErrorSeconds, s.factor*margin), WaitsIn: c.After.WaitsIn})
+		}
+	}
+	return losses
 }
 
 // expect fills in the expected work. A function with callers that only one run has,
@@ -181,27 +199,24 @@ func (s *scaler) accuse(id int, excess float64) {
 }
 
 // otherWaiting compares what is neither work nor waste, by its kind and its last two functions.
-func (s *scaler) otherWaiting() {
-	var losses []*Loss
-	known := map[string]*Loss{}
+func (s *scaler) otherWaiting() (losses []Loss) {
+	known := map[string]int{}
 	for _, w := range s.a.Report.OtherWaiting {
 		key := siteKey(w)
-		if known[key] == nil {
-			known[key] = &Loss{Place: Place{Path: w.Path}, Kind: w.Kind}
-			losses = append(losses, known[key])
+		if _, ok := known[key]; !ok {
+			known[key], losses = len(losses), append(losses, Loss{Place: Place{Path: w.Path}, Kind: w.Kind})
 		}
-		l := known[key]
+		l := &losses[known[key]]
 		l.Seconds, l.ExcessErrorSeconds = l.Seconds+w.Seconds, math.Hypot(l.ExcessErrorSeconds, w.ErrorSeconds)
 	}
 	for _, w := range s.b.Report.OtherWaiting {
-		if l := known[siteKey(w)]; l != nil {
+		if i, ok := known[siteKey(w)]; ok {
+			l := &losses[i]
 			l.ExpectedSeconds += s.factor * w.Seconds
 			l.ExcessErrorSeconds = math.Hypot(l.ExcessErrorSeconds, s.factor*w.ErrorSeconds)
 		}
 	}
-	for _, l := range losses {
-		s.add(*l)
-	}
+	return losses
 }
 
 func siteKey(w blame.Waiting) string {

@@ -23,11 +23,13 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	}
 	p := newPage(o)
 	write := p.table
+	answer, detail := diffAnswer(c)
 	if format == AsMarkdown {
 		write = p.markdown
-		p.WriteString("**" + Escape(diffAnswer(c)) + "**\n")
+		p.WriteString("**" + Escape(answer) + "** " + Escape(detail) + "\n")
 	} else {
-		p.strong(diffAnswer(c))
+		p.strong(answer)
+		p.paragraph("", "%s", detail)
 	}
 	tables := []*Table{sideBySide(c)}
 	switch {
@@ -50,18 +52,18 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	return err
 }
 
-func diffAnswer(c *diff.Comparison) string {
+func diffAnswer(c *diff.Comparison) (answer, detail string) {
 	switch {
 	case c.Before.TooShort && c.After.TooShort:
-		return "No verdict: both runs are too short to judge."
+		return "No verdict.", "Both runs are too short to judge."
 	case c.Before.TooShort:
-		return "No verdict: the first run is too short to judge."
+		return "No verdict.", "The first run is too short to judge."
 	case c.After.TooShort:
-		return "No verdict: the second run is too short to judge."
+		return "No verdict.", "The second run is too short to judge."
 	case c.Scaling != nil:
-		return fmt.Sprintf("The %s scaling efficiency from %s to %s is %s: the run takes %s, where %s would be ideal.", c.Scaling.Expectation,
-			human.Decimal(float64(c.Before.Workers), 0), human.Count(c.After.Workers, "worker"), human.Percent(c.Scaling.Efficiency),
-			human.Seconds(c.After.ElapsedSeconds), human.Seconds(c.Scaling.ExpectedSeconds))
+		return fmt.Sprintf("The %s scaling efficiency from %s to %s is %s.", c.Scaling.Expectation,
+				human.Decimal(float64(c.Before.Workers), 0), human.Count(c.After.Workers, "worker"), human.Percent(c.Scaling.Efficiency)),
+			fmt.Sprintf("The run takes %s, where %s would be ideal.", human.Seconds(c.After.ElapsedSeconds), human.Seconds(c.Scaling.ExpectedSeconds))
 	}
 	by := fmt.Sprintf("%s (%s)", human.Seconds(math.Abs(c.ElapsedChangeSeconds)), human.Percent(math.Abs(c.ElapsedChangeSeconds)/c.Before.ElapsedSeconds))
 	time := map[diff.Direction]string{diff.Fell: by + " less", diff.Level: "about as long", diff.Rose: by + " longer"}[c.Elapsed]
@@ -69,7 +71,7 @@ func diffAnswer(c *diff.Comparison) string {
 	if c.Waste != diff.Level {
 		waste = fmt.Sprintf("%s from %s to %s", c.Waste, human.Seconds(c.Before.WasteSeconds), human.Seconds(c.After.WasteSeconds))
 	}
-	return fmt.Sprintf("%s: the run takes %s, and the waste %s.", outcomes[[2]diff.Direction{c.Elapsed, c.Waste}], time, waste)
+	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".", fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
 }
 
 // outcomes words the directions of the elapsed time and of the waste.
@@ -150,8 +152,25 @@ func withinLimit[T any](t *Table, list []T) []T {
 	return list[:min(len(list), mostChanges)]
 }
 
-func placeCell(p diff.Place, kind string) Cell {
+// lastCaller returns the innermost name on a path that another lacks, other than a loop's.
+func lastCaller(path, other []string) string {
+	for _, name := range slices.Backward(path) {
+		if !strings.HasPrefix(name, "loop at ") && !slices.Contains(other, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// placeCell names some code, and a caller if one of the others would read the same.
+func placeCell(p diff.Place, kind string, others []diff.Place) Cell {
 	cell := Words(title(p.Path))
+	for _, other := range others {
+		if caller := lastCaller(p.Path, other.Path); caller != "" && title(other.Path) == cell.Text {
+			cell.Text = caller + " > " + cell.Text
+			break
+		}
+	}
 	if kind == blame.Unresolved {
 		cell.Text = "somewhere in " + cell.Text
 	}
@@ -182,8 +201,12 @@ func changeTable(c *diff.Comparison) *Table {
 		return Words(human.Seconds(w.WasteSeconds))
 	}
 	shown := withinLimit(t, c.Findings)
+	var places []diff.Place
 	for _, f := range shown {
-		t.Rows = append(t.Rows, []Cell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true}, placeCell(f.Place, f.Kind), Words(f.Kind),
+		places = append(places, f.Place)
+	}
+	for _, f := range shown {
+		t.Rows = append(t.Rows, []Cell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true}, placeCell(f.Place, f.Kind, places), Words(f.Kind),
 			waste(f.Before), waste(f.After), Words(signedWithError(f.ChangeSeconds, f.ChangeErrorSeconds))})
 	}
 	has := func(status string) bool {
@@ -221,8 +244,12 @@ func lossTable(c *diff.Comparison) *Table {
 	t.Before = []string{fmt.Sprintf("Against the ideal, the mean worker's useful time is %s, and its waiting and overhead %s.",
 		signed(s.ExcessWorkSeconds, human.Seconds), signed(s.ExcessWaitingSeconds, human.Seconds))}
 	rest := s.ExcessSeconds
+	var places []diff.Place
+	for _, l := range s.Losses {
+		places = append(places, l.Place)
+	}
 	for _, l := range withinLimit(t, s.Losses) {
-		code, nature := placeCell(l.Place, l.Kind), lossNatures[l.Kind]
+		code, nature := placeCell(l.Place, l.Kind, places), lossNatures[l.Kind]
 		if nature == "" {
 			code, nature = Words(strings.TrimPrefix(site(l.Path), "in ")), l.Kind
 		}
@@ -240,44 +267,5 @@ func lossTable(c *diff.Comparison) *Table {
 		t.After = append(t.After, "Waiting is listed under the code that is waited for.")
 	}
 	t.After = append(t.After, noiseCaveat)
-	return t
-}
-
-// diffRecords has a row for each figure, finding and loss. A loss goes from the ideal to the actual.
-func diffRecords(c *diff.Comparison) *Table {
-	t := &Table{}
-	for _, field := range strings.Fields("record name status kind unit before after change change_error") {
-		t.Columns = append(t.Columns, Column{Field: field})
-	}
-	add := func(words []string, values ...float64) {
-		var row []Cell
-		for _, word := range words {
-			row = append(row, Words(word))
-		}
-		for _, value := range values {
-			row = append(row, Figure("", value))
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	nothing := math.NaN()
-	add([]string{"verdict", "", c.Verdict, "", ""}, nothing, nothing, nothing, nothing)
-	for _, f := range pairedFigures(c) {
-		add([]string{"figure", f.name, "", "", f.unit}, f.before, f.after, f.after-f.before, f.margin)
-	}
-	waste := func(w *diff.Waste) float64 {
-		if w == nil {
-			return nothing
-		}
-		return w.WasteSeconds
-	}
-	for _, f := range c.Findings {
-		add([]string{"finding", strings.Join(f.Path, ";"), f.Status, f.Kind, "seconds"}, waste(f.Before), waste(f.After), f.ChangeSeconds, f.ChangeErrorSeconds)
-	}
-	if s := c.Scaling; s != nil {
-		add([]string{"figure", "scaling efficiency", "", s.Expectation, "share"}, 1, s.Efficiency, s.Efficiency-1, nothing)
-		for _, l := range s.Losses {
-			add([]string{"scaling", strings.Join(l.Path, ";"), "", l.Kind, "seconds"}, l.ExpectedSeconds, l.Seconds, l.ExcessSeconds, l.ExcessErrorSeconds)
-		}
-	}
 	return t
 }

@@ -31,7 +31,7 @@ func everyChange() *diff.Comparison {
 			Efficiency: blame.Efficiency{Parallel: 0.72, LoadBalance: 0.9, Communication: 0.8, Error: 0.04}},
 		ElapsedChangeSeconds: 5, WasteChangeSeconds: -4, WasteChangeErrorSeconds: 0.2,
 		Findings: []diff.Change{change(diff.Went, "main;advect;loop at ocean.c:40", 4, 0), change(diff.Shrank, "main;mix<double>", 3, 1),
-			change(diff.Appeared, "=ice|2", 0, 2), change(diff.CodeGone, "main;ice", 1.5, 0), change(diff.Unclear, "main;tide", 0.25, 0)},
+			change(diff.Appeared, "=ice|2", 0, 2), change(diff.CodeGone, "main;ice", 1.5, 0), change(diff.Unclear, "main;tide;mix<double>", 0.25, 0)},
 		Warnings: []cct.Warning{{Code: "oversubscribed", Message: "new.hpcimb: 8 workers share 4 cores on n1"}}}
 }
 
