@@ -23,7 +23,7 @@ import (
 
 // What people are shown unless they ask for more.
 const (
-	usualRows    = 40
+	usualRows    = 30
 	usualWorkers = 32
 	usualLeast   = 0.005 // of the whole
 	usualCallers = 3     // levels of the bottom-up view, which has very many in all

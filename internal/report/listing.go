@@ -34,8 +34,22 @@ func (s Setting) narrowing() (text string) {
 	return text
 }
 
+// warnings names the verdict's. It quotes those that say what data is missing.
 func (s Setting) warnings(o Options) []string {
-	return paragraphs(o, func(p *page) { p.warnings(s.Verdict.Warnings) })
+	var quoted []cct.Warning
+	var codes []string
+	for _, w := range s.Verdict.Warnings {
+		if w.Code == "missing_ranks" || w.Code == "cpu_only" {
+			quoted = append(quoted, w)
+		} else if !slices.Contains(codes, w.Code) {
+			codes = append(codes, w.Code)
+		}
+	}
+	lines := paragraphs(o, func(p *page) { p.warnings(quoted) })
+	if len(codes) > 0 {
+		lines = append(lines, "The verdict has warnings: "+strings.Join(codes, ", ")+".")
+	}
+	return lines
 }
 
 var viewNames = map[views.Key][2]string{views.TopDown: {"top-down"}, views.BottomUp: {"bottom-up"},
@@ -155,14 +169,14 @@ func (v *listing) fields() []field {
 		{Column{Field: "line"}, func(l *views.Line) Cell { return lineOf(l.Line) }},
 		{Column{Field: "module"}, func(l *views.Line) Cell { return Words(l.Module) }},
 		{Column{Field: "children_omitted"}, func(l *views.Line) Cell { return whole(l.Omitted) }},
-		{Column{Title: "source", Left: true, Spare: 3, Extra: true}, sourceCell},
+		{Column{Title: "source", Left: true, Spare: 4, Extra: true}, sourceCell},
 	})
 }
 
 // side returns the fields of the inclusive or exclusive values. The leading side has more.
 func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Line) views.Value) []field {
 	unit, total := v.Measure.Unit, float64(v.root.Inclusive.Mean)
-	share, who, spare := "", "", 2
+	share, who, spare := "", "", 1
 	if leads {
 		who, spare = workerTitle(v.Run), 0
 		if v.Measure.Linear() && total > 0 {
@@ -181,11 +195,11 @@ func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Lin
 		}
 	}
 	return []field{
-		{Column{Title: mean, Field: fieldName(prefix+"_mean", unit)}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Mean)) }},
-		{Column{Title: share, Spare: 1}, func(l *views.Line) Cell {
+		{Column{Title: mean, Field: fieldName(prefix+"_mean", unit), Spare: spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Mean)) }},
+		{Column{Title: share, Spare: 2}, func(l *views.Line) Cell {
 			return Words(human.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
 		}},
-		{Column{Title: most, Field: fieldName(prefix+"_max", unit), Spare: spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Max)) }},
+		{Column{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Max)) }},
 		{Column{Title: who}, heaviest(func(w cct.Worker) Cell { return Words(workerNumber(who, w)) })},
 		{Column{Field: prefix + "_max_rank"}, heaviest(func(w cct.Worker) Cell { return whole(w.Rank) })},
 		{Column{Field: prefix + "_max_thread"}, heaviest(func(w cct.Worker) Cell { return whole(w.Thread) })},

@@ -23,6 +23,9 @@ func (v *listing) notes() []string {
 		legend += " A caller (<) shows the part of the function above that it leads to."
 	}
 	legend += " Waste is what balancing would save, by the findings at (*) or below a row."
+	if v.View == views.TopDown && len(v.Focus) == 0 {
+		legend = strings.TrimSuffix(legend, ".") + "; the first has the verdict's total."
+	}
 	if some(func(l views.Line) bool { return l.Waiting >= mostlyWaiting }) {
 		legend += " A row that mostly (waits) is a symptom, not a cause."
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,9 +29,11 @@ type Column struct {
 	Left  bool   // it holds words, not numbers
 	// Wide marks the one column that is shortened to fit the terminal.
 	Wide bool
-	// Spare columns, the highest first, are dropped while the wide one is cramped.
+	// Spare columns, the highest first, are dropped while the wide one is cramped;
+	// those with 1 only if it is very cramped.
 	Spare int
-	// An Extra column is a spare one that goes as soon as anything would be shortened, without a word.
+	// An Extra column is a spare one that goes without a word, if it is empty or
+	// anything would be shortened.
 	Extra bool
 }
 
@@ -110,7 +111,7 @@ func (t *Table) csv(w io.Writer) error {
 // titled returns the indices of the columns for people.
 func (t *Table) titled() (shown []int) {
 	for i, c := range t.Columns {
-		if c.Title != "" {
+		if c.Title != "" && (!c.Extra || slices.ContainsFunc(t.Rows, func(row []Cell) bool { return row[i].Text != "" })) {
 			shown = append(shown, i)
 		}
 	}
@@ -144,7 +145,8 @@ func (t *Table) fit(width int) (shown, widths []int, dropped []string) {
 			over += widths[i] + 2
 		}
 		spare := slices.MaxFunc(shown, func(a, b int) int { return t.Columns[a].Spare - t.Columns[b].Spare })
-		if over <= 0 || t.Columns[spare].Spare == 0 || wide >= 0 && widths[wide]-over >= roomy && !t.Columns[spare].Extra {
+		enough := roomy * min(t.Columns[spare].Spare, 2) / 2
+		if over <= 0 || t.Columns[spare].Spare == 0 || wide >= 0 && widths[wide]-over >= enough && !t.Columns[spare].Extra {
 			if over > 0 && wide >= 0 {
 				widths[wide] = max(widths[wide]-over, least)
 			}
@@ -191,7 +193,7 @@ func (p *page) cell(c Cell, width int, left bool) string {
 	if room-length(note) < min(length(text), least) {
 		note = ""
 	}
-	text = human.Shorten(c.Lead+human.Shorten(text, max(room-length(note), 5))+note, width)
+	text = human.Shorten(c.Lead+shortName(text, max(room-length(note), 5))+note, width)
 	padding := strings.Repeat(" ", width-length(text))
 	if c.Strong {
 		text = p.bold(text)
@@ -200,51 +202,4 @@ func (p *page) cell(c Cell, width int, left bool) string {
 		return text + padding
 	}
 	return padding + text
-}
-
-// markup matches what Markdown, or GitHub's dialect of it, could act on within a line.
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#@]|://|www\\.")
-
-// Escape makes a text stay text in Markdown.
-func Escape(text string) string {
-	return markup.ReplaceAllStringFunc(human.Text(text), func(found string) string {
-		return found[:len(found)-1] + `\` + found[len(found)-1:]
-	})
-}
-
-func (p *page) markdown(t *Table) {
-	var blocks []string
-	for _, text := range t.Before {
-		blocks = append(blocks, Escape(text))
-	}
-	if len(t.Rows) > 0 {
-		var titles, rules []string
-		for _, i := range t.titled() {
-			titles = append(titles, Escape(t.Columns[i].Title))
-			rules = append(rules, map[bool]string{true: ":--", false: "--:"}[t.Columns[i].Left])
-		}
-		line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
-		lines := []string{line(titles), line(rules)}
-		for _, row := range t.Rows {
-			var cells []string
-			for _, i := range t.titled() {
-				cells = append(cells, markdownCell(row[i]))
-			}
-			lines = append(lines, line(cells))
-		}
-		blocks = append(blocks, strings.Join(lines, "\n"))
-	}
-	for _, text := range t.After {
-		blocks = append(blocks, Escape(text))
-	}
-	p.WriteString(strings.Join(blocks, "\n\n") + "\n")
-}
-
-func markdownCell(c Cell) string {
-	const longest = 160 // a page has no room for a template's kilobytes either
-	text := Escape(strings.TrimSpace(human.Shorten(human.Text(c.Text), longest)))
-	if c.Strong && text != "" {
-		text = "**" + text + "**"
-	}
-	return strings.ReplaceAll(Escape(c.Lead), " ", "&nbsp;") + text + Escape(c.Note)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/views"
 )
 
 const maxCandidates = 8
@@ -18,8 +19,18 @@ const maxCandidates = 8
 // Contexts finds what a name stands for: a function, a caller/callee suffix, a
 // file:line, or an id. The result is one piece of code on one path of callers,
 // but several contexts if it is called from several lines. None contains another.
+// An id stands for its row of the top-down view, and comes first.
 func Contexts(tree *cct.Tree, name string) ([]cct.ContextID, error) {
-	return find(tree, name, false)
+	contexts, err := find(tree, name, false)
+	if err == nil && isID(name) && contexts[0] != 0 {
+		contexts, _, err = views.Joined(tree, contexts[0])
+	}
+	return contexts, err
+}
+
+func isID(name string) bool {
+	_, err := strconv.ParseUint(name, 10, 64)
+	return err == nil
 }
 
 // Everywhere is like [Contexts], but takes one piece of code on all its paths.
@@ -137,7 +148,7 @@ func unknown(tree *cct.Tree, name string) error {
 		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	})
 	if len(near) == 0 {
-		return fmt.Errorf("no context is named %q; it may be inlined or too brief to be sampled, and `hpcimb export` lists all", name)
+		return fmt.Errorf("no context is named %q; it may be inlined or too brief to be sampled, and `hpcimb report --view flat --top 0` lists all", name)
 	}
 	return fmt.Errorf("no context is named %q; did you mean %s?", name, human.Text(strings.Join(near[:min(len(near), 3)], " or ")))
 }

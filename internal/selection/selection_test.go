@@ -42,7 +42,7 @@ func TestContexts(t *testing.T) {
 		"setup/exp": {outer}, "compute/exp": {inner}, "main/Pair::compute/exp": {inner},
 		"loop at pair.cpp:77": {loop}, "compute/loop at pair.cpp:77": {loop},
 		"pair.cpp:70": {compute}, "pair.cpp:77": {loop}, "src/pair.cpp:78": {line}, "/src/pair.cpp:80": {first},
-		"0": {0}, fmt.Sprint(second): {second},
+		"0": {0}, fmt.Sprint(second): {second, first}, fmt.Sprint(line): {line},
 	} {
 		got, err := Contexts(tree, name)
 		assert.NoError(t, err, name)
@@ -59,7 +59,7 @@ func TestContexts(t *testing.T) {
 		"main/force":  "no context is named",
 		"setup/":      "no context is named",
 		"air.cpp:78":  "no context is named",
-		"zzzzzz":      "`hpcimb export` lists all",
+		"zzzzzz":      "--top 0` lists all",
 	} {
 		_, err := Contexts(tree, name)
 		assert.ErrorContains(t, err, want, name)
@@ -108,8 +108,15 @@ func TestSeries(t *testing.T) {
 		assert.Equal(t, []any{c.measure, c.unit, data.Run().Workers}, []any{s.Metric, s.Unit, s.Workers})
 		assert.InDeltaSlice(t, c.values, s.Values, 1e-9)
 	}
-	_, err := Series(data, found, "", "flops")
-	assert.EqualError(t, err, `there is no metric "flops"; choose one of work, waiting, wall, cpu, samples`)
+	s, err := Series(data, found, "kernel", "", "busy=cpu/wall")
+	require.NoError(t, err)
+	assert.Equal(t, []any{"busy = cpu/wall", "", data.Run().Workers[:1], []float64{1}}, []any{s.Metric, s.Unit, s.Workers, s.Values})
+	assert.Contains(t, s.Subtitle, "without 1 worker")
+	_, err = Series(data, found, "kernel", "", "never=wall/waiting")
+	assert.ErrorContains(t, err, "has no value on any worker")
+	_, err = Series(data, found, "", "flops")
+	assert.EqualError(t, err, `there is no metric "flops"; choose one of wall, cpu, samples, work, waiting, `+
+		"communication, overhead, blocked, startup, unclassified")
 	_, err = Series(data, found, "solv", "")
 	assert.ErrorContains(t, err, "did you mean solve")
 }

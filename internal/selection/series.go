@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/views"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
@@ -38,7 +39,7 @@ func Series(data metrics.Data, report *blame.Report, name, metric string, defini
 	if err != nil {
 		return s, err
 	}
-	table, err := metrics.Across(data, contexts, true)
+	table, err := across(data, report, contexts, isID(name))
 	if err != nil {
 		return s, err
 	}
@@ -49,6 +50,19 @@ func Series(data metrics.Data, report *blame.Report, name, metric string, defini
 		}
 	}
 	return s, Fill(&s, data.Run().Workers, chosen, values)
+}
+
+// across sums up the contexts and what lies below them. The id of a row that is no
+// finding gives that row's values, which leave out what a runtime calls back.
+func across(data metrics.Data, report *blame.Report, contexts []cct.ContextID, byID bool) (*metrics.Table, error) {
+	if !byID || contexts[0] == 0 || slices.ContainsFunc(report.Findings, func(f blame.Finding) bool { return slices.Equal(f.Contexts, contexts) }) {
+		return metrics.Across(data, contexts, true)
+	}
+	_, members, err := views.Joined(data.Tree(), contexts[0])
+	if err != nil {
+		return nil, err
+	}
+	return metrics.Across(data, members, false)
 }
 
 // Fill puts a metric's value on each worker into a series. Workers without a

@@ -16,10 +16,11 @@ type Request struct {
 	Metric string
 	Order  Order
 	Depth  int // the most levels below the root; 0 means all
-	// Top, unless 0, keeps that many rows: those that lead to waste, then the
-	// largest. A ratio says nothing of size, so its rows are chosen by wall time.
+	// Top, unless 0, keeps that many of the largest rows.
+	// A ratio says nothing of size, so its rows are chosen by wall time.
 	Top int
-	// Least, with Top, drops the rows without waste that have less than this share of the root.
+	// Least, with Top, drops the rows with less than this share of the root, but
+	// adds those that lead to the findings.
 	Least float64
 	// HotPath lists only the rows of [Model.HotPath].
 	HotPath bool
@@ -112,9 +113,12 @@ func (m *Model) largest(root Row, r Request, metric string, order Order) ([]Row,
 	}
 	least, waiting := r.Least*math.Abs(float64(root.Inclusive.Mean)), &candidates{{row: root}}
 	var rows []Row
-	for waiting.Len() > 0 && len(rows) <= r.Top {
+	for left := r.Top; waiting.Len() > 0 && left > 0; {
 		next := heap.Pop(waiting).(candidate)
-		if rows = append(rows, next.row); r.Depth > 0 && next.depth == r.Depth {
+		if next.waste == 0 && next.depth > 0 {
+			left--
+		}
+		if rows = append(rows, next.row); left == 0 || r.Depth > 0 && next.depth == r.Depth {
 			continue
 		}
 		children, err := m.Below([]Row{next.row}, metric)
@@ -126,12 +130,16 @@ func (m *Model) largest(root Row, r Request, metric string, order Order) ([]Row,
 		}
 		for _, child := range children {
 			c := candidate{row: child, depth: next.depth + 1, size: math.Abs(float64(order.Of(&child)))}
-			if r.View == TopDown {
+			if r.Least > 0 && r.View == TopDown {
 				c.waste = child.Waste
 			} else if r.Least > 0 && c.depth == 1 {
 				c.waste = child.OwnWaste
 			}
-			if c.waste > 0 || r.Least == 0 || c.size > 0 && (c.size >= least || order == ByWaste) {
+			notable := c.size > 0 && c.size >= least
+			if order == ByWaste {
+				notable = c.size > 0 || child.Inclusive.Mean > 0 && float64(child.Inclusive.Mean) >= least
+			}
+			if c.waste > 0 || r.Least == 0 || notable {
 				heap.Push(waiting, c)
 			}
 		}
@@ -154,7 +162,8 @@ func (c *candidates) Push(x any)   { *c = append(*c, x.(candidate)) }
 
 func (c candidates) Less(i, j int) bool {
 	a, b := &c[i], &c[j]
-	return cmp.Or(cmp.Compare(b.waste, a.waste), cmp.Compare(b.size, a.size), a.depth-b.depth, cmp.Compare(a.row.Name, b.row.Name)) < 0
+	return cmp.Or(cmp.Compare(b.waste, a.waste), cmp.Compare(b.size, a.size),
+		cmp.Compare(b.row.Inclusive.Mean, a.row.Inclusive.Mean), a.depth-b.depth, cmp.Compare(a.row.Name, b.row.Name)) < 0
 }
 
 func (c *candidates) Pop() any {

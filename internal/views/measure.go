@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -31,9 +29,8 @@ func (m *Model) Measure(rows []Row, metric string) error {
 	if err != nil {
 		return err
 	}
-	sides := m.unknown(rows, chosen)
-	if m.cheap(sides) {
-		err = m.ask(sides, chosen)
+	if questions, cheap := m.questions(m.unknown(rows, chosen)); cheap {
+		err = m.ask(questions, chosen)
 	} else {
 		m.passing.Lock()
 		defer m.passing.Unlock()
@@ -155,39 +152,4 @@ func describe(values []float64, metric *derive.Metric) Value {
 		v.Heaviest = -1
 	}
 	return v
-}
-
-// cheap reports whether asking about each side takes less time than a pass.
-// Both are counted in the costs, of one worker in one context, that they read.
-func (m *Model) cheap(sides []side) bool {
-	const perWorker = 12 // what an answer's table costs
-	if _, stored := m.data.(metrics.Stored); !stored {
-		return len(sides) == 0
-	}
-	cells := func(contexts []cct.ContextID) (count int64) {
-		for _, id := range contexts {
-			count += m.summary.Exclusive[int(id)*m.summary.Width].Count
-		}
-		return count
-	}
-	budget := 2 * cells(m.contexts)
-	for _, s := range sides {
-		if budget -= cells(m.contextsOf(s.part, s.inclusive)) + int64(perWorker*len(m.Run().Workers)+len(m.of)/8); budget < 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func (m *Model) ask(sides []side, metric *derive.Metric) error {
-	var group errgroup.Group
-	group.SetLimit(jobs())
-	for _, s := range sides {
-		group.Go(func() error {
-			values, err := m.values(s.part, metric, s.inclusive)
-			*s.value = describe(values, metric)
-			return err
-		})
-	}
-	return group.Wait()
 }

@@ -95,7 +95,7 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 		}
 	}
 	joined, to := join(folded, focus, hide, !options.Internals)
-	o := &outline{frames: joined.Frames(), of: make([]nodeID, tree.Len())}
+	o := &outline{frames: slices.Clone(joined.Frames()), of: make([]nodeID, tree.Len())}
 	numbers := o.number(joined)
 	for id := range o.of {
 		if o.of[id] = none; to[of[id]] != none {
@@ -103,6 +103,7 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 		}
 	}
 	o.index(tree, costs)
+	o.placeImports(tree)
 	return o, nil
 }
 
@@ -191,6 +192,19 @@ func (o *outline) index(tree *cct.Tree, costs func(cct.ContextID) bool) {
 	}
 }
 
+// placeImports gives a call that is known only by name the module that it led to.
+func (o *outline) placeImports(tree *cct.Tree) {
+	for n := range nodeID(len(o.nodes)) {
+		f := o.frame(n)
+		for _, id := range o.within(n, n+1) {
+			if f.Module != "" || f.Kind != cct.Function {
+				break
+			}
+			f.Module = tree.Frame(id).Module
+		}
+	}
+}
+
 // outermost drops those of some sorted contexts that lie below another.
 func outermost(tree *cct.Tree, contexts []cct.ContextID) []cct.ContextID {
 	if len(contexts) < 2 {
@@ -200,16 +214,29 @@ func outermost(tree *cct.Tree, contexts []cct.ContextID) []cct.ContextID {
 	return slices.DeleteFunc(contexts, func(id cct.ContextID) bool { return id != 0 && below[tree.Parent(id)] })
 }
 
-// Joined returns the contexts that one top-down row joins with the given one,
-// which is the first. None lies below another. A context within a folded runtime,
-// or a source line, stands for itself.
-func Joined(tree *cct.Tree, rules *blame.Rules, id cct.ContextID) []cct.ContextID {
-	o, _ := newOutline(tree, Options{Rules: rules}, func(cct.ContextID) bool { return false }) // only a focus can fail
-	contexts := outermost(tree, o.nodes[o.of[id]].entries)
-	i := slices.Index(contexts, id)
-	if i < 0 {
-		return []cct.ContextID{id}
+// Joined returns what the top-down row with a given id stands for: the contexts by
+// which it is entered, that one first and none below another, and all whose own
+// costs are its inclusive ones. A source line, or a context within a folded
+// runtime, stands for itself.
+func Joined(tree *cct.Tree, id cct.ContextID) (entries, members []cct.ContextID, err error) {
+	rules, err := blame.NewRules()
+	if err != nil {
+		return nil, nil, err
 	}
-	contexts[0], contexts[i] = id, contexts[0]
-	return contexts
+	o, err := newOutline(tree, Options{Rules: rules}, func(cct.ContextID) bool { return false })
+	if err != nil {
+		return nil, nil, err
+	}
+	n := o.of[id]
+	entries = outermost(tree, o.nodes[n].entries)
+	if i := slices.Index(entries, id); i >= 0 {
+		entries[0], entries[i] = id, entries[0]
+		return entries, o.within(n, o.nodes[n].end), nil
+	}
+	for member, below := range tree.Below([]cct.ContextID{id}) {
+		if below {
+			members = append(members, cct.ContextID(member))
+		}
+	}
+	return []cct.ContextID{id}, members, nil
 }
