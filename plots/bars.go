@@ -44,7 +44,7 @@ type bars struct {
 func (b bars) draw(c draw.Canvas) {
 	tops := pileUp(b.Layers)
 	x, y := newWorkerAxis(b.Workers), newValueAxis(b.Unit, tops[len(tops)-1])
-	first := newSpread(Series{Unit: b.Unit, Workers: b.Workers, Values: b.Layers[0].Values})
+	first := newSpread(Series{Metric: b.Layers[0].Name, Unit: b.Unit, Workers: b.Workers, Values: b.Layers[0].Values})
 	bins := binWorkers(len(b.Workers), maxBars, len(b.Layers), func(w, i int) float64 { return b.Layers[i].Values[w] }, first.heaviest)
 	legend, outliers := swatches(b.Layers), first.outliers()
 	for i, total := 0, floats.Sum(tops[len(tops)-1]); i < len(legend) && total > 0; i++ {
@@ -54,7 +54,7 @@ func (b bars) draw(c draw.Canvas) {
 		legend = append(legend, diamondEntry(fmt.Sprintf("most %s: %s (%s; the mean is %s)",
 			layerName(b.Layers[0]), nameOf(b.Workers, first.heaviest), y.quantity(first.max), y.quantity(first.mean))))
 	}
-	c = drawHeading(c, b.Title, b.Subtitle, legend, outliers, binNote("bar", bins, b.Workers))
+	c = drawHeading(c, b.Title, b.Subtitle, legend, outliers, binNote("bar", bins, b.Workers, "the most unusual of them"))
 	f := drawAxes(c, x.axis(), y.vertical(b.Metric))
 	f.drawGrid(y)
 	slot := 1.0

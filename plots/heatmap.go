@@ -3,6 +3,7 @@ package plots
 import (
 	"errors"
 	"fmt"
+	"image"
 	"image/color"
 	"io"
 	"math"
@@ -10,6 +11,8 @@ import (
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/hpcimb/hpcimb/internal/palette"
 )
 
 const (
@@ -20,8 +23,9 @@ const (
 )
 
 // Heatmap writes a plot of the lanes' only layer as shades of one scale, whose label
-// is the layer's name. NaN stands for no value, and is white. Beyond 128 workers a row
-// covers several, and shows the first of them that is marked, or else the most unusual.
+// is the layer's name. NaN stands for no value, and is grey. Beyond 128 workers a row
+// covers several. It shows the first of them that is marked, or else the most unusual;
+// but a cell in which another lies far from the column's median shows that one.
 func Heatmap(w io.Writer, format string, l Lanes) error {
 	err := l.validate(func(v float64) bool { return finite(v) || math.IsNaN(v) })
 	if len(l.Layers) > 1 {
@@ -33,22 +37,47 @@ func Heatmap(w io.Writer, format string, l Lanes) error {
 	return render(w, format, newHeatmap(l))
 }
 
-type heatmap struct{ lanes }
+type heatmap struct {
+	lanes
+	scale valueAxis
+	cells []float64 // row by row
+}
 
 func newHeatmap(l Lanes) heatmap {
+	values := l.Layers[0].Values
+	present := append(slices.DeleteFunc(slices.Clone(values), math.IsNaN), 0)
+	scale := newValueAxis("", present)
+	scale.max = max(scale.min+scale.step, scale.step*math.Ceil(slices.Max(present)/scale.step-1e-3))
 	value := func(worker, column int) float64 {
-		if v := l.Layers[0].Values[worker*l.Columns+column]; !math.IsNaN(v) {
+		if v := values[worker*l.Columns+column]; !math.IsNaN(v) {
 			return v
 		}
 		return 0
 	}
-	return heatmap{lanes{l, binWorkers(len(l.Workers), maxLanes, l.Columns, value, l.Marked), newWorkerAxis(l.Workers)}}
+	h := heatmap{lanes: newLanes(l, binWorkers(len(l.Workers), maxLanes, l.Columns, value, l.Marked), nil), scale: scale}
+	h.cells = make([]float64, len(h.rows)*l.Columns)
+	all := make([]float64, len(l.Workers))
+	for column := range l.Columns {
+		for w := range all {
+			all[w] = value(w, column)
+		}
+		middle, reach := usual(all, outlierShare*(scale.max-scale.min))
+		for i, row := range h.rows {
+			shown := row.shown
+			for w := row.first; w <= row.last; w++ {
+				if math.Abs(all[w]-middle) > max(reach, math.Abs(all[shown]-middle)) {
+					shown = w
+				}
+			}
+			h.cells[i*l.Columns+column] = values[shown*l.Columns+column]
+		}
+	}
+	return h
 }
 
-// ramp runs from light to dark by even steps, so that it reads the same in grey
-// and with any colour blindness. Its stops are those of viridis, reversed.
+// ramp runs from light to dark, so that it reads the same in grey and with any colour blindness.
 func ramp() color.Palette {
-	stops := []rgb{0xfde725, 0x90d743, 0x35b779, 0x21918c, 0x31688e, 0x443983, 0x440154}
+	stops := []rgb{0xf3f8fc, 0xa3d0ec, lightBlue, 0x2f5aab, 0x1d1160}
 	colours := make(color.Palette, shades)
 	for i := range colours {
 		place := float64(i) / (shades - 1) * float64(len(stops)-1)
@@ -64,34 +93,37 @@ func ramp() color.Palette {
 }
 
 func (h heatmap) draw(c draw.Canvas) {
-	values := h.Layers[0].Values
-	present := append(slices.DeleteFunc(slices.Clone(values), math.IsNaN), 0)
 	var legend []entry
-	if len(present) <= len(values) {
-		legend = []entry{{func(c draw.Canvas) { c.SetLineStyle(gridLine()); c.Stroke(c.Path()) }, "no value"}}
+	if slices.ContainsFunc(h.cells, math.IsNaN) {
+		legend = append(legend, swatch(palette.Rest, "no value"))
 	}
-	scale := newValueAxis("", present)
-	scale.max = max(scale.min+scale.step, scale.step*math.Ceil(slices.Max(present)/scale.step-1e-3))
 	right := c.Max.X
 	h.drawWith(c, legend, scaleWidth, func(f frame) {
-		img := newImage(f.Rectangle, append(ramp(), white))
-		width, height := img.Rect.Dx(), img.Rect.Dy()
-		for y := range height {
-			row := y * len(h.rows) / height
-			cells := values[h.rows[row].shown*h.Columns:]
-			divides := len(h.rows) <= maxNamed && max(y-3, 0)*len(h.rows)/height != row
-			for x := range width {
-				shade := uint8(shades)
-				if v := cells[x*h.Columns/width]; !divides && !math.IsNaN(v) {
-					shade = uint8(min(shades-1, shades*(v-scale.min)/(scale.max-scale.min)))
+		f.DrawImage(f.Rectangle, h.image(f.Rectangle))
+		f.Min.X, f.Max.X = right-scaleWidth, right
+		drawScale(f.Canvas, h.scale, h.Layers[0].Name)
+	})
+}
+
+func (h heatmap) image(area vg.Rectangle) *image.Paletted {
+	const noValue, divider = shades, shades + 1
+	img := newImage(area, append(ramp(), palette.Rest, white))
+	width := img.Rect.Dx()
+	for row := range h.rows {
+		top, bottom := h.pixelRows(row, img.Rect.Dy())
+		for x := range width {
+			shade := uint8(noValue)
+			if v := h.cells[row*h.Columns+x*h.Columns/width]; !math.IsNaN(v) {
+				shade = uint8(min(shades-1, shades*(v-h.scale.min)/(h.scale.max-h.scale.min)))
+			}
+			for y := top; y < bottom; y++ {
+				if img.SetColorIndex(x, y, shade); row > 0 && len(h.rows) <= maxNamed && y < top+4 {
+					img.SetColorIndex(x, y, divider)
 				}
-				img.SetColorIndex(x, y, shade)
 			}
 		}
-		f.DrawImage(f.Rectangle, img)
-		f.Min.X, f.Max.X = right-scaleWidth, right
-		drawScale(f.Canvas, scale, h.Layers[0].Name)
-	})
+	}
+	return img
 }
 
 // drawScale fills c with the scale of colours, its numbers and its label.

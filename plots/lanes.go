@@ -19,7 +19,7 @@ type Lanes struct {
 	Note            string       // optional; small print on how to read the picture
 	Workers         []cct.Worker // as in a [Series]
 	From, To        float64      // in seconds; From is the less
-	Columns         int
+	Columns         int          // 1 to 1,200
 	// Layers have a value for each column of the first worker, then of the second,
 	// and so on.
 	Layers []Layer
@@ -41,10 +41,12 @@ type Leg struct {
 const (
 	// maxLanes leaves each lane two points of height.
 	maxLanes = 128
+	// maxColumns leaves each column a pixel.
+	maxColumns = 1200
 	// tallFrom is the number of lanes that get a taller page.
 	tallFrom = 33
 	// maxJoins is the most steps from lane to lane that are drawn. More would hide the lanes.
-	maxJoins = 120
+	maxJoins = 40
 )
 
 func (l Lanes) validate(allowed func(float64) bool) error {
@@ -53,7 +55,7 @@ func (l Lanes) validate(allowed func(float64) bool) error {
 		return stranger(leg.Worker) || !(l.From <= leg.From && leg.From <= leg.To && leg.To <= l.To)
 	}
 	switch {
-	case !isRange(l.From, l.To) || l.Columns < 1:
+	case !isRange(l.From, l.To) || l.Columns < 1 || l.Columns > maxColumns:
 		return fmt.Errorf("%v s to %v s cannot be cut into %d columns", l.From, l.To, l.Columns)
 	case slices.ContainsFunc(l.Marked, stranger) || slices.ContainsFunc(l.Path, astray):
 		return fmt.Errorf("a mark or a leg lies outside the %d lanes", len(l.Workers))
@@ -66,6 +68,26 @@ type lanes struct {
 	Lanes
 	rows  []bin
 	names workerAxis
+	edges []float64 // the top of each row on the vertical axis, then the bottom of the last
+}
+
+// newLanes gives the rows equal heights, but three times as much to the tall ones.
+func newLanes(l Lanes, rows []bin, tall map[int]bool) lanes {
+	edges := make([]float64, len(rows)+1)
+	for i := range rows {
+		if edges[i+1] = edges[i] - 1; tall[i] {
+			edges[i+1] -= 2
+		}
+	}
+	return lanes{l, rows, newWorkerAxis(l.Workers), edges}
+}
+
+func (l lanes) depth() float64 { return -l.edges[len(l.rows)] }
+
+// pixelRows returns where a row starts and ends in an image of the given height.
+func (l lanes) pixelRows(row, height int) (top, bottom int) {
+	scale := -float64(height) / l.depth()
+	return int(math.Round(l.edges[row] * scale)), int(math.Round(l.edges[row+1] * scale))
 }
 
 func (l lanes) height() vg.Length {
@@ -76,7 +98,10 @@ func (l lanes) height() vg.Length {
 }
 
 // centre returns the place of a worker's row on the vertical axis.
-func (l lanes) centre(worker int) float64 { return -float64(worker/(l.rows[0].last+1)) - 0.5 }
+func (l lanes) centre(worker int) float64 {
+	row := worker / (l.rows[0].last + 1)
+	return (l.edges[row] + l.edges[row+1]) / 2
+}
 
 // drawWith lets paint fill the frame, and draws all else. It keeps a margin on the right free.
 func (l lanes) drawWith(c draw.Canvas, legend []entry, free vg.Length, paint func(frame)) {
@@ -92,8 +117,9 @@ func (l lanes) drawWith(c draw.Canvas, legend []entry, free vg.Length, paint fun
 	if len(l.Marked) > 0 {
 		legend = append(legend, diamondEntry(l.MarkedName))
 	}
-	c = drawHeading(c, l.Title, l.Subtitle, legend, l.Note, binNote("row", l.rows, l.Workers))
+	c = drawHeading(c, l.Title, l.Subtitle, legend, l.Note, binNote("row", l.rows, l.Workers, "the most unusual and any outlying cells of the others"))
 	c.Max.X -= margin + free
+	c.Max.Y -= lineGap / 2 // a number may stand at the very top
 	f := drawAxes(c, newRange("s", l.From, l.To).horizontal("time"), l.axis())
 	paint(f)
 	l.drawPath(f)
@@ -113,13 +139,16 @@ func (l lanes) axis() axis {
 			all = append(all, plot.Tick{Value: l.centre(row.first), Label: fmt.Sprint(w.Rank)})
 		}
 	}
-	a := axis{min: -float64(len(l.rows)), label: l.names.scheme()}
+	a := axis{min: -l.depth(), label: l.names.scheme()}
 	if byRank {
-		a.label = l.names.label()
+		a.label = "rank (a row for each thread)"
+	}
+	if byRank && len(l.rows) < len(l.Workers) {
+		a.label = "rank"
 	}
 	a.ticks = func(length vg.Length) (ticks plot.ConstantTicks) {
-		need, stride := float64((smallSize+1)/length)*float64(len(l.rows)), 1
-		for float64(stride*len(l.rows)) < need*float64(len(all)) {
+		need, stride := float64((smallSize+1)/length)*l.depth(), 1
+		for float64(stride)*l.depth() < need*float64(len(all)) {
 			stride *= 2
 		}
 		for i := 0; i < len(all); i += stride {
@@ -163,14 +192,14 @@ func (l lanes) drawPath(f frame) {
 	if len(joins) > 2*maxJoins {
 		joins = nil
 	}
-	width := min(1.8, max(0.9, f.Size().Y/vg.Length(len(l.rows))/4))
+	width := min(1.8, max(1.1, f.Size().Y/vg.Length(l.depth())/4))
 	stroke := func(path vg.Path, colour rgb, width vg.Length) {
 		if len(path) > 0 {
 			f.SetLineStyle(draw.LineStyle{Color: colour, Width: width})
 			f.Stroke(path)
 		}
 	}
-	stroke(legs, white, 2*width)
+	stroke(legs, white, width+1)
 	stroke(joins, ink, 0.45)
 	stroke(legs, ink, width)
 }

@@ -97,7 +97,12 @@ func darkness(img image.Image, corner image.Point, side int) float64 {
 func TestPDFLooksLikePNG(t *testing.T) {
 	want, err := png.Decode(bytes.NewReader(picture(t, "png")))
 	require.NoError(t, err)
-	got, err := png.Decode(bytes.NewReader(poppler(t, picture(t, "pdf"), "pdftoppm", "-png", "-r", "300", "-")))
+	requireAlike(t, want, picture(t, "pdf"))
+}
+
+func requireAlike(t *testing.T, want image.Image, pdf []byte) {
+	t.Helper()
+	got, err := png.Decode(bytes.NewReader(poppler(t, pdf, "pdftoppm", "-png", "-r", "300", "-")))
 	require.NoError(t, err)
 	require.Equal(t, want.Bounds(), got.Bounds())
 

@@ -82,6 +82,10 @@ func newSorted(s Series) *scatter {
 	count.step = max(count.step, 1)
 	names := newWorkerAxis(s.Workers)
 	sc.x = count.horizontal("number of " + names.noun() + "s, counted from the heaviest")
+	numbers := sc.x.ticks
+	sc.x.ticks = func(length vg.Length) plot.ConstantTicks {
+		return slices.DeleteFunc(numbers(length), func(t plot.Tick) bool { return t.Value < 1 || t.Value > float64(n) })
+	}
 	if n <= maxNamed {
 		sc.x.label = names.scheme() + ", heaviest first"
 		sc.x.ticks = func(length vg.Length) (ticks plot.ConstantTicks) {

@@ -3,6 +3,7 @@ package plots
 import (
 	"bytes"
 	"fmt"
+	"image"
 	"math"
 	"slices"
 	"strings"
@@ -45,14 +46,23 @@ type labelCanvas struct {
 	texts   []string
 	boxes   []vg.Rectangle
 	dots    []vg.Point
+
+	image     *image.Paletted
+	imageArea vg.Rectangle
+}
+
+func (c *labelCanvas) DrawImage(area vg.Rectangle, img image.Image) {
+	c.imageArea, c.image = area, img.(*image.Paletted)
 }
 
 func (c *labelCanvas) Rotate(float64) { c.rotated = true }
 func (c *labelCanvas) Pop()           { c.rotated = false }
 
 func (c *labelCanvas) Fill(path vg.Path) {
-	if len(path) > 1 && path[1].Type == vg.ArcComp {
-		c.dots = append(c.dots, path[1].Pos)
+	for _, part := range path {
+		if part.Type == vg.ArcComp {
+			c.dots = append(c.dots, part.Pos)
+		}
 	}
 }
 
@@ -70,9 +80,25 @@ func (c *labelCanvas) FillString(face font.Face, at vg.Point, s string) {
 func layOut(t *testing.T, s Series) *labelCanvas {
 	t.Helper()
 	require.NoError(t, s.validate())
-	c := &labelCanvas{}
-	newScatter(s).draw(withinMargins(draw.NewCanvas(c, pageWidth, pageHeight)))
-	return c
+	return checkLayout(t, newScatter(s))
+}
+
+// checkLayout draws a figure, and checks that no text is clipped or touches other text, a dot or an image.
+func checkLayout(t *testing.T, f figure) *labelCanvas {
+	t.Helper()
+	page := &labelCanvas{}
+	f.draw(withinMargins(draw.NewCanvas(page, pageWidth, f.height())))
+	for i, box := range page.boxes {
+		text := page.texts[i]
+		assert.True(t, box.Min.X > 0 && box.Min.Y > 0 && box.Max.X < pageWidth && box.Max.Y < f.height(), "%q is clipped", text)
+		for j, other := range page.boxes[:i] {
+			assert.False(t, overlap(box, other), "%q overlaps %q", text, page.texts[j])
+		}
+		covered := func(p vg.Point) bool { return overlap(box, vg.Rectangle{Min: p, Max: p}) }
+		assert.False(t, slices.ContainsFunc(page.dots, covered), "%q covers a dot", text)
+		assert.False(t, overlap(box, page.imageArea), "%q covers the image", text)
+	}
+	return page
 }
 
 func overlap(a, b vg.Rectangle) bool {
@@ -106,17 +132,9 @@ func TestLabelsAreRightAndClear(t *testing.T) {
 		"sparse":     {sparse, []string{"rank 1048576"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			page := layOut(t, c.series)
-			assert.Subset(t, page.texts, c.want)
-			for i, box := range page.boxes {
-				text := page.texts[i]
-				assert.True(t, box.Min.X > 0 && box.Min.Y > 0 && box.Max.X < pageWidth && box.Max.Y < pageHeight, "%q is clipped", text)
-				for j, other := range page.boxes[:i] {
-					assert.False(t, overlap(box, other), "%q overlaps %q", text, page.texts[j])
-				}
-				covered := func(p vg.Point) bool { return overlap(box, vg.Rectangle{Min: p, Max: p}) }
-				assert.False(t, slices.ContainsFunc(page.dots, covered), "%q covers a dot", text)
-			}
+			assert.Subset(t, layOut(t, c.series).texts, c.want)
+			checkLayout(t, newSorted(c.series))
+			checkLayout(t, newHistogram(c.series))
 		})
 	}
 }

@@ -74,33 +74,39 @@ func diamondEntry(text string) entry {
 	return entry{func(c draw.Canvas) { c.DrawGlyph(diamond(keyHeight/2), c.Center()) }, text}
 }
 
-// outliers names the workers that lie far from the rest, or is "".
+// outliers names the workers that lie far from the rest, or is "". More than a
+// quarter of them are no outliers, but a second kind.
 func (s spread) outliers() string {
 	if len(s.Values) < minCrowd {
 		return ""
 	}
-	middle := median(s.Values)
-	deviations := make([]float64, len(s.Values))
-	for i, v := range s.Values {
-		deviations[i] = math.Abs(v - middle)
-	}
-	limit := max(outlierDeviations*median(deviations), outlierShare*math.Abs(s.max))
+	middle, reach := usual(s.Values, outlierShare*math.Abs(s.max))
 	var above, below []int
-	for i, d := range deviations {
-		if d > limit && s.Values[i] > middle {
+	for i, v := range s.Values {
+		if v > middle+reach {
 			above = append(above, i)
-		} else if d > limit {
+		} else if v < middle-reach {
 			below = append(below, i)
 		}
 	}
 	var parts []string
-	if len(above) > len(s.heaviest) { // the heaviest are named already
-		parts = append(parts, "Far above the rest: "+nameOf(s.Workers, above)+".")
+	if len(above) > len(s.heaviest) && 4*len(above) <= len(s.Values) { // the heaviest are named already
+		parts = append(parts, "Far more "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, above)+".")
 	}
-	if len(below) > 0 {
-		parts = append(parts, "Far below the rest: "+nameOf(s.Workers, below)+".")
+	if len(below) > 0 && 4*len(below) <= len(s.Values) {
+		parts = append(parts, "Far less "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, below)+".")
 	}
 	return strings.Join(parts, " ")
+}
+
+// usual returns the median, and the distance from it beyond which a value is an outlier.
+func usual(values []float64, leastReach float64) (middle, reach float64) {
+	middle = median(values)
+	deviations := make([]float64, len(values))
+	for i, v := range values {
+		deviations[i] = math.Abs(v - middle)
+	}
+	return middle, max(outlierDeviations*median(deviations), leastReach)
 }
 
 func median(values []float64) float64 {
@@ -149,12 +155,11 @@ func binWorkers(n, most, width int, value func(worker, i int) float64, marked []
 	return bins
 }
 
-// binNote says how a picture's bars or rows were chosen, or is "".
-func binNote(shape string, bins []bin, workers []cct.Worker) string {
+// binNote says how many workers a bar or a row covers and what it shows of them, or is "".
+func binNote(shape string, bins []bin, workers []cct.Worker, shows string) string {
 	if len(bins) == len(workers) {
 		return ""
 	}
-	x := newWorkerAxis(workers)
-	return "Each " + shape + " covers " + human.Count(bins[0].last+1, x.noun()) + " of " + human.Decimal(float64(len(workers)), 0) +
-		", and shows not their mean but the one that is marked or differs most from the median."
+	return "Each " + shape + " covers " + human.Count(bins[0].last+1, newWorkerAxis(workers).noun()) + " of " +
+		human.Decimal(float64(len(workers)), 0) + ". It shows " + shows + ", not their mean."
 }

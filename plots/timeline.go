@@ -26,8 +26,19 @@ func Timeline(w io.Writer, format string, l Lanes) error {
 
 type timeline struct{ lanes }
 
+// newTimeline makes room in thin lanes for the path, if it keeps to few of them.
 func newTimeline(l Lanes) timeline {
-	return timeline{lanes{l, binWorkers(len(l.Workers), maxLanes, 0, nil, nil), newWorkerAxis(l.Workers)}}
+	tall := map[int]bool{}
+	for _, leg := range l.Path {
+		tall[leg.Worker] = true
+	}
+	if n := len(l.Workers); n < tallFrom || 4*len(tall) > n {
+		tall = nil
+	}
+	if len(tall) > 0 {
+		l.PathName += ", in taller lanes"
+	}
+	return timeline{newLanes(l, binWorkers(len(l.Workers), maxLanes, 0, nil, nil), tall)}
 }
 
 func (t timeline) draw(c draw.Canvas) {
@@ -37,11 +48,11 @@ func (t timeline) draw(c draw.Canvas) {
 			colours = append(colours, colourOf(t.Layers, i))
 		}
 		img := newImage(f.Rectangle, colours)
-		height, n := img.Rect.Dy(), len(t.Workers)
-		gap := max(1, height/n/7)
-		for w := range n {
-			top := w*height/n + gap/2
-			t.paintLane(img, w, top, height/n-gap)
+		height := img.Rect.Dy()
+		gap := max(1, int(float64(height)/t.depth()/7))
+		for w := range t.Workers {
+			top, bottom := t.pixelRows(w, height)
+			t.paintLane(img, w, top+gap/2, bottom-top-gap)
 		}
 		f.DrawImage(f.Rectangle, img)
 	})

@@ -95,14 +95,10 @@ func namedPlot(k plotKind, r figures.Request, about ...string) plotFile {
 
 // plotSet lists the pictures that explain the findings, or the context if one is named.
 func plotSet(r figures.Request) (set []plotFile) {
-	workers := len(r.Data.Run().Workers)
-	if r.Workers != nil {
-		workers = len(r.Workers)
-	}
 	for _, k := range plotKinds {
 		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
 		switch {
-		case workers < k.fromWorkers:
+		case r.WorkerCount() < k.fromWorkers:
 		case len(findings) == 0 || r.Context != "" || r.Metric != "" || r.Definitions != nil:
 			set = append(set, namedPlot(k, r))
 		default:

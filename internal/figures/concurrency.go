@@ -13,18 +13,19 @@ import (
 )
 
 const (
-	concurrencyColumns, concurrencySamples = 240, 2
+	// A column holds enough samples, over all workers, for its shares to be steady.
+	concurrencyColumns, concurrencySamples = 240, 32
 	// surveyed is how many workers are read to choose the functions, before all are.
 	surveyed = 128
 	// maxFindingBands leaves colours for the functions that take the rest of the time.
-	maxFindingBands = 3
+	maxFindingBands = 2
 )
 
 // Concurrency returns how many workers are at work over time, by function: in
 // the context, or else in the whole program.
 func (r Request) Concurrency(ctx context.Context) (plots.Chart, error) {
 	var c plots.Chart
-	g, err := r.grid(concurrencyColumns, concurrencySamples)
+	g, err := r.grid(concurrencyColumns, max(2, concurrencySamples/r.WorkerCount()))
 	if err != nil {
 		return c, err
 	}

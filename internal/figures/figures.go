@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -56,9 +57,20 @@ func (r Request) Series(context.Context) (plots.Series, error) {
 		return plots.Series{}, err
 	}
 	s, err := selection.Series(data, r.Report, r.contextFor(m), r.Metric, r.Definitions...)
+	if err != nil {
+		return s, err
+	}
 	s.Subtitle += r.scope()
+	// Without this, the saving in the title would seem to contradict the picture.
+	about, err := r.subject(r.contextFor(m))
+	if err == nil && about.finding != nil && about.finding.Trend == blame.Rotating {
+		s.Subtitle += " (workers take turns at being late, which totals hide)"
+	}
 	return s, err
 }
+
+// WorkerCount returns the number of workers that are asked for.
+func (r Request) WorkerCount() int { return cmp.Or(len(r.Workers), len(r.Data.Run().Workers)) }
 
 func (r Request) timed() bool { return r.From != 0 || r.To != 0 }
 
@@ -99,13 +111,16 @@ func (r Request) scope() (words string) {
 		words += ", on " + human.Workers(r.Data.Run().Workers, r.Workers)
 	}
 	if r.From != 0 {
-		words += ", from " + r.From.String()
+		words += ", from " + seconds(r.From)
 	}
 	if r.To != 0 {
-		words += ", until " + r.To.String()
+		words += ", until " + seconds(r.To)
 	}
 	return words
 }
+
+// seconds gives a time as the user typed it: rounding could make the ends of a zoom equal.
+func seconds(d time.Duration) string { return strconv.FormatFloat(float64(d)/1e9, 'f', -1, 64) + " s" }
 
 // subject is the code that a figure is about.
 type subject struct {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// timelineColumns are two pixels wide in print.
-	timelineColumns = 800
+	// Fine columns show single samples. A longer stretch gets fewer, whose shares are steadier.
+	fineColumns, coarseColumns = 1200, 400
 	// Up to allLanes workers are all shown. Of more, someLanes are, which leaves each more room.
 	allLanes, someLanes = 128, 64
 	// maxLegs is the most legs of a path that can be told apart across a page.
@@ -28,9 +28,13 @@ const (
 // the whole program it shows just the activities that a named metric counts.
 func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 	var l plots.Lanes
-	g, err := r.grid(timelineColumns, 0)
+	g, err := r.grid(fineColumns, 0)
 	if err != nil {
 		return l, err
+	}
+	stacked := g.Length(0) > 2*r.Data.Run().Period
+	if stacked {
+		g.Columns = coarseColumns
 	}
 	s, m, err := r.overTime()
 	if err != nil {
@@ -84,7 +88,7 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 			}
 		}
 	})
-	if l.Layers = withoutEmpty(l.Layers); g.Length(0) > 2*r.Data.Run().Period {
+	if l.Layers = withoutEmpty(l.Layers); stacked {
 		l.Note += "A lane stacks the shares of each " + columnLength(g) + "."
 	}
 	return l, err

@@ -1,0 +1,157 @@
+package figures
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/plots"
+)
+
+const tick = testprofile.Period
+
+// job takes 400 ticks. The late rank spends 300 in assemble, and the others 100.
+func job(t *testing.T, ranks, late int) Request {
+	var all []*testprofile.Rank
+	for i := range ranks {
+		all = append(all, testprofile.NewRank(i))
+		thread := all[i].Process(0).Do(100, "main;assemble")
+		if i == late {
+			thread.Do(200, "main;assemble")
+		} else {
+			thread.Do(200, "main;sync;waiting:collective")
+		}
+		thread.Do(100, "main;solve")
+	}
+	return request(t, all...)
+}
+
+func request(t *testing.T, ranks ...*testprofile.Rank) Request {
+	data := testprofile.Merge(t, merge.Options{}, ranks...)
+	report, err := blame.Analyse(data, blame.Options{})
+	require.NoError(t, err)
+	rules, err := blame.NewRules()
+	require.NoError(t, err)
+	return Request{Data: data, Report: report, Path: report.CriticalPath, Rules: rules}
+}
+
+func assertMeans(t *testing.T, want map[string]float64, layers []plots.Layer) {
+	t.Helper()
+	got := map[string]float64{}
+	for _, l := range layers {
+		got[l.Name] = stat.Mean(l.Values, nil)
+	}
+	assert.InDeltaMapValues(t, want, got, 1e-6, "%v", got)
+}
+
+func TestBreakdown(t *testing.T) {
+	r := job(t, 2, 1)
+	s, err := r.Breakdown(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"work": 0.3, "waiting": 0.1}, s.Layers)
+
+	r.Workers, r.From, r.Definitions = []int{0}, 250*tick, []string{"cost=wall+waiting"}
+	s, err = r.Breakdown(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"work": 0.1, "waiting": 0.1}, s.Layers)
+	assert.Equal(t, "the whole program, on rank 0, from 0.25 s", s.Subtitle)
+}
+
+func TestTimelineShowsTheFindingAndThePath(t *testing.T) {
+	r := job(t, 2, 1)
+	l, err := r.Timeline(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"work in assemble": 0.5, "other work": 0.25, "waiting": 0.25}, l.Layers)
+	assert.Equal(t, []int{1}, l.Marked)
+	require.NotEmpty(t, l.Path)
+	assert.Equal(t, 1, l.Path[0].Worker)
+
+	r.Context, r.From, r.To = "sync", 200*tick, 400*tick
+	l, err = r.Timeline(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"wall in sync": 0.25, "work": 0.75}, l.Layers)
+	assert.Equal(t, []float64{0.2, 0.4, 0.2}, []float64{l.From, l.To, l.Path[0].From})
+}
+
+func TestTimelineOfManyKeepsTheLateRank(t *testing.T) {
+	l, err := job(t, 300, 211).Timeline(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, l.Workers, someLanes)
+	assert.Equal(t, 211, l.Workers[l.Marked[0]].Rank)
+	assert.Equal(t, 211, l.Workers[l.Path[0].Worker].Rank)
+	assert.Contains(t, l.Note, "64 of 300 workers")
+}
+
+func TestCoarsePathFollowsTheMajority(t *testing.T) {
+	path := []blame.Leg{{Worker: 0, To: 3}, {Worker: 1, From: 3, To: 16}, {Worker: 0, From: 16, To: 20}, {Worker: 0, From: 31, To: 35}}
+	assert.Equal(t, []blame.Leg{{Worker: 1, To: 20}, {Worker: 0, From: 30, To: 35}}, coarsen(path, 0, 35, 10, 2))
+}
+
+func TestHeatmap(t *testing.T) {
+	r := job(t, 2, 1)
+	l, err := r.Heatmap(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"work time (% of each 10.0 ms)": 50}, l.Layers)
+	assert.InDeltaSlice(t, []float64{0, 100}, []float64{l.Layers[0].Values[20], l.Layers[0].Values[l.Columns+20]}, 1e-9)
+
+	r.Definitions = []string{"idle=waiting/max(wall)"}
+	r.Context = "main"
+	l, err = r.Heatmap(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"idle = waiting/max(wall)": 0.25}, l.Layers)
+}
+
+func TestWaitingIsAboutTheWholeProgram(t *testing.T) {
+	r := job(t, 2, 1)
+	r.Metric = "waiting"
+	s, err := r.Series(t.Context())
+	require.NoError(t, err)
+	assert.InDeltaSlice(t, []float64{0.2, 0}, s.Values, 1e-9)
+}
+
+func TestConcurrency(t *testing.T) {
+	c, err := job(t, 4, 1).Concurrency(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"assemble": 1.5, "solve": 1}, c.Layers)
+	assert.Equal(t, 4.0, c.Level)
+}
+
+func TestBandsAreTheUsersFunctionsAtATellingDepth(t *testing.T) {
+	rank := testprofile.NewRank(0)
+	thread := rank.Process(0)
+	for i := range 200 {
+		thread.Do(1, fmt.Sprintf("main;step;forces;term%d", i)).Do(1, fmt.Sprintf("main;step;phase%d;dot;dot", i))
+	}
+	libc := cct.Frame{Kind: cct.Function, Name: "memcpy", Module: "/lib/libc.so.6"}
+	thread.In(400, rank.Named(rank.Named(0, testprofile.Frames("main;step;pack")...), libc))
+	c, err := request(t, rank).Concurrency(t.Context())
+	require.NoError(t, err)
+	assertMeans(t, map[string]float64{"forces": 0.25, "dot": 0.25, "pack": 0.5}, c.Layers)
+}
+
+func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
+	r := job(t, 2, 1)
+	r.Metric = "cpu"
+	_, err := r.Heatmap(t.Context())
+	assert.ErrorContains(t, err, "traces hold no cpu")
+	r.Metric, r.Definitions = "", []string{"share=work/wall"}
+	_, err = r.Breakdown(t.Context())
+	assert.ErrorAs(t, err, new(UnfitError))
+	_, err = r.Concurrency(t.Context())
+	assert.ErrorAs(t, err, new(UnfitError))
+	r.Definitions, r.From = nil, time.Hour
+	_, err = r.Timeline(t.Context())
+	assert.ErrorContains(t, err, "leaves nothing")
+	r.From, r.Data.Run().Traced = 0, false
+	_, err = r.Timeline(t.Context())
+	assert.ErrorIs(t, err, timeline.ErrNoTraces)
+}
