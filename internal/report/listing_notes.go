@@ -33,6 +33,12 @@ func (v *listing) notes() []string {
 		legend += " A dash is no value, as after a division by zero."
 	}
 	notes := []string{legend}
+	if own := v.root.Exclusive.Mean; v.View != views.TopDown && v.Measure.Linear() && own > 0 && own >= v.root.Inclusive.Mean/200 {
+		notes = append(notes, v.Measure.Unit.Format(float64(own))+" lies in no row.")
+	}
+	if len(v.Lines) == 1 && v.View != views.TopDown {
+		notes = []string{"No row has a notable value."}
+	}
 	if omission := v.omission(); omission != "" {
 		notes = append(notes, omission)
 	}
@@ -48,7 +54,13 @@ func (v *listing) notes() []string {
 
 func (v *listing) omission() string {
 	if v.HotPath {
-		return "The path ends where no row has half of the one above. Without --hot-path the others show too."
+		followed := metricWords(v.Measure)
+		if v.Order == views.ByWaste {
+			followed = "waste"
+		} else if v.ByWall {
+			followed = "wall time"
+		}
+		return "The path follows " + followed + " until no row has half of the one above, or to --depth. Without --hot-path the others show too."
 	}
 	smaller, deeper := 0, 0
 	for _, l := range v.Lines {
@@ -61,7 +73,7 @@ func (v *listing) omission() string {
 	var parts []string
 	if smaller > 0 {
 		which := human.Count(smaller, "smaller row")
-		if v.Measure.Unit == derive.Number {
+		if v.ByWall {
 			which = human.Count(smaller, "row") + " with less wall time"
 		}
 		if v.View == views.TopDown || v.View == views.BottomUp {

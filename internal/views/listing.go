@@ -17,7 +17,6 @@ type Request struct {
 	Order  Order
 	Depth  int // the most levels below the root; 0 means all
 	// Top, unless 0, keeps that many of the largest rows.
-	// A ratio says nothing of size, so its rows are chosen by wall time.
 	Top int
 	// Least, with Top, drops the rows with less than this share of the root, but
 	// adds those that lead to the findings.
@@ -38,7 +37,10 @@ type Listing struct {
 	Request
 	Run     *cct.Run
 	Measure *derive.Metric
-	Lines   []Line // measured, in preorder, the root first
+	// ByWall says that rows were chosen by their wall time. A ratio says nothing of
+	// size, and a metric that does not add up says nothing of what lies below a row.
+	ByWall bool
+	Lines  []Line // measured, in preorder, the root first
 }
 
 // List returns the rows that a request asks for.
@@ -48,9 +50,9 @@ func (m *Model) List(r Request) (*Listing, error) {
 		return nil, err
 	}
 	guide, order := r.Metric, r.Order
-	if metric.Unit == derive.Number && (r.Top > 0 || r.HotPath) {
-		guide, order = m.Run().Metrics[cct.Wall].Name, ByMean
-		if r.View != TopDown {
+	byWall := metric.Unit == derive.Number || r.View == TopDown && !metric.Linear()
+	if byWall {
+		if guide = m.Run().Metrics[cct.Wall].Name; order != ByWaste {
 			order = BySelf
 		}
 	}
@@ -69,7 +71,7 @@ func (m *Model) List(r Request) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Listing{r, m.Run(), metric, m.arrange(rows, r.Order)}, nil
+	return &Listing{r, m.Run(), metric, byWall, m.arrange(rows, r.Order)}, nil
 }
 
 // choose returns the root and the rows to list, in any order.
@@ -112,6 +114,9 @@ func (m *Model) largest(root Row, r Request, metric string, order Order) ([]Row,
 		}
 	}
 	least, waiting := r.Least*math.Abs(float64(root.Inclusive.Mean)), &candidates{{row: root}}
+	if math.IsNaN(least) {
+		least = 0
+	}
 	var rows []Row
 	for left := r.Top; waiting.Len() > 0 && left > 0; {
 		next := heap.Pop(waiting).(candidate)
