@@ -62,7 +62,7 @@ func reportCommand() *cobra.Command {
 			if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && o.Width == 0 { // as for a pager
 				o.Width = max(columns, 0)
 			}
-			o.More = args[min(len(args), 1):]
+			o.Several = len(args) > 1
 			var verdict *blame.Report
 			err := writeOutput("", func(w io.Writer) (err error) {
 				verdict, err = r.write(w, result, o)

@@ -17,13 +17,14 @@ import (
 
 // Options shape a text report.
 type Options struct {
-	Input  string   // how commands name the result
-	More   []string // further inputs, if there were several
-	Flags  string   // those that narrowed the analysis, each after a space
-	Width  int      // of the terminal; 0 for the usual
+	Input  string // how commands name the result
+	Flags  string // those that narrowed the analysis, each after a space
+	Width  int    // of the terminal; 0 for the usual
 	Colour bool
 	// Stretch and Chosen say that the analysis was narrowed in time, and to some workers.
 	Stretch, Chosen bool
+	// Several says that there were more inputs, which other commands take only once merged.
+	Several bool
 	// Brief keeps the verdict, the first finding and the warnings.
 	Brief bool
 }
@@ -70,19 +71,6 @@ func subject(r *blame.Report, o Options) string {
 		stretch = "the first " + stretch
 	}
 	return fmt.Sprintf("%s: %s, %s", r.Program, shape(r), stretch)
-}
-
-// inputs names the result in a command. Too many files to read are left for the user to fill in.
-func (o Options) inputs() string {
-	const most = 8
-	if len(o.More) >= most {
-		return "FILES"
-	}
-	words := human.Word(o.Input)
-	for _, name := range o.More {
-		words += " " + human.Word(name)
-	}
-	return words
 }
 
 func shape(r *blame.Report) string {
@@ -177,7 +165,11 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 		p.paragraph(indent, "curing this alone saves only %s: another worker is nearly as late for another reason", human.Seconds(f.AloneSeconds))
 	}
 	p.source(indent, f.Source, f.HotLine)
-	p.command(indent, "plot it", fmt.Sprintf("hpcimb plot %s%s --context %d", p.inputs(), p.Flags, f.Context))
+	purpose, input := "plot it", human.Word(p.Input)
+	if p.Several {
+		purpose, input = "merge into DB, and plot it", "DB"
+	}
+	p.command(indent, purpose, fmt.Sprintf("hpcimb plot %s%s --context %d", input, p.Flags, f.Context))
 	p.paragraph(indent, "try: %s", f.Advice)
 }
 

@@ -45,7 +45,7 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 		t.Columns = append(t.Columns, column)
 	}
 	add := func(lead []Cell, value func(views.Column) float64) {
-		row := append(lead, make([]Cell, 4-len(lead))...)
+		row := slices.Concat(lead, make([]Cell, 4-len(lead)))
 		for _, c := range sheet.Columns {
 			row = append(row, quantity(c.Unit, value(c)))
 		}
