@@ -120,13 +120,7 @@ func (s *scatter) draw(c draw.Canvas) {
 			f.StrokeLine2(draw.LineStyle{Color: vermilion, Width: 1}, at(i).X, mean, at(i).X, at(i).Y)
 		}
 	}
-	var dots []vg.Point
-	for i, v := range s.Values {
-		if v < s.max || len(s.heaviest) == 0 {
-			dots = append(dots, at(i))
-		}
-	}
-	drawDots(f.Canvas, dot(len(s.Values)), dots)
+	s.drawWorkers(f)
 	drawMean(f.Canvas, mean)
 	marker := diamond(dotRadius(max(len(s.heaviest), min(len(s.Values), maxShrinking))) + diamondGrowth)
 	drawn := map[int]bool{} // by the point, since thousands may be equally heavy
@@ -139,6 +133,24 @@ func (s *scatter) draw(c draw.Canvas) {
 	if len(s.heaviest) == 1 {
 		drawName(f.Canvas, nameOf(s.Workers, s.heaviest), at(s.heaviest[0]).Add(vg.Point{Y: marker.Radius}))
 	}
+}
+
+// drawWorkers draws all but the heaviest. Outliers keep a size that is seen among thousands.
+func (s *scatter) drawWorkers(f frame) {
+	above, below := s.strays()
+	apart := slices.Sorted(slices.Values(slices.Concat(above, below)))
+	var crowd, outliers []vg.Point
+	for i, v := range s.Values {
+		switch _, isApart := slices.BinarySearch(apart, i); {
+		case v == s.max && len(s.heaviest) > 0:
+		case isApart:
+			outliers = append(outliers, f.at(s.places[i], v))
+		default:
+			crowd = append(crowd, f.at(s.places[i], v))
+		}
+	}
+	drawDots(f.Canvas, dot(len(s.Values)), crowd)
+	drawDots(f.Canvas, dot(max(len(outliers), min(len(s.Values), 2*maxShrinking))), outliers)
 }
 
 // drawDots joins the smallest dots into upright strokes where they would overlap

@@ -74,14 +74,13 @@ func diamondEntry(text string) entry {
 	return entry{func(c draw.Canvas) { c.DrawGlyph(diamond(keyHeight/2), c.Center()) }, text}
 }
 
-// outliers names the workers that lie far from the rest, or is "". More than a
-// quarter of them are no outliers, but a second kind.
-func (s spread) outliers() string {
+// strays returns the workers that lie far above and far below the rest. More than
+// a quarter of them are no outliers, but a second kind.
+func (s spread) strays() (above, below []int) {
 	if len(s.Values) < minCrowd {
-		return ""
+		return nil, nil
 	}
 	middle, reach := usual(s.Values, outlierShare*math.Abs(s.max))
-	var above, below []int
 	for i, v := range s.Values {
 		if v > middle+reach {
 			above = append(above, i)
@@ -89,11 +88,23 @@ func (s spread) outliers() string {
 			below = append(below, i)
 		}
 	}
+	if 4*len(above) > len(s.Values) {
+		above = nil
+	}
+	if 4*len(below) > len(s.Values) {
+		below = nil
+	}
+	return above, below
+}
+
+// outliers names the strays, or is "".
+func (s spread) outliers() string {
+	above, below := s.strays()
 	var parts []string
-	if len(above) > len(s.heaviest) && 4*len(above) <= len(s.Values) { // the heaviest are named already
+	if len(above) > len(s.heaviest) { // the heaviest are named already
 		parts = append(parts, "Far more "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, above)+".")
 	}
-	if len(below) > 0 && 4*len(below) <= len(s.Values) {
+	if len(below) > 0 {
 		parts = append(parts, "Far less "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, below)+".")
 	}
 	return strings.Join(parts, " ")

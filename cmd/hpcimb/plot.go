@@ -85,7 +85,7 @@ func pictureFormat(path string) string {
 }
 
 // plotRequest completes a request from the result and the flags. A zoom keeps the
-// verdict on the whole run: it is at hand, and a short stretch has too few samples for its own.
+// verdict on the whole run: it is at hand, and a small part has too few samples for its own.
 func plotRequest(r figures.Request, result *pipeline.Result, scope *scopeFlags, zoom bool) (figures.Request, error) {
 	data, o, err := scope.options(result)
 	if err != nil {
@@ -94,7 +94,7 @@ func plotRequest(r figures.Request, result *pipeline.Result, scope *scopeFlags, 
 	r.Data, r.Rules, r.Workers, r.From, r.To = data, o.Rules, o.Workers, o.From, o.To
 	judged := *scope
 	if zoom {
-		judged.from, judged.to = 0, 0
+		judged = scopeFlags{groups: scope.groups}
 	}
 	if r.Report, err = judged.verdict(result); err != nil {
 		return r, err

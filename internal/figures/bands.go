@@ -100,11 +100,22 @@ func (b *bands) fill(rules *blame.Rules, most int) *bands {
 		for len(trial.names) <= most {
 			f, ok := smallest(list, trial.unclaimed(), bar)
 			if !ok {
-				return trial
+				return trial.reversedFrom(len(b.names))
 			}
 			trial.claim(f.name, f.contexts)
 		}
 	}
+}
+
+// reversedFrom turns the bands after the first n around, so that large ones come before small.
+func (b *bands) reversedFrom(n int) *bands {
+	slices.Reverse(b.names[n:])
+	for id, band := range b.of {
+		if band > n {
+			b.of[id] = n + 1 + len(b.names) - band
+		}
+	}
+	return b
 }
 
 // smallest returns the cheapest function that reaches the bar; of equal ones, the callee.

@@ -48,7 +48,11 @@ func (r Request) Breakdown(context.Context) (plots.Stack, error) {
 		for w := range values {
 			values[w] = max(values[w], 0)
 		}
-		stack.Layers = append(stack.Layers, activityLayer(a, values))
+		layer := activityLayer(a, values)
+		if m.Formula != "" || m.Terms[0].Index != cct.Wall { // "most work" would speak of the time
+			layer.Name = "during " + layer.Name
+		}
+		stack.Layers = append(stack.Layers, layer)
 	}
 	if !m.Linear() || least < -negligible*most {
 		return stack, notAdditive(m)

@@ -62,7 +62,7 @@ func TestBreakdown(t *testing.T) {
 	r.Workers, r.From, r.Definitions = []int{0}, 250*tick, []string{"cost=wall+waiting"}
 	s, err = r.Breakdown(t.Context())
 	require.NoError(t, err)
-	assertMeans(t, map[string]float64{"work": 0.1, "waiting": 0.1}, s.Layers)
+	assertMeans(t, map[string]float64{"during work": 0.1, "during waiting": 0.1}, s.Layers)
 	assert.Equal(t, "the whole program, on rank 0, from 0.25 s", s.Subtitle)
 }
 

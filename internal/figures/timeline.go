@@ -16,7 +16,7 @@ import (
 
 const (
 	// Fine columns show single samples. A longer stretch gets fewer, whose shares are steadier.
-	fineColumns, coarseColumns = 1200, 400
+	fineColumns, coarseColumns, coarseSamples = 1200, 400, 5
 	// Up to allLanes workers are all shown. Of more, someLanes are, which leaves each more room.
 	allLanes, someLanes = 128, 64
 	// maxLegs is the most legs of a path that can be told apart across a page.
@@ -32,9 +32,12 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 	if err != nil {
 		return l, err
 	}
-	stacked := g.Length(0) > 2*r.Data.Run().Period
+	// Columns about as long as a sample would beat against the samples, and draw false patterns.
+	stacked := 4*g.Length(0) > 3*r.Data.Run().Period
 	if stacked {
-		g.Columns = coarseColumns
+		if g, err = r.grid(coarseColumns, coarseSamples); err != nil {
+			return l, err
+		}
 	}
 	s, m, err := r.overTime()
 	if err != nil {
@@ -54,7 +57,12 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 		l.Note = fmt.Sprintf("Shows %d of %s: the findings' heaviest, those longest on the critical path, and others spread evenly. ",
 			len(g.Workers), human.Count(all, "worker"))
 	}
-	addPath(&l, g, path)
+	if l.PathName = "critical path"; r.Report.Workers < len(r.Data.Run().Workers) {
+		l.PathName += " among these workers"
+	}
+	if r.Report.Workers > 1 {
+		addPath(&l, g, path)
+	}
 
 	l.Layers = []plots.Layer{{Name: m.Name + " in " + s.name, Colour: palette.Chosen, Values: make([]float64, len(g.Workers)*g.Columns)}}
 	for _, a := range timeline.Activities {
@@ -104,7 +112,7 @@ func (r Request) notable(s subject, path []blame.Leg) (workers []int) {
 
 // addPath puts the critical path on the lanes, and says what it leaves out.
 func addPath(l *plots.Lanes, g *timeline.Grid, path []blame.Leg) {
-	if l.PathName = "critical path"; len(path) == 0 {
+	if len(path) == 0 {
 		l.Note += "No worker sets the pace here, so there is no critical path. "
 	}
 	var total, hidden time.Duration
