@@ -23,9 +23,6 @@ type Stack struct {
 	Layers []Layer
 }
 
-// maxBars leaves each bar three points of width.
-const maxBars = 128
-
 // Bars writes a plot with a stacked bar for each worker. It gives each layer's share
 // of the total, and names the workers that have most of the first. Beyond 128 workers
 // a bar covers several, and shows the most unusual of them.
@@ -45,7 +42,7 @@ func (b bars) draw(c draw.Canvas) {
 	tops := pileUp(b.Layers)
 	x, y := newWorkerAxis(b.Workers), newValueAxis(b.Unit, tops[len(tops)-1])
 	first := newSpread(Series{Metric: b.Layers[0].Name, Unit: b.Unit, Workers: b.Workers, Values: b.Layers[0].Values})
-	bins := binWorkers(len(b.Workers), maxBars, len(b.Layers), func(w, i int) float64 { return b.Layers[i].Values[w] }, first.heaviest)
+	bins := binWorkers(len(b.Workers), len(b.Layers), func(w, i int) float64 { return b.Layers[i].Values[w] }, first.heaviest)
 	legend, outliers := swatches(b.Layers), first.outliers()
 	for i, total := 0, floats.Sum(tops[len(tops)-1]); i < len(legend) && total > 0; i++ {
 		legend[i].text += " " + human.Percent(floats.Sum(b.Layers[i].Values)/total)

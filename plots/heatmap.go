@@ -54,7 +54,7 @@ func newHeatmap(l Lanes) heatmap {
 		}
 		return 0
 	}
-	h := heatmap{lanes: newLanes(l, binWorkers(len(l.Workers), maxLanes, l.Columns, value, l.Marked), nil), scale: scale}
+	h := heatmap{lanes: newLanes(l, binWorkers(len(l.Workers), l.Columns, value, l.Marked), nil), scale: scale}
 	h.cells = make([]float64, len(h.rows)*l.Columns)
 	all := make([]float64, len(l.Workers))
 	for column := range l.Columns {

@@ -80,7 +80,7 @@ func TestSortedNamesFewWorkersInOrder(t *testing.T) {
 func TestBinsKeepOutliers(t *testing.T) {
 	values := series(8192, 1, 99, 100, 101).Values
 	values[70], values[200] = 150, 50
-	bins := binWorkers(len(values), maxBars, 1, func(w, _ int) float64 { return values[w] }, []int{300, 301})
+	bins := binWorkers(len(values), 1, func(w, _ int) float64 { return values[w] }, []int{300, 301})
 	assert.Equal(t, []bin{{64, 127, 70}, {192, 255, 200}, {256, 319, 300}}, []bin{bins[1], bins[3], bins[4]})
 
 	l := someLanes(8192, 1, 1, "work")

@@ -39,8 +39,7 @@ type Leg struct {
 }
 
 const (
-	// maxLanes leaves each lane two points of height.
-	maxLanes = 128
+	maxLanes = maxBins
 	// maxColumns leaves each column a pixel.
 	maxColumns = 1200
 	// tallFrom is the number of lanes that get a taller page.

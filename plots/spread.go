@@ -135,15 +135,18 @@ func nameOf(workers []cct.Worker, chosen []int) string {
 	return name
 }
 
+// maxBins leaves each bar three points of width, and each row two of height.
+const maxBins = 128
+
 // bin is some neighbouring workers, and the one that is drawn for them all.
 type bin struct{ first, last, shown int }
 
-// binWorkers divides n workers into at most the given number of bins. A mean would
+// binWorkers divides n workers into at most maxBins bins. A mean would
 // hide the worker that matters, so each bin shows its first marked worker or else
 // its most unusual: the one whose values lie furthest from the medians of all.
-func binWorkers(n, most, width int, value func(worker, i int) float64, marked []int) (bins []bin) {
+func binWorkers(n, width int, value func(worker, i int) float64, marked []int) (bins []bin) {
 	size := 1
-	for size*most < n {
+	for size*maxBins < n {
 		size *= 2
 	}
 	oddity, column := make([]float64, n), make([]float64, n)

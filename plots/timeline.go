@@ -38,7 +38,7 @@ func newTimeline(l Lanes) timeline {
 	if len(tall) > 0 {
 		l.PathName += ", in taller lanes"
 	}
-	return timeline{newLanes(l, binWorkers(len(l.Workers), maxLanes, 0, nil, nil), tall)}
+	return timeline{newLanes(l, binWorkers(len(l.Workers), 0, nil, nil), tall)}
 }
 
 func (t timeline) draw(c draw.Canvas) {

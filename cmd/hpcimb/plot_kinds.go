@@ -105,7 +105,7 @@ func plotSet(r figures.Request) (set []plotFile) {
 			for i, f := range findings {
 				one := r
 				one.Context = fmt.Sprint(f.Context)
-				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), strings.Join(f.Path[max(len(f.Path)-1, 0):], "")))
+				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
 			}
 		}
 	}

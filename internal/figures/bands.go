@@ -20,6 +20,7 @@ type bands struct {
 	tree  *cct.Tree
 	costs []int64 // exclusive, of each context
 	names []string
+	given int   // how many names there were before fill
 	of    []int // for each context 1 + an index into names, or 0
 }
 
@@ -38,6 +39,20 @@ func (b *bands) claim(name string, contexts []cct.ContextID) {
 			b.of[id] = band
 		}
 	}
+}
+
+// withCaller puts the caller before the name of some contexts, if their code also costs time elsewhere.
+func (b *bands) withCaller(name string, contexts []cct.ContextID) string {
+	own, inclusive, inside := b.tree.Frame(contexts[0]), b.unclaimed(), b.tree.Below(contexts)
+	shared := false
+	for id, cost := range inclusive {
+		shared = shared || cost > 0 && !inside[id] && b.tree.Frame(cct.ContextID(id)).Name == own.Name
+	}
+	functions := slices.DeleteFunc(b.tree.Path(contexts[0]), func(f cct.Frame) bool { return f.Kind == cct.Loop })
+	if !shared || len(functions) < 2 {
+		return name
+	}
+	return functions[len(functions)-2].Name + " > " + name
 }
 
 // unclaimed returns each context's inclusive cost, without what has a band.
@@ -96,26 +111,15 @@ func (f function) cost(inclusive []int64) (sum float64) {
 func (b *bands) fill(rules *blame.Rules, most int) *bands {
 	bar := max(1, lowestBar*float64(newBands(b.tree, b.costs).unclaimed()[0]))
 	for list := b.candidates(rules, bar); ; bar *= barGrowth {
-		trial := &bands{tree: b.tree, costs: b.costs, names: slices.Clone(b.names), of: slices.Clone(b.of)}
+		trial := &bands{tree: b.tree, costs: b.costs, names: slices.Clone(b.names), given: len(b.names), of: slices.Clone(b.of)}
 		for len(trial.names) <= most {
 			f, ok := smallest(list, trial.unclaimed(), bar)
 			if !ok {
-				return trial.reversedFrom(len(b.names))
+				return trial
 			}
 			trial.claim(f.name, f.contexts)
 		}
 	}
-}
-
-// reversedFrom turns the bands after the first n around, so that large ones come before small.
-func (b *bands) reversedFrom(n int) *bands {
-	slices.Reverse(b.names[n:])
-	for id, band := range b.of {
-		if band > n {
-			b.of[id] = n + 1 + len(b.names) - band
-		}
-	}
-	return b
 }
 
 // smallest returns the cheapest function that reaches the bar; of equal ones, the callee.

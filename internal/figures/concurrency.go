@@ -3,6 +3,9 @@ package figures
 import (
 	"cmp"
 	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
@@ -51,12 +54,23 @@ func (r Request) Concurrency(ctx context.Context) (plots.Chart, error) {
 	c = plots.Chart{Title: s.name + ": " + what + ", by function", Subtitle: s.path + r.scope(), Metric: what, XName: "time", XUnit: "s",
 		Level: float64(len(g.Workers)), LevelName: human.Count(len(g.Workers), "worker"),
 		Note: "Means over " + columnLength(g) + ". A function includes what it calls, unless that has a colour of its own."}
-	for i, name := range b.names {
-		c.Layers = append(c.Layers, plots.Layer{Name: name, Colour: palette.Distinct()[i]})
+	for _, name := range b.names {
+		c.Layers = append(c.Layers, plots.Layer{Name: name})
 	}
 	c.Layers = append(c.Layers, plots.Layer{Name: "other", Colour: palette.Rest})
-	at := g.From
-	for column := range g.Columns { // as steps, since a value holds for its whole column
+	addSteps(&c, g, sums)
+	slices.SortStableFunc(c.Layers[b.given:len(b.names)], func(a, b plots.Layer) int {
+		return cmp.Compare(floats.Sum(b.Values), floats.Sum(a.Values))
+	})
+	c.Layers = withoutEmpty(c.Layers)
+	return c, nil
+}
+
+// addSteps fills the layers with steps, since a value holds for its whole column.
+// Each column's sums start with that of the last layer.
+func addSteps(c *plots.Chart, g *timeline.Grid, sums []int64) {
+	at, width := g.From, len(c.Layers)
+	for column := range g.Columns {
 		length := g.Length(column)
 		c.X, at = append(c.X, at.Seconds(), (at+length).Seconds()), at+length
 		for i := range c.Layers {
@@ -64,8 +78,6 @@ func (r Request) Concurrency(ctx context.Context) (plots.Chart, error) {
 			c.Layers[i].Values = append(c.Layers[i].Values, v, v)
 		}
 	}
-	c.Layers = withoutEmpty(c.Layers)
-	return c, nil
 }
 
 // tally adds up a metric in some contexts.
@@ -109,7 +121,7 @@ func (t tally) bands(ctx context.Context, g timeline.Grid) (*bands, error) {
 	b := newBands(tree, costs)
 	for i := range t.Report.Findings {
 		if s, ok := t.findingSubject(i); ok && len(b.names) < maxFindingBands && !s.whole() && t.chosen[s.contexts[0]] && t.weights[cct.Working] > 0 {
-			b.claim(s.name, s.contexts)
+			b.claim(b.withCaller(s.name, s.contexts), s.contexts)
 		}
 	}
 	return b.fill(t.Rules, len(palette.Distinct())), nil

@@ -150,7 +150,7 @@ func (r Request) subject(name string) (s subject, err error) {
 	if s.whole() || int(s.contexts[0]) >= tree.Len() {
 		return subject{name: r.Report.Program, path: "the whole program", contexts: []cct.ContextID{0}}, nil
 	}
-	s.name, s.path = tree.Frame(s.contexts[0]).Name, selection.Path(tree, s.contexts[0])
+	s.name, s.path = withFunction(tree, s.contexts[0], tree.Frame(s.contexts[0]).Name), selection.Path(tree, s.contexts[0])
 	return s, nil
 }
 
@@ -160,7 +160,24 @@ func (r Request) findingSubject(i int) (subject, bool) {
 	if len(f.Path) == 0 || len(f.Contexts) == 0 || int(slices.Max(f.Contexts)) >= r.Data.Tree().Len() {
 		return subject{}, false
 	}
-	return subject{f.Path[len(f.Path)-1], strings.Join(f.Path, " > "), f.Contexts, f}, true
+	return subject{withFunction(r.Data.Tree(), f.Contexts[0], f.Path[len(f.Path)-1]), strings.Join(f.Path, " > "), f.Contexts, f}, true
+}
+
+// withFunction adds its function to the name of a loop, which says little alone.
+func withFunction(tree *cct.Tree, id cct.ContextID, name string) string {
+	if tree.Frame(id).Kind != cct.Loop {
+		return name
+	}
+	for tree.Frame(id).Kind == cct.Loop {
+		id = tree.Parent(id)
+	}
+	return tree.Frame(id).Name + " (" + name + ")"
+}
+
+// FindingName names the code of a finding, or is "" if that does not fit the tree.
+func (r Request) FindingName(i int) string {
+	s, _ := r.findingSubject(i)
+	return s.name
 }
 
 // overTime returns the subject and the metric of a figure that is made from traces.

@@ -138,6 +138,22 @@ func TestBandsAreTheUsersFunctionsAtATellingDepth(t *testing.T) {
 	assertMeans(t, map[string]float64{"forces": 0.25, "dot": 0.25, "pack": 0.5}, c.Layers)
 }
 
+func TestABandOfSharedCodeNamesItsCaller(t *testing.T) {
+	tree := cct.NewTree()
+	call := func(stack string) (id cct.ContextID) {
+		for _, f := range testprofile.Frames(stack) {
+			id = tree.Child(id, f)
+		}
+		return id
+	}
+	here, there := call("assemble;dot"), call("solve;dot")
+	b := newBands(tree, make([]int64, tree.Len()))
+	b.costs[here] = 1
+	assert.Equal(t, "dot", b.withCaller("dot", []cct.ContextID{here}))
+	b.costs[there] = 1
+	assert.Equal(t, "assemble > dot", b.withCaller("dot", []cct.ContextID{here}))
+}
+
 func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
 	r := job(t, 2, 1)
 	r.Metric = "cpu"

@@ -73,6 +73,6 @@ func (r Request) lanes(g *timeline.Grid, s subject) plots.Lanes {
 			l.Marked, marked = append(l.Marked, row), append(marked, w)
 		}
 	}
-	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", human.Shorten(s.name, 30), human.Workers(run.Workers, marked))
+	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", human.Shorten(s.name, 40), human.Workers(run.Workers, marked))
 	return l
 }
