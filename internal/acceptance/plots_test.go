@@ -18,10 +18,10 @@ func TestPlots(t *testing.T) {
 	listed := w.run(hpcimb, "plot", "traced.hpcimb", "-o", "set/", "--format", "svg").stderr
 	for name, text := range map[string]string{
 		"finding-1-*-scatter": "balancing would save",
-		"finding-1-*-heatmap":         "% of each",
-		"breakdown":                   "waiting",
-		"timeline":                    "critical path",
-		"concurrency":                 "workers at work",
+		"finding-1-*-heatmap": "% of each",
+		"breakdown":           "waiting",
+		"timeline":            "critical path",
+		"concurrency":         "workers at work",
 	} {
 		if files := w.glob("set/" + name + ".svg"); assert.Len(t, files, 1, name) {
 			assert.Contains(t, listed, files[0])
