@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Installs the linters and checks the Go, shell, C and C++ sources. Every check
-# runs, and those that failed are listed at the end.
+# Installs the linters and checks the Go, JavaScript, shell, C and C++ sources.
+# Every check runs, and those that failed are listed at the end.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
 readonly golangci_version=2.15.0
 readonly tools=${XDG_CACHE_HOME:-$HOME/.cache}/hpcimb-lint/golangci-lint-$golangci_version/bin
+readonly eslint_version=10.17.0 eslint_rules_version=10.0.1 typescript_version=5.9.3
+readonly js_tools=${XDG_CACHE_HOME:-$HOME/.cache}/hpcimb-lint/js-eslint-$eslint_version-typescript-$typescript_version
 readonly strict=(-fsyntax-only -Wall -Wextra -Werror)
 
 # each FIND-EXPRESSION... -- COMMAND... runs the command on the matching files,
@@ -36,6 +38,16 @@ golangci() {
 		GOBIN=$tools go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_version" ||
 		return
 	"$tools/golangci-lint" run --allow-serial-runners "$@"
+}
+
+# javascript TOOL ARGUMENT... runs eslint or tsc. They are installed into the cache,
+# so that the checkout needs no package.json.
+javascript() {
+	[[ -x $js_tools/node_modules/.bin/$1 ]] ||
+		npm install --prefix "$js_tools" --loglevel error --ignore-scripts --no-audit --no-fund --no-package-lock --save-exact \
+			"eslint@$eslint_version" "@eslint/js@$eslint_rules_version" "typescript@$typescript_version" ||
+		return
+	NODE_PATH=$js_tools/node_modules "$js_tools/node_modules/.bin/$1" "${@:2}"
 }
 
 # mpi checks the one package that the tag mpi changes, and the C within it.
@@ -82,12 +94,15 @@ openmpi-bin     has mpicc.openmpi
 libopenmpi-dev  builds mpi.h mpicc.openmpi
 libtbb-dev      builds stdio.h gcc -ltbb
 shellcheck      has shellcheck
+npm             has npm
 TABLE
 
 check gofmt formatted
 check "go vet" go vet ./...
 check golangci-lint golangci
 check "the tag mpi" mpi
+check eslint javascript eslint --max-warnings 0 internal/viewer
+check "types of JavaScript" javascript tsc --project internal/viewer
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
 for form in -DHPCIMB_SHARED -DHPCIMB_STATIC; do
 	check "agent with gcc $form" agent gcc "$form"

@@ -24,6 +24,7 @@ libmpich-dev    builds mpi.h mpicc.mpich
 lammps          has lmp
 libopenblas0-pthread builds stdio.h gcc -l:libopenblas.so.0
 libtbb-dev      builds stdio.h gcc -ltbb
+chromium        has chromium
 poppler-utils   has pdftoppm
 python3         has python3
 rustc           has rustc

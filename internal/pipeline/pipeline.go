@@ -135,6 +135,18 @@ func (r *Result) CriticalPath() ([]blame.Leg, error) {
 	return report.CriticalPath, nil
 }
 
+// Sources returns the source lines that were kept around the hot contexts.
+func (r *Result) Sources() (excerpt.Sources, error) {
+	switch {
+	case r.options.NoSource:
+		return nil, nil
+	case r.file != nil:
+		return r.file.Sources()
+	}
+	_, err := r.Report()
+	return r.sources, err
+}
+
 // Rules returns the rules of the merge.
 func (r *Result) Rules() (*blame.Rules, error) { return blame.NewRules(r.options.Rules...) }
 
@@ -149,7 +161,9 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 		return nil, err
 	}
 	bar, follow := r.startBar("analysing")
-	o.Progress = follow
+	if o.Progress == nil {
+		o.Progress = follow
+	}
 	report, err := blame.Analyse(data, o)
 	bar.Finish()
 	if err != nil {

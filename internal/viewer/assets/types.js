@@ -1,0 +1,134 @@
+// The shapes of the server's answers, and of a pane. Times are in seconds.
+
+/** @import { State } from "./state.js" */
+
+/**
+ * @typedef {object} Pane
+ * @property {string} id
+ * @property {string} [tab] its title; a pane without one is among the details at the side
+ * @property {(keyof State)[]} watches the parts of the state that it shows
+ * @property {boolean} [draws] whether a new size or theme must reach it too
+ * @property {(root: HTMLElement, run: Run, id: string) => (state: State) => Promise<void>} create
+ *   builds the pane and returns its update, whose calls never overlap
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} program
+ * @property {string} shape
+ * @property {number} elapsed
+ * @property {boolean} traced
+ * @property {string[]} workers their names
+ * @property {string[]} hosts of each worker
+ * @property {string[]} metrics
+ * @property {string[]} stretchMetrics those that a stretch of the run has too
+ * @property {string[]} leftOut of an offline file
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} sel
+ * @property {string} name
+ * @property {string} kind
+ * @property {string} where
+ * @property {string[]} path
+ * @property {number} seconds
+ * @property {number} error
+ * @property {string[][]} facts pairs of a term and its text
+ */
+
+/**
+ * @typedef {object} Verdict
+ * @property {string} headline
+ * @property {string} detail
+ * @property {number} waste
+ * @property {{name: string, help: string, value: number}[]} efficiencies
+ * @property {Finding[]} findings
+ * @property {string} waitingTitle
+ * @property {{kind: string, path: string[], seconds: number, error: number}[]} waiting
+ * @property {string[]} groups
+ * @property {{code: string, message: string}[]} warnings
+ * @property {string} quality
+ */
+
+/**
+ * @typedef {object} Row
+ * @property {string} sel
+ * @property {string} name
+ * @property {string} kind
+ * @property {string} where
+ * @property {boolean} leaf
+ * @property {Record<string, number | null>} values by column
+ * @property {string} who has the maximum
+ */
+
+/**
+ * @typedef {object} Rows
+ * @property {{id: string, title: string, help: string, unit: string}[]} columns
+ * @property {string} caption
+ * @property {number} total of which inclusive and exclusive values are shares, or 0
+ * @property {Row[]} rows
+ * @property {number} more rows that were not sent
+ * @property {boolean} measured whether the maxima are there; the parameter `exact` waits for them
+ */
+
+/**
+ * @typedef {object} Selection
+ * @property {string} name
+ * @property {string} where
+ * @property {string} scope its callers, or what else limits it
+ */
+
+/**
+ * @typedef {object} Series
+ * @property {string} label
+ * @property {string} unit
+ * @property {(number | null)[]} values
+ * @property {number} mean
+ * @property {number[]} outliers indices, the furthest first
+ * @property {string} summary names them
+ */
+
+/**
+ * @typedef {object} SourceFile
+ * @property {string} name
+ * @property {string} path
+ * @property {{number: number, text: string, calls: string, value: number, share: number, hottest: boolean}[]} lines
+ */
+
+/**
+ * A box of the flame graph. Its parent is the index of an earlier box, and start and size are shares of the root.
+ * @typedef {{sel: string, name: string, where: string, parent: number, depth: number,
+ *   start: number, size: number, value: number, waste: number, heat: number}} Box
+ */
+
+/**
+ * @typedef {object} Raster
+ * @property {number} from
+ * @property {number} to
+ * @property {number} columns
+ * @property {number[]} workers of each row
+ * @property {string} cells in base64; see timeline.go
+ * @property {{name: string, sel: string}[]} places
+ * @property {{name: string, colour: string, seen: boolean}[]} activities
+ * @property {number[][]} path each leg's worker, start and end
+ * @property {boolean} marked whether the cells tell the selected code from the rest
+ */
+
+/**
+ * @typedef {object} Answers
+ * @property {Run} run
+ * @property {Verdict} verdict
+ * @property {{ready: boolean, queued: boolean, done: number}} analyse
+ * @property {Selection} selection
+ * @property {Series} series
+ * @property {{caption: string, unit: string, remedy: string, files: SourceFile[]}} source
+ * @property {Rows} rows
+ * @property {Rows} search
+ * @property {{path: string[]}} locate
+ * @property {{path: string[]}} hot
+ * @property {{label: string, unit: string, boxes: Box[]}} flame
+ * @property {Raster} timeline
+ */
+
+export {};

@@ -1,0 +1,140 @@
+package viewer
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/views"
+)
+
+// The size of a raster: the usual one, which an offline file holds, and the largest.
+const (
+	usualColumns, mostColumns = 1600, 4000
+	usualLanes, mostLanes     = 64, 256
+)
+
+// answerTimeline bins a window of the whole run, whatever stretch is analysed.
+func answerTimeline(q *query) (any, error) {
+	run := q.whole.data.Run()
+	if !run.Traced {
+		return nil, badQuestion{timeline.ErrNoTraces}
+	}
+	o, err := q.window()
+	if err != nil {
+		return nil, err
+	}
+	if o.Columns, err = q.integer("columns", usualColumns, 1, mostColumns); err != nil {
+		return nil, err
+	}
+	lanes, err := q.integer("rows", usualLanes, 1, mostLanes)
+	if err != nil {
+		return nil, err
+	}
+	if o.Contexts, err = q.marks(); err != nil {
+		return nil, err
+	}
+	o.Workers = timeline.Choose(o.Workers, lanes, timeline.Notable(run, q.report.Findings, timeline.Clip(q.path, o.From, o.To)))
+	raster, err := timeline.Bin(q.ctx, q.whole.data, o)
+	if err != nil {
+		return nil, err
+	}
+	legs := [][3]float64{}
+	for _, leg := range timeline.Clip(q.path, raster.From, raster.To) {
+		if _, shown := slices.BinarySearch(raster.Workers, leg.Worker); shown {
+			legs = append(legs, [3]float64{float64(leg.Worker), leg.From.Round(time.Microsecond).Seconds(), leg.To.Round(time.Microsecond).Seconds()})
+		}
+	}
+	activities := make([]object, len(timeline.Activities))
+	for i, a := range timeline.Activities {
+		seen := slices.ContainsFunc(raster.Cells, func(c timeline.Cell) bool { return c.Shares[i] > 0 })
+		activities[i] = object{"name": a, "colour": palette.Activity(a).String(), "seen": seen}
+	}
+	cells, places := q.pack(raster.Cells)
+	return object{
+		"from": raster.From.Seconds(), "to": raster.To.Seconds(), "columns": raster.Columns, "workers": raster.Workers,
+		"cells": cells, "places": places, "activities": activities, "path": legs, "marked": o.Contexts != nil,
+	}, nil
+}
+
+// window reads FROM_TO_FIRST_LAST: seconds, and workers up to but not including the last.
+func (q *query) window() (o timeline.Options, err error) {
+	text := q.values.Get("window")
+	if o.Workers = timeline.All(q.whole.data.Run()); text == "" {
+		return o, nil
+	}
+	if parts := strings.Split(text, "_"); len(parts) == 4 {
+		first, firstErr := strconv.Atoi(parts[2])
+		last, lastErr := strconv.Atoi(parts[3])
+		if firstErr == nil && lastErr == nil && 0 <= first && first < last && last <= len(o.Workers) {
+			o.Workers = o.Workers[first:last]
+			o.From, o.To, err = q.interval(parts[0], parts[1])
+			return o, err
+		}
+	}
+	return o, badf("the window is %q; give FROM_TO_FIRST_LAST, in seconds and workers", text)
+}
+
+// marks returns the contexts of the selection, or nil if the user has made none.
+func (q *query) marks() ([]bool, error) {
+	key := views.Key(q.values.Get("sel"))
+	if key == key.View() {
+		return nil, nil
+	}
+	members, err := q.whole.model.Members(key, true)
+	if err != nil {
+		return nil, badQuestion{err}
+	}
+	marks := make([]bool, q.data.Tree().Len())
+	for _, id := range members {
+		marks[id] = true
+	}
+	return marks, nil
+}
+
+// pack gives nine bytes for each cell: red, green, blue and alpha; its longest
+// activity, and that one's share; the share of the selection; and, in two bytes,
+// low one first, an index into the places. Shares are of 255.
+func (q *query) pack(cells []timeline.Cell) (packed []byte, places []object) {
+	places = []object{{"name": "other code", "sel": views.TopDown}}
+	ofContext, ofKey := map[cct.ContextID]uint16{}, map[views.Key]uint16{}
+	place := func(id cct.ContextID) uint16 {
+		if _, ok := ofContext[id]; ok {
+			return ofContext[id]
+		}
+		key := q.whole.keyOf(id)
+		if _, ok := ofKey[key]; !ok && len(places) <= math.MaxUint16 && key != views.TopDown {
+			row, _ := q.whole.model.Row(key, derive.Wall) // the model gave this key
+			ofKey[key], places = uint16(len(places)), append(places, object{"name": human.Text(row.Name), "sel": key})
+		}
+		ofContext[id] = ofKey[key]
+		return ofKey[key]
+	}
+	var colours [len(timeline.Activities)]palette.Colour
+	for i, a := range timeline.Activities {
+		colours[i] = palette.Activity(a)
+	}
+	toByte := func(share float32) byte { return byte(min(share, 1)*math.MaxUint8 + 0.5) }
+	for _, c := range cells {
+		var red, green, blue, all float32
+		longest := 0
+		for i, share := range c.Shares {
+			red, green, blue = red+share*float32(colours[i]>>16), green+share*float32(colours[i]>>8&0xff), blue+share*float32(colours[i]&0xff)
+			if all += share; share > c.Shares[longest] {
+				longest = i
+			}
+		}
+		scale := 1 / (math.MaxUint8 * max(all, 1e-9))
+		packed = append(packed, toByte(red*scale), toByte(green*scale), toByte(blue*scale), toByte(all), byte(longest), toByte(c.Shares[longest]), toByte(c.Chosen))
+		packed = binary.LittleEndian.AppendUint16(packed, place(c.Context))
+	}
+	return packed, places
+}

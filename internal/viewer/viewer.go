@@ -1,0 +1,136 @@
+// Package viewer shows a result in a browser, served on loopback or as one file.
+//
+// Go computes and JavaScript draws. The page asks the questions of questions.go,
+// and an offline file is the same page with a recording of the likeliest answers.
+// docs/viewer.md describes it for users.
+package viewer
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/excerpt"
+	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// Result is what the viewer needs of a pipeline.Result. Its methods are called
+// one at a time.
+type Result interface {
+	Data() (metrics.Data, error)
+	Report() (*blame.Report, error)
+	Rules() (*blame.Rules, error)
+	Sources() (excerpt.Sources, error)
+	CriticalPath() ([]blame.Leg, error)
+	Analyse(blame.Options) (*blame.Report, error)
+}
+
+// Options shape a viewer. The zero value gives the defaults.
+type Options struct {
+	Metrics   *derive.Set // nil means no derived ones
+	Internals bool        // see views.Options
+}
+
+// Viewer answers a page's questions about one result. It may be used concurrently.
+type Viewer struct {
+	options   Options
+	result    Result
+	rules     *blame.Rules
+	sources   excerpt.Sources
+	path      []blame.Leg
+	workers   []string // their names
+	whole     *scope
+	stretches stretches
+}
+
+// New returns a viewer of a result, which must stay open while it is in use.
+func New(result Result, o Options) (*Viewer, error) {
+	data, err := result.Data()
+	if err != nil {
+		return nil, err
+	}
+	report, err := result.Report()
+	if err != nil {
+		return nil, err
+	}
+	if o.Metrics == nil {
+		if o.Metrics, err = derive.New(data.Run()); err != nil {
+			return nil, err
+		}
+	}
+	v := &Viewer{options: o, result: result, workers: workerNames(data.Run().Workers)}
+	if v.rules, err = result.Rules(); err != nil {
+		return nil, err
+	}
+	if v.sources, err = result.Sources(); err != nil {
+		return nil, err
+	}
+	if v.path, err = result.CriticalPath(); err != nil {
+		return nil, err
+	}
+	v.whole, err = v.newScope(data, report)
+	return v, err
+}
+
+// scope is the whole run or a stretch of it, with the verdict on that.
+type scope struct {
+	data     metrics.Data
+	report   *blame.Report
+	model    *views.Model
+	summary  *metrics.Summary
+	children func() [][]cct.ContextID
+	prepared sync.Map // for each metric's name, a func() error that runs once
+}
+
+func (v *Viewer) newScope(data metrics.Data, report *blame.Report) (*scope, error) {
+	summary, err := metrics.Summarise(data)
+	if err != nil {
+		return nil, err
+	}
+	s := &scope{data: data, report: report, summary: summary, children: sync.OnceValue(data.Tree().Children)}
+	if stored, ok := data.(metrics.Stored); ok {
+		data = summarised{stored, summary}
+	}
+	s.model, err = views.New(data, views.Options{Rules: v.rules, Verdict: report, Metrics: v.options.Metrics, Internals: v.options.Internals})
+	return s, err
+}
+
+// summarised spares a database from reading its summary twice.
+type summarised struct {
+	metrics.Stored
+	summary *metrics.Summary
+}
+
+func (s summarised) Summary() (*metrics.Summary, error) { return s.summary, nil }
+
+// keyOf returns the top-down row that holds a context, or else the root.
+func (s *scope) keyOf(id cct.ContextID) views.Key {
+	chain, err := s.model.Chain(views.TopDown, id)
+	if err != nil {
+		return views.TopDown
+	}
+	return chain[len(chain)-1]
+}
+
+// orTopFinding gives what an empty selection stands for.
+func (s *scope) orTopFinding(key views.Key) views.Key {
+	if key == "" && len(s.report.Findings) > 0 {
+		return s.keyOf(s.report.Findings[0].Context)
+	}
+	return cmp.Or(key, views.TopDown)
+}
+
+// measure finds the maxima of rows. The first rows that need it pay for one pass
+// over the workers, after which nearly all are known.
+func (s *scope) measure(rows []views.Row, metric *derive.Metric) error {
+	if metric.Formula == "" {
+		prepare, _ := s.prepared.LoadOrStore(metric.Name, sync.OnceValue(func() error { return s.model.Prepare(metric.Name) }))
+		if err := prepare.(func() error)(); err != nil {
+			return err
+		}
+	}
+	return s.model.Measure(rows, metric.Name)
+}
