@@ -67,6 +67,7 @@ func viewCommand() *cobra.Command {
 
 func writeOffline(ctx context.Context, v *viewer.Viewer, path string) error {
 	var leftOut []string
+	say("gathering what the file will hold")
 	err := writeOutput(path, func(w io.Writer) (err error) {
 		leftOut, err = v.WriteFile(ctx, w)
 		return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -31,6 +32,9 @@ type user struct {
 // visit opens a page. The test fails on a console error, or a request to anywhere else.
 func visit(browser context.Context, t *testing.T, url string) user {
 	tab, closeTab := chromedp.NewContext(browser)
+	require.NoError(t, chromedp.Do(tab))
+	tab, cancel := context.WithTimeout(tab, 2*time.Minute) // a click would wait for ever for its target
+	t.Cleanup(cancel)
 	var mu sync.Mutex
 	var faults []string
 	require.NoError(t, chromedp.Listen(tab, func(event any) {
@@ -70,7 +74,10 @@ func (u user) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (u user) until(condition string) {
 	u.Helper()
-	require.NoError(u, chromium.Until(u.tab, condition), condition)
+	if err := chromium.Until(u.tab, condition); err != nil {
+		text, _ := chromedp.Run(u.tab, chromedp.Evaluate[string]("location.hash + document.body.innerText"))
+		u.Fatalf("%v; it shows:\n%s", err, text)
+	}
 }
 
 func (u user) sees(selector, text string) {
@@ -105,7 +112,7 @@ func (u user) tour() {
 	u.clicks("#pane-top-down [data-sort=name]")
 	u.sees("#top-down-1", "output")
 	u.presses("2", kb.Home, "h")
-	u.sees("#pane-top-down [aria-selected=true]", "step")
+	u.sees("#pane-top-down [aria-selected=true]", "535 ms")
 	u.presses("/", "sol", kb.Enter, kb.Enter)
 	u.sees("#pane-top-down [aria-selected=true][aria-level='3']", "solve")
 

@@ -22,7 +22,10 @@ type limits struct {
 }
 
 // usualLimits keep a file under 10 MB: base64 adds a third, and the page is about 100 kB.
-var usualLimits = limits{bytes: 7_000_000, rows: 12_000, values: 1_000_000}
+var usualLimits = limits{bytes: 7_000_000, rows: 12_000, values: 500_000}
+
+// contextsPerValue charges each plot for the size of the tree too.
+const contextsPerValue = 100
 
 // WriteFile writes one page that works without a server. It holds the verdict,
 // the findings' code and then the costliest, and says what it left out, as does
@@ -144,7 +147,7 @@ func (o *offline) recordMetric(metric string) (complete bool, err error) {
 	first := min(len(keys), len(o.whole.report.Findings)+2) // these come before the trees
 	detailed, listed := 0, 0
 	details := func(upTo int) (err error) {
-		for ; detailed < upTo && o.limits.values > 0 && err == nil; detailed++ {
+		for ; detailed < upTo && o.limits.values > 0; detailed++ {
 			if err = o.recordDetails(keys[detailed], metric); err != nil {
 				return err
 			}
@@ -202,8 +205,7 @@ func (o *offline) explore(metric string) (outline, error) {
 		return float64(r.Inclusive.Mean)
 	}
 	lesser := func(a, b views.Row) int {
-		onPath := func(r views.Row) float64 { return map[bool]float64{true: r.Waste}[r.Key.View() == views.TopDown] }
-		return cmp.Or(cmp.Compare(onPath(a), onPath(b)), cmp.Compare(weight(a), weight(b)))
+		return cmp.Or(cmp.Compare(topDownWaste(a), topDownWaste(b)), cmp.Compare(weight(a), weight(b)))
 	}
 	var closed []views.Row // the most telling last
 	for next := slices.Sorted(maps.Values(roots)); len(next) > 0; {
@@ -225,6 +227,14 @@ func (o *offline) explore(metric string) (outline, error) {
 	tree.whole = tree.whole && len(closed) == 0
 	slices.SortStableFunc(tree.rows, func(a, b views.Row) int { return lesser(b, a) })
 	return tree, model.Measure(tree.rows, metric)
+}
+
+// topDownWaste puts the way to the findings before all other rows.
+func topDownWaste(r views.Row) float64 {
+	if r.Key.View() != views.TopDown {
+		return 0
+	}
+	return r.Waste
 }
 
 func (o *offline) recordChildren(parent views.Key, metric string) error {
@@ -262,6 +272,6 @@ func (o *offline) recordDetails(key views.Key, metric string) error {
 			err = o.record(q.name, "sel", string(key), "metric", metric)
 		}
 	}
-	o.limits.values -= len(o.workers) + len(o.whole.summary.Useful.Inclusive)/100
+	o.limits.values -= len(o.workers) + o.whole.data.Tree().Len()/contextsPerValue
 	return err
 }

@@ -65,7 +65,7 @@ func answerSource(q *query) (any, error) {
 		}
 	}
 	if len(costs) == 0 {
-		remedy := "This code has no line numbers. If it is yours, build it with -g and measure again."
+		remedy := "Build with -g and measure again, if this code is yours: it has no line numbers."
 		if row.Key == row.Key.View() {
 			remedy = "Select a function or a loop."
 		}

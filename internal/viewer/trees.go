@@ -114,7 +114,10 @@ func (q *query) sort(rows []views.Row) error {
 	if err == nil && order.NeedsMax() {
 		err = q.measure(rows, q.metric)
 	}
-	if views.Sort(rows, order); ascending != (order == views.ByName) {
+	if order != views.ByMean { // as the model gives them
+		views.Sort(rows, order)
+	}
+	if ascending != (order == views.ByName) {
 		slices.Reverse(rows)
 	}
 	return err

@@ -123,7 +123,11 @@ func facts(f blame.Finding, hybrid bool) (list [][2]string) {
 	case f.Trend == blame.Rotating || f.Trend == blame.Drifting && f.Heaviest[0].Seconds-f.MeanSeconds < f.WasteSeconds/2:
 		add("Late", "not always the same worker; the mean one spends "+mean+" here")
 	default:
-		add("Late", f.Late+", with up to "+human.Seconds(f.Heaviest[0].Seconds)+" here; the mean is "+mean)
+		with := ", with up to "
+		if len(f.Heaviest) == 1 {
+			with = ", with "
+		}
+		add("Late", f.Late+with+human.Seconds(f.Heaviest[0].Seconds)+" here; the mean is "+mean)
 		waiters = f.Waiters
 	}
 	if len(f.WaitsIn) > 0 {

@@ -123,10 +123,11 @@ func (s *scope) orTopFinding(key views.Key) views.Key {
 	return cmp.Or(key, views.TopDown)
 }
 
-// measure finds the maxima of rows. The first rows that need it pay for one pass
-// over the workers, after which nearly all are known.
+// measure finds the maxima of rows. The first long list pays for one pass over the
+// workers, after which nearly all are known.
 func (s *scope) measure(rows []views.Row, metric *derive.Metric) error {
-	if metric.Formula == "" {
+	const long = 100
+	if metric.Formula == "" && len(rows) >= long {
 		prepare, _ := s.prepared.LoadOrStore(metric.Name, sync.OnceValue(func() error { return s.model.Prepare(metric.Name) }))
 		if err := prepare.(func() error)(); err != nil {
 			return err

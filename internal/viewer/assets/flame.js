@@ -78,6 +78,18 @@ export function flamePane(root) {
 }
 
 /**
+ * Drops namespaces and classes, the outermost first, until a name fits.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} name
+ * @param {number} width
+ * @returns {string}
+ */
+function unqualified(pen, name, width) {
+  const shorter = name.replace(/^\w+::/, "");
+  return shorter === name || pen.measureText(name).width <= width ? name : unqualified(pen, shorter, width);
+}
+
+/**
  * Stretches a box and its callers to the whole width.
  * @param {Box[]} boxes
  * @param {Box} top
@@ -112,7 +124,7 @@ function draw(canvas, placed, chosen) {
     }
     pen.globalAlpha = 1;
     pen.fillStyle = text;
-    if (width > 30) pen.fillText(fit(pen, box.name, width - 10), x + 5, y + boxHeight / 2);
+    if (width > 30) pen.fillText(fit(pen, unqualified(pen, box.name, width - 10), width - 10), x + 5, y + boxHeight / 2);
   }
   const outlined = placed.find((p) => p.box === chosen);
   if (!outlined) return;

@@ -4,6 +4,9 @@ import { ask } from "./api.js";
 
 /** @import { Rows } from "./types.js" */
 
+/** In milliseconds. */
+const headStart = 200;
+
 /**
  * Returns a function that gives the best rows at hand.
  * @param {() => Promise<void>} improved is called when better ones have come
@@ -23,7 +26,8 @@ export function createLoader(improved) {
     const rows = await ask(name, parameters);
     if (!rows.measured && !best.has(rows)) {
       best.set(rows, rows);
-      waiting++;
+      // Finding maxima keeps the server busy, so the rest of the click goes first.
+      if (waiting++ === 0) queue = new Promise((resume) => setTimeout(resume, headStart));
       // After a failure the means stay, and the next question reports it.
       queue = queue.then(async () => {
         best.set(rows, await ask(name, { ...parameters, exact: 1 }).catch(() => rows));

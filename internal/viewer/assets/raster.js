@@ -16,7 +16,7 @@ import { decode } from "./recording.js";
 const cell = { alpha: 3, activity: 4, share: 5, chosen: 6, place: 7, size: 9 };
 
 const margin = { top: 22, right: 14, bottom: 10 };
-const tallestRow = 90;
+const tallestRow = 160;
 
 /** Picture is a raster, ready to be drawn and pointed at. */
 export class Picture {

@@ -47,16 +47,15 @@ class Timeline {
     /** @type {View} */
     this.view = this.whole = { from: 0, to: run.elapsed, first: 0, last: run.workers.length };
     this.canvas = el("canvas", { class: "timeline", tabindex: 0, role: "application", "aria-label": "Timeline. Plus and minus zoom, arrow keys pan." });
-    this.legend = el("div", { class: "toolbar" });
+    this.legend = el("div", { class: "toolbar legend" });
     this.note = el("p", { class: "note" });
-    const toggle = (/** @type {"path" | "fade"} */ key) => () => go({ [key]: current()[key] ? "" : "off" }, true);
-    this.path = button("path", "Critical path", "Show who set the pace when", toggle("path"));
-    this.fade = button("fade", "Highlight selection", "Fade all but the selected code", toggle("fade"));
+    this.path = button("path", "Critical path", "Show who set the pace when", () => go({ path: current().path ? "" : "off" }, true));
+    this.fade = button("fade", "Highlight selection", "Fade all but the selected code", () => this.toggleFade());
     fill(root, el("div", { class: "toolbar" },
       button("in", "+", "Zoom in (+)", () => this.zoomTime(0.5, 0.5)), button("out", "−", "Zoom out (-)", () => this.zoomTime(2, 0.5)),
       button("reset", "Show all", "Show the whole run (0)", () => this.look(this.whole)), this.path, this.fade,
       !offline && button("analyse", "Analyse this view", "Analyse the stretch in view (a)", () => this.analyse(this.view))),
-    this.canvas, this.legend, this.note);
+    this.legend, this.canvas, this.note);
     this.listen();
   }
 
@@ -102,16 +101,23 @@ class Timeline {
     this.picture = new Picture(raster, this.run, raster.marked);
     this.path.setAttribute("aria-pressed", String(!path));
     this.fade.setAttribute("aria-pressed", String(raster.marked));
-    this.fade.disabled = !fade && !raster.marked;
     fill(this.legend, ...raster.activities.filter((a) => a.seen).map(({ name, colour }) => swatch(colour, name)),
       !path && swatch("linear-gradient(#fff 35%, #111 35% 65%, #fff 65%)", "critical path"));
     const rows = raster.workers.filter((worker) => worker >= asked.first && worker < asked.last).length;
     this.note.textContent = [
       rows < asked.last - asked.first && `Showing ${rows} of ${decimal(asked.last - asked.first)} workers, the telling ones among them, and the path on those.`,
+      offline && sel && !fade && !raster.marked && "This file highlights only the first findings.",
       offline ? "Drag to zoom; this file has one level of detail." : "Drag to analyse a stretch.",
       "The wheel zooms, with Shift in workers. Shift+drag pans.",
     ].filter(Boolean).join(" ");
     this.draw();
+  }
+
+  /** Nothing fades until the user selects something, so this selects what is selected by default. */
+  async toggleFade() {
+    const { sel, range } = current();
+    const { path } = await ask("locate", { view: "top-down", sel, range });
+    go({ sel: sel || (path.at(-1) ?? ""), fade: this.picture?.raster.marked ? "off" : "" }, true);
   }
 
   draw() {

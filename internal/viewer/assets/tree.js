@@ -17,7 +17,8 @@ import { current, go } from "./state.js";
 const batch = 200;
 
 /** @type {Pane["create"]} */
-export function treePane(root, _run, id) {
+export function treePane(root, run, id) {
+  root.style.setProperty("--who", `${Math.max(80, 12 + 7 * run.workers[run.workers.length - 1].length)}px`);
   const tree = new Tree(root, id);
   return (state) => tree.update(state);
 }
@@ -126,6 +127,8 @@ class Tree {
     const { search, metric, range } = this.state;
     const sort = this.state.sort || (this.id === "top-down" ? "inclusive" : "exclusive");
     const query = { view: this.view, metric, range, sort };
+    // All levels on the way to the selection at once, since each round trip over ssh is slow.
+    if (!search) this.path.forEach((sel, depth) => this.open.has(sel) && this.children(sel, depth, query).catch(() => {}));
     const table = await this.loader(search ? "search" : "rows", { ...query, search, limit: this.open.get("") ?? batch, keep: this.path[0] ?? "" });
     const lines = await this.unfold(table, "", 0, query);
     this.revealing ||= reveal;
@@ -139,6 +142,17 @@ class Tree {
   }
 
   /**
+   * Loads an open row's children. The one on the way to the selection comes however small it is.
+   * @param {string} sel
+   * @param {number} depth
+   * @param {Record<string, string>} query
+   */
+  children(sel, depth, query) {
+    const keep = (this.path[depth] === sel && this.path[depth + 1]) || "";
+    return this.loader("rows", { ...query, sel, limit: this.open.get(sel) ?? batch, keep });
+  }
+
+  /**
    * Lists some rows with all that is open below them.
    * @param {Rows} table
    * @param {string} parent
@@ -148,12 +162,9 @@ class Tree {
    */
   async unfold(table, parent, depth, query) {
     const lines = await Promise.all(sorted(table.rows, query.sort).map(async (row) => {
-      const limit = this.open.get(row.sel);
       if (row.leaf || this.state.search) return [{ row, parent, depth }];
-      if (!limit) return [{ row, parent, depth, open: false }];
-      // The row on the way to the selection is sent however small it is.
-      const keep = (this.path[depth] === row.sel && this.path[depth + 1]) || "";
-      const below = await this.loader("rows", { ...query, sel: row.sel, limit, keep }).then(
+      if (!this.open.has(row.sel)) return [{ row, parent, depth, open: false }];
+      const below = await this.children(row.sel, depth, query).then(
         (children) => this.unfold(children, row.sel, depth + 1, query),
         (error) => (error instanceof Absent ? [{ parent: row.sel, depth: depth + 1 }] : Promise.reject(error)));
       return [{ row, parent, depth, open: true }, ...below];

@@ -27,7 +27,7 @@ export function verdictPane(root, run) {
  * @param {string[]} leftOut
  */
 function page(verdict, leftOut) {
-  const warnings = verdict.warnings.map((w) => el("li", {}, el("b", {}, w.code.replaceAll("_", " ")), " ", w.message));
+  const warnings = verdict.warnings.map((w) => el("li", {}, el("b", {}, `${w.code.replaceAll("_", " ")}:`), " ", w.message));
   return [
     el("h2", { class: "headline" }, verdict.headline),
     el("p", { class: "muted" }, verdict.detail),

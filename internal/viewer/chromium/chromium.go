@@ -3,6 +3,7 @@ package chromium
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/chromedp/chromedp"
@@ -23,7 +24,12 @@ func Start() (tab context.Context, stop func(), err error) {
 
 // Until waits for a JavaScript expression to hold, with the page at rest.
 func Until(tab context.Context, condition string) error {
-	_, err := chromedp.Run(tab, chromedp.Poll[bool](`!document.querySelector('[aria-busy="true"]') && Boolean(`+condition+`)`,
-		chromedp.WithPollingInterval(5*time.Millisecond)))
-	return err
+	const patience = 30 * time.Second
+	check := chromedp.Evaluate[bool](`!document.querySelector('[aria-busy="true"]') && Boolean(` + condition + `)`)
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+		if holds, err := chromedp.Run(tab, check); holds || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the page did not come to rest with %s", condition)
 }
