@@ -113,7 +113,8 @@ func (u user) tour() {
 	u.sees("#top-down-1", "output")
 	u.presses("2", kb.Home, "h")
 	u.sees("#pane-top-down [aria-selected=true]", "535 ms")
-	u.presses("/", "sol", kb.Enter, kb.Enter)
+	u.clicks("#pane-top-down input")
+	u.presses("sol", kb.Enter, kb.Enter)
 	u.sees("#pane-top-down [aria-selected=true][aria-level='3']", "solve")
 
 	u.presses("5", kb.ArrowUp, kb.Enter)

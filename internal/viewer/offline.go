@@ -105,8 +105,10 @@ func (o *offline) recordAll() error {
 			missing = append(missing, m.Name)
 		}
 	}
-	if len(missing) > 0 {
-		o.leaveOut("The choice of the metrics %s.", strings.Join(missing, ", "))
+	if len(o.metrics) == 0 {
+		o.leaveOut("All metrics but the automatic one.")
+	} else if len(missing) > 0 {
+		o.leaveOut("The metrics %s.", strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -209,37 +209,3 @@ func answerHotPath(q *query) (any, error) {
 	}
 	return object{"path": keys}, err
 }
-
-func answerSelection(q *query) (any, error) {
-	row, err := q.selected()
-	if err != nil {
-		return nil, err
-	}
-	if row.Key == row.Key.View() {
-		return object{"name": "The whole program", "where": "", "scope": human.Text(q.report.Program)}, nil
-	}
-	keys, err := q.chain(row.Key.View(), row)
-	if err != nil {
-		return nil, err
-	}
-	const most = 4 // names of callers, the nearest first
-	if row.Key.View() == views.BottomUp {
-		keys = keys[:min(len(keys), most+1)]
-	} else {
-		keys = slices.Clone(keys[max(len(keys)-most-1, 0):])
-		slices.Reverse(keys)
-	}
-	rows := make([]views.Row, len(keys))
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		if rows[i], err = q.row(key); err != nil {
-			return nil, err
-		}
-		names[i] = human.Text(rows[i].Name)
-	}
-	scope := "on " + human.Count(row.Paths, "call path")
-	if view := row.Key.View(); len(names) > 1 && (view == views.TopDown || view == views.BottomUp) {
-		scope = "in " + strings.Join(names[1:], " ‹ ")
-	}
-	return object{"name": names[0], "where": where(&rows[0]), "scope": scope}, nil
-}

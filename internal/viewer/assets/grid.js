@@ -122,7 +122,7 @@ function cells(row, { columns, total }) {
     if (total > 0 && shared.includes(id)) {
       cell.classList.add("share");
       if (value) cell.append(el("small", {}, percent(value / total).replace(">99.9", "100")));
-      if (value && value / total >= 0.01) cell.append(bar(value / total));
+      if (value && value / total >= 0.04) cell.append(bar(value / total));
     }
     if (id === "waste" && value) cell.classList.add("wasteful");
     return id === "max" ? [cell, el("div", { role: "gridcell", class: "who", title: row.who }, row.who)] : [cell];

@@ -101,7 +101,7 @@ function build(run) {
   return async () => {
     const state = current();
     const known = state.range ? run.stretchMetrics : run.metrics;
-    if (!known.includes(state.metric)) state.metric = "";
+    if (state.metric && !known.includes(state.metric)) return go({ metric: "" }, true);
     metrics.value = state.metric;
     for (const option of metrics.options) option.disabled = option.value !== "" && !known.includes(option.value);
     document.documentElement.dataset.theme = theme();

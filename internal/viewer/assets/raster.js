@@ -116,7 +116,7 @@ export class Picture {
       legs.lineTo(x(to), y);
       const next = heights.get(path[i + 1]?.[0]);
       // Jumps between legs of a few pixels would only hide the picture.
-      if (next === undefined || x(to) - x(from) < 6 || x(path[i + 1][1]) - x(to) > 2) return;
+      if (next === undefined || x(to) - x(from) < 24 || x(path[i + 1][1]) - x(to) > 2) return;
       jumps.moveTo(x(to), y);
       jumps.lineTo(x(path[i + 1][1]), next);
     });

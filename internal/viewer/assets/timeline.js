@@ -11,15 +11,16 @@ import { bounds } from "./stretch.js";
 
 /** @import { View } from "./raster.js" */
 /** @import { State } from "./state.js" */
-/** @import { Pane, Run } from "./types.js" */
+/** @import { Pane, Raster, Run } from "./types.js" */
 
 /** Less than a sample, in seconds. */
 const shortest = 0.001;
 /** Pixels: a shorter drag is a click, and a row is at least this high. */
 const leastDrag = 5;
-const leastRow = 9;
+const leastRow = 8;
 /** Milliseconds without a gesture, after which the view is kept and drawn sharply. */
 const settling = 120;
+const prefetchAfter = 1000;
 
 /** @type {Pane["create"]} */
 export function timelinePane(root, run) {
@@ -28,6 +29,8 @@ export function timelinePane(root, run) {
     return async () => {};
   }
   const timeline = new Timeline(root, run);
+  // Long traces take a moment to bin, which can pass while the verdict is read.
+  setTimeout(() => current().range === "" && timeline.load(current()), prefetchAfter);
   return (state) => timeline.update(state);
 }
 
@@ -37,6 +40,8 @@ class Timeline {
   /** The stretch that is being dragged out. @type {{from: number, to: number} | undefined} */
   dragged;
   timer = 0;
+  /** @type {{key: string, raster: Promise<Raster>} | undefined} */
+  loaded;
 
   /**
    * @param {HTMLElement} root
@@ -88,16 +93,33 @@ class Timeline {
   }
 
   /** @param {State} state */
-  async update({ window: text, sel, range, path, fade }) {
-    const [from, to, first, last] = text.split("_").map(Number);
-    const asked = [from, to, first, last].every(Number.isFinite) ? this.confine({ from, to, first, last }) : this.whole;
+  viewOf(state) {
+    const [from, to, first, last] = state.window.split("_").map(Number);
+    return [from, to, first, last].every(Number.isFinite) ? this.confine({ from, to, first, last }) : this.whole;
+  }
+
+  /** Returns the raster for a state, and keeps the last. @param {State} state */
+  load(state) {
+    const parameters = {
+      window: this.words(this.viewOf(state)), sel: state.fade ? "" : state.sel, range: state.range,
+      columns: clamp(Math.round((this.canvas.closest("main")?.clientWidth ?? 0) / 100) * 100 - 100, 100, 2000),
+      rows: clamp(Math.floor((innerHeight - 220) / leastRow), 8, 128),
+    };
+    const key = JSON.stringify(parameters);
+    if (this.loaded?.key !== key) {
+      this.loaded = { key, raster: ask("timeline", parameters) };
+      this.loaded.raster.catch(() => (this.loaded = undefined));
+    }
+    return this.loaded.raster;
+  }
+
+  /** @param {State} state */
+  async update(state) {
+    const { sel, path, fade } = state;
+    const asked = this.viewOf(state);
     if (!this.timer) this.view = asked;
     this.draw();
-    const raster = await ask("timeline", {
-      window: this.words(asked), sel: fade ? "" : sel, range,
-      columns: clamp(Math.round(this.canvas.clientWidth / 100) * 100, 100, 2000),
-      rows: clamp(Math.floor((innerHeight - 220) / leastRow), 8, 128),
-    });
+    const raster = await this.load(state);
     this.picture = new Picture(raster, this.run, raster.marked);
     this.path.setAttribute("aria-pressed", String(!path));
     this.fade.setAttribute("aria-pressed", String(raster.marked));

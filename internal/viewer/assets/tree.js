@@ -102,16 +102,21 @@ class Tree {
 
   /** @param {State} state */
   async update(state) {
+    const resorted = state.sort !== this.state.sort || state.search !== this.state.search;
+    const moved = state.sel !== this.state.sel;
     this.state = state;
+    if (resorted) this.grid.element.scrollTop = 0;
     this.by.value = state.by;
     if (document.activeElement !== this.search || state.search === "") this.search.value = current().search;
     const place = JSON.stringify([this.view, state.sel, state.range, state.search]);
-    if (place !== this.located) {
+    const elsewhere = place !== this.located;
+    if (elsewhere) {
       const { path } = await ask("locate", { view: this.view, sel: state.sel, range: state.range });
       this.located = place;
       this.reveal(path);
     }
-    await this.draw(true);
+    // A list of functions opens at its top, unless the user has selected something.
+    await this.draw((elsewhere || moved) && (state.sel !== "" || this.id === "top-down"));
   }
 
   /** @param {string[]} path rows from the top down */
@@ -197,6 +202,7 @@ class Tree {
     while (this.lines[at] && !this.lines[at].row) at += step;
     const row = this.lines[at]?.row ?? this.lines.findLast((line) => line.row)?.row;
     this.grid.element.focus();
+    this.revealing = true;
     if (row) this.select(row.sel, true);
   }
 
