@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/url"
+	"strconv"
 )
 
 // errFull says that a recording has no room for an answer.
@@ -28,6 +29,9 @@ type recording struct {
 // mostExpansion bounds the unpacked text, which the browser holds, in multiples of the room.
 const mostExpansion = 10
 
+// firstLevelRows is how many functions, files or modules are listed.
+const firstLevelRows = 3000
+
 func newRecording(ctx context.Context, v *Viewer, room int) *recording {
 	r := &recording{Viewer: v, ctx: ctx, room: room, asked: map[string]bool{}}
 	r.packer = gzip.NewWriter(&r.packed)
@@ -47,6 +51,9 @@ func (r *recording) record(name string, parameters ...string) error {
 		return err
 	}
 	values.Set("exact", "1")
+	if name == "rows" && !values.Has("sel") { // the page sorts these, so the costliest by any column should be there
+		values.Set("limit", strconv.Itoa(firstLevelRows))
+	}
 	answer, err := encode(r.ask(r.ctx, name, values))
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func answerVerdict(q *query) (any, error) {
 	for _, f := range r.Findings {
 		findings = append(findings, object{
 			"sel": q.keyOf(f.Context), "name": findingName(f), "kind": strings.TrimSpace(f.Trend + " " + f.Kind),
-			"where": human.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path),
+			"where": human.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path), "callers": callersOf(f.Path),
 			"seconds": number(f.WasteSeconds), "error": number(f.WasteErrorSeconds), "facts": facts(f, isHybrid(r)),
 		})
 	}
@@ -92,6 +92,16 @@ func efficiencies(r *blame.Report) []object {
 // functions leaves the loops out of a path.
 func functions(path []string) []string {
 	return slices.DeleteFunc(texts(path), func(name string) bool { return strings.HasPrefix(name, "loop at ") })
+}
+
+// callersOf names the nearest functions that lead to the last step of a path.
+func callersOf(path []string) string {
+	const most = 3
+	names := functions(path[:max(len(path)-1, 0)])
+	if len(names) > most {
+		names = append([]string{"…"}, names[len(names)-most:]...)
+	}
+	return strings.Join(names, " › ")
 }
 
 func findingName(f blame.Finding) string {

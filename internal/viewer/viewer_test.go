@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func (m memory) CriticalPath() ([]blame.Leg, error) {
 }
 
 // example has 8 ranks, of which rank 3 is late in solve and then rank 5 in a function with a hostile name.
-func example(t *testing.T, traced bool) *Viewer {
+func example(t testing.TB, traced bool) *Viewer {
 	var ranks []*testprofile.Rank
 	for number := range 8 {
 		rank := testprofile.NewRank(number)
@@ -95,6 +96,21 @@ func TestBadQuestionsAreRefused(t *testing.T) {
 		"timeline?window=0_1_0_99", "timeline?window=1_0_0_1", "timeline?columns=99999", "timeline?sel=x1", "run?%zz"} {
 		assert.Equal(t, http.StatusBadRequest, get(s, "localhost", "/TOKEN/api/"+question).Code, question)
 	}
+}
+
+func FuzzQuestions(f *testing.F) {
+	s := &Server{viewer: example(f, true), token: "token"}
+	for _, seed := range []string{"view=flat&sel=f1&sort=-max", "view=bottom-up&sel=b3.2&metric=cpu", "view=file&sel=s&search=a",
+		"window=0_1_2_3&columns=9&zoom=t2&sel=m1", "view=module&sel=t&metric=blocked&exact=1", "range=1-1.000002"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, parameters string) {
+		values, _ := url.ParseQuery(parameters)
+		for _, q := range questions() {
+			w := get(s, "localhost", "/TOKEN/api/"+q.name+"?"+values.Encode())
+			assert.Contains(t, []int{http.StatusOK, http.StatusBadRequest}, w.Code, "%s: %s", q.name, w.Body)
+		}
+	})
 }
 
 func TestDetailsOfTheTopFinding(t *testing.T) {

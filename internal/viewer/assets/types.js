@@ -32,6 +32,7 @@
  * @property {string} kind
  * @property {string} where
  * @property {string[]} path
+ * @property {string} callers the nearest of them
  * @property {number} seconds
  * @property {number} error
  * @property {string[][]} facts pairs of a term and its text

@@ -17,7 +17,9 @@ export function verdictPane(root, run) {
     shown = verdict;
     const selected = state.sel || verdict.findings[0]?.sel;
     root.querySelectorAll(".finding").forEach((card, i) => {
-      card.setAttribute("aria-current", String(verdict.findings[i].sel === selected));
+      const chosen = verdict.findings[i].sel === selected;
+      card.setAttribute("aria-current", String(chosen));
+      if (chosen && state.sel) card.scrollIntoView({ block: "nearest" });
     });
   };
 }
@@ -70,7 +72,8 @@ function card(finding, index, verdict) {
       el("div", { class: "spread" },
         el("button", { type: "button", class: "name", title: finding.name }, `${index + 1}. ${finding.name}`),
         el("span", { class: "tag" }, finding.kind)),
-      el("p", { class: "muted callers" }, finding.path.join(" › "), finding.where && `  ·  ${finding.where}`),
+      el("p", { class: "muted callers", title: finding.path.join(" › ") },
+        [finding.where, finding.callers && `in ${finding.callers}`].filter(Boolean).join(" · ")),
       el("dl", {}, ...finding.facts.flatMap(([term, text]) => [el("dt", {}, term), el("dd", {}, text)])),
       el("div", { class: "links" },
         button("tree", "Show in tree", "Open the top-down tree here", () => go({ sel, pane: "top-down", search: "" })),
