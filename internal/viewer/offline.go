@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/views"
 )
@@ -217,6 +218,9 @@ func (o *offline) explore(metric string) (outline, error) {
 		}
 		tree.parents, tree.whole = append(tree.parents, next[0]), tree.whole && len(children) <= usualRows
 		for _, r := range children[:min(len(children), usualRows)] {
+			if metric == derive.Wall {
+				o.whole.rows.Store(r.Key, r)
+			}
 			if tree.rows = append(tree.rows, r); r.HasChildren {
 				at, _ := slices.BinarySearchFunc(closed, r, lesser)
 				closed = slices.Insert(closed, at, r)

@@ -115,8 +115,12 @@ func (v *Viewer) usualMetric(stretch bool) string {
 
 // row returns the row that a key names, with its wall time.
 func (q *query) row(key views.Key) (views.Row, error) {
+	if known, ok := q.rows.Load(key); ok {
+		return known.(views.Row), nil
+	}
 	row, err := q.model.Row(key, derive.Wall)
 	if err == nil {
+		q.rows.Store(key, row)
 		return row, nil
 	}
 	if _, err := q.whole.model.Row(key, derive.Wall); err == nil {

@@ -83,6 +83,7 @@ type scope struct {
 	summary  *metrics.Summary
 	children func() [][]cct.ContextID
 	prepared sync.Map // for each metric's name, a func() error that runs once
+	rows     sync.Map // the views.Row, in wall time, of each key that was asked about: some are slow to find
 }
 
 func (v *Viewer) newScope(data metrics.Data, report *blame.Report) (*scope, error) {
