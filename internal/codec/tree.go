@@ -8,72 +8,81 @@ import (
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
-// AppendFrames encodes a list of frames. Each string is written once, where it is first used.
-func AppendFrames(to []byte, frames []cct.Frame) []byte {
-	known := map[string]int{}
-	for _, f := range frames {
-		for _, number := range [...]int{int(f.Kind), f.Source.Line, f.Call.Line} {
-			to = binary.AppendUvarint(to, uint64(number))
-		}
-		for _, s := range [...]string{f.Name, f.Symbol, f.Module, f.Source.File, f.Call.File} {
-			if id, ok := known[s]; ok {
-				to = binary.AppendUvarint(to, uint64(id)+1)
-			} else {
-				known[s], to = len(known), wire.Append(to, 0, s)
-			}
+// frameWriter numbers strings, each of which is written once, where it is first used.
+type frameWriter map[string]int
+
+func (known frameWriter) append(to []byte, f *cct.Frame) []byte {
+	for _, number := range [...]int{int(f.Kind), f.Source.Line, f.Call.Line} {
+		to = binary.AppendUvarint(to, uint64(number))
+	}
+	for _, s := range [...]string{f.Name, f.Symbol, f.Module, f.Source.File, f.Call.File} {
+		if id, ok := known[s]; ok {
+			to = binary.AppendUvarint(to, uint64(id)+1)
+		} else {
+			known[s], to = len(known), wire.Append(to, 0, s)
 		}
 	}
 	return to
 }
 
+type frameReader struct {
+	wire.Fields
+	known []string
+}
+
+func (r *frameReader) text() string {
+	if id := r.Below(uint64(len(r.known)) + 1); id > 0 {
+		return r.known[id-1]
+	}
+	r.known = append(r.known, r.Text())
+	return r.known[len(r.known)-1]
+}
+
+func (r *frameReader) frame() cct.Frame {
+	f := cct.Frame{Kind: cct.Kind(r.Below(math.MaxUint8))}
+	f.Source.Line, f.Call.Line = int(r.Number()), int(r.Number())
+	f.Name, f.Symbol, f.Module, f.Source.File, f.Call.File = r.text(), r.text(), r.text(), r.text(), r.text()
+	return f
+}
+
+// AppendFrames encodes a list of frames.
+func AppendFrames(to []byte, frames []cct.Frame) []byte {
+	w := frameWriter{}
+	for i := range frames {
+		to = w.append(to, &frames[i])
+	}
+	return to
+}
+
 // Frames decodes a list of frames, without validating them.
-func Frames(data []byte) (frames []cct.Frame, err error) {
-	f := wire.NewFields(data)
-	frames = make([]cct.Frame, 0, len(data)/16)
-	var known []string
-	text := func() string {
-		if id := f.Below(uint64(len(known)) + 1); id > 0 {
-			return known[id-1]
-		}
-		known = append(known, f.Text())
-		return known[len(known)-1]
+func Frames(data []byte) ([]cct.Frame, error) {
+	const usualSize = 16
+	r, frames := frameReader{Fields: wire.NewFields(data)}, make([]cct.Frame, 0, len(data)/usualSize)
+	for r.More() {
+		frames = append(frames, r.frame())
 	}
-	for f.More() {
-		frame := cct.Frame{Kind: cct.Kind(f.Below(math.MaxUint8))}
-		frame.Source.Line, frame.Call.Line = int(f.Number()), int(f.Number())
-		frame.Name, frame.Symbol, frame.Module, frame.Source.File, frame.Call.File = text(), text(), text(), text(), text()
-		frames = append(frames, frame)
-	}
-	if f.Bad() {
+	if r.Bad() {
 		return nil, ErrMalformed
 	}
 	return frames, nil
 }
 
-// AppendTree encodes a tree: its distinct frames, and then its contexts.
+// AppendTree encodes a tree.
 func AppendTree(to []byte, tree *cct.Tree) []byte {
-	to = wire.Append(to, AppendFrames(nil, tree.Frames()[1:]))
+	w := frameWriter{}
 	for id := cct.ContextID(1); int(id) < tree.Len(); id++ {
-		to = binary.AppendUvarint(binary.AppendUvarint(to, uint64(id-tree.Parent(id))), uint64(tree.FrameID(id)-1))
+		to = w.append(binary.AppendUvarint(to, uint64(id-tree.Parent(id))), &tree.Frames()[tree.FrameID(id)])
 	}
 	return to
 }
 
 // Tree decodes a tree, without validating it.
 func Tree(data []byte) (*cct.Tree, error) {
-	tree, f := cct.NewTree(), wire.NewFields(data)
-	frames, err := Frames(f.Bytes())
-	if err != nil || f.Bad() {
-		return nil, ErrMalformed
-	}
-	ids := make([]cct.FrameID, len(frames))
-	for i, frame := range frames {
-		ids[i] = tree.Intern(frame)
-	}
-	for f.More() {
+	tree, r := cct.NewTree(), frameReader{Fields: wire.NewFields(data)}
+	for r.More() {
 		next := tree.Len()
-		back, frame := int(f.Below(uint64(next)+1)), f.Below(uint64(len(ids)))
-		if f.Bad() || back == 0 || int(tree.Extend(cct.ContextID(next-back), ids[frame])) != next {
+		back, frame := int(r.Below(uint64(next)+1)), r.frame()
+		if r.Bad() || back == 0 || int(tree.Child(cct.ContextID(next-back), frame)) != next {
 			return nil, ErrMalformed
 		}
 	}

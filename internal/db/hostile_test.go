@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/codec"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -65,8 +66,8 @@ func TestImpossibleSizesAreRefused(t *testing.T) {
 		{"impossible place or size", claim(func(b *block) { b.offset = 1 << 63 })},
 		{"its stated size", claim(func(b *block) { b.length = b.size + 1 })},
 		{"its stated size", claim(func(b *block) { b.length++ })},
-		{"frames deep", func(w *writer) { w.section(treeSection, appendTree(nil, deep)) }},
-		{"invalid frame", func(w *writer) { w.section(treeSection, appendTree(nil, long)) }},
+		{"frames deep", func(w *writer) { w.section(treeSection, codec.AppendTree(nil, deep)) }},
+		{"invalid frame", func(w *writer) { w.section(treeSection, codec.AppendTree(nil, long)) }},
 		{"at most 256", func(w *writer) { w.json(runSection, cct.Run{Metrics: make([]cct.Metric, maxMetrics+1)}) }},
 		{"malformed", func(w *writer) { w.section(tilesSection, []byte{0}) }},
 		{"malformed", func(w *writer) { w.section(tracesSection, []byte{0}) }},

@@ -70,7 +70,7 @@ func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
 	w.json(rulesSection, c.Rules)
 	w.json(runSection, run)
 	w.json(sourcesSection, c.Sources)
-	w.section(treeSection, appendTree(nil, c.Data.Tree()))
+	w.section(treeSection, codec.AppendTree(nil, c.Data.Tree()))
 	if c.Report != nil && c.Report.CriticalPath != nil {
 		w.section(pathSection, appendPath(nil, c.Report.CriticalPath))
 	}
