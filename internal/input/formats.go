@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/input/folded"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/hpctoolkit"
 	"github.com/hpcimb/hpcimb/internal/input/pprof"
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/sampler"
@@ -13,6 +14,7 @@ import (
 // formats are tried in order, so those with a signature come before those without.
 var formats = []*format.Format{
 	&native,
+	&hpctoolkit.Format,
 	&pprof.Format,
 	&folded.Format,
 }

@@ -1,0 +1,62 @@
+package hpctoolkit
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+var (
+	clones     = regexp.MustCompile(`( \[clone [^\]]*\])+$`)
+	qualifiers = regexp.MustCompile(`\)( const| volatile| &&?)+$`)
+	regionBody = regexp.MustCompile(`\._omp_fn\.\d+`)
+)
+
+// isPlaceholder recognises a runtime's state that hpcrun records in place of a stack, such as <omp idle>.
+func isPlaceholder(name string) bool { return strings.HasPrefix(name, "<omp ") }
+
+// functionFrame names a function as hpcimb's own measurements do, so that the rules
+// fit and the two can be compared. HPCToolkit adds the parameters to a name, and
+// the binary if it has no debug data.
+func functionFrame(name, module string, offset uint64, source cct.Position) cct.Frame {
+	name = strings.TrimSuffix(name, " ["+path.Base(module)+"]")
+	if name == "" || strings.HasPrefix(name, "<unknown procedure>") {
+		return unnamed(module, offset)
+	}
+	f := format.Function(name)
+	if f.Module, f.Source = module, source; f.Kind == cct.Loop {
+		f.Kind = cct.Function
+	}
+	plain := withoutParameters(clones.ReplaceAllString(f.Name, ""))
+	if regionBody.MatchString(name) {
+		if plain = "parallel region in " + regionBody.ReplaceAllString(plain, ""); source.Line > 0 {
+			plain += " at " + source.String()
+		}
+	}
+	if plain != f.Name && plain != "" && module != "" {
+		f.Name, f.Symbol = plain, name
+	}
+	return f
+}
+
+func withoutParameters(name string) string {
+	bare := qualifiers.ReplaceAllString(name, ")")
+	if !strings.HasSuffix(bare, ")") {
+		return name
+	}
+	for i, depth := len(bare)-1, 0; i > 0; i-- {
+		if bare[i] == ')' {
+			depth++
+		} else if bare[i] == '(' {
+			if depth--; depth == 0 && !strings.HasSuffix(bare[:i], "operator") {
+				return bare[:i]
+			} else if depth == 0 {
+				break
+			}
+		}
+	}
+	return name
+}

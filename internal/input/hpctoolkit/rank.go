@@ -1,0 +1,119 @@
+package hpctoolkit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+// loader builds one rank's profile, with only those contexts that the rank has.
+type loader struct {
+	*database
+	*format.Builder
+	nodes  map[cct.ContextID]cct.ContextID
+	frames map[cct.FrameID]format.FrameID
+	extra  []int // the metrics that are neither wall nor CPU time
+	coarse bool  // some trace names functions alone
+}
+
+func (d *database) load(threads []*thread) (*cct.Profile, error) {
+	l := &loader{database: d, nodes: map[cct.ContextID]cct.ContextID{0: 0}, frames: map[cct.FrameID]format.FrameID{}}
+	var extra []cct.Metric
+	for i, m := range d.metrics {
+		if i != 0 && i != d.cpu {
+			l.extra, extra = append(l.extra, i), append(extra, m.Metric)
+		}
+	}
+	l.Builder = format.NewBuilder(threads[0].rank, d.period, extra...)
+	if err := l.read(threads); err != nil {
+		return nil, err
+	}
+	p, err := l.Finish()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read rank %d of %s: %w", threads[0].rank, d.folder, err)
+	}
+	p.Ranks, p.Program, p.Traced = d.size, d.program(), d.traced
+	if node := threads[0].node; node != 0 {
+		p.Host = fmt.Sprintf("host-%08x", uint32(node)) // as hostid prints it
+	}
+	if l.coarse {
+		p.Warnings = []cct.Warning{{Code: codeCoarseTraces, Message: "HPCToolkit's traces name the running function, " +
+			"but not the loop, inlined call or line within it; timelines and --from and --to stop at that function"}}
+	}
+	settle(p)
+	return p, nil
+}
+
+func (l *loader) read(threads []*thread) error {
+	values, traces := openFile(l.folder, profileFile), &file{}
+	defer values.close()
+	if l.traced {
+		traces = openFile(l.folder, traceFile)
+		defer traces.close()
+	}
+	for i, t := range threads {
+		number := t.number
+		if t.helper {
+			number = -1 - i
+		}
+		costs, into := l.exclusive(values, t), l.Thread(number)
+		l.charge(into, costs)
+		if l.traced && t.works() {
+			l.follow(traces, t, into, costs)
+		}
+	}
+	return cmp.Or(values.err, traces.err)
+}
+
+func (l *loader) charge(t *format.Thread, costs []cost) {
+	var row []int64
+	for _, c := range costs {
+		if slices.Max(c.values) == 0 {
+			continue
+		}
+		wall := c.values[0]
+		samples := max(int64(math.Round(float64(wall)/float64(l.period))), min(wall, 1))
+		row = append(row[:0], wall, c.values[max(l.cpu, 0)], samples)
+		for _, m := range l.extra {
+			row = append(row, c.values[m])
+		}
+		t.Add(l.node(l.contexts[c.context].own), row...)
+	}
+}
+
+// node returns the profile's node for one of the database's tree.
+func (l *loader) node(id cct.ContextID) cct.ContextID {
+	node, known := l.nodes[id]
+	if known {
+		return node
+	}
+	frame, known := l.frames[l.Tree.FrameID(id)]
+	if !known {
+		frame = l.AppendFrame(l.Tree.Frame(id))
+		l.frames[l.Tree.FrameID(id)] = frame
+	}
+	l.nodes[id] = l.Append(l.node(l.Parent(id)), frame)
+	return l.nodes[id]
+}
+
+// settle tells the merge how the threads, whose helpers come first, make workers.
+func settle(p *cct.Profile) {
+	first := slices.IndexFunc(p.Threads, func(t cct.Thread) bool { return t.Number >= 0 })
+	main, lastStart, firstEnd := p.Threads[first], cct.Time(0), cct.Time(math.MaxInt64)
+	for i := range p.Threads {
+		t := &p.Threads[i]
+		if t.Main = i == first; i < first {
+			t.Start, t.End = main.Start, main.Start+t.End
+		} else if i > first {
+			lastStart, firstEnd = max(lastStart, t.Start), min(firstEnd, t.End)
+		}
+	}
+	// Threads that follow one another are not each a worker: the merge finds their slots.
+	if lastStart >= firstEnd {
+		p.Fixed, p.Threads = false, slices.Concat(p.Threads[first:], p.Threads[:first])
+	}
+}
