@@ -169,7 +169,8 @@ func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
 // Forgets reports whether a stack ends in a function of the user's. No rule looks
 // further out than the innermost of those.
 func (r *Rules) Forgets(stack []cct.Frame) bool {
-	return len(stack) > 0 && stack[len(stack)-1].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack)
+	last := len(stack) - 1
+	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack) && r.inspect(stack[last:], 0).tail == 1
 }
 
 // Classify says what a thread with the given stack, outermost frame first, is

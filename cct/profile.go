@@ -21,6 +21,7 @@ type Profile struct {
 	Nodes   []Node   // the stacks of all threads; Nodes[0] is the root
 	Threads []Thread // of each process, in the order of their creation
 	Traced  bool
+	Sites   []Site // of the threads' journals
 	// Fixed says that the threads are the workers as they stand, by their Number.
 	// Otherwise the merge works out which threads share a worker's slot.
 	Fixed bool
@@ -59,7 +60,8 @@ type Thread struct {
 	Trace []Span // from Start on; empty unless the profile is Traced
 	// States is for formats that know better than stacks do. Unless it is nil, it has
 	// the state of each of Nodes, and the spans have theirs. NumStates means unknown.
-	States []State
+	States   []State
+	Journals []Journal // at most one of each stream
 	// Cut says why the thread's process left no complete record, or is "".
 	Cut string
 }
@@ -85,6 +87,9 @@ func (p *Profile) Validate() error {
 		if depths[id] = depths[p.Nodes[id].Parent] + 1; depths[id] > MaxDepth {
 			return fmt.Errorf("a stack is more than %d frames deep", MaxDepth)
 		}
+	}
+	if slices.ContainsFunc(p.Sites, func(s Site) bool { return int(s.Context) >= len(p.Nodes) }) {
+		return errors.New("a site has an unknown node")
 	}
 	for i := range p.Threads {
 		if err := p.validateThread(&p.Threads[i]); err != nil {

@@ -82,7 +82,9 @@ type Run struct {
 	// entry, whose Thread follows the rank's last worker.
 	Helpers []Worker `json:"helpers"`
 	// Traced says whether every worker has a trace.
-	Traced   bool      `json:"traced"`
+	Traced bool `json:"traced"`
+	// Streams lists, in order, those of which some thread kept a journal.
+	Streams  []Stream  `json:"streams,omitempty"`
 	Quality  Quality   `json:"quality"`
 	Warnings []Warning `json:"warnings"`
 }
@@ -131,6 +133,7 @@ type Quality struct {
 	ExcludedThreads int   `json:"excluded_threads"`
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost map[string]int64 `json:"lost"`
-	// DroppedContexts were folded into their callers by the threshold filter.
+	// DroppedContexts were folded into their callers by the threshold filter. In a
+	// tree of more than 65,536 it is an estimate, good to about 0.4% of the whole.
 	DroppedContexts int `json:"dropped_contexts"`
 }

@@ -18,7 +18,7 @@ func Census(values []uint64) int {
 
 // Spilling merges with room in memory for only so many bytes.
 func Spilling(ctx context.Context, sources []Source, o Options, limit int) (*Result, error) {
-	part, err := gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: limit}, segmentContexts)
+	part, err := gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: limit}, segmentSize(1))
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,9 @@ package merge
 
 import (
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -16,18 +19,15 @@ type filtered struct {
 
 // filter also fills in the segments' tables. A dropped context's id becomes that of
 // its nearest ancestor that remains.
-func (p *Part) filter(width int, threshold float64) (filtered, error) {
+func (p *Part) filter(width int, threshold float64, jobs int) (filtered, error) {
 	for i := 0; i < len(p.segments) && threshold < p.threshold; i++ {
 		if err := p.segments[i].nominate(p.candidates, width, threshold); err != nil {
 			return filtered{}, err
 		}
 	}
-	w, all := &weights{width: width}, &census{}
-	w.grow(p.candidates.Len())
-	for _, s := range p.segments {
-		if err := s.weigh(p.candidates, w, all); err != nil {
-			return filtered{}, err
-		}
+	w, all, err := p.weigh(width, jobs)
+	if err != nil {
+		return filtered{}, err
 	}
 	f, table, dropped := choose(p.candidates, w, threshold)
 	if f.dropped = dropped; threshold > 0 {
@@ -39,6 +39,36 @@ func (p *Part) filter(width int, threshold float64) (filtered, error) {
 		}
 	}
 	return f, nil
+}
+
+// weigh returns the exact weights of the candidates, and a census of all contexts.
+func (p *Part) weigh(width, jobs int) (*weights, *census, error) {
+	const maxJobs = 8 // each has its own sums
+	jobs = max(min(jobs, maxJobs, len(p.segments)), 1)
+	sums, counts := make([]weights, jobs), make([]census, jobs)
+	var group errgroup.Group
+	var interning sync.Mutex
+	for j := range jobs {
+		sums[j].width = width
+		sums[j].grow(p.candidates.Len())
+		group.Go(func() (err error) {
+			for i := j; i < len(p.segments) && err == nil; i += jobs {
+				err = p.segments[i].weigh(p.candidates, &interning, &sums[j], &counts[j])
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	for j := 1; j < jobs; j++ {
+		for id, kept := range sums[j].kept {
+			sums[0].add(cct.ContextID(id), sums[j].sum(cct.ContextID(id)))
+			sums[0].kept[id] = sums[0].kept[id] || kept
+		}
+		for _, hash := range counts[j].least {
+			counts[0].add(hash)
+		}
+	}
+	return &sums[0], &counts[0], err
 }
 
 // choose returns what remains of the candidates, the new id of each, and how many were too deep.

@@ -37,13 +37,6 @@ type outcome struct {
 	to          tipID
 }
 
-// ending is what a sample at a tip adds to its context.
-type ending struct {
-	frame    cct.FrameID // or 0 for nothing
-	state    cct.State
-	resolved bool
-}
-
 type grammar struct {
 	tree       *cct.Tree // which numbers the added frames
 	symbolizer Symbolizer
@@ -52,10 +45,12 @@ type grammar struct {
 	longer     map[link]cct.ContextID
 	named      map[cct.FrameID]*cct.Location
 	tips       []tip
-	endings    []ending // for each tip
-	tipIDs     map[tip]tipID
-	steps      map[step]outcome
-	added      []cct.FrameID
+	// For a sample at each tip: its state, or NumStates until resolved, and the frame that it adds, or 0.
+	states []cct.State
+	leaves []cct.FrameID
+	tipIDs map[tip]tipID
+	steps  map[step]outcome
+	added  []cct.FrameID
 }
 
 type link struct {
@@ -66,7 +61,7 @@ type link struct {
 func newGrammar(tree *cct.Tree, o Options) *grammar {
 	return &grammar{tree: tree, symbolizer: o.Symbolizer, classifier: o.Classifier, suffixes: cct.NewTree(),
 		longer: map[link]cct.ContextID{}, named: map[cct.FrameID]*cct.Location{}, tipIDs: map[tip]tipID{}, steps: map[step]outcome{},
-		tips: []tip{{location: &cct.Location{}}}, endings: make([]ending, 1)}
+		tips: []tip{{location: &cct.Location{}}}, states: []cct.State{cct.NumStates}, leaves: make([]cct.FrameID, 1)}
 }
 
 // follow takes the step to a node of a profile, and returns the frames that it adds.
@@ -77,7 +72,8 @@ func (g *grammar) follow(s step, p *cct.Profile, node cct.Node) (tipID, []cct.Fr
 		to := g.extend(g.tips[s.from], g.locate(s, p, node))
 		if o.to, ok = g.tipIDs[to]; !ok {
 			o.to = tipID(len(g.tips))
-			g.tipIDs[to], g.tips, g.endings = o.to, append(g.tips, to), append(g.endings, ending{})
+			g.tipIDs[to], g.tips = o.to, append(g.tips, to)
+			g.states, g.leaves = append(g.states, cct.NumStates), append(g.leaves, 0)
 		}
 		o.last = uint32(len(g.added))
 		g.steps[s] = o
@@ -167,16 +163,16 @@ func (g *grammar) enterRegion(from tip) tip {
 	return tip{location: &cct.Location{Position: position}, suffix: from.suffix, region: true}
 }
 
-// end says what a sample at a tip adds.
-func (g *grammar) end(id tipID) ending {
-	if e := g.endings[id]; e.resolved {
-		return e
+// state returns that of a sample at a tip, after which leaves knows the tip too.
+func (g *grammar) state(id tipID) cct.State {
+	if g.states[id] == cct.NumStates {
+		g.resolve(id)
 	}
-	return g.resolve(id)
+	return g.states[id]
 }
 
-func (g *grammar) resolve(id tipID) ending {
-	t, e, before := g.tips[id], ending{resolved: true}, len(g.added)
+func (g *grammar) resolve(id tipID) {
+	t, before := g.tips[id], len(g.added)
 	switch position := t.location.Position; {
 	case t.location.Callee != nil: // in one of the agent's wrappers, whose frames are left out
 		t.suffix = g.enterCallee(t).suffix
@@ -185,9 +181,7 @@ func (g *grammar) resolve(id tipID) ending {
 			Module: g.suffixes.Frame(t.suffix).Module, Source: position})
 	}
 	if len(g.added) > before {
-		e.frame = g.added[before]
+		g.leaves[id] = g.added[before]
 	}
-	e.state = g.classifier.Classify(g.suffixes.Path(t.suffix), t.location.Marks)
-	g.endings[id] = e
-	return e
+	g.states[id] = g.classifier.Classify(g.suffixes.Path(t.suffix), t.location.Marks)
 }

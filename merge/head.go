@@ -62,6 +62,9 @@ func (p *Part) Head() []byte {
 	for _, k := range p.ranks {
 		description, _ := json.Marshal(k) // of plain data, which cannot fail
 		head = wire.Append(head, numbers[k.segment], description)
+		if len(k.Streams) > 0 {
+			locate(k.segment.store, k.logbook)
+		}
 		for _, s := range k.all() {
 			head = wire.Append(head, len(s.Pieces))
 			for _, e := range s.Pieces {
@@ -119,6 +122,9 @@ func (p *Part) readRanks(f *wire.Fields) bool {
 		}
 		if number > 0 {
 			k.segment = p.segments[number-1]
+		}
+		if len(k.Streams) > 0 {
+			k.logbook = p.stores[0].readExtent(f)
 		}
 		for _, s := range k.all() {
 			for range f.Below(uint64(f.Len()) + 1) {

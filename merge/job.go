@@ -24,6 +24,8 @@ type rank struct {
 	Workers      []stored
 	Helpers      *stored
 	Quality      cct.Quality
+	Streams      []cct.Stream
+	logbook      extent   // if there are streams
 	Cut          string   // why its record may be incomplete, or ""
 	segment      *segment // nil if it has no values
 }
@@ -131,6 +133,9 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 			return err
 		}
 		r.Workers, number = append(r.Workers, s), number+1
+	}
+	if err := j.storeLogbook(r, p, slots, helpers); err != nil {
+		return err
 	}
 	r.Cut = cutReason(slices.Concat(slots...))
 	if r.Quality.ExcludedThreads = len(helpers); len(helpers) > 0 {

@@ -91,6 +91,13 @@ type Options struct {
 	Progress func()
 }
 
+func (o Options) jobs() int {
+	if o.Jobs <= 0 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return o.Jobs
+}
+
 // Merge combines the sources, which must be different ranks of one run. The
 // caller must close the result.
 func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
@@ -106,18 +113,15 @@ func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
 
 // Gather merges some of a run's ranks, or none, without filtering.
 func Gather(ctx context.Context, sources []Source, o Options) (*Part, error) {
-	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory}, segmentContexts)
+	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory}, segmentSize(o.jobs()))
 }
 
-func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, segmentSize int) (*Part, error) {
+func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, contexts int) (*Part, error) {
 	if o.Symbolizer == nil || o.Classifier == nil {
 		return nil, errors.New("a merge needs a symbolizer and a classifier")
 	}
-	if o.Jobs <= 0 {
-		o.Jobs = runtime.GOMAXPROCS(0)
-	}
 	values := &store{name: scratchName, in: scratch, closer: scratch}
-	parts := make([]*Part, max(min(o.Jobs, len(sources)), 1))
+	parts := make([]*Part, max(min(o.jobs(), len(sources)), 1))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for i := range parts {
@@ -128,7 +132,7 @@ func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, 
 				if err := job.add(sources[n-1]); err != nil {
 					return err
 				}
-				if job.tree.Len() >= segmentSize {
+				if job.tree.Len() >= contexts {
 					if err := job.seal(); err != nil {
 						return err
 					}

@@ -122,7 +122,8 @@ func (n *namer) reach(context cct.ContextID, s step, p *cct.Profile, node cct.No
 }
 
 func (n *namer) leaf(at place) cct.ContextID {
-	if frame := n.end(at.tip).frame; frame != 0 {
+	n.state(at.tip)
+	if frame := n.leaves[at.tip]; frame != 0 {
 		return n.tree.Extend(at.context, frame)
 	}
 	return at.context
@@ -134,5 +135,5 @@ func (n *namer) key(node cct.ContextID) metrics.Key {
 	if at.leaf == 0 {
 		at.leaf = n.leaf(*at)
 	}
-	return metrics.Key{Context: at.leaf, State: n.end(at.tip).state}
+	return metrics.Key{Context: at.leaf, State: n.state(at.tip)}
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -14,8 +16,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/db"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 func gathered(t tp.T, jobs int, ranks ...*tp.Rank) *merge.Part {
@@ -159,4 +163,36 @@ func TestFixedThreadsAreWorkersAsTheyStand(t *testing.T) {
 	assert.Equal(t, cct.WaitTeam, tp.Rows(t, result)[0].Keys[0].State)
 	run := result.Run()
 	assert.Equal(t, []int{2, 4, 5}, []int{run.Workers[0].Thread, run.Workers[1].Thread, run.Helpers[0].Thread})
+}
+
+func TestJournalsFollowTheirThreadsThroughPartsAndDatabases(t *testing.T) {
+	r := tp.NewRank(3)
+	thread := r.Process(0).Do(1000, "main").Do(0, "main;solve")
+	thread.Journals = []cct.Journal{{Stream: cct.TaskStream, Epoch: 7, Data: []byte("tasks")}}
+	r.Sites = []cct.Site{{Number: 1, Context: thread.Nodes[1]}}
+	head, values := encoded(t, gathered(t, 2, working(0), r))
+	part, err := merge.OpenPart("part", head, bytes.NewReader(values))
+	require.NoError(t, err)
+	result, err := part.Finish(merge.Options{})
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "db")
+	require.NoError(t, os.WriteFile(path, database(t, result, 1), 0o600))
+	file, err := db.Open(path)
+	require.NoError(t, err)
+	defer file.Close()
+	stored, err := file.Data()
+	require.NoError(t, err)
+
+	for _, data := range []metrics.Journalled{result, stored} {
+		assert.Equal(t, []cct.Stream{cct.TaskStream}, data.Run().Streams)
+		book, err := data.Logbook(0)
+		require.NoError(t, err)
+		assert.Nil(t, book)
+		book, err = data.Logbook(3)
+		require.NoError(t, err)
+		assert.Equal(t, []cct.Journal{{Stream: cct.TaskStream, Epoch: 7, Data: []byte("tasks")}}, book.Journals)
+		require.Len(t, book.Sites, 1)
+		assert.Equal(t, "main", tp.Stack(data.Tree(), book.Sites[0].Context))
+		assert.Equal(t, "solve", book.Sites[0].Path[1].Name)
+	}
 }

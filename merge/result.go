@@ -15,9 +15,10 @@ import (
 // Result is a merged measurement. It implements [metrics.Data].
 type Result struct {
 	filtered
-	run    cct.Run
-	stores []*store
-	rows   []placed // the workers, then the helpers
+	run      cct.Run
+	stores   []*store
+	rows     []placed       // the workers, then the helpers
+	logbooks map[int]placed // by rank
 	// An analysis reads each row several times, so it is kept as it was first returned.
 	final *scratch
 	done  []atomic.Pointer[extent]
@@ -31,13 +32,13 @@ type placed struct {
 // Finish filters a part that holds all the ranks there are, by the options'
 // Threshold and NoTraces. The part is used up, whatever the outcome.
 func (p *Part) Finish(o Options) (*Result, error) {
-	r := &Result{stores: p.stores, final: &scratch{folder: o.Scratch, limit: inMemory}}
+	r := &Result{stores: p.stores, logbooks: map[int]placed{}, final: &scratch{folder: o.Scratch, limit: inMemory}}
 	if err := r.describe(p.ranks, o); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	r.done = make([]atomic.Pointer[extent], len(r.rows))
 	var err error
-	if r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold); err != nil {
+	if r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold, o.jobs()); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	r.run.Quality.DroppedContexts, *p = r.dropped, Part{}
@@ -107,6 +108,10 @@ func (r *Result) include(k *rank) {
 	run.Quality.ExcludedThreads += k.Quality.ExcludedThreads
 	for cause, count := range k.Quality.Lost {
 		run.Quality.Lost[cause] += count
+	}
+	if len(k.Streams) > 0 && len(k.Workers) > 0 {
+		run.Streams = slices.Compact(slices.Sorted(slices.Values(append(run.Streams, k.Streams...))))
+		r.logbooks[k.Rank] = placed{[]extent{k.logbook}, k.segment}
 	}
 	for _, s := range k.Workers {
 		run.Workers, run.Traced = append(run.Workers, s.Worker), run.Traced && k.Traced

@@ -11,14 +11,16 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
-// segmentContexts takes about 120 MB.
-const segmentContexts = 1 << 21
+// segmentSize divides some 240 MB of contexts among the jobs. A segment that is too
+// small holds little but the contexts that all ranks have, again and again.
+func segmentSize(jobs int) int { return max((1<<22)/jobs, 1<<19) }
 
 // segment is the tree by which some ranks' values were set aside.
 type segment struct {
@@ -129,7 +131,8 @@ func (s *segment) nominate(candidates *cct.Tree, width int, threshold float64) e
 
 // weigh adds the segment's sums to those of the candidates, and its contexts to a census.
 // Its table then leads each context to itself or to its nearest ancestor among them.
-func (s *segment) weigh(candidates *cct.Tree, w *weights, all *census) error {
+// Segments may be weighed at once, with one lock for the candidates' frames.
+func (s *segment) weigh(candidates *cct.Tree, interning *sync.Mutex, w *weights, all *census) error {
 	var (
 		frames      []cct.FrameID
 		frameHashes []uint64
@@ -140,7 +143,12 @@ func (s *segment) weigh(candidates *cct.Tree, w *weights, all *census) error {
 		most := int(s.extent.Size) / (2 + 3*w.width) // a good guess spares copying
 		s.table, hashes, found = make([]cct.ContextID, 0, most), make([]uint64, 0, most), make([]bool, 0, most)
 		for _, f := range own {
-			frames, frameHashes = append(frames, candidates.Intern(f)), append(frameHashes, hashFrame(f))
+			frameHashes = append(frameHashes, hashFrame(f))
+		}
+		interning.Lock()
+		defer interning.Unlock()
+		for _, f := range own {
+			frames = append(frames, candidates.Intern(f))
 		}
 	}, func(e *entry) {
 		id, hash, ok := cct.ContextID(0), uint64(0), e.id == 0

@@ -61,7 +61,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 			damage = file.Err()
 			break
 		}
-		if kind < wire.Process || kind > wire.Waking {
+		if kind < wire.Process || kind > wire.Site {
 			continue // from a later release
 		}
 		im.ending = 0
@@ -106,7 +106,14 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 		return im.addNodes(f)
 	case wire.Thread:
 		im.addThread(f)
-	case wire.Placement, wire.Waking, wire.Entries, wire.ThreadEnd:
+	case wire.Site:
+		site := cct.Site{Process: im.processes, Number: f.Number()}
+		var ok bool
+		if site.Context, ok = im.node(f.Number()); !ok {
+			return false
+		}
+		im.profile.Sites = append(im.profile.Sites, site)
+	case wire.Placement, wire.Waking, wire.Entries, wire.Journal, wire.ThreadEnd:
 		return im.threadRecord(kind, f)
 	case wire.Losses:
 		name := "other"
@@ -213,6 +220,8 @@ func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
 		return false
 	case kind == wire.Entries:
 		return t.entries(f)
+	case kind == wire.Journal:
+		t.journal(f)
 	case kind == wire.Waking:
 		t.Waking = min(t.Waking+readMicroseconds(f), maxLifetime)
 	case kind == wire.Placement:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/wire"
@@ -236,5 +237,35 @@ func FuzzDecode(f *testing.F) {
 				require.EqualValues(t, thread.End-thread.Start, wall)
 			}
 		}
+	})
+}
+
+// An entry in a record of its own is too short for the quick way.
+func TestTheQuickWayThroughEntriesChangesNothing(t *testing.T) {
+	const nodes = 9000 // so that numbers take from one to three bytes
+	entry := rapid.Custom(func(t *rapid.T) wire.Raw {
+		node := rapid.SampledFrom([]int{0, nodeMain, nodeWork, 63, 64, 8191, 8192, nodes}).Draw(t, "node")
+		wall := rapid.SampledFrom([]int{0, 100, 128, 1100, 16383, 16384}).Draw(t, "wall")
+		return rapid.SampledFrom([]wire.Raw{
+			regularEntry(node), regularEntry(node), regularEntry(node), taggedEntry(node, wire.TagRepeat+1),
+			taggedEntry(node, wire.TagRunning, wall, wall, 1), taggedEntry(node, wire.TagRunning, wall, wall/2, 1),
+			taggedEntry(node, wire.TagInKernel, wall, wall, 1), taggedEntry(nodeRead, wire.TagBlocked, wall, 1),
+		}).Draw(t, "entry")
+	})
+	var more wire.Raw
+	for node := nodeRead + 1; node <= nodes; node++ {
+		more = wire.Append(more, node, 2<<1, node)
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		process := fakeProcess{untraced: rapid.Bool().Draw(r, "untraced")}
+		entries := rapid.SliceOfN(entry, 30, 200).Draw(r, "entries")
+		together, apart := process.begin(), process.begin()
+		together.Record(wire.Nodes, more)
+		together.Record(wire.Entries, 0, slices.Concat(entries...))
+		apart.Record(wire.Nodes, more)
+		for _, e := range entries {
+			apart.Record(wire.Entries, 0, e)
+		}
+		require.Equal(r, decodeFile(t, apart.Flush()).Threads, decodeFile(t, together.Flush()).Threads)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -198,6 +199,16 @@ func lateSample(word uint64) (wall, cpu int64) {
 	}
 	microseconds := func(pair uint64) int64 { return int64(pair&0x7f|pair&0x7f00>>1) * int64(time.Microsecond) }
 	return microseconds(word >> 8), microseconds(word >> 24)
+}
+
+func (t *threadDecoder) journal(f *wire.Fields) {
+	const maxStreams = 64
+	stream := cct.Stream(f.Below(maxStreams))
+	i := slices.IndexFunc(t.Journals, func(j cct.Journal) bool { return j.Stream == stream })
+	if i < 0 {
+		i, t.Journals = len(t.Journals), append(t.Journals, cct.Journal{Stream: stream, Epoch: t.image.epoch})
+	}
+	t.Journals[i].Data = append(t.Journals[i].Data, f.Rest()...)
 }
 
 func (t *threadDecoder) event(f *wire.Fields, costs []int64) bool {

@@ -3,6 +3,7 @@ package sampler
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,23 @@ type Options struct {
 	Delay, Duration time.Duration
 	// Ranks, unless "", lists the ranks to measure, as in "0-3,8,16-63:4".
 	Ranks string
+	// Trace names what is recorded exactly, beside the samples: "loops" and "tasks" of OpenMP.
+	Trace []string
+}
+
+// streamNames are the words of Trace, by cct.Stream.
+var streamNames = []string{"loops", "tasks"}
+
+// streams returns a bit for each word of Trace.
+func (o Options) streams() (bits int, err error) {
+	for _, word := range o.Trace {
+		stream := slices.Index(streamNames, word)
+		if stream < 0 {
+			return 0, fmt.Errorf("--trace has %q; choose from %s", word, strings.Join(streamNames, ", "))
+		}
+		bits |= 1 << stream
+	}
+	return bits, nil
 }
 
 // Bounds of the rate: a sample takes some microseconds, and a chunk is written every second.
@@ -44,6 +62,9 @@ func (o Options) Validate() error {
 		return errors.New("--delay and --duration take a time from zero to a year, as in 30s or 5m")
 	}
 	if _, err := encodeRanks(o.Ranks); err != nil {
+		return err
+	}
+	if _, err := o.streams(); err != nil {
 		return err
 	}
 	_, err := parseEvents(o.Events)
@@ -83,6 +104,9 @@ func (o Options) encode() (string, error) {
 			}
 			settings = append(settings, "fast=1")
 		}
+	}
+	if streams, _ := o.streams(); streams != 0 {
+		settings = append(settings, fmt.Sprintf("streams=%d", streams))
 	}
 	if ranks, _ := encodeRanks(o.Ranks); ranks != "" {
 		settings = append(settings, "ranks="+ranks)

@@ -32,8 +32,8 @@ const (
 	// maxRatio keeps a small file from asking for much memory. Contents that
 	// would compress better are stored as they are.
 	maxRatio = 1024
-	// maxIndex leaves room for thousands of sections.
-	maxIndex = 1 << 20
+	// maxIndex leaves room for a section for each of half a million ranks.
+	maxIndex = 16 << 20
 	// maxMetrics bounds the tables that have a column for each.
 	maxMetrics = 256
 )
@@ -49,7 +49,6 @@ const (
 	sourcesSection = "sources"
 	tilesSection   = "tiles"
 	tracesSection  = "traces"
-	extraSection   = "extra/" // followed by a name
 )
 
 // block is one checksummed piece of the file.

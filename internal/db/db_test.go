@@ -34,8 +34,7 @@ func example(t tp.T) Contents {
 	ranks[0].Thread(0).Do(300, "monitor;blocked")
 	return Contents{Data: tp.Merge(t, merge.Options{}, ranks...), Rules: []blame.RuleFile{{Name: "site", Text: "# none"}},
 		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1, Findings: []blame.Finding{{Path: []string{"main"}}},
-			CriticalPath: []blame.Leg{{Worker: 1, From: 5, To: 9}, {From: 12, To: 300}}},
-		Extras: map[string][]byte{"notes": []byte("text"), "empty": {}}}
+			CriticalPath: []blame.Leg{{Worker: 1, From: 5, To: 9}, {From: 12, To: 300}}}}
 }
 
 func encode(t tp.T, c Contents) []byte {
@@ -63,7 +62,6 @@ func readAll(data []byte) error {
 	note(f.Report())
 	note(f.Rules())
 	note(f.Sources())
-	note(f.Extra("notes"))
 	d, err := f.Data()
 	if err != nil {
 		return err
@@ -112,11 +110,6 @@ func TestRoundTripThroughAFile(t *testing.T) {
 	report.CriticalPath, err = d.CriticalPath()
 	require.NoError(t, err)
 	assert.Equal(t, c.Report, report)
-	for _, name := range []string{"notes", "empty", "absent", runSection} {
-		extra, err := f.Extra(name)
-		require.NoError(t, err)
-		assert.Equal(t, c.Extras[name], extra, name)
-	}
 	rules, err := f.Rules()
 	require.NoError(t, err)
 	assert.Equal(t, c.Rules, rules)

@@ -80,10 +80,10 @@ func TestImpossibleSizesAreRefused(t *testing.T) {
 
 func TestContentsThatCompressTooWellRoundTrip(t *testing.T) {
 	c := example(t)
-	c.Extras["zeros"] = make([]byte, 1<<20)
-	got, err := open(t, encode(t, c)).Extra("zeros")
+	c.Rules[0].Text = string(bytes.Repeat([]byte("#"), 1<<20))
+	got, err := open(t, encode(t, c)).Rules()
 	require.NoError(t, err)
-	assert.True(t, bytes.Equal(c.Extras["zeros"], got))
+	assert.True(t, c.Rules[0] == got[0])
 }
 
 // FuzzBlocks replaces the contents of a block of any kind, behind a valid checksum.

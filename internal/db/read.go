@@ -192,11 +192,3 @@ func (f *File) Sources() (sources excerpt.Sources, err error) {
 	err = f.json(sourcesSection, &sources)
 	return sources, err
 }
-
-// Extra returns one of [Contents.Extras], or nil if there is none of that name.
-func (f *File) Extra(name string) ([]byte, error) {
-	if b, ok := f.sections[extraSection+name]; ok {
-		return f.read(b)
-	}
-	return nil, nil
-}

@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -26,8 +24,7 @@ type Contents struct {
 	Data    metrics.Data
 	Report  *blame.Report
 	Sources excerpt.Sources
-	Rules   []blame.RuleFile  // the site's own, that Data was merged with
-	Extras  map[string][]byte // further sections, for [File.Extra]
+	Rules   []blame.RuleFile // the site's own, that Data was merged with
 
 	// Progress, unless nil, is told the share of [Write] that is done. The
 	// calls come one at a time, and the share never falls.
@@ -74,13 +71,13 @@ func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
 	if c.Report != nil && c.Report.CriticalPath != nil {
 		w.section(pathSection, appendPath(nil, c.Report.CriticalPath))
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Extras)) {
-		w.section(extraSection+name, c.Extras[name])
-	}
 	if err := w.rows(ctx, c.Data); err != nil {
 		return err
 	}
 	if err := w.traces(ctx, c.Data); err != nil {
+		return err
+	}
+	if err := w.logbooks(c.Data); err != nil {
 		return err
 	}
 	return w.finish()

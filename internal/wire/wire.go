@@ -36,6 +36,8 @@ const (
 	Losses
 	End
 	Waking
+	Journal
+	Site
 )
 
 // The module numbers of frames that are no code.

@@ -64,6 +64,7 @@ struct settings {
   nanos period, tick;
   nanos begin, end; // of the window to measure, by the monotonic clock
   bool traces;
+  unsigned streams; // a bit for each journal that is wanted
   unsigned event_count, source_count;
   char event_names[MAX_EVENTS][MAX_EVENT_NAME];
   struct source sources[MAX_SOURCES];

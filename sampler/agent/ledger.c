@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "bare.h"
+#include "journal.h"
 #include "output.h"
 #include "threads.h"
 
@@ -209,6 +210,7 @@ bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventf
   struct ledger *l = &t->ledger;
   if (now < settings.begin) return clock_read(clock_of_thread(t->tid)) >= 0;
   if (!l->open) open_ledger(t), now = clock_now();
+  journal_drain(t);
   bool sampled = t->ring.written != t->ring.read;
   if (sampled && !settling) {
     // A thread that was sampled a moment ago and has not been sleeping needs no closer look.
@@ -273,6 +275,7 @@ void ledger_close(struct thread *t) {
   if (!l->open && (t->state == THREAD_ENDED ? t->end_wall : 0) < settings.begin) return;
   if (!l->open) open_ledger(t);
   drain(t);
+  journal_drain(t);
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   write_placement(t, false);

@@ -16,6 +16,8 @@ enum record {
   RECORD_LOSSES,
   RECORD_END,
   RECORD_WAKING,
+  RECORD_JOURNAL,
+  RECORD_SITE,
 };
 
 // encode_number writes an unsigned LEB128 number of at most ten bytes and returns its length.

@@ -159,6 +159,7 @@ bool settings_read(void) {
   read_period();
   read_events(option("events"));
   settings.traces = number(option("traces"), 1);
+  settings.streams = (unsigned)number(option("streams"), 0);
   static const char *const shells[] = {"dash", "ash", "busybox", "sh"};
   settings.exits_quickly = is_one_of("/proc/self/exe", shells, COUNT(shells));
 

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "bare.h"
+#include "journal.h"
 #include "observer.h"
 #include "signals.h"
 #include "wrap.h"
@@ -53,6 +54,7 @@ static void go_live(struct thread *t) {
   t->last_sleeps = 0;
   t->stacks[t->previous].depth = 0;
   t->ring.read = t->ring.written = 0;
+  journal_forget(t);
   t->state = THREAD_LIVE;
   timer_start(t);
   sources_await(t);
@@ -100,6 +102,7 @@ bool threads_start(void) {
 }
 
 void threads_restart(void) {
+  journal_restart();
   for (unsigned i = 0; i < thread_count; i++) {
     struct thread *t = threads[i];
     if (!t) continue;

@@ -45,6 +45,7 @@ struct thread {
   _Atomic nanos barrier_delay; // from the opening of barriers to its leaving them; the observer takes it
   uint64_t end_switches[2]; // voluntary and involuntary
   struct sources sources;
+  struct journal *_Atomic journal; // made when first used
 
   struct ledger ledger; // the observer's own
 

@@ -1,0 +1,121 @@
+#include "journal.h"
+
+#include "bare.h"
+#include "observer.h"
+#include "output.h"
+#include "threads.h"
+#include "tree.h"
+
+enum {
+  QUEUE_SIZE = 2 << 20, // its pages are touched only as it fills
+  SITE = STREAMS,       // in place of a stream: a site's number, then its frames, outermost first
+  HEADER = 3,           // of an entry: its stream and size
+  RECORD_SIZE = 32 << 10,
+};
+
+struct journal {
+  _Alignas(64) _Atomic uint64_t written;
+  uint64_t known_read; // spares a look at the observer's cache line
+  _Alignas(64) _Atomic uint64_t read;
+  struct stack stack;
+  struct rule_cache cache; // the handler has one of its own
+  uint8_t queue[QUEUE_SIZE];
+};
+
+uint32_t journal_generation;
+static _Atomic uint32_t sites;
+
+void journal_restart(void) {
+  sites = 0;
+  journal_generation++;
+}
+
+void journal_forget(struct thread *t) {
+  struct journal *j = t->journal;
+  if (j) j->read = j->known_read = j->written;
+}
+
+static struct journal *journal_of(struct thread *t) {
+  struct journal *j = atomic_load_explicit(&t->journal, memory_order_relaxed);
+  return j ? j : (t->journal = map_memory(sizeof *j));
+}
+
+static bool push(struct journal *j, unsigned stream, const uint8_t *data, size_t size) {
+  uint64_t at = atomic_load_explicit(&j->written, memory_order_relaxed), end = at + HEADER + size;
+  if (end - j->known_read > QUEUE_SIZE / 8) {
+    j->known_read = atomic_load_explicit(&j->read, memory_order_acquire);
+    if (end - j->known_read > QUEUE_SIZE / 8) observer_wake();
+    if (end - j->known_read > QUEUE_SIZE) return false;
+  }
+  j->queue[at++ % QUEUE_SIZE] = (uint8_t)stream;
+  j->queue[at++ % QUEUE_SIZE] = (uint8_t)size;
+  j->queue[at++ % QUEUE_SIZE] = (uint8_t)(size >> 8);
+  size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
+  copy_bytes(j->queue + at % QUEUE_SIZE, data, first);
+  if (first < size) copy_bytes(j->queue, data + first, size - first);
+  atomic_store_explicit(&j->written, end, memory_order_release);
+  return true;
+}
+
+bool journal_write(struct thread *t, enum stream stream, const uint8_t *data, size_t size) {
+  struct journal *j = journal_of(t);
+  return j && size <= MAX_JOURNAL_ENTRY && push(j, stream, data, size);
+}
+
+uint32_t journal_site(struct thread *t, const void *code) {
+  struct journal *j = journal_of(t);
+  if (!j) return 0;
+  struct registers registers;
+  struct memory memory = {.page = NO_PAGE};
+  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
+  registers_here(&registers);
+  stack_collect(&j->stack, t, &registers, &memory, &j->cache);
+  unsigned module = code ? module_find((uintptr_t)code) : 0, count = 0;
+  restore_signals(mask);
+  uint64_t words[MAX_DEPTH + 2];
+  words[count++] = ++sites;
+  for (unsigned i = j->stack.depth; i-- > 0;) words[count++] = j->stack.frames[i];
+  if (module) words[count++] = make_frame(module, (uintptr_t)code - modules[module].bias, false);
+  return push(j, SITE, (const uint8_t *)words, count * sizeof *words) ? (uint32_t)words[0] : 0;
+}
+
+static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
+  size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
+  copy_bytes(to, j->queue + at % QUEUE_SIZE, first);
+  copy_bytes((uint8_t *)to + first, j->queue, size - first);
+}
+
+static void write_site(const uint64_t *words, size_t count) {
+  node at = 0;
+  for (size_t i = 1; i < count; i++) at = tree_child(at, words[i]);
+  tree_write();
+  output_begin(RECORD_SITE);
+  output_number(words[0]), output_number(at);
+  output_end();
+}
+
+void journal_drain(struct thread *t) {
+  static uint64_t words[MAX_DEPTH + 2];
+  _Static_assert(sizeof words >= MAX_JOURNAL_ENTRY, "room for any entry");
+  struct journal *j = t->journal;
+  if (!j) return;
+  uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed), end = atomic_load_explicit(&j->written, memory_order_acquire);
+  size_t held = 0; // in the open record
+  for (unsigned open = SITE; at < end;) {
+    uint8_t header[HEADER];
+    take(j, at, header, HEADER);
+    size_t size = header[1] | (size_t)header[2] << 8;
+    take(j, at + HEADER, words, size);
+    at += HEADER + size;
+    if (held && (header[0] != open || held > RECORD_SIZE)) output_end(), held = 0;
+    if ((open = header[0]) == SITE) {
+      write_site(words, size / sizeof *words);
+      continue;
+    }
+    if (!held) output_note_sample(), output_begin(RECORD_JOURNAL), output_number(t->ledger.entries.thread), output_number(open);
+    output_raw(words, size);
+    held += size + 1;
+  }
+  if (held) output_end();
+  atomic_store_explicit(&j->read, at, memory_order_release);
+}

@@ -1,0 +1,30 @@
+// Journals: exact records that the program's own threads make, beside the samples. Each thread has
+// a queue to the observer, which copies its bytes to the file without understanding them.
+#pragma once
+#include "agent.h"
+
+// docs/formats.md fixes these numbers.
+enum stream { STREAM_LOOPS, STREAM_TASKS, STREAMS };
+
+enum { MAX_JOURNAL_ENTRY = 4096 };
+
+struct thread;
+
+static inline bool journal_wanted(enum stream stream) { return settings.streams >> stream & 1; }
+
+// journal_write appends to one of the calling thread's streams. It never waits: if the queue is
+// full, nothing is written and it returns false. It is not for signal handlers.
+bool journal_write(struct thread *t, enum stream stream, const uint8_t *data, size_t size);
+
+// journal_site records the calling thread's stack, without the agent's frames, and with `code` as its
+// leaf unless that is NULL. It returns a number for that, from 1 in each process image, or 0 if the
+// queue is full. It takes some microseconds, so callers remember the number.
+uint32_t journal_site(struct thread *t, const void *code);
+
+// journal_generation changes in the child of a fork, where remembered sites are void.
+extern uint32_t journal_generation;
+
+// For threads.c and the observer.
+void journal_restart(void);
+void journal_forget(struct thread *t);
+void journal_drain(struct thread *t);
