@@ -3,10 +3,14 @@ package input
 import (
 	"bytes"
 
+	"github.com/hpcimb/hpcimb/internal/input/cubex"
 	"github.com/hpcimb/hpcimb/internal/input/folded"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/gotrace"
 	"github.com/hpcimb/hpcimb/internal/input/hpctoolkit"
+	"github.com/hpcimb/hpcimb/internal/input/perfscript"
 	"github.com/hpcimb/hpcimb/internal/input/pprof"
+	"github.com/hpcimb/hpcimb/internal/input/tau"
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -15,7 +19,11 @@ import (
 var formats = []*format.Format{
 	&native,
 	&hpctoolkit.Format,
+	&gotrace.Format,
+	&cubex.Format,
+	&tau.Format,
 	&pprof.Format,
+	&perfscript.Format,
 	&folded.Format,
 }
 

@@ -13,16 +13,10 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
-
-// maxLine holds a stack of the greatest depth whose names average 4 KiB.
-const maxLine = 16 << 20
 
 // Format is the entry for folded stacks. Without a semicolon they look like
 // many other texts, so such a file counts only where nothing else does.
@@ -36,7 +30,7 @@ var Format = format.Format{
 
 // sniff reports whether at least half the lines are stacks, and whether one has several frames.
 func sniff(head []byte) (sound, nested bool) {
-	text, _ := io.ReadAll(decode(bytes.NewReader(head))) // a character may be cut in two
+	text, _ := io.ReadAll(format.Decode(bytes.NewReader(head))) // a character may be cut in two
 	if bytes.IndexByte(text, 0) >= 0 {
 		return false, false
 	}
@@ -48,7 +42,7 @@ func sniff(head []byte) (sound, nested bool) {
 		text = text[:end]
 	}
 	var good, bad int
-	for lines := newScanner(bytes.NewReader(text)); lines.Scan(); {
+	for lines := format.Lines(bytes.NewReader(text)); lines.Scan(); {
 		switch stack, _, err := split(lines.Bytes()); {
 		case err == nil:
 			good, nested = good+1, nested || bytes.IndexByte(stack, ';') > 0
@@ -57,45 +51,6 @@ func sniff(head []byte) (sound, nested bool) {
 		}
 	}
 	return good > 0 && good >= bad, nested
-}
-
-// decode undoes a byte-order mark, and UTF-16 with or without one.
-func decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	start, _ := buffered.Peek(4) // the error comes again with the first read
-	var fallback transform.Transformer
-	switch {
-	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
-		_, _ = buffered.Discard(3)
-		return buffered
-	case len(start) < 4:
-		return buffered
-	case start[0] == 0xff && start[1] == 0xfe, start[0] != 0 && start[1] == 0 && start[3] == 0:
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	case start[0] == 0xfe && start[1] == 0xff, start[0] == 0 && start[1] != 0 && start[2] == 0:
-		fallback = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-	default:
-		return buffered
-	}
-	return transform.NewReader(buffered, fallback)
-}
-
-// newScanner ends lines at LF, CRLF or CR.
-func newScanner(r io.Reader) *bufio.Scanner {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 64<<10), maxLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := bufio.ScanLines(data, atEOF)
-		searched := line
-		if advance == 0 && len(data) > 0 {
-			searched = data[:len(data)-1] // an LF may follow
-		}
-		if i := bytes.IndexByte(searched, '\r'); i >= 0 {
-			return i + 1, data[:i], nil
-		}
-		return advance, line, err
-	})
-	return lines
 }
 
 var errBlank = errors.New("is blank or a comment")
@@ -141,7 +96,7 @@ func open(r format.Request) (*format.Contents, error) {
 func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error) {
 	b := format.NewBuilder(w.Rank, time.Duration(math.Round(period)))
 	frames := map[string]format.FrameID{}
-	lines := newScanner(decode(file))
+	lines := format.Lines(file)
 	for number := 1; b.Err() == nil && lines.Scan(); number++ {
 		stack, count, err := split(lines.Bytes())
 		if errors.Is(err, errBlank) || err == nil && count == 0 {
@@ -166,7 +121,7 @@ func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error)
 		b.Thread(w.Thread).Add(node, nanoseconds, nanoseconds, format.Cost(count))
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth", maxLine>>20)
+		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth", format.MaxLine>>20)
 	} else if err != nil {
 		return nil, err
 	}

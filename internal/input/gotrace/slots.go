@@ -1,0 +1,134 @@
+package gotrace
+
+import (
+	"container/list"
+	"time"
+
+	"golang.org/x/exp/trace"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+// slot is one worker. It shows a goroutine that runs or, failing that, the one that best explains why none does.
+type slot struct {
+	number int
+	ledger *format.Ledger
+	guest  *goroutine // or nil
+	since  trace.Time // until when it is accounted for
+}
+
+func (s *slot) class() class {
+	if s.guest == nil {
+		return gone
+	}
+	return s.guest.doing
+}
+
+// seating keeps the goroutines of the highest classes in the slots.
+type seating struct {
+	slots      []slot
+	standing   [classes]list.List // the others, the latest first
+	start, now trace.Time
+	origin     cct.Time // the start, by the calendar
+	period     time.Duration
+}
+
+// account books a slot's time until now. Costs are exact. The trace keeps only
+// what spans an instant of the grid, which bounds its size.
+func (s *seating) account(at *slot) {
+	from := at.since
+	if at.since = s.now; from == s.now {
+		return
+	}
+	first, last := from.Sub(s.start)/s.period, s.now.Sub(s.start)/s.period
+	state, node := cct.Absent, cct.ContextID(0)
+	if g := at.guest; g != nil {
+		state, node = g.state, g.node
+		book(at.ledger, g, s.now.Sub(from), int64(last-first))
+	}
+	if last > first {
+		at.ledger.Extend(state, node, s.origin.Add(last*s.period))
+	}
+}
+
+func book(l *format.Ledger, g *goroutine, d time.Duration, instants int64) {
+	l.Add(g.state, g.node, cct.Wall, int64(d))
+	if g.doing == running {
+		l.Add(g.state, g.node, cct.CPU, int64(d))
+	}
+	if instants > 0 {
+		l.Add(g.state, g.node, cct.Samples, instants)
+	}
+}
+
+// move changes the class of a goroutine, whose time has been accounted for.
+func (s *seating) move(g *goroutine, to class) {
+	if g.queued != nil {
+		s.standing[g.doing].Remove(g.queued)
+		g.queued = nil
+	}
+	g.doing = to
+	at := g.slot
+	if at == nil {
+		s.seat(g)
+		return
+	}
+	if own := &s.slots[g.seat]; to == gone || to == running && own != at && own.class() < running {
+		at.guest, g.slot = nil, nil
+		s.seat(g)
+	} else if to == running {
+		g.seat = at.number
+	}
+	s.refill(at)
+}
+
+// refill gives a slot to a standing goroutine with a better claim than its guest's.
+func (s *seating) refill(at *slot) {
+	for c := running; c > at.class(); c-- {
+		if next := s.standing[c].Front(); next != nil {
+			other, _ := s.standing[c].Remove(next).(*goroutine)
+			other.queued = nil
+			s.replace(at, other)
+		}
+	}
+}
+
+// seat finds a slot for a goroutine that has none, or leaves it standing. One that
+// runs goes back to where it ran last, so that a slot stands for it as far as can be.
+func (s *seating) seat(g *goroutine) {
+	if g.doing == gone {
+		return
+	}
+	best := &s.slots[g.seat]
+	if g.doing < running || best.class() == running {
+		for i := range s.slots {
+			if at := &s.slots[i]; at.class() < best.class() {
+				best = at
+			}
+		}
+	}
+	if best.class() < g.doing {
+		s.replace(best, g)
+		return
+	}
+	queue := &s.standing[g.doing]
+	if front := queue.Front(); front != nil && front.Value.(*goroutine).since > g.since {
+		g.queued = queue.InsertAfter(g, front)
+	} else {
+		g.queued = queue.PushFront(g)
+	}
+}
+
+// replace gives a slot to a goroutine, and seats its guest elsewhere.
+func (s *seating) replace(at *slot, g *goroutine) {
+	s.account(at)
+	old := at.guest
+	if at.guest, g.slot = g, at; g.doing == running {
+		g.seat = at.number
+	}
+	if old != nil {
+		old.slot = nil
+		s.seat(old)
+	}
+}

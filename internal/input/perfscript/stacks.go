@@ -1,0 +1,159 @@
+package perfscript
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+)
+
+const unknown = "[unknown]"
+
+var (
+	// A frame is an address, a symbol with its offset, and a binary. Both names may hold spaces and parentheses.
+	frameLine = regexp.MustCompile(`^([0-9a-f]{1,16})\s+(.+?)(?:\+0x[0-9a-f]+)?(?: \(([/\[].*|inlined|[^\s()]+\.(?:so[.0-9]*|ko|map))\))?$`)
+	// With the offset to part them, the binary may have any name.
+	offsetLine = regexp.MustCompile(`^([0-9a-f]{1,16})\s+(.+)\+0x[0-9a-f]+ \((.*)\)$`)
+	sourceLine = regexp.MustCompile(`^(.*?)(?::(\d{1,9})|\[[0-9a-f]+\])(?: \(discriminator \d+\))?( \(inlined\))?$`)
+	// These begin a process, and those a thread.
+	processStart = regexp.MustCompile(`^(_start|__libc_start_.*|main|MAIN__)$`)
+	threadStart  = regexp.MustCompile(`^(start_thread|_*(GI_+)?clone3?|runtime\.goexit.*)$`)
+)
+
+// printed is a frame as perf gives it.
+type printed struct {
+	*symbol
+	inlined bool
+	at      cct.Position
+}
+
+type symbol struct {
+	address string
+	frame   cct.Frame
+}
+
+// annotate takes in the line that -F +srcline adds below a frame.
+func (p *printed) annotate(line string) bool {
+	m := sourceLine.FindStringSubmatch(line)
+	if m == nil {
+		return false
+	}
+	if n := number(m[2]); n > 0 && m[1] != "??" && m[1] != "" {
+		p.at = cct.Position{File: strings.ToValidUTF8(m[1], "\ufffd"), Line: int(n)}
+	}
+	p.inlined = p.inlined || m[3] != ""
+	return true
+}
+
+// stacks holds all of a file's.
+type stacks struct {
+	*cct.Tree
+	lines     map[string]printed
+	outermost map[string]bool // the functions in which stacks ended
+	steps     map[step]cct.ContextID
+}
+
+// step is a cheaper key than a frame.
+type step struct {
+	parent  cct.ContextID
+	symbol  *symbol
+	inlined bool
+	call    cct.Position
+	at      cct.Position
+}
+
+func newStacks() *stacks {
+	return &stacks{Tree: cct.NewTree(), lines: map[string]printed{}, outermost: map[string]bool{}, steps: map[step]cct.ContextID{}}
+}
+
+func (s *stacks) read(line []byte) (printed, bool) {
+	text := strings.ToValidUTF8(string(line), "\ufffd")
+	m := offsetLine.FindStringSubmatch(text)
+	if m == nil {
+		if m = frameLine.FindStringSubmatch(text); m == nil || strings.Count(m[2], "(") > strings.Count(m[2], ")") {
+			return printed{}, false
+		}
+	}
+	name, module := m[2], strings.TrimSuffix(m[3], " (deleted)")
+	p := printed{symbol: &symbol{address: m[1]}, inlined: module == "inlined"}
+	if p.inlined || module == unknown {
+		module = ""
+	}
+	p.frame = function(name, module)
+	s.lines[string(line)] = p
+	return p, true
+}
+
+func function(name, module string) cct.Frame {
+	if plain, version, ok := strings.Cut(name, "@"); ok && version != "plt" {
+		name = plain
+	}
+	switch {
+	case name == unknown && module == "":
+		name = ""
+	case name == unknown:
+		name = unnamed(module)
+	case strings.HasPrefix(name, "PMPI_"):
+		name = name[1:]
+	}
+	f := format.Function(name)
+	f.Module = module
+	return f
+}
+
+// unnamed stands for all the code of a binary that has no symbol.
+func unnamed(module string) string { return "[" + strings.Trim(path.Base(module), "[]") + "]" }
+
+// endsWell reports whether a stack's outermost frame is that of an earlier one, or a thread's start.
+func (s *stacks) endsWell(frames []printed) bool {
+	name := frames[len(frames)-1].frame.Name
+	return s.outermost[name] || len(s.outermost) == 0 || isStart(name)
+}
+
+func isStart(name string) bool {
+	return processStart.MatchString(name) || threadStart.MatchString(name)
+}
+
+// add returns the context of a stack, which is given from the innermost frame outwards.
+func (s *stacks) add(frames []printed) (node cct.ContextID) {
+	if len(frames) > 0 {
+		s.outermost[frames[len(frames)-1].frame.Name] = true
+	}
+	whole := len(frames)
+	for len(frames) > 0 && frames[len(frames)-1].frame.Kind == cct.Marker { // where the unwinder went astray
+		frames = frames[:len(frames)-1]
+	}
+	if len(frames) == 0 {
+		return s.Child(0, format.Function(""))
+	}
+	if len(frames) < whole && !isStart(frames[len(frames)-1].frame.Name) {
+		node = s.Child(0, format.Function(cct.PartialStack))
+	}
+	var caller printed
+	for i := len(frames) - 1; i >= 0; i-- {
+		node, caller = s.extend(node, caller, frames[i]), frames[i]
+	}
+	if at := caller.at; at.Line > 0 {
+		node = s.Child(node, cct.Frame{Kind: cct.Statement, Name: at.String(), Module: s.Frame(node).Module, Source: at})
+	}
+	return node
+}
+
+func (s *stacks) extend(parent cct.ContextID, caller, p printed) cct.ContextID {
+	// perf also calls a function inlined if its symbol and its debug data name it differently.
+	key := step{parent, p.symbol, p.inlined && caller.symbol != nil && caller.address == p.address, caller.at, p.at}
+	node, known := s.steps[key]
+	if !known {
+		f := p.frame
+		if f.Call, f.Source.File = caller.at, p.at.File; key.inlined && f.Kind == cct.Function {
+			f.Kind, f.Module = cct.Inlined, s.Frame(parent).Module
+		}
+		if node = parent; f != s.Frame(parent) || f.Name[0] != '[' { // a run of unnamed frames is one
+			node = s.Child(parent, f)
+		}
+		s.steps[key] = node
+	}
+	return node
+}
