@@ -15,7 +15,7 @@ import (
 
 // The numbers of markers and of losses are their places in these lists.
 var (
-	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody}
+	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody, "[no goroutine]"}
 	lossNames   = [...]string{
 		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
 		"buffer_full", "unmeasured_threads", "too_many_modules", "unmeasured_events", "event_bursts",
@@ -61,7 +61,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 			damage = file.Err()
 			break
 		}
-		if kind < wire.Process || kind > wire.Site {
+		if kind < wire.Process || kind > wire.Slot {
 			continue // from a later release
 		}
 		im.ending = 0
@@ -113,7 +113,7 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 			return false
 		}
 		im.profile.Sites = append(im.profile.Sites, site)
-	case wire.Placement, wire.Waking, wire.Entries, wire.Journal, wire.ThreadEnd:
+	case wire.Placement, wire.Waking, wire.Slot, wire.Entries, wire.Journal, wire.ThreadEnd:
 		return im.threadRecord(kind, f)
 	case wire.Losses:
 		name := "other"
@@ -224,6 +224,8 @@ func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
 		t.journal(f)
 	case kind == wire.Waking:
 		t.Waking = min(t.Waking+readMicroseconds(f), maxLifetime)
+	case kind == wire.Slot:
+		t.Number, im.profile.Fixed = int(f.Below(maxRanks))-1, true
 	case kind == wire.Placement:
 		t.Team = f.Number() != 0
 		if mask := f.Bytes(); len(mask) > 0 {

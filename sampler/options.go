@@ -28,6 +28,9 @@ type Options struct {
 	Delay, Duration time.Duration
 	// Ranks, unless "", lists the ranks to measure, as in "0-3,8,16-63:4".
 	Ranks string
+	// Go measures the Go programs that the command starts, from outside. A command
+	// that is itself a Go program needs no telling.
+	Go bool
 	// Trace names what is recorded exactly, beside the samples: "loops" and "tasks" of OpenMP.
 	Trace []string
 }

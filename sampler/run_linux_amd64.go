@@ -62,6 +62,11 @@ func (s *Session) Run(output io.Writer) (Exit, error) {
 	}
 	bystander := newBystander()
 	defer bystander.dismiss()
+	finish, err := s.watch()
+	if err != nil {
+		return Exit{}, err
+	}
+	defer finish()
 	cmd, err := start(s.path, s.command)
 	if errors.Is(err, unix.ENOEXEC) && isText(s.path) {
 		cmd, err = start("/bin/sh", s.throughShell())

@@ -19,12 +19,13 @@ type Session struct {
 	// Launched says that a launcher started this process, as rank Rank.
 	Launched bool
 	Rank     int
-	// Warnings are for the user to read before the program starts.
+	// Warnings are for the user to read before the program starts. Run may add more.
 	Warnings []string
 
 	path    string
 	command []string
 	env     []string
+	outside *outsideRun // nil if the agent measures
 }
 
 // Prepare checks a command, builds the agent if it is not cached, and claims a
@@ -42,6 +43,10 @@ func Prepare(command []string, o Options) (*Session, error) {
 	}
 	launch := findLaunch()
 	s := &Session{Launched: launch.id != "", Rank: launch.rank, path: path, command: command}
+	if o.Go || s.goProgram() != "" {
+		return s.prepareGo(o, launch)
+	}
+	s.warnOfGo()
 	if err := s.checkCommand(); err != nil {
 		return nil, err
 	}

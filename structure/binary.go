@@ -3,9 +3,12 @@ package structure
 import (
 	"io"
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
@@ -22,8 +25,10 @@ type binary struct {
 	symbols   *symtab.Table
 	unwind    ehframe.Table
 	machine   machine
-	debugData *debugData // nil for code that is not from a file
-	cache     *cache     // nil if there is none
+	debugData *debugData     // nil for code that is not from a file
+	cache     *cache         // nil if there is none
+	goTable   *gotable.Table // nil without Go code
+	goScopes  lazyMap[debuginfo.Scope, *debuginfo.Scope]
 	functions lazyMap[functionKey, *function]
 	headings  lazyMap[*function, heading]
 	nests     lazyMap[*function, *nest]
@@ -72,6 +77,9 @@ func (b *binary) index(source io.ReaderAt, size int64) error {
 	b.image, b.buildID, b.codeSum = image, image.BuildID(), sync.OnceValues(image.CodeSum)
 	memo := &names.Memo{}
 	b.debugData.find(b.buildID, symbols, memo)
+	if b.goTable = image.GoTable(); b.goTable != nil {
+		symbols.Functions = slices.DeleteFunc(symbols.Functions, func(s elfimage.Symbol) bool { return b.goFunctionAt(s.Address) != nil })
+	}
 	b.unwind = image.UnwindRanges()
 	b.symbols = symtab.New(path.Base(b.path), symbols, b.unwind, memo)
 	if image.IsX8664() {

@@ -59,7 +59,7 @@ func (r *Resolver) Describe(path, name string) (*Description, error) {
 	d := &Description{Path: path, binary: b}
 	if err == nil {
 		err = guard(func() error {
-			d.BuildID, d.Debug, d.functions = b.buildID, b.debug() != nil, b.allFunctions()
+			d.BuildID, d.Debug, d.functions = b.buildID, b.goTable != nil || b.debug() != nil, b.allFunctions()
 			if name != "" {
 				d.functions = slices.DeleteFunc(d.functions, func(pieces []*function) bool { return !b.isNamed(pieces[0], name) })
 			}
@@ -81,6 +81,9 @@ func (b *binary) allFunctions() [][]*function {
 	var starts []uint64
 	for extent := range b.symbols.All() {
 		starts = append(starts, extent.Start)
+	}
+	for i := range b.goTable.Len() {
+		starts = append(starts, b.goTable.Func(i).Start)
 	}
 	for _, bounds := range b.unwind {
 		if _, _, stub := b.machine.stubAt(bounds.End - 1); !stub && b.symbols.Find(bounds.Start) == nil {

@@ -24,6 +24,9 @@ type functionKey struct {
 
 // functionAt returns the function that holds an address, or nil.
 func (b *binary) functionAt(address uint64) *function {
+	if f := b.goFunctionAt(address); f != nil {
+		return f
+	}
 	if extent := b.symbols.Find(address); extent != nil {
 		return b.functions.get(functionKey{extent.Start, true}, func() *function {
 			id := b.symbols.Identify(extent)

@@ -41,6 +41,9 @@ func (b *binary) declaration(f *function) cct.Position {
 }
 
 func (b *binary) placeAt(address uint64) debuginfo.Place {
+	if f, ok := b.goTable.Find(address); ok {
+		return b.goPlace(f, address)
+	}
 	if info := b.debug(); info != nil {
 		return info.At(address)
 	}
@@ -78,10 +81,10 @@ func (b *binary) buildNest(f *function) *nest {
 	}
 	n.source.Arrays = names.DialectOfFile(h.Source.File) != names.NotFortran
 	n.source.Sites = make([]loops.Site, len(graph.Code))
-	info := b.debug()
-	if info != nil {
+	described := b.goTable != nil || b.debug() != nil
+	if described {
 		for i, instruction := range graph.Code {
-			n.source.Sites[i] = n.site(info.At(instruction.Address))
+			n.source.Sites[i] = n.site(b.placeAt(instruction.Address))
 		}
 	}
 	n.loops = graph.Attribute(n.source)
@@ -98,8 +101,8 @@ func (b *binary) buildNest(f *function) *nest {
 		next, previous = instruction.End(), i
 	}
 	// Code that could not be decoded has lines and inlined calls, but no loops.
-	for end := f.Start + min(f.End-f.Start, loops.MaxCode); info != nil && next < end; next++ {
-		n.addRow(next, -1, n.site(info.At(next)))
+	for end := f.Start + min(f.End-f.Start, loops.MaxCode); described && next < end; next++ {
+		n.addRow(next, -1, n.site(b.placeAt(next)))
 	}
 	if next < f.End {
 		n.addRow(next, -1, loops.Site{})

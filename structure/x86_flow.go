@@ -91,7 +91,8 @@ func (p x86Flow) Returns(call x86.Instruction) bool {
 			target = own.Start
 		}
 		f := p.functionAt(target)
-		return f == nil || f.Start != target || !slices.ContainsFunc(f.aliases, fatal.MatchString) && p.mayReturn(f)
+		return f == nil || f.Start != target || !slices.ContainsFunc(f.aliases, fatal.MatchString) &&
+			!goNeverReturns(f.frame.Symbol) && p.mayReturn(f)
 	})
 }
 

@@ -47,6 +47,7 @@ func runCommand() *cobra.Command {
 	flags.Var((*duration)(&options.Delay), "delay", "start measuring after this time, as in 30s or 5m")
 	flags.Var((*duration)(&options.Duration), "duration", "stop measuring after this much more; the program goes on")
 	flags.StringVar(&options.Ranks, "ranks", "", "measure only this `list` of ranks, as in 0-3,8 or 0-1023:16")
+	flags.BoolVar(&options.Go, "go", false, "the command is a script that starts a Go program: measure that")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }
@@ -56,25 +57,34 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 	if err != nil {
 		return err
 	}
-	for _, warning := range session.Warnings {
-		say("warning: %s", human.Text(warning))
-	}
+	sayNewWarnings(session)
 	if session.Launched {
 		if session.Rank == 0 && !quiet && options.Folder == "" {
 			say("measuring; afterwards: hpcimb report %s", human.Word(session.Folder))
 		}
-		return session.Exec()
+		if !session.Stays() {
+			return session.Exec()
+		}
 	}
 	exit, err := session.Run(nil)
 	if err != nil {
 		return err
 	}
-	if !quiet {
-		signal.Ignore(syscall.SIGPIPE) // nobody may be reading any more
+	signal.Ignore(syscall.SIGPIPE) // nobody may be reading any more
+	sayNewWarnings(session)
+	if !quiet && !session.Launched {
 		sayVerdict(ctx, session.Folder)
 	}
 	exit.Imitate()
 	return statusError{status: exit.Status}
+}
+
+// sayNewWarnings prints the warnings that are new.
+func sayNewWarnings(session *sampler.Session) {
+	for _, warning := range session.Warnings {
+		say("warning: %s", human.Text(warning))
+	}
+	session.Warnings = nil
 }
 
 // sayVerdict prints the first lines of the report, if they can be had quickly.

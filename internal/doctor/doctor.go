@@ -156,9 +156,10 @@ func (e *examination) blocked(context.Context) (string, error) {
 
 func perfEvents(context.Context) (string, error) {
 	if err := sampler.CheckEvent("page-faults"); err != nil {
-		return "", optional{fmt.Errorf("%w; only --event and a --rate above the tick need them", err)}
+		return "", optional{fmt.Errorf("%w; only Go programs, --event and a --rate above the tick need them; "+
+			"for Go there is also `hpcimb merge trace.out`", err)}
 	}
-	return "--event page-faults and a --rate above the tick will work", nil
+	return "Go programs, --event page-faults and a --rate above the tick will work", nil
 }
 
 func counters(context.Context) (string, error) {

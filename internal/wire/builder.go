@@ -2,8 +2,7 @@ package wire
 
 import "encoding/binary"
 
-// Builder writes files as the agent does, for tests and benchmarks. The zero
-// value is ready for use.
+// Builder writes files as the agent does. The zero value is ready for use.
 type Builder struct {
 	file, chunk []byte
 }
@@ -19,6 +18,13 @@ func (b *Builder) Records(encoded []byte) {
 		b.chunk = append(b.chunk, make([]byte, chunkHeaderSize)...)
 	}
 	b.chunk = append(b.chunk, encoded...)
+}
+
+// Take ends the open chunk and returns what has not been taken yet, which is valid until the next call.
+func (b *Builder) Take() []byte {
+	data := b.Flush()
+	b.file = data[:0]
+	return data
 }
 
 // Flush ends the open chunk and returns the file so far.

@@ -38,6 +38,7 @@ const (
 	Waking
 	Journal
 	Site
+	Slot
 )
 
 // The module numbers of frames that are no code.
@@ -45,6 +46,22 @@ const (
 	MarkerModule = iota
 	SyscallModule
 	FirstModule
+)
+
+// The markers that are written from Go. docs/formats.md lists them all.
+const (
+	MarkerPartialStack = 0
+	MarkerUnknownCode  = 2
+	MarkerNotSampled   = 3
+	MarkerEmptySlot    = 6
+)
+
+// The causes of loss that are written from Go.
+const (
+	LossNoFramePointer = iota + 2
+	LossTooDeep
+	LossUnknownCode
+	LossBufferFull
 )
 
 // The tags of entries that are more than one regular sample.

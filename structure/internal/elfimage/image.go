@@ -12,6 +12,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/hpcimb/hpcimb/internal/gotable"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 )
 
@@ -69,6 +70,9 @@ func New(source io.ReaderAt, size int64) (*Image, error) {
 
 // IsX8664 reports whether the code is for x86-64 with 64-bit pointers.
 func (m *Image) IsX8664() bool { return m.file.Machine == elf.EM_X86_64 && m.wordSize() == 8 }
+
+// GoTable returns the tables of the Go code, or nil.
+func (m *Image) GoTable() *gotable.Table { return gotable.Load(m.file, int64(m.size)) }
 
 // BuildID returns the GNU build id in hexadecimal, or "".
 func (m *Image) BuildID() string {

@@ -1,0 +1,122 @@
+package sampler
+
+// Go programs are sampled from outside: the runtime owns SIGPROF, and most are static.
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/gotable"
+)
+
+const traceInstead = "Or write an execution trace (runtime/trace, or `go test -trace trace.out`) and run `hpcimb merge trace.out`"
+
+// containerTools are written in Go, but only start the program of interest.
+var containerTools = []string{"apptainer", "singularity", "docker", "podman", "podman-hpc"}
+
+// isGoProgram reports whether a command names a Go program for this machine.
+func isGoProgram(name string) bool {
+	path, err := findProgram(name)
+	if err != nil || slices.Contains(containerTools, filepath.Base(path)) {
+		return false
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return file.Machine == elf.EM_X86_64 && gotable.IsGo(file)
+}
+
+// goProgram returns the word of the command that names a Go program to measure, or "".
+func (s *Session) goProgram() string {
+	program := measuredProgram(s.command)
+	rest := s.command[slices.Index(s.command, program)+1:]
+	if nested := filepath.Base(program) == "hpcimb" && len(rest) > 0 && rest[0] == "run"; nested || !isGoProgram(program) {
+		return ""
+	}
+	return program
+}
+
+// checkGo refuses what cannot be measured from outside.
+func (s *Session) checkGo(o Options) error {
+	if slices.ContainsFunc(s.command[:max(slices.Index(s.command, measuredProgram(s.command)), 1)], isLauncherName) {
+		return errors.New("a Go program is measured by a process beside it, so put hpcimb after the launcher, " +
+			"as in `mpirun -n 4 hpcimb run -- ./program`")
+	}
+	if len(o.Events) > 0 {
+		return errors.New("--event does not work with Go programs; leave it out")
+	}
+	if info, err := os.Stat(s.path); err == nil && gainsPrivileges(s.path, info) {
+		return fmt.Errorf("%s is setuid, setgid or has capabilities, so the kernel will not let it be sampled; "+
+			"measure a plain copy of it (cp does not keep those)", s.path)
+	}
+	return CheckGo()
+}
+
+func isLauncherName(name string) bool {
+	path, err := findProgram(name)
+	return err == nil && isLauncher(path)
+}
+
+// CheckGo reports why this machine cannot measure Go programs, if it cannot, and what to do instead.
+func CheckGo() error {
+	if err := probe(clockEvent); err != nil {
+		return fmt.Errorf("a Go program is sampled through perf events, but %w. "+
+			"The level is set by `sysctl kernel.perf_event_paranoid=2`. %s", err, traceInstead)
+	}
+	return nil
+}
+
+// prepareGo is the rest of Prepare for a Go program, whose environment stays as it is.
+func (s *Session) prepareGo(o Options, l launch) (*Session, error) {
+	err := s.checkGo(o)
+	if err != nil {
+		return nil, err
+	}
+	s.env, s.outside = os.Environ(), &outsideRun{Options: o}
+	if s.Folder, s.outside.run, err = claimFolder(o.Folder, manifest{Launch: l.id, Command: s.command, Selection: o.Ranks}, l.rank); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// outsideRun is a measurement that this process takes itself.
+type outsideRun struct {
+	Options
+	run string
+}
+
+// Stays reports whether this process takes the samples itself, so that the
+// program must be started by Run and not by Exec.
+func (s *Session) Stays() bool { return s.outside != nil }
+
+// warnOfGo looks through a script, or a shell's command, for a Go program that it seems to start.
+func (s *Session) warnOfGo() {
+	const longestScript = 16 << 10
+	var text []byte
+	words := s.command
+	if slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(s.path)) && len(words) > 1 {
+		text, words = []byte(strings.Join(words[1:], " ")), words[1:]
+	}
+	if file, err := os.Open(words[0]); err == nil {
+		script, _ := io.ReadAll(io.LimitReader(file, longestScript))
+		if _ = file.Close(); !slices.Contains(script, 0) {
+			text = fmt.Appendln(script, "", strings.Join(words[1:], " "))
+		}
+	}
+	previous := ""
+	for word := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return strings.ContainsRune(" \t\n;&|\"'", r) }) {
+		if (previous == "exec" || strings.Contains(word, "/")) && isGoProgram(word) {
+			s.Warnings = append(s.Warnings, word+" is a Go program; to measure it through a script, write `hpcimb run --go -- ...`")
+			return
+		}
+		previous = word
+	}
+}
