@@ -144,7 +144,18 @@ func (a *analysis) inRun(workers []int) []int {
 // noise is the variance of a worker's measured time in some part of the run, if
 // each sample falls into that part by chance.
 func (a *analysis) noise(seconds float64) float64 {
+	if a.run.Timed() {
+		return 0
+	}
 	return a.period * max(seconds, 0) * max(1-seconds/a.elapsed, 0)
+}
+
+// leastError is that of a time which is one sample off.
+func (a *analysis) leastError() float64 {
+	if a.run.Timed() {
+		return 0
+	}
+	return a.period
 }
 
 // margin is the half-width of a 95% interval.

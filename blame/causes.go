@@ -32,7 +32,7 @@ func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 			return s.Useful() || s == cct.InRuntime || s == cct.Communicating || s == cct.WaitLock
 		}))
 	}
-	if samples := busiest / a.period; samples < enough {
+	if samples := busiest / a.period; samples < enough && !a.run.Timed() {
 		remedy := "measure a longer run"
 		if narrowed {
 			remedy = "choose more of the run"

@@ -168,6 +168,8 @@ type Waiting struct {
 
 // Quality says how much the verdict rests on.
 type Quality struct {
+	// Timed says that timers took the times: there are no samples, no rate and no sampling errors.
+	Timed   bool  `json:"timed,omitempty"`
 	Samples int64 `json:"samples"` // with the observations of blocked threads
 	// Unwound is the share of samples whose stacks reach the root.
 	Unwound         float64 `json:"unwound"`

@@ -126,6 +126,12 @@ func validateMetrics(metrics []Metric) error {
 	return nil
 }
 
+// Exact is the Period of times that were taken by timers, and not by samples.
+const Exact = time.Nanosecond
+
+// Timed reports whether the run's times come from timers, and so have no sampling noise.
+func (r *Run) Timed() bool { return r.Period == Exact && r.Quality.Samples == 0 }
+
 // Quality counts what a measurement holds and what it lost.
 type Quality struct {
 	Samples         int64 `json:"samples"`

@@ -39,6 +39,9 @@ func newSide(in Input) (*side, error) {
 	run := in.Data.Run()
 	scopes, of := in.Rules.Outline(in.Data.Tree())
 	s := &side{Input: in, nodes: make([]node, len(scopes)), of: of, period: run.Period.Seconds()}
+	if run.Timed() {
+		s.period = 0
+	}
 	keys := map[string]string{}
 	for id, scope := range scopes {
 		key, known := keys[scope.Frame.Name]

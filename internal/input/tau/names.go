@@ -1,0 +1,84 @@
+package tau
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/timed"
+)
+
+// application is the timer that TAU starts on every thread.
+const application = ".TAU application"
+
+var (
+	// place matches "[{file.c} {10,1}-{20,1}]" and "[{file.c} {10}]".
+	place = regexp.MustCompile(`\s*\[\{([^{}]*)\}\s*\{(\d+)[-\d,{} ]*\}\]`)
+	// plain matches "MPI_Send()" and "int main(int, char **) C", but no C++ overload.
+	plain    = regexp.MustCompile(`^(?:(\w+)\(\)(?: C)?|[\w *]*[ *](\w+)\(.*\) C)$`)
+	mpiCall  = regexp.MustCompile(`^P?MPI_\w+$`)
+	inOpenMP = regexp.MustCompile(`^OpenMP_|\[OpenMP`)
+)
+
+// frameOf parts a timer's name from its place in the source.
+func frameOf(timer string) cct.Frame {
+	var source cct.Position
+	if at := place.FindStringSubmatchIndex(timer); at != nil {
+		source.File = strings.ToValidUTF8(timer[at[2]:at[3]], "\ufffd")
+		source.Line, _ = strconv.Atoi(timer[at[4]:min(at[5], at[4]+9)]) // nine digits always fit
+		timer = timer[:at[0]] + timer[at[1]:]
+	}
+	timer = strings.TrimSpace(strings.Replace(timer, "[THROTTLED]", "", 1))
+	if name, sampled := strings.CutPrefix(timer, sampleTag); sampled {
+		timer, source.Line = strings.TrimSpace(name), 0 // the line is the sample's, and would split the function
+	}
+	if match := plain.FindStringSubmatch(timer); match != nil {
+		timer = match[1] + match[2]
+	}
+	if timer == "Loop:" || strings.HasPrefix(timer, "Loop: ") && source.File != "" {
+		timer = "loop at " + source.String()
+	}
+	f := timed.Function(timer)
+	f.Source = source
+	return f
+}
+
+// openMPStates are tried in order on the names that OMPT, the collector interface and Opari give.
+var openMPStates = []struct {
+	name  *regexp.Regexp
+	state cct.State
+}{
+	{regexp.MustCompile(`(?i)^OpenMP_\w*task(_?wait|group)|^taskwait `), cct.WaitThread},
+	{regexp.MustCompile(`(?i)^OpenMP_(\w*barrier|sync_region|idle|thread_type_ompt_thread_worker)|^(implicit )?barrier `), cct.WaitTeam},
+	{regexp.MustCompile(`(?i)^OpenMP_(mutex_wait|\w*(lock|critical|ordered|atomic)\w*_wait|wait_)|^(critical|ordered) enter/exit`), cct.WaitLock},
+	{regexp.MustCompile(`^parallel fork/join`), cct.InRuntime},
+}
+
+// stateOf says what a thread does during a timer's own time.
+func stateOf(timer, name, groups string) cct.State {
+	in := func(group string) bool {
+		return slices.ContainsFunc(strings.Split(groups, "|"), func(g string) bool { return strings.TrimSpace(g) == group })
+	}
+	switch {
+	case name == "MPI Collective Sync": // the barrier that TAU puts before a collective, to measure the wait
+		return cct.WaitCollective
+	case mpiCall.MatchString(name) && (in("MPI") || in("TAU_MESSAGE")):
+		return timed.MPI(name)
+	case in("TAU_IO"):
+		return cct.InIO
+	case inOpenMP.MatchString(timer):
+		for _, o := range openMPStates {
+			if o.name.MatchString(timer) {
+				return o.state
+			}
+		}
+	}
+	return timed.ByRules
+}
+
+func blockingCall(timer string) bool {
+	name, _, _ := strings.Cut(timer, "(")
+	return strings.HasPrefix(name, "MPI_") && (timed.MPI(name) == cct.WaitMessage || timed.MPI(name) == cct.WaitCollective)
+}

@@ -1,0 +1,205 @@
+package tau
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/timed"
+)
+
+// text writes a file from entries such as "a => b:3", of one call and 3 microseconds.
+func text(metric string, entries ...string) string {
+	s := fmt.Sprintf("%d templated_functions_MULTI_%s\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata></metadata>\n", len(entries), metric)
+	for _, e := range entries {
+		at, group := strings.LastIndexByte(e, ':'), "TAU_USER"
+		if strings.Contains(e, "MPI_") {
+			group = "TAU_CALLPATH | MPI"
+		}
+		s += fmt.Sprintf("\"%s \" 1 0 %s %[2]s 0 GROUP=\"%s\" \n", e[:at], e[at+1:], group)
+	}
+	return s + "0 aggregates\n1 userevents\n# eventname numevents max min mean sumsqr\n\"Message size for reduce\" 2 8 8 8 128\n"
+}
+
+type result struct {
+	profiles []*cct.Profile
+	codes    []string
+}
+
+func openFolder(folder string) (r result, err error) {
+	contents, err := open(format.Request{Paths: []string{folder}})
+	if err != nil {
+		return r, err
+	}
+	for _, source := range contents.Sources {
+		p, err := source.Load()
+		if err != nil {
+			return r, err
+		}
+		r.profiles = append(r.profiles, p)
+	}
+	for _, w := range contents.Warnings {
+		r.codes = append(r.codes, w.Code)
+	}
+	return r, nil
+}
+
+func write(t *testing.T, files map[string]string) string {
+	folder := t.TempDir()
+	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+	}
+	return folder
+}
+
+func read(t *testing.T, files map[string]string) result {
+	folder := write(t, files)
+	require.True(t, Format.IsFolder(folder))
+	r, err := openFolder(folder)
+	require.NoError(t, err)
+	return r
+}
+
+// values lists a metric by worker, path and state, with times in microseconds.
+func (r result) values(metric int) map[string]int64 {
+	all := map[string]int64{}
+	for _, p := range r.profiles {
+		for _, t := range p.Threads {
+			for i, node := range t.Nodes {
+				path := ""
+				for ; node != 0; node = p.Nodes[node].Parent {
+					path = "/" + p.Frames[p.Nodes[node].Address.Value].Name + path
+				}
+				if t.States[i] != timed.ByRules {
+					path += " " + t.States[i].String()
+				}
+				value := t.Costs[i*len(p.Metrics)+metric]
+				if p.Metrics[metric].Unit == cct.Nanoseconds {
+					value /= microsecond
+				}
+				if value > 0 {
+					all[fmt.Sprint(p.Rank, ".", t.Number, path)] += value
+				}
+			}
+		}
+	}
+	return all
+}
+
+func TestFlatEntriesAreNotCountedBesideTheirPaths(t *testing.T) {
+	r := read(t, map[string]string{"profile.2.0.0": text("TIME", "main:1", "f:5", "main => f:5", "MPI_Recv():9",
+		"main => MPI_Recv():2", "main => f  => MPI_Recv():7", "[CALLSITE] MPI_Recv() [@] x:9")})
+	assert.Equal(t, map[string]int64{"2.0/main": 1, "2.0/main/f": 5, "2.0/main/MPI_Recv waiting:message": 2,
+		"2.0/main/f/MPI_Recv waiting:message": 7}, r.values(cct.Wall))
+	assert.Equal(t, map[string]int64{"2.0": 16}, r.values(countersColumn))
+	assert.Equal(t, []string{"no_order", "no_wait_states"}, r.codes)
+	assert.Equal(t, cct.Exact, r.profiles[0].Period)
+}
+
+func TestAFlatProfileSaysSo(t *testing.T) {
+	r := read(t, map[string]string{"profile.0.0.0": text("TIME", "main:1", "f:5")})
+	assert.Equal(t, map[string]int64{"0.0/main": 1, "0.0/f": 5}, r.values(cct.Wall))
+	assert.Contains(t, r.codes, "no_call_paths")
+}
+
+func TestCutPathsArePlacedAlikeOnAllRanks(t *testing.T) {
+	common := []string{"main:1", "main => z:2", "z => a:3", "a => k:4", "k => leaf:5", "a => a:6"}
+	r := read(t, map[string]string{"profile.0.0.0": text("TIME", common...)})
+	assert.Equal(t, map[string]int64{"0.0/main": 1, "0.0/main/z": 2, "0.0/main/z/a": 3, "0.0/main/z/a/a": 6,
+		"0.0/main/z/[calls omitted]/a/k": 4, "0.0/main/z/[calls omitted]/a/k/leaf": 5}, r.values(cct.Wall))
+
+	r = read(t, map[string]string{"profile.0.0.0": text("TIME", common[:4]...)})
+	assert.Contains(t, r.values(cct.Wall), "0.0/main/z/a/k")
+	assert.NotContains(t, r.codes, "no_call_paths")
+
+	r = read(t, map[string]string{"profile.0.0.0": text("TIME", common[:4]...), "profile.1.0.0": text("TIME", "main:1", "main => a:1", "a => k:7")})
+	assert.Subset(t, r.values(cct.Wall), map[string]int64{"0.0/main/[calls omitted]/a/k": 4, "1.0/main/[calls omitted]/a/k": 7})
+	assert.Contains(t, r.codes, "no_call_paths")
+}
+
+func TestSamplesDivideTheirTimer(t *testing.T) {
+	r := read(t, map[string]string{"profile.0.0.0": text("TIME", "main:50", "[CONTEXT] main:0", "main => [CONTEXT] main:0",
+		"[SAMPLE] f [{a.c} {3}]:20", "main => [CONTEXT] main => [SAMPLE] f [{a.c} {3}]:20",
+		"main => [CONTEXT] main => [UNWIND] g => [SAMPLE] f [{a.c} {4}]:20")})
+	assert.Equal(t, map[string]int64{"0.0/main": 10, "0.0/main/f": 40}, r.values(cct.Wall))
+	assert.Equal(t, 20*time.Microsecond, r.profiles[0].Period)
+}
+
+func TestMetricsAndThreads(t *testing.T) {
+	files := map[string]string{}
+	for _, metric := range []string{"TIME", "CPU_TIME", "PAPI_TOT_INS"} {
+		files["MULTI__"+metric+"/profile.0.0.0"] = text(metric, application+":9")
+		files["MULTI__"+metric+"/profile.0.0.1"] = text(metric, application+":6", application+" => OpenMP_Implicit_Task:2",
+			application+" => OpenMP_Sync_Region_Barrier_Implicit:1")
+		files["MULTI__"+metric+"/profile.0.0.2"] = text(metric, application+":9")
+	}
+	r := read(t, files)
+	for _, metric := range []int{cct.Wall, cct.CPU, countersColumn} {
+		assert.Equal(t, map[string]int64{"0.0/.TAU application": 9, "0.-2/.TAU application": 9, "0.1/.TAU application waiting:team": 6,
+			"0.1/.TAU application/OpenMP_Implicit_Task": 2, "0.1/.TAU application/OpenMP_Sync_Region_Barrier_Implicit waiting:team": 1}, r.values(metric))
+	}
+	delete(files, "MULTI__TIME/profile.0.0.1")
+	_, err := openFolder(write(t, files))
+	assert.ErrorContains(t, err, "profile.0.0.1 has no counterpart")
+}
+
+func TestNames(t *testing.T) {
+	for timer, want := range map[string]string{
+		"int main(int, char **) C [{/a/m.c} {10,1}-{20,1}]": "main m.c:10",
+		"void A::f(int) [{a.cc} {3,0}] [THROTTLED]":         "void A::f(int) a.cc:3",
+		"Loop: SOLVE [{s.f90} {7,3}-{9,8}]":                 "loop at s.f90:7 s.f90:7",
+		`say "1 2" GROUP="x"`:                               `say "1 2" GROUP="x" `,
+		"operator<=> (A)":                                   "operator<=> (A) ",
+	} {
+		f, err := parse(strings.NewReader(text("TIME", "main => "+timer+":1")))
+		require.NoError(t, err)
+		frame := frameOf(f.entries[0].leaf())
+		assert.Equal(t, want, frame.Name+" "+frame.Source.String())
+	}
+}
+
+func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
+	whole := text("TIME", "main:10", "f:5", "main => f:5")
+	damaged := []string{text("TIME", "f:1", "main => f:5"), text("TIME", "f:NaN"), text("PAPI_TOT_INS", "f:1"), "2" + whole[1:],
+		strings.Replace(text("TIME", application+":10"), "10 10", "10 90", 1), whole[:len(whole)-8]}
+	for size := range strings.Index(whole, "aggregates") {
+		damaged = append(damaged, whole[:size])
+	}
+	for _, content := range damaged {
+		_, err := openFolder(write(t, map[string]string{"profile.0.0.0": content}))
+		assert.ErrorContains(t, err, "profile.0.0.0", content)
+	}
+}
+
+func TestRealProfiles(t *testing.T) {
+	folder := filepath.Join(os.Getenv("HPCIMB_TEST_DATA"), "tau-cpi-4")
+	if !Format.IsFolder(folder) {
+		t.Skip("HPCIMB_TEST_DATA names no folder with tau-cpi-4")
+	}
+	r, err := openFolder(folder)
+	require.NoError(t, err)
+	require.Len(t, r.profiles, 4)
+	assert.Subset(t, r.values(cct.Wall), map[string]int64{"0.0/.TAU application": 449,
+		"0.0/.TAU application/MPI_Finalize waiting:collective": 4458, "0.0/.TAU application/MPI_Bcast waiting:collective": 218})
+	assert.Equal(t, cct.Time(51781*microsecond), r.profiles[0].Threads[0].End)
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(text("TIME", "main:1", "main => a [{a.c} {1,1}-{2,1}]:2", "a => b:3", "b => a:4", "b => MPI_Send():1"))
+	f.Add(text("TIME", "main:50", "main => [CONTEXT] main => [SAMPLE] f [{a.c} {3}]:20"))
+	f.Fuzz(func(t *testing.T, content string) {
+		r, err := openFolder(write(t, map[string]string{"profile.0.0.0": content}))
+		if err == nil {
+			require.NoError(t, r.profiles[0].Validate())
+		}
+	})
+}

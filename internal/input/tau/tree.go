@@ -1,0 +1,124 @@
+package tau
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// tree places paths that TAU_CALLPATH_DEPTH has cut to their last timers. Where
+// those can be reached in one way only, the whole path is known. Otherwise the
+// path goes below what all the ways share, after a marker: its time is not divided
+// by guess. One tree serves all threads, or the same code would not be compared.
+type tree struct {
+	*cct.Tree
+	paths   map[string][]string
+	roots   map[string]bool // timers that ran with no caller
+	depth   int             // of the longest path
+	places  map[string]cct.ContextID
+	callers map[string][]string // the longest paths, by all their timers but the first
+	frames  map[string]cct.Frame
+	vague   bool // some path has the marker
+}
+
+func newTree() *tree {
+	return &tree{Tree: cct.NewTree(), paths: map[string][]string{}, roots: map[string]bool{},
+		places: map[string]cct.ContextID{}, callers: map[string][]string{}, frames: map[string]cct.Frame{}}
+}
+
+func (t *tree) note(shares []entry) {
+	for _, e := range shares {
+		if key := join(e.path); t.paths[key] == nil {
+			t.paths[key], t.depth = e.path, max(t.depth, len(e.path))
+		}
+		if len(e.path) == 1 {
+			t.roots[e.leaf()] = true
+		}
+	}
+}
+
+// settle places all paths, given the limit on their depth or 0. The tree is then only read.
+func (t *tree) settle(limit int) {
+	keys := slices.Sorted(maps.Keys(t.paths))
+	for _, key := range keys {
+		if path := t.paths[key]; len(path) == t.depth && t.depth > 1 && limit <= t.depth {
+			t.callers[join(path[1:])] = append(t.callers[join(path[1:])], key)
+		}
+	}
+	// From the top down, so that recursion is entered where the program enters it.
+	queue := slices.DeleteFunc(slices.Clone(keys), t.isCut)
+	callees := map[string][]string{}
+	for _, key := range keys {
+		if t.isCut(key) {
+			callees[join(t.paths[key][:t.depth-1])] = append(callees[join(t.paths[key][:t.depth-1])], key)
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		if path := t.paths[queue[i]]; len(path) == t.depth {
+			queue = append(queue, callees[join(path[1:])]...)
+			delete(callees, join(path[1:]))
+		}
+	}
+	for _, key := range slices.Concat(queue, keys) {
+		t.place(key, 0)
+	}
+}
+
+func (t *tree) isCut(key string) bool {
+	path := t.paths[key]
+	return len(path) == t.depth && !t.roots[path[0]] && len(t.callers[join(path[:t.depth-1])]) > 0
+}
+
+// place returns a path's context, or the root while that is being worked out.
+func (t *tree) place(key string, nesting int) cct.ContextID {
+	if id, started := t.places[key]; started || nesting > cct.MaxDepth {
+		return id
+	}
+	t.places[key] = 0
+	path := t.paths[key]
+	var ways []cct.ContextID
+	if t.isCut(key) {
+		for _, caller := range t.callers[join(path[:len(path)-1])] {
+			if id := t.place(caller, nesting+1); id != 0 {
+				ways = append(ways, id)
+			}
+		}
+	}
+	var id cct.ContextID
+	switch ways = slices.Compact(slices.Sorted(slices.Values(ways))); {
+	case len(ways) == 1:
+		id, path = ways[0], path[len(path)-1:]
+	case len(ways) > 1:
+		id, t.vague = t.above(ways, len(path)-1), true
+	}
+	for _, timer := range path {
+		if _, known := t.frames[timer]; !known {
+			t.frames[timer] = frameOf(timer)
+		}
+		id = t.Child(id, t.frames[timer])
+	}
+	t.places[key] = id
+	return id
+}
+
+// above returns a marker below what several contexts share, their last frames aside.
+func (t *tree) above(ways []cct.ContextID, last int) cct.ContextID {
+	var shared cct.ContextID
+	for i, id := range ways {
+		for range last {
+			id = t.Parent(id)
+		}
+		if i == 0 {
+			shared = id
+		}
+		for !t.Contains(shared, id) {
+			shared = t.Parent(shared)
+		}
+	}
+	marker := cct.Frame{Kind: cct.Marker, Name: cct.OmittedCalls}
+	if t.Frame(shared) == marker {
+		return shared
+	}
+	return t.Child(shared, marker)
+}
