@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 )
@@ -24,6 +25,7 @@ type database struct {
 	size     int // of the job
 	traced   bool
 	period   time.Duration
+	rules    *blame.Rules // nil unless some rank has several threads
 	warnings []cct.Warning
 }
 
@@ -52,7 +54,10 @@ func openDatabase(folder string, rate float64) (*database, error) {
 		d.guessPeriod(f)
 	}
 	d.noteLimits()
-	return d, f.err
+	if f.err == nil && len(profiles) > len(d.ranks) {
+		d.rules, err = blame.NewRules()
+	}
+	return d, cmp.Or(f.err, err)
 }
 
 // chooseMetrics checks the threads' totals against the summary, keeps the metrics
@@ -135,8 +140,8 @@ func (d *database) noteLimits() {
 		d.warn(w.Code, w.Message+"; hpcrun -e REALTIME sees it")
 	}
 	if !d.traced {
-		w := format.NoOrder("profiles without a trace for each thread")
-		d.warn(w.Code, w.Message+", and so does hpcrun -t")
+		w := format.NoOrder("HPCToolkit's profiles")
+		d.warn(w.Code, w.Message+", and so does hpcrun -t if every worker leaves a trace")
 	}
 }
 
