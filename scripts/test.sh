@@ -22,9 +22,11 @@ libopenmpi-dev  builds mpi.h mpicc.openmpi
 mpich           has mpirun.mpich
 libmpich-dev    builds mpi.h mpicc.mpich
 lammps          has lmp
+linux-perf      has perf
 libopenblas0-pthread builds stdio.h gcc -l:libopenblas.so.0
 libtbb-dev      builds stdio.h gcc -ltbb
 chromium        has chromium
+graphviz        has dot
 poppler-utils   has pdftoppm
 python3         has python3
 rustc           has rustc
