@@ -2,33 +2,136 @@ package main
 
 import (
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/hpcimb/hpcimb/internal/export"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 )
 
+const exportHelp = `Write a measurement in a format that another tool reads.
+
+  csv         a row for each worker, calling context and activity
+  pprof       all values, with rank, thread and activity as labels
+  folded      stacks for a flame graph; into a FOLDER/, a file for each worker
+  speedscope  a profile for each worker
+  perfetto    a timeline with a track for each worker, and the critical path
+  hatchet     statistics over the workers, for GraphFrame.from_literal
+  dot         a pruned call graph that shows the waste, for Graphviz
+  tau         a folder of TAU profiles
+
+Without --format, the name after -o chooses, as in app.pprof or app.speedscope.json.`
+
+type exportFlags struct {
+	name    *string // of the format
+	output  string
+	helpers bool
+	scope   *scopeFlags
+}
+
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "export [DB]",
-		Short:   "Write the values for other tools",
-		Long:    "Write one row of exclusive values for each worker, calling context and activity.",
-		Example: "  hpcimb export app.hpcimb --format csv -o app.csv",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "export [DB]",
+		Short: "Write the values for other tools",
+		Long:  exportHelp,
+		Example: "  hpcimb export app.hpcimb -o app.csv\n" +
+			"  hpcimb export app.hpcimb --format perfetto --workers 0-7 --from 30s --to 40s -o app.json\n" +
+			"  hpcimb export app.hpcimb --format dot | dot -Tsvg > calls.svg",
+		Args: cobra.MaximumNArgs(1),
 	}
-	addChoice(cmd, "format", "what to write", "csv")
-	output := cmd.Flags().StringP("output", "o", "", "the `file` to write (default standard output)")
-	helpers := cmd.Flags().Bool("helpers", false, "add the threads that are no workers, as one more thread of each rank")
+	var names []string
+	for _, format := range export.Formats() {
+		names = append(names, format.Name)
+	}
+	f := &exportFlags{name: addChoice(cmd, "format", "what to write", names...), scope: addScopeFlags(cmd)}
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the `file` or folder to write (default standard output)")
+	cmd.Flags().BoolVar(&f.helpers, "helpers", false, "add the threads that are no workers, as one more thread of each rank")
 	flags := addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return flags.withResult(cmd, args, func(_ string, result *pipeline.Result) error {
-			data, err := result.Data()
+		format, err := f.format(cmd.Flags().Changed("format"))
+		if err != nil {
+			return err
+		}
+		if err := f.check(format); err != nil {
+			return err
+		}
+		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
+			noteIdleFlags(cmd, input)
+			r, err := f.request(format, result)
 			if err != nil {
 				return err
 			}
-			return writeOutput(*output, func(w io.Writer) error { return export.CSV(w, data, *helpers) })
+			if !f.wantsFolder(format) {
+				return writeOutput(f.output, func(w io.Writer) error { return format.Write(w, r) })
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			return format.WriteFolder(ctx, f.output, r)
 		})
 	}
 	return cmd
+}
+
+// format goes by --format if that was given, and otherwise by the output's name.
+func (f *exportFlags) format(given bool) (export.Format, error) {
+	formats := export.Formats()
+	if i := slices.IndexFunc(formats, func(format export.Format) bool { return format.Suits(f.output) }); i >= 0 && !given {
+		return formats[i], nil
+	}
+	if misleading := []string{".json", ".gz", ".svg", ".png", ".pdf", ".html"}; !given && slices.Contains(misleading, strings.ToLower(filepath.Ext(f.output))) {
+		return export.Format{}, usageErrorf("cannot tell the format from the name %s; give --format", human.Word(f.output))
+	}
+	return formats[slices.IndexFunc(formats, func(format export.Format) bool { return format.Name == *f.name })], nil
+}
+
+func (f *exportFlags) check(format export.Format) error {
+	standard := f.output == "" || f.output == "-"
+	switch {
+	case standard && !format.HasFile():
+		return usageErrorf("%s is a folder of files; name a new one with -o", format.Name)
+	case standard && format.Binary && term.IsTerminal(int(os.Stdout.Fd())):
+		return usageErrorf("%s is binary, and is not written to a terminal; name a file with -o", format.Name)
+	case f.helpers && format.Judged:
+		return usageErrorf("%s shows the workers alone; leave out --helpers, or choose another format", format.Name)
+	case f.helpers && f.scope.words() != "":
+		return usageErrorf("--helpers is for the whole run; leave out either it or%s", f.scope.words())
+	}
+	return nil
+}
+
+func (f *exportFlags) wantsFolder(format export.Format) bool {
+	if !format.HasFile() || !format.HasFolder() || f.output == "" || f.output == "-" {
+		return !format.HasFile()
+	}
+	info, err := os.Stat(f.output)
+	return os.IsPathSeparator(f.output[len(f.output)-1]) || err == nil && info.IsDir()
+}
+
+func (f *exportFlags) request(format export.Format, result *pipeline.Result) (r export.Request, err error) {
+	r = export.Request{Helpers: f.helpers, WallOnly: f.scope.from != 0 || f.scope.to != 0, Note: func(note string) { say("%s", note) }}
+	if r.Data, err = f.scope.narrowed(result); err != nil || !format.Judged {
+		return r, err
+	}
+	judged := f.scope
+	if format.Timed { // a part of the timeline still shows the path through the whole run
+		judged = &scopeFlags{groups: f.scope.groups}
+	}
+	whole, o, err := judged.options(result)
+	if err != nil {
+		return r, err
+	}
+	r.Whole, r.Rules = whole.Run(), o.Rules
+	if r.Report, err = judged.verdict(result); err != nil {
+		return r, err
+	}
+	if r.Path = r.Report.CriticalPath; format.Timed && r.Whole.Traced && judged.words() == "" {
+		r.Path, err = result.CriticalPath()
+	}
+	return r, err
 }

@@ -1,10 +1,9 @@
-// Package export writes a merged measurement in formats that other tools read.
 package export
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/csv"
-	"io"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -13,11 +12,11 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// CSV writes one row of exclusive values for each worker, context and activity.
-// A source line's costs count as its function's or loop's. With helpers, each
-// rank's other threads follow as one more thread.
-func CSV(w io.Writer, data metrics.Data, helpers bool) error {
-	run, tree := data.Run(), data.Tree()
+// writeCSV writes one row of exclusive values for each worker, context and activity.
+// A source line's costs count as its function's or loop's. A metric that is
+// not known has empty cells.
+func writeCSV(w *bufio.Writer, r Request) error {
+	run, tree, known := r.Data.Run(), r.Data.Tree(), len(r.metrics())
 	out := csv.NewWriter(w)
 	record := []string{"rank", "thread", "path", "activity"}
 	for _, m := range run.Metrics {
@@ -30,32 +29,25 @@ func CSV(w io.Writer, data metrics.Data, helpers bool) error {
 	if err := out.Write(record); err != nil {
 		return err
 	}
-	workers := run.Workers
-	if helpers {
-		workers = slices.Concat(workers, run.Helpers)
-	}
 	paths := make([]string, tree.Len())
-	for i, worker := range workers {
-		row, err := data.Row(i)
-		if err != nil {
-			return err
-		}
+	err := r.eachRow(func(worker cct.Worker, row metrics.Row) error {
 		row = byActivity(row, tree)
 		for k, key := range row.Keys {
 			if paths[key.Context] == "" {
 				paths[key.Context] = human.Cell(pathOf(tree, key.Context))
 			}
 			record = append(record[:0], strconv.Itoa(worker.Rank), strconv.Itoa(worker.Thread), paths[key.Context], string(key.State.Activity()))
-			for m, value := range row.At(k) {
+			for m, value := range row.At(k)[:known] {
 				record = append(record, number(value, run.Metrics[m].Unit))
 			}
-			if err := out.Write(record); err != nil {
+			if err := out.Write(append(record, make([]string, row.Width-known)...)); err != nil {
 				return err
 			}
 		}
-	}
+		return nil
+	})
 	out.Flush()
-	return out.Error()
+	return cmp.Or(err, out.Error())
 }
 
 // byActivity merges the keys that differ only in their line or in the detail of their state.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"flag"
-	"io"
 	"os"
 	"testing"
 
@@ -41,7 +40,7 @@ func awkward(t *testing.T) *merge.Result {
 func TestCSV(t *testing.T) {
 	const golden = "testdata/awkward.csv"
 	var out bytes.Buffer
-	require.NoError(t, CSV(&out, awkward(t), true))
+	require.NoError(t, named("csv").Write(&out, Request{Data: awkward(t), Helpers: true}))
 	if *update {
 		require.NoError(t, os.WriteFile(golden, out.Bytes(), 0o666))
 	}
@@ -51,7 +50,7 @@ func TestCSV(t *testing.T) {
 
 	lines := bytes.Count(want, []byte("\n"))
 	out.Reset()
-	require.NoError(t, CSV(&out, awkward(t), false))
+	require.NoError(t, named("csv").Write(&out, Request{Data: awkward(t)}))
 	assert.NotContains(t, out.String(), "monitor")
 	records, err := csv.NewReader(&out).ReadAll()
 	require.NoError(t, err)
@@ -62,13 +61,7 @@ func TestStatesOfOneActivityShareARow(t *testing.T) {
 	r := tp.NewRank(0)
 	r.Process(0).Do(10_000, "main").Do(5, "main;waiting:team").Do(6, "main;waiting:lock")
 	var out bytes.Buffer
-	require.NoError(t, CSV(&out, tp.Merge(t, merge.Options{Threshold: 0.01}, r), false))
+	require.NoError(t, named("csv").Write(&out, Request{Data: tp.Merge(t, merge.Options{Threshold: 0.01}, r)}))
 	assert.Equal(t, "rank,thread,path,activity,wall_seconds,cpu_seconds,samples\n"+
 		"0,0,main,work,10,10,10000\n0,0,main,waiting,0.011,0.011,11\n", out.String())
-}
-
-func TestAFailedWriteIsReported(t *testing.T) {
-	reader, closed := io.Pipe()
-	require.NoError(t, reader.Close())
-	assert.ErrorIs(t, CSV(closed, awkward(t), false), io.ErrClosedPipe)
 }

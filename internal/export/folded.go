@@ -1,0 +1,87 @@
+package export
+
+import (
+	"bufio"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// writeFolded adds up all workers, for one flame graph.
+func writeFolded(out *bufio.Writer, r Request) error {
+	s := newStacks(r.Data.Tree(), false, foldedName)
+	sums := make([][cct.NumStates]int64, r.Data.Tree().Len())
+	err := r.eachRow(func(_ cct.Worker, row metrics.Row) error {
+		for i, key := range row.Keys {
+			sums[key.Context][key.State] += row.At(i)[cct.Wall]
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	total := metrics.Row{Width: 1}
+	for context, states := range sums {
+		for state, wall := range states {
+			if wall > 0 {
+				total.Add(metrics.Key{Context: cct.ContextID(context), State: cct.State(state)}, wall)
+			}
+		}
+	}
+	foldedLines(out, s, total)
+	if n := len(r.workers()); n > 1 {
+		r.notef("the counts are microseconds, summed over %s; for a file of each, give a folder, as in -o stacks/", human.Count(n, "worker"))
+	} else {
+		r.notef(foldedRate)
+	}
+	return nil
+}
+
+const foldedRate = "the counts are microseconds; to read them back, give --rate 1e6"
+
+func writeFoldedFolder(into *folder, r Request) error {
+	s := newStacks(r.Data.Tree(), false, foldedName)
+	err := r.eachRow(func(w cct.Worker, row metrics.Row) error {
+		return into.add(fmt.Sprintf("rank%d.thread%d.folded", w.Rank, w.Thread), func(out *bufio.Writer) { foldedLines(out, s, row) })
+	})
+	if err == nil {
+		r.notef(foldedRate)
+	}
+	return err
+}
+
+// foldedLines counts in whole microseconds, since several readers take no
+// fractions. Rounding is carried forward, so the total holds.
+func foldedLines(out *bufio.Writer, s *stacks, row metrics.Row) {
+	row = s.convert(row)
+	var path []cct.ContextID
+	carried := int64(500)
+	for i, key := range row.Keys {
+		if carried += row.At(i)[cct.Wall]; carried < 1000 {
+			continue
+		}
+		path = s.path(path, key.Context)
+		for depth, id := range path {
+			if depth > 0 {
+				_ = out.WriteByte(';')
+			}
+			_, _ = out.WriteString(s.text(s.FrameID(id)))
+		}
+		fmt.Fprintf(out, " %d\n", carried/1000)
+		carried %= 1000
+	}
+}
+
+// lastNumber would pass for a second count, which makes flamegraph.pl draw a difference.
+var lastNumber = regexp.MustCompile(` (\d+\.?\d*)$`)
+
+func foldedName(name string) string {
+	if rest, comment := strings.CutPrefix(name, "#"); comment {
+		name = `\x23` + rest
+	}
+	return lastNumber.ReplaceAllString(strings.ReplaceAll(name, ";", `\x3b`), `\x20$1`)
+}
