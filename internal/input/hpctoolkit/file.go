@@ -89,7 +89,7 @@ func (f *file) fail(cause string, args ...any) {
 
 // holds reports whether count records lie within the file, and fails if not.
 func (f *file) holds(at, count, size uint64) bool {
-	if count > 0 && (at > f.size || count > (f.size-at)/size) {
+	if f.err == nil && count > 0 && (at > f.size || count > (f.size-at)/size) {
 		f.fail("it is cut short or damaged: it has %d bytes, too few for the data at offset %d", f.size, at)
 	}
 	return f.err == nil
