@@ -172,6 +172,7 @@ var classified = map[cct.State][]string{
 		"main > spin > loop: > inline:_mm_pause @pause",
 	},
 	cct.InRuntime: {
+		"main > libhpcrun.so!ompt_implicit_task",
 		"main > libomp.so.5!__kmpc_dispatch_next_4",
 		"main > libgomp.so.1!GOMP_loop_dynamic_next",
 		"main > libtbb.so.12!tbb::detail::r1::spawn",
@@ -212,6 +213,12 @@ func TestAMangledNameWithoutAModuleIsTheUsers(t *testing.T) {
 	assert.True(t, rules.Forgets([]cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "solve", Symbol: "_Z5solvev"}}))
 }
 
+// placeholders are the frames in which HPCToolkit records a runtime's state.
+var placeholders = map[string]cct.State{
+	"<omp idle>": cct.WaitTeam, "<omp barrier wait>": cct.WaitTeam, "<omp task wait>": cct.WaitThread, "<omp mutex wait>": cct.WaitLock,
+	"<omp overhead>": cct.InRuntime, "<omp work>": cct.Working, "<gpu sync>": cct.InIO,
+}
+
 func TestBuiltinRules(t *testing.T) {
 	rules, err := NewRules()
 	require.NoError(t, err)
@@ -231,6 +238,11 @@ func TestBuiltinRules(t *testing.T) {
 			assert.Equal(t, want.String(), rules.Classify(stack, 0).String(), text)
 			applied = append(applied, rules.match(stack, 0))
 		}
+	}
+	for name, want := range placeholders {
+		stack := []cct.Frame{{Kind: cct.Function, Name: "main", Module: "app"}, {Kind: cct.Function, Name: name}}
+		assert.Equal(t, want.String(), rules.Classify(stack, 0).String(), name)
+		applied = append(applied, rules.match(stack, 0))
 	}
 	for i, r := range rules.rules {
 		assert.True(t, slices.Contains(applied, &rules.rules[i]), "no stack tries %s: %s", r.source, r.text)

@@ -81,7 +81,7 @@ func (v *verdict) accuse() error {
 func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f Finding, err error) {
 	n := v.outline.nodes[s.node]
 	f = Finding{Kind: s.kind, Path: v.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
-		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: max(margin(s.variance), v.period),
+		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: max(margin(s.variance), v.leastError()),
 		BetweenRanksSeconds: s.between, WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste,
 		MeanSeconds: stat.Mean(loads, nil), WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
@@ -115,13 +115,17 @@ func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f 
 }
 
 func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
-	most := floats.Max(loads)
+	most, usual := floats.Max(loads), f.MeanSeconds
+	// Ranks are compared with ranks: every busiest thread is above the mean of all threads.
+	if f.BetweenRanksSeconds > f.WithinRankSeconds {
+		usual = a.leaders(loads) / float64(len(a.ranks))
+	}
 	var late, waiters, heaviest []int
 	for w, load := range loads {
 		if load >= min(f.MeanSeconds, most) {
 			heaviest = append(heaviest, w)
 		}
-		if load >= min((most+f.MeanSeconds)/2, most) {
+		if load >= min((most+usual)/2, most) {
 			late = append(late, w)
 		} else {
 			waiters = append(waiters, w)
@@ -164,13 +168,17 @@ func (a *analysis) contexts(id nodeID) []cct.ContextID {
 	return a.outline.nodes[id].contexts
 }
 
+// leaders adds up the load of each rank's busiest thread.
+func (a *analysis) leaders(loads []float64) (sum float64) {
+	for _, workers := range a.ranks {
+		sum += floats.Max(loads[workers[0] : workers[0]+len(workers)])
+	}
+	return sum
+}
+
 // isSerial reports whether one worker has all the work, or one thread of each rank.
 func (a *analysis) isSerial(loads []float64) bool {
-	var leaders float64
-	for _, workers := range a.ranks {
-		leaders += floats.Max(loads[workers[0] : workers[0]+len(workers)])
-	}
-	total := floats.Sum(loads)
+	leaders, total := a.leaders(loads), floats.Sum(loads)
 	return total > 0 && (floats.Max(loads) >= alone*total || len(a.ranks) < len(a.workers) && leaders >= alone*total)
 }
 

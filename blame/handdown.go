@@ -57,7 +57,15 @@ func (a *analysis) handDown(e *estimate, least float64) []suspect {
 }
 
 func (d *divider) significant(id nodeID, share float64) bool {
-	return share >= d.least && d.excess[id] > d.sigmas*math.Sqrt(d.variance[id])
+	return share >= d.least && d.standsOut(id)
+}
+
+// standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
+// callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
+func (d *divider) standsOut(id nodeID) bool {
+	return d.excess[id] > d.sigmas*math.Sqrt(d.variance[id]) || slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
+		return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
+	})
 }
 
 // divisible reports whether a finding could end at a child of the given node.

@@ -90,6 +90,24 @@ func TestAWorkerThatNeverEnteredCountsAsZero(t *testing.T) {
 	assert.Equal(t, blame.Serial, r.Findings[0].Kind)
 }
 
+func TestACallersEvenWorkDoesNotHideAClearCause(t *testing.T) {
+	rank, first, second := pair()
+	first.Do(500, "main;a;solve").Do(100, "main;a;release").Do(500, "main;b;solve").Do(300, "main;b;sort")
+	second.Do(500, "main;a;solve").Do(500, "main;b;solve").Do(400, "main;barrier"+forTeam)
+	requireFindings(t, map[string]float64{"main;a;release": 0.05, "main;b;sort": 0.15}, verdictOn(t, profilesAlone, rank))
+}
+
+func TestLateRanksAreToldFromTheOtherRanksAndNotFromTheirThreads(t *testing.T) {
+	ranks, threads := job(4)
+	for i, work := range []int{8000, 7000, 5000, 5000} {
+		threads[i].Do(work, "main;solve").Do(8001-work, "main;MPI_Barrier"+forRanks)
+		ranks[i].Thread(0).Do(work-2000, "main;solve").Do(10001-work, "main;barrier"+forTeam)
+	}
+	r := verdictOn(t, profilesAlone, ranks...)
+	require.Len(t, r.Findings, 1)
+	assert.Equal(t, "rank 0 thread 0", r.Findings[0].Late)
+}
+
 func TestEachBalancePointHasItsOwnHeaviestWorker(t *testing.T) {
 	ranks, threads := job(2)
 	threads[0].Do(3000, "main;fluid;flux").Do(1000, "main;solid;stress").Do(1000, "main;solid;MPI_Barrier"+forRanks)
