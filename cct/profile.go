@@ -66,6 +66,9 @@ type Thread struct {
 	Cut string
 }
 
+// Load returns p itself. That makes a profile a source for a merge, which then owns it.
+func (p *Profile) Load() (*Profile, error) { return p, nil }
+
 // Validate reports the first way in which p breaks the rules of the model.
 func (p *Profile) Validate() error {
 	if err := validateMetrics(p.Metrics); err != nil {

@@ -104,6 +104,9 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	if err := p.Validate(); err != nil {
 		return fmt.Errorf("the profile of rank %d is invalid: %w", p.Rank, err)
 	}
+	if j.options.Symbolizer == nil && slices.ContainsFunc(p.Nodes[1:], func(n cct.Node) bool { return n.Module != cct.Named }) {
+		return fmt.Errorf("the profile of rank %d holds addresses; give a symbolizer, such as structure.NewResolver returns", p.Rank)
+	}
 	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
 		Traced: p.Traced && !j.options.NoTraces, Warnings: p.Warnings, Quality: cct.Quality{Lost: p.Lost}}
 	j.ranks = append(j.ranks, r)

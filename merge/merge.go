@@ -73,7 +73,8 @@ type Forgetful interface {
 // negligible: 0.001%.
 const DefaultThreshold = 1e-5
 
-// Options steer a merge. Symbolizer and Classifier are required to read sources.
+// Options steer a merge. Reading sources takes a Classifier and, unless all their
+// nodes are [cct.Named], a Symbolizer.
 type Options struct {
 	Symbolizer Symbolizer
 	Classifier Classifier
@@ -100,11 +101,15 @@ func (o Options) jobs() int {
 
 // Merge combines the sources, which must be different ranks of one run. The
 // caller must close the result.
-func Merge(ctx context.Context, sources []Source, o Options) (*Result, error) {
+func Merge[S Source](ctx context.Context, sources []S, o Options) (*Result, error) {
 	if len(sources) == 0 {
 		return nil, errors.New("a merge needs at least one source")
 	}
-	part, err := Gather(ctx, sources, o)
+	all := make([]Source, len(sources))
+	for i, source := range sources {
+		all[i] = source
+	}
+	part, err := Gather(ctx, all, o)
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +122,8 @@ func Gather(ctx context.Context, sources []Source, o Options) (*Part, error) {
 }
 
 func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, contexts int) (*Part, error) {
-	if o.Symbolizer == nil || o.Classifier == nil {
-		return nil, errors.New("a merge needs a symbolizer and a classifier")
+	if o.Classifier == nil {
+		return nil, errors.New("a merge needs a classifier, such as blame.NewRules returns")
 	}
 	values := &store{name: scratchName, in: scratch, closer: scratch}
 	parts := make([]*Part, max(min(o.jobs(), len(sources)), 1))
