@@ -15,6 +15,7 @@ import (
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // tracks checks that slices nest. It returns each track's microseconds by name, and at the top under "".
@@ -58,9 +59,15 @@ func TestPerfettoNestsAndKeepsEachWorkersTime(t *testing.T) {
 		}
 		data := tp.Merge(t, merge.Options{}, ranks...)
 		got := tracks(t, written(t, "perfetto", Request{Data: data, Whole: data.Run(), Report: &blame.Report{}}))
-		rows := tp.Rows(t, data)
 		for i, w := range data.Run().Workers {
-			require.Equal(t, rows[i].Total(cct.Wall)/1000, got[w.String()][""])
+			var present int64
+			require.NoError(t, metrics.EachSpan(data, i, func(start cct.Time, span cct.Span) bool {
+				if span.State != cct.Absent {
+					present += span.End.Sub(start).Microseconds()
+				}
+				return true
+			}))
+			require.Equal(t, present, got[w.String()][""])
 		}
 	})
 }
