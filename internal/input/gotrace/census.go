@@ -43,6 +43,10 @@ func (s *site) background() bool {
 	return s.runtime || !s.main && s.peak < 2 && s.count < 2 && float64(s.work) < notable*float64(s.asleep)
 }
 
+func (s *site) collects() bool {
+	return strings.HasPrefix(s.entry, "runtime.gcBg") || strings.HasPrefix(s.entry, "runtime.bgs")
+}
+
 // life is what the census knows of a goroutine.
 type life struct {
 	site  *site
@@ -66,6 +70,7 @@ type census struct {
 	procs      int
 	fewest     int // the least GOMAXPROCS
 	profiled   bool
+	samples    int
 }
 
 func newCensus() *census {
@@ -93,7 +98,7 @@ func (c *census) visit(e *trace.Event) {
 			c.procs, c.fewest = max(c.procs, n), min(c.fewest, n)
 		}
 	case trace.EventStackSample:
-		c.profiled = true
+		c.profiled, c.samples = true, c.samples+1
 		return // its stack may be the scheduler's
 	case trace.EventStateTransition:
 		if t := e.StateTransition(); t.Resource.Kind == trace.ResourceGoroutine {
@@ -238,6 +243,12 @@ func (c *census) warnings() (warnings []cct.Warning) {
 	if !c.profiled {
 		warnings = append(warnings, cct.Warning{Code: codeCoarseStacks, Message: "the trace has no CPU samples, so work that lasts " +
 			"under 20 ms counts for a function further up its stack; to place it, run pprof.StartCPUProfile or `go test -cpuprofile` as well"})
+	}
+	const enough = 20 // samples that the work should have had, for a shortfall to be no chance
+	if due := float64(c.work) / float64(samplePeriod); c.profiled && due >= enough && float64(c.samples) < 0.7*due {
+		warnings = append(warnings, cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("the CPU samples cover only %.0f%% of the time "+
+			"that goroutines ran; unless the profiler ran more briefly or slowly, they shared their cores, and one that did looks heavy; "+
+			"trace on an idle machine", 100*float64(c.samples)/due)})
 	}
 	if c.fewest < c.procs {
 		warnings = append(warnings, cct.Warning{Code: codeProcsChanged, Message: fmt.Sprintf("GOMAXPROCS varied from %d to %d, and "+

@@ -33,11 +33,12 @@ type goroutine struct {
 	queued *list.Element // if it stands
 	seat   int           // the slot in which it ran last
 
-	seen     cct.ContextID // the function of its last event
-	sampled  cct.ContextID // where it was last caught at work
-	chores   int           // the collector's ranges that it is in
-	parent   *goroutine
-	children int // alive
+	seen    place         // of its last event
+	sampled cct.ContextID // where it was last caught at work
+	chores  int           // the collector's ranges that it is in
+	parent  *goroutine
+	brood   brood
+	work    trace.Time
 }
 
 // replay is the second reading of a trace.
@@ -47,7 +48,7 @@ type replay struct {
 	tree       *tree
 	goroutines map[trace.GoID]*goroutine
 	helpers    *format.Ledger // what ran outside the slots
-	collectors int            // the runtime's goroutines that run, and chores
+	collectors int            // the collector's goroutines that run, and chores
 	queue, gc  cct.ContextID
 }
 
@@ -69,7 +70,7 @@ func newReplay(c *census) *replay {
 }
 
 func (r *replay) visit(e *trace.Event) {
-	r.now = min(max(r.now, e.Time()), r.census.now)
+	r.advance(min(e.Time(), r.census.now))
 	switch kind := e.Kind(); kind {
 	case trace.EventSync:
 		clear(r.tree.known)
@@ -114,7 +115,7 @@ func (r *replay) sample(g *goroutine, at place) {
 // settle accounts for a goroutine's time until now, when it is at a place.
 func (r *replay) settle(g *goroutine, at place) {
 	if g.doing == running {
-		g.state, g.node = cct.Working, r.whereabouts(g, at)
+		g.state, g.node, g.work = cct.Working, r.whereabouts(g, at), g.work+r.now-g.since
 		if g.chores > 0 {
 			g.state, g.node = cct.InRuntime, r.gc
 		} else if g.site.runtime {
@@ -126,7 +127,7 @@ func (r *replay) settle(g *goroutine, at place) {
 	} else if g.ran() && r.now > g.since {
 		book(r.helpers, g, r.now.Sub(g.since), 0)
 	}
-	g.since, g.seen = r.now, cmp.Or(at.function, g.seen)
+	g.since, g.seen = r.now, cmp.Or(at, g.seen)
 }
 
 func (g *goroutine) ran() bool { return g.doing == running }
@@ -141,7 +142,7 @@ func (r *replay) whereabouts(g *goroutine, at place) cct.ContextID {
 	case r.census.profiled && s.sampled != 0 && time.Duration(s.work)/time.Duration(s.count) < samplePeriod:
 		return s.sampled // goroutines too short for a sample each share them
 	}
-	return cmp.Or(r.tree.common(g.seen, at.function), r.tree.home(s))
+	return cmp.Or(r.tree.between(g.seen, at), r.tree.home(s))
 }
 
 func (r *replay) transition(e *trace.Event, t trace.StateTransition) {
@@ -181,8 +182,9 @@ func (r *replay) admit(e *trace.Event, t trace.StateTransition, parent *goroutin
 	if g.site == nil {
 		g.site = r.census.siteOf(e, t)
 		if parent != nil && !g.site.runtime {
-			g.parent, g.seat = parent, parent.children%len(r.slots)
-			parent.children++
+			b := &parent.brood
+			g.parent, g.seat = parent, b.alive%len(r.slots)
+			b.alive, b.peak = b.alive+1, max(b.peak, b.alive+1)
 		}
 	}
 	r.goroutines[id] = g
@@ -191,7 +193,10 @@ func (r *replay) admit(e *trace.Event, t trace.StateTransition, parent *goroutin
 
 func (r *replay) dismiss(id trace.GoID, g *goroutine) {
 	if g.parent != nil {
-		g.parent.children--
+		b := &g.parent.brood
+		if b.alive, b.ended, b.work = b.alive-1, b.ended+1, b.work+g.work; b.alive == 0 {
+			*b = brood{}
+		}
 	}
 	r.collectors -= g.chores
 	g.parent = nil // or a chain of goroutines would stay in memory
@@ -200,9 +205,10 @@ func (r *replay) dismiss(id trace.GoID, g *goroutine) {
 
 func (r *replay) resume(g *goroutine) {
 	if g.site.runtime {
-		g.doing = running
-		r.collectors++
-		r.relabel()
+		if g.doing = running; g.site.collects() {
+			r.collectors++
+			r.relabel()
+		}
 		return
 	}
 	r.move(g, running)
@@ -220,7 +226,7 @@ func (r *replay) relabel() {
 
 func (r *replay) pause(g *goroutine, to trace.GoState, t trace.StateTransition, at place) {
 	if g.site.runtime {
-		if g.ran() {
+		if g.ran() && g.site.collects() {
 			r.collectors--
 		}
 		g.doing = gone
@@ -237,7 +243,7 @@ func (r *replay) pause(g *goroutine, to trace.GoState, t trace.StateTransition, 
 		node = r.queue
 	case doing < locked && g.site.background():
 		doing = gone
-	case state == cct.WaitThread && g.children > 1 && t.Reason != "chan send": // it collects a fan-out's results
+	case state == cct.WaitThread && g.brood.alive > 0 && g.brood.peak > 1 && t.Reason != "chan send": // it collects a fan-out's results
 		state = cct.WaitTeam
 	}
 	if doing != runnable && !r.census.profiled {
@@ -248,12 +254,8 @@ func (r *replay) pause(g *goroutine, to trace.GoState, t trace.StateTransition, 
 }
 
 func (r *replay) finish() (*cct.Profile, error) {
-	for i := range r.slots {
-		at := &r.slots[i]
-		if at.guest != nil {
-			r.settle(at.guest, place{})
-		}
-		r.account(at)
+	r.settleSlots()
+	for _, at := range r.slots {
 		at.ledger.Close()
 	}
 	r.helpers.Close()

@@ -32,6 +32,7 @@ type seating struct {
 	start, now trace.Time
 	origin     cct.Time // the start, by the calendar
 	period     time.Duration
+	stalled    cct.ContextID // unless 0, the overhead that idle slots show
 }
 
 // account books a slot's time until now. Costs are exact. The trace keeps only
@@ -42,8 +43,11 @@ func (s *seating) account(at *slot) {
 		return
 	}
 	first, last := from.Sub(s.start)/s.period, s.now.Sub(s.start)/s.period
-	state, node := cct.Absent, cct.ContextID(0)
-	if g := at.guest; g != nil {
+	state, node, g := cct.Absent, cct.ContextID(0), at.guest
+	if s.stalled != 0 && at.class() < running {
+		g = &goroutine{state: cct.InRuntime, node: s.stalled}
+	}
+	if g != nil {
 		state, node = g.state, g.node
 		book(at.ledger, g, s.now.Sub(from), int64(last-first))
 	}

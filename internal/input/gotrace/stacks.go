@@ -18,6 +18,8 @@ const shallowestCut = 60
 // scaffold matches the frames above a goroutine's function, which only some kinds of event show.
 var scaffold = regexp.MustCompile(`^runtime\.(goexit|main)$|\.gowrap\d+$`)
 
+var blocking = regexp.MustCompile(`^(runtime|sync|syscall|time|os|net|internal/[\w/]+)\.`)
+
 // framesOf returns a stack from the goroutine's function inwards.
 func framesOf(stack trace.Stack) []trace.StackFrame {
 	frames := slices.Collect(stack.Frames())
@@ -48,6 +50,8 @@ type siteStack struct {
 // place is where a stack leads. It is zero for one that says nothing of its goroutine.
 type place struct {
 	function, line cct.ContextID
+	caller         cct.ContextID // the last function outside the runtime and the packages that block
+	callerLine     int
 }
 
 func newTree(b *format.Builder, c *census) *tree {
@@ -112,13 +116,24 @@ func (t *tree) descend(s *site, frames []trace.StackFrame) place {
 	case strings.HasPrefix(frames[0].Func, "runtime."): // on the scheduler's stack
 		return place{}
 	}
+	var at place
 	for _, f := range frames {
-		node, call = t.function(node, f.Func, f.File, call), position(f)
+		if node, call = t.function(node, f.Func, f.File, call), position(f); !blocking.MatchString(f.Func) {
+			at.caller, at.callerLine = node, call.Line
+		}
 	}
-	if call.Line == 0 || call.File == "" {
-		return place{node, node}
+	if at.function, at.line = node, node; call.Line != 0 && call.File != "" {
+		at.line = t.child(node, cct.Frame{Kind: cct.Statement, Name: call.String(), Source: call})
 	}
-	return place{node, t.child(node, cct.Frame{Kind: cct.Statement, Name: call.String(), Source: call})}
+	return at
+}
+
+// between returns the function that a goroutine stayed in from one place to another, or 0 if there is no telling.
+func (t *tree) between(from, to place) cct.ContextID {
+	if from.caller == to.caller && to.callerLine <= from.callerLine { // some loop went round
+		return 0
+	}
+	return t.common(from.caller, to.caller)
 }
 
 // common returns the deepest node that holds both.

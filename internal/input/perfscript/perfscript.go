@@ -16,6 +16,7 @@ import (
 // Codes of warnings.
 const (
 	codeOffCPU         = "off_cpu_unknown"
+	codeNoLines        = "no_lines_for_binary"
 	codeOtherProcesses = "other_processes"
 	codeAssumedRanks   = "assumed_ranks"
 )
@@ -129,7 +130,14 @@ func forgetOrder(p *cct.Profile) {
 	}
 	for i := range p.Threads {
 		t := &p.Threads[i]
-		t.Start, t.End, t.Trace = t.Start-start, t.End-start, nil
+		t.Start, t.End = t.Start-start, t.End-start
+	}
+	dropTraces(p)
+}
+
+func dropTraces(p *cct.Profile) {
+	for i := range p.Threads {
+		p.Threads[i].Trace = nil
 	}
 	p.Traced = false
 }

@@ -2,9 +2,9 @@ package perfscript
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -20,12 +20,7 @@ const (
 // byRules leaves a state to the rules.
 const byRules = cct.NumStates
 
-var (
-	gompModule = regexp.MustCompile(`^libgomp[.-]`)
-	// What libgomp does unnamed below these is no wait for the team.
-	gompOther = regexp.MustCompile(`^(GOMP_(critical|atomic|ordered|task|doacross|loop_.*_(next|start))|omp_)`)
-	futexCall = regexp.MustCompile(`^(__\w+_sys_futex|do_futex)$`)
-)
+var systemPath = regexp.MustCompile(`^(/usr)?/lib`)
 
 // converter makes the profile of one rank.
 type converter struct {
@@ -40,6 +35,7 @@ type converter struct {
 type leaf struct {
 	node  cct.ContextID
 	state cct.State
+	polls bool // in MPI's progress engine or at a barrier, where threads yield and sleep
 }
 
 func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.Profile, error) {
@@ -55,13 +51,13 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	busiest := slices.MaxFunc(threads, func(a, b *member) int { return cmp.Compare(a.work, b.work) })
 	const share = 20 // a thread with less than this part of the busiest's work may be a helper
 	crew := slices.DeleteFunc(slices.Clone(threads), func(m *member) bool { return m.work < busiest.work/share })
-	if c.gaps = cct.Unknown; len(crew) > 1 && (r.hasSwitches || r.ranTogether(crew)) {
+	if c.gaps = cct.Unknown; len(crew) > 1 {
 		c.gaps = cct.WaitThread
 	}
 	var off, life float64
 	for i, m := range threads {
 		t := c.builder.Thread(i)
-		t.Process, t.Team = m.process, len(crew) > 1 && !m.first && m.work >= busiest.work/share
+		t.Process, t.Team = m.process, len(crew) > 1 && m.work >= busiest.work/share && (!m.first || r.worksBeside(m, busiest, crew))
 		if blocked := c.convert(m, t); m.work >= busiest.work/share {
 			off, life = off+float64(blocked), life+float64(t.End-t.Start)
 		}
@@ -70,14 +66,50 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	if err != nil {
 		return nil, err
 	}
-	p.Fixed, p.Traced, p.Host, p.Program, p.Warnings = false, true, r.host, busiest.binary, slices.Clone(r.assumed)
+	p.Fixed, p.Traced, p.Host, p.Program, p.Warnings = false, true, r.host, busiest.binary, slices.Concat(r.assumed, withoutLines(r.stacks.Frames()))
 	if r.lost > 0 && rank == 0 {
 		p.Lost = map[string]int64{"perf_buffer_full": r.lost}
 	}
-	if off > 0.02*life {
-		p.Warnings = append(p.Warnings, r.offCPUWarning())
+	if off <= 0.02*life {
+		return p, nil
+	}
+	if p.Warnings = append(p.Warnings, r.offCPUWarning()); len(crew) > 1 && !r.hasSwitches && !r.ranFreely(crew) {
+		dropTraces(p)
+		p.Warnings = append(p.Warnings, cct.Warning{Code: format.CodeNoOrder, Message: "the threads seem to have shared " +
+			"processors, so the order of their samples is not used, and an imbalance that moves between them is not seen"})
 	}
 	return p, nil
+}
+
+// worksBeside reports whether a first thread does a real share of the work while others live.
+func (r *recording) worksBeside(first, busiest *member, crew []*member) bool {
+	var beside int64
+	for _, s := range first.samples {
+		if slices.ContainsFunc(crew, func(m *member) bool {
+			return m != first && m.samples[0].time <= s.time && s.time <= m.samples[len(m.samples)-1].time
+		}) {
+			beside = min(beside+r.weight(s), first.work)
+		}
+	}
+	return beside >= first.work/2 && beside >= busiest.work/5
+}
+
+// withoutLines is the warning for binaries whose lines perf was not asked for. Its code keeps the report from blaming their build.
+func withoutLines(frames []cct.Frame) []cct.Warning {
+	var binaries []string
+	for _, f := range frames {
+		if f.Kind == cct.Statement {
+			return nil
+		}
+		if strings.HasPrefix(f.Module, "/") && !systemPath.MatchString(f.Module) && !slices.Contains(binaries, f.Module) {
+			binaries = append(binaries, f.Module)
+		}
+	}
+	if slices.Sort(binaries); len(binaries) == 0 {
+		return nil
+	}
+	return []cct.Warning{{Code: codeNoLines, Message: "perf printed no source lines for " + strings.Join(binaries, ", ") +
+		"; build with -g, and print with `-F +srcline --full-source-path`"}}
 }
 
 func (r *recording) offCPUWarning() cct.Warning {
@@ -89,8 +121,9 @@ func (r *recording) offCPUWarning() cct.Warning {
 		"like one that waited; record with --switch-events and print with --show-switch-events, or use `hpcimb run`"}
 }
 
-// ranTogether reports whether there was a processor for each thread. If not, gaps are no sign of waiting.
-func (r *recording) ranTogether(crew []*member) bool {
+// ranFreely reports whether the threads ever all ran at once, and some one of them
+// nearly always. If not, their gaps may be turns at a processor, and no waits.
+func (r *recording) ranFreely(crew []*member) bool {
 	const window = 4 // periods
 	type use struct {
 		threads, last int
@@ -108,12 +141,19 @@ func (r *recording) ranTogether(crew []*member) bool {
 			windows[key], most.threads, most.time = u, max(most.threads, u.threads), max(most.time, u.time)
 		}
 	}
-	return float64(most.time) >= 0.85*float64(most.threads)*float64(window*r.period)
+	full, slack := float64(window*r.period), 0
+	for _, u := range windows {
+		if float64(u.time) < 0.7*full {
+			slack++
+		}
+	}
+	return float64(most.time) >= 0.85*float64(most.threads)*full && slack <= 2+len(windows)/20
 }
 
 // convert lays out a thread's samples. Each stands for the time just before it, and what is left between them is a gap.
 func (c *converter) convert(m *member, t *format.Thread) (blocked time.Duration) {
 	ledger, switches, begun := format.NewLedger(t), m.switches, false
+	var before leaf
 	for _, s := range m.samples {
 		at := c.leaf(s.stack)
 		weight := c.weight(s)
@@ -131,26 +171,34 @@ func (c *converter) convert(m *member, t *format.Thread) (blocked time.Duration)
 		// Less than half a sample is the timer's jitter.
 		if gap := s.time.Sub(t.End) - time.Duration(weight); gap > max(time.Duration(weight), c.period)/2 {
 			queued = min(queued, gap)
-			c.gap(ledger, t, offCPU, c.gaps, gap-queued)
-			c.gap(ledger, t, preempted, cct.Unknown, queued)
-			t.Queued, blocked = t.Queued+queued, blocked+gap-queued
+			if t.Queued += queued; before.polls && at.polls {
+				pass(ledger, t, before, gap)
+			} else {
+				pass(ledger, t, c.marker(offCPU, c.gaps), gap-queued)
+				pass(ledger, t, c.marker(preempted, cct.Unknown), queued)
+				blocked += gap - queued
+			}
 		}
 		ledger.Add(at.state, at.node, cct.Wall, weight)
 		ledger.Add(at.state, at.node, cct.CPU, weight)
 		ledger.Add(at.state, at.node, cct.Samples, 1)
 		ledger.Extend(at.state, at.node, s.time)
-		t.End = s.time
+		t.End, before = s.time, at
 	}
 	ledger.Close()
 	return blocked
 }
 
-func (c *converter) gap(ledger *format.Ledger, t *format.Thread, name string, state cct.State, d time.Duration) {
+func (c *converter) marker(name string, state cct.State) leaf {
+	return leaf{node: c.builder.Child(0, c.builder.Frame(cct.Frame{Kind: cct.Marker, Name: name})), state: state}
+}
+
+// pass lets a thread spend time off the processor.
+func pass(ledger *format.Ledger, t *format.Thread, at leaf, d time.Duration) {
 	if d > 0 {
-		node := c.builder.Child(0, c.builder.Frame(cct.Frame{Kind: cct.Marker, Name: name}))
 		t.End = t.End.Add(d)
-		ledger.Add(state, node, cct.Wall, int64(d))
-		ledger.Extend(state, node, t.End)
+		ledger.Add(at.state, at.node, cct.Wall, int64(d))
+		ledger.Extend(at.state, at.node, t.End)
 	}
 }
 
@@ -162,50 +210,4 @@ func preemption(switches []contextSwitch, from, to cct.Time) (queued time.Durati
 		}
 	}
 	return queued, switches
-}
-
-func (c *converter) node(id cct.ContextID) cct.ContextID {
-	var missing []cct.ContextID
-	node, known := c.nodes[id]
-	for ; !known; node, known = c.nodes[id] {
-		missing, id = append(missing, id), c.stacks.Parent(id)
-	}
-	for _, id := range slices.Backward(missing) {
-		node = c.builder.Append(node, c.builder.Frame(c.stacks.Frame(id)))
-		c.nodes[id] = node
-	}
-	return node
-}
-
-// leaf makes up for what the rules would learn from the instruction that was sampled.
-func (c *converter) leaf(id cct.ContextID) leaf {
-	at, known := c.leaves[id]
-	if known {
-		return at
-	}
-	frames := c.stacks.Path(id)
-	last := frames[len(frames)-1]
-	switch {
-	case slices.ContainsFunc(frames, func(f cct.Frame) bool { return futexCall.MatchString(f.Name) }):
-		above := id
-		if last.Kind == cct.Statement {
-			above = c.stacks.Parent(id)
-		}
-		at = leaf{c.builder.Child(c.node(above), c.builder.Frame(cct.Frame{Kind: cct.Syscall, Name: "[futex]"})), byRules}
-	case spinsInGomp(frames):
-		at = leaf{c.node(id), cct.WaitTeam}
-	default:
-		at = leaf{c.node(id), byRules}
-	}
-	c.leaves[id] = at
-	return at
-}
-
-// spinsInGomp reports whether a stack ends in libgomp's barrier, which distributions ship without a name.
-func spinsInGomp(frames []cct.Frame) bool {
-	last := frames[len(frames)-1]
-	if last.Name != unnamed(last.Module) || !gompModule.MatchString(path.Base(last.Module)) {
-		return false
-	}
-	return len(frames) == 1 || !gompOther.MatchString(frames[len(frames)-2].Name)
 }

@@ -1,0 +1,63 @@
+package perfscript
+
+import (
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+var (
+	gompModule = regexp.MustCompile(`^libgomp[.-]`)
+	// What libgomp does unnamed below these is no wait for the team.
+	gompOther = regexp.MustCompile(`^(GOMP_(critical|atomic|ordered|task|doacross|loop_.*_(next|start))|omp_)`)
+	polling   = regexp.MustCompile(`^(MPI_(Barrier|Wait.*|Recv|Allreduce|Finalize)|opal_progress|__kmp_(fork|join)_barrier|__kmpc_barrier)$`)
+	futexCall = regexp.MustCompile(`^(__\w+_sys_futex|do_futex)$`)
+)
+
+func (c *converter) node(id cct.ContextID) cct.ContextID {
+	var missing []cct.ContextID
+	node, known := c.nodes[id]
+	for ; !known; node, known = c.nodes[id] {
+		missing, id = append(missing, id), c.stacks.Parent(id)
+	}
+	for _, id := range slices.Backward(missing) {
+		node = c.builder.Append(node, c.builder.Frame(c.stacks.Frame(id)))
+		c.nodes[id] = node
+	}
+	return node
+}
+
+// leaf makes up for what the rules would learn from the instruction that was sampled.
+func (c *converter) leaf(id cct.ContextID) leaf {
+	at, known := c.leaves[id]
+	if known {
+		return at
+	}
+	frames := c.stacks.Path(id)
+	last := frames[len(frames)-1]
+	switch {
+	case slices.ContainsFunc(frames, func(f cct.Frame) bool { return futexCall.MatchString(f.Name) }):
+		above := id
+		if last.Kind == cct.Statement {
+			above = c.stacks.Parent(id)
+		}
+		at = leaf{node: c.builder.Child(c.node(above), c.builder.Frame(cct.Frame{Kind: cct.Syscall, Name: "[futex]"})), state: byRules}
+	case spinsInGomp(frames):
+		at = leaf{c.node(id), cct.WaitTeam, true}
+	default:
+		at = leaf{c.node(id), byRules, slices.ContainsFunc(frames, func(f cct.Frame) bool { return polling.MatchString(f.Name) })}
+	}
+	c.leaves[id] = at
+	return at
+}
+
+// spinsInGomp reports whether a stack ends in libgomp's barrier, which distributions ship without a name.
+func spinsInGomp(frames []cct.Frame) bool {
+	last := frames[len(frames)-1]
+	if last.Name != unnamed(last.Module) || !gompModule.MatchString(path.Base(last.Module)) {
+		return false
+	}
+	return len(frames) == 1 || !gompOther.MatchString(frames[len(frames)-2].Name)
+}
