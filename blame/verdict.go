@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"runtime"
@@ -32,6 +33,8 @@ type Options struct {
 	// Progress, unless nil, is told the share of the work that is done, by one
 	// goroutine at a time. It never falls, and is 1 when Analyse succeeds.
 	Progress func(done float64)
+	// Context, unless nil, ends the analysis with its error when it is done.
+	Context context.Context
 }
 
 // Group is a set of workers with one role.
@@ -94,6 +97,9 @@ func newAnalysis(data metrics.Data, o Options, rankIdle func(cct.State) bool) (*
 		if o.Rules, err = NewRules(); err != nil {
 			return nil, err
 		}
+	}
+	if o.Context != nil {
+		data = metrics.Until(o.Context, data)
 	}
 	origin, _ := data.Run().Interval()
 	// Workers keep their numbers, so that they are worded as a part of the whole run.
@@ -197,6 +203,9 @@ func (a *analysis) quality() Quality {
 	quality := Quality{Samples: q.Samples, Unwound: 1, ExcludedThreads: q.ExcludedThreads, RateHz: 1 / a.period,
 		Lost: map[string]int64{}, DroppedContexts: q.DroppedContexts}
 	maps.Copy(quality.Lost, q.Lost)
+	if a.run.Timed() {
+		quality.Timed, quality.RateHz = true, 0
+	}
 	if q.Samples > 0 {
 		quality.Unwound -= float64(q.Partial) / float64(q.Samples)
 	}

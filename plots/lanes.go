@@ -198,7 +198,7 @@ func (l lanes) drawPath(f frame) {
 			f.Stroke(path)
 		}
 	}
-	stroke(legs, white, width+1)
+	stroke(legs, white, 2*width) // without a wide rim it vanishes on the chosen code's dark colour
 	stroke(joins, ink, 0.45)
 	stroke(legs, ink, width)
 }

@@ -137,7 +137,7 @@ func (s *scatter) draw(c draw.Canvas) {
 
 // drawWorkers draws all but the heaviest. Outliers keep a size that is seen among thousands.
 func (s *scatter) drawWorkers(f frame) {
-	above, below := s.strays()
+	above, below := Outliers(s.Values)
 	apart := slices.Sorted(slices.Values(slices.Concat(above, below)))
 	var crowd, outliers []vg.Point
 	for i, v := range s.Values {

@@ -74,32 +74,33 @@ func diamondEntry(text string) entry {
 	return entry{func(c draw.Canvas) { c.DrawGlyph(diamond(keyHeight/2), c.Center()) }, text}
 }
 
-// strays returns the workers that lie far above and far below the rest. More than
-// a quarter of them are no outliers, but a second kind.
-func (s spread) strays() (above, below []int) {
-	if len(s.Values) < minCrowd {
+// Outliers returns the indices of the values that lie far above and far below the
+// rest. More than a quarter of them are no outliers, but a second kind. NaN is passed over.
+func Outliers(values []float64) (above, below []int) {
+	known := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+	if len(known) < minCrowd {
 		return nil, nil
 	}
-	middle, reach := usual(s.Values, outlierShare*math.Abs(s.max))
-	for i, v := range s.Values {
+	middle, reach := usual(known, outlierShare*math.Abs(slices.Max(known)))
+	for i, v := range values {
 		if v > middle+reach {
 			above = append(above, i)
 		} else if v < middle-reach {
 			below = append(below, i)
 		}
 	}
-	if 4*len(above) > len(s.Values) {
+	if 4*len(above) > len(known) {
 		above = nil
 	}
-	if 4*len(below) > len(s.Values) {
+	if 4*len(below) > len(known) {
 		below = nil
 	}
 	return above, below
 }
 
-// outliers names the strays, or is "".
+// outliers words the outliers, or is "".
 func (s spread) outliers() string {
-	above, below := s.strays()
+	above, below := Outliers(s.Values)
 	var parts []string
 	if len(above) > len(s.heaviest) { // the heaviest are named already
 		parts = append(parts, "Far more "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, above)+".")

@@ -7,7 +7,8 @@ source scripts/packages.sh
 
 readonly golangci_version=2.15.0
 readonly tools=${XDG_CACHE_HOME:-$HOME/.cache}/hpcimb-lint/golangci-lint-$golangci_version/bin
-readonly eslint_version=10.17.0 eslint_rules_version=10.0.1 typescript_version=5.9.3
+# eslint 9 is the last that runs on the Node.js 18 of Debian 12.
+readonly eslint_version=9.39.5 eslint_rules_version=9.39.5 typescript_version=5.9.3
 readonly js_tools=${XDG_CACHE_HOME:-$HOME/.cache}/hpcimb-lint/js-eslint-$eslint_version-typescript-$typescript_version
 readonly strict=(-fsyntax-only -Wall -Wextra -Werror)
 

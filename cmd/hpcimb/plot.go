@@ -26,13 +26,12 @@ func plotCommand() *cobra.Command {
 		names, long = append(names, k.name), long+fmt.Sprintf("  %-12s %s\n", k.name, k.about)
 	}
 	cmd := &cobra.Command{
-		Use:   "plot [DB]",
+		Use:   "plot [INPUT...]",
 		Short: "Plot the ranks and threads, or their time",
 		Long: long + "\nName a context by a function, a caller/callee suffix, file:line, or the id that reports print.\n" +
 			"With a folder after -o and no --kind, write the set of plots that explains the findings.",
 		Example: "  hpcimb plot app.hpcimb -o plots/\n  hpcimb plot app.hpcimb --context step/solve -o solve.pdf\n" +
 			"  hpcimb plot app.hpcimb --kind timeline --from 2 --to 2.5",
-		Args: cobra.MaximumNArgs(1),
 	}
 	var asked figures.Request
 	kind := addChoice(cmd, "kind", "the kind of plot", names...)
@@ -105,18 +104,22 @@ func plotRequest(r figures.Request, result *pipeline.Result, scope *scopeFlags, 
 	return r, err
 }
 
-// plot writes one picture, and says so.
 func plot(ctx context.Context, k plotKind, r figures.Request, path string) error {
-	draw, err := k.prepare(ctx, r)
+	finish, err := k.prepare(ctx, r)
+	if err != nil {
+		return err
+	}
+	return writePicture(path, finish)
+}
+
+// writePicture finishes a figure, writes it, and says so.
+func writePicture(path string, finish figures.Later[drawing]) error {
+	draw, err := finish()
 	if err == nil {
-		err = writePicture(path, draw)
+		err = writeOutput(path, func(w io.Writer) error { return draw(w, pictureFormat(path)) })
 	}
 	if err == nil {
 		say("wrote %s", human.Word(path))
 	}
 	return err
-}
-
-func writePicture(path string, draw drawing) error {
-	return writeOutput(path, func(w io.Writer) error { return draw(w, pictureFormat(path)) })
 }

@@ -24,7 +24,7 @@ type plotKind struct {
 	// The set that explains a run has this kind for so many findings or, with 0, once
 	// for the whole run; but only from a number of workers on.
 	findings, fromWorkers int
-	figure                func(figures.Request, context.Context) (drawing, error)
+	figure                preparer
 }
 
 // plotKinds starts with the default.
@@ -34,18 +34,32 @@ var plotKinds = []plotKind{
 	{"histogram", "how many workers have which value", false, 1, 16, kindOf(figures.Request.Series, plots.Histogram)},
 	{"breakdown", "each worker's time by activity", false, 0, 0, kindOf(figures.Request.Breakdown, plots.Bars)},
 	{"timeline", "activities over time, with the critical path", true, 0, 0, kindOf(figures.Request.Timeline, plots.Timeline)},
-	{"concurrency", "workers at work over time, by function", true, 0, 0, kindOf(figures.Request.Concurrency, plots.Areas)},
-	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, kindOf(figures.Request.Heatmap, plots.Heatmap)},
+	{"concurrency", "workers at work over time, by function", true, 0, 0, laterKindOf(figures.Request.Concurrency, plots.Areas)},
+	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, laterKindOf(figures.Request.Heatmap, plots.Heatmap)},
 }
 
 // drawing writes a figure whose data is at hand.
 type drawing func(w io.Writer, format string) error
 
+// preparer does all for a figure but read the traces that it may share with others.
+type preparer func(figures.Request, context.Context) (figures.Later[drawing], error)
+
 // kindOf joins a way to make a figure with a way to draw it.
-func kindOf[T any](build func(figures.Request, context.Context) (T, error), draw func(io.Writer, string, T) error) func(figures.Request, context.Context) (drawing, error) {
-	return func(r figures.Request, ctx context.Context) (drawing, error) {
+func kindOf[T any](build func(figures.Request, context.Context) (T, error), draw func(io.Writer, string, T) error) preparer {
+	return laterKindOf(func(r figures.Request, ctx context.Context) (figures.Later[T], error) {
 		figure, err := build(r, ctx)
-		return func(w io.Writer, format string) error { return draw(w, format, figure) }, err
+		return func() (T, error) { return figure, nil }, err
+	}, draw)
+}
+
+// laterKindOf is kindOf for a figure that reads all traces.
+func laterKindOf[T any](begin func(figures.Request, context.Context) (figures.Later[T], error), draw func(io.Writer, string, T) error) preparer {
+	return func(r figures.Request, ctx context.Context) (figures.Later[drawing], error) {
+		finish, err := begin(r, ctx)
+		return func() (drawing, error) {
+			figure, err := finish()
+			return func(w io.Writer, format string) error { return draw(w, format, figure) }, err
+		}, err
 	}
 }
 
@@ -53,7 +67,7 @@ func plotKindNamed(name string) plotKind {
 	return plotKinds[slices.IndexFunc(plotKinds, func(k plotKind) bool { return k.name == name })]
 }
 
-func (k plotKind) prepare(ctx context.Context, r figures.Request) (drawing, error) {
+func (k plotKind) prepare(ctx context.Context, r figures.Request) (figures.Later[drawing], error) {
 	if k.traced && !r.Data.Run().Traced {
 		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, timeline.ErrNoTraces)
 	}
@@ -71,8 +85,8 @@ var unfitForFileNames = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 // fileWord makes a name of code a short part of a file's name, on any system.
 func fileWord(name string) string {
-	word := strings.Trim(unfitForFileNames.ReplaceAllString(name, "-"), "-")
-	return strings.TrimRight(word[:min(len(word), 48)], "-")
+	const longest = 56
+	return strings.Trim(unfitForFileNames.ReplaceAllString(human.ShortName(name, longest), "-"), "-")
 }
 
 // namedPlot names a picture after all that was asked for, so that another does not replace it.
@@ -95,6 +109,7 @@ func namedPlot(k plotKind, r figures.Request, about ...string) plotFile {
 
 // plotSet lists the pictures that explain the findings, or the context if one is named.
 func plotSet(r figures.Request) (set []plotFile) {
+	r.Pass = &figures.Pass{}
 	for _, k := range plotKinds {
 		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
 		switch {
@@ -116,8 +131,9 @@ func plotSet(r figures.Request) (set []plotFile) {
 // out those that the data or the metric does not allow, and says why.
 func writePlots(ctx context.Context, files []plotFile, folder, format string) error {
 	var reasons []string
-	left := map[string][]string{} // kinds, by reason
-	for _, f := range files {
+	left := map[string][]string{}                          // kinds, by reason
+	drawings := make([]figures.Later[drawing], len(files)) // all are prepared first, so that they can share a pass
+	for i, f := range files {
 		draw, err := f.kind.prepare(ctx, f.request)
 		if errors.Is(err, timeline.ErrNoTraces) && len(files) > 1 {
 			err = figures.UnfitError(timeline.ErrNoTraces.Error())
@@ -130,14 +146,19 @@ func writePlots(ctx context.Context, files []plotFile, folder, format string) er
 		} else if err != nil {
 			return err
 		}
+		drawings[i] = draw
+	}
+	for i, draw := range drawings {
+		if draw == nil {
+			continue
+		}
 		if err := os.MkdirAll(folder, 0o777); err != nil {
 			return fmt.Errorf("%w; name a writable folder with -o", err)
 		}
-		path := filepath.Join(folder, f.stem+"."+format)
+		path := filepath.Join(folder, files[i].stem+"."+format)
 		if err := writePicture(path, draw); err != nil {
 			return err
 		}
-		say("wrote %s", human.Word(path))
 	}
 	for _, reason := range reasons {
 		say("left out %s: %s", strings.Join(left[reason], ", "), reason)

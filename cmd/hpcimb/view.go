@@ -20,12 +20,11 @@ import (
 
 func viewCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "view [DB]",
+		Use:   "view [INPUT...]",
 		Short: "Explore a result in a browser",
 		Long: "Serve the verdict, trees, a flame graph, source and a timeline on loopback, and print the ssh\n" +
 			"command that forwards them. With -o, write one file that works offline instead.",
 		Example: "  hpcimb view app.hpcimb\n  hpcimb view app.hpcimb -o app.html",
-		Args:    cobra.MaximumNArgs(1),
 	}
 	var o viewer.Options
 	port := cmd.Flags().Int("port", 0, "the `number` of the port to listen on (default any free one)")
@@ -59,6 +58,9 @@ func viewCommand() *cobra.Command {
 			if *output != "" {
 				return writeOffline(ctx, v, *output)
 			}
+			if input = human.Word(input); len(args) > 1 {
+				input += " and " + human.Count(len(args)-1, "other input")
+			}
 			return serve(ctx, v, input, *port)
 		})
 	}
@@ -91,7 +93,7 @@ func serve(ctx context.Context, v *viewer.Viewer, input string, port int) error 
 		return err
 	}
 	say("serving %s until Ctrl-C. From another machine, first run there:\n\n  ssh -N -L %d:127.0.0.1:%[2]d %s\n\n"+
-		"Open this address, and keep it to yourself:\n", human.Word(input), server.Port(), human.Word(destination()))
+		"Open this address, and keep it to yourself:\n", input, server.Port(), human.Word(destination()))
 	fmt.Println(server.URL())
 	return server.Serve(ctx)
 }

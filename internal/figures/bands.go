@@ -41,18 +41,30 @@ func (b *bands) claim(name string, contexts []cct.ContextID) {
 	}
 }
 
-// withCaller puts the caller before the name of some contexts, if their code also costs time elsewhere.
+// withCaller puts the caller before the name of some contexts, if their code also costs much time elsewhere.
 func (b *bands) withCaller(name string, contexts []cct.ContextID) string {
-	own, inclusive, inside := b.tree.Frame(contexts[0]), b.unclaimed(), b.tree.Below(contexts)
-	shared := false
-	for id, cost := range inclusive {
-		shared = shared || cost > 0 && !inside[id] && b.tree.Frame(cct.ContextID(id)).Name == own.Name
+	const much = 0.05
+	var namesakes []cct.ContextID
+	for id := range cct.ContextID(b.tree.Len()) {
+		if b.tree.Frame(id).Name == b.tree.Frame(contexts[0]).Name {
+			namesakes = append(namesakes, id)
+		}
 	}
+	shared := b.costBelow(namesakes) > (1+much)*b.costBelow(contexts)
 	functions := slices.DeleteFunc(b.tree.Path(contexts[0]), func(f cct.Frame) bool { return f.Kind == cct.Loop })
 	if !shared || len(functions) < 2 {
 		return name
 	}
 	return functions[len(functions)-2].Name + " > " + name
+}
+
+func (b *bands) costBelow(contexts []cct.ContextID) (sum float64) {
+	for id, below := range b.tree.Below(contexts) {
+		if below {
+			sum += float64(b.costs[id])
+		}
+	}
+	return sum
 }
 
 // unclaimed returns each context's inclusive cost, without what has a band.

@@ -35,11 +35,11 @@ func (r Request) Breakdown(context.Context) (plots.Stack, error) {
 	if err != nil {
 		return stack, err
 	}
-	table, err := metrics.Across(data, s.contexts, true)
+	table, err := metrics.Across(data, s.Contexts, true)
 	if err != nil {
 		return stack, err
 	}
-	stack = plots.Stack{Title: s.name + ": activities of each worker", Subtitle: s.path + r.scope(), Workers: data.Run().Workers}
+	stack = plots.Stack{Title: s.Name + ": activities of each worker", Subtitle: s.Path + r.scope(), Workers: data.Run().Workers}
 	stack.Metric, stack.Unit = wording(m)
 	var least, most float64
 	for _, a := range timeline.Activities {

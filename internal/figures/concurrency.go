@@ -3,6 +3,7 @@ package figures
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -26,44 +27,69 @@ const (
 
 // Concurrency returns how many workers are at work over time, by function: in
 // the context, or else in the whole program.
-func (r Request) Concurrency(ctx context.Context) (plots.Chart, error) {
-	var c plots.Chart
+func (r Request) Concurrency(ctx context.Context) (Later[plots.Chart], error) {
 	g, err := r.grid(concurrencyColumns, max(2, concurrencySamples/r.WorkerCount()))
 	if err != nil {
-		return c, err
+		return nil, err
 	}
 	r.Context = cmp.Or(r.Context, wholeProgram)
 	s, m, err := r.overTime()
 	if err != nil {
-		return c, err
+		return nil, err
 	}
-	t := tally{Request: r, chosen: r.Data.Tree().Below(s.contexts)}
+	t := tally{Request: r, chosen: r.Data.Tree().Below(s.Contexts)}
 	if t.weights, err = weights(m); err != nil {
-		return c, err
+		return nil, err
 	}
 	b, err := t.bands(ctx, *g)
 	if err != nil {
-		return c, err
+		return nil, err
 	}
 	width := len(b.names) + 1 // the first is for all other functions
-	sums, err := t.add(ctx, g, width*g.Columns, func(column int, id cct.ContextID) int { return column*width + b.of[id] })
-	if err != nil {
-		return c, err
-	}
+	reading, sums := t.adding(g, width*g.Columns, func(column int, id cct.ContextID) int { return column*width + b.of[id] })
 	what := "workers " + cmp.Or(map[string]string{derive.Work: "at work", derive.Waiting: "waiting", derive.Wall: "present"}[m.Name], "in "+m.Name)
-	c = plots.Chart{Title: s.name + ": " + what + ", by function", Subtitle: s.path + r.scope(), Metric: what, XName: "time", XUnit: "s",
-		Level: float64(len(g.Workers)), LevelName: human.Count(len(g.Workers), "worker"),
-		Note: "Means over " + columnLength(g) + ". A function includes what it calls, unless that has a colour of its own."}
+	c := plots.Chart{Title: s.Name + ": " + what + ", by function", Subtitle: s.Path + r.scope(), Metric: what, XName: "time", XUnit: "s",
+		Level: float64(len(g.Workers)), LevelName: human.Count(len(g.Workers), "worker")}
 	for _, name := range b.names {
 		c.Layers = append(c.Layers, plots.Layer{Name: name})
 	}
 	c.Layers = append(c.Layers, plots.Layer{Name: "other", Colour: palette.Rest})
-	addSteps(&c, g, sums)
-	slices.SortStableFunc(c.Layers[b.given:len(b.names)], func(a, b plots.Layer) int {
-		return cmp.Compare(floats.Sum(b.Values), floats.Sum(a.Values))
-	})
-	c.Layers = withoutEmpty(c.Layers)
-	return c, nil
+	return later(ctx, r, reading, func() plots.Chart {
+		addSteps(&c, g, calm(g, sums()))
+		c.Note = "Means over " + columnLength(g) + ". A function includes what it calls, unless that has a colour of its own."
+		slices.SortStableFunc(c.Layers[b.given:len(b.names)], func(a, b plots.Layer) int {
+			return cmp.Compare(floats.Sum(b.Values), floats.Sum(a.Values))
+		})
+		c.Layers = withoutEmpty(c.Layers)
+		return c
+	}), nil
+}
+
+// calm joins a grid's columns in pairs while most differ much from their neighbours.
+// Such columns are about as long as the program's steps, and beat against them in false patterns.
+func calm(g *timeline.Grid, sums []int64) []int64 {
+	const fewest, much = 60, 0.05
+	for width := len(sums) / g.Columns; g.Columns%2 == 0 && g.Columns >= 2*fewest; g.Columns /= 2 {
+		limit, jumps := much*float64(len(g.Workers))*float64(g.Length(0)), 0
+		for at := width; at < len(sums); at += width {
+			var change float64
+			for i := at; i < at+width; i++ {
+				change += math.Abs(float64(sums[i] - sums[i-width]))
+			}
+			if change > limit {
+				jumps++
+			}
+		}
+		if 2*jumps < g.Columns {
+			break
+		}
+		joined := make([]int64, len(sums)/2)
+		for i, sum := range sums {
+			joined[i/width/2*width+i%width] += sum
+		}
+		sums = joined
+	}
+	return sums
 }
 
 // addSteps fills the layers with steps, since a value holds for its whole column.
@@ -87,10 +113,11 @@ type tally struct {
 	weights [cct.NumStates]float64
 }
 
-// add returns sums of nanoseconds. They are integers, so that the order of the rows cannot matter.
-func (t tally) add(ctx context.Context, g *timeline.Grid, size int, place func(column int, id cct.ContextID) int) ([]int64, error) {
+// adding returns a reading, and what gives its sums of nanoseconds afterwards. They
+// are integers, so that the order of the rows cannot matter.
+func (t tally) adding(g *timeline.Grid, size int, place func(column int, id cct.ContextID) int) (timeline.Reading, func() []int64) {
 	var parts [][]int64
-	err := t.scan(ctx, g, func() timeline.Visitor {
+	reading := timeline.Reading{Grid: g, NewVisitor: func() timeline.Visitor {
 		sums := make([]int64, size)
 		parts = append(parts, sums)
 		return func(_, column int, pieces []timeline.Piece) {
@@ -100,28 +127,30 @@ func (t tally) add(ctx context.Context, g *timeline.Grid, size int, place func(c
 				}
 			}
 		}
-	})
-	total := make([]int64, size)
-	for _, sums := range parts {
-		for i, v := range sums {
-			total[i] += v
+	}}
+	return reading, func() []int64 {
+		total := make([]int64, size)
+		for _, sums := range parts {
+			for i, v := range sums {
+				total[i] += v
+			}
 		}
+		return total
 	}
-	return total, err
 }
 
 // bands chooses the functions to show, from a survey of some of a grid's workers.
 func (t tally) bands(ctx context.Context, g timeline.Grid) (*bands, error) {
 	tree := t.Data.Tree()
 	g.Workers = timeline.Choose(g.Workers, surveyed, timeline.Notable(t.Data.Run(), t.Report.Findings, nil))
-	costs, err := t.add(ctx, &g, tree.Len(), func(_ int, id cct.ContextID) int { return int(id) })
-	if err != nil {
+	reading, costs := t.adding(&g, tree.Len(), func(_ int, id cct.ContextID) int { return int(id) })
+	if err := t.scan(ctx, reading); err != nil {
 		return nil, err
 	}
-	b := newBands(tree, costs)
+	b := newBands(tree, costs())
 	for i := range t.Report.Findings {
-		if s, ok := t.findingSubject(i); ok && len(b.names) < maxFindingBands && !s.whole() && t.chosen[s.contexts[0]] && t.weights[cct.Working] > 0 {
-			b.claim(b.withCaller(s.name, s.contexts), s.contexts)
+		if s, ok := t.findingSubject(i); ok && len(b.names) < maxFindingBands && !s.Whole() && t.chosen[s.Contexts[0]] && t.weights[cct.Working] > 0 {
+			b.claim(b.withCaller(s.Name, s.Contexts), s.Contexts)
 		}
 	}
 	return b.fill(t.Rules, len(palette.Distinct())), nil

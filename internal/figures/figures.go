@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -32,10 +31,11 @@ type Request struct {
 	// Workers, From and To narrow the figure, as in [metrics.Narrow]. The workers ascend.
 	Workers  []int
 	From, To time.Duration
-	// Context, Metric and Definitions are optional, and are read as by [selection.Series].
+	// Context, Metric and Definitions are optional, and are read as by [selection.SubjectOf] and [selection.Series].
 	Context, Metric string
 	Definitions     []string
 	Progress        *progress.Display // may be nil
+	Pass            *Pass             // may be nil
 }
 
 // UnfitError says why a figure cannot show the metric that was asked for, though others may.
@@ -56,14 +56,14 @@ func (r Request) Series(context.Context) (plots.Series, error) {
 	if err != nil {
 		return plots.Series{}, err
 	}
-	s, err := selection.Series(data, r.Report, r.contextFor(m), r.Metric, r.Definitions...)
+	about, err := r.subject(r.contextFor(m))
 	if err != nil {
-		return s, err
+		return plots.Series{}, err
 	}
+	s, err := selection.Series(data, about, r.Metric, r.Definitions...)
 	s.Subtitle += r.scope()
 	// Without this, the saving in the title would seem to contradict the picture.
-	about, err := r.subject(r.contextFor(m))
-	if err == nil && about.finding != nil && about.finding.Trend == blame.Rotating {
+	if about.Finding != nil && about.Finding.Trend == blame.Rotating {
 		s.Subtitle += " (workers take turns at being late, which totals hide)"
 	}
 	return s, err
@@ -122,76 +122,32 @@ func (r Request) scope() (words string) {
 // seconds gives a time as the user typed it: rounding could make the ends of a zoom equal.
 func seconds(d time.Duration) string { return strconv.FormatFloat(float64(d)/1e9, 'f', -1, 64) + " s" }
 
-// subject is the code that a figure is about.
-type subject struct {
-	name, path string
-	contexts   []cct.ContextID
-	finding    *blame.Finding // nil if it is none
+func (r Request) subject(name string) (selection.Subject, error) {
+	return selection.SubjectOf(r.Data.Tree(), r.Rules, r.Report, name)
 }
 
-func (s subject) whole() bool { return s.contexts[0] == 0 }
-
-// subject finds a context by its name, or the top finding by "". A finding's id stands for all its contexts.
-func (r Request) subject(name string) (s subject, err error) {
-	tree, findings := r.Data.Tree(), r.Report.Findings
-	s.contexts = []cct.ContextID{0}
-	if name != "" {
-		if s.contexts, err = selection.Contexts(tree, name); err != nil {
-			return s, err
-		}
-	} else if len(findings) > 0 {
-		s.contexts[0] = findings[0].Context
-	}
-	for i := range findings {
-		if found, ok := r.findingSubject(i); ok && findings[i].Context == s.contexts[0] && !found.whole() {
-			return found, nil
-		}
-	}
-	if s.whole() || int(s.contexts[0]) >= tree.Len() {
-		return subject{name: r.Report.Program, path: "the whole program", contexts: []cct.ContextID{0}}, nil
-	}
-	s.name, s.path = withFunction(tree, s.contexts[0], tree.Frame(s.contexts[0]).Name), selection.Path(tree, s.contexts[0])
-	return s, nil
-}
-
-// findingSubject fails for a finding that does not fit the tree, as in a damaged database.
-func (r Request) findingSubject(i int) (subject, bool) {
-	f := &r.Report.Findings[i]
-	if len(f.Path) == 0 || len(f.Contexts) == 0 || int(slices.Max(f.Contexts)) >= r.Data.Tree().Len() {
-		return subject{}, false
-	}
-	return subject{withFunction(r.Data.Tree(), f.Contexts[0], f.Path[len(f.Path)-1]), strings.Join(f.Path, " > "), f.Contexts, f}, true
-}
-
-// withFunction adds its function to the name of a loop, which says little alone.
-func withFunction(tree *cct.Tree, id cct.ContextID, name string) string {
-	if tree.Frame(id).Kind != cct.Loop {
-		return name
-	}
-	for tree.Frame(id).Kind == cct.Loop {
-		id = tree.Parent(id)
-	}
-	return tree.Frame(id).Name + " (" + name + ")"
+func (r Request) findingSubject(i int) (selection.Subject, bool) {
+	return selection.FindingSubject(r.Data.Tree(), &r.Report.Findings[i])
 }
 
 // FindingName names the code of a finding, or is "" if that does not fit the tree.
 func (r Request) FindingName(i int) string {
 	s, _ := r.findingSubject(i)
-	return s.name
+	return s.Name
 }
 
 // overTime returns the subject and the metric of a figure that is made from traces.
 // The metric is work by default, or the wall time for code that mostly does none.
-func (r Request) overTime() (subject, *derive.Metric, error) {
+func (r Request) overTime() (selection.Subject, *derive.Metric, error) {
 	m, err := r.metric(derive.Work, true)
 	if err != nil {
-		return subject{}, nil, err
+		return selection.Subject{}, nil, err
 	}
 	s, err := r.subject(r.contextFor(m))
-	if err != nil || r.namesMetric() || s.whole() || s.finding != nil {
+	if err != nil || r.namesMetric() || s.Whole() || s.Finding != nil {
 		return s, m, err
 	}
-	table, err := metrics.Across(r.Data, s.contexts, true)
+	table, err := metrics.Across(r.Data, s.Contexts, true)
 	if err != nil {
 		return s, nil, err
 	}

@@ -2,6 +2,8 @@ package figures
 
 import (
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -91,21 +94,16 @@ func TestTimelineOfManyKeepsTheLateRank(t *testing.T) {
 	assert.Contains(t, l.Note, "64 of 300 workers")
 }
 
-func TestCoarsePathFollowsTheMajority(t *testing.T) {
-	path := []blame.Leg{{Worker: 0, To: 3}, {Worker: 1, From: 3, To: 16}, {Worker: 0, From: 16, To: 20}, {Worker: 0, From: 31, To: 35}}
-	assert.Equal(t, []blame.Leg{{Worker: 1, To: 20}, {Worker: 0, From: 30, To: 35}}, coarsen(path, 0, 35, 10, 2))
-}
-
 func TestHeatmap(t *testing.T) {
 	r := job(t, 2, 1)
-	l, err := r.Heatmap(t.Context())
+	l, err := now(r.Heatmap(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"work time (% of each 10.0 ms)": 50}, l.Layers)
 	assert.InDeltaSlice(t, []float64{0, 100}, []float64{l.Layers[0].Values[20], l.Layers[0].Values[l.Columns+20]}, 1e-9)
 
 	r.Definitions = []string{"idle=waiting/max(wall)"}
 	r.Context = "main"
-	l, err = r.Heatmap(t.Context())
+	l, err = now(r.Heatmap(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"idle = waiting/max(wall)": 0.25}, l.Layers)
 }
@@ -119,7 +117,7 @@ func TestWaitingIsAboutTheWholeProgram(t *testing.T) {
 }
 
 func TestConcurrency(t *testing.T) {
-	c, err := job(t, 4, 1).Concurrency(t.Context())
+	c, err := now(job(t, 4, 1).Concurrency(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"assemble": 1.5, "solve": 1}, c.Layers)
 	assert.Equal(t, 4.0, c.Level)
@@ -133,7 +131,7 @@ func TestBandsAreTheUsersFunctionsAtATellingDepth(t *testing.T) {
 	}
 	libc := cct.Frame{Kind: cct.Function, Name: "memcpy", Module: "/lib/libc.so.6"}
 	thread.In(400, rank.Named(rank.Named(0, testprofile.Frames("main;step;pack")...), libc))
-	c, err := request(t, rank).Concurrency(t.Context())
+	c, err := now(request(t, rank).Concurrency(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"forces": 0.25, "dot": 0.25, "pack": 0.5}, c.Layers)
 }
@@ -157,12 +155,12 @@ func TestABandOfSharedCodeNamesItsCaller(t *testing.T) {
 func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
 	r := job(t, 2, 1)
 	r.Metric = "cpu"
-	_, err := r.Heatmap(t.Context())
+	_, err := now(r.Heatmap(t.Context()))
 	assert.ErrorContains(t, err, "traces hold no cpu")
 	r.Metric, r.Definitions = "", []string{"share=work/wall"}
 	_, err = r.Breakdown(t.Context())
 	assert.ErrorAs(t, err, new(UnfitError))
-	_, err = r.Concurrency(t.Context())
+	_, err = now(r.Concurrency(t.Context()))
 	assert.ErrorAs(t, err, new(UnfitError))
 	r.Definitions, r.From = nil, time.Hour
 	_, err = r.Timeline(t.Context())
@@ -170,4 +168,51 @@ func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
 	r.From, r.Data.Run().Traced = 0, false
 	_, err = r.Timeline(t.Context())
 	assert.ErrorIs(t, err, timeline.ErrNoTraces)
+}
+
+func now[T any](finish Later[T], err error) (figure T, _ error) {
+	if err != nil {
+		return figure, err
+	}
+	return finish()
+}
+
+type countedReads struct {
+	metrics.Data
+	blocks atomic.Int64
+}
+
+func (c *countedReads) Trace(worker, block int) ([]cct.Span, error) {
+	c.blocks.Add(1)
+	return c.Data.Trace(worker, block)
+}
+
+func TestFiguresShareAPass(t *testing.T) {
+	alone := job(t, 4, 1)
+	r, data := alone, &countedReads{Data: alone.Data}
+	r.Data, r.Pass = data, &Pass{}
+	chart, err := r.Concurrency(t.Context())
+	require.NoError(t, err)
+	lanes, err := now(r.Heatmap(t.Context()))
+	require.NoError(t, err)
+	read := data.blocks.Load()
+	areas, err := chart()
+	require.NoError(t, err)
+	assert.Equal(t, read, data.blocks.Load())
+
+	wantLanes, err := now(alone.Heatmap(t.Context()))
+	require.NoError(t, err)
+	wantAreas, err := now(alone.Concurrency(t.Context()))
+	require.NoError(t, err)
+	assert.Equal(t, []any{wantLanes, wantAreas}, []any{lanes, areas})
+}
+
+func TestColumnsThatBeatAgainstStepsAreJoined(t *testing.T) {
+	g, err := job(t, 2, 1).grid(240, 0)
+	require.NoError(t, err)
+	full := int64(g.Length(0))
+	steady := slices.Repeat([]int64{full, 0}, 240)
+	assert.Equal(t, steady, calm(g, steady))
+	assert.Equal(t, slices.Repeat([]int64{full, full}, 120), calm(g, slices.Repeat([]int64{full, 0, 0, full}, 120)))
+	assert.Equal(t, 120, g.Columns)
 }

@@ -14,15 +14,14 @@ const heatmapColumns, heatmapSamples = 160, 10
 
 // Heatmap returns the metric in the context, or else in the top finding, for every
 // worker over time. A time is given as a percentage of its column's.
-func (r Request) Heatmap(ctx context.Context) (plots.Lanes, error) {
-	var l plots.Lanes
+func (r Request) Heatmap(ctx context.Context) (Later[plots.Lanes], error) {
 	g, err := r.grid(heatmapColumns, heatmapSamples)
 	if err != nil {
-		return l, err
+		return nil, err
 	}
 	s, m, err := r.overTime()
 	if err != nil {
-		return l, err
+		return nil, err
 	}
 	sums := make([][][]float64, g.Columns) // by column, term and row
 	for column := range sums {
@@ -30,8 +29,8 @@ func (r Request) Heatmap(ctx context.Context) (plots.Lanes, error) {
 			sums[column] = append(sums[column], make([]float64, len(g.Workers)))
 		}
 	}
-	chosen := r.Data.Tree().Below(s.contexts)
-	err = r.scan(ctx, g, func() timeline.Visitor {
+	chosen := r.Data.Tree().Below(s.Contexts)
+	reading := timeline.Reading{Grid: g, NewVisitor: func() timeline.Visitor {
 		return func(row, column int, pieces []timeline.Piece) {
 			var times [cct.NumStates]int64
 			for _, p := range pieces {
@@ -47,10 +46,16 @@ func (r Request) Heatmap(ctx context.Context) (plots.Lanes, error) {
 				}
 			}
 		}
-	})
-	if err != nil {
-		return l, err
-	}
+	}}
+	return later(ctx, r, reading, func() plots.Lanes {
+		l := r.lanes(g, s)
+		l.Title, l.Layers = s.Name+": "+m.Name+" by worker and time", []plots.Layer{heat(g, m, sums)}
+		return l
+	}), nil
+}
+
+// heat evaluates a metric in each cell.
+func heat(g *timeline.Grid, m *derive.Metric, sums [][][]float64) plots.Layer {
 	name, _ := wording(m)
 	layer := plots.Layer{Name: name, Values: make([]float64, len(g.Workers)*g.Columns)}
 	if m.Unit == derive.Seconds {
@@ -64,7 +69,5 @@ func (r Request) Heatmap(ctx context.Context) (plots.Lanes, error) {
 			layer.Values[row*g.Columns+column] = v
 		}
 	}
-	l = r.lanes(g, s)
-	l.Title, l.Layers = s.name+": "+m.Name+" by worker and time", []plots.Layer{layer}
-	return l, nil
+	return layer
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/plots"
 )
@@ -19,8 +20,6 @@ const (
 	fineColumns, coarseColumns, coarseSamples = 1200, 400, 5
 	// Up to allLanes workers are all shown. Of more, someLanes are, which leaves each more room.
 	allLanes, someLanes = 128, 64
-	// maxLegs is the most legs of a path that can be told apart across a page.
-	maxLegs = 200
 )
 
 // Timeline returns the workers' activities over time, with the critical path. The
@@ -64,7 +63,7 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 		addPath(&l, g, path)
 	}
 
-	l.Layers = []plots.Layer{{Name: m.Name + " in " + s.name, Colour: palette.Chosen, Values: make([]float64, len(g.Workers)*g.Columns)}}
+	l.Layers = []plots.Layer{{Name: m.Name + " in " + s.Name, Colour: palette.Chosen, Values: make([]float64, len(g.Workers)*g.Columns)}}
 	for _, a := range timeline.Activities {
 		l.Layers = append(l.Layers, activityLayer(a, slices.Clone(l.Layers[0].Values)))
 	}
@@ -73,16 +72,16 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 		layer := &l.Layers[1+slices.Index(timeline.Activities[:], state.Activity())]
 		inside[state], outside[state] = layer.Values, layer.Values
 		switch {
-		case !s.whole() && counts[state] > 0:
+		case !s.Whole() && counts[state] > 0:
 			if inside[state] = l.Layers[0].Values; layer.Name == m.Name {
 				layer.Name = "other " + m.Name
 			}
-		case s.whole() && r.namesMetric() && counts[state] == 0:
+		case s.Whole() && r.namesMetric() && counts[state] == 0:
 			inside[state], l.Title = nil, r.Report.Program+": "+m.Name+" over time"
 		}
 	}
-	chosen := r.Data.Tree().Below(s.contexts)
-	err = r.scan(ctx, g, func() timeline.Visitor {
+	chosen := r.Data.Tree().Below(s.Contexts)
+	err = r.scan(ctx, timeline.Reading{Grid: g, NewVisitor: func() timeline.Visitor {
 		return func(row, column int, pieces []timeline.Piece) {
 			length := float64(g.Length(column))
 			for _, p := range pieces {
@@ -95,7 +94,7 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 				}
 			}
 		}
-	})
+	}})
 	if l.Layers = withoutEmpty(l.Layers); stacked {
 		l.Note += "A lane stacks the shares of each " + columnLength(g) + "."
 	}
@@ -103,9 +102,9 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 }
 
 // notable puts the subject's heaviest workers before those that any timeline shows.
-func (r Request) notable(s subject, path []blame.Leg) (workers []int) {
-	if s.finding != nil {
-		workers = timeline.Notable(r.Data.Run(), []blame.Finding{*s.finding}, nil)
+func (r Request) notable(s selection.Subject, path []blame.Leg) (workers []int) {
+	if s.Finding != nil {
+		workers = timeline.Notable(r.Data.Run(), []blame.Finding{*s.Finding}, nil)
 	}
 	return append(workers, timeline.Notable(r.Data.Run(), r.Report.Findings, path)...)
 }
@@ -116,43 +115,20 @@ func addPath(l *plots.Lanes, g *timeline.Grid, path []blame.Leg) {
 		l.Note += "No worker sets the pace here, so there is no critical path. "
 	}
 	var total, hidden time.Duration
-	var shown []blame.Leg
 	for _, leg := range path {
 		total += leg.To - leg.From
-		if row, ok := slices.BinarySearch(g.Workers, leg.Worker); ok {
-			shown = append(shown, blame.Leg{Worker: row, From: leg.From, To: leg.To})
-		} else {
+		if _, shown := slices.BinarySearch(g.Workers, leg.Worker); !shown {
 			hidden += leg.To - leg.From
 		}
 	}
 	if hidden > 0 {
 		l.Note += human.Percent(float64(hidden)/float64(total)) + " of the path is on workers that are not shown. "
 	}
-	if len(shown) > maxLegs {
-		step := (g.To - g.From + maxLegs - 1) / maxLegs
-		shown = coarsen(shown, g.From, g.To, step, len(g.Workers))
-		l.PathName += " (who has most of each " + human.Seconds(step.Seconds()) + ")"
-	}
-	for _, leg := range shown {
-		l.Path = append(l.Path, plots.Leg{Worker: leg.Worker, From: leg.From.Seconds(), To: leg.To.Seconds()})
-	}
-}
-
-// coarsen gives each step of time to the worker that has most of the path in it.
-func coarsen(path []blame.Leg, from, to, step time.Duration, workers int) (coarse []blame.Leg) {
-	for ; from < to; from += step {
-		times, end := make([]time.Duration, workers), min(from+step, to)
-		for _, leg := range timeline.Clip(path, from, end) {
-			times[leg.Worker] += leg.To - leg.From
-		}
-		w, last := slices.Index(times, slices.Max(times)), len(coarse)-1
-		switch {
-		case times[w] == 0:
-		case last >= 0 && coarse[last].Worker == w && coarse[last].To == from:
-			coarse[last].To = end
-		default:
-			coarse = append(coarse, blame.Leg{Worker: w, From: from, To: end})
+	path, manner := timeline.Coarsen(path, g.From, g.To)
+	l.PathName += manner
+	for _, leg := range path {
+		if row, shown := slices.BinarySearch(g.Workers, leg.Worker); shown {
+			l.Path = append(l.Path, plots.Leg{Worker: row, From: leg.From.Seconds(), To: leg.To.Seconds()})
 		}
 	}
-	return coarse
 }

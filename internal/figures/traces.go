@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/plots"
 )
@@ -23,12 +25,37 @@ func (r Request) grid(columns, samples int) (*timeline.Grid, error) {
 	return g, err
 }
 
-// scan is [timeline.Grid.Scan] with a progress bar.
-func (r Request) scan(ctx context.Context, g *timeline.Grid, newVisitor func() timeline.Visitor) error {
-	bar := r.Progress.Start("reading traces", len(g.Workers))
+// scan is [timeline.Scan] with a progress bar.
+func (r Request) scan(ctx context.Context, readings ...timeline.Reading) error {
+	bar := r.Progress.Start("reading traces", len(readings[0].Workers))
 	defer bar.Finish()
-	g.Progress = func(float64) { bar.Step() }
-	return g.Scan(ctx, newVisitor)
+	readings[0].Progress = func(float64) { bar.Step() }
+	return timeline.Scan(ctx, readings...)
+}
+
+// Pass lets figures of the same workers and time share one reading of the traces.
+// The zero value is ready for use, by one goroutine.
+type Pass struct {
+	waiting []timeline.Reading
+	err     error
+}
+
+// Later finishes a figure, and may be called once. It reads the traces for all
+// the figures that wait in its request's [Pass].
+type Later[T any] func() (T, error)
+
+func later[T any](ctx context.Context, r Request, reading timeline.Reading, finish func() T) Later[T] {
+	pass := cmp.Or(r.Pass, &Pass{})
+	pass.waiting = append(pass.waiting, reading)
+	return func() (figure T, err error) {
+		if len(pass.waiting) > 0 && pass.err == nil {
+			pass.waiting, pass.err = nil, r.scan(ctx, pass.waiting...)
+		}
+		if pass.err != nil {
+			return figure, pass.err
+		}
+		return finish(), nil
+	}
 }
 
 // columnLength words the time in one column.
@@ -52,16 +79,17 @@ func weights(m *derive.Metric) (w [cct.NumStates]float64, err error) {
 }
 
 // lanes returns a grid's rows without values. The heaviest workers of a finding are marked.
-func (r Request) lanes(g *timeline.Grid, s subject) plots.Lanes {
+func (r Request) lanes(g *timeline.Grid, s selection.Subject) plots.Lanes {
+	const mostListed = 3
 	run := r.Data.Run()
-	l := plots.Lanes{Subtitle: s.path + r.scope(), From: g.From.Seconds(), To: g.To.Seconds(), Columns: g.Columns}
+	l := plots.Lanes{Subtitle: s.Path + r.scope(), From: g.From.Seconds(), To: g.To.Seconds(), Columns: g.Columns}
 	for _, w := range g.Workers {
 		l.Workers = append(l.Workers, run.Workers[w])
 	}
-	if s.finding == nil {
+	if s.Finding == nil {
 		return l
 	}
-	heavy := *s.finding
+	heavy := *s.Finding
 	heavy.Heaviest = slices.DeleteFunc(slices.Clone(heavy.Heaviest), func(load blame.Load) bool {
 		// One that may be at the mean, or is not half as far above it as the first, is no outlier.
 		excess := load.Seconds - heavy.MeanSeconds
@@ -73,6 +101,9 @@ func (r Request) lanes(g *timeline.Grid, s subject) plots.Lanes {
 			l.Marked, marked = append(l.Marked, row), append(marked, w)
 		}
 	}
-	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", human.Shorten(s.name, 40), human.Workers(run.Workers, marked))
+	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", human.ShortName(s.Name, 56), human.Workers(run.Workers, marked))
+	if len(marked) > mostListed { // a finding keeps only its first few, so a count would pass for that of all late workers
+		l.MarkedName = fmt.Sprintf("the %d heaviest in %s", len(marked), human.ShortName(s.Name, 56))
+	}
 	return l
 }

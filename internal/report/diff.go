@@ -136,7 +136,7 @@ func sideBySide(c *diff.Comparison) *Table {
 		t.Rows = append(t.Rows, []Cell{Words(f.name), Words(word(f.before)), Words(word(f.after)), Words(change)})
 	}
 	describe := func(r diff.Run) string {
-		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program, shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
+		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program, Shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
 	}
 	t.Before = []string{"Before: " + describe(c.Before), "After: " + describe(c.After)}
 	return t

@@ -60,7 +60,11 @@ func (v *listing) omission() string {
 		} else if v.ByWall {
 			followed = "wall time"
 		}
-		return "The path follows " + followed + " until no row has half of the one above, or to --depth. Without --hot-path the others show too."
+		hint := "Without --hot-path the others show too."
+		if v.Order != views.ByWaste {
+			hint = "With --sort waste it leads to the findings."
+		}
+		return "The path follows " + followed + " until no row has half of the one above, or to --depth. " + hint
 	}
 	smaller, deeper := 0, 0
 	for _, l := range v.Lines {

@@ -47,7 +47,7 @@ func (p *page) markdown(t *Table) {
 
 func markdownCell(c Cell) string {
 	const longest = 160 // a page has no room for a template's kilobytes either
-	text := Escape(strings.TrimSpace(shortName(human.Text(c.Text), longest)))
+	text := Escape(strings.TrimSpace(human.ShortName(human.Text(c.Text), longest)))
 	if c.Strong && text != "" {
 		text = "**" + text + "**"
 	}

@@ -193,7 +193,7 @@ func (p *page) cell(c Cell, width int, left bool) string {
 	if room-length(note) < min(length(text), least) {
 		note = ""
 	}
-	text = human.Shorten(c.Lead+shortName(text, max(room-length(note), 5))+note, width)
+	text = human.Shorten(c.Lead+human.ShortName(text, max(room-length(note), 5))+note, width)
 	padding := strings.Repeat(" ", width-length(text))
 	if c.Strong {
 		text = p.bold(text)

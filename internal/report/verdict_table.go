@@ -65,7 +65,7 @@ func VerdictTable(r *blame.Report, format Format, o Options) *Table {
 		}
 		t.Rows = append(t.Rows, []Cell{Words("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
 			Words(title(f.Path)), Words(cct.Position{File: f.File, Line: f.Line}.String()), Words(f.File), lineOf(f.Line),
-			Words(nature(f, isHybrid(r))), Words(f.Kind), Words(f.Trend), Words(f.Group), Words(f.Late),
+			Words(Nature(f, IsHybrid(r))), Words(f.Kind), Words(f.Trend), Words(f.Group), Words(f.Late),
 			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), Words(waits), whole(int(f.Context)), Words(path), Words(f.Advice)})
 		t.After = append(t.After, "For "+human.Shorten(title(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
 	}

@@ -11,29 +11,16 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
 )
 
 const maxCandidates = 8
-
-// Contexts finds what a name stands for: a function, a caller/callee suffix, a
-// file:line, or an id. The result is one piece of code on one path of callers,
-// but several contexts if it is called from several lines. None contains another.
-// An id stands for its row of the top-down view, and comes first.
-func Contexts(tree *cct.Tree, name string) ([]cct.ContextID, error) {
-	contexts, err := find(tree, name, false)
-	if err == nil && isID(name) && contexts[0] != 0 {
-		contexts, _, err = views.Joined(tree, contexts[0])
-	}
-	return contexts, err
-}
 
 func isID(name string) bool {
 	_, err := strconv.ParseUint(name, 10, 64)
 	return err == nil
 }
 
-// Everywhere is like [Contexts], but takes one piece of code on all its paths.
+// Everywhere reads a name as [SubjectOf] does, but takes one piece of code on all its paths.
 // A name that fits different functions is still ambiguous.
 func Everywhere(tree *cct.Tree, name string) ([]cct.ContextID, error) {
 	return find(tree, name, true)

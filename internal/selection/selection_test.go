@@ -11,6 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/metrics"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 func add(tree *cct.Tree, id cct.ContextID, stack string) cct.ContextID {
@@ -44,7 +46,7 @@ func TestContexts(t *testing.T) {
 		"pair.cpp:70": {compute}, "pair.cpp:77": {loop}, "src/pair.cpp:78": {line}, "/src/pair.cpp:80": {first},
 		"0": {0}, fmt.Sprint(second): {second, first}, fmt.Sprint(line): {line},
 	} {
-		got, err := Contexts(tree, name)
+		got, err := contexts(t, tree, name)
 		assert.NoError(t, err, name)
 		assert.Equal(t, want, got, name)
 	}
@@ -61,7 +63,7 @@ func TestContexts(t *testing.T) {
 		"air.cpp:78":  "no context is named",
 		"zzzzzz":      "--top 0` lists all",
 	} {
-		_, err := Contexts(tree, name)
+		_, err := contexts(t, tree, name)
 		assert.ErrorContains(t, err, want, name)
 	}
 }
@@ -71,7 +73,7 @@ func TestALongListOfCandidatesIsCut(t *testing.T) {
 	for i := range maxCandidates + 3 {
 		add(tree, 0, fmt.Sprintf("caller\x1b%d;leaf", i))
 	}
-	_, err := Contexts(tree, "leaf")
+	_, err := contexts(t, tree, "leaf")
 	require.ErrorContains(t, err, "and 3 more")
 	assert.NotContains(t, err.Error(), "\x1b")
 }
@@ -102,22 +104,22 @@ func TestSeries(t *testing.T) {
 		{foreign, "", "", "^app$", "work time", "s", []float64{3, 1}},
 		{bare, "", "", "^app$", "work time", "s", []float64{3, 1}},
 	} {
-		s, err := Series(data, c.report, c.name, c.metric)
+		s, err := series(t, data, c.report, c.name, c.metric)
 		require.NoError(t, err)
 		assert.Regexp(t, c.title, s.Title)
 		assert.Equal(t, []any{c.measure, c.unit, data.Run().Workers}, []any{s.Metric, s.Unit, s.Workers})
 		assert.InDeltaSlice(t, c.values, s.Values, 1e-9)
 	}
-	s, err := Series(data, found, "kernel", "", "busy=cpu/wall")
+	s, err := series(t, data, found, "kernel", "", "busy=cpu/wall")
 	require.NoError(t, err)
 	assert.Equal(t, []any{"busy = cpu/wall", "", data.Run().Workers[:1], []float64{1}}, []any{s.Metric, s.Unit, s.Workers, s.Values})
 	assert.Contains(t, s.Subtitle, "without 1 worker")
-	_, err = Series(data, found, "kernel", "", "never=wall/waiting")
+	_, err = series(t, data, found, "kernel", "", "never=wall/waiting")
 	assert.ErrorContains(t, err, "has no value on any worker")
-	_, err = Series(data, found, "", "flops")
+	_, err = series(t, data, found, "", "flops")
 	assert.EqualError(t, err, `there is no metric "flops"; choose one of wall, cpu, samples, work, waiting, `+
 		"communication, overhead, blocked, startup, unclassified")
-	_, err = Series(data, found, "solv", "")
+	_, err = series(t, data, found, "solv", "")
 	assert.ErrorContains(t, err, "did you mean solve")
 }
 
@@ -130,4 +132,23 @@ func TestEverywhereTakesAllPathsToOneFunction(t *testing.T) {
 	assert.Equal(t, []cct.ContextID{first, second}, got)
 	_, err = Everywhere(tree, "solve")
 	assert.ErrorContains(t, err, "ambiguous")
+}
+
+func subject(t *testing.T, tree *cct.Tree, report *blame.Report, name string) (Subject, error) {
+	rules, err := blame.NewRules()
+	require.NoError(t, err)
+	return SubjectOf(tree, rules, report, name)
+}
+
+func contexts(t *testing.T, tree *cct.Tree, name string) ([]cct.ContextID, error) {
+	s, err := subject(t, tree, &blame.Report{}, name)
+	return s.Contexts, err
+}
+
+func series(t *testing.T, data metrics.Data, report *blame.Report, name, metric string, definitions ...string) (plots.Series, error) {
+	s, err := subject(t, data.Tree(), report, name)
+	if err != nil {
+		return plots.Series{}, err
+	}
+	return Series(data, s, metric, definitions...)
 }

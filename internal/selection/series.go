@@ -4,28 +4,24 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// Series returns a context's inclusive value on each worker. Without a name it
-// takes the top finding, or else the whole program. Without a metric it takes the
-// last derived one, or the time at work, or the wall time for a context that mostly
-// does none. The definitions are those of [derive.New].
-func Series(data metrics.Data, report *blame.Report, name, metric string, definitions ...string) (plots.Series, error) {
-	contexts, s, err := subject(data.Tree(), report, name)
-	if err != nil {
-		return s, err
+// Series returns a subject's inclusive value on each worker. Without a metric it
+// takes the last derived one, or the time at work, or the wall time for code that
+// mostly does none. The definitions are those of [derive.New].
+func Series(data metrics.Data, about Subject, metric string, definitions ...string) (plots.Series, error) {
+	s := plots.Series{Title: about.Name, Subtitle: about.Path}
+	if about.Finding != nil {
+		s.Title += ": balancing would save " + human.Seconds(about.Finding.WasteSeconds)
 	}
 	set, err := derive.New(data.Run(), definitions...)
 	if err != nil {
@@ -39,12 +35,12 @@ func Series(data metrics.Data, report *blame.Report, name, metric string, defini
 	if err != nil {
 		return s, err
 	}
-	table, err := across(data, report, contexts, isID(name))
+	table, err := about.across(data)
 	if err != nil {
 		return s, err
 	}
 	values := chosen.Values(table)
-	if metric == "" && name != "" {
+	if metric == "" && !about.Whole() {
 		if wall := all[cct.Wall].Values(table); floats.Sum(values) < floats.Sum(wall)/10 {
 			chosen, values = all[cct.Wall], wall
 		}
@@ -52,17 +48,11 @@ func Series(data metrics.Data, report *blame.Report, name, metric string, defini
 	return s, Fill(&s, data.Run().Workers, chosen, values)
 }
 
-// across sums up the contexts and what lies below them. The id of a row that is no
-// finding gives that row's values, which leave out what a runtime calls back.
-func across(data metrics.Data, report *blame.Report, contexts []cct.ContextID, byID bool) (*metrics.Table, error) {
-	if !byID || contexts[0] == 0 || slices.ContainsFunc(report.Findings, func(f blame.Finding) bool { return slices.Equal(f.Contexts, contexts) }) {
-		return metrics.Across(data, contexts, true)
+func (s Subject) across(data metrics.Data) (*metrics.Table, error) {
+	if s.members != nil {
+		return metrics.Across(data, s.members, false)
 	}
-	_, members, err := views.Joined(data.Tree(), contexts[0])
-	if err != nil {
-		return nil, err
-	}
-	return metrics.Across(data, members, false)
+	return metrics.Across(data, s.Contexts, true)
 }
 
 // Fill puts a metric's value on each worker into a series. Workers without a
@@ -90,28 +80,4 @@ func Fill(s *plots.Series, workers []cct.Worker, m *derive.Metric, values []floa
 		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", human.Count(absent, "worker"))
 	}
 	return nil
-}
-
-func subject(tree *cct.Tree, report *blame.Report, name string) (contexts []cct.ContextID, s plots.Series, err error) {
-	switch {
-	case name != "":
-		if contexts, err = Contexts(tree, name); err != nil {
-			return nil, s, err
-		}
-	case len(report.Findings) > 0 && len(report.Findings[0].Contexts) > 0:
-		contexts = report.Findings[0].Contexts
-	default:
-		contexts = []cct.ContextID{0}
-	}
-	for _, f := range report.Findings {
-		if f.Context == contexts[0] && len(f.Path) > 0 && !slices.ContainsFunc(f.Contexts, func(id cct.ContextID) bool { return int(id) >= tree.Len() }) {
-			s.Title = fmt.Sprintf("%s: balancing would save %s", f.Path[len(f.Path)-1], human.Seconds(f.WasteSeconds))
-			s.Subtitle = strings.Join(f.Path, " > ")
-			return f.Contexts, s, nil
-		}
-	}
-	if contexts[0] == 0 || int(contexts[0]) >= tree.Len() {
-		return []cct.ContextID{0}, plots.Series{Title: report.Program, Subtitle: "the whole program"}, nil
-	}
-	return contexts, plots.Series{Title: tree.Frame(contexts[0]).Name, Subtitle: Path(tree, contexts[0])}, nil
 }

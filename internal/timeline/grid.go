@@ -72,20 +72,32 @@ type Piece struct {
 // Visitor takes the pieces of one cell, which are valid until it returns.
 type Visitor func(row, column int, pieces []Piece)
 
-// Scan visits every cell that has any pieces. It asks newVisitor, from the calling
-// goroutine, for one visitor for each CPU. A row goes to one of them, in order of time.
-func (g *Grid) Scan(ctx context.Context, newVisitor func() Visitor) error {
+// Reading is a grid, and a source of visitors for its cells.
+type Reading struct {
+	*Grid
+	NewVisitor func() Visitor
+}
+
+// Scan visits every cell that has any pieces, and reads the traces once for all the
+// grids. These must differ only in their columns; the first one's Progress is told.
+// Each reading is asked, from the calling goroutine, for one visitor for each CPU.
+// A row goes to one of them, in order of time.
+func Scan(ctx context.Context, readings ...Reading) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var (
+		g    = readings[0].Grid
 		next atomic.Int64
 		mu   sync.Mutex
 		done int
 	)
 	for range min(runtime.GOMAXPROCS(0), len(g.Workers)) {
-		c := cutter{Grid: g, visit: newVisitor()}
+		var cutters []*cutter
+		for _, r := range readings {
+			cutters = append(cutters, &cutter{Grid: r.Grid, visit: r.NewVisitor()})
+		}
 		group.Go(func() error {
 			for row := int(next.Add(1) - 1); row < len(g.Workers); row = int(next.Add(1) - 1) {
-				if err := c.cut(ctx, row); err != nil {
+				if err := g.cut(ctx, row, cutters); err != nil {
 					return err
 				}
 				mu.Lock()
@@ -109,28 +121,34 @@ type cutter struct {
 	pieces      []Piece
 }
 
-func (c *cutter) cut(ctx context.Context, row int) error {
-	worker := c.Workers[row]
-	w := c.data.Run().Workers[worker]
-	c.row, c.column, c.at, c.next = row, 0, max(w.Start, c.edge(0)), c.edge(1)
-	end, block := min(w.End, c.edge(c.Columns)), 0
-	if c.at > w.Start && c.at < end {
+func (g *Grid) cut(ctx context.Context, row int, cutters []*cutter) error {
+	worker := g.Workers[row]
+	w := g.data.Run().Workers[worker]
+	start, end, block := max(w.Start, g.edge(0)), min(w.End, g.edge(g.Columns)), 0
+	for _, c := range cutters {
+		c.row, c.column, c.at, c.next = row, 0, start, c.edge(1)
+	}
+	if start > w.Start && start < end {
 		var err error
-		if block, err = firstBlock(c.data, worker, c.at); err != nil {
+		if block, err = firstBlock(g.data, worker, start); err != nil {
 			return err
 		}
 	}
-	for ; c.at < end && ctx.Err() == nil; block++ {
-		spans, err := c.data.Trace(worker, block)
+	for ; cutters[0].at < end && ctx.Err() == nil; block++ {
+		spans, err := g.data.Trace(worker, block)
 		if err != nil {
 			return err
 		}
 		if len(spans) == 0 {
 			break
 		}
-		c.take(spans, end)
+		for _, c := range cutters {
+			c.take(spans, end)
+		}
 	}
-	c.flush()
+	for _, c := range cutters {
+		c.flush()
+	}
 	return ctx.Err()
 }
 

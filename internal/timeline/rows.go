@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // All returns the index of every worker.
@@ -30,6 +31,35 @@ func Clip(path []blame.Leg, from, to time.Duration) (part []blame.Leg) {
 		}
 	}
 	return part
+}
+
+// maxLegs is the most legs of a path that can be told apart across a page.
+const maxLegs = 200
+
+// Coarsen returns a path with few enough legs to draw between two times. If it has
+// too many, each step of time goes to the worker that has most of the path in it,
+// and manner says so, to follow the path's name.
+func Coarsen(path []blame.Leg, from, to time.Duration) (coarse []blame.Leg, manner string) {
+	if len(path) <= maxLegs {
+		return path, ""
+	}
+	step := (to - from + maxLegs - 1) / maxLegs
+	for ; from < to; from += step {
+		times, end, w := map[int]time.Duration{}, min(from+step, to), -1
+		for _, leg := range Clip(path, from, end) {
+			if times[leg.Worker] += leg.To - leg.From; times[leg.Worker] > times[w] {
+				w = leg.Worker
+			}
+		}
+		switch last := len(coarse) - 1; {
+		case w < 0:
+		case last >= 0 && coarse[last].Worker == w && coarse[last].To == from:
+			coarse[last].To = end
+		default:
+			coarse = append(coarse, blame.Leg{Worker: w, From: from, To: end})
+		}
+	}
+	return coarse, " (who has most of each " + human.Seconds(step.Seconds()) + ")"
 }
 
 // Notable lists the workers that a picture must not leave out, the most telling

@@ -8,6 +8,8 @@ package timeline
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -26,6 +28,8 @@ type Options struct {
 	Workers []int
 	// Contexts, unless nil, marks the contexts of [Cell.Chosen], as [cct.Tree.Below] does.
 	Contexts []bool
+	// KeepBytes is how much memory a raster may take so that [Raster.Rechosen] works.
+	KeepBytes int64
 	// Progress, unless nil, is told the share that is done, by one goroutine at a time.
 	Progress func(done float64)
 }
@@ -45,8 +49,37 @@ type Cell struct {
 type Raster struct {
 	From, To time.Duration // from the start of the run
 	Columns  int
-	Workers  []int  // of each row
-	Cells    []Cell // row by row
+	Workers  []int    // of each row
+	Cells    []Cell   // row by row
+	parts    [][]part // of each cell; nil if they were not kept
+}
+
+// part is a context's share of a cell.
+type part struct {
+	context cct.ContextID
+	share   float32
+}
+
+const partBytes = 8
+
+// Rechosen returns the raster as if it had been made with other [Options.Contexts],
+// without reading traces. It returns nil if [Options.KeepBytes] was too little.
+func (r *Raster) Rechosen(contexts []bool) *Raster {
+	if r.parts == nil {
+		return nil
+	}
+	other := *r
+	other.Cells = slices.Clone(r.Cells)
+	for i, parts := range r.parts {
+		var sum float32
+		for j := 0; contexts != nil && j < len(parts); j++ {
+			if contexts[parts[j].context] {
+				sum += parts[j].share
+			}
+		}
+		other.Cells[i].Chosen = sum
+	}
+	return &other
 }
 
 // Row returns the cells of one row.
@@ -62,12 +95,23 @@ func Bin(ctx context.Context, data metrics.Data, o Options) (*Raster, error) {
 	for i := range r.Cells {
 		r.Cells[i].State = cct.Absent
 	}
-	err = g.Scan(ctx, func() Visitor {
+	var kept atomic.Int64
+	r.parts = make([][]part, len(r.Cells))
+	err = Scan(ctx, Reading{g, func() Visitor {
 		s := &summariser{chosen: o.Contexts, times: make([]time.Duration, data.Tree().Len())}
-		return func(row, column int, pieces []Piece) { r.Row(row)[column] = s.cell(pieces, g.Length(column)) }
-	})
+		return func(row, column int, pieces []Piece) {
+			at, length := row*r.Columns+column, g.Length(column)
+			if r.Cells[at] = s.cell(pieces, length); kept.Load() < o.KeepBytes {
+				r.parts[at] = partsOf(pieces, length)
+				kept.Add(partBytes * int64(cap(r.parts[at])))
+			}
+		}
+	}})
 	if err != nil {
 		return nil, err
+	}
+	if kept.Load() >= o.KeepBytes {
+		r.parts = nil
 	}
 	return r, nil
 }
@@ -116,6 +160,18 @@ func (s *summariser) cell(pieces []Piece, length time.Duration) Cell {
 	}
 	c.Context = s.longest(pieces, c.State)
 	return c
+}
+
+// partsOf joins only neighbours of one context: finding the others would take longer than it saves.
+func partsOf(pieces []Piece, length time.Duration) []part {
+	parts, scale := make([]part, 0, len(pieces)), 1/float32(length)
+	for i, p := range pieces {
+		if i == 0 || p.Context != pieces[i-1].Context {
+			parts = append(parts, part{context: p.Context})
+		}
+		parts[len(parts)-1].share += float32(p.Length) * scale
+	}
+	return parts
 }
 
 func (s *summariser) longest(pieces []Piece, state cct.State) (id cct.ContextID) {

@@ -77,13 +77,13 @@ func TestPiecesAddUpToTheNarrowedRows(t *testing.T) {
 		g, err := NewGrid(data, Options{From: from, To: to, Columns: rapid.IntRange(1, 50).Draw(t, "columns")})
 		require.NoError(t, err)
 		totals := make([]time.Duration, len(g.Workers))
-		require.NoError(t, g.Scan(context.Background(), func() Visitor {
+		require.NoError(t, Scan(context.Background(), Reading{g, func() Visitor {
 			return func(row, _ int, pieces []Piece) {
 				for _, p := range pieces {
 					totals[row] += p.Length
 				}
 			}
-		}))
+		}}))
 		part, err := metrics.Narrow(data, nil, from, to)
 		require.NoError(t, err)
 		for w, total := range totals {

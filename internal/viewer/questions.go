@@ -33,6 +33,7 @@ func questions() []question {
 	return []question{
 		{"run", answerRun, aboutOther},
 		{"analyse", answerAnalyse, aboutOther},
+		{"cancel", answerCancel, aboutOther},
 		{"verdict", answerVerdict, aboutRun},
 		{"rows", answerRows, aboutOther},
 		{"search", answerSearch, aboutOther},
@@ -86,7 +87,7 @@ func (v *Viewer) ask(ctx context.Context, name string, values url.Values) (any, 
 func (v *Viewer) newQuery(ctx context.Context, name string, values url.Values) (q *query, err error) {
 	q = &query{Viewer: v, scope: v.whole, ctx: ctx, values: values}
 	stretch := values.Get("range")
-	if stretch != "" && name != "analyse" {
+	if stretch != "" && name != "analyse" && name != "cancel" {
 		if q.scope, err = v.stretches.analysed(stretch); err != nil {
 			return nil, err
 		}

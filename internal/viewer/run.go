@@ -8,6 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/report"
 )
 
 func answerRun(q *query) (any, error) { return q.describeRun(), nil }
@@ -24,14 +25,8 @@ func (v *Viewer) describeRun() object {
 			timed = append(timed, m.Name)
 		}
 	}
-	shape := human.Count(len(run.Workers), "thread")
-	if ranks := v.whole.report.Ranks; ranks == len(run.Workers) && ranks > 1 {
-		shape = human.Count(ranks, "rank")
-	} else if ranks > 1 {
-		shape += " in " + human.Count(ranks, "rank")
-	}
 	return object{
-		"program": human.Text(run.Program), "shape": shape + ", " + human.Seconds(v.whole.report.ElapsedSeconds),
+		"program": human.Text(run.Program), "shape": report.Shape(v.whole.report) + ", " + human.Seconds(v.whole.report.ElapsedSeconds),
 		"elapsed": v.length(), "traced": run.Traced, "workers": v.workers, "hosts": hosts,
 		"metrics": all, "stretchMetrics": timed, "leftOut": []string{},
 	}

@@ -33,6 +33,9 @@ func answerSelection(q *query) (any, error) {
 		return nil, err
 	}
 	scope := "on " + human.Count(row.Paths, "call path")
+	if len(keys) == 1 && (view == views.ByFile || view == views.ByModule) {
+		scope = "all its functions"
+	}
 	if len(keys) > 1 && (view == views.TopDown || view == views.BottomUp) {
 		scope, err = q.callers(keys[1:])
 	}

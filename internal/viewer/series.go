@@ -10,15 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/views"
-)
-
-const (
-	// An outlier is further from the median than so many median deviations,
-	// and than this share of the largest value.
-	outlierDeviations = 6
-	outlierShare      = 0.05
-	// leastCrowd is the number of workers from which a median says what is usual.
-	leastCrowd = 5
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 func answerSeries(q *query) (any, error) {
@@ -48,7 +40,10 @@ func answerSeries(q *query) (any, error) {
 		summary += "; max " + metric.Unit.Format(most) + " on " + q.workers[slices.Index(values, most)]
 	}
 	summary += "."
-	above, below := outliers(values, known)
+	above, below := plots.Outliers(values)
+	// The page has room to name only the first, so those are the furthest.
+	slices.SortStableFunc(above, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
+	slices.SortStableFunc(below, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
 	if len(above) > 0 {
 		summary += " Far above the rest: " + human.Workers(q.data.Run().Workers, above) + "."
 	}
@@ -72,28 +67,4 @@ func (q *query) plotted(row views.Row) (*derive.Metric, error) {
 		return q.metric, err
 	}
 	return q.options.Metrics.Named(derive.Work)
-}
-
-// outliers returns the workers that are far from the rest, the furthest first.
-// known holds the values that are not NaN.
-func outliers(values, known []float64) (above, below []int) {
-	if len(known) < leastCrowd {
-		return nil, nil
-	}
-	median := func(list []float64) float64 { return slices.Sorted(slices.Values(list))[len(list)/2] }
-	middle, deviations := median(known), make([]float64, len(known))
-	for i, value := range known {
-		deviations[i] = math.Abs(value - middle)
-	}
-	limit := max(outlierDeviations*median(deviations), outlierShare*math.Abs(slices.Max(known)))
-	for w, value := range values {
-		if value > middle+limit {
-			above = append(above, w)
-		} else if value < middle-limit {
-			below = append(below, w)
-		}
-	}
-	slices.SortStableFunc(above, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
-	slices.SortStableFunc(below, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
-	return above, below
 }

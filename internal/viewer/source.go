@@ -10,6 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/views"
 )
 
 const (
@@ -55,6 +56,12 @@ func answerSource(q *query) (any, error) {
 	tree, costs, total := q.data.Tree(), lineCosts{}, int64(0)
 	for _, id := range entries {
 		total += cost(id)
+	}
+	functions, err := q.functionsOf(row, entries)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range functions {
 		q.addLines(costs, id, cost)
 	}
 	caption := label(metric) + " by line, the mean over workers"
@@ -74,6 +81,19 @@ func answerSource(q *query) (any, error) {
 	costs.add(cct.Position{File: row.File, Line: row.Line}, 0, "")
 	files, remedy := q.listings(costs, metric, total)
 	return object{"caption": caption, "unit": metric.Unit, "files": files, "remedy": remedy}, nil
+}
+
+// functionsOf returns the entries of each function of a file or a module, most of which
+// lie below the row's own entries. For any other row it returns those.
+func (q *query) functionsOf(row views.Row, entries []cct.ContextID) (all []cct.ContextID, err error) {
+	if view := row.Key.View(); view != views.ByFile && view != views.ByModule || row.Key == view || !row.HasChildren {
+		return entries, nil
+	}
+	functions, err := q.model.Below([]views.Row{row}, derive.Wall)
+	if err != nil {
+		return nil, err
+	}
+	return q.model.Entries(functions), nil
 }
 
 // inclusiveCost returns the sum over workers of any context. The summary knows

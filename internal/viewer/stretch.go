@@ -1,6 +1,8 @@
 package viewer
 
 import (
+	"context"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -18,6 +20,8 @@ const (
 	keptStretches = 3
 	// patience is how long a question about progress waits for the end.
 	patience = 250 * time.Millisecond
+	// neglect ends an analysis that no page asks about any more, as when its tab was closed.
+	neglect = 20 * time.Second
 	// keptRowBytes bounds the rows that a stretch keeps, to spare reading its traces again.
 	keptRowBytes = 256 << 20
 )
@@ -33,6 +37,8 @@ type analysis struct {
 	name     string
 	done     atomic.Uint64 // the bits of a share
 	finished chan struct{}
+	cancel   context.CancelFunc
+	watchdog *time.Timer // cancels it, unless it is put back
 	scope    *scope
 	err      error
 }
@@ -65,22 +71,39 @@ func (s *stretches) analysed(name string) (*scope, error) {
 
 // start returns the analysis of a stretch, which it begins if need be, or the
 // other one that is in its way.
-func (s *stretches) start(name string, work func(*analysis) (*scope, error)) *analysis {
+func (s *stretches) start(name string, work func(context.Context, *analysis) (*scope, error)) *analysis {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if a := s.find(name); a != nil {
+		a.watchdog.Reset(neglect)
 		return a
 	}
 	if n := len(s.list); n > 0 && !s.list[n-1].ended() {
 		return s.list[n-1]
 	}
-	a := &analysis{name: name, finished: make(chan struct{})}
+	ctx, cancel := context.WithCancel(context.Background())
+	a := &analysis{name: name, finished: make(chan struct{}), cancel: cancel, watchdog: time.AfterFunc(neglect, cancel)}
 	s.list = append(slices.Delete(s.list, 0, max(len(s.list)+1-keptStretches, 0)), a)
 	go func() {
-		defer close(a.finished)
-		a.scope, a.err = work(a)
+		a.scope, a.err = work(ctx, a)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if errors.Is(a.err, context.Canceled) { // whoever still wants it starts it again
+			s.list = slices.DeleteFunc(s.list, func(other *analysis) bool { return other == a })
+		}
+		close(a.finished)
 	}()
 	return a
+}
+
+// answerCancel ends the analysis of "range", if that is running.
+func answerCancel(q *query) (any, error) {
+	q.stretches.mu.Lock()
+	defer q.stretches.mu.Unlock()
+	if a := q.stretches.find(q.values.Get("range")); a != nil {
+		a.cancel()
+	}
+	return object{}, nil
 }
 
 // answerAnalyse sees to it that "range" gets analysed, and says how far that has come.
@@ -95,29 +118,35 @@ func answerAnalyse(q *query) (any, error) {
 	if err != nil {
 		return nil, badQuestion{err}
 	}
-	a := q.stretches.start(name, func(a *analysis) (*scope, error) { return q.analyse(a, data, from, to) })
+	a := q.stretches.start(name, func(ctx context.Context, a *analysis) (*scope, error) { return q.analyse(ctx, a, data, from, to) })
 	select {
 	case <-a.finished:
 	case <-time.After(patience):
 	}
-	ready := a.name == name && a.ended()
+	ready := a.name == name && a.ended() && !errors.Is(a.err, context.Canceled)
 	if ready && a.err != nil {
 		return nil, a.err
 	}
 	return object{"ready": ready, "queued": a.name != name, "done": number(math.Float64frombits(a.done.Load()))}, nil
 }
 
-func (v *Viewer) analyse(a *analysis, data metrics.Data, from, to time.Duration) (*scope, error) {
+func (v *Viewer) analyse(ctx context.Context, a *analysis, data metrics.Data, from, to time.Duration) (*scope, error) {
 	const verdictsShare = 0.7 // of the progress; the trees get the rest
 	tell := func(share float64) { a.done.Store(math.Float64bits(min(share, 1))) }
-	report, err := v.result.Analyse(blame.Options{From: from, To: to, Progress: func(done float64) { tell(verdictsShare * done) }})
+	report, err := v.result.Analyse(blame.Options{From: from, To: to, Context: ctx, Progress: func(done float64) { tell(verdictsShare * done) }})
 	if err != nil {
 		return nil, err
 	}
 	var read atomic.Int64
-	return v.newScope(&keptRows{Data: data, onRead: func() {
+	rows := &keptRows{Data: data, onRead: func() {
 		tell(verdictsShare + (1-verdictsShare)*float64(read.Add(1))/float64(len(v.workers)))
-	}}, report)
+	}}
+	// Only this first pass heeds ctx: the scope outlives it.
+	summary, err := metrics.Summarise(metrics.Until(ctx, rows))
+	if err != nil {
+		return nil, err
+	}
+	return v.newScope(rows, summary, report)
 }
 
 // interval reads two times, in seconds from the start of the run.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
 	"github.com/hpcimb/hpcimb/internal/timeline"
@@ -21,6 +20,9 @@ const (
 	usualColumns, mostColumns = 1600, 4000
 	usualLanes, mostLanes     = 64, 256
 )
+
+// keptRasterBytes is enough for a screen of lanes over a quarter of an hour.
+const keptRasterBytes = 192 << 20
 
 // answerTimeline bins a window of the whole run, whatever stretch is analysed.
 func answerTimeline(q *query) (any, error) {
@@ -43,12 +45,13 @@ func answerTimeline(q *query) (any, error) {
 		return nil, err
 	}
 	o.Workers = timeline.Choose(o.Workers, lanes, timeline.Notable(run, q.report.Findings, timeline.Clip(q.path, o.From, o.To)))
-	raster, err := timeline.Bin(q.ctx, q.whole.data, o)
+	raster, err := q.bin(o)
 	if err != nil {
 		return nil, err
 	}
 	legs := [][3]float64{}
-	for _, leg := range timeline.Clip(q.path, raster.From, raster.To) {
+	path, manner := timeline.Coarsen(timeline.Clip(q.path, raster.From, raster.To), raster.From, raster.To)
+	for _, leg := range path {
 		if _, shown := slices.BinarySearch(raster.Workers, leg.Worker); shown {
 			legs = append(legs, [3]float64{float64(leg.Worker), leg.From.Round(time.Microsecond).Seconds(), leg.To.Round(time.Microsecond).Seconds()})
 		}
@@ -61,8 +64,30 @@ func answerTimeline(q *query) (any, error) {
 	cells, places := q.pack(raster.Cells)
 	return object{
 		"from": raster.From.Seconds(), "to": raster.To.Seconds(), "columns": raster.Columns, "workers": raster.Workers,
-		"cells": cells, "places": places, "activities": activities, "path": legs, "marked": o.Contexts != nil,
+		"cells": cells, "places": places, "activities": activities, "path": legs, "pathName": "critical path" + manner, "marked": o.Contexts != nil,
 	}, nil
+}
+
+// binned is a raster, and what was asked for.
+type binned struct {
+	asked  timeline.Options
+	raster *timeline.Raster
+}
+
+// bin spares the traces if only the selection has changed since the last raster.
+func (q *query) bin(o timeline.Options) (*timeline.Raster, error) {
+	if last := q.lastRaster.Load(); last != nil && last.asked.From == o.From && last.asked.To == o.To &&
+		last.asked.Columns == o.Columns && slices.Equal(last.asked.Workers, o.Workers) {
+		if raster := last.raster.Rechosen(o.Contexts); raster != nil {
+			return raster, nil
+		}
+	}
+	o.KeepBytes = keptRasterBytes
+	raster, err := timeline.Bin(q.ctx, q.whole.data, o)
+	if err == nil {
+		q.lastRaster.Store(&binned{o, raster})
+	}
+	return raster, err
 }
 
 // window reads FROM_TO_FIRST_LAST: seconds, and workers up to but not including the last.
@@ -100,41 +125,30 @@ func (q *query) marks() ([]bool, error) {
 	return marks, nil
 }
 
-// pack gives nine bytes for each cell: red, green, blue and alpha; its longest
-// activity, and that one's share; the share of the selection; and, in two bytes,
-// low one first, an index into the places. Shares are of 255.
-func (q *query) pack(cells []timeline.Cell) (packed []byte, places []object) {
-	places = []object{{"name": "other code", "sel": views.TopDown}}
+// pack gives ten bytes for each cell: the share of each activity; that of the
+// selection; and, low byte first, an index into the places. Shares are of 255.
+// A place is a name and a key.
+func (q *query) pack(cells []timeline.Cell) (packed []byte, places [][2]string) {
+	places = [][2]string{{"other code", string(views.TopDown)}}
 	ofContext, ofKey := map[cct.ContextID]uint16{}, map[views.Key]uint16{}
 	place := func(id cct.ContextID) uint16 {
-		if _, ok := ofContext[id]; ok {
-			return ofContext[id]
+		if known, ok := ofContext[id]; ok {
+			return known
 		}
-		key := q.whole.keyOf(id)
+		key, name := q.whole.model.Holder(id)
 		if _, ok := ofKey[key]; !ok && len(places) <= math.MaxUint16 && key != views.TopDown {
-			row, _ := q.whole.model.Row(key, derive.Wall) // the model gave this key
-			ofKey[key], places = uint16(len(places)), append(places, object{"name": human.Text(row.Name), "sel": key})
+			ofKey[key], places = uint16(len(places)), append(places, [2]string{human.Text(name), string(key)})
 		}
 		ofContext[id] = ofKey[key]
 		return ofKey[key]
 	}
-	var colours [len(timeline.Activities)]palette.Colour
-	for i, a := range timeline.Activities {
-		colours[i] = palette.Activity(a)
-	}
 	toByte := func(share float32) byte { return byte(min(share, 1)*math.MaxUint8 + 0.5) }
 	for _, c := range cells {
-		var red, green, blue, all float32
-		longest := 0
-		for i, share := range c.Shares {
-			red, green, blue = red+share*float32(colours[i]>>16), green+share*float32(colours[i]>>8&0xff), blue+share*float32(colours[i]&0xff)
-			if all += share; share > c.Shares[longest] {
-				longest = i
-			}
+		var below float32 // rounding the running sum keeps a full cell full
+		for _, share := range c.Shares {
+			packed, below = append(packed, toByte(below+share)-toByte(below)), below+share
 		}
-		scale := 1 / (math.MaxUint8 * max(all, 1e-9))
-		packed = append(packed, toByte(red*scale), toByte(green*scale), toByte(blue*scale), toByte(all), byte(longest), toByte(c.Shares[longest]), toByte(c.Chosen))
-		packed = binary.LittleEndian.AppendUint16(packed, place(c.Context))
+		packed = binary.LittleEndian.AppendUint16(append(packed, toByte(c.Chosen)), place(c.Context))
 	}
 	return packed, places
 }

@@ -8,6 +8,7 @@ package viewer
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
@@ -36,14 +37,15 @@ type Options struct {
 
 // Viewer answers a page's questions about one result. It may be used concurrently.
 type Viewer struct {
-	options   Options
-	result    Result
-	rules     *blame.Rules
-	sources   excerpt.Sources
-	path      []blame.Leg
-	workers   []string // their names
-	whole     *scope
-	stretches stretches
+	options    Options
+	result     Result
+	rules      *blame.Rules
+	sources    excerpt.Sources
+	path       []blame.Leg
+	workers    []string // their names
+	whole      *scope
+	stretches  stretches
+	lastRaster atomic.Pointer[binned]
 }
 
 // New returns a viewer of a result, which must stay open while it is in use.
@@ -71,7 +73,11 @@ func New(result Result, o Options) (*Viewer, error) {
 	if v.path, err = result.CriticalPath(); err != nil {
 		return nil, err
 	}
-	v.whole, err = v.newScope(data, report)
+	summary, err := metrics.Summarise(data)
+	if err != nil {
+		return nil, err
+	}
+	v.whole, err = v.newScope(data, summary, report)
 	return v, err
 }
 
@@ -82,38 +88,22 @@ type scope struct {
 	model    *views.Model
 	summary  *metrics.Summary
 	children func() [][]cct.ContextID
-	prepared sync.Map // for each metric's name, a func() error that runs once
+	prepared sync.Map // for each metric's name or view, a func() error that runs once
 	rows     sync.Map // the views.Row, in wall time, of each key that was asked about: some are slow to find
 }
 
-func (v *Viewer) newScope(data metrics.Data, report *blame.Report) (*scope, error) {
-	summary, err := metrics.Summarise(data)
-	if err != nil {
-		return nil, err
-	}
-	s := &scope{data: data, report: report, summary: summary, children: sync.OnceValue(data.Tree().Children)}
-	if stored, ok := data.(metrics.Stored); ok {
-		data = summarised{stored, summary}
-	}
-	s.model, err = views.New(data, views.Options{Rules: v.rules, Verdict: report, Metrics: v.options.Metrics, Internals: v.options.Internals})
+func (v *Viewer) newScope(data metrics.Data, summary *metrics.Summary, report *blame.Report) (s *scope, err error) {
+	s = &scope{data: data, report: report, summary: summary, children: sync.OnceValue(data.Tree().Children)}
+	s.model, err = views.New(data, views.Options{
+		Rules: v.rules, Verdict: report, Summary: summary, Metrics: v.options.Metrics, Internals: v.options.Internals,
+	})
 	return s, err
 }
 
-// summarised spares a database from reading its summary twice.
-type summarised struct {
-	metrics.Stored
-	summary *metrics.Summary
-}
-
-func (s summarised) Summary() (*metrics.Summary, error) { return s.summary, nil }
-
 // keyOf returns the top-down row that holds a context, or else the root.
 func (s *scope) keyOf(id cct.ContextID) views.Key {
-	chain, err := s.model.Chain(views.TopDown, id)
-	if err != nil {
-		return views.TopDown
-	}
-	return chain[len(chain)-1]
+	key, _ := s.model.Holder(id)
+	return key
 }
 
 // orTopFinding gives what an empty selection stands for.
@@ -129,10 +119,21 @@ func (s *scope) orTopFinding(key views.Key) views.Key {
 func (s *scope) measure(rows []views.Row, metric *derive.Metric) error {
 	const long = 100
 	if metric.Formula == "" && len(rows) >= long {
-		prepare, _ := s.prepared.LoadOrStore(metric.Name, sync.OnceValue(func() error { return s.model.Prepare(metric.Name) }))
-		if err := prepare.(func() error)(); err != nil {
+		if err := s.once(metric.Name, func() error { return s.model.Prepare(metric.Name) }); err != nil {
 			return err
 		}
 	}
+	if len(rows) > 0 { // a click on a file or a module would otherwise read nearly all values
+		if view := rows[0].Key.View(); view == views.ByFile || view == views.ByModule {
+			if err := s.once(view, func() error { return s.model.Keep(view) }); err != nil {
+				return err
+			}
+		}
+	}
 	return s.model.Measure(rows, metric.Name)
+}
+
+func (s *scope) once(key any, prepare func() error) error {
+	first, _ := s.prepared.LoadOrStore(key, sync.OnceValue(prepare))
+	return first.(func() error)()
 }

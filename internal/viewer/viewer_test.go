@@ -121,6 +121,18 @@ func TestDetailsOfTheTopFinding(t *testing.T) {
 	assert.Regexp(t, `"hottest":true,"number":11,"share":1,[^}]*"value":0.475`, get(s, "localhost", "/TOKEN/api/source").Body.String())
 }
 
+func TestAKeptRasterMarksAsAFreshOneDoes(t *testing.T) {
+	v := example(t, true)
+	question := "/TOKEN/api/timeline?columns=97&sel=" + string(v.whole.orTopFinding(""))
+	kept := serve(t, v)
+	plain := get(kept, "localhost", "/TOKEN/api/timeline?columns=97").Body.String()
+	first := v.lastRaster.Load()
+	marked := get(kept, "localhost", question).Body.String()
+	assert.Same(t, first, v.lastRaster.Load())
+	assert.NotEqual(t, plain, marked)
+	assert.Equal(t, get(serve(t, example(t, true)), "localhost", question).Body.String(), marked)
+}
+
 func TestAFullFileSaysWhatItLeftOut(t *testing.T) {
 	const room = 6000
 	var file bytes.Buffer

@@ -18,9 +18,10 @@ import (
 
 // Options shape a model. The zero value gives the defaults.
 type Options struct {
-	Rules   *blame.Rules  // tell runtimes from the program; nil means the built-in ones
-	Verdict *blame.Report // on the same data; without one no row has any waste
-	Metrics *derive.Set   // nil means no derived ones
+	Rules   *blame.Rules     // tell runtimes from the program; nil means the built-in ones
+	Verdict *blame.Report    // on the same data; without one no row has any waste
+	Summary *metrics.Summary // of the data, if it is at hand
+	Metrics *derive.Set      // nil means no derived ones
 	// Internals shows every frame. Otherwise a call into a runtime or a system
 	// library is one row, as is a function that calls itself, and the top-down
 	// view starts at main.
@@ -49,6 +50,7 @@ type Model struct {
 	mu       sync.Mutex // guards the caches
 	sums     map[string]sums
 	measured map[measuredKey][2]Value
+	kept     sync.Map // by a measuredKey with a term's name, its inclusive sum on each worker
 }
 
 // New returns the model of some data, which must stay open while it is in use.
@@ -65,8 +67,10 @@ func New(data metrics.Data, o Options) (m *Model, err error) {
 			return nil, err
 		}
 	}
-	if m.summary, err = metrics.Summarise(data); err != nil {
-		return nil, err
+	if m.summary = o.Summary; m.summary == nil {
+		if m.summary, err = metrics.Summarise(data); err != nil {
+			return nil, err
+		}
 	}
 	if m.outline, err = newOutline(data.Tree(), o, m.costs); err != nil {
 		return nil, err

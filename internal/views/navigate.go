@@ -117,10 +117,7 @@ func (m *Model) Chain(view Key, id cct.ContextID) ([]Key, error) {
 	if int(id) >= len(m.of) || m.of[id] == none {
 		return nil, fmt.Errorf("there is no context %d in this view", id)
 	}
-	n, chain := m.of[id], []Key{root.key}
-	for n != 0 && !m.nodes[n].costly {
-		n = m.nodes[n].parent
-	}
+	n, chain := m.holder(id), []Key{root.key}
 	if root.key == TopDown || n == 0 {
 		for ; n != 0; n = m.nodes[n].parent {
 			chain = append(chain, m.nodePart(TopDown, n).key)
@@ -135,4 +132,46 @@ func (m *Model) Chain(view Key, id cct.ContextID) ([]Key, error) {
 		chain = append(chain, chain[1].extend(g.groups[g.of[n]].id))
 	}
 	return chain, nil
+}
+
+// Holder returns the key and the name of the top-down row that holds a context,
+// or else the root's. It is much quicker than [Model.Chain].
+func (m *Model) Holder(id cct.ContextID) (Key, string) {
+	p := m.nodePart(TopDown, m.holder(id))
+	return p.key, p.frame.Name
+}
+
+func (m *Model) holder(id cct.ContextID) nodeID {
+	if int(id) >= len(m.of) || m.of[id] == none {
+		return 0
+	}
+	n := m.of[id]
+	for n != 0 && !m.nodes[n].costly {
+		n = m.nodes[n].parent
+	}
+	return n
+}
+
+// Entries is like [Model.Contexts] for each of many rows that the model gave, in no order.
+func (m *Model) Entries(rows []Row) (entries []cct.ContextID) {
+	tree := m.data.Tree()
+	rowOf := make([]int, tree.Len()) // 1 + the last row that a context enters
+	for i, r := range rows {
+		var own []cct.ContextID
+		for _, n := range r.part.tops {
+			for _, id := range m.nodes[n].entries {
+				own, rowOf[id] = append(own, id), i+1
+			}
+		}
+		for _, id := range own {
+			above := id
+			for above != 0 && rowOf[tree.Parent(above)] != i+1 {
+				above = tree.Parent(above)
+			}
+			if above == 0 {
+				entries = append(entries, id)
+			}
+		}
+	}
+	return entries
 }

@@ -64,7 +64,7 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 		of[id] = cct.ContextID(id)
 	}
 	if !options.Internals {
-		folded, of = options.Rules.Fold(tree)
+		folded, of = fold(tree, options.Rules)
 		outside := folded.Child(0, cct.Frame{Kind: cct.Marker, Name: outsideCode})
 		for id := 1; id < len(of); id++ {
 			if of[id] == 0 && costs(cct.ContextID(id)) {
@@ -105,6 +105,24 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 	o.index(tree, costs)
 	o.placeImports(tree)
 	return o, nil
+}
+
+// fold returns the tree that findings are named by, and the context in it of each
+// one in the given tree. A library call loses its symbol, so that its aliases are one row.
+func fold(tree *cct.Tree, rules *blame.Rules) (folded *cct.Tree, of []cct.ContextID) {
+	scopes, scopeOf := rules.Outline(tree)
+	folded, of = cct.NewTree(), make([]cct.ContextID, tree.Len())
+	ids := make([]cct.ContextID, len(scopes))
+	for i, s := range scopes[1:] {
+		if s.Library {
+			s.Frame.Symbol = ""
+		}
+		ids[i+1] = folded.Child(ids[s.Parent], s.Frame)
+	}
+	for id, scope := range scopeOf {
+		of[id] = ids[scope]
+	}
+	return folded, of
 }
 
 // join makes one context of the calls of a function from several lines, and
@@ -218,11 +236,7 @@ func outermost(tree *cct.Tree, contexts []cct.ContextID) []cct.ContextID {
 // which it is entered, that one first and none below another, and all whose own
 // costs are its inclusive ones. A source line, or a context within a folded
 // runtime, stands for itself.
-func Joined(tree *cct.Tree, id cct.ContextID) (entries, members []cct.ContextID, err error) {
-	rules, err := blame.NewRules()
-	if err != nil {
-		return nil, nil, err
-	}
+func Joined(tree *cct.Tree, rules *blame.Rules, id cct.ContextID) (entries, members []cct.ContextID, err error) {
 	o, err := newOutline(tree, Options{Rules: rules}, func(cct.ContextID) bool { return false })
 	if err != nil {
 		return nil, nil, err

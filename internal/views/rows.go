@@ -203,6 +203,9 @@ func (m *Model) values(p *part, metric *derive.Metric, inclusive bool) ([]float6
 	if inclusive && m.isWhole(p) {
 		return metric.Values(m.summary.Totals), nil
 	}
+	if columns := m.keptColumns(p.key, metric); inclusive && columns != nil {
+		return metric.Evaluate(columns), nil
+	}
 	return metric.Across(m.data, m.contextsOf(p, inclusive), false)
 }
 

@@ -133,9 +133,31 @@ func TestKeysLeadToRows(t *testing.T) {
 
 func TestAnIdStandsForItsRow(t *testing.T) {
 	data := example(t)
-	_, members, err := Joined(data.Tree(), named(data.Tree(), "GOMP_parallel")[0])
+	rules, err := blame.NewRules()
+	require.NoError(t, err)
+	_, members, err := Joined(data.Tree(), rules, named(data.Tree(), "GOMP_parallel")[0])
 	require.NoError(t, err)
 	assert.Equal(t, slices.Concat(named(data.Tree(), "GOMP_parallel"), named(data.Tree(), "gomp_team_end")), members)
+}
+
+func TestKeptValuesAreThoseOfTheData(t *testing.T) {
+	fresh, err := New(example(t), Options{})
+	require.NoError(t, err)
+	kept, err := New(example(t), Options{})
+	require.NoError(t, err)
+	require.NoError(t, kept.Keep(ByFunction))
+	rows, err := fresh.Search(ByFunction, "", derive.Wall)
+	require.NoError(t, err)
+	require.NotNil(t, kept.keptColumns(rows[0].Key, kept.metrics.All()[cct.Wall]))
+	for _, row := range rows {
+		for _, metric := range []string{derive.Wall, derive.Work, derive.Waiting} {
+			want, err := fresh.Values(row.Key, metric, true)
+			require.NoError(t, err)
+			got, err := kept.Values(row.Key, metric, true)
+			require.NoError(t, err)
+			assert.Equal(t, want, got, row.Name)
+		}
+	}
 }
 
 // Each way of measuring must give what the stacks themselves say.

@@ -4,6 +4,7 @@
 //	go run ./scripts/screenshot URL verdict.png= 'flame.png=pane=flame&theme=dark'
 //
 // After each file's name comes a state, as it stands after "#" in the page's address.
+// It may end in "@X,Y" to point there, or in "@" and one key to press.
 package main
 
 import (
@@ -49,10 +50,14 @@ func run(url string, shots []string, width, height int64) error {
 	}
 	for _, shot := range shots {
 		file, state, _ := strings.Cut(shot, "=")
+		state, gesture, _ := strings.Cut(state, "@")
 		if err := timed(tab, shot, fmt.Sprintf("{ const now = performance.now(); location.hash = %q; now }", state)); err != nil {
 			return err
 		}
 		if err := chromium.Until(tab, `![...document.querySelectorAll("[role=gridcell]")].some(c => c.offsetParent && c.textContent === "…")`); err != nil {
+			return err
+		}
+		if err := perform(tab, gesture); err != nil {
 			return err
 		}
 		picture, err := chromedp.Run(tab, chromedp.CaptureScreenshot())
@@ -64,6 +69,21 @@ func run(url string, shots []string, width, height int64) error {
 		}
 	}
 	return nil
+}
+
+func perform(tab context.Context, gesture string) error {
+	if gesture == "" {
+		return nil
+	}
+	var x, y float64
+	action := chromedp.KeyEvent(gesture)
+	if _, err := fmt.Sscanf(gesture, "%f,%f", &x, &y); err == nil {
+		action = chromedp.MouseEvent("mouseMoved", x, y)
+	}
+	if err := chromedp.Do(tab, action); err != nil {
+		return err
+	}
+	return chromium.Until(tab, "true")
 }
 
 // timed runs a script that returns its starting time, and waits for the page to rest.

@@ -1,7 +1,7 @@
 // Draws a timeline: the server's raster, stretched to the window in view, with axes and the critical path.
 
 import { begin, colour, ticks } from "./canvas.js";
-import { el } from "./dom.js";
+import { clamp, el } from "./dom.js";
 import { instant } from "./format.js";
 import { decode } from "./recording.js";
 
@@ -13,10 +13,12 @@ import { decode } from "./recording.js";
  */
 
 /** Where each fact is among a cell's bytes; see timeline.go. */
-const cell = { alpha: 3, activity: 4, share: 5, chosen: 6, place: 7, size: 9 };
+const cell = { activities: 7, chosen: 7, place: 8, size: 10 };
 
 const margin = { top: 22, right: 14, bottom: 10 };
 const tallestRow = 160;
+/** Its multiples spread evenly between whole numbers. */
+const golden = 0.618034;
 
 /** Picture is a raster, ready to be drawn and pointed at. */
 export class Picture {
@@ -29,16 +31,45 @@ export class Picture {
     this.raster = raster;
     this.run = run;
     this.bytes = decode(raster.cells);
-    this.image = el("canvas", { width: raster.columns, height: raster.workers.length });
-    const pixels = new ImageData(raster.columns, raster.workers.length);
-    for (let from = 0, to = 0; from < this.bytes.length; from += cell.size, to += 4) {
-      for (let i = 0; i < cell.alpha; i++) pixels.data[to + i] = this.bytes[from + i];
-      pixels.data[to + cell.alpha] = this.bytes[from + cell.alpha] * (fade ? 0.3 + (0.7 * this.bytes[from + cell.chosen]) / 255 : 1);
-    }
-    this.image.getContext("2d")?.putImageData(pixels, 0, 0);
+    this.fade = fade;
+    this.painted = "";
+    this.image = el("canvas", { width: raster.columns, height: 0 });
     this.area = { left: 0, top: margin.top, width: 1, height: 1 };
     /** The rows in view. @type {number[]} */
     this.rows = [];
+  }
+
+  /**
+   * Stacks each cell's activities from the bottom of its lane, as the plots do: a blend of
+   * two colours would pass for a third. Rounding varies by column, so that small shares show too.
+   * @param {number} lane its height in pixels
+   */
+  paint(lane) {
+    const { raster, bytes, rows, image } = this;
+    const key = `${lane} ${rows[0]} ${rows.length}`;
+    if (this.painted === key || rows.length === 0) return;
+    this.painted = key;
+    const colours = raster.activities.map((a) => [1, 3, 5].map((at) => parseInt(a.colour.slice(at, at + 2), 16)));
+    const pixels = new ImageData(raster.columns, (image.height = rows.length * lane));
+    const { data } = pixels;
+    rows.forEach((row, i) => {
+      for (let column = 0; column < raster.columns; column++) {
+        const start = (row * raster.columns + column) * cell.size;
+        const alpha = this.fade ? 76 + 0.7 * bytes[start + cell.chosen] : 255;
+        const rounding = (column * golden) % 1;
+        for (let activity = 0, sum = 0, y = 0; activity < cell.activities; activity++) {
+          sum += bytes[start + activity];
+          for (const rgb = colours[activity]; y + rounding < (sum * lane) / 255; y++) {
+            const at = (((i + 1) * lane - 1 - y) * raster.columns + column) * 4;
+            data[at] = rgb[0];
+            data[at + 1] = rgb[1];
+            data[at + 2] = rgb[2];
+            data[at + 3] = alpha;
+          }
+        }
+      }
+    });
+    image.getContext("2d")?.putImageData(pixels, 0, 0);
   }
 
   /**
@@ -61,11 +92,12 @@ export class Picture {
     pen.rect(left, area.top, area.width, area.height);
     pen.clip();
     pen.imageSmoothingEnabled = false;
-    this.rows.forEach((row, i) => {
-      const [top, bottom] = [i, i + 1].map((n) => Math.round(area.top + n * pitch));
-      const gap = pitch > 30 ? 4 : Number(pitch > 6);
-      pen.drawImage(this.image, 0, row, raster.columns, 1, x(raster.from), top, x(raster.to) - x(raster.from), bottom - top - gap);
-    });
+    const lane = clamp(Math.floor(pitch) - (pitch > 30 ? 4 : Number(pitch > 5)), 1, tallestRow);
+    this.paint(lane);
+    for (let i = 0; i < this.rows.length; i++) {
+      const top = Math.round(area.top + i * pitch);
+      pen.drawImage(this.image, 0, i * lane, raster.columns, lane, x(raster.from), top, x(raster.to) - x(raster.from), lane);
+    }
     if (marks.path) this.drawPath(pen, x, pitch);
     if (marks.stretch) {
       const [from, to] = [x(marks.stretch.from), x(marks.stretch.to)];
@@ -141,14 +173,18 @@ export class Picture {
     const row = this.rows[Math.floor(((y - this.area.top) / this.area.height) * this.rows.length)];
     const column = Math.floor((raster.columns * (time - raster.from)) / (raster.to - raster.from));
     const start = (row * raster.columns + column) * cell.size;
-    if (row === undefined || column < 0 || column >= raster.columns || bytes[start + cell.alpha] === 0) return undefined;
+    if (row === undefined || column < 0 || column >= raster.columns) return undefined;
+    const shares = [...bytes.subarray(start, start + cell.activities)];
+    const most = Math.max(...shares);
+    if (most === 0) return undefined;
+    const [name, sel] = raster.places[bytes[start + cell.place] | (bytes[start + cell.place + 1] << 8)];
     const worker = raster.workers[row];
     return {
       worker,
-      activity: raster.activities[bytes[start + cell.activity]].name,
-      share: bytes[start + cell.share] / 255,
+      activity: raster.activities[shares.indexOf(most)].name,
+      share: most / 255,
       length: (raster.to - raster.from) / raster.columns,
-      place: raster.places[bytes[start + cell.place] | (bytes[start + cell.place + 1] << 8)],
+      place: { name, sel },
       critical: raster.path.some(([w, from, to]) => w === worker && from <= time && time < to),
     };
   }

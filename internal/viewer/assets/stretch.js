@@ -14,8 +14,8 @@ export function bounds(range) {
 export function createStretch() {
   const text = el("span");
   const progress = el("progress", { max: 1, "aria-label": "Progress of the analysis" });
-  const element = el("div", { class: "banner", role: "status", hidden: "" }, text, progress, el("span", { class: "grow" }),
-    button("whole", "Back to the whole run", "Back to the whole run (w)", () => go({ range: "" })));
+  const back = button("whole", "", "Back to the whole run (w)", () => go({ range: "" }));
+  const element = el("div", { class: "banner", role: "status", hidden: "" }, text, progress, el("span", { class: "grow" }), back);
   let analysed = "";
 
   /**
@@ -30,11 +30,15 @@ export function createStretch() {
     text.textContent = `Analysing ${words}…`;
     progress.value = 0;
     progress.hidden = false;
+    back.textContent = "Cancel";
     analysed = "";
     try {
       for (;;) {
         const status = await ask("analyse", { range }); // which waits a moment if it is not ready
-        if (current().range !== range) return false;
+        if (current().range !== range) {
+          await ask("cancel", { range });
+          return false;
+        }
         if (status.ready) break;
         text.textContent = status.queued ? `Waiting for an earlier analysis, before ${words}…` : `Analysing ${words}…`;
         progress.value = status.done;
@@ -46,6 +50,7 @@ export function createStretch() {
       text.textContent = `This stretch cannot be analysed. ${/** @type {Error} */ (error).message}`;
     }
     progress.hidden = true;
+    back.textContent = "Back to the whole run";
     return analysed === range;
   }
 

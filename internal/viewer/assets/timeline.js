@@ -124,10 +124,10 @@ class Timeline {
     this.path.setAttribute("aria-pressed", String(!path));
     this.fade.setAttribute("aria-pressed", String(raster.marked));
     fill(this.legend, ...raster.activities.filter((a) => a.seen).map(({ name, colour }) => swatch(colour, name)),
-      !path && swatch("linear-gradient(#fff 35%, #111 35% 65%, #fff 65%)", "critical path"));
+      !path && swatch("linear-gradient(#fff 35%, #111 35% 65%, #fff 65%)", raster.pathName));
     const rows = raster.workers.filter((worker) => worker >= asked.first && worker < asked.last).length;
     this.note.textContent = [
-      rows < asked.last - asked.first && `Showing ${rows} of ${decimal(asked.last - asked.first)} workers, the telling ones among them, and the path on those.`,
+      rows < asked.last - asked.first && `Showing ${rows} of ${decimal(asked.last - asked.first)} workers: those of the findings and the critical path, and others spread evenly.`,
       offline && sel && !fade && !raster.marked && "This file highlights only the first findings.",
       offline ? "Drag to zoom; this file has one level of detail." : "Drag to analyse a stretch.",
       "The wheel zooms, with Shift in workers. Shift+drag pans.",
@@ -258,6 +258,6 @@ class Timeline {
     const mixed = found.share < 1;
     showTip(event, `${this.run.workers[found.worker]} at ${instant(time, found.length)}`,
       mixed ? `${found.activity} for ${percent(found.share)} of these ${seconds(found.length)}` : found.activity,
-      `most of all in ${found.place.name}`, found.critical && "on the critical path");
+      `most of all in ${found.place.name}`, found.critical && `on the ${this.picture?.raster.pathName}`);
   }
 }

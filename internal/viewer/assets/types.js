@@ -46,7 +46,7 @@
  * @property {{name: string, help: string, value: number}[]} efficiencies
  * @property {Finding[]} findings
  * @property {string} waitingTitle
- * @property {{kind: string, path: string[], seconds: number, error: number}[]} waiting
+ * @property {{kind: string, where: string, path: string[], seconds: number, error: number}[]} waiting
  * @property {string[]} groups
  * @property {{code: string, message: string}[]} warnings
  * @property {string} quality
@@ -110,9 +110,10 @@
  * @property {number} columns
  * @property {number[]} workers of each row
  * @property {string} cells in base64; see timeline.go
- * @property {{name: string, sel: string}[]} places
+ * @property {string[][]} places each one's name and key
  * @property {{name: string, colour: string, seen: boolean}[]} activities
  * @property {number[][]} path each leg's worker, start and end
+ * @property {string} pathName
  * @property {boolean} marked whether the cells tell the selected code from the rest
  */
 
@@ -121,6 +122,7 @@
  * @property {Run} run
  * @property {Verdict} verdict
  * @property {{ready: boolean, queued: boolean, done: number}} analyse
+ * @property {object} cancel
  * @property {Selection} selection
  * @property {Series} series
  * @property {{caption: string, unit: string, remedy: string, files: SourceFile[]}} source

@@ -42,7 +42,7 @@ function page(verdict, leftOut) {
     verdict.waiting.length > 0 && el("section", {}, el("h3", {}, verdict.waitingTitle),
       el("table", { class: "waiting" }, ...verdict.waiting.map((w) =>
         el("tr", {}, el("td", { class: "number" }, seconds(w.seconds)), el("td", { class: "muted number" }, `± ${seconds(w.error)}`),
-          el("td", {}, w.kind), el("td", { title: w.path.join(" › ") }, w.path.slice(-2).join(" › ")))))),
+          el("td", {}, w.kind), el("td", { title: w.path.join(" › ") }, w.where))))),
     notes("Workers are compared only within their roles", verdict.groups),
     notes("Left out of this file", leftOut),
     el("p", { class: "muted quality" }, verdict.quality),
