@@ -111,10 +111,10 @@ func (l *loader) node(id cct.ContextID) cct.ContextID {
 	if known {
 		return node
 	}
-	frame, known := l.frames[l.Tree.FrameID(id)]
+	frame, known := l.frames[l.FrameID(id)]
 	if !known {
-		frame = l.AppendFrame(l.Tree.Frame(id))
-		l.frames[l.Tree.FrameID(id)] = frame
+		frame = l.AppendFrame(l.tree.Frame(id))
+		l.frames[l.FrameID(id)] = frame
 	}
 	l.nodes[id] = l.Append(l.node(l.Parent(id)), frame)
 	return l.nodes[id]

@@ -168,5 +168,5 @@ func (l *loader) pause(start cct.Time, length time.Duration, stopped bool) cct.S
 	if stopped || length > longPause*l.period {
 		return cct.Span{End: start.Add(length), State: cct.Absent}
 	}
-	return cct.Span{End: start.Add(length), Context: l.Builder.Child(0, l.Builder.Frame(format.Function(cct.NotSampled))), State: cct.Unknown}
+	return cct.Span{End: start.Add(length), Context: l.Child(0, l.Frame(format.Function(cct.NotSampled))), State: cct.Unknown}
 }
