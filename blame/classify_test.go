@@ -244,6 +244,11 @@ func TestBuiltinRules(t *testing.T) {
 		assert.Equal(t, want.String(), rules.Classify(stack, 0).String(), name)
 		applied = append(applied, rules.match(stack, 0))
 	}
+	for want := range cct.Absent { // as exports name them
+		stack := []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "[" + want.String() + "]"}}
+		assert.Equal(t, want, rules.Classify(stack, 0))
+		applied = append(applied, rules.match(stack, 0))
+	}
 	for i, r := range rules.rules {
 		assert.True(t, slices.Contains(applied, &rules.rules[i]), "no stack tries %s: %s", r.source, r.text)
 	}
