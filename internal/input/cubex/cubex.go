@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -95,6 +96,7 @@ type cube struct {
 	time      *table
 	waits     []*table // parts of the time
 	extras    []*table
+	period    time.Duration
 	warnings  []cct.Warning
 }
 
@@ -107,7 +109,32 @@ func newCube(stored storage) (*cube, error) {
 		return nil, format.Refuse("it has no values of the metric time; give the profile.cubex that Score-P wrote")
 	}
 	c.interpret()
-	return c, nil
+	return c, stored(c.findPeriod)
+}
+
+// hits is the metric of Score-P's own sampling, with which functions are not timed exactly.
+const hits = "hits"
+
+// findPeriod takes the time between samples, if there are any, from the first thread.
+func (c *cube) findPeriod(archive io.ReaderAt, _ int64) error {
+	c.period = cct.Exact
+	at := slices.IndexFunc(c.extras, func(t *table) bool { return t.Name == hits })
+	if at < 0 {
+		return nil
+	}
+	var sums [2]float64
+	for i, t := range []*table{c.time, c.extras[at]} {
+		stored, err := t.read(archive, []int{c.processes[0].threads[0].ID}, len(c.calls))
+		if err != nil {
+			return err
+		}
+		own, _ := t.exclusive(c.calls, stored) // faults are reported with the rank
+		for _, value := range own {
+			sums[i] += value
+		}
+	}
+	c.period = time.Duration(max(format.Cost(1e9*sums[0]/max(sums[1], 1)), 1))
+	return nil
 }
 
 func (c *cube) describe(archive io.ReaderAt, size int64) error {

@@ -95,6 +95,15 @@ func TestWaitStatesTellWaitingFromCommunication(t *testing.T) {
 	assert.Equal(t, []string{"no_order"}, codes)
 }
 
+func TestSampledProfilesHaveAPeriod(t *testing.T) {
+	s := twoRanks()
+	s.metrics = append(s.metrics, sampleMetric{hits, "EXCLUSIVE", "UINT64", "occ", []uint32{3}, []any{[]uint64{100, 0, 0, 0}}})
+	profiles, _, err := load(t, s.bytes())
+	require.NoError(t, err)
+	assert.Equal(t, "100ms", profiles[1].Period.String())
+	assert.EqualValues(t, 100, profiles[0].Threads[0].Costs[cct.Samples])
+}
+
 func TestValueTypes(t *testing.T) {
 	type tuple struct {
 		Count                  uint32

@@ -131,7 +131,7 @@ func (b *batches) profile(index int) (*cct.Profile, error) {
 	for i, t := range b.extras {
 		extras[i], r.scales[i] = t.asMetric()
 	}
-	r.Builder = format.NewBuilder(process.rank, cct.Exact, extras...)
+	r.Builder = format.NewBuilder(process.rank, b.period, extras...)
 	var warnings []cct.Warning
 	var span int64 // of the first thread
 	for i, l := range process.threads {
@@ -175,7 +175,7 @@ func (r *rank) node(call int) cct.ContextID {
 		return 0
 	}
 	if r.nodes[call] == 0 {
-		r.nodes[call] = r.Child(r.node(r.calls[call].parent), r.Frame(r.calls[call].frame))
+		r.nodes[call] = r.Append(r.node(r.calls[call].parent), r.AppendFrame(r.calls[call].frame))
 	}
 	return r.nodes[call]
 }
@@ -201,6 +201,9 @@ func (r *rank) add(thread *format.Thread, own [][]float64) (total int64, inTeam 
 		costs[cct.Wall] = rest
 		for k := range extras {
 			costs[base+k] = format.Cost(extras[k][i] * r.scales[k])
+			if r.extras[k].Name == hits {
+				costs[cct.Samples] = costs[base+k]
+			}
 		}
 		if slices.Max(costs) > 0 {
 			thread.AddIn(c.state, r.node(i), costs...)

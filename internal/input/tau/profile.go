@@ -89,13 +89,18 @@ func (k *rank) addThread(number int, first bool, files map[string]string) (*file
 	if err != nil {
 		return nil, err
 	}
+	first = first || k.tree.exported // whose threads are all workers alike
 	if !first && helps(f, shares) {
 		number = -number
 	}
 	// A team's other threads are in no timer but the outermost between parallel regions.
 	inTeam := !first && slices.ContainsFunc(shares, func(e entry) bool { return inOpenMP.MatchString(e.leaf()) })
 	t := &thread{rank: k, Thread: k.Builder.Thread(number), inTeam: inTeam}
-	t.addTime(shares, f.samples())
+	if k.tree.exported {
+		t.addExported(shares)
+	} else {
+		t.addTime(shares, f.samples())
+	}
 	for i, metric := range slices.Concat([]string{k.cpu}, k.counters) {
 		if metric == "" {
 			continue

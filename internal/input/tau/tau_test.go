@@ -152,6 +152,17 @@ func TestMetricsAndThreads(t *testing.T) {
 	assert.ErrorContains(t, err, "profile.0.0.1 has no counterpart")
 }
 
+func TestExportedProfilesAreSamplesBelowTheRoot(t *testing.T) {
+	exported := func(entries ...string) string {
+		return strings.Replace(text("TIME", entries...), "<metadata>", "<metadata><name>TAU_CALLPATH_DEPTH</name><value>4098</value>", 1)
+	}
+	r := read(t, map[string]string{"profile.0.0.0": exported(application+":0", application+` => f(\x22=\x3e):7`),
+		"profile.0.0.1": exported(application + ":3")})
+	assert.Equal(t, map[string]int64{`0.0/f("=>)`: 7, "0.1": 3}, r.values(cct.Wall))
+	assert.Equal(t, 4*time.Millisecond, r.profiles[0].Period)
+	assert.Contains(t, r.codes, "assumed_rate")
+}
+
 func TestNames(t *testing.T) {
 	for timer, want := range map[string]string{
 		"int main(int, char **) C [{/a/m.c} {10,1}-{20,1}]": "main m.c:10",

@@ -13,13 +13,14 @@ import (
 // by guess. One tree serves all threads, or the same code would not be compared.
 type tree struct {
 	*cct.Tree
-	paths   map[string][]string
-	roots   map[string]bool // timers that ran with no caller
-	depth   int             // of the longest path
-	places  map[string]cct.ContextID
-	callers map[string][]string // the longest paths, by all their timers but the first
-	frames  map[string]cct.Frame
-	vague   bool // some path has the marker
+	paths    map[string][]string
+	roots    map[string]bool // timers that ran with no caller
+	depth    int             // of the longest path
+	places   map[string]cct.ContextID
+	callers  map[string][]string // the longest paths, by all their timers but the first
+	frames   map[string]cct.Frame
+	exported bool // by hpcimb, which puts TAU's outermost timer above the true root
+	vague    bool // some path has the marker
 }
 
 func newTree() *tree {
@@ -93,7 +94,12 @@ func (t *tree) place(key string, nesting int) cct.ContextID {
 		id, t.vague = t.above(ways, len(path)-1), true
 	}
 	for _, timer := range path {
-		if _, known := t.frames[timer]; !known {
+		switch _, known := t.frames[timer]; {
+		case t.exported && timer == application:
+			continue
+		case !known && t.exported:
+			t.frames[timer] = exportedFrame(timer)
+		case !known:
 			t.frames[timer] = frameOf(timer)
 		}
 		id = t.Child(id, t.frames[timer])
