@@ -54,6 +54,7 @@ const (
 	MarkerUnknownCode  = 2
 	MarkerNotSampled   = 3
 	MarkerEmptySlot    = 6
+	MarkerLeftover     = 7
 )
 
 // The causes of loss that are written from Go.

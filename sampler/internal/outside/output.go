@@ -75,7 +75,7 @@ func (o *output) marker(value uint64) uint64 { return o.node(0, frame{wire.Marke
 
 // write appends a chunk with seated ticks, the first of which stands for the period from start on.
 func (o *output) write(ticks [][]activity, slots int, start int64) {
-	empty := activity{node: o.marker(wire.MarkerEmptySlot)}
+	empty := activity{node: o.marker(wire.MarkerEmptySlot), vacant: true}
 	o.builder.Record(wire.Nodes, wire.Raw(o.fresh))
 	o.fresh = o.fresh[:0]
 	for ; o.threads <= slots; o.threads++ {
@@ -95,7 +95,7 @@ func (o *output) write(ticks [][]activity, slots int, start int64) {
 		}
 	}
 	for id, lane := range lanes {
-		o.builder.Record(wire.Entries, id, wire.Raw(o.entries(lane, empty.node)))
+		o.builder.Record(wire.Entries, id, wire.Raw(o.entries(lane)))
 	}
 	for cause, lost := range o.losses {
 		if lost > 0 {
@@ -106,14 +106,14 @@ func (o *output) write(ticks [][]activity, slots int, start int64) {
 	o.flush()
 }
 
-func (o *output) entries(lane []activity, empty uint64) (data []byte) {
+func (o *output) entries(lane []activity) (data []byte) {
 	for len(lane) > 0 {
 		a, n := lane[0], 1
 		for n < len(lane) && lane[n].node == a.node && lane[n].queued == a.queued {
 			n++
 		}
 		switch wall := int64(n) * o.Period.Microseconds(); {
-		case a.node == empty:
+		case a.vacant:
 			data = wire.Append(data, a.node<<1|1, wire.TagBlocked, wall, n)
 		case a.queued:
 			data = wire.Append(data, a.node<<1|1, wire.TagRunning, wall, 0, n)

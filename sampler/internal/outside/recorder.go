@@ -78,7 +78,8 @@ type recorder struct {
 	slots     int             // never falls
 	next      int64           // the next tick, or 0 until a Go program starts
 	ticks     [][]sighting    // those before next that are not written yet
-	vacant    int             // ticks since the last measured process ended
+	leftovers leftovers
+	vacant    int // ticks since the last measured process ended
 }
 
 func newRecorder(s Settings) *recorder {
@@ -202,6 +203,11 @@ func (r *recorder) flush(last bool) {
 		r.slots = max(r.slots, *n)
 	}
 	seat(ticks, r.slots, int(r.next/int64(r.Period))-len(ticks))
+	for i := range count {
+		if r.leftovers.next(ticks[i:], r.slots, int(longestLeftover/r.Period)) {
+			ticks[i] = excuse(ticks[i], r.slots, r.out.marker(wire.MarkerLeftover))
+		}
+	}
 	r.out.write(ticks[:count], r.slots, r.next-int64(r.vacant+len(ticks)+1)*int64(r.Period))
 	r.forget(count)
 }

@@ -11,6 +11,7 @@ package outside
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // class orders activities by their claim to a slot.
@@ -35,6 +36,7 @@ type activity struct {
 	goroutine goroutine
 	kind      string // the function that the goroutine is there for
 	class     class
+	vacant    bool // it stands for no thread
 	queued    bool // it is waiting for a CPU
 }
 
@@ -42,9 +44,10 @@ type activity struct {
 const turn = 2
 
 // seat sorts each tick's activities into the order of the slots, and removes those
-// that are stale. The ticks are numbered from first on.
+// that are stale. Turns are counted from first on.
 func seat(ticks [][]activity, slots, first int) {
 	lateness, latest := map[goroutine]int{}, 0
+	rounds := rounds{}
 	byLateness := func(a, b activity) int { return cmp.Compare(lateness[b.goroutine], lateness[a.goroutine]) }
 	for i := len(ticks) - 1; i >= 0; i-- {
 		tick := dropStale(ticks[i])
@@ -54,9 +57,9 @@ func seat(ticks [][]activity, slots, first int) {
 				cmp.Compare(a.goroutine.pid, b.goroutine.pid), cmp.Compare(a.goroutine.id, b.goroutine.id))
 		})
 		workers := tick[:count(tick, func(a activity) bool { return a.class == working })]
-		if busy := count(tick, func(a activity) bool { return a.class < scheduling }); busy >= slots {
+		if isFull(tick, slots) {
 			// The collector takes its turns too, or the last slot would seem to lack work.
-			takeTurns(tick[:max(len(workers), slots)], slots, (first+i)/turn)
+			takeTurns(tick[:max(len(workers), slots)], slots, (first+rounds.next(tick))/turn)
 			sortWithinKinds(tick[:slots], byLateness)
 			continue
 		}
@@ -66,6 +69,24 @@ func seat(ticks [][]activity, slots, first int) {
 			lateness[a.goroutine] = latest
 		}
 	}
+}
+
+// rounds counts the ticks with each mix of kinds. One count for all could keep step with the time slices.
+type rounds map[string]int
+
+func (r rounds) next(tick []activity) int {
+	var mix strings.Builder
+	for _, a := range tick {
+		if a.class < scheduling {
+			mix.WriteString(a.kind + " ")
+		}
+	}
+	r[mix.String()]++
+	return r[mix.String()]
+}
+
+func isFull(tick []activity, slots int) bool {
+	return count(tick, func(a activity) bool { return a.class < scheduling }) >= slots
 }
 
 // takeTurns rotates activities. If there are too many, those that have a CPU come first.
