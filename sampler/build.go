@@ -33,10 +33,18 @@ type agentForm struct {
 	build  func(compiler string, sources []string) [][]string // commands that make "agent"+suffix
 }
 
-var sharedAgent = agentForm{".so", func(compiler string, sources []string) [][]string {
-	return [][]string{slices.Concat([]string{compiler}, agentFlags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
-		sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id", "-ldl", "-pthread"})}
-}}
+var (
+	sharedAgent = preloaded()
+	// Only this form stands in for OpenMP's loop and task calls, so that the others pay nothing for them.
+	tracingAgent = preloaded("-DHPCIMB_TRACING")
+)
+
+func preloaded(flags ...string) agentForm {
+	return agentForm{".so", func(compiler string, sources []string) [][]string {
+		return [][]string{slices.Concat([]string{compiler}, agentFlags, flags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
+			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id", "-ldl", "-pthread"})}
+	}}
+}
 
 // Compiler returns the path of the C compiler: $HPCIMB_CC, or else the first
 // of cc, gcc and clang. The error says what to install.

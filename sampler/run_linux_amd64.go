@@ -116,7 +116,7 @@ func (e Exit) Imitate() {
 // discard removes what Prepare put into the folder of a program that never
 // started, so that the same command can be tried again.
 func (s *Session) discard() {
-	for _, name := range []string{manifestName, openMPIFile, sharedAgent.fileName()} {
+	for _, name := range []string{manifestName, openMPIFile, sharedAgent.fileName(), tracingAgent.fileName()} {
 		_ = os.Remove(s.Folder + "/" + name)
 	}
 	if strings.HasSuffix(s.Folder, FolderSuffix) { // any other, the user may have made

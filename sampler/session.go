@@ -54,7 +54,11 @@ func Prepare(command []string, o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	agent, err := sharedAgent.cached()
+	form := sharedAgent
+	if len(o.Trace) > 0 {
+		form = tracingAgent
+	}
+	agent, err := form.cached()
 	if err != nil {
 		return nil, err
 	}

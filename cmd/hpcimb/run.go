@@ -48,6 +48,7 @@ func runCommand() *cobra.Command {
 	flags.Var((*duration)(&options.Duration), "duration", "stop measuring after this much more; the program goes on")
 	flags.StringVar(&options.Ranks, "ranks", "", "measure only this `list` of ranks, as in 0-3,8 or 0-1023:16")
 	flags.BoolVar(&options.Go, "go", false, "the command is a script that starts a Go program: measure that")
+	flags.StringSliceVar(&options.Trace, "trace", nil, "also record OpenMP's `loops,tasks` exactly, for the commands of those names")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }
