@@ -95,7 +95,7 @@ func (k *rank) addThread(number int, first bool, files map[string]string) (*file
 	}
 	// A team's other threads are in no timer but the outermost between parallel regions.
 	inTeam := !first && slices.ContainsFunc(shares, func(e entry) bool { return inOpenMP.MatchString(e.leaf()) })
-	t := &thread{rank: k, Thread: k.Builder.Thread(number), inTeam: inTeam}
+	t := &thread{rank: k, Thread: k.Thread(number), inTeam: inTeam}
 	if k.tree.exported {
 		t.addExported(shares)
 	} else {
