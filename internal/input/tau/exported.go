@@ -26,7 +26,7 @@ func exportedFrame(timer string) cct.Frame { return timed.Function(unescape.Repl
 
 func assumedRate(period time.Duration) cct.Warning {
 	return cct.Warning{Code: format.CodeAssumedRate, Message: fmt.Sprintf("these profiles were exported by hpcimb, and do not keep "+
-		"the rate of samples, so the error bars are for %.6g Hz; --rate changes those, and no time", 1/period.Seconds())}
+		"the rate of samples, so the verdict allows for the noise of %.6g Hz; give the true rate with --rate, or 1e9 for timers", 1/period.Seconds())}
 }
 
 // addExported leaves out the calls, which the export makes up.
