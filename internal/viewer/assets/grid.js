@@ -107,7 +107,10 @@ function label({ row, more }, offset) {
   const twist = el("span", { class: "twist" });
   twist.style.marginLeft = `${offset}px`;
   if (!row) return el("div", { role: "gridcell", class: "label" }, twist, more ? `${count(more, "more row")}…` : "Left out of this file");
-  return el("div", { role: "gridcell", class: "label", title: `${row.name}\n${row.where}` }, twist, row.name, el("small", {}, row.where));
+  // Where room is short the place gives way first, then the outer namespaces, and the name's own end last.
+  const outer = /^(\w+::)+(?=\w+::)/.exec(row.name)?.[0] ?? "";
+  return el("div", { role: "gridcell", class: "label", title: `${row.name}\n${row.where}` }, twist,
+    outer && el("span", { class: "outer" }, outer), el("span", { class: "own" }, row.name.slice(outer.length)), el("small", {}, row.where));
 }
 
 /**
