@@ -51,6 +51,7 @@ const (
 // The markers that are written from Go. docs/formats.md lists them all.
 const (
 	MarkerPartialStack = 0
+	MarkerOmittedCalls = 1
 	MarkerUnknownCode  = 2
 	MarkerNotSampled   = 3
 	MarkerEmptySlot    = 6

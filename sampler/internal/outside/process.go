@@ -11,7 +11,7 @@ import (
 type process struct {
 	// measured is true of Go programs, other than Go's own tools, and of their descendants.
 	measured bool
-	program  *binary // nil until it is mapped
+	program  *module // nil until it is mapped
 	threads  int
 	procs    *int       // its GOMAXPROCS, if it is a Go program
 	setting  uint64     // where its memory holds that, or 0
@@ -20,7 +20,7 @@ type process struct {
 
 type mapping struct {
 	perf.Record
-	binary *binary // nil if it cannot be read
+	module *module // nil if it cannot be read
 }
 
 func (p *process) mappingAt(address uint64) *mapping {
@@ -34,12 +34,12 @@ func (p *process) mappingAt(address uint64) *mapping {
 
 // site turns an address within m, which may be nil, into the linker's.
 func (m *mapping) site(address uint64, call bool) (site, bool) {
-	if m == nil || m.binary == nil {
+	if m == nil || m.module == nil {
 		return site{}, false
 	}
-	for _, s := range m.binary.code {
+	for _, s := range m.module.code {
 		if offset := address - m.Start + m.Offset - s.Off; offset < s.Filesz {
-			return site{m.binary, s.Vaddr + offset, call}, true
+			return site{m.module, s.Vaddr + offset, call}, true
 		}
 	}
 	return site{}, false
@@ -98,12 +98,12 @@ func (r *recorder) mapped(e *perf.Record) {
 	}
 	m := &mapping{Record: *e}
 	if strings.HasPrefix(e.Path, "/") && e.Path != "//anon" {
-		m.binary = r.open(e.Path)
+		m.module = r.open(e.Path)
 	}
-	if p.mappings = append(p.mappings, m); p.program != nil || m.binary == nil {
+	if p.mappings = append(p.mappings, m); p.program != nil || m.module == nil {
 		return
 	}
-	if p.program = m.binary; p.program.build == nil {
+	if p.program = m.module; p.program.build == nil {
 		return
 	}
 	if !p.measured {

@@ -50,6 +50,7 @@ type thread struct {
 	since    int64 // when now was brought up to date
 	runnable bool
 	running  bool
+	call     cgoCall
 	samples  []sample // those that a tick may still need
 }
 
@@ -69,7 +70,7 @@ type sighting struct {
 type recorder struct {
 	Settings
 	out       *output
-	binaries  map[fileID]*binary
+	binaries  map[fileID]*module
 	processes map[int]*process
 	threads   map[int]*thread
 	active    map[int]*thread // the runnable ones
@@ -78,6 +79,7 @@ type recorder struct {
 	slots     int             // never falls
 	next      int64           // the next tick, or 0 until a Go program starts
 	ticks     [][]sighting    // those before next that are not written yet
+	readings  int             // how often the kernel's buffers have been read
 	leftovers leftovers
 	vacant    int // ticks since the last measured process ended
 }
@@ -86,7 +88,7 @@ func newRecorder(s Settings) *recorder {
 	if s.End == 0 {
 		s.End = math.MaxInt64
 	}
-	return &recorder{Settings: s, out: newOutput(s), binaries: map[fileID]*binary{}, processes: map[int]*process{},
+	return &recorder{Settings: s, out: newOutput(s), binaries: map[fileID]*module{}, processes: map[int]*process{},
 		threads: map[int]*thread{}, active: map[int]*thread{}}
 }
 
@@ -105,7 +107,7 @@ func (r *recorder) add(e *perf.Record) {
 		r.setState(e.TID, e.Time, !e.Out, !e.Out || e.Preempted)
 	case perf.Sample:
 		if t := r.setState(e.TID, e.Time, true, true); t != nil && t.process.measured && e.Time >= r.Begin && e.Time <= r.End {
-			t.samples = append(t.samples, sample{t.now, r.unwind(t.process, e)})
+			t.samples = append(t.samples, sample{t.now, r.unwind(t, e)})
 		}
 	case perf.Lost:
 		r.out.losses[wire.LossBufferFull] += e.Count

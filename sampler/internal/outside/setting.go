@@ -6,8 +6,6 @@ package outside
 
 import (
 	"debug/elf"
-	"os"
-	"strconv"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -53,15 +51,11 @@ func (r *recorder) readSettings() {
 		if p.setting == 0 {
 			continue
 		}
-		memory, err := os.Open("/proc/" + strconv.Itoa(pid) + "/mem")
-		if err != nil {
-			continue
-		}
-		var b [4]byte
-		_, err = memory.ReadAt(b[:], int64(p.setting))
-		_ = memory.Close()
-		if n := int(b[0]) | int(b[1])<<8; err == nil && b[2]|b[3] == 0 && n > 0 && n <= mostSlots {
-			*p.procs = n
+		if m, err := openMemory(pid); err == nil {
+			if n := int(int32(m.words(p.setting, 1)[0])); n > 0 && n <= mostSlots {
+				*p.procs = n
+			}
+			_ = m.Close()
 		}
 	}
 }

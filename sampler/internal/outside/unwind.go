@@ -30,7 +30,7 @@ func startsGoroutines(name string) bool {
 
 // site is an address in a binary.
 type site struct {
-	*binary
+	*module
 	address uint64
 	call    bool // it is a return address
 }
@@ -53,8 +53,8 @@ func (s site) name() string {
 }
 
 // unwind adds a sample's stack to the tree.
-func (r *recorder) unwind(p *process, e *perf.Record) activity {
-	stack := p.sites(e)
+func (r *recorder) unwind(t *thread, e *perf.Record) activity {
+	stack := t.process.sites(e)
 	a := activity{goroutine: goroutine{e.PID, uint64(e.TID)}}
 	if len(stack) == 0 {
 		r.out.losses[wire.LossUnknownCode]++
@@ -65,12 +65,25 @@ func (r *recorder) unwind(p *process, e *perf.Record) activity {
 		a.goroutine.id = e.R14
 	}
 	if root := slices.IndexFunc(stack, func(s site) bool { return slices.Contains(roots, s.name()) }); root >= 0 {
-		stack = stack[:root+1]
-	} else if a.node = r.out.marker(wire.MarkerPartialStack); len(stack) >= deepestChain {
+		return r.descend(a, stack[:root+1])
+	}
+	if !slices.ContainsFunc(stack, func(s site) bool { return s.name() != "" }) {
+		if callers := r.callersOfC(t, e.PID, e.SP); callers != nil {
+			a = r.descend(a, callers)
+			a.node = r.out.node(a.node, frame{wire.MarkerModule << 1, wire.MarkerOmittedCalls})
+			return r.descend(a, stack)
+		}
+	}
+	if a.node = r.out.marker(wire.MarkerPartialStack); len(stack) >= deepestChain {
 		r.out.losses[wire.LossTooDeep]++
 	} else {
 		r.out.losses[wire.LossNoFramePointer]++
 	}
+	return r.descend(a, stack)
+}
+
+// descend moves an activity down through frames that are listed innermost first.
+func (r *recorder) descend(a activity, stack []site) activity {
 	for _, s := range slices.Backward(stack) {
 		if a.class == working {
 			a.class = classes[s.name()]

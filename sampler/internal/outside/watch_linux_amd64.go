@@ -52,6 +52,7 @@ func (r *recorder) follow(rings *perf.Rings, finishing *atomic.Bool) (err error)
 			last, ending = true, wire.EndWindow
 		}
 		r.advance(rings.Read(last, r.add))
+		r.readings++
 		r.readSettings()
 		r.flush(last)
 	}

@@ -3,9 +3,14 @@
 package main
 
 /*
+#cgo CFLAGS: -O2
 __attribute__((noinline)) unsigned long grind(long rounds) {
   volatile unsigned long x = 1;
-  while (rounds--) x = x * 31 + 1;
+  // As optimised code may, this has another use for the frame pointer.
+  while (rounds--) {
+    __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+    x = x * 31 + 1;
+  }
   return x;
 }
 */
@@ -29,7 +34,7 @@ func cpuTime() time.Duration {
 //go:noinline
 func viaC() {
 	for cpuTime() < 500*time.Millisecond {
-		C.grind(5000000)
+		C.grind(50000000)
 	}
 }
 

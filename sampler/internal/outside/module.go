@@ -15,8 +15,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/gotable"
 )
 
-// binary is a file with code.
-type binary struct {
+// module is a file with code.
+type module struct {
 	path    string
 	buildID []byte
 	codeSum uint32
@@ -38,7 +38,7 @@ type fileID struct {
 var temporary = regexp.MustCompile(`/go-build\d+/b\d+/`)
 
 // open returns the binary at a path, or nil if it cannot be read.
-func (r *recorder) open(path string) *binary {
+func (r *recorder) open(path string) *module {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
@@ -51,7 +51,7 @@ func (r *recorder) open(path string) *binary {
 	id := fileID{path, info.Size(), info.ModTime().UnixNano()}
 	b, ok := r.binaries[id]
 	if !ok {
-		b = readBinary(file, info.Size())
+		b = readModule(file, info.Size())
 		if r.binaries[id] = b; b != nil && b.build != nil && temporary.MatchString(path) {
 			r.keep(b, file)
 		}
@@ -60,7 +60,7 @@ func (r *recorder) open(path string) *binary {
 }
 
 // keep copies a binary into the measurement. If that fails, the merge says that it is missing.
-func (r *recorder) keep(b *binary, file *os.File) {
+func (r *recorder) keep(b *module, file *os.File) {
 	path := filepath.Join(r.Folder, "binaries", fmt.Sprintf("%x%x", b.buildID, b.codeSum), filepath.Base(b.path))
 	if os.MkdirAll(filepath.Dir(path), 0o777) != nil {
 		return
@@ -70,12 +70,12 @@ func (r *recorder) keep(b *binary, file *os.File) {
 	}
 }
 
-func readBinary(file *os.File, size int64) *binary {
+func readModule(file *os.File, size int64) *module {
 	f, err := elf.NewFile(file)
 	if err != nil {
 		return nil
 	}
-	b := &binary{path: file.Name(), buildID: buildID(f), names: map[uint64]string{}}
+	b := &module{path: file.Name(), buildID: buildID(f), names: map[uint64]string{}}
 	if gotable.IsGo(f) {
 		if b.build, err = buildinfo.Read(file); err != nil {
 			b.build = &buildinfo.BuildInfo{}
