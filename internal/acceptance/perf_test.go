@@ -39,16 +39,16 @@ func TestPerfTimestampsShowARotatingImbalance(t *testing.T) {
 
 func TestWhatPerfScriptPrints(t *testing.T) {
 	testenv.Need(t, "perf")
-	if o := newWorkspace(t).try("perf", "record", "-N", "-e", "cpu-clock", "true"); o.status != 0 {
+	if o := newWorkspace(t).try("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "true"); o.status != 0 {
 		t.Skipf("perf may not record here: %s", o.stderr)
 	}
 	for _, r := range []parallelRuntime{pthreads, libgomp, openMPI} {
 		t.Run(r.name, func(t *testing.T) {
 			w := newWorkspace(t).with("DEBUGINFOD_URLS=")
-			w.run(words("perf", "record", "-N", "-e", "cpu-clock", "-F", 199, "--call-graph", "dwarf", "--switch-events",
+			w.run(words("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-F", 199, "--call-graph", "dwarf", "--switch-events",
 				w.launch(r, 2), w.compile(r.compiler, "uneven.c"), "fixed")...)
 			for _, options := range [][]string{{}, {"--header", "--ns", "--show-switch-events", "-F", "+pid"}} {
-				report := w.report(w.write("perf.txt", w.run(words("perf", "script", "--no-inline", options)...).stdout))
+				report := w.report(w.write("perf.txt", w.run(words("perf", "script", "-i", "perf.data", "--no-inline", options)...).stdout))
 				assert.Equal(t, 2, report.Workers)
 				topFinding(t, report, "assemble")
 			}

@@ -18,6 +18,7 @@ const shallowestCut = 60
 // scaffold matches the frames above a goroutine's function, which only some kinds of event show.
 var scaffold = regexp.MustCompile(`^runtime\.(goexit|main)$|\.gowrap\d+$`)
 
+// blocking matches the standard library's functions in which goroutines stop.
 var blocking = regexp.MustCompile(`^(runtime|sync|syscall|time|os|net|internal/[\w/]+)\.`)
 
 // framesOf returns a stack from the goroutine's function inwards.
@@ -78,7 +79,9 @@ func (t *tree) marker(parent cct.ContextID, name string) cct.ContextID {
 
 func (t *tree) function(parent cct.ContextID, name, file string, call cct.Position) cct.ContextID {
 	source, known := t.sources[name]
-	if !known {
+	if parent == 0 && isLauncher(name) { // the user knows it by the line that called it
+		source = call
+	} else if !known {
 		source.File = file
 	}
 	return t.child(parent, cct.Frame{Kind: cct.Function, Name: name, Source: source, Call: call})
@@ -117,9 +120,12 @@ func (t *tree) descend(s *site, frames []trace.StackFrame) place {
 		return place{}
 	}
 	var at place
-	for _, f := range frames {
+	for depth, f := range frames {
 		if node, call = t.function(node, f.Func, f.File, call), position(f); !blocking.MatchString(f.Func) {
 			at.caller, at.callerLine = node, call.Line
+			if depth == 1 && isLauncher(frames[0].Func) {
+				s.home = node // all that a launcher does is call this
+			}
 		}
 	}
 	if at.function, at.line = node, node; call.Line != 0 && call.File != "" {

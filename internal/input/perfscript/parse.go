@@ -108,7 +108,8 @@ func (p *parser) finish() error {
 func (p *parser) line(raw []byte) bool {
 	line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
 	if len(line) == 0 || string(line) == "\x1a" {
-		if len(p.frames) > 0 || p.stacked {
+		indent := bytes.HasPrefix(raw, []byte("\t")) // of a frame that was cut off
+		if !indent && (len(p.frames) > 0 || p.stacked) {
 			p.closeSample()
 		}
 		return true

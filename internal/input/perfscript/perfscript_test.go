@@ -145,6 +145,14 @@ func TestRefusals(t *testing.T) {
 	assert.False(t, sniff([]byte("main;solve 12\nadd 3\n")))
 }
 
+func TestACutWithinAStackIsRefused(t *testing.T) {
+	text := samples("app 71 %f: 1000000 cpu-clock:", solve, 3)
+	for size := len(text)/3*2 + 1; size < len(text)-len("\n\n"); size++ {
+		_, err := parse(strings.NewReader(text[:size]), 0)
+		require.Error(t, err, "%q", text[:size])
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(samples("app 70/71 [0] %f: 1000000 cpu-clock:", solve, 2) + samples("app 70/70 [1] %f: 1000000 cpu-clock:", solve, 2))
 	f.Add(samples("app 71 %f: 9 cycles:", "\t 1 dot+0x1\n  a.h:3 (inlined)\n\n", 2) + "app 71 5.1: PERF_RECORD_SWITCH OUT preempt\n")

@@ -51,7 +51,7 @@ func (p *printed) annotate(line string) bool {
 type stacks struct {
 	*cct.Tree
 	lines     map[string]printed
-	outermost map[string]bool // the functions in which stacks ended
+	outermost map[cct.Frame]bool // the functions in which stacks ended
 	steps     map[step]cct.ContextID
 }
 
@@ -65,7 +65,7 @@ type step struct {
 }
 
 func newStacks() *stacks {
-	return &stacks{Tree: cct.NewTree(), lines: map[string]printed{}, outermost: map[string]bool{}, steps: map[step]cct.ContextID{}}
+	return &stacks{Tree: cct.NewTree(), lines: map[string]printed{}, outermost: map[cct.Frame]bool{}, steps: map[step]cct.ContextID{}}
 }
 
 func (s *stacks) read(line []byte) (printed, bool) {
@@ -106,10 +106,9 @@ func function(name, module string) cct.Frame {
 // unnamed stands for all the code of a binary that has no symbol.
 func unnamed(module string) string { return "[" + strings.Trim(path.Base(module), "[]") + "]" }
 
-// endsWell reports whether a stack's outermost frame is that of an earlier one, or a thread's start.
+// endsWell reports whether a stack's outermost frame is that of an earlier one.
 func (s *stacks) endsWell(frames []printed) bool {
-	name := frames[len(frames)-1].frame.Name
-	return s.outermost[name] || len(s.outermost) == 0 || isStart(name)
+	return s.outermost[frames[len(frames)-1].frame] || len(s.outermost) == 0
 }
 
 func isStart(name string) bool {
@@ -119,7 +118,7 @@ func isStart(name string) bool {
 // add returns the context of a stack, which is given from the innermost frame outwards.
 func (s *stacks) add(frames []printed) (node cct.ContextID) {
 	if len(frames) > 0 {
-		s.outermost[frames[len(frames)-1].frame.Name] = true
+		s.outermost[frames[len(frames)-1].frame] = true
 	}
 	whole := len(frames)
 	for len(frames) > 0 && frames[len(frames)-1].frame.Kind == cct.Marker { // where the unwinder went astray
