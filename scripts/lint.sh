@@ -102,7 +102,7 @@ check gofmt formatted
 check "go vet" go vet ./...
 check golangci-lint golangci
 check "the tag mpi" mpi
-check eslint javascript eslint --max-warnings 0 internal/viewer
+check eslint javascript eslint --config internal/viewer/eslint.config.mjs --max-warnings 0 internal/viewer
 check "types of JavaScript" javascript tsc --project internal/viewer
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
 for form in -DHPCIMB_SHARED -DHPCIMB_TRACING -DHPCIMB_STATIC; do

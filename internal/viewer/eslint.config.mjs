@@ -8,7 +8,7 @@ const unlinkable = "ExportDefaultDeclaration, ImportDefaultSpecifier, ImportName
 export default [
   configs.recommended,
   {
-    files: ["assets/*.js"],
+    files: ["**/assets/*.js"],
     rules: {
       "no-undef": "off", // tsc knows the browser's names
       eqeqeq: "error",
