@@ -23,7 +23,7 @@ type balancer struct {
 
 type moments struct {
 	sum, squares float64 // of the members' inclusive times
-	idle, work   float64 // exclusive, summed over the members
+	idle, work   float64 // exclusive, summed over the members; findPoints passes idle time up to its point
 }
 
 // balancePoint describes a node without the balance points below it.
@@ -73,24 +73,26 @@ func (b *balancer) gatherAll(team [][]cell, s *sums, idle func(cct.State) bool) 
 	b.findPoints()
 }
 
-// balanced allows for sampling noise, and for a little real difference.
-func (b *balancer) balanced(id nodeID) bool {
+// balanced allows for sampling noise, and for a little real difference. But a node whose
+// waits are less than its unevenness is not evened out by them, and is waited for elsewhere.
+func (b *balancer) balanced(id nodeID, blame float64) bool {
 	const sigmas, slack = 2, 0.02
 	mean := b.nodes[id].sum / b.members
 	deviation := math.Sqrt(max(b.nodes[id].squares/b.members-mean*mean, 0))
-	return deviation <= mean/4 && deviation <= sigmas*math.Sqrt(b.noise(mean))+slack*mean && b.outline.nodes[id].library == user
+	return deviation <= min(mean/4, blame) && deviation <= sigmas*math.Sqrt(b.noise(mean))+slack*mean && b.outline.nodes[id].library == user
 }
 
 // findPoints gives each node that the members touch its balance point.
 func (b *balancer) findPoints() {
 	parents := b.outline.parents
 	blame := map[nodeID]float64{}
-	for _, id := range b.touched {
-		if idle := b.nodes[id].idle; idle > 0 {
-			for id != root && !b.balanced(id) {
-				id = parents[id]
-			}
-			blame[id] += idle / b.members
+	for _, id := range slices.Backward(b.touched) {
+		switch idle := b.nodes[id].idle; {
+		case idle == 0:
+		case id == root || b.balanced(id, idle/b.members):
+			blame[id] = idle / b.members
+		default:
+			b.nodes[parents[id]].idle += idle
 		}
 	}
 	b.points = b.points[:0]

@@ -38,7 +38,7 @@ func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 			remedy = "choose more of the run"
 		}
 		return warn(fewSamples, "the busiest worker was active for about %s, and a verdict needs %d; "+
-			"%s, or raise --rate", human.Count(int(samples), "sample"), enough, remedy)
+			"%s, or sample at a higher rate (`run --rate`)", human.Count(int(samples), "sample"), enough, remedy)
 	}
 	return nil
 }
@@ -52,7 +52,7 @@ func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 	for _, v := range verdicts {
 		if v.unaligned > notable*a.elapsed {
 			return warn("unaligned_samples", "%s of waits were briefer than a sample, and workers were not sampled at the same instants, "+
-				"so an imbalance that moves between them could hide there; raise --rate to see it", human.Seconds(v.unaligned))
+				"so an imbalance that moves between them could hide there; a higher rate (`run --rate`) would show it", human.Seconds(v.unaligned))
 		}
 	}
 	return nil

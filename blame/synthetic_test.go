@@ -264,3 +264,16 @@ func TestOversubscription(t *testing.T) {
 		assert.Equal(t, want == "", got == "", got)
 	}
 }
+
+// The difference in forces passes for noise, and its own wait is far too brief to even it out.
+func TestABriefWaitMakesNoBalancePointOfUnevenCode(t *testing.T) {
+	ranks, threads := job(32)
+	for i, thread := range threads {
+		work := 2000
+		if i == 5 {
+			work = 2300
+		}
+		thread.Do(work, "main;forces").Do(1, "main;forces;MPI_Barrier"+forRanks).Do(2301-work, "main;MPI_Barrier"+forRanks).Do(2000, "main;solve")
+	}
+	requireFindings(t, map[string]float64{"main;forces": 300 * 31.0 / 32 * tp.Period.Seconds()}, verdictOn(t, profilesAlone, ranks...))
+}
