@@ -99,24 +99,36 @@ func (s *Session) Stays() bool { return s.outside != nil }
 
 // warnOfGo looks through a script, or a shell's command, for a Go program that it seems to start.
 func (s *Session) warnOfGo() {
-	const longestScript = 16 << 10
-	var text []byte
-	words := s.command
-	if slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(s.path)) && len(words) > 1 {
-		text, words = []byte(strings.Join(words[1:], " ")), words[1:]
+	text := readScript(s.path)
+	if slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(s.path)) && len(s.command) > 1 {
+		text = readScript(s.command[1])
+	} else if text == "" {
+		return
 	}
-	if file, err := os.Open(words[0]); err == nil {
-		script, _ := io.ReadAll(io.LimitReader(file, longestScript))
-		if _ = file.Close(); !slices.Contains(script, 0) {
-			text = fmt.Appendln(script, "", strings.Join(words[1:], " "))
-		}
-	}
+	text += " " + strings.Join(s.command[1:], " ")
 	previous := ""
-	for word := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return strings.ContainsRune(" \t\n;&|\"'", r) }) {
-		if (previous == "exec" || strings.Contains(word, "/")) && isGoProgram(word) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n;&|\"'", r) }) {
+		if (previous == "exec" || strings.Contains(word, "/")) && filepath.Base(word) != "hpcimb" && isGoProgram(word) {
 			s.Warnings = append(s.Warnings, word+" is a Go program; to measure it through a script, write `hpcimb run --go -- ...`")
 			return
 		}
 		previous = word
 	}
+}
+
+// readScript returns the start of a text file, or "". Reading a pipe would take the script from the shell.
+func readScript(path string) string {
+	const longest = 16 << 10
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if text, _ := io.ReadAll(io.LimitReader(file, longest)); !slices.Contains(text, 0) {
+		return string(text)
+	}
+	return ""
 }

@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -89,7 +88,7 @@ func TestCgoProgramIsUnharmed(t *testing.T) {
 	folder, o := w.measure(words(program))
 	var cpu, profiled float64
 	w.lastLine(o, &cpu)
-	own, err := profile.Parse(bytes.NewReader([]byte(w.read("cpu.pprof"))))
+	own, err := profile.Parse(strings.NewReader(w.read("cpu.pprof")))
 	require.NoError(t, err)
 	for _, s := range own.Sample {
 		profiled += float64(s.Value[1]) / 1e9

@@ -18,9 +18,10 @@ const (
 
 // leftovers finds the ticks in which slots are empty only because of time slices.
 type leftovers struct {
-	work map[goroutine]int // in ticks, since all slots became full
-	full int               // ticks since then
-	left int               // ticks to come of a leftover that has begun
+	work  map[goroutine]int // in ticks, since all slots became full
+	full  int               // ticks since then
+	left  int               // ticks to come of a leftover that has begun
+	round int               // ticks of all leftovers so far
 }
 
 // next takes the first of some seated ticks, and reports whether it is part of a leftover.
@@ -32,7 +33,7 @@ func (l *leftovers) next(ticks [][]activity, slots, longest int) bool {
 		return false
 	}
 	if l.full > 0 {
-		l.left, l.full = l.measure(ticks, slots, min(longest, l.full/2)), 0
+		l.left, l.full = l.measure(ticks, slots, longest), 0
 		clear(l.work)
 	}
 	l.left--
@@ -40,9 +41,13 @@ func (l *leftovers) next(ticks [][]activity, slots, longest int) bool {
 }
 
 // excuse puts a marker into the slots of a seated tick that have no goroutine.
-func excuse(tick []activity, slots int, marker uint64) []activity {
+// They take turns at that, so that none seems to have more work.
+func (l *leftovers) excuse(tick []activity, slots int, marker uint64) []activity {
 	busy := count(tick, func(a activity) bool { return a.class < scheduling })
-	return slices.Insert(tick, busy, slices.Repeat([]activity{{node: marker, class: scheduling, vacant: true}}, slots-busy)...)
+	tick = slices.Insert(tick, busy, slices.Repeat([]activity{{node: marker, class: scheduling, vacant: true}}, slots-busy)...)
+	l.round++
+	takeTurns(tick[:slots], slots, l.round)
+	return tick
 }
 
 func (l *leftovers) add(tick []activity) {
@@ -59,7 +64,7 @@ func (l *leftovers) add(tick []activity) {
 // measure returns the length of the leftover with which ticks begin, or 0.
 func (l *leftovers) measure(ticks [][]activity, slots, longest int) (length int) {
 	late := map[goroutine]bool{}
-	for ; length < len(ticks) && length <= longest && !isFull(ticks[length], slots); length++ {
+	for ; length < len(ticks) && !isFull(ticks[length], slots); length++ {
 		workers := slices.DeleteFunc(slices.Clone(ticks[length]), func(a activity) bool { return a.class != working })
 		if len(workers) == 0 || count(workers, func(a activity) bool { return l.work[a.goroutine] == 0 }) > 0 {
 			break // what follows is another phase
@@ -68,8 +73,11 @@ func (l *leftovers) measure(ticks [][]activity, slots, longest int) (length int)
 			late[a.goroutine] = true
 		}
 		l.add(workers)
+		if longest -= min(count(workers, func(a activity) bool { return !a.queued }), 1); longest < 0 || length >= l.full/2 {
+			return 0
+		}
 	}
-	if length > longest || len(l.work) <= slots {
+	if len(l.work) <= slots {
 		return 0
 	}
 	peer := slices.Sorted(maps.Values(l.work))[len(l.work)-1-slots]

@@ -207,7 +207,7 @@ func (r *recorder) flush(last bool) {
 	seat(ticks, r.slots, int(r.next/int64(r.Period))-len(ticks))
 	for i := range count {
 		if r.leftovers.next(ticks[i:], r.slots, int(longestLeftover/r.Period)) {
-			ticks[i] = excuse(ticks[i], r.slots, r.out.marker(wire.MarkerLeftover))
+			ticks[i] = r.leftovers.excuse(ticks[i], r.slots, r.out.marker(wire.MarkerLeftover))
 		}
 	}
 	r.out.write(ticks[:count], r.slots, r.next-int64(r.vacant+len(ticks)+1)*int64(r.Period))
