@@ -41,7 +41,7 @@ func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 			if name != "" { // libc has a function of this name too
 				f = cct.Frame{Kind: cct.Syscall, Name: "[" + name + "]"}
 			}
-		case cct.NotObserved, cct.PartialStack:
+		case cct.NotObserved, cct.PartialStack, "[no goroutine]", "[uneven time slices]":
 			f = cct.Frame{Kind: cct.Marker, Name: kind}
 		}
 		stack = append(stack, f)
@@ -124,6 +124,7 @@ var classified = map[cct.State][]string{
 		"[partial stack] > libopen-pal.so.40!?",
 	},
 	cct.WaitTeam: {
+		"[no goroutine]",
 		"main > libgomp.so.1!GOMP_barrier > !? @pause",
 		"main > libgomp-a34b3233.so.1.0.0!?" + inFutex,
 		"main > libgomp.so.1!? @syscall",
@@ -172,6 +173,7 @@ var classified = map[cct.State][]string{
 		"main > spin > loop: > inline:_mm_pause @pause",
 	},
 	cct.InRuntime: {
+		"[uneven time slices]",
 		"main > libhpcrun.so!ompt_implicit_task",
 		"main > libomp.so.5!__kmpc_dispatch_next_4",
 		"main > libgomp.so.1!GOMP_loop_dynamic_next",
@@ -204,7 +206,8 @@ var byNamesAlone = map[cct.State][]string{
 	},
 	cct.WaitLock:   {"main;GOMP_critical_start;gomp_mutex_lock_slow;do_spin", "main.add;sync.(*Mutex).Lock;internal/sync.(*Mutex).lockSlow"},
 	cct.WaitThread: {"main;GOMP_taskwait", "main.work;runtime.chanrecv1;runtime.gopark", "runtime.usleep"},
-	cct.InRuntime:  {"runtime.gcBgMarkWorker;runtime.systemstack;runtime.gcDrain", "main.work;runtime.mallocgc;runtime.gcAssistAlloc", "runtime.bgsweep"},
+	cct.InRuntime: {"runtime.gcBgMarkWorker;runtime.systemstack;runtime.gcDrain", "main.work;runtime.mallocgc;runtime.gcAssistAlloc", "runtime.bgsweep",
+		"runtime.morestack;runtime.newstack"},
 }
 
 func TestAMangledNameWithoutAModuleIsTheUsers(t *testing.T) {
