@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
 	"github.com/hpcimb/hpcimb/internal/testenv"
 )
@@ -38,7 +39,11 @@ func checkCured(t *testing.T, c *diff.Comparison, function string) {
 	top := c.Findings[0]
 	require.NotNil(t, top.Before)
 	assert.Contains(t, strings.Join(top.Before.Path, ";"), function)
-	assert.Contains(t, []string{diff.Went, diff.Shrank}, top.Status)
+	cured := []string{diff.Went, diff.Shrank}
+	if slices.ContainsFunc(c.Warnings, func(w cct.Warning) bool { return w.Code == "oversubscribed" }) {
+		cured = append(cured, diff.Moved) // waiting for a rank without a core takes its place
+	}
+	assert.Contains(t, cured, top.Status)
 	assert.Equal(t, diff.Fell, c.Waste)
 }
 

@@ -85,6 +85,11 @@ func (q *query) table(rows []views.Row) (any, error) {
 	if i := slices.IndexFunc(rows, func(r views.Row) bool { return r.Key == keep }); i >= limit {
 		shown = append(shown, rows[i])
 	}
+	if len(rows) > 0 && q.values.Has("exact") { // as for an offline file, after which the result is closed
+		q.keep(rows[0].Key.View())
+	} else if len(rows) > 0 {
+		go q.keep(rows[0].Key.View())
+	}
 	unmeasured := func(r views.Row) bool { return !r.Measured }
 	if q.values.Has("exact") && slices.ContainsFunc(shown, unmeasured) {
 		if err := q.measure(shown, q.metric); err != nil {

@@ -123,14 +123,15 @@ func (s *scope) measure(rows []views.Row, metric *derive.Metric) error {
 			return err
 		}
 	}
-	if len(rows) > 0 { // a click on a file or a module would otherwise read nearly all values
-		if view := rows[0].Key.View(); view == views.ByFile || view == views.ByModule {
-			if err := s.once(view, func() error { return s.model.Keep(view) }); err != nil {
-				return err
-			}
-		}
-	}
 	return s.model.Measure(rows, metric.Name)
+}
+
+// keep prepares the per-worker plots of files or modules, each of which would
+// otherwise read nearly all values. If that fails they do, and report why.
+func (s *scope) keep(view views.Key) {
+	if view == views.ByFile || view == views.ByModule {
+		_ = s.once(view, func() error { return s.model.Keep(view) })
+	}
 }
 
 func (s *scope) once(key any, prepare func() error) error {
