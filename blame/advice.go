@@ -31,6 +31,8 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 		return "run once without the slow host, before changing the code"
 	case betweenRanks:
 		return fmt.Sprintf("move work away from %s: partition by the cost of this code, not by size alone", f.Late)
+	case v.runsGoroutines(): // which thread runs one is chance
+		return "split this work among more goroutines than GOMAXPROCS, or hand it out in small pieces through a channel"
 	case openMP && f.Trend == Steady:
 		return "give the parallel loop schedule(dynamic) or schedule(static,1), with chunks of some tens of microseconds"
 	case openMP:
@@ -39,6 +41,12 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 		return fmt.Sprintf("give %s less: deal the items out in turn, or from a shared counter", f.Late)
 	}
 	return "cut the work into smaller pieces, which the threads take from a shared counter or queue"
+}
+
+func (a *analysis) runsGoroutines() bool {
+	return slices.ContainsFunc(a.data.Tree().Frames(), func(f cct.Frame) bool {
+		return f.Name == "main.main" || strings.HasPrefix(f.Name, "runtime.goexit")
+	})
 }
 
 func (v *verdict) lockAdvice(openMP bool) string {
