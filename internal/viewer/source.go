@@ -15,7 +15,8 @@ import (
 
 const (
 	// mostLines bounds the lines with costs, of which a whole module has thousands.
-	mostLines = 150
+	// Those of a file lie far apart, so fewer already make a listing that is slow to lay out.
+	mostLines, mostScatteredLines = 150, 30
 	// linesAround are shown on each side of one with a cost, and shortGap lines between two are not skipped.
 	linesAround = 5
 	shortGap    = 40
@@ -79,14 +80,23 @@ func answerSource(q *query) (any, error) {
 		return object{"caption": "", "unit": metric.Unit, "files": []object{}, "remedy": remedy}, nil
 	}
 	costs.add(cct.Position{File: row.File, Line: row.Line}, 0, "")
-	files, remedy := q.listings(costs, metric, total)
+	most := mostLines
+	if isFileOrModule(row) {
+		most = mostScatteredLines
+	}
+	files, remedy := q.listings(costs, metric, total, most)
 	return object{"caption": caption, "unit": metric.Unit, "files": files, "remedy": remedy}, nil
+}
+
+func isFileOrModule(row views.Row) bool {
+	view := row.Key.View()
+	return (view == views.ByFile || view == views.ByModule) && row.Key != view && row.HasChildren
 }
 
 // functionsOf returns the entries of each function of a file or a module, most of which
 // lie below the row's own entries. For any other row it returns those.
 func (q *query) functionsOf(row views.Row, entries []cct.ContextID) (all []cct.ContextID, err error) {
-	if view := row.Key.View(); view != views.ByFile && view != views.ByModule || row.Key == view || !row.HasChildren {
+	if !isFileOrModule(row) {
 		return entries, nil
 	}
 	functions, err := q.model.Below([]views.Row{row}, derive.Wall)
@@ -129,12 +139,12 @@ func (q *query) addLines(costs lineCosts, id cct.ContextID, cost func(cct.Contex
 }
 
 // listings describes the files of the costliest lines, the costliest first.
-func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64) (files []object, remedy string) {
+func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64, most int) (files []object, remedy string) {
 	places := slices.SortedFunc(maps.Keys(costs), func(a, b cct.Position) int {
 		return cmp.Or(cmp.Compare(costs[b].sum, costs[a].sum), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	if len(places) > mostLines {
-		places, remedy = places[:mostLines], "Only the "+human.Count(mostLines, "costliest line")+" are shown."
+	if len(places) > most {
+		places, remedy = places[:most], "Only the "+human.Count(most, "costliest line")+" are shown."
 	}
 	names, numbers := []string{}, map[string][]int{}
 	for _, p := range places {
