@@ -19,6 +19,10 @@ struct journal {
   _Alignas(64) _Atomic uint64_t read;
   struct stack stack;
   struct rule_cache cache; // the handler has one of its own
+  struct known_site {
+    uint64_t hash;
+    uint32_t number, generation;
+  } known[4096];
   uint8_t queue[QUEUE_SIZE];
 };
 
@@ -37,7 +41,8 @@ void journal_forget(struct thread *t) {
 
 static struct journal *journal_of(struct thread *t) {
   struct journal *j = atomic_load_explicit(&t->journal, memory_order_relaxed);
-  return j ? j : (t->journal = map_memory(sizeof *j));
+  if (!j) t->journal = j = map_memory(sizeof *j);
+  return j;
 }
 
 static bool push(struct journal *j, unsigned stream, const uint8_t *data, size_t size) {
@@ -62,7 +67,7 @@ bool journal_write(struct thread *t, enum stream stream, const uint8_t *data, si
   return j && size <= MAX_JOURNAL_ENTRY && push(j, stream, data, size);
 }
 
-uint32_t journal_site(struct thread *t, const void *code) {
+static uint32_t record_site(struct thread *t, const void *code, bool again) {
   struct journal *j = journal_of(t);
   if (!j) return 0;
   struct registers registers;
@@ -73,11 +78,22 @@ uint32_t journal_site(struct thread *t, const void *code) {
   unsigned module = code ? module_find((uintptr_t)code) : 0, count = 0;
   restore_signals(mask);
   uint64_t words[MAX_DEPTH + 2];
-  words[count++] = ++sites;
+  words[count++] = 0;
   for (unsigned i = j->stack.depth; i-- > 0;) words[count++] = j->stack.frames[i];
   if (module) words[count++] = make_frame(module, (uintptr_t)code - modules[module].bias, false);
-  return push(j, SITE, (const uint8_t *)words, count * sizeof *words) ? (uint32_t)words[0] : 0;
+  uint64_t hash = 1;
+  for (unsigned i = 1; i < count; i++) hash = (hash ^ hash >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
+  struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
+  if (!again && known->hash == hash && known->generation == journal_generation) return known->number;
+  words[0] = ++sites;
+  if (!push(j, SITE, (const uint8_t *)words, count * sizeof *words)) return 0;
+  if (!again) *known = (struct known_site){hash, (uint32_t)words[0], journal_generation};
+  return (uint32_t)words[0];
 }
+
+uint32_t journal_site(struct thread *t, const void *code) { return record_site(t, code, true); }
+
+uint32_t journal_known_site(struct thread *t) { return record_site(t, NULL, false); }
 
 static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
   size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
