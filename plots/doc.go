@@ -4,6 +4,7 @@
 //   - A [Stack], several parts for each worker, is drawn by [Bars].
 //   - A [Chart], values along any axis, is drawn by [Lines] and [Areas].
 //   - [Lanes], values for each worker over time, are drawn by [Timeline] and [Heatmap].
+//   - A [Diagram], shapes that the caller has laid out, is drawn by [Shapes].
 //
 // Each function takes the format "png", "svg" or "pdf", and writes nothing if
 // that is unknown or the input breaks the rules of its type. All strings are

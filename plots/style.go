@@ -37,7 +37,7 @@ type rgb = palette.Colour
 const (
 	blue      rgb = 0x0072b2
 	lightBlue rgb = 0x3d9bd6
-	vermilion rgb = 0xd55e00
+	vermilion rgb = palette.Outlier
 	darkRed   rgb = 0xa84300 // vermilion with enough contrast for small text
 	paleRed   rgb = 0xfcebdd
 	ink       rgb = 0x1a1a1a

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
@@ -36,7 +37,7 @@ func plotCommand() *cobra.Command {
 	var asked figures.Request
 	kind := addChoice(cmd, "kind", "the kind of plot", names...)
 	format := addChoice(cmd, "format", "the format, where -o names no file", pictureFormats...)
-	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding, or the whole program)")
+	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program,\nor the OpenMP loop that wastes most)")
 	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples,\nan event or a derived metric (default work; wall for a breakdown)")
 	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
 	output := cmd.Flags().StringP("output", "o", "", "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)")
@@ -54,7 +55,7 @@ func plotCommand() *cobra.Command {
 			noteIdleFlags(cmd, input)
 			set := folder && !cmd.Flags().Changed("kind")
 			asked.Progress = flags.Progress
-			r, err := plotRequest(asked, result, scope, k.traced && !set)
+			r, err := plotRequest(asked, result, scope, (k.traced || k.ofOpenMP()) && !set)
 			switch {
 			case err != nil:
 				return err
@@ -91,6 +92,7 @@ func plotRequest(r figures.Request, result *pipeline.Result, scope *scopeFlags, 
 		return r, err
 	}
 	r.Data, r.Rules, r.Workers, r.From, r.To = data, o.Rules, o.Workers, o.From, o.To
+	r.Events = diagrams.NewEvents(data)
 	judged := *scope
 	if zoom {
 		judged = scopeFlags{groups: scope.groups}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/timeline"
@@ -36,6 +37,21 @@ var plotKinds = []plotKind{
 	{"timeline", "activities over time, with the critical path", true, 0, 0, kindOf(figures.Request.Timeline, plots.Timeline)},
 	{"concurrency", "workers at work over time, by function", true, 0, 0, laterKindOf(figures.Request.Concurrency, plots.Areas)},
 	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, laterKindOf(figures.Request.Heatmap, plots.Heatmap)},
+	{"chunks", "an OpenMP loop's chunks on a timeline", false, 0, 0, kindOf(figures.Request.Chunks, plots.Shapes)},
+	{"iterations", "an OpenMP loop's cost by iteration", false, 0, 0, kindOf(figures.Request.Iterations, plots.Shapes)},
+	{"tasks", "running and ready OpenMP tasks over time", false, 0, 0, kindOf(figures.Request.Tasks, plots.Shapes)},
+	{"steals", "the steal tree: who took which tasks from whom", false, 0, 0, kindOf(figures.Request.Steals, plots.Shapes)},
+	{"graph", "the task graph against time", false, 0, 0, kindOf(figures.Request.Graph, plots.Shapes)},
+}
+
+// plotStreams has the kinds that show what hpcimb run --trace records.
+var plotStreams = map[string]cct.Stream{
+	"chunks": cct.LoopStream, "iterations": cct.LoopStream, "tasks": cct.TaskStream, "steals": cct.TaskStream, "graph": cct.TaskStream,
+}
+
+func (k plotKind) ofOpenMP() bool {
+	_, ok := plotStreams[k.name]
+	return ok
 }
 
 // drawing writes a figure whose data is at hand.
@@ -114,6 +130,7 @@ func plotSet(r figures.Request) (set []plotFile) {
 		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
 		switch {
 		case r.WorkerCount() < k.fromWorkers:
+		case k.ofOpenMP() && !slices.Contains(r.Data.Run().Streams, plotStreams[k.name]):
 		case len(findings) == 0 || r.Context != "" || r.Metric != "" || r.Definitions != nil:
 			set = append(set, namedPlot(k, r))
 		default:

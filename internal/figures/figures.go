@@ -14,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/selection"
@@ -36,6 +37,7 @@ type Request struct {
 	Definitions     []string
 	Progress        *progress.Display // may be nil
 	Pass            *Pass             // may be nil
+	Events          *diagrams.Events  // of Data; only the figures of OpenMP need them
 }
 
 // UnfitError says why a figure cannot show the metric that was asked for, though others may.

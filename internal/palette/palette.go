@@ -27,6 +27,9 @@ func (c Colour) String() string { return fmt.Sprintf("#%06x", uint32(c)) }
 // Chosen marks the code that the user asks about, among the activities.
 const Chosen Colour = 0x332288
 
+// Outlier marks what stands out.
+const Outlier Colour = 0xd55e00
+
 // Rest is for all that is too small to get a colour of its own.
 const Rest Colour = 0xb4b4b4
 
@@ -53,4 +56,13 @@ func Activity(a cct.Activity) Colour {
 		return 0xd0d0d0
 	}
 	return 0x777777
+}
+
+// TextOn returns black or white, whichever reads better on a background.
+func TextOn(background color.Color) Colour {
+	const middle = 125 // of 255; black already has the more contrast on the blue of work
+	if color.GrayModel.Convert(background).(color.Gray).Y < middle {
+		return 0xffffff
+	}
+	return 0x000000
 }

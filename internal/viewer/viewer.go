@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/internal/views"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -43,6 +44,7 @@ type Viewer struct {
 	sources    excerpt.Sources
 	path       []blame.Leg
 	workers    []string // their names
+	events     *diagrams.Events
 	whole      *scope
 	stretches  stretches
 	lastRaster atomic.Pointer[binned]
@@ -63,7 +65,7 @@ func New(result Result, o Options) (*Viewer, error) {
 			return nil, err
 		}
 	}
-	v := &Viewer{options: o, result: result, workers: workerNames(data.Run().Workers)}
+	v := &Viewer{options: o, result: result, workers: workerNames(data.Run().Workers), events: diagrams.NewEvents(data)}
 	if v.rules, err = result.Rules(); err != nil {
 		return nil, err
 	}

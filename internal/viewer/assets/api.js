@@ -23,7 +23,7 @@ export function ask(name, parameters = {}) {
   const key = `${name}?${query}`;
   const answer = answers.get(key) ?? (offline ? replay(name, query) : request(key)).then(present);
   answers.delete(key);
-  if (!["analyse", "cancel", "timeline"].includes(name)) answers.set(key, answer);
+  if (!["analyse", "cancel", "timeline", "diagram"].includes(name)) answers.set(key, answer);
   if (answers.size > remembered) answers.delete(answers.keys().next().value ?? "");
   answer.catch(() => answers.delete(key));
   return answer;

@@ -27,6 +27,12 @@ const sections = {
     ["Shift+drag, arrows", "pan"],
     ["0", "show everything"],
   ],
+  "Loops and tasks": [
+    ["drag, + −", "zoom"],
+    ["← →", "pan"],
+    ["0", "show everything"],
+    ["click, Esc", "expand a row of the graph, or go up"],
+  ],
 };
 
 /** Adds the overlay to the page, and returns it. */

@@ -16,6 +16,15 @@ const defaults = {
   zoom: "",
   /** what the timeline shows, as FROM_TO_FIRST_LAST */
   window: "",
+  /** the Loops pane's choice, picture and zoom, as FROM_TO */
+  loop: "",
+  loopView: "",
+  loopSpan: "",
+  /** the same of the Tasks pane, and the part of the task graph */
+  rank: "",
+  taskView: "",
+  taskSpan: "",
+  open: "",
   order: "",
   path: "",
   fade: "",

@@ -118,6 +118,28 @@
  */
 
 /**
+ * An axis has a range, or else rows, of which row i reaches down from i to i+1.
+ * @typedef {{name: string, unit: string, min: number, max: number, rows: string[]}} Axis
+ */
+
+/** @typedef {[x0: number, y0: number, x1: number, y1: number, label: string, tip: string[], open: string]} Shape */
+
+/** @typedef {{name: string, colour: string, ink: string, form: "box" | "area" | "line" | "arrow" | "mark", panel: number, shapes: Shape[]}} Group */
+
+/**
+ * @typedef {object} Diagram
+ * @property {string} title
+ * @property {string} subtitle
+ * @property {string} note
+ * @property {Axis} x
+ * @property {Axis[]} y of each panel, from the bottom up
+ * @property {Group[]} groups from back to front
+ * @property {number[]} whole the ends of all that x could show
+ */
+
+/** @typedef {{choices: {key: string, name: string, facts: string[]}[]}} Choices */
+
+/**
  * @typedef {object} Answers
  * @property {Run} run
  * @property {Verdict} verdict
@@ -132,6 +154,9 @@
  * @property {{path: string[]}} hot
  * @property {{label: string, unit: string, boxes: Box[]}} flame
  * @property {Raster} timeline
+ * @property {Choices} loops
+ * @property {Choices} tasks
+ * @property {Diagram} diagram
  */
 
 export {};

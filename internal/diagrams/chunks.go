@@ -1,0 +1,151 @@
+package diagrams
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/plots"
+)
+
+const (
+	// mostMarks is how many outliers are named.
+	mostMarks = 5
+	// standsOut is how many times the median an outlier takes.
+	standsOut = 3
+	// fewInstances can be told apart in one picture.
+	fewInstances = 6
+)
+
+// LoopName gives a loop's name, with its line if the name lacks that.
+func LoopName(l *loops.Loop) string {
+	if where := fmt.Sprintf("%s:%d", path.Base(l.File), l.Line); l.File != "" && !strings.Contains(l.Name, where) {
+		return l.Name + " " + where
+	}
+	return l.Name
+}
+
+func aboutLoop(l *loops.Loop) string {
+	return fmt.Sprintf("schedule(%v), %s, %s; %s of %s wasted", l.Schedule, human.Count(l.Team, "thread"),
+		human.Count(int(l.Instances), "instance"), seconds(l.WasteSeconds), seconds(l.Seconds))
+}
+
+// Chunks draws a loop's chunks on a lane for each thread, against the time of the
+// run. Of many instances it shows by default those around the slowest chunk.
+func Chunks(l *loops.Loop, w Window) (*Picture, error) {
+	if len(l.Chunks) == 0 {
+		return nil, EmptyError{"Only the totals of this loop were kept", "hpcimb loops lists them; measure a shorter run to see its chunks"}
+	}
+	whole, threads := Window{l.Chunks[0].StartSeconds, l.Chunks[0].StartSeconds + 1e-9}, map[int][]span{}
+	for _, t := range l.Threads {
+		threads[t.Thread] = nil
+	}
+	for _, c := range l.Chunks {
+		whole, threads[c.Thread] = Window{min(whole.From, c.StartSeconds), max(whole.To, c.EndSeconds)}, nil
+	}
+	excerpt := w == Window{} && l.Instances > fewInstances
+	if excerpt {
+		w = aroundSlowest(l)
+	}
+	view, err := w.within(whole)
+	if err != nil {
+		return nil, err
+	}
+	numbers := slices.Sorted(maps.Keys(threads))
+	p := newPicture("Chunks of "+LoopName(l), aboutLoop(l), plots.Axis{Name: "time", Unit: "s"}, view, whole,
+		plots.Axis{Name: "thread", Rows: threadNames(numbers)})
+	drawChunks(p, l, numbers)
+	if excerpt && view != whole {
+		p.note("This is the stretch around the slowest chunk; the instances run from " + instants(whole) + ".")
+	}
+	if l.Folded {
+		p.note("Some chunks were kept only as totals, and are missing.")
+	}
+	return p.finish()
+}
+
+// aroundSlowest leaves room for about an instance on either side.
+func aroundSlowest(l *loops.Loop) Window {
+	slowest := slices.MaxFunc(l.Chunks, func(a, b loops.Chunk) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	room := max(1.5*l.Seconds/float64(l.Instances), slowest.Seconds/4, 1e-9)
+	return Window{slowest.StartSeconds - room, slowest.EndSeconds + room}
+}
+
+func drawChunks(p *Picture, l *loops.Loop, threads []int) {
+	name := "a chunk, with its iterations"
+	if l.Bounds == loops.HiddenBounds {
+		name = "a thread's share of an instance"
+		p.note("The runtime hides the chunks' bounds.")
+	}
+	usual, short := p.group(name, palette.Activity(cct.Work), plots.Box, 0), p.group("short chunks", pale, plots.Area, 0)
+	slow, marks := p.group("the slowest", palette.Outlier, plots.Box, 0), p.group("", palette.Outlier, plots.Mark, 0)
+	outliers := slowChunks(l, p.view())
+	lanes := map[int][]span{}
+	for i, c := range l.Chunks {
+		s := span{Window{c.StartSeconds, c.EndSeconds}, usual, 1, i}
+		if !slices.Contains(outliers, i) {
+			lanes[c.Thread] = append(lanes[c.Thread], s)
+		}
+	}
+	gathered := false
+	for lane, thread := range threads {
+		r := row{top: float64(lane) + 0.12, bottom: float64(lane) + 0.88,
+			describe: func(i int) (string, Hint) { return describeChunk(l, l.Chunks[i]) },
+			gathered: func(count int, w Window, _ group) (group, Hint) {
+				return short, tip(human.Count(count, "short chunk"), fmt.Sprintf("thread %d, %s", thread, instants(w)))
+			}}
+		gathered = p.drawRow(r, lanes[thread], p.columnFor(len(threads))) || gathered
+	}
+	var names []string
+	for _, i := range outliers {
+		c := l.Chunks[i]
+		label, hint := describeChunk(l, c)
+		lane, middle := float64(slices.Index(threads, c.Thread)), (max(c.StartSeconds, p.X.Min)+min(c.EndSeconds, p.X.Max))/2
+		p.add(slow, plots.Shape{X0: c.StartSeconds, X1: c.EndSeconds, Y0: lane + 0.12, Y1: lane + 0.88, Label: label}, hint)
+		if c.Seconds < 3*p.columnFor(len(threads)) {
+			p.add(marks, plots.Shape{X0: middle, X1: middle, Y0: lane + 0.5, Y1: lane + 0.5, Label: label}, hint)
+		}
+		names = append(names, strings.TrimSpace(fmt.Sprintf("%s on thread %d (%s)", label, c.Thread, seconds(c.Seconds))))
+	}
+	if len(names) > 0 {
+		p.note("Slowest: " + strings.Join(names[:min(len(names), 3)], ", ") + ".")
+	}
+	if gathered {
+		p.note("Short chunks are as high as the share of the time that they fill.")
+	}
+	p.note("In the gaps a thread waits, or runs other code.")
+}
+
+func describeChunk(l *loops.Loop, c loops.Chunk) (label string, hint Hint) {
+	title := "a thread's share of an instance"
+	if l.Bounds != loops.HiddenBounds {
+		label, title = numbers(c.First, c.Last), iterations(c.First, c.Last)
+	}
+	return label, tip(title, fmt.Sprintf("%s on thread %d, CPU %d", seconds(c.Seconds), c.Thread, c.CPU), instants(Window{c.StartSeconds, c.EndSeconds}))
+}
+
+// slowChunks returns the chunks in view that stand out, slowest first.
+func slowChunks(l *loops.Loop, view Window) []int {
+	var seen []int
+	for i, c := range l.Chunks {
+		if c.EndSeconds > view.From && c.StartSeconds < view.To {
+			seen = append(seen, i)
+		}
+	}
+	if len(seen) == 0 {
+		return nil
+	}
+	slices.SortFunc(seen, func(a, b int) int { return cmp.Or(cmp.Compare(l.Chunks[b].Seconds, l.Chunks[a].Seconds), a-b) })
+	median, n := l.Chunks[seen[len(seen)/2]].Seconds, 0
+	for n < min(len(seen), mostMarks) && l.Chunks[seen[n]].Seconds > standsOut*median {
+		n++
+	}
+	return seen[:n]
+}

@@ -1,0 +1,47 @@
+package diagrams
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// seconds spells a time as the axes do.
+func seconds(s float64) string { return strings.Replace(human.Seconds(s), " us", " µs", 1) }
+
+// instants words a stretch of time, with enough digits to tell its ends apart.
+func instants(w Window) string {
+	digits := int(min(9, max(0, 2-math.Floor(math.Log10(max(w.length(), 1e-9))))))
+	return human.Decimal(w.From, digits) + " to " + human.Decimal(w.To, digits) + " s"
+}
+
+// numbers words the iterations from first to last.
+func numbers(first, last int64) string {
+	switch {
+	case first == last:
+		return strconv.FormatInt(first, 10)
+	case first < 0 || last < 0:
+		return fmt.Sprintf("%d to %d", first, last)
+	}
+	return fmt.Sprintf("%d–%d", first, last)
+}
+
+func iterations(first, last int64) string {
+	if first == last {
+		return "iteration " + numbers(first, last)
+	}
+	return "iterations " + numbers(first, last)
+}
+
+func threadNames(threads []int) []string {
+	names := make([]string, len(threads))
+	for i, thread := range threads {
+		if names[i] = strconv.Itoa(thread); thread < 0 {
+			names[i] = "helper"
+		}
+	}
+	return names
+}
