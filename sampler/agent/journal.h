@@ -21,6 +21,9 @@ bool journal_write(struct thread *t, enum stream stream, const uint8_t *data, si
 // queue is full. It takes some microseconds, so callers remember the number.
 uint32_t journal_site(struct thread *t, const void *code);
 
+// journal_known_site is journal_site without a leaf, which gives the same number for a stack that this thread has had.
+uint32_t journal_known_site(struct thread *t);
+
 // journal_generation changes in the child of a fork, where remembered sites are void.
 extern uint32_t journal_generation;
 

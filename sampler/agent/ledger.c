@@ -211,6 +211,7 @@ bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventf
   if (now < settings.begin) return clock_read(clock_of_thread(t->tid)) >= 0;
   if (!l->open) open_ledger(t), now = clock_now();
   journal_drain(t);
+  loops_write_totals(t, settling);
   bool sampled = t->ring.written != t->ring.read;
   if (sampled && !settling) {
     // A thread that was sampled a moment ago and has not been sleeping needs no closer look.
@@ -276,6 +277,7 @@ void ledger_close(struct thread *t) {
   if (!l->open) open_ledger(t);
   drain(t);
   journal_drain(t);
+  loops_write_totals(t, true);
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   write_placement(t, false);

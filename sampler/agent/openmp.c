@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "bare.h"
+#include "tasks.h"
 #include "threads.h"
 #include "wrap.h"
 
@@ -62,6 +63,7 @@ static inline __attribute__((always_inline)) struct region *open_region(void *bo
 }
 
 static void close_region(struct region *r) {
+  tasks_close(r);
   atomic_store_explicit(&r->serial, r->serial + 1, memory_order_release);
   r->owner->open_regions--;
 }
@@ -89,30 +91,39 @@ static void leave(uintptr_t outer) {
 static void run_gomp_body(void *region) {
   struct region *volatile r = region;
   uintptr_t outer = join(&r);
+  unsigned depth = loops_join(r, true);
+  tasks_join(r);
   ((region_body *)r->body)(r->data);
+  tasks_leave(r);
+  loops_leave(depth);
   leave(outer);
 }
 
 #define UNPACK(...) __VA_ARGS__
-#define GOMP_REGION(name, parameters, arguments)                                  \
+#define GOMP_REGION(name, parameters, arguments, ...)                             \
   ENTRY(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
     __auto_type runtime = RUNTIME(name, body);                                    \
     struct region *r = open_region((void *)body, data);                           \
+    loops_open(r, (void *)runtime);                                               \
+    tasks_open(r);                                                                \
+    __VA_ARGS__;                                                                  \
     runtime(r ? run_gomp_body : body, r ? (void *)r : data, UNPACK arguments);    \
     if (r) close_region(r);                                                       \
   }
-#define GOMP_LOOP(name) \
-  GOMP_REGION(name, (unsigned team, long start, long end, long step, long chunk, unsigned flags), (team, start, end, step, chunk, flags))
+#define GOMP_LOOP(name, kind) \
+  GOMP_REGION(name, (unsigned team, long start, long end, long step, long chunk, unsigned flags), (team, start, end, step, chunk, flags), \
+              loops_combine(r, kind, start, end, step, chunk))
 #define GOMP_RUNTIME_LOOP(name) \
-  GOMP_REGION(name, (unsigned team, long start, long end, long step, unsigned flags), (team, start, end, step, flags))
+  GOMP_REGION(name, (unsigned team, long start, long end, long step, unsigned flags), (team, start, end, step, flags), \
+              loops_combine(r, AT_RUNTIME, start, end, step, 0))
 
 GOMP_REGION(GOMP_parallel, (unsigned team, unsigned flags), (team, flags))
 GOMP_REGION(GOMP_parallel_sections, (unsigned team, unsigned count, unsigned flags), (team, count, flags))
-GOMP_LOOP(GOMP_parallel_loop_static)
-GOMP_LOOP(GOMP_parallel_loop_dynamic)
-GOMP_LOOP(GOMP_parallel_loop_guided)
-GOMP_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic)
-GOMP_LOOP(GOMP_parallel_loop_nonmonotonic_guided)
+GOMP_LOOP(GOMP_parallel_loop_static, STATIC)
+GOMP_LOOP(GOMP_parallel_loop_dynamic, DYNAMIC)
+GOMP_LOOP(GOMP_parallel_loop_guided, GUIDED)
+GOMP_LOOP(GOMP_parallel_loop_nonmonotonic_dynamic, DYNAMIC)
+GOMP_LOOP(GOMP_parallel_loop_nonmonotonic_guided, GUIDED)
 GOMP_RUNTIME_LOOP(GOMP_parallel_loop_runtime)
 GOMP_RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
 GOMP_RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
@@ -121,6 +132,8 @@ ENTRY(unsigned, GOMP_parallel_reductions, (region_body * body, void *data, unsig
   __auto_type runtime = RUNTIME(GOMP_parallel_reductions, body);
   struct region *r = open_region((void *)body, data);
   if (!r) return runtime(body, data, team, flags);
+  loops_open(r, (void *)runtime);
+  tasks_open(r);
   r->first_word = *(void **)data;
   team = runtime(run_gomp_body, r, team, flags);
   close_region(r);
@@ -137,7 +150,11 @@ static void run_kmp_body(void *global_id, void *local_id, struct region *region)
   words[0] = global_id, words[1] = local_id;
   for (size_t i = 0; i < count; i++) words[KMP_BODY_WORDS + i] = ((void *volatile *)r->data)[i];
   uintptr_t outer = join(&r);
+  unsigned depth = loops_join(r, false);
+  tasks_join(r);
   call_with_words(r->body, words, KMP_BODY_WORDS + count);
+  tasks_leave(r);
+  loops_leave(depth);
   leave(outer);
 }
 
@@ -152,6 +169,8 @@ ENTRY(void, __kmpc_fork_call, (void *place, int32_t count, void *body, ...)) {
   struct region *r = open_region(body, words + KMP_FORK_WORDS);
   if (r) {
     r->argument_count = (size_t)count;
+    loops_open(r, (void *)runtime);
+    tasks_open(r);
     runtime(place, 1, (void *)run_kmp_body, r);
     close_region(r);
   } else {

@@ -55,6 +55,7 @@ static void go_live(struct thread *t) {
   t->stacks[t->previous].depth = 0;
   t->ring.read = t->ring.written = 0;
   journal_forget(t);
+  loops_forget(t);
   t->state = THREAD_LIVE;
   timer_start(t);
   sources_await(t);

@@ -4,6 +4,7 @@
 
 #include "events.h"
 #include "ledger.h"
+#include "loops.h"
 #include "ring.h"
 #include "stack.h"
 
@@ -24,6 +25,8 @@ struct region {
   _Atomic uint32_t serial; // odd while open; all that the team reads ends here, in one cache line
   uintptr_t outer_link;
   struct registers opener;
+  void *const *functions; // of its runtime; see team.h
+  struct team_loops loops;
 };
 
 enum thread_state { THREAD_FREE, THREAD_STARTING, THREAD_LIVE, THREAD_ENDED };
@@ -46,6 +49,7 @@ struct thread {
   uint64_t end_switches[2]; // voluntary and involuntary
   struct sources sources;
   struct journal *_Atomic journal; // made when first used
+  struct loop_book *_Atomic loops; // likewise
 
   struct ledger ledger; // the observer's own
 

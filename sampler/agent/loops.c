@@ -1,0 +1,211 @@
+#include "loops.h"
+
+#ifdef HPCIMB_TRACING
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "bare.h"
+#include "journal.h"
+#include "loops_book.h"
+#include "output.h"
+#include "team.h"
+
+enum {
+  // Budgets of a thread, in chunks of about 10 bytes. One busy loop leaves room for the others.
+  LOOP_BUDGET = 1 << 16,
+  THREAD_BUDGET = 1 << 18,
+  VISIT_COST = 4,
+  ANCHOR_TICKS = 1 << 20, // under a millisecond, so that the counter's rate need not be exact
+  PAIRING_TICKS = 4096,   // more means that the thread was interrupted between the two clocks
+};
+
+// Finding a region's callers takes microseconds, so one that is opened again sooner than this, at
+// the same depth of the stack, is taken to have the same ones.
+#define CONTEXT_LIFE (500 * MICROSECOND)
+
+TEAM_FUNCTION(int, omp_get_num_threads, (void));
+TEAM_FUNCTION(void, omp_get_schedule, (unsigned *kind, int *chunk));
+TEAM_FUNCTION(int, kmp_get_blocktime, (void));
+
+static struct loop_book *book(void) {
+  struct thread *t = self;
+  if (!t || !journal_wanted(STREAM_LOOPS)) return NULL;
+  struct loop_book *b = atomic_load_explicit(&t->loops, memory_order_relaxed);
+  return b ? b : (t->loops = map_memory(sizeof *b));
+}
+
+void loops_forget(struct thread *t) {
+  if (t->loops) SYS(SYS_madvise, t->loops, sizeof *t->loops, MADV_DONTNEED);
+}
+
+struct member *loops_member(void) {
+  struct loop_book *b = book();
+  return b && b->depth < COUNT(b->members) ? &b->members[b->depth] : NULL;
+}
+
+static __attribute__((noinline)) nanos anchor(struct loop_book *b) {
+  uint64_t before = __builtin_ia32_rdtsc();
+  nanos now = clock_now();
+  uint64_t after = __builtin_ia32_rdtsc(), tick = before + (after - before) / 2;
+  if (after - before > PAIRING_TICKS || (b->anchor && tick - b->anchor_tick < ANCHOR_TICKS)) return now;
+  if (b->anchor && tick > b->anchor_tick) b->tick_scale = (uint64_t)((double)(now - b->anchor) / (double)(tick - b->anchor_tick) * 0x1p32);
+  b->anchor_tick = tick;
+  return b->anchor = now;
+}
+
+nanos loops_now(void) {
+  struct loop_book *b = atomic_load_explicit(&self->loops, memory_order_relaxed);
+  uint64_t ticks = __builtin_ia32_rdtsc() - b->anchor_tick;
+  return ticks < ANCHOR_TICKS && b->tick_scale ? b->anchor + (nanos)(ticks * b->tick_scale >> 32) : anchor(b);
+}
+
+static uint64_t steps(uint64_t distance, uint64_t step) {
+  if (step == 1) return distance;
+  if ((int64_t)step < 0) distance = -distance, step = -step;
+  return distance ? (distance - 1) / step + 1 : 0;
+}
+
+struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uint64_t first, uint64_t end, uint64_t step, bool runs) {
+  return (struct loop){kind, flags, chunk, first, step ? step : 1, runs && step ? steps(end - first, step) : 0};
+}
+
+// journal writes an entry of the open visit. Once one is left out, so is the rest of the loop.
+static void journal(struct member *m, const uint8_t *entry, size_t size, unsigned cost) {
+  struct loop_book *b = self->loops;
+  m->detailed = !m->tally->folded && (m->tally->entries += cost) <= LOOP_BUDGET && b->entries <= THREAD_BUDGET && journal_write(self, STREAM_LOOPS, entry, size);
+  if (m->detailed) b->entries += cost;
+  else m->tally->folded = true;
+}
+
+static void resolve_schedule(struct loop *loop, const void *caller) {
+  enum { MONOTONIC = 1u << 31 };
+  unsigned kind = UNKNOWN_SCHEDULE;
+  int chunk = 0;
+  TEAM_RUNTIME(omp_get_schedule, caller)(&kind, &chunk);
+  kind &= ~MONOTONIC;
+  loop->kind = kind <= AUTO ? (enum schedule)kind : UNKNOWN_SCHEDULE;
+  loop->chunk = (uint64_t)MAX(chunk, 0);
+  loop->flags |= LOOP_AT_RUNTIME;
+}
+
+void visit_begin(struct member *m, enum family family, struct loop loop, const void *caller, nanos now) {
+  struct loop_book *b = self->loops;
+  if (m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, now);
+  m->stretch = 0;
+  if (now < settings.begin) return;
+  unsigned team = (unsigned)TEAM_RUNTIME(omp_get_num_threads, caller)();
+  if (!m->region && team > 1) return; // opened by a call that is not wrapped
+  if (loop.kind == AT_RUNTIME) resolve_schedule(&loop, caller);
+  struct tally *y = tally_find(b, m, &loop, caller);
+  if (!y) {
+    b->lost++;
+    return;
+  }
+  if (!y->used) {
+    y->used = true;
+    if (family == KMP_FAMILY || team_offers(m->region, &original_kmp_get_blocktime)) y->loop.flags |= LOOP_LIBOMP;
+    if (!(loop.flags & LOOP_HIDDEN)) now = loops_now(); // finding the site was no part of the loop
+  }
+  loop.flags |= y->loop.flags & LOOP_LIBOMP;
+  if (loop.count > y->loop.count) y->loop.first = loop.first, y->loop.step = loop.step, y->loop.count = loop.count;
+  if (!m->region || m->region->owner == self) loop.flags |= LOOP_LEADER, y->led++, y->space += loop.count;
+  y->team = MAX(y->team, team);
+  m->family = family, m->loop = loop, m->tally = y, m->in_chunk = false, m->began = now;
+
+  uint8_t entry[LOOP_SIZE + 5 * NUMBER_SIZE];
+  entry[0] = ENTRY_VISIT;
+  size_t size = 1 + encode_number(entry + 1, (uint64_t)(m - b->members));
+  size += encode_number(entry + size, (uint64_t)(y - b->tallies));
+  size += encode_loop(entry + size, y, &loop, team);
+  size += encode_number(entry + size, m->region ? m->region->loops.number : 0);
+  size += encode_number(entry + size, (uint64_t)now);
+  journal(m, entry, size, VISIT_COST);
+}
+
+// end_chunk returns the instant at which the thread stopped working.
+static nanos end_chunk(struct member *m, nanos now) {
+  if (!m->in_chunk) return m->began;
+  now = MAX(now, m->began);
+  tally_chunk(m, now - m->began);
+  if (m->detailed) {
+    const uint64_t numbers[] = {(uint64_t)(m - self->loops->members), m->index, m->size, m->cpu, (uint64_t)(m->began - m->asked), (uint64_t)(now - m->began)};
+    uint8_t entry[1 + COUNT(numbers) * NUMBER_SIZE];
+    size_t size = 0;
+    entry[size++] = ENTRY_CHUNK;
+    for (size_t i = 0; i < COUNT(numbers); i++) size += encode_number(entry + size, numbers[i]);
+    journal(m, entry, size, 1);
+  }
+  return now;
+}
+
+static unsigned current_cpu(void) {
+  int saved = errno, cpu = sched_getcpu();
+  errno = saved;
+  return (unsigned)MAX(cpu, 0);
+}
+
+void visit_chunk(struct member *m, nanos asked, uint64_t first, uint64_t end) {
+  nanos now = loops_now();
+  m->asked = end_chunk(m, asked);
+  m->began = MAX(now, m->asked), m->in_chunk = true, m->cpu = current_cpu();
+  m->index = MIN(steps(first - m->loop.first, m->loop.step), m->loop.count);
+  m->size = MIN(steps(end - first, m->loop.step), m->loop.count - m->index);
+}
+
+void visit_end(struct member *m, nanos asked) {
+  end_chunk(m, asked);
+  bool cancelled = m->loop.flags & LOOP_CANCELLED;
+  if (cancelled) m->tally->loop.flags |= LOOP_CANCELLED;
+  if (m->detailed) journal(m, (const uint8_t[]){ENTRY_END, (uint8_t)(m - self->loops->members), cancelled}, 3, 0);
+  m->family = NO_FAMILY, m->skipped = 0;
+}
+
+void visit_stretch(struct member *m, const void *caller) {
+  nanos began = m->stretch;
+  if (!m->region || !began) return;
+  nanos now = loops_now();
+  visit_begin(m, GOMP_FAMILY, (struct loop){.flags = LOOP_HIDDEN, .step = 1}, caller, began);
+  if (!m->family) return;
+  m->asked = began, m->in_chunk = true, m->index = m->size = 0, m->cpu = current_cpu();
+  visit_end(m, now);
+}
+
+void loops_open(struct region *r, const void *runtime) {
+  static _Atomic uint64_t blocks;
+  enum { BLOCK = 4096 }; // numbers that a thread takes at once
+  struct loop_book *b = book();
+  if (!r) return;
+  r->functions = team_functions(runtime);
+  r->loops.combined.kind = UNKNOWN_SCHEDULE;
+  if (!b) return;
+  if (b->regions % BLOCK == 0) b->regions = blocks++ * BLOCK;
+  r->loops.number = ++b->regions;
+  uintptr_t key = r->opener.value[REG_SP];
+  struct context *c = &b->contexts[((uintptr_t)r->body ^ key << 20) * 0x9e3779b97f4a7c15 >> 40 & (CONTEXTS - 1)];
+  nanos now = loops_now();
+  if (c->body != r->body || c->key != key || now - c->found > CONTEXT_LIFE) *c = (struct context){r->body, key, journal_known_site(self), now};
+  r->loops.context = c->site;
+}
+
+void loops_combine(struct region *r, enum schedule kind, long first, long end, long step, long chunk) {
+  if (r) r->loops.combined = loop_between(kind, 0, (uint64_t)chunk, (uint64_t)first, (uint64_t)end, (uint64_t)step, step > 0 ? first < end : first > end);
+}
+
+unsigned loops_join(const struct region *r, bool may_hide_loops) {
+  struct loop_book *b = book();
+  if (!b) return 0;
+  if (++b->depth < COUNT(b->members)) {
+    struct member *m = &b->members[b->depth];
+    m->region = r, m->skipped = 0, m->family = NO_FAMILY, m->doacross = m->in_gomp = false;
+    m->combined = r->loops.combined.kind, m->stretch = may_hide_loops ? loops_now() : 0;
+  }
+  return b->depth - 1;
+}
+
+void loops_leave(unsigned depth) {
+  struct member *m = loops_member();
+  if (m && m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, loops_now());
+  if (m && m->region) visit_stretch(m, m->region->body);
+  if (book()) self->loops->depth = depth;
+}
+#endif

@@ -1,0 +1,62 @@
+// What a thread remembers of its loops.
+#pragma once
+#ifdef HPCIMB_TRACING
+#include "loops.h"
+#include "threads.h"
+
+// docs/formats.md fixes these numbers.
+enum loop_entry { ENTRY_VISIT = 1, ENTRY_CHUNK, ENTRY_END, ENTRY_TOTALS, ENTRY_LOST };
+
+enum {
+  MAX_TALLIES = 1024, // loops of one thread, by context and schedule; untouched ones take no memory
+  BINS = 64,
+  SLOWEST = 10,
+  CONTEXTS = 256,
+};
+
+struct slow_chunk {
+  nanos began, length;
+  uint64_t first, size, cpu;
+};
+
+// Everything that a thread did in one loop, journalled or not.
+struct tally {
+  const void *caller;
+  uint32_t context, site, team;
+  uintptr_t depth; // of the stack, which tells apart most callers within a region
+  struct loop asked, loop; // as the program gave it; as it ran, with the longest iteration space so far
+  bool used, folded;
+  uint64_t entries, chunks, iterations;
+  uint64_t led, space; // the instances in which this thread led the team, and their iterations
+  nanos busy, overhead, least_slow;
+  struct slow_chunk slowest[SLOWEST];
+  double bins[BINS]; // time by equal parts of the iteration space
+};
+
+struct loop_book {
+  uint64_t anchor_tick, tick_scale; // nanoseconds a tick, times 2^32
+  nanos anchor;
+  uint64_t entries, regions, lost;
+  nanos next_totals, totals_every; // the observer's
+  unsigned depth, tally_count;
+  struct member members[MAX_REGIONS + 1];
+  struct context {
+    const void *body;
+    uintptr_t key;
+    uint32_t site;
+    nanos found;
+  } contexts[CONTEXTS];
+  uint16_t slots[2 * MAX_TALLIES]; // a hash table of tallies, counted from 1
+  struct tally tallies[MAX_TALLIES];
+};
+
+// encode_loop writes what names a loop in the journal, in at most LOOP_SIZE bytes.
+enum { NUMBER_SIZE = 10, LOOP_SIZE = 8 * NUMBER_SIZE };
+size_t encode_loop(uint8_t *to, const struct tally *tally, const struct loop *loop, unsigned team);
+
+// tally_find returns NULL if there is no room for another loop.
+struct tally *tally_find(struct loop_book *b, const struct member *m, const struct loop *loop, const void *caller);
+
+// tally_chunk adds the member's open chunk.
+void tally_chunk(const struct member *m, nanos length);
+#endif
