@@ -137,11 +137,14 @@ type Prediction struct {
 	SavingSeconds float64  `json:"saving_seconds"`
 	// Interpolated says that it cuts up long recorded chunks, whose iterations it takes to cost the same.
 	Interpolated bool `json:"interpolated"`
+	// Asked says that the schedule is one of Options.Schedules.
+	Asked bool `json:"-"`
 }
 
 // Options steer Analyse.
 type Options struct {
 	Chunks    bool       // fill Loop.Chunks
-	Threads   []int      // teams to predict for, besides the recorded one
+	Brief     bool       // predict only for the recorded team
+	Threads   []int      // other teams, of up to MaxThreads; without any, twice and four times the recorded one
 	Schedules []Schedule // to predict, besides the usual ones
 }

@@ -165,6 +165,9 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 		o.Progress = follow
 	}
 	report, err := blame.Analyse(data, o)
+	if err == nil && o.From == 0 && o.To == 0 && o.Workers == nil { // the predictions are for the whole run
+		err = adviseOnLoops(data, report)
+	}
 	bar.Finish()
 	if err != nil {
 		return nil, err

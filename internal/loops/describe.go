@@ -1,0 +1,113 @@
+package loops
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// leastStretch is the mean time below which code between two barriers is taken to hold no loop.
+const leastStretch = 1e-6
+
+// describe returns nil for what turns out to be no loop.
+func (r *record) describe(tree *cct.Tree, o Options) *Loop {
+	l := &Loop{Runtime: "libgomp", Schedule: r.schedule, AtRuntime: r.has(flagAtRuntime), Ordered: r.has(flagOrdered),
+		Cancelled: r.has(flagCancelled), Team: r.team, Instances: max(r.led, 1), Folded: r.folded,
+		Slowest: []Chunk{}, Costs: []Cost{}, Diagnoses: []Diagnosis{}, WhatIf: []Prediction{}, Notes: []string{}}
+	if r.has(flagLibomp) {
+		l.Runtime = "libomp"
+	}
+	r.locate(l, tree)
+	r.bound(l)
+	r.tallyUp(l, o.Chunks)
+	profiles := r.profiles(l)
+	if l.Bounds == HiddenBounds && l.Space == nil && l.Seconds < leastStretch*float64(l.Instances) {
+		return nil
+	}
+	if l.Bounds != HiddenBounds && r.count > 0 {
+		l.Costs = r.costs(profiles)
+		if !l.Ordered && !l.Cancelled {
+			predict(l, profiles, o)
+		}
+	}
+	diagnose(l)
+	annotate(l)
+	return l
+}
+
+// locate names the loop by the function that holds it.
+func (r *record) locate(l *Loop, tree *cct.Tree) {
+	l.File, l.Line, l.Context, l.Path = r.site.Position.File, r.site.Position.Line, r.site.Context, []string{}
+	path := r.site.Path
+	for len(path) > 0 && !holdsLoops(path[len(path)-1]) {
+		path = path[:len(path)-1]
+	}
+	for l.Context > 0 && !holdsLoops(tree.Frame(l.Context)) {
+		l.Context = tree.Parent(l.Context)
+	}
+	l.Name = "[unknown]"
+	for _, f := range path {
+		if f.Kind != cct.Root {
+			l.Path, l.Name = append(l.Path, f.Name), f.Name
+		}
+	}
+}
+
+var runtimeEntry = regexp.MustCompile(`^(GOMP_|__kmpc_|__kmp_api_GOMP_)`)
+
+// holdsLoops is false for the runtime's entries, which the merge names from the call.
+func holdsLoops(f cct.Frame) bool {
+	return (f.Kind == cct.Function || f.Kind == cct.Inlined) && !runtimeEntry.MatchString(f.Name)
+}
+
+func (r *record) bound(l *Loop) {
+	switch l.Bounds = SourceBounds; {
+	case r.has(flagHidden):
+		l.Bounds = HiddenBounds
+	case r.has(flagNormalised) || r.tooLarge():
+		l.Bounds = NormalisedBounds
+	}
+	if r.count > 0 {
+		l.Space = &Space{Step: int64(r.step), Count: r.count}
+		if l.Space.First, l.Space.Last = r.values(r.first, r.step, r.count); r.tooLarge() {
+			l.Space.Step = 1
+		}
+	}
+}
+
+func (r *record) tallyUp(l *Loop, listChunks bool) {
+	for _, number := range slices.Sorted(maps.Keys(r.threads)) {
+		t := r.threads[number]
+		l.Threads, l.ChunkCount, l.Iterations = append(l.Threads, *t), l.ChunkCount+t.Chunks, l.Iterations+t.Iterations
+		l.OverheadSeconds += t.OverheadSeconds / float64(l.Team)
+	}
+	if l.Bounds == HiddenBounds {
+		l.Iterations = uint64(r.space)
+	}
+	for _, c := range r.slowest {
+		l.Slowest = append(l.Slowest, r.chunk(c))
+	}
+	var overheads []int64
+	for _, in := range r.instances {
+		for _, v := range in.visits {
+			for _, p := range v.pieces {
+				if overheads = append(overheads, p.overhead); listChunks {
+					l.Chunks = append(l.Chunks, r.chunk(v.raw(p)))
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(l.Chunks, func(a, b Chunk) int { return cmp.Compare(a.StartSeconds, b.StartSeconds) })
+	if len(overheads) > 0 {
+		l.ChunkOverheadSeconds = seconds(median(overheads))
+	}
+}
+
+// median sorts its argument, and gives the lower of two middle values.
+func median[T cmp.Ordered](values []T) T {
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
