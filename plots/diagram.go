@@ -55,7 +55,7 @@ const (
 	Box   Form = iota // a rectangle that stays apart from its neighbours, with its label inside
 	Area              // a rectangle that merges with its neighbours
 	Line              // a thick line
-	Arrow             // a thin line with a head at the second point
+	Arrow             // a thin line with a head at the second point, unless the next goes on from there
 	Mark              // a diamond at the first point, with its label beside it; the first have precedence
 )
 
@@ -134,7 +134,8 @@ func (a Axis) upright(length vg.Length) (name string, ticks plot.ConstantTicks) 
 type diagram struct{ Diagram }
 
 func (d diagram) height() vg.Length {
-	if len(d.Y) > 1 || len(d.Y[0].Rows) > maxNamed {
+	const mostInUsual = 10 // rows
+	if len(d.Y) > 1 || len(d.Y[0].Rows) > mostInUsual {
 		return tallHeight
 	}
 	return pageHeight
@@ -194,7 +195,16 @@ func (d diagram) drawPanels(c draw.Canvas) frame {
 		}
 		return all
 	}}
-	f := drawAxes(draw.Crop(c, labelSize+lineGap, 0, 0, 0), d.X.scale(10).horizontal(d.X.Name), y)
+	x := d.X.scale(10).horizontal(d.X.Name)
+	rough := x.ticks
+	x.ticks = func(length vg.Length) plot.ConstantTicks {
+		ticks := rough(length)
+		for i, t := range ticks { // one that rounding puts outside would get no room
+			ticks[i].Value = min(x.max, max(x.min, t.Value))
+		}
+		return ticks
+	}
+	f := drawAxes(draw.Crop(c, labelSize+lineGap, 0, 0, 0), x, y)
 	for _, level := range grid {
 		f.StrokeLine2(gridLine(), f.Min.X, f.y(level), f.Max.X, f.y(level))
 	}

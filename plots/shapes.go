@@ -33,7 +33,7 @@ func (g Group) drawKey(c draw.Canvas) {
 // draw makes one path of the shapes, which keeps files small and leaves no seams between areas.
 func (g Group) draw(c draw.Canvas, shapes [][2]vg.Point) {
 	var lines, solids vg.Path
-	for _, s := range shapes {
+	for i, s := range shapes {
 		switch g.Form {
 		case Box, Area:
 			solids = append(solids, g.rectangle(s).Path()...)
@@ -43,7 +43,7 @@ func (g Group) draw(c draw.Canvas, shapes [][2]vg.Point) {
 		case Line, Arrow:
 			lines.Move(s[0])
 			lines.Line(s[1])
-			if g.Form == Arrow {
+			if g.Form == Arrow && (i+1 == len(shapes) || shapes[i+1][0] != s[1]) {
 				solids = append(solids, head(s[0], s[1])...)
 			}
 		}
@@ -118,7 +118,7 @@ func (l *labeller) inside(g Group, box vg.Rectangle, label string) {
 	label = fit(style, label, pageWidth)
 	width := style.Width(label)
 	at := vg.Point{X: (box.Min.X + box.Max.X - width) / 2, Y: (box.Min.Y+box.Max.Y)/2 - 0.35*tinySize}
-	if width+4 <= box.Size().X && l.take(at, width) {
+	if width+2 <= box.Size().X && l.take(at, width) {
 		write(l.Canvas, style, at, label)
 	}
 }

@@ -63,7 +63,7 @@ func Chunks(l *loops.Loop, w Window) (*Picture, error) {
 		plots.Axis{Name: "thread", Rows: threadNames(numbers)})
 	drawChunks(p, l, numbers)
 	if excerpt && view != whole {
-		p.note("This is the stretch around the slowest chunk; the instances run from " + instants(whole) + ".")
+		p.note("Shown: around the slowest chunk; the loop spans " + instants(whole) + ".")
 	}
 	if l.Folded {
 		p.note("Some chunks were kept only as totals, and are missing.")
@@ -85,7 +85,6 @@ func drawChunks(p *Picture, l *loops.Loop, threads []int) {
 		p.note("The runtime hides the chunks' bounds.")
 	}
 	usual, short := p.group(name, palette.Activity(cct.Work), plots.Box, 0), p.group("short chunks", pale, plots.Area, 0)
-	slow, marks := p.group("the slowest", palette.Outlier, plots.Box, 0), p.group("", palette.Outlier, plots.Mark, 0)
 	outliers := slowChunks(l, p.view())
 	lanes := map[int][]span{}
 	for i, c := range l.Chunks {
@@ -103,13 +102,26 @@ func drawChunks(p *Picture, l *loops.Loop, threads []int) {
 			}}
 		gathered = p.drawRow(r, lanes[thread], p.columnFor(len(threads))) || gathered
 	}
-	var names []string
+	markChunks(p, l, threads, outliers)
+	if gathered {
+		p.note("Short chunks are as high as the share of the time that they fill.")
+	}
+	p.note("In the gaps a thread waits, or runs other code.")
+}
+
+// markChunks colours and names outliers, and gives a diamond to those too thin to be seen.
+func markChunks(p *Picture, l *loops.Loop, threads, outliers []int) {
+	slow, marks := p.group("the slowest", palette.Outlier, plots.Box, 0), p.group("", palette.Outlier, plots.Mark, 0)
+	names, named := []string{}, map[string]bool{}
 	for _, i := range outliers {
 		c := l.Chunks[i]
 		label, hint := describeChunk(l, c)
 		lane, middle := float64(slices.Index(threads, c.Thread)), (max(c.StartSeconds, p.X.Min)+min(c.EndSeconds, p.X.Max))/2
 		p.add(slow, plots.Shape{X0: c.StartSeconds, X1: c.EndSeconds, Y0: lane + 0.12, Y1: lane + 0.88, Label: label}, hint)
-		if c.Seconds < 3*p.columnFor(len(threads)) {
+		if named[label] {
+			continue // the same iterations, in another instance
+		}
+		if named[label] = true; c.Seconds < 3*p.columnFor(len(threads)) {
 			p.add(marks, plots.Shape{X0: middle, X1: middle, Y0: lane + 0.5, Y1: lane + 0.5, Label: label}, hint)
 		}
 		names = append(names, strings.TrimSpace(fmt.Sprintf("%s on thread %d (%s)", label, c.Thread, seconds(c.Seconds))))
@@ -117,10 +129,6 @@ func drawChunks(p *Picture, l *loops.Loop, threads []int) {
 	if len(names) > 0 {
 		p.note("Slowest: " + strings.Join(names[:min(len(names), 3)], ", ") + ".")
 	}
-	if gathered {
-		p.note("Short chunks are as high as the share of the time that they fill.")
-	}
-	p.note("In the gaps a thread waits, or runs other code.")
 }
 
 func describeChunk(l *loops.Loop, c loops.Chunk) (label string, hint Hint) {

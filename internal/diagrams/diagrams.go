@@ -55,9 +55,10 @@ func (e EmptyError) Error() string {
 
 // The colours that the activities lack. They show on a dark page too.
 const (
-	pale    palette.Colour = 0xa5d2ee
-	deep    palette.Colour = 0x0072b2
-	neutral palette.Colour = 0x777777
+	pale      palette.Colour = 0xa5d2ee
+	paleGreen palette.Colour = 0xb5dfd7
+	deep      palette.Colour = 0x0072b2
+	neutral   palette.Colour = 0x777777
 )
 
 func newPicture(title, subtitle string, x plots.Axis, view, whole Window, y ...plots.Axis) *Picture {
@@ -85,15 +86,30 @@ func (p *Picture) add(g group, s plots.Shape, hint Hint) {
 	p.Groups[g].Shapes, p.Hints[g] = append(p.Groups[g].Shapes, s), append(p.Hints[g], hint)
 }
 
-func (p *Picture) has(g group) bool { return len(p.Groups[g].Shapes) > 0 }
+// boxes adds a group of boxes, and behind it one for [Picture.seamless].
+func (p *Picture) boxes(name string, colour palette.Colour) group {
+	p.group(name, colour, plots.Area, 0)
+	return p.group(name, colour, plots.Box, 0)
+}
+
+// seamless returns a group of areas as it is, and for one from [Picture.boxes] the same without gaps.
+func (p *Picture) seamless(g group) group {
+	if p.Groups[g].Form == plots.Box {
+		return g - 1
+	}
+	return g
+}
 
 func (p *Picture) note(sentence string) { p.Note = strings.TrimSpace(p.Note + " " + sentence) }
 
-// finish drops the empty groups, so that the legend lists only what is there.
+// finish drops the empty groups, so that the legend lists only what is there, and that once.
 func (p *Picture) finish() (*Picture, error) {
 	kept := 0
 	for i, g := range p.Groups {
 		if len(g.Shapes) > 0 {
+			if kept > 0 && p.Groups[kept-1].Name == g.Name {
+				g.Name = ""
+			}
 			p.Groups[kept], p.Hints[kept] = g, p.Hints[i]
 			kept++
 		}

@@ -104,10 +104,10 @@ func TestTasksAtEverySize(t *testing.T) {
 		p, err := Tasks(g, Window{})
 		check(t, name+"-tasks", p, err)
 		assert.InEpsilon(t, work, area(shapesOf(p, "running")), 1e-6)
-		assert.InEpsilon(t, p.Whole.length()*float64(len(g.Threads)), work+area(shapesOf(p, "idle"))+area(shapesOf(p, "no work")), 1e-6)
+		assert.InEpsilon(t, p.Whole.length()*float64(len(g.Threads)), work+area(shapesOf(p, "scheduler"))+area(shapesOf(p, "no work")), 1e-6)
 
 		p, err = Steals(g, Window{})
-		assert.Len(t, shapesOf(check(t, name+"-steals", p, err), "from victim"), min(len(g.Steals()), mostArrows))
+		assert.Len(t, shapesOf(check(t, name+"-steals", p, err), "from victim"), min(len(g.Steals()), mostArrows), name)
 
 		p, err = Graph(g, "", Window{})
 		assert.LessOrEqual(t, len(check(t, name+"-graph", p, err).Y[0].Rows), mostRows)
@@ -119,7 +119,7 @@ func TestASmallGraphHasEveryEdge(t *testing.T) {
 	p, err := Graph(producer(4, 12, 3), "", Window{})
 	require.NoError(t, err)
 	assert.Len(t, p.Y[0].Rows, 13)
-	assert.Len(t, shapesOf(p, "creates"), 12)
+	assert.Len(t, shapesOf(p, "creates"), 3+9*2, "those to tasks that start later have a bend")
 	assert.Len(t, shapesOf(p, "dependence"), 9)
 }
 

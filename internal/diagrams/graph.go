@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -92,7 +93,7 @@ func (d *graph) siteName(p part) string {
 // siteGroups gives the sites with the most work a colour each.
 func (d *graph) siteGroups() map[int]group {
 	colours := slices.Concat([]palette.Colour{palette.Activity(cct.Work)}, palette.Distinct()[2:])
-	groups, order := map[int]group{tasks.None: d.group("outside tasks", palette.Rest, plots.Box, 0)}, make([]int, len(d.Sites))
+	groups, order := map[int]group{tasks.None: d.boxes("outside tasks", palette.Rest)}, make([]int, len(d.Sites))
 	for i := range order {
 		order[i] = i
 	}
@@ -100,9 +101,9 @@ func (d *graph) siteGroups() map[int]group {
 	for i, site := range order {
 		switch {
 		case i < len(colours):
-			groups[site] = d.group(d.SiteName(site), colours[i], plots.Box, 0)
+			groups[site] = d.boxes(d.SiteName(site), colours[i])
 		case i == len(colours):
-			groups[site] = d.group("other tasks", pale, plots.Box, 0)
+			groups[site] = d.boxes("other tasks", pale)
 		default:
 			groups[site] = groups[order[len(colours)]]
 		}
@@ -112,105 +113,57 @@ func (d *graph) siteGroups() map[int]group {
 
 func (d *graph) drawRows() {
 	lives := d.group("", palette.Rest, plots.Area, 0)
-	groups, many := d.siteGroups(), false
-	for i, p := range d.rows {
-		var spans []span
-		var count int64
+	groups := d.siteGroups()
+	for i := range d.rows {
+		const middle, thickness = (boxTop + boxBottom) / 2, 0.02
+		y, hint := float64(i), d.nameRow(i)
+		d.add(lives, plots.Shape{X0: d.extent[i].From, X1: d.extent[i].To, Y0: y + middle - thickness, Y1: y + middle + thickness}, hint)
+		r := row{top: y + boxTop, bottom: y + boxBottom,
+			describe: func(node int) (string, Hint) {
+				return "", Hint{append(describeNode(d.Graph, node).Tip, hint.Tip...), hint.Open}
+			},
+			gathered: func(count int, w Window, most group) (group, Hint) {
+				return most, Hint{append([]string{human.Count(count, "piece") + " of tasks", instants(w)}, hint.Tip...), hint.Open}
+			}}
+		spans, workers := []span{}, map[int]bool{}
 		for _, node := range d.nodes[i] {
 			n := d.Nodes[node]
-			spans, count = append(spans, spanOf(n, groups[n.Site], node)), count+n.Tasks
+			spans, workers[n.Worker] = append(spans, spanOf(n, groups[n.Site], node)), true
 		}
-		if d.Y[0].Rows[i] = d.siteName(p); count > 1 {
-			d.Y[0].Rows[i], many = d.siteName(p)+" ("+human.Decimal(float64(count), 0)+")", true
+		if hint.Open != "" && len(workers) > 1 {
+			r.gathered = func(_ int, w Window, most group) (group, Hint) {
+				return most, Hint{append(slices.Clip(hint.Tip), instants(w)), hint.Open}
+			}
+			d.drawProfile(r, spans, len(workers))
+		} else {
+			d.drawRow(r, spans, d.columnFor(1))
 		}
-		open := ""
-		if d.expands(p) {
-			open = p.name
-		}
-		about := fmt.Sprintf("this row: %s of %s", human.Count(int(count), "task"), d.siteName(p))
-		if !p.opened && d.hasChildren(p) {
-			about = fmt.Sprintf("this row: %s and all below, %s", d.siteName(p), human.Count(int(count), "task"))
-		} else if count == 0 {
-			about = "this row: the regions' own code"
-		}
-		const middle, thickness = (boxTop + boxBottom) / 2, 0.02
-		y := float64(i)
-		d.add(lives, plots.Shape{X0: d.extent[i].From, X1: d.extent[i].To, Y0: y + middle - thickness, Y1: y + middle + thickness}, Hint{[]string{about}, open})
-		d.drawRow(row{top: y + boxTop, bottom: y + boxBottom,
-			describe: func(node int) (string, Hint) { return "", Hint{append(describeNode(d.Graph, node).Tip, about), open} },
-			gathered: func(count int, w Window, most group) (group, Hint) {
-				return most, Hint{[]string{human.Count(count, "short piece") + " of tasks", instants(w), about}, open}
-			}}, spans, d.columnFor(len(d.Threads)))
 	}
 	d.note("A row is a task, below its creator and named by where it was created.")
-	if many {
-		d.note("A row with a number holds so many tasks.")
+	if slices.ContainsFunc(d.Y[0].Rows, func(name string) bool { return strings.HasSuffix(name, ")") }) {
+		d.note("A row with a count holds so many, and is as high as the share of its threads that run them.")
 	}
 }
 
-// drawEdges draws those between rows. Of too many, each pair of rows keeps a few, spread over time.
-func (d *graph) drawEdges() {
-	groups := map[tasks.EdgeKind]group{
-		tasks.Create:     d.group("creates", neutral, plots.Arrow, 0),
-		tasks.Wait:       d.group("is waited for", deep, plots.Arrow, 0),
-		tasks.Dependence: d.group("dependence", palette.Activity(cct.Communication), plots.Arrow, 0),
+// nameRow puts a row's name on the axis, and returns what all its shapes say.
+func (d *graph) nameRow(row int) (hint Hint) {
+	p, count := d.rows[row], 0
+	for _, node := range d.nodes[row] {
+		count += int(d.Nodes[node].Tasks)
 	}
-	pairs, total := map[[3]int]int{}, 0
-	var bundles [][]tasks.Edge
-	for _, e := range d.Edges {
-		from, to := d.rowOf[e.From], d.rowOf[e.To]
-		if from == tasks.None || to == tasks.None || from == to || e.Kind == tasks.Continue ||
-			d.Nodes[e.From].End.Seconds() < d.X.Min || d.Nodes[e.To].Start.Seconds() > d.X.Max {
-			continue
-		}
-		key := [3]int{from, to, int(e.Kind)}
-		if _, ok := pairs[key]; !ok {
-			pairs[key], bundles = len(bundles), append(bundles, nil)
-		}
-		bundles[pairs[key]], total = append(bundles[pairs[key]], e), total+1
+	if d.Y[0].Rows[row] = d.siteName(p); count > 1 {
+		d.Y[0].Rows[row] += " (" + human.Decimal(float64(count), 0) + ")"
 	}
-	drawn := 0
-	for _, bundle := range bundles {
-		n := len(bundle)
-		if total > mostArrows {
-			n = min(n, max(1, mostArrows/2/len(bundles)))
-		}
-		for i := range n {
-			d.drawEdge(groups[bundle[0].Kind], bundle[i*len(bundle)/n])
-		}
-		drawn += n
+	switch {
+	case count == 0:
+		hint = tip("this row: code outside tasks")
+	case !p.opened && d.hasChildren(p):
+		hint = tip(fmt.Sprintf("this row: %s and all below, %s", d.siteName(p), human.Count(count, "task")))
+	default:
+		hint = tip(fmt.Sprintf("this row: %s from %s", human.Count(count, "task"), d.siteName(p)))
 	}
-	if drawn < total {
-		d.note(fmt.Sprintf("Arrows show %d of the %s between rows.", drawn, human.Count(total, "edge")))
+	if d.expands(p) {
+		hint.Open = p.name
 	}
-}
-
-func (d *graph) drawEdge(g group, e tasks.Edge) {
-	from, to := d.Nodes[e.From], d.Nodes[e.To]
-	s := plots.Shape{X0: min(from.End, to.Start).Seconds(), X1: to.Start.Seconds(), Y0: float64(d.rowOf[e.From]) + boxBottom, Y1: float64(d.rowOf[e.To]) + boxTop}
-	if d.rowOf[e.To] < d.rowOf[e.From] {
-		s.Y0, s.Y1 = s.Y0-boxBottom+boxTop, s.Y1-boxTop+boxBottom
-	}
-	d.add(g, s, tip(e.Kind.String(), "from "+d.SiteName(from.Site), "to "+d.SiteName(to.Site)))
-}
-
-// drawPath underlines the nodes of the critical path.
-func (d *graph) drawPath(nodes []int) {
-	g := d.group("critical path", palette.Outlier, plots.Line, 0)
-	legs, gap := make([][]Window, len(d.rows)), d.view().length()/mostColumns
-	for _, node := range nodes {
-		row, at := d.rowOf[node], Window{d.Nodes[node].Start.Seconds(), d.Nodes[node].End.Seconds()}
-		switch {
-		case row == tasks.None:
-		case len(legs[row]) > 0 && at.From-legs[row][len(legs[row])-1].To < gap:
-			legs[row][len(legs[row])-1].To = at.To
-		default:
-			legs[row] = append(legs[row], at)
-		}
-	}
-	for row, legs := range legs {
-		for _, leg := range legs {
-			d.add(g, plots.Shape{X0: leg.From, X1: max(leg.To, leg.From+gap/2), Y0: float64(row) + pathLevel, Y1: float64(row) + pathLevel}, Hint{})
-		}
-	}
+	return hint
 }

@@ -65,7 +65,7 @@ func (c costs) drawMeans(p *Picture) float64 {
 	if len(c.Costs) <= mostApart {
 		form = plots.Box
 	}
-	g := p.group("mean", palette.Activity(cct.Work), form, 0)
+	g := p.group("mean over all instances", palette.Activity(cct.Work), form, 0)
 	for _, cost := range c.Costs {
 		if at := c.extent(cost.First, cost.Last); at.To > p.X.Min && at.From < p.X.Max {
 			means = append(means, cost.IterationSeconds)

@@ -77,10 +77,31 @@ func (p *Picture) drawRow(r row, spans []span, column float64) (gathered bool) {
 			continue
 		}
 		g, hint := r.gathered(b.count, b.Window, b.most())
-		p.add(g, plots.Shape{X0: b.From, X1: b.To, Y0: r.level(b.share()), Y1: r.bottom}, hint)
+		p.add(p.seamless(g), plots.Shape{X0: b.From, X1: b.To, Y0: r.level(b.share()), Y1: r.bottom}, hint)
 		gathered = true
 	}
 	return gathered
+}
+
+// drawProfile is drawRow for the spans of several threads, which overlap. It gathers them all.
+func (p *Picture) drawProfile(r row, spans []span, threads int) {
+	column := p.columnFor(1)
+	blocks := make([]*block, mostColumns)
+	for _, s := range spans {
+		from, to := max((s.From-p.X.Min)/column, 0), min((s.To-p.X.Min)/column, mostColumns)
+		for at := math.Floor(from); at < to && from < to; at++ {
+			if blocks[int(at)] == nil {
+				blocks[int(at)] = &block{Window: Window{p.X.Min + at*column, p.X.Min + (at+1)*column}, count: 2, only: s, byGroup: map[group]float64{}}
+			}
+			b, busy := blocks[int(at)], s.busy*(min(to, at+1)-max(from, at))*column/float64(threads)
+			b.busy += busy
+			b.byGroup[s.group] += busy
+		}
+	}
+	for _, b := range joinAlike(slices.DeleteFunc(blocks, func(b *block) bool { return b == nil }), column) {
+		g, hint := r.gathered(0, b.Window, b.most())
+		p.add(p.seamless(g), plots.Shape{X0: b.From, X1: b.To, Y0: r.level(b.share()), Y1: r.bottom}, hint)
+	}
 }
 
 // level returns the top of a box that fills a share of the row. The least still shows.

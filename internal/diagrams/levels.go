@@ -58,11 +58,11 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 		}
 	}
 	var states [3]group
-	for i, name := range [...]string{"running", "idle though tasks are ready", "no work"} {
+	for i, name := range [...]string{"running", "scheduler delay", "no work"} {
 		share := human.Percent(sums[i] / max(sums[0]+sums[1]+sums[2], 1e-300))
 		states[i] = p.group(name+": "+share, palette.Activity([...]cct.Activity{cct.Work, cct.Overhead, cct.Waiting}[i]), plots.Area, 0)
 	}
-	peak, mean := p.group("ready: most at once", pale, plots.Area, 1), p.group("ready: mean", deep, plots.Area, 1)
+	peak, mean := p.group("peak ready", paleGreen, plots.Area, 1), p.group("mean ready", palette.Distinct()[3], plots.Area, 1)
 	column := view.length() / mostColumns
 	for i, m := range moments {
 		at := Window{view.From + float64(i)*column, view.From + float64(i+1)*column}
@@ -82,7 +82,7 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 		bar(peak, 0, m.peak)
 		bar(mean, 0, m.ready)
 	}
-	p.note("Threads that idle though tasks are ready are the scheduler's delay; no work means that the program offers too few tasks.")
+	p.note("Scheduler delay: a thread idles though a task is ready. No work: it idles because none is.")
 	if slices.ContainsFunc(g.Nodes, func(n tasks.Node) bool { return n.Kind == tasks.Subtree || n.Kind == tasks.Folded }) {
 		p.note("Tasks that were recorded together are spread evenly over their time.")
 	}

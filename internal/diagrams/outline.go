@@ -158,7 +158,7 @@ func (f *family) unfold(p part, room int) []part {
 	return nil
 }
 
-// outline unfolds a part, and then the rows with the most work while there is room.
+// outline returns the rows of a picture of a part.
 func (f *family) outline(p part) (rows []part) {
 	switch n := len(p.members); {
 	case p.name == "":
@@ -170,6 +170,21 @@ func (f *family) outline(p part) (rows []part) {
 	default:
 		rows = f.cut(p, mostCuts)
 	}
+	rows = f.unfoldAll(rows)
+	if len(rows) > fewTasks {
+		return rows
+	}
+	// A flat graph would leave the page nearly empty.
+	for i, r := range slices.Backward(rows) {
+		if r.site >= 0 && !r.opened && len(r.members) > mostCuts && len(rows)+mostCuts <= mostRows {
+			rows = slices.Replace(rows, i, i+1, f.cut(r, mostCuts)...)
+		}
+	}
+	return rows
+}
+
+// unfoldAll takes the rows with the most work first, while there is room.
+func (f *family) unfoldAll(rows []part) []part {
 	done := map[string]bool{}
 	for {
 		next := -1

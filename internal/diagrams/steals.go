@@ -28,10 +28,10 @@ func Steals(g *tasks.Graph, w Window) (*Picture, error) {
 	gathered := t.drawLanes(p)
 	t.drawArrows(p)
 	if g.Runtime == "libgomp" {
-		p.note("libgomp has one queue: a steal is a task that another thread created.")
+		p.note("In libgomp, a steal is any task run away from its creator.")
 	}
 	if gathered {
-		p.note("Short tasks are as high as the share of the time that they fill.")
+		p.note("Lower bars are partly idle.")
 	}
 	return p.finish()
 }
@@ -57,9 +57,9 @@ func (t stealTree) owners() []int {
 
 func (t stealTree) drawLanes(p *Picture) (gathered bool) {
 	colours := palette.Distinct()
-	depths := []group{p.group("not stolen", palette.Rest, plots.Box, 0), p.group("stolen", colours[1], plots.Box, 0),
-		p.group("stolen from a thief", colours[3], plots.Box, 0), p.group("stolen three times or more", colours[5], plots.Box, 0)}
-	folded := p.group("kept only as totals", neutral, plots.Box, 0)
+	depths := []group{p.group("not stolen", palette.Rest, plots.Area, 0), p.group("stolen", colours[1], plots.Area, 0),
+		p.group("stolen from a thief", colours[3], plots.Area, 0), p.group("stolen further on", colours[5], plots.Area, 0)}
+	folded := p.group("kept only as totals", neutral, plots.Area, 0)
 	owners, lanes := t.owners(), make([][]span, len(t.Threads))
 	for i, n := range t.Nodes {
 		if n.Worker == tasks.None {
@@ -100,12 +100,18 @@ func (t stealTree) describe(s tasks.Steal) string {
 		seconds(s.Work.Seconds()), human.Count(int(s.Tasks), "task"))
 }
 
-// drawArrows keeps to the steals that moved the most work.
+// drawArrows keeps, of too many steals, the one in each slot of time that moved the most work.
 func (t stealTree) drawArrows(p *Picture) {
 	seen := slices.DeleteFunc(slices.Clone(t.steals), func(s tasks.Steal) bool { return s.Time.Seconds() < p.X.Min || s.Time.Seconds() > p.X.Max })
 	slices.SortStableFunc(seen, func(a, b tasks.Steal) int { return cmp.Compare(b.Work, a.Work) })
 	arrows := p.group("from victim to thief", palette.Outlier, plots.Arrow, 0)
-	for _, s := range seen[:min(len(seen), mostArrows)] {
+	taken := map[int]bool{}
+	for _, s := range seen {
+		slot := min(int(mostArrows*(s.Time.Seconds()-p.X.Min)/p.view().length()), mostArrows-1)
+		if len(seen) > mostArrows && taken[slot] {
+			continue
+		}
+		taken[slot] = true
 		edge := 0.25
 		if s.Thief < s.Victim {
 			edge = 0.75
@@ -114,10 +120,10 @@ func (t stealTree) drawArrows(p *Picture) {
 			tip(t.SiteName(s.Site), t.describe(s)))
 	}
 	if len(seen) > mostArrows {
-		p.note(fmt.Sprintf("Arrows show the %d of %s here that moved the most work.", mostArrows, human.Count(len(seen), "steal")))
+		p.note(fmt.Sprintf("Arrows show %d of %s: the largest of each moment.", len(taken), human.Count(len(seen), "steal")))
 	}
 	if len(seen) > 0 {
-		p.note("The largest: " + t.describe(seen[0]) + ".")
+		p.note("The largest is what " + t.describe(seen[0]) + ".")
 	}
 }
 

@@ -163,5 +163,10 @@ func TestInABrowser(t *testing.T) {
 		u := visit(browser, t, serve(t, example(t, false)).URL())
 		u.clicks("#tab-timeline")
 		u.sees("#pane-timeline", "No traces")
+		for _, events := range []string{"loops", "tasks"} {
+			u.clicks("#tab-" + events)
+			u.sees("#pane-"+events, "hpcimb run --trace "+events)
+		}
 	})
+	browseOpenMP(browser, t)
 }

@@ -27,7 +27,7 @@ func (v *Viewer) describeRun() object {
 	}
 	return object{
 		"program": human.Text(run.Program), "shape": report.Shape(v.whole.report) + ", " + human.Seconds(v.whole.report.ElapsedSeconds),
-		"elapsed": v.length(), "traced": run.Traced, "workers": v.workers, "hosts": hosts,
+		"elapsed": v.length(), "traced": run.Traced, "unordered": run.Unordered(), "workers": v.workers, "hosts": hosts,
 		"metrics": all, "stretchMetrics": timed, "leftOut": []string{},
 	}
 }

@@ -27,8 +27,8 @@ const keptRasterBytes = 192 << 20
 // answerTimeline bins a window of the whole run, whatever stretch is analysed.
 func answerTimeline(q *query) (any, error) {
 	run := q.whole.data.Run()
-	if !run.Traced {
-		return nil, badQuestion{timeline.ErrNoTraces}
+	if err := run.NeedTraces(); err != nil {
+		return nil, badQuestion{err}
 	}
 	o, err := q.window()
 	if err != nil {

@@ -50,7 +50,10 @@ func quality(r *blame.Report) string {
 }
 
 func headline(r *blame.Report, o report.Options) (headline, detail string) {
-	saving := human.Seconds(r.WasteSeconds) + " ± " + human.Seconds(r.WasteErrorSeconds)
+	saving := human.Seconds(r.WasteSeconds)
+	if !r.Quality.Timed {
+		saving += " ± " + human.Seconds(r.WasteErrorSeconds)
+	}
 	switch outcome := report.Outcome(r, o); {
 	case r.TooShort() || r.Workers == 1:
 		return outcome, ""
@@ -70,7 +73,10 @@ func efficiencies(r *blame.Report) []object {
 		return list
 	}
 	add := func(name string, value float64, help string) {
-		list = append(list, object{"name": name, "value": number(value), "help": help + ", ± " + human.Percent(e.Error)})
+		if !r.Quality.Timed {
+			help += ", ± " + human.Percent(e.Error)
+		}
+		list = append(list, object{"name": name, "value": number(value), "help": help})
 	}
 	add("Parallel efficiency", e.Parallel, "Load balance times communication efficiency")
 	add("Load balance", e.LoadBalance, "The mean useful time over the maximum")

@@ -131,7 +131,7 @@ export class Drawing {
    */
   drawGroup({ form, colour: paint }, shapes) {
     const [lines, solids] = [new Path2D(), new Path2D()];
-    for (const { x0, y0, x1, y1 } of shapes) {
+    for (const [i, { x0, y0, x1, y1 }] of shapes.entries()) {
       if (form === "box" || form === "area") {
         const width = form === "box" ? Math.max(0.8, x1 - x0 - Math.min(1, (x1 - x0) / 5)) : x1 - x0;
         solids.rect(x0, Math.min(y0, y1), width, Math.abs(y1 - y0));
@@ -142,7 +142,8 @@ export class Drawing {
       } else {
         lines.moveTo(x0, y0);
         lines.lineTo(x1, y1);
-        const share = form === "arrow" ? Math.min(6 / Math.hypot(x1 - x0, y1 - y0), 0.5) : 0;
+        const goesOn = shapes[i + 1]?.x0 === x1 && shapes[i + 1].y0 === y1;
+        const share = form === "arrow" && !goesOn ? Math.min(6 / Math.hypot(x1 - x0, y1 - y0), 0.5) : 0;
         const [dx, dy] = [share * (x0 - x1), share * (y0 - y1)];
         solids.addPath(new Path2D(`M${x1} ${y1}l${dx - 0.4 * dy} ${dy + 0.4 * dx}l${0.8 * dy} ${-0.8 * dx}z`));
       }

@@ -25,7 +25,8 @@ const prefetchAfter = 1000;
 /** @type {Pane["create"]} */
 export function timelinePane(root, run) {
   if (!run.traced) {
-    fill(root, empty("No traces", "A timeline needs them. Measure with hpcimb run, and merge without --no-traces."));
+    const remedy = run.unordered ? "This input does not tell the order of events; measure with hpcimb run." : "Measure and merge without --no-traces.";
+    fill(root, empty("No traces", `A timeline needs them. ${remedy}`));
     return async () => {};
   }
   const timeline = new Timeline(root, run);

@@ -18,6 +18,7 @@
  * @property {string} shape
  * @property {number} elapsed
  * @property {boolean} traced
+ * @property {boolean} unordered the input can have no traces
  * @property {string[]} workers their names
  * @property {string[]} hosts of each worker
  * @property {string[]} metrics

@@ -41,12 +41,20 @@ function page(verdict, leftOut) {
       : empty("No findings", "The trees and the timeline still show where the time went."),
     verdict.waiting.length > 0 && el("section", {}, el("h3", {}, verdict.waitingTitle),
       el("table", { class: "waiting" }, ...verdict.waiting.map((w) =>
-        el("tr", {}, el("td", { class: "number" }, seconds(w.seconds)), el("td", { class: "muted number" }, `± ${seconds(w.error)}`),
+        el("tr", {}, el("td", { class: "number" }, seconds(w.seconds)), el("td", { class: "muted number" }, margin(w.error)),
           el("td", {}, w.kind), el("td", { title: w.path.join(" › ") }, w.where))))),
     notes("Workers are compared only within their roles", verdict.groups),
     notes("Left out of this file", leftOut),
     el("p", { class: "muted quality" }, verdict.quality),
   ];
+}
+
+/**
+ * Words a sampling error. Timers have none.
+ * @param {number} error
+ */
+function margin(error) {
+  return error > 0 ? `± ${seconds(error)}` : "";
 }
 
 /**
@@ -67,7 +75,7 @@ function card(finding, index, verdict) {
   const { sel } = finding;
   const element = el("li", { class: "finding" },
     el("div", { class: "amount" }, el("b", {}, seconds(finding.seconds)),
-      el("span", { class: "muted" }, `± ${seconds(finding.error)}`), bar(finding.seconds / verdict.waste, "waste")),
+      el("span", { class: "muted" }, margin(finding.error)), bar(finding.seconds / verdict.waste, "waste")),
     el("div", { class: "about" },
       el("div", { class: "spread" },
         el("button", { type: "button", class: "name", title: finding.name }, `${index + 1}. ${finding.name}`),

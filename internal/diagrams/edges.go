@@ -1,0 +1,91 @@
+package diagrams
+
+import (
+	"fmt"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/plots"
+)
+
+// drawEdges draws those between rows. Of too many, each pair of rows keeps a few, spread over time.
+func (d *graph) drawEdges() {
+	groups := map[tasks.EdgeKind]group{
+		tasks.Create:     d.group("creates", neutral, plots.Arrow, 0),
+		tasks.Wait:       d.group("waited for", deep, plots.Arrow, 0),
+		tasks.Dependence: d.group("dependence", palette.Activity(cct.Communication), plots.Arrow, 0),
+	}
+	pairs, total := map[[3]int]int{}, 0
+	var bundles [][]tasks.Edge
+	for _, e := range d.Edges {
+		from, to := d.rowOf[e.From], d.rowOf[e.To]
+		if from == tasks.None || to == tasks.None || from == to || e.Kind == tasks.Continue ||
+			d.Nodes[e.From].End.Seconds() < d.X.Min || d.Nodes[e.To].Start.Seconds() > d.X.Max {
+			continue
+		}
+		key := [3]int{from, to, int(e.Kind)}
+		if _, ok := pairs[key]; !ok {
+			pairs[key], bundles = len(bundles), append(bundles, nil)
+		}
+		bundles[pairs[key]], total = append(bundles[pairs[key]], e), total+1
+	}
+	drawn := 0
+	for _, bundle := range bundles {
+		n := len(bundle)
+		if total > mostArrows {
+			n = min(n, fewTasks, max(1, mostArrows/2/len(bundles)))
+		}
+		for i := range n {
+			d.drawEdge(groups[bundle[0].Kind], bundle[i*len(bundle)/n])
+		}
+		drawn += n
+	}
+	if drawn < total {
+		d.note(fmt.Sprintf("Arrows show %d of the %s between rows.", drawn, human.Count(total, "edge")))
+	}
+}
+
+// drawEdge goes round a corner where a row is empty, since slanting lines would cross the tasks.
+func (d *graph) drawEdge(g group, e tasks.Edge) {
+	from, to := d.Nodes[e.From], d.Nodes[e.To]
+	s := plots.Shape{X0: min(from.End, to.Start).Seconds(), X1: to.Start.Seconds(), Y0: float64(d.rowOf[e.From]) + boxBottom, Y1: float64(d.rowOf[e.To]) + boxTop}
+	if d.rowOf[e.To] < d.rowOf[e.From] {
+		s.Y0, s.Y1 = s.Y0-boxBottom+boxTop, s.Y1-boxTop+boxBottom
+	}
+	const middle = (boxTop + boxBottom) / 2
+	lead := s
+	switch late := s.X1-s.X0 > 3*d.columnFor(1); {
+	case late && e.Kind == tasks.Create && d.extent[d.rowOf[e.To]].From == s.X1:
+		lead.X1, lead.Y1 = s.X0, float64(d.rowOf[e.To])+middle
+		s.Y0, s.Y1 = lead.Y1, lead.Y1
+		d.add(g, lead, Hint{})
+	case late && e.Kind != tasks.Create && d.extent[d.rowOf[e.From]].To == s.X0:
+		lead.Y0 = float64(d.rowOf[e.From]) + middle
+		lead.Y1, s.X0, s.Y0 = lead.Y0, s.X1, lead.Y0
+		d.add(g, lead, Hint{})
+	}
+	d.add(g, s, tip(e.Kind.String(), "from "+d.SiteName(from.Site), "to "+d.SiteName(to.Site)))
+}
+
+// drawPath underlines the nodes of the critical path.
+func (d *graph) drawPath(nodes []int) {
+	g := d.group("critical path", palette.Outlier, plots.Line, 0)
+	legs, gap := make([][]Window, len(d.rows)), d.view().length()/mostColumns
+	for _, node := range nodes {
+		row, at := d.rowOf[node], Window{d.Nodes[node].Start.Seconds(), d.Nodes[node].End.Seconds()}
+		switch {
+		case row == tasks.None:
+		case len(legs[row]) > 0 && at.From-legs[row][len(legs[row])-1].To < gap:
+			legs[row][len(legs[row])-1].To = at.To
+		default:
+			legs[row] = append(legs[row], at)
+		}
+	}
+	for row, legs := range legs {
+		for _, leg := range legs {
+			d.add(g, plots.Shape{X0: leg.From, X1: max(leg.To, leg.From+gap/2), Y0: float64(row) + pathLevel, Y1: float64(row) + pathLevel}, Hint{})
+		}
+	}
+}
