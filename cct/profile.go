@@ -22,8 +22,9 @@ type Profile struct {
 	Threads []Thread // of each process, in the order of their creation
 	Traced  bool
 	Sites   []Site // of the threads' journals
-	// Fixed says that the threads are the workers as they stand, by their Number.
-	// Otherwise the merge works out which threads share a worker's slot.
+	// Fixed says that the threads are the workers as they stand, by their Number,
+	// but for a runtime's service threads. Otherwise the merge works out which threads
+	// share a worker's slot.
 	Fixed bool
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost     map[string]int64

@@ -96,8 +96,8 @@ func (t *Tree) Find(parent ContextID, frame FrameID) (ContextID, bool) {
 	return cmp.Or(id, parent), id != 0
 }
 
-// Include adds all contexts of another tree, and returns their ids in this one.
-func (t *Tree) Include(o *Tree) []ContextID {
+// Include adds all contexts of another tree.
+func (t *Tree) Include(o *Tree) {
 	frames, ids := make([]FrameID, len(o.frames)), make([]ContextID, o.Len())
 	for i := 1; i < len(frames); i++ {
 		frames[i] = t.Intern(o.frames[i])
@@ -105,7 +105,6 @@ func (t *Tree) Include(o *Tree) []ContextID {
 	for id := 1; id < len(ids); id++ {
 		ids[id] = t.Extend(ids[o.nodes[id].parent], frames[o.nodes[id].frame])
 	}
-	return ids
 }
 
 // Reset removes all contexts but the root. Frames keep their numbers.

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -55,7 +56,7 @@ func (p *Part) weigh(width, jobs int) (*weights, *census, error) {
 			for i := j; i < len(p.segments) && err == nil; i += jobs {
 				err = p.segments[i].weigh(p.candidates, &interning, &sums[j], &counts[j])
 			}
-			return err
+			return cmp.Or(err, sums[j].check())
 		})
 	}
 	err := group.Wait()
@@ -68,7 +69,7 @@ func (p *Part) weigh(width, jobs int) (*weights, *census, error) {
 			counts[0].add(hash)
 		}
 	}
-	return &sums[0], &counts[0], err
+	return &sums[0], &counts[0], cmp.Or(err, sums[0].check())
 }
 
 // choose returns what remains of the candidates, the new id of each, and how many were too deep.

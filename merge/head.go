@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
@@ -18,8 +19,9 @@ import (
 
 // Limits on what a head may claim.
 const (
-	maxRanks = 1 << 24
-	maxPiece = 1 << 30
+	maxRanks   = 1 << 24
+	maxMetrics = 1 << 10 // more than a database takes
+	maxPiece   = 1 << 30
 )
 
 // ValuesSize returns the number of bytes that WriteValues writes.
@@ -75,6 +77,9 @@ func (p *Part) Head() []byte {
 	return binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, castagnoli))
 }
 
+// asStored returns text that JSON leaves as it is, so that a rank is the same whether or not it has travelled in a head.
+func asStored(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
+
 // all returns the workers, and the helpers if there are any.
 func (k *rank) all() (all []*stored) {
 	for i := range k.Workers {
@@ -122,6 +127,8 @@ func (p *Part) readRanks(f *wire.Fields) bool {
 		}
 		if number > 0 {
 			k.segment = p.segments[number-1]
+		} else if len(k.Streams) > 0 || len(k.all()) > 0 {
+			return false
 		}
 		if len(k.Streams) > 0 {
 			k.logbook = p.stores[0].readExtent(f)
@@ -130,7 +137,7 @@ func (p *Part) readRanks(f *wire.Fields) bool {
 			for range f.Below(uint64(f.Len()) + 1) {
 				s.Pieces = append(s.Pieces, p.stores[0].readExtent(f))
 			}
-			if len(s.Pieces) == 0 || k.segment == nil {
+			if len(s.Pieces) == 0 {
 				return false
 			}
 		}
@@ -140,7 +147,7 @@ func (p *Part) readRanks(f *wire.Fields) bool {
 }
 
 func (k *rank) valid() bool {
-	if k.Rank < 0 || k.Rank >= maxRanks || k.Ranks >= maxRanks {
+	if k.Rank < 0 || k.Rank >= maxRanks || k.Ranks >= maxRanks || len(k.Metrics) > maxMetrics {
 		return false
 	}
 	run := cct.Run{Metrics: k.Metrics, Period: k.Period}

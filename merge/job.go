@@ -63,7 +63,11 @@ func (j *job) seal() error {
 	if j.open == nil {
 		return nil
 	}
-	data := appendSegment(nil, j.tree, j.tally.close())
+	sums := j.tally.close()
+	if err := sums.check(); err != nil {
+		return err
+	}
+	data := appendSegment(nil, j.tree, sums)
 	held := segment{store: &store{in: bytes.NewReader(data)}, extent: extentOf(data, 0)}
 	offset, err := j.scratch.put(data)
 	if err != nil {
@@ -92,7 +96,7 @@ func (j *job) add(source Source) error {
 func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed bool) error {
 	p, err := read()
 	if d, ok := errors.AsType[*Damaged](err); ok && d.Rank >= 0 {
-		j.ranks = append(j.ranks, &rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: d.Error()}}})
+		j.ranks = append(j.ranks, &rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: asStored(d.Error())}}})
 		return nil
 	}
 	if err != nil {
@@ -107,8 +111,12 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	if j.options.Symbolizer == nil && slices.ContainsFunc(p.Nodes[1:], func(n cct.Node) bool { return n.Module != cct.Named }) {
 		return fmt.Errorf("the profile of rank %d holds addresses; give a symbolizer, such as structure.NewResolver returns", p.Rank)
 	}
+	p.Job, p.Program, p.Host = asStored(p.Job), asStored(p.Program), asStored(p.Host)
 	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
-		Traced: p.Traced && !j.options.NoTraces, Warnings: p.Warnings, Quality: cct.Quality{Lost: p.Lost}}
+		Traced: p.Traced && !j.options.NoTraces, Quality: cct.Quality{Lost: p.Lost}}
+	for _, w := range p.Warnings {
+		r.Warnings = append(r.Warnings, cct.Warning{Code: w.Code, Message: asStored(w.Message)})
+	}
 	j.ranks = append(j.ranks, r)
 	if j.tally.width = cmp.Or(j.tally.width, len(p.Metrics)); j.tally.width != len(p.Metrics) {
 		return nil // Finish names the ranks that differ

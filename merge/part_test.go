@@ -18,6 +18,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/db"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -109,6 +110,7 @@ func FuzzOpenPart(f *testing.F) {
 		if err != nil {
 			return
 		}
+		part.Head() // as on the way up an MPI job's tree
 		result, err := part.Finish(merge.Options{})
 		if err != nil {
 			return
@@ -195,4 +197,57 @@ func TestJournalsFollowTheirThreadsThroughPartsAndDatabases(t *testing.T) {
 		assert.Equal(t, "main", tp.Stack(data.Tree(), book.Sites[0].Context))
 		assert.Equal(t, "solve", book.Sites[0].Path[1].Name)
 	}
+}
+
+func TestANumberedServiceThreadIsAHelper(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Fixed, r.Traced = true, false
+	r.Process(0).Do(100, "main")
+	service, worker := r.Thread(0).Do(99, "progress").Do(1, "lost"), r.Thread(0).Do(1, "progress").Do(99, "pool")
+	service.Number, service.States = 1, []cct.State{cct.Helping, cct.Working}
+	worker.Number, worker.States = 2, []cct.State{cct.Helping, cct.Working}
+	run := tp.Merge(t, merge.Options{}, r).Run()
+	require.Len(t, run.Workers, 2)
+	assert.Equal(t, 2, run.Workers[1].Thread)
+	assert.Equal(t, 1, run.Quality.ExcludedThreads)
+}
+
+func TestSumsThatOverflowAreRefused(t *testing.T) {
+	for _, segment := range []int{1, 1000} {
+		var ranks []*tp.Rank
+		for number := range 5 { // which wrap round to a positive sum
+			ranks = append(ranks, working(number))
+			ranks[number].Fixed, ranks[number].Traced = true, false
+		}
+		sources, o := tp.Inputs(merge.Options{Jobs: 1}, ranks...)
+		for i, source := range sources {
+			p, err := source.Load()
+			require.NoError(t, err)
+			p.Threads[0].Costs[cct.Wall], sources[i] = 1<<62, p
+		}
+		part, err := merge.InSegments(t.Context(), sources, o, segment)
+		if err == nil {
+			_, err = part.Finish(o)
+		}
+		assert.ErrorContains(t, err, "292 years")
+	}
+}
+
+func TestAHeadWithALogbookAndNoSegmentIsRefused(t *testing.T) {
+	head := wire.Append(nil, 8, 0, "", 0, 0, `{"Streams":[1]}`, 0, 1, 0)
+	head = binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
+	_, err := merge.OpenPart("part", head, bytes.NewReader(make([]byte, 8)))
+	assert.ErrorContains(t, err, "its head is malformed")
+}
+
+func TestNamesThatAreNoUTF8DoNotDependOnTheSplit(t *testing.T) {
+	r := working(0)
+	r.Program, r.Host, r.Warnings = "caf\xe9", "n\xf6de", []cct.Warning{{Code: "truncated", Message: "caf\xe9.prof is cut"}}
+	head, values := encoded(t, gathered(t, 1, r))
+	part, err := merge.OpenPart("part", head, bytes.NewReader(values))
+	require.NoError(t, err)
+	result, err := part.Finish(merge.Options{})
+	require.NoError(t, err)
+	defer result.Close()
+	assert.Equal(t, tp.Merge(t, merge.Options{}, r).Run(), result.Run())
 }

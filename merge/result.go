@@ -125,7 +125,8 @@ func (r *Result) Run() *cct.Run { return &r.run }
 // Tree returns the filtered tree, numbered in preorder.
 func (r *Result) Tree() *cct.Tree { return r.tree }
 
-// Totals returns the inclusive wall time of each context, summed over all threads.
+// Totals returns the inclusive wall time of each context, summed over all threads,
+// even those of a rank that is left out for ending early.
 func (r *Result) Totals() []int64 { return r.totals }
 
 // Row returns a worker's exclusive costs.

@@ -9,6 +9,7 @@ package merge
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -34,6 +35,7 @@ type weights struct {
 	width int
 	sums  []int64 // over all workers: width for each context
 	kept  []bool  // it takes keptShare of some worker's time
+	signs int64   // negative once any sum has been
 }
 
 func (w *weights) grow(contexts int) {
@@ -44,10 +46,21 @@ func (w *weights) grow(contexts int) {
 func (w *weights) sum(id cct.ContextID) []int64 { return w.sums[int(id)*w.width:][:w.width] }
 
 func (w *weights) add(id cct.ContextID, values []int64) {
-	sum := w.sum(id)
+	sum, signs := w.sum(id), w.signs
 	for m, value := range values {
 		sum[m] += value
+		signs |= sum[m]
 	}
+	w.signs = signs
+}
+
+// check fails if a sum has overflowed. No value is negative, so none can do that unseen.
+func (w *weights) check() error {
+	if w.signs < 0 {
+		return errors.New("the threads' values add up to more than a database holds, which for time is 292 years; " +
+			"merge fewer ranks, or measure a shorter part of the run")
+	}
+	return nil
 }
 
 // reaches reports whether a context's sums are a share of the root's in any metric.

@@ -36,6 +36,7 @@ type thread struct {
 	busy      time.Duration
 	idle      time.Duration
 	helping   bool
+	helped    time.Duration
 	barrier   bool                    // it was seen at a pthread barrier
 	hottest   string                  // the function that it works in most
 	functions map[cct.ContextID]int64 // its work in each; none for a first thread
@@ -55,7 +56,9 @@ func (t *thread) describe(tree *cct.Tree) {
 	var hottest cct.ContextID
 	for i, key := range t.row.Keys {
 		wall := t.row.At(i)[cct.Wall]
-		t.helping = t.helping || key.State == cct.Helping && !t.Main
+		if key.State == cct.Helping && !t.Main {
+			t.helping, t.helped = true, t.helped+time.Duration(wall)
+		}
 		// Whoever waits at a barrier is expected to have a share of the work.
 		if key.State == cct.WaitTeam && !t.Main && !t.Team {
 			t.barrier = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool { return f.Name == "pthread_barrier_wait" })
@@ -219,11 +222,11 @@ func sortByCreation(threads []*thread) {
 	slices.SortStableFunc(threads, func(a, b *thread) int { return cmp.Compare(a.created, b.created) })
 }
 
-// numberedSlots takes the threads' word for it.
+// numberedSlots takes the threads' word for it, except that few formats know a runtime's service threads.
 func numberedSlots(threads []*thread) (members [][]*thread, helpers []*thread) {
 	for _, t := range slices.SortedStableFunc(slices.Values(threads), func(a, b *thread) int { return cmp.Compare(a.Number, b.Number) }) {
 		switch last := len(members) - 1; {
-		case t.Number < 0:
+		case t.Number < 0 || t.helped > t.busy:
 			helpers = append(helpers, t)
 		case last >= 0 && members[last][0].Number == t.Number:
 			members[last] = append(members[last], t)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 )
@@ -25,7 +24,6 @@ type database struct {
 	size     int // of the job
 	traced   bool
 	period   time.Duration
-	rules    *blame.Rules // nil unless some rank has several threads
 	warnings []cct.Warning
 }
 
@@ -54,10 +52,7 @@ func openDatabase(folder string, rate float64) (*database, error) {
 		d.guessPeriod(f)
 	}
 	d.noteLimits()
-	if f.err == nil && len(profiles) > len(d.ranks) {
-		d.rules, err = blame.NewRules()
-	}
-	return d, cmp.Or(f.err, err)
+	return d, f.err
 }
 
 // chooseMetrics checks the threads' totals against the summary, keeps the metrics

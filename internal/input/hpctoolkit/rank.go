@@ -55,10 +55,9 @@ func (l *loader) read(threads []*thread) error {
 		traces = openFile(l.folder, traceFile)
 		defer traces.close()
 	}
-	first := slices.IndexFunc(threads, (*thread).works)
 	for i, t := range threads {
 		costs, number := l.exclusive(values, t), t.number
-		if t.helper || i > first && l.serves(costs) {
+		if t.helper {
 			number = -1 - i
 		}
 		into := l.Thread(number)
@@ -68,25 +67,6 @@ func (l *loader) read(threads []*thread) error {
 		}
 	}
 	return cmp.Or(values.err, traces.err)
-}
-
-// serves reports whether a thread is a runtime's own, such as MPI's progress thread.
-// The merge does not ask that of threads that come with their numbers.
-func (l *loader) serves(costs []cost) bool {
-	helped := false
-	for _, c := range costs {
-		if c.values[0] == 0 {
-			continue
-		}
-		stack := l.Path(l.contexts[c.context].own)
-		if len(stack) > 0 && stack[0].Name == cct.PartialStack {
-			continue
-		}
-		if helped = l.rules.Classify(stack, 0) == cct.Helping; !helped {
-			break
-		}
-	}
-	return helped
 }
 
 func (l *loader) charge(t *format.Thread, costs []cost) {
