@@ -105,8 +105,12 @@ func TestManyFilesShareAFewDescriptors(t *testing.T) {
 	assert.Equal(t, database(t, tp.Merge(t, merge.Options{}, ranks...)), database(t, result))
 	assert.Len(t, descriptors.open, maxOpen)
 
+	for worker := range ranks { // the later files close the first; traces, unlike rows, are read anew
+		_, err = result.Trace(worker, 0)
+		require.NoError(t, err)
+	}
 	require.NoError(t, os.Rename(paths[1], paths[0]))
-	_, err = result.Row(0)
+	_, err = result.Trace(0, 0)
 	assert.ErrorContains(t, err, "part0 was replaced")
 }
 

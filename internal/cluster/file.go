@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
-	"os"
 
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/merge"
@@ -42,19 +41,7 @@ func (h *header) checksum(label []byte) uint32 {
 var errNewer = errors.New("it was written by a later hpcimb")
 
 // Is reports whether a file starts as a shard's does.
-func Is(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start := make([]byte, len(magic))
-	_, err = io.ReadFull(file, start)
-	return err == nil && string(start) == magic
-}
+func Is(path string) bool { return wire.StartsWith(path, magic) }
 
 // Write writes the shard as a file that [Combine] reads.
 func (s *Shard) Write(ctx context.Context, w io.Writer) error {

@@ -83,7 +83,7 @@ func agree(a, b *Shard) error {
 	case a.Reading != b.Reading:
 		fault = fmt.Sprintf("were made with different flags (%s and %s)", cmp.Or(a.Reading, "none"), cmp.Or(b.Reading, "none")) + sameFlags
 	case a.Run != b.Run && a.Run != "" && b.Run != "":
-		fault = "come from different runs; merge each run by itself"
+		fault = "come from different runs; merge each run by itself, or make all shards again if its files have changed"
 	case a.Count != b.Count:
 		fault = fmt.Sprintf("come from different splits, into %d and %d shards; remove those of the older split", a.Count, b.Count)
 	case a.NoTraces != b.NoTraces:

@@ -26,19 +26,7 @@ type File struct {
 }
 
 // Is reports whether path is a file that starts as a database does.
-func Is(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head := make([]byte, len(magic))
-	_, err = io.ReadFull(file, head)
-	return err == nil && string(head) == magic
-}
+func Is(path string) bool { return wire.StartsWith(path, magic) }
 
 // Open reads a database's index. The caller must close it.
 func Open(path string) (*File, error) {
