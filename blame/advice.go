@@ -51,7 +51,7 @@ func (a *analysis) runsGoroutines() bool {
 
 func (v *verdict) lockAdvice(openMP bool) string {
 	switch {
-	case slices.ContainsFunc(v.run.Warnings, func(w cct.Warning) bool { return w.Code == "no_order" }):
+	case v.run.Unordered():
 		return "measure with `hpcimb run`: this is where the lock is waited for, and this kind of input cannot show who holds it"
 	case !v.run.Traced:
 		return "measure again without --no-traces: this is where the lock is waited for, and only traces show who holds it"

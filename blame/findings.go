@@ -206,7 +206,9 @@ func (a *analysis) waitSites(s suspect) []nodeID {
 	}
 	var sites []nodeID
 	for id, seconds := range idle {
-		if seconds > 0 && a.outline.contains(scope, nodeID(id)) {
+		// Workers always start and end a little apart, which is no wait for anything.
+		brief := (nodeID(id) == noThreadNode || nodeID(id) == noProcessNode) && seconds < s.waste/4
+		if seconds > 0 && !brief && a.outline.contains(scope, nodeID(id)) {
 			sites = append(sites, nodeID(id))
 		}
 	}

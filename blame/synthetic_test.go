@@ -277,3 +277,16 @@ func TestABriefWaitMakesNoBalancePointOfUnevenCode(t *testing.T) {
 	}
 	requireFindings(t, map[string]float64{"main;forces": 300 * 31.0 / 32 * tp.Period.Seconds()}, verdictOn(t, profilesAlone, ranks...))
 }
+
+func TestEndingALittleEarlyIsNoWaitForAFinding(t *testing.T) {
+	waitsIn := func(overhead int) [][]string {
+		ranks, threads := job(2)
+		threads[0].Do(3000, "main;solve")
+		threads[1].Do(1000, "main;solve").Do(overhead, "main;"+cct.InRuntime.String())
+		r := verdictOn(t, profilesAlone, ranks...)
+		require.NotEmpty(t, r.Findings)
+		return r.Findings[0].WaitsIn
+	}
+	assert.Empty(t, waitsIn(1980))
+	assert.Equal(t, [][]string{{"[not started or already finished]"}}, waitsIn(20))
+}

@@ -117,3 +117,11 @@ func TestPositionsAndAddresses(t *testing.T) {
 	assert.EqualValues(t, 16, Address{Value: 16}.Within())
 	assert.Zero(t, Address{Return: true}.Within())
 }
+
+func TestOnlyThoseWhoLeftTracesOutAreToldNotTo(t *testing.T) {
+	assert.NoError(t, (&Run{Traced: true}).NeedTraces())
+	assert.ErrorContains(t, (&Run{}).NeedTraces(), "--no-traces")
+	imported := (&Run{Warnings: []Warning{{Code: NoOrder}}}).NeedTraces()
+	assert.ErrorIs(t, imported, ErrNoTraces)
+	assert.NotContains(t, imported.Error(), "--no-traces")
+}

@@ -143,3 +143,25 @@ type Quality struct {
 	// tree of more than 65,536 it is an estimate, good to about 0.4% of the whole.
 	DroppedContexts int `json:"dropped_contexts"`
 }
+
+// NoOrder is the code of the warning about an input that can have no traces.
+const NoOrder = "no_order"
+
+// Unordered reports whether the run has the warning [NoOrder].
+func (r *Run) Unordered() bool {
+	return slices.ContainsFunc(r.Warnings, func(w Warning) bool { return w.Code == NoOrder })
+}
+
+// ErrNoTraces is the cause of every error of [Run.NeedTraces].
+var ErrNoTraces = errors.New("this result has no traces")
+
+// NeedTraces returns nil if the run has traces, and otherwise an error that says how to get them.
+func (r *Run) NeedTraces() error {
+	switch {
+	case r.Traced:
+		return nil
+	case r.Unordered():
+		return fmt.Errorf("%w, as its input does not tell the order of events; measure with `hpcimb run`", ErrNoTraces)
+	}
+	return fmt.Errorf("%w; measure and merge without --no-traces", ErrNoTraces)
+}

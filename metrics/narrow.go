@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,7 +27,7 @@ func Narrow(data Data, workers []int, from, to time.Duration) (Data, error) {
 	case len(n.index) == 0 || n.index[0] < 0 || n.index[len(n.index)-1] >= len(whole.Workers):
 		return nil, fmt.Errorf("the chosen workers are not among the run's %d", len(whole.Workers))
 	case n.timed && !whole.Traced:
-		return nil, errors.New("--from and --to need traces, and this result has none; measure and merge without --no-traces")
+		return nil, fmt.Errorf("--from and --to need traces, but %w", whole.NeedTraces())
 	case n.timed && (from < 0 || from >= length || to != 0 && to <= from):
 		return nil, fmt.Errorf("--from and --to leave nothing of a run of %v; give times from its start, the earlier first", length.Round(time.Millisecond))
 	case to != 0:

@@ -14,7 +14,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -85,7 +84,7 @@ func plotKindNamed(name string) plotKind {
 
 func (k plotKind) prepare(ctx context.Context, r figures.Request) (figures.Later[drawing], error) {
 	if k.traced && !r.Data.Run().Traced {
-		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, timeline.ErrNoTraces)
+		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, r.Data.Run().NeedTraces())
 	}
 	return k.figure(r, ctx)
 }
@@ -152,8 +151,8 @@ func writePlots(ctx context.Context, files []plotFile, folder, format string) er
 	drawings := make([]figures.Later[drawing], len(files)) // all are prepared first, so that they can share a pass
 	for i, f := range files {
 		draw, err := f.kind.prepare(ctx, f.request)
-		if errors.Is(err, timeline.ErrNoTraces) && len(files) > 1 {
-			err = figures.UnfitError(timeline.ErrNoTraces.Error())
+		if errors.Is(err, cct.ErrNoTraces) && len(files) > 1 {
+			err = figures.UnfitError(f.request.Data.Run().NeedTraces().Error())
 		}
 		if unfit, ok := errors.AsType[figures.UnfitError](err); ok && f.stem != files[0].stem {
 			if left[string(unfit)] = append(left[string(unfit)], f.kind.name); !slices.Contains(reasons, string(unfit)) {

@@ -88,6 +88,7 @@ type Run struct {
 	Workers           int              `json:"workers"`
 	Method            string           `json:"method"`
 	TooShort          bool             `json:"too_short"`
+	Timed             bool             `json:"timed,omitempty"` // by timers, which have no sampling error
 	ElapsedSeconds    float64          `json:"elapsed_seconds"`
 	WorkSeconds       float64          `json:"work_seconds"` // the mean useful time
 	WasteSeconds      float64          `json:"waste_seconds"`

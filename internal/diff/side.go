@@ -71,7 +71,7 @@ func newSide(in Input) (*side, error) {
 func (s *side) figures() Run {
 	r := s.Report
 	return Run{Input: s.Name, Program: r.Program, Ranks: r.Ranks, Workers: r.Workers, Method: r.Method, TooShort: r.TooShort(),
-		ElapsedSeconds: r.ElapsedSeconds, WorkSeconds: s.nodes[0].work, WasteSeconds: r.WasteSeconds,
+		Timed: r.Quality.Timed, ElapsedSeconds: r.ElapsedSeconds, WorkSeconds: s.nodes[0].work, WasteSeconds: r.WasteSeconds,
 		WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency}
 }
 

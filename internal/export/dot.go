@@ -52,6 +52,9 @@ func (g *graph) legend(r Request) []string {
 		}
 	}
 	verdict := fmt.Sprintf("Balancing would save %s +- %s.", human.Seconds(report.WasteSeconds), human.Seconds(report.WasteErrorSeconds))
+	if report.Quality.Timed {
+		verdict = fmt.Sprintf("Balancing would save %s.", human.Seconds(report.WasteSeconds))
+	}
 	if report.TooShort() {
 		verdict = "There are too few samples for a verdict."
 	}

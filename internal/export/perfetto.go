@@ -27,8 +27,8 @@ func writePerfetto(out *bufio.Writer, r Request) error {
 // the start of the run, so that no reader's rounding can upset the nesting.
 func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 	run := r.Data.Run()
-	if !run.Traced {
-		return fmt.Errorf("perfetto shows traces, but %w, or choose --format speedscope", timeline.ErrNoTraces)
+	if err := run.NeedTraces(); err != nil {
+		return fmt.Errorf("perfetto shows traces, but %w, or choose --format speedscope", err)
 	}
 	origin, _ := r.Whole.Interval()
 	s := &slicer{stacks: newStacks(r.Data.Tree(), false, quote), data: r.Data, origin: origin}

@@ -13,7 +13,6 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -89,5 +88,5 @@ func TestPerfettoIsBoundedAndSaysSo(t *testing.T) {
 	assert.Contains(t, text.String(), note)
 
 	r.Whole.Traced = false
-	assert.ErrorIs(t, perfetto(out, r, 4, 1e6), timeline.ErrNoTraces)
+	assert.ErrorIs(t, perfetto(out, r, 4, 1e6), cct.ErrNoTraces)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
@@ -167,7 +166,7 @@ func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
 	assert.ErrorContains(t, err, "leaves nothing")
 	r.From, r.Data.Run().Traced = 0, false
 	_, err = r.Timeline(t.Context())
-	assert.ErrorIs(t, err, timeline.ErrNoTraces)
+	assert.ErrorIs(t, err, cct.ErrNoTraces)
 }
 
 func now[T any](finish Later[T], err error) (figure T, _ error) {

@@ -99,7 +99,7 @@ func signed(change float64, word func(float64) string) string {
 }
 
 func signedWithError(change, margin float64) string {
-	return signed(change, human.Seconds) + " +- " + human.Seconds(margin)
+	return signed(change, human.Seconds) + plusMinus(margin, human.Seconds)
 }
 
 // A pairedFigure is one figure of both runs. Its margin is NaN where none is known.
@@ -129,7 +129,7 @@ func sideBySide(c *diff.Comparison) *Table {
 		word, change := human.Seconds, signed(f.after-f.before, human.Seconds)
 		if f.unit == "share" {
 			points := func(share float64) string { return human.Decimal(100*share, 1) }
-			word, change = human.Percent, signed(f.after-f.before, points)+" +- "+points(f.margin)+" points"
+			word, change = human.Percent, signed(f.after-f.before, points)+plusMinus(f.margin, points)+" points"
 		} else if !math.IsNaN(f.margin) {
 			change = signedWithError(f.after-f.before, f.margin)
 		}
@@ -180,8 +180,13 @@ func placeCell(p diff.Place, kind string, others []diff.Place) Cell {
 	return cell
 }
 
-const noiseCaveat = "+- is sampling noise alone. Two runs of one program differ too, and that is not in it: " +
-	"repeat both before you trust a change of a few per cent."
+func noiseCaveat(c *diff.Comparison) string {
+	const remedy = "repeat both before you trust a change of a few per cent."
+	if c.Before.Timed && c.After.Timed {
+		return "Timers have no sampling noise, but two runs of one program differ: " + remedy
+	}
+	return "+- is sampling noise alone. Two runs of one program differ too, and that is not in it: " + remedy
+}
 
 // statusNotes explain the statuses that must not be taken for a cure.
 var statusNotes = [][2]string{
@@ -223,7 +228,7 @@ func changeTable(c *diff.Comparison) *Table {
 	if len(shown) == 0 {
 		t.Before = []string{"Neither run has a finding."}
 	}
-	t.After = append(t.After, noiseCaveat)
+	t.After = append(t.After, noiseCaveat(c))
 	return t
 }
 
@@ -251,7 +256,7 @@ func lossTable(c *diff.Comparison) *Table {
 	for _, l := range withinLimit(t, s.Losses) {
 		code, nature := placeCell(l.Place, l.Kind, places), lossNatures[l.Kind]
 		if nature == "" {
-			code, nature = Words(strings.TrimPrefix(site(l.Path), "in ")), l.Kind
+			code, nature = Words(strings.TrimPrefix(place(c.Warnings, l.Path), "in ")), l.Kind
 		}
 		t.Rows = append(t.Rows, []Cell{Words(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), Words(human.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
 			code, Words(nature), Words(human.Seconds(l.ExpectedSeconds)), Words(human.Seconds(l.Seconds))})
@@ -266,6 +271,6 @@ func lossTable(c *diff.Comparison) *Table {
 	if slices.ContainsFunc(s.Losses, func(l diff.Loss) bool { return l.Kind != diff.Work && lossNatures[l.Kind] != "" }) {
 		t.After = append(t.After, "Waiting is listed under the code that is waited for.")
 	}
-	t.After = append(t.After, noiseCaveat)
+	t.After = append(t.After, noiseCaveat(c))
 	return t
 }

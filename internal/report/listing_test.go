@@ -12,6 +12,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/diff"
 	"github.com/hpcimb/hpcimb/internal/report"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/internal/views"
@@ -108,4 +109,15 @@ func TestAnInputWithoutWaitingClaimsNoAbsence(t *testing.T) {
 		assert.NotContains(t, got, "not started yet")
 		assert.Contains(t, got, "the input does not show where thread 1 of every rank waits for it")
 	}
+}
+
+func TestTimersHaveNoErrorBars(t *testing.T) {
+	r := everyKind()
+	r.Quality.Timed = true
+	var out strings.Builder
+	require.NoError(t, report.VerdictTable(r, report.AsMarkdown, report.Options{}).Write(&out, report.AsMarkdown, report.Options{}))
+	timed := diff.Run{Timed: true, ElapsedSeconds: 2, WasteSeconds: 1, Workers: 2}
+	c := &diff.Comparison{Before: timed, After: timed, Elapsed: diff.Level, Waste: diff.Level, Findings: []diff.Change{{Place: diff.Place{Path: []string{"main"}}}}}
+	require.NoError(t, report.Diff(&out, c, report.AsMarkdown, report.Options{}))
+	assert.NotContains(t, strings.ReplaceAll(out.String(), `\`, ""), "+-")
 }

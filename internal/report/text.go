@@ -81,7 +81,15 @@ func measured(r *blame.Report, seconds, margin float64) string {
 }
 
 func withError(seconds, margin float64) string {
-	return human.Seconds(seconds) + " +- " + human.Seconds(margin)
+	return human.Seconds(seconds) + plusMinus(margin, human.Seconds)
+}
+
+// plusMinus words a sampling error. Timers have none.
+func plusMinus(margin float64, word func(float64) string) string {
+	if margin == 0 {
+		return ""
+	}
+	return " +- " + word(margin)
 }
 
 func (p *page) verdict(r *blame.Report) {

@@ -36,10 +36,18 @@ func lineOf(line int) Cell {
 	return whole(line)
 }
 
+// errorColumn is kept from people if the figures are exact.
+func errorColumn(field string, exact bool) Column {
+	if exact {
+		return Column{Field: field}
+	}
+	return Column{Title: "+-", Field: field}
+}
+
 // VerdictTable returns the verdict with a row for each finding. For CSV, which
 // has no paragraphs, the total and the other waiting are rows too.
 func VerdictTable(r *blame.Report, format Format, o Options) *Table {
-	t := &Table{Columns: []Column{{Field: "section"}, {Title: "saving", Field: "seconds"}, {Title: "+-", Field: "error_seconds"},
+	t := &Table{Columns: []Column{{Field: "section"}, {Title: "saving", Field: "seconds"}, errorColumn("error_seconds", r.Quality.Timed),
 		{Title: "code", Field: "name", Left: true}, {Title: "source", Left: true}, {Field: "file"}, {Field: "line"},
 		{Title: "kind", Left: true}, {Field: "kind"}, {Field: "trend"}, {Field: "group"}, {Title: "late", Field: "late", Left: true},
 		{Field: "mean_seconds"}, {Field: "max_seconds"}, {Field: "alone_seconds"}, {Title: "others wait", Field: "waits", Left: true},
@@ -61,7 +69,7 @@ func VerdictTable(r *blame.Report, format Format, o Options) *Table {
 			heaviest = f.Heaviest[0].Seconds
 		}
 		if len(f.WaitsIn) > 0 {
-			waits = place(r, f.WaitsIn[0])
+			waits = place(r.Warnings, f.WaitsIn[0])
 		}
 		t.Rows = append(t.Rows, []Cell{Words("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
 			Words(title(f.Path)), Words(cct.Position{File: f.File, Line: f.Line}.String()), Words(f.File), lineOf(f.Line),
@@ -84,7 +92,7 @@ func VerdictTable(r *blame.Report, format Format, o Options) *Table {
 
 // ShiftTable returns the tree of idleness and blame: all of it for CSV, and else as [Shift] does.
 func ShiftTable(shares []blame.Share, format Format) *Table {
-	t := &Table{Columns: []Column{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"}, {Title: "+-", Field: "idle_error_seconds"},
+	t := &Table{Columns: []Column{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"}, errorColumn("idle_error_seconds", shares[0].IdleErrorSeconds == 0),
 		{Title: "blame", Field: "blame_seconds"}, {Title: "own", Field: "own_blame_seconds"}, {Field: "balance_point"},
 		{Title: "id", Field: "context"}, {Title: "context", Field: "name", Left: true}, {Field: "file"}, {Field: "line"}}}
 	t.Before = shiftPreface(shares[0])

@@ -125,7 +125,7 @@ func waiting(r *blame.Report, waiters, where string) string {
 	switch {
 	case where != absent:
 		return waiters + wait + " for it " + where
-	case holdsNoWaiting(r):
+	case holdsNoWaiting(r.Warnings):
 		return "the input does not show where " + waiters + wait + " for it"
 	}
 	return "meanwhile " + waiters + have + " not started yet, or ended already"
@@ -147,9 +147,9 @@ func WaitingTitle(r *blame.Report) string {
 // Where says where such waiting happens or, of a dependency, on what.
 func Where(r *blame.Report, w blame.Waiting) string {
 	if w.Kind == blame.Dependency {
-		return "on " + strings.TrimPrefix(place(r, w.Path), "in ")
+		return "on " + strings.TrimPrefix(place(r.Warnings, w.Path), "in ")
 	}
-	return place(r, w.Path)
+	return place(r.Warnings, w.Path)
 }
 
 // FewWarnings keeps a few of each code, since a thousand ranks can have the same
@@ -198,13 +198,13 @@ func Nature(f blame.Finding, hybrid bool) string {
 
 // holdsNoWaiting reports whether the input lacks the time that workers wait, which
 // then looks as if they were absent.
-func holdsNoWaiting(r *blame.Report) bool {
-	return slices.ContainsFunc(r.Warnings, func(w cct.Warning) bool { return w.Code == "cpu_only" || w.Code == "no_order" })
+func holdsNoWaiting(warnings []cct.Warning) bool {
+	return slices.ContainsFunc(warnings, func(w cct.Warning) bool { return w.Code == "cpu_only" || w.Code == cct.NoOrder })
 }
 
 // place is like site, but claims no absence that the input cannot show.
-func place(r *blame.Report, path []string) string {
-	if site(path) == absent && holdsNoWaiting(r) {
+func place(warnings []cct.Warning, path []string) string {
+	if site(path) == absent && holdsNoWaiting(warnings) {
 		return "in time that the input does not show"
 	}
 	return site(path)

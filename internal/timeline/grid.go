@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/bits"
 	"runtime"
@@ -16,9 +15,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
 )
-
-// ErrNoTraces is the error for data that holds profiles alone.
-var ErrNoTraces = errors.New("this result has no traces; measure with `hpcimb run` and merge without --no-traces")
 
 // Grid cuts traces into cells, for callers that add them up in their own way.
 // Its options have their defaults filled in, and To is within the run.
@@ -41,7 +37,7 @@ func NewGrid(data metrics.Data, o Options) (*Grid, error) {
 	}
 	switch {
 	case !run.Traced:
-		return nil, ErrNoTraces
+		return nil, run.NeedTraces()
 	case o.From < 0 || o.To <= o.From:
 		return nil, fmt.Errorf("the range of time leaves nothing of a run of %v; give times from its start, the earlier first", length.Round(time.Millisecond))
 	case o.Columns < 1:

@@ -85,7 +85,7 @@ func (r *Raster) Rechosen(contexts []bool) *Raster {
 // Row returns the cells of one row.
 func (r *Raster) Row(row int) []Cell { return r.Cells[row*r.Columns : (row+1)*r.Columns] }
 
-// Bin makes a raster, with one goroutine for each CPU. Without traces it returns [ErrNoTraces].
+// Bin makes a raster, with one goroutine for each CPU. Without traces it returns [cct.ErrNoTraces].
 func Bin(ctx context.Context, data metrics.Data, o Options) (*Raster, error) {
 	g, err := NewGrid(data, o)
 	if err != nil {

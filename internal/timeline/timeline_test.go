@@ -61,7 +61,7 @@ func TestBadRequests(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 	data.Run().Traced = false
 	_, err = Bin(t.Context(), data, Options{Columns: 1})
-	assert.ErrorIs(t, err, ErrNoTraces)
+	assert.ErrorIs(t, err, cct.ErrNoTraces)
 }
 
 func TestPiecesAddUpToTheNarrowedRows(t *testing.T) {
