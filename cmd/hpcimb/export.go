@@ -37,13 +37,12 @@ type exportFlags struct {
 
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "export [DB]",
+		Use:   "export [INPUT...]",
 		Short: "Write the values for other tools",
 		Long:  exportHelp,
 		Example: "  hpcimb export app.hpcimb -o app.csv\n" +
 			"  hpcimb export app.hpcimb --format perfetto --workers 0-7 --from 30s --to 40s -o app.json\n" +
 			"  hpcimb export app.hpcimb --format dot | dot -Tsvg > calls.svg",
-		Args: cobra.MaximumNArgs(1),
 	}
 	var names []string
 	for _, format := range export.Formats() {

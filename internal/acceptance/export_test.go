@@ -78,3 +78,10 @@ func TestExportNarrowsAndRefuses(t *testing.T) {
 	}
 	assert.Equal(t, []string{"app.hpcimb", "in"}, w.glob("*"))
 }
+
+func TestExportTakesSeveralInputs(t *testing.T) {
+	w := planted(t)
+	w.run(hpcimb, "export", "app.hpcimb", "-o", "stacks/", "--format", "folded")
+	csv := w.run(hpcimb, "export", "stacks/rank0.thread0.folded", "stacks/rank1.thread0.folded").stdout
+	assert.Regexp(t, `(?s)\n0,0,.*\n1,0,`, csv)
+}

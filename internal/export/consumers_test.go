@@ -71,6 +71,9 @@ func TestMergingBackKeepsEachWorkersStates(t *testing.T) {
 			back, err := result.Data()
 			require.NoError(t, err)
 			assert.Equal(t, byState(t, data), byState(t, back), format)
+			if format != "folded" {
+				assert.Equal(t, data.Run().Period, back.Run().Period, format)
+			}
 			require.NoError(t, result.Close())
 		}
 	}

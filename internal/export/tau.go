@@ -19,7 +19,7 @@ const (
 
 // writeTAU writes what TAU would with call paths of unlimited depth.
 func writeTAU(into *folder, r Request) error {
-	t := &tauWriter{stacks: newStacks(r.Data.Tree(), false, tauName), program: r.Data.Run().Program}
+	t := &tauWriter{stacks: newStacks(r.Data.Tree(), false, tauName), run: r.Data.Run()}
 	t.sums = metrics.NewInclusive(t.Tree, 1)
 	if err := r.fit("tau", maxTAU, t.profile); err != nil {
 		return err
@@ -31,8 +31,8 @@ func writeTAU(into *folder, r Request) error {
 
 type tauWriter struct {
 	*stacks
-	program string
-	sums    *metrics.Inclusive
+	run  *cct.Run
+	sums *metrics.Inclusive
 }
 
 // timer is a line of a profile. Samples count no calls, so each path has one.
@@ -42,9 +42,9 @@ func (t *tauWriter) profile(out *bufio.Writer, w cct.Worker, row metrics.Row) {
 	contexts, paths := t.pathTimers(t.convert(row))
 	frames, flat := t.flatTimers(contexts, paths)
 	fmt.Fprintf(out, "%d templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata>", len(frames)+len(contexts)-1)
-	for _, a := range [][2]any{{"Metric Name", "TIME"}, {"Executable", t.program}, {"Hostname", w.Host},
+	for _, a := range [][2]any{{"Metric Name", "TIME"}, {"Executable", t.run.Program}, {"Hostname", w.Host},
 		{"Starting Timestamp", int64(w.Start) / 1000}, {"Ending Timestamp", int64(w.End) / 1000},
-		{"TAU_CALLPATH", "on"}, {"TAU_CALLPATH_DEPTH", cct.MaxDepth + 2}} {
+		{"TAU_CALLPATH", "on"}, {"TAU_CALLPATH_DEPTH", cct.MaxDepth + 2}, {"hpcimb Period", int64(t.run.Period)}} {
 		fmt.Fprintf(out, "<attribute><name>%s</name><value>%s</value></attribute>", a[0], html.EscapeString(human.Text(fmt.Sprint(a[1]))))
 	}
 	fmt.Fprint(out, "</metadata>\n")

@@ -3,9 +3,12 @@
 package input
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
@@ -98,7 +101,10 @@ func openForeign(found *finding, o Options, share Share) (*Set, error) {
 	if len(contents.Sources) == 0 {
 		return nil, errors.New(found.paths[0] + " holds no samples; measure a longer run")
 	}
-	set := &Set{Run: contents.Run}
+	set := &Set{}
+	if share.Count > 1 {
+		set.Run = fingerprint(found.paths)
+	}
 	for i := share.Index; i < len(contents.Sources); i += share.Count {
 		set.Sources = append(set.Sources, contents.Sources[i])
 	}
@@ -106,4 +112,20 @@ func openForeign(found *finding, o Options, share Share) (*Set, error) {
 		set.Warnings = contents.Warnings
 	}
 	return set, nil
+}
+
+// fingerprint stands in for the id of a run. It goes by the files' names and sizes: the
+// next run often has the same names, and hosts may see one run under different folders.
+func fingerprint(paths []string) string {
+	files := make([]string, len(paths))
+	format.Each(len(paths), func(i int) {
+		if info, err := os.Stat(paths[i]); err == nil && info.Mode().IsRegular() {
+			files[i] = fmt.Sprintf("%s/%d/", info.Name(), info.Size())
+		}
+	})
+	slices.Sort(files)
+	if all := strings.Join(files, ""); all != "" {
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(all)))
+	}
+	return ""
 }

@@ -116,3 +116,15 @@ func TestSharesHoldEachRankAndWarningOnce(t *testing.T) {
 		assert.ElementsMatch(t, wantDamage, damage)
 	}
 }
+
+func TestSharesTellTwoRunsApart(t *testing.T) {
+	run := func(index int, second, text string) string {
+		set, err := Open([]string{write(t, map[string]string{"p0.folded": stacks, second: text})}, Options{Share: Share{index, 2}})
+		require.NoError(t, err)
+		return set.Run
+	}
+	first := run(0, "p1.folded", stacks)
+	assert.Equal(t, first, run(1, "p1.folded", stacks), "a copy in another folder")
+	assert.NotEqual(t, first, run(1, "p2.folded", stacks))
+	assert.NotEqual(t, first, run(1, "p1.folded", stacks+stacks))
+}

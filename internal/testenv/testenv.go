@@ -1,10 +1,11 @@
-// Package testenv lets tests use the programs installed on the machine.
+// Package testenv lets tests use the programs and data installed on the machine.
 package testenv
 
 import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -39,4 +40,16 @@ func Run(t testing.TB, dir string, argv ...string) string {
 		t.Fatalf("%s: %v\n%s%s", strings.Join(argv, " "), err, &stdout, &stderr)
 	}
 	return stdout.String()
+}
+
+// Data returns the folder of a public profile, within the one that the variable
+// HPCIMB_TEST_DATA names. Without it the test is skipped, even in CI.
+func Data(t testing.TB, name string) string {
+	t.Helper()
+	data := os.Getenv("HPCIMB_TEST_DATA")
+	folder := filepath.Join(data, name)
+	if _, err := os.Stat(folder); data == "" || err != nil {
+		t.Skipf("HPCIMB_TEST_DATA names no folder that holds %s", name)
+	}
+	return folder
 }

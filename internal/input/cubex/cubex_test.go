@@ -20,6 +20,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/testenv"
 )
 
 // load opens a file as the profile.cubex of a folder.
@@ -169,11 +170,9 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 
 // The CSV files are cube_dump's, with six digits of each time.
 func TestBlastMatchesItsCSVFiles(t *testing.T) {
-	folder := filepath.Join(os.Getenv("HPCIMB_TEST_DATA"), "cubex-blast-64")
+	folder := testenv.Data(t, "cubex-blast-64")
 	data, err := os.ReadFile(filepath.Join(folder, "profile.cubex"))
-	if err != nil {
-		t.Skip("HPCIMB_TEST_DATA names no folder with cubex-blast-64")
-	}
+	require.NoError(t, err)
 	c, err := newCube(inMemory(data))
 	require.NoError(t, err)
 	for _, name := range []string{"excl.csv", "incl.csv"} {

@@ -47,7 +47,6 @@ type Contents struct {
 	// Sources holds one for each rank, in the order of the ranks.
 	Sources  []merge.Source
 	Warnings []cct.Warning
-	Run      string // identifies the run, or is ""
 }
 
 // Source makes a function a [merge.Source]. Sources are loaded concurrently, once each.
@@ -58,7 +57,7 @@ func (s Source) Load() (*cct.Profile, error) { return s() }
 
 // Codes of warnings about what an input cannot tell.
 const (
-	CodeNoOrder     = "no_order" // takes the place of the advice to measure with traces
+	CodeNoOrder     = cct.NoOrder // takes the place of the advice to measure with traces
 	CodeCPUOnly     = "cpu_only"
 	CodeAssumedRate = "assumed_rate"
 	CodeMixedRuns   = "mixed_runs"

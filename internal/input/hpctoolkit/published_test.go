@@ -1,11 +1,8 @@
 package hpctoolkit_test
 
 // Databases that HPCToolkit wrote, from the tests of hpcviewer, Hatchet and Pipit.
-// They are looked for in the folder that HPCIMB_TEST_DATA names.
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,17 +12,13 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/testenv"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
 
 func published(t *testing.T, name string, o merge.Options) *merge.Result {
-	data := os.Getenv("HPCIMB_TEST_DATA")
-	folder := filepath.Join(data, "hpctoolkit-"+name)
-	if _, err := os.Stat(folder); data == "" || err != nil {
-		t.Skipf("HPCIMB_TEST_DATA names no folder that holds hpctoolkit-%s", name)
-	}
-	return merged(t, folder, o)
+	return merged(t, testenv.Data(t, "hpctoolkit-"+name), o)
 }
 
 // seconds returns the time in and below a function, or all time for "", for each worker and helper.

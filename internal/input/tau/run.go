@@ -32,7 +32,7 @@ type run struct {
 	tree      *tree
 	limit     int           // on the depth of paths, or 0 if unknown
 	mpi       bool          // some timer is an MPI call that can block
-	assumed   time.Duration // the period of exported profiles
+	noted     time.Duration // the period of exported profiles
 	// What the samples add up to, in whole numbers so that the order of the files cannot matter.
 	samples, sampled int64
 }
@@ -77,7 +77,8 @@ func load(path string) (f *file, shares []entry, err error) {
 
 func (r *run) note(f *file, shares []entry) {
 	r.tree.note(shares)
-	r.tree.exported = r.tree.exported || f.exported()
+	r.noted = max(r.noted, f.exportedPeriod())
+	r.tree.exported = r.noted > 0
 	r.limit = max(r.limit, number(f.metadata["TAU_CALLPATH_DEPTH"]))
 	r.mpi = r.mpi || slices.ContainsFunc(shares, func(e entry) bool { return blockingCall(e.leaf()) })
 	for name := range f.events {
@@ -109,7 +110,7 @@ func (r *run) chooseMetrics() {
 // period is that of the samples, if timers are divided by any.
 func (r *run) period() time.Duration {
 	if r.tree.exported {
-		return r.assumed
+		return r.noted
 	}
 	if r.samples <= 0 {
 		return cct.Exact
@@ -123,7 +124,7 @@ func (r *run) warnings() []cct.Warning {
 		warnings = append(warnings, format.CPUOnly())
 	}
 	if r.tree.exported {
-		return append(warnings, assumedRate(r.assumed))
+		return warnings
 	}
 	if r.mpi {
 		warnings = append(warnings, timed.NoWaitStates("`hpcimb run` tells them apart"))

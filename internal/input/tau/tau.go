@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
@@ -70,7 +69,6 @@ func open(r format.Request) (*format.Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.assumed = max(time.Duration(float64(time.Second)/cmp.Or(r.Rate, usualRate)), 1)
 	ranks, warnings, err := run.assign(r.RankPattern)
 	if err != nil {
 		return nil, err

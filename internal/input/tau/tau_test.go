@@ -14,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/testenv"
 )
 
 // text writes a file from entries such as "a => b:3", of one call and 3 microseconds.
@@ -154,13 +155,14 @@ func TestMetricsAndThreads(t *testing.T) {
 
 func TestExportedProfilesAreSamplesBelowTheRoot(t *testing.T) {
 	exported := func(entries ...string) string {
-		return strings.Replace(text("TIME", entries...), "<metadata>", "<metadata><name>TAU_CALLPATH_DEPTH</name><value>4098</value>", 1)
+		return strings.Replace(text("TIME", entries...), "<metadata>", "<metadata><name>TAU_CALLPATH_DEPTH</name><value>4098</value>"+
+			"<name>hpcimb Period</name><value>2000000</value>", 1)
 	}
 	r := read(t, map[string]string{"profile.0.0.0": exported(application+":0", application+` => f(\x22=\x3e):7`),
 		"profile.0.0.1": exported(application + ":3")})
 	assert.Equal(t, map[string]int64{`0.0/f("=>)`: 7, "0.1": 3}, r.values(cct.Wall))
-	assert.Equal(t, 4*time.Millisecond, r.profiles[0].Period)
-	assert.Contains(t, r.codes, "assumed_rate")
+	assert.Equal(t, 2*time.Millisecond, r.profiles[0].Period)
+	assert.Equal(t, []string{"no_order"}, r.codes)
 }
 
 func TestNames(t *testing.T) {
@@ -192,10 +194,7 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 }
 
 func TestRealProfiles(t *testing.T) {
-	folder := filepath.Join(os.Getenv("HPCIMB_TEST_DATA"), "tau-cpi-4")
-	if !Format.IsFolder(folder) {
-		t.Skip("HPCIMB_TEST_DATA names no folder with tau-cpi-4")
-	}
+	folder := testenv.Data(t, "tau-cpi-4")
 	r, err := openFolder(folder)
 	require.NoError(t, err)
 	require.Len(t, r.profiles, 4)
