@@ -49,6 +49,7 @@ func (r *record) locate(l *Loop, tree *cct.Tree) {
 		l.Context = tree.Parent(l.Context)
 	}
 	l.Name = "[unknown]"
+	path = path[max(slices.IndexFunc(path, func(f cct.Frame) bool { return f.Name == "main" }), 0):]
 	for _, f := range path {
 		if f.Kind != cct.Root {
 			l.Path, l.Name = append(l.Path, f.Name), f.Name

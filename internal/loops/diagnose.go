@@ -66,8 +66,12 @@ func diagnoseHeavy(l *Loop) bool {
 			first, last, each = c.First, c.Last, c.Seconds/float64(c.Iterations)
 		}
 	}
-	l.diagnosis(HeavyIterations, "A few heavy iterations hold %s of the work. The worst: %s, at %s an iteration against the usual %s.",
-		human.Percent(min(sum/l.work(), 1)), Iterations(first, last), human.Seconds(each), human.Seconds(usual))
+	remedy := ""
+	if first == last && l.Team > 1 && l.Best == nil && l.WasteSeconds > worthwhile*l.Seconds {
+		remedy = " Start the heavy ones first, or split them."
+	}
+	l.diagnosis(HeavyIterations, "A few heavy iterations hold %s of the work. The worst: %s, at %s an iteration against the usual %s.%s",
+		human.Percent(min(sum/l.work(), 1)), Iterations(first, last), human.Seconds(each), human.Seconds(usual), remedy)
 	return true
 }
 

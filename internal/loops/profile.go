@@ -11,6 +11,7 @@ type profile struct {
 	first, step uint64
 	spans       []span // in order
 	weight      float64
+	team        int
 	// blurred says that its spans are finer than the chunks that they came from.
 	blurred bool
 }
@@ -72,7 +73,7 @@ func (r *record) profiles(l *Loop) (list []profile) {
 
 // profile also takes the instance's times from those of its threads.
 func (in *instance) profile(threads map[int]*Thread) profile {
-	p := profile{first: in.visits[0].first, step: in.visits[0].step, weight: 1}
+	p := profile{first: in.visits[0].first, step: in.visits[0].step, weight: 1, team: len(in.visits)}
 	for _, v := range in.visits {
 		t := threads[v.thread]
 		for _, c := range v.pieces {
@@ -88,7 +89,7 @@ func (in *instance) profile(threads map[int]*Thread) profile {
 
 // meanProfile spreads work over so many iterations, in the shape of the totals' bins.
 func (r *record) meanProfile(count uint64, work float64) profile {
-	p, parts := profile{first: r.first, step: r.step}, min(count, totalBins)
+	p, parts := profile{first: r.first, step: r.step, team: r.team}, min(count, totalBins)
 	var sum float64
 	for _, s := range r.bins {
 		sum += s

@@ -59,5 +59,13 @@ func (s Schedule) String() string {
 	return fmt.Sprintf("%s,%d", kindNames[s.Kind], s.Chunk)
 }
 
+// UnmarshalText reads what MarshalText writes.
+func (s *Schedule) UnmarshalText(text []byte) (err error) {
+	if *s = (Schedule{Kind: Kind(slices.Index(kindNames, string(text)))}); s.Kind < 0 {
+		*s, err = ParseSchedule(string(text))
+	}
+	return err
+}
+
 // MarshalText gives the form that OMP_SCHEDULE takes.
 func (s Schedule) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

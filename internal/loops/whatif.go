@@ -72,13 +72,16 @@ func candidates(l *Loop, asked []Schedule) []Schedule {
 }
 
 func predictOne(l *Loop, profiles []profile, schedule Schedule, team int) Prediction {
-	s := simulation{Schedule: schedule, threads: uint64(team), libomp: l.Runtime == "libomp", overhead: l.ChunkOverheadSeconds}
+	s := simulation{Schedule: schedule, libomp: l.Runtime == "libomp", overhead: l.ChunkOverheadSeconds}
 	if l.Schedule.Kind != Dynamic && l.ChunkCount < 16*l.Instances*int64(l.Team) || l.Schedule.Kind == Static {
 		s.overhead = leastDispatch // what was measured is mostly the setting up of the loop
 	}
 	p, guessed := Prediction{Schedule: schedule, Threads: team}, 0.0
 	for i := range profiles {
-		s.guessed = profiles[i].blurred
+		s.guessed, s.threads = profiles[i].blurred, uint64(team)
+		if profiles[i].team < l.Team { // the program held this one back, as with an if clause
+			s.threads = uint64(min(team, profiles[i].team))
+		}
 		time := profiles[i].weight * s.run(&profiles[i])
 		if p.Seconds += time; s.guessed {
 			guessed += time

@@ -68,6 +68,10 @@ func loopVerdict(r *loops.Report) string {
 	text := fmt.Sprintf("%s %s at %s loses %s of its %s.", lead, what, l.Place(), human.Seconds(l.Loss()), human.Seconds(l.Seconds))
 	if l.Best != nil {
 		text += fmt.Sprintf(" Under schedule(%v) it would take %s.", l.Best.Schedule, predicted(*l.Best, "roughly "))
+	} else if len(l.WhatIf) > 0 {
+		text += " No other schedule would cure that."
+	} else if l.Bounds == loops.HiddenBounds {
+		text += " Evenly shared, it would take " + human.Seconds(l.Seconds-l.WasteSeconds) + "."
 	}
 	return text
 }
@@ -88,7 +92,11 @@ func (p *page) loop(number int, l *loops.Loop, ranks bool) {
 	p.heading(lead, name, l.Place())
 	p.path(indent, l.Path)
 	p.paragraph(indent, "%s", loopShape(l))
-	p.paragraph(indent, "takes %s, of which %s is waste and %s scheduling", human.Seconds(l.Seconds), human.Seconds(l.WasteSeconds), human.Seconds(l.OverheadSeconds))
+	time := fmt.Sprintf("takes %s, of which %s is waste", human.Seconds(l.Seconds), human.Seconds(l.WasteSeconds))
+	if l.Bounds != loops.HiddenBounds {
+		time += " and " + human.Seconds(l.OverheadSeconds) + " scheduling"
+	}
+	p.paragraph(indent, "%s", time)
 	p.paragraph(indent, "%s", loopThreads(l))
 	for _, d := range l.Diagnoses {
 		p.paragraph(indent, "%s", d.Text)

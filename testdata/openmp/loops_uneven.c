@@ -1,9 +1,9 @@
 // One loop whose iterations take known times: loops_uneven SHAPE [ITERATIONS [MICROSECONDS [INSTANCES]]].
 // It prints the seconds that the loop took.
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #ifdef USE_MPI
 #include <mpi.h>
 #endif
@@ -12,9 +12,16 @@
 #define SCHEDULE runtime
 #endif
 
+static double now(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return (double)t.tv_sec + (double)t.tv_nsec * 1e-9;
+}
+
 __attribute__((noinline)) static void spin(double seconds) {
   if (seconds <= 0) return;
-  for (double end = omp_get_wtime() + seconds; omp_get_wtime() < end;) {}
+  for (double end = now() + seconds; now() < end;)
+    for (volatile int i = 0; i < 300; i++) {}
 }
 
 __attribute__((noinline)) static void sweep(const char *shape, long count, double unit) {
@@ -34,9 +41,9 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) unit /= 100;
 #endif
-  double start = omp_get_wtime();
+  double start = now();
   for (int i = argc > 4 ? atoi(argv[4]) : 1; i > 0; i--) sweep(argv[1], argc > 2 ? atol(argv[2]) : 100, unit);
-  printf("%.6f\n", omp_get_wtime() - start);
+  printf("%.6f\n", now() - start);
 #ifdef USE_MPI
   MPI_Finalize();
 #endif
