@@ -89,12 +89,14 @@ func head(from, to vg.Point) (path vg.Path) {
 type labeller struct {
 	draw.Canvas
 	taken []vg.Rectangle
+	marks []vg.Point
 }
 
 func (l *labeller) write(g Group, shapes [][2]vg.Point) {
 	if g.Form == Mark {
 		reach := vg.Point{X: markRadius, Y: markRadius}
 		for _, s := range shapes {
+			l.marks = append(l.marks, s[0])
 			l.taken = append(l.taken, vg.Rectangle{Min: s[0].Sub(reach), Max: s[0].Add(reach)})
 		}
 	}
@@ -123,6 +125,7 @@ func (l *labeller) inside(g Group, box vg.Rectangle, label string) {
 	}
 }
 
+// beside takes the first free side at which the label could belong to no other mark.
 func (l *labeller) beside(mark vg.Point, label string) {
 	const clearance = markRadius + 3
 	style := bold(tinySize, darkRed)
@@ -132,7 +135,10 @@ func (l *labeller) beside(mark vg.Point, label string) {
 		{X: clearance, Y: -0.35 * tinySize}, {X: -clearance - width, Y: -0.35 * tinySize},
 		{X: -width / 2, Y: clearance}, {X: -width / 2, Y: -clearance - tinySize + 1},
 	} {
-		if at := mark.Add(offset); l.take(at, width) {
+		at := mark.Add(offset)
+		near := vg.Rectangle{Min: at.Sub(vg.Point{X: clearance + 2, Y: clearance + 2}), Max: at.Add(vg.Point{X: width + clearance + 2, Y: tinySize + clearance})}
+		misleads := func(other vg.Point) bool { return other != mark && (&draw.Canvas{Rectangle: near}).Contains(other) }
+		if !slices.ContainsFunc(l.marks, misleads) && l.take(at, width) {
 			writeOnWhite(l.Canvas, style, at, label)
 			return
 		}

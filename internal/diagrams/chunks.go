@@ -24,12 +24,13 @@ const (
 	fewInstances = 6
 )
 
-// LoopName gives a loop's name, with its line if the name lacks that.
+// LoopName gives a loop's line and function, as in "loop at sort.c:41 in sort".
 func LoopName(l *loops.Loop) string {
-	if where := fmt.Sprintf("%s:%d", path.Base(l.File), l.Line); l.File != "" && !strings.Contains(l.Name, where) {
-		return l.Name + " " + where
+	if l.File == "" {
+		return l.Name
 	}
-	return l.Name
+	function, _, _ := strings.Cut(strings.TrimPrefix(l.Name, "parallel region in "), " at "+path.Base(l.File))
+	return fmt.Sprintf("loop at %s:%d in %s", path.Base(l.File), l.Line, function)
 }
 
 func aboutLoop(l *loops.Loop) string {
@@ -59,7 +60,7 @@ func Chunks(l *loops.Loop, w Window) (*Picture, error) {
 		return nil, err
 	}
 	numbers := slices.Sorted(maps.Keys(threads))
-	p := newPicture("Chunks of "+LoopName(l), aboutLoop(l), plots.Axis{Name: "time", Unit: "s"}, view, whole,
+	p := newPicture("Chunks: "+LoopName(l), aboutLoop(l), plots.Axis{Name: "time", Unit: "s"}, view, whole,
 		plots.Axis{Name: "thread", Rows: threadNames(numbers)})
 	drawChunks(p, l, numbers)
 	if excerpt && view != whole {
@@ -93,18 +94,18 @@ func drawChunks(p *Picture, l *loops.Loop, threads []int) {
 			lanes[c.Thread] = append(lanes[c.Thread], s)
 		}
 	}
-	gathered := false
+	lowered := false
 	for lane, thread := range threads {
 		r := row{top: float64(lane) + 0.12, bottom: float64(lane) + 0.88,
 			describe: func(i int) (string, Hint) { return describeChunk(l, l.Chunks[i]) },
 			gathered: func(count int, w Window, _ group) (group, Hint) {
-				return short, tip(human.Count(count, "short chunk"), fmt.Sprintf("thread %d, %s", thread, instants(w)))
+				return short, tip(human.Count(count, "short chunk"), threadName(thread)+", "+instants(w))
 			}}
-		gathered = p.drawRow(r, lanes[thread], p.columnFor(len(threads))) || gathered
+		lowered = p.drawRow(r, lanes[thread], p.columnFor(len(threads))) || lowered
 	}
 	markChunks(p, l, threads, outliers)
-	if gathered {
-		p.note("Short chunks are as high as the share of the time that they fill.")
+	if lowered {
+		p.note("Lower bars are partly gaps.")
 	}
 	p.note("In the gaps a thread waits, or runs other code.")
 }
@@ -124,10 +125,10 @@ func markChunks(p *Picture, l *loops.Loop, threads, outliers []int) {
 		if named[label] = true; c.Seconds < 3*p.columnFor(len(threads)) {
 			p.add(marks, plots.Shape{X0: middle, X1: middle, Y0: lane + 0.5, Y1: lane + 0.5, Label: label}, hint)
 		}
-		names = append(names, strings.TrimSpace(fmt.Sprintf("%s on thread %d (%s)", label, c.Thread, seconds(c.Seconds))))
+		names = append(names, fmt.Sprintf("%s on %s (%s)", hint.Tip[0], threadName(c.Thread), seconds(c.Seconds)))
 	}
 	if len(names) > 0 {
-		p.note("Slowest: " + strings.Join(names[:min(len(names), 3)], ", ") + ".")
+		p.note("Slowest: " + strings.Join(names[:min(len(names), 2)], ", ") + ".")
 	}
 }
 
@@ -136,7 +137,7 @@ func describeChunk(l *loops.Loop, c loops.Chunk) (label string, hint Hint) {
 	if l.Bounds != loops.HiddenBounds {
 		label, title = numbers(c.First, c.Last), iterations(c.First, c.Last)
 	}
-	return label, tip(title, fmt.Sprintf("%s on thread %d, CPU %d", seconds(c.Seconds), c.Thread, c.CPU), instants(Window{c.StartSeconds, c.EndSeconds}))
+	return label, tip(title, fmt.Sprintf("%s on %s, CPU %d", seconds(c.Seconds), threadName(c.Thread), c.CPU), instants(Window{c.StartSeconds, c.EndSeconds}))
 }
 
 // slowChunks returns the chunks in view that stand out, slowest first.

@@ -58,7 +58,7 @@ func TestFewChunksAreEachDrawn(t *testing.T) {
 func TestOneSlowChunkAmongAMillionIsNamed(t *testing.T) {
 	l := dynamicLoop(64, 1_000_000, 1, func(i int) float64 { return 1e-6*float64(1+i%3) + map[bool]float64{true: 5e-5}[i == 777_777] })
 	p, err := Chunks(l, Window{})
-	assert.Contains(t, check(t, "million-chunks", p, err).Note, "Slowest: 777777 on thread")
+	assert.Contains(t, check(t, "million-chunks", p, err).Note, "Slowest: iteration 777777 on thread")
 	p, err = Iterations(l, Window{})
 	marks := shapesOf(check(t, "million-iterations", p, err), "the dearest iterations")
 	require.Len(t, marks, 1)

@@ -50,7 +50,7 @@ func absent(data metrics.Data, stream cct.Stream, what string) error {
 }
 
 func readLoops(data metrics.Data) ([]*loops.Loop, error) {
-	report, err := loops.Analyse(data, loops.Options{Chunks: true})
+	report, err := loops.Analyse(data, loops.Options{Chunks: true, Brief: true})
 	switch {
 	case errors.Is(err, loops.ErrNoLoops) || err == nil && len(report.Loops) == 0:
 		return nil, absent(data, cct.LoopStream, "loops")

@@ -21,7 +21,7 @@ const headroom = 1.15
 func Iterations(l *loops.Loop, w Window) (*Picture, error) {
 	if len(l.Costs) == 0 {
 		return nil, EmptyError{"The runtime hides which iterations each thread ran in " + LoopName(l),
-			"the picture of its chunks has the time per thread; with schedule(dynamic) under GCC the iterations show"}
+			"the picture of its chunks has the time per thread; compile it with schedule(runtime) and set OMP_SCHEDULE=dynamic to see each iteration"}
 	}
 	c := costs{Loop: l, step: 1}
 	if l.Space != nil {
@@ -40,7 +40,7 @@ func Iterations(l *loops.Loop, w Window) (*Picture, error) {
 	if l.Bounds == loops.NormalisedBounds {
 		name = "iteration, counted from 0"
 	}
-	p := newPicture("Cost by iteration of "+LoopName(l), aboutLoop(l), plots.Axis{Name: name}, view, whole, plots.Axis{Name: "time per iteration", Unit: "s"})
+	p := newPicture("Cost by iteration: "+LoopName(l), aboutLoop(l), plots.Axis{Name: name}, view, whole, plots.Axis{Name: "time per iteration", Unit: "s"})
 	c.drawPeaks(p, c.drawMeans(p))
 	if uint64(l.ChunkCount) < l.Iterations {
 		p.note("A chunk's time is spread evenly over its iterations.")

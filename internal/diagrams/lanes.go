@@ -48,8 +48,8 @@ func (p *Picture) columnFor(threads int) float64 {
 	return p.view().length() / float64(min(mostColumns, max(mostCells/max(threads, 1), 20)))
 }
 
-// drawRow reports whether it gathered any spans.
-func (p *Picture) drawRow(r row, spans []span, column float64) (gathered bool) {
+// drawRow reports whether any block is lower than the row.
+func (p *Picture) drawRow(r row, spans []span, column float64) (lowered bool) {
 	spans = slices.DeleteFunc(spans, func(s span) bool { return s.To < p.X.Min || s.From > p.X.Max })
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.From, b.From) })
 	single := func(s span) {
@@ -78,9 +78,9 @@ func (p *Picture) drawRow(r row, spans []span, column float64) (gathered bool) {
 		}
 		g, hint := r.gathered(b.count, b.Window, b.most())
 		p.add(p.seamless(g), plots.Shape{X0: b.From, X1: b.To, Y0: r.level(b.share()), Y1: r.bottom}, hint)
-		gathered = true
+		lowered = lowered || b.share() < 1
 	}
-	return gathered
+	return lowered
 }
 
 // drawProfile is drawRow for the spans of several threads, which overlap. It gathers them all.

@@ -25,12 +25,12 @@ func Steals(g *tasks.Graph, w Window) (*Picture, error) {
 	t := stealTree{g, g.Steals()}
 	p := newPicture("The steal tree", aboutTasks(g)+"; "+human.Count(len(t.steals), "steal"), taskTime, view, whole,
 		plots.Axis{Name: "thread", Rows: threadNames(g.Threads)})
-	gathered := t.drawLanes(p)
+	lowered := t.drawLanes(p)
 	t.drawArrows(p)
 	if g.Runtime == "libgomp" {
 		p.note("In libgomp, a steal is any task run away from its creator.")
 	}
-	if gathered {
+	if lowered {
 		p.note("Lower bars are partly idle.")
 	}
 	return p.finish()
@@ -55,7 +55,7 @@ func (t stealTree) owners() []int {
 	return owners
 }
 
-func (t stealTree) drawLanes(p *Picture) (gathered bool) {
+func (t stealTree) drawLanes(p *Picture) (lowered bool) {
 	colours := palette.Distinct()
 	depths := []group{p.group("not stolen", palette.Rest, plots.Area, 0), p.group("stolen", colours[1], plots.Area, 0),
 		p.group("stolen from a thief", colours[3], plots.Area, 0), p.group("stolen further on", colours[5], plots.Area, 0)}
@@ -90,9 +90,9 @@ func (t stealTree) drawLanes(p *Picture) (gathered bool) {
 		if len(lanes) > mostRows {
 			r.top, r.bottom = float64(lane)+0.12, float64(lane)+0.88
 		}
-		gathered = p.drawRow(r, spans, p.columnFor(len(lanes))) || gathered
+		lowered = p.drawRow(r, spans, p.columnFor(len(lanes))) || lowered
 	}
-	return gathered
+	return lowered
 }
 
 func (t stealTree) describe(s tasks.Steal) string {

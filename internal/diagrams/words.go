@@ -36,6 +36,13 @@ func iterations(first, last int64) string {
 	return "iterations " + numbers(first, last)
 }
 
+func threadName(thread int) string {
+	if thread < 0 {
+		return "a helper thread"
+	}
+	return "thread " + strconv.Itoa(thread)
+}
+
 func threadNames(threads []int) []string {
 	names := make([]string, len(threads))
 	for i, thread := range threads {

@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/views"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -19,9 +20,10 @@ const mostListed = 200
 
 // choice is an entry of the menu of the Loops or the Tasks pane. The first has no key.
 type choice struct {
-	Key   string   `json:"key"`
-	Name  string   `json:"name"`
-	Facts []string `json:"facts"`
+	Key   string    `json:"key"`
+	Name  string    `json:"name"`
+	Facts []string  `json:"facts"`
+	Sel   views.Key `json:"sel"` // of its code, if it has any
 }
 
 func answerLoops(q *query) (any, error) {
@@ -36,7 +38,7 @@ func answerLoops(q *query) (any, error) {
 		if l.Best != nil {
 			facts = append(facts, fmt.Sprintf("schedule(%v) is predicted to save %s.", l.Best.Schedule, human.Seconds(l.Best.SavingSeconds)))
 		}
-		choices = append(choices, choice{keyOfChoice(i), name, texts(facts)})
+		choices = append(choices, choice{keyOfChoice(i), name, texts(facts), q.keyOf(l.Context)})
 	}
 	return object{"choices": choices}, orNothing(err)
 }
@@ -45,7 +47,7 @@ func answerTasks(q *query) (any, error) {
 	_, err := q.events.FirstGraph(q.events.Ranks)
 	var choices []choice
 	for i, rank := range q.events.Ranks {
-		choices = append(choices, choice{keyOfChoice(i), "rank " + strconv.Itoa(rank), []string{}})
+		choices = append(choices, choice{keyOfChoice(i), "rank " + strconv.Itoa(rank), []string{}, ""})
 	}
 	return object{"choices": choices}, orNothing(err)
 }

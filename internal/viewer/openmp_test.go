@@ -37,8 +37,10 @@ func withOpenMP(t *testing.T) *Viewer {
 
 func (u user) tourOpenMP() {
 	u.clicks("#tab-loops")
-	u.sees("#pane-loops .caption", "Chunks of "+hostile)
+	u.sees("#pane-loops .caption", "Chunks: "+hostile)
 	u.sees("#pane-loops .fact", "one heavy iteration")
+	u.clicks("#pane-loops [data-action=select]")
+	u.until(`location.hash.includes("sel=")`)
 	u.do(chromedp.MouseEvent("mouseMoved", 400, 255))
 	u.sees(".tip", "iterations 0–9")
 	u.do(chromedp.DragAndDropXY(300, 255, 500, 255))
@@ -48,7 +50,7 @@ func (u user) tourOpenMP() {
 	u.do(chromedp.Evaluate[chromedp.Void](`location.hash += "&loop=1"; undefined`))
 	u.sees("#pane-loops .empty", "The runtime hides")
 	u.clicks("#pane-loops [data-action=chunks]")
-	u.sees("#pane-loops .caption", "Chunks of static")
+	u.sees("#pane-loops .caption", "Chunks: static")
 
 	u.clicks("#tab-tasks")
 	u.sees("#pane-tasks .legend", "running: 50%")

@@ -52,12 +52,13 @@ class Pictures {
     this.menu = menu(id === "loops" ? "Loop" : "Rank", [], (key) => this.change({ [this.keys.of]: key }, ""));
     this.kinds = pictures[id].map(([kind, label, hint], i) => button(kind, label, hint, () => this.change({ [this.keys.kind]: i ? kind : "" }, current().open)));
     this.up = button("up", "Up", "Back to the larger part of the graph (Esc)", () => this.leave());
+    this.select = button("select", "Select its code", "Show the loop in the details and the other panes", () => go({ sel: this.select.value }));
     this.heading = el("div", { class: "caption" });
     this.legend = el("div", { class: "toolbar legend" });
     this.canvas = el("canvas", { class: "timeline", tabindex: 0, role: "application" });
     this.absent = el("div", { class: "content", hidden: "" });
     this.note = el("p", { class: "note" });
-    fill(root, el("div", { class: "toolbar choices" }, this.menu, ...this.kinds, el("span", { class: "grow" }), this.up,
+    fill(root, el("div", { class: "toolbar choices" }, this.menu, ...this.kinds, this.select, el("span", { class: "grow" }), this.up,
       button("in", "+", "Zoom in (+)", () => this.move(0.5, 0)), button("out", "−", "Zoom out (-)", () => this.move(2, 0)),
       button("reset", "Show all", "Zoom out fully (0)", () => this.look(this.whole))), this.heading, this.legend, this.canvas, this.absent, this.note);
     onKeys(this.canvas, {
@@ -92,6 +93,8 @@ class Pictures {
     if (this.menu.length === 0) for (const { key, name } of choices) this.menu.append(el("option", { value: key }, name));
     this.menu.value = choice.key;
     this.menu.hidden = choices.length === 1;
+    this.select.value = choice.sel;
+    this.select.hidden = !choice.sel;
     this.up.hidden = !open;
     for (const b of this.kinds) b.setAttribute("aria-pressed", String(b.dataset.action === kind));
     const span = state[this.keys.span];

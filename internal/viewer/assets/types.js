@@ -138,7 +138,7 @@
  * @property {number[]} whole the ends of all that x could show
  */
 
-/** @typedef {{choices: {key: string, name: string, facts: string[]}[]}} Choices */
+/** @typedef {{choices: {key: string, name: string, facts: string[], sel: string}[]}} Choices */
 
 /**
  * @typedef {object} Answers
