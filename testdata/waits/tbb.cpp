@@ -5,6 +5,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
+#include <chrono>
 #include <thread>
 
 #include "waits.h"
@@ -22,6 +23,8 @@ WAIT by_mutex() {
   tbb::mutex mutex;
   both([&](int) {
     tbb::mutex::scoped_lock guard(mutex);
+    // Even on a shared core, the other thread then gets through its spinning and sleeps.
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
     free_cells(spell);
   });
 }
