@@ -3,6 +3,7 @@
 #include "loops.h"
 
 #ifdef HPCIMB_TRACING
+#include "tasks.h"
 #include "team.h"
 
 typedef unsigned long long ull;
@@ -108,26 +109,31 @@ void loops_resume(bool may_hide_loops) {
   if (m && m->region) m->stretch = may_hide_loops ? loops_now() : 0;
 }
 
-#define BARRIER(name)             \
-  WRAPPER(void, name, (void)) {   \
-    loops_arrive(CALLER);         \
-    TEAM_RUNTIME(name, CALLER)(); \
-    loops_resume(true);           \
+#define BARRIER(name, waits)                                  \
+  WRAPPER(void, name, (void)) {                               \
+    loops_arrive(CALLER);                                     \
+    struct task *task = waits ? tasks_barrier_enter() : NULL; \
+    TEAM_RUNTIME(name, CALLER)();                             \
+    tasks_barrier_leave(task);                                \
+    loops_resume(true);                                       \
   }
 #define CANCELLABLE_BARRIER(name)                  \
   WRAPPER(bool, name, (void)) {                    \
     loops_arrive(CALLER);                          \
+    struct task *task = tasks_barrier_enter();     \
     bool cancelled = TEAM_RUNTIME(name, CALLER)(); \
+    tasks_barrier_leave(task);                     \
     loops_resume(!cancelled);                      \
     return cancelled;                              \
   }
 
-BARRIER(GOMP_barrier)
-BARRIER(GOMP_loop_end)
-BARRIER(GOMP_loop_end_nowait)
-BARRIER(GOMP_sections_end)
+BARRIER(GOMP_barrier, true)
+BARRIER(GOMP_loop_end, true)
+BARRIER(GOMP_loop_end_nowait, false)
+BARRIER(GOMP_sections_end, true)
 CANCELLABLE_BARRIER(GOMP_barrier_cancel)
 CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
+CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
 
 // A stretch with one of these constructs is no loop.
 #define NO_LOOP(type, name, parameters, arguments) \
@@ -137,7 +143,6 @@ CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
   }
 
 NO_LOOP(bool, GOMP_single_start, (void), ())
-NO_LOOP(void *, GOMP_single_copy_start, (void), ())
 NO_LOOP(unsigned, GOMP_sections_next, (void), ())
 NO_LOOP(unsigned, GOMP_sections_start, (unsigned count), (count))
 #endif

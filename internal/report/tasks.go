@@ -1,0 +1,116 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/tasks"
+)
+
+// AsDot is Graphviz's format, for the graph of tasks.
+const AsDot Format = "dot"
+
+// worthACutoff is the share of the elapsed time that a cutoff must save to be advised.
+const worthACutoff = 0.01
+
+// Tasks writes what the tasks did, the answer first, and then any further
+// tables. Each table has at most `top` rows. CSV has the sites alone.
+func Tasks(w io.Writer, a *tasks.Analysis, format Format, top int, o Options, more ...*Table) error {
+	switch format {
+	case AsJSON:
+		return JSON(w, a)
+	case AsDot:
+		return tasksDot(w, a)
+	case AsCSV:
+		return taskSites(a).Write(w, format, o)
+	}
+	tables := []*Table{taskTime(a)}
+	for _, t := range []*Table{taskRanks(a), criticalPath(a), taskSites(a), taskTree(a), largestSteals(a), stealsByIteration(a)} {
+		if len(t.Rows) > top {
+			t.After = append([]string{fmt.Sprintf("And %s; --top shows more.", human.Count(len(t.Rows)-top, "further row"))}, t.After...)
+			t.Rows = t.Rows[:top]
+		}
+		if len(t.Rows) > 0 {
+			tables = append(tables, t)
+		}
+	}
+	for i, t := range append(tables, more...) {
+		if i > 0 {
+			if _, err := io.WriteString(w, "\n"); err != nil {
+				return err
+			}
+		}
+		if err := t.Write(w, format, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func taskShare(part, whole float64) string {
+	if whole <= 0 {
+		return "-"
+	}
+	return human.Percent(part / whole)
+}
+
+func taskSeconds(seconds float64) Cell { return Figure(human.Seconds(seconds), seconds) }
+
+func taskCount[N int | int64](n N) Cell { return Figure(human.Decimal(float64(n), 0), float64(n)) }
+
+func taskTime(a *tasks.Analysis) *Table {
+	t := &Table{Before: []string{starvation(a)}, Columns: []Column{{Title: "Workers' time", Left: true}, {Title: "Sum"}, {Title: "Share"}, {Title: "Meaning", Left: true, Wide: true}}}
+	for _, warning := range a.Warnings {
+		t.Before = append(t.Before, "Warning: "+warning)
+	}
+	add := func(name string, seconds float64, meaning string) {
+		t.Rows = append(t.Rows, []Cell{Words(name), taskSeconds(seconds), Words(taskShare(seconds, a.Capacity())), Words(meaning)})
+	}
+	add("Work", a.Work, "in the program's code")
+	add("Scheduler delay", a.Delay, "not in it, though a task was ready")
+	add("No work", a.NoWork, "nothing was ready")
+	atLeast, atMost := "", ""
+	if a.Capped {
+		atLeast, atMost = "at least ", "at most "
+	}
+	t.After = []string{fmt.Sprintf("%s ran on %s of %s in %s. The span, the longest chain of work, is %s%s, so the parallelism is %s%s.",
+		human.Count(int(a.Tasks), "task"), human.Count(a.Workers, "worker"), a.Runtime, human.Seconds(a.Elapsed),
+		atLeast, human.Seconds(a.Span), atMost, human.Decimal(a.Parallelism, 1))}
+	return t
+}
+
+// starvation answers the command's question, and says what to do.
+func starvation(a *tasks.Analysis) string {
+	site, advice := bestCutoff(a), ""
+	if site != nil {
+		advice = fmt.Sprintf(" The tasks of %s are too small: give them a cutoff.", human.Text(site.Site))
+	}
+	switch a.Verdict {
+	case tasks.Scheduler:
+		if site == nil {
+			advice = " The tasks are not small, so check that each thread has a CPU of its own, and try OMP_WAIT_POLICY=active."
+		}
+		return fmt.Sprintf("The scheduler starves the workers: for %s of their time, tasks were ready but not running.%s", taskShare(a.Delay, a.Capacity()), advice)
+	case tasks.Program:
+		if site == nil && len(a.CriticalPath) > 0 && !a.Capped {
+			advice = fmt.Sprintf(" Shorten the critical path, of which %s has the most, or split it into more tasks.", human.Text(a.CriticalPath[0].Site))
+		}
+		return fmt.Sprintf("The program starves the workers: for %s of their time, no task was ready.%s", taskShare(a.NoWork, a.Capacity()), advice)
+	default:
+		return fmt.Sprintf("Neither the program nor the scheduler starves the workers: they work for %s of their time.%s", taskShare(a.Work, a.Capacity()), advice)
+	}
+}
+
+func worthCutting(a *tasks.Analysis, s tasks.SiteSummary) bool {
+	return s.Cutoff != nil && s.Cutoff.Saving >= worthACutoff*a.Elapsed
+}
+
+func bestCutoff(a *tasks.Analysis) (best *tasks.SiteSummary) {
+	for i, s := range a.Sites {
+		if worthCutting(a, s) && (best == nil || s.Cutoff.Saving > best.Cutoff.Saving) {
+			best = &a.Sites[i]
+		}
+	}
+	return best
+}

@@ -1,0 +1,192 @@
+// The regions whose tasks are recorded, and what all their members share: clock, sites and journal.
+// Only outermost regions are recorded. A nested one is work of the strand that opens it.
+#include "tasks.h"
+#ifdef HPCIMB_TRACING
+#include <stdlib.h>
+#include <string.h>
+
+#include "bare.h"
+#include "team.h"
+
+enum { MAX_TEAMS = 16, ENTRY_HEAD = 64 }; // outermost regions open at once; room for an entry's numbers
+enum entry { TOLD_THREAD, TOLD_LOG, TOLD_MEMBER, TOLD_REGION, TOLD_UNTRACED, TOLD_NO_OMPT }; // fixed by docs/formats.md
+
+// libomp is also installed under libgomp's name, so it is known by a function that only it has.
+TEAM_FUNCTION(int, kmp_get_library, (void));
+
+__thread struct membership membership __attribute__((tls_model("initial-exec")));
+_Atomic uint64_t tasks_logged;
+
+static struct task_team teams[MAX_TEAMS];
+static _Atomic uint64_t regions, untraced;
+static _Atomic uint32_t prepared; // the journal's generation, plus one
+static struct {
+  const void *_Atomic code;
+  _Atomic uint32_t number;
+} sites[MAX_TASK_SITES];
+
+static bool write_entry(const uint64_t *numbers, size_t count, const uint8_t *bytes, size_t size) {
+  uint8_t entry[MAX_JOURNAL_ENTRY], *at = entry;
+  for (size_t i = 0; i < count; i++) at = put_task_number(at, numbers[i]);
+  if (size) memcpy(at, bytes, size);
+  size += (size_t)(at - entry);
+  if (!self || !journal_write(self, STREAM_TASKS, entry, size)) return false;
+  atomic_fetch_add_explicit(&tasks_logged, size, memory_order_relaxed);
+  return true;
+}
+#define WRITE(...) write_entry((uint64_t[]){__VA_ARGS__}, COUNT(((uint64_t[]){__VA_ARGS__})), NULL, 0)
+
+// The time-stamp counter costs half of what the system's clock does, and a task needs five readings.
+static struct {
+  uint64_t ticks;
+  nanos time;
+  _Atomic uint64_t scale; // nanoseconds for 2^32 ticks, or 0 if the kernel does not trust the counter
+} counter;
+
+nanos task_clock(void) {
+  uint64_t scale = atomic_load_explicit(&counter.scale, memory_order_acquire);
+  if (!scale) return clock_now();
+  return counter.time + (nanos)((unsigned __int128)(__builtin_ia32_rdtsc() - counter.ticks) * scale >> 32);
+}
+
+// read_both returns false if the thread was interrupted between the clocks.
+static bool read_both(uint64_t *ticks, nanos *time) {
+  nanos before = clock_now();
+  *ticks = __builtin_ia32_rdtsc(), *time = clock_now();
+  return *time - before < MICROSECOND / 2;
+}
+
+static void calibrate(void) {
+  char source[16];
+  if (!read_text_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source) || !text_after(source, "tsc")) return;
+  for (int attempt = 0; attempt < 4 && !counter.scale; attempt++) {
+    uint64_t ticks;
+    nanos time;
+    if (!read_both(&ticks, &time)) continue;
+    while (clock_now() < time + MILLISECOND / 2) {}
+    if (read_both(&counter.ticks, &counter.time))
+      counter.scale = (uint64_t)((double)(counter.time - time) * 0x1p32 / (double)(counter.ticks - ticks));
+  }
+}
+
+static void write_untraced(void) {
+  uint64_t count = untraced ? atomic_exchange(&untraced, 0) : 0;
+  if (count && !WRITE(TOLD_UNTRACED, count)) untraced += count;
+}
+
+// prepare runs once in each process, and forgets what a fork's child inherits.
+static void prepare(void) {
+  uint32_t wanted = journal_generation + 1, before;
+  if (prepared == wanted || (before = atomic_exchange(&prepared, wanted)) == wanted) return;
+  if (before) zero_bytes(sites, sizeof sites), tasks_logged = untraced = 0;
+  else calibrate(), atexit(write_untraced);
+}
+
+void tasks_untraced(void) {
+  if (!journal_wanted(STREAM_TASKS)) return;
+  prepare();
+  atomic_fetch_add_explicit(&untraced, 1, memory_order_relaxed);
+}
+
+uint16_t task_site(const void *code) {
+  enum { SLOTS = MAX_TASK_SITES - 1 };
+  unsigned slot = (uint32_t)((uintptr_t)code >> 4) % SLOTS;
+  for (unsigned tried = 0; code && tried < SLOTS; tried++, slot = (slot + 1) % SLOTS) {
+    const void *found = atomic_load_explicit(&sites[slot].code, memory_order_relaxed);
+    if (!found && atomic_compare_exchange_strong(&sites[slot].code, &found, code)) found = code;
+    if (found != code) continue;
+    if (!task_site_number((uint16_t)slot)) sites[slot].number = journal_site(self, code);
+    return (uint16_t)slot;
+  }
+  return SLOTS;
+}
+
+uint32_t task_site_number(uint16_t site) { return atomic_load_explicit(&sites[site].number, memory_order_relaxed); }
+
+void log_send(struct recorder *m) {
+  size_t done = 0;
+  for (size_t size; (size = MIN(m->used - done, MAX_JOURNAL_ENTRY - ENTRY_HEAD)); done += size)
+    if (!write_entry((uint64_t[]){TOLD_LOG, m->number, m->index, m->sent + done, size}, 5, m->log + done, size)) break;
+  if (done && done < m->used) memmove(m->log, m->log + done, m->used - done);
+  m->sent += done, m->used -= done;
+}
+
+static struct task_team *team_of(const struct region *r) {
+  for (struct task_team *team = teams; team < teams + MAX_TEAMS; team++)
+    if (team->region == r) return team;
+  return NULL;
+}
+
+void tasks_open(const struct region *r) {
+  if (!r || !journal_wanted(STREAM_TASKS)) return;
+  prepare();
+  if (!membership.nested && !task_recorder() && !r->outer_link && tasks_logged < 2 * TASK_LOG_CAP)
+    for (struct task_team *team = teams; team < teams + MAX_TEAMS; team++) {
+      if (atomic_exchange(&team->taken, true)) continue;
+      team->libomp = team_offers(r, &original_kmp_get_library);
+      team->size = 0;
+      team->generation = journal_generation, team->start = task_clock();
+      team->number = ++regions;
+      team->region = r;
+      return;
+    }
+  membership.nested++;
+}
+
+static void introduce_thread(bool blind) {
+  static __thread uint32_t introduced __attribute__((tls_model("initial-exec")));
+  if (introduced == journal_generation + 1 || !WRITE(TOLD_THREAD, (uint64_t)self->tid)) return;
+  introduced = journal_generation + 1;
+  if (blind) WRITE(TOLD_NO_OMPT);
+}
+
+void tasks_join(const struct region *r) {
+  struct task_team *team = self && journal_wanted(STREAM_TASKS) ? team_of(r) : NULL;
+  unsigned index = team ? team->size++ : MAX_MEMBERS;
+  if (index >= MAX_MEMBERS) return;
+  struct recorder *m = team->members[index];
+  if (!m && !(m = team->members[index] = map_memory(sizeof *m))) return;
+  m->team = team, m->number = team->number, m->index = index, m->tid = self->tid;
+  recorder_start(m);
+  m->back_end = !team->libomp ? BY_WRAPPERS : tasks_ompt_join(m) ? BY_OMPT : BY_NOTHING;
+  introduce_thread(m->back_end == BY_NOTHING);
+  membership = (struct membership){m, m->number, 0};
+  strand_start(m, &m->implicit, task_clock());
+}
+
+void tasks_leave(const struct region *r) {
+  struct recorder *m = task_recorder();
+  if (!m || m->team->region != r) return;
+  strand_stop(m, &m->implicit, STOP_SWITCH, task_clock());
+  m->left = true;
+}
+
+static void write_region(struct task_team *team) {
+  unsigned size = MIN(team->size, MAX_MEMBERS);
+  bool wanted = false;
+  for (unsigned i = 0; i < size; i++) wanted |= team->members[i] && (team->members[i]->created || team->members[i]->sent);
+  if (!wanted) return;
+  nanos end = task_clock();
+  for (unsigned i = 0; i < size; i++) {
+    struct recorder *m = team->members[i];
+    if (!m) continue;
+    recorder_finish(m, end);
+    log_send(m);
+    WRITE(TOLD_MEMBER, m->number, i, (uint64_t)m->tid, m->sent + m->used);
+  }
+  WRITE(TOLD_REGION, team->number, (uint64_t)team->start, (uint64_t)(end - team->start), size, team->libomp);
+}
+
+void tasks_close(const struct region *r) {
+  if (!journal_wanted(STREAM_TASKS)) return;
+  struct task_team *team = team_of(r);
+  if (!team) {
+    membership.nested--;
+    return;
+  }
+  if (team->generation == journal_generation) write_region(team);
+  team->number = 0;
+  team->region = NULL;
+  team->taken = false;
+}
+#endif
