@@ -4,7 +4,7 @@
 // predictions of `hpcimb loops` and `hpcimb tasks` against real runs. Run it from the top
 // of the checkout, on an idle machine with two cores or more:
 //
-//	go run ./scripts/bench-openmp [-rounds N] [-compilers gcc,clang] [overhead examples replay]
+//	go run ./scripts/bench-openmp [-rounds N] [-compilers gcc,clang] [-hpcimb FILE] [overhead examples replay]
 //
 // It needs gcc with libgomp, and clang with libomp. The part "replay" runs only if named.
 package main
@@ -36,6 +36,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.rounds, "rounds", 7, "interleaved runs of each kernel; the examples run half as often")
 	compilers := flag.String("compilers", "gcc,clang", "the C compilers; the examples use the first")
+	flag.StringVar(&b.hpcimb, "hpcimb", "", "the binary to measure, instead of building the checkout")
 	flag.Parse()
 	b.compilers = strings.Split(*compilers, ",")
 	if b.rounds < 2 {
@@ -60,9 +61,11 @@ func (b *bench) run(chosen []string) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.work) }()
-	b.hpcimb = filepath.Join(b.work, "hpcimb")
-	if _, err := output("go", "build", "-o", b.hpcimb, "./cmd/hpcimb"); err != nil {
-		return err
+	if b.hpcimb == "" {
+		b.hpcimb = filepath.Join(b.work, "hpcimb")
+		if _, err := output("go", "build", "-o", b.hpcimb, "./cmd/hpcimb"); err != nil {
+			return err
+		}
 	}
 	for _, name := range chosen {
 		if err := parts[name](); err != nil {

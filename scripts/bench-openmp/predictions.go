@@ -18,7 +18,8 @@ func (b *bench) ask(answer any, command ...string) error {
 	return json.Unmarshal([]byte(out), answer)
 }
 
-// scheduleSaving is what `hpcimb loops` expects of a dynamic schedule in all loops.
+// scheduleSaving is how much slower `hpcimb loops` expects all loops to be under a static
+// schedule than under the recorded dynamic one, which shows it every iteration's cost.
 func (b *bench) scheduleSaving() (saving float64, err error) {
 	var answer struct {
 		Loops []struct {
@@ -29,12 +30,11 @@ func (b *bench) scheduleSaving() (saving float64, err error) {
 			} `json:"what_if"`
 		}
 	}
-	err = b.ask(&answer, "loops", "--schedule", "dynamic,1")
+	err = b.ask(&answer, "loops")
 	for _, loop := range answer.Loops {
 		for _, p := range loop.WhatIf {
-			if p.Threads == 2 && (p.Schedule == "dynamic" || p.Schedule == "dynamic,1") {
-				saving += p.Saving
-				break
+			if p.Threads == 2 && p.Schedule == "static" {
+				saving -= p.Saving
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (b *bench) try(program string, f fix) (before, after, predicted float64, er
 	if after, err = b.seconds(2, command(f.after), "OMP_SCHEDULE="+f.after[0]); err != nil {
 		return 0, 0, 0, err
 	}
-	if _, err = b.seconds(2, b.measured(command(f.before), "--trace", f.stream), "OMP_SCHEDULE="+f.before[0]); err != nil {
+	if _, err = b.seconds(2, b.measured(command(f.before), "--trace", f.stream), "OMP_SCHEDULE="+f.after[0]); err != nil {
 		return 0, 0, 0, err
 	}
 	predicted, err = f.predict()
@@ -102,7 +102,7 @@ func (b *bench) try(program string, f fix) (before, after, predicted float64, er
 
 // replay holds the tasks' what-if against plain runs on another number of threads.
 func (b *bench) replay() error {
-	const row = "  %-30s %-24s %-24s %s\n"
+	const row = "  %-32s %-24s %-24s %s\n"
 	rounds := b.rounds / 2
 	for _, compiler := range b.compilers {
 		program, err := b.compile(compiler, "scripts/bench-openmp/testdata/coarse.c")

@@ -22,8 +22,8 @@ func (w WhatIf) MarshalJSON() ([]byte, error) {
 		Recorded        float64      `json:"recorded_seconds"`
 		RecordedWorkers int          `json:"recorded_threads"`
 		TaskCost        float64      `json:"task_cost_seconds"`
-		CostShare       float64      `json:"cost_share"`
+		Rough           bool         `json:"rough"`
 		OutsideShare    float64      `json:"outside_share"`
 		Predictions     []Prediction `json:"predictions"`
-	}{w.Recorded.Seconds(), w.RecordedWorkers, w.TaskCost.Seconds(), w.CostShare, w.OutsideShare, w.Predictions})
+	}{w.Recorded.Seconds(), w.RecordedWorkers, w.TaskCost.Seconds(), w.Rough, w.OutsideShare, w.Predictions})
 }

@@ -9,8 +9,8 @@ import "time"
 const (
 	// piecesPerWorker is enough to share a subtree out evenly to within 2%.
 	piecesPerWorker = 64
-	// piecesInAll keeps the simulation of very many subtrees under a second or so.
-	piecesInAll = 1 << 20
+	// piecesInAll keeps the simulation of very many subtrees quick.
+	piecesInAll = 1 << 18
 )
 
 // division says how nodes are cut into pieces that may run at the same time.

@@ -18,6 +18,9 @@ const MaxWorkers = 4096
 // matters is the share of a figure from which an assumption behind it is pointed out.
 const matters = 0.05
 
+// contendedCost is about what a task costs either runtime once threads compete for tasks.
+const contendedCost = time.Microsecond
+
 // Prediction holds the times on one number of workers.
 type Prediction struct {
 	Workers int
@@ -31,7 +34,7 @@ type Prediction struct {
 	// whatever the shape of the contracted subtrees.
 	Least, Most time.Duration
 	// Hopeful says that Greedy and Stealing rest on how contracted subtrees were split.
-	// The truth then lies between them and Most.
+	// The truth may then be as much as Most.
 	Hopeful bool
 }
 
@@ -39,11 +42,14 @@ type Prediction struct {
 type WhatIf struct {
 	Recorded        time.Duration
 	RecordedWorkers int
-	TaskCost        time.Duration // the runtime's time for each task, tracing included
-	// CostShare is the part of the workers' busy time that is TaskCost, and OutsideShare
-	// the part of the work that lies in no task.
-	CostShare, OutsideShare float64
-	Predictions             []Prediction // by rising number of workers
+	// TaskCost is the time between strands for each task, tracing included. What a runtime
+	// does within a strand is part of the work already.
+	TaskCost time.Duration
+	// Rough says that the tasks are too small to outweigh that cost, which changes with the
+	// number of workers.
+	Rough        bool
+	OutsideShare float64      // of the work, that lies in no task
+	Predictions  []Prediction // by rising number of workers
 }
 
 // Predict simulates a valid graph on each number of workers, from 1 to MaxWorkers. Without
@@ -55,15 +61,16 @@ func Predict(g *tasks.Graph, workers []int, seed uint64) WhatIf {
 	for _, r := range g.Regions {
 		w.RecordedWorkers = max(w.RecordedWorkers, r.Workers)
 	}
-	var work, outside time.Duration
+	var work, outside, count time.Duration
 	for _, n := range g.Nodes {
-		work += n.Work
+		work, count = work+n.Work, count+time.Duration(n.Tasks)
 		if n.Kind == tasks.Strand && n.Site == tasks.None {
 			outside += n.Work
 		}
 	}
 	if work > 0 {
-		w.CostShare, w.OutsideShare = 1-float64(work)/float64(m.work), float64(outside)/float64(work)
+		w.OutsideShare = float64(outside) / float64(work)
+		w.Rough = count > 0 && work/count < 10*max(m.cost, contendedCost)
 	}
 	if len(workers) == 0 {
 		workers = usualWorkers(w.RecordedWorkers)

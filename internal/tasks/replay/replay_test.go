@@ -66,7 +66,9 @@ func TestTheCostOfATaskIsMeasuredAndItsCreatorPaysHalf(t *testing.T) {
 	g := flat(2*ms, slices.Repeat([]time.Duration{8 * ms}, 100)...)
 	w := Predict(g, []int{100, 1}, 1)
 	assert.InEpsilon(t, float64(2*ms), float64(w.TaskCost), 0.011)
-	assert.InDelta(t, 0.2, w.CostShare, 0.005)
+	assert.True(t, w.Rough)
+	assert.False(t, Predict(flat(time.Microsecond, ms, ms), nil, 1).Rough)
+	assert.True(t, Predict(contracted(ms, ms, 1000), nil, 1).Rough, "though no cost was seen between strands")
 	assert.Equal(t, 800*ms+100*w.TaskCost, w.Predictions[0].Greedy)
 	assert.Equal(t, 8*ms+101*w.TaskCost/2, w.Predictions[1].Greedy)
 

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/tasks/replay"
+)
+
+// TasksWhatIf writes what Tasks does, and the what-if of the rank that a describes.
+func TasksWhatIf(w io.Writer, a *tasks.Analysis, whatIf replay.WhatIf, format Format, top int, o Options) error {
+	if format != AsJSON {
+		return Tasks(w, a, format, top, o, replayTable(whatIf))
+	}
+	return JSON(w, struct {
+		*tasks.Analysis
+		WhatIf replay.WhatIf `json:"what_if"`
+	}{a, whatIf})
+}
+
+func replayTable(w replay.WhatIf) *Table {
+	title := fmt.Sprintf("What if: the %s on %s, simulated", human.Seconds(w.Recorded.Seconds()), human.Count(w.RecordedWorkers, "thread"))
+	if w.TaskCost > 0 {
+		title += fmt.Sprintf(" with a cost of %s a task", human.Seconds(w.TaskCost.Seconds()))
+	}
+	t := &Table{
+		Before: []string{title + ":"},
+		Columns: []Column{{Title: "Threads"}, {Title: "Greedy"}, {Title: "Stealing"}, {Title: "Bounds"},
+			{Title: "Strict replay", Spare: 1}, {Title: "Relaxed replay", Spare: 2}},
+		After: replayNotes(w),
+	}
+	seconds := func(d time.Duration) string { return human.Seconds(d.Seconds()) }
+	for _, p := range w.Predictions {
+		mark := ""
+		if p.Hopeful {
+			mark = "~"
+		}
+		row := []Cell{Words(strconv.Itoa(p.Workers)), Words(mark + seconds(p.Greedy)), Words(mark + seconds(p.Stealing)),
+			Words(seconds(p.Least) + " to " + seconds(p.Most)), Words("-"), Words("-")}
+		if p.Workers <= w.RecordedWorkers { // the recorded schedule has no use for more
+			row[4], row[5] = Words(seconds(p.Strict)), Words(seconds(p.Relaxed))
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func replayNotes(w replay.WhatIf) (notes []string) {
+	const notable = 0.1 // the error that the predictions are meant to stay within
+	if slices.ContainsFunc(w.Predictions, func(p replay.Prediction) bool { return p.Hopeful }) {
+		notes = append(notes, "~ is the best case: it takes contracted subtrees to split as well as their work and span allow. "+
+			"The worst is the upper bound. A run on more threads keeps more of the graph.")
+	}
+	if w.Rough {
+		notes = append(notes, "These figures are rough: with tasks so small, much of the time is the runtime's and the tracing's, "+
+			"and that changes with the number of threads.")
+	}
+	for _, p := range w.Predictions {
+		if excess := w.Recorded.Seconds()/p.Greedy.Seconds() - 1; p.Workers == w.RecordedWorkers && p.Greedy > 0 && excess > notable {
+			notes = append(notes, fmt.Sprintf("The run took %s longer than the greedy schedule on as many threads; "+
+				"real runs on other numbers may fall behind too.", human.Percent(excess)))
+		}
+	}
+	if w.OutsideShare > notable {
+		notes = append(notes, fmt.Sprintf("%s of the work lies outside tasks. The simulation does not divide it further, "+
+			"even if it is a worksharing loop.", human.Percent(w.OutsideShare)))
+	}
+	return notes
+}
