@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 const (
-	fibTasks   = 2692536 // that fib(30) makes
-	emptyCount = 2000000 // chunks with nothing in them
+	emptyCount = 1000000 // chunks with nothing in them
 	// grain is the size of a task or chunk from which tracing should cost under 2%, and
 	// grainCount of them take two threads 0.1 s.
 	grain      = 10e-6
@@ -32,9 +32,10 @@ func kernels(steps int) []kernel {
 	grains := func(name string) []string { return []string{name, strconv.Itoa(grainCount), strconv.Itoa(steps)} }
 	empty := []string{"chunks", strconv.Itoa(emptyCount), "0"}
 	return []kernel{
-		{"fib(30), 1 thread, ns a task", "tasks", 1, []string{"fib", "30"}, fibTasks},
-		{"fib(26), 2 threads, ns a task", "tasks", 2, []string{"fib", "26"}, 392834},
+		{"fib(27), 1 thread, ns a task", "tasks", 1, []string{"fib", "27"}, 635620},
+		{"fib(24), 2 threads, ns a task", "tasks", 2, []string{"fib", "24"}, 150048},
 		{"empty chunks, 1 thread, ns a chunk", "loops", 1, empty, emptyCount},
+		{"empty chunks, 2 threads, ns a chunk", "loops", 2, empty, emptyCount},
 		{"a tree of 10 us tasks, 2 threads, %", "tasks", 2, grains("tree"), 0},
 		{"10 us tasks of one producer, 2 threads, %", "tasks", 2, grains("flat"), 0},
 		{"10 us chunks, 2 threads, %", "loops", 2, grains("chunks"), 0},
@@ -49,7 +50,7 @@ func (k kernel) added(seconds, plain float64) float64 {
 	return 1e9 * (seconds - plain) * float64(k.threads) / k.pieces
 }
 
-const overheadRow = "  %-44s %9s  %-24s %-24s %s\n"
+const overheadRow = "  %-44s %9s  %-28s %s\n"
 
 func (b *bench) overhead() error {
 	for _, compiler := range b.compilers {
@@ -62,8 +63,11 @@ func (b *bench) overhead() error {
 			return err
 		}
 		fmt.Printf("%s: added to a plain run; median (quartiles) of %d rounds\n", compiler, b.rounds)
-		fmt.Printf(overheadRow, "", "plain, s", "hpcimb run", "hpcimb run --trace", "bytes")
+		fmt.Printf(overheadRow, "", "plain, s", "hpcimb run", "hpcimb run --trace")
 		for _, k := range kernels(int(grain / step)) {
+			if k.stream == "loops" && k.threads == 1 && strings.Contains(compiler, "clang") {
+				continue // libomp gives a team of one the whole loop as one chunk
+			}
 			if err := b.cost(program, k); err != nil {
 				return err
 			}
@@ -80,11 +84,12 @@ func (b *bench) cost(program string, k kernel) error {
 	command := append([]string{program}, k.arguments...)
 	variants := [][]string{command, b.measured(command), b.measured(command, "--trace", k.stream)}
 	var plain, sampled, traced series
-	for range b.rounds {
+	for round := range b.rounds {
 		var took [3]float64
-		for i, variant := range variants {
+		for turn := range variants {
+			i := (round + turn) % len(variants) // so that none always follows the same other
 			var err error
-			if took[i], err = b.seconds(k.threads, variant); err != nil {
+			if took[i], err = b.seconds(k.threads, variants[i]); err != nil {
 				return err
 			}
 		}
@@ -92,9 +97,8 @@ func (b *bench) cost(program string, k kernel) error {
 		sampled = append(sampled, k.added(took[1], took[0]))
 		traced = append(traced, k.added(took[2], took[0]))
 	}
-	bytes, err := b.bytes()
-	fmt.Printf(overheadRow, k.title, fmt.Sprintf("%.3f", plain.quantile(0.5)), sampled.spread(1), traced.spread(1), strconv.FormatInt(bytes, 10))
-	return err
+	fmt.Printf(overheadRow, k.title, fmt.Sprintf("%.3f", plain.quantile(0.5)), sampled.spread(1), traced.spread(1))
+	return nil
 }
 
 // size uses two threads, since it is the steals that leave records.
@@ -103,7 +107,9 @@ func (b *bench) size(program string) error {
 		return err
 	}
 	bytes, err := b.bytes()
-	fmt.Printf(overheadRow, "fib(30), 2 threads, once", "", "", "", strconv.FormatInt(bytes, 10))
+	if err == nil {
+		fmt.Printf("  fib(30), 2,692,536 tasks on 2 threads, leaves %d bytes\n", bytes)
+	}
 	return err
 }
 
