@@ -31,7 +31,8 @@ static struct loop_book *book(void) {
   struct thread *t = self;
   if (!t || !journal_wanted(STREAM_LOOPS)) return NULL;
   struct loop_book *b = atomic_load_explicit(&t->loops, memory_order_relaxed);
-  return b ? b : (t->loops = map_memory(sizeof *b));
+  if (!b) t->loops = b = map_memory(sizeof *b);
+  return b;
 }
 
 void loops_forget(struct thread *t) {
@@ -170,12 +171,12 @@ void visit_stretch(struct member *m, const void *caller) {
   visit_end(m, now);
 }
 
-void loops_open(struct region *r, const void *runtime) {
+void loops_open(struct region *r) {
   static _Atomic uint64_t blocks;
   enum { BLOCK = 4096 }; // numbers that a thread takes at once
   struct loop_book *b = book();
   if (!r) return;
-  r->functions = team_functions(runtime);
+  team_prepare(r);
   r->loops.combined.kind = UNKNOWN_SCHEDULE;
   if (!b) return;
   if (b->regions % BLOCK == 0) b->regions = blocks++ * BLOCK;

@@ -84,7 +84,7 @@ void loops_arrive(const void *caller);
 void loops_resume(bool may_hide_loops);
 
 // For openmp.c: the opener calls the first two, with a region or NULL, and each member the others around the body.
-void loops_open(struct region *r, const void *runtime);
+void loops_open(struct region *r);
 void loops_combine(struct region *r, enum schedule kind, long first, long end, long step, long chunk);
 unsigned loops_join(const struct region *r, bool may_hide_loops);
 void loops_leave(unsigned depth);
@@ -97,7 +97,7 @@ void loops_write_totals(struct thread *t, bool final);
 
 #else
 
-#define loops_open(r, runtime) (void)0
+#define loops_open(r) (void)0
 #define loops_combine(...) (void)0
 #define loops_join(r, may_hide_loops) 0u
 #define loops_leave(depth) (void)(depth)

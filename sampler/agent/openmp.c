@@ -5,6 +5,7 @@
 
 #include "bare.h"
 #include "tasks.h"
+#include "team.h"
 #include "threads.h"
 #include "wrap.h"
 
@@ -16,8 +17,20 @@ typedef void region_body(void *);
   __attribute__((weak)) type __real_##name parameters; \
   WRAPPER(type, name, parameters)
 #define RUNTIME(name, body) __real_##name
+#define OPENED_BY(r, name, function) (void)0
 
 #else
+
+// A member that opens a nested region should not ask the loader, whose lock the outer opener holds
+// if it is running a library's constructor. Bodies in one module have one runtime.
+static void *inherit_runtime(const struct original *entry, void *body) {
+  const struct region *outer = self && self->link ? *(struct region *const *)self->link : NULL;
+  if (!outer) return NULL;
+  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
+  bool same = module_find((uintptr_t)body) == module_find((uintptr_t)outer->body);
+  restore_signals(mask);
+  return same && outer->entry == entry ? outer->runtime : same ? team_function(outer, entry) : NULL;
+}
 
 // A runtime that came with a local dlopen is invisible from here, and a process can hold several.
 // It is then looked up from the module of the region's body, and remembered for that body.
@@ -29,8 +42,10 @@ static void *find_runtime(struct original *entry, void *body) {
   } known[8] __attribute__((tls_model("initial-exec")));
   __typeof__(&known[0]) slot = &known[(uintptr_t)body / 16 % COUNT(known)];
   if (slot->entry == entry && slot->body == body && slot->generation == module_generation) return slot->address;
+  void *address = inherit_runtime(entry, body);
+  if (address) return slot->entry = entry, slot->body = body, slot->generation = module_generation, slot->address = address;
   Dl_info info;
-  void *address = dlsym(RTLD_NEXT, entry->name);
+  address = dlsym(RTLD_NEXT, entry->name);
   void *module = !address && dladdr(body, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
   if (module) {
     address = dlsym(module, entry->name);
@@ -46,6 +61,8 @@ static void *find_runtime(struct original *entry, void *body) {
 }
 
 #define ENTRY WRAPPER
+#define OPENED_BY(r, name, function) \
+  if (r) r->entry = &original_##name, r->runtime = (void *)function
 #define RUNTIME(name, body) \
   ((__typeof__(&wrapper_##name))(original_##name.address ? original_##name.address : find_runtime(&original_##name, (void *)(body))))
 
@@ -104,7 +121,8 @@ static void run_gomp_body(void *region) {
   ENTRY(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
     __auto_type runtime = RUNTIME(name, body);                                    \
     struct region *r = open_region((void *)body, data);                           \
-    loops_open(r, (void *)runtime);                                               \
+    OPENED_BY(r, name, runtime);                                                  \
+    loops_open(r);                                                                \
     tasks_open(r);                                                                \
     __VA_ARGS__;                                                                  \
     runtime(r ? run_gomp_body : body, r ? (void *)r : data, UNPACK arguments);    \
@@ -132,7 +150,8 @@ ENTRY(unsigned, GOMP_parallel_reductions, (region_body * body, void *data, unsig
   __auto_type runtime = RUNTIME(GOMP_parallel_reductions, body);
   struct region *r = open_region((void *)body, data);
   if (!r) return runtime(body, data, team, flags);
-  loops_open(r, (void *)runtime);
+  OPENED_BY(r, GOMP_parallel_reductions, runtime);
+  loops_open(r);
   tasks_open(r);
   r->first_word = *(void **)data;
   team = runtime(run_gomp_body, r, team, flags);
@@ -169,7 +188,8 @@ ENTRY(void, __kmpc_fork_call, (void *place, int32_t count, void *body, ...)) {
   struct region *r = open_region(body, words + KMP_FORK_WORDS);
   if (r) {
     r->argument_count = (size_t)count;
-    loops_open(r, (void *)runtime);
+    OPENED_BY(r, __kmpc_fork_call, runtime);
+    loops_open(r);
     tasks_open(r);
     runtime(place, 1, (void *)run_kmp_body, r);
     close_region(r);

@@ -11,7 +11,7 @@ extern struct original __stop_hpcimb_originals[] __attribute__((visibility("hidd
 enum { MAX_ENTRIES = 64 }; // functions by which regions are opened, in all copies of runtimes
 
 // A runtime's handle is kept, so that these stay valid.
-void *const *team_functions(const void *function) {
+static void *const *functions_beside(const void *function) {
   static struct {
     const void *_Atomic function;
     void **functions;
@@ -32,8 +32,17 @@ void *const *team_functions(const void *function) {
   return functions;
 }
 
+void *team_function(const struct region *r, const struct original *entry) {
+  return r && r->functions ? r->functions[entry - __start_hpcimb_originals] : NULL;
+}
+
+void team_prepare(struct region *r) {
+  const struct region *outer = r->outer_link ? *(struct region *const *)r->outer_link : NULL;
+  r->functions = outer && team_function(outer, r->entry) == r->runtime ? outer->functions : functions_beside(r->runtime);
+}
+
 bool team_offers(const struct region *r, const struct original *entry) {
-  return r && r->functions ? r->functions[entry - __start_hpcimb_originals] : entry->address;
+  return r && r->functions ? team_function(r, entry) : entry->address;
 }
 
 static bool in_agent(const void *address) {
@@ -80,7 +89,7 @@ void *team_find(const struct original *entry, const void *caller) {
   } known[32] __attribute__((tls_model("initial-exec")));
   size_t index = (size_t)(entry - __start_hpcimb_originals);
   const struct region *r = self && self->link ? *(struct region *const *)self->link : NULL;
-  if (r && r->functions && r->functions[index]) return r->functions[index];
+  if (team_function(r, entry)) return team_function(r, entry);
   __typeof__(&known[0]) slot = &known[((uintptr_t)caller + index) % COUNT(known)];
   if (slot->entry == entry && slot->caller == caller && slot->generation == module_generation) return slot->address;
   int saved = errno;

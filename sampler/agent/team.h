@@ -8,8 +8,11 @@
 
 #define CALLER __builtin_return_address(0)
 
-// team_functions returns the functions of the runtime that has `function`, or NULL if there is no room.
-void *const *team_functions(const void *function);
+// team_prepare looks up the functions of the runtime of a region that is being opened.
+void team_prepare(struct region *r);
+
+// team_function returns one of them, or NULL.
+void *team_function(const struct region *r, const struct original *entry);
 
 // team_find returns a function of the runtime that `caller` uses.
 void *team_find(const struct original *entry, const void *caller);
@@ -24,4 +27,7 @@ bool team_offers(const struct region *r, const struct original *entry);
 #define TEAM_FUNCTION(type, name, parameters)                                                            \
   static struct original original_##name __attribute__((used, section("hpcimb_originals"))) = {#name, 0}; \
   type wrapper_##name parameters
+
+#else
+#define team_function(r, entry) NULL
 #endif

@@ -25,7 +25,9 @@ struct region {
   _Atomic uint32_t serial; // odd while open; all that the team reads ends here, in one cache line
   uintptr_t outer_link;
   struct registers opener;
-  void *const *functions; // of its runtime; see team.h
+  const void *entry;      // the wrapper that opened it, and what that stands in for
+  void *runtime;
+  void *const *functions; // all of that runtime's, if tracing; see team.h
   struct team_loops loops;
 };
 

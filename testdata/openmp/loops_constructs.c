@@ -49,7 +49,7 @@ CASE combined(void) {
 CASE collapsed(void) {
   ull sum = 0;
   int n = hundred, last = 0;
-#pragma omp parallel for collapse(2) schedule(dynamic, 9) reduction(+ : sum) lastprivate(last)
+#pragma omp parallel for collapse(2) schedule(monotonic : dynamic, 9) reduction(+ : sum) lastprivate(last)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < 7; j++) sum += (ull)(last = i * j);
   return sum + (ull)last;
