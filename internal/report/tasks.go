@@ -94,7 +94,7 @@ func starvation(a *tasks.Analysis) string {
 		return fmt.Sprintf("The scheduler starves the workers: for %s of their time, tasks were ready but not running.%s", taskShare(a.Delay, a.Capacity()), advice)
 	case tasks.Program:
 		if site == nil && len(a.CriticalPath) > 0 && !a.Capped {
-			advice = fmt.Sprintf(" Shorten the critical path, of which %s has the most, or split it into more tasks.", human.Text(a.CriticalPath[0].Site))
+			advice = fmt.Sprintf(" Shorten the critical path or split it into more tasks, starting with its largest part: %s.", human.Text(a.CriticalPath[0].Site))
 		}
 		return fmt.Sprintf("The program starves the workers: for %s of their time, no task was ready.%s", taskShare(a.NoWork, a.Capacity()), advice)
 	default:

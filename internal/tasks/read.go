@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -108,10 +109,13 @@ func (r *reader) site(key id) int {
 	return index
 }
 
+// outlined matches the name of a function that a compiler made of a construct.
+var outlined = regexp.MustCompile(`^[a-z ]+ in (.+?)(?: at \S+:\d+)?$`)
+
 func functionOf(path []cct.Frame) string {
 	for _, frame := range slices.Backward(path) {
 		if frame.Kind != cct.Loop && frame.Kind != cct.Statement {
-			return frame.Name
+			return outlined.ReplaceAllString(frame.Name, "$1")
 		}
 	}
 	return path[0].Name

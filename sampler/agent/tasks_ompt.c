@@ -132,7 +132,10 @@ static void on_schedule(struct task **from, int status, struct task **to) {
     return;
   }
   struct task *prior = task_of(m, from), *next = task_of(m, to);
-  if (prior == &m->implicit && next == prior) return; // tasks that are not traced
+  if (next == prior) { // tasks that are not traced, or an untied one that offered to move and goes on at once
+    if (prior != &m->implicit && m->current != prior) m->running = false, switch_to(m, prior, task_clock());
+    return;
+  }
   nanos now = task_clock();
   bool over = status != SWITCH && status != YIELD;
   if (over && prior != &m->implicit) {
