@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -20,7 +21,7 @@ type Diagram struct {
 	X               Axis   // has no rows
 	// Y has an axis for each of one or two panels. The second is a lower strip above the first.
 	Y []Axis
-	// Groups are drawn in order. Up to 12 have a name, and are in the legend.
+	// Groups are drawn in order. Up to 16 have a name, and are in the legend.
 	Groups []Group
 }
 
@@ -72,6 +73,7 @@ func (d Diagram) validate() error {
 	if !isRange(d.X.Min, d.X.Max) || len(d.Y) < 1 || len(d.Y) > 2 || slices.ContainsFunc(d.Y, empty) {
 		return errors.New("it needs one or two panels, and axes that rise")
 	}
+	const mostNamed = 16
 	named := 0
 	for _, g := range d.Groups {
 		if g.Colour == nil || g.Form < Box || g.Form > Mark || g.Panel < 0 || g.Panel >= len(d.Y) {
@@ -85,8 +87,8 @@ func (d Diagram) validate() error {
 			named++
 		}
 	}
-	if named > maxLayers {
-		return fmt.Errorf("%d groups have names, and the legend has room for %d", named, maxLayers)
+	if named > mostNamed {
+		return fmt.Errorf("%d groups have names, and the legend has room for %d", named, mostNamed)
 	}
 	return nil
 }
@@ -134,9 +136,12 @@ func (a Axis) upright(length vg.Length) (name string, ticks plot.ConstantTicks) 
 type diagram struct{ Diagram }
 
 func (d diagram) height() vg.Length {
-	const mostInUsual = 10 // rows
-	if len(d.Y) > 1 || len(d.Y[0].Rows) > mostInUsual {
+	const fewRows, headingAndAxis = 4, 170
+	switch rows := len(d.Y[0].Rows); {
+	case len(d.Y) > 1 || rows >= tallFrom:
 		return tallHeight
+	case rows > fewRows: // each keeps its name
+		return max(tallHeight, headingAndAxis+vg.Length(rows)*(smallSize+2))
 	}
 	return pageHeight
 }
@@ -162,7 +167,7 @@ func (d diagram) draw(c draw.Canvas) {
 			legend = append(legend, entry{g.drawKey, layerName(Layer{Name: g.Name})})
 		}
 	}
-	c = drawHeading(c, d.Title, d.Subtitle, legend, d.Note)
+	c = drawHeading(c, d.Title, d.Subtitle, legend, halves(d.Note, c.Size().X)...)
 	c.Max.Y -= lineGap / 2 // a number may stand at the very top
 	f := d.drawPanels(c)
 	for _, g := range d.Groups {
@@ -176,6 +181,20 @@ func (d diagram) draw(c draw.Canvas) {
 			}
 		}
 	}
+}
+
+// halves breaks a note between sentences if it needs more than two lines.
+func halves(note string, width vg.Length) []string {
+	const full = 1.85 // lines, since words are not broken
+	first := note
+	for regular(tinySize, grey).Width(first) > full*width {
+		end := strings.LastIndex(first, ". ")
+		if end < 0 {
+			break
+		}
+		first = first[:end+1]
+	}
+	return []string{first, note[len(first):]}
 }
 
 // drawPanels puts all panels on one vertical axis, so that they line up.

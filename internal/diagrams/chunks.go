@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -29,12 +28,15 @@ func LoopName(l *loops.Loop) string {
 	if l.File == "" {
 		return l.Name
 	}
-	function, _, _ := strings.Cut(strings.TrimPrefix(l.Name, "parallel region in "), " at "+path.Base(l.File))
-	return fmt.Sprintf("loop at %s:%d in %s", path.Base(l.File), l.Line, function)
+	return "loop at " + place(l.Name, l.File, l.Line)
 }
 
 func aboutLoop(l *loops.Loop) string {
-	return fmt.Sprintf("schedule(%v), %s, %s; %s of %s wasted", l.Schedule, human.Count(l.Team, "thread"),
+	schedule := fmt.Sprintf("schedule(%v), ", l.Schedule)
+	if l.Schedule.Kind == loops.Unknown {
+		schedule = ""
+	}
+	return fmt.Sprintf("%s%s, %s; %s of %s wasted", schedule, human.Count(l.Team, "thread"),
 		human.Count(int(l.Instances), "instance"), seconds(l.WasteSeconds), seconds(l.Seconds))
 }
 

@@ -1,7 +1,9 @@
 package diagrams
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -10,7 +12,7 @@ import (
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// drawEdges draws those between rows. Of too many, each pair of rows keeps a few, spread over time.
+// drawEdges draws those between rows. Of too many, each pair of rows keeps a few.
 func (d *graph) drawEdges() {
 	groups := map[tasks.EdgeKind]group{
 		tasks.Create:     d.group("creates", neutral, plots.Arrow, 0),
@@ -33,18 +35,32 @@ func (d *graph) drawEdges() {
 	}
 	drawn := 0
 	for _, bundle := range bundles {
-		n := len(bundle)
-		if total > mostArrows {
-			n = min(n, fewTasks, max(1, mostArrows/2/len(bundles)))
+		if total > mostArrows || len(bundle) > fewTasks {
+			bundle = d.thin(bundle, min(fewTasks, max(1, mostArrows/2/len(bundles))))
 		}
-		for i := range n {
-			d.drawEdge(groups[bundle[0].Kind], bundle[i*len(bundle)/n])
+		for _, e := range bundle {
+			d.drawEdge(groups[e.Kind], e)
 		}
-		drawn += n
+		drawn += len(bundle)
 	}
 	if drawn < total {
 		d.note(fmt.Sprintf("Arrows show %d of the %s between rows.", drawn, human.Count(total, "edge")))
 	}
+}
+
+// thin keeps the first creation, the last wait, or some dependences spread over time.
+func (d *graph) thin(bundle []tasks.Edge, most int) (kept []tasks.Edge) {
+	switch bundle[0].Kind {
+	case tasks.Create:
+		return []tasks.Edge{slices.MinFunc(bundle, func(a, b tasks.Edge) int { return cmp.Compare(d.Nodes[a.To].Start, d.Nodes[b.To].Start) })}
+	case tasks.Wait:
+		return []tasks.Edge{slices.MaxFunc(bundle, func(a, b tasks.Edge) int { return cmp.Compare(d.Nodes[a.From].End, d.Nodes[b.From].End) })}
+	}
+	n := min(most, len(bundle))
+	for i := range n {
+		kept = append(kept, bundle[i*len(bundle)/n])
+	}
+	return kept
 }
 
 // drawEdge goes round a corner where a row is empty, since slanting lines would cross the tasks.
@@ -54,19 +70,18 @@ func (d *graph) drawEdge(g group, e tasks.Edge) {
 	if d.rowOf[e.To] < d.rowOf[e.From] {
 		s.Y0, s.Y1 = s.Y0-boxBottom+boxTop, s.Y1-boxTop+boxBottom
 	}
-	const middle = (boxTop + boxBottom) / 2
 	lead := s
 	switch late := s.X1-s.X0 > 3*d.columnFor(1); {
 	case late && e.Kind == tasks.Create && d.extent[d.rowOf[e.To]].From == s.X1:
-		lead.X1, lead.Y1 = s.X0, float64(d.rowOf[e.To])+middle
+		lead.X1, lead.Y1 = s.X0, float64(d.rowOf[e.To])+boxMiddle
 		s.Y0, s.Y1 = lead.Y1, lead.Y1
 		d.add(g, lead, Hint{})
 	case late && e.Kind != tasks.Create && d.extent[d.rowOf[e.From]].To == s.X0:
-		lead.Y0 = float64(d.rowOf[e.From]) + middle
+		lead.Y0 = float64(d.rowOf[e.From]) + boxMiddle
 		lead.Y1, s.X0, s.Y0 = lead.Y0, s.X1, lead.Y0
 		d.add(g, lead, Hint{})
 	}
-	d.add(g, s, tip(e.Kind.String(), "from "+d.SiteName(from.Site), "to "+d.SiteName(to.Site)))
+	d.add(g, s, tip(e.Kind.String(), "from "+sitePlace(d.Graph, from.Site), "to "+sitePlace(d.Graph, to.Site)))
 }
 
 // drawPath underlines the nodes of the critical path.
@@ -87,5 +102,23 @@ func (d *graph) drawPath(nodes []int) {
 		for _, leg := range legs {
 			d.add(g, plots.Shape{X0: leg.From, X1: max(leg.To, leg.From+gap/2), Y0: float64(row) + pathLevel, Y1: float64(row) + pathLevel}, Hint{})
 		}
+	}
+}
+
+// drawBarriers stands for the edges to and from them, unless they would fill the picture.
+// Where folding begins there is a join that is no barrier.
+func (d *graph) drawBarriers(until float64) {
+	g := d.group("barrier or region's edge", palette.Activity(cct.Waiting), plots.Line, 0)
+	var times []float64
+	for _, n := range d.Nodes {
+		if at := n.End.Seconds(); n.Kind == tasks.Join && at > d.X.Min && at < min(d.X.Max, until) {
+			times = append(times, at)
+		}
+	}
+	if len(times) > mostArrows/2 {
+		return
+	}
+	for _, at := range times {
+		d.add(g, plots.Shape{X0: at, X1: at, Y1: float64(len(d.rows))}, Hint{})
 	}
 }

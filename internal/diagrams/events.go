@@ -44,7 +44,7 @@ func NewEvents(data metrics.Data) *Events {
 func absent(data metrics.Data, stream cct.Stream, what string) error {
 	reason := "No OpenMP " + what + " were recorded"
 	if slices.Contains(data.Run().Streams, stream) {
-		return EmptyError{reason, "the program ran none, or its OpenMP runtime is linked statically"}
+		return EmptyError{reason, "none ran, or the OpenMP runtime is linked statically"}
 	}
 	return EmptyError{reason, "measure with hpcimb run --trace " + what}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // The heights within a row of the graph.
-const boxTop, boxBottom, pathLevel = 0.14, 0.74, 0.86
+const boxTop, boxMiddle, boxBottom, pathLevel = 0.14, 0.44, 0.74, 0.86
 
 // Graph draws the task graph against time: a row for each task below its creator's,
 // or for many tasks where there is no room. With the Open of a [Hint] it draws that
@@ -29,6 +29,9 @@ func Graph(g *tasks.Graph, open string, w Window) (*Picture, error) {
 	}
 	d := graph{family: f, rows: f.outline(chosen)}
 	whole := d.sortNodes()
+	if chosen.name == "" {
+		whole = during(g)
+	}
 	view, err := w.within(whole)
 	if err != nil {
 		return nil, err
@@ -40,12 +43,10 @@ func Graph(g *tasks.Graph, open string, w Window) (*Picture, error) {
 		title = "Part of the task graph: " + d.siteName(chosen)
 	}
 	d.Picture = newPicture(title, subtitle, taskTime, view, whole, plots.Axis{Rows: make([]string, len(d.rows))})
+	d.drawBarriers(d.drawFolded())
 	d.drawRows()
 	d.drawEdges()
 	d.drawPath(critical)
-	if slices.ContainsFunc(g.Nodes, func(n tasks.Node) bool { return n.Kind == tasks.Folded }) {
-		d.note("Tasks that were kept only as totals are missing.")
-	}
 	return d.finish()
 }
 
@@ -101,7 +102,7 @@ func (d *graph) siteGroups() map[int]group {
 	for i, site := range order {
 		switch {
 		case i < len(colours):
-			groups[site] = d.boxes(d.SiteName(site), colours[i])
+			groups[site] = d.boxes(sitePlace(d.Graph, site), colours[i])
 		case i == len(colours):
 			groups[site] = d.boxes("other tasks", pale)
 		default:
@@ -111,13 +112,25 @@ func (d *graph) siteGroups() map[int]group {
 	return groups
 }
 
+// drawFolded shades the time in which tasks were kept only as totals, and returns its start.
+func (d *graph) drawFolded() float64 {
+	w := Window{math.Inf(1), math.Inf(-1)}
+	for _, n := range d.Nodes {
+		if n.Kind == tasks.Folded {
+			w = Window{min(w.From, n.Start.Seconds()), max(w.To, n.End.Seconds())}
+		}
+	}
+	if w.length() > 0 {
+		d.add(d.group("tasks kept only as totals", palette.Activity(cct.Startup), plots.Area, 0), plots.Shape{X0: w.From, X1: w.To, Y1: float64(len(d.rows))}, Hint{})
+	}
+	return w.From
+}
+
 func (d *graph) drawRows() {
 	lives := d.group("", palette.Rest, plots.Area, 0)
 	groups := d.siteGroups()
 	for i := range d.rows {
-		const middle, thickness = (boxTop + boxBottom) / 2, 0.02
 		y, hint := float64(i), d.nameRow(i)
-		d.add(lives, plots.Shape{X0: d.extent[i].From, X1: d.extent[i].To, Y0: y + middle - thickness, Y1: y + middle + thickness}, hint)
 		r := row{top: y + boxTop, bottom: y + boxBottom,
 			describe: func(node int) (string, Hint) {
 				return "", Hint{append(describeNode(d.Graph, node).Tip, hint.Tip...), hint.Open}
@@ -130,7 +143,9 @@ func (d *graph) drawRows() {
 			n := d.Nodes[node]
 			spans, workers[n.Worker] = append(spans, spanOf(n, groups[n.Site], node)), true
 		}
+		life := y + boxMiddle
 		if hint.Open != "" && len(workers) > 1 {
+			life = y + boxBottom
 			r.gathered = func(_ int, w Window, most group) (group, Hint) {
 				return most, Hint{append(slices.Clip(hint.Tip), instants(w)), hint.Open}
 			}
@@ -138,8 +153,10 @@ func (d *graph) drawRows() {
 		} else {
 			d.drawRow(r, spans, d.columnFor(1))
 		}
+		thickness := 0.002 * float64(max(len(d.rows), 2*fewTasks))
+		d.add(lives, plots.Shape{X0: d.extent[i].From, X1: d.extent[i].To, Y0: life - thickness, Y1: life}, hint)
 	}
-	d.note("A row is a task, below its creator and named by where it was created.")
+	d.note("A row is a task, below its creator.")
 	if slices.ContainsFunc(d.Y[0].Rows, func(name string) bool { return strings.HasSuffix(name, ")") }) {
 		d.note("A row with a count holds so many, and is as high as the share of its threads that run them.")
 	}

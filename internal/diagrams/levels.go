@@ -32,7 +32,11 @@ func aboutTasks(g *tasks.Graph) string {
 	for _, s := range g.Sites {
 		count += s.Tasks
 	}
-	return fmt.Sprintf("%s on %s, %s", human.Count(int(count), "task"), human.Count(len(g.Threads), "thread"), cmp.Or(g.Runtime, "OpenMP"))
+	about := fmt.Sprintf("%s on %s, %s", human.Count(int(count), "task"), human.Count(len(g.Threads), "thread"), cmp.Or(g.Runtime, "OpenMP"))
+	if len(g.Warnings) > 0 {
+		about += " (hpcimb tasks has " + human.Count(len(g.Warnings), "warning") + ")"
+	}
+	return about
 }
 
 // moment has the means of a column, and the most that were ready at once in it.
@@ -66,7 +70,7 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 	column := view.length() / mostColumns
 	for i, m := range moments {
 		at := Window{view.From + float64(i)*column, view.From + float64(i+1)*column}
-		hint := tip(instants(at), fmt.Sprintf("threads: %.1f running, %.1f idle though tasks are ready, %.1f without work", m.threads[0], m.threads[1], m.threads[2]),
+		hint := tip(instants(at), fmt.Sprintf("threads: %.1f running, %.1f delayed, %.1f without work", m.threads[0], m.threads[1], m.threads[2]),
 			fmt.Sprintf("ready tasks: %s, at most %s", human.Decimal(m.ready, 1), human.Decimal(m.peak, 0)))
 		bar := func(g group, low, high float64) {
 			if axis := &p.Y[p.Groups[g].Panel]; high > low {

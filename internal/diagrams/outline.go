@@ -25,6 +25,8 @@ const (
 	mostCuts = 12
 	// fewTasks get a row each rather than being opened together.
 	fewTasks = 4
+	// negligible is how many times less work than the rest leaves the other threads without a row.
+	negligible = 100
 	// idle is the site of the implicit tasks that create none.
 	idle = tasks.None - 1
 )
@@ -163,6 +165,9 @@ func (f *family) outline(p part) (rows []part) {
 	switch n := len(p.members); {
 	case p.name == "":
 		rows = f.below(p)
+		if last := len(rows) - 1; last > 0 && rows[last].site == idle && rows[last].work < rows[0].work/negligible {
+			rows = rows[:last]
+		}
 	case n == 1:
 		rows = f.open(p)
 	case n <= mostRows && !f.hasChildren(p):
@@ -171,7 +176,7 @@ func (f *family) outline(p part) (rows []part) {
 		rows = f.cut(p, mostCuts)
 	}
 	rows = f.unfoldAll(rows)
-	if len(rows) > fewTasks {
+	if len(rows) >= fewTasks {
 		return rows
 	}
 	// A flat graph would leave the page nearly empty.

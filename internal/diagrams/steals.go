@@ -117,7 +117,7 @@ func (t stealTree) drawArrows(p *Picture) {
 			edge = 0.75
 		}
 		p.add(arrows, plots.Shape{X0: s.Time.Seconds(), X1: s.Time.Seconds(), Y0: float64(s.Victim) + 1 - edge, Y1: float64(s.Thief) + edge},
-			tip(t.SiteName(s.Site), t.describe(s)))
+			tip(sitePlace(t.Graph, s.Site), t.describe(s)))
 	}
 	if len(seen) > mostArrows {
 		p.note(fmt.Sprintf("Arrows show %d of %s: the largest of each moment.", len(taken), human.Count(len(seen), "steal")))
@@ -138,7 +138,7 @@ func spanOf(n tasks.Node, g group, id int) span {
 
 func describeNode(g *tasks.Graph, i int) Hint {
 	n := g.Nodes[i]
-	title, work := g.SiteName(n.Site), fmt.Sprintf("%s of work on thread %d", seconds(n.Work.Seconds()), g.Threads[n.Worker])
+	title, work := sitePlace(g, n.Site), fmt.Sprintf("%s of work on thread %d", seconds(n.Work.Seconds()), g.Threads[n.Worker])
 	if n.Kind == tasks.Folded {
 		title = "kept only as totals"
 	}

@@ -3,10 +3,12 @@ package diagrams
 import (
 	"fmt"
 	"math"
+	"path"
 	"strconv"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/tasks"
 )
 
 // seconds spells a time as the axes do.
@@ -34,6 +36,24 @@ func iterations(first, last int64) string {
 		return "iteration " + numbers(first, last)
 	}
 	return "iterations " + numbers(first, last)
+}
+
+// place words a construct as "sort.c:41 in sort". The name of an outlined function has a line already.
+func place(function, file string, line int) string {
+	if file == "" {
+		return function
+	}
+	function = strings.TrimPrefix(strings.TrimPrefix(function, "parallel region in "), "task in ")
+	function, _, _ = strings.Cut(function, " at "+path.Base(file))
+	return fmt.Sprintf("%s:%d in %s", path.Base(file), line, function)
+}
+
+func sitePlace(g *tasks.Graph, site int) string {
+	if site == tasks.None {
+		return "outside tasks"
+	}
+	s := g.Sites[site]
+	return place(s.Function, s.File, s.Line)
 }
 
 func threadName(thread int) string {
