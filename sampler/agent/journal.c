@@ -56,7 +56,7 @@ static bool push(struct journal *j, unsigned stream, const uint8_t *data, size_t
   j->queue[at++ % QUEUE_SIZE] = (uint8_t)size;
   j->queue[at++ % QUEUE_SIZE] = (uint8_t)(size >> 8);
   size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
-  copy_bytes(j->queue + at % QUEUE_SIZE, data, first);
+  copy_block(j->queue + at % QUEUE_SIZE, data, first);
   if (first < size) copy_bytes(j->queue, data + first, size - first);
   atomic_store_explicit(&j->written, end, memory_order_release);
   return true;

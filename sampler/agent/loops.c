@@ -70,12 +70,23 @@ struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uin
   return (struct loop){kind, flags, chunk, first, step ? step : 1, runs && step ? steps(end - first, step) : 0};
 }
 
-// journal writes an entry of the open visit. Once one is left out, so is the rest of the loop.
-static void journal(struct member *m, const uint8_t *entry, size_t size, unsigned cost) {
+// afford reports whether the open visit goes on being journalled. Once an entry is left out, so is the rest of the loop.
+static bool afford(struct member *m, unsigned cost) {
   struct loop_book *b = self->loops;
-  m->detailed = !m->tally->folded && (m->tally->entries += cost) <= LOOP_BUDGET && b->entries <= THREAD_BUDGET && journal_write(self, STREAM_LOOPS, entry, size);
-  if (m->detailed) b->entries += cost;
-  else m->tally->folded = true;
+  struct tally *y = m->tally;
+  if (y->folded || y->entries + cost > LOOP_BUDGET || b->entries + cost > THREAD_BUDGET) return y->folded = true, false;
+  return y->entries += cost, b->entries += cost, true;
+}
+
+static uint8_t *put(uint8_t *at, uint64_t number) { return at + encode_number(at, number); }
+
+static uint8_t *begin_entry(struct member *m, enum loop_entry entry) {
+  return put(put(m->batch + m->held, entry), (uint64_t)(m - self->loops->members));
+}
+
+static void send_batch(struct member *m) {
+  if (m->held && !journal_write(self, STREAM_LOOPS, m->batch, m->held)) m->tally->folded = true;
+  m->held = 0;
 }
 
 static void resolve_schedule(struct loop *loop, const void *caller) {
@@ -112,15 +123,10 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   if (!m->region || m->region->owner == self) loop.flags |= LOOP_LEADER, y->led++, y->space += loop.count;
   y->team = MAX(y->team, team);
   m->family = family, m->loop = loop, m->tally = y, m->in_chunk = false, m->began = now;
-
-  uint8_t entry[LOOP_SIZE + 5 * NUMBER_SIZE];
-  entry[0] = ENTRY_VISIT;
-  size_t size = 1 + encode_number(entry + 1, (uint64_t)(m - b->members));
-  size += encode_number(entry + size, (uint64_t)(y - b->tallies));
-  size += encode_loop(entry + size, y, &loop, team);
-  size += encode_number(entry + size, m->region ? m->region->loops.number : 0);
-  size += encode_number(entry + size, (uint64_t)now);
-  journal(m, entry, size, VISIT_COST);
+  if (!afford(m, VISIT_COST)) return;
+  uint8_t *at = put(begin_entry(m, ENTRY_VISIT), (uint64_t)(y - b->tallies));
+  at += encode_loop(at, y, &loop, team);
+  m->held = (size_t)(put(put(at, m->region ? m->region->loops.number : 0), (uint64_t)now) - m->batch);
 }
 
 // end_chunk returns the instant at which the thread stopped working.
@@ -128,14 +134,11 @@ static nanos end_chunk(struct member *m, nanos now) {
   if (!m->in_chunk) return m->began;
   now = MAX(now, m->began);
   tally_chunk(m, now - m->began);
-  if (m->detailed) {
-    const uint64_t numbers[] = {(uint64_t)(m - self->loops->members), m->index, m->size, m->cpu, (uint64_t)(m->began - m->asked), (uint64_t)(now - m->began)};
-    uint8_t entry[1 + COUNT(numbers) * NUMBER_SIZE];
-    size_t size = 0;
-    entry[size++] = ENTRY_CHUNK;
-    for (size_t i = 0; i < COUNT(numbers); i++) size += encode_number(entry + size, numbers[i]);
-    journal(m, entry, size, 1);
-  }
+  if (!afford(m, 1)) return now;
+  uint8_t *at = put(put(put(begin_entry(m, ENTRY_CHUNK), m->index), m->size), m->cpu);
+  m->held = (size_t)(put(put(at, (uint64_t)(m->began - m->asked)), (uint64_t)(now - m->began)) - m->batch);
+  // Long chunks go at once, in case the program is killed.
+  if (m->held > sizeof m->batch - LOOP_SIZE || now - m->began > MILLISECOND) send_batch(m);
   return now;
 }
 
@@ -157,7 +160,8 @@ void visit_end(struct member *m, nanos asked) {
   end_chunk(m, asked);
   bool cancelled = m->loop.flags & LOOP_CANCELLED;
   if (cancelled) m->tally->loop.flags |= LOOP_CANCELLED;
-  if (m->detailed) journal(m, (const uint8_t[]){ENTRY_END, (uint8_t)(m - self->loops->members), cancelled}, 3, 0);
+  if (!m->tally->folded) m->held = (size_t)(put(begin_entry(m, ENTRY_END), cancelled) - m->batch);
+  send_batch(m);
   m->family = NO_FAMILY, m->skipped = 0;
 }
 
@@ -197,7 +201,7 @@ unsigned loops_join(const struct region *r, bool may_hide_loops) {
   if (!b) return 0;
   if (++b->depth < COUNT(b->members)) {
     struct member *m = &b->members[b->depth];
-    m->region = r, m->skipped = 0, m->family = NO_FAMILY, m->doacross = m->in_gomp = false;
+    m->region = r, m->skipped = 0, m->held = 0, m->family = NO_FAMILY, m->doacross = m->in_gomp = false;
     m->combined = r->loops.combined.kind, m->stretch = may_hide_loops ? loops_now() : 0;
   }
   return b->depth - 1;

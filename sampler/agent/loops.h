@@ -51,11 +51,12 @@ struct member {
   enum family family;   // whose calls make the open visit, if there is one
   struct loop loop;
   struct tally *tally;
-  bool detailed;        // the visit is being journalled
   nanos asked, began;   // of the open chunk, or else of the visit
   uint64_t index, size; // its iterations
   unsigned cpu;
   bool in_chunk;
+  size_t held; // entries go to the journal in batches
+  uint8_t batch[2048];
 };
 
 // loops_member returns NULL if the calling thread's loops are not traced.

@@ -32,6 +32,9 @@ static inline __attribute__((always_inline)) void registers_here(struct register
   r->known = KEPT_BY_CALLS;
 }
 
+// copy_block is quicker than copy_bytes for all but a few bytes.
+static inline void copy_block(void *to, const void *from, size_t size) { __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory"); }
+
 void registers_of_signal(struct registers *r, const void *ucontext);
 
 // The system call instruction leaves its return address in rcx.
