@@ -140,6 +140,9 @@ func (l *Loop) toSeeMore() string {
 	if l.Space != nil {
 		fine.Chunk = max(l.Space.Count/enough, 1)
 	}
+	if l.Folded && l.Bounds != HiddenBounds && l.Schedule.Chunk == fine.Chunk {
+		return "To see more, trace a shorter run."
+	}
 	if l.AtRuntime {
 		return fmt.Sprintf("To see more, record with OMP_SCHEDULE=%v.", fine)
 	}

@@ -20,11 +20,17 @@ func adviseOnLoops(data metrics.Data, report *blame.Report) error {
 	} else if err != nil {
 		return err
 	}
+	quoted := map[*loops.Loop]int{} // by which finding, so that a saving is promised once
 	for i, f := range report.Findings {
 		l := traced.Around(data.Tree(), f.Context)
-		if l == nil || l.Best == nil || f.Kind == blame.Lock || f.Kind == blame.Serial && l.WasteSeconds < f.WithinRankSeconds/2 || f.WithinRankSeconds < f.BetweenRanksSeconds {
+		if l == nil || l.Best == nil || !explains(l, f) {
 			continue
 		}
+		if quoted[l] > 0 {
+			report.Findings[i].Advice = fmt.Sprintf("the change of schedule in finding %d; this is in the same loop.", quoted[l])
+			continue
+		}
+		quoted[l] = i + 1
 		advice := l.Advice()
 		if report.Ranks > 1 {
 			advice = fmt.Sprintf("on rank %d, %s", l.Rank, advice)
@@ -32,4 +38,9 @@ func adviseOnLoops(data metrics.Data, report *blame.Report) error {
 		report.Findings[i].Advice = advice + " `hpcimb loops` has the iterations at fault."
 	}
 	return nil
+}
+
+// explains is false for waste that a schedule has no hold on.
+func explains(l *loops.Loop, f blame.Finding) bool {
+	return f.Kind != blame.Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds && (f.Kind != blame.Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
 }
