@@ -99,12 +99,13 @@ func (b *bench) measured(command []string, flags ...string) []string {
 }
 
 // seconds runs a command on so many threads, and returns the first number that it prints.
-// The programs time their own kernels, so that starting and ending do not count.
+// The programs time their own kernels, so that starting and ending do not count. The threads
+// are bound, since the kernel may otherwise leave two on one core for much of a short run.
 func (b *bench) seconds(threads int, command []string, settings ...string) (float64, error) {
 	if err := os.RemoveAll(b.folder()); err != nil {
 		return 0, err
 	}
-	out, err := output(slices.Concat([]string{"env", "OMP_NUM_THREADS=" + strconv.Itoa(threads)}, settings, command)...)
+	out, err := output(slices.Concat([]string{"env", "OMP_PROC_BIND=true", "OMP_NUM_THREADS=" + strconv.Itoa(threads)}, settings, command)...)
 	if err != nil {
 		return 0, err
 	}
