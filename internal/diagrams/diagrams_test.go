@@ -123,6 +123,13 @@ func TestASmallGraphHasEveryEdge(t *testing.T) {
 	assert.Len(t, shapesOf(p, "dependence"), 9)
 }
 
+func TestAPartKeepsItsDependences(t *testing.T) {
+	p, err := Graph(producer(4, 100, 3), "s-1/s0/r10-12", Window{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"lu.c:7", "lu.c:7", "linked: lu.c:7 (4)"}, p.Y[0].Rows)
+	assert.Len(t, shapesOf(p, "dependence"), 4)
+}
+
 func TestExpandingReachesEveryTask(t *testing.T) {
 	for _, g := range []*tasks.Graph{recursion(4, 7), producer(4, 400, 5)} {
 		f, alone := newFamily(g), map[int]bool{}

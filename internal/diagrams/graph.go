@@ -28,6 +28,7 @@ func Graph(g *tasks.Graph, open string, w Window) (*Picture, error) {
 		return nil, EmptyError{"The task graph has no such part", "start again from the whole graph"}
 	}
 	d := graph{family: f, rows: f.outline(chosen)}
+	d.rows = append(d.rows, f.linked(d.rows)...)
 	whole := d.sortNodes()
 	if chosen.name == "" {
 		whole = during(g)
@@ -172,6 +173,9 @@ func (d *graph) nameRow(row int) (hint Hint) {
 		d.Y[0].Rows[row] += " (" + human.Decimal(float64(count), 0) + ")"
 	}
 	switch {
+	case p.name == "":
+		d.Y[0].Rows[row] = "linked: " + d.Y[0].Rows[row]
+		hint = tip("this row: tasks with a dependence to or from this part")
 	case count == 0:
 		hint = tip("this row: code outside tasks")
 	case !p.opened && d.hasChildren(p):

@@ -223,3 +223,26 @@ func (f *family) rowsOf(rows []part) []int {
 	}
 	return of
 }
+
+// linked returns a row for each site of the tasks that have a dependence to or from
+// some rows, if they are few. Such a row has no name, and does not expand.
+func (f *family) linked(rows []part) (parts []part) {
+	of, sites, count := f.rowsOf(rows), map[int][]int{}, 0
+	for _, e := range f.Edges {
+		inside, outside := f.Nodes[e.From].Task, f.Nodes[e.To].Task
+		if e.Kind != tasks.Dependence || inside == tasks.None || outside == tasks.None || (of[inside] == tasks.None) == (of[outside] == tasks.None) {
+			continue
+		}
+		if of[inside] == tasks.None {
+			outside = inside
+		}
+		if count++; count > 2*mostArrows {
+			return nil
+		}
+		sites[f.Tasks[outside].Site] = append(sites[f.Tasks[outside].Site], outside)
+	}
+	for _, site := range slices.Sorted(maps.Keys(sites)) {
+		parts = append(parts, part{site: site, members: sites[site], opened: true})
+	}
+	return parts[:min(len(parts), fewTasks)]
+}

@@ -11,6 +11,9 @@ import (
 // An offline file holds the diagrams of at most so many loops, ranks and parts of the first task graph.
 const offlineLoops, offlineRanks, offlineParts = 12, 4, 150
 
+// offlineNodes bounds the time that the parts take, since each is a pass over the whole graph.
+const offlineNodes = 3_000_000
+
 // recordDiagrams goes on while half of the file is free.
 func (o *offline) recordDiagrams() error {
 	all, loopErr := o.events.Loops()
@@ -52,7 +55,7 @@ func (o *offline) recordParts() error {
 	g, err := o.events.Graph(o.events.Ranks[0])
 	parts := []string{""}
 	for i := 0; err == nil && i < len(parts); i++ {
-		if i > offlineParts || !o.fits(o.room/2) {
+		if i > offlineParts || i*len(g.Nodes) > offlineNodes || !o.fits(o.room/2) {
 			o.leaveOut("The deeper parts of the task graph.")
 			break
 		}
