@@ -107,3 +107,11 @@ func TestAbsentTasksAreExplained(t *testing.T) {
 	assert.Contains(t, explanation(w), "--trace tasks")
 	assert.Contains(t, explanation(w.with("OMP_TOOL=disabled"), "--trace", "tasks"), "OMP_TOOL")
 }
+
+func TestTasksGiveWayToTheUsersOMPTTool(t *testing.T) {
+	w := newWorkspace(t).with("OMP_NUM_THREADS=2")
+	program, tool := w.compile(libomp.compiler, taskGraphs), w.compile("gcc -shared -fPIC", "../openmp/tasks_tool.c")
+	folder, o := w.with("OMP_TOOL_LIBRARIES="+tool).measure([]string{program, "chain"}, "--trace", "tasks")
+	assert.Contains(t, o.stdout, "the user's tool runs")
+	assert.Contains(t, w.try(hpcimb, "tasks", folder).stderr, "another tool")
+}

@@ -10,7 +10,13 @@
 
 // The empty asm statements keep the compiler from turning these loops into calls of libc.
 void copy_bytes(void *to, const void *from, size_t size) {
-  for (size_t i = 0; i < size; i++) {
+  typedef uint64_t __attribute__((may_alias, aligned(1))) word;
+  size_t i = 0;
+  for (; i + sizeof(word) <= size; i += sizeof(word)) {
+    *(word *)((char *)to + i) = *(const word *)((const char *)from + i);
+    __asm__ volatile("");
+  }
+  for (; i < size; i++) {
     ((char *)to)[i] = ((const char *)from)[i];
     __asm__ volatile("");
   }

@@ -66,6 +66,13 @@ struct task {
   struct task *next_free;
 };
 
+// A ticket carries an origin from the creator to the thread that starts the task, in one cache line.
+struct ticket {
+  _Alignas(64) struct origin origin;
+  _Atomic bool held;
+  bool allocated; // not one of a recorder's
+};
+
 struct site_totals {
   uint64_t count, work, sizes[SIZE_CLASSES], subtrees[SIZE_CLASSES];
   bool listed;
@@ -93,6 +100,8 @@ struct recorder {
   unsigned listed_count;
   uint16_t listed[MAX_TASK_SITES];
   size_t used;
+  unsigned next_ticket;
+  struct ticket tickets[512]; // libomp queues 256 tasks for a thread
   uint8_t log[LOG_SIZE];
   struct site_totals totals[MAX_TASK_SITES];
 };

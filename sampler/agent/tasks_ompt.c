@@ -64,7 +64,34 @@ static bool in_region(const struct recorder *m) {
   return parallel == m->parallel;
 }
 
-static struct task *task_of(struct recorder *m, struct task **data) { return data && *data ? *data : &m->implicit; }
+static struct ticket *new_ticket(struct recorder *m) {
+  enum { TRIES = 4 };
+  for (int i = 0; i < TRIES; i++) {
+    struct ticket *k = &m->tickets[m->next_ticket++ % COUNT(m->tickets)];
+    if (atomic_load_explicit(&k->held, memory_order_acquire)) continue;
+    atomic_store_explicit(&k->held, true, memory_order_relaxed);
+    return k;
+  }
+  int saved = errno;
+  struct ticket *k = aligned_alloc(_Alignof(struct ticket), sizeof *k);
+  errno = saved;
+  if (k) k->allocated = true;
+  return k;
+}
+
+static struct task *redeem(struct ticket *k) {
+  struct task *t = new_task();
+  if (t) t->origin = k->origin, t->name = 0, t->hint = NULL;
+  if (k->allocated) free(k);
+  else atomic_store_explicit(&k->held, false, memory_order_release);
+  return t;
+}
+
+// A task's word is NULL if it is implicit or not traced, and a ticket's address plus one until it starts.
+static struct task *task_of(struct recorder *m, struct task **data) {
+  if (data && (uintptr_t)*data & 1) *data = redeem((struct ticket *)((uintptr_t)*data - 1));
+  return data && *data ? *data : &m->implicit;
+}
 
 static struct task **current_data(void) {
   struct task **data = NULL;
@@ -90,16 +117,15 @@ static void on_create(struct task **creator, const void *frame, struct task **da
     parent->waiting = true;
     return;
   }
-  struct task *t = flags & EXPLICIT ? new_task() : NULL;
-  if (!t) return;
+  struct ticket *k = flags & EXPLICIT ? new_ticket(m) : NULL;
+  if (!k) return;
   // A team of one defers nothing. There, a task with if(0) is known by being current already.
   bool called = parent->origin.final || (flags & UNDEFERRED && (m->size > 1 || current_data() == data));
   uint16_t site = site_of(m, parent, caller);
   nanos now = task_clock();
-  t->origin = task_create(m, parent, called ? STOP_CALL : STOP_CREATE, site, dependent, now);
-  t->origin.final |= (flags & FINAL) != 0;
-  t->name = 0, t->hint = NULL;
-  *data = t;
+  k->origin = task_create(m, parent, called ? STOP_CALL : STOP_CREATE, site, dependent, now);
+  k->origin.final |= (flags & FINAL) != 0;
+  *data = (struct task *)((uintptr_t)k + 1);
   strand_start(m, parent, now); // OMPT does not say when the creation is over
 }
 
@@ -188,9 +214,11 @@ static int initialise(void *(*lookup)(const char *name), int device, void **data
   int (*set)(int event, void *callback) = (int (*)(int, void *))lookup("ompt_set_callback");
   get_parallel_info = (__typeof__(get_parallel_info))lookup("ompt_get_parallel_info");
   get_task_info = (__typeof__(get_task_info))lookup("ompt_get_task_info");
-  return listening = set && get_parallel_info && get_task_info && set(ON_CREATE, on_create) == SET_ALWAYS &&
-                     set(ON_SCHEDULE, on_schedule) == SET_ALWAYS && set(ON_DEPENDENCES, on_dependences) == SET_ALWAYS &&
-                     set(ON_SYNC, on_sync) == SET_ALWAYS && set(ON_SYNC_WAIT, on_sync_wait) == SET_ALWAYS;
+  bool complete = set && get_parallel_info && get_task_info && set(ON_CREATE, on_create) == SET_ALWAYS &&
+                  set(ON_SCHEDULE, on_schedule) == SET_ALWAYS && set(ON_DEPENDENCES, on_dependences) == SET_ALWAYS &&
+                  set(ON_SYNC, on_sync) == SET_ALWAYS && set(ON_SYNC_WAIT, on_sync_wait) == SET_ALWAYS;
+  listening = complete;
+  return complete;
 }
 
 static void finalise(void **data) { (void)data; }
