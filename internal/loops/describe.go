@@ -42,10 +42,12 @@ func (r *record) describe(tree *cct.Tree, o Options) *Loop {
 func (r *record) locate(l *Loop, tree *cct.Tree) {
 	l.File, l.Line, l.Context, l.Path = r.site.Position.File, r.site.Position.Line, r.site.Context, []string{}
 	path := r.site.Path
-	for len(path) > 0 && !holdsLoops(path[len(path)-1]) {
-		path = path[:len(path)-1]
+	for ; len(path) > 0 && !r.heldBy(path[len(path)-1]); path = path[:len(path)-1] {
+		if f := path[len(path)-1]; f.Kind == cct.Inlined && f.Call.Line > 0 {
+			l.File, l.Line = f.Call.File, f.Call.Line
+		}
 	}
-	for l.Context > 0 && !holdsLoops(tree.Frame(l.Context)) {
+	for l.Context > 0 && !r.heldBy(tree.Frame(l.Context)) {
 		l.Context = tree.Parent(l.Context)
 	}
 	l.Name = "[unknown]"
@@ -59,9 +61,11 @@ func (r *record) locate(l *Loop, tree *cct.Tree) {
 
 var runtimeEntry = regexp.MustCompile(`^(GOMP_|__kmpc_|__kmp_api_GOMP_)`)
 
-// holdsLoops is false for the runtime's entries, which the merge names from the call.
-func holdsLoops(f cct.Frame) bool {
-	return (f.Kind == cct.Function || f.Kind == cct.Inlined) && !runtimeEntry.MatchString(f.Name)
+// heldBy is false for the runtime's entries, which the merge names from the call. gcc gives the
+// barrier after a static loop no line of its own, so it may seem to be in what the loop inlined.
+func (r *record) heldBy(f cct.Frame) bool {
+	stretch := r.has(flagHidden) && r.count == 0
+	return (f.Kind == cct.Function || f.Kind == cct.Inlined && !stretch) && !runtimeEntry.MatchString(f.Name)
 }
 
 func (r *record) bound(l *Loop) {

@@ -239,3 +239,13 @@ func FuzzJournals(f *testing.F) {
 		require.NoError(t, err)
 	})
 }
+
+func TestAStretchIsNotNamedByWhatItInlined(t *testing.T) {
+	inlined := cct.Frame{Kind: cct.Inlined, Name: "square", Call: cct.Position{File: "a.c", Line: 8}}
+	site := &cct.Site{Path: []cct.Frame{{Kind: cct.Function, Name: "body"}, inlined}, Position: cct.Position{File: "b.h", Line: 3}}
+	for flags, want := range map[uint64]string{flagHidden: "body a.c:8", 0: "square b.h:3"} {
+		var l Loop
+		newRecord(site, header{flags: flags}).locate(&l, nil)
+		assert.Equal(t, want, l.Name+" "+l.Place())
+	}
+}

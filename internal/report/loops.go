@@ -66,11 +66,12 @@ func loopVerdict(r *loops.Report) string {
 		what = "code"
 	}
 	text := fmt.Sprintf("%s %s at %s loses %s of its %s.", lead, what, l.Place(), human.Seconds(l.Loss()), human.Seconds(l.Seconds))
-	if l.Best != nil {
+	switch {
+	case l.Best != nil:
 		text += fmt.Sprintf(" Under schedule(%v) it would take %s.", l.Best.Schedule, predicted(*l.Best, "roughly "))
-	} else if len(l.WhatIf) > 0 {
+	case len(l.WhatIf) > 0:
 		text += " No other schedule would cure that."
-	} else if l.Bounds == loops.HiddenBounds {
+	case l.Bounds == loops.HiddenBounds:
 		text += " Evenly shared, it would take " + human.Seconds(l.Seconds-l.WasteSeconds) + "."
 	}
 	return text

@@ -123,6 +123,7 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   if (!m->region || m->region->owner == self) loop.flags |= LOOP_LEADER, y->led++, y->space += loop.count;
   y->team = MAX(y->team, team);
   m->family = family, m->loop = loop, m->tally = y, m->in_chunk = false, m->began = now;
+  m->bin_scale = BINS / (double)MAX(loop.count, 1u);
   if (!afford(m, VISIT_COST)) return;
   uint8_t *at = put(begin_entry(m, ENTRY_VISIT), (uint64_t)(y - b->tallies));
   at += encode_loop(at, y, &loop, team);
@@ -150,8 +151,10 @@ static unsigned current_cpu(void) {
 
 void visit_chunk(struct member *m, nanos asked, uint64_t first, uint64_t end) {
   nanos now = loops_now();
+  bool may_have_moved = !m->in_chunk || now - m->began > MICROSECOND; // a move to another CPU takes longer
   m->asked = end_chunk(m, asked);
-  m->began = MAX(now, m->asked), m->in_chunk = true, m->cpu = current_cpu();
+  m->began = MAX(now, m->asked), m->in_chunk = true;
+  if (may_have_moved) m->cpu = current_cpu();
   m->index = MIN(steps(first - m->loop.first, m->loop.step), m->loop.count);
   m->size = MIN(steps(end - first, m->loop.step), m->loop.count - m->index);
 }

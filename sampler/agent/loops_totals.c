@@ -41,7 +41,7 @@ void tally_chunk(const struct member *m, nanos length) {
   y->chunks++, y->iterations += m->size, y->busy += length, y->overhead += m->began - m->asked;
   if (!m->size) return;
   if (length > y->least_slow) keep_slow(y, (struct slow_chunk){m->began, length, m->loop.first + m->index * m->loop.step, m->size, m->cpu});
-  double scale = BINS / (double)m->loop.count, from = (double)m->index * scale, to = from + (double)m->size * scale;
+  double from = (double)m->index * m->bin_scale, to = from + (double)m->size * m->bin_scale;
   unsigned bin = MIN((unsigned)from, BINS - 1u);
   if (to <= bin + 1) {
     y->bins[bin] += (double)length;
