@@ -16,7 +16,7 @@ import (
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// check draws a picture, which go test -artifacts keeps.
+// check draws a picture into the folder that go test can be asked to keep.
 func check(t *testing.T, name string, p *Picture, err error) *Picture {
 	t.Helper()
 	require.NoError(t, err)

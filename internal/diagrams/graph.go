@@ -159,7 +159,7 @@ func (d *graph) drawRows() {
 	}
 	d.note("A row is a task, below its creator.")
 	if slices.ContainsFunc(d.Y[0].Rows, func(name string) bool { return strings.HasSuffix(name, ")") }) {
-		d.note("A row with a count holds so many, and is as high as the share of its threads that run them.")
+		d.note("A row with a count holds so many; lower bars mean that fewer threads run them.")
 	}
 }
 
