@@ -58,6 +58,8 @@ const (
 var classified = map[cct.State][]string{
 	cct.Working: {
 		"main > solve > loop: > libm.so.6!exp",
+		"main > solve > libgomp.so.1!omp_get_wtime > libc.so.6!clock_gettime",
+		"main > solve > libmpi.so.40!MPI_Wtime > libc.so.6!clock_gettime",
 		"main > solve > libc.so.6!malloc > !? > !mmap @syscall",
 		"main > libgomp.so.1!GOMP_barrier > !? > task > loop:",
 		"main > libomp.so.5!__kmpc_barrier > !? > libm.so.6!sin",
