@@ -41,13 +41,14 @@ func (b *bench) scheduleSaving() (saving float64, err error) {
 	return saving, err
 }
 
-// starvation is what `hpcimb tasks` expects of a graph that always has work for both threads.
+// starvation is what `hpcimb tasks` expects if both threads always had work.
 func (b *bench) starvation() (float64, error) {
 	var answer struct {
 		NoWork float64 `json:"no_work_seconds"`
+		Delay  float64 `json:"delay_seconds"`
 	}
 	err := b.ask(&answer, "tasks")
-	return answer.NoWork / 2, err
+	return (answer.NoWork + answer.Delay) / 2, err
 }
 
 // fix is a worked example of docs/openmp-examples.md.
