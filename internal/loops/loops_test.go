@@ -119,6 +119,13 @@ func TestBlocksOfARisingLoop(t *testing.T) {
 	assert.Contains(t, l.Notes[0], "record with OMP_SCHEDULE=dynamic,1")
 }
 
+// Under dynamic,64 the first thread would still get all of the heavy iterations.
+func TestAnInterpolatedTieGoesToTheSmallestChunks(t *testing.T) {
+	l := newTeam(2, Schedule{Static, 0}, 256).run(128, func(i uint64) int { return map[bool]int{true: 33 * ms, false: ms}[i < 16] }).only(t)
+	assert.True(t, l.Best.Interpolated)
+	assert.Equal(t, Schedule{Dynamic, 1}, l.Best.Schedule)
+}
+
 func TestPredictionsFromSingleIterations(t *testing.T) {
 	l := newTeam(2, Schedule{Dynamic, 1}, 100).run(1, rising).only(t)
 	for schedule, want := range map[Schedule]float64{{Static, 0}: 3.775, {Static, 1}: 2.55, {Dynamic, 1}: 2.55, {Static, 16}: 2.712} {

@@ -105,6 +105,12 @@ func best(l *Loop) *Prediction {
 		return nil
 	}
 	order := map[Kind]int{Dynamic: 0, Guided: 1, Static: 2}
-	choice := slices.MinFunc(own, func(a, b Prediction) int { return cmp.Compare(order[a.Schedule.Kind], order[b.Schedule.Kind]) })
+	choice := slices.MinFunc(own, func(a, b Prediction) int {
+		byKind := cmp.Compare(order[a.Schedule.Kind], order[b.Schedule.Kind])
+		if a.Interpolated || b.Interpolated { // the work may all lie in a small part of a recorded chunk
+			return cmp.Or(byKind, cmp.Compare(a.Schedule.Chunk, b.Schedule.Chunk))
+		}
+		return byKind
+	})
 	return &choice
 }
