@@ -9,8 +9,9 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// leastStretch is the mean time below which code between two barriers is taken to hold no loop.
-const leastStretch = 1e-6
+// Code between two barriers is taken to hold no loop if it takes less than leastStretch
+// each time, plus the coldStart that even the end of a reduction takes at first.
+const leastStretch, coldStart = 1e-6, 50e-6
 
 // describe returns nil for what turns out to be no loop.
 func (r *record) describe(tree *cct.Tree, o Options) *Loop {
@@ -24,7 +25,7 @@ func (r *record) describe(tree *cct.Tree, o Options) *Loop {
 	r.bound(l)
 	r.tallyUp(l, o.Chunks)
 	profiles := r.profiles(l)
-	if l.Bounds == HiddenBounds && l.Space == nil && l.Seconds < leastStretch*float64(l.Instances) {
+	if l.Bounds == HiddenBounds && l.Space == nil && l.Seconds < coldStart+leastStretch*float64(l.Instances) {
 		return nil
 	}
 	if l.Bounds != HiddenBounds && r.count > 0 {
