@@ -6,8 +6,12 @@ type Stream int
 
 // The streams.
 const (
-	LoopStream Stream = iota // OpenMP loops and their chunks
-	TaskStream               // OpenMP tasks
+	LoopStream    Stream = iota // OpenMP loops and their chunks
+	TaskStream                  // OpenMP tasks
+	RegionStream                // the regions that a program names
+	ValueStream                 // its named values, and its steps
+	CounterStream               // what the kernel counts for a process
+	MemoryStream                // the heap
 )
 
 // Journal is what one thread recorded in one stream, in that stream's encoding.

@@ -4,7 +4,7 @@
 #include "agent.h"
 
 // docs/formats.md fixes these numbers.
-enum stream { STREAM_LOOPS, STREAM_TASKS, STREAMS };
+enum stream { STREAM_LOOPS, STREAM_TASKS, STREAM_REGIONS, STREAM_VALUES, STREAM_COUNTERS, STREAM_MEMORY, STREAMS };
 
 enum { MAX_JOURNAL_ENTRY = 4096 };
 
