@@ -1,0 +1,5 @@
+#include "pause.h"
+
+void pause_begin(void) {}
+
+void pause_end(void) {}
