@@ -62,6 +62,7 @@ type analysis struct {
 	ranks   [][]int // the workers of each rank
 
 	// From the survey:
+	measured   float64    // the elapsed time, less what all workers spent in pauses
 	totals     []byState  // for each worker
 	means      []byState  // over workers, exclusive, for each node
 	waiters    []waitedBy // for each node

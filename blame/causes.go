@@ -50,7 +50,7 @@ func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 	}
 	const notable = 0.05
 	for _, v := range verdicts {
-		if v.unaligned > notable*a.elapsed {
+		if v.unaligned > notable*a.measured {
 			return warn("unaligned_samples", "%s of waits were briefer than a sample, and workers were not sampled at the same instants, "+
 				"so an imbalance that moves between them could hide there; a higher rate (`run --rate`) would show it", human.Seconds(v.unaligned))
 		}
@@ -67,7 +67,7 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 	for w, worker := range a.workers {
 		seconds := worker.Queued.Seconds()
 		share := seconds / max(worker.End.Sub(worker.Start).Seconds(), a.period)
-		explainsWaste := share > telling && waste > telling*a.elapsed && seconds > waste/2
+		explainsWaste := share > telling && waste > telling*a.measured && seconds > waste/2
 		if seconds > 10*a.period && (share > notable || explainsWaste) {
 			queued, most = append(queued, w), max(most, share)
 		}

@@ -19,9 +19,9 @@ func (a *analysis) efficiency(verdicts []*verdict) Efficiency {
 			busy += v.busy[r] * float64(len(workers)) / float64(len(a.workers))
 		}
 	}
-	e := Efficiency{LoadBalance: mean / most, Communication: min(most/a.elapsed, 1)}
+	e := Efficiency{LoadBalance: mean / most, Communication: min(most/a.measured, 1)}
 	e.Parallel = e.LoadBalance * e.Communication
-	e.BetweenRanks = min(max(busy/a.elapsed, e.Parallel), 1)
+	e.BetweenRanks = min(max(busy/a.measured, e.Parallel), 1)
 	e.WithinRank = e.Parallel / e.BetweenRanks
 	// Workers of one host are sampled together, so their errors need not cancel in the mean.
 	e.Error = min(margin(math.Max(a.noise(mean), a.noise(most)))/most, 1)

@@ -46,7 +46,7 @@ func (v *verdict) suspects() []suspect {
 		}
 	}
 	for _, s := range v.unresolved {
-		if s.waste >= material*v.elapsed && s.waste > 3*math.Sqrt(s.variance) {
+		if s.waste >= material*v.measured && s.waste > 3*math.Sqrt(s.variance) {
 			add(s)
 		}
 	}

@@ -41,7 +41,7 @@ type divider struct {
 
 // handDown returns the suspects of at least the given share of the run.
 func (a *analysis) handDown(e *estimate, least float64) []suspect {
-	d := &divider{analysis: a, estimate: e, least: least * a.elapsed, excess: a.outline.vector()}
+	d := &divider{analysis: a, estimate: e, least: least * a.measured, excess: a.outline.vector()}
 	for id := range d.excess {
 		d.excess[id] = e.pace[id] - e.mean[id]
 	}

@@ -43,7 +43,9 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 		seconds[p] += more
 	}
 	for _, c := range v.other {
-		add(place{v.kindOf(c), c.node}, c.seconds)
+		if c.state != cct.InPause {
+			add(place{v.kindOf(c), c.node}, c.seconds)
+		}
 	}
 	for _, e := range []*estimate{v.dependency, v.spread(awaitedByOthers, v.mean(cct.State.Useful))} {
 		if e != nil {
@@ -57,7 +59,7 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 	})
 	list := []Waiting{}
 	for _, p := range places[:min(len(places), maxOtherWaiting)] {
-		if seconds[p] >= max(noticeable*v.elapsed, 2*v.period) {
+		if seconds[p] >= max(noticeable*v.measured, 2*v.period) {
 			list = append(list, Waiting{p.kind, v.outline.path(p.node), seconds[p], margin(v.noise(seconds[p]))})
 		}
 	}

@@ -59,7 +59,7 @@ func imbalanceOf(w *walker) float64 { return w.imbalance }
 // moreThan reports whether a level's path places more imbalance than profiles do.
 // If it does not, the profiles are the better witness: clocks weigh them.
 func (t *tracer) moreThan(profiles *estimate, l *level) bool {
-	return l.sum(t.period, imbalanceOf)-profiles.waste > max(material*t.elapsed/2, profiles.waste/20)
+	return l.sum(t.period, imbalanceOf)-profiles.waste > max(material*t.measured/2, profiles.waste/20)
 }
 
 // settle divides all that a level lost while some member worked. It returns the

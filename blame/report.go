@@ -22,6 +22,8 @@ type Report struct {
 	Program        string  `json:"program"`
 	Job            string  `json:"job,omitempty"`
 	ElapsedSeconds float64 `json:"elapsed_seconds"`
+	// PausedSeconds is the time for which the program had paused the measurement. It is no part of the elapsed time.
+	PausedSeconds float64 `json:"paused_seconds,omitempty"`
 	// FromSeconds is where the analysed stretch starts in the run.
 	FromSeconds float64 `json:"from_seconds"`
 	Ranks       int     `json:"ranks"`

@@ -99,7 +99,7 @@ func (c *casting) roleOf(workers []int, profiles [][]cell) *role {
 			case at.state == cct.WaitCollective || lone && threadStance(at.state) == atSync:
 				r.syncing += at.seconds
 			case at.state.Useful(),
-				work < hardlyWorks*c.elapsed && at.state.Idle() && at.node > noProcessNode && (lone || !forThreads(at.state)):
+				work < hardlyWorks*c.measured && at.state.Idle() && at.node > noProcessNode && (lone || !forThreads(at.state)):
 				r.note(at.node, spendsTime, at.seconds)
 				total += at.seconds
 			case at.state.Idle():
@@ -151,13 +151,13 @@ func (c *casting) groups() []Group {
 func (a *analysis) standingRoles(roles []*role) []*role {
 	load := func(r *role) float64 { return r.work / float64(len(r.workers)) }
 	largest := slices.MaxFunc(roles, func(x, y *role) int { return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work)) })
-	if largest.members == 1 || load(largest) < hardlyWorks*a.elapsed {
+	if largest.members == 1 || load(largest) < hardlyWorks*a.measured {
 		return []*role{{workers: slices.Concat(a.ranks...)}}
 	}
 	standing := []*role{largest}
 	pace := load(largest)
 	for _, r := range roles {
-		idle := r.syncing/float64(len(r.workers)) > a.elapsed/2 && load(r) < hardlyWorks*a.elapsed
+		idle := r.syncing/float64(len(r.workers)) > a.measured/2 && load(r) < hardlyWorks*a.measured
 		switch {
 		case r == largest:
 		case idle || r.members == 1 && load(r) > (1+hardlyWorks)*pace:

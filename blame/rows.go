@@ -41,6 +41,7 @@ func (a *analysis) eachRank(ranks []int, cost float64, prepare func(*desk), stag
 			return err
 		})
 		if err == nil {
+			extendPauses(d.threads)
 			prepare(d)
 		}
 		return err
@@ -48,7 +49,7 @@ func (a *analysis) eachRank(ranks []int, cost float64, prepare func(*desk), stag
 }
 
 // cells returns a worker's profile on the outline, in the given memory. The time for
-// which its slot was empty, or its rank not there, is added as waiting.
+// which its slot was empty, or its rank not there, is added as waiting, in the last two cells.
 func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 	row, err := a.data.Row(a.index[w])
 	if err != nil {
@@ -81,7 +82,7 @@ func (a *analysis) survey(more ...func(*desk)) error {
 	a.totals, a.means, a.waiters = make([]byState, len(a.workers)), make([]byState, nodes), make([]waitedBy, nodes)
 	a.amongRanks, a.rankWork = a.newBalancer(), make([]float64, len(a.ranks))
 	a.rankMean, a.rankRest = a.outline.vector(), a.outline.newLedger()
-	return a.eachRank(nil, surveyCost, func(d *desk) {
+	err := a.eachRank(nil, surveyCost, func(d *desk) {
 		for i, w := range a.ranks[d.rank] {
 			for _, c := range d.threads[i] {
 				a.totals[w][c.state] += c.seconds
@@ -90,6 +91,8 @@ func (a *analysis) survey(more ...func(*desk)) error {
 		a.summarise(d)
 		d.sums.load(d.profile, anyState)
 	}, append([]func(*desk){a.addToMeans, a.addToRanks}, more...)...)
+	a.measured = max(a.elapsed-slices.Min(a.pauses()), min(a.period, a.elapsed))
+	return err
 }
 
 func (a *analysis) addToMeans(d *desk) {

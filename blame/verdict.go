@@ -53,7 +53,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.elapsed,
+	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.measured, PausedSeconds: a.elapsed - a.measured,
 		FromSeconds: o.From.Seconds(), Ranks: len(a.ranks), Workers: len(a.workers), Method: "profiles",
 		Findings: []Finding{}, Groups: []GroupSummary{}, Quality: a.quality(), Warnings: append([]cct.Warning{}, a.run.Warnings...)}
 	if a.run.Traced {
@@ -80,7 +80,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	}
 	a.combine(r, groups, verdicts)
 	r.Efficiency = a.efficiency(verdicts)
-	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.withoutDebugData())
+	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.unevenPauses(), a.withoutDebugData())
 	if r.Warnings == nil {
 		r.Warnings = []cct.Warning{}
 	}
@@ -224,7 +224,7 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 		balanced = max(balanced, v.work())
 	}
 	credits, slowest := slices.Clone(wastes), floats.MaxIdx(paces)
-	inTurn := floats.Sum(paces) <= a.elapsed
+	inTurn := floats.Sum(paces) <= a.measured
 	if !inTurn {
 		for i := range credits {
 			credits[i] = max(paces[i]-balanced, 0)
@@ -239,14 +239,14 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 		if wastes[i] > 0 && len(verdicts) > 1 {
 			scale = min(credits[i]/wastes[i], 1)
 		}
-		if wastes[i] > a.elapsed { // a run of a few samples can seem to be
-			scale = min(scale, a.elapsed/wastes[i])
+		if wastes[i] > a.measured { // a run of a few samples can seem to be
+			scale = min(scale, a.measured/wastes[i])
 		}
 		_, noise := v.waste()
 		r.WasteSeconds, variance = r.WasteSeconds+scale*wastes[i], variance+scale*scale*noise
 		r.BetweenRanksSeconds += scale * v.between.waste
 		for _, f := range v.findings {
-			if f.scale(scale); f.WasteSeconds >= material*a.elapsed {
+			if f.scale(scale); f.WasteSeconds >= material*a.measured {
 				f.Group = groups[i].Name
 				r.Findings = append(r.Findings, f)
 			}

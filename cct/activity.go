@@ -14,6 +14,7 @@ const (
 	Blocked       Activity = "blocked"
 	Startup       Activity = "startup"
 	Unclassified  Activity = "unclassified"
+	Paused        Activity = "paused"
 )
 
 // State refines an [Activity] by what a wait is for.
@@ -35,13 +36,14 @@ const (
 	WaitThread           // for some thread: a condition, semaphore or future
 	Absent               // in traces only: no thread filled the worker's slot
 	Helping              // in a runtime's service thread, which is never a worker
+	InPause              // the program had paused the measurement
 	NumStates
 )
 
 var stateNames = [NumStates]string{
 	"work", "blocked", "communication", "overhead", "startup", "unclassified", "unclassified:mpi",
 	"waiting:collective", "waiting:message", "waiting:team", "waiting:lock", "waiting:thread",
-	"waiting:absent", "overhead:helper",
+	"waiting:absent", "overhead:helper", "paused",
 }
 
 // String gives the activity, followed by a colon and a detail if there is one.

@@ -178,6 +178,9 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 			if t.row.Keys[k] = keys[node]; t.States != nil && t.States[k] < cct.NumStates {
 				t.row.Keys[k].State = t.States[k]
 			}
+			if t.row.Keys[k].State == cct.InPause {
+				t.row.At(k)[cct.Samples] = 0 // they saw nothing
+			}
 			samples := t.row.At(k)[cct.Samples]
 			quality.Samples += samples
 			if partial[node] {

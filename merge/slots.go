@@ -35,6 +35,7 @@ type thread struct {
 	row       metrics.Row
 	busy      time.Duration
 	idle      time.Duration
+	paused    time.Duration
 	helping   bool
 	helped    time.Duration
 	barrier   bool                    // it was seen at a pthread barrier
@@ -68,6 +69,8 @@ func (t *thread) describe(tree *cct.Tree) {
 			t.busy += time.Duration(wall)
 		} else if key.State.Idle() {
 			t.idle += time.Duration(wall)
+		} else if key.State == cct.InPause {
+			t.paused += time.Duration(wall)
 		}
 		if key.State != cct.Working || t.Main && wall <= most || tree.Frame(key.Context).Name == cct.NotSampled {
 			continue
@@ -116,7 +119,8 @@ func startsThreads(module string) bool {
 		func(library string) bool { return strings.Contains(module, library) })
 }
 
-func (t *thread) age() time.Duration { return t.End.Sub(t.Start) }
+// age is the time for which the thread was measured.
+func (t *thread) age() time.Duration { return max(t.End.Sub(t.Start)-t.paused, 0) }
 
 func (t *thread) life() []spell { return []spell{{t.Start, t.End}} }
 
@@ -154,7 +158,7 @@ func guessSpells(threads []*thread) {
 		}
 	}
 	for _, t := range threads {
-		beside := t.busy - (t.age() - overlap(t.life(), accompanied))
+		beside := t.busy - min(t.End.Sub(t.Start)-overlap(t.life(), accompanied), t.age())
 		if !t.sibling && float64(beside) < moment*float64(t.age()) {
 			continue
 		}

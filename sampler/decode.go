@@ -16,7 +16,7 @@ import (
 // The numbers of markers and of losses are their places in these lists.
 var (
 	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody,
-		"[no goroutine]", "[uneven time slices]"}
+		"[no goroutine]", "[uneven time slices]", "[paused]"}
 	lossNames = [...]string{
 		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
 		"buffer_full", "unmeasured_threads", "too_many_modules", "unmeasured_events", "event_bursts",

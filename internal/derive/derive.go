@@ -129,7 +129,7 @@ func New(run *cct.Run, definitions ...string) (*Set, error) {
 		s.addTerm(m.Name, i, m.Unit, func(cct.State) bool { return true })
 	}
 	s.addTerm(Work, cct.Wall, cct.Nanoseconds, cct.State.Useful)
-	for _, a := range []cct.Activity{cct.Waiting, cct.Communication, cct.Overhead, cct.Blocked, cct.Startup, cct.Unclassified} {
+	for _, a := range []cct.Activity{cct.Waiting, cct.Communication, cct.Overhead, cct.Blocked, cct.Startup, cct.Unclassified, cct.Paused} {
 		s.addTerm(string(a), cct.Wall, cct.Nanoseconds, func(state cct.State) bool { return state.Activity() == a })
 	}
 	for _, text := range definitions {

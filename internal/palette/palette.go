@@ -54,6 +54,8 @@ func Activity(a cct.Activity) Colour {
 		return 0x882255
 	case cct.Startup:
 		return 0xd0d0d0
+	case cct.Paused:
+		return 0xe9e2d3
 	}
 	return 0x777777
 }

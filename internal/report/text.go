@@ -69,6 +69,9 @@ func subject(r *blame.Report, o Options) string {
 	} else if o.Stretch {
 		stretch = "the first " + stretch
 	}
+	if r.PausedSeconds > 0 {
+		stretch += ", besides " + human.Seconds(r.PausedSeconds) + " paused"
+	}
 	return fmt.Sprintf("%s: %s, %s", r.Program, Shape(r), stretch)
 }
 

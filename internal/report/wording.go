@@ -35,7 +35,11 @@ func (o Options) whole() string {
 
 // Share words the waste as a part of what was analysed.
 func Share(r *blame.Report, o Options) string {
-	return human.Percent(r.WasteSeconds/max(r.ElapsedSeconds, 1e-9)) + " of " + o.whole()
+	whole := o.whole()
+	if r.PausedSeconds > 0 {
+		whole = "the measured time"
+	}
+	return human.Percent(r.WasteSeconds/max(r.ElapsedSeconds, 1e-9)) + " of " + whole
 }
 
 // Outcome says why there is no saving to report, or is "" if there is one.

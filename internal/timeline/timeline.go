@@ -17,7 +17,7 @@ import (
 )
 
 // Activities is the order of a cell's shares.
-var Activities = [...]cct.Activity{cct.Work, cct.Blocked, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified, cct.Waiting}
+var Activities = [...]cct.Activity{cct.Work, cct.Blocked, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified, cct.Paused, cct.Waiting}
 
 // Options say what to bin.
 type Options struct {

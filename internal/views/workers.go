@@ -9,7 +9,7 @@ import (
 
 // Activities lists the activities, in the order of [WorkerRow.Seconds].
 func Activities() []cct.Activity {
-	return []cct.Activity{cct.Work, cct.Blocked, cct.Waiting, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified}
+	return []cct.Activity{cct.Work, cct.Blocked, cct.Waiting, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified, cct.Paused}
 }
 
 // WorkerRow is one worker's time.

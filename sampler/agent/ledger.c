@@ -9,6 +9,7 @@
 #include "bare.h"
 #include "journal.h"
 #include "output.h"
+#include "pause.h"
 #include "threads.h"
 
 // A thread that stays blocked is looked at after a quarter of the time so far, up to this limit.
@@ -70,6 +71,8 @@ static void read_switches(const struct thread *t, uint64_t *switches) {
   if (fd) SYS(SYS_close, fd - 1);
 }
 
+static node paused_node(void) { return tree_child(0, marker_frame(MARK_PAUSED)); }
+
 static void open_ledger(struct thread *t) {
   struct ledger *l = &t->ledger;
   zero_bytes(l, offsetof(struct ledger, path));
@@ -83,11 +86,21 @@ static void open_ledger(struct thread *t) {
   unsigned module = t->routine ? module_find(t->routine) : 0;
   // A thread too brief for any sample was at least inside its start routine.
   if (module) l->running = tree_child(0, make_frame(module, t->routine - modules[module].bias, false));
-  l->running = tree_child(l->running, marker_frame(MARK_NOT_SAMPLED));
+  l->running = pause_active() ? paused_node() : tree_child(l->running, marker_frame(MARK_NOT_SAMPLED));
   output_begin(RECORD_THREAD);
   output_number(l->entries.thread), output_number((uint64_t)t->tid), output_number((uint64_t)l->wall);
   output_number(!t->routine);
   output_end();
+}
+
+// charge_blocked accounts for the thread's next stretch of time, for which it was blocked.
+static void charge_blocked(struct ledger *l, node at, nanos time, unsigned observations) {
+  bool paused_first;
+  nanos paused = pause_within(l->wall, l->wall + time, &paused_first);
+  if (paused && paused_first) entries_blocked(&l->entries, paused_node(), paused, 0);
+  if (time > paused || !paused_first) entries_blocked(&l->entries, at, time - paused, observations);
+  if (paused && !paused_first) entries_blocked(&l->entries, paused_node(), paused, 0);
+  l->wall += time;
 }
 
 // charge_unseen accounts for time blocked that no observation fell into. A little of it is like
@@ -96,8 +109,7 @@ static void charge_unseen(struct ledger *l, nanos time) {
   if (time <= 0) return;
   l->unobserved += time;
   bool alike = l->blocked && (l->observed || (time < 2 * settings.period && l->unobserved < 16 * settings.period));
-  entries_blocked(&l->entries, alike ? l->blocked : tree_child(0, marker_frame(MARK_NOT_OBSERVED)), time, 0);
-  l->wall += time;
+  charge_blocked(l, alike ? l->blocked : tree_child(0, marker_frame(MARK_NOT_OBSERVED)), time, 0);
 }
 
 // advance accounts for all time up to the given clocks, at which the thread was running in `at`.
@@ -186,8 +198,7 @@ static bool look(struct thread *t, nanos now, nanos cpu) {
     l->blocked = at, l->still_since = now;
   }
   off = MAX(off - MAX(l->queued, 0), 0);
-  entries_blocked(&l->entries, l->blocked, off, 1);
-  l->wall += off;
+  charge_blocked(l, l->blocked, off, 1);
   l->observed = true, l->unobserved = 0;
   l->next_look = now + MIN((now - l->still_since) / 4, LONGEST_LOOK);
   return moved;

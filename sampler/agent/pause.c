@@ -1,5 +1,34 @@
 #include "pause.h"
 
-void pause_begin(void) {}
+#include "bare.h"
 
-void pause_end(void) {}
+// A blocked thread is looked at five times a second at least. Of a program that changes more often
+// than this in between, the latest changes stand for the earlier ones.
+enum { HISTORY = 256 };
+
+_Atomic uint64_t pause_changes;
+static _Atomic nanos changed_at[HISTORY];
+
+static void change_from(bool paused) {
+  uint64_t changes = pause_changes;
+  if ((changes & 1) != paused) return;
+  changed_at[changes % HISTORY] = clock_now();
+  atomic_compare_exchange_strong(&pause_changes, &changes, changes + 1); // fails only if another thread has done the same
+}
+
+void pause_begin(void) { change_from(false); }
+
+void pause_end(void) { change_from(true); }
+
+nanos pause_within(nanos from, nanos to, bool *at_first) {
+  uint64_t changes = pause_changes, oldest = changes > HISTORY / 2 ? changes - HISTORY / 2 : 0;
+  nanos paused = 0, known = to;
+  for (; changes > oldest; changes--) {
+    nanos since = MAX(MIN((nanos)changed_at[(changes - 1) % HISTORY], known), from);
+    if (changes & 1) paused += known - since;
+    if ((known = since) == from) break;
+  }
+  *at_first = changes & 1;
+  if (known == from || !changes) return paused;
+  return known == to ? 0 : (nanos)((double)paused / (double)(to - known) * (double)(to - from));
+}

@@ -1,6 +1,16 @@
-// Pauses in measurement. Any of the program's threads may call these, also one that is not measured.
+// A program can pause the measurement of its process. The clocks go on, so that traces stay in step
+// with those of other ranks, but the time goes to MARK_PAUSED and no stack is unwound for it.
 #pragma once
+#include "agent.h"
 
-// pause_begin is hpcimb_pause, and pause_end is hpcimb_unpause.
+// Pauses do not nest: either call does nothing if the process is in that state already.
 void pause_begin(void);
 void pause_end(void);
+
+// pause_changes counts the beginnings and ends so far.
+extern _Atomic uint64_t pause_changes;
+
+static inline bool pause_active(void) { return atomic_load_explicit(&pause_changes, memory_order_relaxed) & 1; }
+
+// pause_within returns the time paused between two instants, and says whether the first was in a pause.
+nanos pause_within(nanos from, nanos to, bool *at_first);

@@ -3,6 +3,7 @@
 
 #include "bare.h"
 #include "observer.h"
+#include "pause.h"
 #include "threads.h"
 
 // Less time off the CPU than this between two samples is put down to interrupts.
@@ -63,7 +64,7 @@ void sample_take(struct thread *t, const void *ucontext, const struct source *so
   nanos wall = clock_now(), cpu;
   nanos began = wall;
   bool by_clock = !source || source->metric == CLOCK_SOURCE;
-  if (wall < settings.begin || (by_clock && wall < t->rest_until)) return;
+  if (wall < settings.begin || (by_clock ? wall < t->rest_until : pause_active())) return;
   struct registers registers;
   registers_of_signal(&registers, ucontext);
   union sample_header header = {.word = 0};
@@ -80,7 +81,9 @@ void sample_take(struct thread *t, const void *ucontext, const struct source *so
     t->last_wall = wall, t->last_cpu = cpu;
   }
   struct memory memory = {.page = NO_PAGE};
-  stack_collect(&t->stacks[!t->previous], t, &registers, &memory, &t->cache);
+  struct stack *stack = &t->stacks[!t->previous];
+  if (pause_active()) stack->depth = 1, stack->loss = LOSS_NONE, stack->frames[0] = marker_frame(MARK_PAUSED);
+  else stack_collect(stack, t, &registers, &memory, &t->cache);
   // At a high rate, unwinding a deep stack can outlast the period. The program gets at least as long.
   if (settings.period < settings.tick) t->rest_until = 2 * clock_now() - began;
   if (!push(t, header, wall, cpu)) count_loss(LOSS_RING_FULL);

@@ -12,7 +12,7 @@ static inline frame make_frame(unsigned module, uint64_t address, bool returning
 }
 
 // docs/formats.md fixes these numbers.
-enum marker { MARK_PARTIAL, MARK_OMITTED, MARK_UNKNOWN_CODE, MARK_NOT_SAMPLED, MARK_NOT_OBSERVED, MARK_REGION };
+enum marker { MARK_PARTIAL, MARK_OMITTED, MARK_UNKNOWN_CODE, MARK_NOT_SAMPLED, MARK_NOT_OBSERVED, MARK_REGION, MARK_PAUSED = 8 };
 
 static inline frame marker_frame(enum marker marker) { return make_frame(MODULE_MARKER, marker, false); }
 
