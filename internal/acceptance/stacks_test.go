@@ -112,7 +112,7 @@ func TestStacksReachTheRootFromAssemblyKernels(t *testing.T) {
 	for _, core := range cores {
 		folder, _ := w.with("OPENBLAS_CORETYPE="+core, "OPENBLAS_NUM_THREADS=1").measure([]string{program})
 		rows := w.allStacks(folder)
-		for function, seconds := range map[string]float64{"multiply": 0.3, "apply": 0.15, "dot": 0.15} {
+		for function, seconds := range map[string]float64{"multiply": 0.3, "apply": 0.15, "dot": 0.15, "update": 0.3} {
 			assert.Greater(t, rows.under("_start", "main", function).cpu(), seconds*0.7, "%s with %s: %v", function, core, rows.paths())
 		}
 	}

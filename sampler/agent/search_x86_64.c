@@ -217,6 +217,7 @@ static bool return_through(struct cursor *c, uintptr_t slot, bool has_frame_poin
     return cursor_step(c) == STEPPED;
   }
   r->known &= slot == r->value[REG_SP] ? KEPT_BY_CALLS : 1u << REG_SP | 1u << REG_PC; // who pushed nothing saved nothing
+  if (slot != r->value[REG_SP]) c->saves = MAX(r->value[REG_SP], slot - SLACK_BYTES), c->saves_end = slot;
   r->value[REG_SP] = slot + WORD;
   c->returning = true;
   return memory_word(c->memory, slot, &r->value[REG_PC]);
@@ -322,6 +323,21 @@ static bool take_above_buffer(struct search s, unsigned reg, struct cursor *c) {
          take_near(s, r->value[reg], c);
 }
 
+// A callee without unwind data that used the frame pointer has saved it next to its return address.
+// It is the one word there that points to a frame from which the stack unwinds.
+static bool take_saved_frame_pointer(struct search s, struct cursor *c) {
+  struct cursor only;
+  uintptr_t found = 0, sp = c->registers.value[REG_SP], pointer;
+  for (uintptr_t at = c->saves; at < c->saves_end && memory_word(c->memory, at, &pointer); at += WORD) {
+    if (pointer == found || pointer - sp > SEARCH_BYTES || pointer % WORD) continue;
+    s.slot = s.last = pointer + (uintptr_t)c->rule.cfa_offset - WORD;
+    if (!next_candidate(&s) || s.link == OTHER_CALL || s.chain.spliced) continue;
+    if (found) return false;
+    found = pointer, only = s.caller;
+  }
+  return found && (*c = only, true);
+}
+
 bool cursor_search(struct cursor *c, enum step failure) {
   const struct rule *rule = &c->rule;
   uintptr_t sp = c->registers.value[REG_SP], locals;
@@ -333,6 +349,7 @@ bool cursor_search(struct cursor *c, enum step failure) {
   if ((s.has_frame_pointer = rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP)) {
     for (int i = 0; i < SAVED_REGISTERS; i++) s.slot += rule->saved[i] ? WORD : 0;
     if (locals_size(c, &locals)) return take_near(s, s.slot + locals, c);
+    if (take_saved_frame_pointer(s, c)) return true;
   }
   return take_only(&s, c);
 }

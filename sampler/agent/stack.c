@@ -111,6 +111,7 @@ void stack_collect(struct stack *stack, const struct thread *thread, const struc
   for (bool may_join = true;; may_join = false) {
     w.cursor.registers = *registers;
     memory->effort = 0;
+    w.cursor.saves = w.cursor.saves_end = 0;
     w.cursor.returning = w.cursor.guessing = false, w.cursor.memory = memory, w.cursor.cache = cache;
     w.stack = stack, w.count = 0, w.thread = thread, w.link = thread->link, w.joined = NULL;
     enum loss loss = walk(&w, may_join);

@@ -30,6 +30,7 @@ struct cursor {
   struct registers registers;
   bool returning; // the program counter is a return address
   bool guessing;  // it may be left from a finished call, into a library that is being unloaded
+  uintptr_t saves, saves_end; // where the last frame that was left by a search may have saved registers
   struct rule rule;
   struct memory *memory;
   struct rule_cache *cache;
