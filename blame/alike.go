@@ -27,6 +27,11 @@ func (d *divider) growsAsOne(id nodeID, share float64) bool {
 	trial := *d
 	trial.suspects, trial.splitsAll = nil, true
 	trial.visit(id, share)
+	// A list of addresses says no more than the one above them all, and a name says more.
+	addresses := len(trial.suspects) > 1 && !slices.ContainsFunc(trial.suspects, func(s suspect) bool { return !isUnnamed(d.outline.nodes[s.node].frame) })
+	if addresses || isUnnamed(d.outline.nodes[id].frame) {
+		return addresses
+	}
 	var named float64
 	for _, s := range trial.suspects {
 		if s.waste >= share/2 || d.departure(s.node, id) > likeness*d.excess[s.node] {
@@ -46,7 +51,7 @@ func (d *divider) growsAsOne(id nodeID, share float64) bool {
 // which workers wait for each other, such as a time-step loop.
 func (d *divider) couldBeOneCause(id nodeID) bool {
 	n := d.outline.nodes[id]
-	return id != root && n.parent != root && !isMain(n.frame) && n.frame.Name != "MAIN__" && n.library == user && !isUnnamed(n.frame) &&
+	return id != root && n.parent != root && !isMain(n.frame) && n.frame.Name != "MAIN__" && n.library == user &&
 		d.excess[id] > 0 && d.idle[id] < (1-nearlyAll)*d.excess[id] &&
 		!d.isWrapper(id)
 }

@@ -119,6 +119,9 @@ func (a *analysis) mainFunctions() []nodeID {
 	return nodes[:min(len(nodes), most)]
 }
 
+// slowestCore is about what a small or throttled core takes longer by. Beyond it, a worker has more to do.
+const slowestCore = 2.5
+
 // slowInEverything looks for workers that take longer by one factor in all the main functions.
 func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.Warning {
 	if len(nodes) < 2 || len(a.workers) < 2 {
@@ -149,6 +152,9 @@ func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.W
 			return warn("slow_host", "host %s takes %.2f times as long as the others in each of the %d main functions alike, "+
 				"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host, factor, len(nodes))
 		}
+	}
+	if factor > slowestCore {
+		return nil
 	}
 	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, "+
 		"all alike: there is more data there, or a slower or shared core; if it is the core, the slowness moves when the binding does",

@@ -1,9 +1,9 @@
 package blame
 
 import (
-	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,15 +63,28 @@ func (a *analysis) withoutDebugData() []cct.Warning {
 		useful := a.means[id].sum(cct.State.Useful)
 		seconds[n.frame.Module], total = seconds[n.frame.Module]+useful, total+useful
 	}
-	var warnings []cct.Warning
+	var own, packaged []string
 	for _, module := range slices.Sorted(maps.Keys(seconds)) {
-		if module != "" && !hasLines[module] && seconds[module] > notable*total && !a.warnedOf(module) {
-			warnings = append(warnings, cct.Warning{Code: "no_debug_info", Message: fmt.Sprintf(
-				"%s has no debug data, so its lines and inlined calls are unknown; build it with -g, "+
-					"which does not slow it down, or name the folder of its debug file with --debug-dir", module)})
+		switch {
+		case module == "" || hasLines[module] || seconds[module] <= notable*total || a.warnedOf(module):
+		case systemFolder.MatchString(module):
+			packaged = append(packaged, path.Base(module))
+		default:
+			own = append(own, module)
 		}
 	}
-	return warnings
+	return slices.Concat(lacksDebugData(own, "build with -g, which costs no speed, or name the folder of the debug files with --debug-dir"),
+		lacksDebugData(packaged, "the system's debug packages (-dbgsym, -debuginfo) have them"))
+}
+
+// systemFolder matches the binaries that come with a distribution, which nobody wants to build.
+var systemFolder = regexp.MustCompile(`^(/usr)?/(s?bin|lib(64|exec)?)/`)
+
+func lacksDebugData(modules []string, remedy string) []cct.Warning {
+	if len(modules) == 0 {
+		return nil
+	}
+	return warn("no_debug_info", "no lines or inlined calls are known in %s; %s", strings.Join(modules, ", "), remedy)
 }
 
 // warnedOf reports whether the merge has said what else is wrong with a binary.

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -63,14 +64,35 @@ func (p *page) heading(lead, name, note string) {
 	p.WriteString(p.bold(text) + note + "\n")
 }
 
-// path writes callers on one line, leaving out the middle if need be.
+// fitNames shortens each name of a path that is wider than a line.
+func fitNames(path string, width int) string {
+	names := strings.Split(path, " > ")
+	for i, name := range names {
+		names[i] = human.Shorten(human.Text(name), max(width, 20))
+	}
+	return strings.Join(names, " > ")
+}
+
+// path writes callers on one line, leaving out the middle if need be. Where only
+// addresses would be left, the nearest name stands in for the outermost caller.
 func (p *page) path(indent string, names []string) {
 	text := strings.Join(names, " > ")
 	for skip := 2; length(indent+text) > p.Width && skip < len(names); skip++ {
-		text = names[0] + " > ... > " + strings.Join(names[skip:], " > ")
+		first := names[0]
+		for i := 1; i < skip && !slices.ContainsFunc(names[skip:], isName); i++ {
+			if isName(names[i]) {
+				first = "... > " + names[i]
+			}
+		}
+		text = first + " > ... > " + strings.Join(names[skip:], " > ")
+	}
+	if length(indent+text) > p.Width && len(names) > 1 {
+		text = "... > " + names[len(names)-1]
 	}
 	p.line(indent, text)
 }
+
+func isName(name string) bool { return !strings.Contains(name, "+0x") }
 
 // source quotes lines without their common indentation, and marks the hottest.
 func (p *page) source(indent string, lines []blame.SourceLine, hot int) {

@@ -154,7 +154,7 @@ func (p *page) otherWaiting(r *blame.Report) {
 			p.line(lead, "")
 			lead = "     "
 		}
-		p.line(lead, Where(r, w))
+		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(Where(r, w), p.Width-len(lead)-5))
 	}
 	if len(list) > shown {
 		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", len(list)-shown))

@@ -150,10 +150,16 @@ func WaitingTitle(r *blame.Report) string {
 
 // Where says where such waiting happens or, of a dependency, on what.
 func Where(r *blame.Report, w blame.Waiting) string {
-	if w.Kind == blame.Dependency {
-		return "on " + strings.TrimPrefix(place(r.Warnings, w.Path), "in ")
+	where := place(r.Warnings, w.Path)
+	for _, other := range r.OtherWaiting {
+		if caller := lastCaller(w.Path, other.Path); caller != "" && other.Kind == w.Kind && site(other.Path) == where {
+			where = "in " + caller + " > ... > " + title(w.Path)
+		}
 	}
-	return place(r.Warnings, w.Path)
+	if w.Kind == blame.Dependency {
+		return "on " + strings.TrimPrefix(where, "in ")
+	}
+	return where
 }
 
 // FewWarnings keeps a few of each code, since a thousand ranks can have the same
