@@ -249,7 +249,10 @@ func TestBuiltinRules(t *testing.T) {
 		assert.Equal(t, want.String(), rules.Classify(stack, 0).String(), name)
 		applied = append(applied, rules.match(stack, 0))
 	}
-	for want := range cct.Absent { // as exports name them
+	for want := range cct.NumStates { // as exports name them
+		if want == cct.Absent || want == cct.Helping {
+			continue
+		}
 		stack := []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "[" + want.String() + "]"}}
 		assert.Equal(t, want, rules.Classify(stack, 0))
 		applied = append(applied, rules.match(stack, 0))

@@ -137,7 +137,7 @@ struct chain {
   bool recurs;    // it comes back to the function whose caller is sought
   bool spliced;   // one of its calls went to another function than the frame below
   bool starts;    // it has only the frames that start a thread
-  uintptr_t untried; // the candidate's own function, if that has a frame pointer and so could not be left
+  bool untried;   // its first frame could not be left, for want of a register
   uint64_t slots; // of its return addresses; see slot_bit
 };
 
@@ -158,7 +158,7 @@ static struct chain follow_chain(struct cursor c, uintptr_t start, uintptr_t dou
     enum step step = cursor_step(&c);
     if (step != STEPPED) {
       chain.holds = step == AT_ROOT || step == NO_REGISTER;
-      chain.untried = step == NO_REGISTER && !n ? function_start(&c) : 0;
+      chain.untried = step == NO_REGISTER && !n;
       chain.starts = step == AT_ROOT && n < STARTING_FRAMES && (first == previous || modules[first].agent);
       return chain;
     }
@@ -278,13 +278,11 @@ static bool next_candidate(struct search *s) {
 // take_nearest believes the first candidate with at least the given link.
 static bool take_nearest(struct search *s, enum link least, struct cursor *c) {
   bool passed_over = false; // a sound chain whose call seemed to go elsewhere
-  uintptr_t agreed = 0;     // the function, if all those were untried and in the same one
   while (next_candidate(s)) {
     if (s->link == CERTAIN_CALL && !s->chain.spliced) return *c = s->caller, true;
     if (s->chain.recurs) continue; // left by one of the function's own calls
-    if (s->link >= least && !s->chain.spliced) return (!passed_over || (agreed && agreed == s->chain.untried)) && (*c = s->caller, true);
-    agreed = !passed_over || agreed == s->chain.untried ? s->chain.untried : 0;
-    passed_over = true;
+    if (s->link >= least && !s->chain.spliced) return !passed_over && (*c = s->caller, true);
+    passed_over |= s->link != OTHER_CALL || !s->chain.untried;
   }
   return false;
 }
