@@ -4,7 +4,9 @@ package sampler
 // all variables unasked; Open MPI must be told.
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -17,6 +19,7 @@ import (
 const (
 	openMPIFile = "openmpi.conf"
 	listSetting = "mca_base_env_list"
+	splitsPaths = ", :" // for Open MPI
 )
 
 // keepPreloaded adds the agent to an LD_PRELOAD that the launcher is told to set,
@@ -40,14 +43,41 @@ func (s *Session) keepPreloaded(agent string) {
 	}
 }
 
-// forwardThroughOpenMPI has mpirun pass our variables to other hosts, wherever
-// below us it is started.
+// forwardThroughOpenMPI has mpirun pass the agent's variables to other hosts.
+func (s *Session) forwardThroughOpenMPI(folder, agent string) error {
+	names := []string{"LD_PRELOAD", "HPCIMB_FOLDER", "HPCIMB_RUN", "HPCIMB_OPTIONS", "ASAN_OPTIONS"}
+	if strings.ContainsAny(folder, splitsPaths) {
+		folder = filepath.Dir(agent)
+	}
+	return s.forward(names, filepath.Join(folder, openMPIFile))
+}
+
+// Forward changes a command and its environment, for a run without the agent, so that
+// Open MPI passes the named variables to other hosts. It may leave a file in folder.
+func Forward(command, env, names []string, folder string) (newCommand, newEnv []string, err error) {
+	if len(names) == 0 {
+		return command, env, nil
+	}
+	s := &Session{command: slices.Clone(command), env: slices.Clone(env)}
+	s.path, _ = findProgram(command[0]) // starting it will tell
+	if strings.ContainsAny(folder, splitsPaths) {
+		if folder, err = os.UserCacheDir(); err != nil {
+			return command, env, nil
+		}
+		folder = filepath.Join(folder, "hpcimb")
+		_ = os.MkdirAll(folder, 0o700) // writing will tell
+	}
+	sum := sha256.Sum256([]byte(strings.Join(names, " ")))
+	err = s.forward(names, filepath.Join(folder, fmt.Sprintf("%x-%s", sum[:8], openMPIFile)))
+	return s.command, s.env, err
+}
+
+// forward has mpirun pass variables to other hosts, wherever below us it is started.
 //
 // Open MPI refuses its list of variables together with any -x flag. So ours go
-// into that list if the user has one, and otherwise into a file of -x flags.
-func (s *Session) forwardThroughOpenMPI(folder, agent string) error {
+// into that list if the user has one, and otherwise into a file of -x flags at path.
+func (s *Session) forward(names []string, path string) error {
 	const list, files = "OMPI_MCA_" + listSetting, "OMPI_MCA_mca_base_envar_file_prefix"
-	names := []string{"LD_PRELOAD", "HPCIMB_FOLDER", "HPCIMB_RUN", "HPCIMB_OPTIONS", "ASAN_OPTIONS"}
 	separator := s.openMPISetting(listSetting + "_delimiter")
 	if separator == "" {
 		separator = ";"
@@ -61,10 +91,6 @@ func (s *Session) forwardThroughOpenMPI(folder, agent string) error {
 		}
 		return nil
 	}
-	if strings.ContainsAny(folder, ", :") { // Open MPI would split the path
-		folder = filepath.Dir(agent)
-	}
-	path := filepath.Join(folder, openMPIFile)
 	if _, err := os.Stat(path); err != nil {
 		err = writeNew(path, []byte("-x "+strings.Join(names, "\n-x ")+"\n"))
 		if err != nil && !errors.Is(err, fs.ErrExist) {

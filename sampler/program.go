@@ -85,6 +85,9 @@ func measuredProgram(command []string) string {
 	return command[0]
 }
 
+// Program guesses which word of a command names the program, behind any launcher.
+func Program(command []string) string { return measuredProgram(command) }
+
 // linkedSection is in every program that `hpcimb link` has made.
 const linkedSection = "hpcimb_code"
 

@@ -87,6 +87,10 @@ func Prepare(command []string, o Options) (*Session, error) {
 	return s, nil
 }
 
+// Command returns the words and environment with which a caller can start the
+// program itself, unless the session Stays.
+func (s *Session) Command() (command, env []string) { return s.command, s.env }
+
 // checkCommand refuses a program that would run unmeasured. Behind a launcher
 // we only guess which word is the program, so there it warns.
 func (s *Session) checkCommand() error {

@@ -51,7 +51,21 @@ func (b *Bar) Step() {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.done = min(b.done+1, b.total)
+	b.show(b.done + 1)
+}
+
+// Reach records that so many parts are done in all.
+func (b *Bar) Reach(done int) {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.show(max(done, 1))
+}
+
+func (b *Bar) show(done int) {
+	b.done = min(done, b.total)
 	now := b.display.now()
 	if now.Before(b.next) {
 		return

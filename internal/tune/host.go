@@ -1,0 +1,56 @@
+package tune
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+// host is the machine that really runs the program.
+type host struct {
+	plan    *Plan
+	input   *launch.Input
+	scratch string
+}
+
+func (h *host) now() time.Time { return time.Now() }
+
+// folder returns one for files that ranks on other hosts must see, so it is in the current one if it can be.
+func (h *host) folder() (string, error) {
+	if h.scratch != "" {
+		return h.scratch, os.MkdirAll(h.scratch, 0o700) // the program may have cleaned up
+	}
+	name, err := os.MkdirTemp(".", ".hpcimb-tune-")
+	if err != nil {
+		name, err = os.MkdirTemp("", "hpcimb-tune-")
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot make a temporary folder: %w; run in one that you can write to", err)
+	}
+	h.scratch, err = filepath.Abs(name)
+	return h.scratch, err
+}
+
+func (h *host) close() {
+	if h.scratch != "" {
+		_ = os.RemoveAll(h.scratch)
+	}
+}
+
+func (h *host) run(ctx context.Context, s Setting, limit time.Duration) (launch.Outcome, error) {
+	folder, err := h.folder()
+	if err != nil {
+		return launch.Outcome{}, err
+	}
+	env, names := h.plan.environment(s, os.Environ())
+	command, env, err := sampler.Forward(h.plan.command(s), env, names, folder)
+	if err != nil {
+		return launch.Outcome{}, err
+	}
+	return launch.Run(ctx, launch.Job{Command: command, Env: env, Limit: limit}, h.input)
+}

@@ -1,0 +1,183 @@
+package tune
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// Suffix ends the name of a journal that the user did not name.
+const Suffix = ".tune.jsonl"
+
+const schema = 1
+
+// Phase is what a run is made for.
+type Phase string
+
+// The phases, in their order.
+const (
+	WarmingUp  Phase = "warm-up"
+	Searching  Phase = "search"
+	Racing     Phase = "race"
+	Pruning    Phase = "prune"
+	Confirming Phase = "confirm"
+)
+
+func (p Phase) rank() int {
+	return slices.Index([]Phase{WarmingUp, Searching, Racing, Pruning, Confirming}, p)
+}
+
+// Status is how a run ended.
+type Status string
+
+// The statuses. A run is cut by the end of the budget, which says nothing of its setting.
+const (
+	Succeeded Status = "ok"
+	Failed    Status = "failed"
+	TimedOut  Status = "timed_out"
+	Cut       Status = "cut"
+)
+
+// Run is the record of one run.
+type Run struct {
+	Phase   Phase   `json:"phase"`
+	Setting Setting `json:"setting"`
+	Status  Status  `json:"status"`
+	Seconds float64 `json:"seconds"`
+	// SpentSeconds is how much of the budget had gone when it ended.
+	SpentSeconds float64 `json:"spent_seconds"`
+	// Paired says that it is compared with the run before it.
+	Paired bool `json:"paired,omitempty"`
+	// These describe a run that did not succeed.
+	ExitStatus int      `json:"exit_status,omitempty"`
+	Failure    string   `json:"failure,omitempty"`
+	Output     []string `json:"output,omitempty"`
+}
+
+// entry is one line of a journal. A plan replaces any before it.
+type entry struct {
+	Schema int   `json:"schema,omitempty"`
+	Plan   *Plan `json:"plan,omitempty"`
+	Run    *Run  `json:"run,omitempty"`
+}
+
+// Journal is a search's plan and runs, and the file to which each is added as it ends.
+type Journal struct {
+	Plan *Plan
+	Runs []Run
+
+	name     string
+	file     io.WriteCloser
+	extended bool
+}
+
+// Create starts a journal in a file that must not exist.
+func Create(path string, plan *Plan) (*Journal, error) {
+	err := atomicfile.Write(path, false, func(w io.Writer) error { return json.NewEncoder(w).Encode(entry{Schema: schema, Plan: plan}) })
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s exists, and is not overwritten; name another file, or go on with --resume %[1]s", human.Word(path))
+	} else if err != nil {
+		return nil, err
+	}
+	j := &Journal{Plan: plan, name: path}
+	return j, j.open()
+}
+
+// Resume opens a journal to add to it. A last line that a crash cut short is dropped.
+func Resume(path string) (*Journal, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot resume: %w; name a file that `hpcimb tune` wrote", err)
+	}
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	j, err := parseJournal(data[:whole])
+	if err != nil {
+		return nil, fmt.Errorf("cannot resume from %s: %w; name a file that `hpcimb tune` wrote", human.Word(path), err)
+	}
+	if j.name = path; whole < len(data) {
+		if err := os.Truncate(path, int64(whole)); err != nil {
+			return nil, j.writeError(err)
+		}
+	}
+	return j, j.open()
+}
+
+func parseJournal(data []byte) (*Journal, error) {
+	j, number := &Journal{}, 0
+	for line := range bytes.Lines(data) {
+		var e entry
+		number++
+		switch err := json.Unmarshal(line, &e); {
+		case err == nil && e.Schema > schema:
+			return nil, errors.New("a newer hpcimb wrote it")
+		case err == nil && e.Plan != nil && e.Schema == schema:
+			j.Plan = e.Plan
+		case err == nil && e.Run != nil && e.Run.Phase.rank() >= 0 && (e.Run.Seconds > 0 || e.Run.Status != Succeeded):
+			j.Runs = append(j.Runs, *e.Run)
+		default:
+			return nil, fmt.Errorf("line %d is neither a plan nor a run", number)
+		}
+	}
+	if j.Plan == nil {
+		return nil, errors.New("it has no plan")
+	}
+	return j, j.Plan.validate()
+}
+
+func (j *Journal) open() (err error) {
+	j.file, err = os.OpenFile(j.name, os.O_WRONLY|os.O_APPEND, 0)
+	return j.writeError(err)
+}
+
+// Close closes the file.
+func (j *Journal) Close() error { return j.writeError(j.file.Close()) }
+
+// Discard removes the file of a search that came to nothing, so that its name is free again.
+func (j *Journal) Discard() {
+	if info, err := os.Lstat(j.name); err == nil && info.Mode().IsRegular() {
+		_ = os.Remove(j.name)
+	}
+}
+
+// Spent is what the runs have used of the budget.
+func (j *Journal) Spent() Budget {
+	if len(j.Runs) == 0 {
+		return Budget{}
+	}
+	return Budget{len(j.Runs), j.Runs[len(j.Runs)-1].SpentSeconds}
+}
+
+// Extend makes the budget so much more than what is spent.
+func (j *Journal) Extend(more Budget) {
+	if more.Runs > 0 {
+		more.Runs += j.Spent().Runs
+	}
+	if more.Seconds > 0 {
+		more.Seconds += j.Spent().Seconds
+	}
+	j.Plan.Budget, j.extended = more, true
+}
+
+func (j *Journal) savePlan() error { return j.write(entry{Schema: schema, Plan: j.Plan}) }
+
+func (j *Journal) add(r Run) error {
+	j.Runs = append(j.Runs, r)
+	return j.write(entry{Run: &r})
+}
+
+func (j *Journal) write(e entry) error { return j.writeError(json.NewEncoder(j.file).Encode(e)) }
+
+func (j *Journal) writeError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot save the runs in %s: %w; check its permissions and the free space", human.Word(j.name), err)
+}

@@ -1,0 +1,207 @@
+// Package tune searches for settings under which a program runs faster.
+//
+// A warm-up shows what the program does with OpenMP. A strategy of package search
+// then tries settings, the best few race, and knobs that add nothing are pruned from
+// the winner. Having been picked for its luck too, it is judged only by fresh runs,
+// paired with the baseline's. Every phase decides from the journal of runs, so one
+// that is resumed goes on where it was.
+package tune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/internal/tune/stats"
+	"github.com/hpcimb/hpcimb/sampler"
+)
+
+const (
+	// A run is taken to hang at so many times the baseline's time, and some seconds for a launcher's whims.
+	hangFactor, hangSeconds = 3, 2
+	// The baseline's own timeout ends the search, so it gets this many times longer.
+	baselinePatience = 4
+	barParts         = 1000
+)
+
+// Options connect a search to the user.
+type Options struct {
+	Input    *launch.Input
+	Progress *progress.Display
+	Say      func(message string) // of what is about to happen
+}
+
+// machine runs the program. Tests have one that only pretends.
+type machine interface {
+	run(ctx context.Context, s Setting, limit time.Duration) (launch.Outcome, error)
+	// probe runs the baseline, and tells what it does with OpenMP.
+	probe(ctx context.Context, limit time.Duration) (launch.Outcome, openMP, error)
+	now() time.Time
+}
+
+// Tune carries out a journal's plan in the current folder. When ctx ends it returns
+// the results so far. A baseline that fails is an error.
+func Tune(ctx context.Context, j *Journal, o Options) (*Result, error) {
+	h := &host{plan: j.Plan, input: o.Input}
+	defer h.close()
+	return tune(ctx, j, o, h)
+}
+
+type tuner struct {
+	*Journal
+	Options
+	ctx      context.Context
+	machine  machine
+	table    *table
+	rand     *rand.Rand
+	start    time.Time // of the budget, as if there had been no pause
+	bar      *progress.Bar
+	phase    Phase
+	reached  Phase // the phases before it ended in an earlier sitting
+	reserves map[Phase]int
+	err      error
+}
+
+func tune(ctx context.Context, j *Journal, o Options, m machine) (*Result, error) {
+	t := &tuner{Journal: j, Options: o, ctx: ctx, machine: m, table: newTable(j.Runs), phase: WarmingUp, reached: WarmingUp,
+		rand: rand.New(rand.NewPCG(j.Plan.Seed, 0)), start: m.now().Add(-duration(j.Spent().Seconds))}
+	if len(j.Runs) > 0 {
+		if t.err = j.savePlan(); !j.extended {
+			t.reached = j.Runs[len(j.Runs)-1].Phase
+		}
+	}
+	var v verdict
+	if t.warmUp() && len(j.Plan.Knobs) > 0 {
+		t.search()
+		t.race()
+		v = t.judge()
+	}
+	t.bar.Finish()
+	if t.err != nil {
+		return nil, t.err
+	}
+	return t.result(v), nil
+}
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+
+func (t *tuner) spent() Budget { return Budget{len(t.Runs), t.machine.now().Sub(t.start).Seconds()} }
+
+// usual is the baseline's time of late, or 0.
+func (t *tuner) usual() float64 {
+	times := t.table.baseline().all
+	return stats.Median(times[max(len(times)-nearby, 0):])
+}
+
+// left is the number of runs that this phase may still make.
+func (t *tuner) left() int {
+	if t.err != nil || t.ctx.Err() != nil || t.phase.rank() < t.reached.rank() {
+		return 0
+	}
+	return t.Plan.Budget.left(t.spent(), t.usual()) - t.reserves[t.phase]
+}
+
+// limit gives the time that a run may take, and its status if it takes longer.
+func (t *tuner) limit(s Setting) (time.Duration, Status) {
+	seconds := t.Plan.TimeoutSeconds
+	if seconds == 0 && t.usual() > 0 {
+		if seconds = hangFactor*t.usual() + hangSeconds; len(s) == 0 {
+			seconds *= baselinePatience
+		}
+	}
+	if budget := t.Plan.Budget.Seconds; budget > 0 {
+		if rest := max(budget-t.spent().Seconds+t.usual(), 1e-3); seconds == 0 || rest < seconds {
+			return duration(rest), Cut
+		}
+	}
+	return duration(seconds), TimedOut
+}
+
+// run makes one run if the phase can afford it, and reports whether it succeeded.
+func (t *tuner) run(s Setting, paired bool) bool {
+	if t.left() < 1 && (!paired || t.err != nil || t.ctx.Err() != nil) { // a pair that is begun is finished
+		return false
+	}
+	limit, late := t.limit(s)
+	o, err := t.machine.run(t.ctx, s, limit)
+	if t.err = err; err != nil || t.ctx.Err() != nil {
+		return false
+	}
+	r := t.record(Run{Setting: s, Paired: paired}, o, late)
+	if len(s) == 0 && (r.Status == Failed || r.Status == TimedOut) {
+		t.err = t.baselineError(r)
+	}
+	return r.Status == Succeeded && t.err == nil
+}
+
+func (t *tuner) record(r Run, o launch.Outcome, late Status) Run {
+	r.Phase, r.Status, r.Seconds, r.SpentSeconds = t.phase, Succeeded, max(o.Elapsed, 1).Seconds(), t.spent().Seconds
+	switch {
+	case o.Stopped:
+		r.Status, r.Failure, r.Output = late, "ended after "+human.Seconds(r.Seconds), o.Output
+	case o.Failure != "":
+		r.Status, r.Failure, r.Output, r.ExitStatus = Failed, o.Failure, o.Output, o.Status
+	}
+	t.table.add(len(t.Runs), r)
+	t.err = t.add(r)
+	t.bar.Reach(int(barParts * t.Plan.Budget.share(t.spent())))
+	return r
+}
+
+func (t *tuner) baselineError(r Run) error {
+	remedy := "make it succeed by itself first"
+	switch {
+	case r.Status == TimedOut:
+		remedy = "give a longer --timeout"
+	case len(t.table.baseline().all) > 0:
+		remedy = "it worked before, so see that a run leaves nothing in the next one's way, and go on with --resume " + human.Word(t.name)
+	case slices.ContainsFunc(t.Plan.Knobs, func(k Knob) bool { return !k.Default }):
+		remedy += ", or choose the knobs' values in it with --baseline NAME=VALUE"
+	}
+	text := fmt.Sprintf("the baseline, %s, failed (%s); %s", CommandLine(t.Plan.command(nil)), r.Failure, remedy)
+	if len(r.Output) > 0 {
+		text += ". Its output ends:\n  " + strings.Join(r.Output, "\n  ")
+	}
+	if r.Failure == launch.Unstarted {
+		return &sampler.StartError{Status: r.ExitStatus, Err: fmt.Errorf("cannot run the command: %s; check its path and permissions", r.Output[0])}
+	}
+	return errors.New(text)
+}
+
+// warmUp makes a run that counts for nothing, as caches are cold. It fits the OpenMP knobs to the program.
+func (t *tuner) warmUp() bool {
+	if slices.ContainsFunc(t.Runs, func(r Run) bool { return r.Status == Succeeded }) {
+		return true
+	}
+	if !slices.ContainsFunc(t.Plan.Knobs, func(k Knob) bool { return k.Default || k.Name == scheduleVariable }) {
+		return t.run(Setting{}, false)
+	}
+	if t.left() < 1 {
+		return false
+	}
+	limit, late := t.limit(nil)
+	o, use, err := t.machine.probe(t.ctx, limit)
+	if t.err = err; err != nil || t.ctx.Err() != nil {
+		return false
+	}
+	if t.record(Run{Setting: Setting{}}, o, late).Status != Succeeded {
+		// Only a plain run shows whether the program is at fault.
+		if use = (openMP{doubt: "it failed under the sampler"}); !t.run(Setting{}, false) {
+			return false
+		}
+	}
+	known := len(t.Plan.Warnings)
+	t.Plan.fit(use)
+	for _, w := range t.Plan.Warnings[known:] {
+		t.Say(w.Message)
+	}
+	t.err = errors.Join(t.err, t.savePlan())
+	return t.err == nil
+}
