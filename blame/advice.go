@@ -23,6 +23,8 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 		return serialAdvice(betweenRanks, openMP, v.mostlyIO(id))
 	}
 	switch {
+	case f.Follows != nil && f.Follows.Relation == Proportional:
+		return balanceAdvice(f, betweenRanks)
 	case betweenRanks && f.Trend == Rotating:
 		return "give each rank several smaller pieces from different places, or synchronise less often, so that the steps even out"
 	case betweenRanks && f.Trend == Drifting:
@@ -41,6 +43,25 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 		return fmt.Sprintf("give %s less: deal the items out in turn, or from a shared counter", f.Late)
 	}
 	return "cut the work into smaller pieces, which the threads take from a shared counter or queue"
+}
+
+// balanceAdvice is for time that is proportional to a value.
+func balanceAdvice(f Finding, betweenRanks bool) string {
+	name, each := "`"+f.Follows.Value+"`", "thread"
+	if betweenRanks {
+		each = "rank"
+	}
+	advice := "balance " + name + ": give each " + each + " an equal share"
+	switch f.Trend {
+	case Rotating:
+		advice += " in every step, not only over the run"
+	case Drifting:
+		advice += ", and do so again every so many steps"
+	}
+	if f.Follows.Tentative {
+		advice += "; a run on more " + each + "s would confirm the cause"
+	}
+	return advice
 }
 
 func (a *analysis) runsGoroutines() bool {

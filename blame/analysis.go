@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/values"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -51,6 +52,7 @@ type analysis struct {
 	ungrafted  *outline // the same, if there are no grafts
 	origin     cct.Time // the start of the whole run
 	start, end cct.Time
+	stretch    bool // they are not the whole run's
 	elapsed    float64
 	period     float64
 	jobs       int
@@ -60,6 +62,10 @@ type analysis struct {
 	index   []int // of each worker in the run
 	workers []cct.Worker
 	ranks   [][]int // the workers of each rank
+
+	recorded *values.Set // what the program says of itself
+	calendar *calendar   // nil without steps
+	clocks   *grid       // unless nil, one that was made for the calendar
 
 	// From the survey:
 	measured   float64    // the elapsed time, less what all workers spent in pauses

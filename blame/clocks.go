@@ -57,6 +57,9 @@ func (a *analysis) rhythm(w int) (r rhythm, err error) {
 }
 
 func (a *analysis) newGrid() (*grid, error) {
+	if a.clocks != nil && a.clocks.analysis == a {
+		return a.clocks, nil
+	}
 	g := &grid{analysis: a, offsets: make([]time.Duration, len(a.workers)), threadsAligned: true}
 	rhythms := make([]rhythm, len(a.workers))
 	err := inAnyOrder(a.jobs, len(rhythms), func(w int) (err error) {

@@ -101,6 +101,7 @@ func (w *walker) closeWindow(end int32) {
 	if w.resolution.conclude(end, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny); w.resolution.resolved {
 		for _, j := range w.judged {
 			w.accept(j)
+			w.diary.place(j)
 		}
 		w.rest.add(&w.doubtful)
 		for _, l := range w.doubtfulLegs {
@@ -109,8 +110,11 @@ func (w *walker) closeWindow(end int32) {
 		w.restSteps += w.doubtfulSteps
 	} else {
 		w.judged = nil
+		before := w.imbalance + w.unplaced
 		w.closeUnresolved(leg{from: w.windowFrom, to: end})
+		w.diary.placeWindow(w.imbalance + w.unplaced - before)
 	}
+	w.diary.passOver(end)
 	floats.Add(w.lost[:], w.window.lost[:])
 	w.window.reset()
 	w.doubtful.reset()
@@ -157,6 +161,7 @@ func (w *walker) finish(instants int) {
 	}
 	w.rest.active++
 	if j := w.judge(&w.rest); j.imbalance > 0 {
+		w.diary.placeRest(j.imbalance - min(max(w.unplaced, 0), j.imbalance))
 		w.imbalance, w.variance, w.unplaced = w.imbalance+j.imbalance, w.variance+j.variance, w.unplaced-j.imbalance
 		for _, l := range w.restLegs {
 			w.legs = append(w.legs, leg{l.from, l.to, j.late})

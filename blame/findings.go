@@ -69,10 +69,16 @@ func (v *verdict) accuse() error {
 		return err
 	}
 	v.warnings, v.findings = v.slowInEverything(main, in), make([]Finding, len(suspects))
+	if err := v.readPhases(nodes[:min(len(nodes), maxFollowed)]); err != nil {
+		return err
+	}
 	for i, s := range suspects {
-		if v.findings[i], err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle); err != nil {
+		f := &v.findings[i]
+		if *f, err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle); err != nil {
 			return err
 		}
+		f.Follows = v.follow(i, in[s.node].useful)
+		f.Advice = v.advice(*f, s.node, sites[i])
 	}
 	return nil
 }
@@ -110,7 +116,6 @@ func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f 
 			return f, err
 		}
 	}
-	f.Advice = v.advice(f, s.node, sites)
 	return f, nil
 }
 

@@ -51,6 +51,7 @@ func (v *verdict) refine() error {
 		weights, v.holdersSeen = holders, true
 	}
 	v.lock = v.spread(lock, weights)
+	v.divideWaste(t)
 	return nil
 }
 

@@ -45,6 +45,8 @@ type Report struct {
 	OtherWaiting []Waiting     `json:"other_waiting"`
 	Quality      Quality       `json:"quality"`
 	Warnings     []cct.Warning `json:"warnings"`
+	// Steps is nil unless the program marks them.
+	Steps *Steps `json:"steps,omitempty"`
 	// CriticalPath says who set the pace when, in order of time and without overlaps; with
 	// groups, in the slowest. It has gaps where nobody was late, and keeps only the longest
 	// 20,000 legs. Unlike the other lists, it is nil without traces.
@@ -100,6 +102,12 @@ const (
 	Rotating = "rotating" // the late worker changes from step to step
 )
 
+// The trends of the waste in [Steps], besides Steady.
+const (
+	Growing   = "growing"
+	Shrinking = "shrinking"
+)
+
 // Finding is code that makes workers wait.
 type Finding struct {
 	Kind  string   `json:"kind"`
@@ -133,6 +141,8 @@ type Finding struct {
 	Waiters string `json:"waiters"`
 	// WaitsIn lists where the others wait for it, longest first.
 	WaitsIn [][]string `json:"waits_in"`
+	// Follows is nil unless one of the program's named values explains the imbalance.
+	Follows *Follows `json:"follows,omitempty"`
 	// Advice is one thing to try.
 	Advice string `json:"advice"`
 }

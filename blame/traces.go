@@ -17,6 +17,8 @@ type level struct {
 	walkers []*walker
 	weights []float64 // of each walker's team in the whole
 	members float64   // in a team
+	// accounts has one for each band or for the ranks, if steps were marked.
+	accounts []*account
 	// Exclusive, for each node, weighted:
 	awaited []float64 // what the awaited member did during waits for a peer
 	syncs   []float64 // where the team was waited for
@@ -70,6 +72,7 @@ func (g *grid) newTracer() *tracer {
 	var sizes, cliques []int
 	for _, b := range t.bands {
 		var notes *notes
+		account := t.threads.open(g)
 		for r := b.from; r < b.to; r++ {
 			first, size := g.ranks[r][0], len(g.ranks[r])
 			var w *walker
@@ -79,6 +82,7 @@ func (g *grid) newTracer() *tracer {
 				}
 				w = newWalker(slices.Repeat([]int{1}, size), g.cliques[first:first+size], g.threadsAligned, notes.counts,
 					func(id nodeID) bool { return g.waiters[id].threads })
+				w.diary = account.newDiary(g.weight(r))
 			}
 			t.threads.walkers, t.threads.weights = append(t.threads.walkers, w), append(t.threads.weights, g.weight(r))
 			sizes, cliques = append(sizes, size), append(cliques, g.cliques[first])
@@ -87,6 +91,7 @@ func (g *grid) newTracer() *tracer {
 	}
 	t.threads.members, t.ranks.members = float64(len(g.workers))/float64(len(g.ranks)), float64(len(g.ranks))
 	w := newWalker(sizes, cliques, g.ranksAligned, t.rankNotes.counts, func(id nodeID) bool { return g.waiters[id].ranks })
+	w.diary = t.ranks.open(g).newDiary(1)
 	t.ranks.walkers, t.ranks.weights = []*walker{w}, []float64{1}
 	if len(g.ranks) == 1 {
 		t.ranks.walkers[0] = nil

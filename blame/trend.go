@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -94,4 +95,38 @@ func (a *analysis) contrast(heavy, light thirds, third int) (share, doubt float6
 	ends := 2.5 * a.period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
 	cut := 2 * h.seconds * l.seconds / (sum * sum) / max(min(h.visits, l.visits), 0.5)
 	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(a.period/sum), math.Hypot(ends, cut))
+}
+
+// stepTrend compares the first tenth of some ranges of steps with the last. Where the trend of
+// a finding says who is late, this says what a step loses, whoever is.
+func (a *analysis) stepTrend(s *Steps, ranges []StepRange) {
+	const leastRanges, chance, change, notable = 3, 0.0005, 0.25, 0.02
+	if len(ranges) < 2*leastRanges {
+		return
+	}
+	n := max(len(ranges)/10, leastRanges)
+	early, late := ranges[:n], ranges[len(ranges)-n:]
+	first, start := perStep(early)
+	last, end := perStep(late)
+	s.Trend, s.StartWasteSeconds, s.EndWasteSeconds = Steady, start, end
+	// Neighbours differ by the noise alone, whatever the trend. The ends may be noisier than the whole.
+	noise := math.Sqrt(max(2*scatter(ranges), scatter(early)+scatter(late)) / float64(n))
+	difference := math.Abs(end - start)
+	beyond := difference > noise*distuv.StudentsT{Sigma: 1, Nu: 2 * float64(len(ranges)-1) / 3}.Quantile(1-chance)
+	// Regular steps beat against the tick, and so gain or lose a sample for long. Their lengths are exact.
+	confirmed := difference > 1.5*a.period || (last-first)/(end-start) > 0.5
+	if beyond && confirmed && difference > max(change*max(start, end), notable*s.MeanSeconds) {
+		if s.Trend = Growing; end < start {
+			s.Trend = Shrinking
+		}
+	}
+}
+
+// scatter estimates the variance of a range's waste per step.
+func scatter(ranges []StepRange) (variance float64) {
+	for i, r := range ranges[1:] {
+		difference := r.WasteSeconds/r.Count() - ranges[i].WasteSeconds/ranges[i].Count()
+		variance += difference * difference / 2 / float64(len(ranges)-1)
+	}
+	return variance
 }

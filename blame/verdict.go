@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/values"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -53,6 +54,12 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.recorded, err = values.Read(data, a.index); err != nil {
+		return nil, err
+	}
+	if err = a.planSteps(); err != nil {
+		return nil, err
+	}
 	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.measured, PausedSeconds: a.elapsed - a.measured,
 		FromSeconds: o.From.Seconds(), Ranks: len(a.ranks), Workers: len(a.workers), Method: "profiles",
 		Findings: []Finding{}, Groups: []GroupSummary{}, Quality: a.quality(), Warnings: append([]cct.Warning{}, a.run.Warnings...)}
@@ -80,13 +87,14 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	}
 	a.combine(r, groups, verdicts)
 	r.Efficiency = a.efficiency(verdicts)
-	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.unevenPauses(), a.withoutDebugData())
+	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.unevenPauses(), a.withoutDebugData(), a.recorded.Warnings)
 	if r.Warnings == nil {
 		r.Warnings = []cct.Warning{}
 	}
-	if few := a.tooFewSamples(o.From != 0 || o.To != 0); few != nil {
+	if few := a.tooFewSamples(a.stretch); few != nil {
 		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
 	}
+	r.Steps = a.steps(r, verdicts)
 	a.meter.finish()
 	return r, nil
 }
@@ -107,7 +115,7 @@ func newAnalysis(data metrics.Data, o Options, rankIdle func(cct.State) bool) (*
 		return nil, err
 	}
 	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil), period: data.Run().Period.Seconds(),
-		rules: o.Rules, origin: origin, jobs: o.Jobs, rankIdle: rankIdle}
+		rules: o.Rules, origin: origin, stretch: o.From != 0 || o.To != 0, jobs: o.Jobs, rankIdle: rankIdle}
 	if a.jobs <= 0 {
 		a.jobs = runtime.GOMAXPROCS(0)
 	}
@@ -164,6 +172,11 @@ type verdict struct {
 	other           []cell
 	busy            []float64 // the time for which some thread of each rank worked
 	unaligned       float64   // brief waits whose nature cannot be told across hosts
+
+	stepWaste []float64 // for each range of the calendar, with traces
+	phases    []phase   // likewise
+	stays     *stays
+	credit    float64 // the share of the waste that counts in the report
 
 	path     []Leg
 	findings []Finding
@@ -243,6 +256,7 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 			scale = min(scale, a.measured/wastes[i])
 		}
 		_, noise := v.waste()
+		v.credit = scale
 		r.WasteSeconds, variance = r.WasteSeconds+scale*wastes[i], variance+scale*scale*noise
 		r.BetweenRanksSeconds += scale * v.between.waste
 		for _, f := range v.findings {

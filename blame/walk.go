@@ -83,6 +83,7 @@ type walker struct {
 	doubtfulSteps, restSteps int     // those legs before neighbours were joined
 	squares                  float64 // of the weight that waits at each instant of the window
 	resolution               *resolution
+	diary                    *diary
 	marks                    []byte // memory for a set of members
 
 	// The results, in instants.
@@ -152,6 +153,7 @@ func (w *walker) step(at int, now []stance, seen []glimpse) {
 		waiting := float64(w.workers[atSync]) / w.size
 		w.squares += waiting * waiting
 	}
+	w.diary.note(w, instant)
 	copy(w.seenBefore, seen)
 }
 

@@ -1,0 +1,174 @@
+package blame
+
+import (
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/values"
+)
+
+// Steps divides the waste among the steps that a program marks. A mark ends a step, so
+// the first includes all that went before.
+type Steps struct {
+	// Count is the number of steps that lie wholly in what was analysed.
+	Count uint64 `json:"count"`
+	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first if there are others.
+	MeanSeconds      float64 `json:"mean_seconds"`
+	MeanWasteSeconds float64 `json:"mean_waste_seconds"`
+	// The report's waste is the sum of these two. Without traces it all counts as outside.
+	WasteSeconds        float64 `json:"waste_seconds"`
+	OutsideWasteSeconds float64 `json:"outside_waste_seconds"`
+	// Trend is Growing or Shrinking if the waste of a step changes beyond noise, Steady if it
+	// does not, and "" if that cannot be told. With it come the waste of an early and of a late step.
+	Trend             string  `json:"trend,omitempty"`
+	StartWasteSeconds float64 `json:"start_waste_seconds"`
+	EndWasteSeconds   float64 `json:"end_waste_seconds"`
+	// Pooled says that steps share a range because they are shorter than a sample.
+	Pooled bool `json:"pooled"`
+	// Ranges has the steps in order, in at most about a thousand parts.
+	Ranges []StepRange `json:"ranges,omitempty"`
+}
+
+// StepRange is one step or several. Its times are sums over them.
+type StepRange struct {
+	First        uint64  `json:"first"` // counted from 1
+	Last         uint64  `json:"last"`
+	FromSeconds  float64 `json:"from_seconds"` // where it starts in the run
+	Seconds      float64 `json:"seconds"`
+	WasteSeconds float64 `json:"waste_seconds"`
+	// Heaviest has the most useful time, and is nil if nobody stands out.
+	Heaviest *Load `json:"heaviest,omitempty"`
+	// Finding is the one in which it has most excess, counted from 1, or 0.
+	Finding int `json:"finding,omitempty"`
+}
+
+// Count returns the number of steps.
+func (r StepRange) Count() float64 { return float64(r.Last - r.First + 1) }
+
+const (
+	maxStepRanges = 1024
+	// pooledSamples is the least length of a range of steps that are shorter than a sample.
+	pooledSamples = 16
+)
+
+// calendar cuts the analysed time into ranges of steps.
+type calendar struct {
+	ranges  []values.Stretch
+	edges   []cct.Time       // of the ranges, and so one more
+	offsets map[int]cct.Time // by how much each rank's clock is ahead
+	pooled  bool
+}
+
+// planSteps makes the calendar, if whole steps were marked in the analysed time.
+func (a *analysis) planSteps() (err error) {
+	if a.recorded.Steps() == 0 {
+		return nil
+	}
+	c := &calendar{offsets: map[int]cct.Time{}}
+	if a.run.Traced && len(a.hosts()) > 1 {
+		if a.clocks, err = a.newGrid(); err != nil {
+			return err
+		}
+		for w, offset := range a.clocks.offsets {
+			c.offsets[a.workers[w].Rank] = cct.Time(offset)
+		}
+	}
+	ends := append(values.Marks{{At: a.origin}}, a.recorded.Ends(func(rank int) cct.Time { return c.offsets[rank] })...)
+	for i := range ends { // a worker's measured life can end a little before its last mark
+		if ends[i].At = max(ends[i].At, a.origin); !a.stretch {
+			ends[i].At = min(ends[i].At, a.end)
+		}
+	}
+	if ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.start || m.At > a.end }); len(ends) > 1 {
+		c.divide(ends, a.run.Period)
+		a.calendar = c
+	}
+	return nil
+}
+
+// divide makes ranges that are long enough for samples, few enough, and about alike. Step 1 stays alone.
+func (c *calendar) divide(ends values.Marks, period time.Duration) {
+	from, last := ends[0], ends[len(ends)-1]
+	c.edges = []cct.Time{from.At}
+	add := func(to values.Mark) {
+		c.ranges, c.edges, from = append(c.ranges, values.Stretch{First: from.Step + 1, Last: to.Step}), append(c.edges, to.At), to
+	}
+	if from.Step == 0 && ends[1].Step == 1 {
+		add(ends[1])
+	}
+	steps, least := last.Step-from.Step, period
+	if steps > 0 && last.At.Sub(from.At)/time.Duration(steps) < period {
+		least *= pooledSamples
+	}
+	for _, m := range ends {
+		long := m.At.Sub(from.At) >= least
+		if c.pooled = c.pooled || !long && m.Step > from.Step && m != last; m.Step > from.Step && (m == last || long && (m.Step-from.Step)*maxStepRanges >= steps) {
+			add(m)
+		}
+	}
+}
+
+// steps adds up the groups' waste in each range, with the shares by which they count in the report.
+func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
+	c := a.calendar
+	if c == nil {
+		return nil
+	}
+	s := &Steps{Pooled: c.pooled}
+	for i, stretch := range c.ranges {
+		part := StepRange{First: stretch.First, Last: stretch.Last, FromSeconds: c.edges[i].Sub(a.origin).Seconds(), Seconds: c.edges[i+1].Sub(c.edges[i]).Seconds()}
+		var most float64
+		for _, v := range verdicts {
+			if v.stepWaste == nil {
+				continue
+			}
+			waste := v.credit * v.stepWaste[i]
+			if part.WasteSeconds += waste; waste > most {
+				most = waste
+				part.Heaviest, part.Finding = v.lateIn(i, r.Findings)
+			}
+		}
+		s.Ranges, s.Count, s.WasteSeconds = append(s.Ranges, part), s.Count+part.Last-part.First+1, s.WasteSeconds+part.WasteSeconds
+	}
+	s.OutsideWasteSeconds = max(r.WasteSeconds-s.WasteSeconds, 0)
+	regular := s.Ranges
+	if len(regular) > 1 && regular[0].Last == 1 {
+		regular = regular[1:]
+	}
+	if s.MeanSeconds, s.MeanWasteSeconds = perStep(regular); a.run.Traced && len(a.workers) > 1 && !r.TooShort() {
+		a.stepTrend(s, regular)
+	}
+	return s
+}
+
+func perStep(ranges []StepRange) (seconds, waste float64) {
+	var count float64
+	for _, r := range ranges {
+		count, seconds, waste = count+r.Count(), seconds+r.Seconds, waste+r.WasteSeconds
+	}
+	return seconds / count, waste / count
+}
+
+// lateIn names the heaviest worker of a range, and its cause among the reported findings.
+func (v *verdict) lateIn(i int, reported []Finding) (*Load, int) {
+	p := v.phases[i]
+	// A lead of one sample may be chance.
+	if p.most-p.least <= v.period*(1+tiny) || p.most-p.mean < v.stepWaste[i]/4 {
+		return nil, 0
+	}
+	w := v.workers[p.heaviest]
+	load := &Load{w.Rank, w.Thread, w.Host, p.most, margin(v.noise(p.most))}
+	if len(p.in) == 0 {
+		return load, 0
+	}
+	excess := floats.SubTo(make([]float64, len(p.in)), p.in, p.meanIn)
+	top := floats.MaxIdx(excess)
+	if excess[top] < (p.most-p.mean)/3 {
+		return load, 0
+	}
+	own := v.findings[top]
+	return load, 1 + slices.IndexFunc(reported, func(f Finding) bool { return f.Context == own.Context && f.Kind == own.Kind })
+}
