@@ -76,11 +76,12 @@ func (a *analysis) planSteps() (err error) {
 			c.offsets[a.workers[w].Rank] = cct.Time(offset)
 		}
 	}
-	ends := append(values.Marks{{At: a.origin}}, a.recorded.Ends(func(rank int) cct.Time { return c.offsets[rank] })...)
-	for i := range ends { // a worker's measured life can end a little before its last mark
-		if ends[i].At = max(ends[i].At, a.origin); !a.stretch {
-			ends[i].At = min(ends[i].At, a.end)
-		}
+	ends := a.recorded.Ends(func(rank int) cct.Time { return c.offsets[rank] })
+	if last := &ends[len(ends)-1]; !a.stretch && last.At.Sub(a.end) < a.run.Period { // rounding can end a run before its last mark
+		last.At = min(last.At, a.end)
+	}
+	if ends[0].At >= a.origin { // or else measuring began later than the steps
+		ends = slices.Insert(ends, 0, values.Mark{At: a.origin})
 	}
 	if ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.start || m.At > a.end }); len(ends) > 1 {
 		c.divide(ends, a.run.Period)

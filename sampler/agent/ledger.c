@@ -11,6 +11,7 @@
 #include "output.h"
 #include "pause.h"
 #include "threads.h"
+#include "values.h"
 
 // A thread that stays blocked is looked at after a quarter of the time so far, up to this limit.
 #define LONGEST_LOOK (200 * MILLISECOND)
@@ -279,6 +280,7 @@ void ledger_write(struct thread *t) {
   if (!l->open) return;
   if (!l->next_look || !l->affinity_sum || l->in_team != t->in_team) write_placement(t, true);
   write_waking(t);
+  values_write(t);
   entries_write(&l->entries);
 }
 
@@ -289,6 +291,7 @@ void ledger_close(struct thread *t) {
   drain(t);
   journal_drain(t);
   loops_write_totals(t, true);
+  values_write(t);
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   write_placement(t, false);

@@ -8,6 +8,7 @@
 #include "journal.h"
 #include "observer.h"
 #include "signals.h"
+#include "values.h"
 #include "wrap.h"
 
 // After so many threads have ended, the observer is woken to free their records.
@@ -56,6 +57,7 @@ static void go_live(struct thread *t) {
   t->ring.read = t->ring.written = 0;
   journal_forget(t);
   loops_forget(t);
+  values_forget(t);
   t->state = THREAD_LIVE;
   timer_start(t);
   sources_await(t);

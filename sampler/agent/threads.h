@@ -52,6 +52,7 @@ struct thread {
   struct sources sources;
   struct journal *_Atomic journal; // made when first used
   struct loop_book *_Atomic loops; // likewise
+  struct value_book *_Atomic values; // likewise
 
   struct ledger ledger; // the observer's own
 

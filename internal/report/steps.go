@@ -1,0 +1,158 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// StepsLine sums up the marked steps in a sentence, or is "" without any.
+func StepsLine(r *blame.Report) string {
+	s := r.Steps
+	if s == nil {
+		return ""
+	}
+	steps := human.Count(int(s.Count), "step") + " of " + human.Seconds(s.MeanSeconds)
+	switch {
+	case r.Method != "traces":
+		return steps + "; the waste in each needs traces: measure and merge without --no-traces."
+	case r.TooShort() || r.Workers == 1:
+		return steps + "."
+	case s.Trend == blame.Growing || s.Trend == blame.Shrinking:
+		return fmt.Sprintf("%s on average; waste %s from %s a step at the start to %s at the end.", steps,
+			map[string]string{blame.Growing: "grows", blame.Shrinking: "shrinks"}[s.Trend], human.Seconds(s.StartWasteSeconds), human.Seconds(s.EndWasteSeconds))
+	case s.Trend == blame.Steady:
+		return steps + "; waste is " + human.Seconds(s.MeanWasteSeconds) + " a step, with no trend beyond the noise."
+	}
+	return steps + "; waste is " + human.Seconds(s.MeanWasteSeconds) + " a step."
+}
+
+// StepsNotes says how to read the steps of a report that has them.
+func StepsNotes(r *blame.Report) (notes []string) {
+	if r.Steps.Pooled {
+		notes = append(notes, fmt.Sprintf("Steps shorter than a sample (%s) are pooled.", human.Seconds(1/r.Quality.RateHz)))
+	}
+	if r.Method == "traces" && r.Workers > 1 {
+		notes = append(notes, fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them. One step's waste may be off by a sample (%s).",
+			human.Seconds(r.WasteSeconds), human.Seconds(r.Steps.WasteSeconds), human.Seconds(r.Steps.OutsideWasteSeconds), human.Seconds(1/r.Quality.RateHz)))
+	}
+	return notes
+}
+
+// Brief returns a verdict without the ranges of its steps, which have a view of their own.
+func Brief(r *blame.Report) *blame.Report {
+	if r.Steps == nil {
+		return r
+	}
+	brief, steps := *r, *r.Steps
+	brief.Steps, steps.Ranges = &steps, nil
+	return &brief
+}
+
+// Steps writes the steps of a verdict that has them, in about top rows unless that is 0.
+func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o Options) error {
+	steps := *r.Steps
+	if steps.Ranges = joinSteps(steps.Ranges, top); format == AsJSON {
+		return JSON(w, struct {
+			Schema int    `json:"schema"`
+			View   string `json:"view"`
+			Method string `json:"method"`
+			blame.Steps
+			Warnings []cct.Warning `json:"warnings"`
+		}{blame.Schema, "steps", r.Method, steps, r.Warnings})
+	}
+	who := workerTitle(run)
+	t := &Table{Before: []string{subject(r, o), StepsLine(r)}, Columns: []Column{{Title: "step"}, {Field: "first"}, {Field: "last"},
+		{Title: "from", Field: "from_seconds", Spare: 2}, {Title: "length"}, {Title: "waste", Extra: true}, {Title: "share", Extra: true},
+		{Field: "seconds"}, {Field: "waste_seconds"}, {Title: "heaviest " + who, Extra: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"},
+		{Title: "cause", Field: "cause", Left: true, Wide: true, Extra: true}}}
+	for _, part := range steps.Ranges {
+		t.Rows = append(t.Rows, stepRow(part, r, who))
+	}
+	if slices.ContainsFunc(steps.Ranges, func(part blame.StepRange) bool { return part.Last > part.First }) {
+		t.After = []string{"Length and waste are those of one step, on average over a row."}
+	}
+	if len(steps.Ranges) < len(r.Steps.Ranges) {
+		t.After = append(t.After, "--top 0 shows all "+human.Count(len(r.Steps.Ranges), "row")+".")
+	}
+	if steps.Ranges[0].First == 1 {
+		t.After = append(t.After, "A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
+	}
+	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
+	t.After = slices.Concat(t.After, StepsNotes(r), paragraphs(o, func(p *page) { p.warnings(uneven) }))
+	return t.Write(w, format, o)
+}
+
+func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
+	row := []Cell{Words(StepNumbers(part)), tallyCell(part.First), tallyCell(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
+		{}, {}, seconds(part.Seconds), Figure("", math.NaN()), {}, {}, {}, Words(StepCause(part, r))}
+	if r.Method == "traces" {
+		row[5], row[8] = seconds(part.WasteSeconds/part.Count()), seconds(part.WasteSeconds)
+	}
+	if part.WasteSeconds > 0 && part.Seconds > 0 {
+		row[6] = Words(human.Percent(min(part.WasteSeconds/part.Seconds, 1)))
+	}
+	if w := part.Heaviest; w != nil {
+		row[9], row[10], row[11] = Words(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread})), whole(w.Rank), whole(w.Thread)
+	}
+	return row
+}
+
+// StepNumbers words a range of steps as "7" or "7-12".
+func StepNumbers(part blame.StepRange) string {
+	if part.First == part.Last {
+		return fmt.Sprint(part.First)
+	}
+	return fmt.Sprint(part.First, "-", part.Last)
+}
+
+// StepCause names the code at fault in a range of steps, or is "".
+func StepCause(part blame.StepRange, r *blame.Report) string {
+	if part.Finding < 1 || part.Finding > len(r.Findings) {
+		return ""
+	}
+	return Title(r.Findings[part.Finding-1])
+}
+
+// joinSteps makes at most so many ranges. Step 1 stays alone if there is room.
+func joinSteps(ranges []blame.StepRange, most int) (joined []blame.StepRange) {
+	if most == 0 || len(ranges) <= most {
+		return ranges
+	}
+	if ranges[0].Last == 1 && most > 1 {
+		joined, ranges, most = []blame.StepRange{ranges[0]}, ranges[1:], most-1
+	}
+	for parts := range slices.Chunk(ranges, (len(ranges)+most-1)/most) {
+		joined = append(joined, sumSteps(parts))
+	}
+	return joined
+}
+
+// sumSteps keeps a heaviest worker and a cause only if they are those of most of the waste.
+func sumSteps(parts []blame.StepRange) blame.StepRange {
+	sum := blame.StepRange{First: parts[0].First, Last: parts[len(parts)-1].Last, FromSeconds: parts[0].FromSeconds}
+	byWorker, byFinding := map[blame.Load]float64{}, map[int]float64{}
+	for _, p := range parts {
+		sum.Seconds, sum.WasteSeconds = sum.Seconds+p.Seconds, sum.WasteSeconds+p.WasteSeconds
+		if byFinding[p.Finding] += p.WasteSeconds; p.Heaviest != nil {
+			byWorker[blame.Load{Rank: p.Heaviest.Rank, Thread: p.Heaviest.Thread, Host: p.Heaviest.Host}] += p.WasteSeconds
+		}
+	}
+	const most = 0.75
+	for w, waste := range byWorker {
+		if waste > most*sum.WasteSeconds {
+			sum.Heaviest = &blame.Heaviest{Rank: w.Rank, Thread: w.Thread, Host: w.Host}
+		}
+	}
+	for finding, waste := range byFinding {
+		if waste > most*sum.WasteSeconds {
+			sum.Finding = finding
+		}
+	}
+	return sum
+}

@@ -1,0 +1,213 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/views"
+)
+
+// ValueRequest says what the view of values shows.
+type ValueRequest struct {
+	Run       *cct.Run
+	Values    []*values.Value
+	Warnings  []cct.Warning
+	Statistic string // of each worker's records, by which workers are compared
+	ByWorker  bool   // list the workers of the one value
+	Top       int    // rows; 0 for all
+}
+
+// valueJSON compares a statistic of one value across the workers that have it.
+type valueJSON struct {
+	Name      string       `json:"name"`
+	Workers   int          `json:"workers"`
+	Records   uint64       `json:"records"`
+	NotFinite uint64       `json:"not_finite"`
+	Min       views.Number `json:"min"`
+	Mean      views.Number `json:"mean"`
+	Max       views.Number `json:"max"`
+	Deviation views.Number `json:"deviation"`
+	MaxWorker *workerJSON  `json:"max_worker"`
+	ByWorker  []recordJSON `json:"by_worker"`
+}
+
+type recordJSON struct {
+	workerJSON
+	Helper    bool         `json:"helper,omitempty"`
+	Records   uint64       `json:"records"`
+	NotFinite uint64       `json:"not_finite"`
+	Min       views.Number `json:"min"`
+	Mean      views.Number `json:"mean"`
+	Max       views.Number `json:"max"`
+	Last      views.Number `json:"last"`
+	Sum       views.Number `json:"sum"`
+}
+
+func summariseValue(v *values.Value, statistic string) valueJSON {
+	none := views.Number(math.NaN())
+	s := valueJSON{Name: v.Name, Workers: len(v.Workers), Min: none, Mean: none, Max: none, Deviation: none}
+	for i, t := range v.Totals {
+		w, of := v.Workers[i], func(name string) views.Number { return views.Number(t.Statistic(name)) }
+		s.Records, s.NotFinite = s.Records+t.Records, s.NotFinite+t.NotFinite
+		s.ByWorker = append(s.ByWorker, recordJSON{workerJSON{w.Rank, w.Thread, w.Host}, v.Index[i] == values.Helper,
+			t.Records, t.NotFinite, of("min"), of("mean"), of("max"), of("last"), of("sum")})
+	}
+	numbers, places := v.Known(statistic)
+	if len(numbers) == 0 {
+		return s
+	}
+	s.Min, s.Max = views.Number(floats.Min(numbers)), views.Number(floats.Max(numbers))
+	if s.Mean, s.Deviation, s.MaxWorker = s.Min, 0, &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON; s.Min < s.Max {
+		_, exponent := math.Frexp(float64(max(s.Max, -s.Min))) // squares of huge values would overflow
+		for i, number := range numbers {
+			numbers[i] = math.Ldexp(number, -exponent)
+		}
+		mean, deviation := stat.PopMeanStdDev(numbers, nil)
+		s.Mean, s.Deviation = views.Number(math.Ldexp(mean, exponent)), views.Number(math.Ldexp(deviation, exponent))
+	}
+	return s
+}
+
+// Values writes the program's named values, compared across workers.
+func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o Options) error {
+	var all []valueJSON
+	for _, v := range r.Values {
+		all = append(all, summariseValue(v, r.Statistic))
+	}
+	shown := all
+	if r.Top > 0 && !r.ByWorker {
+		shown = all[:min(r.Top, len(all))]
+	}
+	if format == AsJSON {
+		return JSON(w, struct {
+			Schema    int           `json:"schema"`
+			View      string        `json:"view"`
+			Statistic string        `json:"statistic"`
+			Values    []valueJSON   `json:"values"`
+			Warnings  []cct.Warning `json:"warnings"`
+		}{blame.Schema, "values", r.Statistic, shown, verdict.Warnings})
+	}
+	t := r.comparison(shown)
+	if r.ByWorker {
+		t = r.byWorker(all[0], format)
+	} else if len(shown) < len(all) {
+		t.After = append(t.After, "Left out: "+human.Count(len(all)-len(shown), "value")+" (--top 0 shows all).")
+	}
+	for i, f := range verdict.Findings {
+		if f.Follows != nil && slices.ContainsFunc(shown, func(v valueJSON) bool { return v.Name == f.Follows.Value }) {
+			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, human.ShortName(Title(f), 60), Following(f.Follows)))
+		}
+	}
+	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))
+	t.After = append(t.After, paragraphs(o, func(p *page) { p.warnings(r.Warnings) })...)
+	return t.Write(w, format, o)
+}
+
+func (r ValueRequest) comparison(all []valueJSON) *Table {
+	who := workerTitle(r.Run)
+	t := &Table{Before: []string{"The " + values.Words(r.Statistic) + " on each worker, compared across the workers that recorded it."},
+		Columns: []Column{{Title: "value", Field: "name", Left: true, Wide: true}, {Title: "workers", Field: "workers"},
+			{Title: "records", Field: "records", Spare: 2}, {Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"},
+			{Title: "mean", Field: "mean"}, {Title: "max", Field: "max"}, {Title: "deviation", Field: "deviation", Spare: 1},
+			{Title: "max on " + who}, {Field: "max_rank"}, {Field: "max_thread"}},
+		After: []string{"--value NAME lists each worker; `hpcimb plot --value NAME` draws them. --statistic chooses what is compared."}}
+	for _, v := range all {
+		row := []Cell{Words(v.Name), tallyCell(uint64(v.Workers)), tallyCell(v.Records), oddCell(v.NotFinite),
+			amount(v.Min), amount(v.Mean), amount(v.Max), amount(v.Deviation), {}, {}, {}}
+		if w := v.MaxWorker; w != nil {
+			if row[9], row[10] = whole(w.Rank), whole(w.Thread); v.Min < v.Max || v.Workers == 1 {
+				row[8] = Words(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread}))
+			}
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func (r ValueRequest) byWorker(v valueJSON, format Format) *Table {
+	who := workerTitle(r.Run)
+	t := &Table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", human.Shorten(v.Name, 80), human.Count(v.Workers, "worker"))},
+		Columns: []Column{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"}, {Title: "records", Field: "records"},
+			{Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"}, {Title: "mean", Field: "mean"},
+			{Title: "max", Field: "max"}, {Title: "last", Field: "last"}, {Title: "sum", Field: "sum"}}}
+	shown := r.Values[0].Ends(r.Statistic, r.Top)
+	for place, i := range shown {
+		if len(shown) < v.Workers && place == r.Top-r.Top/2 && format != AsCSV {
+			t.Rows = append(t.Rows, append([]Cell{Words("...")}, make([]Cell, len(t.Columns)-1)...))
+		}
+		w := v.ByWorker[i]
+		name := Words(workerNumber(who, r.Values[0].Workers[i]))
+		if w.Helper {
+			name.Note = " (helper)"
+		}
+		t.Rows = append(t.Rows, []Cell{name, whole(w.Rank), whole(w.Thread), Words(w.Host), tallyCell(w.Records), oddCell(w.NotFinite),
+			amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
+	}
+	if len(shown) < v.Workers {
+		t.After = []string{fmt.Sprintf("Left out: %s in the middle, in the order of the %s (--top 0 shows all).",
+			human.Count(v.Workers-len(shown), "worker"), values.Words(r.Statistic))}
+	}
+	return t
+}
+
+func tallyCell(n uint64) Cell { return Figure(human.Decimal(float64(n), 0), float64(n)) }
+
+// oddCell is blank for people unless there is something to count.
+func oddCell(n uint64) Cell {
+	if n == 0 {
+		return Figure("", 0)
+	}
+	return tallyCell(n)
+}
+
+// amount is a cell for a number of any size and no unit.
+func amount(n views.Number) Cell {
+	c := Figure(values.Format(float64(n)), float64(n))
+	if v := math.Abs(float64(n)); v > 1e21 || v > 0 && v < 1e-21 {
+		*c.exact = strconv.FormatFloat(float64(n), 'g', -1, 64)
+	}
+	return c
+}
+
+// Following words how a finding's time follows a value, and on what evidence.
+func Following(f *blame.Follows) string {
+	quote := func(name string) string { return "`" + human.Shorten(name, 80) + "`" }
+	name, cost := quote(f.Value), human.Seconds(f.SecondsPerUnit)
+	if f.SecondsPerUnit < 1e-9 {
+		cost = values.Format(f.SecondsPerUnit*1e9) + " ns"
+	}
+	unit := "unit"
+	if f.Statistic == "mean" {
+		unit = "unit of its mean"
+	}
+	text := "time here is proportional to " + name + ", at " + cost + " a " + unit
+	if f.Relation == blame.GrowsWith {
+		text = "time here grows with " + name + ", by " + cost + " for each further " + unit
+	}
+	among := human.Count(f.Compared, f.Among[:max(len(f.Among)-1, 0)])
+	switch {
+	case f.Tentative:
+		text += ", as far as " + among + " can show: their one ratio could match by chance"
+	case f.Steps > 0:
+		text += ", across " + among + " and " + human.Count(int(f.Steps), "step")
+	default:
+		text += ", across " + among
+	}
+	for i, other := range f.Also {
+		text += []string{"; it fits ", ", "}[min(i, 1)] + quote(other)
+	}
+	if len(f.Also) > 0 {
+		text += " as well"
+	}
+	return text
+}
