@@ -129,7 +129,9 @@ func (q inquiry) try(name string, totals []values.Totals) candidate {
 		return c
 	}
 	stepwise, refuted := q.overSteps(name)
-	c.fit, c.Compared = q.overTotals(totals, "sum")
+	if !q.partial() || !slices.ContainsFunc(totals, func(t values.Totals) bool { return t.Records > 1 }) {
+		c.fit, c.Compared = q.overTotals(totals, "sum")
+	}
 	switch {
 	case refuted:
 		return candidate{}
@@ -148,6 +150,9 @@ func (q inquiry) try(name string, totals []values.Totals) candidate {
 	}
 	return c
 }
+
+// partial reports whether values were recorded while time was not measured, so that their sums are too large.
+func (a *analysis) partial() bool { return a.recorded.Early || slices.Max(a.pauses()) > 0 }
 
 // isLabel reports whether a value is the number of the rank or thread, from 0 or 1, or is the
 // same everywhere. Those can fit, but cannot be balanced. A 1 for each item is a count.
@@ -221,7 +226,7 @@ func (q inquiry) stepsCompared() (count uint64) {
 
 // overSteps needs every unit to have recorded the value in every stretch.
 func (q inquiry) overSteps(name string) (fit values.Fit, refuted bool) {
-	if q.stays == nil || q.stays.sums[name] == nil || q.finding >= maxFollowed {
+	if q.stays == nil || q.stays.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.pauses()) > 0 {
 		return fit, false
 	}
 	stretches := q.stays.stretches

@@ -26,6 +26,7 @@ const (
 type phase struct {
 	most, least, mean float64
 	heaviest          int
+	paused            bool
 	in, meanIn        []float64 // of the heaviest and of the mean worker, for each finding
 }
 
@@ -44,7 +45,7 @@ type stays struct {
 // sheaf is what one rank adds.
 type sheaf struct {
 	rank   int
-	ranges [][]stay // by thread, and by finding and range; all useful time comes after the findings
+	ranges [][]stay // by thread, and by finding and range; all useful time and the pauses come after the findings
 	sums   []stepSums
 }
 
@@ -135,7 +136,7 @@ func (v *verdict) reap(s *sheaf, rank int, owners []uint8, findings int) error {
 		history = v.recorded.History(number)
 	}
 	for _, w := range team {
-		rulers := []*ruler{newRuler([]cct.Time{math.MinInt64}, []cct.Time{math.MaxInt64}, findings+1)}
+		rulers := []*ruler{newRuler([]cct.Time{math.MinInt64}, []cct.Time{math.MaxInt64}, findings+2)}
 		// A span ends at its sample, and so on average half a period late.
 		late := cct.Time(v.run.Period / 2)
 		if v.calendar != nil {
@@ -143,14 +144,14 @@ func (v *verdict) reap(s *sheaf, rank int, owners []uint8, findings int) error {
 			for _, edge := range v.calendar.edges {
 				edges = append(edges, edge+v.calendar.offsets[number]-late)
 			}
-			rulers = append(rulers, newRuler(edges[:len(edges)-1], edges[1:], findings+1))
+			rulers = append(rulers, newRuler(edges[:len(edges)-1], edges[1:], findings+2))
 		}
 		if history != nil {
 			var from, to []cct.Time
 			for marks, i := history.Of(v.workers[w].Thread), 0; i < len(v.stays.stretches); i++ {
 				from, to = append(from, marks.End(v.stays.stretches[i].First-1)-late), append(to, marks.End(v.stays.stretches[i].Last)-late)
 			}
-			rulers = append(rulers, newRuler(from, to, findings+1))
+			rulers = append(rulers, newRuler(from, to, findings+2))
 			v.stays.steps[w] = rulers[2].stays
 		}
 		if err := v.measure(w, rulers, owners, findings); err != nil {
@@ -178,9 +179,11 @@ func (a *analysis) measure(w int, rulers []*ruler, owners []uint8, findings int)
 		var in uint
 		if span.State.Useful() {
 			in = uint(owners[span.Context]) | 1<<findings
-			for _, r := range rulers {
-				r.add(start, span.End, in, in&^before)
-			}
+		} else if span.State == cct.InPause {
+			in = 2 << findings
+		}
+		for i := 0; i < len(rulers) && in != 0; i++ {
+			rulers[i].add(start, span.End, in, in&^before)
 		}
 		before = in
 		return true
@@ -196,6 +199,7 @@ func (v *verdict) addSheaf(s *sheaf, findings int) {
 			if w == 0 {
 				p.most, p.least, p.in, p.meanIn = -1, work, make([]float64, findings), make([]float64, findings)
 			}
+			p.paused = p.paused || stays[(findings+1)*n+i].seconds > v.calendar.edges[i+1].Sub(v.calendar.edges[i]).Seconds()/4
 			heaviest := work > p.most
 			if p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.workers)); heaviest {
 				p.most, p.heaviest = work, w

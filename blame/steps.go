@@ -15,7 +15,7 @@ import (
 type Steps struct {
 	// Count is the number of steps that lie wholly in what was analysed.
 	Count uint64 `json:"count"`
-	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first if there are others.
+	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first and paused ones if there are others.
 	MeanSeconds      float64 `json:"mean_seconds"`
 	MeanWasteSeconds float64 `json:"mean_waste_seconds"`
 	// The report's waste is the sum of these two. Without traces it all counts as outside.
@@ -39,10 +39,19 @@ type StepRange struct {
 	FromSeconds  float64 `json:"from_seconds"` // where it starts in the run
 	Seconds      float64 `json:"seconds"`
 	WasteSeconds float64 `json:"waste_seconds"`
+	// Paused says that the program paused the measurement in it, so that its waste is incomplete.
+	Paused bool `json:"paused,omitempty"`
 	// Heaviest has the most useful time, and is nil if nobody stands out.
-	Heaviest *Load `json:"heaviest,omitempty"`
+	Heaviest *Heaviest `json:"heaviest,omitempty"`
 	// Finding is the one in which it has most excess, counted from 1, or 0.
 	Finding int `json:"finding,omitempty"`
+}
+
+// Heaviest names a worker.
+type Heaviest struct {
+	Rank   int    `json:"rank"`
+	Thread int    `json:"thread"`
+	Host   string `json:"host"`
 }
 
 // Count returns the number of steps.
@@ -126,6 +135,7 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 			if v.stepWaste == nil {
 				continue
 			}
+			part.Paused = part.Paused || v.phases[i].paused
 			waste := v.credit * v.stepWaste[i]
 			if part.WasteSeconds += waste; waste > most {
 				most = waste
@@ -138,6 +148,10 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 	regular := s.Ranges
 	if len(regular) > 1 && regular[0].Last == 1 {
 		regular = regular[1:]
+	}
+	// A program may pause in every step, and then those are all alike.
+	if whole := slices.DeleteFunc(slices.Clone(regular), func(r StepRange) bool { return r.Paused }); len(whole) > 0 {
+		regular = whole
 	}
 	if s.MeanSeconds, s.MeanWasteSeconds = perStep(regular); a.run.Traced && len(a.workers) > 1 && !r.TooShort() {
 		a.stepTrend(s, regular)
@@ -154,14 +168,14 @@ func perStep(ranges []StepRange) (seconds, waste float64) {
 }
 
 // lateIn names the heaviest worker of a range, and its cause among the reported findings.
-func (v *verdict) lateIn(i int, reported []Finding) (*Load, int) {
+func (v *verdict) lateIn(i int, reported []Finding) (*Heaviest, int) {
 	p := v.phases[i]
 	// A lead of one sample may be chance.
 	if p.most-p.least <= v.period*(1+tiny) || p.most-p.mean < v.stepWaste[i]/4 {
 		return nil, 0
 	}
 	w := v.workers[p.heaviest]
-	load := &Load{w.Rank, w.Thread, w.Host, p.most, margin(v.noise(p.most))}
+	load := &Heaviest{w.Rank, w.Thread, w.Host}
 	if len(p.in) == 0 {
 		return load, 0
 	}

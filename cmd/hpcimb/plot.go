@@ -40,10 +40,16 @@ func plotCommand() *cobra.Command {
 	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program,\nor the OpenMP loop that wastes most)")
 	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples,\nan event or a derived metric (default work; wall for a breakdown)")
 	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
+	value := addValueFlags(cmd, "to plot by worker or, with --kind value, against time")
 	output := cmd.Flags().StringP("output", "o", "", "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)")
 	scope, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		folder, k := isFolder(*output), plotKindNamed(*kind)
+		if asked.Value = value.name; cmd.Flags().Changed("statistic") {
+			if asked.Statistic = *value.statistic; asked.Value == "" && k.name != "value" {
+				return usageErrorf("--statistic applies to a value; name one with --value")
+			}
+		}
 		switch given := pictureFormat(*output); {
 		case folder || *output == "":
 		case !slices.Contains(pictureFormats, given):

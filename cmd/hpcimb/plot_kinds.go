@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -36,6 +37,8 @@ var plotKinds = []plotKind{
 	{"timeline", "activities over time, with the critical path", true, 0, 0, kindOf(figures.Request.Timeline, plots.Timeline)},
 	{"concurrency", "workers at work over time, by function", true, 0, 0, laterKindOf(figures.Request.Concurrency, plots.Areas)},
 	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, laterKindOf(figures.Request.Heatmap, plots.Heatmap)},
+	{"steps", "the length and the waste of each marked step", false, 0, 0, kindOf(figures.Request.Steps, plots.Shapes)},
+	{"value", "a context's time against a named value", false, 5, 0, kindOf(figures.Request.Against, plots.Shapes)},
 	{"chunks", "an OpenMP loop's chunks on a timeline", false, 0, 0, kindOf(figures.Request.Chunks, plots.Shapes)},
 	{"iterations", "an OpenMP loop's cost by iteration", false, 0, 0, kindOf(figures.Request.Iterations, plots.Shapes)},
 	{"tasks", "running and ready OpenMP tasks over time", false, 0, 0, kindOf(figures.Request.Tasks, plots.Shapes)},
@@ -51,6 +54,10 @@ var plotStreams = map[string]cct.Stream{
 func (k plotKind) ofOpenMP() bool {
 	_, ok := plotStreams[k.name]
 	return ok
+}
+
+func (k plotKind) takesValue() bool {
+	return slices.Contains([]string{"scatter", "sorted", "histogram", "value"}, k.name)
 }
 
 // drawing writes a figure whose data is at hand.
@@ -86,6 +93,9 @@ func (k plotKind) prepare(ctx context.Context, r figures.Request) (figures.Later
 	if k.traced && !r.Data.Run().Traced {
 		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, r.Data.Run().NeedTraces())
 	}
+	if r.Value != "" && !k.takesValue() {
+		return nil, usageErrorf("--value does not apply to --kind %s; choose scatter, sorted, histogram or value", k.name)
+	}
 	return k.figure(r, ctx)
 }
 
@@ -114,7 +124,7 @@ func namedPlot(k plotKind, r figures.Request, about ...string) plotFile {
 		metric, _, _ = strings.Cut(r.Definitions[len(r.Definitions)-1], "=")
 	}
 	var words []string
-	for _, part := range slices.Concat(about, []string{metric, k.name}) {
+	for _, part := range slices.Concat(about, []string{metric, r.Value, r.Statistic, k.name}) {
 		if word := fileWord(part); word != "" {
 			words = append(words, word)
 		}
@@ -130,7 +140,10 @@ func plotSet(r figures.Request) (set []plotFile) {
 		switch {
 		case r.WorkerCount() < k.fromWorkers:
 		case k.ofOpenMP() && !slices.Contains(r.Data.Run().Streams, plotStreams[k.name]):
-		case len(findings) == 0 || r.Context != "" || r.Metric != "" || r.Definitions != nil:
+		case r.Value != "" && !k.takesValue(), k.name == "steps" && r.Report.Steps == nil:
+		case k.name == "value" && r.Value == "":
+			set = append(set, valuePlots(k, r, findings)...)
+		case len(findings) == 0 || r.Value != "" || r.Context != "" || r.Metric != "" || r.Definitions != nil:
 			set = append(set, namedPlot(k, r))
 		default:
 			for i, f := range findings {
@@ -138,6 +151,17 @@ func plotSet(r figures.Request) (set []plotFile) {
 				one.Context = fmt.Sprint(f.Context)
 				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
 			}
+		}
+	}
+	return set
+}
+
+// valuePlots has a picture for each finding that follows a value.
+func valuePlots(k plotKind, r figures.Request, findings []blame.Finding) (set []plotFile) {
+	for i, f := range findings {
+		if one := r; f.Follows != nil && r.Context == "" {
+			one.Context = fmt.Sprint(f.Context)
+			set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
 		}
 	}
 	return set

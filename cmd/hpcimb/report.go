@@ -23,6 +23,7 @@ type reporter struct {
 	gate         percent
 	scope        *scopeFlags
 	rows         *viewFlags
+	values       *valueFlags
 }
 
 func reportCommand() *cobra.Command {
@@ -33,15 +34,17 @@ func reportCommand() *cobra.Command {
 			"or on the newest result here. The other views show where the time goes:\n\n" +
 			"  top-down   from main to what it calls\n  bottom-up  from the costly functions to their callers\n" +
 			"  flat       by function, file or module, whoever called\n  workers    each worker's time by activity\n" +
+			"  values     the numbers that the program recorded\n  steps      the waste in each step that it marked\n" +
 			"  blame      idleness, blamed on the deepest balanced caller",
 		Example: "  hpcimb report app.hpcimb\n  hpcimb report app.hpcimb --from 10s --workers 0-63\n" +
 			"  hpcimb report --view top-down --hot-path\n  hpcimb report --view flat --derive 'offcpu=wall-cpu' --format csv\n" +
 			"  hpcimb report app.hpcimb --format json --fail-above 10%",
 	}
 	r := &reporter{
-		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame"),
+		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "values", "steps"),
 		format: addChoice(cmd, "format", "how to write it", "text", "json", "csv", "markdown"),
 		rows:   addViewFlags(cmd),
+		values: addValueFlags(cmd, "to list by worker in the values view"),
 		scope:  addScopeFlags(cmd),
 	}
 	cmd.Flags().StringVar(&r.explain, "explain", "", "say which rules told waiting from work in this `context`")
@@ -98,10 +101,14 @@ func (r *reporter) write(w io.Writer, result *pipeline.Result, o report.Options)
 		verdict.Findings[i].Source = []blame.SourceLine{}
 	}
 	switch {
+	case *r.view == "values":
+		return verdict, r.writeValues(w, result, verdict, o)
+	case *r.view == "steps":
+		return verdict, r.writeSteps(w, result, verdict, o)
 	case *r.view != "imbalance":
 		return verdict, r.writeRows(w, result, report.Setting{Verdict: verdict}, o)
 	case format == report.AsJSON:
-		return verdict, report.JSON(w, verdict)
+		return verdict, report.JSON(w, report.Brief(verdict))
 	case format == report.AsText:
 		return verdict, report.Text(w, verdict, o)
 	}

@@ -51,7 +51,9 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	return p.finish()
 }
 
-func stepExtent(s blame.StepRange) Window { return Window{float64(s.First) - 0.5, float64(s.Last) + 0.5} }
+func stepExtent(s blame.StepRange) Window {
+	return Window{float64(s.First) - 0.5, float64(s.Last) + 0.5}
+}
 
 // withoutSetUp leaves out step 1 if it would dwarf the others, and says so.
 func withoutSetUp(ranges []blame.StepRange) ([]blame.StepRange, []string) {
@@ -70,6 +72,9 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	lines := []string{name + report.StepNumbers(s) + ", from " + seconds(s.FromSeconds), "length " + seconds(s.Seconds/s.Count()) + each}
 	if r.Method == "traces" {
 		lines = append(lines, "waste "+seconds(s.WasteSeconds/s.Count())+each)
+	}
+	if s.Paused {
+		lines = append(lines, "the measurement was paused")
 	}
 	if w := s.Heaviest; w != nil {
 		lines = append(lines, fmt.Sprint("heaviest: ", cct.Worker{Rank: w.Rank, Thread: w.Thread}))

@@ -35,6 +35,8 @@ type Request struct {
 	// Context, Metric and Definitions are optional, and are read as by [selection.SubjectOf] and [selection.Series].
 	Context, Metric string
 	Definitions     []string
+	Value           string            // optional: one of the program's named values
+	Statistic       string            // of its records on a worker; "" leaves it to the figure
 	Progress        *progress.Display // may be nil
 	Pass            *Pass             // may be nil
 	Events          *diagrams.Events  // of Data; only the figures of OpenMP need them
@@ -50,6 +52,9 @@ const wholeProgram = "0"
 
 // Series returns the value of the context, or else of the top finding, on each worker.
 func (r Request) Series(context.Context) (plots.Series, error) {
+	if r.Value != "" {
+		return r.valueSeries()
+	}
 	data, err := metrics.Narrow(r.Data, r.Workers, r.From, r.To)
 	if err != nil {
 		return plots.Series{}, err

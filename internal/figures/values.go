@@ -17,6 +17,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -109,7 +110,7 @@ func (r Request) Against(context.Context) (d plots.Diagram, err error) {
 }
 
 func (r Request) workIn(about selection.Subject) (plots.Series, error) {
-	data, err := metricsOf(r)
+	data, err := metrics.Narrow(r.Data, r.Workers, 0, 0)
 	if err != nil {
 		return plots.Series{}, err
 	}

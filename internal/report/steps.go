@@ -91,6 +91,9 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
 	row := []Cell{Words(StepNumbers(part)), tallyCell(part.First), tallyCell(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
 		{}, {}, seconds(part.Seconds), Figure("", math.NaN()), {}, {}, {}, Words(StepCause(part, r))}
+	if part.Paused {
+		row[0].Note = " (paused)"
+	}
 	if r.Method == "traces" {
 		row[5], row[8] = seconds(part.WasteSeconds/part.Count()), seconds(part.WasteSeconds)
 	}
@@ -136,17 +139,17 @@ func joinSteps(ranges []blame.StepRange, most int) (joined []blame.StepRange) {
 // sumSteps keeps a heaviest worker and a cause only if they are those of most of the waste.
 func sumSteps(parts []blame.StepRange) blame.StepRange {
 	sum := blame.StepRange{First: parts[0].First, Last: parts[len(parts)-1].Last, FromSeconds: parts[0].FromSeconds}
-	byWorker, byFinding := map[blame.Load]float64{}, map[int]float64{}
+	byWorker, byFinding := map[blame.Heaviest]float64{}, map[int]float64{}
 	for _, p := range parts {
-		sum.Seconds, sum.WasteSeconds = sum.Seconds+p.Seconds, sum.WasteSeconds+p.WasteSeconds
+		sum.Seconds, sum.WasteSeconds, sum.Paused = sum.Seconds+p.Seconds, sum.WasteSeconds+p.WasteSeconds, sum.Paused || p.Paused
 		if byFinding[p.Finding] += p.WasteSeconds; p.Heaviest != nil {
-			byWorker[blame.Load{Rank: p.Heaviest.Rank, Thread: p.Heaviest.Thread, Host: p.Heaviest.Host}] += p.WasteSeconds
+			byWorker[*p.Heaviest] += p.WasteSeconds
 		}
 	}
 	const most = 0.75
 	for w, waste := range byWorker {
 		if waste > most*sum.WasteSeconds {
-			sum.Heaviest = &blame.Heaviest{Rank: w.Rank, Thread: w.Thread, Host: w.Host}
+			sum.Heaviest = &w
 		}
 	}
 	for finding, waste := range byFinding {

@@ -109,6 +109,9 @@ func (p *page) verdict(r *blame.Report) {
 		p.strong(outcome + ".")
 		p.paragraph("", "Balancing would save about %s.", saving)
 	}
+	if r.Steps != nil {
+		p.paragraph("", "%s", StepsLine(r))
+	}
 }
 
 func (p *page) finding(number int, f blame.Finding, r *blame.Report) {

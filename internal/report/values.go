@@ -27,8 +27,8 @@ type ValueRequest struct {
 	Top       int    // rows; 0 for all
 }
 
-// valueJSON compares a statistic of one value across the workers that have it.
-type valueJSON struct {
+// comparedJSON compares a statistic of one value across the workers that have it.
+type comparedJSON struct {
 	Name      string       `json:"name"`
 	Workers   int          `json:"workers"`
 	Records   uint64       `json:"records"`
@@ -53,9 +53,9 @@ type recordJSON struct {
 	Sum       views.Number `json:"sum"`
 }
 
-func summariseValue(v *values.Value, statistic string) valueJSON {
+func summariseValue(v *values.Value, statistic string) comparedJSON {
 	none := views.Number(math.NaN())
-	s := valueJSON{Name: v.Name, Workers: len(v.Workers), Min: none, Mean: none, Max: none, Deviation: none}
+	s := comparedJSON{Name: v.Name, Workers: len(v.Workers), Min: none, Mean: none, Max: none, Deviation: none}
 	for i, t := range v.Totals {
 		w, of := v.Workers[i], func(name string) views.Number { return views.Number(t.Statistic(name)) }
 		s.Records, s.NotFinite = s.Records+t.Records, s.NotFinite+t.NotFinite
@@ -80,7 +80,7 @@ func summariseValue(v *values.Value, statistic string) valueJSON {
 
 // Values writes the program's named values, compared across workers.
 func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o Options) error {
-	var all []valueJSON
+	var all []comparedJSON
 	for _, v := range r.Values {
 		all = append(all, summariseValue(v, r.Statistic))
 	}
@@ -90,11 +90,11 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 	}
 	if format == AsJSON {
 		return JSON(w, struct {
-			Schema    int           `json:"schema"`
-			View      string        `json:"view"`
-			Statistic string        `json:"statistic"`
-			Values    []valueJSON   `json:"values"`
-			Warnings  []cct.Warning `json:"warnings"`
+			Schema    int            `json:"schema"`
+			View      string         `json:"view"`
+			Statistic string         `json:"statistic"`
+			Values    []comparedJSON `json:"values"`
+			Warnings  []cct.Warning  `json:"warnings"`
 		}{blame.Schema, "values", r.Statistic, shown, verdict.Warnings})
 	}
 	t := r.comparison(shown)
@@ -104,7 +104,7 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 		t.After = append(t.After, "Left out: "+human.Count(len(all)-len(shown), "value")+" (--top 0 shows all).")
 	}
 	for i, f := range verdict.Findings {
-		if f.Follows != nil && slices.ContainsFunc(shown, func(v valueJSON) bool { return v.Name == f.Follows.Value }) {
+		if f.Follows != nil && slices.ContainsFunc(shown, func(v comparedJSON) bool { return v.Name == f.Follows.Value }) {
 			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, human.ShortName(Title(f), 60), Following(f.Follows)))
 		}
 	}
@@ -113,7 +113,7 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 	return t.Write(w, format, o)
 }
 
-func (r ValueRequest) comparison(all []valueJSON) *Table {
+func (r ValueRequest) comparison(all []comparedJSON) *Table {
 	who := workerTitle(r.Run)
 	t := &Table{Before: []string{"The " + values.Words(r.Statistic) + " on each worker, compared across the workers that recorded it."},
 		Columns: []Column{{Title: "value", Field: "name", Left: true, Wide: true}, {Title: "workers", Field: "workers"},
@@ -134,7 +134,7 @@ func (r ValueRequest) comparison(all []valueJSON) *Table {
 	return t
 }
 
-func (r ValueRequest) byWorker(v valueJSON, format Format) *Table {
+func (r ValueRequest) byWorker(v comparedJSON, format Format) *Table {
 	who := workerTitle(r.Run)
 	t := &Table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", human.Shorten(v.Name, 80), human.Count(v.Workers, "worker"))},
 		Columns: []Column{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"}, {Title: "records", Field: "records"},

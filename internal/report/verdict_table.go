@@ -75,6 +75,9 @@ func VerdictTable(r *blame.Report, format Format, o Options) *Table {
 			Words(title(f.Path)), Words(cct.Position{File: f.File, Line: f.Line}.String()), Words(f.File), lineOf(f.Line),
 			Words(Nature(f, IsHybrid(r))), Words(f.Kind), Words(f.Trend), Words(f.Group), Words(f.Late),
 			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), Words(waits), whole(int(f.Context)), Words(path), Words(f.Advice)})
+		if f.Follows != nil {
+			t.After = append(t.After, "In "+human.Shorten(title(f.Path), 160)+", "+Following(f.Follows)+".")
+		}
 		t.After = append(t.After, "For "+human.Shorten(title(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
 	}
 	for _, w := range r.OtherWaiting {

@@ -81,6 +81,9 @@ func Facts(f blame.Finding, r *blame.Report) (facts []Fact) {
 	if late != "" {
 		facts = append(facts, Fact{"Work", late})
 	}
+	if f.Follows != nil {
+		facts = append(facts, Fact{"Value", Following(f.Follows)})
+	}
 	if len(f.WaitsIn) > 0 {
 		facts = append(facts, Fact{"Waiting", waiting(r, waiters, site(f.WaitsIn[0]))})
 	}

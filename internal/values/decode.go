@@ -18,6 +18,7 @@ const (
 	entryMark
 	entryLatest
 	entryLost
+	entryEarly
 )
 
 // Limits far beyond what the agent writes, which keep sums from overflowing.
@@ -39,6 +40,7 @@ type log struct {
 	tallies []tally
 	marks   Marks
 	lost    uint64
+	early   bool
 	damaged bool
 }
 
@@ -118,6 +120,8 @@ func (d *decoder) entry() (sound bool) {
 		}
 	case entryLost:
 		d.lost = max(d.lost, d.Below(maxCount))
+	case entryEarly:
+		d.early = true
 	default:
 		return false
 	}

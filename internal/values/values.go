@@ -76,6 +76,7 @@ type Value struct {
 type Set struct {
 	Values   []*Value // by name
 	Warnings []cct.Warning
+	Early    bool // some were recorded before measuring began
 	ranks    map[int]*rank
 	pacers   []int // the ranks that agree on the number of steps
 	steps    uint64
@@ -83,6 +84,9 @@ type Set struct {
 
 // ErrNone says that a run has no values.
 var ErrNone = errors.New("no values were recorded; call hpcimb_value(name, number) in the program (see `hpcimb header`)")
+
+// ErrNoSteps says that it has no steps.
+var ErrNoSteps = errors.New("no steps were marked; call hpcimb_step() once in each step of the program (see `hpcimb header`)")
 
 // maxNames bounds the memory of a job whose ranks each have names of their own.
 const maxNames = 4096
@@ -152,7 +156,7 @@ func (g *gatherer) addRank(book *cct.Logbook, first, end int) {
 }
 
 func (g *gatherer) addLog(l *log, worker cct.Worker, index int) {
-	if g.lost += l.lost; l.damaged {
+	if g.lost, g.Early = g.lost+l.lost, g.Early || l.early; l.damaged {
 		g.damaged = append(g.damaged, worker.Rank)
 	}
 	for _, t := range l.tallies {

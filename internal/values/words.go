@@ -43,6 +43,8 @@ func (v *Value) Ends(statistic string, most int) []int {
 	if most == 0 || len(places) <= most {
 		return places
 	}
-	slices.SortStableFunc(places, func(x, y int) int { return cmp.Compare(v.Totals[y].Statistic(statistic), v.Totals[x].Statistic(statistic)) })
+	slices.SortStableFunc(places, func(x, y int) int {
+		return cmp.Compare(v.Totals[y].Statistic(statistic), v.Totals[x].Statistic(statistic))
+	})
 	return slices.Concat(places[:most-most/2], places[len(places)-most/2:])
 }

@@ -106,6 +106,8 @@ func (q *query) diagram() (*diagrams.Picture, error) {
 		return q.loopDiagram(kind, w)
 	case "tasks", "steals", "graph":
 		return q.taskDiagram(kind, w)
+	case "steps":
+		return diagrams.Steps(q.whole.report, w)
 	default:
 		return nil, badf("there is no diagram %q", kind)
 	}

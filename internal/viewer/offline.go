@@ -88,6 +88,9 @@ func (o *offline) recordAll() error {
 	if err := o.recordTimelines(); err != nil {
 		return err
 	}
+	if err := o.recordSteps(); err != nil {
+		return err
+	}
 	if err := o.recordDiagrams(); err != nil {
 		return err
 	}

@@ -43,6 +43,7 @@ func questions() []question {
 		{"timeline", answerTimeline, aboutOther},
 		{"loops", answerLoops, aboutRun},
 		{"tasks", answerTasks, aboutRun},
+		{"steps", answerSteps, aboutRun},
 		{"diagram", answerDiagram, aboutOther},
 		{"selection", answerSelection, aboutOther},
 		{"series", answerSeries, aboutSelection},

@@ -34,6 +34,7 @@ func answerVerdict(q *query) (any, error) {
 		warnings[i].Message = human.Text(w.Message)
 	}
 	headline, detail := headline(r, report.Options{Stretch: q.scope != q.whole})
+	detail = strings.TrimSpace(detail + " " + report.StepsLine(r))
 	return object{
 		"headline": headline, "detail": detail, "waste": number(r.WasteSeconds), "efficiencies": efficiencies(r),
 		"findings": findings, "waitingTitle": report.WaitingTitle(r), "waiting": waiting, "groups": groups, "warnings": warnings,

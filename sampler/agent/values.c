@@ -10,7 +10,7 @@
 #include "threads.h"
 
 // docs/formats.md fixes these numbers.
-enum value_entry { VALUE_NAME = 1, VALUE_TOTALS, VALUE_BATCH, VALUE_MARK, VALUE_LATEST, VALUE_LOST };
+enum value_entry { VALUE_NAME = 1, VALUE_TOTALS, VALUE_BATCH, VALUE_MARK, VALUE_LATEST, VALUE_LOST, VALUE_EARLY };
 
 enum {
   MAX_VALUES = 1024, // names of one thread
@@ -85,6 +85,7 @@ static struct value *value_named(struct value_book *b, const char *name, size_t 
   uint32_t number = count < MAX_VALUES ? names_number(name, length) : names_find(name, length);
   if (b->places[number]) return &b->values[b->places[number] - 1];
   if (!number || count == MAX_VALUES) return NULL;
+  if (!count && clock_now() < settings.begin) journal_numbers((const uint64_t[]){VALUE_EARLY}, 1);
   b->values[count].name = number;
   b->places[number] = (uint16_t)(count + 1);
   atomic_store_explicit(&b->count, count + 1, memory_order_release);

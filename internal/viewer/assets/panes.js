@@ -1,7 +1,7 @@
 // The table of panes. A new pane is one row here, and its questions are rows in questions.go.
 
 import { flamePane } from "./flame.js";
-import { openmpPane } from "./openmp.js";
+import { picturesPane } from "./pictures.js";
 import { selectionPane } from "./selection.js";
 import { seriesPane } from "./series.js";
 import { sourcePane } from "./source.js";
@@ -17,8 +17,9 @@ export const panes = [
   { id: "flat", tab: "Flat", create: treePane, watches: ["sel", "metric", "sort", "search", "by"] },
   { id: "flame", tab: "Flame graph", create: flamePane, watches: ["sel", "metric", "zoom"], draws: true },
   { id: "timeline", tab: "Timeline", create: timelinePane, watches: ["sel", "window", "path", "fade"], draws: true },
-  { id: "loops", tab: "Loops", create: openmpPane, watches: ["loop", "loopView", "loopSpan"], draws: true },
-  { id: "tasks", tab: "Tasks", create: openmpPane, watches: ["rank", "taskView", "taskSpan", "open"], draws: true },
+  { id: "loops", tab: "Loops", create: picturesPane, watches: ["loop", "loopView", "loopSpan"], draws: true },
+  { id: "tasks", tab: "Tasks", create: picturesPane, watches: ["rank", "taskView", "taskSpan", "open"], draws: true },
+  { id: "steps", tab: "Steps", create: picturesPane, watches: ["stepSpan"], draws: true },
   { id: "selection", create: selectionPane, watches: ["sel"] },
   { id: "series", create: seriesPane, watches: ["sel", "metric", "order"], draws: true },
   { id: "source", create: sourcePane, watches: ["sel", "metric"] },

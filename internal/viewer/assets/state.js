@@ -25,6 +25,10 @@ const defaults = {
   taskView: "",
   taskSpan: "",
   open: "",
+  /** the same of the Steps pane */
+  step: "",
+  stepView: "",
+  stepSpan: "",
   order: "",
   path: "",
   fade: "",

@@ -157,6 +157,7 @@
  * @property {Raster} timeline
  * @property {Choices} loops
  * @property {Choices} tasks
+ * @property {Choices} steps
  * @property {Diagram} diagram
  */
 

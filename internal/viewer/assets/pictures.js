@@ -1,4 +1,4 @@
-// The Loops and Tasks panes: choosing a picture, zooming, and opening parts of the task graph.
+// The Loops, Tasks and Steps panes: choosing a picture, zooming, and opening parts of the task graph.
 
 import { Absent } from "./absent.js";
 import { ask } from "./api.js";
@@ -15,14 +15,25 @@ const pictures = {
   loops: [["chunks", "Chunks", "Which thread ran which iterations when"], ["iterations", "Cost by iteration", "Which iterations are dear"]],
   tasks: [["tasks", "Running and ready", "Whether the program or the scheduler starves the threads"],
     ["steals", "Steals", "Who took what from whom"], ["graph", "Graph", "The task graph against time"]],
+  steps: [["steps", "Waste per step", "What each step takes, and what it loses"]],
+};
+
+/**
+ * The parts of the state that are each pane's own.
+ * @type {Record<keyof typeof pictures, Record<"of" | "kind" | "span", keyof State>>}
+ */
+const stateKeys = {
+  loops: { of: "loop", kind: "loopView", span: "loopSpan" },
+  tasks: { of: "rank", kind: "taskView", span: "taskSpan" },
+  steps: { of: "step", kind: "stepView", span: "stepSpan" },
 };
 
 /** Pixels: a shorter drag is a click. */
 const leastDrag = 5;
 
 /** @type {Pane["create"]} */
-export function openmpPane(root, _run, id) {
-  const pane = new Pictures(root, id === "loops" ? "loops" : "tasks");
+export function picturesPane(root, _run, id) {
+  const pane = new Pictures(root, /** @type {keyof typeof pictures} */ (id));
   return (state) => pane.update(state);
 }
 
@@ -42,13 +53,11 @@ class Pictures {
 
   /**
    * @param {HTMLElement} root
-   * @param {"loops" | "tasks"} id
+   * @param {keyof typeof pictures} id
    */
   constructor(root, id) {
     this.id = id;
-    /** The parts of the state that are this pane's own. */
-    this.keys = /** @type {Record<"of" | "kind" | "span", keyof State>} */ (
-      id === "loops" ? { of: "loop", kind: "loopView", span: "loopSpan" } : { of: "rank", kind: "taskView", span: "taskSpan" });
+    this.keys = stateKeys[id];
     this.menu = menu(id === "loops" ? "Loop" : "Rank", [], (key) => this.change({ [this.keys.of]: key }, ""));
     this.kinds = pictures[id].map(([kind, label, hint], i) => button(kind, label, hint, () => this.change({ [this.keys.kind]: i ? kind : "" }, current().open)));
     this.up = button("up", "Up", "Back to the larger part of the graph (Esc)", () => this.leave());
