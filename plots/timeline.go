@@ -42,20 +42,22 @@ func newTimeline(l Lanes) timeline {
 }
 
 func (t timeline) draw(c draw.Canvas) {
-	t.drawWith(c, swatches(t.Layers), 0, func(f frame) {
-		colours := color.Palette{white}
-		for i := range t.Layers {
-			colours = append(colours, colourOf(t.Layers, i))
-		}
-		img := newImage(f.Rectangle, colours)
-		height := img.Rect.Dy()
-		gap := max(1, int(float64(height)/t.depth()/7))
-		for w := range t.Workers {
-			top, bottom := t.pixelRows(w, height)
-			t.paintLane(img, w, top+gap/2, bottom-top-gap)
-		}
-		f.DrawImage(f.Rectangle, img)
-	})
+	t.drawWith(c, swatches(t.Layers), 0, t.paint)
+}
+
+func (t timeline) paint(f frame) {
+	colours := color.Palette{white}
+	for i := range t.Layers {
+		colours = append(colours, colourOf(t.Layers, i))
+	}
+	img := newImage(f.Rectangle, colours)
+	height := img.Rect.Dy()
+	gap := max(1, int(float64(height)/t.depth()/7))
+	for w := range t.Workers {
+		top, bottom := t.pixelRows(w, height)
+		t.paintLane(img, w, top+gap/2, bottom-top-gap)
+	}
+	f.DrawImage(f.Rectangle, img)
 }
 
 // paintLane carries what rounding takes from a layer on to the next column, so

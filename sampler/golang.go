@@ -53,6 +53,9 @@ func (s *Session) checkGo(o Options) error {
 	if len(o.Events) > 0 {
 		return errors.New("--event does not work with Go programs; leave it out")
 	}
+	if o.Counters != 0 {
+		return errors.New("--counters does not work with Go programs, which are measured from outside; leave it out")
+	}
 	if info, err := os.Stat(s.path); err == nil && gainsPrivileges(s.path, info) {
 		return fmt.Errorf("%s is setuid, setgid or has capabilities, so the kernel will not let it be sampled; "+
 			"measure a plain copy of it (cp does not keep those)", s.path)

@@ -28,6 +28,9 @@ type Options struct {
 	Delay, Duration time.Duration
 	// Ranks, unless "", lists the ranks to measure, as in "0-3,8,16-63:4".
 	Ranks string
+	// Counters, unless zero, is the first interval between readings of what the kernel counts:
+	// memory, CPU time, I/O, energy and so on. It grows in a long run.
+	Counters time.Duration
 	// Go measures the Go programs that the command starts, from outside. A command
 	// that is itself a Go program needs no telling.
 	Go bool
@@ -63,6 +66,9 @@ func (o Options) Validate() error {
 	}
 	if o.Delay < 0 || o.Duration < 0 || o.Delay > maxLifetime || o.Duration > maxLifetime {
 		return errors.New("--delay and --duration take a time from zero to a year, as in 30s or 5m")
+	}
+	if err := o.validateCounters(); err != nil {
+		return err
 	}
 	if _, err := encodeRanks(o.Ranks); err != nil {
 		return err
@@ -110,6 +116,9 @@ func (o Options) encode() (string, error) {
 	}
 	if streams, _ := o.streams(); streams != 0 {
 		settings = append(settings, fmt.Sprintf("streams=%d", streams))
+	}
+	if o.Counters > 0 {
+		settings = append(settings, fmt.Sprintf("counters=%d", o.Counters))
 	}
 	if ranks, _ := encodeRanks(o.Ranks); ranks != "" {
 		settings = append(settings, "ranks="+ranks)

@@ -38,7 +38,7 @@ func plotCommand() *cobra.Command {
 	kind := addChoice(cmd, "kind", "the kind of plot", names...)
 	format := addChoice(cmd, "format", "the format, where -o names no file", pictureFormats...)
 	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program,\nor the OpenMP loop that wastes most)")
-	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples,\nan event or a derived metric (default work; wall for a breakdown)")
+	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples,\nan event or a derived metric (default work; wall for a breakdown);\nfor counters, a list of them or all")
 	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
 	value := addValueFlags(cmd, "to plot by worker or, with --kind value, against time")
 	output := cmd.Flags().StringP("output", "o", "", "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)")
@@ -61,7 +61,7 @@ func plotCommand() *cobra.Command {
 			noteIdleFlags(cmd, input)
 			set := folder && !cmd.Flags().Changed("kind")
 			asked.Progress = flags.Progress
-			r, err := plotRequest(asked, result, scope, (k.traced || k.ofOpenMP()) && !set)
+			r, err := plotRequest(asked, result, scope, (k.traced || k.ofOpenMP() || k.name == "counters") && !set)
 			switch {
 			case err != nil:
 				return err

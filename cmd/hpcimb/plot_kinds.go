@@ -39,6 +39,7 @@ var plotKinds = []plotKind{
 	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, laterKindOf(figures.Request.Heatmap, plots.Heatmap)},
 	{"steps", "the length and the waste of each marked step", false, 0, 0, kindOf(figures.Request.Steps, plots.Shapes)},
 	{"value", "a context's time against a named value", false, 5, 0, kindOf(figures.Request.Against, plots.Shapes)},
+	{"counters", "memory, CPU use, I/O and energy below the timeline", false, 0, 0, kindOf(figures.Request.Counters, plots.Tracks)},
 	{"chunks", "an OpenMP loop's chunks on a timeline", false, 0, 0, kindOf(figures.Request.Chunks, plots.Shapes)},
 	{"iterations", "an OpenMP loop's cost by iteration", false, 0, 0, kindOf(figures.Request.Iterations, plots.Shapes)},
 	{"tasks", "running and ready OpenMP tasks over time", false, 0, 0, kindOf(figures.Request.Tasks, plots.Shapes)},
@@ -139,6 +140,7 @@ func plotSet(r figures.Request) (set []plotFile) {
 		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
 		switch {
 		case r.WorkerCount() < k.fromWorkers:
+		case k.name == "counters" && !slices.Contains(r.Data.Run().Streams, cct.CounterStream):
 		case k.ofOpenMP() && !slices.Contains(r.Data.Run().Streams, plotStreams[k.name]):
 		case r.Value != "" && !k.takesValue(), k.name == "steps" && r.Report.Steps == nil:
 		case k.name == "value" && r.Value == "":

@@ -32,6 +32,9 @@ func runCommand() *cobra.Command {
 			if len(command) == 0 {
 				return usageErrorf("there is no command to run; write `hpcimb run -- ./program`")
 			}
+			if err := checkCountersFlag(cmd, options, command); err != nil {
+				return err
+			}
 			if err := options.Validate(); err != nil {
 				return statusError{statusUsage, err}
 			}
@@ -47,6 +50,7 @@ func runCommand() *cobra.Command {
 	flags.Var((*duration)(&options.Delay), "delay", "start measuring after this time, as in 30s or 5m")
 	flags.Var((*duration)(&options.Duration), "duration", "stop measuring after this much more; the program goes on")
 	flags.StringVar(&options.Ranks, "ranks", "", "measure only this `list` of ranks, as in 0-3,8 or 0-1023:16")
+	addCountersFlag(cmd, &options)
 	flags.BoolVar(&options.Go, "go", false, "the command is a script that starts a Go program: measure that")
 	flags.StringSliceVar(&options.Trace, "trace", nil, "also record OpenMP's `loops,tasks` exactly, for the commands of those names")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")

@@ -43,7 +43,7 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 		try  func(context.Context) (string, error)
 	}{
 		{"compiler", e.compiler}, {"agent cache", e.cache}, {"timers", e.timers}, {"blocked threads", e.blocked},
-		{"perf events", perfEvents}, {"hardware counters", counters}, {"MPI", e.mpi},
+		{"perf events", perfEvents}, {"hardware counters", hardwareCounters}, {"run --counters", e.counters}, {"MPI", e.mpi},
 	}
 	healthy := true
 	for _, check := range checks {
@@ -94,7 +94,7 @@ func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Pr
 	defer func() { _ = os.RemoveAll(folder) }()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, e.self, slices.Concat([]string{"run", "--quiet", "-o", folder, "--"}, command)...)
+	cmd := exec.CommandContext(ctx, e.self, slices.Concat([]string{"run", "--quiet", "--counters", "-o", folder, "--"}, command)...)
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 		"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 3*time.Second
@@ -162,7 +162,7 @@ func perfEvents(context.Context) (string, error) {
 	return "Go programs, --event page-faults and a --rate above the tick will work", nil
 }
 
-func counters(context.Context) (string, error) {
+func hardwareCounters(context.Context) (string, error) {
 	if err := sampler.CheckEvent("cycles"); err != nil {
 		return "", optional{err}
 	}

@@ -44,6 +44,7 @@ func questions() []question {
 		{"loops", answerLoops, aboutRun},
 		{"tasks", answerTasks, aboutRun},
 		{"steps", answerSteps, aboutRun},
+		{"counters", answerCounters, aboutRun},
 		{"diagram", answerDiagram, aboutOther},
 		{"selection", answerSelection, aboutOther},
 		{"series", answerSeries, aboutSelection},

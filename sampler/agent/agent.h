@@ -65,6 +65,8 @@ struct settings {
   nanos begin, end; // of the window to measure, by the monotonic clock
   bool traces;
   unsigned streams; // a bit for each journal that is wanted
+  nanos counter_interval; // 0 without --counters
+  char sysfs[256];        // where that is mounted
   unsigned event_count, source_count;
   char event_names[MAX_EVENTS][MAX_EVENT_NAME];
   struct source sources[MAX_SOURCES];

@@ -92,6 +92,7 @@ static void open_ledger(struct thread *t) {
   output_number(l->entries.thread), output_number((uint64_t)t->tid), output_number((uint64_t)l->wall);
   output_number(!t->routine);
   output_end();
+  counters_open(t);
 }
 
 // charge_blocked accounts for the thread's next stretch of time, for which it was blocked.
@@ -294,6 +295,7 @@ void ledger_close(struct thread *t) {
   values_write(t);
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
+  counters_close(t);
   write_placement(t, false);
   write_waking(t);
   entries_write(&l->entries);

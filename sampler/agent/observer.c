@@ -92,6 +92,7 @@ static struct round visit_threads(bool settle, bool write) {
       t->state = THREAD_FREE;
     }
   }
+  counters_tend(settle);
   return round;
 }
 
@@ -150,6 +151,7 @@ static nanos nap(nanos quiet) {
   nanos wanted = dozing && !rivals_admitted ? settings.tick : 50 * MICROSECOND;
   if (slack != wanted) SYS(SYS_prctl, PR_SET_TIMERSLACK, slack = wanted);
   nanos interval = jittered(!dozing ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP) : quiet < DOZE_FOR ? DOZE : DEEP_DOZE);
+  interval = MIN(interval, counters_wait());
   // A CPU timer of the program's signals the thread that the tick finds running. If that is us, the
   // kernel wakes some other thread instead, perhaps a sleeping one. So we keep clear of ticks.
   nanos to_tick = settings.tick - (clock_now() + interval) % settings.tick;
@@ -161,6 +163,7 @@ static void observe(void) {
   family_enrol();
   for (unsigned i = 0; i < thread_count; i++)
     if (threads[i] && threads[i]->state == THREAD_LIVE) sources_tend(threads[i]);
+  counters_start();
   acknowledge();
   SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
   nanos write_interval = FIRST_WRITE, started = clock_now(), next_write = started + write_interval, last_event = 0;
@@ -237,6 +240,7 @@ void observer_start_anew(void) {
   output_reset();
   tree_reset();
   ledgers_reset();
+  counters_reset();
   observer_start_again();
 }
 

@@ -160,6 +160,9 @@ bool settings_read(void) {
   read_events(option("events"));
   settings.traces = number(option("traces"), 1);
   settings.streams = (unsigned)number(option("streams"), 0);
+  settings.counter_interval = number(option("counters"), 0);
+  copy_variable(settings.sysfs, sizeof settings.sysfs, "HPCIMB_SYSFS");
+  if (!settings.sysfs[0]) copy_bytes(settings.sysfs, "/sys", sizeof "/sys");
   static const char *const shells[] = {"dash", "ash", "busybox", "sh"};
   settings.exits_quickly = is_one_of("/proc/self/exe", shells, COUNT(shells));
 

@@ -86,6 +86,8 @@ static void end(void *record) {
     SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
     t->end_switches[0] = (uint64_t)usage.ru_nvcsw, t->end_switches[1] = (uint64_t)usage.ru_nivcsw;
   }
+  unsigned processor;
+  t->counters.end_processor = settings.counter_interval && !SYS(SYS_getcpu, &processor, 0, 0) ? processor + 1 : 0;
   t->state = THREAD_ENDED;
   if (++endings % ENDINGS_PER_WAKE == 0) observer_wake();
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <signal.h>
 
+#include "counters.h"
 #include "events.h"
 #include "ledger.h"
 #include "loops.h"
@@ -55,6 +56,7 @@ struct thread {
   struct value_book *_Atomic values; // likewise
 
   struct ledger ledger; // the observer's own
+  struct thread_counters counters;
 
   // The thread's own.
   int timer; // -1 if none; guarded by the lock of signals.c

@@ -1,5 +1,6 @@
 // The table of panes. A new pane is one row here, and its questions are rows in questions.go.
 
+import { countersPane } from "./counters.js";
 import { flamePane } from "./flame.js";
 import { picturesPane } from "./pictures.js";
 import { selectionPane } from "./selection.js";
@@ -20,6 +21,7 @@ export const panes = [
   { id: "loops", tab: "Loops", create: picturesPane, watches: ["loop", "loopView", "loopSpan"], draws: true },
   { id: "tasks", tab: "Tasks", create: picturesPane, watches: ["rank", "taskView", "taskSpan", "open"], draws: true },
   { id: "steps", tab: "Steps", create: picturesPane, watches: ["stepSpan"], draws: true },
+  { id: "counters", tab: "Counters", create: countersPane, watches: ["window"], draws: true },
   { id: "selection", create: selectionPane, watches: ["sel"] },
   { id: "series", create: seriesPane, watches: ["sel", "metric", "order"], draws: true },
   { id: "source", create: sourcePane, watches: ["sel", "metric"] },

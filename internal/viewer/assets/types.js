@@ -141,6 +141,22 @@
 /** @typedef {{choices: {key: string, name: string, facts: string[], sel: string}[]}} Choices */
 
 /**
+ * A counter's lists have a value for each column, or null in a gap. An absent one has no lines.
+ * @typedef {object} Track
+ * @property {string} name
+ * @property {string} title
+ * @property {string} unit
+ * @property {string} figures
+ * @property {string} remark
+ * @property {{name: string, colour: string, values: (number | null)[]}[]} lines
+ * @property {string} band what lies between low and high, or "" if they are empty
+ * @property {(number | null)[]} low
+ * @property {(number | null)[]} high
+ */
+
+/** @typedef {{from: number, to: number, tracks: Track[], notes: string[], placements: string[][], leftOut: number}} Counters */
+
+/**
  * @typedef {object} Answers
  * @property {Run} run
  * @property {Verdict} verdict
@@ -159,6 +175,7 @@
  * @property {Choices} tasks
  * @property {Choices} steps
  * @property {Diagram} diagram
+ * @property {Counters} counters
  */
 
 export {};

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/counters"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// unread stands in a table for a value that could not be read.
+const unread = "absent"
+
+// Counters writes the statistics of each counter, then the ranks, then where the workers ran.
+// Unless top is 0, people are shown at most that many ranks and workers.
+func Counters(w io.Writer, c *counters.Summary, top int, s Setting, format Format, o Options) error {
+	switch format {
+	case AsJSON:
+		return JSON(w, struct {
+			viewJSON
+			*counters.Summary
+		}{s.json("counters"), c})
+	case AsCSV:
+		return countersCSV(c).Write(w, format, o)
+	}
+	all := counterTable(c)
+	all.Before = slices.Concat([]string{subject(s.Verdict, Options{}), counterHeadline(c, o)}, c.Notes)
+	tables := []*Table{all, placementTable(c, top)}
+	if ranks := rankTable(c, top); len(ranks.Rows) > 1 {
+		tables = slices.Insert(tables, 1, ranks)
+	}
+	last := tables[len(tables)-1]
+	last.After = append(last.After, s.warnings(o)...)
+	for i, t := range tables {
+		if i > 0 {
+			if _, err := io.WriteString(w, "\n"); err != nil {
+				return err
+			}
+		}
+		if err := t.Write(w, format, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func counterHeadline(c *counters.Summary, o Options) string {
+	text := "Counters of the whole run."
+	if o.Flags != "" {
+		text = fmt.Sprintf("Counters from %s to %s, for%s.", human.Seconds(c.FromSeconds), human.Seconds(c.ToSeconds), o.Flags)
+	}
+	if peak := c.Counter(counters.PeakResident); peak != nil {
+		text += " Resident memory peaked at " + human.Bytes(peak.Max)
+		if len(peak.Owners) > 1 {
+			text += fmt.Sprintf(" on %v; the mean of the ranks' peaks is %s", peak.MaxOn, human.Bytes(peak.Mean))
+		}
+		text += "."
+	}
+	return text
+}
+
+func counterTable(s *counters.Summary) *Table {
+	t := &Table{Columns: []Column{{Title: "counter", Left: true}, {Title: "samples", Spare: 2}, {Title: "min", Spare: 3}, {Title: "mean"}, {Title: "max"},
+		{Title: "deviation", Spare: 4}, {Title: "total", Spare: 1}, {Title: "max on", Left: true}}}
+	for _, c := range s.Counters {
+		row := []Cell{Words(c.Title), Words(human.Decimal(float64(c.Samples), 0))}
+		for _, v := range []float64{c.Min, c.Mean, c.Max, c.Deviation} {
+			row = append(row, Words(c.Unit.Format(v)))
+		}
+		if row = append(row, Cell{}, Cell{}); c.Total != nil {
+			row[6] = Words(c.TotalUnit.Format(*c.Total))
+		}
+		if c.Max > 0 {
+			row[7] = Words(human.Shorten(strings.Replace(c.MaxOn.String(), " thread ", ".", 1), 24))
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	t.After = append(s.Absent.Words(), "Figures are for one rank, worker (RANK.THREAD) or host, and totals for all. 100% is one CPU.")
+	return t
+}
+
+// rankTable has each rank's peak and totals, the largest peaks first if there is no room for all.
+func rankTable(s *counters.Summary, top int) *Table {
+	t := &Table{Columns: []Column{{Title: "rank"}}, Before: []string{"Each rank's totals:"}}
+	rows, peaks := map[int][]Cell{}, map[int]float64{}
+	var ranks []int
+	shown := [][2]string{{counters.PeakResident, "peak memory"}, {"cpu", "CPU time"}, {"voluntary_switches", "voluntary"},
+		{"involuntary_switches", "involuntary"}, {"minor_faults", "minor faults"}, {"major_faults", "major"}, {"read", "read"}, {"written", "written"}}
+	for i, column := range shown {
+		t.Columns = append(t.Columns, Column{Title: column[1], Spare: map[int]int{2: 3, 4: 2, 5: 4}[i]})
+		c := cmp.Or(s.Counter(column[0]), &counters.Counter{})
+		for _, share := range c.Owners {
+			rank := *share.Rank
+			if rows[rank] == nil {
+				rows[rank], ranks = append([]Cell{whole(rank)}, slices.Repeat([]Cell{Words(unread)}, len(shown))...), append(ranks, rank)
+			}
+			if share.Total != nil {
+				rows[rank][i+1] = Words(c.TotalUnit.Format(*share.Total))
+			} else {
+				rows[rank][i+1], peaks[rank] = Words(c.Unit.Format(share.Max)), share.Max
+			}
+		}
+	}
+	if slices.Sort(ranks); top > 0 && len(ranks) > top {
+		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(peaks[b], peaks[a]) })
+		t.After, ranks = []string{"Left out: " + human.Count(len(ranks)-top, "rank") + " with no higher peak (--top 0 shows all)."}, ranks[:top]
+	}
+	for _, rank := range ranks {
+		t.Rows = append(t.Rows, rows[rank])
+	}
+	return t
+}
+
+// placementTable keeps, if there is no room for all, those with a remark and then those that moved most.
+func placementTable(s *counters.Summary, top int) *Table {
+	t := &Table{Before: []string{"Where each worker ran:"}, Columns: []Column{{Title: "rank"}, {Title: "thread"}, {Title: "host", Left: true, Spare: 2},
+		{Title: "CPU use"}, {Title: "migrations"}, {Title: "ran on CPUs", Left: true, Wide: true}, {Title: "allowed", Left: true, Spare: 3, Extra: true},
+		{Title: "NUMA nodes", Left: true}, {Title: "remark", Left: true, Extra: true}}}
+	shown := slices.Clone(s.Placements)
+	if top > 0 && len(shown) > top {
+		slices.SortStableFunc(shown, func(a, b counters.Placement) int {
+			return cmp.Or(len(remark(b))-len(remark(a)), *cmp.Or(b.Migrations, new(0))-*cmp.Or(a.Migrations, new(0)))
+		})
+		t.After = []string{"Left out: " + human.Count(len(shown)-top, "worker") + ", after those with a remark and those that moved most (--top 0 shows all)."}
+		shown = shown[:top]
+	}
+	for _, p := range shown {
+		use, moves := unread, unread
+		if p.CPUUse != nil {
+			use = counters.CPUs.Format(*p.CPUUse)
+		}
+		if p.Migrations != nil {
+			moves = human.Decimal(float64(*p.Migrations), 0)
+		}
+		t.Rows = append(t.Rows, []Cell{whole(*p.Rank), whole(*p.Thread), Words(p.Host), Words(use), Words(moves),
+			Words(seatWords(p.CPUs)), Words(p.Allowed), Words(seatWords(p.Nodes)), Words(remark(p))})
+	}
+	return t
+}
+
+// PlacementRows returns the titles and then the rows of the table of where workers ran, and what it leaves out.
+func PlacementRows(s *counters.Summary, top int) (rows [][]string, leftOut int) {
+	t := placementTable(s, top)
+	for _, cells := range append([][]Cell{t.header()}, t.Rows...) {
+		var row []string
+		for _, i := range t.titled() {
+			row = append(row, human.Text(cells[i].Text))
+		}
+		rows = append(rows, row)
+	}
+	return rows, len(s.Placements) - len(t.Rows)
+}
+
+func remark(p counters.Placement) string {
+	var words []string
+	if p.SharedCPU {
+		words = append(words, "shared a CPU")
+	}
+	if p.CrossedNodes {
+		words = append(words, "crossed nodes")
+	}
+	return strings.Join(words, ", ")
+}
+
+func seatWords(seats []counters.Seat) string {
+	const most = 2
+	switch len(seats) {
+	case 0:
+		return "unknown"
+	case 1:
+		return strconv.Itoa(seats[0].Number)
+	}
+	var words []string
+	for _, s := range seats[:most] {
+		words = append(words, fmt.Sprintf("%d (%s)", s.Number, human.Percent(s.Share)))
+	}
+	if len(seats) > most {
+		words = append(words, fmt.Sprintf("%d more", len(seats)-most))
+	}
+	return strings.Join(words, ", ")
+}

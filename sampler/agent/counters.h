@@ -1,0 +1,84 @@
+// What the kernel counts for the process, its threads and its node, for `run --counters`.
+// Only the observer calls these functions, except where noted.
+#pragma once
+#include "agent.h"
+
+// docs/formats.md fixes these numbers.
+enum counter {
+  COUNTER_CPU,
+  COUNTER_SYSTEM,
+  COUNTER_VOLUNTARY,
+  COUNTER_INVOLUNTARY,
+  COUNTER_MINOR_FAULTS,
+  COUNTER_MAJOR_FAULTS,
+  COUNTER_READ,
+  COUNTER_WRITTEN,
+  COUNTER_STORAGE_READ,
+  COUNTER_STORAGE_WRITTEN,
+  COUNTER_RESIDENT,
+  COUNTER_PEAK,
+  COUNTER_LOAD,
+  COUNTER_RUNNABLE,
+  COUNTER_PACKAGE_ENERGY,
+  COUNTER_DRAM_ENERGY,
+  COUNTER_NODE_ENERGY,
+  COUNTER_PLACE, // these three are a thread's
+  COUNTER_NUMA,
+  COUNTER_MIGRATIONS,
+  COUNTERS,
+};
+enum { IO_COUNTERS = COUNTER_RESIDENT - COUNTER_READ };
+enum counter_entry { ENTRY_READING = 1, ENTRY_ABSENT, ENTRY_FIRST_PLACE, ENTRY_PLACE };
+
+// A thread's counts at its last entry.
+struct thread_counters {
+  nanos wall, cpu;
+  int processor; // -1 if unknown
+  uint64_t migrations;
+  nanos io_owner; // the start of the thread that `io` belongs to
+  nanos io_cpu;   // its CPU clock then
+  uint64_t io[IO_COUNTERS];
+  unsigned end_processor; // one more than the last it ran on; written by the thread as it ends
+};
+
+struct thread;
+
+// counters_reset forgets the parent of a fork. It is called before the observer starts.
+void counters_reset(void);
+
+// counters_start is called by each new observer, while the program waits for it.
+void counters_start(void);
+
+// counters_wait returns the time until the next reading.
+nanos counters_wait(void);
+
+// counters_tend takes a reading if one is due, or if this may be the last chance.
+void counters_tend(bool last);
+
+// These follow the opening of a thread's ledger, and precede its closing.
+void counters_open(struct thread *t);
+void counters_close(struct thread *t);
+
+// The rest is shared by the counters_*.c files.
+
+// counters_entry begins a record, in the journal of a thread whose ledger is open.
+void counters_entry(const struct thread *t, enum counter_entry kind);
+
+// counters_absent records why a counter cannot be read, unless that has been said.
+void counters_absent(const struct thread *t, enum counter counter, int error);
+
+// counters_fetch reads a small file into counters_text, and returns 0 or an errno.
+extern char counters_text[16 << 10];
+int counters_fetch(const char *path);
+int counters_fetch_task(const struct thread *t, const char *name);
+
+// counters_field reads the first number after a label that starts a line of counters_text.
+int counters_field(const char *label, uint64_t *value);
+
+// place_write records where a live thread is, and how much it has run.
+void place_write(struct thread *t);
+
+// energy_start finds the node's meters. energy_poll reads them, and gives for each of the three
+// counters the microjoules since the start, or an errno.
+void energy_start(void);
+void energy_poll(uint64_t *microjoules, int *errors);
