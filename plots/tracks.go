@@ -13,8 +13,8 @@ import (
 	"gonum.org/v1/plot/vg/recorder"
 )
 
-// Stack is quantities of different kinds, one below the other on one axis of time.
-type Stack struct {
+// History is quantities of different kinds, one below the other on one axis of time.
+type History struct {
 	Title, Subtitle string
 	Notes           []string // optional; small print on how to read the picture
 	From, To        float64  // in seconds; From is the less
@@ -23,7 +23,7 @@ type Stack struct {
 	Tracks   []Track // 1 to 24
 }
 
-// Track is one quantity of a [Stack]. Its lists have a value for each of some columns
+// Track is one quantity of a [History]. Its lists have a value for each of some columns
 // of equal length, which is NaN in a gap and otherwise not negative.
 type Track struct {
 	Name, Unit string
@@ -35,7 +35,7 @@ type Track struct {
 	BandName  string
 }
 
-// The layout of a stack, in points.
+// The layout of a history, in points.
 const (
 	maxTracks    = 24
 	trackHeight  = vg.Length(40)
@@ -46,15 +46,15 @@ const (
 	paleBlue     = rgb(0xcfe5f5)
 )
 
-// Tracks writes a plot of a stack, on a page as tall as that needs.
-func Tracks(w io.Writer, format string, s Stack) error {
+// Tracks writes a plot of a history, on a page as tall as that needs.
+func Tracks(w io.Writer, format string, s History) error {
 	if err := s.validate(); err != nil {
 		return fmt.Errorf("cannot plot the tracks: %w", err)
 	}
-	return render(w, format, stack{s})
+	return render(w, format, history{s})
 }
 
-func (s Stack) validate() error {
+func (s History) validate() error {
 	if !isRange(s.From, s.To) || len(s.Tracks) == 0 || len(s.Tracks) > maxTracks {
 		return fmt.Errorf("%d tracks from %v s to %v s make no picture", len(s.Tracks), s.From, s.To)
 	}
@@ -81,10 +81,10 @@ func (s Stack) validate() error {
 	return s.Timeline.validate(stackable)
 }
 
-type stack struct{ Stack }
+type history struct{ History }
 
 // drawTop draws all that is above the frames, and returns what is left.
-func (s stack) drawTop(c draw.Canvas) draw.Canvas {
+func (s history) drawTop(c draw.Canvas) draw.Canvas {
 	var legend []entry
 	if s.Timeline != nil {
 		if legend = swatches(s.Timeline.Layers); len(s.Timeline.Path) > 0 {
@@ -98,28 +98,29 @@ func lineEntry(style draw.LineStyle, name string) entry {
 	return entry{func(c draw.Canvas) { c.StrokeLine2(style, c.Min.X, c.Center().Y, c.Max.X, c.Center().Y) }, name}
 }
 
-// height lays the stack out once, on a canvas that keeps nothing.
-func (s stack) height() vg.Length {
+// height lays the history out once, on a canvas that keeps nothing.
+func (s history) height() vg.Length {
 	page := draw.NewCanvas(new(recorder.Canvas), pageWidth, 0)
 	return pageMargin - s.layOut(withinMargins(page))
 }
 
-func (s stack) draw(c draw.Canvas) { s.layOut(c) }
+func (s history) draw(c draw.Canvas) { s.layOut(c) }
 
 // layOut draws from the top down, and returns where it ended.
-func (s stack) layOut(c draw.Canvas) vg.Length {
+func (s history) layOut(c draw.Canvas) vg.Length {
 	c = s.drawTop(c)
 	c.Min.X, c.Max.X = c.Min.X+tracksLeft, c.Max.X-keyHeight
 	time := newRange("s", s.From, s.To).horizontal("time")
 	ticks := time.ticks(c.Size().X)
 	if s.Timeline != nil {
 		t := newTimeline(*s.Timeline)
-		names := t.axis()
+		names, style := t.axis(), bold(smallSize, ink)
+		c.Max.Y -= smallSize + lineGap
+		write(c, style, vg.Point{X: c.Min.X, Y: c.Max.Y + lineGap}, fit(style, "activities, by "+names.label, c.Size().X))
 		f := s.frame(&c, lanesHeight, names.min, names.max)
 		t.paint(f)
 		t.drawPath(f)
 		f.drawNumbers(names.ticks(lanesHeight))
-		write(c, regular(tinySize, grey), vg.Point{X: c.Min.X - tracksLeft, Y: f.Max.Y + 1}, fit(regular(tinySize, grey), t.names.scheme(), 2*tracksLeft))
 	}
 	var last []string // the names in the last legend, which is not repeated
 	for _, t := range s.Tracks {
@@ -139,7 +140,7 @@ func (s stack) layOut(c draw.Canvas) vg.Length {
 }
 
 // frame takes some height from the top of c.
-func (s stack) frame(c *draw.Canvas, height vg.Length, low, high float64) frame {
+func (s history) frame(c *draw.Canvas, height vg.Length, low, high float64) frame {
 	area := *c
 	area.Min.Y, c.Max.Y = c.Max.Y-height, c.Max.Y-height
 	return frame{area, func(t float64) vg.Length { return area.X((t - s.From) / (s.To - s.From)) },
@@ -169,7 +170,7 @@ func (t Track) legend() (entries []entry, names []string) {
 	return entries, names
 }
 
-func (s stack) drawTrack(c *draw.Canvas, t Track, times plot.ConstantTicks, lastLegend *[]string) {
+func (s history) drawTrack(c *draw.Canvas, t Track, times plot.ConstantTicks, lastLegend *[]string) {
 	name, small := bold(smallSize, ink), regular(tinySize, grey)
 	title := fit(name, valueAxis{unit: t.Unit}.label(t.Name), c.Size().X/2)
 	remark := fit(small, t.Remark, c.Size().X-name.Width(title)-entryGap)

@@ -31,6 +31,7 @@ func TestDoctorFindsAllWell(t *testing.T) {
 		assert.Regexp(t, `(?m)^ok +`+check, out)
 	}
 	assert.Regexp(t, `(?m)^(ok|note) +perf events`, out)
+	assert.Regexp(t, `(?m)^(ok|note) +run --counters +Present: resident memory`, out)
 	assert.Equal(t, []string{"mpirun"}, w.glob("*"), "it leaves nothing behind")
 
 	out = w.withOnly("sleep").run(hpcimb, "doctor").stdout

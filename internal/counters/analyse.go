@@ -204,7 +204,11 @@ func (a *analysis) add(t *tally, owner Owner, r *record, parts []series) {
 	if t.noteLack(owner, r, samples > 0); samples == 0 {
 		return
 	}
-	s := sum(parts)
+	combine := sumRates
+	if t.TotalUnit == "" {
+		combine = sum
+	}
+	s := combine(parts)
 	if top := t.add(owner, s, samples); a.columns > 0 {
 		t.sketch.add(s.clip(a.FromSeconds, a.ToSeconds).bin(a.FromSeconds, a.ToSeconds, a.columns), top)
 	}

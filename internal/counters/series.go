@@ -34,7 +34,7 @@ func rates(points []point, scale float64) (s series) {
 			s, last = s.extend(last.time, p.time, scale*(p.value-last.value)), p
 		}
 	}
-	return s.steadied()
+	return s.steadied(sliver)
 }
 
 // extend adds an amount to a series of rates.
@@ -44,12 +44,12 @@ func (s series) extend(from, to, amount float64) series {
 
 // steadied joins to its neighbour each rate that covers a mere moment, and so would be a false extreme.
 // A reading at an exit or an exec can follow another at once.
-func (s series) steadied() series {
+func (s series) steadied(moment float64) series {
 	const shortestEnd = 0.25 // of the step before
 	kept := s[:0]
 	for i, next := range s {
 		if n, length := len(kept)-1, next.to-next.from; n >= 0 && kept[n].to == next.from {
-			if before := kept[n].to - kept[n].from; min(length, before) < sliver || i == len(s)-1 && length < shortestEnd*before {
+			if before := kept[n].to - kept[n].from; min(length, before) < moment || i == len(s)-1 && length < shortestEnd*before {
 				kept[n] = step{kept[n].from, next.to, (kept[n].value*before + next.value*length) / (before + length)}
 				continue
 			}
@@ -107,6 +107,21 @@ func sum(all []series) (total series) {
 		}
 	}
 	return total
+}
+
+// sumRates is sum without steps much shorter than the usual one. Parts are read at different
+// instants, and one's burst on top of another's average is a rate that never was.
+func sumRates(all []series) series {
+	if len(all) < 2 {
+		return sum(all)
+	}
+	usual := 0.0
+	for _, s := range all {
+		if len(s) > 0 {
+			usual = max(usual, s[0].to-s[0].from)
+		}
+	}
+	return slices.Clone(sum(all)).steadied(usual / 2)
 }
 
 // union joins several processes' views of one quantity, and takes each instant from just one of them.

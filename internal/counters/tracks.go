@@ -16,7 +16,16 @@ type Track struct {
 }
 
 // usualTracks fit on one page.
-var usualTracks = []string{Resident, "cpu", "involuntary_switches", "minor_faults", "read", "written", "load", "package_power"}
+func (s *Summary) usualTracks() []string {
+	cpu, power := "cpu", "package_power"
+	if c := s.Counter(cpu); c != nil && len(c.Owners) == 1 && len(s.Placements) > 1 {
+		cpu = workerCPU // the threads are what can be compared
+	}
+	if s.Counter("node_power") != nil {
+		power = "node_power"
+	}
+	return []string{Resident, cpu, "involuntary_switches", "minor_faults", "read", "written", "load", power}
+}
 
 // Tracks returns the counters in a list of names, joined by commas. "all" gives
 // all that vary over time, and "" the most telling.
@@ -28,13 +37,11 @@ func (s *Summary) Tracks(list string) (tracks []Track, err error) {
 		}
 	}
 	names := strings.Split(list, ",")
-	switch {
-	case list == "all":
+	switch list {
+	case "all":
 		names = all
-	case list == "" && s.Counter("node_power") != nil:
-		names = append(slices.Clone(usualTracks), "node_power")
-	case list == "":
-		names = usualTracks
+	case "":
+		names = s.usualTracks()
 	}
 	for i, name := range names {
 		if !slices.Contains(all, name) {

@@ -15,35 +15,33 @@ const counterColumns = 400
 
 // Counters returns counters over time, below the timeline if the run has traces.
 // The metric, if any, is a list of their names, or "all".
-func (r Request) Counters(ctx context.Context) (plots.Stack, error) {
-	stack := plots.Stack{Title: r.Report.Program + ": counters over time", Subtitle: "the whole program" + r.scope()}
+func (r Request) Counters(ctx context.Context) (plots.History, error) {
+	history := plots.History{Title: r.Report.Program + ": counters over time", Subtitle: "the whole program" + r.scope()}
 	summary, err := counters.Analyse(ctx, r.Data, counters.Options{Workers: r.Workers, From: r.From, To: r.To, Columns: counterColumns, Progress: r.Progress})
 	if err != nil {
-		return stack, err
+		return history, err
 	}
 	if len(r.Definitions) > 0 {
-		return stack, UnfitError("counters take no --derive; choose among them with --metric")
+		return history, UnfitError("counters take no --derive; choose among them with --metric")
 	}
 	tracks, err := summary.Tracks(r.Metric)
 	if err != nil {
-		return stack, UnfitError("--metric: " + err.Error())
+		return history, UnfitError("--metric: " + err.Error())
 	}
-	stack.From, stack.To = summary.FromSeconds, summary.ToSeconds
+	history.From, history.To = summary.FromSeconds, summary.ToSeconds
 	for _, t := range tracks {
-		stack.Tracks = append(stack.Tracks, counterTrack(t))
+		history.Tracks = append(history.Tracks, counterTrack(t))
 	}
-	if stack.Notes = summary.Notes; r.Metric == "" {
-		stack.Notes = append(stack.Notes, "`--metric all` draws every counter.")
-	}
+	history.Notes = summary.Notes
 	if r.Data.Run().Traced {
 		r.Metric = ""
 		lanes, err := r.Timeline(ctx)
-		if stack.Timeline = &lanes; lanes.Note != "" {
-			stack.Notes = append(stack.Notes, lanes.Note)
+		if history.Timeline = &lanes; lanes.Note != "" {
+			history.Notes = append(history.Notes, lanes.Note)
 		}
-		return stack, err
+		return history, err
 	}
-	return stack, nil
+	return history, nil
 }
 
 func counterTrack(t counters.Track) plots.Track {

@@ -79,7 +79,8 @@ func counterTable(s *counters.Summary) *Table {
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	t.After = append(s.Absent.Words(), "Figures are for one rank, worker (RANK.THREAD) or host, and totals for all. 100% is one CPU.")
+	t.After = append(s.Absent.Words(), "Figures are for one rank, worker (RANK.THREAD) or host, and totals for all. 100% is one CPU. "+
+		"A rank's memory is the sum over its processes, which may share pages.")
 	return t
 }
 

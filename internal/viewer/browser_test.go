@@ -169,4 +169,5 @@ func TestInABrowser(t *testing.T) {
 		}
 	})
 	browseOpenMP(browser, t)
+	browseCounters(browser, t)
 }

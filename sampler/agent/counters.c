@@ -33,7 +33,8 @@ struct reading {
 enum { SKIPPED = -1 };
 
 static struct {
-  nanos started, next, polled;
+  nanos started, next, polled, next_look;
+  bool thread_ended;    // since I/O was last read
   bool waiting;         // `first` has not been written
   struct reading first; // it is taken before any thread has a journal
   uint64_t raw[SUMS];   // the kernel's counts, less the observer's, at the last reading
@@ -140,7 +141,7 @@ static void read_io(struct reading *r, bool count) {
   own[0] += text_length(counters_text); // that very read
   if (!error) error = parse_io(counters_fetch("/proc/self/io"), all);
   bool whole = state.io_known && children_mark() == state.children;
-  state.children = children, state.io_known = !error;
+  state.children = children, state.io_known = !error, state.thread_ended = false;
   for (int k = 0, i = COUNTER_READ; k < IO_COUNTERS; k++, i++) {
     if ((r->errors[i] = error)) continue;
     if (count) state.sums[i] += (int64_t)(whole ? all[k] - own[k] - state.raw[i] : moved[k]);
@@ -219,14 +220,22 @@ static nanos interval_after(nanos now, nanos cost) {
   return MAX(settings.counter_interval, MAX(grown, rest));
 }
 
-void counters_tend(bool last) {
+// keep_up does what cannot wait for the next reading. The last I/O of a thread is lost if the thread
+// ends between the same two looks as a child is waited for, so either of those calls for a look.
+static void keep_up(nanos now) {
   static struct reading ignored;
+  ignored.time = now;
+  read_energy(&ignored, now >= state.polled + ENERGY_AT_LEAST_EVERY);
+  if (now < state.next_look || (!state.thread_ended && children_mark() == state.children)) return;
+  nanos before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  read_io(&ignored, true);
+  state.next_look = now + USUAL_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
+}
+
+void counters_tend(bool last) {
   if (!state.started) return counters_start();
   nanos now = clock_now();
-  if (now < state.next && !last) {
-    ignored.time = now;
-    return read_energy(&ignored, now >= state.polled + ENERGY_AT_LEAST_EVERY);
-  }
+  if (now < state.next && !last) return keep_up(now);
   nanos before = clock_read(CLOCK_THREAD_CPUTIME_ID);
   const struct thread *carrier = NULL;
   for (unsigned i = 0; i < thread_count; i++) {
@@ -242,6 +251,7 @@ void counters_tend(bool last) {
 void counters_close(struct thread *t) {
   if (!state.started) return;
   place_write(t);
+  state.thread_ended = true;
   for (unsigned i = 0; i < thread_count; i++)
     if (threads[i] && threads[i] != t && (threads[i]->ledger.open || threads[i]->state == THREAD_LIVE)) return;
   record(t, true); // there may be no other journal to write to
