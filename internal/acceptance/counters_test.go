@@ -147,7 +147,7 @@ func TestCountersOfAWindowAKilledAndAStaticProgram(t *testing.T) {
 	w.try(words(hpcimb, "run", "--quiet", "--counters", "-o", "killed", "--", "./static", strings.Fields("io sleep sleep sleep sleep sleep sleep kill"))...)
 	assert.InDelta(t, stepWrites, w.total(w.counters("killed"), "written"), 0.5)
 
-	folder, _ := w.measure(w.counted("io"+strings.Repeat(" sleep", 7)+" spike io"), "--counters", "--delay", "1s", "--duration", "1s")
+	folder, _ := w.measure(w.counted("io"+strings.Repeat(" sleep", 10)+" spike io"), "--counters", "--delay", "1s", "--duration", "1s")
 	s := w.counters(folder)
 	assert.Zero(t, w.total(s, "written"))
 	assert.Less(t, s.Counter(counters.PeakResident).Max, stepSpike/4.0)
