@@ -169,8 +169,11 @@ func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.
 func (t *tuner) announce(journal *tune.Journal) {
 	plan, spent := journal.Plan, journal.Spent()
 	limit := "at most " + plan.Budget.String()
+	if plan.Budget.Runs > 0 && plan.Budget.Seconds > 0 {
+		limit += ", whichever comes first"
+	}
 	if spent.Runs > 0 {
-		limit += fmt.Sprintf(" in all, of which %s and %s are spent", human.Count(spent.Runs, "run"), human.Seconds(spent.Seconds))
+		limit += fmt.Sprintf(", counting the %s and %s so far", human.Count(spent.Runs, "run"), human.Seconds(spent.Seconds))
 	}
 	var names []string
 	for _, k := range plan.Knobs {

@@ -33,9 +33,9 @@ func (t *tuner) search() {
 	t.Plan.Strategy = t.Plan.Strategy.For(problem)
 	t.err = t.savePlan()
 	more := total - len(t.Runs)
-	t.Say(fmt.Sprintf("a run takes %s, so up to about %s will follow, in about %s; strategy %s, among %s settings",
+	t.bar.Finish() // the next run draws it again
+	t.Say(fmt.Sprintf("a run takes %s, so the budget allows about %s more, in %s; strategy %s, among %s settings",
 		human.Seconds(t.usual()), human.Count(more, "run"), human.Seconds(float64(more)*t.usual()), t.Plan.Strategy, human.Decimal(search.Size(axes), 0)))
-	t.bar = t.Progress.Start("tuning", barParts)
 	record := 0.0
 	problem.Cost = func(p search.Point) (float64, bool) { return t.cost(t.Plan.setting(p), &record) }
 	t.Plan.Strategy.Search(problem)
@@ -67,7 +67,7 @@ func (t *tuner) cost(s Setting, record *float64) (float64, bool) {
 // interleave runs a setting, after the baseline if that is due.
 func (t *tuner) interleave(s Setting) {
 	numbers := t.table.baseline().numbers
-	if len(t.Runs)-numbers[len(numbers)-1] >= baselineEvery && t.left() > 1 {
+	if (len(numbers) == 0 || len(t.Runs)-numbers[len(numbers)-1] >= baselineEvery) && t.left() > 1 {
 		t.run(Setting{}, false)
 	}
 	t.run(s, false)

@@ -15,7 +15,9 @@ const (
 	// The confirmation may end early at four looks. With the last, their risks add up to 5%.
 	earlyAlpha, lastAlpha = 0.0025, 0.04
 	mostPairs             = 100
-	mostPruningPairs      = 6
+	mostPruningPairs      = 8
+	// plainRuns are enough to confirm a gain that stands well clear of the noise.
+	plainRuns = 16
 )
 
 func isLook(pairs int) bool { return slices.Contains([]int{6, 12, 24, 48}, pairs) }
@@ -83,6 +85,9 @@ func (t *tuner) compare(old, changed Setting, enough func([]stats.Pair) bool) []
 func (t *tuner) prune(s Setting) verdict {
 	t.phase = Pruning
 	v, noise := verdict{setting: s}, t.table.noise()
+	if t.reserves[Pruning] > plainRuns && t.table.score(t.table.trial(s)) < -3*noise {
+		t.reserves[Pruning] = plainRuns
+	}
 	names := t.leastUsefulFirst(s)
 	for i, name := range names {
 		if len(v.setting) == 1 {
@@ -115,11 +120,11 @@ func helps(pairs []stats.Pair, noise float64) (useful, sure bool) {
 	if len(pairs) == 0 {
 		return false, false
 	}
-	gain, margin := -stats.Median(stats.LogRatios(pairs)), 2*noise/math.Sqrt(float64(len(pairs)))
-	useful = gain > max(leastGain, margin)
+	const twoErrors = 2.5 // of a median, whose own is a quarter more than a mean's
+	ratios, margin := stats.LogRatios(pairs), twoErrors*noise/math.Sqrt(float64(len(pairs)))
+	useful = -stats.Median(ratios) > max(leastGain, margin)
 	// One run that is far off can sway the median of two pairs, but not both of them.
-	ratios := stats.LogRatios(pairs)
-	return useful, len(pairs) >= 2 && (-slices.Max(ratios) > leastGain+2*margin || -slices.Min(ratios) < leastGain)
+	return useful, len(pairs) >= 2 && (-slices.Max(ratios) > leastGain+1.5*margin || -slices.Min(ratios) < leastGain)
 }
 
 // leastUsefulFirst sorts a setting's knobs by how well the search did without their values.

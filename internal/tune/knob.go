@@ -68,10 +68,13 @@ func parseKnob(text string) (Knob, error) {
 		}
 	}
 	seen := map[string]bool{}
-	return Knob{Name: name, Values: slices.DeleteFunc(values, func(v string) bool {
-		defer func() { seen[v] = true }()
-		return seen[v]
-	})}, nil
+	k := Knob{Name: name}
+	for _, v := range values {
+		if !seen[v] {
+			k.Values, seen[v] = append(k.Values, v), true
+		}
+	}
+	return k, nil
 }
 
 func parseRange(text string) (numbers []int64, err error) {

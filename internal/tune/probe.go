@@ -1,12 +1,9 @@
 package tune
 
 import (
-	"bytes"
 	"context"
-	"debug/elf"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -28,20 +25,21 @@ const (
 
 // probe runs the baseline under the sampler, which traces its loops. What was not seen
 // counts as absent only if nothing suggests that it was hidden.
-func (h *host) probe(ctx context.Context, limit time.Duration) (launch.Outcome, openMP, error) {
+func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Outcome, openMP, error) {
 	scratch, err := h.folder()
 	if err != nil {
 		return launch.Outcome{}, openMP{}, err
 	}
 	folder := filepath.Join(scratch, "probe")
 	defer func() { _ = os.RemoveAll(folder) }()
-	job := launch.Job{Command: h.plan.command(nil), Env: os.Environ(), Limit: limit, Watch: banner}
+	job := launch.Job{Command: h.plan.command(nil), Env: os.Environ(), Watch: banner}
 	session, err := sampler.Prepare(job.Command, sampler.Options{Folder: folder, NoTraces: true, Trace: []string{"loops"}})
 	sampled, isGo := err == nil && !session.Stays(), err == nil && session.Stays()
 	if sampled {
 		job.Command, job.Env = session.Command()
 	}
 	job.Env, _ = h.plan.environment(nil, append(job.Env, askBanner))
+	job.Limit = limit()
 	o, err := launch.Run(ctx, job, h.input)
 	switch {
 	case err != nil || o.Stopped || o.Failure != "":
@@ -82,7 +80,9 @@ func inspect(ctx context.Context, folder string, o launch.Outcome) openMP {
 	case len(use.schedules) > 0:
 	case lost || seen.partial || o.CPU > 2*seen.cpu+launcherCPU:
 		return unread
-	case !use.used && (o.Saw || slices.ContainsFunc(seen.modules, holdsRuntime)):
+	case slices.ContainsFunc(seen.modules, holdsRuntime):
+		return openMP{doubt: "its OpenMP runtime is linked statically"}
+	case !use.used && o.Saw && !slices.ContainsFunc(seen.modules, needsRuntime):
 		return openMP{doubt: "it has an OpenMP runtime that was idle or cannot be traced"}
 	}
 	return use
@@ -163,36 +163,4 @@ func cpus(list string) (numbers []int) {
 		}
 	}
 	return numbers
-}
-
-func openProgram(name string) (*elf.File, error) {
-	if path, err := exec.LookPath(name); err == nil {
-		name = path
-	}
-	return elf.Open(name)
-}
-
-func isStatic(name string) bool {
-	file, err := openProgram(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
-}
-
-// holdsRuntime reports whether a binary, even a stripped one, has an OpenMP runtime within it.
-func holdsRuntime(name string) bool {
-	file, err := openProgram(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return slices.ContainsFunc(file.Sections, func(s *elf.Section) bool {
-		if s.Name != ".rodata" {
-			return false
-		}
-		data, _ := s.Data()
-		return bytes.Contains(data, []byte(waitVariable))
-	})
 }

@@ -41,8 +41,9 @@ type Options struct {
 // machine runs the program. Tests have one that only pretends.
 type machine interface {
 	run(ctx context.Context, s Setting, limit time.Duration) (launch.Outcome, error)
-	// probe runs the baseline, and tells what it does with OpenMP.
-	probe(ctx context.Context, limit time.Duration) (launch.Outcome, openMP, error)
+	// probe runs the baseline, and tells what it does with OpenMP. It asks for
+	// the limit when it is ready, which can take seconds.
+	probe(ctx context.Context, limit func() time.Duration) (launch.Outcome, openMP, error)
 	now() time.Time
 }
 
@@ -63,6 +64,7 @@ type tuner struct {
 	rand     *rand.Rand
 	start    time.Time // of the budget, as if there had been no pause
 	bar      *progress.Bar
+	barFrom  float64 // the share of the budget that was spent before the bar
 	phase    Phase
 	reached  Phase // the phases before it ended in an earlier sitting
 	reserves map[Phase]int
@@ -79,6 +81,7 @@ func tune(ctx context.Context, j *Journal, o Options, m machine) (*Result, error
 	}
 	var v verdict
 	if t.warmUp() && len(j.Plan.Knobs) > 0 {
+		t.bar, t.barFrom = t.Progress.Start("tuning", barParts), min(j.Plan.Budget.share(t.spent()), 0.99)
 		t.search()
 		t.race()
 		v = t.judge()
@@ -151,11 +154,14 @@ func (t *tuner) record(r Run, o launch.Outcome, late Status) Run {
 	}
 	t.table.add(len(t.Runs), r)
 	t.err = t.add(r)
-	t.bar.Reach(int(barParts * t.Plan.Budget.share(t.spent())))
+	t.bar.Reach(int(barParts * (t.Plan.Budget.share(t.spent()) - t.barFrom) / (1 - t.barFrom)))
 	return r
 }
 
 func (t *tuner) baselineError(r Run) error {
+	if r.Failure == launch.Unstarted {
+		return &sampler.StartError{Status: r.ExitStatus, Err: fmt.Errorf("cannot run %s: %s; check its path and permissions", t.Plan.command(nil)[0], r.Output[0])}
+	}
 	remedy := "make it succeed by itself first"
 	switch {
 	case r.Status == TimedOut:
@@ -168,9 +174,6 @@ func (t *tuner) baselineError(r Run) error {
 	text := fmt.Sprintf("the baseline, %s, failed (%s); %s", CommandLine(t.Plan.command(nil)), r.Failure, remedy)
 	if len(r.Output) > 0 {
 		text += ". Its output ends:\n  " + strings.Join(r.Output, "\n  ")
-	}
-	if r.Failure == launch.Unstarted {
-		return &sampler.StartError{Status: r.ExitStatus, Err: fmt.Errorf("cannot run the command: %s; check its path and permissions", r.Output[0])}
 	}
 	return errors.New(text)
 }
@@ -186,8 +189,14 @@ func (t *tuner) warmUp() bool {
 	if t.left() < 1 {
 		return false
 	}
-	limit, late := t.limit(nil)
-	o, use, err := t.machine.probe(t.ctx, limit)
+	var late Status
+	o, use, err := t.machine.probe(t.ctx, func() (limit time.Duration) {
+		if spent := t.spent().Seconds; t.Plan.Budget.Seconds > 0 && spent > max(t.Plan.Budget.Seconds/4, 1) {
+			t.Say("building the sampler took " + human.Seconds(spent) + " of the budget; that happens only once")
+		}
+		limit, late = t.limit(nil)
+		return limit
+	})
 	if t.err = err; err != nil || t.ctx.Err() != nil {
 		return false
 	}

@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func Run(ctx context.Context, job Job, input *Input) (Outcome, error) {
 }
 
 func unstarted(err error) Outcome {
-	o := Outcome{Failure: Unstarted, Status: 126, Output: []string{err.Error()}}
+	o := Outcome{Failure: Unstarted, Status: 126, Output: []string{cmp.Or(errors.Unwrap(err), err).Error()}}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
 		o.Status = 127
 	}
