@@ -22,3 +22,18 @@ func (r *Rules) Outline(tree *cct.Tree) (scopes []Scope, of []int) {
 	}
 	return scopes, of
 }
+
+// Libraries names the library of each frame of a stack, outermost first, as the
+// rules do. The user's own code has "".
+func (r *Rules) Libraries(stack []cct.Frame) []string {
+	names, d := make([]string, len(stack)), descent{library: noLibrary}
+	for i, f := range stack {
+		if d = r.descend(d, f); i == 0 && isProgramStart(f) && isUnnamed(f) && d.library == user {
+			d.library = "libc" // _start, in a stripped program
+		}
+		if d.library != user {
+			names[i] = d.library
+		}
+	}
+	return names
+}

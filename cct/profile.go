@@ -22,6 +22,8 @@ type Profile struct {
 	Threads []Thread // of each process, in the order of their creation
 	Traced  bool
 	Sites   []Site // of the threads' journals
+	// Heaps needs the HeapMetrics, which a merge fills in from it.
+	Heaps []Heap
 	// Fixed says that the threads are the workers as they stand, by their Number,
 	// but for a runtime's service threads. Otherwise the merge works out which threads
 	// share a worker's slot.
@@ -94,6 +96,9 @@ func (p *Profile) Validate() error {
 	}
 	if slices.ContainsFunc(p.Sites, func(s Site) bool { return int(s.Context) >= len(p.Nodes) }) {
 		return errors.New("a site has an unknown node")
+	}
+	if !p.heapsAreValid() {
+		return errors.New("a heap has no metrics, an unknown node or thread, or a negative size")
 	}
 	for i := range p.Threads {
 		if err := p.validateThread(&p.Threads[i]); err != nil {

@@ -132,6 +132,7 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 		j.ranks = j.ranks[:len(j.ranks)-1]
 		return errNeedsTraces
 	}
+	j.addHeaps(p, threads, slots, helpers)
 	start, end := lifetime(slices.Concat(slots...))
 	number := 0
 	for _, members := range slots {

@@ -21,6 +21,10 @@ func (j *job) storeLogbook(r *rank, p *cct.Profile, slots [][]*thread, helpers [
 	for i, members := range slots {
 		add(members, r.Workers[i].Worker.Thread)
 	}
+	for _, h := range p.Heaps {
+		codec.AddHeap(&book, h)
+		r.Streams = append(r.Streams, cct.MemoryStream)
+	}
 	if add(helpers, -1); len(book.Journals) == 0 {
 		return nil
 	}

@@ -33,11 +33,25 @@ type agentForm struct {
 	build  func(compiler string, sources []string) [][]string // commands that make "agent"+suffix
 }
 
-var (
-	sharedAgent = preloaded()
-	// Only this form stands in for OpenMP's loop and task calls, so that the others pay nothing for them.
-	tracingAgent = preloaded("-DHPCIMB_TRACING")
-)
+var sharedAgent = preloadedAgent(false, false)
+
+// preloadedAgent stands in for OpenMP's loop and task calls only if it is tracing, and for the
+// allocator only if it samples the heap, so that other runs pay nothing for them.
+func preloadedAgent(tracing, heap bool) agentForm {
+	var flags []string
+	if tracing {
+		flags = append(flags, "-DHPCIMB_TRACING")
+	}
+	if heap {
+		flags = append(flags, "-DHPCIMB_HEAP")
+	}
+	return preloaded(flags...)
+}
+
+// agentForms lists every form of the agent.
+func agentForms() []agentForm {
+	return []agentForm{sharedAgent, preloadedAgent(true, false), preloadedAgent(false, true), preloadedAgent(true, true), linkedAgent}
+}
 
 func preloaded(flags ...string) agentForm {
 	return agentForm{".so", func(compiler string, sources []string) [][]string {

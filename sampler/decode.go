@@ -47,6 +47,7 @@ type image struct {
 	threads []*threadDecoder
 	spare   [][]slot // slot tables of threads that have ended
 	ending  uint64
+	heap    heapDecoder
 	maxTag  uint64 // more repeats would outlast a thread
 }
 
@@ -62,7 +63,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 			damage = file.Err()
 			break
 		}
-		if kind < wire.Process || kind > wire.Slot {
+		if (kind < wire.Process || kind > wire.Slot) && (kind < wire.HeapSite || kind > wire.Heap) {
 			continue // from a later release
 		}
 		im.ending = 0
@@ -77,6 +78,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 		t.Process, t.Cut = d.processes, cut
 		d.profile.Threads = append(d.profile.Threads, t.finish())
 	}
+	im.addHeap(damage != nil)
 	d.processes++
 	if damage != nil {
 		d.profile.Warnings = append(d.profile.Warnings, cct.Warning{Code: "truncated",
@@ -116,6 +118,8 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 		im.profile.Sites = append(im.profile.Sites, site)
 	case wire.Placement, wire.Waking, wire.Slot, wire.Entries, wire.Journal, wire.ThreadEnd:
 		return im.threadRecord(kind, f)
+	case wire.HeapSite, wire.HeapSums, wire.Heap:
+		return im.heapRecord(kind, f)
 	case wire.Losses:
 		name := "other"
 		if cause := f.Number(); cause < uint64(len(lossNames)) {

@@ -83,6 +83,9 @@ func (s *Session) prepareGo(o Options, l launch) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.samplesHeap() {
+		s.Warnings = append(s.Warnings, "--memory is ignored, because a Go program does not allocate through malloc; use the heap profile of runtime/pprof")
+	}
 	s.env, s.outside = os.Environ(), &outsideRun{Options: o}
 	if s.Folder, s.outside.run, err = claimFolder(o.Folder, manifest{Launch: l.id, Command: s.command, Selection: o.Ranks}, l.rank); err != nil {
 		return nil, err

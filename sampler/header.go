@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -59,6 +60,9 @@ func (h header) metrics() []cct.Metric {
 	metrics := cct.BaseMetrics()
 	for _, name := range h.events {
 		metrics = append(metrics, cct.Metric{Name: name, Unit: cct.Count})
+	}
+	if first := len(metrics) - cct.NumHeapSums; slices.EqualFunc(metrics[first:], cct.HeapMetrics(), func(a, b cct.Metric) bool { return a.Name == b.Name }) {
+		copy(metrics[first:], cct.HeapMetrics())
 	}
 	return metrics
 }

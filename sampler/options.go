@@ -36,7 +36,13 @@ type Options struct {
 	Go bool
 	// Trace names what is recorded exactly, beside the samples: "loops" and "tasks" of OpenMP.
 	Trace []string
+	// Memory samples the heap. MemoryPeriod, which implies it, is the mean distance between
+	// samples in bytes: 1 records every block, and 0 lets it follow the program.
+	Memory       bool
+	MemoryPeriod int64
 }
+
+func (o Options) samplesHeap() bool { return o.Memory || o.MemoryPeriod > 0 }
 
 // streamNames are the words of Trace, by cct.Stream.
 var streamNames = []string{"loops", "tasks"}
@@ -69,6 +75,9 @@ func (o Options) Validate() error {
 	}
 	if err := o.validateCounters(); err != nil {
 		return err
+	}
+	if o.MemoryPeriod < 0 || o.MemoryPeriod > maxHeapPeriod {
+		return fmt.Errorf("--memory-period is %d; give from 1, which is exact, to %d bytes", o.MemoryPeriod, maxHeapPeriod)
 	}
 	if _, err := encodeRanks(o.Ranks); err != nil {
 		return err
@@ -119,6 +128,9 @@ func (o Options) encode() (string, error) {
 	}
 	if o.Counters > 0 {
 		settings = append(settings, fmt.Sprintf("counters=%d", o.Counters))
+	}
+	if o.samplesHeap() {
+		settings = append(settings, fmt.Sprintf("heap=%d", o.MemoryPeriod))
 	}
 	if ranks, _ := encodeRanks(o.Ranks); ranks != "" {
 		settings = append(settings, "ranks="+ranks)

@@ -83,7 +83,7 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 		p.Ranks, p.Job = max(p.Ranks, h.ranks), cmp.Or(p.Job, h.job)
 		before, warnings := len(p.Threads), len(p.Warnings)
 		d.add(human.Text(f.path), file, h)
-		damaged = damaged || len(p.Warnings) > warnings && len(r.files) > 1
+		damaged = damaged || len(r.files) > 1 && slices.ContainsFunc(p.Warnings[warnings:], func(w cct.Warning) bool { return w.Code == "truncated" })
 		if cpu := totalCPU(p.Threads[before:], len(p.Metrics)); cpu > most {
 			most, p.Program, p.Host = cpu, filepath.Base(h.program), h.host // not the wrapper script
 		}
@@ -92,8 +92,9 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 			lives = append(lives, life{f, start, end})
 		}
 	}
+	joinPeaks(p)
 	if start, end := span(p.Threads); damaged && most < int64(end-start)/2 {
-		p.Threads = nil // what is left is a wrapper that waited, and would pass for an idle rank
+		p.Threads, p.Heaps = nil, nil // what is left is a wrapper that waited, and would pass for an idle rank
 	}
 	if first.rank >= 0 && launchedTwice(lives) {
 		p.Warnings = append(p.Warnings, cct.Warning{Code: "mixed_runs", Message: "ranks ended and were started again, " +

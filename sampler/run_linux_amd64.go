@@ -116,7 +116,11 @@ func (e Exit) Imitate() {
 // discard removes what Prepare put into the folder of a program that never
 // started, so that the same command can be tried again.
 func (s *Session) discard() {
-	for _, name := range []string{manifestName, openMPIFile, sharedAgent.fileName(), tracingAgent.fileName()} {
+	names := []string{manifestName, openMPIFile}
+	for _, form := range agentForms() {
+		names = append(names, form.fileName())
+	}
+	for _, name := range names {
 		_ = os.Remove(s.Folder + "/" + name)
 	}
 	if strings.HasSuffix(s.Folder, FolderSuffix) { // any other, the user may have made

@@ -54,11 +54,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	form := sharedAgent
-	if len(o.Trace) > 0 {
-		form = tracingAgent
-	}
-	agent, err := form.cached()
+	agent, err := preloadedAgent(len(o.Trace) > 0, o.samplesHeap()).cached()
 	if err != nil {
 		return nil, err
 	}

@@ -105,7 +105,7 @@ check "the tag mpi" mpi
 check eslint javascript eslint --config internal/viewer/eslint.config.mjs --max-warnings 0 internal/viewer
 check "types of JavaScript" javascript tsc --project internal/viewer
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
-for form in -DHPCIMB_SHARED -DHPCIMB_TRACING -DHPCIMB_STATIC; do
+for form in -DHPCIMB_SHARED -DHPCIMB_TRACING -DHPCIMB_HEAP -DHPCIMB_STATIC; do
 	check "agent with gcc $form" agent gcc "$form"
 	check "agent with clang $form" agent clang "$form"
 done

@@ -36,13 +36,14 @@ func reportCommand() *cobra.Command {
 			"  flat       by function, file or module, whoever called\n  workers    each worker's time by activity\n" +
 			"  values     the numbers that the program recorded\n  steps      the waste in each step that it marked\n" +
 			"  counters   memory, CPU use, I/O, energy and where threads ran, after run --counters\n" +
+			"  memory     the heap's peak, allocators and leaks, after run --memory\n" +
 			"  blame      idleness, blamed on the deepest balanced caller",
 		Example: "  hpcimb report app.hpcimb\n  hpcimb report app.hpcimb --from 10s --workers 0-63\n" +
 			"  hpcimb report --view top-down --hot-path\n  hpcimb report --view flat --derive 'offcpu=wall-cpu' --format csv\n" +
 			"  hpcimb report app.hpcimb --format json --fail-above 10%",
 	}
 	r := &reporter{
-		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "values", "steps", "counters"),
+		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "values", "steps", "counters", "memory"),
 		format: addChoice(cmd, "format", "how to write it", "text", "json", "csv", "markdown"),
 		rows:   addViewFlags(cmd),
 		values: addValueFlags(cmd, "to list by worker in the values view"),
@@ -88,6 +89,8 @@ func (r *reporter) write(w io.Writer, result *pipeline.Result, o report.Options)
 		return nil, r.writeReasons(w, result, o)
 	case *r.view == "counters":
 		return nil, r.writeCounters(w, result, o)
+	case *r.view == "memory":
+		return nil, r.writeMemory(w, result, o)
 	case *r.view == "blame":
 		return nil, r.writeShift(w, result, o)
 	}

@@ -53,6 +53,8 @@ func runCommand() *cobra.Command {
 	addCountersFlag(cmd, &options)
 	flags.BoolVar(&options.Go, "go", false, "the command is a script that starts a Go program: measure that")
 	flags.StringSliceVar(&options.Trace, "trace", nil, "also record OpenMP's `loops,tasks` exactly, for the commands of those names")
+	flags.BoolVar(&options.Memory, "memory", false, "also sample the heap: bytes allocated, live at the peak, and never freed")
+	flags.Int64Var(&options.MemoryPeriod, "memory-period", 0, "sample the heap once in so many `bytes`; 1 is exact (default from 1 to 524288, as the program allocates)")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }
@@ -126,5 +128,6 @@ func briefReport(ctx context.Context, folder string, text *bytes.Buffer) error {
 	o.Brief = true
 	text.WriteByte('\n')
 	defer text.WriteByte('\n')
+	defer briefMemory(text, result, folder)
 	return report.Text(text, verdict, o)
 }

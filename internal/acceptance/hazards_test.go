@@ -77,6 +77,23 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 	}
 }
 
+func TestHazardsAreUnharmedByMemory(t *testing.T) {
+	files, err := filepath.Glob(source("../hazards/*.c"))
+	require.NoError(t, err)
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".c")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			program := w.hazard("gcc", name)
+			w.startHazard(program, "exact", "--memory-period", "1")()
+			if name == "heap_storm" { // the others allocate so little that --memory records every block too
+				w.startHazard(program, "sampled", "--memory")()
+			}
+		})
+	}
+}
+
 func TestSanitizedProgramsAreUnharmedAndMeasured(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang"} {
 		for _, sanitizer := range []string{"address", "thread", "leak"} {
@@ -87,7 +104,9 @@ func TestSanitizedProgramsAreUnharmedAndMeasured(t *testing.T) {
 				if alone := w.try(program); alone.status != 0 { // older ones fail with much address randomisation
 					t.Skip("the sanitizer does not work on this machine: " + alone.stderr)
 				}
+				withMemory := w.startHazard(program, "memory", "--memory")
 				assert.Greater(t, w.startHazard(program, "measured")(), leastCovered)
+				assert.Greater(t, withMemory(), leastCovered)
 			})
 		}
 	}

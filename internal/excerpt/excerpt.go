@@ -87,6 +87,25 @@ func wallTotals(data metrics.Data) ([]int64, error) {
 	return totals, nil
 }
 
+// allocating marks the contexts that leak, or that have a notable share of the heap.
+func allocating(data metrics.Data) ([]bool, error) {
+	marks, first := make([]bool, data.Tree().Len()), cct.FindHeapMetrics(data.Run().Metrics)
+	if first < 0 {
+		return marks, nil
+	}
+	summary, err := metrics.Summarise(data)
+	if err != nil {
+		return nil, err
+	}
+	for id := range marks {
+		for sum, least := range [...]float64{cct.Allocated: hot, cct.AtPeak: hot, cct.Live: 0} {
+			bytes, all := summary.Inclusive[id*summary.Width+first+sum].Sum, summary.Inclusive[first+sum].Sum
+			marks[id] = marks[id] || float64(bytes) > least*float64(all)
+		}
+	}
+	return marks, nil
+}
+
 func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, error) {
 	tree := data.Tree()
 	totals, err := wallTotals(data)
@@ -107,8 +126,12 @@ func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, erro
 		want(cct.Position{File: f.File, Line: f.Line}, tree.Frame(f.Context).Module)
 		want(cct.Position{File: f.File, Line: f.HotLine}, tree.Frame(f.Context).Module)
 	}
+	allocates, err := allocating(data)
+	if err != nil {
+		return nil, err
+	}
 	for id := range cct.ContextID(tree.Len()) {
-		if float64(totals[id]) >= hot*float64(totals[0]) {
+		if float64(totals[id]) >= hot*float64(totals[0]) || allocates[id] {
 			want(tree.Frame(id).Source, tree.Frame(id).Module)
 			want(tree.Frame(id).Call, tree.Frame(tree.Parent(id)).Module)
 		}

@@ -41,6 +41,13 @@ const (
 	Slot
 )
 
+// The kinds of record that describe the heap.
+const (
+	HeapSite Kind = iota + 20
+	HeapSums
+	Heap
+)
+
 // The module numbers of frames that are no code.
 const (
 	MarkerModule = iota

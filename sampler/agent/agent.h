@@ -64,6 +64,7 @@ struct settings {
   nanos period, tick;
   nanos begin, end; // of the window to measure, by the monotonic clock
   bool traces;
+  bool heap; // it is to be sampled, if this form of the agent can
   unsigned streams; // a bit for each journal that is wanted
   nanos counter_interval; // 0 without --counters
   char sysfs[256];        // where that is mounted
@@ -84,6 +85,9 @@ static inline void count_loss(enum loss cause) { atomic_fetch_add_explicit(&loss
 
 // settings_read returns false if this process is not to be measured.
 bool settings_read(void);
+
+// settings_read_heap may precede settings_read. It returns whether the heap is to be sampled; a period of 0 is the agent's choice.
+bool settings_read_heap(uint64_t *period);
 
 // is_launcher takes the path of a process's "exe" link.
 bool is_launcher(const char *link);

@@ -86,4 +86,5 @@ void describe_process(void) {
   output_number((uint64_t)settings.period), output_number(settings.traces);
   output_number((uint64_t)(real - before - (after - before) / 2));
   for (unsigned i = 0; i < settings.event_count; i++) output_text(settings.event_names[i]);
+  if (settings.heap) output_text("allocated"), output_text("at_peak"), output_text("never_freed");
 }

@@ -169,6 +169,7 @@ static void add_program(void) {
 }
 
 bool modules_start(void) {
+  if (modules) return true;
   if (!(modules = map_memory(MAX_MODULES * sizeof *modules))) return false;
   add_program();
   struct module vdso = {.permanent = true, .path = "[vdso]"};

@@ -11,6 +11,7 @@
 
 #include "bare.h"
 #include "family.h"
+#include "heap.h"
 #include "output.h"
 #include "rivals.h"
 #include "signals.h"
@@ -185,7 +186,7 @@ static void observe(void) {
       next_write = clock_now() + WRITE_EVERY;
     }
     now = clock_now();
-    bool write = now >= next_write, over = now >= settings.end;
+    bool write = now >= next_write || heap_has_grown(), over = now >= settings.end;
     heard = *bell;
     struct round round = visit_threads(over, write || over);
     if (!round.live) round = visit_threads(over, true); // one may have started behind the round's back
@@ -204,6 +205,7 @@ static void observe(void) {
     next_write = now + write_interval;
   }
   timers_retire();
+  heap_stop();
   finished = true;
   acknowledge();
   SYS(SYS_exit, last_exit_status);

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "bare.h"
+#include "heap.h"
 #include "modules.h"
 
 enum {
@@ -150,6 +151,7 @@ void output_module(unsigned number) {
 }
 
 void output_flush(enum ending ending) {
+  heap_write(ending);
   if (!out.written && !out.sampled && clock_now() < MAX(out.started, settings.begin) + TOO_BRIEF) return;
   for (int cause = 0; cause < LOSSES; cause++) {
     uint64_t count = losses[cause];

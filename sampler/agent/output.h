@@ -18,6 +18,9 @@ enum record {
   RECORD_WAKING,
   RECORD_JOURNAL,
   RECORD_SITE,
+  RECORD_HEAP_SITE = 20,
+  RECORD_HEAP_SUMS,
+  RECORD_HEAP,
 };
 
 // encode_number writes an unsigned LEB128 number of at most ten bytes and returns its length.

@@ -9,6 +9,7 @@
 
 #include "bare.h"
 #include "family.h"
+#include "heap.h"
 #include "observer.h"
 #include "rivals.h"
 #include "signals.h"
@@ -39,6 +40,7 @@ static void after_fork_in_child(void) {
   last_exit_status = 0;
   signals_restart();
   threads_restart();
+  heap_start();
   observer_start_anew();
   restore_signals(mask & ~held);
 }
@@ -53,6 +55,7 @@ void agent_start(void) {
   static atomic_flag started = ATOMIC_FLAG_INIT;
   if (atomic_flag_test_and_set(&started)) return;
   int error = errno;
+  heap_hush();
 #ifdef HPCIMB_SHARED
   find_originals();
 #endif
@@ -65,6 +68,7 @@ void agent_start(void) {
     at_quick_exit(on_quick_exit);
     rivals_cover();
   }
+  heap_start();
   errno = error;
 }
 
@@ -72,7 +76,11 @@ static __attribute__((constructor)) void on_load(void) { agent_start(); }
 
 static _Atomic bool aborted;
 
-static __attribute__((destructor)) void on_unload(void) { finish(aborted ? END_QUICK_EXIT : END_EXIT); }
+static void on_end(void *unused) { (void)unused, finish(aborted ? END_QUICK_EXIT : END_EXIT); }
+
+static __attribute__((destructor)) void on_unload(void) {
+  if (!heap_put_off(on_end)) on_end(NULL);
+}
 
 #ifdef HPCIMB_SHARED
 // An MPI library calls exit only to abort. MPICH's MPI_Abort does.

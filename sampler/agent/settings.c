@@ -146,6 +146,8 @@ static void withdraw_forwarding(void) {
   *last = 0;
 }
 
+bool settings_read_heap(uint64_t *period) { return *period = (uint64_t)number(option("heap"), 0), option("heap"); }
+
 bool settings_read(void) {
   copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
   if (settings.folder[0] != '/') return false;
@@ -158,6 +160,7 @@ bool settings_read(void) {
   if (!selected(option("ranks")) || !read_window()) return false;
   read_period();
   read_events(option("events"));
+  settings.heap = option("heap");
   settings.traces = number(option("traces"), 1);
   settings.streams = (unsigned)number(option("streams"), 0);
   settings.counter_interval = number(option("counters"), 0);

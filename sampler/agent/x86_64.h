@@ -35,6 +35,16 @@ static inline __attribute__((always_inline)) void registers_here(struct register
 // copy_block is quicker than copy_bytes for all but a few bytes.
 static inline void copy_block(void *to, const void *from, size_t size) { __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory"); }
 
+static inline void spin_hint(void) { __asm__ volatile("pause"); }
+
+// float_state_exchange sets the modes and flags of floating-point arithmetic, and returns the old ones.
+enum { USUAL_FLOAT_STATE = 0x1f80 };
+static inline uint32_t float_state_exchange(uint32_t state) {
+  uint32_t old;
+  __asm__ volatile("stmxcsr %0; ldmxcsr %1" : "=m"(old) : "m"(state) : "memory");
+  return old;
+}
+
 void registers_of_signal(struct registers *r, const void *ucontext);
 
 // The system call instruction leaves its return address in rcx.

@@ -1,0 +1,101 @@
+// Package heap says which rank needs the most memory and why, which code allocates
+// most, and what is never freed, from the heaps that `run --memory` has sampled.
+package heap
+
+import (
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// Report is the memory view. Lists are never nil, and their contexts come largest first.
+type Report struct {
+	Schema  int    `json:"schema"`
+	Program string `json:"program"`
+	// PeriodBytes is the longest mean distance between samples. If it is 1, all is exact.
+	PeriodBytes int64 `json:"period_bytes"`
+	// Heaviest is the rank with the highest peak.
+	Heaviest      Rank    `json:"heaviest"`
+	MeanPeakBytes float64 `json:"mean_peak_bytes"`
+	// Totals over the ranks. What runtimes hold is in neither of the last two.
+	Allocated Amount `json:"allocated"`
+	Leaked    Amount `json:"leaked"`
+	Left      Amount `json:"left"`
+	// Peak has what was live at the peak of the heaviest rank.
+	Peak       []Share   `json:"peak"`
+	Allocators []Context `json:"allocators"`
+	// Leaks were never freed by processes that ran their course. StillLive is
+	// what other processes held when their records ended.
+	Leaks     []Context     `json:"leaks"`
+	StillLive []Context     `json:"still_live"`
+	Runtimes  []Runtime     `json:"runtimes"`
+	Ranks     []Rank        `json:"ranks"`
+	Warnings  []cct.Warning `json:"warnings"`
+}
+
+// Amount is a number of bytes and its standard error, which is 0 if no sample in it stands for other blocks.
+type Amount struct {
+	Bytes      int64 `json:"bytes"`
+	ErrorBytes int64 `json:"error_bytes"`
+}
+
+// Rank is the heap of one rank, with what runtimes hold.
+type Rank struct {
+	Rank int    `json:"rank"`
+	Host string `json:"host"`
+	Peak Amount `json:"peak"`
+	// PeakSeconds is when its largest process had its peak, from the start of the run.
+	PeakSeconds float64 `json:"peak_seconds"`
+	// Processes is the number of those whose peaks add up to the rank's.
+	Processes  int    `json:"processes"`
+	Allocated  Amount `json:"allocated"`
+	NeverFreed Amount `json:"never_freed"`
+	StillLive  Amount `json:"still_live"`
+	// Endings has those of its processes: "exit", "killed", "exec", "_exit" or "window".
+	Endings []string `json:"endings"`
+}
+
+// Call is a function, and the line in it that leads on to the allocation.
+type Call struct {
+	Name string `json:"name"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// Place is the program's own part of a stack that allocates.
+type Place struct {
+	ID cct.ContextID `json:"context"`
+	// Stack is never empty, and starts with the outermost call.
+	Stack []Call `json:"stack"`
+	// Through is the library's function that the last of them called, or "" if it called the allocator.
+	Through string             `json:"through"`
+	Source  []blame.SourceLine `json:"source"`
+}
+
+// Context is a sum over the ranks at one place.
+type Context struct {
+	Amount
+	Place
+	Ranks int `json:"ranks"` // that have a part in it
+}
+
+// Share is a part of the heaviest rank's peak.
+type Share struct {
+	Amount
+	Place
+	// ExcessBytes is what it has above the mean of the other ranks at their peaks; 0 without others.
+	ExcessBytes float64 `json:"excess_bytes"`
+}
+
+// Runtime is what one runtime or system library still held at the end, over all ranks.
+type Runtime struct {
+	Name string `json:"name"`
+	Amount
+}
+
+// endingNames are the words of [Rank.Endings], by cct.Ending.
+var endingNames = [cct.NumEndings]string{"killed", "exit", "exec", "_exit", "window"}
+
+func (a *Amount) add(e cct.Estimate) {
+	e.Add(cct.Estimate{Bytes: a.Bytes, Error: a.ErrorBytes})
+	*a = Amount{e.Bytes, e.Error}
+}

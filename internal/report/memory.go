@@ -1,0 +1,255 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/heap"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// memorySection is a sentence, and the contexts behind it.
+type memorySection struct {
+	kind, title string
+	rows        []memoryRow
+	rest        string // counts the rows that are left out
+	stacks      bool   // people see every call
+}
+
+type memoryRow struct {
+	heap.Context
+	excess float64 // NaN outside the peak
+	note   string
+}
+
+// Memory writes the memory view, with the `top` largest contexts of each list, or all for 0.
+func Memory(w io.Writer, r *heap.Report, format Format, top int, o Options) error {
+	if format == AsJSON {
+		cut := *r
+		cut.Peak, cut.Allocators = largest(r.Peak, top), largest(r.Allocators, top)
+		cut.Leaks, cut.StillLive = largest(r.Leaks, top), largest(r.StillLive, top)
+		return JSON(w, cut)
+	}
+	sections := memorySections(r, top)
+	if format == AsCSV {
+		return memoryCSV(r, sections).csv(w)
+	}
+	p := newPage(o)
+	if format == AsMarkdown {
+		p.memoryMarkdown(r, sections)
+	} else {
+		p.memory(r, sections)
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// MemoryBrief writes the first sentence of the memory view, and the command that gives the rest.
+func MemoryBrief(w io.Writer, r *heap.Report, o Options) error {
+	p := newPage(o)
+	p.blank()
+	p.strong(memoryAnswer(r))
+	p.command("", "for its contexts and the leaks", "hpcimb report "+human.Word(o.Input)+" --view memory")
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func largest[T any](list []T, top int) []T { return list[:min(cmp.Or(top, len(list)), len(list))] }
+
+func heapSize(a heap.Amount) string {
+	if a.ErrorBytes == 0 || a.ErrorBytes < a.Bytes/2000 { // it would not show in three digits
+		return human.Bytes(float64(a.Bytes))
+	}
+	return human.Bytes(float64(a.Bytes)) + " +- " + human.Bytes(float64(a.ErrorBytes))
+}
+
+// memoryAnswer says which rank uses the most memory.
+func memoryAnswer(r *heap.Report) string {
+	h := r.Heaviest
+	peak := fmt.Sprintf("peaks at %s, %s into the run", heapSize(h.Peak), human.Seconds(h.PeakSeconds))
+	if h.Processes > 1 {
+		peak = fmt.Sprintf("peaks at no more than %s, the sum of the peaks of %d processes", heapSize(h.Peak), h.Processes)
+	}
+	above := float64(h.Peak.Bytes) - r.MeanPeakBytes
+	switch {
+	case len(r.Ranks) == 1:
+		return "The heap " + peak + "."
+	case above <= max(2*float64(h.Peak.ErrorBytes), r.MeanPeakBytes/100):
+		return fmt.Sprintf("The ranks use about the same memory. The heap of rank %d %s; the mean is %s.", h.Rank, peak, human.Bytes(r.MeanPeakBytes))
+	}
+	return fmt.Sprintf("Rank %d uses the most memory: its heap %s. That is %s (%s) more than the mean of %s.",
+		h.Rank, peak, human.Bytes(above), human.Percent(above/r.MeanPeakBytes), human.Bytes(r.MeanPeakBytes))
+}
+
+func memorySections(r *heap.Report, top int) []memorySection {
+	peak, over := memorySection{kind: "peak", title: "Live at that peak:"}, ""
+	if len(r.Ranks) > 1 {
+		peak.title, over = fmt.Sprintf("Live at the peak of rank %d:", r.Heaviest.Rank), " over all ranks"
+	}
+	for _, s := range r.Peak {
+		row := memoryRow{heap.Context{Amount: s.Amount, Place: s.Place, Ranks: 1}, s.ExcessBytes,
+			human.Percent(float64(s.Bytes)/float64(r.Heaviest.Peak.Bytes)) + " of the peak"}
+		if len(r.Ranks) > 1 {
+			row.note += "; " + excessWords(s)
+		}
+		peak.rows = append(peak.rows, row)
+	}
+	sections := []memorySection{peak,
+		{kind: "allocated", title: fmt.Sprintf("Allocated%s, freed or not: %s.", over, heapSize(r.Allocated)), rows: memoryRows(r, r.Allocators)}}
+	exited, others := endingWords(r)
+	switch {
+	case len(r.Leaks) > 0:
+		sections = append(sections, memorySection{kind: "leak", stacks: true, rows: memoryRows(r, r.Leaks),
+			title: fmt.Sprintf("Never freed by the program%s: %s.", over, heapSize(r.Leaked))})
+	case exited && others != "":
+		sections = append(sections, memorySection{title: "No leak was seen in the processes that ran to their end."})
+	case exited:
+		sections = append(sections, memorySection{title: "No leak was seen."})
+	}
+	if others != "" {
+		sections = append(sections, memorySection{kind: "still_live", stacks: true, rows: memoryRows(r, r.StillLive),
+			title: fmt.Sprintf("Still live %s: %s%s. This need not be a leak.", others, heapSize(r.Left), over)})
+	}
+	for i := range sections {
+		sections[i].shorten(top)
+	}
+	return sections
+}
+
+func excessWords(s heap.Share) string {
+	switch {
+	case math.Abs(s.ExcessBytes) <= max(2*float64(s.ErrorBytes), float64(s.Bytes)/100):
+		return "about as on the other ranks"
+	case s.ExcessBytes < 0:
+		return human.Bytes(-s.ExcessBytes) + " less than the other ranks' mean"
+	}
+	return human.Bytes(s.ExcessBytes) + " more than the other ranks' mean"
+}
+
+func memoryRows(r *heap.Report, contexts []heap.Context) (rows []memoryRow) {
+	for _, c := range contexts {
+		row := memoryRow{Context: c, excess: math.NaN()}
+		if len(r.Ranks) > 1 {
+			row.note = fmt.Sprintf("on %d of %s", c.Ranks, human.Count(len(r.Ranks), "rank"))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (s *memorySection) shorten(top int) {
+	shown := largest(s.rows, top)
+	var bytes float64
+	for _, row := range s.rows[len(shown):] {
+		bytes += float64(row.Bytes)
+	}
+	if more := len(s.rows) - len(shown); more > 0 {
+		s.rest = fmt.Sprintf("%s in %s; --top 0 lists all.", human.Bytes(bytes), human.Count(more, "more context"))
+	}
+	s.rows = shown
+}
+
+// endingWords tells whether any process ran its course, and when the records of the others end.
+func endingWords(r *heap.Report) (exited bool, others string) {
+	has := func(ending string) bool {
+		return slices.ContainsFunc(r.Ranks, func(rank heap.Rank) bool { return slices.Contains(rank.Endings, ending) })
+	}
+	var words []string
+	for _, e := range [][2]string{{"killed", "when last seen, in a process that was killed or is still running"}, {"exec", "at exec"},
+		{"_exit", "at _exit or MPI_Abort"}, {"window", "when measuring ended"}} {
+		if has(e[0]) {
+			words = append(words, e[1])
+		}
+	}
+	return has("exit"), strings.Join(words, ", or ")
+}
+
+func memoryNotes(r *heap.Report) (notes []string) {
+	var held []string
+	for _, runtime := range r.Runtimes {
+		held = append(held, runtime.Name+" "+heapSize(runtime.Amount))
+	}
+	if len(held) > 0 {
+		notes = append(notes, "Held by runtimes to the end, and not counted as leaks: "+strings.Join(held, ", ")+".")
+	}
+	if r.PeriodBytes <= 1 {
+		notes = append(notes, "Every block was recorded, so the figures are exact.")
+	} else {
+		notes = append(notes, fmt.Sprintf("Small blocks were sampled, at worst once in %s, so a context with less may be missing; "+
+			"+- is one standard error. `run --memory-period 1` is exact.", human.Bytes(float64(r.PeriodBytes))))
+	}
+	for _, w := range FewWarnings(r.Warnings, "--format json") {
+		notes = append(notes, "Warning: "+w.Message)
+	}
+	return notes
+}
+
+func callPosition(c heap.Call) string { return cct.Position{File: c.File, Line: c.Line}.String() }
+
+func (row memoryRow) last() heap.Call { return row.Stack[len(row.Stack)-1] }
+
+func (row memoryRow) names() (names []string) {
+	for _, c := range row.Stack {
+		names = append(names, c.Name)
+	}
+	if row.Through != "" {
+		names = append(names, row.Through)
+	}
+	return names
+}
+
+func (p *page) memory(r *heap.Report, sections []memorySection) {
+	p.line("", r.Program+": "+human.Count(len(r.Ranks), "rank"))
+	p.blank()
+	p.strong(memoryAnswer(r))
+	for _, s := range sections {
+		p.blank()
+		p.paragraph("", "%s", s.title)
+		width := 0
+		for _, row := range s.rows {
+			width = max(width, len(heapSize(row.Amount)))
+		}
+		for _, row := range s.rows {
+			name := row.last().Name
+			if row.last().Line == 0 && !s.stacks { // the caller may be no more than an address
+				name = cmp.Or(row.Through, name)
+			}
+			p.heading(fmt.Sprintf("  %-*s  ", width, heapSize(row.Amount)), name, callPosition(row.last()))
+			p.memoryDetails(strings.Repeat(" ", width+4), row, s.stacks)
+		}
+		if s.rest != "" {
+			p.paragraph("  ", "%s", s.rest)
+		}
+	}
+	p.blank()
+	for _, note := range memoryNotes(r) {
+		p.paragraph("", "%s", note)
+	}
+}
+
+func (p *page) memoryDetails(indent string, row memoryRow, stack bool) {
+	if stack {
+		p.source(indent, row.Source, row.last().Line)
+		if row.Through != "" {
+			p.line(indent+"through ", human.ShortName(human.Text(row.Through), p.Width-length(indent+"through ")))
+		}
+		for _, c := range slices.Backward(row.Stack[:len(row.Stack)-1]) {
+			position := "  " + callPosition(c)
+			p.line(indent+"from ", human.ShortName(human.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
+		}
+	} else if names := row.names(); len(names) > 1 {
+		const longest = 48 // of a template's name, which would crowd out its callers
+		for i, name := range names {
+			names[i] = human.ShortName(human.Text(name), longest)
+		}
+		p.path(indent, names)
+	}
+	if row.note != "" {
+		p.line(indent, row.note)
+	}
+}

@@ -1,0 +1,59 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/heap"
+)
+
+func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
+	p.markdown(&Table{Before: []string{memoryAnswer(r)}})
+	for _, s := range sections {
+		t := &Table{Before: []string{s.title}, Columns: []Column{{Title: "Size"}, {Title: "Function", Left: true}, {Title: "Line", Left: true, Extra: true},
+			{Title: "Called from", Left: true, Extra: true}, {Title: "Through", Left: true, Extra: true}, {Title: "Note", Left: true, Extra: true}}}
+		for _, row := range s.rows {
+			var callers []string
+			for _, c := range slices.Backward(row.Stack[:len(row.Stack)-1]) {
+				callers = append(callers, strings.TrimSpace(c.Name+" "+callPosition(c)))
+			}
+			t.Rows = append(t.Rows, []Cell{Words(heapSize(row.Amount)), Words(row.last().Name), Words(callPosition(row.last())),
+				Words(strings.Join(callers, ", ")), Words(row.Through), Words(row.note)})
+		}
+		if s.rest != "" {
+			t.After = []string{s.rest}
+		}
+		p.blank()
+		p.markdown(t)
+	}
+	p.blank()
+	p.markdown(&Table{Before: memoryNotes(r)})
+}
+
+// memoryCSV has a row for each rank's peak, each context of each section, and each runtime.
+func memoryCSV(r *heap.Report, sections []memorySection) *Table {
+	t := &Table{}
+	for field := range strings.FieldsSeq("kind rank bytes error_bytes excess_bytes path file line context") {
+		t.Columns = append(t.Columns, Column{Field: field})
+	}
+	add := func(kind, rank string, a heap.Amount, excess float64, place ...Cell) {
+		row := append([]Cell{Words(kind), Words(rank), Figure("", float64(a.Bytes)), Figure("", float64(a.ErrorBytes)), Figure("", excess)}, place...)
+		t.Rows = append(t.Rows, append(row, make([]Cell, len(t.Columns)-len(row))...))
+	}
+	for _, rank := range r.Ranks {
+		add("rank", strconv.Itoa(rank.Rank), rank.Peak, float64(rank.Peak.Bytes)-r.MeanPeakBytes)
+	}
+	for _, s := range sections {
+		rank := map[string]string{"peak": strconv.Itoa(r.Heaviest.Rank)}[s.kind]
+		for _, row := range s.rows {
+			add(s.kind, rank, row.Amount, row.excess, Words(strings.Join(row.names(), ";")), Words(row.last().File),
+				Figure("", float64(row.last().Line)), Figure("", float64(row.ID)))
+		}
+	}
+	for _, runtime := range r.Runtimes {
+		add("runtime", "", runtime.Amount, math.NaN(), Words(runtime.Name))
+	}
+	return t
+}

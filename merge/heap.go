@@ -1,0 +1,102 @@
+package merge
+
+// What a thread allocated joins its costs only after the slots are shared out, so
+// it has no say in them.
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// callStep stands for a module in the step from a return address to the line of its call.
+const callStep = cct.Named - 1
+
+var (
+	allocatorNames = []string{"malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc", "memalign", "valloc", "pvalloc"}
+	// Of operator new and new[], and of libraries that are nothing but allocators.
+	allocatorSymbols = []string{"_Znw", "_Zna"}
+	allocatorModules = []string{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"}
+)
+
+func isAllocator(f *cct.Frame) bool {
+	starts := func(text string, prefixes []string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	}
+	return slices.Contains(allocatorNames, f.Name) || starts(f.Symbol, allocatorSymbols) || starts(path.Base(f.Module), allocatorModules)
+}
+
+// allocation is key for a stack that called an allocator. Its context is the line of that call.
+func (n *namer) allocation(p *cct.Profile, node cct.ContextID) metrics.Key {
+	location := n.tips[n.places[node].tip].location
+	for node != 0 && len(location.Frames) > 0 && isAllocator(&location.Frames[0]) {
+		node = p.Nodes[node].Parent
+		location = n.tips[n.places[node].tip].location
+	}
+	if location.Callee == nil || !isAllocator(location.Callee) { // the latter has left the stack by a tail call
+		return n.key(node)
+	}
+	at := n.places[node]
+	s := step{from: at.tip, module: callStep}
+	if _, ok := n.steps[s]; !ok {
+		n.steps[s] = outcome{to: tipID(len(n.tips))}
+		n.tips = append(n.tips, tip{location: &cct.Location{Position: location.Position}, suffix: n.tips[at.tip].suffix})
+		n.states, n.leaves = append(n.states, cct.NumStates), append(n.leaves, 0)
+	}
+	at.tip = n.steps[s].to
+	return metrics.Key{Context: n.leaf(at), State: n.state(at.tip)}
+}
+
+// addHeaps adds the profile's heaps to the rows of its threads, and leaves each with one use for
+// each context. Memory is the whole process's, so what a helper allocates goes to the first worker.
+func (j *job) addHeaps(p *cct.Profile, threads []*thread, slots [][]*thread, helpers []*thread) {
+	if len(slots) == 0 {
+		p.Heaps = nil
+	}
+	if len(p.Heaps) == 0 {
+		return
+	}
+	owners := slices.Clone(threads)
+	for _, t := range threads {
+		t.row.Values = slices.Clip(t.row.Values) // what follows them may be another thread's
+	}
+	for _, t := range helpers {
+		owners[t.order] = slots[0][0]
+	}
+	first, values, peak := cct.FindHeapMetrics(p.Metrics), make([]int64, len(p.Metrics)), metrics.Row{Width: 1}
+	for i := range p.Heaps {
+		h, index := &p.Heaps[i], map[cct.ContextID]int{}
+		var joined []cct.HeapUse
+		for _, use := range h.Uses {
+			key := j.namer.allocation(p, use.Context)
+			if _, ok := index[key.Context]; !ok {
+				index[key.Context], joined = len(joined), append(joined, cct.HeapUse{Context: key.Context})
+			}
+			for s, sum := range use.Sums {
+				joined[index[key.Context]].Sums[s].Add(sum)
+				values[first+s] = sum.Bytes
+			}
+			if h.Ending != cct.Exited {
+				values[first+cct.Live] = 0
+			}
+			owners[use.Thread].row.Add(key, values...)
+			peak.Add(key, use.Sums[cct.AtPeak].Bytes)
+			if use.Sums[cct.Live].Bytes > 0 && key.State != cct.Starting { // a leak matters however small
+				j.tally.keepPath(key.Context)
+			}
+		}
+		h.Uses, h.Program = joined, asStored(h.Program)
+	}
+	j.tally.extend()
+	j.tally.keep(peak, max(keptShare*float64(peak.Total(0)), 1))
+}
+
+// keepPath keeps a context and its callers whatever the threshold.
+func (t *tally) keepPath(id cct.ContextID) {
+	for t.extend(); !t.kept[id]; id = t.tree.Parent(id) {
+		t.kept[id] = true
+	}
+}

@@ -1,0 +1,222 @@
+// A new peak copies nothing. It only counts up book.peaks, and a site that finds the count changed
+// knows that what it holds has not changed since the peak.
+//
+// A small block that is sampled stands for many. The greatest of a noisy series is too great, and
+// one short-lived block would pass for a peak of a whole period. So a sample counts towards the
+// peak with its own size at first, and with its weight once it has outlived the thread's next sample.
+// Seen from one point of a Poisson process the others are such a process too, so this has no bias.
+#include "heap_book.h"
+
+#ifdef HPCIMB_HEAP
+#include <sys/mman.h>
+
+#include "bare.h"
+
+// A sample also counts in full at this age, as its thread may never take another.
+#define GROWN_UP (10 * MILLISECOND)
+
+enum {
+  BUCKET_BITS = 19, // few frees then meet an occupied bucket below 10 GB of small blocks
+  EXACT_BUCKET_BITS = 23,
+  SITE_BUCKETS = 1 << 16,
+  CHUNK = 256 << 10,
+  // Bytes of sites. Beyond the first limit new ones do not tell threads apart, beyond the second
+  // they keep only the innermost frames, and beyond the third none.
+  SITES_BY_THREAD = 32 << 20,
+  SITES_WHOLE = 96 << 20,
+  SITES_AT_ALL = 128 << 20,
+  SHORT_STACK = 4,
+  WAITING = 256,
+  SPINS = 200,
+};
+
+struct book book;
+struct heap_constants heap;
+
+static struct {
+  _Alignas(64) _Atomic bool locked;
+  _Atomic uint64_t version; // odd while a chain of blocks changes
+  struct block *spare;
+  char *room, *room_end; // never unmapped, so a stale pointer to a block is safe to read
+  size_t site_bytes;
+  unsigned turn;
+  struct {
+    struct block *block;
+    nanos since;
+  } waiting[WAITING];
+} shelf;
+
+static struct block *_Atomic *buckets;
+static struct site **site_buckets;
+
+bool book_open(bool exact) {
+  size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS), size = (count + SITE_BUCKETS) * WORD + count / 8;
+  if (buckets && SYS(SYS_madvise, buckets, size, MADV_DONTNEED) < 0) zero_bytes((void *)buckets, size);
+  if (!buckets && !(buckets = map_memory(size))) return false;
+  site_buckets = (struct site **)(buckets + count);
+  heap.occupied = (_Atomic uint8_t *)(site_buckets + SITE_BUCKETS), heap.mask = count - 1;
+  zero_bytes(&book, sizeof book), zero_bytes(&shelf, sizeof shelf);
+  return true;
+}
+
+void book_lock(void) {
+  for (unsigned tries = 0; shelf.locked || atomic_exchange(&shelf.locked, true); tries++)
+    if (tries < SPINS) spin_hint();
+    else SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+}
+
+void book_unlock(void) { atomic_store_explicit(&shelf.locked, false, memory_order_release); }
+
+static void *take_room(size_t size) {
+  size = (size + 15) & -(size_t)16;
+  if (size > (size_t)(shelf.room_end - shelf.room)) {
+    char *chunk = map_memory(CHUNK);
+    if (!chunk) return NULL;
+    shelf.room = chunk, shelf.room_end = chunk + CHUNK;
+  }
+  return (shelf.room += size) - size;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word) { return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15; }
+
+uint64_t book_hash(const struct stack *stack) {
+  uint64_t hash = 1;
+  for (unsigned i = 0; i < stack->depth; i++) hash = mix(hash, stack->frames[i]);
+  return hash;
+}
+
+static struct site *find_site(const struct stack *stack, uint64_t hash, long tid, size_t limit) {
+  struct site **bucket = &site_buckets[(mix(hash, (uint64_t)tid) >> 40) % SITE_BUCKETS], *s = *bucket;
+  while (s && (s->hash != hash || s->tid != tid)) s = s->same_bucket;
+  size_t size = sizeof *s + stack->depth * sizeof(frame);
+  if (s || shelf.site_bytes > limit || !(s = take_room(size))) return s;
+  shelf.site_bytes += size;
+  s->hash = hash, s->tid = tid, s->depth = stack->depth;
+  copy_bytes(s->frames, stack->frames, stack->depth * sizeof(frame));
+  s->same_bucket = *bucket, s->older = book.newest;
+  return *bucket = book.newest = s;
+}
+
+static struct site *find_short_site(struct stack *stack, unsigned depth, size_t limit) {
+  if (stack->depth > depth) stack->frames[depth] = marker_frame(MARK_PARTIAL), stack->depth = depth + 1;
+  return find_site(stack, book_hash(stack), 0, limit);
+}
+
+struct site *book_site(struct stack *stack, uint64_t hash, long tid) {
+  struct site *s = find_site(stack, hash, tid, SITES_BY_THREAD);
+  if (!s) s = find_site(stack, hash, 0, SITES_WHOLE);
+  if (!s) s = find_short_site(stack, SHORT_STACK, SITES_AT_ALL);
+  return s ? s : find_short_site(stack, 0, SIZE_MAX);
+}
+
+static struct estimate estimate_of(const struct block *b) {
+  return (struct estimate){b->weight, (unsigned __int128)b->weight * (b->weight - b->size)};
+}
+
+static struct estimate counted_of(const struct block *b) { return b->waiting ? (struct estimate){b->size, 0} : estimate_of(b); }
+static struct estimate negated(struct estimate e) { return (struct estimate){-e.bytes, -e.variance}; }
+static void add(struct estimate *to, struct estimate e) { to->bytes += e.bytes, to->variance += e.variance; }
+
+static void catch_up(struct site *s) {
+  if (s->peaks != book.peaks) s->sums[HEAP_AT_PEAK] = s->counted, s->peaks = book.peaks;
+}
+
+static void count(struct site *s, struct estimate change) {
+  catch_up(s);
+  add(&s->counted, change), book.counted += change.bytes;
+}
+
+static void note_peak(nanos now) {
+  book.peak = book.counted;
+  book.peak_time = now, book.peaks++;
+}
+
+static void count_in_full(unsigned place) {
+  struct block *b = shelf.waiting[place].block;
+  if (!b) return;
+  count(b->site, negated(counted_of(b)));
+  b->waiting = 0, shelf.waiting[place].block = NULL;
+  count(b->site, counted_of(b));
+}
+
+// Blocks from before the measured window stay in the book: they are part of any peak within it.
+static void enter_window(nanos now) {
+  if (book.in_window || !settings.pid || now < settings.begin) return;
+  book.in_window = true;
+  if (!settings.begin) return;
+  for (struct site *s = book.newest; s; s = s->older) s->sums[HEAP_ALLOCATED] = (struct estimate){0, 0};
+  note_peak(now);
+}
+
+static void set_occupied(uintptr_t bucket) {
+  uint8_t bit = (uint8_t)(1 << bucket % 8), others = heap.occupied[bucket / 8] & (uint8_t)~bit;
+  atomic_store_explicit(&heap.occupied[bucket / 8], buckets[bucket] ? others | bit : others, memory_order_relaxed);
+}
+
+static void insert(const struct block *from, bool waits, nanos now) {
+  struct block stale, *b;
+  book_remove(from->address, &stale); // it was freed in a way that the agent does not see
+  if ((b = shelf.spare)) shelf.spare = b->next;
+  else if (!(b = take_room(sizeof *b))) return (void)book.lost++;
+  uintptr_t bucket = book_bucket(from->address);
+  b->site = from->site, b->size = from->size, b->weight = from->weight, b->waiting = 0;
+  shelf.version++;
+  b->address = from->address;
+  b->next = buckets[bucket];
+  buckets[bucket] = b;
+  shelf.version++;
+  set_occupied(bucket);
+  book.blocks++;
+  unsigned place = (unsigned)b->site->tid % WAITING, other = shelf.turn++ % WAITING;
+  count_in_full(place);
+  if (now - shelf.waiting[other].since > GROWN_UP) count_in_full(other);
+  if (waits) b->waiting = place + 1, shelf.waiting[place].block = b, shelf.waiting[place].since = now;
+  add(&b->site->sums[HEAP_LIVE], estimate_of(b));
+  count(b->site, counted_of(b));
+  if (book.counted > book.peak) note_peak(now);
+}
+
+void book_add(const struct block *b, nanos now) {
+  if (!b->site) return (void)book.lost++;
+  enter_window(now);
+  add(&b->site->sums[HEAP_ALLOCATED], estimate_of(b));
+  insert(b, b->weight > b->size, now);
+}
+
+void book_restore(const struct block *b, nanos now) { insert(b, b->waiting, now); }
+
+bool book_remove(uintptr_t address, struct block *removed) {
+  uintptr_t bucket = book_bucket(address);
+  struct block *_Atomic *link = &buckets[bucket], *b;
+  while ((b = *link) && b->address != address) link = &b->next;
+  if (!b) return false;
+  if (!book.in_window) enter_window(clock_now());
+  copy_bytes(removed, b, sizeof *b);
+  add(&b->site->sums[HEAP_LIVE], negated(estimate_of(b)));
+  count(b->site, negated(counted_of(b)));
+  if (b->waiting) shelf.waiting[b->waiting - 1].block = NULL;
+  shelf.version++;
+  *link = b->next;
+  b->next = shelf.spare;
+  shelf.spare = b;
+  shelf.version++;
+  set_occupied(bucket);
+  book.blocks--;
+  return true;
+}
+
+bool book_lacks(uintptr_t address) {
+  uint64_t version = shelf.version;
+  for (const struct block *b = buckets[book_bucket(address)]; b; b = b->next)
+    if (b->address == address || shelf.version != version) return false;
+  return version % 2 == 0 && shelf.version == version;
+}
+
+void book_settle(nanos now, bool last) {
+  enter_window(now);
+  for (unsigned place = 0; place < WAITING; place++)
+    if (last || now - shelf.waiting[place].since > GROWN_UP) count_in_full(place);
+  if (book.counted > book.peak) note_peak(now);
+  for (struct site *s = book.newest; s; s = s->older) catch_up(s);
+}
+#endif

@@ -1,0 +1,207 @@
+// Each byte is sampled with the same small chance, so the distances between samples are exponential,
+// and a block is sampled with the chance p = 1 - exp(-size / period). It then weighs size / p.
+//
+// Unless the user has fixed it, the period follows the program. Every sample lengthens it a little
+// and time shortens it, so a program that allocates little or slowly is recorded exactly.
+#include "heap_sample.h"
+
+#ifdef HPCIMB_HEAP
+#include <dlfcn.h>
+#include <elf.h>
+#include <errno.h>
+
+#include "bare.h"
+#include "heap.h"
+#include "threads.h"
+
+enum {
+  LONGEST_PERIOD = 512 << 10, // a sample costs less than touching so many bytes does
+  FIRST_PERIOD = 4,
+  SHORTEST_PERIOD = 256,   // below it every block is recorded: the first 4,000 or so
+  GROWTH = 1024,           // samples in which the period grows e-fold; totals are then good to 2%
+  SAMPLES_A_SECOND = 500,  // at which it stays as it is
+  MANY_BLOCKS = 1 << 15,   // with more live samples it does not shrink
+  DESKS = 256,
+};
+#define LN2 0.6931471805599453
+
+// A thread borrows a desk for one sample: its own stack may have no room, and it may be unknown to the agent.
+struct desk {
+  struct stack stack;
+  struct rule_cache cache;
+  _Alignas(16) char room[HANDLER_STACK_SIZE];
+};
+static struct {
+  _Alignas(64) _Atomic bool taken;
+  struct desk *desk;
+} desks[DESKS];
+
+struct request {
+  struct registers registers;
+  struct block block;
+};
+
+__thread struct heap_thread heap_thread __attribute__((tls_model("initial-exec")));
+enum heap_refusal heap_refusal;
+
+static long owner; // the process whose book this is: not the child of vfork or of a raw clone
+static uint64_t fixed_period;
+static _Atomic uint64_t period;
+static double drifting; // the period, before it is rounded; guarded by the book's lock
+static nanos drifted;
+
+static void open_book(void) {
+  bool opened = modules_start() && book_open(fixed_period == 1);
+  for (unsigned i = 0; i < DESKS; i++) desks[i].taken = false;
+  heap.large = MAX(fixed_period, (uint64_t)LONGEST_PERIOD);
+  period = fixed_period ? fixed_period : 1;
+  drifting = FIRST_PERIOD;
+  owner = SYS(SYS_getpid);
+  heap_thread.period = 0, heap_thread.countdown = 0;
+  if (!opened) heap_refusal = HEAP_NO_ROOM;
+  heap.state = opened ? HEAP_ON : HEAP_OFF;
+}
+
+// Every sanitizer that has an allocator has this; tcmalloc and jemalloc do not.
+extern void __sanitizer_get_allocated_size(void) __attribute__((weak, visibility("default")));
+
+bool heap_prepare(void) {
+  extern char **environ;
+  static atomic_flag begun = ATOMIC_FLAG_INIT;
+  int error = errno;
+  if (heap_find_allocator() && environ && !atomic_flag_test_and_set(&begun)) {
+    if (__sanitizer_get_allocated_size) heap_refusal = HEAP_SANITIZER;
+    if (settings_read_heap(&fixed_period) && !heap_refusal) open_book();
+    else heap.state = HEAP_OFF;
+  }
+  errno = error;
+  return heap.state == HEAP_ON;
+}
+
+// A program that only takes the address of a function has a symbol for it too, but an undefined one.
+void *heap_program_function(const char *name) {
+  Dl_info ours, theirs;
+  void *function = dlsym(RTLD_DEFAULT, name), *symbol = NULL;
+  if (!dladdr((void *)heap_prepare, &ours) || !dladdr1(function, &theirs, &symbol, RTLD_DL_SYMENT)) return NULL;
+  return ours.dli_fbase != theirs.dli_fbase && symbol && ((const Elf64_Sym *)symbol)->st_shndx != SHN_UNDEF ? function : NULL;
+}
+
+void heap_hush(void) { heap_thread.hushed = true; }
+void heap_stop(void) { heap.state = HEAP_OFF; }
+
+void heap_start(void) {
+  if (!settings.forked) heap_find_operators();
+  if (heap_on() && owner != settings.pid && settings.pid) open_book(); // what a child inherits stays its parent's
+  if (heap_on() && !settings.forked && heap_program_function("malloc")) heap_refusal = HEAP_OWN_MALLOC;
+  if (!settings.pid || heap_refusal) heap_stop();
+  heap_thread.hushed = false;
+}
+
+// Destructors are run by a handler of exit's, and one that is added meanwhile comes next.
+bool heap_put_off(void (*finish)(void *)) {
+  extern int __cxa_atexit(void (*)(void *), void *, void *);
+  return heap.state == HEAP_ON && agent_active() && !__cxa_atexit(finish, NULL, NULL);
+}
+
+// chance returns 1 - exp(-x), for x from 0 to 32.
+static double chance(double x) {
+  int halvings = 0;
+  for (; x > 1.0 / 64; x /= 2) halvings++;
+  double p = x * (1 - x / 2 * (1 - x / 3 * (1 - x / 4)));
+  while (halvings--) p *= 2 - p;
+  return p;
+}
+
+// exponential returns -ln u for a uniform u, by the series of artanh on u's mantissa.
+static double exponential(struct heap_thread *t) {
+  uint64_t bits = t->random += 0x9e3779b97f4a7c15;
+  for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93;
+  bits = (bits ^ bits >> 32) | 1;
+  int zeros = __builtin_clzll(bits);
+  double mantissa = (double)(int64_t)(bits << zeros >> 11) / 0x1p53, z = (1 - mantissa) / (1 + mantissa), sum = 0;
+  for (int n = 11; n > 0; n -= 2) sum = sum * z * z + 1.0 / n;
+  return zeros * LN2 + 2 * z * sum;
+}
+
+static void draw(struct heap_thread *t) {
+  t->period = period;
+  t->countdown = t->period == 1 ? 0 : (int64_t)(exponential(t) * (double)t->period);
+}
+
+// weigh returns the weight of a block, or 0 if it is not sampled after all.
+static __attribute__((noinline)) uint64_t weigh(struct heap_thread *t, uint64_t size) {
+  if (size >= heap.large) return size;
+  if (!t->period) {
+    t->random = (uint64_t)clock_now() * 0xd6e8feb86659fd93 ^ (uintptr_t)t;
+    draw(t);
+    if ((t->countdown -= (int64_t)size) >= 0) return 0;
+  }
+  bool certain = t->period == 1 || size >= 32 * t->period;
+  uint64_t weight = certain ? size : (uint64_t)((double)size / chance((double)size / (double)t->period) + 0.5);
+  draw(t);
+  return MAX(weight, size);
+}
+
+static void drift(nanos now) {
+  double rest = book.blocks < MANY_BLOCKS ? (double)MAX(now - drifted, 0) / (double)SECOND * SAMPLES_A_SECOND : 0;
+  drifting *= (GROWTH + 1) / (GROWTH + rest), drifted = now;
+  drifting = MIN(MAX(drifting, FIRST_PERIOD), LONGEST_PERIOD);
+  period = drifting < SHORTEST_PERIOD ? 1 : (uint64_t)drifting;
+}
+
+static void record(void *request, void *desk) {
+  static struct thread unknown;
+  struct request *r = request;
+  struct desk *d = desk;
+  const struct thread *t = self ? self : &unknown;
+  struct memory memory = {.page = NO_PAGE};
+  stack_collect(&d->stack, t, &r->registers, &memory, &d->cache);
+  uint64_t hash = book_hash(&d->stack);
+  nanos now = clock_now();
+  book_lock();
+  r->block.site = book_site(&d->stack, hash, t->tid);
+  book_add(&r->block, now);
+  if (!fixed_period && r->block.size < heap.large) drift(now);
+  book.longest_period = MAX(book.longest_period, period);
+  book_unlock();
+}
+
+static void record_at_desk(struct request *r) {
+  unsigned i = (unsigned)(self ? self->tid : 0) % DESKS; // as a rule the same, whose cache knows this thread's code
+  for (unsigned tries = 1; atomic_exchange(&desks[i].taken, true); i = (i + 1) % DESKS)
+    if (tries++ % DESKS == 0) SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+  struct desk *d = desks[i].desk ? desks[i].desk : (desks[i].desk = map_memory(sizeof *d));
+  if (d) call_on_stack(r, d, record, d->room + sizeof d->room);
+  else book_lock(), book.lost++, book_unlock();
+  desks[i].taken = false;
+}
+
+// With signals blocked, no handler can allocate, fork, exit or jump away while a lock is held.
+void heap_sample(void *address, size_t size) {
+  struct request r;
+  if (heap_thread.hushed) return (void)(heap_thread.countdown = 0, heap_thread.period = 0);
+  uint64_t mask = block_signals();
+  uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE); // the program may trap inexact results, or test for them
+  r.block.address = (uintptr_t)address;
+  r.block.size = size, r.block.weight = weigh(&heap_thread, size);
+  if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_at_desk(&r);
+  float_state_exchange(arithmetic);
+  restore_signals(mask);
+}
+
+bool heap_remove(void *address, struct block *removed) {
+  struct block unwanted;
+  if (book_lacks((uintptr_t)address)) return false;
+  uint64_t mask = block_signals();
+  bool found = owner == SYS(SYS_getpid);
+  if (found) book_lock(), found = book_remove((uintptr_t)address, removed ? removed : &unwanted), book_unlock();
+  restore_signals(mask);
+  return found;
+}
+
+void heap_restore(const struct block *removed) {
+  uint64_t mask = block_signals();
+  book_lock(), book_restore(removed, clock_now()), book_unlock();
+  restore_signals(mask);
+}
+#endif

@@ -1,0 +1,77 @@
+// The observer copies the sums under the lock, and writes them without it: no allocation waits for a disk.
+#include "heap.h"
+
+#ifdef HPCIMB_HEAP
+#include "bare.h"
+#include "heap_book.h"
+#include "output.h"
+#include "tree.h"
+
+enum {
+  SITES_PER_RECORD = 512,
+  NOTABLE_PEAK = 1 << 20,    // makes any process worth a file
+  NOTABLE_GROWTH = 16 << 20, // with an eighth more, is written at once: the process may be about to be killed for it
+};
+
+bool heap_has_grown(void) { return !heap_refusal && book.in_window && book.peak > book.written_peak + book.written_peak / 8 + NOTABLE_GROWTH; }
+
+static uint64_t square_root(unsigned __int128 square) {
+  uint64_t root = 0;
+  for (uint64_t bit = square ? (uint64_t)1 << 62 : 0; bit; bit >>= 1)
+    if ((unsigned __int128)(root | bit) * (root | bit) <= square) root |= bit;
+  return root;
+}
+
+static void copy_changes(struct site *s) {
+  for (int i = 0; i < HEAP_SUMS; i++) {
+    s->changed |= s->written[i].bytes != s->sums[i].bytes || s->written[i].variance != s->sums[i].variance;
+    s->written[i] = s->sums[i];
+  }
+}
+
+static void write_site(struct site *s) {
+  node at = 0;
+  for (unsigned i = s->depth; i-- > 0;) at = tree_child(at, s->frames[i]);
+  tree_write();
+  s->number = ++book.numbered;
+  output_begin(RECORD_HEAP_SITE);
+  output_number((uint64_t)s->tid), output_number(at);
+  output_end();
+}
+
+static void write_sums(struct site *newest) {
+  for (struct site *s = newest; s; s = s->older)
+    if (s->changed && !s->number) write_site(s);
+  unsigned count = 0;
+  for (struct site *s = newest; s; s = s->older) {
+    if (!s->changed) continue;
+    s->changed = false;
+    if (!count) output_begin(RECORD_HEAP_SUMS);
+    output_number(s->number);
+    for (int i = 0; i < HEAP_SUMS; i++) output_number(s->written[i].bytes), output_number(square_root(s->written[i].variance));
+    if (++count == SITES_PER_RECORD) output_end(), count = 0;
+  }
+  if (count) output_end();
+}
+
+static struct book copy_book(nanos now, bool last) {
+  book_lock();
+  book_settle(now, last);
+  struct book copy = book;
+  for (struct site *s = copy.newest; s; s = s->older) copy_changes(s);
+  book_unlock();
+  return copy;
+}
+
+void heap_write(enum ending ending) {
+  nanos now = clock_now();
+  if (!settings.heap || now < settings.begin) return;
+  struct book copy = heap_refusal ? (struct book){0} : copy_book(now, ending);
+  book.written_peak = copy.peak;
+  if (copy.peak >= NOTABLE_PEAK || (ending == END_EXIT && !settings.forked && !settings.exits_quickly)) output_note_sample();
+  write_sums(copy.newest);
+  output_begin(RECORD_HEAP);
+  output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost), output_number((uint64_t)copy.peak_time);
+  output_end();
+}
+#endif
