@@ -4,7 +4,7 @@ import { button, el } from "./dom.js";
 
 const sections = {
   Everywhere: [
-    ["1 – 9", "go to a pane"],
+    ["1 – 9, c", "go to a pane"],
     ["n, p", "next or previous finding"],
     ["/", "search a tree"],
     ["h", "follow the hot path"],

@@ -20,9 +20,16 @@ const toggleTheme = () => go({ theme: theme() === "dark" ? "light" : "dark" }, t
 const toggleSide = () => go({ side: current().side ? "" : "hidden" }, true);
 const openPane = () => tabbed.find((pane) => pane.id === current().pane) ?? tabbed[0];
 
+/**
+ * Panes after the ninth go by their first letter.
+ * @param {string} id
+ * @param {number} index
+ */
+const keyOf = (id, index) => (index < 9 ? String(index + 1) : id[0]);
+
 function createTabs() {
   const tabs = tabbed.map(({ id, tab }, i) => {
-    const element = el("button", { type: "button", role: "tab", id: `tab-${id}`, "aria-controls": `pane-${id}`, title: `Key ${i + 1}` }, tab);
+    const element = el("button", { type: "button", role: "tab", id: `tab-${id}`, "aria-controls": `pane-${id}`, title: `Key ${keyOf(id, i)}` }, tab);
     element.addEventListener("click", () => go({ pane: id }));
     return element;
   });
@@ -58,7 +65,7 @@ function treeControl(selector) {
 
 /** @param {HTMLDialogElement} help */
 function bindKeys(help) {
-  const digits = tabbed.map(({ id }, i) => [String(i + 1), () => {
+  const digits = tabbed.map(({ id }, i) => [keyOf(id, i), () => {
     go({ pane: id });
     const target = document.querySelector(`#pane-${id} [tabindex="0"]`) ?? document.getElementById(`tab-${id}`);
     /** @type {HTMLElement} */ (target).focus();
