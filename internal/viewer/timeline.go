@@ -125,7 +125,7 @@ func (q *query) marks() ([]bool, error) {
 	return marks, nil
 }
 
-// pack gives ten bytes for each cell: the share of each activity; that of the
+// pack gives these bytes for each cell: the share of each activity; that of the
 // selection; and, low byte first, an index into the places. Shares are of 255.
 // A place is a name and a key.
 func (q *query) pack(cells []timeline.Cell) (packed []byte, places [][2]string) {

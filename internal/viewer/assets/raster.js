@@ -12,8 +12,11 @@ import { decode } from "./recording.js";
  * @typedef {{from: number, to: number, first: number, last: number}} View
  */
 
-/** Where each fact is among a cell's bytes; see timeline.go. */
-const cell = { activities: 7, chosen: 7, place: 8, size: 10 };
+/**
+ * Says where each fact is among a cell's bytes; see timeline.go.
+ * @param {number} activities how many there are
+ */
+const cellOf = (activities) => ({ activities, chosen: activities, place: activities + 1, size: activities + 3 });
 
 const margin = { top: 22, right: 14, bottom: 10 };
 const tallestRow = 160;
@@ -31,6 +34,7 @@ export class Picture {
     this.raster = raster;
     this.run = run;
     this.bytes = decode(raster.cells);
+    this.cell = cellOf(raster.activities.length);
     this.fade = fade;
     this.painted = "";
     this.image = el("canvas", { width: raster.columns, height: 0 });
@@ -45,7 +49,7 @@ export class Picture {
    * @param {number} lane its height in pixels
    */
   paint(lane) {
-    const { raster, bytes, rows, image } = this;
+    const { raster, bytes, cell, rows, image } = this;
     const key = `${lane} ${rows[0]} ${rows.length}`;
     if (this.painted === key || rows.length === 0) return;
     this.painted = key;
@@ -169,7 +173,7 @@ export class Picture {
    * @param {number} y
    */
   at(time, y) {
-    const { raster, bytes } = this;
+    const { raster, bytes, cell } = this;
     const row = this.rows[Math.floor(((y - this.area.top) / this.area.height) * this.rows.length)];
     const column = Math.floor((raster.columns * (time - raster.from)) / (raster.to - raster.from));
     const start = (row * raster.columns + column) * cell.size;
