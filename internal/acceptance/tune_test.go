@@ -29,8 +29,8 @@ func (w *workspace) tune(args ...any) (r tune.Result, o outcome) {
 
 func TestTuneFindsAScheduleForATriangle(t *testing.T) {
 	w := newWorkspace(t).with("OMP_SCHEDULE=static")
-	r, o := w.tune("--budget", 120, "--", w.compile(libgomp.compiler, triangle))
-	assert.Contains(t, o.stderr, "many times, for at most 120 runs")
+	r, o := w.tune("--budget", 100, "--", w.compile(libgomp.compiler, triangle))
+	assert.Contains(t, o.stderr, "many times, for at most 100 runs")
 	assert.NotContains(t, o.stdout+o.stderr, "rows done")
 	require.Equal(t, tune.Faster, r.Outcome, o.stdout)
 	assert.Regexp(t, `^(dynamic|guided|static,)`, r.Recommendation.Setting["OMP_SCHEDULE"])

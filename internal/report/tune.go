@@ -49,11 +49,19 @@ func Tune(w io.Writer, r *tune.Result, format Format, o Options) error {
 	if resume := "hpcimb tune --resume " + human.Word(r.File); r.Interrupted {
 		p.command("", "to go on", resume)
 	} else if r.Outcome == tune.Undecided {
-		p.command("", "to go on", fmt.Sprintf("%s --budget %d", resume, max(r.Spent.Runs, 50)))
+		p.command("", "to go on", resume+" --budget "+largerBudget(r))
 	}
 	p.warnings(r.Warnings)
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+// largerBudget is in runs, unless nothing says that a run ever ends.
+func largerBudget(r *tune.Result) string {
+	if r.Settings[0].Runs == 0 && r.Budget.Seconds > 0 {
+		return fmt.Sprintf("%.0fm", math.Ceil(30*r.Spent.Seconds/60))
+	}
+	return strconv.Itoa(max(r.Spent.Runs, 50))
 }
 
 func tuneVerdict(r *tune.Result) string {

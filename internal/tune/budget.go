@@ -76,14 +76,13 @@ func (b Budget) share(spent Budget) (share float64) {
 // reserves gives, for each phase, how many of the total runs it must leave to the later ones.
 func reserves(total, knobs int) map[Phase]int {
 	const least = 2 * stats.LeastPairs
-	confirm, prune := min(max(total*3/10, 8), 48), 0
-	switch {
-	case total < least+3: // nothing can be confirmed, after the warm-up, the baseline and one setting
-		return nil
-	case total < 14:
-		return map[Phase]int{Searching: least, Racing: least, Pruning: least}
-	case knobs > 1:
-		prune = min(total/6, 8*knobs)
+	spare := total - least - 3 // after the warm-up, the baseline and one setting
+	if spare < 0 {
+		return nil // nothing can be confirmed
 	}
-	return map[Phase]int{Searching: confirm + prune + min(total/10, 30), Racing: confirm + prune, Pruning: confirm}
+	confirm, prune, race := min(max(total*3/20*2, least), 48), 0, min(total/10, spare/8, 30)
+	if knobs > 1 {
+		prune = min(total/6, spare/4, 8*knobs)
+	}
+	return map[Phase]int{Searching: confirm + prune + race, Racing: confirm + prune, Pruning: confirm}
 }

@@ -61,7 +61,7 @@ func (t *tuner) cost(s Setting, record *float64) (float64, bool) {
 	if tried.failure != nil {
 		return search.Failed, true
 	}
-	return t.table.score(tried), true
+	return t.table.cost(tried), true
 }
 
 // interleave runs a setting, after the baseline if that is due.
@@ -94,6 +94,6 @@ func (t *tuner) contenders(most int) []*trial {
 	if len(ranked) == 0 {
 		return nil
 	}
-	reach := t.table.score(ranked[0]) + math.Max(3*t.table.noise(), leastGain)
-	return slices.DeleteFunc(ranked[:min(most, len(ranked))], func(c *trial) bool { return t.table.score(c) > reach })
+	reach := t.table.cost(ranked[0]) + math.Max(3*t.table.noise(), leastGain)
+	return slices.DeleteFunc(ranked[:min(most, len(ranked))], func(c *trial) bool { return t.table.cost(c) > reach })
 }

@@ -52,7 +52,7 @@ func (t *tuner) finalists() []*trial {
 	ranked, noise := t.table.ranking(), t.table.noise()
 	bounds := map[*trial]float64{}
 	for _, c := range ranked {
-		bounds[c] = t.table.score(c) + noise/math.Sqrt(float64(len(c.times)))
+		bounds[c] = t.table.cost(c) + noise/math.Sqrt(float64(len(c.times)))
 	}
 	slices.SortStableFunc(ranked, func(a, b *trial) int { return cmp.Compare(bounds[a], bounds[b]) })
 	return ranked

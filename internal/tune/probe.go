@@ -39,7 +39,9 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Ou
 		job.Command, job.Env = session.Command()
 	}
 	job.Env, _ = h.plan.environment(nil, append(job.Env, askBanner))
-	job.Limit = limit()
+	if job.Limit = limit(); job.Limit == noTime {
+		return launch.Outcome{Stopped: true}, openMP{}, nil
+	}
 	o, err := launch.Run(ctx, job, h.input)
 	switch {
 	case err != nil || o.Stopped || o.Failure != "":

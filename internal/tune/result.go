@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
 )
@@ -91,6 +92,10 @@ func (t *tuner) result(v verdict) *Result {
 			old, changed = append(old, pair.Old), append(changed, pair.New)
 		}
 		r.Confirmation = &Confirmation{v.setting, len(v.pairs), *v.gain, stats.Median(old), stats.Median(changed)}
+	}
+	if n := len(t.Runs); n > 0 && t.Runs[n-1].Status == Cut && t.usual() == 0 {
+		r.Warnings = append(r.Warnings, cct.Warning{Code: "unfinished", Message: "the budget ran out " + human.Seconds(t.Runs[n-1].Seconds) +
+			" into a run of the baseline; give one of twenty runs or more, or a shorter input"})
 	}
 	switch {
 	case r.Space == 1:

@@ -76,12 +76,17 @@ func (t *table) score(tried *trial) float64 {
 	return stats.Median(ratios)
 }
 
+// cost is the score with a handicap for each knob, so that of equals the simpler wins.
+func (t *table) cost(tried *trial) float64 {
+	return t.score(tried) + leastGain/2*float64(len(tried.setting))
+}
+
 // ranking lists the settings that have never failed, best first, without the baseline.
 func (t *table) ranking() (ranked []*trial) {
 	scores := map[*trial]float64{}
 	for _, tried := range t.trials[1:] {
 		if tried.failure == nil && len(tried.times) > 0 {
-			ranked, scores[tried] = append(ranked, tried), t.score(tried)
+			ranked, scores[tried] = append(ranked, tried), t.cost(tried)
 		}
 	}
 	slices.SortStableFunc(ranked, func(a, b *trial) int { return cmp.Compare(scores[a], scores[b]) })

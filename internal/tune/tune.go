@@ -29,6 +29,8 @@ const (
 	// The baseline's own timeout ends the search, so it gets this many times longer.
 	baselinePatience = 4
 	barParts         = 1000
+	// noTime is the limit when the budget is gone, as 0 would be none.
+	noTime = time.Nanosecond
 )
 
 // Options connect a search to the user.
@@ -119,12 +121,18 @@ func (t *tuner) limit(s Setting) (time.Duration, Status) {
 			seconds *= baselinePatience
 		}
 	}
-	if budget := t.Plan.Budget.Seconds; budget > 0 {
-		if rest := max(budget-t.spent().Seconds+t.usual(), 1e-3); seconds == 0 || rest < seconds {
-			return duration(rest), Cut
-		}
+	rest := t.Plan.Budget.Seconds - t.spent().Seconds + t.usual()
+	exploring := t.phase == Searching && len(s) > 0
+	if exploring { // a hang must not use up the confirmation's time
+		rest -= float64(t.reserves[Pruning]) * t.usual()
 	}
-	return duration(seconds), TimedOut
+	switch {
+	case t.Plan.Budget.Seconds == 0 || seconds > 0 && seconds <= rest:
+		return duration(seconds), TimedOut
+	case exploring && rest >= hangFactor*t.usual():
+		return duration(rest), TimedOut
+	}
+	return max(duration(rest), noTime), Cut
 }
 
 // run makes one run if the phase can afford it, and reports whether it succeeded.

@@ -131,6 +131,13 @@ func TestFailuresAndHangsAreSkipped(t *testing.T) {
 	assert.Contains(t, r.Settings, Tried{Setting: Setting{"A": "bad"}, Status: Failed, ExitStatus: 3, Failure: "exit status 3", Output: []string{"no such block"}})
 }
 
+func TestAHangLeavesTimeToConfirm(t *testing.T) {
+	quick := func(s Setting) float64 { return troubled(s) / 20 }
+	r := (&model{seconds: quick, noise: 0.01}).tune(t, planned(t, 1, Budget{Seconds: 2}, "A=y,hang"))
+	assert.Equal(t, Faster, r.Outcome)
+	assert.Equal(t, TimedOut, r.Settings[2].Status)
+}
+
 func TestAWinnerThatFailsLaterGivesWay(t *testing.T) {
 	runs := 0
 	m := &model{noise: 0.01, seconds: func(s Setting) float64 {
