@@ -76,7 +76,7 @@ type descent struct {
 }
 
 func (r *Rules) descend(d descent, f cct.Frame) descent {
-	if f.Kind == cct.Loop || f.Kind == cct.Statement {
+	if f.Kind == cct.Loop || f.Kind == cct.Statement || f.Kind == cct.Region {
 		return d
 	}
 	d.library, d.inBinary = r.libraryBelow(d.library, f), d.inBinary || f.Module != ""
@@ -103,6 +103,7 @@ type sample struct {
 }
 
 func (r *Rules) inspect(stack []cct.Frame, marks cct.Marks) sample {
+	stack = withoutRegions(stack)
 	s := sample{stack: stack, libraries: make([]string, len(stack)), marks: marks}
 	d := descent{library: noLibrary}
 	for i, f := range stack {
@@ -170,7 +171,7 @@ func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
 // further out than the innermost of those.
 func (r *Rules) Forgets(stack []cct.Frame) bool {
 	last := len(stack) - 1
-	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack) && r.inspect(stack[last:], 0).tail == 1
+	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(withoutRegions(stack)) && r.inspect(stack[last:], 0).tail == 1
 }
 
 // Classify says what a thread with the given stack, outermost frame first, is

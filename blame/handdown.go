@@ -75,6 +75,8 @@ func (d *divider) divisible(parent, child nodeID) bool {
 	switch {
 	case n.library != user: // an interpreter has no caller of the user's
 		return parent == root && n.frame.Kind != cct.Marker
+	case labels(above, n.frame):
+		return d.callsCause(child)
 	case !isUnnamed(n.frame) || parent == root || isUnnamed(above):
 		return true
 	}

@@ -84,6 +84,7 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		descent
 		owner    nodeID // the innermost code of the user's
 		threaded bool
+		entry    cct.Position // the line of the user's that called the library
 	}
 	places := make([]place, tree.Len())
 	places[0].library = noLibrary
@@ -91,6 +92,11 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		f, parent := tree.Frame(id), tree.Parent(id)
 		at, above := places[parent], o.of[parent]
 		at.descent = rules.descend(at.descent, f)
+		if places[parent].library == user {
+			at.entry = f.Call
+		} else if isRegion(f) && at.entry.Line != 0 { // as a Kokkos kernel
+			f.Source = at.entry
+		}
 		if parent == 0 {
 			if at.threaded = !isProgramStart(f); !at.threaded && isUnnamed(f) {
 				at.library = "libc" // _start, in a stripped program
@@ -99,7 +105,7 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		switch {
 		case f.Kind == cct.Loop && isUnnamed(f): // an address says less than its function's name
 		case f.Kind == cct.Statement || f.Name == cct.NotSampled || f.Name == cct.OmittedCalls:
-		case at.library == user || f.Name == cct.PartialStack:
+		case at.library == user || isRegion(f) || f.Name == cct.PartialStack:
 			if isMain(f) && at.owner == root {
 				at.threaded = false
 			}
@@ -109,7 +115,7 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 		case at.library == "mpi" && above != at.owner && o.nodes[above].library == noLibrary: // an import of the user's that jumped on
 			at.owner = o.child(at.owner, o.nodes[above].frame, user, at.threaded)
 			fallthrough
-		case above == at.owner:
+		case above == at.owner && f.Kind != cct.Loop:
 			above = o.child(at.owner, entryFrame(f, at.owner, at.library), at.library, at.threaded)
 		}
 		if above != o.of[parent] {

@@ -28,7 +28,7 @@ func (a *analysis) hotLine(id nodeID, worker int) (int, error) {
 		for c := key.Context; c != 0 && !slices.Contains(a.outline.nodes[id].contexts, c); c = tree.Parent(c) {
 			if f := tree.Frame(c); f.Kind == cct.Statement {
 				at = f.Source
-			} else if f.Kind != cct.Loop {
+			} else if f.Kind != cct.Loop && !isRegion(f) {
 				at = f.Call
 			}
 		}

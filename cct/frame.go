@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"strconv"
+	"strings"
 )
 
 // Kind says what a frame stands for.
@@ -18,10 +19,11 @@ const (
 	Statement             // a source line; always a leaf
 	Marker                // a remark in square brackets, such as [partial stack]
 	Syscall               // the system call in which a thread was blocked; always a leaf
+	Region                // a stretch of its parent that the program has named
 	kinds
 )
 
-var kindNames = [kinds]string{"root", "function", "inlined", "loop", "statement", "marker", "syscall"}
+var kindNames = [kinds]string{"root", "function", "inlined", "loop", "statement", "marker", "syscall", "region"}
 
 func (k Kind) String() string {
 	if k >= kinds {
@@ -60,6 +62,13 @@ type Frame struct {
 	Module string   // path of the binary that holds the code
 	Source Position // where the function, loop or statement begins
 	Call   Position // the line of the caller that made this call
+}
+
+// RegionFrame returns the frame of a named region, without its place. The name may be
+// any bytes. Its symbol tells it from a function of the same name.
+func RegionFrame(name string) Frame {
+	name = cmp.Or(strings.ToValidUTF8(name[:min(len(name), MaxName/4)], "\uFFFD"), "[unnamed region]")
+	return Frame{Kind: Region, Name: name, Symbol: "region " + name}
 }
 
 // Limits that no real program reaches, so that damaged input is refused quickly.

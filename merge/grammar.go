@@ -22,6 +22,7 @@ type tip struct {
 	location *cct.Location // of its innermost address
 	suffix   cct.ContextID // its frames, in the grammar's own tree
 	region   bool          // an OpenMP region is opened here
+	opening  *opening      // or nil
 }
 
 // step leads on from a tip.
@@ -113,6 +114,12 @@ func (g *grammar) enter(suffix cct.ContextID, f cct.Frame) cct.ContextID {
 }
 
 func (g *grammar) extend(from tip, location *cct.Location) tip {
+	if to, ok := deferRegion(from, location); ok {
+		return to
+	}
+	if o := from.opening; o != nil {
+		from, location = tip{location: o.caller, suffix: from.suffix}, o.around(location)
+	}
 	if f := &location.Frames[0]; f.Kind == cct.Marker && f.Name == cct.RegionBody {
 		return g.enterRegion(from)
 	}

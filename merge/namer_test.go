@@ -30,6 +30,10 @@ func named(t *testing.T, stack ...*cct.Location) (*cct.Tree, cct.ContextID) {
 			node = r.Named(node, tp.Frames(cct.RegionBody)...)
 			continue
 		}
+		if location.Frames[0].Kind == cct.Region {
+			node = r.Named(node, location.Frames...)
+			continue
+		}
 		symbols[uint64(i)] = location
 		node = r.Code(node, "app", cct.Address{Value: uint64(i), Return: location.Callee != nil})
 	}

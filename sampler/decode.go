@@ -43,6 +43,7 @@ type image struct {
 	header
 	base    int // what turns the file's node numbers into the profile's
 	numbers map[uint64]int32
+	regions map[uint64]cct.Frame // by their markers
 	open    map[uint64]*threadDecoder
 	threads []*threadDecoder
 	spare   [][]slot // slot tables of threads that have ended
@@ -55,7 +56,7 @@ type image struct {
 // before, and marks the file's threads as cut.
 func (d *decoder) add(name string, file *wire.File, h header) {
 	im := &image{decoder: d, header: h, maxTag: uint64(maxLifetime / h.period), base: len(d.profile.Nodes) - 1,
-		numbers: map[uint64]int32{}, open: map[uint64]*threadDecoder{}}
+		numbers: map[uint64]int32{}, regions: map[uint64]cct.Frame{}, open: map[uint64]*threadDecoder{}}
 	var damage error
 	for damage == nil {
 		kind, fields, ok := file.Next()
@@ -63,7 +64,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 			damage = file.Err()
 			break
 		}
-		if (kind < wire.Process || kind > wire.Slot) && (kind < wire.HeapSite || kind > wire.Heap) {
+		if (kind < wire.Process || kind > wire.RegionName) && (kind < wire.HeapSite || kind > wire.Heap) {
 			continue // from a later release
 		}
 		im.ending = 0
@@ -105,6 +106,8 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 	switch kind {
 	case wire.Module:
 		im.addModule(f)
+	case wire.RegionName:
+		im.addRegionName(f)
 	case wire.Nodes:
 		return im.addNodes(f)
 	case wire.Thread:
@@ -168,7 +171,7 @@ func (im *image) addNodes(f *wire.Fields) bool {
 		case wire.SyscallModule:
 			node.Address.Value = im.frame(cct.Frame{Kind: cct.Syscall, Name: syscallName(value)})
 		case wire.MarkerModule:
-			node.Address.Value = im.frame(cct.Frame{Kind: cct.Marker, Name: markerName(value)})
+			node.Address.Value = im.frame(im.marker(value))
 		default:
 			if node.Module, ok = im.numbers[number]; !ok {
 				return false

@@ -80,6 +80,7 @@ func (t *threadDecoder) finish() cct.Thread {
 		t.Costs[int(slot)*width+cct.Wall] += int64(share)
 		t.Costs[int(slot)*width+cct.CPU] += int64(share)
 	}
+	keepLastTotals(t.Journals)
 	return t.Thread
 }
 

@@ -34,6 +34,8 @@ type Options struct {
 	// Go measures the Go programs that the command starts, from outside. A command
 	// that is itself a Go program needs no telling.
 	Go bool
+	// NoKokkos keeps the agent from offering itself to Kokkos as its tool.
+	NoKokkos bool
 	// Trace names what is recorded exactly, beside the samples: "loops" and "tasks" of OpenMP.
 	Trace []string
 	// Memory samples the heap. MemoryPeriod, which implies it, is the mean distance between
@@ -111,6 +113,9 @@ func (o Options) encode() (string, error) {
 	settings := []string{"traces=1"}
 	if o.NoTraces {
 		settings[0] = "traces=0"
+	}
+	if o.NoKokkos {
+		settings = append(settings, "kokkos=0")
 	}
 	if o.Rate > 0 {
 		period := time.Duration(float64(time.Second) / o.Rate)

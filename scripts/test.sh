@@ -27,6 +27,7 @@ libopenblas0-pthread builds stdio.h gcc -l:libopenblas.so.0
 libtbb-dev      builds stdio.h gcc -ltbb
 libjemalloc2    builds stdio.h gcc -l:libjemalloc.so.2
 libtcmalloc-minimal4 builds stdio.h gcc -l:libtcmalloc_minimal.so.4
+libtrilinos-kokkos-dev builds stdio.h gcc -ltrilinos_kokkoscore
 chromium        has chromium
 graphviz        has dot
 poppler-utils   has pdftoppm

@@ -34,6 +34,7 @@ func reportCommand() *cobra.Command {
 			"or on the newest result here. The other views show where the time goes:\n\n" +
 			"  top-down   from main to what it calls\n  bottom-up  from the costly functions to their callers\n" +
 			"  flat       by function, file or module, whoever called\n  workers    each worker's time by activity\n" +
+			"  regions    exact counts and times of the regions that the program names\n" +
 			"  values     the numbers that the program recorded\n  steps      the waste in each step that it marked\n" +
 			"  counters   memory, CPU use, I/O, energy and where threads ran, after run --counters\n" +
 			"  memory     the heap's peak, allocators and leaks, after run --memory\n" +
@@ -43,7 +44,7 @@ func reportCommand() *cobra.Command {
 			"  hpcimb report app.hpcimb --format json --fail-above 10%",
 	}
 	r := &reporter{
-		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "values", "steps", "counters", "memory"),
+		view:   addChoice(cmd, "view", "what to show", "imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "regions", "values", "steps", "counters", "memory"),
 		format: addChoice(cmd, "format", "how to write it", "text", "json", "csv", "markdown"),
 		rows:   addViewFlags(cmd),
 		values: addValueFlags(cmd, "to list by worker in the values view"),
@@ -107,6 +108,8 @@ func (r *reporter) write(w io.Writer, result *pipeline.Result, o report.Options)
 		verdict.Findings[i].Source = []blame.SourceLine{}
 	}
 	switch {
+	case *r.view == "regions":
+		return verdict, r.writeRegions(w, result, verdict, o)
 	case *r.view == "values":
 		return verdict, r.writeValues(w, result, verdict, o)
 	case *r.view == "steps":

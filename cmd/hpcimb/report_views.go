@@ -65,7 +65,7 @@ func (f *viewFlags) check(view string) error {
 		views []string
 	}{{"by", trees[2:]}, {"hot-path", trees[:2]}, {"depth", trees}, {"hide", trees},
 		{"value", []string{"values"}}, {"statistic", []string{"values"}},
-		{"metric", all}, {"derive", all}, {"sort", all}, {"top", append(slices.Clone(all), "values", "steps", "counters", "memory")}, {"focus", all}, {"internals", all}} {
+		{"metric", all}, {"derive", all}, {"sort", all}, {"top", append(slices.Clone(all), "regions", "values", "steps", "counters", "memory")}, {"focus", all}, {"internals", all}} {
 		if f.given(flag.name) && !slices.Contains(flag.views, view) {
 			return usageErrorf("--%s does not apply to the %s view; use it with --view %s", flag.name, view, strings.Join(flag.views, ", "))
 		}

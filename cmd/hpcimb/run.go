@@ -55,6 +55,7 @@ func runCommand() *cobra.Command {
 	flags.StringSliceVar(&options.Trace, "trace", nil, "also record OpenMP's `loops,tasks` exactly, for the commands of those names")
 	flags.BoolVar(&options.Memory, "memory", false, "also sample the heap: bytes allocated, live at the peak, and never freed")
 	flags.Int64Var(&options.MemoryPeriod, "memory-period", 0, "sample the heap once in so many `bytes`; 1 is exact (default from 1 to 524288, as the program allocates)")
+	flags.BoolVar(&options.NoKokkos, "no-kokkos", false, "do not ask Kokkos for the labels of its kernels and regions")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }

@@ -39,6 +39,8 @@ func (h *hatchetWriter) node(id cct.ContextID) {
 	switch f.Kind {
 	case cct.Loop:
 		kind = "loop"
+	case cct.Region:
+		kind = "region"
 	case cct.Statement:
 		kind = "statement"
 	}

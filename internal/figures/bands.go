@@ -92,7 +92,7 @@ func (b *bands) candidates(rules *blame.Rules, least float64) (list []function) 
 	inclusive, index := b.unclaimed(), map[string]int{}
 	for id := cct.ContextID(1); int(id) < b.tree.Len(); id++ {
 		f := b.tree.Frame(id)
-		if inclusive[id] == 0 || f.Kind != cct.Function && f.Kind != cct.Inlined {
+		if inclusive[id] == 0 || f.Kind != cct.Function && f.Kind != cct.Inlined && f.Kind != cct.Region {
 			continue
 		}
 		if _, ok := index[f.Name]; !ok {
@@ -105,8 +105,9 @@ func (b *bands) candidates(rules *blame.Rules, least float64) (list []function) 
 		list[i].contexts = slices.DeleteFunc(f.contexts, func(id cct.ContextID) bool {
 			stack := b.tree.Path(id)
 			last := len(stack) - 1
+			region := stack[last].Kind == cct.Region
 			stack[last].Kind = cct.Function // the rules forget at nothing else
-			return slices.ContainsFunc(stack[:last], func(caller cct.Frame) bool { return caller.Name == f.name }) || !rules.Forgets(stack)
+			return slices.ContainsFunc(stack[:last], func(caller cct.Frame) bool { return caller.Name == f.name }) || !region && !rules.Forgets(stack)
 		})
 	}
 	return list

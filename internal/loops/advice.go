@@ -39,7 +39,7 @@ func (r *Report) Around(tree *cct.Tree, id cct.ContextID) *Loop {
 			return slices.MinFunc(here, func(a, b *Loop) int { return cmp.Compare(away(a), away(b)) })
 		}
 		// A loop that surrounds the worksharing one says nothing of which that is; an inner one does.
-		if f := tree.Frame(at); f.Kind != cct.Loop && f.Kind != cct.Statement {
+		if f := tree.Frame(at); f.Kind != cct.Loop && f.Kind != cct.Statement && f.Kind != cct.Region {
 			line = f.Call.Line
 		} else if line == 0 {
 			line = f.Source.Line

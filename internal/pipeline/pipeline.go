@@ -18,6 +18,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/regions"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/structure"
@@ -172,6 +173,11 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	misuses, err := regions.Warnings(data, o.Workers)
+	if err != nil {
+		return nil, err
+	}
+	report.Warnings = append(report.Warnings, misuses...)
 	var warnings []cct.Warning
 	switch {
 	case r.options.NoSource:

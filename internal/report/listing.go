@@ -269,8 +269,11 @@ func (v *listing) name(l *views.Line) Cell {
 	if v.View == views.BottomUp && l.Depth > 1 {
 		c.Lead += "< "
 	}
+	if l.Kind == cct.Region.String() {
+		c.Note = " (region)"
+	}
 	if l.Waiting >= mostlyWaiting {
-		c.Note = " (waits)"
+		c.Note += " (waits)"
 	}
 	if l.Omitted > 0 && l.Depth > 0 && !v.HotPath && (v.Depth != 1 || v.View == views.TopDown) {
 		c.Note += " +"

@@ -109,7 +109,7 @@ func endsIn(tree *cct.Tree, id cct.ContextID, names []string, is func(cct.Frame,
 			return false
 		case is(f, names[i]):
 			i--
-		case f.Kind != cct.Loop || i == len(names)-1:
+		case f.Kind != cct.Loop && f.Kind != cct.Region || i == len(names)-1:
 			return false
 		}
 	}

@@ -114,7 +114,7 @@ var outlined = regexp.MustCompile(`^[a-z ]+ in (.+?)(?: at \S+:\d+)?$`)
 
 func functionOf(path []cct.Frame) string {
 	for _, frame := range slices.Backward(path) {
-		if frame.Kind != cct.Loop && frame.Kind != cct.Statement {
+		if frame.Kind != cct.Loop && frame.Kind != cct.Statement && frame.Kind != cct.Region {
 			return outlined.ReplaceAllString(frame.Name, "$1")
 		}
 	}

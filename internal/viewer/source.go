@@ -127,7 +127,7 @@ func (q *query) inclusiveCost() (*derive.Metric, func(cct.ContextID) int64) {
 func (q *query) addLines(costs lineCosts, id cct.ContextID, cost func(cct.ContextID) int64) {
 	for _, child := range q.children()[id] {
 		switch f := q.data.Tree().Frame(child); f.Kind {
-		case cct.Loop:
+		case cct.Loop, cct.Region:
 			costs.add(f.Source, 0, "")
 			q.addLines(costs, child, cost)
 		case cct.Statement:

@@ -145,12 +145,8 @@ func join(tree *cct.Tree, focus []bool, hide map[[2]string]bool, flatten bool) (
 		if to[id] = above; id == 0 || above == none || hide[[2]string{f.Name, f.Symbol}] || f.Kind == cct.Statement {
 			continue
 		}
-		caller := cct.ContextID(above)
-		for joined.Frame(caller).Kind == cct.Loop {
-			caller = joined.Parent(caller)
-		}
-		if c := joined.Frame(caller); flatten && caller != 0 && c.Name == f.Name && c.Symbol == f.Symbol {
-			to[id] = nodeID(caller)
+		if earlier, ok := recurs(joined, cct.ContextID(above), f); flatten && ok {
+			to[id] = nodeID(earlier)
 			continue
 		}
 		k := key{above, f.Name, f.Symbol}
@@ -161,6 +157,23 @@ func join(tree *cct.Tree, focus []bool, hide map[[2]string]bool, flatten bool) (
 		to[id] = index[k]
 	}
 	return joined, to
+}
+
+// recurs finds where a function that calls itself goes on, or a region that it opens again: in the
+// innermost named region that it is in, or else in the function.
+func recurs(tree *cct.Tree, above cct.ContextID, f cct.Frame) (earlier cct.ContextID, ok bool) {
+	for ; above != 0; above = tree.Parent(above) {
+		c := tree.Frame(above)
+		if earlier == 0 && c.Kind != cct.Loop {
+			earlier = above
+		}
+		if c.Kind != cct.Loop && c.Name == f.Name && c.Symbol == f.Symbol {
+			return earlier, true
+		} else if c.Kind != cct.Loop && c.Kind != cct.Region {
+			break
+		}
+	}
+	return 0, false
 }
 
 // number makes a node of each context of a tree, and returns their numbers.

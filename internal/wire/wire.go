@@ -39,6 +39,7 @@ const (
 	Journal
 	Site
 	Slot
+	RegionName
 )
 
 // The kinds of record that describe the heap.

@@ -65,6 +65,7 @@ struct settings {
   nanos begin, end; // of the window to measure, by the monotonic clock
   bool traces;
   bool heap; // it is to be sampled, if this form of the agent can
+  bool kokkos; // offer to be its tool
   unsigned streams; // a bit for each journal that is wanted
   nanos counter_interval; // 0 without --counters
   char sysfs[256];        // where that is mounted

@@ -221,7 +221,7 @@ static void settle(struct ledger *l, nanos wall, nanos cpu) {
 bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventful) {
   bool settling = update != ROUTINE;
   struct ledger *l = &t->ledger;
-  if (now < settings.begin) return clock_read(clock_of_thread(t->tid)) >= 0;
+  if (now < settings.begin) return named_skip(t), clock_read(clock_of_thread(t->tid)) >= 0;
   if (!l->open) open_ledger(t), now = clock_now();
   journal_drain(t);
   loops_write_totals(t, settling);
@@ -296,6 +296,7 @@ void ledger_close(struct thread *t) {
   if (t->state == THREAD_ENDED) settle(l, t->end_wall, t->end_cpu);
   if (t->state == THREAD_ENDED && settings.switch_metric >= 0) charge_switches(l, t->end_switches);
   counters_close(t);
+  named_write_totals(t, true);
   write_placement(t, false);
   write_waking(t);
   entries_write(&l->entries);

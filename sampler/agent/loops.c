@@ -15,8 +15,6 @@ enum {
   LOOP_BUDGET = 1 << 16,
   THREAD_BUDGET = 1 << 18,
   VISIT_COST = 4,
-  ANCHOR_TICKS = 1 << 20, // under a millisecond, so that the counter's rate need not be exact
-  PAIRING_TICKS = 4096,   // more means that the thread was interrupted between the two clocks
 };
 
 // Finding a region's callers takes microseconds, so one that is opened again sooner than this, at
@@ -42,22 +40,6 @@ void loops_forget(struct thread *t) {
 struct member *loops_member(void) {
   struct loop_book *b = book();
   return b && b->depth < COUNT(b->members) ? &b->members[b->depth] : NULL;
-}
-
-static __attribute__((noinline)) nanos anchor(struct loop_book *b) {
-  uint64_t before = __builtin_ia32_rdtsc();
-  nanos now = clock_now();
-  uint64_t after = __builtin_ia32_rdtsc(), tick = before + (after - before) / 2;
-  if (after - before > PAIRING_TICKS || (b->anchor && tick - b->anchor_tick < ANCHOR_TICKS)) return now;
-  if (b->anchor && tick > b->anchor_tick) b->tick_scale = (uint64_t)((double)(now - b->anchor) / (double)(tick - b->anchor_tick) * 0x1p32);
-  b->anchor_tick = tick;
-  return b->anchor = now;
-}
-
-nanos loops_now(void) {
-  struct loop_book *b = atomic_load_explicit(&self->loops, memory_order_relaxed);
-  uint64_t ticks = __builtin_ia32_rdtsc() - b->anchor_tick;
-  return ticks < ANCHOR_TICKS && b->tick_scale ? b->anchor + (nanos)(ticks * b->tick_scale >> 32) : anchor(b);
 }
 
 static uint64_t steps(uint64_t distance, uint64_t step) {
@@ -116,7 +98,7 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   if (!y->used) {
     y->used = true;
     if (family == KMP_FAMILY || team_offers(m->region, &original_kmp_get_blocktime)) y->loop.flags |= LOOP_LIBOMP;
-    if (!(loop.flags & LOOP_HIDDEN)) now = loops_now(); // finding the site was no part of the loop
+    if (!(loop.flags & LOOP_HIDDEN)) now = ticks_now(); // finding the site was no part of the loop
   }
   loop.flags |= y->loop.flags & LOOP_LIBOMP;
   if (loop.count > y->loop.count) y->loop.first = loop.first, y->loop.step = loop.step, y->loop.count = loop.count;
@@ -150,7 +132,7 @@ static unsigned current_cpu(void) {
 }
 
 void visit_chunk(struct member *m, nanos asked, uint64_t first, uint64_t end) {
-  nanos now = loops_now();
+  nanos now = ticks_now();
   bool may_have_moved = !m->in_chunk || now - m->began > MICROSECOND; // a move to another CPU takes longer
   m->asked = end_chunk(m, asked);
   m->began = MAX(now, m->asked), m->in_chunk = true;
@@ -171,7 +153,7 @@ void visit_end(struct member *m, nanos asked) {
 void visit_stretch(struct member *m, const void *caller) {
   nanos began = m->stretch;
   if (!m->region || !began) return;
-  nanos now = loops_now();
+  nanos now = ticks_now();
   visit_begin(m, GOMP_FAMILY, (struct loop){.flags = LOOP_HIDDEN, .step = 1}, caller, began);
   if (!m->family) return;
   m->asked = began, m->in_chunk = true, m->index = m->size = 0, m->cpu = current_cpu();
@@ -190,7 +172,7 @@ void loops_open(struct region *r) {
   r->loops.number = ++b->regions;
   uintptr_t key = r->opener.value[REG_SP];
   struct context *c = &b->contexts[((uintptr_t)r->body ^ key << 20) * 0x9e3779b97f4a7c15 >> 40 & (CONTEXTS - 1)];
-  nanos now = loops_now();
+  nanos now = ticks_now();
   if (c->body != r->body || c->key != key || now - c->found > CONTEXT_LIFE) *c = (struct context){r->body, key, journal_known_site(self), now};
   r->loops.context = c->site;
 }
@@ -205,14 +187,14 @@ unsigned loops_join(const struct region *r, bool may_hide_loops) {
   if (++b->depth < COUNT(b->members)) {
     struct member *m = &b->members[b->depth];
     m->region = r, m->skipped = 0, m->held = 0, m->family = NO_FAMILY, m->doacross = m->in_gomp = false;
-    m->combined = r->loops.combined.kind, m->stretch = may_hide_loops ? loops_now() : 0;
+    m->combined = r->loops.combined.kind, m->stretch = may_hide_loops ? ticks_now() : 0;
   }
   return b->depth - 1;
 }
 
 void loops_leave(unsigned depth) {
   struct member *m = loops_member();
-  if (m && m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, loops_now());
+  if (m && m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, ticks_now());
   if (m && m->region) visit_stretch(m, m->region->body);
   if (book()) self->loops->depth = depth;
 }

@@ -2,7 +2,7 @@
 // one thread's part in one instance of a loop, which is a series of chunks. loops.c journals them
 // until a budget is spent, and keeps totals throughout. docs/formats.md has the encoding.
 #pragma once
-#include "agent.h"
+#include "ticks.h"
 
 struct region;
 struct thread;
@@ -62,9 +62,6 @@ struct member {
 
 // loops_member returns NULL if the calling thread's loops are not traced.
 struct member *loops_member(void);
-
-// loops_now is the monotonic clock, but cheaper.
-nanos loops_now(void);
 
 // A visit begins with the first request for a chunk. `caller` is in the loop's code.
 void visit_begin(struct member *m, enum family family, struct loop loop, const void *caller, nanos now);

@@ -34,8 +34,6 @@ struct tally {
 };
 
 struct loop_book {
-  uint64_t anchor_tick, tick_scale; // nanoseconds a tick, times 2^32
-  nanos anchor;
   uint64_t entries, regions, lost;
   nanos next_totals, totals_every; // the observer's
   unsigned depth, tally_count;

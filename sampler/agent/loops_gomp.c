@@ -43,7 +43,7 @@ static struct loop doacross_loop(enum schedule kind, ull chunk, ull count) {
     __auto_type runtime = TEAM_RUNTIME(name, CALLER); \
     struct member *m = from ? loops_member() : NULL;  \
     if (!m) return runtime arguments;                 \
-    nanos asked = loops_now();                        \
+    nanos asked = ticks_now();                        \
     visit_begin(m, GOMP_FAMILY, loop, CALLER, asked); \
     ASK(runtime arguments);                           \
   }
@@ -53,7 +53,7 @@ static struct loop doacross_loop(enum schedule kind, ull chunk, ull count) {
     __auto_type runtime = TEAM_RUNTIME(name, CALLER);                                                            \
     struct member *m = loops_member();                                                                           \
     if (!m) return runtime(from, to);                                                                            \
-    nanos asked = loops_now();                                                                                   \
+    nanos asked = ticks_now();                                                                                   \
     if (m->combined) m->combined = false, visit_begin(m, GOMP_FAMILY, m->region->loops.combined, CALLER, asked); \
     ASK(runtime(from, to));                                                                                      \
   }
@@ -100,13 +100,13 @@ DOACROSS(doacross_start, schedule_of(word), chunk, GENERAL(long), GENERAL(ull), 
 void loops_arrive(const void *caller) {
   struct member *m = loops_member();
   if (!m) return;
-  if (m->family == GOMP_FAMILY) m->loop.flags |= LOOP_CANCELLED, visit_end(m, loops_now()); // it never ran out of chunks
+  if (m->family == GOMP_FAMILY) m->loop.flags |= LOOP_CANCELLED, visit_end(m, ticks_now()); // it never ran out of chunks
   visit_stretch(m, caller);
 }
 
 void loops_resume(bool may_hide_loops) {
   struct member *m = loops_member();
-  if (m && m->region) m->stretch = may_hide_loops ? loops_now() : 0;
+  if (m && m->region) m->stretch = may_hide_loops ? ticks_now() : 0;
 }
 
 #define BARRIER(name, waits)                                  \

@@ -29,7 +29,7 @@ static bool begin(struct member *m, int32_t word, unsigned flags, int64_t chunk,
   if (first == 0 && step == 1) flags |= LOOP_NORMALISED; // as clang makes every loop
   uint64_t size = word == STATIC_BLOCKS || word > KMP_GUIDED ? 0 : (uint64_t)MAX(chunk, 1);
   uint64_t end = last + ((int64_t)step < 0 ? UINT64_MAX : 1);
-  visit_begin(m, KMP_FAMILY, loop_between(kinds[word - STATIC_CHUNKS], flags, size, first, end, step, runs), caller, loops_now());
+  visit_begin(m, KMP_FAMILY, loop_between(kinds[word - STATIC_CHUNKS], flags, size, first, end, step, runs), caller, ticks_now());
   return m->family;
 }
 
@@ -56,7 +56,7 @@ static void finish(struct member *m, nanos now, unsigned flags) {
     __auto_type runtime = TEAM_RUNTIME(__kmpc_dispatch_next_##suffix, CALLER);                                                               \
     struct member *m = visitor();                                                                                                            \
     if (!m) return runtime(place, id, final, from, to, step);                                                                                \
-    nanos asked = loops_now();                                                                                                               \
+    nanos asked = ticks_now();                                                                                                               \
     int more = runtime(place, id, final, from, to, step);                                                                                    \
     if (!more) finish(m, asked, 0);                                                                                                          \
     else if (!m->skipped) visit_chunk(m, asked, (uint64_t)*from, (uint64_t)*to + m->loop.step);                                              \
@@ -82,7 +82,7 @@ LOOP_CALLS(8u, uint64_t, int64_t, LOOP_UNSIGNED)
 
 WRAPPER(void, __kmpc_for_static_fini, (struct place * place, int32_t id)) {
   struct member *m = visitor();
-  if (m) finish(m, loops_now(), 0);
+  if (m) finish(m, ticks_now(), 0);
   TEAM_RUNTIME(__kmpc_for_static_fini, CALLER)(place, id);
 }
 
@@ -98,7 +98,7 @@ WRAPPER(void, __kmpc_doacross_init, (struct place * place, int32_t id, int32_t d
     enum { CANCEL_LOOP = 2 };                                                     \
     int32_t cancelled = TEAM_RUNTIME(name, CALLER)(place, id, construct);         \
     struct member *m = cancelled && construct == CANCEL_LOOP ? visitor() : NULL;  \
-    if (m) finish(m, loops_now(), LOOP_CANCELLED);                                \
+    if (m) finish(m, ticks_now(), LOOP_CANCELLED);                                \
     return cancelled;                                                             \
   }
 

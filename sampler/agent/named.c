@@ -1,6 +1,172 @@
-#include "named.h"
+// An id holds a region's path and a number that is never used again. So a stale one matches
+// nothing, and all that is kept of a yielded region is its id.
+#include <sys/mman.h>
 
-uint64_t named_start(const char *name, size_t length) { return (void)name, (void)length, 0; }
-void named_stop(uint64_t id) { (void)id; }
-void named_yield(uint64_t id) { (void)id; }
-void named_resume(uint64_t id) { (void)id; }
+#include "bare.h"
+#include "named_book.h"
+#include "pause.h"
+#include "threads.h"
+#include "ticks.h"
+
+enum {
+  PATH_SHIFT = 50,
+  ID_BLOCK = 1 << 16,                // a thread takes so many numbers at once
+  MAX_REPEATING = MAX_RUNNING - 16,  // recursion, or a stop that is always missed, leaves room for other names
+  YIELDED_BITS = 18,
+  YIELDED_WAYS = 16,
+};
+
+static _Atomic uint64_t ids, yielded[1 << YIELDED_BITS];
+
+// swap_yielded replaces one entry among those where an id may be.
+static bool swap_yielded(uint64_t id, uint64_t from, uint64_t to) {
+  size_t first = id * 0x9e3779b97f4a7c15 >> (64 - YIELDED_BITS);
+  for (size_t i = 0; i < YIELDED_WAYS; i++) {
+    _Atomic uint64_t *slot = &yielded[(first + i) % COUNT(yielded)];
+    uint64_t expected = from;
+    if (*slot == from && atomic_compare_exchange_strong(slot, &expected, to)) return true;
+  }
+  return false;
+}
+
+static inline void take_off(struct named_book *b, unsigned index, nanos now) {
+  unsigned place = b->order[index], count = b->count - 1;
+  struct instance *r = &b->running[place];
+  struct totals *totals = &b->totals[r->path];
+  if (!--totals->instances) totals->clock += 2 * now - 1;
+  for (; index < count; index++) b->order[index] = b->order[index + 1];
+  b->count = count;
+  b->used &= ~((uint64_t)1 << place);
+  r->id = 0;
+  if (r->origin) r->origin->users--;
+}
+
+// clear_ended takes off the regions that other threads have ended, in the order in which they did.
+static __attribute__((noinline)) void clear_ended(struct named_book *b) {
+  b->has_ended = false;
+  for (;;) {
+    const struct instance *first = NULL;
+    unsigned index = 0;
+    for (unsigned i = 0; i < b->count; i++) {
+      const struct instance *r = &b->running[b->order[i]];
+      if (has_ended(r) && (!first || r->ended_at < first->ended_at)) first = r, index = i;
+    }
+    if (!first) return;
+    take_off(b, index, first->ended_at);
+  }
+}
+
+// book returns NULL in a thread that is not measured.
+static inline struct named_book *book(void) {
+  struct thread *t = self;
+  if (!t) return NULL;
+  struct named_book *b = atomic_load_explicit(&t->named, memory_order_relaxed);
+  if (!b) return t->named = b = map_memory(sizeof *b), b;
+  if (atomic_load_explicit(&b->has_ended, memory_order_relaxed)) clear_ended(b);
+  return b;
+}
+
+uint32_t named_path(const struct thread *t) {
+  const struct named_book *b = atomic_load_explicit(&t->named, memory_order_relaxed);
+  for (unsigned i = b ? b->count : 0; i-- > 0;) {
+    const struct instance *r = &b->running[b->order[i]];
+    if (r->link == t->link && !has_ended(r)) return r->path;
+  }
+  return t->link ? (*(const struct region *const *)t->link)->named_path : 0;
+}
+
+static inline bool put_on(struct named_book *b, uint64_t id, struct caller caller) {
+  uint32_t path = (uint32_t)(id >> PATH_SHIFT);
+  struct totals *totals = &b->totals[path];
+  if (b->count >= (totals->instances ? MAX_REPEATING : MAX_RUNNING)) {
+    const struct origin_stack *last = b->running[b->order[b->count - 1]].origin;
+    b->faults[FAULT_DROPPED] += !totals->instances || !last || caller.sp >= last->caller.sp; // recursion loses no time
+    return false;
+  }
+  unsigned place = (unsigned)__builtin_ctzll(~b->used);
+  struct instance *r = &b->running[place];
+  r->ended = 0, r->id = id, r->path = path, r->link = self->link, r->inherited = false;
+  if ((r->origin = origin_find(b, paths[path].name, caller))) r->origin->users++;
+  b->used |= (uint64_t)1 << place;
+  b->order[b->count] = (uint8_t)place;
+  atomic_signal_fence(memory_order_release);
+  b->count++;
+  if (!totals->instances++) totals->clock += 1 - 2 * pause_measured(ticks_now());
+  return true;
+}
+
+uint64_t named_open(uint32_t name, struct caller caller) {
+  struct named_book *b = book();
+  if (!b) return 0;
+  uint32_t path = path_of(named_path(self), name);
+  if (path == OTHER_PATH) b->faults[FAULT_UNNAMED]++;
+  if (b->next_id % ID_BLOCK == 0) b->next_id = atomic_fetch_add(&ids, ID_BLOCK) % ((uint64_t)1 << PATH_SHIFT);
+  uint64_t id = (uint64_t)path << PATH_SHIFT | b->next_id++;
+  b->totals[path].count += !pause_active();
+  return put_on(b, id, caller) ? id : 0;
+}
+
+uint64_t named_start(const char *name, size_t length) { return named_open(named_number(name, length), THIS_CALLER); }
+
+static inline bool end_here(struct named_book *b, uint64_t id, uintptr_t sp) {
+  for (unsigned i = b ? b->count : 0; i-- > 0;) {
+    const struct instance *r = &b->running[b->order[i]];
+    if (r->id != id) continue;
+    take_off(b, i, pause_measured(ticks_now()));
+    if (r->origin && !r->origin->closed) origin_close(r->origin, sp);
+    return true;
+  }
+  return false;
+}
+
+// end_elsewhere leaves word for the thread on which a region runs.
+static bool end_elsewhere(uint64_t id) {
+  for (unsigned i = 0; i < thread_count; i++) {
+    struct named_book *b = threads[i] ? threads[i]->named : NULL;
+    for (unsigned place = 0; b && place < MAX_RUNNING; place++) {
+      struct instance *r = &b->running[place];
+      if (r->id != id || has_ended(r)) continue;
+      r->ended_at = pause_measured(ticks_now()), r->ended = id;
+      b->has_ended = true;
+      return true;
+    }
+  }
+  return false;
+}
+
+static void count_fault(struct named_book *b, enum fault fault) {
+  if (b) b->faults[fault]++;
+}
+
+void named_stop(uint64_t id) {
+  struct named_book *b = book();
+  if (id && !end_here(b, id, THIS_CALLER.sp) && !swap_yielded(id, id, 0) && !end_elsewhere(id)) count_fault(b, FAULT_STRAY);
+}
+
+void named_yield(uint64_t id) {
+  struct named_book *b = book();
+  if (!id) return;
+  if (!end_here(b, id, THIS_CALLER.sp) && !end_elsewhere(id)) count_fault(b, FAULT_STRAY);
+  else if (!swap_yielded(id, 0, id)) count_fault(b, FAULT_DROPPED);
+}
+
+void named_resume(uint64_t id) {
+  struct named_book *b = book();
+  if (!id || !b) return;
+  if (!swap_yielded(id, id, 0)) count_fault(b, FAULT_STRAY);
+  else if (!put_on(b, id, THIS_CALLER)) swap_yielded(id, 0, id);
+}
+
+void named_forget(struct thread *t, bool forked) {
+  struct named_book *b = t->named;
+  if (!b) return;
+  if (!forked) {
+    if (SYS(SYS_madvise, b, sizeof *b, MADV_DONTNEED)) zero_bytes(b, sizeof *b); // locked pages stay
+    return;
+  }
+  clear_ended(b);
+  for (unsigned i = 0; i < FAULTS; i++) b->faults[i] = b->reported.faults[i] = 0;
+  for (unsigned i = 0; i < MAX_RUNNING; i++) b->running[i].inherited = true;
+  zero_bytes(b->reported.paths, path_count * sizeof *b->reported.paths);
+  named_skip(t);
+}

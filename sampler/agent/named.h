@@ -1,8 +1,56 @@
-// Named regions.
+// Named regions. Each thread has a book, with the regions that run on it and their totals.
+//
+//   named.c          the program's calls, which touch only the caller's book unless a region moves
+//   named_paths.c    numbers for the ways in which regions nest, shared by all threads
+//   named_origins.c  which function opened a region, and so where it stands in a stack
+//   named_totals.c   what the observer writes
 #pragma once
-#include "agent.h"
+#include "stack.h"
 
+struct thread;
+
+// These four are in the table of binding.c.
 uint64_t named_start(const char *name, size_t length);
 void named_stop(uint64_t id);
 void named_yield(uint64_t id);
 void named_resume(uint64_t id);
+
+// The program's code that has called the agent.
+struct caller {
+  uintptr_t pc, sp;
+};
+#define THIS_CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+
+// named_number numbers a region's name, and named_open starts one. They return 0 for no more names, and for no region.
+uint32_t named_number(const char *name, size_t length);
+uint64_t named_open(uint32_t name, struct caller caller);
+
+// named_path says within which regions a thread is, for a team that it opens.
+uint32_t named_path(const struct thread *t);
+
+// named_forget empties the book of a thread that is new. In the child of a fork, the regions run on.
+void named_forget(struct thread *t, bool forked);
+
+// A frame that an unwinder has just left.
+struct passed_frame {
+  frame start;       // of its function
+  uintptr_t sp, pc;  // of its caller
+  uintptr_t link;    // see struct thread
+};
+
+enum { MAX_RUNNING = 64 }; // regions at once, on one thread
+
+// named_frames gives the frames, innermost first, of t's regions that a function has opened. Those
+// in *placed are left out, and the others added to it. It returns at most 2 * MAX_RUNNING.
+unsigned named_frames(const struct thread *t, const struct passed_frame *passed, uint64_t *placed, frame *frames);
+
+// The rest are the observer's.
+
+// named_announce writes the name that a frame refers to, if it does and that has not been done.
+void named_announce(frame f);
+
+// named_write_totals writes those that have changed. If `final`, a region that still runs was left open.
+void named_write_totals(struct thread *t, bool final);
+
+// named_skip leaves out of the totals all that has happened since they were last written.
+void named_skip(struct thread *t);

@@ -86,6 +86,7 @@ static struct round visit_threads(bool settle, bool write) {
     if (state == THREAD_LIVE && ledger_update(t, now, !settle ? ROUTINE : t->tid == commander ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
       round.live++;
       if (write) ledger_write(t);
+      if (write && t->ledger.open) named_write_totals(t, settle);
     } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
       sources_close(t);
       ledger_close(t);

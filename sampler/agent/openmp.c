@@ -74,6 +74,7 @@ static inline __attribute__((always_inline)) struct region *open_region(void *bo
   if (!t || t->open_regions == MAX_REGIONS) return NULL;
   struct region *r = &t->regions[t->open_regions++];
   r->body = body, r->data = data, r->owner = t, r->outer_link = t->link;
+  r->named_path = t->named || t->link ? named_path(t) : 0;
   registers_here(&r->opener);
   atomic_store_explicit(&r->serial, r->serial + 1, memory_order_release);
   return r;

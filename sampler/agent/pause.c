@@ -7,12 +7,16 @@
 enum { HISTORY = 256 };
 
 _Atomic uint64_t pause_changes;
+_Atomic int64_t pause_clock;
 static _Atomic nanos changed_at[HISTORY];
 
 static void change_from(bool paused) {
   uint64_t changes = pause_changes;
   if ((changes & 1) != paused) return;
-  changed_at[changes % HISTORY] = clock_now();
+  int64_t clock = pause_clock;
+  nanos now = clock_now();
+  changed_at[changes % HISTORY] = now;
+  if ((clock & 1) == paused) atomic_compare_exchange_strong(&pause_clock, &clock, 2 * (now - (clock >> 1)) + !paused);
   atomic_compare_exchange_strong(&pause_changes, &changes, changes + 1); // fails only if another thread has done the same
 }
 

@@ -162,6 +162,7 @@ bool settings_read(void) {
   read_events(option("events"));
   settings.heap = option("heap");
   settings.traces = number(option("traces"), 1);
+  settings.kokkos = number(option("kokkos"), 1);
   settings.streams = (unsigned)number(option("streams"), 0);
   settings.counter_interval = number(option("counters"), 0);
   copy_variable(settings.sysfs, sizeof settings.sysfs, "HPCIMB_SYSFS");

@@ -14,6 +14,7 @@ struct walk {
   uintptr_t link;              // see struct thread
   const struct region *joined; // a region that can end while we read its opener's stack
   uint32_t serial;
+  uint64_t placed;             // the thread's named regions that are in the stack already
 };
 
 static void add(struct walk *w, frame f) {
@@ -35,6 +36,7 @@ static void finish(struct walk *w, enum loss loss) {
 static void enter_opener(struct walk *w, const struct region *region) {
   w->cursor.registers = region->opener;
   w->cursor.returning = false;
+  w->placed = 0;
   w->thread = region->owner;
   w->link = region->outer_link;
 }
@@ -56,6 +58,14 @@ static void cross(struct walk *w, uintptr_t sp, bool may_join) {
     w->serial = w->thread->last_serial;
     enter_opener(w, w->joined);
   }
+}
+
+// add_named adds the named regions that were opened by the frame just left.
+static void add_named(struct walk *w, frame start) {
+  const struct registers *caller = &w->cursor.registers;
+  frame frames[2 * MAX_RUNNING];
+  unsigned count = named_frames(w->thread, &(struct passed_frame){start, caller->value[REG_SP], caller->value[REG_PC], w->link}, &w->placed, frames);
+  for (unsigned i = 0; i < count; i++) add(w, frames[i]);
 }
 
 static enum loss loss_of(const struct cursor *c, enum step failure) {
@@ -94,11 +104,13 @@ static enum loss walk(struct walk *w, bool may_join) {
     // A root without unwind data made no call: name it by the address itself.
     bool returning = c->returning && (c->rule.kind != RULE_ROOT || c->rule.to_end);
     if (!unknown && !ours) add(w, make_frame(c->rule.module, pc - m->bias, returning));
+    frame start = make_frame(c->rule.module, c->rule.pc - c->rule.from_start - m->bias, false);
     enum step result = step(c);
     if (result == AT_ROOT) return LOSS_NONE;
     bool found = result == STEPPED || ((result != BAD_STACK || leaf) && cursor_search(c, result));
     if (unknown && !was_unknown && (found || leaf)) add(w, marker_frame(MARK_UNKNOWN_CODE));
     if (!found) return loss_of(c, result);
+    if (!unknown && !ours && w->thread->named) add_named(w, start);
     if (ours) cross(w, sp, may_join);
     if (ours || result != STEPPED) cursor_locate(c);
   }
@@ -113,7 +125,7 @@ void stack_collect(struct stack *stack, const struct thread *thread, const struc
     memory->effort = 0;
     w.cursor.saves = w.cursor.saves_end = 0;
     w.cursor.returning = w.cursor.guessing = false, w.cursor.memory = memory, w.cursor.cache = cache;
-    w.stack = stack, w.count = 0, w.thread = thread, w.link = thread->link, w.joined = NULL;
+    w.stack = stack, w.count = 0, w.thread = thread, w.link = thread->link, w.joined = NULL, w.placed = 0;
     enum loss loss = walk(&w, may_join);
     atomic_thread_fence(memory_order_acquire);
     if (w.joined && w.joined->serial != w.serial) continue;

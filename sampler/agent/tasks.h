@@ -139,9 +139,6 @@ void tasks_close(const struct region *r);
 // tasks_untraced counts a construct that passes through.
 void tasks_untraced(void);
 
-// task_clock is the monotonic clock, or a cheaper one that keeps step with it.
-nanos task_clock(void);
-
 // task_site returns the index of the construct that `code` belongs to; task_site_number that of its stack.
 uint16_t task_site(const void *code);
 uint32_t task_site_number(uint16_t site);

@@ -35,13 +35,13 @@ struct parcel {
 // interrupt stops whatever strand is running, and returns its task or NULL.
 static struct task *interrupt(struct recorder *m, enum task_record why) {
   if (!m || m->back_end != BY_WRAPPERS || !m->running) return NULL;
-  strand_stop(m, m->current, why, task_clock());
+  strand_stop(m, m->current, why, ticks_now());
   return m->current;
 }
 
 static void resume(struct task *t) {
   struct recorder *m = t ? task_recorder() : NULL;
-  if (m) strand_start(m, t, task_clock());
+  if (m) strand_start(m, t, ticks_now());
 }
 
 static void run_task(void *block) {
@@ -52,9 +52,9 @@ static void run_task(void *block) {
   if (!m) return p->body(data);
   struct task t, *outer = m->current, *interrupted = interrupt(m, STOP_SWITCH);
   t.origin = p->origin;
-  task_begin(m, &t, task_clock());
+  task_begin(m, &t, ticks_now());
   p->body(data);
-  task_end(m, &t, outer, task_clock());
+  task_end(m, &t, outer, ticks_now());
   resume(interrupted);
 }
 
@@ -138,7 +138,7 @@ static void log_dependences(struct recorder *m, void **list) {
 static struct origin create(struct recorder *m, task_body *body, bool deferred, unsigned flags) {
   struct task *t = m->current;
   uint16_t site = task_site((void *)body);
-  struct origin o = task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, site, flags & DEPEND, task_clock());
+  struct origin o = task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, site, flags & DEPEND, ticks_now());
   o.final |= (flags & FINAL) != 0;
   return o;
 }
@@ -211,7 +211,7 @@ WRAPPER(void, GOMP_taskwait_depend, (void **depend)) {
   __auto_type runtime = TEAM_RUNTIME(GOMP_taskwait_depend, CALLER);
   struct recorder *m = task_recorder();
   struct task *t = m && m->back_end == BY_WRAPPERS ? m->current : NULL;
-  if (t) task_create(m, t, STOP_AWAIT, 0, true, task_clock()), log_dependences(m, depend);
+  if (t) task_create(m, t, STOP_AWAIT, 0, true, ticks_now()), log_dependences(m, depend);
   runtime(depend);
   resume(t);
 }

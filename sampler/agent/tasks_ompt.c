@@ -113,7 +113,7 @@ static void on_create(struct task **creator, const void *frame, struct task **da
   if (!m || !in_region(m)) return flags & EXPLICIT ? tasks_untraced() : (void)0;
   struct task *parent = task_of(m, creator);
   if (flags & TASKWAIT) {
-    task_create(m, parent, STOP_AWAIT, 0, true, task_clock());
+    task_create(m, parent, STOP_AWAIT, 0, true, ticks_now());
     parent->waiting = true;
     return;
   }
@@ -122,7 +122,7 @@ static void on_create(struct task **creator, const void *frame, struct task **da
   // A team of one defers nothing. There, a task with if(0) is known by being current already.
   bool called = parent->origin.final || (flags & UNDEFERRED && (m->size > 1 || current_data() == data));
   uint16_t site = site_of(m, parent, caller);
-  nanos now = task_clock();
+  nanos now = ticks_now();
   k->origin = task_create(m, parent, called ? STOP_CALL : STOP_CREATE, site, dependent, now);
   k->origin.final |= (flags & FINAL) != 0;
   *data = (struct task *)((uintptr_t)k + 1);
@@ -154,15 +154,15 @@ static void on_schedule(struct task **from, int status, struct task **to) {
   if (!m) return;
   if (status == TASKWAIT_COMPLETE) {
     struct task *t = task_of(m, current_data());
-    if (in_region(m)) t->waiting = false, strand_start(m, t, task_clock());
+    if (in_region(m)) t->waiting = false, strand_start(m, t, ticks_now());
     return;
   }
   struct task *prior = task_of(m, from), *next = task_of(m, to);
   if (next == prior) { // tasks that are not traced, or an untied one that offered to move and goes on at once
-    if (prior != &m->implicit && m->current != prior) m->running = false, switch_to(m, prior, task_clock());
+    if (prior != &m->implicit && m->current != prior) m->running = false, switch_to(m, prior, ticks_now());
     return;
   }
-  nanos now = task_clock();
+  nanos now = ticks_now();
   bool over = status != SWITCH && status != YIELD;
   if (over && prior != &m->implicit) {
     if (prior->name) task_end(m, prior, next, now); // or else it was cancelled before it began
@@ -181,7 +181,7 @@ static void on_sync(int kind, int endpoint, void *parallel, struct task **data, 
   // The closing barrier comes after the region's code. A worker hears of its end only much later.
   if (!m || kind == SYNC_REDUCTION || !parallel || (parallel != m->parallel && !in_region(m))) return;
   struct task *t = task_of(m, data);
-  nanos now = task_clock();
+  nanos now = ticks_now();
   if (endpoint == SCOPE_BEGIN) strand_stop(m, t, kind == SYNC_TASKWAIT ? STOP_WAIT : kind == SYNC_TASKGROUP ? STOP_GROUP : STOP_BARRIER, now);
   else if (kind == SYNC_TASKGROUP) strand_stop(m, t, STOP_GROUP_END, now); // if it had no need to wait
   t->waiting = endpoint == SCOPE_BEGIN && kind != SYNC_TASKGROUP;
@@ -193,7 +193,7 @@ static void on_sync_wait(int kind, int endpoint, void *parallel, struct task **d
   struct recorder *m = kind == SYNC_TASKGROUP && endpoint == SCOPE_BEGIN ? listener() : NULL;
   if (!m || !in_region(m)) return;
   struct task *t = task_of(m, data);
-  strand_stop(m, t, STOP_GROUP_END, task_clock());
+  strand_stop(m, t, STOP_GROUP_END, ticks_now());
   t->waiting = true;
 }
 

@@ -36,39 +36,6 @@ static bool write_entry(const uint64_t *numbers, size_t count, const uint8_t *by
 }
 #define WRITE(...) write_entry((uint64_t[]){__VA_ARGS__}, COUNT(((uint64_t[]){__VA_ARGS__})), NULL, 0)
 
-// The time-stamp counter costs half of what the system's clock does, and a task needs five readings.
-static struct {
-  uint64_t ticks;
-  nanos time;
-  _Atomic uint64_t scale; // nanoseconds for 2^32 ticks, or 0 if the kernel does not trust the counter
-} counter;
-
-nanos task_clock(void) {
-  uint64_t scale = atomic_load_explicit(&counter.scale, memory_order_acquire);
-  if (!scale) return clock_now();
-  return counter.time + (nanos)((unsigned __int128)(__builtin_ia32_rdtsc() - counter.ticks) * scale >> 32);
-}
-
-// read_both returns false if the thread was interrupted between the clocks.
-static bool read_both(uint64_t *ticks, nanos *time) {
-  nanos before = clock_now();
-  *ticks = __builtin_ia32_rdtsc(), *time = clock_now();
-  return *time - before < MICROSECOND / 2;
-}
-
-static void calibrate(void) {
-  char source[16];
-  if (!read_text_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source) || !text_after(source, "tsc")) return;
-  for (int attempt = 0; attempt < 4 && !counter.scale; attempt++) {
-    uint64_t ticks;
-    nanos time;
-    if (!read_both(&ticks, &time)) continue;
-    while (clock_now() < time + MILLISECOND / 2) {}
-    if (read_both(&counter.ticks, &counter.time))
-      counter.scale = (uint64_t)((double)(counter.time - time) * 0x1p32 / (double)(counter.ticks - ticks));
-  }
-}
-
 static void write_untraced(void) {
   uint64_t count = untraced ? atomic_exchange(&untraced, 0) : 0;
   if (count && !WRITE(TOLD_UNTRACED, count)) untraced += count;
@@ -79,7 +46,7 @@ static void prepare(void) {
   uint32_t wanted = journal_generation + 1, before;
   if (prepared == wanted || (before = atomic_exchange(&prepared, wanted)) == wanted) return;
   if (before) zero_bytes(sites, sizeof sites), tasks_logged = untraced = 0;
-  else calibrate(), atexit(write_untraced);
+  else atexit(write_untraced);
 }
 
 void tasks_untraced(void) {
@@ -125,7 +92,7 @@ void tasks_open(const struct region *r) {
       if (atomic_exchange(&team->taken, true)) continue;
       team->libomp = team_offers(r, &original_kmp_get_library);
       team->size = 0;
-      team->generation = journal_generation, team->start = task_clock();
+      team->generation = journal_generation, team->start = ticks_now();
       team->number = ++regions;
       team->region = r;
       return;
@@ -151,13 +118,13 @@ void tasks_join(const struct region *r) {
   m->back_end = !team->libomp ? BY_WRAPPERS : tasks_ompt_join(m) ? BY_OMPT : BY_NOTHING;
   introduce_thread(m->back_end == BY_NOTHING);
   membership = (struct membership){m, m->number, 0};
-  strand_start(m, &m->implicit, task_clock());
+  strand_start(m, &m->implicit, ticks_now());
 }
 
 void tasks_leave(const struct region *r) {
   struct recorder *m = task_recorder();
   if (!m || m->team->region != r) return;
-  strand_stop(m, &m->implicit, STOP_SWITCH, task_clock());
+  strand_stop(m, &m->implicit, STOP_SWITCH, ticks_now());
   m->left = true;
 }
 
@@ -166,7 +133,7 @@ static void write_region(struct task_team *team) {
   bool wanted = false;
   for (unsigned i = 0; i < size; i++) wanted |= team->members[i] && (team->members[i]->created || team->members[i]->sent);
   if (!wanted) return;
-  nanos end = task_clock();
+  nanos end = ticks_now();
   for (unsigned i = 0; i < size; i++) {
     struct recorder *m = team->members[i];
     if (!m) continue;

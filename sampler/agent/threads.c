@@ -66,6 +66,7 @@ static void go_live(struct thread *t) {
 static void begin(struct thread *t, uintptr_t origin) {
   t->origin = origin;
   t->link = 0, t->last_region = NULL, t->in_team = false, t->open_regions = 0;
+  named_forget(t, false);
   self = t;
   pthread_setspecific(ending, t);
   altstack_install(t);
@@ -120,7 +121,7 @@ void threads_restart(void) {
   if (!t) return;
   t->routine = 0;
   t->last_region = NULL, t->in_team = false;
-  if (self) go_live(t);
+  if (self) named_forget(t, true), go_live(t);
   else begin(t, 0);
 }
 

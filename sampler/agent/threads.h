@@ -6,6 +6,7 @@
 #include "events.h"
 #include "ledger.h"
 #include "loops.h"
+#include "named.h"
 #include "ring.h"
 #include "stack.h"
 
@@ -30,6 +31,7 @@ struct region {
   void *runtime;
   void *const *functions; // all of that runtime's, if tracing; see team.h
   struct team_loops loops;
+  uint32_t named_path; // the named regions that the opener was in
 };
 
 enum thread_state { THREAD_FREE, THREAD_STARTING, THREAD_LIVE, THREAD_ENDED };
@@ -54,6 +56,7 @@ struct thread {
   struct journal *_Atomic journal; // made when first used
   struct loop_book *_Atomic loops; // likewise
   struct value_book *_Atomic values; // likewise
+  struct named_book *_Atomic named; // likewise
 
   struct ledger ledger; // the observer's own
   struct thread_counters counters;

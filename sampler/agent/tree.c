@@ -4,6 +4,7 @@
 #include "tree.h"
 
 #include "bare.h"
+#include "named.h"
 #include "output.h"
 
 enum {
@@ -39,6 +40,7 @@ static uint32_t *find_slot(node parent, frame f) {
 void tree_write(void) {
   if (written == next) return;
   for (node n = written; n < next; n++) output_module((unsigned)(nodes[n - first].frame >> FRAME_MODULE_SHIFT));
+  for (node n = written; n < next; n++) named_announce(nodes[n - first].frame);
   output_begin(RECORD_NODES);
   for (; written < next; written++) {
     const struct known *n = &nodes[written - first];

@@ -1,93 +1,102 @@
-// The forms of OpenMP region. `regions NAME` runs the function NAME, in which kernel takes
-// 0.2 s of CPU time in all, and prints what it computed. As a library, it is a plug-in.
+// Named regions, opened in all the ways that a program can. Thread 1 has three times the work in "uneven".
 #include <omp.h>
-#include <stdio.h>
-#include <string.h>
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
 
-#include "burn.h"
+#include "hpcimb.h"
 
-BURNER(kernel)
+#define APART __attribute__((noinline))
 
-#define FORM(name) __attribute__((noinline)) long name(void)
+static volatile double sink;
+static volatile int rounds = 10;
 
-static inline __attribute__((always_inline)) long one_after(double seconds) {
-  kernel(seconds);
-  return 1;
+static APART void burn(double seconds) {
+  struct timespec from, now;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &from);
+  do {
+    for (int i = 0; i < 20000; i++) sink += i;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  } while ((double)(now.tv_sec - from.tv_sec) + (double)(now.tv_nsec - from.tv_nsec) / 1e9 < seconds);
 }
 
-FORM(plain) {
-  long sum = 0;
-#pragma omp parallel num_threads(2) reduction(+ : sum)
-  sum += one_after(0.1);
-  return sum;
-}
+static hpcimb_region timer;
+static APART void tic(const char *name) { timer = hpcimb_region_start(name); }
+static APART void toc(void) { hpcimb_region_stop(timer); }
 
-FORM(dynamic_loop) {
-  long sum = 0;
-#pragma omp parallel for num_threads(2) schedule(dynamic)
-  for (int i = 1; i <= 10; i++) __atomic_add_fetch(&sum, i * one_after(0.02), __ATOMIC_RELAXED);
-  return sum;
-}
-
-FORM(sections) {
-  long a = 0, b = 0;
-#pragma omp parallel sections num_threads(2)
-  {
-#pragma omp section
-    a = 3 * one_after(0.1);
-#pragma omp section
-    b = 4 * one_after(0.1);
+static APART void through_helper(void) {
+  for (int i = 0; i < rounds; i++) {
+    tic("helped");
+    burn(0.004);
+    burn(0.004);
+    toc();
   }
-  return a + b;
 }
 
-FORM(inner) {
-  long sum = 0;
-#pragma omp parallel num_threads(2) reduction(+ : sum)
-  sum += one_after(0.05);
-  return sum;
+static APART void overlap(void) {
+  hpcimb_region first = hpcimb_region_start("first");
+  burn(0.04);
+  hpcimb_region second = hpcimb_region_start("second");
+  burn(0.04);
+  hpcimb_region_stop(first);
+  burn(0.04);
+  hpcimb_region_stop(second);
 }
 
-FORM(nested) {
-  long sum = 0;
-  omp_set_max_active_levels(2);
-#pragma omp parallel num_threads(2) reduction(+ : sum)
-  sum += inner();
-  return sum;
+static APART void descend(int depth) {
+  hpcimb_region r = hpcimb_region_start("recursive");
+  if (depth) descend(depth - 1);
+  else burn(0.05);
+  hpcimb_region_stop(r);
 }
 
-FORM(task_reduction) {
-  long sum = 0;
-#pragma omp parallel num_threads(2) reduction(task, + : sum)
-#pragma omp single
-  for (int i = 1; i <= 10; i++) {
-#pragma omp task in_reduction(+ : sum)
-    sum += i * one_after(0.02);
+static APART void doze(void) {
+  hpcimb_region r = hpcimb_region_start("MPI_Barrier"); // a name is no evidence
+  burn(0.05);
+  hpcimb_region_stop(r);
+  r = hpcimb_region_start("asleep");
+  usleep(100000);
+  hpcimb_region_stop(r);
+}
+
+static APART void *take_over(void *region) {
+  hpcimb_region_resume(*(hpcimb_region *)region);
+  burn(0.2);
+  hpcimb_region_stop(*(hpcimb_region *)region);
+  return NULL;
+}
+
+static APART void hand_over(void) {
+  hpcimb_region r = hpcimb_region_start("moved");
+  burn(0.04);
+  hpcimb_region_yield(r);
+  pthread_t other;
+  pthread_create(&other, NULL, take_over, &r);
+  pthread_join(other, NULL);
+}
+
+static APART void team(void) {
+  hpcimb_region outer = hpcimb_region_start("both");
+  for (int i = 0; i < rounds; i++) {
+#pragma omp parallel num_threads(2)
+    {
+      hpcimb_region inner = hpcimb_region_start("uneven");
+      burn(omp_get_thread_num() ? 0.06 : 0.02);
+      hpcimb_region_stop(inner);
+    }
   }
-  return sum;
+  hpcimb_region_stop(outer);
 }
 
-#define TEN(f, n) f(n##0) f(n##1) f(n##2) f(n##3) f(n##4) f(n##5) f(n##6) f(n##7) f(n##8) f(n##9)
-#define HUNDRED(f) TEN(f, 10) TEN(f, 11) TEN(f, 12) TEN(f, 13) TEN(f, 14) TEN(f, 15) TEN(f, 16) TEN(f, 17) TEN(f, 18) TEN(f, 19)
-#define DECLARE(n) volatile long v##n = n;
-#define SQUARE(n) +v##n * n // is largest when each variable arrives in its own place
-
-// libomp passes each shared variable as an argument of its own.
-FORM(many_shared) {
-  long sum = 0;
-  HUNDRED(DECLARE)
-#pragma omp parallel num_threads(2) reduction(+ : sum)
-  sum += one_after(0.1) * (HUNDRED(SQUARE));
-  return sum;
-}
-
-int main(int argc, char **argv) {
-#define ENTRY(name) {#name, name}
-  static const struct {
-    const char *name;
-    long (*run)(void);
-  } forms[] = {ENTRY(plain), ENTRY(dynamic_loop), ENTRY(sections), ENTRY(nested), ENTRY(task_reduction), ENTRY(many_shared)};
-  for (size_t i = 0; argc == 2 && i < sizeof forms / sizeof *forms; i++)
-    if (!strcmp(argv[1], forms[i].name)) return printf("%ld\n", forms[i].run()) < 0;
-  return 2;
+int main(void) {
+  through_helper();
+  overlap();
+  descend(99);
+  doze();
+  hand_over();
+  team();
+  hpcimb_pause();
+  hpcimb_region_stop(hpcimb_region_start("paused"));
+  hpcimb_unpause();
+  return 0;
 }

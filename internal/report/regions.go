@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/regions"
+)
+
+// Regions writes the `top` longest named regions and those around them, or all for 0.
+func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, format Format, o Options) error {
+	shown := *r
+	if shown.Regions = longestRegions(r.Regions, top); format == AsJSON {
+		return JSON(w, &shown)
+	}
+	t := &Table{Before: []string{subject(verdict, o), regionVerdict(r, verdict)}, Columns: []Column{
+		{Title: "region", Left: true, Wide: true}, {Field: "path"}, {Title: "count", Field: "count"}, {Title: "workers", Field: "workers", Spare: 1},
+		{Title: "mean", Field: "mean_seconds"}, {Title: "min", Field: "min_seconds", Spare: 2}, {Title: "max", Field: "max_seconds"},
+		{Title: "excess", Field: "excess_seconds"}, {Title: "heaviest", Left: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"}}}
+	for _, region := range shown.Regions {
+		t.Rows = append(t.Rows, regionRow(region, verdict))
+	}
+	t.After = []string{"Times are exact, over the workers that ran a region, and include waiting and the regions within it. Excess is the max less the mean."}
+	if left := len(r.Regions) - len(shown.Regions); left > 0 {
+		t.After = append(t.After, "Left out: "+human.Count(left, "shorter region")+"; see --top 0.")
+	}
+	if r.HelperCount > 0 {
+		t.After = append(t.After, "Left out: "+human.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
+	}
+	for _, warning := range r.Warnings {
+		t.After = append(t.After, "warning ("+warning.Code+"): "+warning.Message)
+	}
+	return t.Write(w, format, o)
+}
+
+func longestRegions(all []*regions.Region, top int) []*regions.Region {
+	if top == 0 || top >= len(all) {
+		return all
+	}
+	keep := map[*regions.Region]bool{}
+	for _, r := range slices.SortedStableFunc(slices.Values(all), func(a, b *regions.Region) int { return cmp.Compare(b.MaxSeconds, a.MaxSeconds) })[:top] {
+		keep[r] = true
+	}
+	var shown []*regions.Region
+	depth := 0 // of the next that is shown
+	for _, r := range slices.Backward(all) {
+		if keep[r] || len(r.Path) < depth {
+			shown, depth = append(shown, r), len(r.Path)
+		}
+	}
+	slices.Reverse(shown)
+	return shown
+}
+
+func regionVerdict(r *regions.Report, verdict *blame.Report) string {
+	const notable, nearlyAll = 0.01, 0.9
+	if len(r.Regions) == 0 {
+		return "None of these workers ran a named region."
+	}
+	worst := slices.MaxFunc(r.Regions, func(a, b *regions.Region) int { return cmp.Compare(a.ExcessSeconds, b.ExcessSeconds) })
+	most := worst.ExcessSeconds
+	if most <= notable*verdict.ElapsedSeconds {
+		return "No region's excess is above " + human.Percent(notable) + " of the run."
+	}
+	for _, inner := range r.Regions {
+		if n := len(worst.Path); len(inner.Path) > n && slices.Equal(inner.Path[:n], worst.Path) && inner.ExcessSeconds >= nearlyAll*most {
+			worst = inner
+		}
+	}
+	return fmt.Sprintf("The most uneven region is %s: %s spends %s in it, against a mean of %s.", human.Shorten(worst.Name(), usualWidth),
+		shareOwner(worst.Heaviest, verdict), human.Seconds(worst.MaxSeconds), human.Seconds(worst.MeanSeconds))
+}
+
+func shareOwner(s regions.Share, verdict *blame.Report) string {
+	switch {
+	case IsHybrid(verdict):
+		return fmt.Sprintf("rank %d thread %d", s.Rank, s.Thread)
+	case verdict.Ranks > 1:
+		return fmt.Sprintf("rank %d", s.Rank)
+	}
+	return fmt.Sprintf("thread %d", s.Thread)
+}
+
+func regionRow(r *regions.Region, verdict *blame.Report) []Cell {
+	whole := func(n int64) Cell { return Figure(strconv.FormatInt(n, 10), float64(n)) }
+	row := []Cell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, Words(strings.Join(r.Path, ";")), whole(r.Count), whole(int64(len(r.Workers)))}
+	if len(r.Workers) == 0 { // only the regions within it ran on these
+		return append(row, slices.Repeat([]Cell{Figure("", math.NaN())}, 7)...)
+	}
+	for _, seconds := range []float64{r.MeanSeconds, r.MinSeconds, r.MaxSeconds, r.ExcessSeconds} {
+		row = append(row, Figure(human.Seconds(seconds), seconds))
+	}
+	return append(row, Words(shareOwner(r.Heaviest, verdict)), whole(int64(r.Heaviest.Rank)), whole(int64(r.Heaviest.Thread)))
+}

@@ -1,0 +1,87 @@
+// What the parts of named.h share.
+#pragma once
+#include "named.h"
+
+enum {
+  MAX_PATHS = 8192,
+  OTHER_PATH = 1,      // of the regions for which there is no name or path left
+  ORIGIN_FRAMES = 8,   // Kokkos, unoptimised, opens a kernel five calls below the function that runs it
+  NAME_MARKERS = 1024, // a marker of this plus a name's number stands for a region
+};
+
+// A region's name, within a path or within none, which is 0.
+struct path {
+  uint16_t parent, name, depth;
+};
+
+extern struct path paths[MAX_PATHS];
+extern _Atomic uint32_t path_count;
+
+// path_of returns the path of a name within another. A name that is part of that already keeps its path.
+uint32_t path_of(uint32_t parent, uint32_t name);
+
+// The innermost frames of a stack from which regions are opened.
+struct origin_stack {
+  struct caller caller;
+  uint16_t name;
+  uint8_t depth, users;
+  uint8_t owner; // the frames before this one are helpers, which return while the region runs
+  bool closed;   // a region has ended, and shown the owner
+  struct {
+    uintptr_t sp, pc; // of the caller
+  } returns[ORIGIN_FRAMES];
+  frame calls[ORIGIN_FRAMES];
+};
+
+struct instance {
+  volatile uint64_t id;
+  volatile uint64_t ended; // the id again, once another thread has ended it
+  volatile nanos ended_at;
+  struct origin_stack *origin; // or NULL
+  uintptr_t link;              // the thread's, at the start
+  uint32_t path;
+  bool inherited; // through a fork
+};
+
+struct totals {
+  volatile uint64_t count;
+  // One word, so that the observer sees it whole: twice the time so far or, while
+  // the region runs, one more than twice the difference between that and the clock.
+  volatile int64_t clock;
+  uint32_t instances; // running now
+};
+
+// docs/formats.md fixes the order.
+enum fault { FAULT_STRAY, FAULT_DROPPED, FAULT_UNNAMED, FAULT_OPEN, FAULTS };
+
+// Its pages are touched only as they are needed.
+struct named_book {
+  volatile unsigned count;
+  volatile uint8_t order[MAX_RUNNING]; // the places in `running`, oldest first
+  uint64_t used;                       // a bit for each place
+  uint64_t next_id;
+  _Atomic bool has_ended; // another thread has ended one
+  volatile uint64_t faults[FAULTS];
+  struct instance running[MAX_RUNNING];
+  struct totals totals[MAX_PATHS];
+  struct origin_stack origins[1024];
+  unsigned evictions;
+  struct rule_cache cache; // the handler has one of its own
+
+  struct { // the observer's own
+    uint64_t faults[FAULTS];
+    struct reported {
+      uint64_t seen_count, count;
+      nanos seen_time, time;
+      bool defined;
+    } paths[MAX_PATHS];
+  } reported;
+};
+
+static inline bool has_ended(const struct instance *r) { return r->ended == r->id; }
+
+// origin_find returns the calling thread's stack, or NULL. It unwinds only one that it has not seen.
+struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct caller caller);
+
+// origin_close learns the owner from the stack of a thread that ends a region, above sp.
+void origin_close(struct origin_stack *o, uintptr_t sp);

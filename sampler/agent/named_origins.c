@@ -1,0 +1,92 @@
+// A region belongs to the innermost function that was on the stack when it began, and still is. That
+// need not be the one that called the agent, which may be a helper. A frame is known by where its
+// return address lies and by what that is, so a stack that was seen before is recognised in a few loads.
+#include "bare.h"
+#include "named_book.h"
+#include "threads.h"
+
+enum { WAYS = 8 }; // stacks that may differ only further out than the caller
+
+static bool still_stands(const struct origin_stack *o) {
+  for (unsigned i = 0; i < o->depth; i++) // each that fits vouches for the place of the next
+    if (((const uintptr_t *)o->returns[i].sp)[-1] != o->returns[i].pc) return false;
+  return true;
+}
+
+static __attribute__((noinline)) void unwind(struct origin_stack *o, struct rule_cache *cache) {
+  struct memory memory = {.page = NO_PAGE};
+  struct cursor c;
+  c.returning = c.guessing = false, c.memory = &memory, c.cache = cache;
+  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
+  registers_here(&c.registers);
+  while (o->depth < ORIGIN_FRAMES) {
+    cursor_locate(&c);
+    const struct module *m = &modules[c.rule.module];
+    uintptr_t pc = c.registers.value[REG_PC], stored;
+    bool programs = c.registers.value[REG_SP] >= o->caller.sp;
+    frame call = make_frame(c.rule.module, pc - 1 - m->bias, false);
+    if (!c.rule.module || (programs && is_agent_code(m, pc)) || cursor_step(&c) != STEPPED || !c.returning) break;
+    if (!programs) continue;
+    if (!memory_word(&memory, c.registers.value[REG_SP] - WORD, &stored) || stored != c.registers.value[REG_PC]) break;
+    o->returns[o->depth].sp = c.registers.value[REG_SP], o->returns[o->depth].pc = stored;
+    o->calls[o->depth++] = call;
+  }
+  restore_signals(mask);
+}
+
+struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct caller caller) {
+  size_t first = (caller.pc ^ caller.sp << 16 ^ (uint64_t)name << 40) * 0x9e3779b97f4a7c15 >> 48;
+  struct origin_stack *o = NULL;
+  for (size_t i = 0; i < WAYS; i++) {
+    o = &b->origins[(first + i) % COUNT(b->origins)];
+    if (o->caller.pc == caller.pc && o->caller.sp == caller.sp && o->name == name && still_stands(o)) return o;
+    if (!o->caller.pc) break;
+  }
+  for (size_t i = 0; o->caller.pc && i < WAYS; i++)
+    if (!(o = &b->origins[(first + b->evictions++ % WAYS) % COUNT(b->origins)])->users) break;
+  if (o->users) return NULL;
+  o->caller = caller, o->name = (uint16_t)name, o->depth = o->owner = 0, o->closed = false;
+  unwind(o, &b->cache);
+  return o;
+}
+
+void origin_close(struct origin_stack *o, uintptr_t sp) {
+  struct memory memory = {.page = NO_PAGE}; // a coroutine's stack may be gone
+  o->closed = true;
+  for (uint8_t i = 0; i < o->depth; i++) {
+    uintptr_t stored;
+    if (o->returns[i].sp < sp || !memory_word(&memory, o->returns[i].sp - WORD, &stored) || stored != o->returns[i].pc) continue;
+    o->owner = i;
+    return;
+  }
+}
+
+// opening_call returns where a frame opened a region, or 0 if it did not. Past all
+// the known frames, the first that lies further out is taken to have done so.
+static frame opening_call(const struct origin_stack *o, const struct passed_frame *passed) {
+  unsigned depth = MIN(o->depth, (unsigned)ORIGIN_FRAMES);
+  for (unsigned i = o->owner; i < depth; i++) {
+    if (o->returns[i].sp > passed->sp) return 0;
+    if (o->returns[i].sp == passed->sp && o->returns[i].pc == passed->pc) return o->calls[i];
+  }
+  return passed->sp > (depth ? o->returns[depth - 1].sp : o->caller.sp) ? passed->start : 0;
+}
+
+unsigned named_frames(const struct thread *t, const struct passed_frame *passed, uint64_t *placed, frame *frames) {
+  const struct named_book *b = t->named;
+  unsigned count = 0;
+  for (unsigned i = b ? b->count : 0; i-- > 0;) {
+    unsigned place = b->order[i];
+    const struct instance *r = &b->running[place];
+    const struct origin_stack *o = r->origin;
+    // A team inherits what its opener began outside the parallel region, and nothing else.
+    if (*placed >> place & 1 || !o || r->link != passed->link || has_ended(r)) continue;
+    frame call = opening_call(o, passed), name = make_frame(MODULE_MARKER, NAME_MARKERS + o->name, false);
+    if (!call) continue;
+    *placed |= (uint64_t)1 << place;
+    bool repeated = false;
+    for (unsigned j = 1; j < count; j += 2) repeated |= frames[j] == name;
+    if (!repeated) frames[count++] = call, frames[count++] = name;
+  }
+  return count;
+}
