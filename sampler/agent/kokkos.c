@@ -39,10 +39,10 @@ static bool command_names_tool(void) {
   return named;
 }
 
-// knows_new_variable looks for that name among the constants of the binary that holds the old one.
-static bool knows_new_variable(const char *old) {
+// knows_new_variable looks for that name among the constants of the binary that asks for the old one.
+static bool knows_new_variable(const char *old, uintptr_t asker) {
   uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
-  unsigned number = module_find((uintptr_t)old);
+  unsigned number = module_find(asker);
   restore_signals(mask);
   for (unsigned i = 0; number && i < modules[number].segment_count; i++) {
     const char *start = (const char *)modules[number].segments[i].start, *end = (const char *)modules[number].segments[i].end;
@@ -52,11 +52,11 @@ static bool knows_new_variable(const char *old) {
   return false;
 }
 
-static char *offer(const char *name) {
+static char *offer(const char *name, uintptr_t asker) {
   Dl_info agent;
   agent_start();
   if (!settings.pid || !settings.kokkos || look_up(NEW_VARIABLE) || look_up(OLD_VARIABLE) || command_names_tool()) return NULL;
-  if (text_equal(name, OLD_VARIABLE) && knows_new_variable(name)) return NULL;
+  if (text_equal(name, OLD_VARIABLE) && knows_new_variable(name, asker)) return NULL;
   if (!dladdr((void *)offer, &agent) || strchr(agent.dli_fname, ';')) return NULL;
   chosen = true;
   return (char *)agent.dli_fname;
@@ -67,7 +67,7 @@ WRAPPER(char *, getenv, (const char *name)) {
   char *value = original_getenv.address ? REAL(getenv)(name) : look_up(name);
   if (value || *name != 'K' || !(text_equal(name, NEW_VARIABLE) || text_equal(name, OLD_VARIABLE))) return value;
   int error = errno;
-  value = offer(name);
+  value = offer(name, THIS_CALLER.pc - 1);
   errno = error;
   return value;
 }
