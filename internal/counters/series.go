@@ -13,7 +13,8 @@ type step struct{ from, to, value float64 }
 type series []step
 
 // levels lets each point stand for the time since the one before.
-func levels(points []point, scale float64) (s series) {
+func levels(points []point, scale float64) series {
+	s := make(series, 0, len(points))
 	for i := 1; i < len(points); i++ {
 		if points[i].time > points[i-1].time {
 			s = append(s, step{points[i-1].time, points[i].time, scale * points[i].value})
@@ -23,11 +24,11 @@ func levels(points []point, scale float64) (s series) {
 }
 
 // rates turns a running sum into its rates. The sum may dip, as the kernel apportions CPU time anew.
-func rates(points []point, scale float64) (s series) {
+func rates(points []point, scale float64) series {
 	if len(points) == 0 {
 		return nil
 	}
-	last := points[0]
+	s, last := make(series, 0, len(points)), points[0]
 	for _, p := range points[1:] {
 		if p.time > last.time {
 			p.value = max(p.value, last.value)
@@ -59,8 +60,11 @@ func (s series) steadied(moment float64) series {
 	return kept
 }
 
-// clip returns the part of s within a stretch.
+// clip returns the part of s within a stretch, which may be s itself.
 func (s series) clip(from, to float64) (part series) {
+	if len(s) == 0 || from <= s[0].from && s[len(s)-1].to <= to {
+		return s
+	}
 	for _, step := range s {
 		if step.from, step.to = max(step.from, from), min(step.to, to); step.to > step.from {
 			part = append(part, step)
