@@ -77,7 +77,9 @@ func (v *verdict) accuse() error {
 		if *f, err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle); err != nil {
 			return err
 		}
-		f.Follows = v.follow(i, in[s.node].useful)
+		if f.Follows, err = v.follow(i, s.node, in[s.node].useful); err != nil {
+			return err
+		}
 		f.Advice = v.advice(*f, s.node, sites[i])
 	}
 	return nil

@@ -71,13 +71,18 @@ func (c code) worksIn(span cct.Span) bool { return span.State.Useful() && c[span
 func (a *analysis) thirdsOf(w int, code code, first, last cct.Time) (t thirds, err error) {
 	var left cct.Time
 	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
-		if code.worksIn(span) {
-			part := &t[int(float64(len(t))*float64(start-first)/float64(last-first+1))]
-			if part.seconds += span.End.Sub(start).Seconds(); start != left {
-				part.visits++
-			}
-			left = span.End
+		if !code.worksIn(span) {
+			return true
 		}
+		for i := range t { // a worker that never waits can have one span for the whole run
+			from, to := first+(last-first)/3*cct.Time(i), first+(last-first)/3*cct.Time(i+1)
+			if inside := min(span.End, to).Sub(max(start, from)); inside > 0 {
+				if t[i].seconds += inside.Seconds(); start != left && start >= from {
+					t[i].visits++
+				}
+			}
+		}
+		left = span.End
 		return true
 	})
 	return t, err

@@ -95,7 +95,7 @@ func (r Request) Against(context.Context) (d plots.Diagram, err error) {
 	if err != nil {
 		return d, err
 	}
-	times, err := r.workIn(about)
+	times, err := r.workIn(about, follows != nil && follows.Metric == "cpu")
 	if err != nil {
 		return d, err
 	}
@@ -109,10 +109,13 @@ func (r Request) Against(context.Context) (d plots.Diagram, err error) {
 	return d, nil
 }
 
-func (r Request) workIn(about selection.Subject) (plots.Series, error) {
+func (r Request) workIn(about selection.Subject, cpu bool) (plots.Series, error) {
 	data, err := metrics.Narrow(r.Data, r.Workers, 0, 0)
 	if err != nil {
 		return plots.Series{}, err
+	}
+	if cpu {
+		return selection.Series(data, about, "cpu")
 	}
 	return selection.Series(data, about, "", "useful=work+blocked")
 }
@@ -143,7 +146,9 @@ func pairUp(v *values.Value, statistic string, times plots.Series, byRank bool) 
 		if amount, ok := amounts[key(w)]; ok && math.Abs(amount) < 1e90 {
 			name := fmt.Sprint("rank ", w.Rank)
 			if threaded && !byRank {
-				name = w.String()
+				if name = w.String(); times.Workers[0].Rank == times.Workers[len(times.Workers)-1].Rank {
+					name = fmt.Sprint("thread ", w.Thread)
+				}
 			}
 			dots = append(dots, dot{name, amount, seconds[key(w)]})
 			delete(amounts, key(w))
@@ -168,7 +173,12 @@ func drawDots(d *plots.Diagram, dots []dot, xName, each string, follows *blame.F
 	d.X = plots.Axis{Name: xName, Min: room * low / scale, Max: max(room*high/scale, 1)}
 	d.Y = []plots.Axis{{Name: "useful time", Unit: "s", Max: max(room*dots[0].seconds, 1e-9)}}
 	if follows != nil {
-		d.Note = "T" + report.Following(follows)[1:] + "."
+		if d.Note = "T" + report.Following(follows)[1:] + "."; follows.Metric == "cpu" {
+			d.Y[0].Name = "CPU time"
+		}
+		if follows.Steps > 0 {
+			d.Note += " The marks are totals over the run."
+		}
 	}
 	if follows != nil && follows.Relation == blame.Proportional {
 		end := min(d.X.Max, d.Y[0].Max/follows.SecondsPerUnit/scale)

@@ -38,8 +38,12 @@ func StepsNotes(r *blame.Report) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Steps shorter than a sample (%s) are pooled.", human.Seconds(1/r.Quality.RateHz)))
 	}
 	if r.Method == "traces" && r.Workers > 1 {
-		notes = append(notes, fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them. One step's waste may be off by a sample (%s).",
-			human.Seconds(r.WasteSeconds), human.Seconds(r.Steps.WasteSeconds), human.Seconds(r.Steps.OutsideWasteSeconds), human.Seconds(1/r.Quality.RateHz)))
+		where := "These steps hold all the waste of " + human.Seconds(r.WasteSeconds) + "."
+		if r.Steps.OutsideWasteSeconds > r.WasteSeconds/1000 {
+			where = fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them.",
+				human.Seconds(r.WasteSeconds), human.Seconds(r.Steps.WasteSeconds), human.Seconds(r.Steps.OutsideWasteSeconds))
+		}
+		notes = append(notes, where+" One step's may be off by a sample ("+human.Seconds(1/r.Quality.RateHz)+").")
 	}
 	return notes
 }
@@ -94,7 +98,7 @@ func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
 	if part.Paused {
 		row[0].Note = " (paused)"
 	}
-	if r.Method == "traces" {
+	if r.Method == "traces" && r.Workers > 1 {
 		row[5], row[8] = seconds(part.WasteSeconds/part.Count()), seconds(part.WasteSeconds)
 	}
 	if part.WasteSeconds > 0 && part.Seconds > 0 {

@@ -190,6 +190,9 @@ func Following(f *blame.Follows) string {
 	if f.Statistic == "mean" {
 		unit = "unit of its mean"
 	}
+	if f.Metric == "cpu" {
+		cost += " of CPU time"
+	}
 	text := "time here is proportional to " + name + ", at " + cost + " a " + unit
 	if f.Relation == blame.GrowsWith {
 		text = "time here grows with " + name + ", by " + cost + " for each further " + unit

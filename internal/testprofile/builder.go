@@ -95,6 +95,7 @@ func Frames(stack string) (frames []cct.Frame) {
 type Thread struct {
 	cct.Thread
 	rank *Rank
+	book valueBook
 }
 
 // Process adds the first thread of a new process, starting at a tick.

@@ -1,4 +1,4 @@
-// Records values and marks steps, on OpenMP threads or, with -DRANKS, on MPI ranks.
+// Records values and marks steps, on OpenMP threads or, with -DUSE_MPI, on MPI ranks.
 //
 //   values SHAPE MARKER STEPS MICROSECONDS    SHAPE is steady, growing or rotating; MARKER is one, all or single
 //   values calls N                            records N values and marks N steps, and prints what a call costs
@@ -14,7 +14,7 @@
 
 #include "hpcimb.h"
 
-#ifdef RANKS
+#ifdef USE_MPI
 #include <mpi.h>
 #else
 #include <omp.h>
@@ -22,16 +22,16 @@
 
 static double now(void) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
   return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
 }
 
 static _Thread_local volatile double sink;
 
-// A thousand cells take the given time by the wall clock, however busy the machine is.
+// A thousand cells take the given CPU time, however fast the machine is.
 __attribute__((noinline)) static void update(int cells, double seconds) {
   for (double end = now() + seconds * cells / 1000; now() < end;)
-    for (int i = 0; i < 2000; i++) sink += i;
+    for (int i = 0; i < 20000; i++) sink += i;
 }
 
 static int cells_of(const char *shape, int worker, int workers, int step, int steps) {
@@ -48,7 +48,7 @@ static void simulate(char **argv, int worker, int workers) {
     hpcimb_value("dt", 0.25);
     hpcimb_value("spare", 1e6 / cells);
     update(cells, atof(argv[4]) * 1e-6);
-#ifdef RANKS
+#ifdef USE_MPI
     MPI_Barrier(MPI_COMM_WORLD);
     hpcimb_step();
 #else
@@ -84,7 +84,7 @@ int main(int argc, char **argv) {
     sleep(2);
     raise(SIGKILL);
   } else if (argc == 5) {
-#ifdef RANKS
+#ifdef USE_MPI
     int rank, ranks;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank), MPI_Comm_size(MPI_COMM_WORLD, &ranks);

@@ -1,0 +1,125 @@
+package blame
+
+// The points by which a value is held against a finding's time.
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/hpcimb/hpcimb/internal/values"
+)
+
+// isLabel reports whether a value is the number of the rank or thread, from 0 or 1, or is the
+// same everywhere. Those can fit, but cannot be balanced. A 1 for each item is a count.
+func (q inquiry) isLabel(totals []values.Totals) bool {
+	var labels [][3]float64 // what is left of the value by each reading
+	for i, t := range totals {
+		if t.Records == 0 {
+			continue
+		}
+		if t.Min != t.Max {
+			return false
+		}
+		if i >= len(q.workers) {
+			i = q.ranks[i-len(q.workers)][0]
+		}
+		labels = append(labels, [3]float64{t.Min, t.Min - float64(q.workers[i].Rank), t.Min - float64(q.workers[i].Thread)})
+	}
+	same := func(k int) bool {
+		return !slices.ContainsFunc(labels, func(l [3]float64) bool { return l[k] != labels[0][k] })
+	}
+	if len(labels) == 0 || same(0) {
+		return len(labels) == 0 || labels[0][0] != 1
+	}
+	return slices.ContainsFunc([]int{1, 2}, func(k int) bool { return same(k) && (labels[0][k] == 0 || labels[0][k] == 1) })
+}
+
+// doubtOf is the sampling variance of a stay. Few visits have few edges to be wrong about.
+func (a *analysis) doubtOf(s stay) float64 { return a.period * a.period * (s.visits + 0.5) / 2 }
+
+// overTotals leaves out the units without the value, which must have next to no time in the code.
+func (q inquiry) overTotals(totals []values.Totals, statistic string) (fit values.Fit, compared int) {
+	const slight = 0.02
+	var points []values.Point
+	var amounts []float64
+	most := floats.Max(q.loads)
+	for _, u := range q.units {
+		p := values.Point{Value: math.NaN()}
+		for _, r := range u.recorders {
+			p.Value = values.Add(p.Value, totals[r].Statistic(statistic))
+		}
+		for _, w := range u.workers {
+			variance := q.noise(q.loads[w]) + q.leastError()*q.leastError()
+			if q.stays != nil && q.finding < maxFollowed {
+				variance = min(variance, q.doubtOf(q.stays.whole[w][q.finding]))
+			}
+			p.Seconds, p.Variance = p.Seconds+q.loads[w], p.Variance+variance
+		}
+		if math.IsNaN(p.Value) && p.Seconds > slight*most {
+			return fit, 0
+		} else if !math.IsNaN(p.Value) {
+			points, amounts = append(points, p), append(amounts, p.Value)
+		}
+	}
+	if fit = values.FitTotals(points); fit.Relation == values.Unrelated || !explainsExcess(fit.Cost*excess(amounts), q.waste) {
+		return values.Fit{}, len(points)
+	}
+	return fit, len(points)
+}
+
+func excess(amounts []float64) float64 { return floats.Max(amounts) - stat.Mean(amounts, nil) }
+
+// explainsExcess reports whether balancing a value would cure most of a waste.
+func explainsExcess(predicted, waste float64) bool { return predicted >= 0.6*waste }
+
+func (q inquiry) stepsCompared() (count uint64) {
+	for _, s := range q.stays.stretches {
+		count += s.Last - s.First + 1
+	}
+	return count
+}
+
+// overSteps needs every unit to have recorded the value in every stretch.
+func (q inquiry) overSteps(name string) (fit values.Fit, refuted bool) {
+	if q.stays == nil || q.stays.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.pauses()) > 0 {
+		return fit, false
+	}
+	stretches := q.stays.stretches
+	rows := make([][]values.Point, len(q.units))
+	for i, u := range q.units {
+		var sums []float64
+		for _, r := range u.recorders {
+			sums = addKnown(sums, q.stays.sums[name][r])
+		}
+		if sums == nil || floats.HasNaN(sums) {
+			return fit, false
+		}
+		for k, s := range stretches { // per step, so that long ranges do not look like heavy ones
+			count := float64(s.Last - s.First + 1)
+			p := values.Point{Value: sums[k] / count}
+			for _, w := range u.workers {
+				stay := q.stays.steps[w][q.finding*len(stretches)+k]
+				p.Seconds, p.Variance = p.Seconds+stay.seconds/count, p.Variance+q.doubtOf(stay)/(count*count)
+			}
+			rows[i] = append(rows[i], p)
+		}
+	}
+	if fit, refuted = values.FitSteps(rows); fit.Relation == values.Unrelated {
+		return fit, refuted
+	}
+	var predicted float64
+	amounts := make([]float64, len(rows))
+	for k, s := range stretches {
+		for i := range rows {
+			amounts[i] = rows[i][k].Value
+		}
+		predicted += fit.Cost * excess(amounts) * float64(s.Last-s.First+1)
+	}
+	if !explainsExcess(predicted*float64(q.recorded.Steps())/float64(q.stepsCompared()), q.waste) {
+		return values.Fit{}, false
+	}
+	return fit, false
+}
