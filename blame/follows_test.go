@@ -3,6 +3,7 @@ package blame_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -143,6 +144,7 @@ func TestWorkersThatShareCoresAreComparedByCPUTime(t *testing.T) {
 	inStep(threads, rankBarrier, func(w int) int { return []int{2000, 3000, 3500}[w] })
 	for w, thread := range threads {
 		thread.Value("cells", float64(100+100*w)).Costs[cct.CPU] = int64(w+1) * 1e9
+		thread.Queued = time.Second / 2
 	}
 	f := followed(t, merge.Options{}, ranks)
 	require.NotNil(t, f)

@@ -31,13 +31,13 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 	assert.Greater(t, r.Steps.EndWasteSeconds, r.Steps.StartWasteSeconds)
 	assert.Empty(t, r.Steps.Ranges)
 
-	w.run("hpcimb", "merge", folder, "-o", "whole.hpcimb")
+	w.run(hpcimb, "merge", folder, "-o", "whole.hpcimb")
 	for _, shard := range []string{"0", "1"} {
-		w.run("hpcimb", "merge", folder, "--shard", shard+"/2", "-o", shard+".hpcimb-part")
+		w.run(hpcimb, "merge", folder, "--shard", shard+"/2", "-o", shard+".hpcimb-part")
 	}
-	w.run("hpcimb", "merge", "0.hpcimb-part", "1.hpcimb-part", "-o", "joined.hpcimb")
+	w.run(hpcimb, "merge", "0.hpcimb-part", "1.hpcimb-part", "-o", "joined.hpcimb")
 	view := func(input string, flags ...string) string {
-		return w.run(words("hpcimb", "report", input, flags)...).stdout
+		return w.run(words(hpcimb, "report", input, flags)...).stdout
 	}
 	assert.Equal(t, r.Findings[0].Follows, w.report("joined.hpcimb").Findings[0].Follows)
 	assert.Equal(t, view("whole.hpcimb", "--view", "steps", "--format", "csv"), view("joined.hpcimb", "--view", "steps", "--format", "csv"))
@@ -48,10 +48,10 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 	assert.InDelta(t, r.WasteSeconds, steps.WasteSeconds+steps.OutsideWasteSeconds, 1e-9)
 	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv"), "\ncells,2,80,0,1000,1975,2950,975,0,0\n")
 	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv", "--workers", "1"), "\ncells,1,40,0,1000,1000,1000,0,1,0\n")
-	w.run("hpcimb", "plot", "whole.hpcimb", "--kind", "steps", "-o", "steps.svg")
-	w.run("hpcimb", "plot", "whole.hpcimb", "--kind", "value", "-o", "against.svg")
-	w.run("hpcimb", "plot", "whole.hpcimb", "--kind", "sorted", "--value", "spare", "-o", "spare.svg")
-	assert.Contains(t, w.try("hpcimb", "plot", "whole.hpcimb", "--value", "cell").stderr, "choose one of cells, dt, id, spare")
+	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "steps", "-o", "steps.svg")
+	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "value", "-o", "against.svg")
+	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "sorted", "--value", "spare", "-o", "spare.svg")
+	assert.Contains(t, w.try(hpcimb, "plot", "whole.hpcimb", "--value", "cell").stderr, "choose one of cells, dt, id, spare")
 }
 
 func TestOneThreadOrAllMayMarkTheSteps(t *testing.T) {
@@ -67,7 +67,7 @@ func TestValuesStayBoundedAndSurviveAKill(t *testing.T) {
 	w := newWorkspace(t)
 	program := w.valuesProgram(libgomp)
 	csv := func(folder, name string) string {
-		return w.run("hpcimb", "report", folder, "--view", "values", "--value", name, "--format", "csv").stdout
+		return w.run(hpcimb, "report", folder, "--view", "values", "--value", name, "--format", "csv").stdout
 	}
 	folder, _ := w.measure(words(program, "calls", 2_000_000))
 	assert.True(t, strings.HasSuffix(csv(folder, "cells"), ",2000000,2,1,1000000.5,2000000,2000000,2000001000000\n"), csv(folder, "cells"))
@@ -79,9 +79,9 @@ func TestValuesStayBoundedAndSurviveAKill(t *testing.T) {
 	}
 
 	folder, _ = w.measure(words(program, "names", 100_000))
-	assert.Contains(t, w.run("hpcimb", "report", folder, "--view", "values").stdout, "too_many_values")
+	assert.Contains(t, w.run(hpcimb, "report", folder, "--view", "values").stdout, "too_many_values")
 
-	w.try("hpcimb", "run", "-o", "killed", "--", program, "killed")
+	w.try(hpcimb, "run", "-o", "killed", "--", program, "killed")
 	assert.True(t, strings.HasSuffix(csv("killed", "cells"), ",3,0,7,7,7,7,21\n"))
 	assert.EqualValues(t, 3, w.report("killed").Steps.Count)
 }

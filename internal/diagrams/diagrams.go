@@ -1,4 +1,4 @@
-// Package diagrams lays out the pictures of OpenMP loops and tasks, once for
+// Package diagrams lays out the pictures of OpenMP loops and tasks and of steps, once for
 // both package plots and the viewer.
 //
 // The number of shapes does not grow with the number of events: what is too

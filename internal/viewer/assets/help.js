@@ -27,7 +27,7 @@ const sections = {
     ["Shift+drag, arrows", "pan"],
     ["0", "show everything"],
   ],
-  "Loops and tasks": [
+  "Loops, tasks and steps": [
     ["drag, + −", "zoom"],
     ["← →", "pan"],
     ["0", "show everything"],
