@@ -53,6 +53,6 @@ func (r *reporter) writeCounters(w io.Writer, result *pipeline.Result, o report.
 	if !r.rows.given("top") {
 		top = usualWorkers / 2 // there are two such tables
 	}
-	o.Flags = r.scope.words()
+	o.Stretch, o.Chosen = scope.From != 0 || scope.To != 0, scope.Workers != nil
 	return report.Counters(w, summary, top, report.Setting{Verdict: verdict}, format, o)
 }

@@ -197,9 +197,8 @@ func (r *record) peak(scale, from, to float64) (peak float64, known bool) {
 // add takes in one owner's counter, which is the sum of some series.
 func (a *analysis) add(t *tally, owner Owner, r *record, parts []series) {
 	samples := 0
-	for i, s := range parts {
-		parts[i] = s.clip(a.from, a.to)
-		samples += len(parts[i])
+	for _, s := range parts {
+		samples += len(s.clip(a.from, a.to))
 	}
 	if t.noteLack(owner, r, samples > 0); samples == 0 {
 		return
@@ -208,7 +207,7 @@ func (a *analysis) add(t *tally, owner Owner, r *record, parts []series) {
 	if t.TotalUnit == "" {
 		combine = sum
 	}
-	s := combine(parts)
+	s := combine(parts).clip(a.from, a.to)
 	if top := t.add(owner, s, samples); a.columns > 0 {
 		t.sketch.add(s.clip(a.FromSeconds, a.ToSeconds).bin(a.FromSeconds, a.ToSeconds, a.columns), top)
 	}

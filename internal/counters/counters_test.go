@@ -78,6 +78,15 @@ func TestProcessesOfARankAddUp(t *testing.T) {
 	assert.InDelta(t, 10*1024, analyse(t, Options{To: 500 * time.Millisecond}, rank).Counter(PeakResident).Max, exact)
 }
 
+func TestABriefChildIsNoSpike(t *testing.T) {
+	rank, parent := second(0, "n")
+	parent.Reading(0, values{written: 0}).Reading(500, values{written: 0}).Reading(1000, values{written: 0})
+	rank.Process(600).Do(10, "child").Reading(600, values{written: 0}).Reading(610, values{written: 100})
+	for _, from := range []time.Duration{0, 499 * time.Millisecond} {
+		assert.Less(t, analyse(t, Options{From: from}, rank).Counter("written").Max, 1000.0)
+	}
+}
+
 func TestANodeCountsOnce(t *testing.T) {
 	var ranks []*testprofile.Rank
 	for number, host := range []string{"a", "b", "a", "b"} {

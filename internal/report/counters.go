@@ -49,10 +49,14 @@ func Counters(w io.Writer, c *counters.Summary, top int, s Setting, format Forma
 }
 
 func counterHeadline(c *counters.Summary, o Options) string {
-	text := "Counters of the whole run."
-	if o.Flags != "" {
-		text = fmt.Sprintf("Counters from %s to %s, for%s.", human.Seconds(c.FromSeconds), human.Seconds(c.ToSeconds), o.Flags)
+	text := "Counters over the whole run"
+	if o.Stretch {
+		text = fmt.Sprintf("Counters from %s to %s", human.Seconds(c.FromSeconds), human.Seconds(c.ToSeconds))
 	}
+	if o.Chosen {
+		text += ", of the chosen workers and their ranks and hosts"
+	}
+	text += "."
 	if peak := c.Counter(counters.PeakResident); peak != nil {
 		text += " Resident memory peaked at " + human.Bytes(peak.Max)
 		if len(peak.Owners) > 1 {
