@@ -3,10 +3,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
+	"github.com/hpcimb/hpcimb/internal/heap"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
@@ -55,6 +58,7 @@ func (d *differ) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	var inputs [2]diff.Input
+	heaps := map[string]*heap.Report{}
 	for i, name := range args {
 		result, err := pipeline.Open(cmd.Context(), []string{name}, o)
 		if err != nil {
@@ -65,11 +69,17 @@ func (d *differ) run(cmd *cobra.Command, args []string) error {
 		if inputs[i], err = diffInput(name, result); err != nil {
 			return err
 		}
+		if slices.Contains(inputs[i].Data.Run().Streams, cct.MemoryStream) {
+			if heaps[name], err = analyseMemory(result); err != nil {
+				return err
+			}
+		}
 	}
 	c, err := d.compare(inputs[0], inputs[1])
 	if err != nil {
 		return err
 	}
+	c.Memory = heap.Compare(heaps[c.Before.Input], heaps[c.After.Input])
 	if err := report.Diff(os.Stdout, c, report.Format(*d.format), textOptions(os.Stdout, "")); err != nil || !cmd.Flags().Changed("fail-above") {
 		return err
 	}

@@ -100,7 +100,7 @@ func TestSampledMemoryIsNearTheTruthAndPeriodOneIsExact(t *testing.T) {
 	r := w.measureMemory(program, "sampled")
 	for truth, got := range map[float64]heap.Amount{260e6: r.Allocated, 20e6: r.Leaked, 20e6 + 48: r.Heaviest.Peak} {
 		assert.InEpsilon(t, truth, got.Bytes, 0.14) // six standard errors
-		assert.InEpsilon(t, 0.022*truth, got.ErrorBytes, 0.5)
+		assert.InEpsilon(t, 0.043*truth, got.ErrorBytes, 0.5)
 	}
 	w.run(hpcimb, "run", "--quiet", "-o", "exact", "--memory-period", "1", "--", program, "many")
 	r = w.memory("exact")
@@ -129,6 +129,8 @@ func TestMemoryAcrossRanksInEveryView(t *testing.T) {
 	} {
 		assert.Contains(t, w.run(words(hpcimb, strings.Fields(flags), "ranks.hpcimb")...).stdout, want, flags)
 	}
+	w.run(hpcimb, "run", "--quiet", "-o", "single", "--memory", "--", w.compile("gcc", "../memory/shapes.c"), "ranks")
+	assert.Regexp(t, `main > hold +30.0 MB +10.0 MB +-20.0 MB`, w.run(hpcimb, "diff", "ranks.hpcimb", "single").stdout)
 }
 
 func TestMemoryOfProcessesThatForkExecOrAreKilled(t *testing.T) {

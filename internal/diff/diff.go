@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/heap"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -46,6 +47,8 @@ type Comparison struct {
 	WasteChangeErrorSeconds float64   `json:"waste_change_error_seconds"`
 	// Findings has every finding of both runs once, the largest waste first.
 	Findings []Change `json:"findings"`
+	// Memory is nil unless both runs have samples of the heap.
+	Memory *heap.Change `json:"memory,omitempty"`
 	// Scaling is nil unless it was asked for and both runs can be judged.
 	Scaling  *Scaling      `json:"scaling,omitempty"`
 	Warnings []cct.Warning `json:"warnings"`

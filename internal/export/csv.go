@@ -23,6 +23,8 @@ func writeCSV(w *bufio.Writer, r Request) error {
 		name := m.Name
 		if m.Unit == cct.Nanoseconds {
 			name += "_seconds"
+		} else if m.Unit == cct.Bytes && !strings.Contains(name, "bytes") {
+			name += "_bytes"
 		}
 		record = append(record, human.Cell(name))
 	}

@@ -3,6 +3,8 @@
 package heap
 
 import (
+	"math"
+
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -32,7 +34,7 @@ type Report struct {
 	Warnings  []cct.Warning `json:"warnings"`
 }
 
-// Amount is a number of bytes and its standard error, which is 0 if no sample in it stands for other blocks.
+// Amount is a number of bytes and the half-width of its 95% interval, which is 0 if no sample in it stands for other blocks.
 type Amount struct {
 	Bytes      int64 `json:"bytes"`
 	ErrorBytes int64 `json:"error_bytes"`
@@ -71,6 +73,17 @@ type Place struct {
 	Source  []blame.SourceLine `json:"source"`
 }
 
+// Names returns those of the stack and of the function that it goes through.
+func (p Place) Names() (names []string) {
+	for _, c := range p.Stack {
+		names = append(names, c.Name)
+	}
+	if p.Through != "" {
+		names = append(names, p.Through)
+	}
+	return names
+}
+
 // Context is a sum over the ranks at one place.
 type Context struct {
 	Amount
@@ -96,6 +109,10 @@ type Runtime struct {
 var endingNames = [cct.NumEndings]string{"killed", "exit", "exec", "_exit", "window"}
 
 func (a *Amount) add(e cct.Estimate) {
-	e.Add(cct.Estimate{Bytes: a.Bytes, Error: a.ErrorBytes})
-	*a = Amount{e.Bytes, e.Error}
+	const z = 1.96
+	a.join(Amount{e.Bytes, int64(math.Round(z * float64(e.Error)))})
+}
+
+func (a *Amount) join(b Amount) {
+	a.Bytes, a.ErrorBytes = a.Bytes+b.Bytes, int64(math.Round(Pair{*a, b}.Margin()))
 }

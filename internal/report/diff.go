@@ -38,6 +38,9 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	case c.Verdict != diff.TooShort:
 		tables = append(tables, changeTable(c))
 	}
+	if c.Memory != nil && len(c.Memory.Contexts) > 0 {
+		tables = append(tables, heapChangeTable(c.Memory))
+	}
 	for _, t := range tables {
 		p.blank()
 		write(t)
@@ -112,15 +115,16 @@ func pairedFigures(c *diff.Comparison) []pairedFigure {
 	b, a := c.Before, c.After
 	list := []pairedFigure{{"elapsed", "seconds", b.ElapsedSeconds, a.ElapsedSeconds, math.NaN()}}
 	if c.Verdict == diff.TooShort {
-		return list
+		return append(list, heapFigures(c.Memory)...)
 	}
 	margin := math.Hypot(b.Efficiency.Error, a.Efficiency.Error)
-	return append(list,
+	list = append(list,
 		pairedFigure{"waste", "seconds", b.WasteSeconds, a.WasteSeconds, c.WasteChangeErrorSeconds},
 		pairedFigure{"mean useful time", "seconds", b.WorkSeconds, a.WorkSeconds, math.NaN()},
 		pairedFigure{"parallel efficiency", "share", b.Efficiency.Parallel, a.Efficiency.Parallel, margin},
 		pairedFigure{"load balance", "share", b.Efficiency.LoadBalance, a.Efficiency.LoadBalance, margin},
 		pairedFigure{"communication efficiency", "share", b.Efficiency.Communication, a.Efficiency.Communication, margin})
+	return append(list, heapFigures(c.Memory)...)
 }
 
 func sideBySide(c *diff.Comparison) *Table {
@@ -130,6 +134,8 @@ func sideBySide(c *diff.Comparison) *Table {
 		if f.unit == "share" {
 			points := func(share float64) string { return human.Decimal(100*share, 1) }
 			word, change = human.Percent, signed(f.after-f.before, points)+plusMinus(f.margin, points)+" points"
+		} else if f.unit == "bytes" {
+			word, change = human.Bytes, signed(f.after-f.before, human.Bytes)+plusMinus(f.margin, human.Bytes)
 		} else if !math.IsNaN(f.margin) {
 			change = signedWithError(f.after-f.before, f.margin)
 		}

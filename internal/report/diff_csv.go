@@ -37,6 +37,11 @@ func diffRecords(c *diff.Comparison) *Table {
 	for _, f := range c.Findings {
 		add([]string{"finding", strings.Join(f.Path, ";"), f.Status, f.Kind, "seconds"}, waste(f.Before), waste(f.After), f.ChangeSeconds, f.ChangeErrorSeconds)
 	}
+	for i := 0; c.Memory != nil && i < len(c.Memory.Contexts); i++ {
+		m := c.Memory.Contexts[i]
+		f := heapFigure("", m.Pair)
+		add([]string{"memory", strings.Join(m.Path, ";"), "", "peak", f.unit}, f.before, f.after, f.after-f.before, f.margin)
+	}
 	if s := c.Scaling; s != nil {
 		add([]string{"figure", "scaling efficiency", "", s.Expectation, "share"}, 1, s.Efficiency, s.Efficiency-1, nothing)
 		for _, l := range s.Losses {

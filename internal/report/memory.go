@@ -79,7 +79,7 @@ func memoryAnswer(r *heap.Report) string {
 	switch {
 	case len(r.Ranks) == 1:
 		return "The heap " + peak + "."
-	case above <= max(2*float64(h.Peak.ErrorBytes), r.MeanPeakBytes/100):
+	case above <= max(float64(h.Peak.ErrorBytes), r.MeanPeakBytes/100):
 		return fmt.Sprintf("The ranks use about the same memory. The heap of rank %d %s; the mean is %s.", h.Rank, peak, human.Bytes(r.MeanPeakBytes))
 	}
 	return fmt.Sprintf("Rank %d uses the most memory: its heap %s. That is %s (%s) more than the mean of %s.",
@@ -123,7 +123,7 @@ func memorySections(r *heap.Report, top int) []memorySection {
 
 func excessWords(s heap.Share) string {
 	switch {
-	case math.Abs(s.ExcessBytes) <= max(2*float64(s.ErrorBytes), float64(s.Bytes)/100):
+	case math.Abs(s.ExcessBytes) <= max(float64(s.ErrorBytes), float64(s.Bytes)/100):
 		return "about as on the other ranks"
 	case s.ExcessBytes < 0:
 		return human.Bytes(-s.ExcessBytes) + " less than the other ranks' mean"
@@ -181,10 +181,10 @@ func memoryNotes(r *heap.Report) (notes []string) {
 		notes = append(notes, "Every block was recorded, so the figures are exact.")
 	} else {
 		notes = append(notes, fmt.Sprintf("Small blocks were sampled, at worst once in %s, so a context with less may be missing; "+
-			"+- is one standard error. `run --memory-period 1` is exact.", human.Bytes(float64(r.PeriodBytes))))
+			"+- is a 95%% interval. `run --memory-period 1` is exact.", human.Bytes(float64(r.PeriodBytes))))
 	}
 	for _, w := range FewWarnings(r.Warnings, "--format json") {
-		notes = append(notes, "Warning: "+w.Message)
+		notes = append(notes, "Warning ("+w.Code+"): "+w.Message)
 	}
 	return notes
 }
@@ -192,16 +192,6 @@ func memoryNotes(r *heap.Report) (notes []string) {
 func callPosition(c heap.Call) string { return cct.Position{File: c.File, Line: c.Line}.String() }
 
 func (row memoryRow) last() heap.Call { return row.Stack[len(row.Stack)-1] }
-
-func (row memoryRow) names() (names []string) {
-	for _, c := range row.Stack {
-		names = append(names, c.Name)
-	}
-	if row.Through != "" {
-		names = append(names, row.Through)
-	}
-	return names
-}
 
 func (p *page) memory(r *heap.Report, sections []memorySection) {
 	p.line("", r.Program+": "+human.Count(len(r.Ranks), "rank"))
@@ -242,7 +232,7 @@ func (p *page) memoryDetails(indent string, row memoryRow, stack bool) {
 			position := "  " + callPosition(c)
 			p.line(indent+"from ", human.ShortName(human.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
 		}
-	} else if names := row.names(); len(names) > 1 {
+	} else if names := row.Names(); len(names) > 1 {
 		const longest = 48 // of a template's name, which would crowd out its callers
 		for i, name := range names {
 			names[i] = human.ShortName(human.Text(name), longest)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/heap"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
@@ -48,12 +49,37 @@ func memoryCSV(r *heap.Report, sections []memorySection) *Table {
 	for _, s := range sections {
 		rank := map[string]string{"peak": strconv.Itoa(r.Heaviest.Rank)}[s.kind]
 		for _, row := range s.rows {
-			add(s.kind, rank, row.Amount, row.excess, Words(strings.Join(row.names(), ";")), Words(row.last().File),
+			add(s.kind, rank, row.Amount, row.excess, Words(strings.Join(row.Names(), ";")), Words(row.last().File),
 				Figure("", float64(row.last().Line)), Figure("", float64(row.ID)))
 		}
 	}
 	for _, runtime := range r.Runtimes {
 		add("runtime", "", runtime.Amount, math.NaN(), Words(runtime.Name))
+	}
+	return t
+}
+
+func heapFigure(name string, p heap.Pair) pairedFigure {
+	return pairedFigure{name, "bytes", float64(p.Before.Bytes), float64(p.After.Bytes), p.Margin()}
+}
+
+func heapFigures(c *heap.Change) []pairedFigure {
+	if c == nil {
+		return nil
+	}
+	figures := []pairedFigure{heapFigure("highest heap peak", c.Peak), heapFigure("allocated", c.Allocated)}
+	if c.Leaked != nil {
+		figures = append(figures, heapFigure("leaked", *c.Leaked))
+	}
+	return figures
+}
+
+func heapChangeTable(c *heap.Change) *Table {
+	t := &Table{Columns: []Column{{Title: "at the heap's peak", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+	for _, context := range withinLimit(t, c.Contexts) {
+		f := heapFigure(strings.Join(context.Path, " > "), context.Pair)
+		t.Rows = append(t.Rows, []Cell{Words(f.name), Words(human.Bytes(f.before)), Words(human.Bytes(f.after)),
+			Words(signed(f.after-f.before, human.Bytes) + plusMinus(f.margin, human.Bytes))})
 	}
 	return t
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/hpcimb/hpcimb/scripts/internal/rounds"
 )
 
 // overhead pins everything to one core, so that a profiler's own threads and processes count.
@@ -25,11 +27,11 @@ func (b *bench) overhead() error {
 	pinned := func(command ...string) []string {
 		return slices.Concat([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, command)
 	}
-	return b.compare("Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds, printed,
-		variant{"unprofiled", pinned(program)},
-		variant{"hpcimb", pinned(b.measured(program)...)},
-		variant{"gperftools", pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.folder(), "CPUPROFILE_FREQUENCY=250", program)},
-		variant{"perf record --call-graph dwarf", pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.folder(), program)})
+	return rounds.Compare(b.folder(), "Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds, rounds.Printed,
+		rounds.Variant{Name: "unprofiled", Command: pinned(program)},
+		rounds.Variant{Name: "hpcimb", Command: pinned(b.measured(program)...)},
+		rounds.Variant{Name: "gperftools", Command: pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.folder(), "CPUPROFILE_FREQUENCY=250", program)},
+		rounds.Variant{Name: "perf record --call-graph dwarf", Command: pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.folder(), program)})
 }
 
 func (b *bench) blocked() error {
@@ -37,17 +39,17 @@ func (b *bench) blocked() error {
 	if err != nil {
 		return err
 	}
-	return b.compare("CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5), printed,
-		variant{"unprofiled", []string{program}}, variant{"hpcimb", b.measured(program)})
+	return rounds.Compare(b.folder(), "CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5), rounds.Printed,
+		rounds.Variant{Name: "unprofiled", Command: []string{program}}, rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
 }
 
 func (b *bench) startup() error {
 	milliseconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds() * 1e3, nil }
 	// Long enough for the agent to write a file.
-	return b.compare("Starting and ending `sleep 0.02`, in ms", 3*b.rounds, milliseconds,
-		variant{"unprofiled", []string{"sleep", "0.02"}},
-		variant{"hpcimb run", b.measured("sleep", "0.02")},
-		variant{"hpcimb run, under a launcher", slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
+	return rounds.Compare(b.folder(), "Starting and ending `sleep 0.02`, in ms", 3*b.rounds, milliseconds,
+		rounds.Variant{Name: "unprofiled", Command: []string{"sleep", "0.02"}},
+		rounds.Variant{Name: "hpcimb run", Command: b.measured("sleep", "0.02")},
+		rounds.Variant{Name: "hpcimb run, under a launcher", Command: slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
 }
 
 func (b *bench) regions() error {
@@ -55,14 +57,8 @@ func (b *bench) regions() error {
 	if err != nil {
 		return err
 	}
-	return b.compare("One OpenMP region of 100,000 a second, in ns", b.rounds, printed,
-		variant{"unprofiled", []string{program}}, variant{"hpcimb", b.measured(program)})
-}
-
-func lammps(steps int) []string {
-	return []string{"env", "OMP_NUM_THREADS=1", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
-		"--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", "2",
-		"lmp", "-in", "testdata/programs/uneven.lmp", "-log", "none", "-var", "steps", strconv.Itoa(steps)}
+	return rounds.Compare(b.folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
+		rounds.Variant{Name: "unprofiled", Command: []string{program}}, rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
 }
 
 func loopTime(output string, _ time.Duration) (float64, error) {
@@ -75,8 +71,8 @@ func loopTime(output string, _ time.Duration) (float64, error) {
 
 func (b *bench) lammps() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
-	return b.compare("LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
-		variant{"unprofiled", lammps(400)}, variant{"hpcimb", b.measured(lammps(400)...)})
+	return rounds.Compare(b.folder(), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
+		rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(400)}, rounds.Variant{Name: "hpcimb", Command: b.measured(rounds.LAMMPS(400)...)})
 }
 
 // saving holds the predicted waste against what LAMMPS's own balancer saves.
@@ -88,15 +84,15 @@ func (b *bench) saving() error {
 		}
 		return loopTime(output, elapsed)
 	}
-	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.folder()}, b.measured(lammps(steps)...))
-	return b.compare("LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
-		variant{"balanced", append(lammps(steps), "-var", "bal", "1")}, variant{"uneven", lammps(steps)}, variant{"predicted saving", predict})
+	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.folder()}, b.measured(rounds.LAMMPS(steps)...))
+	return rounds.Compare(b.folder(), "LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
+		rounds.Variant{Name: "balanced", Command: append(rounds.LAMMPS(steps), "-var", "bal", "1")}, rounds.Variant{Name: "uneven", Command: rounds.LAMMPS(steps)}, rounds.Variant{Name: "predicted saving", Command: predict})
 }
 
 // size sets the number of steps from a short trial run.
 func (b *bench) size() error {
 	const trial = 400
-	out, err := output(lammps(trial)...)
+	out, err := rounds.Output(rounds.LAMMPS(trial)...)
 	if err != nil {
 		return err
 	}
@@ -104,7 +100,7 @@ func (b *bench) size() error {
 	if err = errors.Join(err, os.RemoveAll(b.folder())); err != nil {
 		return err
 	}
-	if out, err = output(b.measured(lammps(int(trial * b.lammpsTime.Seconds() / seconds))...)...); err != nil {
+	if out, err = rounds.Output(b.measured(rounds.LAMMPS(int(trial * b.lammpsTime.Seconds() / seconds))...)...); err != nil {
 		return err
 	}
 	if seconds, err = loopTime(out, 0); err != nil {
