@@ -84,7 +84,7 @@ func (j *job) addHeaps(p *cct.Profile, threads []*thread, slots [][]*thread, hel
 			}
 			owners[use.Thread].row.Add(key, values...)
 			peak.Add(key, use.Sums[cct.AtPeak].Bytes)
-			if use.Sums[cct.Live].Bytes > 0 && key.State != cct.Starting { // a leak matters however small
+			if use.Sums[cct.Live].Bytes > 0 { // a leak matters however small, and a runtime's block must not pass for its caller's
 				j.tally.keepPath(key.Context)
 			}
 		}

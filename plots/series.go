@@ -20,7 +20,7 @@ type Series struct {
 	Title    string // usually a context's name
 	Subtitle string // optional; usually its path or source position
 	Metric   string // what the values are, as in "work time"
-	Unit     string // "s" for seconds, which are scaled to ms or less; "" for counts
+	Unit     string // "s" for seconds, which are scaled to ms or less; "bytes", scaled to kB or more; "" for counts
 	// Workers is not empty, and is sorted by rank, then thread, without repeats.
 	Workers []cct.Worker
 	// Values holds a finite number for each worker.

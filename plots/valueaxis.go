@@ -62,6 +62,13 @@ func newRange(unit string, low, high float64) valueAxis {
 			}
 		}
 	}
+	if unit == "bytes" {
+		for _, larger := range [...]string{"kB", "MB", "GB", "TB"} {
+			if max(high, -low)*a.factor >= 1000 {
+				a.unit, a.factor = larger, a.factor/1000
+			}
+		}
+	}
 	return a
 }
 

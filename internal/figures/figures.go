@@ -82,9 +82,9 @@ func (r Request) WorkerCount() int { return cmp.Or(len(r.Workers), len(r.Data.Ru
 func (r Request) timed() bool { return r.From != 0 || r.To != 0 }
 
 // contextFor gives "" for the top finding. A finding is work, so a metric that
-// counts none, such as waiting, is about the whole program instead.
+// counts none, such as waiting or bytes, is about the whole program instead.
 func (r Request) contextFor(m *derive.Metric) string {
-	if r.Context == "" && !slices.ContainsFunc(m.Terms, func(t *derive.Term) bool { return t.States[cct.Working] }) {
+	if r.Context == "" && (m.Unit == derive.Bytes || !slices.ContainsFunc(m.Terms, func(t *derive.Term) bool { return t.States[cct.Working] })) {
 		return wholeProgram
 	}
 	return r.Context

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
@@ -14,8 +15,8 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// shells leave their memory to the system by design, and are no part of the program.
-var shells = []string{"sh", "bash", "dash", "zsh", "ksh", "tcsh", "busybox"}
+// wrappers leave their memory to the system by design, and are no part of the program.
+var wrappers = strings.Fields("sh bash dash zsh ksh tcsh busybox env nice nohup numactl stdbuf taskset time timeout")
 
 // sums adds up one kind of bytes by place.
 type sums map[*place]*sum
@@ -130,8 +131,8 @@ func (a *analysis) addLive(r *Rank, h *cct.Heap, p *place, live cct.Estimate) {
 	}
 	ofRank.add(live)
 	keeper := p.keeper
-	if slices.Contains(shells, h.Program) {
-		keeper = "shells"
+	if slices.Contains(wrappers, h.Program) {
+		keeper = "shells and wrappers"
 	}
 	if keeper == "" {
 		total.add(live)

@@ -108,7 +108,7 @@ func TestHeapsChangeNeitherWorkersNorVerdict(t *testing.T) {
 		verdicts[i], err = blame.Analyse(data, blame.Options{Rules: builtinRules(t)})
 		require.NoError(t, err)
 		require.Len(t, verdicts[i].Findings, 1)
-		verdicts[i].Findings[0].Context = 0 // the ids differ
+		verdicts[i].Findings[0].Context, verdicts[i].Findings[0].Contexts = 0, nil // the ids differ
 	}
 	assert.Equal(t, verdicts[1].Findings, verdicts[0].Findings)
 	assert.Equal(t, verdicts[1].Efficiency, verdicts[0].Efficiency)

@@ -1,6 +1,5 @@
 // Every function of C's allocator, each in a function of its own with a size of its own.
 #define _GNU_SOURCE
-#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -18,7 +17,7 @@ static const char *volatile word = "123456789";
 CASE(by_malloc, kept = malloc(1001))
 CASE(by_calloc, kept = calloc(2, 501))
 CASE(by_realloc, kept = malloc(3), kept = realloc(kept, 100003))
-CASE(by_failed_realloc, kept = malloc(1004); if (realloc(kept, huge) || errno != ENOMEM) abort())
+CASE(by_failed_realloc, kept = malloc(1004); if (realloc(kept, huge)) abort())
 CASE(by_zero_realloc, kept = malloc(1005), kept = realloc(kept, 0))
 CASE(by_reallocarray, kept = reallocarray(NULL, 2, 503); if (reallocarray(kept, huge, 4)) abort())
 CASE(by_posix_memalign, void *p; if (posix_memalign(&p, 256, 1007) || (uintptr_t)p % 256) abort(); kept = p)

@@ -9,15 +9,20 @@ static volatile size_t huge = SIZE_MAX / 4;
 constexpr std::align_val_t wide{64};
 using std::nothrow;
 
+static void *keep(void *block) {
+  kept = block;
+  return block;
+}
+
 #define CASE(name, ...) \
   extern "C" __attribute__((noinline)) void name() { __VA_ARGS__; asm volatile(""); }
 
 // Each frees six blocks of 640 bytes, and leaks four.
-#define FORMS(NEW, DELETE)                                                                                       \
-  DELETE(kept = NEW(640)), DELETE(kept = NEW(640), 640), DELETE(kept = NEW(640, nothrow), nothrow);              \
-  DELETE(kept = NEW(640, wide), wide), DELETE(kept = NEW(640, wide), 640, wide);                                 \
-  DELETE(kept = NEW(640, wide, nothrow), wide, nothrow);                                                         \
-  kept = NEW(640), kept = NEW(640, nothrow), kept = NEW(640, wide), kept = NEW(640, wide, nothrow)
+#define FORMS(NEW, DELETE)                                                                          \
+  DELETE(keep(NEW(640))), DELETE(keep(NEW(640)), 640), DELETE(keep(NEW(640, nothrow)), nothrow);    \
+  DELETE(keep(NEW(640, wide)), wide), DELETE(keep(NEW(640, wide)), 640, wide);                      \
+  DELETE(keep(NEW(640, wide, nothrow)), wide, nothrow);                                             \
+  keep(NEW(640)), keep(NEW(640, nothrow)), keep(NEW(640, wide)), keep(NEW(640, wide, nothrow))
 CASE(single, FORMS(operator new, operator delete))
 CASE(array, FORMS(operator new[], operator delete[]))
 CASE(container, kept = new std::vector<char>(7000))
