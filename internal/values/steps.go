@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -77,16 +76,7 @@ type team struct {
 // stepsOf joins the marks of a rank's threads. Either each of them marks every step, or
 // one marks it for all, which need not always be the same, as in an OpenMP `single`.
 func stepsOf(logs []*log) team {
-	own := map[int]Marks{}
-	for _, l := range logs { // the threads of a slot follow one another
-		for before, i := own[l.thread].count(), 0; i < len(l.marks); i++ {
-			own[l.thread] = own[l.thread].then(Mark{before + l.marks[i].Step, l.marks[i].At})
-		}
-	}
-	var all []Marks
-	for _, thread := range slices.Sorted(maps.Keys(own)) {
-		all = append(all, own[thread])
-	}
+	all, own := chains(logs)
 	if len(all) == 0 {
 		return team{}
 	}
@@ -99,6 +89,29 @@ func stepsOf(logs []*log) team {
 		t.Delay(m, 0)
 	}
 	return t
+}
+
+// chains joins the marks of threads that follow one another in a slot. Own has each slot's first chain.
+func chains(logs []*log) (all []Marks, own map[int]Marks) {
+	own = map[int]Marks{}
+	for first, i := 0, 0; i < len(logs); i++ {
+		l := logs[i]
+		if i > 0 && l.thread != logs[i-1].thread {
+			first = len(all)
+		}
+		if len(l.marks) == 0 {
+			continue
+		}
+		at := first + slices.IndexFunc(all[first:], func(m Marks) bool { return m[len(m)-1].At <= l.marks[0].At })
+		if at < first { // helpers share a number, though they run side by side
+			at, all = len(all), append(all, nil)
+		}
+		for before, k := all[at].count(), 0; k < len(l.marks); k++ {
+			all[at] = all[at].then(Mark{before + l.marks[k].Step, l.marks[k].At})
+		}
+		own[l.thread] = all[first]
+	}
+	return all, own
 }
 
 // inStep reports whether two threads mark the same steps. A killed job may leave one with fewer.
@@ -174,63 +187,4 @@ func (s *Set) Ends(offset func(rank int) cct.Time) (ends Marks) {
 		}
 	}
 	return ends
-}
-
-// History is one rank's steps, and what it recorded in each.
-type History struct {
-	team
-	logs []*log
-}
-
-// History returns nil for a rank that did not mark the usual number of steps. It may be called concurrently.
-func (s *Set) History(rank int) *History {
-	if r := s.ranks[rank]; r != nil && r.steps == s.steps && s.steps > 0 {
-		logs := r.decode(true)
-		return &History{stepsOf(logs), logs}
-	}
-	return nil
-}
-
-// Of returns the marks that a worker goes by, on its own clock.
-func (h *History) Of(thread int) Marks {
-	if own := h.own[thread]; own != nil {
-		return own
-	}
-	return h.Marks
-}
-
-// Stretch is the steps from First to Last.
-type Stretch struct{ First, Last uint64 }
-
-// Sums gives visit the sum of each value on each thread in each of some stretches, which
-// ascend and do not start with step 1. A stretch without records has NaN.
-func (h *History) Sums(stretches []Stretch, visit func(name string, thread int, sums []float64)) {
-	for _, l := range h.logs {
-		marks := h.Of(l.thread)
-		for _, t := range l.tallies {
-			if len(t.batches) == 0 {
-				continue
-			}
-			sums := slices.Repeat([]float64{math.NaN()}, len(stretches))
-			for _, b := range t.batches {
-				step := marks.done(b.from) + 1
-				i := sort.Search(len(stretches), func(i int) bool { return stretches[i].Last >= step })
-				if i < len(stretches) && stretches[i].First <= step && b.records > 0 {
-					sums[i] = Add(sums[i], b.sum)
-				}
-			}
-			visit(t.name, l.thread, sums)
-		}
-	}
-}
-
-// Add adds two numbers, of which NaN stands for none.
-func Add(x, y float64) float64 {
-	switch {
-	case math.IsNaN(x):
-		return y
-	case math.IsNaN(y):
-		return x
-	}
-	return x + y
 }

@@ -45,6 +45,12 @@ func TestAHelpersValueStaysWithItsRank(t *testing.T) {
 	assert.EqualValues(t, 1, set.Steps())
 }
 
+func TestThreadsOfOneSlotContinueItsStepsUnlessTheyOverlap(t *testing.T) {
+	early, late := Marks{{1, 10}, {2, 20}}, Marks{{1, 30}, {2, 40}}
+	assert.Equal(t, Marks{{1, 10}, {2, 20}, {3, 30}, {4, 40}}, stepsOf([]*log{{marks: early}, {marks: late}}).Marks)
+	assert.Equal(t, early, stepsOf([]*log{{marks: early}, {thread: Helper, marks: early}, {thread: Helper, marks: early}}).Marks)
+}
+
 func TestStepsWithoutMarksAreInterpolated(t *testing.T) {
 	marks := Marks{{2, 100}, {6, 500}}
 	assert.Equal(t, []cct.Time{100, 200, 500, 500}, []cct.Time{marks.End(2), marks.End(3), marks.End(6), marks.End(9)})

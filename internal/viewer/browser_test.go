@@ -163,11 +163,14 @@ func TestInABrowser(t *testing.T) {
 		u := visit(browser, t, serve(t, example(t, false)).URL())
 		u.clicks("#tab-timeline")
 		u.sees("#pane-timeline", "No traces")
+		u.clicks("#tab-steps")
+		u.sees("#pane-steps", "hpcimb_step()")
 		for _, events := range []string{"loops", "tasks"} {
 			u.clicks("#tab-" + events)
 			u.sees("#pane-"+events, "hpcimb run --trace "+events)
 		}
 	})
 	browseOpenMP(browser, t)
+	browseSteps(browser, t)
 	browseCounters(browser, t)
 }
