@@ -23,7 +23,7 @@ const (
 
 // Limits far beyond what the agent writes, which keep sums from overflowing.
 const (
-	maxTallies = 1 << 16
+	maxTallies = 1 << 12
 	maxCount   = 1 << 53
 	maxTime    = 1 << 60
 )
@@ -32,6 +32,7 @@ const (
 type rank struct {
 	journals []cct.Journal
 	steps    uint64
+	marks    []byte // of the whole rank, packed
 }
 
 // log is one thread's journal.
@@ -75,12 +76,12 @@ type decoder struct {
 	epoch   cct.Time
 	latest  Mark
 	batched bool
-	known   map[uint64]*tally
+	known   []*tally // by number
 	order   []*tally // of those with names
 }
 
 func decode(j cct.Journal, batches bool) *log {
-	d := decoder{Fields: wire.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches, known: map[uint64]*tally{}}
+	d := decoder{Fields: wire.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches}
 	for d.More() && !d.damaged {
 		d.damaged = !d.entry() || d.Bad()
 	}
@@ -130,6 +131,9 @@ func (d *decoder) entry() (sound bool) {
 
 func (d *decoder) tally() *tally {
 	number := d.Below(maxTallies)
+	for uint64(len(d.known)) <= number {
+		d.known = append(d.known, nil)
+	}
 	if d.known[number] == nil {
 		d.known[number] = &tally{}
 	}

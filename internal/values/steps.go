@@ -2,6 +2,7 @@ package values
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
 // Mark says when a step, counted from 1, ended.
@@ -37,6 +39,23 @@ func (m Marks) then(next Mark) Marks {
 		next.At = max(next.At, m[len(m)-1].At)
 	}
 	return append(m, next)
+}
+
+// pack takes a quarter of the memory, which counts with thousands of ranks.
+func (m Marks) pack() (data []byte) {
+	var before Mark
+	for _, mark := range m {
+		data, before = binary.AppendUvarint(binary.AppendUvarint(data, mark.Step-before.Step), uint64(mark.At-before.At)), mark
+	}
+	return data
+}
+
+func unpack(data []byte) (m Marks) {
+	var mark Mark
+	for f := wire.NewFields(data); f.More(); m = append(m, mark) {
+		mark = Mark{mark.Step + f.Number(), mark.At + cct.Time(f.Number())}
+	}
+	return m
 }
 
 // End returns when a step ended, by interpolation if it has no mark. There must be marks.
@@ -177,7 +196,7 @@ func (s *Set) Steps() uint64 { return s.steps }
 // Ends returns when the last rank ended each step, given by how much each one's clock is ahead.
 func (s *Set) Ends(offset func(rank int) cct.Time) (ends Marks) {
 	for _, number := range s.pacers {
-		marks, ahead := stepsOf(s.ranks[number].decode(false)).Marks, offset(number)
+		marks, ahead := unpack(s.ranks[number].marks), offset(number)
 		if ends != nil {
 			ends.Delay(marks, ahead)
 			continue

@@ -152,7 +152,8 @@ func (g *gatherer) addRank(book *cct.Logbook, first, end int) {
 			g.addLog(l, worker, index)
 		}
 	}
-	r.steps = stepsOf(logs).count()
+	marks := stepsOf(logs).Marks
+	r.steps, r.marks = marks.count(), marks.pack()
 }
 
 func (g *gatherer) addLog(l *log, worker cct.Worker, index int) {
