@@ -116,6 +116,25 @@ func TestMisusedRegionsAreWarnedOf(t *testing.T) {
 	assert.NotContains(t, w.run(hpcimb, "report", folder, "--view", "regions").stdout, "\033")
 }
 
+func TestKilledProgramKeepsItsRegions(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "gcc")
+	w := newWorkspace(t)
+	w.run("gcc", includeHeader(), "-o", "killed", w.write("killed.c", `#include <signal.h>
+		#include <unistd.h>
+		#include "hpcimb.h"
+		int main(void) {
+		  hpcimb_region_start("open");
+		  for (int i = 0; i < 1000000; i++) hpcimb_region_stop(hpcimb_region_start("brief"));
+		  sleep(2), raise(SIGKILL);
+		}`))
+	w.try(hpcimb, "run", "--quiet", "-o", "m", "--", "./killed")
+	all, report := w.namedRegions("m")
+	require.Equal(t, map[string]int64{"open": 1, "open;brief": 1000000}, regionCounts(all))
+	assert.Greater(t, all["open"].MaxSeconds, 0.5)
+	assert.Empty(t, report.Warnings)
+}
+
 func TestKokkosKernelsGoByTheirLabels(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "g++", "gcc")

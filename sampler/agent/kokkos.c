@@ -44,12 +44,11 @@ static bool knows_new_variable(const char *old, uintptr_t asker) {
   uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
   unsigned number = module_find(asker);
   restore_signals(mask);
-  for (unsigned i = 0; number && i < modules[number].segment_count; i++) {
-    const char *start = (const char *)modules[number].segments[i].start, *end = (const char *)modules[number].segments[i].end;
-    if (old < start || old >= end) continue;
-    return memmem(old, (size_t)(end - old), NEW_VARIABLE, sizeof NEW_VARIABLE) || memmem(start, (size_t)(old - start), NEW_VARIABLE, sizeof NEW_VARIABLE);
-  }
-  return false;
+  const struct segment *segment = number ? module_segment(&modules[number], (uintptr_t)old) : NULL;
+  if (!segment) return false;
+  const char *start = (const char *)segment->start, *end = (const char *)segment->end;
+  // It mostly follows closely, which spares reading a large binary.
+  return memmem(old, (size_t)(end - old), NEW_VARIABLE, sizeof NEW_VARIABLE) || memmem(start, (size_t)(old - start), NEW_VARIABLE, sizeof NEW_VARIABLE);
 }
 
 static char *offer(const char *name, uintptr_t asker) {
@@ -79,10 +78,10 @@ WRAPPER(char *, getenv, (const char *name)) {
     else if (REAL(kokkosp_##name)) REAL(kokkosp_##name) arguments; \
   }
 
-static uint32_t number_of(const char *label) { return named_number(label, label ? strlen(label) : 0); }
+static size_t length_of(const char *label) { return label ? strlen(label) : 0; }
 
 #define KERNEL(kind)                                                                                                                     \
-  HOOK(begin_parallel_##kind, (const char *label, uint32_t device, uint64_t *id), (label, device, id), *id = named_open(number_of(label), THIS_CALLER)) \
+  HOOK(begin_parallel_##kind, (const char *label, uint32_t device, uint64_t *id), (label, device, id), *id = named_open(label, length_of(label), THIS_CALLER)) \
   HOOK(end_parallel_##kind, (uint64_t id), (id), named_stop(id))
 KERNEL(for)
 KERNEL(reduce)
@@ -103,7 +102,7 @@ struct opened {
 static __thread struct opened opened __attribute__((tls_model("initial-exec")));
 
 static void push(const char *label, struct caller caller) {
-  if (opened.depth++ < COUNT(opened.regions)) opened.regions[opened.depth - 1] = named_open(number_of(label), caller);
+  if (opened.depth++ < COUNT(opened.regions)) opened.regions[opened.depth - 1] = named_open(label, length_of(label), caller);
 }
 
 static void pop(void) {
@@ -117,7 +116,8 @@ HOOK(pop_profile_region, (void), (), pop())
 static void start_section(uint32_t name, struct caller caller) {
   for (struct section *s = opened.sections; s < opened.sections + COUNT(opened.sections); s++) {
     if (s->id) continue;
-    *s = (struct section){name, named_open(name, caller)};
+    struct name label = names_text(name);
+    *s = (struct section){name, named_open(label.text, label.length, caller)};
     return;
   }
 }
@@ -131,7 +131,7 @@ static void stop_section(uint32_t name) {
   }
 }
 
-HOOK(create_profile_section, (const char *label, uint32_t *name), (label, name), *name = number_of(label))
+HOOK(create_profile_section, (const char *label, uint32_t *name), (label, name), *name = named_number(label, length_of(label)))
 HOOK(start_profile_section, (uint32_t name), (name), start_section(name <= MAX_NAMES ? name : 0, THIS_CALLER))
 HOOK(stop_profile_section, (uint32_t name), (name), stop_section(name <= MAX_NAMES ? name : 0))
 #endif

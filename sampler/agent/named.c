@@ -16,10 +16,13 @@ enum {
   YIELDED_WAYS = 16,
 };
 
+// The common path of a start, and of a stop, makes no call.
+#define HOT static inline __attribute__((always_inline))
+
 static _Atomic uint64_t ids, yielded[1 << YIELDED_BITS];
 
 // swap_yielded replaces one entry among those where an id may be.
-static bool swap_yielded(uint64_t id, uint64_t from, uint64_t to) {
+static __attribute__((noinline)) bool swap_yielded(uint64_t id, uint64_t from, uint64_t to) {
   size_t first = id * 0x9e3779b97f4a7c15 >> (64 - YIELDED_BITS);
   for (size_t i = 0; i < YIELDED_WAYS; i++) {
     _Atomic uint64_t *slot = &yielded[(first + i) % COUNT(yielded)];
@@ -29,7 +32,7 @@ static bool swap_yielded(uint64_t id, uint64_t from, uint64_t to) {
   return false;
 }
 
-static inline void take_off(struct named_book *b, unsigned index, nanos now) {
+HOT void take_off(struct named_book *b, unsigned index, nanos now) {
   unsigned place = b->order[index], count = b->count - 1;
   struct instance *r = &b->running[place];
   struct totals *totals = &b->totals[r->path];
@@ -57,17 +60,16 @@ static __attribute__((noinline)) void clear_ended(struct named_book *b) {
 }
 
 // book returns NULL in a thread that is not measured.
-static inline struct named_book *book(void) {
+HOT struct named_book *book(void) {
   struct thread *t = self;
   if (!t) return NULL;
   struct named_book *b = atomic_load_explicit(&t->named, memory_order_relaxed);
-  if (!b) return t->named = b = map_memory(sizeof *b), b;
-  if (atomic_load_explicit(&b->has_ended, memory_order_relaxed)) clear_ended(b);
+  if (!b) t->named = b = map_memory(sizeof *b);
+  else if (atomic_load_explicit(&b->has_ended, memory_order_relaxed)) clear_ended(b);
   return b;
 }
 
-uint32_t named_path(const struct thread *t) {
-  const struct named_book *b = atomic_load_explicit(&t->named, memory_order_relaxed);
+HOT uint32_t enclosing_path(const struct thread *t, const struct named_book *b) {
   for (unsigned i = b ? b->count : 0; i-- > 0;) {
     const struct instance *r = &b->running[b->order[i]];
     if (r->link == t->link && !has_ended(r)) return r->path;
@@ -75,40 +77,55 @@ uint32_t named_path(const struct thread *t) {
   return t->link ? (*(const struct region *const *)t->link)->named_path : 0;
 }
 
-static inline bool put_on(struct named_book *b, uint64_t id, struct caller caller) {
-  uint32_t path = (uint32_t)(id >> PATH_SHIFT);
+uint32_t named_path(const struct thread *t) { return enclosing_path(t, t->named); }
+
+HOT bool put_on(struct named_book *b, uint64_t id, struct origin_stack *origin) {
+  uint32_t path = (uint32_t)(id >> PATH_SHIFT), count = b->count;
   struct totals *totals = &b->totals[path];
-  if (b->count >= (totals->instances ? MAX_REPEATING : MAX_RUNNING)) {
-    const struct origin_stack *last = b->running[b->order[b->count - 1]].origin;
-    b->faults[FAULT_DROPPED] += !totals->instances || !last || caller.sp >= last->caller.sp; // recursion loses no time
+  if (count >= MAX_REPEATING && (totals->instances || count == MAX_RUNNING)) {
+    const struct origin_stack *last = b->running[b->order[count - 1]].origin;
+    bool recursive = totals->instances && last && origin && origin->caller.sp < last->caller.sp; // which loses no time
+    b->faults[FAULT_DROPPED] += !recursive;
     return false;
   }
   unsigned place = (unsigned)__builtin_ctzll(~b->used);
   struct instance *r = &b->running[place];
-  r->ended = 0, r->id = id, r->path = path, r->link = self->link, r->inherited = false;
-  if ((r->origin = origin_find(b, paths[path].name, caller))) r->origin->users++;
+  r->ended = 0, r->id = id, r->path = path, r->link = self->link, r->inherited = false, r->origin = origin;
+  if (origin) origin->users++;
   b->used |= (uint64_t)1 << place;
-  b->order[b->count] = (uint8_t)place;
+  b->order[count] = (uint8_t)place;
   atomic_signal_fence(memory_order_release);
-  b->count++;
+  b->count = count + 1;
   if (!totals->instances++) totals->clock += 1 - 2 * pause_measured(ticks_now());
   return true;
 }
 
-uint64_t named_open(uint32_t name, struct caller caller) {
-  struct named_book *b = book();
-  if (!b) return 0;
-  uint32_t path = path_of(named_path(self), name);
+static __attribute__((noinline)) void look_up(struct named_book *b, struct shortcut *s, struct name text, uint32_t parent, struct caller caller) {
+  uint32_t path = path_of(parent, named_number(text.text, text.length)), name = paths[path].name;
   if (path == OTHER_PATH) b->faults[FAULT_UNNAMED]++;
-  if (b->next_id % ID_BLOCK == 0) b->next_id = atomic_fetch_add(&ids, ID_BLOCK) % ((uint64_t)1 << PATH_SHIFT);
-  uint64_t id = (uint64_t)path << PATH_SHIFT | b->next_id++;
-  b->totals[path].count += !pause_active();
-  return put_on(b, id, caller) ? id : 0;
+  // [other regions] matches no text, so that each is looked up and counted.
+  *s = (struct shortcut){name ? names_text(name) : (struct name){NULL, SIZE_MAX}, origin_find(b, name, caller), (uint16_t)name, (uint16_t)parent, (uint16_t)path};
 }
 
-uint64_t named_start(const char *name, size_t length) { return named_open(named_number(name, length), THIS_CALLER); }
+HOT uint64_t open_for(const char *text, size_t length, struct caller caller) {
+  struct named_book *b = book();
+  if (!b) return 0;
+  length = MIN(length, (size_t)MAX_NAME);
+  uint32_t parent = enclosing_path(self, b);
+  struct shortcut *s = &b->shortcuts[((caller.pc ^ caller.sp << 16) + name_ending(text, length)) * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
+  if (__builtin_expect(!s->origin || s->parent != parent || !name_is(&s->text, text, length) || !origin_is(s->origin, s->name, caller), 0))
+    look_up(b, s, (struct name){text, length}, parent, caller);
+  if (b->next_id % ID_BLOCK == 0) b->next_id = atomic_fetch_add(&ids, ID_BLOCK) % ((uint64_t)1 << PATH_SHIFT);
+  uint64_t id = (uint64_t)s->path << PATH_SHIFT | b->next_id++;
+  b->totals[s->path].count += !pause_active();
+  return put_on(b, id, s->origin) ? id : 0;
+}
 
-static inline bool end_here(struct named_book *b, uint64_t id, uintptr_t sp) {
+uint64_t named_open(const char *name, size_t length, struct caller caller) { return open_for(name, length, caller); }
+
+uint64_t named_start(const char *name, size_t length) { return open_for(name, length, THIS_CALLER); }
+
+HOT bool end_here(struct named_book *b, uint64_t id, uintptr_t sp) {
   for (unsigned i = b ? b->count : 0; i-- > 0;) {
     const struct instance *r = &b->running[b->order[i]];
     if (r->id != id) continue;
@@ -120,7 +137,7 @@ static inline bool end_here(struct named_book *b, uint64_t id, uintptr_t sp) {
 }
 
 // end_elsewhere leaves word for the thread on which a region runs.
-static bool end_elsewhere(uint64_t id) {
+static __attribute__((noinline)) bool end_elsewhere(uint64_t id) {
   for (unsigned i = 0; i < thread_count; i++) {
     struct named_book *b = threads[i] ? threads[i]->named : NULL;
     for (unsigned place = 0; b && place < MAX_RUNNING; place++) {
@@ -154,7 +171,7 @@ void named_resume(uint64_t id) {
   struct named_book *b = book();
   if (!id || !b) return;
   if (!swap_yielded(id, id, 0)) count_fault(b, FAULT_STRAY);
-  else if (!put_on(b, id, THIS_CALLER)) swap_yielded(id, 0, id);
+  else if (!put_on(b, id, origin_find(b, paths[id >> PATH_SHIFT].name, THIS_CALLER))) swap_yielded(id, 0, id);
 }
 
 void named_forget(struct thread *t, bool forked) {

@@ -21,9 +21,11 @@ struct caller {
 };
 #define THIS_CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
 
-// named_number numbers a region's name, and named_open starts one. They return 0 for no more names, and for no region.
+// named_open is named_start for a given caller.
+uint64_t named_open(const char *name, size_t length, struct caller caller);
+
+// named_number is names_number, within the share of the names that regions may take.
 uint32_t named_number(const char *name, size_t length);
-uint64_t named_open(uint32_t name, struct caller caller);
 
 // named_path says within which regions a thread is, for a team that it opens.
 uint32_t named_path(const struct thread *t);

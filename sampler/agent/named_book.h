@@ -1,11 +1,13 @@
 // What the parts of named.h share.
 #pragma once
 #include "named.h"
+#include "names.h"
 
 enum {
   MAX_PATHS = 8192,
   OTHER_PATH = 1,      // of the regions for which there is no name or path left
   ORIGIN_FRAMES = 8,   // Kokkos, unoptimised, opens a kernel five calls below the function that runs it
+  SHORTCUT_BITS = 10,
   NAME_MARKERS = 1024, // a marker of this plus a name's number stands for a region
 };
 
@@ -43,6 +45,13 @@ struct instance {
   bool inherited; // through a fork
 };
 
+// All that a start has looked up, for the next one like it.
+struct shortcut {
+  struct name text;
+  struct origin_stack *origin; // NULL while this is empty
+  uint16_t name, parent, path;
+};
+
 struct totals {
   volatile uint64_t count;
   // One word, so that the observer sees it whole: twice the time so far or, while
@@ -63,6 +72,7 @@ struct named_book {
   _Atomic bool has_ended; // another thread has ended one
   volatile uint64_t faults[FAULTS];
   struct instance running[MAX_RUNNING];
+  struct shortcut shortcuts[1 << SHORTCUT_BITS];
   struct totals totals[MAX_PATHS];
   struct origin_stack origins[1024];
   unsigned evictions;
@@ -79,6 +89,14 @@ struct named_book {
 };
 
 static inline bool has_ended(const struct instance *r) { return r->ended == r->id; }
+
+// origin_is reports whether the calling thread's stack is a known one.
+static inline bool origin_is(const struct origin_stack *o, uint32_t name, struct caller caller) {
+  if (o->caller.pc != caller.pc || o->caller.sp != caller.sp || o->name != name) return false;
+  for (unsigned i = 0; i < o->depth; i++) // each that fits vouches for the place of the next
+    if (((const uintptr_t *)o->returns[i].sp)[-1] != o->returns[i].pc) return false;
+  return true;
+}
 
 // origin_find returns the calling thread's stack, or NULL. It unwinds only one that it has not seen.
 struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct caller caller);

@@ -7,12 +7,6 @@
 
 enum { WAYS = 8 }; // stacks that may differ only further out than the caller
 
-static bool still_stands(const struct origin_stack *o) {
-  for (unsigned i = 0; i < o->depth; i++) // each that fits vouches for the place of the next
-    if (((const uintptr_t *)o->returns[i].sp)[-1] != o->returns[i].pc) return false;
-  return true;
-}
-
 static __attribute__((noinline)) void unwind(struct origin_stack *o, struct rule_cache *cache) {
   struct memory memory = {.page = NO_PAGE};
   struct cursor c;
@@ -39,7 +33,7 @@ struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct cal
   struct origin_stack *o = NULL;
   for (size_t i = 0; i < WAYS; i++) {
     o = &b->origins[(first + i) % COUNT(b->origins)];
-    if (o->caller.pc == caller.pc && o->caller.sp == caller.sp && o->name == name && still_stands(o)) return o;
+    if (origin_is(o, name, caller)) return o;
     if (!o->caller.pc) break;
   }
   for (size_t i = 0; o->caller.pc && i < WAYS; i++)
@@ -56,7 +50,7 @@ void origin_close(struct origin_stack *o, uintptr_t sp) {
   for (uint8_t i = 0; i < o->depth; i++) {
     uintptr_t stored;
     if (o->returns[i].sp < sp || !memory_word(&memory, o->returns[i].sp - WORD, &stored) || stored != o->returns[i].pc) continue;
-    o->owner = i;
+    o->owner = i, o->depth = i + 1; // the rest need not be compared again
     return;
   }
 }

@@ -11,34 +11,17 @@ static struct name names[MAX_NAMES + 1];
 static char texts[MAX_NAMES * MAX_NAME];
 static _Atomic uint32_t count, used;
 
-typedef uint64_t __attribute__((aligned(1), may_alias)) loose64;
-typedef uint32_t __attribute__((aligned(1), may_alias)) loose32;
-
-// last_word holds a text's last eight bytes, or all of a shorter one, and reads nothing beyond it.
-static inline uint64_t last_word(const char *text, size_t length) {
-  if (length >= 8) return *(const loose64 *)(text + length - 8);
-  if (length >= 4) return *(const loose32 *)text | (uint64_t)*(const loose32 *)(text + length - 4) << 32;
-  return length ? (uint8_t)text[0] | (unsigned)(uint8_t)text[length / 2] << 8 | (unsigned)(uint8_t)text[length - 1] << 16 : 0;
-}
-
 static inline size_t first_slot(const char *text, size_t length) {
-  uint64_t hash = (last_word(text, length) + length) * 0x9e3779b97f4a7c15;
+  uint64_t hash = (name_ending(text, length) + length) * 0x9e3779b97f4a7c15;
   for (size_t i = 0; i + 8 < length; i += 8) hash = (hash ^ hash >> 32 ^ *(const loose64 *)(text + i)) * 0x9e3779b97f4a7c15;
   return hash >> (64 - SLOT_BITS);
-}
-
-static inline bool same(const struct name *name, const char *text, size_t length) {
-  if (name->length != length) return false;
-  for (size_t i = 0; i + 8 < length; i += 8)
-    if (*(const loose64 *)(name->text + i) != *(const loose64 *)(text + i)) return false;
-  return last_word(name->text, length) == last_word(text, length);
 }
 
 uint32_t names_find(const char *text, size_t length) {
   length = MIN(length, (size_t)MAX_NAME);
   for (size_t at = first_slot(text, length);; at++) {
     uint16_t number = atomic_load_explicit(&slots[at % COUNT(slots)], memory_order_acquire);
-    if (!number || same(&names[number], text, length)) return number;
+    if (!number || name_is(&names[number], text, length)) return number;
   }
 }
 
@@ -54,7 +37,7 @@ static uint32_t add(const char *text, size_t length) {
   for (size_t at = first_slot(copy, length);; at++) {
     uint16_t other = 0;
     if (atomic_compare_exchange_strong(&slots[at % COUNT(slots)], &other, (uint16_t)mine)) return mine;
-    if (same(&names[other], copy, length)) return other;
+    if (name_is(&names[other], copy, length)) return other;
   }
 }
 

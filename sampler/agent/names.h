@@ -22,3 +22,21 @@ uint32_t names_find(const char *text, size_t length);
 
 // names_text takes a number that one of those has returned, in any thread.
 struct name names_text(uint32_t number);
+
+typedef uint64_t __attribute__((aligned(1), may_alias)) loose64;
+typedef uint32_t __attribute__((aligned(1), may_alias)) loose32;
+
+// name_ending holds a text's last eight bytes, or all of a shorter one, and reads nothing beyond it.
+static inline uint64_t name_ending(const char *text, size_t length) {
+  if (length >= 8) return *(const loose64 *)(text + length - 8);
+  if (length >= 4) return *(const loose32 *)text | (uint64_t)*(const loose32 *)(text + length - 4) << 32;
+  return length ? (uint8_t)text[0] | (unsigned)(uint8_t)text[length / 2] << 8 | (unsigned)(uint8_t)text[length - 1] << 16 : 0;
+}
+
+// name_is compares a name with a text.
+static inline bool name_is(const struct name *name, const char *text, size_t length) {
+  if (name->length != length) return false;
+  for (size_t i = 0; i + 8 < length; i += 8)
+    if (*(const loose64 *)(name->text + i) != *(const loose64 *)(text + i)) return false;
+  return name_ending(name->text, length) == name_ending(text, length);
+}

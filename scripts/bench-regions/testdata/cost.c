@@ -49,6 +49,6 @@ int main(void) {
   for (int n = 0; n < 100; n++) snprintf(names[n], sizeof *names, "physics::kernel_%03d", n);
   measure("One name", plain);
   measure("100 names of 19 bytes, in turn", many_names);
-  measure("Through two helper functions", through_helpers);
+  measure("Through two helper functions, their calls included", through_helpers);
   measure("For scale: reading the time-stamp counter twice", two_clocks);
 }
