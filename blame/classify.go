@@ -103,7 +103,6 @@ type sample struct {
 }
 
 func (r *Rules) inspect(stack []cct.Frame, marks cct.Marks) sample {
-	stack = withoutRegions(stack)
 	s := sample{stack: stack, libraries: make([]string, len(stack)), marks: marks}
 	d := descent{library: noLibrary}
 	for i, f := range stack {
@@ -158,7 +157,7 @@ func (s sample) meets(c *condition) bool {
 
 // match returns the first rule that fits, or nil.
 func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
-	s := r.inspect(stack, marks)
+	s := r.inspect(withoutRegions(stack), marks)
 	for i := range r.rules {
 		if !slices.ContainsFunc(r.rules[i].conditions, func(c *condition) bool { return s.meets(c) == c.negated }) {
 			return &r.rules[i]
@@ -171,7 +170,7 @@ func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
 // further out than the innermost of those.
 func (r *Rules) Forgets(stack []cct.Frame) bool {
 	last := len(stack) - 1
-	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(withoutRegions(stack)) && r.inspect(stack[last:], 0).tail == 1
+	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack) && r.inspect(stack[last:], 0).tail == 1
 }
 
 // Classify says what a thread with the given stack, outermost frame first, is

@@ -56,7 +56,7 @@ func describe(frames []cct.Frame, rules *blame.Rules) *place {
 	if last := len(frames) - 1; last >= 0 && frames[last].Kind == cct.Statement {
 		line = frames[last].Source
 	}
-	frames = slices.DeleteFunc(frames, func(f cct.Frame) bool { return f.Kind == cct.Loop || f.Kind == cct.Statement })
+	frames = slices.DeleteFunc(frames, func(f cct.Frame) bool { return f.Kind == cct.Loop || f.Kind == cct.Statement || f.Kind == cct.Region })
 	libraries := rules.Libraries(frames)
 	p, tail := &place{Place: Place{Source: []blame.SourceLine{}}}, 0
 	for i, f := range frames {
