@@ -222,6 +222,7 @@ bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventf
   bool settling = update != ROUTINE;
   struct ledger *l = &t->ledger;
   if (now < settings.begin) return named_skip(t), clock_read(clock_of_thread(t->tid)) >= 0;
+  if (!l->open && t->start_wall < settings.begin) named_skip(t);
   if (!l->open) open_ledger(t), now = clock_now();
   journal_drain(t);
   loops_write_totals(t, settling);
