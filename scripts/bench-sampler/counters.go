@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+
+	"github.com/hpcimb/hpcimb/scripts/internal/rounds"
 )
 
 // counters gives what --counters adds to a measured run.
@@ -16,14 +18,15 @@ func (b *bench) counters() error {
 	if err != nil {
 		return err
 	}
-	both := func(before []string, command ...string) []variant {
+	both := func(before []string, command ...string) []rounds.Variant {
 		plain := b.measured(command...)
-		return []variant{{"hpcimb", slices.Concat(before, plain)}, {"hpcimb --counters", slices.Concat(before, plain[:2], []string{"--counters"}, plain[2:])}}
+		return []rounds.Variant{{Name: "hpcimb", Command: slices.Concat(before, plain)},
+			{Name: "hpcimb --counters", Command: slices.Concat(before, plain[:2], []string{"--counters"}, plain[2:])}}
 	}
-	err = b.compare("Time taken from a busy thread, all on one core, in %", b.rounds, printed, both([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, busy)...)
+	err = rounds.Compare(b.folder(), "Time taken from a busy thread, all on one core, in %", b.rounds, rounds.Printed, both([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, busy)...)
 	for _, threads := range []string{"1", "256"} {
 		if err == nil {
-			err = b.compare("CPU used with "+threads+" blocked, in % of one core", min(b.rounds, 5), printed, both(nil, blocked, threads)...)
+			err = rounds.Compare(b.folder(), "CPU used with "+threads+" blocked, in % of one core", min(b.rounds, 5), rounds.Printed, both(nil, blocked, threads)...)
 		}
 	}
 	return err
