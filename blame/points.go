@@ -53,7 +53,8 @@ func (q inquiry) overTotals(totals []values.Totals, statistic string) (fit value
 		}
 		for _, w := range u.workers {
 			variance := q.noise(q.loads[w]) + q.leastError()*q.leastError()
-			if q.stays != nil && q.finding < maxFollowed {
+			// On a shared core, each time slice has edges of its own.
+			if q.stays != nil && q.finding < maxFollowed && q.metric == "wall" {
 				variance = min(variance, q.doubtOf(q.stays.whole[w][q.finding]))
 			}
 			p.Seconds, p.Variance = p.Seconds+q.loads[w], p.Variance+variance

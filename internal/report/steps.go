@@ -43,7 +43,10 @@ func StepsNotes(r *blame.Report) (notes []string) {
 			where = fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them.",
 				human.Seconds(r.WasteSeconds), human.Seconds(r.Steps.WasteSeconds), human.Seconds(r.Steps.OutsideWasteSeconds))
 		}
-		notes = append(notes, where+" One step's may be off by a sample ("+human.Seconds(1/r.Quality.RateHz)+").")
+		if !r.Steps.Pooled {
+			where += " One step's may be off by a sample (" + human.Seconds(1/r.Quality.RateHz) + ")."
+		}
+		notes = append(notes, where)
 	}
 	return notes
 }
