@@ -28,9 +28,9 @@ func inStep(threads []*tp.Thread, wait string, work func(worker int) int) {
 
 const rankBarrier, teamBarrier = "main;step;MPI_Barrier" + forRanks, "main;step;barrier" + forTeam
 
-// marked returns ranks that all mark each step after its barrier.
-func marked(size, steps int, work func(worker, step int) int) []*tp.Rank {
-	ranks, threads := job(size)
+// marked returns two ranks that mark each step after its barrier.
+func marked(steps int, work func(worker, step int) int) []*tp.Rank {
+	ranks, threads := job(2)
 	for step := range steps {
 		inStep(threads, rankBarrier, func(w int) int { return work(w, step) })
 		for _, thread := range threads {
@@ -43,7 +43,7 @@ func marked(size, steps int, work func(worker, step int) int) []*tp.Rank {
 func growingOnRankOne(worker, step int) int { return 20 + worker%2*2*step }
 
 func TestEachStepHasItsOwnWaste(t *testing.T) {
-	r := verdictOn(t, merge.Options{}, marked(2, 40, growingOnRankOne)...)
+	r := verdictOn(t, merge.Options{}, marked(40, growingOnRankOne)...)
 	require.Len(t, r.Steps.Ranges, 40)
 	for i, s := range r.Steps.Ranges {
 		assert.EqualValues(t, i+1, s.First)
@@ -65,9 +65,9 @@ func TestTrendsOfSteps(t *testing.T) {
 		blame.Shrinking: func(w, step int) int { return growingOnRankOne(w, 40-step) },
 		blame.Steady:    func(w, step int) int { return 20 + (w+step)%2*(10+step*7919%23) },
 	} {
-		assert.Equal(t, want, verdictOn(t, merge.Options{}, marked(2, 40, work)...).Steps.Trend)
+		assert.Equal(t, want, verdictOn(t, merge.Options{}, marked(40, work)...).Steps.Trend)
 	}
-	assert.Empty(t, verdictOn(t, merge.Options{}, marked(2, 5, func(w, step int) int { return 100 + 50*w*step })...).Steps.Trend, "too few to tell")
+	assert.Empty(t, verdictOn(t, merge.Options{}, marked(5, func(w, step int) int { return 100 + 50*w*step })...).Steps.Trend, "too few to tell")
 }
 
 func TestAWorkerThatIsNeverSeenWaitingIsSteadilyLate(t *testing.T) {
@@ -192,7 +192,7 @@ func TestRanksWithOtherNumbersOfStepsAreWarnedOf(t *testing.T) {
 }
 
 func TestStepsOfAStretchAndWithoutTraces(t *testing.T) {
-	ranks := marked(2, 20, func(w, _ int) int { return 29 + 20*w })
+	ranks := marked(20, func(w, _ int) int { return 29 + 20*w })
 	r, err := blame.Analyse(tp.Merge(t, merge.Options{}, ranks...), blame.Options{From: 225 * time.Millisecond, To: 525 * time.Millisecond})
 	require.NoError(t, err)
 	assert.Equal(t, "6 5", fmt.Sprint(r.Steps.Ranges[0].First, r.Steps.Count))

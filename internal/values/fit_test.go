@@ -65,14 +65,14 @@ func TestRatesOfClaimsFromSteps(t *testing.T) {
 	r := trial{rand.New(rand.NewPCG(2, 0))}
 	var found, chance float64
 	for range trials {
-		var real, decoy [2][]Point
-		for w := range real {
+		var cause, decoy [2][]Point
+		for w := range cause {
 			for range steps {
 				work := r.amount() / 2
-				real[w], decoy[w] = append(real[w], r.point(work, work)), append(decoy[w], r.point(r.amount(), work))
+				cause[w], decoy[w] = append(cause[w], r.point(work, work)), append(decoy[w], r.point(r.amount(), work))
 			}
 		}
-		if fit, _ := FitSteps(real[:]); fit.Relation == Proportional {
+		if fit, _ := FitSteps(cause[:]); fit.Relation == Proportional {
 			found++
 		}
 		if fit, _ := FitSteps(decoy[:]); fit.Relation != Unrelated {
