@@ -26,6 +26,9 @@ unsigned module_find(uintptr_t pc) { return pc - (uintptr_t)code < PAGE ? FIRST_
 unsigned module_find_seen(uintptr_t pc) { return module_find(pc); }
 bool module_verify(struct module *m) { return m == &only[FIRST_MODULE]; }
 bool thread_owns_region(uintptr_t at) { return (void)at, false; }
+unsigned named_frames(const struct thread *t, const struct passed_frame *passed, uint64_t *placed, frame *frames) {
+  return (void)t, (void)passed, (void)placed, (void)frames, 0;
+}
 
 static struct described {
   const char *instructions; // NULL for a function without unwind data
