@@ -165,7 +165,7 @@ func TestMemorySaysWhyThereIsNone(t *testing.T) {
 		"linked": {[]string{"--memory", "--", "./static", "sampled"}, "statically linked"},
 		"leak":   {[]string{"--memory", "--", w.hazard("gcc -fsanitize=leak", "sanitized")}, "a sanitizer"},
 	} {
-		w.try(words(hpcimb, "run", "--quiet", "-o", folder, c.command)...)
+		w.run(words(hpcimb, "run", "--quiet", "-o", folder, c.command)...)
 		o := w.try(hpcimb, "report", folder, "--view", "memory")
 		assert.Equal(t, 1, o.status, folder)
 		assert.Contains(t, o.stderr, c.want, folder)

@@ -131,12 +131,13 @@ func sideBySide(c *diff.Comparison) *Table {
 	t := &Table{Columns: []Column{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
 	for _, f := range pairedFigures(c) {
 		word, change := human.Seconds, signed(f.after-f.before, human.Seconds)
-		if f.unit == "share" {
+		switch {
+		case f.unit == "share":
 			points := func(share float64) string { return human.Decimal(100*share, 1) }
 			word, change = human.Percent, signed(f.after-f.before, points)+plusMinus(f.margin, points)+" points"
-		} else if f.unit == "bytes" {
+		case f.unit == "bytes":
 			word, change = human.Bytes, signed(f.after-f.before, human.Bytes)+plusMinus(f.margin, human.Bytes)
-		} else if !math.IsNaN(f.margin) {
+		case !math.IsNaN(f.margin):
 			change = signedWithError(f.after-f.before, f.margin)
 		}
 		t.Rows = append(t.Rows, []Cell{Words(f.name), Words(word(f.before)), Words(word(f.after)), Words(change)})

@@ -33,7 +33,7 @@ WRAPPER(void *, calloc, (size_t count, size_t size)) {
 WRAPPER(void, free, (void *block)) {
   if (!block || is_early(block)) return;
   heap_forget(block);
-  if (NEXT(free)) NEXT(free)(block);
+  if (NEXT(free)) NEXT(free)(block); // else it is one of the few that another malloc gave out before the agent's start
 }
 
 static void *move_early(void *old, size_t size) {

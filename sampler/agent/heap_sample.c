@@ -16,11 +16,11 @@
 
 enum {
   LONGEST_PERIOD = 512 << 10, // a sample costs less than touching so many bytes does
-  FIRST_PERIOD = 4,
-  SHORTEST_PERIOD = 256,   // below it every block is recorded: the first 4,000 or so
-  GROWTH = 1024,           // samples in which the period grows e-fold; totals are then good to 2%
-  SAMPLES_A_SECOND = 500,  // at which it stays as it is
-  MANY_BLOCKS = 1 << 15,   // with more live samples it does not shrink
+  SHORTEST_PERIOD = 64,       // below it every block is recorded
+  GROWTH = 1024,              // the period stays under this part of the bytes so far, so their standard error is 2%
+  MOST_PERIODS = 4,           // that one block counts for, so that a few big ones do not hide the small ones
+  SAMPLES_A_SECOND = 500,     // at which the period stays as it is
+  MANY_BLOCKS = 1 << 15,      // with more live samples it does not shrink
   DESKS = 256,
 };
 #define LN2 0.6931471805599453
@@ -49,13 +49,14 @@ static uint64_t fixed_period;
 static _Atomic uint64_t period;
 static double drifting; // the period, before it is rounded; guarded by the book's lock
 static nanos drifted;
+static uint64_t samples;
 
 static void open_book(void) {
   bool opened = modules_start() && book_open(fixed_period == 1);
   for (unsigned i = 0; i < DESKS; i++) desks[i].taken = false;
   heap.large = MAX(fixed_period, (uint64_t)LONGEST_PERIOD);
   period = fixed_period ? fixed_period : 1;
-  drifting = FIRST_PERIOD;
+  drifting = 0, samples = 0;
   owner = SYS(SYS_getpid);
   heap_thread.period = 0, heap_thread.countdown = 0;
   if (!opened) heap_refusal = HEAP_NO_ROOM;
@@ -71,8 +72,9 @@ bool heap_prepare(void) {
   int error = errno;
   if (heap_find_allocator() && environ && !atomic_flag_test_and_set(&begun)) {
     if (__sanitizer_get_allocated_size) heap_refusal = HEAP_SANITIZER;
-    if (settings_read_heap(&fixed_period) && !heap_refusal) open_book();
-    else heap.state = HEAP_OFF;
+    else if (heap_program_function("malloc")) heap_refusal = HEAP_OWN_MALLOC;
+    if (!settings_read_heap(&fixed_period) || heap_refusal) heap.state = HEAP_OFF;
+    else modules_pin(), open_book(); // dlopen allocates before it loads, so it would have come here
   }
   errno = error;
   return heap.state == HEAP_ON;
@@ -86,14 +88,13 @@ void *heap_program_function(const char *name) {
   return ours.dli_fbase != theirs.dli_fbase && symbol && ((const Elf64_Sym *)symbol)->st_shndx != SHN_UNDEF ? function : NULL;
 }
 
-void heap_hush(void) { heap_thread.hushed = true; }
+void heap_hush(void) { heap_thread.hushed = true, heap_on(); }
 void heap_stop(void) { heap.state = HEAP_OFF; }
 
 void heap_start(void) {
   if (!settings.forked) heap_find_operators();
   if (heap_on() && owner != settings.pid && settings.pid) open_book(); // what a child inherits stays its parent's
-  if (heap_on() && !settings.forked && heap_program_function("malloc")) heap_refusal = HEAP_OWN_MALLOC;
-  if (!settings.pid || heap_refusal) heap_stop();
+  if (!settings.pid) heap_stop();
   heap_thread.hushed = false;
 }
 
@@ -142,11 +143,11 @@ static __attribute__((noinline)) uint64_t weigh(struct heap_thread *t, uint64_t 
   return MAX(weight, size);
 }
 
-static void drift(nanos now) {
+static void drift(uint64_t weight, nanos now) {
   double rest = book.blocks < MANY_BLOCKS ? (double)MAX(now - drifted, 0) / (double)SECOND * SAMPLES_A_SECOND : 0;
-  drifting *= (GROWTH + 1) / (GROWTH + rest), drifted = now;
-  drifting = MIN(MAX(drifting, FIRST_PERIOD), LONGEST_PERIOD);
-  period = drifting < SHORTEST_PERIOD ? 1 : (uint64_t)drifting;
+  double bytes = MIN((double)weight, MAX(MOST_PERIODS * drifting, (double)SHORTEST_PERIOD));
+  drifting = MIN((drifting * GROWTH + bytes) / (GROWTH + rest), (double)LONGEST_PERIOD), drifted = now;
+  period = ++samples < GROWTH || drifting < SHORTEST_PERIOD ? 1 : (uint64_t)drifting;
 }
 
 static void record(void *request, void *desk) {
@@ -161,7 +162,7 @@ static void record(void *request, void *desk) {
   book_lock();
   r->block.site = book_site(&d->stack, hash, t->tid);
   book_add(&r->block, now);
-  if (!fixed_period && r->block.size < heap.large) drift(now);
+  if (!fixed_period && r->block.size < heap.large) drift(r->block.weight, now);
   book.longest_period = MAX(book.longest_period, period);
   book_unlock();
 }

@@ -45,6 +45,7 @@ static inline void *heap_count(void *address, size_t size) {
 #define COUNTED(call, size) (heap_thread.last = 0, heap_count(call, size))
 
 // heap_forget precedes the freeing of a block, after which another thread may get its address.
+// It prepares nothing: dlsym frees its last error, and would free it again if called from there.
 static inline void heap_forget(void *address) {
-  if (heap_on() && __builtin_expect(book_may_hold((uintptr_t)address), 0)) heap_remove(address, NULL);
+  if (heap.state == HEAP_ON && __builtin_expect(book_may_hold((uintptr_t)address), 0)) heap_remove(address, NULL);
 }

@@ -13,11 +13,11 @@ enum {
   NOTABLE_GROWTH = 16 << 20, // with an eighth more, is written at once: the process may be about to be killed for it
 };
 
-bool heap_has_grown(void) { return !heap_refusal && book.in_window && book.peak > book.written_peak + book.written_peak / 8 + NOTABLE_GROWTH; }
+bool heap_has_grown(void) { return book.in_window && book.peak > book.written_peak + book.written_peak / 8 + NOTABLE_GROWTH; }
 
 static uint64_t square_root(unsigned __int128 square) {
   uint64_t root = 0;
-  for (uint64_t bit = square ? (uint64_t)1 << 62 : 0; bit; bit >>= 1)
+  for (uint64_t bit = square >> 64 ? (uint64_t)1 << 62 : square ? (uint64_t)1 << (63 - __builtin_clzll((uint64_t)square)) / 2 : 0; bit; bit >>= 1)
     if ((unsigned __int128)(root | bit) * (root | bit) <= square) root |= bit;
   return root;
 }

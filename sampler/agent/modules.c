@@ -113,6 +113,12 @@ static unsigned publish(const struct module *m) {
   return number;
 }
 
+static int first_links; // that many were loaded with the program, if that is known
+
+void modules_pin(void) {
+  for (const struct link_map *link = &_r_debug ? _r_debug.r_map : NULL; link; link = link->l_next) first_links++;
+}
+
 // discover asks the loader's list for the library that starts nearest below pc.
 static unsigned discover(uintptr_t pc) {
   struct module m;
@@ -121,11 +127,11 @@ static unsigned discover(uintptr_t pc) {
   m.checked = module_generation;
   uintptr_t at = &_r_debug ? (uintptr_t)_r_debug.r_map : 0;
   for (int n = 0; n < MAX_LINKS && read_link(&link, at); n++, at = (uintptr_t)link.l_next)
-    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, m.link = at;
+    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, m.link = at, m.permanent = n < first_links;
   if (!m.link || !read_image(&m, best.l_addr) || !holds_code(&m, pc)) return 0;
   read_path(m.path, best.l_name);
   m.fingerprint = fingerprint(m.bias, m.path);
-  m.permanent = holds_code(&m, (uintptr_t)getauxval); // libc
+  m.permanent |= holds_code(&m, (uintptr_t)getauxval); // libc
   for (unsigned i = FIRST_MODULE; i < module_count; i++)
     if (modules[i].ready && modules[i].bias == m.bias && modules[i].fingerprint == m.fingerprint) {
       modules[i].link = m.link;

@@ -18,7 +18,7 @@ struct segment {
 struct module {
   uintptr_t bias;           // run-time address minus link-time address
   _Atomic uint32_t checked; // the last generation in which it was seen to be loaded
-  bool permanent;           // the program, the loader, libc, the vDSO or the agent
+  bool permanent;           // the program, the loader, libc, the vDSO, the agent, or a pinned library
   bool agent, loader, program;
   _Atomic bool ready;
   uint8_t segment_count, build_id_size;
@@ -38,6 +38,9 @@ extern _Atomic uint32_t module_generation;
 extern _Atomic int module_closings; // calls of dlclose in progress
 
 bool modules_start(void);
+
+// modules_pin says that nothing has been opened by dlopen yet. What is loaded then stays, and need not be verified.
+void modules_pin(void);
 
 // module_find returns the number of the loaded module whose code holds pc, or 0.
 unsigned module_find(uintptr_t pc);
