@@ -127,7 +127,7 @@ static unsigned discover(uintptr_t pc) {
   m.checked = module_generation;
   uintptr_t at = &_r_debug ? (uintptr_t)_r_debug.r_map : 0;
   for (int n = 0; n < MAX_LINKS && read_link(&link, at); n++, at = (uintptr_t)link.l_next)
-    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, m.link = at, m.permanent = n < first_links;
+    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, m.permanent = n < first_links, m.link = at;
   if (!m.link || !read_image(&m, best.l_addr) || !holds_code(&m, pc)) return 0;
   read_path(m.path, best.l_name);
   m.fingerprint = fingerprint(m.bias, m.path);
