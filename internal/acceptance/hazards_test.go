@@ -77,7 +77,7 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 	}
 }
 
-func TestHazardsAreUnharmedByMemory(t *testing.T) {
+func TestHazardsAreUnharmedByMemoryAndCounters(t *testing.T) {
 	files, err := filepath.Glob(source("../hazards/*.c"))
 	require.NoError(t, err)
 	for _, file := range files {
@@ -86,7 +86,7 @@ func TestHazardsAreUnharmedByMemory(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)
 			program := w.hazard("gcc", name)
-			w.startHazard(program, "exact", "--memory-period", "1")()
+			w.startHazard(program, "exact", "--memory-period", "1", "--counters=20ms")()
 			if name == "heap_storm" { // the others allocate so little that --memory records every block too
 				w.startHazard(program, "sampled", "--memory")()
 			}

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs the race detector on the tests of every package that starts a goroutine.
+# Arguments go to `go test`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+
+require_go
+install_missing <<'TABLE'
+gcc       has gcc
+libc6-dev builds stdio.h gcc
+TABLE
+
+concurrent=()
+while read -r package files; do
+	# shellcheck disable=SC2086 # the names of Go files have no spaces
+	if (cd "$package" && grep -qE '^\s*go [a-z]|\.Go\(|"sync"' $files); then
+		concurrent+=("$package")
+	fi
+done < <(go list -f '{{if and .GoFiles (or .TestGoFiles .XTestGoFiles)}}{{.Dir}} {{join .GoFiles " "}}{{end}}' ./... | sed "s|^$PWD|.|")
+
+# The detector makes code ten times as slow; -short leaves out the long simulations.
+CGO_ENABLED=1 exec go test -race -short "${concurrent[@]}" "$@"
