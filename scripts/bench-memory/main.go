@@ -91,7 +91,13 @@ func (b *bench) allocation() error {
 
 func (b *bench) lammps() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
-	return rounds.Compare(b.path("measurement"), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
-		rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(400)},
-		rounds.Variant{Name: "hpcimb --memory", Command: b.measured("--memory", rounds.LAMMPS(400)...)})
+	for _, steps := range []int{0, 400} { // it allocates mostly while it starts
+		err := rounds.Compare(b.path("measurement"), fmt.Sprintf("%d steps of LAMMPS on 2 ranks from launch to exit, in s", steps), b.rounds, seconds,
+			rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(steps)},
+			rounds.Variant{Name: "hpcimb --memory", Command: b.measured("--memory", rounds.LAMMPS(steps)...)})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
