@@ -10,9 +10,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/simulate"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/plots"
+	"github.com/hpcimb/hpcimb/internal/plots"
 )
 
 // plotKind is one value of --kind.

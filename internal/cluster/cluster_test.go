@@ -19,8 +19,8 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/merge"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/merge"
 )
 
 // split deals ranks out to shards.

@@ -10,8 +10,8 @@ import (
 	"io"
 	"math"
 
+	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/wire"
-	"github.com/hpcimb/hpcimb/merge"
 )
 
 // Suffix ends the name of a shard's file that the user did not name.

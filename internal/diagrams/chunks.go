@@ -11,7 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/loops"
 	"github.com/hpcimb/hpcimb/internal/palette"
-	"github.com/hpcimb/hpcimb/plots"
+	"github.com/hpcimb/hpcimb/internal/plots"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/palette"
-	"github.com/hpcimb/hpcimb/plots"
+	"github.com/hpcimb/hpcimb/internal/plots"
 )
 
 // Picture is a diagram, with what a page adds to it.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/tasks"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // check draws a picture into the folder that go test can be asked to keep.

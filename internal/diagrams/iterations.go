@@ -10,7 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/loops"
 	"github.com/hpcimb/hpcimb/internal/palette"
-	"github.com/hpcimb/hpcimb/plots"
+	"github.com/hpcimb/hpcimb/internal/plots"
 )
 
 // headroom leaves a line of text free above the highest value.

@@ -12,9 +12,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/metrics"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // negligible is the share of the largest part below which a negative one is sampling noise.

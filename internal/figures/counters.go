@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/counters"
 	"github.com/hpcimb/hpcimb/internal/palette"
-	"github.com/hpcimb/hpcimb/plots"
+	"github.com/hpcimb/hpcimb/internal/plots"
 )
 
 // counterColumns gives a column about a point of the page.

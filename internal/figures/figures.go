@@ -16,10 +16,10 @@ import (
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/metrics"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // Request says what to draw. Its methods make one figure each. They all take a

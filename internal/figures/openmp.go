@@ -12,9 +12,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/tasks"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // Chunks returns the chunks of a loop on a timeline.

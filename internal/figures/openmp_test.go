@@ -8,8 +8,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/merge"
 )
 
 func TestChoosingALoop(t *testing.T) {

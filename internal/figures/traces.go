@@ -10,9 +10,9 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/timeline"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // grid covers the request's time and workers with at most the given number of

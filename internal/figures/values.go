@@ -14,11 +14,11 @@ import (
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/values"
 	"github.com/hpcimb/hpcimb/metrics"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // Steps returns the length and the waste of each marked step.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/internal/merge"
 )
 
 // stack reads frames of the form NAME or NAME@LIBRARY.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/metrics"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // Series returns a subject's inclusive value on each worker. Without a metric it

@@ -11,8 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/views"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 // mostListed keeps a menu of loops usable.

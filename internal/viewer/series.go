@@ -9,8 +9,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/views"
-	"github.com/hpcimb/hpcimb/plots"
 )
 
 func answerSeries(q *query) (any, error) {

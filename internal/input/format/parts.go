@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/internal/merge"
 )
 
 // Part is what one file holds of one rank.

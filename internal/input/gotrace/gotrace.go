@@ -18,7 +18,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
-	"github.com/hpcimb/hpcimb/merge"
+	"github.com/hpcimb/hpcimb/internal/merge"
 )
 
 // Codes of warnings.

@@ -1,4 +1,5 @@
 // Package plots draws pictures of what workers did, as PNG, SVG or PDF.
+// The public package of that name offers those of a [Series].
 //
 //   - A [Series], one value for each worker, is drawn by [Scatter], [Sorted] and [Histogram].
 //   - A [Stack], several parts for each worker, is drawn by [Bars].

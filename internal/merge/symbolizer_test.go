@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/merge"
 	tp "github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/merge"
 )
 
 func TestAddressesNeedASymbolizer(t *testing.T) {
