@@ -2,11 +2,12 @@ package sampler
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -14,7 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
 
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
@@ -79,8 +80,14 @@ func Compiler() (string, error) {
 		"install it with `apt-get install gcc libc6-dev` or `dnf install gcc`, or load your site's compiler module")
 }
 
-// fileName changes with all that the built agent depends on.
-func (a agentForm) fileName() string {
+// stem is a built agent's name up to the glibc level that it needs. It changes with the sources and flags.
+func (a agentForm) stem() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, sourcesSum(), a.build("cc", nil), runtime.GOARCH)
+	return fmt.Sprintf("%s%x-glibc2.", agentPrefix, hash.Sum(nil)[:8])
+}
+
+var sourcesSum = sync.OnceValue(func() []byte {
 	hash := sha256.New()
 	entries, _ := agentSources.ReadDir("agent")
 	for _, entry := range entries {
@@ -88,101 +95,30 @@ func (a agentForm) fileName() string {
 		fmt.Fprintln(hash, entry.Name(), len(data))
 		hash.Write(data)
 	}
-	fmt.Fprintln(hash, a.build("cc", nil), runtime.GOARCH)
-	for _, dir := range []string{"/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"} {
-		if libc, err := os.Open(dir + "/libc.so.6"); err == nil {
-			_, _ = io.CopyN(hash, libc, 4096) // its headers and build id stand for its version
-			_ = libc.Close()
-			break
-		}
-	}
-	return fmt.Sprintf("hpcimb-agent-%x%s", hash.Sum(nil)[:8], a.suffix)
-}
+	return hash.Sum(nil)
+})
 
-// cacheFolders lists where the agent may be kept, best first.
-func cacheFolders() []string {
-	if folder := os.Getenv("HPCIMB_CACHE"); folder != "" {
-		folder, _ = filepath.Abs(folder)
-		return []string{folder}
-	}
-	var folders []string
-	if cache, err := os.UserCacheDir(); err == nil {
-		folders = append(folders, filepath.Join(cache, "hpcimb"))
-	}
-	for _, shared := range []string{os.TempDir(), "/var/tmp", "/dev/shm"} {
-		folders = append(folders, filepath.Join(shared, "hpcimb-"+strconv.Itoa(os.Getuid())))
-	}
-	return folders
-}
-
-// checkLoadable says why the loader could not load a library from an existing folder.
-func checkLoadable(folder string) error {
-	if strings.ContainsAny(folder, " :$\t\n") {
-		return errors.New("LD_PRELOAD cannot name a path with a space, a colon or a dollar sign")
-	}
-	if forbidsExecution(folder) {
-		return errors.New("its file system forbids execution")
-	}
-	return nil
-}
-
-// cached returns the path of the built agent, building it if need be.
-func (a agentForm) cached() (string, error) {
-	name := a.fileName()
-	var refusals []string
-	for _, folder := range cacheFolders() {
-		path := filepath.Join(folder, name)
-		err := prepareCache(folder)
-		if err == nil {
-			if _, err = os.Stat(path); err == nil {
-				return path, nil
-			}
-			var work string
-			if work, err = os.MkdirTemp(folder, ".build-"); err == nil {
-				defer func() { _ = os.RemoveAll(work) }()
-				return path, a.buildOnce(work, path)
-			}
-		}
-		refusals = append(refusals, fmt.Sprintf("%s: %v", folder, unzip.Cause(err)))
-	}
-	return "", fmt.Errorf("there is nowhere to keep the sampling agent (%s); set HPCIMB_CACHE to a writable folder",
-		strings.Join(refusals, "; "))
-}
-
-func prepareCache(folder string) error {
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return err
-	}
-	// Code from here runs as the user. A folder that the user named is the user's choice.
-	if os.Getenv("HPCIMB_CACHE") == "" && !isPrivate(folder) {
-		return errors.New("others can write to it")
-	}
-	return checkLoadable(folder)
-}
-
-// buildOnce lets one of many ranks compile while the others wait. Where locks
-// do not work several compile, and the rename keeps that safe.
-func (a agentForm) buildOnce(work, path string) error {
-	defer lockFolder(filepath.Dir(path))()
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	}
+// compile builds the agent in an empty folder, moves it into that folder's parent, and returns its path.
+func (a agentForm) compile(ctx context.Context, work string) (string, error) {
 	compiler, err := Compiler()
 	if err != nil {
-		return err
+		return "", err
 	}
 	sources, _ := fs.Sub(agentSources, "agent")
 	if err := os.CopyFS(work, sources); err != nil {
-		return fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, unzip.Cause(err))
+		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, unzip.Cause(err))
 	}
 	names, _ := fs.Glob(sources, "*.c")
 	for _, words := range a.build(compiler, names) {
-		cmd := exec.Command(words[0], words[1:]...)
+		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 		cmd.Dir, cmd.Env = work, append(os.Environ(), "LD_PRELOAD=", "TMPDIR="+work)
 		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s cannot build the sampling agent (%w); install the C library's headers and binutils "+
-				"(Debian: libc6-dev), or name gcc or clang in HPCIMB_CC. It said:\n%s", words[0], err, bytes.TrimSpace(output))
+			return "", cmp.Or(ctx.Err(), fmt.Errorf("%s cannot build the sampling agent (%w); install the C library's headers and binutils "+
+				"(Debian: libc6-dev), or name gcc or clang in HPCIMB_CC. It said:\n%s", words[0], err, bytes.TrimSpace(output)))
 		}
 	}
-	return os.Rename(filepath.Join(work, "agent"+a.suffix), path)
+	built := filepath.Join(work, "agent"+a.suffix)
+	_ = os.Chmod(built, 0o644) // for all users of a shared folder, whatever the umask
+	path := filepath.Join(filepath.Dir(work), a.stem()+strconv.Itoa(neededLevel(built))+a.suffix)
+	return path, os.Rename(built, path)
 }

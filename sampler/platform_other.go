@@ -19,9 +19,6 @@ func checkPlatform() error {
 func Tick() time.Duration { return 0 }
 
 func probe(event) error                        { return checkPlatform() }
-func forbidsExecution(string) bool             { return false }
-func isPrivate(string) bool                    { return false }
-func lockFolder(string) func()                 { return func() {} }
 func gainsPrivileges(string, fs.FileInfo) bool { return false }
 
 // Exec fails on this platform, as Prepare does.

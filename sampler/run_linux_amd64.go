@@ -3,6 +3,7 @@ package sampler
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -117,9 +118,8 @@ func (e Exit) Imitate() {
 // started, so that the same command can be tried again.
 func (s *Session) discard() {
 	names := []string{manifestName, openMPIFile}
-	for _, form := range agentForms() {
-		names = append(names, form.fileName())
-	}
+	agents, _ := fs.Glob(os.DirFS(s.Folder), agentPrefix+"*")
+	names = append(names, agents...)
 	for _, name := range names {
 		_ = os.Remove(s.Folder + "/" + name)
 	}

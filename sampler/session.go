@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/cache"
 )
 
 // Session is a program that is ready to be measured.
@@ -110,7 +111,7 @@ func (s *Session) setenv(name, value string) {
 func otherPreloads() string {
 	libraries := strings.FieldsFunc(os.Getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' })
 	return strings.Join(slices.DeleteFunc(libraries, func(path string) bool {
-		return strings.HasPrefix(filepath.Base(path), "hpcimb-agent-")
+		return strings.HasPrefix(filepath.Base(path), agentPrefix)
 	}), ":")
 }
 
@@ -119,15 +120,14 @@ func otherPreloads() string {
 func shareAgent(agent, folder string, launching bool) string {
 	home, _ := os.UserHomeDir()
 	atHome := home != "" && strings.HasPrefix(agent, home+"/")
-	if (atHome && !launching) || os.Getenv("HPCIMB_CACHE") != "" || checkLoadable(folder) != nil {
+	named := slices.Contains([]string{cache.Named(), namedAgentFolder()}, filepath.Dir(agent))
+	if (atHome && !launching) || named || cache.CheckLoadable(folder) != nil {
 		return agent
 	}
-	shared := filepath.Join(folder, filepath.Base(agent))
-	data, err := os.ReadFile(agent)
-	if err != nil || writeNew(shared, data) != nil {
-		return agent
+	if shared, err := copyAgent(agent, folder); err == nil {
+		return shared
 	}
-	return shared
+	return agent
 }
 
 func writeNew(path string, data []byte) error {

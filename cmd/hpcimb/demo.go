@@ -23,10 +23,10 @@ func demoCommand() *cobra.Command {
 		Example: "  hpcimb demo -o /tmp/try",
 		Args:    cobra.NoArgs,
 	}
-	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo)")
+	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo, or a\ntemporary one if the current folder is read-only)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *folder == "" {
-			*folder = freeName("hpcimb-demo", "")
+			*folder = demo.Place(freeName("hpcimb-demo", ""))
 		}
 		measurement, err := demo.Measure(cmd.Context(), *folder, os.Stderr)
 		if err != nil {

@@ -49,7 +49,7 @@ func execute(args []string) int {
 	understood := false // what cobra itself refuses is bad usage
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
 	root.AddCommand(demoCommand(), runCommand(), mergeCommand(), reportCommand(), plotCommand(), exportCommand(),
-		viewCommand(), diffCommand(), tasksCommand(), loopsCommand(), tuneCommand(), structCommand(), headerCommand(), linkCommand(), doctorCommand())
+		viewCommand(), diffCommand(), tasksCommand(), loopsCommand(), tuneCommand(), structCommand(), headerCommand(), linkCommand(), doctorCommand(), buildAgentCommand())
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	if err == nil {

@@ -4,7 +4,9 @@ package demo
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"runtime"
 	"strconv"
 
+	"github.com/hpcimb/hpcimb/internal/cache"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -23,9 +26,12 @@ var source []byte
 // agent. It returns the measurement folder. The steps, and what the example
 // prints, go to log.
 func Measure(ctx context.Context, folder string, log io.Writer) (string, error) {
+	if _, err := sampler.BuildAgent(); err != nil { // before anything is written
+		return "", err
+	}
 	compiler, err := sampler.Compiler()
 	if err != nil {
-		return "", err
+		return "", errors.New("no C compiler is on the PATH, and the demo builds its example; run it on a node that has one, or try `hpcimb doctor` here")
 	}
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		return "", fmt.Errorf("%s is not empty; remove it, or name another folder with -o", folder)
@@ -38,13 +44,16 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 	}
 	fmt.Fprintf(log, "Building %s\n", filepath.Join(folder, "galaxy.c"))
 	build := exec.CommandContext(ctx, compiler, "-O2", "-g", "-fno-math-errno", "-pthread", "galaxy.c", "-o", "galaxy", "-lm")
-	build.Dir = folder
+	build.Dir, build.Env = folder, append(os.Environ(), "TMPDIR=.") // the usual one may be missing or full
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%s cannot build the example (%w); install the C library's headers (Debian: libc6-dev). It said:\n%s",
 			compiler, err, bytes.TrimSpace(output))
 	}
 
 	program, err := filepath.Abs(filepath.Join(folder, "galaxy"))
+	if err == nil && cache.ForbidsExecution(filepath.Dir(program)) {
+		program, err = runnableCopy(program)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -60,4 +69,41 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 		err = fmt.Errorf("the example ended with status %d", exit.Status)
 	}
 	return session.Folder, err
+}
+
+// runnableCopy puts a program into the cache, where it may be run and where a later merge finds it.
+func runnableCopy(program string) (string, error) {
+	data, err := os.ReadFile(program)
+	if err != nil {
+		return "", err
+	}
+	work, err := cache.Scratch()
+	if err != nil {
+		return "", fmt.Errorf("there is nowhere to run the example (%w); name a folder that allows execution with -o", err)
+	}
+	defer func() { _ = os.RemoveAll(work) }()
+	name := filepath.Base(program)
+	if err := os.WriteFile(filepath.Join(work, name), data, 0o755); err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(data)
+	kept := filepath.Join(filepath.Dir(work), fmt.Sprintf("demo-%x", sum[:8]))
+	if err := os.Rename(work, kept); err != nil && !errors.Is(err, os.ErrExist) {
+		return "", err
+	}
+	return filepath.Join(kept, name), nil
+}
+
+// Place returns name if a folder can be made in the current one, and otherwise a new temporary folder.
+func Place(name string) string {
+	if trial, err := os.MkdirTemp(".", ".hpcimb-"); err == nil {
+		_ = os.Remove(trial)
+		return name
+	}
+	for _, parent := range []string{os.TempDir(), "/tmp", "/var/tmp"} {
+		if folder, err := os.MkdirTemp(parent, name+"-"); err == nil {
+			return folder
+		}
+	}
+	return name
 }

@@ -62,10 +62,12 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 func (e *examination) compiler(context.Context) (string, error) {
 	path, err := sampler.Compiler()
 	if err != nil {
-		if _, agentErr := sampler.BuildAgent(); agentErr == nil {
+		_, agentErr := sampler.BuildAgent()
+		if agentErr == nil {
 			return "", optional{errors.New("none is found, and none is needed: the agent is built already")}
 		}
 		e.noCompiler = true
+		return "", agentErr
 	}
 	return path, err
 }
