@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -19,7 +20,7 @@ func benchmarkJobs(b *testing.B, data metrics.Data, o blame.Options, units float
 		b.Run(fmt.Sprint("jobs=", o.Jobs), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				_, err := blame.Analyse(data, o)
+				_, err := blame.Analyse(context.Background(), data, o)
 				require.NoError(b, err)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/units, "ns/"+unit)

@@ -25,7 +25,7 @@ func printFindings[S merge.Source](ranks []S, symbolizer merge.Symbolizer) error
 		return err
 	}
 	defer data.Close()
-	report, err := blame.Analyse(data, blame.Options{Rules: rules})
+	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: rules})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -169,7 +170,7 @@ func BenchmarkValuesAndSteps(b *testing.B) {
 		data := tp.Merge(b, merge.Options{}, ranks...)
 		b.Run(fmt.Sprint("marking=", marking), func(b *testing.B) {
 			for b.Loop() {
-				r, err := blame.Analyse(data, blame.Options{})
+				r, err := blame.Analyse(context.Background(), data, blame.Options{})
 				require.NoError(b, err)
 				require.Equal(b, marking, r.Findings[0].Follows != nil)
 			}

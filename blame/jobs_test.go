@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -29,9 +30,9 @@ func merged(t testing.TB, run *simulate.Run, evidence simulate.Evidence) (metric
 func requireSameForJobs(t require.TestingT, data metrics.Data, o blame.Options, jobs int) {
 	results := func(jobs int) []any {
 		o.Jobs = jobs
-		report, err := blame.Analyse(data, o)
+		report, err := blame.Analyse(context.Background(), data, o)
 		require.NoError(t, err)
-		shares, err := blame.Shift(data, o)
+		shares, err := blame.Shift(context.Background(), data, o)
 		require.NoError(t, err)
 		return []any{report, shares}
 	}
@@ -55,7 +56,7 @@ func TestProgressRisesInSmallStepsToOne(t *testing.T) {
 			data, o := merged(t, simulate.Trial(model, 256, simulate.LongSteps, 1).Run(), evidence)
 			shares := []float64{0}
 			o.Progress = func(done float64) { shares = append(shares, done) }
-			_, err := blame.Analyse(data, o)
+			_, err := blame.Analyse(context.Background(), data, o)
 			require.NoError(t, err)
 			assert.True(t, slices.IsSorted(shares), model.Name)
 			assert.Equal(t, 1.0, shares[len(shares)-1], model.Name)
@@ -90,9 +91,9 @@ func TestTheFirstErrorEndsAllJobs(t *testing.T) {
 	setup := simulate.Setup{Model: simulate.Named("fixed"), Workers: 16, Seed: 1, Steps: 3000, StepSamples: 5, Hosts: 1}
 	data, o := merged(t, setup.Run(), simulate.Traces)
 	for o.Jobs = 1; o.Jobs <= 7; o.Jobs++ {
-		_, err := blame.Analyse(damaged{data, true}, o)
+		_, err := blame.Analyse(context.Background(), damaged{data, true}, o)
 		require.EqualError(t, err, "worker 5 is damaged")
-		_, err = blame.Analyse(damaged{data, false}, o)
+		_, err = blame.Analyse(context.Background(), damaged{data, false}, o)
 		require.ErrorContains(t, err, "is damaged")
 	}
 }

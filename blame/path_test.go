@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"context"
 	"encoding/json"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 
 func TestCriticalPathIsInOrderAndWithinTheAnalysis(t *testing.T) {
 	forAnyData(t, func(t *rapid.T, data metrics.Data, o blame.Options) {
-		r, err := blame.Analyse(data, o)
+		r, err := blame.Analyse(context.Background(), data, o)
 		require.NoError(t, err)
 		require.Equal(t, data.Run().Traced, r.CriticalPath != nil)
 		before := blame.Leg{Worker: -1, To: o.From}

@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -84,7 +85,7 @@ func drawNarrowing(t *rapid.T, run *cct.Run, rules *blame.Rules) blame.Options {
 
 func TestBlameSumsToIdleness(t *testing.T) {
 	forAnyData(t, func(t *rapid.T, data metrics.Data, o blame.Options) {
-		shares, err := blame.Shift(data, o)
+		shares, err := blame.Shift(context.Background(), data, o)
 		require.NoError(t, err)
 		require.InDelta(t, shares[0].IdleSeconds, shares[0].BlameSeconds, roundingSeconds)
 		for i, s := range shares {
@@ -103,7 +104,7 @@ func TestBlameSumsToIdleness(t *testing.T) {
 
 func TestFindingsNeverExceedTheWaste(t *testing.T) {
 	forAnyData(t, func(t *rapid.T, data metrics.Data, o blame.Options) {
-		r, err := blame.Analyse(data, o)
+		r, err := blame.Analyse(context.Background(), data, o)
 		require.NoError(t, err)
 		var sum float64
 		for i, f := range r.Findings {
@@ -121,9 +122,9 @@ func TestFindingsNeverExceedTheWaste(t *testing.T) {
 
 func TestReportsAreValidJSON(t *testing.T) {
 	forAnyData(t, func(t *rapid.T, data metrics.Data, o blame.Options) {
-		r, err := blame.Analyse(data, o)
+		r, err := blame.Analyse(context.Background(), data, o)
 		require.NoError(t, err)
-		shares, err := blame.Shift(data, o)
+		shares, err := blame.Shift(context.Background(), data, o)
 		require.NoError(t, err)
 		text, err := json.Marshal([]any{r, shares})
 		require.NoError(t, err, "a number is NaN or infinite")

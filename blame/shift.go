@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -29,8 +30,8 @@ type Share struct {
 // Shift blames each wait on its deepest balanced ancestor, as the published method
 // does. It returns the contexts with idleness in preorder, the most idle child
 // first. The first is the root, where blame equals idleness. Groups are ignored.
-func Shift(data metrics.Data, o Options) ([]Share, error) {
-	a, err := newAnalysis(data, o, cct.State.Idle)
+func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
+	a, err := newAnalysis(ctx, data, o, cct.State.Idle)
 	if err == nil {
 		_, err = a.begin(false)
 	}

@@ -1,6 +1,7 @@
 package blame_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -99,7 +100,7 @@ func TestTheStepsAddUpToTheWaste(t *testing.T) {
 				}
 			}
 		}
-		r, err := blame.Analyse(tp.Merge(t, merge.Options{}, ranks...), blame.Options{})
+		r, err := blame.Analyse(context.Background(), tp.Merge(t, merge.Options{}, ranks...), blame.Options{})
 		require.NoError(t, err)
 		var sum float64
 		for _, s := range r.Steps.Ranges {
@@ -193,7 +194,7 @@ func TestRanksWithOtherNumbersOfStepsAreWarnedOf(t *testing.T) {
 
 func TestStepsOfAStretchAndWithoutTraces(t *testing.T) {
 	ranks := marked(20, func(w, _ int) int { return 29 + 20*w })
-	r, err := blame.Analyse(tp.Merge(t, merge.Options{}, ranks...), blame.Options{From: 225 * time.Millisecond, To: 525 * time.Millisecond})
+	r, err := blame.Analyse(context.Background(), tp.Merge(t, merge.Options{}, ranks...), blame.Options{From: 225 * time.Millisecond, To: 525 * time.Millisecond})
 	require.NoError(t, err)
 	assert.Equal(t, "6 5", fmt.Sprint(r.Steps.Ranges[0].First, r.Steps.Count))
 	assert.InDelta(t, 0.05, r.Steps.WasteSeconds, 0.002)

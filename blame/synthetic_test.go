@@ -3,6 +3,7 @@ package blame_test
 // Exact answers on runs that are written out tick by tick.
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func pair() (rank *tp.Rank, first, second *tp.Thread) {
 
 func verdictOn(t *testing.T, o merge.Options, ranks ...*tp.Rank) *blame.Report {
 	t.Helper()
-	report, err := blame.Analyse(tp.Merge(t, o, ranks...), blame.Options{})
+	report, err := blame.Analyse(context.Background(), tp.Merge(t, o, ranks...), blame.Options{})
 	require.NoError(t, err)
 	return report
 }
@@ -114,7 +115,7 @@ func TestEachBalancePointHasItsOwnHeaviestWorker(t *testing.T) {
 	threads[1].Do(1000, "main;fluid;flux").Do(2000, "main;fluid;MPI_Barrier"+forRanks).Do(2000, "main;solid;stress")
 	requireFindings(t, map[string]float64{"main;fluid;flux": 1, "main;solid;stress": 0.5}, verdictOn(t, profilesAlone, ranks...))
 
-	shares, err := blame.Shift(tp.Merge(t, profilesAlone, ranks...), blame.Options{})
+	shares, err := blame.Shift(context.Background(), tp.Merge(t, profilesAlone, ranks...), blame.Options{})
 	require.NoError(t, err)
 	points := map[string]float64{}
 	for _, s := range shares {
@@ -237,7 +238,7 @@ func TestAMasterWaitsLessOnceItsWorkersAreBalanced(t *testing.T) {
 	threads[0].Do(4000, "main;deal;MPI_Recv;waiting:message")
 	threads[1].Do(4000, "main;serve;solve")
 	threads[2].Do(2000, "main;serve;solve").Do(2000, "main;serve;MPI_Recv;waiting:message")
-	r, err := blame.Analyse(tp.Merge(t, profilesAlone, ranks...), blame.Options{Groups: []blame.Group{{Workers: []int{0}}}})
+	r, err := blame.Analyse(context.Background(), tp.Merge(t, profilesAlone, ranks...), blame.Options{Groups: []blame.Group{{Workers: []int{0}}}})
 	require.NoError(t, err)
 	requireFindings(t, map[string]float64{"main;serve;solve": 1}, r)
 	require.Len(t, r.OtherWaiting, 1)

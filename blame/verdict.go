@@ -34,8 +34,6 @@ type Options struct {
 	// Progress, unless nil, is told the share of the work that is done, by one
 	// goroutine at a time. It never falls, and is 1 when Analyse succeeds.
 	Progress func(done float64)
-	// Context, unless nil, ends the analysis with its error when it is done.
-	Context context.Context
 }
 
 // Group is a set of workers with one role.
@@ -44,9 +42,9 @@ type Group struct {
 	Workers []int // indices into the run's workers
 }
 
-// Analyse returns the verdict on a merged measurement.
-func Analyse(data metrics.Data, o Options) (*Report, error) {
-	a, err := newAnalysis(data, o, forRanks)
+// Analyse returns the verdict on a merged measurement. It ends with ctx's error if that is done first.
+func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error) {
+	a, err := newAnalysis(ctx, data, o, forRanks)
 	if err != nil {
 		return nil, err
 	}
@@ -99,15 +97,15 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	return r, nil
 }
 
-func newAnalysis(data metrics.Data, o Options, rankIdle func(cct.State) bool) (*analysis, error) {
+func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle func(cct.State) bool) (*analysis, error) {
 	var err error
 	if o.Rules == nil {
 		if o.Rules, err = NewRules(); err != nil {
 			return nil, err
 		}
 	}
-	if o.Context != nil {
-		data = metrics.Until(o.Context, data)
+	if ctx.Done() != nil {
+		data = metrics.Until(ctx, data)
 	}
 	origin, _ := data.Run().Interval()
 	// Workers keep their numbers, so that they are worded as a part of the whole run.

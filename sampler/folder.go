@@ -14,43 +14,16 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/launcher"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
-// FolderSuffix ends the name of a measurement folder that the user did not name.
-const FolderSuffix = ".measurement"
-
-const manifestName = "measurement.json"
-
-// manifest marks a folder as taken by one run.
-type manifest struct {
-	Run       string   `json:"run"`
-	Launch    string   `json:"launch,omitempty"` // equal for the ranks that one launcher started
-	Command   []string `json:"command"`
-	Launches  bool     `json:"launches,omitempty"` // the command is a launcher
-	Selection string   `json:"ranks,omitempty"`
-}
-
 var errTaken = errors.New("the folder is taken")
-
-func readManifest(folder string) (manifest, error) {
-	var m manifest
-	data, err := os.ReadFile(filepath.Join(folder, manifestName))
-	if err == nil {
-		err = json.Unmarshal(data, &m)
-	}
-	return m, err
-}
-
-// IsMeasurement reports whether path is a folder that `hpcimb run` made.
-func IsMeasurement(path string) bool {
-	m, err := readManifest(path)
-	return err == nil && m.Run != ""
-}
 
 // claimFolder makes the folder of a new run, or joins the one that another rank
 // of the same launch has made. Without a name it takes the first that is free.
 // It returns the folder and the id of the run.
-func claimFolder(folder string, want manifest, rank int) (string, string, error) {
+func claimFolder(folder string, want measurement.Manifest, rank int) (string, string, error) {
 	want.Run = rand.Text()
 	if folder != "" {
 		if isNoFolder(folder) {
@@ -65,9 +38,9 @@ func claimFolder(folder string, want manifest, rank int) (string, string, error)
 	}
 	stem := folderStem(want.Command)
 	for n := 1; ; n++ {
-		folder = stem + FolderSuffix
+		folder = stem + measurement.FolderSuffix
 		if n > 1 {
-			folder = fmt.Sprintf("%s-%d%s", stem, n, FolderSuffix)
+			folder = fmt.Sprintf("%s-%d%s", stem, n, measurement.FolderSuffix)
 		}
 		if run, err := claim(folder, want, rank); !errors.Is(err, errTaken) {
 			return folder, run, err
@@ -80,7 +53,7 @@ func folderStem(command []string) string {
 	if programs, _ := strconv.Atoi(os.Getenv("OMPI_NUM_APP_CTX")); programs > 1 { // mpirun A : B
 		return "mpmd"
 	}
-	return strings.TrimLeft(filepath.Base(measuredProgram(command)), ".") // never a hidden folder
+	return strings.TrimLeft(filepath.Base(launcher.Program(command)), ".") // never a hidden folder
 }
 
 // isNoFolder reports whether a name is taken by a file, or by a link that leads nowhere.
@@ -92,7 +65,7 @@ func isNoFolder(path string) bool {
 	return err != nil || !info.IsDir()
 }
 
-func claim(folder string, want manifest, rank int) (string, error) {
+func claim(folder string, want measurement.Manifest, rank int) (string, error) {
 	if isNoFolder(folder) {
 		return "", errTaken
 	}
@@ -102,9 +75,9 @@ func claim(folder string, want manifest, rank int) (string, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return "", unwritable(err)
 	}
-	have, err := readManifest(folder)
+	have, err := measurement.ReadManifest(folder)
 	if err != nil && isEmpty(folder) {
-		err = atomicfile.Write(filepath.Join(folder, manifestName), false, func(w io.Writer) error {
+		err = atomicfile.Write(filepath.Join(folder, measurement.ManifestName), false, func(w io.Writer) error {
 			return json.NewEncoder(w).Encode(want)
 		})
 		if err == nil {
@@ -115,12 +88,12 @@ func claim(folder string, want manifest, rank int) (string, error) {
 		}
 	}
 	if err != nil { // another rank may have come first
-		have, err = readManifest(folder)
+		have, err = measurement.ReadManifest(folder)
 	}
 	if err != nil || want.Launch == "" || have.Launch != want.Launch {
 		return "", errTaken
 	}
-	if _, err := os.Stat(filepath.Join(folder, fmt.Sprintf("rank-%d%s", rank, fileSuffix))); err == nil {
+	if _, err := os.Stat(filepath.Join(folder, fmt.Sprintf("rank-%d%s", rank, measurement.FileSuffix))); err == nil {
 		return "", errTaken
 	}
 	return have.Run, nil

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
 func TestDefaultFoldersSkipWhatIsTaken(t *testing.T) {
@@ -16,12 +18,12 @@ func TestDefaultFoldersSkipWhatIsTaken(t *testing.T) {
 	require.NoError(t, os.WriteFile("app.measurement", nil, 0o600))
 	require.NoError(t, os.Symlink("nowhere", "app-2.measurement"))
 	for _, want := range []string{"app-3.measurement", "app-4.measurement"} {
-		folder, _, err := claimFolder("", manifest{Command: []string{"bin/.app"}}, 0)
+		folder, _, err := claimFolder("", measurement.Manifest{Command: []string{"bin/.app"}}, 0)
 		require.NoError(t, err)
 		assert.Equal(t, want, folder)
-		assert.True(t, IsMeasurement(folder))
+		assert.True(t, measurement.Is(folder))
 	}
-	_, _, err := claimFolder("app.measurement", manifest{}, 0)
+	_, _, err := claimFolder("app.measurement", measurement.Manifest{}, 0)
 	assert.ErrorContains(t, err, "is no folder")
 }
 
@@ -32,7 +34,7 @@ func TestRacingLaunchesGetOneFolderEach(t *testing.T) {
 	var group errgroup.Group
 	for i := range folders {
 		group.Go(func() (err error) {
-			folders[i], runs[i], err = claimFolder("", manifest{Launch: launches[i%2], Command: []string{"app"}}, i/2)
+			folders[i], runs[i], err = claimFolder("", measurement.Manifest{Launch: launches[i%2], Command: []string{"app"}}, i/2)
 			return err
 		})
 	}
@@ -46,10 +48,10 @@ func TestRacingLaunchesGetOneFolderEach(t *testing.T) {
 }
 
 func TestARankNeverJoinsAFolderTwice(t *testing.T) {
-	folder, launch := t.TempDir(), manifest{Launch: "same"}
+	folder, launch := t.TempDir(), measurement.Manifest{Launch: "same"}
 	_, _, err := claimFolder(folder, launch, 3)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(folder+"/rank-3"+fileSuffix, nil, 0o600))
+	require.NoError(t, os.WriteFile(folder+"/rank-3"+measurement.FileSuffix, nil, 0o600))
 	_, _, err = claimFolder(folder, launch, 3)
 	assert.ErrorContains(t, err, "never overwritten or mixed")
 }

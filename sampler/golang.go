@@ -12,7 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/internal/events"
 	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/launcher"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
 const traceInstead = "Or write an execution trace (runtime/trace, or `go test -trace trace.out`) and run `hpcimb merge trace.out`"
@@ -36,7 +39,7 @@ func isGoProgram(name string) bool {
 
 // goProgram returns the word of the command that names a Go program to measure, or "".
 func (s *Session) goProgram() string {
-	program := measuredProgram(s.command)
+	program := launcher.Program(s.command)
 	rest := s.command[slices.Index(s.command, program)+1:]
 	if nested := filepath.Base(program) == "hpcimb" && len(rest) > 0 && rest[0] == "run"; nested || !isGoProgram(program) {
 		return ""
@@ -46,7 +49,7 @@ func (s *Session) goProgram() string {
 
 // checkGo refuses what cannot be measured from outside.
 func (s *Session) checkGo(o Options) error {
-	if slices.ContainsFunc(s.command[:max(slices.Index(s.command, measuredProgram(s.command)), 1)], isLauncherName) {
+	if slices.ContainsFunc(s.command[:max(slices.Index(s.command, launcher.Program(s.command)), 1)], isLauncherName) {
 		return errors.New("a Go program is measured by a process beside it, so put hpcimb after the launcher, " +
 			"as in `mpirun -n 4 hpcimb run -- ./program`")
 	}
@@ -60,17 +63,17 @@ func (s *Session) checkGo(o Options) error {
 		return fmt.Errorf("%s is setuid, setgid or has capabilities, so the kernel will not let it be sampled; "+
 			"measure a plain copy of it (cp does not keep those)", s.path)
 	}
-	return CheckGo()
+	return checkPerf()
 }
 
 func isLauncherName(name string) bool {
 	path, err := findProgram(name)
-	return err == nil && isLauncher(path)
+	return err == nil && launcher.Is(path)
 }
 
-// CheckGo reports why this machine cannot measure Go programs, if it cannot, and what to do instead.
-func CheckGo() error {
-	if err := probe(clockEvent); err != nil {
+// checkPerf reports why this machine cannot measure Go programs, if it cannot, and what to do instead.
+func checkPerf() error {
+	if err := events.Probe(events.Clock); err != nil {
 		return fmt.Errorf("a Go program is sampled through perf events, but %w. "+
 			"The level is set by `sysctl kernel.perf_event_paranoid=2`. %s", err, traceInstead)
 	}
@@ -78,7 +81,7 @@ func CheckGo() error {
 }
 
 // prepareGo is the rest of Prepare for a Go program, whose environment stays as it is.
-func (s *Session) prepareGo(o Options, l launch) (*Session, error) {
+func (s *Session) prepareGo(o Options, l launcher.Launch) (*Session, error) {
 	err := s.checkGo(o)
 	if err != nil {
 		return nil, err
@@ -87,7 +90,7 @@ func (s *Session) prepareGo(o Options, l launch) (*Session, error) {
 		s.Warnings = append(s.Warnings, "--memory is ignored, because a Go program does not allocate through malloc; use the heap profile of runtime/pprof")
 	}
 	s.env, s.outside = os.Environ(), &outsideRun{Options: o}
-	if s.Folder, s.outside.run, err = claimFolder(o.Folder, manifest{Launch: l.id, Command: s.command, Selection: o.Ranks}, l.rank); err != nil {
+	if s.Folder, s.outside.run, err = claimFolder(o.Folder, measurement.Manifest{Launch: l.ID, Command: s.command, Selection: o.Ranks}, l.Rank); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/sampler/internal/outside"
 	"github.com/hpcimb/hpcimb/sampler/internal/perf"
@@ -50,9 +51,8 @@ func (s *Session) outsideSettings() outside.Settings {
 	if o.Duration > 0 {
 		settings.End = settings.Begin + int64(o.Duration)
 	}
-	if _, names := rankVariables(); names != nil {
-		settings.Rank, settings.Ranks, _ = Launched()
-		settings.Job = os.Getenv(names[2])
+	if l, ok := launcher.Find(); ok {
+		settings.Rank, settings.Ranks, settings.Job = l.Rank, l.Size, l.Job
 	}
 	settings.Job = cmp.Or(os.Getenv("LSB_JOBID"), os.Getenv("PBS_JOBID"), os.Getenv("SLURM_JOB_ID"), settings.Job)
 	return settings

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcimb/hpcimb/internal/events"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/ranges"
 )
 
@@ -72,14 +74,14 @@ func (o Options) Validate() error {
 	if o.Rate != 0 && !(o.Rate >= leastRate && o.Rate <= mostRate) {
 		return fmt.Errorf("--rate is %v; give from %d to %d samples a second", o.Rate, leastRate, mostRate)
 	}
-	if o.Delay < 0 || o.Duration < 0 || o.Delay > maxLifetime || o.Duration > maxLifetime {
+	if o.Delay < 0 || o.Duration < 0 || o.Delay > measurement.MaxLifetime || o.Duration > measurement.MaxLifetime {
 		return errors.New("--delay and --duration take a time from zero to a year, as in 30s or 5m")
 	}
 	if err := o.validateCounters(); err != nil {
 		return err
 	}
-	if o.MemoryPeriod < 0 || o.MemoryPeriod > maxHeapPeriod {
-		return fmt.Errorf("--memory-period is %d; give from 1, which is exact, to %d bytes", o.MemoryPeriod, maxHeapPeriod)
+	if o.MemoryPeriod < 0 || o.MemoryPeriod > measurement.MaxHeapPeriod {
+		return fmt.Errorf("--memory-period is %d; give from 1, which is exact, to %d bytes", o.MemoryPeriod, measurement.MaxHeapPeriod)
 	}
 	if _, err := encodeRanks(o.Ranks); err != nil {
 		return err
@@ -87,7 +89,7 @@ func (o Options) Validate() error {
 	if _, err := o.streams(); err != nil {
 		return err
 	}
-	_, err := parseEvents(o.Events)
+	_, err := events.Parse(o.Events)
 	return err
 }
 
@@ -120,8 +122,8 @@ func (o Options) encode() (string, error) {
 	if o.Rate > 0 {
 		period := time.Duration(float64(time.Second) / o.Rate)
 		settings = append(settings, fmt.Sprintf("period=%d", period))
-		if tick := Tick(); period < tick-tick/16 {
-			if err := probe(clockEvent); err != nil {
+		if tick := events.Tick(); period < tick-tick/16 {
+			if err := events.Probe(events.Clock); err != nil {
 				return "", fmt.Errorf("--rate %v is above this kernel's tick of %.0f Hz, so it needs perf events, and %w; or lower the rate",
 					o.Rate, 1/tick.Seconds(), err)
 			}
@@ -140,13 +142,13 @@ func (o Options) encode() (string, error) {
 	if ranks, _ := encodeRanks(o.Ranks); ranks != "" {
 		settings = append(settings, "ranks="+ranks)
 	}
-	events, _ := parseEvents(o.Events)
+	chosen, _ := events.Parse(o.Events)
 	var items []string
-	for _, e := range events {
-		if err := e.check(); err != nil {
+	for _, e := range chosen {
+		if err := e.Check(); err != nil {
 			return "", err
 		}
-		items = append(items, fmt.Sprintf("%s:%d:%d:%d", e.name, e.kind, e.config, e.period))
+		items = append(items, fmt.Sprintf("%s:%d:%d:%d", e.Name, e.Kind, e.Config, e.Period))
 	}
 	if len(items) > 0 {
 		settings = append(settings, "events="+strings.Join(items, "+"))

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"runtime"
-	"time"
 )
 
 func checkPlatform() error {
@@ -15,10 +14,6 @@ func checkPlatform() error {
 		"measure there, and read the results here", runtime.GOOS, runtime.GOARCH)
 }
 
-// Tick is zero on this platform.
-func Tick() time.Duration { return 0 }
-
-func probe(event) error                        { return checkPlatform() }
 func gainsPrivileges(string, fs.FileInfo) bool { return false }
 
 // Exec fails on this platform, as Prepare does.
@@ -26,6 +21,3 @@ func (s *Session) Exec() error { return checkPlatform() }
 
 // Run fails on this platform, as Prepare does.
 func (s *Session) Run(io.Writer) (Exit, error) { return Exit{}, checkPlatform() }
-
-// Imitate does nothing on this platform.
-func (e Exit) Imitate() {}

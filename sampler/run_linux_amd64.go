@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpcimb/hpcimb/internal/launcher"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
 // Exec replaces this process with the program. It returns only on failure.
@@ -100,30 +102,16 @@ func exitOf(state *os.ProcessState) Exit {
 	return Exit{Status: state.ExitCode()}
 }
 
-// Imitate ends this process by the signal that killed the program, without a
-// core dump of its own. It returns if there was none.
-func (e Exit) Imitate() {
-	number, ok := e.Signal.(syscall.Signal)
-	if !ok {
-		return
-	}
-	runtime.LockOSThread()
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
-	var byDefault [4]uint64 // the kernel's struct sigaction; os/signal would keep Go's handler
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
-	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), number)
-}
-
 // discard removes what Prepare put into the folder of a program that never
 // started, so that the same command can be tried again.
 func (s *Session) discard() {
-	names := []string{manifestName, openMPIFile}
+	names := []string{measurement.ManifestName, launcher.FileName}
 	agents, _ := fs.Glob(os.DirFS(s.Folder), agentPrefix+"*")
 	names = append(names, agents...)
 	for _, name := range names {
 		_ = os.Remove(s.Folder + "/" + name)
 	}
-	if strings.HasSuffix(s.Folder, FolderSuffix) { // any other, the user may have made
+	if strings.HasSuffix(s.Folder, measurement.FolderSuffix) { // any other, the user may have made
 		_ = os.Remove(s.Folder)
 	}
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/cache"
+	"github.com/hpcimb/hpcimb/internal/launcher"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
 // Session is a program that is ready to be measured.
@@ -42,8 +44,8 @@ func Prepare(command []string, o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch := findLaunch()
-	s := &Session{Launched: launch.id != "", Rank: launch.rank, path: path, command: command}
+	launch, launched := launcher.Find()
+	s := &Session{Launched: launched, Rank: launch.Rank, path: path, command: command}
 	if o.Go || s.goProgram() != "" {
 		return s.prepareGo(o, launch)
 	}
@@ -60,7 +62,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 		return nil, err
 	}
 	var run string
-	if s.Folder, run, err = claimFolder(o.Folder, manifest{Launch: launch.id, Command: command, Selection: o.Ranks, Launches: isLauncher(path)}, launch.rank); err != nil {
+	if s.Folder, run, err = claimFolder(o.Folder, measurement.Manifest{Launch: launch.ID, Command: command, Selection: o.Ranks, Launches: launcher.Is(path)}, launch.Rank); err != nil {
 		return nil, err
 	}
 	folder, err := filepath.Abs(s.Folder)
@@ -68,7 +70,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 		return nil, err
 	}
 	if !s.Launched {
-		agent = shareAgent(agent, folder, isLauncher(path))
+		agent = shareAgent(agent, folder, launcher.Is(path))
 	}
 	s.env = os.Environ()
 	s.setenv("LD_PRELOAD", strings.TrimSuffix(agent+":"+otherPreloads(), ":"))
@@ -91,10 +93,10 @@ func (s *Session) Command() (command, env []string) { return s.command, s.env }
 // checkCommand refuses a program that would run unmeasured. Behind a launcher
 // we only guess which word is the program, so there it warns.
 func (s *Session) checkCommand() error {
-	if !isLauncher(s.path) {
+	if !launcher.Is(s.path) {
 		return checkPreload(s.path)
 	}
-	if program, err := findProgram(measuredProgram(s.command)); err == nil && program != s.path {
+	if program, err := findProgram(launcher.Program(s.command)); err == nil && program != s.path {
 		if err := checkPreload(program); err != nil {
 			s.Warnings = append(s.Warnings, err.Error())
 		}
@@ -102,10 +104,7 @@ func (s *Session) checkCommand() error {
 	return nil
 }
 
-func (s *Session) setenv(name, value string) {
-	s.env = slices.DeleteFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	s.env = append(s.env, name+"="+value)
-}
+func (s *Session) setenv(name, value string) { s.env = launcher.WithVariable(s.env, name, value) }
 
 // otherPreloads is the user's LD_PRELOAD, less the agent of an outer `hpcimb run`.
 func otherPreloads() string {

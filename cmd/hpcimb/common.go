@@ -18,10 +18,10 @@ import (
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "hpcimb: "+format+"\n", args...) }
@@ -118,7 +118,7 @@ func freeName(input, suffix string) string {
 	if absolute, err := filepath.Abs(input); err == nil {
 		input = absolute
 	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(input), sampler.FolderSuffix), db.Suffix)
+	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), db.Suffix)
 	name := stem + suffix
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(name); err != nil {
@@ -137,7 +137,7 @@ func writeOutput(path string, fill func(io.Writer) error) error {
 		}
 		return out.Flush()
 	}
-	if _, err := os.Stat(path); err == nil && (db.Is(path) || sampler.IsMeasurement(filepath.Dir(path)) && filepath.Ext(path) == ".samples") {
+	if _, err := os.Stat(path); err == nil && (db.Is(path) || measurement.Is(filepath.Dir(path)) && filepath.Ext(path) == ".samples") {
 		return fmt.Errorf("%s holds measured data, and is not overwritten; name another file with -o", path)
 	}
 	return atomicfile.Write(path, true, fill)

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/cluster"
+	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/mpi"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // forwarding is the time that a launcher gets to pass on our last words, which an abort may drop.
@@ -22,8 +22,8 @@ const forwarding = 200 * time.Millisecond
 
 // amongRanks reports whether a launcher may have started others beside this process.
 func amongRanks() bool {
-	rank, size, launched := sampler.Launched()
-	return launched && (rank > 0 || size > 1 || size == 0 && mpi.Built)
+	l, launched := launcher.Find()
+	return launched && (l.Rank > 0 || l.Size > 1 || l.Size == 0 && mpi.Built)
 }
 
 func (m *merging) acrossRanks(ctx context.Context, inputs []string) error {
@@ -57,7 +57,7 @@ func (m *merging) acrossRanks(ctx context.Context, inputs []string) error {
 // make the launcher kill rank 0 before it has spoken; and one that finds itself
 // still alive may be the only one that was called.
 func refuseRanks(why string) error {
-	if rank, _, _ := sampler.Launched(); rank > 0 {
+	if l, _ := launcher.Find(); l.Rank > 0 {
 		time.Sleep(5 * forwarding)
 	}
 	return errors.New(why + "; if only one rank merges, add --no-mpi")
@@ -69,7 +69,7 @@ func together(ctx context.Context, work func(context.Context, *mpi.World) error)
 	if err != nil {
 		return err
 	}
-	if rank, size, _ := sampler.Launched(); world.Size() == 1 && (rank > 0 || size > 1) {
+	if l, _ := launcher.Find(); world.Size() == 1 && (l.Rank > 0 || l.Size > 1) {
 		return errors.Join(refuseRanks("MPI sees no other rank, so the launcher is not that of the MPI that hpcimb was built with; "+
 			"use its own mpirun or the right `srun --mpi`, or give each rank its own --shard I/N"), world.Close())
 	}

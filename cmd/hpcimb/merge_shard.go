@@ -11,8 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // shard is a flag that holds a share, written as "3/16".
@@ -46,7 +46,7 @@ func (s *shard) name(input string) string {
 	if absolute, err := filepath.Abs(input); err == nil {
 		input = absolute
 	}
-	return fmt.Sprintf("%s.%d-of-%d%s", strings.TrimSuffix(filepath.Base(input), sampler.FolderSuffix), s.Index, s.Count, cluster.Suffix)
+	return fmt.Sprintf("%s.%d-of-%d%s", strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), s.Index, s.Count, cluster.Suffix)
 }
 
 func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -129,7 +130,7 @@ func (r *reporter) writeShift(w io.Writer, result *pipeline.Result, o report.Opt
 	if err != nil {
 		return err
 	}
-	shares, err := blame.Shift(data, options)
+	shares, err := blame.Shift(context.Background(), data, options)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 	if !quiet && !session.Launched {
 		sayVerdict(ctx, session.Folder)
 	}
-	exit.Imitate()
+	imitate(exit)
 	return statusError{status: exit.Status}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func (f *scopeFlags) verdict(result *pipeline.Result) (*blame.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return result.Analyse(o)
+	return result.Analyse(context.Background(), o)
 }
 
 // narrowed returns the part of the data that the flags select.

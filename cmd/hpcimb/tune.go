@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/tune"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // tuner holds the flags of `tune`.
@@ -65,7 +65,7 @@ func tuneCommand() *cobra.Command {
 }
 
 func (t *tuner) run(cmd *cobra.Command, command []string) error {
-	if _, size, launched := sampler.Launched(); launched && size > 1 {
+	if l, _ := launcher.Find(); l.Size > 1 {
 		return usageErrorf("each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
 	}
 	input, err := launch.NewInput(os.Stdin)
@@ -101,7 +101,7 @@ func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	plan.Strategy, plan.Seed, plan.Budget, plan.Input = search.Strategy(*t.strategy), t.seed, t.budget, hasInput
 	plan.TimeoutSeconds = time.Duration(t.timeout).Seconds()
 	if t.output == "" {
-		t.output = freeName(sampler.Program(command), tune.Suffix)
+		t.output = freeName(launcher.Program(command), tune.Suffix)
 	}
 	return tune.Create(t.output, plan)
 }

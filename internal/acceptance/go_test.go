@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hpcimb/hpcimb/internal/events"
 	"github.com/hpcimb/hpcimb/internal/testenv"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 func goWorkspace(t *testing.T) *workspace {
 	t.Helper()
-	if err := sampler.CheckGo(); err != nil {
+	if err := events.Probe(events.Clock); err != nil {
 		t.Skip(err)
 	}
 	return newWorkspace(t).with("GOMAXPROCS=2")

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/sampler"
+	"github.com/hpcimb/hpcimb/internal/events"
 )
 
 func needPerfEvents(t *testing.T) {
 	t.Helper()
-	if err := sampler.CheckEvent("page-faults"); err != nil {
+	if err := events.CheckNamed("page-faults"); err != nil {
 		t.Skip(err)
 	}
 }
@@ -49,7 +49,7 @@ func TestEventsAreChargedToTheirCause(t *testing.T) {
 func TestMissingEventIsRefusedBeforeTheProgramStarts(t *testing.T) {
 	w := newWorkspace(t)
 	messages := map[string]string{"flops": "choose one of page-faults"}
-	if sampler.CheckEvent("cycles") != nil {
+	if events.CheckNamed("cycles") != nil {
 		messages["cycles"] = "cannot sample cycles"
 	}
 	for event, message := range messages {

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hpcimb/hpcimb/internal/events"
 	"github.com/hpcimb/hpcimb/internal/testenv"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 const partialStack = "[partial stack]"
@@ -23,7 +23,7 @@ func stacksProgram(name string) string { return "../stacks/" + name }
 
 // denseSampling returns the flags for many samples in a short time, if the machine allows that.
 func denseSampling() []string {
-	if sampler.CheckEvent("page-faults") != nil {
+	if events.CheckNamed("page-faults") != nil {
 		return nil
 	}
 	return []string{"--rate", "2000"}
@@ -44,7 +44,7 @@ func (w *workspace) allStacks(folder string) table {
 func assertWhole(t *testing.T, rows table) {
 	t.Helper()
 	partial := rows.under(partialStack)
-	assert.LessOrEqual(t, partial.cpu(), rows.cpu()/1000+sampler.Tick().Seconds()*1.1, partial.paths())
+	assert.LessOrEqual(t, partial.cpu(), rows.cpu()/1000+events.Tick().Seconds()*1.1, partial.paths())
 }
 
 func TestStacksReachTheRootThroughHardPlaces(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/sampler"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
 // Find returns the shards' files that paths name, as files or folders, or none
@@ -55,7 +55,7 @@ func isOrWas(path string) bool {
 }
 
 func list(folder string) (files []string) {
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() || sampler.IsMeasurement(folder) {
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() || measurement.Is(folder) {
 		return nil
 	}
 	entries, _ := os.ReadDir(folder) // the reader of other inputs will say why not

@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"context"
 	"path/filepath"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestEveryVersionOpens(t *testing.T) {
 			stored, err := result.Report()
 			require.NoError(t, err)
 			assert.InDelta(t, k.waste, stored.WasteSeconds, 1e-5)
-			afresh, err := result.Analyse(blame.Options{})
+			afresh, err := result.Analyse(context.Background(), blame.Options{})
 			require.NoError(t, err)
 			for _, report := range []*blame.Report{stored, afresh} {
 				assert.InEpsilon(t, k.waste, report.WasteSeconds, 0.1)

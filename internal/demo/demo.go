@@ -16,6 +16,7 @@ import (
 	"strconv"
 
 	"github.com/hpcimb/hpcimb/internal/cache"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -60,7 +61,7 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 	threads := min(max(runtime.NumCPU(), 2), 4)
 	fmt.Fprintf(log, "Measuring it on %d threads\n", threads)
 	session, err := sampler.Prepare([]string{program, strconv.Itoa(threads)},
-		sampler.Options{Folder: filepath.Join(folder, "galaxy"+sampler.FolderSuffix)})
+		sampler.Options{Folder: filepath.Join(folder, "galaxy"+measurement.FolderSuffix)})
 	if err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package diff_test
 // Exact answers on runs that are written out tick by tick.
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func run(t *testing.T, l loads) diff.Input {
 	data := tp.Merge(t, merge.Options{NoTraces: true}, ranks...)
 	rules, err := builtinRules()
 	require.NoError(t, err)
-	report, err := blame.Analyse(data, blame.Options{Rules: rules})
+	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: rules})
 	require.NoError(t, err)
 	return diff.Input{Name: "run", Data: data, Report: report, Rules: rules}
 }

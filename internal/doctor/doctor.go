@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/events"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -143,7 +144,7 @@ func (e *examination) timers(ctx context.Context) (_ string, err error) {
 			"and in a container allow the timer_create call")
 	}
 	return fmt.Sprintf("a busy program gave %s at %.0f Hz; the kernel ticks at %.0f Hz",
-		human.Count(int(e.count(false)), "sample"), 1/e.profiles[0].Period.Seconds(), 1/sampler.Tick().Seconds()), nil
+		human.Count(int(e.count(false)), "sample"), 1/e.profiles[0].Period.Seconds(), 1/events.Tick().Seconds()), nil
 }
 
 func (e *examination) blocked(context.Context) (string, error) {
@@ -157,7 +158,7 @@ func (e *examination) blocked(context.Context) (string, error) {
 }
 
 func perfEvents(context.Context) (string, error) {
-	if err := sampler.CheckEvent("page-faults"); err != nil {
+	if err := events.CheckNamed("page-faults"); err != nil {
 		return "", optional{fmt.Errorf("%w; only Go programs, --event and a --rate above the tick need them; "+
 			"for Go there is also `hpcimb merge trace.out`", err)}
 	}
@@ -165,7 +166,7 @@ func perfEvents(context.Context) (string, error) {
 }
 
 func hardwareCounters(context.Context) (string, error) {
-	if err := sampler.CheckEvent("cycles"); err != nil {
+	if err := events.CheckNamed("cycles"); err != nil {
 		return "", optional{err}
 	}
 	return "--event cycles will work", nil

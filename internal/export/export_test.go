@@ -30,7 +30,7 @@ func named(name string) Format {
 func judged(t *testing.T, data metrics.Data) Request {
 	rules, err := blame.NewRules()
 	require.NoError(t, err)
-	report, err := blame.Analyse(data, blame.Options{Rules: rules})
+	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: rules})
 	require.NoError(t, err)
 	return Request{Data: data, Whole: data.Run(), Rules: rules, Report: report, Path: report.CriticalPath}
 }

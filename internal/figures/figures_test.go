@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -39,7 +40,7 @@ func job(t *testing.T, ranks, late int) Request {
 
 func request(t *testing.T, ranks ...*testprofile.Rank) Request {
 	data := testprofile.Merge(t, merge.Options{}, ranks...)
-	report, err := blame.Analyse(data, blame.Options{})
+	report, err := blame.Analyse(context.Background(), data, blame.Options{})
 	require.NoError(t, err)
 	rules, err := blame.NewRules()
 	require.NoError(t, err)

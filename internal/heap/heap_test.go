@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -105,7 +106,7 @@ func TestHeapsChangeNeitherWorkersNorVerdict(t *testing.T) {
 	var verdicts [2]*blame.Report
 	for i, data := range []*merge.Result{with, without} {
 		var err error
-		verdicts[i], err = blame.Analyse(data, blame.Options{Rules: builtinRules(t)})
+		verdicts[i], err = blame.Analyse(context.Background(), data, blame.Options{Rules: builtinRules(t)})
 		require.NoError(t, err)
 		require.Len(t, verdicts[i].Findings, 1)
 		verdicts[i].Findings[0].Context, verdicts[i].Findings[0].Contexts = 0, nil // the ids differ

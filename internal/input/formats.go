@@ -11,8 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/input/perfscript"
 	"github.com/hpcimb/hpcimb/internal/input/pprof"
 	"github.com/hpcimb/hpcimb/internal/input/tau"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/wire"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // formats are tried in order, so those with a signature come before those without.
@@ -30,7 +30,7 @@ var formats = []*format.Format{
 // native has no Open, since its share is taken before any file is read.
 var native = format.Format{
 	Name:     "a measurement by hpcimb",
-	IsFolder: sampler.IsMeasurement,
+	IsFolder: measurement.Is,
 	IsFile:   func(head []byte) bool { return bytes.HasPrefix(head, []byte(wire.Magic)) },
 	Many:     true,
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // Options say how to read what a format leaves open.
@@ -79,7 +79,7 @@ func Open(paths []string, o Options) (*Set, error) {
 }
 
 func openNative(paths []string, share Share) (*Set, error) {
-	m, err := sampler.OpenShare(share.Index, share.Count, paths...)
+	m, err := measurement.OpenShare(share.Index, share.Count, paths...)
 	if err != nil {
 		return nil, err
 	}

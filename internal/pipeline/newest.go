@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/sampler"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 )
 
 // Newest returns the measurement in the current folder that changed last or, if
@@ -23,7 +23,7 @@ func Newest(databases bool) (string, error) {
 		if err != nil || info.ModTime().Before(latest) || entry.Name()[0] == '.' {
 			continue
 		}
-		if sampler.IsMeasurement(entry.Name()) || databases && db.Is(entry.Name()) {
+		if measurement.Is(entry.Name()) || databases && db.Is(entry.Name()) {
 			name, latest = entry.Name(), info.ModTime()
 		}
 	}

@@ -114,7 +114,7 @@ func (r *Result) Report() (_ *blame.Report, err error) {
 	case r.file != nil:
 		r.report, err = r.file.Report()
 	default:
-		r.report, err = r.Analyse(blame.Options{})
+		r.report, err = r.Analyse(context.Background(), blame.Options{})
 	}
 	return r.report, err
 }
@@ -152,7 +152,7 @@ func (r *Result) Sources() (excerpt.Sources, error) {
 func (r *Result) Rules() (*blame.Rules, error) { return blame.NewRules(r.options.Rules...) }
 
 // Analyse works out a verdict afresh, with the rules of the merge.
-func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
+func (r *Result) Analyse(ctx context.Context, o blame.Options) (*blame.Report, error) {
 	data, err := r.Data()
 	if err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func (r *Result) Analyse(o blame.Options) (*blame.Report, error) {
 	if o.Progress == nil {
 		o.Progress = follow
 	}
-	report, err := blame.Analyse(data, o)
+	report, err := blame.Analyse(ctx, data, o)
 	if err == nil && o.From == 0 && o.To == 0 && o.Workers == nil { // the predictions are for the whole run
 		err = adviseOnLoops(data, report)
 	}

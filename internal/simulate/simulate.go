@@ -178,5 +178,5 @@ func (r *Run) Analyse(evidence Evidence, o blame.Options) (*blame.Report, error)
 		return nil, err
 	}
 	defer data.Close()
-	return blame.Analyse(data, o)
+	return blame.Analyse(context.Background(), data, o)
 }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // host is the machine that really runs the program.
@@ -48,9 +48,9 @@ func (h *host) run(ctx context.Context, s Setting, limit time.Duration) (launch.
 		return launch.Outcome{}, err
 	}
 	env, names := h.plan.environment(s, os.Environ())
-	command, env, err := sampler.Forward(h.plan.command(s), env, names, folder)
-	if err != nil {
+	command := launcher.Command{Words: h.plan.command(s), Env: env}
+	if err := command.Forward(names, folder); err != nil {
 		return launch.Outcome{}, err
 	}
-	return launch.Run(ctx, launch.Job{Command: command, Env: env, Limit: limit}, h.input)
+	return launch.Run(ctx, launch.Job{Command: command.Words, Env: command.Env, Limit: limit}, h.input)
 }

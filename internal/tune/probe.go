@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
@@ -118,7 +119,7 @@ type census struct {
 }
 
 func survey(folder string) (c census, err error) {
-	m, err := sampler.Open(folder)
+	m, err := measurement.Open(folder)
 	if err != nil {
 		return c, err
 	}

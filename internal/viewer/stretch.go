@@ -133,7 +133,7 @@ func answerAnalyse(q *query) (any, error) {
 func (v *Viewer) analyse(ctx context.Context, a *analysis, data metrics.Data, from, to time.Duration) (*scope, error) {
 	const verdictsShare = 0.7 // of the progress; the trees get the rest
 	tell := func(share float64) { a.done.Store(math.Float64bits(min(share, 1))) }
-	report, err := v.result.Analyse(blame.Options{From: from, To: to, Context: ctx, Progress: func(done float64) { tell(verdictsShare * done) }})
+	report, err := v.result.Analyse(ctx, blame.Options{From: from, To: to, Progress: func(done float64) { tell(verdictsShare * done) }})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ package viewer
 
 import (
 	"cmp"
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -27,7 +28,7 @@ type Result interface {
 	Rules() (*blame.Rules, error)
 	Sources() (excerpt.Sources, error)
 	CriticalPath() ([]blame.Leg, error)
-	Analyse(blame.Options) (*blame.Report, error)
+	Analyse(context.Context, blame.Options) (*blame.Report, error)
 }
 
 // Options shape a viewer. The zero value gives the defaults.

@@ -25,10 +25,14 @@ const hostile = `</script><img src=x onerror="document.title='run'">`
 // memory is a Result without a file.
 type memory struct{ data metrics.Data }
 
-func (m memory) Data() (metrics.Data, error)                    { return m.data, nil }
-func (m memory) Rules() (*blame.Rules, error)                   { return blame.NewRules() }
-func (m memory) Report() (*blame.Report, error)                 { return m.Analyse(blame.Options{}) }
-func (m memory) Analyse(o blame.Options) (*blame.Report, error) { return blame.Analyse(m.data, o) }
+func (m memory) Data() (metrics.Data, error)  { return m.data, nil }
+func (m memory) Rules() (*blame.Rules, error) { return blame.NewRules() }
+func (m memory) Report() (*blame.Report, error) {
+	return m.Analyse(context.Background(), blame.Options{})
+}
+func (m memory) Analyse(ctx context.Context, o blame.Options) (*blame.Report, error) {
+	return blame.Analyse(ctx, m.data, o)
+}
 func (m memory) Sources() (excerpt.Sources, error) {
 	return excerpt.Sources{"a.c": {10: "void solve() {", 11: "\tspin(); // " + hostile}}, nil
 }

@@ -1,5 +1,5 @@
 // The variables that give a process its rank, the number of ranks and the job, best first.
-// Both the agent and `hpcimb run` read this list.
+// internal/launcher has the same list.
 {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"},
 {"PMI_RANK", "PMI_SIZE", "PMI_JOBID"},
 {"PMI_ID", "PMI_SIZE", "PMI_JOBID"},

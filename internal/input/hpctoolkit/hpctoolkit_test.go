@@ -2,6 +2,7 @@ package hpctoolkit_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -130,7 +131,7 @@ func TestTheVerdictIsMaximumMinusMean(t *testing.T) {
 		worker(0, 0, costs{"main": {0.01}, "main;solve": {3}}),
 	).files()), merge.Options{})
 	assert.Equal(t, []map[string]int{{"main": 10, "main;solve": 3000}, {"main": 10, "main;solve": 1000, "main;MPI_Barrier": 2000}}, tp.Ticks(t, data))
-	r, err := blame.Analyse(data, blame.Options{})
+	r, err := blame.Analyse(context.Background(), data, blame.Options{})
 	require.NoError(t, err)
 	require.Len(t, r.Findings, 1)
 	assert.Equal(t, []string{"main", "solve"}, r.Findings[0].Path)

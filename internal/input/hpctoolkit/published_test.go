@@ -3,6 +3,7 @@ package hpctoolkit_test
 // Databases that HPCToolkit wrote, from the tests of hpcviewer, Hatchet and Pipit.
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +58,7 @@ func TestPublishedLULESH(t *testing.T) {
 			_, sum := seconds(t, data, name)
 			assert.InDelta(t, want[0], sum, want[1], name)
 		}
-		r, err := blame.Analyse(data, blame.Options{})
+		r, err := blame.Analyse(context.Background(), data, blame.Options{})
 		require.NoError(t, err)
 		// The busiest worker computes for 7.233 s and the mean one for 5.067 s.
 		assert.InDelta(t, 7.233-5.067, r.WasteSeconds, r.WasteErrorSeconds)

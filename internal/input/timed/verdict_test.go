@@ -1,6 +1,7 @@
 package timed_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestAVerdictOnTimersClaimsNoSamples(t *testing.T) {
 	merged, err := merge.Merge(t.Context(), sources, merge.Options{Classifier: rules})
 	require.NoError(t, err)
 	defer merged.Close()
-	r, err := blame.Analyse(merged, blame.Options{})
+	r, err := blame.Analyse(context.Background(), merged, blame.Options{})
 	require.NoError(t, err)
 	require.Len(t, r.Findings, 1)
 	assert.InDelta(t, 10e-9, r.WasteSeconds, 1e-15)

@@ -1,4 +1,6 @@
-package sampler
+// Package measurement reads what the agent wrote: the folder of a run, and the files of its
+// processes. docs/formats.md has the encoding.
+package measurement
 
 import (
 	"cmp"
@@ -20,11 +22,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
-const (
-	fileSuffix = ".samples"
-	// maxHeader holds a file's first chunk, which has two paths and a few names.
-	maxHeader = 16 << 10
-)
+// maxHeader holds a file's first chunk, which has two paths and a few names.
+const maxHeader = 16 << 10
 
 // headerReaders hides a network file system's delay, and keeps few files open.
 const headerReaders = 16
@@ -154,13 +153,13 @@ func (m *Measurement) listFolder(path string) (names []string, err error) {
 	}
 	for _, entry := range entries {
 		// Archives made on macOS hold a "._" twin of every file.
-		if name := entry.Name(); strings.HasSuffix(strings.TrimSuffix(name, ".gz"), fileSuffix) && !strings.HasPrefix(name, ".") {
+		if name := entry.Name(); strings.HasSuffix(strings.TrimSuffix(name, ".gz"), FileSuffix) && !strings.HasPrefix(name, ".") {
 			names = append(names, name)
 		}
 	}
-	manifest, err := readManifest(path)
+	manifest, err := ReadManifest(path)
 	if err != nil && len(names) == 0 {
-		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, fileSuffix)
+		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, FileSuffix)
 	}
 	m.Selection, m.launched = cmp.Or(m.Selection, manifest.Selection), m.launched || manifest.Launches
 	return names, nil

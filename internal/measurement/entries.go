@@ -1,4 +1,4 @@
-package sampler
+package measurement
 
 import (
 	"encoding/binary"
@@ -85,7 +85,7 @@ func (t *threadDecoder) finish() cct.Thread {
 }
 
 func readMicroseconds(f *wire.Fields) time.Duration {
-	return time.Duration(f.Below(uint64(maxLifetime/time.Microsecond))) * time.Microsecond
+	return time.Duration(f.Below(uint64(MaxLifetime/time.Microsecond))) * time.Microsecond
 }
 
 func (t *threadDecoder) entries(f *wire.Fields) bool {
@@ -93,7 +93,7 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 	for t.regulars(f); f.More(); t.regulars(f) {
 		head := f.Number()
 		node, ok := t.image.node(head >> 1)
-		if !ok || f.Bad() || t.End.Sub(t.Start) > maxLifetime {
+		if !ok || f.Bad() || t.End.Sub(t.Start) > MaxLifetime {
 			return false
 		}
 		costs := t.costs(head>>1, node)
@@ -146,7 +146,7 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 // regulars is the quick way through the common case: single samples of about a period, one
 // after another, at nodes that the thread has been at before. It stops at anything else.
 func (t *threadDecoder) regulars(f *wire.Fields) {
-	if t.End != t.sampled || t.End.Sub(t.Start) > maxLifetime {
+	if t.End != t.sampled || t.End.Sub(t.Start) > MaxLifetime {
 		return
 	}
 	data, slots, trace, end := f.Rest(), t.slots, t.Trace, t.End

@@ -1,4 +1,4 @@
-package sampler
+package events
 
 import (
 	"slices"
@@ -9,9 +9,9 @@ import (
 )
 
 func TestEventsByNameAndCode(t *testing.T) {
-	events, err := parseEvents([]string{"page-faults@1", "cycles@2e6", "cache-misses", "r01c2", "r0xff@5000"})
+	events, err := Parse([]string{"page-faults@1", "cycles@2e6", "cache-misses", "r01c2", "r0xff@5000"})
 	require.NoError(t, err)
-	assert.Equal(t, []event{
+	assert.Equal(t, []Event{
 		{"page-faults", softwareEvent, 2, 1, 1},
 		{"cycles", hardwareEvent, 0, 2000000, 100000},
 		{"cache-misses", hardwareEvent, 3, 10007, 1000},
@@ -26,11 +26,11 @@ func TestEventsThatMakeNoSense(t *testing.T) {
 		"has the period":            {"page-faults@", "page-faults@0", "page-faults@-3", "page-faults@NaN", "page-faults@1e30", "cycles@10"},
 	} {
 		for _, spec := range specs {
-			assert.ErrorContains(t, CheckEvent(spec), message, spec)
+			assert.ErrorContains(t, CheckNamed(spec), message, spec)
 		}
 	}
-	_, err := parseEvents([]string{"cycles", "cycles@1e6"})
+	_, err := Parse([]string{"cycles", "cycles@1e6"})
 	assert.ErrorContains(t, err, "given twice")
-	_, err = parseEvents(slices.Repeat([]string{"cycles"}, mostEvents+1))
+	_, err = Parse(slices.Repeat([]string{"cycles"}, mostEvents+1))
 	assert.ErrorContains(t, err, "at most 8")
 }

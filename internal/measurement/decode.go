@@ -1,4 +1,4 @@
-package sampler
+package measurement
 
 import (
 	"cmp"
@@ -55,7 +55,7 @@ type image struct {
 // add decodes the records after the header. On damage it keeps what came
 // before, and marks the file's threads as cut.
 func (d *decoder) add(name string, file *wire.File, h header) {
-	im := &image{decoder: d, header: h, maxTag: uint64(maxLifetime / h.period), base: len(d.profile.Nodes) - 1,
+	im := &image{decoder: d, header: h, maxTag: uint64(MaxLifetime / h.period), base: len(d.profile.Nodes) - 1,
 		numbers: map[uint64]int32{}, regions: map[uint64]cct.Frame{}, open: map[uint64]*threadDecoder{}}
 	var damage error
 	for damage == nil {
@@ -231,7 +231,7 @@ func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
 	case kind == wire.Journal:
 		t.journal(f)
 	case kind == wire.Waking:
-		t.Waking = min(t.Waking+readMicroseconds(f), maxLifetime)
+		t.Waking = min(t.Waking+readMicroseconds(f), MaxLifetime)
 	case kind == wire.Slot:
 		t.Number, im.profile.Fixed = int(f.Below(maxRanks))-1, true
 	case kind == wire.Placement:

@@ -1,4 +1,4 @@
-package sampler
+package events
 
 import (
 	"errors"
@@ -19,9 +19,9 @@ func Tick() time.Duration {
 	return time.Duration(resolution.Nano())
 }
 
-// probe opens an event as the agent will.
-func probe(e event) error {
-	attributes := unix.PerfEventAttr{Size: unix.PERF_ATTR_SIZE_VER0, Type: e.kind, Config: e.config, Sample: e.period,
+// Probe opens an event as the agent will.
+func Probe(e Event) error {
+	attributes := unix.PerfEventAttr{Size: unix.PERF_ATTR_SIZE_VER0, Type: e.Kind, Config: e.Config, Sample: e.Period,
 		Bits: unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv}
 	fd, err := unix.PerfEventOpen(&attributes, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	switch {

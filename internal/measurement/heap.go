@@ -1,4 +1,4 @@
-package sampler
+package measurement
 
 import (
 	"cmp"
@@ -15,8 +15,8 @@ import (
 const (
 	// maxHeapBytes bounds what one site may claim: 36 PB.
 	maxHeapBytes = 1 << 55
-	// maxHeapPeriod bounds --memory-period.
-	maxHeapPeriod = 1 << 30
+	// MaxHeapPeriod bounds --memory-period.
+	MaxHeapPeriod = 1 << 30
 )
 
 // heapRefusals are why the agent did not sample a heap, by the number that it gives, less one.
@@ -62,7 +62,7 @@ func (im *image) heapRecord(kind wire.Kind, f *wire.Fields) bool {
 			h.pending = append(h.pending, next)
 		}
 	default:
-		refusal, period, lost, peak := f.Number(), f.Below(maxHeapPeriod+1), f.Number(), f.Below(math.MaxInt64/4)
+		refusal, period, lost, peak := f.Number(), f.Below(MaxHeapPeriod+1), f.Number(), f.Below(math.MaxInt64/4)
 		if f.Bad() {
 			return false
 		}

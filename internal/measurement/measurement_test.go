@@ -1,4 +1,4 @@
-package sampler
+package measurement
 
 import (
 	"os"
@@ -39,7 +39,7 @@ func loadRanks(t *testing.T, paths ...string) (*Measurement, []*cct.Profile) {
 
 func TestOpenGroupsProcessesByRank(t *testing.T) {
 	m, profiles := loadRanks(t, fakeFiles{
-		manifestName:               []byte(`{"run": "r", "ranks": "2,10"}`),
+		ManifestName:               []byte(`{"run": "r", "ranks": "2,10"}`),
 		"process.node.1.0.samples": fakeProcess{rank: -1, program: "script"}.file(),
 		"rank-10.samples":          fakeProcess{rank: 10, ranks: 16, program: "app"}.file(),
 		"._rank-10.samples":        []byte("from macOS"),
@@ -130,7 +130,7 @@ func TestOpenRefusals(t *testing.T) {
 		files fakeFiles
 	}{
 		{"is not a measurement", fakeFiles{}},
-		{"holds no samples", fakeFiles{manifestName: []byte(`{"run": "r"}`)}},
+		{"holds no samples", fakeFiles{ManifestName: []byte(`{"run": "r"}`)}},
 		{"no file can be read", fakeFiles{"a.samples": data[:20]}},
 		{"version 2, and this hpcimb reads up to 1; use a newer hpcimb", fakeFiles{"a.samples": data, "b.samples": newer}},
 		{"come from different runs", fakeFiles{"a.samples": data, "b.samples": fakeProcess{run: "other", rank: 1}.file()}},

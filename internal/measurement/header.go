@@ -1,4 +1,4 @@
-package sampler
+package measurement
 
 import (
 	"math"
@@ -14,7 +14,7 @@ import (
 const (
 	maxRanks    = 1 << 24
 	maxPeriod   = uint64(time.Minute)
-	maxLifetime = 365 * 24 * time.Hour
+	MaxLifetime = 365 * 24 * time.Hour
 	maxEvents   = 16
 )
 
