@@ -117,12 +117,8 @@ func (r *reporter) write(w io.Writer, result *pipeline.Result, o report.Options)
 		return verdict, r.writeSteps(w, result, verdict, o)
 	case *r.view != "imbalance":
 		return verdict, r.writeRows(w, result, report.Setting{Verdict: verdict}, o)
-	case format == report.AsJSON:
-		return verdict, report.JSON(w, report.Brief(verdict))
-	case format == report.AsText:
-		return verdict, report.Text(w, verdict, o)
 	}
-	return verdict, report.VerdictTable(verdict, format, o).Write(w, format, o)
+	return verdict, report.Verdict(w, verdict, format, o)
 }
 
 func (r *reporter) writeShift(w io.Writer, result *pipeline.Result, o report.Options) error {
@@ -134,14 +130,11 @@ func (r *reporter) writeShift(w io.Writer, result *pipeline.Result, o report.Opt
 	if err != nil {
 		return err
 	}
-	switch format := report.Format(*r.format); format {
-	case report.AsJSON:
-		return report.JSON(w, map[string]any{"schema": blame.Schema, "contexts": shares})
-	case report.AsText:
-		return report.Shift(w, shares, o)
-	default:
-		return report.ShiftTable(shares, format).Write(w, format, o)
+	verdict, err := result.Report()
+	if err != nil {
+		return err
 	}
+	return report.Shift(w, shares, report.Setting{Verdict: verdict}, report.Format(*r.format), o)
 }
 
 func (r *reporter) writeReasons(w io.Writer, result *pipeline.Result, o report.Options) error {
@@ -157,8 +150,9 @@ func (r *reporter) writeReasons(w io.Writer, result *pipeline.Result, o report.O
 	if err != nil {
 		return err
 	}
-	if *r.format == "json" {
-		return report.JSON(w, map[string]any{"schema": blame.Schema, "reasons": reasons})
+	verdict, err := result.Report()
+	if err != nil {
+		return err
 	}
 	name, paths := data.Tree().Frame(contexts[0]).Name, map[string]bool{}
 	for _, id := range contexts {
@@ -167,10 +161,7 @@ func (r *reporter) writeReasons(w io.Writer, result *pipeline.Result, o report.O
 	if len(paths) > 1 {
 		name += ", summed over " + human.Count(len(paths), "path") + " to it"
 	}
-	if format := report.Format(*r.format); format != report.AsText {
-		return report.ReasonsTable(name, reasons).Write(w, format, o)
-	}
-	return report.Reasons(w, name, reasons, o)
+	return report.Reasons(w, name, reasons, report.Setting{Verdict: verdict}, report.Format(*r.format), o)
 }
 
 // enforce applies --fail-above. A run that cannot be judged passes no gate.

@@ -66,7 +66,7 @@ func (t *taskReporter) run(cmd *cobra.Command, input string, result *pipeline.Re
 		return fmt.Errorf("%s: %w", human.Word(input), err)
 	}
 	return writeOutput("", func(w io.Writer) error {
-		return report.TasksWhatIf(w, analysis, t.whatIf.predict(graph), report.Format(*t.format), t.top, textOptions(os.Stdout, input))
+		return report.Tasks(w, analysis, t.whatIf.predict(graph), report.Format(*t.format), t.top, textOptions(os.Stdout, input))
 	})
 }
 

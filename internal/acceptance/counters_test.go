@@ -72,7 +72,7 @@ func TestCountersOfRanksInEveryForm(t *testing.T) {
 	s := w.counters("run.hpcimb")
 	peak := s.Counter(counters.PeakResident)
 	assert.InEpsilon(t, stepSpike, peak.Max, 0.2)
-	assert.Equal(t, "rank 1", peak.MaxOn.String())
+	assert.Equal(t, "rank 1", peak.Heaviest.String())
 	assert.Greater(t, w.total(s, "cpu"), 2*stepBurns*0.9)
 	assert.Len(t, s.Counter("load").Owners, 1)
 	assert.Less(t, w.counters("run.hpcimb", "--workers", "0").Counter(counters.PeakResident).Max, stepSpike/4.0)

@@ -142,12 +142,12 @@ func TestMemoryOfProcessesThatForkExecOrAreKilled(t *testing.T) {
 
 	w = newWorkspace(t)
 	r = w.measureMemory(program, "exec")
-	assert.Equal(t, []int64{10000300, 10000300, 2e6}, []int64{r.Heaviest.Peak.Bytes, r.Leaked.Bytes, r.Left.Bytes})
+	assert.Equal(t, []int64{10000300, 10000300, 2e6}, []int64{r.Heaviest.Peak.Bytes, r.Leaked.Bytes, r.StillLive.Bytes})
 	assert.Equal(t, []string{"exec", "exit"}, r.Heaviest.Endings)
 
 	w.try(hpcimb, "run", "--quiet", "-o", "killed", "--memory", "--", program, "killed")
 	r = w.memory("killed")
-	assert.Equal(t, []int64{50e6, 0, 50e6}, []int64{r.Heaviest.Peak.Bytes, r.Heaviest.NeverFreed.Bytes, r.Left.Bytes})
+	assert.Equal(t, []int64{50e6, 0, 50e6}, []int64{r.Heaviest.Peak.Bytes, r.Heaviest.NeverFreed.Bytes, r.StillLive.Bytes})
 	assert.Contains(t, w.run(hpcimb, "report", "killed", "--view", "memory").stdout, "Still live when last seen, in a process that was killed")
 }
 

@@ -145,10 +145,10 @@ type Share struct {
 // Counter is one that has values. The peak of memory has one for each rank.
 type Counter struct {
 	Kind
-	Stats          // over all its owners
-	MaxOn  Owner   `json:"max_on"`
-	Owners []Share `json:"owners"`
-	Curves *Curves `json:"-"` // nil unless [Options.Columns] asks for them
+	Stats            // over all its owners
+	Heaviest Owner   `json:"heaviest"`
+	Owners   []Share `json:"owners"`
+	Curves   *Curves `json:"-"` // nil unless [Options.Columns] asks for them
 }
 
 // Absence says why a source has no values, on some of its owners or on all.

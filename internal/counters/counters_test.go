@@ -51,7 +51,7 @@ func TestStatisticsAreWeightedByTime(t *testing.T) {
 	c := analyse(t, Options{}, a, b).Counter("written")
 	assert.InDeltaSlice(t, []float64{4, 0, 200, 600, math.Sqrt((0.25*400*400+0.5*600*600)/2 - 200*200), 400},
 		[]float64{float64(c.Samples), c.Min, c.Mean, c.Max, c.Deviation, *c.Total}, exact)
-	assert.Equal(t, "rank 1", c.MaxOn.String())
+	assert.Equal(t, "rank 1", c.Heaviest.String())
 
 	c = analyse(t, Options{Workers: []int{0}, From: 125 * time.Millisecond, To: 625 * time.Millisecond, Columns: 4}, a, b).Counter("written")
 	assert.InDelta(t, 50, *c.Total, exact)
@@ -99,7 +99,7 @@ func TestANodeCountsOnce(t *testing.T) {
 	}
 	s := analyse(t, Options{}, ranks...)
 	assert.InDelta(t, 400, *s.Counter("package_power").Total, exact)
-	assert.Equal(t, "host b", s.Counter("package_power").MaxOn.String())
+	assert.Equal(t, "host b", s.Counter("package_power").Heaviest.String())
 	assert.InDelta(t, 2.5, s.Counter("load").Max, exact)
 	assert.InDelta(t, 100, *analyse(t, Options{Workers: []int{2}}, ranks...).Counter("package_power").Total, exact)
 }

@@ -78,5 +78,5 @@ func (k *sketch) curves(c *Counter) *Curves {
 	for column := range k.sum {
 		k.sum[column] /= k.count[column]
 	}
-	return &Curves{Lines: []Line{{"mean", k.sum}, {c.MaxOn.String(), k.top}}, Low: k.low, High: k.high}
+	return &Curves{Lines: []Line{{"mean", k.sum}, {c.Heaviest.String(), k.top}}, Low: k.low, High: k.high}
 }

@@ -51,7 +51,7 @@ type Sharing struct {
 	Host    string  `json:"host"`
 	CPU     int     `json:"cpu"`
 	Seconds float64 `json:"seconds"`
-	Workers []Owner `json:"workers"`
+	Workers []Owner `json:"shared_by"`
 	indices []int
 }
 

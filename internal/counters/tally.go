@@ -37,7 +37,7 @@ func (t *tally) add(owner Owner, s series, samples int) (top bool) {
 		t.moments.add(step.value, step.to-step.from)
 	}
 	if top = len(t.Owners) == 0 || own.most > before; top {
-		t.MaxOn = owner
+		t.Heaviest = owner
 	}
 	t.moments.samples += samples
 	t.Owners = append(t.Owners, Share{owner, own.stats(t.Kind)})

@@ -63,7 +63,7 @@ func (s *Summary) track(k Kind) Track {
 			c, word = peak, "peak "
 		}
 		if remarks = []string{word + k.Unit.Format(c.Max)}; len(c.Owners) > 1 && c.Max > 0 {
-			remarks[0] += " on " + c.MaxOn.String()
+			remarks[0] += " on " + c.Heaviest.String()
 		}
 		if c.Total != nil {
 			remarks = append(remarks, k.TotalUnit.Format(*c.Total)+" in all")

@@ -36,7 +36,7 @@ type Scaling struct {
 	ExcessWorkSeconds    float64 `json:"excess_work_seconds"`
 	ExcessWaitingSeconds float64 `json:"excess_waiting_seconds"`
 	// Losses are largest first and do not overlap. Those within the noise are left out.
-	Losses []Loss `json:"contexts"`
+	Losses []Loss `json:"losses"`
 }
 
 // Loss is code that fails to scale. Its times are the mean worker's, in the larger run.

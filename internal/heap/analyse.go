@@ -12,6 +12,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
+	"github.com/hpcimb/hpcimb/internal/journals"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -55,36 +56,28 @@ type analysis struct {
 // Analyse reads the heaps of all ranks, one at a time. If there are none, its error says how to record them.
 func Analyse(data metrics.Data, rules *blame.Rules, sources excerpt.Sources) (*Report, error) {
 	run := data.Run()
-	a := &analysis{Report: &Report{Schema: blame.Schema, Program: run.Program, Warnings: append([]cct.Warning{}, run.Warnings...)},
+	a := &analysis{Report: &Report{Program: run.Program, Warnings: append([]cct.Warning{}, run.Warnings...)},
 		places:  places{data.Tree(), rules, map[cct.ContextID]*place{}, map[string]*place{}},
 		sources: sources, allocated: sums{}, peaks: sums{}, leaks: sums{}, left: sums{}, runtimes: map[string]*Amount{}}
 	a.start, _ = run.Interval()
-	journalled, ok := data.(metrics.Journalled)
-	for i, w := range run.Workers {
-		if !ok || !slices.Contains(run.Streams, cct.MemoryStream) || i > 0 && run.Workers[i-1].Rank == w.Rank {
-			continue
-		}
-		heaps, err := readHeaps(journalled, w.Rank)
+	err := journals.Each(data, cct.MemoryStream, nil, func(r journals.Rank) error {
+		heaps, err := codec.Heaps(r.Book)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the heap of rank %d: %w; merge the measurement again", w.Rank, err)
+			return fmt.Errorf("cannot read the heap of rank %d: %w; merge the measurement again", r.Number, err)
 		}
 		if len(heaps) > 0 {
-			a.addRank(w, heaps)
+			a.addRank(run.Workers[r.First], heaps)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	if len(a.Ranks) == 0 {
 		return nil, whyNone(run)
 	}
 	a.finish()
 	return a.Report, nil
-}
-
-func readHeaps(data metrics.Journalled, rank int) ([]cct.Heap, error) {
-	book, err := data.Logbook(rank)
-	if err != nil || book == nil {
-		return nil, err
-	}
-	return codec.Heaps(book)
 }
 
 func whyNone(run *cct.Run) error {
@@ -127,7 +120,7 @@ func (a *analysis) addRank(w cct.Worker, heaps []cct.Heap) {
 func (a *analysis) addLive(r *Rank, h *cct.Heap, p *place, live cct.Estimate) {
 	ofRank, total, byPlace := &r.NeverFreed, &a.Leaked, a.leaks
 	if h.Ending != cct.Exited {
-		ofRank, total, byPlace = &r.StillLive, &a.Left, a.left
+		ofRank, total, byPlace = &r.StillLive, &a.StillLive, a.left
 	}
 	ofRank.add(live)
 	keeper := p.keeper
@@ -156,7 +149,7 @@ func (a *analysis) finish() {
 		}
 		a.Peak = append(a.Peak, share)
 	}
-	a.Allocators, a.Leaks, a.StillLive = a.list(a.allocated), a.list(a.leaks), a.list(a.left)
+	a.Allocators, a.Leaks, a.Holders = a.list(a.allocated), a.list(a.leaks), a.list(a.left)
 	for name, amount := range a.runtimes {
 		a.Runtimes = append(a.Runtimes, Runtime{name, *amount})
 	}

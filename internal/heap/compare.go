@@ -14,7 +14,7 @@ type Change struct {
 	// Leaked is nil if a rank has no process that ran its course.
 	Leaked *Pair `json:"leaked"`
 	// Contexts are the parts of the peak that changed by more than their error and 1% of it, the largest change first.
-	Contexts []ContextChange `json:"contexts"`
+	Contexts []ContextChange `json:"at_peak"`
 }
 
 // Pair is an amount in two runs.
@@ -47,9 +47,9 @@ func Compare(before, after *Report) *Change {
 	}
 	index := map[string]int{}
 	pair := func(s Share) *Pair {
-		key := strings.Join(s.Names(), "\x00")
+		key := strings.Join(s.Path, "\x00")
 		if _, ok := index[key]; !ok {
-			index[key], c.Contexts = len(c.Contexts), append(c.Contexts, ContextChange{Path: s.Names()})
+			index[key], c.Contexts = len(c.Contexts), append(c.Contexts, ContextChange{Path: s.Path})
 		}
 		return &c.Contexts[index[key]].Pair
 	}

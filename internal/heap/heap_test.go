@@ -94,7 +94,7 @@ func TestReportOfKnownHeaps(t *testing.T) {
 	assert.InDelta(t, 40e6+1, r.MeanPeakBytes, 1e-6)
 	assert.InDelta(t, 30e6, r.Peak[0].ExcessBytes, 1e-6)
 	require.Len(t, r.Leaks, 3)
-	assert.Equal(t, []string{"main", "tiny"}, r.Leaks[2].Names(), "it is far below the threshold")
+	assert.Equal(t, []string{"main", "tiny"}, r.Leaks[2].Path, "it is far below the threshold")
 	row, err := data.Row(1)
 	require.NoError(t, err)
 	assert.EqualValues(t, 60e6+1, row.Total(cct.FindHeapMetrics(data.Run().Metrics)+cct.AtPeak), "with the helper's")

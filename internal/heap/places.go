@@ -76,6 +76,7 @@ func describe(frames []cct.Frame, rules *blame.Rules) *place {
 	if p.Stack == nil {
 		p.Stack, p.Through = []Call{{Name: "[" + cmp.Or(p.keeper, "unknown code") + "]"}}, ""
 	}
+	p.Path = p.names()
 	return p
 }
 

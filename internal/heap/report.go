@@ -11,7 +11,6 @@ import (
 
 // Report is the memory view. Lists are never nil, and their contexts come largest first.
 type Report struct {
-	Schema  int    `json:"schema"`
 	Program string `json:"program"`
 	// PeriodBytes is the longest mean distance between samples. If it is 1, all is exact.
 	PeriodBytes int64 `json:"period_bytes"`
@@ -21,17 +20,17 @@ type Report struct {
 	// Totals over the ranks. What runtimes hold is in neither of the last two.
 	Allocated Amount `json:"allocated"`
 	Leaked    Amount `json:"leaked"`
-	Left      Amount `json:"left"`
+	StillLive Amount `json:"still_live"`
 	// Peak has what was live at the peak of the heaviest rank.
-	Peak       []Share   `json:"peak"`
+	Peak       []Share   `json:"at_peak"`
 	Allocators []Context `json:"allocators"`
-	// Leaks were never freed by processes that ran their course. StillLive is
+	// Leaks were never freed by processes that ran their course. Holders have
 	// what other processes held when their records ended.
-	Leaks     []Context     `json:"leaks"`
-	StillLive []Context     `json:"still_live"`
-	Runtimes  []Runtime     `json:"runtimes"`
-	Ranks     []Rank        `json:"ranks"`
-	Warnings  []cct.Warning `json:"warnings"`
+	Leaks    []Context     `json:"leaks"`
+	Holders  []Context     `json:"holders"`
+	Runtimes []Runtime     `json:"runtimes"`
+	Ranks    []Rank        `json:"by_rank"`
+	Warnings []cct.Warning `json:"warnings"`
 }
 
 // Amount is a number of bytes and the half-width of its 95% interval, which is 0 if no sample in it stands for other blocks.
@@ -59,13 +58,15 @@ type Rank struct {
 // Call is a function, and the line in it that leads on to the allocation.
 type Call struct {
 	Name string `json:"name"`
-	File string `json:"file"`
-	Line int    `json:"line"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 }
 
 // Place is the program's own part of a stack that allocates.
 type Place struct {
 	ID cct.ContextID `json:"context"`
+	// Path has the names of the stack and of the function that it goes through.
+	Path []string `json:"path"`
 	// Stack is never empty, and starts with the outermost call.
 	Stack []Call `json:"stack"`
 	// Through is the library's function that the last of them called, or "" if it called the allocator.
@@ -73,8 +74,7 @@ type Place struct {
 	Source  []blame.SourceLine `json:"source"`
 }
 
-// Names returns those of the stack and of the function that it goes through.
-func (p Place) Names() (names []string) {
+func (p Place) names() (names []string) {
 	for _, c := range p.Stack {
 		names = append(names, c.Name)
 	}

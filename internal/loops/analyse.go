@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journals"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -20,23 +21,17 @@ var ErrNoLoops = errors.New("it holds no OpenMP loops; record them with `hpcimb 
 // Analyse describes the loops of every rank. Damaged journals give warnings.
 func Analyse(data metrics.Data, o Options) (*Report, error) {
 	run := data.Run()
-	journalled, ok := data.(metrics.Journalled)
-	if !ok || !slices.Contains(run.Streams, cct.LoopStream) {
+	if !journals.Has(data, cct.LoopStream) {
 		return nil, ErrNoLoops
 	}
 	a := &analysis{Options: o, tree: data.Tree()}
 	a.start, _ = run.Interval()
-	for i, w := range run.Workers {
-		if i > 0 && w.Rank == run.Workers[i-1].Rank {
-			continue
-		}
-		book, err := journalled.Logbook(w.Rank)
-		if err != nil {
-			return nil, err
-		}
-		if book != nil {
-			a.addRank(w.Rank, book)
-		}
+	err := journals.Each(data, cct.LoopStream, nil, func(r journals.Rank) error {
+		a.addRank(r.Number, r.Book)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return a.report(run.Program), nil
 }

@@ -40,7 +40,7 @@ type Loop struct {
 	Bounds    Bounds   `json:"bounds"`
 	// Space is that of the instance with the most iterations, or nil if unknown.
 	Space      *Space `json:"iteration_space"`
-	Team       int    `json:"team"` // the largest
+	Team       int    `json:"threads"` // the largest
 	Instances  int64  `json:"instances"`
 	Iterations uint64 `json:"iterations"`
 	ChunkCount int64  `json:"chunks"`
@@ -53,7 +53,7 @@ type Loop struct {
 	ChunkOverheadSeconds float64 `json:"chunk_overhead_seconds"`
 	// Folded says that some chunks were kept only as totals.
 	Folded  bool     `json:"folded"`
-	Threads []Thread `json:"threads"` // by number
+	Threads []Thread `json:"by_thread"` // by number
 	// Slowest lists up to ten chunks, slowest first; none if the bounds are hidden.
 	Slowest []Chunk `json:"slowest_chunks"`
 	// Costs cuts the iteration space into at most MaxCosts ranges, in the loop's

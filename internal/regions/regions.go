@@ -8,12 +8,10 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journals"
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/metrics"
 )
-
-// Schema is the version of a Report's JSON.
-const Schema = 1
 
 // maxDepth is beyond what the agent writes.
 const maxDepth = 64
@@ -23,7 +21,6 @@ var ErrNoRegions = errors.New("this run has no named regions; mark some with the
 
 // Report lists the regions of a run, each before those within it, and otherwise the longest first.
 type Report struct {
-	Schema  int       `json:"schema"`
 	Regions []*Region `json:"regions"`
 	// HelperCount is the number of instances that are left out, since their threads are no workers.
 	HelperCount int64         `json:"helper_count"`
@@ -39,8 +36,8 @@ type Region struct {
 	MinSeconds    float64  `json:"min_seconds"`
 	MaxSeconds    float64  `json:"max_seconds"`
 	ExcessSeconds float64  `json:"excess_seconds"` // of the max over the mean
-	Heaviest      Share    `json:"heaviest"`
-	Workers       []Share  `json:"workers"` // by rank, then thread
+	Heaviest      *Share   `json:"heaviest"`       // nil if only the regions within it ran
+	Workers       []Share  `json:"by_worker"`      // by rank, then thread
 
 	children map[string]*Region
 }
@@ -49,17 +46,18 @@ type Region struct {
 type Share struct {
 	Rank    int     `json:"rank"`
 	Thread  int     `json:"thread"`
+	Host    string  `json:"host"`
 	Count   int64   `json:"count"`
 	Seconds float64 `json:"seconds"`
 }
 
-// Analyse reports on the workers with the given indices, or on all for nil.
+// Analyse reports on the workers with the given sorted indices, or on all for nil.
 func Analyse(data metrics.Data, workers []int) (*Report, error) {
-	root, r := &Region{}, &Report{Schema: Schema, Regions: []*Region{}}
+	root, r := &Region{}, &Report{Regions: []*Region{}}
 	var err error
-	r.Warnings, err = read(data, workers, func(rank, thread int, paths []wire.RegionPath) {
-		if thread >= 0 {
-			root.add(Share{Rank: rank, Thread: thread}, paths)
+	r.Warnings, err = read(data, workers, func(worker Share, paths []wire.RegionPath) {
+		if worker.Thread >= 0 {
+			root.add(worker, paths)
 			return
 		}
 		for _, p := range paths {
@@ -74,44 +72,27 @@ func Analyse(data metrics.Data, workers []int) (*Report, error) {
 }
 
 // read passes on the totals of each thread of the chosen workers, or of all threads, in the order of the workers.
-func read(data metrics.Data, workers []int, use func(rank, thread int, paths []wire.RegionPath)) ([]cct.Warning, error) {
-	books, ok := data.(metrics.Journalled)
-	if !ok || !slices.Contains(data.Run().Streams, cct.RegionStream) {
+func read(data metrics.Data, workers []int, use func(worker Share, paths []wire.RegionPath)) ([]cct.Warning, error) {
+	if !journals.Has(data, cct.RegionStream) {
 		return nil, ErrNoRegions
 	}
-	ranks, chosen := choose(data.Run().Workers, workers)
-	var faults faults
-	for _, rank := range ranks {
-		book, err := books.Logbook(rank)
-		if err != nil {
-			return nil, err
-		}
-		if book == nil {
-			continue
-		}
-		slices.SortStableFunc(book.Journals, func(a, b cct.Journal) int { return a.Thread - b.Thread })
-		for _, j := range book.Journals {
-			if j.Stream == cct.RegionStream && (workers == nil || chosen[[2]int{rank, j.Thread}]) {
-				regions, whole := wire.ReadRegions(j.Data)
-				faults.add(regions, whole)
-				use(rank, j.Thread, regions.Paths)
-			}
-		}
-	}
-	return faults.warnings(), nil
-}
-
-func choose(all []cct.Worker, workers []int) (ranks []int, chosen map[[2]int]bool) {
-	chosen = map[[2]int]bool{}
+	all, chosen := data.Run().Workers, map[[2]int]bool{}
 	for _, i := range workers {
 		chosen[[2]int{all[i].Rank, all[i].Thread}] = true
 	}
-	for _, w := range all {
-		if workers == nil || chosen[[2]int{w.Rank, w.Thread}] {
-			ranks = append(ranks, w.Rank)
+	var faults faults
+	err := journals.Each(data, cct.RegionStream, workers, func(r journals.Rank) error {
+		slices.SortStableFunc(r.Book.Journals, func(a, b cct.Journal) int { return a.Thread - b.Thread })
+		for _, j := range r.Book.Journals {
+			if j.Stream == cct.RegionStream && (workers == nil || chosen[[2]int{r.Number, j.Thread}]) {
+				regions, whole := wire.ReadRegions(j.Data)
+				faults.add(regions, whole)
+				use(Share{Rank: r.Number, Thread: j.Thread, Host: r.Host}, regions.Paths)
+			}
 		}
-	}
-	return slices.Compact(ranks), chosen
+		return nil
+	})
+	return faults.warnings(), err
 }
 
 // add takes in one thread. A worker may have had several, which come one after the other.
@@ -153,11 +134,11 @@ func (r *Region) summarise() {
 		return
 	}
 	var sum float64
-	r.Heaviest, r.MinSeconds = r.Workers[0], r.Workers[0].Seconds
+	r.Heaviest, r.MinSeconds = &r.Workers[0], r.Workers[0].Seconds
 	for _, s := range r.Workers {
 		r.Count, sum, r.MinSeconds = r.Count+s.Count, sum+s.Seconds, min(r.MinSeconds, s.Seconds)
 		if s.Seconds > r.Heaviest.Seconds {
-			r.Heaviest = s
+			r.Heaviest = &s
 		}
 	}
 	r.MeanSeconds, r.MaxSeconds = sum/float64(len(r.Workers)), r.Heaviest.Seconds

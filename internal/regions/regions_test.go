@@ -41,7 +41,7 @@ func TestStatisticsAreOverTheWorkersThatRanARegion(t *testing.T) {
 	assert.Equal(t, []float64{9, 8, 10, 1}, []float64{step.MeanSeconds, step.MinSeconds, step.MaxSeconds, step.ExcessSeconds})
 	assert.Equal(t, []string{"step", "solve"}, solve.Path)
 	assert.Equal(t, []float64{3, 1, 6, 3}, []float64{solve.MeanSeconds, solve.MinSeconds, solve.MaxSeconds, solve.ExcessSeconds})
-	assert.Equal(t, regions.Share{Thread: 1, Count: 2, Seconds: 6}, solve.Heaviest)
+	assert.Equal(t, &regions.Share{Thread: 1, Count: 2, Seconds: 6}, solve.Heaviest)
 	assert.Equal(t, []int64{18, 4, 3}, []int64{step.Count, solve.Count, r.HelperCount})
 	require.Len(t, r.Warnings, 1)
 	assert.Contains(t, r.Warnings[0].Message, "4 calls")

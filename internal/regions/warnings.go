@@ -12,7 +12,7 @@ import (
 
 // Warnings tells of the calls by which the given workers, or all for nil, misused regions.
 func Warnings(data metrics.Data, workers []int) ([]cct.Warning, error) {
-	warnings, err := read(data, workers, func(int, int, []wire.RegionPath) {})
+	warnings, err := read(data, workers, func(Share, []wire.RegionPath) {})
 	if errors.Is(err, ErrNoRegions) {
 		return nil, nil
 	}

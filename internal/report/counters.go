@@ -20,10 +20,10 @@ const unread = "absent"
 func Counters(w io.Writer, c *counters.Summary, top int, s Setting, format Format, o Options) error {
 	switch format {
 	case AsJSON:
-		return JSON(w, struct {
-			viewJSON
+		return writeJSON(w, struct {
+			head
 			*counters.Summary
-		}{s.json("counters"), c})
+		}{s.head("counters"), c})
 	case AsCSV:
 		return countersCSV(c).Write(w, format, o)
 	}
@@ -34,18 +34,8 @@ func Counters(w io.Writer, c *counters.Summary, top int, s Setting, format Forma
 		tables = slices.Insert(tables, 1, ranks)
 	}
 	last := tables[len(tables)-1]
-	last.After = append(last.After, s.warnings(o)...)
-	for i, t := range tables {
-		if i > 0 {
-			if _, err := io.WriteString(w, "\n"); err != nil {
-				return err
-			}
-		}
-		if err := t.Write(w, format, o); err != nil {
-			return err
-		}
-	}
-	return nil
+	last.After = append(last.After, s.warnings()...)
+	return writeTables(w, tables, format, o)
 }
 
 func counterHeadline(c *counters.Summary, o Options) string {
@@ -60,7 +50,7 @@ func counterHeadline(c *counters.Summary, o Options) string {
 	if peak := c.Counter(counters.PeakResident); peak != nil {
 		text += " Resident memory peaked at " + human.Bytes(peak.Max)
 		if len(peak.Owners) > 1 {
-			text += fmt.Sprintf(" on %v; the mean of the ranks' peaks is %s", peak.MaxOn, human.Bytes(peak.Mean))
+			text += fmt.Sprintf(" on %v; the mean of the ranks' peaks is %s", peak.Heaviest, human.Bytes(peak.Mean))
 		}
 		text += "."
 	}
@@ -79,7 +69,7 @@ func counterTable(s *counters.Summary) *Table {
 			row[6] = Words(c.TotalUnit.Format(*c.Total))
 		}
 		if c.Max > 0 {
-			row[7] = Words(human.Shorten(strings.Replace(c.MaxOn.String(), " thread ", ".", 1), 24))
+			row[7] = Words(human.Shorten(strings.Replace(c.Heaviest.String(), " thread ", ".", 1), 24))
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -7,15 +7,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/counters"
 )
 
-var counterFields = []string{"section", "counter", "unit", "rank", "thread", "host", "samples", "min", "mean", "max", "deviation", "total", "total_unit",
-	"cpus", "numa_nodes", "remark"}
-
 // countersCSV puts all of a summary into one table, whose first column tells its sections apart.
 func countersCSV(s *counters.Summary) *Table {
-	t := &Table{}
-	for _, field := range counterFields {
-		t.Columns = append(t.Columns, Column{Field: field})
-	}
+	t := csvTable("section counter unit rank thread host samples min mean max deviation total total_unit cpus numa_nodes remark")
 	add := func(section string, o counters.Owner, cells map[string]Cell) {
 		if cells["section"], cells["host"] = Words(section), Words(o.Host); o.Rank != nil {
 			cells["rank"] = whole(*o.Rank)
@@ -23,14 +17,14 @@ func countersCSV(s *counters.Summary) *Table {
 		if o.Thread != nil {
 			cells["thread"] = whole(*o.Thread)
 		}
-		row := make([]Cell, len(counterFields))
-		for i, field := range counterFields {
-			row[i] = cells[field]
+		row := make([]Cell, len(t.Columns))
+		for i, c := range t.Columns {
+			row[i] = cells[c.Field]
 		}
 		t.Rows = append(t.Rows, row)
 	}
 	for _, c := range s.Counters {
-		add("all", c.MaxOn, statsCells(c.Kind, c.Stats))
+		add("all", c.Heaviest, statsCells(c.Kind, c.Stats))
 	}
 	for _, a := range s.Absent {
 		if a.On != "" {

@@ -17,7 +17,7 @@ import (
 func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	switch format {
 	case AsJSON:
-		return JSON(w, c)
+		return writeJSON(w, c)
 	case AsCSV:
 		return diffRecords(c).Write(w, format, o)
 	}
@@ -26,7 +26,7 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	answer, detail := diffAnswer(c)
 	if format == AsMarkdown {
 		write = p.markdown
-		p.WriteString("**" + Escape(answer) + "** " + Escape(detail) + "\n")
+		p.WriteString("**" + escape(answer) + "** " + escape(detail) + "\n")
 	} else {
 		p.strong(answer)
 		p.paragraph("", "%s", detail)
@@ -47,9 +47,9 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	}
 	if format != AsMarkdown {
 		p.warnings(c.Warnings)
-	}
-	for i := 0; format == AsMarkdown && i < len(c.Warnings); i++ {
-		p.WriteString("\n" + Escape("Warning ("+c.Warnings[i].Code+"): "+c.Warnings[i].Message) + "\n")
+	} else if len(c.Warnings) > 0 {
+		p.blank()
+		p.markdown(&Table{Before: warningLines(c.Warnings)})
 	}
 	_, err := io.WriteString(w, p.String())
 	return err

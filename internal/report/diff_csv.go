@@ -9,10 +9,7 @@ import (
 
 // diffRecords has a row for each figure, finding and loss. A loss goes from the ideal to the actual.
 func diffRecords(c *diff.Comparison) *Table {
-	t := &Table{}
-	for _, field := range strings.Fields("record name status kind unit before after change change_error") {
-		t.Columns = append(t.Columns, Column{Field: field})
-	}
+	t := csvTable("section name status kind unit before after change change_error")
 	add := func(words []string, values ...float64) {
 		var row []Cell
 		for _, word := range words {

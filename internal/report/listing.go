@@ -34,38 +34,20 @@ func (s Setting) narrowing() (text string) {
 	return text
 }
 
-// warnings names the verdict's. It quotes those that say what data is missing.
-func (s Setting) warnings(o Options) []string {
-	var quoted []cct.Warning
-	var codes []string
-	for _, w := range s.Verdict.Warnings {
-		if w.Code == "missing_ranks" || w.Code == "cpu_only" {
-			quoted = append(quoted, w)
-		} else if !slices.Contains(codes, w.Code) {
-			codes = append(codes, w.Code)
-		}
-	}
-	lines := paragraphs(o, func(p *page) { p.warnings(quoted) })
-	if len(codes) > 0 {
-		lines = append(lines, "The verdict has warnings: "+strings.Join(codes, ", ")+".")
-	}
-	return lines
-}
-
 var viewNames = map[views.Key][2]string{views.TopDown: {"top-down"}, views.BottomUp: {"bottom-up"},
 	views.ByFunction: {"flat", "function"}, views.ByFile: {"flat", "file"}, views.ByModule: {"flat", "module"}}
 
 // Listing writes rows of the top-down, bottom-up or flat view.
 func Listing(w io.Writer, l *views.Listing, s Setting, format Format, o Options) error {
 	if format == AsJSON {
-		return JSON(w, listingJSON(l, s))
+		return writeJSON(w, listingJSON(l, s))
 	}
 	o = newPage(o).Options
 	if format == AsMarkdown {
 		o.Width = 2 * usualWidth
 	}
 	v := &listing{Listing: l, Setting: s, root: &l.Lines[0], width: o.Width, selfFirst: l.Order == views.BySelf || l.Order == views.BySelfMax}
-	t := &Table{Before: []string{subject(s.Verdict, o), v.heading()}, After: append(v.notes(), s.warnings(o)...)}
+	t := &Table{Before: []string{subject(s.Verdict, o), v.heading()}, After: append(v.notes(), s.warnings()...)}
 	for _, line := range l.Lines {
 		v.deepest = max(v.deepest, line.Depth)
 	}
@@ -201,8 +183,8 @@ func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Lin
 		}},
 		{Column{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Max)) }},
 		{Column{Title: who}, heaviest(func(w cct.Worker) Cell { return Words(workerNumber(who, w)) })},
-		{Column{Field: prefix + "_max_rank"}, heaviest(func(w cct.Worker) Cell { return whole(w.Rank) })},
-		{Column{Field: prefix + "_max_thread"}, heaviest(func(w cct.Worker) Cell { return whole(w.Thread) })},
+		{Column{Field: prefix + "_heaviest_rank"}, heaviest(func(w cct.Worker) Cell { return whole(w.Rank) })},
+		{Column{Field: prefix + "_heaviest_thread"}, heaviest(func(w cct.Worker) Cell { return whole(w.Thread) })},
 	}
 }
 

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/views"
 )
@@ -100,62 +97,4 @@ func (v *listing) omission() string {
 		lead = "Left out (+): "
 	}
 	return lead + strings.Join(parts, "; ") + "."
-}
-
-// workerJSON names a worker for programs.
-type workerJSON struct {
-	Rank   int    `json:"rank"`
-	Thread int    `json:"thread"`
-	Host   string `json:"host"`
-}
-
-type valueJSON struct {
-	Mean     views.Number `json:"mean"`
-	Max      views.Number `json:"max"`
-	Heaviest *workerJSON  `json:"heaviest"`
-}
-
-// lineJSON is a line whose values name their workers.
-type lineJSON struct {
-	views.Line
-	Parent    views.Key `json:"parent,omitempty"`
-	Inclusive valueJSON `json:"inclusive"`
-	Exclusive valueJSON `json:"exclusive"`
-	Measured  bool      `json:"measured,omitempty"` // hides the row's: all are
-}
-
-// viewJSON starts the JSON form of every view.
-type viewJSON struct {
-	Schema   int           `json:"schema"`
-	View     string        `json:"view"`
-	Program  string        `json:"program"`
-	Focus    []string      `json:"focus,omitempty"`
-	Hide     []string      `json:"hide,omitempty"`
-	Warnings []cct.Warning `json:"warnings"`
-}
-
-func (s Setting) json(view string) viewJSON {
-	return viewJSON{blame.Schema, view, s.Verdict.Program, s.Focus, s.Hide, s.Verdict.Warnings}
-}
-
-func listingJSON(l *views.Listing, s Setting) any {
-	value := func(v views.Value) valueJSON {
-		if v.Heaviest < 0 {
-			return valueJSON{v.Mean, v.Max, nil}
-		}
-		w := l.Run.Workers[v.Heaviest]
-		return valueJSON{v.Mean, v.Max, &workerJSON{w.Rank, w.Thread, w.Host}}
-	}
-	rows := make([]lineJSON, len(l.Lines))
-	for i, line := range l.Lines {
-		rows[i] = lineJSON{Line: line, Parent: line.Parent(), Inclusive: value(line.Inclusive), Exclusive: value(line.Exclusive)}
-	}
-	return struct {
-		viewJSON
-		By      string         `json:"by,omitempty"`
-		Metric  *derive.Metric `json:"metric"`
-		Sort    views.Order    `json:"sort"`
-		Workers int            `json:"workers"`
-		Rows    []lineJSON     `json:"rows"`
-	}{s.json(viewNames[l.View][0]), viewNames[l.View][1], l.Measure, l.Order, len(l.Run.Workers), rows}
 }

@@ -96,7 +96,7 @@ func TestWorkersKeepsBothEnds(t *testing.T) {
 func TestVerdictAsATable(t *testing.T) {
 	var out strings.Builder
 	for _, format := range []report.Format{report.AsMarkdown, report.AsCSV} {
-		require.NoError(t, report.VerdictTable(everyKind(), format, report.Options{}).Write(&out, format, report.Options{}))
+		require.NoError(t, report.Verdict(&out, everyKind(), format, report.Options{}))
 	}
 	checkGolden(t, "verdict-tables", out.String())
 }
@@ -115,7 +115,7 @@ func TestTimersHaveNoErrorBars(t *testing.T) {
 	r := everyKind()
 	r.Quality.Timed = true
 	var out strings.Builder
-	require.NoError(t, report.VerdictTable(r, report.AsMarkdown, report.Options{}).Write(&out, report.AsMarkdown, report.Options{}))
+	require.NoError(t, report.Verdict(&out, r, report.AsMarkdown, report.Options{}))
 	timed := diff.Run{Timed: true, ElapsedSeconds: 2, WasteSeconds: 1, Workers: 2}
 	c := &diff.Comparison{Before: timed, After: timed, Elapsed: diff.Level, Waste: diff.Level, Findings: []diff.Change{{Place: diff.Place{Path: []string{"main"}}}}}
 	require.NoError(t, report.Diff(&out, c, report.AsMarkdown, report.Options{}))

@@ -21,7 +21,10 @@ func Loops(w io.Writer, r *loops.Report, format Format, top int, o Options) erro
 	}
 	switch format {
 	case AsJSON:
-		return JSON(w, r)
+		return writeJSON(w, struct {
+			head
+			Loops []*loops.Loop `json:"loops"`
+		}{newHead("", r.Program, r.Warnings), r.Loops})
 	case AsCSV, AsMarkdown:
 		return loopTable(r, shown).Write(w, format, o)
 	}
@@ -214,11 +217,10 @@ func whatIfTable(l *loops.Loop) *Table {
 
 func loopTable(r *loops.Report, shown []*loops.Loop) *Table {
 	t := &Table{Before: []string{loopVerdict(r)}, Columns: []Column{
-		{Title: "rank", Field: "rank"}, {Title: "function", Field: "name", Left: true}, {Title: "loop", Field: "place", Left: true},
+		{Title: "rank", Field: "rank"}, {Title: "function", Field: "name", Left: true}, {Title: "loop", Left: true}, {Field: "file"}, {Field: "line"},
 		{Title: "schedule", Field: "schedule", Left: true}, {Field: "bounds"}, {Title: "instances", Field: "instances"}, {Field: "iterations"}, {Field: "chunks"},
 		{Title: "time", Field: "seconds"}, {Title: "waste", Field: "waste_seconds"}, {Title: "scheduling", Field: "overhead_seconds"},
-		{Title: "best", Field: "best_schedule", Left: true}, {Title: "would take", Field: "best_seconds"}, {Field: "diagnoses"}, {Field: "path"}}}
-	time := func(s float64) Cell { return Figure(human.Seconds(s), s) }
+		{Title: "best", Field: "best_schedule", Left: true}, {Title: "would take", Field: "best_seconds"}, {Field: "diagnoses"}, {Field: "context"}, {Field: "path"}}}
 	for _, l := range shown {
 		best, would, kinds := Words(""), Figure("", math.NaN()), []string{}
 		if l.Best != nil {
@@ -230,15 +232,13 @@ func loopTable(r *loops.Report, shown []*loops.Loop) *Table {
 		for _, note := range l.Notes {
 			t.After = append(t.After, l.Place()+": "+note)
 		}
-		t.Rows = append(t.Rows, []Cell{whole(l.Rank), Words(l.Name), Words(l.Place()), Words(loopSchedule(l)), Words(string(l.Bounds)),
-			whole(int(l.Instances)), Words(strconv.FormatUint(l.Iterations, 10)), whole(int(l.ChunkCount)), time(l.Seconds), time(l.WasteSeconds),
-			time(l.OverheadSeconds), best, would, Words(strings.Join(kinds, " ")), Words(strings.Join(l.Path, " > "))})
+		t.Rows = append(t.Rows, []Cell{whole(l.Rank), Words(l.Name), Words(l.Place()), Words(l.File), lineOf(l.Line), Words(loopSchedule(l)), Words(string(l.Bounds)),
+			whole(l.Instances), Words(strconv.FormatUint(l.Iterations, 10)), whole(l.ChunkCount), duration(l.Seconds), duration(l.WasteSeconds),
+			duration(l.OverheadSeconds), best, would, Words(strings.Join(kinds, " ")), whole(int(l.Context)), pathCell(l.Path)})
 	}
 	if len(shown) < len(r.Loops) {
 		t.After = append(t.After, loopsLeft(r, shown))
 	}
-	for _, w := range r.Warnings {
-		t.After = append(t.After, "warning ("+w.Code+"): "+w.Message)
-	}
+	t.After = append(t.After, warningLines(r.Warnings)...)
 	return t
 }

@@ -16,7 +16,7 @@ func TestLoopsGiveTheAnswerFirst(t *testing.T) {
 		{Rank: 3, Name: "solve\x1b", File: "/src/a.c", Line: 7, Team: 2, Seconds: 3, WasteSeconds: 1, WhatIf: []loops.Prediction{best}, Best: &best},
 		{Name: "other", Seconds: 1, WasteSeconds: 0.25},
 	}}
-	for format, want := range map[Format]string{AsText: "~2.00 s", AsMarkdown: "see --top 0", AsCSV: "0,other,other,", AsJSON: `"schedule": "dynamic,4"`} {
+	for format, want := range map[Format]string{AsText: "~2.00 s", AsMarkdown: "see --top 0", AsCSV: "0,other,,,", AsJSON: `"schedule": "dynamic,4"`} {
 		var out strings.Builder
 		require.NoError(t, Loops(&out, r, format, 1, Options{Width: 200}))
 		assert.Contains(t, out.String(), want)

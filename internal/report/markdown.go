@@ -10,8 +10,8 @@ import (
 // markup matches what Markdown, or GitHub's dialect of it, could act on within a line.
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#@]|://|www\\.")
 
-// Escape makes a text stay text in Markdown.
-func Escape(text string) string {
+// escape makes a text stay text in Markdown.
+func escape(text string) string {
 	return markup.ReplaceAllStringFunc(human.Text(text), func(found string) string {
 		return found[:len(found)-1] + `\` + found[len(found)-1:]
 	})
@@ -20,12 +20,12 @@ func Escape(text string) string {
 func (p *page) markdown(t *Table) {
 	var blocks []string
 	for _, text := range t.Before {
-		blocks = append(blocks, Escape(text))
+		blocks = append(blocks, escape(text))
 	}
 	if len(t.Rows) > 0 {
 		var titles, rules []string
 		for _, i := range t.titled() {
-			titles = append(titles, Escape(t.Columns[i].Title))
+			titles = append(titles, escape(t.Columns[i].Title))
 			rules = append(rules, map[bool]string{true: ":--", false: "--:"}[t.Columns[i].Left])
 		}
 		line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
@@ -40,16 +40,16 @@ func (p *page) markdown(t *Table) {
 		blocks = append(blocks, strings.Join(lines, "\n"))
 	}
 	for _, text := range t.After {
-		blocks = append(blocks, Escape(text))
+		blocks = append(blocks, escape(text))
 	}
 	p.WriteString(strings.Join(blocks, "\n\n") + "\n")
 }
 
 func markdownCell(c Cell) string {
 	const longest = 160 // a page has no room for a template's kilobytes either
-	text := Escape(strings.TrimSpace(human.ShortName(human.Text(c.Text), longest)))
+	text := escape(strings.TrimSpace(human.ShortName(human.Text(c.Text), longest)))
 	if c.Strong && text != "" {
 		text = "**" + text + "**"
 	}
-	return strings.ReplaceAll(Escape(c.Lead), " ", "&nbsp;") + text + Escape(c.Note)
+	return strings.ReplaceAll(escape(c.Lead), " ", "&nbsp;") + text + escape(c.Note)
 }

@@ -32,8 +32,12 @@ func Memory(w io.Writer, r *heap.Report, format Format, top int, o Options) erro
 	if format == AsJSON {
 		cut := *r
 		cut.Peak, cut.Allocators = largest(r.Peak, top), largest(r.Allocators, top)
-		cut.Leaks, cut.StillLive = largest(r.Leaks, top), largest(r.StillLive, top)
-		return JSON(w, cut)
+		cut.Leaks, cut.Holders = largest(r.Leaks, top), largest(r.Holders, top)
+		type body struct{ heap.Report }
+		return writeJSON(w, struct {
+			head
+			body
+		}{newHead("memory", r.Program, r.Warnings), body{cut}})
 	}
 	sections := memorySections(r, top)
 	if format == AsCSV {
@@ -112,8 +116,8 @@ func memorySections(r *heap.Report, top int) []memorySection {
 		sections = append(sections, memorySection{title: "No leak was seen."})
 	}
 	if others != "" {
-		sections = append(sections, memorySection{kind: "still_live", stacks: true, rows: memoryRows(r, r.StillLive),
-			title: fmt.Sprintf("Still live %s: %s%s. This need not be a leak.", others, heapSize(r.Left), over)})
+		sections = append(sections, memorySection{kind: "still_live", stacks: true, rows: memoryRows(r, r.Holders),
+			title: fmt.Sprintf("Still live %s: %s%s. This need not be a leak.", others, heapSize(r.StillLive), over)})
 	}
 	for i := range sections {
 		sections[i].shorten(top)
@@ -183,10 +187,7 @@ func memoryNotes(r *heap.Report) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Small blocks were sampled, at worst once in %s, so a context with less may be missing; "+
 			"+- is a 95%% interval. `run --memory-period 1` is exact.", human.Bytes(float64(r.PeriodBytes))))
 	}
-	for _, w := range FewWarnings(r.Warnings, "--format json") {
-		notes = append(notes, "Warning ("+w.Code+"): "+w.Message)
-	}
-	return notes
+	return append(notes, warningLines(r.Warnings)...)
 }
 
 func callPosition(c heap.Call) string { return cct.Position{File: c.File, Line: c.Line}.String() }
@@ -232,7 +233,7 @@ func (p *page) memoryDetails(indent string, row memoryRow, stack bool) {
 			position := "  " + callPosition(c)
 			p.line(indent+"from ", human.ShortName(human.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
 		}
-	} else if names := row.Names(); len(names) > 1 {
+	} else if names := slices.Clone(row.Path); len(names) > 1 {
 		const longest = 48 // of a template's name, which would crowd out its callers
 		for i, name := range names {
 			names[i] = human.ShortName(human.Text(name), longest)

@@ -35,10 +35,7 @@ func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
 
 // memoryCSV has a row for each rank's peak, each context of each section, and each runtime.
 func memoryCSV(r *heap.Report, sections []memorySection) *Table {
-	t := &Table{}
-	for field := range strings.FieldsSeq("kind rank bytes error_bytes excess_bytes path file line context") {
-		t.Columns = append(t.Columns, Column{Field: field})
-	}
+	t := csvTable("section rank bytes error_bytes excess_bytes path file line context")
 	add := func(kind, rank string, a heap.Amount, excess float64, place ...Cell) {
 		row := append([]Cell{Words(kind), Words(rank), Figure("", float64(a.Bytes)), Figure("", float64(a.ErrorBytes)), Figure("", excess)}, place...)
 		t.Rows = append(t.Rows, append(row, make([]Cell, len(t.Columns)-len(row))...))
@@ -49,8 +46,8 @@ func memoryCSV(r *heap.Report, sections []memorySection) *Table {
 	for _, s := range sections {
 		rank := map[string]string{"peak": strconv.Itoa(r.Heaviest.Rank)}[s.kind]
 		for _, row := range s.rows {
-			add(s.kind, rank, row.Amount, row.excess, Words(strings.Join(row.Names(), ";")), Words(row.last().File),
-				Figure("", float64(row.last().Line)), Figure("", float64(row.ID)))
+			add(s.kind, rank, row.Amount, row.excess, pathCell(row.Path), Words(row.last().File),
+				lineOf(row.last().Line), Figure("", float64(row.ID)))
 		}
 	}
 	for _, runtime := range r.Runtimes {

@@ -144,3 +144,17 @@ func (p *page) hanging(lead, indent, text string) {
 	}
 	p.WriteString(line + "\n")
 }
+
+// paragraphs returns what write puts on a page, unwrapped.
+func paragraphs(o Options, write func(*page)) []string {
+	o.Width, o.Colour = math.MaxInt32, false
+	p := newPage(o)
+	write(p)
+	var lines []string
+	for line := range strings.Lines(p.String()) {
+		if line = strings.Join(strings.Fields(line), " "); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
@@ -18,7 +17,11 @@ import (
 func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, format Format, o Options) error {
 	shown := *r
 	if shown.Regions = longestRegions(r.Regions, top); format == AsJSON {
-		return JSON(w, &shown)
+		type body struct{ regions.Report }
+		return writeJSON(w, struct {
+			head
+			body
+		}{newHead("regions", verdict.Program, verdict.Warnings, r.Warnings), body{shown}})
 	}
 	t := &Table{Before: []string{subject(verdict, o), regionVerdict(r, verdict)}, Columns: []Column{
 		{Title: "region", Left: true, Wide: true}, {Field: "path"}, {Title: "count", Field: "count"}, {Title: "workers", Field: "workers", Spare: 1},
@@ -34,9 +37,7 @@ func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, for
 	if r.HelperCount > 0 {
 		t.After = append(t.After, "Left out: "+human.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
 	}
-	for _, warning := range r.Warnings {
-		t.After = append(t.After, "warning ("+warning.Code+"): "+warning.Message)
-	}
+	t.After = append(t.After, warningLines(r.Warnings)...)
 	return t.Write(w, format, o)
 }
 
@@ -78,7 +79,7 @@ func regionVerdict(r *regions.Report, verdict *blame.Report) string {
 		shareOwner(worst.Heaviest, verdict), human.Seconds(worst.MaxSeconds), human.Seconds(worst.MeanSeconds))
 }
 
-func shareOwner(s regions.Share, verdict *blame.Report) string {
+func shareOwner(s *regions.Share, verdict *blame.Report) string {
 	switch {
 	case IsHybrid(verdict):
 		return fmt.Sprintf("rank %d thread %d", s.Rank, s.Thread)
@@ -89,13 +90,12 @@ func shareOwner(s regions.Share, verdict *blame.Report) string {
 }
 
 func regionRow(r *regions.Region, verdict *blame.Report) []Cell {
-	whole := func(n int64) Cell { return Figure(strconv.FormatInt(n, 10), float64(n)) }
-	row := []Cell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, Words(strings.Join(r.Path, ";")), whole(r.Count), whole(int64(len(r.Workers)))}
+	row := []Cell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path), tally(r.Count), tally(len(r.Workers))}
 	if len(r.Workers) == 0 { // only the regions within it ran on these
 		return append(row, slices.Repeat([]Cell{Figure("", math.NaN())}, 7)...)
 	}
 	for _, seconds := range []float64{r.MeanSeconds, r.MinSeconds, r.MaxSeconds, r.ExcessSeconds} {
-		row = append(row, Figure(human.Seconds(seconds), seconds))
+		row = append(row, duration(seconds))
 	}
-	return append(row, Words(shareOwner(r.Heaviest, verdict)), whole(int64(r.Heaviest.Rank)), whole(int64(r.Heaviest.Thread)))
+	return append(row, Words(shareOwner(r.Heaviest, verdict)), whole(r.Heaviest.Rank), whole(r.Heaviest.Thread))
 }

@@ -2,26 +2,13 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/tasks"
 	"github.com/hpcimb/hpcimb/internal/tasks/replay"
 )
-
-// TasksWhatIf writes what Tasks does, and the what-if of the rank that a describes.
-func TasksWhatIf(w io.Writer, a *tasks.Analysis, whatIf replay.WhatIf, format Format, top int, o Options) error {
-	if format != AsJSON {
-		return Tasks(w, a, format, top, o, replayTable(whatIf))
-	}
-	return JSON(w, struct {
-		*tasks.Analysis
-		WhatIf replay.WhatIf `json:"what_if"`
-	}{a, whatIf})
-}
 
 func replayTable(w replay.WhatIf) *Table {
 	title := fmt.Sprintf("What if: the %s on %s, simulated", human.Seconds(w.Recorded.Seconds()), human.Count(w.RecordedWorkers, "thread"))

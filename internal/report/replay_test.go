@@ -40,7 +40,7 @@ func TestTheWhatIfOfTasksSaysWhichAssumptionsMatter(t *testing.T) {
 
 func TestTheWhatIfOfTasksJoinsTheAnalysisInJSON(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, TasksWhatIf(&out, &tasks.Analysis{Totals: tasks.Totals{Tasks: 9}}, someWhatIf(), AsJSON, 1, Options{}))
+	require.NoError(t, Tasks(&out, &tasks.Analysis{Totals: tasks.Totals{Tasks: 9}}, someWhatIf(), AsJSON, 1, Options{}))
 	var got struct {
 		Tasks  int
 		WhatIf struct{ Predictions []json.RawMessage } `json:"what_if"`

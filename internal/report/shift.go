@@ -16,7 +16,20 @@ const (
 )
 
 // Shift writes the tree of idleness, balance points and blame.
-func Shift(w io.Writer, shares []blame.Share, o Options) error {
+func Shift(w io.Writer, shares []blame.Share, s Setting, format Format, o Options) error {
+	switch format {
+	case AsText:
+		return shiftText(w, shares, o)
+	case AsJSON:
+		return writeJSON(w, struct {
+			head
+			Rows []blame.Share `json:"rows"`
+		}{s.head("blame"), shares})
+	}
+	return shiftTable(shares, format).Write(w, format, o)
+}
+
+func shiftText(w io.Writer, shares []blame.Share, o Options) error {
 	p := newPage(o)
 	total, preface := shares[0].IdleSeconds, shiftPreface(shares[0])
 	if total == 0 {
@@ -65,29 +78,30 @@ func shiftOmission(contexts int) string {
 	return fmt.Sprintf("Left out: %s with under 1%% of the idleness each; --format json lists all.", human.Count(contexts, "context"))
 }
 
-func cellOf(seconds float64) string {
-	if seconds == 0 {
-		return "."
-	}
-	return human.Seconds(seconds)
-}
-
-// Reasons writes which rules classified a context's time.
-func Reasons(w io.Writer, context string, reasons []blame.Reason, o Options) error {
-	p := newPage(o)
-	p.paragraph("", "The mean worker's time in and below %s:", context)
-	for _, r := range reasons {
-		lead := fmt.Sprintf("%9s  ", human.Seconds(r.Seconds))
-		indent := strings.Repeat(" ", len(lead))
-		p.blank()
-		p.paragraph(lead, "%s (%s)", r.Activity, r.Source)
-		if r.Rule != "" {
-			p.command(indent, "rule", human.Text(r.Rule))
+// shiftTable returns the tree of idleness and blame: all of it for CSV, and else what is notable.
+func shiftTable(shares []blame.Share, format Format) *Table {
+	t := &Table{Columns: []Column{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"}, errorColumn("idle_error_seconds", shares[0].IdleErrorSeconds == 0),
+		{Title: "blame", Field: "blame_seconds"}, {Title: "own", Field: "own_blame_seconds"}, {Field: "balance_point"},
+		{Title: "id", Field: "context"}, {Title: "context", Field: "name", Left: true}, {Field: "file"}, {Field: "line"}}}
+	t.Before = shiftPreface(shares[0])
+	hidden := 0
+	for _, s := range shares {
+		if format != AsCSV && (s.IdleSeconds < notableIdleness*shares[0].IdleSeconds || s.IdleSeconds == 0) {
+			hidden++
+			continue
 		}
-		if len(r.Example) > 0 {
-			p.path(indent+"as in: ", r.Example)
+		id, name := whole(int(s.Context)), Cell{Text: s.Name, Lead: strings.Repeat(" ", 2*min(s.Depth, deepestShare))}
+		if s.Depth > 0 && s.Context == 0 { // an absence is no context
+			id = Cell{}
 		}
+		if s.BalancePoint {
+			name.Lead += "* "
+		}
+		t.Rows = append(t.Rows, []Cell{whole(s.Depth), seconds(s.IdleSeconds), seconds(s.IdleErrorSeconds), seconds(s.BlameSeconds),
+			seconds(s.OwnBlameSeconds), Words(strconv.FormatBool(s.BalancePoint)), id, name, Words(s.File), lineOf(s.Line)})
 	}
-	_, err := io.WriteString(w, p.String())
-	return err
+	if hidden > 0 && len(t.Rows) > 0 {
+		t.After = []string{shiftOmission(hidden)}
+	}
+	return t
 }

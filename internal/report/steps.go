@@ -51,8 +51,8 @@ func StepsNotes(r *blame.Report) (notes []string) {
 	return notes
 }
 
-// Brief returns a verdict without the ranges of its steps, which have a view of their own.
-func Brief(r *blame.Report) *blame.Report {
+// withoutStepRanges returns a verdict without the ranges of its steps, which have a view of their own.
+func withoutStepRanges(r *blame.Report) *blame.Report {
 	if r.Steps == nil {
 		return r
 	}
@@ -65,13 +65,11 @@ func Brief(r *blame.Report) *blame.Report {
 func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o Options) error {
 	steps := *r.Steps
 	if steps.Ranges = joinSteps(steps.Ranges, top); format == AsJSON {
-		return JSON(w, struct {
-			Schema int    `json:"schema"`
-			View   string `json:"view"`
+		return writeJSON(w, struct {
+			head
 			Method string `json:"method"`
 			blame.Steps
-			Warnings []cct.Warning `json:"warnings"`
-		}{blame.Schema, "steps", r.Method, steps, r.Warnings})
+		}{newHead("steps", r.Program, r.Warnings), r.Method, steps})
 	}
 	who := workerTitle(run)
 	t := &Table{Before: []string{subject(r, o), StepsLine(r)}, Columns: []Column{{Title: "step"}, {Field: "first"}, {Field: "last"},
@@ -91,12 +89,12 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		t.After = append(t.After, "A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
 	}
 	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
-	t.After = slices.Concat(t.After, StepsNotes(r), paragraphs(o, func(p *page) { p.warnings(uneven) }))
+	t.After = slices.Concat(t.After, StepsNotes(r), warningLines(uneven))
 	return t.Write(w, format, o)
 }
 
 func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
-	row := []Cell{Words(StepNumbers(part)), tallyCell(part.First), tallyCell(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
+	row := []Cell{Words(StepNumbers(part)), tally(part.First), tally(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
 		{}, {}, seconds(part.Seconds), Figure("", math.NaN()), {}, {}, {}, Words(StepCause(part, r))}
 	if part.Paused {
 		row[0].Note = " (paused)"

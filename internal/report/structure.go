@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/structure"
@@ -84,9 +85,6 @@ func appendRange(text []byte, r structure.Range) []byte {
 	return strconv.AppendUint(append(text, "-0x"...), r.End, 16)
 }
 
-// structureSchema changes when a field of the JSON goes or changes its meaning.
-const structureSchema = 1
-
 type jsonNode struct {
 	Kind     string      `json:"kind"`
 	Name     string      `json:"name"`
@@ -119,7 +117,7 @@ func StructureJSON(ctx context.Context, w io.Writer, d *structure.Description) e
 		return err
 	}
 	if _, err := fmt.Fprintf(w, `{"schema":%d,"binary":%s,"build_id":%q,"debug":%t,"functions":[`+"\n",
-		structureSchema, path, d.BuildID, d.Debug); err != nil {
+		blame.Schema, path, d.BuildID, d.Debug); err != nil {
 		return err
 	}
 	encoder, separator := json.NewEncoder(w), ""
@@ -142,7 +140,7 @@ func StructureJSON(ctx context.Context, w io.Writer, d *structure.Description) e
 
 func newJSONNode(n *structure.Node) jsonNode {
 	f := n.Frame
-	j := jsonNode{Kind: f.Kind.String(), Name: f.Name, Symbol: f.Symbol,
+	j := jsonNode{Ranges: []jsonRange{}, Kind: f.Kind.String(), Name: f.Name, Symbol: f.Symbol,
 		File: f.Source.File, Line: f.Source.Line, CallFile: f.Call.File, CallLine: f.Call.Line}
 	for _, r := range n.Ranges {
 		j.Ranges = append(j.Ranges, jsonRange(r))

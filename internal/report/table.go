@@ -3,23 +3,10 @@ package report
 import (
 	"encoding/csv"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/human"
-)
-
-// Format is a way to write a report.
-type Format string
-
-// The formats.
-const (
-	AsText     Format = "text"
-	AsJSON     Format = "json"
-	AsCSV      Format = "csv"
-	AsMarkdown Format = "markdown"
 )
 
 // Column describes one column of a table.
@@ -35,29 +22,6 @@ type Column struct {
 	// An Extra column is a spare one that goes without a word, if it is empty or
 	// anything would be shortened.
 	Extra bool
-}
-
-// Cell is one value of a table.
-type Cell struct {
-	Text string // plain text, never markup
-	// Lead is drawn before the text for people, as indentation is; Note follows it.
-	// In a terminal the text is shortened rather than they.
-	Lead, Note string
-	Strong     bool
-	exact      *string // what CSV has instead of the text
-}
-
-// Words returns a cell of text.
-func Words(text string) Cell { return Cell{Text: text} }
-
-// Figure returns a cell that is text for people, and value in CSV, where NaN is empty.
-func Figure(text string, value float64) Cell {
-	exact := ""
-	if !math.IsNaN(value) {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 15, 64), 64) // without the noise of binary fractions
-		exact = strconv.FormatFloat(rounded, 'f', -1, 64)
-	}
-	return Cell{Text: text, exact: &exact}
 }
 
 // Table is rows of cells, one for each column, with paragraphs around them that CSV omits.
@@ -202,4 +166,28 @@ func (p *page) cell(c Cell, width int, left bool) string {
 		return text + padding
 	}
 	return padding + text
+}
+
+// writeTables writes several, with a blank line between them.
+func writeTables(w io.Writer, tables []*Table, format Format, o Options) error {
+	for i, t := range tables {
+		if i > 0 {
+			if _, err := io.WriteString(w, "\n"); err != nil {
+				return err
+			}
+		}
+		if err := t.Write(w, format, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// csvTable returns a table for programs alone, with the fields that spaces part.
+func csvTable(fields string) *Table {
+	t := &Table{}
+	for field := range strings.FieldsSeq(fields) {
+		t.Columns = append(t.Columns, Column{Field: field})
+	}
+	return t
 }

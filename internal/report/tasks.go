@@ -4,22 +4,25 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/tasks/replay"
 )
-
-// AsDot is Graphviz's format, for the graph of tasks.
-const AsDot Format = "dot"
 
 // worthACutoff is the share of the elapsed time that a cutoff must save to be advised.
 const worthACutoff = 0.01
 
-// Tasks writes what the tasks did, the answer first, and then any further
-// tables. Each table has at most `top` rows. CSV has the sites alone.
-func Tasks(w io.Writer, a *tasks.Analysis, format Format, top int, o Options, more ...*Table) error {
+// Tasks writes what the tasks did, the answer first, and last the what-if of the rank
+// that a describes. Each table has at most `top` rows. CSV has the sites alone.
+func Tasks(w io.Writer, a *tasks.Analysis, whatIf replay.WhatIf, format Format, top int, o Options) error {
 	switch format {
 	case AsJSON:
-		return JSON(w, a)
+		return writeJSON(w, struct {
+			Schema int `json:"schema"`
+			*tasks.Analysis
+			WhatIf replay.WhatIf `json:"what_if"`
+		}{blame.Schema, a, whatIf})
 	case AsDot:
 		return tasksDot(w, a)
 	case AsCSV:
@@ -35,17 +38,7 @@ func Tasks(w io.Writer, a *tasks.Analysis, format Format, top int, o Options, mo
 			tables = append(tables, t)
 		}
 	}
-	for i, t := range append(tables, more...) {
-		if i > 0 {
-			if _, err := io.WriteString(w, "\n"); err != nil {
-				return err
-			}
-		}
-		if err := t.Write(w, format, o); err != nil {
-			return err
-		}
-	}
-	return nil
+	return writeTables(w, append(tables, replayTable(whatIf)), format, o)
 }
 
 func taskShare(part, whole float64) string {
@@ -55,17 +48,11 @@ func taskShare(part, whole float64) string {
 	return human.Percent(part / whole)
 }
 
-func taskSeconds(seconds float64) Cell { return Figure(human.Seconds(seconds), seconds) }
-
-func taskCount[N int | int64](n N) Cell { return Figure(human.Decimal(float64(n), 0), float64(n)) }
-
 func taskTime(a *tasks.Analysis) *Table {
 	t := &Table{Before: []string{starvation(a)}, Columns: []Column{{Title: "Workers' time", Left: true}, {Title: "Sum"}, {Title: "Share"}, {Title: "Meaning", Left: true, Wide: true}}}
-	for _, warning := range a.Warnings {
-		t.Before = append(t.Before, "Warning: "+warning)
-	}
+	t.Before = append(t.Before, warningLines(a.Warnings)...)
 	add := func(name string, seconds float64, meaning string) {
-		t.Rows = append(t.Rows, []Cell{Words(name), taskSeconds(seconds), Words(taskShare(seconds, a.Capacity())), Words(meaning)})
+		t.Rows = append(t.Rows, []Cell{Words(name), duration(seconds), Words(taskShare(seconds, a.Capacity())), Words(meaning)})
 	}
 	add("Work", a.Work, "in the program's code")
 	add("Scheduler delay", a.Delay, "not in it, though a task was ready")

@@ -21,8 +21,8 @@ func taskRanks(a *tasks.Analysis) *Table {
 		return t
 	}
 	for _, r := range slices.SortedStableFunc(slices.Values(a.Ranks), func(x, y tasks.RankTotals) int { return cmp.Compare(y.Elapsed, x.Elapsed) }) {
-		t.Rows = append(t.Rows, []Cell{Words(fmt.Sprint(r.Rank)), taskCount(r.Tasks), taskSeconds(r.Elapsed), taskSeconds(r.Work), taskSeconds(r.Span),
-			taskSeconds(r.Delay), taskSeconds(r.NoWork), Words(string(r.Verdict))})
+		t.Rows = append(t.Rows, []Cell{Words(fmt.Sprint(r.Rank)), tally(r.Tasks), duration(r.Elapsed), duration(r.Work), duration(r.Span),
+			duration(r.Delay), duration(r.NoWork), Words(string(r.Verdict))})
 	}
 	return t
 }
@@ -34,7 +34,7 @@ func criticalPath(a *tasks.Analysis) *Table {
 		span += s.Seconds
 	}
 	for _, s := range a.CriticalPath {
-		t.Rows = append(t.Rows, []Cell{taskSeconds(s.Seconds), Words(taskShare(s.Seconds, span)), taskCount(s.Nodes), Words(s.Site)})
+		t.Rows = append(t.Rows, []Cell{duration(s.Seconds), Words(taskShare(s.Seconds, span)), tally(s.Nodes), Words(s.Site)})
 	}
 	return t
 }
@@ -44,7 +44,7 @@ func taskSites(a *tasks.Analysis) *Table {
 		Columns: []Column{{Title: "Tasks", Field: "tasks"}, {Title: "Work", Field: "work_seconds"}, {Title: "Mean", Field: "mean_seconds"},
 			{Title: "Sizes", Left: true, Spare: 1}, taskSiteColumn}}
 	for _, s := range a.Sites {
-		t.Rows = append(t.Rows, []Cell{taskCount(s.Tasks), taskSeconds(s.Work), taskSeconds(s.Work / float64(s.Tasks)), Words(sizeBars(s.Sizes)), Words(s.Site)})
+		t.Rows = append(t.Rows, []Cell{tally(s.Tasks), duration(s.Work), duration(s.Work / float64(s.Tasks)), Words(sizeBars(s.Sizes)), Words(s.Site)})
 		if worthCutting(a, s) {
 			t.After = append(t.After, fmt.Sprintf("At %s, a cutoff or batches of %s would avoid %s of the tasks, and save about %s (%s), some of which is the cost of tracing.",
 				human.Text(s.Site), human.Seconds(s.Cutoff.Size), taskShare(float64(s.Cutoff.Avoided), float64(s.Tasks)),
@@ -78,7 +78,7 @@ func taskTree(a *tasks.Analysis) *Table {
 	var add func(branches []tasks.Branch, lead string)
 	add = func(branches []tasks.Branch, lead string) {
 		for _, b := range branches {
-			t.Rows = append(t.Rows, []Cell{taskCount(b.Tasks), taskSeconds(b.Work), {Lead: lead, Text: b.Site}})
+			t.Rows = append(t.Rows, []Cell{tally(b.Tasks), duration(b.Work), {Lead: lead, Text: b.Site}})
 			add(b.Children, lead+"  ")
 		}
 	}
@@ -102,8 +102,8 @@ func largestSteals(a *tasks.Analysis) *Table {
 		if s.Parent != tasks.None {
 			parent = fmt.Sprint(s.Parent)
 		}
-		t.Rows = append(t.Rows, []Cell{Words(fmt.Sprint(i)), Words(parent), taskSeconds(s.Time), taskCount(s.Thief), taskCount(s.Victim),
-			taskCount(s.Tasks), taskSeconds(s.Work), Words(s.Site)})
+		t.Rows = append(t.Rows, []Cell{Words(fmt.Sprint(i)), Words(parent), duration(s.Time), tally(s.Thief), tally(s.Victim),
+			tally(s.Tasks), duration(s.Work), Words(s.Site)})
 	}
 	return t
 }
@@ -113,7 +113,7 @@ func stealsByIteration(a *tasks.Analysis) *Table {
 	compared, moved := 0, 0
 	for i, it := range a.Iterations {
 		compared, moved = compared+it.Compared, moved+it.Moved
-		t.Rows = append(t.Rows, []Cell{taskCount(i), taskSeconds(it.Start), taskCount(it.Tasks), taskCount(it.Steals), taskSeconds(it.Stolen),
+		t.Rows = append(t.Rows, []Cell{tally(i), duration(it.Start), tally(it.Tasks), tally(it.Steals), duration(it.Stolen),
 			Words(taskShare(float64(it.Moved), float64(it.Compared)))})
 	}
 	if len(t.Rows) < 2 {

@@ -1,8 +1,6 @@
-// Package report words a verdict for people and for programs.
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -14,26 +12,15 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-// Options shape a text report.
-type Options struct {
-	Input  string // how commands name the result
-	Flags  string // those that narrowed the analysis, each after a space
-	Width  int    // of the terminal; 0 for the usual
-	Colour bool
-	// Stretch and Chosen say that the analysis was narrowed in time, and to some workers.
-	Stretch, Chosen bool
-	// Several says that there were more inputs, which may be too many to repeat.
-	Several bool
-	// Brief keeps the verdict, the first finding and the warnings.
-	Brief bool
-}
-
-// JSON writes a value for programs.
-func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+// Verdict writes what balancing would save, and the code at fault.
+func Verdict(w io.Writer, r *blame.Report, format Format, o Options) error {
+	switch format {
+	case AsText:
+		return Text(w, r, o)
+	case AsJSON:
+		return writeJSON(w, withoutStepRanges(r))
+	}
+	return verdictTable(r, format, o).Write(w, format, o)
 }
 
 // Text writes the verdict for people, the answer first.
@@ -197,15 +184,6 @@ func (p *page) figures(r *blame.Report) {
 		facts = append(facts, fmt.Sprintf("%s: %d", strings.ReplaceAll(cause, "_", " "), q.Lost[cause]))
 	}
 	p.paragraph("", "%s.", strings.Join(facts, "; "))
-}
-
-func (p *page) warnings(list []cct.Warning) {
-	if len(list) > 0 {
-		p.blank()
-	}
-	for _, w := range FewWarnings(list, "--format json") {
-		p.hanging("warning ("+w.Code+"): ", "  ", w.Message)
-	}
 }
 
 // droppedContexts rounds a count so large that the merge will have estimated it.

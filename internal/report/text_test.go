@@ -101,7 +101,7 @@ func TestShift(t *testing.T) {
 		{Name: "MPI_Barrier", Depth: 2, Context: 9, IdleSeconds: 1.499, IdleErrorSeconds: 0.1},
 		{Name: "MPI_Bcast", Depth: 2, Context: 7, IdleSeconds: 0.001},
 		{Name: "[no thread]", Depth: 1, IdleSeconds: 0.5, IdleErrorSeconds: 0.05},
-	}, report.Options{}))
+	}, report.Setting{}, report.AsText, report.Options{}))
 	checkGolden(t, "blame", out.String())
 }
 
@@ -110,6 +110,6 @@ func TestReasons(t *testing.T) {
 	require.NoError(t, report.Reasons(&out, "solve", []blame.Reason{
 		{Activity: "work", Seconds: 2, Source: "no rule fits", Example: names("solve;solve.c:9")},
 		{Activity: "waiting:team", Seconds: 0.5, Source: "site.rules, line 3", Rule: "waiting:team under=meet", Example: names("solve;meet")},
-	}, report.Options{}))
+	}, report.Setting{}, report.AsText, report.Options{}))
 	checkGolden(t, "explain", out.String())
 }

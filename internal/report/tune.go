@@ -19,7 +19,7 @@ const (
 // Tune writes the result of a search, as text or JSON.
 func Tune(w io.Writer, r *tune.Result, format Format, o Options) error {
 	if format == AsJSON {
-		return JSON(w, r)
+		return writeJSON(w, r)
 	}
 	p := newPage(o)
 	p.strong(tuneVerdict(r))

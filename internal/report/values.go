@@ -37,7 +37,7 @@ type comparedJSON struct {
 	Mean      views.Number `json:"mean"`
 	Max       views.Number `json:"max"`
 	Deviation views.Number `json:"deviation"`
-	MaxWorker *workerJSON  `json:"max_worker"`
+	Heaviest  *workerJSON  `json:"heaviest"`
 	ByWorker  []recordJSON `json:"by_worker"`
 }
 
@@ -59,7 +59,7 @@ func summariseValue(v *values.Value, statistic string) comparedJSON {
 	for i, t := range v.Totals {
 		w, of := v.Workers[i], func(name string) views.Number { return views.Number(t.Statistic(name)) }
 		s.Records, s.NotFinite = s.Records+t.Records, s.NotFinite+t.NotFinite
-		s.ByWorker = append(s.ByWorker, recordJSON{workerJSON{w.Rank, w.Thread, w.Host}, v.Index[i] == values.Helper,
+		s.ByWorker = append(s.ByWorker, recordJSON{newWorkerJSON(w), v.Index[i] == values.Helper,
 			t.Records, t.NotFinite, of("min"), of("mean"), of("max"), of("last"), of("sum")})
 	}
 	numbers, places := v.Known(statistic)
@@ -67,7 +67,7 @@ func summariseValue(v *values.Value, statistic string) comparedJSON {
 		return s
 	}
 	s.Min, s.Max = views.Number(floats.Min(numbers)), views.Number(floats.Max(numbers))
-	if s.Mean, s.Deviation, s.MaxWorker = s.Min, 0, &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON; s.Min < s.Max {
+	if s.Mean, s.Deviation, s.Heaviest = s.Min, 0, &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON; s.Min < s.Max {
 		_, exponent := math.Frexp(float64(max(s.Max, -s.Min))) // squares of huge values would overflow
 		for i, number := range numbers {
 			numbers[i] = math.Ldexp(number, -exponent)
@@ -89,13 +89,11 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 		shown = all[:min(r.Top, len(all))]
 	}
 	if format == AsJSON {
-		return JSON(w, struct {
-			Schema    int            `json:"schema"`
-			View      string         `json:"view"`
+		return writeJSON(w, struct {
+			head
 			Statistic string         `json:"statistic"`
 			Values    []comparedJSON `json:"values"`
-			Warnings  []cct.Warning  `json:"warnings"`
-		}{blame.Schema, "values", r.Statistic, shown, verdict.Warnings})
+		}{newHead("values", verdict.Program, verdict.Warnings, r.Warnings), r.Statistic, shown})
 	}
 	t := r.comparison(shown)
 	if r.ByWorker {
@@ -109,7 +107,7 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 		}
 	}
 	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))
-	t.After = append(t.After, paragraphs(o, func(p *page) { p.warnings(r.Warnings) })...)
+	t.After = append(t.After, warningLines(r.Warnings)...)
 	return t.Write(w, format, o)
 }
 
@@ -119,12 +117,12 @@ func (r ValueRequest) comparison(all []comparedJSON) *Table {
 		Columns: []Column{{Title: "value", Field: "name", Left: true, Wide: true}, {Title: "workers", Field: "workers"},
 			{Title: "records", Field: "records", Spare: 2}, {Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"},
 			{Title: "mean", Field: "mean"}, {Title: "max", Field: "max"}, {Title: "deviation", Field: "deviation", Spare: 1},
-			{Title: "max on " + who}, {Field: "max_rank"}, {Field: "max_thread"}},
+			{Title: "max on " + who}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"}},
 		After: []string{"--value NAME lists each worker; `hpcimb plot --value NAME` draws them. --statistic chooses what is compared."}}
 	for _, v := range all {
-		row := []Cell{Words(v.Name), tallyCell(uint64(v.Workers)), tallyCell(v.Records), oddCell(v.NotFinite),
+		row := []Cell{Words(v.Name), tally(v.Workers), tally(v.Records), oddCell(v.NotFinite),
 			amount(v.Min), amount(v.Mean), amount(v.Max), amount(v.Deviation), {}, {}, {}}
-		if w := v.MaxWorker; w != nil {
+		if w := v.Heaviest; w != nil {
 			if row[9], row[10] = whole(w.Rank), whole(w.Thread); v.Min < v.Max || v.Workers == 1 {
 				row[8] = Words(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread}))
 			}
@@ -150,7 +148,7 @@ func (r ValueRequest) byWorker(v comparedJSON, format Format) *Table {
 		if w.Helper {
 			name.Note = " (helper)"
 		}
-		t.Rows = append(t.Rows, []Cell{name, whole(w.Rank), whole(w.Thread), Words(w.Host), tallyCell(w.Records), oddCell(w.NotFinite),
+		t.Rows = append(t.Rows, []Cell{name, whole(w.Rank), whole(w.Thread), Words(w.Host), tally(w.Records), oddCell(w.NotFinite),
 			amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
 	}
 	if len(shown) < v.Workers {
@@ -160,14 +158,12 @@ func (r ValueRequest) byWorker(v comparedJSON, format Format) *Table {
 	return t
 }
 
-func tallyCell(n uint64) Cell { return Figure(human.Decimal(float64(n), 0), float64(n)) }
-
 // oddCell is blank for people unless there is something to count.
 func oddCell(n uint64) Cell {
 	if n == 0 {
 		return Figure("", 0)
 	}
-	return tallyCell(n)
+	return tally(n)
 }
 
 // amount is a cell for a number of any size and no unit.

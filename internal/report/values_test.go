@@ -24,7 +24,7 @@ func TestValuesOfAnySizeAndNameStayText(t *testing.T) {
 	for format, want := range map[report.Format][]string{
 		report.AsCSV:      {`'=a|\x1b,2,2,0,1,2,3,1,1,0`, "huge,2,2,0,-1e+308,0,1e+308,1e+308,1,0", "nan,2,0,3,,,,,,"},
 		report.AsMarkdown: {`| =a\|\\x1b | 2 | 2 |  | 1 | 2 | 3 | 1 | 1 |`},
-		report.AsJSON:     {`"deviation": null`, `"max_worker": null`},
+		report.AsJSON:     {`"deviation": null`, `"heaviest": null`},
 		report.AsText:     {"1.00e+308"},
 	} {
 		var out strings.Builder

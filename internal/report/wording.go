@@ -5,7 +5,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -163,24 +162,6 @@ func Where(r *blame.Report, w blame.Waiting) string {
 		return "on " + strings.TrimPrefix(where, "in ")
 	}
 	return where
-}
-
-// FewWarnings keeps a few of each code, since a thousand ranks can have the same
-// fault. It ends by counting the rest, and naming what lists them.
-func FewWarnings(list []cct.Warning, lister string) []cct.Warning {
-	const each = 3
-	few, seen := []cct.Warning{}, map[string]int{}
-	for _, w := range list {
-		if seen[w.Code]++; seen[w.Code] <= each {
-			few = append(few, w)
-		}
-	}
-	for _, code := range slices.Sorted(maps.Keys(seen)) {
-		if seen[code] > each {
-			few = append(few, cct.Warning{Code: code, Message: fmt.Sprintf("%d more, listed by %s", seen[code]-each, lister)})
-		}
-	}
-	return few
 }
 
 // Nature says what kind of waste a finding is, and among whom.

@@ -22,7 +22,7 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 		shown, omitted = slices.Concat(shown[:top-top/2], shown[len(shown)-top/2:]), len(shown)-top
 	}
 	if format == AsJSON {
-		return JSON(w, workersJSON(sheet, shown, s))
+		return writeJSON(w, workersJSON(sheet, shown, s))
 	}
 	who, workers := workerTitle(sheet.Run), sheet.Run.Workers
 	t := &Table{Before: []string{subject(s.Verdict, o), "Each worker's time by activity" + s.narrowing() + "."},
@@ -67,7 +67,7 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 		t.After = append(t.After, fmt.Sprintf("Left out: %s in the middle, in the order of %s (--top 0 shows all). Max, mean and min count them too.",
 			human.Count(omitted, "worker"), cmp.Or(sheet.SortedBy, "their numbers")))
 	}
-	t.After = append(t.After, s.warnings(o)...)
+	t.After = append(t.After, s.warnings()...)
 	return t.Write(w, format, o)
 }
 
@@ -76,21 +76,20 @@ func workersJSON(sheet *views.Sheet, shown []int, s Setting) any {
 		workerJSON
 		Values map[string]views.Number `json:"values"`
 	}
-	columns, rows := make([]*derive.Metric, len(sheet.Columns)), make([]row, len(shown))
+	columns, rows := make([]metricJSON, len(sheet.Columns)), make([]row, len(shown))
 	for i, c := range sheet.Columns {
-		columns[i] = c.Metric
+		columns[i] = newMetricJSON(c.Metric)
 	}
 	for i, index := range shown {
-		w := sheet.Run.Workers[index]
-		rows[i] = row{workerJSON{w.Rank, w.Thread, w.Host}, map[string]views.Number{}}
+		rows[i] = row{newWorkerJSON(sheet.Run.Workers[index]), map[string]views.Number{}}
 		for _, c := range sheet.Columns {
 			rows[i].Values[c.Name] = views.Number(c.Values[index])
 		}
 	}
 	return struct {
-		viewJSON
-		Columns []*derive.Metric `json:"columns"`
-		Workers int              `json:"workers"`
-		Rows    []row            `json:"rows"`
-	}{s.json("workers"), columns, len(sheet.Run.Workers), rows}
+		head
+		Columns []metricJSON `json:"columns"`
+		Workers int          `json:"workers"`
+		Rows    []row        `json:"rows"`
+	}{s.head("workers"), columns, len(sheet.Run.Workers), rows}
 }

@@ -118,7 +118,7 @@ func TestSeries(t *testing.T) {
 	assert.ErrorContains(t, err, "has no value on any worker")
 	_, err = series(t, data, found, "", "flops")
 	assert.EqualError(t, err, `there is no metric "flops"; choose one of wall, cpu, samples, work, waiting, `+
-		"communication, overhead, blocked, startup, unclassified")
+		"communication, overhead, blocked, startup, unclassified, paused")
 	_, err = series(t, data, found, "solv", "")
 	assert.ErrorContains(t, err, "did you mean solve")
 }

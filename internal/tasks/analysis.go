@@ -49,9 +49,9 @@ type RankTotals struct {
 // Analysis is the answer for a run. Its totals are sums over Ranks, with the
 // longest span and elapsed time; all else describes one rank.
 type Analysis struct {
-	Schema string `json:"schema"`
+	Program string `json:"program"`
 	Totals
-	Ranks        []RankTotals  `json:"ranks"`
+	Ranks        []RankTotals  `json:"by_rank"`
 	Rank         int           `json:"rank"`
 	Runtime      string        `json:"runtime"`
 	CriticalPath []PathShare   `json:"critical_path"`
@@ -60,7 +60,7 @@ type Analysis struct {
 	Links        []Link        `json:"task_graph"`
 	StealTree    []StealRecord `json:"steal_tree"`
 	Iterations   []Iteration   `json:"iterations"`
-	Warnings     []string      `json:"warnings"`
+	Warnings     []cct.Warning `json:"warnings"`
 }
 
 // Capacity is the workers times the time: what work, delay and no work sum to.
@@ -109,7 +109,7 @@ func (g *Graph) Totals() Totals {
 // Analyse reads the given ranks, one at a time. It describes the one with the
 // longest elapsed time, and returns its graph too. Ranks without tasks are left out.
 func Analyse(data metrics.Journalled, ranks []int) (*Analysis, *Graph, error) {
-	a := &Analysis{Schema: "hpcimb.tasks/1", Warnings: []string{}}
+	a := &Analysis{Warnings: []cct.Warning{}}
 	var chosen *Graph
 	var own Totals
 	absence := errNotTraced
@@ -129,10 +129,11 @@ func Analyse(data metrics.Journalled, ranks []int) (*Analysis, *Graph, error) {
 	if chosen == nil {
 		return nil, nil, absence
 	}
+	a.Program = data.Run().Program
 	a.describe(chosen, own)
 	if share := queuedShare(data.Run(), chosen.Rank); share > 1-busyEnough {
-		a.Warnings = append(a.Warnings, fmt.Sprintf("The threads waited for a CPU for %s of their time, which swells work, span and delay. "+
-			"Give each a CPU of its own.", human.Percent(share)))
+		a.Warnings = append(a.Warnings, cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("The threads waited for a CPU for %s of their time, which swells work, span and delay. "+
+			"Give each a CPU of its own.", human.Percent(share))})
 	}
 	return a, chosen, nil
 }

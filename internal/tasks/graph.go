@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"path"
 	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
 )
 
 // None stands for a missing index.
@@ -103,7 +105,7 @@ type Graph struct {
 	// contracted subtrees, for each task hidden in them; 0 if there were too few.
 	Overhead time.Duration
 	Untraced int64 // tasks that passed through, and are in no other figure
-	Warnings []string
+	Warnings []cct.Warning
 }
 
 // Name gives a site as "function file:line".

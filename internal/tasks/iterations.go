@@ -5,7 +5,7 @@ type StealRecord struct {
 	Thief     int     `json:"thief"`
 	Victim    int     `json:"victim"`
 	Site      string  `json:"site"`
-	Time      float64 `json:"at_seconds"`
+	Time      float64 `json:"start_seconds"`
 	Work      float64 `json:"work_seconds"`
 	Tasks     int64   `json:"tasks"`
 	Parent    int     `json:"parent"` // an index into the steal tree, or -1

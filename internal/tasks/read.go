@@ -208,17 +208,17 @@ func (r *reader) whyEmpty() error {
 	return errNotTraced
 }
 
-func (r *reader) warnings() (warnings []string) {
-	warn := func(applies bool, text string) {
+func (r *reader) warnings() (warnings []cct.Warning) {
+	warn := func(applies bool, code, text string) {
 		if applies {
-			warnings = append(warnings, text)
+			warnings = append(warnings, cct.Warning{Code: code, Message: text})
 		}
 	}
-	warn(r.hasFolded, "The records were capped, and later tasks folded into totals. The count, the work and the sizes are complete; "+
+	warn(r.hasFolded, "tasks_folded", "The records were capped, and later tasks folded into totals. The count, the work and the sizes are complete; "+
 		"the span is a lower bound, the delay an estimate, and later steals are missing. A shorter run has them all.")
-	warn(r.untraced > 0, fmt.Sprintf("Not traced, and not in the count: %s that ran %s.", human.Count(int(r.untraced), "task"), untracedPlace))
-	warn(r.unclosed > 0, fmt.Sprintf("Left out: %s whose end was not recorded.", human.Count(r.unclosed, "parallel region")))
-	warn(r.noOMPT, "Tasks on libomp are missing, because its tool interface was off or had another tool.")
-	warn(r.damaged, "Some records are lost or damaged, so all figures may be too low.")
+	warn(r.untraced > 0, "tasks_untraced", fmt.Sprintf("Not traced, and not in the count: %s that ran %s.", human.Count(int(r.untraced), "task"), untracedPlace))
+	warn(r.unclosed > 0, "tasks_unfinished", fmt.Sprintf("Left out: %s whose end was not recorded.", human.Count(r.unclosed, "parallel region")))
+	warn(r.noOMPT, "no_ompt", "Tasks on libomp are missing, because its tool interface was off or had another tool.")
+	warn(r.damaged, "tasks_damaged", "Some records are lost or damaged, so all figures may be too low.")
 	return warnings
 }

@@ -22,8 +22,8 @@ type PathShare struct {
 type SiteSummary struct {
 	Site     string      `json:"site"`
 	Function string      `json:"function"`
-	File     string      `json:"file"`
-	Line     int         `json:"line"`
+	File     string      `json:"file,omitempty"`
+	Line     int         `json:"line,omitempty"`
 	Tasks    int64       `json:"tasks"`
 	Work     float64     `json:"work_seconds"`
 	Sizes    []SizeClass `json:"sizes"` // from the smallest that has tasks to the largest
@@ -32,7 +32,7 @@ type SiteSummary struct {
 
 // SizeClass counts the tasks whose own work is at least From, and less than twice that.
 type SizeClass struct {
-	From  float64 `json:"from_seconds"`
+	From  float64 `json:"min_seconds"`
 	Tasks int64   `json:"tasks"`
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journals"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -95,23 +96,16 @@ const maxNames = 4096
 // all, and of their ranks' helpers. Steps are those of the whole ranks. The set may be empty.
 func Read(data metrics.Data, workers []int) (*Set, error) {
 	s, run := &Set{ranks: map[int]*rank{}}, data.Run()
-	journalled, ok := data.(metrics.Journalled)
-	if !ok || !slices.Contains(run.Streams, cct.ValueStream) {
+	if !journals.Has(data, cct.ValueStream) {
 		return s, nil
 	}
 	g := gatherer{Set: s, run: run, chosen: workers, byName: map[string]*Value{}}
-	for first, end := 0, 0; first < len(run.Workers); first = end {
-		for end < len(run.Workers) && run.Workers[end].Rank == run.Workers[first].Rank {
-			end++
-		}
-		if at, _ := slices.BinarySearch(workers, first); workers != nil && (at == len(workers) || workers[at] >= end) {
-			continue
-		}
-		book, err := journalled.Logbook(run.Workers[first].Rank)
-		if err != nil {
-			return nil, err
-		}
-		g.addRank(book, first, end)
+	err := journals.Each(data, cct.ValueStream, workers, func(r journals.Rank) error {
+		g.addRank(r.Book, r.First, r.End)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	s.Values = slices.SortedFunc(maps.Values(g.byName), func(x, y *Value) int { return cmp.Compare(x.Name, y.Name) })
 	g.warn()
@@ -132,9 +126,7 @@ type gatherer struct {
 func (g *gatherer) addRank(book *cct.Logbook, first, end int) {
 	team := g.run.Workers[first:end]
 	r := &rank{}
-	if g.ranks[team[0].Rank] = r; book == nil {
-		return
-	}
+	g.ranks[team[0].Rank] = r
 	for _, j := range book.Journals {
 		if j.Stream == cct.ValueStream {
 			j.Data = slices.Clone(j.Data) // the rest of the logbook can go

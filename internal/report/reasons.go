@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/human"
+)
+
+// Reasons writes which rules classified a context's time.
+func Reasons(w io.Writer, context string, reasons []blame.Reason, s Setting, format Format, o Options) error {
+	switch format {
+	case AsText:
+		return reasonsText(w, context, reasons, o)
+	case AsJSON:
+		return writeJSON(w, struct {
+			head
+			Reasons []blame.Reason `json:"reasons"`
+		}{s.head("explain"), append([]blame.Reason{}, reasons...)})
+	}
+	return reasonsTable(context, reasons).Write(w, format, o)
+}
+
+func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options) error {
+	p := newPage(o)
+	p.paragraph("", "The mean worker's time in and below %s:", context)
+	for _, r := range reasons {
+		lead := fmt.Sprintf("%9s  ", human.Seconds(r.Seconds))
+		indent := strings.Repeat(" ", len(lead))
+		p.blank()
+		p.paragraph(lead, "%s (%s)", r.Activity, r.Source)
+		if r.Rule != "" {
+			p.command(indent, "rule", human.Text(r.Rule))
+		}
+		if len(r.Example) > 0 {
+			p.path(indent+"as in: ", r.Example)
+		}
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// reasonsTable returns which rules classified a context's time.
+func reasonsTable(context string, reasons []blame.Reason) *Table {
+	t := &Table{Before: []string{"The mean worker's time in and below " + context + ":"},
+		Columns: []Column{{Title: "time", Field: "seconds"}, {Title: "activity", Field: "activity", Left: true},
+			{Title: "source", Field: "source", Left: true}, {Title: "rule", Field: "rule", Left: true}, {Title: "as in", Field: "example", Left: true}}}
+	for _, r := range reasons {
+		t.Rows = append(t.Rows, []Cell{seconds(r.Seconds), Words(r.Activity), Words(r.Source), Words(r.Rule), pathCell(r.Example)})
+	}
+	return t
+}
