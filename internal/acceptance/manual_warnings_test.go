@@ -22,6 +22,7 @@ import (
 // named Code or a parameter named code, directly or by a name. Its keys are PACKAGE.NAME.
 type codeFinder struct {
 	values     map[string][]string // the strings assigned to a name
+	aliases    map[string]string   // the constant that a name stands for
 	parameters map[string][]int    // where a function takes a code
 	codes      []string
 }
@@ -64,6 +65,7 @@ func (f *codeFinder) declarations(pkg string, node ast.Node) {
 		f.define(qualified(pkg, n.Name), n.Type)
 	case *ast.ValueSpec:
 		for i, value := range n.Values {
+			f.aliases[qualified(pkg, n.Names[i])] = qualified(pkg, value)
 			f.define(qualified(pkg, n.Names[i]), value)
 		}
 	case *ast.AssignStmt:
@@ -96,7 +98,7 @@ func (f *codeFinder) add(pkg string, e ast.Expr) {
 	if literal, ok := e.(*ast.BasicLit); ok && literal.Kind == token.STRING {
 		f.codes = append(f.codes, strings.Trim(literal.Value, `"`))
 	} else if name := qualified(pkg, e); name != "" {
-		f.codes = append(f.codes, f.values[name]...)
+		f.codes = slices.Concat(f.codes, f.values[name], f.values[f.aliases[name]])
 	}
 }
 
@@ -116,7 +118,7 @@ func warningCodes(t *testing.T) []string {
 		}
 		return err
 	}))
-	f := &codeFinder{values: map[string][]string{}, parameters: map[string][]int{}}
+	f := &codeFinder{values: map[string][]string{}, aliases: map[string]string{}, parameters: map[string][]int{}}
 	for _, pass := range []func(string, ast.Node){f.declarations, f.uses} {
 		for _, file := range files {
 			for node := range ast.Preorder(file) {
