@@ -33,7 +33,7 @@ func TestAnOpenMPBodyIsOneContextOnAllThreads(t *testing.T) {
 		} {
 			t.Run(r.name+"/"+c.form, func(t *testing.T) {
 				w := newWorkspace(t)
-				folder, o := w.measure(words(w.compile(r.compiler, "regions.c"), c.form))
+				folder, o := w.measure(words(w.compile(r.compiler, "bodies.c"), c.form))
 				assert.Equal(t, c.result+"\n", o.stdout)
 				rows := w.export(folder)
 				kernel := rows.under("main", c.form, "kernel")
@@ -49,7 +49,7 @@ func TestAnOpenMPBodyIsOneContextOnAllThreads(t *testing.T) {
 		}
 		t.Run(r.name+"/plug-in", func(t *testing.T) {
 			w := newWorkspace(t)
-			folder, o := w.measure(words(w.compile("gcc", "host.c", "-ldl"), w.compile(r.compiler+" -shared -fPIC", "regions.c"), "plain"))
+			folder, o := w.measure(words(w.compile("gcc", "host.c", "-ldl"), w.compile(r.compiler+" -shared -fPIC", "bodies.c"), "plain"))
 			assert.Equal(t, "2\n", o.stdout)
 			rows := w.export(folder)
 			assert.Len(t, rows.callersOf("kernel"), 1)
