@@ -22,11 +22,11 @@ func buildAgentCommand() *cobra.Command {
 		Example: "  hpcimb build-agent\n  hpcimb build-agent -o /shared/hpcimb-agents",
 		Args:    cobra.NoArgs,
 	}
-	output := cmd.Flags().StringP("output", "o", "", "the shared `folder` (default $HPCIMB_AGENTS, or the one that belongs to this hpcimb)")
+	path := addOutput(cmd, "the shared `folder` (default $HPCIMB_AGENTS, or the one that belongs to this hpcimb)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		files, found, err := sampler.InstallAgents(ctx, *output)
+		files, found, err := sampler.InstallAgents(ctx, *path)
 		if err != nil {
 			return err
 		}

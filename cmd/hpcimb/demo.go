@@ -10,7 +10,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/demo"
-	"github.com/hpcimb/hpcimb/internal/figures"
+	"github.com/hpcimb/hpcimb/internal/gallery"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 )
@@ -23,10 +24,10 @@ func demoCommand() *cobra.Command {
 		Example: "  hpcimb demo -o /tmp/try",
 		Args:    cobra.NoArgs,
 	}
-	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo, or a\ntemporary one if the current folder is read-only)")
+	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo, or a temporary one if the current folder is read-only)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *folder == "" {
-			*folder = demo.Place(freeName("hpcimb-demo", ""))
+			*folder = demo.Place(output.FreeName("hpcimb-demo", ""))
 		}
 		measurement, err := demo.Measure(cmd.Context(), *folder, os.Stderr)
 		if err != nil {
@@ -56,9 +57,5 @@ func explainDemo(ctx context.Context, result *pipeline.Result, folder, database 
 		return err
 	}
 	fmt.Fprintln(os.Stderr)
-	r, err := plotRequest(figures.Request{}, result, &scopeFlags{}, false)
-	if err != nil {
-		return err
-	}
-	return writePlots(ctx, plotSet(r), folder, "png")
+	return gallery.Order{Format: "png", Say: say}.WriteFolder(ctx, result, folder)
 }

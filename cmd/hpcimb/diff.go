@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,13 +13,16 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/reporter"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // differ holds the flags of `diff`.
 type differ struct {
-	format, scaling *string
-	gate            percent
-	merge           *mergeFlags
+	out     *documentFlags
+	scaling *string
+	gate    *percent
+	merge   *mergeFlags
 }
 
 func diffCommand() *cobra.Command {
@@ -36,18 +39,17 @@ func diffCommand() *cobra.Command {
 			"  hpcimb diff 64-ranks.hpcimb 512-ranks.hpcimb --scaling strong",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
-				return usageErrorf("diff compares two runs, and was given %d; name BEFORE and AFTER", len(args))
+				return usage.Errorf("diff compares two runs, and was given %d; name BEFORE and AFTER", len(args))
 			}
 			return nil
 		},
 	}
 	d := &differ{
-		format:  addChoice(cmd, "format", "how to write it", "text", "json", "markdown", "csv"),
-		scaling: addChoice(cmd, "scaling", "name the code that fails to scale, for one problem (strong) or one that\ngrows with the workers (weak)", "none", diff.Strong, diff.Weak),
+		out:     addDocumentFlags(cmd, tableFormats...),
+		gate:    addGate(cmd, "AFTER is worse by more than this share; see above"),
+		scaling: addChoice(cmd, "scaling", "name the code that fails to scale, for one problem (strong) or one that grows with the workers (weak)", "none", diff.Strong, diff.Weak),
 		merge:   addMergeFlags(cmd),
 	}
-	cmd.Flags().Var(&d.gate, "fail-above", "exit with 3 if AFTER is worse by more than this share; see above")
-	cmd.Flags().Lookup("fail-above").DefValue = ""
 	cmd.RunE = d.run
 	return cmd
 }
@@ -60,17 +62,16 @@ func (d *differ) run(cmd *cobra.Command, args []string) error {
 	var inputs [2]diff.Input
 	heaps := map[string]*heap.Report{}
 	for i, name := range args {
-		result, err := pipeline.Open(cmd.Context(), []string{name}, o)
+		result, err := openResult(cmd, []string{name}, o)
 		if err != nil {
 			return err
 		}
 		defer result.Close()
-		noteIdleFlags(cmd, name)
 		if inputs[i], err = diffInput(name, result); err != nil {
 			return err
 		}
 		if slices.Contains(inputs[i].Data.Run().Streams, cct.MemoryStream) {
-			if heaps[name], err = analyseMemory(result); err != nil {
+			if heaps[name], err = reporter.Memory(result); err != nil {
 				return err
 			}
 		}
@@ -80,7 +81,8 @@ func (d *differ) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.Memory = heap.Compare(heaps[c.Before.Input], heaps[c.After.Input])
-	if err := report.Diff(os.Stdout, c, report.Format(*d.format), textOptions(os.Stdout, "")); err != nil || !cmd.Flags().Changed("fail-above") {
+	err = d.out.write("", func(w io.Writer, o report.Options) error { return report.Diff(w, c, d.out.format(), o) })
+	if err != nil || !cmd.Flags().Changed("fail-above") {
 		return err
 	}
 	return d.enforce(c)
@@ -111,10 +113,10 @@ func (d *differ) compare(before, after diff.Input) (*diff.Comparison, error) {
 
 func (d *differ) enforce(c *diff.Comparison) error {
 	if c.Verdict == diff.TooShort {
-		return fmt.Errorf("a run is too short to be held against --fail-above %v; measure a longer one", &d.gate)
+		return fmt.Errorf("a run is too short to be held against --fail-above %v; measure a longer one", d.gate)
 	}
-	if share, what := c.Regression(); share > float64(d.gate) {
-		return statusError{statusGate, fmt.Errorf("%s, which is above --fail-above %v", what, &d.gate)}
+	if share, what := c.Regression(); share > float64(*d.gate) {
+		return statusError{statusGate, fmt.Errorf("%s, which is above --fail-above %v", what, d.gate)}
 	}
 	return nil
 }

@@ -12,7 +12,10 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/export"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/scope"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 const exportHelp = `Write a measurement in a format that another tool reads.
@@ -32,7 +35,7 @@ type exportFlags struct {
 	name    *string // of the format
 	output  string
 	helpers bool
-	scope   *scopeFlags
+	scope   *scope.Scope
 }
 
 func exportCommand() *cobra.Command {
@@ -48,7 +51,7 @@ func exportCommand() *cobra.Command {
 	for _, format := range export.Formats() {
 		names = append(names, format.Name)
 	}
-	f := &exportFlags{name: addChoice(cmd, "format", "what to write", names...), scope: addScopeFlags(cmd)}
+	f := &exportFlags{name: addChoice(cmd, "format", "how to write it", names...), scope: addScopeFlags(cmd)}
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the `file` or folder to write (default standard output)")
 	cmd.Flags().BoolVar(&f.helpers, "helpers", false, "add the threads that are no workers, as one more thread of each rank")
 	flags := addMergeFlags(cmd)
@@ -60,14 +63,13 @@ func exportCommand() *cobra.Command {
 		if err := f.check(format); err != nil {
 			return err
 		}
-		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
-			noteIdleFlags(cmd, input)
+		return flags.withResult(cmd, args, func(_ string, result *pipeline.Result) error {
 			r, err := f.request(format, result)
 			if err != nil {
 				return err
 			}
 			if !f.wantsFolder(format) {
-				return writeOutput(f.output, func(w io.Writer) error { return format.Write(w, r) })
+				return output.Write(f.output, func(w io.Writer) error { return format.Write(w, r) })
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
@@ -84,28 +86,28 @@ func (f *exportFlags) format(given bool) (export.Format, error) {
 		return formats[i], nil
 	}
 	if misleading := []string{".json", ".gz", ".svg", ".png", ".pdf", ".html"}; !given && slices.Contains(misleading, strings.ToLower(filepath.Ext(f.output))) {
-		return export.Format{}, usageErrorf("cannot tell the format from the name %s; give --format", human.Word(f.output))
+		return export.Format{}, usage.Errorf("cannot tell the format from the name %s; give --format", human.Word(f.output))
 	}
 	return formats[slices.IndexFunc(formats, func(format export.Format) bool { return format.Name == *f.name })], nil
 }
 
 func (f *exportFlags) check(format export.Format) error {
-	standard := f.output == "" || f.output == "-"
+	standard := output.IsStandard(f.output)
 	switch {
 	case standard && !format.HasFile():
-		return usageErrorf("%s is a folder of files; name a new one with -o", format.Name)
+		return usage.Errorf("%s is a folder of files; name a new one with -o", format.Name)
 	case standard && format.Binary && term.IsTerminal(int(os.Stdout.Fd())):
-		return usageErrorf("%s is binary, and is not written to a terminal; name a file with -o", format.Name)
+		return usage.Errorf("%s is binary, and is not written to a terminal; name a file with -o", format.Name)
 	case f.helpers && format.Judged:
-		return usageErrorf("%s shows the workers alone; leave out --helpers, or choose another format", format.Name)
-	case f.helpers && f.scope.words() != "":
-		return usageErrorf("--helpers is for the whole run; leave out either it or%s", f.scope.words())
+		return usage.Errorf("%s shows the workers alone; leave out --helpers, or choose another format", format.Name)
+	case f.helpers && !f.scope.IsWhole():
+		return usage.Errorf("--helpers is for the whole run; leave out either it or%s", f.scope.Flags())
 	}
 	return nil
 }
 
 func (f *exportFlags) wantsFolder(format export.Format) bool {
-	if !format.HasFile() || !format.HasFolder() || f.output == "" || f.output == "-" {
+	if !format.HasFile() || !format.HasFolder() || output.IsStandard(f.output) {
 		return !format.HasFile()
 	}
 	info, err := os.Stat(f.output)
@@ -113,23 +115,23 @@ func (f *exportFlags) wantsFolder(format export.Format) bool {
 }
 
 func (f *exportFlags) request(format export.Format, result *pipeline.Result) (r export.Request, err error) {
-	r = export.Request{Helpers: f.helpers, WallOnly: f.scope.from != 0 || f.scope.to != 0, Note: func(note string) { say("%s", note) }}
-	if r.Data, err = f.scope.narrowed(result); err != nil || !format.Judged {
+	r = export.Request{Helpers: f.helpers, WallOnly: f.scope.IsStretch(), Note: func(note string) { say("%s", note) }}
+	if r.Data, err = f.scope.Narrowed(result); err != nil || !format.Judged {
 		return r, err
 	}
-	judged := f.scope
+	judged := *f.scope
 	if format.Timed { // a part of the timeline still shows the path through the whole run
-		judged = &scopeFlags{groups: f.scope.groups}
+		judged = judged.Widened()
 	}
-	whole, o, err := judged.options(result)
+	whole, o, err := judged.Options(result)
 	if err != nil {
 		return r, err
 	}
 	r.Whole, r.Rules = whole.Run(), o.Rules
-	if r.Report, err = judged.verdict(result); err != nil {
+	if r.Report, err = judged.Verdict(result); err != nil {
 		return r, err
 	}
-	if r.Path = r.Report.CriticalPath; format.Timed && r.Whole.Traced && judged.words() == "" {
+	if r.Path = r.Report.CriticalPath; format.Timed && r.Whole.Traced && judged.IsWhole() {
 		r.Path, err = result.CriticalPath()
 	}
 	return r, err

@@ -1,130 +1,90 @@
 package main
 
 import (
-	"errors"
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/structure"
+	"github.com/hpcimb/hpcimb/internal/output"
+	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/scope"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
-// percent is a flag that holds a fraction, written as "0.5%" or "0.5".
-type percent float64
+// The flags that several commands have, each defined once.
 
-func (p *percent) Type() string   { return "P%" }
-func (p *percent) String() string { return strconv.FormatFloat(float64(*p)*100, 'g', 6, 64) + "%" }
-
-func (p *percent) Set(text string) error {
-	value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%")), 64)
-	if err != nil || !(value >= 0 && value <= 100) {
-		return fmt.Errorf("write a percentage from 0 to 100, as in 2.5%%")
-	}
-	*p = percent(value / 100)
-	return nil
+func addScopeFlags(cmd *cobra.Command) *scope.Scope {
+	s := &scope.Scope{}
+	cmd.Flags().Var((*duration)(&s.From), "from", "analyse from this time after the start, as in 2.5 or 30s")
+	cmd.Flags().Var((*duration)(&s.To), "to", "analyse up to this time after the start")
+	cmd.Flags().StringVar(&s.Workers, "workers", "", "analyse only this `list`: ranks as in 0-3,8 (threads, if there is one rank), RANKS.THREADS as in '*.0', or host:NAME")
+	cmd.Flags().StringArrayVar(&s.Groups, "group", nil, "compare these workers, `[NAME=]list`, only with each other; may be repeated. '*' compares all, whatever their roles")
+	return s
 }
 
-// choice is a flag that takes one of a few words.
-type choice struct {
-	value string
-	words []string
+// addOutput adds -o, which completes files with the given endings, or any.
+func addOutput(cmd *cobra.Command, purpose string, endings ...string) *string {
+	path := cmd.Flags().StringP("output", "o", "", purpose)
+	_ = cmd.MarkFlagFilename("output", endings...)
+	return path
 }
 
-// addChoice adds such a flag, whose default is the first word.
-func addChoice(cmd *cobra.Command, name, usage string, words ...string) *string {
-	c := &choice{words[0], words}
-	cmd.Flags().Var(c, name, usage+": "+strings.Join(words, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-	return &c.value
+func addTop(cmd *cobra.Command, top *int, usual int, purpose string) {
+	*top = usual
+	cmd.Flags().Var((*count)(top), "top", purpose)
 }
 
-func (c *choice) Type() string   { return "WORD" }
-func (c *choice) String() string { return c.value }
-
-func (c *choice) Set(word string) error {
-	if !slices.Contains(c.words, word) {
-		return fmt.Errorf("choose one of %s", strings.Join(c.words, ", "))
-	}
-	c.value = word
-	return nil
+func addGate(cmd *cobra.Command, condition string) *percent {
+	gate := new(percent)
+	cmd.Flags().Var(gate, "fail-above", "exit with 3 if "+condition)
+	cmd.Flags().Lookup("fail-above").DefValue = ""
+	return gate
 }
 
-// duration is a flag that holds a time, written as "1m30s" or as a number of seconds.
-type duration time.Duration
-
-func (d *duration) Type() string { return "TIME" }
-
-func (d *duration) String() string {
-	if *d == 0 {
-		return ""
-	}
-	return time.Duration(*d).String()
-}
-
-func (d *duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if err != nil {
-		value, err = time.ParseDuration(text + "s")
-	}
-	if err != nil || value < 0 {
-		return errors.New("write a time such as 2.5, 500ms, 30s or 5m")
-	}
-	*d = duration(value)
-	return nil
-}
-
-// addStructureFlags adds the flags that say where binaries, debug data and sources are.
-func addStructureFlags(cmd *cobra.Command, o *structure.Options) {
-	cmd.Flags().Var((*folders)(&o.DebugDirs), "debug-dir", "also look for debug files here; may be repeated")
-	cmd.Flags().Var((*pathMap)(&o.PathMap), "path-map", "binaries and sources that were under OLD are now under NEW; may be repeated")
-}
-
-// noteIdleFlags says which of the given flags come too late for a database.
-func noteIdleFlags(cmd *cobra.Command, input string) {
-	for _, name := range []string{"debug-dir", "path-map", "no-traces", "threshold"} {
-		if cmd.Flags().Changed(name) && db.Is(input) {
-			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name, human.Word(input))
+// checkTeams checks the value of --threads.
+func checkTeams(sizes []int, most int) error {
+	for _, n := range sizes {
+		if n < 1 || n > most {
+			return usage.Errorf("--threads has %d; give numbers from 1 to %d", n, most)
 		}
 	}
-}
-
-// folders is a flag that collects folders that exist.
-type folders []string
-
-func (f *folders) Type() string   { return "FOLDER" }
-func (f *folders) String() string { return strings.Join(*f, ", ") }
-
-func (f *folders) Set(path string) error {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return errors.New("there is no such folder")
-	}
-	*f = append(*f, path)
 	return nil
 }
 
-// pathMap is a flag that collects OLD=NEW pairs.
-type pathMap []structure.PathMapping
+var tableFormats = []string{"text", "json", "csv", "markdown"}
 
-func (m *pathMap) Type() string   { return "OLD=NEW" }
-func (m *pathMap) String() string { return "" }
+// documentFlags are --format and -o of a command that prints an answer.
+type documentFlags struct {
+	cmd         *cobra.Command
+	formats     []string
+	named, path *string
+}
 
-func (m *pathMap) Set(pair string) error {
-	from, to, _ := strings.Cut(pair, "=")
-	if from == "" || to == "" {
-		return errors.New("write two paths, as in /scratch/build=/home/me/build")
+func addDocumentFlags(cmd *cobra.Command, formats ...string) *documentFlags {
+	return &documentFlags{cmd, formats, addChoice(cmd, "format", "how to write it", formats...),
+		addOutput(cmd, "the `file` to write, whose ending chooses the format unless --format does (default standard output)")}
+}
+
+func (f *documentFlags) format() report.Format {
+	ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(*f.path), "."))
+	if ending == "md" {
+		ending = "markdown"
 	}
-	if _, err := os.Stat(to); err != nil {
-		return fmt.Errorf("there is no %s; the path after = is where the files are now", to)
+	if !f.cmd.Flags().Changed("format") && slices.Contains(f.formats, ending) {
+		return report.Format(ending)
 	}
-	to, err := filepath.Abs(to)
-	*m = append(*m, structure.PathMapping{Old: filepath.Clean(from), New: to})
-	return err
+	return report.Format(*f.named)
+}
+
+// write gives fill the options that suit where the answer about input is going.
+func (f *documentFlags) write(input string, fill func(io.Writer, report.Options) error) error {
+	o := report.Options{Input: input}
+	if output.IsStandard(*f.path) {
+		o = textOptions(os.Stdout, input)
+	}
+	return output.Write(*f.path, func(w io.Writer) error { return fill(w, o) })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/header"
+	"github.com/hpcimb/hpcimb/internal/output"
 )
 
 func headerCommand() *cobra.Command {
@@ -21,13 +22,13 @@ func headerCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	language := addChoice(cmd, "language", "which to print; c also serves C++", "c", "fortran")
-	output := cmd.Flags().StringP("output", "o", "", "the `file` to write (default standard output)")
+	path := addOutput(cmd, "the `file` to write (default standard output)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		text := header.C
-		if *language == "fortran" || !cmd.Flags().Changed("language") && strings.HasPrefix(strings.ToLower(filepath.Ext(*output)), ".f") {
+		if *language == "fortran" || !cmd.Flags().Changed("language") && strings.HasPrefix(strings.ToLower(filepath.Ext(*path)), ".f") {
 			text = header.Fortran
 		}
-		return writeOutput(*output, func(w io.Writer) error {
+		return output.Write(*path, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/usage"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -19,7 +20,7 @@ func linkCommand() *cobra.Command {
 		Example: "  hpcimb link -- cc -static -O2 -g app.c -o app\n  make CC='hpcimb link -- cc' LDFLAGS=-static",
 		RunE: func(_ *cobra.Command, command []string) error {
 			if len(command) == 0 {
-				return usageErrorf("there is no command to run; write `hpcimb link -- cc -static app.o -o app`")
+				return usage.Errorf("there is no command to run; write `hpcimb link -- cc -static app.o -o app`")
 			}
 			words, err := sampler.LinkCommand(command)
 			if err != nil {

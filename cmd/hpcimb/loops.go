@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -11,12 +11,13 @@ import (
 	"github.com/hpcimb/hpcimb/internal/loops"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // loopLister holds the flags of `loops`.
 type loopLister struct {
 	loops.Options
-	format    *string
+	out       *documentFlags
 	top       int
 	schedules []string
 	merge     *mergeFlags
@@ -30,8 +31,8 @@ func loopsCommand() *cobra.Command {
 			"waste, their slowest chunks, and their predicted time under other schedules and teams.",
 		Example: "  hpcimb run --trace loops -- ./app\n  hpcimb loops\n  hpcimb loops app.hpcimb --threads 16,64 --schedule dynamic,8",
 	}
-	l := &loopLister{format: addChoice(cmd, "format", "how to write it", "text", "json", "markdown", "csv"), merge: addMergeFlags(cmd)}
-	cmd.Flags().IntVar(&l.top, "top", 5, "loops to show in text and Markdown; 0 for all")
+	l := &loopLister{out: addDocumentFlags(cmd, tableFormats...), merge: addMergeFlags(cmd)}
+	addTop(cmd, &l.top, 5, "show the N worst loops in text and Markdown; 0 shows all")
 	cmd.Flags().IntSliceVar(&l.Threads, "threads", nil, "predict for teams of these `sizes` (default twice and four times the recorded one)")
 	cmd.Flags().StringArrayVar(&l.schedules, "schedule", nil, "also predict this `schedule`, such as dynamic,8; may be repeated")
 	cmd.Flags().BoolVar(&l.Chunks, "chunks", false, "list every chunk that was kept; needs --format json")
@@ -40,21 +41,16 @@ func loopsCommand() *cobra.Command {
 }
 
 func (l *loopLister) check() error {
-	if l.top < 0 {
-		return usageErrorf("--top is %d; give a positive number, or 0 for all", l.top)
+	if l.Chunks && l.out.format() != report.AsJSON {
+		return usage.Errorf("--chunks lists them only in JSON; add --format json")
 	}
-	if l.Chunks && report.Format(*l.format) != report.AsJSON {
-		return usageErrorf("--chunks lists them only in JSON; add --format json")
-	}
-	for _, n := range l.Threads {
-		if n < 1 || n > loops.MaxThreads {
-			return usageErrorf("--threads has %d; give numbers from 1 to %d", n, loops.MaxThreads)
-		}
+	if err := checkTeams(l.Threads, loops.MaxThreads); err != nil {
+		return err
 	}
 	for _, text := range l.schedules {
 		s, err := loops.ParseSchedule(text)
 		if err != nil {
-			return usageErrorf("--schedule: %v", err)
+			return usage.Errorf("--schedule: %v", err)
 		}
 		l.Schedules = append(l.Schedules, s)
 	}
@@ -76,6 +72,6 @@ func (l *loopLister) run(cmd *cobra.Command, args []string) error {
 		} else if err != nil {
 			return err
 		}
-		return report.Loops(os.Stdout, r, report.Format(*l.format), l.top, textOptions(os.Stdout, input))
+		return l.out.write(input, func(w io.Writer, o report.Options) error { return report.Loops(w, r, l.out.format(), l.top, o) })
 	})
 }

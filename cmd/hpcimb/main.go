@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/version"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -30,36 +30,48 @@ type statusError struct {
 
 func (e statusError) Error() string { return fmt.Sprint(e.err) }
 
-func usageErrorf(format string, args ...any) error {
-	return statusError{statusUsage, fmt.Errorf(format, args...)}
-}
-
 func main() { os.Exit(execute(os.Args[1:])) }
 
-func execute(args []string) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hpcimb",
 		Short: "Find the code that makes a parallel program wait",
 		Long: "hpcimb tells which code makes a parallel program wait, on which ranks and threads,\n" +
-			"and how many seconds balancing it would save.",
-		Example:       "  hpcimb run -- mpirun -n 4 ./app\n  hpcimb report\n  hpcimb plot",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+			"and how many seconds balancing it would save.\n\n" +
+			"It exits with 0 for success, 1 for failure, 2 for bad usage, and 3 if --fail-above trips.\n" +
+			"`hpcimb run` exits as the program does.",
+		Example:           "  hpcimb run -- mpirun -n 4 ./app\n  hpcimb report\n  hpcimb plot",
+		Version:           version.Release,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
 	}
+	root.SetVersionTemplate(version.Current().String())
+	root.Flags().Bool("version", false, "print the version, as the command of that name does")
+	addGroup(root, "Start here", runCommand(), reportCommand(), plotCommand(), viewCommand(), demoCommand())
+	addGroup(root, "Go further", diffCommand(), loopsCommand(), tasksCommand(), tuneCommand(), mergeCommand(), exportCommand())
+	addGroup(root, "Prepare a program", headerCommand(), linkCommand(), structCommand())
+	addGroup(root, "Set up a machine", doctorCommand(), buildAgentCommand(), completionCommand(), manCommand(), versionCommand())
+	setUpHelp(root)
+	return root
+}
+
+func execute(args []string) int {
+	root := rootCommand()
 	understood := false // what cobra itself refuses is bad usage
-	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
-	root.AddCommand(demoCommand(), runCommand(), mergeCommand(), reportCommand(), plotCommand(), exportCommand(),
-		viewCommand(), diffCommand(), tasksCommand(), loopsCommand(), tuneCommand(), structCommand(), headerCommand(), linkCommand(), doctorCommand(), buildAgentCommand())
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups()
+		understood = err == nil
+		return err
+	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
 	if err == nil {
 		return 0
 	}
-	status := statusFailure
-	if start, ok := errors.AsType[*sampler.StartError](err); ok {
-		status = start.Status
-	} else if known, ok := errors.AsType[statusError](err); ok {
-		status, err = known.status, known.err
+	status := statusOf(err)
+	if known, ok := errors.AsType[statusError](err); ok {
+		err = known.err
 	} else if !understood {
 		status = statusUsage
 	}
@@ -75,10 +87,16 @@ func execute(args []string) int {
 	return status
 }
 
-func sayError(err error) {
-	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
-	for i, line := range lines {
-		lines[i] = human.Text(strings.ReplaceAll(line, "\t", "  "))
+// statusOf returns the exit status that an error stands for.
+func statusOf(err error) int {
+	if start, ok := errors.AsType[*sampler.StartError](err); ok {
+		return start.Status
 	}
-	fmt.Fprintln(os.Stderr, "hpcimb:", strings.Join(lines, "\n"))
+	if known, ok := errors.AsType[statusError](err); ok {
+		return known.status
+	}
+	if usage.Is(err) {
+		return statusUsage
+	}
+	return statusFailure
 }

@@ -2,19 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 )
 
@@ -69,9 +64,9 @@ func (m *merging) writeDatabase(ctx context.Context, inputs []string,
 		return err
 	}
 	if m.output == "" {
-		m.output = freeName(shardEnding.ReplaceAllString(inputs[0], ""), db.Suffix)
+		m.output = output.FreeName(shardEnding.ReplaceAllString(inputs[0], ""), db.Suffix)
 	}
-	replace, err := mayReplace(m.output, "hpcimb database", db.Is)
+	replace, err := output.MayReplace(m.output, "hpcimb database", db.Is)
 	if err != nil {
 		return err
 	}
@@ -92,28 +87,4 @@ func (m *merging) writeDatabase(ctx context.Context, inputs []string,
 	sayWarnings(verdict.Warnings)
 	say("merged %s; next: hpcimb report %s", human.Count(verdict.Workers, "worker"), human.Word(m.output))
 	return nil
-}
-
-// mayReplace reports whether there is an older file of a kind, and refuses any other.
-func mayReplace(path, kind string, is func(string) bool) (bool, error) {
-	info, err := os.Stat(path)
-	if err == nil && (info.IsDir() || info.Size() > 0 && !is(path)) {
-		return false, fmt.Errorf("%s exists and is no %s, so it is not replaced; name another file with -o", path, kind)
-	}
-	folder, _ := filepath.Split(path)
-	if _, err := os.Stat(folder + "."); errors.Is(err, fs.ErrNotExist) { // better now than after a long merge
-		return false, fmt.Errorf("cannot write %s: no such file or directory; create its folder first", path)
-	}
-	return err == nil, nil
-}
-
-// sayWarnings prints the first warning with each code, and all that say what is missing.
-func sayWarnings(warnings []cct.Warning) {
-	said := map[string]bool{}
-	for _, w := range warnings {
-		if !said[w.Code] || w.Code == "missing_ranks" {
-			say("warning (%s): %s", w.Code, human.Text(w.Message))
-		}
-		said[w.Code] = true
-	}
 }

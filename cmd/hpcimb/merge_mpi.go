@@ -15,6 +15,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/mpi"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // forwarding is the time that a launcher gets to pass on our last words, which an abort may drop.
@@ -76,10 +77,7 @@ func together(ctx context.Context, work func(context.Context, *mpi.World) error)
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	if err := cluster.Together(ctx, world, func(ctx context.Context) error { return work(ctx, world) }); err != nil {
-		status := statusFailure
-		if known, ok := errors.AsType[statusError](err); ok {
-			status = known.status
-		}
+		status := statusOf(err)
 		sayError(err)
 		time.Sleep(forwarding)
 		world.Abort(status)
@@ -97,5 +95,5 @@ func refuseTogether(cmd *cobra.Command, err error) error {
 	if !mpi.Built || apart || !amongRanks() {
 		return err
 	}
-	return together(cmd.Context(), func(context.Context, *mpi.World) error { return statusError{statusUsage, err} })
+	return together(cmd.Context(), func(context.Context, *mpi.World) error { return usage.Errorf("%w", err) })
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // shard is a flag that holds a share, written as "3/16".
@@ -51,7 +53,7 @@ func (s *shard) name(input string) string {
 
 func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
 	if len(inputs) == 0 { // the newest may differ from one task to the next
-		return usageErrorf("--shard needs the input to be named, as in `hpcimb merge --shard %s app.measurement`", &m.shard)
+		return usage.Errorf("--shard needs the input to be named, as in `hpcimb merge --shard %s app.measurement`", &m.shard)
 	}
 	o, err := m.flags.options()
 	if err != nil {
@@ -61,7 +63,7 @@ func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
 	if m.output == "" {
 		m.output = m.shard.name(inputs[0])
 	}
-	replace, err := mayReplace(m.output, "partial result", func(path string) bool {
+	replace, err := output.MayReplace(m.output, "partial result", func(path string) bool {
 		return cluster.Is(path) || strings.HasSuffix(path, cluster.Suffix)
 	})
 	if err != nil {

@@ -2,29 +2,25 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/figures"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/gallery"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
-var pictureFormats = []string{"png", "svg", "pdf"}
-
 func plotCommand() *cobra.Command {
-	var names []string
+	names, about := gallery.Kinds()
 	long := "Draw a picture for a paper, as PNG, SVG or PDF. The kinds are:\n\n"
-	for _, k := range plotKinds {
-		names, long = append(names, k.name), long+fmt.Sprintf("  %-12s %s\n", k.name, k.about)
+	for i, name := range names {
+		long += fmt.Sprintf("  %-12s %s\n", name, about[i])
 	}
 	cmd := &cobra.Command{
 		Use:   "plot [INPUT...]",
@@ -36,43 +32,42 @@ func plotCommand() *cobra.Command {
 	}
 	var asked figures.Request
 	kind := addChoice(cmd, "kind", "the kind of plot", names...)
-	format := addChoice(cmd, "format", "the format, where -o names no file", pictureFormats...)
-	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program,\nor the OpenMP loop that wastes most)")
-	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples,\nan event or a derived metric (default work; wall for a breakdown);\nfor counters, a list of them or all")
+	format := addChoice(cmd, "format", "the format, where -o names no file", gallery.Formats()...)
+	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program, or the OpenMP loop that wastes most)")
+	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples, an event or a derived metric (default work; wall for a breakdown); for counters, a list of them or all")
 	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
+	completeMetrics(cmd)
 	value := addValueFlags(cmd, "to plot by worker or, with --kind value, against time")
-	output := cmd.Flags().StringP("output", "o", "", "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)")
-	scope, flags := addScopeFlags(cmd), addMergeFlags(cmd)
+	path := addOutput(cmd, "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)", gallery.Formats()...)
+	part, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		folder, k := isFolder(*output), plotKindNamed(*kind)
 		if asked.Value = value.name; cmd.Flags().Changed("statistic") {
-			if asked.Statistic = *value.statistic; asked.Value == "" && k.name != "value" {
-				return usageErrorf("--statistic applies to a value; name one with --value")
+			if asked.Statistic = *value.statistic; asked.Value == "" && *kind != "value" {
+				return usage.Errorf("--statistic applies to a value; name one with --value")
 			}
 		}
-		switch given := pictureFormat(*output); {
-		case folder || *output == "":
-		case !slices.Contains(pictureFormats, given):
-			return usageErrorf("cannot tell the format of %s; end its name in .png, .svg or .pdf, or in / for a folder", *output)
+		folder := isFolder(*path)
+		switch given := gallery.FormatOf(*path); {
+		case folder || *path == "":
+		case !slices.Contains(gallery.Formats(), given):
+			return usage.Errorf("cannot tell the format of %s; end its name in .png, .svg or .pdf, or in / for a folder", *path)
 		case cmd.Flags().Changed("format") && given != *format:
-			return usageErrorf("%s is no name for --format %s; leave out --format, or end the name in .%[2]s", *output, *format)
+			return usage.Errorf("%s is no name for --format %s; leave out --format, or end the name in .%[2]s", *path, *format)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
-			noteIdleFlags(cmd, input)
-			set := folder && !cmd.Flags().Changed("kind")
 			asked.Progress = flags.Progress
-			r, err := plotRequest(asked, result, scope, (k.traced || k.ofOpenMP() || k.name == "counters") && !set)
-			switch {
-			case err != nil:
-				return err
-			case set:
-				return writePlots(cmd.Context(), plotSet(r), *output, *format)
-			case folder:
-				return writePlots(cmd.Context(), []plotFile{namedPlot(k, r)}, *output, *format)
-			case k.name != names[0]:
-				return plot(cmd.Context(), k, r, cmp.Or(*output, freeName(input, "-"+k.name+"."+*format)))
+			order := gallery.Order{Asked: asked, Scope: *part, Kind: *kind, Format: *format, Say: say}
+			if folder {
+				if !cmd.Flags().Changed("kind") {
+					order.Kind = ""
+				}
+				return order.WriteFolder(cmd.Context(), result, *path)
 			}
-			return plot(cmd.Context(), k, r, cmp.Or(*output, freeName(input, "."+*format)))
+			ending := "." + *format
+			if *kind != names[0] {
+				ending = "-" + *kind + ending
+			}
+			return order.WriteFile(cmd.Context(), result, cmp.Or(*path, output.FreeName(input, ending)))
 		})
 	}
 	return cmd
@@ -84,50 +79,4 @@ func isFolder(path string) bool {
 		return info.IsDir()
 	}
 	return path != "" && path != "-" && filepath.Ext(path) == ""
-}
-
-func pictureFormat(path string) string {
-	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-}
-
-// plotRequest completes a request from the result and the flags. A zoom keeps the
-// verdict on the whole run: it is at hand, and a small part has too few samples for its own.
-func plotRequest(r figures.Request, result *pipeline.Result, scope *scopeFlags, zoom bool) (figures.Request, error) {
-	data, o, err := scope.options(result)
-	if err != nil {
-		return r, err
-	}
-	r.Data, r.Rules, r.Workers, r.From, r.To = data, o.Rules, o.Workers, o.From, o.To
-	r.Events = diagrams.NewEvents(data)
-	judged := *scope
-	if zoom {
-		judged = scopeFlags{groups: scope.groups}
-	}
-	if r.Report, err = judged.verdict(result); err != nil {
-		return r, err
-	}
-	if r.Path = r.Report.CriticalPath; judged.words() == "" && data.Run().Traced {
-		r.Path, err = result.CriticalPath()
-	}
-	return r, err
-}
-
-func plot(ctx context.Context, k plotKind, r figures.Request, path string) error {
-	finish, err := k.prepare(ctx, r)
-	if err != nil {
-		return err
-	}
-	return writePicture(path, finish)
-}
-
-// writePicture finishes a figure, writes it, and says so.
-func writePicture(path string, finish figures.Later[drawing]) error {
-	draw, err := finish()
-	if err == nil {
-		err = writeOutput(path, func(w io.Writer) error { return draw(w, pictureFormat(path)) })
-	}
-	if err == nil {
-		say("wrote %s", human.Word(path))
-	}
-	return err
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/reporter"
+	"github.com/hpcimb/hpcimb/internal/usage"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -30,13 +32,13 @@ func runCommand() *cobra.Command {
 		Example: "  hpcimb run -- mpirun -n 4 ./app input.dat\n  srun hpcimb run -o first-try -- ./app\n  hpcimb run -- ./openmp-app",
 		RunE: func(cmd *cobra.Command, command []string) error {
 			if len(command) == 0 {
-				return usageErrorf("there is no command to run; write `hpcimb run -- ./program`")
+				return usage.Errorf("there is no command to run; write `hpcimb run -- ./program`")
 			}
 			if err := checkCountersFlag(cmd, options, command); err != nil {
 				return err
 			}
 			if err := options.Validate(); err != nil {
-				return statusError{statusUsage, err}
+				return usage.Errorf("%w", err)
 			}
 			return run(cmd.Context(), command, options, quiet)
 		},
@@ -46,7 +48,7 @@ func runCommand() *cobra.Command {
 	flags.StringVarP(&options.Folder, "output", "o", "", "a new or empty `folder` for the measurement (default PROGRAM.measurement)")
 	flags.Float64Var(&options.Rate, "rate", 0, "samples a second for each thread, in `Hz` (default the kernel's tick, at most 250)")
 	flags.BoolVar(&options.NoTraces, "no-traces", false, "keep costs but not their order in time")
-	flags.StringArrayVar(&options.Events, "event", nil, "also sample the perf event `NAME[@PERIOD]`: page-faults, context-switches, cycles,\ninstructions, cache-misses, or a raw code such as r01c2; may be repeated")
+	flags.StringArrayVar(&options.Events, "event", nil, "also sample the perf event `NAME[@PERIOD]`: page-faults, context-switches, cycles, instructions, cache-misses, or a raw code such as r01c2; may be repeated")
 	flags.Var((*duration)(&options.Delay), "delay", "start measuring after this time, as in 30s or 5m")
 	flags.Var((*duration)(&options.Duration), "duration", "stop measuring after this much more; the program goes on")
 	flags.StringVar(&options.Ranks, "ranks", "", "measure only this `list` of ranks, as in 0-3,8 or 0-1023:16")
@@ -56,6 +58,8 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&options.Memory, "memory", false, "also sample the heap: bytes allocated, live at the peak, and never freed")
 	flags.Int64Var(&options.MemoryPeriod, "memory-period", 0, "sample the heap once in so many `bytes`; 1 is exact (default from 1 to 524288, as the program allocates)")
 	flags.BoolVar(&options.NoKokkos, "no-kokkos", false, "do not ask Kokkos for the labels of its kernels and regions")
+	_ = cmd.RegisterFlagCompletionFunc("trace", completeList("loops", "tasks"))
+	_ = cmd.RegisterFlagCompletionFunc("event", completeWords("page-faults", "context-switches", "cycles", "instructions", "cache-misses"))
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }
@@ -129,6 +133,11 @@ func briefReport(ctx context.Context, folder string, text *bytes.Buffer) error {
 	o.Brief = true
 	text.WriteByte('\n')
 	defer text.WriteByte('\n')
-	defer briefMemory(text, result, folder)
-	return report.Text(text, verdict, o)
+	if err := report.Text(text, verdict, o); err != nil {
+		return err
+	}
+	if memory, err := reporter.Memory(result); err == nil { // most runs have none
+		return report.MemoryBrief(text, memory, textOptions(os.Stderr, folder))
+	}
+	return nil
 }

@@ -2,11 +2,11 @@ package main
 
 import (
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/structure"
 )
@@ -20,14 +20,13 @@ func structCommand() *cobra.Command {
 		Example: "  hpcimb struct ./app --function solve\n  hpcimb struct libsolver.so --format json -o solver.json",
 		Args:    cobra.ExactArgs(1),
 	}
-	format := addChoice(cmd, "format", "what to write", "text", "json")
+	out := addDocumentFlags(cmd, "text", "json")
 	function := cmd.Flags().String("function", "", "only the functions with this `NAME` or symbol, and their OpenMP regions")
-	output := cmd.Flags().StringP("output", "o", "", "the `file` to write (default standard output)")
 	var options structure.Options
 	addStructureFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if sameFile(args[0], *output) {
-			return usageErrorf("%s is the binary, and is not overwritten; name another file with -o", *output)
+		if err := spareInputs(cmd, args); err != nil {
+			return err
 		}
 		resolver := structure.NewResolver(options)
 		defer resolver.Close()
@@ -36,25 +35,16 @@ func structCommand() *cobra.Command {
 			return err
 		}
 		write := report.StructureText
-		if *format == "json" {
+		if out.format() == report.AsJSON {
 			write = report.StructureJSON
 		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		err = writeOutput(*output, func(w io.Writer) error { return write(ctx, w, description) })
+		err = output.Write(*out.path, func(w io.Writer) error { return write(ctx, w, description) })
 		for _, warning := range resolver.Warnings() {
 			say("%s", human.Text(warning.Message))
 		}
 		return err
 	}
 	return cmd
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }

@@ -1,59 +1,62 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"os"
+	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/usage"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // taskReporter holds the flags of `tasks`.
 type taskReporter struct {
-	format    *string
-	rank, top int
-	whatIf    *replayFlags
-	merge     *mergeFlags
+	out     *documentFlags
+	ranks   string
+	top     int
+	threads []int
+	seed    uint64
+	merge   *mergeFlags
 }
 
 func tasksCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "tasks [DB]",
+		Use:   "tasks [INPUT...]",
 		Short: "Say whether the program or the scheduler starves OpenMP tasks' workers",
 		Long: "Analyse the OpenMP tasks of a run that was measured with `hpcimb run --trace tasks`: work, span\n" +
 			"and scheduler delay, the critical path, the tasks' sizes, and who stole what from whom.",
 		Example: "  hpcimb run --trace tasks -- ./solver\n  hpcimb tasks\n  hpcimb tasks solver.hpcimb --format dot | dot -Tsvg > tasks.svg",
-		Args:    cobra.MaximumNArgs(1),
 	}
-	t := &taskReporter{format: addChoice(cmd, "format", "how to write it", "text", "json", "markdown", "csv", "dot"), merge: addMergeFlags(cmd)}
-	cmd.Flags().IntVar(&t.rank, "rank", 0, "analyse rank `N` alone (default: sum all, and describe the slowest)")
-	cmd.Flags().IntVar(&t.top, "top", 8, "show `N` rows of each table")
-	t.whatIf = addReplayFlags(cmd)
+	t := &taskReporter{out: addDocumentFlags(cmd, append(slices.Clone(tableFormats), "dot")...), merge: addMergeFlags(cmd)}
+	cmd.Flags().StringVar(&t.ranks, "ranks", "", "analyse only this `list` of ranks, as in 3 or 0-3,8; they are summed, and the slowest is described")
+	addTop(cmd, &t.top, 8, "show N rows of each table; 0 shows all")
+	cmd.Flags().IntSliceVar(&t.threads, "threads", nil, "predict for teams of these `sizes` (default the recorded one, and some powers of two)")
+	cmd.Flags().Uint64Var(&t.seed, "seed", 1, "the `number` that chooses the victims of simulated steals")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := t.whatIf.check(); err != nil {
+		if err := checkTeams(t.threads, replay.MaxWorkers); err != nil {
 			return err
 		}
-		if t.top < 1 {
-			return usageErrorf("--top is %d; it must be at least 1", t.top)
-		}
-		return t.merge.withResult(cmd, args, func(input string, r *pipeline.Result) error { return t.run(cmd, input, r) })
+		return t.merge.withResult(cmd, args, t.run)
 	}
 	return cmd
 }
 
-func (t *taskReporter) run(cmd *cobra.Command, input string, result *pipeline.Result) error {
+func (t *taskReporter) run(input string, result *pipeline.Result) error {
 	data, err := result.Data()
 	if err != nil {
 		return err
 	}
-	ranks, err := t.ranks(cmd, data)
+	ranks, err := t.chooseRanks(data)
 	if err != nil {
 		return err
 	}
@@ -65,21 +68,26 @@ func (t *taskReporter) run(cmd *cobra.Command, input string, result *pipeline.Re
 	if err != nil {
 		return fmt.Errorf("%s: %w", human.Word(input), err)
 	}
-	return writeOutput("", func(w io.Writer) error {
-		return report.Tasks(w, analysis, t.whatIf.predict(graph), report.Format(*t.format), t.top, textOptions(os.Stdout, input))
+	return t.out.write(input, func(w io.Writer, o report.Options) error {
+		return report.Tasks(w, analysis, replay.Predict(graph, t.threads, t.seed), t.out.format(), cmp.Or(t.top, math.MaxInt), o)
 	})
 }
 
-func (t *taskReporter) ranks(cmd *cobra.Command, data metrics.Data) ([]int, error) {
-	var ranks []int
+func (t *taskReporter) chooseRanks(data metrics.Data) ([]int, error) {
+	var all []int
 	for _, w := range data.Run().Workers {
-		ranks = append(ranks, w.Rank)
+		all = append(all, w.Rank)
 	}
-	if ranks = slices.Compact(ranks); !cmd.Flags().Changed("rank") {
-		return ranks, nil
+	if all = slices.Compact(all); t.ranks == "" {
+		return all, nil
 	}
-	if !slices.Contains(ranks, t.rank) {
-		return nil, usageErrorf("--rank is %d, but the run has %s", t.rank, human.Numbers("rank", ranks, 0))
+	list, err := ranges.Parse(t.ranks)
+	if err != nil {
+		return nil, usage.Errorf("--ranks: %w", err)
 	}
-	return []int{t.rank}, nil
+	chosen := slices.DeleteFunc(slices.Clone(all), func(rank int) bool { return !list.Contains(rank) })
+	if len(chosen) == 0 {
+		return nil, usage.Errorf("--ranks is %s, but the run has %s", t.ranks, human.Numbers("rank", all, 0))
+	}
+	return chosen, nil
 }

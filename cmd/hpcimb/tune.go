@@ -15,12 +15,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/tune"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // tuner holds the flags of `tune`.
@@ -51,7 +53,7 @@ func tuneCommand() *cobra.Command {
 		strategy: addChoice(cmd, "strategy", "how to search", strategies...)}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringArrayVar(&t.knobs, "knob", nil, "also vary a variable, or {NAME} in the command: `NAME=VALUES`, as in a,b,c or 1..64 or\n"+
+	flags.StringArrayVar(&t.knobs, "knob", nil, "also vary a variable, or {NAME} in the command: `NAME=VALUES`, as in a,b,c or 1..64 or "+
 		`0..100:5 or 1..4096:x2; \, is a comma within a value; may be repeated`)
 	flags.BoolVar(&t.noDefaults, "no-default-knobs", false, "vary only what --knob names")
 	flags.StringArrayVar(&t.baselines, "baseline", nil, "a knob's `NAME=VALUE` in the runs to beat (default the variable as it is, or the first value of a {NAME})")
@@ -66,7 +68,7 @@ func tuneCommand() *cobra.Command {
 
 func (t *tuner) run(cmd *cobra.Command, command []string) error {
 	if l, _ := launcher.Find(); l.Size > 1 {
-		return usageErrorf("each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
+		return usage.Errorf("each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
 	}
 	input, err := launch.NewInput(os.Stdin)
 	if err != nil {
@@ -86,11 +88,11 @@ func (t *tuner) run(cmd *cobra.Command, command []string) error {
 
 func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tune.Journal, error) {
 	if len(command) == 0 {
-		return nil, usageErrorf("there is no command to tune; write `hpcimb tune -- ./program`")
+		return nil, usage.Errorf("there is no command to tune; write `hpcimb tune -- ./program`")
 	}
 	plan, err := tune.NewPlan(command, t.knobs, t.baselines, !t.noDefaults)
 	if err != nil {
-		return nil, statusError{statusUsage, err}
+		return nil, usage.Errorf("%w", err)
 	}
 	if plan.Folder, err = os.Getwd(); err != nil {
 		return nil, err
@@ -101,7 +103,7 @@ func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	plan.Strategy, plan.Seed, plan.Budget, plan.Input = search.Strategy(*t.strategy), t.seed, t.budget, hasInput
 	plan.TimeoutSeconds = time.Duration(t.timeout).Seconds()
 	if t.output == "" {
-		t.output = freeName(launcher.Program(command), tune.Suffix)
+		t.output = output.FreeName(launcher.Program(command), tune.Suffix)
 	}
 	return tune.Create(t.output, plan)
 }
@@ -109,7 +111,7 @@ func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tu
 func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tune.Journal, error) {
 	for _, name := range []string{"knob", "no-default-knobs", "baseline", "seed", "output"} {
 		if cmd.Flags().Changed(name) {
-			return nil, usageErrorf("--resume takes --%s from its file; leave that flag out", name)
+			return nil, usage.Errorf("--resume takes --%s from its file; leave that flag out", name)
 		}
 	}
 	journal, err := tune.Resume(t.resume)
@@ -118,7 +120,7 @@ func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	}
 	plan := journal.Plan
 	if len(command) > 0 && !slices.Equal(command, plan.Command) {
-		return nil, usageErrorf("%s is a search for another command, %s; leave the command out", human.Word(t.resume), tune.CommandLine(plan.Command))
+		return nil, usage.Errorf("%s is a search for another command, %s; leave the command out", human.Word(t.resume), tune.CommandLine(plan.Command))
 	}
 	here, _ := os.Stat(".")
 	if there, err := os.Stat(plan.Folder); err == nil && !os.SameFile(here, there) {
@@ -146,10 +148,7 @@ func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.
 		defer stop()
 	}
 	t.announce(journal)
-	o := tune.Options{Input: input, Say: func(message string) { say("%s", human.Text(message)) }}
-	if isTerminal(os.Stderr) {
-		o.Progress = progress.New(os.Stderr)
-	}
+	o := tune.Options{Input: input, Progress: display(), Say: func(message string) { say("%s", human.Text(message)) }}
 	result, err := tune.Tune(ctx, journal, o)
 	if err != nil {
 		if t.resume == "" && !slices.ContainsFunc(journal.Runs, func(r tune.Run) bool { return r.Status == tune.Succeeded }) {

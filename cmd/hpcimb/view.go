@@ -14,7 +14,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/usage"
 	"github.com/hpcimb/hpcimb/internal/viewer"
 )
 
@@ -28,26 +30,25 @@ func viewCommand() *cobra.Command {
 	}
 	var o viewer.Options
 	port := cmd.Flags().Int("port", 0, "the `number` of the port to listen on (default any free one)")
-	output := cmd.Flags().StringP("output", "o", "", "write a `file` that ends in .html, and serve nothing")
+	path := addOutput(cmd, "write a `file` that ends in .html, and serve nothing", "html")
 	definitions := cmd.Flags().StringArray("derive", nil, "add a metric, as `NAME=FORMULA`, and show it first; may be repeated")
 	cmd.Flags().BoolVar(&o.Internals, "internals", false, "show the frames inside runtimes and system libraries")
 	cmd.MarkFlagsMutuallyExclusive("port", "output")
 	flags := addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *port < 0 || *port > math.MaxUint16 {
-			return usageErrorf("--port is %d; give a number up to %d", *port, math.MaxUint16)
+			return usage.Errorf("--port is %d; give a number up to %d", *port, math.MaxUint16)
 		}
-		if ending := strings.ToLower(filepath.Ext(*output)); *output != "" && *output != "-" && ending != ".html" && ending != ".htm" {
-			return usageErrorf("a browser would not open %s; end its name in .html", *output)
+		if ending := strings.ToLower(filepath.Ext(*path)); !output.IsStandard(*path) && ending != ".html" && ending != ".htm" {
+			return usage.Errorf("a browser would not open %s; end its name in .html", *path)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
-			noteIdleFlags(cmd, input)
 			data, err := result.Data()
 			if err != nil {
 				return err
 			}
 			if o.Metrics, err = derive.New(data.Run(), *definitions...); err != nil {
-				return usageErrorf("--derive: %w", err)
+				return usage.Errorf("--derive: %w", err)
 			}
 			v, err := viewer.New(result, o)
 			if err != nil {
@@ -55,8 +56,8 @@ func viewCommand() *cobra.Command {
 			}
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			if *output != "" {
-				return writeOffline(ctx, v, *output)
+			if *path != "" {
+				return writeOffline(ctx, v, *path)
 			}
 			if input = human.Word(input); len(args) > 1 {
 				input += " and " + human.Count(len(args)-1, "other input")
@@ -70,7 +71,7 @@ func viewCommand() *cobra.Command {
 func writeOffline(ctx context.Context, v *viewer.Viewer, path string) error {
 	var leftOut []string
 	say("gathering what the file will hold")
-	err := writeOutput(path, func(w io.Writer) (err error) {
+	err := output.Write(path, func(w io.Writer) (err error) {
 		leftOut, err = v.WriteFile(ctx, w)
 		return err
 	})

@@ -91,7 +91,7 @@ func TestTasksUnderMPI(t *testing.T) {
 	folder, a, _ := w.traceTasks(words(w.launch(openMPI, 2), w.compile(openMPI.compiler+" -fopenmp", taskGraphs), "chain")...)
 	assert.EqualValues(t, 60, a.Tasks)
 	assert.Len(t, a.Ranks, 2)
-	assert.Contains(t, w.run(hpcimb, "tasks", folder, "--rank", "1").stdout, "30 tasks ran")
+	assert.Contains(t, w.run(hpcimb, "tasks", folder, "--ranks", "1").stdout, "30 tasks ran")
 	assert.Contains(t, w.run(hpcimb, "tasks", folder, "--format", "dot").stdout, "dependence × 29")
 }
 

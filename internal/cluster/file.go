@@ -19,8 +19,9 @@ const Suffix = ".hpcimb-part"
 
 // docs/formats.md is the specification.
 const (
-	magic   = "HPCIMB-P"
-	version = 1
+	magic = "HPCIMB-P"
+	// Version is that of the files written, and the latest that is read.
+	Version = 1
 )
 
 // header starts a file. The label, the part's head and its values follow.
@@ -46,7 +47,7 @@ func Is(path string) bool { return wire.StartsWith(path, magic) }
 // Write writes the shard as a file that [Combine] reads.
 func (s *Shard) Write(ctx context.Context, w io.Writer) error {
 	label, head := s.encode(), s.Part.Head()
-	h := header{Magic: [len(magic)]byte([]byte(magic)), Version: version,
+	h := header{Magic: [len(magic)]byte([]byte(magic)), Version: Version,
 		Label: uint64(len(label)), Head: uint64(len(head)), Values: uint64(s.Part.ValuesSize())}
 	h.Checksum = h.checksum(label)
 	if err := binary.Write(w, binary.LittleEndian, h); err != nil {
@@ -92,8 +93,8 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 	switch {
 	case string(h.Magic[:]) != magic || h.Version == 0 || max(h.Label, h.Head, h.Values) > math.MaxInt64/4:
 		return nil, wire.ErrCorrupt
-	case h.Version > version:
-		return nil, fmt.Errorf("%w (its format is version %d, and this one reads up to %d)", errNewer, h.Version, version)
+	case h.Version > Version:
+		return nil, fmt.Errorf("%w (its format is version %d, and this one reads up to %d)", errNewer, h.Version, Version)
 	case h.Label+h.Head+h.Values > rest:
 		return nil, wire.ErrCut
 	case h.Label+h.Head+h.Values < rest:

@@ -16,7 +16,7 @@ var taskSiteColumn = Column{Title: "Created at", Field: "site", Left: true, Wide
 func taskRanks(a *tasks.Analysis) *Table {
 	t := &Table{Columns: []Column{{Title: "Rank"}, {Title: "Tasks"}, {Title: "Elapsed"}, {Title: "Work"}, {Title: "Span"}, {Title: "Delay"}, {Title: "No work"},
 		{Title: "Starved by", Left: true, Wide: true}},
-		After: []string{fmt.Sprintf("What follows is about rank %d, the slowest; --rank chooses another.", a.Rank)}}
+		After: []string{fmt.Sprintf("What follows is about rank %d, the slowest; --ranks chooses another.", a.Rank)}}
 	if len(a.Ranks) == 1 {
 		return t
 	}

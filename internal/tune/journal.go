@@ -17,7 +17,8 @@ import (
 // Suffix ends the name of a journal that the user did not name.
 const Suffix = ".tune.jsonl"
 
-const schema = 1
+// Schema is the version of a journal, and the latest that is read.
+const Schema = 1
 
 // Phase is what a run is made for.
 type Phase string
@@ -81,7 +82,7 @@ type Journal struct {
 
 // Create starts a journal in a file that must not exist.
 func Create(path string, plan *Plan) (*Journal, error) {
-	err := atomicfile.Write(path, false, func(w io.Writer) error { return json.NewEncoder(w).Encode(entry{Schema: schema, Plan: plan}) })
+	err := atomicfile.Write(path, false, func(w io.Writer) error { return json.NewEncoder(w).Encode(entry{Schema: Schema, Plan: plan}) })
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s exists, and is not overwritten; name another file, or go on with --resume %[1]s", human.Word(path))
 	} else if err != nil {
@@ -116,9 +117,9 @@ func parseJournal(data []byte) (*Journal, error) {
 		var e entry
 		number++
 		switch err := json.Unmarshal(line, &e); {
-		case err == nil && e.Schema > schema:
+		case err == nil && e.Schema > Schema:
 			return nil, errors.New("a newer hpcimb wrote it")
-		case err == nil && e.Plan != nil && e.Schema == schema:
+		case err == nil && e.Plan != nil && e.Schema == Schema:
 			j.Plan = e.Plan
 		case err == nil && e.Run != nil && e.Run.Phase.rank() >= 0 && (e.Run.Seconds > 0 || e.Run.Status != Succeeded):
 			j.Runs = append(j.Runs, *e.Run)
@@ -166,7 +167,7 @@ func (j *Journal) Extend(more Budget) {
 	j.Plan.Budget, j.extended = more, true
 }
 
-func (j *Journal) savePlan() error { return j.write(entry{Schema: schema, Plan: j.Plan}) }
+func (j *Journal) savePlan() error { return j.write(entry{Schema: Schema, Plan: j.Plan}) }
 
 func (j *Journal) add(r Run) error {
 	j.Runs = append(j.Runs, r)

@@ -83,7 +83,7 @@ type Tried struct {
 func (t *tuner) result(v verdict) *Result {
 	p := t.Plan
 	axes, _ := p.grid()
-	r := &Result{Schema: schema, Command: p.Command, Outcome: Undecided, Interrupted: t.ctx.Err() != nil, Settings: t.table.summary(),
+	r := &Result{Schema: Schema, Command: p.Command, Outcome: Undecided, Interrupted: t.ctx.Err() != nil, Settings: t.table.summary(),
 		Knobs: append([]Knob{}, p.Knobs...), Space: min(search.Size(axes), math.MaxFloat64), Strategy: p.Strategy, Seed: p.Seed,
 		Budget: p.Budget, Spent: t.Spent(), File: t.name, Warnings: append([]cct.Warning{}, p.Warnings...)}
 	if v.gain != nil {

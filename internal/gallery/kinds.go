@@ -1,21 +1,15 @@
-package main
+package gallery
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // plotKind is one value of --kind.
@@ -47,6 +41,14 @@ var plotKinds = []plotKind{
 	{"graph", "the task graph against time", false, 0, 0, kindOf(figures.Request.Graph, plots.Shapes)},
 }
 
+// Kinds lists the names of the kinds of picture, the default first, and what each shows.
+func Kinds() (names, about []string) {
+	for _, k := range plotKinds {
+		names, about = append(names, k.name), append(about, k.about)
+	}
+	return names, about
+}
+
 // plotStreams has the kinds that show what hpcimb run --trace records.
 var plotStreams = map[string]cct.Stream{
 	"chunks": cct.LoopStream, "iterations": cct.LoopStream, "tasks": cct.TaskStream, "steals": cct.TaskStream, "graph": cct.TaskStream,
@@ -56,6 +58,9 @@ func (k plotKind) ofOpenMP() bool {
 	_, ok := plotStreams[k.name]
 	return ok
 }
+
+// zooms reports whether a narrower scope shows a part of the same picture.
+func (k plotKind) zooms() bool { return k.traced || k.ofOpenMP() || k.name == "counters" }
 
 func (k plotKind) takesValue() bool {
 	return slices.Contains([]string{"scatter", "sorted", "histogram", "value"}, k.name)
@@ -86,7 +91,7 @@ func laterKindOf[T any](begin func(figures.Request, context.Context) (figures.La
 	}
 }
 
-func plotKindNamed(name string) plotKind {
+func kindNamed(name string) plotKind {
 	return plotKinds[slices.IndexFunc(plotKinds, func(k plotKind) bool { return k.name == name })]
 }
 
@@ -95,115 +100,7 @@ func (k plotKind) prepare(ctx context.Context, r figures.Request) (figures.Later
 		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, r.Data.Run().NeedTraces())
 	}
 	if r.Value != "" && !k.takesValue() {
-		return nil, usageErrorf("--value does not apply to --kind %s; choose scatter, sorted, histogram or value", k.name)
+		return nil, usage.Errorf("--value does not apply to --kind %s; choose scatter, sorted, histogram or value", k.name)
 	}
 	return k.figure(r, ctx)
-}
-
-// plotFile is one picture for a folder.
-type plotFile struct {
-	kind    plotKind
-	request figures.Request
-	stem    string
-}
-
-var unfitForFileNames = regexp.MustCompile(`[^A-Za-z0-9_]+`)
-
-// fileWord makes a name of code a short part of a file's name, on any system.
-func fileWord(name string) string {
-	const longest = 56
-	return strings.Trim(unfitForFileNames.ReplaceAllString(human.ShortName(name, longest), "-"), "-")
-}
-
-// namedPlot names a picture after all that was asked for, so that another does not replace it.
-func namedPlot(k plotKind, r figures.Request, about ...string) plotFile {
-	if about == nil {
-		about = []string{r.Context}
-	}
-	metric := r.Metric
-	if metric == "" && len(r.Definitions) > 0 {
-		metric, _, _ = strings.Cut(r.Definitions[len(r.Definitions)-1], "=")
-	}
-	var words []string
-	for _, part := range slices.Concat(about, []string{metric, r.Value, r.Statistic, k.name}) {
-		if word := fileWord(part); word != "" {
-			words = append(words, word)
-		}
-	}
-	return plotFile{k, r, strings.Join(words, "-")}
-}
-
-// plotSet lists the pictures that explain the findings, or the context if one is named.
-func plotSet(r figures.Request) (set []plotFile) {
-	r.Pass = &figures.Pass{}
-	for _, k := range plotKinds {
-		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
-		switch {
-		case r.WorkerCount() < k.fromWorkers:
-		case k.name == "counters" && !slices.Contains(r.Data.Run().Streams, cct.CounterStream):
-		case k.ofOpenMP() && !slices.Contains(r.Data.Run().Streams, plotStreams[k.name]):
-		case r.Value != "" && !k.takesValue(), k.name == "steps" && r.Report.Steps == nil:
-		case k.name == "value" && r.Value == "":
-			set = append(set, valuePlots(k, r, findings)...)
-		case len(findings) == 0 || r.Value != "" || r.Context != "" || r.Metric != "" || r.Definitions != nil:
-			set = append(set, namedPlot(k, r))
-		default:
-			for i, f := range findings {
-				one := r
-				one.Context = fmt.Sprint(f.Context)
-				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
-			}
-		}
-	}
-	return set
-}
-
-// valuePlots has a picture for each finding that follows a value.
-func valuePlots(k plotKind, r figures.Request, findings []blame.Finding) (set []plotFile) {
-	for i, f := range findings {
-		if one := r; f.Follows != nil && r.Context == "" {
-			one.Context = fmt.Sprint(f.Context)
-			set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
-		}
-	}
-	return set
-}
-
-// writePlots writes pictures into a folder and lists them. Of several, it leaves
-// out those that the data or the metric does not allow, and says why.
-func writePlots(ctx context.Context, files []plotFile, folder, format string) error {
-	var reasons []string
-	left := map[string][]string{}                          // kinds, by reason
-	drawings := make([]figures.Later[drawing], len(files)) // all are prepared first, so that they can share a pass
-	for i, f := range files {
-		draw, err := f.kind.prepare(ctx, f.request)
-		if errors.Is(err, cct.ErrNoTraces) && len(files) > 1 {
-			err = figures.UnfitError(f.request.Data.Run().NeedTraces().Error())
-		}
-		if unfit, ok := errors.AsType[figures.UnfitError](err); ok && f.stem != files[0].stem {
-			if left[string(unfit)] = append(left[string(unfit)], f.kind.name); !slices.Contains(reasons, string(unfit)) {
-				reasons = append(reasons, string(unfit))
-			}
-			continue
-		} else if err != nil {
-			return err
-		}
-		drawings[i] = draw
-	}
-	for i, draw := range drawings {
-		if draw == nil {
-			continue
-		}
-		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return fmt.Errorf("%w; name a writable folder with -o", err)
-		}
-		path := filepath.Join(folder, files[i].stem+"."+format)
-		if err := writePicture(path, draw); err != nil {
-			return err
-		}
-	}
-	for _, reason := range reasons {
-		say("left out %s: %s", strings.Join(left[reason], ", "), reason)
-	}
-	return nil
 }

@@ -1,49 +1,20 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"fmt"
-	"io"
 	"os"
-	"os/signal"
-	"path/filepath"
-	"strings"
-	"syscall"
+	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/progress"
-	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/structure"
 )
-
-func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "hpcimb: "+format+"\n", args...) }
-
-func isTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// textOptions fits a report to where it is going.
-func textOptions(file *os.File, input string) report.Options {
-	o := report.Options{Input: input}
-	if isTerminal(file) {
-		o.Width, _, _ = term.GetSize(int(file.Fd()))
-		o.Colour = os.Getenv("NO_COLOR") == ""
-	}
-	return o
-}
-
-// interruptible lets Ctrl-C or a batch system end a step that must clean up.
-func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-}
 
 // mergeFlags are taken by every command that may have to merge.
 type mergeFlags struct {
@@ -53,8 +24,9 @@ type mergeFlags struct {
 
 func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 	f := &mergeFlags{Options: pipeline.Defaults()}
+	cmd.ValidArgsFunction = completeResults
 	cmd.Flags().Var((*percent)(&f.Threshold), "threshold", "fold contexts below this share of the total into their callers; 0 keeps all")
-	cmd.Flags().IntVar(&f.Jobs, "jobs", 0, "ranks to merge at once (default one for each CPU)")
+	cmd.Flags().IntVar(&f.Jobs, "jobs", 0, "merge or analyse `N` ranks at once (default one for each CPU)")
 	cmd.Flags().BoolVar(&f.NoTraces, "no-traces", false, "leave the traces out when merging")
 	cmd.Flags().BoolVar(&f.NoSource, "no-source", false, "leave the source text out")
 	cmd.Flags().StringArrayVar(&f.ruleFiles, "rules", nil, "a `file` of your own rules for what counts as waiting; may be repeated")
@@ -62,15 +34,18 @@ func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 	cmd.Flags().StringVar(&f.Input.RankPattern, "rank-pattern", "", "a `regexp` whose group finds the rank in the names of pprof or folded files")
 	cmd.Flags().Float64Var(&f.Input.Rate, "rate", 0, "the samples a second, in `Hz`, that counts without a unit stand for (default 100)")
 	addStructureFlags(cmd, &f.Structure)
+	if cmd.Name() != "merge" {
+		setApart(cmd, "threshold", "jobs", "no-traces", "no-source", "rules", "strict", "rank-pattern", "rate", "debug-dir", "path-map")
+	}
 	return f
 }
 
 func (f *mergeFlags) options() (pipeline.Options, error) {
 	if f.Jobs < 0 {
-		return f.Options, usageErrorf("--jobs is %d; give a positive number", f.Jobs)
+		return f.Options, usage.Errorf("--jobs is %d; give a positive number", f.Jobs)
 	}
 	if err := f.Input.Check(); err != nil {
-		return f.Options, usageErrorf("%v", err)
+		return f.Options, usage.Errorf("%v", err)
 	}
 	for _, name := range f.ruleFiles {
 		text, err := os.ReadFile(name)
@@ -79,9 +54,7 @@ func (f *mergeFlags) options() (pipeline.Options, error) {
 		}
 		f.Rules = append(f.Rules, blame.RuleFile{Name: name, Text: string(text)})
 	}
-	if isTerminal(os.Stderr) {
-		f.Progress = progress.New(os.Stderr)
-	}
+	f.Progress = display()
 	return f.Options, nil
 }
 
@@ -94,12 +67,34 @@ func (f *mergeFlags) withResult(cmd *cobra.Command, args []string, use func(inpu
 	if args, err = orNewest(args, true); err != nil {
 		return err
 	}
-	result, err := pipeline.Open(cmd.Context(), args, o)
+	result, err := openResult(cmd, args, o)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
 	return use(args[0], result)
+}
+
+// openResult is how every command opens what it analyses.
+func openResult(cmd *cobra.Command, inputs []string, o pipeline.Options) (*pipeline.Result, error) {
+	if err := spareInputs(cmd, inputs); err != nil {
+		return nil, err
+	}
+	result, err := pipeline.Open(cmd.Context(), inputs, o)
+	if err == nil {
+		noteIdleFlags(cmd, inputs[0])
+	}
+	return result, err
+}
+
+// spareInputs refuses an -o that names a file to be read. Measured data has a rule of its own, in package output.
+func spareInputs(cmd *cobra.Command, inputs []string) error {
+	path, _ := cmd.Flags().GetString("output")
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !db.Is(path) &&
+		slices.ContainsFunc(inputs, func(input string) bool { return output.Same(input, path) }) {
+		return usage.Errorf("%s is an input, and is not overwritten; name another file with -o", path)
+	}
+	return nil
 }
 
 func orNewest(args []string, databases bool) ([]string, error) {
@@ -113,32 +108,18 @@ func orNewest(args []string, databases bool) ([]string, error) {
 	return []string{name}, err
 }
 
-// freeName returns a name in the current folder for what is made from input.
-func freeName(input, suffix string) string {
-	if absolute, err := filepath.Abs(input); err == nil {
-		input = absolute
-	}
-	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), db.Suffix)
-	name := stem + suffix
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-		name = fmt.Sprintf("%s-%d%s", stem, n, suffix)
-	}
+// addStructureFlags adds the flags that say where binaries, debug data and sources are.
+func addStructureFlags(cmd *cobra.Command, o *structure.Options) {
+	cmd.Flags().Var((*folders)(&o.DebugDirs), "debug-dir", "also look for debug files here; may be repeated")
+	_ = cmd.MarkFlagDirname("debug-dir")
+	cmd.Flags().Var((*pathMap)(&o.PathMap), "path-map", "binaries and sources that were under OLD are now under NEW; may be repeated")
 }
 
-// writeOutput writes to the file that the user named, or to standard output.
-func writeOutput(path string, fill func(io.Writer) error) error {
-	if path == "" || path == "-" {
-		out := bufio.NewWriter(os.Stdout)
-		if err := fill(out); err != nil {
-			return err
+// noteIdleFlags says which of the given flags come too late for a database.
+func noteIdleFlags(cmd *cobra.Command, input string) {
+	for _, name := range []string{"debug-dir", "path-map", "no-traces", "threshold"} {
+		if cmd.Flags().Changed(name) && db.Is(input) {
+			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name, human.Word(input))
 		}
-		return out.Flush()
 	}
-	if _, err := os.Stat(path); err == nil && (db.Is(path) || measurement.Is(filepath.Dir(path)) && filepath.Ext(path) == ".samples") {
-		return fmt.Errorf("%s holds measured data, and is not overwritten; name another file with -o", path)
-	}
-	return atomicfile.Write(path, true, fill)
 }

@@ -1,0 +1,55 @@
+package reporter
+
+import (
+	"context"
+	"io"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/selection"
+)
+
+func (r *Request) writeShift(w io.Writer, result *pipeline.Result, o report.Options) error {
+	data, options, err := r.Scope.Options(result)
+	if err != nil {
+		return err
+	}
+	shares, err := blame.Shift(context.Background(), data, options)
+	if err != nil {
+		return err
+	}
+	verdict, err := result.Report()
+	if err != nil {
+		return err
+	}
+	return report.Shift(w, shares, report.Setting{Verdict: verdict}, r.Format, o)
+}
+
+func (r *Request) writeReasons(w io.Writer, result *pipeline.Result, o report.Options) error {
+	data, options, err := r.Scope.Options(result)
+	if err != nil {
+		return err
+	}
+	contexts, err := selection.Everywhere(data.Tree(), r.Explain)
+	if err != nil {
+		return err
+	}
+	reasons, err := options.Rules.Explain(data, contexts)
+	if err != nil {
+		return err
+	}
+	verdict, err := result.Report()
+	if err != nil {
+		return err
+	}
+	name, paths := data.Tree().Frame(contexts[0]).Name, map[string]bool{}
+	for _, id := range contexts {
+		paths[selection.Path(data.Tree(), id)] = true
+	}
+	if len(paths) > 1 {
+		name += ", summed over " + human.Count(len(paths), "path") + " to it"
+	}
+	return report.Reasons(w, name, reasons, report.Setting{Verdict: verdict}, r.Format, o)
+}

@@ -1,0 +1,35 @@
+package reporter
+
+import (
+	"context"
+	"io"
+
+	"github.com/hpcimb/hpcimb/internal/counters"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/report"
+)
+
+// writeCounters prints the counters view, which needs no traces even for a stretch of time.
+func (r *Request) writeCounters(w io.Writer, result *pipeline.Result, o report.Options) error {
+	data, narrow, err := r.Scope.Options(result)
+	if err != nil {
+		return err
+	}
+	summary, err := counters.Analyse(context.Background(), data, counters.Options{Workers: narrow.Workers, From: narrow.From, To: narrow.To, Progress: r.Progress})
+	if err != nil {
+		return err
+	}
+	verdict, err := result.Report()
+	if err != nil {
+		return err
+	}
+	format, top := r.Format, r.Top
+	if format == report.AsCSV {
+		r.Warn(verdict.Warnings)
+	}
+	if !r.Given("top") {
+		top = usualWorkers / 2 // there are two such tables
+	}
+	o.Stretch, o.Chosen = narrow.From != 0 || narrow.To != 0, narrow.Workers != nil
+	return report.Counters(w, summary, top, report.Setting{Verdict: verdict}, format, o)
+}

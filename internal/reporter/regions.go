@@ -1,0 +1,26 @@
+package reporter
+
+import (
+	"io"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/regions"
+	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/usage"
+)
+
+func (r *Request) writeRegions(w io.Writer, result *pipeline.Result, verdict *blame.Report, o report.Options) error {
+	if o.Stretch {
+		return usage.Errorf("the regions view has totals for the whole run; drop --from and --to, or use --view top-down, which shows regions too")
+	}
+	data, options, err := r.Scope.Options(result)
+	if err != nil {
+		return err
+	}
+	found, err := regions.Analyse(data, options.Workers)
+	if err != nil {
+		return err
+	}
+	return report.Regions(w, found, verdict, r.limit(usualRows), r.Format, o)
+}
