@@ -12,9 +12,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/usage"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 func completionCommand() *cobra.Command {
@@ -79,7 +79,7 @@ func completeResults(_ *cobra.Command, _ []string, typed string) ([]string, cobr
 		}
 		switch info, err := os.Stat(path); {
 		case err != nil:
-		case info.IsDir() && !sampler.IsMeasurement(path):
+		case info.IsDir() && !measurement.Is(path):
 			folders = append(folders, path+"/")
 		case info.IsDir() || strings.HasSuffix(name, db.Suffix) || strings.HasSuffix(name, cluster.Suffix):
 			results = append(results, path)
