@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/report"
