@@ -9,6 +9,9 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
+// pythonAdvice comes first for time in the interpreter, whose stacks hold no names of Python's.
+const pythonAdvice = "find the function with py-spy or cProfile, since this is Python code, which hpcimb cannot name; then "
+
 // advice gives one thing to try, fitted to a finding's kind and to the runtime in which it is waited for.
 func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 	betweenRanks := f.BetweenRanksSeconds > f.WasteSeconds/2

@@ -81,6 +81,9 @@ func (v *verdict) accuse() error {
 			return err
 		}
 		f.Advice = v.advice(*f, s.node, sites[i])
+		if v.outline.nodes[s.node].library == "python" && f.Kind != Unresolved && f.Kind != Lock {
+			f.Advice = pythonAdvice + f.Advice
+		}
 	}
 	return nil
 }

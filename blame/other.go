@@ -43,7 +43,8 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 		seconds[p] += more
 	}
 	for _, c := range v.other {
-		if c.state != cct.InPause {
+		undescribed := c.node == root && c.state == cct.Unknown // as a gap in a trace, which need be no waiting
+		if c.state != cct.InPause && !undescribed {
 			add(place{v.kindOf(c), c.node}, c.seconds)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // nodeID numbers the nodes of an outline. The root is 0; parents precede children.
@@ -159,7 +160,9 @@ func entryFrame(f cct.Frame, owner nodeID, library string) cct.Frame {
 }
 
 // isUnnamed reports whether a frame is known only by its address.
-func isUnnamed(f cct.Frame) bool { return strings.Contains(f.Name, path.Base(f.Module)+"+0x") }
+func isUnnamed(f cct.Frame) bool {
+	return human.HasAddress(f.Name) && strings.Contains(f.Name, path.Base(f.Module))
+}
 
 // frames returns the path to a node.
 func (o *outline) frames(id nodeID) []cct.Frame {

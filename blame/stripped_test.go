@@ -46,3 +46,14 @@ func TestAJumpFromAnImportIntoMPIIsNamedByBoth(t *testing.T) {
 	assert.Equal(t, blame.Startup, r.OtherWaiting[0].Kind)
 	assert.Equal(t, []string{"main", "app::finish", "ompi_mpi_finalize"}, r.OtherWaiting[0].Path)
 }
+
+func TestTimeInTheInterpreterIsCalledPython(t *testing.T) {
+	ranks, threads := job(2)
+	for r, ticks := range []int{4000, 1000} {
+		threads[r].In(ticks, ranks[r].Named(0, in("/usr/bin/python3.11", "Py_BytesMain", "_PyEval_EvalFrameDefault")...))
+	}
+	threads[1].Do(3000, "MPI_Barrier"+forRanks)
+	r := verdictOn(t, profilesAlone, ranks...)
+	require.NotEmpty(t, r.Findings)
+	assert.Contains(t, r.Findings[0].Advice, "this is Python code")
+}

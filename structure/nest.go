@@ -1,12 +1,11 @@
 package structure
 
 import (
-	"fmt"
-	"path"
 	"slices"
 	"sort"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // All that debug data and control flow tell of a function is in two plain
@@ -95,7 +94,7 @@ func (n *nestNode) frame(module string) cct.Frame {
 	frame := n.Frame
 	frame.Module = module
 	if frame.Name == "" {
-		frame.Name = fmt.Sprintf("loop at %s+%#x", path.Base(module), n.Address)
+		frame.Name = human.Loop(human.Address(module, uint64(n.Address)))
 	}
 	return frame
 }

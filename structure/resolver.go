@@ -2,9 +2,9 @@ package structure
 
 import (
 	"fmt"
-	"path"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // Resolver turns addresses into locations. It is safe for concurrent use, and
@@ -121,7 +121,7 @@ func (r *Resolver) load(path string) *binary {
 
 // addressFrame is the frame of code that has no name.
 func addressFrame(module string, address uint64) cct.Frame {
-	return cct.Frame{Kind: cct.Function, Name: fmt.Sprintf("%s+%#x", path.Base(module), address), Module: module}
+	return cct.Frame{Kind: cct.Function, Name: human.Address(module, uint64(address)), Module: module}
 }
 
 // guard turns a panic into an error. The libraries that parse ELF files and

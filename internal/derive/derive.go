@@ -19,6 +19,9 @@ const (
 	Waiting = "waiting"
 )
 
+// Activities is the order in which all are shown: the program's own first. Each is a metric too.
+var Activities = [...]cct.Activity{cct.Work, cct.Blocked, cct.Waiting, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified, cct.Paused}
+
 // Unit is what a metric's values count.
 type Unit string
 
@@ -129,7 +132,7 @@ func New(run *cct.Run, definitions ...string) (*Set, error) {
 		s.addTerm(m.Name, i, m.Unit, func(cct.State) bool { return true })
 	}
 	s.addTerm(Work, cct.Wall, cct.Nanoseconds, cct.State.Useful)
-	for _, a := range []cct.Activity{cct.Waiting, cct.Communication, cct.Overhead, cct.Blocked, cct.Startup, cct.Unclassified, cct.Paused} {
+	for _, a := range Activities[1:] {
 		s.addTerm(string(a), cct.Wall, cct.Nanoseconds, func(state cct.State) bool { return state.Activity() == a })
 	}
 	for _, text := range definitions {

@@ -70,7 +70,7 @@ func TestErrorsPointAtTheFault(t *testing.T) {
 	run, _ := example()
 	for definition, want := range map[string]string{
 		"x=wall-cpus":      "\n  x=wall-cpus\n         ^",
-		"x=flops":          `no metric "flops"; choose one of wall, cpu, samples, cache, cache-misses, in, work, waiting`,
+		"x=flops":          `no metric "flops"; choose one of wall, cpu, samples, cache, cache-misses, in, work, blocked`,
 		"x=wall-":          "ends too soon\n  x=wall-\n         ^",
 		"x=wall cpu":       "\n  x=wall cpu\n         ^",
 		"x=wall>cpu":       "no arithmetic",

@@ -195,3 +195,37 @@ func TestScalingNeedsMoreWorkers(t *testing.T) {
 	_, err := diff.Compare(in, in, diff.Strong)
 	assert.ErrorContains(t, err, "different numbers of workers")
 }
+
+func TestAFindingWithinAnotherKeepsItsOwnFate(t *testing.T) {
+	outer := []int{5000, 1000}
+	both, cured := loads{"main;f": outer, "main;f;g": uneven}, loads{"main;f": outer, "main;f;g": even}
+	// Whether a verdict parts a function from its callee is not the point here.
+	parted := run(t, both)
+	whole := run(t, cured).Report.Findings[0]
+	inner := whole
+	inner.Path, inner.Contexts = []string{"main", "f", "g"}, nil
+	for id := range cct.ContextID(parted.Data.Tree().Len()) {
+		switch parted.Data.Tree().Frame(id).Name {
+		case "f":
+			whole.Contexts = []cct.ContextID{id}
+		case "g":
+			inner.Contexts = []cct.ContextID{id}
+		}
+	}
+	parted.Report.Findings = []blame.Finding{whole, inner}
+	joined := run(t, both)
+	joined.Report.Findings = []blame.Finding{whole}
+	joined.Report.Findings[0].WasteSeconds *= 2
+	for _, c := range []struct {
+		before, after diff.Input
+		want          map[string]string
+	}{
+		{parted, run(t, cured), map[string]string{"f": diff.Stayed, "g": diff.Went}},
+		{run(t, cured), parted, map[string]string{"f": diff.Stayed, "g": diff.Appeared}},
+		{parted, joined, map[string]string{"f": diff.Stayed}},
+	} {
+		got, err := diff.Compare(c.before, c.after, "")
+		require.NoError(t, err)
+		assert.Equal(t, c.want, statuses(got))
+	}
+}

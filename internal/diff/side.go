@@ -4,10 +4,10 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -119,7 +119,7 @@ var (
 // binary's file name, and the numbers and suffixes that a compiler adds.
 func stableName(name string) string {
 	switch {
-	case strings.HasPrefix(name, "loop at "):
+	case human.IsLoop(name):
 		return loopKey
 	case region.MatchString(name):
 		return regionKey

@@ -162,7 +162,7 @@ func withinLimit[T any](t *Table, list []T) []T {
 // lastCaller returns the innermost name on a path that another lacks, other than a loop's.
 func lastCaller(path, other []string) string {
 	for _, name := range slices.Backward(path) {
-		if !strings.HasPrefix(name, "loop at ") && !slices.Contains(other, name) {
+		if !human.IsLoop(name) && !slices.Contains(other, name) {
 			return name
 		}
 	}

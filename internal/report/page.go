@@ -92,7 +92,7 @@ func (p *page) path(indent string, names []string) {
 	p.line(indent, text)
 }
 
-func isName(name string) bool { return !strings.Contains(name, "+0x") }
+func isName(name string) bool { return !human.HasAddress(name) }
 
 // source quotes lines without their common indentation, and marks the hottest.
 func (p *page) source(indent string, lines []blame.SourceLine, hot int) {

@@ -217,12 +217,15 @@ func isPlural(workers string) bool {
 	return !singular.MatchString(workers) || strings.Contains(workers, " and rank ")
 }
 
+// interpreter matches the functions through which CPython runs a script, a thread or a call.
+var interpreter = regexp.MustCompile(`^_?Py(_\w*Main|Eval_\w+|Run_\w+|Object_\w*[cC]all\w*)$`)
+
 // title names a finding; a loop goes by its function too.
 func title(path []string) string {
 	for i := len(path) - 1; i >= 0; i-- {
-		if !strings.HasPrefix(path[i], "loop at ") {
+		if !human.IsLoop(path[i]) {
 			if i == len(path)-1 {
-				return path[i]
+				return interpreter.ReplaceAllString(path[i], "Python code (in $0)")
 			}
 			return "loop in " + path[i]
 		}
@@ -236,12 +239,14 @@ const absent = "before starting or after ending"
 var absences = map[string]string{
 	"[no thread]":                       absent,
 	"[idle thread]":                     "in the runtime's thread pool",
+	"[no goroutine]":                    "in Go's scheduler, with no goroutine to run",
+	"[uneven time slices]":              "while the last of equal goroutines use up their time slices",
 	"[not started or already finished]": absent,
 }
 
 // site names a place by its last two frames that are no loops.
 func site(path []string) string {
-	path = slices.DeleteFunc(slices.Clone(path), func(name string) bool { return strings.HasPrefix(name, "loop at ") })
+	path = human.WithoutLoops(path)
 	if len(path) == 1 && strings.HasPrefix(path[0], "[") {
 		if words, ok := absences[path[0]]; ok {
 			return words

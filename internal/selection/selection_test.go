@@ -117,8 +117,8 @@ func TestSeries(t *testing.T) {
 	_, err = series(t, data, found, "kernel", "", "never=wall/waiting")
 	assert.ErrorContains(t, err, "has no value on any worker")
 	_, err = series(t, data, found, "", "flops")
-	assert.EqualError(t, err, `there is no metric "flops"; choose one of wall, cpu, samples, work, waiting, `+
-		"communication, overhead, blocked, startup, unclassified, paused")
+	assert.EqualError(t, err, `there is no metric "flops"; choose one of wall, cpu, samples, work, blocked, waiting, `+
+		"communication, overhead, startup, unclassified, paused")
 	_, err = series(t, data, found, "solv", "")
 	assert.ErrorContains(t, err, "did you mean solve")
 }

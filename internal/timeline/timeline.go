@@ -13,11 +13,18 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// Activities is the order of a cell's shares.
-var Activities = [...]cct.Activity{cct.Work, cct.Blocked, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified, cct.Paused, cct.Waiting}
+// Activities is the order of a cell's shares: the usual one, but with waiting last, on top of a stack.
+var Activities = func() [len(derive.Activities)]cct.Activity {
+	list := derive.Activities
+	at := slices.Index(list[:], cct.Waiting)
+	copy(list[at:], list[at+1:])
+	list[len(list)-1] = cct.Waiting
+	return list
+}()
 
 // Options say what to bin.
 type Options struct {

@@ -2,7 +2,6 @@ package viewer
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
@@ -91,7 +90,7 @@ func efficiencies(r *blame.Report) []object {
 
 // functions leaves the loops out of a path.
 func functions(path []string) []string {
-	return slices.DeleteFunc(texts(path), func(name string) bool { return strings.HasPrefix(name, "loop at ") })
+	return human.WithoutLoops(texts(path))
 }
 
 // callersOf names the nearest functions that lead to the last step of a path.

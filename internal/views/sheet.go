@@ -41,7 +41,7 @@ func (m *Model) Sheet(metrics []string, sortBy string) (*Sheet, error) {
 		return nil, err
 	}
 	s, names := &Sheet{Run: m.Run()}, []string{ByWorker}
-	for i, activity := range Activities() {
+	for i, activity := range derive.Activities {
 		c := Column{&derive.Metric{Name: string(activity), Unit: derive.Seconds}, true, make([]float64, len(rows))}
 		for w, r := range rows {
 			c.Values[w] = r.Seconds[i]

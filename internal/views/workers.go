@@ -4,18 +4,14 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/metrics"
 )
-
-// Activities lists the activities, in the order of [WorkerRow.Seconds].
-func Activities() []cct.Activity {
-	return []cct.Activity{cct.Work, cct.Blocked, cct.Waiting, cct.Communication, cct.Overhead, cct.Startup, cct.Unclassified, cct.Paused}
-}
 
 // WorkerRow is one worker's time.
 type WorkerRow struct {
 	Worker  int       `json:"worker"`  // an index into the run's workers
-	Seconds []float64 `json:"seconds"` // in each of [Activities]
+	Seconds []float64 `json:"seconds"` // in each of [derive.Activities]
 }
 
 // Workers returns each worker's inclusive time in a row, by activity. The root of
@@ -31,7 +27,7 @@ func (m *Model) Workers(key Key) ([]WorkerRow, error) {
 			return nil, err
 		}
 	}
-	activities, rows := Activities(), make([]WorkerRow, len(m.Run().Workers))
+	activities, rows := derive.Activities[:], make([]WorkerRow, len(m.Run().Workers))
 	for w := range rows {
 		rows[w] = WorkerRow{w, make([]float64, len(activities))}
 	}

@@ -11,10 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -22,7 +19,7 @@ import (
 )
 
 type bench struct {
-	work   string
+	rounds.Bench
 	rounds int
 }
 
@@ -36,39 +33,12 @@ func main() {
 	}
 }
 
-func (b *bench) run(chosen []string) (err error) {
+func (b *bench) run(chosen []string) error {
 	parts := map[string]func() error{"allocation": b.allocation, "lammps": b.lammps}
 	if len(chosen) == 0 {
 		chosen = []string{"allocation", "lammps"}
 	}
-	if b.work, err = os.MkdirTemp("", "bench-memory-"); err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(b.work) }()
-	for _, command := range [][]string{
-		{"go", "build", "-o", b.path("hpcimb"), "./cmd/hpcimb"},
-		{"cc", "-O2", "-g", "scripts/bench-memory/testdata/churn.c", "-o", b.path("churn")},
-		b.measured("--memory", "true"), // fills the agent's cache
-	} {
-		if _, err := rounds.Output(command...); err != nil {
-			return err
-		}
-	}
-	for _, name := range chosen {
-		if parts[name] == nil {
-			return fmt.Errorf("there is no part %q; see `go doc ./scripts/bench-memory`", name)
-		}
-		if err := parts[name](); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *bench) path(name string) string { return filepath.Join(b.work, name) }
-
-func (b *bench) measured(option string, command ...string) []string {
-	return slices.Concat([]string{b.path("hpcimb"), "run", "--quiet", "-o", b.path("measurement"), option, "--"}, command)
+	return b.Run(parts, chosen)
 }
 
 func nanoseconds(output string, _ time.Duration) (float64, error) {
@@ -81,20 +51,23 @@ func nanoseconds(output string, _ time.Duration) (float64, error) {
 
 // allocation gives those that record every block fewer of them, to take about as long.
 func (b *bench) allocation() error {
-	many, few := []string{b.path("churn"), "30000000"}, []string{b.path("churn"), "200000"}
-	return rounds.Compare(b.path("measurement"), "One malloc and one free, in ns", b.rounds, nanoseconds,
+	if _, err := rounds.Output("cc", "-O2", "-g", "scripts/bench-memory/testdata/churn.c", "-o", b.Path("churn")); err != nil {
+		return err
+	}
+	many, few := []string{b.Path("churn"), "30000000"}, []string{b.Path("churn"), "200000"}
+	return rounds.Compare(b.Folder(), "One malloc and one free, in ns", b.rounds, nanoseconds,
 		rounds.Variant{Name: "unprofiled", Command: many},
-		rounds.Variant{Name: "hpcimb --memory", Command: b.measured("--memory", many...)},
-		rounds.Variant{Name: "hpcimb --memory-period 1", Command: b.measured("--memory-period=1", few...)},
-		rounds.Variant{Name: "heaptrack", Command: append([]string{"heaptrack", "-o", b.path("heaptrack")}, few...)})
+		rounds.Variant{Name: "hpcimb --memory", Command: b.Measured(many, "--memory")},
+		rounds.Variant{Name: "hpcimb --memory-period 1", Command: b.Measured(few, "--memory-period=1")},
+		rounds.Variant{Name: "heaptrack", Command: append([]string{"heaptrack", "-o", b.Path("heaptrack")}, few...)})
 }
 
 func (b *bench) lammps() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
 	for _, steps := range []int{0, 400} { // it allocates mostly while it starts
-		err := rounds.Compare(b.path("measurement"), fmt.Sprintf("%d steps of LAMMPS on 2 ranks from launch to exit, in s", steps), b.rounds, seconds,
+		err := rounds.Compare(b.Folder(), fmt.Sprintf("%d steps of LAMMPS on 2 ranks from launch to exit, in s", steps), b.rounds, seconds,
 			rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(steps)},
-			rounds.Variant{Name: "hpcimb --memory", Command: b.measured("--memory", rounds.LAMMPS(steps)...)})
+			rounds.Variant{Name: "hpcimb --memory", Command: b.Measured(rounds.LAMMPS(steps), "--memory")})
 		if err != nil {
 			return err
 		}

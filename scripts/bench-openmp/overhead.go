@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/scripts/internal/rounds"
 )
 
 const (
@@ -82,8 +84,8 @@ func (b *bench) overhead() error {
 // cost runs a kernel plain, sampled and traced in turn, again and again, and prints its row.
 func (b *bench) cost(program string, k kernel) error {
 	command := append([]string{program}, k.arguments...)
-	variants := [][]string{command, b.measured(command), b.measured(command, "--trace", k.stream)}
-	var plain, sampled, traced series
+	variants := [][]string{command, b.Measured(command), b.Measured(command, "--trace", k.stream)}
+	var plain, sampled, traced rounds.Series
 	for round := range b.rounds {
 		var took [3]float64
 		for turn := range variants {
@@ -97,13 +99,13 @@ func (b *bench) cost(program string, k kernel) error {
 		sampled = append(sampled, k.added(took[1], took[0]))
 		traced = append(traced, k.added(took[2], took[0]))
 	}
-	fmt.Printf(overheadRow, k.title, fmt.Sprintf("%.3f", plain.quantile(0.5)), sampled.spread(1), traced.spread(1))
+	fmt.Printf(overheadRow, k.title, fmt.Sprintf("%.3f", plain.Quantile(0.5)), sampled.Spread(1), traced.Spread(1))
 	return nil
 }
 
 // size uses two threads, since it is the steals that leave records.
 func (b *bench) size(program string) error {
-	if _, err := b.seconds(2, b.measured([]string{program, "fib", "30"}, "--trace", "tasks")); err != nil {
+	if _, err := b.seconds(2, b.Measured([]string{program, "fib", "30"}, "--trace", "tasks")); err != nil {
 		return err
 	}
 	bytes, err := b.bytes()
@@ -115,13 +117,13 @@ func (b *bench) size(program string) error {
 
 // bytes is the size of the last measurement, samples included.
 func (b *bench) bytes() (int64, error) {
-	files, err := os.ReadDir(b.folder())
+	files, err := os.ReadDir(b.Folder())
 	if err != nil {
 		return 0, err
 	}
 	var sum int64
 	for _, file := range files {
-		info, err := os.Stat(filepath.Join(b.folder(), file.Name()))
+		info, err := os.Stat(filepath.Join(b.Folder(), file.Name()))
 		if err != nil {
 			return 0, err
 		}

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+
+	"github.com/hpcimb/hpcimb/scripts/internal/rounds"
 )
 
 // ask runs a command of hpcimb on the last measurement, and decodes its JSON.
 func (b *bench) ask(answer any, command ...string) error {
-	out, err := output(append(append([]string{b.hpcimb}, command...), b.folder(), "--format", "json")...)
+	out, err := rounds.Output(append(append([]string{b.Hpcimb}, command...), b.Folder(), "--format", "json")...)
 	if err != nil {
 		return err
 	}
@@ -60,8 +62,8 @@ type fix struct {
 
 func (b *bench) examples() error {
 	const row = "  %-34s %-24s %-24s %-24s %s\n"
-	rounds := b.rounds / 2
-	fmt.Printf("%s: the worked examples on 2 threads, in s; median (quartiles) of %d rounds\n", b.compilers[0], rounds)
+	repeats := b.rounds / 2
+	fmt.Printf("%s: the worked examples on 2 threads, in s; median (quartiles) of %d rounds\n", b.compilers[0], repeats)
 	fmt.Printf(row, "", "before", "after", "real saving", "predicted saving")
 	for _, f := range []fix{
 		{"bucket sort, static to dynamic", "bucket-sort.c", "loops", []string{"static"}, []string{"dynamic"}, b.scheduleSaving},
@@ -72,15 +74,15 @@ func (b *bench) examples() error {
 		if err != nil {
 			return err
 		}
-		var before, after, saved, predicted series
-		for range rounds {
+		var before, after, saved, predicted rounds.Series
+		for range repeats {
 			slow, fast, guess, err := b.try(program, f)
 			if err != nil {
 				return err
 			}
 			before, after, saved, predicted = append(before, slow), append(after, fast), append(saved, slow-fast), append(predicted, guess)
 		}
-		fmt.Printf(row, f.title, before.spread(3), after.spread(3), saved.spread(3), predicted.spread(3))
+		fmt.Printf(row, f.title, before.Spread(3), after.Spread(3), saved.Spread(3), predicted.Spread(3))
 	}
 	return nil
 }
@@ -94,7 +96,7 @@ func (b *bench) try(program string, f fix) (before, after, predicted float64, er
 	if after, err = b.seconds(2, command(f.after), "OMP_SCHEDULE="+f.after[0]); err != nil {
 		return 0, 0, 0, err
 	}
-	if _, err = b.seconds(2, b.measured(command(f.before), "--trace", f.stream), "OMP_SCHEDULE="+f.after[0]); err != nil {
+	if _, err = b.seconds(2, b.Measured(command(f.before), "--trace", f.stream), "OMP_SCHEDULE="+f.after[0]); err != nil {
 		return 0, 0, 0, err
 	}
 	predicted, err = f.predict()
@@ -104,25 +106,25 @@ func (b *bench) try(program string, f fix) (before, after, predicted float64, er
 // replay holds the tasks' what-if against plain runs on another number of threads.
 func (b *bench) replay() error {
 	const row = "  %-32s %-24s %-24s %s\n"
-	rounds := b.rounds / 2
+	repeats := b.rounds / 2
 	for _, compiler := range b.compilers {
 		program, err := b.compile(compiler, "scripts/bench-openmp/testdata/coarse.c")
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%s: the what-if for coarse tasks; median (quartiles) of %d rounds\n", compiler, rounds)
+		fmt.Printf("%s: the what-if for coarse tasks; median (quartiles) of %d rounds\n", compiler, repeats)
 		fmt.Printf(row, "", "real, s", "error of greedy, %", "error of stealing, %")
 		for _, shape := range []string{"tree", "uneven", "wavefront", "phases"} {
 			for _, threads := range [][2]int{{1, 2}, {2, 1}} {
-				var took, greedy, stealing series
-				for range rounds {
+				var took, greedy, stealing rounds.Series
+				for range repeats {
 					seconds, p, err := b.foretell([]string{program, shape}, threads[0], threads[1])
 					if err != nil {
 						return err
 					}
 					took, greedy, stealing = append(took, seconds), append(greedy, 100*(p.Greedy/seconds-1)), append(stealing, 100*(p.Stealing/seconds-1))
 				}
-				fmt.Printf(row, fmt.Sprintf("%s, from %d to %d threads", shape, threads[0], threads[1]), took.spread(3), greedy.spread(1), stealing.spread(1))
+				fmt.Printf(row, fmt.Sprintf("%s, from %d to %d threads", shape, threads[0], threads[1]), took.Spread(3), greedy.Spread(1), stealing.Spread(1))
 			}
 		}
 	}
@@ -140,7 +142,7 @@ func (b *bench) foretell(command []string, recorded, threads int) (float64, pred
 	if err != nil {
 		return 0, prediction{}, err
 	}
-	if _, err := b.seconds(recorded, b.measured(command, "--trace", "tasks")); err != nil {
+	if _, err := b.seconds(recorded, b.Measured(command, "--trace", "tasks")); err != nil {
 		return 0, prediction{}, err
 	}
 	var answer struct {

@@ -10,48 +10,35 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/scripts/internal/rounds"
 )
 
 func main() {
 	log.SetFlags(0)
 	compiler := flag.String("cc", "gcc", "the C compiler")
-	hpcimb := flag.String("hpcimb", "", "the binary to measure, instead of building the checkout")
+	b := &rounds.Bench{}
+	flag.StringVar(&b.Hpcimb, "hpcimb", "", "the binary to measure, instead of building the checkout")
 	flag.Parse()
-	if err := run(*compiler, *hpcimb); err != nil {
+	if err := b.Run(map[string]func() error{"cost": func() error { return cost(b, *compiler) }}, []string{"cost"}); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(compiler, hpcimb string) error {
-	work, err := os.MkdirTemp("", "bench-regions-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(work) }()
-	var commands [][]string
-	if hpcimb == "" {
-		hpcimb = filepath.Join(work, "hpcimb")
-		commands = append(commands, []string{"go", "build", "-o", hpcimb, "./cmd/hpcimb"})
-	}
-	program := filepath.Join(work, "cost")
-	commands = append(commands,
-		[]string{hpcimb, "header", "-o", filepath.Join(work, "hpcimb.h")},
-		[]string{compiler, "-O2", "-g", "-I", work, "scripts/bench-regions/testdata/cost.c", "-o", program},
-		[]string{program},
-		[]string{hpcimb, "run", "--quiet", "-o", filepath.Join(work, "measurement"), "--", program})
-	var alone, measured []string // the lines of the last two
-	for _, words := range commands {
-		command := exec.Command(words[0], words[1:]...)
-		command.Stderr = os.Stderr
-		output, err := command.Output()
+func cost(b *rounds.Bench, compiler string) error {
+	program := []string{b.Path("cost")}
+	var alone, measured []string // the lines of the last two commands
+	for _, command := range [][]string{
+		{b.Hpcimb, "header", "-o", b.Path("hpcimb.h")},
+		{compiler, "-O2", "-g", "-I", b.Work, "scripts/bench-regions/testdata/cost.c", "-o", program[0]},
+		program, b.Measured(program),
+	} {
+		output, err := rounds.Output(command...)
 		if err != nil {
-			return fmt.Errorf("%s: %w", strings.Join(words, " "), err)
+			return err
 		}
-		alone, measured = measured, strings.Split(strings.TrimSpace(string(output)), "\n")
+		alone, measured = measured, strings.Split(strings.TrimSpace(output), "\n")
 	}
 	fmt.Println("| A start and a stop | Unmeasured | Measured |\n|---|---|---|")
 	for i, line := range alone {

@@ -8,9 +8,7 @@ package main
 
 import (
 	"flag"
-	"fmt"
 	"log"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -19,9 +17,9 @@ import (
 )
 
 type bench struct {
-	work, hpcimb string
-	rounds       int
-	lammpsTime   time.Duration
+	rounds.Bench
+	rounds     int
+	lammpsTime time.Duration
 }
 
 func main() {
@@ -35,43 +33,21 @@ func main() {
 	}
 }
 
-func (b *bench) run(chosen []string) (err error) {
+func (b *bench) run(chosen []string) error {
 	parts := map[string]func() error{"overhead": b.overhead, "blocked": b.blocked, "startup": b.startup,
 		"regions": b.regions, "lammps": b.lammps, "saving": b.saving, "size": b.size, "counters": b.counters}
 	if len(chosen) == 0 {
 		chosen = []string{"overhead", "blocked", "startup", "regions", "lammps", "saving", "size", "counters"}
 	}
-	if b.work, err = os.MkdirTemp("", "bench-sampler-"); err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(b.work) }()
-	b.hpcimb = filepath.Join(b.work, "hpcimb")
-	if _, err := rounds.Output("go", "build", "-o", b.hpcimb, "./cmd/hpcimb"); err != nil {
-		return err
-	}
-	if _, err := rounds.Output(b.measured("true")...); err != nil { // fills the agent's cache
-		return err
-	}
-	for _, name := range chosen {
-		part := parts[name]
-		if part == nil {
-			return fmt.Errorf("there is no part %q; see `go doc ./scripts/bench-sampler`", name)
-		}
-		if err := part(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return b.Run(parts, chosen)
 }
 
-func (b *bench) folder() string { return filepath.Join(b.work, "measurement") }
-
 func (b *bench) measured(command ...string) []string {
-	return slices.Concat([]string{b.hpcimb, "run", "--quiet", "-o", b.folder(), "--"}, command)
+	return b.Measured(command)
 }
 
 func (b *bench) compile(name string, flags ...string) (string, error) {
-	program := filepath.Join(b.work, name)
+	program := filepath.Join(b.Work, name)
 	_, err := rounds.Output(slices.Concat([]string{"cc", "-O2", "-g", "scripts/bench-sampler/testdata/" + name + ".c", "-o", program}, flags)...)
 	return program, err
 }

@@ -27,11 +27,11 @@ func (b *bench) overhead() error {
 	pinned := func(command ...string) []string {
 		return slices.Concat([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, command)
 	}
-	return rounds.Compare(b.folder(), "Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds, rounds.Printed,
+	return rounds.Compare(b.Folder(), "Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds, rounds.Printed,
 		rounds.Variant{Name: "unprofiled", Command: pinned(program)},
 		rounds.Variant{Name: "hpcimb", Command: pinned(b.measured(program)...)},
-		rounds.Variant{Name: "gperftools", Command: pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.folder(), "CPUPROFILE_FREQUENCY=250", program)},
-		rounds.Variant{Name: "perf record --call-graph dwarf", Command: pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.folder(), program)})
+		rounds.Variant{Name: "gperftools", Command: pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.Folder(), "CPUPROFILE_FREQUENCY=250", program)},
+		rounds.Variant{Name: "perf record --call-graph dwarf", Command: pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.Folder(), program)})
 }
 
 func (b *bench) blocked() error {
@@ -39,14 +39,14 @@ func (b *bench) blocked() error {
 	if err != nil {
 		return err
 	}
-	return rounds.Compare(b.folder(), "CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5), rounds.Printed,
+	return rounds.Compare(b.Folder(), "CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5), rounds.Printed,
 		rounds.Variant{Name: "unprofiled", Command: []string{program}}, rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
 }
 
 func (b *bench) startup() error {
 	milliseconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds() * 1e3, nil }
 	// Long enough for the agent to write a file.
-	return rounds.Compare(b.folder(), "Starting and ending `sleep 0.02`, in ms", 3*b.rounds, milliseconds,
+	return rounds.Compare(b.Folder(), "Starting and ending `sleep 0.02`, in ms", 3*b.rounds, milliseconds,
 		rounds.Variant{Name: "unprofiled", Command: []string{"sleep", "0.02"}},
 		rounds.Variant{Name: "hpcimb run", Command: b.measured("sleep", "0.02")},
 		rounds.Variant{Name: "hpcimb run, under a launcher", Command: slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
@@ -57,7 +57,7 @@ func (b *bench) regions() error {
 	if err != nil {
 		return err
 	}
-	return rounds.Compare(b.folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
+	return rounds.Compare(b.Folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
 		rounds.Variant{Name: "unprofiled", Command: []string{program}}, rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
 }
 
@@ -71,7 +71,7 @@ func loopTime(output string, _ time.Duration) (float64, error) {
 
 func (b *bench) lammps() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
-	return rounds.Compare(b.folder(), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
+	return rounds.Compare(b.Folder(), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
 		rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(400)}, rounds.Variant{Name: "hpcimb", Command: b.measured(rounds.LAMMPS(400)...)})
 }
 
@@ -84,8 +84,8 @@ func (b *bench) saving() error {
 		}
 		return loopTime(output, elapsed)
 	}
-	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.folder()}, b.measured(rounds.LAMMPS(steps)...))
-	return rounds.Compare(b.folder(), "LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
+	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.Folder()}, b.measured(rounds.LAMMPS(steps)...))
+	return rounds.Compare(b.Folder(), "LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
 		rounds.Variant{Name: "balanced", Command: append(rounds.LAMMPS(steps), "-var", "bal", "1")}, rounds.Variant{Name: "uneven", Command: rounds.LAMMPS(steps)}, rounds.Variant{Name: "predicted saving", Command: predict})
 }
 
@@ -97,7 +97,7 @@ func (b *bench) size() error {
 		return err
 	}
 	seconds, err := loopTime(out, 0)
-	if err = errors.Join(err, os.RemoveAll(b.folder())); err != nil {
+	if err = errors.Join(err, os.RemoveAll(b.Folder())); err != nil {
 		return err
 	}
 	if out, err = rounds.Output(b.measured(rounds.LAMMPS(int(trial * b.lammpsTime.Seconds() / seconds))...)...); err != nil {
@@ -107,7 +107,7 @@ func (b *bench) size() error {
 		return err
 	}
 	fmt.Printf("Data for %.0f s of LAMMPS, with the trace\n", seconds)
-	files, _ := filepath.Glob(filepath.Join(b.folder(), "rank-*.samples"))
+	files, _ := filepath.Glob(filepath.Join(b.Folder(), "rank-*.samples"))
 	for _, file := range files {
 		info, err := os.Stat(file)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // Limits on what a file may claim.
@@ -68,7 +69,7 @@ func Function(name string) cct.Frame {
 		f.Kind = cct.Marker
 	}
 	const longestMangled = 4 << 10 // the demangler's time can grow faster than the name
-	if strings.HasPrefix(name, "loop at ") {
+	if human.IsLoop(name) {
 		f.Kind = cct.Loop
 	} else if len(name) <= longestMangled && (strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")) {
 		if plain, err := demangle.ToString(name, demangle.NoParams, demangle.MaxLength(12)); err == nil && plain != "" {

@@ -1,13 +1,13 @@
 package hpctoolkit
 
 import (
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 )
 
@@ -105,7 +105,7 @@ func (t *treeReader) descend(at place, r record) (place, cct.ContextID) {
 	switch {
 	case lexicalType == aLoop && source.Line > 0:
 		at.line = cct.Position{}
-		at.node = t.Child(at.node, cct.Frame{Kind: cct.Loop, Name: "loop at " + source.String(), Module: at.module, Source: source})
+		at.node = t.Child(at.node, cct.Frame{Kind: cct.Loop, Name: human.Loop(source.String()), Module: at.module, Source: source})
 	case lexicalType == aLine:
 		at.line = source
 	}
@@ -189,5 +189,5 @@ func unnamed(module string, offset uint64) cct.Frame {
 	if module == "" {
 		return format.Function("")
 	}
-	return cct.Frame{Kind: cct.Function, Name: fmt.Sprintf("%s+%#x", path.Base(module), offset), Module: module}
+	return cct.Frame{Kind: cct.Function, Name: human.Address(module, offset), Module: module}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
 )
 
@@ -38,7 +39,7 @@ func frameOf(timer string) cct.Frame {
 		timer = match[1] + match[2]
 	}
 	if timer == "Loop:" || strings.HasPrefix(timer, "Loop: ") && source.File != "" {
-		timer = "loop at " + source.String()
+		timer = human.Loop(source.String())
 	}
 	f := timed.Function(timer)
 	f.Source = source

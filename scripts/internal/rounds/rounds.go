@@ -47,10 +47,9 @@ func Printed(output string, _ time.Duration) (float64, error) {
 }
 
 // Compare runs the variants in turn, again and again, and removes `folder` before each. It
-// prints each one's median
-// and quartiles, and the same of its difference from the first within a round.
+// prints each one's median and quartiles, and the same of its difference from the first within a round.
 func Compare(folder, title string, rounds int, read Reading, variants ...Variant) error {
-	values := make([][]float64, len(variants))
+	values := make([]Series, len(variants))
 	for range rounds {
 		for i, v := range variants {
 			if err := os.RemoveAll(folder); err != nil {
@@ -70,21 +69,28 @@ func Compare(folder, title string, rounds int, read Reading, variants ...Variant
 	}
 	fmt.Printf("%s; median (quartiles) of %d rounds\n", title, rounds)
 	for i, v := range variants {
-		fmt.Printf("  %-30s %s", v.Name, spread(values[i]))
+		fmt.Printf("  %-30s %s", v.Name, values[i].Spread(3))
 		if i > 0 {
 			added := slices.Clone(values[i])
 			for round := range added {
 				added[round] -= values[0][round]
 			}
-			fmt.Printf("   added: %s", spread(added))
+			fmt.Printf("   added: %s", added.Spread(3))
 		}
 		fmt.Println()
 	}
 	return nil
 }
 
-func spread(values []float64) string {
-	sorted := slices.Sorted(slices.Values(values))
-	at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, sorted, nil) }
-	return fmt.Sprintf("%9.3f (%.3f to %.3f)", at(0.5), at(0.25), at(0.75))
+// Series holds one figure for each round.
+type Series []float64
+
+// Quantile returns the figure that a share p of them do not exceed.
+func (s Series) Quantile(p float64) float64 {
+	return stat.Quantile(p, stat.Empirical, slices.Sorted(slices.Values(s)), nil)
+}
+
+// Spread gives the median and the quartiles.
+func (s Series) Spread(decimals int) string {
+	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, s.Quantile(0.5), decimals, s.Quantile(0.25), decimals, s.Quantile(0.75))
 }
