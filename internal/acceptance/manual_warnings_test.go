@@ -135,6 +135,12 @@ func TestTroubleshootingListsEveryWarning(t *testing.T) {
 	_, section, _ := strings.Cut(manual(t)["docs/troubleshooting.md"], "\n## Warnings\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	firstCells := captures(regexp.MustCompile(`(?m)^\|([^|]*)`), section)
-	assert.ElementsMatch(t, warningCodes(t), captures(inlineCode, strings.Join(firstCells, "")),
-		"list A is from the source, and list B from docs/troubleshooting.md")
+	given, listed := warningCodes(t), captures(inlineCode, strings.Join(firstCells, ""))
+	assert.Empty(t, notIn(listed, given), "docs/troubleshooting.md lacks these warnings")
+	assert.Empty(t, notIn(given, listed), "docs/troubleshooting.md lists these warnings, which nothing gives")
+}
+
+// notIn returns the words that a list lacks.
+func notIn(list, words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(list, word) })
 }
