@@ -43,7 +43,7 @@ func qualified(pkg string, e ast.Expr) string {
 func (f *codeFinder) define(name string, value ast.Node) {
 	switch v := value.(type) {
 	case *ast.BasicLit:
-		if text, err := strconv.Unquote(v.Value); err == nil {
+		if text, err := strconv.Unquote(v.Value); err == nil && name != "" {
 			f.values[name] = append(f.values[name], text)
 		}
 	case *ast.FuncLit:
