@@ -22,7 +22,8 @@ type filtered struct {
 // its nearest ancestor that remains.
 func (p *Part) filter(width int, threshold float64, jobs int) (filtered, error) {
 	for i := 0; i < len(p.segments) && threshold < p.threshold; i++ {
-		if err := p.segments[i].nominate(p.candidates, width, threshold); err != nil {
+		n := nominator{candidates: p.candidates, threshold: threshold}
+		if err := p.segments[i].scan(width, n.start, n.visit); err != nil {
 			return filtered{}, err
 		}
 	}
@@ -30,10 +31,12 @@ func (p *Part) filter(width int, threshold float64, jobs int) (filtered, error) 
 	if err != nil {
 		return filtered{}, err
 	}
-	f, table, dropped := choose(p.candidates, w, threshold)
-	if f.dropped = dropped; threshold > 0 {
-		f.dropped = max(all.count()-(f.tree.Len()-1), 0)
+	f, table := choose(p.candidates, w, threshold)
+	before := p.candidates.Len() // without a threshold they are all there are, and no estimate is needed
+	if threshold > 0 {
+		before = 1 + all.count()
 	}
+	f.dropped = max(before-f.tree.Len(), 0)
 	for _, s := range p.segments {
 		for i, id := range s.table {
 			s.table[i] = table[id]
@@ -72,8 +75,8 @@ func (p *Part) weigh(width, jobs int) (*weights, *census, error) {
 	return &sums[0], &counts[0], cmp.Or(err, sums[0].check())
 }
 
-// choose returns what remains of the candidates, the new id of each, and how many were too deep.
-func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, table []cct.ContextID, tooDeep int) {
+// choose returns what remains of the candidates, and the new id of each.
+func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, table []cct.ContextID) {
 	f, table = filtered{tree: cct.NewTree(), totals: []int64{w.sum(0)[cct.Wall]}}, make([]cct.ContextID, candidates.Len())
 	children, frames := candidates.Children(), candidates.Frames()
 	var visit func(parent cct.ContextID, depth int)
@@ -81,7 +84,6 @@ func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, ta
 		// Inclusive sums shrink down the tree, so what remains is connected.
 		own := slices.DeleteFunc(children[parent], func(id cct.ContextID) bool { return !w.kept[id] && !reaches(w.sum(id), w.sum(0), threshold) })
 		if depth == cct.MaxDepth { // inlined calls and loops can take a legal stack beyond it
-			tooDeep += len(own)
 			return
 		}
 		slices.SortFunc(own, func(a, b cct.ContextID) int {
@@ -98,5 +100,5 @@ func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, ta
 			table[id] = table[candidates.Parent(cct.ContextID(id))]
 		}
 	}
-	return f, table, tooDeep
+	return f, table
 }

@@ -22,7 +22,7 @@ const (
 
 // leaveOutShort forgets the ranks whose records were cut well before the others'
 // end. What they did afterwards is unknown, and would be taken for idleness.
-func leaveOutShort(ranks []*rank) []cct.Warning {
+func leaveOutShort(ranks []*rank, size int) []cct.Warning {
 	var whole, all []cct.Time
 	for _, k := range ranks {
 		if len(k.Workers) > 0 {
@@ -53,7 +53,7 @@ func leaveOutShort(ranks []*rank) []cct.Warning {
 			k.Workers, k.Helpers, k.Quality, k.Cut = nil, nil, cct.Quality{}, ""
 		}
 	}
-	return warnByReason(short, jobSize(ranks), "the measurement of %s ends well before the others', and is left out: %s")
+	return warnByReason(short, size, "the measurement of %s ends well before the others', and is left out: %s")
 }
 
 func jobSize(ranks []*rank) (size int) {
@@ -63,8 +63,7 @@ func jobSize(ranks []*rank) (size int) {
 	return size
 }
 
-func missingRanks(ranks []*rank) []cct.Warning {
-	size := jobSize(ranks)
+func missingRanks(ranks []*rank, size int) []cct.Warning {
 	present := make([]bool, size)
 	for _, k := range ranks {
 		present[k.Rank] = len(k.Workers) > 0
@@ -83,14 +82,14 @@ func missingRanks(ranks []*rank) []cct.Warning {
 			"check that all hosts can read and write the measurement folder", human.Numbers("rank", missing, size), size)}}
 }
 
-func cutRanks(ranks []*rank) []cct.Warning {
+func cutRanks(ranks []*rank, size int) []cct.Warning {
 	byReason := map[string][]int{}
 	for _, k := range ranks {
 		if k.Cut != "" {
 			byReason[k.Cut] = append(byReason[k.Cut], k.Rank)
 		}
 	}
-	return warnByReason(byReason, jobSize(ranks), "the measurement of %s ends early: %s")
+	return warnByReason(byReason, size, "the measurement of %s ends early: %s")
 }
 
 func warnByReason(byReason map[string][]int, size int, format string) (warnings []cct.Warning) {

@@ -10,9 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
-	"strings"
 
-	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -77,20 +75,6 @@ func (p *Part) Head() []byte {
 	return binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, castagnoli))
 }
 
-// asStored returns text that JSON leaves as it is, so that a rank is the same whether or not it has travelled in a head.
-func asStored(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
-
-// all returns the workers, and the helpers if there are any.
-func (k *rank) all() (all []*stored) {
-	for i := range k.Workers {
-		all = append(all, &k.Workers[i])
-	}
-	if k.Helpers != nil {
-		all = append(all, k.Helpers)
-	}
-	return all
-}
-
 // OpenPart restores a part from its head. Its values are read when a result needs
 // them, and are not closed. The name is for errors.
 func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
@@ -144,17 +128,4 @@ func (p *Part) readRanks(f *wire.Fields) bool {
 		p.ranks = append(p.ranks, k)
 	}
 	return !f.Bad()
-}
-
-func (k *rank) valid() bool {
-	if k.Rank < 0 || k.Rank >= maxRanks || k.Ranks >= maxRanks || len(k.Metrics) > maxMetrics {
-		return false
-	}
-	run := cct.Run{Metrics: k.Metrics, Period: k.Period}
-	for _, s := range k.all() {
-		if run.Workers = append(run.Workers, s.Worker); s.Worker.Rank != k.Rank {
-			return false
-		}
-	}
-	return len(run.Workers) == 0 || run.Validate() == nil
 }

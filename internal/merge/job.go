@@ -1,40 +1,15 @@
 package merge
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/metrics"
 )
-
-// rank is what remains of a profile once its values are set aside.
-type rank struct {
-	Rank, Ranks  int
-	Job, Program string
-	Period       time.Duration // zero if its source was damaged
-	Metrics      []cct.Metric
-	Traced       bool
-	Warnings     []cct.Warning
-	Workers      []stored
-	Helpers      *stored
-	Quality      cct.Quality
-	Streams      []cct.Stream
-	logbook      extent   // if there are streams
-	Cut          string   // why its record may be incomplete, or ""
-	segment      *segment // nil if it has no values
-}
-
-// stored is a worker whose values are set aside: its row, then the blocks of its trace.
-type stored struct {
-	Worker cct.Worker
-	Pieces []extent `json:"-"`
-}
 
 // job works through ranks one at a time.
 type job struct {
@@ -59,7 +34,7 @@ func newJob(part *Part, o Options, scratch *scratch, values *store) *job {
 }
 
 // seal sets the tree aside, and starts a new one.
-func (j *job) seal() error {
+func (j *job) seal() (err error) {
 	if j.open == nil {
 		return nil
 	}
@@ -68,17 +43,17 @@ func (j *job) seal() error {
 		return err
 	}
 	data := appendSegment(nil, j.tree, sums)
-	held := segment{store: &store{in: bytes.NewReader(data)}, extent: extentOf(data, 0)}
-	offset, err := j.scratch.put(data)
-	if err != nil {
+	j.open.extent = extentOf(data, 0)
+	if j.open.extent.Offset, err = j.scratch.put(data); err != nil {
 		return err
 	}
-	j.open.extent = extent{offset, held.extent.Size, held.extent.Sum}
 	j.segments, j.open = append(j.segments, j.open), nil
+	n := nominator{candidates: j.candidates, threshold: j.threshold}
+	n.readTree(j.tree, sums)
 	j.tree.Reset()
 	j.tally.reset()
 	j.namer.forget()
-	return held.nominate(j.candidates, j.tally.width, j.threshold)
+	return nil
 }
 
 // errNeedsTraces is for a rank that was loaded without the traces that tell which threads share a slot.
@@ -111,28 +86,37 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	if j.options.Symbolizer == nil && slices.ContainsFunc(p.Nodes[1:], func(n cct.Node) bool { return n.Module != cct.Named }) {
 		return fmt.Errorf("the profile of rank %d holds addresses; give a symbolizer, such as structure.NewResolver returns", p.Rank)
 	}
+	r := j.describe(p)
+	if j.tally.width = cmp.Or(j.tally.width, len(p.Metrics)); j.tally.width != len(p.Metrics) {
+		j.ranks = append(j.ranks, r)
+		return nil // Finish names the ranks that differ
+	}
+	threads := j.name(p, &r.Quality)
+	slots, helpers := assignSlots(threads, p)
+	if j.crowded = p.Traced && len(threads)-len(helpers) > 1; j.crowded && skimmed {
+		return errNeedsTraces
+	}
+	if j.open == nil {
+		j.open = &segment{store: j.values}
+	}
+	r.segment, j.ranks = j.open, append(j.ranks, r)
+	j.addHeaps(p, threads, slots, helpers)
+	return j.storeRank(r, p, slots, helpers)
+}
+
+// describe returns what a profile says of its rank.
+func (j *job) describe(p *cct.Profile) *rank {
 	p.Job, p.Program, p.Host = asStored(p.Job), asStored(p.Program), asStored(p.Host)
 	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
 		Traced: p.Traced && !j.options.NoTraces, Quality: cct.Quality{Lost: p.Lost}}
 	for _, w := range p.Warnings {
 		r.Warnings = append(r.Warnings, cct.Warning{Code: w.Code, Message: asStored(w.Message)})
 	}
-	j.ranks = append(j.ranks, r)
-	if j.tally.width = cmp.Or(j.tally.width, len(p.Metrics)); j.tally.width != len(p.Metrics) {
-		return nil // Finish names the ranks that differ
-	}
-	if j.open == nil {
-		j.open = &segment{store: j.values}
-	}
-	r.segment = j.open
+	return r
+}
 
-	threads := j.name(p, &r.Quality)
-	slots, helpers := assignSlots(threads, p)
-	if j.crowded = p.Traced && len(threads)-len(helpers) > 1; j.crowded && skimmed {
-		j.ranks = j.ranks[:len(j.ranks)-1]
-		return errNeedsTraces
-	}
-	j.addHeaps(p, threads, slots, helpers)
+// storeRank sets the values of a rank's workers and helpers aside.
+func (j *job) storeRank(r *rank, p *cct.Profile, slots [][]*thread, helpers []*thread) error {
 	start, end := lifetime(slices.Concat(slots...))
 	number := 0
 	for _, members := range slots {

@@ -11,7 +11,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -147,7 +146,10 @@ func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, 
 					o.Progress()
 				}
 			}
-			return cmp.Or(ctx.Err(), job.seal())
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return job.seal()
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -54,10 +54,11 @@ func (r *Result) describe(ranks []*rank, o Options) error {
 	if err != nil {
 		return err
 	}
-	short := leaveOutShort(ranks)
-	r.run = cct.Run{Program: first.Program, Job: first.Job, Metrics: first.Metrics, Period: first.Period, Ranks: jobSize(ranks),
+	size := jobSize(ranks)
+	short := leaveOutShort(ranks, size)
+	r.run = cct.Run{Program: first.Program, Job: first.Job, Metrics: first.Metrics, Period: first.Period, Ranks: size,
 		Traced: !o.NoTraces, Helpers: []cct.Worker{}, Quality: cct.Quality{Lost: map[string]int64{}},
-		Warnings: append([]cct.Warning{}, slices.Concat(missingRanks(ranks), short, cutRanks(ranks))...)}
+		Warnings: append([]cct.Warning{}, slices.Concat(missingRanks(ranks, size), short, cutRanks(ranks, size))...)}
 	said := map[cct.Warning]bool{}
 	for _, k := range ranks {
 		r.include(k)

@@ -122,26 +122,6 @@ func (s *segment) scan(width int, start func([]cct.Frame), visit func(*entry)) e
 	})
 }
 
-// nominate adds to a tree the segment's contexts that may reach a threshold.
-func (s *segment) nominate(candidates *cct.Tree, width int, threshold float64) error {
-	const rounding = 1 - 1e-9
-	var frames []cct.FrameID
-	var root []int64
-	var ids []cct.ContextID
-	return s.scan(width, func(own []cct.Frame) {
-		for _, f := range own {
-			frames = append(frames, candidates.Intern(f))
-		}
-	}, func(e *entry) {
-		ids = append(ids, 0)
-		if e.id == 0 {
-			root = append(root, e.sums...)
-		} else if e.kept || reaches(e.sums, root, threshold*rounding) {
-			ids[e.id] = candidates.Extend(ids[e.parent], frames[e.frame])
-		}
-	})
-}
-
 // weigh adds the segment's sums to those of the candidates, and its contexts to a census.
 // Its table then leads each context to itself or to its nearest ancestor among them.
 // Segments may be weighed at once, with one lock for the candidates' frames.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
@@ -35,6 +36,14 @@ type Options struct {
 	Rules     []blame.RuleFile
 	Structure structure.Options
 	Progress  *progress.Display // may be nil
+
+	rules func() (*blame.Rules, error) // see withRules
+}
+
+// withRules sets the rule files, which are parsed when first needed, and once.
+func (o Options) withRules(files []blame.RuleFile) Options {
+	o.Rules, o.rules = files, sync.OnceValues(func() (*blame.Rules, error) { return blame.NewRules(files...) })
+	return o
 }
 
 // Defaults returns the options of a merge without flags.
@@ -72,11 +81,11 @@ func Open(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{options: o, file: file}
-	if r.options.Rules, err = file.Rules(); err != nil {
+	rules, err := file.Rules()
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return r, nil
+	return &Result{options: o.withRules(rules), file: file}, nil
 }
 
 // Merge merges measurement folders or files, or combines partial results.
@@ -88,6 +97,7 @@ func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	if len(files) > 0 {
 		return combine(ctx, files, o)
 	}
+	o = o.withRules(o.Rules)
 	whole, err := gather(ctx, inputs, o)
 	if err != nil {
 		return nil, err
@@ -149,7 +159,7 @@ func (r *Result) Sources() (excerpt.Sources, error) {
 }
 
 // Rules returns the rules of the merge.
-func (r *Result) Rules() (*blame.Rules, error) { return blame.NewRules(r.options.Rules...) }
+func (r *Result) Rules() (*blame.Rules, error) { return r.options.rules() }
 
 // Analyse works out a verdict afresh, with the rules of the merge.
 func (r *Result) Analyse(ctx context.Context, o blame.Options) (*blame.Report, error) {

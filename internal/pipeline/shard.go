@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/cluster"
@@ -27,7 +26,7 @@ func gather(ctx context.Context, inputs []string, o Options) (*cluster.Shard, er
 	if i := slices.IndexFunc(inputs, db.Is); i >= 0 {
 		return nil, fmt.Errorf("%s is a database, and merged already; read it with `hpcimb report`", inputs[i])
 	}
-	rules, err := blame.NewRules(o.Rules...)
+	rules, err := o.rules()
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +104,8 @@ func combine(ctx context.Context, files []string, o Options) (*Result, error) {
 	if err != nil {
 		return nil, errors.Join(err, whole.Close())
 	}
-	o.Rules, o.NoTraces = whole.Rules, o.NoTraces || whole.NoTraces
+	o = o.withRules(whole.Rules)
+	o.NoTraces = o.NoTraces || whole.NoTraces
 	if len(o.Structure.PathMap) == 0 {
 		o.Structure.PathMap = whole.PathMap
 	}
@@ -120,7 +120,7 @@ func MergeShare(ctx context.Context, inputs []string, o Options) (*Partial, erro
 	if i := slices.IndexFunc(inputs, cluster.Is); i >= 0 {
 		return nil, fmt.Errorf("%s is a partial result already; leave out --shard to combine it with the others", inputs[i])
 	}
-	shard, err := gather(ctx, inputs, o)
+	shard, err := gather(ctx, inputs, o.withRules(o.Rules))
 	if err != nil {
 		return nil, err
 	}
@@ -148,6 +148,7 @@ func MergeAcross(ctx context.Context, net cluster.Network, inputs []string, o Op
 	case len(files) > 0:
 		return combine(ctx, files, o)
 	}
+	o = o.withRules(o.Rules)
 	o.Input.Share = input.Share{Index: net.Rank(), Count: net.Size()}
 	shard, err := gather(ctx, inputs, o)
 	if err != nil {

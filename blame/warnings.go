@@ -3,14 +3,8 @@ package blame
 // Warnings about causes outside the code, and about what the data cannot show.
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -98,85 +92,4 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 			"check the binding, other programs on the host, and a container's CPU limit", a.words(queued), human.Percent(min(most, 1)), effect)
 	}
 	return nil
-}
-
-// mainFunctions returns the functions with most work of their own, none within another.
-func (a *analysis) mainFunctions() []nodeID {
-	const notable, most = 0.05, 6
-	own := a.mean(func(s cct.State) bool { return s == cct.Working })
-	for id := len(own) - 1; id > 0; id-- {
-		if n := a.outline.nodes[id]; n.library != user || n.frame.Kind == cct.Loop {
-			own[n.parent], own[id] = own[n.parent]+own[id], 0
-		}
-	}
-	var nodes []nodeID
-	for id, total := len(own)-1, floats.Sum(own); id > 0; id-- {
-		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below nodeID) bool { return a.outline.contains(nodeID(id), below) }) {
-			nodes = append(nodes, nodeID(id))
-		}
-	}
-	slices.SortStableFunc(nodes, func(x, y nodeID) int { return cmp.Compare(own[y], own[x]) })
-	return nodes[:min(len(nodes), most)]
-}
-
-// slowestCore is about what a small or throttled core takes longer by. Beyond it, a worker has more to do.
-const slowestCore = 2.5
-
-// slowInEverything looks for workers that take longer by one factor in all the main functions.
-func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.Warning {
-	if len(nodes) < 2 || len(a.workers) < 2 {
-		return nil
-	}
-	var loads [][]float64
-	for _, id := range nodes {
-		loads = append(loads, in[id].useful)
-	}
-	usual := make([]float64, len(nodes))
-	for i := range usual {
-		usual[i] = stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(loads[i])), nil)
-	}
-	var slow []int
-	var factors []float64
-	for w := range a.workers {
-		if factor := a.commonFactor(loads, usual, w); factor > 0 {
-			slow, factors = append(slow, w), append(factors, factor)
-		}
-	}
-	if len(slow) == 0 {
-		return nil
-	}
-	factor, hosts := stat.Mean(factors, nil), a.hosts()
-	for _, workers := range hosts {
-		if len(hosts) > 1 && len(workers) > 1 && 2*len(slow) > len(workers) &&
-			!slices.ContainsFunc(slow, func(w int) bool { return a.workers[w].Host != a.workers[workers[0]].Host }) {
-			return warn("slow_host", "host %s takes %.2f times as long as the others in each of the %d main functions alike, "+
-				"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host, factor, len(nodes))
-		}
-	}
-	if factor > slowestCore {
-		return nil
-	}
-	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, "+
-		"all alike: there is more data there, or a slower or shared core; if it is the core, the slowness moves when the binding does",
-		a.words(slow), len(nodes), factor)
-}
-
-// commonFactor returns by how much a worker is slower in all the nodes alike, or 0.
-func (a *analysis) commonFactor(loads [][]float64, usual []float64, w int) float64 {
-	const slower, alike = 1.1, 0.15
-	var own float64
-	for i := range usual {
-		own += loads[i][w]
-	}
-	if floats.Min(usual) == 0 {
-		return 0
-	}
-	factor := own / floats.Sum(usual)
-	for i := range usual {
-		noise := math.Sqrt(a.noise(loads[i][w])+factor*factor*a.noise(usual[i])) / usual[i]
-		if ratio := loads[i][w] / usual[i]; factor < slower || ratio < 1+max(noise, (factor-1)/2) || math.Abs(ratio-factor) > alike*(factor-1)+2*noise {
-			return 0
-		}
-	}
-	return factor
 }

@@ -1,0 +1,97 @@
+package design
+
+import (
+	"bytes"
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/hpcimb/hpcimb/"
+
+// layer is some packages, which may import each other and the layers that it names.
+// As for the go command, "a/..." stands for a and all below it.
+type layer struct{ name, imports, packages string }
+
+const (
+	base   = "model leaves "
+	stages = base + "journals sampler structure merge blame "
+)
+
+// A package belongs to the first layer that lists it.
+var layers = []layer{
+	{"model", "", "cct metrics"},
+	{"leaves", "model", `internal/atomicfile internal/cache internal/codec internal/events internal/gotable internal/header
+		internal/human internal/input/unzip internal/launcher internal/mpi internal/palette internal/progress internal/ranges internal/wire`},
+	{"journals", base, "internal/counters internal/loops internal/regions internal/tasks/... internal/values"},
+	{"sampler", base, "sampler/... internal/measurement"},
+	{"structure", base, "structure/..."},
+	{"merge", base, "merge internal/merge"},
+	{"blame", base + "journals", "blame"},
+	{"plots", base, "plots internal/plots"},
+	{"storage", stages, "internal/cluster internal/db internal/excerpt internal/input/... internal/pipeline"},
+	{"features", stages + "plots storage", `internal/demo internal/derive internal/diagrams internal/diff internal/doctor internal/export
+		internal/figures internal/heap internal/report internal/selection internal/timeline internal/tune/... internal/viewer/... internal/views`},
+	{"command", stages + "plots storage features", "cmd/hpcimb"},
+	{"testing", stages + "plots storage features", `internal/acceptance internal/design internal/generate internal/simulate
+		internal/testenv internal/testprofile scripts/...`},
+}
+
+// listed is what `go list` says of a package.
+type listed struct {
+	ImportPath, Name, Doc, Export string
+	Imports                       []string
+}
+
+func list(t *testing.T, args ...string) (packages []listed) {
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-json=ImportPath,Name,Doc,Export,Imports"}, args...)...)
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		var p listed
+		require.NoError(t, decoder.Decode(&p))
+		packages = append(packages, p)
+	}
+	return packages
+}
+
+func matches(pattern, path string) bool {
+	folder, below := strings.CutSuffix(module+pattern, "...")
+	return path == folder || below && strings.HasPrefix(path+"/", folder)
+}
+
+func layerOf(path string) (layer, bool) {
+	for _, l := range layers {
+		if slices.ContainsFunc(strings.Fields(l.packages), func(pattern string) bool { return matches(pattern, path) }) {
+			return l, true
+		}
+	}
+	return layer{}, false
+}
+
+func TestImportsKeepToTheLayers(t *testing.T) {
+	packages := list(t, module+"...")
+	for _, p := range packages {
+		assert.NotEmpty(t, p.Doc, "%s needs a doc comment", p.ImportPath)
+		own, ok := layerOf(p.ImportPath)
+		if !assert.True(t, ok, "%s is in no layer; add it to the table here and to docs/architecture.md", p.ImportPath) {
+			continue
+		}
+		for _, path := range p.Imports {
+			if other, ours := layerOf(path); ours && other != own {
+				assert.Contains(t, strings.Fields(own.imports), other.name, "%s may not import %s", p.ImportPath, path)
+			}
+		}
+	}
+	for _, l := range layers {
+		for pattern := range strings.FieldsSeq(l.packages) {
+			assert.True(t, slices.ContainsFunc(packages, func(p listed) bool { return matches(pattern, p.ImportPath) }), "%s is gone", pattern)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package merge
+
+import (
+	"strings"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// rank is what remains of a profile once its values are set aside.
+type rank struct {
+	Rank, Ranks  int
+	Job, Program string
+	Period       time.Duration // zero if its source was damaged
+	Metrics      []cct.Metric
+	Traced       bool
+	Warnings     []cct.Warning
+	Workers      []stored
+	Helpers      *stored
+	Quality      cct.Quality
+	Streams      []cct.Stream
+	logbook      extent   // if there are streams
+	Cut          string   // why its record may be incomplete, or ""
+	segment      *segment // nil if it has no values
+}
+
+// stored is a worker whose values are set aside: its row, then the blocks of its trace.
+type stored struct {
+	Worker cct.Worker
+	Pieces []extent `json:"-"`
+}
+
+// asStored returns text that JSON leaves as it is, so that a rank is the same whether or not it has travelled in a head.
+func asStored(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
+
+// all returns the workers, and the helpers if there are any.
+func (k *rank) all() (all []*stored) {
+	for i := range k.Workers {
+		all = append(all, &k.Workers[i])
+	}
+	if k.Helpers != nil {
+		all = append(all, k.Helpers)
+	}
+	return all
+}
+
+func (k *rank) valid() bool {
+	if k.Rank < 0 || k.Rank >= maxRanks || k.Ranks >= maxRanks || len(k.Metrics) > maxMetrics {
+		return false
+	}
+	run := cct.Run{Metrics: k.Metrics, Period: k.Period}
+	for _, s := range k.all() {
+		if run.Workers = append(run.Workers, s.Worker); s.Worker.Rank != k.Rank {
+			return false
+		}
+	}
+	return len(run.Workers) == 0 || run.Validate() == nil
+}
