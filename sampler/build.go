@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,7 +16,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/hpcimb/hpcimb/internal/input/unzip"
+	"github.com/hpcimb/hpcimb/internal/cc"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 //go:embed agent/*.c agent/*.h agent/*.inc agent/*.ld
@@ -61,25 +61,6 @@ func preloaded(flags ...string) agentForm {
 	}}
 }
 
-// Compiler returns the path of the C compiler: $HPCIMB_CC, or else the first
-// of cc, gcc and clang. The error says what to install.
-func Compiler() (string, error) {
-	if name := os.Getenv("HPCIMB_CC"); name != "" {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			return "", fmt.Errorf("HPCIMB_CC names %s, which cannot be run; unset it, or name a C compiler", name)
-		}
-		return filepath.Abs(path)
-	}
-	for _, name := range []string{"cc", "gcc", "clang"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("no C compiler (cc, gcc or clang) is on the PATH, and one is needed to build the sampling agent; " +
-		"install it with `apt-get install gcc libc6-dev` or `dnf install gcc`, or load your site's compiler module")
-}
-
 // stem is a built agent's name up to the glibc level that it needs. It changes with the sources and flags.
 func (a agentForm) stem() string {
 	hash := sha256.New()
@@ -100,13 +81,13 @@ var sourcesSum = sync.OnceValue(func() []byte {
 
 // compile builds the agent in an empty folder, moves it into that folder's parent, and returns its path.
 func (a agentForm) compile(ctx context.Context, work string) (string, error) {
-	compiler, err := Compiler()
+	compiler, err := cc.Find()
 	if err != nil {
 		return "", err
 	}
 	sources, _ := fs.Sub(agentSources, "agent")
 	if err := os.CopyFS(work, sources); err != nil {
-		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, unzip.Cause(err))
+		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, human.Cause(err))
 	}
 	names, _ := fs.Glob(sources, "*.c")
 	for _, words := range a.build(compiler, names) {

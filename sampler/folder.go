@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/measurement"
 )
@@ -70,7 +71,7 @@ func claim(folder string, want measurement.Manifest, rank int) (string, error) {
 		return "", errTaken
 	}
 	unwritable := func(err error) error {
-		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, rootCause(err))
+		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, human.Cause(err))
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return "", unwritable(err)
@@ -103,11 +104,4 @@ func claim(folder string, want measurement.Manifest, rank int) (string, error) {
 func isEmpty(folder string) bool {
 	entries, err := os.ReadDir(folder)
 	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") })
-}
-
-func rootCause(err error) error {
-	for inner := errors.Unwrap(err); inner != nil; inner = errors.Unwrap(err) {
-		err = inner
-	}
-	return err
 }

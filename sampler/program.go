@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // StartError reports a program that cannot be started.
@@ -40,7 +42,7 @@ func findProgram(name string) (string, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return "", &StartError{126, fmt.Errorf("cannot run %s: it is not executable; try chmod +x", name)}
 	}
-	return "", &StartError{126, fmt.Errorf("cannot run %s: %w; name a program", name, rootCause(err))}
+	return "", &StartError{126, fmt.Errorf("cannot run %s: %w; name a program", name, human.Cause(err))}
 }
 
 // startError explains why the kernel refused a file that exists.
@@ -49,7 +51,7 @@ func startError(name string, err error) error {
 		return &StartError{127, fmt.Errorf("cannot run %s: its interpreter is missing; check its #! line, or its loader with ldd", name)}
 	}
 	return &StartError{126, fmt.Errorf("cannot run %s: %w; check that it is a program for this machine, "+
-		"or a script with a #! line", name, rootCause(err))}
+		"or a script with a #! line", name, human.Cause(err))}
 }
 
 // linkedSection is in every program that `hpcimb link` has made.

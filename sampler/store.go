@@ -19,6 +19,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimb/hpcimb/internal/cache"
+	"github.com/hpcimb/hpcimb/internal/cc"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // agentPrefix begins the name of every built agent.
@@ -82,7 +84,7 @@ func (a agentForm) cached() (string, error) {
 		}
 		unloadable = cmp.Or(unloadable, path)
 	}
-	if _, err := Compiler(); err != nil && unloadable == "" {
+	if _, err := cc.Find(); err != nil && unloadable == "" {
 		return "", a.notBuilt(err, system)
 	}
 	work, err := cache.Scratch()
@@ -140,7 +142,7 @@ func InstallAgents(ctx context.Context, folder string) (files []string, found bo
 	if err := checkPlatform(); err != nil {
 		return nil, false, err
 	}
-	if _, err := Compiler(); err != nil {
+	if _, err := cc.Find(); err != nil {
 		return nil, false, err
 	}
 	installed, _ := installedAgentFolder()
@@ -161,7 +163,7 @@ func InstallAgents(ctx context.Context, folder string) (files []string, found bo
 		group.Go(func() error {
 			work, err := os.MkdirTemp(folder, ".build-")
 			if err != nil {
-				return unwritable(cmp.Or(errors.Unwrap(err), err))
+				return unwritable(human.Cause(err))
 			}
 			defer func() { _ = os.RemoveAll(work) }()
 			files[i], err = form.compile(ctx, work)
@@ -183,7 +185,7 @@ func makeReadable(folder string) error {
 		return err
 	}
 	if err := os.Mkdir(folder, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
-		return cmp.Or(errors.Unwrap(err), err)
+		return human.Cause(err)
 	}
 	_ = os.Chmod(folder, 0o755) // some file systems have no permissions
 	return nil

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"syscall"
+
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // explain turns a failed file operation into an error for people, which names
@@ -14,11 +15,7 @@ func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
-	} else if e, ok := errors.AsType[*os.LinkError](err); ok {
-		err = e.Err
-	}
+	err = human.Cause(err)
 	return fmt.Errorf("cannot write %s: %w; %s", path, err, remedy(err))
 }
 

@@ -5,12 +5,13 @@ package cache
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // Named returns the absolute path of the folder that the user chose, or "".
@@ -68,10 +69,7 @@ func Scratch() (string, error) {
 		if err == nil {
 			return scratch, nil
 		}
-		if path, ok := errors.AsType[*fs.PathError](err); ok {
-			err = path.Err
-		}
-		refusals = append(refusals, fmt.Sprintf("%s: %v", folder, err))
+		refusals = append(refusals, fmt.Sprintf("%s: %v", folder, human.Cause(err)))
 	}
 	return "", errors.New(strings.Join(refusals, "; "))
 }

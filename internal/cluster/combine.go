@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +35,7 @@ func Find(paths []string) ([]string, error) {
 	for _, path := range others {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w; check the name", path, cause(err))
+			return nil, fmt.Errorf("cannot read %s: %w; check the name", path, human.Cause(err))
 		}
 		if info.IsDir() || info.Size() >= int64(len(magic)) {
 			return nil, fmt.Errorf("%s is a partial result, but %s is not; give only files that `hpcimb merge --shard` wrote", files[0], path)
@@ -66,13 +65,6 @@ func list(folder string) (files []string) {
 		}
 	}
 	return files
-}
-
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // Combine joins the files of one split, holding one file's tree at a time
@@ -148,9 +140,9 @@ func (c *combination) add(f *file) error {
 func (c *combination) skip(path string, err error) error {
 	const remedy = "make it again with `hpcimb merge --shard`"
 	if c.strict || errors.Is(err, errNewer) {
-		return fmt.Errorf("cannot use %s: %w; %s", path, cause(err), remedy)
+		return fmt.Errorf("cannot use %s: %w; %s", path, human.Cause(err), remedy)
 	}
-	c.note("truncated", fmt.Sprintf("%s is left out, because %v; %s", path, cause(err), remedy))
+	c.note("truncated", fmt.Sprintf("%s is left out, because %v; %s", path, human.Cause(err), remedy))
 	return nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"strconv"
 
 	"github.com/hpcimb/hpcimb/internal/cache"
+	"github.com/hpcimb/hpcimb/internal/cc"
 	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -30,7 +31,7 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 	if _, err := sampler.BuildAgent(); err != nil { // before anything is written
 		return "", err
 	}
-	compiler, err := sampler.Compiler()
+	compiler, err := cc.Find()
 	if err != nil {
 		return "", errors.New("no C compiler is on the PATH, and the demo builds its example; run it on a node that has one, or try `hpcimb doctor` here")
 	}

@@ -26,7 +26,7 @@ const (
 // A package belongs to the first layer that lists it.
 var layers = []layer{
 	{"model", "", "cct metrics"},
-	{"leaves", "model", `internal/atomicfile internal/cache internal/codec internal/events internal/gotable internal/header
+	{"leaves", "model", `internal/atomicfile internal/cache internal/cc internal/codec internal/events internal/gotable internal/header
 		internal/human internal/input/unzip internal/launcher internal/mpi internal/palette internal/progress internal/ranges internal/wire`},
 	{"journals", base, "internal/counters internal/loops internal/regions internal/tasks/... internal/values"},
 	{"sampler", base, "sampler/... internal/measurement"},

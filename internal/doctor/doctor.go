@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/cc"
 	"github.com/hpcimb/hpcimb/internal/events"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/sampler"
@@ -61,7 +62,7 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 }
 
 func (e *examination) compiler(context.Context) (string, error) {
-	path, err := sampler.Compiler()
+	path, err := cc.Find()
 	if err != nil {
 		_, agentErr := sampler.BuildAgent()
 		if agentErr == nil {

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // folder is filled under a hidden name, beside the place where it is to appear.
@@ -67,5 +69,5 @@ func (f *folder) explain(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		remedy = "create the folder above it first"
 	}
-	return fmt.Errorf("cannot write %s: %w; %s", f.path, cmp.Or(errors.Unwrap(err), err), remedy)
+	return fmt.Errorf("cannot write %s: %w; %s", f.path, human.Cause(err), remedy)
 }

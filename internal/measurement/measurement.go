@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -126,7 +127,7 @@ func (m *Measurement) list(paths []string) ([]*process, error) {
 		}
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", path, unzip.Cause(err))
+			return nil, fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", path, human.Cause(err))
 		}
 		if !info.IsDir() {
 			add(path, true)
@@ -149,7 +150,7 @@ func (m *Measurement) list(paths []string) ([]*process, error) {
 func (m *Measurement) listFolder(path string) (names []string, err error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; check its permissions", path, unzip.Cause(err))
+		return nil, fmt.Errorf("cannot read %s: %w; check its permissions", path, human.Cause(err))
 	}
 	for _, entry := range entries {
 		// Archives made on macOS hold a "._" twin of every file.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
@@ -41,12 +42,12 @@ func store(name string) (storage, error) {
 	onDisk := func(use func(io.ReaderAt, int64) error) error {
 		file, err := os.Open(name)
 		if err != nil {
-			return unzip.Cause(err)
+			return human.Cause(err)
 		}
 		defer file.Close()
 		info, err := file.Stat()
 		if err != nil {
-			return unzip.Cause(err)
+			return human.Cause(err)
 		}
 		return use(file, info.Size())
 	}
@@ -66,7 +67,7 @@ func readAt(r io.ReaderAt, into []byte, offset int64) error {
 	case errors.Is(err, io.EOF):
 		return errCut
 	}
-	return unzip.Cause(err)
+	return human.Cause(err)
 }
 
 // members lists an archive by base names. With an error, it returns those before it.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hpcimb/hpcimb/internal/input/unzip"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 const (
@@ -55,7 +55,7 @@ func openFile(folder string, k kind) *file {
 		f.in, err = os.Open(f.path)
 	}
 	if err != nil {
-		f.fail("%v", unzip.Cause(err))
+		f.fail("%v", human.Cause(err))
 	}
 	switch head := f.record(0, headerSize); {
 	case f.err != nil:
@@ -105,7 +105,7 @@ func (f *file) array(at, count, size uint64) record {
 	}
 	data := make(record, count*size)
 	if _, err := f.in.ReadAt(data, int64(at)); err != nil {
-		f.fail("%v", unzip.Cause(err))
+		f.fail("%v", human.Cause(err))
 		return nil
 	}
 	return data

@@ -12,6 +12,8 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/hpcimb/hpcimb/internal/human"
 )
 
 // MaxSize bounds what a compressed file may expand to, since a small one could
@@ -39,7 +41,7 @@ type Reader struct {
 func Open(path string) (*Reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, Cause(err)
+		return nil, human.Cause(err)
 	}
 	stored := bufio.NewReader(file)
 	r := &Reader{file: file, plain: stored}
@@ -68,7 +70,7 @@ func (r *Reader) explain(err error) error {
 		return err
 	}
 	if _, system := errors.AsType[*fs.PathError](err); system || !r.compressed {
-		return Cause(err)
+		return human.Cause(err)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCut
@@ -108,12 +110,4 @@ func Head(path string, n int) ([]byte, error) {
 		return head, nil
 	}
 	return nil, err
-}
-
-// Cause strips the operation and path from a file error, which the caller names better.
-func Cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

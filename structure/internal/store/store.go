@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
 // maxFile bounds a file, which is read whole. The tables of every function of a
@@ -64,9 +65,9 @@ func (s *Store) Save() error {
 			records[number] = record
 		}
 	}
-	data := appendField(nil, []byte(s.stamp))
+	data := wire.Append(nil, s.stamp)
 	for _, number := range slices.Sorted(maps.Keys(records)) {
-		data = appendField(binary.AppendUvarint(data, number), records[number])
+		data = wire.Append(data, number, records[number])
 	}
 	data = binary.LittleEndian.AppendUint32(data, checksum(data))
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
@@ -87,33 +88,19 @@ func (s *Store) read() map[uint64][]byte {
 	if err != nil || end < 0 || checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil
 	}
-	stamp, data, ok := cutField(data[:end])
-	if !ok || string(stamp) != s.stamp {
+	f := wire.NewFields(data[:end])
+	if f.Text() != s.stamp {
 		return nil
 	}
 	records := map[uint64][]byte{}
-	for len(data) > 0 {
-		number, n := binary.Uvarint(data)
-		if n <= 0 {
-			return nil
-		}
-		if records[number], data, ok = cutField(data[n:]); !ok {
-			return nil
-		}
+	for f.More() {
+		number := f.Number()
+		records[number] = f.Bytes()
+	}
+	if f.Bad() {
+		return nil
 	}
 	return records
 }
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
-
-func appendField(to, field []byte) []byte {
-	return append(binary.AppendUvarint(to, uint64(len(field))), field...)
-}
-
-func cutField(data []byte) (field, rest []byte, ok bool) {
-	size, n := binary.Uvarint(data)
-	if n <= 0 || size > uint64(len(data)-n) {
-		return nil, nil, false
-	}
-	return data[n:][:size], data[n:][size:], true
-}
