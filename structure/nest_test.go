@@ -212,6 +212,14 @@ func TestFramesOfACall(t *testing.T) {
 	assert.Equal(t, "terse.c:10", l.Callee.Source.String())
 }
 
+func TestAFunctionOfTheProgramsThatIsCalledErrReturns(t *testing.T) {
+	f := buildLoops(t, "gcc", "loops/terse.c", "-g -O2")
+	after, _ := f.firstCall("converge")
+	frames := f.resolver.Resolve(f.module, after).Frames
+	require.Len(t, frames, 2)
+	assert.Equal(t, cct.Loop, frames[1].Kind)
+}
+
 func TestLongTemplatesAreShortAndDistinct(t *testing.T) {
 	calls := map[cct.Frame]bool{}
 	for _, l := range buildLoops(t, "g++", "loops/templates.cpp", "-g -O2").everywhere("_Z4bothv") {

@@ -15,12 +15,15 @@ import (
 const maxFatal = 8 << 10
 
 // fatal matches the symbols of library functions that never return.
-var fatal = regexp.MustCompile(`^(abort|_?exit|_Exit|quick_exit|pthread_exit|thrd_exit|v?errx?|(_|sig)?longjmp|__longjmp_chk` +
+var fatal = regexp.MustCompile(`^(abort|_?exit|_Exit|quick_exit|pthread_exit|thrd_exit|(_|sig)?longjmp|__longjmp_chk` +
 	`|__assert(_fail|_perror_fail)?|__stack_chk_fail(_local)?|__chk_fail|__fortify_fail|__libc_fatal|_Unwind_Resume` +
 	`|__cxa_(throw|rethrow|bad_cast|bad_typeid|throw_bad_array_new_length|call_unexpected|call_terminate)` +
 	`|_ZSt9terminatev|_ZSt\d+__(throw_|glibcxx_assert_fail).*|_ZNSt3__1\d+__throw_.*` +
 	`|_gfortran_((error_)?stop_(string|numeric)|(runtime|os)_error(_at)?|abort|exit_i[48])` +
 	`|_FortranA(Stop|ReportFatal).*|_ZN4core9panicking.*)$`)
+
+// fatalImports never return either, but a program may well have an err of its own, which does.
+var fatalImports = []string{"err", "errx", "verr", "verrx"}
 
 // x86Flow is the binary as seen from one function.
 type x86Flow struct {
@@ -86,7 +89,7 @@ func (p x86Flow) Returns(call x86.Instruction) bool {
 		if symbol := p.slots[target].Import; symbol != "" {
 			own := p.symbols.Exported(symbol)
 			if own == nil {
-				return !fatal.MatchString(symbol)
+				return !fatal.MatchString(symbol) && !slices.Contains(fatalImports, symbol)
 			}
 			target = own.Start
 		}

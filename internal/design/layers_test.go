@@ -28,7 +28,7 @@ var layers = []layer{
 	{"model", "", "cct metrics"},
 	{"leaves", "model", `internal/atomicfile internal/cache internal/cc internal/codec internal/events internal/gotable internal/header
 		internal/human internal/input/unzip internal/launcher internal/mpi internal/palette internal/progress internal/ranges internal/wire`},
-	{"journals", base, "internal/counters internal/loops internal/regions internal/tasks/... internal/values"},
+	{"journals", base, "internal/counters internal/journals internal/loops internal/regions internal/tasks/... internal/values"},
 	{"sampler", base, "sampler/... internal/measurement"},
 	{"structure", base, "structure/..."},
 	{"merge", base, "merge internal/merge"},
@@ -36,7 +36,8 @@ var layers = []layer{
 	{"plots", base, "plots internal/plots"},
 	{"storage", stages, "internal/cluster internal/db internal/excerpt internal/input/... internal/pipeline"},
 	{"features", stages + "plots storage", `internal/demo internal/derive internal/diagrams internal/diff internal/doctor internal/export
-		internal/figures internal/heap internal/report internal/selection internal/timeline internal/tune/... internal/viewer/... internal/views`},
+		internal/figures internal/gallery internal/heap internal/manpage internal/output internal/report internal/reporter
+		internal/scope internal/selection internal/timeline internal/tune/... internal/usage internal/version internal/viewer/... internal/views`},
 	{"command", stages + "plots storage features", "cmd/hpcimb"},
 	{"testing", stages + "plots storage features", `internal/acceptance internal/design internal/generate internal/simulate
 		internal/testenv internal/testprofile scripts/...`},

@@ -19,3 +19,13 @@ void caller(int n) {
     for (int i = 0; i < n; i++)
         forward(i);
 }
+
+// The C library's function of this name never returns.
+static __attribute__((noinline)) void err(int i) {
+    work(i * i);
+}
+
+void converge(int n) {
+    for (int i = 0; i < n; i++)
+        err(i);
+}
