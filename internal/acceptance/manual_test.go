@@ -80,7 +80,7 @@ func (w *workspace) commandFlags() map[string][]string {
 	_, listing, _ := strings.Cut(w.run(hpcimb, "--help").stdout, "Usage:")
 	listing = regexp.MustCompile(`(?s)\nExamples:.*?\n\n`).ReplaceAllString(listing, "\n")
 	flags := map[string][]string{}
-	for _, command := range captures(regexp.MustCompile(`(?m)^  ([a-z-]+)  +[A-Z]`), listing) {
+	for _, command := range captures(regexp.MustCompile(`(?m)^  ([a-z-]+) +[A-Z]`), listing) {
 		help := w.run(hpcimb, command, "--help").stdout
 		for _, names := range captures(regexp.MustCompile(`(?m)^  ((?:-\w,|   ) --[a-z-]+)`), help) {
 			flags[command] = append(flags[command], strings.Fields(strings.ReplaceAll(names, ",", ""))...)
@@ -125,17 +125,18 @@ func TestManualUsesRealCommandsAndFlags(t *testing.T) {
 }
 
 func TestReferenceListsEveryCommandAndFlag(t *testing.T) {
-	reference := manual(t)["docs/reference.md"]
-	listed := captures(regexp.MustCompile("`(--?[a-z][a-z-]*)"), reference)
-	all := []string{"--version"}
-	for command, flags := range newWorkspace(t).commandFlags() {
-		assert.True(t, regexp.MustCompile("\\| `"+command+"[ `]").MatchString(reference), "the reference lacks the command %s", command)
-		for _, flag := range flags {
-			assert.True(t, !strings.HasPrefix(flag, "--") || slices.Contains(listed, flag), "the reference lacks %s %s", command, flag)
-		}
-		all = append(all, flags...)
+	table, rest, _ := strings.Cut(manual(t)["docs/reference.md"], "\n## Flags for reading an input\n")
+	longFlag := regexp.MustCompile("`(--[a-z-]+)")
+	shared := append(captures(longFlag, rest), "--help")
+	rows := map[string][]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+).*\\|(.*)\\|$").FindAllStringSubmatch(table, -1) {
+		rows[row[1]] = captures(longFlag, row[2])
 	}
-	for _, flag := range listed {
-		assert.True(t, slices.Contains(all, flag), "no command has %s, which the reference lists", flag)
+	commands := newWorkspace(t).commandFlags()
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(commands)), slices.Collect(maps.Keys(rows)))
+	for command, flags := range commands {
+		flags = slices.DeleteFunc(flags, func(flag string) bool { return !strings.HasPrefix(flag, "--") })
+		assert.Empty(t, notIn(slices.Concat(rows[command], shared), flags), "the reference lacks these flags of %s", command)
+		assert.Empty(t, notIn(flags, rows[command]), "the reference lists these flags, which %s lacks", command)
 	}
 }
