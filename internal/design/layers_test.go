@@ -37,7 +37,7 @@ var layers = []layer{
 	{"storage", stages, "internal/cluster internal/db internal/excerpt internal/input/... internal/pipeline"},
 	{"features", stages + "plots storage", `internal/demo internal/derive internal/diagrams internal/diff internal/doctor internal/export
 		internal/figures internal/gallery internal/heap internal/manpage internal/output internal/report internal/reporter
-		internal/scope internal/selection internal/timeline internal/tune/... internal/usage internal/version internal/viewer/... internal/views`},
+		internal/scope internal/selection internal/timeline internal/tune/... internal/usage internal/version internal/viewer/... internal/views internal/wording`},
 	{"command", stages + "plots storage features", "cmd/hpcimb"},
 	{"testing", stages + "plots storage features", `internal/acceptance internal/design internal/generate internal/simulate
 		internal/testenv internal/testprofile scripts/...`},

@@ -10,7 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 // Steps draws the length of each marked step, with its waste at the foot.
@@ -26,7 +26,7 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 		return nil, EmptyError{"There are no such steps", "show all of them"}
 	}
 	ranges = slices.DeleteFunc(slices.Clone(ranges), func(s blame.StepRange) bool { return stepExtent(s).To <= view.From || stepExtent(s).From >= view.To })
-	p := newPicture("Waste per step: "+r.Program, strings.TrimSuffix(report.StepsLine(r), "."), plots.Axis{Name: "step"}, view, whole,
+	p := newPicture("Waste per step: "+r.Program, strings.TrimSuffix(wording.StepsLine(r), "."), plots.Axis{Name: "step"}, view, whole,
 		plots.Axis{Name: "time per step", Unit: "s", Max: 1e-9})
 	form, restName := plots.Box, "the rest of the step"
 	if len(ranges) > mostApart {
@@ -47,7 +47,7 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	if slices.ContainsFunc(ranges, func(s blame.StepRange) bool { return s.Last > s.First }) {
 		p.note("A bar that covers several steps shows their mean.")
 	}
-	p.note(strings.Join(append(setUp, report.StepsNotes(r)...), " "))
+	p.note(strings.Join(append(setUp, wording.StepsNotes(r)...), " "))
 	return p.finish()
 }
 
@@ -69,7 +69,7 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	if s.Last > s.First {
 		name, each = "steps ", " a step"
 	}
-	lines := []string{name + report.StepNumbers(s) + ", from " + seconds(s.FromSeconds), "length " + seconds(s.Seconds/s.Count()) + each}
+	lines := []string{name + wording.StepNumbers(s) + ", from " + seconds(s.FromSeconds), "length " + seconds(s.Seconds/s.Count()) + each}
 	if r.Method == "traces" {
 		lines = append(lines, "waste "+seconds(s.WasteSeconds/s.Count())+each)
 	}
@@ -79,7 +79,7 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	if w := s.Heaviest; w != nil {
 		lines = append(lines, fmt.Sprint("heaviest: ", cct.Worker{Rank: w.Rank, Thread: w.Thread}))
 	}
-	if cause := report.StepCause(s, r); cause != "" {
+	if cause := wording.StepCause(s, r); cause != "" {
 		lines = append(lines, "in "+human.ShortName(cause, 60))
 	}
 	return tip(lines...)

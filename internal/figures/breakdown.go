@@ -40,7 +40,7 @@ func (r Request) Breakdown(context.Context) (plots.Stack, error) {
 		return stack, err
 	}
 	stack = plots.Stack{Title: s.Name + ": activities of each worker", Subtitle: s.Path + r.scope(), Workers: data.Run().Workers}
-	stack.Metric, stack.Unit = wording(m)
+	stack.Metric, stack.Unit = axisWords(m)
 	var least, most float64
 	for _, a := range timeline.Activities {
 		values := within(m, table, a)

@@ -165,8 +165,8 @@ func (r Request) overTime() (selection.Subject, *derive.Metric, error) {
 	return s, m, err
 }
 
-// wording gives a metric's name and unit as a series has them.
-func wording(m *derive.Metric) (name, unit string) {
+// axisWords gives a metric's name and unit as a series has them.
+func axisWords(m *derive.Metric) (name, unit string) {
 	var s plots.Series
 	_ = selection.Fill(&s, make([]cct.Worker, 1), m, []float64{0}) // fails only for lack of a value
 	return s.Metric, s.Unit

@@ -56,7 +56,7 @@ func (r Request) Heatmap(ctx context.Context) (Later[plots.Lanes], error) {
 
 // heat evaluates a metric in each cell.
 func heat(g *timeline.Grid, m *derive.Metric, sums [][][]float64) plots.Layer {
-	name, _ := wording(m)
+	name, _ := axisWords(m)
 	layer := plots.Layer{Name: name, Values: make([]float64, len(g.Workers)*g.Columns)}
 	if m.Unit == derive.Seconds {
 		layer.Name += " (% of each " + columnLength(g) + ")"

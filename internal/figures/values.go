@@ -15,9 +15,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/palette"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/wording"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -173,7 +173,7 @@ func drawDots(d *plots.Diagram, dots []dot, xName, each string, follows *blame.F
 	d.X = plots.Axis{Name: xName, Min: room * low / scale, Max: max(room*high/scale, 1)}
 	d.Y = []plots.Axis{{Name: "useful time", Unit: "s", Max: max(room*dots[0].seconds, 1e-9)}}
 	if follows != nil {
-		if d.Note = "T" + report.Following(follows)[1:] + "."; follows.Metric == "cpu" {
+		if d.Note = "T" + wording.Following(follows)[1:] + "."; follows.Metric == "cpu" {
 			d.Y[0].Name = "CPU time"
 		}
 		if follows.Steps > 0 {

@@ -27,7 +27,7 @@ func write(t *testing.T, files map[string]string) string {
 	return folder
 }
 
-func zipped(t *testing.T, data []byte) string {
+func zipped(t testing.TB, data []byte) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
 	_, err := w.Write(data)
@@ -127,4 +127,24 @@ func TestSharesTellTwoRunsApart(t *testing.T) {
 	assert.Equal(t, first, run(1, "p1.folded", stacks), "a copy in another folder")
 	assert.NotEqual(t, first, run(1, "p2.folded", stacks))
 	assert.NotEqual(t, first, run(1, "p1.folded", stacks+stacks))
+}
+
+// Whatever a file holds, recognising, unzipping and decoding it give an error or a sound profile.
+func FuzzOpen(f *testing.F) {
+	for _, seed := range []string{stacks, zipped(f, []byte(stacks)), "\xff\xfea\x00;\x00b\x00 \x001\x00", "1 templated_functions_MULTI_TIME\n",
+		"app 7 1.000: 1000 cpu-clock:\n\t1a main (/app)\n\n", "go 1.23 trace\x00\x00\x00", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		set, err := Open([]string{filepath.Join(write(t, map[string]string{"rank0": text}), "rank0")}, Options{})
+		if err != nil {
+			require.ErrorContains(t, err, "rank0")
+			return
+		}
+		for _, source := range set.Sources {
+			if p, err := source.Load(); err == nil {
+				require.NotEmpty(t, p.Nodes)
+			}
+		}
+	})
 }

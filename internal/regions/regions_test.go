@@ -54,3 +54,16 @@ func TestOnlyChosenWorkersCount(t *testing.T) {
 	assert.Equal(t, []regions.Share{{Thread: 1, Count: 2, Seconds: 6}}, r.Regions[1].Workers)
 	assert.Empty(t, r.Warnings)
 }
+
+func FuzzAnalyse(f *testing.F) {
+	f.Add(thread(0, 8, 1, 2).Data, thread(1, 0, 3, 0).Data)
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		r, err := regions.Analyse(journals{ranks: [][]cct.Journal{
+			{{Stream: cct.RegionStream, Data: first}}, {{Stream: cct.RegionStream, Data: second}}}}, nil)
+		require.NoError(t, err)
+		for _, region := range r.Regions {
+			assert.LessOrEqual(t, region.MinSeconds, region.MaxSeconds)
+			assert.Equal(t, len(region.Workers) == 0, region.Heaviest == nil)
+		}
+	})
+}

@@ -1,10 +1,14 @@
 package report
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
@@ -60,4 +64,39 @@ func lineOf(line int) Cell {
 		return Cell{}
 	}
 	return whole(line)
+}
+
+// quantity is a cell for a metric's value.
+func quantity(unit derive.Unit, value float64) Cell {
+	if value == 0 {
+		return Figure(".", 0)
+	}
+	return Figure(unit.Format(value), value)
+}
+
+// fieldName ends the name of a CSV column with its unit.
+func fieldName(name string, unit derive.Unit) string {
+	return name + map[derive.Unit]string{derive.Seconds: "_seconds", derive.Bytes: "_bytes"}[unit]
+}
+
+// workerTitle says how little tells a run's workers apart.
+func workerTitle(run *cct.Run) string {
+	switch {
+	case !slices.ContainsFunc(run.Workers, func(w cct.Worker) bool { return w.Thread > 0 }):
+		return "rank"
+	case run.Ranks <= 1:
+		return "thread"
+	}
+	return "worker"
+}
+
+// workerNumber writes a worker as --workers reads it.
+func workerNumber(title string, w cct.Worker) string {
+	switch title {
+	case "rank":
+		return strconv.Itoa(w.Rank)
+	case "thread":
+		return strconv.Itoa(w.Thread)
+	}
+	return fmt.Sprintf("%d.%d", w.Rank, w.Thread)
 }

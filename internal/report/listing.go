@@ -1,38 +1,16 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"math"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/views"
 )
-
-// Setting is what a view was made from.
-type Setting struct {
-	Verdict     *blame.Report
-	Focus, Hide []string // as the user named them
-	Internals   bool
-}
-
-// narrowing words the focus and what is hidden.
-func (s Setting) narrowing() (text string) {
-	if len(s.Focus) > 0 {
-		text += ", within " + strings.Join(s.Focus, " and ")
-	}
-	if len(s.Hide) > 0 {
-		text += ", hiding " + strings.Join(s.Hide, " and ")
-	}
-	return text
-}
 
 var viewNames = map[views.Key][2]string{views.TopDown: {"top-down"}, views.BottomUp: {"bottom-up"},
 	views.ByFunction: {"flat", "function"}, views.ByFile: {"flat", "file"}, views.ByModule: {"flat", "module"}}
@@ -109,19 +87,6 @@ func metricWords(m *derive.Metric) string {
 	return m.Name
 }
 
-// quantity is a cell for a metric's value.
-func quantity(unit derive.Unit, value float64) Cell {
-	if value == 0 {
-		return Figure(".", 0)
-	}
-	return Figure(unit.Format(value), value)
-}
-
-// fieldName ends the name of a CSV column with its unit.
-func fieldName(name string, unit derive.Unit) string {
-	return name + map[derive.Unit]string{derive.Seconds: "_seconds", derive.Bytes: "_bytes"}[unit]
-}
-
 func (v *listing) fields() []field {
 	inclusive := v.side("mean", "max", "inclusive", !v.selfFirst, func(l *views.Line) views.Value { return l.Inclusive })
 	exclusive := v.side("self", "self-max", "exclusive", v.selfFirst, func(l *views.Line) views.Value { return l.Exclusive })
@@ -187,81 +152,3 @@ func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Lin
 		{Column{Field: prefix + "_heaviest_thread"}, heaviest(func(w cct.Worker) Cell { return whole(w.Thread) })},
 	}
 }
-
-// workerTitle says how little tells a run's workers apart.
-func workerTitle(run *cct.Run) string {
-	switch {
-	case !slices.ContainsFunc(run.Workers, func(w cct.Worker) bool { return w.Thread > 0 }):
-		return "rank"
-	case run.Ranks <= 1:
-		return "thread"
-	}
-	return "worker"
-}
-
-// workerNumber writes a worker as --workers reads it.
-func workerNumber(title string, w cct.Worker) string {
-	switch title {
-	case "rank":
-		return strconv.Itoa(w.Rank)
-	case "thread":
-		return strconv.Itoa(w.Thread)
-	}
-	return fmt.Sprintf("%d.%d", w.Rank, w.Thread)
-}
-
-func wasteCell(l *views.Line) Cell {
-	c := seconds(l.Waste)
-	if l.OwnWaste > 0 {
-		c.Lead, c.Strong = "*", true
-	}
-	return c
-}
-
-func sourceCell(l *views.Line) Cell {
-	const longest = 24
-	where := cct.Position{File: l.File, Line: l.Line}.String()
-	switch {
-	case l.Kind == "loop" || l.Kind == "module":
-		where = ""
-	case l.Kind == "file" && l.File != "":
-		where = path.Dir(l.File)
-	case l.Line == 0 && l.Module != "":
-		where = path.Base(l.Module)
-	}
-	return Words(human.Shorten(human.Text(where), longest))
-}
-
-// name indents a row. Beyond the depth that there is room for, a number gives the level.
-func (v *listing) name(l *views.Line) Cell {
-	level, room, step := l.Depth, v.width/8, 1
-	if v.View != views.TopDown {
-		level--
-	}
-	if 2*v.deepest <= room {
-		step = 2
-	}
-	c := Cell{Text: l.Name, Strong: l.OwnWaste > 0, Lead: strings.Repeat(" ", level*step)}
-	switch {
-	case v.HotPath && v.deepest > room:
-		c.Lead = ""
-	case level > room:
-		c.Lead = fmt.Sprintf("%*d ", room, level)
-	}
-	if v.View == views.BottomUp && l.Depth > 1 {
-		c.Lead += "< "
-	}
-	if l.Kind == cct.Region.String() {
-		c.Note = " (region)"
-	}
-	if l.Waiting >= mostlyWaiting {
-		c.Note += " (waits)"
-	}
-	if l.Omitted > 0 && l.Depth > 0 && !v.HotPath && (v.Depth != 1 || v.View == views.TopDown) {
-		c.Note += " +"
-	}
-	return c
-}
-
-// mostlyWaiting is the share of its time that a row marked as waiting waits.
-const mostlyWaiting = 0.75

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 func TestAShortenedPathOfAddressesKeepsTheNearestName(t *testing.T) {
@@ -19,6 +20,6 @@ func TestWaitsThatWouldReadTheSameNameTheirCallers(t *testing.T) {
 		{Kind: blame.Communication, Path: []string{"main", "move_forces", "swap", "MPI_Sendrecv"}},
 		{Kind: blame.Communication, Path: []string{"main", "move_atoms", "swap", "MPI_Sendrecv"}},
 	}}
-	assert.Equal(t, "in move_forces > ... > MPI_Sendrecv", Where(r, r.OtherWaiting[0]))
-	assert.Equal(t, "in move_atoms > ... > MPI_Sendrecv", Where(r, r.OtherWaiting[1]))
+	assert.Equal(t, "in move_forces > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[0]))
+	assert.Equal(t, "in move_atoms > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[1]))
 }

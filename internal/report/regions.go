@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/regions"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 // Regions writes the `top` longest named regions and those around them, or all for 0.
@@ -81,7 +82,7 @@ func regionVerdict(r *regions.Report, verdict *blame.Report) string {
 
 func shareOwner(s *regions.Share, verdict *blame.Report) string {
 	switch {
-	case IsHybrid(verdict):
+	case wording.IsHybrid(verdict):
 		return fmt.Sprintf("rank %d thread %d", s.Rank, s.Thread)
 	case verdict.Ranks > 1:
 		return fmt.Sprintf("rank %d", s.Rank)

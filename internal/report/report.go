@@ -5,6 +5,13 @@
 // what all JSON shares. The analyses themselves are in packages of their own.
 package report
 
+import (
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/wording"
+)
+
 // Format is a way to write a report.
 type Format string
 
@@ -29,4 +36,24 @@ type Options struct {
 	Several bool
 	// Brief keeps the verdict, the first finding and the warnings.
 	Brief bool
+}
+
+func (o Options) scope() wording.Scope { return wording.Scope{Stretch: o.Stretch, Chosen: o.Chosen} }
+
+// Setting is what a view was made from.
+type Setting struct {
+	Verdict     *blame.Report
+	Focus, Hide []string // as the user named them
+	Internals   bool
+}
+
+// narrowing words the focus and what is hidden.
+func (s Setting) narrowing() (text string) {
+	if len(s.Focus) > 0 {
+		text += ", within " + strings.Join(s.Focus, " and ")
+	}
+	if len(s.Hide) > 0 {
+		text += ", hiding " + strings.Join(s.Hide, " and ")
+	}
+	return text
 }

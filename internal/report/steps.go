@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -9,47 +8,8 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
-
-// StepsLine sums up the marked steps in a sentence, or is "" without any.
-func StepsLine(r *blame.Report) string {
-	s := r.Steps
-	if s == nil {
-		return ""
-	}
-	steps := human.Count(int(s.Count), "step") + " of " + human.Seconds(s.MeanSeconds)
-	switch {
-	case r.Method != "traces":
-		return steps + "; the waste in each needs traces: measure and merge without --no-traces."
-	case r.TooShort() || r.Workers == 1:
-		return steps + "."
-	case s.Trend == blame.Growing || s.Trend == blame.Shrinking:
-		return fmt.Sprintf("%s on average; waste %s from %s a step at the start to %s at the end.", steps,
-			map[string]string{blame.Growing: "grows", blame.Shrinking: "shrinks"}[s.Trend], human.Seconds(s.StartWasteSeconds), human.Seconds(s.EndWasteSeconds))
-	case s.Trend == blame.Steady:
-		return steps + "; waste is " + human.Seconds(s.MeanWasteSeconds) + " a step, with no trend beyond the noise."
-	}
-	return steps + "; waste is " + human.Seconds(s.MeanWasteSeconds) + " a step."
-}
-
-// StepsNotes says how to read the steps of a report that has them.
-func StepsNotes(r *blame.Report) (notes []string) {
-	if r.Steps.Pooled {
-		notes = append(notes, fmt.Sprintf("Steps shorter than a sample (%s) are pooled.", human.Seconds(1/r.Quality.RateHz)))
-	}
-	if r.Method == "traces" && r.Workers > 1 {
-		where := "These steps hold all the waste of " + human.Seconds(r.WasteSeconds) + "."
-		if r.Steps.OutsideWasteSeconds > r.WasteSeconds/1000 {
-			where = fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them.",
-				human.Seconds(r.WasteSeconds), human.Seconds(r.Steps.WasteSeconds), human.Seconds(r.Steps.OutsideWasteSeconds))
-		}
-		if !r.Steps.Pooled {
-			where += " One step's may be off by a sample (" + human.Seconds(1/r.Quality.RateHz) + ")."
-		}
-		notes = append(notes, where)
-	}
-	return notes
-}
 
 // withoutStepRanges returns a verdict without the ranges of its steps, which have a view of their own.
 func withoutStepRanges(r *blame.Report) *blame.Report {
@@ -72,7 +32,7 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		}{newHead("steps", r.Program, r.Warnings), r.Method, steps})
 	}
 	who := workerTitle(run)
-	t := &Table{Before: []string{subject(r, o), StepsLine(r)}, Columns: []Column{{Title: "step"}, {Field: "first"}, {Field: "last"},
+	t := &Table{Before: []string{subject(r, o), wording.StepsLine(r)}, Columns: []Column{{Title: "step"}, {Field: "first"}, {Field: "last"},
 		{Title: "from", Field: "from_seconds", Spare: 2}, {Title: "length"}, {Title: "waste", Extra: true}, {Title: "share", Extra: true},
 		{Field: "seconds"}, {Field: "waste_seconds"}, {Title: "heaviest " + who, Extra: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"},
 		{Title: "cause", Field: "cause", Left: true, Wide: true, Extra: true}}}
@@ -89,13 +49,13 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		t.After = append(t.After, "A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
 	}
 	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
-	t.After = slices.Concat(t.After, StepsNotes(r), warningLines(uneven))
+	t.After = slices.Concat(t.After, wording.StepsNotes(r), warningLines(uneven))
 	return t.Write(w, format, o)
 }
 
 func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
-	row := []Cell{Words(StepNumbers(part)), tally(part.First), tally(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
-		{}, {}, seconds(part.Seconds), Figure("", math.NaN()), {}, {}, {}, Words(StepCause(part, r))}
+	row := []Cell{Words(wording.StepNumbers(part)), tally(part.First), tally(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
+		{}, {}, seconds(part.Seconds), Figure("", math.NaN()), {}, {}, {}, Words(wording.StepCause(part, r))}
 	if part.Paused {
 		row[0].Note = " (paused)"
 	}
@@ -109,22 +69,6 @@ func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
 		row[9], row[10], row[11] = Words(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread})), whole(w.Rank), whole(w.Thread)
 	}
 	return row
-}
-
-// StepNumbers words a range of steps as "7" or "7-12".
-func StepNumbers(part blame.StepRange) string {
-	if part.First == part.Last {
-		return fmt.Sprint(part.First)
-	}
-	return fmt.Sprint(part.First, "-", part.Last)
-}
-
-// StepCause names the code at fault in a range of steps, or is "".
-func StepCause(part blame.StepRange, r *blame.Report) string {
-	if part.Finding < 1 || part.Finding > len(r.Findings) {
-		return ""
-	}
-	return Title(r.Findings[part.Finding-1])
 }
 
 // joinSteps makes at most so many ranges. Step 1 stays alone if there is room.

@@ -10,6 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 // Verdict writes what balancing would save, and the code at fault.
@@ -59,7 +60,7 @@ func subject(r *blame.Report, o Options) string {
 	if r.PausedSeconds > 0 {
 		stretch += ", besides " + human.Seconds(r.PausedSeconds) + " paused"
 	}
-	return fmt.Sprintf("%s: %s, %s", r.Program, Shape(r), stretch)
+	return fmt.Sprintf("%s: %s, %s", r.Program, wording.Shape(r), stretch)
 }
 
 // measured gives a figure of a verdict with its sampling error, if it can have one.
@@ -83,12 +84,12 @@ func plusMinus(margin float64, word func(float64) string) string {
 }
 
 func (p *page) verdict(r *blame.Report) {
-	saving := fmt.Sprintf("%s (%s)", measured(r, r.WasteSeconds, r.WasteErrorSeconds), Share(r, p.Options))
-	switch outcome := Outcome(r, p.Options); {
+	saving := fmt.Sprintf("%s (%s)", measured(r, r.WasteSeconds, r.WasteErrorSeconds), wording.Share(r, p.scope()))
+	switch outcome := wording.Outcome(r, p.scope()); {
 	case outcome == "":
 		p.strong("Balancing would save " + saving + ".")
-		if IsHybrid(r) {
-			p.paragraph("", "Of that, %s.", Split(r.BetweenRanksSeconds, r.WithinRankSeconds))
+		if wording.IsHybrid(r) {
+			p.paragraph("", "Of that, %s.", wording.Split(r.BetweenRanksSeconds, r.WithinRankSeconds))
 		}
 	case r.TooShort() || r.Workers == 1:
 		p.strong(outcome + ".")
@@ -97,17 +98,17 @@ func (p *page) verdict(r *blame.Report) {
 		p.paragraph("", "Balancing would save about %s.", saving)
 	}
 	if r.Steps != nil {
-		p.paragraph("", "%s", StepsLine(r))
+		p.paragraph("", "%s", wording.StepsLine(r))
 	}
 }
 
 func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	lead := fmt.Sprintf("%d. %-7s  ", number, human.Seconds(f.WasteSeconds))
 	indent := strings.Repeat(" ", len(lead))
-	p.heading(lead, Title(f), cct.Position{File: f.File, Line: f.Line}.String())
+	p.heading(lead, wording.Title(f), cct.Position{File: f.File, Line: f.Line}.String())
 	p.path(indent, f.Path)
-	p.paragraph(indent, "%s: %s", Nature(f, IsHybrid(r)), measured(r, f.WasteSeconds, f.WasteErrorSeconds))
-	for _, fact := range Facts(f, r) {
+	p.paragraph(indent, "%s: %s", wording.Nature(f, wording.IsHybrid(r)), measured(r, f.WasteSeconds, f.WasteErrorSeconds))
+	for _, fact := range wording.Facts(f, r) {
 		p.paragraph(indent, "%s", fact.Text)
 	}
 	p.source(indent, f.Source, f.HotLine)
@@ -126,7 +127,7 @@ func (p *page) groups(groups []blame.GroupSummary) {
 	p.blank()
 	p.paragraph("", "Workers have different roles, and are compared only within these groups (see --group):")
 	for _, g := range groups {
-		p.paragraph("   ", "%s", Group(g))
+		p.paragraph("   ", "%s", wording.Group(g))
 	}
 }
 
@@ -137,22 +138,19 @@ func (p *page) otherWaiting(r *blame.Report) {
 		return
 	}
 	p.blank()
-	p.paragraph("", "%s:", WaitingTitle(r))
+	p.paragraph("", "%s:", wording.WaitingTitle(r))
 	for _, w := range list[:min(len(list), shown)] {
 		lead := fmt.Sprintf("   %-18s  %-13s  ", measured(r, w.Seconds, w.ErrorSeconds), w.Kind)
 		if p.Width < narrow {
 			p.line(lead, "")
 			lead = "     "
 		}
-		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(Where(r, w), p.Width-len(lead)-5))
+		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(wording.Where(r, w), p.Width-len(lead)-5))
 	}
 	if len(list) > shown {
 		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", len(list)-shown))
 	}
 }
-
-// Timed says what a verdict without samples rests on.
-const Timed = "From the timers of one instrumented run, which include their own overhead and have no sampling error"
 
 func (p *page) figures(r *blame.Report) {
 	e, q := r.Efficiency, r.Quality
@@ -162,7 +160,7 @@ func (p *page) figures(r *blame.Report) {
 	}
 	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s%s.",
 		human.Percent(e.Parallel), human.Percent(e.LoadBalance), human.Percent(e.Communication), margin)
-	if IsHybrid(r) {
+	if wording.IsHybrid(r) {
 		p.paragraph("", "It is also %s between ranks x %s within them.", human.Percent(e.BetweenRanks), human.Percent(e.WithinRank))
 	}
 	samples := human.Count(int(q.Samples), "sample")
@@ -172,7 +170,7 @@ func (p *page) figures(r *blame.Report) {
 	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, samples,
 		human.Significant(q.RateHz), human.Percent(q.Unwound))}
 	if q.Timed {
-		facts[0] = Timed
+		facts[0] = wording.Timed
 	}
 	if q.ExcludedThreads > 0 {
 		facts = append(facts, human.Count(q.ExcludedThreads, "helper thread")+" left out")

@@ -15,6 +15,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/values"
 	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 // ValueRequest says what the view of values shows.
@@ -103,7 +104,7 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 	}
 	for i, f := range verdict.Findings {
 		if f.Follows != nil && slices.ContainsFunc(shown, func(v comparedJSON) bool { return v.Name == f.Follows.Value }) {
-			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, human.ShortName(Title(f), 60), Following(f.Follows)))
+			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, human.ShortName(wording.Title(f), 60), wording.Following(f.Follows)))
 		}
 	}
 	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))
@@ -173,40 +174,4 @@ func amount(n views.Number) Cell {
 		*c.exact = strconv.FormatFloat(float64(n), 'g', -1, 64)
 	}
 	return c
-}
-
-// Following words how a finding's time follows a value, and on what evidence.
-func Following(f *blame.Follows) string {
-	quote := func(name string) string { return "`" + human.Shorten(name, 80) + "`" }
-	name, cost := quote(f.Value), human.Seconds(f.SecondsPerUnit)
-	if f.SecondsPerUnit < 1e-9 {
-		cost = values.Format(f.SecondsPerUnit*1e9) + " ns"
-	}
-	unit := "unit"
-	if f.Statistic == "mean" {
-		unit = "unit of its mean"
-	}
-	if f.Metric == "cpu" {
-		cost += " of CPU time"
-	}
-	text := "time here is proportional to " + name + ", at " + cost + " a " + unit
-	if f.Relation == blame.GrowsWith {
-		text = "time here grows with " + name + ", by " + cost + " for each further " + unit
-	}
-	among := human.Count(f.Compared, f.Among[:max(len(f.Among)-1, 0)])
-	switch {
-	case f.Tentative:
-		text += ", as far as " + among + " can show: their one ratio could match by chance"
-	case f.Steps > 0:
-		text += ", across " + among + " and " + human.Count(int(f.Steps), "step")
-	default:
-		text += ", across " + among
-	}
-	for i, other := range f.Also {
-		text += []string{"; it fits ", ", "}[min(i, 1)] + quote(other)
-	}
-	if len(f.Also) > 0 {
-		text += " as well"
-	}
-	return text
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 func TestValuesOfAnySizeAndNameStayText(t *testing.T) {
@@ -37,9 +38,9 @@ func TestValuesOfAnySizeAndNameStayText(t *testing.T) {
 
 func TestFollowingIsWordedByItsEvidence(t *testing.T) {
 	f := blame.Follows{Value: "cells", Relation: blame.Proportional, SecondsPerUnit: 2.5e-10, Among: "ranks", Compared: 2, Tentative: true}
-	assert.Equal(t, "time here is proportional to `cells`, at 0.250 ns a unit, as far as 2 ranks can show: their one ratio could match by chance", report.Following(&f))
+	assert.Equal(t, "time here is proportional to `cells`, at 0.250 ns a unit, as far as 2 ranks can show: their one ratio could match by chance", wording.Following(&f))
 	f = blame.Follows{Value: "cells", Relation: blame.GrowsWith, SecondsPerUnit: 1e-3, Among: "workers", Compared: 8, Steps: 20, Also: []string{"a", "b"}}
-	assert.Equal(t, "time here grows with `cells`, by 1.00 ms for each further unit, across 8 workers and 20 steps; it fits `a`, `b` as well", report.Following(&f))
+	assert.Equal(t, "time here grows with `cells`, by 1.00 ms for each further unit, across 8 workers and 20 steps; it fits `a`, `b` as well", wording.Following(&f))
 }
 
 func TestJoinedStepsKeepTheirWasteAndOnlyACommonCulprit(t *testing.T) {

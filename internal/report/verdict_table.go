@@ -7,6 +7,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 // errorColumn is kept from people if the figures are exact.
@@ -43,16 +44,16 @@ func verdictTable(r *blame.Report, format Format, o Options) *Table {
 		}
 		if len(f.WaitsIn) > 0 {
 			waits = pathCell(f.WaitsIn[0])
-			waits.Text = place(r.Warnings, f.WaitsIn[0])
+			waits.Text = wording.Place(r.Warnings, f.WaitsIn[0])
 		}
 		t.Rows = append(t.Rows, []Cell{Words("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
-			Words(title(f.Path)), Words(cct.Position{File: f.File, Line: f.Line}.String()), Words(f.File), lineOf(f.Line),
-			Words(Nature(f, IsHybrid(r))), Words(f.Kind), Words(f.Trend), Words(f.Group), Words(f.Late),
+			Words(wording.Code(f.Path)), Words(cct.Position{File: f.File, Line: f.Line}.String()), Words(f.File), lineOf(f.Line),
+			Words(wording.Nature(f, wording.IsHybrid(r))), Words(f.Kind), Words(f.Trend), Words(f.Group), Words(f.Late),
 			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), Words(f.Advice)})
 		if f.Follows != nil {
-			t.After = append(t.After, "In "+human.Shorten(title(f.Path), 160)+", "+Following(f.Follows)+".")
+			t.After = append(t.After, "In "+human.Shorten(wording.Code(f.Path), 160)+", "+wording.Following(f.Follows)+".")
 		}
-		t.After = append(t.After, "For "+human.Shorten(title(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
+		t.After = append(t.After, "For "+human.Shorten(wording.Code(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
 	}
 	for _, w := range r.OtherWaiting {
 		brief("other_waiting", w.Seconds, w.ErrorSeconds, w.Kind, w.Path)

@@ -1,37 +1,18 @@
 package report
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
-
-// FewWarnings keeps a few of each code, since a thousand ranks can have the same
-// fault. It ends by counting the rest, and naming what lists them.
-func FewWarnings(list []cct.Warning, lister string) []cct.Warning {
-	const each = 3
-	few, seen := []cct.Warning{}, map[string]int{}
-	for _, w := range list {
-		if seen[w.Code]++; seen[w.Code] <= each {
-			few = append(few, w)
-		}
-	}
-	for _, code := range slices.Sorted(maps.Keys(seen)) {
-		if seen[code] > each {
-			few = append(few, cct.Warning{Code: code, Message: fmt.Sprintf("%d more, listed by %s", seen[code]-each, lister)})
-		}
-	}
-	return few
-}
 
 func (p *page) warnings(list []cct.Warning) {
 	if len(list) > 0 {
 		p.blank()
 	}
-	for _, w := range FewWarnings(list, "--format json") {
+	for _, w := range wording.FewWarnings(list, "--format json") {
 		p.hanging("warning ("+w.Code+"): ", "  ", w.Message)
 	}
 }

@@ -32,3 +32,16 @@ func TestWorkers(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, blame.Group{Name: "ocean", Workers: []int{2, 3}}, group)
 }
+
+func FuzzWorkers(f *testing.F) {
+	for _, seed := range []string{"0", "0-1,3", "1.0", "*.1", "0.0-1", "9999999999999999999", ""} {
+		f.Add(seed)
+	}
+	all := []cct.Worker{{}, {Thread: 1}, {Rank: 1}, {Rank: 3}}
+	f.Fuzz(func(t *testing.T, text string) {
+		if chosen, err := Workers(all, text); err == nil && chosen != nil {
+			require.IsIncreasing(t, chosen)
+			require.Less(t, chosen[len(chosen)-1], len(all))
+		}
+	})
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 func answerRun(q *query) (any, error) { return q.describeRun(), nil }
@@ -26,7 +26,7 @@ func (v *Viewer) describeRun() object {
 		}
 	}
 	return object{
-		"program": human.Text(run.Program), "shape": report.Shape(v.whole.report) + ", " + human.Seconds(v.whole.report.ElapsedSeconds),
+		"program": human.Text(run.Program), "shape": wording.Shape(v.whole.report) + ", " + human.Seconds(v.whole.report.ElapsedSeconds),
 		"elapsed": v.length(), "traced": run.Traced, "unordered": run.Unordered(), "workers": v.workers, "hosts": hosts,
 		"metrics": all, "stretchMetrics": timed, "leftOut": []string{},
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
 func answerVerdict(q *query) (any, error) {
@@ -15,54 +15,54 @@ func answerVerdict(q *query) (any, error) {
 	findings, waiting, groups := []object{}, []object{}, []string{}
 	for _, f := range r.Findings {
 		findings = append(findings, object{
-			"sel": q.keyOf(f.Context), "name": human.Text(report.Title(f)), "kind": report.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
+			"sel": q.keyOf(f.Context), "name": human.Text(wording.Title(f)), "kind": wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
 			"where": human.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path), "callers": callersOf(f.Path),
 			"seconds": number(f.WasteSeconds), "error": number(f.WasteErrorSeconds), "facts": facts(f, r),
 		})
 	}
 	for _, w := range r.OtherWaiting {
 		waiting = append(waiting, object{
-			"kind": w.Kind, "where": human.Text(report.Where(r, w)), "path": texts(w.Path), "seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
+			"kind": w.Kind, "where": human.Text(wording.Where(r, w)), "path": texts(w.Path), "seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
 		})
 	}
 	for _, g := range r.Groups {
-		groups = append(groups, human.Text(report.Group(g)))
+		groups = append(groups, human.Text(wording.Group(g)))
 	}
-	warnings := report.FewWarnings(r.Warnings, "hpcimb report --format json")
+	warnings := wording.FewWarnings(r.Warnings, "hpcimb report --format json")
 	for i, w := range warnings {
 		warnings[i].Message = human.Text(w.Message)
 	}
-	headline, detail := headline(r, report.Options{Stretch: q.scope != q.whole})
-	detail = strings.TrimSpace(detail + " " + report.StepsLine(r))
+	headline, detail := headline(r, wording.Scope{Stretch: q.scope != q.whole})
+	detail = strings.TrimSpace(detail + " " + wording.StepsLine(r))
 	return object{
 		"headline": headline, "detail": detail, "waste": number(r.WasteSeconds), "efficiencies": efficiencies(r),
-		"findings": findings, "waitingTitle": report.WaitingTitle(r), "waiting": waiting, "groups": groups, "warnings": warnings,
+		"findings": findings, "waitingTitle": wording.WaitingTitle(r), "waiting": waiting, "groups": groups, "warnings": warnings,
 		"quality": quality(r),
 	}, nil
 }
 
 func quality(r *blame.Report) string {
 	if r.Quality.Timed {
-		return report.Timed + "."
+		return wording.Timed + "."
 	}
 	return fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.", r.Method,
 		human.Count(int(r.Quality.Samples), "sample"), human.Significant(r.Quality.RateHz), human.Percent(r.Quality.Unwound))
 }
 
-func headline(r *blame.Report, o report.Options) (headline, detail string) {
+func headline(r *blame.Report, o wording.Scope) (headline, detail string) {
 	saving := human.Seconds(r.WasteSeconds)
 	if !r.Quality.Timed {
 		saving += " ± " + human.Seconds(r.WasteErrorSeconds)
 	}
-	switch outcome := report.Outcome(r, o); {
+	switch outcome := wording.Outcome(r, o); {
 	case r.TooShort() || r.Workers == 1:
 		return outcome, ""
 	case outcome != "":
-		return outcome, "Balancing would save about " + saving + ", or " + report.Share(r, o) + "."
+		return outcome, "Balancing would save about " + saving + ", or " + wording.Share(r, o) + "."
 	}
-	detail = "That is " + report.Share(r, o) + ", which takes " + human.Seconds(r.ElapsedSeconds) + "."
-	if report.IsHybrid(r) {
-		detail += " Of the saving, " + report.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
+	detail = "That is " + wording.Share(r, o) + ", which takes " + human.Seconds(r.ElapsedSeconds) + "."
+	if wording.IsHybrid(r) {
+		detail += " Of the saving, " + wording.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
 	}
 	return "Balancing would save " + saving, detail
 }
@@ -81,7 +81,7 @@ func efficiencies(r *blame.Report) []object {
 	add("Parallel efficiency", e.Parallel, "Load balance times communication efficiency")
 	add("Load balance", e.LoadBalance, "The mean useful time over the maximum")
 	add("Communication", e.Communication, "The maximum useful time over the elapsed time")
-	if report.IsHybrid(r) {
+	if wording.IsHybrid(r) {
 		add("Between ranks", e.BetweenRanks, "The share of the time for which some thread of a rank is useful")
 		add("Within ranks", e.WithinRank, "The share of a rank's threads that are useful then")
 	}
@@ -110,11 +110,11 @@ func facts(f blame.Finding, r *blame.Report) (list [][2]string) {
 			list = append(list, [2]string{term, human.Text(text)})
 		}
 	}
-	for _, fact := range report.Facts(f, r) {
+	for _, fact := range wording.Facts(f, r) {
 		add(fact.Topic, fact.Text)
 	}
-	if report.IsHybrid(r) {
-		add("Split", report.Split(f.BetweenRanksSeconds, f.WithinRankSeconds))
+	if wording.IsHybrid(r) {
+		add("Split", wording.Split(f.BetweenRanksSeconds, f.WithinRankSeconds))
 	}
 	add("Among", f.Group)
 	add("Try", f.Advice)

@@ -1,0 +1,18 @@
+package blame
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func FuzzRules(f *testing.F) {
+	for _, seed := range []string{"waiting:team under=meet", "library mine module=libmine{so}\nwaiting:lock in=mine syscall=futex", "work under=(", "# nothing"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := NewRules(RuleFile{Name: "site.rules", Text: text}); err != nil {
+			require.ErrorContains(t, err, "site.rules")
+		}
+	})
+}
