@@ -15,10 +15,7 @@ const (
 	noLibrary = "-"
 )
 
-// library returns the library that a frame belongs to by its own name and module.
-func (r *Rules) library(f cct.Frame) string { return r.libraryBelow(user, f) }
-
-// libraryBelow also knows the library of the frame's caller.
+// libraryBelow returns the library that a frame belongs to, by its name, its module and the library of its caller.
 func (r *Rules) libraryBelow(caller string, f cct.Frame) string {
 	f.Call = cct.Position{}
 	key := struct {

@@ -284,7 +284,7 @@ func TestWhoseCodeAFrameIs(t *testing.T) {
 	} {
 		for _, text := range frames {
 			stack, _ := writtenStack(text)
-			assert.Equal(t, want, rules.library(stack[0]), text)
+			assert.Equal(t, want, rules.libraryBelow(user, stack[0]), text)
 		}
 	}
 }

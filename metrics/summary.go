@@ -14,16 +14,14 @@ type Summary struct {
 	Inclusive []Moments // Width for each context
 	Exclusive []Moments
 	Useful    Part   // the wall time in states that are [cct.State.Useful]
-	Waiting   Part   // the wall time in states for which [IsWaiting] holds
+	Waiting   Part   // the wall time in states whose activity is [cct.Waiting]
 	Totals    *Table // of the whole program
 }
 
 // Part holds the moments of a part of the wall time, one for each context.
 type Part struct{ Inclusive, Exclusive []Moments }
 
-// IsWaiting reports whether a state's activity is [cct.Waiting].
-func IsWaiting(s cct.State) bool { return s < cct.NumStates && waiting[s] }
-
+// waiting spares a call for each cost.
 var waiting = func() (is [cct.NumStates]bool) {
 	for s := range cct.NumStates {
 		is[s] = s.Activity() == cct.Waiting

@@ -4,7 +4,6 @@ package sampler
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"runtime"
 )
@@ -20,4 +19,4 @@ func gainsPrivileges(string, fs.FileInfo) bool { return false }
 func (s *Session) Exec() error { return checkPlatform() }
 
 // Run fails on this platform, as Prepare does.
-func (s *Session) Run(io.Writer) (Exit, error) { return Exit{}, checkPlatform() }
+func (s *Session) Run() (Exit, error) { return Exit{}, checkPlatform() }

@@ -41,9 +41,9 @@ func isText(path string) bool {
 }
 
 // Run runs the program to its end, on this process's standard input and error.
-// Its standard output is ours too, unless output is not nil. Signals sent to
+// Its standard output is ours too, unless Stdout is set. Signals sent to
 // this process alone are passed on.
-func (s *Session) Run(output io.Writer) (Exit, error) {
+func (s *Session) Run() (Exit, error) {
 	runtime.LockOSThread() // Pdeathsig goes by the thread that forks
 	defer runtime.UnlockOSThread()
 	relayed := relayedSignals()
@@ -55,6 +55,7 @@ func (s *Session) Run(output io.Writer) (Exit, error) {
 	}
 	defer signal.Stop(signals)
 
+	output := s.Stdout
 	if output == nil {
 		output = os.Stdout
 	}

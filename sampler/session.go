@@ -24,6 +24,8 @@ type Session struct {
 	Rank     int
 	// Warnings are for the user to read before the program starts. Run may add more.
 	Warnings []string
+	// Stdout, unless nil, receives the program's standard output during Run.
+	Stdout io.Writer
 
 	path    string
 	command []string

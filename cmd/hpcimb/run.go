@@ -78,7 +78,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 			return session.Exec()
 		}
 	}
-	exit, err := session.Run(nil)
+	exit, err := session.Run()
 	if err != nil {
 		return err
 	}

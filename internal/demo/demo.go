@@ -66,7 +66,8 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	exit, err := session.Run(log)
+	session.Stdout = log
+	exit, err := session.Run()
 	if err == nil && exit.Status != 0 {
 		err = fmt.Errorf("the example ended with status %d", exit.Status)
 	}

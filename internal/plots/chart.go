@@ -18,33 +18,16 @@ type Chart struct {
 	XName, XUnit    string // likewise, of X
 	// X has at least two finite values. They never fall, and the last exceeds the first.
 	X []float64
-	// Layers are 1 to 12, each with a finite value for each of X.
+	// Layers are 1 to 12, each with a value for each of X, which is not negative.
 	Layers []Layer
 	// Level is drawn as a dashed line, if it has a name.
 	Level     float64
 	LevelName string
 }
 
-// Lines writes a plot with a line for each layer.
-func Lines(w io.Writer, format string, c Chart) error { return chart{Chart: c}.write(w, format) }
-
-// Areas writes a plot of the layers as bands, stacked from the bottom up. No value may be negative.
-func Areas(w io.Writer, format string, c Chart) error {
-	return chart{Chart: c, stacked: true}.write(w, format)
-}
-
-type chart struct {
-	usualPage
-	Chart
-	stacked bool
-}
-
-func (ch chart) write(w io.Writer, format string) error {
-	allowed := finite
-	if ch.stacked {
-		allowed = stackable
-	}
-	err := validateLayers(ch.Layers, len(ch.X), allowed)
+// Areas writes a plot of the layers as bands, stacked from the bottom up.
+func Areas(w io.Writer, format string, ch Chart) error {
+	err := validateLayers(ch.Layers, len(ch.X), stackable)
 	switch {
 	case len(ch.X) < 2 || slices.ContainsFunc(ch.X, absurd) || !slices.IsSorted(ch.X) || !isRange(ch.X[0], ch.X[len(ch.X)-1]):
 		err = errors.New("the values of X do not rise")
@@ -54,7 +37,12 @@ func (ch chart) write(w io.Writer, format string) error {
 	if err != nil {
 		return fmt.Errorf("cannot plot the chart: %w", err)
 	}
-	return render(w, format, ch)
+	return render(w, format, chart{Chart: ch})
+}
+
+type chart struct {
+	usualPage
+	Chart
 }
 
 // isRange reports whether two numbers are far enough apart to put ticks between them.
@@ -62,18 +50,8 @@ func isRange(low, high float64) bool {
 	return !absurd(low) && !absurd(high) && high-low > max(1/maxMagnitude, 1e-14*max(high, -low))
 }
 
-// line returns the style of a layer. Dashes tell lines apart in grey print.
-func (ch chart) line(i int) draw.LineStyle {
-	dashes := [][]vg.Length{nil, {4, 1.5}, {1.5, 1.5}, {5, 1.5, 1.5, 1.5}, {8, 2}}
-	return draw.LineStyle{Color: colourOf(ch.Layers, i), Width: 1.3, Dashes: dashes[i%len(dashes)]}
-}
-
 func (ch chart) draw(c draw.Canvas) {
 	legend, heights := swatches(ch.Layers), pileUp(ch.Layers)
-	for i := 0; i < len(legend) && !ch.stacked; i++ {
-		heights[i] = ch.Layers[i].Values
-		legend[i].key = func(c draw.Canvas) { c.StrokeLine2(ch.line(i), c.Min.X, c.Center().Y, c.Max.X, c.Center().Y) }
-	}
 	all := slices.Concat(heights...)
 	if ch.LevelName != "" {
 		all = append(all, ch.Level)
@@ -89,11 +67,7 @@ func (ch chart) draw(c draw.Canvas) {
 		for j, v := range values {
 			points[j] = f.at(ch.X[j], v)
 		}
-		if ch.stacked {
-			f.FillPolygon(colourOf(ch.Layers, i), append(points, f.at(last, 0), f.at(first, 0)))
-		} else {
-			f.StrokeLines(ch.line(i), points)
-		}
+		f.FillPolygon(colourOf(ch.Layers, i), append(points, f.at(last, 0), f.at(first, 0)))
 	}
 	if ch.LevelName != "" {
 		drawMean(f.Canvas, f.y(ch.Level))

@@ -3,7 +3,7 @@
 //
 //   - A [Series], one value for each worker, is drawn by [Scatter], [Sorted] and [Histogram].
 //   - A [Stack], several parts for each worker, is drawn by [Bars].
-//   - A [Chart], values along any axis, is drawn by [Lines] and [Areas].
+//   - A [Chart], values along any axis, is drawn by [Areas].
 //   - [Lanes], values for each worker over time, are drawn by [Timeline] and [Heatmap].
 //   - A [Diagram], shapes that the caller has laid out, is drawn by [Shapes].
 //

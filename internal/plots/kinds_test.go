@@ -48,7 +48,7 @@ func TestEveryKindIsClearAtEverySize(t *testing.T) {
 				checkLayout(t, bars{Stack: Stack{name, name, name, "s", l.Workers, noisy(7, len(l.Workers), name)}})
 				c := Chart{name, name, name, name, "", name, "s", []float64{0, 450, 900}, noisy(7, 3, name), float64(len(l.Workers)), name}
 				checkLayout(t, chart{Chart: c})
-				checkLayout(t, chart{Chart: c, stacked: true})
+				checkLayout(t, chart{Chart: c})
 			})
 		}
 	}
@@ -139,8 +139,8 @@ func TestBadFiguresWriteNothing(t *testing.T) {
 	for want, err := range map[string]error{
 		"0 layers":       Bars(&out, "png", Stack{Workers: series(1, 1, 1).Workers}),
 		"the value -1":   Areas(&out, "png", Chart{X: []float64{0, 1}, Layers: []Layer{{Values: []float64{1, -1}}}}),
-		"do not rise":    Lines(&out, "png", Chart{X: []float64{1, 1}, Layers: noisy(1, 2, "")}),
-		"instead of 3":   Lines(&out, "png", Chart{X: []float64{1, 2, 3}, Layers: noisy(1, 2, "")}),
+		"do not rise":    Areas(&out, "png", Chart{X: []float64{1, 1}, Layers: noisy(1, 2, "")}),
+		"instead of 3":   Areas(&out, "png", Chart{X: []float64{1, 2, 3}, Layers: noisy(1, 2, "")}),
 		"room for 128":   Timeline(&out, "png", someLanes(129, 1, 1, "")),
 		"has one layer":  Heatmap(&out, "png", someLanes(2, 1, 2, "")),
 		"cannot be cut":  Heatmap(&out, "png", changed(func(l *Lanes) { l.To = l.From })),

@@ -155,7 +155,7 @@ func (f frame) drawNumbers(ticks plot.ConstantTicks) {
 }
 
 func (t Track) line(i int) draw.LineStyle {
-	style := chart{Chart: Chart{Layers: t.Layers}}.line(i)
+	style := layerLine(t.Layers, i)
 	style.Width = 1
 	return style
 }
@@ -233,4 +233,10 @@ func (f frame) drawBand(low, high []float64) {
 		slices.Reverse(lows[i])
 		f.FillPolygon(paleBlue, append(highs[i], lows[i]...))
 	}
+}
+
+// layerLine returns the style of a layer. Dashes tell lines apart in grey print.
+func layerLine(layers []Layer, i int) draw.LineStyle {
+	dashes := [][]vg.Length{nil, {4, 1.5}, {1.5, 1.5}, {5, 1.5, 1.5, 1.5}, {8, 2}}
+	return draw.LineStyle{Color: colourOf(layers, i), Width: 1.3, Dashes: dashes[i%len(dashes)]}
 }

@@ -127,16 +127,16 @@ const unnamedType = "{unnamed type}"
 // isFortran reports whether a DW_LANG is Fortran 77, 90, 95, 2003, 2008, 2018 or 2023.
 func isFortran(language uint64) bool {
 	switch language {
-	case 0x07, 0x08, 0x0e, 0x22, 0x23, 0x2d, 0x41:
+	case 0x07, 0x08, 0x0e, 0x22, 0x23, 0x2d, 0x3f:
 		return true
 	}
 	return false
 }
 
-// isC reports whether a DW_LANG is C89, C, C99, C11, C17 or assembly.
+// isC reports whether a DW_LANG is C89, C, C99, C11, C17, C23 or assembly.
 func isC(language uint64) bool {
 	switch language {
-	case 0x01, 0x02, 0x0c, 0x1d, 0x2c, 0x8001:
+	case 0x01, 0x02, 0x0c, 0x1d, 0x2c, 0x3e, 0x8001:
 		return true
 	}
 	return false
