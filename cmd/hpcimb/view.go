@@ -50,6 +50,9 @@ func viewCommand() *cobra.Command {
 			if o.Metrics, err = derive.New(data.Run(), *definitions...); err != nil {
 				return usage.Errorf("--derive: %w", err)
 			}
+			if *path != "" {
+				o.Progress = flags.Progress
+			}
 			v, err := viewer.New(result, o)
 			if err != nil {
 				return err
@@ -70,7 +73,6 @@ func viewCommand() *cobra.Command {
 
 func writeOffline(ctx context.Context, v *viewer.Viewer, path string) error {
 	var leftOut []string
-	say("gathering what the file will hold")
 	err := output.Write(path, func(w io.Writer) (err error) {
 		leftOut, err = v.WriteFile(ctx, w)
 		return err

@@ -88,3 +88,19 @@ func (b *Bar) Finish() {
 		fmt.Fprint(b.display.out, "\r\x1b[K")
 	}
 }
+
+// Passes returns a function that is told which share of a pass is done, by one goroutine at
+// a time. Each pass has a bar, which goes at 1; the next call begins another.
+func (d *Display) Passes(label string) func(share float64) {
+	const steps = 1000
+	var bar *Bar
+	return func(share float64) {
+		if bar == nil {
+			bar = d.Start(label, steps)
+		}
+		if bar.Reach(int(share * steps)); share >= 1 {
+			bar.Finish()
+			bar = nil
+		}
+	}
+}

@@ -12,7 +12,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/selection"
 	"github.com/hpcimb/hpcimb/internal/usage"
@@ -90,20 +89,7 @@ func (r *Request) model(result *pipeline.Result, data metrics.Data, o views.Opti
 	if o.Hide, err = allContexts(data.Tree(), "--hide", r.Hide); err != nil {
 		return nil, err
 	}
-	const steps = 100
-	var bar *progress.Bar
-	taken := 0
-	o.Internals, o.Progress = r.Internals, func(done float64) {
-		if done == 0 {
-			bar, taken = r.Progress.Start("reading all workers", steps), 0
-		}
-		for ; taken < int(done*steps); taken++ {
-			bar.Step()
-		}
-		if done == 1 {
-			bar.Finish()
-		}
-	}
+	o.Internals, o.Progress = r.Internals, r.Progress.Passes("reading all workers")
 	return views.New(data, o)
 }
 

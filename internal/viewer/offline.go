@@ -42,7 +42,8 @@ func (v *Viewer) writeFile(ctx context.Context, w io.Writer, l limits) ([]string
 		return nil, err
 	}
 	// The description of the run comes last, as it lists what was left out. Its names pack well.
-	o := &offline{recording: newRecording(ctx, v, l.bytes-min(len(size)/2, l.bytes/2)), limits: l}
+	o := &offline{recording: newRecording(ctx, v, l.bytes-min(len(size)/2, l.bytes/2)), limits: l, values: l.values, tell: v.options.Progress.Passes("gathering")}
+	defer o.tell(1)
 	if err := o.recordAll(); err != nil {
 		return nil, err
 	}
@@ -63,6 +64,8 @@ type offline struct {
 	limits  limits
 	metrics []string // that were recorded
 	leftOut []string
+	values  int // limits.values at the start
+	tell    func(share float64)
 }
 
 // outline is the part of the trees that is recorded, the most wanted first.
@@ -74,6 +77,13 @@ type outline struct {
 
 func (o *offline) leaveOut(format string, args ...any) {
 	o.leftOut = append(o.leftOut, fmt.Sprintf(format, args...))
+}
+
+// advance shows the progress. The work ends when the room, the values or the metrics do, so the nearest end counts.
+func (o *offline) advance() {
+	const nearlyDone = 0.99
+	o.tell(min(nearlyDone, max(float64(o.packed.Len())/float64(o.room), float64(o.plain)/float64(mostExpansion*o.room),
+		1-float64(o.limits.values)/float64(max(o.values, 1)), float64(len(o.metrics))/float64(len(o.options.Metrics.All())))))
 }
 
 func (o *offline) recordAll() error {
@@ -157,6 +167,7 @@ func (o *offline) recordMetric(metric string) (complete bool, err error) {
 	detailed, listed := 0, 0
 	details := func(upTo int) (err error) {
 		for ; detailed < upTo && o.limits.values > 0; detailed++ {
+			o.advance()
 			if err = o.recordDetails(keys[detailed], metric); err != nil {
 				return err
 			}
@@ -170,6 +181,7 @@ func (o *offline) recordMetric(metric string) (complete bool, err error) {
 		}
 	}
 	for ; err == nil && listed < len(tree.parents); listed++ {
+		o.advance()
 		err = o.recordChildren(tree.parents[listed], metric)
 	}
 	for i := 0; err == nil && i < len(keys); i++ {

@@ -82,7 +82,7 @@ func (q *query) bin(o timeline.Options) (*timeline.Raster, error) {
 			return raster, nil
 		}
 	}
-	o.KeepBytes = keptRasterBytes
+	o.KeepBytes, o.Progress = keptRasterBytes, q.options.Progress.Passes("reading the traces")
 	raster, err := timeline.Bin(q.ctx, q.whole.data, o)
 	if err == nil {
 		q.lastRaster.Store(&binned{o, raster})

@@ -16,6 +16,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/derive"
 	"github.com/hpcimb/hpcimb/internal/diagrams"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
+	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/views"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -33,8 +34,9 @@ type Result interface {
 
 // Options shape a viewer. The zero value gives the defaults.
 type Options struct {
-	Metrics   *derive.Set // nil means no derived ones
-	Internals bool        // see views.Options
+	Metrics   *derive.Set       // nil means no derived ones
+	Internals bool              // see views.Options
+	Progress  *progress.Display // for WriteFile; it must be nil in a viewer that serves
 }
 
 // Viewer answers a page's questions about one result. It may be used concurrently.
