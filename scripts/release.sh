@@ -53,8 +53,15 @@ require_go
 
 version=$(sed -n 's/^const Release = "\(.*\)"$/\1/p' internal/version/version.go)
 # Without git's records, the files get the earliest time that zip can hold.
-epoch=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || echo 315532800)}
-readonly version epoch
+epoch=315532800 stamp=''
+if [[ -e .git ]]; then
+	epoch=$(git log -1 --format=%ct) stamp=$(git rev-parse HEAD):false
+	if [[ -n $(git status --porcelain -- . ":!*hpcimb-$version-*" ':!*SHA256SUMS') ]]; then
+		stamp=${stamp%:*}:true
+		echo "release: warning: the checkout differs from its commit, and \`hpcimb version\` will say so." >&2
+	fi
+fi
+readonly version stamp epoch=${SOURCE_DATE_EPOCH:-$epoch}
 # Nothing of the builder's settings may reach the archives.
 export LC_ALL=C TZ=UTC CGO_ENABLED=0 GOFLAGS=-mod=readonly GOWORK=off GOAMD64=v1 GOARM64=v8.0
 unset GOOS GOARCH GOEXPERIMENT GZIP TAR_OPTIONS ZIP ZIPOPT
@@ -67,8 +74,10 @@ archive() {
 }
 
 # build TARGET FILE keeps the symbols, with which a crash can be read, but not the debug data.
+# Go's own stamp is left out: it changes with the tags that a clone has fetched.
 build() {
-	GOOS=${1%/*} GOARCH=${1#*/} go build -trimpath -ldflags=-w -o "$2" ./cmd/hpcimb
+	GOOS=${1%/*} GOARCH=${1#*/} go build -trimpath -buildvcs=false \
+		-ldflags="-w -X github.com/hpcimb/hpcimb/internal/version.stamp=$stamp" -o "$2" ./cmd/hpcimb
 }
 
 # quote TITLE FILE
@@ -131,14 +140,11 @@ for target in "${targets[@]}"; do
 done
 $force || [[ ! -e $output/SHA256SUMS ]] || ! grep -qv "  hpcimb-$version-" "$output/SHA256SUMS" ||
 	fail 1 "$output/SHA256SUMS lists other files than this release's; name another folder with -o, or add --force."
-[[ -z $(git status --porcelain 2>/dev/null) ]] ||
-	echo "release: warning: the checkout differs from its commit, and \`hpcimb version\` will say so." >&2
 
-# Not in the temporary folder, which may forbid execution. git must not see it, or the build would count as modified.
+# Not in the temporary folder, which may forbid execution.
 mkdir -p "$output"
 work=$(mktemp -d "$output/.work-XXXXXX")
 trap 'rm -rf "$work"' EXIT
-echo '*' >"$work/.gitignore"
 
 host=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
 build "$host" "$work/hpcimb"

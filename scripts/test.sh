@@ -35,6 +35,10 @@ python3         has python3
 rustc           has rustc
 llvm            has llvm-symbolizer
 dwz             has dwz
+man-db          has man
+bash-completion test -e /usr/share/bash-completion/bash_completion
+zsh             has zsh
+fish            has fish
 libc6-dbg       dpkg -s libc6-dbg
 TABLE
 

@@ -21,7 +21,7 @@ func demoCommand() *cobra.Command {
 		Use:     "demo",
 		Short:   "Build, measure and explain a small example",
 		Long:    "Build a small threaded program with uneven work, measure it, print the verdict and plot it.",
-		Example: "  hpcimb demo -o /tmp/try",
+		Example: "  hpcimb demo\n  hpcimb demo -o first-try",
 		Args:    cobra.NoArgs,
 	}
 	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo, or a temporary one if the current folder is read-only)")

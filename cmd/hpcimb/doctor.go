@@ -14,7 +14,7 @@ func doctorCommand() *cobra.Command {
 		Short: "Check that this machine can be measured on",
 		Long: "Try the compiler, the agent's cache, timers, perf events and the MPI launcher, and give a remedy\n" +
 			"for each failure. It exits with 1 if measuring would fail. Run it on a compute node.",
-		Example: "  srun -n 1 hpcimb doctor",
+		Example: "  hpcimb doctor\n  srun -n 1 hpcimb doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			self, err := os.Executable()

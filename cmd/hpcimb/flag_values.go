@@ -50,7 +50,7 @@ func addChoice(cmd *cobra.Command, name, purpose string, words ...string) *strin
 	return value
 }
 
-func (c *choice) Type() string   { return "WORD" }
+func (c *choice) Type() string   { return "word" }
 func (c *choice) String() string { return *c.value }
 
 func (c *choice) Set(word string) error {
@@ -79,7 +79,7 @@ func (c *count) Set(text string) error {
 // duration is a flag that holds a time, written as "1m30s" or as a number of seconds.
 type duration time.Duration
 
-func (d *duration) Type() string { return "TIME" }
+func (d *duration) Type() string { return "time" }
 
 func (d *duration) String() string {
 	if *d == 0 {
@@ -103,7 +103,7 @@ func (d *duration) Set(text string) error {
 // folders is a flag that collects folders that exist.
 type folders []string
 
-func (f *folders) Type() string   { return "FOLDER" }
+func (f *folders) Type() string   { return "folder" }
 func (f *folders) String() string { return strings.Join(*f, ", ") }
 
 func (f *folders) Set(path string) error {

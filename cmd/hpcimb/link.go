@@ -13,7 +13,7 @@ import (
 
 func linkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "link -- COMPILER...",
+		Use:   "link [flags] -- COMPILER...",
 		Short: "Put the agent into a static program",
 		Long: "Run a link command with the agent added, so that `hpcimb run` can measure a static program.\n" +
 			"Without `hpcimb run` the agent does nothing. Commands that only compile are run as they are.",

@@ -34,7 +34,7 @@ func Folders() []string {
 		folders = append(folders, filepath.Join(cache, "hpcimb"))
 	}
 	own := "hpcimb-" + strconv.Itoa(os.Getuid())
-	for _, shared := range []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"} {
+	for _, shared := range []string{os.TempDir(), "/var/tmp", "/tmp", "/dev/shm"} {
 		if folder, err := filepath.Abs(filepath.Join(shared, own)); err == nil && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}

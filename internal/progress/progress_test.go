@@ -55,3 +55,16 @@ func TestANilDisplayDoesNothing(t *testing.T) {
 	assert.NotPanics(t, bar.Step)
 	assert.NotPanics(t, bar.Finish)
 }
+
+func TestEachPassHasABarOfItsOwn(t *testing.T) {
+	bar, out, now := start(1)
+	tell := bar.display.Passes("reading")
+	for range 2 {
+		out.Reset()
+		tell(0)
+		*now = now.Add(2 * time.Second)
+		tell(0.5)
+		tell(1)
+		assert.Equal(t, "\rreading [############            ]  50%, 2s left\x1b[K\r\x1b[K", out.String())
+	}
+}

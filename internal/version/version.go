@@ -22,6 +22,9 @@ const Release = "0.1.0"
 // archived is the commit, once `git archive` has filled it in: such a tree has no .git to ask.
 const archived = "$Format:%H$"
 
+// stamp is set through the linker by scripts/release.sh: the commit, a colon, and whether the tree was modified.
+var stamp string
+
 // Info describes a build.
 type Info struct {
 	Schema   int     `json:"schema"` // of all the JSON that commands print
@@ -48,20 +51,24 @@ func Current() Info {
 	i := Info{Schema: blame.Schema, Version: Release, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		MPI: mpi.Built, Formats: Formats{wire.Version, db.Version, cluster.Version, tune.Schema}}
 	i.Measures = i.Platform == "linux/amd64"
-	var settings []debug.BuildSetting
-	if build, ok := debug.ReadBuildInfo(); ok {
-		settings = build.Settings
-	}
-	i.Commit, i.Modified = origin(archived, settings)
+	build, _ := debug.ReadBuildInfo()
+	i.Commit, i.Modified = origin(stamp, archived, build)
 	return i
 }
 
-// origin prefers the commit of an exported tree, which may lie within another project's repository.
-func origin(exported string, settings []debug.BuildSetting) (commit string, modified *bool) {
+func origin(stamped, exported string, build *debug.BuildInfo) (commit string, modified *bool) {
+	if commit, state, ok := strings.Cut(stamped, ":"); ok {
+		return commit, new(state == "true")
+	}
 	if !strings.HasPrefix(exported, "$") {
 		return exported, nil
 	}
-	for _, s := range settings {
+	// Go also stamps the commit of another project's repository in which a copy of
+	// this tree lies, but it derives a module version only from the module's own.
+	if build == nil || build.Main.Version == "(devel)" {
+		return "", nil
+	}
+	for _, s := range build.Settings {
 		switch s.Key {
 		case "vcs.revision":
 			commit = s.Value
