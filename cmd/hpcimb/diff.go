@@ -81,6 +81,7 @@ func (d *differ) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.Memory = heap.Compare(heaps[c.Before.Input], heaps[c.After.Input])
+	d.out.warn(c.Warnings)
 	err = d.out.write("", func(w io.Writer, o report.Options) error { return report.Diff(w, c, d.out.format(), o) })
 	if err != nil || !cmd.Flags().Changed("fail-above") {
 		return err

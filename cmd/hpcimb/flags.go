@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/scope"
@@ -87,4 +88,11 @@ func (f *documentFlags) write(input string, fill func(io.Writer, report.Options)
 		o = textOptions(os.Stdout, input)
 	}
 	return output.Write(*f.path, func(w io.Writer) error { return fill(w, o) })
+}
+
+// warn says the warnings if the format has no place for them.
+func (f *documentFlags) warn(warnings []cct.Warning) {
+	if f.format() == report.AsCSV || f.format() == report.AsDot {
+		sayWarnings(warnings)
+	}
 }

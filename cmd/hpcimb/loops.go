@@ -72,6 +72,7 @@ func (l *loopLister) run(cmd *cobra.Command, args []string) error {
 		} else if err != nil {
 			return err
 		}
+		l.out.warn(r.Warnings)
 		return l.out.write(input, func(w io.Writer, o report.Options) error { return report.Loops(w, r, l.out.format(), l.top, o) })
 	})
 }

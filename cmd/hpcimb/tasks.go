@@ -68,6 +68,7 @@ func (t *taskReporter) run(input string, result *pipeline.Result) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", human.Word(input), err)
 	}
+	t.out.warn(analysis.Warnings)
 	return t.out.write(input, func(w io.Writer, o report.Options) error {
 		return report.Tasks(w, analysis, replay.Predict(graph, t.threads, t.seed), t.out.format(), cmp.Or(t.top, math.MaxInt), o)
 	})

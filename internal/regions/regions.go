@@ -16,8 +16,8 @@ import (
 // maxDepth is beyond what the agent writes.
 const maxDepth = 64
 
-// ErrNoRegions is returned for a run in which no thread started one.
-var ErrNoRegions = errors.New("this run has no named regions; mark some with the calls that `hpcimb header` prints, and measure again")
+// errNoRegions is returned for a run in which no thread started one.
+var errNoRegions = errors.New("this run has no named regions; mark some with the calls that `hpcimb header` prints, and measure again")
 
 // Report lists the regions of a run, each before those within it, and otherwise the longest first.
 type Report struct {
@@ -74,7 +74,7 @@ func Analyse(data metrics.Data, workers []int) (*Report, error) {
 // read passes on the totals of each thread of the chosen workers, or of all threads, in the order of the workers.
 func read(data metrics.Data, workers []int, use func(worker Share, paths []wire.RegionPath)) ([]cct.Warning, error) {
 	if !journals.Has(data, cct.RegionStream) {
-		return nil, ErrNoRegions
+		return nil, errNoRegions
 	}
 	all, chosen := data.Run().Workers, map[[2]int]bool{}
 	for _, i := range workers {

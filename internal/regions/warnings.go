@@ -13,7 +13,7 @@ import (
 // Warnings tells of the calls by which the given workers, or all for nil, misused regions.
 func Warnings(data metrics.Data, workers []int) ([]cct.Warning, error) {
 	warnings, err := read(data, workers, func(Share, []wire.RegionPath) {})
-	if errors.Is(err, ErrNoRegions) {
+	if errors.Is(err, errNoRegions) {
 		return nil, nil
 	}
 	return warnings, err

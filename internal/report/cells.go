@@ -12,8 +12,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-// Cell is one value of a table.
-type Cell struct {
+// tableCell is one value of a table.
+type tableCell struct {
 	Text string // plain text, never markup
 	// Lead is drawn before the text for people, as indentation is; Note follows it.
 	// In a terminal the text is shortened rather than they.
@@ -22,20 +22,20 @@ type Cell struct {
 	exact      *string // what CSV has instead of the text
 }
 
-// Words returns a cell of text.
-func Words(text string) Cell { return Cell{Text: text} }
+// textCell returns a cell of text.
+func textCell(text string) tableCell { return tableCell{Text: text} }
 
-// Figure returns a cell that is text for people, and value in CSV, where NaN is empty.
-func Figure(text string, value float64) Cell {
+// figureCell returns a cell that is text for people, and value in CSV, where NaN is empty.
+func figureCell(text string, value float64) tableCell {
 	exact := ""
 	if !math.IsNaN(value) {
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 15, 64), 64) // without the noise of binary fractions
 		exact = strconv.FormatFloat(rounded, 'f', -1, 64)
 	}
-	return Cell{Text: text, exact: &exact}
+	return tableCell{Text: text, exact: &exact}
 }
 
-func seconds(value float64) Cell { return Figure(cellOf(value), value) }
+func seconds(value float64) tableCell { return figureCell(cellOf(value), value) }
 
 func cellOf(seconds float64) string {
 	if seconds == 0 {
@@ -45,33 +45,37 @@ func cellOf(seconds float64) string {
 }
 
 // duration is like seconds, but writes 0 out.
-func duration(seconds float64) Cell { return Figure(human.Seconds(seconds), seconds) }
+func duration(seconds float64) tableCell { return figureCell(human.Seconds(seconds), seconds) }
 
 // whole is a cell for a number that names something, as a rank's does.
-func whole[N ~int | ~int64](n N) Cell { return Figure(strconv.FormatInt(int64(n), 10), float64(n)) }
+func whole[N ~int | ~int64](n N) tableCell {
+	return figureCell(strconv.FormatInt(int64(n), 10), float64(n))
+}
 
 // tally is a cell for a count.
-func tally[N int | int64 | uint64](n N) Cell { return Figure(human.Decimal(float64(n), 0), float64(n)) }
+func tally[N int | int64 | uint64](n N) tableCell {
+	return figureCell(human.Decimal(float64(n), 0), float64(n))
+}
 
 // pathCell joins names as people read them, and for CSV as exports do.
-func pathCell(names []string) Cell {
-	return Cell{Text: strings.Join(names, " > "), exact: new(human.Cell(human.Text(strings.Join(names, ";"))))}
+func pathCell(names []string) tableCell {
+	return tableCell{Text: strings.Join(names, " > "), exact: new(human.Cell(human.Text(strings.Join(names, ";"))))}
 }
 
 // lineOf is a cell for a line number that may be unknown.
-func lineOf(line int) Cell {
+func lineOf(line int) tableCell {
 	if line == 0 {
-		return Cell{}
+		return tableCell{}
 	}
 	return whole(line)
 }
 
 // quantity is a cell for a metric's value.
-func quantity(unit derive.Unit, value float64) Cell {
+func quantity(unit derive.Unit, value float64) tableCell {
 	if value == 0 {
-		return Figure(".", 0)
+		return figureCell(".", 0)
 	}
-	return Figure(unit.Format(value), value)
+	return figureCell(unit.Format(value), value)
 }
 
 // fieldName ends the name of a CSV column with its unit.

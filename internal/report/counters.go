@@ -25,11 +25,11 @@ func Counters(w io.Writer, c *counters.Summary, top int, s Setting, format Forma
 			*counters.Summary
 		}{s.head("counters"), c})
 	case AsCSV:
-		return countersCSV(c).Write(w, format, o)
+		return countersCSV(c).write(w, format, o)
 	}
 	all := counterTable(c)
 	all.Before = slices.Concat([]string{subject(s.Verdict, Options{}), counterHeadline(c, o)}, c.Notes)
-	tables := []*Table{all, placementTable(c, top)}
+	tables := []*table{all, placementTable(c, top)}
 	if ranks := rankTable(c, top); len(ranks.Rows) > 1 {
 		tables = slices.Insert(tables, 1, ranks)
 	}
@@ -57,19 +57,19 @@ func counterHeadline(c *counters.Summary, o Options) string {
 	return text
 }
 
-func counterTable(s *counters.Summary) *Table {
-	t := &Table{Columns: []Column{{Title: "counter", Left: true}, {Title: "samples", Spare: 2}, {Title: "min", Spare: 3}, {Title: "mean"}, {Title: "max"},
+func counterTable(s *counters.Summary) *table {
+	t := &table{Columns: []tableColumn{{Title: "counter", Left: true}, {Title: "samples", Spare: 2}, {Title: "min", Spare: 3}, {Title: "mean"}, {Title: "max"},
 		{Title: "deviation", Spare: 4}, {Title: "total", Spare: 1}, {Title: "max on", Left: true}}}
 	for _, c := range s.Counters {
-		row := []Cell{Words(c.Title), Words(human.Decimal(float64(c.Samples), 0))}
+		row := []tableCell{textCell(c.Title), textCell(human.Decimal(float64(c.Samples), 0))}
 		for _, v := range []float64{c.Min, c.Mean, c.Max, c.Deviation} {
-			row = append(row, Words(c.Unit.Format(v)))
+			row = append(row, textCell(c.Unit.Format(v)))
 		}
-		if row = append(row, Cell{}, Cell{}); c.Total != nil {
-			row[6] = Words(c.TotalUnit.Format(*c.Total))
+		if row = append(row, tableCell{}, tableCell{}); c.Total != nil {
+			row[6] = textCell(c.TotalUnit.Format(*c.Total))
 		}
 		if c.Max > 0 {
-			row[7] = Words(human.Shorten(strings.Replace(c.Heaviest.String(), " thread ", ".", 1), 24))
+			row[7] = textCell(human.Shorten(strings.Replace(c.Heaviest.String(), " thread ", ".", 1), 24))
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -79,24 +79,24 @@ func counterTable(s *counters.Summary) *Table {
 }
 
 // rankTable has each rank's peak and totals, the largest peaks first if there is no room for all.
-func rankTable(s *counters.Summary, top int) *Table {
-	t := &Table{Columns: []Column{{Title: "rank"}}, Before: []string{"Each rank's totals:"}}
-	rows, peaks := map[int][]Cell{}, map[int]float64{}
+func rankTable(s *counters.Summary, top int) *table {
+	t := &table{Columns: []tableColumn{{Title: "rank"}}, Before: []string{"Each rank's totals:"}}
+	rows, peaks := map[int][]tableCell{}, map[int]float64{}
 	var ranks []int
 	shown := [][2]string{{counters.PeakResident, "peak memory"}, {"cpu", "CPU time"}, {"voluntary_switches", "voluntary"},
 		{"involuntary_switches", "involuntary"}, {"minor_faults", "minor faults"}, {"major_faults", "major"}, {"read", "read"}, {"written", "written"}}
 	for i, column := range shown {
-		t.Columns = append(t.Columns, Column{Title: column[1], Spare: map[int]int{2: 3, 4: 2, 5: 4}[i]})
+		t.Columns = append(t.Columns, tableColumn{Title: column[1], Spare: map[int]int{2: 3, 4: 2, 5: 4}[i]})
 		c := cmp.Or(s.Counter(column[0]), &counters.Counter{})
 		for _, share := range c.Owners {
 			rank := *share.Rank
 			if rows[rank] == nil {
-				rows[rank], ranks = append([]Cell{whole(rank)}, slices.Repeat([]Cell{Words(unread)}, len(shown))...), append(ranks, rank)
+				rows[rank], ranks = append([]tableCell{whole(rank)}, slices.Repeat([]tableCell{textCell(unread)}, len(shown))...), append(ranks, rank)
 			}
 			if share.Total != nil {
-				rows[rank][i+1] = Words(c.TotalUnit.Format(*share.Total))
+				rows[rank][i+1] = textCell(c.TotalUnit.Format(*share.Total))
 			} else {
-				rows[rank][i+1], peaks[rank] = Words(c.Unit.Format(share.Max)), share.Max
+				rows[rank][i+1], peaks[rank] = textCell(c.Unit.Format(share.Max)), share.Max
 			}
 		}
 	}
@@ -111,8 +111,8 @@ func rankTable(s *counters.Summary, top int) *Table {
 }
 
 // placementTable keeps, if there is no room for all, those with a remark and then those that moved most.
-func placementTable(s *counters.Summary, top int) *Table {
-	t := &Table{Before: []string{"Where each worker ran:"}, Columns: []Column{{Title: "rank"}, {Title: "thread"}, {Title: "host", Left: true, Spare: 2},
+func placementTable(s *counters.Summary, top int) *table {
+	t := &table{Before: []string{"Where each worker ran:"}, Columns: []tableColumn{{Title: "rank"}, {Title: "thread"}, {Title: "host", Left: true, Spare: 2},
 		{Title: "CPU use"}, {Title: "migrations"}, {Title: "ran on CPUs", Left: true, Wide: true}, {Title: "allowed", Left: true, Spare: 3, Extra: true},
 		{Title: "NUMA nodes", Left: true}, {Title: "remark", Left: true, Extra: true}}}
 	shown := slices.Clone(s.Placements)
@@ -131,8 +131,8 @@ func placementTable(s *counters.Summary, top int) *Table {
 		if p.Migrations != nil {
 			moves = human.Decimal(float64(*p.Migrations), 0)
 		}
-		t.Rows = append(t.Rows, []Cell{whole(*p.Rank), whole(*p.Thread), Words(p.Host), Words(use), Words(moves),
-			Words(seatWords(p.CPUs)), Words(p.Allowed), Words(seatWords(p.Nodes)), Words(remark(p))})
+		t.Rows = append(t.Rows, []tableCell{whole(*p.Rank), whole(*p.Thread), textCell(p.Host), textCell(use), textCell(moves),
+			textCell(seatWords(p.CPUs)), textCell(p.Allowed), textCell(seatWords(p.Nodes)), textCell(remark(p))})
 	}
 	return t
 }
@@ -140,7 +140,7 @@ func placementTable(s *counters.Summary, top int) *Table {
 // PlacementRows returns the titles and then the rows of the table of where workers ran, and what it leaves out.
 func PlacementRows(s *counters.Summary, top int) (rows [][]string, leftOut int) {
 	t := placementTable(s, top)
-	for _, cells := range append([][]Cell{t.header()}, t.Rows...) {
+	for _, cells := range append([][]tableCell{t.header()}, t.Rows...) {
 		var row []string
 		for _, i := range t.titled() {
 			row = append(row, human.Text(cells[i].Text))

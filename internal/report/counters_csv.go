@@ -8,16 +8,16 @@ import (
 )
 
 // countersCSV puts all of a summary into one table, whose first column tells its sections apart.
-func countersCSV(s *counters.Summary) *Table {
+func countersCSV(s *counters.Summary) *table {
 	t := csvTable("section counter unit rank thread host samples min mean max deviation total total_unit cpus numa_nodes remark")
-	add := func(section string, o counters.Owner, cells map[string]Cell) {
-		if cells["section"], cells["host"] = Words(section), Words(o.Host); o.Rank != nil {
+	add := func(section string, o counters.Owner, cells map[string]tableCell) {
+		if cells["section"], cells["host"] = textCell(section), textCell(o.Host); o.Rank != nil {
 			cells["rank"] = whole(*o.Rank)
 		}
 		if o.Thread != nil {
 			cells["thread"] = whole(*o.Thread)
 		}
-		row := make([]Cell, len(t.Columns))
+		row := make([]tableCell, len(t.Columns))
 		for i, c := range t.Columns {
 			row[i] = cells[c.Field]
 		}
@@ -30,7 +30,7 @@ func countersCSV(s *counters.Summary) *Table {
 		if a.On != "" {
 			a.Reason = "on " + a.On + ": " + a.Reason
 		}
-		add(unread, counters.Owner{}, map[string]Cell{"counter": Words(a.Name), "remark": Words(a.Reason)})
+		add(unread, counters.Owner{}, map[string]tableCell{"counter": textCell(a.Name), "remark": textCell(a.Reason)})
 	}
 	for _, c := range s.Counters {
 		for _, share := range c.Owners {
@@ -38,24 +38,24 @@ func countersCSV(s *counters.Summary) *Table {
 		}
 	}
 	for _, p := range s.Placements {
-		add("placement", p.Owner, map[string]Cell{"cpus": seatNumbers(p.CPUs), "numa_nodes": seatNumbers(p.Nodes), "remark": Words(remark(p))})
+		add("placement", p.Owner, map[string]tableCell{"cpus": seatNumbers(p.CPUs), "numa_nodes": seatNumbers(p.Nodes), "remark": textCell(remark(p))})
 	}
 	return t
 }
 
-func statsCells(k counters.Kind, s counters.Stats) map[string]Cell {
-	cells := map[string]Cell{"counter": Words(k.Name), "unit": Words(string(k.Unit)), "samples": whole(s.Samples),
-		"min": Figure("", s.Min), "mean": Figure("", s.Mean), "max": Figure("", s.Max), "deviation": Figure("", s.Deviation)}
+func statsCells(k counters.Kind, s counters.Stats) map[string]tableCell {
+	cells := map[string]tableCell{"counter": textCell(k.Name), "unit": textCell(string(k.Unit)), "samples": whole(s.Samples),
+		"min": figureCell("", s.Min), "mean": figureCell("", s.Mean), "max": figureCell("", s.Max), "deviation": figureCell("", s.Deviation)}
 	if s.Total != nil {
-		cells["total"], cells["total_unit"] = Figure("", *s.Total), Words(string(k.TotalUnit))
+		cells["total"], cells["total_unit"] = figureCell("", *s.Total), textCell(string(k.TotalUnit))
 	}
 	return cells
 }
 
-func seatNumbers(seats []counters.Seat) Cell {
+func seatNumbers(seats []counters.Seat) tableCell {
 	numbers := make([]string, len(seats))
 	for i, s := range seats {
 		numbers[i] = strconv.Itoa(s.Number)
 	}
-	return Words(strings.Join(numbers, " "))
+	return textCell(strings.Join(numbers, " "))
 }

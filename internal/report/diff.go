@@ -17,7 +17,7 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 	case AsJSON:
 		return writeJSON(w, c)
 	case AsCSV:
-		return diffRecords(c).Write(w, format, o)
+		return diffRecords(c).write(w, format, o)
 	}
 	p := newPage(o)
 	write := p.table
@@ -29,7 +29,7 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 		p.strong(answer)
 		p.paragraph("", "%s", detail)
 	}
-	tables := []*Table{sideBySide(c)}
+	tables := []*table{sideBySide(c)}
 	switch {
 	case c.Scaling != nil:
 		tables = append(tables, lossTable(c))
@@ -47,7 +47,7 @@ func Diff(w io.Writer, c *diff.Comparison, format Format, o Options) error {
 		p.warnings(c.Warnings)
 	} else if len(c.Warnings) > 0 {
 		p.blank()
-		p.markdown(&Table{Before: warningLines(c.Warnings)})
+		p.markdown(&table{Before: warningLines(c.Warnings)})
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
@@ -125,8 +125,8 @@ func pairedFigures(c *diff.Comparison) []pairedFigure {
 	return append(list, heapFigures(c.Memory)...)
 }
 
-func sideBySide(c *diff.Comparison) *Table {
-	t := &Table{Columns: []Column{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+func sideBySide(c *diff.Comparison) *table {
+	t := &table{Columns: []tableColumn{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
 	for _, f := range pairedFigures(c) {
 		word, change := human.Seconds, signed(f.after-f.before, human.Seconds)
 		switch {
@@ -138,7 +138,7 @@ func sideBySide(c *diff.Comparison) *Table {
 		case !math.IsNaN(f.margin):
 			change = signedWithError(f.after-f.before, f.margin)
 		}
-		t.Rows = append(t.Rows, []Cell{Words(f.name), Words(word(f.before)), Words(word(f.after)), Words(change)})
+		t.Rows = append(t.Rows, []tableCell{textCell(f.name), textCell(word(f.before)), textCell(word(f.after)), textCell(change)})
 	}
 	describe := func(r diff.Run) string {
 		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program, wording.Shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
@@ -150,7 +150,7 @@ func sideBySide(c *diff.Comparison) *Table {
 // mostChanges is how many findings or losses people are shown.
 const mostChanges = 12
 
-func withinLimit[T any](t *Table, list []T) []T {
+func withinLimit[T any](t *table, list []T) []T {
 	if len(list) > mostChanges {
 		t.After = append(t.After, fmt.Sprintf("%d smaller ones are listed by --format json.", len(list)-mostChanges))
 	}

@@ -8,15 +8,15 @@ import (
 )
 
 // diffRecords has a row for each figure, finding and loss. A loss goes from the ideal to the actual.
-func diffRecords(c *diff.Comparison) *Table {
+func diffRecords(c *diff.Comparison) *table {
 	t := csvTable("section name status kind unit before after change change_error")
 	add := func(words []string, values ...float64) {
-		var row []Cell
+		var row []tableCell
 		for _, word := range words {
-			row = append(row, Words(word))
+			row = append(row, textCell(word))
 		}
 		for _, value := range values {
-			row = append(row, Figure("", value))
+			row = append(row, figureCell("", value))
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 // placeCell names some code, and a caller if one of the others would read the same.
-func placeCell(p diff.Place, kind string, others []diff.Place) Cell {
-	cell := Words(wording.Code(p.Path))
+func placeCell(p diff.Place, kind string, others []diff.Place) tableCell {
+	cell := textCell(wording.Code(p.Path))
 	for _, other := range others {
 		if caller := wording.LastCaller(p.Path, other.Path); caller != "" && wording.Code(other.Path) == cell.Text {
 			cell.Text = caller + " > " + cell.Text
@@ -46,14 +46,14 @@ var statusNotes = [][2]string{
 	{diff.Unclear, "unclear: only one run has this finding, but the other's noise could hide it; measure longer runs."},
 }
 
-func changeTable(c *diff.Comparison) *Table {
-	t := &Table{Columns: []Column{{Title: "finding", Left: true}, {Title: "code", Left: true, Wide: true}, {Title: "kind", Left: true, Spare: 2},
+func changeTable(c *diff.Comparison) *table {
+	t := &table{Columns: []tableColumn{{Title: "finding", Left: true}, {Title: "code", Left: true, Wide: true}, {Title: "kind", Left: true, Spare: 2},
 		{Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
-	waste := func(w *diff.Waste) Cell {
+	waste := func(w *diff.Waste) tableCell {
 		if w == nil {
-			return Words("-")
+			return textCell("-")
 		}
-		return Words(human.Seconds(w.WasteSeconds))
+		return textCell(human.Seconds(w.WasteSeconds))
 	}
 	shown := withinLimit(t, c.Findings)
 	var places []diff.Place
@@ -61,8 +61,8 @@ func changeTable(c *diff.Comparison) *Table {
 		places = append(places, f.Place)
 	}
 	for _, f := range shown {
-		t.Rows = append(t.Rows, []Cell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true}, placeCell(f.Place, f.Kind, places), Words(f.Kind),
-			waste(f.Before), waste(f.After), Words(signedWithError(f.ChangeSeconds, f.ChangeErrorSeconds))})
+		t.Rows = append(t.Rows, []tableCell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true}, placeCell(f.Place, f.Kind, places), textCell(f.Kind),
+			waste(f.Before), waste(f.After), textCell(signedWithError(f.ChangeSeconds, f.ChangeErrorSeconds))})
 	}
 	has := func(status string) bool {
 		return slices.ContainsFunc(shown, func(f diff.Change) bool { return f.Status == status })
@@ -92,9 +92,9 @@ var lossNatures = map[string]string{
 	blame.Dependency: "waiting: dependency",
 }
 
-func lossTable(c *diff.Comparison) *Table {
+func lossTable(c *diff.Comparison) *table {
 	s := c.Scaling
-	t := &Table{Columns: []Column{{Title: "excess"}, {Title: "of run", Spare: 1}, {Title: "code", Left: true, Wide: true},
+	t := &table{Columns: []tableColumn{{Title: "excess"}, {Title: "of run", Spare: 1}, {Title: "code", Left: true, Wide: true},
 		{Title: "as", Left: true}, {Title: "ideal", Spare: 2}, {Title: "actual", Spare: 3}}}
 	t.Before = []string{fmt.Sprintf("Against the ideal, the mean worker's useful time is %s, and its waiting and overhead %s.",
 		signed(s.ExcessWorkSeconds, human.Seconds), signed(s.ExcessWaitingSeconds, human.Seconds))}
@@ -106,10 +106,10 @@ func lossTable(c *diff.Comparison) *Table {
 	for _, l := range withinLimit(t, s.Losses) {
 		code, nature := placeCell(l.Place, l.Kind, places), lossNatures[l.Kind]
 		if nature == "" {
-			code, nature = Words(strings.TrimPrefix(wording.Place(c.Warnings, l.Path), "in ")), l.Kind
+			code, nature = textCell(strings.TrimPrefix(wording.Place(c.Warnings, l.Path), "in ")), l.Kind
 		}
-		t.Rows = append(t.Rows, []Cell{Words(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), Words(human.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
-			code, Words(nature), Words(human.Seconds(l.ExpectedSeconds)), Words(human.Seconds(l.Seconds))})
+		t.Rows = append(t.Rows, []tableCell{textCell(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), textCell(human.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
+			code, textCell(nature), textCell(human.Seconds(l.ExpectedSeconds)), textCell(human.Seconds(l.Seconds))})
 		rest -= l.ExcessSeconds
 	}
 	switch {

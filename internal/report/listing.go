@@ -25,17 +25,17 @@ func Listing(w io.Writer, l *views.Listing, s Setting, format Format, o Options)
 		o.Width = 2 * usualWidth
 	}
 	v := &listing{Listing: l, Setting: s, root: &l.Lines[0], width: o.Width, selfFirst: l.Order == views.BySelf || l.Order == views.BySelfMax}
-	t := &Table{Before: []string{subject(s.Verdict, o), v.heading()}, After: append(v.notes(), s.warnings()...)}
+	t := &table{Before: []string{subject(s.Verdict, o), v.heading()}, After: append(v.notes(), s.warnings()...)}
 	for _, line := range l.Lines {
 		v.deepest = max(v.deepest, line.Depth)
 	}
 	fields := v.fields()
 	for _, f := range fields {
-		t.Columns = append(t.Columns, f.Column)
+		t.Columns = append(t.Columns, f.tableColumn)
 	}
 	for i := range l.Lines {
 		if line := &l.Lines[i]; i > 0 || l.View == views.TopDown {
-			row := make([]Cell, len(fields))
+			row := make([]tableCell, len(fields))
 			for c, f := range fields {
 				if format == AsCSV && f.Field != "" || format != AsCSV && f.Title != "" {
 					row[c] = f.cell(line)
@@ -44,7 +44,7 @@ func Listing(w io.Writer, l *views.Listing, s Setting, format Format, o Options)
 			t.Rows = append(t.Rows, row)
 		}
 	}
-	return t.Write(w, format, o)
+	return t.write(w, format, o)
 }
 
 // listing lays a view out as a table.
@@ -57,8 +57,8 @@ type listing struct {
 }
 
 type field struct {
-	Column
-	cell func(*views.Line) Cell
+	tableColumn
+	cell func(*views.Line) tableCell
 }
 
 func (v *listing) heading() string {
@@ -101,22 +101,22 @@ func (v *listing) fields() []field {
 		}
 	}
 	return slices.Concat([]field{
-		{Column{Field: "key"}, func(l *views.Line) Cell { return Words(string(l.Key)) }},
-		{Column{Field: "parent"}, func(l *views.Line) Cell { return Words(string(l.Parent())) }},
-		{Column{Field: "depth"}, func(l *views.Line) Cell { return whole(l.Depth) }},
-		{Column{Field: "name"}, func(l *views.Line) Cell { return Words(l.Name) }},
-		{Column{Field: "kind"}, func(l *views.Line) Cell { return Words(l.Kind) }},
+		{tableColumn{Field: "key"}, func(l *views.Line) tableCell { return textCell(string(l.Key)) }},
+		{tableColumn{Field: "parent"}, func(l *views.Line) tableCell { return textCell(string(l.Parent())) }},
+		{tableColumn{Field: "depth"}, func(l *views.Line) tableCell { return whole(l.Depth) }},
+		{tableColumn{Field: "name"}, func(l *views.Line) tableCell { return textCell(l.Name) }},
+		{tableColumn{Field: "kind"}, func(l *views.Line) tableCell { return textCell(l.Kind) }},
 	}, inclusive, exclusive, []field{
-		{Column{Title: "waste", Field: "waste_seconds"}, wasteCell},
-		{Column{Field: "own_waste_seconds"}, func(l *views.Line) Cell { return seconds(l.OwnWaste) }},
-		{Column{Field: "waiting_share"}, func(l *views.Line) Cell { return Figure("", l.Waiting) }},
-		{Column{Title: "id", Field: "context"}, func(l *views.Line) Cell { return whole(int(l.Context)) }},
-		{Column{Title: "name", Left: true, Wide: true}, v.name},
-		{Column{Field: "file"}, func(l *views.Line) Cell { return Words(l.File) }},
-		{Column{Field: "line"}, func(l *views.Line) Cell { return lineOf(l.Line) }},
-		{Column{Field: "module"}, func(l *views.Line) Cell { return Words(l.Module) }},
-		{Column{Field: "children_omitted"}, func(l *views.Line) Cell { return whole(l.Omitted) }},
-		{Column{Title: "source", Left: true, Spare: 4, Extra: true}, sourceCell},
+		{tableColumn{Title: "waste", Field: "waste_seconds"}, wasteCell},
+		{tableColumn{Field: "own_waste_seconds"}, func(l *views.Line) tableCell { return seconds(l.OwnWaste) }},
+		{tableColumn{Field: "waiting_share"}, func(l *views.Line) tableCell { return figureCell("", l.Waiting) }},
+		{tableColumn{Title: "id", Field: "context"}, func(l *views.Line) tableCell { return whole(int(l.Context)) }},
+		{tableColumn{Title: "name", Left: true, Wide: true}, v.name},
+		{tableColumn{Field: "file"}, func(l *views.Line) tableCell { return textCell(l.File) }},
+		{tableColumn{Field: "line"}, func(l *views.Line) tableCell { return lineOf(l.Line) }},
+		{tableColumn{Field: "module"}, func(l *views.Line) tableCell { return textCell(l.Module) }},
+		{tableColumn{Field: "children_omitted"}, func(l *views.Line) tableCell { return whole(l.Omitted) }},
+		{tableColumn{Title: "source", Left: true, Spare: 4, Extra: true}, sourceCell},
 	})
 }
 
@@ -133,22 +133,22 @@ func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Lin
 	if v.Measure.Uniform() || len(v.Run.Workers) == 1 {
 		most, who = "", ""
 	}
-	heaviest := func(cell func(cct.Worker) Cell) func(*views.Line) Cell {
-		return func(l *views.Line) Cell {
+	heaviest := func(cell func(cct.Worker) tableCell) func(*views.Line) tableCell {
+		return func(l *views.Line) tableCell {
 			if of(l).Heaviest < 0 {
-				return Cell{}
+				return tableCell{}
 			}
 			return cell(v.Run.Workers[of(l).Heaviest])
 		}
 	}
 	return []field{
-		{Column{Title: mean, Field: fieldName(prefix+"_mean", unit), Spare: spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Mean)) }},
-		{Column{Title: share, Spare: 2}, func(l *views.Line) Cell {
-			return Words(human.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
+		{tableColumn{Title: mean, Field: fieldName(prefix+"_mean", unit), Spare: spare}, func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Mean)) }},
+		{tableColumn{Title: share, Spare: 2}, func(l *views.Line) tableCell {
+			return textCell(human.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
 		}},
-		{Column{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare}, func(l *views.Line) Cell { return quantity(unit, float64(of(l).Max)) }},
-		{Column{Title: who}, heaviest(func(w cct.Worker) Cell { return Words(workerNumber(who, w)) })},
-		{Column{Field: prefix + "_heaviest_rank"}, heaviest(func(w cct.Worker) Cell { return whole(w.Rank) })},
-		{Column{Field: prefix + "_heaviest_thread"}, heaviest(func(w cct.Worker) Cell { return whole(w.Thread) })},
+		{tableColumn{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare}, func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Max)) }},
+		{tableColumn{Title: who}, heaviest(func(w cct.Worker) tableCell { return textCell(workerNumber(who, w)) })},
+		{tableColumn{Field: prefix + "_heaviest_rank"}, heaviest(func(w cct.Worker) tableCell { return whole(w.Rank) })},
+		{tableColumn{Field: prefix + "_heaviest_thread"}, heaviest(func(w cct.Worker) tableCell { return whole(w.Thread) })},
 	}
 }

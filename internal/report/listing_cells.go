@@ -10,7 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/views"
 )
 
-func wasteCell(l *views.Line) Cell {
+func wasteCell(l *views.Line) tableCell {
 	c := seconds(l.Waste)
 	if l.OwnWaste > 0 {
 		c.Lead, c.Strong = "*", true
@@ -18,7 +18,7 @@ func wasteCell(l *views.Line) Cell {
 	return c
 }
 
-func sourceCell(l *views.Line) Cell {
+func sourceCell(l *views.Line) tableCell {
 	const longest = 24
 	where := cct.Position{File: l.File, Line: l.Line}.String()
 	switch {
@@ -29,11 +29,11 @@ func sourceCell(l *views.Line) Cell {
 	case l.Line == 0 && l.Module != "":
 		where = path.Base(l.Module)
 	}
-	return Words(human.Shorten(human.Text(where), longest))
+	return textCell(human.Shorten(human.Text(where), longest))
 }
 
 // name indents a row. Beyond the depth that there is room for, a number gives the level.
-func (v *listing) name(l *views.Line) Cell {
+func (v *listing) name(l *views.Line) tableCell {
 	level, room, step := l.Depth, v.width/8, 1
 	if v.View != views.TopDown {
 		level--
@@ -41,7 +41,7 @@ func (v *listing) name(l *views.Line) Cell {
 	if 2*v.deepest <= room {
 		step = 2
 	}
-	c := Cell{Text: l.Name, Strong: l.OwnWaste > 0, Lead: strings.Repeat(" ", level*step)}
+	c := tableCell{Text: l.Name, Strong: l.OwnWaste > 0, Lead: strings.Repeat(" ", level*step)}
 	switch {
 	case v.HotPath && v.deepest > room:
 		c.Lead = ""

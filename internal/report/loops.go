@@ -26,7 +26,7 @@ func Loops(w io.Writer, r *loops.Report, format Format, top int, o Options) erro
 			Loops []*loops.Loop `json:"loops"`
 		}{newHead("", r.Program, r.Warnings), r.Loops})
 	case AsCSV, AsMarkdown:
-		return loopTable(r, shown).Write(w, format, o)
+		return loopTable(r, shown).write(w, format, o)
 	}
 	p := newPage(o)
 	p.strong(loopVerdict(r))
@@ -121,7 +121,7 @@ func (p *page) loop(number int, l *loops.Loop, ranks bool) {
 }
 
 // inset writes a table, indented, unless it is empty.
-func (p *page) inset(indent string, t *Table) {
+func (p *page) inset(indent string, t *table) {
 	if len(t.Rows) == 0 {
 		return
 	}
@@ -177,36 +177,36 @@ func loopThreads(l *loops.Loop) string {
 	return strings.Join(parts, ", ")
 }
 
-func slowestTable(l *loops.Loop) *Table {
+func slowestTable(l *loops.Loop) *table {
 	const shown = 3
-	t := &Table{Columns: []Column{{Title: "slowest chunks", Left: true}, {Title: "time"}, {Title: "thread"}, {Title: "CPU", Spare: 2}, {Title: "start", Spare: 1}}}
+	t := &table{Columns: []tableColumn{{Title: "slowest chunks", Left: true}, {Title: "time"}, {Title: "thread"}, {Title: "CPU", Spare: 2}, {Title: "start", Spare: 1}}}
 	for _, c := range l.Slowest[:min(len(l.Slowest), shown)] {
-		t.Rows = append(t.Rows, []Cell{Words(loops.Iterations(c.First, c.Last)), Words(human.Seconds(c.Seconds)),
-			Words(strconv.Itoa(c.Thread)), Words(strconv.Itoa(c.CPU)), Words(human.Seconds(c.StartSeconds))})
+		t.Rows = append(t.Rows, []tableCell{textCell(loops.Iterations(c.First, c.Last)), textCell(human.Seconds(c.Seconds)),
+			textCell(strconv.Itoa(c.Thread)), textCell(strconv.Itoa(c.CPU)), textCell(human.Seconds(c.StartSeconds))})
 	}
 	return t
 }
 
 // whatIfTable has the plain schedules, the recorded and the best one, and those that were asked for.
-func whatIfTable(l *loops.Loop) *Table {
-	t := &Table{Columns: []Column{{Title: "predicted", Left: true}}}
+func whatIfTable(l *loops.Loop) *table {
+	t := &table{Columns: []tableColumn{{Title: "predicted", Left: true}}}
 	row := map[loops.Schedule]int{}
 	for _, p := range l.WhatIf {
 		s := p.Schedule
 		if p.Threads == l.Team && (s.Chunk <= 1 || p.Asked || s == l.Schedule || l.Best != nil && s == l.Best.Schedule) {
-			cell := Words(s.String())
+			cell := textCell(s.String())
 			if s == l.Schedule {
 				cell.Note = " (recorded)"
 			}
-			row[s], t.Rows = len(t.Rows), append(t.Rows, []Cell{cell})
+			row[s], t.Rows = len(t.Rows), append(t.Rows, []tableCell{cell})
 		}
 	}
 	for i, p := range l.WhatIf {
 		if i == 0 || p.Threads != l.WhatIf[i-1].Threads {
-			t.Columns = append(t.Columns, Column{Title: human.Count(p.Threads, "thread")})
+			t.Columns = append(t.Columns, tableColumn{Title: human.Count(p.Threads, "thread")})
 		}
 		if at, ok := row[p.Schedule]; ok {
-			t.Rows[at] = append(t.Rows[at], Words(predicted(p, "~")))
+			t.Rows[at] = append(t.Rows[at], textCell(predicted(p, "~")))
 			if p.Interpolated {
 				t.After = []string{"~ interpolated within recorded chunks"}
 			}
@@ -215,16 +215,16 @@ func whatIfTable(l *loops.Loop) *Table {
 	return t
 }
 
-func loopTable(r *loops.Report, shown []*loops.Loop) *Table {
-	t := &Table{Before: []string{loopVerdict(r)}, Columns: []Column{
+func loopTable(r *loops.Report, shown []*loops.Loop) *table {
+	t := &table{Before: []string{loopVerdict(r)}, Columns: []tableColumn{
 		{Title: "rank", Field: "rank"}, {Title: "function", Field: "name", Left: true}, {Title: "loop", Left: true}, {Field: "file"}, {Field: "line"},
 		{Title: "schedule", Field: "schedule", Left: true}, {Field: "bounds"}, {Title: "instances", Field: "instances"}, {Field: "iterations"}, {Field: "chunks"},
 		{Title: "time", Field: "seconds"}, {Title: "waste", Field: "waste_seconds"}, {Title: "scheduling", Field: "overhead_seconds"},
 		{Title: "best", Field: "best_schedule", Left: true}, {Title: "would take", Field: "best_seconds"}, {Field: "diagnoses"}, {Field: "context"}, {Field: "path"}}}
 	for _, l := range shown {
-		best, would, kinds := Words(""), Figure("", math.NaN()), []string{}
+		best, would, kinds := textCell(""), figureCell("", math.NaN()), []string{}
 		if l.Best != nil {
-			best, would = Words(l.Best.Schedule.String()), Figure(predicted(*l.Best, "roughly "), l.Best.Seconds)
+			best, would = textCell(l.Best.Schedule.String()), figureCell(predicted(*l.Best, "roughly "), l.Best.Seconds)
 		}
 		for _, d := range l.Diagnoses {
 			kinds, t.After = append(kinds, d.Kind), append(t.After, l.Place()+": "+d.Text)
@@ -232,9 +232,9 @@ func loopTable(r *loops.Report, shown []*loops.Loop) *Table {
 		for _, note := range l.Notes {
 			t.After = append(t.After, l.Place()+": "+note)
 		}
-		t.Rows = append(t.Rows, []Cell{whole(l.Rank), Words(l.Name), Words(l.Place()), Words(l.File), lineOf(l.Line), Words(loopSchedule(l)), Words(string(l.Bounds)),
-			whole(l.Instances), Words(strconv.FormatUint(l.Iterations, 10)), whole(l.ChunkCount), duration(l.Seconds), duration(l.WasteSeconds),
-			duration(l.OverheadSeconds), best, would, Words(strings.Join(kinds, " ")), whole(int(l.Context)), pathCell(l.Path)})
+		t.Rows = append(t.Rows, []tableCell{whole(l.Rank), textCell(l.Name), textCell(l.Place()), textCell(l.File), lineOf(l.Line), textCell(loopSchedule(l)), textCell(string(l.Bounds)),
+			whole(l.Instances), textCell(strconv.FormatUint(l.Iterations, 10)), whole(l.ChunkCount), duration(l.Seconds), duration(l.WasteSeconds),
+			duration(l.OverheadSeconds), best, would, textCell(strings.Join(kinds, " ")), whole(int(l.Context)), pathCell(l.Path)})
 	}
 	if len(shown) < len(r.Loops) {
 		t.After = append(t.After, loopsLeft(r, shown))

@@ -17,7 +17,7 @@ func escape(text string) string {
 	})
 }
 
-func (p *page) markdown(t *Table) {
+func (p *page) markdown(t *table) {
 	var blocks []string
 	for _, text := range t.Before {
 		blocks = append(blocks, escape(text))
@@ -45,7 +45,7 @@ func (p *page) markdown(t *Table) {
 	p.WriteString(strings.Join(blocks, "\n\n") + "\n")
 }
 
-func markdownCell(c Cell) string {
+func markdownCell(c tableCell) string {
 	const longest = 160 // a page has no room for a template's kilobytes either
 	text := escape(strings.TrimSpace(human.ShortName(human.Text(c.Text), longest)))
 	if c.Strong && text != "" {

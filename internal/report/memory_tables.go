@@ -11,17 +11,17 @@ import (
 )
 
 func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
-	p.markdown(&Table{Before: []string{memoryAnswer(r)}})
+	p.markdown(&table{Before: []string{memoryAnswer(r)}})
 	for _, s := range sections {
-		t := &Table{Before: []string{s.title}, Columns: []Column{{Title: "Size"}, {Title: "Function", Left: true}, {Title: "Line", Left: true, Extra: true},
+		t := &table{Before: []string{s.title}, Columns: []tableColumn{{Title: "Size"}, {Title: "Function", Left: true}, {Title: "Line", Left: true, Extra: true},
 			{Title: "Called from", Left: true, Extra: true}, {Title: "Through", Left: true, Extra: true}, {Title: "Note", Left: true, Extra: true}}}
 		for _, row := range s.rows {
 			var callers []string
 			for _, c := range slices.Backward(row.Stack[:len(row.Stack)-1]) {
 				callers = append(callers, strings.TrimSpace(c.Name+" "+callPosition(c)))
 			}
-			t.Rows = append(t.Rows, []Cell{Words(heapSize(row.Amount)), Words(row.last().Name), Words(callPosition(row.last())),
-				Words(strings.Join(callers, ", ")), Words(row.Through), Words(row.note)})
+			t.Rows = append(t.Rows, []tableCell{textCell(heapSize(row.Amount)), textCell(row.last().Name), textCell(callPosition(row.last())),
+				textCell(strings.Join(callers, ", ")), textCell(row.Through), textCell(row.note)})
 		}
 		if s.rest != "" {
 			t.After = []string{s.rest}
@@ -30,15 +30,15 @@ func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
 		p.markdown(t)
 	}
 	p.blank()
-	p.markdown(&Table{Before: memoryNotes(r)})
+	p.markdown(&table{Before: memoryNotes(r)})
 }
 
 // memoryCSV has a row for each rank's peak, each context of each section, and each runtime.
-func memoryCSV(r *heap.Report, sections []memorySection) *Table {
+func memoryCSV(r *heap.Report, sections []memorySection) *table {
 	t := csvTable("section rank bytes error_bytes excess_bytes path file line context")
-	add := func(kind, rank string, a heap.Amount, excess float64, place ...Cell) {
-		row := append([]Cell{Words(kind), Words(rank), Figure("", float64(a.Bytes)), Figure("", float64(a.ErrorBytes)), Figure("", excess)}, place...)
-		t.Rows = append(t.Rows, append(row, make([]Cell, len(t.Columns)-len(row))...))
+	add := func(kind, rank string, a heap.Amount, excess float64, place ...tableCell) {
+		row := append([]tableCell{textCell(kind), textCell(rank), figureCell("", float64(a.Bytes)), figureCell("", float64(a.ErrorBytes)), figureCell("", excess)}, place...)
+		t.Rows = append(t.Rows, append(row, make([]tableCell, len(t.Columns)-len(row))...))
 	}
 	for _, rank := range r.Ranks {
 		add("rank", strconv.Itoa(rank.Rank), rank.Peak, float64(rank.Peak.Bytes)-r.MeanPeakBytes)
@@ -46,12 +46,12 @@ func memoryCSV(r *heap.Report, sections []memorySection) *Table {
 	for _, s := range sections {
 		rank := map[string]string{"peak": strconv.Itoa(r.Heaviest.Rank)}[s.kind]
 		for _, row := range s.rows {
-			add(s.kind, rank, row.Amount, row.excess, pathCell(row.Path), Words(row.last().File),
-				lineOf(row.last().Line), Figure("", float64(row.ID)))
+			add(s.kind, rank, row.Amount, row.excess, pathCell(row.Path), textCell(row.last().File),
+				lineOf(row.last().Line), figureCell("", float64(row.ID)))
 		}
 	}
 	for _, runtime := range r.Runtimes {
-		add("runtime", "", runtime.Amount, math.NaN(), Words(runtime.Name))
+		add("runtime", "", runtime.Amount, math.NaN(), textCell(runtime.Name))
 	}
 	return t
 }
@@ -71,12 +71,12 @@ func heapFigures(c *heap.Change) []pairedFigure {
 	return figures
 }
 
-func heapChangeTable(c *heap.Change) *Table {
-	t := &Table{Columns: []Column{{Title: "at the heap's peak", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+func heapChangeTable(c *heap.Change) *table {
+	t := &table{Columns: []tableColumn{{Title: "at the heap's peak", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
 	for _, context := range withinLimit(t, c.Contexts) {
 		f := heapFigure(strings.Join(context.Path, " > "), context.Pair)
-		t.Rows = append(t.Rows, []Cell{Words(f.name), Words(human.Bytes(f.before)), Words(human.Bytes(f.after)),
-			Words(signed(f.after-f.before, human.Bytes) + plusMinus(f.margin, human.Bytes))})
+		t.Rows = append(t.Rows, []tableCell{textCell(f.name), textCell(human.Bytes(f.before)), textCell(human.Bytes(f.after)),
+			textCell(signed(f.after-f.before, human.Bytes) + plusMinus(f.margin, human.Bytes))})
 	}
 	return t
 }

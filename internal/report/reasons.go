@@ -20,7 +20,7 @@ func Reasons(w io.Writer, context string, reasons []blame.Reason, s Setting, for
 			Reasons []blame.Reason `json:"reasons"`
 		}{s.head("explain"), append([]blame.Reason{}, reasons...)})
 	}
-	return reasonsTable(context, reasons).Write(w, format, o)
+	return reasonsTable(context, reasons).write(w, format, o)
 }
 
 func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options) error {
@@ -43,12 +43,12 @@ func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options)
 }
 
 // reasonsTable returns which rules classified a context's time.
-func reasonsTable(context string, reasons []blame.Reason) *Table {
-	t := &Table{Before: []string{"The mean worker's time in and below " + context + ":"},
-		Columns: []Column{{Title: "time", Field: "seconds"}, {Title: "activity", Field: "activity", Left: true},
+func reasonsTable(context string, reasons []blame.Reason) *table {
+	t := &table{Before: []string{"The mean worker's time in and below " + context + ":"},
+		Columns: []tableColumn{{Title: "time", Field: "seconds"}, {Title: "activity", Field: "activity", Left: true},
 			{Title: "source", Field: "source", Left: true}, {Title: "rule", Field: "rule", Left: true}, {Title: "as in", Field: "example", Left: true}}}
 	for _, r := range reasons {
-		t.Rows = append(t.Rows, []Cell{seconds(r.Seconds), Words(r.Activity), Words(r.Source), Words(r.Rule), pathCell(r.Example)})
+		t.Rows = append(t.Rows, []tableCell{seconds(r.Seconds), textCell(r.Activity), textCell(r.Source), textCell(r.Rule), pathCell(r.Example)})
 	}
 	return t
 }

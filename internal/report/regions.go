@@ -24,7 +24,7 @@ func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, for
 			body
 		}{newHead("regions", verdict.Program, verdict.Warnings, r.Warnings), body{shown}})
 	}
-	t := &Table{Before: []string{subject(verdict, o), regionVerdict(r, verdict)}, Columns: []Column{
+	t := &table{Before: []string{subject(verdict, o), regionVerdict(r, verdict)}, Columns: []tableColumn{
 		{Title: "region", Left: true, Wide: true}, {Field: "path"}, {Title: "count", Field: "count"}, {Title: "workers", Field: "workers", Spare: 1},
 		{Title: "mean", Field: "mean_seconds"}, {Title: "min", Field: "min_seconds", Spare: 2}, {Title: "max", Field: "max_seconds"},
 		{Title: "excess", Field: "excess_seconds"}, {Title: "heaviest", Left: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"}}}
@@ -39,7 +39,7 @@ func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, for
 		t.After = append(t.After, "Left out: "+human.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
 	}
 	t.After = append(t.After, warningLines(r.Warnings)...)
-	return t.Write(w, format, o)
+	return t.write(w, format, o)
 }
 
 func longestRegions(all []*regions.Region, top int) []*regions.Region {
@@ -90,13 +90,13 @@ func shareOwner(s *regions.Share, verdict *blame.Report) string {
 	return fmt.Sprintf("thread %d", s.Thread)
 }
 
-func regionRow(r *regions.Region, verdict *blame.Report) []Cell {
-	row := []Cell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path), tally(r.Count), tally(len(r.Workers))}
+func regionRow(r *regions.Region, verdict *blame.Report) []tableCell {
+	row := []tableCell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path), tally(r.Count), tally(len(r.Workers))}
 	if len(r.Workers) == 0 { // only the regions within it ran on these
-		return append(row, slices.Repeat([]Cell{Figure("", math.NaN())}, 7)...)
+		return append(row, slices.Repeat([]tableCell{figureCell("", math.NaN())}, 7)...)
 	}
 	for _, seconds := range []float64{r.MeanSeconds, r.MinSeconds, r.MaxSeconds, r.ExcessSeconds} {
 		row = append(row, duration(seconds))
 	}
-	return append(row, Words(shareOwner(r.Heaviest, verdict)), whole(r.Heaviest.Rank), whole(r.Heaviest.Thread))
+	return append(row, textCell(shareOwner(r.Heaviest, verdict)), whole(r.Heaviest.Rank), whole(r.Heaviest.Thread))
 }

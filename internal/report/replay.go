@@ -10,14 +10,14 @@ import (
 	"github.com/hpcimb/hpcimb/internal/tasks/replay"
 )
 
-func replayTable(w replay.WhatIf) *Table {
+func replayTable(w replay.WhatIf) *table {
 	title := fmt.Sprintf("What if: the %s on %s, simulated", human.Seconds(w.Recorded.Seconds()), human.Count(w.RecordedWorkers, "thread"))
 	if w.TaskCost > 0 {
 		title += fmt.Sprintf(" with a cost of %s a task", human.Seconds(w.TaskCost.Seconds()))
 	}
-	t := &Table{
+	t := &table{
 		Before: []string{title + ":"},
-		Columns: []Column{{Title: "Threads"}, {Title: "Greedy"}, {Title: "Stealing"}, {Title: "Bounds"},
+		Columns: []tableColumn{{Title: "Threads"}, {Title: "Greedy"}, {Title: "Stealing"}, {Title: "Bounds"},
 			{Title: "Strict replay", Spare: 1}, {Title: "Relaxed replay", Spare: 2}},
 		After: replayNotes(w),
 	}
@@ -27,10 +27,10 @@ func replayTable(w replay.WhatIf) *Table {
 		if p.Hopeful {
 			mark = "~"
 		}
-		row := []Cell{Words(strconv.Itoa(p.Workers)), Words(mark + seconds(p.Greedy)), Words(mark + seconds(p.Stealing)),
-			Words(seconds(p.Least) + " to " + seconds(p.Most)), Words("-"), Words("-")}
+		row := []tableCell{textCell(strconv.Itoa(p.Workers)), textCell(mark + seconds(p.Greedy)), textCell(mark + seconds(p.Stealing)),
+			textCell(seconds(p.Least) + " to " + seconds(p.Most)), textCell("-"), textCell("-")}
 		if p.Workers <= w.RecordedWorkers { // the recorded schedule has no use for more
-			row[4], row[5] = Words(seconds(p.Strict)), Words(seconds(p.Relaxed))
+			row[4], row[5] = textCell(seconds(p.Strict)), textCell(seconds(p.Relaxed))
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -26,7 +26,7 @@ func Shift(w io.Writer, shares []blame.Share, s Setting, format Format, o Option
 			Rows []blame.Share `json:"rows"`
 		}{s.head("blame"), shares})
 	}
-	return shiftTable(shares, format).Write(w, format, o)
+	return shiftTable(shares, format).write(w, format, o)
 }
 
 func shiftText(w io.Writer, shares []blame.Share, o Options) error {
@@ -79,8 +79,8 @@ func shiftOmission(contexts int) string {
 }
 
 // shiftTable returns the tree of idleness and blame: all of it for CSV, and else what is notable.
-func shiftTable(shares []blame.Share, format Format) *Table {
-	t := &Table{Columns: []Column{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"}, errorColumn("idle_error_seconds", shares[0].IdleErrorSeconds == 0),
+func shiftTable(shares []blame.Share, format Format) *table {
+	t := &table{Columns: []tableColumn{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"}, errorColumn("idle_error_seconds", shares[0].IdleErrorSeconds == 0),
 		{Title: "blame", Field: "blame_seconds"}, {Title: "own", Field: "own_blame_seconds"}, {Field: "balance_point"},
 		{Title: "id", Field: "context"}, {Title: "context", Field: "name", Left: true}, {Field: "file"}, {Field: "line"}}}
 	t.Before = shiftPreface(shares[0])
@@ -90,15 +90,15 @@ func shiftTable(shares []blame.Share, format Format) *Table {
 			hidden++
 			continue
 		}
-		id, name := whole(int(s.Context)), Cell{Text: s.Name, Lead: strings.Repeat(" ", 2*min(s.Depth, deepestShare))}
+		id, name := whole(int(s.Context)), tableCell{Text: s.Name, Lead: strings.Repeat(" ", 2*min(s.Depth, deepestShare))}
 		if s.Depth > 0 && s.Context == 0 { // an absence is no context
-			id = Cell{}
+			id = tableCell{}
 		}
 		if s.BalancePoint {
 			name.Lead += "* "
 		}
-		t.Rows = append(t.Rows, []Cell{whole(s.Depth), seconds(s.IdleSeconds), seconds(s.IdleErrorSeconds), seconds(s.BlameSeconds),
-			seconds(s.OwnBlameSeconds), Words(strconv.FormatBool(s.BalancePoint)), id, name, Words(s.File), lineOf(s.Line)})
+		t.Rows = append(t.Rows, []tableCell{whole(s.Depth), seconds(s.IdleSeconds), seconds(s.IdleErrorSeconds), seconds(s.BlameSeconds),
+			seconds(s.OwnBlameSeconds), textCell(strconv.FormatBool(s.BalancePoint)), id, name, textCell(s.File), lineOf(s.Line)})
 	}
 	if hidden > 0 && len(t.Rows) > 0 {
 		t.After = []string{shiftOmission(hidden)}

@@ -32,7 +32,7 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		}{newHead("steps", r.Program, r.Warnings), r.Method, steps})
 	}
 	who := workerTitle(run)
-	t := &Table{Before: []string{subject(r, o), wording.StepsLine(r)}, Columns: []Column{{Title: "step"}, {Field: "first"}, {Field: "last"},
+	t := &table{Before: []string{subject(r, o), wording.StepsLine(r)}, Columns: []tableColumn{{Title: "step"}, {Field: "first"}, {Field: "last"},
 		{Title: "from", Field: "from_seconds", Spare: 2}, {Title: "length"}, {Title: "waste", Extra: true}, {Title: "share", Extra: true},
 		{Field: "seconds"}, {Field: "waste_seconds"}, {Title: "heaviest " + who, Extra: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"},
 		{Title: "cause", Field: "cause", Left: true, Wide: true, Extra: true}}}
@@ -50,12 +50,12 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 	}
 	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
 	t.After = slices.Concat(t.After, wording.StepsNotes(r), warningLines(uneven))
-	return t.Write(w, format, o)
+	return t.write(w, format, o)
 }
 
-func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
-	row := []Cell{Words(wording.StepNumbers(part)), tally(part.First), tally(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
-		{}, {}, seconds(part.Seconds), Figure("", math.NaN()), {}, {}, {}, Words(wording.StepCause(part, r))}
+func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
+	row := []tableCell{textCell(wording.StepNumbers(part)), tally(part.First), tally(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
+		{}, {}, seconds(part.Seconds), figureCell("", math.NaN()), {}, {}, {}, textCell(wording.StepCause(part, r))}
 	if part.Paused {
 		row[0].Note = " (paused)"
 	}
@@ -63,10 +63,10 @@ func stepRow(part blame.StepRange, r *blame.Report, who string) []Cell {
 		row[5], row[8] = seconds(part.WasteSeconds/part.Count()), seconds(part.WasteSeconds)
 	}
 	if part.WasteSeconds > 0 && part.Seconds > 0 {
-		row[6] = Words(human.Percent(min(part.WasteSeconds/part.Seconds, 1)))
+		row[6] = textCell(human.Percent(min(part.WasteSeconds/part.Seconds, 1)))
 	}
 	if w := part.Heaviest; w != nil {
-		row[9], row[10], row[11] = Words(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread})), whole(w.Rank), whole(w.Thread)
+		row[9], row[10], row[11] = textCell(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread})), whole(w.Rank), whole(w.Thread)
 	}
 	return row
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-// Column describes one column of a table.
-type Column struct {
+// tableColumn describes one column of a table.
+type tableColumn struct {
 	Title string // for people; "" keeps the column out of text and Markdown
 	Field string // for programs; "" keeps it out of CSV
 	Left  bool   // it holds words, not numbers
@@ -24,15 +24,15 @@ type Column struct {
 	Extra bool
 }
 
-// Table is rows of cells, one for each column, with paragraphs around them that CSV omits.
-type Table struct {
+// A table is rows of cells, one for each column, with paragraphs around them that CSV omits.
+type table struct {
 	Before, After []string
-	Columns       []Column
-	Rows          [][]Cell
+	Columns       []tableColumn
+	Rows          [][]tableCell
 }
 
-// Write writes the table as text, CSV or Markdown.
-func (t *Table) Write(w io.Writer, format Format, o Options) error {
+// write writes the table as text, CSV or Markdown.
+func (t *table) write(w io.Writer, format Format, o Options) error {
 	p := newPage(o)
 	switch format {
 	case AsCSV:
@@ -46,7 +46,7 @@ func (t *Table) Write(w io.Writer, format Format, o Options) error {
 	return err
 }
 
-func (t *Table) csv(w io.Writer) error {
+func (t *table) csv(w io.Writer) error {
 	out := csv.NewWriter(w)
 	var record []string
 	for _, c := range t.Columns {
@@ -73,34 +73,34 @@ func (t *Table) csv(w io.Writer) error {
 }
 
 // titled returns the indices of the columns for people.
-func (t *Table) titled() (shown []int) {
+func (t *table) titled() (shown []int) {
 	for i, c := range t.Columns {
-		if c.Title != "" && (!c.Extra || slices.ContainsFunc(t.Rows, func(row []Cell) bool { return row[i].Text != "" })) {
+		if c.Title != "" && (!c.Extra || slices.ContainsFunc(t.Rows, func(row []tableCell) bool { return row[i].Text != "" })) {
 			shown = append(shown, i)
 		}
 	}
 	return shown
 }
 
-func (t *Table) header() []Cell {
-	cells := make([]Cell, len(t.Columns))
+func (t *table) header() []tableCell {
+	cells := make([]tableCell, len(t.Columns))
 	for i, c := range t.Columns {
-		cells[i] = Cell{Text: c.Title, Strong: true}
+		cells[i] = tableCell{Text: c.Title, Strong: true}
 	}
 	return cells
 }
 
 // fit chooses the columns of a terminal, and their widths.
-func (t *Table) fit(width int) (shown, widths []int, dropped []string) {
+func (t *table) fit(width int) (shown, widths []int, dropped []string) {
 	const roomy, least = 32, 8 // for the wide column
 	shown, widths = t.titled(), make([]int, len(t.Columns))
-	for _, row := range append([][]Cell{t.header()}, t.Rows...) {
+	for _, row := range append([][]tableCell{t.header()}, t.Rows...) {
 		for _, i := range shown {
 			widths[i] = max(widths[i], length(row[i].Lead+human.Text(row[i].Text+row[i].Note)))
 		}
 	}
 	for {
-		wide := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Wide })
+		wide := slices.IndexFunc(t.Columns, func(c tableColumn) bool { return c.Wide })
 		if !slices.Contains(shown, wide) {
 			wide = -1
 		}
@@ -122,7 +122,7 @@ func (t *Table) fit(width int) (shown, widths []int, dropped []string) {
 	}
 }
 
-func (p *page) table(t *Table) {
+func (p *page) table(t *table) {
 	for _, text := range t.Before {
 		p.paragraph("", "%s", text)
 	}
@@ -132,7 +132,7 @@ func (p *page) table(t *Table) {
 			p.blank()
 		}
 		shown, widths, dropped := t.fit(p.Width)
-		for _, row := range append([][]Cell{t.header()}, t.Rows...) {
+		for _, row := range append([][]tableCell{t.header()}, t.Rows...) {
 			var cells []string
 			for _, i := range shown {
 				cells = append(cells, p.cell(row[i], widths[i], t.Columns[i].Left))
@@ -151,7 +151,7 @@ func (p *page) table(t *Table) {
 	}
 }
 
-func (p *page) cell(c Cell, width int, left bool) string {
+func (p *page) cell(c tableCell, width int, left bool) string {
 	const least = 20 // of a text that keeps its note
 	text, note, room := human.Text(c.Text), human.Text(c.Note), width-length(c.Lead)
 	if room-length(note) < min(length(text), least) {
@@ -169,14 +169,14 @@ func (p *page) cell(c Cell, width int, left bool) string {
 }
 
 // writeTables writes several, with a blank line between them.
-func writeTables(w io.Writer, tables []*Table, format Format, o Options) error {
+func writeTables(w io.Writer, tables []*table, format Format, o Options) error {
 	for i, t := range tables {
 		if i > 0 {
 			if _, err := io.WriteString(w, "\n"); err != nil {
 				return err
 			}
 		}
-		if err := t.Write(w, format, o); err != nil {
+		if err := t.write(w, format, o); err != nil {
 			return err
 		}
 	}
@@ -184,10 +184,10 @@ func writeTables(w io.Writer, tables []*Table, format Format, o Options) error {
 }
 
 // csvTable returns a table for programs alone, with the fields that spaces part.
-func csvTable(fields string) *Table {
-	t := &Table{}
+func csvTable(fields string) *table {
+	t := &table{}
 	for field := range strings.FieldsSeq(fields) {
-		t.Columns = append(t.Columns, Column{Field: field})
+		t.Columns = append(t.Columns, tableColumn{Field: field})
 	}
 	return t
 }

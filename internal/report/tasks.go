@@ -26,10 +26,10 @@ func Tasks(w io.Writer, a *tasks.Analysis, whatIf replay.WhatIf, format Format, 
 	case AsDot:
 		return tasksDot(w, a)
 	case AsCSV:
-		return taskSites(a).Write(w, format, o)
+		return taskSites(a).write(w, format, o)
 	}
-	tables := []*Table{taskTime(a)}
-	for _, t := range []*Table{taskRanks(a), criticalPath(a), taskSites(a), taskTree(a), largestSteals(a), stealsByIteration(a)} {
+	tables := []*table{taskTime(a)}
+	for _, t := range []*table{taskRanks(a), criticalPath(a), taskSites(a), taskTree(a), largestSteals(a), stealsByIteration(a)} {
 		if len(t.Rows) > top {
 			t.After = append([]string{fmt.Sprintf("And %s; --top shows more.", human.Count(len(t.Rows)-top, "further row"))}, t.After...)
 			t.Rows = t.Rows[:top]
@@ -48,11 +48,11 @@ func taskShare(part, whole float64) string {
 	return human.Percent(part / whole)
 }
 
-func taskTime(a *tasks.Analysis) *Table {
-	t := &Table{Before: []string{starvation(a)}, Columns: []Column{{Title: "Workers' time", Left: true}, {Title: "Sum"}, {Title: "Share"}, {Title: "Meaning", Left: true, Wide: true}}}
+func taskTime(a *tasks.Analysis) *table {
+	t := &table{Before: []string{starvation(a)}, Columns: []tableColumn{{Title: "Workers' time", Left: true}, {Title: "Sum"}, {Title: "Share"}, {Title: "Meaning", Left: true, Wide: true}}}
 	t.Before = append(t.Before, warningLines(a.Warnings)...)
 	add := func(name string, seconds float64, meaning string) {
-		t.Rows = append(t.Rows, []Cell{Words(name), duration(seconds), Words(taskShare(seconds, a.Capacity())), Words(meaning)})
+		t.Rows = append(t.Rows, []tableCell{textCell(name), duration(seconds), textCell(taskShare(seconds, a.Capacity())), textCell(meaning)})
 	}
 	add("Work", a.Work, "in the program's code")
 	add("Scheduler delay", a.Delay, "not in it, though a task was ready")

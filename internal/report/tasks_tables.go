@@ -11,40 +11,40 @@ import (
 	"github.com/hpcimb/hpcimb/internal/tasks"
 )
 
-var taskSiteColumn = Column{Title: "Created at", Field: "site", Left: true, Wide: true}
+var taskSiteColumn = tableColumn{Title: "Created at", Field: "site", Left: true, Wide: true}
 
-func taskRanks(a *tasks.Analysis) *Table {
-	t := &Table{Columns: []Column{{Title: "Rank"}, {Title: "Tasks"}, {Title: "Elapsed"}, {Title: "Work"}, {Title: "Span"}, {Title: "Delay"}, {Title: "No work"},
+func taskRanks(a *tasks.Analysis) *table {
+	t := &table{Columns: []tableColumn{{Title: "Rank"}, {Title: "Tasks"}, {Title: "Elapsed"}, {Title: "Work"}, {Title: "Span"}, {Title: "Delay"}, {Title: "No work"},
 		{Title: "Starved by", Left: true, Wide: true}},
 		After: []string{fmt.Sprintf("What follows is about rank %d, the slowest; --ranks chooses another.", a.Rank)}}
 	if len(a.Ranks) == 1 {
 		return t
 	}
 	for _, r := range slices.SortedStableFunc(slices.Values(a.Ranks), func(x, y tasks.RankTotals) int { return cmp.Compare(y.Elapsed, x.Elapsed) }) {
-		t.Rows = append(t.Rows, []Cell{Words(fmt.Sprint(r.Rank)), tally(r.Tasks), duration(r.Elapsed), duration(r.Work), duration(r.Span),
-			duration(r.Delay), duration(r.NoWork), Words(string(r.Verdict))})
+		t.Rows = append(t.Rows, []tableCell{textCell(fmt.Sprint(r.Rank)), tally(r.Tasks), duration(r.Elapsed), duration(r.Work), duration(r.Span),
+			duration(r.Delay), duration(r.NoWork), textCell(string(r.Verdict))})
 	}
 	return t
 }
 
-func criticalPath(a *tasks.Analysis) *Table {
-	t := &Table{Before: []string{"The critical path:"}, Columns: []Column{{Title: "Time"}, {Title: "Share"}, {Title: "Pieces"}, taskSiteColumn}}
+func criticalPath(a *tasks.Analysis) *table {
+	t := &table{Before: []string{"The critical path:"}, Columns: []tableColumn{{Title: "Time"}, {Title: "Share"}, {Title: "Pieces"}, taskSiteColumn}}
 	span := 0.0
 	for _, s := range a.CriticalPath {
 		span += s.Seconds
 	}
 	for _, s := range a.CriticalPath {
-		t.Rows = append(t.Rows, []Cell{duration(s.Seconds), Words(taskShare(s.Seconds, span)), tally(s.Nodes), Words(s.Site)})
+		t.Rows = append(t.Rows, []tableCell{duration(s.Seconds), textCell(taskShare(s.Seconds, span)), tally(s.Nodes), textCell(s.Site)})
 	}
 	return t
 }
 
-func taskSites(a *tasks.Analysis) *Table {
-	t := &Table{Before: []string{"The tasks' sizes, each without its children. A bar's sizes are twice those of the one before:"},
-		Columns: []Column{{Title: "Tasks", Field: "tasks"}, {Title: "Work", Field: "work_seconds"}, {Title: "Mean", Field: "mean_seconds"},
+func taskSites(a *tasks.Analysis) *table {
+	t := &table{Before: []string{"The tasks' sizes, each without its children. A bar's sizes are twice those of the one before:"},
+		Columns: []tableColumn{{Title: "Tasks", Field: "tasks"}, {Title: "Work", Field: "work_seconds"}, {Title: "Mean", Field: "mean_seconds"},
 			{Title: "Sizes", Left: true, Spare: 1}, taskSiteColumn}}
 	for _, s := range a.Sites {
-		t.Rows = append(t.Rows, []Cell{tally(s.Tasks), duration(s.Work), duration(s.Work / float64(s.Tasks)), Words(sizeBars(s.Sizes)), Words(s.Site)})
+		t.Rows = append(t.Rows, []tableCell{tally(s.Tasks), duration(s.Work), duration(s.Work / float64(s.Tasks)), textCell(sizeBars(s.Sizes)), textCell(s.Site)})
 		if worthCutting(a, s) {
 			t.After = append(t.After, fmt.Sprintf("At %s, a cutoff or batches of %s would avoid %s of the tasks, and save about %s (%s), some of which is the cost of tracing.",
 				human.Text(s.Site), human.Seconds(s.Cutoff.Size), taskShare(float64(s.Cutoff.Avoided), float64(s.Tasks)),
@@ -73,12 +73,12 @@ func sizeBars(classes []tasks.SizeClass) string {
 	return fmt.Sprintf("%s %s %s", human.Seconds(classes[0].From), string(bars), human.Seconds(2*classes[len(classes)-1].From))
 }
 
-func taskTree(a *tasks.Analysis) *Table {
-	t := &Table{Before: []string{"The task tree, with recursion merged:"}, Columns: []Column{{Title: "Tasks"}, {Title: "Work"}, taskSiteColumn}}
+func taskTree(a *tasks.Analysis) *table {
+	t := &table{Before: []string{"The task tree, with recursion merged:"}, Columns: []tableColumn{{Title: "Tasks"}, {Title: "Work"}, taskSiteColumn}}
 	var add func(branches []tasks.Branch, lead string)
 	add = func(branches []tasks.Branch, lead string) {
 		for _, b := range branches {
-			t.Rows = append(t.Rows, []Cell{tally(b.Tasks), duration(b.Work), {Lead: lead, Text: b.Site}})
+			t.Rows = append(t.Rows, []tableCell{tally(b.Tasks), duration(b.Work), {Lead: lead, Text: b.Site}})
 			add(b.Children, lead+"  ")
 		}
 	}
@@ -86,9 +86,9 @@ func taskTree(a *tasks.Analysis) *Table {
 	return t
 }
 
-func largestSteals(a *tasks.Analysis) *Table {
-	t := &Table{Before: []string{human.Count(len(a.StealTree), "steal") + ", the largest first:"},
-		Columns: []Column{{Title: "Steal"}, {Title: "Out of", Spare: 2}, {Title: "At"}, {Title: "Thief"}, {Title: "Victim"}, {Title: "Tasks"}, {Title: "Work"}, taskSiteColumn}}
+func largestSteals(a *tasks.Analysis) *table {
+	t := &table{Before: []string{human.Count(len(a.StealTree), "steal") + ", the largest first:"},
+		Columns: []tableColumn{{Title: "Steal"}, {Title: "Out of", Spare: 2}, {Title: "At"}, {Title: "Thief"}, {Title: "Victim"}, {Title: "Tasks"}, {Title: "Work"}, taskSiteColumn}}
 	if a.Runtime == "libgomp" {
 		t.After = []string{"libgomp has one queue for all threads, so a steal means only that a task ran on another thread than its creator."}
 	}
@@ -102,22 +102,22 @@ func largestSteals(a *tasks.Analysis) *Table {
 		if s.Parent != tasks.None {
 			parent = fmt.Sprint(s.Parent)
 		}
-		t.Rows = append(t.Rows, []Cell{Words(fmt.Sprint(i)), Words(parent), duration(s.Time), tally(s.Thief), tally(s.Victim),
-			tally(s.Tasks), duration(s.Work), Words(s.Site)})
+		t.Rows = append(t.Rows, []tableCell{textCell(fmt.Sprint(i)), textCell(parent), duration(s.Time), tally(s.Thief), tally(s.Victim),
+			tally(s.Tasks), duration(s.Work), textCell(s.Site)})
 	}
 	return t
 }
 
-func stealsByIteration(a *tasks.Analysis) *Table {
-	t := &Table{Columns: []Column{{Title: "Iteration"}, {Title: "Start"}, {Title: "Tasks"}, {Title: "Steals"}, {Title: "Stolen work"}, {Title: "Moved"}}}
+func stealsByIteration(a *tasks.Analysis) *table {
+	t := &table{Columns: []tableColumn{{Title: "Iteration"}, {Title: "Start"}, {Title: "Tasks"}, {Title: "Steals"}, {Title: "Stolen work"}, {Title: "Moved"}}}
 	compared, moved := 0, 0
 	for i, it := range a.Iterations {
 		compared, moved = compared+it.Compared, moved+it.Moved
-		t.Rows = append(t.Rows, []Cell{tally(i), duration(it.Start), tally(it.Tasks), tally(it.Steals), duration(it.Stolen),
-			Words(taskShare(float64(it.Moved), float64(it.Compared)))})
+		t.Rows = append(t.Rows, []tableCell{tally(i), duration(it.Start), tally(it.Tasks), tally(it.Steals), duration(it.Stolen),
+			textCell(taskShare(float64(it.Moved), float64(it.Compared)))})
 	}
 	if len(t.Rows) < 2 {
-		return &Table{}
+		return &table{}
 	}
 	t.Before = []string{"Steals from one iteration to the next:"}
 	if compared > 0 {

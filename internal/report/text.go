@@ -21,7 +21,7 @@ func Verdict(w io.Writer, r *blame.Report, format Format, o Options) error {
 	case AsJSON:
 		return writeJSON(w, withoutStepRanges(r))
 	}
-	return verdictTable(r, format, o).Write(w, format, o)
+	return verdictTable(r, format, o).write(w, format, o)
 }
 
 // Text writes the verdict for people, the answer first.

@@ -93,8 +93,8 @@ func gainText(gain float64) string {
 	return human.Decimal(100*gain, 1) + "%"
 }
 
-func tuneTable(r *tune.Result) *Table {
-	t := &Table{Columns: []Column{{Title: "median"}, {Title: "runs"}, {Title: "gain in search"}, {Title: "setting", Left: true, Wide: true}}}
+func tuneTable(r *tune.Result) *table {
+	t := &table{Columns: []tableColumn{{Title: "median"}, {Title: "runs"}, {Title: "gain in search"}, {Title: "setting", Left: true, Wide: true}}}
 	for i, s := range r.Settings {
 		if s.Status != tune.Succeeded || i > tuneRows {
 			break
@@ -105,7 +105,7 @@ func tuneTable(r *tune.Result) *Table {
 		} else if s.Gain != nil {
 			gain = gainText(*s.Gain)
 		}
-		t.Rows = append(t.Rows, []Cell{Words(human.Seconds(s.Seconds)), Words(strconv.Itoa(s.Runs)), Words(gain), Words(name)})
+		t.Rows = append(t.Rows, []tableCell{textCell(human.Seconds(s.Seconds)), textCell(strconv.Itoa(s.Runs)), textCell(gain), textCell(name)})
 	}
 	return t
 }

@@ -109,23 +109,23 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 	}
 	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))
 	t.After = append(t.After, warningLines(r.Warnings)...)
-	return t.Write(w, format, o)
+	return t.write(w, format, o)
 }
 
-func (r ValueRequest) comparison(all []comparedJSON) *Table {
+func (r ValueRequest) comparison(all []comparedJSON) *table {
 	who := workerTitle(r.Run)
-	t := &Table{Before: []string{"The " + values.Words(r.Statistic) + " on each worker, compared across the workers that recorded it."},
-		Columns: []Column{{Title: "value", Field: "name", Left: true, Wide: true}, {Title: "workers", Field: "workers"},
+	t := &table{Before: []string{"The " + values.Words(r.Statistic) + " on each worker, compared across the workers that recorded it."},
+		Columns: []tableColumn{{Title: "value", Field: "name", Left: true, Wide: true}, {Title: "workers", Field: "workers"},
 			{Title: "records", Field: "records", Spare: 2}, {Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"},
 			{Title: "mean", Field: "mean"}, {Title: "max", Field: "max"}, {Title: "deviation", Field: "deviation", Spare: 1},
 			{Title: "max on " + who}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"}},
 		After: []string{"--value NAME lists each worker; `hpcimb plot --value NAME` draws them. --statistic chooses what is compared."}}
 	for _, v := range all {
-		row := []Cell{Words(v.Name), tally(v.Workers), tally(v.Records), oddCell(v.NotFinite),
+		row := []tableCell{textCell(v.Name), tally(v.Workers), tally(v.Records), oddCell(v.NotFinite),
 			amount(v.Min), amount(v.Mean), amount(v.Max), amount(v.Deviation), {}, {}, {}}
 		if w := v.Heaviest; w != nil {
 			if row[9], row[10] = whole(w.Rank), whole(w.Thread); v.Min < v.Max || v.Workers == 1 {
-				row[8] = Words(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread}))
+				row[8] = textCell(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread}))
 			}
 		}
 		t.Rows = append(t.Rows, row)
@@ -133,23 +133,23 @@ func (r ValueRequest) comparison(all []comparedJSON) *Table {
 	return t
 }
 
-func (r ValueRequest) byWorker(v comparedJSON, format Format) *Table {
+func (r ValueRequest) byWorker(v comparedJSON, format Format) *table {
 	who := workerTitle(r.Run)
-	t := &Table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", human.Shorten(v.Name, 80), human.Count(v.Workers, "worker"))},
-		Columns: []Column{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"}, {Title: "records", Field: "records"},
+	t := &table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", human.Shorten(v.Name, 80), human.Count(v.Workers, "worker"))},
+		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"}, {Title: "records", Field: "records"},
 			{Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"}, {Title: "mean", Field: "mean"},
 			{Title: "max", Field: "max"}, {Title: "last", Field: "last"}, {Title: "sum", Field: "sum"}}}
 	shown := r.Values[0].Ends(r.Statistic, r.Top)
 	for place, i := range shown {
 		if len(shown) < v.Workers && place == r.Top-r.Top/2 && format != AsCSV {
-			t.Rows = append(t.Rows, append([]Cell{Words("...")}, make([]Cell, len(t.Columns)-1)...))
+			t.Rows = append(t.Rows, append([]tableCell{textCell("...")}, make([]tableCell, len(t.Columns)-1)...))
 		}
 		w := v.ByWorker[i]
-		name := Words(workerNumber(who, r.Values[0].Workers[i]))
+		name := textCell(workerNumber(who, r.Values[0].Workers[i]))
 		if w.Helper {
 			name.Note = " (helper)"
 		}
-		t.Rows = append(t.Rows, []Cell{name, whole(w.Rank), whole(w.Thread), Words(w.Host), tally(w.Records), oddCell(w.NotFinite),
+		t.Rows = append(t.Rows, []tableCell{name, whole(w.Rank), whole(w.Thread), textCell(w.Host), tally(w.Records), oddCell(w.NotFinite),
 			amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
 	}
 	if len(shown) < v.Workers {
@@ -160,16 +160,16 @@ func (r ValueRequest) byWorker(v comparedJSON, format Format) *Table {
 }
 
 // oddCell is blank for people unless there is something to count.
-func oddCell(n uint64) Cell {
+func oddCell(n uint64) tableCell {
 	if n == 0 {
-		return Figure("", 0)
+		return figureCell("", 0)
 	}
 	return tally(n)
 }
 
 // amount is a cell for a number of any size and no unit.
-func amount(n views.Number) Cell {
-	c := Figure(values.Format(float64(n)), float64(n))
+func amount(n views.Number) tableCell {
+	c := figureCell(values.Format(float64(n)), float64(n))
 	if v := math.Abs(float64(n)); v > 1e21 || v > 0 && v < 1e-21 {
 		*c.exact = strconv.FormatFloat(float64(n), 'g', -1, 64)
 	}

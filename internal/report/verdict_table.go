@@ -11,25 +11,25 @@ import (
 )
 
 // errorColumn is kept from people if the figures are exact.
-func errorColumn(field string, exact bool) Column {
+func errorColumn(field string, exact bool) tableColumn {
 	if exact {
-		return Column{Field: field}
+		return tableColumn{Field: field}
 	}
-	return Column{Title: "+-", Field: field}
+	return tableColumn{Title: "+-", Field: field}
 }
 
 // verdictTable returns the verdict with a row for each finding. For CSV, which
 // has no paragraphs, the total and the other waiting are rows too.
-func verdictTable(r *blame.Report, format Format, o Options) *Table {
-	t := &Table{Columns: []Column{{Field: "section"}, {Title: "saving", Field: "seconds"}, errorColumn("error_seconds", r.Quality.Timed),
+func verdictTable(r *blame.Report, format Format, o Options) *table {
+	t := &table{Columns: []tableColumn{{Field: "section"}, {Title: "saving", Field: "seconds"}, errorColumn("error_seconds", r.Quality.Timed),
 		{Title: "code", Field: "name", Left: true}, {Title: "source", Left: true}, {Field: "file"}, {Field: "line"},
 		{Title: "kind", Left: true}, {Field: "kind"}, {Field: "trend"}, {Field: "group"}, {Title: "late", Field: "late", Left: true},
 		{Field: "mean_seconds"}, {Field: "max_seconds"}, {Field: "alone_seconds"}, {Title: "others wait", Field: "waits_in", Left: true},
 		{Title: "id", Field: "context"}, {Field: "path"}, {Field: "advice"}}}
 	brief := func(section string, value, margin float64, kind string, path []string) {
 		if format == AsCSV {
-			row := make([]Cell, len(t.Columns))
-			row[0], row[1], row[2], row[8], row[17] = Words(section), seconds(value), seconds(margin), Words(kind), pathCell(path)
+			row := make([]tableCell, len(t.Columns))
+			row[0], row[1], row[2], row[8], row[17] = textCell(section), seconds(value), seconds(margin), textCell(kind), pathCell(path)
 			t.Rows = append(t.Rows, row)
 		}
 	}
@@ -38,7 +38,7 @@ func verdictTable(r *blame.Report, format Format, o Options) *Table {
 		brief("waste", r.WasteSeconds, r.WasteErrorSeconds, "", nil)
 	}
 	for _, f := range r.Findings {
-		heaviest, waits := math.NaN(), Cell{}
+		heaviest, waits := math.NaN(), tableCell{}
 		if len(f.Heaviest) > 0 {
 			heaviest = f.Heaviest[0].Seconds
 		}
@@ -46,10 +46,10 @@ func verdictTable(r *blame.Report, format Format, o Options) *Table {
 			waits = pathCell(f.WaitsIn[0])
 			waits.Text = wording.Place(r.Warnings, f.WaitsIn[0])
 		}
-		t.Rows = append(t.Rows, []Cell{Words("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
-			Words(wording.Code(f.Path)), Words(cct.Position{File: f.File, Line: f.Line}.String()), Words(f.File), lineOf(f.Line),
-			Words(wording.Nature(f, wording.IsHybrid(r))), Words(f.Kind), Words(f.Trend), Words(f.Group), Words(f.Late),
-			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), Words(f.Advice)})
+		t.Rows = append(t.Rows, []tableCell{textCell("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
+			textCell(wording.Code(f.Path)), textCell(cct.Position{File: f.File, Line: f.Line}.String()), textCell(f.File), lineOf(f.Line),
+			textCell(wording.Nature(f, wording.IsHybrid(r))), textCell(f.Kind), textCell(f.Trend), textCell(f.Group), textCell(f.Late),
+			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), textCell(f.Advice)})
 		if f.Follows != nil {
 			t.After = append(t.After, "In "+human.Shorten(wording.Code(f.Path), 160)+", "+wording.Following(f.Follows)+".")
 		}

@@ -25,13 +25,13 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 		return writeJSON(w, workersJSON(sheet, shown, s))
 	}
 	who, workers := workerTitle(sheet.Run), sheet.Run.Workers
-	t := &Table{Before: []string{subject(s.Verdict, o), "Each worker's time by activity" + s.narrowing() + "."},
-		Columns: []Column{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host", Left: true, Wide: true, Spare: 1}}}
+	t := &table{Before: []string{subject(s.Verdict, o), "Each worker's time by activity" + s.narrowing() + "."},
+		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host", Left: true, Wide: true, Spare: 1}}}
 	if slices.ContainsFunc(workers, func(w cct.Worker) bool { return w.Host != workers[0].Host }) {
 		t.Columns[3].Title = "host"
 	}
 	for _, c := range sheet.Columns {
-		column := Column{Title: c.Name, Field: fieldName(c.Name, c.Unit)}
+		column := tableColumn{Title: c.Name, Field: fieldName(c.Name, c.Unit)}
 		if c.Formula != "" {
 			t.After = append(t.After, metricWords(c.Metric))
 		}
@@ -44,8 +44,8 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 		}
 		t.Columns = append(t.Columns, column)
 	}
-	add := func(lead []Cell, value func(views.Column) float64) {
-		row := slices.Concat(lead, make([]Cell, 4-len(lead)))
+	add := func(lead []tableCell, value func(views.Column) float64) {
+		row := slices.Concat(lead, make([]tableCell, 4-len(lead)))
 		for _, c := range sheet.Columns {
 			row = append(row, quantity(c.Unit, value(c)))
 		}
@@ -53,14 +53,14 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 	}
 	for i, index := range shown {
 		if omitted > 0 && i == top-top/2 && format != AsCSV {
-			t.Rows = append(t.Rows, append([]Cell{Words("...")}, make([]Cell, len(t.Columns)-1)...))
+			t.Rows = append(t.Rows, append([]tableCell{textCell("...")}, make([]tableCell, len(t.Columns)-1)...))
 		}
 		w := workers[index]
-		add([]Cell{Words(workerNumber(who, w)), whole(w.Rank), whole(w.Thread), Words(w.Host)}, func(c views.Column) float64 { return c.Values[index] })
+		add([]tableCell{textCell(workerNumber(who, w)), whole(w.Rank), whole(w.Thread), textCell(w.Host)}, func(c views.Column) float64 { return c.Values[index] })
 	}
 	if len(workers) > 1 && format != AsCSV {
 		for _, name := range []string{"max", "mean", "min"} {
-			add([]Cell{{Text: name, Strong: true}}, func(c views.Column) float64 { return derive.Statistic(name, c.Values) })
+			add([]tableCell{{Text: name, Strong: true}}, func(c views.Column) float64 { return derive.Statistic(name, c.Values) })
 		}
 	}
 	if omitted > 0 {
@@ -68,7 +68,7 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 			human.Count(omitted, "worker"), cmp.Or(sheet.SortedBy, "their numbers")))
 	}
 	t.After = append(t.After, s.warnings()...)
-	return t.Write(w, format, o)
+	return t.write(w, format, o)
 }
 
 func workersJSON(sheet *views.Sheet, shown []int, s Setting) any {

@@ -44,7 +44,7 @@ func (b *branch) child(site int) *branch {
 }
 
 func (b *branch) finish(g *Graph) Branch {
-	b.Site = g.SiteName(b.site)
+	b.Site = g.siteName(b.site)
 	for _, c := range b.children {
 		b.Children = append(b.Children, c.finish(g))
 	}
@@ -92,7 +92,7 @@ func (g *Graph) links() []Link {
 	}
 	links := []Link{}
 	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [3]int) int { return slices.Compare(a[:], b[:]) }) {
-		links = append(links, Link{g.SiteName(key[1]), g.SiteName(key[2]), EdgeKind(key[0]).String(), counts[key]})
+		links = append(links, Link{g.siteName(key[1]), g.siteName(key[2]), EdgeKind(key[0]).String(), counts[key]})
 	}
 	return links
 }

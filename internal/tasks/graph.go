@@ -116,8 +116,8 @@ func (s Site) Name() string {
 	return fmt.Sprintf("%s %s:%d", s.Function, path.Base(s.File), s.Line)
 }
 
-// SiteName names the site with an index, which may be None.
-func (g *Graph) SiteName(site int) string {
+// siteName names the site with an index, which may be None.
+func (g *Graph) siteName(site int) string {
 	if site == None {
 		return "(outside tasks)"
 	}

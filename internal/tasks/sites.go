@@ -56,7 +56,7 @@ func (g *Graph) pathShares() []PathShare {
 		}
 	}
 	for i := range shares {
-		shares[i].Site = g.SiteName(i - 1)
+		shares[i].Site = g.siteName(i - 1)
 	}
 	slices.SortStableFunc(shares, func(a, b PathShare) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	return slices.DeleteFunc(shares, func(s PathShare) bool { return s.Nodes == 0 })

@@ -30,8 +30,8 @@ type Knob struct {
 	Default bool `json:"default"`
 }
 
-// IsVariable reports whether the knob is set in the environment.
-func (k Knob) IsVariable() bool { return !k.InCommand || strings.HasPrefix(k.Name, "OMP_") }
+// isVariable reports whether the knob is set in the environment.
+func (k Knob) isVariable() bool { return !k.InCommand || strings.HasPrefix(k.Name, "OMP_") }
 
 var (
 	knobName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -79,7 +79,7 @@ func (p *Plan) findPlaceholders() (err error) {
 
 func (p *Plan) setBaselines(given []string) error {
 	for i, k := range p.Knobs {
-		if value, set := os.LookupEnv(k.Name); set && k.IsVariable() {
+		if value, set := os.LookupEnv(k.Name); set && k.isVariable() {
 			p.Knobs[i].Baseline = &value
 		} else if k.InCommand {
 			p.Knobs[i].Baseline = &k.Values[0]
@@ -141,7 +141,7 @@ func (p *Plan) command(s Setting) []string {
 func (p *Plan) environment(s Setting, env []string) (changed, names []string) {
 	env = slices.Clone(env)
 	for _, k := range p.Knobs {
-		if !k.IsVariable() {
+		if !k.isVariable() {
 			continue
 		}
 		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, k.Name+"=") })

@@ -139,7 +139,7 @@ func (p *Plan) recommend(s Setting) *Recommendation {
 	for _, k := range p.Knobs {
 		_, changed := s[k.Name]
 		// A value from --baseline was part of what was measured, though the shell does not have it.
-		if value, set := s.value(k); set && k.IsVariable() && (changed || value != os.Getenv(k.Name)) {
+		if value, set := s.value(k); set && k.isVariable() && (changed || value != os.Getenv(k.Name)) {
 			r.Lines = append(r.Lines, "export "+k.Name+"="+quote(value))
 		}
 	}
@@ -156,7 +156,7 @@ func (p *Plan) caveats(v verdict) (warnings []cct.Warning) {
 	}
 	var flags []string
 	for _, k := range p.Knobs {
-		if _, changed := v.setting[k.Name]; changed && k.IsVariable() {
+		if _, changed := v.setting[k.Name]; changed && k.isVariable() {
 			flags = append(flags, "-x", k.Name)
 		}
 	}

@@ -75,14 +75,14 @@ func CPUOnly() cct.Warning {
 		"and the run is taken to last as long as its busiest worker"}
 }
 
-// DefaultRate is the rate of most profilers that write bare counts.
-const DefaultRate = 100
+// defaultRate is the rate of most profilers that write bare counts.
+const defaultRate = 100
 
 // Period returns the nanoseconds that a bare count stands for, and the warning that says so.
 func (r Request) Period() (float64, cct.Warning) {
 	rate, remedy := r.Rate, "as --rate says"
 	if rate == 0 {
-		rate, remedy = DefaultRate, "which scales all seconds but no percentage; give the true rate with --rate"
+		rate, remedy = defaultRate, "which scales all seconds but no percentage; give the true rate with --rate"
 	}
 	return float64(time.Second) / rate, cct.Warning{Code: CodeAssumedRate,
 		Message: fmt.Sprintf("the counts have no unit, and are taken as samples at %g Hz, %s", rate, remedy)}

@@ -210,6 +210,8 @@ func (l *layout) addExtra(types []*profile.ValueType, chosen []int) {
 		metric, scale := cct.Metric{Name: types[i].Type, Unit: cct.Count}, nanoseconds(types[i].Unit)
 		if scale > 0 {
 			metric.Unit = cct.Nanoseconds
+		} else if strings.EqualFold(types[i].Unit, "bytes") {
+			metric.Unit = cct.Bytes
 		}
 		taken := func(m cct.Metric) bool { return m.Name == metric.Name }
 		if metric.Name == "" || slices.ContainsFunc(cct.BaseMetrics(), taken) || slices.ContainsFunc(l.extra, taken) {
