@@ -24,7 +24,7 @@ func someWhatIf() replay.WhatIf {
 func TestTheWhatIfOfTasksSaysWhichAssumptionsMatter(t *testing.T) {
 	words := func(w replay.WhatIf) string {
 		var out strings.Builder
-		require.NoError(t, replayTable(w).Write(&out, AsText, Options{}))
+		require.NoError(t, replayTable(w).write(&out, AsText, Options{}))
 		return strings.Join(strings.Fields(out.String()), " ")
 	}
 	w := someWhatIf()
