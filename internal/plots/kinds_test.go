@@ -48,7 +48,6 @@ func TestEveryKindIsClearAtEverySize(t *testing.T) {
 				checkLayout(t, bars{Stack: Stack{name, name, name, "s", l.Workers, noisy(7, len(l.Workers), name)}})
 				c := Chart{name, name, name, name, "", name, "s", []float64{0, 450, 900}, noisy(7, 3, name), float64(len(l.Workers)), name}
 				checkLayout(t, chart{Chart: c})
-				checkLayout(t, chart{Chart: c})
 			})
 		}
 	}
