@@ -36,7 +36,7 @@ type Options struct {
 	// Go measures the Go programs that the command starts, from outside. A command
 	// that is itself a Go program needs no telling.
 	Go bool
-	// NoKokkos keeps the agent from offering itself to Kokkos as its tool.
+	// NoKokkos keeps the agent from asking Kokkos for the labels of its kernels.
 	NoKokkos bool
 	// Trace names what is recorded exactly, beside the samples: "loops" and "tasks" of OpenMP.
 	Trace []string

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the linters and checks the Go, JavaScript, shell, C and C++ sources.
+# Installs the linters and checks the Go, JavaScript, shell, C, C++ and Fortran sources.
 # Every check runs, and those that failed are listed at the end.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -58,7 +58,28 @@ mpi() {
 
 # agent COMPILER FORM checks the agent, in the dialect in which it is built.
 agent() {
-	each -path './sampler/agent/*.c' ! -path '*/testdata/*' -- "$1" -std=gnu11 -D_GNU_SOURCE "$2" "${strict[@]}"
+	local macros
+	read -ra macros <<<"$2"
+	"$1" -std=gnu11 -D_GNU_SOURCE "${macros[@]/#/-DHPCIMB_}" "${strict[@]}" sampler/agent/*.c
+}
+
+# header COMPILER checks hpcimb.h in the oldest dialects that it is for, as strictly as a user's build might.
+header() {
+	local form status=0 fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual -include internal/header/hpcimb.h)
+	for form in -UHPCIMB_DISABLE -DHPCIMB_DISABLE; do
+		"$1" -xc -std=c99 -Wstrict-prototypes "$form" "${fussy[@]}" /dev/null || status=$?
+		"$1" -xc++ -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant "$form" "${fussy[@]}" /dev/null || status=$?
+	done
+	return "$status"
+}
+
+# module checks the Fortran module, in a folder of its own because that leaves a .mod file.
+module() {
+	local folder status=0
+	folder=$(mktemp -d) || return
+	gfortran -x f95 -ffree-form -std=f2003 -pedantic -Wimplicit-interface -J "$folder" "${strict[@]}" internal/header/hpcimb.f90.txt || status=$?
+	rm -r "$folder"
+	return "$status"
 }
 
 # programs checks the C and C++ programs that the tests and the demo measure.
@@ -90,6 +111,7 @@ install_missing <<'TABLE'
 gcc             has gcc
 libc6-dev       builds stdio.h gcc
 g++             has g++
+gfortran        has gfortran
 clang           has clang
 openmpi-bin     has mpicc.openmpi
 libopenmpi-dev  builds mpi.h mpicc.openmpi
@@ -105,10 +127,13 @@ check "the tag mpi" mpi
 check eslint javascript eslint --config internal/viewer/eslint.config.mjs --max-warnings 0 internal/viewer
 check "types of JavaScript" javascript tsc --project internal/viewer
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
-for form in -DHPCIMB_SHARED -DHPCIMB_TRACING -DHPCIMB_HEAP -DHPCIMB_STATIC; do
-	check "agent with gcc $form" agent gcc "$form"
-	check "agent with clang $form" agent clang "$form"
+for compiler in gcc clang; do
+	for form in STATIC SHARED "SHARED TRACING" "SHARED HEAP" "SHARED TRACING HEAP"; do
+		check "agent with $compiler: $form" agent "$compiler" "$form"
+	done
+	check "header with $compiler" header "$compiler"
 done
+check "Fortran module" module
 check "test programs" programs
 check "build for macOS" env GOOS=darwin go build ./...
 check "build for Windows" env GOOS=windows go build ./...

@@ -77,7 +77,10 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 	}
 }
 
-func TestHazardsAreUnharmedByMemoryAndCounters(t *testing.T) {
+// everything asks for all that the agent can record beside the heap.
+var everything = []string{"--counters=20ms", "--trace", "loops,tasks"}
+
+func TestHazardsAreUnharmedWithEverythingOn(t *testing.T) {
 	files, err := filepath.Glob(source("../hazards/*.c"))
 	require.NoError(t, err)
 	for _, file := range files {
@@ -86,7 +89,7 @@ func TestHazardsAreUnharmedByMemoryAndCounters(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)
 			program := w.hazard("gcc", name)
-			w.startHazard(program, "exact", "--memory-period", "1", "--counters=20ms")()
+			w.startHazard(program, "exact", words(everything, "--memory-period", "1")...)()
 			if name == "heap_storm" { // the others allocate so little that --memory records every block too
 				w.startHazard(program, "sampled", "--memory")()
 			}
@@ -104,7 +107,7 @@ func TestSanitizedProgramsAreUnharmedAndMeasured(t *testing.T) {
 				if alone := w.try(program); alone.status != 0 { // older ones fail with much address randomisation
 					t.Skip("the sanitizer does not work on this machine: " + alone.stderr)
 				}
-				withMemory := w.startHazard(program, "memory", "--memory")
+				withMemory := w.startHazard(program, "memory", words(everything, "--memory")...)
 				assert.Greater(t, w.startHazard(program, "measured")(), leastCovered)
 				assert.Greater(t, withMemory(), leastCovered)
 			})

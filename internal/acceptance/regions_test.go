@@ -156,14 +156,21 @@ func TestKokkosKernelsGoByTheirLabels(t *testing.T) {
 	w.run("gcc", "-shared", "-fPIC", "-o", "tool.so", w.write("tool.c", `#include <stdio.h>
 		void kokkosp_push_profile_region(const char *name) { puts(name); }
 		void kokkosp_finalize_library(void) { kokkosp_push_profile_region("the end"); }`))
-	for _, command := range [][]string{{"env", "KOKKOS_PROFILE_LIBRARY=./tool.so", program, "0"}, {program, "0", "--kokkos-tools-library=./tool.so"}} {
+	for _, command := range [][]string{{"env", "KOKKOS_PROFILE_LIBRARY=./tool.so", program, "0"}, {program, "0", "--kokkos-tools-library=./tool.so"},
+		{"env", "OWN_TOOL=./tool.so", program, "0"}} {
 		_, o = w.measure(command)
 		assert.Equal(t, strings.Repeat("step\n", 20)+"the end\n", o.stdout, command)
 	}
+	_, o = w.measure([]string{"env", "OWN_CALLBACK=1", program, "0"})
+	assert.Equal(t, strings.Repeat("step\n", 20), o.stdout)
+
+	folder, o = w.measure([]string{"env", "KOKKOS_PROFILE_LIBRARY=hpcimb", program, "0"})
+	assert.Empty(t, o.stdout+o.stderr)
+	all, _ = w.namedRegions(folder)
+	assert.Subset(t, regionCounts(all), map[string]int64{"step": 20, "step;relax": 20})
 }
 
-// Kokkos 3.7 and later ask for both variables, warn of the old one, and abort if the two differ.
-func TestNewerKokkosIsOfferedOneVariable(t *testing.T) {
+func TestKokkosVariablesStayUnset(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc")
 	w := newWorkspace(t)
@@ -171,7 +178,5 @@ func TestNewerKokkosIsOfferedOneVariable(t *testing.T) {
 		#include <stdlib.h>
 		int main(void) { printf("%d %d", !!getenv("KOKKOS_PROFILE_LIBRARY"), !!getenv("KOKKOS_TOOLS_LIBS")); }`))
 	_, o := w.measure([]string{"./ask"})
-	assert.Equal(t, "0 1", o.stdout)
-	_, o = w.measure([]string{"env", "KOKKOS_PROFILE_LIBRARY=theirs.so", "./ask"})
-	assert.Equal(t, "1 0", o.stdout)
+	assert.Equal(t, "0 0", o.stdout)
 }

@@ -1,14 +1,19 @@
 // The agent samples the process into which it is loaded. Three kinds of code meet in it:
 //
-//   Wrappers (signals.c, altstack.c, threads.c, process.c, openmp.c) run in the program's threads
-//   and keep the agent out of the program's sight.
+//   Wrappers (wrap.h) run in the program's threads. Those of signals, threads, processes and OpenMP regions keep
+//   the agent out of the program's sight, and tell it what to sample. Others record exactly: named regions and
+//   values (binding.c, kokkos.c), loops and tasks (loops.h, tasks.h), and the heap (heap.h). They keep errno
+//   and the floating-point state, unwind on a stack of the agent's, and never wait for the file.
 //
-//   The handler (sample.c) runs when a thread's CPU timer fires. It unwinds the stack into that
-//   thread's ring. It allocates nothing, takes no lock and calls nothing in libc.
+//   The handler (sample.c) runs when a thread's CPU timer or perf event fires. It unwinds the stack into
+//   that thread's ring. It allocates nothing, takes no lock and calls nothing in libc.
 //
-//   The observer (observer.c) is one hidden thread. It drains the rings into the calling-context
-//   tree, finds out where blocked threads are, and is the only one to touch a file. It has no
-//   thread-local storage, so it too calls nothing in libc.
+//   The observer (observer.c) is one hidden thread. It drains the rings and journals into the calling-context
+//   tree, finds out where blocked threads are, reads the counters, and is the only one to write the file.
+//   It has no thread-local storage, so it too calls nothing in libc; bare.h and proc.h stand in.
+//
+// It is built with HPCIMB_SHARED to be preloaded, or with HPCIMB_STATIC to be linked into a static program.
+// To the first, HPCIMB_TRACING adds the wrappers of loops and tasks, and HPCIMB_HEAP those of the allocator.
 #pragma once
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -20,6 +25,14 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Any other model may allocate at a thread's first access. These variables come out of each thread's stack, so keep them small.
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+// hash_more adds a word to a hash, and hash_slot picks one of 2^bits slots for a key.
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15
+static inline uint64_t hash_more(uint64_t hash, uint64_t word) { return (hash ^ hash >> 32 ^ word) * GOLDEN_RATIO; }
+static inline size_t hash_slot(uint64_t key, unsigned bits) { return key * GOLDEN_RATIO >> (64 - bits); }
 
 typedef int64_t nanos;
 #define MICROSECOND ((nanos)1000)
@@ -65,7 +78,7 @@ struct settings {
   nanos begin, end; // of the window to measure, by the monotonic clock
   bool traces;
   bool heap; // it is to be sampled, if this form of the agent can
-  bool kokkos; // offer to be its tool
+  bool kokkos; // ask it for its labels
   unsigned streams; // a bit for each journal that is wanted
   nanos counter_interval; // 0 without --counters
   char sysfs[256];        // where that is mounted
@@ -89,6 +102,9 @@ bool settings_read(void);
 
 // settings_read_heap may precede settings_read. It returns whether the heap is to be sampled; a period of 0 is the agent's choice.
 bool settings_read_heap(uint64_t *period);
+
+// settings_variable is the C library's getenv, for when that may not be called.
+char *settings_variable(const char *name);
 
 // is_launcher takes the path of a process's "exe" link.
 bool is_launcher(const char *link);

@@ -1,7 +1,6 @@
 #include "bare.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/auxv.h>
@@ -10,10 +9,9 @@
 
 // The empty asm statements keep the compiler from turning these loops into calls of libc.
 void copy_bytes(void *to, const void *from, size_t size) {
-  typedef uint64_t __attribute__((may_alias, aligned(1))) word;
   size_t i = 0;
-  for (; i + sizeof(word) <= size; i += sizeof(word)) {
-    *(word *)((char *)to + i) = *(const word *)((const char *)from + i);
+  for (; i + WORD <= size; i += WORD) {
+    *(loose64 *)((char *)to + i) = *(const loose64 *)((const char *)from + i);
     __asm__ volatile("");
   }
   for (; i < size; i++) {
@@ -86,26 +84,6 @@ void line_add_number(struct line *line, uint64_t number) {
   line_add(line, p);
 }
 
-bool read_text(int fd, char *text, size_t size) {
-  long got = SYS(SYS_pread64, fd, text, size - 1, 0);
-  text[MAX(got, 0)] = 0;
-  return got > 0;
-}
-
-bool read_text_file(const char *path, char *text, size_t size) {
-  long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  bool read = read_text((int)fd, text, size);
-  if (fd >= 0) SYS(SYS_close, fd);
-  return read;
-}
-
-const char *stat_field(const char *text, int number) {
-  const char *p = text + text_length(text);
-  while (p > text && *p != ')') p--; // the end of the second field, which can hold anything
-  for (int field = 2; *p && field < number; p++) field += *p == ' ';
-  return p;
-}
-
 uint64_t resource_limit(int resource) {
   struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
   SYS(SYS_prlimit64, 0, resource, 0, &limit);
@@ -117,6 +95,10 @@ void *map_memory(size_t size) {
   if (at < 0) return NULL;
   SYS(SYS_madvise, at, size, MADV_NOHUGEPAGE); // most of it is never touched
   return (void *)at;
+}
+
+void clear_memory(void *memory, size_t size) {
+  if (SYS(SYS_madvise, memory, size, MADV_DONTNEED)) zero_bytes(memory, size); // locked pages stay
 }
 
 static int (*vdso_clock)(clockid_t, struct timespec *);
@@ -154,6 +136,15 @@ void futex_wait(const void *word, uint32_t expected, nanos timeout) {
 }
 
 void futex_wake(const void *word) { SYS(SYS_futex, word, FUTEX_WAKE, INT32_MAX); }
+
+void sleep_briefly(void) { SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND})); }
+
+void lock_take(_Atomic bool *lock) {
+  enum { SPINS = 200 }; // then the holder is likely to be waiting for this CPU
+  for (unsigned tries = 0; *lock || atomic_exchange(lock, true); tries++)
+    if (tries < SPINS) spin_hint();
+    else sleep_briefly();
+}
 
 uint64_t block_signals(void) {
   uint64_t all = UINT64_MAX, old = 0;

@@ -27,18 +27,13 @@ struct line {
 void line_add(struct line *line, const char *text);
 void line_add_number(struct line *line, uint64_t number);
 
-// read_text reads a small file from its start, and returns false if it gave nothing.
-bool read_text(int fd, char *text, size_t size);
-bool read_text_file(const char *path, char *text, size_t size);
-
-// stat_field finds a field, by its number in proc(5), in the text of a /proc/PID/stat file.
-enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_EXIT_CODE = 52 };
-const char *stat_field(const char *text, int number);
-
 uint64_t resource_limit(int resource);
 
 // map_memory returns zeroed memory, or NULL.
 void *map_memory(size_t size);
+
+// clear_memory zeroes what map_memory has returned, and gives its pages back.
+void clear_memory(void *memory, size_t size);
 
 void clock_start(void);
 nanos clock_now(void);
@@ -51,6 +46,12 @@ static inline clockid_t clock_of_thread(long tid) { return (clockid_t)(~(unsigne
 
 void futex_wait(const void *word, uint32_t expected, nanos timeout);
 void futex_wake(const void *word);
+
+void sleep_briefly(void);
+
+// A lock is held briefly, and with all signals blocked. The child of a fork may release its parent's.
+void lock_take(_Atomic bool *lock);
+static inline void lock_release(_Atomic bool *lock) { atomic_store_explicit(lock, false, memory_order_release); }
 
 // block_signals blocks them all in this thread, libc's own included, and returns the old mask.
 uint64_t block_signals(void);

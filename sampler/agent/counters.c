@@ -2,13 +2,12 @@
 // reading takes the observer's own counts too, and keeps only the difference.
 #include "counters.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "bare.h"
 #include "journal.h"
 #include "output.h"
+#include "proc.h"
 #include "threads.h"
 
 #define USUAL_INTERVAL (100 * MILLISECOND)
@@ -44,41 +43,12 @@ static struct {
   int said[COUNTERS];
 } state;
 
-char counters_text[16 << 10];
-
-int counters_fetch(const char *path) {
-  long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  long got = fd < 0 ? fd : SYS(SYS_read, fd, counters_text, sizeof counters_text - 1);
-  if (fd >= 0) SYS(SYS_close, fd);
-  counters_text[MAX(got, 0)] = 0;
-  return got < 0 ? (int)-got : got ? 0 : ENODATA;
-}
-
-int counters_fetch_task(const struct thread *t, const char *name) {
-  char buffer[64];
-  struct line path = LINE(buffer);
-  line_add(&path, "/proc/self/task/"), line_add_number(&path, (uint64_t)t->tid), line_add(&path, name);
-  return counters_fetch(buffer);
-}
-
-int counters_field(const char *label, uint64_t *value) {
-  for (const char *p = counters_text, *rest; *p; p++) {
-    if ((p != counters_text && p[-1] != '\n') || !(rest = text_after(p, label))) continue;
-    while (*rest == ' ' || *rest == '\t' || *rest == ':') rest++;
-    if (*rest >= '0' && *rest <= '9') return *value = text_number(&rest), 0;
-  }
-  return ENODATA;
-}
-
-void counters_entry(const struct thread *t, enum counter_entry kind) {
-  output_begin(RECORD_JOURNAL);
-  output_number(t->ledger.entries.thread), output_number(STREAM_COUNTERS), output_number(kind);
-}
+static char text[8192]; // of the file last read
 
 void counters_absent(const struct thread *t, enum counter counter, int error) {
   if (error <= 0 || state.said[counter] == error) return;
   state.said[counter] = error;
-  counters_entry(t, ENTRY_ABSENT);
+  journal_begin_entry(t, STREAM_COUNTERS, ENTRY_ABSENT);
   output_number(counter), output_number((uint64_t)error);
   output_end();
 }
@@ -106,7 +76,7 @@ static void read_usage(struct reading *r, bool count) {
 
 static int parse_io(int error, uint64_t *counts) {
   static const char *const labels[IO_COUNTERS] = {"rchar", "wchar", "read_bytes", "write_bytes"};
-  for (int i = 0; i < IO_COUNTERS && !error; i++) error = counters_field(labels[i], &counts[i]);
+  for (int i = 0; i < IO_COUNTERS && !error; i++) error = proc_field(text, labels[i], &counts[i]);
   return error;
 }
 
@@ -119,7 +89,7 @@ static void add_threads_io(uint64_t *moved) {
     if (c->io_owner != t->start_wall) c->io_owner = t->start_wall, c->io_cpu = -1, zero_bytes(c->io, sizeof c->io);
     uint64_t io[IO_COUNTERS];
     nanos cpu = clock_read(clock_of_thread(t->tid)); // this also brings the process's CPU time up to date
-    if (cpu == c->io_cpu || parse_io(counters_fetch_task(t, "/io"), io)) continue;
+    if (cpu == c->io_cpu || parse_io(proc_read_task(t->tid, "/io", NULL, text, sizeof text), io)) continue;
     c->io_cpu = cpu;
     for (int k = 0; k < IO_COUNTERS; k++) moved[k] += io[k] - c->io[k], c->io[k] = io[k];
   }
@@ -137,9 +107,9 @@ static uint64_t children_mark(void) {
 static void read_io(struct reading *r, bool count) {
   uint64_t moved[IO_COUNTERS] = {0}, own[IO_COUNTERS] = {0}, all[IO_COUNTERS] = {0}, children = children_mark();
   add_threads_io(moved);
-  int error = parse_io(counters_fetch("/proc/thread-self/io"), own);
-  own[0] += text_length(counters_text); // that very read
-  if (!error) error = parse_io(counters_fetch("/proc/self/io"), all);
+  int error = parse_io(proc_read("/proc/thread-self/io", text, sizeof text), own);
+  own[0] += text_length(text); // that very read
+  if (!error) error = parse_io(proc_read("/proc/self/io", text, sizeof text), all);
   bool whole = state.io_known && children_mark() == state.children;
   state.children = children, state.io_known = !error, state.thread_ended = false;
   for (int k = 0, i = COUNTER_READ; k < IO_COUNTERS; k++, i++) {
@@ -152,15 +122,15 @@ static void read_io(struct reading *r, bool count) {
 
 // The first thread's status has no memory once that thread has ended; the observer's always has.
 static void read_memory(struct reading *r) {
-  int error = counters_fetch("/proc/thread-self/status");
-  r->errors[COUNTER_RESIDENT] = error ? error : counters_field("VmRSS", &r->values[COUNTER_RESIDENT]);
-  r->errors[COUNTER_PEAK] = error ? error : counters_field("VmHWM", &r->values[COUNTER_PEAK]);
+  int error = proc_read("/proc/thread-self/status", text, sizeof text);
+  r->errors[COUNTER_RESIDENT] = error ? error : proc_field(text, "VmRSS", &r->values[COUNTER_RESIDENT]);
+  r->errors[COUNTER_PEAK] = error ? error : proc_field(text, "VmHWM", &r->values[COUNTER_PEAK]);
 }
 
 // The file is like "0.52 0.58 0.59 3/467 12345", and one of those 3 is the observer.
 static void read_load(struct reading *r) {
-  if ((r->errors[COUNTER_LOAD] = r->errors[COUNTER_RUNNABLE] = counters_fetch("/proc/loadavg"))) return;
-  const char *p = counters_text;
+  if ((r->errors[COUNTER_LOAD] = r->errors[COUNTER_RUNNABLE] = proc_read("/proc/loadavg", text, sizeof text))) return;
+  const char *p = text;
   r->values[COUNTER_LOAD] = 100 * text_number(&p);
   if (*p == '.') p++, r->values[COUNTER_LOAD] += text_number(&p);
   for (int spaces = 0; *p && spaces < 3; p++) spaces += *p == ' ';
@@ -186,7 +156,7 @@ static void take(struct reading *r, bool count, bool with_energy) {
 static void write_reading(const struct thread *t, const struct reading *r) {
   uint64_t present = 0;
   for (int i = 0; i < COUNTER_PLACE; i++) present |= (uint64_t)!r->errors[i] << i, counters_absent(t, (enum counter)i, r->errors[i]);
-  counters_entry(t, ENTRY_READING);
+  journal_begin_entry(t, STREAM_COUNTERS, ENTRY_READING);
   output_number((uint64_t)(r->time / MICROSECOND)), output_number(present);
   for (int i = 0; i < COUNTER_PLACE; i++)
     if (!r->errors[i]) output_number(r->values[i]);

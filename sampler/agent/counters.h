@@ -61,19 +61,8 @@ void counters_close(struct thread *t);
 
 // The rest is shared by the counters_*.c files.
 
-// counters_entry begins a record, in the journal of a thread whose ledger is open.
-void counters_entry(const struct thread *t, enum counter_entry kind);
-
 // counters_absent records why a counter cannot be read, unless that has been said.
 void counters_absent(const struct thread *t, enum counter counter, int error);
-
-// counters_fetch reads a small file into counters_text, and returns 0 or an errno.
-extern char counters_text[16 << 10];
-int counters_fetch(const char *path);
-int counters_fetch_task(const struct thread *t, const char *name);
-
-// counters_field reads the first number after a label that starts a line of counters_text.
-int counters_field(const char *label, uint64_t *value);
 
 // place_write records where a live thread is, and how much it has run.
 void place_write(struct thread *t);

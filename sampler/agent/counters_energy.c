@@ -5,6 +5,7 @@
 
 #include "bare.h"
 #include "counters.h"
+#include "proc.h"
 
 enum { MAX_ZONES = 16, MAX_SUBZONES = 4, NO_SUBZONE = -1 }; // a zone's number is one hexadecimal digit
 enum { PACKAGE, DRAM, NODE, KINDS };                         // in the order of enum counter
@@ -15,6 +16,7 @@ static struct meter {
   uint64_t range, last, total; // in microjoules
 } meters[2 * MAX_ZONES + 1];
 static unsigned meter_count;
+static char text[64]; // of the file last read
 
 static int fetch_number(const struct meter *m, const char *name, uint64_t *value) {
   static char buffer[PATH_SIZE];
@@ -24,11 +26,11 @@ static int fetch_number(const struct meter *m, const char *name, uint64_t *value
   for (size_t i = 0; i < COUNT(numbers) && m->kind != NODE && numbers[i] >= 0; i++)
     line_add(&path, (char[]){':', "0123456789abcdef"[numbers[i]], 0});
   line_add(&path, name);
-  int error = counters_fetch(buffer);
-  return error || !value ? error : counters_field("", value);
+  int error = proc_read(buffer, text, sizeof text);
+  return error || !value ? error : proc_field(text, "", value);
 }
 
-// named leaves the zone's name in counters_text.
+// named leaves the zone's name in `text`.
 static bool named(const struct meter *m) { return !fetch_number(m, "/name", NULL); }
 
 static void add_zone(struct meter m) {
@@ -40,10 +42,10 @@ void energy_start(void) {
   meter_count = 0;
   meters[meter_count++] = (struct meter){.kind = NODE};
   for (struct meter m = {.kind = PACKAGE, .subzone = NO_SUBZONE}; m.zone < MAX_ZONES && named(&m); m.zone++) {
-    if (!text_after(counters_text, "package")) continue;
+    if (!text_after(text, "package")) continue;
     add_zone(m);
     for (struct meter part = {.kind = DRAM, .zone = m.zone}; part.subzone < MAX_SUBZONES && named(&part); part.subzone++)
-      if (text_after(counters_text, "dram")) add_zone(part);
+      if (text_after(text, "dram")) add_zone(part);
   }
 }
 

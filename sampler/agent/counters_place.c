@@ -4,10 +4,12 @@
 
 #include "bare.h"
 #include "counters.h"
+#include "journal.h"
 #include "output.h"
+#include "proc.h"
 #include "threads.h"
 
-enum { STAT_PROCESSOR = 39, MAX_CPUS = 8192 }; // the kernel's own limit
+enum { MAX_CPUS = 8192 }; // the kernel's own limit
 
 struct folder_entry {
   uint64_t inode, offset;
@@ -49,14 +51,15 @@ static uint64_t node_of(const struct thread *t, int processor) {
 
 // locate asks the kernel about a live thread, and returns its migrations since the last time.
 static uint64_t locate(struct thread *t) {
+  static char text[8192];
   struct thread_counters *c = &t->counters;
   uint64_t before = c->migrations;
-  int unplaced = counters_fetch_task(t, "/stat");
-  const char *field = stat_field(counters_text, STAT_PROCESSOR);
+  int unplaced = proc_read_task(t->tid, "/stat", NULL, text, sizeof text);
+  const char *field = stat_field(text, STAT_PROCESSOR);
   if (!unplaced && (*field < '0' || *field > '9')) unplaced = ENODATA;
   c->processor = unplaced ? -1 : (int)text_number(&field);
-  int uncounted = counters_fetch_task(t, "/sched");
-  if (!uncounted) uncounted = counters_field("se.nr_migrations", &c->migrations);
+  int uncounted = proc_read_task(t->tid, "/sched", NULL, text, sizeof text);
+  if (!uncounted) uncounted = proc_field(text, "se.nr_migrations", &c->migrations);
   if ((unplaced || uncounted) && t->state == THREAD_LIVE && clock_read(clock_of_thread(t->tid)) >= 0) // it has not just ended
     counters_absent(t, COUNTER_PLACE, unplaced), counters_absent(t, COUNTER_MIGRATIONS, uncounted);
   return c->migrations - before;
@@ -67,7 +70,7 @@ void counters_open(struct thread *t) {
   struct thread_counters *c = &t->counters;
   c->wall = t->ledger.wall, c->cpu = t->ledger.cpu, c->processor = -1, c->migrations = 0;
   if (t->state == THREAD_LIVE) locate(t);
-  counters_entry(t, ENTRY_FIRST_PLACE);
+  journal_begin_entry(t, STREAM_COUNTERS, ENTRY_FIRST_PLACE);
   output_number((uint64_t)(c->wall / MICROSECOND)), output_number((uint64_t)(c->processor + 1));
   output_end();
 }
@@ -80,7 +83,7 @@ void place_write(struct thread *t) {
   uint64_t migrations = !ended && cpu != c->cpu ? locate(t) : 0;
   if (ended && c->end_processor) c->processor = (int)c->end_processor - 1, c->end_processor = 0;
   uint64_t node = node_of(t, c->processor);
-  counters_entry(t, ENTRY_PLACE);
+  journal_begin_entry(t, STREAM_COUNTERS, ENTRY_PLACE);
   output_number((uint64_t)(wall / MICROSECOND - c->wall / MICROSECOND)), output_number((uint64_t)(cpu / MICROSECOND - c->cpu / MICROSECOND));
   output_number((uint64_t)(c->processor + 1)), output_number(node), output_number(migrations);
   output_end();

@@ -4,6 +4,7 @@
 #include "entries.h"
 
 #include "bare.h"
+#include "encode.h"
 #include "output.h"
 
 #define WALL_TOLERANCE (settings.period / 32)
@@ -28,7 +29,7 @@ static void write_bytes(struct entries *e) {
   e->size = 0;
 }
 
-static void put(struct entries *e, uint64_t number) { e->size += encode_number(e->bytes + e->size, number); }
+static void put(struct entries *e, uint64_t number) { e->size = (size_t)(encode_number(e->bytes + e->size, number) - e->bytes); }
 
 static void encode(struct entries *e, const struct total *t, bool in_kernel) {
   if (e->size + 2 * LONGEST_ENTRY > sizeof e->bytes) write_bytes(e);

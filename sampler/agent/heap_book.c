@@ -8,8 +8,6 @@
 #include "heap_book.h"
 
 #ifdef HPCIMB_HEAP
-#include <sys/mman.h>
-
 #include "bare.h"
 
 // A sample also counts in full at this age, as its thread may never take another.
@@ -27,7 +25,6 @@ enum {
   SITES_AT_ALL = 128 << 20,
   SHORT_STACK = 4,
   WAITING = 256,
-  SPINS = 200,
 };
 
 struct book book;
@@ -51,7 +48,7 @@ static struct site **site_buckets;
 
 bool book_open(bool exact) {
   size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS), size = (count + SITE_BUCKETS) * WORD + count / 8;
-  if (buckets && SYS(SYS_madvise, buckets, size, MADV_DONTNEED) < 0) zero_bytes((void *)buckets, size);
+  if (buckets) clear_memory((void *)buckets, size);
   if (!buckets && !(buckets = map_memory(size))) return false;
   site_buckets = (struct site **)(buckets + count);
   heap.occupied = (_Atomic uint8_t *)(site_buckets + SITE_BUCKETS), heap.mask = count - 1;
@@ -59,13 +56,8 @@ bool book_open(bool exact) {
   return true;
 }
 
-void book_lock(void) {
-  for (unsigned tries = 0; shelf.locked || atomic_exchange(&shelf.locked, true); tries++)
-    if (tries < SPINS) spin_hint();
-    else SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
-}
-
-void book_unlock(void) { atomic_store_explicit(&shelf.locked, false, memory_order_release); }
+void book_lock(void) { lock_take(&shelf.locked); }
+void book_unlock(void) { lock_release(&shelf.locked); }
 
 static void *take_room(size_t size) {
   size = (size + 15) & -(size_t)16;
@@ -77,16 +69,8 @@ static void *take_room(size_t size) {
   return (shelf.room += size) - size;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word) { return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15; }
-
-uint64_t book_hash(const struct stack *stack) {
-  uint64_t hash = 1;
-  for (unsigned i = 0; i < stack->depth; i++) hash = mix(hash, stack->frames[i]);
-  return hash;
-}
-
 static struct site *find_site(const struct stack *stack, uint64_t hash, long tid, size_t limit) {
-  struct site **bucket = &site_buckets[(mix(hash, (uint64_t)tid) >> 40) % SITE_BUCKETS], *s = *bucket;
+  struct site **bucket = &site_buckets[(hash_more(hash, (uint64_t)tid) >> 40) % SITE_BUCKETS], *s = *bucket;
   while (s && (s->hash != hash || s->tid != tid)) s = s->same_bucket;
   size_t size = sizeof *s + stack->depth * sizeof(frame);
   if (s || shelf.site_bytes > limit || !(s = take_room(size))) return s;
@@ -99,7 +83,7 @@ static struct site *find_site(const struct stack *stack, uint64_t hash, long tid
 
 static struct site *find_short_site(struct stack *stack, unsigned depth, size_t limit) {
   if (stack->depth > depth) stack->frames[depth] = marker_frame(MARK_PARTIAL), stack->depth = depth + 1;
-  return find_site(stack, book_hash(stack), 0, limit);
+  return find_site(stack, stack_hash(stack), 0, limit);
 }
 
 struct site *book_site(struct stack *stack, uint64_t hash, long tid) {

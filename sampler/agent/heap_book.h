@@ -81,8 +81,6 @@ bool book_open(bool exact);
 void book_lock(void);
 void book_unlock(void);
 
-uint64_t book_hash(const struct stack *stack);
-
 // book_site returns NULL if memory has run out. It may shorten the stack.
 struct site *book_site(struct stack *stack, uint64_t hash, long tid);
 

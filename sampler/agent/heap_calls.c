@@ -80,7 +80,7 @@ ALLOCATOR(valloc, (size_t size), (size))
 ALLOCATOR(pvalloc, (size_t size), (size))
 
 bool heap_find_allocator(void) {
-  static __thread volatile bool looking __attribute__((tls_model("initial-exec")));
+  static THREAD_LOCAL volatile bool looking;
   if (looking || NEXT(malloc)) return !looking;
   looking = true;
   (void)REAL(free), (void)REAL(realloc), (void)REAL(calloc), (void)REAL(reallocarray), (void)REAL(posix_memalign);

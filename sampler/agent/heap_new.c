@@ -24,15 +24,10 @@ static struct form form__Znwm, form__ZnwmSt11align_val_t, form__ZdlPv, form__Zdl
 static _Atomic bool found;
 
 static new_function *runtime_new(const char *name, const void *caller) {
-  Dl_info ours, theirs;
-  const char *paths[] = {dladdr(caller, &theirs) ? theirs.dli_fname : NULL, "libstdc++.so.6", "libc++.so.1"};
-  dladdr((void *)runtime_new, &ours);
-  for (size_t i = 0; i < COUNT(paths); i++) {
-    void *module = paths[i] ? dlopen(paths[i], RTLD_LAZY | RTLD_NOLOAD) : NULL, *function = module ? dlsym(module, name) : NULL;
-    if (module) close_quietly(module);
-    if (function && dladdr(function, &theirs) && theirs.dli_fbase != ours.dli_fbase) return (new_function *)function;
-  }
-  return NULL;
+  const char *paths[] = {loader_path(caller), "libstdc++.so.6", "libc++.so.1"};
+  void *function = NULL;
+  for (size_t i = 0; !function && i < COUNT(paths); i++) function = loader_function(paths[i], name);
+  return (new_function *)function;
 }
 
 static void *default_new(const struct form *f, bool aligned, bool throws, size_t size, uintptr_t second, uintptr_t third, const void *caller) {

@@ -6,13 +6,12 @@
 #include "heap_sample.h"
 
 #ifdef HPCIMB_HEAP
-#include <dlfcn.h>
 #include <elf.h>
-#include <errno.h>
 
 #include "bare.h"
 #include "heap.h"
 #include "threads.h"
+#include "wrap.h"
 
 enum {
   LONGEST_PERIOD = 512 << 10, // a sample costs less than touching so many bytes does
@@ -41,7 +40,7 @@ struct request {
   struct block block;
 };
 
-__thread struct heap_thread heap_thread __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct heap_thread heap_thread;
 enum heap_refusal heap_refusal;
 
 static long owner; // the process whose book this is: not the child of vfork or of a raw clone
@@ -82,10 +81,10 @@ bool heap_prepare(void) {
 
 // A program that only takes the address of a function has a symbol for it too, but an undefined one.
 void *heap_program_function(const char *name) {
-  Dl_info ours, theirs;
+  Dl_info theirs;
   void *function = dlsym(RTLD_DEFAULT, name), *symbol = NULL;
-  if (!dladdr((void *)heap_prepare, &ours) || !dladdr1(function, &theirs, &symbol, RTLD_DL_SYMENT)) return NULL;
-  return ours.dli_fbase != theirs.dli_fbase && symbol && ((const Elf64_Sym *)symbol)->st_shndx != SHN_UNDEF ? function : NULL;
+  if (in_agent(function) || !dladdr1(function, &theirs, &symbol, RTLD_DL_SYMENT)) return NULL;
+  return symbol && ((const Elf64_Sym *)symbol)->st_shndx != SHN_UNDEF ? function : NULL;
 }
 
 void heap_hush(void) { heap_thread.hushed = true, heap_on(); }
@@ -115,7 +114,7 @@ static double chance(double x) {
 
 // exponential returns -ln u for a uniform u, by the series of artanh on u's mantissa.
 static double exponential(struct heap_thread *t) {
-  uint64_t bits = t->random += 0x9e3779b97f4a7c15;
+  uint64_t bits = t->random += GOLDEN_RATIO;
   for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93;
   bits = (bits ^ bits >> 32) | 1;
   int zeros = __builtin_clzll(bits);
@@ -157,7 +156,7 @@ static void record(void *request, void *desk) {
   const struct thread *t = self ? self : &unknown;
   struct memory memory = {.page = NO_PAGE};
   stack_collect(&d->stack, t, &r->registers, &memory, &d->cache);
-  uint64_t hash = book_hash(&d->stack);
+  uint64_t hash = stack_hash(&d->stack);
   nanos now = clock_now();
   book_lock();
   r->block.site = book_site(&d->stack, hash, t->tid);
@@ -170,7 +169,7 @@ static void record(void *request, void *desk) {
 static void record_at_desk(struct request *r) {
   unsigned i = (unsigned)(self ? self->tid : 0) % DESKS; // as a rule the same, whose cache knows this thread's code
   for (unsigned tries = 1; atomic_exchange(&desks[i].taken, true); i = (i + 1) % DESKS)
-    if (tries++ % DESKS == 0) SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+    if (tries++ % DESKS == 0) sleep_briefly();
   struct desk *d = desks[i].desk ? desks[i].desk : (desks[i].desk = map_memory(sizeof *d));
   if (d) call_on_stack(r, d, record, d->room + sizeof d->room);
   else book_lock(), book.lost++, book_unlock();
@@ -182,7 +181,7 @@ void heap_sample(void *address, size_t size) {
   struct request r;
   if (heap_thread.hushed) return (void)(heap_thread.countdown = 0, heap_thread.period = 0);
   uint64_t mask = block_signals();
-  uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE); // the program may trap inexact results, or test for them
+  uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE);
   r.block.address = (uintptr_t)address;
   r.block.size = size, r.block.weight = weigh(&heap_thread, size);
   if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_at_desk(&r);

@@ -9,7 +9,7 @@ struct heap_thread {
   uint64_t random;
   bool hushed;
 };
-extern __thread struct heap_thread heap_thread __attribute__((tls_model("initial-exec")));
+extern THREAD_LOCAL struct heap_thread heap_thread;
 
 // heap_prepare finds the allocator and, as soon as libc is ready, opens the book: libraries
 // allocate before the agent's constructor runs. It returns whether the heap is sampled.

@@ -30,8 +30,7 @@ static void copy_changes(struct site *s) {
 }
 
 static void write_site(struct site *s) {
-  node at = 0;
-  for (unsigned i = s->depth; i-- > 0;) at = tree_child(at, s->frames[i]);
+  node at = tree_leaf(s->frames, s->depth);
   tree_write();
   s->number = ++book.numbered;
   output_begin(RECORD_HEAP_SITE);

@@ -8,7 +8,7 @@
 
 enum {
   QUEUE_SIZE = 2 << 20, // its pages are touched only as it fills
-  SITE = STREAMS,       // in place of a stream: a site's number, then its frames, outermost first
+  SITE = STREAMS,       // in place of a stream: a site's number, then its frames, the leaf first
   HEADER = 3,           // of an entry: its stream and size
   RECORD_SIZE = 32 << 10,
 };
@@ -18,6 +18,7 @@ struct journal {
   uint64_t known_read; // spares a look at the observer's cache line
   _Alignas(64) _Atomic uint64_t read;
   struct stack stack;
+  frame leaf;              // below that stack, or 0
   struct rule_cache cache; // the handler has one of its own
   struct known_site {
     uint64_t hash;
@@ -45,7 +46,15 @@ static struct journal *journal_of(struct thread *t) {
   return j;
 }
 
-static bool push(struct journal *j, unsigned stream, const uint8_t *data, size_t size) {
+static void give(struct journal *j, uint64_t at, const void *from, size_t size) {
+  size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
+  copy_block(j->queue + at % QUEUE_SIZE, from, first);
+  if (first < size) copy_bytes(j->queue, (const uint8_t *)from + first, size - first);
+}
+
+// push takes an entry in two parts, of which the first is short.
+static bool push(struct journal *j, unsigned stream, const void *head, size_t head_size, const void *rest, size_t rest_size) {
+  size_t size = head_size + rest_size;
   uint64_t at = atomic_load_explicit(&j->written, memory_order_relaxed), end = at + HEADER + size;
   if (end - j->known_read > QUEUE_SIZE / 8) {
     j->known_read = atomic_load_explicit(&j->read, memory_order_acquire);
@@ -55,45 +64,60 @@ static bool push(struct journal *j, unsigned stream, const uint8_t *data, size_t
   j->queue[at++ % QUEUE_SIZE] = (uint8_t)stream;
   j->queue[at++ % QUEUE_SIZE] = (uint8_t)size;
   j->queue[at++ % QUEUE_SIZE] = (uint8_t)(size >> 8);
-  size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
-  copy_block(j->queue + at % QUEUE_SIZE, data, first);
-  if (first < size) copy_bytes(j->queue, data + first, size - first);
+  for (size_t i = 0; i < head_size; i++) j->queue[at++ % QUEUE_SIZE] = ((const uint8_t *)head)[i];
+  if (rest_size) give(j, at, rest, rest_size);
   atomic_store_explicit(&j->written, end, memory_order_release);
   return true;
 }
 
-bool journal_write(struct thread *t, enum stream stream, const uint8_t *data, size_t size) {
+size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbers, size_t count, const void *data, size_t size) {
   struct journal *j = journal_of(t);
-  return j && size <= MAX_JOURNAL_ENTRY && push(j, stream, data, size);
+  if (!j || count > MAX_JOURNAL_NUMBERS || size > MAX_JOURNAL_BYTES) return 0;
+  uint8_t head[MAX_JOURNAL_NUMBERS * NUMBER_SIZE];
+  size_t head_size = (size_t)(encode_numbers(head, numbers, count) - head);
+  return push(j, stream, head, head_size, data, size) ? head_size + size : 0;
+}
+
+struct site_request {
+  struct registers registers;
+  const void *code;
+};
+
+static void collect_site(void *request, void *thread) {
+  const struct site_request *r = request;
+  struct thread *t = thread;
+  struct journal *j = t->journal;
+  struct memory memory = {.page = NO_PAGE};
+  stack_collect(&j->stack, t, &r->registers, &memory, &j->cache);
+  unsigned module = r->code ? module_find((uintptr_t)r->code) : 0;
+  j->leaf = module ? make_frame(module, (uintptr_t)r->code - modules[module].bias, false) : 0;
 }
 
 static uint32_t record_site(struct thread *t, const void *code, bool again) {
   struct journal *j = journal_of(t);
   if (!j) return 0;
-  struct registers registers;
-  struct memory memory = {.page = NO_PAGE};
-  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
-  registers_here(&registers);
-  stack_collect(&j->stack, t, &registers, &memory, &j->cache);
-  unsigned module = code ? module_find((uintptr_t)code) : 0, count = 0;
-  restore_signals(mask);
-  uint64_t words[MAX_DEPTH + 2];
-  words[count++] = 0;
-  for (unsigned i = j->stack.depth; i-- > 0;) words[count++] = j->stack.frames[i];
-  if (module) words[count++] = make_frame(module, (uintptr_t)code - modules[module].bias, false);
-  uint64_t hash = 1;
-  for (unsigned i = 1; i < count; i++) hash = (hash ^ hash >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
+  struct site_request request = {.code = code};
+  registers_here(&request.registers);
+  thread_aside(collect_site, &request, t);
+  uint64_t hash = stack_hash(&j->stack);
   struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
   if (!again && known->hash == hash && known->generation == journal_generation) return known->number;
-  words[0] = ++sites;
-  if (!push(j, SITE, (const uint8_t *)words, count * sizeof *words)) return 0;
-  if (!again) *known = (struct known_site){hash, (uint32_t)words[0], journal_generation};
-  return (uint32_t)words[0];
+  const uint64_t head[] = {++sites, j->leaf};
+  if (!push(j, SITE, head, j->leaf ? 2 * WORD : WORD, j->stack.frames, j->stack.depth * sizeof(frame))) return 0;
+  if (!again) *known = (struct known_site){hash, (uint32_t)head[0], journal_generation};
+  return (uint32_t)head[0];
 }
 
 uint32_t journal_site(struct thread *t, const void *code) { return record_site(t, code, true); }
 
 uint32_t journal_known_site(struct thread *t) { return record_site(t, NULL, false); }
+
+static void begin_record(const struct thread *t, unsigned stream) {
+  output_begin(RECORD_JOURNAL);
+  output_number(t->ledger.entries.thread), output_number(stream);
+}
+
+void journal_begin_entry(const struct thread *t, enum stream stream, unsigned kind) { begin_record(t, stream), output_number(kind); }
 
 static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
   size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
@@ -102,8 +126,7 @@ static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
 }
 
 static void write_site(const uint64_t *words, size_t count) {
-  node at = 0;
-  for (size_t i = 1; i < count; i++) at = tree_child(at, words[i]);
+  node at = tree_leaf(words + 1, count - 1);
   tree_write();
   output_begin(RECORD_SITE);
   output_number(words[0]), output_number(at);
@@ -112,7 +135,7 @@ static void write_site(const uint64_t *words, size_t count) {
 
 void journal_drain(struct thread *t) {
   static uint64_t words[MAX_DEPTH + 2];
-  _Static_assert(sizeof words >= MAX_JOURNAL_ENTRY, "room for any entry");
+  _Static_assert(sizeof words >= MAX_JOURNAL_NUMBERS * NUMBER_SIZE + MAX_JOURNAL_BYTES, "room for any entry");
   struct journal *j = t->journal;
   if (!j) return;
   uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed), end = atomic_load_explicit(&j->written, memory_order_acquire);
@@ -128,7 +151,7 @@ void journal_drain(struct thread *t) {
       write_site(words, size / sizeof *words);
       continue;
     }
-    if (!held) output_note_sample(), output_begin(RECORD_JOURNAL), output_number(t->ledger.entries.thread), output_number(open);
+    if (!held) output_note_sample(), begin_record(t, open);
     output_raw(words, size);
     held += size + 1;
   }

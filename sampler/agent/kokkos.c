@@ -1,105 +1,31 @@
 // Kokkos's kernels, regions and sections, as named regions.
 //
-// Kokkos loads the tool that a variable names. Setting that would be unsafe: there are two, newer
-// versions warn of the old one and abort if they differ, and a job script may set either. So the
-// environment is left alone, and the agent answers getenv instead, if nobody else wants to be the tool.
+// Kokkos loads the tool that a variable names. Naming the agent there would be unsafe: Kokkos throws or aborts
+// if the program names another, a loaded tool replaces the program's own callbacks, and programs read the variable
+// too. So getenv tells the truth, and only shows the agent when Kokkos starts and in which module it is. If that
+// has no callbacks yet the agent sets its own, as a program would. Whatever comes later replaces them.
 #ifdef HPCIMB_SHARED
-#include <string.h>
-
 #include "bare.h"
-#include "modules.h"
 #include "named.h"
 #include "names.h"
+#include "symbols.h"
+#include "threads.h"
 #include "wrap.h"
 
 #define NEW_VARIABLE "KOKKOS_TOOLS_LIBS" // from Kokkos 3.7
 #define OLD_VARIABLE "KOKKOS_PROFILE_LIBRARY"
 
-extern char **environ;
-
-static _Atomic bool chosen;
-
-static char *look_up(const char *name) {
-  for (char **entry = environ; *name && entry && *entry; entry++) {
-    const char *rest = text_after(*entry, name);
-    if (rest && *rest == '=') return (char *)rest + 1;
-  }
-  return NULL;
-}
-
-static bool command_names_tool(void) {
-  enum { SIZE = 256 << 10 };
-  char *words = map_memory(SIZE);
-  if (!words) return true;
-  bool named = false;
-  read_text_file("/proc/self/cmdline", words, SIZE);
-  for (const char *word = words; word < words + SIZE - 1 && (word[0] || word[1]); word += text_length(word) + 1)
-    named |= text_after(word, "--kokkos-tools-lib") != NULL;
-  SYS(SYS_munmap, words, SIZE);
-  return named;
-}
-
-// knows_new_variable looks for that name among the constants of the binary that asks for the old one.
-static bool knows_new_variable(const char *old, uintptr_t asker) {
-  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
-  unsigned number = module_find(asker);
-  restore_signals(mask);
-  const struct segment *segment = number ? module_segment(&modules[number], (uintptr_t)old) : NULL;
-  if (!segment) return false;
-  const char *start = (const char *)segment->start, *end = (const char *)segment->end;
-  // It mostly follows closely, which spares reading a large binary.
-  return memmem(old, (size_t)(end - old), NEW_VARIABLE, sizeof NEW_VARIABLE) || memmem(start, (size_t)(old - start), NEW_VARIABLE, sizeof NEW_VARIABLE);
-}
-
-static char *offer(const char *name, uintptr_t asker) {
-  Dl_info agent;
-  agent_start();
-  if (!settings.pid || !settings.kokkos || look_up(NEW_VARIABLE) || look_up(OLD_VARIABLE) || command_names_tool()) return NULL;
-  if (text_equal(name, OLD_VARIABLE) && knows_new_variable(name, asker)) return NULL;
-  if (!dladdr((void *)offer, &agent) || strchr(agent.dli_fname, ';')) return NULL;
-  chosen = true;
-  return (char *)agent.dli_fname;
-}
-
-// Allocators call this as they start, when dlsym, which allocates, may not be called.
-WRAPPER(char *, getenv, (const char *name)) {
-  char *value = original_getenv.address ? REAL(getenv)(name) : look_up(name);
-  if (value || *name != 'K' || !(text_equal(name, NEW_VARIABLE) || text_equal(name, OLD_VARIABLE))) return value;
-  int error = errno;
-  value = offer(name, THIS_CALLER.pc - 1);
-  errno = error;
-  return value;
-}
-
-// Another tool's calls of its own functions arrive here too, and are passed on.
-#define HOOK(name, parameters, arguments, action)                \
-  WRAPPER(void, kokkosp_##name, parameters) {                    \
-    if (chosen) action;                                          \
-    else if (REAL(kokkosp_##name)) REAL(kokkosp_##name) arguments; \
-  }
-
-static size_t length_of(const char *label) { return label ? strlen(label) : 0; }
-
-#define KERNEL(kind)                                                                                                                     \
-  HOOK(begin_parallel_##kind, (const char *label, uint32_t device, uint64_t *id), (label, device, id), *id = named_open(label, length_of(label), THIS_CALLER)) \
-  HOOK(end_parallel_##kind, (uint64_t id), (id), named_stop(id))
-KERNEL(for)
-KERNEL(reduce)
-KERNEL(scan)
-
-// The first of the settings says whether to fence around each kernel, which would change the program's timing.
-HOOK(request_tool_settings, (uint32_t count, bool *fences), (count, fences), *fences = false)
-
 // Regions and sections come with no room for an id.
-struct opened {
+static THREAD_LOCAL struct {
   unsigned depth;
   uint64_t regions[MAX_RUNNING];
   struct section {
     uint32_t name;
     uint64_t id;
   } sections[16];
-};
-static __thread struct opened opened __attribute__((tls_model("initial-exec")));
+} opened;
+
+static size_t length_of(const char *label) { return label ? text_length(label) : 0; }
 
 static void push(const char *label, struct caller caller) {
   if (opened.depth++ < COUNT(opened.regions)) opened.regions[opened.depth - 1] = named_open(label, length_of(label), caller);
@@ -110,13 +36,10 @@ static void pop(void) {
   else if (--opened.depth < COUNT(opened.regions)) named_stop(opened.regions[opened.depth]);
 }
 
-HOOK(push_profile_region, (const char *label), (label), push(label, THIS_CALLER))
-HOOK(pop_profile_region, (void), (), pop())
-
 static void start_section(uint32_t name, struct caller caller) {
   for (struct section *s = opened.sections; s < opened.sections + COUNT(opened.sections); s++) {
     if (s->id) continue;
-    struct name label = names_text(name);
+    struct name label = names_text(name <= MAX_NAMES ? name : 0);
     *s = (struct section){name, named_open(label.text, label.length, caller)};
     return;
   }
@@ -131,7 +54,73 @@ static void stop_section(uint32_t name) {
   }
 }
 
-HOOK(create_profile_section, (const char *label, uint32_t *name), (label, name), *name = named_number(label, length_of(label)))
-HOOK(start_profile_section, (uint32_t name), (name), start_section(name <= MAX_NAMES ? name : 0, THIS_CALLER))
-HOOK(stop_profile_section, (uint32_t name), (name), stop_section(name <= MAX_NAMES ? name : 0))
+// Each row has a tool's function, the mangled end of the name of Kokkos's setter for it, and what it does. The last says
+// not to fence around each kernel, which would change the program's timing; older versions have no setter for that.
+#define KERNEL(X, kind, begin_length, end_length)                                                                                     \
+  X(begin_parallel_##kind, #begin_length "set_begin_parallel_" #kind "_callbackEPFvPKcjPmE", (const char *label, uint32_t device, uint64_t *id), \
+    (label, device, id), ((void)device, *id = named_open(label, length_of(label), THIS_CALLER)))                                      \
+  X(end_parallel_##kind, #end_length "set_end_parallel_" #kind "_callbackEPFvmE", (uint64_t id), (id), named_stop(id))
+#define HOOKS(X)                                                                                                                      \
+  KERNEL(X, for, 31, 29)                                                                                                              \
+  KERNEL(X, reduce, 34, 32)                                                                                                           \
+  KERNEL(X, scan, 32, 30)                                                                                                             \
+  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), (label), push(label, THIS_CALLER))                \
+  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), (), pop())                                                         \
+  X(create_profile_section, "35set_create_profile_section_callbackEPFvPKcPjE", (const char *label, uint32_t *name), (label, name),    \
+    *name = named_number(label, length_of(label)))                                                                                    \
+  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name), (name), start_section(name, THIS_CALLER))   \
+  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), (name), stop_section(name))                   \
+  X(request_tool_settings, "34set_request_tool_settings_callbackEPFvjP25Kokkos_Tools_ToolSettingsE", (uint32_t count, bool *fences),  \
+    (count, fences), ((void)count, *fences = false))
+
+// A stripped binary hides the setters. Its user can name the agent as the tool, which then needs these functions
+// under their own names. Another tool's calls of its own functions arrive here too, and are passed on.
+static _Atomic bool named_as_tool;
+
+#define DEFINE(name, setter, parameters, arguments, action)        \
+  static void on_##name parameters { action; }                     \
+  WRAPPER(void, kokkosp_##name, parameters) {                      \
+    if (named_as_tool) action;                                     \
+    else if (REAL(kokkosp_##name)) REAL(kokkosp_##name) arguments; \
+  }
+HOOKS(DEFINE)
+
+#define SETTER(name, setter, ...) "_ZN6Kokkos5Tools12Experimental" setter,
+#define CALLBACK(name, ...) (void *)on_##name,
+
+static void set_callbacks(const struct module *m) {
+  static const char *const names[] = {"_ZN6Kokkos5Tools20profileLibraryLoadedEv", HOOKS(SETTER)};
+  static void *const callbacks[] = {NULL, HOOKS(CALLBACK)};
+  void *functions[COUNT(names)] = {NULL};
+  symbols_find(m, names, functions, COUNT(names));
+  for (size_t i = 0; i < COUNT(names) - 1; i++)
+    if (!functions[i]) return;
+  if (((bool (*)(void))functions[0])()) return;
+  for (size_t i = 1; i < COUNT(names); i++)
+    if (functions[i]) ((void (*)(void *))functions[i])(callbacks[i]);
+}
+
+// overhear returns the answer for one of the two variables.
+static char *overhear(char *value, uintptr_t asker) {
+  static _Atomic unsigned last_asker;
+  if (value && text_equal(value, "hpcimb")) {
+    named_as_tool = true;
+    return (char *)loader_path((void *)overhear);
+  }
+  agent_start();
+  if (!agent_active() || !settings.kokkos || settings_variable(NEW_VARIABLE) || settings_variable(OLD_VARIABLE)) return value;
+  unsigned module = thread_module(asker);
+  if (module && atomic_exchange(&last_asker, module) != module) set_callbacks(&modules[module]);
+  return value;
+}
+
+// Allocators call this as they start, when dlsym, which allocates, may not be called.
+WRAPPER(char *, getenv, (const char *name)) {
+  char *value = original_getenv.address ? REAL(getenv)(name) : settings_variable(name);
+  if (!text_equal(name, NEW_VARIABLE) && !text_equal(name, OLD_VARIABLE)) return value;
+  int error = errno;
+  value = overhear(value, (uintptr_t)CALLER - 1);
+  errno = error;
+  return value;
+}
 #endif

@@ -4,12 +4,12 @@
 #include "ledger.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include "bare.h"
 #include "journal.h"
 #include "output.h"
 #include "pause.h"
+#include "proc.h"
 #include "threads.h"
 #include "values.h"
 
@@ -19,33 +19,15 @@
 // Waits for a CPU that average less than this are the cost of waking up, not of sharing a core.
 #define CONTENDED (200 * MICROSECOND)
 
-// The observer shares the program's limit on descriptors, and needs some for the file and its tools.
-static bool may_keep(int fd) {
-  enum { KEPT_DESCRIPTORS = 256 }; // each pins a page of the kernel's
-  return fd < KEPT_DESCRIPTORS && (uint64_t)fd + 2 < resource_limit(RLIMIT_NOFILE) / 2;
-}
-
 static uint32_t next_id;
 
 void ledgers_reset(void) { next_id = 0; }
-
-static bool read_task_file(const struct thread *t, int *kept, const char *name, char *text, size_t size) {
-  if (*kept) return read_text(*kept - 1, text, size);
-  char buffer[64];
-  struct line path = LINE(buffer);
-  line_add(&path, "/proc/self/task/"), line_add_number(&path, (uint64_t)t->tid), line_add(&path, name);
-  int fd = (int)SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY);
-  bool read = read_text(fd, text, size);
-  if (fd >= 0 && may_keep(fd)) *kept = fd + 1;
-  else if (fd >= 0) SYS(SYS_close, fd);
-  return read;
-}
 
 static void read_queue_time(struct thread *t) {
   struct ledger *l = &t->ledger;
   char text[80];
   const char *p = text;
-  if (!read_task_file(t, &l->schedstat_fd, "/schedstat", text, sizeof text)) return;
+  if (proc_read_task(t->tid, "/schedstat", &l->schedstat_fd, text, sizeof text)) return;
   uint64_t fields[3] = {0, 0, 0};
   for (size_t i = 0; i < COUNT(fields) && *p; i++, p += *p != 0) fields[i] = text_number(&p);
   nanos delay = (nanos)(fields[1] - l->run_delay), slices = (nanos)(fields[2] - l->slices);
@@ -61,15 +43,10 @@ static void charge_switches(struct ledger *l, const uint64_t *switches) {
 }
 
 static void read_switches(const struct thread *t, uint64_t *switches) {
-  static const char *const labels[] = {"\nvoluntary_ctxt_switches:\t", "\nnonvoluntary_ctxt_switches:\t"};
   static char text[8192];
-  int fd = 0;
   switches[0] = switches[1] = 0;
-  if (read_task_file(t, &fd, "/status", text, sizeof text))
-    for (const char *p = text, *value; *p; p++)
-      for (size_t i = 0; i < COUNT(labels); i++)
-        if ((value = text_after(p, labels[i]))) switches[i] = text_number(&value);
-  if (fd) SYS(SYS_close, fd - 1);
+  proc_read_task(t->tid, "/status", NULL, text, sizeof text);
+  proc_field(text, "voluntary_ctxt_switches", &switches[0]), proc_field(text, "nonvoluntary_ctxt_switches", &switches[1]);
 }
 
 static node paused_node(void) { return tree_child(0, marker_frame(MARK_PAUSED)); }
@@ -165,7 +142,7 @@ static node locate(struct thread *t, nanos cpu) {
   static struct stack stack;
   // "NUMBER ARGUMENTS... SP PC" in a system call, "-1 SP PC" in a page fault, or "running".
   char text[256];
-  if (!read_task_file(t, &t->ledger.syscall_fd, "/syscall", text, sizeof text) || text[0] == 'r') return 0;
+  if (proc_read_task(t->tid, "/syscall", &t->ledger.syscall_fd, text, sizeof text) || text[0] == 'r') return 0;
   bool in_call = text[0] != '-';
   const char *p = text + !in_call;
   uint64_t number = text_number(&p);
@@ -179,9 +156,7 @@ static node locate(struct thread *t, nanos cpu) {
   stack_collect(&stack, t, &registers, &memory, &cache);
   if (clock_read(clock_of_thread(t->tid)) != cpu) return 0;
   if (stack.loss != LOSS_NONE) count_loss(stack.loss);
-  node at = 0;
-  for (unsigned i = stack.depth; i-- > 0;) at = tree_child(at, stack.frames[i]);
-  return tree_child(at, make_frame(MODULE_SYSCALL, call, false));
+  return tree_child(tree_leaf(stack.frames, stack.depth), make_frame(MODULE_SYSCALL, call, false));
 }
 
 // look charges the time off the CPU so far to where the thread is blocked, if it is.

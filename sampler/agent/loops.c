@@ -2,12 +2,10 @@
 
 #ifdef HPCIMB_TRACING
 #include <sched.h>
-#include <sys/mman.h>
 
 #include "bare.h"
 #include "journal.h"
 #include "loops_book.h"
-#include "output.h"
 #include "team.h"
 
 enum {
@@ -15,6 +13,7 @@ enum {
   LOOP_BUDGET = 1 << 16,
   THREAD_BUDGET = 1 << 18,
   VISIT_COST = 4,
+  CHUNK_ROOM = 8 * NUMBER_SIZE, // for a chunk's entry, and the end's
 };
 
 // Finding a region's callers takes microseconds, so one that is opened again sooner than this, at
@@ -34,7 +33,7 @@ static struct loop_book *book(void) {
 }
 
 void loops_forget(struct thread *t) {
-  if (t->loops) SYS(SYS_madvise, t->loops, sizeof *t->loops, MADV_DONTNEED);
+  if (t->loops) clear_memory(t->loops, sizeof *t->loops);
 }
 
 struct member *loops_member(void) {
@@ -60,14 +59,13 @@ static bool afford(struct member *m, unsigned cost) {
   return y->entries += cost, b->entries += cost, true;
 }
 
-static uint8_t *put(uint8_t *at, uint64_t number) { return at + encode_number(at, number); }
+// PUT adds an entry to the member's batch.
+#define PUT(m, entry, ...) hold(m, encode_numbers(m->batch + m->held, NUMBERS(entry, (uint64_t)(m - self->loops->members), __VA_ARGS__)))
 
-static uint8_t *begin_entry(struct member *m, enum loop_entry entry) {
-  return put(put(m->batch + m->held, entry), (uint64_t)(m - self->loops->members));
-}
+static void hold(struct member *m, const uint8_t *end) { m->held = (size_t)(end - m->batch); }
 
 static void send_batch(struct member *m) {
-  if (m->held && !journal_write(self, STREAM_LOOPS, m->batch, m->held)) m->tally->folded = true;
+  if (m->held && !journal_write(self, STREAM_LOOPS, NULL, 0, m->batch, m->held)) m->tally->folded = true;
   m->held = 0;
 }
 
@@ -105,11 +103,9 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   if (!m->region || m->region->owner == self) loop.flags |= LOOP_LEADER, y->led++, y->space += loop.count;
   y->team = MAX(y->team, team);
   m->family = family, m->loop = loop, m->tally = y, m->in_chunk = false, m->began = now;
-  m->bin_scale = BINS / (double)MAX(loop.count, 1u);
+  m->share = UINT64_MAX / MAX(loop.count, 1u);
   if (!afford(m, VISIT_COST)) return;
-  uint8_t *at = put(begin_entry(m, ENTRY_VISIT), (uint64_t)(y - b->tallies));
-  at += encode_loop(at, y, &loop, team);
-  m->held = (size_t)(put(put(at, m->region ? m->region->loops.number : 0), (uint64_t)now) - m->batch);
+  PUT(m, ENTRY_VISIT, (uint64_t)(y - b->tallies), LOOP_NUMBERS(y, &loop, team), m->region ? m->region->loops.number : 0, (uint64_t)now);
 }
 
 // end_chunk returns the instant at which the thread stopped working.
@@ -118,10 +114,9 @@ static nanos end_chunk(struct member *m, nanos now) {
   now = MAX(now, m->began);
   tally_chunk(m, now - m->began);
   if (!afford(m, 1)) return now;
-  uint8_t *at = put(put(put(begin_entry(m, ENTRY_CHUNK), m->index), m->size), m->cpu);
-  m->held = (size_t)(put(put(at, (uint64_t)(m->began - m->asked)), (uint64_t)(now - m->began)) - m->batch);
+  PUT(m, ENTRY_CHUNK, m->index, m->size, m->cpu, (uint64_t)(m->began - m->asked), (uint64_t)(now - m->began));
   // Long chunks go at once, in case the program is killed.
-  if (m->held > sizeof m->batch - LOOP_SIZE || now - m->began > MILLISECOND) send_batch(m);
+  if (m->held > sizeof m->batch - CHUNK_ROOM || now - m->began > MILLISECOND) send_batch(m);
   return now;
 }
 
@@ -145,7 +140,7 @@ void visit_end(struct member *m, nanos asked) {
   end_chunk(m, asked);
   bool cancelled = m->loop.flags & LOOP_CANCELLED;
   if (cancelled) m->tally->loop.flags |= LOOP_CANCELLED;
-  if (!m->tally->folded) m->held = (size_t)(put(begin_entry(m, ENTRY_END), cancelled) - m->batch);
+  if (!m->tally->folded) PUT(m, ENTRY_END, cancelled);
   send_batch(m);
   m->family = NO_FAMILY, m->skipped = 0;
 }
@@ -171,7 +166,7 @@ void loops_open(struct region *r) {
   if (b->regions % BLOCK == 0) b->regions = blocks++ * BLOCK;
   r->loops.number = ++b->regions;
   uintptr_t key = r->opener.value[REG_SP];
-  struct context *c = &b->contexts[((uintptr_t)r->body ^ key << 20) * 0x9e3779b97f4a7c15 >> 40 & (CONTEXTS - 1)];
+  struct context *c = &b->contexts[hash_slot((uintptr_t)r->body ^ key << 20, CONTEXT_BITS)];
   nanos now = ticks_now();
   if (c->body != r->body || c->key != key || now - c->found > CONTEXT_LIFE) *c = (struct context){r->body, key, journal_known_site(self), now};
   r->loops.context = c->site;

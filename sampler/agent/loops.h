@@ -53,7 +53,7 @@ struct member {
   struct tally *tally;
   nanos asked, began;   // of the open chunk, or else of the visit
   uint64_t index, size; // its iterations
-  double bin_scale;     // from an iteration to its bin in the totals
+  uint64_t share;       // an iteration's part of the loop, out of 2^64
   unsigned cpu;
   bool in_chunk;
   size_t held; // entries go to the journal in batches

@@ -9,9 +9,10 @@ enum loop_entry { ENTRY_VISIT = 1, ENTRY_CHUNK, ENTRY_END, ENTRY_TOTALS, ENTRY_L
 
 enum {
   MAX_TALLIES = 1024, // loops of one thread, by context and schedule; untouched ones take no memory
+  TALLY_SLOT_BITS = 11,
   BINS = 64,
   SLOWEST = 10,
-  CONTEXTS = 256,
+  CONTEXT_BITS = 8,
 };
 
 struct slow_chunk {
@@ -30,7 +31,7 @@ struct tally {
   uint64_t led, space; // the instances in which this thread led the team, and their iterations
   nanos busy, overhead, least_slow;
   struct slow_chunk slowest[SLOWEST];
-  double bins[BINS]; // time by equal parts of the iteration space
+  nanos bins[BINS]; // time by equal parts of the iteration space
 };
 
 struct loop_book {
@@ -43,14 +44,13 @@ struct loop_book {
     uintptr_t key;
     uint32_t site;
     nanos found;
-  } contexts[CONTEXTS];
-  uint16_t slots[2 * MAX_TALLIES]; // a hash table of tallies, counted from 1
+  } contexts[1 << CONTEXT_BITS];
+  uint16_t slots[1 << TALLY_SLOT_BITS]; // a half-empty hash table of tallies, counted from 1
   struct tally tallies[MAX_TALLIES];
 };
 
-// encode_loop writes what names a loop in the journal, in at most LOOP_SIZE bytes.
-enum { NUMBER_SIZE = 10, LOOP_SIZE = 8 * NUMBER_SIZE };
-size_t encode_loop(uint8_t *to, const struct tally *tally, const struct loop *loop, unsigned team);
+// LOOP_NUMBERS are what names a loop in the journal.
+#define LOOP_NUMBERS(tally, loop, team) (tally)->site, (loop)->flags, (loop)->kind, (loop)->chunk, team, (loop)->first, (loop)->step, (loop)->count
 
 // tally_find returns NULL if there is no room for another loop.
 struct tally *tally_find(struct loop_book *b, const struct member *m, const struct loop *loop, const void *caller);

@@ -8,8 +8,6 @@
 
 typedef unsigned long long ull;
 
-#define UNPACK(...) __VA_ARGS__
-
 // The schedule of the GOMP_5.0 calls is 0 for runtime, and 4 for nonmonotonic runtime.
 static enum schedule schedule_of(long word) {
   word &= 0xff;

@@ -82,8 +82,8 @@ static void read_path(char *path, const char *from) {
 static uint64_t fingerprint(uintptr_t base, const char *path) {
   uint64_t words[FINGERPRINT_SIZE / WORD], sum = 0;
   size_t count = memory_copy(words, base, sizeof words) / WORD;
-  for (size_t i = 0; i < count; i++) sum = (sum ^ sum >> 29 ^ words[i]) * 0x9e3779b97f4a7c15;
-  for (; *path; path++) sum = (sum ^ sum >> 29 ^ (uint8_t)*path) * 0x9e3779b97f4a7c15;
+  for (size_t i = 0; i < count; i++) sum = hash_more(sum, words[i]);
+  for (; *path; path++) sum = hash_more(sum, (uint8_t)*path);
   return sum;
 }
 

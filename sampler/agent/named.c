@@ -1,7 +1,5 @@
 // An id holds a region's path and a number that is never used again. So a stale one matches
 // nothing, and all that is kept of a yielded region is its id.
-#include <sys/mman.h>
-
 #include "bare.h"
 #include "named_book.h"
 #include "pause.h"
@@ -23,7 +21,7 @@ static _Atomic uint64_t ids, yielded[1 << YIELDED_BITS];
 
 // swap_yielded replaces one entry among those where an id may be.
 static __attribute__((noinline)) bool swap_yielded(uint64_t id, uint64_t from, uint64_t to) {
-  size_t first = id * 0x9e3779b97f4a7c15 >> (64 - YIELDED_BITS);
+  size_t first = hash_slot(id, YIELDED_BITS);
   for (size_t i = 0; i < YIELDED_WAYS; i++) {
     _Atomic uint64_t *slot = &yielded[(first + i) % COUNT(yielded)];
     uint64_t expected = from;
@@ -74,7 +72,7 @@ HOT uint32_t enclosing_path(const struct thread *t, const struct named_book *b) 
     const struct instance *r = &b->running[b->order[i]];
     if (r->link == t->link && !has_ended(r)) return r->path;
   }
-  return t->link ? (*(const struct region *const *)t->link)->named_path : 0;
+  return t->link ? linked_region(t->link)->named_path : 0;
 }
 
 uint32_t named_path(const struct thread *t) { return enclosing_path(t, t->named); }
@@ -112,7 +110,7 @@ HOT uint64_t open_for(const char *text, size_t length, struct caller caller) {
   if (!b) return 0;
   length = MIN(length, (size_t)MAX_NAME);
   uint32_t parent = enclosing_path(self, b);
-  struct shortcut *s = &b->shortcuts[((caller.pc ^ caller.sp << 16) + name_ending(text, length)) * 0x9e3779b97f4a7c15 >> (64 - SHORTCUT_BITS)];
+  struct shortcut *s = &b->shortcuts[hash_slot((caller.pc ^ caller.sp << 16) + name_ending(text, length), SHORTCUT_BITS)];
   if (__builtin_expect(!s->origin || s->parent != parent || !name_is(&s->text, text, length) || !origin_is(s->origin, s->name, caller), 0))
     look_up(b, s, (struct name){text, length}, parent, caller);
   if (b->next_id % ID_BLOCK == 0) b->next_id = atomic_fetch_add(&ids, ID_BLOCK) % ((uint64_t)1 << PATH_SHIFT);
@@ -177,10 +175,7 @@ void named_resume(uint64_t id) {
 void named_forget(struct thread *t, bool forked) {
   struct named_book *b = t->named;
   if (!b) return;
-  if (!forked) {
-    if (SYS(SYS_madvise, b, sizeof *b, MADV_DONTNEED)) zero_bytes(b, sizeof *b); // locked pages stay
-    return;
-  }
+  if (!forked) return clear_memory(b, sizeof *b);
   clear_ended(b);
   for (unsigned i = 0; i < FAULTS; i++) b->faults[i] = b->reported.faults[i] = 0;
   for (unsigned i = 0; i < MAX_RUNNING; i++) b->running[i].inherited = true;

@@ -7,6 +7,7 @@ enum {
   MAX_PATHS = 8192,
   OTHER_PATH = 1,      // of the regions for which there is no name or path left
   ORIGIN_FRAMES = 8,   // Kokkos, unoptimised, opens a kernel five calls below the function that runs it
+  ORIGIN_BITS = 10,
   SHORTCUT_BITS = 10,
   NAME_MARKERS = 1024, // a marker of this plus a name's number stands for a region
 };
@@ -74,7 +75,7 @@ struct named_book {
   struct instance running[MAX_RUNNING];
   struct shortcut shortcuts[1 << SHORTCUT_BITS];
   struct totals totals[MAX_PATHS];
-  struct origin_stack origins[1024];
+  struct origin_stack origins[1 << ORIGIN_BITS];
   unsigned evictions;
   struct rule_cache cache; // the handler has one of its own
 

@@ -7,12 +7,12 @@
 
 enum { WAYS = 8 }; // stacks that may differ only further out than the caller
 
-static __attribute__((noinline)) void unwind(struct origin_stack *o, struct rule_cache *cache) {
+static void unwind(void *origin, void *registers) {
+  struct origin_stack *o = origin;
   struct memory memory = {.page = NO_PAGE};
   struct cursor c;
-  c.returning = c.guessing = false, c.memory = &memory, c.cache = cache;
-  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
-  registers_here(&c.registers);
+  c.returning = c.guessing = false, c.memory = &memory, c.cache = &self->named->cache;
+  copy_bytes(&c.registers, registers, sizeof c.registers);
   while (o->depth < ORIGIN_FRAMES) {
     cursor_locate(&c);
     const struct module *m = &modules[c.rule.module];
@@ -25,11 +25,10 @@ static __attribute__((noinline)) void unwind(struct origin_stack *o, struct rule
     o->returns[o->depth].sp = c.registers.value[REG_SP], o->returns[o->depth].pc = stored;
     o->calls[o->depth++] = call;
   }
-  restore_signals(mask);
 }
 
 struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct caller caller) {
-  size_t first = (caller.pc ^ caller.sp << 16 ^ (uint64_t)name << 40) * 0x9e3779b97f4a7c15 >> 48;
+  size_t first = hash_slot(caller.pc ^ caller.sp << 16 ^ (uint64_t)name << 40, ORIGIN_BITS);
   struct origin_stack *o = NULL;
   for (size_t i = 0; i < WAYS; i++) {
     o = &b->origins[(first + i) % COUNT(b->origins)];
@@ -40,7 +39,9 @@ struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct cal
     if (!(o = &b->origins[(first + b->evictions++ % WAYS) % COUNT(b->origins)])->users) break;
   if (o->users) return NULL;
   o->caller = caller, o->name = (uint16_t)name, o->depth = o->owner = 0, o->closed = false;
-  unwind(o, &b->cache);
+  struct registers registers;
+  registers_here(&registers);
+  thread_aside(unwind, o, &registers);
   return o;
 }
 

@@ -37,7 +37,7 @@ static uint32_t new_path(uint32_t parent, uint32_t name) {
 uint32_t path_of(uint32_t parent, uint32_t name) {
   if (!name) return OTHER_PATH;
   uint32_t key = parent << 16 | name, path = 0;
-  for (size_t at = key * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);; at++) {
+  for (size_t at = hash_slot(key, SLOT_BITS);; at++) {
     _Atomic uint64_t *slot = &slots[at % COUNT(slots)];
     uint64_t held = atomic_load_explicit(slot, memory_order_acquire);
     if (!held) {

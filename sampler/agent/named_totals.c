@@ -59,14 +59,10 @@ struct writer {
 };
 
 static void begin_entry(struct writer *w, enum entry entry) {
-  if (w->entries % ENTRIES_PER_RECORD == 0) {
-    if (w->entries) output_end();
-    output_note_sample();
-    output_begin(RECORD_JOURNAL);
-    output_number(w->thread->ledger.entries.thread), output_number(STREAM_REGIONS);
-  }
-  w->entries++;
-  output_number(entry);
+  if (w->entries++ % ENTRIES_PER_RECORD) return output_number(entry);
+  if (w->entries > 1) output_end();
+  output_note_sample();
+  journal_begin_entry(w->thread, STREAM_REGIONS, entry);
 }
 
 static void define(struct writer *w, uint32_t path) {

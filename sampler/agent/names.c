@@ -12,8 +12,8 @@ static char texts[MAX_NAMES * MAX_NAME];
 static _Atomic uint32_t count, used;
 
 static inline size_t first_slot(const char *text, size_t length) {
-  uint64_t hash = (name_ending(text, length) + length) * 0x9e3779b97f4a7c15;
-  for (size_t i = 0; i + 8 < length; i += 8) hash = (hash ^ hash >> 32 ^ *(const loose64 *)(text + i)) * 0x9e3779b97f4a7c15;
+  uint64_t hash = hash_more(length, name_ending(text, length));
+  for (size_t i = 0; i + 8 < length; i += 8) hash = hash_more(hash, *(const loose64 *)(text + i));
   return hash >> (64 - SLOT_BITS);
 }
 

@@ -23,9 +23,6 @@ uint32_t names_find(const char *text, size_t length);
 // names_text takes a number that one of those has returned, in any thread.
 struct name names_text(uint32_t number);
 
-typedef uint64_t __attribute__((aligned(1), may_alias)) loose64;
-typedef uint32_t __attribute__((aligned(1), may_alias)) loose32;
-
 // name_ending holds a text's last eight bytes, or all of a shorter one, and reads nothing beyond it.
 static inline uint64_t name_ending(const char *text, size_t length) {
   if (length >= 8) return *(const loose64 *)(text + length - 8);

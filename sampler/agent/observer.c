@@ -13,6 +13,7 @@
 #include "family.h"
 #include "heap.h"
 #include "output.h"
+#include "proc.h"
 #include "rivals.h"
 #include "signals.h"
 #include "tree.h"
@@ -63,9 +64,8 @@ static void close_inherited(void) {
   if (SYS(CALL_CLOSE_RANGE, 0, UINT32_MAX, 0) == 0) return;
   char status[2048];
   uint64_t size = 1024;
-  read_text_file("/proc/thread-self/status", status, sizeof status);
-  for (const char *p = status, *value; *p; p++)
-    if ((value = text_after(p, "FDSize:\t"))) size = text_number(&value);
+  proc_read("/proc/thread-self/status", status, sizeof status);
+  proc_field(status, "FDSize", &size);
   while (size--) SYS(SYS_close, size);
 }
 
@@ -118,7 +118,7 @@ static bool bury_leader(const char *exit_code) {
 static bool take_census(unsigned live) {
   static unsigned before, most;
   char stat[1024];
-  if (!read_text_file("/proc/self/stat", stat, sizeof stat)) return false;
+  if (proc_read("/proc/self/stat", stat, sizeof stat)) return false;
   bool leader_gone = *stat_field(stat, STAT_STATE) == 'Z';
   const char *count = stat_field(stat, STAT_THREADS);
   unsigned total = (unsigned)text_number(&count), known = live + 1 + leader_gone, now = total > known ? total - known : 0;
@@ -292,6 +292,6 @@ void observer_resume(void) {
 bool observer_stop(void) {
   if (!command(END_SUSPENDED)) return false;
   for (nanos end = clock_now() + PATIENCE; SYS(SYS_tgkill, settings.pid, last_tid, 0) == 0 && clock_now() < end;)
-    SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+    sleep_briefly();
   return !tid;
 }

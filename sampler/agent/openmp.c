@@ -24,38 +24,24 @@ typedef void region_body(void *);
 // A member that opens a nested region should not ask the loader, whose lock the outer opener holds
 // if it is running a library's constructor. Bodies in one module have one runtime.
 static void *inherit_runtime(const struct original *entry, void *body) {
-  const struct region *outer = self && self->link ? *(struct region *const *)self->link : NULL;
+  const struct region *outer = self ? linked_region(self->link) : NULL;
   if (!outer) return NULL;
-  uint64_t mask = block_signals(); // the table of modules is not for two users in one thread
-  bool same = module_find((uintptr_t)body) == module_find((uintptr_t)outer->body);
-  restore_signals(mask);
+  bool same = thread_module((uintptr_t)body) == thread_module((uintptr_t)outer->body);
   return same && outer->entry == entry ? outer->runtime : same ? team_function(outer, entry) : NULL;
 }
 
 // A runtime that came with a local dlopen is invisible from here, and a process can hold several.
 // It is then looked up from the module of the region's body, and remembered for that body.
 static void *find_runtime(struct original *entry, void *body) {
-  static __thread struct {
+  static THREAD_LOCAL struct {
     const struct original *entry;
     void *body, *address;
     uint32_t generation;
-  } known[8] __attribute__((tls_model("initial-exec")));
+  } known[8];
   __typeof__(&known[0]) slot = &known[(uintptr_t)body / 16 % COUNT(known)];
   if (slot->entry == entry && slot->body == body && slot->generation == module_generation) return slot->address;
   void *address = inherit_runtime(entry, body);
-  if (address) return slot->entry = entry, slot->body = body, slot->generation = module_generation, slot->address = address;
-  Dl_info info;
-  address = dlsym(RTLD_NEXT, entry->name);
-  void *module = !address && dladdr(body, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-  if (module) {
-    address = dlsym(module, entry->name);
-    close_quietly(module);
-  }
-  // A body in a library that does not name its runtime: any that is loaded is the one it got.
-  static const char *const runtimes[] = {"libgomp.so.1", "libomp.so.5", "libomp.so", "libiomp5.so"};
-  for (size_t i = 0; !address && i < COUNT(runtimes); i++)
-    if ((module = dlopen(runtimes[i], RTLD_LAZY | RTLD_NOLOAD))) address = dlsym(module, entry->name), close_quietly(module);
-  dlerror();
+  if (!address) address = loader_search(entry->name, body);
   slot->entry = entry, slot->body = body, slot->address = address, slot->generation = module_generation;
   return address;
 }
@@ -117,7 +103,6 @@ static void run_gomp_body(void *region) {
   leave(outer);
 }
 
-#define UNPACK(...) __VA_ARGS__
 #define GOMP_REGION(name, parameters, arguments, ...)                             \
   ENTRY(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
     __auto_type runtime = RUNTIME(name, body);                                    \

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "bare.h"
+#include "encode.h"
 #include "heap.h"
 #include "modules.h"
 
@@ -127,7 +128,7 @@ void output_begin(enum record kind) {
   begin_record(kind);
 }
 
-void output_number(uint64_t number) { out.size += encode_number(chunk + out.size, number); }
+void output_number(uint64_t number) { out.size = (size_t)(encode_number(chunk + out.size, number) - chunk); }
 
 void output_raw(const void *data, size_t size) {
   copy_bytes(chunk + out.size, data, size);

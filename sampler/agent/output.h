@@ -24,14 +24,6 @@ enum record {
   RECORD_HEAP,
 };
 
-// encode_number writes an unsigned LEB128 number of at most ten bytes and returns its length.
-static inline unsigned encode_number(uint8_t *to, uint64_t number) {
-  unsigned size = 0;
-  for (; number >= 0x80; number >>= 7) to[size++] = (uint8_t)(number | 0x80);
-  to[size++] = (uint8_t)number;
-  return size;
-}
-
 // output_reset forgets the parent's file. It is called before the observer starts.
 void output_reset(void);
 

@@ -12,8 +12,8 @@ static _Atomic nanos changed_at[HISTORY];
 
 static void change_from(bool paused) {
   uint64_t changes = pause_changes;
-  if ((changes & 1) != paused) return;
   int64_t clock = pause_clock;
+  if ((changes & 1) != paused || changes != pause_changes) return; // in the second case another thread has done it
   nanos now = clock_now();
   changed_at[changes % HISTORY] = now;
   if ((clock & 1) == paused) atomic_compare_exchange_strong(&pause_clock, &clock, 2 * (now - (clock >> 1)) + !paused);

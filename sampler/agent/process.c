@@ -13,12 +13,13 @@
 #include "observer.h"
 #include "rivals.h"
 #include "signals.h"
+#include "threads.h"
 #include "wrap.h"
 
 bool agent_active(void) { return settings.pid && SYS(SYS_getpid) == settings.pid; }
 
-static __thread uint64_t held __attribute__((tls_model("initial-exec")));
-static __thread bool forking __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL uint64_t held;
+static THREAD_LOCAL bool forking;
 
 // A sample would restart a slow fork, on older kernels for ever. No lock may be held here: the fork
 // handlers of libraries run after this one, and OpenBLAS's waits for its threads to end.
@@ -85,7 +86,7 @@ static __attribute__((destructor)) void on_unload(void) {
 #ifdef HPCIMB_SHARED
 // An MPI library calls exit only to abort. MPICH's MPI_Abort does.
 WRAPPER(void, exit, (int status)) {
-  unsigned caller = agent_active() ? module_find((uintptr_t)__builtin_return_address(0) - 1) : 0;
+  unsigned caller = agent_active() ? thread_module((uintptr_t)CALLER - 1) : 0;
   aborted = caller && text_after(base_name(modules[caller].path), "libmpi");
   REAL(exit)(status);
 }
@@ -165,25 +166,3 @@ long process_call(long number, long a, long b, long c, long d, long e) {
   if (stopped) observer_start_again();
   return execs ? carry_on((int)result) : result;
 }
-
-#ifdef HPCIMB_SHARED
-
-// dlopen is left alone: it searches the RUNPATH of its caller, which a wrapper would become.
-WRAPPER(int, dlclose, (void *handle)) {
-  module_closings++;
-  int result = REAL(dlclose)(handle);
-  module_generation++;
-  module_closings--;
-  return result;
-}
-
-void close_quietly(void *handle) { REAL(dlclose)(handle); }
-
-void find_originals(void) {
-  extern struct original __start_hpcimb_originals[] __attribute__((visibility("hidden")));
-  extern struct original __stop_hpcimb_originals[] __attribute__((visibility("hidden")));
-  for (struct original *o = __start_hpcimb_originals; o < __stop_hpcimb_originals; o++) original_address(o);
-  while (dlerror()) {} // of the runtimes that the program does not use
-}
-
-#endif

@@ -5,19 +5,25 @@
 #include <sys/stat.h>
 
 #include "bare.h"
+#include "proc.h"
 
 struct settings settings;
 _Atomic uint64_t losses[LOSSES];
 
 extern char **environ;
 
-// Not getenv: shells replace it with their own, which does not work yet.
-static const char *variable(const char *name) {
-  for (char **entry = environ; entry && *entry; entry++) {
+char *settings_variable(const char *name) {
+  for (char **entry = environ; *name && entry && *entry; entry++) {
     const char *rest = text_after(*entry, name);
-    if (rest && *rest == '=' && rest[1]) return rest + 1;
+    if (rest && *rest == '=') return (char *)rest + 1;
   }
   return NULL;
+}
+
+// variable takes an empty one for none. Not getenv: shells replace that with their own, which does not work yet.
+static char *variable(const char *name) {
+  char *value = settings_variable(name);
+  return value && *value ? value : NULL;
 }
 
 static void copy_variable(char *to, size_t size, const char *name) {
@@ -136,9 +142,9 @@ static bool read_window(void) {
 // A script may give it that list, unseen by `hpcimb run`; then our file must go.
 static void withdraw_forwarding(void) {
   static char words[16 << 10];
-  char *files = (char *)variable("OMPI_MCA_mca_base_envar_file_prefix");
+  char *files = variable("OMPI_MCA_mca_base_envar_file_prefix");
   bool listed = variable("OMPI_MCA_mca_base_env_list");
-  read_text_file("/proc/self/cmdline", words, sizeof words);
+  proc_read("/proc/self/cmdline", words, sizeof words);
   for (const char *word = words; word < words + sizeof words - 1; word += text_length(word) + 1) listed |= text_equal(word, "mca_base_env_list");
   if (!files || !listed) return;
   char *last = files + text_length(files);

@@ -15,16 +15,16 @@ static _Atomic int sampling_signal; // 0 until the agent starts
 static _Atomic bool yielded;        // the first signal is the program's again
 static bool retired;
 static struct kernel_action displaced; // what the reserved signal would do without us
-static atomic_flag lock = ATOMIC_FLAG_INIT;
+static _Atomic bool lock;
 
 uint64_t signals_lock(void) {
   uint64_t mask = block_signals();
-  while (atomic_flag_test_and_set(&lock)) SYS(SYS_nanosleep, (&(struct timespec){0, 20 * MICROSECOND}));
+  lock_take(&lock);
   return mask;
 }
 
 void signals_unlock(uint64_t mask) {
-  atomic_flag_clear(&lock);
+  lock_release(&lock);
   restore_signals(mask);
 }
 
@@ -168,7 +168,7 @@ void signals_release(uint64_t held) { SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &held
 
 // Another thread may have been half-way through a change when the process was copied.
 void signals_restart(void) {
-  atomic_flag_clear(&lock);
+  lock_release(&lock);
   if (sampling_signal == RESERVED_SIGNAL) release_first(), yielded = true;
 }
 

@@ -25,6 +25,12 @@ struct stack {
   frame frames[MAX_DEPTH]; // the leaf first
 };
 
+static inline uint64_t stack_hash(const struct stack *stack) {
+  uint64_t hash = 1;
+  for (unsigned i = 0; i < stack->depth; i++) hash = hash_more(hash, stack->frames[i]);
+  return hash;
+}
+
 struct thread;
 
 // stack_collect unwinds a thread that is interrupted or blocked, leaving out the agent's frames.

@@ -96,6 +96,8 @@ struct recorder {
   } fold;
   const void *hint, *parallel; // for the OMPT back end: the body of the tasks being created, and the region
   int size;                    // of that region's team
+  struct task *spare;          // likewise: the records of tasks that have ended
+  unsigned spare_count;
   task_name last_creation;
   unsigned listed_count;
   uint16_t listed[MAX_TASK_SITES];
@@ -122,7 +124,7 @@ struct membership {
   uint64_t number;
   unsigned nested; // regions that this thread has opened inside the recorded one
 };
-extern __thread struct membership membership __attribute__((tls_model("initial-exec")));
+extern THREAD_LOCAL struct membership membership;
 
 // task_recorder returns the calling thread's recorder, or NULL where nothing is recorded.
 static inline struct recorder *task_recorder(void) {
@@ -178,14 +180,11 @@ void tasks_barrier_leave(struct task *t);
 // tasks_ompt_join says whether OMPT will tell of m's tasks.
 bool tasks_ompt_join(struct recorder *m);
 
+// tasks_ompt_release frees m's spare records, which would pass for leaks of the program's.
+void tasks_ompt_release(struct recorder *m);
+
 // tasks_ompt_counts says whether OMPT counts the tasks that pass through.
 bool tasks_ompt_counts(void);
-
-static inline uint8_t *put_task_number(uint8_t *at, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) *at++ = (uint8_t)(number | 0x80);
-  *at++ = (uint8_t)number;
-  return at;
-}
 
 // Beyond this many bytes a process keeps only totals, and beyond twice as many nothing. It stands
 // for about a million nodes, which take a second to analyse.

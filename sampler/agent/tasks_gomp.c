@@ -223,7 +223,6 @@ void tasks_barrier_leave(struct task *t) { resume(t); }
 WRAPPER(void *, GOMP_single_copy_start, (void)) {
   __auto_type runtime = TEAM_RUNTIME(GOMP_single_copy_start, CALLER);
   loops_resume(false);
-  loops_resume(false);
   struct task *t = interrupt(task_recorder(), STOP_SWITCH);
   void *data = runtime();
   if (t && data) task_mark(task_recorder(), t, STOP_BARRIER);

@@ -14,13 +14,7 @@ enum {
 #define FIRST_GRAIN (100 * MICROSECOND)
 #define FOLD_LENGTH (2 * MILLISECOND)
 
-static inline void put(struct recorder *m, const uint64_t *numbers, size_t count) {
-  uint8_t *at = m->log + m->used;
-#pragma GCC unroll 10
-  for (size_t i = 0; i < count; i++) at = put_task_number(at, numbers[i]);
-  m->used = (size_t)(at - m->log);
-}
-#define PUT(m, ...) put(m, (uint64_t[]){__VA_ARGS__}, COUNT(((uint64_t[]){__VA_ARGS__})))
+#define PUT(m, ...) (m->used = (size_t)(encode_numbers(m->log + m->used, NUMBERS(__VA_ARGS__)) - m->log))
 #define NAME(name) (name) % MAX_MEMBERS, (name) >> MEMBER_BITS
 
 static void take_stock(struct recorder *m) {

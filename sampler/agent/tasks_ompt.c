@@ -12,7 +12,7 @@ enum { ON_CREATE = 5, ON_SCHEDULE = 6, ON_SYNC_WAIT = 16, ON_DEPENDENCES = 18, O
 enum { EXPLICIT = 4, TASKWAIT = 0x10, UNDEFERRED = 1 << 27, FINAL = 1 << 29 };
 enum { COMPLETE = 1, YIELD, CANCEL, DETACH, EARLY_FULFIL, LATE_FULFIL, SWITCH, TASKWAIT_COMPLETE };
 enum { SYNC_TASKWAIT = 5, SYNC_TASKGROUP, SYNC_REDUCTION, SCOPE_BEGIN = 1 };
-enum { SPARE_TASKS = 256 }; // that a thread keeps for its next ones
+enum { SPARE_TASKS = 256 }; // that a member keeps for its next ones
 
 struct dependence {
   void *address;
@@ -32,23 +32,22 @@ static struct {
   const char *start, *end;
 } runtime_code;
 
-static __thread struct {
-  struct task *first;
-  unsigned count;
-} spare __attribute__((tls_model("initial-exec")));
-
-static struct task *new_task(void) {
-  struct task *t = spare.first;
-  if (t) return spare.first = t->next_free, spare.count--, t;
+static struct task *new_task(struct recorder *m) {
+  struct task *t = m->spare;
+  if (t) return m->spare = t->next_free, m->spare_count--, t;
   int saved = errno;
   t = malloc(sizeof *t);
   errno = saved;
   return t;
 }
 
-static void free_task(struct task *t) {
-  if (spare.count == SPARE_TASKS) return free(t);
-  t->next_free = spare.first, spare.first = t, spare.count++;
+static void free_task(struct recorder *m, struct task *t) {
+  if (m->spare_count == SPARE_TASKS) return free(t);
+  t->next_free = m->spare, m->spare = t, m->spare_count++;
+}
+
+void tasks_ompt_release(struct recorder *m) {
+  while (m->spare) free(new_task(m));
 }
 
 static struct recorder *listener(void) {
@@ -79,8 +78,8 @@ static struct ticket *new_ticket(struct recorder *m) {
   return k;
 }
 
-static struct task *redeem(struct ticket *k) {
-  struct task *t = new_task();
+static struct task *redeem(struct recorder *m, struct ticket *k) {
+  struct task *t = new_task(m);
   if (t) t->origin = k->origin, t->name = 0, t->hint = NULL;
   if (k->allocated) free(k);
   else atomic_store_explicit(&k->held, false, memory_order_release);
@@ -89,7 +88,7 @@ static struct task *redeem(struct ticket *k) {
 
 // A task's word is NULL if it is implicit or not traced, and a ticket's address plus one until it starts.
 static struct task *task_of(struct recorder *m, struct task **data) {
-  if (data && (uintptr_t)*data & 1) *data = redeem((struct ticket *)((uintptr_t)*data - 1));
+  if (data && (uintptr_t)*data & 1) *data = redeem(m, (struct ticket *)((uintptr_t)*data - 1));
   return data && *data ? *data : &m->implicit;
 }
 
@@ -167,7 +166,7 @@ static void on_schedule(struct task **from, int status, struct task **to) {
   if (over && prior != &m->implicit) {
     if (prior->name) task_end(m, prior, next, now); // or else it was cancelled before it began
     *from = NULL;
-    free_task(prior);
+    free_task(m, prior);
   } else {
     if (m->current == prior) prior->hint = m->hint;
     strand_stop(m, prior, STOP_SWITCH, now);

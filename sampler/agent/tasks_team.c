@@ -8,13 +8,13 @@
 #include "bare.h"
 #include "team.h"
 
-enum { MAX_TEAMS = 16, ENTRY_HEAD = 64 }; // outermost regions open at once; room for an entry's numbers
+enum { MAX_TEAMS = 16 }; // outermost regions open at once
 enum entry { TOLD_THREAD, TOLD_LOG, TOLD_MEMBER, TOLD_REGION, TOLD_UNTRACED, TOLD_NO_OMPT }; // fixed by docs/formats.md
 
 // libomp is also installed under libgomp's name, so it is known by a function that only it has.
 TEAM_FUNCTION(int, kmp_get_library, (void));
 
-__thread struct membership membership __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct membership membership;
 _Atomic uint64_t tasks_logged;
 
 static struct task_team teams[MAX_TEAMS];
@@ -26,15 +26,11 @@ static struct {
 } sites[MAX_TASK_SITES];
 
 static bool write_entry(const uint64_t *numbers, size_t count, const uint8_t *bytes, size_t size) {
-  uint8_t entry[MAX_JOURNAL_ENTRY], *at = entry;
-  for (size_t i = 0; i < count; i++) at = put_task_number(at, numbers[i]);
-  if (size) memcpy(at, bytes, size);
-  size += (size_t)(at - entry);
-  if (!self || !journal_write(self, STREAM_TASKS, entry, size)) return false;
-  atomic_fetch_add_explicit(&tasks_logged, size, memory_order_relaxed);
-  return true;
+  size_t written = self ? journal_write(self, STREAM_TASKS, numbers, count, bytes, size) : 0;
+  atomic_fetch_add_explicit(&tasks_logged, written, memory_order_relaxed);
+  return written;
 }
-#define WRITE(...) write_entry((uint64_t[]){__VA_ARGS__}, COUNT(((uint64_t[]){__VA_ARGS__})), NULL, 0)
+#define WRITE(...) write_entry(NUMBERS(__VA_ARGS__), NULL, 0)
 
 static void write_untraced(void) {
   uint64_t count = untraced ? atomic_exchange(&untraced, 0) : 0;
@@ -72,8 +68,8 @@ uint32_t task_site_number(uint16_t site) { return atomic_load_explicit(&sites[si
 
 void log_send(struct recorder *m) {
   size_t done = 0;
-  for (size_t size; (size = MIN(m->used - done, MAX_JOURNAL_ENTRY - ENTRY_HEAD)); done += size)
-    if (!write_entry((uint64_t[]){TOLD_LOG, m->number, m->index, m->sent + done, size}, 5, m->log + done, size)) break;
+  for (size_t size; (size = MIN(m->used - done, MAX_JOURNAL_BYTES)); done += size)
+    if (!write_entry(NUMBERS(TOLD_LOG, m->number, m->index, m->sent + done, size), m->log + done, size)) break;
   if (done && done < m->used) memmove(m->log, m->log + done, m->used - done);
   m->sent += done, m->used -= done;
 }
@@ -101,7 +97,7 @@ void tasks_open(const struct region *r) {
 }
 
 static void introduce_thread(bool blind) {
-  static __thread uint32_t introduced __attribute__((tls_model("initial-exec")));
+  static THREAD_LOCAL uint32_t introduced;
   if (introduced == journal_generation + 1 || !WRITE(TOLD_THREAD, (uint64_t)self->tid)) return;
   introduced = journal_generation + 1;
   if (blind) WRITE(TOLD_NO_OMPT);
@@ -138,6 +134,7 @@ static void write_region(struct task_team *team) {
     struct recorder *m = team->members[i];
     if (!m) continue;
     recorder_finish(m, end);
+    tasks_ompt_release(m);
     log_send(m);
     WRITE(TOLD_MEMBER, m->number, i, (uint64_t)m->tid, m->sent + m->used);
   }

@@ -6,8 +6,6 @@
 #include "threads.h"
 #include "wrap.h"
 
-#define CALLER __builtin_return_address(0)
-
 // team_prepare looks up the functions of the runtime of a region that is being opened.
 void team_prepare(struct region *r);
 

@@ -14,7 +14,7 @@
 // After so many threads have ended, the observer is woken to free their records.
 enum { ENDINGS_PER_WAKE = 16 };
 
-__thread struct thread *self __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL struct thread *self;
 _Atomic(struct thread *) threads[MAX_THREADS];
 _Atomic unsigned thread_count;
 _Atomic int last_exit_status;
@@ -28,6 +28,24 @@ bool thread_owns_region(uintptr_t address) {
     if (t && address - (uintptr_t)t->regions < sizeof t->regions) return (address - (uintptr_t)t->regions) % sizeof *t->regions == 0;
   }
   return false;
+}
+
+// A raw clone, and a child of vfork, shares its maker's variables.
+static bool owns_record(void) { return self && self->tid == SYS(SYS_gettid); }
+
+void thread_aside(void (*function)(void *, void *), void *a, void *b) {
+  uint64_t mask = block_signals();
+  if (owns_record()) call_on_stack(a, b, function, self->handler_stack + sizeof self->handler_stack);
+  else function(a, b);
+  restore_signals(mask);
+}
+
+static void find_module(void *pc, void *number) { *(unsigned *)number = module_find((uintptr_t)pc); }
+
+unsigned thread_module(uintptr_t pc) {
+  unsigned number;
+  thread_aside(find_module, (void *)pc, &number);
+  return number;
 }
 
 static struct thread *claim(void) {
@@ -94,7 +112,7 @@ static void end(void *record) {
 }
 
 void thread_leave(int status) {
-  if (!self || self->tid != SYS(SYS_gettid)) return; // a raw clone shares its maker's variables
+  if (!owns_record()) return;
   last_exit_status = status;
   end(self);
   observer_ring();

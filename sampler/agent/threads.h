@@ -79,7 +79,7 @@ struct thread {
   char handler_stack[HANDLER_STACK_SIZE];
 };
 
-extern __thread struct thread *self __attribute__((tls_model("initial-exec")));
+extern THREAD_LOCAL struct thread *self;
 extern _Atomic(struct thread *) threads[MAX_THREADS];
 extern _Atomic unsigned thread_count; // entries of `threads` in use; one can be NULL
 
@@ -95,8 +95,18 @@ void thread_leave(int status);
 // The status of the last thread to leave so. It is the process's if the observer is the last to go.
 extern _Atomic int last_exit_status;
 
+// thread_aside calls function(a, b) with signals blocked, on the handler's stack if the calling thread has one. That is how
+// wrappers unwind: the table of modules is not for two users in one thread, and the program's stack may be nearly full.
+void thread_aside(void (*function)(void *, void *), void *a, void *b);
+
+// thread_module is module_find, called so.
+unsigned thread_module(uintptr_t pc);
+
 // thread_owns_region reports whether address is that of a region record.
 bool thread_owns_region(uintptr_t address);
+
+// linked_region returns the region that a thread's link stands for, or NULL.
+static inline const struct region *linked_region(uintptr_t link) { return link ? *(const struct region *const *)link : NULL; }
 
 static inline bool thread_in_region(const struct thread *t) { return t->last_region && t->last_region->serial == t->last_serial; }
 

@@ -10,7 +10,7 @@ struct ticks {
   nanos anchor, last;
 };
 
-extern __thread struct ticks ticks __attribute__((tls_model("initial-exec")));
+extern THREAD_LOCAL struct ticks ticks;
 
 nanos ticks_anchor(void);
 

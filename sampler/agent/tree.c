@@ -33,7 +33,7 @@ void tree_reset(void) {
 
 static uint32_t *find_slot(node parent, frame f) {
   uint64_t mask = ((uint64_t)1 << bits) - 1;
-  for (uint64_t i = ((parent * 0x9e3779b97f4a7c15 ^ f) * 0xff51afd7ed558ccd) >> (64 - bits);; i = (i + 1) & mask)
+  for (uint64_t i = hash_slot(hash_more(0, parent) ^ f, bits);; i = (i + 1) & mask)
     if (!slots[i] || (nodes[slots[i] - 1].parent == parent && nodes[slots[i] - 1].frame == f)) return &slots[i];
 }
 
@@ -83,4 +83,10 @@ node tree_child(node parent, frame f) {
   nodes[next - first] = (struct known){parent, f};
   *find_slot(parent, f) = (uint32_t)(next - first + 1);
   return next++;
+}
+
+node tree_leaf(const frame *frames, size_t depth) {
+  node at = 0;
+  while (depth--) at = tree_child(at, frames[depth]);
+  return at;
 }

@@ -11,5 +11,8 @@ void tree_reset(void);
 // Deep recursion is folded: the result can be an ancestor of parent.
 node tree_child(node parent, frame f);
 
+// tree_leaf does so for a whole stack, which has its leaf first.
+node tree_leaf(const frame *frames, size_t depth);
+
 // tree_write hands the new nodes to the output. It must precede any record that uses them.
 void tree_write(void);

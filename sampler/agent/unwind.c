@@ -27,7 +27,7 @@ static bool find_info(struct cursor *c, const struct module *m, uintptr_t pc, st
 }
 
 static struct rule *cache_slot(struct cursor *c, uintptr_t pc) {
-  return &c->cache->rules[pc * 0x9e3779b97f4a7c15 >> (64 - RULE_CACHE_BITS)];
+  return &c->cache->rules[hash_slot(pc, RULE_CACHE_BITS)];
 }
 
 // To learn that code is in no module takes a walk of the loader's whole list, and a JIT compiler's

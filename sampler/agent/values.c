@@ -71,12 +71,7 @@ static uint64_t reversed(double value) {
   return __builtin_bswap64(both.bits);
 }
 
-static bool journal_numbers(const uint64_t *numbers, size_t count) {
-  uint8_t entry[64];
-  size_t size = 0;
-  for (size_t i = 0; i < count; i++) size += encode_number(entry + size, numbers[i]);
-  return journal_write(self, STREAM_VALUES, entry, size);
-}
+#define JOURNAL(...) journal_write(self, STREAM_VALUES, NUMBERS(__VA_ARGS__), NULL, 0)
 
 static struct value *value_named(struct value_book *b, const char *name, size_t length) {
   if (!length) name = "(unnamed)", length = text_length(name);
@@ -85,7 +80,7 @@ static struct value *value_named(struct value_book *b, const char *name, size_t 
   uint32_t number = count < MAX_VALUES ? names_number(name, length) : names_find(name, length);
   if (b->places[number]) return &b->values[b->places[number] - 1];
   if (!number || count == MAX_VALUES) return NULL;
-  if (!count && clock_now() < settings.begin) journal_numbers((const uint64_t[]){VALUE_EARLY}, 1);
+  if (!count && clock_now() < settings.begin) JOURNAL(VALUE_EARLY);
   b->values[count].name = number;
   b->places[number] = (uint16_t)(count + 1);
   atomic_store_explicit(&b->count, count + 1, memory_order_release);
@@ -94,14 +89,20 @@ static struct value *value_named(struct value_book *b, const char *name, size_t 
 
 static void start_batch(struct value_book *b, struct value *v) {
   nanos now = MAX(clock_now(), b->journalled);
-  const uint64_t entry[] = {VALUE_BATCH, (uint64_t)(v - b->values), (uint64_t)(now - b->journalled), v->batch_records, reversed(v->batch_sum)};
-  if (journal_numbers(entry, COUNT(entry))) b->journalled = now, v->batch_records = 0, v->batch_sum = 0;
+  if (JOURNAL(VALUE_BATCH, (uint64_t)(v - b->values), (uint64_t)(now - b->journalled), v->batch_records, reversed(v->batch_sum)))
+    b->journalled = now, v->batch_records = 0, v->batch_sum = 0;
 }
 
-// add raises none of the exceptions that a program may trap, so a sum that would overflow becomes infinite by hand.
-static double add(double sum, double value) {
-  const double huge = 0x1p1022;
-  return __builtin_fabs(sum) < huge && __builtin_fabs(value) < huge ? sum + value : sum == 0 ? value : __builtin_inf();
+// add is a function of its own so that no arithmetic moves out from between the two exchanges around it.
+static __attribute__((noinline)) void add(struct value_book *b, struct value *v, double value) {
+  volatile struct totals *t = &v->totals;
+  if (!__builtin_isfinite(value)) return (void)t->not_finite++;
+  uint64_t era = b->marked + atomic_load_explicit(&highest, memory_order_relaxed), records = t->records;
+  if (era != v->era && v < b->values + MAX_BATCHED) v->era = era, start_batch(b, v);
+  v->batch_records++, v->batch_sum += value;
+  if (!records || value < t->min) t->min = value;
+  if (!records || value > t->max) t->max = value;
+  t->last = value, t->sum += value, t->records = records + 1;
 }
 
 void values_record(const char *name, size_t length, double value) {
@@ -111,17 +112,9 @@ void values_record(const char *name, size_t length, double value) {
     if (b) b->lost++;
     return;
   }
-  volatile struct totals *t = &v->totals;
-  if ((__builtin_bswap64(reversed(value)) >> 52 & 0x7ff) == 0x7ff) { // comparing a signalling NaN would trap
-    t->not_finite++;
-    return;
-  }
-  uint64_t era = b->marked + atomic_load_explicit(&highest, memory_order_relaxed), records = t->records;
-  if (era != v->era && v < b->values + MAX_BATCHED) v->era = era, start_batch(b, v);
-  v->batch_records++, v->batch_sum = add(v->batch_sum, value);
-  if (!records || value < t->min) t->min = value;
-  if (!records || value > t->max) t->max = value;
-  t->last = value, t->sum = add(t->sum, value), t->records = records + 1;
+  uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE);
+  add(b, v, value);
+  float_state_exchange(arithmetic);
 }
 
 void values_step(void) {
@@ -132,16 +125,14 @@ void values_step(void) {
   b->step_end = now, b->steps = step;
   if (step >> __builtin_ctzll(step) >> MARK_BITS) return;
   now = MAX(now, b->journalled);
-  const uint64_t entry[] = {VALUE_MARK, step - b->marked, (uint64_t)(now - b->journalled)};
-  if (!journal_numbers(entry, COUNT(entry))) return;
+  if (!JOURNAL(VALUE_MARK, step - b->marked, (uint64_t)(now - b->journalled))) return;
   b->marked = step, b->journalled = now;
   for (uint64_t seen = highest; seen < step && !atomic_compare_exchange_weak(&highest, &seen, step);) continue;
 }
 
 static void begin_entry(const struct thread *t, enum value_entry entry) {
   output_note_sample();
-  output_begin(RECORD_JOURNAL);
-  output_number(t->ledger.entries.thread), output_number(STREAM_VALUES), output_number(entry);
+  journal_begin_entry(t, STREAM_VALUES, entry);
 }
 
 // The fields are read against the order of their writing, so last lies between min and max. A

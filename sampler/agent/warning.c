@@ -6,6 +6,7 @@
 
 #include "bare.h"
 #include "output.h"
+#include "proc.h"
 
 enum {
   MAX_ANCESTORS = 32, // wrapper scripts and build tools nest about ten deep
@@ -56,7 +57,7 @@ static bool redirected(void) {
     struct stat status = {0};
     if (!mentions_run(process_file(LINE(path), pid, "/environ")) || is_launcher(process_file(LINE(path), pid, "/exe"))) break;
     if (!SYS(SYS_newfstatat, AT_FDCWD, process_file(LINE(path), pid, "/fd/2"), &status, 0) && !is_first_stderr(&status)) return true;
-    if (!read_text_file(process_file(LINE(path), pid, "/stat"), text, sizeof text)) break;
+    if (proc_read(process_file(LINE(path), pid, "/stat"), text, sizeof text)) break;
     const char *parent = stat_field(text, STAT_PARENT);
     pid = text_number(&parent);
   }

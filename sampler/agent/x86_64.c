@@ -47,11 +47,10 @@ static bool has_crc_instruction(void) {
 }
 
 uint32_t crc32c(uint32_t crc, const void *data, size_t size) {
-  typedef uint64_t __attribute__((aligned(1), may_alias)) any_word;
   const uint8_t *p = data;
   uint64_t sum = (uint32_t)~crc;
   if (has_crc_instruction())
-    for (; size >= WORD; p += WORD, size -= WORD) __asm__("crc32q %1, %0" : "+r"(sum) : "rm"(*(const any_word *)p));
+    for (; size >= WORD; p += WORD, size -= WORD) __asm__("crc32q %1, %0" : "+r"(sum) : "rm"(*(const loose64 *)p));
   for (; size; p++, size--) {
     sum ^= *p;
     for (int bit = 0; bit < 8; bit++) sum = sum >> 1 ^ (sum & 1 ? 0x82f63b78 : 0);

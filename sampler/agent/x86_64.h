@@ -11,6 +11,10 @@
 
 enum { PAGE = 4096, WORD = 8 };
 
+// Words at any address, and of any type.
+typedef uint64_t __attribute__((aligned(1), may_alias)) loose64;
+typedef uint32_t __attribute__((aligned(1), may_alias)) loose32;
+
 // Registers by their DWARF numbers.
 enum { REG_FP = 6, REG_SP = 7, REG_PC = 16, REGISTERS = 17, SAVED_REGISTERS = 6 };
 static const uint8_t saved_registers[SAVED_REGISTERS] = {3, 6, 12, 13, 14, 15};
@@ -37,7 +41,8 @@ static inline void copy_block(void *to, const void *from, size_t size) { __asm__
 
 static inline void spin_hint(void) { __asm__ volatile("pause"); }
 
-// float_state_exchange sets the modes and flags of floating-point arithmetic, and returns the old ones.
+// float_state_exchange sets the modes and flags of floating-point arithmetic, and returns the old ones. A program
+// may trap even inexact results, or test for them, so in its threads the agent uses integers or else this.
 enum { USUAL_FLOAT_STATE = 0x1f80 };
 static inline uint32_t float_state_exchange(uint32_t state) {
   uint32_t old;
