@@ -170,13 +170,11 @@ func TestKokkosKernelsGoByTheirLabels(t *testing.T) {
 	assert.Subset(t, regionCounts(all), map[string]int64{"step": 20, "step;relax": 20})
 }
 
-func TestKokkosVariablesStayUnset(t *testing.T) {
+func TestNewerKokkosWithinTheProgramGivesLabelsAndSeesNoVariable(t *testing.T) {
 	t.Parallel()
-	testenv.Need(t, "gcc")
 	w := newWorkspace(t)
-	w.run("gcc", "-o", "ask", w.write("ask.c", `#include <stdio.h>
-		#include <stdlib.h>
-		int main(void) { printf("%d %d", !!getenv("KOKKOS_PROFILE_LIBRARY"), !!getenv("KOKKOS_TOOLS_LIBS")); }`))
-	_, o := w.measure([]string{"./ask"})
-	assert.Equal(t, "0 0", o.stdout)
+	folder, o := w.measure([]string{w.compile("g++", "kokkos_within.cpp")})
+	assert.Equal(t, "variables 0 0, fences 0\n", o.stdout)
+	all, _ := w.namedRegions(folder)
+	assert.Equal(t, map[string]int64{"section": 1, "section;scan": 1}, regionCounts(all))
 }

@@ -59,7 +59,7 @@ struct task {
   uint64_t strands_before, mark; // the member's, at its start
   nanos mark_time;
   struct recorder *home;
-  uint32_t absent;           // children that have not ended inside it
+  uint64_t absent;           // children that have not ended inside it
   bool unwaited, entangled;  // it has children that it has not waited for; its span needs the full graph
   bool waiting;              // for the OMPT back end
   const void *hint;          // likewise: the recorder's, while other tasks run
@@ -161,8 +161,13 @@ static inline void task_mark(struct recorder *m, struct task *t, enum task_recor
   strand_stop(m, t, why, 0);
 }
 
-// task_create stops t's strand, and returns what the new task inherits. `why` is STOP_CREATE, STOP_CALL or STOP_AWAIT.
-struct origin task_create(struct recorder *m, struct task *t, enum task_record why, uint16_t site, bool dependent, nanos now);
+// task_create stops t's strand with STOP_CREATE or STOP_CALL, and completes the new task's origin, which has its site and `final` set.
+void task_create(struct recorder *m, struct task *t, enum task_record why, struct origin *origin, bool dependent, nanos now);
+
+// task_await stops it for a taskwait with dependences.
+void task_await(struct recorder *m, struct task *t, nanos now);
+
+// task_depend follows either of those.
 void task_depend(struct recorder *m, enum access access, const void *address);
 
 // task_begin needs only t's origin to be set. task_end is told which task the thread returns to.

@@ -135,12 +135,10 @@ static void log_dependences(struct recorder *m, void **list) {
   }
 }
 
-static struct origin create(struct recorder *m, task_body *body, bool deferred, unsigned flags) {
+static void create(struct recorder *m, struct parcel *p, bool deferred, unsigned flags) {
   struct task *t = m->current;
-  uint16_t site = task_site((void *)body);
-  struct origin o = task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, site, flags & DEPEND, ticks_now());
-  o.final |= (flags & FINAL) != 0;
-  return o;
+  p->origin.site = task_site((void *)p->body), p->origin.final = flags & FINAL;
+  task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, &p->origin, flags & DEPEND, ticks_now());
 }
 
 WRAPPER(void, GOMP_task, (task_body * body, void *data, task_copier *copy, long size, long align, bool deferred, unsigned flags,
@@ -156,7 +154,7 @@ WRAPPER(void, GOMP_task, (task_body * body, void *data, task_copier *copy, long 
   }
   struct task *t = m->current;
   if (flags & DETACH && data) k.parcel->written = 1, k.parcel->words[0] = *(uintptr_t *)data;
-  k.parcel->origin = create(m, body, deferred, flags);
+  create(m, k.parcel, deferred, flags);
   if (flags & DEPEND) log_dependences(m, depend);
   runtime(run_task, k.parcel, k.copy, k.size, k.align, deferred, flags, depend, priority, event);
   if (k.allocated) free(k.allocated);
@@ -180,7 +178,7 @@ static void taskloop(taskloop_call *runtime, task_body *body, void *data, task_c
   k.parcel->written = 2;
   if (flags & REDUCTION) k.parcel->words[2] = ((uintptr_t *)data)[2];
   if (!(flags & NOGROUP)) resume(interrupt(m, STOP_GROUP));
-  k.parcel->origin = create(m, body, flags & IF, flags);
+  create(m, k.parcel, flags & IF, flags);
   t->entangled = true; // only the runtime knows how many children there are
   runtime(run_task, k.parcel, k.copy, k.size, k.align, flags, tasks, priority, start, end, step);
   if (k.allocated) free(k.allocated);
@@ -211,7 +209,7 @@ WRAPPER(void, GOMP_taskwait_depend, (void **depend)) {
   __auto_type runtime = TEAM_RUNTIME(GOMP_taskwait_depend, CALLER);
   struct recorder *m = task_recorder();
   struct task *t = m && m->back_end == BY_WRAPPERS ? m->current : NULL;
-  if (t) task_create(m, t, STOP_AWAIT, 0, true, ticks_now()), log_dependences(m, depend);
+  if (t) task_await(m, t, ticks_now()), log_dependences(m, depend);
   runtime(depend);
   resume(t);
 }

@@ -97,13 +97,19 @@ void strand_stop(struct recorder *m, struct task *t, enum task_record why, nanos
 
 static task_name new_name(struct recorder *m) { return ++m->names << MEMBER_BITS | m->index; }
 
-struct origin task_create(struct recorder *m, struct task *t, enum task_record why, uint16_t site, bool dependent, nanos now) {
+void task_create(struct recorder *m, struct task *t, enum task_record why, struct origin *origin, bool dependent, nanos now) {
   m->last_creation = new_name(m);
   strand_stop(m, t, why, now);
-  t->entangled |= dependent;
-  if (why != STOP_AWAIT) m->created = true, t->absent++;
-  if (why == STOP_CREATE) t->unwaited = true;
-  return (struct origin){m->last_creation, t->name, dependent ? 0 : now, t->path, site, why == STOP_CALL, t->origin.final};
+  m->created = true, t->absent++;
+  t->entangled |= dependent, t->unwaited |= why == STOP_CREATE;
+  origin->creation = m->last_creation, origin->parent = t->name, origin->ready = dependent ? 0 : now, origin->offset = t->path;
+  origin->called = why == STOP_CALL, origin->final |= t->origin.final;
+}
+
+void task_await(struct recorder *m, struct task *t, nanos now) {
+  m->last_creation = new_name(m);
+  strand_stop(m, t, STOP_AWAIT, now);
+  t->entangled = true;
 }
 
 void task_depend(struct recorder *m, enum access access, const void *address) {

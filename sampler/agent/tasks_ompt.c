@@ -112,7 +112,7 @@ static void on_create(struct task **creator, const void *frame, struct task **da
   if (!m || !in_region(m)) return flags & EXPLICIT ? tasks_untraced() : (void)0;
   struct task *parent = task_of(m, creator);
   if (flags & TASKWAIT) {
-    task_create(m, parent, STOP_AWAIT, 0, true, ticks_now());
+    task_await(m, parent, ticks_now());
     parent->waiting = true;
     return;
   }
@@ -120,10 +120,9 @@ static void on_create(struct task **creator, const void *frame, struct task **da
   if (!k) return;
   // A team of one defers nothing. There, a task with if(0) is known by being current already.
   bool called = parent->origin.final || (flags & UNDEFERRED && (m->size > 1 || current_data() == data));
-  uint16_t site = site_of(m, parent, caller);
+  k->origin.site = site_of(m, parent, caller), k->origin.final = flags & FINAL;
   nanos now = ticks_now();
-  k->origin = task_create(m, parent, called ? STOP_CALL : STOP_CREATE, site, dependent, now);
-  k->origin.final |= (flags & FINAL) != 0;
+  task_create(m, parent, called ? STOP_CALL : STOP_CREATE, &k->origin, dependent, now);
   *data = (struct task *)((uintptr_t)k + 1);
   strand_start(m, parent, now); // OMPT does not say when the creation is over
 }
