@@ -3,7 +3,9 @@ package design
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -45,12 +47,12 @@ var layers = []layer{
 
 // listed is what `go list` says of a package.
 type listed struct {
-	ImportPath, Name, Doc, Export string
-	Imports                       []string
+	ImportPath, Dir, Name, Doc, Export string
+	Imports                            []string
 }
 
 func list(t *testing.T, args ...string) (packages []listed) {
-	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-json=ImportPath,Name,Doc,Export,Imports"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-json=ImportPath,Dir,Name,Doc,Export,Imports"}, args...)...)
 	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
 	require.NoError(t, err)
@@ -58,6 +60,9 @@ func list(t *testing.T, args ...string) (packages []listed) {
 		var p listed
 		require.NoError(t, decoder.Decode(&p))
 		packages = append(packages, p)
+		for _, folder := range []string{p.Dir, filepath.Dir(p.Dir)} {
+			_, _ = os.ReadDir(folder) // so that `go test` forgets its cached result when they change
+		}
 	}
 	return packages
 }
