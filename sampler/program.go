@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/internal/cache"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
@@ -39,6 +40,8 @@ func findProgram(name string) (string, error) {
 		return "", &StartError{127, fmt.Errorf("cannot run %s: it is not on the PATH; %s", name, remedy)}
 	case errors.Is(err, fs.ErrNotExist):
 		return "", &StartError{127, fmt.Errorf("cannot run %s: there is no such file; check its path", name)}
+	case errors.Is(err, fs.ErrPermission) && cache.ForbidsExecution(name):
+		return "", &StartError{126, fmt.Errorf("cannot run %s: its file system forbids execution; move it to another", name)}
 	case errors.Is(err, fs.ErrPermission):
 		return "", &StartError{126, fmt.Errorf("cannot run %s: it is not executable; try chmod +x", name)}
 	}

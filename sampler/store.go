@@ -89,7 +89,7 @@ func (a agentForm) cached() (string, error) {
 	}
 	work, err := cache.Scratch()
 	if err != nil {
-		return "", fmt.Errorf("there is nowhere to keep the sampling agent (%w); set HPCIMB_CACHE to a writable folder", err)
+		return "", fmt.Errorf("there is nowhere to keep the sampling agent (%w); set HPCIMB_CACHE to a writable folder that allows execution and has no space in its path", err)
 	}
 	defer func() { _ = os.RemoveAll(work) }()
 	// One of many ranks compiles while the others wait. Where locks do not

@@ -75,7 +75,7 @@ func flagSections(flags *pflag.FlagSet) string {
 	})
 	text := "Flags:\n" + own.FlagUsagesWrapped(helpWidth)
 	if apart.HasFlags() {
-		text += "\nFlags as for `hpcimb merge`, where the input is no database yet:\n" + apart.FlagUsagesWrapped(helpWidth)
+		text += "\nFlags for reading the input, as in `hpcimb merge`:\n" + apart.FlagUsagesWrapped(helpWidth)
 	}
 	return strings.TrimRight(text, "\n")
 }

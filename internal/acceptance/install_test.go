@@ -124,6 +124,8 @@ func demoWithEveryObstacle(w *workspace, command string) {
 	var o outcome
 	if confined.command(words(enter, command, "version")...).Run() == nil {
 		o = confined.run(words(enter, command, "demo")...)
+		refused := confined.try(words(enter, "sh", "-c", `cp /bin/true "$TMPDIR" && exec "$0" run -- "$TMPDIR/true"`, command)...)
+		assert.Contains(w.t, refused.stderr, "its file system forbids execution")
 	} else {
 		w.t.Log("mounting is not allowed here")
 		o = w.with("HOME=", "TMPDIR="+w.t.TempDir()).run(command, "demo", "-o", "my tmp/hpcimb-demo")

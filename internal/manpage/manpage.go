@@ -15,13 +15,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/human"
 )
+
 
 // WriteAll writes a page for a command and one for each of its subcommands into a folder,
 // which it makes if need be. The pages hold no date, so the same help gives the same bytes.
 func WriteAll(root *cobra.Command, folder string) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return fmt.Errorf("%w; name a writable folder with -o", err)
+		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, human.Cause(err))
 	}
 	for _, cmd := range append(subcommands(root), root) {
 		err := atomicfile.Write(filepath.Join(folder, title(cmd)+".1"), true, func(w io.Writer) error {
