@@ -2,10 +2,6 @@
 
 package main
 
-import (
-	"github.com/hpcimb/hpcimb/sampler"
-)
-
 import "github.com/hpcimb/hpcimb/sampler"
 
 // imitate has nothing to do where no program can be measured.
