@@ -64,7 +64,7 @@ func preloaded(flags ...string) agentForm {
 // stem is a built agent's name up to the glibc level that it needs. It changes with the sources and flags.
 func (a agentForm) stem() string {
 	hash := sha256.New()
-	fmt.Fprintln(hash, sourcesSum(), a.build("cc", nil), runtime.GOARCH)
+	fmt.Fprintln(hash, string(sourcesSum()), a.build("cc", nil), runtime.GOARCH)
 	return fmt.Sprintf("%s%x-glibc2.", agentPrefix, hash.Sum(nil)[:8])
 }
 

@@ -94,7 +94,7 @@ func (n *nestNode) frame(module string) cct.Frame {
 	frame := n.Frame
 	frame.Module = module
 	if frame.Name == "" {
-		frame.Name = human.Loop(human.Address(module, uint64(n.Address)))
+		frame.Name = human.Loop(human.Address(module, n.Address))
 	}
 	return frame
 }

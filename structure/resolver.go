@@ -121,7 +121,7 @@ func (r *Resolver) load(path string) *binary {
 
 // addressFrame is the frame of code that has no name.
 func addressFrame(module string, address uint64) cct.Frame {
-	return cct.Frame{Kind: cct.Function, Name: human.Address(module, uint64(address)), Module: module}
+	return cct.Frame{Kind: cct.Function, Name: human.Address(module, address), Module: module}
 }
 
 // guard turns a panic into an error. The libraries that parse ELF files and

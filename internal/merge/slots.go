@@ -65,11 +65,12 @@ func (t *thread) describe(tree *cct.Tree) {
 			t.barrier = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool { return f.Name == "pthread_barrier_wait" })
 			t.Team = t.barrier
 		}
-		if isBusy(key.State) {
+		switch {
+		case isBusy(key.State):
 			t.busy += time.Duration(wall)
-		} else if key.State.Idle() {
+		case key.State.Idle():
 			t.idle += time.Duration(wall)
-		} else if key.State == cct.InPause {
+		case key.State == cct.InPause:
 			t.paused += time.Duration(wall)
 		}
 		if key.State != cct.Working || t.Main && wall <= most || tree.Frame(key.Context).Name == cct.NotSampled {
