@@ -65,7 +65,7 @@ func TestAFlatProducerIsFoldedIntoTotals(t *testing.T) {
 	_, a, _ := w.traceTasks(w.compile(libgomp.compiler, taskGraphs), "flat", "600000")
 	assert.EqualValues(t, 600000, a.Tasks)
 	assert.True(t, a.Capped)
-	assert.Contains(t, a.Warnings[0], "folded")
+	assert.Equal(t, "tasks_folded", a.Warnings[0].Code)
 }
 
 func TestTaskConstructsGiveTheSameResults(t *testing.T) {
@@ -79,7 +79,7 @@ func TestTaskConstructsGiveTheSameResults(t *testing.T) {
 				assert.Equal(t, w.run(program).stdout, o.stdout)
 				assert.Equal(t, file == "c", a.Untraced > 0)
 				for _, warning := range a.Warnings {
-					assert.NotContains(t, warning, "damaged")
+					assert.NotContains(t, warning.Message, "damaged")
 				}
 			}
 		})
