@@ -13,17 +13,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/regions"
 	"github.com/hpcimb/hpcimb/internal/testenv"
 )
 
 func includeHeader() string { return "-I" + filepath.Join(checkout, "internal", "header") }
 
-// namedRegions returns the regions view, by paths joined with ";".
+// namedRegions returns the regions view, by paths joined with ";", and with only the warnings about regions.
 func (w *workspace) namedRegions(input string, flags ...string) (map[string]*regions.Region, *regions.Report) {
 	w.t.Helper()
 	var report regions.Report
 	require.NoError(w.t, json.Unmarshal([]byte(w.run(words(hpcimb, "report", input, "--view", "regions", "--format", "json", flags)...).stdout), &report))
+	report.Warnings = slices.DeleteFunc(report.Warnings, func(w cct.Warning) bool {
+		return !strings.HasSuffix(w.Code, "_regions") && !strings.HasPrefix(w.Message, "the regions of")
+	})
 	byPath := map[string]*regions.Region{}
 	for _, r := range report.Regions {
 		byPath[strings.Join(r.Path, ";")] = r
