@@ -18,7 +18,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-
 // WriteAll writes a page for a command and one for each of its subcommands into a folder,
 // which it makes if need be. The pages hold no date, so the same help gives the same bytes.
 func WriteAll(root *cobra.Command, folder string) error {
