@@ -93,7 +93,7 @@ programs() {
 	local measured=(\( -path '*/testdata/*' -o -path './internal/demo/*' \)) status=0
 	each "${measured[@]}" -name '*.c' -- gcc -fopenmp "${mpi[@]}" "${strict[@]}" || status=$?
 	each "${measured[@]}" \( -name '*.cc' -o -name '*.cpp' -o -name '*.cxx' \) \
-		-- gcc -std=gnu++20 -fopenmp "${mpi[@]}" "${strict[@]}" || status=$?
+		-- gcc -std=gnu++20 -fopenmp -isystem /usr/include/trilinos "${mpi[@]}" "${strict[@]}" || status=$?
 	return "$status"
 }
 
@@ -116,6 +116,7 @@ clang           has clang
 openmpi-bin     has mpicc.openmpi
 libopenmpi-dev  builds mpi.h mpicc.openmpi
 libtbb-dev      builds stdio.h gcc -ltbb
+libtrilinos-kokkos-dev builds stdio.h gcc -ltrilinos_kokkoscore
 shellcheck      has shellcheck
 npm             has npm
 TABLE
