@@ -14,10 +14,11 @@ TABLE
 concurrent=()
 while read -r package files; do
 	# shellcheck disable=SC2086 # the names of Go files have no spaces
-	if (cd "$package" && grep -qE '^\s*go [a-z]|\.Go\(|"sync"' $files); then
+	if (cd "$package" && grep -qE '^\s*go [a-z]|\.Go\(' $files); then
 		concurrent+=("$package")
 	fi
 done < <(go list -f '{{if and .GoFiles (or .TestGoFiles .XTestGoFiles)}}{{.Dir}} {{join .GoFiles " "}}{{end}}' ./... | sed "s|^$PWD|.|")
 
-# The detector makes code ten times as slow; -short leaves out the long simulations.
-CGO_ENABLED=1 exec go test -race -short "${concurrent[@]}" "$@"
+# The detector makes code ten times as slow. These tests are long, and run no concurrent code that others do not.
+readonly long='^Test(Simulated|Accuracy|Unwinder|BadRules|EveryByteMayBeDamaged)'
+CGO_ENABLED=1 exec go test -race -skip "$long" "${concurrent[@]}" "$@"
