@@ -84,16 +84,16 @@ module() {
 
 # programs checks the C and C++ programs that the tests and the demo measure.
 programs() {
-	local folder wrapper=mpicc mpi=()
+	local folder wrapper=mpicc include=(-I internal/header -I testdata/programs)
 	! has mpicc.openmpi || wrapper=mpicc.openmpi
 	# As system headers, since their warnings are not ours to mend.
 	for folder in $("$wrapper" -show); do
-		[[ $folder != -I* ]] || mpi+=(-isystem "${folder#-I}")
+		[[ $folder != -I* ]] || include+=(-isystem "${folder#-I}")
 	done
 	local measured=(\( -path '*/testdata/*' -o -path './internal/demo/*' \)) status=0
-	each "${measured[@]}" -name '*.c' -- gcc -fopenmp "${mpi[@]}" "${strict[@]}" || status=$?
+	each "${measured[@]}" -name '*.c' -- gcc -fopenmp "${include[@]}" "${strict[@]}" || status=$?
 	each "${measured[@]}" \( -name '*.cc' -o -name '*.cpp' -o -name '*.cxx' \) \
-		-- gcc -std=gnu++20 -fopenmp -isystem /usr/include/trilinos "${mpi[@]}" "${strict[@]}" || status=$?
+		-- gcc -std=gnu++20 -fopenmp -isystem /usr/include/trilinos "${include[@]}" "${strict[@]}" || status=$?
 	return "$status"
 }
 
