@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/testprofile"
 )
 
 // The merge classifies a stack from the last frame at which the rules forget.
@@ -16,7 +17,7 @@ func TestWhatIsForgottenDoesNotCount(t *testing.T) {
 	rules, err := NewRules()
 	require.NoError(t, err)
 	texts := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(classified))...)))
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		var stack []cct.Frame
 		var marks cct.Marks
 		for _, text := range rapid.SliceOfN(rapid.SampledFrom(texts), 1, 3).Draw(t, "stacks") {

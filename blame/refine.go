@@ -67,6 +67,14 @@ func (t *tracer) moreThan(profiles *estimate, l *level) bool {
 // imbalance, and adds the rest to the verdict and to awaited.
 func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []float64) *estimate {
 	placed, variance := l.sum(v.period, imbalanceOf), l.variance(v.period, (*walker).doubt)
+	var lost [stances]float64
+	for s := range stances {
+		lost[s] = l.sum(v.period, func(w *walker) float64 { return w.lost[s] })
+	}
+	// A rank whose waste among threads only traces show looks light in the profiles. That must not count again between ranks.
+	if l == t.ranks && v.within.moving != "" {
+		e.waste = min(e.waste, floats.Sum(lost[:]))
+	}
 	if t.moreThan(e, l) {
 		e = v.newEstimate(p.pace, p.mean, l.members)
 		e.waste, e.variance[root], e.moving = placed, variance, l.trend()
@@ -86,10 +94,6 @@ func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []fl
 		v.unresolved = append(v.unresolved, s)
 	}
 
-	var lost [stances]float64
-	for s := range stances {
-		lost[s] = l.sum(v.period, func(w *walker) float64 { return w.lost[s] })
-	}
 	unclear := l.sum(v.period, func(w *walker) float64 { return w.unclear })
 	v.unaligned += unclear
 	rest := max(floats.Sum(lost[:])-e.waste-unplaced, 0)

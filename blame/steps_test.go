@@ -81,7 +81,7 @@ func TestAWorkerThatIsNeverSeenWaitingIsSteadilyLate(t *testing.T) {
 }
 
 func TestTheStepsAddUpToTheWaste(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	tp.Check(t, func(t *rapid.T) {
 		size, team := rapid.IntRange(1, 3).Draw(t, "ranks"), rapid.IntRange(1, 3).Draw(t, "threads")
 		ranks, threads := job(size)
 		for _, rank := range ranks {

@@ -291,3 +291,17 @@ func TestEndingALittleEarlyIsNoWaitForAFinding(t *testing.T) {
 	assert.Empty(t, waitsIn(1980))
 	assert.Equal(t, [][]string{{"[not started or already finished]"}}, waitsIn(20))
 }
+
+func TestWasteAmongThreadsDoesNotCountAgainBetweenRanks(t *testing.T) {
+	ranks, first := job(2)
+	first[0].Do(50, "main;solve").Do(951, "main;MPI_Barrier"+forRanks)
+	first[1].Do(1000, "main;solve").Do(1, "main;MPI_Barrier"+forRanks)
+	for r, work := range []int{1000, 50} {
+		second := ranks[r].Thread(0)
+		second.Team = true
+		second.Do(work, "main;solve").Do(1001-work, "main;join"+forTeam)
+	}
+	r := verdictOn(t, merge.Options{}, ranks...)
+	assert.InDelta(t, 0.475, r.WasteSeconds, 1e-6)
+	assert.Zero(t, r.BetweenRanksSeconds)
+}

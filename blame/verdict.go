@@ -93,6 +93,7 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
 	}
 	r.Steps = a.steps(r, verdicts)
+	r.followSteps()
 	a.meter.finish()
 	return r, nil
 }

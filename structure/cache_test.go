@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/testprofile"
 )
 
 // spoil overwrites all the DWARF in a file, and keeps its size and time.
@@ -107,7 +108,7 @@ func roundTrip[T any, P table[T]](t require.TestingT, want P) {
 
 // The values are made by reflection, so a new field that is not stored shows here.
 func TestEveryFieldIsCached(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		h := rapid.Make[heading]().Draw(t, "heading")
 		roundTrip(t, &h)
 		n := rapid.Make[nest]().Draw(t, "nest")

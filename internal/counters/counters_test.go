@@ -177,7 +177,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestSumsKeepTheirTotal(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		var all []series
 		var want, got, end float64
 		for range rapid.IntRange(0, 5).Draw(t, "parts") {

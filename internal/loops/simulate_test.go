@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/hpcimb/hpcimb/internal/testprofile"
 )
 
 // plainly simulates one iteration at a time.
@@ -31,7 +33,7 @@ func plainly(s Schedule, threads int, costs []float64, overhead float64) float64
 }
 
 func TestShortcutsAgreeWithAPlainSimulation(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		var p profile
 		var costs []float64
 		for range rapid.IntRange(1, 8).Draw(t, "spans") {

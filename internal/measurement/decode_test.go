@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
@@ -256,7 +257,7 @@ func TestTheQuickWayThroughEntriesChangesNothing(t *testing.T) {
 	for node := nodeRead + 1; node <= nodes; node++ {
 		more = wire.Append(more, node, 2<<1, node)
 	}
-	rapid.Check(t, func(r *rapid.T) {
+	testprofile.Check(t, func(r *rapid.T) {
 		process := fakeProcess{untraced: rapid.Bool().Draw(r, "untraced")}
 		entries := rapid.SliceOfN(entry, 30, 200).Draw(r, "entries")
 		together, apart := process.begin(), process.begin()

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/regions"
 	"github.com/hpcimb/hpcimb/internal/wording"
 )
 
@@ -22,4 +23,13 @@ func TestWaitsThatWouldReadTheSameNameTheirCallers(t *testing.T) {
 	}}
 	assert.Equal(t, "in move_forces > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[0]))
 	assert.Equal(t, "in move_atoms > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[1]))
+}
+
+func TestTheRegionThatWaitsIsNotCalledTheMostUneven(t *testing.T) {
+	verdict := &blame.Report{Ranks: 2, Workers: 2, ElapsedSeconds: 3,
+		Findings: []blame.Finding{{Path: []string{"main", "physics"}, WaitsIn: [][]string{{"main", "halo", "MPI_Allreduce"}}}}}
+	physics := &regions.Region{Path: []string{"physics"}, ExcessSeconds: 0.75, Heaviest: &regions.Share{Rank: 1}}
+	halo := &regions.Region{Path: []string{"halo"}, ExcessSeconds: 0.78, Heaviest: &regions.Share{}}
+	assert.Contains(t, regionVerdict(&regions.Report{Regions: []*regions.Region{physics, halo}}, verdict), "is physics: rank 1")
+	assert.Contains(t, regionVerdict(&regions.Report{Regions: []*regions.Region{halo}}, verdict), "hold the waiting")
 }

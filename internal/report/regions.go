@@ -66,18 +66,36 @@ func regionVerdict(r *regions.Report, verdict *blame.Report) string {
 	if len(r.Regions) == 0 {
 		return "None of these workers ran a named region."
 	}
-	worst := slices.MaxFunc(r.Regions, func(a, b *regions.Region) int { return cmp.Compare(a.ExcessSeconds, b.ExcessSeconds) })
+	causes := slices.DeleteFunc(slices.Clone(r.Regions), func(region *regions.Region) bool { return holdsOnlyWaits(region, verdict) })
+	if len(causes) == 0 {
+		return "These regions hold the waiting; its cause lies outside them, and `hpcimb report` names it."
+	}
+	worst := slices.MaxFunc(causes, func(a, b *regions.Region) int { return cmp.Compare(a.ExcessSeconds, b.ExcessSeconds) })
 	most := worst.ExcessSeconds
-	if most <= notable*verdict.ElapsedSeconds {
+	if most <= notable*verdict.ElapsedSeconds && len(causes) < len(r.Regions) {
+		return "Only the regions that hold the waiting are uneven; `hpcimb report` names its cause."
+	} else if most <= notable*verdict.ElapsedSeconds {
 		return "No region's excess is above " + human.Percent(notable) + " of the run."
 	}
-	for _, inner := range r.Regions {
+	for _, inner := range causes {
 		if n := len(worst.Path); len(inner.Path) > n && slices.Equal(inner.Path[:n], worst.Path) && inner.ExcessSeconds >= nearlyAll*most {
 			worst = inner
 		}
 	}
 	return fmt.Sprintf("The most uneven region is %s: %s spends %s in it, against a mean of %s.", human.Shorten(worst.Name(), usualWidth),
 		shareOwner(worst.Heaviest, verdict), human.Seconds(worst.MaxSeconds), human.Seconds(worst.MeanSeconds))
+}
+
+// holdsOnlyWaits reports whether workers wait in a region for findings that lie elsewhere. It is then as uneven as they are.
+func holdsOnlyWaits(region *regions.Region, verdict *blame.Report) (waits bool) {
+	within := func(path []string) bool { return slices.Contains(path, region.Name()) }
+	for _, f := range verdict.Findings {
+		if within(f.Path) {
+			return false
+		}
+		waits = waits || slices.ContainsFunc(f.WaitsIn, within)
+	}
+	return waits
 }
 
 func shareOwner(s *regions.Share, verdict *blame.Report) string {

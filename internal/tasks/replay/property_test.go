@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/testprofile"
 )
 
 // anyRun draws a graph of strands, subtrees and joins, and a schedule of it with random delays.
@@ -51,7 +52,7 @@ func anyRun(t *rapid.T) *tasks.Graph {
 }
 
 func TestSchedulersKeepBrentsBounds(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		g, workers := anyRun(t), rapid.IntRange(1, 9).Draw(t, "workers")
 		var work time.Duration
 		for _, n := range g.Nodes {
@@ -74,7 +75,7 @@ func TestSchedulersKeepBrentsBounds(t *testing.T) {
 }
 
 func TestOneWorkerDoesAllTheWorkAndPaysForEveryTask(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		g := anyRun(t)
 		g.Overhead = time.Duration(rapid.IntRange(1, 99).Draw(t, "cost"))
 		var want time.Duration
@@ -87,7 +88,7 @@ func TestOneWorkerDoesAllTheWorkAndPaysForEveryTask(t *testing.T) {
 }
 
 func TestStrictReplayReproducesTheRun(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		g := anyRun(t)
 		workers := []int{len(g.Threads), len(g.Threads) + 3}
 		w := Predict(g, workers, 7)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hpcimb/hpcimb/internal/testprofile"
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
 	"github.com/hpcimb/hpcimb/structure/internal/names"
 )
@@ -82,7 +83,7 @@ func TestEveryByteMayBeDamaged(t *testing.T) {
 }
 
 func TestFlatten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testprofile.Check(t, func(t *rapid.T) {
 		const size = 40
 		rule := rapid.SampledFrom([]int{firstWins, lastWins}).Draw(t, "rule")
 		var all []span
