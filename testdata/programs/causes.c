@@ -41,7 +41,7 @@ static void *worker(void *number) {
       tally(0.05);
       pthread_mutex_unlock(&lock);
     }
-    solve(is("serial") ? 0.03 : 0.01);
+    solve(is("serial") ? 0.03 : is("lock") ? 0.002 : 0.01); // a woken thread may wait this long for a core
     pthread_barrier_wait(&barrier);
   }
   return NULL;
