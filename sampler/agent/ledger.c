@@ -223,7 +223,7 @@ bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventf
     uint64_t switches[2];
     read_switches(t, switches), charge_switches(l, switches);
   }
-  if (settling) settle(l, now, cpu);
+  if (settling) read_queue_time(t), settle(l, now, cpu); // time without a CPU since the last sample is no block
   return true;
 }
 

@@ -60,6 +60,14 @@ static bool push(struct thread *t, union sample_header header, nanos wall, nanos
   return true;
 }
 
+// At a high rate, unwinding a deep stack can outlast the period. The program then gets at least as
+// long, but not for the time that the handler had no CPU. The CPU clock at its start is 0 if unknown.
+static void rest(struct thread *t, nanos began, nanos began_cpu) {
+  nanos now = clock_now(), took = now - began;
+  if (took > settings.period / 2 && began_cpu) took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_cpu;
+  t->rest_until = now + took;
+}
+
 void sample_take(struct thread *t, const void *ucontext, const struct source *source) {
   nanos wall = clock_now(), cpu;
   nanos began = wall;
@@ -84,8 +92,7 @@ void sample_take(struct thread *t, const void *ucontext, const struct source *so
   struct stack *stack = &t->stacks[!t->previous];
   if (pause_active()) stack->depth = 1, stack->loss = LOSS_NONE, stack->frames[0] = marker_frame(MARK_PAUSED);
   else stack_collect(stack, t, &registers, &memory, &t->cache);
-  // At a high rate, unwinding a deep stack can outlast the period. The program gets at least as long.
-  if (settings.period < settings.tick) t->rest_until = 2 * clock_now() - began;
+  if (settings.period < settings.tick) rest(t, began, by_clock ? cpu : 0);
   if (!push(t, header, wall, cpu)) count_loss(LOSS_RING_FULL);
   if (header.slept || t->ring.written - t->ring.read > RING_WORDS / 8) observer_wake();
 }
