@@ -65,7 +65,7 @@ func TestRegionsStandWhereTheyWereOpened(t *testing.T) {
 		"moved": 1, "both": 1, "both;uneven": 20}, regionCounts(all))
 	assertNoMisuse(t, report)
 	assert.Len(t, all["moved"].Workers, 2)
-	assert.GreaterOrEqual(t, all["asleep"].MaxSeconds, 0.099)
+	assert.GreaterOrEqual(t, all["asleep"].MaxSeconds, 0.499)
 	assert.GreaterOrEqual(t, all["both;uneven"].MaxSeconds, 0.59)
 	second, _ := w.namedRegions(folder, "--workers", "1")
 	assert.Equal(t, map[string]int64{"moved": 0, "both": 0, "both;uneven": 10}, regionCounts(second))

@@ -55,7 +55,7 @@ static APART void doze(void) {
   burn(0.05);
   hpcimb_region_stop(r);
   r = hpcimb_region_start("asleep");
-  usleep(100000);
+  usleep(500000); // long enough for the observer to get a core on a crowded machine
   hpcimb_region_stop(r);
 }
 
