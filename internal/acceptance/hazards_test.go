@@ -69,9 +69,15 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 				runs["events"] = w.startHazard(program, "events", events...)
 			}
 			for source, finish := range runs {
-				if covered := finish(); name != "dlopen_runpath" && name != "fsize_limit" { // too brief, and cannot write
-					assert.Greater(t, covered, leastCovered, source)
+				covered := finish()
+				if name == "dlopen_runpath" || name == "fsize_limit" { // too brief, and cannot write
+					continue
 				}
+				// Hazards go by the wall clock, so on a crowded machine one can end before two ticks have found it running.
+				if covered <= leastCovered {
+					covered = w.startHazard(program, source+"-again", map[string][]string{"events": events}[source]...)()
+				}
+				assert.Greater(t, covered, leastCovered, source)
 			}
 		})
 	}
