@@ -20,5 +20,5 @@ while read -r package files; do
 done < <(go list -f '{{if and .GoFiles (or .TestGoFiles .XTestGoFiles)}}{{.Dir}} {{join .GoFiles " "}}{{end}}' ./... | sed "s|^$PWD|.|")
 
 # The detector makes code ten times as slow. These tests are long, and run no concurrent code that others do not.
-readonly long='^Test(Simulated|Accuracy|ShortSteps|RotationWithin|ProfilesAlone|Unwinder|BadRules|EveryByteMayBeDamaged)'
+readonly long='^Test(Simulated|Accuracy|ShortSteps|RotationWithin|ProfilesAlone|Unwinder|BadRules|EveryByteMayBeDamaged|AgreesWithLLVM)'
 CGO_ENABLED=1 exec go test -race -skip "$long" "${concurrent[@]}" "$@"

@@ -23,7 +23,7 @@ import (
 )
 
 // patience only ends a command that hangs; no test depends on its value.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // Set once by TestMain.
 var (
