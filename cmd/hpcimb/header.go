@@ -28,7 +28,7 @@ func headerCommand() *cobra.Command {
 		if *language == "fortran" || !cmd.Flags().Changed("language") && strings.HasPrefix(strings.ToLower(filepath.Ext(*path)), ".f") {
 			text = header.Fortran
 		}
-		return output.Write(*path, func(w io.Writer) error {
+		return output.WritePublic(*path, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
 			return err
 		})

@@ -18,15 +18,16 @@ const (
 	bufferSize = 256 << 10
 	// maxLinks ends a cycle of symbolic links. It is Linux's own limit.
 	maxLinks = 40
-	// newFileMode is what the umask reduces to a new file's permissions.
-	newFileMode = 0o666
+	// private and public are what the umask reduces to a new file's permissions.
+	private, public fs.FileMode = 0o600, 0o666
 )
 
 // Write makes path hold what fill writes. The writer is buffered, and valid
 // only during the call. Readers see the old contents or all the new ones, and
 // after an error, or a panic in fill, the folder is as it was.
 //
-// An existing file is replaced if overwrite is set, and keeps its permissions;
+// Only its owner can read the file, since what is made from a run may hold command
+// lines, names and source. An existing file is replaced if overwrite is set;
 // otherwise the error wraps [fs.ErrExist], even if the file appears while fill
 // runs. A symbolic link is followed, and stays a link. A device, a FIFO or an
 // open descriptor such as /dev/stdout is written directly, whatever overwrite says.
@@ -34,6 +35,16 @@ const (
 // An error of fill's own is returned as it is. Any other names path, the cause
 // and the remedy.
 func Write(path string, overwrite bool, fill func(io.Writer) error) error {
+	return write(path, private, overwrite, fill)
+}
+
+// WritePublic is [Write] for what holds nothing of the user's. A new file's
+// permissions follow the umask, and one that is replaced keeps its own.
+func WritePublic(path string, overwrite bool, fill func(io.Writer) error) error {
+	return write(path, public, overwrite, fill)
+}
+
+func write(path string, mode fs.FileMode, overwrite bool, fill func(io.Writer) error) error {
 	if path == "" {
 		return errors.New("cannot write a file without a name; give one")
 	}
@@ -44,7 +55,7 @@ func Write(path string, overwrite bool, fill func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return writeBeside(path, target, nil, overwrite, fill)
+		return writeBeside(path, target, mode, nil, overwrite, fill)
 	case err != nil:
 		return explain(path, err)
 	case old.IsDir():
@@ -54,7 +65,7 @@ func Write(path string, overwrite bool, fill func(io.Writer) error) error {
 	case !overwrite:
 		return explain(path, fs.ErrExist)
 	}
-	return writeBeside(path, target, old, overwrite, fill)
+	return writeBeside(path, target, mode, old, overwrite, fill)
 }
 
 // resolve follows symbolic links from path to a name that need not exist yet.
@@ -94,11 +105,11 @@ func writeDirectly(path string, fill func(io.Writer) error) error {
 
 // writeBeside fills a temporary file in target's folder and moves it into
 // place. old describes the file that it replaces, or is nil.
-func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func(io.Writer) error) error {
+func writeBeside(path, target string, mode fs.FileMode, old fs.FileInfo, overwrite bool, fill func(io.Writer) error) error {
 	// The name does not contain target's, which may already be as long as names can be.
 	dir, _ := filepath.Split(target)
 	temp := dir + ".hpcimb-" + rand.Text() + ".tmp"
-	file, name, err := create(temp)
+	file, name, err := create(temp, mode)
 	if err != nil {
 		return explain(path, err)
 	}
@@ -106,7 +117,7 @@ func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func
 		_ = file.Close()    // already closed, unless something failed
 		_ = os.Remove(temp) // already gone after a rename
 	}()
-	if old != nil {
+	if old != nil && mode == public {
 		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
 	}
 	if err := pour(path, file, fill); err != nil {
@@ -129,11 +140,11 @@ func writeBeside(path, target string, old fs.FileInfo, overwrite bool, fill func
 
 // create opens a new file, which is called temp once name returns. Where the
 // system allows, it has no name until then, so even a kill leaves nothing behind.
-func create(temp string) (file *os.File, name func() error, err error) {
-	if file, name = createUnnamed(temp); file != nil {
+func create(temp string, mode fs.FileMode) (file *os.File, name func() error, err error) {
+	if file, name = createUnnamed(temp, mode); file != nil {
 		return file, name, nil
 	}
-	file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, newFileMode)
+	file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	return file, func() error { return nil }, err
 }
 
@@ -158,7 +169,7 @@ func moveIfAbsent(temp, target string, link func(from, to string) error) error {
 	if err := link(temp, target); err == nil || errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	claim, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, newFileMode)
+	claim, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, private)
 	if err != nil {
 		return err
 	}

@@ -25,12 +25,17 @@ func mode(t *testing.T, path string) fs.FileMode {
 func TestPermissions(t *testing.T) {
 	t.Chdir(t.TempDir())
 	defer syscall.Umask(syscall.Umask(0o027))
-	require.NoError(t, Write("out", true, text("new")))
+	require.NoError(t, WritePublic("out", true, text("new")))
 	assert.Equal(t, fs.FileMode(0o640), mode(t, "out"))
 
-	require.NoError(t, os.Chmod("out", 0o600))
-	require.NoError(t, Write("out", true, text("still private")))
+	require.NoError(t, Write("out", true, text("private, whatever it replaces")))
 	assert.Equal(t, fs.FileMode(0o600), mode(t, "out"))
+
+	require.NoError(t, WritePublic("out", true, text("still private")))
+	assert.Equal(t, fs.FileMode(0o600), mode(t, "out"))
+
+	require.NoError(t, Write("other", false, text("new")))
+	assert.Equal(t, fs.FileMode(0o600), mode(t, "other"))
 }
 
 func TestLongestName(t *testing.T) {

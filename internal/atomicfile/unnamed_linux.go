@@ -10,9 +10,9 @@ import (
 
 // createUnnamed returns nil where the file system has no O_TMPFILE, as NFS has
 // not, or where /proc is not there to link the file by.
-func createUnnamed(temp string) (*os.File, func() error) {
+func createUnnamed(temp string, mode os.FileMode) (*os.File, func() error) {
 	dir, _ := filepath.Split(temp)
-	file, err := os.OpenFile(dir+".", os.O_WRONLY|unix.O_TMPFILE, newFileMode)
+	file, err := os.OpenFile(dir+".", os.O_WRONLY|unix.O_TMPFILE, mode)
 	if err != nil {
 		return nil, nil
 	}

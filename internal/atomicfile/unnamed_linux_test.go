@@ -11,7 +11,7 @@ import (
 
 func TestAFileBeingWrittenHasNoNameForAKillToLeave(t *testing.T) {
 	dir := t.TempDir()
-	probe, _ := createUnnamed(filepath.Join(dir, "probe"))
+	probe, _ := createUnnamed(filepath.Join(dir, "probe"), private)
 	if probe == nil {
 		t.Skip("this file system has no O_TMPFILE")
 	}

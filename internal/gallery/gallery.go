@@ -124,7 +124,7 @@ func (o Order) writePlots(ctx context.Context, files []plotFile, folder string) 
 		if draw == nil {
 			continue
 		}
-		if err := os.MkdirAll(folder, 0o777); err != nil {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return fmt.Errorf("%w; name a writable folder with -o", err)
 		}
 		path := filepath.Join(folder, files[i].stem+"."+o.Format)

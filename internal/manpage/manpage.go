@@ -25,7 +25,7 @@ func WriteAll(root *cobra.Command, folder string) error {
 		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, human.Cause(err))
 	}
 	for _, cmd := range append(subcommands(root), root) {
-		err := atomicfile.Write(filepath.Join(folder, title(cmd)+".1"), true, func(w io.Writer) error {
+		err := atomicfile.WritePublic(filepath.Join(folder, title(cmd)+".1"), true, func(w io.Writer) error {
 			_, err := io.WriteString(w, page(cmd))
 			return err
 		})

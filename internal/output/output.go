@@ -36,7 +36,15 @@ func FreeName(input, suffix string) string {
 }
 
 // Write writes the file that the user named, whole or not at all, or else to standard output.
-func Write(path string, fill func(io.Writer) error) error {
+// Only the user can read the file.
+func Write(path string, fill func(io.Writer) error) error { return write(path, fill, atomicfile.Write) }
+
+// WritePublic is [Write] for what holds nothing of the user's, so that the umask decides who can read it.
+func WritePublic(path string, fill func(io.Writer) error) error {
+	return write(path, fill, atomicfile.WritePublic)
+}
+
+func write(path string, fill func(io.Writer) error, save func(string, bool, func(io.Writer) error) error) error {
 	if IsStandard(path) {
 		out := bufio.NewWriter(os.Stdout)
 		if err := fill(out); err != nil {
@@ -47,7 +55,7 @@ func Write(path string, fill func(io.Writer) error) error {
 	if _, err := os.Stat(path); err == nil && (db.Is(path) || measurement.Is(filepath.Dir(path)) && filepath.Ext(path) == ".samples") {
 		return fmt.Errorf("%s holds measured data, and is not overwritten; name another file with -o", path)
 	}
-	return atomicfile.Write(path, true, fill)
+	return save(path, true, fill)
 }
 
 // MayReplace reports whether there is an older file of a kind, and refuses any other.
