@@ -8,9 +8,15 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/hpcimb/hpcimb/internal/testenv"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hpcimb": main}) }
+func TestMain(m *testing.M) { testscript.Main(isolated{m}, map[string]func(){"hpcimb": main}) }
+
+type isolated struct{ m *testing.M }
+
+func (i isolated) Run() int { return testenv.Isolate(i.m.Run) }
 
 // TestScripts runs testdata/*.txtar, which cover usage, exit statuses and bad
 // input. What needs a real measurement is in internal/acceptance.

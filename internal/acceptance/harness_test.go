@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,30 +34,41 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	status := 1
-	if err := setUp(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-	} else {
-		status = m.Run()
-	}
-	_ = os.RemoveAll(scratch)
-	os.Exit(status)
+	os.Exit(testenv.Isolate(func() int {
+		if err := setUp(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		return m.Run()
+	}))
 }
 
 func setUp() (err error) {
+	// In the background or under nohup, the commands would inherit that these are ignored.
+	for _, number := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(number) {
+			signal.Notify(make(chan os.Signal, 1), number)
+		}
+	}
 	if checkout, err = filepath.Abs("../.."); err != nil {
 		return err
 	}
-	if scratch, err = os.MkdirTemp("", "hpcimb-acceptance-"); err != nil {
+	if scratch, err = os.MkdirTemp("", "scratch-"); err != nil {
 		return err
 	}
-	hpcimb = filepath.Join(scratch, "hpcimb")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", hpcimb, "./cmd/hpcimb")
-	build.Dir = checkout
+	hpcimb, err = buildCommand("hpcimb")
+	return err
+}
+
+// buildCommand builds hpcimb under a name, with NAME=VALUE settings, and returns its path.
+func buildCommand(name string, settings ...string) (string, error) {
+	path := filepath.Join(scratch, name)
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/hpcimb")
+	build.Dir, build.Env = checkout, append(os.Environ(), settings...)
 	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("cannot build hpcimb: %w\n%s", err, output)
+		return "", fmt.Errorf("cannot build hpcimb: %w\n%s", err, output)
 	}
-	return nil
+	return path, nil
 }
 
 // noteSources makes `go test` drop its cached result when any source changes. It

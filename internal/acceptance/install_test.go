@@ -23,9 +23,7 @@ func TestInstallation(t *testing.T) {
 	w := newWorkspace(t)
 	prefix := unpack(w, release(w))
 	installed := filepath.Join(prefix, "bin", "hpcimb")
-	within := func(t *testing.T) *workspace {
-		return newWorkspace(t).with("HPCIMB_CACHE=", "XDG_CACHE_HOME=", "HOME="+t.TempDir())
-	}
+	within := func(t *testing.T) *workspace { return newWorkspace(t).with("HPCIMB_CACHE=" + t.TempDir()) }
 
 	node := within(t).withOnly("sleep")
 	assert.Contains(t, node.try(installed, "run", "--", "/bin/true").stderr, "run `hpcimb build-agent` once on a node that has one")
@@ -116,11 +114,18 @@ func useSharedAgents(w *workspace, agents []string) {
 // demoWithEveryObstacle starts in a read-only home, so that the demo must go into a temporary folder
 // that has a space in its name and forbids execution. Where nothing may be mounted, it only lacks a home.
 func demoWithEveryObstacle(w *workspace, command string) {
-	const mounts = `mount -t tmpfs -o ro tmpfs "$HOME" && mount -t tmpfs -o noexec tmpfs "$TMPDIR" && mount -t tmpfs tmpfs /var/tmp && cd "$HOME" && exec "$@"`
+	const mounts = `set -e
+		mount -t tmpfs -o ro tmpfs "$HOME"
+		mount -t tmpfs -o noexec tmpfs "$TMPDIR"
+		mount -t tmpfs tmpfs /var/tmp
+		for used in /tmp/hpcimb-0 /dev/shm/hpcimb-0; do [ ! -d $used ] || mount -t tmpfs tmpfs $used; done
+		cd "$HOME"
+		exec "$@"`
 	for _, name := range []string{"home", "my tmp"} {
 		require.NoError(w.t, os.Mkdir(w.path(name), 0o755))
 	}
-	confined, enter := w.with("HOME="+w.path("home"), "TMPDIR="+w.path("my tmp")), words("unshare", "-rm", "sh", "-c", mounts, "sh")
+	confined := w.with("HPCIMB_CACHE=", "HOME="+w.path("home"), "TMPDIR="+w.path("my tmp"))
+	enter := words("unshare", "-rm", "sh", "-c", mounts, "sh")
 	var o outcome
 	if confined.command(words(enter, command, "version")...).Run() == nil {
 		o = confined.run(words(enter, command, "demo")...)

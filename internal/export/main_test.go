@@ -1,0 +1,10 @@
+package export
+
+import (
+	"os"
+	"testing"
+
+	"github.com/hpcimb/hpcimb/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Isolate(m.Run)) }

@@ -1,0 +1,10 @@
+package report
+
+import (
+	"os"
+	"testing"
+
+	"github.com/hpcimb/hpcimb/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Isolate(m.Run)) }
