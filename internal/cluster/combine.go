@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/measurement"
 )
@@ -139,6 +140,9 @@ func (c *combination) add(f *file) error {
 
 func (c *combination) skip(path string, err error) error {
 	const remedy = "make it again with `hpcimb merge --shard`"
+	if errors.Is(err, budget.ErrExceeded) {
+		return fmt.Errorf("cannot read %s: %w", path, err)
+	}
 	if c.strict || errors.Is(err, errNewer) {
 		return fmt.Errorf("cannot use %s: %w; %s", path, human.Cause(err), remedy)
 	}

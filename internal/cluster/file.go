@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -100,6 +101,10 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 	case h.Label+h.Head+h.Values < rest:
 		return nil, wire.ErrCorrupt
 	}
+	const labelBytes = 32 // of memory, for each byte of a list of empty notes
+	if err := budget.Reserve(int(h.Label), labelBytes); err != nil {
+		return nil, err
+	}
 	data := make([]byte, h.Label)
 	if _, err := r.ReadAt(data, int64(headerSize)); err != nil {
 		return nil, err
@@ -115,11 +120,17 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 
 // open reads the tree. The values stay in the file.
 func (f *file) open() (*Shard, error) {
+	if err := budget.Reserve(int(f.head.Size()), 1); err != nil {
+		return nil, err
+	}
 	head := make([]byte, f.head.Size())
 	if _, err := io.ReadFull(f.head, head); err != nil {
 		return nil, err
 	}
 	part, err := merge.OpenPart(f.Name, head, f.values)
+	if errors.Is(err, budget.ErrExceeded) {
+		return nil, errors.Unwrap(err)
+	}
 	if err != nil || part.ValuesSize() != f.values.Size() {
 		return nil, wire.ErrCorrupt
 	}

@@ -27,20 +27,17 @@ func AppendLogbook(to []byte, book *cct.Logbook) []byte {
 func Logbook(data []byte, contexts int) (*cct.Logbook, error) {
 	book, r := &cct.Logbook{}, frameReader{Fields: wire.NewFields(data)}
 	small := func() int { return int(r.Below(math.MaxInt32)) }
-	for n := small(); n > 0 && !r.Bad(); n-- {
+	for n := small(); n > 0 && r.sound(); n-- {
 		book.Journals = append(book.Journals, cct.Journal{Stream: cct.Stream(small()), Process: small(), Thread: small() - 1,
 			Epoch: cct.Time(r.Number()), Data: append([]byte{}, r.Bytes()...)})
 	}
-	for r.More() {
+	for r.more() {
 		s := cct.Site{Process: small(), Number: r.Number(), Context: cct.ContextID(r.Below(uint64(contexts))),
 			Position: cct.Position{File: r.Text(), Line: small()}}
-		for n := small(); n > 0 && !r.Bad(); n-- {
+		for n := small(); n > 0 && r.sound(); n-- {
 			s.Path = append(s.Path, r.frame())
 		}
 		book.Sites = append(book.Sites, s)
 	}
-	if r.Bad() {
-		return nil, ErrMalformed
-	}
-	return book, nil
+	return book, r.err()
 }

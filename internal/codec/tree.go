@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
@@ -27,7 +28,24 @@ func (known frameWriter) append(to []byte, f *cct.Frame) []byte {
 
 type frameReader struct {
 	wire.Fields
-	known []string
+	known  []string
+	budget budget.Budget
+}
+
+// frameBytes is the memory that a frame takes in a tree or a growing list. It may have eight bytes in a file.
+const frameBytes = 256
+
+// sound reports whether the fields were good so far, and there is room for another frame or the like.
+func (r *frameReader) sound() bool { return !r.Bad() && r.budget.Spend(1, frameBytes) == nil }
+
+func (r *frameReader) more() bool { return r.More() && r.sound() }
+
+// err says why the reading is not sound, or is nil.
+func (r *frameReader) err() error {
+	if r.Bad() {
+		return ErrMalformed
+	}
+	return r.budget.Spend(0, 0)
 }
 
 func (r *frameReader) text() string {
@@ -57,14 +75,14 @@ func AppendFrames(to []byte, frames []cct.Frame) []byte {
 // Frames decodes a list of frames, without validating them.
 func Frames(data []byte) ([]cct.Frame, error) {
 	const usualSize = 16
+	if err := budget.Reserve(len(data)/usualSize, frameBytes); err != nil {
+		return nil, err
+	}
 	r, frames := frameReader{Fields: wire.NewFields(data)}, make([]cct.Frame, 0, len(data)/usualSize)
-	for r.More() {
+	for r.more() {
 		frames = append(frames, r.frame())
 	}
-	if r.Bad() {
-		return nil, ErrMalformed
-	}
-	return frames, nil
+	return frames, r.err()
 }
 
 // AppendTree encodes a tree.
@@ -79,12 +97,12 @@ func AppendTree(to []byte, tree *cct.Tree) []byte {
 // Tree decodes a tree, without validating it.
 func Tree(data []byte) (*cct.Tree, error) {
 	tree, r := cct.NewTree(), frameReader{Fields: wire.NewFields(data)}
-	for r.More() {
+	for r.more() {
 		next := tree.Len()
 		back, frame := int(r.Below(uint64(next)+1)), r.frame()
 		if r.Bad() || back == 0 || int(tree.Child(cct.ContextID(next-back), frame)) != next {
 			return nil, ErrMalformed
 		}
 	}
-	return tree, nil
+	return tree, r.err()
 }

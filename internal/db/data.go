@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -63,6 +64,10 @@ func (f *File) Data() (*Data, error) {
 	reading.Wait()
 	if err = cmp.Or(runErr, err); err != nil {
 		return nil, err
+	}
+	// Every use of the values has a table of the workers' totals.
+	if err := budget.Reserve(len(d.run.Workers)*int(cct.NumStates), entryBytes(len(d.run.Metrics))); err != nil {
+		return nil, f.damaged(err)
 	}
 	d.traces = make([]lazy[[]block], len(d.run.Workers))
 	d.buffers.New = func() any { return new(traceBuffers) }

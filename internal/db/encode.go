@@ -14,8 +14,10 @@ var (
 
 func readTree(data []byte) (*cct.Tree, error) {
 	tree, err := codec.Tree(data)
-	if err != nil {
+	if errors.Is(err, codec.ErrMalformed) {
 		return nil, errMalformed
+	} else if err != nil {
+		return nil, err
 	}
 	return tree, tree.Validate()
 }

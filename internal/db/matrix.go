@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -64,6 +65,9 @@ func (d *Data) Row(worker int) (metrics.Row, error) {
 	for _, t := range tiles {
 		count += codec.RowLen(t.pieces[worker%bandRows], m.width)
 	}
+	if err := budget.Reserve(count, entryBytes(m.width)); err != nil {
+		return metrics.Row{}, d.file.damaged(err)
+	}
 	row := metrics.Row{Width: m.width, Keys: make([]metrics.Key, 0, count), Values: make([]int64, 0, count*m.width)}
 	for c, t := range tiles {
 		first, end := m.column(c)
@@ -107,7 +111,14 @@ func (m *matrix) forget(band int) {
 func (m *matrix) read(band, first, end int) ([]tile, error) {
 	blocks := m.tiles[band*m.columns():][first:end]
 	start := blocks[0].offset
-	stored := make([]byte, blocks[len(blocks)-1].end()-start)
+	size, length := int(blocks[len(blocks)-1].end()-start), 0
+	for _, b := range blocks {
+		length += int(b.length)
+	}
+	if err := budget.Reserve(size+length, 1); err != nil {
+		return nil, m.file.damaged(err)
+	}
+	stored := make([]byte, size)
 	if err := m.file.readAt(stored, start); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
 
@@ -25,6 +26,10 @@ func (d *Data) CriticalPath() ([]blame.Leg, error) {
 	data, err := d.file.section(pathSection)
 	if err != nil {
 		return nil, err
+	}
+	const legBytes = 8 // of memory, for each byte of the section
+	if err := budget.Reserve(len(data), legBytes); err != nil {
+		return nil, d.file.damaged(err)
 	}
 	legs, f := []blame.Leg{}, wire.NewFields(data)
 	var at time.Duration

@@ -2,7 +2,6 @@ package db
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -90,6 +90,9 @@ func (f *File) damaged(err error) error {
 	if err == nil {
 		return nil
 	}
+	if errors.Is(err, budget.ErrExceeded) {
+		return fmt.Errorf("cannot read %s: %w", f.name, err)
+	}
 	return fmt.Errorf("%s is damaged: %w; copy it again, or merge the measurement again", f.name, err)
 }
 
@@ -128,6 +131,9 @@ func (f *File) unpack(b block, stored, buffer []byte) ([]byte, error) {
 }
 
 func (f *File) read(b block) ([]byte, error) {
+	if err := budget.Reserve(int(b.size)+int(b.length), 1); err != nil {
+		return nil, f.damaged(err)
+	}
 	stored := make([]byte, b.size)
 	if err := f.readAt(stored, b.offset); err != nil {
 		return nil, err
@@ -150,6 +156,10 @@ func (f *File) numberedList(data []byte) (int, []block, error) {
 	if fields.Bad() {
 		return 0, nil, f.damaged(errMalformed)
 	}
+	const blockBytes = 8 // of memory, for each byte of the list
+	if err := budget.Reserve(len(data), blockBytes); err != nil {
+		return 0, nil, f.damaged(err)
+	}
 	blocks, err := readList(data[len(data)-fields.Len():], f.size)
 	return number, blocks, f.damaged(err)
 }
@@ -159,7 +169,7 @@ func (f *File) json(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return f.damaged(json.Unmarshal(data, value))
+	return f.damaged(new(budget.Budget).Unmarshal(data, value))
 }
 
 // Report returns the verdict that the merge stored, without its critical path.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -34,6 +35,10 @@ func readSummary(data []byte, run *cct.Run, tree *cct.Tree) (*metrics.Summary, e
 	g, workers := newGrid(run, tree, tree.Len()), len(run.Workers)
 	if 2*g.contexts*g.width+workers > len(data) { // each entry takes a byte at least
 		return nil, errMalformed
+	}
+	const momentsBytes = 56
+	if err := budget.Reserve(2*g.contexts*g.width, momentsBytes); err != nil {
+		return nil, err
 	}
 	s, f := metrics.NewSummary(g.contexts, g.width), wire.NewFields(data)
 	number := func() int64 { return int64(f.Below(math.MaxInt64 + 1)) }

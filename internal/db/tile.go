@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/wire"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -117,10 +118,21 @@ func (g grid) splitTile(data []byte, band int) (tile, error) {
 	return tile{rows[:end-first], rows[end-first:]}, nil
 }
 
+// entryBytes is the memory of a key with its values.
+func entryBytes(width int) int { return 8 + 8*width }
+
 // extend decodes costs onto the end of a row. They must be in order, and their
 // contexts from first to before end.
 func (g grid) extend(row *metrics.Row, data []byte, first, end int) error {
-	had := len(row.Keys)
+	had, count := len(row.Keys), codec.RowLen(data, g.width)
+	if count > (end-first)*int(cct.NumStates) {
+		return errMalformed
+	}
+	if had+count > cap(row.Keys) {
+		if err := budget.Reserve(count, entryBytes(g.width)); err != nil {
+			return err
+		}
+	}
 	if err := codec.ExtendRow(row, data, g.period); err != nil {
 		return err
 	}

@@ -135,10 +135,21 @@ func identify(path string) candidate {
 			break
 		}
 		if c.format = first(func(f *format.Format) bool { return f.IsFile != nil && f.IsFile(head) }); c.format == nil {
-			c.maybe, c.err = first(func(f *format.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) }), errUnknown
+			c.maybe, c.err = first(func(f *format.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) }), whyUnknown(head)
 		}
 	}
 	return c
+}
+
+// whyUnknown names the compression that hides a file's format, if there is one.
+func whyUnknown(head []byte) error {
+	for magic, name := range map[string]string{"\x28\xb5\x2f\xfd": "zstd", "\xfd7zXZ": "xz", "BZh": "bzip2",
+		"PK\x03\x04": "zip", "\x04\x22\x4d\x18": "lz4", "\x1f\x8b": "gzip twice"} {
+		if strings.HasPrefix(string(head), magic) {
+			return fmt.Errorf("it is compressed with %s, and must be expanded first", name)
+		}
+	}
+	return errUnknown
 }
 
 func first(fits func(*format.Format) bool) *format.Format {

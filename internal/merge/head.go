@@ -4,6 +4,7 @@ package merge
 // which are large and are read only when the result is. docs/formats.md has the encoding.
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/codec"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
@@ -89,11 +91,18 @@ func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
 	if p.candidates, err = codec.Tree(f.Bytes()); err != nil {
 		return nil, damaged(name, err)
 	}
-	for range f.Below(uint64(f.Len()) + 1) {
+	// What follows is extents, of three bytes at least, and JSON.
+	const extentBytes = 16
+	var spent budget.Budget
+	segments := int(f.Below(uint64(f.Len()) + 1))
+	if err := spent.Spend(f.Len()/3+4*segments, extentBytes); err != nil {
+		return nil, damaged(name, err)
+	}
+	for range segments {
 		p.segments = append(p.segments, &segment{store: s, extent: s.readExtent(&f)})
 	}
-	if !p.readRanks(&f) {
-		return nil, damaged(name, errors.New("its head is malformed"))
+	if !p.readRanks(&f, &spent) {
+		return nil, damaged(name, cmp.Or(spent.Spend(0, 0), errors.New("its head is malformed")))
 	}
 	return p, nil
 }
@@ -103,10 +112,10 @@ func (s *store) readExtent(f *wire.Fields) extent {
 	return extent{int64(offset), uint32(f.Below(min(uint64(s.size)-offset+1, maxPiece))), uint32(f.Number())}
 }
 
-func (p *Part) readRanks(f *wire.Fields) bool {
+func (p *Part) readRanks(f *wire.Fields, spent *budget.Budget) bool {
 	for f.More() {
 		number, k := f.Below(uint64(len(p.segments))+1), &rank{}
-		if json.Unmarshal(f.Bytes(), k) != nil || !k.valid() {
+		if spent.Unmarshal(f.Bytes(), k) != nil || !k.valid() {
 			return false
 		}
 		if number > 0 {

@@ -103,7 +103,10 @@ func (s *segment) scan(width int, start func([]cct.Frame), visit func(*entry)) e
 		f := wire.NewFields(data)
 		stated := f.Number()
 		frames, err := codec.Frames(f.Bytes())
-		if err != nil || stated != uint64(width) || !f.More() {
+		if err != nil {
+			return err
+		}
+		if stated != uint64(width) || !f.More() {
 			return codec.ErrMalformed
 		}
 		start(append([]cct.Frame{{}}, frames...))

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/hpcimb/hpcimb/internal/budget"
 )
 
 // store holds values that were set aside, here or by another process.
@@ -34,6 +36,9 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // decode hands the checked bytes of an extent to a function, which must not keep them.
 func (s *store) decode(e extent, use func([]byte) error) error {
+	if err := budget.Reserve(int(e.Size), 1); err != nil {
+		return damaged(s.name, err)
+	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	*buffer = slices.Grow((*buffer)[:0], int(e.Size))[:e.Size]
@@ -49,6 +54,9 @@ func (s *store) decode(e extent, use func([]byte) error) error {
 func damaged(name string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, budget.ErrExceeded) {
+		return fmt.Errorf("cannot read %s: %w", name, err)
 	}
 	return fmt.Errorf("%s is damaged: %w; merge that part again", name, err)
 }

@@ -1,7 +1,6 @@
 package cubex
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -11,9 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
@@ -80,22 +81,19 @@ type location struct {
 	Type   string `xml:"type"`
 }
 
-func readAnchor(stored io.Reader) (*anchor, error) {
-	text, err := io.ReadAll(stored)
-	if err == nil && bytes.HasPrefix(text, []byte(gzipMagic)) {
-		var plain io.Reader
-		if plain, err = gzip.NewReader(bytes.NewReader(text)); err == nil {
-			text, err = io.ReadAll(io.LimitReader(plain, unzip.MaxSize))
-		}
-	}
+func readAnchor(stored *io.SectionReader) (*anchor, error) {
 	a := &anchor{}
+	plain, err := unzip.Member(stored)
 	if err == nil {
-		err = xml.Unmarshal(bytes.ToValidUTF8(text, []byte("\ufffd")), a)
+		err = xml.NewDecoder(transform.NewReader(plain, runes.ReplaceIllFormed())).Decode(a)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("its %s is damaged (%w)", anchorName, err)
+	if err == nil {
+		_, err = io.Copy(io.Discard, plain) // reaches the checksum
 	}
-	return a, nil
+	if err != nil && !format.IsRefusal(err) {
+		err = fmt.Errorf("its %s is damaged (%w)", anchorName, err)
+	}
+	return a, err
 }
 
 // call is a call path. Calls are numbered depth first, which is the order of an exclusive metric's rows.
@@ -110,10 +108,15 @@ type call struct {
 }
 
 func (a *anchor) calls() ([]call, error) {
-	regions, states := map[int]*region{}, map[int]cct.State{}
+	const callBytes = 512 // in a list that is growing
+	var spent budget.Budget
+	regions := map[int]*call{} // what all calls of each have in common
 	for i := range a.Regions {
+		if err := spent.Spend(1, callBytes); err != nil {
+			return nil, err
+		}
 		r := &a.Regions[i]
-		regions[r.ID], states[r.ID] = r, r.state()
+		regions[r.ID] = &call{region: r, frame: r.frame(), state: r.state()}
 	}
 	var calls []call
 	var add func(nodes []cnode, parent, depth int) error
@@ -126,7 +129,12 @@ func (a *anchor) calls() ([]call, error) {
 			if depth > cct.MaxDepth {
 				return format.Refuse("it has a call path deeper than the limit of %d; filter the recursive function out", cct.MaxDepth)
 			}
-			calls = append(calls, call{id: n.ID, parent: parent, region: r, frame: n.frame(r), state: states[r.ID]})
+			c := *r
+			c.id, c.parent, c.frame.Name = n.ID, parent, r.frame.Name+n.parameters()
+			if err := spent.Spend(1, callBytes+len(c.frame.Name)); err != nil {
+				return err
+			}
+			calls = append(calls, c)
 			if parent >= 0 {
 				calls[parent].children = append(calls[parent].children, self)
 			}
@@ -140,13 +148,18 @@ func (a *anchor) calls() ([]call, error) {
 	return calls, err
 }
 
-func (n cnode) frame(r *region) cct.Frame {
+func (n cnode) parameters() string {
+	var text strings.Builder
+	for _, p := range n.Parameters {
+		fmt.Fprintf(&text, " [%s=%s]", p.Key, p.Value)
+	}
+	return text.String()
+}
+
+func (r *region) frame() cct.Frame {
 	f := timed.Function(r.Name)
 	if plain := timed.Function(r.Mangled); plain.Symbol != "" {
 		f = plain
-	}
-	for _, p := range n.Parameters {
-		f.Name += fmt.Sprintf(" [%s=%s]", p.Key, p.Value)
 	}
 	if r.Line > 0 || strings.ContainsAny(r.File, "./") { // else it is a label, such as "MPI"
 		f.Source = cct.Position{File: r.File, Line: max(r.Line, 0)}
@@ -192,6 +205,9 @@ func (a *anchor) processes() (list []process, width int, err error) {
 				}
 			}
 		}
+	}
+	if err := budget.Reserve(len(ids), format.RankBytes); err != nil {
+		return nil, 0, err
 	}
 	slices.Sort(ids)
 	for i, id := range ids {

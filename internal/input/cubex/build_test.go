@@ -107,7 +107,7 @@ func (s sample) bytes() []byte {
 		_, _ = w.Write(data)
 	}
 	for id, m := range s.metrics {
-		index := s.encode([]byte(indexMagic), uint32(1), uint16(0), uint8(0))
+		index := s.encode([]byte(indexMagic), uint32(1), uint16(0), uint8(3))
 		if m.index != nil {
 			index = s.encode(index[:len(index)-1], uint8(1), uint32(len(m.index)), m.index)
 		}

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
@@ -98,6 +99,7 @@ type cube struct {
 	extras    []*table
 	period    time.Duration
 	warnings  []cct.Warning
+	budget    budget.Budget
 }
 
 func newCube(stored storage) (*cube, error) {
@@ -166,6 +168,10 @@ func (c *cube) addMetrics(archive io.ReaderAt, files map[string]member, list []m
 		index, indexed := files[fmt.Sprint(m.ID, ".index")]
 		data, filled := files[fmt.Sprint(m.ID, ".data")]
 		if values, known := typeOf(m.Type); known && (indexed || filled) {
+			const rowBytes = 64 // for its call and its place
+			if err := cmp.Or(format.CheckMetrics(len(c.all)+1), c.budget.Spend(len(c.calls), rowBytes)); err != nil {
+				return err
+			}
 			t := &table{metric: m, valueType: values, rowSize: int64(c.width * values.size)}
 			if err := t.readIndex(index.in(archive), rowOrder(c.calls, m.Kind)); err != nil {
 				return t.fault(err)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 )
 
@@ -61,6 +62,9 @@ func (b *batches) batch(number int) (*batch, error) {
 		for _, t := range p.threads {
 			k.places[t.ID], columns = len(columns), append(columns, t.ID)
 		}
+	}
+	if err := budget.Reserve(len(columns)*len(b.tables), 8*len(b.calls)); err != nil {
+		return nil, err
 	}
 	return k, b.stored(func(archive io.ReaderAt, _ int64) (err error) {
 		for _, t := range b.tables {

@@ -49,10 +49,8 @@ func (r *region) state() cct.State {
 		return cct.WaitCollective
 	case r.Paradigm == "shmem" && r.collective():
 		return cct.WaitCollective
-	case r.Paradigm == "shmem" && strings.Contains(r.Name, "_wait"):
-		return cct.WaitMessage
 	case r.Paradigm == "shmem":
-		return cct.Communicating
+		return timed.SHMEM(r.Name)
 	case slices.Contains([]string{"omp_set_lock", "omp_set_nest_lock", "pthread_mutex_lock"}, r.Name):
 		return cct.WaitLock
 	}

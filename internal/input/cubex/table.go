@@ -91,8 +91,9 @@ var errSize = errors.New("their size does not fit the call tree and the location
 // readIndex finds the byte order, and which of the calls, given in the order of rows, have one.
 func (t *table) readIndex(index io.Reader, all []int) error {
 	const header = len(indexMagic) + 4 + 2 + 1 // the number 1, a version, and dense or sparse
-	const dense, sparse = 0, 1
-	data, err := io.ReadAll(index)
+	// Cube's libraries write 1 or 3. A header that states no kind has no list of rows either.
+	const unstated, sparse, dense = 0, 1, 3
+	data, err := io.ReadAll(io.LimitReader(index, int64(header+4*len(all)+8))) // more than any sound one has
 	if err != nil {
 		return err
 	}
@@ -104,9 +105,9 @@ func (t *table) readIndex(index io.Reader, all []int) error {
 	}
 	kind, list := data[header-1], data[header:]
 	switch {
-	case t.order.Uint32(data[len(indexMagic):]) != 1 || kind > sparse:
+	case t.order.Uint32(data[len(indexMagic):]) != 1 || kind != unstated && kind != sparse && kind != dense:
 		return errors.New("their index is of an unknown kind")
-	case kind == dense:
+	case kind != sparse:
 		t.calls = all
 		return nil
 	case len(list) < 4 || int64(len(list)-4) != 4*int64(t.order.Uint32(list)):

@@ -6,6 +6,7 @@ package folded
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -94,40 +95,66 @@ func open(r format.Request) (*format.Contents, error) {
 
 // read fails on any bad line: part of a worker's stacks would make it look lightly loaded.
 func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error) {
-	b := format.NewBuilder(w.Rank, time.Duration(math.Round(period)))
-	frames := map[string]format.FrameID{}
+	s := &stacks{Builder: format.NewBuilder(w.Rank, time.Duration(math.Round(period))),
+		frames: map[string]format.FrameID{}}
+	var numbers columns
 	lines := format.Lines(file)
-	for number := 1; b.Err() == nil && lines.Scan(); number++ {
+	for number := 1; s.Err() == nil && lines.Scan(); number++ {
 		stack, count, err := split(lines.Bytes())
-		if errors.Is(err, errBlank) || err == nil && count == 0 {
+		if errors.Is(err, errBlank) {
 			continue
 		}
 		if err != nil && lines.Err() == nil {
 			return nil, fmt.Errorf("line %d %w", number, err)
 		}
-		var node cct.ContextID
-		for name := range bytes.SplitSeq(stack, []byte(";")) {
-			if name = bytes.TrimSpace(name); len(name) == 0 {
-				continue
-			}
-			id, known := frames[string(name)]
-			if !known {
-				id = b.Frame(format.Function(string(bytes.ToValidUTF8(name, []byte("\ufffd")))))
-				frames[string(name)] = id
-			}
-			node = b.Child(node, id)
-		}
-		nanoseconds := format.Cost(count * period)
-		b.Thread(w.Thread).Add(node, nanoseconds, nanoseconds, format.Cost(count))
+		numbers.note(stack)
+		s.add(stack, count)
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
 		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth", format.MaxLine>>20)
 	} else if err != nil {
 		return nil, err
 	}
-	p, err := b.Finish()
+	if err := cmp.Or(s.Err(), numbers.check()); err != nil {
+		return nil, err
+	}
+	for node, count := range s.counts {
+		if count > 0 {
+			nanoseconds := format.Cost(count * period)
+			s.Thread(w.Thread).Add(cct.ContextID(node), nanoseconds, nanoseconds, format.Cost(count))
+		}
+	}
+	p, err := s.Finish()
 	if err == nil {
 		p.Program = "folded stacks"
 	}
 	return p, err
+}
+
+// stacks adds up the lines of each stack, since some profilers write one for every sample.
+type stacks struct {
+	*format.Builder
+	frames map[string]format.FrameID
+	counts []float64 // by node
+}
+
+func (s *stacks) add(stack []byte, count float64) {
+	if count == 0 {
+		return
+	}
+	var node cct.ContextID
+	for name := range bytes.SplitSeq(stack, []byte(";")) {
+		name = bytes.TrimSpace(name)
+		if len(name) == 0 || s.Err() != nil {
+			continue
+		}
+		id, known := s.frames[string(name)]
+		if !known {
+			id = s.Frame(format.Function(string(bytes.ToValidUTF8(name, []byte("\ufffd")))))
+			s.frames[string(name)] = id
+		}
+		node = s.Child(node, id)
+	}
+	s.counts = append(s.counts, make([]float64, max(int(node)+1-len(s.counts), 0))...)
+	s.counts[node] += count
 }

@@ -23,8 +23,8 @@ func TestReadsStacksAndCounts(t *testing.T) {
 	p, err := parse(clean + "main 0.25\n")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"main", "operator new(unsigned long)", "größe 2"}, []string{p.Frames[0].Name, p.Frames[1].Name, p.Frames[2].Name})
-	assert.Equal(t, []cct.ContextID{2, 3, 1}, p.Threads[0].Nodes)
-	assert.Equal(t, []int64{3e6, 3e6, 3, 40e6, 40e6, 40, 25e4, 25e4, 0}, p.Threads[0].Costs)
+	assert.Equal(t, []cct.ContextID{1, 2, 3}, p.Threads[0].Nodes)
+	assert.Equal(t, []int64{25e4, 25e4, 0, 3e6, 3e6, 3, 40e6, 40e6, 40}, p.Threads[0].Costs)
 	assert.Equal(t, []int{2, 1}, []int{p.Rank, p.Threads[0].Number})
 }
 
@@ -56,6 +56,40 @@ func TestABadLineIsNamed(t *testing.T) {
 		_, err := parse(clean + line)
 		assert.ErrorContains(t, err, "line 3", line)
 	}
+}
+
+func TestTwoColumnsOfCountsAreRefused(t *testing.T) {
+	for _, text := range []string{
+		"main;solve 310 560\nmain;assemble 60 20\nmain 274 300\n",
+		"# before after\nmain;solve\t310\t560\r\nmain;new 0 7\r\nmain;gone 7.5 0\r\n",
+		"main;level 2;solve 3 4\nmain;level 2 5 6\n 1 2\n",
+		"main;solve 1 2 3\n",
+	} {
+		_, err := parse(text)
+		require.ErrorContains(t, err, "two numbers", text)
+		assert.True(t, format.IsRefusal(err))
+	}
+}
+
+func TestNamesMayEndInNumbers(t *testing.T) {
+	for text, last := range map[string]string{
+		"main;stage 1 30\nmain 4\nmain;level 2 50\n":        "level 2",
+		"main;level 1 30\nmain;level 1;level 2 50\n":        "level 2",
+		"main;level 1 30\nmain;level 2 50\n":                "level 2",
+		"main;stage 1; 30\nmain;level 2; 50\n":              "level 2",
+		"main;17 30\nmain;18 50\n":                          "18",
+		"main;solve (a.py:1) 30\nmain;solve (a.py:20) 50\n": "solve (a.py:20)",
+	} {
+		p, err := parse(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, last, p.Frames[len(p.Frames)-1].Name)
+	}
+}
+
+func TestALineForEachSampleAddsUp(t *testing.T) {
+	p, err := parse(strings.Repeat("main;solve 0.25\n", 100))
+	require.NoError(t, err)
+	assert.Equal(t, []int64{25e6, 25e6, 25}, p.Threads[0].Costs)
 }
 
 func TestProseIsNotRecognised(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
@@ -21,7 +22,22 @@ const (
 	// MaxCost bounds a thread's total in one metric, so that sums cannot
 	// overflow. In nanoseconds it is over a year.
 	MaxCost = 1 << 55
+	// MaxMetrics bounds the columns of every table. A GPU's full set of counters has a few hundred.
+	MaxMetrics = 1 << 10
+	// maxNodes bounds the calling contexts of one rank, and so the time until a refusal where memory is plentiful.
+	maxNodes = 1 << 24
 )
+
+// What the merge and the analysis add to a profile, in bytes for each of its parts.
+const (
+	nodeBytes   = 64
+	frameBytes  = 512
+	threadBytes = 2048
+	valueBytes  = 8
+)
+
+// RankBytes is what the merge and the analysis keep of every rank, for a format that has many in one file.
+const RankBytes = 2 * threadBytes
 
 // Builder makes one rank's profile, in which each thread is a worker. It
 // enforces the limits: after the first fault its methods do no harm, and Err and
@@ -30,9 +46,12 @@ type Builder struct {
 	profile  *cct.Profile
 	frames   map[cct.Frame]FrameID
 	modules  map[cct.Module]int32
-	children map[uint64]cct.ContextID
+	firsts   []cct.ContextID          // of each node, its first child, which most have alone
+	children map[uint64]cct.ContextID // the others
 	depths   []int32
 	threads  map[int]*Thread
+	budget   budget.Budget
+	later    int // bytes that the profile will need when it is merged
 	err      error
 }
 
@@ -41,12 +60,22 @@ type FrameID uint32
 
 // NewBuilder starts a profile whose metrics are wall, cpu, samples and then the extra ones.
 func NewBuilder(rank int, period time.Duration, extra ...cct.Metric) *Builder {
-	return &Builder{
+	b := &Builder{
 		profile: &cct.Profile{Rank: rank, Period: max(period, 1), Metrics: append(cct.BaseMetrics(), extra...),
 			Nodes: []cct.Node{{}}, Fixed: true},
 		frames: map[cct.Frame]FrameID{}, modules: map[cct.Module]int32{}, children: map[uint64]cct.ContextID{},
 		depths: []int32{0}, threads: map[int]*Thread{},
 	}
+	b.fail(CheckMetrics(len(extra)))
+	return b
+}
+
+// CheckMetrics refuses more than [MaxMetrics].
+func CheckMetrics(count int) error {
+	if count > MaxMetrics {
+		return Refuse("it has more than the limit of %d metrics; measure fewer", MaxMetrics)
+	}
+	return nil
 }
 
 // Err returns the first fault.
@@ -56,6 +85,14 @@ func (b *Builder) fail(err error) {
 	if b.err == nil {
 		b.err = err
 	}
+}
+
+// Spend is [budget.Budget.Spend] for what the merge has to make room for again. It reports whether there is no fault.
+func (b *Builder) Spend(count, size int) bool {
+	if b.err == nil {
+		b.err, b.later = b.budget.Spend(count, size), b.later+count*size
+	}
+	return b.err == nil
 }
 
 // Function returns the frame of a function that is known by name alone. It
@@ -82,7 +119,7 @@ func Function(name string) cct.Frame {
 // Frame returns the id of a frame.
 func (b *Builder) Frame(f cct.Frame) FrameID {
 	id, ok := b.frames[f]
-	if !ok {
+	if !ok && b.err == nil {
 		id = b.AppendFrame(f)
 		b.frames[f] = id
 	}
@@ -92,6 +129,9 @@ func (b *Builder) Frame(f cct.Frame) FrameID {
 // AppendFrame is Frame for a caller that remembers its frames by a cheaper key.
 func (b *Builder) AppendFrame(f cct.Frame) FrameID {
 	b.checkName(max(len(f.Name), len(f.Symbol), len(f.Module), len(f.Source.File), len(f.Call.File)))
+	if !b.Spend(1, frameBytes+len(f.Name)) {
+		return 0
+	}
 	if f.Name == "" {
 		f.Kind, f.Name = cct.Marker, cct.UnknownCode
 	}
@@ -101,6 +141,9 @@ func (b *Builder) AppendFrame(f cct.Frame) FrameID {
 
 // Reserve makes room for frames and nodes to come.
 func (b *Builder) Reserve(frames, nodes int) {
+	if budget.Reserve(frames*frameBytes+nodes*nodeBytes, 1) != nil {
+		return // fewer may come
+	}
 	p := b.profile
 	p.Frames, p.Nodes, b.depths = slices.Grow(p.Frames, frames), slices.Grow(p.Nodes, nodes), slices.Grow(b.depths, nodes)
 }
@@ -113,10 +156,22 @@ func (b *Builder) checkName(length int) {
 
 // Child returns the node for a frame below parent. The root is 0.
 func (b *Builder) Child(parent cct.ContextID, f FrameID) cct.ContextID {
-	key := uint64(parent)<<32 | uint64(f)
-	id, ok := b.children[key]
-	if !ok {
-		id = b.Append(parent, f)
+	b.firsts = append(b.firsts, make([]cct.ContextID, len(b.depths)-len(b.firsts))...)
+	first, key := b.firsts[parent], uint64(parent)<<32|uint64(f)
+	if first != 0 && b.profile.Nodes[first].Address.Value == uint64(f) {
+		return first
+	}
+	if first != 0 {
+		if id, known := b.children[key]; known {
+			return id
+		}
+	}
+	id := b.Append(parent, f)
+	switch {
+	case b.err != nil:
+	case first == 0:
+		b.firsts[parent] = id
+	default:
 		b.children[key] = id
 	}
 	return id
@@ -140,10 +195,13 @@ func (b *Builder) AppendAddress(parent cct.ContextID, m cct.Module, at cct.Addre
 
 func (b *Builder) add(n cct.Node) cct.ContextID {
 	depth := b.depths[n.Parent] + 1
-	if depth > cct.MaxDepth {
-		if b.err == nil {
-			b.err = Refuse("it has a stack deeper than the limit of %d frames; record it with a limit on depth", cct.MaxDepth)
-		}
+	switch {
+	case depth > cct.MaxDepth:
+		b.fail(ErrTooDeep)
+	case len(b.depths) > maxNodes:
+		b.fail(errTooWide)
+	}
+	if !b.Spend(1, nodeBytes+valueBytes*len(b.profile.Metrics)) {
 		return n.Parent
 	}
 	b.profile.Nodes, b.depths = append(b.profile.Nodes, n), append(b.depths, depth)
@@ -161,8 +219,10 @@ type Thread struct {
 func (b *Builder) Thread(number int) *Thread {
 	t := b.threads[number]
 	if t == nil {
-		t = &Thread{Thread: cct.Thread{Number: number}, builder: b, totals: make([]int64, len(b.profile.Metrics))}
-		b.threads[number] = t
+		t = &Thread{Thread: cct.Thread{Number: number}, builder: b}
+		if b.Spend(1, threadBytes+valueBytes*int(cct.NumStates)*len(b.profile.Metrics)) {
+			t.totals, b.threads[number] = make([]int64, len(b.profile.Metrics)), t
+		}
 	}
 	return t
 }
@@ -170,6 +230,9 @@ func (b *Builder) Thread(number int) *Thread {
 // Add gives a node exclusive costs, in the order of the metrics; those left off
 // are zero. A node may be given costs more than once.
 func (t *Thread) Add(node cct.ContextID, costs ...int64) {
+	if !t.builder.Spend(1+len(t.totals), valueBytes) {
+		return
+	}
 	t.Nodes = append(t.Nodes, node)
 	for i := range t.totals {
 		var cost int64
@@ -191,12 +254,16 @@ func (t *Thread) Add(node cct.ContextID, costs ...int64) {
 // AddIn is Add with a state that overrides the rules. A thread uses one of the two throughout.
 func (t *Thread) AddIn(state cct.State, node cct.ContextID, costs ...int64) {
 	t.Add(node, costs...)
-	t.States = append(t.States, state)
+	if t.builder.err == nil {
+		t.States = append(t.States, state)
+	}
 }
 
-// Finish returns the valid profile, to which the caller may add Ranks, Host,
-// Program, Traced and Warnings. A thread without an End lasts as long as its wall time.
+// Finish is the builder's last call. It returns the valid profile, to which the caller may add
+// Ranks, Host, Program, Traced and Warnings. A thread without an End lasts as long as its wall time.
 func (b *Builder) Finish() (*cct.Profile, error) {
+	b.firsts, b.children, b.frames = nil, nil, nil
+	b.fail(budget.Reserve(b.later, 1))
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -215,8 +282,14 @@ func (b *Builder) Finish() (*cct.Profile, error) {
 	return p, p.Validate()
 }
 
-// ErrNoSamples is the fault of a file that is whole, but has nothing in it.
-var ErrNoSamples = errors.New("it holds no samples")
+var (
+	// ErrNoSamples is the fault of a file that is whole, but has nothing in it.
+	ErrNoSamples = errors.New("it holds no samples")
+	// ErrTooDeep refuses a stack beyond [cct.MaxDepth].
+	ErrTooDeep = Refuse("it has a stack deeper than the limit of %d frames; record it with a limit on depth", cct.MaxDepth)
+	errTooWide = Refuse("it has more than the limit of %d calling contexts in one rank; "+
+		"record it with a limit on depth", maxNodes)
+)
 
 // Cost rounds a value for [Thread.Add], which refuses it if it is too large.
 func Cost(value float64) int64 { return int64(math.Round(max(min(value, 2*MaxCost), -1))) }

@@ -94,7 +94,7 @@ type Refusal struct{ error }
 // Refuse returns a [Refusal]. Its text gives the cause and the remedy.
 func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
-// IsRefusal reports whether err is a [Refusal], or says that a file expands too far.
+// IsRefusal reports whether err is a [Refusal], or says that a file is too large.
 func IsRefusal(err error) bool {
 	_, refused := errors.AsType[Refusal](err)
 	return refused || errors.Is(err, unzip.ErrTooLarge)

@@ -16,14 +16,21 @@ type entry struct {
 	state cct.State
 }
 
+// SpanBytes is the size of a [cct.Span].
+const SpanBytes = 16
+
 // NewLedger returns a ledger for a thread, which gets its costs on [Ledger.Close].
 func NewLedger(t *Thread) *Ledger { return &Ledger{thread: t, index: map[entry]int{}} }
 
 // Add is [Thread.AddIn] for one metric. The state cct.NumStates leaves it to the rules.
 func (l *Ledger) Add(state cct.State, node cct.ContextID, metric int, cost int64) {
-	key := entry{node, state}
+	b, key := l.thread.builder, entry{node, state}
+	if b.err != nil {
+		return
+	}
 	i, known := l.index[key]
 	if !known {
+		b.fail(b.budget.Spend(len(l.thread.totals), valueBytes))
 		i = len(l.entries)
 		l.index[key], l.entries, l.costs = i, append(l.entries, key), append(l.costs, make([]int64, len(l.thread.totals)))
 	}
@@ -37,7 +44,9 @@ func (l *Ledger) Extend(state cct.State, node cct.ContextID, end cct.Time) {
 		t.Trace[last].End = end
 		return
 	}
-	t.Trace = append(t.Trace, cct.Span{End: end, Context: node, State: state})
+	if t.builder.Spend(1, SpanBytes) {
+		t.Trace = append(t.Trace, cct.Span{End: end, Context: node, State: state})
+	}
 }
 
 // Close hands the costs to the thread.

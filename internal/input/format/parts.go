@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/merge"
 )
 
@@ -38,6 +39,7 @@ func Sources(parts []Part) []merge.Source {
 func load(parts []Part, size int) (*cct.Profile, error) {
 	var whole *cct.Profile
 	var damage []cct.Warning
+	var spent budget.Budget
 	owners := map[int]string{}
 	for _, part := range parts {
 		p, err := part.Load()
@@ -54,6 +56,15 @@ func load(parts []Part, size int) (*cct.Profile, error) {
 					other, part.Path, part.Rank, t.Number, patternAdvice)
 			}
 			owners[t.Number] = part.Path
+		}
+		if whole != nil && !slices.Equal(whole.Metrics, p.Metrics) {
+			return nil, fmt.Errorf("%s has other metrics than %s; give the files of one run", part.Path, parts[0].Path)
+		}
+		if whole != nil { // many small files add up, though none is large enough to be refused
+			err = spent.Spend(len(p.Nodes)*nodeBytes+len(p.Frames)*frameBytes, 1)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", part.Path, err)
 		}
 		whole = join(whole, p)
 	}

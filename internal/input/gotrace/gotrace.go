@@ -8,6 +8,7 @@
 package gotrace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/merge"
@@ -53,22 +55,28 @@ func open(r format.Request) (*format.Contents, error) {
 // events gives each event of a trace to visit, in order, as often as it is called.
 type events func(visit func(*trace.Event)) error
 
+// eventBytes is the most that an event leaves in memory: a new goroutine.
+const eventBytes = 512
+
 func decode(file io.Reader, visit func(*trace.Event)) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // the library trusts some of what it reads, also as stacks are visited
 			err = damaged(fmt.Errorf("%v", cause))
 		}
 	}()
-	reader, err := trace.NewReader(file)
+	in := newInput(file)
+	reader, err := trace.NewReader(in)
 	var event trace.Event
+	var spent budget.Budget
 	for err == nil {
 		if event, err = reader.ReadEvent(); err == nil {
 			visit(&event)
+			err = spent.Spend(1, eventBytes)
 		} else if err == io.EOF { //nolint:errorlint // a wrapped one is an end within a batch
 			return nil
 		}
 	}
-	return damaged(err)
+	return damaged(cmp.Or(in.refusal, err))
 }
 
 func damaged(cause error) error {

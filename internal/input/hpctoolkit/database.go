@@ -86,6 +86,9 @@ func (d *database) chooseMetrics(f *file, summary block, threads []*thread) erro
 		return fmt.Errorf("%s holds no time, only %.200s; measure with hpcrun -e REALTIME as well, or with `hpcimb run`",
 			d.folder, strings.Join(names, ", "))
 	}
+	if err := format.CheckMetrics(len(d.metrics)); err != nil {
+		return fmt.Errorf("cannot read %s: %w", d.folder, err)
+	}
 	d.columns = map[uint16]int{}
 	for i, m := range slices.Backward(d.metrics) {
 		d.columns[m.id] = i

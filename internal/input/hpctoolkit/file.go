@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
@@ -32,11 +33,12 @@ var (
 // and from then on gives zeros and empty arrays.
 type file struct {
 	kind
-	path string
-	in   *os.File
-	size uint64
-	held string // all of the file, if it is held in memory
-	err  error
+	path   string
+	in     *os.File
+	size   uint64
+	held   string // all of the file, if it is held in memory
+	budget budget.Budget
+	err    error
 }
 
 // record is a structure of a file, whose fields are little-endian.
@@ -87,6 +89,14 @@ func (f *file) fail(cause string, args ...any) {
 	}
 }
 
+// spend reports whether there is memory for count things of a size, and no earlier fault.
+func (f *file) spend(count uint64, size int) bool {
+	if err := f.budget.Spend(int(count), size); err != nil && f.err == nil {
+		f.err = fmt.Errorf("cannot read %s: %w", f.path, err)
+	}
+	return f.err == nil
+}
+
 // holds reports whether count records lie within the file, and fails if not.
 func (f *file) holds(at, count, size uint64) bool {
 	if f.err == nil && count > 0 && (at > f.size || count > (f.size-at)/size) {
@@ -97,7 +107,7 @@ func (f *file) holds(at, count, size uint64) bool {
 
 // array reads count records of a size. After a fault it is empty.
 func (f *file) array(at, count, size uint64) record {
-	if count == 0 || !f.holds(at, count, size) {
+	if count == 0 || !f.holds(at, count, size) || !f.spend(count, int(size)) {
 		return nil
 	}
 	if f.held != "" {
@@ -123,6 +133,10 @@ func (f *file) record(at, size uint64) record {
 func (f *file) table(at, count uint64, stored byte, least int) []record {
 	if count > 0 && int(stored) < least {
 		f.fail("it has records of %d bytes where %d are needed", stored, least)
+	}
+	const rowBytes = 256 // with what is made of it
+	if !f.holds(at, count, uint64(max(stored, 1))) || !f.spend(count, rowBytes) {
+		return nil
 	}
 	var rows []record
 	for data := f.array(at, count, uint64(stored)); len(data) > 0; data = data[stored:] {

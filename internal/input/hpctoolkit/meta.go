@@ -26,7 +26,9 @@ type meta struct {
 func readMeta(folder string) (*meta, error) {
 	f := openFile(folder, metaFile)
 	defer f.close()
-	f.held = string(f.array(0, f.size, 1))
+	if f.spend(f.size, 2) {
+		f.held = string(f.array(0, f.size, 1))
+	}
 	m := &meta{title: f.text(f.section(generalSection, 8).u64(0)), metrics: readMetrics(f)}
 	kinds := f.section(kindsSection, 9)
 	for _, r := range f.table(kinds.u64(0), uint64(kinds[8]), 8, 8) {

@@ -1,6 +1,7 @@
 package hpctoolkit
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,17 @@ type metric struct {
 
 var timeUnits = map[string]float64{"sec": 1e9, "s": 1e9, "msec": 1e6, "ms": 1e6, "usec": 1e3, "us": 1e3, "nsec": 1, "ns": 1}
 
+// kernelClock matches the spellings of Linux's two events that count nanoseconds on a processor, such as
+// perf::task-clock, cpu-clock:u and PERF_COUNT_SW_CPU_CLOCK. hpcrun names a metric as the user did, without a unit.
+var kernelClock = regexp.MustCompile(`(?i)^(\w+::)?(perf_count_sw_)?(cpu|task)[-_]clock($|[:@])`)
+
 // newMetric parses a name such as "CPUTIME (sec)".
 func newMetric(name string) metric {
 	if bare, unit, ok := strings.Cut(strings.TrimSuffix(name, ")"), " ("); ok && timeUnits[unit] > 0 {
 		return metric{Metric: cct.Metric{Name: bare, Unit: cct.Nanoseconds}, scale: timeUnits[unit]}
+	}
+	if kernelClock.MatchString(name) {
+		return metric{Metric: cct.Metric{Name: name, Unit: cct.Nanoseconds}, scale: 1}
 	}
 	if bare, ok := strings.CutSuffix(name, " (B)"); ok {
 		return metric{Metric: cct.Metric{Name: bare, Unit: cct.Bytes}, scale: 1}
@@ -61,13 +69,14 @@ func readMetrics(f *file) []metric {
 }
 
 // elapsed reports whether a metric is time that runs on while a thread is blocked.
-func (m metric) elapsed() bool { return m.Unit == cct.Nanoseconds && m.Name == "REALTIME" }
+func (m metric) elapsed() bool {
+	return m.Unit == cct.Nanoseconds && strings.EqualFold(m.Name, "REALTIME")
+}
 
 // onCPU reports whether a metric is a thread's time on a processor, which WALLCLOCK is too.
 func (m metric) onCPU() bool {
-	name := strings.ToLower(strings.ReplaceAll(m.Name, "_", "-"))
 	return m.Unit == cct.Nanoseconds &&
-		(name == "cputime" || name == "wallclock" || strings.HasSuffix(name, "cpu-clock") || strings.HasSuffix(name, "task-clock"))
+		(strings.EqualFold(m.Name, "CPUTIME") || strings.EqualFold(m.Name, "WALLCLOCK") || kernelClock.MatchString(m.Name))
 }
 
 // arrange puts the metric that stands for wall time first, and drops those that

@@ -32,8 +32,16 @@ type thread struct {
 func (d *database) readThreads(f *file) (summary block, threads []*thread) {
 	const isSummary = 1
 	head := f.section(0, 0x0d)
+	var values uint64
 	for i, r := range f.table(head.u64(0), head.u32(8), head[0x0c], 0x2c) {
 		b := block{r.u64(0), r.u64(8), r.u32(0x10), r.u64(0x18)}
+		values += min(b.values, f.size)
+		if values > f.size/valueSize { // profiles that shared their values would each take the time of the whole file
+			f.fail("its profiles have more values than it has room for")
+		}
+		if !f.spend(1, format.RankBytes) {
+			break
+		}
 		if i == 0 {
 			summary = b
 		} else if r.u32(0x28)&isSummary == 0 {

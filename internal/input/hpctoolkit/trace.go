@@ -80,6 +80,9 @@ func usualGap(samples []sample) time.Duration {
 // samples reads the records of a trace in which the thread runs.
 func (d *database) samples(f *file, l line) []sample {
 	const latest = 1 << 62
+	if !f.spend(l.count, sampleSize+3*format.SpanBytes) { // as a record, a sample, a span and a pause
+		return nil
+	}
 	data := f.array(l.at, l.count, sampleSize)
 	samples := make([]sample, 0, len(data)/sampleSize)
 	var last uint64

@@ -70,6 +70,8 @@ func (t *treeReader) enter(r record, at place, own cct.ContextID) {
 	if at.depth++; at.depth > perFrame*cct.MaxDepth {
 		t.fail("it has a stack deeper than the limit of %d frames", cct.MaxDepth)
 	}
+	const contextBytes = 512 // with a frame of its own
+	t.spend(1, contextBytes)
 	t.contexts[id], at.id = context{at.id, own, at.function}, id
 	for next, left := r.u64(8), r.u64(0); left > 0 && t.err == nil; {
 		size := contextSize + 8*uint64(t.record(next, contextSize)[0x17])

@@ -70,10 +70,17 @@ func (d *database) exclusive(f *file, t *thread) []cost {
 			return
 		}
 		if inclusive[id] == nil {
+			const contextBytes = 128 // besides its values
+			if !f.spend(1, contextBytes+8*len(d.metrics)) {
+				return
+			}
 			inclusive[id] = make([]int64, len(d.metrics))
 		}
 		inclusive[id][column] = format.Cost(value)
 	})
+	if !f.spend(uint64(len(inclusive)), 8*len(d.metrics)) {
+		return nil
+	}
 	ids := slices.Sorted(maps.Keys(inclusive))
 	costs := make([]cost, len(ids))
 	for i, id := range ids {

@@ -31,14 +31,24 @@ type clock struct {
 	assumed []cct.Warning
 }
 
-// weight is the time on a processor that a sample stands for.
+// ticks is the time on a processor that a sample stands for, in the unit of its event.
+func (c *clock) ticks(s sample) int64 {
+	if !c.timed[s.event] {
+		return 0
+	}
+	return max(s.period, 1)
+}
+
+// weight is ticks in nanoseconds.
 func (c *clock) weight(s sample) int64 {
 	if !c.timed[s.event] {
 		return 0
 	}
-	return max(format.Cost(float64(max(s.period, 1))*c.scale), 1)
+	return max(format.Cost(float64(c.ticks(s))*c.scale), 1)
 }
 
+// setClock goes by the program that is analysed. The others in a recording of whole processors run in
+// bursts, and their samples are spaced and sized differently.
 func (r *recording) setClock(rate float64) error {
 	kind := slices.IndexFunc(timeEvents, func(e *regexp.Regexp) bool { return slices.ContainsFunc(r.events, e.MatchString) })
 	if kind < 0 {
@@ -49,7 +59,11 @@ func (r *recording) setClock(rate float64) error {
 	for i, name := range r.events {
 		r.timed[i] = i == first || timeEvents[kind].MatchString(name) && !overlap(name, r.events[first])
 	}
-	periods, paces := r.spacing()
+	threads, _ := r.program()
+	if len(threads) == 0 {
+		return fmt.Errorf("it has samples of idle processors only; record with `%s`", recordCommand)
+	}
+	periods, paces := r.spacing(threads)
 	switch bare := slices.Max(periods) == 0; {
 	case kind < 2 && !bare:
 		r.scale = 1
@@ -64,7 +78,19 @@ func (r *recording) setClock(rate float64) error {
 			"was used, as if all processors ran at one speed; record with `-e cpu-clock`, and print the period"}}
 	}
 	r.period = time.Duration(r.weight(sample{period: periods[len(periods)/2], event: int32(first)}))
+	if i := slices.IndexFunc(threads, r.isPooled); i >= 0 {
+		return format.Refuse("its thread %d has more time than passed, as when the threads of a process have one id; "+
+			"print it again with `%s`", threads[i].tid, scriptCommand)
+	}
 	return nil
+}
+
+// isPooled reports whether a thread's samples are too many for one processor.
+func (r *recording) isPooled(m *member) bool {
+	// Each processor has a timer of its own, so a thread that moves can meet several within a period.
+	const factor, periods = 1.5, 16
+	passed := m.samples[len(m.samples)-1].time.Sub(m.samples[0].time)
+	return r.assumed == nil && float64(m.work)*r.scale > factor*float64(passed)+periods*float64(r.period)
 }
 
 // overlap reports whether two events of one kind may count the same time. Those of
@@ -79,8 +105,8 @@ func overlap(a, b string) bool {
 
 // spacing puts the threads' events in order. It returns the periods of the timed
 // samples, and the nanoseconds that passed for each unit of one, both sorted.
-func (r *recording) spacing() (periods []int64, paces []float64) {
-	for _, t := range r.threads {
+func (r *recording) spacing(threads []*member) (periods []int64, paces []float64) {
+	for _, t := range threads {
 		slices.SortStableFunc(t.samples, func(a, b sample) int { return cmp.Compare(a.time, b.time) })
 		slices.SortStableFunc(t.switches, func(a, b contextSwitch) int { return cmp.Compare(a.time, b.time) })
 		before := cct.Time(-1)

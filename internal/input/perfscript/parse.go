@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,7 @@ var (
 		`(?:\s+(\d{1,15}))?(?:\s+(PERF_RECORD_.*)|\s+(\S+):(?:\s.*)?)?$`)
 	wholeFrame = regexp.MustCompile(`^[0-9a-f]{1,16} .+ \((?:[/\[].*|inlined)\)$`)
 	hostLine   = regexp.MustCompile(`(?m)^# hostname : (\S+)`)
+	timeLines  = regexp.MustCompile(`# time of first sample : ([\d.]+)\s+# time of last sample : ([\d.]+)`)
 	lostLine   = regexp.MustCompile(`^PERF_RECORD_LOST.* lost (\d{1,15})`)
 )
 
@@ -33,6 +35,7 @@ type recording struct {
 	// Whether the events have these columns, and whether context switches are among them.
 	hasPID, hasCPU, hasSwitches bool
 	lost                        int64
+	withoutLines                []cct.Warning
 	clock
 }
 
@@ -75,6 +78,9 @@ func parse(file io.Reader, rate float64) (*recording, error) {
 		if !p.line(lines.Bytes()) && len(p.threads) > 0 && lines.Err() == nil {
 			return nil, fmt.Errorf("line %d is cut short, or is neither an event nor a frame; print it again with `%s`", number, scriptCommand)
 		}
+		if len(p.frames) > cct.MaxDepth {
+			return nil, format.ErrTooDeep
+		}
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
 		return nil, format.Refuse("it has a line longer than any that perf prints; print it again with `%s`", scriptCommand)
@@ -84,6 +90,9 @@ func parse(file io.Reader, rate float64) (*recording, error) {
 	if err := p.finish(); err != nil {
 		return nil, err
 	}
+	// All idle processors are thread 0, and so is any thread that has exited, which perf prints as -1.
+	p.threads = slices.DeleteFunc(p.threads, func(t *thread) bool { return t.tid == 0 })
+	p.withoutLines = withoutLines(p.stacks.Frames())
 	return p.recording, p.setClock(rate)
 }
 
@@ -119,7 +128,7 @@ func (p *parser) line(raw []byte) bool {
 		p.frames = append(p.frames, f)
 		return true
 	}
-	if raw[0] != '\t' && bytes.IndexByte(line, ':') > 0 {
+	if raw[0] != '\t' && bytes.IndexByte(line, ':') >= 0 {
 		if m := eventLine.FindSubmatch(line); m != nil {
 			p.event(m)
 			return true

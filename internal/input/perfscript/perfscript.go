@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
@@ -76,10 +77,15 @@ func open(r format.Request) (*format.Contents, error) {
 func openRanks(r format.Request) (*format.Contents, error) {
 	hosts := make([]string, len(r.Paths))
 	raw := make([]bool, len(r.Paths))
+	lives := make([]format.Life, len(r.Paths))
 	format.Each(len(hosts), func(i int) {
 		head, _ := unzip.Head(r.Paths[i], format.HeadSize) // the error comes again with the full reading
 		if raw[i] = isRaw(head); hostLine.Match(head) {
 			hosts[i] = string(hostLine.FindSubmatch(head)[1])
+		}
+		if m := timeLines.FindSubmatch(head); m != nil {
+			lives[i] = format.Life{Path: r.Paths[i], Host: hosts[i],
+				Start: time.Duration(parseTime(string(m[1]))), End: time.Duration(parseTime(string(m[2])))}
 		}
 	})
 	if i := slices.Index(raw, true); i >= 0 {
@@ -90,7 +96,10 @@ func openRanks(r format.Request) (*format.Contents, error) {
 		return nil, err
 	}
 	oneClock := hosts[0] != "" && len(slices.Compact(hosts)) == 1
-	if !oneClock {
+	if oneClock {
+		lives = slices.DeleteFunc(lives, func(l format.Life) bool { return l.End == 0 })
+		warnings = append(warnings, format.Apart(lives)...)
+	} else {
 		warnings = append(warnings, format.NoOrder("perf's files from several hosts, or without --header,"))
 	}
 	parts := make([]format.Part, len(r.Paths))

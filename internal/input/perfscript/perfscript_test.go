@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -116,6 +117,50 @@ func TestProcessesOfMPIAreRanksAndOthersAreLeftOut(t *testing.T) {
 	assert.Equal(t, []string{codeOtherProcesses, codeAssumedRanks}, []string{warnings[0].Code, warnings[1].Code})
 }
 
+// wholeHost prints 100 ticks at 100 Hz of a processor for each thread, with a header that has a %f for the time.
+func wholeHost(headers ...string) string {
+	var text strings.Builder
+	for tick := range 100 {
+		for cpu, header := range headers {
+			text.WriteString(fmt.Sprintf(header, 5+float64(tick)/100+float64(cpu)*4e-5) + "\n")
+			text.WriteString(strings.ReplaceAll(solve, "app", strings.Fields(header)[0]))
+		}
+	}
+	return text.String()
+}
+
+func TestOnlyTheProgramSetsTheRateOfAWholeHost(t *testing.T) {
+	const app = "app 70/70 [0] %f: 30000000 cycles:"
+	for _, other := range []string{"swapper 0/0 [1] %f: 30000000 cycles:", ":-1 -1/-1 [1] %f: 30000000 cycles:",
+		"perf 9/9 [1] %f: 1 cycles:"} {
+		profiles, _, err := openTexts(t, wholeHost(app, other, other, other, other))
+		require.NoError(t, err, other)
+		assert.Equal(t, 10*time.Millisecond, profiles[0].Period, other)
+		assert.Equal(t, map[string]int64{"main;solve": 1e9}, folded(profiles[0], cct.Wall), other)
+	}
+}
+
+func TestThreadsWithoutANameAreRead(t *testing.T) {
+	profiles, _, err := openTexts(t, wholeHost("app 70/70 [0] %f: 10000000 cpu-clock:", ":71 70/71 [1] %f: 10000000 cpu-clock:")+
+		":-1 -1/-1 [1] 6.1: PERF_RECORD_SWITCH_CPU_WIDE OUT next pid/tid: 70/70\n")
+	require.NoError(t, err)
+	assert.Len(t, profiles[0].Threads, 2)
+}
+
+func TestFilesOfOneHostThatDoNotOverlapAreMixedRuns(t *testing.T) {
+	file := func(first string) string {
+		return "# hostname : a\n# time of first sample : " + first + "\n# time of last sample : " + first + "2\n" +
+			strings.ReplaceAll(samples("app 71 %f: 1000000 cpu-clock:", solve, 3), " 5.00", " "+first)
+	}
+	_, warnings, err := openTexts(t, file("5.00"), file("5.00"))
+	require.NoError(t, err)
+	assert.Empty(t, warnings)
+	_, warnings, err = openTexts(t, file("9.00"), file("5.00"))
+	require.NoError(t, err)
+	require.Len(t, warnings, 1)
+	assert.Equal(t, format.CodeMixedRuns, warnings[0].Code)
+}
+
 func TestFilesKeepTheirOrderOnlyOnOneHost(t *testing.T) {
 	text := samples("app 71 %f: 1000000 cpu-clock:", solve, 3)
 	for other, traced := range map[string]bool{"a": true, "b": false} {
@@ -128,15 +173,18 @@ func TestFilesKeepTheirOrderOnlyOnOneHost(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	text := samples("app 71 %f: 1000000 cpu-clock:", solve, 3)
+	const pooled = "app 70 %f: 10000000 cpu-clock:"
 	for text, want := range map[string]string{
-		"PERFILE2\x68\x00": "perf script",
+		wholeHost(pooled, pooled):                                      "more time than passed",
+		wholeHost("swapper 0 [0] %f: 1 cycles:"):                       "idle processors only",
+		"PERFILE2\x68\x00":                                             "perf script",
 		"  app 71 5.0: 1000000 cpu-clock:  55fd solve+0x3d (/a/app)\n": "no call stacks",
 		samples("app 71 %f: 1 page-faults:", solve, 3):                 "do not measure time",
 		"# time of last sample : 6.000000\n" + text:                    "ends before",
-		text + "app 71 5.1":                               "line 13",
-		text + "app 71 5.1: 1000000 cpu-clock:\n":         "cut short",
-		text + "app 71 5.1: 10":                           "cut short",
-		text + "app 71 5.1: 1000000 cpu-clock:\n\t 1 sol": "cut short",
+		text + "app 71 5.1":                                            "line 13",
+		text + "app 71 5.1: 1000000 cpu-clock:\n":                      "cut short",
+		text + "app 71 5.1: 10":                                        "cut short",
+		text + "app 71 5.1: 1000000 cpu-clock:\n\t 1 sol":              "cut short",
 	} {
 		_, _, err := openTexts(t, text)
 		require.ErrorContains(t, err, want)

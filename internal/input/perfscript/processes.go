@@ -24,7 +24,7 @@ type member struct {
 	*thread
 	process    int
 	binary     string // its executable, or else its command
-	work       int64
+	work       int64  // in ticks
 	mpi, first bool
 }
 
@@ -32,7 +32,7 @@ func (r *recording) describe(t *thread, seen []int) *member {
 	m := &member{thread: t, process: t.pid}
 	var began, spawned bool
 	for _, s := range t.samples {
-		m.work = min(m.work+r.weight(s), 1<<60)
+		m.work = min(m.work+r.ticks(s), 1<<60)
 		for id := s.stack; id != 0 && seen[id] != t.tid; id = r.stacks.Parent(id) {
 			f := r.stacks.Frame(id)
 			if seen[id] = t.tid; !library.MatchString(f.Module) {
@@ -47,13 +47,10 @@ func (r *recording) describe(t *thread, seen []int) *member {
 	return m
 }
 
-// members returns the threads that ran, by their ids, but not the kernel's idle loop.
+// members returns the threads that ran, by their ids.
 func (r *recording) members() (all []*member) {
 	seen := make([]int, r.stacks.Len())
 	for _, t := range r.threads {
-		if t.tid == 0 {
-			continue
-		}
 		if m := r.describe(t, seen); m.work > 0 {
 			all = append(all, m)
 		}

@@ -2,6 +2,7 @@ package perfscript
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,9 +56,10 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 		c.gaps = cct.WaitThread
 	}
 	var off, life float64
+	together := overlaps(crew)
 	for i, m := range threads {
 		t := c.builder.Thread(i)
-		t.Process, t.Team = m.process, len(crew) > 1 && m.work >= busiest.work/share && (!m.first || r.worksBeside(m, busiest, crew))
+		t.Process, t.Team = m.process, len(crew) > 1 && m.work >= busiest.work/share && (!m.first || r.worksBeside(m, busiest, together))
 		if blocked := c.convert(m, t); m.work >= busiest.work/share {
 			off, life = off+float64(blocked), life+float64(t.End-t.Start)
 		}
@@ -66,7 +68,7 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	if err != nil {
 		return nil, err
 	}
-	p.Fixed, p.Traced, p.Host, p.Program, p.Warnings = false, true, r.host, busiest.binary, slices.Concat(r.assumed, withoutLines(r.stacks.Frames()))
+	p.Fixed, p.Traced, p.Host, p.Program, p.Warnings = false, true, r.host, busiest.binary, slices.Concat(r.assumed, r.withoutLines)
 	if r.lost > 0 && rank == 0 {
 		p.Lost = map[string]int64{"perf_buffer_full": r.lost}
 	}
@@ -81,14 +83,27 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	return p, nil
 }
 
-// worksBeside reports whether a first thread does a real share of the work while others live.
-func (r *recording) worksBeside(first, busiest *member, crew []*member) bool {
+// overlaps returns a function that counts the threads that live at a time.
+func overlaps(crew []*member) func(cct.Time) int {
+	var starts, ends []cct.Time
+	for _, m := range crew {
+		starts, ends = append(starts, m.samples[0].time), append(ends, m.samples[len(m.samples)-1].time)
+	}
+	slices.Sort(starts)
+	slices.Sort(ends)
+	return func(at cct.Time) int {
+		begun, _ := slices.BinarySearch(starts, at+1)
+		ended, _ := slices.BinarySearch(ends, at)
+		return begun - ended
+	}
+}
+
+// worksBeside reports whether a first thread of the crew does a real share of the work while others live.
+func (r *recording) worksBeside(first, busiest *member, living func(cct.Time) int) bool {
 	var beside int64
 	for _, s := range first.samples {
-		if slices.ContainsFunc(crew, func(m *member) bool {
-			return m != first && m.samples[0].time <= s.time && s.time <= m.samples[len(m.samples)-1].time
-		}) {
-			beside = min(beside+r.weight(s), first.work)
+		if living(s.time) > 1 {
+			beside = min(beside+r.ticks(s), first.work)
 		}
 	}
 	return beside >= first.work/2 && beside >= busiest.work/5
@@ -96,16 +111,17 @@ func (r *recording) worksBeside(first, busiest *member, crew []*member) bool {
 
 // withoutLines is the warning for binaries whose lines perf was not asked for. Its code keeps the report from blaming their build.
 func withoutLines(frames []cct.Frame) []cct.Warning {
-	var binaries []string
+	own := map[string]bool{}
 	for _, f := range frames {
 		if f.Kind == cct.Statement {
 			return nil
 		}
-		if strings.HasPrefix(f.Module, "/") && !systemPath.MatchString(f.Module) && !slices.Contains(binaries, f.Module) {
-			binaries = append(binaries, f.Module)
+		if strings.HasPrefix(f.Module, "/") && !systemPath.MatchString(f.Module) {
+			own[f.Module] = true
 		}
 	}
-	if slices.Sort(binaries); len(binaries) == 0 {
+	binaries := slices.Sorted(maps.Keys(own))
+	if len(binaries) == 0 {
 		return nil
 	}
 	return []cct.Warning{{Code: codeNoLines, Message: "perf printed no source lines for " + strings.Join(binaries, ", ") +
@@ -155,6 +171,9 @@ func (c *converter) convert(m *member, t *format.Thread) (blocked time.Duration)
 	ledger, switches, begun := format.NewLedger(t), m.switches, false
 	var before leaf
 	for _, s := range m.samples {
+		if c.builder.Err() != nil {
+			break
+		}
 		at := c.leaf(s.stack)
 		weight := c.weight(s)
 		if weight == 0 {

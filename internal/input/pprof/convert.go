@@ -33,11 +33,17 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 	costs := make([]int64, len(l.columns))
 	var busiest int64
 	for number, samples := range threads {
+		if b.Err() != nil {
+			break
+		}
 		stated := slices.ContainsFunc(samples, func(s *profile.Sample) bool { return state(s, number) < cct.NumStates })
 		var total int64
 		t := b.Thread(number)
 		t.Nodes, t.Costs = make([]cct.ContextID, 0, len(samples)), make([]int64, 0, len(samples)*len(costs))
 		for _, sample := range samples {
+			if b.Err() != nil {
+				break
+			}
 			for i, c := range l.columns {
 				costs[i] = c.of(sample.Value)
 			}
@@ -96,6 +102,9 @@ func (s *stacks) node(locations []*profile.Location) cct.ContextID {
 	for i, l := range slices.Backward(locations) {
 		if s.legacy && i == 0 && l.Address != 0 { // a sampled instruction, where all others are return addresses
 			return s.address(s.places[at].node, l, false)
+		}
+		if s.builder.Err() != nil {
+			return 0
 		}
 		site := &s.sites[l.ID]
 		if site.to == 0 || site.from != at {
@@ -195,8 +204,8 @@ func linePosition(line profile.Line) cct.Position {
 	return cct.Position{File: line.Function.Filename, Line: int(line.Line)}
 }
 
-// address leaves a location for the symbolizer to name. In gperftools' format
-// the parser has moved each return address back by one.
+// address leaves a location for the symbolizer to name. In the legacy format
+// each return address has been moved back by one.
 func (s *stacks) address(parent cct.ContextID, l *profile.Location, returns bool) cct.ContextID {
 	m := l.Mapping
 	if m == nil || m.File == "" || l.Address < m.Start {

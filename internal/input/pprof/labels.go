@@ -10,6 +10,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 )
@@ -63,6 +64,9 @@ func asNumber(text string) (int, bool) {
 
 func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays int, err error) {
 	groups, strays := byLabel(samples, "rank")
+	if err := budget.Reserve(len(groups), format.RankBytes); err != nil {
+		return nil, 0, err
+	}
 	if all, plain := groups[""]; plain {
 		return map[int][]*profile.Sample{noLabel: all}, 0, nil
 	}

@@ -7,8 +7,6 @@
 package pprof
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,48 +28,10 @@ var Format = format.Format{
 	Open:   open,
 }
 
-// isLegacy looks for gperftools' header, the words 0, 3 and 0, in any size and order.
-func isLegacy(head []byte) bool {
-	for _, size := range []int{4, 8} {
-		for _, at := range []int{size, 2*size - 1} {
-			want := make([]byte, 3*size)
-			if want[at] = 3; bytes.HasPrefix(head, want) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// isProto checks that head is a run of the fields of profile.proto, which has no signature.
-func isProto(head []byte) bool {
-	const (
-		messages = 1<<1 | 1<<2 | 1<<3 | 1<<4 | 1<<5 | 1<<6 | 1<<11 | 1<<13
-		numbers  = 1<<7 | 1<<8 | 1<<9 | 1<<10 | 1<<12 | 1<<13 | 1<<14 | 1<<15
-		enough   = 3 // a sample type, a string and one more
-	)
-	fields := 0
-	for rest := head; len(rest) > 0; fields++ {
-		field, kind := rest[0]>>3, rest[0]&7
-		value, n := binary.Uvarint(rest[1:])
-		if n < 0 || (kind != 0 || numbers>>field&1 == 0) && (kind != 2 || messages>>field&1 == 0) {
-			return false
-		}
-		if rest = rest[1+n:]; n == 0 || kind == 2 && value > uint64(len(rest)) {
-			break
-		}
-		if kind == 2 {
-			rest = rest[value:]
-		}
-	}
-	// Text can pass for a few fields, but has no small field numbers within them.
-	return fields >= enough && bytes.ContainsAny(head, "\x00\x01\x02\x08\x10")
-}
-
 // file is a parsed profile, with its samples sorted out by their labels.
 type file struct {
 	*profile.Profile
-	legacy bool
+	legacy bool                      // its addresses are return addresses less one, but for the first of each sample
 	ranks  map[int][]*profile.Sample // under noLabel alone if it names no rank
 	strays int                       // samples that belong to none of its ranks
 }
@@ -90,19 +50,23 @@ func readFile(path string) (*file, error) {
 
 var errCorrupt = errors.New("it is cut short or corrupt")
 
-func parse(data []byte) (*file, error) {
-	f := &file{legacy: isLegacy(data)}
-	var err error
+func parse(data []byte) (f *file, err error) {
 	switch {
 	case len(data) == 0:
-		return nil, errors.New("it is empty")
-	case f.legacy:
-		f.Profile, err = profile.ParseData(data)
-	default: // ParseData would undo a second gzip, without a limit
-		f.Profile, err = profile.ParseUncompressed(data)
+		err = errors.New("it is empty")
+	case isLegacy(data):
+		f, err = parseLegacy(data)
+	default:
+		f, err = parseProto(data)
 	}
-	if err != nil || !f.sound() {
+	if err != nil {
+		return nil, err
+	}
+	if !f.sound() {
 		return nil, errCorrupt
+	}
+	if err := format.CheckMetrics(len(f.SampleType)); err != nil {
+		return nil, err
 	}
 	f.ranks, f.strays, err = byRank(f.Sample)
 	return f, err
@@ -125,8 +89,7 @@ func (f *file) sound() bool {
 			return false
 		}
 	}
-	// gperftools writes the mappings last, and the parser does not miss them.
-	return len(f.SampleType) > 0 && (!f.legacy || slices.ContainsFunc(f.Mapping, func(m *profile.Mapping) bool { return m.File != "" }))
+	return len(f.SampleType) > 0
 }
 
 // entry is a path, and what is known of it so far.
@@ -213,11 +176,19 @@ func probe(entries func(func(int, *entry) bool)) *entry {
 // labelledParts asks every file for its ranks.
 func (r *run) labelledParts(entries []*entry) (parts []format.Part, warnings []cct.Warning, err error) {
 	const worthKeeping = 16 // more files are parsed again, so that memory does not grow with their number
-	format.Each(len(entries), func(i int) { entries[i].read(len(entries) <= worthKeeping) })
+	err = format.Parse(len(entries), func(i int) error {
+		e := entries[i]
+		e.read(len(entries) <= worthKeeping)
+		if format.IsRefusal(e.err) {
+			return fmt.Errorf("cannot read %s: %w", e.path, e.err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, e := range entries {
 		switch {
-		case format.IsRefusal(e.err):
-			return nil, nil, fmt.Errorf("cannot read %s: %w", e.path, e.err)
 		case e.err != nil:
 			warnings = append(warnings, format.LeftOut(e.path, e.err))
 		case e.file != nil && e.file.strays > 0:

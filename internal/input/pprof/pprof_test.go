@@ -199,6 +199,56 @@ func TestGperftoolsLeavesAddressesToTheSymbolizer(t *testing.T) {
 	assert.Equal(t, []int64{5e6, 5e6, 5}, p.Threads[0].Costs[:3])
 }
 
+func legacyFile(t *testing.T, order binary.ByteOrder, words any, text string) []byte {
+	data, err := binary.Append(nil, order, words)
+	require.NoError(t, err)
+	return append(data, text...)
+}
+
+func readLegacy(t *testing.T, data []byte) *cct.Profile {
+	require.True(t, Format.IsFile(data))
+	f, err := parse(data)
+	require.NoError(t, err)
+	p, err := convertAll(f)
+	require.NoError(t, err)
+	return p
+}
+
+func TestLegacyStacksKeepTheCallersThatAllShare(t *testing.T) {
+	words := []uint64{0, 3, 0, 1000, 0, 5, 5, 0x7010, 0x7010, 0x7020, 0x7030, 0x7040, 0, 1, 0}
+	p := readLegacy(t, legacyFile(t, binary.LittleEndian, words, "build=/my work\n"+
+		"00001000-00002000 r-xp 00000000 08:01 11  /lib/libc.so.6\n"+
+		"00007000-00008000 r-xp 00000000 08:01 12  $build/app (deleted)\n"))
+	var addresses []uint64
+	for _, n := range p.Nodes[1:] {
+		addresses = append(addresses, n.Address.Value)
+	}
+	assert.Equal(t, []uint64{0x40, 0x30, 0x20, 0x10}, addresses)
+	assert.Equal(t, []cct.Module{{Path: "/my work/app"}}, p.Modules)
+	assert.Equal(t, "app", p.Program)
+}
+
+func TestLegacyProfilesWithoutAMapOrFromJava(t *testing.T) {
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		p := readLegacy(t, legacyFile(t, order, []uint32{0, 3, 0, 1000, 0, 5, 2, 0x10, 0x21, 0, 1, 0}, ""))
+		assert.Equal(t, []string{"0x20", "0x10"}, []string{p.Frames[0].Name, p.Frames[1].Name})
+		assert.Equal(t, []int64{5e6, 5e6, 5}, p.Threads[0].Costs)
+
+		p = readLegacy(t, legacyFile(t, order, []uint64{0, 3, 1, 1000, 0, 5, 2, 1, 2, 0, 1, 0},
+			" 0x01 Solver.step (Solver.java:12)\n 0x02 VM\n"))
+		assert.Equal(t, []string{"VM", "Solver.step", "Solver.java:12"},
+			[]string{p.Frames[0].Name, p.Frames[1].Name, p.Frames[2].Name})
+	}
+}
+
+func TestACutLegacyProfileIsRefused(t *testing.T) {
+	data := legacy(t)
+	for size := 1; size < len(data); size++ {
+		_, err := parse(data[:size])
+		assert.Equal(t, size == bytes.Index(data, []byte("00007000")), err == nil, "%d bytes: %v", size, err)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(legacy(f))
 	f.Add(encoded(f, cpu(labelled(4, "rank", 10, "thread", "t", "activity", "work"), labelled(1))))

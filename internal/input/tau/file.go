@@ -12,14 +12,15 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
 const (
 	arrow = " => "
-	// maxLine holds a path of the greatest depth whose names average 4 KiB.
-	maxLine = 16 << 20
+	// entryBytes is the memory that an entry needs for its share and its samples.
+	entryBytes = 256
 )
 
 var (
@@ -63,8 +64,12 @@ type lines struct {
 }
 
 func (l *lines) next() (string, error) {
-	if l.number++; l.Scan() {
+	l.number++
+	if l.Scan() && l.Err() == nil { // a failed read leaves part of a line
 		return strings.TrimSpace(l.Text()), nil
+	}
+	if errors.Is(l.Err(), bufio.ErrTooLong) {
+		return "", format.Refuse("it has a line longer than the limit of %d MiB; lower TAU_CALLPATH_DEPTH", format.MaxLine>>20)
 	}
 	if l.Err() != nil {
 		return "", l.Err()
@@ -89,8 +94,7 @@ func (l *lines) count(what string) (int, error) {
 }
 
 func parse(r io.Reader) (*file, error) {
-	l := &lines{Scanner: bufio.NewScanner(r)}
-	l.Buffer(nil, maxLine)
+	l := &lines{Scanner: format.Lines(r)}
 	f := &file{metadata: map[string]string{}, events: map[string]float64{}}
 	count, err := f.readHeader(l)
 	if err != nil {
@@ -101,16 +105,19 @@ func parse(r io.Reader) (*file, error) {
 		if err != nil {
 			return nil, err
 		}
+		if strings.Count(line, arrow) >= cct.MaxDepth {
+			return nil, format.Refuse("it has a call path deeper than the limit of %d; lower TAU_CALLPATH_DEPTH", cct.MaxDepth)
+		}
 		e, sound := parseEntry(line)
 		if !sound {
 			return nil, l.bad("a timer with its calls and times")
 		}
-		if len(e.path) > cct.MaxDepth {
-			return nil, format.Refuse("it has a call path deeper than the limit of %d; lower TAU_CALLPATH_DEPTH", cct.MaxDepth)
-		}
 		f.entries = append(f.entries, e)
 	}
-	return f, f.readEvents(l)
+	if err := f.readEvents(l); err != nil {
+		return nil, err
+	}
+	return f, budget.Reserve(len(f.entries), entryBytes)
 }
 
 func (f *file) readHeader(l *lines) (count int, err error) {

@@ -46,15 +46,52 @@ func frameOf(timer string) cct.Frame {
 	return f
 }
 
-// openMPStates are tried in order on the names that OMPT, the collector interface and Opari give.
+// openMPStates are tried in order on the names that OMPT and the collector interface give.
 var openMPStates = []struct {
 	name  *regexp.Regexp
 	state cct.State
 }{
-	{regexp.MustCompile(`(?i)^OpenMP_\w*task(_?wait|group)|^taskwait `), cct.WaitThread},
-	{regexp.MustCompile(`(?i)^OpenMP_(\w*barrier|sync_region|idle|thread_type_ompt_thread_worker)|^(implicit )?barrier `), cct.WaitTeam},
-	{regexp.MustCompile(`(?i)^OpenMP_(mutex_wait|\w*(lock|critical|ordered|atomic)\w*_wait|wait_)|^(critical|ordered) enter/exit`), cct.WaitLock},
-	{regexp.MustCompile(`^parallel fork/join`), cct.InRuntime},
+	{regexp.MustCompile(`(?i)^OpenMP_\w*task(_?wait|group)`), cct.WaitThread},
+	{regexp.MustCompile(`(?i)^OpenMP_(\w*barrier|sync_region|idle|thread_type_ompt_thread_worker)`), cct.WaitTeam},
+	{regexp.MustCompile(`(?i)^OpenMP_(mutex_wait|\w*(lock|critical|ordered|atomic)\w*_wait|wait_)`), cct.WaitLock},
+	{regexp.MustCompile(`(?i)^OpenMP_(create|schedule|suspend|steal|finish)_task`), cct.InRuntime},
+}
+
+// opariPhase finds the phase in "for (barrier enter/exit) [OpenMP location: ...]". Depending on how TAU was
+// built, a timer may instead be named by the phase alone, or by the construct alone.
+var opariPhase = regexp.MustCompile(`^(?:[^(\[]*\(([^)]*)\)|([^(\[]*?)) *\[OpenMP`)
+
+// opariStates has the phases that are no work. The code that a construct guards is in the phase begin/end,
+// inside its enter/exit, so the own time of the latter is spent getting in.
+var opariStates = map[string]cct.State{
+	"barrier enter/exit": cct.WaitTeam, "barrier": cct.WaitTeam, "implicit barrier": cct.WaitTeam,
+	"implicit barrier enter/exit": cct.WaitTeam,
+	"taskwait begin/end":          cct.WaitThread, "taskwait": cct.WaitThread,
+	"critical enter/exit": cct.WaitLock, "ordered enter/exit": cct.WaitLock,
+	"omp_set_lock": cct.WaitLock, "omp_set_nest_lock": cct.WaitLock,
+	"parallel fork/join": cct.InRuntime, "single enter/exit": cct.InRuntime, "sections enter/exit": cct.InRuntime,
+	"atomic enter/exit": cct.InRuntime, "atomic": cct.InRuntime, "flush enter/exit": cct.InRuntime, "flush": cct.InRuntime,
+	"task create begin/end": cct.InRuntime, "untied task create begin/end": cct.InRuntime,
+}
+
+func openMPState(timer string) cct.State {
+	for _, o := range openMPStates {
+		if o.name.MatchString(timer) {
+			return o.state
+		}
+	}
+	match := opariPhase.FindStringSubmatch(timer)
+	if match == nil {
+		return timed.ByRules
+	}
+	phase := match[1] + match[2]
+	if state, listed := opariStates[phase]; listed {
+		return state
+	}
+	if strings.HasPrefix(phase, "omp_") { // the other calls on locks
+		return cct.InRuntime
+	}
+	return timed.ByRules
 }
 
 // stateOf says what a thread does during a timer's own time.
@@ -67,14 +104,12 @@ func stateOf(timer, name, groups string) cct.State {
 		return cct.WaitCollective
 	case mpiCall.MatchString(name) && (in("MPI") || in("TAU_MESSAGE")):
 		return timed.MPI(name)
+	case strings.HasPrefix(name, "shmem_") && in("TAU_MESSAGE"):
+		return timed.SHMEM(name)
 	case in("TAU_IO"):
 		return cct.InIO
 	case inOpenMP.MatchString(timer):
-		for _, o := range openMPStates {
-			if o.name.MatchString(timer) {
-				return o.state
-			}
-		}
+		return openMPState(timer)
 	}
 	return timed.ByRules
 }

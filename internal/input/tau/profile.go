@@ -71,7 +71,7 @@ func (r *run) profile(number, size int, files threads) (*cct.Profile, error) {
 }
 
 func (k *rank) node(id cct.ContextID) cct.ContextID {
-	if id != 0 && k.nodes[id] == 0 {
+	if id != 0 && k.nodes[id] == 0 && k.Err() == nil {
 		k.nodes[id] = k.Child(k.node(k.tree.Parent(id)), k.Frame(k.tree.Frame(id)))
 	}
 	return k.nodes[id]

@@ -26,6 +26,7 @@ var (
 // run is what all ranks' profiles have in common.
 type run struct {
 	files     map[string][]string // of each metric
+	origins   map[string]origin   // of each file
 	wall, cpu string              // metrics; cpu may be ""
 	counters  []string            // the other metrics
 	events    []string
@@ -38,19 +39,20 @@ type run struct {
 }
 
 func survey(paths []string) (*run, error) {
-	r := &run{files: map[string][]string{}, tree: newTree()}
-	metrics, faults := make([]string, len(paths)), make([]error, len(paths))
+	r := &run{files: map[string][]string{}, origins: map[string]origin{}, tree: newTree()}
+	metrics := make([]string, len(paths))
 	var lock sync.Mutex
-	format.Each(len(paths), func(i int) {
+	err := format.Parse(len(paths), func(i int) error {
 		f, shares, err := load(paths[i])
-		if faults[i] = err; err == nil {
-			lock.Lock()
-			defer lock.Unlock()
-			metrics[i] = f.metric
-			r.note(f, shares)
+		if err != nil {
+			return err
 		}
+		lock.Lock()
+		defer lock.Unlock()
+		metrics[i], r.origins[paths[i]] = f.metric, f.origin()
+		return unreadable(paths[i], r.note(f, shares))
 	})
-	if err := cmp.Or(faults...); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for i, metric := range metrics {
@@ -60,8 +62,7 @@ func survey(paths []string) (*run, error) {
 		return nil, fmt.Errorf("%s holds %s, and no time; name the folder that holds MULTI__TIME, or add TIME to TAU_METRICS", paths[0], metrics[0])
 	}
 	slices.Sort(r.events)
-	r.tree.settle(r.limit)
-	return r, nil
+	return r, unreadable(paths[0], r.tree.settle(r.limit))
 }
 
 // load names the file in its errors.
@@ -75,8 +76,10 @@ func load(path string) (f *file, shares []entry, err error) {
 	return f, shares, nil
 }
 
-func (r *run) note(f *file, shares []entry) {
-	r.tree.note(shares)
+func (r *run) note(f *file, shares []entry) error {
+	if err := r.tree.note(shares); err != nil {
+		return err
+	}
 	r.noted = max(r.noted, f.exportedPeriod())
 	r.tree.exported = r.noted > 0
 	r.limit = max(r.limit, number(f.metadata["TAU_CALLPATH_DEPTH"]))
@@ -84,6 +87,9 @@ func (r *run) note(f *file, shares []entry) {
 	for name := range f.events {
 		if byteEvent.MatchString(name) && !slices.Contains(r.events, name) {
 			r.events = append(r.events, name)
+		}
+		if err := format.CheckMetrics(len(r.events)); err != nil {
+			return err
 		}
 	}
 	if slices.Contains(wallClocks, f.metric) {
@@ -93,6 +99,7 @@ func (r *run) note(f *file, shares []entry) {
 			}
 		}
 	}
+	return nil
 }
 
 func (r *run) chooseMetrics() {

@@ -7,6 +7,7 @@
 package tau
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -36,7 +37,10 @@ var Format = format.Format{
 	Open:   open,
 }
 
-func sniff(head []byte) bool { return firstLine.Match(head) }
+func sniff(head []byte) bool {
+	lines := format.Lines(bytes.NewReader(head))
+	return lines.Scan() && firstLine.Match(bytes.TrimSpace(lines.Bytes()))
+}
 
 var fileName = regexp.MustCompile(`^profile\.(\d{1,7})\.(\d{1,3})\.(\d{1,4})(\.gz)?$`)
 
@@ -73,6 +77,9 @@ func open(r format.Request) (*format.Contents, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !run.tree.exported { // whose ranks may have run one after another
+		warnings = append(warnings, run.mixedRuns(ranks)...)
+	}
 	contents := &format.Contents{Warnings: append(warnings, run.warnings()...)}
 	numbers := slices.Sorted(maps.Keys(ranks))
 	for _, rank := range numbers {
@@ -83,7 +90,11 @@ func open(r format.Request) (*format.Contents, error) {
 	return contents, nil
 }
 
+// unreadable returns nil for nil.
 func unreadable(path string, cause error) error {
+	if cause == nil {
+		return nil
+	}
 	if format.IsRefusal(cause) {
 		return fmt.Errorf("cannot read %s: %w", path, cause)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -153,6 +154,63 @@ func TestMetricsAndThreads(t *testing.T) {
 	assert.ErrorContains(t, err, "profile.0.0.1 has no counterpart")
 }
 
+func TestOpenMPAndSHMEMTimers(t *testing.T) {
+	const at = " [OpenMP location: file:/a (old)/barrier.c <10, 20>]"
+	for want, timers := range map[cct.State][]string{
+		cct.WaitTeam: {"for (barrier enter/exit)" + at, "paralleldo (barrier enter/exit)" + at, "barrier" + at,
+			"single (barrier enter/exit) " + at, "barrier enter/exit [OpenMP]", "OpenMP_IMPLICIT_BARRIER: main"},
+		cct.WaitLock: {"critical (critical enter/exit)" + at, "critical sum (critical enter/exit)" + at,
+			"ordered (ordered enter/exit)" + at, "omp_set_lock [OpenMP]", "omp_set_nest_lock [OpenMP] [THROTTLED]",
+			"OpenMP_Mutex_Waiting_Critical main", "void shmem_set_lock(long *) C"},
+		cct.WaitThread: {"taskwait (taskwait begin/end)" + at, "OpenMP_Sync_Region_Taskgroup main"},
+		cct.InRuntime: {"parallelfor (parallel fork/join)" + at, "flush (flush enter/exit)" + at,
+			"atomic (atomic enter/exit)" + at, "task (task create begin/end)" + at, "single (single enter/exit)" + at,
+			"omp_unset_lock [OpenMP]", "OpenMP_STEAL_TASK"},
+		timed.ByRules: {"for (loop body)" + at, "for enter/exit [OpenMP]", "critical (critical begin/end)" + at,
+			"critical" + at, "parallel (parallel begin/end)" + at, "task (task begin/end)" + at,
+			"workshare (workshare enter/exit)" + at, "OpenMP_Mutex_Acquired_Lock main", "OpenMP_Work_Loop my_barrier",
+			"task create begin/create end [OpenMP]", // under which TAU also times the tasks themselves
+			"barrier"},
+		cct.WaitCollective: {"shmem_barrier_all()"},
+		cct.Communicating:  {"shmem_putmem()"},
+	} {
+		for _, timer := range timers {
+			assert.Equal(t, want, stateOf(timer, frameOf(timer).Name, "TAU_MESSAGE"), timer)
+		}
+	}
+}
+
+func TestFilesThatAnEarlierRunLeft(t *testing.T) {
+	file := func(host string, pid int, start float64) string { // of a process that ran for 2 s
+		return strings.Replace(text("TIME", "main:2000000"), "<metadata>", fmt.Sprintf("<metadata>"+
+			"<name>Hostname</name><value>%s</value><name>pid</name><value>%d</value>"+
+			"<name>Starting Timestamp</name><value>%.0f</value>", host, pid, (1.7e9+start)*1e6), 1)
+	}
+	for _, c := range []struct {
+		name, content string
+		mixed         bool
+	}{
+		{"profile.0.0.1", file("a", 7, 0), false},
+		{"profile.0.0.1", file("a", 6, 0), true},
+		{"profile.1.0.0", file("a", 8, 1.9), false},
+		{"profile.1.0.0", file("a", 8, -2.1), true},
+		{"profile.1.0.0", file("b", 7, -2.1), false}, // the clocks may differ
+		{"profile.1.0.0", file("b", 7, -10), true},
+		{"profile.1.0.0", text("TIME", "main:1"), false},
+	} {
+		r := read(t, map[string]string{"profile.0.0.0": file("a", 7, 0), c.name: c.content})
+		assert.Equal(t, c.mixed, slices.Contains(r.codes, format.CodeMixedRuns), "%s: %s", c.name, c.content)
+	}
+}
+
+func TestEditorsChangeNothing(t *testing.T) {
+	clean := text("TIME", "main:1", "f:5")
+	for _, content := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n")} {
+		r := read(t, map[string]string{"profile.0.0.0": content})
+		assert.Equal(t, map[string]int64{"0.0/main": 1, "0.0/f": 5}, r.values(cct.Wall))
+	}
+}
+
 func TestExportedProfilesAreSamplesBelowTheRoot(t *testing.T) {
 	exported := func(entries ...string) string {
 		return strings.Replace(text("TIME", entries...), "<metadata>", "<metadata><name>TAU_CALLPATH_DEPTH</name><value>4098</value>"+
@@ -198,6 +256,7 @@ func TestRealProfiles(t *testing.T) {
 	r, err := openFolder(folder)
 	require.NoError(t, err)
 	require.Len(t, r.profiles, 4)
+	assert.NotContains(t, r.codes, format.CodeMixedRuns)
 	assert.Subset(t, r.values(cct.Wall), map[string]int64{"0.0/.TAU application": 449,
 		"0.0/.TAU application/MPI_Finalize waiting:collective": 4458, "0.0/.TAU application/MPI_Bcast waiting:collective": 218})
 	assert.Equal(t, cct.Time(51781*microsecond), r.profiles[0].Threads[0].End)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/budget"
 )
 
 // tree places paths that TAU_CALLPATH_DEPTH has cut to their last timers. Where
@@ -19,28 +20,41 @@ type tree struct {
 	places   map[string]cct.ContextID
 	callers  map[string][]string // the longest paths, by all their timers but the first
 	frames   map[string]cct.Frame
+	joints   map[string]joint // by the timers that cut paths start with
+	budget   budget.Budget
 	exported bool // by hpcimb, which puts TAU's outermost timer above the true root
 	vague    bool // some path has the marker
 }
 
 func newTree() *tree {
 	return &tree{Tree: cct.NewTree(), paths: map[string][]string{}, roots: map[string]bool{},
-		places: map[string]cct.ContextID{}, callers: map[string][]string{}, frames: map[string]cct.Frame{}}
+		places: map[string]cct.ContextID{}, callers: map[string][]string{}, frames: map[string]cct.Frame{},
+		joints: map[string]joint{}}
 }
 
-func (t *tree) note(shares []entry) {
+// Bytes of memory for a path in all the tables, besides its text, and for a context with a frame of its own.
+const pathBytes, contextBytes = 256, 512
+
+func (t *tree) note(shares []entry) error {
 	for _, e := range shares {
 		if key := join(e.path); t.paths[key] == nil {
+			if err := t.budget.Spend(1, pathBytes+len(key)); err != nil {
+				return err
+			}
 			t.paths[key], t.depth = e.path, max(t.depth, len(e.path))
 		}
 		if len(e.path) == 1 {
 			t.roots[e.leaf()] = true
 		}
 	}
+	return nil
 }
 
 // settle places all paths, given the limit on their depth or 0. The tree is then only read.
-func (t *tree) settle(limit int) {
+func (t *tree) settle(limit int) error {
+	if err := t.budget.Spend(len(t.paths), pathBytes); err != nil {
+		return err
+	}
 	keys := slices.Sorted(maps.Keys(t.paths))
 	for _, key := range keys {
 		if path := t.paths[key]; len(path) == t.depth && t.depth > 1 && limit <= t.depth {
@@ -64,6 +78,7 @@ func (t *tree) settle(limit int) {
 	for _, key := range slices.Concat(queue, keys) {
 		t.place(key, 0)
 	}
+	return t.budget.Spend(0, 0)
 }
 
 func (t *tree) isCut(key string) bool {
@@ -78,20 +93,16 @@ func (t *tree) place(key string, nesting int) cct.ContextID {
 	}
 	t.places[key] = 0
 	path := t.paths[key]
-	var ways []cct.ContextID
-	if t.isCut(key) {
-		for _, caller := range t.callers[join(path[:len(path)-1])] {
-			if id := t.place(caller, nesting+1); id != 0 {
-				ways = append(ways, id)
-			}
-		}
+	if t.budget.Spend(len(path), contextBytes) != nil {
+		return 0 // settle returns the error
 	}
 	var id cct.ContextID
-	switch ways = slices.Compact(slices.Sorted(slices.Values(ways))); {
-	case len(ways) == 1:
-		id, path = ways[0], path[len(path)-1:]
-	case len(ways) > 1:
-		id, t.vague = t.above(ways, len(path)-1), true
+	if t.isCut(key) {
+		j := t.joint(path[:len(path)-1], nesting)
+		id = j.context
+		if j.sure {
+			path = path[len(path)-1:]
+		}
 	}
 	for _, timer := range path {
 		switch _, known := t.frames[timer]; {
@@ -106,6 +117,37 @@ func (t *tree) place(key string, nesting int) cct.ContextID {
 	}
 	t.places[key] = id
 	return id
+}
+
+// joint is where the cut paths go that start with the same timers.
+type joint struct {
+	context cct.ContextID
+	sure    bool // it is that of the last of those timers, and no marker above them
+}
+
+func (t *tree) joint(timers []string, nesting int) joint {
+	key := join(timers)
+	j, known := t.joints[key]
+	if known {
+		return j
+	}
+	var ways []cct.ContextID
+	for _, caller := range t.callers[key] {
+		if id := t.place(caller, nesting+1); id != 0 {
+			ways = append(ways, id)
+		}
+	}
+	final := len(ways) == len(t.callers[key]) // no caller is still being worked out
+	switch ways = slices.Compact(slices.Sorted(slices.Values(ways))); {
+	case len(ways) == 1:
+		j = joint{ways[0], true}
+	case len(ways) > 1:
+		j.context, t.vague = t.above(ways, len(timers)), true
+	}
+	if final {
+		t.joints[key] = j
+	}
+	return j
 }
 
 // above returns a marker below what several contexts share, their last frames aside.

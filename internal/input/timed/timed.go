@@ -42,6 +42,23 @@ func MPI(name string) cct.State {
 	return cct.InRuntime
 }
 
+var shmemCollective = regexp.MustCompile(`_(barrier|sync|broadcast|f?collect|alltoall|to_all|reduce|finalize)`)
+
+// SHMEM is [MPI] for a call of OpenSHMEM.
+func SHMEM(name string) cct.State {
+	switch {
+	case shmemCollective.MatchString(name):
+		return cct.WaitCollective
+	case strings.Contains(name, "_wait"):
+		return cct.WaitMessage
+	case strings.HasSuffix(name, "_set_lock"):
+		return cct.WaitLock
+	case strings.HasPrefix(name, "shmem_init"):
+		return cct.Starting
+	}
+	return cct.Communicating
+}
+
 // NoWaitStates is the warning of a profile that has MPI calls, and only their whole time.
 func NoWaitStates(remedy string) cct.Warning {
 	return cct.Warning{Code: "no_wait_states", Message: "the profile does not tell waiting from moving data within an MPI call, " +

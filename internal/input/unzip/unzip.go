@@ -4,37 +4,46 @@ package unzip
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-// MaxSize bounds what a compressed file may expand to, since a small one could
-// otherwise fill the memory. A plain file has no limit.
-const MaxSize = 512 << 20
+const (
+	// MaxSize bounds what a compressed file may expand to, and so the time that a small file can take.
+	MaxSize = 512 << 20
+	// large is how much is handed out before the whole is measured. Expanding is much quicker than
+	// parsing, so a file beyond MaxSize is refused early, and a small one is not expanded twice.
+	large = 16 << 20
+)
 
 var (
-	// ErrTooLarge is returned beyond [MaxSize].
-	ErrTooLarge = fmt.Errorf("it expands to more than the limit of %d MiB; if it is sound, decompress it first", MaxSize>>20)
+	// ErrTooLarge is wrapped by the error of a file beyond [MaxSize], or beyond the memory.
+	ErrTooLarge = budget.ErrExceeded
+	errExpands  = fmt.Errorf("it expands to %w of %d MiB; if it is sound, decompress it first", ErrTooLarge, MaxSize>>20)
 	errCut      = errors.New("it is cut short")
 	errCorrupt  = errors.New("its compressed data is corrupt")
 )
 
-// Reader yields a file's plain contents.
+// Reader yields a file's plain contents. It fails once the memory is used up, so whatever is
+// built in step with the reading stays within the [budget].
 type Reader struct {
 	// Size is that of the file as it is stored.
 	Size       int64
-	file       *os.File
+	stored     io.ReaderAt
 	plain      io.Reader
 	compressed bool
 	read       int64
+	expanded   int64 // the size of the plain contents of a compressed file, once it is measured
+	budget     budget.Budget
 }
 
 // Open opens a file, which the caller must close.
@@ -43,26 +52,61 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, human.Cause(err)
 	}
-	stored := bufio.NewReader(file)
-	r := &Reader{file: file, plain: stored}
+	var size int64
 	if info, err := file.Stat(); err == nil {
-		r.Size = info.Size()
+		size = info.Size()
 	}
-	if magic, _ := stored.Peek(2); string(magic) == "\x1f\x8b" {
-		r.compressed = true
-		if r.plain, err = gzip.NewReader(stored); err != nil {
-			return nil, errors.Join(r.explain(err), file.Close())
-		}
+	r, err := newReader(file, file, size)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
 	return r, nil
 }
 
-func (r *Reader) Read(p []byte) (int, error) {
-	n, err := r.plain.Read(p)
-	if r.read += int64(n); r.compressed && r.read > MaxSize {
-		return 0, ErrTooLarge
+// Member reads a part of an archive. It needs no closing.
+func Member(stored *io.SectionReader) (*Reader, error) {
+	return newReader(stored, stored, stored.Size())
+}
+
+func newReader(in io.Reader, stored io.ReaderAt, size int64) (*Reader, error) {
+	buffered := bufio.NewReader(in)
+	r := &Reader{Size: size, stored: stored, plain: buffered}
+	magic, _ := buffered.Peek(2) // the error comes again with the first read
+	var err error
+	if string(magic) == "\x1f\x8b" {
+		r.compressed = true
+		r.plain, err = gzip.NewReader(buffered)
 	}
+	return r, r.explain(err)
+}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	n, err := r.fill(p)
+	if err := r.budget.Spend(n, 1); err != nil {
+		return 0, err
+	}
+	return n, err
+}
+
+// fill is Read into memory that is accounted for.
+func (r *Reader) fill(p []byte) (int, error) {
+	if r.compressed && r.read >= large && r.plainSize() > MaxSize {
+		return 0, errExpands
+	}
+	n, err := r.plain.Read(p)
+	r.read += int64(n)
 	return n, r.explain(err)
+}
+
+// plainSize measures a compressed file, up to its first damage or to just beyond MaxSize.
+func (r *Reader) plainSize() int64 {
+	if r.expanded == 0 {
+		plain, err := gzip.NewReader(io.NewSectionReader(r.stored, 0, r.Size))
+		if err == nil {
+			r.expanded, _ = io.Copy(io.Discard, io.LimitReader(plain, MaxSize+1))
+		}
+	}
+	return r.expanded
 }
 
 func (r *Reader) explain(err error) error {
@@ -79,7 +123,12 @@ func (r *Reader) explain(err error) error {
 }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.file.Close() }
+func (r *Reader) Close() error {
+	if file, ok := r.stored.(io.Closer); ok {
+		return file.Close()
+	}
+	return nil
+}
 
 // ReadFile returns a file's plain contents. With an error, it returns what came before it.
 func ReadFile(path string) ([]byte, error) { return Append(nil, path) }
@@ -91,10 +140,26 @@ func Append(to []byte, path string) ([]byte, error) {
 		return to, err
 	}
 	defer r.Close()
-	buffer := bytes.NewBuffer(to)
-	buffer.Grow(int(r.Size) + bytes.MinRead)
-	_, err = buffer.ReadFrom(r)
-	return buffer.Bytes(), err
+	const spare = 512 // so that the read which finds the end has room
+	for size := r.Size; ; size = 2 * r.read {
+		if r.compressed && r.read >= large && r.plainSize() <= MaxSize {
+			size = r.plainSize()
+		}
+		room := int(max(size-r.read, 0)) + spare
+		if err := budget.Reserve(len(to)+room, 1); err != nil {
+			return to, err
+		}
+		to = slices.Grow(to, room)
+		for len(to) < cap(to) {
+			n, err := r.fill(to[len(to):cap(to)])
+			to = to[:len(to)+n]
+			if errors.Is(err, io.EOF) {
+				return to, nil
+			} else if err != nil {
+				return to, err
+			}
+		}
+	}
 }
 
 // Head returns up to n bytes from the start of a file's plain contents. Damage
