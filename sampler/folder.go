@@ -73,11 +73,14 @@ func claim(folder string, want measurement.Manifest, rank int) (string, error) {
 	unwritable := func(err error) error {
 		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, human.Cause(err))
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	above, _ := filepath.Split(strings.TrimRight(folder, "/"))
+	_ = os.MkdirAll(above+".", 0o777) // if that fails, so does the next
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", unwritable(err)
 	}
 	have, err := measurement.ReadManifest(folder)
 	if err != nil && isEmpty(folder) {
+		makePrivate(folder)
 		err = atomicfile.Write(filepath.Join(folder, measurement.ManifestName), false, func(w io.Writer) error {
 			return json.NewEncoder(w).Encode(want)
 		})
@@ -98,6 +101,15 @@ func claim(folder string, want measurement.Manifest, rank int) (string, error) {
 		return "", errTaken
 	}
 	return have.Run, nil
+}
+
+// makePrivate closes a folder that the user made. One with the sticky bit is a common place such as /tmp, and
+// another's cannot be changed; there the files' own permissions must do.
+func makePrivate(folder string) {
+	const others = 0o077
+	if info, err := os.Stat(folder); err == nil && info.Mode()&others != 0 && info.Mode()&fs.ModeSticky == 0 {
+		_ = os.Chmod(folder, info.Mode()&^others)
+	}
 }
 
 // isEmpty overlooks hidden files, such as the manifests that other ranks are writing.

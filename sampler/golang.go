@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/events"
 	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/measurement"
 )
@@ -89,7 +90,7 @@ func (s *Session) prepareGo(o Options, l launcher.Launch) (*Session, error) {
 	if o.samplesHeap() {
 		s.Warnings = append(s.Warnings, "--memory is ignored, because a Go program does not allocate through malloc; use the heap profile of runtime/pprof")
 	}
-	s.env, s.outside = os.Environ(), &outsideRun{Options: o}
+	s.env, s.outside = inherit.Environ(), &outsideRun{Options: o}
 	if s.Folder, s.outside.run, err = claimFolder(o.Folder, measurement.Manifest{Launch: l.ID, Command: s.command, Selection: o.Ranks}, l.Rank); err != nil {
 		return nil, err
 	}

@@ -2,11 +2,10 @@ package sampler
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,15 +13,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/sampler/internal/signals"
 )
 
 // Exec replaces this process with the program. It returns only on failure.
 func (s *Session) Exec() error {
-	err := syscall.Exec(s.path, s.command, s.env)
+	err := inherit.Exec(s.path, s.command, s.env)
 	if errors.Is(err, unix.ENOEXEC) && isText(s.path) {
-		err = syscall.Exec("/bin/sh", s.throughShell(), s.env)
+		err = inherit.Exec("/bin/sh", s.throughShell(), s.env)
 	}
 	return startError(s.command[0], err)
 }
@@ -44,26 +45,20 @@ func isText(path string) bool {
 // Its standard output is ours too, unless Stdout is set. Signals sent to
 // this process alone are passed on.
 func (s *Session) Run() (Exit, error) {
-	runtime.LockOSThread() // Pdeathsig goes by the thread that forks
+	runtime.LockOSThread() // perf events, and the signal for a parent's death, go by the thread that forks
 	defer runtime.UnlockOSThread()
-	relayed := relayedSignals()
-	signals := make(chan os.Signal, len(relayed))
-	for _, number := range relayed {
-		if !signal.Ignored(number) { // as under nohup; the program inherits that
-			signal.Notify(signals, number)
-		}
+	caught, stop, err := signals.Catch(relayedSignals())
+	if err != nil {
+		s.discard()
+		return Exit{}, fmt.Errorf("cannot pass signals on to %s: %w; raise `ulimit -n`", s.command[0], err)
 	}
-	defer signal.Stop(signals)
-
-	output := s.Stdout
-	if output == nil {
-		output = os.Stdout
+	defer stop()
+	output, drain, err := asFile(s.Stdout)
+	if err != nil {
+		s.discard()
+		return Exit{}, fmt.Errorf("cannot take the output of %s: %w; raise `ulimit -n`", s.command[0], err)
 	}
-	start := func(path string, args []string) (*exec.Cmd, error) {
-		cmd := &exec.Cmd{Path: path, Args: args, Env: s.env, Stdin: os.Stdin, Stdout: output, Stderr: os.Stderr,
-			SysProcAttr: &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL}}
-		return cmd, cmd.Start()
-	}
+	defer drain()
 	bystander := newBystander()
 	defer bystander.dismiss()
 	finish, err := s.watch()
@@ -71,29 +66,70 @@ func (s *Session) Run() (Exit, error) {
 		return Exit{}, err
 	}
 	defer finish()
-	cmd, err := start(s.path, s.command)
+	command := inherit.Command{Path: s.path, Args: s.command, Env: s.env, Files: [3]*os.File{1: output}}
+	if bystander.cmd == nil {
+		command.ParentDeath = unix.SIGKILL
+	}
+	program, err := inherit.Start(command)
 	if errors.Is(err, unix.ENOEXEC) && isText(s.path) {
-		cmd, err = start("/bin/sh", s.throughShell())
+		command.Path, command.Args = "/bin/sh", s.throughShell()
+		program, err = inherit.Start(command)
 	}
 	if err != nil {
 		s.discard()
 		return Exit{}, startError(s.command[0], err)
 	}
+	bystander.guard(program.Pid)
+	defer bystander.dismiss() // before the measurement is finished, during which the pid may go to another
+	if s.Stdout == nil {
+		inherit.ReleasePipes()
+	}
+	return await(program, caught, bystander)
+}
+
+// await passes signals on until the program ends.
+func await(program *os.Process, caught <-chan signals.Signal, b *bystander) (Exit, error) {
+	var state *os.ProcessState
 	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	go func() {
+		var err error
+		state, err = program.Wait()
+		done <- err
+	}()
 	for {
 		select {
 		case err := <-done:
-			if cmd.ProcessState == nil {
+			if err != nil {
 				return Exit{}, err
 			}
-			return exitOf(cmd.ProcessState), nil
-		case number := <-signals:
-			if !bystander.alsoGot(number.(syscall.Signal)) {
-				_ = cmd.Process.Signal(number) // it may have just ended
+			return exitOf(state), nil
+		case signal := <-caught:
+			if !b.alsoGot(signal.Number(), signal.Arrived) {
+				signal.Forward(program)
 			}
 		}
 	}
+}
+
+// asFile returns a file that leads to w, or nil for nil. drain waits until all who hold it have closed it.
+func asFile(w io.Writer) (file *os.File, drain func(), err error) {
+	if file, ok := w.(*os.File); ok || w == nil {
+		return file, func() {}, nil
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		defer reader.Close()
+		_, _ = io.Copy(w, reader) // if w fails, the program finds its pipe broken
+	}()
+	return writer, func() {
+		_ = writer.Close()
+		<-copied
+	}, nil
 }
 
 func exitOf(state *os.ProcessState) Exit {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/cache"
+	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/measurement"
 )
@@ -71,10 +71,8 @@ func Prepare(command []string, o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.Launched {
-		agent = shareAgent(agent, folder, launcher.Is(path))
-	}
-	s.env = os.Environ()
+	agent = s.placeAgent(agent, folder, launcher.Is(path))
+	s.env = inherit.Environ()
 	s.setenv("LD_PRELOAD", strings.TrimSuffix(agent+":"+otherPreloads(), ":"))
 	s.setenv("HPCIMB_FOLDER", folder)
 	s.setenv("HPCIMB_RUN", run)
@@ -116,23 +114,8 @@ func otherPreloads() string {
 	}), ":")
 }
 
-// shareAgent copies the agent into the measurement folder, which all hosts must
-// see anyway, if other hosts may need it and may not see the cache.
-func shareAgent(agent, folder string, launching bool) string {
-	home, _ := os.UserHomeDir()
-	atHome := home != "" && strings.HasPrefix(agent, home+"/")
-	named := slices.Contains([]string{cache.Named(), namedAgentFolder()}, filepath.Dir(agent))
-	if (atHome && !launching) || named || cache.CheckLoadable(folder) != nil {
-		return agent
-	}
-	if shared, err := copyAgent(agent, folder); err == nil {
-		return shared
-	}
-	return agent
-}
-
 func writeNew(path string, data []byte) error {
-	return atomicfile.Write(path, false, func(w io.Writer) error {
+	return atomicfile.WritePublic(path, false, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})

@@ -1,12 +1,13 @@
 package main
 
 import (
-	"errors"
-	"os"
+	"fmt"
 	"os/exec"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/usage"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -26,13 +27,11 @@ func linkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			compiler := exec.Command(words[0], words[1:]...)
-			compiler.Stdin, compiler.Stdout, compiler.Stderr = os.Stdin, os.Stdout, os.Stderr
-			err = compiler.Run()
-			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 {
-				return statusError{status: exit.ExitCode()}
+			compiler, err := exec.LookPath(words[0])
+			if err == nil {
+				err = inherit.Exec(compiler, words, inherit.Environ())
 			}
-			return err
+			return fmt.Errorf("cannot run %s: %w; check that it works without hpcimb", words[0], human.Cause(err))
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

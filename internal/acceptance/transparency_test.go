@@ -58,10 +58,11 @@ func TestEachSignalArrivesExactlyOnce(t *testing.T) {
 		toGroup bool
 	}
 	cases := map[string][]delivery{
-		"two to the group":                  {{syscall.SIGTERM, true}, {syscall.SIGUSR1, true}},
-		"after one that is never passed on": {{syscall.SIGURG, true}, {syscall.SIGTERM, false}},
+		"two to the group": {{syscall.SIGTERM, true}, {syscall.SIGUSR1, true}},
+		"one each way":     {{syscall.SIGURG, true}, {syscall.SIGTERM, false}},
 	}
-	for _, number := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGWINCH, realTime} {
+	for _, number := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGURG,
+		syscall.SIGWINCH, realTime} {
 		cases[number.String()+" to hpcimb"] = []delivery{{number, false}}
 		cases[number.String()+" to the group"] = []delivery{{number, true}}
 	}

@@ -30,10 +30,18 @@ func CanHoldFile(folder string) bool { return !strings.ContainsAny(folder, ", :"
 // Command is a program's words and environment. Its methods replace the lists, and never change them.
 type Command struct{ Words, Env []string }
 
-// WithVariable returns a copy of an environment, with one variable set.
+// WithVariable returns a copy of an environment, with one variable set. Its settings keep their places.
 func WithVariable(env []string, name, value string) []string {
-	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return append(others, name+"="+value)
+	env, found := slices.Clone(env), false
+	for i, entry := range env {
+		if strings.HasPrefix(entry, name+"=") {
+			env[i], found = name+"="+value, true
+		}
+	}
+	if found {
+		return env
+	}
+	return append(env, name+"="+value)
 }
 
 // Forward is [Command.ForwardBy] with a file in folder or, if that will not do, in the user's cache.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 )
@@ -47,7 +48,7 @@ func (h *host) run(ctx context.Context, s Setting, limit time.Duration) (launch.
 	if err != nil {
 		return launch.Outcome{}, err
 	}
-	env, names := h.plan.environment(s, os.Environ())
+	env, names := h.plan.environment(s, inherit.Environ())
 	command := launcher.Command{Words: h.plan.command(s), Env: env}
 	if err := command.Forward(names, folder); err != nil {
 		return launch.Outcome{}, err

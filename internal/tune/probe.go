@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/loops"
 	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
@@ -33,7 +34,7 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Ou
 	}
 	folder := filepath.Join(scratch, "probe")
 	defer func() { _ = os.RemoveAll(folder) }()
-	job := launch.Job{Command: h.plan.command(nil), Env: os.Environ(), Watch: banner}
+	job := launch.Job{Command: h.plan.command(nil), Env: inherit.Environ(), Watch: banner}
 	session, err := sampler.Prepare(job.Command, sampler.Options{Folder: folder, NoTraces: true, Trace: []string{"loops"}})
 	sampled, isGo := err == nil && !session.Stays(), err == nil && session.Stays()
 	if sampled {

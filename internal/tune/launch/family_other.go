@@ -2,16 +2,13 @@
 
 package launch
 
-import (
-	"os"
-	"os/exec"
-)
+import "os"
 
 // family is the command's own process, where there are neither groups nor signals.
-type family struct{ cmd *exec.Cmd }
+type family struct{ leader *os.Process }
 
-func newFamily(cmd *exec.Cmd) *family { return &family{cmd} }
+func newFamily() *family { return &family{} }
 
-func (f *family) end() { _ = f.cmd.Process.Kill() } // it may have ended
+func (f *family) end() { _ = f.leader.Kill() } // it may have ended
 
 func statusOf(state *os.ProcessState) int { return state.ExitCode() }

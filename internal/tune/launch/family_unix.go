@@ -4,20 +4,19 @@ package launch
 
 import (
 	"os"
-	"os/exec"
 	"syscall"
 	"time"
 )
 
 // family is a command's process group, and those of its descendants that have left it.
 type family struct {
-	cmd       *exec.Cmd
+	leader    *os.Process
 	strangers map[int]bool // our children from before the run
 }
 
-func newFamily(cmd *exec.Cmd) *family {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	f := &family{cmd: cmd}
+// newFamily must be called before the leader is started.
+func newFamily() *family {
+	f := &family{}
 	f.adopt()
 	return f
 }
@@ -46,7 +45,7 @@ func (f *family) signal(number syscall.Signal, toStrays bool) bool {
 	if toStrays && number == syscall.SIGTERM {
 		group = 0
 	}
-	alive := syscall.Kill(-f.cmd.Process.Pid, group) == nil
+	alive := syscall.Kill(-f.leader.Pid, group) == nil
 	if toStrays {
 		for _, pid := range strays {
 			_ = syscall.Kill(pid, number) // it may have just ended

@@ -11,7 +11,10 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"syscall"
 	"time"
+
+	"github.com/hpcimb/hpcimb/internal/inherit"
 )
 
 const (
@@ -25,9 +28,10 @@ const Unstarted = "cannot be started"
 
 // Job is one run to make.
 type Job struct {
-	Command, Env []string
-	Limit        time.Duration // 0 for none
-	Watch        string        // a text to look for in the output
+	Command []string
+	Env     []string      // nil for this process's own
+	Limit   time.Duration // 0 for none
+	Watch   string        // a text to look for in the output
 }
 
 // Outcome is how a run went.
@@ -59,11 +63,9 @@ func Run(ctx context.Context, job Job, input *Input) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer reader.Close()
-	cmd := exec.Command(job.Command[0], job.Command[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = job.Env, stdin, writer, writer
-	family := newFamily(cmd)
+	family := newFamily()
 	start := time.Now()
-	err = cmd.Start()
+	family.leader, err = job.start([3]*os.File{stdin, writer, writer})
 	_ = writer.Close() // the child has its own
 	if err != nil {
 		return unstarted(err), nil
@@ -73,13 +75,25 @@ func Run(ctx context.Context, job Job, input *Input) (Outcome, error) {
 		defer close(drained)
 		_, _ = io.Copy(output, reader) // closing the pipe ends it
 	}()
-	o := await(ctx, cmd, family, start, job.Limit)
+	o := await(ctx, family, start, job.Limit)
 	select {
 	case <-drained:
 	case <-time.After(grace): // something out of our reach holds the pipe
 	}
 	o.Output, o.Saw = output.result()
 	return o, input.failure()
+}
+
+func (j Job) start(files [3]*os.File) (*os.Process, error) {
+	path, err := exec.LookPath(j.Command[0])
+	if err != nil {
+		return nil, err
+	}
+	if j.Env == nil {
+		j.Env = inherit.Environ()
+	}
+	return inherit.Start(inherit.Command{Path: path, Args: j.Command, Env: j.Env, Files: files,
+		NewGroup: true, ParentDeath: syscall.SIGTERM})
 }
 
 func unstarted(err error) Outcome {
@@ -90,16 +104,17 @@ func unstarted(err error) Outcome {
 	return o
 }
 
-func await(ctx context.Context, cmd *exec.Cmd, f *family, start time.Time, limit time.Duration) (o Outcome) {
+func await(ctx context.Context, f *family, start time.Time, limit time.Duration) (o Outcome) {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)
 		defer cancel()
 	}
+	var state *os.ProcessState
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		_ = cmd.Wait() // the state tells
+		state, _ = f.leader.Wait() // it cannot fail, since nothing else reaps the leader
 	}()
 	select {
 	case <-exited:
@@ -109,7 +124,6 @@ func await(ctx context.Context, cmd *exec.Cmd, f *family, start time.Time, limit
 	o.Elapsed = time.Since(start)
 	f.end()
 	<-exited
-	state := cmd.ProcessState
 	o.CPU, o.Status = state.UserTime()+state.SystemTime(), statusOf(state)
 	if !state.Success() {
 		o.Failure = state.String()

@@ -12,7 +12,6 @@ import (
 // adopt makes the run's orphans our children, so that none can be lost from sight.
 func (f *family) adopt() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, the group is still ended
-	f.cmd.SysProcAttr.Pdeathsig = unix.SIGTERM
 	f.strangers = map[int]bool{}
 	for _, p := range processesByParent()[os.Getpid()] {
 		f.strangers[p.pid] = true
@@ -21,7 +20,7 @@ func (f *family) adopt() {
 
 // strays lists the run's processes outside its group, as MPI's ranks are. It reaps the orphans that have ended.
 func (f *family) strays() (pids []int) {
-	children, leader := processesByParent(), f.cmd.Process.Pid
+	children, leader := processesByParent(), f.leader.Pid
 	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
 		if f.strangers[p.pid] {

@@ -62,7 +62,7 @@ func (r *recorder) open(path string) *module {
 // keep copies a binary into the measurement. If that fails, the merge says that it is missing.
 func (r *recorder) keep(b *module, file *os.File) {
 	path := filepath.Join(r.Folder, "binaries", fmt.Sprintf("%x%x", b.buildID, b.codeSum), filepath.Base(b.path))
-	if os.MkdirAll(filepath.Dir(path), 0o777) != nil {
+	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}
 	if atomicfile.Write(path, true, func(w io.Writer) error { _, err := io.Copy(w, file); return err }) == nil {

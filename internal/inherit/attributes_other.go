@@ -1,0 +1,7 @@
+//go:build !unix
+
+package inherit
+
+import "syscall"
+
+func (Command) attributes() *syscall.SysProcAttr { return nil }
