@@ -21,10 +21,12 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !doctor.Examine(cmd.Context(), self, os.Stdout) {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			if !doctor.Examine(ctx, self, os.Stdout) && ctx.Err() == nil {
 				return statusError{status: statusFailure}
 			}
-			return nil
+			return ctx.Err()
 		},
 	}
 }

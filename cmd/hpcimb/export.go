@@ -68,6 +68,9 @@ func exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if !output.IsStandard(f.output) || isFile(os.Stdout) { // a terminal or a pager shows the output itself
+				r.Progress = flags.Progress
+			}
 			if !f.wantsFolder(format) {
 				return output.Write(f.output, func(w io.Writer) error { return format.Write(w, r) })
 			}
@@ -77,6 +80,11 @@ func exportCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+func isFile(out *os.File) bool {
+	info, err := out.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 // format goes by --format if that was given, and otherwise by the output's name.

@@ -7,12 +7,12 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/term"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/report"
 )
@@ -43,9 +43,13 @@ func textOptions(file *os.File, input string) report.Options {
 	return o
 }
 
-// interruptible lets Ctrl-C or a batch system end a step that must clean up.
+// interruptible lets Ctrl-C, a lost terminal or a batch system end a step that must clean up.
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	signals := output.Interrupts()
+	if len(signals) == 0 { // which would stand for all
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, signals...)
 }
 
 // sayWarnings prints the first warning with each code, and all that say what is missing.

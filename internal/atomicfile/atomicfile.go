@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 )
 
@@ -109,6 +110,8 @@ func writeBeside(path, target string, mode fs.FileMode, old fs.FileInfo, overwri
 	// The name does not contain target's, which may already be as long as names can be.
 	dir, _ := filepath.Split(target)
 	temp := dir + ".hpcimb-" + rand.Text() + ".tmp"
+	unfinished.Store(temp, nil)
+	defer unfinished.Delete(temp)
 	file, name, err := create(temp, mode)
 	if err != nil {
 		return explain(path, err)
@@ -138,10 +141,23 @@ func writeBeside(path, target string, mode fs.FileMode, old fs.FileInfo, overwri
 	return explain(path, moveIfAbsent(temp, target, os.Link))
 }
 
+// unfinished holds the temporary names of the files that are being written.
+var unfinished sync.Map
+
+// RemoveUnfinished is for a process that is about to end. It removes the temporary files of the writes
+// in progress, which then fail.
+func RemoveUnfinished() {
+	for temp := range unfinished.Range {
+		_ = os.Remove(temp.(string)) // it may have no name yet
+	}
+}
+
 // create opens a new file, which is called temp once name returns. Where the
 // system allows, it has no name until then, so even a kill leaves nothing behind.
 func create(temp string, mode fs.FileMode) (file *os.File, name func() error, err error) {
-	if file, name = createUnnamed(temp, mode); file != nil {
+	dir, _ := filepath.Split(temp)
+	file, name = createUnnamed(dir+".", temp, mode)
+	if file != nil {
 		return file, name, nil
 	}
 	file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)

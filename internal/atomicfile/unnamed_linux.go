@@ -2,17 +2,15 @@ package atomicfile
 
 import (
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-// createUnnamed returns nil where the file system has no O_TMPFILE, as NFS has
-// not, or where /proc is not there to link the file by.
-func createUnnamed(temp string, mode os.FileMode) (*os.File, func() error) {
-	dir, _ := filepath.Split(temp)
-	file, err := os.OpenFile(dir+".", os.O_WRONLY|unix.O_TMPFILE, mode)
+// createUnnamed opens a file on dir's file system, and returns the function that calls it temp. It returns nil
+// where there is no O_TMPFILE, as on NFS, or where /proc is not there to link the file by.
+func createUnnamed(dir, temp string, mode os.FileMode) (*os.File, func() error) {
+	file, err := os.OpenFile(dir, os.O_WRONLY|unix.O_TMPFILE, mode)
 	if err != nil {
 		return nil, nil
 	}

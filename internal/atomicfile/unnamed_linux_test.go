@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,7 +12,7 @@ import (
 
 func TestAFileBeingWrittenHasNoNameForAKillToLeave(t *testing.T) {
 	dir := t.TempDir()
-	probe, _ := createUnnamed(filepath.Join(dir, "probe"), private)
+	probe, _ := createUnnamed(dir, filepath.Join(dir, "probe"), private)
 	if probe == nil {
 		t.Skip("this file system has no O_TMPFILE")
 	}
@@ -24,4 +25,24 @@ func TestAFileBeingWrittenHasNoNameForAKillToLeave(t *testing.T) {
 		return err
 	}))
 	require.FileExists(t, filepath.Join(dir, "out"))
+}
+
+func TestAFolderBeingWrittenHasNoNameForAKillToLeave(t *testing.T) {
+	dir := t.TempDir()
+	probe, _ := createUnnamed(dir, "", private)
+	if probe == nil {
+		t.Skip("this file system has no O_TMPFILE")
+	}
+	require.NoError(t, probe.Close())
+	require.NoError(t, WriteFolder(t.Context(), filepath.Join(dir, "out"), func(f *Folder) error {
+		for _, name := range []string{"a", "b"} {
+			require.NoError(t, f.Add(name, func(w *bufio.Writer) { _, _ = w.WriteString(name) }))
+		}
+		entries, err := os.ReadDir(dir)
+		require.Empty(t, entries)
+		return err
+	}))
+	data, err := os.ReadFile(filepath.Join(dir, "out", "b"))
+	require.NoError(t, err)
+	require.Equal(t, "b", string(data))
 }

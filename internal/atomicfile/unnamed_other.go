@@ -4,4 +4,4 @@ package atomicfile
 
 import "os"
 
-func createUnnamed(string, os.FileMode) (*os.File, func() error) { return nil, nil }
+func createUnnamed(string, string, os.FileMode) (*os.File, func() error) { return nil, nil }

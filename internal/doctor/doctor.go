@@ -51,6 +51,9 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 	for _, check := range checks {
 		status := "ok"
 		text, err := check.try(ctx)
+		if ctx.Err() != nil {
+			return false
+		}
 		if _, ok := errors.AsType[optional](err); ok {
 			status, text = "note", err.Error()
 		} else if err != nil {
@@ -89,7 +92,7 @@ var errSkipped = optional{errors.New("not tried; mend the failure above first")}
 // measure runs a command under the agent and returns its ranks.
 func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Profile, error) {
 	// Other hosts of an allocation see the current folder, but not the temporary one.
-	folder, err := os.MkdirTemp(".", ".hpcimb-doctor-")
+	folder, err := os.MkdirTemp(".", "hpcimb-doctor-")
 	if err != nil {
 		if folder, err = os.MkdirTemp("", "hpcimb-doctor-"); err != nil {
 			return nil, fmt.Errorf("%w; run this in a writable folder", err)

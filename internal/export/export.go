@@ -15,7 +15,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/progress"
 	"github.com/hpcimb/hpcimb/internal/timeline"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -26,7 +28,8 @@ type Request struct {
 	Helpers  bool // each rank's other threads follow, as one more thread
 	WallOnly bool // Data is a stretch of the traces, which know no other metric
 	// Note is told, in a sentence, what the reader of the result must know.
-	Note func(string)
+	Note     func(string)
+	Progress *progress.Display // may be nil
 
 	// The rest is for formats that are Judged.
 	Report *blame.Report
@@ -44,7 +47,7 @@ type Format struct {
 
 	endings []string // of the names that plainly ask for it
 	file    func(*bufio.Writer, Request) error
-	folder  func(*folder, Request) error
+	folder  func(*atomicfile.Folder, Request) error
 }
 
 // Formats lists them all, the default first.
@@ -85,7 +88,7 @@ func (f Format) Write(w io.Writer, r Request) error {
 // WriteFolder writes a file for each worker. The folder must be new or empty,
 // and appears whole or not at all.
 func (f Format) WriteFolder(ctx context.Context, path string, r Request) error {
-	return writeFolder(ctx, path, func(into *folder) error { return f.folder(into, r) })
+	return atomicfile.WriteFolder(ctx, path, func(into *atomicfile.Folder) error { return f.folder(into, r) })
 }
 
 // failure returns a writer's first error, so that writes need no checks of their own.
@@ -118,14 +121,25 @@ func (r Request) metrics() []cct.Metric {
 }
 
 func (r Request) eachRow(visit func(cct.Worker, metrics.Row) error) error {
-	for i, worker := range r.workers() {
+	workers := r.workers()
+	return r.pass("exporting", len(workers), func(i int) error {
 		row, err := r.Data.Row(i)
 		if err != nil {
 			return err
 		}
-		if err := visit(worker, row); err != nil {
+		return visit(workers[i], row)
+	})
+}
+
+// pass calls step for 0 to n-1 or until it fails, with a progress bar.
+func (r Request) pass(label string, n int, step func(i int) error) error {
+	bar := r.Progress.Start(label, n)
+	defer bar.Finish()
+	for i := range n {
+		if err := step(i); err != nil {
 			return err
 		}
+		bar.Step()
 	}
 	return nil
 }

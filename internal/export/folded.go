@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -43,10 +44,10 @@ func writeFolded(out *bufio.Writer, r Request) error {
 
 const foldedRate = "the counts are microseconds; to read them back, give --rate 1e6"
 
-func writeFoldedFolder(into *folder, r Request) error {
+func writeFoldedFolder(into *atomicfile.Folder, r Request) error {
 	s := newStacks(r.Data.Tree(), false, foldedName)
 	err := r.eachRow(func(w cct.Worker, row metrics.Row) error {
-		return into.add(fmt.Sprintf("rank%d.thread%d.folded", w.Rank, w.Thread), func(out *bufio.Writer) { foldedLines(out, s, row) })
+		return into.Add(fmt.Sprintf("rank%d.thread%d.folded", w.Rank, w.Thread), func(out *bufio.Writer) { foldedLines(out, s, row) })
 	})
 	if err == nil {
 		r.notef(foldedRate)

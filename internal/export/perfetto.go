@@ -33,7 +33,7 @@ func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 	origin, _ := r.Whole.Interval()
 	s := &slicer{stacks: newStacks(r.Data.Tree(), false, quote), data: r.Data, origin: origin}
 	shown := timeline.Choose(timeline.All(run), tracks, notable(r))
-	shortest, err := s.shortest(shown, budget)
+	shortest, err := s.shortest(r, shown, budget)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,8 @@ func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 	fmt.Fprintf(out, `{"displayTimeUnit":"ms","otherData":{"program":%s,"omitted":%s},"traceEvents":[`+"\n", quote(run.Program), quote(omitted))
 	criticalPath(out, r, omitted)
 	pid := 0
-	for i, worker := range shown {
+	err = r.pass("exporting", len(shown), func(i int) error {
+		worker := shown[i]
 		w, tid := run.Workers[worker], i+pathTrack+1 // ids are unique, as on one host; Perfetto reserves 0
 		if i == 0 || w.Rank != run.Workers[shown[i-1]].Rank {
 			pid = tid
@@ -55,9 +56,10 @@ func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 		for _, slice := range kept {
 			writeSlice(out, pid, tid, s.text(s.FrameID(slice.stack)), slice.from, slice.to)
 		}
-		if err := failure(out); err != nil {
-			return err
-		}
+		return failure(out)
+	})
+	if err != nil {
+		return err
 	}
 	fmt.Fprintln(out, "\n]}")
 	if omitted != "" {

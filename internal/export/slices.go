@@ -58,15 +58,15 @@ func (s *slicer) each(worker int, visit func(slice)) error {
 }
 
 // shortest returns the least power of two such that the slices of that length or more fit into some bytes.
-func (s *slicer) shortest(workers []int, budget int) (int64, error) {
+func (s *slicer) shortest(r Request, workers []int, budget int) (int64, error) {
 	var sizes [63]int // by the logarithm of the length
-	for _, worker := range workers {
-		err := s.each(worker, func(slice slice) {
+	err := r.pass("sizing", len(workers), func(i int) error {
+		return s.each(workers[i], func(slice slice) {
 			sizes[bits.Len64(uint64(slice.to-slice.from))-1] += sliceBytes + len(s.text(s.FrameID(slice.stack)))
 		})
-		if err != nil {
-			return 0, err
-		}
+	})
+	if err != nil {
+		return 0, err
 	}
 	for class, size := range slices.Backward(sizes[:]) {
 		if budget -= size; budget < 0 {

@@ -35,15 +35,18 @@ func writeSpeedscope(out *bufio.Writer, r Request) error {
 		fmt.Fprint(out, "}")
 	}
 	fmt.Fprint(out, `]},"profiles":[`)
-	for i, w := range r.workers() {
+	workers := r.workers()
+	err := r.pass("exporting", len(workers), func(i int) error {
 		samples, err := samplesOf(r.Data, s, i, ordered && i < len(run.Workers))
 		if err != nil {
 			return err
 		}
 		fmt.Fprintln(out, comma(i))
-		if speedscopeProfile(out, s, w, samples); failure(out) != nil {
-			return failure(out)
-		}
+		speedscopeProfile(out, s, workers[i], samples)
+		return failure(out)
+	})
+	if err != nil {
+		return err
 	}
 	fmt.Fprintln(out, "]}")
 	switch {

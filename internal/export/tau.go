@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -18,14 +19,14 @@ const (
 )
 
 // writeTAU writes what TAU would with call paths of unlimited depth.
-func writeTAU(into *folder, r Request) error {
+func writeTAU(into *atomicfile.Folder, r Request) error {
 	t := &tauWriter{stacks: newStacks(r.Data.Tree(), false, tauName), run: r.Data.Run()}
 	t.sums = metrics.NewInclusive(t.Tree, 1)
 	if err := r.fit("tau", maxTAU, t.profile); err != nil {
 		return err
 	}
 	return r.eachRow(func(w cct.Worker, row metrics.Row) error {
-		return into.add(fmt.Sprintf("profile.%d.0.%d", w.Rank, w.Thread), func(out *bufio.Writer) { t.profile(out, w, row) })
+		return into.Add(fmt.Sprintf("profile.%d.0.%d", w.Rank, w.Thread), func(out *bufio.Writer) { t.profile(out, w, row) })
 	})
 }
 

@@ -55,6 +55,7 @@ func write(path string, fill func(io.Writer) error, save func(string, bool, func
 	if _, err := os.Stat(path); err == nil && (db.Is(path) || measurement.Is(filepath.Dir(path)) && filepath.Ext(path) == ".samples") {
 		return fmt.Errorf("%s holds measured data, and is not overwritten; name another file with -o", path)
 	}
+	defer tidyOnInterrupt()()
 	return save(path, true, fill)
 }
 
