@@ -50,6 +50,8 @@ func numbered(n int, line func(i int) string) string {
 	return text.String()
 }
 
+func deepFolded(i int) string { return fmt.Sprint(i, strings.Repeat(";a", 4000), " 1\n") }
+
 // message is a field of a protocol buffer that holds the given bytes.
 func message(field int, body string) string { return string(wire.Append(nil, field<<3|2, body)) }
 
@@ -129,7 +131,6 @@ func TestFilesThatWouldFillTheMemoryAreRefused(t *testing.T) {
 	pprofHead := message(1, "\x08\x01\x10\x02") + message(6, "") + message(6, "cpu") + message(6, "nanoseconds") +
 		message(5, "\x08\x01\x10\x01")
 	value := "\x10\x01"
-	deepFolded := func(i int) string { return fmt.Sprint(i, strings.Repeat(";a", 4000), " 1\n") }
 	for _, c := range []struct {
 		name, want string
 		limit      []string
@@ -171,12 +172,16 @@ func TestFilesThatWouldFillTheMemoryAreRefused(t *testing.T) {
 				return fmt.Sprint(`"f`, i, strings.Repeat(" => a", 4000), "\" 1 0 1 1 0\n")
 			}) + "0 aggregates\n")
 		}},
-		{"paths.cubex", memory, smallCap, func() string { return cubeFile(repeated("<cube><program>", "<cnode/>", 100)) }},
+		{"paths.cubex", memory, smallCap, func() string {
+			return cubeFile(repeated("<cube><program>", "<cnode/>", 100))
+		}},
 		{"dense.cubex", memory, smallCap, func() string { return denseCube(20000) }},
 		{"batches.trace.gz", memory, smallCap, func() string {
 			return repeated("go 1.23 trace\x00\x00\x00", "\x01\x01\x01\x01\x02\x0b\x01", 100)
 		}},
-		{"old.trace.gz", memory, smallCap, func() string { return repeated("go 1.21 trace\x00\x00\x00\x41\x00\x01", "\x06\x01", 100) }},
+		{"old.trace.gz", memory, smallCap, func() string {
+			return repeated("go 1.21 trace\x00\x00\x00\x41\x00\x01", "\x06\x01", 100)
+		}},
 		{"json.hpcimb", memory, smallCap, func() string {
 			return databaseFile("rules", "["+strings.Repeat("{},", 3e7)+"{}]")
 		}},
@@ -211,6 +216,15 @@ func TestAnHPCToolkitDatabaseBeyondTheMemoryIsRefused(t *testing.T) {
 	o := w.try(words(largeCap, hpcimb, "report", ".")...)
 	assert.Equal(t, 1, o.status)
 	assert.Contains(t, o.stderr, "cannot read meta.db: it needs more than the limit")
+}
+
+func TestATreeTooLargeToAnalyseIsRefused(t *testing.T) {
+	testenv.Need(t, "prlimit")
+	w := newWorkspace(t)
+	w.write("wide.folded", numbered(150, deepFolded))
+	o := w.try(words(smallCap, hpcimb, "report", "wide.folded")...)
+	assert.Equal(t, 1, o.status)
+	assert.Regexp(t, `cannot analyse wide.folded: with 600,151 contexts, it needs more .* --threshold`, o.stderr)
 }
 
 func TestALargeProfileIsReadUnderACap(t *testing.T) {

@@ -23,7 +23,7 @@ func (w *workspace) tune(args ...any) (r tune.Result, o outcome) {
 	w.t.Helper()
 	o = w.run(words(hpcimb, "tune", "--format", "json", "--seed", 1, words(args...))...)
 	require.NoError(w.t, json.Unmarshal([]byte(o.stdout), &r), o.stdout)
-	assert.Empty(w.t, w.glob(".hpcimb-*"))
+	assert.Empty(w.t, w.glob("hpcimb-tune-*"))
 	return r, o
 }
 

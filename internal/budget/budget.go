@@ -48,7 +48,8 @@ func (b *Budget) Spend(count, size int) error {
 	b.unchecked = 0
 	if !fits(amount, most) {
 		b.err = fmt.Errorf("it needs %w of %s of memory, a third of what there is; "+
-			"give hpcimb more memory or fewer --jobs, or measure a smaller run", ErrExceeded, human.Bytes(float64(most)))
+			"give hpcimb more memory or fewer --jobs, or measure a smaller run",
+			ErrExceeded, human.Bytes(float64(most)))
 	}
 	return b.err
 }

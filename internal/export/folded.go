@@ -47,7 +47,8 @@ const foldedRate = "the counts are microseconds; to read them back, give --rate 
 func writeFoldedFolder(into *atomicfile.Folder, r Request) error {
 	s := newStacks(r.Data.Tree(), false, foldedName)
 	err := r.eachRow(func(w cct.Worker, row metrics.Row) error {
-		return into.Add(fmt.Sprintf("rank%d.thread%d.folded", w.Rank, w.Thread), func(out *bufio.Writer) { foldedLines(out, s, row) })
+		name := fmt.Sprintf("rank%d.thread%d.folded", w.Rank, w.Thread)
+		return into.Add(name, func(out *bufio.Writer) { foldedLines(out, s, row) })
 	})
 	if err == nil {
 		r.notef(foldedRate)

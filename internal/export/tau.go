@@ -26,7 +26,8 @@ func writeTAU(into *atomicfile.Folder, r Request) error {
 		return err
 	}
 	return r.eachRow(func(w cct.Worker, row metrics.Row) error {
-		return into.Add(fmt.Sprintf("profile.%d.0.%d", w.Rank, w.Thread), func(out *bufio.Writer) { t.profile(out, w, row) })
+		name := fmt.Sprintf("profile.%d.0.%d", w.Rank, w.Thread)
+		return into.Add(name, func(out *bufio.Writer) { t.profile(out, w, row) })
 	})
 }
 

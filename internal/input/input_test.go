@@ -95,6 +95,12 @@ func TestAFileThatExpandsTooFarIsRefused(t *testing.T) {
 	assert.ErrorIs(t, err, unzip.ErrTooLarge)
 }
 
+func TestOtherCompressionsAreNamed(t *testing.T) {
+	folder := write(t, map[string]string{"p.zst": "\x28\xb5\x2f\xfd\x00\x58"})
+	_, err := Open([]string{filepath.Join(folder, "p.zst")}, Options{})
+	assert.ErrorContains(t, err, "p.zst: it is compressed with zstd")
+}
+
 func TestSharesHoldEachRankAndWarningOnce(t *testing.T) {
 	files := map[string]string{"p3.folded": "", "junk.folded": "?"}
 	for _, rank := range []int{0, 1, 2, 4, 10} {

@@ -135,7 +135,8 @@ func identify(path string) candidate {
 			break
 		}
 		if c.format = first(func(f *format.Format) bool { return f.IsFile != nil && f.IsFile(head) }); c.format == nil {
-			c.maybe, c.err = first(func(f *format.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) }), whyUnknown(head)
+			c.maybe = first(func(f *format.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) })
+			c.err = whyUnknown(head)
 		}
 	}
 	return c

@@ -14,9 +14,11 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
+	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/excerpt"
+	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/progress"
@@ -90,6 +92,20 @@ func Open(ctx context.Context, inputs []string, o Options) (*Result, error) {
 
 // Merge merges measurement folders or files, or combines partial results.
 func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
+	r, err := mergeInputs(ctx, inputs, o)
+	if err != nil {
+		return nil, err
+	}
+	const statisticsBytes = 112 // of a context in one metric, which is most of what its analysis takes
+	contexts := r.data.Tree().Len()
+	if err := budget.Reserve(contexts*len(r.data.Run().Metrics), statisticsBytes); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot analyse %s: with %s, %w; a higher --threshold keeps fewer",
+			inputs[0], human.Count(contexts, "context"), err), r.Close())
+	}
+	return r, nil
+}
+
+func mergeInputs(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	files, err := cluster.Find(inputs)
 	if err != nil {
 		return nil, err

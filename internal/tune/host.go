@@ -26,7 +26,7 @@ func (h *host) folder() (string, error) {
 	if h.scratch != "" {
 		return h.scratch, os.MkdirAll(h.scratch, 0o700) // the program may have cleaned up
 	}
-	name, err := os.MkdirTemp(".", ".hpcimb-tune-")
+	name, err := os.MkdirTemp(".", "hpcimb-tune-")
 	if err != nil {
 		name, err = os.MkdirTemp("", "hpcimb-tune-")
 	}

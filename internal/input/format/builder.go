@@ -37,7 +37,7 @@ const (
 )
 
 // RankBytes is what the merge and the analysis keep of every rank, for a format that has many in one file.
-const RankBytes = 2 * threadBytes
+const RankBytes = threadBytes
 
 // Builder makes one rank's profile, in which each thread is a worker. It
 // enforces the limits: after the first fault its methods do no harm, and Err and
@@ -286,7 +286,8 @@ var (
 	// ErrNoSamples is the fault of a file that is whole, but has nothing in it.
 	ErrNoSamples = errors.New("it holds no samples")
 	// ErrTooDeep refuses a stack beyond [cct.MaxDepth].
-	ErrTooDeep = Refuse("it has a stack deeper than the limit of %d frames; record it with a limit on depth", cct.MaxDepth)
+	ErrTooDeep = Refuse("it has a stack deeper than the limit of %d frames; "+
+		"record it with a limit on depth", cct.MaxDepth)
 	errTooWide = Refuse("it has more than the limit of %d calling contexts in one rank; "+
 		"record it with a limit on depth", maxNodes)
 )

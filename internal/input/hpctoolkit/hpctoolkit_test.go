@@ -104,7 +104,8 @@ func TestLoopsInlinedCallsAndLines(t *testing.T) {
 func TestTheKernelsClocksAreTimeInNanoseconds(t *testing.T) {
 	for _, name := range []string{"perf::task-clock", "perf::cpu-clock", "perf::CPU-CLOCK:u", "task-clock",
 		"PERF_COUNT_SW_CPU_CLOCK", "perf::PERF_COUNT_SW_TASK_CLOCK"} {
-		ranks, codes := database{metrics: []string{name}, profiles: []profile{worker(0, 0, costs{"main": {3e9}})}}.load(t)
+		d := database{metrics: []string{name}, profiles: []profile{worker(0, 0, costs{"main": {3e9}})}}
+		ranks, codes := d.load(t)
 		assert.Equal(t, []int64{3e9, 3e9}, ranks[0].Threads[0].Costs[:cct.Samples], name)
 		assert.Contains(t, codes, "cpu_only", name)
 	}

@@ -75,8 +75,8 @@ func (m metric) elapsed() bool {
 
 // onCPU reports whether a metric is a thread's time on a processor, which WALLCLOCK is too.
 func (m metric) onCPU() bool {
-	return m.Unit == cct.Nanoseconds &&
-		(strings.EqualFold(m.Name, "CPUTIME") || strings.EqualFold(m.Name, "WALLCLOCK") || kernelClock.MatchString(m.Name))
+	timer := strings.EqualFold(m.Name, "CPUTIME") || strings.EqualFold(m.Name, "WALLCLOCK")
+	return m.Unit == cct.Nanoseconds && (timer || kernelClock.MatchString(m.Name))
 }
 
 // arrange puts the metric that stands for wall time first, and drops those that

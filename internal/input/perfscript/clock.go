@@ -67,6 +67,10 @@ func (r *recording) setClock(rate float64) error {
 	switch bare := slices.Max(periods) == 0; {
 	case kind < 2 && !bare:
 		r.scale = 1
+		if i := slices.IndexFunc(threads, isPooled); i >= 0 {
+			return format.Refuse("its thread %d has more time than passed, as when the threads of a process "+
+				"have one id; print it again with `%s`", threads[i].tid, scriptCommand)
+		}
 	case bare && rate > 0:
 		r.scale = 1e9 / rate
 	case len(paces) == 0:
@@ -78,19 +82,16 @@ func (r *recording) setClock(rate float64) error {
 			"was used, as if all processors ran at one speed; record with `-e cpu-clock`, and print the period"}}
 	}
 	r.period = time.Duration(r.weight(sample{period: periods[len(periods)/2], event: int32(first)}))
-	if i := slices.IndexFunc(threads, r.isPooled); i >= 0 {
-		return format.Refuse("its thread %d has more time than passed, as when the threads of a process have one id; "+
-			"print it again with `%s`", threads[i].tid, scriptCommand)
-	}
 	return nil
 }
 
-// isPooled reports whether a thread's samples are too many for one processor.
-func (r *recording) isPooled(m *member) bool {
+// isPooled reports whether a thread whose ticks are nanoseconds has too many for one processor.
+func isPooled(m *member) bool {
 	// Each processor has a timer of its own, so a thread that moves can meet several within a period.
 	const factor, periods = 1.5, 16
 	passed := m.samples[len(m.samples)-1].time.Sub(m.samples[0].time)
-	return r.assumed == nil && float64(m.work)*r.scale > factor*float64(passed)+periods*float64(r.period)
+	longest := slices.MaxFunc(m.samples, func(a, b sample) int { return cmp.Compare(a.period, b.period) }).period
+	return float64(m.work) > factor*float64(passed)+periods*float64(longest)
 }
 
 // overlap reports whether two events of one kind may count the same time. Those of

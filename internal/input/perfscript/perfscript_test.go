@@ -141,8 +141,8 @@ func TestOnlyTheProgramSetsTheRateOfAWholeHost(t *testing.T) {
 }
 
 func TestThreadsWithoutANameAreRead(t *testing.T) {
-	profiles, _, err := openTexts(t, wholeHost("app 70/70 [0] %f: 10000000 cpu-clock:", ":71 70/71 [1] %f: 10000000 cpu-clock:")+
-		":-1 -1/-1 [1] 6.1: PERF_RECORD_SWITCH_CPU_WIDE OUT next pid/tid: 70/70\n")
+	text := wholeHost("app 70/70 [0] %f: 10000000 cpu-clock:", ":71 70/71 [1] %f: 10000000 cpu-clock:")
+	profiles, _, err := openTexts(t, text+":-1 -1/-1 [1] 6.1: PERF_RECORD_SWITCH_CPU_WIDE OUT next pid/tid: 70/70\n")
 	require.NoError(t, err)
 	assert.Len(t, profiles[0].Threads, 2)
 }

@@ -59,7 +59,8 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	together := overlaps(crew)
 	for i, m := range threads {
 		t := c.builder.Thread(i)
-		t.Process, t.Team = m.process, len(crew) > 1 && m.work >= busiest.work/share && (!m.first || r.worksBeside(m, busiest, together))
+		t.Process = m.process
+		t.Team = len(crew) > 1 && m.work >= busiest.work/share && (!m.first || r.worksBeside(m, busiest, together))
 		if blocked := c.convert(m, t); m.work >= busiest.work/share {
 			off, life = off+float64(blocked), life+float64(t.End-t.Start)
 		}
@@ -68,7 +69,8 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	if err != nil {
 		return nil, err
 	}
-	p.Fixed, p.Traced, p.Host, p.Program, p.Warnings = false, true, r.host, busiest.binary, slices.Concat(r.assumed, r.withoutLines)
+	p.Fixed, p.Traced, p.Host, p.Program = false, true, r.host, busiest.binary
+	p.Warnings = slices.Concat(r.assumed, r.withoutLines)
 	if r.lost > 0 && rank == 0 {
 		p.Lost = map[string]int64{"perf_buffer_full": r.lost}
 	}

@@ -15,7 +15,7 @@ import (
 
 // convert makes a profile of the samples of one rank.
 func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.Worker) (*cct.Profile, error) {
-	l, err := newLayout(f, r.assumed)
+	l, err := f.arrange(r.assumed)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	codeMapping = regexp.MustCompile(`^([[:xdigit:]]+)-([[:xdigit:]]+) ..x. ([[:xdigit:]]+) \S+ \d+ +(.+?)(?: \(deleted\))?$`)
+	codeMapping = regexp.MustCompile(`^([\da-f]+)-([\da-f]+) ..x. ([\da-f]+) \S+ \d+ +(.+?)(?: \(deleted\))?$`)
 	sharedCode  = regexp.MustCompile(`\.so[.\d]*$|^\[`)
 	javaName    = regexp.MustCompile(`^0x([[:xdigit:]]+) +(.+?)(?: \((.+):(-?\d+)\))?$`)
 )
@@ -90,7 +90,8 @@ func parseLegacy(data []byte) (*file, error) {
 	}
 	cpu := &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
 	l := &legacyReader{locations: map[uint64]*profile.Location{}, Profile: &profile.Profile{PeriodType: cpu,
-		Period: format.Cost(float64(microseconds) * 1e3), SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, cpu}}}
+		Period:     format.Cost(float64(microseconds) * 1e3),
+		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, cpu}}}
 	if err := l.readStacks(w, java); err != nil {
 		return nil, err
 	}
@@ -168,7 +169,8 @@ func (l *legacyReader) readMap(text []byte) error {
 		if err := l.budget.Spend(1, entryBytes+len(path)); err != nil {
 			return err
 		}
-		l.Mapping = append(l.Mapping, &profile.Mapping{Start: hex(m[1]), Limit: hex(m[2]), Offset: hex(m[3]), File: path})
+		mapping := &profile.Mapping{Start: hex(m[1]), Limit: hex(m[2]), Offset: hex(m[3]), File: path}
+		l.Mapping = append(l.Mapping, mapping)
 	}
 	return nil
 }

@@ -34,6 +34,10 @@ type file struct {
 	legacy bool                      // its addresses are return addresses less one, but for the first of each sample
 	ranks  map[int][]*profile.Sample // under noLabel alone if it names no rank
 	strays int                       // samples that belong to none of its ranks
+
+	arranged sync.Once
+	layout   *layout // see arrange
+	unfit    error
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}

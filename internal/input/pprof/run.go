@@ -34,7 +34,7 @@ func newRun(first *entry, request format.Request) (*run, error) {
 	r.start, r.end = f.interval()
 	var assumption cct.Warning
 	r.assumed, assumption = request.Period()
-	l, err := newLayout(f, r.assumed)
+	l, err := f.arrange(r.assumed)
 	if err != nil {
 		return nil, err
 	}
@@ -150,6 +150,12 @@ func roles(types []*profile.ValueType) [3]int {
 		chosen[cct.Samples] = 0 // counts, named for their clock
 	}
 	return chosen
+}
+
+// arrange works out the layout once, since that may take all samples and a file may hold many ranks.
+func (f *file) arrange(assumed float64) (*layout, error) {
+	f.arranged.Do(func() { f.layout, f.unfit = newLayout(f, assumed) })
+	return f.layout, f.unfit
 }
 
 func newLayout(f *file, assumed float64) (*layout, error) {

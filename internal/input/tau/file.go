@@ -69,7 +69,8 @@ func (l *lines) next() (string, error) {
 		return strings.TrimSpace(l.Text()), nil
 	}
 	if errors.Is(l.Err(), bufio.ErrTooLong) {
-		return "", format.Refuse("it has a line longer than the limit of %d MiB; lower TAU_CALLPATH_DEPTH", format.MaxLine>>20)
+		return "", format.Refuse("it has a line longer than the limit of %d MiB; lower TAU_CALLPATH_DEPTH",
+			format.MaxLine>>20)
 	}
 	if l.Err() != nil {
 		return "", l.Err()
@@ -106,7 +107,8 @@ func parse(r io.Reader) (*file, error) {
 			return nil, err
 		}
 		if strings.Count(line, arrow) >= cct.MaxDepth {
-			return nil, format.Refuse("it has a call path deeper than the limit of %d; lower TAU_CALLPATH_DEPTH", cct.MaxDepth)
+			return nil, format.Refuse("it has a call path deeper than the limit of %d; lower TAU_CALLPATH_DEPTH",
+				cct.MaxDepth)
 		}
 		e, sound := parseEntry(line)
 		if !sound {

@@ -70,7 +70,8 @@ var opariStates = map[string]cct.State{
 	"critical enter/exit": cct.WaitLock, "ordered enter/exit": cct.WaitLock,
 	"omp_set_lock": cct.WaitLock, "omp_set_nest_lock": cct.WaitLock,
 	"parallel fork/join": cct.InRuntime, "single enter/exit": cct.InRuntime, "sections enter/exit": cct.InRuntime,
-	"atomic enter/exit": cct.InRuntime, "atomic": cct.InRuntime, "flush enter/exit": cct.InRuntime, "flush": cct.InRuntime,
+	"atomic enter/exit": cct.InRuntime, "atomic": cct.InRuntime,
+	"flush enter/exit": cct.InRuntime, "flush": cct.InRuntime,
 	"task create begin/end": cct.InRuntime, "untied task create begin/end": cct.InRuntime,
 }
 

@@ -28,9 +28,10 @@ const (
 var (
 	// ErrTooLarge is wrapped by the error of a file beyond [MaxSize], or beyond the memory.
 	ErrTooLarge = budget.ErrExceeded
-	errExpands  = fmt.Errorf("it expands to %w of %d MiB; if it is sound, decompress it first", ErrTooLarge, MaxSize>>20)
-	errCut      = errors.New("it is cut short")
-	errCorrupt  = errors.New("its compressed data is corrupt")
+	errExpands  = fmt.Errorf("it expands to %w of %d MiB; if it is sound, decompress it first",
+		ErrTooLarge, MaxSize>>20)
+	errCut     = errors.New("it is cut short")
+	errCorrupt = errors.New("its compressed data is corrupt")
 )
 
 // Reader yields a file's plain contents. It fails once the memory is used up, so whatever is
