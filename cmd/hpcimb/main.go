@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/startup"
 	"github.com/hpcimb/hpcimb/internal/usage"
 	"github.com/hpcimb/hpcimb/internal/version"
 	"github.com/hpcimb/hpcimb/sampler"
@@ -62,6 +63,11 @@ func execute(args []string) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmd.ValidateFlagGroups()
 		understood = err == nil
+		if cmd.Flags().Lookup("threshold") != nil { // it may merge
+			guardMemory(cmd.Context(), outOfMemory, statusFailure)
+		} else {
+			startup.OnOutOfMemory("hpcimb: out of memory; raise `ulimit -v` or `ulimit -d`\n", statusFailure)
+		}
 		return err
 	}
 	root.SetArgs(args)

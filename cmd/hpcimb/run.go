@@ -85,6 +85,8 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 	signal.Ignore(syscall.SIGPIPE) // nobody may be reading any more
 	sayNewWarnings(session)
 	if !quiet && !session.Launched {
+		guardMemory(ctx, "too little memory for a verdict here; with more, run: hpcimb report "+
+			human.Word(session.Folder), exit.Status)
 		sayVerdict(ctx, session.Folder)
 	}
 	imitate(exit)

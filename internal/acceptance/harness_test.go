@@ -5,6 +5,7 @@ package acceptance
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -39,8 +41,26 @@ func TestMain(m *testing.M) {
 			fmt.Fprintln(os.Stderr, err)
 			return 1
 		}
+		defer removeOpenMPMarks(openMPMarks())
 		return m.Run()
 	}))
+}
+
+// openMPMarks lists the files by which LLVM's OpenMP runtime registers this user's processes, whatever TMPDIR says.
+func openMPMarks() []string {
+	marks, _ := filepath.Glob(fmt.Sprintf("/dev/shm/__KMP_REGISTERED_LIB_*_%d", os.Getuid()))
+	return marks
+}
+
+// removeOpenMPMarks removes the new ones whose process is gone. A process that is killed leaves its own.
+func removeOpenMPMarks(old []string) {
+	for _, mark := range openMPMarks() {
+		fields := strings.Split(mark, "_")
+		pid, err := strconv.Atoi(fields[len(fields)-2])
+		if err == nil && !slices.Contains(old, mark) && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+			_ = os.Remove(mark)
+		}
+	}
 }
 
 func setUp() (err error) {

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"path"
 	"strconv"
 	"strings"
 
@@ -40,18 +39,8 @@ func available() int64 {
 // groupLimit returns the lowest limit on memory of the process's control groups and of those above them.
 func groupLimit(root fs.FS) int64 {
 	least := int64(math.MaxInt64)
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
-	for line := range strings.Lines(string(groups)) {
-		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controller, group, _ := strings.Cut(rest, ":")
-		file, limits := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
-		for group = path.Clean("/" + group); limits; group, limits = path.Dir(group), group != "/" {
-			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controller, group, file))
-			bytes, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-			if err == nil { // a group without a limit says "max"
-				least = min(least, bytes)
-			}
-		}
+	for _, g := range limitedGroups(root) {
+		least = min(least, g.limit)
 	}
 	return least
 }

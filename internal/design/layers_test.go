@@ -28,7 +28,8 @@ const (
 // A package belongs to the first layer that lists it.
 var layers = []layer{
 	{"model", "", "cct metrics"},
-	{"leaves", "model", `internal/atomicfile internal/cache internal/cc internal/codec internal/events internal/gotable internal/header
+	{"leaves", "model", `internal/atomicfile internal/budget internal/cache internal/cc internal/codec internal/events
+		internal/gotable internal/header internal/inherit
 		internal/human internal/input/unzip internal/launcher internal/mpi internal/palette internal/progress internal/ranges internal/wire`},
 	{"journals", base, "internal/counters internal/journals internal/loops internal/regions internal/tasks/... internal/values"},
 	{"sampler", base, "sampler/... internal/measurement"},
@@ -40,7 +41,7 @@ var layers = []layer{
 	{"features", stages + "plots storage", `internal/demo internal/derive internal/diagrams internal/diff internal/doctor internal/export
 		internal/figures internal/gallery internal/heap internal/manpage internal/output internal/report internal/reporter
 		internal/scope internal/selection internal/timeline internal/tune/... internal/usage internal/version internal/viewer/... internal/views internal/wording`},
-	{"command", stages + "plots storage features", "cmd/hpcimb"},
+	{"command", stages + "plots storage features", "cmd/hpcimb internal/startup"},
 	{"testing", stages + "plots storage features", `internal/acceptance internal/design internal/generate internal/simulate
 		internal/testenv internal/testprofile scripts/...`},
 }

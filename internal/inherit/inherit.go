@@ -21,6 +21,7 @@ type Signals uint64
 // Has reports whether a signal is in the set.
 //
 //go:nosplit
+//go:norace
 func (s Signals) Has(number syscall.Signal) bool { return s>>(uint(number)-1)&1 != 0 }
 
 // State is the part of what a process inherits that Go, or a fork, would not hand on.
