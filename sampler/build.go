@@ -20,7 +20,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-//go:embed agent/*.c agent/*.h agent/*.inc agent/*.ld
+//go:embed agent/*.c agent/*.h agent/*.inc agent/*.ld agent/*.map
 var agentSources embed.FS
 
 // The observer has no thread-local storage, so no stack protector; and no call
@@ -57,7 +57,7 @@ func agentForms() []agentForm {
 func preloaded(flags ...string) agentForm {
 	return agentForm{".so", func(compiler string, sources []string) [][]string {
 		return [][]string{slices.Concat([]string{compiler}, agentFlags, flags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
-			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id", "-ldl", "-pthread"})}
+			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--version-script=versions.map,-z,noseparate-code,--sort-section=name", "-ldl", "-pthread"})}
 	}}
 }
 

@@ -21,6 +21,9 @@ type Options struct {
 	// 250 times a second. A lower rate than the kernel's is rounded to whole ticks,
 	// and a higher one needs perf events.
 	Rate float64
+	// Signal is what the timers send until the program wants that signal for itself: "urg", or
+	// "prof", which kills a program that resets its handlers without libc. "" means "urg".
+	Signal string
 	// NoTraces keeps costs but not their order in time.
 	NoTraces bool
 	// Events are perf events, each NAME or NAME@PERIOD, that become metrics.
@@ -63,6 +66,9 @@ func (o Options) streams() (bits int, err error) {
 	return bits, nil
 }
 
+// signalNumbers are Linux's, by the words of Signal.
+var signalNumbers = map[string]int{"urg": 23, "prof": 27}
+
 // Bounds of the rate: a sample takes some microseconds, and a chunk is written every second.
 const (
 	leastRate = 1
@@ -73,6 +79,9 @@ const (
 func (o Options) Validate() error {
 	if o.Rate != 0 && !(o.Rate >= leastRate && o.Rate <= mostRate) {
 		return fmt.Errorf("--rate is %v; give from %d to %d samples a second", o.Rate, leastRate, mostRate)
+	}
+	if o.Signal != "" && signalNumbers[o.Signal] == 0 {
+		return fmt.Errorf("--signal is %q; choose urg or prof", o.Signal)
 	}
 	if o.Delay < 0 || o.Duration < 0 || o.Delay > measurement.MaxLifetime || o.Duration > measurement.MaxLifetime {
 		return errors.New("--delay and --duration take a time from zero to a year, as in 30s or 5m")
@@ -115,6 +124,9 @@ func (o Options) encode() (string, error) {
 	settings := []string{"traces=1"}
 	if o.NoTraces {
 		settings[0] = "traces=0"
+	}
+	if o.Signal != "" {
+		settings = append(settings, fmt.Sprintf("signal=%d", signalNumbers[o.Signal]))
 	}
 	if o.NoKokkos {
 		settings = append(settings, "kokkos=0")

@@ -57,6 +57,7 @@ func runCommand() *cobra.Command {
 	flags.StringSliceVar(&options.Trace, "trace", nil, "also record OpenMP's `loops,tasks` exactly, for the commands of those names")
 	flags.BoolVar(&options.Memory, "memory", false, "also sample the heap: bytes allocated, live at the peak, and never freed")
 	flags.Int64Var(&options.MemoryPeriod, "memory-period", 0, "sample the heap once in so many `bytes`; 1 is exact (default from 1 to 524288, as the program allocates)")
+	flags.StringVar(&options.Signal, "signal", "", "sample with this `SIGNAL`: urg (the default), or prof, which can kill a program that resets its handlers")
 	flags.BoolVar(&options.NoKokkos, "no-kokkos", false, "do not ask Kokkos for the labels of its kernels and regions")
 	_ = cmd.RegisterFlagCompletionFunc("trace", completeList("loops", "tasks"))
 	_ = cmd.RegisterFlagCompletionFunc("event", completeWords("page-faults", "context-switches", "cycles", "instructions", "cache-misses"))

@@ -68,6 +68,9 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 			if probe.status == 0 && name != "reset_bare" {
 				runs["events"] = w.startHazard(program, "events", events...)
 			}
+			if name != "reset_bare" { // as does SIGPROF
+				runs["prof"] = w.startHazard(program, "prof", "--signal", "prof")
+			}
 			for source, finish := range runs {
 				covered := finish()
 				if name == "dlopen_runpath" || name == "fsize_limit" { // too brief, and cannot write
@@ -75,7 +78,7 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 				}
 				// Hazards go by the wall clock, so on a crowded machine one can end before two ticks have found it running.
 				if covered <= leastCovered {
-					covered = w.startHazard(program, source+"-again", map[string][]string{"events": events}[source]...)()
+					covered = w.startHazard(program, source+"-again", map[string][]string{"events": events, "prof": {"--signal", "prof"}}[source]...)()
 				}
 				assert.Greater(t, covered, leastCovered, source)
 			}
@@ -176,4 +179,14 @@ func TestFullDiskGivesOneWarning(t *testing.T) {
 	script := w.write("fill.sh", "cat /dev/zero >disk/filler 2>/dev/null"+afterFailure)
 	run := fmt.Sprintf(`%s && exec "$0" run --quiet -o disk/measured -- sh "$@"`, mount)
 	assertOneWarning(t, w.try("unshare", "-Urm", "sh", "-c", run, hpcimb, script, w.victim()), "the disk is full")
+}
+
+func TestSignalProfIsUsedOnlyIfAskedFor(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	for flag, number := range map[string]string{"": "23", "urg": "23", "prof": "27"} {
+		_, o := w.measure([]string{"cat", "/proc/self/timers"}, "--signal="+flag)
+		assert.Contains(t, o.stdout, "signal: "+number+"/")
+	}
+	assert.Contains(t, w.try(hpcimb, "run", "--signal", "alrm", "--", "true").stderr, "choose urg or prof")
 }

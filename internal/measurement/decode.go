@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/wire"
 )
+
+const unmeasuredThreads = "unmeasured_threads"
 
 // The numbers of markers and of losses are their places in these lists.
 var (
@@ -19,7 +22,7 @@ var (
 		"[no goroutine]", "[uneven time slices]", "[paused]"}
 	lossNames = [...]string{
 		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
-		"buffer_full", "unmeasured_threads", "too_many_modules", "unmeasured_events", "event_bursts",
+		"buffer_full", unmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
 	}
 )
 
@@ -29,7 +32,8 @@ type decoder struct {
 	modules   map[cct.Module]int32
 	frames    map[cct.Frame]uint64
 	processes int
-	traces    bool // they are wanted, and there
+	traces    bool          // they are wanted, and there
+	familyCPU time.Duration // the most that one image took together with its descendants
 }
 
 func newDecoder(p *cct.Profile) *decoder {
@@ -48,6 +52,7 @@ type image struct {
 	threads []*threadDecoder
 	spare   [][]slot // slot tables of threads that have ended
 	ending  uint64
+	reaped  time.Duration // the CPU time of the descendants that it waited for
 	heap    heapDecoder
 	maxTag  uint64 // more repeats would outlast a thread
 }
@@ -64,7 +69,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 			damage = file.Err()
 			break
 		}
-		if (kind < wire.Process || kind > wire.RegionName) && (kind < wire.HeapSite || kind > wire.Heap) {
+		if (kind < wire.Process || kind > wire.Children) && (kind < wire.HeapSite || kind > wire.Heap) {
 			continue // from a later release
 		}
 		im.ending = 0
@@ -75,10 +80,12 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 	cut := im.cut(name, damage)
 	// The order of creation, which is that of OpenMP's thread numbers. Ids wrap round.
 	slices.SortStableFunc(im.threads, func(a, b *threadDecoder) int { return cmp.Compare(a.tid-h.pid, b.tid-h.pid) })
+	before := len(d.profile.Threads)
 	for _, t := range im.threads {
 		t.Process, t.Cut = d.processes, cut
 		d.profile.Threads = append(d.profile.Threads, t.finish())
 	}
+	d.familyCPU = max(d.familyCPU, im.reaped+time.Duration(totalCPU(d.profile.Threads[before:], len(d.profile.Metrics))))
 	im.addHeap(damage != nil)
 	d.processes++
 	if damage != nil {
@@ -129,6 +136,8 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 			name = lossNames[cause]
 		}
 		im.profile.Lost[name] += int64(f.Below(math.MaxUint32))
+	case wire.Children:
+		im.reaped = min(im.reaped+readMicroseconds(f), MaxLifetime)
 	case wire.End:
 		im.ending = f.Number()
 	}

@@ -40,6 +40,7 @@ const (
 	Site
 	Slot
 	RegionName
+	Children
 )
 
 // The kinds of record that describe the heap.

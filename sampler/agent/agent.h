@@ -6,7 +6,7 @@
 //   and the floating-point state, unwind on a stack of the agent's, and never wait for the file.
 //
 //   The handler (sample.c) runs when a thread's CPU timer or perf event fires. It unwinds the stack into
-//   that thread's ring. It allocates nothing, takes no lock and calls nothing in libc.
+//   that thread's ring. It takes no lock and calls nothing in libc.
 //
 //   The observer (observer.c) is one hidden thread. It drains the rings and journals into the calling-context
 //   tree, finds out where blocked threads are, reads the counters, and is the only one to write the file.
@@ -28,6 +28,10 @@
 
 // Any other model may allocate at a thread's first access. These variables come out of each thread's stack, so keep them small.
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+// Page faults are most of what a brief process pays. The linker puts large variables last, so that the small ones share a page.
+#define BULK __attribute__((section(".bss.2")))
+#define BULK_WITH_BUSY_START __attribute__((section(".bss.1")))
 
 // hash_more adds a word to a hash, and hash_slot picks one of 2^bits slots for a key.
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
@@ -70,12 +74,13 @@ enum { MAX_EVENTS = 8, MAX_SOURCES = MAX_EVENTS + 2, MAX_EVENT_NAME = 32, CLOCK_
 
 // What `hpcimb run` asked for, and facts about the process. Written before any thread is measured.
 struct settings {
-  char folder[PATH_SIZE];
+  const char *folder;
   char run[40];
   char job[96];
   int rank, ranks; // -1 and 0 without a launcher
   nanos period, tick;
   nanos begin, end; // of the window to measure, by the monotonic clock
+  int first_signal; // see signals.c
   bool traces;
   bool heap; // it is to be sampled, if this form of the agent can
   bool kokkos; // ask it for its labels
@@ -86,9 +91,9 @@ struct settings {
   char event_names[MAX_EVENTS][MAX_EVENT_NAME];
   struct source sources[MAX_SOURCES];
   int switch_metric; // the event that counts context switches, or -1
+  uintptr_t vdso;
   long pid;
   bool forked; // this image is a copy made by fork
-  bool exits_quickly; // _exit is this program's usual way out
   uint64_t stderr_device, stderr_inode;
 };
 
@@ -106,8 +111,11 @@ bool settings_read_heap(uint64_t *period);
 // settings_variable is the C library's getenv, for when that may not be called.
 char *settings_variable(const char *name);
 
-// is_launcher takes the path of a process's "exe" link.
-bool is_launcher(const char *link);
+// is_launcher takes the path of a program, or of a link to it.
+bool is_launcher(const char *program);
+
+// exits_quickly reports whether _exit is this program's usual way out.
+bool exits_quickly(void);
 
 // agent_start starts measuring, once; wrappers call it because they can precede the constructor.
 void agent_start(void);

@@ -3,8 +3,6 @@
 #include <elf.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 // The empty asm statements keep the compiler from turning these loops into calls of libc.
@@ -90,21 +88,10 @@ uint64_t resource_limit(int resource) {
   return limit.rlim_cur;
 }
 
-void *map_memory(size_t size) {
-  long at = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (at < 0) return NULL;
-  SYS(SYS_madvise, at, size, MADV_NOHUGEPAGE); // most of it is never touched
-  return (void *)at;
-}
-
-void clear_memory(void *memory, size_t size) {
-  if (SYS(SYS_madvise, memory, size, MADV_DONTNEED)) zero_bytes(memory, size); // locked pages stay
-}
-
 static int (*vdso_clock)(clockid_t, struct timespec *);
 
-void clock_start(void) {
-  const char *base = (const char *)getauxval(AT_SYSINFO_EHDR);
+void clock_speed_up(uintptr_t vdso) {
+  const char *base = (const char *)vdso;
   if (!base) return;
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)base;
   const Elf64_Shdr *sections = (const Elf64_Shdr *)(base + header->e_shoff);

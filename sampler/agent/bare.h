@@ -29,13 +29,8 @@ void line_add_number(struct line *line, uint64_t number);
 
 uint64_t resource_limit(int resource);
 
-// map_memory returns zeroed memory, or NULL.
-void *map_memory(size_t size);
-
-// clear_memory zeroes what map_memory has returned, and gives its pages back.
-void clear_memory(void *memory, size_t size);
-
-void clock_start(void);
+// clock_now makes a system call until clock_speed_up, which costs a few page faults.
+void clock_speed_up(uintptr_t vdso);
 nanos clock_now(void);
 
 // clock_read returns -1 if the clock is gone, as a thread's is when the thread is.

@@ -14,7 +14,7 @@
 static struct round {
   _Alignas(64) _Atomic nanos released; // when the last arriver left
   _Atomic nanos rejoined;              // the first arrival after that
-} rounds[61];
+} rounds[61] BULK;
 
 static nanos peek(_Atomic nanos *instant) { return atomic_load_explicit(instant, memory_order_relaxed); }
 
@@ -31,3 +31,4 @@ WRAPPER(int, pthread_barrier_wait, (pthread_barrier_t * barrier)) {
     atomic_fetch_add_explicit(&t->barrier_delay, (rejoined > released ? MIN(rejoined, now) : now) - released, memory_order_relaxed);
   return result;
 }
+ALSO_SINCE("2.34", pthread_barrier_wait)

@@ -43,7 +43,7 @@ static struct {
   int said[COUNTERS];
 } state;
 
-static char text[8192]; // of the file last read
+static char text[8192] BULK; // of the file last read
 
 void counters_absent(const struct thread *t, enum counter counter, int error) {
   if (error <= 0 || state.said[counter] == error) return;
@@ -82,9 +82,8 @@ static int parse_io(int error, uint64_t *counts) {
 
 // add_threads_io adds up what the live threads have moved since the last reading.
 static void add_threads_io(uint64_t *moved) {
-  for (unsigned i = 0; i < thread_count; i++) {
-    struct thread *t = threads[i];
-    if (!t || t->state != THREAD_LIVE) continue;
+  for (struct thread *t = first_thread; t; t = t->next) {
+    if (t->state != THREAD_LIVE) continue;
     struct thread_counters *c = &t->counters;
     if (c->io_owner != t->start_wall) c->io_owner = t->start_wall, c->io_cpu = -1, zero_bytes(c->io, sizeof c->io);
     uint64_t io[IO_COUNTERS];
@@ -117,7 +116,7 @@ static void read_io(struct reading *r, bool count) {
     if (count) state.sums[i] += (int64_t)(whole ? all[k] - own[k] - state.raw[i] : moved[k]);
     state.raw[i] = all[k] - own[k];
   }
-  if (state.sums[COUNTER_READ] + state.sums[COUNTER_WRITTEN] > NOTABLE_BYTES) output_note_sample();
+  if (state.sums[COUNTER_READ] + state.sums[COUNTER_WRITTEN] > NOTABLE_BYTES) output_keep();
 }
 
 // The first thread's status has no memory once that thread has ended; the observer's always has.
@@ -208,9 +207,8 @@ void counters_tend(bool last) {
   if (now < state.next && !last) return keep_up(now);
   nanos before = clock_read(CLOCK_THREAD_CPUTIME_ID);
   const struct thread *carrier = NULL;
-  for (unsigned i = 0; i < thread_count; i++) {
-    struct thread *t = threads[i];
-    if (!t || !t->ledger.open) continue;
+  for (struct thread *t = first_thread; t; t = t->next) {
+    if (!t->ledger.open) continue;
     if (!carrier) carrier = t;
     if (t->state == THREAD_LIVE) place_write(t);
   }
@@ -222,7 +220,7 @@ void counters_close(struct thread *t) {
   if (!state.started) return;
   place_write(t);
   state.thread_ended = true;
-  for (unsigned i = 0; i < thread_count; i++)
-    if (threads[i] && threads[i] != t && (threads[i]->ledger.open || threads[i]->state == THREAD_LIVE)) return;
+  for (const struct thread *other = first_thread; other; other = other->next)
+    if (other != t && (other->ledger.open || other->state == THREAD_LIVE)) return;
   record(t, true); // there may be no other journal to write to
 }

@@ -14,12 +14,12 @@ static struct meter {
   int kind, zone, subzone;
   bool read;
   uint64_t range, last, total; // in microjoules
-} meters[2 * MAX_ZONES + 1];
+} meters[2 * MAX_ZONES + 1] BULK;
 static unsigned meter_count;
 static char text[64]; // of the file last read
 
 static int fetch_number(const struct meter *m, const char *name, uint64_t *value) {
-  static char buffer[PATH_SIZE];
+  static char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
   line_add(&path, settings.sysfs), line_add(&path, m->kind == NODE ? "/cray/pm_counters" : "/class/powercap/intel-rapl");
   const int numbers[] = {m->zone, m->subzone};

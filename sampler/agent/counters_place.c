@@ -20,7 +20,7 @@ struct folder_entry {
 
 // find_node returns the N of the link "nodeN" in a CPU's folder, or minus an errno.
 static int find_node(int processor) {
-  static _Alignas(8) char buffer[PATH_SIZE];
+  static _Alignas(8) char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
   line_add(&path, settings.sysfs), line_add(&path, "/devices/system/cpu/cpu"), line_add_number(&path, (uint64_t)processor);
   long fd = SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_DIRECTORY | O_CLOEXEC), got;
@@ -39,7 +39,7 @@ static int find_node(int processor) {
 
 // node_of returns one more than a CPU's NUMA node, or 0 if that is unknown.
 static uint64_t node_of(const struct thread *t, int processor) {
-  static int16_t known[MAX_CPUS]; // likewise, or minus an errno
+  static int16_t known[MAX_CPUS] BULK; // likewise, or minus an errno
   if (processor < 0 || processor >= MAX_CPUS) return 0;
   if (!known[processor]) {
     int node = find_node(processor);
@@ -51,7 +51,7 @@ static uint64_t node_of(const struct thread *t, int processor) {
 
 // locate asks the kernel about a live thread, and returns its migrations since the last time.
 static uint64_t locate(struct thread *t) {
-  static char text[8192];
+  static char text[8192] BULK;
   struct thread_counters *c = &t->counters;
   uint64_t before = c->migrations;
   int unplaced = proc_read_task(t->tid, "/stat", NULL, text, sizeof text);

@@ -5,34 +5,24 @@
 #include "bare.h"
 #include "modules.h"
 #include "output.h"
+#include "proc.h"
 
-static char scratch[16 << 10];
+static char scratch[16 << 10] BULK;
 
 static void output_text(const char *text) { output_bytes(text, text_length(text)); }
 
+static bool copy_path_at(uintptr_t start, uintptr_t end, const char *path, void *page) {
+  (void)end;
+  struct line copy = LINE(scratch);
+  if (start == (uintptr_t)page) line_add(&copy, path);
+  return start < (uintptr_t)page;
+}
+
 // mapped_path finds the kernel's name for the file at an address, which is always absolute.
 static const char *mapped_path(uintptr_t address) {
-  long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY), got;
-  if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY);
-  const char *found = NULL;
-  size_t size = 2;
-  scratch[0] = '0', scratch[1] = 'x'; // so that text_number reads the line's start address
-  char block[PAGE];
-  while (!found && (got = SYS(SYS_read, fd, block, sizeof block)) > 0)
-    for (long i = 0; i < got && !found; i++) {
-      if (block[i] != '\n') {
-        if (size + 1 < PATH_SIZE) scratch[size++] = block[i];
-        continue;
-      }
-      scratch[size] = 0;
-      size = 2;
-      const char *p = scratch;
-      if (text_number(&p) != (address & -(uintptr_t)PAGE)) continue;
-      while (*p && *p != '/') p++;
-      found = *p ? p : NULL;
-    }
-  if (fd >= 0) SYS(SYS_close, fd);
-  return found;
+  scratch[0] = 0;
+  proc_mappings(copy_path_at, (void *)(address & -(uintptr_t)PAGE));
+  return scratch[0] ? scratch : NULL;
 }
 
 // absolute_path is for the program, which the loader does not name, and for libraries that were
@@ -62,7 +52,7 @@ static uint32_t code_sum(const struct module *m, const char *path) {
 }
 
 void describe_module(unsigned number) {
-  struct module *m = &modules[number];
+  struct module *m = modules[number];
   char buffer[PATH_SIZE];
   struct line path = LINE(buffer);
   absolute_path(m, &path);
@@ -78,7 +68,7 @@ void describe_process(void) {
   struct line program = LINE(buffer);
   host.nodename[0] = 0;
   SYS(SYS_uname, &host);
-  absolute_path(&modules[FIRST_MODULE], &program);
+  absolute_path(modules[FIRST_MODULE], &program);
   nanos before = clock_now(), real = clock_read(CLOCK_REALTIME), after = clock_now();
   output_text(settings.run), output_text(host.nodename), output_text(settings.job), output_text(buffer);
   output_number((uint64_t)(settings.rank + 1)), output_number((uint64_t)settings.ranks);

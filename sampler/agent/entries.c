@@ -3,6 +3,7 @@
 // below however long the run.
 #include "entries.h"
 
+#include "arena.h"
 #include "bare.h"
 #include "encode.h"
 #include "output.h"
@@ -14,7 +15,7 @@ enum tag { TAG_RUNNING, TAG_IN_KERNEL, TAG_BLOCKED, TAG_EVENT, TAG_REPEAT };
 enum { LONGEST_ENTRY = 6 * 10 };
 
 void entries_reset(struct entries *e, uint32_t thread) {
-  if (!settings.traces && e->total_count) zero_bytes(e->totals, sizeof e->totals);
+  if (e->total_count) zero_bytes(e->totals, TOTAL_SLOTS * sizeof *e->totals);
   zero_bytes(e, offsetof(struct entries, bytes));
   e->thread = thread;
 }
@@ -53,7 +54,8 @@ static void encode_totals(struct entries *e) {
 }
 
 static void add(struct entries *e, const struct total *t, bool in_kernel) {
-  if (settings.traces) {
+  if (!settings.traces && !e->totals) e->totals = arena_alloc(TOTAL_SLOTS * sizeof *e->totals);
+  if (!e->totals) {
     encode(e, t, in_kernel);
     return;
   }
@@ -83,7 +85,6 @@ void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum run
   struct total t = {.at = at};
   end_block(e);
   e->wall_owed += wall, e->cpu_owed += cpu;
-  if (kind != NOT_SAMPLED) output_note_sample();
   if (kind != NOT_SAMPLED && near_period(e->wall_owed, WALL_TOLERANCE) && near_period(e->cpu_owed, CPU_TOLERANCE)) {
     t.regular = 1;
     e->wall_owed -= settings.period, e->cpu_owed -= settings.period;
@@ -113,7 +114,7 @@ void entries_event(struct entries *e, node at, int metric, uint64_t count) {
   if (!count) return;
   if (e->event.at != at || e->event.metric != metric) end_event(e);
   e->event.at = at, e->event.metric = metric, e->event.count += count;
-  output_note_sample();
+  output_keep();
 }
 
 void entries_write(struct entries *e) {

@@ -26,7 +26,7 @@ struct entries {
     uint64_t count;
   } event; // likewise
   uint8_t bytes[ENTRY_BYTES];
-  struct total totals[TOTAL_SLOTS]; // without traces only
+  struct total *totals; // TOTAL_SLOTS of them, without traces only
 };
 
 void entries_reset(struct entries *e, uint32_t thread);

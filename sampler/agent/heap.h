@@ -14,7 +14,7 @@
 
 #ifdef HPCIMB_HEAP
 
-// heap_hush finds the allocator, if no call has yet. It keeps what the calling thread allocates out of the book, until heap_start.
+// heap_hush keeps what the calling thread allocates out of the book, until heap_start.
 void heap_hush(void);
 
 // heap_start follows the agent's start, whether or not that measures this process, and a fork.

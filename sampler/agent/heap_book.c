@@ -8,6 +8,7 @@
 #include "heap_book.h"
 
 #ifdef HPCIMB_HEAP
+#include "arena.h"
 #include "bare.h"
 
 // A sample also counts in full at this age, as its thread may never take another.
@@ -48,8 +49,8 @@ static struct site **site_buckets;
 
 bool book_open(bool exact) {
   size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS), size = (count + SITE_BUCKETS) * WORD + count / 8;
-  if (buckets) clear_memory((void *)buckets, size);
-  if (!buckets && !(buckets = map_memory(size))) return false;
+  if (buckets) arena_clear((void *)buckets, size);
+  if (!buckets && !(buckets = arena_alloc(size))) return false;
   site_buckets = (struct site **)(buckets + count);
   heap.occupied = (_Atomic uint8_t *)(site_buckets + SITE_BUCKETS), heap.mask = count - 1;
   zero_bytes(&book, sizeof book), zero_bytes(&shelf, sizeof shelf);
@@ -62,7 +63,7 @@ void book_unlock(void) { lock_release(&shelf.locked); }
 static void *take_room(size_t size) {
   size = (size + 15) & -(size_t)16;
   if (size > (size_t)(shelf.room_end - shelf.room)) {
-    char *chunk = map_memory(CHUNK);
+    char *chunk = arena_alloc(CHUNK);
     if (!chunk) return NULL;
     shelf.room = chunk, shelf.room_end = chunk + CHUNK;
   }

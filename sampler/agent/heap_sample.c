@@ -6,11 +6,10 @@
 #include "heap_sample.h"
 
 #ifdef HPCIMB_HEAP
-#include <elf.h>
-
 #include "bare.h"
 #include "heap.h"
 #include "threads.h"
+#include "workspace.h"
 #include "wrap.h"
 
 enum {
@@ -20,20 +19,8 @@ enum {
   MOST_PERIODS = 4,           // that one block counts for, so that a few big ones do not hide the small ones
   SAMPLES_A_SECOND = 500,     // at which the period stays as it is
   MANY_BLOCKS = 1 << 15,      // with more live samples it does not shrink
-  DESKS = 256,
 };
 #define LN2 0.6931471805599453
-
-// A thread borrows a desk for one sample: its own stack may have no room, and it may be unknown to the agent.
-struct desk {
-  struct stack stack;
-  struct rule_cache cache;
-  _Alignas(16) char room[HANDLER_STACK_SIZE];
-};
-static struct {
-  _Alignas(64) _Atomic bool taken;
-  struct desk *desk;
-} desks[DESKS];
 
 struct request {
   struct registers registers;
@@ -42,6 +29,7 @@ struct request {
 
 THREAD_LOCAL struct heap_thread heap_thread;
 enum heap_refusal heap_refusal;
+bool heap_own_operators;
 
 static long owner; // the process whose book this is: not the child of vfork or of a raw clone
 static uint64_t fixed_period;
@@ -52,7 +40,6 @@ static uint64_t samples;
 
 static void open_book(void) {
   bool opened = modules_start() && book_open(fixed_period == 1);
-  for (unsigned i = 0; i < DESKS; i++) desks[i].taken = false;
   heap.large = MAX(fixed_period, (uint64_t)LONGEST_PERIOD);
   period = fixed_period ? fixed_period : 1;
   drifting = 0, samples = 0;
@@ -69,9 +56,11 @@ bool heap_prepare(void) {
   extern char **environ;
   static atomic_flag begun = ATOMIC_FLAG_INIT;
   int error = errno;
-  if (heap_find_allocator() && environ && !atomic_flag_test_and_set(&begun)) {
+  if (environ && !atomic_flag_test_and_set(&begun)) {
     if (__sanitizer_get_allocated_size) heap_refusal = HEAP_SANITIZER;
-    else if (heap_program_function("malloc")) heap_refusal = HEAP_OWN_MALLOC;
+    else if (!in_agent(libc_function("malloc", false))) heap_refusal = HEAP_OWN_MALLOC;
+    struct dynamic program = dynamic_read(_r_debug.r_map->l_addr, _r_debug.r_map->l_ld);
+    heap_own_operators = dynamic_function(&program, "_Znwm") || dynamic_function(&program, "_ZdlPv");
     if (!settings_read_heap(&fixed_period) || heap_refusal) heap.state = HEAP_OFF;
     else modules_pin(), open_book(); // dlopen allocates before it loads, so it would have come here
   }
@@ -79,19 +68,10 @@ bool heap_prepare(void) {
   return heap.state == HEAP_ON;
 }
 
-// A program that only takes the address of a function has a symbol for it too, but an undefined one.
-void *heap_program_function(const char *name) {
-  Dl_info theirs;
-  void *function = dlsym(RTLD_DEFAULT, name), *symbol = NULL;
-  if (in_agent(function) || !dladdr1(function, &theirs, &symbol, RTLD_DL_SYMENT)) return NULL;
-  return symbol && ((const Elf64_Sym *)symbol)->st_shndx != SHN_UNDEF ? function : NULL;
-}
-
 void heap_hush(void) { heap_thread.hushed = true, heap_on(); }
 void heap_stop(void) { heap.state = HEAP_OFF; }
 
 void heap_start(void) {
-  if (!settings.forked) heap_find_operators();
   if (heap_on() && owner != settings.pid && settings.pid) open_book(); // what a child inherits stays its parent's
   if (!settings.pid) heap_stop();
   heap_thread.hushed = false;
@@ -149,31 +129,26 @@ static void drift(uint64_t weight, nanos now) {
   period = ++samples < GROWTH || drifting < SHORTEST_PERIOD ? 1 : (uint64_t)drifting;
 }
 
-static void record(void *request, void *desk) {
+static void record(struct workspace *w, void *request) {
   static struct thread unknown;
   struct request *r = request;
-  struct desk *d = desk;
   const struct thread *t = self ? self : &unknown;
   struct memory memory = {.page = NO_PAGE};
-  stack_collect(&d->stack, t, &r->registers, &memory, &d->cache);
-  uint64_t hash = stack_hash(&d->stack);
+  stack_collect(&w->stack, t, &r->registers, &memory, &w->cache);
+  uint64_t hash = stack_hash(&w->stack);
   nanos now = clock_now();
   book_lock();
-  r->block.site = book_site(&d->stack, hash, t->tid);
+  r->block.site = book_site(&w->stack, hash, t->tid);
   book_add(&r->block, now);
   if (!fixed_period && r->block.size < heap.large) drift(r->block.weight, now);
   book.longest_period = MAX(book.longest_period, period);
   book_unlock();
 }
 
-static void record_at_desk(struct request *r) {
-  unsigned i = (unsigned)(self ? self->tid : 0) % DESKS; // as a rule the same, whose cache knows this thread's code
-  for (unsigned tries = 1; atomic_exchange(&desks[i].taken, true); i = (i + 1) % DESKS)
-    if (tries++ % DESKS == 0) sleep_briefly();
-  struct desk *d = desks[i].desk ? desks[i].desk : (desks[i].desk = map_memory(sizeof *d));
-  if (d) call_on_stack(r, d, record, d->room + sizeof d->room);
+static void record_aside(struct request *r) {
+  struct workspace *w = workspace_borrow();
+  if (w) workspace_run(w, record, r);
   else book_lock(), book.lost++, book_unlock();
-  desks[i].taken = false;
 }
 
 // With signals blocked, no handler can allocate, fork, exit or jump away while a lock is held.
@@ -184,14 +159,14 @@ void heap_sample(void *address, size_t size) {
   uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE);
   r.block.address = (uintptr_t)address;
   r.block.size = size, r.block.weight = weigh(&heap_thread, size);
-  if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_at_desk(&r);
+  if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_aside(&r);
   float_state_exchange(arithmetic);
   restore_signals(mask);
 }
 
 bool heap_remove(void *address, struct block *removed) {
   struct block unwanted;
-  if (book_lacks((uintptr_t)address)) return false;
+  if (heap.state != HEAP_ON || book_lacks((uintptr_t)address)) return false;
   uint64_t mask = block_signals();
   bool found = owner == SYS(SYS_getpid);
   if (found) book_lock(), found = book_remove((uintptr_t)address, removed ? removed : &unwanted), book_unlock();

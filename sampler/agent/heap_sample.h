@@ -11,16 +11,12 @@ struct heap_thread {
 };
 extern THREAD_LOCAL struct heap_thread heap_thread;
 
-// heap_prepare finds the allocator and, as soon as libc is ready, opens the book: libraries
-// allocate before the agent's constructor runs. It returns whether the heap is sampled.
+// The program has operators new and delete of its own. Its calls of them cannot be seen, so only what they allocate counts.
+extern bool heap_own_operators;
+
+// heap_prepare opens the book as soon as libc is ready: libraries allocate before the agent's
+// constructor runs. It returns whether the heap is sampled.
 bool heap_prepare(void);
-
-// heap_find_allocator returns false if it is called from within its own search.
-bool heap_find_allocator(void);
-void heap_find_operators(void);
-
-// heap_program_function returns the definition of a name that hides the agent's, or NULL.
-void *heap_program_function(const char *name);
 
 void heap_sample(void *address, size_t size);
 bool heap_remove(void *address, struct block *removed);
@@ -45,7 +41,6 @@ static inline void *heap_count(void *address, size_t size) {
 #define COUNTED(call, size) (heap_thread.last = 0, heap_count(call, size))
 
 // heap_forget precedes the freeing of a block, after which another thread may get its address.
-// It prepares nothing: dlsym frees its last error, and would free it again if called from there.
 static inline void heap_forget(void *address) {
   if (heap.state == HEAP_ON && __builtin_expect(book_may_hold((uintptr_t)address), 0)) heap_remove(address, NULL);
 }

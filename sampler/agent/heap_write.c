@@ -67,7 +67,7 @@ void heap_write(enum ending ending) {
   if (!settings.heap || now < settings.begin) return;
   struct book copy = heap_refusal ? (struct book){0} : copy_book(now, ending);
   book.written_peak = copy.peak;
-  if (copy.peak >= NOTABLE_PEAK || (ending == END_EXIT && !settings.forked && !settings.exits_quickly)) output_note_sample();
+  if (copy.peak >= NOTABLE_PEAK || (ending == END_EXIT && !settings.forked && !exits_quickly())) output_keep();
   write_sums(copy.newest);
   output_begin(RECORD_HEAP);
   output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost), output_number((uint64_t)copy.peak_time);

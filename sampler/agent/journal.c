@@ -1,10 +1,12 @@
 #include "journal.h"
 
+#include "arena.h"
 #include "bare.h"
 #include "observer.h"
 #include "output.h"
 #include "threads.h"
 #include "tree.h"
+#include "workspace.h"
 
 enum {
   QUEUE_SIZE = 2 << 20, // its pages are touched only as it fills
@@ -17,9 +19,6 @@ struct journal {
   _Alignas(64) _Atomic uint64_t written;
   uint64_t known_read; // spares a look at the observer's cache line
   _Alignas(64) _Atomic uint64_t read;
-  struct stack stack;
-  frame leaf;              // below that stack, or 0
-  struct rule_cache cache; // the handler has one of its own
   struct known_site {
     uint64_t hash;
     uint32_t number, generation;
@@ -42,7 +41,7 @@ void journal_forget(struct thread *t) {
 
 static struct journal *journal_of(struct thread *t) {
   struct journal *j = atomic_load_explicit(&t->journal, memory_order_relaxed);
-  if (!j) t->journal = j = map_memory(sizeof *j);
+  if (!j) t->journal = j = arena_alloc(sizeof *j);
   return j;
 }
 
@@ -80,32 +79,35 @@ size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbe
 
 struct site_request {
   struct registers registers;
+  struct thread *thread;
   const void *code;
+  bool again;      // a stack that is known gets a new number all the same
+  uint32_t number; // the result
 };
 
-static void collect_site(void *request, void *thread) {
-  const struct site_request *r = request;
-  struct thread *t = thread;
-  struct journal *j = t->journal;
+static void collect_site(struct workspace *w, void *request) {
+  struct site_request *r = request;
+  struct journal *j = r->thread->journal;
   struct memory memory = {.page = NO_PAGE};
-  stack_collect(&j->stack, t, &r->registers, &memory, &j->cache);
+  stack_collect(&w->stack, r->thread, &r->registers, &memory, &w->cache);
   unsigned module = r->code ? module_find((uintptr_t)r->code) : 0;
-  j->leaf = module ? make_frame(module, (uintptr_t)r->code - modules[module].bias, false) : 0;
+  uint64_t hash = stack_hash(&w->stack);
+  struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
+  if (!r->again && known->hash == hash && known->generation == journal_generation) {
+    r->number = known->number;
+    return;
+  }
+  const uint64_t head[] = {++sites, module ? make_frame(module, (uintptr_t)r->code - modules[module]->bias, false) : 0};
+  if (!push(j, SITE, head, module ? 2 * WORD : WORD, w->stack.frames, w->stack.depth * sizeof(frame))) return;
+  r->number = (uint32_t)head[0];
+  if (!r->again) *known = (struct known_site){hash, r->number, journal_generation};
 }
 
 static uint32_t record_site(struct thread *t, const void *code, bool again) {
-  struct journal *j = journal_of(t);
-  if (!j) return 0;
-  struct site_request request = {.code = code};
+  struct site_request request = {.thread = t, .code = code, .again = again};
   registers_here(&request.registers);
-  thread_aside(collect_site, &request, t);
-  uint64_t hash = stack_hash(&j->stack);
-  struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
-  if (!again && known->hash == hash && known->generation == journal_generation) return known->number;
-  const uint64_t head[] = {++sites, j->leaf};
-  if (!push(j, SITE, head, j->leaf ? 2 * WORD : WORD, j->stack.frames, j->stack.depth * sizeof(frame))) return 0;
-  if (!again) *known = (struct known_site){hash, (uint32_t)head[0], journal_generation};
-  return (uint32_t)head[0];
+  if (journal_of(t)) workspace_call(collect_site, &request);
+  return request.number;
 }
 
 uint32_t journal_site(struct thread *t, const void *code) { return record_site(t, code, true); }
@@ -134,7 +136,7 @@ static void write_site(const uint64_t *words, size_t count) {
 }
 
 void journal_drain(struct thread *t) {
-  static uint64_t words[MAX_DEPTH + 2];
+  static uint64_t words[MAX_DEPTH + 2] BULK;
   _Static_assert(sizeof words >= MAX_JOURNAL_NUMBERS * NUMBER_SIZE + MAX_JOURNAL_BYTES, "room for any entry");
   struct journal *j = t->journal;
   if (!j) return;
@@ -151,7 +153,7 @@ void journal_drain(struct thread *t) {
       write_site(words, size / sizeof *words);
       continue;
     }
-    if (!held) output_note_sample(), begin_record(t, open);
+    if (!held) output_keep(), begin_record(t, open);
     output_raw(words, size);
     held += size + 1;
   }

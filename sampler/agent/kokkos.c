@@ -5,11 +5,14 @@
 // too. So getenv tells the truth, and only shows the agent when Kokkos starts and in which module it is. If that
 // has no callbacks yet the agent sets its own, as a program would. Whatever comes later replaces them.
 #ifdef HPCIMB_SHARED
+#include <dlfcn.h>
+
 #include "bare.h"
 #include "named.h"
 #include "names.h"
 #include "symbols.h"
 #include "threads.h"
+#include "workspace.h"
 #include "wrap.h"
 
 #define NEW_VARIABLE "KOKKOS_TOOLS_LIBS" // from Kokkos 3.7
@@ -58,31 +61,23 @@ static void stop_section(uint32_t name) {
 // not to fence around each kernel, which would change the program's timing; older versions have no setter for that.
 #define KERNEL(X, kind, begin_length, end_length)                                                                                     \
   X(begin_parallel_##kind, #begin_length "set_begin_parallel_" #kind "_callbackEPFvPKcjPmE", (const char *label, uint32_t device, uint64_t *id), \
-    (label, device, id), ((void)device, *id = named_open(label, length_of(label), THIS_CALLER)))                                      \
-  X(end_parallel_##kind, #end_length "set_end_parallel_" #kind "_callbackEPFvmE", (uint64_t id), (id), named_stop(id))
+    ((void)device, *id = named_open(label, length_of(label), THIS_CALLER)))                                      \
+  X(end_parallel_##kind, #end_length "set_end_parallel_" #kind "_callbackEPFvmE", (uint64_t id), named_stop(id))
 #define HOOKS(X)                                                                                                                      \
   KERNEL(X, for, 31, 29)                                                                                                              \
   KERNEL(X, reduce, 34, 32)                                                                                                           \
   KERNEL(X, scan, 32, 30)                                                                                                             \
-  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), (label), push(label, THIS_CALLER))                \
-  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), (), pop())                                                         \
-  X(create_profile_section, "35set_create_profile_section_callbackEPFvPKcPjE", (const char *label, uint32_t *name), (label, name),    \
+  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), push(label, THIS_CALLER))                \
+  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), pop())                                                         \
+  X(create_profile_section, "35set_create_profile_section_callbackEPFvPKcPjE", (const char *label, uint32_t *name),    \
     *name = named_number(label, length_of(label)))                                                                                    \
-  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name), (name), start_section(name, THIS_CALLER))   \
-  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), (name), stop_section(name))                   \
+  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name), start_section(name, THIS_CALLER))   \
+  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), stop_section(name))                   \
   X(request_tool_settings, "34set_request_tool_settings_callbackEPFvjP25Kokkos_Tools_ToolSettingsE", (uint32_t count, bool *fences),  \
-    (count, fences), ((void)count, *fences = false))
+    ((void)count, *fences = false))
 
-// A stripped binary hides the setters. Its user can name the agent as the tool, which then needs these functions
-// under their own names. Another tool's calls of its own functions arrive here too, and are passed on.
-static _Atomic bool named_as_tool;
-
-#define DEFINE(name, setter, parameters, arguments, action)        \
-  static void on_##name parameters { action; }                     \
-  WRAPPER(void, kokkosp_##name, parameters) {                      \
-    if (named_as_tool) action;                                     \
-    else if (REAL(kokkosp_##name)) REAL(kokkosp_##name) arguments; \
-  }
+#define DEFINE(name, setter, parameters, action) \
+  static void on_##name parameters { action; }
 HOOKS(DEFINE)
 
 #define SETTER(name, setter, ...) "_ZN6Kokkos5Tools12Experimental" setter,
@@ -100,23 +95,41 @@ static void set_callbacks(const struct module *m) {
     if (functions[i]) ((void (*)(void *))functions[i])(callbacks[i]);
 }
 
+// A stripped binary hides the setters. Its user can name the agent as the tool, and Kokkos then opens that and
+// asks for these functions by name. The agent does not export them, or it would hide those of other tools.
+#define TOOL_NAME(name, ...) "kokkosp_" #name,
+
+static void *find_in_tool(thunk_token token, const struct link_map *tool, const char *name) {
+  static const char *const names[] = {HOOKS(TOOL_NAME)};
+  static void *const callbacks[] = {HOOKS(CALLBACK)};
+  bool is_agent = tool != RTLD_DEFAULT && tool != RTLD_NEXT && tool->l_ld == _DYNAMIC;
+  for (size_t i = 0; is_agent && i < COUNT(names); i++)
+    if (text_equal(name, names[i])) return callbacks[i];
+  return ((void *(*)(const void *, const char *))THUNK->target)(tool, name); // as a tail call, since dlsym looks at its caller
+}
+
+static char *agent_path(void) {
+  const struct link_map *link = _r_debug.r_map;
+  while (link->l_ld != _DYNAMIC) link = link->l_next;
+  return link->l_name;
+}
+
 // overhear returns the answer for one of the two variables.
 static char *overhear(char *value, uintptr_t asker) {
   static _Atomic unsigned last_asker;
   if (value && text_equal(value, "hpcimb")) {
-    named_as_tool = true;
-    return (char *)loader_path((void *)overhear);
+    slots_wrap((void *)asker, "dlsym", (void *)find_in_tool);
+    return agent_path();
   }
   agent_start();
   if (!agent_active() || !settings.kokkos || settings_variable(NEW_VARIABLE) || settings_variable(OLD_VARIABLE)) return value;
-  unsigned module = thread_module(asker);
-  if (module && atomic_exchange(&last_asker, module) != module) set_callbacks(&modules[module]);
+  unsigned module = workspace_module(asker);
+  if (module && atomic_exchange(&last_asker, module) != module) set_callbacks(modules[module]);
   return value;
 }
 
-// Allocators call this as they start, when dlsym, which allocates, may not be called.
 WRAPPER(char *, getenv, (const char *name)) {
-  char *value = original_getenv.address ? REAL(getenv)(name) : settings_variable(name);
+  char *value = REAL(getenv)(name);
   if (!text_equal(name, NEW_VARIABLE) && !text_equal(name, OLD_VARIABLE)) return value;
   int error = errno;
   value = overhear(value, (uintptr_t)CALLER - 1);

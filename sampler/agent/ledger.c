@@ -43,7 +43,7 @@ static void charge_switches(struct ledger *l, const uint64_t *switches) {
 }
 
 static void read_switches(const struct thread *t, uint64_t *switches) {
-  static char text[8192];
+  static char text[8192] BULK;
   switches[0] = switches[1] = 0;
   proc_read_task(t->tid, "/status", NULL, text, sizeof text);
   proc_field(text, "voluntary_ctxt_switches", &switches[0]), proc_field(text, "nonvoluntary_ctxt_switches", &switches[1]);
@@ -63,7 +63,7 @@ static void open_ledger(struct thread *t) {
   entries_reset(&l->entries, next_id++);
   unsigned module = t->routine ? module_find(t->routine) : 0;
   // A thread too brief for any sample was at least inside its start routine.
-  if (module) l->running = tree_child(0, make_frame(module, t->routine - modules[module].bias, false));
+  if (module) l->running = tree_child(0, make_frame(module, t->routine - modules[module]->bias, false));
   l->running = pause_active() ? paused_node() : tree_child(l->running, marker_frame(MARK_NOT_SAMPLED));
   output_begin(RECORD_THREAD);
   output_number(l->entries.thread), output_number((uint64_t)t->tid), output_number((uint64_t)l->wall);
@@ -137,9 +137,9 @@ static bool is_pipe(uint64_t fd) {
 
 // locate returns where the thread is blocked, or 0 if it is not, or has run since its clock read cpu.
 static node locate(struct thread *t, nanos cpu) {
-  static struct rule_cache cache;
-  static _Alignas(WORD) uint8_t page[PAGE];
-  static struct stack stack;
+  static struct rule_cache cache BULK;
+  static _Alignas(WORD) uint8_t page[PAGE] BULK;
+  static struct stack stack BULK;
   // "NUMBER ARGUMENTS... SP PC" in a system call, "-1 SP PC" in a page fault, or "running".
   char text[256];
   if (proc_read_task(t->tid, "/syscall", &t->ledger.syscall_fd, text, sizeof text) || text[0] == 'r') return 0;

@@ -1,12 +1,15 @@
 #include "loops.h"
 
 #ifdef HPCIMB_TRACING
+#include <errno.h>
 #include <sched.h>
 
+#include "arena.h"
 #include "bare.h"
 #include "journal.h"
 #include "loops_book.h"
-#include "team.h"
+#include "runtime.h"
+#include "threads.h"
 
 enum {
   // Budgets of a thread, in chunks of about 10 bytes. One busy loop leaves room for the others.
@@ -20,20 +23,16 @@ enum {
 // the same depth of the stack, is taken to have the same ones.
 #define CONTEXT_LIFE (500 * MICROSECOND)
 
-TEAM_FUNCTION(int, omp_get_num_threads, (void));
-TEAM_FUNCTION(void, omp_get_schedule, (unsigned *kind, int *chunk));
-TEAM_FUNCTION(int, kmp_get_blocktime, (void));
-
 static struct loop_book *book(void) {
   struct thread *t = self;
   if (!t || !journal_wanted(STREAM_LOOPS)) return NULL;
   struct loop_book *b = atomic_load_explicit(&t->loops, memory_order_relaxed);
-  if (!b) t->loops = b = map_memory(sizeof *b);
+  if (!b) t->loops = b = arena_alloc(sizeof *b);
   return b;
 }
 
 void loops_forget(struct thread *t) {
-  if (t->loops) clear_memory(t->loops, sizeof *t->loops);
+  if (t->loops) arena_clear(t->loops, sizeof *t->loops);
 }
 
 struct member *loops_member(void) {
@@ -69,11 +68,11 @@ static void send_batch(struct member *m) {
   m->held = 0;
 }
 
-static void resolve_schedule(struct loop *loop, const void *caller) {
+static void resolve_schedule(struct loop *loop, const struct runtime *runtime) {
   enum { MONOTONIC = 1u << 31 };
   unsigned kind = UNKNOWN_SCHEDULE;
   int chunk = 0;
-  TEAM_RUNTIME(omp_get_schedule, caller)(&kind, &chunk);
+  runtime->schedule(&kind, &chunk);
   kind &= ~MONOTONIC;
   loop->kind = kind <= AUTO ? (enum schedule)kind : UNKNOWN_SCHEDULE;
   loop->chunk = (uint64_t)MAX(chunk, 0);
@@ -85,9 +84,11 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   if (m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, now);
   m->stretch = 0;
   if (now < settings.begin) return;
-  unsigned team = (unsigned)TEAM_RUNTIME(omp_get_num_threads, caller)();
+  const struct runtime *runtime = runtime_of(m->region ? m->region->opened_by : m->call);
+  if (!runtime) return;
+  unsigned team = (unsigned)runtime->team_size();
   if (!m->region && team > 1) return; // opened by a call that is not wrapped
-  if (loop.kind == AT_RUNTIME) resolve_schedule(&loop, caller);
+  if (loop.kind == AT_RUNTIME) resolve_schedule(&loop, runtime);
   struct tally *y = tally_find(b, m, &loop, caller);
   if (!y) {
     b->lost++;
@@ -95,7 +96,7 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   }
   if (!y->used) {
     y->used = true;
-    if (family == KMP_FAMILY || team_offers(m->region, &original_kmp_get_blocktime)) y->loop.flags |= LOOP_LIBOMP;
+    if (family == KMP_FAMILY || runtime->libomp) y->loop.flags |= LOOP_LIBOMP;
     if (!(loop.flags & LOOP_HIDDEN)) now = ticks_now(); // finding the site was no part of the loop
   }
   loop.flags |= y->loop.flags & LOOP_LIBOMP;
@@ -160,7 +161,6 @@ void loops_open(struct region *r) {
   enum { BLOCK = 4096 }; // numbers that a thread takes at once
   struct loop_book *b = book();
   if (!r) return;
-  team_prepare(r);
   r->loops.combined.kind = UNKNOWN_SCHEDULE;
   if (!b) return;
   if (b->regions % BLOCK == 0) b->regions = blocks++ * BLOCK;

@@ -6,6 +6,7 @@
 
 struct region;
 struct thread;
+struct thunk;
 
 // OpenMP's numbers, and then schedule(runtime).
 enum schedule { UNKNOWN_SCHEDULE, STATIC, DYNAMIC, GUIDED, AUTO, AT_RUNTIME };
@@ -43,6 +44,7 @@ enum family { NO_FAMILY, GOMP_FAMILY, KMP_FAMILY };
 // A thread as a member of its innermost team.
 struct member {
   const struct region *region; // NULL outside any
+  struct thunk *call;   // that begins the visit; it tells the runtime outside any region
   unsigned skipped;     // loops open inside the visit, in regions that the compiler made serial
   bool doacross;        // the next loop is one
   bool combined;        // the region's own loop is still to come

@@ -4,7 +4,8 @@
 
 #ifdef HPCIMB_TRACING
 #include "tasks.h"
-#include "team.h"
+#include "threads.h"
+#include "wrap.h"
 
 typedef unsigned long long ull;
 
@@ -37,18 +38,19 @@ static struct loop doacross_loop(enum schedule kind, ull chunk, ull count) {
 
 // Without `from` a call only sets up reductions, for a loop that is inline.
 #define START(name, parameters, arguments, loop)      \
-  WRAPPER(bool, name, parameters) {                   \
-    __auto_type runtime = TEAM_RUNTIME(name, CALLER); \
+  BOUND_WRAPPER(bool, name, parameters) {                   \
+    __auto_type runtime = BOUND(name); \
     struct member *m = from ? loops_member() : NULL;  \
     if (!m) return runtime arguments;                 \
     nanos asked = ticks_now();                        \
+    m->call = THUNK;                                  \
     visit_begin(m, GOMP_FAMILY, loop, CALLER, asked); \
     ASK(runtime arguments);                           \
   }
 
 #define NEXT(name, type)                                                                                         \
-  WRAPPER(bool, name, (type * from, type * to)) {                                                                \
-    __auto_type runtime = TEAM_RUNTIME(name, CALLER);                                                            \
+  BOUND_WRAPPER(bool, name, (type * from, type * to)) {                                                                \
+    __auto_type runtime = BOUND(name);                                                            \
     struct member *m = loops_member();                                                                           \
     if (!m) return runtime(from, to);                                                                            \
     nanos asked = ticks_now();                                                                                   \
@@ -108,18 +110,18 @@ void loops_resume(bool may_hide_loops) {
 }
 
 #define BARRIER(name, waits)                                  \
-  WRAPPER(void, name, (void)) {                               \
+  BOUND_WRAPPER(void, name, ()) {                               \
     loops_arrive(CALLER);                                     \
     struct task *task = waits ? tasks_barrier_enter() : NULL; \
-    TEAM_RUNTIME(name, CALLER)();                             \
+    BOUND(name)();                             \
     tasks_barrier_leave(task);                                \
     loops_resume(true);                                       \
   }
 #define CANCELLABLE_BARRIER(name)                  \
-  WRAPPER(bool, name, (void)) {                    \
+  BOUND_WRAPPER(bool, name, ()) {                    \
     loops_arrive(CALLER);                          \
     struct task *task = tasks_barrier_enter();     \
-    bool cancelled = TEAM_RUNTIME(name, CALLER)(); \
+    bool cancelled = BOUND(name)(); \
     tasks_barrier_leave(task);                     \
     loops_resume(!cancelled);                      \
     return cancelled;                              \
@@ -135,12 +137,12 @@ CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
 
 // A stretch with one of these constructs is no loop.
 #define NO_LOOP(type, name, parameters, arguments) \
-  WRAPPER(type, name, parameters) {                \
+  BOUND_WRAPPER(type, name, parameters) {                \
     loops_resume(false);                           \
-    return TEAM_RUNTIME(name, CALLER) arguments;   \
+    return BOUND(name) arguments;   \
   }
 
-NO_LOOP(bool, GOMP_single_start, (void), ())
-NO_LOOP(unsigned, GOMP_sections_next, (void), ())
+NO_LOOP(bool, GOMP_single_start, (), ())
+NO_LOOP(unsigned, GOMP_sections_next, (), ())
 NO_LOOP(unsigned, GOMP_sections_start, (unsigned count), (count))
 #endif

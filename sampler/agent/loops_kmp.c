@@ -3,7 +3,8 @@
 #include "loops.h"
 
 #ifdef HPCIMB_TRACING
-#include "team.h"
+#include "threads.h"
+#include "wrap.h"
 
 // The start of libomp's ident_t.
 struct place {
@@ -15,7 +16,7 @@ enum { PLACE_SECTIONS = 0x400 };
 enum { STATIC_CHUNKS = 33, STATIC_BLOCKS, KMP_DYNAMIC, KMP_GUIDED, KMP_RUNTIME, KMP_AUTO, SIMD_CHUNKS = 45, ORDERED_TWIN = 32, MODIFIERS = 3 << 29 };
 
 // begin starts a visit, unless the loop is one that is not understood, such as distribute's.
-static bool begin(struct member *m, int32_t word, unsigned flags, int64_t chunk, uint64_t first, uint64_t last, uint64_t step, bool runs,
+static bool begin(struct member *m, struct thunk *call, int32_t word, unsigned flags, int64_t chunk, uint64_t first, uint64_t last, uint64_t step, bool runs,
                   const void *caller) {
   static const enum schedule kinds[] = {STATIC, STATIC, DYNAMIC, GUIDED, AT_RUNTIME, AUTO};
   word &= ~MODIFIERS;
@@ -29,6 +30,7 @@ static bool begin(struct member *m, int32_t word, unsigned flags, int64_t chunk,
   if (first == 0 && step == 1) flags |= LOOP_NORMALISED; // as clang makes every loop
   uint64_t size = word == STATIC_BLOCKS || word > KMP_GUIDED ? 0 : (uint64_t)MAX(chunk, 1);
   uint64_t end = last + ((int64_t)step < 0 ? UINT64_MAX : 1);
+  m->call = call;
   visit_begin(m, KMP_FAMILY, loop_between(kinds[word - STATIC_CHUNKS], flags, size, first, end, step, runs), caller, ticks_now());
   return m->family;
 }
@@ -46,14 +48,14 @@ static void finish(struct member *m, nanos now, unsigned flags) {
 #define RUNS(first, last, step) ((step) > 0 ? (first) <= (last) : (first) >= (last))
 
 #define LOOP_CALLS(suffix, type, signed_type, sign)                                                                                          \
-  WRAPPER(void, __kmpc_dispatch_init_##suffix,                                                                                               \
+  BOUND_WRAPPER(void, __kmpc_dispatch_init_##suffix,                                                                                               \
           (struct place * place, int32_t id, int32_t word, type first, type last, signed_type step, signed_type chunk)) {                    \
     struct member *m = loops_member();                                                                                                       \
-    if (m) begin(m, word, sign, chunk, (uint64_t)first, (uint64_t)last, (uint64_t)step, RUNS(first, last, step), CALLER);                    \
-    TEAM_RUNTIME(__kmpc_dispatch_init_##suffix, CALLER)(place, id, word, first, last, step, chunk);                                          \
+    if (m) begin(m, THUNK, word, sign, chunk, (uint64_t)first, (uint64_t)last, (uint64_t)step, RUNS(first, last, step), CALLER);                    \
+    BOUND(__kmpc_dispatch_init_##suffix)(place, id, word, first, last, step, chunk);                                          \
   }                                                                                                                                          \
-  WRAPPER(int, __kmpc_dispatch_next_##suffix, (struct place * place, int32_t id, int32_t *final, type *from, type *to, signed_type *step)) { \
-    __auto_type runtime = TEAM_RUNTIME(__kmpc_dispatch_next_##suffix, CALLER);                                                               \
+  BOUND_WRAPPER(int, __kmpc_dispatch_next_##suffix, (struct place * place, int32_t id, int32_t *final, type *from, type *to, signed_type *step)) { \
+    __auto_type runtime = BOUND(__kmpc_dispatch_next_##suffix);                                                               \
     struct member *m = visitor();                                                                                                            \
     if (!m) return runtime(place, id, final, from, to, step);                                                                                \
     nanos asked = ticks_now();                                                                                                               \
@@ -63,14 +65,14 @@ static void finish(struct member *m, nanos now, unsigned flags) {
     return more;                                                                                                                             \
   }                                                                                                                                          \
   /* With a chunk size, the program works out all chunks but the first by itself. */                                                         \
-  WRAPPER(void, __kmpc_for_static_init_##suffix, (struct place * place, int32_t id, int32_t word, int32_t *final, type *from, type *to,      \
+  BOUND_WRAPPER(void, __kmpc_for_static_init_##suffix, (struct place * place, int32_t id, int32_t word, int32_t *final, type *from, type *to,      \
                                                   signed_type *stride, signed_type step, signed_type chunk)) {                               \
     struct member *m = loops_member();                                                                                                       \
     bool hidden = (word & ~MODIFIERS) != STATIC_BLOCKS;                                                                                      \
     int32_t kind = place && place->flags & PLACE_SECTIONS ? 0 : word;                                                                        \
     unsigned flags = sign | (hidden ? LOOP_HIDDEN : 0);                                                                                      \
-    bool begun = m && begin(m, kind, flags, chunk, (uint64_t)*from, (uint64_t)*to, (uint64_t)step, RUNS(*from, *to, step), CALLER);          \
-    TEAM_RUNTIME(__kmpc_for_static_init_##suffix, CALLER)(place, id, word, final, from, to, stride, step, chunk);                            \
+    bool begun = m && begin(m, THUNK, kind, flags, chunk, (uint64_t)*from, (uint64_t)*to, (uint64_t)step, RUNS(*from, *to, step), CALLER);          \
+    BOUND(__kmpc_for_static_init_##suffix)(place, id, word, final, from, to, stride, step, chunk);                            \
     if (begun && RUNS(*from, *to, step))                                                                                                     \
       visit_chunk(m, 0, (uint64_t)*from, hidden ? (uint64_t)*from : (uint64_t)*to + (uint64_t)step);                                         \
   }
@@ -80,23 +82,23 @@ LOOP_CALLS(4u, uint32_t, int32_t, 0)
 LOOP_CALLS(8, int64_t, int64_t, 0)
 LOOP_CALLS(8u, uint64_t, int64_t, LOOP_UNSIGNED)
 
-WRAPPER(void, __kmpc_for_static_fini, (struct place * place, int32_t id)) {
+BOUND_WRAPPER(void, __kmpc_for_static_fini, (struct place * place, int32_t id)) {
   struct member *m = visitor();
   if (m) finish(m, ticks_now(), 0);
-  TEAM_RUNTIME(__kmpc_for_static_fini, CALLER)(place, id);
+  BOUND(__kmpc_for_static_fini)(place, id);
 }
 
-WRAPPER(void, __kmpc_doacross_init, (struct place * place, int32_t id, int32_t depth, const void *bounds)) {
+BOUND_WRAPPER(void, __kmpc_doacross_init, (struct place * place, int32_t id, int32_t depth, const void *bounds)) {
   struct member *m = loops_member();
   if (m && !m->in_gomp) m->doacross = true;
-  TEAM_RUNTIME(__kmpc_doacross_init, CALLER)(place, id, depth, bounds);
+  BOUND(__kmpc_doacross_init)(place, id, depth, bounds);
 }
 
 // A thread that leaves a cancelled loop asks for no more chunks.
 #define CANCELLATION(name)                                                        \
-  WRAPPER(int32_t, name, (struct place * place, int32_t id, int32_t construct)) { \
+  BOUND_WRAPPER(int32_t, name, (struct place * place, int32_t id, int32_t construct)) { \
     enum { CANCEL_LOOP = 2 };                                                     \
-    int32_t cancelled = TEAM_RUNTIME(name, CALLER)(place, id, construct);         \
+    int32_t cancelled = BOUND(name)(place, id, construct);         \
     struct member *m = cancelled && construct == CANCEL_LOOP ? visitor() : NULL;  \
     if (m) finish(m, ticks_now(), LOOP_CANCELLED);                                \
     return cancelled;                                                             \

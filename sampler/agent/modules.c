@@ -7,8 +7,10 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "arena.h"
 #include "bare.h"
 #include "memory.h"
+#include "wrap.h"
 
 enum {
   MAX_HEADERS = 32,       // linkers write about 14
@@ -16,7 +18,7 @@ enum {
   FINGERPRINT_SIZE = 1024 // covers the program headers and, as a rule, the build id
 };
 
-struct module *modules;
+struct module *_Atomic modules[MAX_MODULES] BULK_WITH_BUSY_START;
 _Atomic uint32_t module_generation = 1;
 _Atomic int module_closings;
 static _Atomic unsigned module_count = FIRST_MODULE;
@@ -36,17 +38,23 @@ static bool holds_code(const struct module *m, uintptr_t pc) {
   return segment && segment->code;
 }
 
+// The headers of a module that is known to be permanent need no help from the kernel.
+static bool fetch(const struct module *m, void *to, uintptr_t from, size_t size) {
+  if (m->permanent) copy_bytes(to, (const void *)from, size);
+  return m->permanent || memory_copy(to, from, size) == size;
+}
+
 static void read_build_id(struct module *m, const Elf64_Phdr *notes) {
   uintptr_t at = m->bias + notes->p_vaddr, end = at + MIN(notes->p_memsz, (uint64_t)PAGE), pad = notes->p_align == 8 ? 7 : 3;
   struct {
     Elf64_Nhdr header;
     char name[4];
   } note;
-  while (at + sizeof note <= end && memory_copy(&note, at, sizeof note) == sizeof note) {
+  while (at + sizeof note <= end && fetch(m, &note, at, sizeof note)) {
     uintptr_t body = (at + sizeof note.header + note.header.n_namesz + pad) & ~pad;
     if (note.header.n_type == NT_GNU_BUILD_ID && note.header.n_namesz == 4 && text_equal(note.name, "GNU") &&
-        note.header.n_descsz <= MAX_BUILD_ID)
-      m->build_id_size = (uint8_t)memory_copy(m->build_id, body, note.header.n_descsz);
+        note.header.n_descsz <= MAX_BUILD_ID && body + note.header.n_descsz <= end && fetch(m, m->build_id, body, note.header.n_descsz))
+      m->build_id_size = (uint8_t)note.header.n_descsz;
     at = (body + note.header.n_descsz + pad) & ~pad;
   }
 }
@@ -54,7 +62,7 @@ static void read_build_id(struct module *m, const Elf64_Phdr *notes) {
 static bool read_headers(struct module *m, uintptr_t address, size_t count) {
   Elf64_Phdr headers[MAX_HEADERS];
   count = MIN(count, (size_t)MAX_HEADERS);
-  if (memory_copy(headers, address, count * sizeof *headers) != count * sizeof *headers) return false;
+  if (!fetch(m, headers, address, count * sizeof *headers)) return false;
   for (const Elf64_Phdr *h = headers; h < headers + count; h++) {
     uintptr_t start = m->bias + h->p_vaddr;
     if (h->p_type == PT_GNU_EH_FRAME) m->unwind_index = start;
@@ -71,7 +79,7 @@ static bool read_headers(struct module *m, uintptr_t address, size_t count) {
 static bool read_image(struct module *m, uintptr_t base) {
   Elf64_Ehdr header;
   m->bias = base;
-  return memory_copy(&header, base, sizeof header) == sizeof header && text_after((char *)header.e_ident, ELFMAG) &&
+  return base && fetch(m, &header, base, sizeof header) && text_after((char *)header.e_ident, ELFMAG) &&
          read_headers(m, base + header.e_phoff, header.e_phnum);
 }
 
@@ -105,11 +113,14 @@ bool module_verify(struct module *m) {
 
 static unsigned publish(const struct module *m) {
   unsigned number = module_count;
+  size_t length = text_length(m->path);
+  struct module *copy = number < MAX_MODULES ? arena_alloc(sizeof *copy + length + 1) : NULL;
   do {
-    if (number == MAX_MODULES) return count_loss(LOSS_MODULE), 0;
+    if (!copy || number == MAX_MODULES) return count_loss(LOSS_MODULE), 0;
   } while (!atomic_compare_exchange_weak(&module_count, &number, number + 1));
-  copy_bytes(&modules[number], m, sizeof *m);
-  modules[number].ready = true;
+  copy_bytes(copy, m, sizeof *m), copy_bytes(copy + 1, m->path, length);
+  copy->path = (const char *)(copy + 1);
+  modules[number] = copy;
   return number;
 }
 
@@ -125,17 +136,20 @@ static unsigned discover(uintptr_t pc) {
   struct link_map link, best = {0};
   zero_bytes(&m, sizeof m);
   m.checked = module_generation;
+  bool pinned = false;
   uintptr_t at = &_r_debug ? (uintptr_t)_r_debug.r_map : 0;
   for (int n = 0; n < MAX_LINKS && read_link(&link, at); n++, at = (uintptr_t)link.l_next)
-    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, m.permanent = n < first_links, m.link = at;
+    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, pinned = n < first_links, m.link = at;
   if (!m.link || !read_image(&m, best.l_addr) || !holds_code(&m, pc)) return 0;
-  read_path(m.path, best.l_name);
+  char path[MAX_MODULE_PATH];
+  read_path(path, best.l_name);
+  m.path = path;
   m.fingerprint = fingerprint(m.bias, m.path);
-  m.permanent |= holds_code(&m, (uintptr_t)getauxval); // libc
+  m.permanent = pinned || holds_code(&m, (uintptr_t)getauxval); // libc
   for (unsigned i = FIRST_MODULE; i < module_count; i++)
-    if (modules[i].ready && modules[i].bias == m.bias && modules[i].fingerprint == m.fingerprint) {
-      modules[i].link = m.link;
-      modules[i].checked = m.checked;
+    if (modules[i] && modules[i]->bias == m.bias && modules[i]->fingerprint == m.fingerprint) {
+      modules[i]->link = m.link;
+      modules[i]->checked = m.checked;
       return i;
     }
   return publish(&m);
@@ -143,7 +157,7 @@ static unsigned discover(uintptr_t pc) {
 
 unsigned module_find_seen(uintptr_t pc) {
   for (unsigned i = FIRST_MODULE, count = module_count; i < count; i++)
-    if (modules[i].ready && holds_code(&modules[i], pc) && module_current(&modules[i])) return i;
+    if (modules[i] && holds_code(modules[i], pc) && module_current(modules[i])) return i;
   return 0;
 }
 
@@ -151,18 +165,18 @@ unsigned module_find_seen(uintptr_t pc) {
 // one is there. That proof is needed only here, before its tables are read.
 unsigned module_find(uintptr_t pc) {
   for (unsigned i = FIRST_MODULE, count = module_count; i < count; i++)
-    if (modules[i].ready && holds_code(&modules[i], pc) && module_verify(&modules[i])) return i;
+    if (modules[i] && holds_code(modules[i], pc) && module_verify(modules[i])) return i;
   return discover(pc);
 }
 
-static bool listed(uintptr_t base, char *path) {
+static const char *listed_path(uintptr_t base) {
   for (const struct link_map *link = &_r_debug ? _r_debug.r_map : NULL; link; link = link->l_next)
-    if (link->l_addr == base) return read_path(path, link->l_name), true;
-  return false;
+    if (link->l_addr == base) return link->l_name;
+  return NULL;
 }
 
 static void add_program(void) {
-  struct module m = {.permanent = true, .program = true};
+  struct module m = {.permanent = true, .program = true, .path = ""};
   const Elf64_Phdr *headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
   size_t count = getauxval(AT_PHNUM);
   for (size_t i = 0; i < count; i++) { // a static program lacks PT_PHDR; its headers are in its first page
@@ -175,16 +189,29 @@ static void add_program(void) {
 }
 
 bool modules_start(void) {
-  if (modules) return true;
-  if (!(modules = map_memory(MAX_MODULES * sizeof *modules))) return false;
+  static struct module none = {.path = ""};
+  if (modules[0]) return modules[FIRST_MODULE];
+  modules[0] = &none;
   add_program();
+  if (!modules[FIRST_MODULE]) return false;
   struct module vdso = {.permanent = true, .path = "[vdso]"};
   if (read_image(&vdso, getauxval(AT_SYSINFO_EHDR))) publish(&vdso);
-  struct module loader = {.permanent = true, .loader = true};
-  if (read_image(&loader, getauxval(AT_BASE)) && listed(loader.bias, loader.path)) publish(&loader);
+  struct module loader = {.permanent = true, .loader = true, .path = listed_path(getauxval(AT_BASE))};
+  if (loader.path && read_image(&loader, getauxval(AT_BASE))) publish(&loader);
 #ifdef HPCIMB_SHARED
-  struct module agent = {.permanent = true, .agent = true};
+  struct module agent = {.permanent = true, .agent = true, .path = ""};
   if (read_image(&agent, (uintptr_t)__ehdr_start)) publish(&agent);
 #endif
   return true;
 }
+
+#ifdef HPCIMB_SHARED
+WRAPPER(int, dlclose, (void *handle)) {
+  module_closings++;
+  int result = REAL(dlclose)(handle);
+  module_generation++;
+  module_closings--;
+  return result;
+}
+ALSO_SINCE("2.34", dlclose)
+#endif

@@ -20,7 +20,6 @@ struct module {
   _Atomic uint32_t checked; // the last generation in which it was seen to be loaded
   bool permanent;           // the program, the loader, libc, the vDSO, the agent, or a pinned library
   bool agent, loader, program;
-  _Atomic bool ready;
   uint8_t segment_count, build_id_size;
   uintptr_t low, high;
   uintptr_t unwind_index; // the .eh_frame_hdr section, or 0
@@ -28,10 +27,11 @@ struct module {
   _Atomic uintptr_t link; // the loader's record of it
   struct segment segments[MAX_SEGMENTS];
   uint8_t build_id[MAX_BUILD_ID];
-  char path[MAX_MODULE_PATH]; // as the loader has it, so perhaps relative
+  const char *path; // as the loader has it, so perhaps relative
 };
 
-extern struct module *modules;
+// Number 0 is a module without code, for what lies in none. An entry is NULL while it is being added.
+extern struct module *_Atomic modules[MAX_MODULES];
 
 // The generation changes whenever a library may have been unloaded.
 extern _Atomic uint32_t module_generation;

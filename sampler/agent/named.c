@@ -1,5 +1,6 @@
 // An id holds a region's path and a number that is never used again. So a stale one matches
 // nothing, and all that is kept of a yielded region is its id.
+#include "arena.h"
 #include "bare.h"
 #include "named_book.h"
 #include "pause.h"
@@ -17,13 +18,15 @@ enum {
 // The common path of a start, and of a stop, makes no call.
 #define HOT static inline __attribute__((always_inline))
 
-static _Atomic uint64_t ids, yielded[1 << YIELDED_BITS];
+static _Atomic uint64_t ids;
 
 // swap_yielded replaces one entry among those where an id may be.
 static __attribute__((noinline)) bool swap_yielded(uint64_t id, uint64_t from, uint64_t to) {
+  static void *_Atomic table;
+  _Atomic uint64_t *yielded = to ? arena_once(&table, sizeof *yielded << YIELDED_BITS) : table;
   size_t first = hash_slot(id, YIELDED_BITS);
-  for (size_t i = 0; i < YIELDED_WAYS; i++) {
-    _Atomic uint64_t *slot = &yielded[(first + i) % COUNT(yielded)];
+  for (size_t i = 0; yielded && i < YIELDED_WAYS; i++) {
+    _Atomic uint64_t *slot = &yielded[(first + i) % (1 << YIELDED_BITS)];
     uint64_t expected = from;
     if (*slot == from && atomic_compare_exchange_strong(slot, &expected, to)) return true;
   }
@@ -62,7 +65,7 @@ HOT struct named_book *book(void) {
   struct thread *t = self;
   if (!t) return NULL;
   struct named_book *b = atomic_load_explicit(&t->named, memory_order_relaxed);
-  if (!b) t->named = b = map_memory(sizeof *b);
+  if (!b) t->named = b = arena_alloc(sizeof *b);
   else if (atomic_load_explicit(&b->has_ended, memory_order_relaxed)) clear_ended(b);
   return b;
 }
@@ -136,8 +139,8 @@ HOT bool end_here(struct named_book *b, uint64_t id, uintptr_t sp) {
 
 // end_elsewhere leaves word for the thread on which a region runs.
 static __attribute__((noinline)) bool end_elsewhere(uint64_t id) {
-  for (unsigned i = 0; i < thread_count; i++) {
-    struct named_book *b = threads[i] ? threads[i]->named : NULL;
+  for (const struct thread *t = first_thread; t; t = t->next) {
+    struct named_book *b = t->named;
     for (unsigned place = 0; b && place < MAX_RUNNING; place++) {
       struct instance *r = &b->running[place];
       if (r->id != id || has_ended(r)) continue;
@@ -175,7 +178,7 @@ void named_resume(uint64_t id) {
 void named_forget(struct thread *t, bool forked) {
   struct named_book *b = t->named;
   if (!b) return;
-  if (!forked) return clear_memory(b, sizeof *b);
+  if (!forked) return arena_clear(b, sizeof *b);
   clear_ended(b);
   for (unsigned i = 0; i < FAULTS; i++) b->faults[i] = b->reported.faults[i] = 0;
   for (unsigned i = 0; i < MAX_RUNNING; i++) b->running[i].inherited = true;

@@ -77,7 +77,6 @@ struct named_book {
   struct totals totals[MAX_PATHS];
   struct origin_stack origins[1 << ORIGIN_BITS];
   unsigned evictions;
-  struct rule_cache cache; // the handler has one of its own
 
   struct { // the observer's own
     uint64_t faults[FAULTS];

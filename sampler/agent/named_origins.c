@@ -4,18 +4,25 @@
 #include "bare.h"
 #include "named_book.h"
 #include "threads.h"
+#include "workspace.h"
 
 enum { WAYS = 8 }; // stacks that may differ only further out than the caller
 
-static void unwind(void *origin, void *registers) {
-  struct origin_stack *o = origin;
+struct request {
+  struct origin_stack *origin;
+  struct registers registers;
+};
+
+static void unwind(struct workspace *w, void *request) {
+  const struct request *r = request;
+  struct origin_stack *o = r->origin;
   struct memory memory = {.page = NO_PAGE};
   struct cursor c;
-  c.returning = c.guessing = false, c.memory = &memory, c.cache = &self->named->cache;
-  copy_bytes(&c.registers, registers, sizeof c.registers);
+  c.returning = c.guessing = false, c.memory = &memory, c.cache = &w->cache;
+  copy_bytes(&c.registers, &r->registers, sizeof c.registers);
   while (o->depth < ORIGIN_FRAMES) {
     cursor_locate(&c);
-    const struct module *m = &modules[c.rule.module];
+    const struct module *m = modules[c.rule.module];
     uintptr_t pc = c.registers.value[REG_PC], stored;
     bool programs = c.registers.value[REG_SP] >= o->caller.sp;
     frame call = make_frame(c.rule.module, pc - 1 - m->bias, false);
@@ -39,9 +46,10 @@ struct origin_stack *origin_find(struct named_book *b, uint32_t name, struct cal
     if (!(o = &b->origins[(first + b->evictions++ % WAYS) % COUNT(b->origins)])->users) break;
   if (o->users) return NULL;
   o->caller = caller, o->name = (uint16_t)name, o->depth = o->owner = 0, o->closed = false;
-  struct registers registers;
-  registers_here(&registers);
-  thread_aside(unwind, o, &registers);
+  struct request request;
+  request.origin = o;
+  registers_here(&request.registers);
+  workspace_call(unwind, &request);
   return o;
 }
 

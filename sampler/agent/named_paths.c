@@ -1,4 +1,5 @@
 // Paths are shared by the threads, so that a region can take its own along to another, and a team can inherit one.
+#include "arena.h"
 #include "named_book.h"
 #include "names.h"
 
@@ -6,13 +7,14 @@ enum {
   MAX_REGION_NAMES = MAX_NAMES / 2, // values need some too
   MAX_NESTING = 32,                 // regions that overlap in a chain would nest without end
   SLOT_BITS = 15,
+  SLOTS = 1 << SLOT_BITS,
 };
 
-struct path paths[MAX_PATHS];
+struct path paths[MAX_PATHS] BULK;
 _Atomic uint32_t path_count = OTHER_PATH + 1;
 
-// Each is 0, or holds a parent, a name and their path. At most half are taken.
-static _Atomic uint64_t slots[1 << SLOT_BITS];
+// Each slot is 0, or holds a parent, a name and their path. At most half are taken.
+static void *_Atomic table;
 static _Atomic uint32_t slots_taken, names_taken;
 
 uint32_t named_number(const char *name, size_t length) {
@@ -35,13 +37,14 @@ static uint32_t new_path(uint32_t parent, uint32_t name) {
 }
 
 uint32_t path_of(uint32_t parent, uint32_t name) {
-  if (!name) return OTHER_PATH;
+  _Atomic uint64_t *slots = arena_once(&table, SLOTS * sizeof *slots);
+  if (!name || !slots) return OTHER_PATH;
   uint32_t key = parent << 16 | name, path = 0;
   for (size_t at = hash_slot(key, SLOT_BITS);; at++) {
-    _Atomic uint64_t *slot = &slots[at % COUNT(slots)];
+    _Atomic uint64_t *slot = &slots[at % SLOTS];
     uint64_t held = atomic_load_explicit(slot, memory_order_acquire);
     if (!held) {
-      if (slots_taken >= COUNT(slots) / 2) return OTHER_PATH;
+      if (slots_taken >= SLOTS / 2) return OTHER_PATH;
       if (!path) path = new_path(parent, name);
       if (atomic_compare_exchange_strong(slot, &held, (uint64_t)key << 32 | path)) return atomic_fetch_add(&slots_taken, 1), path;
     }

@@ -17,7 +17,7 @@ static struct name name_of(uint32_t number) {
 }
 
 void named_announce(frame f) {
-  static uint32_t announced[MAX_NAMES + 1]; // one more than the generation
+  static uint32_t announced[MAX_NAMES + 1] BULK; // one more than the generation
   uint64_t number = f - make_frame(MODULE_MARKER, NAME_MARKERS, false);
   if (number > MAX_NAMES || announced[number] == journal_generation + 1) return;
   announced[number] = journal_generation + 1;
@@ -61,7 +61,7 @@ struct writer {
 static void begin_entry(struct writer *w, enum entry entry) {
   if (w->entries++ % ENTRIES_PER_RECORD) return output_number(entry);
   if (w->entries > 1) output_end();
-  output_note_sample();
+  output_keep();
   journal_begin_entry(w->thread, STREAM_REGIONS, entry);
 }
 

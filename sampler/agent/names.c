@@ -1,15 +1,15 @@
 #include "names.h"
 
+#include "arena.h"
 #include "bare.h"
 
 enum { SLOT_BITS = 14 };
 _Static_assert(1 << SLOT_BITS >= 2 * MAX_NAMES, "a search must end at an empty slot");
 
 // Pages are touched only as they fill.
-static _Atomic uint16_t slots[1 << SLOT_BITS];
-static struct name names[MAX_NAMES + 1];
-static char texts[MAX_NAMES * MAX_NAME];
-static _Atomic uint32_t count, used;
+static _Atomic uint16_t slots[1 << SLOT_BITS] BULK;
+static struct name names[MAX_NAMES + 1] BULK;
+static _Atomic uint32_t count;
 
 static inline size_t first_slot(const char *text, size_t length) {
   uint64_t hash = hash_more(length, name_ending(text, length));
@@ -28,10 +28,10 @@ uint32_t names_find(const char *text, size_t length) {
 // Of two threads that add the same name at once, one leaves its copy unused.
 static uint32_t add(const char *text, size_t length) {
   uint32_t mine = count;
+  char *copy = mine < MAX_NAMES ? arena_alloc(length) : NULL;
   do {
-    if (mine == MAX_NAMES) return 0;
+    if (!copy || mine == MAX_NAMES) return 0;
   } while (!atomic_compare_exchange_weak(&count, &mine, mine + 1));
-  char *copy = texts + atomic_fetch_add(&used, (uint32_t)length);
   copy_bytes(copy, text, length);
   names[++mine] = (struct name){copy, length};
   for (size_t at = first_slot(copy, length);; at++) {

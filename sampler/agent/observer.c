@@ -1,6 +1,9 @@
 // The observer is made by a raw clone. So libc neither counts it nor waits for it, and it has a
 // descriptor table of its own, which the program can neither see nor close. It blocks all signals,
 // which also makes it immune to SIGXFSZ and SIGPIPE.
+//
+// It starts dormant: it touches nothing until the process has proved to be more than brief, and a
+// process that ends before that does not wait for it.
 #include "observer.h"
 
 #include <errno.h>
@@ -11,10 +14,10 @@
 
 #include "bare.h"
 #include "family.h"
+#include "fronts.h"
 #include "heap.h"
 #include "output.h"
 #include "proc.h"
-#include "rivals.h"
 #include "signals.h"
 #include "tree.h"
 
@@ -30,28 +33,42 @@
 #define WRITE_EVERY SECOND
 #define PATIENCE (5 * SECOND) // how long an exit waits for a stalled file system
 
-enum { OBSERVER_STACK = 128 << 10, CALL_CLOSE_RANGE = 436 };
+enum { OBSERVER_STACK = 128 << 10, CLOSE_UNSHARING = 2 }; // the second is CLOSE_RANGE_UNSHARE, which older headers lack
 
 // Values of `order`, besides those of enum ending.
-enum { ORDER_RUN = 0 };
+enum {
+  ORDER_RUN = 0,
+  ORDER_DORMANT = END_SUSPENDED + 1,
+  ORDER_STAY_DORMANT, // a brief process is ending
+  ORDER_STEP_ASIDE,   // end the thread, and write nothing
+};
 
-static _Alignas(16) char observer_stack[OBSERVER_STACK];
+static _Alignas(16) char observer_stack[OBSERVER_STACK] BULK;
 static _Atomic uint32_t tid;    // the kernel clears it when the thread is gone
 static _Atomic uint32_t order;  // what the observer should do
 static _Atomic uint32_t obeyed; // counts the orders carried out, and starts
 static uint32_t last_tid;       // the same, but never cleared
 static long owner;              // the process that has it: not the child of a fork
-static _Atomic uint32_t *bell;
+static _Atomic uint32_t own_bell, *_Atomic bell; // the first is rung while it is dormant
 static _Atomic long commander; // the thread that may give orders, or 0
 static _Atomic bool leaving;   // a thread is exiting
 static _Atomic bool dozing, finished;
+static _Atomic unsigned aside; // 0, or one more than the ticks since it stepped aside
+static bool awaited, shares_descriptors; // as the thread starts
+
+// What outlasts the thread.
+static struct {
+  bool begun;
+  nanos started, next_write, write_interval, last_event;
+} schedule;
 
 bool observer_running(void) { return tid && !finished && owner == settings.pid; }
 
 void observer_ring(void) {
-  if (!bell) return;
-  ++*bell;
-  futex_wake(bell);
+  _Atomic uint32_t *word = bell;
+  if (!word) return;
+  ++*word;
+  futex_wake(word);
 }
 
 static void acknowledge(void) {
@@ -59,9 +76,16 @@ static void acknowledge(void) {
   futex_wake(&obeyed);
 }
 
-// The copies would keep the program's pipes open after it has closed them.
-static void close_inherited(void) {
-  if (SYS(CALL_CLOSE_RANGE, 0, UINT32_MAX, 0) == 0) return;
+// Copies of the program's descriptors would keep its pipes open after it has closed them. Since Linux
+// 5.9 a thread can trade a shared table for an empty one; before, its maker waits while it closes copies.
+static bool can_unshare_descriptors(void) { return !SYS(SYS_close_range, UINT32_MAX, UINT32_MAX, 0); }
+
+static void drop_descriptors(void) {
+  if (!SYS(SYS_close_range, 0, UINT32_MAX, CLOSE_UNSHARING)) return;
+  if (shares_descriptors) { // the kernel is out of memory
+    finished = true;
+    acknowledge(), SYS(SYS_exit, 0);
+  }
   char status[2048];
   uint64_t size = 1024;
   proc_read("/proc/thread-self/status", status, sizeof status);
@@ -77,9 +101,8 @@ struct round {
 static struct round visit_threads(bool settle, bool write) {
   struct round round = {0, false};
   nanos now = clock_now();
-  for (unsigned i = 0; i < thread_count; i++) {
-    struct thread *t = threads[i];
-    int state = t ? t->state : THREAD_FREE;
+  for (struct thread *t = first_thread; t; t = t->next) {
+    int state = t->state;
     round.live += state == THREAD_STARTING;
     if (state == THREAD_LIVE && settle) sources_close(t); // no signal may be on its way into exec
     else if (state == THREAD_LIVE) sources_tend(t);
@@ -90,8 +113,8 @@ static struct round visit_threads(bool settle, bool write) {
     } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
       sources_close(t);
       ledger_close(t);
-      if (t->state != THREAD_ENDED) timer_stop(t); // it left by a raw system call
-      t->state = THREAD_FREE;
+      if (t->state != THREAD_ENDED) timer_stop(t), threads_alive--; // it left by a raw system call
+      thread_release(t);
     }
   }
   counters_tend(settle);
@@ -100,11 +123,11 @@ static struct round visit_threads(bool settle, bool write) {
 
 // The first thread keeps its clock after a raw exit, and so seems to be alive.
 static bool bury_leader(const char *exit_code) {
-  for (unsigned i = 0; i < thread_count; i++) {
-    struct thread *t = threads[i];
-    if (!t || t->state != THREAD_LIVE || t->tid != settings.pid) continue;
+  for (struct thread *t = first_thread; t; t = t->next) {
+    if (t->state != THREAD_LIVE || t->tid != settings.pid) continue;
     timer_stop(t);
     t->end_wall = clock_now(), t->end_cpu = clock_read(clock_of_thread(t->tid));
+    threads_alive--;
     t->state = THREAD_ENDED;
     last_exit_status = (int)(text_number(&exit_code) >> 8);
     return true;
@@ -121,7 +144,7 @@ static bool take_census(unsigned live) {
   if (proc_read("/proc/self/stat", stat, sizeof stat)) return false;
   bool leader_gone = *stat_field(stat, STAT_STATE) == 'Z';
   const char *count = stat_field(stat, STAT_THREADS);
-  unsigned total = (unsigned)text_number(&count), known = live + 1 + leader_gone, now = total > known ? total - known : 0;
+  unsigned total = (unsigned)text_number(&count), known = live + threads_refused + 1 + leader_gone, now = total > known ? total - known : 0;
   for (; most < MIN(now, before); most++) count_loss(LOSS_THREAD);
   before = now;
   return leader_gone && bury_leader(stat_field(stat, STAT_EXIT_CODE));
@@ -136,10 +159,12 @@ static nanos jittered(nanos interval) {
 
 // obey carries out an order to pause or stop, and returns whether to go on.
 static bool obey(uint32_t ending) {
-  visit_threads(true, true);
-  output_flush((enum ending)ending);
+  bool stops = ending == END_SUSPENDED || ending == END_WINDOW || ending == ORDER_STEP_ASIDE;
+  if (ending != ORDER_STEP_ASIDE) visit_threads(true, true), output_flush((enum ending)ending);
+  for (struct thread *t = first_thread; stops && t; t = t->next) sources_close(t);
+  if (stops) output_close();
   acknowledge();
-  if (ending == END_SUSPENDED) return false;
+  if (stops) return false;
   for (uint32_t heard = *bell; order != ORDER_RUN; heard = *bell) futex_wait(bell, heard, SECOND);
   acknowledge();
   return true;
@@ -160,23 +185,47 @@ static nanos nap(nanos quiet) {
   return rivals_admitted && to_tick < settings.tick / 3 ? interval + to_tick + settings.tick / 16 : interval;
 }
 
+static void lie_dormant(void) {
+  for (uint32_t heard = *bell, told; (told = order) == ORDER_DORMANT || told == ORDER_STAY_DORMANT; heard = *bell) {
+    nanos left = told == ORDER_DORMANT ? schedule.started + TOO_BRIEF - clock_now() : SECOND;
+    if (left > 0) futex_wait(bell, heard, left);
+    else atomic_compare_exchange_strong(&order, &told, ORDER_RUN);
+  }
+}
+
+// begin forgets what the child of a fork has inherited.
+static void begin(void) {
+  clock_speed_up(settings.vdso);
+  output_reset(schedule.started);
+  tree_reset();
+  ledgers_reset();
+  counters_reset();
+  schedule.begun = true, schedule.last_event = 0;
+  schedule.write_interval = FIRST_WRITE, schedule.next_write = schedule.started + FIRST_WRITE;
+}
+
 static void observe(void) {
-  close_inherited();
+  drop_descriptors();
+  if (awaited && order != ORDER_RUN) acknowledge(), awaited = false;
+  lie_dormant();
+  if (!schedule.begun) begin();
+  bell = family_bell();
   family_enrol();
-  for (unsigned i = 0; i < thread_count; i++)
-    if (threads[i] && threads[i]->state == THREAD_LIVE) sources_tend(threads[i]);
+  for (struct thread *t = first_thread; t; t = t->next) {
+    ledger_forget_descriptors(&t->ledger);
+    if (t->state == THREAD_LIVE) sources_tend(t);
+  }
   counters_start();
-  acknowledge();
+  if (awaited) acknowledge();
   SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
-  nanos write_interval = FIRST_WRITE, started = clock_now(), next_write = started + write_interval, last_event = 0;
   for (bool hurry = false; !output_failed();) {
     uint32_t heard = *bell;
     nanos now = clock_now(), edge = now < settings.begin ? settings.begin : settings.end;
-    nanos interval = nap(now < started + FIRST_WRITE ? 0 : last_event ? now - last_event : DOZE_FOR);
+    nanos interval = nap(now < schedule.started + FIRST_WRITE ? 0 : schedule.last_event ? now - schedule.last_event : DOZE_FOR);
     if (order == ORDER_RUN && !hurry && !family_asked()) futex_wait(bell, heard, MAX(MIN(interval, edge - now), 0));
     dozing = false;
     uint32_t ending = order;
-    if (ending != ORDER_RUN) {
+    if (ending != ORDER_RUN && (ending != ORDER_STEP_ASIDE || clock_now() < schedule.next_write)) { // it may be sent aside all the time
       if (obey(ending)) continue;
       return;
     }
@@ -184,15 +233,15 @@ static void observe(void) {
       visit_threads(true, true);
       output_flush(END_QUICK_EXIT);
       family_answer();
-      next_write = clock_now() + WRITE_EVERY;
+      schedule.next_write = clock_now() + WRITE_EVERY;
     }
     now = clock_now();
-    bool write = now >= next_write || heap_has_grown(), over = now >= settings.end;
+    bool write = now >= schedule.next_write || heap_has_grown(), over = now >= settings.end;
     heard = *bell;
     struct round round = visit_threads(over, write || over);
-    if (!round.live) round = visit_threads(over, true); // one may have started behind the round's back
+    if (!round.live) round = visit_threads(over, true); // one may have schedule.started behind the round's back
     hurry = heard != *bell;
-    if (round.eventful) last_event = now;
+    if (round.eventful) schedule.last_event = now;
     if (over || !round.live) { // we must not be what keeps the process alive
       output_flush(over ? END_WINDOW : END_EXIT);
       break;
@@ -202,8 +251,8 @@ static void observe(void) {
     output_flush(0);
     signals_review();
     module_generation++; // libc unloads some libraries without calling dlclose
-    write_interval = MIN(2 * write_interval, WRITE_EVERY);
-    next_write = now + write_interval;
+    schedule.write_interval = MIN(2 * schedule.write_interval, WRITE_EVERY);
+    schedule.next_write = now + schedule.write_interval;
   }
   timers_retire();
   heap_stop();
@@ -217,17 +266,21 @@ static void await(uint32_t before) {
     futex_wait(&obeyed, before, end - now);
 }
 
-void observer_start_again(void) {
+// Perf sources and counters must be ready before the program goes on, and none of these records is ever too brief.
+static bool records_exactly(void) { return settings.source_count || settings.counter_interval || settings.heap || settings.streams; }
+
+static void start(uint32_t first_order) {
   uint32_t before = obeyed;
-  for (unsigned i = 0; i < thread_count; i++)
-    if (threads[i]) ledger_forget_descriptors(&threads[i]->ledger), sources_forget(threads[i]);
   uint64_t mask = block_signals();
-  order = ORDER_RUN;
+  order = first_order;
   owner = settings.pid;
-  bell = family_bell();
-  long result = clone_bare(CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID,
-                           observer_stack + sizeof observer_stack, (void *)&tid, observe);
-  if (result > 0) last_tid = (uint32_t)result, await(before);
+  bell = &own_bell;
+  shares_descriptors = can_unshare_descriptors();
+  bool waits = awaited = !shares_descriptors || records_exactly();
+  unsigned long sharing = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | (shares_descriptors ? CLONE_FILES : 0);
+  long result = clone_bare(sharing | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, observer_stack + sizeof observer_stack, (void *)&tid, observe);
+  if (result > 0) last_tid = (uint32_t)result;
+  if (result > 0 && waits) await(before);
   commander = 0;
   if (self) sample_overlook_sleeps(self);
   restore_signals(mask);
@@ -237,14 +290,24 @@ void observer_start_again(void) {
   if (result != -EINVAL) output_warn("cannot start its thread", "", (int)-result); // EINVAL follows unshare(CLONE_NEWPID)
 }
 
+void observer_start_again(void) { start(ORDER_RUN); }
+
 void observer_start_anew(void) {
   if (finished) return;
   leaving = false;
-  output_reset();
-  tree_reset();
-  ledgers_reset();
-  counters_reset();
-  observer_start_again();
+  aside = 0;
+  schedule.begun = false, schedule.started = clock_now();
+  start(records_exactly() ? ORDER_RUN : ORDER_DORMANT);
+}
+
+bool observer_dormant(void) { return order == ORDER_DORMANT || order == ORDER_STAY_DORMANT; }
+
+static bool reorder(uint32_t from, uint32_t to) { return atomic_compare_exchange_strong(&order, &from, to); }
+
+bool observer_attend(void) {
+  observer_come_back();
+  if (reorder(ORDER_DORMANT, ORDER_RUN)) observer_ring();
+  return !finished;
 }
 
 void observer_wake(void) {
@@ -274,24 +337,55 @@ static bool give(uint32_t wanted) {
   return obeyed != before && !finished;
 }
 
-static bool command(enum ending ending) {
+static bool command(uint32_t ending) {
   uint64_t mask = block_signals();
+  observer_come_back();
   bool done = take_command(ending == END_EXIT || ending == END_QUICK_EXIT) && give(ending);
   restore_signals(mask);
   return done;
 }
 
-void observer_pause(enum ending ending) { command(ending); }
+static bool is_brief(void) { return self && !self->journal && !self->named && !self->values && clock_now() < schedule.started + TOO_BRIEF; }
+
+void observer_pause(enum ending ending) {
+  if (order != ORDER_STAY_DORMANT && !(is_brief() && reorder(ORDER_DORMANT, ORDER_STAY_DORMANT))) command(ending);
+}
 
 void observer_resume(void) {
+  if (reorder(ORDER_STAY_DORMANT, ORDER_DORMANT)) return observer_ring();
   uint64_t mask = block_signals();
   if (commander == SYS(SYS_gettid) && order == END_EXEC) give(ORDER_RUN), commander = 0;
   restore_signals(mask);
 }
 
-bool observer_stop(void) {
-  if (!command(END_SUSPENDED)) return false;
+static bool stop(uint32_t how) {
+  if (!command(how)) return false;
   for (nanos end = clock_now() + PATIENCE; SYS(SYS_tgkill, settings.pid, last_tid, 0) == 0 && clock_now() < end;)
     sleep_briefly();
   return !tid;
+}
+
+bool observer_stop(void) { return stop(END_SUSPENDED); }
+
+void observer_finish(void) {
+  stop(END_WINDOW);
+  finished = true;
+  timers_retire();
+}
+
+bool observer_step_aside(void) {
+  uint64_t mask = block_signals();
+  bool done = aside || (order != ORDER_STAY_DORMANT && stop(ORDER_STEP_ASIDE));
+  if (done) aside = 1;
+  restore_signals(mask);
+  return done;
+}
+
+void observer_come_back(void) {
+  if (aside && atomic_exchange(&aside, 0)) observer_start_again();
+}
+
+// The first tick may come at any moment, but the second only after a whole one on a CPU.
+void observer_tick(void) {
+  if (aside && aside++ > 1) observer_come_back();
 }

@@ -12,6 +12,12 @@ void observer_wake(void);
 void observer_ring(void);
 bool observer_running(void);
 
+// observer_dormant reports whether the process is still too young to be observed.
+bool observer_dormant(void);
+
+// observer_attend precedes a new thread. It returns false if measuring has ended.
+bool observer_attend(void);
+
 // observer_pause has all that is measured written out, with the given ending, and then nothing
 // more until observer_resume.
 void observer_pause(enum ending ending);
@@ -20,3 +26,12 @@ void observer_resume(void);
 // observer_stop ends the thread. If it returns true, observer_start_again must follow.
 bool observer_stop(void);
 void observer_start_again(void);
+
+// observer_finish has all written out, and ends the measuring.
+void observer_finish(void);
+
+// observer_step_aside ends the thread without a write, if it returns true. It comes back at observer_come_back,
+// when it is needed, or once the program has run on for a while, which the handler tells by observer_tick.
+bool observer_step_aside(void);
+void observer_come_back(void);
+void observer_tick(void);

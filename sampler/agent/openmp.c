@@ -5,61 +5,17 @@
 
 #include "bare.h"
 #include "tasks.h"
-#include "team.h"
 #include "threads.h"
 #include "wrap.h"
 
 typedef void region_body(void *);
 
-#ifdef HPCIMB_STATIC
-
-#define ENTRY(type, name, parameters)                  \
-  __attribute__((weak)) type __real_##name parameters; \
-  WRAPPER(type, name, parameters)
-#define RUNTIME(name, body) __real_##name
-#define OPENED_BY(r, name, function) (void)0
-
-#else
-
-// A member that opens a nested region should not ask the loader, whose lock the outer opener holds
-// if it is running a library's constructor. Bodies in one module have one runtime.
-static void *inherit_runtime(const struct original *entry, void *body) {
-  const struct region *outer = self ? linked_region(self->link) : NULL;
-  if (!outer) return NULL;
-  bool same = thread_module((uintptr_t)body) == thread_module((uintptr_t)outer->body);
-  return same && outer->entry == entry ? outer->runtime : same ? team_function(outer, entry) : NULL;
-}
-
-// A runtime that came with a local dlopen is invisible from here, and a process can hold several.
-// It is then looked up from the module of the region's body, and remembered for that body.
-static void *find_runtime(struct original *entry, void *body) {
-  static THREAD_LOCAL struct {
-    const struct original *entry;
-    void *body, *address;
-    uint32_t generation;
-  } known[8];
-  __typeof__(&known[0]) slot = &known[(uintptr_t)body / 16 % COUNT(known)];
-  if (slot->entry == entry && slot->body == body && slot->generation == module_generation) return slot->address;
-  void *address = inherit_runtime(entry, body);
-  if (!address) address = loader_search(entry->name, body);
-  slot->entry = entry, slot->body = body, slot->address = address, slot->generation = module_generation;
-  return address;
-}
-
-#define ENTRY WRAPPER
-#define OPENED_BY(r, name, function) \
-  if (r) r->entry = &original_##name, r->runtime = (void *)function
-#define RUNTIME(name, body) \
-  ((__typeof__(&wrapper_##name))(original_##name.address ? original_##name.address : find_runtime(&original_##name, (void *)(body))))
-
-#endif
-
 // open_region returns NULL if the region is to run untouched.
-static inline __attribute__((always_inline)) struct region *open_region(void *body, void *data) {
+static inline __attribute__((always_inline)) struct region *open_region(struct thunk *call, void *body, void *data) {
   struct thread *t = self;
   if (!t || t->open_regions == MAX_REGIONS) return NULL;
   struct region *r = &t->regions[t->open_regions++];
-  r->body = body, r->data = data, r->owner = t, r->outer_link = t->link;
+  r->opened_by = call, r->body = body, r->data = data, r->owner = t, r->outer_link = t->link;
   r->named_path = t->named || t->link ? named_path(t) : 0;
   registers_here(&r->opener);
   atomic_store_explicit(&r->serial, r->serial + 1, memory_order_release);
@@ -104,10 +60,9 @@ static void run_gomp_body(void *region) {
 }
 
 #define GOMP_REGION(name, parameters, arguments, ...)                             \
-  ENTRY(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
-    __auto_type runtime = RUNTIME(name, body);                                    \
-    struct region *r = open_region((void *)body, data);                           \
-    OPENED_BY(r, name, runtime);                                                  \
+  BOUND_WRAPPER(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
+    __auto_type runtime = BOUND(name);                                    \
+    struct region *r = open_region(THUNK, (void *)body, data);                           \
     loops_open(r);                                                                \
     tasks_open(r);                                                                \
     __VA_ARGS__;                                                                  \
@@ -132,11 +87,10 @@ GOMP_RUNTIME_LOOP(GOMP_parallel_loop_runtime)
 GOMP_RUNTIME_LOOP(GOMP_parallel_loop_nonmonotonic_runtime)
 GOMP_RUNTIME_LOOP(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
 
-ENTRY(unsigned, GOMP_parallel_reductions, (region_body * body, void *data, unsigned team, unsigned flags)) {
-  __auto_type runtime = RUNTIME(GOMP_parallel_reductions, body);
-  struct region *r = open_region((void *)body, data);
+BOUND_WRAPPER(unsigned, GOMP_parallel_reductions, (region_body * body, void *data, unsigned team, unsigned flags)) {
+  __auto_type runtime = BOUND(GOMP_parallel_reductions);
+  struct region *r = open_region(THUNK, (void *)body, data);
   if (!r) return runtime(body, data, team, flags);
-  OPENED_BY(r, GOMP_parallel_reductions, runtime);
   loops_open(r);
   tasks_open(r);
   r->first_word = *(void **)data;
@@ -163,18 +117,17 @@ static void run_kmp_body(void *global_id, void *local_id, struct region *region)
   leave(outer);
 }
 
-ENTRY(void, __kmpc_fork_call, (void *place, int32_t count, void *body, ...)) {
-  __auto_type runtime = RUNTIME(__kmpc_fork_call, body);
+BOUND_WRAPPER(void, __kmpc_fork_call, (void *place, int32_t count, void *body, ...)) {
+  __auto_type runtime = BOUND(__kmpc_fork_call);
   void *words[KMP_FORK_WORDS + count + REGISTER_WORDS];
   va_list rest;
   words[0] = place, words[1] = (void *)(intptr_t)count, words[2] = body;
   va_start(rest, body);
   for (int32_t i = 0; i < count; i++) words[KMP_FORK_WORDS + i] = va_arg(rest, void *);
   va_end(rest);
-  struct region *r = open_region(body, words + KMP_FORK_WORDS);
+  struct region *r = open_region(THUNK, body, words + KMP_FORK_WORDS);
   if (r) {
     r->argument_count = (size_t)count;
-    OPENED_BY(r, __kmpc_fork_call, runtime);
     loops_open(r);
     tasks_open(r);
     runtime(place, 1, (void *)run_kmp_body, r);

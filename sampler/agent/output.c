@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -17,27 +18,31 @@ enum {
   MAX_NAME_TRIES = 4096, // a process id comes again with each exec
 };
 
-// A process that ends sooner than this without a sample leaves no file: scripts start thousands.
-#define TOO_BRIEF (10 * MILLISECOND)
-
-static uint8_t chunk[CHUNK_HEADER + 3 * MAX_RECORD];
+static uint8_t chunk[CHUNK_HEADER + 3 * MAX_RECORD] BULK;
 static struct {
   size_t size, record; // the end of the chunk, and the start of the open record
   long fd;
-  bool sampled, failed;
-  nanos started;
+  bool keep, failed;
+  nanos started, children; // the second is their CPU time, as far as it is written
   uint64_t written, losses[LOSSES];
   uint8_t announced[MAX_MODULES / 8];
   char path[PATH_SIZE];
-} out;
+} out BULK;
 
-void output_reset(void) {
+static nanos children_cpu(void) {
+  struct rusage usage = {0};
+  SYS(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+}
+
+void output_reset(nanos started) {
   zero_bytes(&out, offsetof(__typeof__(out), path) + 1);
-  out.size = CHUNK_HEADER, out.fd = -1, out.started = clock_now();
+  out.size = CHUNK_HEADER, out.fd = -1, out.started = started;
+  out.children = children_cpu();
 }
 
 bool output_failed(void) { return out.failed; }
-void output_note_sample(void) { out.sampled = true; }
+void output_keep(void) { out.keep = true; }
 
 static void fail(const char *what, const char *path, long error) {
   if (!out.failed) output_warn(what, path, (int)-error);
@@ -98,7 +103,7 @@ static void open_file(void) {
     out.fd = -EEXIST;
     for (int attempt = 0; out.fd == -EEXIST && attempt < MAX_NAME_TRIES; attempt++) {
       name_file(attempt);
-      out.fd = SYS(SYS_openat, AT_FDCWD, out.path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+      out.fd = SYS(SYS_openat, AT_FDCWD, out.path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     }
   }
   if (out.fd < 0) fail("cannot open ", out.path, out.fd);
@@ -152,8 +157,9 @@ void output_module(unsigned number) {
 }
 
 void output_flush(enum ending ending) {
+  if (ending == END_QUICK_EXIT && exits_quickly()) ending = END_EXIT;
   heap_write(ending);
-  if (!out.written && !out.sampled && clock_now() < MAX(out.started, settings.begin) + TOO_BRIEF) return;
+  if (!out.written && !out.keep && clock_now() < MAX(out.started, settings.begin) + TOO_BRIEF) return;
   for (int cause = 0; cause < LOSSES; cause++) {
     uint64_t count = losses[cause];
     if (count == out.losses[cause]) continue;
@@ -162,9 +168,18 @@ void output_flush(enum ending ending) {
     output_end();
     out.losses[cause] = count;
   }
+  nanos children = children_cpu();
+  if (children > out.children && settings.begin < out.started) { // else they may have run before the window
+    output_begin(RECORD_CHILDREN);
+    output_number((uint64_t)((children - out.children) / MICROSECOND));
+    output_end();
+    out.children = children;
+  }
   if (ending) output_begin(RECORD_END), output_number(ending), output_end();
   write_chunk();
-  if (ending != END_SUSPENDED) return;
-  SYS(SYS_close, out.fd);
+}
+
+void output_close(void) {
+  if (out.fd >= 0) SYS(SYS_close, out.fd);
   out.fd = -1;
 }

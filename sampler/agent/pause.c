@@ -8,7 +8,7 @@ enum { HISTORY = 256 };
 
 _Atomic uint64_t pause_changes;
 _Atomic int64_t pause_clock;
-static _Atomic nanos changed_at[HISTORY];
+static _Atomic nanos changed_at[HISTORY] BULK;
 
 static void change_from(bool paused) {
   uint64_t changes = pause_changes;

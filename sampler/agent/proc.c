@@ -36,6 +36,33 @@ int proc_read_task(long tid, const char *name, int *kept, char *text, size_t siz
   return open_and_read(buffer, kept, text, size);
 }
 
+static uintptr_t hexadecimal(const char **text) {
+  uintptr_t number = 0;
+  for (; **text != '-' && **text != ' '; ++*text) number = number * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+  return ++*text, number;
+}
+
+void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data) {
+  long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+  if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+  char block[PAGE], line[PATH_SIZE];
+  size_t size = 0;
+  bool more = fd >= 0;
+  while (more && (got = SYS(SYS_read, fd, block, sizeof block)) > 0)
+    for (long i = 0; i < got && more; i++) {
+      if (block[i] != '\n') {
+        if (size + 1 < sizeof line) line[size++] = block[i];
+        continue;
+      }
+      line[size] = 0, size = 0;
+      const char *p = line;
+      uintptr_t start = hexadecimal(&p), end = hexadecimal(&p);
+      while (*p && *p != '/') p++;
+      more = visit(start, end, p, data);
+    }
+  if (fd >= 0) SYS(SYS_close, fd);
+}
+
 int proc_field(const char *text, const char *label, uint64_t *value) {
   for (const char *p = text, *rest; *p; p++) {
     if ((p != text && p[-1] != '\n') || !(rest = text_after(p, label))) continue;

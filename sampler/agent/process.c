@@ -9,11 +9,13 @@
 
 #include "bare.h"
 #include "family.h"
+#include "fronts.h"
 #include "heap.h"
 #include "observer.h"
-#include "rivals.h"
+#include "output.h"
 #include "signals.h"
 #include "threads.h"
+#include "workspace.h"
 #include "wrap.h"
 
 bool agent_active(void) { return settings.pid && SYS(SYS_getpid) == settings.pid; }
@@ -39,6 +41,7 @@ static void after_fork_in_child(void) {
   for (int i = 0; i < LOSSES; i++) losses[i] = 0;
   module_closings = 0;
   last_exit_status = 0;
+  workspaces_restart();
   signals_restart();
   threads_restart();
   heap_start();
@@ -57,23 +60,35 @@ void agent_start(void) {
   if (atomic_flag_test_and_set(&started)) return;
   int error = errno;
   heap_hush();
-#ifdef HPCIMB_SHARED
-  find_originals();
-#endif
-  clock_start();
-  if (settings_read() && modules_start()) {
+  if (settings_read()) {
     settings.pid = SYS(SYS_getpid);
-    signals_start();
-    if (threads_start()) observer_start_anew();
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
-    at_quick_exit(on_quick_exit);
-    rivals_cover();
+    if (modules_start() && threads_start()) {
+      observer_start_anew();
+      pthread_atfork(before_fork, after_fork, after_fork_in_child);
+      at_quick_exit(on_quick_exit);
+    } else {
+      output_warn("cannot start", "", ENOMEM);
+      settings.pid = 0;
+    }
   }
   heap_start();
   errno = error;
 }
 
 static __attribute__((constructor)) void on_load(void) { agent_start(); }
+
+void process_give_way(const char *why) {
+  output_warn(why, "", 0);
+  observer_finish();
+  signals_yield();
+  heap_stop();
+  if (threads_alive == 1) fronts_remove(); // else other threads keep the agent's signal stack
+  if (threads_alive == 1 && self) altstack_remove(&self->altstack);
+  self = NULL;
+  settings.pid = 0;
+  char *folder = settings_variable("HPCIMB_FOLDER"); // what it goes on to execute is under the same restraint
+  if (folder) *folder = 0;
+}
 
 static _Atomic bool aborted;
 
@@ -86,13 +101,13 @@ static __attribute__((destructor)) void on_unload(void) {
 #ifdef HPCIMB_SHARED
 // An MPI library calls exit only to abort. MPICH's MPI_Abort does.
 WRAPPER(void, exit, (int status)) {
-  unsigned caller = agent_active() ? thread_module((uintptr_t)CALLER - 1) : 0;
-  aborted = caller && text_after(base_name(modules[caller].path), "libmpi");
+  unsigned caller = agent_active() && !observer_dormant() ? workspace_module((uintptr_t)CALLER - 1) : 0;
+  aborted = caller && text_after(base_name(modules[caller]->path), "libmpi");
   REAL(exit)(status);
 }
 #endif
 
-WRAPPER(void, _exit, (int status)) { finish(settings.exits_quickly ? END_EXIT : END_QUICK_EXIT), REAL(_exit)(status); }
+WRAPPER(void, _exit, (int status)) { finish(END_QUICK_EXIT), REAL(_exit)(status); }
 WRAPPER(void, _Exit, (int status)) { finish(END_QUICK_EXIT), REAL(_Exit)(status); }
 
 // exec returns only if it has failed. errno is kept.
@@ -102,16 +117,16 @@ static int carry_on(int result) {
 }
 
 typedef char *const words[];
-#define EXEC(name, parameters, arguments) \
-  WRAPPER(int, name, parameters) { return finish(END_EXEC), carry_on(REAL(name) arguments); }
-EXEC(execve, (const char *path, words argv, words envp), (path, argv, envp))
-EXEC(execvpe, (const char *file, words argv, words envp), (file, argv, envp))
-EXEC(execv, (const char *path, words argv), (path, argv))
-EXEC(execvp, (const char *file, words argv), (file, argv))
-EXEC(fexecve, (int fd, words argv, words envp), (fd, argv, envp))
+#define EXEC(version, name, parameters, arguments) \
+  WRAPPER_SINCE(version, int, name, parameters) { return finish(END_EXEC), carry_on(REAL(name) arguments); }
+EXEC("2.2.5", execve, (const char *path, words argv, words envp), (path, argv, envp))
+EXEC("2.11", execvpe, (const char *file, words argv, words envp), (file, argv, envp))
+EXEC("2.2.5", execv, (const char *path, words argv), (path, argv))
+EXEC("2.2.5", execvp, (const char *file, words argv), (file, argv))
+EXEC("2.2.5", fexecve, (int fd, words argv, words envp), (fd, argv, envp))
 
 // glibc before 2.34 has no original.
-WRAPPER(int, execveat, (int fd, const char *path, words argv, words envp, int flags)) {
+WRAPPER_SINCE("2.34", int, execveat, (int fd, const char *path, words argv, words envp, int flags)) {
   return (int)with_errno(process_call(SYS_execveat, fd, (long)path, (long)argv, (long)envp, flags));
 }
 
@@ -143,18 +158,27 @@ EXEC_LIST(execle, REAL(execve)(file, argv, va_arg(rest, char *const *)))
 
 // The observer steps aside for these. The kernel lets only a lone thread enter most namespaces;
 // and libc, which does not know the observer, would leave it with the privileges being dropped.
-#define WITHOUT_OBSERVER(name, parameters, arguments)   \
-  WRAPPER(int, name, parameters) {                      \
-    bool stopped = agent_active() && observer_stop();   \
-    int result = REAL(name) arguments;                  \
-    if (stopped) observer_start_again();                \
-    return result;                                      \
+#define WITHOUT_OBSERVER(version, name, parameters, arguments) \
+  WRAPPER_SINCE(version, int, name, parameters) {              \
+    bool stopped = agent_active() && observer_stop();          \
+    int result = REAL(name) arguments;                         \
+    if (stopped) observer_start_again();                       \
+    return result;                                             \
   }
-WITHOUT_OBSERVER(unshare, (int flags), (flags))
-WITHOUT_OBSERVER(setns, (int fd, int kind), (fd, kind))
-WITHOUT_OBSERVER(setuid, (uid_t user), (user))
-WITHOUT_OBSERVER(setreuid, (uid_t real, uid_t effective), (real, effective))
-WITHOUT_OBSERVER(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+WITHOUT_OBSERVER("2.4", unshare, (int flags), (flags))
+WITHOUT_OBSERVER("2.14", setns, (int fd, int kind), (fd, kind))
+WITHOUT_OBSERVER("2.2.5", setuid, (uid_t user), (user))
+WITHOUT_OBSERVER("2.2.5", setreuid, (uid_t real, uid_t effective), (real, effective))
+WITHOUT_OBSERVER("2.2.5", setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+
+// It may also have the last place that `ulimit -u` allows.
+WRAPPER(pid_t, fork, (void)) {
+  pid_t child = REAL(fork)();
+  if (child >= 0 || errno != EAGAIN || !agent_active() || !observer_stop()) return child;
+  child = REAL(fork)();
+  if (child) observer_start_again();
+  return child;
+}
 
 long process_call(long number, long a, long b, long c, long d, long e) {
   bool execs = number == SYS_execve || number == SYS_execveat, enters = number == SYS_unshare || number == SYS_setns;

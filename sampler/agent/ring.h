@@ -2,12 +2,16 @@
 #pragma once
 #include "agent.h"
 
-// Several seconds of typical samples, should the observer be held up by a slow file system.
-enum { RING_WORDS = 16384 };
+enum {
+  SMALL_RING = 512,   // words; the typical samples between two of the observer's rounds
+  LARGE_RING = 16384, // several seconds of them, should the observer be held up by a slow file system
+};
 
+// A ring starts small, and moves to large storage for good when that is first too little.
 struct ring {
-  uint64_t words[RING_WORDS];
   _Atomic uint64_t written, read;
+  _Atomic uint64_t moved; // the first position that is in `large`
+  uint64_t *small, *large;
 };
 
 // A sample is this header, the wall clock, the thread's CPU clock, and the frames that differ
@@ -24,4 +28,11 @@ union sample_header {
 };
 enum { SAMPLE_WORDS = 3 };
 
-static inline uint64_t *ring_word(struct ring *ring, uint64_t position) { return &ring->words[position % RING_WORDS]; }
+static inline void ring_reset(struct ring *ring) {
+  ring->read = ring->written = 0;
+  ring->moved = ring->large ? 0 : UINT64_MAX;
+}
+
+static inline uint64_t *ring_word(struct ring *ring, uint64_t position) {
+  return position >= ring->moved ? &ring->large[position % LARGE_RING] : &ring->small[position % SMALL_RING];
+}

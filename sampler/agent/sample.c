@@ -1,10 +1,12 @@
-// The body of the signal handler. It allocates nothing, takes no lock and calls nothing in libc.
+// The body of the signal handler. It takes no lock and calls nothing in libc.
 #include <sys/resource.h>
 
+#include "arena.h"
 #include "bare.h"
 #include "observer.h"
 #include "pause.h"
 #include "threads.h"
+#include "workspace.h"
 
 // Less time off the CPU than this between two samples is put down to interrupts.
 #define NOTABLE_ABSENCE (40 * MICROSECOND)
@@ -41,22 +43,27 @@ static bool has_slept(struct thread *t) {
 
 void sample_overlook_sleeps(struct thread *t) { has_slept(t); }
 
-static bool push(struct thread *t, union sample_header header, nanos wall, nanos cpu) {
-  const struct stack *before = &t->stacks[t->previous], *now = &t->stacks[!t->previous];
-  unsigned kept = 0;
-  while (kept < MIN(before->depth, now->depth) && before->frames[before->depth - 1 - kept] == now->frames[now->depth - 1 - kept])
-    kept++;
-  header.kept = (uint16_t)kept, header.added = (uint16_t)(now->depth - kept), header.loss = (uint8_t)now->loss;
+static bool make_room(struct ring *ring, uint64_t at, unsigned words) {
+  uint64_t read = atomic_load_explicit(&ring->read, memory_order_acquire);
+  if (!ring->large && at + words - read <= SMALL_RING) return true;
+  if (!ring->large && (ring->large = arena_alloc(LARGE_RING * WORD))) ring->moved = at;
+  return ring->large && at + words - read <= LARGE_RING;
+}
+
+static bool push(struct thread *t, const struct stack *stack, union sample_header header, nanos wall, nanos cpu) {
+  unsigned kept = 0, depth = stack->depth;
+  while (kept < MIN(t->last_depth, depth) && t->last_frames[kept] == stack->frames[depth - 1 - kept]) kept++;
+  header.kept = (uint16_t)kept, header.added = (uint16_t)(depth - kept), header.loss = (uint8_t)stack->loss;
 
   struct ring *ring = &t->ring;
   uint64_t at = atomic_load_explicit(&ring->written, memory_order_relaxed);
-  if (at + SAMPLE_WORDS + header.added - atomic_load_explicit(&ring->read, memory_order_acquire) > RING_WORDS) return false;
+  if (!make_room(ring, at, SAMPLE_WORDS + header.added)) return false;
   *ring_word(ring, at++) = header.word;
   *ring_word(ring, at++) = (uint64_t)wall;
   *ring_word(ring, at++) = (uint64_t)cpu;
-  for (unsigned i = header.added; i-- > 0;) *ring_word(ring, at++) = now->frames[i];
+  for (unsigned i = kept; i < depth; i++) *ring_word(ring, at++) = t->last_frames[i] = stack->frames[depth - 1 - i];
   atomic_store_explicit(&ring->written, at, memory_order_release);
-  t->previous = !t->previous;
+  t->last_depth = depth;
   return true;
 }
 
@@ -68,7 +75,7 @@ static void rest(struct thread *t, nanos began, nanos began_cpu) {
   t->rest_until = now + took;
 }
 
-void sample_take(struct thread *t, const void *ucontext, const struct source *source) {
+void sample_take(struct thread *t, struct workspace *w, const void *ucontext, const struct source *source) {
   nanos wall = clock_now(), cpu;
   nanos began = wall;
   bool by_clock = !source || source->metric == CLOCK_SOURCE;
@@ -89,10 +96,10 @@ void sample_take(struct thread *t, const void *ucontext, const struct source *so
     t->last_wall = wall, t->last_cpu = cpu;
   }
   struct memory memory = {.page = NO_PAGE};
-  struct stack *stack = &t->stacks[!t->previous];
+  struct stack *stack = &w->stack;
   if (pause_active()) stack->depth = 1, stack->loss = LOSS_NONE, stack->frames[0] = marker_frame(MARK_PAUSED);
-  else stack_collect(stack, t, &registers, &memory, &t->cache);
+  else stack_collect(stack, t, &registers, &memory, &w->cache);
   if (settings.period < settings.tick) rest(t, began, by_clock ? cpu : 0);
-  if (!push(t, header, wall, cpu)) count_loss(LOSS_RING_FULL);
-  if (header.slept || t->ring.written - t->ring.read > RING_WORDS / 8) observer_wake();
+  if (!push(t, stack, header, wall, cpu)) count_loss(LOSS_RING_FULL);
+  if (header.slept || t->ring.written - t->ring.read > LARGE_RING / 8) observer_wake();
 }

@@ -59,8 +59,8 @@ bool cursor_ends_coroutine(const struct cursor *c) {
 static bool describe(struct memory *memory, uintptr_t pc, struct frame_info *info) {
   unsigned module = module_find_seen(pc);
   if (!module) return false;
-  memory->effort += modules[module].permanent ? EFFORT_IN_PLACE : EFFORT_MANY_COPIES;
-  return cfi_find(&modules[module], false, pc, info);
+  memory->effort += modules[module]->permanent ? EFFORT_IN_PLACE : EFFORT_MANY_COPIES;
+  return cfi_find(modules[module], false, pc, info);
 }
 
 // through_stub follows a PLT stub: [endbr64] [bnd] jmp *slot(%rip).
@@ -89,7 +89,7 @@ static enum link tail_link(struct memory *memory, uintptr_t from, uintptr_t to) 
     if (code[i] == 0xeb && from + i + 2 + (uintptr_t)(int8_t)code[i + 1] == to) return CERTAIN_CALL;
     if (code[i] != 0xe9 || i + 5 > size) continue;
     uintptr_t target = displaced(from + i + 5, code + i + 1);
-    if ((target >= info.start && target < info.end) || !module_segment(&modules[module], target)) continue;
+    if ((target >= info.start && target < info.end) || !module_segment(modules[module], target)) continue;
     if (to && through_stub(target) == to) return CERTAIN_CALL;
     link = ONWARD_CALL;
   }
@@ -159,7 +159,7 @@ static struct chain follow_chain(struct cursor c, uintptr_t start, uintptr_t dou
     if (step != STEPPED) {
       chain.holds = step == AT_ROOT || step == NO_REGISTER;
       chain.untried = step == NO_REGISTER && !n;
-      chain.starts = step == AT_ROOT && n < STARTING_FRAMES && (first == previous || modules[first].agent);
+      chain.starts = step == AT_ROOT && n < STARTING_FRAMES && (first == previous || modules[first]->agent);
       return chain;
     }
     previous = c.rule.module;

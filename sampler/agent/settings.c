@@ -1,9 +1,11 @@
 // What `hpcimb run` and the launcher say through the environment.
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "arena.h"
 #include "bare.h"
 #include "proc.h"
 
@@ -45,21 +47,42 @@ static int64_t number(const char *text, int64_t otherwise) {
   return text && *text >= '0' && *text <= '9' ? (int64_t)text_number(&text) : otherwise;
 }
 
-static bool is_one_of(const char *link, const char *const *names, size_t count) {
-  char path[PATH_SIZE];
-  long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, sizeof path - 1);
-  path[MAX(length, 0)] = 0;
+typedef char short_name[20];
+enum { LONGEST_LINK = 1024 };
+
+static bool is_one_of(const char *path, const short_name *names, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (text_equal(base_name(path), names[i])) return true;
   return false;
 }
 
+// follow leaves in `path` the end of a chain of symbolic links, as far as it fits.
+static const char *follow(char (*path)[LONGEST_LINK], const char *start) {
+  enum { MAX_LINKS = 8 };
+  char target[LONGEST_LINK];
+  struct line line = LINE(*path);
+  line_add(&line, start);
+  for (long length, n = 0; n < MAX_LINKS && (length = SYS(SYS_readlinkat, AT_FDCWD, *path, target, sizeof target - 1)) > 0; n++) {
+    target[length] = 0;
+    line.length = target[0] == '/' ? 0 : (size_t)(base_name(*path) - *path);
+    line_add(&line, target);
+  }
+  return *path;
+}
+
 // Launchers are not sampled: they are no workers, and they forward signals to the ranks.
-bool is_launcher(const char *link) {
-  static const char *const launchers[] = {
+bool is_launcher(const char *program) {
+  static const short_name launchers[] = {
 #include "launchers.inc"
   };
-  return is_one_of(link, launchers, COUNT(launchers));
+  char path[LONGEST_LINK];
+  return is_one_of(follow(&path, program), launchers, COUNT(launchers));
+}
+
+bool exits_quickly(void) {
+  static const short_name shells[] = {"dash", "ash", "busybox", "sh"};
+  char path[LONGEST_LINK];
+  return is_one_of(follow(&path, "/proc/self/exe"), shells, COUNT(shells));
 }
 
 // A batch script or an interactive shell has SLURM_PROCID=0 too, but is no numbered step.
@@ -141,7 +164,7 @@ static bool read_window(void) {
 // Open MPI refuses to start if it has both its own list of variables and our file of -x flags.
 // A script may give it that list, unseen by `hpcimb run`; then our file must go.
 static void withdraw_forwarding(void) {
-  static char words[16 << 10];
+  static char words[16 << 10] BULK;
   char *files = variable("OMPI_MCA_mca_base_envar_file_prefix");
   bool listed = variable("OMPI_MCA_mca_base_env_list");
   proc_read("/proc/self/cmdline", words, sizeof words);
@@ -155,9 +178,9 @@ static void withdraw_forwarding(void) {
 bool settings_read_heap(uint64_t *period) { return *period = (uint64_t)number(option("heap"), 0), option("heap"); }
 
 bool settings_read(void) {
-  copy_variable(settings.folder, sizeof settings.folder, "HPCIMB_FOLDER");
-  if (settings.folder[0] != '/') return false;
-  if (is_launcher("/proc/self/exe")) return withdraw_forwarding(), false;
+  const char *folder = variable("HPCIMB_FOLDER"), *program = (const char *)getauxval(AT_EXECFN); // /proc/self/exe costs more
+  if (!folder || folder[0] != '/' || text_length(folder) >= PATH_SIZE) return false;
+  if (program && is_launcher(program)) return withdraw_forwarding(), false;
 #ifdef HPCIMB_STATIC
   if (getauxval(AT_BASE)) return false; // linked dynamically after all, so the preloaded agent measures it
 #endif
@@ -166,6 +189,8 @@ bool settings_read(void) {
   if (!selected(option("ranks")) || !read_window()) return false;
   read_period();
   read_events(option("events"));
+  settings.vdso = getauxval(AT_SYSINFO_EHDR);
+  settings.first_signal = (int)number(option("signal"), SIGURG);
   settings.heap = option("heap");
   settings.traces = number(option("traces"), 1);
   settings.kokkos = number(option("kokkos"), 1);
@@ -173,8 +198,9 @@ bool settings_read(void) {
   settings.counter_interval = number(option("counters"), 0);
   copy_variable(settings.sysfs, sizeof settings.sysfs, "HPCIMB_SYSFS");
   if (!settings.sysfs[0]) copy_bytes(settings.sysfs, "/sys", sizeof "/sys");
-  static const char *const shells[] = {"dash", "ash", "busybox", "sh"};
-  settings.exits_quickly = is_one_of("/proc/self/exe", shells, COUNT(shells));
+  char *copy = arena_alloc(text_length(folder) + 1); // programs write over their environment
+  if (copy) copy_bytes(copy, folder, text_length(folder));
+  settings.folder = copy ? copy : folder;
 
   struct stat status = {0};
   SYS(SYS_fstat, 2, &status);

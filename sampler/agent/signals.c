@@ -2,18 +2,26 @@
 // signals the thread as it returns to user code, so no system call is ever interrupted, and all
 // threads of a host are sampled at the same instants.
 //
-// The signal is SIGURG for as long as the program shows no interest in it. That one is ignored by
-// default, so a program that resets it behind our back comes to no harm. As soon as the program
-// handles, blocks, awaits or even asks about SIGURG, all timers move to glibc's reserved signal, and
-// SIGURG is put back as it was. glibc's own use of the reserved signal is passed on to glibc.
+// The first signal is SIGURG, unless the user asks for SIGPROF. SIGURG is ignored by default, so a program
+// that resets it behind our back comes to no harm. As soon as the program handles, blocks, awaits or
+// even asks about the first signal, all timers move to glibc's reserved signal, and the first
+// is put back as it was. glibc's own use of the reserved signal is passed on to glibc.
 #include "signals.h"
 
+#include <sys/resource.h>
+
 #include "bare.h"
-#include "rivals.h"
+#include "fronts.h"
+#include "observer.h"
+#include "workspace.h"
+
+// A timer takes a place in the user's queue of pending signals (`ulimit -i`). The agent has at most this part of them.
+enum { QUEUE_SHARE = 4 };
 
 static _Atomic int sampling_signal; // 0 until the agent starts
 static _Atomic bool yielded;        // the first signal is the program's again
 static bool retired;
+static unsigned timer_count;
 static struct kernel_action displaced; // what the reserved signal would do without us
 static _Atomic bool lock;
 
@@ -36,7 +44,7 @@ struct kernel_action exchange_action(int number, const struct kernel_action *act
 
 // pass_on treats a signal that is not ours as it would have been treated without us.
 static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void *ucontext) {
-  void *handler = number == FIRST_SIGNAL ? (void *)SIG_IGN : displaced.handler;
+  void *handler = number == RESERVED_SIGNAL ? displaced.handler : number == SIGURG ? (void *)SIG_IGN : (void *)SIG_DFL;
   if (handler == (void *)SIG_DFL) {
     exchange_action(number, &(struct kernel_action){.handler = (void *)SIG_DFL});
     SYS(SYS_tgkill, SYS(SYS_getpid), SYS(SYS_gettid), number);
@@ -45,26 +53,37 @@ static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void 
   }
 }
 
-static __attribute__((noinline)) void take_sample(void *signal, void *ucontext) {
-  const siginfo_t *info = signal;
-  const struct source *source = info->si_code == SI_TIMER ? NULL : sources_find(self, info->si_fd);
-  if (source || info->si_code == SI_TIMER) sample_take(self, ucontext, source);
+struct interruption {
+  const siginfo_t *info;
+  const void *ucontext;
+};
+
+static __attribute__((noinline)) void take_sample(struct workspace *w, void *interruption) {
+  const struct interruption *i = interruption;
+  const struct source *source = i->info->si_code == SI_TIMER ? NULL : sources_find(self, i->info->si_fd);
+  if (source || i->info->si_code == SI_TIMER) sample_take(self, w, i->ucontext, source);
+  observer_tick();
 }
 
-// On the agent's signal stack there is room to unwind, and for a rival's signal to come on top.
-// A stack of the program's may be small, so the work moves off it; then nothing must interrupt,
-// or the kernel would put the next frame over this one.
+// On the agent's signal stack there is room to unwind, and for a rival's signal to come on top. Any
+// other was installed past the wrappers and may be small, so the work moves off it; then nothing
+// must interrupt, or the kernel would put the next frame over this one.
 static void on_signal(int number, siginfo_t *info, void *ucontext) {
   struct thread *t = self;
-  uintptr_t room = t ? (uintptr_t)ucontext - (uintptr_t)t->signal_stack : 0;
-  bool in_place = room > 2 * HANDLER_STACK_SIZE && room < SIGNAL_STACK_SIZE;
+  bool in_place = t && altstack_holds(&t->altstack, (uintptr_t)ucontext) && !altstack_holds(&t->altstack, stack_pointer_of_signal(ucontext));
   if (rivals_admitted && !in_place) block_signals();
   bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampling_signal;
   bool from_source = number == RESERVED_SIGNAL && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
-  if (!from_timer && !from_source) pass_on(number, info, ucontext);
-  else if (in_place) take_sample(info, ucontext);
-  else if (t) call_on_stack(info, ucontext, take_sample, t->handler_stack + sizeof t->handler_stack);
+  if (!from_timer && !from_source) return pass_on(number, info, ucontext);
+  if (!t) return;
+  struct interruption interruption = {info, ucontext};
+  struct workspace *w = workspace_borrow();
+  if (!w) count_loss(LOSS_RING_FULL);
+  else if (in_place) take_sample(w, &interruption), workspace_return(w);
+  else workspace_run(w, take_sample, &interruption);
 }
+
+bool is_sample_handler(const void *handler) { return handler == (void *)on_signal; }
 
 // Nothing interrupts the handler, so nothing can jump out of it or cancel its thread.
 static void install(int number) {
@@ -81,9 +100,11 @@ static void claim_reserved(void) {
   install(RESERVED_SIGNAL);
 }
 
-// Setting a signal to be ignored, even by default, discards those that are on their way.
+// Setting a signal to be ignored discards those that are on their way.
 static void release_first(void) {
-  if (is_ours(FIRST_SIGNAL)) exchange_action(FIRST_SIGNAL, &(struct kernel_action){.handler = (void *)SIG_DFL});
+  if (!is_ours(settings.first_signal)) return;
+  exchange_action(settings.first_signal, &(struct kernel_action){.handler = (void *)SIG_IGN});
+  exchange_action(settings.first_signal, &(struct kernel_action){.handler = (void *)SIG_DFL});
 }
 
 void signals_renew_action(void) {
@@ -94,22 +115,22 @@ static void create_timer(struct thread *t) {
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampling_signal, .sigev_value.sival_ptr = (void *)&sampling_signal};
   event._sigev_un._tid = (pid_t)t->tid;
   struct itimerspec every_tick = {{0, MICROSECOND}, {0, MICROSECOND}};
-  if (SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0) t->timer = -1, count_loss(LOSS_THREAD);
-  else SYS(SYS_timer_settime, t->timer, 0, &every_tick);
+  bool allowed = timer_count < resource_limit(RLIMIT_SIGPENDING) / QUEUE_SHARE;
+  if (!allowed || SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0) t->timer = -1, count_loss(LOSS_THREAD);
+  else timer_count++, SYS(SYS_timer_settime, t->timer, 0, &every_tick);
 }
 
 static bool delete_timer(struct thread *t) {
-  if (!t || t->timer < 0) return false;
+  if (t->timer < 0) return false;
   SYS(SYS_timer_delete, t->timer);
-  t->timer = -1;
+  t->timer = -1, timer_count--;
   return true;
 }
 
 void timer_start(struct thread *t) {
   uint64_t mask = block_signals();
-  restore_signals(mask);
-  if (mask & signal_bit(FIRST_SIGNAL)) signals_yield(); // it was born so
-  signals_lock();
+  if (t->routine && mask & signal_bit(settings.first_signal)) signals_yield(); // it was born so
+  lock_take(&lock);
   if (sampling_signal == RESERVED_SIGNAL) claim_reserved();
   if (!retired) create_timer(t);
   signals_unlock(mask & ~signal_bit(RESERVED_SIGNAL));
@@ -124,7 +145,7 @@ void timer_stop(struct thread *t) {
 void timers_retire(void) {
   uint64_t mask = signals_lock();
   retired = true;
-  for (unsigned i = 0; i < thread_count; i++) delete_timer(threads[i]);
+  for (struct thread *t = first_thread; t; t = t->next) delete_timer(t);
   signals_unlock(mask);
 }
 
@@ -133,11 +154,11 @@ bool signals_yielded(void) { return yielded; }
 void signals_yield(void) {
   if (yielded || !sampling_signal || SYS(SYS_getpid) != settings.pid) return;
   uint64_t mask = signals_lock();
-  if (sampling_signal == FIRST_SIGNAL) {
+  if (sampling_signal == settings.first_signal) {
     claim_reserved();
     sampling_signal = RESERVED_SIGNAL;
-    for (unsigned i = 0; i < thread_count; i++)
-      if (delete_timer(threads[i])) create_timer(threads[i]);
+    for (struct thread *t = first_thread; t; t = t->next)
+      if (delete_timer(t)) create_timer(t);
     release_first();
   }
   yielded = true;
@@ -148,9 +169,9 @@ void signals_start(void) {
   uint64_t mask = 0;
   SYS(SYS_rt_sigprocmask, SIG_BLOCK, 0, &mask, sizeof mask);
   // Perf sources need a signal that is queued, or two that came together would count as one.
-  if (!settings.source_count && !(mask & signal_bit(FIRST_SIGNAL)) && exchange_action(FIRST_SIGNAL, NULL).handler == (void *)SIG_DFL) {
-    install(FIRST_SIGNAL);
-    sampling_signal = FIRST_SIGNAL;
+  if (!settings.source_count && !(mask & signal_bit(settings.first_signal)) && exchange_action(settings.first_signal, NULL).handler == (void *)SIG_DFL) {
+    install(settings.first_signal);
+    sampling_signal = settings.first_signal;
   } else {
     claim_reserved();
     sampling_signal = RESERVED_SIGNAL;
@@ -169,6 +190,7 @@ void signals_release(uint64_t held) { SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &held
 // Another thread may have been half-way through a change when the process was copied.
 void signals_restart(void) {
   lock_release(&lock);
+  timer_count = 0;
   if (sampling_signal == RESERVED_SIGNAL) release_first(), yielded = true;
 }
 
@@ -180,8 +202,9 @@ void signals_after_thread(void) {
 }
 
 void signals_review(void) {
-  if (sampling_signal == FIRST_SIGNAL && !is_ours(FIRST_SIGNAL)) signals_yield();
+  if (sampling_signal == settings.first_signal && !is_ours(settings.first_signal)) signals_yield();
   signals_after_thread();
+  fronts_cover_all();
 }
 
 bool signals_exchange_reserved(const struct kernel_action *action, struct kernel_action *old) {

@@ -1,17 +1,15 @@
-// Timers, the signal that they send, and the stack that it arrives on.
+// Timers, and the signal that they send.
 #pragma once
 #include "threads.h"
 
-enum {
-  FIRST_SIGNAL = SIGURG,
-  RESERVED_SIGNAL = 33, // glibc refuses to let a program block, await or handle it
-};
-
-typedef void signal_handler(int, siginfo_t *, void *);
+// glibc refuses to let a program block, await or handle these two.
+enum { FIRST_LIBC_SIGNAL = 32, RESERVED_SIGNAL = 33 };
 
 static inline uint64_t signal_bit(int number) { return (uint64_t)1 << (number - 1); }
 
 struct kernel_action exchange_action(int number, const struct kernel_action *action);
+
+bool is_sample_handler(const void *handler);
 
 void signals_start(void);
 
@@ -48,12 +46,3 @@ void timers_retire(void);
 // signals_exchange_reserved gives the program, which must be making raw system calls, its own
 // disposition for the reserved signal. It returns false if the agent is not using that signal.
 bool signals_exchange_reserved(const struct kernel_action *action, struct kernel_action *old);
-
-void altstack_install(struct thread *t);
-void altstack_remove(struct thread *t);
-
-// altstack_exchange is sigaltstack as the program should see it; it returns a negated error number.
-long altstack_exchange(const stack_t *stack, stack_t *old);
-
-// altstack_is_tight reports whether the program's SA_ONSTACK handlers must not be interrupted.
-bool altstack_is_tight(void);

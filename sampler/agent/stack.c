@@ -41,15 +41,23 @@ static void enter_opener(struct walk *w, const struct region *region) {
   w->link = region->outer_link;
 }
 
+// A link that is read from another thread's stack may be stale.
+static bool is_region(struct memory *memory, uintptr_t address) {
+  uintptr_t owner;
+  if (!memory_word(memory, address + offsetof(struct region, owner), &owner)) return false;
+  uintptr_t offset = address - owner - offsetof(struct thread, regions);
+  return offset < MAX_REGIONS * sizeof(struct region) && offset % sizeof(struct region) == 0;
+}
+
 // cross moves to the opener's stack if the frame just left, which began at sp, is the one that
 // runs a region's body, or the first one of a team member that waits for its region to end.
 static void cross(struct walk *w, uintptr_t sp, bool may_join) {
   uintptr_t size = w->cursor.registers.value[REG_SP] - sp, region;
-  if (w->link - sp < size && memory_word(w->cursor.memory, w->link, &region) && thread_owns_region(region)) {
+  if (w->link - sp < size && memory_word(w->cursor.memory, w->link, &region) && is_region(w->cursor.memory, region)) {
     // The body itself is named, since a tail call can have taken it off the stack.
     uintptr_t body = (uintptr_t)((const struct region *)region)->body;
     unsigned module = module_find_seen(body);
-    if (module || (module = module_find(body))) add(w, make_frame(module, body - modules[module].bias, false));
+    if (module || (module = module_find(body))) add(w, make_frame(module, body - modules[module]->bias, false));
     else add(w, marker_frame(MARK_UNKNOWN_CODE));
     add(w, marker_frame(MARK_REGION));
     enter_opener(w, (const struct region *)region);
@@ -97,7 +105,7 @@ static enum loss walk(struct walk *w, bool may_join) {
   bool unknown = false;
   cursor_locate(c);
   for (int n = 0; n < MAX_STEPS && !memory_exhausted(c->memory); n++) {
-    const struct module *m = &modules[c->rule.module];
+    const struct module *m = modules[c->rule.module];
     uintptr_t sp = c->registers.value[REG_SP], pc = c->registers.value[REG_PC];
     bool ours = is_agent_code(m, pc), was_unknown = unknown, leaf = !c->returning;
     unknown = !c->rule.module;

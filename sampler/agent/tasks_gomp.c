@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "team.h"
+#include "threads.h"
+#include "wrap.h"
 
 enum {
   FINAL = 1 << 1,
@@ -141,9 +142,9 @@ static void create(struct recorder *m, struct parcel *p, bool deferred, unsigned
   task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, &p->origin, flags & DEPEND, ticks_now());
 }
 
-WRAPPER(void, GOMP_task, (task_body * body, void *data, task_copier *copy, long size, long align, bool deferred, unsigned flags,
+BOUND_WRAPPER(void, GOMP_task, (task_body * body, void *data, task_copier *copy, long size, long align, bool deferred, unsigned flags,
                           void **depend, int priority, void *event)) {
-  __auto_type runtime = TEAM_RUNTIME(GOMP_task, (void *)body);
+  __auto_type runtime = BOUND(GOMP_task);
   struct recorder *m = creator((void *)body, flags, size, align);
   long aligned = MAX(align, (long)_Alignof(struct parcel));
   char room[m ? room_for(copy, size, aligned) : 1];
@@ -187,16 +188,16 @@ static void taskloop(taskloop_call *runtime, task_body *body, void *data, task_c
 }
 
 #define TASKLOOP(name)                                                                                                         \
-  WRAPPER(void, name, (task_body * body, void *data, task_copier *copy, long size, long align, unsigned flags, unsigned long tasks, \
+  BOUND_WRAPPER(void, name, (task_body * body, void *data, task_copier *copy, long size, long align, unsigned flags, unsigned long tasks, \
                        int priority, long start, long end, long step)) {                                                       \
-    taskloop(TEAM_RUNTIME(name, (void *)body), body, data, copy, size, align, flags, tasks, priority, start, end, step);       \
+    taskloop(BOUND(name), body, data, copy, size, align, flags, tasks, priority, start, end, step);       \
   }
 TASKLOOP(GOMP_taskloop)
 TASKLOOP(GOMP_taskloop_ull)
 
 #define PAUSE(name, why)                                 \
-  WRAPPER(void, name, (void)) {                          \
-    __auto_type runtime = TEAM_RUNTIME(name, CALLER);    \
+  BOUND_WRAPPER(void, name, ()) {                          \
+    __auto_type runtime = BOUND(name);    \
     struct task *t = interrupt(task_recorder(), why);    \
     runtime();                                           \
     resume(t);                                           \
@@ -205,8 +206,8 @@ PAUSE(GOMP_taskwait, STOP_WAIT)
 PAUSE(GOMP_taskgroup_start, STOP_GROUP)
 PAUSE(GOMP_taskgroup_end, STOP_GROUP_END)
 
-WRAPPER(void, GOMP_taskwait_depend, (void **depend)) {
-  __auto_type runtime = TEAM_RUNTIME(GOMP_taskwait_depend, CALLER);
+BOUND_WRAPPER(void, GOMP_taskwait_depend, (void **depend)) {
+  __auto_type runtime = BOUND(GOMP_taskwait_depend);
   struct recorder *m = task_recorder();
   struct task *t = m && m->back_end == BY_WRAPPERS ? m->current : NULL;
   if (t) task_await(m, t, ticks_now()), log_dependences(m, depend);
@@ -218,8 +219,8 @@ struct task *tasks_barrier_enter(void) { return interrupt(task_recorder(), STOP_
 void tasks_barrier_leave(struct task *t) { resume(t); }
 
 // With copyprivate, the thread that runs the single construct meets the others' barrier at its end.
-WRAPPER(void *, GOMP_single_copy_start, (void)) {
-  __auto_type runtime = TEAM_RUNTIME(GOMP_single_copy_start, CALLER);
+BOUND_WRAPPER(void *, GOMP_single_copy_start, ()) {
+  __auto_type runtime = BOUND(GOMP_single_copy_start);
   loops_resume(false);
   struct task *t = interrupt(task_recorder(), STOP_SWITCH);
   void *data = runtime();
@@ -228,8 +229,8 @@ WRAPPER(void *, GOMP_single_copy_start, (void)) {
   return data;
 }
 
-WRAPPER(void, GOMP_single_copy_end, (void *data)) {
-  __auto_type runtime = TEAM_RUNTIME(GOMP_single_copy_end, CALLER);
+BOUND_WRAPPER(void, GOMP_single_copy_end, (void *data)) {
+  __auto_type runtime = BOUND(GOMP_single_copy_end);
   struct task *t = tasks_barrier_enter();
   runtime(data);
   resume(t);

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #include "bare.h"
-#include "team.h"
+#include "threads.h"
+#include "wrap.h"
 
 enum { ON_CREATE = 5, ON_SCHEDULE = 6, ON_SYNC_WAIT = 16, ON_DEPENDENCES = 18, ON_SYNC = 23, SET_ALWAYS = 5 };
 enum { EXPLICIT = 4, TASKWAIT = 0x10, UNDEFERRED = 1 << 27, FINAL = 1 << 29 };
@@ -221,10 +222,11 @@ static int initialise(void *(*lookup)(const char *name), int device, void **data
 
 static void finalise(void **data) { (void)data; }
 
-WRAPPER(struct tool *, ompt_start_tool, (unsigned version, const char *runtime)) {
+// libomp calls its own function of this name, which looks for a tool, unless a tool's takes its place.
+BOUND_WRAPPER(struct tool *, ompt_start_tool, (unsigned version, const char *runtime)) {
   static struct tool ours = {initialise, finalise, NULL};
   agent_start();
-  struct tool *theirs = REAL(ompt_start_tool) ? REAL(ompt_start_tool)(version, runtime) : NULL;
+  struct tool *theirs = BOUND(ompt_start_tool)(version, runtime);
   const char *named = getenv("OMP_TOOL_LIBRARIES");
   return theirs || (named && *named) || !agent_active() || !journal_wanted(STREAM_TASKS) || listening ? theirs : &ours;
 }
@@ -240,11 +242,11 @@ struct pattern {
   void *shared, *body;
 };
 
-WRAPPER(void, __kmpc_taskloop, (void *place, int id, struct pattern *task, int deferred, void *lower, void *upper, int64_t step,
+BOUND_WRAPPER(void, __kmpc_taskloop, (void *place, int id, struct pattern *task, int deferred, void *lower, void *upper, int64_t step,
                                 int nogroup, int schedule, uint64_t grain, void *copy)) {
   struct recorder *m = listener();
   if (m) m->hint = task->body;
-  TEAM_RUNTIME(__kmpc_taskloop, CALLER)(place, id, task, deferred, lower, upper, step, nogroup, schedule, grain, copy);
+  BOUND(__kmpc_taskloop)(place, id, task, deferred, lower, upper, step, nogroup, schedule, grain, copy);
   if (m) m->hint = NULL;
 }
 #endif

@@ -5,14 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arena.h"
 #include "bare.h"
-#include "team.h"
+#include "runtime.h"
+#include "threads.h"
 
 enum { MAX_TEAMS = 16 }; // outermost regions open at once
 enum entry { TOLD_THREAD, TOLD_LOG, TOLD_MEMBER, TOLD_REGION, TOLD_UNTRACED, TOLD_NO_OMPT }; // fixed by docs/formats.md
-
-// libomp is also installed under libgomp's name, so it is known by a function that only it has.
-TEAM_FUNCTION(int, kmp_get_library, (void));
 
 THREAD_LOCAL struct membership membership;
 _Atomic uint64_t tasks_logged;
@@ -86,7 +85,6 @@ void tasks_open(const struct region *r) {
   if (!membership.nested && !task_recorder() && !r->outer_link && tasks_logged < 2 * TASK_LOG_CAP)
     for (struct task_team *team = teams; team < teams + MAX_TEAMS; team++) {
       if (atomic_exchange(&team->taken, true)) continue;
-      team->libomp = team_offers(r, &original_kmp_get_library);
       team->size = 0;
       team->generation = journal_generation, team->start = ticks_now();
       team->number = ++regions;
@@ -105,13 +103,15 @@ static void introduce_thread(bool blind) {
 
 void tasks_join(const struct region *r) {
   struct task_team *team = self && journal_wanted(STREAM_TASKS) ? team_of(r) : NULL;
-  unsigned index = team ? team->size++ : MAX_MEMBERS;
+  const struct runtime *runtime = team ? runtime_of(r->opened_by) : NULL;
+  unsigned index = runtime ? team->size++ : MAX_MEMBERS;
   if (index >= MAX_MEMBERS) return;
+  if (!index) team->libomp = runtime->libomp;
   struct recorder *m = team->members[index];
-  if (!m && !(m = team->members[index] = map_memory(sizeof *m))) return;
+  if (!m && !(m = team->members[index] = arena_alloc(sizeof *m))) return;
   m->team = team, m->number = team->number, m->index = index, m->tid = self->tid;
   recorder_start(m);
-  m->back_end = !team->libomp ? BY_WRAPPERS : tasks_ompt_join(m) ? BY_OMPT : BY_NOTHING;
+  m->back_end = !runtime->libomp ? BY_WRAPPERS : tasks_ompt_join(m) ? BY_OMPT : BY_NOTHING;
   introduce_thread(m->back_end == BY_NOTHING);
   membership = (struct membership){m, m->number, 0};
   strand_start(m, &m->implicit, ticks_now());

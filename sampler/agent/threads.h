@@ -2,6 +2,7 @@
 #pragma once
 #include <signal.h>
 
+#include "altstack.h"
 #include "counters.h"
 #include "events.h"
 #include "ledger.h"
@@ -10,12 +11,7 @@
 #include "ring.h"
 #include "stack.h"
 
-enum {
-  MAX_THREADS = 4096,             // at once; the record of one that has ended is used again
-  MAX_REGIONS = 8,                // nested OpenMP regions opened by one thread
-  SIGNAL_STACK_SIZE = 512 << 10,  // the program's SA_ONSTACK handlers may run here too
-  HANDLER_STACK_SIZE = 64 << 10,  // the unwinder needs under 16 KiB
-};
+enum { MAX_REGIONS = 8 }; // nested OpenMP regions opened by one thread
 
 // An OpenMP parallel region. While it is open, its opener's stack above `opener` stands still, so
 // a team member's handler can unwind it. Opening a region thus costs a few stores.
@@ -27,20 +23,18 @@ struct region {
   _Atomic uint32_t serial; // odd while open; all that the team reads ends here, in one cache line
   uintptr_t outer_link;
   struct registers opener;
-  const void *entry;      // the wrapper that opened it, and what that stands in for
-  void *runtime;
-  void *const *functions; // all of that runtime's, if tracing; see team.h
+  struct thunk *opened_by; // NULL in a static program
   struct team_loops loops;
   uint32_t named_path; // the named regions that the opener was in
 };
 
 enum thread_state { THREAD_FREE, THREAD_STARTING, THREAD_LIVE, THREAD_ENDED };
 
-// Records are never unmapped, so a stale pointer to one is safe to read.
+// A record is used again when its thread has ended, and is never unmapped, so a stale pointer to one is safe to read.
 struct thread {
-  // Written by the thread, read by the observer. From the ring's end to the ledger's start is one
-  // page, the only one that the observer touches while the thread stays blocked.
-  struct ring ring;
+  // Written by the thread, read by the observer. A brief thread, or one that stays blocked, touches only the first page.
+  struct thread *_Atomic next; // of all records
+  struct thread *next_free;
   _Atomic int state;
   long tid;
   nanos start_wall, start_cpu, end_wall, end_cpu;
@@ -58,30 +52,30 @@ struct thread {
   struct value_book *_Atomic values; // likewise
   struct named_book *_Atomic named; // likewise
 
-  struct ledger ledger; // the observer's own
-  struct thread_counters counters;
-
   // The thread's own.
   int timer; // -1 if none; guarded by the lock of signals.c
   unsigned open_regions;
   void *argument;
   bool returns_int;
-  stack_t program_stack; // what the program believes its alternate signal stack to be
+  struct altstack altstack;
   nanos last_wall, last_cpu, last_tick, rest_until;
   long last_sleeps;
-  unsigned previous; // which of `stacks` the observer has
-  struct region regions[MAX_REGIONS];
-  struct stack stacks[2];
-  struct rule_cache cache;
+  unsigned last_depth; // of last_frames
 
-  _Alignas(PAGE) char signal_guard[PAGE];
-  char signal_stack[SIGNAL_STACK_SIZE];
-  char handler_stack[HANDLER_STACK_SIZE];
+  struct ring ring;
+  struct thread_counters counters;
+  struct ledger ledger; // the observer's own
+
+  struct region regions[MAX_REGIONS];
+  uint64_t small_ring[SMALL_RING];
+  frame last_frames[MAX_DEPTH]; // the stack that the observer has, outermost first
 };
 
 extern THREAD_LOCAL struct thread *self;
-extern _Atomic(struct thread *) threads[MAX_THREADS];
-extern _Atomic unsigned thread_count; // entries of `threads` in use; one can be NULL
+extern struct thread *_Atomic first_thread;
+
+// The program's threads that have not ended, and those that could not be measured.
+extern _Atomic unsigned threads_alive, threads_refused;
 
 // threads_start measures the calling thread, as the first of its process.
 bool threads_start(void);
@@ -95,15 +89,8 @@ void thread_leave(int status);
 // The status of the last thread to leave so. It is the process's if the observer is the last to go.
 extern _Atomic int last_exit_status;
 
-// thread_aside calls function(a, b) with signals blocked, on the handler's stack if the calling thread has one. That is how
-// wrappers unwind: the table of modules is not for two users in one thread, and the program's stack may be nearly full.
-void thread_aside(void (*function)(void *, void *), void *a, void *b);
-
-// thread_module is module_find, called so.
-unsigned thread_module(uintptr_t pc);
-
-// thread_owns_region reports whether address is that of a region record.
-bool thread_owns_region(uintptr_t address);
+// thread_release lets a record be used again.
+void thread_release(struct thread *t);
 
 // linked_region returns the region that a thread's link stands for, or NULL.
 static inline const struct region *linked_region(uintptr_t link) { return link ? *(const struct region *const *)link : NULL; }
@@ -125,4 +112,5 @@ void sample_overlook_sleeps(struct thread *t);
 
 // sample_take records the interrupted context, for a perf source or else for the timer. It is
 // called by the handler only.
-void sample_take(struct thread *t, const void *ucontext, const struct source *source);
+struct workspace;
+void sample_take(struct thread *t, struct workspace *w, const void *ucontext, const struct source *source);

@@ -3,14 +3,14 @@
 // is bounded however long the run, and nothing is dropped.
 #include "tree.h"
 
+#include "arena.h"
 #include "bare.h"
 #include "named.h"
 #include "output.h"
 
 enum {
-  FIRST_BITS = 10, // the table starts small, so that a short process touches few pages
+  FIRST_BITS = 10, // the table grows with the program
   LAST_BITS = 19,  // 2 MiB of slots for 4 MiB of nodes
-  MAX_NODES = 1 << (LAST_BITS - 1),
   MAX_REPEATS = 4, // of one call site on a path; a further one continues from the last
   MAX_PENDING = 2048,
 };
@@ -26,7 +26,6 @@ static unsigned bits;
 static node first, next, written;
 
 void tree_reset(void) {
-  if (nodes) SYS(SYS_munmap, nodes, MAX_NODES * sizeof *nodes + (sizeof *slots << LAST_BITS));
   nodes = NULL;
   first = next = written = 1;
 }
@@ -51,12 +50,25 @@ void tree_write(void) {
   output_end();
 }
 
+static size_t table_size(unsigned table_bits) { return (sizeof *nodes / 2 + sizeof *slots) << table_bits; }
+
+// resize moves the nodes to a new table, whose slots are empty.
+static bool resize(unsigned new_bits) {
+  struct known *table = arena_alloc(table_size(new_bits));
+  if (!table) return false;
+  if (nodes) copy_bytes(table, nodes, (next - first) * sizeof *nodes), arena_clear(nodes, table_size(bits));
+  nodes = table, bits = new_bits, slots = (uint32_t *)(table + ((size_t)1 << (bits - 1)));
+  return true;
+}
+
 static void make_room(void) {
   if (next - written == MAX_PENDING) tree_write();
   if (next - first < (node)1 << (bits - 1)) return;
-  zero_bytes(slots, sizeof *slots << bits);
-  if (bits == LAST_BITS) tree_write(), first = next;
-  else bits++;
+  if (bits == LAST_BITS || !arena_can_spare(table_size(bits + 1)) || !resize(bits + 1)) {
+    tree_write();
+    first = next;
+    zero_bytes(slots, sizeof *slots << bits);
+  }
   for (uint32_t i = 0; i < next - first; i++) *find_slot(nodes[i].parent, nodes[i].frame) = i + 1;
 }
 
@@ -70,11 +82,7 @@ static node folded(node parent, frame f) {
 }
 
 node tree_child(node parent, frame f) {
-  if (!nodes) {
-    if (!(nodes = map_memory(MAX_NODES * sizeof *nodes + (sizeof *slots << LAST_BITS)))) return output_out_of_memory(), 0;
-    slots = (uint32_t *)(nodes + MAX_NODES);
-    bits = FIRST_BITS;
-  }
+  if (!nodes && !resize(FIRST_BITS)) return output_out_of_memory(), 0;
   uint32_t known = *find_slot(parent, f);
   if (known) return first + known - 1;
   node ancestor = f >> FRAME_RETURN_SHIFT & 1 ? folded(parent, f) : 0;

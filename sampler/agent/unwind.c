@@ -47,7 +47,7 @@ static __attribute__((noinline)) struct rule make_rule(struct cursor *c, uintptr
   struct rule rule = {.pc = pc, .module = (uint16_t)find_module(c, pc)};
   struct frame_info info;
   if (!rule.module) return rule;
-  const struct module *m = &modules[rule.module];
+  const struct module *m = modules[rule.module];
   bool found = find_info(c, m, pc, &info);
   if (c->returning && (!found || info.end == pc + 1) && cursor_ends_coroutine(c)) {
     rule.kind = RULE_ROOT;
@@ -64,7 +64,7 @@ static __attribute__((noinline)) struct rule make_rule(struct cursor *c, uintptr
 void cursor_locate(struct cursor *c) {
   uintptr_t pc = c->registers.value[REG_PC] - c->returning;
   struct rule *cached = cache_slot(c, pc);
-  if (cached->pc == pc && cached->module && module_current(&modules[cached->module])) c->rule = *cached;
+  if (cached->pc == pc && cached->module && module_current(modules[cached->module])) c->rule = *cached;
   else if ((c->rule = make_rule(c, pc)).module) *cached = c->rule;
 }
 
@@ -109,7 +109,7 @@ static bool recover(struct cursor *c, const struct column *column, unsigned reg,
 
 static __attribute__((noinline)) enum step step_complex(struct cursor *c) {
   struct frame_info info;
-  struct module *m = &modules[c->rule.module];
+  struct module *m = modules[c->rule.module];
   if (!module_verify(m) || !find_info(c, m, c->rule.pc, &info)) return NO_RULE;
   uintptr_t cfa = 0;
   if (info.row.cfa.place == IS_EXPRESSION) {

@@ -3,6 +3,7 @@
 // steps depends on their number alone, so that all ranks choose the same.
 #include "values.h"
 
+#include "arena.h"
 #include "bare.h"
 #include "journal.h"
 #include "names.h"
@@ -49,7 +50,7 @@ static struct value_book *own_book(void) {
   struct thread *t = self;
   if (!t) return NULL;
   struct value_book *b = atomic_load_explicit(&t->values, memory_order_relaxed);
-  if (!b) t->values = b = map_memory(sizeof *b);
+  if (!b) t->values = b = arena_alloc(sizeof *b);
   return b;
 }
 
@@ -131,7 +132,7 @@ void values_step(void) {
 }
 
 static void begin_entry(const struct thread *t, enum value_entry entry) {
-  output_note_sample();
+  output_keep();
   journal_begin_entry(t, STREAM_VALUES, entry);
 }
 

@@ -8,11 +8,7 @@
 #include "output.h"
 #include "proc.h"
 
-enum {
-  MAX_ANCESTORS = 32, // wrapper scripts and build tools nest about ten deep
-  CALL_PIDFD_OPEN = 434,
-  CALL_PIDFD_GETFD = 438,
-};
+enum { MAX_ANCESTORS = 32 }; // wrapper scripts and build tools nest about ten deep
 
 static const char *reason(int error) {
   switch (error) {
@@ -21,7 +17,7 @@ static const char *reason(int error) {
   case EFBIG: return "the file-size limit (ulimit -f) is reached";
   case ENOENT: case ESTALE: return "it or its folder is gone";
   case EACCES: case EPERM: case EROFS: return "writing there is not allowed";
-  case ENOMEM: return "out of memory";
+  case ENOMEM: return "too little memory is left, or allowed (ulimit -v)";
   case EAGAIN: return "the limit on processes (ulimit -u) is reached";
   case EMFILE: return "the limit on open files (ulimit -n) is reached";
   default: return "system error";
@@ -84,7 +80,7 @@ static bool first_to_warn(int error) {
 // still what it was at the start, and not some file that the program has opened since.
 void output_warn(const char *what, const char *path, int error) {
   if (redirected()) return;
-  long process = SYS(CALL_PIDFD_OPEN, settings.pid, 0), fd = process < 0 ? -1 : SYS(CALL_PIDFD_GETFD, process, 2, 0);
+  long process = SYS(SYS_pidfd_open, settings.pid, 0), fd = process < 0 ? -1 : SYS(SYS_pidfd_getfd, process, 2, 0);
   if (process >= 0) SYS(SYS_close, process);
   if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/fd/2", O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
   struct stat status = {0};
@@ -93,8 +89,11 @@ void output_warn(const char *what, const char *path, int error) {
     struct line line = LINE(buffer);
     line_add(&line, "hpcimb: warning: measuring stops in process "), line_add_number(&line, (uint64_t)settings.pid);
     line_add(&line, ", and the program goes on: "), line_add(&line, what), line_add(&line, path);
-    line_add(&line, ": "), line_add(&line, reason(error));
-    line_add(&line, " (errno "), line_add_number(&line, (uint64_t)error), line_add(&line, ")\n");
+    if (error) {
+      line_add(&line, ": "), line_add(&line, reason(error));
+      line_add(&line, " (errno "), line_add_number(&line, (uint64_t)error), line_add(&line, ")");
+    }
+    line_add(&line, "\n");
     SYS(SYS_write, fd, buffer, line.length);
   }
   if (fd >= 0) SYS(SYS_close, fd);

@@ -1,7 +1,14 @@
-// Standing in for a function of libc. A preloaded agent takes its name and finds the original
-// through the loader; one that is linked in relies on the linker's --wrap.
+// Standing in for a function, so that the call still reaches exactly what it would reach without the agent.
+//
+// libc is loaded with the program and precedes all that comes later, so each of its functions has one
+// original. A preloaded agent takes such a function's name and version (WRAPPER).
+//
+// Any other library may be absent, come later, or be there twice, and only the loader knows which
+// a caller is bound to. So the agent exports none of those names. It lets the loader bind each module,
+// and then puts a thunk into the module's slot for that function (BOUND_WRAPPER; see slots.c).
+//
+// An agent that is linked in relies on the linker's --wrap for both.
 #pragma once
-#include <dlfcn.h>
 #include <errno.h>
 
 #include "agent.h"
@@ -14,50 +21,66 @@ static inline long with_errno(long result) { return result < 0 ? (errno = (int)-
 // UNPACK takes the brackets off a macro's list of parameters.
 #define UNPACK(...) __VA_ARGS__
 
-// WRAPPER(type, name, parameters) begins the definition. REAL(name) is the original.
+// WRAPPER(type, name, parameters) begins a definition, in which REAL(name) is the original. WRAPPER_SINCE
+// names the version of glibc in which the function came, and ALSO_SINCE follows for one that has a second.
+//
+// BOUND_WRAPPER begins a definition, in which BOUND(name) is the original, and THUNK what was called.
+#define WRAPPER(type, name, parameters) WRAPPER_SINCE("2.2.5", type, name, parameters)
+
 #ifdef HPCIMB_STATIC
 
-#define WRAPPER(type, name, parameters) \
-  type __real_##name parameters;        \
-  type __wrap_##name parameters;        \
+#define WRAPPER_SINCE(version, type, name, parameters) \
+  type __real_##name parameters;                       \
+  type __wrap_##name parameters;                       \
   __attribute__((visibility("default"))) type __wrap_##name parameters
+#define ALSO_SINCE(version, name)
 #define REAL(name) __real_##name
 
+#define BOUND_WRAPPER(type, name, parameters)          \
+  __attribute__((weak)) type __real_##name parameters; \
+  WRAPPER(type, name, parameters)
+#define BOUND(name) __real_##name
+#define THUNK NULL
+
 #else
+#include "dynamic.h"
+#include "thunks.h"
 
-struct original {
+struct wrapped {
   const char *name;
-  void *volatile address; // threads that race store the same value
-};
+  void *wrapper;
+  void *volatile original; // of a function of libc, once it is needed
+} __attribute__((aligned(32))); // as compilers align such objects, so that a section of them is an array
 
-extern struct original __start_hpcimb_originals[] __attribute__((visibility("hidden")));
-extern struct original __stop_hpcimb_originals[] __attribute__((visibility("hidden")));
+static inline void *original_of(struct wrapped *w) { return w->original ? w->original : (w->original = libc_function(w->name, true)); }
 
-// find_originals looks them all up, since dlsym may not be called from a signal handler or after vfork.
-void find_originals(void);
+// A version must be listed in versions.map.
+#define WRAPPER_SINCE(version, type, name, parameters)                                                                     \
+  __attribute__((visibility("default"))) type wrapper_##name parameters;                                                   \
+  static type local_##name parameters __attribute__((alias("wrapper_" #name)));                                            \
+  __asm__(".symver wrapper_" #name ", " #name "@@GLIBC_" version);                                                         \
+  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_libc"))) = {#name, (void *)local_##name, NULL}; \
+  type wrapper_##name parameters
+#define ALSO_SINCE(version, name)                                                                                  \
+  __attribute__((visibility("default"), alias("wrapper_" #name))) __typeof__(wrapper_##name) wrapper_again_##name; \
+  __asm__(".symver wrapper_again_" #name ", " #name "@GLIBC_" version);
+#define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name))
 
-// loader_path returns the file of the module that holds an address, or NULL.
-const char *loader_path(const void *address);
+#define WITH_TOKEN(...) (thunk_token token, ##__VA_ARGS__)
+#define BOUND_WRAPPER(type, name, parameters)                                                                                 \
+  typedef type name##_function parameters;                                                                                    \
+  static type wrapper_##name WITH_TOKEN parameters;                                                                           \
+  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_bound"))) = {#name, (void *)wrapper_##name, NULL}; \
+  static type wrapper_##name WITH_TOKEN parameters
+#define BOUND(name) ((name##_function *)THUNK->target)
+#define THUNK thunk_of(token)
 
-// loader_function finds a function, other than the agent's, from a module that is loaded. `path` may be NULL.
-void *loader_function(const char *path, const char *name);
-
-// loader_search finds the function that `caller` would have got, also in a library that came with a local dlopen.
-void *loader_search(const char *name, const void *caller);
+// slots_wrap wraps one more function, in the module that holds an address. `wrapper` is as for a thunk.
+void slots_wrap(const void *address, const char *name, void *wrapper);
 
 static inline bool in_agent(const void *code) {
   extern const char __ehdr_start[] __attribute__((visibility("hidden"))), __etext[] __attribute__((visibility("hidden")));
   return (const char *)code >= __ehdr_start && (const char *)code < __etext;
 }
-
-static inline void *original_address(struct original *o) {
-  return o->address ? o->address : (o->address = dlsym(RTLD_NEXT, o->name));
-}
-
-#define WRAPPER(type, name, parameters)                                                                  \
-  static struct original original_##name __attribute__((used, section("hpcimb_originals"))) = {#name, 0}; \
-  __attribute__((visibility("default"))) type wrapper_##name parameters __asm__(#name);                  \
-  type wrapper_##name parameters
-#define REAL(name) ((__typeof__(&wrapper_##name))original_address(&original_##name))
 
 #endif

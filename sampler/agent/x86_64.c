@@ -30,6 +30,24 @@ __asm__(BEGIN(clone_bare)
         "1: .cfi_undefined %rip; xor %ebp, %ebp; call *%r9;"
         "xor %edi, %edi; mov $60, %eax; syscall;" END(clone_bare));
 
+__asm__(BEGIN(signal_frame_enter) "lea -8(%rdx), %rsp; xor %eax, %eax; jmp *%r9;" END(signal_frame_enter));
+
+#define TEXT(number) #number
+#define NUMBER(macro) TEXT(macro)
+
+// Each is "mov $number, %r11d" and a jump that the assembler may not shorten.
+__asm__(BEGIN(thunk_entries) ".set .Lnumber, 0\n.rept " NUMBER(MAX_THUNKS) "\n"
+        "mov $.Lnumber, %r11d; .byte 0xe9; .long .Lthunk_jump - . - 4; .set .Lnumber, .Lnumber + 1\n.endr\n"
+        ".Lthunk_jump: imul $" NUMBER(THUNK_DATA_SIZE) ", %r11d, %r11d; lea thunks(%rip), %r10; add %r10, %r11;"
+        "movq %r11, %xmm0; jmp *(%r11);" END(thunk_entries));
+
+void signal_frame_relocate(void *ucontext, intptr_t distance) {
+  mcontext_t *machine = &((ucontext_t *)ucontext)->uc_mcontext;
+  if (machine->fpregs) machine->fpregs = (fpregset_t)((char *)machine->fpregs + distance);
+}
+
+uintptr_t stack_pointer_of_signal(const void *ucontext) { return (uintptr_t)((const ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RSP]; }
+
 void registers_of_signal(struct registers *r, const void *ucontext) {
   static const uint8_t slot[REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
                                           REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};

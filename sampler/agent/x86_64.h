@@ -4,12 +4,26 @@
 #error "the hpcimb agent supports Linux on x86-64 only"
 #endif
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
 enum { PAGE = 4096, WORD = 8 };
+
+// Older headers lack these.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
+
+#define AUDIT_ARCHITECTURE AUDIT_ARCH_X86_64
 
 // Words at any address, and of any type.
 typedef uint64_t __attribute__((aligned(1), may_alias)) loose64;
@@ -51,11 +65,12 @@ static inline uint32_t float_state_exchange(uint32_t state) {
 }
 
 void registers_of_signal(struct registers *r, const void *ucontext);
+uintptr_t stack_pointer_of_signal(const void *ucontext);
 
 // The system call instruction leaves its return address in rcx.
 static inline bool left_kernel(const struct registers *r) { return r->value[2] == r->value[REG_PC]; }
 
-static inline long system_call(long number, long a, long b, long c, long d, long e, long f) {
+static inline __attribute__((always_inline)) long system_call(long number, long a, long b, long c, long d, long e, long f) {
   register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
   __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
   return number;
@@ -78,6 +93,39 @@ void return_from_signal(void);
 
 // call_on_stack calls function(a, b) with the stack pointer at top.
 void call_on_stack(void *a, void *b, void (*function)(void *, void *), void *top);
+
+// call_without_trace is like it, but writes nothing to the present stack. Signals must be blocked, as it cannot be unwound.
+static inline __attribute__((always_inline)) void call_without_trace(void (*function)(void *), void *argument, void *top) {
+  __asm__ volatile("mov %%rsp, %%rbx; mov %2, %%rsp; call *%1; mov %%rbx, %%rsp"
+                   : "+D"(argument), "+S"(function), "+d"(top)
+                   :
+                   : "rax", "rbx", "rcx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
+                     "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory", "cc");
+}
+
+// A signal's frame begins with the handler's return address, which the context follows.
+static inline bool is_signal_frame(const void *frame_address, const void *ucontext) { return (uintptr_t)frame_address + 2 * WORD == (uintptr_t)ucontext; }
+static inline uintptr_t signal_frame_start(const void *ucontext) { return (uintptr_t)ucontext - WORD; }
+
+// A frame keeps clear of what a function may use below its stack pointer, and holds state that must be so aligned.
+enum { RED_ZONE = 128, SIGNAL_FRAME_ALIGNMENT = 64 };
+
+// signal_frame_relocate mends the pointer that a frame has into itself, after it has been moved.
+void signal_frame_relocate(void *ucontext, intptr_t distance);
+
+// signal_frame_enter leaves the present stack, and starts a handler on a frame as the kernel would, but with two more arguments.
+_Noreturn void signal_frame_enter(int number, void *info, void *ucontext, void *fourth, uint64_t fifth, void *handler);
+
+// The code of the thunks (thunks.h). It passes a thunk's address in the first floating-point register, which moves no other argument.
+#define MAX_THUNKS 4096 // a library takes one for each wrapped function that it binds lazily, and most need none
+#define THUNK_DATA_SIZE 40
+enum { THUNK_CODE_SIZE = 11 };
+typedef double thunk_token;
+extern const char thunk_entries[] __attribute__((visibility("hidden")));
+
+// The relocations that fill a slot of a global offset table with an address.
+static inline bool is_plt_slot(const Elf64_Rela *r) { return ELF64_R_TYPE(r->r_info) == R_X86_64_JUMP_SLOT; }
+static inline bool is_slot(const Elf64_Rela *r) { return is_plt_slot(r) || ELF64_R_TYPE(r->r_info) == R_X86_64_GLOB_DAT; }
 
 // call_with_words calls function with count word-sized arguments; words has at least six.
 void call_with_words(void *function, void *const *words, size_t count);

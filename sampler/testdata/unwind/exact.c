@@ -54,7 +54,7 @@ static void long_entry(void) {
   int f = function(instructions, sizeof instructions);
   world_link();
   struct frame_info info;
-  const struct module *m = &modules[FIRST_MODULE];
+  const struct module *m = modules[FIRST_MODULE];
   bool right = cfi_find(m, true, address(f, 1), &info) && info.row.cfa_offset == 32 && !cfi_find(m, false, address(f, 1), &info) &&
                cfi_find(m, false, address(f, 0), &info) && info.row.cfa_offset == 8;
   check(right, __func__, 0, &(struct stack){0});

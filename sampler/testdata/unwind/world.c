@@ -12,7 +12,7 @@ size_t tables_used;
 uintptr_t *words;
 
 static struct module only[FIRST_MODULE + 1];
-struct module *modules = only;
+struct module *_Atomic modules[MAX_MODULES] = {&only[0], &only[1], &only[FIRST_MODULE]};
 _Atomic uint32_t module_generation = 1;
 _Atomic int module_closings;
 
@@ -25,7 +25,6 @@ const struct segment *module_segment(const struct module *m, uintptr_t at) {
 unsigned module_find(uintptr_t pc) { return pc - (uintptr_t)code < PAGE ? FIRST_MODULE : 0; }
 unsigned module_find_seen(uintptr_t pc) { return module_find(pc); }
 bool module_verify(struct module *m) { return m == &only[FIRST_MODULE]; }
-bool thread_owns_region(uintptr_t at) { return (void)at, false; }
 unsigned named_frames(const struct thread *t, const struct passed_frame *passed, uint64_t *placed, frame *frames) {
   return (void)t, (void)passed, (void)placed, (void)frames, 0;
 }
