@@ -19,6 +19,13 @@ enum {
 };
 #define AUTODISARM (1u << 31) // SS_AUTODISARM, which libc's headers lack
 
+static _Atomic bool must_yield;
+
+// Go's block every signal that libc lets them. A handler that does not may still pass a signal on to one that does.
+void altstack_note_handler(uint64_t mask) {
+  if ((mask | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(FIRST_LIBC_SIGNAL) | signal_bit(RESERVED_SIGNAL)) == UINT64_MAX) must_yield = true;
+}
+
 size_t altstack_size(size_t thread_size) {
   int error = errno;
   size_t frame = MAX(getauxval(AUX_FRAME_SIZE), (unsigned long)USUAL_FRAME);
@@ -97,9 +104,8 @@ static void run_on_programs(int number, siginfo_t *info, ucontext_t *context, si
   struct altstack *s = &self->altstack;
   context->uc_stack = s->programs;
   if (s->programs.ss_flags & AUTODISARM) s->programs = (stack_t){.ss_flags = SS_DISABLE};
-  SYS(SYS_sigaltstack, &s->programs);
-  s->yielding = true;
-  restore_signals(mask | signal_bit(RESERVED_SIGNAL));
+  if (s->yielding) SYS(SYS_sigaltstack, &s->programs);
+  restore_signals(s->yielding ? mask | signal_bit(RESERVED_SIGNAL) : mask);
   handler(number, info, context);
   if (!self) return;
   SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, 0, sizeof all);
@@ -112,15 +118,16 @@ static intptr_t distance_to(const struct altstack *s, uintptr_t top) {
 }
 
 void altstack_deliver(int number, siginfo_t *info, ucontext_t *context, signal_handler *handler, uint64_t mask) {
-  const struct altstack *s = self ? &self->altstack : NULL;
+  struct altstack *s = self ? &self->altstack : NULL;
   uintptr_t start = signal_frame_start(context), sp = stack_pointer_of_signal(context);
   if (!s || !altstack_holds(s, start) || altstack_holds(s, sp)) signal_frame_enter(number, info, context, handler, mask, run);
 
   intptr_t distance = distance_to(s, on_programs(s, sp) ? sp - RED_ZONE : (uintptr_t)s->programs.ss_sp + s->programs.ss_size);
   bool fits = on_programs(s, start + (uintptr_t)distance);
-  if (fits) signals_yield(); // only the reserved signal can be blocked unseen
+  s->yielding = fits && must_yield;
+  if (s->yielding) signals_yield(); // only the reserved signal can be blocked unseen
   // A handler stays if it interrupts a coroutine. Go's runtime has asked the kernel for a stack, and counts on this one.
-  else distance = !s->programs.ss_size && s->thread_top - sp < s->thread_size ? distance_to(s, sp - RED_ZONE) : 0;
+  if (!fits) distance = !s->programs.ss_size && s->thread_top - sp < s->thread_size ? distance_to(s, sp - RED_ZONE) : 0;
   if (distance) copy_block((char *)start + distance, (const void *)start, (uintptr_t)(s->base + s->size) - start);
   signal_frame_relocate((char *)context + distance, distance);
   signal_frame_enter(number, (char *)info + distance, (char *)context + distance, handler, mask, fits ? run_on_programs : run);

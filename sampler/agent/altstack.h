@@ -1,6 +1,9 @@
 // A signal frame takes kilobytes, more than a coroutine's stack may have left, and a stack that the program
 // has named for signals may have been freed since. So the alternate signal stack that the kernel knows is the
-// agent's own. The program's is only remembered, and put in its place while a handler of the program's runs on it.
+// agent's own. The program's is only remembered, and the program's handlers are moved to it.
+//
+// Go's handlers ask the kernel directly for that stack, and abort unless they are on it. Where there may be
+// such, the agent yields: the program's stack is installed, and samples wait, for as long as a handler runs on it.
 #pragma once
 #include <signal.h>
 
@@ -28,6 +31,9 @@ void altstack_remove(struct altstack *s);
 
 // altstack_exchange is sigaltstack as the program should see it; it returns a negated error number.
 long altstack_exchange(const stack_t *stack, stack_t *old);
+
+// altstack_note_handler is told the mask of each handler with SA_ONSTACK.
+void altstack_note_handler(uint64_t mask);
 
 // altstack_reclaim precedes a call by which a handler of the program's may unblock signals, or never return.
 void altstack_reclaim(void);

@@ -70,7 +70,7 @@ static bool cover(int number) {
   const struct thunk *k = thunk_make((struct thunk){(void *)front, theirs.handler, theirs.flags, theirs.mask, NULL});
   if (!k) return false;
   ours.handler = thunk_code(k), ours.flags |= SA_SIGINFO;
-  if (theirs.flags & SA_ONSTACK) ours.mask = UINT64_MAX;
+  if (theirs.flags & SA_ONSTACK) altstack_note_handler(theirs.mask), ours.mask = UINT64_MAX;
   replace(number, theirs, ours);
   return stays;
 }

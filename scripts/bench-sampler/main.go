@@ -1,7 +1,7 @@
 // Command bench-sampler measures what `hpcimb run` costs, beside gperftools and
 // perf. Run it from the top of the checkout, on an idle machine:
 //
-//	go run ./scripts/bench-sampler [-rounds N] [-lammps-time D] [overhead blocked startup regions lammps saving size counters]
+//	go run ./scripts/bench-sampler [-rounds N] [-lammps-time D] [overhead blocked startup children regions lammps saving size counters]
 //
 // It needs the Debian packages google-perftools, linux-perf, lammps and openmpi-bin.
 package main
@@ -34,10 +34,10 @@ func main() {
 }
 
 func (b *bench) run(chosen []string) error {
-	parts := map[string]func() error{"overhead": b.overhead, "blocked": b.blocked, "startup": b.startup,
+	parts := map[string]func() error{"overhead": b.overhead, "blocked": b.blocked, "startup": b.startup, "children": b.children,
 		"regions": b.regions, "lammps": b.lammps, "saving": b.saving, "size": b.size, "counters": b.counters}
 	if len(chosen) == 0 {
-		chosen = []string{"overhead", "blocked", "startup", "regions", "lammps", "saving", "size", "counters"}
+		chosen = []string{"overhead", "blocked", "startup", "children", "regions", "lammps", "saving", "size", "counters"}
 	}
 	return b.Run(parts, chosen)
 }

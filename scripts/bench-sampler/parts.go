@@ -52,6 +52,13 @@ func (b *bench) startup() error {
 		rounds.Variant{Name: "hpcimb run, under a launcher", Command: slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
 }
 
+func (b *bench) children() error {
+	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
+	build := []string{"make", "-s", "-j2", "-f", "scripts/bench-sampler/testdata/children.mk"}
+	return rounds.Compare(b.Folder(), "make -j2 with 3,000 recipes of four brief processes, in s", b.rounds, seconds,
+		rounds.Variant{Name: "unprofiled", Command: build}, rounds.Variant{Name: "hpcimb", Command: b.measured(build...)})
+}
+
 func (b *bench) regions() error {
 	program, err := b.compile("regions", "-fopenmp")
 	if err != nil {

@@ -42,6 +42,7 @@ static void *try_all(void *unused) {
 int main(void) {
   CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on, .sa_flags = SA_ONSTACK}, 0) == 0);
   try_all(0);
+  handle_as_go_does();
   pthread_join(start(try_all, 0), 0);
   puts("OK");
 }

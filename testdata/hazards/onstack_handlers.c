@@ -12,7 +12,7 @@
 enum { SIZE = 64 << 10 };
 
 static stack_t stack;
-static volatile int calls;
+static volatile int calls, like_go;
 static sigjmp_buf place;
 
 static int on_stack(const void *address) { return (uintptr_t)address - (uintptr_t)stack.ss_sp < stack.ss_size; }
@@ -42,7 +42,7 @@ static void outer(int number, siginfo_t *info, void *context) {
   volatile char mine[256];
   memset((char *)mine, 1, sizeof mine);
   CHECK(on_stack(&told) && on_stack(info) && info->si_signo == number && ((ucontext_t *)context)->uc_stack.ss_sp == stack.ss_sp);
-  CHECK(bare(SYS_sigaltstack, 0, (long)&told, 0, 0) == 0 && told.ss_sp == stack.ss_sp && told.ss_flags == SS_ONSTACK);
+  CHECK(!like_go || (!bare(SYS_sigaltstack, 0, (long)&told, 0, 0) && told.ss_sp == stack.ss_sp && told.ss_flags == SS_ONSTACK));
   raise(SIGUSR2);
   CHECK(blocked(number) && blocked(SIGHUP) && !blocked(SIGTERM));
   spin(0.02);
@@ -109,6 +109,7 @@ static void *with_stack(void *unused) {
 
 int main(void) {
   with_stack(0);
+  handle_as_go_does(), like_go = 1;
   pthread_attr_t roomy;
   pthread_t thread;
   CHECK(!pthread_attr_init(&roomy) && !pthread_attr_setstacksize(&roomy, 4 << 20) && !pthread_create(&thread, &roomy, with_stack, 0));
