@@ -121,6 +121,21 @@ func wideTree(n int) string {
 		numbered(n, func(i int) string { return numbers(i+2, 1, i+1, 0, 1, 1, 1, 1, 1) })
 }
 
+// crowdedSamples is a process whose threads never end, and have each been at the last node.
+func crowdedSamples(nodes, threads int) string {
+	var file wire.Builder
+	file.Record(wire.Process, "run", "host", "", "program", 0, 0, 1, 0, 4000000, 1, 0)
+	file.Flush()
+	for range nodes {
+		file.Record(wire.Nodes, 1, 0, 2)
+	}
+	for id := range threads {
+		file.Record(wire.Thread, id, id, 0, 0)
+		file.Record(wire.Entries, id, 2*nodes)
+	}
+	return string(file.Flush())
+}
+
 func TestFilesThatWouldFillTheMemoryAreRefused(t *testing.T) {
 	testenv.Need(t, "prlimit")
 	const (
@@ -182,6 +197,8 @@ func TestFilesThatWouldFillTheMemoryAreRefused(t *testing.T) {
 		{"old.trace.gz", memory, smallCap, func() string {
 			return repeated("go 1.21 trace\x00\x00\x00\x41\x00\x01", "\x06\x01", 100)
 		}},
+		{"threads.samples", memory, smallCap, func() string { return crowdedSamples(1, 2e6) }},
+		{"tables.samples", memory, smallCap, func() string { return crowdedSamples(2e5, 2e4) }},
 		{"json.hpcimb", memory, smallCap, func() string {
 			return databaseFile("rules", "["+strings.Repeat("{},", 3e7)+"{}]")
 		}},

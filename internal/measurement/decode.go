@@ -32,7 +32,8 @@ type decoder struct {
 	modules   map[cct.Module]int32
 	frames    map[cct.Frame]uint64
 	processes int
-	traces    bool          // they are wanted, and there
+	traces    bool // they are wanted, and there
+	memory    rankBudget
 	familyCPU time.Duration // the most that one image took together with its descendants
 }
 
@@ -58,8 +59,8 @@ type image struct {
 }
 
 // add decodes the records after the header. On damage it keeps what came
-// before, and marks the file's threads as cut.
-func (d *decoder) add(name string, file *wire.File, h header) {
+// before, and marks the file's threads as cut. It fails only if memory runs short.
+func (d *decoder) add(name string, file *wire.File, h header) error {
 	im := &image{decoder: d, header: h, maxTag: uint64(MaxLifetime / h.period), base: len(d.profile.Nodes) - 1,
 		numbers: map[uint64]int32{}, regions: map[uint64]cct.Frame{}, open: map[uint64]*threadDecoder{}}
 	var damage error
@@ -71,6 +72,9 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 		}
 		if (kind < wire.Process || kind > wire.Children) && (kind < wire.HeapSite || kind > wire.Heap) {
 			continue // from a later release
+		}
+		if err := d.memory.spend(kind, fields.Len()); err != nil {
+			return err
 		}
 		im.ending = 0
 		if !im.record(kind, &fields) || fields.Bad() {
@@ -92,6 +96,7 @@ func (d *decoder) add(name string, file *wire.File, h header) {
 		d.profile.Warnings = append(d.profile.Warnings, cct.Warning{Code: "truncated",
 			Message: fmt.Sprintf("%s was read only in part, because %v; copy it again if it is a copy", name, damage)})
 	}
+	return nil
 }
 
 // cut says how a process ended, if that leaves doubt that it ran its course.

@@ -39,6 +39,7 @@ type slot struct {
 func (t *threadDecoder) costs(number uint64, node cct.ContextID) []int64 {
 	width := len(t.image.profile.Metrics)
 	if missing := int(number) + 1 - len(t.slots); missing > 0 {
+		t.image.memory.owed += missing * slotBytes
 		t.slots = append(t.slots, make([]slot, missing)...)
 	}
 	if t.slots[number].index == 0 {

@@ -82,7 +82,9 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 		}
 		p.Ranks, p.Job = max(p.Ranks, h.ranks), cmp.Or(p.Job, h.job)
 		before, warnings := len(p.Threads), len(p.Warnings)
-		d.add(human.Text(f.path), file, h)
+		if err := d.add(human.Text(f.path), file, h); err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", f.path, err)
+		}
 		damaged = damaged || len(r.files) > 1 && slices.ContainsFunc(p.Warnings[warnings:], func(w cct.Warning) bool { return w.Code == "truncated" })
 		if cpu := totalCPU(p.Threads[before:], len(p.Metrics)); cpu > most {
 			most, p.Program, p.Host = cpu, filepath.Base(h.program), h.host // not the wrapper script
