@@ -57,7 +57,7 @@ func agentForms() []agentForm {
 func preloaded(flags ...string) agentForm {
 	return agentForm{".so", func(compiler string, sources []string) [][]string {
 		return [][]string{slices.Concat([]string{compiler}, agentFlags, flags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
-			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--version-script=versions.map,-z,noseparate-code,--sort-section=name", "-ldl", "-pthread"})}
+			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--version-script=versions.map,--sort-section=name", "-ldl", "-pthread"})}
 	}}
 }
 

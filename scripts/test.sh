@@ -35,6 +35,7 @@ python3         has python3
 rustc           has rustc
 llvm            has llvm-symbolizer
 dwz             has dwz
+mold            has mold
 man-db          has man
 bash-completion test -e /usr/share/bash-completion/bash_completion
 zsh             has zsh

@@ -51,8 +51,8 @@ func (w *workspace) twoRuntimes(flags ...string) {
 }
 
 func TestCallsReachTheRuntimeThatTheyAreBoundTo(t *testing.T) {
-	testenv.Need(t, "gcc")
-	for _, flags := range []string{"-Wl,-z,lazy", "-Wl,-z,now,--hash-style=sysv", "-fno-plt"} {
+	testenv.Need(t, "gcc", "mold")
+	for _, flags := range []string{"-Wl,-z,lazy", "-Wl,-z,now,--hash-style=sysv", "-fno-plt", "-fuse-ld=mold"} {
 		for _, c := range []struct {
 			steps   string
 			calls   int
@@ -99,6 +99,31 @@ func TestALibraryReachesItsOwnNamesakes(t *testing.T) {
 	w.library("namesakes.so", "namesakes.c", "-Wl,--version-script="+w.write("own.map", "OWN_1 { global: *; };"))
 	w.assertAsAlone("l:./namesakes.so call", "1111")
 	w.assertAsAlone("n:./namesakes.so call", "1111")
+}
+
+func TestALibraryMayUseLibcEarlyAndShareItsNames(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.library("early.so", "early.c")
+	w.assertAsAlone("nd:./early.so call", "1111")
+	w.with("LD_PRELOAD="+w.path("early.so")).assertAsAlone("n:./early.so call", "1111")
+}
+
+func TestProgramsOfOtherLinkersAreWrappedByAgentsOfThose(t *testing.T) {
+	for _, linker := range []string{"gold", "mold"} {
+		t.Run(linker, func(t *testing.T) {
+			t.Parallel()
+			testenv.Need(t, "ld."+linker)
+			w := newWorkspace(t)
+			compiler := w.write("cc", "#!/bin/sh\nexec gcc -fuse-ld="+linker+` "$@"`)
+			w = w.with("HPCIMB_CC="+compiler, "HPCIMB_CACHE="+w.path("cache"), "OMP_WAIT_POLICY=passive")
+			w.write("main.c", "int sum(void);\nint main(void) { return sum() != 3000; }")
+			w.run(compiler, "-O2", "-g", "-fopenmp", "main.c", source("../hazards/binding/extension.c"), "-o", "program")
+			folder, _ := w.measure([]string{"./program"})
+			work := w.export(folder, "--helpers").under("visit")
+			assert.Greater(t, work.under("main", "sum").cpu(), 0.9*work.cpu())
+		})
+	}
 }
 
 func TestDeeplyBoundLibrariesKeepTheirAlternateStack(t *testing.T) {

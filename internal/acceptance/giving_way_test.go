@@ -93,12 +93,20 @@ func TestAgentGivesWayToASeccompFilterThatWouldKill(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	program := w.compile("gcc", "../hazards/limits/seccomp.c")
-	for filter, kills := range map[string]bool{"strict": true, "allow-few": true, "deny-few": false} {
+	for filter, kills := range map[string]bool{"strict": true, "allow-few": true, "fail-most": true, "deny-few": false} {
 		folder, o := w.measure([]string{program, filter})
 		assert.Equal(t, "OK\n", o.stdout, filter)
 		assert.Equal(t, kills, strings.Contains(o.stderr, "its seccomp filter forbids"), "%s: %s", filter, o.stderr)
 		assert.Equal(t, kills, w.export(folder).under("confined").cpu() == 0, filter)
 	}
+}
+
+func TestAProgramThatLogsItsMemoryIsMeasuredAsAnyOther(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	folder, _ := w.measure([]string{w.compile("gcc", "../hazards/limits/logs_memory.c")})
+	rows := w.export(folder)
+	assert.Greater(t, rows.under("nap").wall(), 0.5, "of a second or more asleep")
 }
 
 func TestBriefProcessesLeaveNoFiles(t *testing.T) {

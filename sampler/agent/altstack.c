@@ -12,7 +12,7 @@ enum {
   AUX_FRAME_SIZE = 51, // AT_MINSIGSTKSZ, which older headers lack
   USUAL_FRAME = 4096,  // what an AVX-512 frame takes, for kernels that do not say
   FRAMES = 3,          // a sample's, and those of the two signals that may come on top (see fronts.c)
-  // Handlers of the program's run here too if they interrupt a coroutine, or are set past the wrappers.
+  // Handlers of the program's run here too if they may have interrupted a goroutine, or are set past the wrappers.
   // They get room in proportion to their thread's stack.
   PART_OF_THREAD = 32,
   MOST = 256 << 10,
@@ -126,8 +126,8 @@ void altstack_deliver(int number, siginfo_t *info, ucontext_t *context, signal_h
   bool fits = on_programs(s, start + (uintptr_t)distance);
   s->yielding = fits && must_yield;
   if (s->yielding) signals_yield(); // only the reserved signal can be blocked unseen
-  // A handler stays if it interrupts a coroutine. Go's runtime has asked the kernel for a stack, and counts on this one.
-  if (!fits) distance = !s->programs.ss_size && s->thread_top - sp < s->thread_size ? distance_to(s, sp - RED_ZONE) : 0;
+  bool on_goroutine = must_yield && s->thread_top - sp >= s->thread_size; // Go has found the agent's stack, and counts on it
+  if (!fits) distance = s->programs.ss_size || on_goroutine ? 0 : distance_to(s, sp - RED_ZONE);
   if (distance) copy_block((char *)start + distance, (const void *)start, (uintptr_t)(s->base + s->size) - start);
   signal_frame_relocate((char *)context + distance, distance);
   signal_frame_enter(number, (char *)info + distance, (char *)context + distance, handler, mask, fits ? run_on_programs : run);

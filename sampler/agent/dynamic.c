@@ -1,6 +1,8 @@
 #include "dynamic.h"
 
 #ifdef HPCIMB_SHARED
+#include <fcntl.h>
+
 #include "bare.h"
 
 enum { HIDDEN_VERSION = 0x8000 };
@@ -83,25 +85,48 @@ void *dynamic_function(const struct dynamic *d, const char *name) {
   return index ? address_of(d, index) : NULL;
 }
 
-// A call that was linked against libc names its version, and so passes over a definition that has another.
-static bool has_foreign_version(const struct dynamic *d, uint32_t index) {
+// version_of returns NULL for a definition without one.
+static const char *version_of(const struct dynamic *d, uint32_t index) {
   for (const Elf64_Verdef *v = d->versions ? d->version_names : NULL; v; v = v->vd_next ? (const void *)((const char *)v + v->vd_next) : NULL) {
     const Elf64_Verdaux *name = (const void *)((const char *)v + v->vd_aux);
-    if (v->vd_ndx == d->versions[index]) return !(v->vd_flags & VER_FLG_BASE) && !text_after(d->texts + name->vda_name, "GLIBC_");
+    if (v->vd_ndx == d->versions[index] && !(v->vd_flags & VER_FLG_BASE)) return d->texts + name->vda_name;
   }
-  return false;
+  return NULL;
 }
 
-// The loader's list begins with those modules, in the order of its search, and they are never unloaded.
-void *libc_function(const char *name, bool after_agent) {
-  for (const struct link_map *link = _r_debug.r_map; link; link = link->l_next) {
-    if (after_agent) {
-      after_agent = link->l_ld != _DYNAMIC;
+// early_links finds the loader's list without a symbol, as a debugger does: through the program's dynamic section.
+static __attribute__((noinline)) const struct link_map *early_links(void) {
+  Elf64_auxv_t vector[64] = {0};
+  long fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/auxv", O_RDONLY | O_CLOEXEC);
+  SYS(SYS_read, fd, vector, sizeof vector), SYS(SYS_close, fd);
+  const Elf64_Phdr *headers = NULL;
+  uintptr_t count = 0, bias = 0;
+  for (const Elf64_auxv_t *v = vector; v < vector + COUNT(vector); v++) {
+    if (v->a_type == AT_PHDR) headers = (const Elf64_Phdr *)v->a_un.a_val;
+    if (v->a_type == AT_PHNUM) count = v->a_un.a_val;
+  }
+  for (const Elf64_Phdr *h = headers; h < headers + count; h++) {
+    if (h->p_type == PT_PHDR) bias = (uintptr_t)headers - h->p_vaddr;
+    for (const Elf64_Dyn *e = (const Elf64_Dyn *)(bias + h->p_vaddr); h->p_type == PT_DYNAMIC && e->d_tag != DT_NULL; e++)
+      if (e->d_tag == DT_DEBUG) return ((const struct r_debug *)e->d_un.d_ptr)->r_map;
+  }
+  return NULL;
+}
+
+// The loader's list begins with the modules of the program's start, in the order of its search, and they are never
+// unloaded. A call that was linked against libc names its version, and so passes over a definition that has another.
+void *libc_function(const char *name, enum search search) {
+  bool looking = search == FIRST_OF_ALL;
+  for (const struct link_map *link = agent_relocated() ? _r_debug.r_map : early_links(); link; link = link->l_next) {
+    if (!looking) {
+      looking = link->l_addr == (uintptr_t)__ehdr_start;
       continue;
     }
     struct dynamic d = dynamic_read(link->l_addr, link->l_ld);
     uint32_t index = find(&d, name);
-    if (index && !has_foreign_version(&d, index)) return address_of(&d, index);
+    const char *version = index ? version_of(&d, index) : NULL;
+    if (version && text_after(version, "GLIBC_")) return address_of(&d, index);
+    if (index && !version) return search == IF_LIBC_IS_NEXT ? NULL : address_of(&d, index);
   }
   return NULL;
 }

@@ -5,6 +5,11 @@
 
 #include "agent.h"
 
+// The bounds of the agent's code, which the linker defines.
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _etext[] __attribute__((visibility("hidden")));
+
+static inline bool in_agent(const void *code) { return (const char *)code >= __ehdr_start && (const char *)code < _etext; }
+
 struct relocations {
   Elf64_Rela *first, *end;
 };
@@ -30,7 +35,18 @@ bool module_holds(const struct dl_phdr_info *module, const void *address);
 // dynamic_function returns the module's own definition of a name, in its default version, or NULL.
 void *dynamic_function(const struct dynamic *d, const char *name);
 
-// A function of libc can only be hidden by a module that was loaded with the program. libc_function returns
-// the definition that the program's calls reach, or would reach without the agent if `after_agent`, or NULL.
-void *libc_function(const char *name, bool after_agent);
+// A function of libc can only be hidden by a module that was loaded with the program.
+enum search {
+  FIRST_OF_ALL,    // the definition that calls reach
+  AFTER_AGENT,     // the one that they would reach without the agent
+  IF_LIBC_IS_NEXT, // the same, if that is libc's own
+};
+
+// libc_function returns NULL if there is none. It works before the agent is relocated, when a library's IFUNC resolver may call a wrapper.
+void *libc_function(const char *name, enum search search);
+
+static inline bool agent_relocated(void) {
+  static const void *const volatile itself = (const void *)&itself;
+  return itself == (const void *)&itself;
+}
 #endif

@@ -11,6 +11,7 @@
 #include "bare.h"
 #include "signals.h"
 #include "thunks.h"
+#include "wrap.h"
 
 enum { SIGNALS = 64 };
 
@@ -24,6 +25,47 @@ static bool is_samples_mask(uint64_t mask) {
   return (mask | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(SIGPROF) | signal_bit(SIGVTALRM)) == UINT64_MAX;
 }
 
+// Some calls wait with a mask of their own, and a handler's adds to that. The kernel tells only the mask
+// that it will restore. This is the last such call's, with a place on the stack by which it is known.
+static THREAD_LOCAL struct waiting {
+  const sigset_t *mask;
+  uintptr_t frame;
+} waiting;
+
+#define WAITS(version, name, parameters, arguments)                          \
+  WRAPPER_SINCE(version, int, name, parameters) {                            \
+    struct waiting outer = waiting;                                          \
+    waiting = (struct waiting){mask, (uintptr_t)__builtin_frame_address(0)}; \
+    int result = REAL(name) arguments;                                       \
+    waiting = outer;                                                         \
+    return result;                                                           \
+  }
+WAITS("2.2.5", sigsuspend, (const sigset_t *mask), (mask))
+WAITS("2.2.5", pselect, (int count, void *in, void *out, void *odd, const struct timespec *time, const sigset_t *mask), (count, in, out, odd, time, mask))
+WAITS("2.4", ppoll, (void *fds, size_t count, const void *time, const sigset_t *mask), (fds, count, time, mask))
+WAITS("2.16", __ppoll_chk, (void *fds, size_t count, const void *time, const sigset_t *mask, size_t size), (fds, count, time, mask, size))
+WAITS("2.6", epoll_pwait, (int fd, void *events, int count, int time, const sigset_t *mask), (fd, events, count, time, mask))
+
+static uint64_t mask_in_force(const ucontext_t *context) {
+  enum { LIBC_FRAMES = 512 }; // bytes, between the wrapper and the system call
+  uint64_t mask = context->uc_sigmask.__val[0];
+  if (waiting.mask && waiting.frame - stack_pointer_of_signal(context) < LIBC_FRAMES && signal_ended_call(context))
+    memory_copy(&mask, (uintptr_t)waiting.mask, sizeof mask);
+  return mask;
+}
+
+// replace leaves a disposition alone if another thread has changed it since it was read.
+static void replace(int number, struct kernel_action read, struct kernel_action wanted) {
+  struct kernel_action found = exchange_action(number, &wanted);
+  if (found.handler != read.handler || found.flags != read.flags || found.mask != read.mask) exchange_action(number, &found);
+}
+
+// The kernel has reset the handler, and left the front's flags and mask.
+static void finish_reset(int number, const struct thunk *k) {
+  struct kernel_action left = exchange_action(number, NULL);
+  if (left.handler == (void *)SIG_DFL) replace(number, left, (struct kernel_action){left.handler, k->key, left.restorer, k->detail});
+}
+
 // The thunk's key is the program's flags, and its detail the program's mask.
 static void front(thunk_token token, int number, siginfo_t *info, ucontext_t *context) {
   const struct thunk *k = thunk_of(token);
@@ -34,8 +76,9 @@ static void front(thunk_token token, int number, siginfo_t *info, ucontext_t *co
       SYS(SYS_rt_tgsigqueueinfo, SYS(SYS_getpid), SYS(SYS_gettid), number, info);
       return;
     }
+    if (k->key & (unsigned)SA_RESETHAND) finish_reset(number, k);
     uint64_t itself = k->key & SA_NODEFER ? 0 : signal_bit(number);
-    if (k->key & SA_ONSTACK) altstack_deliver(number, info, context, k->target, *mask | k->detail | itself);
+    if (k->key & SA_ONSTACK) altstack_deliver(number, info, context, k->target, mask_in_force(context) | k->detail | itself);
   }
   ((signal_handler *)k->target)(number, info, context);
 }
@@ -51,12 +94,6 @@ void front_unveil(struct kernel_action *action) {
   action->handler = k->target;
   action->flags = (action->flags & ~(unsigned long)SA_SIGINFO) | (k->key & SA_SIGINFO);
   action->mask = k->detail;
-}
-
-// replace leaves a disposition alone if another thread has changed it since it was read.
-static void replace(int number, struct kernel_action read, struct kernel_action wanted) {
-  struct kernel_action found = exchange_action(number, &wanted);
-  if (found.handler != read.handler || found.flags != read.flags || found.mask != read.mask) exchange_action(number, &found);
 }
 
 // cover returns whether the signal's handler has a front that stays. The caller holds the lock.

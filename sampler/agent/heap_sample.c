@@ -55,10 +55,11 @@ extern void __sanitizer_get_allocated_size(void) __attribute__((weak, visibility
 bool heap_prepare(void) {
   extern char **environ;
   static atomic_flag begun = ATOMIC_FLAG_INIT;
+  if (!agent_relocated()) return false;
   int error = errno;
   if (environ && !atomic_flag_test_and_set(&begun)) {
     if (__sanitizer_get_allocated_size) heap_refusal = HEAP_SANITIZER;
-    else if (!in_agent(libc_function("malloc", false))) heap_refusal = HEAP_OWN_MALLOC;
+    else if (!in_agent(libc_function("malloc", FIRST_OF_ALL))) heap_refusal = HEAP_OWN_MALLOC;
     struct dynamic program = dynamic_read(_r_debug.r_map->l_addr, _r_debug.r_map->l_ld);
     heap_own_operators = dynamic_function(&program, "_Znwm") || dynamic_function(&program, "_ZdlPv");
     if (!settings_read_heap(&fixed_period) || heap_refusal) heap.state = HEAP_OFF;
@@ -145,7 +146,7 @@ static void record(struct workspace *w, void *request) {
   book_unlock();
 }
 
-static void record_aside(struct request *r) {
+static void record_in_workspace(struct request *r) {
   struct workspace *w = workspace_borrow();
   if (w) workspace_run(w, record, r);
   else book_lock(), book.lost++, book_unlock();
@@ -159,7 +160,7 @@ void heap_sample(void *address, size_t size) {
   uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE);
   r.block.address = (uintptr_t)address;
   r.block.size = size, r.block.weight = weigh(&heap_thread, size);
-  if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_aside(&r);
+  if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_in_workspace(&r);
   float_state_exchange(arithmetic);
   restore_signals(mask);
 }

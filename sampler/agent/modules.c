@@ -23,9 +23,8 @@ _Atomic uint32_t module_generation = 1;
 _Atomic int module_closings;
 static _Atomic unsigned module_count = FIRST_MODULE;
 
-// Weak, because a static program has neither.
+// Weak, because a static program has none.
 extern struct r_debug _r_debug __attribute__((weak));
-extern const char __ehdr_start[] __attribute__((weak, visibility("hidden")));
 
 const struct segment *module_segment(const struct module *m, uintptr_t address) {
   for (int i = 0; i < m->segment_count; i++)

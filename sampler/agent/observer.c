@@ -53,7 +53,8 @@ static _Atomic uint32_t own_bell, *_Atomic bell; // the first is rung while it i
 static _Atomic long commander; // the thread that may give orders, or 0
 static _Atomic bool leaving;   // a thread is exiting
 static _Atomic bool dozing, finished;
-static _Atomic unsigned aside; // 0, or one more than the ticks since it stepped aside
+static _Atomic bool aside;
+static unsigned ticks_aside;
 static bool awaited, shares_descriptors; // as the thread starts
 
 // What outlasts the thread.
@@ -239,7 +240,7 @@ static void observe(void) {
     bool write = now >= schedule.next_write || heap_has_grown(), over = now >= settings.end;
     heard = *bell;
     struct round round = visit_threads(over, write || over);
-    if (!round.live) round = visit_threads(over, true); // one may have schedule.started behind the round's back
+    if (!round.live) round = visit_threads(over, true); // one may have started behind the round's back
     hurry = heard != *bell;
     if (round.eventful) schedule.last_event = now;
     if (over || !round.live) { // we must not be what keeps the process alive
@@ -271,6 +272,7 @@ static bool records_exactly(void) { return settings.source_count || settings.cou
 
 static void start(uint32_t first_order) {
   uint32_t before = obeyed;
+  bool first = !schedule.begun;
   uint64_t mask = block_signals();
   order = first_order;
   owner = settings.pid;
@@ -282,7 +284,7 @@ static void start(uint32_t first_order) {
   if (result > 0) last_tid = (uint32_t)result;
   if (result > 0 && waits) await(before);
   commander = 0;
-  if (self) sample_overlook_sleeps(self);
+  if (self && first) sample_overlook_sleeps(self); // that wait was not the program's
   restore_signals(mask);
   if (result > 0) return;
   finished = true;
@@ -295,7 +297,7 @@ void observer_start_again(void) { start(ORDER_RUN); }
 void observer_start_anew(void) {
   if (finished) return;
   leaving = false;
-  aside = 0;
+  aside = false;
   schedule.begun = false, schedule.started = clock_now();
   start(records_exactly() ? ORDER_RUN : ORDER_DORMANT);
 }
@@ -375,17 +377,17 @@ void observer_finish(void) {
 
 bool observer_step_aside(void) {
   uint64_t mask = block_signals();
-  bool done = aside || (order != ORDER_STAY_DORMANT && stop(ORDER_STEP_ASIDE));
-  if (done) aside = 1;
+  bool done = aside || (order != ORDER_STAY_DORMANT && (!schedule.begun || output_can_reopen()) && stop(ORDER_STEP_ASIDE));
+  ticks_aside = 0, aside = done;
   restore_signals(mask);
   return done;
 }
 
 void observer_come_back(void) {
-  if (aside && atomic_exchange(&aside, 0)) observer_start_again();
+  if (aside && atomic_exchange(&aside, false)) observer_start_again();
 }
 
 // The first tick may come at any moment, but the second only after a whole one on a CPU.
 void observer_tick(void) {
-  if (aside && aside++ > 1) observer_come_back();
+  if (aside && ++ticks_aside > 1) observer_come_back();
 }

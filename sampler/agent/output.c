@@ -183,3 +183,9 @@ void output_close(void) {
   if (out.fd >= 0) SYS(SYS_close, out.fd);
   out.fd = -1;
 }
+
+bool output_can_reopen(void) {
+  if (!out.written) return true;
+  long fd = SYS(SYS_openat, AT_FDCWD, out.path, O_WRONLY | O_CLOEXEC);
+  return fd >= 0 && !SYS(SYS_close, fd);
+}

@@ -50,6 +50,9 @@ void output_flush(enum ending ending);
 // output_close precedes the end of an observer. The next opens the file again.
 void output_close(void);
 
+// output_can_reopen is for a thread of the program's, whose rights the next observer will have.
+bool output_can_reopen(void);
+
 // After a failure nothing more is written, and the user has been warned.
 bool output_failed(void);
 void output_out_of_memory(void);

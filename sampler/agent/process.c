@@ -14,6 +14,7 @@
 #include "observer.h"
 #include "output.h"
 #include "signals.h"
+#include "thread_count.h"
 #include "threads.h"
 #include "workspace.h"
 #include "wrap.h"
@@ -26,7 +27,7 @@ static THREAD_LOCAL bool forking;
 // A sample would restart a slow fork, on older kernels for ever. No lock may be held here: the fork
 // handlers of libraries run after this one, and OpenBLAS's waits for its threads to end.
 static void before_fork(void) {
-  if ((forking = agent_active())) family_prepare(), held = signals_hold();
+  if ((forking = agent_active())) thread_count_forked(), family_prepare(), held = signals_hold();
 }
 
 static void after_fork(void) {
@@ -131,7 +132,7 @@ WRAPPER_SINCE("2.34", int, execveat, (int fd, const char *path, words argv, word
 }
 
 // The caller leaves through libc's own _exit, and the child has an observer that is not paused.
-WRAPPER(int, daemon, (int keep_folder, int keep_descriptors)) {
+RARE_WRAPPER(int, daemon, (int keep_folder, int keep_descriptors)) {
   return finish(END_EXEC), carry_on(REAL(daemon)(keep_folder, keep_descriptors));
 }
 

@@ -11,15 +11,16 @@
 #include "workspace.h"
 #include "wrap.h"
 
-// All that the agent calls for itself. A test holds this list to the sources.
-static const uint16_t needed[] = {
-    SYS_clock_getres, SYS_clock_gettime, SYS_clone, SYS_close, SYS_close_range, SYS_exit, SYS_fstat, SYS_futex, SYS_getcpu, SYS_getcwd,
-    SYS_getdents64, SYS_getpid, SYS_getppid, SYS_getrusage, SYS_gettid, SYS_lseek, SYS_madvise, SYS_mknodat, SYS_mlock2, SYS_mmap,
-    SYS_mprotect, SYS_mremap, SYS_munlock, SYS_munmap, SYS_nanosleep, SYS_newfstatat, SYS_openat, SYS_pidfd_getfd, SYS_pidfd_open,
-    SYS_prctl, SYS_pread64, SYS_prlimit64, SYS_process_vm_readv, SYS_pwrite64, SYS_read, SYS_readlinkat, SYS_rt_sigaction,
-    SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo, SYS_sched_getaffinity, SYS_sigaltstack, SYS_tgkill, SYS_timer_create,
-    SYS_timer_delete, SYS_timer_settime, SYS_uname, SYS_write};
-static const uint16_t needed_for_events[] = {SYS_fcntl, SYS_ioctl, SYS_perf_event_open};
+// All that the agent calls for itself; a test holds these lists to the sources. If one of the first fails, the program may crash or
+// hang. A failure of the others costs some measuring.
+static const uint16_t vital[] = {SYS_clock_gettime, SYS_exit, SYS_futex, SYS_getpid, SYS_gettid, SYS_nanosleep, SYS_rt_sigaction, SYS_rt_sigprocmask,
+                                 SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo, SYS_sigaltstack, SYS_tgkill, SYS_timer_delete, SYS_close};
+static const uint16_t useful[] = {
+    SYS_clock_getres, SYS_clone, SYS_close_range, SYS_fstat, SYS_getcpu, SYS_getcwd, SYS_getdents64, SYS_getppid, SYS_getrusage, SYS_lseek,
+    SYS_madvise, SYS_mknodat, SYS_mlock2, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munlock, SYS_munmap, SYS_newfstatat, SYS_openat,
+    SYS_pidfd_getfd, SYS_pidfd_open, SYS_prctl, SYS_pread64, SYS_prlimit64, SYS_process_vm_readv, SYS_pwrite64, SYS_read, SYS_readlinkat,
+    SYS_sched_getaffinity, SYS_timer_create, SYS_timer_settime, SYS_uname, SYS_write};
+static const uint16_t useful_for_events[] = {SYS_fcntl, SYS_ioctl, SYS_perf_event_open};
 
 // What a filter's accumulator may hold at an instruction, as bits.
 enum { HOLDS_CALL = 1, HOLDS_ARCHITECTURE = 2, HOLDS_OTHER = 4 };
@@ -35,15 +36,14 @@ static unsigned outcomes(struct sock_filter jump, uint32_t value) {
   }
 }
 
-// A call that merely fails costs some measuring.
-static bool is_harmless(struct sock_filter ending) {
+static bool is_harmless(struct sock_filter ending, bool may_fail) {
   enum { ACTION = 0xffff0000, LOG = 0x7ffc0000 }; // which older headers lack
   uint32_t action = ending.k & ACTION;
-  return ending.code == (BPF_RET | BPF_K) && (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_ERRNO || action == LOG);
+  return ending.code == (BPF_RET | BPF_K) && (action == SECCOMP_RET_ALLOW || (action == SECCOMP_RET_ERRNO && may_fail) || action == LOG);
 }
 
 // may_harm follows every way through a filter that some arguments could take. Its jumps all lead forwards.
-static bool may_harm(struct sock_fprog filter, uint32_t call) {
+static bool may_harm(struct sock_fprog filter, uint32_t call, bool may_fail) {
   uint8_t reached[BPF_MAXINSNS] = {HOLDS_OTHER};
   for (uint64_t at = 0; at < filter.len; at++) {
     struct sock_filter step;
@@ -53,7 +53,7 @@ static bool may_harm(struct sock_fprog filter, uint32_t call) {
       uint64_t next[2] = {at + 1, at + 1};
       uint8_t then = holds;
       if (BPF_CLASS(step.code) == BPF_RET) {
-        if (!is_harmless(step)) return true;
+        if (!is_harmless(step, may_fail)) return true;
         continue;
       } else if (step.code == (BPF_JMP | BPF_JA)) {
         next[0] = next[1] = at + 1 + step.k;
@@ -80,8 +80,9 @@ struct question {
 static void examine(struct workspace *unused, void *question) {
   struct question *q = question;
   (void)unused, q->harms = false;
-  for (size_t i = 0; i < COUNT(needed) && !q->harms; i++) q->harms = may_harm(q->filter, needed[i]);
-  for (size_t i = 0; settings.source_count && i < COUNT(needed_for_events) && !q->harms; i++) q->harms = may_harm(q->filter, needed_for_events[i]);
+  for (size_t i = 0; i < COUNT(vital); i++) q->harms |= may_harm(q->filter, vital[i], false);
+  for (size_t i = 0; i < COUNT(useful); i++) q->harms |= may_harm(q->filter, useful[i], true);
+  for (size_t i = 0; settings.source_count && i < COUNT(useful_for_events); i++) q->harms |= may_harm(q->filter, useful_for_events[i], true);
 }
 
 static bool harms(uintptr_t filter) {

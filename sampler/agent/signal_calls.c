@@ -49,19 +49,19 @@ static plain_handler unveiled(plain_handler handler) {
   return (plain_handler)told.handler;
 }
 
-#define SETS_HANDLER(name) \
-  WRAPPER(plain_handler, name, (int number, plain_handler handler)) { return unveiled(DISPOSING(number, false, REAL(name)(number, handler))); }
-SETS_HANDLER(signal)
-SETS_HANDLER(bsd_signal)
-SETS_HANDLER(ssignal)
-SETS_HANDLER(sysv_signal)
-SETS_HANDLER(__sysv_signal)
-SETS_HANDLER(sigset)
+#define SETS_HANDLER(KIND, name) \
+  KIND(plain_handler, name, (int number, plain_handler handler)) { return unveiled(DISPOSING(number, false, REAL(name)(number, handler))); }
+SETS_HANDLER(WRAPPER, signal)
+SETS_HANDLER(RARE_WRAPPER, bsd_signal)
+SETS_HANDLER(RARE_WRAPPER, ssignal)
+SETS_HANDLER(RARE_WRAPPER, sysv_signal)
+SETS_HANDLER(WRAPPER, __sysv_signal)
+SETS_HANDLER(RARE_WRAPPER, sigset)
 
-WRAPPER(int, sigignore, (int number)) { return DISPOSING(number, false, REAL(sigignore)(number)); }
-WRAPPER(int, sighold, (int number)) { return notice(number), REAL(sighold)(number); }
-WRAPPER(int, sigblock, (int mask)) { return signals_yield(), REAL(sigblock)(mask); }
-WRAPPER(int, sigsetmask, (int mask)) { return signals_yield(), REAL(sigsetmask)(mask); }
+RARE_WRAPPER(int, sigignore, (int number)) { return DISPOSING(number, false, REAL(sigignore)(number)); }
+RARE_WRAPPER(int, sighold, (int number)) { return notice(number), REAL(sighold)(number); }
+RARE_WRAPPER(int, sigblock, (int mask)) { return signals_yield(), REAL(sigblock)(mask); }
+RARE_WRAPPER(int, sigsetmask, (int mask)) { return signals_yield(), REAL(sigsetmask)(mask); }
 
 #define SETS_MASK(name)                                               \
   WRAPPER(int, name, (int how, const sigset_t *set, sigset_t *old)) { \
@@ -88,17 +88,17 @@ WRAPPER_SINCE("2.7", int, signalfd, (int fd, const sigset_t *set, int flags)) { 
 
 // gprof installs its handler inside libc.
 WRAPPER(void, __monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(__monstartup)(low, high), 0)); }
-WRAPPER(void, monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(monstartup)(low, high), 0)); }
-WRAPPER(int, profil, (unsigned short *buffer, size_t size, size_t offset, unsigned scale)) {
+RARE_WRAPPER(void, monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(monstartup)(low, high), 0)); }
+RARE_WRAPPER(int, profil, (unsigned short *buffer, size_t size, size_t offset, unsigned scale)) {
   return DISPOSING(SIGPROF, false, REAL(profil)(buffer, size, offset, scale));
 }
-WRAPPER(int, sprofil, (void *regions, int count, void *interval, unsigned flags)) {
+RARE_WRAPPER(int, sprofil, (void *regions, int count, void *interval, unsigned flags)) {
   return DISPOSING(SIGPROF, false, REAL(sprofil)(regions, count, interval, flags));
 }
 
 static __attribute__((noinline)) long raw_action(int number, const struct kernel_action *action, struct kernel_action *old, long size) {
   if (number == RESERVED_SIGNAL && signals_exchange_reserved(action, old)) return 0;
-  long result = DISPOSING(number, action, SYS(SYS_rt_sigaction, number, action, old, size));
+  long result = DISPOSING(number, action != NULL, SYS(SYS_rt_sigaction, number, action, old, size));
   if (!result && old) front_unveil(old);
   return result;
 }
@@ -123,7 +123,7 @@ static __attribute__((noinline)) long raw_wait(uintptr_t set, long info, long ti
 
 // Declared with all six arguments, which is how the variadic original receives them.
 WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, long f)) {
-  switch (self ? number : -1) {
+  switch (settings.pid && self ? number : -1) {
   case SYS_rt_sigaction: return with_errno(raw_action((int)a, (void *)b, (void *)c, d));
   case SYS_rt_sigprocmask: return with_errno(raw_mask((int)a, (uintptr_t)b, c, d));
   case SYS_rt_sigtimedwait: return with_errno(raw_wait((uintptr_t)a, b, c, d));

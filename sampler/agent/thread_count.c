@@ -1,9 +1,15 @@
-// A program with one thread may count its threads in /proc, and act otherwise if it finds two: Python
-// warns at fork. So the observer steps aside while such a program has one of those files open.
+#include "thread_count.h"
+
 #include "bare.h"
 #include "observer.h"
 #include "threads.h"
 #include "wrap.h"
+
+// A program that keeps looking is logging its use of memory, and would pay for each step. The count starts again at a fork.
+enum { MOST_LOOKS = 4 };
+static unsigned looks;
+
+void thread_count_forked(void) { looks = 0; }
 
 // What the file was opened as: a stream, or one more than a descriptor. Or else 0.
 static _Atomic uintptr_t watched;
@@ -15,7 +21,9 @@ static bool tells_count(const char *path) {
 }
 
 static void opened(uintptr_t file, const char *path) {
-  if (file && threads_alive == 1 && tells_count(path) && agent_active() && observer_step_aside()) watched = file;
+  if (!file || threads_alive != 1 || looks == MOST_LOOKS || !tells_count(path) || !agent_active()) return;
+  looks++;
+  if (observer_step_aside()) watched = file;
 }
 
 static bool is_watched(uintptr_t file) { return file && file == watched && agent_active(); }

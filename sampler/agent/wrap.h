@@ -1,13 +1,14 @@
 // Standing in for a function, so that the call still reaches exactly what it would reach without the agent.
 //
 // libc is loaded with the program and precedes all that comes later, so each of its functions has one
-// original. A preloaded agent takes such a function's name and version (WRAPPER).
+// original. A preloaded agent takes such a function's name and version (WRAPPER). But a little-known
+// name may be a library's own variable or function; then it takes only slots that lead to libc (RARE_WRAPPER).
 //
 // Any other library may be absent, come later, or be there twice, and only the loader knows which
 // a caller is bound to. So the agent exports none of those names. It lets the loader bind each module,
 // and then puts a thunk into the module's slot for that function (BOUND_WRAPPER; see slots.c).
 //
-// An agent that is linked in relies on the linker's --wrap for both.
+// An agent that is linked in relies on the linker's --wrap for all.
 #pragma once
 #include <errno.h>
 
@@ -35,6 +36,7 @@ static inline long with_errno(long result) { return result < 0 ? (errno = (int)-
   __attribute__((visibility("default"))) type __wrap_##name parameters
 #define ALSO_SINCE(version, name)
 #define REAL(name) __real_##name
+#define RARE_WRAPPER WRAPPER
 
 #define BOUND_WRAPPER(type, name, parameters)          \
   __attribute__((weak)) type __real_##name parameters; \
@@ -52,19 +54,24 @@ struct wrapped {
   void *volatile original; // of a function of libc, once it is needed
 } __attribute__((aligned(32))); // as compilers align such objects, so that a section of them is an array
 
-static inline void *original_of(struct wrapped *w) { return w->original ? w->original : (w->original = libc_function(w->name, true)); }
+static inline void *original_of(struct wrapped *w, const char *name) { return w->original ? w->original : (w->original = libc_function(name, AFTER_AGENT)); }
 
 // A version must be listed in versions.map.
 #define WRAPPER_SINCE(version, type, name, parameters)                                                                     \
   __attribute__((visibility("default"))) type wrapper_##name parameters;                                                   \
   static type local_##name parameters __attribute__((alias("wrapper_" #name)));                                            \
   __asm__(".symver wrapper_" #name ", " #name "@@GLIBC_" version);                                                         \
-  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_libc"))) = {#name, (void *)local_##name, NULL}; \
+  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_exported"))) = {#name, (void *)local_##name, NULL}; \
   type wrapper_##name parameters
 #define ALSO_SINCE(version, name)                                                                                  \
   __attribute__((visibility("default"), alias("wrapper_" #name))) __typeof__(wrapper_##name) wrapper_again_##name; \
   __asm__(".symver wrapper_again_" #name ", " #name "@GLIBC_" version);
-#define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name))
+#define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name, #name))
+
+#define RARE_WRAPPER(type, name, parameters)                                                                                 \
+  static type wrapper_##name parameters;                                                                                     \
+  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_rare"))) = {#name, (void *)wrapper_##name, NULL}; \
+  static type wrapper_##name parameters
 
 #define WITH_TOKEN(...) (thunk_token token, ##__VA_ARGS__)
 #define BOUND_WRAPPER(type, name, parameters)                                                                                 \
@@ -77,10 +84,5 @@ static inline void *original_of(struct wrapped *w) { return w->original ? w->ori
 
 // slots_wrap wraps one more function, in the module that holds an address. `wrapper` is as for a thunk.
 void slots_wrap(const void *address, const char *name, void *wrapper);
-
-static inline bool in_agent(const void *code) {
-  extern const char __ehdr_start[] __attribute__((visibility("hidden"))), __etext[] __attribute__((visibility("hidden")));
-  return (const char *)code >= __ehdr_start && (const char *)code < __etext;
-}
 
 #endif

@@ -2,6 +2,7 @@
 #include "x86_64.h"
 
 #include <cpuid.h>
+#include <errno.h>
 #include <ucontext.h>
 
 #define BEGIN(name) ".text; .globl " #name "; .hidden " #name "; .type " #name ", @function; " #name ": .cfi_startproc;"
@@ -40,6 +41,18 @@ __asm__(BEGIN(thunk_entries) ".set .Lnumber, 0\n.rept " NUMBER(MAX_THUNKS) "\n"
         "mov $.Lnumber, %r11d; .byte 0xe9; .long .Lthunk_jump - . - 4; .set .Lnumber, .Lnumber + 1\n.endr\n"
         ".Lthunk_jump: imul $" NUMBER(THUNK_DATA_SIZE) ", %r11d, %r11d; lea thunks(%rip), %r10; add %r10, %r11;"
         "movq %r11, %xmm0; jmp *(%r11);" END(thunk_entries));
+
+__asm__(BEGIN(plt_pass_index) "mov 8(%r11), %r10; mov 24(%r11), %r11; jmp *%r10;" END(plt_pass_index));
+
+static const uint8_t *after_endbr(const uint8_t *code) { return *(const loose32 *)code == 0xfa1e0ff3 ? code + 4 : code; }
+
+bool plt_pushes_index(const uint8_t *code) { return after_endbr(code)[0] == 0x68; }
+bool plt_takes_index(const uint8_t *code) { return after_endbr(code)[0] == 0x41 && after_endbr(code)[1] == 0x53; } // push %r11
+
+bool signal_ended_call(const void *ucontext) {
+  const greg_t *registers = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
+  return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
+}
 
 void signal_frame_relocate(void *ucontext, intptr_t distance) {
   mcontext_t *machine = &((ucontext_t *)ucontext)->uc_mcontext;

@@ -110,6 +110,9 @@ static inline uintptr_t signal_frame_start(const void *ucontext) { return (uintp
 // A frame keeps clear of what a function may use below its stack pointer, and holds state that must be so aligned.
 enum { RED_ZONE = 128, SIGNAL_FRAME_ALIGNMENT = 64 };
 
+// signal_ended_call reports whether a signal has made a system call fail with EINTR.
+bool signal_ended_call(const void *ucontext);
+
 // signal_frame_relocate mends the pointer that a frame has into itself, after it has been moved.
 void signal_frame_relocate(void *ucontext, intptr_t distance);
 
@@ -123,9 +126,19 @@ enum { THUNK_CODE_SIZE = 11 };
 typedef double thunk_token;
 extern const char thunk_entries[] __attribute__((visibility("hidden")));
 
-// The relocations that fill a slot of a global offset table with an address.
+// The relocations that fill a word with a function's address.
 static inline bool is_plt_slot(const Elf64_Rela *r) { return ELF64_R_TYPE(r->r_info) == R_X86_64_JUMP_SLOT; }
-static inline bool is_slot(const Elf64_Rela *r) { return is_plt_slot(r) || ELF64_R_TYPE(r->r_info) == R_X86_64_GLOB_DAT; }
+static inline bool is_slot(const Elf64_Rela *r) {
+  bool pointer = ELF64_R_TYPE(r->r_info) == R_X86_64_64 && !r->r_addend && r->r_offset % WORD == 0;
+  return pointer || is_plt_slot(r) || ELF64_R_TYPE(r->r_info) == R_X86_64_GLOB_DAT;
+}
+
+// The code to which a lazy slot leads tells the loader which it is. Most linkers' pushes the index; mold's takes it in a register.
+bool plt_pushes_index(const uint8_t *code);
+bool plt_takes_index(const uint8_t *code);
+
+// plt_pass_index is a thunk's wrapper, which jumps to the target with the thunk's detail as that index.
+void plt_pass_index(void);
 
 // call_with_words calls function with count word-sized arguments; words has at least six.
 void call_with_words(void *function, void *const *words, size_t count);

@@ -1,4 +1,4 @@
-// seccomp strict|allow-few|deny-few forbids itself system calls, on pain of death, and then works.
+// seccomp strict|allow-few|fail-most|deny-few forbids itself system calls, and then works.
 #include "../check.h"
 
 #include <linux/filter.h>
@@ -25,9 +25,10 @@ static __attribute__((noinline)) void confined(void) {
 int main(int argc, char **argv) {
   CHECK(argc == 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
   spin(0.05);
+  if (argv[1][0] == 'f') allow_few[sizeof allow_few / sizeof *allow_few - 1].k = SECCOMP_RET_ERRNO | EPERM;
   struct sock_fprog few = {sizeof allow_few / sizeof *allow_few, allow_few}, most = {sizeof deny_few / sizeof *deny_few, deny_few};
   if (!strcmp(argv[1], "strict")) CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT, 0, 0, 0) == 0);
-  else CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, argv[1][0] == 'a' ? &few : &most) == 0);
+  else CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, argv[1][0] == 'd' ? &most : &few) == 0);
   confined();
   CHECK(write(1, "OK\n", 3) == 3);
   if (argv[1][0] == 's') syscall(SYS_exit, 0);
