@@ -50,7 +50,8 @@ func TestTheProgramInheritsWhatItWouldAlone(t *testing.T) {
 				alone := through(w)
 				require.Contains(t, alone, evidence)
 				assert.Equal(t, alone, through(w, command, "run", "-q", "--"), "as a child")
-				assert.Equal(t, alone, through(w.with("PMI_RANK=0", "PMI_SIZE=1"), command, "run", "-q", "--"), "as a rank")
+				rank := w.with("PMI_RANK=0", "PMI_SIZE=1")
+				assert.Equal(t, alone, through(rank, command, "run", "-q", "--"), "as a rank")
 				if events.Probe(events.Clock) == nil {
 					assert.Equal(t, alone, through(w, command, "run", "-q", "--go", "--"), "measured from outside")
 				}
@@ -69,7 +70,8 @@ func TestTheProgramInheritsWhatItWouldAlone(t *testing.T) {
 
 // catchable lists the signals that neither stop a process nor belong to glibc.
 func catchable() (numbers []syscall.Signal) {
-	others := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, 32, 33}
+	others := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU,
+		32, 33}
 	for number := syscall.Signal(1); number <= 64; number++ {
 		if !slices.Contains(others, number) {
 			numbers = append(numbers, number)
@@ -151,16 +153,16 @@ func TestKillingHpcimbKillsTheProgram(t *testing.T) {
 	output, writer, err := os.Pipe()
 	require.NoError(t, err)
 	defer output.Close()
+	require.NoError(t, output.SetReadDeadline(time.Now().Add(patience)))
 	cmd.Stdout = writer
 	wait, lines := w.start(cmd), bufio.NewScanner(output)
 	require.NoError(t, writer.Close())
 	require.True(t, lines.Scan(), "the program never got ready")
-	for _, target := range []int{-cmd.Process.Pid, cmd.Process.Pid} { // the first renews the process that watches
-		require.NoError(t, syscall.Kill(target, syscall.SIGUSR1))
-		require.True(t, lines.Scan())
-	}
+	require.NoError(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGUSR1)) // this renews the process that watches
+	require.True(t, lines.Scan())
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM)) // once this is passed on, hpcimb knows the program
+	require.True(t, lines.Scan())
 	require.NoError(t, cmd.Process.Kill())
-	require.NoError(t, output.SetReadDeadline(time.Now().Add(patience)))
 	assert.False(t, lines.Scan())
 	assert.NoError(t, lines.Err(), "the program lives on")
 	assert.Equal(t, syscall.SIGKILL, wait().signal)

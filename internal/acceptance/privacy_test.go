@@ -62,7 +62,8 @@ func TestAllThatIsMadeFromARunIsPrivate(t *testing.T) {
 
 func TestTheMeasurementOfAGoProgramIsPrivate(t *testing.T) {
 	w := goWorkspace(t)
-	w.run(openly("run", "-q", "--go", "-o", "m", "--", "go", "run", goSource("fanout"), 2, 5, 2)...)
+	w.run("install", "-D", w.buildGo("fanout"), "go-build1/b001/fanout") // as `go run` does, so a copy is kept
+	w.run(openly("run", "-q", "-o", "m", "--", "go-build1/b001/fanout", 2, 5, 2)...)
 	assert.NotEmpty(t, w.glob("m/binaries/*/*"))
 	assert.Empty(t, w.readable("m"))
 }
