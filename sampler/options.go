@@ -3,6 +3,7 @@ package sampler
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -121,7 +122,7 @@ func encodeRanks(list string) (string, error) {
 // encode returns the value of HPCIMB_OPTIONS for valid options, less the window,
 // after checking that this machine can do what they ask.
 func (o Options) encode() (string, error) {
-	settings := []string{"traces=1"}
+	settings := []string{"traces=1", fmt.Sprintf("starter=%d", os.Getpid())}
 	if o.NoTraces {
 		settings[0] = "traces=0"
 	}

@@ -118,6 +118,19 @@ func TestBriefProcessesLeaveNoFiles(t *testing.T) {
 	}
 }
 
+func TestCommandsOfAScriptAreObservedOnceTheyLast(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	program := w.compile("gcc", "../hazards/limits/logs_memory.c")
+	folder, _ := w.measure([]string{"sh", "-c", `sh -c 'sleep 0.5; :' & "$0"; wait`, program})
+	rows := w.export(folder, "--helpers")
+	in := func(call string) table {
+		return rows.where(func(r row) bool { return strings.Contains(r.path[len(r.path)-1], call) })
+	}
+	assert.Greater(t, in("nanosleep]").wall(), 1.2)
+	assert.Greater(t, in("[wait4]").wall(), 1.3)
+}
+
 func TestChildrenThatAreNotMeasuredAreToldOf(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)

@@ -93,6 +93,7 @@ struct settings {
   int switch_metric; // the event that counts context switches, or -1
   uintptr_t vdso;
   long pid;
+  bool principal; // `hpcimb run` has started this process, or it is of a rank
   bool forked; // this image is a copy made by fork
   uint64_t stderr_device, stderr_inode;
 };

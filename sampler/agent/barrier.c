@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "bare.h"
+#include "observer.h"
 #include "threads.h"
 #include "wrap.h"
 
@@ -21,6 +22,7 @@ static nanos peek(_Atomic nanos *instant) { return atomic_load_explicit(instant,
 WRAPPER(int, pthread_barrier_wait, (pthread_barrier_t * barrier)) {
   struct thread *t = self;
   if (!t) return REAL(pthread_barrier_wait)(barrier);
+  observer_come_back(); // the barrier may be among processes
   struct round *round = &rounds[(uintptr_t)barrier / sizeof *barrier % COUNT(rounds)];
   nanos arrived = clock_now();
   if (peek(&round->rejoined) < peek(&round->released)) atomic_store_explicit(&round->rejoined, arrived, memory_order_relaxed);

@@ -9,6 +9,7 @@
 #include "fronts.h"
 
 #include "bare.h"
+#include "observer.h"
 #include "signals.h"
 #include "thunks.h"
 #include "wrap.h"
@@ -35,6 +36,7 @@ static THREAD_LOCAL struct waiting {
 #define WAITS(version, name, parameters, arguments)                          \
   WRAPPER_SINCE(version, int, name, parameters) {                            \
     struct waiting outer = waiting;                                          \
+    observer_come_back();                                                    \
     waiting = (struct waiting){mask, (uintptr_t)__builtin_frame_address(0)}; \
     int result = REAL(name) arguments;                                       \
     waiting = outer;                                                         \

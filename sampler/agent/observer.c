@@ -3,7 +3,8 @@
 // which also makes it immune to SIGXFSZ and SIGPIPE.
 //
 // It starts dormant: it touches nothing until the process has proved to be more than brief, and a
-// process that ends before that does not wait for it.
+// process that ends before that does not wait for it. Even that is dear for the thousands of commands of a
+// script, so in those it starts as if it had stepped aside.
 #include "observer.h"
 
 #include <errno.h>
@@ -284,7 +285,7 @@ static void start(uint32_t first_order) {
   if (result > 0) last_tid = (uint32_t)result;
   if (result > 0 && waits) await(before);
   commander = 0;
-  if (self && first) sample_overlook_sleeps(self); // that wait was not the program's
+  if (self && first && waits) sample_overlook_sleeps(self); // that wait was not the program's
   restore_signals(mask);
   if (result > 0) return;
   finished = true;
@@ -296,10 +297,12 @@ void observer_start_again(void) { start(ORDER_RUN); }
 
 void observer_start_anew(void) {
   if (finished) return;
+  bool late = settings.forked ? aside && !schedule.begun : !settings.principal && !records_exactly();
   leaving = false;
-  aside = false;
   schedule.begun = false, schedule.started = clock_now();
-  start(records_exactly() ? ORDER_RUN : ORDER_DORMANT);
+  order = records_exactly() ? ORDER_RUN : ORDER_DORMANT;
+  ticks_aside = 0, aside = late;
+  if (!late) start(order);
 }
 
 bool observer_dormant(void) { return order == ORDER_DORMANT || order == ORDER_STAY_DORMANT; }
@@ -347,7 +350,9 @@ static bool command(uint32_t ending) {
   return done;
 }
 
-static bool is_brief(void) { return self && !self->journal && !self->named && !self->values && clock_now() < schedule.started + TOO_BRIEF; }
+static bool is_young(void) { return clock_now() < schedule.started + TOO_BRIEF; }
+
+static bool is_brief(void) { return self && !self->journal && !self->named && !self->values && is_young(); }
 
 void observer_pause(enum ending ending) {
   if (order != ORDER_STAY_DORMANT && !(is_brief() && reorder(ORDER_DORMANT, ORDER_STAY_DORMANT))) command(ending);
@@ -384,10 +389,10 @@ bool observer_step_aside(void) {
 }
 
 void observer_come_back(void) {
-  if (aside && atomic_exchange(&aside, false)) observer_start_again();
+  if (aside && agent_active() && atomic_exchange(&aside, false)) start(schedule.begun ? ORDER_RUN : order);
 }
 
 // The first tick may come at any moment, but the second only after a whole one on a CPU.
 void observer_tick(void) {
-  if (aside && ++ticks_aside > 1) observer_come_back();
+  if (aside && ++ticks_aside > 1 && order != ORDER_STAY_DORMANT && (schedule.begun || !is_young())) observer_come_back();
 }

@@ -132,7 +132,7 @@ WRAPPER_SINCE("2.34", int, execveat, (int fd, const char *path, words argv, word
 }
 
 // The caller leaves through libc's own _exit, and the child has an observer that is not paused.
-RARE_WRAPPER(int, daemon, (int keep_folder, int keep_descriptors)) {
+SLOT_WRAPPER(int, daemon, (int keep_folder, int keep_descriptors)) {
   return finish(END_EXEC), carry_on(REAL(daemon)(keep_folder, keep_descriptors));
 }
 

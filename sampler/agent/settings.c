@@ -189,6 +189,8 @@ bool settings_read(void) {
   if (!selected(option("ranks")) || !read_window()) return false;
   read_period();
   read_events(option("events"));
+  int64_t starter = number(option("starter"), 0);
+  settings.principal = settings.rank >= 0 || SYS(SYS_getppid) == starter || SYS(SYS_getpid) == starter;
   settings.vdso = getauxval(AT_SYSINFO_EHDR);
   settings.first_signal = (int)number(option("signal"), SIGURG);
   settings.heap = option("heap");

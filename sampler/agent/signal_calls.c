@@ -52,16 +52,16 @@ static plain_handler unveiled(plain_handler handler) {
 #define SETS_HANDLER(KIND, name) \
   KIND(plain_handler, name, (int number, plain_handler handler)) { return unveiled(DISPOSING(number, false, REAL(name)(number, handler))); }
 SETS_HANDLER(WRAPPER, signal)
-SETS_HANDLER(RARE_WRAPPER, bsd_signal)
-SETS_HANDLER(RARE_WRAPPER, ssignal)
-SETS_HANDLER(RARE_WRAPPER, sysv_signal)
+SETS_HANDLER(SLOT_WRAPPER, bsd_signal)
+SETS_HANDLER(SLOT_WRAPPER, ssignal)
+SETS_HANDLER(SLOT_WRAPPER, sysv_signal)
 SETS_HANDLER(WRAPPER, __sysv_signal)
-SETS_HANDLER(RARE_WRAPPER, sigset)
+SETS_HANDLER(SLOT_WRAPPER, sigset)
 
-RARE_WRAPPER(int, sigignore, (int number)) { return DISPOSING(number, false, REAL(sigignore)(number)); }
-RARE_WRAPPER(int, sighold, (int number)) { return notice(number), REAL(sighold)(number); }
-RARE_WRAPPER(int, sigblock, (int mask)) { return signals_yield(), REAL(sigblock)(mask); }
-RARE_WRAPPER(int, sigsetmask, (int mask)) { return signals_yield(), REAL(sigsetmask)(mask); }
+SLOT_WRAPPER(int, sigignore, (int number)) { return DISPOSING(number, false, REAL(sigignore)(number)); }
+SLOT_WRAPPER(int, sighold, (int number)) { return notice(number), REAL(sighold)(number); }
+SLOT_WRAPPER(int, sigblock, (int mask)) { return signals_yield(), REAL(sigblock)(mask); }
+SLOT_WRAPPER(int, sigsetmask, (int mask)) { return signals_yield(), REAL(sigsetmask)(mask); }
 
 #define SETS_MASK(name)                                               \
   WRAPPER(int, name, (int how, const sigset_t *set, sigset_t *old)) { \
@@ -88,11 +88,11 @@ WRAPPER_SINCE("2.7", int, signalfd, (int fd, const sigset_t *set, int flags)) { 
 
 // gprof installs its handler inside libc.
 WRAPPER(void, __monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(__monstartup)(low, high), 0)); }
-RARE_WRAPPER(void, monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(monstartup)(low, high), 0)); }
-RARE_WRAPPER(int, profil, (unsigned short *buffer, size_t size, size_t offset, unsigned scale)) {
+SLOT_WRAPPER(void, monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(monstartup)(low, high), 0)); }
+SLOT_WRAPPER(int, profil, (unsigned short *buffer, size_t size, size_t offset, unsigned scale)) {
   return DISPOSING(SIGPROF, false, REAL(profil)(buffer, size, offset, scale));
 }
-RARE_WRAPPER(int, sprofil, (void *regions, int count, void *interval, unsigned flags)) {
+SLOT_WRAPPER(int, sprofil, (void *regions, int count, void *interval, unsigned flags)) {
   return DISPOSING(SIGPROF, false, REAL(sprofil)(regions, count, interval, flags));
 }
 

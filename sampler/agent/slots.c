@@ -16,7 +16,7 @@
 #define SECTION(kind) extern struct wrapped __start_hpcimb_##kind[] __attribute__((visibility("hidden"))), __stop_hpcimb_##kind[] __attribute__((visibility("hidden")))
 #define SECTION_TABLE(kind) table_of(__start_hpcimb_##kind, __stop_hpcimb_##kind)
 SECTION(bound);
-SECTION(rare);
+SECTION(unexported);
 SECTION(exported);
 
 // protection returns that of a module's page as the loader has left it.
@@ -111,7 +111,7 @@ static struct wrapped *table_find(const struct table *t, const char *name) {
 
 struct request {
   const void *address; // in the module, or NULL for all modules
-  struct table bound, rare, exported;
+  struct table bound, unexported, exported;
   struct dl_phdr_info program;
 };
 
@@ -119,12 +119,12 @@ static void wrap_relocations(const struct dl_phdr_info *module, const struct dyn
   for (Elf64_Rela *r = all.first; r < all.end; r++) {
     if (!is_slot(r)) continue;
     const char *name = d->texts + d->symbols[ELF64_R_SYM(r->r_info)].st_name;
-    struct wrapped *bound = table_find(&q->bound, name), *rare = table_find(&q->rare, name), *exported = table_find(&q->exported, name);
+    struct wrapped *bound = table_find(&q->bound, name), *unexported = table_find(&q->unexported, name), *exported = table_find(&q->exported, name);
     void **slot = (void **)(d->bias + r->r_offset);
-    if (!(bound || rare || exported) || !module_holds(module, slot) || !*slot || in_agent(*slot)) continue; // weak, or done before
+    if (!(bound || unexported || exported) || !module_holds(module, slot) || !*slot || in_agent(*slot)) continue; // weak, or done before
     if (!is_plt_slot(r) && module_holds(&q->program, *slot)) continue; // the program has that address in its code, and may compare them
     if (bound) wrap_slot(module, d, r, slot, bound->wrapper);
-    if (rare) give_wrapper(module, r, slot, rare, IF_LIBC_IS_NEXT);
+    if (unexported) give_wrapper(module, r, slot, unexported, IF_LIBC_IS_NEXT);
     if (exported) give_wrapper(module, r, slot, exported, AFTER_AGENT);
   }
 }
@@ -150,7 +150,7 @@ void slots_wrap(const void *address, const char *name, void *wrapper) {
 
 // A module that is opened with RTLD_DEEPBIND finds libc before the agent, and is given those wrappers all the same.
 static void wrap_all(const void *address, bool may_be_deep) {
-  struct request q = {.address = address, .bound = SECTION_TABLE(bound), .rare = SECTION_TABLE(rare)};
+  struct request q = {.address = address, .bound = SECTION_TABLE(bound), .unexported = SECTION_TABLE(unexported)};
   if (may_be_deep) q.exported = SECTION_TABLE(exported);
   dl_iterate_phdr(wrap_module, &q);
 }

@@ -1,8 +1,8 @@
 // Standing in for a function, so that the call still reaches exactly what it would reach without the agent.
 //
 // libc is loaded with the program and precedes all that comes later, so each of its functions has one
-// original. A preloaded agent takes such a function's name and version (WRAPPER). But a little-known
-// name may be a library's own variable or function; then it takes only slots that lead to libc (RARE_WRAPPER).
+// original. A preloaded agent takes such a function's name and version (WRAPPER). But many a
+// name may be a library's own variable or function; then it takes only slots that lead to libc (SLOT_WRAPPER).
 //
 // Any other library may be absent, come later, or be there twice, and only the loader knows which
 // a caller is bound to. So the agent exports none of those names. It lets the loader bind each module,
@@ -36,7 +36,7 @@ static inline long with_errno(long result) { return result < 0 ? (errno = (int)-
   __attribute__((visibility("default"))) type __wrap_##name parameters
 #define ALSO_SINCE(version, name)
 #define REAL(name) __real_##name
-#define RARE_WRAPPER WRAPPER
+#define SLOT_WRAPPER WRAPPER
 
 #define BOUND_WRAPPER(type, name, parameters)          \
   __attribute__((weak)) type __real_##name parameters; \
@@ -68,9 +68,9 @@ static inline void *original_of(struct wrapped *w, const char *name) { return w-
   __asm__(".symver wrapper_again_" #name ", " #name "@GLIBC_" version);
 #define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name, #name))
 
-#define RARE_WRAPPER(type, name, parameters)                                                                                 \
+#define SLOT_WRAPPER(type, name, parameters)                                                                                 \
   static type wrapper_##name parameters;                                                                                     \
-  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_rare"))) = {#name, (void *)wrapper_##name, NULL}; \
+  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_unexported"))) = {#name, (void *)wrapper_##name, NULL}; \
   static type wrapper_##name parameters
 
 #define WITH_TOKEN(...) (thunk_token token, ##__VA_ARGS__)
