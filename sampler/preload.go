@@ -4,7 +4,6 @@ package sampler
 // that path, or the loader complains on the program's standard error.
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,15 +15,8 @@ import (
 // placeAgent returns the path to preload. launching says that the command is a launcher.
 func (s *Session) placeAgent(agent, folder string, launching bool) string {
 	inJob := os.Getenv("SLURM_JOB_ID")+os.Getenv("PBS_JOBID")+os.Getenv("LSB_JOBID") != ""
-	mayLeaveHost := !s.Launched && (launching || inJob)
-	if os.Geteuid() == 0 {
-		open, ok := "", false
-		if mayLeaveHost {
-			open, ok = s.lendAgent(agent, filepath.Dir(folder))
-		} else {
-			open, ok = openAgent(agent)
-		}
-		if ok {
+	if mayLeaveHost := !s.Launched && (launching || inJob); os.Geteuid() == 0 && !mayLeaveHost {
+		if open, ok := openAgent(agent); ok {
 			return open
 		}
 	}
@@ -32,25 +24,6 @@ func (s *Session) placeAgent(agent, folder string, launching bool) string {
 		return agent
 	}
 	return shareAgent(agent, folder, launching)
-}
-
-// lendAgent is openAgent for all hosts. The copy lies beside the measurement, and Run removes it.
-func (s *Session) lendAgent(agent, beside string) (path string, ok bool) {
-	if isNamed(agent) || !canAllReach(beside) || cache.CheckLoadable(beside) != nil {
-		return "", false
-	}
-	folder, err := os.MkdirTemp(beside, "hpcimb-preload-")
-	if err != nil {
-		return "", false
-	}
-	s.lent = folder
-	path, err = copyAgent(agent, folder)
-	return path, errors.Join(err, os.Chmod(path, 0o644), os.Chmod(folder, 0o755)) == nil
-}
-
-// isNamed reports whether the user chose the agent's folder, and so answers for who can reach it.
-func isNamed(agent string) bool {
-	return slices.Contains([]string{cache.Named(), namedAgentFolder()}, filepath.Dir(agent))
 }
 
 // openAgent returns a copy that every user can read, since a program of root's may become any of them.
@@ -97,7 +70,8 @@ func canAllReach(folder string) bool {
 func shareAgent(agent, folder string, launching bool) string {
 	home, _ := os.UserHomeDir()
 	atHome := home != "" && strings.HasPrefix(agent, home+"/")
-	if (atHome && !launching) || isNamed(agent) || cache.CheckLoadable(folder) != nil {
+	named := slices.Contains([]string{cache.Named(), namedAgentFolder()}, filepath.Dir(agent))
+	if (atHome && !launching) || named || cache.CheckLoadable(folder) != nil {
 		return agent
 	}
 	shared, err := copyAgent(agent, folder)

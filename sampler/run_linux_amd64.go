@@ -47,7 +47,6 @@ func isText(path string) bool {
 func (s *Session) Run() (Exit, error) {
 	runtime.LockOSThread() // perf events, and the signal for a parent's death, go by the thread that forks
 	defer runtime.UnlockOSThread()
-	defer func() { _ = os.RemoveAll(s.lent) }()
 	caught, stop, err := signals.Catch(relayedSignals())
 	if err != nil {
 		s.discard()

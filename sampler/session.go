@@ -30,7 +30,6 @@ type Session struct {
 	path    string
 	command []string
 	env     []string
-	lent    string      // a folder to remove after Run, or ""
 	outside *outsideRun // nil if the agent measures
 }
 

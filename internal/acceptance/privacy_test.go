@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -91,19 +90,10 @@ func TestAProgramThatChangesItsUserCanStillLoadTheAgent(t *testing.T) {
 	require.NoError(t, os.MkdirAll(w.path(".cache/hpcimb"), 0o700))
 	w.run(words("cp", agents, ".cache/hpcimb")...)
 	w = w.with("HPCIMB_CACHE=", "HOME="+w.dir, "TMPDIR="+temporary)
-	w.write("mpirun", "#!/bin/sh\nexec \"$@\"\n")
-	for i, c := range []struct{ settings, launcher []string }{
-		{},
-		{settings: []string{"PMI_RANK=0", "PMI_SIZE=1"}},
-		{settings: []string{"PBS_JOBID=1"}},
-		{launcher: []string{"./mpirun"}},
-	} {
-		o := w.with(c.settings...).run(words("sh", "-c", `umask 077 && exec "$@"`, "sh", hpcimb, "run", "-q",
-			"-o", filepath.Join(temporary, fmt.Sprint(i)), "--", c.launcher, become, "id", "-u")...)
+	for _, settings := range [][]string{nil, {"PMI_RANK=0", "PMI_SIZE=1"}} {
+		o := w.with(settings...).run(words("sh", "-c", `umask 077 && exec "$@"`, "sh", hpcimb, "run", "-q", "--",
+			become, "id", "-u")...)
 		assert.Equal(t, "65534\n", o.stdout)
 		assert.NotContains(t, o.stderr, "LD_PRELOAD")
 	}
-	lent, err := filepath.Glob(filepath.Join(temporary, "hpcimb-preload-*"))
-	require.NoError(t, err)
-	assert.Empty(t, lent)
 }
