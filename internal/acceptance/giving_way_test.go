@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/testenv"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -84,8 +85,11 @@ func TestObserverGivesUpTheLastPlaceForAProcess(t *testing.T) {
 		if alone := w.try(program...); alone.status != 0 {
 			t.Skip("cannot count processes afresh in a user namespace: " + alone.stdout)
 		}
-		_, o := w.measure(program)
+		folder, o := w.measure(program)
 		assert.Equal(t, "OK\n", o.stdout, kind)
+		manifest, err := measurement.ReadManifest(w.path(folder))
+		require.NoError(t, err)
+		removeMarks(t, manifest.Run)
 	}
 }
 

@@ -149,15 +149,20 @@ func assertOneWarning(t *testing.T, o outcome, reason string) {
 	assert.Contains(t, o.stderr, reason)
 }
 
+// removeMarks removes what the agent leaves in /tmp when it warns of a run whose folder it cannot write to.
+func removeMarks(t *testing.T, run string) {
+	marks, _ := filepath.Glob("/tmp/.hpcimb-warned-" + run + "-*")
+	for _, mark := range marks {
+		assert.NoError(t, os.Remove(mark))
+	}
+}
+
 func TestRemovedFolderGivesOneWarning(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	script := `echo "$HPCIMB_RUN"; sleep 0.15; mv "$HPCIMB_FOLDER" gone; rm -rf gone` + afterFailure
 	_, o := w.measure([]string{"sh", "-c", script, "sh", w.victim()})
-	marks, _ := filepath.Glob("/tmp/.hpcimb-warned-" + strings.TrimSpace(o.stdout) + "-*")
-	for _, mark := range marks {
-		assert.NoError(t, os.Remove(mark))
-	}
+	removeMarks(t, strings.TrimSpace(o.stdout))
 	assertOneWarning(t, o, "it or its folder is gone")
 }
 
