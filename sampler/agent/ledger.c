@@ -116,6 +116,7 @@ static bool drain(struct thread *t) {
       entries_event(&l->entries, depth ? l->path[depth - 1] : 0, header.event - 1, (uint64_t)wall);
       continue;
     }
+    if (cpu >= TOO_BRIEF) output_keep(); // the clock runs on through exec
     if (header.loss != LOSS_NONE) count_loss(header.loss);
     if (header.slept && !slept) read_queue_time(t);
     slept |= header.slept;

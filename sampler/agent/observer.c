@@ -352,7 +352,10 @@ static bool command(uint32_t ending) {
 
 static bool is_young(void) { return clock_now() < schedule.started + TOO_BRIEF; }
 
-static bool is_brief(void) { return self && !self->journal && !self->named && !self->values && is_young(); }
+static bool is_brief(void) {
+  const struct thread *t = self;
+  return t && !t->journal && !t->named && !t->values && (!t->ring.written || t->last_cpu < TOO_BRIEF) && is_young();
+}
 
 void observer_pause(enum ending ending) {
   if (order != ORDER_STAY_DORMANT && !(is_brief() && reorder(ORDER_DORMANT, ORDER_STAY_DORMANT))) command(ending);
