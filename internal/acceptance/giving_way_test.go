@@ -133,6 +133,11 @@ func TestCommandsOfAScriptAreObservedOnceTheyLast(t *testing.T) {
 	}
 	assert.Greater(t, in("nanosleep]").wall(), 1.2)
 	assert.Greater(t, in("[wait4]").wall(), 1.3)
+
+	// The inner shell reads for a second without an observer, and gets one as it waits for a child.
+	folder, _ = w.measure([]string{"sh", "-c", `(sleep 1; echo) | sh -c 'read line; sleep 0.1; :'`})
+	rows = w.export(folder, "--helpers")
+	assert.Greater(t, in("not observed]").wall()+in("[read").wall(), 0.5)
 }
 
 func TestChildrenThatAreNotMeasuredAreToldOf(t *testing.T) {

@@ -68,7 +68,7 @@ func decodeFile(t *testing.T, data []byte) *cct.Profile {
 	file, h, err := readHeader(data)
 	require.NoError(t, err)
 	p := &cct.Profile{Period: h.period, Metrics: h.metrics(), Traced: h.traced}
-	newDecoder(p).add("file", file, h)
+	require.NoError(t, newDecoder(p).add("file", file, h))
 	require.NoError(t, p.Validate())
 	return p
 }

@@ -19,6 +19,7 @@
 #include "heap.h"
 #include "output.h"
 #include "proc.h"
+#include "round.h"
 #include "signals.h"
 #include "tree.h"
 
@@ -56,6 +57,8 @@ static _Atomic bool leaving;   // a thread is exiting
 static _Atomic bool dozing, finished;
 static _Atomic bool aside;
 static unsigned ticks_aside;
+static nanos slack; // of its timers
+static bool late;   // the process started without it
 static bool awaited, shares_descriptors; // as the thread starts
 
 // What outlasts the thread.
@@ -95,63 +98,6 @@ static void drop_descriptors(void) {
   while (size--) SYS(SYS_close, size);
 }
 
-struct round {
-  unsigned live;
-  bool eventful; // a thread has blocked or woken
-};
-
-static struct round visit_threads(bool settle, bool write) {
-  struct round round = {0, false};
-  nanos now = clock_now();
-  for (struct thread *t = first_thread; t; t = t->next) {
-    int state = t->state;
-    round.live += state == THREAD_STARTING;
-    if (state == THREAD_LIVE && settle) sources_close(t); // no signal may be on its way into exec
-    else if (state == THREAD_LIVE) sources_tend(t);
-    if (state == THREAD_LIVE && ledger_update(t, now, !settle ? ROUTINE : t->tid == commander ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
-      round.live++;
-      if (write) ledger_write(t);
-      if (write && t->ledger.open) named_write_totals(t, settle);
-    } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
-      sources_close(t);
-      ledger_close(t);
-      if (t->state != THREAD_ENDED) timer_stop(t), threads_alive--; // it left by a raw system call
-      thread_release(t);
-    }
-  }
-  counters_tend(settle);
-  return round;
-}
-
-// The first thread keeps its clock after a raw exit, and so seems to be alive.
-static bool bury_leader(const char *exit_code) {
-  for (struct thread *t = first_thread; t; t = t->next) {
-    if (t->state != THREAD_LIVE || t->tid != settings.pid) continue;
-    timer_stop(t);
-    t->end_wall = clock_now(), t->end_cpu = clock_read(clock_of_thread(t->tid));
-    threads_alive--;
-    t->state = THREAD_ENDED;
-    last_exit_status = (int)(text_number(&exit_code) >> 8);
-    return true;
-  }
-  return false;
-}
-
-// take_census asks the kernel about the threads, and returns whether it has found one to have ended.
-// Threads that libc starts for itself, or that a raw clone does, have no timer. Count the most
-// seen twice running: once may be a thread on its way in or out.
-static bool take_census(unsigned live) {
-  static unsigned before, most;
-  char stat[1024];
-  if (proc_read("/proc/self/stat", stat, sizeof stat)) return false;
-  bool leader_gone = *stat_field(stat, STAT_STATE) == 'Z';
-  const char *count = stat_field(stat, STAT_THREADS);
-  unsigned total = (unsigned)text_number(&count), known = live + threads_refused + 1 + leader_gone, now = total > known ? total - known : 0;
-  for (; most < MIN(now, before); most++) count_loss(LOSS_THREAD);
-  before = now;
-  return leader_gone && bury_leader(stat_field(stat, STAT_EXIT_CODE));
-}
-
 // A fixed interval could keep step with a loop of the program's, and always miss the same phase.
 static nanos jittered(nanos interval) {
   static uint64_t state = 1;
@@ -162,7 +108,7 @@ static nanos jittered(nanos interval) {
 // obey carries out an order to pause or stop, and returns whether to go on.
 static bool obey(uint32_t ending) {
   bool stops = ending == END_SUSPENDED || ending == END_WINDOW || ending == ORDER_STEP_ASIDE;
-  if (ending != ORDER_STEP_ASIDE) visit_threads(true, true), output_flush((enum ending)ending);
+  if (ending != ORDER_STEP_ASIDE) round_visit(true, true, commander), output_flush((enum ending)ending);
   for (struct thread *t = first_thread; stops && t; t = t->next) sources_close(t);
   if (stops) output_close();
   acknowledge();
@@ -174,7 +120,6 @@ static bool obey(uint32_t ending) {
 
 // nap returns how long to sleep, given the time since a thread last blocked.
 static nanos nap(nanos quiet) {
-  static nanos slack;
   dozing = quiet >= ALERT_FOR;
   // With a tick's slack, the kernel wakes us from the tick's interrupt and not from one of our own.
   nanos wanted = dozing && !rivals_admitted ? settings.tick : 50 * MICROSECOND;
@@ -202,12 +147,14 @@ static void begin(void) {
   tree_reset();
   ledgers_reset();
   counters_reset();
+  if (late && clock_now() > schedule.started + 2 * TOO_BRIEF) round_catch_up();
   schedule.begun = true, schedule.last_event = 0;
   schedule.write_interval = FIRST_WRITE, schedule.next_write = schedule.started + FIRST_WRITE;
 }
 
 static void observe(void) {
   drop_descriptors();
+  slack = 0;
   if (awaited && order != ORDER_RUN) acknowledge(), awaited = false;
   lie_dormant();
   if (!schedule.begun) begin();
@@ -232,7 +179,7 @@ static void observe(void) {
       return;
     }
     if (family_asked()) { // should the process live on, later records withdraw the ending
-      visit_threads(true, true);
+      round_visit(true, true, commander);
       output_flush(END_QUICK_EXIT);
       family_answer();
       schedule.next_write = clock_now() + WRITE_EVERY;
@@ -240,8 +187,8 @@ static void observe(void) {
     now = clock_now();
     bool write = now >= schedule.next_write || heap_has_grown(), over = now >= settings.end;
     heard = *bell;
-    struct round round = visit_threads(over, write || over);
-    if (!round.live) round = visit_threads(over, true); // one may have started behind the round's back
+    struct round round = round_visit(over, write || over, commander);
+    if (!round.live) round = round_visit(over, true, commander); // one may have started behind the round's back
     hurry = heard != *bell;
     if (round.eventful) schedule.last_event = now;
     if (over || !round.live) { // we must not be what keeps the process alive
@@ -249,7 +196,7 @@ static void observe(void) {
       break;
     }
     if (!write) continue;
-    hurry |= take_census(round.live);
+    hurry |= round_census(round.live);
     output_flush(0);
     signals_review();
     module_generation++; // libc unloads some libraries without calling dlclose
@@ -297,7 +244,7 @@ void observer_start_again(void) { start(ORDER_RUN); }
 
 void observer_start_anew(void) {
   if (finished) return;
-  bool late = settings.forked ? aside && !schedule.begun : !settings.principal && !records_exactly();
+  late = settings.forked ? aside && !schedule.begun : !settings.principal && !records_exactly();
   leaving = false;
   schedule.begun = false, schedule.started = clock_now();
   order = records_exactly() ? ORDER_RUN : ORDER_DORMANT;

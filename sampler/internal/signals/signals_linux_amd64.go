@@ -73,7 +73,7 @@ type action struct{ handler, flags, restorer, mask uintptr }
 var (
 	// The handler reads these two.
 	previous [inherit.LastSignal + 1]action
-	pipe     uintptr
+	pipe     uintptr //nolint:unused // only assembly reads it
 
 	mutex     sync.Mutex
 	receivers = map[chan Signal]bool{}
