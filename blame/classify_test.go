@@ -146,6 +146,7 @@ var classified = map[cct.State][]string{
 		"main > inline:std::barrier<std::__empty_completion>::arrive_and_wait > libc.so.6!syscall" + inFutex,
 		"main > <std::sync::barrier::Barrier>::wait as=_RNv > inline:<std::sys::sync::condvar::futex::Condvar>::wait as=_RNv" + inFutex,
 		"main > libc.so.6!waitpid > syscall:wait4",
+		"main > libc.so.6!sigsuspend > syscall:rt_sigsuspend",
 	},
 	cct.WaitLock: {
 		"main > libgomp.so.1!GOMP_critical_start > !? @pause",

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/hpcimb/hpcimb/internal/cache"
 	"github.com/hpcimb/hpcimb/internal/human"
@@ -52,6 +53,9 @@ func findProgram(name string) (string, error) {
 func startError(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return &StartError{127, fmt.Errorf("cannot run %s: its interpreter is missing; check its #! line, or its loader with ldd", name)}
+	}
+	if errors.Is(err, syscall.EAGAIN) {
+		return &StartError{126, fmt.Errorf("cannot run %s: no more processes are allowed; raise `ulimit -u`", name)}
 	}
 	return &StartError{126, fmt.Errorf("cannot run %s: %w; check that it is a program for this machine, "+
 		"or a script with a #! line", name, human.Cause(err))}

@@ -1,21 +1,15 @@
 package sampler
 
 import (
-	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"os/signal"
-	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hpcimb/hpcimb/internal/inherit"
+	"github.com/hpcimb/hpcimb/sampler/internal/signals"
 )
 
 // relayedSignals are all that can be caught, but for those that stop a process: a shell must see this one stop.
@@ -31,93 +25,73 @@ func relayedSignals() (numbers []syscall.Signal) {
 	return numbers
 }
 
-// A bystander is an idle process in our process group. A terminal or a batch
-// system signals the whole group, program included, and a second copy of the
-// signal would do harm: mpirun takes it as the order to abort at once. So a
-// signal is passed on only if the bystander did not get it too. It has all
-// signals blocked, so the kernel keeps the list.
-//
-// It also kills the program if this process is killed. A signal for a parent's death would do that too,
-// but the program could see it, and loses it when it changes its user.
-type bystander struct {
-	cmd     *exec.Cmd // nil if it could not start; then every signal is passed on
-	input   io.WriteCloser
-	program int    // its pid, once it runs
-	got     uint64 // the signals that are not yet accounted for, as in the kernel's masks
+// A relay makes signals go as if this process were not between the program and its parent.
+type relay struct {
+	program   *os.Process
+	bystander *bystander
 }
 
-// bystanderDelay is how long a signal to the whole job may take to reach everyone.
-const bystanderDelay = 100 * time.Millisecond
-
-func newBystander() *bystander {
-	b := &bystander{}
-	b.start()
-	return b
-}
-
-func (b *bystander) start() {
-	runtime.LockOSThread() // a child inherits the mask of the thread that forks
-	defer runtime.UnlockOSThread()
-	var all, before unix.Sigset_t
-	all.Val[0] = ^uint64(0)
-	if unix.PthreadSigmask(unix.SIG_BLOCK, &all, &before) != nil {
-		return
-	}
-	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
-	cmd := exec.Command("/bin/sh", "-c", "read program && { read line || kill -KILL $program; }")
-	cmd.Env = []string{}
-	if last := slices.Max(append(inherit.Pipes(), unix.Stderr)); last > unix.Stderr {
-		cmd.ExtraFiles = make([]*os.File, last-unix.Stderr) // these are closed, so it holds no pipe of the program's
-	}
-	if input, err := cmd.StdinPipe(); err == nil && cmd.Start() == nil {
-		b.cmd, b.input = cmd, input
-	}
-}
-
-// guard names the program.
-func (b *bystander) guard(pid int) {
-	b.program = pid
-	if b.cmd != nil {
-		fmt.Fprintln(b.input, pid)
-	}
-}
-
-// alsoGot reports whether a signal that we got went to the bystander as well.
-func (b *bystander) alsoGot(number syscall.Signal, arrived time.Time) bool {
-	bit := uint64(1) << (number - 1)
-	for deadline := arrived.Add(bystanderDelay); (b.got|b.pending())&bit == 0; time.Sleep(bystanderDelay / 50) {
-		if time.Now().After(deadline) {
-			return false
+// await passes signals on until the program ends.
+func (r relay) await(caught <-chan signals.Signal) (Exit, error) {
+	var state *os.ProcessState
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		r.followStops()
+		state, err = r.program.Wait()
+		done <- err
+	}()
+	for {
+		select {
+		case err := <-done:
+			if err != nil {
+				return Exit{}, err
+			}
+			return exitOf(state), nil
+		case signal := <-caught:
+			r.pass(signal)
 		}
 	}
-	if b.pending()&bit != 0 {
-		// Only a new process has an empty list. The two overlap, so that no signal is missed.
-		old := *b
-		b.cmd = nil
-		b.start()
-		b.guard(b.program)
-		b.got |= old.pending()
-		old.dismiss()
-	}
-	b.got &^= bit
-	return true
 }
 
-func (b *bystander) pending() uint64 {
-	if b.cmd == nil {
-		return 0
+func (r relay) pass(s signals.Signal) {
+	pid := r.program.Pid
+	toGroup := r.bystander.alsoGot(s.Number(), s.Arrived)
+	group, _ := unix.Getpgid(pid)
+	switch {
+	case toGroup && group == pid && unix.Getpgrp() == os.Getpid():
+		// The program has made itself a group's leader. In our place it would have led the job's already.
+		_ = unix.Kill(-group, s.Number())
+	case toGroup:
+	case s.Sender() == pid && inherit.Exact(): // a program that imports us does not stand in for its parent
+		if parent, err := os.FindProcess(os.Getppid()); err == nil && parent.Pid > 0 { // 0 is outside our container
+			s.Forward(parent)
+		}
+	default:
+		s.Forward(r.program)
 	}
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(b.cmd.Process.Pid) + "/status")
-	_, rest, _ := strings.Cut(string(status), "\nShdPnd:\t")
-	digits, _, _ := strings.Cut(rest, "\n")
-	mask, _ := strconv.ParseUint(digits, 16, 64)
-	return mask
 }
 
-func (b *bystander) dismiss() {
-	if b.cmd != nil {
-		_ = b.cmd.Process.Kill()
-		_ = b.cmd.Wait() // which closes its input, only now that it cannot act on that
-		b.cmd = nil
+// followStops returns when the program has ended. If that stops itself as the terminal's foreground job,
+// this process stops too, since the shell sees only that.
+func (r relay) followStops() {
+	for {
+		stop, ended := signals.AwaitChange(r.program.Pid)
+		if ended {
+			return
+		}
+		if stop != unix.SIGSTOP && inForeground() { // whoever sends SIGSTOP will continue the program alone
+			_ = unix.Kill(os.Getpid(), stop)
+		}
 	}
+}
+
+func inForeground() bool {
+	terminal, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(terminal) }()
+	group, err := unix.IoctlGetUint32(terminal, unix.TIOCGPGRP)
+	return err == nil && int(group) == unix.Getpgrp()
 }

@@ -59,15 +59,16 @@ func (s *Session) Run() (Exit, error) {
 		return Exit{}, fmt.Errorf("cannot take the output of %s: %w; raise `ulimit -n`", s.command[0], err)
 	}
 	defer drain()
-	bystander := newBystander()
+	bystander, guard := newBystander(), startGuard()
 	defer bystander.dismiss()
+	defer guard.dismiss()
 	finish, err := s.watch()
 	if err != nil {
 		return Exit{}, err
 	}
 	defer finish()
 	command := inherit.Command{Path: s.path, Args: s.command, Env: s.env, Files: [3]*os.File{1: output}}
-	if bystander.cmd == nil {
+	if guard == nil {
 		command.ParentDeath = unix.SIGKILL
 	}
 	program, err := inherit.Start(command)
@@ -79,36 +80,12 @@ func (s *Session) Run() (Exit, error) {
 		s.discard()
 		return Exit{}, startError(s.command[0], err)
 	}
-	bystander.guard(program.Pid)
-	defer bystander.dismiss() // before the measurement is finished, during which the pid may go to another
+	guard.guard(program.Pid)
+	defer guard.dismiss() // before the measurement is finished, during which the pid may go to another
 	if s.Stdout == nil {
 		inherit.ReleasePipes()
 	}
-	return await(program, caught, bystander)
-}
-
-// await passes signals on until the program ends.
-func await(program *os.Process, caught <-chan signals.Signal, b *bystander) (Exit, error) {
-	var state *os.ProcessState
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		state, err = program.Wait()
-		done <- err
-	}()
-	for {
-		select {
-		case err := <-done:
-			if err != nil {
-				return Exit{}, err
-			}
-			return exitOf(state), nil
-		case signal := <-caught:
-			if !b.alsoGot(signal.Number(), signal.Arrived) {
-				signal.Forward(program)
-			}
-		}
-	}
+	return relay{program, bystander}.await(caught)
 }
 
 // asFile returns a file that leads to w, or nil for nil. drain waits until all who hold it have closed it.

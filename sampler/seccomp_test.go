@@ -13,7 +13,7 @@ import (
 func TestSeccompListsEverySystemCall(t *testing.T) {
 	list, err := agentSources.ReadFile("agent/seccomp.c")
 	require.NoError(t, err)
-	onlyForTheProgram := regexp.MustCompile(`^SYS_rt_sig(pending|timedwait)$`)
+	onlyForTheProgram := regexp.MustCompile(`^SYS_(rt_sigpending|rt_sigtimedwait|mlockall)$`)
 	call := regexp.MustCompile(`SYS\((SYS_\w+)`)
 	calls := 0
 	require.NoError(t, fs.WalkDir(agentSources, ".", func(path string, _ fs.DirEntry, err error) error {

@@ -88,7 +88,7 @@ func TestHpcimbSurvivesWhatWasIgnored(t *testing.T) {
 		for _, number := range catchable() {
 			fmt.Fprintf(&send, "kill -%d $PPID\n", number)
 		}
-		w.write("program", "#!/bin/sh\n"+send.String()+"exit 42\n")
+		w.write("program", "#!/bin/sh\n(\n"+send.String()+")\nexit 42\n")
 		assert.Equal(t, outcome{status: 42}, w.try(program, "ignored", command, "run", "-q", "--", "./program"))
 
 		// This compiler sends them before there is a program, and then fails.

@@ -47,7 +47,7 @@ func TestDeathBySignalIsPassedUp(t *testing.T) {
 }
 
 func TestNohupStillProtects(t *testing.T) {
-	o := newWorkspace(t).run("sh", "-c", `trap '' HUP; exec "$@"`, "sh", hpcimb, "run", "--quiet", "sh", "-c", "kill -HUP $PPID $$; echo alive")
+	o := newWorkspace(t).run("sh", "-c", `trap '' HUP; exec "$@"`, "sh", hpcimb, "run", "--quiet", "sh", "-c", "(kill -HUP $PPID $$); echo alive")
 	assert.Equal(t, "alive\n", o.stdout)
 }
 

@@ -1,4 +1,5 @@
-// mlockall counts the whole address space against `ulimit -l`. The program's limit is for its own memory.
+#include "mlock.h"
+
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -27,14 +28,21 @@ static bool lock_mapping(uintptr_t start, uintptr_t end, const char *path, void 
 
 static void lock_mappings(struct workspace *unused, void *flags) { (void)unused, proc_mappings(lock_mapping, flags); }
 
-WRAPPER(int, mlockall, (int flags)) {
-  int error = errno, result = REAL(mlockall)(flags);
-  if (result && errno == ENOMEM && fits_alone()) {
-    errno = error;
-    result = flags & MCL_FUTURE ? REAL(mlockall)(flags & ~MCL_CURRENT) : 0;
+long mlock_all(int flags) {
+  long result = SYS(SYS_mlockall, flags);
+  if (result == -ENOMEM && fits_alone()) {
+    result = flags & MCL_FUTURE ? SYS(SYS_mlockall, flags & ~MCL_CURRENT) : 0;
     arena_unlock();
     if (!result && !workspace_call(lock_mappings, &flags)) lock_mappings(NULL, &flags);
   }
+  if (!result) arena_unlock();
+  return result;
+}
+
+// The original comes first, since a sanitizer's does nothing.
+WRAPPER(int, mlockall, (int flags)) {
+  int error = errno, result = REAL(mlockall)(flags);
+  if (result && errno == ENOMEM) return errno = error, (int)with_errno(mlock_all(flags));
   if (!result) arena_unlock();
   return result;
 }

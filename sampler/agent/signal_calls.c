@@ -1,6 +1,7 @@
 // The ways in which a program shows an interest in our signal, or sets a handler that may need a front.
 #include "bare.h"
 #include "fronts.h"
+#include "mlock.h"
 #include "process.h"
 #include "seccomp.h"
 #include "signals.h"
@@ -130,6 +131,7 @@ WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, lon
   case SYS_rt_sigpending: return signals_yield(), with_errno(hide_pending(SYS(number, a, b), b == WORD ? (void *)a : &(unsigned long){0}));
   case SYS_signalfd: case SYS_signalfd4: signals_yield(); break;
   case SYS_seccomp: case SYS_prctl: seccomp_notice(number, a, b, c); break;
+  case SYS_mlockall: return with_errno(mlock_all((int)a));
   case SYS_sigaltstack: return with_errno(altstack_exchange((void *)a, (void *)b));
   case SYS_exit: case SYS_exit_group: case SYS_execve: case SYS_execveat: case SYS_unshare: case SYS_setns:
     return with_errno(process_call(number, a, b, c, d, e));

@@ -28,6 +28,7 @@ int main(void) {
   CHECK(syscall(SYS_capset, &header, powers) == 0);
   if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){LIMIT, LIMIT})) return puts("OK"), spin(0.05), 0; // the system allows less
   spin(0.03);
+  CHECK(syscall(SYS_mlockall, MCL_CURRENT) == 0 && munlockall() == 0);
   CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
   CHECK(status("VmLck:") > 2 << 20);
   CHECK(mmap(0, LIMIT - SLACK - status("VmLck:"), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);

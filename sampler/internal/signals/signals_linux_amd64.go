@@ -39,8 +39,10 @@ type Signal struct {
 func (s *Signal) field(offset int) int {
 	return int(int32(binary.NativeEndian.Uint32(s.info[offset:])))
 }
-func (s *Signal) code() int   { return s.field(8) }
-func (s *Signal) sender() int { return s.field(16) }
+func (s *Signal) code() int { return s.field(8) }
+
+// Sender is the process that sent it, or 0 for the kernel.
+func (s *Signal) Sender() int { return s.field(16) }
 
 // Number says which signal it is.
 func (s *Signal) Number() syscall.Signal { return syscall.Signal(s.field(0)) }
@@ -59,7 +61,7 @@ func (s *Signal) Forward(to *os.Process) {
 func (s *Signal) fromOutside() bool {
 	switch s.code() {
 	case byKill, byQueue, byThreadKill:
-		return s.sender() != os.Getpid()
+		return s.Sender() != os.Getpid()
 	case byKernel:
 		terminals := []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGWINCH, unix.SIGCONT}
 		return slices.Contains(terminals, s.Number())
