@@ -3,7 +3,6 @@ package sampler
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -122,7 +121,7 @@ func encodeRanks(list string) (string, error) {
 // encode returns the value of HPCIMB_OPTIONS for valid options, less the window,
 // after checking that this machine can do what they ask.
 func (o Options) encode() (string, error) {
-	settings := []string{"traces=1", fmt.Sprintf("starter=%d", os.Getpid())}
+	settings := []string{"traces=1"}
 	if o.NoTraces {
 		settings[0] = "traces=0"
 	}
@@ -169,7 +168,7 @@ func (o Options) encode() (string, error) {
 	return strings.Join(settings, ","), nil
 }
 
-// encodeWindow returns the rest of HPCIMB_OPTIONS, for a program that starts at the given time.
+// encodeWindow returns more of HPCIMB_OPTIONS, for a program that starts at the given time.
 func (o Options) encodeWindow(start time.Time) (text string) {
 	if o.Delay > 0 {
 		text += fmt.Sprintf(",begin=%d", start.Add(o.Delay).UnixNano())

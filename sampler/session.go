@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 	s.setenv("LD_PRELOAD", strings.TrimSuffix(agent+":"+otherPreloads(), ":"))
 	s.setenv("HPCIMB_FOLDER", folder)
 	s.setenv("HPCIMB_RUN", run)
-	s.setenv("HPCIMB_OPTIONS", options+o.encodeWindow(time.Now()))
+	s.setenv("HPCIMB_OPTIONS", options+o.encodeWindow(time.Now())+",starter="+strconv.Itoa(os.Getpid()))
 	// gcc's AddressSanitizer refuses to start after any other library. Later settings win.
 	s.setenv("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":"))
 	if !s.Launched {

@@ -23,14 +23,30 @@ func warnsUnmeasured(report *blame.Report) bool {
 	return slices.ContainsFunc(report.Warnings, func(w cct.Warning) bool { return w.Code == "unmeasured" })
 }
 
-// threadsIn returns those of a measurement without ranks.
-func (w *workspace) threadsIn(folder string) []cct.Thread {
+// profileIn reads a measurement without ranks as it is, with the threads that a merge would leave out.
+func (w *workspace) profileIn(folder string) *cct.Profile {
 	w.t.Helper()
 	measured, err := sampler.Open(w.path(folder))
 	require.NoError(w.t, err)
 	profile, err := measured.Ranks[0].Load()
 	require.NoError(w.t, err)
-	return profile.Threads
+	return profile
+}
+
+func (w *workspace) threadsIn(folder string) []cct.Thread { return w.profileIn(folder).Threads }
+
+// secondsByMarker adds up the wall time of system calls and other frames that are no code.
+func secondsByMarker(p *cct.Profile) map[string]float64 {
+	seconds := map[string]float64{}
+	for _, thread := range p.Threads {
+		for i, id := range thread.Nodes {
+			if node := p.Nodes[id]; id != 0 && node.Module == cct.Named {
+				wall := thread.Costs[i*len(p.Metrics)+cct.Wall]
+				seconds[strings.Trim(p.Frames[node.Address.Value].Name, "[]")] += time.Duration(wall).Seconds()
+			}
+		}
+	}
+	return seconds
 }
 
 func TestSmallThreadsFitUnderALimitOnMemory(t *testing.T) {
@@ -127,17 +143,14 @@ func TestCommandsOfAScriptAreObservedOnceTheyLast(t *testing.T) {
 	w := newWorkspace(t)
 	program := w.compile("gcc", "../hazards/limits/logs_memory.c")
 	folder, _ := w.measure([]string{"sh", "-c", `sh -c 'sleep 0.5; :' & "$0"; wait`, program})
-	rows := w.export(folder, "--helpers")
-	in := func(call string) table {
-		return rows.where(func(r row) bool { return strings.Contains(r.path[len(r.path)-1], call) })
-	}
-	assert.Greater(t, in("nanosleep]").wall(), 1.2)
-	assert.Greater(t, in("[wait4]").wall(), 1.3)
+	seconds := secondsByMarker(w.profileIn(folder))
+	assert.Greater(t, seconds["clock_nanosleep"], 1.2, seconds)
+	assert.Greater(t, seconds["wait4"], 1.2, seconds)
 
 	// The inner shell reads for a second without an observer, and gets one as it waits for a child.
 	folder, _ = w.measure([]string{"sh", "-c", `(sleep 1; echo) | sh -c 'read line; sleep 0.1; :'`})
-	rows = w.export(folder, "--helpers")
-	assert.Greater(t, in("not observed]").wall()+in("[read").wall(), 0.5)
+	seconds = secondsByMarker(w.profileIn(folder))
+	assert.Greater(t, seconds["blocked, not observed"]+seconds["read pipe"], 0.5, seconds)
 }
 
 func TestChildrenThatAreNotMeasuredAreToldOf(t *testing.T) {

@@ -151,9 +151,20 @@ func Exec(path string, args, env []string) error {
 		}
 		call(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(original.ParentDeath), 0)
 		setMask(^Signals(0))
+		if original.Blocked.Has(unix.SIGURG) {
+			takePreemption()
+		}
 		original.restore(openInGo)
 	}
 	return syscall.Exec(path, args, env)
+}
+
+// takePreemption keeps the runtime's SIGURG from reaching the program as a pending signal. The runtime sends one to
+// a thread that has run for 10 ms, and no more until its handler has seen that. All signals must be blocked.
+func takePreemption() {
+	wanted, patience := Signals(1)<<(unix.SIGURG-1), unix.Timespec{Sec: 1}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&wanted)), 0,
+		uintptr(unsafe.Pointer(&patience)), setSize, 0, 0)
 }
 
 // restore puts back the signals, the limit on open files and the timers. The calling thread must have all

@@ -67,7 +67,7 @@ static bool has_limit(int resource) {
   return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-__attribute__((constructor)) static void record(void) {
+static void record(void) {
   struct inherited *state = &hpcimb_inherited;
   const struct itimerval stopped = {0};
   for (int which = 0; which < 3; which++) setitimer(which, &stopped, &state->timers[which]);
@@ -77,6 +77,9 @@ __attribute__((constructor)) static void record(void) {
   limited = has_limit(RLIMIT_AS);
   if (limited || has_limit(RLIMIT_DATA)) shrink_threads();
 }
+
+// This precedes the constructors of libraries, some of which set handlers.
+__attribute__((used, section(".preinit_array"))) static void (*const first)(void) = record;
 
 int __real_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
