@@ -14,18 +14,19 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/hpcimb/hpcimb/internal/cc"
 	"github.com/hpcimb/hpcimb/internal/human"
 )
 
-//go:embed agent/*.c agent/*.h agent/*.inc agent/*.ld agent/*.map
+//go:embed agent
 var agentSources embed.FS
 
 // The observer has no thread-local storage, so no stack protector; and no call
 // may slip into libc, or be bound lazily inside the handler.
-var agentFlags = []string{"-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-builtin",
+var agentFlags = []string{"-I.", "-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-builtin",
 	"-fasynchronous-unwind-tables", "-fcf-protection=none", "-U_FORTIFY_SOURCE", "-D_GNU_SOURCE"}
 
 // agentForm is one of the forms in which the agent is built.
@@ -57,7 +58,8 @@ func agentForms() []agentForm {
 func preloaded(flags ...string) agentForm {
 	return agentForm{".so", func(compiler string, sources []string) [][]string {
 		return [][]string{slices.Concat([]string{compiler}, agentFlags, flags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
-			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--version-script=versions.map,--sort-section=name", "-ldl", "-pthread"})}
+			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--sort-section=name",
+				"-Wl,--version-script=wrap/versions.map", "-ldl", "-pthread"})}
 	}}
 }
 
@@ -68,12 +70,22 @@ func (a agentForm) stem() string {
 	return fmt.Sprintf("%s%x-glibc2.", agentPrefix, hash.Sum(nil)[:8])
 }
 
+// agentFiles lists the embedded files, by their paths within the agent's folder.
+func agentFiles() (paths []string) {
+	_ = fs.WalkDir(agentSources, "agent", func(path string, entry fs.DirEntry, _ error) error { // it cannot fail
+		if !entry.IsDir() {
+			paths = append(paths, strings.TrimPrefix(path, "agent/"))
+		}
+		return nil
+	})
+	return paths
+}
+
 var sourcesSum = sync.OnceValue(func() []byte {
 	hash := sha256.New()
-	entries, _ := agentSources.ReadDir("agent")
-	for _, entry := range entries {
-		data, _ := agentSources.ReadFile("agent/" + entry.Name())
-		fmt.Fprintln(hash, entry.Name(), len(data))
+	for _, path := range agentFiles() {
+		data, _ := agentSources.ReadFile("agent/" + path)
+		fmt.Fprintln(hash, path, len(data))
 		hash.Write(data)
 	}
 	return hash.Sum(nil)
@@ -89,7 +101,7 @@ func (a agentForm) compile(ctx context.Context, work string) (string, error) {
 	if err := os.CopyFS(work, sources); err != nil {
 		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, human.Cause(err))
 	}
-	names, _ := fs.Glob(sources, "*.c")
+	names := slices.DeleteFunc(agentFiles(), func(path string) bool { return !strings.HasSuffix(path, ".c") })
 	for _, words := range a.build(compiler, names) {
 		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 		cmd.Dir, cmd.Env = work, append(os.Environ(), "LD_PRELOAD=", "TMPDIR="+work)

@@ -14,7 +14,7 @@ import (
 var linkedAgent = agentForm{".o", func(compiler string, sources []string) [][]string {
 	return [][]string{
 		slices.Concat([]string{compiler}, agentFlags, []string{"-DHPCIMB_STATIC", "-r", "-nostdlib", "-o", "agent.o"},
-			sources, []string{"-Wl,-T,linked.ld,--build-id=none"}),
+			sources, []string{"-Wl,-T,wrap/linked.ld,--build-id=none"}),
 		{"objcopy", "--localize-hidden", "agent.o"},
 	}
 }}

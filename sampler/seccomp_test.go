@@ -11,7 +11,7 @@ import (
 
 // The agent judges a program's seccomp filter by a list of its own system calls.
 func TestSeccompListsEverySystemCall(t *testing.T) {
-	list, err := agentSources.ReadFile("agent/seccomp.c")
+	list, err := agentSources.ReadFile("agent/core/limits/seccomp.c")
 	require.NoError(t, err)
 	onlyForTheProgram := regexp.MustCompile(`^SYS_(rt_sigpending|rt_sigtimedwait|mlockall)$`)
 	call := regexp.MustCompile(`SYS\((SYS_\w+)`)

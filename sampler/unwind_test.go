@@ -25,10 +25,12 @@ func TestUnwinder(t *testing.T) {
 	harness := filepath.Join(dir, "testdata", "unwind")
 	require.NoError(t, os.CopyFS(harness, os.DirFS("testdata/unwind")))
 	// Older sanitizers cannot start a position-independent program at every address that newer kernels choose.
-	gcc := []string{"gcc", "-g", "-O1", "-no-pie", "-D_GNU_SOURCE", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
+	gcc := []string{"gcc", "-g", "-O1", "-no-pie", "-D_GNU_SOURCE", "-I../../agent",
+		"-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
 	sources, objects := []string{"scenes.c", "world.c"}, []string{"scenes.o", "world.o"}
-	for _, name := range []string{"bare", "cfi", "expression", "memory", "search_x86_64", "stack", "unwind"} {
-		sources, objects = append(sources, "../../agent/"+name+".c"), append(objects, name+".o")
+	for _, name := range strings.Fields("base/bare base/memory core/stack unwind/cfi unwind/expression " +
+		"unwind/search_x86_64 unwind/unwind") {
+		sources, objects = append(sources, "../../agent/"+name+".c"), append(objects, filepath.Base(name)+".o")
 	}
 	testenv.Run(t, harness, slices.Concat(gcc, []string{"-c"}, sources)...)
 	t.Setenv("ASAN_OPTIONS", "detect_leaks=0") // nothing is allocated, and containers forbid what the check needs

@@ -60,7 +60,7 @@ mpi() {
 agent() {
 	local macros
 	read -ra macros <<<"$2"
-	"$1" -std=gnu11 -D_GNU_SOURCE "${macros[@]/#/-DHPCIMB_}" "${strict[@]}" sampler/agent/*.c
+	each -path './sampler/agent/*.c' -- "$1" -std=gnu11 -D_GNU_SOURCE -I sampler/agent "${macros[@]/#/-DHPCIMB_}" "${strict[@]}"
 }
 
 # header COMPILER checks hpcimb.h in the oldest dialects that it is for, as strictly as a user's build might.
@@ -84,7 +84,7 @@ module() {
 
 # programs checks the C and C++ programs that the tests and the demo measure.
 programs() {
-	local folder wrapper=mpicc include=(-I internal/header -I testdata/programs)
+	local folder wrapper=mpicc include=(-I internal/header -I testdata/programs -I sampler/agent)
 	! has mpicc.openmpi || wrapper=mpicc.openmpi
 	# As system headers, since their warnings are not ours to mend.
 	for folder in $("$wrapper" -show); do

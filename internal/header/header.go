@@ -1,5 +1,5 @@
 // Package header holds the sources through which a program names its regions, values and steps.
-// They bind to the table in sampler/agent/binding.c.
+// They bind to the table in sampler/agent/header/binding.c.
 package header
 
 import _ "embed" // for the sources

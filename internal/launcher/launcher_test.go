@@ -55,7 +55,7 @@ func TestTheAgentHasTheSameTables(t *testing.T) {
 		variables = append(variables, names.Rank, names.Size, names.Job)
 	}
 	for name, want := range map[string][]string{"launchers.inc": Programs, "ranks.inc": variables} {
-		table, err := os.ReadFile("../../sampler/agent/" + name)
+		table, err := os.ReadFile("../../sampler/agent/core/" + name)
 		require.NoError(t, err)
 		var words []string
 		for _, match := range regexp.MustCompile(`"([^"]*)"`).FindAllSubmatch(table, -1) {

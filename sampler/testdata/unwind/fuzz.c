@@ -4,7 +4,7 @@
 // `fuzz SEED COUNT` makes up its own inputs. For a guided search, build it in this folder with
 //
 //   clang -g -O1 -D_GNU_SOURCE -DLIBFUZZER -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all fuzz.c scenes.c world.c
-//     ../../agent/{bare,cfi,expression,memory,search_x86_64,stack,unwind}.c
+//     -I../../agent ../../agent/{base/{bare,memory},core/stack,unwind/{cfi,expression,search_x86_64,unwind}}.c
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "../../agent/threads.h"
+#include "core/threads.h"
 
 uint8_t *code, *tables;
 size_t tables_used;
@@ -25,9 +25,6 @@ const struct segment *module_segment(const struct module *m, uintptr_t at) {
 unsigned module_find(uintptr_t pc) { return pc - (uintptr_t)code < PAGE ? FIRST_MODULE : 0; }
 unsigned module_find_seen(uintptr_t pc) { return module_find(pc); }
 bool module_verify(struct module *m) { return m == &only[FIRST_MODULE]; }
-unsigned named_frames(const struct thread *t, const struct passed_frame *passed, uint64_t *placed, frame *frames) {
-  return (void)t, (void)passed, (void)placed, (void)frames, 0;
-}
 
 static struct described {
   const char *instructions; // NULL for a function without unwind data

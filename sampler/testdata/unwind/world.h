@@ -1,8 +1,8 @@
 // A made-up process for the unwinder: one module and one stack, whose code, tables and words each
 // lie between guard pages. It stands in for modules.c; all the rest is the agent's own code.
 #pragma once
-#include "../../agent/cfi.h"
-#include "../../agent/stack.h"
+#include "core/stack.h"
+#include "unwind/cfi.h"
 
 enum {
   FUNCTION_SIZE = 128,

@@ -1,0 +1,3 @@
+#include "base/losses.h"
+
+_Atomic uint64_t losses[LOSSES];

@@ -1,0 +1,80 @@
+#include "base/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/bare.h"
+
+// The observer shares the program's limit on descriptors, and needs some for the file and its tools.
+static bool may_keep(long fd) {
+  enum { KEPT_DESCRIPTORS = 256 }; // each pins a page of the kernel's
+  return fd < KEPT_DESCRIPTORS && (uint64_t)fd + 2 < resource_limit(RLIMIT_NOFILE) / 2;
+}
+
+static int read_from(long fd, char *text, size_t size) {
+  long got = fd < 0 ? fd : SYS(SYS_pread64, fd, text, size - 1, 0);
+  text[MAX(got, 0)] = 0;
+  return got < 0 ? (int)-got : got ? 0 : ENODATA;
+}
+
+static int open_and_read(const char *path, int *kept, char *text, size_t size) {
+  long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+  int error = read_from(fd, text, size);
+  if (fd >= 0 && kept && may_keep(fd)) *kept = (int)fd + 1;
+  else if (fd >= 0) SYS(SYS_close, fd);
+  return error;
+}
+
+int proc_read(const char *path, char *text, size_t size) { return open_and_read(path, NULL, text, size); }
+
+int proc_read_task(long tid, const char *name, int *kept, char *text, size_t size) {
+  if (kept && *kept) return read_from(*kept - 1, text, size);
+  char buffer[64];
+  struct line path = LINE(buffer);
+  line_add(&path, "/proc/self/task/"), line_add_number(&path, (uint64_t)tid), line_add(&path, name);
+  return open_and_read(buffer, kept, text, size);
+}
+
+static uintptr_t hexadecimal(const char **text) {
+  uintptr_t number = 0;
+  for (; **text != '-' && **text != ' '; ++*text) number = number * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+  return ++*text, number;
+}
+
+void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data) {
+  long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+  if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+  char block[PAGE], line[PATH_SIZE];
+  size_t size = 0;
+  bool more = fd >= 0;
+  while (more && (got = SYS(SYS_read, fd, block, sizeof block)) > 0)
+    for (long i = 0; i < got && more; i++) {
+      if (block[i] != '\n') {
+        if (size + 1 < sizeof line) line[size++] = block[i];
+        continue;
+      }
+      line[size] = 0, size = 0;
+      const char *p = line;
+      uintptr_t start = hexadecimal(&p), end = hexadecimal(&p);
+      while (*p && *p != '/') p++;
+      more = visit(start, end, p, data);
+    }
+  if (fd >= 0) SYS(SYS_close, fd);
+}
+
+int proc_field(const char *text, const char *label, uint64_t *value) {
+  for (const char *p = text, *rest; *p; p++) {
+    if ((p != text && p[-1] != '\n') || !(rest = text_after(p, label))) continue;
+    while (*rest == ' ' || *rest == '\t' || *rest == ':') rest++;
+    if (*rest >= '0' && *rest <= '9') return *value = text_number(&rest), 0;
+  }
+  return ENODATA;
+}
+
+const char *stat_field(const char *text, int number) {
+  const char *p = text + text_length(text);
+  while (p > text && *p != ')') p--; // the end of the second field, which can hold anything
+  for (int field = 2; *p && field < number; p++) field += *p == ' ';
+  return p;
+}

@@ -1,0 +1,20 @@
+// Reading the kernel's small text files, without libc. Each int that is returned is 0 or an errno.
+#pragma once
+#include "base/base.h"
+
+// proc_read leaves as much of a file in text as fits with a zero byte. An empty file is an error.
+int proc_read(const char *path, char *text, size_t size);
+
+// proc_read_task reads a thread's file, such as "/stat". Unless `kept` is NULL, the observer may keep
+// the file open for the next time, and *kept is one more than its descriptor, or 0.
+int proc_read_task(long tid, const char *name, int *kept, char *text, size_t size);
+
+// proc_mappings calls `visit` for each of the process's mappings, until that returns false. `path` is "" unless it maps a file.
+void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data);
+
+// proc_field reads the first number after a label that starts a line.
+int proc_field(const char *text, const char *label, uint64_t *value);
+
+// stat_field finds a field, by its number in proc(5), in the text of a /proc/PID/stat file.
+enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_PROCESSOR = 39, STAT_EXIT_CODE = 52 };
+const char *stat_field(const char *text, int number);

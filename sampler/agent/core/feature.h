@@ -1,0 +1,55 @@
+// A feature is a source of records beside the samples, in a folder of its own. The core knows none by name:
+// each says here what it does at the turns of a process, a thread and the observer. Any hook may be NULL.
+#pragma once
+#include "core/settings.h"
+#include "core/stack.h"
+
+struct thread;
+
+struct feature {
+  // In the thread that starts the agent.
+  void (*before_start)(void);
+  void (*configure)(void);   // reads its options, if the process is to be measured
+  void (*after_start)(void); // whether or not it is, and again in the child of a fork
+  void (*stop)(void);        // measuring has ended for good; any thread may call it
+  bool (*put_off_exit)(void (*finish)(void *)); // returns whether it will have `finish` called after all destructors
+
+  // In each of the program's threads. Its record may have been another's.
+  void (*thread_start)(struct thread *t, bool forked);
+  void (*thread_end)(struct thread *t);
+
+  // In the observer, for the process.
+  void (*observer_reset)(void); // forgets the parent of a fork
+  void (*observer_start)(void); // each new one
+  nanos (*next_round)(void);    // returns the longest time until it needs one
+  void (*after_round)(bool settling);
+  bool (*wants_write)(void);
+  void (*describe_process)(void); // adds to the record of the process
+  void (*announce)(frame f);      // precedes a node that has the frame
+  void (*flush)(enum ending ending); // precedes each chunk
+
+  // In the observer, for a thread. `settling` means that this may be the last chance.
+  void (*ledger_skip)(struct thread *t); // what has happened so far is outside the measured window
+  void (*ledger_open)(struct thread *t);
+  void (*ledger_update)(struct thread *t, bool settling); // in each round
+  void (*ledger_write)(struct thread *t, bool settling);
+  void (*ledger_close)(struct thread *t);
+};
+
+// FEATURE(name, .hook = function, ...) registers one.
+#define FEATURE(name, ...)                                    \
+  static const struct feature feature_##name = {__VA_ARGS__}; \
+  static const struct feature *const listed_##name __attribute__((used, section("hpcimb_features"))) = &feature_##name
+
+extern const struct feature *const __start_hpcimb_features[] __attribute__((visibility("hidden")));
+extern const struct feature *const __stop_hpcimb_features[] __attribute__((visibility("hidden")));
+
+// FEATURES_WITH(hook) begins a loop over the features that have a hook, in which `feature` points to each.
+#define FEATURES_WITH(hook)                                                                                    \
+  for (const struct feature *const *listed = __start_hpcimb_features, *feature; listed < __stop_hpcimb_features; listed++) \
+    if ((feature = *listed)->hook)
+
+#define FEATURES_CALL(hook, ...)                         \
+  do {                                                   \
+    FEATURES_WITH(hook) feature->hook(__VA_ARGS__);      \
+  } while (0)

@@ -1,0 +1,65 @@
+// The measurement file of this process image. docs/formats.md describes it. Only the observer
+// calls these, except where noted.
+#pragma once
+#include "core/settings.h"
+
+enum { FORMAT_VERSION = 1 };
+
+enum record {
+  RECORD_PROCESS = 1,
+  RECORD_MODULE,
+  RECORD_NODES,
+  RECORD_THREAD,
+  RECORD_PLACEMENT,
+  RECORD_ENTRIES,
+  RECORD_THREAD_END,
+  RECORD_LOSSES,
+  RECORD_END,
+  RECORD_WAKING,
+  RECORD_JOURNAL,
+  RECORD_SITE,
+  RECORD_REGION_NAME = 14,
+  RECORD_CHILDREN,
+  RECORD_HEAP_SITE = 20,
+  RECORD_HEAP_SUMS,
+  RECORD_HEAP,
+};
+
+// A process that ends sooner than this leaves no file, unless it has made exact records: scripts start thousands.
+#define TOO_BRIEF (10 * MILLISECOND)
+
+// output_reset forgets the parent's file.
+void output_reset(nanos started);
+
+// A record is built between output_begin and output_end, and holds at most 64 KiB.
+void output_begin(enum record kind);
+void output_number(uint64_t number);
+void output_bytes(const void *data, size_t size); // with their number before them
+void output_raw(const void *data, size_t size);
+void output_end(void);
+
+// output_module writes the record of a module, unless that has been done.
+void output_module(unsigned number);
+
+// output_keep marks the process as worth a file, however brief.
+void output_keep(void);
+
+// output_flush appends the records so far as one chunk, with an ending unless that is 0.
+void output_flush(enum ending ending);
+
+// output_close precedes the end of an observer. The next opens the file again.
+void output_close(void);
+
+// output_can_reopen is for a thread of the program's, whose rights the next observer will have.
+bool output_can_reopen(void);
+
+// After a failure nothing more is written, and the user has been warned.
+bool output_failed(void);
+void output_out_of_memory(void);
+
+// output_warn tells the user why measuring stops. Any thread may call it. `error` may be 0.
+void output_warn(const char *what, const char *path, int error);
+
+// describe_process and describe_module write the contents of those records.
+void describe_process(void);
+void describe_module(unsigned number);

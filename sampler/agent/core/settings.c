@@ -1,0 +1,207 @@
+// What `hpcimb run` and the launcher say through the environment.
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/bare.h"
+#include "base/proc.h"
+#include "core/settings.h"
+
+struct settings settings;
+
+extern char **environ;
+
+char *settings_variable(const char *name) {
+  for (char **entry = environ; *name && entry && *entry; entry++) {
+    const char *rest = text_after(*entry, name);
+    if (rest && *rest == '=') return (char *)rest + 1;
+  }
+  return NULL;
+}
+
+// variable takes an empty one for none. Not getenv: shells replace that with their own, which does not work yet.
+static char *variable(const char *name) {
+  char *value = settings_variable(name);
+  return value && *value ? value : NULL;
+}
+
+static void copy_variable(char *to, size_t size, const char *name) {
+  const char *value = variable(name);
+  line_add(&(struct line){to, size, 0}, value ? value : "");
+}
+
+// HPCIMB_OPTIONS has the form "name=value,name=value".
+const char *settings_option(const char *name) {
+  for (const char *p = variable("HPCIMB_OPTIONS"); p && *p;) {
+    const char *rest = text_after(p, name);
+    if (rest && *rest == '=') return rest + 1;
+    while (*p && *p++ != ',') {}
+  }
+  return NULL;
+}
+
+static int64_t number(const char *text, int64_t otherwise) {
+  return text && *text >= '0' && *text <= '9' ? (int64_t)text_number(&text) : otherwise;
+}
+
+int64_t settings_number(const char *name, int64_t otherwise) { return number(settings_option(name), otherwise); }
+
+typedef char short_name[20];
+enum { LONGEST_LINK = 1024 };
+
+static bool is_one_of(const char *path, const short_name *names, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (text_equal(base_name(path), names[i])) return true;
+  return false;
+}
+
+// follow leaves in `path` the end of a chain of symbolic links, as far as it fits.
+static const char *follow(char (*path)[LONGEST_LINK], const char *start) {
+  enum { MAX_LINKS = 8 };
+  char target[LONGEST_LINK];
+  struct line line = LINE(*path);
+  line_add(&line, start);
+  for (long length, n = 0; n < MAX_LINKS && (length = SYS(SYS_readlinkat, AT_FDCWD, *path, target, sizeof target - 1)) > 0; n++) {
+    target[length] = 0;
+    line.length = target[0] == '/' ? 0 : (size_t)(base_name(*path) - *path);
+    line_add(&line, target);
+  }
+  return *path;
+}
+
+// Launchers are not sampled: they are no workers, and they forward signals to the ranks.
+bool is_launcher(const char *program) {
+  static const short_name launchers[] = {
+#include "core/launchers.inc"
+  };
+  char path[LONGEST_LINK];
+  return is_one_of(follow(&path, program), launchers, COUNT(launchers));
+}
+
+bool exits_quickly(void) {
+  static const short_name shells[] = {"dash", "ash", "busybox", "sh"};
+  char path[LONGEST_LINK];
+  return is_one_of(follow(&path, "/proc/self/exe"), shells, COUNT(shells));
+}
+
+// A batch script or an interactive shell has SLURM_PROCID=0 too, but is no numbered step.
+static bool in_slurm_step(void) { return number(variable("SLURM_STEP_ID"), INT32_MAX) < INT32_MAX; }
+
+static void read_rank(void) {
+  static const struct {
+    const char *rank, *size, *job;
+  } sources[] = {
+#include "core/ranks.inc"
+  };
+  settings.rank = -1;
+  for (size_t i = 0; i < COUNT(sources) && settings.rank < 0; i++) {
+    if (text_after(sources[i].rank, "SLURM_") && !in_slurm_step()) continue;
+    settings.rank = (int)number(variable(sources[i].rank), -1);
+    if (settings.rank < 0) continue;
+    settings.ranks = (int)number(variable(sources[i].size), number(variable("SLURM_STEP_NUM_TASKS"), 0));
+    copy_variable(settings.job, sizeof settings.job, sources[i].job);
+  }
+  // People know their job by the batch system's number.
+  static const char *const batch[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
+  for (size_t i = 0; i < COUNT(batch); i++)
+    if (variable(batch[i])) copy_variable(settings.job, sizeof settings.job, batch[i]);
+}
+
+// selected looks for the rank in a list of the form "FIRST-LAST:STEP+FIRST-LAST:STEP".
+static bool selected(const char *list) {
+  if (!list || settings.rank < 0) return true;
+  for (uint64_t rank = (uint64_t)settings.rank;; list++) {
+    uint64_t first = text_number(&list), last = (list += *list == '-', text_number(&list)), step = (list += *list == ':', text_number(&list));
+    if (rank >= first && rank <= last && step && (rank - first) % step == 0) return true;
+    if (*list != '+') return false;
+  }
+}
+
+static void add_source(uint64_t type, uint64_t config, uint64_t period, int metric) {
+  if (settings.source_count < MAX_SOURCES) settings.sources[settings.source_count++] = (struct source){(uint32_t)type, config, period, metric};
+}
+
+// read_events reads a list of the form "NAME:TYPE:CONFIG:PERIOD+NAME:TYPE:CONFIG:PERIOD".
+static void read_events(const char *list) {
+  settings.switch_metric = -1;
+  for (; list && settings.event_count < MAX_EVENTS; list = *list == '+' ? list + 1 : NULL) {
+    int metric = (int)settings.event_count++;
+    for (size_t i = 0; *list && *list != ':'; list++)
+      if (i + 1 < MAX_EVENT_NAME) settings.event_names[metric][i++] = *list;
+    uint64_t field[3];
+    for (size_t i = 0; i < COUNT(field); i++) list += *list == ':', field[i] = text_number(&list);
+    bool software = field[0] == PERF_TYPE_SOFTWARE;
+    if (software && field[1] == PERF_COUNT_SW_CONTEXT_SWITCHES) {
+      settings.switch_metric = metric; // a signal would wake the thread, so the observer counts these
+    } else if (software && field[1] == PERF_COUNT_SW_PAGE_FAULTS) {
+      // That event comes before the fault is served, and its signal could restart the fault for ever.
+      add_source(field[0], PERF_COUNT_SW_PAGE_FAULTS_MIN, field[2], metric);
+      add_source(field[0], PERF_COUNT_SW_PAGE_FAULTS_MAJ, field[2], metric);
+    } else {
+      add_source(field[0], field[1], field[2], metric);
+    }
+  }
+}
+
+static void read_period(void) {
+  struct timespec resolution = {0, 0};
+  SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
+  settings.tick = resolution.tv_nsec > 0 ? resolution.tv_nsec : 4 * MILLISECOND;
+  nanos wanted = settings_number("period", 4 * MILLISECOND);
+  if (settings_number("fast", 0)) add_source(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)(settings.period = wanted), CLOCK_SOURCE);
+  else settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
+}
+
+// read_window takes its times by the real-time clock, which all hosts share.
+static bool read_window(void) {
+  nanos now = clock_now(), offset = clock_read(CLOCK_REALTIME) - now;
+  settings.begin = settings_number("begin", offset) - offset;
+  settings.end = settings_option("end") ? settings_number("end", 0) - offset : INT64_MAX;
+  return now < settings.end;
+}
+
+// Open MPI refuses to start if it has both its own list of variables and our file of -x flags.
+// A script may give it that list, unseen by `hpcimb run`; then our file must go.
+static void withdraw_forwarding(void) {
+  static char words[16 << 10] BULK;
+  char *files = variable("OMPI_MCA_mca_base_envar_file_prefix");
+  bool listed = variable("OMPI_MCA_mca_base_env_list");
+  proc_read("/proc/self/cmdline", words, sizeof words);
+  for (const char *word = words; word < words + sizeof words - 1; word += text_length(word) + 1) listed |= text_equal(word, "mca_base_env_list");
+  if (!files || !listed) return;
+  char *last = files + text_length(files);
+  while (last > files && *last != ',') last--;
+  *last = 0;
+}
+
+bool settings_read(void) {
+  const char *folder = variable("HPCIMB_FOLDER"), *program = (const char *)getauxval(AT_EXECFN); // /proc/self/exe costs more
+  if (!folder || folder[0] != '/' || text_length(folder) >= PATH_SIZE) return false;
+  if (program && is_launcher(program)) return withdraw_forwarding(), false;
+#ifdef HPCIMB_STATIC
+  if (getauxval(AT_BASE)) return false; // linked dynamically after all, so the preloaded agent measures it
+#endif
+  copy_variable(settings.run, sizeof settings.run, "HPCIMB_RUN");
+  read_rank();
+  if (!selected(settings_option("ranks")) || !read_window()) return false;
+  read_period();
+  read_events(settings_option("events"));
+  int64_t starter = settings_number("starter", 0);
+  settings.principal = settings.rank >= 0 || SYS(SYS_getppid) == starter || SYS(SYS_getpid) == starter;
+  settings.vdso = getauxval(AT_SYSINFO_EHDR);
+  settings.first_signal = (int)settings_number("signal", SIGURG);
+  settings.traces = settings_number("traces", 1);
+  settings.streams = (unsigned)settings_number("streams", 0);
+  settings.exact = settings.source_count || settings.streams;
+  char *copy = arena_alloc(text_length(folder) + 1); // programs write over their environment
+  if (copy) copy_bytes(copy, folder, text_length(folder));
+  settings.folder = copy ? copy : folder;
+
+  struct stat status = {0};
+  SYS(SYS_fstat, 2, &status);
+  settings.stderr_device = status.st_dev, settings.stderr_inode = status.st_ino;
+  return true;
+}

@@ -1,0 +1,92 @@
+// Where each thread runs: its CPU, that CPU's NUMA node, and how often it has moved.
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/bare.h"
+#include "base/proc.h"
+#include "core/journal.h"
+#include "core/output/output.h"
+#include "core/threads.h"
+#include "counters/counters.h"
+
+enum { MAX_CPUS = 8192 }; // the kernel's own limit
+
+struct folder_entry {
+  uint64_t inode, offset;
+  uint16_t size;
+  uint8_t type;
+  char name[];
+};
+
+// find_node returns the N of the link "nodeN" in a CPU's folder, or minus an errno.
+static int find_node(int processor) {
+  static _Alignas(8) char buffer[PATH_SIZE] BULK;
+  struct line path = LINE(buffer);
+  line_add(&path, counter_settings.sysfs), line_add(&path, "/devices/system/cpu/cpu"), line_add_number(&path, (uint64_t)processor);
+  long fd = SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_DIRECTORY | O_CLOEXEC), got;
+  if (fd < 0) return (int)fd;
+  int node = -ENOENT;
+  while ((got = SYS(SYS_getdents64, fd, buffer, sizeof buffer)) > 0)
+    for (long at = 0; at < got;) {
+      const struct folder_entry *entry = (const void *)(buffer + at);
+      const char *number = text_after(entry->name, "node");
+      if (number && *number >= '0' && *number <= '9') node = (int)text_number(&number);
+      at += entry->size;
+    }
+  SYS(SYS_close, fd);
+  return node;
+}
+
+// node_of returns one more than a CPU's NUMA node, or 0 if that is unknown.
+static uint64_t node_of(const struct thread *t, int processor) {
+  static int16_t known[MAX_CPUS] BULK; // likewise, or minus an errno
+  if (processor < 0 || processor >= MAX_CPUS) return 0;
+  if (!known[processor]) {
+    int node = find_node(processor);
+    known[processor] = (int16_t)(node + (node >= 0));
+  }
+  counters_absent(t, COUNTER_NUMA, -known[processor]);
+  return (uint64_t)MAX(known[processor], 0);
+}
+
+// locate asks the kernel about a live thread, and returns its migrations since the last time.
+static uint64_t locate(struct thread *t) {
+  static char text[8192] BULK;
+  struct thread_counters *c = counters_of(t);
+  uint64_t before = c->migrations;
+  int unplaced = proc_read_task(t->tid, "/stat", NULL, text, sizeof text);
+  const char *field = stat_field(text, STAT_PROCESSOR);
+  if (!unplaced && (*field < '0' || *field > '9')) unplaced = ENODATA;
+  c->processor = unplaced ? -1 : (int)text_number(&field);
+  int uncounted = proc_read_task(t->tid, "/sched", NULL, text, sizeof text);
+  if (!uncounted) uncounted = proc_field(text, "se.nr_migrations", &c->migrations);
+  if ((unplaced || uncounted) && t->state == THREAD_LIVE && clock_read(clock_of_thread(t->tid)) >= 0) // it has not just ended
+    counters_absent(t, COUNTER_PLACE, unplaced), counters_absent(t, COUNTER_MIGRATIONS, uncounted);
+  return c->migrations - before;
+}
+
+void place_open(struct thread *t) {
+  struct thread_counters *c = counters_of(t);
+  if (!c) return;
+  c->wall = t->ledger.wall, c->cpu = t->ledger.cpu, c->processor = -1, c->migrations = 0;
+  if (t->state == THREAD_LIVE) locate(t);
+  journal_begin_entry(t, STREAM_COUNTERS, ENTRY_FIRST_PLACE);
+  output_number((uint64_t)(c->wall / MICROSECOND)), output_number((uint64_t)(c->processor + 1));
+  output_end();
+}
+
+void place_write(struct thread *t) {
+  struct thread_counters *c = counters_of(t);
+  if (!c) return;
+  bool ended = t->state == THREAD_ENDED;
+  nanos wall = ended ? t->end_wall : clock_now(), cpu = ended ? t->end_cpu : clock_read(clock_of_thread(t->tid));
+  if (cpu < c->cpu || wall < c->wall) return;
+  uint64_t migrations = !ended && cpu != c->cpu ? locate(t) : 0;
+  if (ended && c->end_processor) c->processor = (int)c->end_processor - 1, c->end_processor = 0;
+  uint64_t node = node_of(t, c->processor);
+  journal_begin_entry(t, STREAM_COUNTERS, ENTRY_PLACE);
+  output_number((uint64_t)(wall / MICROSECOND - c->wall / MICROSECOND)), output_number((uint64_t)(cpu / MICROSECOND - c->cpu / MICROSECOND));
+  output_number((uint64_t)(c->processor + 1)), output_number(node), output_number(migrations);
+  output_end();
+  c->wall = wall, c->cpu = cpu;
+}

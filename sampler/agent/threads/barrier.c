@@ -1,0 +1,36 @@
+// A thread that sleeps in a barrier takes some tens of microseconds to run again, and the last to
+// arrive, which does not sleep, gets that much of a head start. In brief steps samples cannot tell
+// this from imbalance, and the kernel accounts for only a part of it. So it is timed here.
+//
+// A head start ends when its owner is back at the barrier. From then on nobody works, which samples
+// do show; so the rare wake-up that takes milliseconds counts only that far.
+#include <pthread.h>
+
+#include "base/bare.h"
+#include "core/observer/observer.h"
+#include "core/threads.h"
+#include "wrap/wrap.h"
+
+// For barriers by address. Two that share an entry only blur the figure.
+static struct round {
+  _Alignas(64) _Atomic nanos released; // when the last arriver left
+  _Atomic nanos rejoined;              // the first arrival after that
+} rounds[61] BULK;
+
+static nanos peek(_Atomic nanos *instant) { return atomic_load_explicit(instant, memory_order_relaxed); }
+
+WRAPPER(int, pthread_barrier_wait, (pthread_barrier_t * barrier)) {
+  struct thread *t = self;
+  if (!t) return REAL(pthread_barrier_wait)(barrier);
+  observer_come_back(); // the barrier may be among processes
+  struct round *round = &rounds[(uintptr_t)barrier / sizeof *barrier % COUNT(rounds)];
+  nanos arrived = clock_now();
+  if (peek(&round->rejoined) < peek(&round->released)) atomic_store_explicit(&round->rejoined, arrived, memory_order_relaxed);
+  int result = REAL(pthread_barrier_wait)(barrier);
+  nanos now = clock_now(), released = peek(&round->released), rejoined = peek(&round->rejoined);
+  if (result == PTHREAD_BARRIER_SERIAL_THREAD) atomic_store_explicit(&round->released, now, memory_order_relaxed);
+  else if (released > arrived && released < now)
+    atomic_fetch_add_explicit(&t->wake_delay, (rejoined > released ? MIN(rejoined, now) : now) - released, memory_order_relaxed);
+  return result;
+}
+ALSO_SINCE("2.34", pthread_barrier_wait)
