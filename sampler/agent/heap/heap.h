@@ -12,12 +12,11 @@
 #pragma once
 #include "core/settings.h"
 
-#ifdef HPCIMB_HEAP
-// The heap is to be sampled, if it can be.
+// The heap is to be sampled, if this form of the agent can.
 extern bool heap_wanted;
 
+#ifdef HPCIMB_HEAP
 // For the observer. heap_has_grown reports that the peak is far above what was last written.
 void heap_write(enum ending ending);
 bool heap_has_grown(void);
-void heap_name_metrics(void);
 #endif

@@ -30,7 +30,7 @@ struct request {
 
 THREAD_LOCAL struct heap_thread heap_thread;
 enum heap_refusal heap_refusal;
-bool heap_wanted, heap_own_operators;
+bool heap_own_operators;
 
 static long owner; // the process whose table this is: not the child of vfork or of a raw clone
 static uint64_t fixed_period;
@@ -71,8 +71,6 @@ bool heap_prepare(void) {
   return heap.state == HEAP_ON;
 }
 
-static void configure(void) { settings.exact |= heap_wanted = settings_option("heap"); }
-
 // What the agent's start allocates stays out of the table.
 static void heap_hush(void) { heap_thread.hushed = true, heap_on(); }
 static void heap_stop(void) { heap.state = HEAP_OFF; }
@@ -89,8 +87,8 @@ static bool heap_put_off(void (*finish)(void *)) {
   return heap.state == HEAP_ON && agent_active() && !__cxa_atexit(finish, NULL, NULL);
 }
 
-FEATURE(heap, .before_start = heap_hush, .configure = configure, .after_start = heap_start, .stop = heap_stop, .put_off_exit = heap_put_off,
-        .wants_write = heap_has_grown, .describe_process = heap_name_metrics, .flush = heap_write);
+FEATURE(heap, .before_start = heap_hush, .after_start = heap_start, .stop = heap_stop, .put_off_exit = heap_put_off,
+        .wants_write = heap_has_grown, .flush = heap_write);
 
 // chance returns 1 - exp(-x), for x from 0 to 32.
 static double chance(double x) {

@@ -73,9 +73,4 @@ void heap_write(enum ending ending) {
   output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost), output_number((uint64_t)copy.peak_time);
   output_end();
 }
-
-void heap_name_metrics(void) {
-  static const char *const names[HEAP_SUMS] = {"allocated", "at_peak", "never_freed"};
-  for (int i = 0; heap_wanted && i < HEAP_SUMS; i++) output_bytes(names[i], text_length(names[i]));
-}
 #endif
