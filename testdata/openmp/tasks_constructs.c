@@ -184,6 +184,10 @@ static void barriers(void) {
 #pragma omp task
       add(i * shared);
     }
+  }
+  // libomp 14 now and then loses a task that follows a barrier in a region with a task reduction, so this is another.
+#pragma omp parallel
+  {
 #pragma omp barrier
 #pragma omp task
     add(1);
