@@ -11,7 +11,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/simulate"
+	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 )
 
 // The targets, as shares of the runs at each size. scripts/bench-accuracy measures

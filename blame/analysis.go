@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

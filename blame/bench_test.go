@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/simulate"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

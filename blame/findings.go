@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -147,7 +147,7 @@ func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
 		longest = max(longest, waits[w])
 	}
 	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < longest/20 })
-	f.Late, f.Waiters = human.Workers(a.run.Workers, a.inRun(late)), human.Workers(a.run.Workers, a.inRun(waiters))
+	f.Late, f.Waiters = textfmt.Workers(a.run.Workers, a.inRun(late)), textfmt.Workers(a.run.Workers, a.inRun(waiters))
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
 		worker := a.workers[w]

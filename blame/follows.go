@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
 
 // How a finding's time follows a value.

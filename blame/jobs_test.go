@@ -12,7 +12,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/simulate"
+	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

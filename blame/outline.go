@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // nodeID numbers the nodes of an outline. The root is 0; parents precede children.
@@ -161,7 +161,7 @@ func entryFrame(f cct.Frame, owner nodeID, library string) cct.Frame {
 
 // isUnnamed reports whether a frame is known only by its address.
 func isUnnamed(f cct.Frame) bool {
-	return human.HasAddress(f.Name) && strings.Contains(f.Name, path.Base(f.Module))
+	return textfmt.HasAddress(f.Name) && strings.Contains(f.Name, path.Base(f.Module))
 }
 
 // frames returns the path to a node.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // extendPauses takes the cells of a rank's threads. A slot that was empty while
@@ -51,5 +51,5 @@ func (a *analysis) unevenPauses() []cct.Warning {
 	}
 	return warn("uneven_pauses", "%s paused the measurement for %s longer than %s, so work that was not measured is compared "+
 		"with work that was, and a wait for it reads as communication; pause and unpause on all ranks, each time just after a barrier",
-		a.words([]int{slices.Index(pauses, most)}), human.Seconds(most-least), a.words([]int{slices.Index(pauses, least)}))
+		a.words([]int{slices.Index(pauses, most)}), textfmt.Seconds(most-least), a.words([]int{slices.Index(pauses, least)}))
 }

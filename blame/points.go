@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
 
 // isLabel reports whether a value is the number of the rank or thread, from 0 or 1, or is the

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/values"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
 
 // Steps divides the waste among the steps that a program marks. A mark ends a step, so

@@ -7,15 +7,17 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func warn(code, format string, args ...any) []cct.Warning {
 	return []cct.Warning{{Code: code, Message: fmt.Sprintf(format, args...)}}
 }
 
-func (a *analysis) words(workers []int) string { return human.Workers(a.run.Workers, a.inRun(workers)) }
+func (a *analysis) words(workers []int) string {
+	return textfmt.Workers(a.run.Workers, a.inRun(workers))
+}
 
 func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 	const enough = 50 // with fewer, an error bar is a quarter of the run
@@ -32,7 +34,7 @@ func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 			remedy = "choose more of the run"
 		}
 		return warn(fewSamples, "the busiest worker was active for about %s, and a verdict needs %d; "+
-			"%s, or sample at a higher rate (`run --rate`)", human.Count(int(samples), "sample"), enough, remedy)
+			"%s, or sample at a higher rate (`run --rate`)", textfmt.Count(int(samples), "sample"), enough, remedy)
 	}
 	return nil
 }
@@ -46,7 +48,7 @@ func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 	for _, v := range verdicts {
 		if v.unaligned > notable*a.measured {
 			return warn("unaligned_samples", "%s of waits were briefer than a sample, and workers were not sampled at the same instants, "+
-				"so an imbalance that moves between them could hide there; a higher rate (`run --rate`) would show it", human.Seconds(v.unaligned))
+				"so an imbalance that moves between them could hide there; a higher rate (`run --rate`) would show it", textfmt.Seconds(v.unaligned))
 		}
 	}
 	return nil
@@ -84,12 +86,12 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 		}
 		if len(cores) > 0 && len(workers) > len(cores) {
 			return warn(code, "%d workers share %s on %s, and %s; run at most one for each core",
-				len(workers), human.Count(len(cores), "core"), a.workers[workers[0]].Host, effect)
+				len(workers), textfmt.Count(len(cores), "core"), a.workers[workers[0]].Host, effect)
 		}
 	}
 	if len(queued) > 0 {
 		return warn(code, "%s could have run but had no core for up to %s of the time, and %s; "+
-			"check the binding, other programs on the host, and a container's CPU limit", a.words(queued), human.Percent(min(most, 1)), effect)
+			"check the binding, other programs on the host, and a container's CPU limit", a.words(queued), textfmt.Percent(min(most, 1)), effect)
 	}
 	return nil
 }

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hpcimb/hpcimb/internal/cc"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/cc"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 //go:embed agent
@@ -99,7 +99,7 @@ func (a agentForm) compile(ctx context.Context, work string) (string, error) {
 	}
 	sources, _ := fs.Sub(agentSources, "agent")
 	if err := os.CopyFS(work, sources); err != nil {
-		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, human.Cause(err))
+		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, textfmt.Cause(err))
 	}
 	names := slices.DeleteFunc(agentFiles(), func(path string) bool { return !strings.HasSuffix(path, ".c") })
 	for _, words := range a.build(compiler, names) {

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpcimb/hpcimb/internal/inherit"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
 // An idler reads its input, with all signals blocked. It is nil if it could not start.

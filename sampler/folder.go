@@ -14,9 +14,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 var errTaken = errors.New("the folder is taken")
@@ -71,7 +71,7 @@ func claim(folder string, want measurement.Manifest, rank int) (string, error) {
 		return "", errTaken
 	}
 	unwritable := func(err error) error {
-		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, human.Cause(err))
+		return fmt.Errorf("cannot write to %s: %w; name a writable folder with -o", folder, textfmt.Cause(err))
 	}
 	above, _ := filepath.Split(strings.TrimRight(folder, "/"))
 	_ = os.MkdirAll(above+".", 0o777) // if that fails, so does the next

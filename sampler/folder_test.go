@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 func TestDefaultFoldersSkipWhatIsTaken(t *testing.T) {

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/events"
-	"github.com/hpcimb/hpcimb/internal/gotable"
-	"github.com/hpcimb/hpcimb/internal/inherit"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
 const traceInstead = "Or write an execution trace (runtime/trace, or `go test -trace trace.out`) and run `hpcimb merge trace.out`"
@@ -35,7 +35,7 @@ func isGoProgram(name string) bool {
 		return false
 	}
 	defer file.Close()
-	return file.Machine == elf.EM_X86_64 && gotable.IsGo(file)
+	return file.Machine == elf.EM_X86_64 && gosymtab.IsGo(file)
 }
 
 // goProgram returns the word of the command that names a Go program to measure, or "".

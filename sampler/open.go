@@ -2,7 +2,7 @@ package sampler
 
 import (
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 // Measurement is what the agent wrote during one run.

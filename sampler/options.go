@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/events"
-	"github.com/hpcimb/hpcimb/internal/measurement"
 	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/events"
 )
 
 // Options say how to measure. The zero value gives the defaults.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/cache"
+	"github.com/hpcimb/hpcimb/internal/system/cache"
 )
 
 // placeAgent returns the path to preload. launching says that the command is a launcher.

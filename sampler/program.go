@@ -13,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hpcimb/hpcimb/internal/cache"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // StartError reports a program that cannot be started.
@@ -46,7 +46,7 @@ func findProgram(name string) (string, error) {
 	case errors.Is(err, fs.ErrPermission):
 		return "", &StartError{126, fmt.Errorf("cannot run %s: it is not executable; try chmod +x", name)}
 	}
-	return "", &StartError{126, fmt.Errorf("cannot run %s: %w; name a program", name, human.Cause(err))}
+	return "", &StartError{126, fmt.Errorf("cannot run %s: %w; name a program", name, textfmt.Cause(err))}
 }
 
 // startError explains why the kernel refused a file that exists.
@@ -58,7 +58,7 @@ func startError(name string, err error) error {
 		return &StartError{126, fmt.Errorf("cannot run %s: no more processes are allowed; raise `ulimit -u`", name)}
 	}
 	return &StartError{126, fmt.Errorf("cannot run %s: %w; check that it is a program for this machine, "+
-		"or a script with a #! line", name, human.Cause(err))}
+		"or a script with a #! line", name, textfmt.Cause(err))}
 }
 
 // linkedSection is in every program that `hpcimb link` has made.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpcimb/hpcimb/internal/inherit"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 	"github.com/hpcimb/hpcimb/sampler/internal/signals"
 )
 

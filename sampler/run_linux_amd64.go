@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 	"github.com/hpcimb/hpcimb/sampler/internal/signals"
 )
 

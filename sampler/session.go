@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
 // Session is a program that is ready to be measured.

@@ -18,9 +18,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimb/hpcimb/internal/cache"
-	"github.com/hpcimb/hpcimb/internal/cc"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/system/cc"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // agentPrefix begins the name of every built agent.
@@ -163,7 +163,7 @@ func InstallAgents(ctx context.Context, folder string) (files []string, found bo
 		group.Go(func() error {
 			work, err := os.MkdirTemp(folder, ".build-")
 			if err != nil {
-				return unwritable(human.Cause(err))
+				return unwritable(textfmt.Cause(err))
 			}
 			defer func() { _ = os.RemoveAll(work) }()
 			files[i], err = form.compile(ctx, work)
@@ -185,7 +185,7 @@ func makeReadable(folder string) error {
 		return err
 	}
 	if err := os.Mkdir(folder, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
-		return human.Cause(err)
+		return textfmt.Cause(err)
 	}
 	_ = os.Chmod(folder, 0o755) // some file systems have no permissions
 	return nil

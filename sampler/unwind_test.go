@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 // TestUnwinder runs the C programs of testdata/unwind under the address and

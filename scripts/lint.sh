@@ -53,7 +53,7 @@ javascript() {
 
 # mpi checks the one package that the tag mpi changes, and the C within it.
 mpi() {
-	CC=mpicc.openmpi CGO_ENABLED=1 golangci --build-tags mpi ./internal/mpi
+	CC=mpicc.openmpi CGO_ENABLED=1 golangci --build-tags mpi ./cmd/hpcimb/internal/mpi
 }
 
 # agent COMPILER FORM checks the agent, in the dialect in which it is built.

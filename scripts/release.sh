@@ -51,7 +51,7 @@ require_go
 [[ $(tar --version) == *GNU* ]] || fail 1 "reproducible archives need GNU tar; put it first on the PATH."
 [[ ${targets[*]} != *windows* ]] || has zip || fail 1 "the archive for Windows needs zip; install it, or name the other targets."
 
-version=$(sed -n 's/^const Release = "\(.*\)"$/\1/p' internal/version/version.go)
+version=$(sed -n 's/^const Release = "\(.*\)"$/\1/p' cmd/hpcimb/internal/version/version.go)
 # Without git's records, the files get the earliest time that zip can hold.
 epoch=315532800 stamp=''
 if [[ -e .git ]]; then
@@ -77,7 +77,7 @@ archive() {
 # Go's own stamp is left out: it changes with the tags that a clone has fetched.
 build() {
 	GOOS=${1%/*} GOARCH=${1#*/} go build -trimpath -buildvcs=false \
-		-ldflags="-w -X github.com/hpcimb/hpcimb/internal/version.stamp=$stamp" -o "$2" ./cmd/hpcimb
+		-ldflags="-w -X github.com/hpcimb/hpcimb/cmd/hpcimb/internal/version.stamp=$stamp" -o "$2" ./cmd/hpcimb
 }
 
 # quote TITLE FILE

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
 	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
@@ -25,9 +25,9 @@ type binary struct {
 	symbols   *symtab.Table
 	unwind    ehframe.Table
 	machine   machine
-	debugData *debugData     // nil for code that is not from a file
-	cache     *cache         // nil if there is none
-	goTable   *gotable.Table // nil without Go code
+	debugData *debugData      // nil for code that is not from a file
+	cache     *cache          // nil if there is none
+	goTable   *gosymtab.Table // nil without Go code
 	goScopes  lazyMap[debuginfo.Scope, *debuginfo.Scope]
 	functions lazyMap[functionKey, *function]
 	headings  lazyMap[*function, heading]

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 // FuzzBinary goes below the resolver's guard, which would hide a panic.

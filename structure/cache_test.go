@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 // spoil overwrites all the DWARF in a file, and keeps its size and time.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 // debugSource has a static function, on line 2, and a call inlined into it.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
 	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 )
@@ -41,18 +41,18 @@ func goNeverReturns(name string) bool {
 }
 
 // goPlace describes an instruction of f.
-func (b *binary) goPlace(f gotable.Func, address uint64) debuginfo.Place {
+func (b *binary) goPlace(f gosymtab.Func, address uint64) debuginfo.Place {
 	return debuginfo.Place{Scope: b.goScope(f, address, 0), Position: goPosition(f, address), Statement: true}
 }
 
-func goPosition(f gotable.Func, address uint64) cct.Position {
+func goPosition(f gosymtab.Func, address uint64) cct.Position {
 	file, line := f.Line(address)
 	return cct.Position{File: file, Line: line}
 }
 
 // goScope returns the innermost scope of an address. The tables do not name the file
 // in which a function is declared, but its instructions do.
-func (b *binary) goScope(f gotable.Func, address uint64, depth int) *debuginfo.Scope {
+func (b *binary) goScope(f gosymtab.Func, address uint64, depth int) *debuginfo.Scope {
 	scope := debuginfo.Scope{Symbol: f.Name(), Source: cct.Position{File: goPosition(f, f.Start).File, Line: f.StartLine()}}
 	if call, ok := f.InlinedAt(address); ok && depth < maxInlining {
 		scope = debuginfo.Scope{Parent: b.goScope(f, call.Site, depth+1), Symbol: call.Name, Call: goPosition(f, call.Site),

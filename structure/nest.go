@@ -5,7 +5,7 @@ import (
 	"sort"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // All that debug data and control flow tell of a function is in two plain
@@ -94,7 +94,7 @@ func (n *nestNode) frame(module string) cct.Frame {
 	frame := n.Frame
 	frame.Module = module
 	if frame.Name == "" {
-		frame.Name = human.Loop(human.Address(module, n.Address))
+		frame.Name = textfmt.Loop(textfmt.Address(module, n.Address))
 	}
 	return frame
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Resolver turns addresses into locations. It is safe for concurrent use, and
@@ -121,7 +121,7 @@ func (r *Resolver) load(path string) *binary {
 
 // addressFrame is the frame of code that has no name.
 func addressFrame(module string, address uint64) cct.Frame {
-	return cct.Frame{Kind: cct.Function, Name: human.Address(module, address), Module: module}
+	return cct.Frame{Kind: cct.Function, Name: textfmt.Address(module, address), Module: module}
 }
 
 // guard turns a panic into an error. The libraries that parse ELF files and

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -36,7 +36,7 @@ func buildAgentCommand() *cobra.Command {
 		if found {
 			say("nodes that see this folder now measure without a compiler; check one with `hpcimb doctor`")
 		} else {
-			say("next, in your job scripts or module file: export HPCIMB_AGENTS=%s", human.Word(filepath.Dir(files[0])))
+			say("next, in your job scripts or module file: export HPCIMB_AGENTS=%s", textfmt.Word(filepath.Dir(files[0])))
 		}
 		return nil
 	}

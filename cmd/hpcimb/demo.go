@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/demo"
 	"github.com/hpcimb/hpcimb/internal/gallery"
-	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/store/db"
 )
 
 func demoCommand() *cobra.Command {

@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/diff"
-	"github.com/hpcimb/hpcimb/internal/heap"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journal/heap"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/reporter"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // differ holds the flags of `diff`.
@@ -106,7 +106,7 @@ func (d *differ) compare(before, after diff.Input) (*diff.Comparison, error) {
 		return diff.Compare(before, after, "")
 	}
 	if before.Report.Workers > after.Report.Workers {
-		say("%s has fewer workers, so it is taken as BEFORE", human.Word(after.Name))
+		say("%s has fewer workers, so it is taken as BEFORE", textfmt.Word(after.Name))
 		before, after = after, before
 	}
 	return diff.Compare(before, after, *d.scaling)

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/hpcimb/hpcimb/internal/cli/output"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/export"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/scope"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const exportHelp = `Write a measurement in a format that another tool reads.
@@ -94,7 +94,7 @@ func (f *exportFlags) format(given bool) (export.Format, error) {
 		return formats[i], nil
 	}
 	if misleading := []string{".json", ".gz", ".svg", ".png", ".pdf", ".html"}; !given && slices.Contains(misleading, strings.ToLower(filepath.Ext(f.output))) {
-		return export.Format{}, usage.Errorf("cannot tell the format from the name %s; give --format", human.Word(f.output))
+		return export.Format{}, usage.Errorf("cannot tell the format from the name %s; give --format", textfmt.Word(f.output))
 	}
 	return formats[slices.IndexFunc(formats, func(format export.Format) bool { return format.Name == *f.name })], nil
 }

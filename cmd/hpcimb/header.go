@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/header"
-	"github.com/hpcimb/hpcimb/internal/output"
 )
 
 func headerCommand() *cobra.Command {

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
@@ -103,7 +103,7 @@ func orNewest(args []string, databases bool) ([]string, error) {
 	}
 	name, err := pipeline.Newest(databases)
 	if err == nil {
-		say("using %s", human.Word(name))
+		say("using %s", textfmt.Word(name))
 	}
 	return []string{name}, err
 }
@@ -119,7 +119,7 @@ func addStructureFlags(cmd *cobra.Command, o *structure.Options) {
 func noteIdleFlags(cmd *cobra.Command, input string) {
 	for _, name := range []string{"debug-dir", "path-map", "no-traces", "threshold"} {
 		if cmd.Flags().Changed(name) && db.Is(input) {
-			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name, human.Word(input))
+			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name, textfmt.Word(input))
 		}
 	}
 }

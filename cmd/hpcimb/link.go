@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/inherit"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -31,7 +31,7 @@ func linkCommand() *cobra.Command {
 			if err == nil {
 				err = inherit.Exec(compiler, words, inherit.Environ())
 			}
-			return fmt.Errorf("cannot run %s: %w; check that it works without hpcimb", words[0], human.Cause(err))
+			return fmt.Errorf("cannot run %s: %w; check that it works without hpcimb", words[0], textfmt.Cause(err))
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // loopLister holds the flags of `loops`.
@@ -68,7 +68,7 @@ func (l *loopLister) run(cmd *cobra.Command, args []string) error {
 		}
 		r, err := loops.Analyse(data, l.Options)
 		if errors.Is(err, loops.ErrNoLoops) {
-			return fmt.Errorf("%s: %w", human.Word(input), err)
+			return fmt.Errorf("%s: %w", textfmt.Word(input), err)
 		} else if err != nil {
 			return err
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/startup"
-	"github.com/hpcimb/hpcimb/internal/usage"
-	"github.com/hpcimb/hpcimb/internal/version"
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/startup"
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/version"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(isolated{m}, map[string]func(){"hpcimb": main}) }
@@ -19,7 +19,7 @@ type isolated struct{ m *testing.M }
 func (i isolated) Run() int { return testenv.Isolate(i.m.Run) }
 
 // TestScripts runs testdata/*.txtar, which cover usage, exit statuses and bad
-// input. What needs a real measurement is in internal/acceptance.
+// input. What needs a real measurement is in internal/testkit/acceptance.
 func TestScripts(t *testing.T) {
 	cache := t.TempDir()
 	testscript.Run(t, testscript.Params{

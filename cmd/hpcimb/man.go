@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/manpage"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/manpage"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func manCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func manCommand() *cobra.Command {
 		if err := manpage.WriteAll(cmd.Root(), *path); err != nil {
 			return err
 		}
-		say("wrote the pages to %s; next: man hpcimb", human.Word(*path))
+		say("wrote the pages to %s; next: man hpcimb", textfmt.Word(*path))
 		return nil
 	}
 	return cmd

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/startup"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/startup"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 const outOfMemory = "out of memory; raise `ulimit -v` or the job's memory, " +
@@ -17,7 +17,7 @@ const outOfMemory = "out of memory; raise `ulimit -v` or the job's memory, " +
 func guardMemory(ctx context.Context, why string, status int) {
 	message := "hpcimb: " + why + "\n"
 	startup.OnOutOfMemory(message, status)
-	budget.Guard(ctx, func() {
+	memlimit.Guard(ctx, func() {
 		fmt.Fprint(os.Stderr, message)
 		atomicfile.RemoveUnfinished()
 		os.Exit(status)

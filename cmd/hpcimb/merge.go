@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/cluster"
-	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // merging is one use of the command.
@@ -85,6 +85,6 @@ func (m *merging) writeDatabase(ctx context.Context, inputs []string,
 		return err
 	}
 	sayWarnings(verdict.Warnings)
-	say("merged %s; next: hpcimb report %s", human.Count(verdict.Workers, "worker"), human.Word(m.output))
+	say("merged %s; next: hpcimb report %s", textfmt.Count(verdict.Workers, "worker"), textfmt.Word(m.output))
 	return nil
 }

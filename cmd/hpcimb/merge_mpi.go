@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpi"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/mpi"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // forwarding is the time that a launcher gets to pass on our last words, which an abort may drop.

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/cli/output"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/cluster"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input"
-	"github.com/hpcimb/hpcimb/internal/measurement"
-	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // shard is a flag that holds a share, written as "3/16".
@@ -85,6 +85,6 @@ func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
 		return err
 	}
 	sayWarnings(partial.Warnings())
-	say("wrote shard %s to %s; next: give shards 0 to %d to hpcimb merge", &m.shard, human.Word(m.output), m.shard.Count-1)
+	say("wrote shard %s to %s; next: give shards 0 to %d to hpcimb merge", &m.shard, textfmt.Word(m.output), m.shard.Count-1)
 	return nil
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/reporter"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func reportCommand() *cobra.Command {
@@ -75,7 +75,7 @@ func holdToGate(verdict *blame.Report, gate *percent) error {
 	case verdict.TooShort():
 		return fmt.Errorf("the run is too short to be held against --fail-above %v; measure a longer one", gate)
 	case share > float64(*gate):
-		return statusError{statusGate, fmt.Errorf("balancing would save %s of the run, which is above --fail-above %v", human.Percent(share), gate)}
+		return statusError{statusGate, fmt.Errorf("balancing would save %s of the run, which is above --fail-above %v", textfmt.Percent(share), gate)}
 	}
 	return nil
 }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/reporter"
-	"github.com/hpcimb/hpcimb/internal/values"
-	"github.com/hpcimb/hpcimb/internal/views"
 )
 
 // addRowFlags adds the flags of the views that list rows.

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/reporter"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -73,7 +73,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 	sayNewWarnings(session)
 	if session.Launched {
 		if session.Rank == 0 && !quiet && options.Folder == "" {
-			say("measuring; afterwards: hpcimb report %s", human.Word(session.Folder))
+			say("measuring; afterwards: hpcimb report %s", textfmt.Word(session.Folder))
 		}
 		if !session.Stays() {
 			return session.Exec()
@@ -87,7 +87,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 	sayNewWarnings(session)
 	if !quiet && !session.Launched {
 		guardMemory(ctx, "too little memory for a verdict here; with more, run: hpcimb report "+
-			human.Word(session.Folder), exit.Status)
+			textfmt.Word(session.Folder), exit.Status)
 		sayVerdict(ctx, session.Folder)
 	}
 	imitate(exit)
@@ -97,7 +97,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 // sayNewWarnings prints the warnings that are new.
 func sayNewWarnings(session *sampler.Session) {
 	for _, warning := range session.Warnings {
-		say("warning: %s", human.Text(warning))
+		say("warning: %s", textfmt.Text(warning))
 	}
 	session.Warnings = nil
 }
@@ -113,13 +113,13 @@ func sayVerdict(ctx context.Context, folder string) {
 	select {
 	case err := <-done:
 		if err != nil && ctx.Err() == nil {
-			say("%s", human.Text(err.Error()))
+			say("%s", textfmt.Text(err.Error()))
 			return
 		}
 		_, _ = text.WriteTo(os.Stderr)
 	case <-ctx.Done():
 	}
-	say("for the full report: hpcimb report %s", human.Word(folder))
+	say("for the full report: hpcimb report %s", textfmt.Word(folder))
 }
 
 func briefReport(ctx context.Context, folder string, text *bytes.Buffer) error {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
@@ -42,7 +42,7 @@ func structCommand() *cobra.Command {
 		defer stop()
 		err = output.Write(*out.path, func(w io.Writer) error { return write(ctx, w, description) })
 		for _, warning := range resolver.Warnings() {
-			say("%s", human.Text(warning.Message))
+			say("%s", textfmt.Text(warning.Message))
 		}
 		return err
 	}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks/replay"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/tasks"
-	"github.com/hpcimb/hpcimb/internal/tasks/replay"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -66,7 +66,7 @@ func (t *taskReporter) run(input string, result *pipeline.Result) error {
 	}
 	analysis, graph, err := tasks.Analyse(journalled, ranks)
 	if err != nil {
-		return fmt.Errorf("%s: %w", human.Word(input), err)
+		return fmt.Errorf("%s: %w", textfmt.Word(input), err)
 	}
 	t.out.warn(analysis.Warnings)
 	return t.out.write(input, func(w io.Writer, o report.Options) error {
@@ -88,7 +88,7 @@ func (t *taskReporter) chooseRanks(data metrics.Data) ([]int, error) {
 	}
 	chosen := slices.DeleteFunc(slices.Clone(all), func(rank int) bool { return !list.Contains(rank) })
 	if len(chosen) == 0 {
-		return nil, usage.Errorf("--ranks is %s, but the run has %s", t.ranks, human.Numbers("rank", all, 0))
+		return nil, usage.Errorf("--ranks is %s, but the run has %s", t.ranks, textfmt.Numbers("rank", all, 0))
 	}
 	return chosen, nil
 }

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
-	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
+	"github.com/hpcimb/hpcimb/internal/cli/progress"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, "hpcimb: "+format+"\n", args...) }
@@ -57,7 +57,7 @@ func sayWarnings(warnings []cct.Warning) {
 	said := map[string]bool{}
 	for _, w := range warnings {
 		if !said[w.Code] || w.Code == "missing_ranks" {
-			say("warning (%s): %s", w.Code, human.Text(w.Message))
+			say("warning (%s): %s", w.Code, textfmt.Text(w.Message))
 		}
 		said[w.Code] = true
 	}
@@ -66,7 +66,7 @@ func sayWarnings(warnings []cct.Warning) {
 func sayError(err error) {
 	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
 	for i, line := range lines {
-		lines[i] = human.Text(strings.ReplaceAll(line, "\t", "  "))
+		lines[i] = textfmt.Text(strings.ReplaceAll(line, "\t", "  "))
 	}
 	fmt.Fprintln(os.Stderr, "hpcimb:", strings.Join(lines, "\n"))
 }

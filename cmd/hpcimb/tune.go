@@ -14,14 +14,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/output"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
-	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // tuner holds the flags of `tune`.
@@ -119,11 +119,11 @@ func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	}
 	plan := journal.Plan
 	if len(command) > 0 && !slices.Equal(command, plan.Command) {
-		return nil, usage.Errorf("%s is a search for another command, %s; leave the command out", human.Word(t.resume), tune.CommandLine(plan.Command))
+		return nil, usage.Errorf("%s is a search for another command, %s; leave the command out", textfmt.Word(t.resume), tune.CommandLine(plan.Command))
 	}
 	here, _ := os.Stat(".")
 	if there, err := os.Stat(plan.Folder); err == nil && !os.SameFile(here, there) {
-		return nil, fmt.Errorf("%s is a search that ran in %s; resume it there", human.Word(t.resume), human.Word(plan.Folder))
+		return nil, fmt.Errorf("%s is a search that ran in %s; resume it there", textfmt.Word(t.resume), textfmt.Word(plan.Folder))
 	}
 	if plan.Input && !hasInput {
 		say("warning: the earlier runs had a file or pipe for standard input, and these have none")
@@ -147,7 +147,7 @@ func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.
 		defer stop()
 	}
 	t.announce(journal)
-	o := tune.Options{Input: input, Progress: display(), Say: func(message string) { say("%s", human.Text(message)) }}
+	o := tune.Options{Input: input, Progress: display(), Say: func(message string) { say("%s", textfmt.Text(message)) }}
 	result, err := tune.Tune(ctx, journal, o)
 	if err != nil {
 		if t.resume == "" && !slices.ContainsFunc(journal.Runs, func(r tune.Run) bool { return r.Status == tune.Succeeded }) {
@@ -159,7 +159,7 @@ func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.
 		return err
 	}
 	if result.Interrupted {
-		return fmt.Errorf("interrupted; the runs so far are in %s", human.Word(t.output))
+		return fmt.Errorf("interrupted; the runs so far are in %s", textfmt.Word(t.output))
 	}
 	return nil
 }
@@ -171,12 +171,12 @@ func (t *tuner) announce(journal *tune.Journal) {
 		limit += ", whichever comes first"
 	}
 	if spent.Runs > 0 {
-		limit += fmt.Sprintf(", counting the %s and %s so far", human.Count(spent.Runs, "run"), human.Seconds(spent.Seconds))
+		limit += fmt.Sprintf(", counting the %s and %s so far", textfmt.Count(spent.Runs, "run"), textfmt.Seconds(spent.Seconds))
 	}
 	var names []string
 	for _, k := range plan.Knobs {
 		names = append(names, k.Name)
 	}
 	say("will run this command many times, for %s: %s", limit, tune.CommandLine(plan.Command))
-	say("knobs: %s; each run is saved in %s, and Ctrl-C keeps the results", cmp.Or(strings.Join(names, ", "), "none"), human.Word(t.output))
+	say("knobs: %s; each run is saved in %s, and Ctrl-C keeps the results", cmp.Or(strings.Join(names, ", "), "none"), textfmt.Word(t.output))
 }

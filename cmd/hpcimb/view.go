@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/viewer"
 )
 
@@ -62,8 +62,8 @@ func viewCommand() *cobra.Command {
 			if *path != "" {
 				return writeOffline(ctx, v, *path)
 			}
-			if input = human.Word(input); len(args) > 1 {
-				input += " and " + human.Count(len(args)-1, "other input")
+			if input = textfmt.Word(input); len(args) > 1 {
+				input += " and " + textfmt.Count(len(args)-1, "other input")
 			}
 			return serve(ctx, v, input, *port)
 		})
@@ -81,7 +81,7 @@ func writeOffline(ctx context.Context, v *viewer.Viewer, path string) error {
 		return err
 	}
 	if path != "-" {
-		say("wrote %s", human.Word(path))
+		say("wrote %s", textfmt.Word(path))
 	}
 	if len(leftOut) > 0 {
 		say("left out, and shown only when served:\n  %s", strings.Join(leftOut, "\n  "))
@@ -96,7 +96,7 @@ func serve(ctx context.Context, v *viewer.Viewer, input string, port int) error 
 		return err
 	}
 	say("serving %s until Ctrl-C. From another machine, first run there:\n\n  ssh -N -L %d:127.0.0.1:%[2]d %s\n\n"+
-		"Open this address, and keep it to yourself:\n", input, server.Port(), human.Word(destination()))
+		"Open this address, and keep it to yourself:\n", input, server.Port(), textfmt.Word(destination()))
 	fmt.Println(server.URL())
 	return server.Serve(ctx)
 }

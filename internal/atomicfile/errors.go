@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // explain turns a failed file operation into an error for people, which names
@@ -15,7 +15,7 @@ func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	err = human.Cause(err)
+	err = textfmt.Cause(err)
 	return fmt.Errorf("cannot write %s: %w; %s", path, err, remedy(err))
 }
 

@@ -11,7 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Folder is one that is being filled. Its files stay open and have no name until all are written, so that even
@@ -122,5 +122,5 @@ func (f *Folder) explain(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		remedy = "create the folder above it first"
 	}
-	return fmt.Errorf("cannot write %s: %w; %s", f.path, human.Cause(err), remedy)
+	return fmt.Errorf("cannot write %s: %w; %s", f.path, textfmt.Cause(err), remedy)
 }

@@ -18,9 +18,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 // split deals ranks out to shards.

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Find returns the shards' files that paths name, as files or folders, or none
@@ -36,7 +36,7 @@ func Find(paths []string) ([]string, error) {
 	for _, path := range others {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w; check the name", path, human.Cause(err))
+			return nil, fmt.Errorf("cannot read %s: %w; check the name", path, textfmt.Cause(err))
 		}
 		if info.IsDir() || info.Size() >= int64(len(magic)) {
 			return nil, fmt.Errorf("%s is a partial result, but %s is not; give only files that `hpcimb merge --shard` wrote", files[0], path)
@@ -140,13 +140,13 @@ func (c *combination) add(f *file) error {
 
 func (c *combination) skip(path string, err error) error {
 	const remedy = "make it again with `hpcimb merge --shard`"
-	if errors.Is(err, budget.ErrExceeded) {
+	if errors.Is(err, memlimit.ErrExceeded) {
 		return fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	if c.strict || errors.Is(err, errNewer) {
-		return fmt.Errorf("cannot use %s: %w; %s", path, human.Cause(err), remedy)
+		return fmt.Errorf("cannot use %s: %w; %s", path, textfmt.Cause(err), remedy)
 	}
-	c.note("truncated", fmt.Sprintf("%s is left out, because %v; %s", path, human.Cause(err), remedy))
+	c.note("truncated", fmt.Sprintf("%s is left out, because %v; %s", path, textfmt.Cause(err), remedy))
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (c *combination) checkComplete() error {
 		return nil
 	}
 	fault := fmt.Sprintf("there is no partial result for %s (the %d shards are numbered 0 to %d)",
-		human.Numbers("shard", missing, 0), count, count-1)
+		textfmt.Numbers("shard", missing, 0), count, count-1)
 	remedy := fmt.Sprintf("make what is missing, as in `hpcimb merge --shard %d/%d`, and merge again", missing[0], count)
 	if c.strict {
 		return fmt.Errorf("%s; %s", fault, remedy)

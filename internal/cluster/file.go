@@ -10,9 +10,9 @@ import (
 	"io"
 	"math"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // Suffix ends the name of a shard's file that the user did not name.
@@ -102,7 +102,7 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 		return nil, wire.ErrCorrupt
 	}
 	const labelBytes = 32 // of memory, for each byte of a list of empty notes
-	if err := budget.Reserve(int(h.Label), labelBytes); err != nil {
+	if err := memlimit.Reserve(int(h.Label), labelBytes); err != nil {
 		return nil, err
 	}
 	data := make([]byte, h.Label)
@@ -120,7 +120,7 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 
 // open reads the tree. The values stay in the file.
 func (f *file) open() (*Shard, error) {
-	if err := budget.Reserve(int(f.head.Size()), 1); err != nil {
+	if err := memlimit.Reserve(int(f.head.Size()), 1); err != nil {
 		return nil, err
 	}
 	head := make([]byte, f.head.Size())
@@ -128,7 +128,7 @@ func (f *file) open() (*Shard, error) {
 		return nil, err
 	}
 	part, err := merge.OpenPart(f.Name, head, f.values)
-	if errors.Is(err, budget.ErrExceeded) {
+	if errors.Is(err, memlimit.ErrExceeded) {
 		return nil, errors.Unwrap(err)
 	}
 	if err != nil || part.ValuesSize() != f.values.Size() {

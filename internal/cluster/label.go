@@ -3,7 +3,7 @@ package cluster
 import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/structure"
 )
 

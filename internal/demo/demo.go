@@ -15,9 +15,9 @@ import (
 	"runtime"
 	"strconv"
 
-	"github.com/hpcimb/hpcimb/internal/cache"
-	"github.com/hpcimb/hpcimb/internal/cc"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/system/cc"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 

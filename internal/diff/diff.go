@@ -12,8 +12,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/heap"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journal/heap"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -104,7 +104,7 @@ type Run struct {
 func Compare(before, after Input, scaling string) (*Comparison, error) {
 	if p, q := before.Report.Workers, after.Report.Workers; scaling != "" && q <= p {
 		return nil, fmt.Errorf("%s has %s and %s has %d; to judge scaling, give two runs with different numbers of workers",
-			before.Name, human.Count(p, "worker"), after.Name, q)
+			before.Name, textfmt.Count(p, "worker"), after.Name, q)
 	}
 	var b, a *side
 	var group errgroup.Group
@@ -152,13 +152,13 @@ func (c *Comparison) judge(resolution float64) {
 func (c *Comparison) Regression() (share float64, what string) {
 	if c.Scaling != nil {
 		share = 1 - c.Scaling.Efficiency
-		return share, human.Percent(share) + " of the larger run is lost to poor scaling"
+		return share, textfmt.Percent(share) + " of the larger run is lost to poor scaling"
 	}
 	slower, wasted := c.ElapsedChangeSeconds/c.Before.ElapsedSeconds, c.WasteChangeSeconds/c.Before.ElapsedSeconds
 	if c.WasteChangeSeconds > c.WasteChangeErrorSeconds && wasted > slower {
-		return wasted, "the waste grew by " + human.Percent(wasted) + " of the first run's time"
+		return wasted, "the waste grew by " + textfmt.Percent(wasted) + " of the first run's time"
 	}
-	return slower, "the run takes " + human.Percent(slower) + " longer"
+	return slower, "the run takes " + textfmt.Percent(slower) + " longer"
 }
 
 // warnings says what makes two runs unlike, and passes on what casts doubt on either.
@@ -174,10 +174,10 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 	case scaling || b.Report.TooShort() || a.Report.TooShort():
 	case p != q:
 		add("workers_differ", "the first run has %s and the second %s, which changes times and waste by itself; "+
-			"--scaling strong or --scaling weak names the code that fails to scale", human.Count(p, "worker"), human.Decimal(float64(q), 0))
+			"--scaling strong or --scaling weak names the code that fails to scale", textfmt.Count(p, "worker"), textfmt.Decimal(float64(q), 0))
 	case max(first, second) > muchMore*min(first, second):
 		add("work_differs", "the workers' useful time adds up to %s before and %s after, so more changed than the balance: "+
-			"the code's speed, the input or the machine", human.Seconds(first), human.Seconds(second))
+			"the code's speed, the input or the machine", textfmt.Seconds(first), textfmt.Seconds(second))
 	}
 	if b.Report.Method != a.Report.Method {
 		add("methods_differ", "only one run has traces, so only there is an imbalance seen that moves between workers; "+

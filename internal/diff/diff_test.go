@@ -17,7 +17,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 var builtinRules = sync.OnceValues(func() (*blame.Rules, error) { return blame.NewRules() })

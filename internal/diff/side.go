@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -119,7 +119,7 @@ var (
 // binary's file name, and the numbers and suffixes that a compiler adds.
 func stableName(name string) string {
 	switch {
-	case human.IsLoop(name):
+	case textfmt.IsLoop(name):
 		return loopKey
 	case region.MatchString(name):
 		return regionKey

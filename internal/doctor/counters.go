@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/counters"
+	"github.com/hpcimb/hpcimb/internal/journal/counters"
 )
 
 // counters says which sources the agent could read while it measured the probe.

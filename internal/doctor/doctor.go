@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/cc"
-	"github.com/hpcimb/hpcimb/internal/events"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/cc"
+	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -59,7 +59,7 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 		} else if err != nil {
 			status, text, healthy = "FAIL", err.Error(), false
 		}
-		fmt.Fprintf(out, "%-4s  %-17s  %s\n", status, check.name, human.Text(strings.Join(strings.Fields(text), " ")))
+		fmt.Fprintf(out, "%-4s  %-17s  %s\n", status, check.name, textfmt.Text(strings.Join(strings.Fields(text), " ")))
 	}
 	return healthy
 }
@@ -107,7 +107,7 @@ func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Pr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 3*time.Second
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%s failed (%w: %s); see whether it works without hpcimb", filepath.Base(command[0]), err,
-			human.Shorten(strings.Trim(string(output), "-\n "), 200))
+			textfmt.Shorten(strings.Trim(string(output), "-\n "), 200))
 	}
 	measurement, err := sampler.Open(folder)
 	if err != nil {
@@ -148,7 +148,7 @@ func (e *examination) timers(ctx context.Context) (_ string, err error) {
 			"and in a container allow the timer_create call")
 	}
 	return fmt.Sprintf("a busy program gave %s at %.0f Hz; the kernel ticks at %.0f Hz",
-		human.Count(int(e.count(false)), "sample"), 1/e.profiles[0].Period.Seconds(), 1/events.Tick().Seconds()), nil
+		textfmt.Count(int(e.count(false)), "sample"), 1/e.profiles[0].Period.Seconds(), 1/events.Tick().Seconds()), nil
 }
 
 func (e *examination) blocked(context.Context) (string, error) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -26,7 +26,7 @@ func writeCSV(w *bufio.Writer, r Request) error {
 		} else if m.Unit == cct.Bytes && !strings.Contains(name, "bytes") {
 			name += "_bytes"
 		}
-		record = append(record, human.Cell(name))
+		record = append(record, textfmt.Cell(name))
 	}
 	if err := out.Write(record); err != nil {
 		return err
@@ -36,7 +36,7 @@ func writeCSV(w *bufio.Writer, r Request) error {
 		row = byActivity(row, tree)
 		for k, key := range row.Keys {
 			if paths[key.Context] == "" {
-				paths[key.Context] = human.Cell(pathOf(tree, key.Context))
+				paths[key.Context] = textfmt.Cell(pathOf(tree, key.Context))
 			}
 			record = append(record[:0], strconv.Itoa(worker.Rank), strconv.Itoa(worker.Thread), paths[key.Context], string(key.State.Activity()))
 			for m, value := range row.At(k)[:known] {
@@ -76,7 +76,7 @@ func pathOf(tree *cct.Tree, id cct.ContextID) string {
 	}
 	var names []string
 	for _, f := range tree.Path(id) {
-		names = append(names, strings.ReplaceAll(human.Text(f.Name), ";", `\x3b`))
+		names = append(names, strings.ReplaceAll(textfmt.Text(f.Name), ";", `\x3b`))
 	}
 	return strings.Join(names, ";")
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // writeDot writes a call graph for Graphviz.
@@ -26,7 +26,7 @@ func writeDot(out *bufio.Writer, r Request) error {
 		}
 	}
 	for _, e := range g.edges {
-		fmt.Fprintf(out, "  n%d -> n%d [label=%s penwidth=%.1f", e.from, e.to, dotText("", "  "+human.Seconds(e.seconds)), 1+3*g.share(e.seconds))
+		fmt.Fprintf(out, "  n%d -> n%d [label=%s penwidth=%.1f", e.from, e.to, dotText("", "  "+textfmt.Seconds(e.seconds)), 1+3*g.share(e.seconds))
 		if !e.direct {
 			fmt.Fprint(out, " style=dashed")
 		}
@@ -51,44 +51,44 @@ func (g *graph) legend(r Request) []string {
 			all++
 		}
 	}
-	verdict := fmt.Sprintf("Balancing would save %s +- %s.", human.Seconds(report.WasteSeconds), human.Seconds(report.WasteErrorSeconds))
+	verdict := fmt.Sprintf("Balancing would save %s +- %s.", textfmt.Seconds(report.WasteSeconds), textfmt.Seconds(report.WasteErrorSeconds))
 	if report.Quality.Timed {
-		verdict = fmt.Sprintf("Balancing would save %s.", human.Seconds(report.WasteSeconds))
+		verdict = fmt.Sprintf("Balancing would save %s.", textfmt.Seconds(report.WasteSeconds))
 	}
 	if report.TooShort() {
 		verdict = "There are too few samples for a verdict."
 	}
 	lines := []string{
-		fmt.Sprintf("%s: %s, %s. %s", human.Shorten(human.Text(report.Program), 40), human.Count(report.Workers, "worker"), human.Seconds(report.ElapsedSeconds), verdict),
+		fmt.Sprintf("%s: %s, %s. %s", textfmt.Shorten(textfmt.Text(report.Program), 40), textfmt.Count(report.Workers, "worker"), textfmt.Seconds(report.ElapsedSeconds), verdict),
 		"Times are inclusive means over the workers. Dark boxes cause waste; amber ones wait.",
 	}
 	if shown < all || g.dropped > 0 {
 		lines = append(lines, fmt.Sprintf("Dropped: %s of %s functions and loops, and %s. Dashed calls skip dropped code.",
-			human.Decimal(float64(all-shown), 0), human.Decimal(float64(all), 0), human.Count(g.dropped, "small call")))
+			textfmt.Decimal(float64(all-shown), 0), textfmt.Decimal(float64(all), 0), textfmt.Count(g.dropped, "small call")))
 	}
 	if more := len(report.Findings) - g.findings; more > 0 {
-		lines = append(lines, "Not marked: "+human.Count(more, "smaller finding")+".")
+		lines = append(lines, "Not marked: "+textfmt.Count(more, "smaller finding")+".")
 	}
 	return append(lines, " ")
 }
 
 func (g *graph) nodeStyle(f cct.Frame, n node, report *blame.Report) string {
 	const width = 48
-	lines, colours := []string{human.Shorten(human.Text(f.Name), width)}, ""
+	lines, colours := []string{textfmt.Shorten(textfmt.Text(f.Name), width)}, ""
 	if f.Kind != cct.Loop && f.Source.Line > 0 {
-		lines = append(lines, human.Shorten(human.Text(f.Source.String()), width))
+		lines = append(lines, textfmt.Shorten(textfmt.Text(f.Source.String()), width))
 	}
-	lines = append(lines, fmt.Sprintf("%s (%s)", human.Seconds(n.seconds), human.Percent(g.share(n.seconds))))
+	lines = append(lines, fmt.Sprintf("%s (%s)", textfmt.Seconds(n.seconds), textfmt.Percent(g.share(n.seconds))))
 	if g.share(n.waiting) >= leastEdge {
-		if lines = append(lines, "waits "+human.Seconds(n.waiting)); n.waiting > n.seconds/2 {
+		if lines = append(lines, "waits "+textfmt.Seconds(n.waiting)); n.waiting > n.seconds/2 {
 			colours = fmt.Sprintf(` fillcolor="%s"`, palette.Activity(cct.Waiting))
 		}
 	}
 	for _, i := range n.findings {
 		finding := report.Findings[i]
-		lines = append(lines, fmt.Sprintf("%d. wastes %s (%s)", i+1, human.Seconds(finding.WasteSeconds), finding.Kind))
+		lines = append(lines, fmt.Sprintf("%d. wastes %s (%s)", i+1, textfmt.Seconds(finding.WasteSeconds), finding.Kind))
 		if finding.Late != "" {
-			lines = append(lines, "late: "+human.Shorten(human.Text(finding.Late), width))
+			lines = append(lines, "late: "+textfmt.Shorten(textfmt.Text(finding.Late), width))
 		}
 		colours = fmt.Sprintf(` fillcolor="%s" fontcolor=white`, palette.Chosen)
 	}

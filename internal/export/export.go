@@ -16,9 +16,9 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/progress"
-	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/cli/progress"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -163,7 +163,7 @@ func (r Request) fit(format string, limit float64, write func(*bufio.Writer, cct
 	if size := each * float64(len(run.Workers)); size > limit {
 		return fmt.Errorf("%s would take about %s as %s, and more than %s is too much for its readers; "+
 			"choose up to %s with --workers, or merge with a higher --threshold",
-			human.Count(len(run.Workers), "worker"), human.Bytes(size), format, human.Bytes(limit), human.Decimal(max(0.9*limit/each, 1), 0))
+			textfmt.Count(len(run.Workers), "worker"), textfmt.Bytes(size), format, textfmt.Bytes(limit), textfmt.Decimal(max(0.9*limit/each, 1), 0))
 	}
 	return nil
 }

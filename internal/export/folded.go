@@ -8,7 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -35,7 +35,7 @@ func writeFolded(out *bufio.Writer, r Request) error {
 	}
 	foldedLines(out, s, total)
 	if n := len(r.workers()); n > 1 {
-		r.notef("the counts are microseconds, summed over %s; for a file of each, give a folder, as in -o stacks/", human.Count(n, "worker"))
+		r.notef("the counts are microseconds, summed over %s; for a file of each, give a folder, as in -o stacks/", textfmt.Count(n, "worker"))
 	} else {
 		r.notef(foldedRate)
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -83,10 +83,10 @@ func notable(r Request) (workers []int) {
 func omissions(shown, workers int, shortest int64) string {
 	var parts []string
 	if shown < workers {
-		parts = append(parts, human.Count(workers-shown, "worker")+" (the heaviest and an even spread are kept)")
+		parts = append(parts, textfmt.Count(workers-shown, "worker")+" (the heaviest and an even spread are kept)")
 	}
 	if shortest > 1 {
-		parts = append(parts, "calls shorter than "+human.Seconds(float64(shortest)/1e6))
+		parts = append(parts, "calls shorter than "+textfmt.Seconds(float64(shortest)/1e6))
 	}
 	if parts == nil {
 		return ""

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // pprofTables numbers a profile's strings, mappings, functions and locations as they are first used.
@@ -38,7 +38,7 @@ func (t *pprofTables) text(s string) int64 {
 	id, ok := t.strings[s]
 	if !ok {
 		id = int64(len(t.strings))
-		t.strings[s], t.encoded = id, t.encoded.bytes(profileString, []byte(human.Text(s)))
+		t.strings[s], t.encoded = id, t.encoded.bytes(profileString, []byte(textfmt.Text(s)))
 	}
 	return id
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -71,13 +71,13 @@ func (s *stacks) path(buffer []cct.ContextID, id cct.ContextID) []cct.ContextID 
 // text returns a frame as the format writes it.
 func (s *stacks) text(frame cct.FrameID) string {
 	if s.names[frame] == "" {
-		s.names[frame] = s.name(human.Text(s.Frames()[frame].Name))
+		s.names[frame] = s.name(textfmt.Text(s.Frames()[frame].Name))
 	}
 	return s.names[frame]
 }
 
 // quote makes a JSON string of printable text.
 func quote(text string) string {
-	encoded, _ := json.Marshal(human.Text(text)) // a string cannot fail
+	encoded, _ := json.Marshal(textfmt.Text(text)) // a string cannot fail
 	return string(encoded)
 }

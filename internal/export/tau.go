@@ -8,7 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -47,7 +47,7 @@ func (t *tauWriter) profile(out *bufio.Writer, w cct.Worker, row metrics.Row) {
 	for _, a := range [][2]any{{"Metric Name", "TIME"}, {"Executable", t.run.Program}, {"Hostname", w.Host},
 		{"Starting Timestamp", int64(w.Start) / 1000}, {"Ending Timestamp", int64(w.End) / 1000},
 		{"TAU_CALLPATH", "on"}, {"TAU_CALLPATH_DEPTH", cct.MaxDepth + 2}, {"hpcimb Period", int64(t.run.Period)}} {
-		fmt.Fprintf(out, "<attribute><name>%s</name><value>%s</value></attribute>", a[0], html.EscapeString(human.Text(fmt.Sprint(a[1]))))
+		fmt.Fprintf(out, "<attribute><name>%s</name><value>%s</value></attribute>", a[0], html.EscapeString(textfmt.Text(fmt.Sprint(a[1]))))
 	}
 	fmt.Fprint(out, "</metadata>\n")
 	for _, frame := range frames {

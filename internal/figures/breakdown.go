@@ -9,11 +9,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -76,7 +76,7 @@ func within(m *derive.Metric, table *metrics.Table, a cct.Activity) []float64 {
 
 func notAdditive(m *derive.Metric) error {
 	return UnfitError(fmt.Sprintf("%s cannot be stacked, since it is no sum of parts that are all positive; "+
-		"plot it with --kind scatter or heatmap", human.Text(m.Name)))
+		"plot it with --kind scatter or heatmap", textfmt.Text(m.Name)))
 }
 
 func activityLayer(a cct.Activity, values []float64) plots.Layer {

@@ -9,11 +9,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -49,7 +49,7 @@ func (r Request) Concurrency(ctx context.Context) (Later[plots.Chart], error) {
 	reading, sums := t.adding(g, width*g.Columns, func(column int, id cct.ContextID) int { return column*width + b.of[id] })
 	what := "workers " + cmp.Or(map[string]string{derive.Work: "at work", derive.Waiting: "waiting", derive.Wall: "present"}[m.Name], "in "+m.Name)
 	c := plots.Chart{Title: s.Name + ": " + what + ", by function", Subtitle: s.Path + r.scope(), Metric: what, XName: "time", XUnit: "s",
-		Level: float64(len(g.Workers)), LevelName: human.Count(len(g.Workers), "worker")}
+		Level: float64(len(g.Workers)), LevelName: textfmt.Count(len(g.Workers), "worker")}
 	for _, name := range b.names {
 		c.Layers = append(c.Layers, plots.Layer{Name: name})
 	}

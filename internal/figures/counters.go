@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/hpcimb/hpcimb/internal/counters"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/journal/counters"
 	"github.com/hpcimb/hpcimb/internal/plots"
 )
 

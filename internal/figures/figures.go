@@ -13,12 +13,12 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/cli/progress"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/progress"
-	"github.com/hpcimb/hpcimb/internal/selection"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -32,14 +32,14 @@ type Request struct {
 	// Workers, From and To narrow the figure, as in [metrics.Narrow]. The workers ascend.
 	Workers  []int
 	From, To time.Duration
-	// Context, Metric and Definitions are optional, and are read as by [selection.SubjectOf] and [selection.Series].
+	// Context, Metric and Definitions are optional, and are read as by [query.SubjectOf] and [query.Series].
 	Context, Metric string
 	Definitions     []string
 	Value           string            // optional: one of the program's named values
 	Statistic       string            // of its records on a worker; "" leaves it to the figure
 	Progress        *progress.Display // may be nil
 	Pass            *Pass             // may be nil
-	Events          *diagrams.Events  // of Data; only the figures of OpenMP need them
+	Events          *layout.Events    // of Data; only the figures of OpenMP need them
 }
 
 // UnfitError says why a figure cannot show the metric that was asked for, though others may.
@@ -67,7 +67,7 @@ func (r Request) Series(context.Context) (plots.Series, error) {
 	if err != nil {
 		return plots.Series{}, err
 	}
-	s, err := selection.Series(data, about, r.Metric, r.Definitions...)
+	s, err := query.Series(data, about, r.Metric, r.Definitions...)
 	s.Subtitle += r.scope()
 	// Without this, the saving in the title would seem to contradict the picture.
 	if about.Finding != nil && about.Finding.Trend == blame.Rotating {
@@ -107,7 +107,7 @@ func (r Request) metric(fallback string, fromTraces bool) (*derive.Metric, error
 	}
 	if i := slices.IndexFunc(m.Terms, func(t *derive.Term) bool { return t.Index != cct.Wall }); fromTraces && i >= 0 {
 		return nil, UnfitError(fmt.Sprintf("traces hold no %s; over time, or with --from or --to, plot wall, an activity such as work or waiting, "+
-			"or a metric derived from those", human.Text(m.Terms[i].Name)))
+			"or a metric derived from those", textfmt.Text(m.Terms[i].Name)))
 	}
 	return m, nil
 }
@@ -115,7 +115,7 @@ func (r Request) metric(fallback string, fromTraces bool) (*derive.Metric, error
 // scope ends a subtitle with what the figure was narrowed to.
 func (r Request) scope() (words string) {
 	if r.Workers != nil {
-		words += ", on " + human.Workers(r.Data.Run().Workers, r.Workers)
+		words += ", on " + textfmt.Workers(r.Data.Run().Workers, r.Workers)
 	}
 	if r.From != 0 {
 		words += ", from " + seconds(r.From)
@@ -129,12 +129,12 @@ func (r Request) scope() (words string) {
 // seconds gives a time as the user typed it: rounding could make the ends of a zoom equal.
 func seconds(d time.Duration) string { return strconv.FormatFloat(float64(d)/1e9, 'f', -1, 64) + " s" }
 
-func (r Request) subject(name string) (selection.Subject, error) {
-	return selection.SubjectOf(r.Data.Tree(), r.Rules, r.Report, name)
+func (r Request) subject(name string) (query.Subject, error) {
+	return query.SubjectOf(r.Data.Tree(), r.Rules, r.Report, name)
 }
 
-func (r Request) findingSubject(i int) (selection.Subject, bool) {
-	return selection.FindingSubject(r.Data.Tree(), &r.Report.Findings[i])
+func (r Request) findingSubject(i int) (query.Subject, bool) {
+	return query.FindingSubject(r.Data.Tree(), &r.Report.Findings[i])
 }
 
 // FindingName names the code of a finding, or is "" if that does not fit the tree.
@@ -145,10 +145,10 @@ func (r Request) FindingName(i int) string {
 
 // overTime returns the subject and the metric of a figure that is made from traces.
 // The metric is work by default, or the wall time for code that mostly does none.
-func (r Request) overTime() (selection.Subject, *derive.Metric, error) {
+func (r Request) overTime() (query.Subject, *derive.Metric, error) {
 	m, err := r.metric(derive.Work, true)
 	if err != nil {
-		return selection.Subject{}, nil, err
+		return query.Subject{}, nil, err
 	}
 	s, err := r.subject(r.contextFor(m))
 	if err != nil || r.namesMetric() || s.Whole() || s.Finding != nil {
@@ -168,6 +168,6 @@ func (r Request) overTime() (selection.Subject, *derive.Metric, error) {
 // axisWords gives a metric's name and unit as a series has them.
 func axisWords(m *derive.Metric) (name, unit string) {
 	var s plots.Series
-	_ = selection.Fill(&s, make([]cct.Worker, 1), m, []float64{0}) // fails only for lack of a value
+	_ = query.Fill(&s, make([]cct.Worker, 1), m, []float64{0}) // fails only for lack of a value
 	return s.Metric, s.Unit
 }

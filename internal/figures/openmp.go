@@ -9,17 +9,17 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Chunks returns the chunks of a loop on a timeline.
 func (r Request) Chunks(context.Context) (plots.Diagram, error) {
-	return r.ofLoop(diagrams.Chunks)
+	return r.ofLoop(layout.Chunks)
 }
 
 // Iterations returns the cost of a loop's iterations against their number.
@@ -27,23 +27,23 @@ func (r Request) Iterations(context.Context) (plots.Diagram, error) {
 	if r.timed() {
 		return plots.Diagram{}, UnfitError("the cost by iteration covers the whole run, and takes no --from or --to")
 	}
-	return r.ofLoop(diagrams.Iterations)
+	return r.ofLoop(layout.Iterations)
 }
 
 // Tasks returns the running and ready tasks over time.
-func (r Request) Tasks(context.Context) (plots.Diagram, error) { return r.ofTasks(diagrams.Tasks) }
+func (r Request) Tasks(context.Context) (plots.Diagram, error) { return r.ofTasks(layout.Tasks) }
 
 // Steals returns the steal tree.
-func (r Request) Steals(context.Context) (plots.Diagram, error) { return r.ofTasks(diagrams.Steals) }
+func (r Request) Steals(context.Context) (plots.Diagram, error) { return r.ofTasks(layout.Steals) }
 
 // Graph returns the task graph.
 func (r Request) Graph(context.Context) (plots.Diagram, error) {
-	return r.ofTasks(func(g *tasks.Graph, w diagrams.Window) (*diagrams.Picture, error) { return diagrams.Graph(g, "", w) })
+	return r.ofTasks(func(g *tasks.Graph, w layout.Window) (*layout.Picture, error) { return layout.Graph(g, "", w) })
 }
 
 const errNoMetric = UnfitError("the plots of OpenMP loops and tasks show time, and take no --metric or --derive")
 
-func (r Request) ofLoop(draw func(*loops.Loop, diagrams.Window) (*diagrams.Picture, error)) (plots.Diagram, error) {
+func (r Request) ofLoop(draw func(*loops.Loop, layout.Window) (*layout.Picture, error)) (plots.Diagram, error) {
 	if r.namesMetric() {
 		return plots.Diagram{}, errNoMetric
 	}
@@ -51,7 +51,7 @@ func (r Request) ofLoop(draw func(*loops.Loop, diagrams.Window) (*diagrams.Pictu
 	if err != nil {
 		return plots.Diagram{}, unfit(err)
 	}
-	p, err := draw(l, diagrams.Window{From: r.From.Seconds(), To: r.To.Seconds()})
+	p, err := draw(l, layout.Window{From: r.From.Seconds(), To: r.To.Seconds()})
 	if err != nil {
 		return plots.Diagram{}, unfit(err)
 	}
@@ -59,7 +59,7 @@ func (r Request) ofLoop(draw func(*loops.Loop, diagrams.Window) (*diagrams.Pictu
 	return p.Diagram, nil
 }
 
-func (r Request) ofTasks(draw func(*tasks.Graph, diagrams.Window) (*diagrams.Picture, error)) (plots.Diagram, error) {
+func (r Request) ofTasks(draw func(*tasks.Graph, layout.Window) (*layout.Picture, error)) (plots.Diagram, error) {
 	g, err := r.Events.FirstGraph(r.ranks())
 	switch {
 	case err != nil:
@@ -69,7 +69,7 @@ func (r Request) ofTasks(draw func(*tasks.Graph, diagrams.Window) (*diagrams.Pic
 	case r.Context != "":
 		return plots.Diagram{}, UnfitError("the plots of tasks show all of a rank's, and take no --context")
 	}
-	p, err := draw(g, diagrams.Window{From: r.From.Seconds(), To: r.To.Seconds()})
+	p, err := draw(g, layout.Window{From: r.From.Seconds(), To: r.To.Seconds()})
 	if err != nil {
 		return plots.Diagram{}, unfit(err)
 	}
@@ -79,7 +79,7 @@ func (r Request) ofTasks(draw func(*tasks.Graph, diagrams.Window) (*diagrams.Pic
 
 // unfit lets a set of plots go on without one that has nothing to show.
 func unfit(err error) error {
-	if empty, ok := errors.AsType[diagrams.EmptyError](err); ok {
+	if empty, ok := errors.AsType[layout.EmptyError](err); ok {
 		return UnfitError(empty.Error())
 	}
 	return err
@@ -105,19 +105,19 @@ func (r Request) loop() (*loops.Loop, error) {
 	ranks := r.ranks()
 	all = slices.DeleteFunc(slices.Clone(all), func(l *loops.Loop) bool { return !slices.Contains(ranks, l.Rank) })
 	if len(all) == 0 {
-		return nil, UnfitError("no OpenMP loop was recorded on " + human.Numbers("rank", ranks, 0) + "; choose other --workers")
+		return nil, UnfitError("no OpenMP loop was recorded on " + textfmt.Numbers("rank", ranks, 0) + "; choose other --workers")
 	}
 	if i := slices.IndexFunc(all, func(l *loops.Loop) bool { return r.Context == "" || isNamed(l, r.Context) }); i >= 0 {
 		return all[i], nil
 	}
 	tree := r.Data.Tree()
-	contexts, _ := selection.Everywhere(tree, r.Context) // a list of the loops is more help than its error
+	contexts, _ := query.Everywhere(tree, r.Context) // a list of the loops is more help than its error
 	var names []string
 	for _, l := range all {
 		if slices.ContainsFunc(contexts, func(id cct.ContextID) bool { return int(l.Context) < tree.Len() && tree.Contains(id, l.Context) }) {
 			return l, nil
 		}
-		if name := human.Text(diagrams.LoopName(l)); len(names) < 5 && !slices.Contains(names, name) {
+		if name := textfmt.Text(layout.LoopName(l)); len(names) < 5 && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -126,6 +126,6 @@ func (r Request) loop() (*loops.Loop, error) {
 
 // isNamed finds a loop even if it was too brief for samples, and so has no context of its own.
 func isNamed(l *loops.Loop, name string) bool {
-	return name == l.Name || name == diagrams.LoopName(l) || slices.Contains(l.Path, name) ||
+	return name == l.Name || name == layout.LoopName(l) || slices.Contains(l.Path, name) ||
 		strings.HasSuffix(fmt.Sprintf("/%s:%d", l.File, l.Line), path.Clean("/"+name))
 }

@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 func TestChoosingALoop(t *testing.T) {
@@ -18,7 +18,7 @@ func TestChoosingALoop(t *testing.T) {
 		rank.Process(0).Do(10, "main;solve")
 	}
 	r := Request{Data: testprofile.Merge(t, merge.Options{}, ranks...)}
-	r.Events = diagrams.NewEvents(r.Data)
+	r.Events = layout.NewEvents(r.Data)
 	_, err := r.Chunks(t.Context())
 	require.ErrorContains(t, err, "hpcimb run --trace loops")
 	_, err = r.Graph(t.Context())

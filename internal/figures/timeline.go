@@ -8,11 +8,11 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -54,7 +54,7 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 	l.Title, l.Subtitle = r.Report.Program+": activities over time", "the whole program"+r.scope()
 	if len(g.Workers) < all {
 		l.Note = fmt.Sprintf("Shows %d of %s: the findings' heaviest, those longest on the critical path, and others spread evenly. ",
-			len(g.Workers), human.Count(all, "worker"))
+			len(g.Workers), textfmt.Count(all, "worker"))
 	}
 	if l.PathName = "critical path"; r.Report.Workers < len(r.Data.Run().Workers) {
 		l.PathName += " among these workers"
@@ -102,7 +102,7 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 }
 
 // notable puts the subject's heaviest workers before those that any timeline shows.
-func (r Request) notable(s selection.Subject, path []blame.Leg) (workers []int) {
+func (r Request) notable(s query.Subject, path []blame.Leg) (workers []int) {
 	if s.Finding != nil {
 		workers = timeline.Notable(r.Data.Run(), []blame.Finding{*s.Finding}, nil)
 	}
@@ -122,7 +122,7 @@ func addPath(l *plots.Lanes, g *timeline.Grid, path []blame.Leg) {
 		}
 	}
 	if hidden > 0 {
-		l.Note += human.Percent(float64(hidden)/float64(total)) + " of the path is on workers that are not shown. "
+		l.Note += textfmt.Percent(float64(hidden)/float64(total)) + " of the path is on workers that are not shown. "
 	}
 	path, manner := timeline.Coarsen(path, g.From, g.To)
 	l.PathName += manner

@@ -8,11 +8,11 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/internal/timeline"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // grid covers the request's time and workers with at most the given number of
@@ -59,7 +59,7 @@ func later[T any](ctx context.Context, r Request, reading timeline.Reading, fini
 }
 
 // columnLength words the time in one column.
-func columnLength(g *timeline.Grid) string { return human.Seconds(g.Length(0).Seconds()) }
+func columnLength(g *timeline.Grid) string { return textfmt.Seconds(g.Length(0).Seconds()) }
 
 // weights says how much a second in each state adds to a metric of the wall time.
 func weights(m *derive.Metric) (w [cct.NumStates]float64, err error) {
@@ -79,7 +79,7 @@ func weights(m *derive.Metric) (w [cct.NumStates]float64, err error) {
 }
 
 // lanes returns a grid's rows without values. The heaviest workers of a finding are marked.
-func (r Request) lanes(g *timeline.Grid, s selection.Subject) plots.Lanes {
+func (r Request) lanes(g *timeline.Grid, s query.Subject) plots.Lanes {
 	const mostListed = 3
 	run := r.Data.Run()
 	l := plots.Lanes{Subtitle: s.Path + r.scope(), From: g.From.Seconds(), To: g.To.Seconds(), Columns: g.Columns}
@@ -101,9 +101,9 @@ func (r Request) lanes(g *timeline.Grid, s selection.Subject) plots.Lanes {
 			l.Marked, marked = append(l.Marked, row), append(marked, w)
 		}
 	}
-	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", human.ShortName(s.Name, 56), human.Workers(run.Workers, marked))
+	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", textfmt.ShortName(s.Name, 56), textfmt.Workers(run.Workers, marked))
 	if len(marked) > mostListed { // a finding keeps only its first few, so a count would pass for that of all late workers
-		l.MarkedName = fmt.Sprintf("the %d heaviest in %s", len(marked), human.ShortName(s.Name, 56))
+		l.MarkedName = fmt.Sprintf("the %d heaviest in %s", len(marked), textfmt.ShortName(s.Name, 56))
 	}
 	return l
 }

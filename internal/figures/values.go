@@ -11,13 +11,13 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/internal/values"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -26,7 +26,7 @@ func (r Request) Steps(context.Context) (plots.Diagram, error) {
 	if r.namesMetric() || r.Context != "" {
 		return plots.Diagram{}, UnfitError("the plot of steps shows the whole program's waste, and takes no --context, --metric or --derive")
 	}
-	p, err := diagrams.Steps(r.Report, diagrams.Window{})
+	p, err := layout.Steps(r.Report, layout.Window{})
 	if err != nil {
 		return plots.Diagram{}, unfit(err)
 	}
@@ -64,7 +64,7 @@ func (r Request) valueSeries() (s plots.Series, err error) {
 		s.Workers = append(s.Workers, v.Workers[i])
 	}
 	if absent := r.WorkerCount() - len(places); absent > 0 {
-		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", human.Count(absent, "worker"))
+		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", textfmt.Count(absent, "worker"))
 	}
 	return s, nil
 }
@@ -109,15 +109,15 @@ func (r Request) Against(context.Context) (d plots.Diagram, err error) {
 	return d, nil
 }
 
-func (r Request) workIn(about selection.Subject, cpu bool) (plots.Series, error) {
+func (r Request) workIn(about query.Subject, cpu bool) (plots.Series, error) {
 	data, err := metrics.Narrow(r.Data, r.Workers, 0, 0)
 	if err != nil {
 		return plots.Series{}, err
 	}
 	if cpu {
-		return selection.Series(data, about, "cpu")
+		return query.Series(data, about, "cpu")
 	}
-	return selection.Series(data, about, "", "useful=work+blocked")
+	return query.Series(data, about, "", "useful=work+blocked")
 }
 
 // oneInEachRank reports whether a value stands for whole ranks, of which there are several.

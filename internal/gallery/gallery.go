@@ -13,12 +13,12 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/diagrams"
+	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/figures"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/output"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/scope"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Formats lists the file formats, the default first.
@@ -73,7 +73,7 @@ func (o Order) request(result *pipeline.Result, zoom bool) (figures.Request, err
 		return r, err
 	}
 	r.Data, r.Rules, r.Workers, r.From, r.To = data, narrow.Rules, narrow.Workers, narrow.From, narrow.To
-	r.Events = diagrams.NewEvents(data)
+	r.Events = layout.NewEvents(data)
 	judged := o.Scope
 	if zoom {
 		judged = judged.Widened()
@@ -94,7 +94,7 @@ func (o Order) writePicture(path string, finish figures.Later[drawing]) error {
 		err = output.Write(path, func(w io.Writer) error { return draw(w, FormatOf(path)) })
 	}
 	if err == nil {
-		o.Say("wrote %s", human.Word(path))
+		o.Say("wrote %s", textfmt.Word(path))
 	}
 	return err
 }

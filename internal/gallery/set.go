@@ -9,7 +9,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // plotFile is one picture for a folder.
@@ -24,7 +24,7 @@ var unfitForFileNames = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 // fileWord makes a name of code a short part of a file's name, on any system.
 func fileWord(name string) string {
 	const longest = 56
-	return strings.Trim(unfitForFileNames.ReplaceAllString(human.ShortName(name, longest), "-"), "-")
+	return strings.Trim(unfitForFileNames.ReplaceAllString(textfmt.ShortName(name, longest), "-"), "-")
 }
 
 // namedPlot names a picture after all that was asked for, so that another does not replace it.

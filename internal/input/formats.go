@@ -11,8 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/input/perfscript"
 	"github.com/hpcimb/hpcimb/internal/input/pprof"
 	"github.com/hpcimb/hpcimb/internal/input/tau"
-	"github.com/hpcimb/hpcimb/internal/measurement"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // formats are tried in order, so those with a signature come before those without.

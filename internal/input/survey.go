@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // finding is the format of some paths, and those of them that it is to read.
@@ -97,7 +97,7 @@ func examine(path string) []candidate {
 func list(folder string) (files, folders []candidate, err error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return nil, nil, human.Cause(err)
+		return nil, nil, textfmt.Cause(err)
 	}
 	if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return nativeName.MatchString(e.Name()) }) {
 		return []candidate{{path: folder, folder: true, format: &native}}, nil, nil
@@ -123,7 +123,7 @@ func identify(path string) candidate {
 	var head []byte
 	switch {
 	case err != nil:
-		c.err = human.Cause(err)
+		c.err = textfmt.Cause(err)
 	case info.IsDir():
 		c.folder = true
 		c.format = first(func(f *format.Format) bool { return f.IsFolder != nil && f.IsFolder(path) })

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // censusSize is how many contexts a census counts exactly. Beyond it, the standard

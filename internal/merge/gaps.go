@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -79,7 +79,7 @@ func missingRanks(ranks []*rank, size int) []cct.Warning {
 	}
 	return []cct.Warning{{Code: "missing_ranks", Message: fmt.Sprintf(
 		"there is no data for %s of %d, so the figures describe the others alone; "+
-			"check that all hosts can read and write the measurement folder", human.Numbers("rank", missing, size), size)}}
+			"check that all hosts can read and write the measurement folder", textfmt.Numbers("rank", missing, size), size)}}
 }
 
 func cutRanks(ranks []*rank, size int) []cct.Warning {
@@ -96,7 +96,7 @@ func warnByReason(byReason map[string][]int, size int, format string) (warnings 
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		who := "the program"
 		if size > 1 {
-			who = human.Numbers("rank", byReason[reason], size)
+			who = textfmt.Numbers("rank", byReason[reason], size)
 		}
 		warnings = append(warnings, cct.Warning{Code: truncated, Message: fmt.Sprintf(format, who, reason)})
 	}

@@ -12,9 +12,9 @@ import (
 	"io"
 	"math"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/codec"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // Limits on what a head may claim.
@@ -93,7 +93,7 @@ func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
 	}
 	// What follows is extents, of three bytes at least, and JSON.
 	const extentBytes = 16
-	var spent budget.Budget
+	var spent memlimit.Budget
 	segments := int(f.Below(uint64(f.Len()) + 1))
 	if err := spent.Spend(f.Len()/3+4*segments, extentBytes); err != nil {
 		return nil, damaged(name, err)
@@ -112,7 +112,7 @@ func (s *store) readExtent(f *wire.Fields) extent {
 	return extent{int64(offset), uint32(f.Below(min(uint64(s.size)-offset+1, maxPiece))), uint32(f.Number())}
 }
 
-func (p *Part) readRanks(f *wire.Fields, spent *budget.Budget) bool {
+func (p *Part) readRanks(f *wire.Fields, spent *memlimit.Budget) bool {
 	for f.More() {
 		number, k := f.Below(uint64(len(p.segments))+1), &rank{}
 		if spent.Unmarshal(f.Bytes(), k) != nil || !k.valid() {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/codec"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/codec"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // storeLogbook names a rank's sites, tells its journals their workers, and sets them aside.

@@ -16,10 +16,10 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/codec"
-	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

@@ -16,10 +16,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/db"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

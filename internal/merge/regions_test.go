@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hpcimb/hpcimb/cct"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 // located reads a function and what follows it in a location, or "@NAME" as a region.

@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/codec"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // segmentSize divides some 240 MB of contexts among the jobs. A segment that is too

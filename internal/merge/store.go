@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // store holds values that were set aside, here or by another process.
@@ -36,7 +36,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // decode hands the checked bytes of an extent to a function, which must not keep them.
 func (s *store) decode(e extent, use func([]byte) error) error {
-	if err := budget.Reserve(int(e.Size), 1); err != nil {
+	if err := memlimit.Reserve(int(e.Size), 1); err != nil {
 		return damaged(s.name, err)
 	}
 	buffer := buffers.Get().(*[]byte)
@@ -55,7 +55,7 @@ func damaged(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if errors.Is(err, budget.ErrExceeded) {
+	if errors.Is(err, memlimit.ErrExceeded) {
 		return fmt.Errorf("cannot read %s: %w", name, err)
 	}
 	return fmt.Errorf("%s is damaged: %w; merge that part again", name, err)

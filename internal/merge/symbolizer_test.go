@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 func TestAddressesNeedASymbolizer(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 

@@ -5,8 +5,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 // Newest returns the measurement in the current folder that changed last or, if

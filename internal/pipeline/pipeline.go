@@ -14,15 +14,15 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/budget"
+	"github.com/hpcimb/hpcimb/internal/cli/progress"
 	"github.com/hpcimb/hpcimb/internal/cluster"
-	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/internal/excerpt"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input"
+	"github.com/hpcimb/hpcimb/internal/journal/regions"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/internal/progress"
-	"github.com/hpcimb/hpcimb/internal/regions"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/structure"
 )
@@ -98,9 +98,9 @@ func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	}
 	const statisticsBytes = 112 // of a context in one metric, which is most of what its analysis takes
 	contexts := r.data.Tree().Len()
-	if err := budget.Reserve(contexts*len(r.data.Run().Metrics), statisticsBytes); err != nil {
+	if err := memlimit.Reserve(contexts*len(r.data.Run().Metrics), statisticsBytes); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot analyse %s: with %s, %w; a higher --threshold keeps fewer",
-			inputs[0], human.Count(contexts, "context"), err), r.Close())
+			inputs[0], textfmt.Count(contexts, "context"), err), r.Close())
 	}
 	return r, nil
 }

@@ -14,10 +14,10 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/cluster"
-	"github.com/hpcimb/hpcimb/internal/db"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/internal/store/db"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
@@ -63,7 +63,7 @@ func gather(ctx context.Context, inputs []string, o Options) (*cluster.Shard, er
 func reading(o input.Options) string {
 	var flags []string
 	if o.RankPattern != "" {
-		flags = append(flags, "--rank-pattern "+human.Word(o.RankPattern))
+		flags = append(flags, "--rank-pattern "+textfmt.Word(o.RankPattern))
 	}
 	if o.Rate != 0 {
 		flags = append(flags, fmt.Sprint("--rate ", o.Rate))

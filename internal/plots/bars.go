@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Stack is a quantity on each worker, in parts.
@@ -45,7 +45,7 @@ func (b bars) draw(c draw.Canvas) {
 	bins := binWorkers(len(b.Workers), len(b.Layers), func(w, i int) float64 { return b.Layers[i].Values[w] }, first.heaviest)
 	legend, outliers := swatches(b.Layers), first.outliers()
 	for i, total := 0, floats.Sum(tops[len(tops)-1]); i < len(legend) && total > 0; i++ {
-		legend[i].text += " " + human.Percent(floats.Sum(b.Layers[i].Values)/total)
+		legend[i].text += " " + textfmt.Percent(floats.Sum(b.Layers[i].Values)/total)
 	}
 	if len(first.heaviest) > 0 {
 		legend = append(legend, diamondEntry(fmt.Sprintf("most %s: %s (%s; the mean is %s)",

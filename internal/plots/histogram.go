@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -89,7 +89,7 @@ func (h *histogram) draw(c draw.Canvas) {
 	}
 	style := regular(tinySize, ink)
 	for i, bar := range bars {
-		count := human.Decimal(h.counts[i], 0)
+		count := textfmt.Decimal(h.counts[i], 0)
 		if spare := bar.Size().X - style.Width(count); bar.Size().Y < countedBelow && spare > -1 {
 			writeOnWhite(f.Canvas, style, vg.Point{X: bar.Min.X + spare/2, Y: bar.Max.Y + 3}, count)
 		}

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Isolate(m.Run)) }

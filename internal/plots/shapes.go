@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
 )
 
 // The sizes of a diagram's shapes, in points.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -65,7 +65,7 @@ func (s spread) legend(key func(draw.Canvas), nameHeaviest bool) []entry {
 	}
 	gap := "max − mean = " + s.y.quantity(s.max-s.mean)
 	if s.mean > 0 {
-		gap += " (" + human.Percent((s.max-s.mean)/s.max) + " of max)"
+		gap += " (" + textfmt.Percent((s.max-s.mean)/s.max) + " of max)"
 	}
 	return append(entries, diamondEntry(most), entry{func(c draw.Canvas) { drawGap(c, c.Min.Y, c.Max.Y) }, gap})
 }
@@ -103,10 +103,10 @@ func (s spread) outliers() string {
 	above, below := Outliers(s.Values)
 	var parts []string
 	if len(above) > len(s.heaviest) { // the heaviest are named already
-		parts = append(parts, "Far more "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, above)+".")
+		parts = append(parts, "Far more "+textfmt.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, above)+".")
 	}
 	if len(below) > 0 {
-		parts = append(parts, "Far less "+human.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, below)+".")
+		parts = append(parts, "Far less "+textfmt.Shorten(s.Metric, 30)+" than the rest: "+nameOf(s.Workers, below)+".")
 	}
 	return strings.Join(parts, " ")
 }
@@ -128,10 +128,10 @@ func median(values []float64) float64 {
 
 // nameOf words some workers; a single one with its host, if there are others.
 func nameOf(workers []cct.Worker, chosen []int) string {
-	name, host := human.Workers(workers, chosen), workers[chosen[0]].Host
+	name, host := textfmt.Workers(workers, chosen), workers[chosen[0]].Host
 	elsewhere := func(w cct.Worker) bool { return w.Host != host }
 	if len(chosen) == 1 && host != "" && slices.ContainsFunc(workers, elsewhere) {
-		name += " on " + human.Shorten(host, maxHostWidth)
+		name += " on " + textfmt.Shorten(host, maxHostWidth)
 	}
 	return name
 }
@@ -175,6 +175,6 @@ func binNote(shape string, bins []bin, workers []cct.Worker, shows string) strin
 	if len(bins) == len(workers) {
 		return ""
 	}
-	return "Each " + shape + " covers " + human.Count(bins[0].last+1, newWorkerAxis(workers).noun()) + " of " +
-		human.Decimal(float64(len(workers)), 0) + ". It shows " + shows + ", not their mean."
+	return "Each " + shape + " covers " + textfmt.Count(bins[0].last+1, newWorkerAxis(workers).noun()) + " of " +
+		textfmt.Decimal(float64(len(workers)), 0) + ". It shows " + shows + ", not their mean."
 }

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // A picture spans the text of a letter or A4 page, so that its type prints at
@@ -81,7 +81,7 @@ const maxRunes = 400
 func fit(style text.Style, s string, width vg.Length) string {
 	face := faceOf(style).Face
 	var drawable strings.Builder
-	for _, r := range human.ShortName(human.Text(s), maxRunes) {
+	for _, r := range textfmt.ShortName(textfmt.Text(s), maxRunes) {
 		if glyph, err := face.GlyphIndex(nil, r); err == nil && glyph != 0 {
 			drawable.WriteRune(r)
 		} else {
@@ -90,7 +90,7 @@ func fit(style text.Style, s string, width vg.Length) string {
 	}
 	s = drawable.String()
 	runes := sort.Search(utf8.RuneCountInString(s), func(n int) bool {
-		return style.Width(human.ShortName(s, n+1)) > width
+		return style.Width(textfmt.ShortName(s, n+1)) > width
 	})
-	return human.ShortName(s, runes)
+	return textfmt.ShortName(s, runes)
 }

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -107,7 +107,7 @@ func (a valueAxis) ticks() plot.ConstantTicks {
 	var ticks plot.ConstantTicks
 	const slack = 1e-9 // of a step, for rounding
 	for n := int64(math.Ceil(a.min/a.step - slack)); float64(n) <= a.max/a.step+slack; n++ {
-		label := human.Decimal(float64(n)*shown, decimals)
+		label := textfmt.Decimal(float64(n)*shown, decimals)
 		if n == 0 || !plain(shown) {
 			label = strconv.FormatFloat(float64(n)*shown, 'g', 3, 64)
 		}
@@ -121,12 +121,12 @@ func plain(v float64) bool { return v == 0 || math.Abs(v) >= minPlain && math.Ab
 // quantity words a value in the unit of the axis.
 func (a valueAxis) quantity(v float64) string {
 	v *= a.factor
-	number := human.Significant(v)
+	number := textfmt.Significant(v)
 	switch {
 	case !plain(v):
 		number = strconv.FormatFloat(v, 'g', 3, 64)
 	case a.unit == "" && v == math.Trunc(v):
-		number = human.Decimal(v, 0)
+		number = textfmt.Decimal(v, 0)
 	}
 	return strings.TrimSpace(number + " " + a.unit)
 }

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -116,13 +116,13 @@ func (a workerAxis) label() string {
 func (a workerAxis) population() string {
 	switch {
 	case a.byThread:
-		return human.Count(a.workers, "thread")
+		return textfmt.Count(a.workers, "thread")
 	case !a.hybrid():
-		return human.Count(a.ranks, "rank")
+		return textfmt.Count(a.ranks, "rank")
 	case a.ranks*a.threads == a.workers:
-		return human.Count(a.ranks, "rank") + " × " + human.Count(a.threads, "thread")
+		return textfmt.Count(a.ranks, "rank") + " × " + textfmt.Count(a.threads, "thread")
 	}
-	return human.Count(a.workers, "thread") + " in " + human.Count(a.ranks, "rank")
+	return textfmt.Count(a.workers, "thread") + " in " + textfmt.Count(a.ranks, "rank")
 }
 
 // noun says what one worker is.

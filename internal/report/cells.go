@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // tableCell is one value of a table.
@@ -41,11 +41,11 @@ func cellOf(seconds float64) string {
 	if seconds == 0 {
 		return "."
 	}
-	return human.Seconds(seconds)
+	return textfmt.Seconds(seconds)
 }
 
 // duration is like seconds, but writes 0 out.
-func duration(seconds float64) tableCell { return figureCell(human.Seconds(seconds), seconds) }
+func duration(seconds float64) tableCell { return figureCell(textfmt.Seconds(seconds), seconds) }
 
 // whole is a cell for a number that names something, as a rank's does.
 func whole[N ~int | ~int64](n N) tableCell {
@@ -54,12 +54,12 @@ func whole[N ~int | ~int64](n N) tableCell {
 
 // tally is a cell for a count.
 func tally[N int | int64 | uint64](n N) tableCell {
-	return figureCell(human.Decimal(float64(n), 0), float64(n))
+	return figureCell(textfmt.Decimal(float64(n), 0), float64(n))
 }
 
 // pathCell joins names as people read them, and for CSV as exports do.
 func pathCell(names []string) tableCell {
-	return tableCell{Text: strings.Join(names, " > "), exact: new(human.Cell(human.Text(strings.Join(names, ";"))))}
+	return tableCell{Text: strings.Join(names, " > "), exact: new(textfmt.Cell(textfmt.Text(strings.Join(names, ";"))))}
 }
 
 // lineOf is a cell for a line number that may be unknown.

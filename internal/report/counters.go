@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/counters"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journal/counters"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // unread stands in a table for a value that could not be read.
@@ -41,16 +41,16 @@ func Counters(w io.Writer, c *counters.Summary, top int, s Setting, format Forma
 func counterHeadline(c *counters.Summary, o Options) string {
 	text := "Counters over the whole run"
 	if o.Stretch {
-		text = fmt.Sprintf("Counters from %s to %s", human.Seconds(c.FromSeconds), human.Seconds(c.ToSeconds))
+		text = fmt.Sprintf("Counters from %s to %s", textfmt.Seconds(c.FromSeconds), textfmt.Seconds(c.ToSeconds))
 	}
 	if o.Chosen {
 		text += ", of the chosen workers and their ranks and hosts"
 	}
 	text += "."
 	if peak := c.Counter(counters.PeakResident); peak != nil {
-		text += " Resident memory peaked at " + human.Bytes(peak.Max)
+		text += " Resident memory peaked at " + textfmt.Bytes(peak.Max)
 		if len(peak.Owners) > 1 {
-			text += fmt.Sprintf(" on %v; the mean of the ranks' peaks is %s", peak.Heaviest, human.Bytes(peak.Mean))
+			text += fmt.Sprintf(" on %v; the mean of the ranks' peaks is %s", peak.Heaviest, textfmt.Bytes(peak.Mean))
 		}
 		text += "."
 	}
@@ -61,7 +61,7 @@ func counterTable(s *counters.Summary) *table {
 	t := &table{Columns: []tableColumn{{Title: "counter", Left: true}, {Title: "samples", Spare: 2}, {Title: "min", Spare: 3}, {Title: "mean"}, {Title: "max"},
 		{Title: "deviation", Spare: 4}, {Title: "total", Spare: 1}, {Title: "max on", Left: true}}}
 	for _, c := range s.Counters {
-		row := []tableCell{textCell(c.Title), textCell(human.Decimal(float64(c.Samples), 0))}
+		row := []tableCell{textCell(c.Title), textCell(textfmt.Decimal(float64(c.Samples), 0))}
 		for _, v := range []float64{c.Min, c.Mean, c.Max, c.Deviation} {
 			row = append(row, textCell(c.Unit.Format(v)))
 		}
@@ -69,7 +69,7 @@ func counterTable(s *counters.Summary) *table {
 			row[6] = textCell(c.TotalUnit.Format(*c.Total))
 		}
 		if c.Max > 0 {
-			row[7] = textCell(human.Shorten(strings.Replace(c.Heaviest.String(), " thread ", ".", 1), 24))
+			row[7] = textCell(textfmt.Shorten(strings.Replace(c.Heaviest.String(), " thread ", ".", 1), 24))
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -102,7 +102,7 @@ func rankTable(s *counters.Summary, top int) *table {
 	}
 	if slices.Sort(ranks); top > 0 && len(ranks) > top {
 		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(peaks[b], peaks[a]) })
-		t.After, ranks = []string{"Left out: " + human.Count(len(ranks)-top, "rank") + " with no higher peak (--top 0 shows all)."}, ranks[:top]
+		t.After, ranks = []string{"Left out: " + textfmt.Count(len(ranks)-top, "rank") + " with no higher peak (--top 0 shows all)."}, ranks[:top]
 	}
 	for _, rank := range ranks {
 		t.Rows = append(t.Rows, rows[rank])
@@ -120,7 +120,7 @@ func placementTable(s *counters.Summary, top int) *table {
 		slices.SortStableFunc(shown, func(a, b counters.Placement) int {
 			return cmp.Or(len(remark(b))-len(remark(a)), *cmp.Or(b.Migrations, new(0))-*cmp.Or(a.Migrations, new(0)))
 		})
-		t.After = []string{"Left out: " + human.Count(len(shown)-top, "worker") + ", after those with a remark and those that moved most (--top 0 shows all)."}
+		t.After = []string{"Left out: " + textfmt.Count(len(shown)-top, "worker") + ", after those with a remark and those that moved most (--top 0 shows all)."}
 		shown = shown[:top]
 	}
 	for _, p := range shown {
@@ -129,7 +129,7 @@ func placementTable(s *counters.Summary, top int) *table {
 			use = counters.CPUs.Format(*p.CPUUse)
 		}
 		if p.Migrations != nil {
-			moves = human.Decimal(float64(*p.Migrations), 0)
+			moves = textfmt.Decimal(float64(*p.Migrations), 0)
 		}
 		t.Rows = append(t.Rows, []tableCell{whole(*p.Rank), whole(*p.Thread), textCell(p.Host), textCell(use), textCell(moves),
 			textCell(seatWords(p.CPUs)), textCell(p.Allowed), textCell(seatWords(p.Nodes)), textCell(remark(p))})
@@ -143,7 +143,7 @@ func PlacementRows(s *counters.Summary, top int) (rows [][]string, leftOut int) 
 	for _, cells := range append([][]tableCell{t.header()}, t.Rows...) {
 		var row []string
 		for _, i := range t.titled() {
-			row = append(row, human.Text(cells[i].Text))
+			row = append(row, textfmt.Text(cells[i].Text))
 		}
 		rows = append(rows, row)
 	}
@@ -171,7 +171,7 @@ func seatWords(seats []counters.Seat) string {
 	}
 	var words []string
 	for _, s := range seats[:most] {
-		words = append(words, fmt.Sprintf("%d (%s)", s.Number, human.Percent(s.Share)))
+		words = append(words, fmt.Sprintf("%d (%s)", s.Number, textfmt.Percent(s.Share)))
 	}
 	if len(seats) > most {
 		words = append(words, fmt.Sprintf("%d more", len(seats)-most))

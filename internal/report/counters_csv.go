@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/counters"
+	"github.com/hpcimb/hpcimb/internal/journal/counters"
 )
 
 // countersCSV puts all of a summary into one table, whose first column tells its sections apart.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/diff"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Diff writes a comparison of two runs, the answer first.
@@ -63,14 +63,14 @@ func diffAnswer(c *diff.Comparison) (answer, detail string) {
 		return "No verdict.", "The second run is too short to judge."
 	case c.Scaling != nil:
 		return fmt.Sprintf("The %s scaling efficiency from %s to %s is %s.", c.Scaling.Expectation,
-				human.Decimal(float64(c.Before.Workers), 0), human.Count(c.After.Workers, "worker"), human.Percent(c.Scaling.Efficiency)),
-			fmt.Sprintf("The run takes %s, where %s would be ideal.", human.Seconds(c.After.ElapsedSeconds), human.Seconds(c.Scaling.ExpectedSeconds))
+				textfmt.Decimal(float64(c.Before.Workers), 0), textfmt.Count(c.After.Workers, "worker"), textfmt.Percent(c.Scaling.Efficiency)),
+			fmt.Sprintf("The run takes %s, where %s would be ideal.", textfmt.Seconds(c.After.ElapsedSeconds), textfmt.Seconds(c.Scaling.ExpectedSeconds))
 	}
-	by := fmt.Sprintf("%s (%s)", human.Seconds(math.Abs(c.ElapsedChangeSeconds)), human.Percent(math.Abs(c.ElapsedChangeSeconds)/c.Before.ElapsedSeconds))
+	by := fmt.Sprintf("%s (%s)", textfmt.Seconds(math.Abs(c.ElapsedChangeSeconds)), textfmt.Percent(math.Abs(c.ElapsedChangeSeconds)/c.Before.ElapsedSeconds))
 	time := map[diff.Direction]string{diff.Fell: by + " less", diff.Level: "about as long", diff.Rose: by + " longer"}[c.Elapsed]
 	waste := "is the same within its noise"
 	if c.Waste != diff.Level {
-		waste = fmt.Sprintf("%s from %s to %s", c.Waste, human.Seconds(c.Before.WasteSeconds), human.Seconds(c.After.WasteSeconds))
+		waste = fmt.Sprintf("%s from %s to %s", c.Waste, textfmt.Seconds(c.Before.WasteSeconds), textfmt.Seconds(c.After.WasteSeconds))
 	}
 	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".", fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
 }
@@ -100,7 +100,7 @@ func signed(change float64, word func(float64) string) string {
 }
 
 func signedWithError(change, margin float64) string {
-	return signed(change, human.Seconds) + plusMinus(margin, human.Seconds)
+	return signed(change, textfmt.Seconds) + plusMinus(margin, textfmt.Seconds)
 }
 
 // A pairedFigure is one figure of both runs. Its margin is NaN where none is known.
@@ -128,13 +128,13 @@ func pairedFigures(c *diff.Comparison) []pairedFigure {
 func sideBySide(c *diff.Comparison) *table {
 	t := &table{Columns: []tableColumn{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
 	for _, f := range pairedFigures(c) {
-		word, change := human.Seconds, signed(f.after-f.before, human.Seconds)
+		word, change := textfmt.Seconds, signed(f.after-f.before, textfmt.Seconds)
 		switch {
 		case f.unit == "share":
-			points := func(share float64) string { return human.Decimal(100*share, 1) }
-			word, change = human.Percent, signed(f.after-f.before, points)+plusMinus(f.margin, points)+" points"
+			points := func(share float64) string { return textfmt.Decimal(100*share, 1) }
+			word, change = textfmt.Percent, signed(f.after-f.before, points)+plusMinus(f.margin, points)+" points"
 		case f.unit == "bytes":
-			word, change = human.Bytes, signed(f.after-f.before, human.Bytes)+plusMinus(f.margin, human.Bytes)
+			word, change = textfmt.Bytes, signed(f.after-f.before, textfmt.Bytes)+plusMinus(f.margin, textfmt.Bytes)
 		case !math.IsNaN(f.margin):
 			change = signedWithError(f.after-f.before, f.margin)
 		}

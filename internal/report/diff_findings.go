@@ -8,8 +8,8 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // placeCell names some code, and a caller if one of the others would read the same.
@@ -53,7 +53,7 @@ func changeTable(c *diff.Comparison) *table {
 		if w == nil {
 			return textCell("-")
 		}
-		return textCell(human.Seconds(w.WasteSeconds))
+		return textCell(textfmt.Seconds(w.WasteSeconds))
 	}
 	shown := withinLimit(t, c.Findings)
 	var places []diff.Place
@@ -97,7 +97,7 @@ func lossTable(c *diff.Comparison) *table {
 	t := &table{Columns: []tableColumn{{Title: "excess"}, {Title: "of run", Spare: 1}, {Title: "code", Left: true, Wide: true},
 		{Title: "as", Left: true}, {Title: "ideal", Spare: 2}, {Title: "actual", Spare: 3}}}
 	t.Before = []string{fmt.Sprintf("Against the ideal, the mean worker's useful time is %s, and its waiting and overhead %s.",
-		signed(s.ExcessWorkSeconds, human.Seconds), signed(s.ExcessWaitingSeconds, human.Seconds))}
+		signed(s.ExcessWorkSeconds, textfmt.Seconds), signed(s.ExcessWaitingSeconds, textfmt.Seconds))}
 	rest := s.ExcessSeconds
 	var places []diff.Place
 	for _, l := range s.Losses {
@@ -108,15 +108,15 @@ func lossTable(c *diff.Comparison) *table {
 		if nature == "" {
 			code, nature = textCell(strings.TrimPrefix(wording.Place(c.Warnings, l.Path), "in ")), l.Kind
 		}
-		t.Rows = append(t.Rows, []tableCell{textCell(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), textCell(human.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
-			code, textCell(nature), textCell(human.Seconds(l.ExpectedSeconds)), textCell(human.Seconds(l.Seconds))})
+		t.Rows = append(t.Rows, []tableCell{textCell(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), textCell(textfmt.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
+			code, textCell(nature), textCell(textfmt.Seconds(l.ExpectedSeconds)), textCell(textfmt.Seconds(l.Seconds))})
 		rest -= l.ExcessSeconds
 	}
 	switch {
 	case len(s.Losses) == 0:
 		t.Before = append(t.Before, "No code fails to scale by more than its noise and 1% of the run.")
 	case rest > 0.01*c.After.ElapsedSeconds:
-		t.After = append(t.After, "Another "+human.Seconds(rest)+" is spread thinly, or is within the noise.")
+		t.After = append(t.After, "Another "+textfmt.Seconds(rest)+" is spread thinly, or is within the noise.")
 	}
 	if slices.ContainsFunc(s.Losses, func(l diff.Loss) bool { return l.Kind != diff.Work && lossNatures[l.Kind] != "" }) {
 		t.After = append(t.After, "Waiting is listed under the code that is waited for.")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
 )
 
 func writeJSON(w io.Writer, value any) error {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 var viewNames = map[views.Key][2]string{views.TopDown: {"top-down"}, views.BottomUp: {"bottom-up"},
@@ -144,7 +144,7 @@ func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Lin
 	return []field{
 		{tableColumn{Title: mean, Field: fieldName(prefix+"_mean", unit), Spare: spare}, func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Mean)) }},
 		{tableColumn{Title: share, Spare: 2}, func(l *views.Line) tableCell {
-			return textCell(human.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
+			return textCell(textfmt.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
 		}},
 		{tableColumn{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare}, func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Max)) }},
 		{tableColumn{Title: who}, heaviest(func(w cct.Worker) tableCell { return textCell(workerNumber(who, w)) })},

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func wasteCell(l *views.Line) tableCell {
@@ -29,7 +29,7 @@ func sourceCell(l *views.Line) tableCell {
 	case l.Line == 0 && l.Module != "":
 		where = path.Base(l.Module)
 	}
-	return textCell(human.Shorten(human.Text(where), longest))
+	return textCell(textfmt.Shorten(textfmt.Text(where), longest))
 }
 
 // name indents a row. Beyond the depth that there is room for, a number gives the level.

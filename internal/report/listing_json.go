@@ -1,6 +1,6 @@
 package report
 
-import "github.com/hpcimb/hpcimb/internal/views"
+import "github.com/hpcimb/hpcimb/internal/query/views"
 
 type valueJSON struct {
 	Mean     views.Number `json:"mean"`

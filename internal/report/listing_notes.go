@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // notes say how to read a listing, and what it lacks.
@@ -73,9 +73,9 @@ func (v *listing) omission() string {
 	}
 	var parts []string
 	if smaller > 0 {
-		which := human.Count(smaller, "smaller row")
+		which := textfmt.Count(smaller, "smaller row")
 		if v.ByWall {
-			which = human.Count(smaller, "row") + " with less wall time"
+			which = textfmt.Count(smaller, "row") + " with less wall time"
 		}
 		if v.View == views.TopDown || v.View == views.BottomUp {
 			which += " and all below"

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Loops writes the first `top` loops, or all for 0. JSON and CSV always have all.
@@ -48,7 +48,7 @@ func hasRanks(r *loops.Report) bool {
 }
 
 func loopsLeft(r *loops.Report, shown []*loops.Loop) string {
-	return fmt.Sprintf("%d more, losing at most %s each: see --top 0.", len(r.Loops)-len(shown), human.Seconds(r.Loops[len(shown)].Loss()))
+	return fmt.Sprintf("%d more, losing at most %s each: see --top 0.", len(r.Loops)-len(shown), textfmt.Seconds(r.Loops[len(shown)].Loss()))
 }
 
 // loopVerdict is about the worst loop that loses a share worth the name.
@@ -58,7 +58,7 @@ func loopVerdict(r *loops.Report) string {
 	if len(r.Loops) == 0 {
 		return "No loop ran for long enough to show."
 	} else if i < 0 || r.Loops[i].Loss() < notable*r.Loops[0].Loss() {
-		return "The loops that matter lose under " + human.Percent(notable) + " of their time to waiting and scheduling."
+		return "The loops that matter lose under " + textfmt.Percent(notable) + " of their time to waiting and scheduling."
 	}
 	l, lead := r.Loops[i], "The"
 	if hasRanks(r) {
@@ -68,23 +68,23 @@ func loopVerdict(r *loops.Report) string {
 	if l.Bounds == loops.HiddenBounds && l.Space == nil {
 		what = "code"
 	}
-	text := fmt.Sprintf("%s %s at %s loses %s of its %s.", lead, what, l.Place(), human.Seconds(l.Loss()), human.Seconds(l.Seconds))
+	text := fmt.Sprintf("%s %s at %s loses %s of its %s.", lead, what, l.Place(), textfmt.Seconds(l.Loss()), textfmt.Seconds(l.Seconds))
 	switch {
 	case l.Best != nil:
 		text += fmt.Sprintf(" Under schedule(%v) it would take %s.", l.Best.Schedule, predicted(*l.Best, "roughly "))
 	case len(l.WhatIf) > 0:
 		text += " No other schedule would cure that."
 	case l.Bounds == loops.HiddenBounds:
-		text += " Evenly shared, it would take " + human.Seconds(l.Seconds-l.WasteSeconds) + "."
+		text += " Evenly shared, it would take " + textfmt.Seconds(l.Seconds-l.WasteSeconds) + "."
 	}
 	return text
 }
 
 func predicted(p loops.Prediction, guess string) string {
 	if p.Interpolated {
-		return guess + human.Seconds(p.Seconds)
+		return guess + textfmt.Seconds(p.Seconds)
 	}
-	return human.Seconds(p.Seconds)
+	return textfmt.Seconds(p.Seconds)
 }
 
 func (p *page) loop(number int, l *loops.Loop, ranks bool) {
@@ -96,9 +96,9 @@ func (p *page) loop(number int, l *loops.Loop, ranks bool) {
 	p.heading(lead, name, l.Place())
 	p.path(indent, l.Path)
 	p.paragraph(indent, "%s", loopShape(l))
-	time := fmt.Sprintf("takes %s, of which %s is waste", human.Seconds(l.Seconds), human.Seconds(l.WasteSeconds))
+	time := fmt.Sprintf("takes %s, of which %s is waste", textfmt.Seconds(l.Seconds), textfmt.Seconds(l.WasteSeconds))
 	if l.Bounds != loops.HiddenBounds {
-		time += " and " + human.Seconds(l.OverheadSeconds) + " scheduling"
+		time += " and " + textfmt.Seconds(l.OverheadSeconds) + " scheduling"
 	}
 	p.paragraph(indent, "%s", time)
 	p.paragraph(indent, "%s", loopThreads(l))
@@ -156,11 +156,11 @@ func loopShape(l *loops.Loop) string {
 		}
 		parts = append(parts, space)
 	}
-	parts = append(parts, human.Count(int(l.Instances), "instance"))
+	parts = append(parts, textfmt.Count(int(l.Instances), "instance"))
 	if l.Bounds != loops.HiddenBounds {
-		parts = append(parts, human.Count(int(l.ChunkCount), "chunk"))
+		parts = append(parts, textfmt.Count(int(l.ChunkCount), "chunk"))
 	}
-	return strings.Join(append(parts, human.Count(l.Team, "thread")), "; ")
+	return strings.Join(append(parts, textfmt.Count(l.Team, "thread")), "; ")
 }
 
 // loopThreads lists the busiest threads and the least busy.
@@ -169,7 +169,7 @@ func loopThreads(l *loops.Loop) string {
 	threads := slices.SortedStableFunc(slices.Values(l.Threads), func(a, b loops.Thread) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	var parts []string
 	for _, t := range threads {
-		parts = append(parts, fmt.Sprintf("thread %d works %s", t.Thread, human.Seconds(t.Seconds)))
+		parts = append(parts, fmt.Sprintf("thread %d works %s", t.Thread, textfmt.Seconds(t.Seconds)))
 	}
 	if len(parts) > 2*ends+1 {
 		parts = slices.Replace(parts, ends, len(parts)-ends, fmt.Sprintf("%d more", len(parts)-2*ends))
@@ -181,8 +181,8 @@ func slowestTable(l *loops.Loop) *table {
 	const shown = 3
 	t := &table{Columns: []tableColumn{{Title: "slowest chunks", Left: true}, {Title: "time"}, {Title: "thread"}, {Title: "CPU", Spare: 2}, {Title: "start", Spare: 1}}}
 	for _, c := range l.Slowest[:min(len(l.Slowest), shown)] {
-		t.Rows = append(t.Rows, []tableCell{textCell(loops.Iterations(c.First, c.Last)), textCell(human.Seconds(c.Seconds)),
-			textCell(strconv.Itoa(c.Thread)), textCell(strconv.Itoa(c.CPU)), textCell(human.Seconds(c.StartSeconds))})
+		t.Rows = append(t.Rows, []tableCell{textCell(loops.Iterations(c.First, c.Last)), textCell(textfmt.Seconds(c.Seconds)),
+			textCell(strconv.Itoa(c.Thread)), textCell(strconv.Itoa(c.CPU)), textCell(textfmt.Seconds(c.StartSeconds))})
 	}
 	return t
 }
@@ -203,7 +203,7 @@ func whatIfTable(l *loops.Loop) *table {
 	}
 	for i, p := range l.WhatIf {
 		if i == 0 || p.Threads != l.WhatIf[i-1].Threads {
-			t.Columns = append(t.Columns, tableColumn{Title: human.Count(p.Threads, "thread")})
+			t.Columns = append(t.Columns, tableColumn{Title: textfmt.Count(p.Threads, "thread")})
 		}
 		if at, ok := row[p.Schedule]; ok {
 			t.Rows[at] = append(t.Rows[at], textCell(predicted(p, "~")))

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/loops"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
 )
 
 func TestLoopsGiveTheAnswerFirst(t *testing.T) {

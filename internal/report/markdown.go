@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // markup matches what Markdown, or GitHub's dialect of it, could act on within a line.
@@ -12,7 +12,7 @@ var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#@]|://|www\\.")
 
 // escape makes a text stay text in Markdown.
 func escape(text string) string {
-	return markup.ReplaceAllStringFunc(human.Text(text), func(found string) string {
+	return markup.ReplaceAllStringFunc(textfmt.Text(text), func(found string) string {
 		return found[:len(found)-1] + `\` + found[len(found)-1:]
 	})
 }
@@ -47,7 +47,7 @@ func (p *page) markdown(t *table) {
 
 func markdownCell(c tableCell) string {
 	const longest = 160 // a page has no room for a template's kilobytes either
-	text := escape(strings.TrimSpace(human.ShortName(human.Text(c.Text), longest)))
+	text := escape(strings.TrimSpace(textfmt.ShortName(textfmt.Text(c.Text), longest)))
 	if c.Strong && text != "" {
 		text = "**" + text + "**"
 	}

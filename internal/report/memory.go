@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/heap"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journal/heap"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // memorySection is a sentence, and the contexts behind it.
@@ -58,7 +58,7 @@ func MemoryBrief(w io.Writer, r *heap.Report, o Options) error {
 	p := newPage(o)
 	p.blank()
 	p.strong(memoryAnswer(r))
-	p.command("", "for its contexts and the leaks", "hpcimb report "+human.Word(o.Input)+" --view memory")
+	p.command("", "for its contexts and the leaks", "hpcimb report "+textfmt.Word(o.Input)+" --view memory")
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -67,15 +67,15 @@ func largest[T any](list []T, top int) []T { return list[:min(cmp.Or(top, len(li
 
 func heapSize(a heap.Amount) string {
 	if a.ErrorBytes == 0 || a.ErrorBytes < a.Bytes/2000 { // it would not show in three digits
-		return human.Bytes(float64(a.Bytes))
+		return textfmt.Bytes(float64(a.Bytes))
 	}
-	return human.Bytes(float64(a.Bytes)) + " +- " + human.Bytes(float64(a.ErrorBytes))
+	return textfmt.Bytes(float64(a.Bytes)) + " +- " + textfmt.Bytes(float64(a.ErrorBytes))
 }
 
 // memoryAnswer says which rank uses the most memory.
 func memoryAnswer(r *heap.Report) string {
 	h := r.Heaviest
-	peak := fmt.Sprintf("peaks at %s, %s into the run", heapSize(h.Peak), human.Seconds(h.PeakSeconds))
+	peak := fmt.Sprintf("peaks at %s, %s into the run", heapSize(h.Peak), textfmt.Seconds(h.PeakSeconds))
 	if h.Processes > 1 {
 		peak = fmt.Sprintf("peaks at no more than %s, the sum of the peaks of %d processes", heapSize(h.Peak), h.Processes)
 	}
@@ -84,10 +84,10 @@ func memoryAnswer(r *heap.Report) string {
 	case len(r.Ranks) == 1:
 		return "The heap " + peak + "."
 	case above <= max(float64(h.Peak.ErrorBytes), r.MeanPeakBytes/100):
-		return fmt.Sprintf("The ranks use about the same memory. The heap of rank %d %s; the mean is %s.", h.Rank, peak, human.Bytes(r.MeanPeakBytes))
+		return fmt.Sprintf("The ranks use about the same memory. The heap of rank %d %s; the mean is %s.", h.Rank, peak, textfmt.Bytes(r.MeanPeakBytes))
 	}
 	return fmt.Sprintf("Rank %d uses the most memory: its heap %s. That is %s (%s) more than the mean of %s.",
-		h.Rank, peak, human.Bytes(above), human.Percent(above/r.MeanPeakBytes), human.Bytes(r.MeanPeakBytes))
+		h.Rank, peak, textfmt.Bytes(above), textfmt.Percent(above/r.MeanPeakBytes), textfmt.Bytes(r.MeanPeakBytes))
 }
 
 func memorySections(r *heap.Report, top int) []memorySection {
@@ -97,7 +97,7 @@ func memorySections(r *heap.Report, top int) []memorySection {
 	}
 	for _, s := range r.Peak {
 		row := memoryRow{heap.Context{Amount: s.Amount, Place: s.Place, Ranks: 1}, s.ExcessBytes,
-			human.Percent(float64(s.Bytes)/float64(r.Heaviest.Peak.Bytes)) + " of the peak"}
+			textfmt.Percent(float64(s.Bytes)/float64(r.Heaviest.Peak.Bytes)) + " of the peak"}
 		if len(r.Ranks) > 1 {
 			row.note += "; " + excessWords(s)
 		}
@@ -130,16 +130,16 @@ func excessWords(s heap.Share) string {
 	case math.Abs(s.ExcessBytes) <= max(float64(s.ErrorBytes), float64(s.Bytes)/100):
 		return "about as on the other ranks"
 	case s.ExcessBytes < 0:
-		return human.Bytes(-s.ExcessBytes) + " less than the other ranks' mean"
+		return textfmt.Bytes(-s.ExcessBytes) + " less than the other ranks' mean"
 	}
-	return human.Bytes(s.ExcessBytes) + " more than the other ranks' mean"
+	return textfmt.Bytes(s.ExcessBytes) + " more than the other ranks' mean"
 }
 
 func memoryRows(r *heap.Report, contexts []heap.Context) (rows []memoryRow) {
 	for _, c := range contexts {
 		row := memoryRow{Context: c, excess: math.NaN()}
 		if len(r.Ranks) > 1 {
-			row.note = fmt.Sprintf("on %d of %s", c.Ranks, human.Count(len(r.Ranks), "rank"))
+			row.note = fmt.Sprintf("on %d of %s", c.Ranks, textfmt.Count(len(r.Ranks), "rank"))
 		}
 		rows = append(rows, row)
 	}
@@ -153,7 +153,7 @@ func (s *memorySection) shorten(top int) {
 		bytes += float64(row.Bytes)
 	}
 	if more := len(s.rows) - len(shown); more > 0 {
-		s.rest = fmt.Sprintf("%s in %s; --top 0 lists all.", human.Bytes(bytes), human.Count(more, "more context"))
+		s.rest = fmt.Sprintf("%s in %s; --top 0 lists all.", textfmt.Bytes(bytes), textfmt.Count(more, "more context"))
 	}
 	s.rows = shown
 }
@@ -185,7 +185,7 @@ func memoryNotes(r *heap.Report) (notes []string) {
 		notes = append(notes, "Every block was recorded, so the figures are exact.")
 	} else {
 		notes = append(notes, fmt.Sprintf("Small blocks were sampled, at worst once in %s, so a context with less may be missing; "+
-			"+- is a 95%% interval. `run --memory-period 1` is exact.", human.Bytes(float64(r.PeriodBytes))))
+			"+- is a 95%% interval. `run --memory-period 1` is exact.", textfmt.Bytes(float64(r.PeriodBytes))))
 	}
 	return append(notes, warningLines(r.Warnings)...)
 }
@@ -195,7 +195,7 @@ func callPosition(c heap.Call) string { return cct.Position{File: c.File, Line: 
 func (row memoryRow) last() heap.Call { return row.Stack[len(row.Stack)-1] }
 
 func (p *page) memory(r *heap.Report, sections []memorySection) {
-	p.line("", r.Program+": "+human.Count(len(r.Ranks), "rank"))
+	p.line("", r.Program+": "+textfmt.Count(len(r.Ranks), "rank"))
 	p.blank()
 	p.strong(memoryAnswer(r))
 	for _, s := range sections {
@@ -227,16 +227,16 @@ func (p *page) memoryDetails(indent string, row memoryRow, stack bool) {
 	if stack {
 		p.source(indent, row.Source, row.last().Line)
 		if row.Through != "" {
-			p.line(indent+"through ", human.ShortName(human.Text(row.Through), p.Width-length(indent+"through ")))
+			p.line(indent+"through ", textfmt.ShortName(textfmt.Text(row.Through), p.Width-length(indent+"through ")))
 		}
 		for _, c := range slices.Backward(row.Stack[:len(row.Stack)-1]) {
 			position := "  " + callPosition(c)
-			p.line(indent+"from ", human.ShortName(human.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
+			p.line(indent+"from ", textfmt.ShortName(textfmt.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
 		}
 	} else if names := slices.Clone(row.Path); len(names) > 1 {
 		const longest = 48 // of a template's name, which would crowd out its callers
 		for i, name := range names {
-			names[i] = human.ShortName(human.Text(name), longest)
+			names[i] = textfmt.ShortName(textfmt.Text(name), longest)
 		}
 		p.path(indent, names)
 	}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/heap"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/journal/heap"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
@@ -75,8 +75,8 @@ func heapChangeTable(c *heap.Change) *table {
 	t := &table{Columns: []tableColumn{{Title: "at the heap's peak", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
 	for _, context := range withinLimit(t, c.Contexts) {
 		f := heapFigure(strings.Join(context.Path, " > "), context.Pair)
-		t.Rows = append(t.Rows, []tableCell{textCell(f.name), textCell(human.Bytes(f.before)), textCell(human.Bytes(f.after)),
-			textCell(signed(f.after-f.before, human.Bytes) + plusMinus(f.margin, human.Bytes))})
+		t.Rows = append(t.Rows, []tableCell{textCell(f.name), textCell(textfmt.Bytes(f.before)), textCell(textfmt.Bytes(f.after)),
+			textCell(signed(f.after-f.before, textfmt.Bytes) + plusMinus(f.margin, textfmt.Bytes))})
 	}
 	return t
 }

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -50,14 +50,14 @@ func (p *page) strong(text string) {
 
 // line writes one line, shortening text to fit.
 func (p *page) line(lead, text string) {
-	p.WriteString(strings.TrimRight(human.Text(lead)+human.Shorten(human.Text(text), max(p.Width-length(lead), 20)), " ") + "\n")
+	p.WriteString(strings.TrimRight(textfmt.Text(lead)+textfmt.Shorten(textfmt.Text(text), max(p.Width-length(lead), 20)), " ") + "\n")
 }
 
 // heading writes a name in bold, with a note at the right.
 func (p *page) heading(lead, name, note string) {
 	const column = 60 // where notes start, if the name allows
-	note = human.Shorten(human.Text(note), p.Width/3)
-	text := lead + human.Shorten(human.Text(name), p.Width-length(lead)-length(note)-2)
+	note = textfmt.Shorten(textfmt.Text(note), p.Width/3)
+	text := lead + textfmt.Shorten(textfmt.Text(name), p.Width-length(lead)-length(note)-2)
 	if note != "" {
 		note = strings.Repeat(" ", max(min(column, p.Width-length(note))-length(text), 2)) + note
 	}
@@ -68,7 +68,7 @@ func (p *page) heading(lead, name, note string) {
 func fitNames(path string, width int) string {
 	names := strings.Split(path, " > ")
 	for i, name := range names {
-		names[i] = human.Shorten(human.Text(name), max(width, 20))
+		names[i] = textfmt.Shorten(textfmt.Text(name), max(width, 20))
 	}
 	return strings.Join(names, " > ")
 }
@@ -92,7 +92,7 @@ func (p *page) path(indent string, names []string) {
 	p.line(indent, text)
 }
 
-func isName(name string) bool { return !human.HasAddress(name) }
+func isName(name string) bool { return !textfmt.HasAddress(name) }
 
 // source quotes lines without their common indentation, and marks the hottest.
 func (p *page) source(indent string, lines []blame.SourceLine, hot int) {
@@ -130,8 +130,8 @@ func (p *page) paragraph(indent, format string, args ...any) {
 
 // hanging wraps text between words. The first line starts with lead, the others with indent.
 func (p *page) hanging(lead, indent, text string) {
-	line := human.Text(lead)
-	for i, word := range strings.Fields(human.Text(text)) {
+	line := textfmt.Text(lead)
+	for i, word := range strings.Fields(textfmt.Text(text)) {
 		switch {
 		case i == 0:
 		case length(line)+1+length(word) > p.Width:

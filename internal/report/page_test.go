@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/regions"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/journal/regions"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
 )
 
 func TestAShortenedPathOfAddressesKeepsTheNearestName(t *testing.T) {

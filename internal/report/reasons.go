@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Reasons writes which rules classified a context's time.
@@ -27,12 +27,12 @@ func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options)
 	p := newPage(o)
 	p.paragraph("", "The mean worker's time in and below %s:", context)
 	for _, r := range reasons {
-		lead := fmt.Sprintf("%9s  ", human.Seconds(r.Seconds))
+		lead := fmt.Sprintf("%9s  ", textfmt.Seconds(r.Seconds))
 		indent := strings.Repeat(" ", len(lead))
 		p.blank()
 		p.paragraph(lead, "%s (%s)", r.Activity, r.Source)
 		if r.Rule != "" {
-			p.command(indent, "rule", human.Text(r.Rule))
+			p.command(indent, "rule", textfmt.Text(r.Rule))
 		}
 		if len(r.Example) > 0 {
 			p.path(indent+"as in: ", r.Example)

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/regions"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/journal/regions"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Regions writes the `top` longest named regions and those around them, or all for 0.
@@ -33,10 +33,10 @@ func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, for
 	}
 	t.After = []string{"Times are exact, over the workers that ran a region, and include waiting and the regions within it. Excess is the max less the mean."}
 	if left := len(r.Regions) - len(shown.Regions); left > 0 {
-		t.After = append(t.After, "Left out: "+human.Count(left, "shorter region")+"; see --top 0.")
+		t.After = append(t.After, "Left out: "+textfmt.Count(left, "shorter region")+"; see --top 0.")
 	}
 	if r.HelperCount > 0 {
-		t.After = append(t.After, "Left out: "+human.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
+		t.After = append(t.After, "Left out: "+textfmt.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
 	}
 	t.After = append(t.After, warningLines(r.Warnings)...)
 	return t.write(w, format, o)
@@ -75,15 +75,15 @@ func regionVerdict(r *regions.Report, verdict *blame.Report) string {
 	if most <= notable*verdict.ElapsedSeconds && len(causes) < len(r.Regions) {
 		return "Only the regions that hold the waiting are uneven; `hpcimb report` names its cause."
 	} else if most <= notable*verdict.ElapsedSeconds {
-		return "No region's excess is above " + human.Percent(notable) + " of the run."
+		return "No region's excess is above " + textfmt.Percent(notable) + " of the run."
 	}
 	for _, inner := range causes {
 		if n := len(worst.Path); len(inner.Path) > n && slices.Equal(inner.Path[:n], worst.Path) && inner.ExcessSeconds >= nearlyAll*most {
 			worst = inner
 		}
 	}
-	return fmt.Sprintf("The most uneven region is %s: %s spends %s in it, against a mean of %s.", human.Shorten(worst.Name(), usualWidth),
-		shareOwner(worst.Heaviest, verdict), human.Seconds(worst.MaxSeconds), human.Seconds(worst.MeanSeconds))
+	return fmt.Sprintf("The most uneven region is %s: %s spends %s in it, against a mean of %s.", textfmt.Shorten(worst.Name(), usualWidth),
+		shareOwner(worst.Heaviest, verdict), textfmt.Seconds(worst.MaxSeconds), textfmt.Seconds(worst.MeanSeconds))
 }
 
 // holdsOnlyWaits reports whether workers wait in a region for findings that lie elsewhere. It is then as uneven as they are.

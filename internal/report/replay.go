@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func replayTable(w replay.WhatIf) *table {
-	title := fmt.Sprintf("What if: the %s on %s, simulated", human.Seconds(w.Recorded.Seconds()), human.Count(w.RecordedWorkers, "thread"))
+	title := fmt.Sprintf("What if: the %s on %s, simulated", textfmt.Seconds(w.Recorded.Seconds()), textfmt.Count(w.RecordedWorkers, "thread"))
 	if w.TaskCost > 0 {
-		title += fmt.Sprintf(" with a cost of %s a task", human.Seconds(w.TaskCost.Seconds()))
+		title += fmt.Sprintf(" with a cost of %s a task", textfmt.Seconds(w.TaskCost.Seconds()))
 	}
 	t := &table{
 		Before: []string{title + ":"},
@@ -21,7 +21,7 @@ func replayTable(w replay.WhatIf) *table {
 			{Title: "Strict replay", Spare: 1}, {Title: "Relaxed replay", Spare: 2}},
 		After: replayNotes(w),
 	}
-	seconds := func(d time.Duration) string { return human.Seconds(d.Seconds()) }
+	seconds := func(d time.Duration) string { return textfmt.Seconds(d.Seconds()) }
 	for _, p := range w.Predictions {
 		mark := ""
 		if p.Hopeful {
@@ -50,12 +50,12 @@ func replayNotes(w replay.WhatIf) (notes []string) {
 	for _, p := range w.Predictions {
 		if excess := w.Recorded.Seconds()/p.Greedy.Seconds() - 1; p.Workers == w.RecordedWorkers && p.Greedy > 0 && excess > notable {
 			notes = append(notes, fmt.Sprintf("The run took %s longer than the greedy schedule on as many threads; "+
-				"real runs on other numbers may fall behind too.", human.Percent(excess)))
+				"real runs on other numbers may fall behind too.", textfmt.Percent(excess)))
 		}
 	}
 	if w.OutsideShare > notable {
 		notes = append(notes, fmt.Sprintf("%s of the work lies outside tasks. The simulation does not divide it further, "+
-			"even if it is a worksharing loop.", human.Percent(w.OutsideShare)))
+			"even if it is a worksharing loop.", textfmt.Percent(w.OutsideShare)))
 	}
 	return notes
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/tasks"
-	"github.com/hpcimb/hpcimb/internal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks/replay"
 )
 
 func someWhatIf() replay.WhatIf {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
 )
 
 // Format is a way to write a report.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -75,7 +75,7 @@ func shiftPreface(root blame.Share) []string {
 }
 
 func shiftOmission(contexts int) string {
-	return fmt.Sprintf("Left out: %s with under 1%% of the idleness each; --format json lists all.", human.Count(contexts, "context"))
+	return fmt.Sprintf("Left out: %s with under 1%% of the idleness each; --format json lists all.", textfmt.Count(contexts, "context"))
 }
 
 // shiftTable returns the tree of idleness and blame: all of it for CSV, and else what is notable.

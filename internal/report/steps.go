@@ -7,8 +7,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // withoutStepRanges returns a verdict without the ranges of its steps, which have a view of their own.
@@ -43,7 +43,7 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		t.After = []string{"Length and waste are those of one step, on average over a row."}
 	}
 	if len(steps.Ranges) < len(r.Steps.Ranges) {
-		t.After = append(t.After, "--top 0 shows all "+human.Count(len(r.Steps.Ranges), "row")+".")
+		t.After = append(t.After, "--top 0 shows all "+textfmt.Count(len(r.Steps.Ranges), "row")+".")
 	}
 	if steps.Ranges[0].First == 1 {
 		t.After = append(t.After, "A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
@@ -63,7 +63,7 @@ func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
 		row[5], row[8] = seconds(part.WasteSeconds/part.Count()), seconds(part.WasteSeconds)
 	}
 	if part.WasteSeconds > 0 && part.Seconds > 0 {
-		row[6] = textCell(human.Percent(min(part.WasteSeconds/part.Seconds, 1)))
+		row[6] = textCell(textfmt.Percent(min(part.WasteSeconds/part.Seconds, 1)))
 	}
 	if w := part.Heaviest; w != nil {
 		row[9], row[10], row[11] = textCell(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread})), whole(w.Rank), whole(w.Thread)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
@@ -26,7 +26,7 @@ func StructureText(ctx context.Context, w io.Writer, d *structure.Description) e
 	if d.BuildID != "" {
 		facts = "build id " + d.BuildID + ", " + facts
 	}
-	if _, err := fmt.Fprintf(w, "%s: %s\n", human.Text(d.Path), facts); err != nil {
+	if _, err := fmt.Fprintf(w, "%s: %s\n", textfmt.Text(d.Path), facts); err != nil {
 		return err
 	}
 	var text []byte
@@ -56,7 +56,7 @@ func appendNode(text []byte, n *structure.Node, indent string) []byte {
 	if f.Kind != cct.Inlined && f.Symbol != "" && f.Symbol != f.Name {
 		title += " [" + f.Symbol + "]"
 	}
-	text = append(append(append(text, indent...), human.Text(title)...), ' ')
+	text = append(append(append(text, indent...), textfmt.Text(title)...), ' ')
 	for _, r := range n.Ranges {
 		text = appendRange(text, r)
 	}
@@ -67,7 +67,7 @@ func appendNode(text []byte, n *structure.Node, indent string) []byte {
 	})
 	for i, line := range lines {
 		if i == 0 || line.Position != lines[i-1].Position {
-			text = append(append(append(text, indent...), human.Text(line.String())...), ' ')
+			text = append(append(append(text, indent...), textfmt.Text(line.String())...), ' ')
 		}
 		text = appendRange(text, line.Range)
 		if i+1 == len(lines) || line.Position != lines[i+1].Position {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // tableColumn describes one column of a table.
@@ -51,7 +51,7 @@ func (t *table) csv(w io.Writer) error {
 	var record []string
 	for _, c := range t.Columns {
 		if c.Field != "" {
-			record = append(record, human.Cell(human.Text(c.Field)))
+			record = append(record, textfmt.Cell(textfmt.Text(c.Field)))
 		}
 	}
 	_ = out.Write(record) // Error reports it
@@ -63,7 +63,7 @@ func (t *table) csv(w io.Writer) error {
 			case cell.exact != nil:
 				record = append(record, *cell.exact)
 			default:
-				record = append(record, human.Cell(human.Text(cell.Text)))
+				record = append(record, textfmt.Cell(textfmt.Text(cell.Text)))
 			}
 		}
 		_ = out.Write(record)
@@ -96,7 +96,7 @@ func (t *table) fit(width int) (shown, widths []int, dropped []string) {
 	shown, widths = t.titled(), make([]int, len(t.Columns))
 	for _, row := range append([][]tableCell{t.header()}, t.Rows...) {
 		for _, i := range shown {
-			widths[i] = max(widths[i], length(row[i].Lead+human.Text(row[i].Text+row[i].Note)))
+			widths[i] = max(widths[i], length(row[i].Lead+textfmt.Text(row[i].Text+row[i].Note)))
 		}
 	}
 	for {
@@ -153,11 +153,11 @@ func (p *page) table(t *table) {
 
 func (p *page) cell(c tableCell, width int, left bool) string {
 	const least = 20 // of a text that keeps its note
-	text, note, room := human.Text(c.Text), human.Text(c.Note), width-length(c.Lead)
+	text, note, room := textfmt.Text(c.Text), textfmt.Text(c.Note), width-length(c.Lead)
 	if room-length(note) < min(length(text), least) {
 		note = ""
 	}
-	text = human.Shorten(c.Lead+human.ShortName(text, max(room-length(note), 5))+note, width)
+	text = textfmt.Shorten(c.Lead+textfmt.ShortName(text, max(room-length(note), 5))+note, width)
 	padding := strings.Repeat(" ", width-length(text))
 	if c.Strong {
 		text = p.bold(text)

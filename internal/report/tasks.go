@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/tasks"
-	"github.com/hpcimb/hpcimb/internal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // worthACutoff is the share of the elapsed time that a cutoff must save to be advised.
@@ -31,7 +31,7 @@ func Tasks(w io.Writer, a *tasks.Analysis, whatIf replay.WhatIf, format Format, 
 	tables := []*table{taskTime(a)}
 	for _, t := range []*table{taskRanks(a), criticalPath(a), taskSites(a), taskTree(a), largestSteals(a), stealsByIteration(a)} {
 		if len(t.Rows) > top {
-			t.After = append([]string{fmt.Sprintf("And %s; --top shows more.", human.Count(len(t.Rows)-top, "further row"))}, t.After...)
+			t.After = append([]string{fmt.Sprintf("And %s; --top shows more.", textfmt.Count(len(t.Rows)-top, "further row"))}, t.After...)
 			t.Rows = t.Rows[:top]
 		}
 		if len(t.Rows) > 0 {
@@ -45,7 +45,7 @@ func taskShare(part, whole float64) string {
 	if whole <= 0 {
 		return "-"
 	}
-	return human.Percent(part / whole)
+	return textfmt.Percent(part / whole)
 }
 
 func taskTime(a *tasks.Analysis) *table {
@@ -62,8 +62,8 @@ func taskTime(a *tasks.Analysis) *table {
 		atLeast, atMost = "at least ", "at most "
 	}
 	t.After = []string{fmt.Sprintf("%s ran on %s of %s in %s. The span, the longest chain of work, is %s%s, so the parallelism is %s%s.",
-		human.Count(int(a.Tasks), "task"), human.Count(a.Workers, "worker"), a.Runtime, human.Seconds(a.Elapsed),
-		atLeast, human.Seconds(a.Span), atMost, human.Decimal(a.Parallelism, 1))}
+		textfmt.Count(int(a.Tasks), "task"), textfmt.Count(a.Workers, "worker"), a.Runtime, textfmt.Seconds(a.Elapsed),
+		atLeast, textfmt.Seconds(a.Span), atMost, textfmt.Decimal(a.Parallelism, 1))}
 	return t
 }
 
@@ -71,7 +71,7 @@ func taskTime(a *tasks.Analysis) *table {
 func starvation(a *tasks.Analysis) string {
 	site, advice := bestCutoff(a), ""
 	if site != nil {
-		advice = fmt.Sprintf(" The tasks of %s are too small: give them a cutoff.", human.Text(site.Site))
+		advice = fmt.Sprintf(" The tasks of %s are too small: give them a cutoff.", textfmt.Text(site.Site))
 	}
 	switch a.Verdict {
 	case tasks.Scheduler:
@@ -81,7 +81,7 @@ func starvation(a *tasks.Analysis) string {
 		return fmt.Sprintf("The scheduler starves the workers: for %s of their time, tasks were ready but not running.%s", taskShare(a.Delay, a.Capacity()), advice)
 	case tasks.Program:
 		if site == nil && len(a.CriticalPath) > 0 && !a.Capped {
-			advice = fmt.Sprintf(" Shorten the critical path or split it into more tasks, starting with its largest part: %s.", human.Text(a.CriticalPath[0].Site))
+			advice = fmt.Sprintf(" Shorten the critical path or split it into more tasks, starting with its largest part: %s.", textfmt.Text(a.CriticalPath[0].Site))
 		}
 		return fmt.Sprintf("The program starves the workers: for %s of their time, no task was ready.%s", taskShare(a.NoWork, a.Capacity()), advice)
 	default:

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 var taskSiteColumn = tableColumn{Title: "Created at", Field: "site", Left: true, Wide: true}
@@ -47,8 +47,8 @@ func taskSites(a *tasks.Analysis) *table {
 		t.Rows = append(t.Rows, []tableCell{tally(s.Tasks), duration(s.Work), duration(s.Work / float64(s.Tasks)), textCell(sizeBars(s.Sizes)), textCell(s.Site)})
 		if worthCutting(a, s) {
 			t.After = append(t.After, fmt.Sprintf("At %s, a cutoff or batches of %s would avoid %s of the tasks, and save about %s (%s), some of which is the cost of tracing.",
-				human.Text(s.Site), human.Seconds(s.Cutoff.Size), taskShare(float64(s.Cutoff.Avoided), float64(s.Tasks)),
-				human.Seconds(s.Cutoff.Saving), taskShare(s.Cutoff.Saving, a.Elapsed)))
+				textfmt.Text(s.Site), textfmt.Seconds(s.Cutoff.Size), taskShare(float64(s.Cutoff.Avoided), float64(s.Tasks)),
+				textfmt.Seconds(s.Cutoff.Saving), taskShare(s.Cutoff.Saving, a.Elapsed)))
 		}
 	}
 	return t
@@ -70,7 +70,7 @@ func sizeBars(classes []tasks.SizeClass) string {
 	for _, c := range classes {
 		bars = append(bars, heights[(c.Tasks*8+most-1)/most])
 	}
-	return fmt.Sprintf("%s %s %s", human.Seconds(classes[0].From), string(bars), human.Seconds(2*classes[len(classes)-1].From))
+	return fmt.Sprintf("%s %s %s", textfmt.Seconds(classes[0].From), string(bars), textfmt.Seconds(2*classes[len(classes)-1].From))
 }
 
 func taskTree(a *tasks.Analysis) *table {
@@ -87,7 +87,7 @@ func taskTree(a *tasks.Analysis) *table {
 }
 
 func largestSteals(a *tasks.Analysis) *table {
-	t := &table{Before: []string{human.Count(len(a.StealTree), "steal") + ", the largest first:"},
+	t := &table{Before: []string{textfmt.Count(len(a.StealTree), "steal") + ", the largest first:"},
 		Columns: []tableColumn{{Title: "Steal"}, {Title: "Out of", Spare: 2}, {Title: "At"}, {Title: "Thief"}, {Title: "Victim"}, {Title: "Tasks"}, {Title: "Work"}, taskSiteColumn}}
 	if a.Runtime == "libgomp" {
 		t.After = []string{"libgomp has one queue for all threads, so a steal means only that a task ran on another thread than its creator."}
@@ -130,16 +130,16 @@ func stealsByIteration(a *tasks.Analysis) *table {
 func tasksDot(w io.Writer, a *tasks.Analysis) error {
 	quote := func(lines ...string) string {
 		for i, line := range lines {
-			lines[i] = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(human.Text(line))
+			lines[i] = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(textfmt.Text(line))
 		}
 		return `"` + strings.Join(lines, `\n`) + `"`
 	}
 	var out strings.Builder
 	out.WriteString("digraph tasks {\n  node [shape=box, fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];\n")
 	for _, s := range a.Sites {
-		lines, pen := []string{s.Site, human.Count(int(s.Tasks), "task") + ", " + human.Seconds(s.Work)}, 1
+		lines, pen := []string{s.Site, textfmt.Count(int(s.Tasks), "task") + ", " + textfmt.Seconds(s.Work)}, 1
 		if i := slices.IndexFunc(a.CriticalPath, func(p tasks.PathShare) bool { return p.Site == s.Site }); i >= 0 {
-			if lines = append(lines, human.Seconds(a.CriticalPath[i].Seconds)+" of the critical path"); a.CriticalPath[i].Seconds >= a.Span/10 {
+			if lines = append(lines, textfmt.Seconds(a.CriticalPath[i].Seconds)+" of the critical path"); a.CriticalPath[i].Seconds >= a.Span/10 {
 				pen = 3
 			}
 		}

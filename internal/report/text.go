@@ -9,8 +9,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Verdict writes what balancing would save, and the code at fault.
@@ -51,14 +51,14 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 
 // subject says what was analysed.
 func subject(r *blame.Report, o Options) string {
-	stretch := human.Seconds(r.ElapsedSeconds)
+	stretch := textfmt.Seconds(r.ElapsedSeconds)
 	if r.FromSeconds > 0 {
-		stretch += ", from " + human.Seconds(r.FromSeconds) + " on"
+		stretch += ", from " + textfmt.Seconds(r.FromSeconds) + " on"
 	} else if o.Stretch {
 		stretch = "the first " + stretch
 	}
 	if r.PausedSeconds > 0 {
-		stretch += ", besides " + human.Seconds(r.PausedSeconds) + " paused"
+		stretch += ", besides " + textfmt.Seconds(r.PausedSeconds) + " paused"
 	}
 	return fmt.Sprintf("%s: %s, %s", r.Program, wording.Shape(r), stretch)
 }
@@ -66,13 +66,13 @@ func subject(r *blame.Report, o Options) string {
 // measured gives a figure of a verdict with its sampling error, if it can have one.
 func measured(r *blame.Report, seconds, margin float64) string {
 	if r.Quality.Timed {
-		return human.Seconds(seconds)
+		return textfmt.Seconds(seconds)
 	}
 	return withError(seconds, margin)
 }
 
 func withError(seconds, margin float64) string {
-	return human.Seconds(seconds) + plusMinus(margin, human.Seconds)
+	return textfmt.Seconds(seconds) + plusMinus(margin, textfmt.Seconds)
 }
 
 // plusMinus words a sampling error. Timers have none.
@@ -103,7 +103,7 @@ func (p *page) verdict(r *blame.Report) {
 }
 
 func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
-	lead := fmt.Sprintf("%d. %-7s  ", number, human.Seconds(f.WasteSeconds))
+	lead := fmt.Sprintf("%d. %-7s  ", number, textfmt.Seconds(f.WasteSeconds))
 	indent := strings.Repeat(" ", len(lead))
 	p.heading(lead, wording.Title(f), cct.Position{File: f.File, Line: f.Line}.String())
 	p.path(indent, f.Path)
@@ -112,7 +112,7 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 		p.paragraph(indent, "%s", fact.Text)
 	}
 	p.source(indent, f.Source, f.HotLine)
-	purpose, input := "plot it", human.Word(p.Input)
+	purpose, input := "plot it", textfmt.Word(p.Input)
 	if p.Several {
 		purpose, input = "plot it, from the same inputs", "INPUT..."
 	}
@@ -154,26 +154,26 @@ func (p *page) otherWaiting(r *blame.Report) {
 
 func (p *page) figures(r *blame.Report) {
 	e, q := r.Efficiency, r.Quality
-	margin := ", each +- " + human.Percent(e.Error)
+	margin := ", each +- " + textfmt.Percent(e.Error)
 	if q.Timed {
 		margin = ""
 	}
 	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s%s.",
-		human.Percent(e.Parallel), human.Percent(e.LoadBalance), human.Percent(e.Communication), margin)
+		textfmt.Percent(e.Parallel), textfmt.Percent(e.LoadBalance), textfmt.Percent(e.Communication), margin)
 	if wording.IsHybrid(r) {
-		p.paragraph("", "It is also %s between ranks x %s within them.", human.Percent(e.BetweenRanks), human.Percent(e.WithinRank))
+		p.paragraph("", "It is also %s between ranks x %s within them.", textfmt.Percent(e.BetweenRanks), textfmt.Percent(e.WithinRank))
 	}
-	samples := human.Count(int(q.Samples), "sample")
+	samples := textfmt.Count(int(q.Samples), "sample")
 	if p.Stretch || p.Chosen {
 		samples = "the whole run has " + samples
 	}
 	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, samples,
-		human.Significant(q.RateHz), human.Percent(q.Unwound))}
+		textfmt.Significant(q.RateHz), textfmt.Percent(q.Unwound))}
 	if q.Timed {
 		facts[0] = wording.Timed
 	}
 	if q.ExcludedThreads > 0 {
-		facts = append(facts, human.Count(q.ExcludedThreads, "helper thread")+" left out")
+		facts = append(facts, textfmt.Count(q.ExcludedThreads, "helper thread")+" left out")
 	}
 	if q.DroppedContexts > 0 {
 		facts = append(facts, droppedContexts(q.DroppedContexts))
@@ -188,11 +188,11 @@ func (p *page) figures(r *blame.Report) {
 func droppedContexts(n int) string {
 	const estimated, figures = 50_000, 1000
 	if n < estimated {
-		return human.Count(n, "negligible context") + " folded into callers"
+		return textfmt.Count(n, "negligible context") + " folded into callers"
 	}
 	unit := 1
 	for n/unit >= figures {
 		unit *= 10
 	}
-	return "about " + human.Count((n+unit/2)/unit*unit, "negligible context") + " folded into callers"
+	return "about " + textfmt.Count((n+unit/2)/unit*unit, "negligible context") + " folded into callers"
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune"
 )
 
@@ -36,17 +36,17 @@ func Tune(w io.Writer, r *tune.Result, format Format, o Options) error {
 		}
 		p.blank()
 		p.paragraph("", "%s took %s against the baseline's %s in %d fresh pairs of runs: a gain of %s (95%% interval %s to %s).", subject,
-			human.Seconds(c.Seconds), human.Seconds(c.BaselineSeconds), c.Pairs, gainText(c.Gain.Estimate), gainText(c.Gain.Low), gainText(c.Gain.High))
+			textfmt.Seconds(c.Seconds), textfmt.Seconds(c.BaselineSeconds), c.Pairs, gainText(c.Gain.Estimate), gainText(c.Gain.Low), gainText(c.Gain.High))
 	}
 	if len(r.Settings) > 1 {
 		p.blank()
 		p.table(tuneTable(r))
 		p.tuneFailures(r)
 		p.blank()
-		p.paragraph("", "Tried %d of %s settings in %s and %s; strategy %s, seed %d.", len(r.Settings), human.Decimal(r.Space, 0),
-			human.Count(r.Spent.Runs, "run"), human.Seconds(r.Spent.Seconds), r.Strategy, r.Seed)
+		p.paragraph("", "Tried %d of %s settings in %s and %s; strategy %s, seed %d.", len(r.Settings), textfmt.Decimal(r.Space, 0),
+			textfmt.Count(r.Spent.Runs, "run"), textfmt.Seconds(r.Spent.Seconds), r.Strategy, r.Seed)
 	}
-	if resume := "hpcimb tune --resume " + human.Word(r.File); r.Interrupted {
+	if resume := "hpcimb tune --resume " + textfmt.Word(r.File); r.Interrupted {
 		p.command("", "to go on", resume)
 	} else if r.Outcome == tune.Undecided {
 		p.command("", "to go on", resume+" --budget "+largerBudget(r))
@@ -67,7 +67,7 @@ func largerBudget(r *tune.Result) string {
 func tuneVerdict(r *tune.Result) string {
 	switch {
 	case r.Outcome == tune.Faster:
-		return "This setting saves " + human.Percent(r.Confirmation.Gain.Estimate) + " of the run's time:"
+		return "This setting saves " + textfmt.Percent(r.Confirmation.Gain.Estimate) + " of the run's time:"
 	case r.Outcome == tune.NoKnobs:
 		return "There is nothing to tune: no knob is left that could make a difference."
 	case r.Outcome == tune.AllFailed:
@@ -88,9 +88,9 @@ func tuneVerdict(r *tune.Result) string {
 
 func gainText(gain float64) string {
 	if gain < 0 {
-		return "-" + human.Decimal(100*math.Abs(gain), 1) + "%"
+		return "-" + textfmt.Decimal(100*math.Abs(gain), 1) + "%"
 	}
-	return human.Decimal(100*gain, 1) + "%"
+	return textfmt.Decimal(100*gain, 1) + "%"
 }
 
 func tuneTable(r *tune.Result) *table {
@@ -105,7 +105,7 @@ func tuneTable(r *tune.Result) *table {
 		} else if s.Gain != nil {
 			gain = gainText(*s.Gain)
 		}
-		t.Rows = append(t.Rows, []tableCell{textCell(human.Seconds(s.Seconds)), textCell(strconv.Itoa(s.Runs)), textCell(gain), textCell(name)})
+		t.Rows = append(t.Rows, []tableCell{textCell(textfmt.Seconds(s.Seconds)), textCell(strconv.Itoa(s.Runs)), textCell(gain), textCell(name)})
 	}
 	return t
 }
@@ -129,7 +129,7 @@ func (p *page) tuneFailures(r *tune.Result) {
 		return
 	}
 	p.blank()
-	p.paragraph("", "Skipped %s:", human.Count(len(failed), "setting"))
+	p.paragraph("", "Skipped %s:", textfmt.Count(len(failed), "setting"))
 	for _, s := range failed[:min(len(failed), tuneFailures)] {
 		how := "failed"
 		if s.Status == tune.TimedOut {
@@ -141,6 +141,6 @@ func (p *page) tuneFailures(r *tune.Result) {
 		}
 	}
 	if len(failed) > tuneFailures {
-		p.paragraph("  ", "and %d more, in %s", len(failed)-tuneFailures, human.Word(r.File))
+		p.paragraph("  ", "and %d more, in %s", len(failed)-tuneFailures, textfmt.Word(r.File))
 	}
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/values"
-	"github.com/hpcimb/hpcimb/internal/views"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // ValueRequest says what the view of values shows.
@@ -100,11 +100,11 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 	if r.ByWorker {
 		t = r.byWorker(all[0], format)
 	} else if len(shown) < len(all) {
-		t.After = append(t.After, "Left out: "+human.Count(len(all)-len(shown), "value")+" (--top 0 shows all).")
+		t.After = append(t.After, "Left out: "+textfmt.Count(len(all)-len(shown), "value")+" (--top 0 shows all).")
 	}
 	for i, f := range verdict.Findings {
 		if f.Follows != nil && slices.ContainsFunc(shown, func(v comparedJSON) bool { return v.Name == f.Follows.Value }) {
-			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, human.ShortName(wording.Title(f), 60), wording.Following(f.Follows)))
+			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, textfmt.ShortName(wording.Title(f), 60), wording.Following(f.Follows)))
 		}
 	}
 	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))
@@ -135,7 +135,7 @@ func (r ValueRequest) comparison(all []comparedJSON) *table {
 
 func (r ValueRequest) byWorker(v comparedJSON, format Format) *table {
 	who := workerTitle(r.Run)
-	t := &table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", human.Shorten(v.Name, 80), human.Count(v.Workers, "worker"))},
+	t := &table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", textfmt.Shorten(v.Name, 80), textfmt.Count(v.Workers, "worker"))},
 		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"}, {Title: "records", Field: "records"},
 			{Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"}, {Title: "mean", Field: "mean"},
 			{Title: "max", Field: "max"}, {Title: "last", Field: "last"}, {Title: "sum", Field: "sum"}}}
@@ -154,7 +154,7 @@ func (r ValueRequest) byWorker(v comparedJSON, format Format) *table {
 	}
 	if len(shown) < v.Workers {
 		t.After = []string{fmt.Sprintf("Left out: %s in the middle, in the order of the %s (--top 0 shows all).",
-			human.Count(v.Workers-len(shown), "worker"), values.Words(r.Statistic))}
+			textfmt.Count(v.Workers-len(shown), "worker"), values.Words(r.Statistic))}
 	}
 	return t
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/values"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
 )
 
 func TestValuesOfAnySizeAndNameStayText(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // errorColumn is kept from people if the figures are exact.
@@ -51,9 +51,9 @@ func verdictTable(r *blame.Report, format Format, o Options) *table {
 			textCell(wording.Nature(f, wording.IsHybrid(r))), textCell(f.Kind), textCell(f.Trend), textCell(f.Group), textCell(f.Late),
 			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), textCell(f.Advice)})
 		if f.Follows != nil {
-			t.After = append(t.After, "In "+human.Shorten(wording.Code(f.Path), 160)+", "+wording.Following(f.Follows)+".")
+			t.After = append(t.After, "In "+textfmt.Shorten(wording.Code(f.Path), 160)+", "+wording.Following(f.Follows)+".")
 		}
-		t.After = append(t.After, "For "+human.Shorten(wording.Code(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
+		t.After = append(t.After, "For "+textfmt.Shorten(wording.Code(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
 	}
 	for _, w := range r.OtherWaiting {
 		brief("other_waiting", w.Seconds, w.ErrorSeconds, w.Kind, w.Path)

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
 )
 
 func (p *page) warnings(list []cct.Warning) {

@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Workers writes each worker's time by activity, and its other metrics. Unless
@@ -65,7 +65,7 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 	}
 	if omitted > 0 {
 		t.After = append(t.After, fmt.Sprintf("Left out: %s in the middle, in the order of %s (--top 0 shows all). Max, mean and min count them too.",
-			human.Count(omitted, "worker"), cmp.Or(sheet.SortedBy, "their numbers")))
+			textfmt.Count(omitted, "worker"), cmp.Or(sheet.SortedBy, "their numbers")))
 	}
 	t.After = append(t.After, s.warnings()...)
 	return t.write(w, format, o)

@@ -5,10 +5,10 @@ import (
 	"io"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/selection"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func (r *Request) writeShift(w io.Writer, result *pipeline.Result, o report.Options) error {
@@ -32,7 +32,7 @@ func (r *Request) writeReasons(w io.Writer, result *pipeline.Result, o report.Op
 	if err != nil {
 		return err
 	}
-	contexts, err := selection.Everywhere(data.Tree(), r.Explain)
+	contexts, err := query.Everywhere(data.Tree(), r.Explain)
 	if err != nil {
 		return err
 	}
@@ -46,10 +46,10 @@ func (r *Request) writeReasons(w io.Writer, result *pipeline.Result, o report.Op
 	}
 	name, paths := data.Tree().Frame(contexts[0]).Name, map[string]bool{}
 	for _, id := range contexts {
-		paths[selection.Path(data.Tree(), id)] = true
+		paths[query.Path(data.Tree(), id)] = true
 	}
 	if len(paths) > 1 {
-		name += ", summed over " + human.Count(len(paths), "path") + " to it"
+		name += ", summed over " + textfmt.Count(len(paths), "path") + " to it"
 	}
 	return report.Reasons(w, name, reasons, report.Setting{Verdict: verdict}, r.Format, o)
 }

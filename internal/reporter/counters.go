@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/hpcimb/hpcimb/internal/counters"
+	"github.com/hpcimb/hpcimb/internal/journal/counters"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 )

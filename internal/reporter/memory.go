@@ -3,10 +3,10 @@ package reporter
 import (
 	"io"
 
-	"github.com/hpcimb/hpcimb/internal/heap"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/journal/heap"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 // usualMemoryRows of each list fill about a screen.

@@ -4,10 +4,10 @@ import (
 	"io"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/journal/regions"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/regions"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/usage"
 )
 
 func (r *Request) writeRegions(w io.Writer, result *pipeline.Result, verdict *blame.Report, o report.Options) error {

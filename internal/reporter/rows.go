@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/internal/usage"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -95,7 +95,7 @@ func (r *Request) model(result *pipeline.Result, data metrics.Data, o views.Opti
 
 func allContexts(tree *cct.Tree, flag string, names []string) (all []cct.ContextID, err error) {
 	for _, name := range names {
-		contexts, err := selection.Everywhere(tree, name)
+		contexts, err := query.Everywhere(tree, name)
 		if err != nil {
 			return nil, usage.Errorf("%s: %w", flag, err)
 		}
@@ -173,7 +173,7 @@ func contextNames(tree *cct.Tree, given []string) []string {
 	names := slices.Clone(given)
 	for i, text := range given {
 		if id, err := strconv.Atoi(text); err == nil && id >= 0 && id < tree.Len() {
-			names[i] = human.Shorten(tree.Frame(cct.ContextID(id)).Name, 60) + " (id " + text + ")"
+			names[i] = textfmt.Shorten(tree.Frame(cct.ContextID(id)).Name, 60) + " (id " + text + ")"
 		}
 	}
 	return names

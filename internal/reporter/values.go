@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/usage"
-	"github.com/hpcimb/hpcimb/internal/values"
 )
 
 func (r *Request) writeValues(w io.Writer, result *pipeline.Result, verdict *blame.Report, o report.Options) error {

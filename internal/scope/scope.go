@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/selection"
-	"github.com/hpcimb/hpcimb/internal/usage"
+	"github.com/hpcimb/hpcimb/internal/query"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Scope is the part of a run that is analysed. The zero value is the whole.
 type Scope struct {
 	From, To time.Duration // since the start; a To of 0 is the end
-	Workers  string        // as [selection.Workers] reads it; "" is all
-	Groups   []string      // as [selection.Group] reads them
+	Workers  string        // as [query.Workers] reads it; "" is all
+	Groups   []string      // as [query.Group] reads them
 }
 
 // IsWhole reports whether nothing is narrowed or grouped, so that a stored verdict holds.
@@ -35,7 +35,7 @@ func (s Scope) Flags() string {
 	var text strings.Builder
 	add := func(flag, value string) {
 		if value != "" {
-			text.WriteString(" --" + flag + " " + human.Word(value))
+			text.WriteString(" --" + flag + " " + textfmt.Word(value))
 		}
 	}
 	if s.From != 0 {
@@ -58,12 +58,12 @@ func (s Scope) Options(result *pipeline.Result) (data metrics.Data, o blame.Opti
 		return nil, o, err
 	}
 	if s.Workers != "" {
-		if o.Workers, err = selection.Workers(data.Run().Workers, s.Workers); err != nil {
+		if o.Workers, err = query.Workers(data.Run().Workers, s.Workers); err != nil {
 			return nil, o, usage.Errorf("--workers: %w", err)
 		}
 	}
 	for _, text := range s.Groups {
-		group, err := selection.Group(data.Run().Workers, text)
+		group, err := query.Group(data.Run().Workers, text)
 		if err != nil {
 			return nil, o, usage.Errorf("--group: %w", err)
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
 )
 
@@ -42,10 +42,10 @@ func (b *Budget) Type() string { return "TIME|RUNS" }
 func (b *Budget) String() string {
 	var parts []string
 	if b.Runs > 0 {
-		parts = append(parts, human.Count(b.Runs, "run"))
+		parts = append(parts, textfmt.Count(b.Runs, "run"))
 	}
 	if b.Seconds > 0 {
-		parts = append(parts, human.Seconds(b.Seconds))
+		parts = append(parts, textfmt.Seconds(b.Seconds))
 	}
 	return strings.Join(parts, " or ")
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
 )
 
@@ -35,7 +35,7 @@ func (t *tuner) search() {
 	more := total - len(t.Runs)
 	t.bar.Finish() // the next run draws it again
 	t.Say(fmt.Sprintf("a run takes %s, so the budget allows about %s more, in %s; strategy %s, among %s settings",
-		human.Seconds(t.usual()), human.Count(more, "run"), human.Seconds(float64(more)*t.usual()), t.Plan.Strategy, human.Decimal(search.Size(axes), 0)))
+		textfmt.Seconds(t.usual()), textfmt.Count(more, "run"), textfmt.Seconds(float64(more)*t.usual()), t.Plan.Strategy, textfmt.Decimal(search.Size(axes), 0)))
 	record := 0.0
 	problem.Cost = func(p search.Point) (float64, bool) { return t.cost(t.Plan.setting(p), &record) }
 	t.Plan.Strategy.Search(problem)

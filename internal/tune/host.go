@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/inherit"
 	"github.com/hpcimb/hpcimb/internal/launcher"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Suffix ends the name of a journal that the user did not name.
@@ -84,7 +84,7 @@ type Journal struct {
 func Create(path string, plan *Plan) (*Journal, error) {
 	err := atomicfile.Write(path, false, func(w io.Writer) error { return json.NewEncoder(w).Encode(entry{Schema: Schema, Plan: plan}) })
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s exists, and is not overwritten; name another file, or go on with --resume %[1]s", human.Word(path))
+		return nil, fmt.Errorf("%s exists, and is not overwritten; name another file, or go on with --resume %[1]s", textfmt.Word(path))
 	} else if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func Resume(path string) (*Journal, error) {
 	whole := bytes.LastIndexByte(data, '\n') + 1
 	j, err := parseJournal(data[:whole])
 	if err != nil {
-		return nil, fmt.Errorf("cannot resume from %s: %w; name a file that `hpcimb tune` wrote", human.Word(path), err)
+		return nil, fmt.Errorf("cannot resume from %s: %w; name a file that `hpcimb tune` wrote", textfmt.Word(path), err)
 	}
 	if j.name = path; whole < len(data) {
 		if err := os.Truncate(path, int64(whole)); err != nil {
@@ -180,5 +180,5 @@ func (j *Journal) writeError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot save the runs in %s: %w; check its permissions and the free space", human.Word(j.name), err)
+	return fmt.Errorf("cannot save the runs in %s: %w; check its permissions and the free space", textfmt.Word(j.name), err)
 }

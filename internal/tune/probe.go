@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/inherit"
-	"github.com/hpcimb/hpcimb/internal/loops"
-	"github.com/hpcimb/hpcimb/internal/measurement"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 	"github.com/hpcimb/hpcimb/sampler"
 )

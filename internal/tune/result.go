@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
 )
@@ -94,7 +94,7 @@ func (t *tuner) result(v verdict) *Result {
 		r.Confirmation = &Confirmation{v.setting, len(v.pairs), *v.gain, stats.Median(old), stats.Median(changed)}
 	}
 	if n := len(t.Runs); n > 0 && t.Runs[n-1].Status == Cut && t.usual() == 0 {
-		r.Warnings = append(r.Warnings, cct.Warning{Code: "unfinished", Message: "the budget ran out " + human.Seconds(t.Runs[n-1].Seconds) +
+		r.Warnings = append(r.Warnings, cct.Warning{Code: "unfinished", Message: "the budget ran out " + textfmt.Seconds(t.Runs[n-1].Seconds) +
 			" into a run of the baseline; give one of twenty runs or more, or a shorter input"})
 	}
 	switch {

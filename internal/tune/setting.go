@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Setting gives the values of those knobs that differ from the baseline, by name.
@@ -70,7 +70,7 @@ func substitute(command []string, value func(name string) string) (words []strin
 
 // quote makes a shell read s as one word. Unlike a path, it may be a flag or have any character.
 func quote(s string) string {
-	if human.Text(s) != s {
+	if textfmt.Text(s) != s {
 		quoted := strconv.Quote(s)
 		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
 	}
@@ -78,7 +78,7 @@ func quote(s string) string {
 	if rest == "" && s != "" {
 		return s
 	}
-	return s[:len(s)-len(rest)] + human.Word(rest)
+	return s[:len(s)-len(rest)] + textfmt.Word(rest)
 }
 
 // CommandLine gives a command as a shell would read it.

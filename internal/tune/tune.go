@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/progress"
+	"github.com/hpcimb/hpcimb/internal/cli/progress"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
 	"github.com/hpcimb/hpcimb/sampler"
@@ -156,7 +156,7 @@ func (t *tuner) record(r Run, o launch.Outcome, late Status) Run {
 	r.Phase, r.Status, r.Seconds, r.SpentSeconds = t.phase, Succeeded, max(o.Elapsed, 1).Seconds(), t.spent().Seconds
 	switch {
 	case o.Stopped:
-		r.Status, r.Failure, r.Output = late, "ended after "+human.Seconds(r.Seconds), o.Output
+		r.Status, r.Failure, r.Output = late, "ended after "+textfmt.Seconds(r.Seconds), o.Output
 	case o.Failure != "":
 		r.Status, r.Failure, r.Output, r.ExitStatus = Failed, o.Failure, o.Output, o.Status
 	}
@@ -175,7 +175,7 @@ func (t *tuner) baselineError(r Run) error {
 	case r.Status == TimedOut:
 		remedy = "give a longer --timeout"
 	case len(t.table.baseline().all) > 0:
-		remedy = "it worked before, so see that a run leaves nothing in the next one's way, and go on with --resume " + human.Word(t.name)
+		remedy = "it worked before, so see that a run leaves nothing in the next one's way, and go on with --resume " + textfmt.Word(t.name)
 	case slices.ContainsFunc(t.Plan.Knobs, func(k Knob) bool { return !k.Default }):
 		remedy += ", or choose the knobs' values in it with --baseline NAME=VALUE"
 	}
@@ -200,7 +200,7 @@ func (t *tuner) warmUp() bool {
 	var late Status
 	o, use, err := t.machine.probe(t.ctx, func() (limit time.Duration) {
 		if spent := t.spent().Seconds; t.Plan.Budget.Seconds > 0 && spent > max(t.Plan.Budget.Seconds/4, 1) {
-			t.Say("building the sampler took " + human.Seconds(spent) + " of the budget; that happens only once")
+			t.Say("building the sampler took " + textfmt.Seconds(spent) + " of the budget; that happens only once")
 		}
 		limit, late = t.limit(nil)
 		return limit

@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/testenv"
-	"github.com/hpcimb/hpcimb/internal/viewer/chromium"
+	"github.com/hpcimb/hpcimb/internal/testkit/chromium"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 // user works in one tab.

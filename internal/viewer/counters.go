@@ -4,10 +4,10 @@ import (
 	"errors"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/counters"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/journal/counters"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -43,7 +43,7 @@ func answerCounters(q *query) (any, error) {
 }
 
 func describeTrack(t counters.Track) object {
-	track := object{"name": t.Name, "title": t.Title, "remark": human.Text(t.Remark), "figures": "", "unit": "", "band": "",
+	track := object{"name": t.Name, "title": t.Title, "remark": textfmt.Text(t.Remark), "figures": "", "unit": "", "band": "",
 		"lines": []object{}, "low": []number{}, "high": []number{}}
 	c := t.Counter
 	if c == nil {
@@ -60,10 +60,10 @@ func describeTrack(t counters.Track) object {
 	colours := []palette.Colour{palette.Activity(cct.Work), palette.Outlier, 0x44aa99, 0xaa4499, 0x999933, 0x888888} // for both themes
 	lines := make([]object, len(c.Curves.Lines))
 	for i, l := range c.Curves.Lines {
-		lines[i] = object{"name": human.Text(l.Name), "colour": colours[i%len(colours)].String(), "values": scaled(l.Values)}
+		lines[i] = object{"name": textfmt.Text(l.Name), "colour": colours[i%len(colours)].String(), "values": scaled(l.Values)}
 	}
 	track["unit"], track["lines"], track["low"], track["high"] = unit, lines, scaled(c.Curves.Low), scaled(c.Curves.High)
-	track["figures"] = human.Count(c.Samples, "sample") + ", min " + t.Unit.Format(c.Min) + ", mean " + t.Unit.Format(c.Mean) +
+	track["figures"] = textfmt.Count(c.Samples, "sample") + ", min " + t.Unit.Format(c.Min) + ", mean " + t.Unit.Format(c.Mean) +
 		", deviation " + t.Unit.Format(c.Deviation) + ", "
 	if c.Curves.Low != nil {
 		track["band"] = t.BandName()

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/internal/testprofile"
+	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 // withCounters has 8 ranks, of which the later grow faster, on one CPU of a host without energy meters.

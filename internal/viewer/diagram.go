@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // mostListed keeps a menu of loops usable.
@@ -30,13 +30,13 @@ func answerLoops(q *query) (any, error) {
 	all, err := q.events.Loops()
 	var choices []choice
 	for i, l := range all[:min(len(all), mostListed)] {
-		name := fmt.Sprintf("%s%s, %s wasted", q.events.Prefix(l.Rank), human.ShortName(human.Text(diagrams.LoopName(l)), 60), human.Seconds(l.WasteSeconds))
+		name := fmt.Sprintf("%s%s, %s wasted", q.events.Prefix(l.Rank), textfmt.ShortName(textfmt.Text(layout.LoopName(l)), 60), textfmt.Seconds(l.WasteSeconds))
 		facts := []string{strings.Join(l.Path, " > ")}
 		for _, d := range l.Diagnoses {
 			facts = append(facts, d.Text)
 		}
 		if l.Best != nil {
-			facts = append(facts, fmt.Sprintf("schedule(%v) is predicted to save %s.", l.Best.Schedule, human.Seconds(l.Best.SavingSeconds)))
+			facts = append(facts, fmt.Sprintf("schedule(%v) is predicted to save %s.", l.Best.Schedule, textfmt.Seconds(l.Best.SavingSeconds)))
 		}
 		choices = append(choices, choice{keyOfChoice(i), name, texts(facts), q.keyOf(l.Context)})
 	}
@@ -56,8 +56,8 @@ func keyOfChoice(i int) string { return strings.TrimPrefix(strconv.Itoa(i), "0")
 
 // orNothing words a reason for an empty picture as the page does.
 func orNothing(err error) error {
-	if e, ok := errors.AsType[diagrams.EmptyError](err); ok {
-		return nothing{human.Text(e.Reason), strings.ToUpper(e.Remedy[:1]) + e.Remedy[1:] + "."}
+	if e, ok := errors.AsType[layout.EmptyError](err); ok {
+		return nothing{textfmt.Text(e.Reason), strings.ToUpper(e.Remedy[:1]) + e.Remedy[1:] + "."}
 	}
 	return err
 }
@@ -75,12 +75,12 @@ func answerDiagram(q *query) (any, error) {
 		shapes := make([][]any, len(g.Shapes))
 		for j, s := range g.Shapes {
 			hint := p.Hints[i][j]
-			shapes[j] = []any{s.X0, number(s.Y0), s.X1, number(s.Y1), human.Text(s.Label), texts(hint.Tip), hint.Open}
+			shapes[j] = []any{s.X0, number(s.Y0), s.X1, number(s.Y1), textfmt.Text(s.Label), texts(hint.Tip), hint.Open}
 		}
-		groups[i] = object{"name": human.Text(g.Name), "colour": fmt.Sprint(g.Colour), "ink": palette.TextOn(g.Colour).String(), "panel": g.Panel, "shapes": shapes,
+		groups[i] = object{"name": textfmt.Text(g.Name), "colour": fmt.Sprint(g.Colour), "ink": palette.TextOn(g.Colour).String(), "panel": g.Panel, "shapes": shapes,
 			"form": map[plots.Form]string{plots.Box: "box", plots.Area: "area", plots.Line: "line", plots.Arrow: "arrow", plots.Mark: "mark"}[g.Form]}
 	}
-	return object{"title": human.Text(p.Title), "subtitle": human.Text(p.Subtitle), "note": human.Text(p.Note),
+	return object{"title": textfmt.Text(p.Title), "subtitle": textfmt.Text(p.Subtitle), "note": textfmt.Text(p.Note),
 		"x": describeAxis(p.X), "y": axes, "groups": groups, "whole": []float64{p.Whole.From, p.Whole.To}}, nil
 }
 
@@ -89,8 +89,8 @@ func describeAxis(a plots.Axis) object {
 }
 
 // diagram draws the parameter "kind" for the choice "of".
-func (q *query) diagram() (*diagrams.Picture, error) {
-	var w diagrams.Window
+func (q *query) diagram() (*layout.Picture, error) {
+	var w layout.Window
 	if text := q.values.Get("window"); text != "" {
 		from, to, _ := strings.Cut(text, "_")
 		var errs [2]error
@@ -107,13 +107,13 @@ func (q *query) diagram() (*diagrams.Picture, error) {
 	case "tasks", "steals", "graph":
 		return q.taskDiagram(kind, w)
 	case "steps":
-		return diagrams.Steps(q.whole.report, w)
+		return layout.Steps(q.whole.report, w)
 	default:
 		return nil, badf("there is no diagram %q", kind)
 	}
 }
 
-func (q *query) loopDiagram(kind string, w diagrams.Window) (*diagrams.Picture, error) {
+func (q *query) loopDiagram(kind string, w layout.Window) (*layout.Picture, error) {
 	all, err := q.events.Loops()
 	if err != nil {
 		return nil, err
@@ -123,12 +123,12 @@ func (q *query) loopDiagram(kind string, w diagrams.Window) (*diagrams.Picture, 
 		return nil, err
 	}
 	if kind == "chunks" {
-		return diagrams.Chunks(all[i], w)
+		return layout.Chunks(all[i], w)
 	}
-	return diagrams.Iterations(all[i], w)
+	return layout.Iterations(all[i], w)
 }
 
-func (q *query) taskDiagram(kind string, w diagrams.Window) (*diagrams.Picture, error) {
+func (q *query) taskDiagram(kind string, w layout.Window) (*layout.Picture, error) {
 	i, err := q.integer("of", 0, 0, len(q.events.Ranks)-1)
 	if err != nil {
 		return nil, err
@@ -138,9 +138,9 @@ func (q *query) taskDiagram(kind string, w diagrams.Window) (*diagrams.Picture, 
 	case err != nil:
 		return nil, err
 	case kind == "tasks":
-		return diagrams.Tasks(g, w)
+		return layout.Tasks(g, w)
 	case kind == "steals":
-		return diagrams.Steals(g, w)
+		return layout.Steals(g, w)
 	}
-	return diagrams.Graph(g, q.values.Get("open"), w)
+	return layout.Graph(g, q.values.Get("open"), w)
 }

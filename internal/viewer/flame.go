@@ -3,9 +3,9 @@ package viewer
 import (
 	"cmp"
 
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -86,7 +86,7 @@ func (q *query) boxes(root, top views.Row, metric *derive.Metric) ([]box, error)
 			}
 			index[r.Key], level = len(boxes), append(level, r)
 			heat := min(max(r.OwnWaste/worst, callersHeat*min(r.Waste/worst, 1)), 1)
-			boxes = append(boxes, box{r.Key, human.Text(r.Name), where(&r), parent, depth, start, size, number(r.Inclusive.Mean), number(r.Waste), number(heat)})
+			boxes = append(boxes, box{r.Key, textfmt.Text(r.Name), where(&r), parent, depth, start, size, number(r.Inclusive.Mean), number(r.Waste), number(heat)})
 		}
 	}
 	return boxes, nil

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // limits bound an offline file.
@@ -142,9 +142,9 @@ func (o *offline) recordTimelines() error {
 	} else if err != nil {
 		return err
 	}
-	o.leaveOut("The analysis of a stretch, and the timeline's detail below %s.", human.Seconds(o.length()/usualColumns))
+	o.leaveOut("The analysis of a stretch, and the timeline's detail below %s.", textfmt.Seconds(o.length()/usualColumns))
 	if len(o.workers) > usualLanes {
-		o.leaveOut("The timelines of all but %d of the %s.", usualLanes, human.Count(len(o.workers), "worker"))
+		o.leaveOut("The timelines of all but %d of the %s.", usualLanes, textfmt.Count(len(o.workers), "worker"))
 	}
 	for i, f := range o.whole.report.Findings {
 		if i < findings && o.fits(o.room*3/4) {
@@ -197,7 +197,7 @@ func (o *offline) recordMetric(metric string) (complete bool, err error) {
 		o.leaveOut("The smaller rows of the trees, which a search therefore does not find.")
 	}
 	if detailed < len(keys) {
-		o.leaveOut("The per-worker plots and source of all but the %s.", human.Count(detailed, "most telling row"))
+		o.leaveOut("The per-worker plots and source of all but the %s.", textfmt.Count(detailed, "most telling row"))
 	}
 	return err == nil && tree.whole && detailed == len(keys), nil
 }

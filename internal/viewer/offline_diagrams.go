@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // An offline file holds the diagrams of at most so many loops, ranks and parts of the first task graph.
@@ -38,7 +38,7 @@ func (o *offline) recordDiagrams() error {
 func (o *offline) recordKinds(noun string, choices, most int, kinds ...string) error {
 	for i := range choices {
 		if i == most || !o.fits(o.room/2) {
-			o.leaveOut("The OpenMP pictures of all but the first %s.", human.Count(i, noun))
+			o.leaveOut("The OpenMP pictures of all but the first %s.", textfmt.Count(i, noun))
 			break
 		}
 		for _, kind := range kinds {
@@ -59,8 +59,8 @@ func (o *offline) recordParts() error {
 			o.leaveOut("The deeper parts of the task graph.")
 			break
 		}
-		var p *diagrams.Picture
-		if p, err = diagrams.Graph(g, parts[i], diagrams.Window{}); err != nil {
+		var p *layout.Picture
+		if p, err = layout.Graph(g, parts[i], layout.Window{}); err != nil {
 			break
 		}
 		for _, hint := range slices.Concat(p.Hints...) {
@@ -70,7 +70,7 @@ func (o *offline) recordParts() error {
 		}
 		err = o.record("diagram", "kind", "graph", "open", parts[i])
 	}
-	if errors.Is(err, errFull) || errors.As(err, new(diagrams.EmptyError)) {
+	if errors.Is(err, errFull) || errors.As(err, new(layout.EmptyError)) {
 		return nil
 	}
 	return err

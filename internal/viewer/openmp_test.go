@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/loops"
-	"github.com/hpcimb/hpcimb/internal/tasks"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
+	"github.com/hpcimb/hpcimb/internal/journal/tasks"
 )
 
 // withOpenMP has two loops on one thread, of which the second hides its bounds, and 360 tasks in a row.

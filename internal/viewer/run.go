@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func answerRun(q *query) (any, error) { return q.describeRun(), nil }
@@ -17,7 +17,7 @@ func (v *Viewer) describeRun() object {
 	run := v.whole.data.Run()
 	hosts := make([]string, len(run.Workers))
 	for i, w := range run.Workers {
-		hosts[i] = human.Text(w.Host)
+		hosts[i] = textfmt.Text(w.Host)
 	}
 	all, timed := []string{}, []string{}
 	for _, m := range v.options.Metrics.All() {
@@ -26,7 +26,7 @@ func (v *Viewer) describeRun() object {
 		}
 	}
 	return object{
-		"program": human.Text(run.Program), "shape": wording.Shape(v.whole.report) + ", " + human.Seconds(v.whole.report.ElapsedSeconds),
+		"program": textfmt.Text(run.Program), "shape": wording.Shape(v.whole.report) + ", " + textfmt.Seconds(v.whole.report.ElapsedSeconds),
 		"elapsed": v.length(), "traced": run.Traced, "unordered": run.Unordered(), "workers": v.workers, "hosts": hosts,
 		"metrics": all, "stretchMetrics": timed, "leftOut": []string{},
 	}
@@ -75,7 +75,7 @@ func workerNames(workers []cct.Worker) []string {
 func texts(names []string) []string {
 	safe := make([]string, len(names))
 	for i, name := range names {
-		safe[i] = human.Text(name)
+		safe[i] = textfmt.Text(name)
 	}
 	return safe
 }

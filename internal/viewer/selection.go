@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // mostCallers is how many are named above a selection's details.
@@ -23,7 +23,7 @@ func answerSelection(q *query) (any, error) {
 		return nil, err
 	}
 	if len(keys) == 0 {
-		return object{"name": "The whole program", "where": "", "scope": human.Text(q.report.Program)}, nil
+		return object{"name": "The whole program", "where": "", "scope": textfmt.Text(q.report.Program)}, nil
 	}
 	if view != views.BottomUp { // where the first row is the code, and the others are its callers
 		slices.Reverse(keys)
@@ -32,14 +32,14 @@ func answerSelection(q *query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	scope := "on " + human.Count(row.Paths, "call path")
+	scope := "on " + textfmt.Count(row.Paths, "call path")
 	if len(keys) == 1 && (view == views.ByFile || view == views.ByModule) {
 		scope = "all its functions"
 	}
 	if len(keys) > 1 && (view == views.TopDown || view == views.BottomUp) {
 		scope, err = q.callers(keys[1:])
 	}
-	return object{"name": human.Text(code.Name), "where": where(&code), "scope": scope}, err
+	return object{"name": textfmt.Text(code.Name), "where": where(&code), "scope": scope}, err
 }
 
 // callers words the first functions among some rows.
@@ -55,7 +55,7 @@ func (q *query) callers(keys []views.Key) (string, error) {
 			return "", err
 		}
 		if row.Kind != cct.Loop.String() {
-			names = append(names, human.Text(row.Name))
+			names = append(names, textfmt.Text(row.Name))
 		}
 	}
 	return "in " + strings.Join(names, " ‹ "), nil

@@ -7,10 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/plots"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func answerSeries(q *query) (any, error) {
@@ -45,10 +45,10 @@ func answerSeries(q *query) (any, error) {
 	slices.SortStableFunc(above, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 	slices.SortStableFunc(below, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
 	if len(above) > 0 {
-		summary += " Far above the rest: " + human.Workers(q.data.Run().Workers, above) + "."
+		summary += " Far above the rest: " + textfmt.Workers(q.data.Run().Workers, above) + "."
 	}
 	if len(below) > 0 {
-		summary += " Far below: " + human.Workers(q.data.Run().Workers, below) + "."
+		summary += " Far below: " + textfmt.Workers(q.data.Run().Workers, below) + "."
 	}
 	return object{
 		"label": label(metric), "unit": metric.Unit, "values": sent, "mean": number(mean), "summary": summary,

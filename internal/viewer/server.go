@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Server serves a viewer on loopback, to those who know its token. The token is
@@ -94,14 +94,14 @@ func isLoopback(host string) bool {
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, name string) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		http.Error(w, human.Text(err.Error()), http.StatusBadRequest)
+		http.Error(w, textfmt.Text(err.Error()), http.StatusBadRequest)
 		return
 	}
 	body, err := encode(s.viewer.ask(r.Context(), name, values))
 	if _, bad := errors.AsType[badQuestion](err); bad {
-		http.Error(w, human.Text(err.Error()), http.StatusBadRequest)
+		http.Error(w, textfmt.Text(err.Error()), http.StatusBadRequest)
 	} else if err != nil {
-		http.Error(w, human.Text(err.Error()), http.StatusInternalServerError)
+		http.Error(w, textfmt.Text(err.Error()), http.StatusInternalServerError)
 	} else {
 		send(w, r, "application/json", body)
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -144,7 +144,7 @@ func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64, mo
 		return cmp.Or(cmp.Compare(costs[b].sum, costs[a].sum), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	if len(places) > most {
-		places, remedy = places[:most], "Only the "+human.Count(most, "costliest line")+" are shown."
+		places, remedy = places[:most], "Only the "+textfmt.Count(most, "costliest line")+" are shown."
 	}
 	names, numbers := []string{}, map[string][]int{}
 	for _, p := range places {
@@ -162,15 +162,15 @@ func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64, mo
 			at, text := cct.Position{File: name, Line: n}, q.sources[name][n]
 			c, calls := cmp.Or(costs[at], &lineCost{}), ""
 			if c.callee != "" {
-				calls = "calls " + human.Text(c.callee)
+				calls = "calls " + textfmt.Text(c.callee)
 			}
 			mean := metric.Evaluate([][]float64{{float64(c.sum) / float64(len(q.workers))}})[0]
 			lines = append(lines, object{
-				"number": n, "text": human.Text(expandTabs.Replace(text)), "calls": calls, "value": number(mean),
+				"number": n, "text": textfmt.Text(expandTabs.Replace(text)), "calls": calls, "value": number(mean),
 				"share": number(float64(c.sum) / float64(max(total, 1))), "hottest": at == places[0] && c.sum > 0,
 			})
 		}
-		files = append(files, object{"name": human.Text(path.Base(name)), "path": human.Text(name), "lines": lines})
+		files = append(files, object{"name": textfmt.Text(path.Base(name)), "path": textfmt.Text(name), "lines": lines})
 	}
 	return files, remedy
 }

@@ -3,12 +3,12 @@ package viewer
 import (
 	"errors"
 
-	"github.com/hpcimb/hpcimb/internal/diagrams"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
 )
 
 // answerSteps has one choice. Like the loops and tasks, the steps are those of the whole run.
 func answerSteps(q *query) (any, error) {
-	_, err := diagrams.Steps(q.whole.report, diagrams.Window{})
+	_, err := layout.Steps(q.whole.report, layout.Window{})
 	return object{"choices": []choice{{Name: "all steps", Facts: []string{}}}}, orNothing(err)
 }
 

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/palette"
-	"github.com/hpcimb/hpcimb/internal/timeline"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // The size of a raster: the usual one, which an offline file holds, and the largest.
@@ -137,7 +137,7 @@ func (q *query) pack(cells []timeline.Cell) (packed []byte, places [][2]string) 
 		}
 		key, name := q.whole.model.Holder(id)
 		if _, ok := ofKey[key]; !ok && len(places) <= math.MaxUint16 && key != views.TopDown {
-			ofKey[key], places = uint16(len(places)), append(places, [2]string{human.Text(name), string(key)})
+			ofKey[key], places = uint16(len(places)), append(places, [2]string{textfmt.Text(name), string(key)})
 		}
 		ofContext[id] = ofKey[key]
 		return ofKey[key]

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // usualRows is how many rows of one parent are sent, unless more are asked for.
@@ -143,7 +143,7 @@ func (q *query) describe(r *views.Row) object {
 		who = q.workers[r.Inclusive.Heaviest]
 	}
 	return object{
-		"sel": r.Key, "name": human.Text(r.Name), "kind": r.Kind, "where": where(r), "leaf": !r.HasChildren, "who": who,
+		"sel": r.Key, "name": textfmt.Text(r.Name), "kind": r.Kind, "where": where(r), "leaf": !r.HasChildren, "who": who,
 		"values": object{
 			"inclusive": number(r.Inclusive.Mean), "exclusive": number(r.Exclusive.Mean), "max": number(r.Inclusive.Max), "waste": number(r.Waste),
 		},
@@ -156,9 +156,9 @@ func where(r *views.Row) string {
 	case r.Kind == cct.Loop.String() || r.Kind == "file" || r.Kind == "module":
 		return ""
 	case r.Line > 0:
-		return human.Text(cct.Position{File: r.File, Line: r.Line}.String())
+		return textfmt.Text(cct.Position{File: r.File, Line: r.Line}.String())
 	case r.Module != "":
-		return human.Text(path.Base(r.Module))
+		return textfmt.Text(path.Base(r.Module))
 	}
 	return ""
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
-	"github.com/hpcimb/hpcimb/internal/wording"
+	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 func answerVerdict(q *query) (any, error) {
@@ -15,22 +15,22 @@ func answerVerdict(q *query) (any, error) {
 	findings, waiting, groups := []object{}, []object{}, []string{}
 	for _, f := range r.Findings {
 		findings = append(findings, object{
-			"sel": q.keyOf(f.Context), "name": human.Text(wording.Title(f)), "kind": wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
-			"where": human.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path), "callers": callersOf(f.Path),
+			"sel": q.keyOf(f.Context), "name": textfmt.Text(wording.Title(f)), "kind": wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
+			"where": textfmt.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path), "callers": callersOf(f.Path),
 			"seconds": number(f.WasteSeconds), "error": number(f.WasteErrorSeconds), "facts": facts(f, r),
 		})
 	}
 	for _, w := range r.OtherWaiting {
 		waiting = append(waiting, object{
-			"kind": w.Kind, "where": human.Text(wording.Where(r, w)), "path": texts(w.Path), "seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
+			"kind": w.Kind, "where": textfmt.Text(wording.Where(r, w)), "path": texts(w.Path), "seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
 		})
 	}
 	for _, g := range r.Groups {
-		groups = append(groups, human.Text(wording.Group(g)))
+		groups = append(groups, textfmt.Text(wording.Group(g)))
 	}
 	warnings := wording.FewWarnings(r.Warnings, "hpcimb report --format json")
 	for i, w := range warnings {
-		warnings[i].Message = human.Text(w.Message)
+		warnings[i].Message = textfmt.Text(w.Message)
 	}
 	headline, detail := headline(r, wording.Scope{Stretch: q.scope != q.whole})
 	detail = strings.TrimSpace(detail + " " + wording.StepsLine(r))
@@ -46,13 +46,13 @@ func quality(r *blame.Report) string {
 		return wording.Timed + "."
 	}
 	return fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.", r.Method,
-		human.Count(int(r.Quality.Samples), "sample"), human.Significant(r.Quality.RateHz), human.Percent(r.Quality.Unwound))
+		textfmt.Count(int(r.Quality.Samples), "sample"), textfmt.Significant(r.Quality.RateHz), textfmt.Percent(r.Quality.Unwound))
 }
 
 func headline(r *blame.Report, o wording.Scope) (headline, detail string) {
-	saving := human.Seconds(r.WasteSeconds)
+	saving := textfmt.Seconds(r.WasteSeconds)
 	if !r.Quality.Timed {
-		saving += " ± " + human.Seconds(r.WasteErrorSeconds)
+		saving += " ± " + textfmt.Seconds(r.WasteErrorSeconds)
 	}
 	switch outcome := wording.Outcome(r, o); {
 	case r.TooShort() || r.Workers == 1:
@@ -60,7 +60,7 @@ func headline(r *blame.Report, o wording.Scope) (headline, detail string) {
 	case outcome != "":
 		return outcome, "Balancing would save about " + saving + ", or " + wording.Share(r, o) + "."
 	}
-	detail = "That is " + wording.Share(r, o) + ", which takes " + human.Seconds(r.ElapsedSeconds) + "."
+	detail = "That is " + wording.Share(r, o) + ", which takes " + textfmt.Seconds(r.ElapsedSeconds) + "."
 	if wording.IsHybrid(r) {
 		detail += " Of the saving, " + wording.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
 	}
@@ -74,7 +74,7 @@ func efficiencies(r *blame.Report) []object {
 	}
 	add := func(name string, value float64, help string) {
 		if !r.Quality.Timed {
-			help += ", ± " + human.Percent(e.Error)
+			help += ", ± " + textfmt.Percent(e.Error)
 		}
 		list = append(list, object{"name": name, "value": number(value), "help": help})
 	}
@@ -90,7 +90,7 @@ func efficiencies(r *blame.Report) []object {
 
 // functions leaves the loops out of a path.
 func functions(path []string) []string {
-	return human.WithoutLoops(texts(path))
+	return textfmt.WithoutLoops(texts(path))
 }
 
 // callersOf names the nearest functions that lead to the last step of a path.
@@ -107,7 +107,7 @@ func callersOf(path []string) string {
 func facts(f blame.Finding, r *blame.Report) (list [][2]string) {
 	add := func(term, text string) {
 		if text != "" {
-			list = append(list, [2]string{term, human.Text(text)})
+			list = append(list, [2]string{term, textfmt.Text(text)})
 		}
 	}
 	for _, fact := range wording.Facts(f, r) {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/derive"
-	"github.com/hpcimb/hpcimb/internal/diagrams"
-	"github.com/hpcimb/hpcimb/internal/excerpt"
-	"github.com/hpcimb/hpcimb/internal/progress"
-	"github.com/hpcimb/hpcimb/internal/views"
+	"github.com/hpcimb/hpcimb/internal/cli/progress"
+	"github.com/hpcimb/hpcimb/internal/figures/layout"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -47,7 +47,7 @@ type Viewer struct {
 	sources    excerpt.Sources
 	path       []blame.Leg
 	workers    []string // their names
-	events     *diagrams.Events
+	events     *layout.Events
 	whole      *scope
 	stretches  stretches
 	lastRaster atomic.Pointer[binned]
@@ -68,7 +68,7 @@ func New(result Result, o Options) (*Viewer, error) {
 			return nil, err
 		}
 	}
-	v := &Viewer{options: o, result: result, workers: workerNames(data.Run().Workers), events: diagrams.NewEvents(data)}
+	v := &Viewer{options: o, result: result, workers: workerNames(data.Run().Workers), events: layout.NewEvents(data)}
 	if v.rules, err = result.Rules(); err != nil {
 		return nil, err
 	}

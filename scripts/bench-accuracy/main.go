@@ -21,7 +21,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/simulate"
+	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 )
 
 type bench struct {

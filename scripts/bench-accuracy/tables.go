@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hpcimb/hpcimb/internal/simulate"
+	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 )
 
 // row is the runs of one size or of one model, analysed in one way.

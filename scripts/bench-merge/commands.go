@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/db"
+	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/scripts/internal/child"
 )
 

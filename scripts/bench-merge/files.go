@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/generate"
+	"github.com/hpcimb/hpcimb/internal/testkit/generate"
 )
 
 const (

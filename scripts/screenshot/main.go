@@ -17,7 +17,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/hpcimb/hpcimb/internal/viewer/chromium"
+	"github.com/hpcimb/hpcimb/internal/testkit/chromium"
 )
 
 // clock notes in the page when it last came to rest.

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 const (
@@ -109,7 +109,7 @@ type call struct {
 
 func (a *anchor) calls() ([]call, error) {
 	const callBytes = 512 // in a list that is growing
-	var spent budget.Budget
+	var spent memlimit.Budget
 	regions := map[int]*call{} // what all calls of each have in common
 	for i := range a.Regions {
 		if err := spent.Spend(1, callBytes); err != nil {
@@ -206,7 +206,7 @@ func (a *anchor) processes() (list []process, width int, err error) {
 			}
 		}
 	}
-	if err := budget.Reserve(len(ids), format.RankBytes); err != nil {
+	if err := memlimit.Reserve(len(ids), format.RankBytes); err != nil {
 		return nil, 0, err
 	}
 	slices.Sort(ids)

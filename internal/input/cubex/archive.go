@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // The archive is read here, since archive/tar refuses the wrong checksums of Cube 4.8.
@@ -42,12 +42,12 @@ func store(name string) (storage, error) {
 	onDisk := func(use func(io.ReaderAt, int64) error) error {
 		file, err := os.Open(name)
 		if err != nil {
-			return human.Cause(err)
+			return textfmt.Cause(err)
 		}
 		defer file.Close()
 		info, err := file.Stat()
 		if err != nil {
-			return human.Cause(err)
+			return textfmt.Cause(err)
 		}
 		return use(file, info.Size())
 	}
@@ -67,7 +67,7 @@ func readAt(r io.ReaderAt, into []byte, offset int64) error {
 	case errors.Is(err, io.EOF):
 		return errCut
 	}
-	return human.Cause(err)
+	return textfmt.Cause(err)
 }
 
 // members lists an archive by base names. With an error, it returns those before it.

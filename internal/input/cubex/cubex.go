@@ -20,10 +20,10 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Format is the entry for Cube files, and for the folders of experiments that hold one.
@@ -99,7 +99,7 @@ type cube struct {
 	extras    []*table
 	period    time.Duration
 	warnings  []cct.Warning
-	budget    budget.Budget
+	budget    memlimit.Budget
 }
 
 func newCube(stored storage) (*cube, error) {
@@ -223,7 +223,7 @@ func (c *cube) interpret() {
 		pooled = pooled || slices.ContainsFunc(p.threads, func(l location) bool { return strings.Contains(l.Name, "aggregated") })
 	}
 	if others > 0 {
-		warn("left_out", "only threads are compared, which leaves out "+human.Count(others, "location")+" of devices or counters")
+		warn("left_out", "only threads are compared, which leaves out "+textfmt.Count(others, "location")+" of devices or counters")
 	}
 	if pooled {
 		warn("pooled_threads", "Score-P has added up threads, and a sum is taken for one worker, so the times are too long; "+

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 const (
@@ -63,7 +63,7 @@ func (b *batches) batch(number int) (*batch, error) {
 			k.places[t.ID], columns = len(columns), append(columns, t.ID)
 		}
 	}
-	if err := budget.Reserve(len(columns)*len(b.tables), 8*len(b.calls)); err != nil {
+	if err := memlimit.Reserve(len(columns)*len(b.tables), 8*len(b.calls)); err != nil {
 		return nil, err
 	}
 	return k, b.stored(func(archive io.ReaderAt, _ int64) (err error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Limits on what a file may claim.
@@ -50,7 +50,7 @@ type Builder struct {
 	children map[uint64]cct.ContextID // the others
 	depths   []int32
 	threads  map[int]*Thread
-	budget   budget.Budget
+	budget   memlimit.Budget
 	later    int // bytes that the profile will need when it is merged
 	err      error
 }
@@ -87,7 +87,7 @@ func (b *Builder) fail(err error) {
 	}
 }
 
-// Spend is [budget.Budget.Spend] for what the merge has to make room for again. It reports whether there is no fault.
+// Spend is [memlimit.Budget.Spend] for what the merge has to make room for again. It reports whether there is no fault.
 func (b *Builder) Spend(count, size int) bool {
 	if b.err == nil {
 		b.err, b.later = b.budget.Spend(count, size), b.later+count*size
@@ -106,7 +106,7 @@ func Function(name string) cct.Frame {
 		f.Kind = cct.Marker
 	}
 	const longestMangled = 4 << 10 // the demangler's time can grow faster than the name
-	if human.IsLoop(name) {
+	if textfmt.IsLoop(name) {
 		f.Kind = cct.Loop
 	} else if len(name) <= longestMangled && (strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")) {
 		if plain, err := demangle.ToString(name, demangle.NoParams, demangle.MaxLength(12)); err == nil && plain != "" {
@@ -141,7 +141,7 @@ func (b *Builder) AppendFrame(f cct.Frame) FrameID {
 
 // Reserve makes room for frames and nodes to come.
 func (b *Builder) Reserve(frames, nodes int) {
-	if budget.Reserve(frames*frameBytes+nodes*nodeBytes, 1) != nil {
+	if memlimit.Reserve(frames*frameBytes+nodes*nodeBytes, 1) != nil {
 		return // fewer may come
 	}
 	p := b.profile
@@ -263,7 +263,7 @@ func (t *Thread) AddIn(state cct.State, node cct.ContextID, costs ...int64) {
 // Ranks, Host, Program, Traced and Warnings. A thread without an End lasts as long as its wall time.
 func (b *Builder) Finish() (*cct.Profile, error) {
 	b.firsts, b.children, b.frames = nil, nil, nil
-	b.fail(budget.Reserve(b.later, 1))
+	b.fail(memlimit.Reserve(b.later, 1))
 	if b.err != nil {
 		return nil, b.err
 	}

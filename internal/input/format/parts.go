@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // Part is what one file holds of one rank.
@@ -39,7 +39,7 @@ func Sources(parts []Part) []merge.Source {
 func load(parts []Part, size int) (*cct.Profile, error) {
 	var whole *cct.Profile
 	var damage []cct.Warning
-	var spent budget.Budget
+	var spent memlimit.Budget
 	owners := map[int]string{}
 	for _, part := range parts {
 		p, err := part.Load()

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -249,7 +249,7 @@ func (c *census) warnings() (warnings []cct.Warning) {
 	if due := float64(c.work) / float64(samplePeriod); c.profiled && due >= enough && float64(c.samples) < 0.7*due {
 		warnings = append(warnings, cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("the CPU samples cover only %s of the time "+
 			"that goroutines ran; unless the profiler ran more briefly or slowly, they shared their cores, and one that did looks heavy; "+
-			"trace on an idle machine", human.Percent(float64(c.samples)/due))})
+			"trace on an idle machine", textfmt.Percent(float64(c.samples)/due))})
 	}
 	if c.fewest < c.procs {
 		warnings = append(warnings, cct.Warning{Code: codeProcsChanged, Message: fmt.Sprintf("GOMAXPROCS varied from %d to %d, and "+

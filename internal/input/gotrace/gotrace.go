@@ -17,10 +17,10 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // Codes of warnings.
@@ -67,7 +67,7 @@ func decode(file io.Reader, visit func(*trace.Event)) (err error) {
 	in := newInput(file)
 	reader, err := trace.NewReader(in)
 	var event trace.Event
-	var spent budget.Budget
+	var spent memlimit.Budget
 	for err == nil {
 		if event, err = reader.ReadEvent(); err == nil {
 			visit(&event)

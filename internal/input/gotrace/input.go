@@ -5,8 +5,8 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // oldFormat is that of Go 1.21 and before, of which the library holds all events at once.
@@ -34,7 +34,7 @@ func (in *input) Read(p []byte) (int, error) {
 	n, err := in.file.Read(p)
 	in.read += n
 	if in.old && err == nil {
-		err = budget.Reserve(in.read, oldExpansion)
+		err = memlimit.Reserve(in.read, oldExpansion)
 	}
 	if format.IsRefusal(err) {
 		in.refusal = err

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -37,7 +37,7 @@ type file struct {
 	in     *os.File
 	size   uint64
 	held   string // all of the file, if it is held in memory
-	budget budget.Budget
+	budget memlimit.Budget
 	err    error
 }
 
@@ -57,7 +57,7 @@ func openFile(folder string, k kind) *file {
 		f.in, err = os.Open(f.path)
 	}
 	if err != nil {
-		f.fail("%v", human.Cause(err))
+		f.fail("%v", textfmt.Cause(err))
 	}
 	switch head := f.record(0, headerSize); {
 	case f.err != nil:
@@ -115,7 +115,7 @@ func (f *file) array(at, count, size uint64) record {
 	}
 	data := make(record, count*size)
 	if _, err := f.in.ReadAt(data, int64(at)); err != nil {
-		f.fail("%v", human.Cause(err))
+		f.fail("%v", textfmt.Cause(err))
 		return nil
 	}
 	return data

@@ -15,7 +15,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/merge"
-	tp "github.com/hpcimb/hpcimb/internal/testprofile"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 type costs = map[string][]float64

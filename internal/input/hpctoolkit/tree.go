@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Values in the records of contexts.
@@ -107,7 +107,7 @@ func (t *treeReader) descend(at place, r record) (place, cct.ContextID) {
 	switch {
 	case lexicalType == aLoop && source.Line > 0:
 		at.line = cct.Position{}
-		at.node = t.Child(at.node, cct.Frame{Kind: cct.Loop, Name: human.Loop(source.String()), Module: at.module, Source: source})
+		at.node = t.Child(at.node, cct.Frame{Kind: cct.Loop, Name: textfmt.Loop(source.String()), Module: at.module, Source: source})
 	case lexicalType == aLine:
 		at.line = source
 	}
@@ -191,5 +191,5 @@ func unnamed(module string, offset uint64) cct.Frame {
 	if module == "" {
 		return format.Function("")
 	}
-	return cct.Frame{Kind: cct.Function, Name: human.Address(module, offset), Module: module}
+	return cct.Frame{Kind: cct.Function, Name: textfmt.Address(module, offset), Module: module}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 var (
@@ -102,7 +102,7 @@ func (r *recording) program() (kept []*member, warnings []cct.Warning) {
 	const negligible = 0.05
 	if r.hasCPU && dropped > 0 || dropped > negligible*total {
 		warnings = []cct.Warning{{Code: codeOtherProcesses, Message: fmt.Sprintf("only %.80q is analysed, and other programs, with %s of "+
-			"the CPU time, are left out; choose another with `perf script --comms NAME`", busiest, human.Percent(dropped/total))}}
+			"the CPU time, are left out; choose another with `perf script --comms NAME`", busiest, textfmt.Percent(dropped/total))}}
 	}
 	return kept, warnings
 }

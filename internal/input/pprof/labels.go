@@ -10,9 +10,9 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const noLabel = -1
@@ -64,7 +64,7 @@ func asNumber(text string) (int, bool) {
 
 func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays int, err error) {
 	groups, strays := byLabel(samples, "rank")
-	if err := budget.Reserve(len(groups), format.RankBytes); err != nil {
+	if err := memlimit.Reserve(len(groups), format.RankBytes); err != nil {
 		return nil, 0, err
 	}
 	if all, plain := groups[""]; plain {
@@ -74,7 +74,7 @@ func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays 
 	for _, text := range slices.Sorted(maps.Keys(groups)) {
 		rank, ok := asNumber(text)
 		if !ok {
-			return nil, 0, format.Refuse("it has the label rank=%q; a rank is a number from 0 to %d", human.Shorten(text, 40), format.MaxRank-1)
+			return nil, 0, format.Refuse("it has the label rank=%q; a rank is a number from 0 to %d", textfmt.Shorten(text, 40), format.MaxRank-1)
 		}
 		ranks[rank] = append(ranks[rank], groups[text]...)
 	}

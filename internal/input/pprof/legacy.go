@@ -21,8 +21,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 var (
@@ -76,7 +76,7 @@ func isLegacy(head []byte) bool {
 type legacyReader struct {
 	*profile.Profile
 	locations map[uint64]*profile.Location
-	budget    budget.Budget
+	budget    memlimit.Budget
 }
 
 func parseLegacy(data []byte) (*file, error) {

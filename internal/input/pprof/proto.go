@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // What pprof's parser builds, in bytes, for parts that may take one or two in the file.
@@ -51,7 +51,7 @@ func isProto(head []byte) bool {
 // parseProto weighs a profile first, since the parser cannot be stopped.
 func parseProto(data []byte) (*file, error) {
 	size, sound := weigh(data)
-	if err := budget.Reserve(size, 1); err != nil {
+	if err := memlimit.Reserve(size, 1); err != nil {
 		return nil, err
 	}
 	if !sound {

@@ -12,8 +12,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // run is what all files must share with the first.
@@ -50,7 +50,7 @@ func newRun(first *entry, request format.Request) (*run, error) {
 func (f *file) types() string {
 	var names []string
 	for _, t := range f.SampleType {
-		names = append(names, human.Shorten(human.Text(t.Type), 40))
+		names = append(names, textfmt.Shorten(textfmt.Text(t.Type), 40))
 	}
 	slices.Sort(names)
 	return strings.Join(names, ", ")

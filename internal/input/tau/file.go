@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
 	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 const (
@@ -119,7 +119,7 @@ func parse(r io.Reader) (*file, error) {
 	if err := f.readEvents(l); err != nil {
 		return nil, err
 	}
-	return f, budget.Reserve(len(f.entries), entryBytes)
+	return f, memlimit.Reserve(len(f.entries), entryBytes)
 }
 
 func (f *file) readHeader(l *lines) (count int, err error) {

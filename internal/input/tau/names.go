@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/human"
 	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // application is the timer that TAU starts on every thread.
@@ -39,7 +39,7 @@ func frameOf(timer string) cct.Frame {
 		timer = match[1] + match[2]
 	}
 	if timer == "Loop:" || strings.HasPrefix(timer, "Loop: ") && source.File != "" {
-		timer = human.Loop(source.String())
+		timer = textfmt.Loop(source.String())
 	}
 	f := timed.Function(timer)
 	f.Source = source

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/budget"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 // tree places paths that TAU_CALLPATH_DEPTH has cut to their last timers. Where
@@ -21,7 +21,7 @@ type tree struct {
 	callers  map[string][]string // the longest paths, by all their timers but the first
 	frames   map[string]cct.Frame
 	joints   map[string]joint // by the timers that cut paths start with
-	budget   budget.Budget
+	budget   memlimit.Budget
 	exported bool // by hpcimb, which puts TAU's outermost timer above the true root
 	vague    bool // some path has the marker
 }

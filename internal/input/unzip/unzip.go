@@ -13,8 +13,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/hpcimb/hpcimb/internal/budget"
-	"github.com/hpcimb/hpcimb/internal/human"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 var (
 	// ErrTooLarge is wrapped by the error of a file beyond [MaxSize], or beyond the memory.
-	ErrTooLarge = budget.ErrExceeded
+	ErrTooLarge = memlimit.ErrExceeded
 	errExpands  = fmt.Errorf("it expands to %w of %d MiB; if it is sound, decompress it first",
 		ErrTooLarge, MaxSize>>20)
 	errCut     = errors.New("it is cut short")
@@ -44,14 +44,14 @@ type Reader struct {
 	compressed bool
 	read       int64
 	expanded   int64 // the size of the plain contents of a compressed file, once it is measured
-	budget     budget.Budget
+	budget     memlimit.Budget
 }
 
 // Open opens a file, which the caller must close.
 func Open(path string) (*Reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, human.Cause(err)
+		return nil, textfmt.Cause(err)
 	}
 	var size int64
 	if info, err := file.Stat(); err == nil {
@@ -115,7 +115,7 @@ func (r *Reader) explain(err error) error {
 		return err
 	}
 	if _, system := errors.AsType[*fs.PathError](err); system || !r.compressed {
-		return human.Cause(err)
+		return textfmt.Cause(err)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCut
@@ -147,7 +147,7 @@ func Append(to []byte, path string) ([]byte, error) {
 			size = r.plainSize()
 		}
 		room := int(max(size-r.read, 0)) + spare
-		if err := budget.Reserve(len(to)+room, 1); err != nil {
+		if err := memlimit.Reserve(len(to)+room, 1); err != nil {
 			return to, err
 		}
 		to = slices.Grow(to, room)

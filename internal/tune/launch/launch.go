@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/inherit"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
 const (

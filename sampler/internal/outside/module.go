@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
 )
 
 // module is a file with code.
@@ -22,7 +22,7 @@ type module struct {
 	codeSum uint32
 	code    []elf.ProgHeader
 	build   *buildinfo.BuildInfo // nil unless it is a Go program, and no part of the Go toolchain
-	table   *gotable.Table       // only for functions and frame sizes: the file is closed
+	table   *gosymtab.Table      // only for functions and frame sizes: the file is closed
 	setting uint64               // see findSetting
 	names   map[uint64]string
 	number  uint64 // in the output, once it is sampled
@@ -76,14 +76,14 @@ func readModule(file *os.File, size int64) *module {
 		return nil
 	}
 	b := &module{path: file.Name(), buildID: buildID(f), names: map[uint64]string{}}
-	if gotable.IsGo(f) {
+	if gosymtab.IsGo(f) {
 		if b.build, err = buildinfo.Read(file); err != nil {
 			b.build = &buildinfo.BuildInfo{}
 		}
 		if strings.HasPrefix(b.build.Path, "cmd/") {
 			b.build = nil
 		} else {
-			b.table = gotable.Load(f, size)
+			b.table = gosymtab.Load(f, size)
 			b.setting = findSetting(f, b.table)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/sampler/internal/perf"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
 )
 
 // findSetting returns the linker's address of the variable, or 0.
-func findSetting(file *elf.File, table *gotable.Table) uint64 {
+func findSetting(file *elf.File, table *gosymtab.Table) uint64 {
 	const prologue = 256
 	for i := range table.Len() {
 		f := table.Func(i)

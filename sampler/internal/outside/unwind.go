@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/gotable"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/sampler/internal/perf"
 )
 
@@ -35,7 +35,7 @@ type site struct {
 	call    bool // it is a return address
 }
 
-func (s site) function() (gotable.Func, bool) {
+func (s site) function() (gosymtab.Func, bool) {
 	if s.call {
 		return s.table.Find(s.address - 1)
 	}

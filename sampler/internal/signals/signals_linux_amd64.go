@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hpcimb/hpcimb/internal/inherit"
+	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
 // Values of si_code: kill, sigqueue, tgkill, and the kernel for a terminal or a limit.

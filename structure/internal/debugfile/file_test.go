@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 func FuzzFile(f *testing.F) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/testenv"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
 	"github.com/hpcimb/hpcimb/structure/internal/names"
 )

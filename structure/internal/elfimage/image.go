@@ -12,7 +12,7 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/hpcimb/hpcimb/internal/gotable"
+	"github.com/hpcimb/hpcimb/internal/gosymtab"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 )
 
@@ -72,7 +72,7 @@ func New(source io.ReaderAt, size int64) (*Image, error) {
 func (m *Image) IsX8664() bool { return m.file.Machine == elf.EM_X86_64 && m.wordSize() == 8 }
 
 // GoTable returns the tables of the Go code, or nil.
-func (m *Image) GoTable() *gotable.Table { return gotable.Load(m.file, int64(m.size)) }
+func (m *Image) GoTable() *gosymtab.Table { return gosymtab.Load(m.file, int64(m.size)) }
 
 // BuildID returns the GNU build id in hexadecimal, or "".
 func (m *Image) BuildID() string {

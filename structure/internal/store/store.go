@@ -17,7 +17,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/wire"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // maxFile bounds a file, which is read whole. The tables of every function of a

@@ -1,0 +1,201 @@
+// Package counters analyses what `hpcimb run --counters` read from the kernel:
+// memory, CPU use, I/O, load, energy, and where the threads ran.
+//
+// Each counter has an owner, which is a worker, a rank or a node, and for that owner it
+// is a step function of time. The ranks are read one node at a time, so that what
+// belongs to a node counts once, and so that thousands of ranks need little memory.
+// docs/counters.md describes it for users.
+package counters
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hpcimb/hpcimb/internal/textfmt"
+)
+
+// ErrNoCounters says that a result was measured without them.
+var ErrNoCounters = errors.New("this result has no counters; record them with `hpcimb run --counters -- COMMAND`")
+
+// Scope says what owns a counter.
+type Scope string
+
+// The scopes. A rank's counters add up all its processes.
+const (
+	OfWorker Scope = "worker"
+	OfRank   Scope = "rank"
+	OfNode   Scope = "node"
+)
+
+// Unit is that of a counter's values, or of its total.
+type Unit string
+
+// The units.
+const (
+	Bytes          Unit = "bytes"
+	BytesPerSecond Unit = "bytes/s"
+	Count          Unit = "count"
+	PerSecond      Unit = "1/s"
+	CPUs           Unit = "cpus"
+	Seconds        Unit = "seconds"
+	Tasks          Unit = "tasks"
+	Watts          Unit = "watts"
+	Joules         Unit = "joules"
+)
+
+// Format words a value.
+func (u Unit) Format(v float64) string {
+	switch u {
+	case Bytes:
+		return textfmt.Bytes(v)
+	case BytesPerSecond:
+		return textfmt.Bytes(v) + "/s"
+	case Count:
+		return textfmt.Decimal(v, 0)
+	case PerSecond:
+		return textfmt.Significant(v) + "/s"
+	case CPUs:
+		return textfmt.Decimal(100*v, 0) + "%"
+	case Seconds:
+		return textfmt.Seconds(v)
+	case Watts:
+		return textfmt.Significant(v) + " W"
+	case Joules:
+		return textfmt.Significant(v) + " J"
+	}
+	return textfmt.Decimal(v, 2)
+}
+
+// Kind describes a counter.
+type Kind struct {
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	Scope Scope  `json:"scope"`
+	Unit  Unit   `json:"unit"`
+	// TotalUnit is set for a rate, which adds up over time. Other counters are levels.
+	TotalUnit Unit    `json:"total_unit,omitempty"`
+	source    source  // its number in a journal
+	scale     float64 // from the journal's unit
+}
+
+// Names of the counters that some views treat apart.
+const (
+	Resident     = "resident_memory"
+	PeakResident = "peak_resident_memory"
+	workerCPU    = "worker_cpu"
+	migrations   = "migrations"
+)
+
+// kinds is in the order in which they are shown.
+var kinds = []Kind{
+	{Resident, "resident memory", OfRank, Bytes, "", residentSource, 1024},
+	{PeakResident, "peak resident memory", OfRank, Bytes, "", peakSource, 1024},
+	{"cpu", "CPU use", OfRank, CPUs, Seconds, 0, 1e-6},
+	{"system_cpu", "CPU use in the kernel", OfRank, CPUs, Seconds, 1, 1e-6},
+	{workerCPU, "CPU use of a worker", OfWorker, CPUs, Seconds, noSource, 1},
+	{migrations, "migrations", OfWorker, PerSecond, Count, migrationSource, 1},
+	{"voluntary_switches", "voluntary switches", OfRank, PerSecond, Count, 2, 1},
+	{"involuntary_switches", "involuntary switches", OfRank, PerSecond, Count, 3, 1},
+	{"minor_faults", "minor page faults", OfRank, PerSecond, Count, 4, 1},
+	{"major_faults", "major page faults", OfRank, PerSecond, Count, 5, 1},
+	{"read", "read by system calls", OfRank, BytesPerSecond, Bytes, 6, 1},
+	{"written", "written by system calls", OfRank, BytesPerSecond, Bytes, 7, 1},
+	{"storage_read", "read from storage", OfRank, BytesPerSecond, Bytes, 8, 1},
+	{"storage_written", "written to storage", OfRank, BytesPerSecond, Bytes, 9, 1},
+	{"load", "load average", OfNode, Tasks, "", 12, 0.01},
+	{"runnable", "runnable threads", OfNode, Tasks, "", 13, 1},
+	{"package_power", "power of CPU packages", OfNode, Watts, Joules, packageSource, 1e-6},
+	{"dram_power", "power of DRAM", OfNode, Watts, Joules, dramSource, 1e-6},
+	{"node_power", "power of the node", OfNode, Watts, Joules, craySource, 1e-6},
+}
+
+// Owner is a worker, a rank or a node. Fields that its scope lacks are nil.
+type Owner struct {
+	Rank   *int   `json:"rank,omitempty"`
+	Thread *int   `json:"thread,omitempty"`
+	Host   string `json:"host"`
+}
+
+func (o Owner) String() string {
+	switch {
+	case o.Rank == nil:
+		return "host " + o.Host
+	case o.Thread == nil:
+		return fmt.Sprint("rank ", *o.Rank)
+	}
+	return fmt.Sprint("rank ", *o.Rank, " thread ", *o.Thread)
+}
+
+// Stats describes a counter over time. Each value weighs as much as the interval that it stands for.
+type Stats struct {
+	Samples   int      `json:"samples"`
+	Min       float64  `json:"min"`
+	Mean      float64  `json:"mean"`
+	Max       float64  `json:"max"`
+	Deviation float64  `json:"deviation"`
+	Total     *float64 `json:"total,omitempty"` // of a rate
+}
+
+// Share is one owner's part of a counter.
+type Share struct {
+	Owner
+	Stats
+}
+
+// Counter is one that has values. The peak of memory has one for each rank.
+type Counter struct {
+	Kind
+	Stats            // over all its owners
+	Heaviest Owner   `json:"heaviest"`
+	Owners   []Share `json:"owners"`
+	Curves   *Curves `json:"-"` // nil unless [Options.Columns] asks for them
+}
+
+// Absence says why a source has no values, on some of its owners or on all.
+type Absence struct {
+	Name   string `json:"name"`
+	Title  string `json:"title"`
+	Reason string `json:"reason"`
+	// On is "" if the source has no values at all, and otherwise words where some are missing.
+	On string `json:"on,omitempty"`
+}
+
+// Summary is the analysis of some workers over a stretch of time.
+type Summary struct {
+	FromSeconds float64     `json:"from_seconds"`
+	ToSeconds   float64     `json:"to_seconds"`
+	Counters    []*Counter  `json:"counters"`
+	Absent      Absences    `json:"absent"`
+	Placements  []Placement `json:"placements"`
+	Shared      []Sharing   `json:"shared_cpus"`
+	// Notes put into words what is amiss: shared CPUs, crossed NUMA nodes and damaged records.
+	Notes []string `json:"notes"`
+}
+
+// Counter returns the one with a name, or nil if it has no values.
+func (s *Summary) Counter(name string) *Counter {
+	for _, c := range s.Counters {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// Absences is a list in the order in which counters are shown.
+type Absences []Absence
+
+// Words gives one sentence for neighbours that have the same reason.
+func (all Absences) Words() (sentences []string) {
+	for i := 0; i < len(all); {
+		first, titles := all[i], ""
+		for ; i < len(all) && all[i].Reason == first.Reason && all[i].On == first.On; i++ {
+			titles += ", " + all[i].Title
+		}
+		if first.On != "" {
+			first.On = " on " + first.On
+		}
+		sentences = append(sentences, fmt.Sprintf("Absent%s: %s (%s).", first.On, titles[2:], first.Reason))
+	}
+	return sentences
+}

@@ -1,0 +1,170 @@
+package values
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+)
+
+// The kinds of entry. docs/formats.md fixes the numbers.
+const (
+	entryName = iota + 1
+	entryTotals
+	entryBatch
+	entryMark
+	entryLatest
+	entryLost
+	entryEarly
+)
+
+// Limits far beyond what the agent writes, which keep sums from overflowing.
+const (
+	maxTallies = 1 << 12
+	maxCount   = 1 << 53
+	maxTime    = 1 << 60
+)
+
+// rank keeps its journals as they are, which is a fraction of their decoded size.
+type rank struct {
+	journals []cct.Journal
+	steps    uint64
+	marks    []byte // of the whole rank, packed
+}
+
+// log is one thread's journal.
+type log struct {
+	thread  int // of its worker, or Helper
+	tallies []tally
+	marks   Marks
+	lost    uint64
+	early   bool
+	damaged bool
+}
+
+type tally struct {
+	name string
+	Totals
+	batches []batch
+}
+
+// batch is the records from an instant up to the next batch.
+type batch struct {
+	from    cct.Time
+	records uint64
+	sum     float64
+}
+
+// decode returns the logs by worker, the helpers last, and otherwise in the order of time.
+func (r *rank) decode(batches bool) []*log {
+	logs := make([]*log, len(r.journals))
+	for i, j := range r.journals {
+		logs[i] = decode(j, batches)
+	}
+	slices.SortStableFunc(logs, func(x, y *log) int { return cmp.Compare(uint(x.thread), uint(y.thread)) })
+	return logs
+}
+
+// decoder has the thread's own entries count from the one before, and the observer's stand alone.
+type decoder struct {
+	wire.Fields
+	log
+	now     cct.Time
+	epoch   cct.Time
+	latest  Mark
+	batched bool
+	known   []*tally // by number
+	order   []*tally // of those with names
+}
+
+func decode(j cct.Journal, batches bool) *log {
+	d := decoder{Fields: wire.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches}
+	for d.More() && !d.damaged {
+		d.damaged = !d.entry() || d.Bad()
+	}
+	d.marks = d.marks.then(d.latest)
+	for _, t := range d.order {
+		if t.closeBatches(); t.Records+t.NotFinite > 0 {
+			d.tallies = append(d.tallies, *t)
+		}
+	}
+	return &d.log
+}
+
+func (d *decoder) entry() (sound bool) {
+	switch d.Number() {
+	case entryName:
+		if t, name := d.tally(), d.Text(); t.name == "" && name != "" {
+			t.name, d.order = name, append(d.order, t)
+		}
+	case entryTotals:
+		t, read := d.tally(), Totals{d.Below(maxCount), d.Below(maxCount), d.float(), d.float(), d.float(), d.float()}
+		if d.Bad() || read.Records > 0 && !(-math.MaxFloat64 <= read.Min && read.Min <= read.Last && read.Last <= read.Max && read.Max <= math.MaxFloat64) {
+			return false
+		}
+		t.Totals = read
+	case entryBatch:
+		t, at, records, sum := d.tally(), d.later(), d.Below(maxCount), d.float()
+		if d.batched && !d.Bad() {
+			t.endBatch(at, records, sum)
+		}
+	case entryMark:
+		if m := (Mark{d.marks.count() + d.Below(maxCount-d.marks.count()), d.later()}); !d.Bad() {
+			d.marks = d.marks.then(m)
+		}
+	case entryLatest:
+		if m := (Mark{d.Below(maxCount), d.epoch + cct.Time(d.Below(maxTime))}); !d.Bad() {
+			d.latest = m
+		}
+	case entryLost:
+		d.lost = max(d.lost, d.Below(maxCount))
+	case entryEarly:
+		d.early = true
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *decoder) tally() *tally {
+	number := d.Below(maxTallies)
+	for uint64(len(d.known)) <= number {
+		d.known = append(d.known, nil)
+	}
+	if d.known[number] == nil {
+		d.known[number] = &tally{}
+	}
+	return d.known[number]
+}
+
+func (d *decoder) later() cct.Time {
+	d.now += cct.Time(d.Below(maxTime - uint64(d.now-d.epoch)))
+	return d.now
+}
+
+// float reads a double with its bytes reversed, which makes whole numbers short.
+func (d *decoder) float() float64 { return math.Float64frombits(bits.ReverseBytes64(d.Number())) }
+
+// endBatch fills in the open batch, and opens the next.
+func (t *tally) endBatch(at cct.Time, records uint64, sum float64) {
+	if len(t.batches) == 0 {
+		t.batches = []batch{{}}
+	}
+	open := &t.batches[len(t.batches)-1]
+	open.records, open.sum = records, sum
+	t.batches = append(t.batches, batch{from: at})
+}
+
+// closeBatches gives the last what the totals have beyond the others.
+func (t *tally) closeBatches() {
+	rest := batch{records: t.Records, sum: t.Sum}
+	for _, b := range t.batches {
+		rest.records, rest.sum = rest.records-min(b.records, rest.records), rest.sum-b.sum
+	}
+	if last := len(t.batches) - 1; last >= 0 && rest.records > 0 {
+		t.batches[last].records, t.batches[last].sum = rest.records, rest.sum
+	}
+}

@@ -1,0 +1,83 @@
+package query
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// Series returns a subject's inclusive value on each worker. Without a metric it
+// takes the last derived one, or the time at work, or the wall time for code that
+// mostly does none. The definitions are those of [derive.New].
+func Series(data metrics.Data, about Subject, metric string, definitions ...string) (plots.Series, error) {
+	s := plots.Series{Title: about.Name, Subtitle: about.Path}
+	if about.Finding != nil {
+		s.Title += ": balancing would save " + textfmt.Seconds(about.Finding.WasteSeconds)
+	}
+	set, err := derive.New(data.Run(), definitions...)
+	if err != nil {
+		return s, err
+	}
+	all := set.All()
+	if metric == "" && len(definitions) > 0 {
+		metric = all[len(all)-1].Name
+	}
+	chosen, err := set.Named(cmp.Or(metric, derive.Work))
+	if err != nil {
+		return s, err
+	}
+	table, err := about.across(data)
+	if err != nil {
+		return s, err
+	}
+	values := chosen.Values(table)
+	if metric == "" && !about.Whole() {
+		if wall := all[cct.Wall].Values(table); floats.Sum(values) < floats.Sum(wall)/10 {
+			chosen, values = all[cct.Wall], wall
+		}
+	}
+	return s, Fill(&s, data.Run().Workers, chosen, values)
+}
+
+func (s Subject) across(data metrics.Data) (*metrics.Table, error) {
+	if s.members != nil {
+		return metrics.Across(data, s.members, false)
+	}
+	return metrics.Across(data, s.Contexts, true)
+}
+
+// Fill puts a metric's value on each worker into a series. Workers without a
+// value are left out, and the subtitle says so.
+func Fill(s *plots.Series, workers []cct.Worker, m *derive.Metric, values []float64) error {
+	s.Metric, s.Unit, s.Workers, s.Values = m.Name, "", nil, nil
+	if m.Unit != derive.Count {
+		s.Unit = string(m.Unit)
+	}
+	switch {
+	case m.Formula != "":
+		s.Metric += " = " + m.Formula
+	case m.Unit == derive.Seconds:
+		s.Metric = strings.Replace(m.Name, "cpu", "CPU", 1) + " time"
+	}
+	for w, value := range values {
+		if !math.IsNaN(value) {
+			s.Workers, s.Values = append(s.Workers, workers[w]), append(s.Values, value)
+		}
+	}
+	if len(s.Values) == 0 {
+		return fmt.Errorf("%s has no value on any worker here, as after a division by zero; choose another context or metric", s.Metric)
+	}
+	if absent := len(values) - len(s.Values); absent > 0 {
+		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", textfmt.Count(absent, "worker"))
+	}
+	return nil
+}

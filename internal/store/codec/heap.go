@@ -1,0 +1,57 @@
+package codec
+
+import (
+	"math"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+)
+
+// firstHeapSite keeps the numbers of a heap's sites clear of those that the agent gives.
+const firstHeapSite = 1 << 32
+
+// AddHeap adds a merged heap to a logbook, as a journal and a site without a path for each use.
+func AddHeap(book *cct.Logbook, h cct.Heap) {
+	data := wire.Append(nil, h.Program, int(h.Ending), h.Period, int64(h.PeakTime))
+	for i, use := range h.Uses {
+		book.Sites = append(book.Sites, cct.Site{Process: h.Process, Number: firstHeapSite + uint64(i), Context: use.Context})
+		for _, sum := range use.Sums {
+			data = wire.Append(data, sum.Bytes, sum.Error)
+		}
+	}
+	book.Journals = append(book.Journals, cct.Journal{Stream: cct.MemoryStream, Process: h.Process, Data: data})
+}
+
+// Heaps returns the heaps in a logbook.
+func Heaps(book *cct.Logbook) ([]cct.Heap, error) {
+	contexts := map[int][]cct.ContextID{}
+	for _, s := range book.Sites {
+		if s.Number == firstHeapSite+uint64(len(contexts[s.Process])) {
+			contexts[s.Process] = append(contexts[s.Process], s.Context)
+		}
+	}
+	var heaps []cct.Heap
+	for _, j := range book.Journals {
+		if j.Stream != cct.MemoryStream {
+			continue
+		}
+		f := wire.NewFields(j.Data)
+		amount := func() int64 { return int64(f.Below(math.MaxInt64)) }
+		h := cct.Heap{Process: j.Process, Program: f.Text(), Ending: cct.Ending(f.Below(uint64(cct.NumEndings))),
+			Period: amount(), PeakTime: cct.Time(f.Number())}
+		for _, context := range contexts[j.Process] {
+			use := cct.HeapUse{Context: context}
+			for i := range use.Sums {
+				use.Sums[i] = cct.Estimate{Bytes: amount(), Error: amount()}
+			}
+			if h.Uses = append(h.Uses, use); f.Bad() {
+				break
+			}
+		}
+		if f.Bad() || f.More() {
+			return nil, ErrMalformed
+		}
+		heaps = append(heaps, h)
+	}
+	return heaps, nil
+}

@@ -1,0 +1,92 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+)
+
+// TraceBlock is the most spans in one block of a trace. An analysis holds one
+// block of every worker in memory: at 8,192 workers, 256 MiB.
+const TraceBlock = 2048
+
+// A span's word holds its context, its state, and its length if that is a few
+// whole periods. Three bytes then serve for 131,072 contexts.
+const (
+	lengthBits   = 3
+	lengthMask   = 1<<lengthBits - 1
+	contextShift = stateBits + lengthBits
+)
+
+// AppendTrace encodes one block of a trace, which must not be empty.
+func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
+	var contexts cct.ContextID
+	for i := range spans {
+		contexts |= spans[i].Context
+	}
+	c, size := newClock(period), wordSize(uint64(contexts)<<contextShift)
+	to = append(binary.AppendUvarint(binary.AppendUvarint(to, uint64(len(spans))), uint64(spans[0].End)), byte(size))
+	start := len(to)
+	to, words := extend(to, size*len(spans))
+	// The tail starts beyond the spare bytes, which the last word overwrites.
+	tail := len(to)
+	to = to[:tail+8]
+	at, short := spans[0].End, min(lengthMask, c.most)
+	for i, span := range spans {
+		n := c.periods(int64(span.End - at))
+		if n-1 >= short {
+			if n = 0; i > 0 {
+				to = c.appendAmount(to, int64(span.End-at))
+				words = to[start:]
+			}
+		}
+		binary.LittleEndian.PutUint64(words[i*size:i*size+8], uint64(span.Context)<<contextShift|uint64(span.State)<<lengthBits|n)
+		at = span.End
+	}
+	return append(to[:tail], to[tail+8:]...)
+}
+
+// Trace decodes one block of a trace, whose contexts must be below the given number.
+func Trace(data []byte, contexts int, period time.Duration) ([]cct.Span, error) {
+	return TraceInto(nil, data, contexts, period)
+}
+
+// TraceInto is like [Trace], but overwrites spans if they have the capacity.
+func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration) ([]cct.Span, error) {
+	f := wire.NewFields(data)
+	count, at, size := int(f.Below(TraceBlock+1)), cct.Time(f.Number()), int(f.Below(maxWord+1))
+	words := data[len(data)-f.Len():]
+	if count == 0 || size == 0 || len(words) < count*size || words[0]&lengthMask != 0 {
+		return nil, ErrMalformed
+	}
+	if cap(spans) < count {
+		spans = make([]cct.Span, count)
+	}
+	spans = spans[:count]
+	c, tail := newClock(period), wire.NewFields(words[count*size:])
+	mask, limit := uint64(1)<<(8*size)-1, min(uint64(contexts), math.MaxUint32+1)<<contextShift
+	short := min(lengthMask, c.most)
+	for i := range spans {
+		word := load(words, i*size) & mask
+		n, state := word&lengthMask, cct.State(word>>lengthBits&stateMask)
+		next := at + cct.Time(n*c.period)
+		if n-1 >= short && i > 0 {
+			length := c.amount(&tail)
+			if next = at + cct.Time(length); length < 0 || n != 0 {
+				return nil, ErrMalformed
+			}
+		}
+		if word >= limit || state >= cct.NumStates || next < at {
+			return nil, ErrMalformed
+		}
+		span := &spans[i]
+		span.End, span.Context, span.State, at = next, cct.ContextID(word>>contextShift), state, next
+	}
+	if tail.Bad() || tail.More() {
+		return nil, ErrMalformed
+	}
+	return spans, nil
+}

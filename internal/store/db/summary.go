@@ -1,0 +1,65 @@
+package db
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+func appendSummary(to []byte, s *metrics.Summary, period time.Duration) []byte {
+	for _, table := range s.Moments() {
+		for _, m := range table {
+			if to = binary.AppendUvarint(to, uint64(m.Count)); m.Count == 0 {
+				continue
+			}
+			for _, n := range [...]uint64{uint64(m.Sum), m.Squares[0], m.Squares[1], uint64(m.Least), uint64(m.Max), uint64(m.Heaviest)} {
+				to = binary.AppendUvarint(to, n)
+			}
+		}
+	}
+	var row metrics.Row
+	for w := range len(s.Totals.Values) / len(s.Totals.Worker(0)) {
+		totalsAsRow(&row, s.Totals, w)
+		to = wire.Append(to, codec.AppendRow(nil, row, period))
+	}
+	return to
+}
+
+func readSummary(data []byte, run *cct.Run, tree *cct.Tree) (*metrics.Summary, error) {
+	g, workers := newGrid(run, tree, tree.Len()), len(run.Workers)
+	if 2*g.contexts*g.width+workers > len(data) { // each entry takes a byte at least
+		return nil, errMalformed
+	}
+	const momentsBytes = 56
+	if err := memlimit.Reserve(2*g.contexts*g.width, momentsBytes); err != nil {
+		return nil, err
+	}
+	s, f := metrics.NewSummary(g.contexts, g.width), wire.NewFields(data)
+	number := func() int64 { return int64(f.Below(math.MaxInt64 + 1)) }
+	for _, table := range s.Moments() {
+		for i := range table {
+			if count := int64(f.Below(uint64(workers) + 1)); count > 0 {
+				table[i] = metrics.Moments{Count: count, Sum: number(), Squares: [2]uint64{f.Number(), f.Number()},
+					Least: number(), Max: number(), Heaviest: int64(f.Below(uint64(workers)))}
+			}
+		}
+	}
+	s.Totals = metrics.NewTable(workers, g.width)
+	var row metrics.Row
+	for w := range workers {
+		if err := g.decode(&row, f.Bytes(), 0, 1); err != nil {
+			return nil, err
+		}
+		s.Totals.Add(w, row, nil)
+	}
+	if f.More() {
+		return nil, errMalformed
+	}
+	return s, nil
+}

@@ -1,0 +1,218 @@
+package db
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// Contents is all that a database holds.
+type Contents struct {
+	Data    metrics.Data
+	Report  *blame.Report
+	Sources excerpt.Sources
+	Rules   []blame.RuleFile // the site's own, that Data was merged with
+
+	// Progress, unless nil, is told the share of [Write] that is done. The
+	// calls come one at a time, and the share never falls.
+	Progress func(share float64)
+}
+
+// traceWeight is roughly how much longer a worker's trace takes to write than its row.
+const traceWeight = 2
+
+type writer struct {
+	out     io.Writer
+	encoder *zstd.Encoder
+	jobs    int
+	offset  uint64
+	index   []byte
+	err     error
+	advance func(steps int) // may be called concurrently
+}
+
+// packed is a block that has no place in the file yet.
+type packed struct {
+	data   []byte
+	length int
+}
+
+// Write encodes a database, using the given number of jobs, or one for each CPU.
+// The bytes depend on the contents alone.
+func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
+	run := c.Data.Run()
+	if err := cmp.Or(validateRun(run), c.Data.Tree().Validate()); err != nil {
+		return err
+	}
+	w, err := newWriter(out, jobs)
+	if err != nil {
+		return err
+	}
+	w.advance = meter(c)
+	w.raw(binary.LittleEndian.AppendUint32([]byte(magic), Version))
+	w.json(reportSection, c.Report)
+	w.json(rulesSection, c.Rules)
+	w.json(runSection, run)
+	w.json(sourcesSection, c.Sources)
+	w.section(treeSection, codec.AppendTree(nil, c.Data.Tree()))
+	if c.Report != nil && c.Report.CriticalPath != nil {
+		w.section(pathSection, appendPath(nil, c.Report.CriticalPath))
+	}
+	if err := w.rows(ctx, c.Data); err != nil {
+		return err
+	}
+	if err := w.traces(ctx, c.Data); err != nil {
+		return err
+	}
+	if err := w.logbooks(c.Data); err != nil {
+		return err
+	}
+	return w.finish()
+}
+
+func newWriter(out io.Writer, jobs int) (*writer, error) {
+	if jobs <= 0 {
+		jobs = runtime.GOMAXPROCS(0)
+	}
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(jobs), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithWindowSize(1<<20))
+	return &writer{out: out, encoder: encoder, jobs: jobs}, err
+}
+
+func meter(c Contents) func(steps int) {
+	run := c.Data.Run()
+	done, total := 0, len(run.Workers)+len(run.Helpers)
+	if run.Traced {
+		total += traceWeight * len(run.Workers)
+	}
+	var mu sync.Mutex
+	return func(steps int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if done += steps; c.Progress != nil {
+			c.Progress(float64(done) / float64(total))
+		}
+	}
+}
+
+// pack compresses contents, and keeps no reference to them. It may be called concurrently.
+func (w *writer) pack(contents []byte) packed {
+	data := w.encoder.EncodeAll(contents, make([]byte, 0, len(contents)/2))
+	if len(data) == len(contents) || !plausible(uint64(len(data)), uint64(len(contents))) {
+		data = append(data[:0], contents...)
+	}
+	return packed{data, len(contents)}
+}
+
+func (w *writer) raw(data []byte) block { return w.place(packed{data, len(data)}) }
+
+func (w *writer) place(p packed) block {
+	if p.length > maxBlock && w.err == nil {
+		w.err = fmt.Errorf("a part of the database would take %d bytes, and the limit is %d; merge with a higher --threshold", p.length, maxBlock)
+	}
+	b := block{w.offset, uint32(len(p.data)), uint32(p.length), checksum(p.data)}
+	if w.offset = b.end(); w.err == nil {
+		_, w.err = w.out.Write(p.data)
+	}
+	return b
+}
+
+func (w *writer) placeAll(parts []packed) []block {
+	blocks := make([]block, len(parts))
+	for i, p := range parts {
+		blocks[i] = w.place(p)
+	}
+	return blocks
+}
+
+func (w *writer) section(name string, contents []byte) {
+	w.index = wire.Append(w.index, name, appendList(nil, w.place(w.pack(contents))))
+}
+
+func (w *writer) json(name string, value any) {
+	data, err := json.Marshal(value)
+	w.section(name, data)
+	w.err = cmp.Or(w.err, err)
+}
+
+func (w *writer) finish() error {
+	if len(w.index) > maxIndex {
+		return fmt.Errorf("the names of the sections take %d bytes, and the limit is %d", len(w.index), maxIndex)
+	}
+	w.raw(appendFooter(nil, w.raw(w.index)))
+	return w.err
+}
+
+// rows writes the tiles and, from the same reading of each row, the statistics.
+func (w *writer) rows(ctx context.Context, data metrics.Data) error {
+	g := newGrid(data.Run(), data.Tree(), spanFor(data.Tree()))
+	summariser := metrics.NewSummariser(data, w.jobs)
+	var tiles []block
+	err := inOrder(ctx, g.bands(), w.jobs, func() producer {
+		t := newTiler(g)
+		return func(ctx context.Context, band int) ([]packed, error) {
+			for worker, end := g.band(band); worker < end; worker++ {
+				row, err := data.Row(worker)
+				if err = cmp.Or(err, ctx.Err(), row.Validate(g.contexts)); err != nil {
+					return nil, err
+				}
+				if t.add(row); worker < len(data.Run().Workers) {
+					summariser.Add(worker, row)
+				}
+				w.advance(1)
+			}
+			return t.flush(w.pack), nil
+		}
+	}, func(band []packed) error {
+		tiles = append(tiles, w.placeAll(band)...)
+		return w.err
+	})
+	if err != nil {
+		return err
+	}
+	w.section(tilesSection, appendList(wire.Append(nil, g.span), tiles...))
+	w.section(summarySection, appendSummary(nil, summariser.Finish(), g.period))
+	return w.err
+}
+
+// traces writes each worker's blocks and then their list, so that nobody needs
+// to read the lists of all workers.
+func (w *writer) traces(ctx context.Context, data metrics.Data) error {
+	run := data.Run()
+	if !run.Traced {
+		return nil
+	}
+	var lists []block
+	err := inOrder(ctx, len(run.Workers), w.jobs, func() producer {
+		var buffer []byte
+		return func(_ context.Context, worker int) (trace []packed, _ error) {
+			for {
+				spans, err := data.Trace(worker, len(trace))
+				if err != nil || len(spans) == 0 {
+					return trace, err
+				}
+				buffer = codec.AppendTrace(buffer[:0], spans, run.Period)
+				trace = append(trace, w.pack(buffer))
+			}
+		}
+	}, func(trace []packed) error {
+		lists = append(lists, w.raw(appendList(wire.Append(nil, len(trace)), w.placeAll(trace)...)))
+		w.advance(traceWeight)
+		return w.err
+	})
+	w.section(tracesSection, appendList(wire.Append(nil, len(lists)), lists...))
+	return err
+}

@@ -1,0 +1,81 @@
+package excerpt
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/merge"
+	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
+)
+
+func numbered(lines int) string {
+	var text strings.Builder
+	for n := 1; n <= lines; n++ {
+		fmt.Fprintf(&text, "line %d\r\n", n)
+	}
+	return text.String()
+}
+
+func TestCollect(t *testing.T) {
+	dir := t.TempDir()
+	file, copied, binary := filepath.Join(dir, "a.c"), filepath.Join(dir, "copy.c"), filepath.Join(dir, "app")
+	for _, path := range []string{file, copied, binary} {
+		require.NoError(t, os.WriteFile(path, []byte(numbered(40)), 0o666))
+	}
+	rank := tp.NewRank(0)
+	at := func(name string, line int) cct.ContextID {
+		return rank.Named(0, cct.Frame{Kind: cct.Function, Name: name, Module: binary, Source: cct.Position{File: file, Line: line}})
+	}
+	rank.Process(0).In(10000, at("hot", 38)).In(1, at("cold", 10))
+	data := tp.Merge(t, merge.Options{}, rank)
+	collect := func(path string) (Sources, []cct.Warning) {
+		sources, warnings, err := Collect(data, &blame.Report{}, func(string) string { return path })
+		require.NoError(t, err)
+		return sources, warnings
+	}
+
+	sources, warnings := collect(file)
+	assert.Empty(t, warnings)
+	assert.Equal(t, []int{33, 34, 35, 36, 37, 38, 39, 40}, slices.Sorted(maps.Keys(sources[file])))
+	assert.Equal(t, "line 38", sources[file][38])
+
+	sources, warnings = collect(filepath.Join(dir, "missing.c"))
+	assert.Empty(t, sources)
+	assert.Empty(t, warnings)
+
+	built := time.Now().Add(-time.Hour)
+	require.NoError(t, os.Chtimes(binary, built, built))
+	sources, warnings = collect(file)
+	assert.Empty(t, sources)
+	require.Len(t, warnings, 1)
+	assert.Equal(t, "stale_source", warnings[0].Code)
+
+	sources, warnings = collect(copied)
+	assert.Equal(t, "line 38", sources[file][38], "the time of a copy tells nothing")
+	assert.Empty(t, warnings)
+}
+
+func TestShowQuotesTheStartAndTheHottestLine(t *testing.T) {
+	sources := Sources{"a.c": pick(numbered(40), []int{10, 20, 30})}
+	for hot, want := range map[int][]int{0: {10, 11}, 13: {10, 11, 12, 13, 14}, 30: {10, 29, 30, 31}} {
+		report := &blame.Report{Findings: []blame.Finding{{File: "a.c", Line: 10, HotLine: hot}}}
+		sources.Show(report)
+		var got []int
+		for _, l := range report.Findings[0].Source {
+			assert.Equal(t, fmt.Sprint("line ", l.Line), l.Text)
+			got = append(got, l.Line)
+		}
+		assert.Equal(t, want, got, hot)
+	}
+}

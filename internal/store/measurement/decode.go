@@ -1,0 +1,281 @@
+package measurement
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+)
+
+const unmeasuredThreads = "unmeasured_threads"
+
+// The numbers of markers and of losses are their places in these lists.
+var (
+	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody,
+		"[no goroutine]", "[uneven time slices]", "[paused]"}
+	lossNames = [...]string{
+		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
+		"buffer_full", unmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
+	}
+)
+
+// decoder adds the files of one rank to a profile.
+type decoder struct {
+	profile   *cct.Profile
+	modules   map[cct.Module]int32
+	frames    map[cct.Frame]uint64
+	processes int
+	traces    bool // they are wanted, and there
+	memory    rankBudget
+	familyCPU time.Duration // the most that one image took together with its descendants
+}
+
+func newDecoder(p *cct.Profile) *decoder {
+	p.Nodes, p.Lost = rootNode(), map[string]int64{}
+	return &decoder{profile: p, traces: p.Traced, modules: map[cct.Module]int32{}, frames: map[cct.Frame]uint64{}}
+}
+
+// image is the state of decoding one file: one process from start or exec on.
+type image struct {
+	*decoder
+	header
+	base    int // what turns the file's node numbers into the profile's
+	numbers map[uint64]int32
+	regions map[uint64]cct.Frame // by their markers
+	open    map[uint64]*threadDecoder
+	threads []*threadDecoder
+	spare   [][]slot // slot tables of threads that have ended
+	ending  uint64
+	reaped  time.Duration // the CPU time of the descendants that it waited for
+	heap    heapDecoder
+	maxTag  uint64 // more repeats would outlast a thread
+}
+
+// add decodes the records after the header. On damage it keeps what came
+// before, and marks the file's threads as cut. It fails only if memory runs short.
+func (d *decoder) add(name string, file *wire.File, h header) error {
+	im := &image{decoder: d, header: h, maxTag: uint64(MaxLifetime / h.period), base: len(d.profile.Nodes) - 1,
+		numbers: map[uint64]int32{}, regions: map[uint64]cct.Frame{}, open: map[uint64]*threadDecoder{}}
+	var damage error
+	for damage == nil {
+		kind, fields, ok := file.Next()
+		if !ok {
+			damage = file.Err()
+			break
+		}
+		if (kind < wire.Process || kind > wire.Children) && (kind < wire.HeapSite || kind > wire.Heap) {
+			continue // from a later release
+		}
+		if err := d.memory.spend(kind, fields.Len()); err != nil {
+			return err
+		}
+		im.ending = 0
+		if !im.record(kind, &fields) || fields.Bad() {
+			damage = wire.ErrCorrupt
+		}
+	}
+	cut := im.cut(name, damage)
+	// The order of creation, which is that of OpenMP's thread numbers. Ids wrap round.
+	slices.SortStableFunc(im.threads, func(a, b *threadDecoder) int { return cmp.Compare(a.tid-h.pid, b.tid-h.pid) })
+	before := len(d.profile.Threads)
+	for _, t := range im.threads {
+		t.Process, t.Cut = d.processes, cut
+		d.profile.Threads = append(d.profile.Threads, t.finish())
+	}
+	d.familyCPU = max(d.familyCPU, im.reaped+time.Duration(totalCPU(d.profile.Threads[before:], len(d.profile.Metrics))))
+	im.addHeap(damage != nil)
+	d.processes++
+	if damage != nil {
+		d.profile.Warnings = append(d.profile.Warnings, cct.Warning{Code: "truncated",
+			Message: fmt.Sprintf("%s was read only in part, because %v; copy it again if it is a copy", name, damage)})
+	}
+	return nil
+}
+
+// cut says how a process ended, if that leaves doubt that it ran its course.
+func (im *image) cut(name string, damage error) string {
+	switch {
+	case damage != nil:
+		return name + " is damaged"
+	case im.ending == 0:
+		return "it was killed, crashed, could no longer write, or is still running; its last second may be missing"
+	case im.ending == wire.EndQuickExit && !im.forked: // the usual end of a forked child
+		return "it left through _exit or MPI_Abort, not by the usual way out"
+	case im.ending == wire.EndSuspended:
+		return "it could not be measured after it changed its user or namespace"
+	}
+	return ""
+}
+
+func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
+	switch kind {
+	case wire.Module:
+		im.addModule(f)
+	case wire.RegionName:
+		im.addRegionName(f)
+	case wire.Nodes:
+		return im.addNodes(f)
+	case wire.Thread:
+		im.addThread(f)
+	case wire.Site:
+		site := cct.Site{Process: im.processes, Number: f.Number()}
+		var ok bool
+		if site.Context, ok = im.node(f.Number()); !ok {
+			return false
+		}
+		im.profile.Sites = append(im.profile.Sites, site)
+	case wire.Placement, wire.Waking, wire.Slot, wire.Entries, wire.Journal, wire.ThreadEnd:
+		return im.threadRecord(kind, f)
+	case wire.HeapSite, wire.HeapSums, wire.Heap:
+		return im.heapRecord(kind, f)
+	case wire.Losses:
+		name := "other"
+		if cause := f.Number(); cause < uint64(len(lossNames)) {
+			name = lossNames[cause]
+		}
+		im.profile.Lost[name] += int64(f.Below(math.MaxUint32))
+	case wire.Children:
+		im.reaped = min(im.reaped+readMicroseconds(f), MaxLifetime)
+	case wire.End:
+		im.ending = f.Number()
+	}
+	return true
+}
+
+func (im *image) addModule(f *wire.Fields) {
+	number := f.Number()
+	m := cct.Module{Path: f.Text(), BuildID: hex.EncodeToString(f.Bytes()), CodeSum: uint32(f.Number())}
+	if f.Bad() {
+		return
+	}
+	index, ok := im.modules[m]
+	if !ok {
+		index = int32(len(im.profile.Modules))
+		im.modules[m] = index
+		im.profile.Modules = append(im.profile.Modules, m)
+	}
+	im.numbers[number] = index
+}
+
+// node turns a node number of the file into one of the profile.
+func (im *image) node(number uint64) (cct.ContextID, bool) {
+	if number == 0 {
+		return 0, true
+	}
+	return cct.ContextID(uint64(im.base) + number), number < uint64(len(im.profile.Nodes)-im.base)
+}
+
+func (im *image) addNodes(f *wire.Fields) bool {
+	p := im.profile
+	for f.More() {
+		back, where, value := f.Number(), f.Number(), f.Number()
+		parent, ok := im.node(uint64(len(p.Nodes)-im.base) - back)
+		if !ok || f.Bad() || im.isSyscall(parent) {
+			return false
+		}
+		node := cct.Node{Parent: parent, Module: cct.Named}
+		switch number := where >> 1; number {
+		case wire.SyscallModule:
+			node.Address.Value = im.frame(cct.Frame{Kind: cct.Syscall, Name: syscallName(value)})
+		case wire.MarkerModule:
+			node.Address.Value = im.frame(im.marker(value))
+		default:
+			if node.Module, ok = im.numbers[number]; !ok {
+				return false
+			}
+			node.Address = cct.Address{Value: value, Return: where&1 != 0}
+		}
+		p.Nodes = append(p.Nodes, node)
+	}
+	return true
+}
+
+func markerName(value uint64) string {
+	if value < uint64(len(markerNames)) {
+		return markerNames[value]
+	}
+	return fmt.Sprintf("[marker %d]", value)
+}
+
+func (d *decoder) isSyscall(id cct.ContextID) bool {
+	n := &d.profile.Nodes[id]
+	return len(d.profile.Frames) > 0 && id != 0 && n.Module == cct.Named && d.profile.Frames[n.Address.Value].Kind == cct.Syscall
+}
+
+func (d *decoder) frame(f cct.Frame) uint64 {
+	index, ok := d.frames[f]
+	if !ok {
+		index = uint64(len(d.profile.Frames))
+		d.frames[f] = index
+		d.profile.Frames = append(d.profile.Frames, f)
+	}
+	return index
+}
+
+func (im *image) addThread(f *wire.Fields) {
+	id := f.Number()
+	t := &threadDecoder{Thread: emptyThread(), image: im, tid: f.Number()}
+	t.Start = im.epoch + cct.Time(f.Below(math.MaxInt64/4))
+	t.End, t.sampled, t.Main = t.Start, t.Start, f.Number() != 0
+	if f.Bad() {
+		return
+	}
+	if last := len(im.spare) - 1; last >= 0 {
+		t.slots, im.spare = im.spare[last], im.spare[:last]
+	}
+	im.open[id] = t
+	im.threads = append(im.threads, t)
+}
+
+func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
+	id := f.Number()
+	t := im.open[id]
+	switch {
+	case t == nil:
+		return false
+	case kind == wire.Entries:
+		return t.entries(f)
+	case kind == wire.Journal:
+		t.journal(f)
+	case kind == wire.Waking:
+		t.Waking = min(t.Waking+readMicroseconds(f), MaxLifetime)
+	case kind == wire.Slot:
+		t.Number, im.profile.Fixed = int(f.Below(maxRanks))-1, true
+	case kind == wire.Placement:
+		t.Team = f.Number() != 0
+		if mask := f.Bytes(); len(mask) > 0 {
+			t.CPUs = cpuList(mask)
+		}
+	default:
+		im.spare = append(im.spare, t.releaseSlots())
+		delete(im.open, id)
+	}
+	return true
+}
+
+// cpuList writes an affinity mask as taskset does: "0-3,8".
+func cpuList(mask []byte) string {
+	has := func(cpu int) bool { return cpu < 8*len(mask) && mask[cpu/8]>>(cpu%8)&1 != 0 }
+	var parts []string
+	for cpu := 0; cpu < 8*len(mask); cpu++ {
+		if !has(cpu) {
+			continue
+		}
+		part, first := strconv.Itoa(cpu), cpu
+		for has(cpu + 1) {
+			cpu++
+		}
+		if cpu > first {
+			part += "-" + strconv.Itoa(cpu)
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}

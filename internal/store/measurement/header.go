@@ -1,0 +1,68 @@
+package measurement
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+)
+
+// Limits on what a file may claim, so that sums cannot overflow and a damaged
+// number cannot ask for much memory.
+const (
+	maxRanks    = 1 << 24
+	maxPeriod   = uint64(time.Minute)
+	MaxLifetime = 365 * 24 * time.Hour
+	maxEvents   = 16
+)
+
+// header is a file's process record.
+type header struct {
+	run, host, job, program string
+	rank, ranks             int // rank is -1 without a launcher
+	pid                     uint64
+	forked, traced          bool
+	period                  time.Duration
+	epoch                   cct.Time // when the monotonic clock read zero
+	events                  []string
+}
+
+// readHeader opens a file's contents and reads their first record.
+func readHeader(data []byte) (*wire.File, header, error) {
+	file, err := wire.Open(data)
+	if err != nil {
+		return nil, header{}, err
+	}
+	kind, f, ok := file.Next()
+	if !ok {
+		if err = file.Err(); err == nil {
+			err = wire.ErrCut
+		}
+		return nil, header{}, err
+	}
+	h := header{run: f.Text(), host: f.Text(), job: f.Text(), program: f.Text()}
+	h.rank, h.ranks = int(f.Below(maxRanks))-1, int(f.Below(maxRanks))
+	h.pid, h.forked = f.Number(), f.Number() != 0
+	h.period, h.traced = time.Duration(f.Below(maxPeriod)), f.Number() != 0
+	h.epoch = cct.Time(f.Number())
+	for f.More() && len(h.events) < maxEvents {
+		h.events = append(h.events, f.Text())
+	}
+	if kind != wire.Process || f.Bad() || h.period < time.Microsecond || h.epoch > math.MaxInt64/2 || h.epoch < math.MinInt64/2 {
+		return nil, header{}, wire.ErrCorrupt
+	}
+	return file, h, nil
+}
+
+func (h header) metrics() []cct.Metric {
+	metrics := cct.BaseMetrics()
+	for _, name := range h.events {
+		metrics = append(metrics, cct.Metric{Name: name, Unit: cct.Count})
+	}
+	if first := len(metrics) - cct.NumHeapSums; slices.EqualFunc(metrics[first:], cct.HeapMetrics(), func(a, b cct.Metric) bool { return a.Name == b.Name }) {
+		copy(metrics[first:], cct.HeapMetrics())
+	}
+	return metrics
+}

@@ -1,0 +1,156 @@
+package measurement
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
+)
+
+const (
+	// maxHeapBytes bounds what one site may claim: 36 PB.
+	maxHeapBytes = 1 << 55
+	// MaxHeapPeriod bounds --memory-period.
+	MaxHeapPeriod = 1 << 30
+)
+
+// heapRefusals are why the agent did not sample a heap, by the number that it gives, less one.
+var heapRefusals = []string{
+	"it has a malloc of its own; link its allocator as a shared library, or not at all",
+	"a sanitizer serves its allocations; build it without -fsanitize",
+	"there was no memory for the agent's tables; raise `ulimit -v`",
+}
+
+// heapDecoder is the state of decoding the heap records of one file.
+type heapDecoder struct {
+	cct.Heap
+	tids          []uint64      // of the Uses
+	pending       []pendingSums // they count once the record that closes them has come
+	closed        bool          // one has
+	refusal, lost uint64
+}
+
+type pendingSums struct {
+	use  int
+	sums [cct.NumHeapSums]cct.Estimate
+}
+
+func (im *image) heapRecord(kind wire.Kind, f *wire.Fields) bool {
+	h := &im.heap
+	switch kind {
+	case wire.HeapSite:
+		tid := f.Number()
+		node, ok := im.node(f.Number())
+		if !ok {
+			return false
+		}
+		h.tids, h.Uses = append(h.tids, tid), append(h.Uses, cct.HeapUse{Context: node})
+	case wire.HeapSums:
+		for f.More() {
+			next := pendingSums{use: int(f.Below(uint64(len(h.Uses))+1)) - 1}
+			for i := range next.sums {
+				next.sums[i] = cct.Estimate{Bytes: int64(f.Below(maxHeapBytes)), Error: int64(f.Below(maxHeapBytes))}
+			}
+			if next.use < 0 || f.Bad() {
+				return false
+			}
+			h.pending = append(h.pending, next)
+		}
+	default:
+		refusal, period, lost, peak := f.Number(), f.Below(MaxHeapPeriod+1), f.Number(), f.Below(math.MaxInt64/4)
+		if f.Bad() {
+			return false
+		}
+		for _, p := range h.pending {
+			h.Uses[p.use].Sums = p.sums
+		}
+		h.pending, h.closed, h.refusal, h.lost = h.pending[:0], true, refusal, lost
+		h.Period, h.PeakTime = max(int64(period), 1), im.epoch+cct.Time(peak)
+	}
+	return true
+}
+
+// addHeap follows the adding of the image's threads to the profile.
+func (im *image) addHeap(damaged bool) {
+	h, p := &im.heap, im.profile
+	if cct.FindHeapMetrics(p.Metrics) < 0 || len(im.threads) == 0 {
+		return
+	}
+	h.Process, h.Program, h.Ending = im.processes, filepath.Base(im.program), im.heapEnding(damaged)
+	warn := func(code, format string, args ...any) {
+		w := cct.Warning{Code: code, Message: "the heap of " + textfmt.Text(h.Program) + fmt.Sprintf(format, args...)}
+		if !slices.Contains(p.Warnings, w) {
+			p.Warnings = append(p.Warnings, w)
+		}
+	}
+	switch {
+	case !h.closed && h.Ending != cct.Killed:
+		warn(cct.NoHeap, " was not sampled, because it is statically linked; link it dynamically")
+	case h.refusal > 0:
+		warn(cct.NoHeap, " was not sampled, because %s", heapRefusals[min(h.refusal, uint64(len(heapRefusals)))-1])
+	case h.lost > 0:
+		warn("partial_heap", " was sampled only in part, because the agent ran out of memory; raise `ulimit -v` or --memory-period")
+	}
+	if !h.closed || h.refusal > 0 {
+		return
+	}
+	first, places := len(p.Threads)-len(im.threads), map[uint64]int{}
+	for i, t := range im.threads {
+		places[t.tid] = i
+	}
+	for i, tid := range h.tids {
+		h.Uses[i].Thread = first + places[tid] // the first thread stands in for one that is unknown
+	}
+	p.Heaps = append(p.Heaps, h.Heap)
+}
+
+func (im *image) heapEnding(damaged bool) cct.Ending {
+	if damaged {
+		return cct.Killed
+	}
+	return map[uint64]cct.Ending{wire.EndExit: cct.Exited, wire.EndExec: cct.Replaced, wire.EndQuickExit: cct.Aborted,
+		wire.EndWindow: cct.WindowClosed, wire.EndSuspended: cct.WindowClosed}[im.ending]
+}
+
+// joinPeaks finds the processes of a rank that existed together and whose peaks have the
+// greatest sum. Those of the others are no part of the rank's peak.
+func joinPeaks(p *cct.Profile) {
+	if len(p.Heaps) < 2 {
+		return
+	}
+	type change struct {
+		at    cct.Time
+		bytes float64
+	}
+	threads := map[int][]cct.Thread{}
+	for _, t := range p.Threads {
+		threads[t.Process] = append(threads[t.Process], t)
+	}
+	var changes []change
+	for _, h := range p.Heaps {
+		var peak float64
+		for _, use := range h.Uses {
+			peak += float64(use.Sums[cct.AtPeak].Bytes)
+		}
+		start, end := span(threads[h.Process])
+		changes = append(changes, change{start, peak}, change{end + 1, -peak})
+	}
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.bytes, b.bytes)) })
+	var now, most change
+	for _, c := range changes {
+		if now = (change{c.at, now.bytes + c.bytes}); now.bytes > most.bytes {
+			most = now
+		}
+	}
+	for _, h := range p.Heaps {
+		start, end := span(threads[h.Process])
+		for i := 0; i < len(h.Uses) && (most.at < start || most.at > end); i++ {
+			h.Uses[i].Sums[cct.AtPeak] = cct.Estimate{}
+		}
+	}
+}

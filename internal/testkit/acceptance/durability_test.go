@@ -1,0 +1,116 @@
+//go:build linux && amd64
+
+package acceptance
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
+)
+
+const victimSource = "../hazards/endings/victim.c"
+
+func (w *workspace) victim() string { return w.compile("gcc -pthread", victimSource) }
+
+func (w *workspace) warnsTruncated(folder string) bool {
+	w.t.Helper()
+	return slices.ContainsFunc(w.report(folder).Warnings, func(warning cct.Warning) bool { return warning.Code == "truncated" })
+}
+
+func TestAbruptEndKeepsAllButTheLastSecond(t *testing.T) {
+	const seconds = 2.0
+	for _, c := range []struct {
+		way    string
+		status int
+		signal syscall.Signal
+		lost   float64 // a second, and some delay of the observer on a busy machine
+	}{
+		{"SIGKILL", -1, syscall.SIGKILL, 1.3},
+		{"SIGTERM", -1, syscall.SIGTERM, 1.3},
+		{"crash", -1, syscall.SIGSEGV, 1.3},
+		{"_exit", 3, 0, 0.3},
+	} {
+		t.Run(c.way, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			o := w.try(words(hpcimb, "run", "--quiet", "-o", "measured", "--", w.victim(), c.way, seconds)...)
+			assert.Equal(t, c.status, o.status, o.stderr)
+			assert.Equal(t, c.signal, o.signal)
+			assert.Greater(t, w.export("measured").under("main", "labour").wall(), seconds-c.lost)
+			assert.True(t, w.warnsTruncated("measured"))
+		})
+	}
+}
+
+func TestMPIAbortKeepsAllButTheLastSecond(t *testing.T) {
+	const seconds, lost = 1.8, 1.3
+	// A lone rank of MPICH leaves through exit, and nobody kills it.
+	for runtime, ranks := range map[parallelRuntime]int{openMPI: 2, mpich: 1} {
+		t.Run(runtime.name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			program := w.compile(runtime.compiler, victimSource)
+			o := w.try(words(hpcimb, "run", "--quiet", "-o", "measured", "--", w.launch(runtime, ranks), program, "abort", seconds)...)
+			assert.NotZero(t, o.status)
+			rows := w.export("measured").under("main", "labour")
+			for rank := range ranks {
+				assert.Greater(t, rows.where(func(r row) bool { return r.rank == rank }).wall(), seconds-lost, "rank %d", rank)
+			}
+			assert.True(t, w.warnsTruncated("measured"))
+		})
+	}
+}
+
+func TestOrdinaryEndIsNotTruncated(t *testing.T) {
+	for _, way := range []string{"return", "quick_exit", "daemon", "execve"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			folder, _ := w.measure(words(w.victim(), way, 0.25))
+			assert.Greater(t, w.export(folder).wall(), 0.24)
+			assert.False(t, w.warnsTruncated(folder))
+		})
+	}
+}
+
+// dash, which is sh on Debian, always leaves through _exit.
+func TestShellScriptIsNotTruncated(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	folder, _ := w.measure([]string{"sh", "-c", `i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; "$0" return 0.05; :`, w.victim()})
+	assert.False(t, w.warnsTruncated(folder))
+}
+
+func TestPythonPoolIsWhole(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "python3")
+	w := newWorkspace(t)
+	folder, _ := w.measure([]string{"python3", source("../hazards/endings/pool.py")})
+	assert.Greater(t, w.export(folder).cpu(), 4*0.15*0.95)
+	assert.False(t, w.warnsTruncated(folder))
+}
+
+func TestMemoryIsBounded(t *testing.T) {
+	const allowance = 32 << 10 // KiB; without reuse, the threads' records would take ten times as much
+	for _, load := range []string{"threads", "recursion"} {
+		t.Run(load, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			command := []string{w.compile("gcc -pthread", "../hazards/endings/growth.c"), load}
+			alone := w.number(w.run(command...).stdout)
+			folder, o := w.measure(command)
+			assert.Less(t, w.number(o.stdout), alone+allowance)
+			lost := w.report(folder).Quality.Lost
+			if load == "recursion" {
+				assert.Positive(t, lost["too_deep"])
+			} else {
+				assert.Less(t, lost["unmeasured_threads"], int64(10))
+			}
+		})
+	}
+}

@@ -1,0 +1,197 @@
+//go:build linux && amd64
+
+package acceptance
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
+)
+
+// hazard builds a program of testdata/hazards with the flags on its first line.
+func (w *workspace) hazard(compiler, name string) string {
+	w.t.Helper()
+	file := "../hazards/" + name + ".c"
+	text, err := os.ReadFile(source(file))
+	require.NoError(w.t, err)
+	first, _, _ := strings.Cut(string(text), "\n")
+	return w.compile(compiler, file, strings.Fields(strings.TrimPrefix(first, "// build:"))...)
+}
+
+// startHazard starts a program that must print OK. The function that it returns waits for the
+// program, and gives the time that its stacks cover.
+func (w *workspace) startHazard(program, folder string, flags ...string) (finish func() (seconds float64)) {
+	wait := w.start(w.command(words(hpcimb, "run", "--quiet", "-o", folder, flags, "--", program)...))
+	return func() float64 {
+		w.t.Helper()
+		o := wait()
+		assert.Zero(w.t, o.status, "%s: signal %d\n%s", folder, o.signal, o.stderr)
+		assert.Equal(w.t, "OK\n", o.stdout, folder)
+		name := filepath.Base(program)
+		if name != "fsize_limit" && name != "limits" { // these forbid the agent to go on
+			assert.NotContains(w.t, o.stderr, "hpcimb", folder)
+		}
+		if name == "fsize_limit" || len(w.glob(folder+"/*.samples")) == 0 {
+			return 0
+		}
+		return w.export(folder).where(func(r row) bool { return len(r.path) > 1 }).wall()
+	}
+}
+
+// leastCovered is a third of the time that the shortest hazard takes.
+const leastCovered = 0.02
+
+func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
+	files, err := filepath.Glob(source("../hazards/*.c"))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	events := []string{"--event", "page-faults", "--rate", "2000"}
+	probe := newWorkspace(t).try(words(hpcimb, "run", "--quiet", events, "--", "true")...)
+	if probe.status != 0 {
+		t.Log("perf events are not tried: " + probe.stderr)
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".c")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			program := w.hazard("gcc", name)
+			runs := map[string]func() float64{"timer": w.startHazard(program, "timer")}
+			// Perf events need a queued signal, and all of those kill once they are reset.
+			if probe.status == 0 && name != "reset_bare" {
+				runs["events"] = w.startHazard(program, "events", events...)
+			}
+			if name != "reset_bare" { // as does SIGPROF
+				runs["prof"] = w.startHazard(program, "prof", "--signal", "prof")
+			}
+			for source, finish := range runs {
+				covered := finish()
+				if name == "dlopen_runpath" || name == "fsize_limit" { // too brief, and cannot write
+					continue
+				}
+				// Hazards go by the wall clock, so on a crowded machine one can end before two ticks have found it running.
+				if covered <= leastCovered {
+					covered = w.startHazard(program, source+"-again", map[string][]string{"events": events, "prof": {"--signal", "prof"}}[source]...)()
+				}
+				assert.Greater(t, covered, leastCovered, source)
+			}
+		})
+	}
+}
+
+// everything asks for all that the agent can record beside the heap.
+var everything = []string{"--counters=20ms", "--trace", "loops,tasks"}
+
+func TestHazardsAreUnharmedWithEverythingOn(t *testing.T) {
+	files, err := filepath.Glob(source("../hazards/*.c"))
+	require.NoError(t, err)
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".c")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			program := w.hazard("gcc", name)
+			w.startHazard(program, "exact", words(everything, "--memory-period", "1")...)()
+			if name == "heap_storm" { // the others allocate so little that --memory records every block too
+				w.startHazard(program, "sampled", "--memory")()
+			}
+		})
+	}
+}
+
+func TestSanitizedProgramsAreUnharmedAndMeasured(t *testing.T) {
+	for _, compiler := range []string{"gcc", "clang"} {
+		for _, sanitizer := range []string{"address", "thread", "leak"} {
+			t.Run(compiler+"/"+sanitizer, func(t *testing.T) {
+				t.Parallel()
+				w := newWorkspace(t)
+				program := w.hazard(compiler+" -fsanitize="+sanitizer, "sanitized")
+				if alone := w.try(program); alone.status != 0 { // older ones fail with much address randomisation
+					t.Skip("the sanitizer does not work on this machine: " + alone.stderr)
+				}
+				withMemory := w.startHazard(program, "memory", words(everything, "--memory")...)
+				assert.Greater(t, w.startHazard(program, "measured")(), leastCovered)
+				assert.Greater(t, withMemory(), leastCovered)
+			})
+		}
+	}
+}
+
+func TestGoProgramWithCgoIsUnharmed(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t).with("CGO_ENABLED=1")
+	w.run("go", "build", "-o", "cgo", source("../hazards/cgo/main.go"))
+	w.startHazard(w.path("cgo"), "measured")()
+}
+
+// afterFailure goes on to start children of every kind, and reads what some of them print.
+const afterFailure = `
+for i in 1 2 3 4; do
+	"$1" return 0.03 &
+	said=$("$1" return 0.03 2>&1)
+	test -z "$said" || exit 9
+	(sleep 0.02; :)
+done
+wait
+exec "$1" return 0.15`
+
+func assertOneWarning(t *testing.T, o outcome, reason string) {
+	t.Helper()
+	assert.Zero(t, o.status, o.stderr)
+	assert.Equal(t, 1, strings.Count(o.stderr, "measuring stops"), o.stderr)
+	assert.Contains(t, o.stderr, reason)
+}
+
+// removeMarks removes what the agent leaves in /tmp when it warns of a run whose folder it cannot write to.
+func removeMarks(t *testing.T, run string) {
+	marks, _ := filepath.Glob("/tmp/.hpcimb-warned-" + run + "-*")
+	for _, mark := range marks {
+		assert.NoError(t, os.Remove(mark))
+	}
+}
+
+func TestRemovedFolderGivesOneWarning(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	script := `echo "$HPCIMB_RUN"; sleep 0.15; mv "$HPCIMB_FOLDER" gone; rm -rf gone` + afterFailure
+	_, o := w.measure([]string{"sh", "-c", script, "sh", w.victim()})
+	removeMarks(t, strings.TrimSpace(o.stdout))
+	assertOneWarning(t, o, "it or its folder is gone")
+}
+
+func TestFileSizeLimitGivesOneWarning(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	_, o := w.measure([]string{"sh", "-c", "ulimit -f 0" + afterFailure, "sh", w.victim()})
+	assertOneWarning(t, o, "the file-size limit (ulimit -f) is reached")
+}
+
+func TestFullDiskGivesOneWarning(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "unshare", "mount")
+	w := newWorkspace(t)
+	const mount = "mkdir -p disk && mount -t tmpfs -o size=64k none disk"
+	if o := w.try("unshare", "-Urm", "sh", "-c", mount); o.status != 0 {
+		t.Skip("cannot make a small disk: " + o.stderr)
+	}
+	script := w.write("fill.sh", "cat /dev/zero >disk/filler 2>/dev/null"+afterFailure)
+	run := fmt.Sprintf(`%s && exec "$0" run --quiet -o disk/measured -- sh "$@"`, mount)
+	assertOneWarning(t, w.try("unshare", "-Urm", "sh", "-c", run, hpcimb, script, w.victim()), "the disk is full")
+}
+
+func TestSignalProfIsUsedOnlyIfAskedFor(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	for flag, number := range map[string]string{"": "23", "urg": "23", "prof": "27"} {
+		_, o := w.measure([]string{"cat", "/proc/self/timers"}, "--signal="+flag)
+		assert.Contains(t, o.stdout, "signal: "+number+"/")
+	}
+	assert.Contains(t, w.try(hpcimb, "run", "--signal", "alrm", "--", "true").stderr, "choose urg or prof")
+}

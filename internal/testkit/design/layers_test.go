@@ -1,0 +1,104 @@
+package design
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/hpcimb/hpcimb/"
+
+// layer is some packages, which may import each other and the layers that it names.
+// As for the go command, "a/..." stands for a and all below it.
+type layer struct{ name, imports, packages string }
+
+const (
+	base   = "model leaves "
+	stages = base + "journals sampler structure merge blame "
+)
+
+// A package belongs to the first layer that lists it.
+var layers = []layer{
+	{"model", "", "cct metrics"},
+	{"leaves", "model", `internal/atomicfile internal/system/memlimit internal/system/cache internal/system/cc internal/store/codec internal/system/events
+		internal/gosymtab internal/header internal/system/inherit
+		internal/textfmt internal/input/unzip internal/launcher cmd/hpcimb/internal/mpi internal/figures/palette internal/cli/progress internal/ranges internal/store/wire`},
+	{"journals", base, "internal/journal/counters internal/journal internal/journal/loops internal/journal/regions internal/journal/tasks/... internal/journal/values"},
+	{"sampler", base, "sampler/... internal/store/measurement"},
+	{"structure", base, "structure/..."},
+	{"merge", base, "merge internal/merge"},
+	{"blame", base + "journals", "blame"},
+	{"plots", base, "plots internal/plots"},
+	{"storage", stages, "internal/cluster internal/store/db internal/store/excerpt internal/input/... internal/pipeline"},
+	{"features", stages + "plots storage", `internal/demo internal/query/derive internal/figures/layout internal/diff internal/doctor internal/export
+		internal/figures internal/gallery internal/journal/heap cmd/hpcimb/internal/manpage internal/cli/output internal/report internal/reporter
+		internal/scope internal/query internal/query/timeline internal/tune/... internal/cli/usage cmd/hpcimb/internal/version internal/viewer/... internal/query/views internal/report/wording`},
+	{"command", stages + "plots storage features", "cmd/hpcimb cmd/hpcimb/internal/startup"},
+	{"testing", stages + "plots storage features", `internal/testkit/acceptance internal/testkit/design internal/testkit/generate internal/testkit/simulate
+		internal/testkit/testenv internal/testkit/testprofile scripts/...`},
+}
+
+// listed is what `go list` says of a package.
+type listed struct {
+	ImportPath, Dir, Name, Doc, Export string
+	Imports                            []string
+}
+
+func list(t *testing.T, args ...string) (packages []listed) {
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-json=ImportPath,Dir,Name,Doc,Export,Imports"}, args...)...)
+	cmd.Stderr = t.Output()
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		var p listed
+		require.NoError(t, decoder.Decode(&p))
+		packages = append(packages, p)
+		for _, folder := range []string{p.Dir, filepath.Dir(p.Dir)} {
+			_, _ = os.ReadDir(folder) // so that `go test` forgets its cached result when they change
+		}
+	}
+	return packages
+}
+
+func matches(pattern, path string) bool {
+	folder, below := strings.CutSuffix(module+pattern, "...")
+	return path == folder || below && strings.HasPrefix(path+"/", folder)
+}
+
+func layerOf(path string) (layer, bool) {
+	for _, l := range layers {
+		if slices.ContainsFunc(strings.Fields(l.packages), func(pattern string) bool { return matches(pattern, path) }) {
+			return l, true
+		}
+	}
+	return layer{}, false
+}
+
+func TestImportsKeepToTheLayers(t *testing.T) {
+	packages := list(t, module+"...")
+	for _, p := range packages {
+		assert.NotEmpty(t, p.Doc, "%s needs a doc comment", p.ImportPath)
+		own, ok := layerOf(p.ImportPath)
+		if !assert.True(t, ok, "%s is in no layer; add it to the table here and to docs/architecture.md", p.ImportPath) {
+			continue
+		}
+		for _, path := range p.Imports {
+			if other, ours := layerOf(path); ours && other != own {
+				assert.Contains(t, strings.Fields(own.imports), other.name, "%s may not import %s", p.ImportPath, path)
+			}
+		}
+	}
+	for _, l := range layers {
+		for pattern := range strings.FieldsSeq(l.packages) {
+			assert.True(t, slices.ContainsFunc(packages, func(p listed) bool { return matches(pattern, p.ImportPath) }), "%s is gone", pattern)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package testprofile
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/wire"
+)
+
+// The entries of a journal of values, as docs/formats.md numbers them.
+const (
+	valueName = iota + 1
+	valueTotals
+	valueBatch
+	valueMark
+)
+
+// valueBook is what a thread has recorded so far.
+type valueBook struct {
+	now     cct.Time
+	tallies map[string]*valueTally
+}
+
+type valueTally struct {
+	number, records      int
+	min, max, sum, batch float64
+}
+
+// journal appends to the thread's journal of values.
+func (t *Thread) journal(fields ...any) {
+	for i, j := range t.Journals {
+		if j.Stream == cct.ValueStream {
+			t.Journals[i].Data = wire.Append(j.Data, fields...)
+			return
+		}
+	}
+	t.Journals = append(t.Journals, cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: wire.Append(nil, fields...)})
+}
+
+func (t *Thread) sinceLastEntry() int64 {
+	before := max(t.book.now, Epoch)
+	t.book.now = t.End
+	return int64(t.End - before)
+}
+
+// Value records a finite value now, as hpcimb_value does. Each record is a batch of its own.
+func (t *Thread) Value(name string, value float64) *Thread {
+	float := func(v float64) uint64 { return bits.ReverseBytes64(math.Float64bits(v)) }
+	if t.book.tallies == nil {
+		t.book.tallies = map[string]*valueTally{}
+	}
+	y := t.book.tallies[name]
+	if y == nil {
+		y = &valueTally{number: len(t.book.tallies), min: value, max: value}
+		t.book.tallies[name] = y
+		t.journal(valueName, y.number, name)
+	}
+	t.journal(valueBatch, y.number, t.sinceLastEntry(), min(y.records, 1), float(y.batch))
+	y.records, y.min, y.max, y.sum, y.batch = y.records+1, min(y.min, value), max(y.max, value), y.sum+value, value
+	t.journal(valueTotals, y.number, y.records, 0, float(y.min), float(y.max), float(y.sum), float(value))
+	return t
+}
+
+// Step marks the end of a step now, as hpcimb_step does.
+func (t *Thread) Step() *Thread { return t.Steps(1) }
+
+// Steps marks the end of several, as the agent does late in a long run.
+func (t *Thread) Steps(count int) *Thread {
+	t.journal(valueMark, count, t.sinceLastEntry())
+	return t
+}
