@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 //go:embed rules.txt
@@ -24,10 +25,7 @@ type Rules struct {
 }
 
 // RuleFile is the name and contents of a site's own rules.
-type RuleFile struct {
-	Name string `json:"name"`
-	Text string `json:"text"`
-}
+type RuleFile = rules.File
 
 type condition struct {
 	subject string
@@ -63,7 +61,7 @@ type rule struct {
 func NewRules(files ...RuleFile) (*Rules, error) {
 	// The built-in rules are read first, so that the others can use their definitions.
 	p := parser{rules: &Rules{}, definitions: map[string]string{}}
-	if err := p.read(RuleFile{"built-in rules", string(builtinRules)}); err != nil {
+	if err := p.read(RuleFile{Name: "built-in rules", Text: string(builtinRules)}); err != nil {
 		return nil, err
 	}
 	builtin := p.rules

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/merge"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // inStep has threads work for some ticks each, and meet.

@@ -1,23 +1,53 @@
-// Package merge combines the profiles of many ranks into one tree with sparse
-// values for each worker. Its memory hardly grows with the ranks, and its result is
-// the same for any number of jobs and any order of inputs.
+// Package merge combines the profiles of many ranks into one tree with sparse values for each
+// worker, in one process or across many.
 //
-// The work is done by internal/merge, which can also divide it among processes.
+// Each job takes ranks one at a time, names their stacks in a tree of its own, and
+// sets the values aside in a scratch file; so memory hardly grows with the ranks.
+// The contexts that may matter are then reduced in pairs.
+// Only then is the result filtered, and numbered in an order that depends on the
+// frames alone. The result is the same for any number of jobs and any order of
+// inputs, and however the ranks were divided into parts.
 package merge
 
 import (
 	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// Source is one rank's data, in whatever format. A [*cct.Profile] is one.
+// Source is one rank's data, in whatever format.
 type Source interface {
-	// Load returns a valid profile, which then belongs to the caller. An error ends the merge.
+	// Load returns a valid profile, which then belongs to the caller. Any error
+	// but a [Damaged] ends the merge.
 	Load() (*cct.Profile, error)
 }
+
+// Skimmer is a Source that is quicker if it need not give traces.
+type Skimmer interface {
+	// Skim is Load, except that every thread's Trace is left empty.
+	Skim() (*cct.Profile, error)
+}
+
+// Recycler is a Source that has a use for a profile once the merge is done with it.
+type Recycler interface {
+	Recycle(*cct.Profile)
+}
+
+// Damaged is the error of a source that the merge can do without. Its rank
+// counts as missing, and a warning quotes Err.
+type Damaged struct {
+	Rank int
+	Err  error
+}
+
+func (d *Damaged) Error() string { return d.Err.Error() }
+
+func (d *Damaged) Unwrap() error { return d.Err }
 
 // Symbolizer names addresses. It is called concurrently, and never returns nil.
 type Symbolizer interface {
@@ -30,11 +60,20 @@ type Classifier interface {
 	Classify(stack []cct.Frame, marks cct.Marks) cct.State
 }
 
-// DefaultThreshold is the Threshold of `hpcimb merge`: 0.001%.
-const DefaultThreshold = merge.DefaultThreshold
+// Forgetful is a Classifier that ignores where frames were called from, and that can
+// tell when the outer frames of a stack no longer count. That makes a large merge faster.
+type Forgetful interface {
+	// Forgets reports whether all stacks that start like this one are classified
+	// just as they would be if they started at its last frame.
+	Forgets(stack []cct.Frame) bool
+}
 
-// Options steer a merge. It needs a Classifier and, unless all nodes of its sources
-// are [cct.Named], a Symbolizer.
+// DefaultThreshold is the share of the total below which a context is
+// negligible: 0.001%.
+const DefaultThreshold = 1e-5
+
+// Options steer a merge. Reading sources takes a Classifier and, unless all their
+// nodes are [cct.Named], a Symbolizer.
 type Options struct {
 	Symbolizer Symbolizer
 	Classifier Classifier
@@ -48,40 +87,74 @@ type Options struct {
 	NoTraces bool
 	// Scratch is the folder for a temporary file; "" means the system's.
 	Scratch string
-	// Progress, unless nil, is called concurrently as each rank is done.
+	// Progress, if not nil, is called concurrently as each rank is done.
 	Progress func()
 }
 
-// Result is a merged measurement. Its tree is numbered in preorder.
-type Result struct{ merged *merge.Result }
-
-var _ metrics.Journalled = (*Result)(nil)
+func (o Options) jobs() int {
+	if o.Jobs <= 0 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return o.Jobs
+}
 
 // Merge combines the sources, which must be different ranks of one run. The
 // caller must close the result.
 func Merge[S Source](ctx context.Context, sources []S, o Options) (*Result, error) {
-	merged, err := merge.Merge(ctx, sources, merge.Options{Symbolizer: o.Symbolizer, Classifier: o.Classifier,
-		Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces, Scratch: o.Scratch, Progress: o.Progress})
+	if len(sources) == 0 {
+		return nil, errors.New("a merge needs at least one source")
+	}
+	all := make([]Source, len(sources))
+	for i, source := range sources {
+		all[i] = source
+	}
+	part, err := Gather(ctx, all, o)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{merged}, nil
+	return part.Finish(o)
 }
 
-// Run implements [metrics.Data].
-func (r *Result) Run() *cct.Run { return r.merged.Run() }
+// Gather merges some of a run's ranks, or none, without filtering.
+func Gather(ctx context.Context, sources []Source, o Options) (*Part, error) {
+	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory}, segmentSize(o.jobs()))
+}
 
-// Tree implements [metrics.Data].
-func (r *Result) Tree() *cct.Tree { return r.merged.Tree() }
-
-// Row implements [metrics.Data].
-func (r *Result) Row(worker int) (metrics.Row, error) { return r.merged.Row(worker) }
-
-// Trace implements [metrics.Data].
-func (r *Result) Trace(worker, block int) ([]cct.Span, error) { return r.merged.Trace(worker, block) }
-
-// Logbook implements [metrics.Journalled].
-func (r *Result) Logbook(rank int) (*cct.Logbook, error) { return r.merged.Logbook(rank) }
-
-// Close frees the scratch space. Only Run and Tree may be called afterwards.
-func (r *Result) Close() error { return r.merged.Close() }
+func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, contexts int) (*Part, error) {
+	if o.Classifier == nil {
+		return nil, errors.New("a merge needs a classifier, such as blame.NewRules returns")
+	}
+	values := &store{name: scratchName, in: scratch, closer: scratch}
+	parts := make([]*Part, max(min(o.jobs(), len(sources)), 1))
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for i := range parts {
+		parts[i] = &Part{candidates: cct.NewTree(), threshold: o.Threshold}
+		group.Go(func() error {
+			job := newJob(parts[i], o, scratch, values)
+			for n := taken.Add(1); n <= int64(len(sources)) && ctx.Err() == nil; n = taken.Add(1) {
+				if err := job.add(sources[n-1]); err != nil {
+					return err
+				}
+				if job.tree.Len() >= contexts {
+					if err := job.seal(); err != nil {
+						return err
+					}
+				}
+				if o.Progress != nil {
+					o.Progress()
+				}
+			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return job.seal()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, errors.Join(err, scratch.Close())
+	}
+	part := reduce(parts)
+	values.size, part.stores = scratch.size, []*store{values}
+	return part, nil
+}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 func completionCommand() *cobra.Command {
@@ -81,7 +81,7 @@ func completeResults(_ *cobra.Command, _ []string, typed string) ([]string, cobr
 		case err != nil:
 		case info.IsDir() && !measurement.Is(path):
 			folders = append(folders, path+"/")
-		case info.IsDir() || strings.HasSuffix(name, db.Suffix) || strings.HasSuffix(name, cluster.Suffix):
+		case info.IsDir() || strings.HasSuffix(name, db.Suffix) || strings.HasSuffix(name, merge.Suffix):
 			results = append(results, path)
 		}
 	}

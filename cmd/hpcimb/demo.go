@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/demo"
-	"github.com/hpcimb/hpcimb/internal/gallery"
+	"github.com/hpcimb/hpcimb/internal/figures"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/store/db"
@@ -57,5 +57,5 @@ func explainDemo(ctx context.Context, result *pipeline.Result, folder, database 
 		return err
 	}
 	fmt.Fprintln(os.Stderr)
-	return gallery.Order{Format: "png", Say: say}.WriteFolder(ctx, result, folder)
+	return figures.Order{Format: "png", Say: say}.WriteFolder(ctx, result, folder)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/journal/heap"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/reporter"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -71,7 +70,7 @@ func (d *differ) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		if slices.Contains(inputs[i].Data.Run().Streams, cct.MemoryStream) {
-			if heaps[name], err = reporter.Memory(result); err != nil {
+			if heaps[name], err = report.HeapOf(result); err != nil {
 				return err
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/export"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/scope"
+	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -35,7 +35,7 @@ type exportFlags struct {
 	name    *string // of the format
 	output  string
 	helpers bool
-	scope   *scope.Scope
+	scope   *query.Scope
 }
 
 func exportCommand() *cobra.Command {

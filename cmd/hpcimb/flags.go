@@ -12,14 +12,14 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
+	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/scope"
 )
 
 // The flags that several commands have, each defined once.
 
-func addScopeFlags(cmd *cobra.Command) *scope.Scope {
-	s := &scope.Scope{}
+func addScopeFlags(cmd *cobra.Command) *query.Scope {
+	s := &query.Scope{}
 	cmd.Flags().Var((*duration)(&s.From), "from", "analyse from this time after the start, as in 2.5 or 30s")
 	cmd.Flags().Var((*duration)(&s.To), "to", "analyse up to this time after the start")
 	cmd.Flags().StringVar(&s.Workers, "workers", "", "analyse only this `list`: ranks as in 0-3,8 (threads, if there is one rank), RANKS.THREADS as in '*.0', or host:NAME")

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcimb/hpcimb/internal/cli/output"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // merging is one use of the command.
@@ -52,7 +52,7 @@ func mergeCommand() *cobra.Command {
 }
 
 // shardEnding matches the end of a partial result's default name.
-var shardEnding = regexp.MustCompile(`(\.\d+-of-\d+)?` + regexp.QuoteMeta(cluster.Suffix) + `$`)
+var shardEnding = regexp.MustCompile(`(\.\d+-of-\d+)?` + regexp.QuoteMeta(merge.Suffix) + `$`)
 
 func (m *merging) writeDatabase(ctx context.Context, inputs []string,
 	merge func(context.Context, []string, pipeline.Options) (*pipeline.Result, error)) error {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpi"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // forwarding is the time that a launcher gets to pass on our last words, which an abort may drop.
@@ -76,7 +76,7 @@ func together(ctx context.Context, work func(context.Context, *mpi.World) error)
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	if err := cluster.Together(ctx, world, func(ctx context.Context) error { return work(ctx, world) }); err != nil {
+	if err := merge.Together(ctx, world, func(ctx context.Context) error { return work(ctx, world) }); err != nil {
 		status := statusOf(err)
 		sayError(err)
 		time.Sleep(forwarding)

@@ -10,11 +10,11 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // shard is a flag that holds a share, written as "3/16".
@@ -34,8 +34,8 @@ func (s *shard) Set(text string) error {
 	index, errIndex := strconv.Atoi(left)
 	count, errCount := strconv.Atoi(right)
 	switch {
-	case errIndex != nil || errCount != nil || count < 1 || count > cluster.MaxShards:
-		return fmt.Errorf("write I/N, as in 0/16, where I is from 0 to N-1 and N from 1 to %d", cluster.MaxShards)
+	case errIndex != nil || errCount != nil || count < 1 || count > merge.MaxShards:
+		return fmt.Errorf("write I/N, as in 0/16, where I is from 0 to N-1 and N from 1 to %d", merge.MaxShards)
 	case index < 0 || index >= count:
 		return fmt.Errorf("shards are numbered from 0, so these are 0/%d to %d/%d, as with `sbatch --array=0-%d`", count, count-1, count, count-1)
 	}
@@ -48,7 +48,7 @@ func (s *shard) name(input string) string {
 	if absolute, err := filepath.Abs(input); err == nil {
 		input = absolute
 	}
-	return fmt.Sprintf("%s.%d-of-%d%s", strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), s.Index, s.Count, cluster.Suffix)
+	return fmt.Sprintf("%s.%d-of-%d%s", strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), s.Index, s.Count, merge.Suffix)
 }
 
 func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
@@ -64,7 +64,7 @@ func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
 		m.output = m.shard.name(inputs[0])
 	}
 	replace, err := output.MayReplace(m.output, "partial result", func(path string) bool {
-		return cluster.Is(path) || strings.HasSuffix(path, cluster.Suffix)
+		return merge.IsPartial(path) || strings.HasSuffix(path, merge.Suffix)
 	})
 	if err != nil {
 		return err

@@ -12,12 +12,11 @@ import (
 	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/figures"
-	"github.com/hpcimb/hpcimb/internal/gallery"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 )
 
 func plotCommand() *cobra.Command {
-	names, about := gallery.Kinds()
+	names, about := figures.Kinds()
 	long := "Draw a picture for a paper, as PNG, SVG or PDF. The kinds are:\n\n"
 	for i, name := range names {
 		long += fmt.Sprintf("  %-12s %s\n", name, about[i])
@@ -32,13 +31,13 @@ func plotCommand() *cobra.Command {
 	}
 	var asked figures.Request
 	kind := addChoice(cmd, "kind", "the kind of plot", names...)
-	format := addChoice(cmd, "format", "the format, where -o names no file", gallery.Formats()...)
+	format := addChoice(cmd, "format", "the format, where -o names no file", figures.Formats()...)
 	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program, or the OpenMP loop that wastes most)")
 	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples, an event or a derived metric (default work; wall for a breakdown); for counters, a list of them or all")
 	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
 	completeMetrics(cmd)
 	value := addValueFlags(cmd, "to plot by worker or, with --kind value, against time")
-	path := addOutput(cmd, "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)", gallery.Formats()...)
+	path := addOutput(cmd, "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)", figures.Formats()...)
 	part, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if asked.Value = value.name; cmd.Flags().Changed("statistic") {
@@ -47,16 +46,16 @@ func plotCommand() *cobra.Command {
 			}
 		}
 		folder := isFolder(*path)
-		switch given := gallery.FormatOf(*path); {
+		switch given := figures.FormatOf(*path); {
 		case folder || *path == "":
-		case !slices.Contains(gallery.Formats(), given):
+		case !slices.Contains(figures.Formats(), given):
 			return usage.Errorf("cannot tell the format of %s; end its name in .png, .svg or .pdf, or in / for a folder", *path)
 		case cmd.Flags().Changed("format") && given != *format:
 			return usage.Errorf("%s is no name for --format %s; leave out --format, or end the name in .%[2]s", *path, *format)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
 			asked.Progress = flags.Progress
-			order := gallery.Order{Asked: asked, Scope: *part, Kind: *kind, Format: *format, Say: say}
+			order := figures.Order{Asked: asked, Scope: *part, Kind: *kind, Format: *format, Say: say}
 			if folder {
 				if !cmd.Flags().Changed("kind") {
 					order.Kind = ""

@@ -9,7 +9,6 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/reporter"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -30,8 +29,8 @@ func reportCommand() *cobra.Command {
 			"  hpcimb report --view top-down --hot-path\n  hpcimb report --view flat --derive 'offcpu=wall-cpu' --format csv\n" +
 			"  hpcimb report app.hpcimb --format json --fail-above 10%",
 	}
-	r := &reporter.Request{Given: cmd.Flags().Changed, Say: say, Warn: sayWarnings}
-	choiceVar(cmd, &r.View, "view", "what to show", reporter.Views()...)
+	r := &report.Request{Given: cmd.Flags().Changed, Say: say, Warn: sayWarnings}
+	choiceVar(cmd, &r.View, "view", "what to show", report.Views()...)
 	out := addDocumentFlags(cmd, tableFormats...)
 	addRowFlags(cmd, r)
 	completeMetrics(cmd)

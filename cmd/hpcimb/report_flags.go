@@ -7,11 +7,11 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/query/views"
-	"github.com/hpcimb/hpcimb/internal/reporter"
+	"github.com/hpcimb/hpcimb/internal/report"
 )
 
 // addRowFlags adds the flags of the views that list rows.
-func addRowFlags(cmd *cobra.Command, r *reporter.Request) {
+func addRowFlags(cmd *cobra.Command, r *report.Request) {
 	flags := cmd.Flags()
 	choiceVar(cmd, &r.By, "by", "what a row of the flat view is", "function", "file", "module")
 	flags.StringVar(&r.Metric, "metric", "", "the `name` of what to show: wall, cpu, work, waiting and so on (default the last derived one, or wall)")

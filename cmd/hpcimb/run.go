@@ -13,7 +13,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/reporter"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -139,7 +138,7 @@ func briefReport(ctx context.Context, folder string, text *bytes.Buffer) error {
 	if err := report.Text(text, verdict, o); err != nil {
 		return err
 	}
-	if memory, err := reporter.Memory(result); err == nil { // most runs have none
+	if memory, err := report.HeapOf(result); err == nil { // most runs have none
 		return report.MemoryBrief(text, memory, textOptions(os.Stderr, folder))
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/merge"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden file")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/counters"
-	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // counterColumns gives a column about a point of the page.

@@ -14,10 +14,10 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/merge"
-	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 const tick = testprofile.Period

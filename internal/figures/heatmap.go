@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
 	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // A heatmap's cell holds enough samples for its share to have more shades than none and all.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/figures/layout"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
-	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 func TestChoosingALoop(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
 	"github.com/hpcimb/hpcimb/internal/query/timeline"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // grid covers the request's time and workers with at most the given number of

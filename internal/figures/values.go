@@ -14,11 +14,11 @@ import (
 	"github.com/hpcimb/hpcimb/internal/figures/layout"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
-	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/report/wording"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // Steps returns the length and the waste of each marked step.

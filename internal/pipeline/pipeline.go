@@ -15,14 +15,13 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/cli/progress"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/input"
 	"github.com/hpcimb/hpcimb/internal/journal/regions"
-	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/structure"
 )
@@ -64,7 +63,7 @@ func Defaults() Options {
 type Result struct {
 	options Options
 	file    *db.File
-	merged  *cluster.Shard
+	merged  *merge.Shard
 	data    metrics.Data
 	report  *blame.Report
 	sources excerpt.Sources
@@ -106,7 +105,7 @@ func Merge(ctx context.Context, inputs []string, o Options) (*Result, error) {
 }
 
 func mergeInputs(ctx context.Context, inputs []string, o Options) (*Result, error) {
-	files, err := cluster.Find(inputs)
+	files, err := findPartials(inputs)
 	if err != nil {
 		return nil, err
 	}

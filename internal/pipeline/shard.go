@@ -13,16 +13,15 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/input"
-	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/structure"
 )
 
 // gather merges the share of the inputs that the options name, without filtering.
-func gather(ctx context.Context, inputs []string, o Options) (*cluster.Shard, error) {
+func gather(ctx context.Context, inputs []string, o Options) (*merge.Shard, error) {
 	if i := slices.IndexFunc(inputs, db.Is); i >= 0 {
 		return nil, fmt.Errorf("%s is a database, and merged already; read it with `hpcimb report`", inputs[i])
 	}
@@ -46,17 +45,20 @@ func gather(ctx context.Context, inputs []string, o Options) (*cluster.Shard, er
 	if err != nil {
 		return nil, err
 	}
-	label := cluster.Label{Index: o.Input.Share.Index, Count: max(o.Input.Share.Count, 1), Run: set.Run, Selection: set.Selection,
-		NoTraces: o.NoTraces, Reading: reading(o.Input), Rules: o.Rules, PathMap: o.Structure.PathMap}
+	label := merge.Label{Index: o.Input.Share.Index, Count: max(o.Input.Share.Count, 1), Run: set.Run, Selection: set.Selection,
+		NoTraces: o.NoTraces, Reading: reading(o.Input), Rules: o.Rules}
+	for _, m := range o.Structure.PathMap {
+		label.PathMap = append(label.PathMap, merge.PathMapping(m))
+	}
 	for _, w := range set.Warnings {
-		label.Notes = append(label.Notes, cluster.Note{Warning: w, Subject: w.Message})
+		label.Notes = append(label.Notes, merge.Note{Warning: w, Subject: w.Message})
 	}
 	for path, warnings := range resolver.WarningsByBinary() {
 		for _, w := range warnings {
-			label.Notes = append(label.Notes, cluster.Note{Warning: w, Subject: path})
+			label.Notes = append(label.Notes, merge.Note{Warning: w, Subject: path})
 		}
 	}
-	return &cluster.Shard{Label: label, Part: part}, nil
+	return &merge.Shard{Label: label, Part: part}, nil
 }
 
 // reading words the options as flags.
@@ -72,7 +74,7 @@ func reading(o input.Options) string {
 }
 
 // finish takes the whole over, even if it fails.
-func finish(whole *cluster.Shard, o Options) (*Result, error) {
+func finish(whole *merge.Shard, o Options) (*Result, error) {
 	merged, err := whole.Finish(merge.Options{Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces})
 	if err == nil {
 		run := merged.Run()
@@ -90,13 +92,13 @@ func finish(whole *cluster.Shard, o Options) (*Result, error) {
 // combine joins partial results, and takes on the options that they were made with.
 func combine(ctx context.Context, files []string, o Options) (*Result, error) {
 	bar := o.Progress.Start("combining", len(files))
-	whole, err := cluster.Combine(ctx, files, o.Strict, bar.Step)
+	whole, err := merge.Combine(ctx, files, o.Strict, bar.Step)
 	bar.Finish()
 	if err != nil {
 		return nil, err
 	}
 	switch given := reading(o.Input); {
-	case len(o.Rules) > 0 && !cluster.SameRules(o.Rules, whole.Rules):
+	case len(o.Rules) > 0 && !merge.SameRules(o.Rules, whole.Rules):
 		err = fmt.Errorf("%s was classified without these --rules; give them to each `hpcimb merge --shard`", whole.Name)
 	case given != "" && given != whole.Reading:
 		err = fmt.Errorf("%s was not made with %s; give that to each `hpcimb merge --shard`", whole.Name, given)
@@ -107,17 +109,19 @@ func combine(ctx context.Context, files []string, o Options) (*Result, error) {
 	o = o.withRules(whole.Rules)
 	o.NoTraces = o.NoTraces || whole.NoTraces
 	if len(o.Structure.PathMap) == 0 {
-		o.Structure.PathMap = whole.PathMap
+		for _, m := range whole.PathMap {
+			o.Structure.PathMap = append(o.Structure.PathMap, structure.PathMapping(m))
+		}
 	}
 	return finish(whole, o)
 }
 
 // Partial is one share of a merge, on its way to a file. It must be closed.
-type Partial struct{ shard *cluster.Shard }
+type Partial struct{ shard *merge.Shard }
 
 // MergeShare merges the share that o.Input names. [Merge] combines the saved shares.
 func MergeShare(ctx context.Context, inputs []string, o Options) (*Partial, error) {
-	if i := slices.IndexFunc(inputs, cluster.Is); i >= 0 {
+	if i := slices.IndexFunc(inputs, merge.IsPartial); i >= 0 {
 		return nil, fmt.Errorf("%s is a partial result already; leave out --shard to combine it with the others", inputs[i])
 	}
 	shard, err := gather(ctx, inputs, o.withRules(o.Rules))
@@ -138,10 +142,10 @@ func (p *Partial) Save(ctx context.Context, path string, overwrite bool) error {
 // Close frees the share.
 func (p *Partial) Close() error { return p.shard.Close() }
 
-// MergeAcross is [Merge] by all ranks of a network, within [cluster.Together].
+// MergeAcross is [Merge] by all ranks of a network, within [merge.Together].
 // The result is rank 0's, and nil on the others.
-func MergeAcross(ctx context.Context, net cluster.Network, inputs []string, o Options) (*Result, error) {
-	files, err := cluster.Find(inputs)
+func MergeAcross(ctx context.Context, net merge.Network, inputs []string, o Options) (*Result, error) {
+	files, err := findPartials(inputs)
 	switch {
 	case err != nil || len(files) > 0 && net.Rank() > 0: // what remains to do is rank 0's work
 		return nil, err
@@ -154,7 +158,7 @@ func MergeAcross(ctx context.Context, net cluster.Network, inputs []string, o Op
 	if err != nil {
 		return nil, err
 	}
-	if err := cluster.Reduce(ctx, net, shard); err != nil || net.Rank() > 0 {
+	if err := merge.Reduce(ctx, net, shard); err != nil || net.Rank() > 0 {
 		return nil, errors.Join(err, shard.Close())
 	}
 	return finish(shard, o)

@@ -10,8 +10,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/merge"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // withCounters has 8 ranks, of which the later grow faster, on one CPU of a host without energy meters.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/sampler"
 	"github.com/hpcimb/hpcimb/structure"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
-	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // Picture is a diagram, with what a page adds to it.

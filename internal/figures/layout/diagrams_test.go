@@ -13,7 +13,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
-	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // check draws a picture into the folder that go test can be asked to keep.

@@ -10,7 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
-	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 // headroom leaves a line of text free above the highest value.

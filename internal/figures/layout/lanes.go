@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/internal/plots"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
-	"github.com/hpcimb/hpcimb/internal/plots"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/plots"
 )
 
 var taskTime = plots.Axis{Name: "time since the first region with tasks", Unit: "s"}

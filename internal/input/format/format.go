@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
-	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // HeadSize is how much of a file is shown to [Format.IsFile].

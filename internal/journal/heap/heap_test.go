@@ -11,7 +11,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // stack reads frames of the form NAME or NAME@LIBRARY.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/merge"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // Period is the time between samples: the agent's default of 250 Hz.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpi"
-	"github.com/hpcimb/hpcimb/internal/cluster"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/tune"
+	"github.com/hpcimb/hpcimb/merge"
 )
 
 // Release is the version of this source tree. scripts/release.sh reads it here.
@@ -49,7 +49,7 @@ type Formats struct {
 // Current describes the running program.
 func Current() Info {
 	i := Info{Schema: blame.Schema, Version: Release, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		MPI: mpi.Built, Formats: Formats{wire.Version, db.Version, cluster.Version, tune.Schema}}
+		MPI: mpi.Built, Formats: Formats{wire.Version, db.Version, merge.Version, tune.Schema}}
 	i.Measures = i.Platform == "linux/amd64"
 	build, _ := debug.ReadBuildInfo()
 	i.Commit, i.Modified = origin(stamp, archived, build)

@@ -1,0 +1,35 @@
+package merge
+
+import "context"
+
+// InSegments gathers with segments of about so many contexts.
+func InSegments(ctx context.Context, sources []Source, o Options, contexts int) (*Part, error) {
+	return gather(ctx, sources, o, &scratch{limit: inMemory}, contexts)
+}
+
+// Census counts distinct values as the filter counts contexts.
+func Census(values []uint64) int {
+	var c census
+	for _, value := range values {
+		c.add(hashPath(0, value))
+	}
+	return c.count()
+}
+
+// Spilling merges with room in memory for only so many bytes.
+func Spilling(ctx context.Context, sources []Source, o Options, limit int) (*Result, error) {
+	part, err := gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: limit}, segmentSize(1))
+	if err != nil {
+		return nil, err
+	}
+	return part.Finish(o)
+}
+
+// MaxOpen is the most partial results that are open at once.
+const MaxOpen = maxOpen
+
+// OpenFiles returns a function that counts those of a combined shard.
+func OpenFiles(s *Shard) func() int {
+	descriptors := s.held[0].(*pool)
+	return func() int { return len(descriptors.open) }
+}
