@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // censusSize is how many contexts a census counts exactly. Beyond it, the standard
@@ -22,7 +22,7 @@ type census struct {
 
 func hashFrame(f cct.Frame) uint64 {
 	h := fnv.New64a()
-	_, _ = h.Write(wire.Append(nil, int(f.Kind), f.Name, f.Symbol, f.Module, f.Source.File, f.Source.Line, f.Call.File, f.Call.Line))
+	_, _ = h.Write(codec.Append(nil, int(f.Kind), f.Name, f.Symbol, f.Module, f.Source.File, f.Source.Line, f.Call.File, f.Call.Line))
 	return h.Sum64()
 }
 

@@ -1,6 +1,9 @@
 package merge
 
-import "context"
+import (
+	"bytes"
+	"context"
+)
 
 // InSegments gathers with segments of about so many contexts.
 func InSegments(ctx context.Context, sources []Source, o Options, contexts int) (*Part, error) {
@@ -32,4 +35,13 @@ const MaxOpen = maxOpen
 func OpenFiles(s *Shard) func() int {
 	descriptors := s.held[0].(*pool)
 	return func() int { return len(descriptors.open) }
+}
+
+// OpenPartial reads a partial result from memory.
+func OpenPartial(data []byte) (*Shard, error) {
+	f, err := readLabel("part", bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	return f.open()
 }

@@ -13,7 +13,6 @@ import (
 	"math"
 
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -50,12 +49,12 @@ func (p *Part) WriteValues(w io.Writer) error {
 
 // Head encodes all of the part but its values.
 func (p *Part) Head() []byte {
-	head := wire.Append(nil, p.ValuesSize(), math.Float64bits(p.threshold), codec.AppendTree(nil, p.candidates), len(p.segments))
+	head := codec.Append(nil, p.ValuesSize(), math.Float64bits(p.threshold), codec.AppendTree(nil, p.candidates), len(p.segments))
 	starts, end := map[*store]int64{}, int64(0)
 	for _, s := range p.stores {
 		starts[s], end = end, end+s.size
 	}
-	locate := func(s *store, e extent) { head = wire.Append(head, starts[s]+e.Offset, uint64(e.Size), uint64(e.Sum)) }
+	locate := func(s *store, e extent) { head = codec.Append(head, starts[s]+e.Offset, uint64(e.Size), uint64(e.Sum)) }
 	numbers := map[*segment]int{}
 	for i, s := range p.segments {
 		numbers[s] = i + 1
@@ -63,12 +62,12 @@ func (p *Part) Head() []byte {
 	}
 	for _, k := range p.ranks {
 		description, _ := json.Marshal(k) // of plain data, which cannot fail
-		head = wire.Append(head, numbers[k.segment], description)
+		head = codec.Append(head, numbers[k.segment], description)
 		if len(k.Streams) > 0 {
 			locate(k.segment.store, k.logbook)
 		}
 		for _, s := range k.all() {
-			head = wire.Append(head, len(s.Pieces))
+			head = codec.Append(head, len(s.Pieces))
 			for _, e := range s.Pieces {
 				locate(k.segment.store, e)
 			}
@@ -84,7 +83,7 @@ func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
 	if end < 0 || crc32.Checksum(head[:end], castagnoli) != binary.LittleEndian.Uint32(head[end:]) {
 		return nil, damaged(name, errors.New("its head fails its checksum"))
 	}
-	f := wire.NewFields(head[:end])
+	f := codec.NewFields(head[:end])
 	s := &store{name: name, in: values, size: int64(f.Below(math.MaxInt64 / 2))}
 	p := &Part{threshold: math.Float64frombits(f.Number()), stores: []*store{s}}
 	var err error
@@ -107,12 +106,12 @@ func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
 	return p, nil
 }
 
-func (s *store) readExtent(f *wire.Fields) extent {
+func (s *store) readExtent(f *codec.Fields) extent {
 	offset := f.Below(uint64(s.size))
 	return extent{int64(offset), uint32(f.Below(min(uint64(s.size)-offset+1, maxPiece))), uint32(f.Number())}
 }
 
-func (p *Part) readRanks(f *wire.Fields, spent *memlimit.Budget) bool {
+func (p *Part) readRanks(f *codec.Fields, spent *memlimit.Budget) bool {
 	for f.More() {
 		number, k := f.Below(uint64(len(p.segments))+1), &rank{}
 		if spent.Unmarshal(f.Bytes(), k) != nil || !k.valid() {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // senders is how many ranks send their values at once. It hides the time that a
@@ -56,10 +56,10 @@ func passTreeUp(ctx context.Context, net Network, own *Shard) error {
 	}
 	var list []byte
 	for _, size := range sizes {
-		list = wire.Append(list, size)
+		list = codec.Append(list, size)
 	}
 	return sendStream(ctx, net, parent(net.Rank()), tagTree, func(w io.Writer) error {
-		_, err := w.Write(wire.Append(nil, list, label, head))
+		_, err := w.Write(codec.Append(nil, list, label, head))
 		return err
 	})
 }
@@ -82,8 +82,8 @@ func absorbChildren(ctx context.Context, net Network, into *Shard, values io.Rea
 		if err := receiveStream(ctx, net, child, tagTree, &message); err != nil {
 			return nil, err
 		}
-		f, start := wire.NewFields(message.Bytes()), end
-		for list := wire.NewFields(f.Bytes()); list.More(); {
+		f, start := codec.NewFields(message.Bytes()), end
+		for list := codec.NewFields(f.Bytes()); list.More(); {
 			size := int64(list.Number())
 			sizes, end = append(sizes, size), end+size
 		}

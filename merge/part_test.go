@@ -16,8 +16,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/db"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -234,7 +235,7 @@ func TestSumsThatOverflowAreRefused(t *testing.T) {
 }
 
 func TestAHeadWithALogbookAndNoSegmentIsRefused(t *testing.T) {
-	head := wire.Append(nil, 8, 0, "", 0, 0, `{"Streams":[1]}`, 0, 1, 0)
+	head := codec.Append(nil, 8, 0, "", 0, 0, `{"Streams":[1]}`, 0, 1, 0)
 	head = binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
 	_, err := merge.OpenPart("part", head, bytes.NewReader(make([]byte, 8)))
 	assert.ErrorContains(t, err, "its head is malformed")

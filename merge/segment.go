@@ -16,7 +16,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // segmentSize divides some 240 MB of contexts among the jobs. A segment that is too
@@ -75,7 +74,7 @@ func reaches(sums, root []int64, share float64) bool {
 
 // appendSegment encodes a tree with its inclusive weights.
 func appendSegment(to []byte, tree *cct.Tree, w *weights) []byte {
-	to = wire.Append(slices.Grow(to, tree.Len()*(4+3*w.width)), w.width, codec.AppendFrames(nil, tree.Frames()[1:]))
+	to = codec.Append(slices.Grow(to, tree.Len()*(4+3*w.width)), w.width, codec.AppendFrames(nil, tree.Frames()[1:]))
 	for id := range cct.ContextID(tree.Len()) {
 		frame := uint64(tree.FrameID(id)) << 1
 		if w.kept[id] {
@@ -100,7 +99,7 @@ type entry struct {
 // scan hands over a segment's frames, by their ids, and then visits its contexts in order.
 func (s *segment) scan(width int, start func([]cct.Frame), visit func(*entry)) error {
 	return s.store.decode(s.extent, func(data []byte) error {
-		f := wire.NewFields(data)
+		f := codec.NewFields(data)
 		stated := f.Number()
 		frames, err := codec.Frames(f.Bytes())
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -42,7 +42,7 @@ func (h *header) checksum(label []byte) uint32 {
 var errNewer = errors.New("it was written by a later hpcimb")
 
 // IsPartial reports whether a file starts as a shard's does.
-func IsPartial(path string) bool { return wire.StartsWith(path, Magic) }
+func IsPartial(path string) bool { return codec.StartsWith(path, Magic) }
 
 // Write writes the shard as a file that [Combine] reads.
 func (s *Shard) Write(ctx context.Context, w io.Writer) error {
@@ -84,7 +84,7 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 		return nil, errors.New("it is empty")
 	}
 	if size < int64(headerSize) {
-		return nil, wire.ErrCut
+		return nil, codec.ErrCut
 	}
 	if err := binary.Read(io.NewSectionReader(r, 0, size), binary.LittleEndian, &h); err != nil {
 		return nil, err
@@ -92,13 +92,13 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 	rest := uint64(size) - uint64(headerSize)
 	switch {
 	case string(h.Magic[:]) != Magic || h.Version == 0 || max(h.Label, h.Head, h.Values) > math.MaxInt64/4:
-		return nil, wire.ErrCorrupt
+		return nil, codec.ErrCorrupt
 	case h.Version > Version:
 		return nil, fmt.Errorf("%w (its format is version %d, and this one reads up to %d)", errNewer, h.Version, Version)
 	case h.Label+h.Head+h.Values > rest:
-		return nil, wire.ErrCut
+		return nil, codec.ErrCut
 	case h.Label+h.Head+h.Values < rest:
-		return nil, wire.ErrCorrupt
+		return nil, codec.ErrCorrupt
 	}
 	const labelBytes = 32 // of memory, for each byte of a list of empty notes
 	if err := memlimit.Reserve(int(h.Label), labelBytes); err != nil {
@@ -110,7 +110,7 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 	}
 	label, ok := decodeLabel(data)
 	if !ok || h.checksum(data) != h.Checksum {
-		return nil, wire.ErrCorrupt
+		return nil, codec.ErrCorrupt
 	}
 	at := int64(headerSize) + int64(h.Label)
 	return &file{Shard{Label: label, Name: name},
@@ -131,7 +131,7 @@ func (f *file) open() (*Shard, error) {
 		return nil, errors.Unwrap(err)
 	}
 	if err != nil || part.ValuesSize() != f.values.Size() {
-		return nil, wire.ErrCorrupt
+		return nil, codec.ErrCorrupt
 	}
 	return &Shard{Label: f.Label, Part: part, Name: f.Name}, nil
 }

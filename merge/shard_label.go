@@ -3,7 +3,7 @@ package merge
 import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/rules"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // MaxShards is far more than any job array has tasks. It bounds the list of missing ones.
@@ -13,23 +13,23 @@ const MaxShards = 1 << 20
 func (l *Label) encode() []byte {
 	var files, paths, notes []byte
 	for _, file := range l.Rules {
-		files = wire.Append(files, file.Name, file.Text)
+		files = codec.Append(files, file.Name, file.Text)
 	}
 	for _, m := range l.PathMap {
-		paths = wire.Append(paths, m.Old, m.New)
+		paths = codec.Append(paths, m.Old, m.New)
 	}
 	for _, note := range l.Notes {
-		notes = wire.Append(notes, note.Code, note.Message, note.Subject)
+		notes = codec.Append(notes, note.Code, note.Message, note.Subject)
 	}
-	return wire.Append(nil, l.Count, l.Index, l.Run, l.Selection, l.NoTraces, l.Reading, files, paths, notes)
+	return codec.Append(nil, l.Count, l.Index, l.Run, l.Selection, l.NoTraces, l.Reading, files, paths, notes)
 }
 
 func decodeLabel(data []byte) (l Label, ok bool) {
-	f := wire.NewFields(data)
+	f := codec.NewFields(data)
 	l.Count = int(f.Below(MaxShards + 1))
 	l.Index = int(f.Below(uint64(l.Count)))
 	l.Run, l.Selection, l.NoTraces, l.Reading = f.Text(), f.Text(), f.Number() != 0, f.Text()
-	files, paths, notes := wire.NewFields(f.Bytes()), wire.NewFields(f.Bytes()), wire.NewFields(f.Bytes())
+	files, paths, notes := codec.NewFields(f.Bytes()), codec.NewFields(f.Bytes()), codec.NewFields(f.Bytes())
 	for files.More() {
 		l.Rules = append(l.Rules, rules.File{Name: files.Text(), Text: files.Text()})
 	}

@@ -184,11 +184,7 @@ func TestADamagedFileIsLeftOut(t *testing.T) {
 }
 
 func readAll(data []byte) error {
-	f, err := readLabel("part", bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return err
-	}
-	shard, err := f.open()
+	shard, err := merge.OpenPartial(data)
 	if err != nil {
 		return err
 	}

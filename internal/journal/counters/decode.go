@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // source numbers what the agent reads. docs/formats.md lists them all.
@@ -75,7 +75,7 @@ func decode(book *cct.Logbook, start cct.Time) *record {
 			numbered[j.Process] = new(process)
 			r.processes = append(r.processes, numbered[j.Process])
 		}
-		d := decoder{Fields: wire.NewFields(j.Data), record: r, process: numbered[j.Process], epoch: j.Epoch.Sub(start), cpu: -1}
+		d := decoder{Fields: codec.NewFields(j.Data), record: r, process: numbered[j.Process], epoch: j.Epoch.Sub(start), cpu: -1}
 		for d.More() {
 			if !d.entry() {
 				r.damaged = true
@@ -96,7 +96,7 @@ func decode(book *cct.Logbook, start cct.Time) *record {
 
 // decoder reads one thread's journal.
 type decoder struct {
-	wire.Fields
+	codec.Fields
 	record  *record
 	process *process
 	epoch   time.Duration // from the start of the run

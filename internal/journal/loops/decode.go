@@ -3,7 +3,7 @@ package loops
 import (
 	"math"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // docs/formats.md fixes these numbers.
@@ -86,7 +86,7 @@ type threadLoops struct {
 
 // decode returns the entries up to the first that is cut or makes no sense.
 func decode(data []byte) *threadLoops {
-	j, f := &threadLoops{totals: map[uint64]*totals{}}, wire.NewFields(data)
+	j, f := &threadLoops{totals: map[uint64]*totals{}}, codec.NewFields(data)
 	var open [maxLevels]*visit
 	for f.More() && !j.damaged {
 		j.damaged = !j.read(&f, &open)
@@ -94,7 +94,7 @@ func decode(data []byte) *threadLoops {
 	return j
 }
 
-func (j *threadLoops) read(f *wire.Fields, open *[maxLevels]*visit) bool {
+func (j *threadLoops) read(f *codec.Fields, open *[maxLevels]*visit) bool {
 	switch f.Number() {
 	case entryVisit:
 		level := f.Below(maxLevels)
@@ -127,16 +127,16 @@ func (j *threadLoops) read(f *wire.Fields, open *[maxLevels]*visit) bool {
 	return !f.Bad()
 }
 
-func nanos(f *wire.Fields) int64 { return int64(f.Below(maxNanos)) }
+func nanos(f *codec.Fields) int64 { return int64(f.Below(maxNanos)) }
 
-func readHeader(f *wire.Fields) header {
+func readHeader(f *codec.Fields) header {
 	return header{tally: f.Number(), site: f.Number(), flags: f.Number(), schedule: Schedule{Kind(f.Below(uint64(Auto) + 1)), f.Number()}.usual(),
 		team: int(f.Below(MaxThreads + 1)), first: f.Number(), step: f.Number(), count: f.Number()}
 }
 
 func (h *header) valid() bool { return h.team > 0 && h.step != 0 }
 
-func (v *visit) readPiece(f *wire.Fields) bool {
+func (v *visit) readPiece(f *codec.Fields) bool {
 	p := piece{index: f.Number(), size: f.Number(), cpu: int(f.Below(math.MaxInt32)), overhead: nanos(f), length: nanos(f)}
 	p.start = v.end + p.overhead
 	if f.Bad() || p.index > v.count || p.size > v.count-p.index || p.start+p.length >= maxNanos {
@@ -146,7 +146,7 @@ func (v *visit) readPiece(f *wire.Fields) bool {
 	return true
 }
 
-func readTotals(f *wire.Fields) *totals {
+func readTotals(f *codec.Fields) *totals {
 	t := &totals{header: readHeader(f), led: f.Below(maxNanos), space: f.Number(), chunks: f.Below(maxNanos), iterations: f.Number(), busy: nanos(f), overhead: nanos(f)}
 	for i := range t.bins {
 		t.bins[i] = seconds(nanos(f))

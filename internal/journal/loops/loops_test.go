@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 const ms = 1_000_000
@@ -27,15 +27,15 @@ func newTeam(threads int, schedule Schedule, count uint64) *team {
 }
 
 func (m *team) write(thread int, values ...any) {
-	m.journals[thread] = wire.Append(m.journals[thread], values...)
+	m.journals[thread] = codec.Append(m.journals[thread], values...)
 }
 
-func (m *team) loop(thread int) wire.Raw {
+func (m *team) loop(thread int) codec.Raw {
 	flags := m.flags
 	if thread == 0 {
 		flags |= flagLeader
 	}
-	return wire.Append(nil, m.tally, m.site, flags, int(m.schedule.Kind), m.schedule.Chunk, m.team, m.first, m.step, m.count)
+	return codec.Append(nil, m.tally, m.site, flags, int(m.schedule.Kind), m.schedule.Chunk, m.team, m.first, m.step, m.count)
 }
 
 // run adds an instance whose chunks of `size` go to the thread that is free first.
@@ -202,7 +202,7 @@ func folded() *team {
 		for range totalBins {
 			m.write(thread, 5*ms)
 		}
-		m.write(thread, ms, (1+90*thread)*ms, 17, 1, 3, wire.Raw(make([]byte, 5*(slowestKept-1))))
+		m.write(thread, ms, (1+90*thread)*ms, 17, 1, 3, codec.Raw(make([]byte, 5*(slowestKept-1))))
 	}
 	return m
 }

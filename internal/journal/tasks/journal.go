@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // The entries of a journal, as in docs/formats.md.
@@ -63,7 +63,7 @@ func readJournals(book *cct.Logbook) *journals {
 		if journal.Stream != cct.TaskStream {
 			continue
 		}
-		f := wire.NewFields(journal.Data)
+		f := codec.NewFields(journal.Data)
 		for f.More() {
 			j.readEntry(&f, journal)
 		}
@@ -72,7 +72,7 @@ func readJournals(book *cct.Logbook) *journals {
 	return j
 }
 
-func (j *journals) readEntry(f *wire.Fields, from cct.Journal) {
+func (j *journals) readEntry(f *codec.Fields, from cct.Journal) {
 	switch f.Below(toldNoOMPT + 1) {
 	case toldThread:
 		j.threads[id{from.Process, f.Number()}] = from.Thread

@@ -3,7 +3,7 @@ package tasks
 import (
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // The records of a member's log, as in docs/formats.md. A strand's is named by why it stopped.
@@ -64,7 +64,7 @@ func (r *regionLog) task(n name) *loggedTask {
 
 // memberLog is a place in one member's log.
 type memberLog struct {
-	wire.Fields
+	codec.Fields
 	member uint64
 	worker int
 	at     time.Duration // the end of the last node, from the region's start

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -154,7 +154,7 @@ func (r *regionLog) readMembers() {
 	for _, index := range slices.Sorted(maps.Keys(r.members)) {
 		m := r.members[index]
 		bytes, whole := m.log()
-		l := &memberLog{Fields: wire.NewFields(bytes), member: index, worker: r.worker(id{r.process, m.thread}), limit: limit}
+		l := &memberLog{Fields: codec.NewFields(bytes), member: index, worker: r.worker(id{r.process, m.thread}), limit: limit}
 		for l.More() {
 			r.readRecord(l)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // testLog writes a member's log as the agent does.
@@ -21,7 +21,7 @@ type testLog struct {
 type who [2]int
 
 func (l *testLog) put(values ...any) *testLog {
-	l.bytes = wire.Append(l.bytes, values...)
+	l.bytes = codec.Append(l.bytes, values...)
 	return l
 }
 
@@ -39,16 +39,16 @@ func (l *testLog) leaf(member, creation, start, end int) *testLog {
 func region(length int, logs ...*testLog) []byte {
 	var data []byte
 	for i, l := range logs {
-		data = wire.Append(data, toldLog, 1, i, 0, l.bytes, toldMember, 1, i, 50+i, len(l.bytes))
+		data = codec.Append(data, toldLog, 1, i, 0, l.bytes, toldMember, 1, i, 50+i, len(l.bytes))
 	}
-	return wire.Append(data, toldRegion, 1, 7000, length, len(logs), 0)
+	return codec.Append(data, toldRegion, 1, 7000, length, len(logs), 0)
 }
 
 func logbook(data []byte) *cct.Logbook {
 	return &cct.Logbook{
 		Journals: []cct.Journal{
-			{Stream: cct.TaskStream, Data: append(wire.Append(nil, toldThread, 50), data...)},
-			{Stream: cct.TaskStream, Thread: 1, Data: wire.Append(nil, toldThread, 51)},
+			{Stream: cct.TaskStream, Data: append(codec.Append(nil, toldThread, 50), data...)},
+			{Stream: cct.TaskStream, Thread: 1, Data: codec.Append(nil, toldThread, 51)},
 		},
 		Sites: []cct.Site{{Number: 1, Path: []cct.Frame{{Name: "task in solve at a.c:3"}}, Position: cct.Position{File: "/src/a.c", Line: 4}}},
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // The kinds of entry. docs/formats.md fixes the numbers.
@@ -70,7 +70,7 @@ func (r *rank) decode(batches bool) []*log {
 
 // decoder has the thread's own entries count from the one before, and the observer's stand alone.
 type decoder struct {
-	wire.Fields
+	codec.Fields
 	log
 	now     cct.Time
 	epoch   cct.Time
@@ -81,7 +81,7 @@ type decoder struct {
 }
 
 func decode(j cct.Journal, batches bool) *log {
-	d := decoder{Fields: wire.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches}
+	d := decoder{Fields: codec.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches}
 	for d.More() && !d.damaged {
 		d.damaged = !d.entry() || d.Bad()
 	}

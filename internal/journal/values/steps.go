@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -52,7 +52,7 @@ func (m Marks) pack() (data []byte) {
 
 func unpack(data []byte) (m Marks) {
 	var mark Mark
-	for f := wire.NewFields(data); f.More(); m = append(m, mark) {
+	for f := codec.NewFields(data); f.More(); m = append(m, mark) {
 		mark = Mark{mark.Step + f.Number(), mark.At + cct.Time(f.Number())}
 	}
 	return m

@@ -1,5 +1,5 @@
-// Package codec turns rows and traces into bytes and back, for the database
-// and for the merge's scratch file. docs/formats.md describes the encodings.
+// Package codec has the encodings that hpcimb's files share: numbers and strings, rows,
+// traces and trees. docs/formats.md describes them.
 //
 // A large merge passes billions of values through here. So the usual value sits
 // in a word of fixed size, which takes no unpredictable branch to read or
@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 const (
@@ -62,7 +61,7 @@ func (c *clock) appendAmount(to []byte, amount int64) []byte {
 }
 
 // amount returns a negative number for an amount that is too large.
-func (c *clock) amount(f *wire.Fields) int64 {
+func (c *clock) amount(f *Fields) int64 {
 	switch value := f.Number(); {
 	case value&1 != 0:
 		return int64(value >> 1)

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // firstHeapSite keeps the numbers of a heap's sites clear of those that the agent gives.
@@ -12,11 +11,11 @@ const firstHeapSite = 1 << 32
 
 // AddHeap adds a merged heap to a logbook, as a journal and a site without a path for each use.
 func AddHeap(book *cct.Logbook, h cct.Heap) {
-	data := wire.Append(nil, h.Program, int(h.Ending), h.Period, int64(h.PeakTime))
+	data := Append(nil, h.Program, int(h.Ending), h.Period, int64(h.PeakTime))
 	for i, use := range h.Uses {
 		book.Sites = append(book.Sites, cct.Site{Process: h.Process, Number: firstHeapSite + uint64(i), Context: use.Context})
 		for _, sum := range use.Sums {
-			data = wire.Append(data, sum.Bytes, sum.Error)
+			data = Append(data, sum.Bytes, sum.Error)
 		}
 	}
 	book.Journals = append(book.Journals, cct.Journal{Stream: cct.MemoryStream, Process: h.Process, Data: data})
@@ -35,7 +34,7 @@ func Heaps(book *cct.Logbook) ([]cct.Heap, error) {
 		if j.Stream != cct.MemoryStream {
 			continue
 		}
-		f := wire.NewFields(j.Data)
+		f := NewFields(j.Data)
 		amount := func() int64 { return int64(f.Below(math.MaxInt64)) }
 		h := cct.Heap{Process: j.Process, Program: f.Text(), Ending: cct.Ending(f.Below(uint64(cct.NumEndings))),
 			Period: amount(), PeakTime: cct.Time(f.Number())}

@@ -4,18 +4,17 @@ import (
 	"math"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // AppendLogbook encodes a merged logbook.
 func AppendLogbook(to []byte, book *cct.Logbook) []byte {
-	to = wire.Append(to, len(book.Journals))
+	to = Append(to, len(book.Journals))
 	for _, j := range book.Journals {
-		to = wire.Append(to, int(j.Stream), j.Process, j.Thread+1, int64(j.Epoch), j.Data)
+		to = Append(to, int(j.Stream), j.Process, j.Thread+1, int64(j.Epoch), j.Data)
 	}
 	w := frameWriter{}
 	for _, s := range book.Sites {
-		to = wire.Append(to, s.Process, s.Number, uint64(s.Context), s.Position.File, s.Position.Line, len(s.Path))
+		to = Append(to, s.Process, s.Number, uint64(s.Context), s.Position.File, s.Position.Line, len(s.Path))
 		for i := range s.Path {
 			to = w.append(to, &s.Path[i])
 		}
@@ -25,7 +24,7 @@ func AppendLogbook(to []byte, book *cct.Logbook) []byte {
 
 // Logbook decodes a logbook whose contexts must be below the given number. It keeps no reference to data.
 func Logbook(data []byte, contexts int) (*cct.Logbook, error) {
-	book, r := &cct.Logbook{}, frameReader{Fields: wire.NewFields(data)}
+	book, r := &cct.Logbook{}, frameReader{Fields: NewFields(data)}
 	small := func() int { return int(r.Below(math.MaxInt32)) }
 	for n := small(); n > 0 && r.sound(); n-- {
 		book.Journals = append(book.Journals, cct.Journal{Stream: cct.Stream(small()), Process: small(), Thread: small() - 1,

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -96,14 +95,14 @@ func Row(data []byte, width int, period time.Duration) (metrics.Row, error) {
 
 // RowLen returns the number of entries that decoding would give, if it succeeds.
 func RowLen(data []byte, width int) int {
-	f := wire.NewFields(data)
+	f := NewFields(data)
 	return int(f.Below(uint64(len(data)/(2+max(width-baseWidth, 0)) + 1)))
 }
 
 // ExtendRow is like [Row], but appends to a row, whose memory it reuses. After
 // an error the row holds nonsense.
 func ExtendRow(row *metrics.Row, data []byte, period time.Duration) error {
-	count, f := RowLen(data, row.Width), wire.NewFields(data)
+	count, f := RowLen(data, row.Width), NewFields(data)
 	if f.Number() != uint64(count) || f.Bad() || count == 0 && f.More() {
 		return ErrMalformed
 	}
@@ -141,7 +140,7 @@ func readValues(values []int64, width int, data []byte, c clock) (ok bool) {
 	if width >= baseWidth {
 		forms, plain = data[:len(values)/width], baseWidth
 	}
-	tail := wire.NewFields(data[len(forms):])
+	tail := NewFields(data[len(forms):])
 	for i, form := range forms {
 		v := (*[baseWidth]int64)(values[i*width:])
 		if n := uint64(form); form < formSamples && n <= c.most {
@@ -160,7 +159,7 @@ func readValues(values []int64, width int, data []byte, c clock) (ok bool) {
 	return !tail.Bad() && !tail.More()
 }
 
-func readBase(v *[baseWidth]int64, form byte, tail *wire.Fields, c *clock) (ok bool) {
+func readBase(v *[baseWidth]int64, form byte, tail *Fields, c *clock) (ok bool) {
 	samples := tail.Number()
 	wall, cpu := int64(-1), int64(-1)
 	switch {

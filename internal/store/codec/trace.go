@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // TraceBlock is the most spans in one block of a trace. An analysis holds one
@@ -56,7 +55,7 @@ func Trace(data []byte, contexts int, period time.Duration) ([]cct.Span, error) 
 
 // TraceInto is like [Trace], but overwrites spans if they have the capacity.
 func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration) ([]cct.Span, error) {
-	f := wire.NewFields(data)
+	f := NewFields(data)
 	count, at, size := int(f.Below(TraceBlock+1)), cct.Time(f.Number()), int(f.Below(maxWord+1))
 	words := data[len(data)-f.Len():]
 	if count == 0 || size == 0 || len(words) < count*size || words[0]&lengthMask != 0 {
@@ -66,7 +65,7 @@ func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration
 		spans = make([]cct.Span, count)
 	}
 	spans = spans[:count]
-	c, tail := newClock(period), wire.NewFields(words[count*size:])
+	c, tail := newClock(period), NewFields(words[count*size:])
 	mask, limit := uint64(1)<<(8*size)-1, min(uint64(contexts), math.MaxUint32+1)<<contextShift
 	short := min(lengthMask, c.most)
 	for i := range spans {

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -20,14 +19,14 @@ func (known frameWriter) append(to []byte, f *cct.Frame) []byte {
 		if id, ok := known[s]; ok {
 			to = binary.AppendUvarint(to, uint64(id)+1)
 		} else {
-			known[s], to = len(known), wire.Append(to, 0, s)
+			known[s], to = len(known), Append(to, 0, s)
 		}
 	}
 	return to
 }
 
 type frameReader struct {
-	wire.Fields
+	Fields
 	known  []string
 	budget memlimit.Budget
 }
@@ -78,7 +77,7 @@ func Frames(data []byte) ([]cct.Frame, error) {
 	if err := memlimit.Reserve(len(data)/usualSize, frameBytes); err != nil {
 		return nil, err
 	}
-	r, frames := frameReader{Fields: wire.NewFields(data)}, make([]cct.Frame, 0, len(data)/usualSize)
+	r, frames := frameReader{Fields: NewFields(data)}, make([]cct.Frame, 0, len(data)/usualSize)
 	for r.more() {
 		frames = append(frames, r.frame())
 	}
@@ -96,7 +95,7 @@ func AppendTree(to []byte, tree *cct.Tree) []byte {
 
 // Tree decodes a tree, without validating it.
 func Tree(data []byte) (*cct.Tree, error) {
-	tree, r := cct.NewTree(), frameReader{Fields: wire.NewFields(data)}
+	tree, r := cct.NewTree(), frameReader{Fields: NewFields(data)}
 	for r.more() {
 		next := tree.Len()
 		back, frame := int(r.Below(uint64(next)+1)), r.frame()

@@ -8,7 +8,7 @@ import (
 	"hash/crc32"
 	"math"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // Suffix ends the name of a database that the user did not name.
@@ -83,7 +83,7 @@ func readFooter(footer []byte) (block, bool) {
 func appendList(to []byte, blocks ...block) []byte {
 	var end uint64
 	for _, b := range blocks {
-		to, end = wire.Append(to, b.offset-end, uint64(b.size), uint64(b.length), uint64(b.sum)), b.end()
+		to, end = codec.Append(to, b.offset-end, uint64(b.size), uint64(b.length), uint64(b.sum)), b.end()
 	}
 	return to
 }
@@ -92,7 +92,7 @@ func appendList(to []byte, blocks ...block) []byte {
 func readList(data []byte, fileSize uint64) ([]block, error) {
 	var blocks []block
 	var end uint64
-	for f := wire.NewFields(data); f.More(); {
+	for f := codec.NewFields(data); f.More(); {
 		offset, size, length, sum := end+f.Below(fileSize), f.Below(fileSize), f.Number(), f.Below(math.MaxUint32+1)
 		if end = offset + size; f.Bad() || end > fileSize || size == 0 && len(blocks) > 0 || !plausible(size, length) {
 			return nil, errPlace
@@ -104,7 +104,7 @@ func readList(data []byte, fileSize uint64) ([]block, error) {
 
 func readIndex(data []byte, fileSize uint64) (map[string]block, error) {
 	sections := map[string]block{}
-	for f := wire.NewFields(data); f.More(); {
+	for f := codec.NewFields(data); f.More(); {
 		name := f.Text()
 		blocks, err := readList(f.Bytes(), fileSize)
 		if err != nil || len(blocks) != 1 {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
@@ -36,7 +35,7 @@ func (f forger) forge(t tp.T, change func(w *writer)) []byte {
 	w := &writer{out: &out, encoder: f.w.encoder}
 	w.raw(f.sound)
 	for name, b := range f.file.sections {
-		w.index = wire.Append(w.index, name, appendList(nil, b))
+		w.index = codec.Append(w.index, name, appendList(nil, b))
 	}
 	change(w)
 	require.NoError(t, w.finish())
@@ -49,7 +48,7 @@ func TestImpossibleSizesAreRefused(t *testing.T) {
 		return func(w *writer) {
 			b := w.place(w.pack(bytes.Repeat([]byte("null "), 100)))
 			change(&b)
-			w.index = wire.Append(w.index, rulesSection, appendList(nil, b))
+			w.index = codec.Append(w.index, rulesSection, appendList(nil, b))
 		}
 	}
 	deep, long := cct.NewTree(), cct.NewTree()
@@ -106,7 +105,7 @@ func FuzzBlocks(f *testing.F) {
 	m, err := d.matrix()
 	require.NoError(f, err)
 	kind(m.tiles[0], func(w *writer, data []byte) {
-		w.section(tilesSection, appendList(wire.Append(nil, m.span), w.place(w.pack(data))))
+		w.section(tilesSection, appendList(codec.Append(nil, m.span), w.place(w.pack(data))))
 	})
 	trace, err := d.readTraceList(0)
 	require.NoError(f, err)

@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
 func appendPath(to []byte, legs []blame.Leg) []byte {
 	var at time.Duration
 	for _, leg := range legs {
-		to, at = wire.Append(to, leg.Worker, int64(leg.From-at), int64(leg.To-leg.From)), leg.To
+		to, at = codec.Append(to, leg.Worker, int64(leg.From-at), int64(leg.To-leg.From)), leg.To
 	}
 	return to
 }
@@ -31,7 +31,7 @@ func (d *Data) CriticalPath() ([]blame.Leg, error) {
 	if err := memlimit.Reserve(len(data), legBytes); err != nil {
 		return nil, d.file.damaged(err)
 	}
-	legs, f := []blame.Leg{}, wire.NewFields(data)
+	legs, f := []blame.Leg{}, codec.NewFields(data)
 	var at time.Duration
 	step := func() time.Duration {
 		at += time.Duration(f.Below(math.MaxInt64 - uint64(at)))

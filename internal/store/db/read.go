@@ -11,8 +11,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -26,7 +26,7 @@ type File struct {
 }
 
 // Is reports whether path is a file that starts as a database does.
-func Is(path string) bool { return wire.StartsWith(path, magic) }
+func Is(path string) bool { return codec.StartsWith(path, magic) }
 
 // Open reads a database's index. The caller must close it.
 func Open(path string) (*File, error) {
@@ -151,7 +151,7 @@ func (f *File) section(name string) ([]byte, error) {
 
 // numberedList decodes a number, and the list of blocks that follows it.
 func (f *File) numberedList(data []byte) (int, []block, error) {
-	fields := wire.NewFields(data)
+	fields := codec.NewFields(data)
 	number := int(fields.Below(math.MaxInt32))
 	if fields.Bad() {
 		return 0, nil, f.damaged(errMalformed)

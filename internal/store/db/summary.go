@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -26,7 +25,7 @@ func appendSummary(to []byte, s *metrics.Summary, period time.Duration) []byte {
 	var row metrics.Row
 	for w := range len(s.Totals.Values) / len(s.Totals.Worker(0)) {
 		totalsAsRow(&row, s.Totals, w)
-		to = wire.Append(to, codec.AppendRow(nil, row, period))
+		to = codec.Append(to, codec.AppendRow(nil, row, period))
 	}
 	return to
 }
@@ -40,7 +39,7 @@ func readSummary(data []byte, run *cct.Run, tree *cct.Tree) (*metrics.Summary, e
 	if err := memlimit.Reserve(2*g.contexts*g.width, momentsBytes); err != nil {
 		return nil, err
 	}
-	s, f := metrics.NewSummary(g.contexts, g.width), wire.NewFields(data)
+	s, f := metrics.NewSummary(g.contexts, g.width), codec.NewFields(data)
 	number := func() int64 { return int64(f.Below(math.MaxInt64 + 1)) }
 	for _, table := range s.Moments() {
 		for i := range table {

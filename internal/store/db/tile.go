@@ -14,7 +14,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -108,7 +107,7 @@ type tile struct {
 
 func (g grid) splitTile(data []byte, band int) (tile, error) {
 	first, end := g.band(band)
-	rows, f := make([][]byte, 2*(end-first)), wire.NewFields(data)
+	rows, f := make([][]byte, 2*(end-first)), codec.NewFields(data)
 	for i := range rows {
 		rows[i] = f.Bytes()
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -139,7 +138,7 @@ func (w *writer) placeAll(parts []packed) []block {
 }
 
 func (w *writer) section(name string, contents []byte) {
-	w.index = wire.Append(w.index, name, appendList(nil, w.place(w.pack(contents))))
+	w.index = codec.Append(w.index, name, appendList(nil, w.place(w.pack(contents))))
 }
 
 func (w *writer) json(name string, value any) {
@@ -183,7 +182,7 @@ func (w *writer) rows(ctx context.Context, data metrics.Data) error {
 	if err != nil {
 		return err
 	}
-	w.section(tilesSection, appendList(wire.Append(nil, g.span), tiles...))
+	w.section(tilesSection, appendList(codec.Append(nil, g.span), tiles...))
 	w.section(summarySection, appendSummary(nil, summariser.Finish(), g.period))
 	return w.err
 }
@@ -209,10 +208,10 @@ func (w *writer) traces(ctx context.Context, data metrics.Data) error {
 			}
 		}
 	}, func(trace []packed) error {
-		lists = append(lists, w.raw(appendList(wire.Append(nil, len(trace)), w.placeAll(trace)...)))
+		lists = append(lists, w.raw(appendList(codec.Append(nil, len(trace)), w.placeAll(trace)...)))
 		w.advance(traceWeight)
 		return w.err
 	})
-	w.section(tracesSection, appendList(wire.Append(nil, len(lists)), lists...))
+	w.section(tracesSection, appendList(codec.Append(nil, len(lists)), lists...))
 	return err
 }

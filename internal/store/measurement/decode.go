@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
@@ -78,7 +79,7 @@ func (d *decoder) add(name string, file *wire.File, h header) error {
 		}
 		im.ending = 0
 		if !im.record(kind, &fields) || fields.Bad() {
-			damage = wire.ErrCorrupt
+			damage = codec.ErrCorrupt
 		}
 	}
 	cut := im.cut(name, damage)
@@ -114,7 +115,7 @@ func (im *image) cut(name string, damage error) string {
 	return ""
 }
 
-func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
+func (im *image) record(kind wire.Kind, f *codec.Fields) bool {
 	switch kind {
 	case wire.Module:
 		im.addModule(f)
@@ -149,7 +150,7 @@ func (im *image) record(kind wire.Kind, f *wire.Fields) bool {
 	return true
 }
 
-func (im *image) addModule(f *wire.Fields) {
+func (im *image) addModule(f *codec.Fields) {
 	number := f.Number()
 	m := cct.Module{Path: f.Text(), BuildID: hex.EncodeToString(f.Bytes()), CodeSum: uint32(f.Number())}
 	if f.Bad() {
@@ -172,7 +173,7 @@ func (im *image) node(number uint64) (cct.ContextID, bool) {
 	return cct.ContextID(uint64(im.base) + number), number < uint64(len(im.profile.Nodes)-im.base)
 }
 
-func (im *image) addNodes(f *wire.Fields) bool {
+func (im *image) addNodes(f *codec.Fields) bool {
 	p := im.profile
 	for f.More() {
 		back, where, value := f.Number(), f.Number(), f.Number()
@@ -219,7 +220,7 @@ func (d *decoder) frame(f cct.Frame) uint64 {
 	return index
 }
 
-func (im *image) addThread(f *wire.Fields) {
+func (im *image) addThread(f *codec.Fields) {
 	id := f.Number()
 	t := &threadDecoder{Thread: emptyThread(), image: im, tid: f.Number()}
 	t.Start = im.epoch + cct.Time(f.Below(math.MaxInt64/4))
@@ -234,7 +235,7 @@ func (im *image) addThread(f *wire.Fields) {
 	im.threads = append(im.threads, t)
 }
 
-func (im *image) threadRecord(kind wire.Kind, f *wire.Fields) bool {
+func (im *image) threadRecord(kind wire.Kind, f *codec.Fields) bool {
 	id := f.Number()
 	t := im.open[id]
 	switch {

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
@@ -50,17 +51,17 @@ func (p fakeProcess) begin() *wire.Builder {
 }
 
 // file is a whole process that takes the given entries.
-func (p fakeProcess) file(entries ...wire.Raw) []byte {
+func (p fakeProcess) file(entries ...codec.Raw) []byte {
 	b := p.begin()
 	b.Record(wire.Entries, 0, slices.Concat(entries...))
 	b.Record(wire.End, wire.EndExit)
 	return b.Flush()
 }
 
-func regularEntry(node int) wire.Raw { return wire.Append(nil, node<<1) }
+func regularEntry(node int) codec.Raw { return codec.Append(nil, node<<1) }
 
-func taggedEntry(node, tag int, values ...any) wire.Raw {
-	return wire.Append(wire.Append(nil, node<<1|1, tag), values...)
+func taggedEntry(node, tag int, values ...any) codec.Raw {
+	return codec.Append(codec.Append(nil, node<<1|1, tag), values...)
 }
 
 func decodeFile(t *testing.T, data []byte) *cct.Profile {
@@ -107,12 +108,12 @@ func TestDecodeCostsExactly(t *testing.T) {
 }
 
 func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
-	block := func(wall int) wire.Raw { return taggedEntry(nodeRead, wire.TagBlocked, wall, 1) }
-	after := func(tag, wall, cpu, samples int) []wire.Raw {
-		return []wire.Raw{block(5000), taggedEntry(nodeWork, tag, wall, cpu, samples)}
+	block := func(wall int) codec.Raw { return taggedEntry(nodeRead, wire.TagBlocked, wall, 1) }
+	after := func(tag, wall, cpu, samples int) []codec.Raw {
+		return []codec.Raw{block(5000), taggedEntry(nodeWork, tag, wall, cpu, samples)}
 	}
 	for name, c := range map[string]struct {
-		entries []wire.Raw
+		entries []codec.Raw
 		want    []cct.Span
 	}{
 		"a short burst stands for a period":  {after(wire.TagRunning, 200, 200, 1), spansOf(nodeRead, 4200, nodeWork, 5200)},
@@ -121,11 +122,11 @@ func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
 		"nor is time without a CPU":          {after(wire.TagRunning, 3000, 1000, 1), spansOf(nodeRead, 5000, nodeWork, 8000)},
 		"time without a sample moves none":   {after(wire.TagRunning, 200, 200, 0), spansOf(nodeRead, 5000, nodeWork, 5200)},
 		"a block between two ticks is unseen": {
-			[]wire.Raw{regularEntry(nodeMain), block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)},
+			[]codec.Raw{regularEntry(nodeMain), block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)},
 			spansOf(nodeMain, 1000, nodeWork, 2000)},
 		"a block before the first tick is unseen": {
-			[]wire.Raw{block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)}, spansOf(nodeWork, 1000)},
-		"no span is empty": {[]wire.Raw{block(0), taggedEntry(nodeMain, wire.TagRunning, 0, 0, 0), regularEntry(nodeWork)}, spansOf(nodeWork, 1000)},
+			[]codec.Raw{block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)}, spansOf(nodeWork, 1000)},
+		"no span is empty": {[]codec.Raw{block(0), taggedEntry(nodeMain, wire.TagRunning, 0, 0, 0), regularEntry(nodeWork)}, spansOf(nodeWork, 1000)},
 	} {
 		assert.Equal(t, c.want, decodeFile(t, fakeProcess{}.file(c.entries...)).Threads[0].Trace, name)
 	}
@@ -244,18 +245,18 @@ func FuzzDecode(f *testing.F) {
 // An entry in a record of its own is too short for the quick way.
 func TestTheQuickWayThroughEntriesChangesNothing(t *testing.T) {
 	const nodes = 9000 // so that numbers take from one to three bytes
-	entry := rapid.Custom(func(t *rapid.T) wire.Raw {
+	entry := rapid.Custom(func(t *rapid.T) codec.Raw {
 		node := rapid.SampledFrom([]int{0, nodeMain, nodeWork, 63, 64, 8191, 8192, nodes}).Draw(t, "node")
 		wall := rapid.SampledFrom([]int{0, 100, 128, 1100, 16383, 16384}).Draw(t, "wall")
-		return rapid.SampledFrom([]wire.Raw{
+		return rapid.SampledFrom([]codec.Raw{
 			regularEntry(node), regularEntry(node), regularEntry(node), taggedEntry(node, wire.TagRepeat+1),
 			taggedEntry(node, wire.TagRunning, wall, wall, 1), taggedEntry(node, wire.TagRunning, wall, wall/2, 1),
 			taggedEntry(node, wire.TagInKernel, wall, wall, 1), taggedEntry(nodeRead, wire.TagBlocked, wall, 1),
 		}).Draw(t, "entry")
 	})
-	var more wire.Raw
+	var more codec.Raw
 	for node := nodeRead + 1; node <= nodes; node++ {
-		more = wire.Append(more, node, 2<<1, node)
+		more = codec.Append(more, node, 2<<1, node)
 	}
 	testprofile.Check(t, func(r *rapid.T) {
 		process := fakeProcess{untraced: rapid.Bool().Draw(r, "untraced")}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
@@ -85,11 +86,11 @@ func (t *threadDecoder) finish() cct.Thread {
 	return t.Thread
 }
 
-func readMicroseconds(f *wire.Fields) time.Duration {
+func readMicroseconds(f *codec.Fields) time.Duration {
 	return time.Duration(f.Below(uint64(MaxLifetime/time.Microsecond))) * time.Microsecond
 }
 
-func (t *threadDecoder) entries(f *wire.Fields) bool {
+func (t *threadDecoder) entries(f *codec.Fields) bool {
 	period := t.image.period
 	for t.regulars(f); f.More(); t.regulars(f) {
 		head := f.Number()
@@ -146,7 +147,7 @@ func (t *threadDecoder) entries(f *wire.Fields) bool {
 
 // regulars is the quick way through the common case: single samples of about a period, one
 // after another, at nodes that the thread has been at before. It stops at anything else.
-func (t *threadDecoder) regulars(f *wire.Fields) {
+func (t *threadDecoder) regulars(f *codec.Fields) {
 	if t.End != t.sampled || t.End.Sub(t.Start) > MaxLifetime {
 		return
 	}
@@ -203,7 +204,7 @@ func lateSample(word uint64) (wall, cpu int64) {
 	return microseconds(word >> 8), microseconds(word >> 24)
 }
 
-func (t *threadDecoder) journal(f *wire.Fields) {
+func (t *threadDecoder) journal(f *codec.Fields) {
 	const maxStreams = 64
 	stream := cct.Stream(f.Below(maxStreams))
 	i := slices.IndexFunc(t.Journals, func(j cct.Journal) bool { return j.Stream == stream })
@@ -213,7 +214,7 @@ func (t *threadDecoder) journal(f *wire.Fields) {
 	t.Journals[i].Data = append(t.Journals[i].Data, f.Rest()...)
 }
 
-func (t *threadDecoder) event(f *wire.Fields, costs []int64) bool {
+func (t *threadDecoder) event(f *codec.Fields, costs []int64) bool {
 	metric, count := f.Below(uint64(len(t.image.events))), f.Below(maxCount)
 	if f.Bad() {
 		return false

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
@@ -38,7 +39,7 @@ func readHeader(data []byte) (*wire.File, header, error) {
 	kind, f, ok := file.Next()
 	if !ok {
 		if err = file.Err(); err == nil {
-			err = wire.ErrCut
+			err = codec.ErrCut
 		}
 		return nil, header{}, err
 	}
@@ -51,7 +52,7 @@ func readHeader(data []byte) (*wire.File, header, error) {
 		h.events = append(h.events, f.Text())
 	}
 	if kind != wire.Process || f.Bad() || h.period < time.Microsecond || h.epoch > math.MaxInt64/2 || h.epoch < math.MinInt64/2 {
-		return nil, header{}, wire.ErrCorrupt
+		return nil, header{}, codec.ErrCorrupt
 	}
 	return file, h, nil
 }

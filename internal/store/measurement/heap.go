@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
@@ -40,7 +41,7 @@ type pendingSums struct {
 	sums [cct.NumHeapSums]cct.Estimate
 }
 
-func (im *image) heapRecord(kind wire.Kind, f *wire.Fields) bool {
+func (im *image) heapRecord(kind wire.Kind, f *codec.Fields) bool {
 	h := &im.heap
 	switch kind {
 	case wire.HeapSite:

@@ -2,10 +2,11 @@ package measurement
 
 import (
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
-func (im *image) addRegionName(f *wire.Fields) {
+func (im *image) addRegionName(f *codec.Fields) {
 	if marker, name := f.Number(), f.Text(); marker >= wire.FirstRegionMarker && !f.Bad() {
 		im.regions[marker] = cct.RegionFrame(name)
 	}

@@ -1,15 +1,19 @@
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+)
 
 // Builder writes files as the agent does. The zero value is ready for use.
 type Builder struct {
 	file, chunk []byte
 }
 
-// Record adds a record to the open chunk. The values are as for [Append].
+// Record adds a record to the open chunk. The values are as for [codec.Append].
 func (b *Builder) Record(kind Kind, values ...any) {
-	b.Records(Append([]byte{byte(kind)}, Append(nil, values...)))
+	b.Records(codec.Append([]byte{byte(kind)}, codec.Append(nil, values...)))
 }
 
 // Records adds bytes, sound or not, to the open chunk.

@@ -1,6 +1,10 @@
 package wire
 
-import "math"
+import (
+	"math"
+
+	"github.com/hpcimb/hpcimb/internal/store/codec"
+)
 
 // FirstRegionMarker is the least marker that stands for a named region.
 const FirstRegionMarker = 1024
@@ -36,7 +40,7 @@ type RegionPath struct {
 
 // ReadRegions decodes a journal. If that is damaged it returns what came before, and false.
 func ReadRegions(data []byte) (r Regions, whole bool) {
-	f, index := NewFields(data), map[uint64]int{0: -1}
+	f, index := codec.NewFields(data), map[uint64]int{0: -1}
 	for f.More() {
 		switch f.Number() {
 		case regionPath:
@@ -73,11 +77,11 @@ func ReadRegions(data []byte) (r Regions, whole bool) {
 // Journal encodes r, with each path's totals once.
 func (r Regions) Journal() (data []byte) {
 	for i, p := range r.Paths {
-		data = Append(data, regionPath, i+1, p.Parent+1, p.Name, regionTotals, i+1, p.Count, p.Nanoseconds)
+		data = codec.Append(data, regionPath, i+1, p.Parent+1, p.Name, regionTotals, i+1, p.Count, p.Nanoseconds)
 	}
-	data = Append(data, regionFaults)
+	data = codec.Append(data, regionFaults)
 	for _, count := range r.Faults {
-		data = Append(data, count)
+		data = codec.Append(data, count)
 	}
 	return data
 }

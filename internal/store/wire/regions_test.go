@@ -5,10 +5,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
-var regionJournal = wire.Append(nil, 1, 7, 0, "step", 2, 7, 1, 50, 1, 3, 7, "solve", 2, 3, 4, 30, 3, 0, 0, 0, 1, 2, 7, 2, 90, 3, 5, 0, 0, 0)
+var regionJournal = codec.Append(nil, 1, 7, 0, "step", 2, 7, 1, 50, 1, 3, 7, "solve", 2, 3, 4, 30, 3, 0, 0, 0, 1, 2, 7, 2, 90, 3, 5, 0, 0, 0)
 
 func TestLaterTotalsOfRegionsReplaceEarlierOnes(t *testing.T) {
 	r, whole := wire.ReadRegions(regionJournal)
@@ -22,8 +23,8 @@ func TestLaterTotalsOfRegionsReplaceEarlierOnes(t *testing.T) {
 
 func FuzzRegions(f *testing.F) {
 	f.Add(regionJournal)
-	f.Add(wire.Append(nil, 1, 1, 1, "its own parent"))
-	f.Add(wire.Append(nil, 2, 0, 1, 1))
+	f.Add(codec.Append(nil, 1, 1, 1, "its own parent"))
+	f.Add(codec.Append(nil, 2, 0, 1, 1))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, _ := wire.ReadRegions(data)
 		again, whole := wire.ReadRegions(r.Journal())

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // Magic starts every file, and Version is the newest format that is understood.
@@ -93,12 +95,8 @@ const (
 	EndSuspended
 )
 
-// Errors of [Open] and [File.Next].
-var (
-	ErrForeign = errors.New("it is not an hpcimb measurement file")
-	ErrCut     = errors.New("it is cut short")
-	ErrCorrupt = errors.New("it is corrupt")
-)
+// ErrForeign is the error of [Open] for a file of another kind.
+var ErrForeign = errors.New("it is not an hpcimb measurement file")
 
 // VersionError reports a file from a later release.
 type VersionError struct{ Version uint32 }
@@ -116,7 +114,7 @@ func checksum(chunk []byte) uint32 {
 // File yields the records of a file's whole chunks.
 type File struct {
 	rest  []byte
-	chunk Fields
+	chunk codec.Fields
 	err   error
 }
 
@@ -126,11 +124,11 @@ func Open(data []byte) (*File, error) {
 		return nil, ErrForeign
 	}
 	if len(data) < headerSize {
-		return nil, ErrCut
+		return nil, codec.ErrCut
 	}
 	switch version := binary.LittleEndian.Uint32(data[len(Magic):]); {
 	case version == 0:
-		return nil, ErrCorrupt
+		return nil, codec.ErrCorrupt
 	case version > Version:
 		return nil, &VersionError{version}
 	}
@@ -138,36 +136,37 @@ func Open(data []byte) (*File, error) {
 }
 
 // Next returns the next record. At the end, or at damage, ok is false.
-func (f *File) Next() (kind Kind, fields Fields, ok bool) {
+func (f *File) Next() (kind Kind, fields codec.Fields, ok bool) {
 	for !f.chunk.More() {
 		if f.err != nil || len(f.rest) == 0 {
-			return 0, Fields{}, false
+			return 0, codec.Fields{}, false
 		}
 		f.err = f.nextChunk()
 	}
-	kind, f.chunk.data = Kind(f.chunk.data[0]), f.chunk.data[1:]
-	fields.data = f.chunk.Bytes()
+	kind = Kind(f.chunk.Rest()[0])
+	f.chunk.Skip(1)
+	fields = codec.NewFields(f.chunk.Bytes())
 	if f.chunk.Bad() {
-		f.err = ErrCorrupt
+		f.err = codec.ErrCorrupt
 	}
 	return kind, fields, f.err == nil
 }
 
 func (f *File) nextChunk() error {
 	if len(f.rest) < chunkHeaderSize {
-		return ErrCut
+		return codec.ErrCut
 	}
 	size := uint64(binary.LittleEndian.Uint32(f.rest)) + chunkHeaderSize
 	if size > uint64(len(f.rest)) {
-		return ErrCut
+		return codec.ErrCut
 	}
 	chunk := f.rest[:size]
 	if checksum(chunk) != binary.LittleEndian.Uint32(chunk[4:]) {
-		return ErrCorrupt
+		return codec.ErrCorrupt
 	}
-	f.chunk, f.rest = Fields{data: chunk[chunkHeaderSize:]}, f.rest[size:]
+	f.chunk, f.rest = codec.NewFields(chunk[chunkHeaderSize:]), f.rest[size:]
 	return nil
 }
 
-// Err says why Next stopped: nil, [ErrCut] or [ErrCorrupt].
+// Err says why Next stopped: nil, [codec.ErrCut] or [codec.ErrCorrupt].
 func (f *File) Err() error { return f.err }

@@ -2,12 +2,13 @@ package wire
 
 import (
 	"encoding/hex"
-	"math"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // twoChunks holds the records 1 and 2, and then 3. It also returns where the first chunk ends.
@@ -37,31 +38,6 @@ func TestTheBytesAreAsSpecified(t *testing.T) {
 	assert.Equal(t, hex.EncodeToString([]byte("HPCIMB-M"))+"01000000"+"05000000"+"66a7fd25"+"080301ac02", hex.EncodeToString(b.Flush()))
 }
 
-func TestFieldsRoundTrip(t *testing.T) {
-	numbers := []uint64{0, 127, 128, 16383, 16384, 1 << 35, math.MaxUint64}
-	for _, first := range numbers {
-		for _, second := range numbers {
-			f := NewFields(Append(nil, first, "text", second))
-			assert.Equal(t, []any{first, "text", second, false, false}, []any{f.Number(), f.Text(), f.Number(), f.More(), f.Bad()})
-		}
-	}
-}
-
-func TestAMalformedFieldSpoilsTheRest(t *testing.T) {
-	for name, read := range map[string]func() Fields{
-		"no number":     func() Fields { f := NewFields(nil); f.Number(); return f },
-		"cut number":    func() Fields { f := NewFields([]byte{0x80, 0x80}); f.Number(); return f },
-		"beyond 64 bit": func() Fields { f := NewFields(append(slices.Repeat([]byte{0xff}, 10), 1, 1)); f.Number(); return f },
-		"cut string":    func() Fields { f := NewFields([]byte{3, 'a', 'b'}); f.Bytes(); return f },
-		"too large":     func() Fields { f := NewFields([]byte{5, 1}); f.Below(5); return f },
-	} {
-		f := read()
-		assert.True(t, f.Bad(), name)
-		assert.False(t, f.More(), name)
-		assert.Zero(t, f.Number(), name)
-	}
-}
-
 func TestACutFileYieldsItsWholeChunks(t *testing.T) {
 	data, boundary := twoChunks()
 	for size := range len(data) + 1 {
@@ -76,7 +52,7 @@ func TestACutFileYieldsItsWholeChunks(t *testing.T) {
 		if size == headerSize || size == boundary || size == len(data) {
 			assert.NoError(t, err, size)
 		} else {
-			assert.ErrorIs(t, err, ErrCut, size)
+			assert.ErrorIs(t, err, codec.ErrCut, size)
 		}
 	}
 }
@@ -100,7 +76,7 @@ func TestZerosAfterACrashAreNoChunks(t *testing.T) {
 	data, _ := twoChunks()
 	kinds, err := kindsOf(append(data, make([]byte, 64)...))
 	assert.Len(t, kinds, 3)
-	assert.ErrorIs(t, err, ErrCorrupt)
+	assert.ErrorIs(t, err, codec.ErrCorrupt)
 }
 
 func FuzzRecords(f *testing.F) {
@@ -117,7 +93,7 @@ func FuzzRecords(f *testing.F) {
 			more, errMore := kindsOf(append(slices.Clone(contents), 0))
 			if err == nil {
 				require.Equal(t, kinds, more)
-				require.ErrorIs(t, errMore, ErrCut)
+				require.ErrorIs(t, errMore, codec.ErrCut)
 			}
 		}
 	})

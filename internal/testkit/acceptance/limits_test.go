@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
@@ -53,9 +54,9 @@ func numbered(n int, line func(i int) string) string {
 func deepFolded(i int) string { return fmt.Sprint(i, strings.Repeat(";a", 4000), " 1\n") }
 
 // message is a field of a protocol buffer that holds the given bytes.
-func message(field int, body string) string { return string(wire.Append(nil, field<<3|2, body)) }
+func message(field int, body string) string { return string(codec.Append(nil, field<<3|2, body)) }
 
-func numbers(values ...any) string { return string(wire.Append(nil, values...)) }
+func numbers(values ...any) string { return string(codec.Append(nil, values...)) }
 
 func fixed(values ...any) (text string) {
 	for _, value := range values {

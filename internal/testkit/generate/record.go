@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
@@ -145,10 +146,10 @@ func (r *recorder) writeSamples() {
 		}
 	}
 	if len(nodes) > 0 {
-		r.file.Record(wire.Nodes, wire.Raw(nodes))
+		r.file.Record(wire.Nodes, codec.Raw(nodes))
 	}
 	if len(r.entries) > 0 {
-		r.file.Record(wire.Entries, 0, wire.Raw(r.entries))
+		r.file.Record(wire.Entries, 0, codec.Raw(r.entries))
 		r.entries = r.entries[:0]
 	}
 }

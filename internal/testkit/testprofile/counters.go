@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // CounterEntry appends numbers to the thread's journal of counters, whose clock starts at [Epoch].
@@ -13,7 +13,7 @@ func (t *Thread) CounterEntry(numbers ...any) *Thread {
 	if len(t.Journals) == 0 {
 		t.Journals = []cct.Journal{{Stream: cct.CounterStream, Epoch: Epoch}}
 	}
-	t.Journals[0].Data = wire.Append(t.Journals[0].Data, numbers...)
+	t.Journals[0].Data = codec.Append(t.Journals[0].Data, numbers...)
 	return t
 }
 

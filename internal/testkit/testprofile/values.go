@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // The entries of a journal of values, as docs/formats.md numbers them.
@@ -31,11 +31,11 @@ type valueTally struct {
 func (t *Thread) journal(fields ...any) {
 	for i, j := range t.Journals {
 		if j.Stream == cct.ValueStream {
-			t.Journals[i].Data = wire.Append(j.Data, fields...)
+			t.Journals[i].Data = codec.Append(j.Data, fields...)
 			return
 		}
 	}
-	t.Journals = append(t.Journals, cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: wire.Append(nil, fields...)})
+	t.Journals = append(t.Journals, cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: codec.Append(nil, fields...)})
 }
 
 func (t *Thread) sinceLastEntry() int64 {

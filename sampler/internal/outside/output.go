@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
@@ -66,7 +67,7 @@ func (o *output) node(parent uint64, f frame) uint64 {
 	if !ok {
 		number = uint64(len(o.nodes) + 1)
 		o.nodes[edge{parent, f}] = number
-		o.fresh = wire.Append(o.fresh, number-parent, f.where, f.value)
+		o.fresh = codec.Append(o.fresh, number-parent, f.where, f.value)
 	}
 	return number
 }
@@ -76,7 +77,7 @@ func (o *output) marker(value uint64) uint64 { return o.node(0, frame{wire.Marke
 // write appends a chunk with seated ticks, the first of which stands for the period from start on.
 func (o *output) write(ticks [][]activity, slots int, start int64) {
 	empty := activity{node: o.marker(wire.MarkerEmptySlot), vacant: true}
-	o.builder.Record(wire.Nodes, wire.Raw(o.fresh))
+	o.builder.Record(wire.Nodes, codec.Raw(o.fresh))
 	o.fresh = o.fresh[:0]
 	for ; o.threads <= slots; o.threads++ {
 		o.builder.Record(wire.Thread, o.threads, o.threads, start, o.threads == 1)
@@ -95,7 +96,7 @@ func (o *output) write(ticks [][]activity, slots int, start int64) {
 		}
 	}
 	for id, lane := range lanes {
-		o.builder.Record(wire.Entries, id, wire.Raw(o.entries(lane)))
+		o.builder.Record(wire.Entries, id, codec.Raw(o.entries(lane)))
 	}
 	for cause, lost := range o.losses {
 		if lost > 0 {
@@ -114,13 +115,13 @@ func (o *output) entries(lane []activity) (data []byte) {
 		}
 		switch wall := int64(n) * o.Period.Microseconds(); {
 		case a.vacant:
-			data = wire.Append(data, a.node<<1|1, wire.TagBlocked, wall, n)
+			data = codec.Append(data, a.node<<1|1, wire.TagBlocked, wall, n)
 		case a.queued:
-			data = wire.Append(data, a.node<<1|1, wire.TagRunning, wall, 0, n)
+			data = codec.Append(data, a.node<<1|1, wire.TagRunning, wall, 0, n)
 		case n == 1:
-			data = wire.Append(data, a.node<<1)
+			data = codec.Append(data, a.node<<1)
 		default:
-			data = wire.Append(data, a.node<<1|1, wire.TagRepeat+n-2)
+			data = codec.Append(data, a.node<<1|1, wire.TagRepeat+n-2)
 		}
 		lane = lane[n:]
 	}

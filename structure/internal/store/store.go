@@ -17,7 +17,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 // maxFile bounds a file, which is read whole. The tables of every function of a
@@ -65,9 +65,9 @@ func (s *Store) Save() error {
 			records[number] = record
 		}
 	}
-	data := wire.Append(nil, s.stamp)
+	data := codec.Append(nil, s.stamp)
 	for _, number := range slices.Sorted(maps.Keys(records)) {
-		data = wire.Append(data, number, records[number])
+		data = codec.Append(data, number, records[number])
 	}
 	data = binary.LittleEndian.AppendUint32(data, checksum(data))
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
@@ -88,7 +88,7 @@ func (s *Store) read() map[uint64][]byte {
 	if err != nil || end < 0 || checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil
 	}
-	f := wire.NewFields(data[:end])
+	f := codec.NewFields(data[:end])
 	if f.Text() != s.stamp {
 		return nil
 	}

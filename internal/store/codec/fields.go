@@ -1,4 +1,4 @@
-package wire
+package codec
 
 import "encoding/binary"
 
@@ -96,7 +96,7 @@ func Append(to []byte, values ...any) []byte {
 		case Raw:
 			to = append(to, v...)
 		default:
-			panic("wire: a value of an unsupported type")
+			panic("codec: a value of an unsupported type")
 		}
 	}
 	return to

@@ -1,8 +1,15 @@
-package wire
+package codec
 
 import (
+	"errors"
 	"io"
 	"os"
+)
+
+// The ways in which a checksummed file is damaged.
+var (
+	ErrCut     = errors.New("it is cut short")
+	ErrCorrupt = errors.New("it is corrupt")
 )
 
 // StartsWith reports whether path is a regular file that starts with magic. It opens no pipe.
