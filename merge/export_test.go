@@ -45,3 +45,6 @@ func OpenPartial(data []byte) (*Shard, error) {
 	}
 	return f.open()
 }
+
+// TagFailure marks the message by which a rank gives up.
+const TagFailure = tagFailure

@@ -224,7 +224,7 @@ func (n node) Rank() int { return n.rank }
 func (n node) Size() int { return n.size }
 
 func (f *fabric) channel(l link) chan []byte {
-	if l.tag == tagFailure {
+	if l.tag == merge.TagFailure {
 		l.from = anyRank
 	}
 	c, _ := f.links.LoadOrStore(l, make(chan []byte))
