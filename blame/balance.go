@@ -168,7 +168,8 @@ func (b *balancer) contribution(pace []cell, member int, profile []cell) []cell 
 		if shares == 0 {
 			continue
 		}
-		if c.seconds /= shares; c.state.Useful() {
+		c.seconds /= shares
+		if c.state.Useful() {
 			c.seconds *= weight
 		}
 		pace = append(pace, c)

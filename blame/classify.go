@@ -104,7 +104,8 @@ func (r *Rules) inspect(stack []cct.Frame, marks cct.Marks) sample {
 	d := descent{library: noLibrary}
 	for i, f := range stack {
 		d = r.descend(d, f)
-		if s.libraries[i] = d.library; d.library == user {
+		s.libraries[i] = d.library
+		if d.library == user {
 			s.tail = i + 1
 		}
 	}

@@ -21,7 +21,8 @@ func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 	for word := range strings.SplitSeq(text, " > ") {
 		f := cct.Frame{Kind: cct.Function}
 		if before, after, found := strings.Cut(word, "!"); found {
-			if word = after; before != "" {
+			word = after
+			if before != "" {
 				module = before
 			}
 		} else if !strings.HasPrefix(word, "inline:") && !strings.HasPrefix(word, "loop:") {

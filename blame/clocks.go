@@ -38,7 +38,8 @@ func (a *analysis) rhythm(w int) (r rhythm, err error) {
 	var last nodeID
 	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
 		node := a.outline.of[span.Context]
-		if r.samples++; r.samples > 1 {
+		r.samples++
+		if r.samples > 1 {
 			r.phase += cmplx.Rect(1, 2*math.Pi*float64(start%period)/float64(period))
 		}
 		if before.Idle() && a.means[last][cct.WaitCollective] > 0 && span.State.Useful() {
@@ -83,7 +84,8 @@ func (a *analysis) newGrid() (*grid, error) {
 		}
 		_, aligned := together(own)
 		for _, w := range workers {
-			if g.cliques[w] = w; aligned {
+			g.cliques[w] = w
+			if aligned {
 				g.cliques[w] = workers[0]
 			}
 		}

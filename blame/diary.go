@@ -64,7 +64,8 @@ func (d *diary) note(w *walker, instant int32) {
 		d.passed++
 	}
 	part := (d.passed + len(d.edges) - 1) % len(d.edges)
-	if d.locked[part] += d.weight * float64(w.workers[forLock]) / w.size; w.counts[working] > 0 {
+	d.locked[part] += d.weight * float64(w.workers[forLock]) / w.size
+	if w.counts[working] > 0 {
 		amount := 1 - float64(w.workers[working]+w.workers[forLock])/w.size
 		d.lost[part] += d.weight * amount
 		d.window = addLoss(d.window, loss{w.epochFrom, int32(part), float32(amount)})

@@ -37,7 +37,8 @@ func (w *walker) judge(t *tally) (j judgement) {
 		most = w.plateau(t, most)
 	}
 	// A member that does less because it waits for a lock is not short of work.
-	if j.imbalance = min(most-mean, t.active-mean-t.lost[forLock]); j.imbalance < tiny {
+	j.imbalance = min(most-mean, t.active-mean-t.lost[forLock])
+	if j.imbalance < tiny {
 		return judgement{}
 	}
 	j.late = w.number(w.marks)
@@ -98,7 +99,8 @@ func (w *walker) closeEpoch(end int32) {
 }
 
 func (w *walker) closeWindow(end int32) {
-	if w.resolution.conclude(end, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny); w.resolution.resolved {
+	w.resolution.conclude(end, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny)
+	if w.resolution.resolved {
 		for _, j := range w.judged {
 			w.accept(j)
 			w.diary.place(j)
@@ -145,7 +147,8 @@ func (w *walker) closeUnresolved(window leg) {
 
 func (w *walker) accept(j judgement) {
 	w.legs, w.imbalance, w.variance = extend(w.legs, j.leg), w.imbalance+j.imbalance, w.variance+j.variance
-	if w.steps++; j.jumped {
+	w.steps++
+	if j.jumped {
 		w.jumps++
 	}
 }

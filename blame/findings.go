@@ -37,7 +37,8 @@ func (v *verdict) suspects() []suspect {
 	}
 	for _, e := range []*estimate{v.between, v.within, v.lock} {
 		for _, s := range v.handDown(e, material) {
-			if s.kind = Imbalance; e == v.lock {
+			s.kind = Imbalance
+			if e == v.lock {
 				s.kind = Lock
 			} else if e == v.between {
 				s.between = s.waste
@@ -59,7 +60,8 @@ func (v *verdict) accuse() error {
 	suspects := v.suspects()
 	nodes, sites, firstSites := make([]nodeID, len(suspects)), make([][]nodeID, len(suspects)), make([]nodeID, len(suspects))
 	for i, s := range suspects {
-		if nodes[i], sites[i] = s.node, v.waitSites(s); len(sites[i]) > 0 {
+		nodes[i], sites[i] = s.node, v.waitSites(s)
+		if len(sites[i]) > 0 {
 			firstSites[i] = sites[i][0]
 		}
 	}

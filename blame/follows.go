@@ -188,7 +188,8 @@ func (q inquiry) try(name string, totals []values.Totals) candidate {
 		}
 	}
 	c.Relation, c.Tentative = Proportional, c.Compared == 2 && c.Steps == 0
-	if c.SecondsPerUnit, c.SecondsPerUnitError = c.fit.Cost, c.fit.Error; c.fit.Relation == values.Growing {
+	c.SecondsPerUnit, c.SecondsPerUnitError = c.fit.Cost, c.fit.Error
+	if c.fit.Relation == values.Growing {
 		c.Relation = GrowsWith
 	}
 	return c

@@ -162,7 +162,8 @@ func BenchmarkValuesAndSteps(b *testing.B) {
 				threads[w].Value("cells", float64(10+w%7)).Value("dt", 0.1)
 			}
 			for w, thread := range threads {
-				if thread.Do(10+w%7, "main;solve").Do(7-w%7, rankBarrier); marking {
+				thread.Do(10+w%7, "main;solve").Do(7-w%7, rankBarrier)
+				if marking {
 					thread.Step()
 				}
 			}

@@ -102,7 +102,8 @@ func (d *divider) visit(id nodeID, share float64) {
 	var heirs []nodeID
 	for _, child := range d.outline.nodes[id].children {
 		if excess := d.excess[child]; math.Abs(excess) > math.Sqrt(d.variance[child]) && (excess < 0 || d.divisible(id, child)) {
-			if own -= excess; excess > 0 {
+			own -= excess
+			if excess > 0 {
 				heirs, sum = append(heirs, child), sum+excess
 			}
 		}

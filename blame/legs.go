@@ -80,7 +80,8 @@ func (t *tracer) addLegs(wantThreads, wantRanks bool) (threads, ranks pacer, err
 	}
 	parts, threadLegs := make([]part, len(t.bands)), make([][]leg, len(t.grid.ranks))
 	for i := range parts {
-		if parts[i] = (part{threads: newPacer(wantThreads), ranks: newPacer(wantRanks)}); wantRanks {
+		parts[i] = (part{threads: newPacer(wantThreads), ranks: newPacer(wantRanks)})
+		if wantRanks {
 			parts[i].legs = t.ranks.walkers[0].legs
 		}
 	}
@@ -114,7 +115,8 @@ func (t *tracer) addThreads(p pacer, legs []leg, tile *tile, rank int) []leg {
 	workers, share := t.grid.ranks[rank], t.threads.weights[rank]*t.period
 	for i := 0; i < tile.count && len(legs) > 0; i++ {
 		var begun bool
-		if legs, begun = skipTo(legs, int32(tile.first+i)); !begun {
+		legs, begun = skipTo(legs, int32(tile.first+i))
+		if !begun {
 			continue
 		}
 		late := t.threads.walkers[rank].sets[legs[0].late]
@@ -123,7 +125,8 @@ func (t *tracer) addThreads(p pacer, legs []leg, tile *tile, rank int) []leg {
 			if !seen.state().Useful() {
 				continue
 			}
-			if p.mean[seen.node()] += mean; late.has(m) {
+			p.mean[seen.node()] += mean
+			if late.has(m) {
 				p.pace[seen.node()] += pace
 			}
 		}
@@ -135,7 +138,8 @@ func (t *tracer) addThreads(p pacer, legs []leg, tile *tile, rank int) []leg {
 func (t *tracer) addRanks(p pacer, legs []leg, tile *tile, b band) []leg {
 	for i := 0; i < tile.count && len(legs) > 0; i++ {
 		var begun bool
-		if legs, begun = skipTo(legs, int32(tile.first+i)); !begun {
+		legs, begun = skipTo(legs, int32(tile.first+i))
+		if !begun {
 			continue
 		}
 		late, row := t.ranks.walkers[0].sets[legs[0].late], tile.seen.row(i)[t.grid.ranks[b.from][0]:]
@@ -151,7 +155,8 @@ func (t *tracer) addRanks(p pacer, legs []leg, tile *tile, b band) []leg {
 				if !seen.state().Useful() {
 					continue
 				}
-				if p.mean[seen.node()] += t.threads.weights[r] * t.period * part; late.has(r) {
+				p.mean[seen.node()] += t.threads.weights[r] * t.period * part
+				if late.has(r) {
 					p.pace[seen.node()] += pace * part
 				}
 			}

@@ -40,12 +40,14 @@ func (a *analysis) traceWork() float64 { return float64(len(a.workers)) * a.elap
 
 // plan expects the passes that most verdicts take. It is an even bet whether traces are read twice.
 func (a *analysis) plan(report func(float64)) error {
-	if a.meter = (&meter{report: report}); report == nil {
+	a.meter = (&meter{report: report})
+	if report == nil {
 		return nil
 	}
 	row, err := a.data.Row(a.index[len(a.index)/2])
 	a.meter.entries = float64(len(row.Keys) + 1)
-	if a.meter.expect((surveyCost + 2*rereadCost) * a.rowWork()); a.run.Traced {
+	a.meter.expect((surveyCost + 2*rereadCost) * a.rowWork())
+	if a.run.Traced {
 		a.meter.expect((walkCost + legsCost/2.0) * a.traceWork())
 	}
 	return err

@@ -99,7 +99,8 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 			f.Source = at.entry
 		}
 		if parent == 0 {
-			if at.threaded = !isProgramStart(f); !at.threaded && isUnnamed(f) {
+			at.threaded = !isProgramStart(f)
+			if !at.threaded && isUnnamed(f) {
 				at.library = "libc" // _start, in a stripped program
 			}
 		}

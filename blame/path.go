@@ -31,7 +31,8 @@ func (t *tracer) criticalPath() []Leg {
 		end := int32(t.instants)
 		// follow moves on to a late member, and brings the end forward to the team's next change.
 		follow := func(w *walker, legs *[]leg, member *int) (late bool) {
-			if *legs, late = skipTo(*legs, at); late {
+			*legs, late = skipTo(*legs, at)
+			if late {
 				if set := w.sets[(*legs)[0].late]; !set.has(*member) {
 					*member = set.first()
 				}

@@ -28,7 +28,8 @@ func TestCriticalPathIsInOrderAndWithinTheAnalysis(t *testing.T) {
 			require.GreaterOrEqual(t, l.From, before.To)
 			require.False(t, l.From == before.To && l.Worker == before.Worker, "%v carries on %v", l, before)
 			require.Less(t, l.Worker, len(data.Run().Workers))
-			if before = l; o.Workers != nil {
+			before = l
+			if o.Workers != nil {
 				require.Contains(t, o.Workers, l.Worker)
 			}
 		}

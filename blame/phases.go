@@ -157,7 +157,8 @@ func (v *verdict) reap(s *sheaf, rank int, owners []uint8, findings int) error {
 		if err := v.measure(w, rulers, owners, findings); err != nil {
 			return err
 		}
-		if v.stays.whole[w] = rulers[0].stays; v.calendar != nil {
+		v.stays.whole[w] = rulers[0].stays
+		if v.calendar != nil {
 			s.ranges = append(s.ranges, rulers[1].stays)
 		}
 	}
@@ -201,11 +202,13 @@ func (v *verdict) addSheaf(s *sheaf, findings int) {
 			}
 			p.paused = p.paused || stays[(findings+1)*n+i].seconds > v.calendar.edges[i+1].Sub(v.calendar.edges[i]).Seconds()/4
 			heaviest := work > p.most
-			if p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.workers)); heaviest {
+			p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.workers))
+			if heaviest {
 				p.most, p.heaviest = work, w
 			}
 			for f := range findings {
-				if p.meanIn[f] += stays[f*n+i].seconds / float64(len(v.workers)); heaviest {
+				p.meanIn[f] += stays[f*n+i].seconds / float64(len(v.workers))
+				if heaviest {
 					p.in[f] = stays[f*n+i].seconds
 				}
 			}

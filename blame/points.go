@@ -65,7 +65,8 @@ func (q inquiry) overTotals(totals []values.Totals, statistic string) (fit value
 			points, amounts = append(points, p), append(amounts, p.Value)
 		}
 	}
-	if fit = values.FitTotals(points); fit.Relation == values.Unrelated || !explainsExcess(fit.Cost*excess(amounts), q.waste) {
+	fit = values.FitTotals(points)
+	if fit.Relation == values.Unrelated || !explainsExcess(fit.Cost*excess(amounts), q.waste) {
 		return values.Fit{}, len(points)
 	}
 	return fit, len(points)
@@ -108,7 +109,8 @@ func (q inquiry) overSteps(name string) (fit values.Fit, refuted bool) {
 			rows[i] = append(rows[i], p)
 		}
 	}
-	if fit, refuted = values.FitSteps(rows); fit.Relation == values.Unrelated {
+	fit, refuted = values.FitSteps(rows)
+	if fit.Relation == values.Unrelated {
 		return fit, refuted
 	}
 	var predicted float64

@@ -119,7 +119,8 @@ func (a *analysis) summarise(d *desk) {
 	if d.sums == nil {
 		d.sums = a.outline.newSums()
 	}
-	if d.profile = d.threads[0]; len(d.threads) == 1 {
+	d.profile = d.threads[0]
+	if len(d.threads) == 1 {
 		return
 	}
 	if d.balancer == nil {

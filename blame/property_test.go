@@ -149,7 +149,8 @@ func renumber(t *rapid.T, run *simulate.Run) {
 		if hosts[p.Host] == "" {
 			hosts[p.Host] = fmt.Sprint("host", names[len(hosts)])
 		}
-		if p.Rank, p.Host = ranks[i], hosts[p.Host]; reversed {
+		p.Rank, p.Host = ranks[i], hosts[p.Host]
+		if reversed {
 			slices.Reverse(p.Threads[1:])
 		}
 	}

@@ -54,14 +54,16 @@ func (r *resolution) step(instant int32, now []stance, seen []glimpse) {
 		case working:
 			r.left[m] = w.seenBefore[m].node()
 		case atSync:
-			if freed++; r.since[m] < r.releases {
+			freed++
+			if r.since[m] < r.releases {
 				r.stale++
 			}
 			fallthrough
 		case forPeer:
 			r.countWait(m, instant)
 		}
-		if r.began[m] = instant; now[m] == working {
+		r.began[m] = instant
+		if now[m] == working {
 			newlyLate++
 		}
 	}
@@ -69,7 +71,8 @@ func (r *resolution) step(instant int32, now []stance, seen []glimpse) {
 	if mostWait && r.mostWait && late > 0 {
 		r.pairs, r.sameLate = r.pairs+1, r.sameLate+float64(late-newlyLate)/float64(late)
 	}
-	if r.mostWait = mostWait; freed > 0 {
+	r.mostWait = mostWait
+	if freed > 0 {
 		r.releases, r.freed = r.releases+1, r.freed+freed
 		r.vote(now, seen)
 	}

@@ -79,7 +79,8 @@ func (c *casting) take(d *desk) {
 
 func (c *casting) newRole(workers []int) *role {
 	old := c.spare
-	if c.spare = nil; old == nil {
+	c.spare = nil
+	if old == nil {
 		old = &role{seconds: c.outline.vector(), uses: make([]use, len(c.outline.nodes))}
 	}
 	for _, id := range old.nodes {
@@ -117,7 +118,8 @@ func (r *role) within(o *role, least float64) bool {
 	var shared float64
 	for _, id := range r.nodes {
 		if o.seconds[id] > least || o.uses[id]&alsoWaits != 0 {
-			if shared += r.seconds[id]; shared/max(r.total, least) >= inCommon {
+			shared += r.seconds[id]
+			if shared/max(r.total, least) >= inCommon {
 				return true
 			}
 		}

@@ -31,7 +31,8 @@ func (a *analysis) eachRank(ranks []int, cost float64, prepare func(*desk), stag
 	}
 	stages = append(stages, func(d *desk) { a.meter.advance(cost * a.meter.entries * float64(len(d.threads))) })
 	return inOrder(a.jobs, count, func(d *desk, item int) error {
-		if d.rank = item; ranks != nil {
+		d.rank = item
+		if ranks != nil {
 			d.rank = ranks[item]
 		}
 		workers := a.ranks[d.rank]
@@ -139,7 +140,8 @@ func (a *analysis) timesIn(nodes []nodeID) (map[nodeID]times, error) {
 	found, parents := map[nodeID]times{}, a.outline.parents
 	nearest := make([]int32, len(parents)) // of the nodes, at or above each
 	for id, next := 0, 0; id < len(parents); id++ {
-		if nearest[id] = nearest[parents[id]]; next < len(nodes) && nodes[next] == nodeID(id) {
+		nearest[id] = nearest[parents[id]]
+		if next < len(nodes) && nodes[next] == nodeID(id) {
 			found[nodes[next]] = times{make([]float64, len(a.workers)), make([]float64, len(a.workers))}
 			nearest[id], next = int32(next), next+1
 		}

@@ -28,7 +28,8 @@ func (r *Rules) Outline(tree *cct.Tree) (scopes []Scope, of []int) {
 func (r *Rules) Libraries(stack []cct.Frame) []string {
 	names, d := make([]string, len(stack)), descent{library: noLibrary}
 	for i, f := range stack {
-		if d = r.descend(d, f); i == 0 && isProgramStart(f) && isUnnamed(f) && d.library == user {
+		d = r.descend(d, f)
+		if i == 0 && isProgramStart(f) && isUnnamed(f) && d.library == user {
 			d.library = "libc" // _start, in a stripped program
 		}
 		if d.library != user {

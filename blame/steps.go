@@ -92,7 +92,8 @@ func (a *analysis) planSteps() (err error) {
 	if ends[0].At >= a.origin { // or else measuring began later than the steps
 		ends = slices.Insert(ends, 0, values.Mark{At: a.origin})
 	}
-	if ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.start || m.At > a.end }); len(ends) > 1 {
+	ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.start || m.At > a.end })
+	if len(ends) > 1 {
 		c.divide(ends, a.run.Period)
 		a.calendar = c
 	}
@@ -115,7 +116,8 @@ func (c *calendar) divide(ends values.Marks, period time.Duration) {
 	}
 	for _, m := range ends {
 		long := m.At.Sub(from.At) >= least
-		if c.pooled = c.pooled || !long && m.Step > from.Step && m != last; m.Step > from.Step && (m == last || long && (m.Step-from.Step)*maxStepRanges >= steps) {
+		c.pooled = c.pooled || !long && m.Step > from.Step && m != last
+		if m.Step > from.Step && (m == last || long && (m.Step-from.Step)*maxStepRanges >= steps) {
 			add(m)
 		}
 	}
@@ -137,7 +139,8 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 			}
 			part.Paused = part.Paused || v.phases[i].paused
 			waste := v.credit * v.stepWaste[i]
-			if part.WasteSeconds += waste; waste > most {
+			part.WasteSeconds += waste
+			if waste > most {
 				most = waste
 				part.Heaviest, part.Finding = v.lateIn(i, r.Findings)
 			}
@@ -153,7 +156,8 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 	if whole := slices.DeleteFunc(slices.Clone(regular), func(r StepRange) bool { return r.Paused }); len(whole) > 0 {
 		regular = whole
 	}
-	if s.MeanSeconds, s.MeanWasteSeconds = perStep(regular); a.run.Traced && len(a.workers) > 1 && !r.TooShort() {
+	s.MeanSeconds, s.MeanWasteSeconds = perStep(regular)
+	if a.run.Traced && len(a.workers) > 1 && !r.TooShort() {
 		a.stepTrend(s, regular)
 	}
 	return s

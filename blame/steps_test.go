@@ -95,7 +95,8 @@ func TestTheStepsAddUpToTheWaste(t *testing.T) {
 			loads := rapid.SliceOfN(rapid.IntRange(1, 60), len(threads), len(threads)).Draw(t, "loads")
 			for w, thread := range threads {
 				wait := map[bool]string{true: rankBarrier, false: teamBarrier}[w < size && size > 1]
-				if thread.Do(loads[w], "main;step;solve").Do(slices.Max(loads)-loads[w]+1, wait); w < size {
+				thread.Do(loads[w], "main;step;solve").Do(slices.Max(loads)-loads[w]+1, wait)
+				if w < size {
 					thread.Step()
 				}
 			}

@@ -194,7 +194,8 @@ func TestKindsAndTrendsOfSteps(t *testing.T) {
 		for step := range 12 {
 			for i, thread := range []*tp.Thread{first, second} {
 				own, longest := c.work(i, step), max(c.work(0, step), c.work(1, step))
-				if thread.Do(10, "main;update"); own > 0 {
+				thread.Do(10, "main;update")
+				if own > 0 {
 					thread.Do(own, "main;solve")
 				}
 				thread.Do(longest-own+1, "main;pthread_barrier_wait"+forTeam)

@@ -164,13 +164,15 @@ func (t *tracer) walkThreads(tile *tile, rank int, n *notes) {
 	stances := make([]stance, len(workers))
 	for i := range tile.count {
 		seen := tile.seen.row(i)[workers[0]:][:len(workers)]
-		if leads.row(i)[rank] = lead(seen); w == nil {
+		leads.row(i)[rank] = lead(seen)
+		if w == nil {
 			continue
 		}
 		for m, thread := range seen {
 			stances[m] = threadStances[thread.state()]
 		}
-		if w.step(tile.first+i, stances, seen); w.counts[working] > 0 {
+		w.step(tile.first+i, stances, seen)
+		if w.counts[working] > 0 {
 			n.attribute(w, stances, seen)
 		}
 	}
@@ -186,7 +188,8 @@ func (t *tracer) walkRanks(tile *tile) {
 			}
 			continue
 		}
-		if w.step(tile.first+i, stances, seen); w.counts[working] > 0 {
+		w.step(tile.first+i, stances, seen)
+		if w.counts[working] > 0 {
 			t.rankNotes.attribute(w, stances, seen)
 		} else {
 			t.idle.addMembers(w.sizes, stances, seen)

@@ -77,7 +77,8 @@ func (a *analysis) thirdsOf(w int, code code, first, last cct.Time) (t thirds, e
 		for i := range t { // a worker that never waits can have one span for the whole run
 			from, to := first+(last-first)/3*cct.Time(i), first+(last-first)/3*cct.Time(i+1)
 			if inside := min(span.End, to).Sub(max(start, from)); inside > 0 {
-				if t[i].seconds += inside.Seconds(); start != left && start >= from {
+				t[i].seconds += inside.Seconds()
+				if start != left && start >= from {
 					t[i].visits++
 				}
 			}
@@ -121,7 +122,8 @@ func (a *analysis) stepTrend(s *Steps, ranges []StepRange) {
 	// Regular steps beat against the tick, and so gain or lose a sample for long. Their lengths are exact.
 	confirmed := difference > 1.5*a.period || (last-first)/(end-start) > 0.5
 	if beyond && confirmed && difference > max(change*max(start, end), notable*s.MeanSeconds) {
-		if s.Trend = Growing; end < start {
+		s.Trend = Growing
+		if end < start {
 			s.Trend = Shrinking
 		}
 	}

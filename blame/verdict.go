@@ -259,7 +259,8 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 		r.WasteSeconds, variance = r.WasteSeconds+scale*wastes[i], variance+scale*scale*noise
 		r.BetweenRanksSeconds += scale * v.between.waste
 		for _, f := range v.findings {
-			if f.scale(scale); f.WasteSeconds >= material*a.measured {
+			f.scale(scale)
+			if f.WasteSeconds >= material*a.measured {
 				f.Group = groups[i].Name
 				r.Findings = append(r.Findings, f)
 			}

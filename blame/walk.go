@@ -177,7 +177,8 @@ func (w *walker) noteGathering(now []stance, seen []glimpse) {
 	if w.counts[forPeer] == 0 && w.counts[occupied] > 0 { // they pass a message on their way out
 		return
 	}
-	if w.gathered = root; w.counts[forPeer] < len(now)-1 {
+	w.gathered = root
+	if w.counts[forPeer] < len(now)-1 {
 		return
 	}
 	at := seen[slices.Index(now, forPeer)].node()
@@ -195,7 +196,8 @@ func (w *walker) noteGathering(now []stance, seen []glimpse) {
 // of a long stretch to within a period; a stretch seen once may have been missed.
 func (w *walker) noteChange(m, instant int32, is stance) {
 	was := w.before[m]
-	if w.before[m] = is; was == forPeer {
+	w.before[m] = is
+	if was == forPeer {
 		w.awaitedAt[m] = instant
 	}
 	if was == working {
@@ -204,7 +206,8 @@ func (w *walker) noteChange(m, instant int32, is stance) {
 	} else if is != working {
 		return
 	}
-	if w.epoch.doubt[m] += 1.0 / 12; instant-w.edge[m] == 1 {
+	w.epoch.doubt[m] += 1.0 / 12
+	if instant-w.edge[m] == 1 {
 		w.epoch.doubt[m] += 0.5
 	}
 	w.edge[m] = instant

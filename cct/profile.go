@@ -90,7 +90,8 @@ func (p *Profile) Validate() error {
 		if err := p.validateNode(id); err != nil {
 			return fmt.Errorf("node %d %w", id, err)
 		}
-		if depths[id] = depths[p.Nodes[id].Parent] + 1; depths[id] > MaxDepth {
+		depths[id] = depths[p.Nodes[id].Parent] + 1
+		if depths[id] > MaxDepth {
 			return fmt.Errorf("a stack is more than %d frames deep", MaxDepth)
 		}
 	}

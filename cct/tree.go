@@ -79,7 +79,8 @@ func (t *Tree) Extend(parent ContextID, frame FrameID) ContextID {
 		return id
 	}
 	id, e := ContextID(len(t.nodes)), edge{parent, frame}
-	if t.nodes = append(t.nodes, node{edge: e}); t.nodes[parent].first == 0 {
+	t.nodes = append(t.nodes, node{edge: e})
+	if t.nodes[parent].first == 0 {
 		t.nodes[parent].first = id
 	} else {
 		t.children[e] = id
@@ -167,7 +168,8 @@ func (t *Tree) Validate() error {
 		if t.Parent(id) >= id {
 			return fmt.Errorf("context %d precedes its parent", id)
 		}
-		if depths[id] = depths[t.Parent(id)] + 1; depths[id] > MaxDepth {
+		depths[id] = depths[t.Parent(id)] + 1
+		if depths[id] > MaxDepth {
 			return fmt.Errorf("context %d is more than %d frames deep", id, MaxDepth)
 		}
 		if f := t.Frame(id); !f.valid() {

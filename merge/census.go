@@ -36,7 +36,8 @@ func hashPath(parent, frame uint64) uint64 {
 
 func (c *census) add(hash uint64) {
 	if c.bound == 0 || hash < c.bound {
-		if c.least = append(c.least, hash); len(c.least) >= 4*censusSize {
+		c.least = append(c.least, hash)
+		if len(c.least) >= 4*censusSize {
 			c.trim()
 		}
 	}
@@ -44,13 +45,15 @@ func (c *census) add(hash uint64) {
 
 func (c *census) trim() {
 	slices.Sort(c.least)
-	if c.least = slices.Compact(c.least); len(c.least) >= censusSize {
+	c.least = slices.Compact(c.least)
+	if len(c.least) >= censusSize {
 		c.least, c.bound = c.least[:censusSize], c.least[censusSize-1]
 	}
 }
 
 func (c *census) count() int {
-	if c.trim(); c.bound == 0 {
+	c.trim()
+	if c.bound == 0 {
 		return len(c.least)
 	}
 	return int((censusSize - 1) / (float64(c.bound) / math.MaxUint64))

@@ -46,5 +46,8 @@ func OpenPartial(data []byte) (*Shard, error) {
 	return f.open()
 }
 
-// TagFailure marks the message by which a rank gives up.
-const TagFailure = tagFailure
+// The numbers of the protocol between ranks.
+const AnyRank, TagFailure, TagValues, MaxMessage = anyRank, tagFailure, tagValues, maxMessage
+
+// The two ends of a stream of any length.
+var SendStream, ReceiveStream = sendStream, receiveStream

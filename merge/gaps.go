@@ -26,7 +26,8 @@ func leaveOutShort(ranks []*rank, size int) []cct.Warning {
 	var whole, all []cct.Time
 	for _, k := range ranks {
 		if len(k.Workers) > 0 {
-			if all = append(all, k.Workers[0].Worker.End); k.Cut == "" {
+			all = append(all, k.Workers[0].Worker.End)
+			if k.Cut == "" {
 				whole = append(whole, k.Workers[0].Worker.End)
 			}
 		}
@@ -35,7 +36,8 @@ func leaveOutShort(ranks []*rank, size int) []cct.Warning {
 		return nil
 	}
 	end := slices.Max(all)
-	if slices.Sort(whole); len(whole) > 0 {
+	slices.Sort(whole)
+	if len(whole) > 0 {
 		end = whole[len(whole)/2]
 	}
 	short := map[string][]int{}

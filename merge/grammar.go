@@ -71,7 +71,8 @@ func (g *grammar) follow(s step, p *cct.Profile, node cct.Node) (tipID, []cct.Fr
 	if !ok {
 		o.first = uint32(len(g.added))
 		to := g.extend(g.tips[s.from], g.locate(s, p, node))
-		if o.to, ok = g.tipIDs[to]; !ok {
+		o.to, ok = g.tipIDs[to]
+		if !ok {
 			o.to = tipID(len(g.tips))
 			g.tipIDs[to], g.tips = o.to, append(g.tips, to)
 			g.states, g.leaves = append(g.states, cct.NumStates), append(g.leaves, 0)

@@ -87,13 +87,15 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 		return fmt.Errorf("the profile of rank %d holds addresses; give a symbolizer, such as structure.NewResolver returns", p.Rank)
 	}
 	r := j.describe(p)
-	if j.tally.width = cmp.Or(j.tally.width, len(p.Metrics)); j.tally.width != len(p.Metrics) {
+	j.tally.width = cmp.Or(j.tally.width, len(p.Metrics))
+	if j.tally.width != len(p.Metrics) {
 		j.ranks = append(j.ranks, r)
 		return nil // Finish names the ranks that differ
 	}
 	threads := j.name(p, &r.Quality)
 	slots, helpers := assignSlots(threads, p)
-	if j.crowded = p.Traced && len(threads)-len(helpers) > 1; j.crowded && skimmed {
+	j.crowded = p.Traced && len(threads)-len(helpers) > 1
+	if j.crowded && skimmed {
 		return errNeedsTraces
 	}
 	if j.open == nil {
@@ -134,7 +136,8 @@ func (j *job) storeRank(r *rank, p *cct.Profile, slots [][]*thread, helpers []*t
 		return err
 	}
 	r.Cut = cutReason(slices.Concat(slots...))
-	if r.Quality.ExcludedThreads = len(helpers); len(helpers) > 0 {
+	r.Quality.ExcludedThreads = len(helpers)
+	if len(helpers) > 0 {
 		worker := cct.Worker{Rank: p.Rank, Thread: number, Host: p.Host}
 		worker.Start, worker.End = lifetime(helpers)
 		s, err := j.store(worker, helpers, p, nil)
@@ -160,7 +163,8 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 		t.row = metrics.Row{Width: j.tally.width, Keys: slices.Clip(j.rowKeys[first:]), Values: t.Costs}
 		for k, node := range t.Nodes {
 			keys[node] = j.namer.key(node)
-			if t.row.Keys[k] = keys[node]; t.States != nil && t.States[k] < cct.NumStates {
+			t.row.Keys[k] = keys[node]
+			if t.States != nil && t.States[k] < cct.NumStates {
 				t.row.Keys[k].State = t.States[k]
 			}
 			if t.row.Keys[k].State == cct.InPause {

@@ -25,7 +25,8 @@ func (j *job) storeLogbook(r *rank, p *cct.Profile, slots [][]*thread, helpers [
 		codec.AddHeap(&book, h)
 		r.Streams = append(r.Streams, cct.MemoryStream)
 	}
-	if add(helpers, -1); len(book.Journals) == 0 {
+	add(helpers, -1)
+	if len(book.Journals) == 0 {
 		return nil
 	}
 	r.Streams = slices.Compact(slices.Sorted(slices.Values(r.Streams)))

@@ -90,7 +90,8 @@ func (n *namer) read(p *cct.Profile) {
 		for i, hash := range hashes {
 			node, c := p.Nodes[first+i], &n.cache[hash>>(n.shift&63)]
 			s, from := n.stepTo(node), n.places[node.Parent]
-			if s.from = from.tip; c.step != s || c.parent != from.context || c.tip == 0 {
+			s.from = from.tip
+			if c.step != s || c.parent != from.context || c.tip == 0 {
 				*c = cached{s, from.context, n.reach(from.context, s, p, node)}
 			}
 			n.places = append(n.places, c.place)

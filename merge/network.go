@@ -140,7 +140,8 @@ type stream struct {
 func (s *stream) Write(data []byte) (int, error) {
 	for rest := data; len(rest) > 0; {
 		n := min(len(rest), maxMessage-len(s.held))
-		if s.held, rest = append(s.held, rest[:n]...), rest[n:]; len(s.held) == maxMessage {
+		s.held, rest = append(s.held, rest[:n]...), rest[n:]
+		if len(s.held) == maxMessage {
 			if err := s.send(s.held); err != nil {
 				return 0, err
 			}

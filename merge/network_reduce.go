@@ -66,7 +66,8 @@ func passTreeUp(ctx context.Context, net Network, own *Shard) error {
 
 func openTree(name string, label, head []byte, values io.ReaderAt) (_ *Shard, err error) {
 	s, ok := &Shard{Name: name}, false
-	if s.Label, ok = decodeLabel(label); !ok {
+	s.Label, ok = decodeLabel(label)
+	if !ok {
 		return nil, fmt.Errorf("the message from %s cannot be read; start the same hpcimb on all hosts", name)
 	}
 	s.Part, err = OpenPart(name, head, values)

@@ -50,7 +50,8 @@ func (k *rank) valid() bool {
 	}
 	run := cct.Run{Metrics: k.Metrics, Period: k.Period}
 	for _, s := range k.all() {
-		if run.Workers = append(run.Workers, s.Worker); s.Worker.Rank != k.Rank {
+		run.Workers = append(run.Workers, s.Worker)
+		if s.Worker.Rank != k.Rank {
 			return false
 		}
 	}

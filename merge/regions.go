@@ -50,7 +50,8 @@ func (o *opening) around(at *cct.Location) *cct.Location {
 			whole.Frames, entered = append(whole.Frames, scope[known:]...), scope
 		}
 		region := o.regions[i]
-		if region.Module, region.Source = scope[0].Module, call.Position; len(scope) < len(call.Frames) {
+		region.Module, region.Source = scope[0].Module, call.Position
+		if len(scope) < len(call.Frames) {
 			region.Source = call.Frames[len(scope)].Call
 		}
 		region.Call = region.Source

@@ -156,7 +156,8 @@ func (s *segment) weigh(candidates *cct.Tree, interning *sync.Mutex, w *weights,
 				all.add(hash)
 			}
 		}
-		if s.table, hashes, found = append(s.table, id), append(hashes, hash), append(found, ok); ok {
+		s.table, hashes, found = append(s.table, id), append(hashes, hash), append(found, ok)
+		if ok {
 			w.add(id, e.sums)
 			w.kept[id] = w.kept[id] || e.kept
 		}

@@ -75,7 +75,8 @@ func (c *combination) add(f *file) error {
 	if err != nil {
 		return c.skip(f.Name, err)
 	}
-	if c.present = append(c.present, f.Index); len(c.present) == 1 {
+	c.present = append(c.present, f.Index)
+	if len(c.present) == 1 {
 		c.whole = shard
 		return nil
 	}

@@ -207,7 +207,7 @@ type fabric struct {
 	aborted chan struct{}
 	links   sync.Map // from a link to its channel
 	mu      sync.Mutex
-	values  int // the bytes sent with tagValues
+	values  int // the bytes sent with merge.TagValues
 	largest int
 }
 
@@ -225,7 +225,7 @@ func (n node) Size() int { return n.size }
 
 func (f *fabric) channel(l link) chan []byte {
 	if l.tag == merge.TagFailure {
-		l.from = anyRank
+		l.from = merge.AnyRank
 	}
 	c, _ := f.links.LoadOrStore(l, make(chan []byte))
 	return c.(chan []byte)
@@ -233,7 +233,8 @@ func (f *fabric) channel(l link) chan []byte {
 
 func (n node) Send(ctx context.Context, to, tag int, data []byte) error {
 	n.mu.Lock()
-	if n.largest = max(n.largest, len(data)); tag == tagValues {
+	n.largest = max(n.largest, len(data))
+	if tag == merge.TagValues {
 		n.values += len(data)
 	}
 	n.mu.Unlock()
@@ -310,17 +311,17 @@ func TestRankZeroTellsOfAnyFailure(t *testing.T) {
 }
 
 func TestAStreamTravelsInBoundedMessages(t *testing.T) {
-	for _, size := range []int{0, 1, maxMessage, 2*maxMessage + 1} {
+	for _, size := range []int{0, 1, merge.MaxMessage, 2*merge.MaxMessage + 1} {
 		net, sent := &fabric{size: 2}, bytes.Repeat([]byte("abc"), size)[:size]
 		var got bytes.Buffer
 		_, err := net.run(func(ctx context.Context, n node) error {
 			if n.rank == 0 {
-				return receiveStream(ctx, n, 1, tagValues, &got)
+				return merge.ReceiveStream(ctx, n, 1, merge.TagValues, &got)
 			}
-			return sendStream(ctx, n, 0, tagValues, func(w io.Writer) error { _, err := w.Write(sent); return err })
+			return merge.SendStream(ctx, n, 0, merge.TagValues, func(w io.Writer) error { _, err := w.Write(sent); return err })
 		})
 		require.NoError(t, err)
 		assert.True(t, bytes.Equal(sent, got.Bytes()))
-		assert.LessOrEqual(t, net.largest, maxMessage)
+		assert.LessOrEqual(t, net.largest, merge.MaxMessage)
 	}
 }

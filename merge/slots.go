@@ -109,7 +109,8 @@ func (t *thread) addWork(tree *cct.Tree, id cct.ContextID, wall int64) {
 	if t.functions == nil {
 		t.functions = map[cct.ContextID]int64{}
 	}
-	if t.functions[id] += wall; t.functions[id] > t.functions[t.favourite] {
+	t.functions[id] += wall
+	if t.functions[id] > t.functions[t.favourite] {
 		t.favourite = id
 	}
 }
@@ -153,7 +154,8 @@ func guessSpells(threads []*thread) {
 	busiest, hottest := map[int]*thread{}, map[string]bool{}
 	for _, t := range threads {
 		if !t.Main {
-			if hottest[t.hottest] = true; busiest[t.Process] == nil || t.busy > busiest[t.Process].busy {
+			hottest[t.hottest] = true
+			if busiest[t.Process] == nil || t.busy > busiest[t.Process].busy {
 				busiest[t.Process] = t
 			}
 		}
@@ -193,7 +195,8 @@ func countSlots(threads []*thread, period time.Duration) (slots int, tolerated f
 	busy := func(t *thread) []spell { return t.spells }
 	crew := max(atOnce(those(threads, func(t *thread) bool { return t.sibling }), busy, 0, momentSamples*period),
 		atOnce(those(threads, func(t *thread) bool { return t.Team }), (*thread).life, 0, period))
-	if tolerated = moment; crew > 1 {
+	tolerated = moment
+	if crew > 1 {
 		tolerated = errands
 	}
 	return max(1, crew, atOnce(threads, busy, tolerated, momentSamples*period)), tolerated

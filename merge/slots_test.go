@@ -71,7 +71,8 @@ var shapes = []struct {
 		threads := []*tp.Thread{r.Process(0), r.Thread(0), r.Thread(0), r.Thread(0)}
 		for step := range 4 {
 			for i, thread := range threads {
-				if thread.Do(100, "run;work"); i == step {
+				thread.Do(100, "run;work")
+				if i == step {
 					thread.Do(200, "run;work")
 				} else {
 					thread.Do(200, barrier)

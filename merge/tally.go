@@ -75,7 +75,8 @@ func (t *tally) branch(id cct.ContextID) cct.ContextID {
 	if t.kept[id] {
 		return 0
 	}
-	if t.branches[id] = t.branch(t.tree.Parent(id)); t.branches[id] == 0 {
+	t.branches[id] = t.branch(t.tree.Parent(id))
+	if t.branches[id] == 0 {
 		t.branches[id] = id
 	}
 	return t.branches[id]

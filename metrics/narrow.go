@@ -64,7 +64,8 @@ func (n *narrowed) Trace(worker, block int) ([]cct.Span, error) {
 	}
 	spans = slices.Clone(spans)
 	for i := range spans {
-		if spans[i].End = min(max(spans[i].End, w.Start), w.End); spans[i].End == w.End {
+		spans[i].End = min(max(spans[i].End, w.Start), w.End)
+		if spans[i].End == w.End {
 			return spans[:i+1], nil
 		}
 	}

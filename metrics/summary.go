@@ -120,7 +120,8 @@ func (s *Summariser) Add(worker int, row Row) {
 	}
 	kept := &p.rows[len(p.workers)]
 	*kept = Row{row.Width, append(kept.Keys[:0], row.Keys...), append(kept.Values[:0], row.Values...)}
-	if p.workers = append(p.workers, worker); len(p.workers) == batch {
+	p.workers = append(p.workers, worker)
+	if len(p.workers) == batch {
 		p.flush()
 	}
 }

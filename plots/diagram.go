@@ -109,7 +109,8 @@ func (a Axis) holds(values ...float64) bool {
 // scale returns the axis of a quantity, with at most so many steps.
 func (a Axis) scale(steps float64) valueAxis {
 	v := newRange(a.Unit, a.Min, a.Max)
-	if v.step = roundStep((a.Max - a.Min) / steps); a.Unit == "" {
+	v.step = roundStep((a.Max - a.Min) / steps)
+	if a.Unit == "" {
 		v.step = max(v.step, 1)
 	}
 	return v
@@ -207,7 +208,8 @@ func (d diagram) drawPanels(c draw.Canvas) frame {
 			names[panel], ticks = a.upright(length * vg.Length(top-bottom))
 			for _, t := range ticks {
 				t.Value = min(1, max(0, d.level(panel, t.Value)))
-				if all = append(all, t); len(a.Rows) == 0 {
+				all = append(all, t)
+				if len(a.Rows) == 0 {
 					grid = append(grid, t.Value)
 				}
 			}

@@ -117,7 +117,8 @@ func (h heatmap) image(area vg.Rectangle) *image.Paletted {
 				shade = uint8(min(shades-1, shades*(v-h.scale.min)/(h.scale.max-h.scale.min)))
 			}
 			for y := top; y < bottom; y++ {
-				if img.SetColorIndex(x, y, shade); row > 0 && len(h.rows) <= maxNamed && y < top+4 {
+				img.SetColorIndex(x, y, shade)
+				if row > 0 && len(h.rows) <= maxNamed && y < top+4 {
 					img.SetColorIndex(x, y, divider)
 				}
 			}

@@ -74,7 +74,8 @@ type lanes struct {
 func newLanes(l Lanes, rows []bin, tall map[int]bool) lanes {
 	edges := make([]float64, len(rows)+1)
 	for i := range rows {
-		if edges[i+1] = edges[i] - 1; tall[i] {
+		edges[i+1] = edges[i] - 1
+		if tall[i] {
 			edges[i+1] -= 2
 		}
 	}

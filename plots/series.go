@@ -115,7 +115,8 @@ func swatches(layers []Layer) []entry {
 func pileUp(layers []Layer) [][]float64 {
 	tops := make([][]float64, len(layers))
 	for i, l := range layers {
-		if tops[i] = slices.Clone(l.Values); i > 0 {
+		tops[i] = slices.Clone(l.Values)
+		if i > 0 {
 			floats.Add(tops[i], tops[i-1])
 		}
 	}

@@ -91,7 +91,8 @@ func (t timeline) share(cell, pixels int, owed []float64, heights []int) {
 		if i < len(t.Layers) {
 			v = math.Min(rest, t.Layers[i].Values[cell])
 		}
-		if rest -= v; v > nothing {
+		rest -= v
+		if v > nothing {
 			present, owed[i] = append(present, i), owed[i]+v*float64(pixels)
 		}
 	}

@@ -87,7 +87,8 @@ type history struct{ History }
 func (s history) drawTop(c draw.Canvas) draw.Canvas {
 	var legend []entry
 	if s.Timeline != nil {
-		if legend = swatches(s.Timeline.Layers); len(s.Timeline.Path) > 0 {
+		legend = swatches(s.Timeline.Layers)
+		if len(s.Timeline.Path) > 0 {
 			legend = append(legend, lineEntry(draw.LineStyle{Color: ink, Width: 1.6}, s.Timeline.PathName))
 		}
 	}

@@ -41,7 +41,8 @@ func installedAgentFolder() (folder, executable string) {
 	if err != nil {
 		return "", ""
 	}
-	if folder = filepath.Dir(executable); filepath.Base(folder) == "bin" {
+	folder = filepath.Dir(executable)
+	if filepath.Base(folder) == "bin" {
 		return filepath.Join(filepath.Dir(folder), "lib", "hpcimb"), executable
 	}
 	return filepath.Join(folder, "hpcimb-agents"), executable
@@ -126,7 +127,8 @@ func copyAgent(agent, folder string) (string, error) {
 		return "", fmt.Errorf("cannot read the sampling agent: %w; ask its owner to make it readable", err)
 	}
 	path := filepath.Join(folder, filepath.Base(agent))
-	if err = writeNew(path, data); errors.Is(err, fs.ErrExist) {
+	err = writeNew(path, data)
+	if errors.Is(err, fs.ErrExist) {
 		err = nil
 	}
 	return path, err

@@ -77,7 +77,8 @@ func (b *binary) index(source io.ReaderAt, size int64) error {
 	b.image, b.buildID, b.codeSum = image, image.BuildID(), sync.OnceValues(image.CodeSum)
 	memo := &names.Memo{}
 	b.debugData.find(b.buildID, symbols, memo)
-	if b.goTable = image.GoTable(); b.goTable != nil {
+	b.goTable = image.GoTable()
+	if b.goTable != nil {
 		symbols.Functions = slices.DeleteFunc(symbols.Functions, func(s elfimage.Symbol) bool { return b.goFunctionAt(s.Address) != nil })
 	}
 	b.unwind = image.UnwindRanges()

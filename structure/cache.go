@@ -102,7 +102,8 @@ func cached[T any, P table[T]](c *cache, f *function, kind tableKind, build func
 	}
 	if record := c.Get(number); record != nil {
 		t, from := P(new(T)), &coder{reading: true, data: record}
-		if t.code(from); !from.bad && len(from.data) == 0 {
+		t.code(from)
+		if !from.bad && len(from.data) == 0 {
 			return t
 		}
 	}

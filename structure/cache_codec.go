@@ -31,7 +31,8 @@ func (c *coder) require(ok bool) { c.bad = c.bad || !ok }
 
 // length codes the number of items that follow, each of at least a byte.
 func (c *coder) length(n int) int {
-	if codeNumber(c, &n); c.reading && (n < 0 || n > len(c.data)) {
+	codeNumber(c, &n)
+	if c.reading && (n < 0 || n > len(c.data)) {
 		c.bad = true
 		return 0
 	}
@@ -41,23 +42,27 @@ func (c *coder) length(n int) int {
 func (c *coder) string(s *string) {
 	if c.reading {
 		var index int
-		if codeNumber(c, &index); index == len(c.strings) {
+		codeNumber(c, &index)
+		if index == len(c.strings) {
 			n := c.length(0)
 			c.strings, c.data = append(c.strings, string(c.data[:n])), c.data[n:]
 		}
-		if c.require(0 <= index && index < len(c.strings)); !c.bad {
+		c.require(0 <= index && index < len(c.strings))
+		if !c.bad {
 			*s = c.strings[index]
 		}
 		return
 	}
 	index, known := c.indexes[*s]
 	if !known {
-		if index = len(c.indexes); index == 0 {
+		index = len(c.indexes)
+		if index == 0 {
 			c.indexes = map[string]int{}
 		}
 		c.indexes[*s] = index
 	}
-	if codeNumber(c, &index); !known {
+	codeNumber(c, &index)
+	if !known {
 		c.length(len(*s))
 		c.data = append(c.data, *s...)
 	}
@@ -101,7 +106,8 @@ func (n *nest) code(c *coder) {
 	codeList(c, &n.Rows, func(_ int, row *nestRow) {
 		step := row.Start - previous
 		codeNumber(c, &step)
-		if previous += step; c.reading {
+		previous += step
+		if c.reading {
 			row.Start = previous
 		}
 		codeNumber(c, &row.Node)

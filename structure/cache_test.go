@@ -131,7 +131,8 @@ func FuzzCachedNest(f *testing.F) {
 	f.Add(seed.data)
 	f.Fuzz(func(t *testing.T, record []byte) {
 		n, from := &nest{}, &coder{reading: true, data: record}
-		if n.code(from); !from.bad {
+		n.code(from)
+		if !from.bad {
 			roundTrip(t, n)
 		}
 	})

@@ -51,7 +51,8 @@ func (d *debugData) find(buildID string, symbols *elfimage.Symbols, memo *names.
 	}
 	d.names = memo
 	var refused *debugfile.Error
-	if d.found, refused = d.search.Find(d.own, d.ranAt, buildID); refused != nil {
+	d.found, refused = d.search.Find(d.own, d.ranAt, buildID)
+	if refused != nil {
 		d.warnings.debugFile(d.ranAt, refused)
 	}
 	if d.found.Separate && !d.own.HasSymtab {

@@ -102,7 +102,8 @@ func (b *binary) allFunctions() [][]*function {
 		if body, ok := parseOutlined(f.frame); ok && body.wrapped && b.headingOf(f).Symbol != "" {
 			owner = b.machine.opening(owner, true).in
 		}
-		if pieces[owner] = append(pieces[owner], f); owner == f {
+		pieces[owner] = append(pieces[owner], f)
+		if owner == f {
 			owners = append(owners, f)
 		}
 	}
@@ -157,7 +158,8 @@ func (d *Description) Functions(ctx context.Context) iter.Seq2[*Node, error] {
 				}()
 			}
 			r := <-pending[0]
-			if pending = pending[1:]; ctx.Err() != nil {
+			pending = pending[1:]
+			if ctx.Err() != nil {
 				r = result{err: ctx.Err()}
 			}
 			if !yield(r.node, r.err) || r.err != nil {

@@ -37,7 +37,8 @@ func (f *files) load(ranAt string) (*binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.cache = openCache(f.options.CacheDir, b); b.cache != nil {
+	b.cache = openCache(f.options.CacheDir, b)
+	if b.cache != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.caches = append(f.caches, b.cache)

@@ -128,9 +128,10 @@ func (n *nester) scope(s *debuginfo.Scope) int32 {
 	parent := n.scope(s.Parent)
 	call := nestNode{Parent: parent, Frame: cct.Frame{Kind: cct.Inlined, Name: s.Name,
 		Symbol: s.Symbol, Source: s.Source, Call: s.Call}}
+	id, ok = n.calls[call]
 	if parent == 0 && isClangBody(s.Name) || n.depths[parent] == maxInlining {
 		id = parent
-	} else if id, ok = n.calls[call]; !ok {
+	} else if !ok {
 		id = int32(len(n.inlined))
 		n.calls[call], n.inlined, n.depths = id, append(n.inlined, call.Frame), append(n.depths, n.depths[parent]+1)
 		n.source.Scopes = append(n.source.Scopes, loops.Scope{Parent: parent, Call: s.Call})

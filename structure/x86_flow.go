@@ -108,7 +108,8 @@ func (m *x86Machine) mayReturn(f *function) bool {
 	code := m.image.Read(f.Start, f.End-f.Start)
 	for address := f.Start; address < f.End; address = last.End() {
 		var ok bool
-		if last, ok = x86.Decode(code[min(address-f.Start, uint64(len(code))):], address); !ok {
+		last, ok = x86.Decode(code[min(address-f.Start, uint64(len(code))):], address)
+		if !ok {
 			return true
 		}
 		switch last.Kind {

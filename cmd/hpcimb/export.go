@@ -124,7 +124,8 @@ func (f *exportFlags) wantsFolder(format export.Format) bool {
 
 func (f *exportFlags) request(format export.Format, result *pipeline.Result) (r export.Request, err error) {
 	r = export.Request{Helpers: f.helpers, WallOnly: f.scope.IsStretch(), Note: func(note string) { say("%s", note) }}
-	if r.Data, err = f.scope.Narrowed(result); err != nil || !format.Judged {
+	r.Data, err = f.scope.Narrowed(result)
+	if err != nil || !format.Judged {
 		return r, err
 	}
 	judged := *f.scope
@@ -139,7 +140,8 @@ func (f *exportFlags) request(format export.Format, result *pipeline.Result) (r 
 	if r.Report, err = judged.Verdict(result); err != nil {
 		return r, err
 	}
-	if r.Path = r.Report.CriticalPath; format.Timed && r.Whole.Traced && judged.IsWhole() {
+	r.Path = r.Report.CriticalPath
+	if format.Timed && r.Whole.Traced && judged.IsWhole() {
 		r.Path, err = result.CriticalPath()
 	}
 	return r, err

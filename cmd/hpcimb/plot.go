@@ -40,8 +40,10 @@ func plotCommand() *cobra.Command {
 	path := addOutput(cmd, "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)", figures.Formats()...)
 	part, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if asked.Value = value.name; cmd.Flags().Changed("statistic") {
-			if asked.Statistic = *value.statistic; asked.Value == "" && *kind != "value" {
+		asked.Value = value.name
+		if cmd.Flags().Changed("statistic") {
+			asked.Statistic = *value.statistic
+			if asked.Value == "" && *kind != "value" {
 				return usage.Errorf("--statistic applies to a value; name one with --value")
 			}
 		}

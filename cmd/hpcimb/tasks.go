@@ -79,7 +79,8 @@ func (t *taskReporter) chooseRanks(data metrics.Data) ([]int, error) {
 	for _, w := range data.Run().Workers {
 		all = append(all, w.Rank)
 	}
-	if all = slices.Compact(all); t.ranks == "" {
+	all = slices.Compact(all)
+	if t.ranks == "" {
 		return all, nil
 	}
 	list, err := ranges.Parse(t.ranks)

@@ -62,7 +62,8 @@ func viewCommand() *cobra.Command {
 			if *path != "" {
 				return writeOffline(ctx, v, *path)
 			}
-			if input = textfmt.Word(input); len(args) > 1 {
+			input = textfmt.Word(input)
+			if len(args) > 1 {
 				input += " and " + textfmt.Count(len(args)-1, "other input")
 			}
 			return serve(ctx, v, input, *port)

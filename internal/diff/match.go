@@ -190,7 +190,8 @@ func (s *side) named(key string) (found []int) {
 	inside := make([]bool, len(s.nodes))
 	for id := range s.nodes {
 		n := &s.nodes[id]
-		if inside[id] = inside[n.Parent]; n.key == key && !inside[id] {
+		inside[id] = inside[n.Parent]
+		if n.key == key && !inside[id] {
 			found, inside[id] = append(found, id), true
 		}
 	}

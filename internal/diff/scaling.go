@@ -89,7 +89,8 @@ func (s *scaler) divide(total float64, candidates []Loss) {
 		return
 	}
 	for _, l := range candidates {
-		if l.ExcessSeconds = (l.Seconds - l.ExpectedSeconds) * total / max(sum, total); s.matters(l.ExcessSeconds, l.ExcessErrorSeconds) {
+		l.ExcessSeconds = (l.Seconds - l.ExpectedSeconds) * total / max(sum, total)
+		if s.matters(l.ExcessSeconds, l.ExcessErrorSeconds) {
 			s.losses = append(s.losses, l)
 		}
 	}
@@ -166,7 +167,8 @@ func (s *scaler) handDown(id int, share float64) {
 	own, sum := s.excess(id), 0.0
 	for _, child := range s.a.nodes[id].children {
 		if excess := s.excess(child); !s.a.nodes[child].Library && math.Abs(excess) > s.margin(child) {
-			if own -= excess; excess > 0 {
+			own -= excess
+			if excess > 0 {
 				heirs, sum = append(heirs, child), sum+excess
 			}
 		}

@@ -80,7 +80,8 @@ func (g *graph) nodeStyle(f cct.Frame, n node, report *blame.Report) string {
 	}
 	lines = append(lines, fmt.Sprintf("%s (%s)", textfmt.Seconds(n.seconds), textfmt.Percent(g.share(n.seconds))))
 	if g.share(n.waiting) >= leastEdge {
-		if lines = append(lines, "waits "+textfmt.Seconds(n.waiting)); n.waiting > n.seconds/2 {
+		lines = append(lines, "waits "+textfmt.Seconds(n.waiting))
+		if n.waiting > n.seconds/2 {
 			colours = fmt.Sprintf(` fillcolor="%s"`, palette.Activity(cct.Waiting))
 		}
 	}

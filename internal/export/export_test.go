@@ -48,7 +48,8 @@ func uneven(t *testing.T, size int) *merge.Result {
 		r := tp.NewRank(number)
 		thread := r.Process(0)
 		for range 10 {
-			if thread.Do(100, "main;solve"); number == size-2 {
+			thread.Do(100, "main;solve")
+			if number == size-2 {
 				thread.Do(200, "main;solve")
 			} else {
 				thread.Do(200, "main;MPI_Barrier;waiting:collective")

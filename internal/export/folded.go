@@ -63,7 +63,8 @@ func foldedLines(out *bufio.Writer, s *stacks, row metrics.Row) {
 	var path []cct.ContextID
 	carried := int64(500)
 	for i, key := range row.Keys {
-		if carried += row.At(i)[cct.Wall]; carried < 1000 {
+		carried += row.At(i)[cct.Wall]
+		if carried < 1000 {
 			continue
 		}
 		path = s.path(path, key.Context)

@@ -54,7 +54,8 @@ func newGraph(r Request) (*graph, error) {
 		g.node(folded).waiting += float64(summary.Waiting.Exclusive[id].Sum) / unit
 	}
 	for id := cct.ContextID(tree.Len() - 1); id > 0; id-- {
-		if g.seconds[tree.Parent(id)] += g.seconds[id]; !recursive(tree, id) {
+		g.seconds[tree.Parent(id)] += g.seconds[id]
+		if !recursive(tree, id) {
 			g.node(id).seconds += g.seconds[id]
 		}
 	}
@@ -115,7 +116,8 @@ func (g *graph) connect() {
 	known := map[[2]cct.FrameID]*edge{}
 	for id := cct.ContextID(1); int(id) < g.tree.Len(); id++ {
 		parent := g.tree.Parent(id)
-		if above[id] = parent; !g.node(parent).shown {
+		above[id] = parent
+		if !g.node(parent).shown {
 			above[id] = above[parent]
 		}
 		if !g.node(id).shown || g.seconds[id] == 0 && !g.blamed[id] {
@@ -127,7 +129,8 @@ func (g *graph) connect() {
 			g.edges = append(g.edges, known[key])
 		}
 		e := known[key]
-		if e.direct, e.blamed = e.direct || above[id] == parent, e.blamed || g.blamed[id]; !g.repeats(above, id) {
+		e.direct, e.blamed = e.direct || above[id] == parent, e.blamed || g.blamed[id]
+		if !g.repeats(above, id) {
 			e.seconds += g.seconds[id]
 		}
 	}

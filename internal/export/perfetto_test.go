@@ -42,7 +42,8 @@ func tracks(t require.TestingT, text []byte) map[string]map[string]int64 {
 			open = open[:len(open)-1]
 		}
 		require.True(t, e.Dur > 0 && e.Ts >= latest[e.Tid] && (len(open) == 0 || e.Ts+e.Dur <= open[len(open)-1]), "%+v", e)
-		if byID[e.Tid][e.Name] += e.Dur; len(open) == 0 {
+		byID[e.Tid][e.Name] += e.Dur
+		if len(open) == 0 {
 			byID[e.Tid][""] += e.Dur
 		}
 		ends[e.Tid], latest[e.Tid] = append(open, e.Ts+e.Dur), e.Ts

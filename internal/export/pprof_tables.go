@@ -90,7 +90,8 @@ func (t *pprofTables) location(id cct.ContextID, at cct.Position) int64 {
 		if f.Kind != cct.Statement || !t.within(id) {
 			m = m.bytes(lineField, numbers(t.function(f), int64(at.Line)))
 		}
-		if at = entered(f); !t.within(id) {
+		at = entered(f)
+		if !t.within(id) {
 			return t.entry(profileLocation, t.locations, m.number(mappingField, t.mapping(f.Module)))
 		}
 	}
@@ -103,7 +104,8 @@ func (t *pprofTables) appendStack(list message, id cct.ContextID) message {
 	}
 	for list = list.varint(t.own[id]); t.tree.Parent(id) != 0; id = t.tree.Parent(id) {
 		if t.caller[id] == 0 {
-			if t.caller[id] = -1; !t.within(id) { // -1 says that no call led here
+			t.caller[id] = -1
+			if !t.within(id) { // -1 says that no call led here
 				t.caller[id] = t.location(t.tree.Parent(id), entered(t.tree.Frame(id)))
 			}
 		}

@@ -39,7 +39,8 @@ func (s *slicer) each(worker int, visit func(slice)) error {
 		if from == to {
 			return true
 		}
-		if path = s.path(path, s.at(span.Context, span.State)); span.State == cct.Absent {
+		path = s.path(path, s.at(span.Context, span.State))
+		if span.State == cct.Absent {
 			path = path[:0]
 		}
 		shared := 0
@@ -69,7 +70,8 @@ func (s *slicer) shortest(r Request, workers []int, budget int) (int64, error) {
 		return 0, err
 	}
 	for class, size := range slices.Backward(sizes[:]) {
-		if budget -= size; budget < 0 {
+		budget -= size
+		if budget < 0 {
 			return 2 << class, nil
 		}
 	}

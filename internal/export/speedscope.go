@@ -96,7 +96,8 @@ func speedscopeProfile(out *bufio.Writer, s *stacks, w cct.Worker, samples []sam
 	fmt.Fprintf(out, `{"type":"sampled","name":%s,"unit":"nanoseconds","samples":[`, quote(w.String()))
 	var path []cct.ContextID
 	for i, sample := range samples {
-		if path = s.path(path, sample.stack); sample.absent {
+		path = s.path(path, sample.stack)
+		if sample.absent {
 			path = path[:0]
 		}
 		text := append(append(out.AvailableBuffer(), comma(i)...), '[')

@@ -30,7 +30,8 @@ func newStacks(tree *cct.Tree, sources bool, name func(string) string) *stacks {
 		if sources {
 			plain.Source = f.Source
 		}
-		if s.of[id] = parent; f.Kind != cct.Statement {
+		s.of[id] = parent
+		if f.Kind != cct.Statement {
 			s.of[id] = s.Child(parent, plain)
 		}
 	}

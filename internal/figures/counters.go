@@ -36,7 +36,8 @@ func (r Request) Counters(ctx context.Context) (plots.History, error) {
 	if r.Data.Run().Traced {
 		r.Metric = ""
 		lanes, err := r.Timeline(ctx)
-		if history.Timeline = &lanes; lanes.Note != "" {
+		history.Timeline = &lanes
+		if lanes.Note != "" {
 			history.Notes = append(history.Notes, lanes.Note)
 		}
 		return history, err
@@ -61,7 +62,8 @@ func counterTrack(t counters.Track) plots.Track {
 	for _, l := range curves.Lines {
 		track.Layers = append(track.Layers, plots.Layer{Name: l.Name, Values: scaled(l.Values)})
 	}
-	if track.Low, track.High = scaled(curves.Low), scaled(curves.High); track.Low != nil {
+	track.Low, track.High = scaled(curves.Low), scaled(curves.High)
+	if track.Low != nil {
 		track.BandName, track.Layers[1].Colour = t.BandName(), palette.Outlier
 	}
 	return track

@@ -56,7 +56,8 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 		l.Note = fmt.Sprintf("Shows %d of %s: the findings' heaviest, those longest on the critical path, and others spread evenly. ",
 			len(g.Workers), textfmt.Count(all, "worker"))
 	}
-	if l.PathName = "critical path"; r.Report.Workers < len(r.Data.Run().Workers) {
+	l.PathName = "critical path"
+	if r.Report.Workers < len(r.Data.Run().Workers) {
 		l.PathName += " among these workers"
 	}
 	if r.Report.Workers > 1 {
@@ -73,7 +74,8 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 		inside[state], outside[state] = layer.Values, layer.Values
 		switch {
 		case !s.Whole() && counts[state] > 0:
-			if inside[state] = l.Layers[0].Values; layer.Name == m.Name {
+			inside[state] = l.Layers[0].Values
+			if layer.Name == m.Name {
 				layer.Name = "other " + m.Name
 			}
 		case s.Whole() && r.namesMetric() && counts[state] == 0:
@@ -95,7 +97,8 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 			}
 		}
 	}})
-	if l.Layers = withoutEmpty(l.Layers); stacked {
+	l.Layers = withoutEmpty(l.Layers)
+	if stacked {
 		l.Note += "A lane stacks the shares of each " + columnLength(g) + "."
 	}
 	return l, err

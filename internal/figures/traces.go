@@ -72,7 +72,8 @@ func weights(m *derive.Metric) (w [cct.NumStates]float64, err error) {
 			}
 		}
 	}
-	if copy(w[:], m.Evaluate(columns)); !m.Linear() || slices.Min(w[:]) < 0 {
+	copy(w[:], m.Evaluate(columns))
+	if !m.Linear() || slices.Min(w[:]) < 0 {
 		return w, notAdditive(m)
 	}
 	return w, nil

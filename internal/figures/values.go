@@ -84,7 +84,8 @@ func (r Request) Against(context.Context) (d plots.Diagram, err error) {
 	}
 	name, statistic, follows := r.Value, cmp.Or(r.Statistic, "sum"), (*blame.Follows)(nil)
 	if f := about.Finding; f != nil && f.Follows != nil && (name == "" || name == f.Follows.Value) {
-		if name, statistic = f.Follows.Value, cmp.Or(r.Statistic, f.Follows.Statistic); statistic == f.Follows.Statistic {
+		name, statistic = f.Follows.Value, cmp.Or(r.Statistic, f.Follows.Statistic)
+		if statistic == f.Follows.Statistic {
 			follows = f.Follows
 		}
 	}
@@ -146,7 +147,8 @@ func pairUp(v *values.Value, statistic string, times plots.Series, byRank bool) 
 		if amount, ok := amounts[key(w)]; ok && math.Abs(amount) < 1e90 {
 			name := fmt.Sprint("rank ", w.Rank)
 			if threaded && !byRank {
-				if name = w.String(); times.Workers[0].Rank == times.Workers[len(times.Workers)-1].Rank {
+				name = w.String()
+				if times.Workers[0].Rank == times.Workers[len(times.Workers)-1].Rank {
 					name = fmt.Sprint("thread ", w.Thread)
 				}
 			}
@@ -173,7 +175,8 @@ func drawDots(d *plots.Diagram, dots []dot, xName, each string, follows *blame.F
 	d.X = plots.Axis{Name: xName, Min: room * low / scale, Max: max(room*high/scale, 1)}
 	d.Y = []plots.Axis{{Name: "useful time", Unit: "s", Max: max(room*dots[0].seconds, 1e-9)}}
 	if follows != nil {
-		if d.Note = "T" + wording.Following(follows)[1:] + "."; follows.Metric == "cpu" {
+		d.Note = "T" + wording.Following(follows)[1:] + "."
+		if follows.Metric == "cpu" {
 			d.Y[0].Name = "CPU time"
 		}
 		if follows.Steps > 0 {

@@ -80,7 +80,8 @@ func (o Order) request(result *pipeline.Result, zoom bool) (Request, error) {
 	if r.Report, err = judged.Verdict(result); err != nil {
 		return r, err
 	}
-	if r.Path = r.Report.CriticalPath; judged.IsWhole() && data.Run().Traced {
+	r.Path = r.Report.CriticalPath
+	if judged.IsWhole() && data.Run().Traced {
 		r.Path, err = result.CriticalPath()
 	}
 	return r, err
@@ -110,7 +111,8 @@ func (o Order) writePlots(ctx context.Context, files []plotFile, folder string) 
 			err = UnfitError(f.request.Data.Run().NeedTraces().Error())
 		}
 		if unfit, ok := errors.AsType[UnfitError](err); ok && f.stem != files[0].stem {
-			if left[string(unfit)] = append(left[string(unfit)], f.kind.name); !slices.Contains(reasons, string(unfit)) {
+			left[string(unfit)] = append(left[string(unfit)], f.kind.name)
+			if !slices.Contains(reasons, string(unfit)) {
 				reasons = append(reasons, string(unfit))
 			}
 			continue

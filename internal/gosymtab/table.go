@@ -137,7 +137,8 @@ func (f Func) value(offset uint32, address uint64) int32 {
 		if m <= 0 {
 			break
 		}
-		if steps, value, end = steps[n+m:], value+int32(change), end+length*f.table.quantum; address < end {
+		steps, value, end = steps[n+m:], value+int32(change), end+length*f.table.quantum
+		if address < end {
 			return value
 		}
 	}

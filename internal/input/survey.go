@@ -73,11 +73,13 @@ func examine(path string) []candidate {
 		return []candidate{{path: path, named: true, format: &native}}
 	}
 	c := identify(path)
-	if c.named = true; !c.folder || recognised(c) {
+	c.named = true
+	if !c.folder || recognised(c) {
 		return []candidate{c}
 	}
 	files, folders, err := list(path)
-	if c.err = err; err != nil {
+	c.err = err
+	if err != nil {
 		return []candidate{c}
 	}
 	if !slices.ContainsFunc(files, recognised) { // one folder for each rank, as in 0/cpu.pprof
@@ -130,11 +132,13 @@ func identify(path string) candidate {
 	case !info.Mode().IsRegular():
 		c.err = errSpecial
 	default:
-		if head, c.err = unzip.Head(path, format.HeadSize); len(head) == 0 {
+		head, c.err = unzip.Head(path, format.HeadSize)
+		if len(head) == 0 {
 			c.err = cmp.Or(c.err, errEmpty)
 			break
 		}
-		if c.format = first(func(f *format.Format) bool { return f.IsFile != nil && f.IsFile(head) }); c.format == nil {
+		c.format = first(func(f *format.Format) bool { return f.IsFile != nil && f.IsFile(head) })
+		if c.format == nil {
 			c.maybe = first(func(f *format.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) })
 			c.err = whyUnknown(head)
 		}

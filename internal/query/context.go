@@ -37,7 +37,8 @@ func find(tree *cct.Tree, name string, allPaths bool) ([]cct.ContextID, error) {
 	for _, matches := range matchers(tree, name) {
 		within := make([]bool, tree.Len())
 		for id := cct.ContextID(1); int(id) < tree.Len(); id++ {
-			if within[id] = within[tree.Parent(id)]; !within[id] && matches(id) {
+			within[id] = within[tree.Parent(id)]
+			if !within[id] && matches(id) {
 				path := Path(tree, id)
 				within[id], byPath[path] = true, append(byPath[path], id)
 			}

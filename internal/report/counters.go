@@ -65,7 +65,8 @@ func counterTable(s *counters.Summary) *table {
 		for _, v := range []float64{c.Min, c.Mean, c.Max, c.Deviation} {
 			row = append(row, textCell(c.Unit.Format(v)))
 		}
-		if row = append(row, tableCell{}, tableCell{}); c.Total != nil {
+		row = append(row, tableCell{}, tableCell{})
+		if c.Total != nil {
 			row[6] = textCell(c.TotalUnit.Format(*c.Total))
 		}
 		if c.Max > 0 {
@@ -100,7 +101,8 @@ func rankTable(s *counters.Summary, top int) *table {
 			}
 		}
 	}
-	if slices.Sort(ranks); top > 0 && len(ranks) > top {
+	slices.Sort(ranks)
+	if top > 0 && len(ranks) > top {
 		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(peaks[b], peaks[a]) })
 		t.After, ranks = []string{"Left out: " + textfmt.Count(len(ranks)-top, "rank") + " with no higher peak (--top 0 shows all)."}, ranks[:top]
 	}

@@ -11,7 +11,8 @@ import (
 func countersCSV(s *counters.Summary) *table {
 	t := csvTable("section counter unit rank thread host samples min mean max deviation total total_unit cpus numa_nodes remark")
 	add := func(section string, o counters.Owner, cells map[string]tableCell) {
-		if cells["section"], cells["host"] = textCell(section), textCell(o.Host); o.Rank != nil {
+		cells["section"], cells["host"] = textCell(section), textCell(o.Host)
+		if o.Rank != nil {
 			cells["rank"] = whole(*o.Rank)
 		}
 		if o.Thread != nil {

@@ -43,7 +43,8 @@ func (v *listing) notes() []string {
 	if some(func(l views.Line) bool { return l.Paths > 1 }) {
 		next += "; it stands for a row's heaviest path only"
 	}
-	if next += "."; !v.Internals {
+	next += "."
+	if !v.Internals {
 		next += " --internals unfolds runtimes and recursion."
 	}
 	return append(notes, next)

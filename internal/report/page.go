@@ -98,7 +98,8 @@ func isName(name string) bool { return !textfmt.HasAddress(name) }
 func (p *page) source(indent string, lines []blame.SourceLine, hot int) {
 	texts, margin := make([]string, len(lines)), math.MaxInt
 	for i, l := range lines {
-		if texts[i] = strings.ReplaceAll(l.Text, "\t", "    "); strings.TrimSpace(texts[i]) != "" {
+		texts[i] = strings.ReplaceAll(l.Text, "\t", "    ")
+		if strings.TrimSpace(texts[i]) != "" {
 			margin = min(margin, len(texts[i])-len(strings.TrimLeft(texts[i], " ")))
 		}
 	}
@@ -152,7 +153,8 @@ func paragraphs(o Options, write func(*page)) []string {
 	write(p)
 	var lines []string
 	for line := range strings.Lines(p.String()) {
-		if line = strings.Join(strings.Fields(line), " "); line != "" {
+		line = strings.Join(strings.Fields(line), " ")
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

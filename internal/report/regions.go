@@ -17,7 +17,8 @@ import (
 // Regions writes the `top` longest named regions and those around them, or all for 0.
 func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, format Format, o Options) error {
 	shown := *r
-	if shown.Regions = longestRegions(r.Regions, top); format == AsJSON {
+	shown.Regions = longestRegions(r.Regions, top)
+	if format == AsJSON {
 		type body struct{ regions.Report }
 		return writeJSON(w, struct {
 			head

@@ -108,14 +108,16 @@ func (r *Request) request(view, metric string, forPeople bool) views.Request {
 	listed := views.Request{View: views.TopDown, Metric: metric, Order: views.ByMean, Top: r.Top, HotPath: r.HotPath}
 	switch view {
 	case "bottom-up":
-		if listed.View, listed.Order = views.BottomUp, views.BySelf; !r.HotPath {
+		listed.View, listed.Order = views.BottomUp, views.BySelf
+		if !r.HotPath {
 			listed.Depth = usualCallers
 		}
 	case "flat":
 		listed.View = map[string]views.Key{"function": views.ByFunction, "file": views.ByFile, "module": views.ByModule}[r.By]
 		listed.Order, listed.Depth = views.BySelf, 1
 	}
-	if listed.Order = cmp.Or(views.Order(r.Sort), listed.Order); r.Given("depth") {
+	listed.Order = cmp.Or(views.Order(r.Sort), listed.Order)
+	if r.Given("depth") {
 		listed.Depth = r.Depth
 	}
 	if forPeople && !r.Given("top") {

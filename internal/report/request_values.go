@@ -34,7 +34,8 @@ func (r *Request) writeValues(w io.Writer, result *pipeline.Result, verdict *bla
 			request.Warnings = append(request.Warnings, warning)
 		}
 	}
-	if request.ByWorker = r.Value != ""; request.ByWorker {
+	request.ByWorker = r.Value != ""
+	if request.ByWorker {
 		one, err := set.Named(r.Value)
 		if err != nil {
 			return usage.Errorf("--value: %w", err)

@@ -24,7 +24,8 @@ func withoutStepRanges(r *blame.Report) *blame.Report {
 // Steps writes the steps of a verdict that has them, in about top rows unless that is 0.
 func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o Options) error {
 	steps := *r.Steps
-	if steps.Ranges = joinSteps(steps.Ranges, top); format == AsJSON {
+	steps.Ranges = joinSteps(steps.Ranges, top)
+	if format == AsJSON {
 		return writeJSON(w, struct {
 			head
 			Method string `json:"method"`
@@ -91,7 +92,8 @@ func sumSteps(parts []blame.StepRange) blame.StepRange {
 	byWorker, byFinding := map[blame.Heaviest]float64{}, map[int]float64{}
 	for _, p := range parts {
 		sum.Seconds, sum.WasteSeconds, sum.Paused = sum.Seconds+p.Seconds, sum.WasteSeconds+p.WasteSeconds, sum.Paused || p.Paused
-		if byFinding[p.Finding] += p.WasteSeconds; p.Heaviest != nil {
+		byFinding[p.Finding] += p.WasteSeconds
+		if p.Heaviest != nil {
 			byWorker[*p.Heaviest] += p.WasteSeconds
 		}
 	}

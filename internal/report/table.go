@@ -116,7 +116,8 @@ func (t *table) fit(width int) (shown, widths []int, dropped []string) {
 			}
 			return shown, widths, dropped
 		}
-		if shown = slices.DeleteFunc(shown, func(i int) bool { return i == spare }); !t.Columns[spare].Extra {
+		shown = slices.DeleteFunc(shown, func(i int) bool { return i == spare })
+		if !t.Columns[spare].Extra {
 			dropped = append(dropped, t.Columns[spare].Title)
 		}
 	}

@@ -139,7 +139,8 @@ func tasksDot(w io.Writer, a *tasks.Analysis) error {
 	for _, s := range a.Sites {
 		lines, pen := []string{s.Site, textfmt.Count(int(s.Tasks), "task") + ", " + textfmt.Seconds(s.Work)}, 1
 		if i := slices.IndexFunc(a.CriticalPath, func(p tasks.PathShare) bool { return p.Site == s.Site }); i >= 0 {
-			if lines = append(lines, textfmt.Seconds(a.CriticalPath[i].Seconds)+" of the critical path"); a.CriticalPath[i].Seconds >= a.Span/10 {
+			lines = append(lines, textfmt.Seconds(a.CriticalPath[i].Seconds)+" of the critical path")
+			if a.CriticalPath[i].Seconds >= a.Span/10 {
 				pen = 3
 			}
 		}

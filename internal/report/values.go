@@ -68,7 +68,8 @@ func summariseValue(v *values.Value, statistic string) comparedJSON {
 		return s
 	}
 	s.Min, s.Max = views.Number(floats.Min(numbers)), views.Number(floats.Max(numbers))
-	if s.Mean, s.Deviation, s.Heaviest = s.Min, 0, &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON; s.Min < s.Max {
+	s.Mean, s.Deviation, s.Heaviest = s.Min, 0, &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON
+	if s.Min < s.Max {
 		_, exponent := math.Frexp(float64(max(s.Max, -s.Min))) // squares of huge values would overflow
 		for i, number := range numbers {
 			numbers[i] = math.Ldexp(number, -exponent)
@@ -124,7 +125,8 @@ func (r ValueRequest) comparison(all []comparedJSON) *table {
 		row := []tableCell{textCell(v.Name), tally(v.Workers), tally(v.Records), oddCell(v.NotFinite),
 			amount(v.Min), amount(v.Mean), amount(v.Max), amount(v.Deviation), {}, {}, {}}
 		if w := v.Heaviest; w != nil {
-			if row[9], row[10] = whole(w.Rank), whole(w.Thread); v.Min < v.Max || v.Workers == 1 {
+			row[9], row[10] = whole(w.Rank), whole(w.Thread)
+			if v.Min < v.Max || v.Workers == 1 {
 				row[8] = textCell(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread}))
 			}
 		}

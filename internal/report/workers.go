@@ -36,7 +36,8 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 			t.After = append(t.After, metricWords(c.Metric))
 		}
 		if c.Activity && c.Name != derive.Work && c.Name != derive.Waiting && c.Name != sheet.SortedBy {
-			if column.Spare = 2; floats.Max(c.Values) == 0 {
+			column.Spare = 2
+			if floats.Max(c.Values) == 0 {
 				column.Title = ""
 			} else { // the smallest goes first
 				column.Spare += int(1e6 / (1 + floats.Max(c.Values)))

@@ -49,7 +49,8 @@ func (t *tuner) cost(s Setting, record *float64) (float64, bool) {
 			return search.Failed, true
 		}
 		t.interleave(s)
-		if tried = t.table.byKey[s.key()]; tried == nil || tried.failure == nil && len(tried.times) == 0 {
+		tried = t.table.byKey[s.key()]
+		if tried == nil || tried.failure == nil && len(tried.times) == 0 {
 			return 0, false
 		}
 		// Where runs are few, and where nothing is steered, new settings are worth more.

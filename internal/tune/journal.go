@@ -103,7 +103,8 @@ func Resume(path string) (*Journal, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot resume from %s: %w; name a file that `hpcimb tune` wrote", textfmt.Word(path), err)
 	}
-	if j.name = path; whole < len(data) {
+	j.name = path
+	if whole < len(data) {
 		if err := os.Truncate(path, int64(whole)); err != nil {
 			return nil, j.writeError(err)
 		}

@@ -95,7 +95,8 @@ func parseRange(text string) (numbers []int64, err error) {
 		return nil, fmt.Errorf("%s has over %d values; give a larger step, or none", text, mostValues)
 	}
 	for n := first; n <= last; {
-		switch numbers = append(numbers, n); {
+		numbers = append(numbers, n)
+		switch {
 		case !multiply:
 			n += step
 		case n > last/step:

@@ -34,7 +34,8 @@ func (m *model) probe(ctx context.Context, limit func() time.Duration) (launch.O
 
 func (m *model) run(_ context.Context, s Setting, limit time.Duration) (o launch.Outcome, _ error) {
 	seconds := m.seconds(s) * math.Exp(m.noise*m.rand.NormFloat64())
-	if m.runs++; m.rough {
+	m.runs++
+	if m.rough {
 		seconds *= (1 + 0.1*math.Sin(float64(m.runs)/9)) * math.Exp(-0.002*float64(m.runs))
 		if m.rand.IntN(20) == 0 {
 			seconds *= 1 + 2*m.rand.Float64()
@@ -48,7 +49,8 @@ func (m *model) run(_ context.Context, s Setting, limit time.Duration) (o launch
 	default:
 		o.Elapsed = duration(seconds)
 	}
-	if m.clock = m.clock.Add(o.Elapsed); m.after != nil {
+	m.clock = m.clock.Add(o.Elapsed)
+	if m.after != nil {
 		m.after(m.runs)
 	}
 	return o, nil

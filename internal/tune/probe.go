@@ -41,7 +41,8 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Ou
 		job.Command, job.Env = session.Command()
 	}
 	job.Env, _ = h.plan.environment(nil, append(job.Env, askBanner))
-	if job.Limit = limit(); job.Limit == noTime {
+	job.Limit = limit()
+	if job.Limit == noTime {
 		return launch.Outcome{Stopped: true}, openMP{}, nil
 	}
 	o, err := launch.Run(ctx, job, h.input)
@@ -69,7 +70,8 @@ func inspect(ctx context.Context, folder string, o launch.Outcome) openMP {
 		return unread
 	}
 	for _, l := range report.Loops {
-		if use.used = true; !l.AtRuntime {
+		use.used = true
+		if !l.AtRuntime {
 			continue
 		}
 		if schedule := l.Schedule.String(); !slices.Contains(use.schedules, schedule) {

@@ -56,7 +56,8 @@ func (t *table) add(number int, r Run) {
 		tried.failure = &r
 		return
 	}
-	if tried.all = append(tried.all, r.Seconds); r.Phase == Searching || r.Phase == Racing {
+	tried.all = append(tried.all, r.Seconds)
+	if r.Phase == Searching || r.Phase == Racing {
 		tried.numbers, tried.times = append(tried.numbers, number), append(tried.times, r.Seconds)
 	}
 }

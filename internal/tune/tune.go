@@ -77,7 +77,8 @@ func tune(ctx context.Context, j *Journal, o Options, m machine) (*Result, error
 	t := &tuner{Journal: j, Options: o, ctx: ctx, machine: m, table: newTable(j.Runs), phase: WarmingUp, reached: WarmingUp,
 		rand: rand.New(rand.NewPCG(j.Plan.Seed, 0)), start: m.now().Add(-duration(j.Spent().Seconds))}
 	if len(j.Runs) > 0 {
-		if t.err = j.savePlan(); !j.extended {
+		t.err = j.savePlan()
+		if !j.extended {
 			t.reached = j.Runs[len(j.Runs)-1].Phase
 		}
 	}
@@ -117,7 +118,8 @@ func (t *tuner) left() int {
 func (t *tuner) limit(s Setting) (time.Duration, Status) {
 	seconds := t.Plan.TimeoutSeconds
 	if seconds == 0 && t.usual() > 0 {
-		if seconds = hangFactor*t.usual() + hangSeconds; len(s) == 0 {
+		seconds = hangFactor*t.usual() + hangSeconds
+		if len(s) == 0 {
 			seconds *= baselinePatience
 		}
 	}
@@ -142,7 +144,8 @@ func (t *tuner) run(s Setting, paired bool) bool {
 	}
 	limit, late := t.limit(s)
 	o, err := t.machine.run(t.ctx, s, limit)
-	if t.err = err; err != nil || t.ctx.Err() != nil {
+	t.err = err
+	if err != nil || t.ctx.Err() != nil {
 		return false
 	}
 	r := t.record(Run{Setting: s, Paired: paired}, o, late)
@@ -205,12 +208,14 @@ func (t *tuner) warmUp() bool {
 		limit, late = t.limit(nil)
 		return limit
 	})
-	if t.err = err; err != nil || t.ctx.Err() != nil {
+	t.err = err
+	if err != nil || t.ctx.Err() != nil {
 		return false
 	}
 	if t.record(Run{Setting: Setting{}}, o, late).Status != Succeeded {
 		// Only a plain run shows whether the program is at fault.
-		if use = (openMP{doubt: "it failed under the sampler"}); !t.run(Setting{}, false) {
+		use = (openMP{doubt: "it failed under the sampler"})
+		if !t.run(Setting{}, false) {
 			return false
 		}
 	}

@@ -74,7 +74,8 @@ func TestARealGainIsFoundWithoutIdleKnobs(t *testing.T) {
 		if r.Outcome != Faster || r.Recommendation.Setting["A"] != "y" {
 			continue
 		}
-		if found++; len(r.Recommendation.Setting) == 1 {
+		found++
+		if len(r.Recommendation.Setting) == 1 {
 			alone++
 		}
 		if g := r.Confirmation.Gain; g.Low < 1.0/3 && 1.0/3 < g.High {

@@ -239,12 +239,14 @@ func (o *offline) explore(metric string) (outline, error) {
 			if metric == derive.Wall {
 				o.whole.rows.Store(r.Key, r)
 			}
-			if tree.rows = append(tree.rows, r); r.HasChildren {
+			tree.rows = append(tree.rows, r)
+			if r.HasChildren {
 				at, _ := slices.BinarySearchFunc(closed, r, lesser)
 				closed = slices.Insert(closed, at, r)
 			}
 		}
-		if next = next[1:]; len(next) == 0 && len(closed) > 0 && len(tree.rows) < o.limits.rows {
+		next = next[1:]
+		if len(next) == 0 && len(closed) > 0 && len(tree.rows) < o.limits.rows {
 			next, closed = []views.Key{closed[len(closed)-1].Key}, closed[:len(closed)-1]
 		}
 	}

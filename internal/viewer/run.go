@@ -21,7 +21,8 @@ func (v *Viewer) describeRun() object {
 	}
 	all, timed := []string{}, []string{}
 	for _, m := range v.options.Metrics.All() {
-		if all = append(all, m.Name); inTraces(m) {
+		all = append(all, m.Name)
+		if inTraces(m) {
 			timed = append(timed, m.Name)
 		}
 	}

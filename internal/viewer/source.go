@@ -39,7 +39,8 @@ func (costs lineCosts) add(at cct.Position, sum int64, callee string) {
 		costs[at] = &lineCost{}
 	}
 	c := costs[at]
-	if c.sum += sum; callee != "" && sum > c.called {
+	c.sum += sum
+	if callee != "" && sum > c.called {
 		c.callee, c.called = callee, sum
 	}
 }

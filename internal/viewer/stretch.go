@@ -173,7 +173,8 @@ func (k *keptRows) Row(worker int) (metrics.Row, error) {
 		return row.(metrics.Row), nil
 	}
 	row, err := k.Data.Row(worker)
-	if k.onRead(); err == nil && k.bytes.Add(8*int64(cap(row.Keys)+cap(row.Values))) <= keptRowBytes {
+	k.onRead()
+	if err == nil && k.bytes.Add(8*int64(cap(row.Keys)+cap(row.Values))) <= keptRowBytes {
 		k.rows.Store(worker, row)
 	}
 	return row, err

@@ -93,7 +93,8 @@ func (q *query) bin(o timeline.Options) (*timeline.Raster, error) {
 // window reads FROM_TO_FIRST_LAST: seconds, and workers up to but not including the last.
 func (q *query) window() (o timeline.Options, err error) {
 	text := q.values.Get("window")
-	if o.Workers = timeline.All(q.whole.data.Run()); text == "" {
+	o.Workers = timeline.All(q.whole.data.Run())
+	if text == "" {
 		return o, nil
 	}
 	if parts := strings.Split(text, "_"); len(parts) == 4 {

@@ -64,7 +64,8 @@ func (b *bench) choose(model, sizes, steps, evidence string) error {
 	}
 	var names []string
 	for _, m := range simulate.Models() {
-		if names = append(names, m.Name); pattern.MatchString(m.Name) {
+		names = append(names, m.Name)
+		if pattern.MatchString(m.Name) {
 			b.models = append(b.models, m)
 		}
 	}

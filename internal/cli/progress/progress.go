@@ -98,7 +98,8 @@ func (d *Display) Passes(label string) func(share float64) {
 		if bar == nil {
 			bar = d.Start(label, steps)
 		}
-		if bar.Reach(int(share * steps)); share >= 1 {
+		bar.Reach(int(share * steps))
+		if share >= 1 {
 			bar.Finish()
 			bar = nil
 		}

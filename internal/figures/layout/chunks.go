@@ -124,7 +124,8 @@ func markChunks(p *Picture, l *loops.Loop, threads, outliers []int) {
 		if named[label] {
 			continue // the same iterations, in another instance
 		}
-		if named[label] = true; c.Seconds < 3*p.columnFor(len(threads)) {
+		named[label] = true
+		if c.Seconds < 3*p.columnFor(len(threads)) {
 			p.add(marks, plots.Shape{X0: middle, X1: middle, Y0: lane + 0.5, Y1: lane + 0.5, Label: label}, hint)
 		}
 		names = append(names, fmt.Sprintf("%s on %s (%s)", hint.Tip[0], threadName(c.Thread), seconds(c.Seconds)))

@@ -72,7 +72,8 @@ func readGraph(data metrics.Data, rank int) (*tasks.Graph, error) {
 // FirstGraph returns the graph of the first of some ranks that has one.
 func (e *Events) FirstGraph(ranks []int) (g *tasks.Graph, err error) {
 	for _, rank := range ranks {
-		if g, err = e.Graph(rank); !errors.As(err, new(EmptyError)) {
+		g, err = e.Graph(rank)
+		if !errors.As(err, new(EmptyError)) {
 			break
 		}
 	}

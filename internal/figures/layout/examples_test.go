@@ -51,7 +51,8 @@ func recursion(workers, depth int) *tasks.Graph {
 			return node, end
 		}
 		left, leftEnd := run(b.Task(task, sites[0]), first, max(count/2, 1), depth-1, end, tasks.After(node, tasks.Create))
-		if end += step / 2; count == 1 {
+		end += step / 2
+		if count == 1 {
 			end = leftEnd
 		}
 		right, rightEnd := run(b.Task(task, sites[1]), first+count/2, count-count/2, depth-1, end, tasks.After(node, tasks.Create))

@@ -169,7 +169,8 @@ func (d *graph) nameRow(row int) (hint Hint) {
 	for _, node := range d.nodes[row] {
 		count += int(d.Nodes[node].Tasks)
 	}
-	if d.Y[0].Rows[row] = d.siteName(p); count > 1 {
+	d.Y[0].Rows[row] = d.siteName(p)
+	if count > 1 {
 		d.Y[0].Rows[row] += " (" + textfmt.Decimal(float64(count), 0) + ")"
 	}
 	switch {

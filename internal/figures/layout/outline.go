@@ -236,7 +236,8 @@ func (f *family) linked(rows []part) (parts []part) {
 		if of[inside] == tasks.None {
 			outside = inside
 		}
-		if count++; count > 2*mostArrows {
+		count++
+		if count > 2*mostArrows {
 			return nil
 		}
 		sites[f.Tasks[outside].Site] = append(sites[f.Tasks[outside].Site], outside)

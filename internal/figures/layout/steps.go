@@ -40,7 +40,8 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 		at, length, hint := stepExtent(s), s.Seconds/s.Count(), describeSteps(s, r)
 		lost := min(s.WasteSeconds/s.Count(), length)
 		p.Y[0].Max = max(p.Y[0].Max, headroom*length)
-		if p.add(rest, plots.Shape{X0: at.From, X1: at.To, Y0: lost, Y1: length}, hint); lost > 0 {
+		p.add(rest, plots.Shape{X0: at.From, X1: at.To, Y0: lost, Y1: length}, hint)
+		if lost > 0 {
 			p.add(waste, plots.Shape{X0: at.From, X1: at.To, Y1: lost}, hint)
 		}
 	}

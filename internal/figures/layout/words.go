@@ -66,7 +66,8 @@ func threadName(thread int) string {
 func threadNames(threads []int) []string {
 	names := make([]string, len(threads))
 	for i, thread := range threads {
-		if names[i] = strconv.Itoa(thread); thread < 0 {
+		names[i] = strconv.Itoa(thread)
+		if thread < 0 {
 			names[i] = "helper"
 		}
 	}

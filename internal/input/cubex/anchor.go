@@ -199,7 +199,8 @@ func (a *anchor) processes() (list []process, width int, err error) {
 		for _, g := range queue[0].Groups {
 			p := process{rank: g.Rank, host: strings.TrimPrefix(queue[0].Name, "node "), threads: byRank[g.Rank].threads}
 			for _, l := range g.Locations {
-				if ids = append(ids, l.ID); cmp.Or(g.Type, "process") == "process" && strings.HasSuffix(cmp.Or(l.Type, "thread"), "thread") {
+				ids = append(ids, l.ID)
+				if cmp.Or(g.Type, "process") == "process" && strings.HasSuffix(cmp.Or(l.Type, "thread"), "thread") {
 					p.threads = append(p.threads, l)
 					byRank[g.Rank] = p
 				}

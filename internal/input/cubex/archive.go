@@ -87,7 +87,8 @@ func members(archive io.ReaderAt, size int64) (map[string]member, error) {
 		}
 		stored, _, _ := strings.Cut(string(header[:100]), "\x00")
 		name, at = strings.TrimSuffix(path.Base(stored), ".gz"), at+block
-		if found[name] = (member{at, length}); length > size-at {
+		found[name] = (member{at, length})
+		if length > size-at {
 			return found, errCut
 		}
 		if header[156] == 'x' { // has the size of the next member, if that is 8 GiB or more

@@ -65,7 +65,8 @@ func seconds(profiles []*cct.Profile) map[string]float64 {
 func TestEveryEncodingGivesTheSameValues(t *testing.T) {
 	for variant := range 16 {
 		s := twoRanks()
-		if s.packed, s.badSums = variant&1 != 0, variant&2 != 0; variant&4 != 0 {
+		s.packed, s.badSums = variant&1 != 0, variant&2 != 0
+		if variant&4 != 0 {
 			s.order = binary.BigEndian
 		}
 		data := s.bytes()

@@ -88,14 +88,16 @@ func (t *table) exclusive(calls []call, stored []float64) (own []float64, sound 
 			if whole == 0 { // a thread may have no value for the callers of its parallel region
 				whole = below[i]
 			}
-			if own[i] = whole - below[i]; c.parent >= 0 {
+			own[i] = whole - below[i]
+			if c.parent >= 0 {
 				below[c.parent] += whole
 			}
 		}
 	}
 	var total, deficit float64
 	for i, value := range own {
-		if total, deficit = total+value, deficit-min(value, 0); !(value > 0) || math.IsInf(value, 0) {
+		total, deficit = total+value, deficit-min(value, 0)
+		if !(value > 0) || math.IsInf(value, 0) {
 			own[i] = 0
 		}
 	}

@@ -31,7 +31,8 @@ func typeOf(name string) (t valueType, known bool) {
 	integer := func(size int) (valueType, bool) {
 		return valueType{size: size, signed: name[0] != 'U' && name != "CHAR", additive: true}, true
 	}
-	switch name = strings.TrimSpace(name); name {
+	name = strings.TrimSpace(name)
+	switch name {
 	case "DOUBLE", "FLOAT":
 		return valueType{size: 8, float: true, additive: true}, true
 	case "MINDOUBLE", "MAXDOUBLE":
@@ -100,7 +101,8 @@ func (t *table) readIndex(index io.Reader, all []int) error {
 	if len(data) < header || !strings.HasPrefix(string(data[:header]), indexMagic) {
 		return errors.New("they have no index")
 	}
-	if t.order = binary.LittleEndian; data[len(indexMagic)] == 0 {
+	t.order = binary.LittleEndian
+	if data[len(indexMagic)] == 0 {
 		t.order = binary.BigEndian
 	}
 	kind, list := data[header-1], data[header:]
@@ -130,7 +132,8 @@ func (t *table) findRows(archive io.ReaderAt, data member) error {
 	if err := readAt(archive, head, data.offset); err != nil {
 		return err
 	}
-	if t.packed = string(head) == packedMagic; t.packed {
+	t.packed = string(head) == packedMagic
+	if t.packed {
 		return t.findPackedRows(archive, data)
 	}
 	start := int64(len(plainMagic))

@@ -118,7 +118,8 @@ func guessWorkers(paths []string) ([]Worker, []cct.Warning, error) {
 	ranks, sure := takeNumbers(names, rankWord)
 	if !sure {
 		var columns int
-		if ranks, columns = varying(names); columns > 1 || columns == 0 && len(paths) > 1 && !threaded {
+		ranks, columns = varying(names)
+		if columns > 1 || columns == 0 && len(paths) > 1 && !threaded {
 			return nil, nil, fmt.Errorf("cannot tell the ranks from names such as %s and %s; %s", paths[0], paths[len(paths)-1], patternAdvice)
 		}
 	}
@@ -141,7 +142,8 @@ func tails(paths []string) []string {
 		if absolute, err := filepath.Abs(path); err == nil {
 			path = absolute
 		}
-		if names[i] = filepath.ToSlash(path); i == 0 {
+		names[i] = filepath.ToSlash(path)
+		if i == 0 {
 			common = names[0][:strings.LastIndexByte(names[0], '/')+1]
 		}
 		for !strings.HasPrefix(names[i], common) {
@@ -187,7 +189,8 @@ func varying(names []string) (numbers []int, count int) {
 		}
 	}
 	columns = slices.DeleteFunc(columns, func(c []int) bool { return slices.Min(c) == slices.Max(c) })
-	if columns = slices.CompactFunc(columns, slices.Equal); len(columns) == 0 {
+	columns = slices.CompactFunc(columns, slices.Equal)
+	if len(columns) == 0 {
 		return make([]int, len(names)), 0
 	}
 	return columns[0], len(columns)

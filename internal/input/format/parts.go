@@ -96,7 +96,8 @@ func join(whole, p *cct.Profile) *cct.Profile {
 		return base + id
 	}
 	for _, n := range p.Nodes[1:] {
-		if n.Parent = moved(n.Parent); n.Module == cct.Named {
+		n.Parent = moved(n.Parent)
+		if n.Module == cct.Named {
 			n.Address.Value += uint64(len(whole.Frames))
 		} else {
 			n.Module += int32(len(whole.Modules))

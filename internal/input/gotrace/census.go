@@ -115,7 +115,8 @@ func (c *census) transition(e *trace.Event, t trace.StateTransition) {
 	l := c.lives[id]
 	if l == nil {
 		l = &life{since: c.now}
-		if c.lives[id] = l; from == trace.GoNotExist {
+		c.lives[id] = l
+		if from == trace.GoNotExist {
 			l.site = c.siteOf(e, t)
 		} else {
 			l.site = &site{main: id == mainGoroutine}
@@ -187,7 +188,8 @@ func (c *census) siteOf(e *trace.Event, t trace.StateTransition) *site {
 		break
 	}
 	for f := range e.Stack().Frames() {
-		if s.statement = position(f); !isLauncher(f.Func) {
+		s.statement = position(f)
+		if !isLauncher(f.Func) {
 			break
 		}
 	}
@@ -215,7 +217,8 @@ func (c *census) slots() int {
 	}
 	n := maxSlots
 	for ; n > 1; n-- {
-		if crowded += c.crowds[n]; float64(crowded) > moment*float64(busy) {
+		crowded += c.crowds[n]
+		if float64(crowded) > moment*float64(busy) {
 			break
 		}
 	}

@@ -194,7 +194,8 @@ func (r *replay) admit(e *trace.Event, t trace.StateTransition, parent *goroutin
 func (r *replay) dismiss(id trace.GoID, g *goroutine) {
 	if g.parent != nil {
 		b := &g.parent.brood
-		if b.alive, b.ended, b.work = b.alive-1, b.ended+1, b.work+g.work; b.alive == 0 {
+		b.alive, b.ended, b.work = b.alive-1, b.ended+1, b.work+g.work
+		if b.alive == 0 {
 			*b = brood{}
 		}
 	}
@@ -205,7 +206,8 @@ func (r *replay) dismiss(id trace.GoID, g *goroutine) {
 
 func (r *replay) resume(g *goroutine) {
 	if g.site.runtime {
-		if g.doing = running; g.site.collects() {
+		g.doing = running
+		if g.site.collects() {
 			r.collectors++
 			r.relabel()
 		}

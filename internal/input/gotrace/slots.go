@@ -39,7 +39,8 @@ type seating struct {
 // what spans an instant of the grid, which bounds its size.
 func (s *seating) account(at *slot) {
 	from := at.since
-	if at.since = s.now; from == s.now {
+	at.since = s.now
+	if from == s.now {
 		return
 	}
 	first, last := from.Sub(s.start)/s.period, s.now.Sub(s.start)/s.period
@@ -128,7 +129,8 @@ func (s *seating) seat(g *goroutine) {
 func (s *seating) replace(at *slot, g *goroutine) {
 	s.account(at)
 	old := at.guest
-	if at.guest, g.slot = g, at; g.doing == running {
+	at.guest, g.slot = g, at
+	if g.doing == running {
 		g.seat = at.number
 	}
 	if old != nil {

@@ -121,14 +121,16 @@ func (t *tree) descend(s *site, frames []trace.StackFrame) place {
 	}
 	var at place
 	for depth, f := range frames {
-		if node, call = t.function(node, f.Func, f.File, call), position(f); !blocking.MatchString(f.Func) {
+		node, call = t.function(node, f.Func, f.File, call), position(f)
+		if !blocking.MatchString(f.Func) {
 			at.caller, at.callerLine = node, call.Line
 			if depth == 1 && isLauncher(frames[0].Func) {
 				s.home = node // all that a launcher does is call this
 			}
 		}
 	}
-	if at.function, at.line = node, node; call.Line != 0 && call.File != "" {
+	at.function, at.line = node, node
+	if call.Line != 0 && call.File != "" {
 		at.line = t.child(node, cct.Frame{Kind: cct.Statement, Name: call.String(), Source: call})
 	}
 	return at

@@ -101,7 +101,8 @@ func (r *replay) rotate() {
 	carried := r.slots[len(r.slots)-1].guest
 	for i := range r.slots {
 		at := &r.slots[i]
-		if at.guest, carried = carried, at.guest; at.guest != nil {
+		at.guest, carried = carried, at.guest
+		if at.guest != nil {
 			at.guest.slot = at
 		}
 	}

@@ -40,7 +40,8 @@ func openDatabase(folder string, rate float64) (*database, error) {
 		return nil, err
 	}
 	profiles := slices.Clone(threads)
-	if d.group(threads); len(d.ranks) == 0 {
+	d.group(threads)
+	if len(d.ranks) == 0 {
 		return d, nil
 	}
 	if err := d.findTraces(profiles); err != nil {
@@ -82,7 +83,8 @@ func (d *database) chooseMetrics(f *file, summary block, threads []*thread) erro
 	if len(names) == 0 {
 		return fmt.Errorf("%s holds no samples of CPU threads; measure a longer run, with hpcrun -e REALTIME", d.folder)
 	}
-	if d.metrics, d.cpu = arrange(slices.DeleteFunc(d.metrics, func(m metric) bool { return !used[m.id] })); d.metrics == nil {
+	d.metrics, d.cpu = arrange(slices.DeleteFunc(d.metrics, func(m metric) bool { return !used[m.id] }))
+	if d.metrics == nil {
 		return fmt.Errorf("%s holds no time, only %.200s; measure with hpcrun -e REALTIME as well, or with `hpcimb run`",
 			d.folder, strings.Join(names, ", "))
 	}

@@ -48,7 +48,8 @@ func readMetrics(f *file) []metric {
 	var variants uint64
 	head := f.section(metricsSection, 0x0f)
 	for _, r := range f.table(head.u64(0), head.u32(8), head[0x0c], 0x1c) {
-		if variants += r.u16(0x18) + r.u16(0x1a); variants > f.size/16 {
+		variants += r.u16(0x18) + r.u16(0x1a)
+		if variants > f.size/16 {
 			f.fail("it lists more metrics than it has room for")
 		}
 		scopes := f.table(r.u64(8), r.u16(0x18), head[0x0d], 0x0a)
@@ -85,7 +86,8 @@ func (m metric) onCPU() bool {
 func arrange(all []metric) (metrics []metric, cpu int) {
 	wall := slices.IndexFunc(all, metric.elapsed)
 	if wall < 0 {
-		if wall = slices.IndexFunc(all, metric.onCPU); wall < 0 {
+		wall = slices.IndexFunc(all, metric.onCPU)
+		if wall < 0 {
 			return nil, -1
 		}
 	}

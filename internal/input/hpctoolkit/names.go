@@ -27,12 +27,14 @@ func functionFrame(name, module string, offset uint64, source cct.Position) cct.
 		return unnamed(module, offset)
 	}
 	f := format.Function(name)
-	if f.Module, f.Source = module, source; f.Kind == cct.Loop {
+	f.Module, f.Source = module, source
+	if f.Kind == cct.Loop {
 		f.Kind = cct.Function
 	}
 	plain := withoutParameters(clones.ReplaceAllString(f.Name, ""))
 	if regionBody.MatchString(name) {
-		if plain = "parallel region in " + regionBody.ReplaceAllString(plain, ""); source.Line > 0 {
+		plain = "parallel region in " + regionBody.ReplaceAllString(plain, "")
+		if source.Line > 0 {
 			plain += " at " + source.String()
 		}
 	}
@@ -51,7 +53,8 @@ func withoutParameters(name string) string {
 		if bare[i] == ')' {
 			depth++
 		} else if bare[i] == '(' {
-			if depth--; depth == 0 && !strings.HasSuffix(bare[:i], "operator") {
+			depth--
+			if depth == 0 && !strings.HasSuffix(bare[:i], "operator") {
 				return bare[:i]
 			} else if depth == 0 {
 				break

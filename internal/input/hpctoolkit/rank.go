@@ -106,7 +106,8 @@ func settle(p *cct.Profile) {
 	main, lastStart, firstEnd := p.Threads[first], cct.Time(0), cct.Time(math.MaxInt64)
 	for i := range p.Threads {
 		t := &p.Threads[i]
-		if t.Main = i == first; i < first {
+		t.Main = i == first
+		if i < first {
 			t.Start, t.End = main.Start, main.Start+t.End
 		} else if i > first {
 			lastStart, firstEnd = max(lastStart, t.Start), min(firstEnd, t.End)

@@ -78,7 +78,8 @@ func (d *database) identify(f *file, t *thread, at uint64) {
 // group sorts the CPU threads into ranks.
 func (d *database) group(threads []*thread) {
 	all := len(threads)
-	if threads = slices.DeleteFunc(threads, func(t *thread) bool { return t.stream }); len(threads) < all {
+	threads = slices.DeleteFunc(threads, func(t *thread) bool { return t.stream })
+	if len(threads) < all {
 		d.warn(codeGPUStreams, fmt.Sprintf("GPU streams are no workers, and are left out (%d here); "+
 			"uneven work on GPUs shows only as far as their host threads wait for it", all-len(threads)))
 	}
@@ -122,7 +123,8 @@ func (d *database) adopt(threads []*thread) {
 			d.warn(codeAssumedRanks, "some threads have no rank in the database; they are counted as helpers, not as workers")
 		}
 		rank, ok := hosts[t.node]
-		if t.rank, t.helper = rank, true; !ok {
+		t.rank, t.helper = rank, true
+		if !ok {
 			t.rank = lowest % format.MaxRank
 		}
 	}

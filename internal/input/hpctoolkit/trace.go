@@ -71,7 +71,8 @@ func usualGap(samples []sample) time.Duration {
 			gaps = append(gaps, gap)
 		}
 	}
-	if slices.Sort(gaps); len(gaps) == 0 {
+	slices.Sort(gaps)
+	if len(gaps) == 0 {
 		return 0
 	}
 	return gaps[(len(gaps)-1)/2]
@@ -150,7 +151,8 @@ func (l *loader) follow(f *file, t *thread, into *format.Thread, costs []cost) {
 		node := place(s.context)
 		if _, doubtful := l.split(s.at.Sub(last)); doubtful > 0 {
 			unseen := time.Duration(float64(doubtful) * min(1-float64(unspent[node])/float64(late[node]), 1))
-			if unseen = min(unseen, doubtful); unseen > l.period/2 {
+			unseen = min(unseen, doubtful)
+			if unseen > l.period/2 {
 				into.Trace = append(into.Trace, l.pause(last, unseen, s.resumed))
 			}
 		}

@@ -67,7 +67,8 @@ func (t *treeReader) enter(r record, at place, own cct.ContextID) {
 		t.fail("it lists context %d twice", id)
 	}
 	const perFrame = 4 // a frame may come with a line and an instruction
-	if at.depth++; at.depth > perFrame*cct.MaxDepth {
+	at.depth++
+	if at.depth > perFrame*cct.MaxDepth {
 		t.fail("it has a stack deeper than the limit of %d frames", cct.MaxDepth)
 	}
 	const contextBytes = 512 // with a frame of its own
@@ -93,14 +94,17 @@ func (t *treeReader) descend(at place, r record) (place, cct.ContextID) {
 	if at.partial && !isPlaceholder(function.Name) {
 		at.node = t.Child(at.node, format.Function(cct.PartialStack))
 	}
-	if at.partial = false; lexicalType == aFunction || relation == called || relation == inlined {
-		if function.Call = at.line; relation == inlined && function.Kind == cct.Function {
+	at.partial = false
+	if lexicalType == aFunction || relation == called || relation == inlined {
+		function.Call = at.line
+		if relation == inlined && function.Kind == cct.Function {
 			function.Kind = cct.Inlined
 		}
 		if function.Module == "" && relation == inlined {
 			function.Module = at.module
 		}
-		if at.node, at.module, at.line = t.Child(at.node, function), function.Module, (cct.Position{}); relation != inlined {
+		at.node, at.module, at.line = t.Child(at.node, function), function.Module, (cct.Position{})
+		if relation != inlined {
 			at.function = at.node
 		}
 	}

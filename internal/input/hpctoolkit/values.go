@@ -65,7 +65,8 @@ func (d *database) exclusive(f *file, t *thread) []cost {
 		if _, listed := d.contexts[id]; !wanted || !listed {
 			return
 		}
-		if value *= d.metrics[column].scale; value < 0 || value > format.MaxCost || math.IsNaN(value) {
+		value *= d.metrics[column].scale
+		if value < 0 || value > format.MaxCost || math.IsNaN(value) {
 			f.fail("profile %d has the impossible value %g for %s", t.index, value, d.metrics[column].Name)
 			return
 		}

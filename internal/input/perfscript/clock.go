@@ -115,7 +115,8 @@ func (r *recording) spacing(threads []*member) (periods []int64, paces []float64
 			if !r.timed[s.event] {
 				continue
 			}
-			if periods = append(periods, s.period); before >= 0 && s.time > before {
+			periods = append(periods, s.period)
+			if before >= 0 && s.time > before {
 				paces = append(paces, float64(s.time-before)/float64(max(s.period, 1)))
 			}
 			before = s.time

@@ -80,7 +80,8 @@ func openRanks(r format.Request) (*format.Contents, error) {
 	lives := make([]format.Life, len(r.Paths))
 	format.Each(len(hosts), func(i int) {
 		head, _ := unzip.Head(r.Paths[i], format.HeadSize) // the error comes again with the full reading
-		if raw[i] = isRaw(head); hostLine.Match(head) {
+		raw[i] = isRaw(head)
+		if hostLine.Match(head) {
 			hosts[i] = string(hostLine.FindSubmatch(head)[1])
 		}
 		if m := timeLines.FindSubmatch(head); m != nil {
@@ -125,7 +126,8 @@ func loadRank(path string, rank int, rate float64, oneClock bool) (*cct.Profile,
 	if err != nil {
 		return nil, err
 	}
-	if p.Warnings = append(p.Warnings, warnings...); !oneClock {
+	p.Warnings = append(p.Warnings, warnings...)
+	if !oneClock {
 		forgetOrder(p)
 	}
 	return p, nil

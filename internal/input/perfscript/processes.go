@@ -35,7 +35,8 @@ func (r *recording) describe(t *thread, seen []int) *member {
 		m.work = min(m.work+r.ticks(s), 1<<60)
 		for id := s.stack; id != 0 && seen[id] != t.tid; id = r.stacks.Parent(id) {
 			f := r.stacks.Frame(id)
-			if seen[id] = t.tid; !library.MatchString(f.Module) {
+			seen[id] = t.tid
+			if !library.MatchString(f.Module) {
 				m.binary = path.Base(f.Module) // the last one counts, after any exec
 			}
 			m.mpi = m.mpi || mpiCode.MatchString(f.Name) || mpiCode.MatchString(path.Base(f.Module))
@@ -81,8 +82,10 @@ func (r *recording) program() (kept []*member, warnings []cct.Warning) {
 	work, mpi := map[string]float64{}, map[string]bool{}
 	var total, dropped float64
 	for _, m := range all {
-		if total += float64(m.work); !launcher.MatchString(m.binary) && !launcher.MatchString(m.command) {
-			if work[m.binary] += float64(m.work); m.mpi {
+		total += float64(m.work)
+		if !launcher.MatchString(m.binary) && !launcher.MatchString(m.command) {
+			work[m.binary] += float64(m.work)
+			if m.mpi {
 				mpi[m.binary] = true
 			}
 		}

@@ -52,7 +52,8 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	busiest := slices.MaxFunc(threads, func(a, b *member) int { return cmp.Compare(a.work, b.work) })
 	const share = 20 // a thread with less than this part of the busiest's work may be a helper
 	crew := slices.DeleteFunc(slices.Clone(threads), func(m *member) bool { return m.work < busiest.work/share })
-	if c.gaps = cct.Unknown; len(crew) > 1 {
+	c.gaps = cct.Unknown
+	if len(crew) > 1 {
 		c.gaps = cct.WaitThread
 	}
 	var off, life float64
@@ -77,7 +78,8 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	if off <= 0.02*life {
 		return p, nil
 	}
-	if p.Warnings = append(p.Warnings, r.offCPUWarning()); len(crew) > 1 && !r.hasSwitches && !r.ranFreely(crew) {
+	p.Warnings = append(p.Warnings, r.offCPUWarning())
+	if len(crew) > 1 && !r.hasSwitches && !r.ranFreely(crew) {
 		dropTraces(p)
 		p.Warnings = append(p.Warnings, cct.Warning{Code: format.CodeNoOrder, Message: "the threads seem to have shared " +
 			"processors, so the order of their samples is not used, and an imbalance that moves between them is not seen"})
@@ -153,7 +155,8 @@ func (r *recording) ranFreely(crew []*member) bool {
 		for _, s := range m.samples {
 			key := s.time / cct.Time(window*r.period)
 			u := windows[key]
-			if u.time += r.weight(s); u.last != m.tid {
+			u.time += r.weight(s)
+			if u.last != m.tid {
 				u.threads, u.last = u.threads+1, m.tid
 			}
 			windows[key], most.threads, most.time = u, max(most.threads, u.threads), max(most.time, u.time)
@@ -192,7 +195,8 @@ func (c *converter) convert(m *member, t *format.Thread) (blocked time.Duration)
 		// Less than half a sample is the timer's jitter.
 		if gap := s.time.Sub(t.End) - time.Duration(weight); gap > max(time.Duration(weight), c.period)/2 {
 			queued = min(queued, gap)
-			if t.Queued += queued; before.polls && at.polls {
+			t.Queued += queued
+			if before.polls && at.polls {
 				pass(ledger, t, before, gap)
 			} else {
 				pass(ledger, t, c.marker(offCPU, c.gaps), gap-queued)

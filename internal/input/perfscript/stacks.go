@@ -72,7 +72,8 @@ func (s *stacks) read(line []byte) (printed, bool) {
 	text := strings.ToValidUTF8(string(line), "\ufffd")
 	m := offsetLine.FindStringSubmatch(text)
 	if m == nil {
-		if m = frameLine.FindStringSubmatch(text); m == nil || strings.Count(m[2], "(") > strings.Count(m[2], ")") {
+		m = frameLine.FindStringSubmatch(text)
+		if m == nil || strings.Count(m[2], "(") > strings.Count(m[2], ")") {
 			return printed{}, false
 		}
 	}
@@ -146,10 +147,12 @@ func (s *stacks) extend(parent cct.ContextID, caller, p printed) cct.ContextID {
 	node, known := s.steps[key]
 	if !known {
 		f := p.frame
-		if f.Call, f.Source.File = caller.at, p.at.File; key.inlined && f.Kind == cct.Function {
+		f.Call, f.Source.File = caller.at, p.at.File
+		if key.inlined && f.Kind == cct.Function {
 			f.Kind, f.Module = cct.Inlined, s.Frame(parent).Module
 		}
-		if node = parent; f != s.Frame(parent) || f.Name[0] != '[' { // a run of unnamed frames is one
+		node = parent
+		if f != s.Frame(parent) || f.Name[0] != '[' { // a run of unnamed frames is one
 			node = s.Child(parent, f)
 		}
 		s.steps[key] = node

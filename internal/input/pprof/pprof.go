@@ -110,10 +110,12 @@ func (e *entry) read(keep bool) {
 		return
 	}
 	var f *file
-	if f, e.err = readFile(e.path); e.err != nil {
+	f, e.err = readFile(e.path)
+	if e.err != nil {
 		return
 	}
-	if e.ranks = slices.Sorted(maps.Keys(f.ranks)); keep || len(e.ranks) > 1 {
+	e.ranks = slices.Sorted(maps.Keys(f.ranks))
+	if keep || len(e.ranks) > 1 {
 		e.file = f
 	}
 }
@@ -131,7 +133,8 @@ func open(r format.Request) (*format.Contents, error) {
 	}
 	entries := make([]*entry, len(r.Paths))
 	for i, path := range r.Paths {
-		if entries[i] = (&entry{path: path}); unnamed == nil {
+		entries[i] = (&entry{path: path})
+		if unnamed == nil {
 			entries[i].worker = workers[i]
 		}
 	}
@@ -170,7 +173,8 @@ func advise(err error) error {
 // probe returns the first entry that can be read, or nil.
 func probe(entries func(func(int, *entry) bool)) *entry {
 	for _, e := range entries {
-		if e.read(true); e.err == nil {
+		e.read(true)
+		if e.err == nil {
 			return e
 		}
 	}

@@ -37,7 +37,8 @@ func isProto(head []byte) bool {
 		if n < 0 || (kind != 0 || numbers>>field&1 == 0) && (kind != 2 || messages>>field&1 == 0) {
 			return false
 		}
-		if rest = rest[1+n:]; n == 0 || kind == 2 && value > uint64(len(rest)) {
+		rest = rest[1+n:]
+		if n == 0 || kind == 2 && value > uint64(len(rest)) {
 			break
 		}
 		if kind == 2 {

@@ -38,7 +38,8 @@ func newRun(first *entry, request format.Request) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.period = time.Duration(format.Cost(l.period)); l.assumed {
+	r.period = time.Duration(format.Cost(l.period))
+	if l.assumed {
 		r.warnings = append(r.warnings, assumption)
 	}
 	if l.cpuOnly {
@@ -171,14 +172,17 @@ func newLayout(f *file, assumed float64) (*layout, error) {
 	}
 	wall, cpu, samples := &l.columns[cct.Wall], &l.columns[cct.CPU], &l.columns[cct.Samples]
 	if wall.scale == 0 && cpu.scale == 0 {
-		if l.assumed = l.period <= 0; l.assumed {
+		l.assumed = l.period <= 0
+		if l.assumed {
 			l.period = assumed
 		}
-		if *cpu = (column{samples.index, l.period}); role(f.PeriodType) == cct.Wall && !l.assumed {
+		*cpu = (column{samples.index, l.period})
+		if role(f.PeriodType) == cct.Wall && !l.assumed {
 			*wall, *cpu = *cpu, column{}
 		}
 	}
-	if l.cpuOnly = wall.scale == 0; l.cpuOnly {
+	l.cpuOnly = wall.scale == 0
+	if l.cpuOnly {
 		*wall = *cpu
 	}
 	if l.period <= 1 && !l.assumed { // some converters write a period of 1 for want of one

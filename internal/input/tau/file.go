@@ -134,7 +134,8 @@ func (f *file) readHeader(l *lines) (count int, err error) {
 	if count, err = strconv.Atoi(match[1]); err != nil {
 		return 0, l.bad("the number of timers")
 	}
-	if f.metric = match[2]; f.metric == "" {
+	f.metric = match[2]
+	if f.metric == "" {
 		f.metric = "TIME"
 	}
 	if line, err = l.next(); err != nil {
@@ -197,7 +198,8 @@ func (f *file) readEvents(l *lines) error {
 	}
 	for err == nil && count > 0 {
 		var line string
-		if line, err = l.next(); err != nil || strings.HasPrefix(line, "#") {
+		line, err = l.next()
+		if err != nil || strings.HasPrefix(line, "#") {
 			continue
 		}
 		name, numbers, sound := named(line, 5) // the count, the greatest, the least, the mean, and the sum of squares
@@ -210,7 +212,8 @@ func (f *file) readEvents(l *lines) error {
 		count--
 	}
 	for err == nil && l.Scan() { // to the checksum, if it is compressed
-		if l.number++; strings.HasPrefix(l.Text(), `"`) {
+		l.number++
+		if strings.HasPrefix(l.Text(), `"`) {
 			return l.bad("counted among the user events")
 		}
 	}

@@ -54,7 +54,8 @@ func (r *run) profile(number, size int, files threads) (*cct.Profile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if first = cmp.Or(first, f); k.Err() != nil {
+		first = cmp.Or(first, f)
+		if k.Err() != nil {
 			break
 		}
 	}

@@ -58,7 +58,8 @@ func survey(paths []string) (*run, error) {
 	for i, metric := range metrics {
 		r.files[metric] = append(r.files[metric], paths[i])
 	}
-	if r.chooseMetrics(); r.wall == "" {
+	r.chooseMetrics()
+	if r.wall == "" {
 		return nil, fmt.Errorf("%s holds %s, and no time; name the folder that holds MULTI__TIME, or add TIME to TAU_METRICS", paths[0], metrics[0])
 	}
 	slices.Sort(r.events)

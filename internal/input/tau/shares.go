@@ -34,7 +34,8 @@ func (f *file) shares() (shares []entry, err error) {
 		if e.repeats() {
 			continue
 		}
-		if shares = append(shares, e); len(e.path) > 1 {
+		shares = append(shares, e)
+		if len(e.path) > 1 {
 			s := inPaths[e.leaf()]
 			inPaths[e.leaf()] = sum{s.calls + e.calls, s.exclusive + e.exclusive}
 		}
@@ -44,7 +45,8 @@ func (f *file) shares() (shares []entry, err error) {
 		e := &shares[i]
 		if s, called := inPaths[e.leaf()]; called && len(e.path) == 1 {
 			const rounding = 1e-9
-			if e.calls, e.exclusive = max(e.calls-s.calls, 0), e.exclusive-s.exclusive; math.Abs(e.exclusive) <= rounding*s.exclusive {
+			e.calls, e.exclusive = max(e.calls-s.calls, 0), e.exclusive-s.exclusive
+			if math.Abs(e.exclusive) <= rounding*s.exclusive {
 				e.exclusive = 0
 			}
 		} else if len(e.path) == 1 && e.leaf() == application {

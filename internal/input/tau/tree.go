@@ -138,7 +138,8 @@ func (t *tree) joint(timers []string, nesting int) joint {
 		}
 	}
 	final := len(ways) == len(t.callers[key]) // no caller is still being worked out
-	switch ways = slices.Compact(slices.Sorted(slices.Values(ways))); {
+	ways = slices.Compact(slices.Sorted(slices.Values(ways)))
+	switch {
 	case len(ways) == 1:
 		j = joint{ways[0], true}
 	case len(ways) > 1:

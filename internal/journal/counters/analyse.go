@@ -67,7 +67,8 @@ func newAnalysis(data metrics.Journalled, o Options) (*analysis, error) {
 	}
 	a := &analysis{data: data, workers: run.Workers, chosen: make([]bool, len(run.Workers)), start: start, columns: o.Columns}
 	a.FromSeconds, a.ToSeconds = o.From.Seconds(), min(cmp.Or(o.To, length), length).Seconds()
-	if a.from, a.to = a.FromSeconds, a.ToSeconds; o.From == 0 {
+	a.from, a.to = a.FromSeconds, a.ToSeconds
+	if o.From == 0 {
 		a.from = -beyond
 	}
 	if o.To == 0 || o.To >= length {
@@ -119,7 +120,8 @@ func (a *analysis) addNode(ranks [][]int) error {
 		}
 		r := decode(cmp.Or(book, &cct.Logbook{}), a.start)
 		for _, w := range workers {
-			if seats.add(w, r.threads[a.workers[w].Thread], a.from, a.to); a.chosen[w] {
+			seats.add(w, r.threads[a.workers[w].Thread], a.from, a.to)
+			if a.chosen[w] {
 				a.addWorker(w, r)
 			}
 		}
@@ -169,7 +171,8 @@ func (a *analysis) addRank(w *cct.Worker, r *record) {
 			continue
 		}
 		peak, known := r.peak(t.scale, a.from, a.to)
-		if t.noteLack(owner, r, known); known {
+		t.noteLack(owner, r, known)
+		if known {
 			t.add(owner, series{{0, 1, peak}}, 1)
 		}
 	}
@@ -200,7 +203,8 @@ func (a *analysis) add(t *tally, owner Owner, r *record, parts []series) {
 	for _, s := range parts {
 		samples += len(s.clip(a.from, a.to))
 	}
-	if t.noteLack(owner, r, samples > 0); samples == 0 {
+	t.noteLack(owner, r, samples > 0)
+	if samples == 0 {
 		return
 	}
 	combine := sumRates
@@ -229,7 +233,8 @@ func (a *analysis) finish() *Summary {
 		}
 	}
 	a.finishPlacements()
-	if slices.Sort(a.damaged); len(a.damaged) > 0 {
+	slices.Sort(a.damaged)
+	if len(a.damaged) > 0 {
 		s.Notes = append(s.Notes, "The counters of "+textfmt.Numbers("rank", a.damaged, 0)+" are damaged, and were read only in part; measure again.")
 	}
 	return s

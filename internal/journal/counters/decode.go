@@ -132,7 +132,8 @@ func (d *decoder) entry() bool {
 		if s.cpu != d.cpu && min(s.cpu, d.cpu) >= 0 {
 			s.migrations = max(s.migrations, 1) // the kernel's count is gone when the thread is
 		}
-		if s.moved = s.migrations > 0; !d.Bad() && s.to > s.from {
+		s.moved = s.migrations > 0
+		if !d.Bad() && s.to > s.from {
 			d.stays = append(d.stays, s)
 		}
 		d.clock, d.cpu = end, s.cpu

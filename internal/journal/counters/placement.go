@@ -72,7 +72,8 @@ func (a *analysis) addWorker(worker int, r *record) {
 				cpus[s.cpu], nodes[s.node] = cpus[s.cpu]+part, nodes[s.node]+part
 			}
 		}
-		if busy = append(busy, ran.steadied(sliver)); r.errors[migrationSource] == 0 {
+		busy = append(busy, ran.steadied(sliver))
+		if r.errors[migrationSource] == 0 {
 			moves = append(moves, moved.steadied(sliver))
 		}
 	}

@@ -66,7 +66,8 @@ func (s series) clip(from, to float64) (part series) {
 		return s
 	}
 	for _, step := range s {
-		if step.from, step.to = max(step.from, from), min(step.to, to); step.to > step.from {
+		step.from, step.to = max(step.from, from), min(step.to, to)
+		if step.to > step.from {
 			part = append(part, step)
 		}
 	}
@@ -100,7 +101,8 @@ func sum(all []series) (total series) {
 				next.to = min(next.to, s[0].from)
 			}
 		}
-		if now = next.to; covered {
+		now = next.to
+		if covered {
 			total = append(total, next)
 		}
 		if len(a) > 0 && a[0].to <= now {

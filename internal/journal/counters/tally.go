@@ -36,7 +36,8 @@ func (t *tally) add(owner Owner, s series, samples int) (top bool) {
 		own.add(step.value, step.to-step.from)
 		t.moments.add(step.value, step.to-step.from)
 	}
-	if top = len(t.Owners) == 0 || own.most > before; top {
+	top = len(t.Owners) == 0 || own.most > before
+	if top {
 		t.Heaviest = owner
 	}
 	t.moments.samples += samples
@@ -46,7 +47,8 @@ func (t *tally) add(owner Owner, s series, samples int) (top bool) {
 
 func (t *tally) finish() *Counter {
 	c := t.Counter
-	if c.Stats = t.moments.stats(t.Kind); t.sketch.sum != nil {
+	c.Stats = t.moments.stats(t.Kind)
+	if t.sketch.sum != nil {
 		c.Curves = t.sketch.curves(&c)
 	}
 	slices.SortStableFunc(c.Owners, func(a, b Share) int { return a.compare(b.Owner) })

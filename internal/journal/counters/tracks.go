@@ -62,7 +62,8 @@ func (s *Summary) track(k Kind) Track {
 		if peak := s.Counter(PeakResident); k.Name == Resident && peak != nil {
 			c, word = peak, "peak "
 		}
-		if remarks = []string{word + k.Unit.Format(c.Max)}; len(c.Owners) > 1 && c.Max > 0 {
+		remarks = []string{word + k.Unit.Format(c.Max)}
+		if len(c.Owners) > 1 && c.Max > 0 {
 			remarks[0] += " on " + c.Heaviest.String()
 		}
 		if c.Total != nil {

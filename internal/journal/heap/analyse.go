@@ -34,7 +34,8 @@ func (s sums) add(p *place, rank int, e cct.Estimate) {
 	if s[p] == nil {
 		s[p] = &sum{Context{Place: p.Place}, -1}
 	}
-	if s[p].add(e); s[p].lastRank != rank {
+	s[p].add(e)
+	if s[p].lastRank != rank {
 		s[p].Ranks, s[p].lastRank = s[p].Ranks+1, rank
 	}
 }

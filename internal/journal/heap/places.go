@@ -64,7 +64,8 @@ func describe(frames []cct.Frame, rules *blame.Rules) *place {
 			continue
 		}
 		at := line
-		if tail = i + 1; tail < len(frames) {
+		tail = i + 1
+		if tail < len(frames) {
 			at = frames[tail].Call
 		}
 		p.Stack = withCall(p.Stack, Call{f.Name, at.File, at.Line})

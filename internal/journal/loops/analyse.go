@@ -69,7 +69,8 @@ func (a *analysis) addRank(number int, book *cct.Logbook) {
 			continue
 		}
 		j := decode(source.Data)
-		if a.lost += j.lost; !r.add(j, source, int64(source.Epoch-a.start)) || j.damaged {
+		a.lost += j.lost
+		if !r.add(j, source, int64(source.Epoch-a.start)) || j.damaged {
 			a.damaged++
 		}
 	}
@@ -96,7 +97,8 @@ func (r *rank) add(j *threadLoops, source cct.Journal, origin int64) (sound bool
 	for _, v := range j.visits {
 		v.thread, v.origin = source.Thread, origin
 		record := r.record(source.Process, &v.header)
-		if sound = sound && record != nil; record != nil {
+		sound = sound && record != nil
+		if record != nil {
 			// All members meet the loops of a region in the same order.
 			rounds[round{record, v.region}]++
 			record.addVisit(v, instanceKey{source.Process, v.region, rounds[round{record, v.region}]}, j.totals[v.tally] == nil)
@@ -104,7 +106,8 @@ func (r *rank) add(j *threadLoops, source cct.Journal, origin int64) (sound bool
 	}
 	for _, tally := range slices.Sorted(maps.Keys(j.totals)) {
 		record := r.record(source.Process, &j.totals[tally].header)
-		if sound = sound && record != nil; record != nil {
+		sound = sound && record != nil
+		if record != nil {
 			record.addTotals(j.totals[tally], source.Thread, origin)
 		}
 	}

@@ -70,7 +70,8 @@ func (r *record) heldBy(f cct.Frame) bool {
 }
 
 func (r *record) bound(l *Loop) {
-	switch l.Bounds = SourceBounds; {
+	l.Bounds = SourceBounds
+	switch {
 	case r.has(flagHidden):
 		l.Bounds = HiddenBounds
 	case r.has(flagNormalised) || r.tooLarge():
@@ -78,7 +79,8 @@ func (r *record) bound(l *Loop) {
 	}
 	if r.count > 0 {
 		l.Space = &Space{Step: int64(r.step), Count: r.count}
-		if l.Space.First, l.Space.Last = r.values(r.first, r.step, r.count); r.tooLarge() {
+		l.Space.First, l.Space.Last = r.values(r.first, r.step, r.count)
+		if r.tooLarge() {
 			l.Space.Step = 1
 		}
 	}
@@ -100,7 +102,8 @@ func (r *record) tallyUp(l *Loop, listChunks bool) {
 	for _, in := range r.instances {
 		for _, v := range in.visits {
 			for _, p := range v.pieces {
-				if overheads = append(overheads, p.overhead); listChunks {
+				overheads = append(overheads, p.overhead)
+				if listChunks {
 					l.Chunks = append(l.Chunks, r.chunk(v.raw(p)))
 				}
 			}

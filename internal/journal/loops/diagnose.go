@@ -92,7 +92,8 @@ func diagnoseSlope(l *Loop) {
 	var usual []float64
 	rises, falls := true, true
 	for i := range parts {
-		if usual = append(usual, usualCost(l.Costs[n*i/parts:n*(i+1)/parts])); i > 0 {
+		usual = append(usual, usualCost(l.Costs[n*i/parts:n*(i+1)/parts]))
+		if i > 0 {
 			rises, falls = rises && usual[i] >= noise*usual[i-1], falls && usual[i-1] >= noise*usual[i]
 		}
 	}

@@ -61,7 +61,8 @@ func (r *record) addVisit(v *visit, key instanceKey, count bool) {
 		in = &instance{}
 		r.byKey[key], r.instances = in, append(r.instances, in)
 	}
-	if in.visits = append(in.visits, v); !count {
+	in.visits = append(in.visits, v)
+	if !count {
 		return
 	}
 	if v.has(flagLeader) {

@@ -61,7 +61,8 @@ func (s Schedule) String() string {
 
 // UnmarshalText reads what MarshalText writes.
 func (s *Schedule) UnmarshalText(text []byte) (err error) {
-	if *s = (Schedule{Kind: Kind(slices.Index(kindNames, string(text)))}); s.Kind < 0 {
+	*s = (Schedule{Kind: Kind(slices.Index(kindNames, string(text)))})
+	if s.Kind < 0 {
 		*s, err = ParseSchedule(string(text))
 	}
 	return err

@@ -46,7 +46,8 @@ func sample(profiles []profile) (kept []profile) {
 	for group := range slices.Chunk(profiles, spans/maxSpans+1) {
 		work, chosen := 0.0, group[len(kept)%len(group)] // in turn, lest a period in the program fool it
 		for _, p := range group {
-			if work += p.weight * p.work(); p.weight > chosen.weight || chosen.work() == 0 {
+			work += p.weight * p.work()
+			if p.weight > chosen.weight || chosen.work() == 0 {
 				chosen = p
 			}
 		}
@@ -83,7 +84,8 @@ func predictOne(l *Loop, profiles []profile, schedule Schedule, team int) Predic
 			s.threads = uint64(min(team, profiles[i].team))
 		}
 		time := profiles[i].weight * s.run(&profiles[i])
-		if p.Seconds += time; s.guessed {
+		p.Seconds += time
+		if s.guessed {
 			guessed += time
 		}
 	}

@@ -104,7 +104,8 @@ func (r *Region) add(worker Share, paths []wire.RegionPath) {
 			parent = regions[p.Parent]
 		}
 		region := parent.child(cct.RegionFrame(p.Name).Name)
-		if regions[i] = region; p.Count == 0 && p.Nanoseconds == 0 { // a team knows of the regions around it
+		regions[i] = region
+		if p.Count == 0 && p.Nanoseconds == 0 { // a team knows of the regions around it
 			continue
 		}
 		if n := len(region.Workers); n == 0 || region.Workers[n-1].Rank != worker.Rank || region.Workers[n-1].Thread != worker.Thread {

@@ -122,7 +122,8 @@ func Analyse(data metrics.Journalled, ranks []int) (*Analysis, *Graph, error) {
 			return nil, nil, err
 		}
 		t := g.Totals()
-		if a.add(g, t); chosen == nil || t.Elapsed > own.Elapsed {
+		a.add(g, t)
+		if chosen == nil || t.Elapsed > own.Elapsed {
 			chosen, own = g, t
 		}
 	}

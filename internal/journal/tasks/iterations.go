@@ -74,7 +74,8 @@ func (g *Graph) compareIterations(all []Iteration) {
 	}
 	for key, worker := range workers {
 		if before, both := workers[[2]int{key[0] - 1, key[1]}]; both {
-			if all[key[0]].Compared++; before != worker {
+			all[key[0]].Compared++
+			if before != worker {
 				all[key[0]].Moved++
 			}
 		}

@@ -85,7 +85,8 @@ func (g *Graph) CriticalPath() (path []int, span time.Duration) {
 				length[i], previous[i] = length[from], from
 			}
 		}
-		if length[i] += n.Span; length[i] >= span {
+		length[i] += n.Span
+		if length[i] >= span {
 			last, span = i, length[i]
 		}
 	}

@@ -143,7 +143,8 @@ func (r *reader) readRegion(region *recordedRegion) {
 	}
 	r.lastEnd, r.hasFolded = end, r.hasFolded || len(log.folds) > 0
 	g.Regions, g.Iterations = append(g.Regions, Region{log.begin, log.begin + region.length, region.size}), append(g.Iterations, log.begin)
-	if g.Runtime = "libgomp"; region.libomp {
+	g.Runtime = "libgomp"
+	if region.libomp {
 		g.Runtime = "libomp"
 	}
 }

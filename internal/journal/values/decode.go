@@ -87,7 +87,8 @@ func decode(j cct.Journal, batches bool) *log {
 	}
 	d.marks = d.marks.then(d.latest)
 	for _, t := range d.order {
-		if t.closeBatches(); t.Records+t.NotFinite > 0 {
+		t.closeBatches()
+		if t.Records+t.NotFinite > 0 {
 			d.tallies = append(d.tallies, *t)
 		}
 	}

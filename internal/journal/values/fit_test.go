@@ -32,7 +32,8 @@ func share(workers int, claimed func(Relation) bool, draw func(r trial, work flo
 		if most < 1.2*sum/float64(workers) {
 			continue
 		}
-		if done++; claimed(FitTotals(points).Relation) {
+		done++
+		if claimed(FitTotals(points).Relation) {
 			count++
 		}
 	}

@@ -175,7 +175,8 @@ func (s *Set) agreeOnSteps() {
 	if len(counts) == 0 || counts[0] == 0 {
 		return
 	}
-	if s.steps, s.pacers = counts[0], with[counts[0]]; len(counts) == 1 {
+	s.steps, s.pacers = counts[0], with[counts[0]]
+	if len(counts) == 1 {
 		return
 	}
 	var parts []string

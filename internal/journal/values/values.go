@@ -53,7 +53,8 @@ func (t Totals) Statistic(name string) float64 {
 
 // add takes in later records.
 func (t *Totals) add(o Totals) {
-	if t.NotFinite += o.NotFinite; o.Records == 0 {
+	t.NotFinite += o.NotFinite
+	if o.Records == 0 {
 		return
 	}
 	if t.Records == 0 {
@@ -149,7 +150,8 @@ func (g *gatherer) addRank(book *cct.Logbook, first, end int) {
 }
 
 func (g *gatherer) addLog(l *log, worker cct.Worker, index int) {
-	if g.lost, g.Early = g.lost+l.lost, g.Early || l.early; l.damaged {
+	g.lost, g.Early = g.lost+l.lost, g.Early || l.early
+	if l.damaged {
 		g.damaged = append(g.damaged, worker.Rank)
 	}
 	for _, t := range l.tallies {

@@ -88,7 +88,8 @@ func combine(operator string, a, b *formula) *formula {
 	case "^":
 		f.powers = powers{mixed: !b.constant}.times(a.powers, b.number)
 	default: // a number takes the unit of what it is added to
-		if f.powers, f.linear = a.powers, a.linear && b.linear; a.constant {
+		f.powers, f.linear = a.powers, a.linear && b.linear
+		if a.constant {
 			f.powers = b.powers
 		} else if !b.constant && a.powers != b.powers {
 			f.powers.mixed = true
@@ -138,7 +139,8 @@ func (e *evaluation) of(f *formula) []float64 {
 		return values
 	}
 	for w, v := range values {
-		if values[w] = v + 0; !finite(v) { // adding 0 turns -0 into 0
+		values[w] = v + 0
+		if !finite(v) { // adding 0 turns -0 into 0
 			values[w] = math.NaN()
 		}
 	}

@@ -97,7 +97,8 @@ func Scan(ctx context.Context, readings ...Reading) error {
 					return err
 				}
 				mu.Lock()
-				if done++; g.Progress != nil {
+				done++
+				if g.Progress != nil {
 					g.Progress(float64(done) / float64(len(g.Workers)))
 				}
 				mu.Unlock()

@@ -23,7 +23,8 @@ func All(run *cct.Run) []int {
 // Clip returns the part of a critical path between two times. A `to` of zero means its end.
 func Clip(path []blame.Leg, from, to time.Duration) (part []blame.Leg) {
 	for _, leg := range path {
-		if leg.From = max(leg.From, from); to != 0 {
+		leg.From = max(leg.From, from)
+		if to != 0 {
 			leg.To = min(leg.To, to)
 		}
 		if leg.From < leg.To {
@@ -47,7 +48,8 @@ func Coarsen(path []blame.Leg, from, to time.Duration) (coarse []blame.Leg, mann
 	for ; from < to; from += step {
 		times, end, w := map[int]time.Duration{}, min(from+step, to), -1
 		for _, leg := range Clip(path, from, end) {
-			if times[leg.Worker] += leg.To - leg.From; times[leg.Worker] > times[w] {
+			times[leg.Worker] += leg.To - leg.From
+			if times[leg.Worker] > times[w] {
 				w = leg.Worker
 			}
 		}

@@ -108,7 +108,8 @@ func Bin(ctx context.Context, data metrics.Data, o Options) (*Raster, error) {
 		s := &summariser{chosen: o.Contexts, times: make([]time.Duration, data.Tree().Len())}
 		return func(row, column int, pieces []Piece) {
 			at, length := row*r.Columns+column, g.Length(column)
-			if r.Cells[at] = s.cell(pieces, length); kept.Load() < o.KeepBytes {
+			r.Cells[at] = s.cell(pieces, length)
+			if kept.Load() < o.KeepBytes {
 				r.parts[at] = partsOf(pieces, length)
 				kept.Add(partBytes * int64(cap(r.parts[at])))
 			}
@@ -185,7 +186,8 @@ func (s *summariser) longest(pieces []Piece, state cct.State) (id cct.ContextID)
 	var most time.Duration
 	for _, p := range pieces {
 		if p.State == state {
-			if s.times[p.Context] += p.Length; s.times[p.Context] > most {
+			s.times[p.Context] += p.Length
+			if s.times[p.Context] > most {
 				id, most = p.Context, s.times[p.Context]
 			}
 		}

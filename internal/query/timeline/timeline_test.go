@@ -102,7 +102,8 @@ type long struct {
 }
 
 func (l *long) Trace(_, block int) ([]cct.Span, error) {
-	if l.reads.Add(1); block >= l.blocks {
+	l.reads.Add(1)
+	if block >= l.blocks {
 		return nil, nil
 	}
 	return []cct.Span{{End: testprofile.At(block + 1), Context: cct.ContextID(block % 2)}}, nil

@@ -56,7 +56,8 @@ func (m *Model) questions(sides []side) (questions []question, cheap bool) {
 				budget -= cells[i] + perRange*workers
 			}
 		}
-		if budget -= perAnswer*workers + int64(len(m.of))/8; budget < 0 {
+		budget -= perAnswer*workers + int64(len(m.of))/8
+		if budget < 0 {
 			return nil, false
 		}
 	}

@@ -52,7 +52,8 @@ func (m *Model) List(r Request) (*Listing, error) {
 	guide, order := r.Metric, r.Order
 	byWall := metric.Unit == derive.Number || r.View == TopDown && !metric.Linear()
 	if byWall {
-		if guide = m.Run().Metrics[cct.Wall].Name; order != ByWaste {
+		guide = m.Run().Metrics[cct.Wall].Name
+		if order != ByWaste {
 			order = BySelf
 		}
 	}
@@ -123,7 +124,8 @@ func (m *Model) largest(root Row, r Request, metric string, order Order) ([]Row,
 		if next.waste == 0 && next.depth > 0 {
 			left--
 		}
-		if rows = append(rows, next.row); left == 0 || r.Depth > 0 && next.depth == r.Depth {
+		rows = append(rows, next.row)
+		if left == 0 || r.Depth > 0 && next.depth == r.Depth {
 			continue
 		}
 		children, err := m.Below([]Row{next.row}, metric)

@@ -142,11 +142,13 @@ func describe(values []float64, metric *derive.Metric) Value {
 		if math.IsNaN(value) {
 			continue
 		}
-		if sum, count = sum+value, count+1; count == 1 || Number(value) > v.Max {
+		sum, count = sum+value, count+1
+		if count == 1 || Number(value) > v.Max {
 			v.Max, v.Heaviest = Number(value), w
 		}
 	}
-	if v.Mean = Number(sum / count); metric.Uniform() {
+	v.Mean = Number(sum / count)
+	if metric.Uniform() {
 		v.Mean, v.Heaviest = v.Max, -1
 	} else if !slices.ContainsFunc(values, func(value float64) bool { return value != 0 }) {
 		v.Heaviest = -1

@@ -67,7 +67,8 @@ func New(data metrics.Data, o Options) (m *Model, err error) {
 			return nil, err
 		}
 	}
-	if m.summary = o.Summary; m.summary == nil {
+	m.summary = o.Summary
+	if m.summary == nil {
 		if m.summary, err = metrics.Summarise(data); err != nil {
 			return nil, err
 		}

@@ -98,7 +98,8 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 	o := &outline{frames: slices.Clone(joined.Frames()), of: make([]nodeID, tree.Len())}
 	numbers := o.number(joined)
 	for id := range o.of {
-		if o.of[id] = none; to[of[id]] != none {
+		o.of[id] = none
+		if to[of[id]] != none {
 			o.of[id] = numbers[to[of[id]]]
 		}
 	}
@@ -142,7 +143,8 @@ func join(tree *cct.Tree, focus []bool, hide map[[2]string]bool, flatten bool) (
 		if above == none && focus[id] {
 			above = 0
 		}
-		if to[id] = above; id == 0 || above == none || hide[[2]string{f.Name, f.Symbol}] || f.Kind == cct.Statement {
+		to[id] = above
+		if id == 0 || above == none || hide[[2]string{f.Name, f.Symbol}] || f.Kind == cct.Statement {
 			continue
 		}
 		if earlier, ok := recurs(joined, cct.ContextID(above), f); flatten && ok {

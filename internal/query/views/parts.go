@@ -79,7 +79,8 @@ func (m *Model) group(by Key) *grouping {
 	g, index := &grouping{of: make([]int32, len(m.nodes))}, map[[2]string]int32{}
 	for i, node := range m.nodes {
 		n := nodeID(i)
-		if g.of[n] = -1; n == 0 || !node.costly {
+		g.of[n] = -1
+		if n == 0 || !node.costly {
 			continue
 		}
 		f := *m.frame(m.function(n))

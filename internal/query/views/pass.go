@@ -163,7 +163,8 @@ func (a *adder) add(row metrics.Row, term *derive.Term) {
 			a.all[up], a.nodes = 1, append(a.nodes, up)
 		}
 		slices.Reverse(a.nodes[known:])
-		if a.all[n] += value; a.isOwn[key.Context] {
+		a.all[n] += value
+		if a.isOwn[key.Context] {
 			a.own[n] += value
 		}
 	}

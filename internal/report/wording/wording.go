@@ -87,7 +87,8 @@ func FewWarnings(list []cct.Warning, lister string) []cct.Warning {
 	const each = 3
 	few, seen := []cct.Warning{}, map[string]int{}
 	for _, w := range list {
-		if seen[w.Code]++; seen[w.Code] <= each {
+		seen[w.Code]++
+		if seen[w.Code] <= each {
 			few = append(few, w)
 		}
 	}

@@ -43,7 +43,8 @@ func Heaps(book *cct.Logbook) ([]cct.Heap, error) {
 			for i := range use.Sums {
 				use.Sums[i] = cct.Estimate{Bytes: amount(), Error: amount()}
 			}
-			if h.Uses = append(h.Uses, use); f.Bad() {
+			h.Uses = append(h.Uses, use)
+			if f.Bad() {
 				break
 			}
 		}

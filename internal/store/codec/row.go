@@ -70,7 +70,8 @@ func appendBase(to []byte, row metrics.Row, c *clock) []byte {
 			to[forms+i] = byte(samples)
 			continue
 		}
-		switch to = binary.AppendUvarint(to, samples); {
+		to = binary.AppendUvarint(to, samples)
+		switch {
 		case regular:
 			to[forms+i] = formSamples
 		case cpu == wall:
@@ -151,7 +152,8 @@ func readValues(values []int64, width int, data []byte, c clock) (ok bool) {
 	}
 	for m := plain; m < width; m++ {
 		for i := m; i < len(values); i += width {
-			if values[i] = c.amount(&tail); values[i] < 0 {
+			values[i] = c.amount(&tail)
+			if values[i] < 0 {
 				return false
 			}
 		}

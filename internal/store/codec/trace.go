@@ -37,7 +37,8 @@ func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
 	for i, span := range spans {
 		n := c.periods(int64(span.End - at))
 		if n-1 >= short {
-			if n = 0; i > 0 {
+			n = 0
+			if i > 0 {
 				to = c.appendAmount(to, int64(span.End-at))
 				words = to[start:]
 			}
@@ -74,7 +75,8 @@ func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration
 		next := at + cct.Time(n*c.period)
 		if n-1 >= short && i > 0 {
 			length := c.amount(&tail)
-			if next = at + cct.Time(length); length < 0 || n != 0 {
+			next = at + cct.Time(length)
+			if length < 0 || n != 0 {
 				return nil, ErrMalformed
 			}
 		}

@@ -94,7 +94,8 @@ func readList(data []byte, fileSize uint64) ([]block, error) {
 	var end uint64
 	for f := codec.NewFields(data); f.More(); {
 		offset, size, length, sum := end+f.Below(fileSize), f.Below(fileSize), f.Number(), f.Below(math.MaxUint32+1)
-		if end = offset + size; f.Bad() || end > fileSize || size == 0 && len(blocks) > 0 || !plausible(size, length) {
+		end = offset + size
+		if f.Bad() || end > fileSize || size == 0 && len(blocks) > 0 || !plausible(size, length) {
 			return nil, errPlace
 		}
 		blocks = append(blocks, block{offset, uint32(size), uint32(length), uint32(sum)})

@@ -52,7 +52,8 @@ func (f *File) Data() (*Data, error) {
 	var reading sync.WaitGroup
 	var runErr error
 	reading.Go(func() {
-		if runErr = f.json(runSection, &d.run); runErr == nil {
+		runErr = f.json(runSection, &d.run)
+		if runErr == nil {
 			runErr = f.damaged(validateRun(&d.run))
 		}
 	})

@@ -95,7 +95,8 @@ func (m *matrix) cached(band int) func() ([]tile, error) {
 			return tiles, err
 		})}
 	}
-	if m.recent = append(m.recent, entry); len(m.recent) > runtime.GOMAXPROCS(0)+8 {
+	m.recent = append(m.recent, entry)
+	if len(m.recent) > runtime.GOMAXPROCS(0)+8 {
 		m.recent = slices.Delete(m.recent, 0, 1)
 	}
 	return entry.load

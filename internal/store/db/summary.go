@@ -14,7 +14,8 @@ import (
 func appendSummary(to []byte, s *metrics.Summary, period time.Duration) []byte {
 	for _, table := range s.Moments() {
 		for _, m := range table {
-			if to = binary.AppendUvarint(to, uint64(m.Count)); m.Count == 0 {
+			to = binary.AppendUvarint(to, uint64(m.Count))
+			if m.Count == 0 {
 				continue
 			}
 			for _, n := range [...]uint64{uint64(m.Sum), m.Squares[0], m.Squares[1], uint64(m.Least), uint64(m.Max), uint64(m.Heaviest)} {

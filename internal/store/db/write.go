@@ -101,7 +101,8 @@ func meter(c Contents) func(steps int) {
 	return func(steps int) {
 		mu.Lock()
 		defer mu.Unlock()
-		if done += steps; c.Progress != nil {
+		done += steps
+		if c.Progress != nil {
 			c.Progress(float64(done) / float64(total))
 		}
 	}
@@ -123,7 +124,8 @@ func (w *writer) place(p packed) block {
 		w.err = fmt.Errorf("a part of the database would take %d bytes, and the limit is %d; merge with a higher --threshold", p.length, maxBlock)
 	}
 	b := block{w.offset, uint32(len(p.data)), uint32(p.length), checksum(p.data)}
-	if w.offset = b.end(); w.err == nil {
+	w.offset = b.end()
+	if w.err == nil {
 		_, w.err = w.out.Write(p.data)
 	}
 	return b
@@ -168,7 +170,8 @@ func (w *writer) rows(ctx context.Context, data metrics.Data) error {
 				if err = cmp.Or(err, ctx.Err(), row.Validate(g.contexts)); err != nil {
 					return nil, err
 				}
-				if t.add(row); worker < len(data.Run().Workers) {
+				t.add(row)
+				if worker < len(data.Run().Workers) {
 					summariser.Add(worker, row)
 				}
 				w.advance(1)

@@ -128,7 +128,8 @@ func (im *image) record(kind wire.Kind, f *codec.Fields) bool {
 	case wire.Site:
 		site := cct.Site{Process: im.processes, Number: f.Number()}
 		var ok bool
-		if site.Context, ok = im.node(f.Number()); !ok {
+		site.Context, ok = im.node(f.Number())
+		if !ok {
 			return false
 		}
 		im.profile.Sites = append(im.profile.Sites, site)
@@ -188,7 +189,8 @@ func (im *image) addNodes(f *codec.Fields) bool {
 		case wire.MarkerModule:
 			node.Address.Value = im.frame(im.marker(value))
 		default:
-			if node.Module, ok = im.numbers[number]; !ok {
+			node.Module, ok = im.numbers[number]
+			if !ok {
 				return false
 			}
 			node.Address = cct.Address{Value: value, Return: where&1 != 0}

@@ -101,7 +101,8 @@ func (t *threadDecoder) entries(f *codec.Fields) bool {
 		costs := t.costs(head>>1, node)
 		wall, cpu, samples, tag := period, period, uint64(1), uint64(wire.TagRunning)
 		if head&1 != 0 {
-			switch tag = f.Below(t.image.maxTag); tag {
+			tag = f.Below(t.image.maxTag)
+			switch tag {
 			case wire.TagRunning, wire.TagInKernel:
 				wall, cpu, samples = readMicroseconds(f), readMicroseconds(f), f.Below(maxCount)
 			case wire.TagBlocked:
@@ -251,7 +252,8 @@ func (t *threadDecoder) ran(node cct.ContextID, length time.Duration, sampled bo
 			last--
 		}
 		t.Trace = t.Trace[:last+1]
-		if t.Trace[last].End = start; start == t.Start {
+		t.Trace[last].End = start
+		if start == t.Start {
 			t.Trace = t.Trace[:0]
 		}
 	}

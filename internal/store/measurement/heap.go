@@ -144,7 +144,8 @@ func joinPeaks(p *cct.Profile) {
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.bytes, b.bytes)) })
 	var now, most change
 	for _, c := range changes {
-		if now = (change{c.at, now.bytes + c.bytes}); now.bytes > most.bytes {
+		now = (change{c.at, now.bytes + c.bytes})
+		if now.bytes > most.bytes {
 			most = now
 		}
 	}

@@ -30,7 +30,8 @@ func checkJSON(t *testing.T, where, name string, value any) {
 		assert.Contains(t, nullable, name, where)
 	case []any:
 		for _, element := range v {
-			if checkJSON(t, where+"[]", "", element); name == "warnings" {
+			checkJSON(t, where+"[]", "", element)
+			if name == "warnings" {
 				assert.Contains(t, element, "code", where)
 			}
 		}

@@ -21,7 +21,8 @@ func TestPerfTimestampsShowARotatingImbalance(t *testing.T) {
 		for thread := range 2 {
 			function := "solve"
 			if ms%step >= step/2 {
-				if function = "assemble"; ms/step%2 != thread {
+				function = "assemble"
+				if ms/step%2 != thread {
 					continue
 				}
 			}

@@ -47,7 +47,8 @@ func (w *workspace) assertMostly(input, activity string, contexts ...string) {
 		var all, fitting float64
 		reasons := w.explain(input, context)
 		for _, r := range reasons {
-			if all += r.Seconds; r.Activity == activity {
+			all += r.Seconds
+			if r.Activity == activity {
 				fitting += r.Seconds
 			}
 		}

@@ -104,7 +104,8 @@ func (r *recorder) spend(in *region, until time.Duration) {
 			now += period/32 + below(period/16, r.random)
 		}
 		r.sample(at, now-r.sampled)
-		if r.sampled = now; now >= r.flush {
+		r.sampled = now
+		if now >= r.flush {
 			r.writeSamples()
 			r.file.Flush()
 			r.flush += time.Second

@@ -128,7 +128,8 @@ func waitForNeighbours(turns []turn) {
 		for rank := range turns {
 			a, b := &turns[rank], &turns[other]
 			a.waited, b.waited = max(a.waited, b.worked), max(b.waited, a.worked)
-			if other++; other == n {
+			other++
+			if other == n {
 				other = 0
 			}
 		}

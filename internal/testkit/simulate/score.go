@@ -126,7 +126,8 @@ type Tally struct {
 func (t *Tally) Add(s Score) {
 	t.Runs++
 	t.Outcomes[s.Outcome]++
-	if t.sum += s.Error; math.Abs(s.Error) > math.Abs(t.Worst) {
+	t.sum += s.Error
+	if math.Abs(s.Error) > math.Abs(t.Worst) {
 		t.Worst = s.Error
 	}
 	if s.Close() {

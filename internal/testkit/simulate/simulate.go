@@ -73,7 +73,8 @@ func Trial(model *Model, workers int, pace Pace, seed uint64) Setup {
 		s.Noise = 0.004 / math.Sqrt(2*math.Log(float64(workers)))
 	}
 	cores := []int{16, 32, 64}[random.IntN(3)]
-	if s.Hosts = workers / cores; workers < 16 {
+	s.Hosts = workers / cores
+	if workers < 16 {
 		s.Hosts = 1 + random.IntN(2)
 	}
 	s.Hosts = max(s.Hosts, model.hosts, 1)

@@ -33,7 +33,8 @@ type thread struct {
 // begin starts the thread's life at an instant, forgetting any earlier one.
 func (t *thread) begin(at time.Duration) {
 	t.now, t.unsampled, t.slept, t.afterSleep, t.pooled = at, 0, false, nil, 0
-	if t.tick %= Period; t.tick <= at {
+	t.tick %= Period
+	if t.tick <= at {
 		t.tick += ((at-t.tick)/Period + 1) * Period
 	}
 	t.record = cct.Thread{Main: t.record.Main, Team: t.record.Team, CPUs: t.record.CPUs, Start: t.zero.Add(at)}
@@ -45,7 +46,8 @@ func (t *thread) spend(d time.Duration, p place) { t.stay(t.now+d, p) }
 // stay stays in a place until an instant, unless that is past.
 func (t *thread) stay(until time.Duration, p place) {
 	from := t.now
-	if t.now = max(until, from); t.now == from || !t.recording {
+	t.now = max(until, from)
+	if t.now == from || !t.recording {
 		return
 	}
 	var ticks time.Duration

@@ -101,7 +101,8 @@ type Thread struct {
 // Process adds the first thread of a new process, starting at a tick.
 func (r *Rank) Process(start int) *Thread {
 	t := r.Thread(start)
-	if t.Main = true; len(r.threads) > 1 {
+	t.Main = true
+	if len(r.threads) > 1 {
 		t.Process++
 	}
 	return t

@@ -29,7 +29,8 @@ func (w *walk) exhaust() {
 func (w *walk) acrossAxes(most int, visit func(axis, place int)) {
 	lists, longest := make([][]int, len(w.Axes)), 0
 	for i, a := range w.Axes {
-		if lists[i] = a.places(); a.Ordered {
+		lists[i] = a.places()
+		if a.Ordered {
 			lists[i] = lists[i][:min(most, a.Size)]
 		}
 		longest = max(longest, len(lists[i]))

@@ -98,7 +98,8 @@ func (w *walk) ask(p Point) float64 {
 		return Failed
 	}
 	cost, ok := w.Cost(p)
-	if w.ended = !ok; w.ended {
+	w.ended = !ok
+	if w.ended {
 		return Failed
 	}
 	return cost
@@ -123,7 +124,8 @@ func (w *walk) restart(descend func(from Point)) {
 		if idle%2 == 1 {
 			from = w.anywhere()
 		}
-		if descend(from); !slices.Equal(before, w.best) {
+		descend(from)
+		if !slices.Equal(before, w.best) {
 			idle = -1
 		}
 	}

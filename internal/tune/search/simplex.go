@@ -25,7 +25,8 @@ func (w *walk) simplex(from Point) {
 		if !a.Ordered {
 			step = float64(1+w.Rand.IntN(max(a.Size-1, 1))) * cell
 		}
-		switch vertex[i] += step; {
+		vertex[i] += step
+		switch {
 		case vertex[i] > 1 && a.Ordered:
 			vertex[i] -= 2 * step
 		case vertex[i] > 1:

@@ -79,7 +79,8 @@ func (p *process) follow(m memory, bp uint64) (stack []site) {
 		if !ok || stack == nil && s.name() != "runtime.cgocall" {
 			return nil
 		}
-		if stack, bp = append(stack, s), frame[0]; s.name() == "runtime.goexit" {
+		stack, bp = append(stack, s), frame[0]
+		if s.name() == "runtime.goexit" {
 			return stack
 		}
 	}

@@ -73,7 +73,8 @@ func (l *leftovers) measure(ticks [][]activity, slots, longest int) (length int)
 			late[a.goroutine] = true
 		}
 		l.add(workers)
-		if longest -= min(count(workers, func(a activity) bool { return !a.queued }), 1); longest < 0 || length >= l.full/2 {
+		longest -= min(count(workers, func(a activity) bool { return !a.queued }), 1)
+		if longest < 0 || length >= l.full/2 {
 			return 0
 		}
 	}

@@ -52,7 +52,8 @@ func (r *recorder) open(path string) *module {
 	b, ok := r.binaries[id]
 	if !ok {
 		b = readModule(file, info.Size())
-		if r.binaries[id] = b; b != nil && b.build != nil && temporary.MatchString(path) {
+		r.binaries[id] = b
+		if b != nil && b.build != nil && temporary.MatchString(path) {
 			r.keep(b, file)
 		}
 	}
@@ -90,7 +91,8 @@ func readModule(file *os.File, size int64) *module {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	for _, p := range f.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
-			if b.code = append(b.code, p.ProgHeader); b.buildID == nil {
+			b.code = append(b.code, p.ProgHeader)
+			if b.buildID == nil {
 				_, _ = io.Copy(sum, p.Open()) // a wrong sum only makes the merge distrust the file
 			}
 		}

@@ -25,7 +25,8 @@ func schedule(kinds []string, work ...int) (ticks [][]activity) {
 			work[g]--
 			tick = append(tick, activity{goroutine: goroutine{1, uint64(g)}, kind: kinds[g]})
 		}
-		if ticks = append(ticks, tick); len(ticks)%slice == 0 {
+		ticks = append(ticks, tick)
+		if len(ticks)%slice == 0 {
 			queue = append(queue[1:], queue[0])
 		}
 		queue = slices.DeleteFunc(queue, func(g int) bool { return work[g] == 0 })
@@ -62,7 +63,8 @@ func TestOnlyEqualGoroutinesHaveLeftovers(t *testing.T) {
 	excused := func(work ...int) (excused, idle int) {
 		ticks, l := schedule([]string{"f", "f", "f", "f"}, work...), leftovers{}
 		for i, tick := range ticks {
-			if idle += 2 - len(tick); l.next(ticks[i:], 2, 10) {
+			idle += 2 - len(tick)
+			if l.next(ticks[i:], 2, 10) {
 				excused++
 			}
 		}

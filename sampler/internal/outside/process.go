@@ -66,7 +66,8 @@ func (r *recorder) exec(e *perf.Record) {
 func (r *recorder) join(p *process, e *perf.Record) {
 	r.exit(e.TID)
 	r.processes[e.PID], r.threads[e.TID] = p, &thread{process: p}
-	if p.threads++; p.measured {
+	p.threads++
+	if p.measured {
 		r.alive++
 	}
 }
@@ -78,7 +79,8 @@ func (r *recorder) exit(tid int) {
 	}
 	delete(r.threads, tid)
 	delete(r.active, tid)
-	if t.process.threads--; t.process.measured {
+	t.process.threads--
+	if t.process.measured {
 		r.alive--
 	}
 	if t.process.threads == 0 {
@@ -100,10 +102,12 @@ func (r *recorder) mapped(e *perf.Record) {
 	if strings.HasPrefix(e.Path, "/") && e.Path != "//anon" {
 		m.module = r.open(e.Path)
 	}
-	if p.mappings = append(p.mappings, m); p.program != nil || m.module == nil {
+	p.mappings = append(p.mappings, m)
+	if p.program != nil || m.module == nil {
 		return
 	}
-	if p.program = m.module; p.program.build == nil {
+	p.program = m.module
+	if p.program.build == nil {
 		return
 	}
 	if !p.measured {

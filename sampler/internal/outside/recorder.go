@@ -185,7 +185,8 @@ func (r *recorder) describe(s sighting) activity {
 func (r *recorder) flush(last bool) {
 	count := len(r.ticks)
 	if !last {
-		if count -= int(hindsight / r.Period); count <= int(flushEvery/r.Period) {
+		count -= int(hindsight / r.Period)
+		if count <= int(flushEvery/r.Period) {
 			return
 		}
 	}

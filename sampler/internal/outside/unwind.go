@@ -74,7 +74,8 @@ func (r *recorder) unwind(t *thread, e *perf.Record) activity {
 			return r.descend(a, stack)
 		}
 	}
-	if a.node = r.out.marker(wire.MarkerPartialStack); len(stack) >= deepestChain {
+	a.node = r.out.marker(wire.MarkerPartialStack)
+	if len(stack) >= deepestChain {
 		r.out.losses[wire.LossTooDeep]++
 	} else {
 		r.out.losses[wire.LossNoFramePointer]++
@@ -114,7 +115,8 @@ func (p *process) sites(e *perf.Record) (stack []site) {
 		if !ok {
 			break
 		}
-		if stack = append(stack, s); i > 0 {
+		stack = append(stack, s)
+		if i > 0 {
 			continue
 		}
 		if skipped, ok := skippedCaller(s, e); ok {

@@ -48,7 +48,8 @@ func (r *recorder) follow(rings *perf.Rings, finishing *atomic.Bool) (err error)
 	ending := wire.EndExit
 	for last := false; !last; {
 		rings.Wait(readEvery)
-		if last = finishing.Load(); !last && perf.Now() > r.End {
+		last = finishing.Load()
+		if !last && perf.Now() > r.End {
 			last, ending = true, wire.EndWindow
 		}
 		r.advance(rings.Read(last, r.add))

@@ -109,7 +109,8 @@ func parse(data []byte) (Record, bool) {
 func (r *Record) parseSample(body words) {
 	r.PID, r.TID = body.pair()
 	r.Time = int64(body.next())
-	if r.Chain = body.list(body.next()); len(r.Chain) > 0 {
+	r.Chain = body.list(body.next())
+	if len(r.Chain) > 0 {
 		r.Chain = r.Chain[1:] // the mark of user mode
 	}
 	if body.next() != 0 {

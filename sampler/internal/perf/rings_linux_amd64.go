@@ -42,7 +42,8 @@ func Open(period time.Duration, size int) (*Rings, error) {
 		if err == nil {
 			return r, nil
 		}
-		if r.Close(); !errors.Is(err, errLocked) || size <= leastRing {
+		r.Close()
+		if !errors.Is(err, errLocked) || size <= leastRing {
 			return nil, err
 		}
 	}
@@ -110,7 +111,8 @@ func (r *Rings) Wait(limit time.Duration) {
 // Read passes on records in the order of time, and returns the time up to which
 // it has. The newest are held back unless this is the last call.
 func (r *Rings) Read(last bool, use func(*Record)) (until int64) {
-	if until = Now(); !last {
+	until = Now()
+	if !last {
 		until -= int64(settling)
 	}
 	for _, memory := range r.maps {

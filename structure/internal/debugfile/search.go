@@ -59,7 +59,8 @@ func (s Search) Find(binary *File, ranAt, buildID string) (Found, *Error) {
 			paths = append(paths, name+".debug", name)
 		}
 		var f *File
-		if f, refused = first(paths, func(f *File) bool { return f.BuildID == buildID }, "info"); f != nil {
+		f, refused = first(paths, func(f *File) bool { return f.BuildID == buildID }, "info")
+		if f != nil {
 			return Found{f, true, verified}, nil
 		}
 	}

@@ -156,7 +156,8 @@ func readAbbrev(c *cursor, f format, specs []spec) abbrev {
 			return a
 		}
 		s := spec{attribute: attributeOf(name)}
-		switch s.encoding, s.class = f.form(form); {
+		s.encoding, s.class = f.form(form)
+		switch {
 		case s.encoding == asImplicit:
 			s.implicit = int32(c.sleb())
 		case s.encoding < 0:

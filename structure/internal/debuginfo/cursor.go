@@ -97,7 +97,8 @@ func (c *cursor) enter() (inner cursor, offsetSize int) {
 		length, offsetSize = c.fixed(8), 8
 	}
 	inner = *c
-	if c.skip(length); c.bad {
+	c.skip(length)
+	if c.bad {
 		return *c, offsetSize
 	}
 	inner.data = c.data[:c.at]

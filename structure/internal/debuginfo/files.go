@@ -51,7 +51,8 @@ func (u *unit) readLineHeader() *lineTable {
 	length := c.fixed(offsetSize)
 	p.code = c
 	p.code.skip(length)
-	if p.step = uint64(c.byte()); f.version >= 4 {
+	p.step = uint64(c.byte())
+	if f.version >= 4 {
 		c.skip(1) // operations per instruction, for VLIW machines
 	}
 	p.statement, p.lineBase, p.lineRange, p.opcodeBase = c.byte() != 0, int8(c.byte()), c.byte(), c.byte()

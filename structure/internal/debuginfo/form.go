@@ -143,7 +143,8 @@ func (f *format) read(c *cursor, s *spec) value {
 		v.n = uint64(s.implicit)
 	case asIndirect:
 		var direct spec
-		if direct.encoding, direct.class = f.form(c.uleb()); direct.encoding != asIndirect {
+		direct.encoding, direct.class = f.form(c.uleb())
+		if direct.encoding != asIndirect {
 			return f.read(c, &direct)
 		}
 		c.fail()

@@ -168,7 +168,8 @@ func (p *lineProgram) standard(c *cursor, opcode byte, state *row) {
 func extended(c *cursor, state *row) bool {
 	length := c.uleb()
 	operation := *c
-	if c.skip(length); c.bad || length == 0 {
+	c.skip(length)
+	if c.bad || length == 0 {
 		return false
 	}
 	switch operation.byte() {

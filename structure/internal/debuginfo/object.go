@@ -109,11 +109,13 @@ func (o *object) listUnits() {
 	for all := o.cursor(o.info, 0); all.more() && o.spend(unitCost); {
 		u := &unit{object: o, offset: uint64(all.at)}
 		var c cursor
-		if c, u.offsetSize = all.enter(); !c.bad && !c.more() {
+		c, u.offsetSize = all.enter()
+		if !c.bad && !c.more() {
 			continue // padding
 		}
 		kind := byte(0)
-		if u.version = int(c.fixed(2)); u.version >= 5 {
+		u.version = int(c.fixed(2))
+		if u.version >= 5 {
 			kind, u.addressSize, u.abbrevOffset = c.byte(), int(c.byte()), c.fixed(u.offsetSize)
 		} else {
 			u.abbrevOffset, u.addressSize = c.fixed(u.offsetSize), int(c.byte())

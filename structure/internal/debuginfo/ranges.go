@@ -91,7 +91,8 @@ func (u *unit) appendList(to []span, c cursor, owner int) []span {
 			low = byIndex()
 			high = low + c.uleb()
 		case rleOffsets:
-			if low, high = base+c.uleb(), base+c.uleb(); discarded {
+			low, high = base+c.uleb(), base+c.uleb()
+			if discarded {
 				continue
 			}
 		case rleStartEnd:

@@ -72,7 +72,8 @@ func (u *unit) readOutline() *outline {
 		if a.tag == tagSubprogram && a.hasCode() {
 			u.readEntry(&c, a, &e)
 			before := len(all)
-			if all = u.appendRanges(all, &e, len(offsets)); len(all) > before {
+			all = u.appendRanges(all, &e, len(offsets))
+			if len(all) > before {
 				offsets = append(offsets, offset)
 			}
 		} else {
@@ -83,7 +84,8 @@ func (u *unit) readOutline() *outline {
 			o.members = append(o.members, member{offset, parent})
 		}
 		if a.children {
-			if parents = append(parents, parent); len(parents) > maxDepth {
+			parents = append(parents, parent)
+			if len(parents) > maxDepth {
 				c.fail()
 			}
 			if named {
@@ -137,12 +139,14 @@ func (u *unit) readBody(offset uint64) *body {
 			b.instances = append(b.instances, instance{offset, parent})
 			all = u.appendRanges(all, &e, inner)
 		default:
-			if u.skipEntry(&c, a); a.tag == tagSubprogram && !first {
+			u.skipEntry(&c, a)
+			if a.tag == tagSubprogram && !first {
 				inner = foreign
 			}
 		}
 		if a.children {
-			if parents, parent = append(parents, parent), inner; len(parents) > maxDepth {
+			parents, parent = append(parents, parent), inner
+			if len(parents) > maxDepth {
 				break // as readOutline has reported
 			}
 		}

@@ -53,7 +53,8 @@ func flatten(all []span, rule int) spans {
 			open.pop()
 			continue
 		}
-		if best.low = at; len(all) > 0 {
+		best.low = at
+		if len(all) > 0 {
 			best.high = min(best.high, all[0].low)
 		}
 		if n := len(flat) - 1; n >= 0 && flat[n].high == at && flat[n].owner == best.owner {

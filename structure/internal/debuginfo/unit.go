@@ -125,7 +125,8 @@ func (u *unit) follow(v value) (*unit, uint64) {
 		return u, u.offset + v.n
 	case infoReference:
 	case altReference:
-		if o = u.owner.alternate(); o == nil {
+		o = u.owner.alternate()
+		if o == nil {
 			return nil, 0
 		}
 	default:

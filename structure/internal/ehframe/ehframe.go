@@ -60,7 +60,8 @@ func Parse(s Section) Table {
 			length = c.fixed(8)
 		}
 		record := c
-		if c.take(length); c.failed || length == 0 {
+		c.take(length)
+		if c.failed || length == 0 {
 			return disjoint(table)
 		}
 		record.Data = s.Data[:c.offset]

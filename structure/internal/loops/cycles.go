@@ -84,7 +84,8 @@ func (g *Graph) innerLatches(c int32) map[int32]bool {
 		b := work[len(work)-1]
 		work = work[:len(work)-1]
 		if _, seen := inside[b]; !seen {
-			if inside[b] = !g.exits(c, b); inside[b] {
+			inside[b] = !g.exits(c, b)
+			if inside[b] {
 				work = append(work, g.blocks[b].next...)
 			}
 		}
@@ -161,7 +162,8 @@ func (s *search) components(blocks []int32, follow func(from, to int32) bool) []
 				continue
 			}
 			set := open[v.base:]
-			if path = path[:len(path)-1]; s.low[b] < s.number[b] {
+			path = path[:len(path)-1]
+			if s.low[b] < s.number[b] {
 				parent := path[len(path)-1].block
 				s.low[parent] = min(s.low[parent], s.low[b])
 				continue

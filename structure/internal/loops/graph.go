@@ -163,7 +163,8 @@ func (e *explorer) readTable(t x86.Table, start uint64, named []uint64, code []x
 		if uint64(len(entries)) < size {
 			entries = e.Read(start+n*size, tableChunk*size)
 		}
-		if e.reads--; uint64(len(entries)) < size {
+		e.reads--
+		if uint64(len(entries)) < size {
 			break
 		}
 		target := t.Target(start, entries)

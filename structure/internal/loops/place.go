@@ -105,7 +105,8 @@ func (p *placer) place() []placement {
 	all := make([]placement, len(p.cycles))
 	twins := map[line][]int32{}
 	for c := range int32(len(all)) {
-		if all[c] = p.byBranches(c); !all[c].tested {
+		all[c] = p.byBranches(c)
+		if !all[c].tested {
 			continue
 		}
 		for i := range p.body(c) {

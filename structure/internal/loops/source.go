@@ -157,7 +157,8 @@ func (a *Attribution) nest() {
 	for _, l := range a.loops {
 		l.depth = 0
 		for outer := l; outer.Parent != nil; outer = outer.Parent {
-			if l.depth++; l.depth == maxDepth {
+			l.depth++
+			if l.depth == maxDepth {
 				l.Parent, l.depth = nil, 0
 				break
 			}
@@ -171,7 +172,8 @@ func (l *Loop) reaches(outer *Loop) bool {
 		if l == outer {
 			return true
 		}
-		if l = l.Parent; l == nil {
+		l = l.Parent
+		if l == nil {
 			return false
 		}
 	}

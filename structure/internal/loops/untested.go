@@ -128,7 +128,8 @@ func (p *placer) guards(c int32) []int32 {
 				from = prev
 			}
 		}
-		if b = from; b == none {
+		b = from
+		if b == none {
 			break
 		}
 		for i := p.blocks[b].end - 1; i >= p.blocks[b].first && len(found) < guardReach; i-- {

@@ -31,7 +31,8 @@ func MPI(symbol string) (string, bool) {
 	name, large := strings.CutSuffix(name, "_large")
 	binding := false
 	for _, suffix := range []string{"_f", "_f08", "_f08ts", "_fts"} {
-		if name, binding = strings.CutSuffix(name, suffix); binding {
+		name, binding = strings.CutSuffix(name, suffix)
+		if binding {
 			break
 		}
 	}

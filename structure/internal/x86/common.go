@@ -80,13 +80,15 @@ func decodeCommon(code []byte, address uint64) (Instruction, bool) {
 		}
 		n += operandLength(code[n:])
 	}
-	if n += int(s.immediate); wide && opcode&^7 == movImmediate {
+	n += int(s.immediate)
+	if wide && opcode&^7 == movImmediate {
 		n += 4
 	}
 	i.Length = uint8(n)
 	switch i.Kind {
 	case Branch, Jump, Call, LoadAddress:
-		if i.Target = i.End() + uint64(int8(code[n-1])); s.immediate != 1 {
+		i.Target = i.End() + uint64(int8(code[n-1]))
+		if s.immediate != 1 {
 			i.Target = i.End() + uint64(int32(binary.LittleEndian.Uint32(code[n-4:])))
 		}
 	}

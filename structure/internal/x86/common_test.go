@@ -19,7 +19,8 @@ func TestCommonInstructionsAgreeWithX86asm(t *testing.T) {
 			}
 			decoded, err := x86asm.Decode(code, 64)
 			want := Instruction{Address: address, Length: uint8(decoded.Len)}
-			if want.Kind, want.Target = classify(&decoded, want.End()); err != nil || got != want {
+			want.Kind, want.Target = classify(&decoded, want.End())
+			if err != nil || got != want {
 				require.Failf(t, "decoders differ", "% x: got %+v, want %+v (%v)", code[:8], got, want, err)
 			}
 		}

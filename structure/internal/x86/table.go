@@ -65,7 +65,8 @@ func (s *Tables) At(jump int) (Table, bool) {
 		if !ok {
 			break
 		}
-		if at = s.writer(register, at, jump); at < 0 {
+		at = s.writer(register, at, jump)
+		if at < 0 {
 			return t, false
 		}
 		switch d := s.inst(at); d.Op {

@@ -52,12 +52,14 @@ func task(shape string, me int) {
 		}
 	case "garbage":
 		for i := range unit / 400 {
-			if garbage[me] = append(garbage[me], &make([]int, 64)[0]); i%20000 == 0 {
+			garbage[me] = append(garbage[me], &make([]int, 64)[0])
+			if i%20000 == 0 {
 				garbage[me] = nil
 			}
 		}
 	default:
-		if light(); shape != "balanced" && me == 0 {
+		light()
+		if shape != "balanced" && me == 0 {
 			heavy()
 		}
 	}

@@ -89,7 +89,8 @@ func (w *World) transfer(ctx context.Context, begin func() (request, error)) err
 		var err error
 		w.do(func() {
 			if pending == nil {
-				if pending, err = begin(); pending != nil {
+				pending, err = begin()
+				if pending != nil {
 					since = time.Now()
 				}
 			}

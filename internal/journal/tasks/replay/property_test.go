@@ -31,8 +31,11 @@ func anyRun(t *rapid.T) *tasks.Graph {
 			n.Span, n.Start = n.Work, max(n.Start, free[n.Worker])
 			if len(after) > 0 && n.Kind == tasks.Strand && nodes[after[0].From].Kind == tasks.Strand && !continued[after[0].From] {
 				continued[after[0].From], n.Task, after = true, nodes[after[0].From].Task, after[1:]
-			} else if n.Task, n.Tasks = b.Task(tasks.None, site), 1; len(after) > 0 {
-				after[0].Kind = tasks.Create
+			} else {
+				n.Task, n.Tasks = b.Task(tasks.None, site), 1
+				if len(after) > 0 {
+					after[0].Kind = tasks.Create
+				}
 			}
 		}
 		if n.Kind == tasks.Subtree {
@@ -40,7 +43,8 @@ func anyRun(t *rapid.T) *tasks.Graph {
 			n.Work = time.Duration(draw(int(n.Span), int(n.Span)*int(n.Tasks)))
 		}
 		n.Start += time.Duration(draw(0, 20))
-		if n.End = n.Start + n.Work; n.Kind != tasks.Join {
+		n.End = n.Start + n.Work
+		if n.Kind != tasks.Join {
 			free[n.Worker] = n.End
 		}
 		b.Add(n, after...)

@@ -15,7 +15,8 @@ func (q *sharedQueue) take(int) (job, time.Duration, bool) {
 		return job{}, 0, false
 	}
 	j := q.jobs[0]
-	if q.jobs[0].first++; j.first+1 == j.end {
+	q.jobs[0].first++
+	if j.first+1 == j.end {
 		q.jobs = q.jobs[1:]
 	}
 	return j, 0, true
@@ -44,7 +45,8 @@ func (d *deques) put(worker int, j job) {
 
 // keep leaves a worker with fewer jobs.
 func (d *deques) keep(worker int, jobs []job) {
-	if d.jobs[worker] = jobs; len(jobs) == 0 {
+	d.jobs[worker] = jobs
+	if len(jobs) == 0 {
 		last := d.victims[len(d.victims)-1]
 		d.victims[d.place[worker]], d.place[last] = last, d.place[worker]
 		d.victims = d.victims[:len(d.victims)-1]
@@ -62,7 +64,8 @@ func (d *deques) take(worker int) (j job, delay time.Duration, ok bool) {
 	own := d.jobs[worker]
 	newest := len(own) - 1
 	j = own[newest]
-	if own[newest].first++; j.first+1 == j.end {
+	own[newest].first++
+	if j.first+1 == j.end {
 		d.keep(worker, own[:newest])
 	}
 	return j, delay, true

@@ -87,10 +87,12 @@ func (s *simulation) dispatch() {
 func (s *simulation) complete(f finish) {
 	s.now = f.time
 	free := f.busy
-	if s.left[f.node]--; s.left[f.node] == 0 {
+	s.left[f.node]--
+	if s.left[f.node] == 0 {
 		n := &s.nodes[f.node]
 		for _, i := range n.successors {
-			if s.waitsFor[i]--; s.waitsFor[i] > 0 {
+			s.waitsFor[i]--
+			if s.waitsFor[i] > 0 {
 				continue
 			}
 			if free && i == n.sequel && s.left[i] == 1 && !s.division.recorded {
