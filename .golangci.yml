@@ -5,6 +5,7 @@ linters:
   enable:
     - errorlint
     - gocritic
+    - lll
     - misspell
     - revive
     - unconvert
@@ -15,6 +16,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    lll:
+      line-length: 120
+      tab-width: 4
     misspell:
       locale: UK
       # Comments only: identifiers and symbol names follow the libraries' spelling.

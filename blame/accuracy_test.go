@@ -41,7 +41,8 @@ func analyseSimulated(t *testing.T, setup simulate.Setup, evidence simulate.Evid
 }
 
 // eachTrial checks the verdicts from traces on some models, for seeds from 1.
-func eachTrial(t *testing.T, models []*simulate.Model, workers int, pace simulate.Pace, seeds uint64, check func(simulated)) {
+func eachTrial(t *testing.T, models []*simulate.Model, workers int, pace simulate.Pace, seeds uint64,
+	check func(simulated)) {
 	t.Helper()
 	require.NotEmpty(t, models)
 	for _, model := range models {
@@ -116,9 +117,12 @@ func TestAccuracyWithLongSteps(t *testing.T) {
 			})
 			lines := func(list []string) string { return strings.Join(list, "\n") }
 			assert.Zero(t, len(far), "the waste is off by more than 5%%:\n%s", lines(far))
-			assert.GreaterOrEqual(t, uneven.Share(uneven.Outcomes[simulate.Right]), rightTarget, "the top finding is not right:\n%s", lines(wrong))
-			assert.GreaterOrEqual(t, uneven.Share(uneven.Covered), coveredTarget, "the error bar misses the truth:\n%s", lines(uncovered))
-			assert.LessOrEqual(t, balanced.Share(balanced.WithFinding()), alarmTarget, "a balanced run has a finding:\n%s", lines(alarms))
+			assert.GreaterOrEqual(t, uneven.Share(uneven.Outcomes[simulate.Right]), rightTarget,
+				"the top finding is not right:\n%s", lines(wrong))
+			assert.GreaterOrEqual(t, uneven.Share(uneven.Covered), coveredTarget, "the error bar misses the truth:\n%s",
+				lines(uncovered))
+			assert.LessOrEqual(t, balanced.Share(balanced.WithFinding()), alarmTarget,
+				"a balanced run has a finding:\n%s", lines(alarms))
 		})
 	}
 }
@@ -143,16 +147,18 @@ func TestShortStepsAreRightOrUnresolved(t *testing.T) {
 }
 
 func TestRotationWithinASampleIsUnresolved(t *testing.T) {
-	setup := simulate.Setup{Model: simulate.Named("rotating"), Workers: 4, Seed: 1, Steps: 3000, StepSamples: 0.3, Noise: 0.01, Hosts: 1}
+	setup := simulate.Setup{Model: simulate.Named("rotating"), Workers: 4, Seed: 1, Steps: 3000, StepSamples: 0.3,
+		Noise: 0.01, Hosts: 1}
 	s := analyseSimulated(t, setup, simulate.Traces, blame.Options{})
 	require.Equal(t, simulate.Unresolved, s.Outcome, s.Summary)
 	assert.Contains(t, s.report.Findings[0].Advice, "--rate")
 }
 
 func TestProfilesAloneMissOnlyWhatMoves(t *testing.T) {
-	for name, want := range map[string]simulate.Outcome{"fixed": simulate.Right, "offset": simulate.Right, "serial": simulate.Right,
-		"hybrid-within": simulate.Right, "rotating": simulate.None, "even": simulate.None} {
-		s := analyseSimulated(t, simulate.Trial(simulate.Named(name), 4, simulate.LongSteps, 1), simulate.ProfilesAlone, blame.Options{})
+	for name, want := range map[string]simulate.Outcome{"fixed": simulate.Right, "offset": simulate.Right,
+		"serial": simulate.Right, "hybrid-within": simulate.Right, "rotating": simulate.None, "even": simulate.None} {
+		s := analyseSimulated(t, simulate.Trial(simulate.Named(name), 4, simulate.LongSteps, 1), simulate.ProfilesAlone,
+			blame.Options{})
 		assert.Equal(t, "profiles", s.report.Method)
 		assert.Equal(t, want, s.Outcome, s.Summary)
 	}
@@ -237,7 +243,8 @@ func TestSimulatedRolesAreFound(t *testing.T) {
 func TestSimulatedGroupsAreTakenAsGiven(t *testing.T) {
 	// The first quarter has more to do, but no more than each other.
 	setup := simulate.Trial(simulate.Named("block"), 8, simulate.LongSteps, 1)
-	s := analyseSimulated(t, setup, simulate.Traces, blame.Options{Groups: []blame.Group{{Name: "heavy", Workers: []int{0, 1}}}})
+	s := analyseSimulated(t, setup, simulate.Traces,
+		blame.Options{Groups: []blame.Group{{Name: "heavy", Workers: []int{0, 1}}}})
 	require.Len(t, s.report.Groups, 2, s.Summary)
 	assert.Less(t, s.report.WasteSeconds, 0.1*s.Truth.WasteSeconds, s.Summary)
 
@@ -250,10 +257,12 @@ func TestSimulatedGroupsAreTakenAsGiven(t *testing.T) {
 }
 
 func TestSimulatedSplitBetweenAndWithinRanks(t *testing.T) {
-	eachSmallTrial(t, modelsNamed("hybrid-between", "hybrid-within", "hybrid-both", "fixed", "pthreads"), func(s simulated) {
+	eachSmallTrial(t, modelsNamed("hybrid-between", "hybrid-within", "hybrid-both", "fixed",
+		"pthreads"), func(s simulated) {
 		slack := simulate.Tolerance * s.Truth.WasteSeconds
 		assert.InDelta(t, s.Truth.WithinRankSeconds, s.report.WithinRankSeconds, slack, "within: %s", s.Summary)
-		assert.InDelta(t, s.Truth.WasteSeconds-s.Truth.WithinRankSeconds, s.report.BetweenRanksSeconds, slack, "between: %s", s.Summary)
+		assert.InDelta(t, s.Truth.WasteSeconds-s.Truth.WithinRankSeconds, s.report.BetweenRanksSeconds, slack,
+			"between: %s", s.Summary)
 		if s.Model.Lesser == "" {
 			return
 		}
@@ -267,7 +276,8 @@ func TestSimulatedSplitBetweenAndWithinRanks(t *testing.T) {
 }
 
 func TestSimulatedRunNarrowed(t *testing.T) {
-	setup := simulate.Setup{Model: simulate.Named("growing"), Workers: 8, Seed: 1, Steps: 100, StepSamples: 20, Hosts: 1}
+	setup := simulate.Setup{Model: simulate.Named("growing"), Workers: 8, Seed: 1, Steps: 100,
+		StepSamples: 20, Hosts: 1}
 	whole := analyseSimulated(t, setup, simulate.Traces, blame.Options{})
 	middle := simulate.Period * 1200
 	early := analyseSimulated(t, setup, simulate.Traces, blame.Options{To: middle}).report

@@ -10,7 +10,8 @@ import (
 )
 
 // pythonAdvice comes first for time in the interpreter, whose stacks hold no names of Python's.
-const pythonAdvice = "find the function with py-spy or cProfile, since this is Python code, which hpcimb cannot name; then "
+const pythonAdvice = "find the function with py-spy or cProfile, since this is Python code, " +
+	"which hpcimb cannot name; then "
 
 // advice gives one thing to try, fitted to a finding's kind and to the runtime in which it is waited for.
 func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
@@ -19,7 +20,8 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 	switch f.Kind {
 	case Unresolved:
 		const finer, mostRate = 20, 20000
-		return fmt.Sprintf("measure a short stretch again with --rate %.0f, so that a wait lasts several samples", math.Min(finer/v.period, mostRate))
+		return fmt.Sprintf("measure a short stretch again with --rate %.0f, so that a wait lasts several samples",
+			math.Min(finer/v.period, mostRate))
 	case Lock:
 		return v.lockAdvice(openMP)
 	case Serial:
@@ -29,7 +31,8 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 	case f.Follows != nil && f.Follows.Relation == Proportional:
 		return balanceAdvice(f, betweenRanks)
 	case betweenRanks && f.Trend == Rotating:
-		return "give each rank several smaller pieces from different places, or synchronise less often, so that the steps even out"
+		return "give each rank several smaller pieces from different places, or synchronise less often, " +
+			"so that the steps even out"
 	case betweenRanks && f.Trend == Drifting:
 		return "repartition every so many steps, weighting each piece by its measured time"
 	case betweenRanks && slices.ContainsFunc(v.warnings, func(w cct.Warning) bool { return w.Code == "slow_host" }):
@@ -39,7 +42,8 @@ func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 	case v.runsGoroutines(): // which thread runs one is chance
 		return "split this work among more goroutines than GOMAXPROCS, or hand it out in small pieces through a channel"
 	case openMP && f.Trend == Steady:
-		return "give the parallel loop schedule(dynamic) or schedule(static,1), with chunks of some tens of microseconds"
+		return "give the parallel loop schedule(dynamic) or schedule(static,1), " +
+			"with chunks of some tens of microseconds"
 	case openMP:
 		return "give the parallel loop schedule(dynamic), with chunks of some tens of microseconds"
 	case f.Trend == Steady:
@@ -76,9 +80,11 @@ func (a *analysis) runsGoroutines() bool {
 func (v *verdict) lockAdvice(openMP bool) string {
 	switch {
 	case v.run.Unordered():
-		return "measure with `hpcimb run`: this is where the lock is waited for, and this kind of input cannot show who holds it"
+		return "measure with `hpcimb run`: this is where the lock is waited for, " +
+			"and this kind of input cannot show who holds it"
 	case !v.run.Traced:
-		return "measure again without --no-traces: this is where the lock is waited for, and only traces show who holds it"
+		return "measure again without --no-traces: this is where the lock is waited for, " +
+			"and only traces show who holds it"
 	case !v.holdersSeen:
 		return "take the lock less often, for a batch of items at a time, or use an atomic operation: " +
 			"it is waited for here, and changes hands too fast for samples to show who holds it"

@@ -28,7 +28,9 @@ func (d *divider) growsAsOne(id nodeID, share float64) bool {
 	trial.suspects, trial.splitsAll = nil, true
 	trial.visit(id, share)
 	// A list of addresses says no more than the one above them all, and a name says more.
-	addresses := len(trial.suspects) > 1 && !slices.ContainsFunc(trial.suspects, func(s suspect) bool { return !isUnnamed(d.outline.nodes[s.node].frame) })
+	addresses := len(trial.suspects) > 1 && !slices.ContainsFunc(trial.suspects, func(s suspect) bool {
+		return !isUnnamed(d.outline.nodes[s.node].frame)
+	})
 	if addresses || isUnnamed(d.outline.nodes[id].frame) {
 		return addresses
 	}
@@ -59,7 +61,8 @@ func (d *divider) couldBeOneCause(id nodeID) bool {
 // isWrapper reports whether nearly all of a node's excess is that of one function that it calls.
 func (d *divider) isWrapper(id nodeID) bool {
 	return slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
-		return d.excess[child] >= nearlyAll*d.excess[id] && (d.outline.nodes[child].frame.Kind != cct.Loop || d.isWrapper(child))
+		return d.excess[child] >= nearlyAll*d.excess[id] &&
+			(d.outline.nodes[child].frame.Kind != cct.Loop || d.isWrapper(child))
 	})
 }
 

@@ -79,7 +79,8 @@ func (b *balancer) balanced(id nodeID, blame float64) bool {
 	const sigmas, slack = 2, 0.02
 	mean := b.nodes[id].sum / b.members
 	deviation := math.Sqrt(max(b.nodes[id].squares/b.members-mean*mean, 0))
-	return deviation <= min(mean/4, blame) && deviation <= sigmas*math.Sqrt(b.noise(mean))+slack*mean && b.outline.nodes[id].library == user
+	return deviation <= min(mean/4, blame) && deviation <= sigmas*math.Sqrt(b.noise(mean))+slack*mean &&
+		b.outline.nodes[id].library == user
 }
 
 // findPoints gives each node that the members touch its balance point.

@@ -47,7 +47,8 @@ func BenchmarkRows(b *testing.B) {
 func BenchmarkTraces(b *testing.B) {
 	for _, model := range modelsNamed("fixed", "rotating", "hybrid-both", "halo") {
 		b.Run(model.Name, func(b *testing.B) {
-			run := simulate.Setup{Model: model, Workers: 2048, Seed: 1, Steps: 400, StepSamples: 20, Noise: 0.02, Hosts: 32}.Run()
+			run := simulate.Setup{Model: model, Workers: 2048, Seed: 1, Steps: 400, StepSamples: 20, Noise: 0.02,
+				Hosts: 32}.Run()
 			data, o := merged(b, run, simulate.Traces)
 			benchmarkJobs(b, data, o, float64(run.Workers)*run.Truth.ElapsedSeconds/simulate.Period.Seconds(), "sample")
 		})

@@ -81,7 +81,8 @@ func (r *Rules) descend(d descent, f cct.Frame) descent {
 		d.library = d.enclosure
 	}
 	switch {
-	case d.library == user && d.inBinary && f.Module == "" && f.Symbol != "": // an import: the next frame tells where it led
+	case d.library == user && d.inBinary && f.Module == "" && f.Symbol != "":
+		// an import: the next frame tells where it led
 		d.library = noLibrary
 	case d.library == user:
 		d.userModule, d.enclosure = f.Module, ""
@@ -148,7 +149,8 @@ func (s sample) meets(c *condition) bool {
 	case "start-in":
 		return len(tail) == len(s.stack) && c.fits(s.start())
 	case "syscall":
-		return len(tail) > 0 && tail[len(tail)-1].Kind == cct.Syscall && c.fits(strings.Trim(tail[len(tail)-1].Name, "[]"))
+		return len(tail) > 0 && tail[len(tail)-1].Kind == cct.Syscall &&
+			c.fits(strings.Trim(tail[len(tail)-1].Name, "[]"))
 	}
 	return s.marks&cct.NearPause != 0 && c.fits("pause") || s.marks&cct.AtSyscall != 0 && c.fits("syscall")
 }
@@ -168,7 +170,8 @@ func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
 // further out than the innermost of those.
 func (r *Rules) Forgets(stack []cct.Frame) bool {
 	last := len(stack) - 1
-	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack) && r.inspect(stack[last:], 0).tail == 1
+	return last >= 0 && stack[last].Kind == cct.Function && r.inspect(stack, 0).tail == len(stack) &&
+		r.inspect(stack[last:], 0).tail == 1
 }
 
 // Classify says what a thread with the given stack, outermost frame first, is

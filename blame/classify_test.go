@@ -12,8 +12,8 @@ import (
 )
 
 // writtenStack reads frames joined by " > ". A frame is [MODULE!][inline:|loop:|syscall:]NAME[ as=SYMBOL][ in=FILE],
-// where ? is a function without a name. A module lasts while frames start with "!"; without one a frame is the program's.
-// The last frame may be followed by @pause or @syscall.
+// where ? is a function without a name. A module lasts while frames start with "!"; without one a frame is the
+// program's. The last frame may be followed by @pause or @syscall.
 func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 	text, mark, _ := strings.Cut(text, " @")
 	marks = map[string]cct.Marks{"pause": cct.NearPause, "syscall": cct.AtSyscall}[mark]
@@ -69,7 +69,8 @@ var classified = map[cct.State][]string{
 		newThread + "libtbb.so.12!? > tbb::detail::d1::start_for::execute > libc.so.6!memset",
 		newThread + "libopenblas.so.0!blas_thread_server > !inner_thread > !dgemm_kernel_HASWELL",
 		newThread + "libopenblas.so.0!? > !? > !dgemm_kernel_HASWELL",
-		newThread + "libiomp5.so!__kmp_launch_thread > !__kmp_invoke_microtask > libmkl_intel_thread.so.2!gemm_omp_driver_v2",
+		newThread +
+			"libiomp5.so!__kmp_launch_thread > !__kmp_invoke_microtask > libmkl_intel_thread.so.2!gemm_omp_driver_v2",
 		"main > std::barrier<F>::arrive_and_wait > inline:on_completion",
 		"_start > libc.so.6!__libc_start_main > libpython3.11.so.1.0!Py_BytesMain > !builtin_sum",
 	},
@@ -145,7 +146,8 @@ var classified = map[cct.State][]string{
 		"main > libtbb.so.12!tbb::detail::r1::execute_and_wait > !? @pause",
 		"main > libc.so.6!pthread_join > !?" + inFutex,
 		"main > inline:std::barrier<std::__empty_completion>::arrive_and_wait > libc.so.6!syscall" + inFutex,
-		"main > <std::sync::barrier::Barrier>::wait as=_RNv > inline:<std::sys::sync::condvar::futex::Condvar>::wait as=_RNv" + inFutex,
+		"main > <std::sync::barrier::Barrier>::wait as=_RNv > " +
+			"inline:<std::sys::sync::condvar::futex::Condvar>::wait as=_RNv" + inFutex,
 		"main > libc.so.6!waitpid > syscall:wait4",
 		"main > libc.so.6!sigsuspend > syscall:rt_sigsuspend",
 	},
@@ -197,7 +199,8 @@ var byNamesAlone = map[cct.State][]string{
 	cct.InIO:     {"main.poll;time.Sleep;runtime.gopark"},
 	cct.Starting: {"MAIN__;mpi_init_", "main;PMPI_Init"},
 	cct.WaitCollective: {
-		"MAIN__;mpi_barrier_", "MAIN__;pmpi_allreduce_", "MAIN__;mpi_bcast_f08_", "MAIN__;MPI_BARRIER", "main;PMPI_Barrier", "main;MPI_Allreduce",
+		"MAIN__;mpi_barrier_", "MAIN__;pmpi_allreduce_", "MAIN__;mpi_bcast_f08_", "MAIN__;MPI_BARRIER",
+		"main;PMPI_Barrier", "main;MPI_Allreduce",
 	},
 	cct.WaitMessage:   {"MAIN__;mpi_waitall_", "main;PMPI_Recv"},
 	cct.Communicating: {"main;MPI_Allreduce;memcpy"},
@@ -208,22 +211,25 @@ var byNamesAlone = map[cct.State][]string{
 		"main;GOMP_parallel;do_wait", "main.main;sync.(*WaitGroup).Wait;runtime.gopark",
 		"runtime.mcall;runtime.park_m;runtime.schedule;runtime.findRunnable;runtime.futex",
 	},
-	cct.WaitLock:   {"main;GOMP_critical_start;gomp_mutex_lock_slow;do_spin", "main.add;sync.(*Mutex).Lock;internal/sync.(*Mutex).lockSlow"},
+	cct.WaitLock: {"main;GOMP_critical_start;gomp_mutex_lock_slow;do_spin",
+		"main.add;sync.(*Mutex).Lock;internal/sync.(*Mutex).lockSlow"},
 	cct.WaitThread: {"main;GOMP_taskwait", "main.work;runtime.chanrecv1;runtime.gopark", "runtime.usleep"},
-	cct.InRuntime: {"runtime.gcBgMarkWorker;runtime.systemstack;runtime.gcDrain", "main.work;runtime.mallocgc;runtime.gcAssistAlloc", "runtime.bgsweep",
-		"runtime.morestack;runtime.newstack"},
+	cct.InRuntime: {"runtime.gcBgMarkWorker;runtime.systemstack;runtime.gcDrain",
+		"main.work;runtime.mallocgc;runtime.gcAssistAlloc", "runtime.bgsweep", "runtime.morestack;runtime.newstack"},
 }
 
 func TestAMangledNameWithoutAModuleIsTheUsers(t *testing.T) {
 	rules, err := NewRules()
 	require.NoError(t, err)
-	assert.True(t, rules.Forgets([]cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "solve", Symbol: "_Z5solvev"}}))
+	assert.True(t, rules.Forgets([]cct.Frame{{Kind: cct.Function, Name: "main"},
+		{Kind: cct.Function, Name: "solve", Symbol: "_Z5solvev"}}))
 }
 
 // placeholders are the frames in which HPCToolkit records a runtime's state.
 var placeholders = map[string]cct.State{
-	"<omp idle>": cct.WaitTeam, "<omp barrier wait>": cct.WaitTeam, "<omp task wait>": cct.WaitThread, "<omp mutex wait>": cct.WaitLock,
-	"<omp overhead>": cct.InRuntime, "<omp work>": cct.Working, "<gpu sync>": cct.InIO,
+	"<omp idle>": cct.WaitTeam, "<omp barrier wait>": cct.WaitTeam, "<omp task wait>": cct.WaitThread,
+	"<omp mutex wait>": cct.WaitLock,
+	"<omp overhead>":   cct.InRuntime, "<omp work>": cct.Working, "<gpu sync>": cct.InIO,
 }
 
 func TestBuiltinRules(t *testing.T) {
@@ -269,19 +275,25 @@ func TestWhoseCodeAFrameIs(t *testing.T) {
 	require.NoError(t, err)
 	for want, frames := range map[string][]string{
 		user: {
-			"core::refine as=_ZN4core6refineEd", "alloc::pool::grow as=_ZN5alloc4pool4growEv", "free_cells", "pthread_worker",
-			"clone as=_Z5cloneR4Mesh", "MPI_Exchange_halo", "MPI_Send_all_cells", "cudaMemcpyChecked", "exec_blas", "stdlib::sort",
-			"libmpi_utils.so!swap", "libm-solver.so!solve", "libcuda-kernels.so!launch", "libtbb_tools.so!run", "python_driver!main",
-			"<mesh::Cell as core::ops::drop::Drop>::drop" + rustHash, "<alloc::vec::Vec<T> as mesh::Refine>::refine" + rustHash,
+			"core::refine as=_ZN4core6refineEd", "alloc::pool::grow as=_ZN5alloc4pool4growEv", "free_cells",
+			"pthread_worker",
+			"clone as=_Z5cloneR4Mesh", "MPI_Exchange_halo", "MPI_Send_all_cells", "cudaMemcpyChecked",
+			"exec_blas", "stdlib::sort",
+			"libmpi_utils.so!swap", "libm-solver.so!solve", "libcuda-kernels.so!launch", "libtbb_tools.so!run",
+			"python_driver!main",
+			"<mesh::Cell as core::ops::drop::Drop>::drop" + rustHash,
+			"<alloc::vec::Vec<T> as mesh::Refine>::refine" + rustHash,
 			"solve in=/home/ada/include/bits/solve.h",
 		},
 		"standard": {
 			"std::sort<int*>", "inline:operator() in=/usr/include/c++/12/bits/predefined_ops.h",
 			"inline:execute in=/opt/intel/include/oneapi/tbb/partitioner.h", "core::slice::sort::merge" + rustHash,
-			"<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop" + rustHash, "<usize as core::iter::range::Step>::forward",
+			"<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop" + rustHash,
+			"<usize as core::iter::range::Step>::forward",
 			"inline:next in=/usr/src/rustc-1.63.0/library/core/src/iter/range.rs",
 		},
-		"mpi":  {"libmpifort_nvidia.so.12!?", "libmpi_usempif08.so.40!?", "libmpi_gtl_hsa.so.0!?", "libverbs-1.12-fi.so!?", "PMPI_Ialltoallv"},
+		"mpi": {"libmpifort_nvidia.so.12!?", "libmpi_usempif08.so.40!?", "libmpi_gtl_hsa.so.0!?",
+			"libverbs-1.12-fi.so!?", "PMPI_Ialltoallv"},
 		"libc": {"libc-2.28.so!?", "libgfortran-040039e1-0352e75f.so.5.0.0!?", "clone", "pthread_mutex_trylock"},
 	} {
 		for _, text := range frames {

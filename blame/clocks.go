@@ -97,7 +97,8 @@ func (a *analysis) newGrid() (*grid, error) {
 	g.first = a.start + 1 + ((middle-a.start-1)%period+period)%period
 	instants := (a.end - g.first + period) / period
 	if instants >= maxInstants {
-		return nil, fmt.Errorf("traces of %v are too long to walk at a sample every %v; choose a part with --from and --to, or merge with --no-traces",
+		return nil, fmt.Errorf("traces of %v are too long to walk at a sample every %v; "+
+			"choose a part with --from and --to, or merge with --no-traces",
 			a.end.Sub(a.start), a.run.Period)
 	}
 	g.instants = int(instants)
@@ -111,7 +112,8 @@ func together(rhythms []rhythm) (common complex128, aligned bool) {
 		common += r.phase * complex(float64(r.samples), 0)
 	}
 	return common, !slices.ContainsFunc(rhythms, func(r rhythm) bool {
-		return r.samples > enough && (cmplx.Abs(r.phase) < steady || math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > tolerance)
+		return r.samples > enough &&
+			(cmplx.Abs(r.phase) < steady || math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > tolerance)
 	})
 }
 
@@ -125,12 +127,16 @@ func (g *grid) setClocks(rhythms []rhythm) {
 	for h, workers := range hosts {
 		for _, w := range workers {
 			r := rhythms[w]
-			pooled[h].released, pooled[h].started = append(pooled[h].released, r.released...), max(pooled[h].started, r.started)
+			pooled[h].released = append(pooled[h].released, r.released...)
+			pooled[h].started = max(pooled[h].started, r.started)
 		}
 		slices.Sort(pooled[h].released)
-		pooled[h].released = slices.CompactFunc(pooled[h].released, func(x, y cct.Time) bool { return x.Sub(y).Abs() < g.run.Period/4 })
+		pooled[h].released = slices.CompactFunc(pooled[h].released, func(x, y cct.Time) bool {
+			return x.Sub(y).Abs() < g.run.Period/4
+		})
 		own, best := pooled[h], pooled[reference]
-		if cmp.Or(len(own.released)-len(best.released), slices.Compare(best.released, own.released), cmp.Compare(best.started, own.started)) > 0 {
+		if cmp.Or(len(own.released)-len(best.released), slices.Compare(best.released, own.released),
+			cmp.Compare(best.started, own.started)) > 0 {
 			reference = h
 		}
 	}

@@ -138,7 +138,8 @@ func (w *walker) closeUnresolved(window leg) {
 		w.restLegs, w.restSteps = extend(w.restLegs, window), w.restSteps+1
 	}
 	if w.aligned {
-		w.unplaced += t.lost[atSync] - min(t.lost[forPeer]+t.lost[forLock], t.lost[atSync]) - min(j.imbalance, t.lost[atSync])
+		w.unplaced += t.lost[atSync] - min(t.lost[forPeer]+t.lost[forLock], t.lost[atSync]) -
+			min(j.imbalance, t.lost[atSync])
 		w.noise += w.squares - t.lost[atSync]*t.lost[atSync]/float64(window.to-window.from)
 	} else if !w.resolution.lasting {
 		w.unclear += max(t.lost[atSync]+t.lost[forPeer]-j.imbalance, 0)

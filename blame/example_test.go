@@ -40,12 +40,14 @@ func profile(rank int, solving, waiting time.Duration) *cct.Profile {
 	const period = time.Millisecond
 	p := &cct.Profile{Rank: rank, Period: period, Metrics: cct.BaseMetrics(), Nodes: []cct.Node{{}}, Fixed: true}
 	call := func(caller cct.ContextID, name string) cct.ContextID {
-		p.Nodes = append(p.Nodes, cct.Node{Parent: caller, Module: cct.Named, Address: cct.Address{Value: uint64(len(p.Frames))}})
+		p.Nodes = append(p.Nodes,
+			cct.Node{Parent: caller, Module: cct.Named, Address: cct.Address{Value: uint64(len(p.Frames))}})
 		p.Frames = append(p.Frames, cct.Frame{Kind: cct.Function, Name: name})
 		return cct.ContextID(len(p.Nodes) - 1)
 	}
 	main := call(0, "main")
-	thread := cct.Thread{Main: true, End: cct.Time(solving + waiting), Nodes: []cct.ContextID{call(main, "solve"), call(main, "MPI_Barrier")}}
+	thread := cct.Thread{Main: true, End: cct.Time(solving + waiting),
+		Nodes: []cct.ContextID{call(main, "solve"), call(main, "MPI_Barrier")}}
 	for _, d := range []time.Duration{solving, waiting} {
 		thread.Costs = append(thread.Costs, int64(d), int64(d), int64(d/period)) // wall, CPU, samples
 	}

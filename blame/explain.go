@@ -41,7 +41,9 @@ func (r *Rules) Explain(data metrics.Data, contexts []cct.ContextID) ([]Reason, 
 		return cmp.Or(cmp.Compare(times[y], times[x]), cmp.Compare(x.Context, y.Context), cmp.Compare(x.State, y.State))
 	}) {
 		reason := r.reason(tree.Path(key.Context), key.State)
-		i := slices.IndexFunc(reasons, func(known Reason) bool { return known.Source == reason.Source && known.Activity == reason.Activity })
+		i := slices.IndexFunc(reasons, func(known Reason) bool {
+			return known.Source == reason.Source && known.Activity == reason.Activity
+		})
 		if i < 0 {
 			for id := key.Context; within[id] && id != 0; id = tree.Parent(id) {
 				reason.Example = slices.Insert(reason.Example, 0, tree.Frame(id).Name)
@@ -56,7 +58,8 @@ func (r *Rules) Explain(data metrics.Data, contexts []cct.ContextID) ([]Reason, 
 
 // reason finds the rule again. An instruction's marks are not kept, so it tries each.
 func (r *Rules) reason(stack []cct.Frame, state cct.State) Reason {
-	reason := Reason{Activity: state.String(), Example: []string{}, Source: "the threshold folded its stack, or the merge had other rules"}
+	reason := Reason{Activity: state.String(), Example: []string{},
+		Source: "the threshold folded its stack, or the merge had other rules"}
 	for _, marks := range []cct.Marks{0, cct.NearPause, cct.AtSyscall, cct.NearPause | cct.AtSyscall} {
 		switch rule := r.match(stack, marks); {
 		case rule == nil && state == cct.Working:

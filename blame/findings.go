@@ -58,7 +58,9 @@ func (v *verdict) suspects() []suspect {
 // accuse fills in the findings, and the warnings that need the same pass over the rows.
 func (v *verdict) accuse() error {
 	suspects := v.suspects()
-	nodes, sites, firstSites := make([]nodeID, len(suspects)), make([][]nodeID, len(suspects)), make([]nodeID, len(suspects))
+	nodes := make([]nodeID, len(suspects))
+	sites := make([][]nodeID, len(suspects))
+	firstSites := make([]nodeID, len(suspects))
 	for i, s := range suspects {
 		nodes[i], sites[i] = s.node, v.waitSites(s)
 		if len(sites[i]) > 0 {
@@ -94,9 +96,10 @@ func (v *verdict) accuse() error {
 func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f Finding, err error) {
 	n := v.outline.nodes[s.node]
 	f = Finding{Kind: s.kind, Path: v.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
-		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste, WasteErrorSeconds: max(margin(s.variance), v.leastError()),
-		BetweenRanksSeconds: s.between, WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste,
-		MeanSeconds: stat.Mean(loads, nil), WaitsIn: [][]string{}}
+		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste,
+		WasteErrorSeconds: max(margin(s.variance), v.leastError()), BetweenRanksSeconds: s.between,
+		WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste, MeanSeconds: stat.Mean(loads, nil),
+		WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
 	for _, id := range sites {
 		f.WaitsIn = append(f.WaitsIn, v.outline.path(id))
@@ -153,7 +156,8 @@ func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
 		worker := a.workers[w]
-		f.Heaviest = append(f.Heaviest, Load{worker.Rank, worker.Thread, worker.Host, loads[w], margin(a.noise(loads[w]))})
+		f.Heaviest = append(f.Heaviest,
+			Load{worker.Rank, worker.Thread, worker.Host, loads[w], margin(a.noise(loads[w]))})
 	}
 }
 

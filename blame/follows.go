@@ -85,7 +85,9 @@ func (v *verdict) follow(number int, id nodeID, loads []float64) (*Follows, erro
 
 func (a *analysis) sharesCores() bool {
 	const notable = 0.03
-	return slices.ContainsFunc(a.workers, func(w cct.Worker) bool { return w.Queued.Seconds() > notable*w.End.Sub(w.Start).Seconds() })
+	return slices.ContainsFunc(a.workers, func(w cct.Worker) bool {
+		return w.Queued.Seconds() > notable*w.End.Sub(w.Start).Seconds()
+	})
 }
 
 // cpuIn returns each worker's useful CPU time in and below a node.
@@ -104,7 +106,9 @@ func (a *analysis) cpuIn(id nodeID) ([]float64, error) {
 
 func (q inquiry) bestValue() *Follows {
 	byWorker, byRank := q, q
-	byWorker.among, byRank.among, byRank.waste = "workers", "ranks", q.waste*float64(len(q.workers))/float64(len(q.ranks))
+	byWorker.among = "workers"
+	byRank.among = "ranks"
+	byRank.waste = q.waste * float64(len(q.workers)) / float64(len(q.ranks))
 	for r, team := range q.ranks {
 		for _, w := range team {
 			byWorker.units = append(byWorker.units, unit{[]int{w}, []int{w}})
@@ -115,7 +119,8 @@ func (q inquiry) bestValue() *Follows {
 	for _, value := range q.recorded.Values {
 		totals := q.byRecorder(value)
 		c := byWorker.try(value.Name, totals)
-		if f := q.findings[q.finding]; c.fit.Relation != values.Proportional && f.BetweenRanksSeconds > f.WithinRankSeconds {
+		f := q.findings[q.finding]
+		if c.fit.Relation != values.Proportional && f.BetweenRanksSeconds > f.WithinRankSeconds {
 			if other := byRank.try(value.Name, totals); other.fit.Relation > c.fit.Relation {
 				c = other
 			}
@@ -137,7 +142,8 @@ func best(found []candidate) *Follows {
 	}
 	// Multiples of one value differ only by rounding. The smallest counts the largest things: cells, not their bytes.
 	slices.SortStableFunc(found, func(x, y candidate) int {
-		return cmp.Or(rank(x, y), cmp.Compare(math.Round(x.fit.Misfit*1e4), math.Round(y.fit.Misfit*1e4)), cmp.Compare(y.fit.Cost, x.fit.Cost))
+		return cmp.Or(rank(x, y), cmp.Compare(math.Round(x.fit.Misfit*1e4), math.Round(y.fit.Misfit*1e4)),
+			cmp.Compare(y.fit.Cost, x.fit.Cost))
 	})
 	first := found[0].Follows
 	for _, c := range found[1:min(len(found), mostAlso+1)] {
@@ -154,7 +160,10 @@ func (a *analysis) byRecorder(value *values.Value) []values.Totals {
 		if w, ok := slices.BinarySearch(a.index, index); ok {
 			totals[w] = value.Totals[i]
 		} else if index == values.Helper {
-			if r, ok := slices.BinarySearchFunc(a.ranks, value.Workers[i].Rank, func(team []int, rank int) int { return a.workers[team[0]].Rank - rank }); ok {
+			r, ok := slices.BinarySearchFunc(a.ranks, value.Workers[i].Rank, func(team []int, rank int) int {
+				return a.workers[team[0]].Rank - rank
+			})
+			if ok {
 				totals[len(a.workers)+r] = value.Totals[i]
 			}
 		}

@@ -42,20 +42,23 @@ func followed(t *testing.T, o merge.Options, ranks []*tp.Rank) *blame.Follows {
 	t.Helper()
 	r := verdictOn(t, o, ranks...)
 	require.NotEmpty(t, r.Findings)
-	assert.Equal(t, r.Findings[0].Follows != nil && r.Findings[0].Follows.Relation == blame.Proportional, r.Findings[0].Advice[:9] == "balance `")
+	assert.Equal(t, r.Findings[0].Follows != nil && r.Findings[0].Follows.Relation == blame.Proportional,
+		r.Findings[0].Advice[:9] == "balance `")
 	return r.Findings[0].Follows
 }
 
 func TestTimeIsProportionalToTheRightValue(t *testing.T) {
-	values := map[string]byWorkerAndStep{"cells": fixed(300, 600, 900, 1200), "bytes": fixed(2400, 4800, 7200, 9600), "rank": fixed(1, 2, 3, 4),
-		"dt": fixed(0.1, 0.1, 0.1, 0.1), "inverse": fixed(12, 6, 4, 3), "square": fixed(1, 4, 9, 16)}
+	values := map[string]byWorkerAndStep{"cells": fixed(300, 600, 900, 1200), "bytes": fixed(2400, 4800, 7200, 9600),
+		"rank": fixed(1, 2, 3, 4), "dt": fixed(0.1, 0.1, 0.1, 0.1), "inverse": fixed(12, 6, 4, 3),
+		"square": fixed(1, 4, 9, 16)}
 	for recorded, cost := range map[int]float64{1: 3e-3, 30: 1e-4} {
 		for _, o := range []merge.Options{{}, profilesAlone} {
 			f := followed(t, o, recording(4, recorded, fixed(30, 60, 90, 120), values))
 			require.NotNil(t, f)
 			assert.InEpsilon(t, cost, f.SecondsPerUnit, 1e-9)
 			f.SecondsPerUnit, f.SecondsPerUnitError = 0, 0
-			assert.Equal(t, blame.Follows{Value: "cells", Relation: blame.Proportional, Metric: "wall", Statistic: "sum", Among: "workers", Compared: 4, Also: []string{"bytes"}}, *f)
+			assert.Equal(t, blame.Follows{Value: "cells", Relation: blame.Proportional, Metric: "wall",
+				Statistic: "sum", Among: "workers", Compared: 4, Also: []string{"bytes"}}, *f)
 		}
 	}
 }
@@ -65,26 +68,35 @@ func TestDecoysAreNotFollowed(t *testing.T) {
 		size        int
 		work, value byWorkerAndStep
 	}{
-		"the rank":                    {3, fixed(1, 40, 80), fixed(0, 1, 2)},
-		"the rank from one":           {2, fixed(30, 60), fixed(1, 2)},
-		"a constant":                  {2, fixed(30, 60), fixed(5, 5)},
-		"an inverse":                  {2, fixed(30, 60), fixed(60, 30)},
-		"mere correlation":            {2, fixed(30, 90), fixed(100, 200)},
-		"a fixed cost":                {3, fixed(60, 90, 120), fixed(10, 20, 30)},
-		"a flag":                      {4, fixed(1, 1, 1, 60), fixed(0, 0, 0, 7)},
-		"negative":                    {2, fixed(30, 60), fixed(-30, -60)},
-		"right but for one":           {4, fixed(30, 60, 30, 120), fixed(30, 60, 30, 70)},
-		"right only on average":       {2, fixed(30, 60), func(w, step int) float64 { return float64((w + 1) * (10 + 20*(step%2))) }},
-		"the step, in a rotation":     {2, func(w, step int) float64 { return float64(20 + 40*((w+step)%2)) }, func(_, step int) float64 { return float64(step) }},
-		"another rotation":            {3, func(w, step int) float64 { return float64(20 + 40*((w+step)%3/2)) }, func(w, step int) float64 { return float64(20 + 40*((w+step+1)%3/2)) }},
-		"what grows on all ranks too": {2, func(w, step int) float64 { return float64(20 + 2*step + 15*w) }, func(_, step int) float64 { return float64(28 + 2*step) }},
+		"the rank":          {3, fixed(1, 40, 80), fixed(0, 1, 2)},
+		"the rank from one": {2, fixed(30, 60), fixed(1, 2)},
+		"a constant":        {2, fixed(30, 60), fixed(5, 5)},
+		"an inverse":        {2, fixed(30, 60), fixed(60, 30)},
+		"mere correlation":  {2, fixed(30, 90), fixed(100, 200)},
+		"a fixed cost":      {3, fixed(60, 90, 120), fixed(10, 20, 30)},
+		"a flag":            {4, fixed(1, 1, 1, 60), fixed(0, 0, 0, 7)},
+		"negative":          {2, fixed(30, 60), fixed(-30, -60)},
+		"right but for one": {4, fixed(30, 60, 30, 120), fixed(30, 60, 30, 70)},
+		"right only on average": {2, fixed(30, 60), func(w, step int) float64 {
+			return float64((w + 1) * (10 + 20*(step%2)))
+		}},
+		"the step, in a rotation": {2, func(w, step int) float64 {
+			return float64(20 + 40*((w+step)%2))
+		}, func(_, step int) float64 { return float64(step) }},
+		"another rotation": {3, func(w, step int) float64 { return float64(20 + 40*((w+step)%3/2)) },
+			func(w, step int) float64 { return float64(20 + 40*((w+step+1)%3/2)) }},
+		"what grows on all ranks too": {2, func(w, step int) float64 {
+			return float64(20 + 2*step + 15*w)
+		}, func(_, step int) float64 { return float64(28 + 2*step) }},
 	} {
-		assert.Nil(t, followed(t, merge.Options{}, recording(c.size, 30, c.work, map[string]byWorkerAndStep{"v": c.value})), name)
+		assert.Nil(t, followed(t, merge.Options{},
+			recording(c.size, 30, c.work, map[string]byWorkerAndStep{"v": c.value})), name)
 	}
 }
 
 func TestTwoRanksAreTentativeUnlessTheStepsAgree(t *testing.T) {
-	f := followed(t, merge.Options{}, recording(2, 30, fixed(30, 90), map[string]byWorkerAndStep{"cells": fixed(100, 300)}))
+	f := followed(t, merge.Options{},
+		recording(2, 30, fixed(30, 90), map[string]byWorkerAndStep{"cells": fixed(100, 300)}))
 	require.NotNil(t, f)
 	assert.True(t, f.Tentative)
 	for name, work := range map[string]byWorkerAndStep{
@@ -99,7 +111,8 @@ func TestTwoRanksAreTentativeUnlessTheStepsAgree(t *testing.T) {
 }
 
 func TestAFixedCostOnlyGrows(t *testing.T) {
-	f := followed(t, merge.Options{}, recording(5, 30, fixed(60, 70, 80, 90, 120), map[string]byWorkerAndStep{"cells": fixed(10, 20, 30, 40, 70)}))
+	f := followed(t, merge.Options{},
+		recording(5, 30, fixed(60, 70, 80, 90, 120), map[string]byWorkerAndStep{"cells": fixed(10, 20, 30, 40, 70)}))
 	require.NotNil(t, f)
 	assert.Equal(t, blame.GrowsWith, f.Relation)
 	assert.InEpsilon(t, 1e-3, f.SecondsPerUnit, 1e-9)

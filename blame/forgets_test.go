@@ -31,7 +31,8 @@ func TestWhatIsForgottenDoesNotCount(t *testing.T) {
 			if rules.Forgets(stack[first : i+1]) {
 				first = i
 			}
-			require.Equal(t, rules.Classify(stack[:i+1], marks), rules.Classify(stack[first:i+1], marks), "up to frame %d", i)
+			require.Equal(t, rules.Classify(stack[:i+1], marks), rules.Classify(stack[first:i+1], marks),
+				"up to frame %d", i)
 		}
 	})
 }

@@ -61,7 +61,8 @@ func (g *grafter) grafts() grafts {
 	found, best := grafts{}, map[[2]string]float64{}
 	for id, n := range g.outline.nodes {
 		key := [2]string{n.frame.Name, n.frame.Symbol}
-		if !n.threaded && n.library == user && n.frame.Kind != cct.Loop && !isRegion(n.frame) && fromThreads[key] > 0 && g.most[id] > max(best[key], 0.02*fromThreads[key]) {
+		if !n.threaded && n.library == user && n.frame.Kind != cct.Loop && !isRegion(n.frame) && fromThreads[key] > 0 &&
+			g.most[id] > max(best[key], 0.02*fromThreads[key]) {
 			found[key], best[key] = g.outline.frames(nodeID(id)), g.most[id]
 		}
 	}

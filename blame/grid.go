@@ -155,7 +155,9 @@ func (g *grid) refill(w int, c *cursor, instant int32) error {
 	period, origin := uint64(g.run.Period), g.first.Add(g.offsets[w]-g.run.Period)
 	// after counts the instants up to and including a time.
 	after := func(t cct.Time) int32 { return int32(min(uint64(max(t-origin, 0))/period, maxInstants)) }
-	stints, of, gone := slices.Grow(c.stints[:0], len(spans)+1), g.outline.of, newGlimpse(noProcessNode, cct.WaitCollective)
+	stints := slices.Grow(c.stints[:0], len(spans)+1)
+	of := g.outline.of
+	gone := newGlimpse(noProcessNode, cct.WaitCollective)
 	if len(spans) == 0 {
 		stints = append(stints, stint{maxInstants, gone})
 	} else if start := after(g.workers[w].Start); start > instant {
@@ -175,7 +177,8 @@ func (g *grid) refill(w int, c *cursor, instant int32) error {
 		if span.State == cct.Absent {
 			node = noThreadNode
 		}
-		stints, next = append(stints, stint{instant, newGlimpse(node, span.State)}), origin+(cct.Time(instant)+1)*cct.Time(period)
+		stints = append(stints, stint{instant, newGlimpse(node, span.State)})
+		next = origin + (cct.Time(instant)+1)*cct.Time(period)
 	}
 	c.stints, c.at, c.block = stints, 0, c.block+1
 	return nil

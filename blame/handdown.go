@@ -47,7 +47,8 @@ func (a *analysis) handDown(e *estimate, least float64) []suspect {
 	}
 	d.excess = a.outline.inclusive(d.excess)
 	d.paced, d.idle = a.outline.inclusive(e.pace), a.outline.inclusive(a.mean(cct.State.Idle))
-	d.splitsAll = !slices.ContainsFunc(e.mean, func(seconds float64) bool { return seconds > 0 }) // as for locks: no proportions to compare
+	// as for locks: no proportions to compare
+	d.splitsAll = !slices.ContainsFunc(e.mean, func(seconds float64) bool { return seconds > 0 })
 	// The largest of many noisy values stands out by chance, the more so the more there are.
 	d.sigmas = 2 + math.Sqrt(math.Log(float64(len(a.workers))))
 	if d.excess[root] > 0 && e.waste >= d.least && e.waste > d.sigmas*math.Sqrt(e.variance[root]) {
@@ -63,9 +64,10 @@ func (d *divider) significant(id nodeID, share float64) bool {
 // standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
 // callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
 func (d *divider) standsOut(id nodeID) bool {
-	return d.excess[id] > d.sigmas*math.Sqrt(d.variance[id]) || slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
-		return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
-	})
+	return d.excess[id] > d.sigmas*math.Sqrt(d.variance[id]) ||
+		slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
+			return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
+		})
 }
 
 // divisible reports whether a finding could end at a child of the given node.
@@ -101,7 +103,8 @@ func (d *divider) visit(id nodeID, share float64) {
 	own, sum := d.excess[id], 0.0
 	var heirs []nodeID
 	for _, child := range d.outline.nodes[id].children {
-		if excess := d.excess[child]; math.Abs(excess) > math.Sqrt(d.variance[child]) && (excess < 0 || d.divisible(id, child)) {
+		excess := d.excess[child]
+		if math.Abs(excess) > math.Sqrt(d.variance[child]) && (excess < 0 || d.divisible(id, child)) {
 			own -= excess
 			if excess > 0 {
 				heirs, sum = append(heirs, child), sum+excess
@@ -136,7 +139,8 @@ func (d *divider) visit(id nodeID, share float64) {
 func (d *divider) callsCause(loop nodeID) bool {
 	for _, child := range d.outline.nodes[loop].children {
 		n := d.outline.nodes[child]
-		if n.library == user && d.excess[child] >= d.excess[loop]/2 && (n.frame.Kind != cct.Loop || d.callsCause(child)) {
+		if n.library == user && d.excess[child] >= d.excess[loop]/2 &&
+			(n.frame.Kind != cct.Loop || d.callsCause(child)) {
 			return true
 		}
 	}
@@ -153,5 +157,6 @@ func (d *divider) accuse(id nodeID, share float64) {
 	}
 	// A finding that holds nearly all the waste is known as well as the waste is.
 	part := share / d.waste
-	d.suspects = append(d.suspects, suspect{node: id, waste: share, variance: part*part*d.variance[root] + (1-part)*variance, moving: d.moving})
+	d.suspects = append(d.suspects,
+		suspect{node: id, waste: share, variance: part*part*d.variance[root] + (1-part)*variance, moving: d.moving})
 }

@@ -103,7 +103,8 @@ func (h *holders) inStep(candidates []float64) bool {
 	const notable, often = 0.15, 0.25
 	least := notable * floats.Sum(candidates)
 	for pair, instants := range h.beside {
-		if min(candidates[pair[0]], candidates[pair[1]]) > least && instants > often*min(h.seen[pair[0]], h.seen[pair[1]]) {
+		if min(candidates[pair[0]], candidates[pair[1]]) > least &&
+			instants > often*min(h.seen[pair[0]], h.seen[pair[1]]) {
 			return true
 		}
 	}

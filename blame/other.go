@@ -17,7 +17,8 @@ const (
 // kindOf says why time in a state is lost when it is not for imbalance.
 func (a *analysis) kindOf(c cell) string {
 	switch {
-	case c.state == cct.Starting || c.node == noProcessNode || strings.Contains(strings.ToLower(a.outline.nodes[c.node].frame.Name), "mpi_finalize"):
+	case c.state == cct.Starting || c.node == noProcessNode ||
+		strings.Contains(strings.ToLower(a.outline.nodes[c.node].frame.Name), "mpi_finalize"):
 		return Startup
 	case c.state == cct.Communicating || c.state.Idle() && !forThreads(c.state):
 		return Communication

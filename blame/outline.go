@@ -114,7 +114,8 @@ func newOutline(tree *cct.Tree, rules *Rules, grafts grafts) *outline {
 			at.owner, at.threaded = o.enter(at.owner, f, at.threaded, grafts)
 			above = at.owner
 		case at.owner == root && at.library == "libc": // the start of the program or of a thread
-		case at.library == "mpi" && above != at.owner && o.nodes[above].library == noLibrary: // an import of the user's that jumped on
+		case at.library == "mpi" && above != at.owner && o.nodes[above].library == noLibrary:
+			// an import of the user's that jumped on
 			at.owner = o.child(at.owner, o.nodes[above].frame, user, at.threaded)
 			fallthrough
 		case above == at.owner && f.Kind != cct.Loop:

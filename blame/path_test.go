@@ -48,7 +48,8 @@ func TestCriticalPathLeavesAGapWhereNobodyIsLate(t *testing.T) {
 		}
 	}
 	at := func(ticks int) time.Duration { return tp.At(ticks).Sub(tp.Epoch) }
-	assert.Equal(t, []blame.Leg{{Worker: 0, To: at(310)}, {Worker: 1, From: at(620), To: at(930)}}, verdictOn(t, merge.Options{}, ranks...).CriticalPath)
+	assert.Equal(t, []blame.Leg{{Worker: 0, To: at(310)}, {Worker: 1, From: at(620), To: at(930)}},
+		verdictOn(t, merge.Options{}, ranks...).CriticalPath)
 }
 
 // shareOfPath returns the share of a run for which the path is with the chosen workers.
@@ -78,7 +79,8 @@ func TestSimulatedCriticalPathStaysWithTheCulprit(t *testing.T) {
 
 func TestSimulatedCriticalPathRotates(t *testing.T) {
 	const stride = 37 // of the model
-	setup := simulate.Setup{Model: simulate.Named("rotating"), Workers: 64, Seed: 1, Steps: 100, StepSamples: 20, Hosts: 1}
+	setup := simulate.Setup{Model: simulate.Named("rotating"), Workers: 64, Seed: 1, Steps: 100,
+		StepSamples: 20, Hosts: 1}
 	s := analyseSimulated(t, setup, simulate.Traces, blame.Options{})
 	var want, got []int
 	for step := range setup.Steps {

@@ -60,7 +60,8 @@ func (v *verdict) readPhases(nodes []nodeID) error {
 	if !wanted || !v.run.Traced || len(v.workers) == 1 {
 		return nil
 	}
-	v.stays = &stays{whole: make([][]stay, len(v.workers)), steps: make([][]stay, len(v.workers)), sums: map[string][][]float64{}}
+	v.stays = &stays{whole: make([][]stay, len(v.workers)), steps: make([][]stay, len(v.workers)),
+		sums: map[string][][]float64{}}
 	if v.calendar != nil {
 		v.phases = make([]phase, len(v.calendar.ranges))
 		if len(v.recorded.Values) > 0 && len(nodes) > 0 {
@@ -69,7 +70,9 @@ func (v *verdict) readPhases(nodes []nodeID) error {
 	}
 	owners := v.owners(nodes)
 	v.meter.expect(legsCost * v.traceWork())
-	return inOrder(v.jobs, len(v.ranks), func(s *sheaf, rank int) error { return v.reap(s, rank, owners, len(nodes)) }, func(s *sheaf) {
+	return inOrder(v.jobs, len(v.ranks), func(s *sheaf, rank int) error {
+		return v.reap(s, rank, owners, len(nodes))
+	}, func(s *sheaf) {
 		v.addSheaf(s, len(nodes))
 		v.meter.advance(legsCost * v.traceWork() * v.weight(s.rank))
 	})
@@ -80,7 +83,8 @@ func (c *calendar) sample(most int) (picked []values.Stretch) {
 	const least = 4
 	for i, r := range c.ranges {
 		// By the golden ratio, since a stride could keep step with a rotation.
-		if _, at := math.Modf(float64(i) * math.Phi); r.First > 1 && at*float64(len(c.ranges)) < float64(max(most, least+2)) {
+		_, at := math.Modf(float64(i) * math.Phi)
+		if r.First > 1 && at*float64(len(c.ranges)) < float64(max(most, least+2)) {
 			picked = append(picked, r)
 		}
 	}
@@ -149,7 +153,8 @@ func (v *verdict) reap(s *sheaf, rank int, owners []uint8, findings int) error {
 		if history != nil {
 			var from, to []cct.Time
 			for marks, i := history.Of(v.workers[w].Thread), 0; i < len(v.stays.stretches); i++ {
-				from, to = append(from, marks.End(v.stays.stretches[i].First-1)-late), append(to, marks.End(v.stays.stretches[i].Last)-late)
+				from = append(from, marks.End(v.stays.stretches[i].First-1)-late)
+				to = append(to, marks.End(v.stays.stretches[i].Last)-late)
 			}
 			rulers = append(rulers, newRuler(from, to, findings+2))
 			v.stays.steps[w] = rulers[2].stays
@@ -200,7 +205,8 @@ func (v *verdict) addSheaf(s *sheaf, findings int) {
 			if w == 0 {
 				p.most, p.least, p.in, p.meanIn = -1, work, make([]float64, findings), make([]float64, findings)
 			}
-			p.paused = p.paused || stays[(findings+1)*n+i].seconds > v.calendar.edges[i+1].Sub(v.calendar.edges[i]).Seconds()/4
+			p.paused = p.paused ||
+				stays[(findings+1)*n+i].seconds > v.calendar.edges[i+1].Sub(v.calendar.edges[i]).Seconds()/4
 			heaviest := work > p.most
 			p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.workers))
 			if heaviest {

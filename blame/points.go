@@ -26,7 +26,8 @@ func (q inquiry) isLabel(totals []values.Totals) bool {
 		if i >= len(q.workers) {
 			i = q.ranks[i-len(q.workers)][0]
 		}
-		labels = append(labels, [3]float64{t.Min, t.Min - float64(q.workers[i].Rank), t.Min - float64(q.workers[i].Thread)})
+		labels = append(labels,
+			[3]float64{t.Min, t.Min - float64(q.workers[i].Rank), t.Min - float64(q.workers[i].Thread)})
 	}
 	same := func(k int) bool {
 		return !slices.ContainsFunc(labels, func(l [3]float64) bool { return l[k] != labels[0][k] })
@@ -34,7 +35,9 @@ func (q inquiry) isLabel(totals []values.Totals) bool {
 	if len(labels) == 0 || same(0) {
 		return len(labels) == 0 || labels[0][0] != 1
 	}
-	return slices.ContainsFunc([]int{1, 2}, func(k int) bool { return same(k) && (labels[0][k] == 0 || labels[0][k] == 1) })
+	return slices.ContainsFunc([]int{1, 2}, func(k int) bool {
+		return same(k) && (labels[0][k] == 0 || labels[0][k] == 1)
+	})
 }
 
 // doubtOf is the sampling variance of a stay. Few visits have few edges to be wrong about.

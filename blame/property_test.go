@@ -112,11 +112,13 @@ func TestFindingsNeverExceedTheWaste(t *testing.T) {
 			require.Positive(t, f.WasteSeconds, f.Path)
 			require.LessOrEqual(t, f.WasteSeconds, r.Findings[max(i-1, 0)].WasteSeconds, "the largest comes first")
 			require.LessOrEqual(t, f.AloneSeconds, f.WasteSeconds+roundingSeconds, "curing only %v", f.Path)
-			require.InDelta(t, f.WasteSeconds, f.BetweenRanksSeconds+f.WithinRankSeconds, roundingSeconds, "the split of %v", f.Path)
+			require.InDelta(t, f.WasteSeconds, f.BetweenRanksSeconds+f.WithinRankSeconds, roundingSeconds,
+				"the split of %v", f.Path)
 		}
 		require.LessOrEqual(t, sum, r.WasteSeconds+roundingSeconds, "the sum of the findings")
 		require.LessOrEqual(t, r.WasteSeconds, r.ElapsedSeconds+roundingSeconds, "the waste")
-		require.InDelta(t, r.WasteSeconds, r.BetweenRanksSeconds+r.WithinRankSeconds, roundingSeconds, "the split of the waste")
+		require.InDelta(t, r.WasteSeconds, r.BetweenRanksSeconds+r.WithinRankSeconds, roundingSeconds,
+			"the split of the waste")
 	})
 }
 
@@ -159,8 +161,8 @@ func renumber(t *rapid.T, run *simulate.Run) {
 // figuresOf returns all that a report says without naming a worker.
 func figuresOf(r *blame.Report) map[string]float64 {
 	figures := map[string]float64{"elapsed": r.ElapsedSeconds, "waste": r.WasteSeconds, "error": r.WasteErrorSeconds,
-		"within ranks": r.WithinRankSeconds, "load balance": r.Efficiency.LoadBalance, "parallel": r.Efficiency.Parallel,
-		"groups": float64(len(r.Groups))}
+		"within ranks": r.WithinRankSeconds, "load balance": r.Efficiency.LoadBalance,
+		"parallel": r.Efficiency.Parallel, "groups": float64(len(r.Groups))}
 	for _, f := range r.Findings {
 		figures[f.Trend+" "+f.Kind+" "+strings.Join(f.Path, ";")] += f.WasteSeconds
 	}

@@ -71,7 +71,8 @@ func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []fl
 	for s := range stances {
 		lost[s] = l.sum(v.period, func(w *walker) float64 { return w.lost[s] })
 	}
-	// A rank whose waste among threads only traces show looks light in the profiles. That must not count again between ranks.
+	// A rank whose waste among threads only traces show looks light in the profiles. That must not count again between
+	// ranks.
 	if l == t.ranks && v.within.moving != "" {
 		e.waste = min(e.waste, floats.Sum(lost[:]))
 	}

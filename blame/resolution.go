@@ -138,7 +138,8 @@ func (r *resolution) conclude(end int32, inTurn bool) {
 		chance := waits * waits / instants
 		excess, room = excess+r.repeats[m]-chance, room+waits-chance
 	}
-	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-tiny || r.backwards > r.forwards+1 || r.team.aligned && inTurn && 3*r.stale > r.freed
+	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-tiny || r.backwards > r.forwards+1 ||
+		r.team.aligned && inTurn && 3*r.stale > r.freed
 	if room > tiny && (instants >= windowLength/4 || !r.judged) {
 		r.lasting, r.judged = excess > resolvable*room+tiny, true
 		r.resolved = r.lasting && !impossible

@@ -100,7 +100,8 @@ func (c *casting) roleOf(workers []int, profiles [][]cell) *role {
 			case at.state == cct.WaitCollective || lone && threadStance(at.state) == atSync:
 				r.syncing += at.seconds
 			case at.state.Useful(),
-				work < hardlyWorks*c.measured && at.state.Idle() && at.node > noProcessNode && (lone || !forThreads(at.state)):
+				work < hardlyWorks*c.measured && at.state.Idle() && at.node > noProcessNode &&
+					(lone || !forThreads(at.state)):
 				r.note(at.node, spendsTime, at.seconds)
 				total += at.seconds
 			case at.state.Idle():
@@ -152,7 +153,9 @@ func (c *casting) groups() []Group {
 // the others wait for, or members that were given no work.
 func (a *analysis) standingRoles(roles []*role) []*role {
 	load := func(r *role) float64 { return r.work / float64(len(r.workers)) }
-	largest := slices.MaxFunc(roles, func(x, y *role) int { return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work)) })
+	largest := slices.MaxFunc(roles, func(x, y *role) int {
+		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
+	})
 	if largest.members == 1 || load(largest) < hardlyWorks*a.measured {
 		return []*role{{workers: slices.Concat(a.ranks...)}}
 	}

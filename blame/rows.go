@@ -74,7 +74,8 @@ func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 	for i, scale := 0, life/(life-empty); i < len(cells) && empty < 0; i++ {
 		cells[i].seconds *= scale
 	}
-	return append(cells, cell{noThreadNode, cct.Absent, max(empty, 0)}, cell{noProcessNode, cct.WaitCollective, a.elapsed - life}), nil
+	return append(cells, cell{noThreadNode, cct.Absent, max(empty, 0)},
+		cell{noProcessNode, cct.WaitCollective, a.elapsed - life}), nil
 }
 
 // survey is the first pass. More stages may take part in it.

@@ -172,7 +172,8 @@ func (p *parser) parseRule(words []string, source string) error {
 	if len(words) == 1 {
 		return fmt.Errorf("the rule has no condition; add one, as in `%s name=my_spin_wait`", words[0])
 	}
-	conditions, err := p.parseConditions(words[1:], "name", "under", "module", "from", "in", "leaf-in", "start-in", "syscall", "at")
+	conditions, err := p.parseConditions(words[1:], "name", "under", "module", "from", "in", "leaf-in", "start-in",
+		"syscall", "at")
 	if err != nil {
 		return err
 	}
@@ -201,7 +202,8 @@ func (p *parser) checkMentions() error {
 	names = slices.Compact(names)
 	for _, m := range p.mentions {
 		if stray, found := unmatched(m.pattern, names); found {
-			return fmt.Errorf("%s: %q is no library; declare it with a `library` line, or use one of %s", m.source, stray, strings.Join(names, ", "))
+			return fmt.Errorf("%s: %q is no library; declare it with a `library` line, or use one of %s", m.source,
+				stray, strings.Join(names, ", "))
 		}
 	}
 	return nil
@@ -246,14 +248,16 @@ func (p *parser) parseConditions(words []string, subjects ...string) ([]*conditi
 		subject, pattern, _ := strings.Cut(word, "=")
 		subject, negated := strings.CutSuffix(subject, "!")
 		if !slices.Contains(subjects, subject) || pattern == "" {
-			return nil, fmt.Errorf(`%q is no condition; write SUBJECT=PATTERN without spaces (\s matches one), with one of %s`,
-				word, strings.Join(subjects, ", "))
+			return nil,
+				fmt.Errorf(`%q is no condition; write SUBJECT=PATTERN without spaces (\s matches one), with one of %s`,
+					word, strings.Join(subjects, ", "))
 		}
 		pattern, err := p.expand(pattern)
 		if err != nil {
 			return nil, err
 		}
-		conditions = append(conditions, &condition{subject: subject, negated: negated, text: pattern, pattern: whole(pattern)})
+		conditions = append(conditions,
+			&condition{subject: subject, negated: negated, text: pattern, pattern: whole(pattern)})
 	}
 	return conditions, nil
 }
@@ -261,14 +265,16 @@ func (p *parser) parseConditions(words []string, subjects ...string) ([]*conditi
 // expand fills in a pattern's definitions, and checks it.
 func (p *parser) expand(pattern string) (expanded string, err error) {
 	if strings.IndexAny(pattern, `"'“”‘’`) == 0 {
-		return "", fmt.Errorf(`the pattern %s is in quotes, which no name is; leave them out (\s matches a space)`, pattern)
+		return "", fmt.Errorf(`the pattern %s is in quotes, which no name is; leave them out (\s matches a space)`,
+			pattern)
 	}
 	expanded = reference.ReplaceAllStringFunc(pattern, func(braced string) string {
 		if definition, ok := p.definitions[strings.Trim(braced, "{}")]; ok {
 			return "(?:" + definition + ")"
 		}
 		if braced[0] == '{' && braced != "{lambda}" && braced != "{closure}" { // these are parts of names
-			err = fmt.Errorf(`%s is not defined above; add a "define" line, or write \{ and \} for the braces themselves`, braced)
+			err = fmt.Errorf(`%s is not defined above; add a "define" line, or write \{ and \} for the braces `+
+				`themselves`, braced)
 		}
 		return braced
 	})

@@ -7,7 +7,8 @@ import (
 )
 
 func FuzzRules(f *testing.F) {
-	for _, seed := range []string{"waiting:team under=meet", "library mine module=libmine{so}\nwaiting:lock in=mine syscall=futex", "work under=(", "# nothing"} {
+	for _, seed := range []string{"waiting:team under=meet",
+		"library mine module=libmine{so}\nwaiting:lock in=mine syscall=futex", "work under=(", "# nothing"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -46,9 +46,11 @@ func TestBadRulesAreNamedByLine(t *testing.T) {
 
 func TestASitesRules(t *testing.T) {
 	rules, err := NewRules(
-		RuleFile{Name: "a", Text: "\ufeffdefine spins spin_(up|down) # ours\rwaiting:lock\tname={spins}\u00a0under!=write\r" +
-			"waiting:message in=halo\nencloses halo\nwaiting name=run::{lambda}\nwork under=pthread_spin_lock"},
-		RuleFile{Name: "b", Text: "library halo module=libhalo{so}\nlibrary user name=MPI_Type_setup\noverhead name=spin_up"})
+		RuleFile{Name: "a",
+			Text: "\ufeffdefine spins spin_(up|down) # ours\rwaiting:lock\tname={spins}\u00a0under!=write\r" +
+				"waiting:message in=halo\nencloses halo\nwaiting name=run::{lambda}\nwork under=pthread_spin_lock"},
+		RuleFile{Name: "b",
+			Text: "library halo module=libhalo{so}\nlibrary user name=MPI_Type_setup\noverhead name=spin_up"})
 	require.NoError(t, err)
 	for stack, want := range map[string]cct.State{
 		"main > spin_up":                                        cct.WaitLock,
@@ -74,7 +76,8 @@ func TestTheRuleThatAppliedIsFoundAgain(t *testing.T) {
 		stack, _ := writtenStack(text)
 		return rules.reason(stack, state)
 	}
-	assert.Equal(t, Reason{Activity: "waiting:lock", Source: "site, line 2", Rule: "waiting:lock name=spin", Example: []string{}},
+	assert.Equal(t, Reason{Activity: "waiting:lock", Source: "site, line 2", Rule: "waiting:lock name=spin",
+		Example: []string{}},
 		reason("main > spin", cct.WaitLock))
 	assert.Equal(t, "waiting:thread at=pause", reason("main", cct.WaitThread).Rule)
 	assert.Equal(t, "no rule fits", reason("main", cct.Working).Source)

@@ -49,7 +49,9 @@ func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
 		n := a.outline.nodes[id]
 		shares = append(shares, Share{n.frame.Name, depth, a.contexts(id)[0], n.frame.Source.File, n.frame.Source.Line,
 			idle[id], margin(a.noise(idle[id])), blame[id], own[id], own[id] > 0})
-		for _, child := range slices.SortedStableFunc(slices.Values(n.children), func(x, y nodeID) int { return cmp.Compare(idle[y], idle[x]) }) {
+		for _, child := range slices.SortedStableFunc(slices.Values(n.children), func(x, y nodeID) int {
+			return cmp.Compare(idle[y], idle[x])
+		}) {
 			if idle[child] > 0 {
 				visit(child, depth+1)
 			}

@@ -24,7 +24,9 @@ func (a *analysis) mainFunctions() []nodeID {
 	}
 	var nodes []nodeID
 	for id, total := len(own)-1, floats.Sum(own); id > 0; id-- {
-		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below nodeID) bool { return a.outline.contains(nodeID(id), below) }) {
+		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below nodeID) bool {
+			return a.outline.contains(nodeID(id), below)
+		}) {
 			nodes = append(nodes, nodeID(id))
 		}
 	}
@@ -62,15 +64,18 @@ func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.W
 	for _, workers := range hosts {
 		if len(hosts) > 1 && len(workers) > 1 && 2*len(slow) > len(workers) &&
 			!slices.ContainsFunc(slow, func(w int) bool { return a.workers[w].Host != a.workers[workers[0]].Host }) {
-			return warn("slow_host", "host %s takes %.2f times as long as the others in each of the %d main functions alike, "+
-				"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host, factor, len(nodes))
+			return warn("slow_host",
+				"host %s takes %.2f times as long as the others in each of the %d main functions alike, "+
+					"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host,
+				factor, len(nodes))
 		}
 	}
 	if factor > slowestCore {
 		return nil
 	}
 	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, "+
-		"all alike: there is more data there, or a slower or shared core; if it is the core, the slowness moves when the binding does",
+		"all alike: there is more data there, or a slower or shared core; if it is the core, "+
+		"the slowness moves when the binding does",
 		a.words(slow), len(nodes), factor)
 }
 
@@ -87,7 +92,8 @@ func (a *analysis) commonFactor(loads [][]float64, usual []float64, w int) float
 	factor := own / floats.Sum(usual)
 	for i := range usual {
 		noise := math.Sqrt(a.noise(loads[i][w])+factor*factor*a.noise(usual[i])) / usual[i]
-		if ratio := loads[i][w] / usual[i]; factor < slower || ratio < 1+max(noise, (factor-1)/2) || math.Abs(ratio-factor) > alike*(factor-1)+2*noise {
+		ratio := loads[i][w] / usual[i]
+		if factor < slower || ratio < 1+max(noise, (factor-1)/2) || math.Abs(ratio-factor) > alike*(factor-1)+2*noise {
 			return 0
 		}
 	}

@@ -73,7 +73,8 @@ func (a *analysis) withoutDebugData() []cct.Warning {
 			own = append(own, module)
 		}
 	}
-	return slices.Concat(lacksDebugData(own, "build with -g, which costs no speed, or name the folder of the debug files with --debug-dir"),
+	return slices.Concat(lacksDebugData(own,
+		"build with -g, which costs no speed, or name the folder of the debug files with --debug-dir"),
 		lacksDebugData(packaged, "the system's debug packages (-dbgsym, -debuginfo) have them"))
 }
 

@@ -15,9 +15,12 @@ const (
 )
 
 // These tabulate the functions below, which are asked of every sample.
-var threadStances, rankStances, tellings = func() (threads [1 << stateBits]stance, ranks [1 << stateBits][2]stance, tells [1 << stateBits]uint64) {
+var threadStances, rankStances, tellings = func() (threads [1 << stateBits]stance, ranks [1 <<
+	stateBits][2]stance, tells [1 << stateBits]uint64) {
 	for s := range cct.NumStates {
-		threads[s], ranks[s], tells[s] = threadStance(s), [2]stance{rankStance(s, false), rankStance(s, true)}, telling(s)
+		threads[s] = threadStance(s)
+		ranks[s] = [2]stance{rankStance(s, false), rankStance(s, true)}
+		tells[s] = telling(s)
 	}
 	return threads, ranks, tells
 }()

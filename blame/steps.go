@@ -15,7 +15,8 @@ import (
 type Steps struct {
 	// Count is the number of steps that lie wholly in what was analysed.
 	Count uint64 `json:"count"`
-	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first and paused ones if there are others.
+	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first and paused ones if there are
+	// others.
 	MeanSeconds      float64 `json:"mean_seconds"`
 	MeanWasteSeconds float64 `json:"mean_waste_seconds"`
 	// The report's waste is the sum of these two. Without traces it all counts as outside.
@@ -86,7 +87,8 @@ func (a *analysis) planSteps() (err error) {
 		}
 	}
 	ends := a.recorded.Ends(func(rank int) cct.Time { return c.offsets[rank] })
-	if last := &ends[len(ends)-1]; !a.stretch && last.At.Sub(a.end) < a.run.Period { // rounding can end a run before its last mark
+	if last := &ends[len(ends)-1]; !a.stretch && last.At.Sub(a.end) < a.run.Period {
+		// rounding can end a run before its last mark
 		last.At = min(last.At, a.end)
 	}
 	if ends[0].At >= a.origin { // or else measuring began later than the steps
@@ -105,7 +107,9 @@ func (c *calendar) divide(ends values.Marks, period time.Duration) {
 	from, last := ends[0], ends[len(ends)-1]
 	c.edges = []cct.Time{from.At}
 	add := func(to values.Mark) {
-		c.ranges, c.edges, from = append(c.ranges, values.Stretch{First: from.Step + 1, Last: to.Step}), append(c.edges, to.At), to
+		c.ranges = append(c.ranges, values.Stretch{First: from.Step + 1, Last: to.Step})
+		c.edges = append(c.edges, to.At)
+		from = to
 	}
 	if from.Step == 0 && ends[1].Step == 1 {
 		add(ends[1])
@@ -131,7 +135,8 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 	}
 	s := &Steps{Pooled: c.pooled}
 	for i, stretch := range c.ranges {
-		part := StepRange{First: stretch.First, Last: stretch.Last, FromSeconds: c.edges[i].Sub(a.origin).Seconds(), Seconds: c.edges[i+1].Sub(c.edges[i]).Seconds()}
+		part := StepRange{First: stretch.First, Last: stretch.Last, FromSeconds: c.edges[i].Sub(a.origin).Seconds(),
+			Seconds: c.edges[i+1].Sub(c.edges[i]).Seconds()}
 		var most float64
 		for _, v := range verdicts {
 			if v.stepWaste == nil {
@@ -145,7 +150,9 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 				part.Heaviest, part.Finding = v.lateIn(i, r.Findings)
 			}
 		}
-		s.Ranges, s.Count, s.WasteSeconds = append(s.Ranges, part), s.Count+part.Last-part.First+1, s.WasteSeconds+part.WasteSeconds
+		s.Ranges = append(s.Ranges, part)
+		s.Count = s.Count + part.Last - part.First + 1
+		s.WasteSeconds = s.WasteSeconds + part.WasteSeconds
 	}
 	s.OutsideWasteSeconds = max(r.WasteSeconds-s.WasteSeconds, 0)
 	regular := s.Ranges
@@ -189,5 +196,7 @@ func (v *verdict) lateIn(i int, reported []Finding) (*Heaviest, int) {
 		return load, 0
 	}
 	own := v.findings[top]
-	return load, 1 + slices.IndexFunc(reported, func(f Finding) bool { return f.Context == own.Context && f.Kind == own.Kind })
+	return load, 1 + slices.IndexFunc(reported, func(f Finding) bool {
+		return f.Context == own.Context && f.Kind == own.Kind
+	})
 }

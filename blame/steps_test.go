@@ -68,7 +68,8 @@ func TestTrendsOfSteps(t *testing.T) {
 	} {
 		assert.Equal(t, want, verdictOn(t, merge.Options{}, marked(40, work)...).Steps.Trend)
 	}
-	assert.Empty(t, verdictOn(t, merge.Options{}, marked(5, func(w, step int) int { return 100 + 50*w*step })...).Steps.Trend, "too few to tell")
+	assert.Empty(t, verdictOn(t, merge.Options{},
+		marked(5, func(w, step int) int { return 100 + 50*w*step })...).Steps.Trend, "too few to tell")
 }
 
 func TestAWorkerThatIsNeverSeenWaitingIsSteadilyLate(t *testing.T) {
@@ -195,7 +196,8 @@ func TestRanksWithOtherNumbersOfStepsAreWarnedOf(t *testing.T) {
 
 func TestStepsOfAStretchAndWithoutTraces(t *testing.T) {
 	ranks := marked(20, func(w, _ int) int { return 29 + 20*w })
-	r, err := blame.Analyse(context.Background(), tp.Merge(t, merge.Options{}, ranks...), blame.Options{From: 225 * time.Millisecond, To: 525 * time.Millisecond})
+	r, err := blame.Analyse(context.Background(), tp.Merge(t, merge.Options{}, ranks...),
+		blame.Options{From: 225 * time.Millisecond, To: 525 * time.Millisecond})
 	require.NoError(t, err)
 	assert.Equal(t, "6 5", fmt.Sprint(r.Steps.Ranges[0].First, r.Steps.Count))
 	assert.InDelta(t, 0.05, r.Steps.WasteSeconds, 0.002)

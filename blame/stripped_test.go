@@ -23,7 +23,8 @@ func TestAddressesThatGrowAlikeAreOneFinding(t *testing.T) {
 	ranks, threads := job(2)
 	for r, scale := range []int{4, 1} {
 		top := ranks[r].Named(0, append(in("/opt/app", "main"), in(library, "libpack.so+0x10")...)...)
-		for callee, ticks := range map[string]int{"libpack.so+0x20": 1500, "libpack.so+0x30": 300, "libpack.so+0x40": 200} {
+		for callee, ticks := range map[string]int{"libpack.so+0x20": 1500, "libpack.so+0x30": 300,
+			"libpack.so+0x40": 200} {
 			threads[r].In(scale*ticks, ranks[r].Named(top, in(library, callee)...))
 		}
 	}
@@ -39,7 +40,8 @@ func TestAJumpFromAnImportIntoMPIIsNamedByBoth(t *testing.T) {
 	for r, rank := range ranks {
 		main := rank.Named(0, in("/opt/app", "main")...)
 		imported := rank.Named(main, cct.Frame{Kind: cct.Function, Name: "app::finish", Symbol: "_ZN3app6finishEv"})
-		threads[r].In(1000, main).In(500, rank.Named(imported, append(in("/lib/libmpi.so.40", "ompi_mpi_finalize"), tp.Frames("waiting:collective")...)...))
+		threads[r].In(1000, main).In(500, rank.Named(imported,
+			append(in("/lib/libmpi.so.40", "ompi_mpi_finalize"), tp.Frames("waiting:collective")...)...))
 	}
 	r := verdictOn(t, profilesAlone, ranks...)
 	require.Len(t, r.OtherWaiting, 1)
@@ -50,7 +52,8 @@ func TestAJumpFromAnImportIntoMPIIsNamedByBoth(t *testing.T) {
 func TestTimeInTheInterpreterIsCalledPython(t *testing.T) {
 	ranks, threads := job(2)
 	for r, ticks := range []int{4000, 1000} {
-		threads[r].In(ticks, ranks[r].Named(0, in("/usr/bin/python3.11", "Py_BytesMain", "_PyEval_EvalFrameDefault")...))
+		threads[r].In(ticks,
+			ranks[r].Named(0, in("/usr/bin/python3.11", "Py_BytesMain", "_PyEval_EvalFrameDefault")...))
 	}
 	threads[1].Do(3000, "MPI_Barrier"+forRanks)
 	r := verdictOn(t, profilesAlone, ranks...)

@@ -95,7 +95,8 @@ func TestACallersEvenWorkDoesNotHideAClearCause(t *testing.T) {
 	rank, first, second := pair()
 	first.Do(500, "main;a;solve").Do(100, "main;a;release").Do(500, "main;b;solve").Do(300, "main;b;sort")
 	second.Do(500, "main;a;solve").Do(500, "main;b;solve").Do(400, "main;barrier"+forTeam)
-	requireFindings(t, map[string]float64{"main;a;release": 0.05, "main;b;sort": 0.15}, verdictOn(t, profilesAlone, rank))
+	requireFindings(t, map[string]float64{"main;a;release": 0.05, "main;b;sort": 0.15},
+		verdictOn(t, profilesAlone, rank))
 }
 
 func TestLateRanksAreToldFromTheOtherRanksAndNotFromTheirThreads(t *testing.T) {
@@ -113,7 +114,8 @@ func TestEachBalancePointHasItsOwnHeaviestWorker(t *testing.T) {
 	ranks, threads := job(2)
 	threads[0].Do(3000, "main;fluid;flux").Do(1000, "main;solid;stress").Do(1000, "main;solid;MPI_Barrier"+forRanks)
 	threads[1].Do(1000, "main;fluid;flux").Do(2000, "main;fluid;MPI_Barrier"+forRanks).Do(2000, "main;solid;stress")
-	requireFindings(t, map[string]float64{"main;fluid;flux": 1, "main;solid;stress": 0.5}, verdictOn(t, profilesAlone, ranks...))
+	requireFindings(t, map[string]float64{"main;fluid;flux": 1, "main;solid;stress": 0.5},
+		verdictOn(t, profilesAlone, ranks...))
 
 	shares, err := blame.Shift(context.Background(), tp.Merge(t, profilesAlone, ranks...), blame.Options{})
 	require.NoError(t, err)
@@ -148,15 +150,19 @@ func TestAFunctionThatGrowsWithAllItCallsIsOneCause(t *testing.T) {
 		return verdictOn(t, profilesAlone, ranks...)
 	}
 	requireFindings(t, map[string]float64{"main;f": 3}, verdict("main;f", "main", 2000, 2000, 2000))
-	requireFindings(t, map[string]float64{"main;f;a": 1.5, "main;f;b": 1.25, "main;f;c": 0.5}, verdict("main;f", "main", 1000, 1500, 3000))
-	requireFindings(t, map[string]float64{"main;step;a": 1, "main;step;b": 1, "main;step;c": 1}, verdict("main;step", "main;step", 2000, 2000, 2000))
-	requireFindings(t, map[string]float64{"main;a": 1, "main;b": 1, "main;c": 1}, verdict("main", "main", 2000, 2000, 2000))
+	requireFindings(t, map[string]float64{"main;f;a": 1.5, "main;f;b": 1.25, "main;f;c": 0.5},
+		verdict("main;f", "main", 1000, 1500, 3000))
+	requireFindings(t, map[string]float64{"main;step;a": 1, "main;step;b": 1, "main;step;c": 1},
+		verdict("main;step", "main;step", 2000, 2000, 2000))
+	requireFindings(t, map[string]float64{"main;a": 1, "main;b": 1, "main;c": 1},
+		verdict("main", "main", 2000, 2000, 2000))
 }
 
 func TestAGoProgramStartsAtItsOwnFunctions(t *testing.T) {
 	rank, first, second := pair()
 	first.Do(3000, "runtime.goexit;runtime.main;main.main;main.work;runtime.memmove")
-	second.Do(1000, "runtime.goexit;main.main.gowrap1;main.work;runtime.memmove").Do(2000, "runtime.mcall;runtime.schedule"+forTeam)
+	second.Do(1000, "runtime.goexit;main.main.gowrap1;main.work;runtime.memmove").Do(2000,
+		"runtime.mcall;runtime.schedule"+forTeam)
 	requireFindings(t, map[string]float64{"main.main;main.work": 1}, verdictOn(t, profilesAlone, rank))
 }
 
@@ -204,7 +210,8 @@ func TestKindsAndTrendsOfSteps(t *testing.T) {
 		r := verdictOn(t, merge.Options{}, rank)
 		require.Len(t, r.Findings, 1, name)
 		f := r.Findings[0]
-		assert.Equal(t, []string{"main;solve", c.kind, c.trend}, []string{strings.Join(f.Path, ";"), f.Kind, f.Trend}, name)
+		assert.Equal(t, []string{"main;solve", c.kind, c.trend},
+			[]string{strings.Join(f.Path, ";"), f.Kind, f.Trend}, name)
 	}
 }
 
@@ -239,7 +246,8 @@ func TestAMasterWaitsLessOnceItsWorkersAreBalanced(t *testing.T) {
 	threads[0].Do(4000, "main;deal;MPI_Recv;waiting:message")
 	threads[1].Do(4000, "main;serve;solve")
 	threads[2].Do(2000, "main;serve;solve").Do(2000, "main;serve;MPI_Recv;waiting:message")
-	r, err := blame.Analyse(context.Background(), tp.Merge(t, profilesAlone, ranks...), blame.Options{Groups: []blame.Group{{Workers: []int{0}}}})
+	r, err := blame.Analyse(context.Background(), tp.Merge(t, profilesAlone, ranks...),
+		blame.Options{Groups: []blame.Group{{Workers: []int{0}}}})
 	require.NoError(t, err)
 	requireFindings(t, map[string]float64{"main;serve;solve": 1}, r)
 	require.Len(t, r.OtherWaiting, 1)
@@ -275,9 +283,11 @@ func TestABriefWaitMakesNoBalancePointOfUnevenCode(t *testing.T) {
 		if i == 5 {
 			work = 2300
 		}
-		thread.Do(work, "main;forces").Do(1, "main;forces;MPI_Barrier"+forRanks).Do(2301-work, "main;MPI_Barrier"+forRanks).Do(2000, "main;solve")
+		thread.Do(work, "main;forces").Do(1, "main;forces;MPI_Barrier"+forRanks).Do(2301-work,
+			"main;MPI_Barrier"+forRanks).Do(2000, "main;solve")
 	}
-	requireFindings(t, map[string]float64{"main;forces": 300 * 31.0 / 32 * tp.Period.Seconds()}, verdictOn(t, profilesAlone, ranks...))
+	requireFindings(t, map[string]float64{"main;forces": 300 * 31.0 / 32 * tp.Period.Seconds()},
+		verdictOn(t, profilesAlone, ranks...))
 }
 
 func TestEndingALittleEarlyIsNoWaitForAFinding(t *testing.T) {

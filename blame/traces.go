@@ -57,7 +57,8 @@ type tracer struct {
 
 func (g *grid) newTracer() *tracer {
 	t := &tracer{grid: g, threads: &level{}, ranks: &level{}, locks: newHolders(g.outline), idle: g.outline.newLedger(),
-		worked: make([]int32, len(g.ranks)), collective: make([]uint8, len(g.outline.nodes)), bands: g.bands(), rankNotes: g.newNotes()}
+		worked: make([]int32, len(g.ranks)), collective: make([]uint8, len(g.outline.nodes)), bands: g.bands(),
+		rankNotes: g.newNotes()}
 	for id := range t.collective {
 		if g.means[id][cct.WaitCollective] > 0 {
 			t.collective[id] = 1
@@ -80,8 +81,8 @@ func (g *grid) newTracer() *tracer {
 				if notes == nil {
 					notes = g.newNotes()
 				}
-				w = newWalker(slices.Repeat([]int{1}, size), g.cliques[first:first+size], g.threadsAligned, notes.counts,
-					func(id nodeID) bool { return g.waiters[id].threads })
+				w = newWalker(slices.Repeat([]int{1}, size), g.cliques[first:first+size], g.threadsAligned,
+					notes.counts, func(id nodeID) bool { return g.waiters[id].threads })
 				w.diary = account.newDiary(g.weight(r))
 			}
 			t.threads.walkers, t.threads.weights = append(t.threads.walkers, w), append(t.threads.weights, g.weight(r))
@@ -90,7 +91,9 @@ func (g *grid) newTracer() *tracer {
 		t.bandNotes = append(t.bandNotes, notes)
 	}
 	t.threads.members, t.ranks.members = float64(len(g.workers))/float64(len(g.ranks)), float64(len(g.ranks))
-	w := newWalker(sizes, cliques, g.ranksAligned, t.rankNotes.counts, func(id nodeID) bool { return g.waiters[id].ranks })
+	w := newWalker(sizes, cliques, g.ranksAligned, t.rankNotes.counts, func(id nodeID) bool {
+		return g.waiters[id].ranks
+	})
 	w.diary = t.ranks.open(g).newDiary(1)
 	t.ranks.walkers, t.ranks.weights = []*walker{w}, []float64{1}
 	if len(g.ranks) == 1 {
@@ -110,7 +113,9 @@ func (t *tracer) walk() error {
 		}
 	}
 	t.conclude(t.threads, t.bandNotes, func(c cell) stance { return threadStances[c.state] })
-	t.conclude(t.ranks, []*notes{t.rankNotes}, func(c cell) stance { return rankStances[c.state][t.collective[c.node]] })
+	t.conclude(t.ranks, []*notes{t.rankNotes}, func(c cell) stance {
+		return rankStances[c.state][t.collective[c.node]]
+	})
 	return nil
 }
 
@@ -200,7 +205,9 @@ func (t *tracer) walkRanks(tile *tile) {
 func (t *tracer) watchLocks(tile *tile) {
 	for i := 0; i < tile.count && len(t.grid.ranks) < len(t.workers); i++ {
 		row := tile.seen.row(i)
-		if t.locks.waiting == 0 && !slices.ContainsFunc(row, func(g glimpse) bool { return g.state() == cct.WaitLock }) {
+		if t.locks.waiting == 0 && !slices.ContainsFunc(row, func(g glimpse) bool {
+			return g.state() == cct.WaitLock
+		}) {
 			continue
 		}
 		for _, workers := range t.grid.ranks {

@@ -138,7 +138,8 @@ func scatter(ranges []StepRange) (variance float64) {
 	return variance
 }
 
-// followSteps lets marked steps, which show a slow change better than thirds do, correct the trend of the finding that holds most of their waste.
+// followSteps lets marked steps, which show a slow change better than thirds do, correct the trend of the finding that
+// holds most of their waste.
 func (r *Report) followSteps() {
 	const most = 0.75
 	if r.Steps == nil || r.Steps.Trend == Steady || r.Steps.Trend == "" || len(r.Findings) == 0 {

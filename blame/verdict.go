@@ -58,9 +58,10 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if err = a.planSteps(); err != nil {
 		return nil, err
 	}
-	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.measured, PausedSeconds: a.elapsed - a.measured,
-		FromSeconds: o.From.Seconds(), Ranks: len(a.ranks), Workers: len(a.workers), Method: "profiles",
-		Findings: []Finding{}, Groups: []GroupSummary{}, Quality: a.quality(), Warnings: append([]cct.Warning{}, a.run.Warnings...)}
+	r := &Report{Schema: Schema, Program: a.run.Program, Job: a.run.Job, ElapsedSeconds: a.measured,
+		PausedSeconds: a.elapsed - a.measured, FromSeconds: o.From.Seconds(), Ranks: len(a.ranks),
+		Workers: len(a.workers), Method: "profiles", Findings: []Finding{}, Groups: []GroupSummary{},
+		Quality: a.quality(), Warnings: append([]cct.Warning{}, a.run.Warnings...)}
 	if a.run.Traced {
 		r.Method = "traces"
 	}
@@ -85,7 +86,8 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	}
 	a.combine(r, groups, verdicts)
 	r.Efficiency = a.efficiency(verdicts)
-	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.unevenPauses(), a.withoutDebugData(), a.recorded.Warnings)
+	r.Warnings = slices.Concat(r.Warnings, a.oversubscribed(r.WasteSeconds), a.blindSpots(verdicts), a.unevenPauses(),
+		a.withoutDebugData(), a.recorded.Warnings)
 	if r.Warnings == nil {
 		r.Warnings = []cct.Warning{}
 	}
@@ -113,8 +115,9 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle fun
 	if data, err = metrics.Narrow(data, nil, o.From, o.To); err != nil {
 		return nil, err
 	}
-	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil), period: data.Run().Period.Seconds(),
-		rules: o.Rules, origin: origin, stretch: o.From != 0 || o.To != 0, jobs: o.Jobs, rankIdle: rankIdle}
+	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil),
+		period: data.Run().Period.Seconds(), rules: o.Rules, origin: origin, stretch: o.From != 0 || o.To != 0,
+		jobs: o.Jobs, rankIdle: rankIdle}
 	if a.jobs <= 0 {
 		a.jobs = runtime.GOMAXPROCS(0)
 	}
@@ -280,7 +283,8 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 }
 
 func (f *Finding) scale(by float64) {
-	for _, seconds := range []*float64{&f.WasteSeconds, &f.WasteErrorSeconds, &f.BetweenRanksSeconds, &f.WithinRankSeconds, &f.AloneSeconds} {
+	for _, seconds := range []*float64{&f.WasteSeconds, &f.WasteErrorSeconds, &f.BetweenRanksSeconds,
+		&f.WithinRankSeconds, &f.AloneSeconds} {
 		*seconds *= by
 	}
 }

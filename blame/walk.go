@@ -100,9 +100,10 @@ type walker struct {
 // a zero for each node, which it borrows during each step.
 func newWalker(sizes, cliques []int, aligned bool, zeros []int32, shared func(nodeID) bool) *walker {
 	n := len(sizes)
-	w := &walker{sizes: sizes, aligned: aligned, shared: shared, before: make([]stance, n), seenBefore: make([]glimpse, n),
-		edge: make([]int32, n), awaitedAt: make([]int32, n), marks: make([]byte, (n+7)/8), lateSets: lateSets{numbers: map[string]int32{}},
-		epoch: newTally(n), window: newTally(n), rest: newTally(n), doubtful: newTally(n)}
+	w := &walker{sizes: sizes, aligned: aligned, shared: shared, before: make([]stance, n),
+		seenBefore: make([]glimpse, n), edge: make([]int32, n), awaitedAt: make([]int32, n),
+		marks: make([]byte, (n+7)/8), lateSets: lateSets{numbers: map[string]int32{}}, epoch: newTally(n),
+		window: newTally(n), rest: newTally(n), doubtful: newTally(n)}
 	places := map[int]int{}
 	for m, clique := range cliques {
 		if _, ok := places[clique]; !ok {

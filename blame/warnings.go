@@ -41,14 +41,17 @@ func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 
 func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 	if !a.run.Traced && len(a.workers) > 1 {
-		return warn("no_traces", "without traces, an imbalance that moves between workers is not seen, nor who holds a lock, "+
-			"and work done in turn looks like communication or overhead; measure and merge without --no-traces")
+		return warn("no_traces",
+			"without traces, an imbalance that moves between workers is not seen, nor who holds a lock, "+
+				"and work done in turn looks like communication or overhead; measure and merge without --no-traces")
 	}
 	const notable = 0.05
 	for _, v := range verdicts {
 		if v.unaligned > notable*a.measured {
-			return warn("unaligned_samples", "%s of waits were briefer than a sample, and workers were not sampled at the same instants, "+
-				"so an imbalance that moves between them could hide there; a higher rate (`run --rate`) would show it", textfmt.Seconds(v.unaligned))
+			return warn("unaligned_samples",
+				"%s of waits were briefer than a sample, and workers were not sampled at the same instants, "+
+					"so an imbalance that moves between them could hide there; "+
+					"a higher rate (`run --rate`) would show it", textfmt.Seconds(v.unaligned))
 		}
 	}
 	return nil
@@ -80,8 +83,10 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 		}
 		for _, w := range workers {
 			if cpus := a.workers[w].CPUs; len(sharing[cpus]) > 1 && !strings.ContainsAny(cpus, ",-") {
-				return warn(code, "%s are pinned to one core (core %s on %s), and %s; check the binding: --bind-to and --map-by ...:PE=N "+
-					"for mpirun, --cpus-per-task for srun, OMP_PLACES or taskset", a.words(sharing[cpus]), cpus, a.workers[w].Host, effect)
+				return warn(code, "%s are pinned to one core (core %s on %s), and %s; check the binding: "+
+					"--bind-to and --map-by ...:PE=N "+
+					"for mpirun, --cpus-per-task for srun, OMP_PLACES or taskset", a.words(sharing[cpus]), cpus,
+					a.workers[w].Host, effect)
 			}
 		}
 		if len(cores) > 0 && len(workers) > len(cores) {
@@ -91,7 +96,8 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 	}
 	if len(queued) > 0 {
 		return warn(code, "%s could have run but had no core for up to %s of the time, and %s; "+
-			"check the binding, other programs on the host, and a container's CPU limit", a.words(queued), textfmt.Percent(min(most, 1)), effect)
+			"check the binding, other programs on the host, and a container's CPU limit", a.words(queued),
+			textfmt.Percent(min(most, 1)), effect)
 	}
 	return nil
 }

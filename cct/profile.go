@@ -134,7 +134,8 @@ func (p *Profile) validateThread(t *Thread) error {
 	if len(t.Costs) != len(t.Nodes)*len(p.Metrics) {
 		return fmt.Errorf("has %d costs for %d nodes", len(t.Costs), len(t.Nodes))
 	}
-	if t.States != nil && (len(t.States) != len(t.Nodes) || slices.ContainsFunc(t.States, func(s State) bool { return s > NumStates })) {
+	if t.States != nil &&
+		(len(t.States) != len(t.Nodes) || slices.ContainsFunc(t.States, func(s State) bool { return s > NumStates })) {
 		return errors.New("has states that are unknown or do not fit its nodes")
 	}
 	for _, id := range t.Nodes {

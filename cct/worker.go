@@ -112,7 +112,8 @@ func (r *Run) Validate() error {
 		if w.Rank < 0 || w.Thread < 0 || w.End < w.Start {
 			return fmt.Errorf("%v has a negative number or lifetime", w)
 		}
-		if before := r.Workers[max(i-1, 0)]; i > 0 && cmp.Or(cmp.Compare(before.Rank, w.Rank), cmp.Compare(before.Thread, w.Thread)) >= 0 {
+		before := r.Workers[max(i-1, 0)]
+		if i > 0 && cmp.Or(cmp.Compare(before.Rank, w.Rank), cmp.Compare(before.Thread, w.Thread)) >= 0 {
 			return fmt.Errorf("%v is out of order", w)
 		}
 	}

@@ -22,7 +22,8 @@ type census struct {
 
 func hashFrame(f cct.Frame) uint64 {
 	h := fnv.New64a()
-	_, _ = h.Write(codec.Append(nil, int(f.Kind), f.Name, f.Symbol, f.Module, f.Source.File, f.Source.Line, f.Call.File, f.Call.Line))
+	_, _ = h.Write(codec.Append(nil, int(f.Kind), f.Name, f.Symbol, f.Module, f.Source.File, f.Source.Line,
+		f.Call.File, f.Call.Line))
 	return h.Sum64()
 }
 

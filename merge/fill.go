@@ -18,7 +18,8 @@ func fill(members []*thread, start, end cct.Time, traced bool) []cct.Span {
 		trimWaits(members, end.Sub(start))
 		return nil
 	}
-	if t := members[0]; len(members) == 1 && t.Start == start && len(t.Trace) > 0 && t.Trace[len(t.Trace)-1].End == end {
+	if t := members[0]; len(members) == 1 && t.Start == start && len(t.Trace) > 0 &&
+		t.Trace[len(t.Trace)-1].End == end {
 		return t.Trace
 	}
 	waiting := make([]*occupant, len(members))

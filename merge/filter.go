@@ -77,12 +77,15 @@ func (p *Part) weigh(width, jobs int) (*weights, *census, error) {
 
 // choose returns what remains of the candidates, and the new id of each.
 func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, table []cct.ContextID) {
-	f, table = filtered{tree: cct.NewTree(), totals: []int64{w.sum(0)[cct.Wall]}}, make([]cct.ContextID, candidates.Len())
+	f = filtered{tree: cct.NewTree(), totals: []int64{w.sum(0)[cct.Wall]}}
+	table = make([]cct.ContextID, candidates.Len())
 	children, frames := candidates.Children(), candidates.Frames()
 	var visit func(parent cct.ContextID, depth int)
 	visit = func(parent cct.ContextID, depth int) {
 		// Inclusive sums shrink down the tree, so what remains is connected.
-		own := slices.DeleteFunc(children[parent], func(id cct.ContextID) bool { return !w.kept[id] && !reaches(w.sum(id), w.sum(0), threshold) })
+		own := slices.DeleteFunc(children[parent], func(id cct.ContextID) bool {
+			return !w.kept[id] && !reaches(w.sum(id), w.sum(0), threshold)
+		})
 		if depth == cct.MaxDepth { // inlined calls and loops can take a legal stack beyond it
 			return
 		}
@@ -90,7 +93,8 @@ func choose(candidates *cct.Tree, w *weights, threshold float64) (f filtered, ta
 			return frames[candidates.FrameID(a)].Compare(frames[candidates.FrameID(b)])
 		})
 		for _, id := range own {
-			table[id], f.totals = f.tree.Child(table[parent], candidates.Frame(id)), append(f.totals, w.sum(id)[cct.Wall])
+			table[id] = f.tree.Child(table[parent], candidates.Frame(id))
+			f.totals = append(f.totals, w.sum(id)[cct.Wall])
 			visit(id, depth+1)
 		}
 	}

@@ -47,7 +47,9 @@ func leaveOutShort(ranks []*rank, size int) []cct.Warning {
 		}
 		w := k.Workers[0].Worker
 		tolerated := time.Duration(shortfall*float64(end.Sub(w.Start))) + 2*k.Period
-		if len(whole) == 0 && !slices.ContainsFunc(k.Warnings, func(w cct.Warning) bool { return w.Code == truncated }) {
+		if len(whole) == 0 && !slices.ContainsFunc(k.Warnings, func(w cct.Warning) bool {
+			return w.Code == truncated
+		}) {
 			tolerated += unwritten // the job was killed as a whole
 		}
 		if end.Sub(w.End) > tolerated {
@@ -81,7 +83,8 @@ func missingRanks(ranks []*rank, size int) []cct.Warning {
 	}
 	return []cct.Warning{{Code: "missing_ranks", Message: fmt.Sprintf(
 		"there is no data for %s of %d, so the figures describe the others alone; "+
-			"check that all hosts can read and write the measurement folder", textfmt.Numbers("rank", missing, size), size)}}
+			"check that all hosts can read and write the measurement folder",
+		textfmt.Numbers("rank", missing, size), size)}}
 }
 
 func cutRanks(ranks []*rank, size int) []cct.Warning {

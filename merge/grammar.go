@@ -61,8 +61,9 @@ type link struct {
 
 func newGrammar(tree *cct.Tree, o Options) *grammar {
 	return &grammar{tree: tree, symbolizer: o.Symbolizer, classifier: o.Classifier, suffixes: cct.NewTree(),
-		longer: map[link]cct.ContextID{}, named: map[cct.FrameID]*cct.Location{}, tipIDs: map[tip]tipID{}, steps: map[step]outcome{},
-		tips: []tip{{location: &cct.Location{}}}, states: []cct.State{cct.NumStates}, leaves: make([]cct.FrameID, 1)}
+		longer: map[link]cct.ContextID{}, named: map[cct.FrameID]*cct.Location{}, tipIDs: map[tip]tipID{},
+		steps: map[step]outcome{}, tips: []tip{{location: &cct.Location{}}}, states: []cct.State{cct.NumStates},
+		leaves: make([]cct.FrameID, 1)}
 }
 
 // follow takes the step to a node of a profile, and returns the frames that it adds.
@@ -125,7 +126,8 @@ func (g *grammar) extend(from tip, location *cct.Location) tip {
 		return g.enterRegion(from)
 	}
 	if from.region { // the address of the body, which is as good as called from here
-		return tip{location: &cct.Location{Position: from.location.Position, Callee: &location.Frames[0]}, suffix: from.suffix}
+		return tip{location: &cct.Location{Position: from.location.Position, Callee: &location.Frames[0]},
+			suffix: from.suffix}
 	}
 	if callee := from.location.Callee; callee != nil && !answers(location, *callee) {
 		from = g.enterCallee(from)
@@ -155,7 +157,8 @@ func answers(location *cct.Location, callee cct.Frame) bool {
 // enterCallee restores a function that left the stack by a tail call.
 func (g *grammar) enterCallee(from tip) tip {
 	callee := *from.location.Callee
-	if name, ok := strings.CutPrefix(callee.Name, "__wrap_"); ok { // in a static program the agent's stand-in has this name
+	if name, ok := strings.CutPrefix(callee.Name, "__wrap_"); ok {
+		// in a static program the agent's stand-in has this name
 		callee = cct.Frame{Kind: cct.Function, Name: name, Symbol: name}
 	}
 	callee.Call = from.location.Position

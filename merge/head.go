@@ -49,7 +49,8 @@ func (p *Part) WriteValues(w io.Writer) error {
 
 // Head encodes all of the part but its values.
 func (p *Part) Head() []byte {
-	head := codec.Append(nil, p.ValuesSize(), math.Float64bits(p.threshold), codec.AppendTree(nil, p.candidates), len(p.segments))
+	head := codec.Append(nil, p.ValuesSize(), math.Float64bits(p.threshold), codec.AppendTree(nil, p.candidates),
+		len(p.segments))
 	starts, end := map[*store]int64{}, int64(0)
 	for _, s := range p.stores {
 		starts[s], end = end, end+s.size

@@ -16,7 +16,8 @@ import (
 const callStep = cct.Named - 1
 
 var (
-	allocatorNames = []string{"malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc", "memalign", "valloc", "pvalloc"}
+	allocatorNames = []string{"malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
+		"memalign", "valloc", "pvalloc"}
 	// Of operator new and new[], and of libraries that are nothing but allocators.
 	allocatorSymbols = []string{"_Znw", "_Zna"}
 	allocatorModules = []string{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"}
@@ -26,7 +27,8 @@ func isAllocator(f *cct.Frame) bool {
 	starts := func(text string, prefixes []string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 	}
-	return slices.Contains(allocatorNames, f.Name) || starts(f.Symbol, allocatorSymbols) || starts(path.Base(f.Module), allocatorModules)
+	return slices.Contains(allocatorNames, f.Name) || starts(f.Symbol, allocatorSymbols) ||
+		starts(path.Base(f.Module), allocatorModules)
 }
 
 // allocation is key for a stack that called an allocator. Its context is the line of that call.
@@ -43,7 +45,8 @@ func (n *namer) allocation(p *cct.Profile, node cct.ContextID) metrics.Key {
 	s := step{from: at.tip, module: callStep}
 	if _, ok := n.steps[s]; !ok {
 		n.steps[s] = outcome{to: tipID(len(n.tips))}
-		n.tips = append(n.tips, tip{location: &cct.Location{Position: location.Position}, suffix: n.tips[at.tip].suffix})
+		n.tips = append(n.tips,
+			tip{location: &cct.Location{Position: location.Position}, suffix: n.tips[at.tip].suffix})
 		n.states, n.leaves = append(n.states, cct.NumStates), append(n.leaves, 0)
 	}
 	at.tip = n.steps[s].to
@@ -84,7 +87,8 @@ func (j *job) addHeaps(p *cct.Profile, threads []*thread, slots [][]*thread, hel
 			}
 			owners[use.Thread].row.Add(key, values...)
 			peak.Add(key, use.Sums[cct.AtPeak].Bytes)
-			if use.Sums[cct.Live].Bytes > 0 { // a leak matters however small, and a runtime's block must not pass for its caller's
+			if use.Sums[cct.Live].Bytes > 0 {
+				// a leak matters however small, and a runtime's block must not pass for its caller's
 				j.tally.keepPath(key.Context)
 			}
 		}

@@ -71,7 +71,8 @@ func (j *job) add(source Source) error {
 func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed bool) error {
 	p, err := read()
 	if d, ok := errors.AsType[*Damaged](err); ok && d.Rank >= 0 {
-		j.ranks = append(j.ranks, &rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: asStored(d.Error())}}})
+		j.ranks = append(j.ranks,
+			&rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: asStored(d.Error())}}})
 		return nil
 	}
 	if err != nil {
@@ -83,8 +84,11 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	if err := p.Validate(); err != nil {
 		return fmt.Errorf("the profile of rank %d is invalid: %w", p.Rank, err)
 	}
-	if j.options.Symbolizer == nil && slices.ContainsFunc(p.Nodes[1:], func(n cct.Node) bool { return n.Module != cct.Named }) {
-		return fmt.Errorf("the profile of rank %d holds addresses; give a symbolizer, such as structure.NewResolver returns", p.Rank)
+	if j.options.Symbolizer == nil && slices.ContainsFunc(p.Nodes[1:], func(n cct.Node) bool {
+		return n.Module != cct.Named
+	}) {
+		return fmt.Errorf("the profile of rank %d holds addresses; give a symbolizer, "+
+			"such as structure.NewResolver returns", p.Rank)
 	}
 	r := j.describe(p)
 	j.tally.width = cmp.Or(j.tally.width, len(p.Metrics))
@@ -126,7 +130,8 @@ func (j *job) storeRank(r *rank, p *cct.Profile, slots [][]*thread, helpers []*t
 			number = members[0].Number
 		}
 		worker := cct.Worker{Rank: p.Rank, Thread: number, Host: p.Host, Start: start, End: end}
-		s, err := j.store(worker, members, p, fill(members, start, end, p.Traced && (len(members) > 1 || !j.options.NoTraces)))
+		s, err := j.store(worker, members, p,
+			fill(members, start, end, p.Traced && (len(members) > 1 || !j.options.NoTraces)))
 		if err != nil {
 			return err
 		}
@@ -153,7 +158,8 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 	j.keys, j.rowKeys = append(j.keys[:0], make([]metrics.Key, len(p.Nodes))...), j.rowKeys[:0]
 	partial := make([]bool, len(p.Nodes))
 	for i, node := range p.Nodes[1:] {
-		partial[i+1] = partial[node.Parent] || node.Module == cct.Named && p.Frames[node.Address.Value].Name == cct.PartialStack
+		partial[i+1] = partial[node.Parent] ||
+			node.Module == cct.Named && p.Frames[node.Address.Value].Name == cct.PartialStack
 	}
 	threads, keys := make([]*thread, len(p.Threads)), j.keys
 	for i := range p.Threads {

@@ -144,7 +144,8 @@ func TestAnyMetricKeepsAContext(t *testing.T) {
 	r.Metrics = append(r.Metrics, cct.Metric{Name: "misses", Unit: cct.Count})
 	thread := r.Process(0).Do(1000, "main").Do(1, "main;trifle").Do(1, "main;scatter")
 	thread.Costs[len(thread.Costs)-1] = 1000
-	assert.Equal(t, []ticks{{"main": 1001, "main;scatter": 1}}, tp.Ticks(t, tp.Merge(t, merge.Options{Threshold: 0.1}, r)))
+	assert.Equal(t, []ticks{{"main": 1001, "main;scatter": 1}},
+		tp.Ticks(t, tp.Merge(t, merge.Options{Threshold: 0.1}, r)))
 }
 
 func TestRunDescribesTheRanks(t *testing.T) {
@@ -154,7 +155,8 @@ func TestRunDescribesTheRanks(t *testing.T) {
 	ranks[0].Lost, ranks[1].Lost = map[string]int64{"bad_stack": 1}, map[string]int64{"bad_stack": 7}
 	var done atomic.Int64
 	run := tp.Merge(t, merge.Options{Progress: func() { done.Add(1) }}, ranks...).Run()
-	assert.Equal(t, cct.Worker{Rank: 1, Host: "node", CPUs: "0-3", Start: tp.At(5), End: tp.At(105), Queued: 12}, run.Workers[1])
+	assert.Equal(t, cct.Worker{Rank: 1, Host: "node", CPUs: "0-3", Start: tp.At(5), End: tp.At(105), Queued: 12},
+		run.Workers[1])
 	assert.Equal(t, cct.Quality{Samples: 200, Partial: 7, Lost: map[string]int64{"bad_stack": 8}}, run.Quality)
 	assert.Equal(t, []cct.Warning{}, run.Warnings)
 	assert.True(t, run.Traced)
@@ -222,7 +224,8 @@ func TestRefusals(t *testing.T) {
 
 	sources, o := tp.Inputs(merge.Options{}, working(0))
 	unreadable := errors.New("unreadable")
-	_, err := merge.Merge(t.Context(), append(sources, sourceFunc(func() (*cct.Profile, error) { return nil, unreadable })), o)
+	_, err := merge.Merge(t.Context(),
+		append(sources, sourceFunc(func() (*cct.Profile, error) { return nil, unreadable })), o)
 	assert.ErrorIs(t, err, unreadable)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -244,7 +247,8 @@ func TestThreadsMayShareOneArrayOfCosts(t *testing.T) {
 		p.Threads[i].Costs = shared[3*i:]
 	}
 	_, o := tp.Inputs(merge.Options{})
-	result, err := merge.Merge(t.Context(), []merge.Source{sourceFunc(func() (*cct.Profile, error) { return p, nil })}, o)
+	result, err := merge.Merge(t.Context(),
+		[]merge.Source{sourceFunc(func() (*cct.Profile, error) { return p, nil })}, o)
 	require.NoError(t, err)
 	defer result.Close()
 	assert.Equal(t, []ticks{{"first": 40, "second": 60}, {"beside": 100}}, tp.Ticks(t, result))

@@ -48,17 +48,22 @@ func TestNamesOfStacks(t *testing.T) {
 		want  string
 		stack []*cct.Location
 	}{
-		"plain call":          {"main;f", []*cct.Location{in("main", local("f")), in("f", nil)}},
-		"tail call":           {"main;f;g", []*cct.Location{in("main", local("f")), in("g", nil)}},
-		"import by an alias":  {"main;PMPI_Send", []*cct.Location{in("main", imported("MPI_Send")), in("PMPI_Send", nil, "MPI_Send")}},
-		"import in its stub":  {"main;exp@plt", []*cct.Location{in("main", imported("exp")), in("exp@plt", nil)}},
-		"import by tail call": {"main;free;int_free", []*cct.Location{in("main", imported("free")), in("int_free", nil)}},
-		"in a wrapper":        {"main;pthread_create", []*cct.Location{in("main", imported("pthread_create"))}},
+		"plain call": {"main;f", []*cct.Location{in("main", local("f")), in("f", nil)}},
+		"tail call":  {"main;f;g", []*cct.Location{in("main", local("f")), in("g", nil)}},
+		"import by an alias": {"main;PMPI_Send",
+			[]*cct.Location{in("main", imported("MPI_Send")), in("PMPI_Send", nil, "MPI_Send")}},
+		"import in its stub": {"main;exp@plt", []*cct.Location{in("main", imported("exp")), in("exp@plt", nil)}},
+		"import by tail call": {"main;free;int_free",
+			[]*cct.Location{in("main", imported("free")), in("int_free", nil)}},
+		"in a wrapper": {"main;pthread_create", []*cct.Location{in("main", imported("pthread_create"))}},
 
-		"region":                {"main;body;f", []*cct.Location{opener, nil, in("body", nil), in("body", local("f")), in("f", nil)}},
-		"region of libomp":      {"main;body", []*cct.Location{in("main", imported("__kmpc_fork_call")), nil, in("body", nil), in("body", nil)}},
-		"body left the stack":   {"main;body;f", []*cct.Location{opener, nil, in("body", nil), in("f", nil)}},
-		"opener left the stack": {"main;step;body", []*cct.Location{in("main", local("step")), nil, in("body", nil), in("body", nil)}},
+		"region": {"main;body;f",
+			[]*cct.Location{opener, nil, in("body", nil), in("body", local("f")), in("f", nil)}},
+		"region of libomp": {"main;body",
+			[]*cct.Location{in("main", imported("__kmpc_fork_call")), nil, in("body", nil), in("body", nil)}},
+		"body left the stack": {"main;body;f", []*cct.Location{opener, nil, in("body", nil), in("f", nil)}},
+		"opener left the stack": {"main;step;body",
+			[]*cct.Location{in("main", local("step")), nil, in("body", nil), in("body", nil)}},
 		"region with no frames": {"main;body", []*cct.Location{opener, nil, in("body", nil)}},
 	} {
 		assert.Equal(t, c.want, tp.Stack(named(t, c.stack...)), name)

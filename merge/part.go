@@ -34,7 +34,9 @@ func reduce(parts []*Part) *Part {
 func (p *Part) Absorb(o *Part) {
 	p.candidates.Include(o.candidates)
 	p.threshold = max(p.threshold, o.threshold)
-	p.ranks, p.segments, p.stores = append(p.ranks, o.ranks...), append(p.segments, o.segments...), append(p.stores, o.stores...)
+	p.ranks = append(p.ranks, o.ranks...)
+	p.segments = append(p.segments, o.segments...)
+	p.stores = append(p.stores, o.stores...)
 	*o = Part{}
 }
 

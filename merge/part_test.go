@@ -51,7 +51,8 @@ func TestDatabaseIsTheSameForAnySplit(t *testing.T) {
 		}
 		var parts []*merge.Part
 		for _, share := range shares {
-			sources, own := tp.Inputs(merge.Options{Jobs: rapid.IntRange(1, 3).Draw(t, "jobs"), Threshold: thresholds.Draw(t, "guess")}, share...)
+			sources, own := tp.Inputs(merge.Options{Jobs: rapid.IntRange(1, 3).Draw(t, "jobs"),
+				Threshold: thresholds.Draw(t, "guess")}, share...)
 			part, err := merge.InSegments(context.Background(), sources, own, rapid.IntRange(1, 30).Draw(t, "segment"))
 			require.NoError(t, err)
 			parts = append(parts, part)
@@ -106,7 +107,8 @@ func FuzzOpenPart(f *testing.F) {
 	head, values := encoded(f, gathered(f, 2, working(0), single(1, tp.Step{Ticks: 7, Stack: "main;solve"})))
 	f.Add(head[:len(head)-crc32.Size])
 	f.Fuzz(func(t *testing.T, head []byte) {
-		head = binary.LittleEndian.AppendUint32(slices.Clone(head), crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
+		head = binary.LittleEndian.AppendUint32(slices.Clone(head),
+			crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
 		part, err := merge.OpenPart("part", head, bytes.NewReader(values))
 		if err != nil {
 			return
@@ -126,7 +128,9 @@ func FuzzOpenPart(f *testing.F) {
 }
 
 func TestADamagedSourceIsNamedAndSkipped(t *testing.T) {
-	bad := sourceFunc(func() (*cct.Profile, error) { return nil, &merge.Damaged{Rank: 1, Err: errors.New("b.prof is cut")} })
+	bad := sourceFunc(func() (*cct.Profile, error) {
+		return nil, &merge.Damaged{Rank: 1, Err: errors.New("b.prof is cut")}
+	})
 	sources, o := tp.Inputs(merge.Options{}, working(0))
 	result, err := merge.Merge(t.Context(), append(sources, bad), o)
 	require.NoError(t, err)
@@ -243,7 +247,9 @@ func TestAHeadWithALogbookAndNoSegmentIsRefused(t *testing.T) {
 
 func TestNamesThatAreNoUTF8DoNotDependOnTheSplit(t *testing.T) {
 	r := working(0)
-	r.Program, r.Host, r.Warnings = "caf\xe9", "n\xf6de", []cct.Warning{{Code: "truncated", Message: "caf\xe9.prof is cut"}}
+	r.Program = "caf\xe9"
+	r.Host = "n\xf6de"
+	r.Warnings = []cct.Warning{{Code: "truncated", Message: "caf\xe9.prof is cut"}}
 	head, values := encoded(t, gathered(t, 1, r))
 	part, err := merge.OpenPart("part", head, bytes.NewReader(values))
 	require.NoError(t, err)

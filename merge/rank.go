@@ -30,7 +30,8 @@ type stored struct {
 	Pieces []extent `json:"-"`
 }
 
-// asStored returns text that JSON leaves as it is, so that a rank is the same whether or not it has travelled in a head.
+// asStored returns text that JSON leaves as it is, so that a rank is the same whether or not it has travelled in a
+// head.
 func asStored(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
 
 // all returns the workers, and the helpers if there are any.

@@ -43,7 +43,8 @@ func (p *Part) Finish(o Options) (*Result, error) {
 	}
 	r.run.Quality.DroppedContexts, *p = r.dropped, Part{}
 	if err := r.tree.Validate(); err != nil { // of a part from elsewhere
-		return nil, errors.Join(fmt.Errorf("the merged tree is invalid: %w; merge the measurement again", err), r.Close())
+		return nil, errors.Join(fmt.Errorf("the merged tree is invalid: %w; merge the measurement again", err),
+			r.Close())
 	}
 	return r, nil
 }
@@ -69,11 +70,13 @@ func (r *Result) describe(ranks []*rank, o Options) error {
 		}
 	}
 	if len(r.rows) == 0 {
-		return errors.New("the measurement holds no thread: the program was killed within its first moments; measure a longer run")
+		return errors.New("the measurement holds no thread: the program was killed within its first moments; " +
+			"measure a longer run")
 	}
 	for _, k := range ranks {
 		if k.Helpers != nil {
-			r.run.Helpers, r.rows = append(r.run.Helpers, k.Helpers.Worker), append(r.rows, placed{k.Helpers.Pieces, k.segment})
+			r.run.Helpers, r.rows = append(r.run.Helpers, k.Helpers.Worker),
+				append(r.rows, placed{k.Helpers.Pieces, k.segment})
 		}
 	}
 	return nil
@@ -90,7 +93,8 @@ func compatible(ranks []*rank) (first *rank, err error) {
 			first = k
 		case k.Period != first.Period || !slices.Equal(k.Metrics, first.Metrics):
 			return nil, fmt.Errorf("ranks %d and %d differ in their metrics or their rate (a sample every %v and %v); "+
-				"measure all ranks with the same flags, and a --rate that all hosts can give", first.Rank, k.Rank, first.Period, k.Period)
+				"measure all ranks with the same flags, and a --rate that all hosts can give", first.Rank, k.Rank,
+				first.Period, k.Period)
 		}
 	}
 	switch {

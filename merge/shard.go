@@ -83,11 +83,13 @@ func agree(a, b *Shard) error {
 	var fault string
 	switch {
 	case a.Reading != b.Reading:
-		fault = fmt.Sprintf("were made with different flags (%s and %s)", cmp.Or(a.Reading, "none"), cmp.Or(b.Reading, "none")) + sameFlags
+		fault = fmt.Sprintf("were made with different flags (%s and %s)", cmp.Or(a.Reading, "none"),
+			cmp.Or(b.Reading, "none")) + sameFlags
 	case a.Run != b.Run && a.Run != "" && b.Run != "":
 		fault = "come from different runs; merge each run by itself, or make all shards again if its files have changed"
 	case a.Count != b.Count:
-		fault = fmt.Sprintf("come from different splits, into %d and %d shards; remove those of the older split", a.Count, b.Count)
+		fault = fmt.Sprintf("come from different splits, into %d and %d shards; remove those of the older split",
+			a.Count, b.Count)
 	case a.NoTraces != b.NoTraces:
 		fault = "differ in --no-traces" + sameFlags
 	case !SameRules(a.Rules, b.Rules):

@@ -64,7 +64,8 @@ func (c *combination) readLabels(paths []string) ([]*file, error) {
 			return nil, err
 		}
 		if a.Index == b.Index {
-			return nil, fmt.Errorf("%s and %s are both shard %d/%d; give each shard once", a.Name, b.Name, a.Index, a.Count)
+			return nil, fmt.Errorf("%s and %s are both shard %d/%d; give each shard once", a.Name, b.Name,
+				a.Index, a.Count)
 		}
 	}
 	return files, nil
@@ -115,7 +116,8 @@ func (c *combination) checkComplete() error {
 	}
 	fault := fmt.Sprintf("there is no partial result for %s (the %d shards are numbered 0 to %d)",
 		textfmt.Numbers("shard", missing, 0), count, count-1)
-	remedy := fmt.Sprintf("make what is missing, as in `hpcimb merge --shard %d/%d`, and merge again", missing[0], count)
+	remedy := fmt.Sprintf("make what is missing, as in `hpcimb merge --shard %d/%d`, and merge again",
+		missing[0], count)
 	if c.strict {
 		return fmt.Errorf("%s; %s", fault, remedy)
 	}

@@ -35,7 +35,8 @@ type header struct {
 const headerSize = len(Magic) + 4 + 3*8 + 4
 
 func (h *header) checksum(label []byte) uint32 {
-	sizes, _ := binary.Append(nil, binary.LittleEndian, []uint64{h.Label, h.Head, h.Values}) // cannot fail for this type
+	// cannot fail for this type
+	sizes, _ := binary.Append(nil, binary.LittleEndian, []uint64{h.Label, h.Head, h.Values})
 	return crc32.Checksum(append(sizes, label...), crc32.MakeTable(crc32.Castagnoli))
 }
 
@@ -94,7 +95,8 @@ func readLabel(name string, r io.ReaderAt, size int64) (*file, error) {
 	case string(h.Magic[:]) != Magic || h.Version == 0 || max(h.Label, h.Head, h.Values) > math.MaxInt64/4:
 		return nil, codec.ErrCorrupt
 	case h.Version > Version:
-		return nil, fmt.Errorf("%w (its format is version %d, and this one reads up to %d)", errNewer, h.Version, Version)
+		return nil, fmt.Errorf("%w (its format is version %d, and this one reads up to %d)", errNewer,
+			h.Version, Version)
 	case h.Label+h.Head+h.Values > rest:
 		return nil, codec.ErrCut
 	case h.Label+h.Head+h.Values < rest:

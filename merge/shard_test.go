@@ -125,7 +125,8 @@ func TestNotesJoinAsInOneProcess(t *testing.T) {
 	shards[2].Notes, shards[2].Run = []merge.Note{note("bad", "app", "c")}, ""
 	whole, err := combine(t, true, save(t, t.TempDir(), shards...)...)
 	require.NoError(t, err)
-	assert.Equal(t, []cct.Warning{{Code: "bad", Message: "c"}, {Code: "stale", Message: "a"}, {Code: "stale", Message: "\xff"}}, whole.Warnings())
+	assert.Equal(t, []cct.Warning{{Code: "bad", Message: "c"}, {Code: "stale", Message: "a"},
+		{Code: "stale", Message: "\xff"}}, whole.Warnings())
 }
 
 func TestShardsMustBelongTogether(t *testing.T) {
@@ -267,7 +268,8 @@ func (f *fabric) run(work func(context.Context, node) error) (rank int, err erro
 	for r := range f.size {
 		all.Go(func() {
 			n := node{f, r}
-			if failed := merge.Together(context.Background(), n, func(ctx context.Context) error { return work(ctx, n) }); failed != nil {
+			failed := merge.Together(context.Background(), n, func(ctx context.Context) error { return work(ctx, n) })
+			if failed != nil {
 				once.Do(func() { rank, err = r, failed; close(f.aborted) })
 			}
 		})
@@ -318,7 +320,10 @@ func TestAStreamTravelsInBoundedMessages(t *testing.T) {
 			if n.rank == 0 {
 				return merge.ReceiveStream(ctx, n, 1, merge.TagValues, &got)
 			}
-			return merge.SendStream(ctx, n, 0, merge.TagValues, func(w io.Writer) error { _, err := w.Write(sent); return err })
+			return merge.SendStream(ctx, n, 0, merge.TagValues, func(w io.Writer) error {
+				_, err := w.Write(sent)
+				return err
+			})
 		})
 		require.NoError(t, err)
 		assert.True(t, bytes.Equal(sent, got.Bytes()))

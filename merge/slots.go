@@ -62,7 +62,9 @@ func (t *thread) describe(tree *cct.Tree) {
 		}
 		// Whoever waits at a barrier is expected to have a share of the work.
 		if key.State == cct.WaitTeam && !t.Main && !t.Team {
-			t.barrier = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool { return f.Name == "pthread_barrier_wait" })
+			t.barrier = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool {
+				return f.Name == "pthread_barrier_wait"
+			})
 			t.Team = t.barrier
 		}
 		switch {
@@ -214,7 +216,8 @@ func findSiblings(threads []*thread) {
 	}
 	for _, t := range threads {
 		for function := range t.functions {
-			t.sibling = t.sibling || function == t.favourite && runners[function] > 1 || function != t.favourite && devotees[function] > 0
+			t.sibling = t.sibling || function == t.favourite && runners[function] > 1 ||
+				function != t.favourite && devotees[function] > 0
 		}
 	}
 }
@@ -232,7 +235,9 @@ func sortByCreation(threads []*thread) {
 
 // numberedSlots takes the threads' word for it, except that few formats know a runtime's service threads.
 func numberedSlots(threads []*thread) (members [][]*thread, helpers []*thread) {
-	for _, t := range slices.SortedStableFunc(slices.Values(threads), func(a, b *thread) int { return cmp.Compare(a.Number, b.Number) }) {
+	for _, t := range slices.SortedStableFunc(slices.Values(threads), func(a, b *thread) int {
+		return cmp.Compare(a.Number, b.Number)
+	}) {
 		switch last := len(members) - 1; {
 		case t.Number < 0 || t.helped > t.busy:
 			helpers = append(helpers, t)

@@ -79,7 +79,8 @@ var shapes = []struct {
 				}
 			}
 		}
-	}, []ticks{{"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600}}, 0},
+	}, []ticks{{"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600},
+		{"run;work": 600, barrier: 600}}, 0},
 
 	{"an idle OpenMP thread", func(r *tp.Rank) {
 		r.Process(0).Do(1000, "main;body").Team = true
@@ -167,7 +168,8 @@ func TestWorkersAreSlots(t *testing.T) {
 }
 
 func TestTenThousandShortThreads(t *testing.T) {
-	for name, spawn := range map[string]func(*tp.Rank, int) *tp.Thread{"threads": (*tp.Rank).Thread, "processes": (*tp.Rank).Process} {
+	for name, spawn := range map[string]func(*tp.Rank, int) *tp.Thread{"threads": (*tp.Rank).Thread,
+		"processes": (*tp.Rank).Process} {
 		withAndWithoutTraces(t, name, func(r *tp.Rank) {
 			r.Process(0).Do(100_000, join)
 			spawn(r, 0).Do(10_000, "driver;prepare").Do(90_000, "driver;waiting:team")
@@ -186,7 +188,8 @@ func TestAnEmptySlotIsAbsentInItsTrace(t *testing.T) {
 	r.Thread(20).Do(50, "run")
 	result := tp.Merge(t, merge.Options{}, r)
 	run := result.Tree().Child(0, tp.Frames("run")[0])
-	assert.Equal(t, []cct.Span{{End: tp.At(20), State: cct.Absent}, {End: tp.At(70), Context: run}, {End: tp.At(100), State: cct.Absent}},
+	assert.Equal(t, []cct.Span{{End: tp.At(20), State: cct.Absent}, {End: tp.At(70), Context: run},
+		{End: tp.At(100), State: cct.Absent}},
 		tp.Trace(t, result, 1))
 }
 
@@ -199,7 +202,8 @@ func TestSlotsLoseNoWorkAndTracesCoverThem(t *testing.T) {
 			require.NoError(t, err)
 			for _, thread := range p.Threads {
 				for i, node := range thread.Nodes {
-					if leaf := p.Frames[p.Nodes[node].Address.Value]; (tp.ByLeaf{}).Classify([]cct.Frame{leaf}, 0) == cct.Working {
+					leaf := p.Frames[p.Nodes[node].Address.Value]
+					if (tp.ByLeaf{}).Classify([]cct.Frame{leaf}, 0) == cct.Working {
 						want += thread.Costs[3*i]
 					}
 				}

@@ -80,7 +80,9 @@ func overlap(a, b []spell) (total time.Duration) {
 		a, b = b, a
 	}
 	if len(a) > 0 {
-		first, _ := slices.BinarySearchFunc(b, a[0].start, func(s spell, at cct.Time) int { return cmp.Compare(s.end, at) })
+		first, _ := slices.BinarySearchFunc(b, a[0].start, func(s spell, at cct.Time) int {
+			return cmp.Compare(s.end, at)
+		})
 		b = b[first:]
 	}
 	for len(a) > 0 && len(b) > 0 {

@@ -145,7 +145,8 @@ func TestSortOrdersKeysOfAnySize(t *testing.T) {
 	testprofile.Check(t, func(t *rapid.T) {
 		row, want := metrics.Row{Width: 1}, map[metrics.Key]int64{}
 		for i, context := range rapid.SliceOf(rapid.Uint32Max(1<<31-2)).Draw(t, "contexts") {
-			key := metrics.Key{Context: cct.ContextID(context), State: cct.State(rapid.IntRange(0, int(cct.NumStates)-1).Draw(t, "state"))}
+			key := metrics.Key{Context: cct.ContextID(context),
+				State: cct.State(rapid.IntRange(0, int(cct.NumStates)-1).Draw(t, "state"))}
 			row.Add(key, int64(i))
 			want[key] += int64(i)
 		}

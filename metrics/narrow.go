@@ -18,7 +18,8 @@ func Narrow(data Data, workers []int, from, to time.Duration) (Data, error) {
 		return data, nil
 	}
 	whole := data.Run()
-	n := &narrowed{Data: data, run: *whole, index: slices.Compact(slices.Sorted(slices.Values(workers))), timed: from != 0 || to != 0}
+	n := &narrowed{Data: data, run: *whole, index: slices.Compact(slices.Sorted(slices.Values(workers))),
+		timed: from != 0 || to != 0}
 	for w := 0; workers == nil && w < len(whole.Workers); w++ {
 		n.index = append(n.index, w)
 	}
@@ -29,7 +30,8 @@ func Narrow(data Data, workers []int, from, to time.Duration) (Data, error) {
 	case n.timed && !whole.Traced:
 		return nil, fmt.Errorf("--from and --to need traces, but %w", whole.NeedTraces())
 	case n.timed && (from < 0 || from >= length || to != 0 && to <= from):
-		return nil, fmt.Errorf("--from and --to leave nothing of a run of %v; give times from its start, the earlier first", length.Round(time.Millisecond))
+		return nil, fmt.Errorf("--from and --to leave nothing of a run of %v; give times from its start, "+
+			"the earlier first", length.Round(time.Millisecond))
 	case to != 0:
 		end = start.Add(min(to, length))
 	}
@@ -40,7 +42,8 @@ func Narrow(data Data, workers []int, from, to time.Duration) (Data, error) {
 		life := max(worker.End.Sub(worker.Start), 1)
 		worker.Start, worker.End = min(max(worker.Start, start), end), max(min(worker.End, end), start)
 		share := float64(worker.End.Sub(worker.Start)) / float64(life)
-		worker.Queued, worker.Waking = time.Duration(share*float64(worker.Queued)), time.Duration(share*float64(worker.Waking))
+		worker.Queued = time.Duration(share * float64(worker.Queued))
+		worker.Waking = time.Duration(share * float64(worker.Waking))
 		n.run.Workers = append(n.run.Workers, worker)
 	}
 	return n, nil

@@ -41,7 +41,8 @@ func NewSummary(contexts, width int) *Summary {
 
 // Moments lists all the tables of moments, in the order of the fields.
 func (s *Summary) Moments() [][]Moments {
-	return [][]Moments{s.Inclusive, s.Exclusive, s.Useful.Inclusive, s.Useful.Exclusive, s.Waiting.Inclusive, s.Waiting.Exclusive}
+	return [][]Moments{s.Inclusive, s.Exclusive, s.Useful.Inclusive, s.Useful.Exclusive, s.Waiting.Inclusive,
+		s.Waiting.Exclusive}
 }
 
 // Summarise returns the statistics of any data: those that it has stored, or
@@ -103,7 +104,8 @@ func NewSummariser(data Data, jobs int) *Summariser {
 	s := &Summariser{free: make(chan *partial, jobs), totals: NewTable(workers, width)}
 	only := onlyChildren(tree)
 	for range jobs {
-		s.free <- &partial{Summary: NewSummary(tree.Len(), width), sums: NewInclusive(tree, width+parts), same: slices.Clone(only)}
+		s.free <- &partial{Summary: NewSummary(tree.Len(), width), sums: NewInclusive(tree, width+parts),
+			same: slices.Clone(only)}
 	}
 	return s
 }

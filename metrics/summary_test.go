@@ -53,11 +53,19 @@ func TestSummaryHoldsTheMomentsOfEachContext(t *testing.T) {
 					for m, sum := range sumWhere(row, func(k metrics.Key) bool { return in(k.Context) }) {
 						all[2*int(id)+m].Add(w, sum)
 					}
-					useful[id].Add(w, sumWhere(row, func(k metrics.Key) bool { return in(k.Context) && k.State.Useful() })[cct.Wall])
-					waiting[id].Add(w, sumWhere(row, func(k metrics.Key) bool { return in(k.Context) && k.State.Activity() == cct.Waiting })[cct.Wall])
+					useful[id].Add(w, sumWhere(row, func(k metrics.Key) bool {
+						return in(k.Context) && k.State.Useful()
+					})[cct.Wall])
+					waiting[id].Add(w, sumWhere(row, func(k metrics.Key) bool {
+						return in(k.Context) && k.State.Activity() == cct.Waiting
+					})[cct.Wall])
 				}
-				add(want.Inclusive, want.Useful.Inclusive, want.Waiting.Inclusive, func(c cct.ContextID) bool { return d.tree.Contains(id, c) })
-				add(want.Exclusive, want.Useful.Exclusive, want.Waiting.Exclusive, func(c cct.ContextID) bool { return c == id })
+				add(want.Inclusive, want.Useful.Inclusive, want.Waiting.Inclusive, func(c cct.ContextID) bool {
+					return d.tree.Contains(id, c)
+				})
+				add(want.Exclusive, want.Useful.Exclusive, want.Waiting.Exclusive, func(c cct.ContextID) bool {
+					return c == id
+				})
 			}
 		}
 		got, err := metrics.Summarise(d)

@@ -42,7 +42,9 @@ func (b bars) draw(c draw.Canvas) {
 	tops := pileUp(b.Layers)
 	x, y := newWorkerAxis(b.Workers), newValueAxis(b.Unit, tops[len(tops)-1])
 	first := newSpread(Series{Metric: b.Layers[0].Name, Unit: b.Unit, Workers: b.Workers, Values: b.Layers[0].Values})
-	bins := binWorkers(len(b.Workers), len(b.Layers), func(w, i int) float64 { return b.Layers[i].Values[w] }, first.heaviest)
+	bins := binWorkers(len(b.Workers), len(b.Layers), func(w, i int) float64 {
+		return b.Layers[i].Values[w]
+	}, first.heaviest)
 	legend, outliers := swatches(b.Layers), first.outliers()
 	for i, total := 0, floats.Sum(tops[len(tops)-1]); i < len(legend) && total > 0; i++ {
 		legend[i].text += " " + textfmt.Percent(floats.Sum(b.Layers[i].Values)/total)
@@ -51,7 +53,8 @@ func (b bars) draw(c draw.Canvas) {
 		legend = append(legend, diamondEntry(fmt.Sprintf("most %s: %s (%s; the mean is %s)",
 			layerName(b.Layers[0]), nameOf(b.Workers, first.heaviest), y.quantity(first.max), y.quantity(first.mean))))
 	}
-	c = drawHeading(c, b.Title, b.Subtitle, legend, outliers, binNote("bar", bins, b.Workers, "the most unusual of them"))
+	c = drawHeading(c, b.Title, b.Subtitle, legend, outliers,
+		binNote("bar", bins, b.Workers, "the most unusual of them"))
 	f := drawAxes(c, x.axis(), y.vertical(b.Metric))
 	f.drawGrid(y)
 	slot := 1.0
@@ -69,7 +72,8 @@ func (b bars) draw(c draw.Canvas) {
 		for _, bin := range bins {
 			left, right := sides(bin)
 			if top, v := tops[i][bin.shown], b.Layers[i].Values[bin.shown]; v > 0 {
-				path = append(path, vg.Rectangle{Min: vg.Point{X: left, Y: f.y(top - v)}, Max: vg.Point{X: right, Y: f.y(top)}}.Path()...)
+				path = append(path, vg.Rectangle{Min: vg.Point{X: left, Y: f.y(top - v)},
+					Max: vg.Point{X: right, Y: f.y(top)}}.Path()...)
 			}
 		}
 		f.SetColor(colourOf(b.Layers, i))
@@ -77,7 +81,8 @@ func (b bars) draw(c draw.Canvas) {
 	}
 	for _, bin := range bins {
 		if left, right := sides(bin); len(first.heaviest) > 0 && first.Values[bin.shown] == first.max {
-			f.DrawGlyphNoClip(diamond(keyHeight/2), vg.Point{X: (left + right) / 2, Y: f.y(tops[len(tops)-1][bin.shown]) + keyHeight*3/4})
+			f.DrawGlyphNoClip(diamond(keyHeight/2),
+				vg.Point{X: (left + right) / 2, Y: f.y(tops[len(tops)-1][bin.shown]) + keyHeight*3/4})
 		}
 	}
 }

@@ -29,7 +29,8 @@ type Chart struct {
 func Areas(w io.Writer, format string, ch Chart) error {
 	err := validateLayers(ch.Layers, len(ch.X), stackable)
 	switch {
-	case len(ch.X) < 2 || slices.ContainsFunc(ch.X, absurd) || !slices.IsSorted(ch.X) || !isRange(ch.X[0], ch.X[len(ch.X)-1]):
+	case len(ch.X) < 2 || slices.ContainsFunc(ch.X, absurd) || !slices.IsSorted(ch.X) ||
+		!isRange(ch.X[0], ch.X[len(ch.X)-1]):
 		err = errors.New("the values of X do not rise")
 	case absurd(ch.Level):
 		err = fmt.Errorf("the level is %v", ch.Level)
@@ -60,7 +61,8 @@ func (ch chart) draw(c draw.Canvas) {
 	first, last := ch.X[0], ch.X[len(ch.X)-1]
 	y := newValueAxis(ch.Unit, all)
 	y.max -= (y.max - y.min) * headroom / 2 // no name is written above the data
-	f := drawAxes(drawHeading(c, ch.Title, ch.Subtitle, legend, ch.Note), newRange(ch.XUnit, first, last).horizontal(ch.XName), y.vertical(ch.Metric))
+	f := drawAxes(drawHeading(c, ch.Title, ch.Subtitle, legend, ch.Note),
+		newRange(ch.XUnit, first, last).horizontal(ch.XName), y.vertical(ch.Metric))
 	f.drawGrid(y)
 	for i, values := range slices.Backward(heights) { // each band covers the foot of the one above, so no seam shows
 		points := make([]vg.Point, len(values))

@@ -80,7 +80,8 @@ func (d Diagram) validate() error {
 			return fmt.Errorf("the group %q lacks a colour, a form or a panel", g.Name)
 		}
 		y := d.Y[g.Panel]
-		if i := slices.IndexFunc(g.Shapes, func(s Shape) bool { return !d.X.holds(s.X0, s.X1) || !y.holds(s.Y0, s.Y1) }); i >= 0 {
+		i := slices.IndexFunc(g.Shapes, func(s Shape) bool { return !d.X.holds(s.X0, s.X1) || !y.holds(s.Y0, s.Y1) })
+		if i >= 0 {
 			return fmt.Errorf("the shape %v of the group %q lies outside the axes", g.Shapes[i], g.Name)
 		}
 		if g.Name != "" {
@@ -128,7 +129,8 @@ func (a Axis) upright(length vg.Length) (name string, ticks plot.ConstantTicks) 
 	}
 	for i := 0; i < len(a.Rows); i += stride {
 		if a.Rows[i] != "" {
-			ticks = append(ticks, plot.Tick{Value: float64(i) + 0.5, Label: fit(regular(smallSize, ink), a.Rows[i], pageWidth/4)})
+			ticks = append(ticks,
+				plot.Tick{Value: float64(i) + 0.5, Label: fit(regular(smallSize, ink), a.Rows[i], pageWidth/4)})
 		}
 	}
 	return a.Name, ticks

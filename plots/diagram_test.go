@@ -19,7 +19,8 @@ func crowded(rows int, name string) Diagram {
 	for form := range Mark + 1 {
 		g := Group{Name: name, Colour: blue, Form: form}
 		for row := range rows {
-			g.Shapes = append(g.Shapes, Shape{2.6, float64(row) + 0.1, d.X.Max, float64(row) + 0.9, fmt.Sprint(name, row)})
+			g.Shapes = append(g.Shapes,
+				Shape{2.6, float64(row) + 0.1, d.X.Max, float64(row) + 0.9, fmt.Sprint(name, row)})
 		}
 		d.Groups = append(d.Groups, g)
 	}

@@ -62,6 +62,7 @@ func fill(c draw.Canvas, colour color.Color, area vg.Rectangle) {
 
 // writeOnWhite writes text that no line strikes through.
 func writeOnWhite(c draw.Canvas, style text.Style, at vg.Point, line string) {
-	fill(c, white, vg.Rectangle{Min: at.Sub(vg.Point{X: 1, Y: 2}), Max: at.Add(vg.Point{X: style.Width(line) + 1, Y: style.Font.Size - 1})})
+	fill(c, white, vg.Rectangle{Min: at.Sub(vg.Point{X: 1, Y: 2}),
+		Max: at.Add(vg.Point{X: style.Width(line) + 1, Y: style.Font.Size - 1})})
 	write(c, style, at, line)
 }

@@ -78,7 +78,8 @@ func (h *histogram) draw(c draw.Canvas) {
 	bars := make([]vg.Rectangle, len(h.counts))
 	for i, n := range h.counts {
 		if left := h.x.min + float64(i)*h.width; n > 0 {
-			bars[i] = vg.Rectangle{Min: f.at(left, 0).Add(vg.Point{X: 0.5}), Max: vg.Point{X: f.x(left+h.width) - 0.5, Y: max(f.y(n), f.y(0)+minBar)}}
+			bars[i] = vg.Rectangle{Min: f.at(left, 0).Add(vg.Point{X: 0.5}),
+				Max: vg.Point{X: f.x(left+h.width) - 0.5, Y: max(f.y(n), f.y(0)+minBar)}}
 			fill(f.Canvas, lightBlue, bars[i])
 		}
 	}

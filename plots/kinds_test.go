@@ -46,7 +46,8 @@ func TestEveryKindIsClearAtEverySize(t *testing.T) {
 					checkLayout(t, newTimeline(someLanes(size[0], size[1], 8, name)))
 				}
 				checkLayout(t, bars{Stack: Stack{name, name, name, "s", l.Workers, noisy(7, len(l.Workers), name)}})
-				c := Chart{name, name, name, name, "", name, "s", []float64{0, 450, 900}, noisy(7, 3, name), float64(len(l.Workers)), name}
+				c := Chart{name, name, name, name, "", name, "s", []float64{0, 450, 900}, noisy(7, 3, name),
+					float64(len(l.Workers)), name}
 				checkLayout(t, chart{Chart: c})
 			})
 		}
@@ -56,7 +57,8 @@ func TestEveryKindIsClearAtEverySize(t *testing.T) {
 func TestOutliersAreNamed(t *testing.T) {
 	s := series(8192, 1, 99, 100, 101)
 	s.Values[17], s.Values[4000], s.Values[5000] = 150, 160, 3
-	const want = "Far more work time than the rest: ranks 17 and 4000. Far less work time than the rest: rank 5000 on n156."
+	const want = "Far more work time than the rest: ranks 17 and 4000. Far less work time than the rest: " +
+		"rank 5000 on n156."
 	for _, f := range []figure{newScatter(s), newSorted(s), newHistogram(s)} {
 		assert.Contains(t, checkLayout(t, f).texts, want)
 	}

@@ -117,7 +117,8 @@ func (l lanes) drawWith(c draw.Canvas, legend []entry, free vg.Length, paint fun
 	if len(l.Marked) > 0 {
 		legend = append(legend, diamondEntry(l.MarkedName))
 	}
-	c = drawHeading(c, l.Title, l.Subtitle, legend, l.Note, binNote("row", l.rows, l.Workers, "the most unusual and any outlying cells of the others"))
+	c = drawHeading(c, l.Title, l.Subtitle, legend, l.Note,
+		binNote("row", l.rows, l.Workers, "the most unusual and any outlying cells of the others"))
 	c.Max.X -= margin + free
 	c.Max.Y -= lineGap / 2 // a number may stand at the very top
 	f := drawAxes(c, newRange("s", l.From, l.To).horizontal("time"), l.axis())
@@ -167,9 +168,12 @@ func (l lanes) drawMarks(f frame) {
 	for _, w := range l.Marked {
 		at := vg.Point{X: f.Max.X + keyHeight*3/4, Y: f.y(l.centre(w))}
 		f.DrawGlyphNoClip(diamond(keyHeight*3/8), at)
-		if !slices.ContainsFunc(named, func(y vg.Length) bool { return math.Abs(float64(y-at.Y)) < float64(smallSize) }) {
+		if !slices.ContainsFunc(named, func(y vg.Length) bool {
+			return math.Abs(float64(y-at.Y)) < float64(smallSize)
+		}) {
 			named = append(named, at.Y)
-			write(f.Canvas, bold(smallSize, darkRed), at.Add(vg.Point{X: keyHeight * 3 / 4, Y: -0.35 * smallSize}), l.names.short(l.Workers[w]))
+			write(f.Canvas, bold(smallSize, darkRed), at.Add(vg.Point{X: keyHeight * 3 / 4, Y: -0.35 * smallSize}),
+				l.names.short(l.Workers[w]))
 		}
 	}
 }

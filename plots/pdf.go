@@ -68,7 +68,8 @@ func (c *pdfCanvas) SetColor(colour color.Color) {
 		colour = color.Black
 	}
 	r, g, b, _ := colour.RGBA()
-	shares := fmt.Sprintf("%.3f %.3f %.3f", float64(r)/math.MaxUint16, float64(g)/math.MaxUint16, float64(b)/math.MaxUint16)
+	shares := fmt.Sprintf("%.3f %.3f %.3f", float64(r)/math.MaxUint16, float64(g)/math.MaxUint16,
+		float64(b)/math.MaxUint16)
 	c.op("%s rg %s RG", shares, shares)
 }
 
@@ -151,7 +152,8 @@ func (c *pdfCanvas) DrawImage(area vg.Rectangle, img image.Image) {
 	c.images++
 	name, options := strconv.Itoa(c.images), fpdf.ImageOptions{ImageType: "png"}
 	c.doc.RegisterImageOptionsReader(name, options, &file)
-	c.doc.ImageOptions(name, area.Min.X.Points(), (c.height - area.Max.Y).Points(), area.Size().X.Points(), area.Size().Y.Points(), false, options, 0, "")
+	c.doc.ImageOptions(name, area.Min.X.Points(), (c.height - area.Max.Y).Points(), area.Size().X.Points(),
+		area.Size().Y.Points(), false, options, 0, "")
 }
 
 func (c *pdfCanvas) WriteTo(w io.Writer) (int64, error) {

@@ -81,7 +81,8 @@ func pixels(length vg.Length) int { return int(math.Round(length.Dots(pngDPI))) 
 // newImage returns an image to fill an area. It has the resolution of print, so
 // that no reader of an SVG or a PDF smears its cells when enlarging them.
 func newImage(area vg.Rectangle, colours color.Palette) *image.Paletted {
-	return image.NewPaletted(image.Rect(0, 0, pixels(area.Max.X)-pixels(area.Min.X), pixels(area.Max.Y)-pixels(area.Min.Y)), colours)
+	return image.NewPaletted(image.Rect(0, 0, pixels(area.Max.X)-pixels(area.Min.X),
+		pixels(area.Max.Y)-pixels(area.Min.Y)), colours)
 }
 
 // svgCanvas draws text as outlines, since only browsers honour a font inside an
@@ -103,7 +104,8 @@ func (c svgCanvas) WriteTo(w io.Writer) (int64, error) {
 	// vgsvg has no transparent text. It escapes "<" in content, so only tags match.
 	// It also calls its PNG images JPEG.
 	n, err := io.WriteString(w, strings.NewReplacer("<text ", `<text fill-opacity="0" `,
-		`href="data:image/jpg;`, `href="data:image/png;`, "<image ", `<image preserveAspectRatio="none" `).Replace(svg.String()))
+		`href="data:image/jpg;`, `href="data:image/png;`, "<image ", `<image preserveAspectRatio="none" `).
+		Replace(svg.String()))
 	return int64(n), err
 }
 

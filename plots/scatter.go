@@ -103,7 +103,8 @@ func newSorted(s Series) *scatter {
 func (s *scatter) draw(c draw.Canvas) {
 	key := dot(len(s.Values))
 	key.Radius = keyHeight / 2.5
-	c = drawHeading(c, s.Title, s.Subtitle, s.legend(func(c draw.Canvas) { c.DrawGlyph(key, c.Center()) }, len(s.heaviest) > 1), s.outliers())
+	c = drawHeading(c, s.Title, s.Subtitle,
+		s.legend(func(c draw.Canvas) { c.DrawGlyph(key, c.Center()) }, len(s.heaviest) > 1), s.outliers())
 	f := drawAxes(c, s.x, s.y.vertical(s.Metric))
 	at := func(i int) vg.Point { return f.at(s.places[i], s.Values[i]) }
 	mean := f.y(s.mean)
@@ -164,7 +165,9 @@ func drawDots(c draw.Canvas, style draw.GlyphStyle, dots []vg.Point) {
 		return
 	}
 	column := func(p vg.Point) int { return int(p.X / r) }
-	slices.SortFunc(dots, func(a, b vg.Point) int { return cmp.Or(cmp.Compare(column(a), column(b)), cmp.Compare(a.Y, b.Y)) })
+	slices.SortFunc(dots, func(a, b vg.Point) int {
+		return cmp.Or(cmp.Compare(column(a), column(b)), cmp.Compare(a.Y, b.Y))
+	})
 	var path vg.Path
 	for len(dots) > 0 {
 		n := 1

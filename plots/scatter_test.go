@@ -23,7 +23,8 @@ import (
 func series(ranks, threads int, values ...float64) Series {
 	s := Series{Title: "solve", Subtitle: "main > solve", Metric: "work time", Unit: "s"}
 	for i := range ranks * threads {
-		s.Workers = append(s.Workers, cct.Worker{Rank: i / threads, Thread: i % threads, Host: fmt.Sprint("n", i/threads/32)})
+		s.Workers = append(s.Workers,
+			cct.Worker{Rank: i / threads, Thread: i % threads, Host: fmt.Sprint("n", i/threads/32)})
 		s.Values = append(s.Values, values[i%len(values)])
 	}
 	return s
@@ -90,7 +91,8 @@ func checkLayout(t *testing.T, f figure) *labelCanvas {
 	f.draw(withinMargins(draw.NewCanvas(page, pageWidth, f.height())))
 	for i, box := range page.boxes {
 		text := page.texts[i]
-		assert.True(t, box.Min.X > 0 && box.Min.Y > 0 && box.Max.X < pageWidth && box.Max.Y < f.height(), "%q is clipped", text)
+		assert.True(t, box.Min.X > 0 && box.Min.Y > 0 && box.Max.X < pageWidth && box.Max.Y < f.height(),
+			"%q is clipped", text)
 		for j, other := range page.boxes[:i] {
 			assert.False(t, overlap(box, other), "%q overlaps %q", text, page.texts[j])
 		}
@@ -116,9 +118,12 @@ func TestLabelsAreRightAndClear(t *testing.T) {
 		series Series
 		want   []string
 	}{
-		"one":        {series(1, 1, 1.2), []string{"solve", "main > solve", "1 rank", "mean 1.20 s", "work time (s)", "0"}},
-		"two":        {series(2, 1, 3, 1), []string{"rank 0", "mean 2.00 s", "max 3.00 s", "max − mean = 1.00 s (33% of max)"}},
-		"threads":    {series(1, 4, 0.02, 0.03, 0.01), []string{"4 threads", "thread", "thread 1", "work time (ms)", "max 30.0 ms"}},
+		"one": {series(1, 1, 1.2),
+			[]string{"solve", "main > solve", "1 rank", "mean 1.20 s", "work time (s)", "0"}},
+		"two": {series(2, 1, 3, 1),
+			[]string{"rank 0", "mean 2.00 s", "max 3.00 s", "max − mean = 1.00 s (33% of max)"}},
+		"threads": {series(1, 4, 0.02, 0.03, 0.01),
+			[]string{"4 threads", "thread", "thread 1", "work time (ms)", "max 30.0 ms"}},
 		"64":         {withOutlier(series(64, 1, 5, 6), 63), []string{"rank 63 on n1", "32"}},
 		"hybrid":     {withOutlier(series(27, 3, 5, 6), 52), []string{"27 ranks × 3 threads", "rank 17 thread 1"}},
 		"8,192":      {withOutlier(series(8192, 1, 90, 100), 0), []string{"8,192 ranks", "rank 0 on n0", "4096"}},

@@ -136,8 +136,11 @@ func (l *labeller) beside(mark vg.Point, label string) {
 		{X: -width / 2, Y: clearance}, {X: -width / 2, Y: -clearance - tinySize + 1},
 	} {
 		at := mark.Add(offset)
-		near := vg.Rectangle{Min: at.Sub(vg.Point{X: clearance + 2, Y: clearance + 2}), Max: at.Add(vg.Point{X: width + clearance + 2, Y: tinySize + clearance})}
-		misleads := func(other vg.Point) bool { return other != mark && (&draw.Canvas{Rectangle: near}).Contains(other) }
+		near := vg.Rectangle{Min: at.Sub(vg.Point{X: clearance + 2, Y: clearance + 2}),
+			Max: at.Add(vg.Point{X: width + clearance + 2, Y: tinySize + clearance})}
+		misleads := func(other vg.Point) bool {
+			return other != mark && (&draw.Canvas{Rectangle: near}).Contains(other)
+		}
 		if !slices.ContainsFunc(l.marks, misleads) && l.take(at, width) {
 			writeOnWhite(l.Canvas, style, at, label)
 			return

@@ -18,7 +18,8 @@ type History struct {
 	Title, Subtitle string
 	Notes           []string // optional; small print on how to read the picture
 	From, To        float64  // in seconds; From is the less
-	// Timeline, unless nil, is drawn on top as by [Timeline], without its titles and marks. It has the same From and To.
+	// Timeline, unless nil, is drawn on top as by [Timeline], without its titles and marks. It has the same From and
+	// To.
 	Timeline *Lanes
 	Tracks   []Track // 1 to 24
 }
@@ -67,7 +68,9 @@ func (s History) validate() error {
 			return err
 		}
 		if t.Low != nil || t.High != nil {
-			if err := validateLayers([]Layer{{Name: "low", Values: t.Low}, {Name: "high", Values: t.High}}, columns, allowed); err != nil {
+			err := validateLayers([]Layer{{Name: "low", Values: t.Low}, {Name: "high", Values: t.High}},
+				columns, allowed)
+			if err != nil {
 				return err
 			}
 		}
@@ -117,7 +120,8 @@ func (s history) layOut(c draw.Canvas) vg.Length {
 		t := newTimeline(*s.Timeline)
 		names, style := t.axis(), bold(smallSize, ink)
 		c.Max.Y -= smallSize + lineGap
-		write(c, style, vg.Point{X: c.Min.X, Y: c.Max.Y + lineGap}, fit(style, "activities, by "+names.label, c.Size().X))
+		write(c, style, vg.Point{X: c.Min.X, Y: c.Max.Y + lineGap},
+			fit(style, "activities, by "+names.label, c.Size().X))
 		f := s.frame(&c, lanesHeight, names.min, names.max)
 		t.paint(f)
 		t.drawPath(f)
@@ -151,7 +155,8 @@ func (s history) frame(c *draw.Canvas, height vg.Length, low, high float64) fram
 func (f frame) drawNumbers(ticks plot.ConstantTicks) {
 	style := regular(tinySize, ink)
 	for _, tick := range ticks {
-		write(f.Canvas, style, vg.Point{X: f.Min.X - 4 - style.Width(tick.Label), Y: f.y(tick.Value) - 0.35*tinySize}, tick.Label)
+		write(f.Canvas, style,
+			vg.Point{X: f.Min.X - 4 - style.Width(tick.Label), Y: f.y(tick.Value) - 0.35*tinySize}, tick.Label)
 	}
 }
 

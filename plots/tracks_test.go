@@ -33,6 +33,9 @@ func TestTracksShowBandsGapsAndAbsences(t *testing.T) {
 }
 
 func TestStairsBreakAtGaps(t *testing.T) {
-	f := frame{Canvas: draw.Canvas{Rectangle: vg.Rectangle{Max: vg.Point{X: 4}}}, y: func(v float64) vg.Length { return vg.Length(v) }}
-	assert.Equal(t, [][]vg.Point{{{X: 0, Y: 7}, {X: 2, Y: 7}}, {{X: 3, Y: 1}, {X: 4, Y: 1}}}, f.stairs([]float64{7, 7, math.NaN(), 1}))
+	f := frame{Canvas: draw.Canvas{Rectangle: vg.Rectangle{Max: vg.Point{X: 4}}}, y: func(v float64) vg.Length {
+		return vg.Length(v)
+	}}
+	assert.Equal(t, [][]vg.Point{{{X: 0, Y: 7}, {X: 2, Y: 7}}, {{X: 3, Y: 1}, {X: 4, Y: 1}}},
+		f.stairs([]float64{7, 7, math.NaN(), 1}))
 }

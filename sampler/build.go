@@ -26,8 +26,8 @@ var agentSources embed.FS
 
 // The observer has no thread-local storage, so no stack protector; and no call
 // may slip into libc, or be bound lazily inside the handler.
-var agentFlags = []string{"-I.", "-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-fno-builtin",
-	"-fasynchronous-unwind-tables", "-fcf-protection=none", "-U_FORTIFY_SOURCE", "-D_GNU_SOURCE"}
+var agentFlags = []string{"-I.", "-std=gnu11", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector",
+	"-fno-builtin", "-fasynchronous-unwind-tables", "-fcf-protection=none", "-U_FORTIFY_SOURCE", "-D_GNU_SOURCE"}
 
 // agentForm is one of the forms in which the agent is built.
 type agentForm struct {
@@ -52,13 +52,15 @@ func preloadedAgent(tracing, heap bool) agentForm {
 
 // agentForms lists every form of the agent.
 func agentForms() []agentForm {
-	return []agentForm{sharedAgent, preloadedAgent(true, false), preloadedAgent(false, true), preloadedAgent(true, true), linkedAgent}
+	return []agentForm{sharedAgent, preloadedAgent(true, false), preloadedAgent(false, true),
+		preloadedAgent(true, true), linkedAgent}
 }
 
 func preloaded(flags ...string) agentForm {
 	return agentForm{".so", func(compiler string, sources []string) [][]string {
-		return [][]string{slices.Concat([]string{compiler}, agentFlags, flags, []string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"},
-			sources, []string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--sort-section=name",
+		return [][]string{slices.Concat([]string{compiler}, agentFlags, flags,
+			[]string{"-DHPCIMB_SHARED", "-shared", "-o", "agent.so"}, sources,
+			[]string{"-Wl,-z,now,-z,nodelete,--as-needed,--build-id,--sort-section=name",
 				"-Wl,--version-script=wrap/versions.map", "-ldl", "-pthread"})}
 	}}
 }
@@ -99,15 +101,18 @@ func (a agentForm) compile(ctx context.Context, work string) (string, error) {
 	}
 	sources, _ := fs.Sub(agentSources, "agent")
 	if err := os.CopyFS(work, sources); err != nil {
-		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work, textfmt.Cause(err))
+		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work,
+			textfmt.Cause(err))
 	}
 	names := slices.DeleteFunc(agentFiles(), func(path string) bool { return !strings.HasSuffix(path, ".c") })
 	for _, words := range a.build(compiler, names) {
 		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 		cmd.Dir, cmd.Env = work, append(os.Environ(), "LD_PRELOAD=", "TMPDIR="+work)
 		if output, err := cmd.CombinedOutput(); err != nil {
-			return "", cmp.Or(ctx.Err(), fmt.Errorf("%s cannot build the sampling agent (%w); install the C library's headers and binutils "+
-				"(Debian: libc6-dev), or name gcc or clang in HPCIMB_CC. It said:\n%s", words[0], err, bytes.TrimSpace(output)))
+			return "", cmp.Or(ctx.Err(),
+				fmt.Errorf("%s cannot build the sampling agent (%w); install the C library's headers and binutils "+
+					"(Debian: libc6-dev), or name gcc or clang in HPCIMB_CC. It said:\n%s", words[0], err,
+					bytes.TrimSpace(output)))
 		}
 	}
 	built := filepath.Join(work, "agent"+a.suffix)

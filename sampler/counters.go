@@ -13,7 +13,8 @@ const leastCounterInterval, mostCounterInterval = 10 * time.Millisecond, time.Ho
 
 func (o Options) validateCounters() error {
 	if o.Counters != 0 && (o.Counters < leastCounterInterval || o.Counters > mostCounterInterval) {
-		return fmt.Errorf("--counters is %v; give an interval from 10ms to 1h, or none for %v", o.Counters, UsualCounterInterval)
+		return fmt.Errorf("--counters is %v; give an interval from 10ms to 1h, or none for %v", o.Counters,
+			UsualCounterInterval)
 	}
 	return nil
 }

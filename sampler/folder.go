@@ -115,5 +115,7 @@ func makePrivate(folder string) {
 // isEmpty overlooks hidden files, such as the manifests that other ranks are writing.
 func isEmpty(folder string) bool {
 	entries, err := os.ReadDir(folder)
-	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") })
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !strings.HasPrefix(e.Name(), ".")
+	})
 }

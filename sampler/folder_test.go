@@ -34,7 +34,8 @@ func TestRacingLaunchesGetOneFolderEach(t *testing.T) {
 	var group errgroup.Group
 	for i := range folders {
 		group.Go(func() (err error) {
-			folders[i], runs[i], err = claimFolder("", measurement.Manifest{Launch: launches[i%2], Command: []string{"app"}}, i/2)
+			folders[i], runs[i], err = claimFolder("",
+				measurement.Manifest{Launch: launches[i%2], Command: []string{"app"}}, i/2)
 			return err
 		})
 	}
@@ -60,7 +61,8 @@ func TestFolderStem(t *testing.T) {
 	t.Chdir(t.TempDir())
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
-	for _, name := range []string{bin + "/mpirun.mpich", bin + "/env", bin + "/socket", bin + "/lmp", "app", "login.sh"} {
+	for _, name := range []string{bin + "/mpirun.mpich", bin + "/env", bin + "/socket", bin + "/lmp",
+		"app", "login.sh"} {
 		require.NoError(t, os.WriteFile(name, nil, 0o700))
 	}
 	for _, c := range []struct {

@@ -23,9 +23,11 @@ func (s *Session) keepPreloaded(agent string) {
 			s.command[i] = "LD_PRELOAD=" + agent + ":" + strings.TrimPrefix(word, "LD_PRELOAD=")
 		case setsVariable && word == "LD_PRELOAD" && flag != "x" && i+1 < len(s.command):
 			s.command[i+1] = agent + ":" + s.command[i+1]
-		case regexp.MustCompile(`^(--?g?env(none|list)|--export=.*)$`).MatchString(word) && !strings.Contains(word, "=ALL"):
-			s.Warnings = append(s.Warnings, word+" keeps the agent from the ranks; put hpcimb after the launcher instead, "+
-				"as in `"+s.command[0]+" ... hpcimb run -- ./app`")
+		case regexp.MustCompile(`^(--?g?env(none|list)|--export=.*)$`).MatchString(word) &&
+			!strings.Contains(word, "=ALL"):
+			s.Warnings = append(s.Warnings,
+				word+" keeps the agent from the ranks; put hpcimb after the launcher instead, "+
+					"as in `"+s.command[0]+" ... hpcimb run -- ./app`")
 		}
 	}
 }

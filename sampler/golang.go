@@ -19,7 +19,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
-const traceInstead = "Or write an execution trace (runtime/trace, or `go test -trace trace.out`) and run `hpcimb merge trace.out`"
+const traceInstead = "Or write an execution trace (runtime/trace, " +
+	"or `go test -trace trace.out`) and run `hpcimb merge trace.out`"
 
 // containerTools are written in Go, but only start the program of interest.
 var containerTools = []string{"apptainer", "singularity", "docker", "podman", "podman-hpc"}
@@ -42,7 +43,8 @@ func isGoProgram(name string) bool {
 func (s *Session) goProgram() string {
 	program := launcher.Program(s.command)
 	rest := s.command[slices.Index(s.command, program)+1:]
-	if nested := filepath.Base(program) == "hpcimb" && len(rest) > 0 && rest[0] == "run"; nested || !isGoProgram(program) {
+	nested := filepath.Base(program) == "hpcimb" && len(rest) > 0 && rest[0] == "run"
+	if nested || !isGoProgram(program) {
 		return ""
 	}
 	return program
@@ -88,10 +90,13 @@ func (s *Session) prepareGo(o Options, l launcher.Launch) (*Session, error) {
 		return nil, err
 	}
 	if o.samplesHeap() {
-		s.Warnings = append(s.Warnings, "--memory is ignored, because a Go program does not allocate through malloc; use the heap profile of runtime/pprof")
+		s.Warnings = append(s.Warnings, "--memory is ignored, because a Go program does not allocate through malloc; "+
+			"use the heap profile of runtime/pprof")
 	}
 	s.env, s.outside = inherit.Environ(), &outsideRun{Options: o}
-	if s.Folder, s.outside.run, err = claimFolder(o.Folder, measurement.Manifest{Launch: l.ID, Command: s.command, Selection: o.Ranks}, l.Rank); err != nil {
+	s.Folder, s.outside.run, err = claimFolder(o.Folder,
+		measurement.Manifest{Launch: l.ID, Command: s.command, Selection: o.Ranks}, l.Rank)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -119,7 +124,8 @@ func (s *Session) warnOfGo() {
 	previous := ""
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n;&|\"'", r) }) {
 		if (previous == "exec" || strings.Contains(word, "/")) && filepath.Base(word) != "hpcimb" && isGoProgram(word) {
-			s.Warnings = append(s.Warnings, word+" is a Go program; to measure it through a script, write `hpcimb run --go -- ...`")
+			s.Warnings = append(s.Warnings,
+				word+" is a Go program; to measure it through a script, write `hpcimb run --go -- ...`")
 			return
 		}
 		previous = word

@@ -21,8 +21,8 @@ var linkedAgent = agentForm{".o", func(compiler string, sources []string) [][]st
 
 // threadFunctions are those to which libgfortran and libstdc++ refer weakly. Once the agent has
 // brought some into a static program they call them all, and would crash on one that is missing.
-const threadFunctions = `cond_broadcast cond_destroy cond_init cond_signal cond_timedwait cond_wait detach getspecific join
-	key_create key_delete mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once
+const threadFunctions = `cond_broadcast cond_destroy cond_init cond_signal cond_timedwait cond_wait detach getspecific
+	join key_create key_delete mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once
 	rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock rwlock_wrlock self setspecific`
 
 // LinkCommand extends a compiler's command so that the program it links holds
@@ -90,7 +90,8 @@ func linksProgram(args []string) bool {
 		case "-c", "-S", "-E", "-M", "-MM", "-r", "-shared", "--shared", "-fsyntax-only", "--version", "--help":
 			return false
 		}
-		hasInput = hasInput || !isFlag(word) || word == "-" || strings.HasPrefix(word, "-l") || strings.HasPrefix(word, "-Wl,") || word == "-Xlinker"
+		hasInput = hasInput || !isFlag(word) || word == "-" || strings.HasPrefix(word, "-l") ||
+			strings.HasPrefix(word, "-Wl,") || word == "-Xlinker"
 	}
 	return hasInput
 }

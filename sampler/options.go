@@ -90,7 +90,8 @@ func (o Options) Validate() error {
 		return err
 	}
 	if o.MemoryPeriod < 0 || o.MemoryPeriod > measurement.MaxHeapPeriod {
-		return fmt.Errorf("--memory-period is %d; give from 1, which is exact, to %d bytes", o.MemoryPeriod, measurement.MaxHeapPeriod)
+		return fmt.Errorf("--memory-period is %d; give from 1, which is exact, to %d bytes", o.MemoryPeriod,
+			measurement.MaxHeapPeriod)
 	}
 	if _, err := encodeRanks(o.Ranks); err != nil {
 		return err
@@ -136,7 +137,8 @@ func (o Options) encode() (string, error) {
 		settings = append(settings, fmt.Sprintf("period=%d", period))
 		if tick := events.Tick(); period < tick-tick/16 {
 			if err := events.Probe(events.Clock); err != nil {
-				return "", fmt.Errorf("--rate %v is above this kernel's tick of %.0f Hz, so it needs perf events, and %w; or lower the rate",
+				return "", fmt.Errorf("--rate %v is above this kernel's tick of %.0f Hz, so it needs perf events, "+
+					"and %w; or lower the rate",
 					o.Rate, 1/tick.Seconds(), err)
 			}
 			settings = append(settings, "fast=1")

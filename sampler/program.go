@@ -42,7 +42,8 @@ func findProgram(name string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", &StartError{127, fmt.Errorf("cannot run %s: there is no such file; check its path", name)}
 	case errors.Is(err, fs.ErrPermission) && cache.ForbidsExecution(name):
-		return "", &StartError{126, fmt.Errorf("cannot run %s: its file system forbids execution; move it to another", name)}
+		return "", &StartError{126,
+			fmt.Errorf("cannot run %s: its file system forbids execution; move it to another", name)}
 	case errors.Is(err, fs.ErrPermission):
 		return "", &StartError{126, fmt.Errorf("cannot run %s: it is not executable; try chmod +x", name)}
 	}
@@ -52,7 +53,8 @@ func findProgram(name string) (string, error) {
 // startError explains why the kernel refused a file that exists.
 func startError(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return &StartError{127, fmt.Errorf("cannot run %s: its interpreter is missing; check its #! line, or its loader with ldd", name)}
+		return &StartError{127,
+			fmt.Errorf("cannot run %s: its interpreter is missing; check its #! line, or its loader with ldd", name)}
 	}
 	if errors.Is(err, syscall.EAGAIN) {
 		return &StartError{126, fmt.Errorf("cannot run %s: no more processes are allowed; raise `ulimit -u`", name)}
@@ -103,7 +105,8 @@ func checkScript(path string) error {
 	n, _ := file.Read(head)
 	line, _, _ := bytes.Cut(head[:n], []byte("\n"))
 	if bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r")) {
-		return &StartError{126, fmt.Errorf("cannot run %s: it has Windows line endings; convert it with dos2unix", path)}
+		return &StartError{126,
+			fmt.Errorf("cannot run %s: it has Windows line endings; convert it with dos2unix", path)}
 	}
 	return nil
 }

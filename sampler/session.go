@@ -65,7 +65,9 @@ func Prepare(command []string, o Options) (*Session, error) {
 		return nil, err
 	}
 	var run string
-	if s.Folder, run, err = claimFolder(o.Folder, measurement.Manifest{Launch: launch.ID, Command: command, Selection: o.Ranks, Launches: launcher.Is(path)}, launch.Rank); err != nil {
+	s.Folder, run, err = claimFolder(o.Folder, measurement.Manifest{Launch: launch.ID, Command: command,
+		Selection: o.Ranks, Launches: launcher.Is(path)}, launch.Rank)
+	if err != nil {
 		return nil, err
 	}
 	folder, err := filepath.Abs(s.Folder)

@@ -54,7 +54,8 @@ func agentFolders() []string {
 	if installed, executable := installedAgentFolder(); cache.Guarded(installed, executable) {
 		folders = append(folders, installed)
 	}
-	folders = slices.Concat(folders, []string{cache.Named()}, slices.DeleteFunc(cache.Folders(), func(f string) bool { return !cache.Trusted(f) }))
+	folders = slices.Concat(folders, []string{cache.Named()},
+		slices.DeleteFunc(cache.Folders(), func(f string) bool { return !cache.Trusted(f) }))
 	return slices.Compact(slices.DeleteFunc(folders, func(f string) bool { return f == "" }))
 }
 
@@ -90,7 +91,8 @@ func (a agentForm) cached() (string, error) {
 	}
 	work, err := cache.Scratch()
 	if err != nil {
-		return "", fmt.Errorf("there is nowhere to keep the sampling agent (%w); set HPCIMB_CACHE to a writable folder that allows execution and has no space in its path", err)
+		return "", fmt.Errorf("there is nowhere to keep the sampling agent (%w); "+
+			"set HPCIMB_CACHE to a writable folder that allows execution and has no space in its path", err)
 	}
 	defer func() { _ = os.RemoveAll(work) }()
 	// One of many ranks compiles while the others wait. Where locks do not
@@ -111,11 +113,13 @@ func (a agentForm) notBuilt(noCompiler error, system int) error {
 	const command = "`hpcimb build-agent`"
 	for _, folder := range agentFolders() {
 		if other := a.find(folder, 0); other != "" {
-			return fmt.Errorf("%w. %s needs a newer glibc than this node's 2.%d, so run %s on a system as old as this one", noCompiler, other, system, command)
+			return fmt.Errorf("%w. %s needs a newer glibc than this node's 2.%d, "+
+				"so run %s on a system as old as this one", noCompiler, other, system, command)
 		}
 	}
 	if named := namedAgentFolder(); named != "" {
-		return fmt.Errorf("%w. HPCIMB_AGENTS names %s, which holds no readable agent of this version of hpcimb, so run %s on a node that has a compiler", noCompiler, named, command)
+		return fmt.Errorf("%w. HPCIMB_AGENTS names %s, which holds no readable agent of this version of hpcimb, "+
+			"so run %s on a node that has a compiler", noCompiler, named, command)
 	}
 	return fmt.Errorf("%w. For nodes without a compiler, run %s once on a node that has one", noCompiler, command)
 }

@@ -12,7 +12,8 @@ import (
 func TestFindTakesTheOldestBuildThatLoads(t *testing.T) {
 	folder := t.TempDir()
 	library, object := sharedAgent.stem(), linkedAgent.stem()
-	for _, name := range []string{library + "17.so", library + "34.so", library + "9.so.tmp", object + "28.o", agentPrefix + "0-glibc2.2.so"} {
+	for _, name := range []string{library + "17.so", library + "34.so", library + "9.so.tmp", object + "28.o",
+		agentPrefix + "0-glibc2.2.so"} {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), nil, 0o666))
 	}
 	assert.Empty(t, sharedAgent.find(folder, 16))

@@ -47,7 +47,8 @@ func TestUnwinder(t *testing.T) {
 		require.Len(t, outcomes, 6)
 		for _, outcome := range outcomes {
 			count, _ := strconv.Atoi(outcome)
-			assert.Greater(t, count, 20, "the damage should lead to each kind of partial stack, and to whole ones: %v", outcomes)
+			assert.Greater(t, count, 20,
+				"the damage should lead to each kind of partial stack, and to whole ones: %v", outcomes)
 		}
 	})
 }

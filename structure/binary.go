@@ -79,7 +79,9 @@ func (b *binary) index(source io.ReaderAt, size int64) error {
 	b.debugData.find(b.buildID, symbols, memo)
 	b.goTable = image.GoTable()
 	if b.goTable != nil {
-		symbols.Functions = slices.DeleteFunc(symbols.Functions, func(s elfimage.Symbol) bool { return b.goFunctionAt(s.Address) != nil })
+		symbols.Functions = slices.DeleteFunc(symbols.Functions, func(s elfimage.Symbol) bool {
+			return b.goFunctionAt(s.Address) != nil
+		})
 	}
 	b.unwind = image.UnwindRanges()
 	b.symbols = symtab.New(path.Base(b.path), symbols, b.unwind, memo)

@@ -20,7 +20,8 @@ func FuzzBinary(f *testing.F) {
 	}
 	testenv.Need(f, "gcc")
 	path := filepath.Join(f.TempDir(), "seed.so")
-	testenv.Run(f, "testdata", "gcc", "-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro", "second.c", "-o", path)
+	testenv.Run(f, "testdata", "gcc", "-O2", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,norelro",
+		"second.c", "-o", path)
 	seed, err := os.ReadFile(path)
 	require.NoError(f, err)
 	f.Add(seed)

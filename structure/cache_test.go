@@ -39,7 +39,8 @@ func (w *workshop) everything(o Options) (all []*cct.Location, warnings []cct.Wa
 	r := NewResolver(o)
 	for value := w.hidden &^ 0xfff; value < w.hidden+0x100; value++ {
 		for _, isReturn := range []bool{false, true} {
-			all = append(all, r.Resolve(cct.Module{Path: w.path("lib.so")}, cct.Address{Value: value, Return: isReturn}))
+			all = append(all, r.Resolve(cct.Module{Path: w.path("lib.so")},
+				cct.Address{Value: value, Return: isReturn}))
 		}
 	}
 	require.NoError(w.t, r.Close())
@@ -47,10 +48,12 @@ func (w *workshop) everything(o Options) (all []*cct.Location, warnings []cct.Wa
 }
 
 func TestSecondRunReadsNoDebugData(t *testing.T) {
-	for _, test := range []struct{ flags, file string }{{"", "lib.so"}, {"-Wl,--build-id=none", "lib.so"}, {"", "lib.dbg"}} {
+	for _, test := range []struct{ flags, file string }{{"", "lib.so"}, {"-Wl,--build-id=none", "lib.so"},
+		{"", "lib.dbg"}} {
 		w, o := newWorkshop(t, test.flags), Options{CacheDir: filepath.Join(t.TempDir(), "cache")}
 		if test.file == "lib.dbg" {
-			w.run("objcopy --only-keep-debug lib.so lib.dbg", "strip lib.so", "objcopy --add-gnu-debuglink=lib.dbg lib.so")
+			w.run("objcopy --only-keep-debug lib.so lib.dbg", "strip lib.so",
+				"objcopy --add-gnu-debuglink=lib.dbg lib.so")
 		}
 		want, _ := w.everything(o)
 		w.spoil(test.file)

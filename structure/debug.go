@@ -26,7 +26,8 @@ type debugData struct {
 }
 
 func newDebugData(ranAt string, own *debugfile.File, o Options, w *warnings) *debugData {
-	d := &debugData{ranAt: ranAt, own: own, search: debugfile.Search{Dirs: o.DebugDirs, MapPath: o.MapPath}, warnings: w}
+	d := &debugData{ranAt: ranAt, own: own,
+		search: debugfile.Search{Dirs: o.DebugDirs, MapPath: o.MapPath}, warnings: w}
 	d.info = sync.OnceValue(d.open)
 	return d
 }

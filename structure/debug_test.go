@@ -99,20 +99,24 @@ func TestFindingDebugData(t *testing.T) {
 		{"link, in .debug", "", linked + "install -D lib.dbg .debug/lib.dbg; rm lib.dbg", fullyResolved},
 		{"link, in a named folder", "", linked + "mv lib.dbg named", fullyResolved},
 		{"link, without a build id", noID, linked, fullyResolved},
-		{"link, behind a symbolic one", "", linked + "mkdir real; mv lib.so lib.dbg real; ln -s real/lib.so", fullyResolved},
-		{"link to another build", "", strip + other + "lib.dbg; objcopy --add-gnu-debuglink=lib.dbg lib.so", "lib.so stale_debug_file"},
+		{"link, behind a symbolic one", "",
+			linked + "mkdir real; mv lib.so lib.dbg real; ln -s real/lib.so", fullyResolved},
+		{"link to another build", "", strip + other + "lib.dbg; objcopy --add-gnu-debuglink=lib.dbg lib.so",
+			"lib.so stale_debug_file"},
 		{"link with a wrong CRC", noID, linked + "truncate -s +1 lib.dbg", "lib.so stale_debug_file"},
 		{"link with a wrong CRC and the right id", "", linked + "truncate -s +1 lib.dbg", "hidden stale_debug_file"},
 		{"link to a cut file", "", linked + "truncate -s 999 lib.dbg", "lib.so bad_debug_file"},
 		{"build id", "", strip + "install -D lib.dbg named/.build-id/ab/cdef01.debug", fullyResolved},
-		{"build id of another", "", strip + other + "x; install -D x named/.build-id/ab/cdef01.debug", "lib.so stale_debug_file"},
+		{"build id of another", "", strip + other + "x; install -D x named/.build-id/ab/cdef01.debug",
+			"lib.so stale_debug_file"},
 		{"unstripped copy", "", "cp lib.so named; strip lib.so", fullyResolved},
 		{"dwz", "", dwz + "mv common named", fullyResolved},
 		{"dwz, missing", "", dwz + "rm common", "missing_debug_file"},
 		{"dwz of another", "", dwz + other + "common", "stale_debug_file"},
 		{"dwo", "-gsplit-dwarf", "mv lib.dwo named", fullyResolved},
 		{"dwo, missing", "-gsplit-dwarf", "rm lib.dwo", "hidden lib.c:1 missing_debug_file"},
-		{"dwo of another", "-gsplit-dwarf", "gcc -g -gsplit-dwarf -Dcube=other -c lib.c", "hidden lib.c:1 stale_debug_file"},
+		{"dwo of another", "-gsplit-dwarf", "gcc -g -gsplit-dwarf -Dcube=other -c lib.c",
+			"hidden lib.c:1 stale_debug_file"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
@@ -139,7 +143,8 @@ func TestMovedBuild(t *testing.T) {
 
 func TestMapPath(t *testing.T) {
 	o := Options{PathMap: []PathMapping{{"/a/b/", "/first"}, {"/a", "/second"}, {"./rel", "/third"}}}
-	for name, want := range map[string]string{"/a/b/c": "/first/c", "/a/b": "/first", "/a/bc": "/second/bc", "rel/x": "/third/x"} {
+	for name, want := range map[string]string{"/a/b/c": "/first/c", "/a/b": "/first", "/a/bc": "/second/bc",
+		"rel/x": "/third/x"} {
 		assert.Equal(t, filepath.FromSlash(want), o.MapPath(name))
 	}
 	assert.Equal(t, "/ab", o.MapPath("/ab"))

@@ -61,7 +61,9 @@ func (r *Resolver) Describe(path, name string) (*Description, error) {
 		err = guard(func() error {
 			d.BuildID, d.Debug, d.functions = b.buildID, b.goTable != nil || b.debug() != nil, b.allFunctions()
 			if name != "" {
-				d.functions = slices.DeleteFunc(d.functions, func(pieces []*function) bool { return !b.isNamed(pieces[0], name) })
+				d.functions = slices.DeleteFunc(d.functions, func(pieces []*function) bool {
+					return !b.isNamed(pieces[0], name)
+				})
 			}
 			return nil
 		})
@@ -70,7 +72,8 @@ func (r *Resolver) Describe(path, name string) (*Description, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a usable binary: %w", path, err)
 	case name != "" && len(d.functions) == 0:
-		return nil, fmt.Errorf("%s has no function %q; if it was inlined everywhere, name a function that calls it", path, name)
+		return nil, fmt.Errorf("%s has no function %q; if it was inlined everywhere, name a function that calls it",
+			path, name)
 	}
 	return d, nil
 }
@@ -117,7 +120,8 @@ func (b *binary) allFunctions() [][]*function {
 func (b *binary) isNamed(f *function, name string) bool {
 	matches := func(full string) bool {
 		plain, _, _ := strings.Cut(full, "<")
-		return full == name || strings.HasSuffix(full, "::"+name) || plain == name || strings.HasSuffix(plain, "::"+name)
+		return full == name || strings.HasSuffix(full, "::"+name) || plain == name ||
+			strings.HasSuffix(plain, "::"+name)
 	}
 	if _, ok := parseOutlined(f.frame); ok {
 		if h := b.headingOf(f); h.Name == name || matches(h.Host) {

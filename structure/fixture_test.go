@@ -46,7 +46,8 @@ func build(t testing.TB, name string, argv ...string) *fixture {
 
 func buildLibrary(t testing.TB, flags ...string) *fixture {
 	t.Helper()
-	return build(t, "libfoo.so.1", append([]string{"gcc", "-O2", "-shared", "-fPIC", "first.c", "second.c", "shapes.s"}, flags...)...)
+	return build(t, "libfoo.so.1",
+		append([]string{"gcc", "-O2", "-shared", "-fPIC", "first.c", "second.c", "shapes.s"}, flags...)...)
 }
 
 func newResolver(t testing.TB) *structure.Resolver {

@@ -36,7 +36,8 @@ func goName(symbol string) string {
 // After growing the stack a function starts again, which is no loop.
 func goNeverReturns(name string) bool {
 	name, ok := strings.CutPrefix(name, "runtime.")
-	return ok && (strings.HasPrefix(name, "morestack") || strings.HasPrefix(name, "panic") && !strings.HasPrefix(name, "panicCheck") ||
+	return ok && (strings.HasPrefix(name, "morestack") ||
+		strings.HasPrefix(name, "panic") && !strings.HasPrefix(name, "panicCheck") ||
 		name == "gopanic" || name == "throw" || name == "fatal")
 }
 
@@ -53,9 +54,11 @@ func goPosition(f gosymtab.Func, address uint64) cct.Position {
 // goScope returns the innermost scope of an address. The tables do not name the file
 // in which a function is declared, but its instructions do.
 func (b *binary) goScope(f gosymtab.Func, address uint64, depth int) *debuginfo.Scope {
-	scope := debuginfo.Scope{Symbol: f.Name(), Source: cct.Position{File: goPosition(f, f.Start).File, Line: f.StartLine()}}
+	scope := debuginfo.Scope{Symbol: f.Name(),
+		Source: cct.Position{File: goPosition(f, f.Start).File, Line: f.StartLine()}}
 	if call, ok := f.InlinedAt(address); ok && depth < maxInlining {
-		scope = debuginfo.Scope{Parent: b.goScope(f, call.Site, depth+1), Symbol: call.Name, Call: goPosition(f, call.Site),
+		scope = debuginfo.Scope{Parent: b.goScope(f, call.Site, depth+1), Symbol: call.Name,
+			Call:   goPosition(f, call.Site),
 			Source: cct.Position{File: goPosition(f, address).File, Line: call.StartLine}}
 	}
 	scope.Name = goName(scope.Symbol)

@@ -13,7 +13,8 @@ func TestCFunctions(t *testing.T) {
 	for _, linker := range []string{"bfd", "gold"} {
 		t.Run(linker, func(t *testing.T) {
 			f := buildLibrary(t, "-fuse-ld="+linker)
-			assert.Equal(t, cct.Frame{Kind: cct.Function, Name: "first", Symbol: "first", Module: f.built}, f.frame("first"))
+			assert.Equal(t, cct.Frame{Kind: cct.Function, Name: "first", Symbol: "first", Module: f.built},
+				f.frame("first"))
 			assert.Equal(t, "underscore_", f.frame("underscore_").Name)
 			assert.Equal(t, "mpi_barrier_", f.frame("mpi_barrier_").Name, "this is no MPI library")
 
@@ -62,7 +63,8 @@ func TestStrippedCodeIsNamedByItsUnwindRange(t *testing.T) {
 	for _, hash := range []string{"gnu", "sysv"} {
 		full := buildLibrary(t, "-Wl,--hash-style="+hash)
 		for _, f := range []*fixture{full.stripped(), full.withoutSections()} {
-			for _, name := range []string{"first", "second", "fetch", "splits", "sized", "unsized", "traps", "calls_taken"} {
+			for _, name := range []string{"first", "second", "fetch", "splits", "sized", "unsized", "traps",
+				"calls_taken"} {
 				assert.Equal(t, name, f.frame(name).Name)
 			}
 			start := f.addresses("helper")[0]

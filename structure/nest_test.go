@@ -115,7 +115,8 @@ func checkNests(t *testing.T, f *fixture, source string) {
 				continue
 			}
 			require.NotEmpty(t, loops[loop.Source.Line], "%s, at %#x in %s", loop.Name, address, l.Frames[0].Name)
-			require.Equal(t, cct.Frame{Kind: cct.Loop, Name: "loop at " + loop.Source.String(), Module: f.built, Source: loop.Source}, loop)
+			require.Equal(t, cct.Frame{Kind: cct.Loop, Name: "loop at " + loop.Source.String(), Module: f.built,
+				Source: loop.Source}, loop)
 			frames[loop.Source.Line] = loop
 		}
 		if line := l.Position.Line; filepath.Base(l.Position.File) == filepath.Base(source) {
@@ -140,7 +141,8 @@ func TestLoopsWithoutDebugDataAreNamedByAddress(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang"} {
 		full := buildLoops(t, compiler, "loops/nests.c", "-O1 -fno-unroll-loops")
 		for _, f := range []*fixture{full, full.stripped()} {
-			for function, want := range map[string][2]int{"scale": {1, 1}, "multiply": {3, 3}, "siblings": {2, 1}, "dispatch": {2, 2}} {
+			for function, want := range map[string][2]int{"scale": {1, 1}, "multiply": {3, 3}, "siblings": {2, 1},
+				"dispatch": {2, 2}} {
 				names, depth := map[string]bool{}, 0
 				for _, l := range f.everywhere(function) {
 					depth = max(depth, len(l.Frames)-1)
@@ -152,7 +154,8 @@ func TestLoopsWithoutDebugDataAreNamedByAddress(t *testing.T) {
 				for name := range names {
 					header, err := strconv.ParseUint(strings.TrimPrefix(name, "loop at loops.so+"), 0, 64)
 					require.NoError(t, err)
-					assert.Contains(t, f.at(header).Frames, cct.Frame{Kind: cct.Loop, Name: name, Module: f.module.Path})
+					assert.Contains(t, f.at(header).Frames,
+						cct.Frame{Kind: cct.Loop, Name: name, Module: f.module.Path})
 				}
 			}
 		}
@@ -206,7 +209,8 @@ func TestFramesOfACall(t *testing.T) {
 		assert.Equal(t, f.built, frame.Module)
 		got = append(got, fmt.Sprintf("%v|%s|%v|%v", frame.Kind, frame.Name, frame.Source, frame.Call))
 	}
-	assert.Equal(t, []string{"function|caller|terse.c:18|", "loop|loop at terse.c:19|terse.c:19|", "inlined|forward|terse.c:14|terse.c:20"}, got)
+	assert.Equal(t, []string{"function|caller|terse.c:18|", "loop|loop at terse.c:19|terse.c:19|",
+		"inlined|forward|terse.c:14|terse.c:20"}, got)
 	assert.Equal(t, "terse.c:15", l.Position.String())
 	assert.Equal(t, f.at(target).Frames[0], *l.Callee)
 	assert.Equal(t, "terse.c:10", l.Callee.Source.String())

@@ -48,8 +48,9 @@ func (w *warnings) debugFile(path string, problem *debugfile.Error) {
 	case errors.Is(problem, debugfile.ErrStale):
 		code, remedy = "stale_debug_file", "name the folder of the right one with --debug-dir"
 	}
-	w.record(path, code, fmt.Sprintf("the debug data in %s cannot be used (%v), so %s may lack lines and inlined calls; %s",
-		problem.Path, problem.Err, path, remedy))
+	w.record(path, code,
+		fmt.Sprintf("the debug data in %s cannot be used (%v), so %s may lack lines and inlined calls; %s",
+			problem.Path, problem.Err, path, remedy))
 }
 
 func (w *warnings) add(path, code, cause, remedy string) {

@@ -58,7 +58,8 @@ func TestCallees(t *testing.T) {
 				if name == "no-plt" {
 					continue
 				}
-				for caller, want := range map[string]string{"calls_import": "getpid@plt", "calls_taken": "getppid@plt"} {
+				for caller, want := range map[string]string{"calls_import": "getpid@plt",
+					"calls_taken": "getppid@plt"} {
 					_, stub := f.firstCall(caller)
 					assert.Equal(t, want, f.at(stub).Frames[0].Name)
 					assert.Equal(t, want, f.at(stub + 7).Frames[0].Name)

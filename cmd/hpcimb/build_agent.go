@@ -36,7 +36,8 @@ func buildAgentCommand() *cobra.Command {
 		if found {
 			say("nodes that see this folder now measure without a compiler; check one with `hpcimb doctor`")
 		} else {
-			say("next, in your job scripts or module file: export HPCIMB_AGENTS=%s", textfmt.Word(filepath.Dir(files[0])))
+			say("next, in your job scripts or module file: export HPCIMB_AGENTS=%s",
+				textfmt.Word(filepath.Dir(files[0])))
 		}
 		return nil
 	}

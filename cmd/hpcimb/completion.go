@@ -25,7 +25,8 @@ func completionCommand() *cobra.Command {
 			"Load it from your shell's start-up file, or save it where the shell looks. bash needs the package\n" +
 			"bash-completion, and zsh needs compinit.",
 		Example: "  hpcimb completion bash > ~/.local/share/bash-completion/completions/hpcimb\n" +
-			"  hpcimb completion zsh > ~/.zfunc/_hpcimb\n  hpcimb completion fish > ~/.config/fish/completions/hpcimb.fish",
+			"  hpcimb completion zsh > ~/.zfunc/_hpcimb\n" +
+			"  hpcimb completion fish > ~/.config/fish/completions/hpcimb.fish",
 		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || !slices.Contains(cmd.ValidArgs, args[0]) {
@@ -103,7 +104,8 @@ func completeNoFiles(cmd *cobra.Command) {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"output", "rules", "resume", "debug-dir", "path-map"}, f.Name) && f.NoOptDefVal == "" {
+		if !slices.Contains([]string{"output", "rules", "resume", "debug-dir", "path-map"}, f.Name) &&
+			f.NoOptDefVal == "" {
 			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions) // refused if it has its own
 		}
 	})

@@ -24,7 +24,8 @@ func demoCommand() *cobra.Command {
 		Example: "  hpcimb demo\n  hpcimb demo -o first-try",
 		Args:    cobra.NoArgs,
 	}
-	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results (default hpcimb-demo, or a temporary one if the current folder is read-only)")
+	folder := cmd.Flags().StringP("output", "o", "", "a new or empty `folder` for the example and its results "+
+		"(default hpcimb-demo, or a temporary one if the current folder is read-only)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *folder == "" {
 			*folder = demo.Place(output.FreeName("hpcimb-demo", ""))

@@ -34,7 +34,8 @@ func diffCommand() *cobra.Command {
 			"BEFORE, or if the waste grew, beyond its noise, by more than P% of BEFORE's time. With\n" +
 			"--scaling it exits with 3 if the scaling efficiency is more than P% short of 100%.\n" +
 			"A run that is too short to judge passes no gate, and exits with 1.",
-		Example: "  hpcimb diff before.hpcimb after.hpcimb\n  hpcimb diff main.hpcimb branch.hpcimb --format markdown --fail-above 5%\n" +
+		Example: "  hpcimb diff before.hpcimb after.hpcimb\n" +
+			"  hpcimb diff main.hpcimb branch.hpcimb --format markdown --fail-above 5%\n" +
 			"  hpcimb diff 64-ranks.hpcimb 512-ranks.hpcimb --scaling strong",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
@@ -44,10 +45,11 @@ func diffCommand() *cobra.Command {
 		},
 	}
 	d := &differ{
-		out:     addDocumentFlags(cmd, tableFormats...),
-		gate:    addGate(cmd, "AFTER is worse by more than this share; see above"),
-		scaling: addChoice(cmd, "scaling", "name the code that fails to scale, for one problem (strong) or one that grows with the workers (weak)", "none", diff.Strong, diff.Weak),
-		merge:   addMergeFlags(cmd),
+		out:  addDocumentFlags(cmd, tableFormats...),
+		gate: addGate(cmd, "AFTER is worse by more than this share; see above"),
+		scaling: addChoice(cmd, "scaling", "name the code that fails to scale, "+
+			"for one problem (strong) or one that grows with the workers (weak)", "none", diff.Strong, diff.Weak),
+		merge: addMergeFlags(cmd),
 	}
 	cmd.RunE = d.run
 	return cmd

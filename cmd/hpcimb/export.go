@@ -53,7 +53,8 @@ func exportCommand() *cobra.Command {
 	}
 	f := &exportFlags{name: addChoice(cmd, "format", "how to write it", names...), scope: addScopeFlags(cmd)}
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the `file` or folder to write (default standard output)")
-	cmd.Flags().BoolVar(&f.helpers, "helpers", false, "add the threads that are no workers, as one more thread of each rank")
+	cmd.Flags().BoolVar(&f.helpers, "helpers", false,
+		"add the threads that are no workers, as one more thread of each rank")
 	flags := addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		format, err := f.format(cmd.Flags().Changed("format"))
@@ -90,11 +91,14 @@ func isFile(out *os.File) bool {
 // format goes by --format if that was given, and otherwise by the output's name.
 func (f *exportFlags) format(given bool) (export.Format, error) {
 	formats := export.Formats()
-	if i := slices.IndexFunc(formats, func(format export.Format) bool { return format.Suits(f.output) }); i >= 0 && !given {
+	i := slices.IndexFunc(formats, func(format export.Format) bool { return format.Suits(f.output) })
+	if i >= 0 && !given {
 		return formats[i], nil
 	}
-	if misleading := []string{".json", ".gz", ".svg", ".png", ".pdf", ".html"}; !given && slices.Contains(misleading, strings.ToLower(filepath.Ext(f.output))) {
-		return export.Format{}, usage.Errorf("cannot tell the format from the name %s; give --format", textfmt.Word(f.output))
+	misleading := []string{".json", ".gz", ".svg", ".png", ".pdf", ".html"}
+	if !given && slices.Contains(misleading, strings.ToLower(filepath.Ext(f.output))) {
+		return export.Format{},
+			usage.Errorf("cannot tell the format from the name %s; give --format", textfmt.Word(f.output))
 	}
 	return formats[slices.IndexFunc(formats, func(format export.Format) bool { return format.Name == *f.name })], nil
 }

@@ -22,8 +22,10 @@ func addScopeFlags(cmd *cobra.Command) *query.Scope {
 	s := &query.Scope{}
 	cmd.Flags().Var((*duration)(&s.From), "from", "analyse from this time after the start, as in 2.5 or 30s")
 	cmd.Flags().Var((*duration)(&s.To), "to", "analyse up to this time after the start")
-	cmd.Flags().StringVar(&s.Workers, "workers", "", "analyse only this `list`: ranks as in 0-3,8 (threads, if there is one rank), RANKS.THREADS as in '*.0', or host:NAME")
-	cmd.Flags().StringArrayVar(&s.Groups, "group", nil, "compare these workers, `[NAME=]list`, only with each other; may be repeated. '*' compares all, whatever their roles")
+	cmd.Flags().StringVar(&s.Workers, "workers", "", "analyse only this `list`: ranks as in 0-3,8 (threads, "+
+		"if there is one rank), RANKS.THREADS as in '*.0', or host:NAME")
+	cmd.Flags().StringArrayVar(&s.Groups, "group", nil, "compare these workers, `[NAME=]list`, only with each other; "+
+		"may be repeated. '*' compares all, whatever their roles")
 	return s
 }
 
@@ -67,7 +69,8 @@ type documentFlags struct {
 
 func addDocumentFlags(cmd *cobra.Command, formats ...string) *documentFlags {
 	return &documentFlags{cmd, formats, addChoice(cmd, "format", "how to write it", formats...),
-		addOutput(cmd, "the `file` to write, whose ending chooses the format unless --format does (default standard output)")}
+		addOutput(cmd,
+			"the `file` to write, whose ending chooses the format unless --format does (default standard output)")}
 }
 
 func (f *documentFlags) format() report.Format {

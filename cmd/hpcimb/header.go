@@ -15,8 +15,10 @@ func headerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "header",
 		Short: "Print the header with which a program names regions, values and steps",
-		Long: "Print hpcimb.h, for C and C++, or the Fortran module hpcimb. With either, a program can name its regions,\n" +
-			"record values, mark its steps and pause measurement. There is nothing to link, and without `hpcimb run`\n" +
+		Long: "Print hpcimb.h, for C and C++, or the Fortran module hpcimb. With either, " +
+			"a program can name its regions,\n" +
+			"record values, mark its steps and pause measurement. There is nothing to link, " +
+			"and without `hpcimb run`\n" +
 			"the calls do nothing. Without --language, a name such as hpcimb.f90 after -o chooses Fortran.",
 		Example: "  hpcimb header -o hpcimb.h\n  hpcimb header --language fortran -o hpcimb.f90",
 		Args:    cobra.NoArgs,
@@ -25,7 +27,8 @@ func headerCommand() *cobra.Command {
 	path := addOutput(cmd, "the `file` to write (default standard output)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		text := header.C
-		if *language == "fortran" || !cmd.Flags().Changed("language") && strings.HasPrefix(strings.ToLower(filepath.Ext(*path)), ".f") {
+		if *language == "fortran" ||
+			!cmd.Flags().Changed("language") && strings.HasPrefix(strings.ToLower(filepath.Ext(*path)), ".f") {
 			text = header.Fortran
 		}
 		return output.WritePublic(*path, func(w io.Writer) error {

@@ -25,17 +25,22 @@ type mergeFlags struct {
 func addMergeFlags(cmd *cobra.Command) *mergeFlags {
 	f := &mergeFlags{Options: pipeline.Defaults()}
 	cmd.ValidArgsFunction = completeResults
-	cmd.Flags().Var((*percent)(&f.Threshold), "threshold", "fold contexts below this share of the total into their callers; 0 keeps all")
+	cmd.Flags().Var((*percent)(&f.Threshold), "threshold",
+		"fold contexts below this share of the total into their callers; 0 keeps all")
 	cmd.Flags().IntVar(&f.Jobs, "jobs", 0, "merge or analyse `N` ranks at once (default one for each CPU)")
 	cmd.Flags().BoolVar(&f.NoTraces, "no-traces", false, "leave the traces out when merging")
 	cmd.Flags().BoolVar(&f.NoSource, "no-source", false, "leave the source text out")
-	cmd.Flags().StringArrayVar(&f.ruleFiles, "rules", nil, "a `file` of your own rules for what counts as waiting; may be repeated")
+	cmd.Flags().StringArrayVar(&f.ruleFiles, "rules", nil,
+		"a `file` of your own rules for what counts as waiting; may be repeated")
 	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if a file is damaged or a rank is missing")
-	cmd.Flags().StringVar(&f.Input.RankPattern, "rank-pattern", "", "a `regexp` whose group finds the rank in the names of pprof or folded files")
-	cmd.Flags().Float64Var(&f.Input.Rate, "rate", 0, "the samples a second, in `Hz`, that counts without a unit stand for (default 100)")
+	cmd.Flags().StringVar(&f.Input.RankPattern, "rank-pattern", "",
+		"a `regexp` whose group finds the rank in the names of pprof or folded files")
+	cmd.Flags().Float64Var(&f.Input.Rate, "rate", 0,
+		"the samples a second, in `Hz`, that counts without a unit stand for (default 100)")
 	addStructureFlags(cmd, &f.Structure)
 	if cmd.Name() != "merge" {
-		setApart(cmd, "threshold", "jobs", "no-traces", "no-source", "rules", "strict", "rank-pattern", "rate", "debug-dir", "path-map")
+		setApart(cmd, "threshold", "jobs", "no-traces", "no-source", "rules", "strict", "rank-pattern", "rate",
+			"debug-dir", "path-map")
 	}
 	return f
 }
@@ -59,7 +64,8 @@ func (f *mergeFlags) options() (pipeline.Options, error) {
 }
 
 // withResult opens the result that args name, or the newest, and calls use.
-func (f *mergeFlags) withResult(cmd *cobra.Command, args []string, use func(input string, r *pipeline.Result) error) error {
+func (f *mergeFlags) withResult(cmd *cobra.Command, args []string,
+	use func(input string, r *pipeline.Result) error) error {
 	o, err := f.options()
 	if err != nil {
 		return err
@@ -112,14 +118,16 @@ func orNewest(args []string, databases bool) ([]string, error) {
 func addStructureFlags(cmd *cobra.Command, o *structure.Options) {
 	cmd.Flags().Var((*folders)(&o.DebugDirs), "debug-dir", "also look for debug files here; may be repeated")
 	_ = cmd.MarkFlagDirname("debug-dir")
-	cmd.Flags().Var((*pathMap)(&o.PathMap), "path-map", "binaries and sources that were under OLD are now under NEW; may be repeated")
+	cmd.Flags().Var((*pathMap)(&o.PathMap), "path-map",
+		"binaries and sources that were under OLD are now under NEW; may be repeated")
 }
 
 // noteIdleFlags says which of the given flags come too late for a database.
 func noteIdleFlags(cmd *cobra.Command, input string) {
 	for _, name := range []string{"debug-dir", "path-map", "no-traces", "threshold"} {
 		if cmd.Flags().Changed(name) && db.Is(input) {
-			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name, textfmt.Word(input))
+			say("--%s has no effect, as %s is merged already; give the measurement folder instead", name,
+				textfmt.Word(input))
 		}
 	}
 }

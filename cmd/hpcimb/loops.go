@@ -29,12 +29,15 @@ func loopsCommand() *cobra.Command {
 		Short: "Say which iterations of OpenMP loops are slow, and which schedule is better",
 		Long: "Describe the OpenMP loops of a run that was measured with --trace loops, worst first: their\n" +
 			"waste, their slowest chunks, and their predicted time under other schedules and teams.",
-		Example: "  hpcimb run --trace loops -- ./app\n  hpcimb loops\n  hpcimb loops app.hpcimb --threads 16,64 --schedule dynamic,8",
+		Example: "  hpcimb run --trace loops -- ./app\n  hpcimb loops\n" +
+			"  hpcimb loops app.hpcimb --threads 16,64 --schedule dynamic,8",
 	}
 	l := &loopLister{out: addDocumentFlags(cmd, tableFormats...), merge: addMergeFlags(cmd)}
 	addTop(cmd, &l.top, 5, "show the N worst loops in text and Markdown; 0 shows all")
-	cmd.Flags().IntSliceVar(&l.Threads, "threads", nil, "predict for teams of these `sizes` (default twice and four times the recorded one)")
-	cmd.Flags().StringArrayVar(&l.schedules, "schedule", nil, "also predict this `schedule`, such as dynamic,8; may be repeated")
+	cmd.Flags().IntSliceVar(&l.Threads, "threads", nil,
+		"predict for teams of these `sizes` (default twice and four times the recorded one)")
+	cmd.Flags().StringArrayVar(&l.schedules, "schedule", nil,
+		"also predict this `schedule`, such as dynamic,8; may be repeated")
 	cmd.Flags().BoolVar(&l.Chunks, "chunks", false, "list every chunk that was kept; needs --format json")
 	cmd.RunE = l.run
 	return cmd
@@ -73,6 +76,8 @@ func (l *loopLister) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		l.out.warn(r.Warnings)
-		return l.out.write(input, func(w io.Writer, o report.Options) error { return report.Loops(w, r, l.out.format(), l.top, o) })
+		return l.out.write(input, func(w io.Writer, o report.Options) error {
+			return report.Loops(w, r, l.out.format(), l.top, o)
+		})
 	})
 }

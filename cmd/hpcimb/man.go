@@ -15,8 +15,10 @@ func manCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "man",
 		Short: "Write the manual pages",
-		Long: "Write a manual page for each command, as hpcimb.1, hpcimb-run.1 and so on, in place of any older ones.\n" +
-			"For an hpcimb in PREFIX/bin they go to PREFIX/share/man/man1, where man looks if PREFIX/bin is on the PATH.",
+		Long: "Write a manual page for each command, as hpcimb.1, hpcimb-run.1 and so on, " +
+			"in place of any older ones.\n" +
+			"For an hpcimb in PREFIX/bin they go to PREFIX/share/man/man1, " +
+			"where man looks if PREFIX/bin is on the PATH.",
 		Example: "  hpcimb man\n  hpcimb man -o ~/.local/share/man/man1",
 		Args:    cobra.NoArgs,
 	}
@@ -25,7 +27,8 @@ func manCommand() *cobra.Command {
 		if *path == "" {
 			self, err := os.Executable()
 			if err != nil || filepath.Base(filepath.Dir(self)) != "bin" {
-				return usage.Errorf("this hpcimb is in no folder called bin; name a folder for the pages with -o, such as ~/.local/share/man/man1")
+				return usage.Errorf("this hpcimb is in no folder called bin; name a folder for the pages with -o, " +
+					"such as ~/.local/share/man/man1")
 			}
 			*path = filepath.Join(self, "..", "..", "share", "man", "man1")
 		}

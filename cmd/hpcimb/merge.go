@@ -35,9 +35,11 @@ func mergeCommand() *cobra.Command {
 			"  hpcimb merge app.*.hpcimb-part -o app.hpcimb",
 	}
 	m := &merging{flags: addMergeFlags(cmd)}
-	cmd.Flags().StringVarP(&m.output, "output", "o", "", "the database `file` (default PROGRAM.hpcimb); an older database there is replaced")
+	cmd.Flags().StringVarP(&m.output, "output", "o", "",
+		"the database `file` (default PROGRAM.hpcimb); an older database there is replaced")
 	cmd.Flags().Var(&m.shard, "shard", "write a partial result: shard I of N, where I is from 0 to N-1")
-	cmd.Flags().BoolVar(&m.alone, "no-mpi", false, "merge in this process alone, though a launcher started it as one of several")
+	cmd.Flags().BoolVar(&m.alone, "no-mpi", false,
+		"merge in this process alone, though a launcher started it as one of several")
 	cmd.SetFlagErrorFunc(refuseTogether)
 	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
 		switch {

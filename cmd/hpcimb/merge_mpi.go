@@ -30,7 +30,8 @@ func amongRanks() bool {
 func (m *merging) acrossRanks(ctx context.Context, inputs []string) error {
 	if !mpi.Built {
 		return refuseRanks("this hpcimb was built without MPI, so all its ranks would write the same file; " +
-			"build it with `CC=mpicc go build -tags mpi ./cmd/hpcimb`, or give each rank its own --shard I/N and merge those")
+			"build it with `CC=mpicc go build -tags mpi ./cmd/hpcimb`, " +
+			"or give each rank its own --shard I/N and merge those")
 	}
 	return together(ctx, func(ctx context.Context, world *mpi.World) error {
 		across := func(ctx context.Context, inputs []string, o pipeline.Options) (*pipeline.Result, error) {
@@ -71,8 +72,9 @@ func together(ctx context.Context, work func(context.Context, *mpi.World) error)
 		return err
 	}
 	if l, _ := launcher.Find(); world.Size() == 1 && (l.Rank > 0 || l.Size > 1) {
-		return errors.Join(refuseRanks("MPI sees no other rank, so the launcher is not that of the MPI that hpcimb was built with; "+
-			"use its own mpirun or the right `srun --mpi`, or give each rank its own --shard I/N"), world.Close())
+		return errors.Join(refuseRanks(
+			"MPI sees no other rank, so the launcher is not that of the MPI that hpcimb was built with; "+
+				"use its own mpirun or the right `srun --mpi`, or give each rank its own --shard I/N"), world.Close())
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()

@@ -37,7 +37,8 @@ func (s *shard) Set(text string) error {
 	case errIndex != nil || errCount != nil || count < 1 || count > merge.MaxShards:
 		return fmt.Errorf("write I/N, as in 0/16, where I is from 0 to N-1 and N from 1 to %d", merge.MaxShards)
 	case index < 0 || index >= count:
-		return fmt.Errorf("shards are numbered from 0, so these are 0/%d to %d/%d, as with `sbatch --array=0-%d`", count, count-1, count, count-1)
+		return fmt.Errorf("shards are numbered from 0, so these are 0/%d to %d/%d, as with `sbatch --array=0-%d`",
+			count, count-1, count, count-1)
 	}
 	*s = shard{index, count}
 	return nil
@@ -48,12 +49,14 @@ func (s *shard) name(input string) string {
 	if absolute, err := filepath.Abs(input); err == nil {
 		input = absolute
 	}
-	return fmt.Sprintf("%s.%d-of-%d%s", strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), s.Index, s.Count, merge.Suffix)
+	return fmt.Sprintf("%s.%d-of-%d%s", strings.TrimSuffix(filepath.Base(input), measurement.FolderSuffix), s.Index,
+		s.Count, merge.Suffix)
 }
 
 func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
 	if len(inputs) == 0 { // the newest may differ from one task to the next
-		return usage.Errorf("--shard needs the input to be named, as in `hpcimb merge --shard %s app.measurement`", &m.shard)
+		return usage.Errorf("--shard needs the input to be named, as in `hpcimb merge --shard %s app.measurement`",
+			&m.shard)
 	}
 	o, err := m.flags.options()
 	if err != nil {
@@ -85,6 +88,7 @@ func (m *merging) writeShard(cmd *cobra.Command, inputs []string) error {
 		return err
 	}
 	sayWarnings(partial.Warnings())
-	say("wrote shard %s to %s; next: give shards 0 to %d to hpcimb merge", &m.shard, textfmt.Word(m.output), m.shard.Count-1)
+	say("wrote shard %s to %s; next: give shards 0 to %d to hpcimb merge", &m.shard, textfmt.Word(m.output),
+		m.shard.Count-1)
 	return nil
 }

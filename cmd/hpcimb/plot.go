@@ -24,7 +24,8 @@ func plotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plot [INPUT...]",
 		Short: "Plot the ranks and threads, or their time",
-		Long: long + "\nName a context by a function, a caller/callee suffix, file:line, or the id that reports print.\n" +
+		Long: long +
+			"\nName a context by a function, a caller/callee suffix, file:line, or the id that reports print.\n" +
 			"With a folder after -o and no --kind, write the set of plots that explains the findings.",
 		Example: "  hpcimb plot app.hpcimb -o plots/\n  hpcimb plot app.hpcimb --context step/solve -o solve.pdf\n" +
 			"  hpcimb plot app.hpcimb --kind timeline --from 2 --to 2.5",
@@ -32,12 +33,17 @@ func plotCommand() *cobra.Command {
 	var asked figures.Request
 	kind := addChoice(cmd, "kind", "the kind of plot", names...)
 	format := addChoice(cmd, "format", "the format, where -o names no file", figures.Formats()...)
-	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or the whole program, or the OpenMP loop that wastes most)")
-	cmd.Flags().StringVar(&asked.Metric, "metric", "", "the `name` of what to plot: work, waiting or another activity, wall, cpu, samples, an event or a derived metric (default work; wall for a breakdown); for counters, a list of them or all")
-	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil, "define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
+	cmd.Flags().StringVar(&asked.Context, "context", "", "the `name` of the code to plot (default the top finding or "+
+		"the whole program, or the OpenMP loop that wastes most)")
+	cmd.Flags().StringVar(&asked.Metric, "metric", "",
+		"the `name` of what to plot: work, waiting or another activity, wall, cpu, samples, "+
+			"an event or a derived metric (default work; wall for a breakdown); for counters, a list of them or all")
+	cmd.Flags().StringArrayVar(&asked.Definitions, "derive", nil,
+		"define a metric by `NAME=FORMULA`, as in 'offcpu=wall-cpu', and plot it; may be repeated")
 	completeMetrics(cmd)
 	value := addValueFlags(cmd, "to plot by worker or, with --kind value, against time")
-	path := addOutput(cmd, "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)", figures.Formats()...)
+	path := addOutput(cmd, "a `file` that ends in .png, .svg or .pdf, or a folder (default PROGRAM.png)",
+		figures.Formats()...)
 	part, flags := addScopeFlags(cmd), addMergeFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		asked.Value = value.name
@@ -51,9 +57,11 @@ func plotCommand() *cobra.Command {
 		switch given := figures.FormatOf(*path); {
 		case folder || *path == "":
 		case !slices.Contains(figures.Formats(), given):
-			return usage.Errorf("cannot tell the format of %s; end its name in .png, .svg or .pdf, or in / for a folder", *path)
+			return usage.Errorf(
+				"cannot tell the format of %s; end its name in .png, .svg or .pdf, or in / for a folder", *path)
 		case cmd.Flags().Changed("format") && given != *format:
-			return usage.Errorf("%s is no name for --format %s; leave out --format, or end the name in .%[2]s", *path, *format)
+			return usage.Errorf("%s is no name for --format %s; leave out --format, or end the name in .%[2]s", *path,
+				*format)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {
 			asked.Progress = flags.Progress

@@ -43,7 +43,8 @@ func TestTheCommandLineKeepsItsPromises(t *testing.T) {
 	promised, now := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' }), surface()
 	for _, line := range promised {
 		assert.True(t, slices.Contains(now, line),
-			"%q is gone or changed. Users' scripts rely on it, so that breaks the release's promise; keep it beside its successor", line)
+			"%q is gone or changed. Users' scripts rely on it, so that breaks the release's promise; "+
+				"keep it beside its successor", line)
 	}
 	if *update { // it only adds
 		all := slices.Compact(slices.Sorted(slices.Values(append(promised, now...))))
@@ -51,7 +52,8 @@ func TestTheCommandLineKeepsItsPromises(t *testing.T) {
 		return
 	}
 	for _, line := range now {
-		assert.True(t, slices.Contains(promised, line), "%q is new; if it is meant to last, record it with -update", line)
+		assert.True(t, slices.Contains(promised, line),
+			"%q is new; if it is meant to last, record it with -update", line)
 	}
 }
 
@@ -61,7 +63,8 @@ func TestAFlagIsAlikeInEveryCommand(t *testing.T) {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			other := cmp.Or(first[f.Name], f)
 			first[f.Name] = other
-			assert.Equal(t, other.Value.Type()+other.Shorthand, f.Value.Type()+f.Shorthand, "%s --%s", cmd.Name(), f.Name)
+			assert.Equal(t, other.Value.Type()+other.Shorthand, f.Value.Type()+f.Shorthand, "%s --%s",
+				cmd.Name(), f.Name)
 		})
 	}
 }

@@ -26,7 +26,8 @@ func reportCommand() *cobra.Command {
 			"  memory     the heap's peak, allocators and leaks, after run --memory\n" +
 			"  blame      idleness, blamed on the deepest balanced caller",
 		Example: "  hpcimb report app.hpcimb\n  hpcimb report app.hpcimb --from 10s --workers 0-63\n" +
-			"  hpcimb report --view top-down --hot-path\n  hpcimb report --view flat --derive 'offcpu=wall-cpu' --format csv\n" +
+			"  hpcimb report --view top-down --hot-path\n" +
+			"  hpcimb report --view flat --derive 'offcpu=wall-cpu' --format csv\n" +
 			"  hpcimb report app.hpcimb --format json --fail-above 10%",
 	}
 	r := &report.Request{Given: cmd.Flags().Changed, Say: say, Warn: sayWarnings}
@@ -34,7 +35,9 @@ func reportCommand() *cobra.Command {
 	out := addDocumentFlags(cmd, tableFormats...)
 	addRowFlags(cmd, r)
 	completeMetrics(cmd)
-	value, part, gate := addValueFlags(cmd, "to list by worker in the values view"), addScopeFlags(cmd), addGate(cmd, "balancing would save more than this share of the run")
+	value := addValueFlags(cmd, "to list by worker in the values view")
+	part := addScopeFlags(cmd)
+	gate := addGate(cmd, "balancing would save more than this share of the run")
 	cmd.Flags().StringVar(&r.Explain, "explain", "", "say which rules told waiting from work in this `context`")
 	for _, other := range []string{"view", "from", "to", "workers", "group"} {
 		cmd.MarkFlagsMutuallyExclusive("explain", other)
@@ -74,7 +77,8 @@ func holdToGate(verdict *blame.Report, gate *percent) error {
 	case verdict.TooShort():
 		return fmt.Errorf("the run is too short to be held against --fail-above %v; measure a longer one", gate)
 	case share > float64(*gate):
-		return statusError{statusGate, fmt.Errorf("balancing would save %s of the run, which is above --fail-above %v", textfmt.Percent(share), gate)}
+		return statusError{statusGate, fmt.Errorf("balancing would save %s of the run, which is above --fail-above %v",
+			textfmt.Percent(share), gate)}
 	}
 	return nil
 }

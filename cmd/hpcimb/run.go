@@ -28,7 +28,8 @@ func runCommand() *cobra.Command {
 		Short: "Measure a program",
 		Long: "Run a program and sample all its threads, ranks and child processes. Its input, output,\n" +
 			"signals and exit status are as without hpcimb.",
-		Example: "  hpcimb run -- mpirun -n 4 ./app input.dat\n  srun hpcimb run -o first-try -- ./app\n  hpcimb run -- ./openmp-app",
+		Example: "  hpcimb run -- mpirun -n 4 ./app input.dat\n  srun hpcimb run -o first-try -- ./app\n" +
+			"  hpcimb run -- ./openmp-app",
 		RunE: func(cmd *cobra.Command, command []string) error {
 			if len(command) == 0 {
 				return usage.Errorf("there is no command to run; write `hpcimb run -- ./program`")
@@ -44,22 +45,30 @@ func runCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVarP(&options.Folder, "output", "o", "", "a new or empty `folder` for the measurement (default PROGRAM.measurement)")
-	flags.Float64Var(&options.Rate, "rate", 0, "samples a second for each thread, in `Hz` (default the kernel's tick, at most 250)")
+	flags.StringVarP(&options.Folder, "output", "o", "",
+		"a new or empty `folder` for the measurement (default PROGRAM.measurement)")
+	flags.Float64Var(&options.Rate, "rate", 0,
+		"samples a second for each thread, in `Hz` (default the kernel's tick, at most 250)")
 	flags.BoolVar(&options.NoTraces, "no-traces", false, "keep costs but not their order in time")
-	flags.StringArrayVar(&options.Events, "event", nil, "also sample the perf event `NAME[@PERIOD]`: page-faults, context-switches, cycles, instructions, cache-misses, or a raw code such as r01c2; may be repeated")
+	flags.StringArrayVar(&options.Events, "event", nil, "also sample the perf event `NAME[@PERIOD]`: page-faults, "+
+		"context-switches, cycles, instructions, cache-misses, or a raw code such as r01c2; may be repeated")
 	flags.Var((*duration)(&options.Delay), "delay", "start measuring after this time, as in 30s or 5m")
 	flags.Var((*duration)(&options.Duration), "duration", "stop measuring after this much more; the program goes on")
 	flags.StringVar(&options.Ranks, "ranks", "", "measure only this `list` of ranks, as in 0-3,8 or 0-1023:16")
 	addCountersFlag(cmd, &options)
 	flags.BoolVar(&options.Go, "go", false, "the command is a script that starts a Go program: measure that")
-	flags.StringSliceVar(&options.Trace, "trace", nil, "also record OpenMP's `loops,tasks` exactly, for the commands of those names")
-	flags.BoolVar(&options.Memory, "memory", false, "also sample the heap: bytes allocated, live at the peak, and never freed")
-	flags.Int64Var(&options.MemoryPeriod, "memory-period", 0, "sample the heap once in so many `bytes`; 1 is exact (default from 1 to 524288, as the program allocates)")
-	flags.StringVar(&options.Signal, "signal", "", "sample with this `SIGNAL`: urg (the default), or prof, which can kill a program that resets its handlers")
+	flags.StringSliceVar(&options.Trace, "trace", nil,
+		"also record OpenMP's `loops,tasks` exactly, for the commands of those names")
+	flags.BoolVar(&options.Memory, "memory", false,
+		"also sample the heap: bytes allocated, live at the peak, and never freed")
+	flags.Int64Var(&options.MemoryPeriod, "memory-period", 0,
+		"sample the heap once in so many `bytes`; 1 is exact (default from 1 to 524288, as the program allocates)")
+	flags.StringVar(&options.Signal, "signal", "",
+		"sample with this `SIGNAL`: urg (the default), or prof, which can kill a program that resets its handlers")
 	flags.BoolVar(&options.NoKokkos, "no-kokkos", false, "do not ask Kokkos for the labels of its kernels and regions")
 	_ = cmd.RegisterFlagCompletionFunc("trace", completeList("loops", "tasks"))
-	_ = cmd.RegisterFlagCompletionFunc("event", completeWords("page-faults", "context-switches", "cycles", "instructions", "cache-misses"))
+	_ = cmd.RegisterFlagCompletionFunc("event",
+		completeWords("page-faults", "context-switches", "cycles", "instructions", "cache-misses"))
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no verdict afterwards")
 	return cmd
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func addCountersFlag(cmd *cobra.Command, options *sampler.Options) {
-	cmd.Flags().Var((*duration)(&options.Counters), "counters", "also record memory, CPU use, I/O, load, energy and where threads run, at this interval to begin with")
+	cmd.Flags().Var((*duration)(&options.Counters), "counters",
+		"also record memory, CPU use, I/O, load, energy and where threads run, at this interval to begin with")
 	cmd.Flags().Lookup("counters").NoOptDefVal = sampler.UsualCounterInterval.String()
 }
 

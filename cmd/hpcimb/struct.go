@@ -21,7 +21,8 @@ func structCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	out := addDocumentFlags(cmd, "text", "json")
-	function := cmd.Flags().String("function", "", "only the functions with this `name` or symbol, and their OpenMP regions")
+	function := cmd.Flags().String("function", "",
+		"only the functions with this `name` or symbol, and their OpenMP regions")
 	var options structure.Options
 	addStructureFlags(cmd, &options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

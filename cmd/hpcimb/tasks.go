@@ -35,12 +35,16 @@ func tasksCommand() *cobra.Command {
 		Short: "Say whether the program or the scheduler starves OpenMP tasks' workers",
 		Long: "Analyse the OpenMP tasks of a run that was measured with `hpcimb run --trace tasks`: work, span\n" +
 			"and scheduler delay, the critical path, the tasks' sizes, and who stole what from whom.",
-		Example: "  hpcimb run --trace tasks -- ./solver\n  hpcimb tasks\n  hpcimb tasks solver.hpcimb --format dot | dot -Tsvg > tasks.svg",
+		Example: "  hpcimb run --trace tasks -- ./solver\n  hpcimb tasks\n" +
+			"  hpcimb tasks solver.hpcimb --format dot | dot -Tsvg > tasks.svg",
 	}
-	t := &taskReporter{out: addDocumentFlags(cmd, append(slices.Clone(tableFormats), "dot")...), merge: addMergeFlags(cmd)}
-	cmd.Flags().StringVar(&t.ranks, "ranks", "", "analyse only this `list` of ranks, as in 3 or 0-3,8; they are summed, and the slowest is described")
+	t := &taskReporter{out: addDocumentFlags(cmd, append(slices.Clone(tableFormats), "dot")...),
+		merge: addMergeFlags(cmd)}
+	cmd.Flags().StringVar(&t.ranks, "ranks", "",
+		"analyse only this `list` of ranks, as in 3 or 0-3,8; they are summed, and the slowest is described")
 	addTop(cmd, &t.top, 8, "show N rows of each table; 0 shows all")
-	cmd.Flags().IntSliceVar(&t.threads, "threads", nil, "predict for teams of these `sizes` (default the recorded one, and some powers of two)")
+	cmd.Flags().IntSliceVar(&t.threads, "threads", nil,
+		"predict for teams of these `sizes` (default the recorded one, and some powers of two)")
 	cmd.Flags().Uint64Var(&t.seed, "seed", 1, "the `number` that chooses the victims of simulated steals")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkTeams(t.threads, replay.MaxWorkers); err != nil {
@@ -70,7 +74,8 @@ func (t *taskReporter) run(input string, result *pipeline.Result) error {
 	}
 	t.out.warn(analysis.Warnings)
 	return t.out.write(input, func(w io.Writer, o report.Options) error {
-		return report.Tasks(w, analysis, replay.Predict(graph, t.threads, t.seed), t.out.format(), cmp.Or(t.top, math.MaxInt), o)
+		return report.Tasks(w, analysis, replay.Predict(graph, t.threads, t.seed), t.out.format(),
+			cmp.Or(t.top, math.MaxInt), o)
 	})
 }
 

@@ -42,24 +42,30 @@ func tuneCommand() *cobra.Command {
 		Long: "Run a program many times under different settings, and recommend one if fresh runs confirm its gain.\n" +
 			"By default the knobs are OMP_SCHEDULE with its chunk size, OMP_PROC_BIND and OMP_WAIT_POLICY.",
 		Example: "  hpcimb tune --budget 5m -- ./app input.dat\n  hpcimb tune --knob OMP_NUM_THREADS=1..64 -- ./app\n" +
-			"  hpcimb tune --no-default-knobs --knob BLOCK=8..512:x2 -- mpirun -n 4 ./app --block {BLOCK}\n  hpcimb tune --resume app.tune.jsonl",
+			"  hpcimb tune --no-default-knobs --knob BLOCK=8..512:x2 -- mpirun -n 4 ./app --block {BLOCK}\n" +
+			"  hpcimb tune --resume app.tune.jsonl",
 	}
 	var strategies []string
 	for _, s := range search.Strategies() {
 		strategies = append(strategies, string(s))
 	}
-	t := &tuner{budget: tune.DefaultBudget(), format: addChoice(cmd, "format", "how to write the result", "text", "json"),
+	t := &tuner{budget: tune.DefaultBudget(),
+		format:   addChoice(cmd, "format", "how to write the result", "text", "json"),
 		strategy: addChoice(cmd, "strategy", "how to search", strategies...)}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringArrayVar(&t.knobs, "knob", nil, "also vary a variable, or {NAME} in the command: `NAME=VALUES`, as in a,b,c or 1..64 or "+
-		`0..100:5 or 1..4096:x2; \, is a comma within a value; may be repeated`)
+	flags.StringArrayVar(&t.knobs, "knob", nil,
+		"also vary a variable, or {NAME} in the command: `NAME=VALUES`, as in a,b,c or 1..64 or "+
+			`0..100:5 or 1..4096:x2; \, is a comma within a value; may be repeated`)
 	flags.BoolVar(&t.noDefaults, "no-default-knobs", false, "vary only what --knob names")
-	flags.StringArrayVar(&t.baselines, "baseline", nil, "a knob's `NAME=VALUE` in the runs to beat (default the variable as it is, or the first value of a {NAME})")
-	flags.Var(&t.budget, "budget", "a time such as 30s, a number of runs, or both as in 50,10m; with --resume, so much more")
+	flags.StringArrayVar(&t.baselines, "baseline", nil,
+		"a knob's `NAME=VALUE` in the runs to beat (default the variable as it is, or the first value of a {NAME})")
+	flags.Var(&t.budget, "budget",
+		"a time such as 30s, a number of runs, or both as in 50,10m; with --resume, so much more")
 	flags.Var(&t.timeout, "timeout", "end a run after this time (default 3 times the baseline's, and 2 s)")
 	flags.Uint64Var(&t.seed, "seed", 0, "the `number` from which random choices follow (default a new one)")
-	flags.StringVarP(&t.output, "output", "o", "", "a new `file` in which each run is saved (default PROGRAM"+tune.Suffix+")")
+	flags.StringVarP(&t.output, "output", "o", "",
+		"a new `file` in which each run is saved (default PROGRAM"+tune.Suffix+")")
 	flags.StringVar(&t.resume, "resume", "", "go on with the search in this `file`")
 	cmd.RunE = t.run
 	return cmd
@@ -67,7 +73,8 @@ func tuneCommand() *cobra.Command {
 
 func (t *tuner) run(cmd *cobra.Command, command []string) error {
 	if l, _ := launcher.Find(); l.Size > 1 {
-		return usage.Errorf("each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
+		return usage.Errorf(
+			"each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
 	}
 	input, err := launch.NewInput(os.Stdin)
 	if err != nil {
@@ -119,11 +126,13 @@ func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	}
 	plan := journal.Plan
 	if len(command) > 0 && !slices.Equal(command, plan.Command) {
-		return nil, usage.Errorf("%s is a search for another command, %s; leave the command out", textfmt.Word(t.resume), tune.CommandLine(plan.Command))
+		return nil, usage.Errorf("%s is a search for another command, %s; leave the command out",
+			textfmt.Word(t.resume), tune.CommandLine(plan.Command))
 	}
 	here, _ := os.Stat(".")
 	if there, err := os.Stat(plan.Folder); err == nil && !os.SameFile(here, there) {
-		return nil, fmt.Errorf("%s is a search that ran in %s; resume it there", textfmt.Word(t.resume), textfmt.Word(plan.Folder))
+		return nil, fmt.Errorf("%s is a search that ran in %s; resume it there", textfmt.Word(t.resume),
+			textfmt.Word(plan.Folder))
 	}
 	if plan.Input && !hasInput {
 		say("warning: the earlier runs had a file or pipe for standard input, and these have none")
@@ -150,7 +159,9 @@ func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.
 	o := tune.Options{Input: input, Progress: display(), Say: func(message string) { say("%s", textfmt.Text(message)) }}
 	result, err := tune.Tune(ctx, journal, o)
 	if err != nil {
-		if t.resume == "" && !slices.ContainsFunc(journal.Runs, func(r tune.Run) bool { return r.Status == tune.Succeeded }) {
+		if t.resume == "" && !slices.ContainsFunc(journal.Runs, func(r tune.Run) bool {
+			return r.Status == tune.Succeeded
+		}) {
 			journal.Discard()
 		}
 		return err
@@ -171,12 +182,14 @@ func (t *tuner) announce(journal *tune.Journal) {
 		limit += ", whichever comes first"
 	}
 	if spent.Runs > 0 {
-		limit += fmt.Sprintf(", counting the %s and %s so far", textfmt.Count(spent.Runs, "run"), textfmt.Seconds(spent.Seconds))
+		limit += fmt.Sprintf(", counting the %s and %s so far", textfmt.Count(spent.Runs, "run"),
+			textfmt.Seconds(spent.Seconds))
 	}
 	var names []string
 	for _, k := range plan.Knobs {
 		names = append(names, k.Name)
 	}
 	say("will run this command many times, for %s: %s", limit, tune.CommandLine(plan.Command))
-	say("knobs: %s; each run is saved in %s, and Ctrl-C keeps the results", cmp.Or(strings.Join(names, ", "), "none"), textfmt.Word(t.output))
+	say("knobs: %s; each run is saved in %s, and Ctrl-C keeps the results", cmp.Or(strings.Join(names, ", "), "none"),
+		textfmt.Word(t.output))
 }

@@ -13,9 +13,10 @@ import (
 
 func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "version",
-		Short:   "Print the version, the commit and the versions of the file formats",
-		Long:    "Print the version, the commit and how this hpcimb was built, and the versions of the file formats\nand the JSON that it writes. It also reads all earlier ones.",
+		Use:   "version",
+		Short: "Print the version, the commit and the versions of the file formats",
+		Long: "Print the version, the commit and how this hpcimb was built, and the versions of the file formats\n" +
+			"and the JSON that it writes. It also reads all earlier ones.",
 		Example: "  hpcimb version\n  hpcimb version --format json",
 		Args:    cobra.NoArgs,
 	}

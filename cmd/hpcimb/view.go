@@ -31,7 +31,8 @@ func viewCommand() *cobra.Command {
 	var o viewer.Options
 	port := cmd.Flags().Int("port", 0, "the `number` of the port to listen on (default any free one)")
 	path := addOutput(cmd, "write a `file` that ends in .html, and serve nothing", "html")
-	definitions := cmd.Flags().StringArray("derive", nil, "add a metric, as `NAME=FORMULA`, and show it first; may be repeated")
+	definitions := cmd.Flags().StringArray("derive", nil,
+		"add a metric, as `NAME=FORMULA`, and show it first; may be repeated")
 	cmd.Flags().BoolVar(&o.Internals, "internals", false, "show the frames inside runtimes and system libraries")
 	cmd.MarkFlagsMutuallyExclusive("port", "output")
 	flags := addMergeFlags(cmd)
@@ -39,7 +40,8 @@ func viewCommand() *cobra.Command {
 		if *port < 0 || *port > math.MaxUint16 {
 			return usage.Errorf("--port is %d; give a number up to %d", *port, math.MaxUint16)
 		}
-		if ending := strings.ToLower(filepath.Ext(*path)); !output.IsStandard(*path) && ending != ".html" && ending != ".htm" {
+		ending := strings.ToLower(filepath.Ext(*path))
+		if !output.IsStandard(*path) && ending != ".html" && ending != ".htm" {
 			return usage.Errorf("a browser would not open %s; end its name in .html", *path)
 		}
 		return flags.withResult(cmd, args, func(input string, result *pipeline.Result) error {

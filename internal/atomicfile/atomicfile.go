@@ -106,7 +106,8 @@ func writeDirectly(path string, fill func(io.Writer) error) error {
 
 // writeBeside fills a temporary file in target's folder and moves it into
 // place. old describes the file that it replaces, or is nil.
-func writeBeside(path, target string, mode fs.FileMode, old fs.FileInfo, overwrite bool, fill func(io.Writer) error) error {
+func writeBeside(path, target string, mode fs.FileMode, old fs.FileInfo, overwrite bool,
+	fill func(io.Writer) error) error {
 	// The name does not contain target's, which may already be as long as names can be.
 	dir, _ := filepath.Split(target)
 	temp := dir + ".hpcimb-" + rand.Text() + ".tmp"

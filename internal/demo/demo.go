@@ -33,7 +33,8 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 	}
 	compiler, err := cc.Find()
 	if err != nil {
-		return "", errors.New("no C compiler is on the PATH, and the demo builds its example; run it on a node that has one, or try `hpcimb doctor` here")
+		return "", errors.New("no C compiler is on the PATH, and the demo builds its example; " +
+			"run it on a node that has one, or try `hpcimb doctor` here")
 	}
 	if entries, _ := os.ReadDir(folder); len(entries) > 0 {
 		return "", fmt.Errorf("%s is not empty; remove it, or name another folder with -o", folder)
@@ -45,10 +46,12 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 		return "", fmt.Errorf("%w; name a writable folder with -o", err)
 	}
 	fmt.Fprintf(log, "Building %s\n", filepath.Join(folder, "galaxy.c"))
-	build := exec.CommandContext(ctx, compiler, "-O2", "-g", "-fno-math-errno", "-pthread", "galaxy.c", "-o", "galaxy", "-lm")
+	build := exec.CommandContext(ctx, compiler, "-O2", "-g", "-fno-math-errno", "-pthread", "galaxy.c", "-o",
+		"galaxy", "-lm")
 	build.Dir, build.Env = folder, append(os.Environ(), "TMPDIR=.") // the usual one may be missing or full
 	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%s cannot build the example (%w); install the C library's headers (Debian: libc6-dev). It said:\n%s",
+		return "", fmt.Errorf(
+			"%s cannot build the example (%w); install the C library's headers (Debian: libc6-dev). It said:\n%s",
 			compiler, err, bytes.TrimSpace(output))
 	}
 
@@ -82,7 +85,8 @@ func runnableCopy(program string) (string, error) {
 	}
 	work, err := cache.Scratch()
 	if err != nil {
-		return "", fmt.Errorf("there is nowhere to run the example (%w); name a folder that allows execution with -o", err)
+		return "", fmt.Errorf("there is nowhere to run the example (%w); name a folder that allows execution with -o",
+			err)
 	}
 	defer func() { _ = os.RemoveAll(work) }()
 	name := filepath.Base(program)

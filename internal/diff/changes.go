@@ -69,7 +69,9 @@ func gather(findings []*located, group int) (sum *Waste, largest *located) {
 			continue
 		}
 		if sum == nil {
-			sum, largest = &Waste{Place: Place{f.Path, f.File, f.Line, f.Context}, Kind: f.Kind, Late: f.Late, WaitsIn: f.WaitsIn}, f
+			sum = &Waste{Place: Place{f.Path, f.File, f.Line, f.Context}, Kind: f.Kind, Late: f.Late,
+				WaitsIn: f.WaitsIn}
+			largest = f
 		}
 		sum.WasteSeconds += f.WasteSeconds
 		sum.WasteErrorSeconds = math.Hypot(sum.WasteErrorSeconds, f.WasteErrorSeconds)
@@ -101,7 +103,8 @@ func changes(b, a *side) []Change {
 		case was == nil:
 			c.Status, c.NewCode = b.unlessHidden(is, Appeared), len(g.abroad) == 0
 		default:
-			c.Status = map[Direction]string{Fell: Shrank, Level: Stayed, Rose: Grew}[direction(c.ChangeSeconds, c.ChangeErrorSeconds)]
+			c.Status = map[Direction]string{Fell: Shrank, Level: Stayed, Rose: Grew}[direction(c.ChangeSeconds,
+				c.ChangeErrorSeconds)]
 		}
 		list = append(list, c)
 	}

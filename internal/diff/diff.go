@@ -103,8 +103,9 @@ type Run struct {
 // the second run must have more workers.
 func Compare(before, after Input, scaling string) (*Comparison, error) {
 	if p, q := before.Report.Workers, after.Report.Workers; scaling != "" && q <= p {
-		return nil, fmt.Errorf("%s has %s and %s has %d; to judge scaling, give two runs with different numbers of workers",
-			before.Name, textfmt.Count(p, "worker"), after.Name, q)
+		return nil,
+			fmt.Errorf("%s has %s and %s has %d; to judge scaling, give two runs with different numbers of workers",
+				before.Name, textfmt.Count(p, "worker"), after.Name, q)
 	}
 	var b, a *side
 	var group errgroup.Group
@@ -113,7 +114,8 @@ func Compare(before, after Input, scaling string) (*Comparison, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	c := &Comparison{Schema: blame.Schema, Verdict: TooShort, Before: b.figures(), After: a.figures(), Findings: []Change{}}
+	c := &Comparison{Schema: blame.Schema, Verdict: TooShort, Before: b.figures(), After: a.figures(),
+		Findings: []Change{}}
 	c.ElapsedChangeSeconds = c.After.ElapsedSeconds - c.Before.ElapsedSeconds
 	c.WasteChangeSeconds = c.After.WasteSeconds - c.Before.WasteSeconds
 	c.WasteChangeErrorSeconds = math.Hypot(c.Before.WasteErrorSeconds, c.After.WasteErrorSeconds)
@@ -174,14 +176,17 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 	case scaling || b.Report.TooShort() || a.Report.TooShort():
 	case p != q:
 		add("workers_differ", "the first run has %s and the second %s, which changes times and waste by itself; "+
-			"--scaling strong or --scaling weak names the code that fails to scale", textfmt.Count(p, "worker"), textfmt.Decimal(float64(q), 0))
+			"--scaling strong or --scaling weak names the code that fails to scale", textfmt.Count(p, "worker"),
+			textfmt.Decimal(float64(q), 0))
 	case max(first, second) > muchMore*min(first, second):
-		add("work_differs", "the workers' useful time adds up to %s before and %s after, so more changed than the balance: "+
-			"the code's speed, the input or the machine", textfmt.Seconds(first), textfmt.Seconds(second))
+		add("work_differs",
+			"the workers' useful time adds up to %s before and %s after, so more changed than the balance: "+
+				"the code's speed, the input or the machine", textfmt.Seconds(first), textfmt.Seconds(second))
 	}
 	if b.Report.Method != a.Report.Method {
-		add("methods_differ", "only one run has traces, so only there is an imbalance seen that moves between workers; "+
-			"--no-traces puts two measurement folders on a par")
+		add("methods_differ",
+			"only one run has traces, so only there is an imbalance seen that moves between workers; "+
+				"--no-traces puts two measurement folders on a par")
 	}
 	for _, s := range []*side{b, a} {
 		seen := map[string]bool{}

@@ -95,18 +95,26 @@ func TestWhatBecomesOfAFinding(t *testing.T) {
 		verdict  string
 		statuses map[string]string
 	}{
-		"cured":             {loads{"main;a": even, "main;b": even}, diff.Better, map[string]string{"a": diff.Went}},
-		"halved":            {loads{"main;a": {5000, 3000}, "main;b": even}, diff.Better, map[string]string{"a": diff.Shrank}},
-		"within the noise":  {loads{"main;a": {6020, 1980}, "main;b": even}, diff.Same, map[string]string{"a": diff.Stayed}},
-		"worse":             {loads{"main;a": {7000, 1000}, "main;b": even}, diff.Worse, map[string]string{"a": diff.Grew}},
-		"another":           {loads{"main;a": uneven, "main;b": {5000, 3000}}, diff.Worse, map[string]string{"a": diff.Stayed, "b": diff.Appeared}},
-		"moved":             {loads{"main;a": even, "main;b": uneven}, diff.Same, map[string]string{"a": diff.Moved, "b": diff.Appeared}},
-		"renamed":           {loads{"main;c": uneven, "main;b": even}, diff.Same, map[string]string{"a": diff.CodeGone, "c": diff.Appeared}},
-		"removed":           {loads{"main;b": even}, diff.Better, map[string]string{"a": diff.CodeGone}},
-		"balanced but slow": {loads{"main;a": {7000, 7000}, "main;b": even}, diff.Worse, map[string]string{"a": diff.Went}},
-		"no faster":         {loads{"main;a": {6000, 6000}, "main;b": even}, diff.Mixed, map[string]string{"a": diff.Went}},
-		"more workers":      {loads{"main;a": {2000, 2000, 2000, 2000}, "main;b": {2000, 2000, 2000, 2000}}, diff.Better, map[string]string{"a": diff.Went}},
-		"too short":         {loads{"main;a": {4, 4}}, diff.TooShort, map[string]string{}},
+		"cured": {loads{"main;a": even, "main;b": even}, diff.Better, map[string]string{"a": diff.Went}},
+		"halved": {loads{"main;a": {5000, 3000}, "main;b": even}, diff.Better,
+			map[string]string{"a": diff.Shrank}},
+		"within the noise": {loads{"main;a": {6020, 1980}, "main;b": even}, diff.Same,
+			map[string]string{"a": diff.Stayed}},
+		"worse": {loads{"main;a": {7000, 1000}, "main;b": even}, diff.Worse,
+			map[string]string{"a": diff.Grew}},
+		"another": {loads{"main;a": uneven, "main;b": {5000, 3000}}, diff.Worse,
+			map[string]string{"a": diff.Stayed, "b": diff.Appeared}},
+		"moved": {loads{"main;a": even, "main;b": uneven}, diff.Same,
+			map[string]string{"a": diff.Moved, "b": diff.Appeared}},
+		"renamed": {loads{"main;c": uneven, "main;b": even}, diff.Same,
+			map[string]string{"a": diff.CodeGone, "c": diff.Appeared}},
+		"removed": {loads{"main;b": even}, diff.Better, map[string]string{"a": diff.CodeGone}},
+		"balanced but slow": {loads{"main;a": {7000, 7000}, "main;b": even}, diff.Worse,
+			map[string]string{"a": diff.Went}},
+		"no faster": {loads{"main;a": {6000, 6000}, "main;b": even}, diff.Mixed, map[string]string{"a": diff.Went}},
+		"more workers": {loads{"main;a": {2000, 2000, 2000, 2000}, "main;b": {2000, 2000, 2000, 2000}}, diff.Better,
+			map[string]string{"a": diff.Went}},
+		"too short": {loads{"main;a": {4, 4}}, diff.TooShort, map[string]string{}},
 	} {
 		got := compare(t, before, c.after, "")
 		assert.Equal(t, c.verdict, got.Verdict, name)
@@ -167,13 +175,15 @@ func TestStrongScalingTellsWorkFromWaiting(t *testing.T) {
 	assert.InDelta(t, 5.5/7, c.Scaling.Efficiency, 1e-9)
 	assert.InDelta(t, 1, c.Scaling.ExcessWorkSeconds, 1e-9)
 	assert.InDelta(t, 0.5, c.Scaling.ExcessWaitingSeconds, 1e-9)
-	assert.InDeltaMapValues(t, map[string]float64{"work main;step;replicated": 1, "serial main;read": 0.5}, losses(c), 1e-6)
+	assert.InDeltaMapValues(t, map[string]float64{"work main;step;replicated": 1, "serial main;read": 0.5},
+		losses(c), 1e-6)
 	share, _ := c.Regression()
 	assert.InDelta(t, 1.5/7, share, 1e-9)
 }
 
 func TestWeakScalingExpectsTheSameTime(t *testing.T) {
-	c := compare(t, loads{"main;solve": {4000}, "main;search": {1000}}, loads{"main;solve": even, "main;search": {2000, 2000}}, diff.Weak)
+	c := compare(t, loads{"main;solve": {4000}, "main;search": {1000}},
+		loads{"main;solve": even, "main;search": {2000, 2000}}, diff.Weak)
 	assert.InDelta(t, 5.0/6, c.Scaling.Efficiency, 1e-9)
 	assert.InDeltaMapValues(t, map[string]float64{"work main;search": 1}, losses(c), 1e-6)
 }

@@ -50,12 +50,15 @@ func regroup(all []*located, from, to int) {
 func link(b, a *side, before, after []*located) {
 	all := slices.Concat(before, after)
 	same := func(x, y int) bool { return x == y }
-	linkPairs(before, after, func(f, g *located) bool { return anyPair(f.abroad, g.nodes, same) && anyPair(f.nodes, g.abroad, same) })
+	linkPairs(before, after, func(f, g *located) bool {
+		return anyPair(f.abroad, g.nodes, same) && anyPair(f.nodes, g.abroad, same)
+	})
 	b.linkNested(before, after, all)
 	a.linkNested(after, before, all)
 	linkPairs(before, after, func(f, g *located) bool {
 		return !f.linked && !g.linked && anyPair(f.nodes, g.nodes, func(x, y int) bool {
-			return b.nodes[b.function(x)].key == a.nodes[a.function(y)].key && (isNamed(b.nodes[x].key) || b.nodes[x].partner == none)
+			return b.nodes[b.function(x)].key == a.nodes[a.function(y)].key &&
+				(isNamed(b.nodes[x].key) || b.nodes[x].partner == none)
 		})
 	})
 }
@@ -86,7 +89,8 @@ func (s *side) linkNested(own, others, all []*located) {
 				continue
 			}
 			sameFunction := anyPair(g.abroad, f.nodes, func(x, y int) bool { return s.function(x) == s.function(y) })
-			if (g.surplus >= f.WasteSeconds/2 || sameFunction && !g.linked) && (around == nil || len(g.Path) > len(around.Path)) {
+			if (g.surplus >= f.WasteSeconds/2 || sameFunction && !g.linked) &&
+				(around == nil || len(g.Path) > len(around.Path)) {
 				around = g
 			}
 		}

@@ -55,7 +55,8 @@ func (m matcher) align(xs, ys []int) {
 	best := make([]float64, (len(xs)+1)*width) // for xs[i:] and ys[j:]
 	for i := len(xs) - 1; i >= 0; i-- {
 		for j := len(ys) - 1; j >= 0; j-- {
-			best[i*width+j] = max(best[(i+1)*width+j], best[i*width+j+1], best[(i+1)*width+j+1]+m.likeness(xs[i], ys[j]))
+			best[i*width+j] = max(best[(i+1)*width+j], best[i*width+j+1],
+				best[(i+1)*width+j+1]+m.likeness(xs[i], ys[j]))
 		}
 	}
 	for i, j := 0, 0; i < len(xs) && j < len(ys); {
@@ -147,7 +148,8 @@ func (m matcher) pairStrays(x, y int) {
 	theirs := m.a.byKey(m.a.strays(y))
 	for _, id := range ours {
 		candidates := theirs[m.b.nodes[id].key]
-		if i := slices.IndexFunc(candidates, func(other int) bool { return m.a.nodes[other].partner == none }); i >= 0 && m.b.nodes[id].partner == none {
+		i := slices.IndexFunc(candidates, func(other int) bool { return m.a.nodes[other].partner == none })
+		if i >= 0 && m.b.nodes[id].partner == none {
 			m.pair(id, candidates[i])
 		}
 	}

@@ -70,8 +70,9 @@ func scale(b, a *side, expectation string, findings []Change) *Scaling {
 	s.divide(waste, s.waste(findings))
 	s.divide(elapsed-expected-s.excess(0)-waste, s.otherWaiting())
 	slices.SortStableFunc(s.losses, func(x, y Loss) int { return cmp.Compare(y.ExcessSeconds, x.ExcessSeconds) })
-	return &Scaling{Expectation: expectation, ExpectedSeconds: expected, Efficiency: expected / elapsed, ExcessSeconds: elapsed - expected,
-		ExcessWorkSeconds: s.excess(0), ExcessWaitingSeconds: elapsed - expected - s.excess(0), Losses: s.losses}
+	return &Scaling{Expectation: expectation, ExpectedSeconds: expected, Efficiency: expected / elapsed,
+		ExcessSeconds: elapsed - expected, ExcessWorkSeconds: s.excess(0),
+		ExcessWaitingSeconds: elapsed - expected - s.excess(0), Losses: s.losses}
 }
 
 func (s *scaler) matters(excess, margin float64) bool {
@@ -101,8 +102,10 @@ func (s *scaler) waste(findings []Change) (losses []Loss) {
 	for _, c := range findings {
 		if c.After != nil {
 			was, margin := c.Before.seconds()
-			losses = append(losses, Loss{Place: c.Place, Kind: c.Kind, Seconds: c.After.WasteSeconds, ExpectedSeconds: s.factor * was,
-				ExcessErrorSeconds: math.Hypot(c.After.WasteErrorSeconds, s.factor*margin), WaitsIn: c.After.WaitsIn})
+			losses = append(losses,
+				Loss{Place: c.Place, Kind: c.Kind, Seconds: c.After.WasteSeconds, ExpectedSeconds: s.factor * was,
+					ExcessErrorSeconds: math.Hypot(c.After.WasteErrorSeconds, s.factor*margin),
+					WaitsIn:            c.After.WaitsIn})
 		}
 	}
 	return losses
@@ -195,8 +198,9 @@ func (s *scaler) handDown(id int, share float64) {
 func (s *scaler) accuse(id int, excess float64) {
 	if margin := s.margin(id); s.matters(excess, margin) {
 		n := s.a.nodes[id]
-		s.losses = append(s.losses, Loss{Place: Place{s.a.path(id), n.Frame.Source.File, n.Frame.Source.Line, s.a.context(id)}, Kind: Work,
-			ExcessSeconds: excess, ExcessErrorSeconds: margin, ExpectedSeconds: s.expected[id], Seconds: n.work})
+		s.losses = append(s.losses,
+			Loss{Place: Place{s.a.path(id), n.Frame.Source.File, n.Frame.Source.Line, s.a.context(id)}, Kind: Work,
+				ExcessSeconds: excess, ExcessErrorSeconds: margin, ExpectedSeconds: s.expected[id], Seconds: n.work})
 	}
 }
 

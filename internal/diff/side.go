@@ -70,9 +70,9 @@ func newSide(in Input) (*side, error) {
 
 func (s *side) figures() Run {
 	r := s.Report
-	return Run{Input: s.Name, Program: r.Program, Ranks: r.Ranks, Workers: r.Workers, Method: r.Method, TooShort: r.TooShort(),
-		Timed: r.Quality.Timed, ElapsedSeconds: r.ElapsedSeconds, WorkSeconds: s.nodes[0].work, WasteSeconds: r.WasteSeconds,
-		WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency}
+	return Run{Input: s.Name, Program: r.Program, Ranks: r.Ranks, Workers: r.Workers, Method: r.Method,
+		TooShort: r.TooShort(), Timed: r.Quality.Timed, ElapsedSeconds: r.ElapsedSeconds, WorkSeconds: s.nodes[0].work,
+		WasteSeconds: r.WasteSeconds, WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency}
 }
 
 // margin is the half-width of a 95% interval for a mean time. The workers of one
@@ -112,7 +112,8 @@ var (
 	address = regexp.MustCompile(`\+0x[0-9a-f]+$|^0x[0-9a-f]+$`)
 	region  = regexp.MustCompile(`^parallel region |\._omp_fn\.\d|\.omp_outlined`)
 	task    = regexp.MustCompile(`^task (\d|in |at )|\.omp_task_entry`)
-	clone   = regexp.MustCompile(`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
+	clone   = regexp.MustCompile(
+		`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
 )
 
 // stableName takes from a name what a rebuild may change: lines, addresses, the

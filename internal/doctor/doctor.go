@@ -45,7 +45,8 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 		try  func(context.Context) (string, error)
 	}{
 		{"compiler", e.compiler}, {"agent cache", e.cache}, {"timers", e.timers}, {"blocked threads", e.blocked},
-		{"perf events", perfEvents}, {"hardware counters", hardwareCounters}, {"run --counters", e.counters}, {"MPI", e.mpi},
+		{"perf events", perfEvents}, {"hardware counters", hardwareCounters},
+		{"run --counters", e.counters}, {"MPI", e.mpi},
 	}
 	healthy := true
 	for _, check := range checks {
@@ -101,17 +102,19 @@ func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Pr
 	defer func() { _ = os.RemoveAll(folder) }()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, e.self, slices.Concat([]string{"run", "--quiet", "--counters", "-o", folder, "--"}, command)...)
+	cmd := exec.CommandContext(ctx, e.self,
+		slices.Concat([]string{"run", "--quiet", "--counters", "-o", folder, "--"}, command)...)
 	cmd.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 		"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 3*time.Second
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%s failed (%w: %s); see whether it works without hpcimb", filepath.Base(command[0]), err,
-			textfmt.Shorten(strings.Trim(string(output), "-\n "), 200))
+		return nil, fmt.Errorf("%s failed (%w: %s); see whether it works without hpcimb", filepath.Base(command[0]),
+			err, textfmt.Shorten(strings.Trim(string(output), "-\n "), 200))
 	}
 	measurement, err := sampler.Open(folder)
 	if err != nil {
-		return nil, errors.New("the agent wrote nothing; check that no wrapper or container clears LD_PRELOAD, and that the folder is writable")
+		return nil, errors.New("the agent wrote nothing; check that no wrapper or container clears LD_PRELOAD, " +
+			"and that the folder is writable")
 	}
 	profiles := make([]*cct.Profile, len(measurement.Ranks))
 	for i, rank := range measurement.Ranks {
@@ -156,7 +159,8 @@ func (e *examination) blocked(context.Context) (string, error) {
 		return "", errSkipped
 	}
 	if e.count(true) == 0 {
-		return "", errors.New("a sleeping program's stack could not be read; mount /proc, and check that no security module hides /proc/self/task/*/syscall")
+		return "", errors.New("a sleeping program's stack could not be read; mount /proc, " +
+			"and check that no security module hides /proc/self/task/*/syscall")
 	}
 	return "a sleeping program's stack was read", nil
 }
@@ -183,7 +187,8 @@ func (e *examination) mpi(ctx context.Context) (string, error) {
 	}
 	switch {
 	case err != nil:
-		return "", optional{errors.New("no mpirun or mpiexec is on the PATH; load your MPI module, or use `srun hpcimb run -- ./app`")}
+		return "", optional{
+			errors.New("no mpirun or mpiexec is on the PATH; load your MPI module, or use `srun hpcimb run -- ./app`")}
 	case len(e.profiles) == 0:
 		return "", errSkipped
 	}
@@ -192,7 +197,8 @@ func (e *examination) mpi(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if len(ranks) != 2 {
-		return "", fmt.Errorf("%s started 2 ranks, and %d were told apart; put hpcimb after the launcher: `mpirun -n 2 hpcimb run -- ./app`",
+		return "", fmt.Errorf("%s started 2 ranks, and %d were told apart; put hpcimb after the launcher: "+
+			"`mpirun -n 2 hpcimb run -- ./app`",
 			launcher, len(ranks))
 	}
 	return launcher + " started 2 ranks, and both were measured", nil

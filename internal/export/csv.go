@@ -38,7 +38,8 @@ func writeCSV(w *bufio.Writer, r Request) error {
 			if paths[key.Context] == "" {
 				paths[key.Context] = textfmt.Cell(pathOf(tree, key.Context))
 			}
-			record = append(record[:0], strconv.Itoa(worker.Rank), strconv.Itoa(worker.Thread), paths[key.Context], string(key.State.Activity()))
+			record = append(record[:0], strconv.Itoa(worker.Rank), strconv.Itoa(worker.Thread), paths[key.Context],
+				string(key.State.Activity()))
 			for m, value := range row.At(k)[:known] {
 				record = append(record, number(value, run.Metrics[m].Unit))
 			}

@@ -24,7 +24,8 @@ func awkward(t *testing.T) *merge.Result {
 	}
 	r := ranks[0]
 	thread, main := r.Process(0), r.Named(0, tp.Frames("main")...)
-	for _, name := range []string{`map<int, char>::at`, `operator""_km`, "<[u8; 4]>::fmt", "two\nlines\x1b[0m", "größe\xff"} {
+	for _, name := range []string{`map<int, char>::at`, `operator""_km`, "<[u8; 4]>::fmt",
+		"two\nlines\x1b[0m", "größe\xff"} {
 		thread.In(1, r.Named(main, cct.Frame{Kind: cct.Function, Name: name}))
 	}
 	loop := r.Named(main, cct.Frame{Kind: cct.Loop, Name: "loop at a.c:7"})

@@ -17,8 +17,10 @@ func writeDot(out *bufio.Writer, r Request) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "digraph calls {\n  graph [label=%s labelloc=t labeljust=l fontname=Helvetica fontsize=13 ranksep=0.3 pad=0.2]\n", dotText(`\l`, g.legend(r)...))
-	fmt.Fprintln(out, `  node [shape=box style="filled,rounded" fillcolor=white color=gray50 fontname=Helvetica fontsize=11]`)
+	fmt.Fprintf(out, "digraph calls {\n  graph [label=%s labelloc=t labeljust=l fontname=Helvetica fontsize=13 "+
+		"ranksep=0.3 pad=0.2]\n", dotText(`\l`, g.legend(r)...))
+	fmt.Fprintln(out,
+		`  node [shape=box style="filled,rounded" fillcolor=white color=gray50 fontname=Helvetica fontsize=11]`)
 	fmt.Fprintln(out, `  edge [color=gray50 arrowsize=0.7 fontname=Helvetica fontsize=10]`)
 	for frame, n := range g.nodes {
 		if n.shown {
@@ -26,7 +28,8 @@ func writeDot(out *bufio.Writer, r Request) error {
 		}
 	}
 	for _, e := range g.edges {
-		fmt.Fprintf(out, "  n%d -> n%d [label=%s penwidth=%.1f", e.from, e.to, dotText("", "  "+textfmt.Seconds(e.seconds)), 1+3*g.share(e.seconds))
+		fmt.Fprintf(out, "  n%d -> n%d [label=%s penwidth=%.1f", e.from, e.to,
+			dotText("", "  "+textfmt.Seconds(e.seconds)), 1+3*g.share(e.seconds))
 		if !e.direct {
 			fmt.Fprint(out, " style=dashed")
 		}
@@ -51,7 +54,8 @@ func (g *graph) legend(r Request) []string {
 			all++
 		}
 	}
-	verdict := fmt.Sprintf("Balancing would save %s +- %s.", textfmt.Seconds(report.WasteSeconds), textfmt.Seconds(report.WasteErrorSeconds))
+	verdict := fmt.Sprintf("Balancing would save %s +- %s.", textfmt.Seconds(report.WasteSeconds),
+		textfmt.Seconds(report.WasteErrorSeconds))
 	if report.Quality.Timed {
 		verdict = fmt.Sprintf("Balancing would save %s.", textfmt.Seconds(report.WasteSeconds))
 	}
@@ -59,12 +63,15 @@ func (g *graph) legend(r Request) []string {
 		verdict = "There are too few samples for a verdict."
 	}
 	lines := []string{
-		fmt.Sprintf("%s: %s, %s. %s", textfmt.Shorten(textfmt.Text(report.Program), 40), textfmt.Count(report.Workers, "worker"), textfmt.Seconds(report.ElapsedSeconds), verdict),
+		fmt.Sprintf("%s: %s, %s. %s", textfmt.Shorten(textfmt.Text(report.Program), 40),
+			textfmt.Count(report.Workers, "worker"), textfmt.Seconds(report.ElapsedSeconds), verdict),
 		"Times are inclusive means over the workers. Dark boxes cause waste; amber ones wait.",
 	}
 	if shown < all || g.dropped > 0 {
-		lines = append(lines, fmt.Sprintf("Dropped: %s of %s functions and loops, and %s. Dashed calls skip dropped code.",
-			textfmt.Decimal(float64(all-shown), 0), textfmt.Decimal(float64(all), 0), textfmt.Count(g.dropped, "small call")))
+		lines = append(lines,
+			fmt.Sprintf("Dropped: %s of %s functions and loops, and %s. Dashed calls skip dropped code.",
+				textfmt.Decimal(float64(all-shown), 0), textfmt.Decimal(float64(all), 0),
+				textfmt.Count(g.dropped, "small call")))
 	}
 	if more := len(report.Findings) - g.findings; more > 0 {
 		lines = append(lines, "Not marked: "+textfmt.Count(more, "smaller finding")+".")
@@ -87,7 +94,8 @@ func (g *graph) nodeStyle(f cct.Frame, n node, report *blame.Report) string {
 	}
 	for _, i := range n.findings {
 		finding := report.Findings[i]
-		lines = append(lines, fmt.Sprintf("%d. wastes %s (%s)", i+1, textfmt.Seconds(finding.WasteSeconds), finding.Kind))
+		lines = append(lines,
+			fmt.Sprintf("%d. wastes %s (%s)", i+1, textfmt.Seconds(finding.WasteSeconds), finding.Kind))
 		if finding.Late != "" {
 			lines = append(lines, "late: "+textfmt.Shorten(textfmt.Text(finding.Late), width))
 		}

@@ -57,7 +57,8 @@ func Formats() []Format {
 		{Name: "pprof", endings: []string{".pprof", ".prof", ".pb.gz", ".pprof.gz"}, file: writePprof, Binary: true},
 		{Name: "folded", endings: []string{".folded", ".collapsed"}, file: writeFolded, folder: writeFoldedFolder},
 		{Name: "speedscope", endings: []string{".speedscope", ".speedscope.json"}, file: writeSpeedscope},
-		{Name: "perfetto", endings: []string{".perfetto", ".perfetto.json", ".trace.json"}, file: writePerfetto, Judged: true, Timed: true},
+		{Name: "perfetto", endings: []string{".perfetto", ".perfetto.json", ".trace.json"}, file: writePerfetto,
+			Judged: true, Timed: true},
 		{Name: "hatchet", endings: []string{".hatchet", ".hatchet.json"}, file: writeHatchet, Judged: true},
 		{Name: "dot", endings: []string{".dot", ".gv"}, file: writeDot, Judged: true},
 		{Name: "tau", endings: []string{".tau"}, folder: writeTAU},
@@ -163,7 +164,8 @@ func (r Request) fit(format string, limit float64, write func(*bufio.Writer, cct
 	if size := each * float64(len(run.Workers)); size > limit {
 		return fmt.Errorf("%s would take about %s as %s, and more than %s is too much for its readers; "+
 			"choose up to %s with --workers, or merge with a higher --threshold",
-			textfmt.Count(len(run.Workers), "worker"), textfmt.Bytes(size), format, textfmt.Bytes(limit), textfmt.Decimal(max(0.9*limit/each, 1), 0))
+			textfmt.Count(len(run.Workers), "worker"), textfmt.Bytes(size), format, textfmt.Bytes(limit),
+			textfmt.Decimal(max(0.9*limit/each, 1), 0))
 	}
 	return nil
 }

@@ -68,7 +68,8 @@ func hostile(t *testing.T) (data *merge.Result, texts []string) {
 	for _, name := range []string{`say "hi" 1 2`, "a;b => c", `back\N\`, "<b>&lt;</b>", "two\nlines\xff"} {
 		thread.In(100, r.Named(main, cct.Frame{Kind: cct.Function, Name: name}))
 	}
-	return tp.Merge(t, merge.Options{}, r), []string{`say "hi" 1 2`, "a;b => c", `back\N\`, "<b>&lt;</b>", `two\nlines\xff`}
+	return tp.Merge(t, merge.Options{}, r),
+		[]string{`say "hi" 1 2`, "a;b => c", `back\N\`, "<b>&lt;</b>", `two\nlines\xff`}
 }
 
 func TestNamesSurviveInJSON(t *testing.T) {
@@ -89,7 +90,8 @@ func TestNamesSurviveInJSON(t *testing.T) {
 }
 
 func TestFolded(t *testing.T) {
-	assert.Equal(t, "main;MPI_Barrier;waiting:collective;[waiting:collective] 4000000\nmain;solve 5000000\nmain;tiny 30000\n",
+	assert.Equal(t,
+		"main;MPI_Barrier;waiting:collective;[waiting:collective] 4000000\nmain;solve 5000000\nmain;tiny 30000\n",
 		strings.Join(slices.Sorted(strings.Lines(string(written(t, "folded", Request{Data: uneven(t, 3)})))), ""))
 	data, _ := hostile(t)
 	assert.Equal(t, `main;<b>&lt\x3b</b> 100000
@@ -177,5 +179,6 @@ func TestAFolderAppearsWholeAndReplacesNothing(t *testing.T) {
 	require.ErrorContains(t, named("folded").WriteFolder(t.Context(), path, r), "is not overwritten")
 	assert.Equal(t, []string{filepath.Join(path, "profile.0.0.0"), filepath.Join(path, "profile.1.0.0")}, list(path))
 	assert.ErrorContains(t, named("tau").WriteFolder(t.Context(), list(path)[0], r), "is not overwritten")
-	assert.ErrorContains(t, named("tau").WriteFolder(t.Context(), filepath.Join(dir, "a", "b"), r), "create the folder above")
+	assert.ErrorContains(t, named("tau").WriteFolder(t.Context(), filepath.Join(dir, "a", "b"), r),
+		"create the folder above")
 }

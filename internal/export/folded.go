@@ -35,7 +35,8 @@ func writeFolded(out *bufio.Writer, r Request) error {
 	}
 	foldedLines(out, s, total)
 	if n := len(r.workers()); n > 1 {
-		r.notef("the counts are microseconds, summed over %s; for a file of each, give a folder, as in -o stacks/", textfmt.Count(n, "worker"))
+		r.notef("the counts are microseconds, summed over %s; for a file of each, give a folder, as in -o stacks/",
+			textfmt.Count(n, "worker"))
 	} else {
 		r.notef(foldedRate)
 	}

@@ -47,7 +47,8 @@ func newGraph(r Request) (*graph, error) {
 		return nil, err
 	}
 	tree, of := outline(r)
-	g := &graph{tree: tree, nodes: make([]node, len(tree.Frames())), seconds: make([]float64, tree.Len()), blamed: make([]bool, tree.Len())}
+	g := &graph{tree: tree, nodes: make([]node, len(tree.Frames())), seconds: make([]float64, tree.Len()),
+		blamed: make([]bool, tree.Len())}
 	unit := 1e9 * float64(len(r.Data.Run().Workers))
 	for id, folded := range of {
 		g.seconds[folded] += float64(summary.Exclusive[id*summary.Width+cct.Wall].Sum) / unit

@@ -16,7 +16,8 @@ func writeHatchet(out *bufio.Writer, r Request) error {
 	if err != nil {
 		return err
 	}
-	h := &hatchetWriter{out: out, Request: r, summary: summary, children: r.Data.Tree().Children(), waste: map[cct.ContextID]float64{}}
+	h := &hatchetWriter{out: out, Request: r, summary: summary, children: r.Data.Tree().Children(),
+		waste: map[cct.ContextID]float64{}}
 	for _, f := range r.Report.Findings {
 		h.waste[f.Context] += f.WasteSeconds
 	}
@@ -44,8 +45,10 @@ func (h *hatchetWriter) node(id cct.ContextID) {
 	case cct.Statement:
 		kind = "statement"
 	}
-	fmt.Fprintf(h.out, `{"frame":{"name":%s,"type":"%s","file":%s,"line":%d,"module":%s,"symbol":%s,"call":%s},"metrics":{"context":%d`,
-		quote(f.Name), kind, quote(f.Source.File), f.Source.Line, quote(f.Module), quote(f.Symbol), quote(f.Call.String()), id)
+	fmt.Fprintf(h.out, `{"frame":{"name":%s,"type":"%s","file":%s,"line":%d,"module":%s,"symbol":%s,"call":%s},`+
+		`"metrics":{"context":%d`,
+		quote(f.Name), kind, quote(f.Source.File), f.Source.Line, quote(f.Module), quote(f.Symbol),
+		quote(f.Call.String()), id)
 	h.columns(id)
 	fmt.Fprint(h.out, `},"children":[`)
 	for i, child := range h.children[id] {

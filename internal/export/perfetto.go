@@ -38,7 +38,8 @@ func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 		return err
 	}
 	omitted := omissions(len(shown), len(run.Workers), shortest)
-	fmt.Fprintf(out, `{"displayTimeUnit":"ms","otherData":{"program":%s,"omitted":%s},"traceEvents":[`+"\n", quote(run.Program), quote(omitted))
+	fmt.Fprintf(out, `{"displayTimeUnit":"ms","otherData":{"program":%s,"omitted":%s},"traceEvents":[`+"\n",
+		quote(run.Program), quote(omitted))
 	criticalPath(out, r, omitted)
 	pid := 0
 	err = r.pass("exporting", len(shown), func(i int) error {
@@ -46,7 +47,8 @@ func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 		w, tid := run.Workers[worker], i+pathTrack+1 // ids are unique, as on one host; Perfetto reserves 0
 		if i == 0 || w.Rank != run.Workers[shown[i-1]].Rank {
 			pid = tid
-			nameTrack(out, "process", pid, tid, strings.TrimSuffix(fmt.Sprintf("rank %d on %s", w.Rank, w.Host), " on "))
+			nameTrack(out, "process", pid, tid,
+				strings.TrimSuffix(fmt.Sprintf("rank %d on %s", w.Rank, w.Host), " on "))
 		}
 		nameTrack(out, "thread", pid, tid, w.String())
 		kept, err := s.atLeast(worker, shortest)
@@ -73,7 +75,8 @@ func notable(r Request) (workers []int) {
 	part := r.Data.Run().Workers
 	for _, i := range timeline.Notable(r.Whole, r.Report.Findings, r.Path) {
 		w := r.Whole.Workers[i]
-		if at := slices.IndexFunc(part, func(p cct.Worker) bool { return p.Rank == w.Rank && p.Thread == w.Thread }); at >= 0 {
+		at := slices.IndexFunc(part, func(p cct.Worker) bool { return p.Rank == w.Rank && p.Thread == w.Thread })
+		if at >= 0 {
 			workers = append(workers, at)
 		}
 	}
@@ -91,14 +94,16 @@ func omissions(shown, workers int, shortest int64) string {
 	if parts == nil {
 		return ""
 	}
-	return "left out to keep the file small: " + strings.Join(parts, " and ") + "; narrow with --workers, --from and --to to see more"
+	return "left out to keep the file small: " + strings.Join(parts, " and ") +
+		"; narrow with --workers, --from and --to to see more"
 }
 
 const pathTrack = 1
 
 // criticalPath writes the first track, with a slice for each leg that names its worker.
 func criticalPath(out *bufio.Writer, r Request, omitted string) {
-	fmt.Fprintf(out, `{"ph":"M","pid":%d,"tid":%[1]d,"name":"process_labels","args":{"labels":%s}}`, pathTrack, quote(omitted))
+	fmt.Fprintf(out, `{"ph":"M","pid":%d,"tid":%[1]d,"name":"process_labels","args":{"labels":%s}}`,
+		pathTrack, quote(omitted))
 	nameTrack(out, "process", pathTrack, pathTrack, r.Whole.Program)
 	nameTrack(out, "thread", pathTrack, pathTrack, "critical path")
 	origin, _ := r.Whole.Interval()

@@ -28,7 +28,10 @@ func tracks(t require.TestingT, text []byte) map[string]map[string]int64 {
 		}
 	}
 	require.NoError(t, json.Unmarshal(text, &file))
-	all, byID, ends, latest := map[string]map[string]int64{}, map[int]map[string]int64{}, map[int][]int64{}, map[int]int64{}
+	all := map[string]map[string]int64{}
+	byID := map[int]map[string]int64{}
+	ends := map[int][]int64{}
+	latest := map[int]int64{}
 	for _, e := range file.TraceEvents {
 		if e.Ph == "M" && e.Name == "thread_name" {
 			byID[e.Tid] = map[string]int64{}
@@ -41,7 +44,8 @@ func tracks(t require.TestingT, text []byte) map[string]map[string]int64 {
 		for len(open) > 0 && open[len(open)-1] <= e.Ts {
 			open = open[:len(open)-1]
 		}
-		require.True(t, e.Dur > 0 && e.Ts >= latest[e.Tid] && (len(open) == 0 || e.Ts+e.Dur <= open[len(open)-1]), "%+v", e)
+		require.True(t, e.Dur > 0 && e.Ts >= latest[e.Tid] && (len(open) == 0 || e.Ts+e.Dur <= open[len(open)-1]),
+			"%+v", e)
 		byID[e.Tid][e.Name] += e.Dur
 		if len(open) == 0 {
 			byID[e.Tid][""] += e.Dur

@@ -92,7 +92,8 @@ func (p *pprofWriter) samples(out *bufio.Writer, w cct.Worker, row metrics.Row) 
 	numeric := func(key string, n int) message { return numbers(p.text(key), 0, int64(n), p.text(cct.Count)) }
 	var labels [cct.NumStates]message
 	for state := range cct.NumStates {
-		labels[state] = message(nil).bytes(labelField, numeric("rank", w.Rank)).bytes(labelField, numeric("thread", w.Thread)).
+		labels[state] = message(nil).bytes(labelField, numeric("rank", w.Rank)).bytes(labelField,
+			numeric("thread", w.Thread)).
 			bytes(labelField, numbers(p.text("activity"), p.text(string(state.Activity())))).
 			bytes(labelField, numbers(p.text("state"), p.text(state.String())))
 	}

@@ -24,10 +24,12 @@ type pprofTables struct {
 }
 
 func newPprofTables(tree *cct.Tree, program string) *pprofTables {
-	t := &pprofTables{tree: tree, strings: map[string]int64{}, mappings: map[string]int64{}, functions: map[string]int64{},
-		locations: map[string]int64{}, own: make([]int64, tree.Len()), caller: make([]int64, tree.Len())}
+	t := &pprofTables{tree: tree, strings: map[string]int64{}, mappings: map[string]int64{},
+		functions: map[string]int64{}, locations: map[string]int64{}, own: make([]int64, tree.Len()),
+		caller: make([]int64, tree.Len())}
 	t.text("")
-	if i := slices.IndexFunc(tree.Frames(), func(f cct.Frame) bool { return filepath.Base(f.Module) == program }); i >= 0 {
+	i := slices.IndexFunc(tree.Frames(), func(f cct.Frame) bool { return filepath.Base(f.Module) == program })
+	if i >= 0 {
 		program = tree.Frames()[i].Module
 	}
 	t.mapping(program) // the first is taken for the program
@@ -62,7 +64,8 @@ func (t *pprofTables) mapping(module string) int64 {
 }
 
 func (t *pprofTables) function(f cct.Frame) int64 {
-	return t.entry(profileFunction, t.functions, numbers(0, t.text(f.Name), t.text(f.Symbol), t.text(f.Source.File), int64(f.Source.Line)))
+	return t.entry(profileFunction, t.functions,
+		numbers(0, t.text(f.Name), t.text(f.Symbol), t.text(f.Source.File), int64(f.Source.Line)))
 }
 
 // within reports whether a context shares its parent's location.

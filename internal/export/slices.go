@@ -85,6 +85,8 @@ func (s *slicer) atLeast(worker int, length int64) (kept []slice, err error) {
 			kept = append(kept, slice)
 		}
 	})
-	slices.SortFunc(kept, func(a, b slice) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.stack, b.stack)) })
+	slices.SortFunc(kept, func(a, b slice) int {
+		return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.stack, b.stack))
+	})
 	return kept, err
 }

@@ -26,7 +26,8 @@ func writeSpeedscope(out *bufio.Writer, r Request) error {
 	}
 	start, end := run.Interval()
 	ordered := run.Traced && float64(len(run.Workers))*float64(end-start) <= maxOrdered*float64(run.Period)
-	fmt.Fprintf(out, `{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"hpcimb","name":%s,"shared":{"frames":[`, quote(run.Program))
+	fmt.Fprintf(out, `{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"hpcimb","name":%s,`+
+		`"shared":{"frames":[`, quote(run.Program))
 	for id, f := range s.Frames() {
 		fmt.Fprintf(out, "%s\n"+`{"name":%s`, comma(id), s.text(cct.FrameID(id)))
 		if f.Source.Line > 0 {
@@ -53,7 +54,8 @@ func writeSpeedscope(out *bufio.Writer, r Request) error {
 	case !run.Traced:
 		r.notef("this result has no traces, so speedscope's Time Order means nothing; use Left Heavy")
 	case !ordered:
-		r.notef("there are too many samples to keep their order, so speedscope's Time Order means nothing; use Left Heavy, or narrow with --workers, --from and --to")
+		r.notef("there are too many samples to keep their order, so speedscope's Time Order means nothing; " +
+			"use Left Heavy, or narrow with --workers, --from and --to")
 	}
 	return nil
 }

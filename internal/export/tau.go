@@ -43,11 +43,13 @@ type timer struct{ calls, callees, exclusive, inclusive int64 }
 func (t *tauWriter) profile(out *bufio.Writer, w cct.Worker, row metrics.Row) {
 	contexts, paths := t.pathTimers(t.convert(row))
 	frames, flat := t.flatTimers(contexts, paths)
-	fmt.Fprintf(out, "%d templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata>", len(frames)+len(contexts)-1)
+	fmt.Fprintf(out, "%d templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata>",
+		len(frames)+len(contexts)-1)
 	for _, a := range [][2]any{{"Metric Name", "TIME"}, {"Executable", t.run.Program}, {"Hostname", w.Host},
 		{"Starting Timestamp", int64(w.Start) / 1000}, {"Ending Timestamp", int64(w.End) / 1000},
 		{"TAU_CALLPATH", "on"}, {"TAU_CALLPATH_DEPTH", cct.MaxDepth + 2}, {"hpcimb Period", int64(t.run.Period)}} {
-		fmt.Fprintf(out, "<attribute><name>%s</name><value>%s</value></attribute>", a[0], html.EscapeString(textfmt.Text(fmt.Sprint(a[1]))))
+		fmt.Fprintf(out, "<attribute><name>%s</name><value>%s</value></attribute>", a[0],
+			html.EscapeString(textfmt.Text(fmt.Sprint(a[1]))))
 	}
 	fmt.Fprint(out, "</metadata>\n")
 	for _, frame := range frames {
@@ -92,7 +94,8 @@ func (t *tauWriter) pathTimers(row metrics.Row) ([]cct.ContextID, map[cct.Contex
 }
 
 // flatTimers adds up each function's paths. A recursive call is within the outer one's inclusive time already.
-func (t *tauWriter) flatTimers(contexts []cct.ContextID, paths map[cct.ContextID]*timer) (frames []cct.FrameID, timers map[cct.FrameID]*timer) {
+func (t *tauWriter) flatTimers(contexts []cct.ContextID,
+	paths map[cct.ContextID]*timer) (frames []cct.FrameID, timers map[cct.FrameID]*timer) {
 	timers = map[cct.FrameID]*timer{}
 	for _, id := range contexts {
 		frame, path := t.FrameID(id), paths[id]

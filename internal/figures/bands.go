@@ -107,7 +107,8 @@ func (b *bands) candidates(rules *blame.Rules, least float64) (list []function) 
 			last := len(stack) - 1
 			region := stack[last].Kind == cct.Region
 			stack[last].Kind = cct.Function // the rules forget at nothing else
-			return slices.ContainsFunc(stack[:last], func(caller cct.Frame) bool { return caller.Name == f.name }) || !region && !rules.Forgets(stack)
+			return slices.ContainsFunc(stack[:last], func(caller cct.Frame) bool { return caller.Name == f.name }) ||
+				!region && !rules.Forgets(stack)
 		})
 	}
 	return list
@@ -124,7 +125,8 @@ func (f function) cost(inclusive []int64) (sum float64) {
 func (b *bands) fill(rules *blame.Rules, most int) *bands {
 	bar := max(1, lowestBar*float64(newBands(b.tree, b.costs).unclaimed()[0]))
 	for list := b.candidates(rules, bar); ; bar *= barGrowth {
-		trial := &bands{tree: b.tree, costs: b.costs, names: slices.Clone(b.names), given: len(b.names), of: slices.Clone(b.of)}
+		trial := &bands{tree: b.tree, costs: b.costs, names: slices.Clone(b.names), given: len(b.names),
+			of: slices.Clone(b.of)}
 		for len(trial.names) <= most {
 			f, ok := smallest(list, trial.unclaimed(), bar)
 			if !ok {

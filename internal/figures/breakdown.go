@@ -39,7 +39,8 @@ func (r Request) Breakdown(context.Context) (plots.Stack, error) {
 	if err != nil {
 		return stack, err
 	}
-	stack = plots.Stack{Title: s.Name + ": activities of each worker", Subtitle: s.Path + r.scope(), Workers: data.Run().Workers}
+	stack = plots.Stack{Title: s.Name + ": activities of each worker", Subtitle: s.Path + r.scope(),
+		Workers: data.Run().Workers}
 	stack.Metric, stack.Unit = axisWords(m)
 	var least, most float64
 	for _, a := range timeline.Activities {

@@ -46,17 +46,21 @@ func (r Request) Concurrency(ctx context.Context) (Later[plots.Chart], error) {
 		return nil, err
 	}
 	width := len(b.names) + 1 // the first is for all other functions
-	reading, sums := t.adding(g, width*g.Columns, func(column int, id cct.ContextID) int { return column*width + b.of[id] })
-	what := "workers " + cmp.Or(map[string]string{derive.Work: "at work", derive.Waiting: "waiting", derive.Wall: "present"}[m.Name], "in "+m.Name)
-	c := plots.Chart{Title: s.Name + ": " + what + ", by function", Subtitle: s.Path + r.scope(), Metric: what, XName: "time", XUnit: "s",
-		Level: float64(len(g.Workers)), LevelName: textfmt.Count(len(g.Workers), "worker")}
+	reading, sums := t.adding(g, width*g.Columns, func(column int, id cct.ContextID) int {
+		return column*width + b.of[id]
+	})
+	what := "workers " + cmp.Or(map[string]string{derive.Work: "at work", derive.Waiting: "waiting",
+		derive.Wall: "present"}[m.Name], "in "+m.Name)
+	c := plots.Chart{Title: s.Name + ": " + what + ", by function", Subtitle: s.Path + r.scope(), Metric: what,
+		XName: "time", XUnit: "s", Level: float64(len(g.Workers)), LevelName: textfmt.Count(len(g.Workers), "worker")}
 	for _, name := range b.names {
 		c.Layers = append(c.Layers, plots.Layer{Name: name})
 	}
 	c.Layers = append(c.Layers, plots.Layer{Name: "other", Colour: palette.Rest})
 	return later(ctx, r, reading, func() plots.Chart {
 		addSteps(&c, g, calm(g, sums()))
-		c.Note = "Means over " + columnLength(g) + ". A function includes what it calls, unless that has a colour of its own."
+		c.Note = "Means over " + columnLength(g) +
+			". A function includes what it calls, unless that has a colour of its own."
 		slices.SortStableFunc(c.Layers[b.given:len(b.names)], func(a, b plots.Layer) int {
 			return cmp.Compare(floats.Sum(b.Values), floats.Sum(a.Values))
 		})
@@ -115,7 +119,8 @@ type tally struct {
 
 // adding returns a reading, and what gives its sums of nanoseconds afterwards. They
 // are integers, so that the order of the rows cannot matter.
-func (t tally) adding(g *timeline.Grid, size int, place func(column int, id cct.ContextID) int) (timeline.Reading, func() []int64) {
+func (t tally) adding(g *timeline.Grid, size int,
+	place func(column int, id cct.ContextID) int) (timeline.Reading, func() []int64) {
 	var parts [][]int64
 	reading := timeline.Reading{Grid: g, NewVisitor: func() timeline.Visitor {
 		sums := make([]int64, size)
@@ -149,7 +154,8 @@ func (t tally) bands(ctx context.Context, g timeline.Grid) (*bands, error) {
 	}
 	b := newBands(tree, costs())
 	for i := range t.Report.Findings {
-		if s, ok := t.findingSubject(i); ok && len(b.names) < maxFindingBands && !s.Whole() && t.chosen[s.Contexts[0]] && t.weights[cct.Working] > 0 {
+		s, ok := t.findingSubject(i)
+		if ok && len(b.names) < maxFindingBands && !s.Whole() && t.chosen[s.Contexts[0]] && t.weights[cct.Working] > 0 {
 			b.claim(b.withCaller(s.Name, s.Contexts), s.Contexts)
 		}
 	}

@@ -16,8 +16,10 @@ const counterColumns = 400
 // Counters returns counters over time, below the timeline if the run has traces.
 // The metric, if any, is a list of their names, or "all".
 func (r Request) Counters(ctx context.Context) (plots.History, error) {
-	history := plots.History{Title: r.Report.Program + ": counters over time", Subtitle: "the whole program" + r.scope()}
-	summary, err := counters.Analyse(ctx, r.Data, counters.Options{Workers: r.Workers, From: r.From, To: r.To, Columns: counterColumns, Progress: r.Progress})
+	history := plots.History{Title: r.Report.Program + ": counters over time",
+		Subtitle: "the whole program" + r.scope()}
+	summary, err := counters.Analyse(ctx, r.Data,
+		counters.Options{Workers: r.Workers, From: r.From, To: r.To, Columns: counterColumns, Progress: r.Progress})
 	if err != nil {
 		return history, err
 	}

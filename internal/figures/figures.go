@@ -84,7 +84,9 @@ func (r Request) timed() bool { return r.From != 0 || r.To != 0 }
 // contextFor gives "" for the top finding. A finding is work, so a metric that
 // counts none, such as waiting or bytes, is about the whole program instead.
 func (r Request) contextFor(m *derive.Metric) string {
-	if r.Context == "" && (m.Unit == derive.Bytes || !slices.ContainsFunc(m.Terms, func(t *derive.Term) bool { return t.States[cct.Working] })) {
+	if r.Context == "" && (m.Unit == derive.Bytes || !slices.ContainsFunc(m.Terms, func(t *derive.Term) bool {
+		return t.States[cct.Working]
+	})) {
 		return wholeProgram
 	}
 	return r.Context
@@ -106,8 +108,9 @@ func (r Request) metric(fallback string, fromTraces bool) (*derive.Metric, error
 		return nil, err
 	}
 	if i := slices.IndexFunc(m.Terms, func(t *derive.Term) bool { return t.Index != cct.Wall }); fromTraces && i >= 0 {
-		return nil, UnfitError(fmt.Sprintf("traces hold no %s; over time, or with --from or --to, plot wall, an activity such as work or waiting, "+
-			"or a metric derived from those", textfmt.Text(m.Terms[i].Name)))
+		return nil, UnfitError(fmt.Sprintf(
+			"traces hold no %s; over time, or with --from or --to, plot wall, an activity such as work or waiting, "+
+				"or a metric derived from those", textfmt.Text(m.Terms[i].Name)))
 	}
 	return m, nil
 }

@@ -28,11 +28,14 @@ var plotKinds = []plotKind{
 	{"histogram", "how many workers have which value", false, 1, 16, kindOf(Request.Series, plots.Histogram)},
 	{"breakdown", "each worker's time by activity", false, 0, 0, kindOf(Request.Breakdown, plots.Bars)},
 	{"timeline", "activities over time, with the critical path", true, 0, 0, kindOf(Request.Timeline, plots.Timeline)},
-	{"concurrency", "workers at work over time, by function", true, 0, 0, laterKindOf(Request.Concurrency, plots.Areas)},
-	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0, laterKindOf(Request.Heatmap, plots.Heatmap)},
+	{"concurrency", "workers at work over time, by function", true, 0, 0,
+		laterKindOf(Request.Concurrency, plots.Areas)},
+	{"heatmap", "a context's share of each worker's time, over time", true, 1, 0,
+		laterKindOf(Request.Heatmap, plots.Heatmap)},
 	{"steps", "the length and the waste of each marked step", false, 0, 0, kindOf(Request.Steps, plots.Shapes)},
 	{"value", "a context's time against a named value", false, 5, 0, kindOf(Request.Against, plots.Shapes)},
-	{"counters", "memory, CPU use, I/O and energy below the timeline", false, 0, 0, kindOf(Request.Counters, plots.Tracks)},
+	{"counters", "memory, CPU use, I/O and energy below the timeline", false, 0, 0,
+		kindOf(Request.Counters, plots.Tracks)},
 	{"chunks", "an OpenMP loop's chunks on a timeline", false, 0, 0, kindOf(Request.Chunks, plots.Shapes)},
 	{"iterations", "an OpenMP loop's cost by iteration", false, 0, 0, kindOf(Request.Iterations, plots.Shapes)},
 	{"tasks", "running and ready OpenMP tasks over time", false, 0, 0, kindOf(Request.Tasks, plots.Shapes)},
@@ -50,7 +53,8 @@ func Kinds() (names, about []string) {
 
 // plotStreams has the kinds that show what hpcimb run --trace records.
 var plotStreams = map[string]cct.Stream{
-	"chunks": cct.LoopStream, "iterations": cct.LoopStream, "tasks": cct.TaskStream, "steals": cct.TaskStream, "graph": cct.TaskStream,
+	"chunks": cct.LoopStream, "iterations": cct.LoopStream, "tasks": cct.TaskStream, "steals": cct.TaskStream,
+	"graph": cct.TaskStream,
 }
 
 func (k plotKind) ofOpenMP() bool {
@@ -80,7 +84,8 @@ func kindOf[T any](build func(Request, context.Context) (T, error), draw func(io
 }
 
 // laterKindOf is kindOf for a figure that reads all traces.
-func laterKindOf[T any](begin func(Request, context.Context) (Later[T], error), draw func(io.Writer, string, T) error) preparer {
+func laterKindOf[T any](begin func(Request, context.Context) (Later[T], error),
+	draw func(io.Writer, string, T) error) preparer {
 	return func(r Request, ctx context.Context) (Later[drawing], error) {
 		finish, err := begin(r, ctx)
 		return func() (drawing, error) {
@@ -99,7 +104,8 @@ func (k plotKind) prepare(ctx context.Context, r Request) (Later[drawing], error
 		return nil, fmt.Errorf("--kind %s needs traces, but %w", k.name, r.Data.Run().NeedTraces())
 	}
 	if r.Value != "" && !k.takesValue() {
-		return nil, usage.Errorf("--value does not apply to --kind %s; choose scatter, sorted, histogram or value", k.name)
+		return nil, usage.Errorf("--value does not apply to --kind %s; choose scatter, sorted, histogram or value",
+			k.name)
 	}
 	return k.figure(r, ctx)
 }

@@ -105,23 +105,28 @@ func (r Request) loop() (*loops.Loop, error) {
 	ranks := r.ranks()
 	all = slices.DeleteFunc(slices.Clone(all), func(l *loops.Loop) bool { return !slices.Contains(ranks, l.Rank) })
 	if len(all) == 0 {
-		return nil, UnfitError("no OpenMP loop was recorded on " + textfmt.Numbers("rank", ranks, 0) + "; choose other --workers")
+		return nil, UnfitError("no OpenMP loop was recorded on " + textfmt.Numbers("rank", ranks, 0) +
+			"; choose other --workers")
 	}
-	if i := slices.IndexFunc(all, func(l *loops.Loop) bool { return r.Context == "" || isNamed(l, r.Context) }); i >= 0 {
+	i := slices.IndexFunc(all, func(l *loops.Loop) bool { return r.Context == "" || isNamed(l, r.Context) })
+	if i >= 0 {
 		return all[i], nil
 	}
 	tree := r.Data.Tree()
 	contexts, _ := query.Everywhere(tree, r.Context) // a list of the loops is more help than its error
 	var names []string
 	for _, l := range all {
-		if slices.ContainsFunc(contexts, func(id cct.ContextID) bool { return int(l.Context) < tree.Len() && tree.Contains(id, l.Context) }) {
+		if slices.ContainsFunc(contexts, func(id cct.ContextID) bool {
+			return int(l.Context) < tree.Len() && tree.Contains(id, l.Context)
+		}) {
 			return l, nil
 		}
 		if name := textfmt.Text(layout.LoopName(l)); len(names) < 5 && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	return nil, UnfitError(fmt.Sprintf("no OpenMP loop was recorded in %q; those that waste most are %s", r.Context, strings.Join(names, ", ")))
+	return nil, UnfitError(fmt.Sprintf("no OpenMP loop was recorded in %q; those that waste most are %s", r.Context,
+		strings.Join(names, ", ")))
 }
 
 // isNamed finds a loop even if it was too brief for samples, and so has no context of its own.

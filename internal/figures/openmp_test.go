@@ -25,7 +25,8 @@ func TestChoosingALoop(t *testing.T) {
 	require.ErrorContains(t, err, "hpcimb run --trace tasks")
 
 	loop := func(rank, line int, function string) *loops.Loop {
-		return &loops.Loop{Rank: rank, Name: function, Path: []string{"main", function}, File: "src/a.c", Line: line, Chunks: []loops.Chunk{{EndSeconds: 1}}}
+		return &loops.Loop{Rank: rank, Name: function, Path: []string{"main", function}, File: "src/a.c", Line: line,
+			Chunks: []loops.Chunk{{EndSeconds: 1}}}
 	}
 	r.Events.Loops = func() ([]*loops.Loop, error) {
 		return []*loops.Loop{loop(1, 10, "solve"), loop(0, 20, "fill"), loop(0, 10, "solve")}, nil
@@ -48,5 +49,6 @@ func TestChoosingALoop(t *testing.T) {
 	}
 	r.Context = "a.c:1"
 	_, err = r.Chunks(t.Context())
-	require.EqualError(t, err, `no OpenMP loop was recorded in "a.c:1"; those that waste most are loop at a.c:20 in fill, loop at a.c:10 in solve`)
+	require.EqualError(t, err, `no OpenMP loop was recorded in "a.c:1"; those that waste most are loop at a.c:20 in `+
+		`fill, loop at a.c:10 in solve`)
 }

@@ -53,7 +53,8 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 	l = r.lanes(g, s)
 	l.Title, l.Subtitle = r.Report.Program+": activities over time", "the whole program"+r.scope()
 	if len(g.Workers) < all {
-		l.Note = fmt.Sprintf("Shows %d of %s: the findings' heaviest, those longest on the critical path, and others spread evenly. ",
+		l.Note = fmt.Sprintf(
+			"Shows %d of %s: the findings' heaviest, those longest on the critical path, and others spread evenly. ",
 			len(g.Workers), textfmt.Count(all, "worker"))
 	}
 	l.PathName = "critical path"
@@ -64,7 +65,8 @@ func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
 		addPath(&l, g, path)
 	}
 
-	l.Layers = []plots.Layer{{Name: m.Name + " in " + s.Name, Colour: palette.Chosen, Values: make([]float64, len(g.Workers)*g.Columns)}}
+	l.Layers = []plots.Layer{{Name: m.Name + " in " + s.Name, Colour: palette.Chosen,
+		Values: make([]float64, len(g.Workers)*g.Columns)}}
 	for _, a := range timeline.Activities {
 		l.Layers = append(l.Layers, activityLayer(a, slices.Clone(l.Layers[0].Values)))
 	}

@@ -102,8 +102,10 @@ func (r Request) lanes(g *timeline.Grid, s query.Subject) plots.Lanes {
 			l.Marked, marked = append(l.Marked, row), append(marked, w)
 		}
 	}
-	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", textfmt.ShortName(s.Name, 56), textfmt.Workers(run.Workers, marked))
-	if len(marked) > mostListed { // a finding keeps only its first few, so a count would pass for that of all late workers
+	l.MarkedName = fmt.Sprintf("heaviest in %s: %s", textfmt.ShortName(s.Name, 56),
+		textfmt.Workers(run.Workers, marked))
+	if len(marked) > mostListed {
+		// a finding keeps only its first few, so a count would pass for that of all late workers
 		l.MarkedName = fmt.Sprintf("the %d heaviest in %s", len(marked), textfmt.ShortName(s.Name, 56))
 	}
 	return l

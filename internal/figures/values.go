@@ -24,7 +24,8 @@ import (
 // Steps returns the length and the waste of each marked step.
 func (r Request) Steps(context.Context) (plots.Diagram, error) {
 	if r.namesMetric() || r.Context != "" {
-		return plots.Diagram{}, UnfitError("the plot of steps shows the whole program's waste, and takes no --context, --metric or --derive")
+		return plots.Diagram{}, UnfitError(
+			"the plot of steps shows the whole program's waste, and takes no --context, --metric or --derive")
 	}
 	p, err := layout.Steps(r.Report, layout.Window{})
 	if err != nil {
@@ -57,9 +58,11 @@ func (r Request) valueSeries() (s plots.Series, err error) {
 	statistic := cmp.Or(r.Statistic, "mean")
 	numbers, places := v.Known(statistic)
 	if len(numbers) == 0 {
-		return s, fmt.Errorf("%q has no finite %s on any worker; `report --view values` counts its records", v.Name, values.Words(statistic))
+		return s, fmt.Errorf("%q has no finite %s on any worker; `report --view values` counts its records", v.Name,
+			values.Words(statistic))
 	}
-	s = plots.Series{Title: v.Name, Subtitle: r.Report.Program + ": the " + values.Words(statistic) + " on each worker" + r.scope(), Metric: v.Name, Values: numbers}
+	s = plots.Series{Title: v.Name, Subtitle: r.Report.Program + ": the " + values.Words(statistic) +
+		" on each worker" + r.scope(), Metric: v.Name, Values: numbers}
 	for _, i := range places {
 		s.Workers = append(s.Workers, v.Workers[i])
 	}
@@ -103,10 +106,12 @@ func (r Request) Against(context.Context) (d plots.Diagram, err error) {
 	byRank := follows != nil && follows.Among == "ranks" || follows == nil && oneInEachRank(v.Workers, times.Workers)
 	dots := pairUp(v, statistic, times, byRank)
 	if len(dots) == 0 {
-		return d, fmt.Errorf("%q has no finite %s on any worker; `report --view values` counts its records", v.Name, values.Words(statistic))
+		return d, fmt.Errorf("%q has no finite %s on any worker; `report --view values` counts its records", v.Name,
+			values.Words(statistic))
 	}
 	d = plots.Diagram{Title: about.Name + " against " + name, Subtitle: about.Path + r.scope()}
-	drawDots(&d, dots, name+", "+values.Words(statistic), map[bool]string{true: "a rank", false: "a worker"}[byRank], follows)
+	drawDots(&d, dots, name+", "+values.Words(statistic),
+		map[bool]string{true: "a rank", false: "a worker"}[byRank], follows)
 	return d, nil
 }
 
@@ -124,7 +129,9 @@ func (r Request) workIn(about query.Subject, cpu bool) (plots.Series, error) {
 // oneInEachRank reports whether a value stands for whole ranks, of which there are several.
 func oneInEachRank(recorders, all []cct.Worker) bool {
 	ranks := slices.CompactFunc(slices.Clone(recorders), func(x, y cct.Worker) bool { return x.Rank == y.Rank })
-	return len(ranks) == len(recorders) && len(ranks) > 1 && slices.ContainsFunc(all, func(w cct.Worker) bool { return w.Thread > 0 })
+	return len(ranks) == len(recorders) && len(ranks) > 1 && slices.ContainsFunc(all, func(w cct.Worker) bool {
+		return w.Thread > 0
+	})
 }
 
 func pairUp(v *values.Value, statistic string, times plots.Series, byRank bool) (dots []dot) {

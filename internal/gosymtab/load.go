@@ -69,7 +69,8 @@ type image struct {
 // read returns the bytes at an address, or nil unless the file holds them all.
 func (im image) read(address, size uint64) []byte {
 	for _, p := range im.Progs {
-		if offset := address - p.Vaddr; p.Type == elf.PT_LOAD && offset < p.Filesz && size <= min(p.Filesz-offset, im.size) {
+		offset := address - p.Vaddr
+		if p.Type == elf.PT_LOAD && offset < p.Filesz && size <= min(p.Filesz-offset, im.size) {
 			data := make([]byte, size)
 			if n, _ := p.ReadAt(data, int64(offset)); n == len(data) {
 				return data
@@ -89,7 +90,8 @@ func (im image) relocated(p *elf.Prog) []byte {
 		}
 		entries, _ := io.ReadAll(io.LimitReader(s.Open(), int64(im.size)))
 		for e := range slices.Chunk(entries[:len(entries)/entrySize*entrySize], entrySize) {
-			if at := order.Uint64(e) - p.Vaddr; order.Uint64(e[8:]) == uint64(elf.R_X86_64_RELATIVE) && at <= uint64(len(data)-8) {
+			at := order.Uint64(e) - p.Vaddr
+			if order.Uint64(e[8:]) == uint64(elf.R_X86_64_RELATIVE) && at <= uint64(len(data)-8) {
 				copy(data[at:], e[16:])
 			}
 		}
@@ -105,9 +107,10 @@ func (im image) table(module []byte, gap uint64) *Table {
 		return nil
 	}
 	slice := func(i int, width uint64) []byte { return im.read(word(i), word(i+1)*width) }
-	t := &Table{read: im.read, old: order.Uint32(header) == magic118, quantum: uint64(header[6]), text: word(wordText), data: word(wordData120),
-		names: slice(wordNames, 1), files: slice(wordFiles, 1), values: slice(wordValues, 1), records: slice(wordRecords, 1),
-		units: im.read(word(wordUnits), word(wordFiles)-word(wordUnits)), index: slice(wordIndex, indexEntry)}
+	t := &Table{read: im.read, old: order.Uint32(header) == magic118, quantum: uint64(header[6]), text: word(wordText),
+		data: word(wordData120), names: slice(wordNames, 1), files: slice(wordFiles, 1), values: slice(wordValues, 1),
+		records: slice(wordRecords, 1), units: im.read(word(wordUnits), word(wordFiles)-word(wordUnits)),
+		index: slice(wordIndex, indexEntry)}
 	if t.old {
 		t.data = word(wordData118)
 	}

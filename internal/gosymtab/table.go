@@ -121,7 +121,8 @@ func (f Func) InlinedAt(address uint64) (Inlined, bool) {
 		size, name = 20, 12
 	}
 	entry := t.read(t.data+uint64(tree)+uint64(index)*size, size)
-	call := Inlined{text(t.names, u32(entry, name)), int(int32(u32(entry, name+8))), f.Start + uint64(u32(entry, name+4))}
+	call := Inlined{text(t.names, u32(entry, name)), int(int32(u32(entry, name+8))),
+		f.Start + uint64(u32(entry, name+4))}
 	return call, entry != nil && call.Name != "" && call.Site < f.End
 }
 

@@ -52,7 +52,8 @@ func TestAgreesWithTheRuntime(t *testing.T) {
 var generic = regexp.MustCompile(`\[.*\]`)
 
 func FuzzTable(f *testing.F) {
-	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x00\x40\x00\x00\x00\x00\x00\x00\x00"), own(f).Func(100).record[:96], []byte{0, 2, 9, 4, 200}, uint64(3))
+	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x00\x40\x00\x00\x00\x00\x00\x00\x00"), own(f).Func(100).record[:96],
+		[]byte{0, 2, 9, 4, 200}, uint64(3))
 	f.Fuzz(func(t *testing.T, index, records, rest []byte, address uint64) {
 		table := &Table{read: func(_, _ uint64) []byte { return rest }, quantum: 1, index: index, records: records,
 			names: rest, units: rest, files: rest, values: rest}

@@ -92,7 +92,8 @@ func openNative(paths []string, share Share) (*Set, error) {
 
 func openForeign(found *finding, o Options, share Share) (*Set, error) {
 	if !found.format.Many && len(found.paths) > 1 {
-		return nil, fmt.Errorf("%s and %s each hold a whole run; merge each run by itself", found.paths[0], found.paths[1])
+		return nil, fmt.Errorf("%s and %s each hold a whole run; merge each run by itself",
+			found.paths[0], found.paths[1])
 	}
 	contents, err := found.format.Open(format.Request{Paths: found.paths, RankPattern: o.RankPattern, Rate: o.Rate})
 	if err != nil {

@@ -58,8 +58,10 @@ func loaded(t *testing.T, o Options, paths ...string) (ranks []int, damage []str
 func TestStrayFilesAreSkippedAndDamagedOnesNamed(t *testing.T) {
 	whole := zipped(t, []byte(stacks))
 	ranks, damage := loaded(t, Options{}, write(t, map[string]string{
-		"p0.folded": stacks, "p1.folded.gz": whole, "p2.folded": "", "p3.folded.gz": whole[:len(whole)-5], "p4.folded": "main 2\n",
-		"README": "hello", ".DS_Store": "\x00\x01", "._p0.folded": "x", "hosts.txt": "node 4\n", "old/p0.folded": stacks,
+		"p0.folded": stacks, "p1.folded.gz": whole, "p2.folded": "", "p3.folded.gz": whole[:len(whole)-5],
+		"p4.folded": "main 2\n",
+		"README":    "hello", ".DS_Store": "\x00\x01", "._p0.folded": "x", "hosts.txt": "node 4\n",
+		"old/p0.folded": stacks,
 	}))
 	assert.Equal(t, []int{0, 1, 4}, ranks)
 	require.Len(t, damage, 2)
@@ -125,7 +127,8 @@ func TestSharesHoldEachRankAndWarningOnce(t *testing.T) {
 
 func TestSharesTellTwoRunsApart(t *testing.T) {
 	run := func(index int, second, text string) string {
-		set, err := Open([]string{write(t, map[string]string{"p0.folded": stacks, second: text})}, Options{Share: Share{index, 2}})
+		set, err := Open([]string{write(t, map[string]string{"p0.folded": stacks, second: text})},
+			Options{Share: Share{index, 2}})
 		require.NoError(t, err)
 		return set.Run
 	}
@@ -137,8 +140,9 @@ func TestSharesTellTwoRunsApart(t *testing.T) {
 
 // Whatever a file holds, recognising, unzipping and decoding it give an error or a sound profile.
 func FuzzOpen(f *testing.F) {
-	for _, seed := range []string{stacks, zipped(f, []byte(stacks)), "\xff\xfea\x00;\x00b\x00 \x001\x00", "1 templated_functions_MULTI_TIME\n",
-		"app 7 1.000: 1000 cpu-clock:\n\t1a main (/app)\n\n", "go 1.23 trace\x00\x00\x00", ""} {
+	for _, seed := range []string{stacks, zipped(f, []byte(stacks)), "\xff\xfea\x00;\x00b\x00 \x001\x00",
+		"1 templated_functions_MULTI_TIME\n", "app 7 1.000: 1000 cpu-clock:\n\t1a main (/app)\n\n",
+		"go 1.23 trace\x00\x00\x00", ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -13,7 +13,8 @@ import (
 type blank struct{ metrics.Data }
 
 func (blank) Run() *cct.Run {
-	return &cct.Run{Streams: []cct.Stream{cct.LoopStream}, Workers: []cct.Worker{{}, {Thread: 1}, {Rank: 2}, {Rank: 5}, {Rank: 5, Thread: 1}}}
+	return &cct.Run{Streams: []cct.Stream{cct.LoopStream},
+		Workers: []cct.Worker{{}, {Thread: 1}, {Rank: 2}, {Rank: 5}, {Rank: 5, Thread: 1}}}
 }
 
 func (blank) Logbook(int) (*cct.Logbook, error) { return nil, nil }

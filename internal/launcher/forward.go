@@ -96,7 +96,8 @@ func (c *Command) ForwardBy(names []string, path string) error {
 
 // settingFlag returns the place of VALUE in a launcher's "--mca NAME VALUE", or 0.
 func (c *Command) settingFlag(name string) int {
-	if i := slices.Index(c.Words, name); i > 1 && i+1 < len(c.Words) && strings.HasSuffix(c.Words[i-1], "mca") && Is(lookUp(c.Words[0])) {
+	i := slices.Index(c.Words, name)
+	if i > 1 && i+1 < len(c.Words) && strings.HasSuffix(c.Words[i-1], "mca") && Is(lookUp(c.Words[0])) {
 		return i + 1
 	}
 	return 0

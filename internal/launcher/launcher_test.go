@@ -41,12 +41,14 @@ func TestSlurmShellsAreNoLaunches(t *testing.T) {
 func TestLaunchesAreToldApart(t *testing.T) {
 	first := launchWith(t, "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=0")
 	assert.NotEmpty(t, first.ID)
-	assert.Equal(t, Launch{Rank: 5, Job: "7", ID: first.ID}, launchWith(t, "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=5"))
+	assert.Equal(t, Launch{Rank: 5, Job: "7", ID: first.ID},
+		launchWith(t, "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=5"))
 	assert.NotEqual(t, first.ID, launchWith(t, "SLURM_JOB_ID=7 SLURM_STEP_ID=1 SLURM_PROCID=0").ID)
 
 	// Open MPI's variables outrank those of the steps that its daemons run in.
 	local := launchWith(t, "OMPI_COMM_WORLD_RANK=0 PMIX_NAMESPACE=9 SLURM_PROCID=0")
-	assert.Equal(t, Launch{Rank: 3, Job: "9", ID: local.ID}, launchWith(t, "OMPI_COMM_WORLD_RANK=3 PMIX_NAMESPACE=9 SLURM_PROCID=1 SLURM_STEP_ID=2"))
+	assert.Equal(t, Launch{Rank: 3, Job: "9", ID: local.ID},
+		launchWith(t, "OMPI_COMM_WORLD_RANK=3 PMIX_NAMESPACE=9 SLURM_PROCID=1 SLURM_STEP_ID=2"))
 }
 
 func TestTheAgentHasTheSameTables(t *testing.T) {

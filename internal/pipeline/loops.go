@@ -27,7 +27,8 @@ func adviseOnLoops(data metrics.Data, report *blame.Report) error {
 			continue
 		}
 		if quoted[l] > 0 {
-			report.Findings[i].Advice = fmt.Sprintf("the change of schedule in finding %d; this is in the same loop.", quoted[l])
+			report.Findings[i].Advice = fmt.Sprintf("the change of schedule in finding %d; this is in the same loop.",
+				quoted[l])
 			continue
 		}
 		quoted[l] = i + 1
@@ -42,5 +43,6 @@ func adviseOnLoops(data metrics.Data, report *blame.Report) error {
 
 // explains is false for waste that a schedule has no hold on.
 func explains(l *loops.Loop, f blame.Finding) bool {
-	return f.Kind != blame.Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds && (f.Kind != blame.Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
+	return f.Kind != blame.Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
+		(f.Kind != blame.Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
 }

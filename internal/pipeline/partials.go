@@ -34,7 +34,8 @@ func findPartials(paths []string) ([]string, error) {
 			return nil, fmt.Errorf("cannot read %s: %w; check the name", path, textfmt.Cause(err))
 		}
 		if info.IsDir() || info.Size() >= int64(len(merge.Magic)) {
-			return nil, fmt.Errorf("%s is a partial result, but %s is not; give only files that `hpcimb merge --shard` wrote", files[0], path)
+			return nil, fmt.Errorf("%s is a partial result, but %s is not; "+
+				"give only files that `hpcimb merge --shard` wrote", files[0], path)
 		}
 	}
 	return append(files, others...), nil // the others are too short to tell, and will be called damaged

@@ -240,7 +240,8 @@ func (r *Result) Save(ctx context.Context, path string, overwrite bool) error {
 	return atomicfile.Write(path, overwrite, func(w io.Writer) error {
 		bar, follow := r.startBar("writing")
 		defer bar.Finish()
-		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: r.sources, Rules: r.options.Rules, Progress: follow}, r.options.Jobs)
+		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: r.sources, Rules: r.options.Rules,
+			Progress: follow}, r.options.Jobs)
 	})
 }
 

@@ -45,8 +45,8 @@ func gather(ctx context.Context, inputs []string, o Options) (*merge.Shard, erro
 	if err != nil {
 		return nil, err
 	}
-	label := merge.Label{Index: o.Input.Share.Index, Count: max(o.Input.Share.Count, 1), Run: set.Run, Selection: set.Selection,
-		NoTraces: o.NoTraces, Reading: reading(o.Input), Rules: o.Rules}
+	label := merge.Label{Index: o.Input.Share.Index, Count: max(o.Input.Share.Count, 1), Run: set.Run,
+		Selection: set.Selection, NoTraces: o.NoTraces, Reading: reading(o.Input), Rules: o.Rules}
 	for _, m := range o.Structure.PathMap {
 		label.PathMap = append(label.PathMap, merge.PathMapping(m))
 	}
@@ -99,7 +99,8 @@ func combine(ctx context.Context, files []string, o Options) (*Result, error) {
 	}
 	switch given := reading(o.Input); {
 	case len(o.Rules) > 0 && !merge.SameRules(o.Rules, whole.Rules):
-		err = fmt.Errorf("%s was classified without these --rules; give them to each `hpcimb merge --shard`", whole.Name)
+		err = fmt.Errorf("%s was classified without these --rules; give them to each `hpcimb merge --shard`",
+			whole.Name)
 	case given != "" && given != whole.Reading:
 		err = fmt.Errorf("%s was not made with %s; give that to each `hpcimb merge --shard`", whole.Name, given)
 	}
@@ -122,7 +123,8 @@ type Partial struct{ shard *merge.Shard }
 // MergeShare merges the share that o.Input names. [Merge] combines the saved shares.
 func MergeShare(ctx context.Context, inputs []string, o Options) (*Partial, error) {
 	if i := slices.IndexFunc(inputs, merge.IsPartial); i >= 0 {
-		return nil, fmt.Errorf("%s is a partial result already; leave out --shard to combine it with the others", inputs[i])
+		return nil, fmt.Errorf("%s is a partial result already; leave out --shard to combine it with the others",
+			inputs[i])
 	}
 	shard, err := gather(ctx, inputs, o.withRules(o.Rules))
 	if err != nil {

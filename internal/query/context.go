@@ -29,7 +29,8 @@ func Everywhere(tree *cct.Tree, name string) ([]cct.ContextID, error) {
 func find(tree *cct.Tree, name string, allPaths bool) ([]cct.ContextID, error) {
 	if id, err := strconv.ParseUint(name, 10, 64); err == nil {
 		if id >= uint64(tree.Len()) {
-			return nil, fmt.Errorf("there is no context %d: the ids of this result end at %d; take one from its report", id, tree.Len()-1)
+			return nil, fmt.Errorf("there is no context %d: the ids of this result end at %d; take one from its report",
+				id, tree.Len()-1)
 		}
 		return []cct.ContextID{cct.ContextID(id)}, nil
 	}
@@ -55,7 +56,9 @@ func find(tree *cct.Tree, name string, allPaths bool) ([]cct.ContextID, error) {
 		return byPath[paths[0]], nil
 	}
 	all := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(byPath))...)))
-	if allPaths && !slices.ContainsFunc(all, func(id cct.ContextID) bool { return tree.Frame(id).Name != tree.Frame(all[0]).Name }) {
+	if allPaths && !slices.ContainsFunc(all, func(id cct.ContextID) bool {
+		return tree.Frame(id).Name != tree.Frame(all[0]).Name
+	}) {
 		return all, nil
 	}
 	var list strings.Builder
@@ -136,9 +139,11 @@ func unknown(tree *cct.Tree, name string) error {
 		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	})
 	if len(near) == 0 {
-		return fmt.Errorf("no context is named %q; it may be inlined or too brief to be sampled, and `hpcimb report --view flat --top 0` lists all", name)
+		return fmt.Errorf("no context is named %q; it may be inlined or too brief to be sampled, "+
+			"and `hpcimb report --view flat --top 0` lists all", name)
 	}
-	return fmt.Errorf("no context is named %q; did you mean %s?", name, textfmt.Text(strings.Join(near[:min(len(near), 3)], " or ")))
+	return fmt.Errorf("no context is named %q; did you mean %s?", name,
+		textfmt.Text(strings.Join(near[:min(len(near), 3)], " or ")))
 }
 
 // distance counts the insertions, deletions and changes that turn a into b.

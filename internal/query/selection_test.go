@@ -26,7 +26,8 @@ func TestContexts(t *testing.T) {
 	at := func(line int) cct.Position { return cct.Position{File: "/src/pair.cpp", Line: line} }
 	tree := cct.NewTree()
 	main := add(tree, 0, "_start;main")
-	compute := tree.Child(main, cct.Frame{Kind: cct.Function, Name: "Pair::compute", Symbol: "_ZN4Pair7computeEv", Source: at(70)})
+	compute := tree.Child(main,
+		cct.Frame{Kind: cct.Function, Name: "Pair::compute", Symbol: "_ZN4Pair7computeEv", Source: at(70)})
 	loop := tree.Child(compute, cct.Frame{Kind: cct.Loop, Name: "loop at pair.cpp:77", Source: at(77)})
 	line := tree.Child(loop, cct.Frame{Kind: cct.Statement, Name: "pair.cpp:78", Source: at(78)})
 	first := tree.Child(loop, cct.Frame{Kind: cct.Function, Name: "force", Call: at(80)})
@@ -80,13 +81,16 @@ func TestALongListOfCandidatesIsCut(t *testing.T) {
 
 func TestSeries(t *testing.T) {
 	ranks := []*tp.Rank{tp.NewRank(0), tp.NewRank(1)}
-	ranks[0].Process(0).Do(2000, "main;solve;kernel").Do(1000, "main;solve;blocked").Do(1000, "main;sync;waiting:collective")
+	ranks[0].Process(0).Do(2000, "main;solve;kernel").Do(1000, "main;solve;blocked").Do(1000,
+		"main;sync;waiting:collective")
 	ranks[1].Process(0).Do(1000, "main;solve").Do(3000, "main;sync;waiting:collective")
 	data := tp.Merge(t, merge.Options{}, ranks...)
 	solve := add(data.Tree(), 0, "main;solve")
 	balanced := &blame.Report{Program: "app"}
-	found := &blame.Report{Findings: []blame.Finding{{Path: []string{"main", "solve"}, Context: solve, Contexts: []cct.ContextID{solve}, WasteSeconds: 1}}}
-	foreign := &blame.Report{Program: "app", Findings: []blame.Finding{{Path: []string{"f"}, Context: 99, Contexts: []cct.ContextID{99}}}}
+	found := &blame.Report{Findings: []blame.Finding{{Path: []string{"main", "solve"}, Context: solve,
+		Contexts: []cct.ContextID{solve}, WasteSeconds: 1}}}
+	foreign := &blame.Report{Program: "app",
+		Findings: []blame.Finding{{Path: []string{"f"}, Context: 99, Contexts: []cct.ContextID{99}}}}
 	bare := &blame.Report{Program: "app", Findings: []blame.Finding{{}}}
 
 	for _, c := range []struct {
@@ -112,7 +116,8 @@ func TestSeries(t *testing.T) {
 	}
 	s, err := series(t, data, found, "kernel", "", "busy=cpu/wall")
 	require.NoError(t, err)
-	assert.Equal(t, []any{"busy = cpu/wall", "", data.Run().Workers[:1], []float64{1}}, []any{s.Metric, s.Unit, s.Workers, s.Values})
+	assert.Equal(t, []any{"busy = cpu/wall", "", data.Run().Workers[:1], []float64{1}},
+		[]any{s.Metric, s.Unit, s.Workers, s.Values})
 	assert.Contains(t, s.Subtitle, "without 1 worker")
 	_, err = series(t, data, found, "kernel", "", "never=wall/waiting")
 	assert.ErrorContains(t, err, "has no value on any worker")
@@ -145,7 +150,8 @@ func contexts(t *testing.T, tree *cct.Tree, name string) ([]cct.ContextID, error
 	return s.Contexts, err
 }
 
-func series(t *testing.T, data metrics.Data, report *blame.Report, name, metric string, definitions ...string) (plots.Series, error) {
+func series(t *testing.T, data metrics.Data, report *blame.Report, name, metric string,
+	definitions ...string) (plots.Series, error) {
 	s, err := subject(t, data.Tree(), report, name)
 	if err != nil {
 		return plots.Series{}, err

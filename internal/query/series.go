@@ -74,7 +74,8 @@ func Fill(s *plots.Series, workers []cct.Worker, m *derive.Metric, values []floa
 		}
 	}
 	if len(s.Values) == 0 {
-		return fmt.Errorf("%s has no value on any worker here, as after a division by zero; choose another context or metric", s.Metric)
+		return fmt.Errorf("%s has no value on any worker here, as after a division by zero; "+
+			"choose another context or metric", s.Metric)
 	}
 	if absent := len(values) - len(s.Values); absent > 0 {
 		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", textfmt.Count(absent, "worker"))

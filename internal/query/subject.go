@@ -37,7 +37,8 @@ func SubjectOf(tree *cct.Tree, rules *blame.Rules, report *blame.Report, name st
 		s.Contexts[0] = report.Findings[0].Context
 	}
 	for i := range report.Findings {
-		if found, ok := FindingSubject(tree, &report.Findings[i]); ok && found.Finding.Context == s.Contexts[0] && !found.Whole() {
+		found, ok := FindingSubject(tree, &report.Findings[i])
+		if ok && found.Finding.Context == s.Contexts[0] && !found.Whole() {
 			return found, nil
 		}
 	}
@@ -57,7 +58,8 @@ func FindingSubject(tree *cct.Tree, f *blame.Finding) (Subject, bool) {
 	if len(f.Path) == 0 || len(f.Contexts) == 0 || int(slices.Max(f.Contexts)) >= tree.Len() {
 		return Subject{}, false
 	}
-	return Subject{Name: withFunction(tree, f.Contexts[0], f.Path[len(f.Path)-1]), Path: strings.Join(f.Path, " > "), Contexts: f.Contexts, Finding: f}, true
+	return Subject{Name: withFunction(tree, f.Contexts[0], f.Path[len(f.Path)-1]), Path: strings.Join(f.Path, " > "),
+		Contexts: f.Contexts, Finding: f}, true
 }
 
 // withFunction adds its function to the name of a loop, which says little alone.

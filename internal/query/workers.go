@@ -33,13 +33,15 @@ func Workers(all []cct.Worker, text string) ([]int, error) {
 	}
 	var chosen []int
 	for i, w := range all {
-		if (!byHost || w.Host == host) && (lists[0] == nil || lists[0].Contains(w.Rank)) && (lists[1] == nil || lists[1].Contains(w.Thread)) {
+		if (!byHost || w.Host == host) && (lists[0] == nil || lists[0].Contains(w.Rank)) &&
+			(lists[1] == nil || lists[1].Contains(w.Thread)) {
 			chosen = append(chosen, i)
 		}
 	}
 	if len(chosen) == 0 {
 		last := all[len(all)-1]
-		return nil, fmt.Errorf("%q names none of the run's %s; the last is %v, on host %s", text, textfmt.Count(len(all), "worker"), last, last.Host)
+		return nil, fmt.Errorf("%q names none of the run's %s; the last is %v, on host %s", text,
+			textfmt.Count(len(all), "worker"), last, last.Host)
 	}
 	return chosen, nil
 }

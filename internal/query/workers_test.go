@@ -11,7 +11,8 @@ import (
 )
 
 func TestWorkers(t *testing.T) {
-	all := []cct.Worker{{Host: "a"}, {Thread: 1, Host: "a"}, {Rank: 2, Host: "b.site"}, {Rank: 2, Thread: 1, Host: "b.site"}}
+	all := []cct.Worker{{Host: "a"}, {Thread: 1, Host: "a"}, {Rank: 2, Host: "b.site"},
+		{Rank: 2, Thread: 1, Host: "b.site"}}
 	for text, want := range map[string][]int{
 		"*": {0, 1, 2, 3}, "2": {2, 3}, "0-1": {0, 1}, "*.1": {1, 3}, "2.0": {2}, "0.*": {0, 1}, "host:b.site": {2, 3},
 	} {
@@ -19,7 +20,8 @@ func TestWorkers(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, want, got, text)
 	}
-	for text, want := range map[string]string{"1": "names none", "host:c": "names none", "x": "is no range", "0.": "is no range"} {
+	for text, want := range map[string]string{"1": "names none", "host:c": "names none", "x": "is no range",
+		"0.": "is no range"} {
 		_, err := Workers(all, text)
 		assert.ErrorContains(t, err, want, text)
 	}

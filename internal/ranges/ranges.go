@@ -36,7 +36,8 @@ func Parse(text string) (List, error) {
 		}
 		r := Range{number(1, 0), number(2, number(1, -1)), number(3, 1)}
 		if r.Last < r.First || r.Step == 0 {
-			return nil, fmt.Errorf("%q is no range; write numbers and ranges, as in 0-3,8 or 0-1023:16 for every 16th", part)
+			return nil, fmt.Errorf("%q is no range; write numbers and ranges, as in 0-3,8 or 0-1023:16 for every 16th",
+				part)
 		}
 		list = append(list, r)
 	}

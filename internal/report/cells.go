@@ -29,7 +29,8 @@ func textCell(text string) tableCell { return tableCell{Text: text} }
 func figureCell(text string, value float64) tableCell {
 	exact := ""
 	if !math.IsNaN(value) {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 15, 64), 64) // without the noise of binary fractions
+		// without the noise of binary fractions
+		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 15, 64), 64)
 		exact = strconv.FormatFloat(rounded, 'f', -1, 64)
 	}
 	return tableCell{Text: text, exact: &exact}

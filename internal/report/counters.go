@@ -58,8 +58,9 @@ func counterHeadline(c *counters.Summary, o Options) string {
 }
 
 func counterTable(s *counters.Summary) *table {
-	t := &table{Columns: []tableColumn{{Title: "counter", Left: true}, {Title: "samples", Spare: 2}, {Title: "min", Spare: 3}, {Title: "mean"}, {Title: "max"},
-		{Title: "deviation", Spare: 4}, {Title: "total", Spare: 1}, {Title: "max on", Left: true}}}
+	t := &table{Columns: []tableColumn{{Title: "counter", Left: true}, {Title: "samples", Spare: 2},
+		{Title: "min", Spare: 3}, {Title: "mean"}, {Title: "max"}, {Title: "deviation", Spare: 4},
+		{Title: "total", Spare: 1}, {Title: "max on", Left: true}}}
 	for _, c := range s.Counters {
 		row := []tableCell{textCell(c.Title), textCell(textfmt.Decimal(float64(c.Samples), 0))}
 		for _, v := range []float64{c.Min, c.Mean, c.Max, c.Deviation} {
@@ -74,8 +75,9 @@ func counterTable(s *counters.Summary) *table {
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	t.After = append(s.Absent.Words(), "Figures are for one rank, worker (RANK.THREAD) or host, and totals for all. 100% is one CPU. "+
-		"A rank's memory is the sum over its processes, which may share pages.")
+	t.After = append(s.Absent.Words(),
+		"Figures are for one rank, worker (RANK.THREAD) or host, and totals for all. 100% is one CPU. "+
+			"A rank's memory is the sum over its processes, which may share pages.")
 	return t
 }
 
@@ -84,15 +86,18 @@ func rankTable(s *counters.Summary, top int) *table {
 	t := &table{Columns: []tableColumn{{Title: "rank"}}, Before: []string{"Each rank's totals:"}}
 	rows, peaks := map[int][]tableCell{}, map[int]float64{}
 	var ranks []int
-	shown := [][2]string{{counters.PeakResident, "peak memory"}, {"cpu", "CPU time"}, {"voluntary_switches", "voluntary"},
-		{"involuntary_switches", "involuntary"}, {"minor_faults", "minor faults"}, {"major_faults", "major"}, {"read", "read"}, {"written", "written"}}
+	shown := [][2]string{{counters.PeakResident, "peak memory"}, {"cpu", "CPU time"},
+		{"voluntary_switches", "voluntary"}, {"involuntary_switches", "involuntary"}, {"minor_faults", "minor faults"},
+		{"major_faults", "major"}, {"read", "read"}, {"written", "written"}}
 	for i, column := range shown {
 		t.Columns = append(t.Columns, tableColumn{Title: column[1], Spare: map[int]int{2: 3, 4: 2, 5: 4}[i]})
 		c := cmp.Or(s.Counter(column[0]), &counters.Counter{})
 		for _, share := range c.Owners {
 			rank := *share.Rank
 			if rows[rank] == nil {
-				rows[rank], ranks = append([]tableCell{whole(rank)}, slices.Repeat([]tableCell{textCell(unread)}, len(shown))...), append(ranks, rank)
+				rows[rank] = append([]tableCell{whole(rank)},
+					slices.Repeat([]tableCell{textCell(unread)}, len(shown))...)
+				ranks = append(ranks, rank)
 			}
 			if share.Total != nil {
 				rows[rank][i+1] = textCell(c.TotalUnit.Format(*share.Total))
@@ -104,7 +109,9 @@ func rankTable(s *counters.Summary, top int) *table {
 	slices.Sort(ranks)
 	if top > 0 && len(ranks) > top {
 		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(peaks[b], peaks[a]) })
-		t.After, ranks = []string{"Left out: " + textfmt.Count(len(ranks)-top, "rank") + " with no higher peak (--top 0 shows all)."}, ranks[:top]
+		t.After = []string{"Left out: " + textfmt.Count(len(ranks)-top, "rank") +
+			" with no higher peak (--top 0 shows all)."}
+		ranks = ranks[:top]
 	}
 	for _, rank := range ranks {
 		t.Rows = append(t.Rows, rows[rank])
@@ -114,15 +121,18 @@ func rankTable(s *counters.Summary, top int) *table {
 
 // placementTable keeps, if there is no room for all, those with a remark and then those that moved most.
 func placementTable(s *counters.Summary, top int) *table {
-	t := &table{Before: []string{"Where each worker ran:"}, Columns: []tableColumn{{Title: "rank"}, {Title: "thread"}, {Title: "host", Left: true, Spare: 2},
-		{Title: "CPU use"}, {Title: "migrations"}, {Title: "ran on CPUs", Left: true, Wide: true}, {Title: "allowed", Left: true, Spare: 3, Extra: true},
-		{Title: "NUMA nodes", Left: true}, {Title: "remark", Left: true, Extra: true}}}
+	t := &table{Before: []string{"Where each worker ran:"},
+		Columns: []tableColumn{{Title: "rank"}, {Title: "thread"}, {Title: "host", Left: true, Spare: 2},
+			{Title: "CPU use"}, {Title: "migrations"}, {Title: "ran on CPUs", Left: true, Wide: true},
+			{Title: "allowed", Left: true, Spare: 3, Extra: true}, {Title: "NUMA nodes", Left: true},
+			{Title: "remark", Left: true, Extra: true}}}
 	shown := slices.Clone(s.Placements)
 	if top > 0 && len(shown) > top {
 		slices.SortStableFunc(shown, func(a, b counters.Placement) int {
 			return cmp.Or(len(remark(b))-len(remark(a)), *cmp.Or(b.Migrations, new(0))-*cmp.Or(a.Migrations, new(0)))
 		})
-		t.After = []string{"Left out: " + textfmt.Count(len(shown)-top, "worker") + ", after those with a remark and those that moved most (--top 0 shows all)."}
+		t.After = []string{"Left out: " + textfmt.Count(len(shown)-top, "worker") +
+			", after those with a remark and those that moved most (--top 0 shows all)."}
 		shown = shown[:top]
 	}
 	for _, p := range shown {
@@ -133,8 +143,9 @@ func placementTable(s *counters.Summary, top int) *table {
 		if p.Migrations != nil {
 			moves = textfmt.Decimal(float64(*p.Migrations), 0)
 		}
-		t.Rows = append(t.Rows, []tableCell{whole(*p.Rank), whole(*p.Thread), textCell(p.Host), textCell(use), textCell(moves),
-			textCell(seatWords(p.CPUs)), textCell(p.Allowed), textCell(seatWords(p.Nodes)), textCell(remark(p))})
+		t.Rows = append(t.Rows,
+			[]tableCell{whole(*p.Rank), whole(*p.Thread), textCell(p.Host), textCell(use), textCell(moves),
+				textCell(seatWords(p.CPUs)), textCell(p.Allowed), textCell(seatWords(p.Nodes)), textCell(remark(p))})
 	}
 	return t
 }

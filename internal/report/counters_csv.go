@@ -9,7 +9,8 @@ import (
 
 // countersCSV puts all of a summary into one table, whose first column tells its sections apart.
 func countersCSV(s *counters.Summary) *table {
-	t := csvTable("section counter unit rank thread host samples min mean max deviation total total_unit cpus numa_nodes remark")
+	t := csvTable("section counter unit rank thread host samples min mean max deviation total total_unit cpus " +
+		"numa_nodes remark")
 	add := func(section string, o counters.Owner, cells map[string]tableCell) {
 		cells["section"], cells["host"] = textCell(section), textCell(o.Host)
 		if o.Rank != nil {
@@ -39,14 +40,16 @@ func countersCSV(s *counters.Summary) *table {
 		}
 	}
 	for _, p := range s.Placements {
-		add("placement", p.Owner, map[string]tableCell{"cpus": seatNumbers(p.CPUs), "numa_nodes": seatNumbers(p.Nodes), "remark": textCell(remark(p))})
+		add("placement", p.Owner, map[string]tableCell{"cpus": seatNumbers(p.CPUs), "numa_nodes": seatNumbers(p.Nodes),
+			"remark": textCell(remark(p))})
 	}
 	return t
 }
 
 func statsCells(k counters.Kind, s counters.Stats) map[string]tableCell {
-	cells := map[string]tableCell{"counter": textCell(k.Name), "unit": textCell(string(k.Unit)), "samples": whole(s.Samples),
-		"min": figureCell("", s.Min), "mean": figureCell("", s.Mean), "max": figureCell("", s.Max), "deviation": figureCell("", s.Deviation)}
+	cells := map[string]tableCell{"counter": textCell(k.Name), "unit": textCell(string(k.Unit)),
+		"samples": whole(s.Samples), "min": figureCell("", s.Min), "mean": figureCell("", s.Mean),
+		"max": figureCell("", s.Max), "deviation": figureCell("", s.Deviation)}
 	if s.Total != nil {
 		cells["total"], cells["total_unit"] = figureCell("", *s.Total), textCell(string(k.TotalUnit))
 	}

@@ -63,16 +63,22 @@ func diffAnswer(c *diff.Comparison) (answer, detail string) {
 		return "No verdict.", "The second run is too short to judge."
 	case c.Scaling != nil:
 		return fmt.Sprintf("The %s scaling efficiency from %s to %s is %s.", c.Scaling.Expectation,
-				textfmt.Decimal(float64(c.Before.Workers), 0), textfmt.Count(c.After.Workers, "worker"), textfmt.Percent(c.Scaling.Efficiency)),
-			fmt.Sprintf("The run takes %s, where %s would be ideal.", textfmt.Seconds(c.After.ElapsedSeconds), textfmt.Seconds(c.Scaling.ExpectedSeconds))
+				textfmt.Decimal(float64(c.Before.Workers), 0), textfmt.Count(c.After.Workers, "worker"),
+				textfmt.Percent(c.Scaling.Efficiency)),
+			fmt.Sprintf("The run takes %s, where %s would be ideal.", textfmt.Seconds(c.After.ElapsedSeconds),
+				textfmt.Seconds(c.Scaling.ExpectedSeconds))
 	}
-	by := fmt.Sprintf("%s (%s)", textfmt.Seconds(math.Abs(c.ElapsedChangeSeconds)), textfmt.Percent(math.Abs(c.ElapsedChangeSeconds)/c.Before.ElapsedSeconds))
-	time := map[diff.Direction]string{diff.Fell: by + " less", diff.Level: "about as long", diff.Rose: by + " longer"}[c.Elapsed]
+	by := fmt.Sprintf("%s (%s)", textfmt.Seconds(math.Abs(c.ElapsedChangeSeconds)),
+		textfmt.Percent(math.Abs(c.ElapsedChangeSeconds)/c.Before.ElapsedSeconds))
+	time := map[diff.Direction]string{diff.Fell: by + " less", diff.Level: "about as long",
+		diff.Rose: by + " longer"}[c.Elapsed]
 	waste := "is the same within its noise"
 	if c.Waste != diff.Level {
-		waste = fmt.Sprintf("%s from %s to %s", c.Waste, textfmt.Seconds(c.Before.WasteSeconds), textfmt.Seconds(c.After.WasteSeconds))
+		waste = fmt.Sprintf("%s from %s to %s", c.Waste, textfmt.Seconds(c.Before.WasteSeconds),
+			textfmt.Seconds(c.After.WasteSeconds))
 	}
-	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".", fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
+	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".",
+		fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
 }
 
 // outcomes words the directions of the elapsed time and of the waste.
@@ -121,12 +127,14 @@ func pairedFigures(c *diff.Comparison) []pairedFigure {
 		pairedFigure{"mean useful time", "seconds", b.WorkSeconds, a.WorkSeconds, math.NaN()},
 		pairedFigure{"parallel efficiency", "share", b.Efficiency.Parallel, a.Efficiency.Parallel, margin},
 		pairedFigure{"load balance", "share", b.Efficiency.LoadBalance, a.Efficiency.LoadBalance, margin},
-		pairedFigure{"communication efficiency", "share", b.Efficiency.Communication, a.Efficiency.Communication, margin})
+		pairedFigure{"communication efficiency", "share", b.Efficiency.Communication,
+			a.Efficiency.Communication, margin})
 	return append(list, heapFigures(c.Memory)...)
 }
 
 func sideBySide(c *diff.Comparison) *table {
-	t := &table{Columns: []tableColumn{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+	t := &table{Columns: []tableColumn{{Title: "figure", Left: true, Wide: true}, {Title: "before"}, {Title: "after"},
+		{Title: "change", Spare: 1}}}
 	for _, f := range pairedFigures(c) {
 		word, change := textfmt.Seconds, signed(f.after-f.before, textfmt.Seconds)
 		switch {
@@ -138,10 +146,12 @@ func sideBySide(c *diff.Comparison) *table {
 		case !math.IsNaN(f.margin):
 			change = signedWithError(f.after-f.before, f.margin)
 		}
-		t.Rows = append(t.Rows, []tableCell{textCell(f.name), textCell(word(f.before)), textCell(word(f.after)), textCell(change)})
+		t.Rows = append(t.Rows,
+			[]tableCell{textCell(f.name), textCell(word(f.before)), textCell(word(f.after)), textCell(change)})
 	}
 	describe := func(r diff.Run) string {
-		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program, wording.Shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
+		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program,
+			wording.Shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
 	}
 	t.Before = []string{"Before: " + describe(c.Before), "After: " + describe(c.After)}
 	return t

@@ -32,17 +32,21 @@ func diffRecords(c *diff.Comparison) *table {
 		return w.WasteSeconds
 	}
 	for _, f := range c.Findings {
-		add([]string{"finding", strings.Join(f.Path, ";"), f.Status, f.Kind, "seconds"}, waste(f.Before), waste(f.After), f.ChangeSeconds, f.ChangeErrorSeconds)
+		add([]string{"finding", strings.Join(f.Path, ";"), f.Status, f.Kind, "seconds"}, waste(f.Before),
+			waste(f.After), f.ChangeSeconds, f.ChangeErrorSeconds)
 	}
 	for i := 0; c.Memory != nil && i < len(c.Memory.Contexts); i++ {
 		m := c.Memory.Contexts[i]
 		f := heapFigure("", m.Pair)
-		add([]string{"memory", strings.Join(m.Path, ";"), "", "peak", f.unit}, f.before, f.after, f.after-f.before, f.margin)
+		add([]string{"memory", strings.Join(m.Path, ";"), "", "peak", f.unit}, f.before, f.after,
+			f.after-f.before, f.margin)
 	}
 	if s := c.Scaling; s != nil {
-		add([]string{"figure", "scaling efficiency", "", s.Expectation, "share"}, 1, s.Efficiency, s.Efficiency-1, nothing)
+		add([]string{"figure", "scaling efficiency", "", s.Expectation, "share"}, 1, s.Efficiency,
+			s.Efficiency-1, nothing)
 		for _, l := range s.Losses {
-			add([]string{"scaling", strings.Join(l.Path, ";"), "", l.Kind, "seconds"}, l.ExpectedSeconds, l.Seconds, l.ExcessSeconds, l.ExcessErrorSeconds)
+			add([]string{"scaling", strings.Join(l.Path, ";"), "", l.Kind, "seconds"}, l.ExpectedSeconds, l.Seconds,
+				l.ExcessSeconds, l.ExcessErrorSeconds)
 		}
 	}
 	return t

@@ -41,14 +41,15 @@ func noiseCaveat(c *diff.Comparison) string {
 // statusNotes explain the statuses that must not be taken for a cure.
 var statusNotes = [][2]string{
 	{diff.Moved, "moved: less is wasted in this code, but most of the waiting is now elsewhere, so that is no cure."},
-	{diff.CodeGone, "code gone: next to nothing runs under this name now. It was removed, renamed, inlined without -g, " +
-		"or made far faster; the figures above tell whether that helped."},
+	{diff.CodeGone,
+		"code gone: next to nothing runs under this name now. It was removed, renamed, inlined without -g, " +
+			"or made far faster; the figures above tell whether that helped."},
 	{diff.Unclear, "unclear: only one run has this finding, but the other's noise could hide it; measure longer runs."},
 }
 
 func changeTable(c *diff.Comparison) *table {
-	t := &table{Columns: []tableColumn{{Title: "finding", Left: true}, {Title: "code", Left: true, Wide: true}, {Title: "kind", Left: true, Spare: 2},
-		{Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+	t := &table{Columns: []tableColumn{{Title: "finding", Left: true}, {Title: "code", Left: true, Wide: true},
+		{Title: "kind", Left: true, Spare: 2}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
 	waste := func(w *diff.Waste) tableCell {
 		if w == nil {
 			return textCell("-")
@@ -61,8 +62,9 @@ func changeTable(c *diff.Comparison) *table {
 		places = append(places, f.Place)
 	}
 	for _, f := range shown {
-		t.Rows = append(t.Rows, []tableCell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true}, placeCell(f.Place, f.Kind, places), textCell(f.Kind),
-			waste(f.Before), waste(f.After), textCell(signedWithError(f.ChangeSeconds, f.ChangeErrorSeconds))})
+		t.Rows = append(t.Rows, []tableCell{{Text: strings.ReplaceAll(f.Status, "_", " "), Strong: true},
+			placeCell(f.Place, f.Kind, places), textCell(f.Kind), waste(f.Before), waste(f.After),
+			textCell(signedWithError(f.ChangeSeconds, f.ChangeErrorSeconds))})
 	}
 	has := func(status string) bool {
 		return slices.ContainsFunc(shown, func(f diff.Change) bool { return f.Status == status })
@@ -73,7 +75,8 @@ func changeTable(c *diff.Comparison) *table {
 		}
 	}
 	if i := slices.IndexFunc(shown, func(f diff.Change) bool { return f.NewCode }); i >= 0 && has(diff.CodeGone) {
-		t.After = append(t.After, "The first run has no "+wording.Code(shown[i].Path)+": it may be the same code under a new name.")
+		t.After = append(t.After,
+			"The first run has no "+wording.Code(shown[i].Path)+": it may be the same code under a new name.")
 	}
 	if len(shown) == 0 {
 		t.Before = []string{"Neither run has a finding."}
@@ -94,10 +97,12 @@ var lossNatures = map[string]string{
 
 func lossTable(c *diff.Comparison) *table {
 	s := c.Scaling
-	t := &table{Columns: []tableColumn{{Title: "excess"}, {Title: "of run", Spare: 1}, {Title: "code", Left: true, Wide: true},
-		{Title: "as", Left: true}, {Title: "ideal", Spare: 2}, {Title: "actual", Spare: 3}}}
-	t.Before = []string{fmt.Sprintf("Against the ideal, the mean worker's useful time is %s, and its waiting and overhead %s.",
-		signed(s.ExcessWorkSeconds, textfmt.Seconds), signed(s.ExcessWaitingSeconds, textfmt.Seconds))}
+	t := &table{Columns: []tableColumn{{Title: "excess"}, {Title: "of run", Spare: 1},
+		{Title: "code", Left: true, Wide: true}, {Title: "as", Left: true}, {Title: "ideal", Spare: 2},
+		{Title: "actual", Spare: 3}}}
+	t.Before = []string{
+		fmt.Sprintf("Against the ideal, the mean worker's useful time is %s, and its waiting and overhead %s.",
+			signed(s.ExcessWorkSeconds, textfmt.Seconds), signed(s.ExcessWaitingSeconds, textfmt.Seconds))}
 	rest := s.ExcessSeconds
 	var places []diff.Place
 	for _, l := range s.Losses {
@@ -108,8 +113,9 @@ func lossTable(c *diff.Comparison) *table {
 		if nature == "" {
 			code, nature = textCell(strings.TrimPrefix(wording.Place(c.Warnings, l.Path), "in ")), l.Kind
 		}
-		t.Rows = append(t.Rows, []tableCell{textCell(withError(l.ExcessSeconds, l.ExcessErrorSeconds)), textCell(textfmt.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)),
-			code, textCell(nature), textCell(textfmt.Seconds(l.ExpectedSeconds)), textCell(textfmt.Seconds(l.Seconds))})
+		t.Rows = append(t.Rows, []tableCell{textCell(withError(l.ExcessSeconds, l.ExcessErrorSeconds)),
+			textCell(textfmt.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)), code, textCell(nature),
+			textCell(textfmt.Seconds(l.ExpectedSeconds)), textCell(textfmt.Seconds(l.Seconds))})
 		rest -= l.ExcessSeconds
 	}
 	switch {
@@ -118,7 +124,9 @@ func lossTable(c *diff.Comparison) *table {
 	case rest > 0.01*c.After.ElapsedSeconds:
 		t.After = append(t.After, "Another "+textfmt.Seconds(rest)+" is spread thinly, or is within the noise.")
 	}
-	if slices.ContainsFunc(s.Losses, func(l diff.Loss) bool { return l.Kind != diff.Work && lossNatures[l.Kind] != "" }) {
+	if slices.ContainsFunc(s.Losses, func(l diff.Loss) bool {
+		return l.Kind != diff.Work && lossNatures[l.Kind] != ""
+	}) {
 		t.After = append(t.After, "Waiting is listed under the code that is waited for.")
 	}
 	t.After = append(t.After, noiseCaveat(c))

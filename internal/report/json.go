@@ -32,7 +32,8 @@ type head struct {
 
 // newHead gives a warning that is in several of the lists only once.
 func newHead(view, program string, lists ...[]cct.Warning) head {
-	h, seen := head{Schema: blame.Schema, View: view, Program: program, Warnings: []cct.Warning{}}, map[cct.Warning]bool{}
+	h := head{Schema: blame.Schema, View: view, Program: program, Warnings: []cct.Warning{}}
+	seen := map[cct.Warning]bool{}
 	for _, w := range slices.Concat(lists...) {
 		if !seen[w] {
 			seen[w], h.Warnings = true, append(h.Warnings, w)

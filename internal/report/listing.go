@@ -24,7 +24,8 @@ func Listing(w io.Writer, l *views.Listing, s Setting, format Format, o Options)
 	if format == AsMarkdown {
 		o.Width = 2 * usualWidth
 	}
-	v := &listing{Listing: l, Setting: s, root: &l.Lines[0], width: o.Width, selfFirst: l.Order == views.BySelf || l.Order == views.BySelfMax}
+	v := &listing{Listing: l, Setting: s, root: &l.Lines[0], width: o.Width,
+		selfFirst: l.Order == views.BySelf || l.Order == views.BySelfMax}
 	t := &table{Before: []string{subject(s.Verdict, o), v.heading()}, After: append(v.notes(), s.warnings()...)}
 	for _, line := range l.Lines {
 		v.deepest = max(v.deepest, line.Depth)
@@ -88,8 +89,12 @@ func metricWords(m *derive.Metric) string {
 }
 
 func (v *listing) fields() []field {
-	inclusive := v.side("mean", "max", "inclusive", !v.selfFirst, func(l *views.Line) views.Value { return l.Inclusive })
-	exclusive := v.side("self", "self-max", "exclusive", v.selfFirst, func(l *views.Line) views.Value { return l.Exclusive })
+	inclusive := v.side("mean", "max", "inclusive", !v.selfFirst, func(l *views.Line) views.Value {
+		return l.Inclusive
+	})
+	exclusive := v.side("self", "self-max", "exclusive", v.selfFirst, func(l *views.Line) views.Value {
+		return l.Exclusive
+	})
 	if v.selfFirst { // for people; programs get one order
 		people := slices.Concat(exclusive, inclusive)
 		for i := range inclusive {
@@ -142,13 +147,18 @@ func (v *listing) side(mean, most, prefix string, leads bool, of func(*views.Lin
 		}
 	}
 	return []field{
-		{tableColumn{Title: mean, Field: fieldName(prefix+"_mean", unit), Spare: spare}, func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Mean)) }},
+		{tableColumn{Title: mean, Field: fieldName(prefix+"_mean", unit), Spare: spare}, func(l *views.Line) tableCell {
+			return quantity(unit, float64(of(l).Mean))
+		}},
 		{tableColumn{Title: share, Spare: 2}, func(l *views.Line) tableCell {
 			return textCell(textfmt.Percent(math.Round(float64(of(l).Mean)/total*1e12) / 1e12))
 		}},
-		{tableColumn{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare}, func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Max)) }},
+		{tableColumn{Title: most, Field: fieldName(prefix+"_max", unit), Spare: 3 * spare},
+			func(l *views.Line) tableCell { return quantity(unit, float64(of(l).Max)) }},
 		{tableColumn{Title: who}, heaviest(func(w cct.Worker) tableCell { return textCell(workerNumber(who, w)) })},
-		{tableColumn{Field: prefix + "_heaviest_rank"}, heaviest(func(w cct.Worker) tableCell { return whole(w.Rank) })},
-		{tableColumn{Field: prefix + "_heaviest_thread"}, heaviest(func(w cct.Worker) tableCell { return whole(w.Thread) })},
+		{tableColumn{Field: prefix + "_heaviest_rank"},
+			heaviest(func(w cct.Worker) tableCell { return whole(w.Rank) })},
+		{tableColumn{Field: prefix + "_heaviest_thread"},
+			heaviest(func(w cct.Worker) tableCell { return whole(w.Thread) })},
 	}
 }

@@ -26,7 +26,8 @@ func listingJSON(l *views.Listing, s Setting) any {
 	}
 	rows := make([]lineJSON, len(l.Lines))
 	for i, line := range l.Lines {
-		rows[i] = lineJSON{Line: line, Parent: line.Parent(), Inclusive: value(line.Inclusive), Exclusive: value(line.Exclusive)}
+		rows[i] = lineJSON{Line: line, Parent: line.Parent(), Inclusive: value(line.Inclusive),
+			Exclusive: value(line.Exclusive)}
 	}
 	return struct {
 		head

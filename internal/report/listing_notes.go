@@ -30,7 +30,8 @@ func (v *listing) notes() []string {
 		legend += " A dash is no value, as after a division by zero."
 	}
 	notes := []string{legend}
-	if own := v.root.Exclusive.Mean; v.View != views.TopDown && v.Measure.Linear() && own > 0 && own >= v.root.Inclusive.Mean/200 {
+	own := v.root.Exclusive.Mean
+	if v.View != views.TopDown && v.Measure.Linear() && own > 0 && own >= v.root.Inclusive.Mean/200 {
 		notes = append(notes, v.Measure.Unit.Format(float64(own))+" lies in no row.")
 	}
 	if len(v.Lines) == 1 && v.View != views.TopDown {
@@ -88,7 +89,8 @@ func (v *listing) omission() string {
 	case v.View == views.ByFile || v.View == views.ByModule:
 		parts = append(parts, "the functions of each (--depth 2)")
 	default:
-		parts = append(parts, fmt.Sprintf("the levels beyond %d (--depth %d shows more, --depth 0 all)", v.Depth, 2*v.Depth))
+		parts = append(parts,
+			fmt.Sprintf("the levels beyond %d (--depth %d shows more, --depth 0 all)", v.Depth, 2*v.Depth))
 	}
 	if len(parts) == 0 {
 		return ""

@@ -28,7 +28,8 @@ func viewModel(t *testing.T) (*views.Model, report.Setting) {
 	for i := range 4 {
 		r := tp.NewRank(i)
 		r.Process(0).Do(1000*(i+1), "main;step;flux").Do(500, "main;step;"+long).Do(200+i, "main;"+formulaName).
-			Do(300, "main;"+strings.Repeat("down;up;", 7)+"leaf").Do(1, "main;tiny").Do(3010-1001*i, "main;step;sync;waiting:collective")
+			Do(300, "main;"+strings.Repeat("down;up;", 7)+"leaf").Do(1, "main;tiny").Do(3010-1001*i,
+			"main;step;sync;waiting:collective")
 		ranks = append(ranks, r)
 	}
 	data := tp.Merge(t, merge.Options{}, ranks...)
@@ -37,7 +38,8 @@ func viewModel(t *testing.T) (*views.Model, report.Setting) {
 		flux = data.Tree().Child(flux, f)
 	}
 	verdict := &blame.Report{Program: "ocean", Ranks: 4, Workers: 4, ElapsedSeconds: 5.011, WasteSeconds: 1.5,
-		Findings: []blame.Finding{{WasteSeconds: 1.5, Contexts: []cct.ContextID{flux}}}, Warnings: []cct.Warning{{Code: "oversubscribed"}}}
+		Findings: []blame.Finding{{WasteSeconds: 1.5, Contexts: []cct.ContextID{flux}}},
+		Warnings: []cct.Warning{{Code: "oversubscribed"}}}
 	set, err := derive.New(data.Run(), "ratio=work/waiting")
 	require.NoError(t, err)
 	m, err := views.New(data, views.Options{Verdict: verdict, Metrics: set})
@@ -57,12 +59,16 @@ func listed(t *testing.T, r views.Request, format report.Format, width int) stri
 func TestListings(t *testing.T) {
 	flat := views.Request{View: views.ByFunction, Metric: "wall", Order: views.BySelf, Depth: 1, Top: 5}
 	for name, got := range map[string]string{
-		"top-down":      listed(t, views.Request{View: views.TopDown, Metric: "wall", Top: 30, Least: 0.005}, report.AsText, 80),
-		"bottom-up":     listed(t, views.Request{View: views.BottomUp, Metric: "work", Order: views.BySelf, Depth: 2, Top: 6}, report.AsText, 0),
+		"top-down": listed(t, views.Request{View: views.TopDown, Metric: "wall", Top: 30, Least: 0.005},
+			report.AsText, 80),
+		"bottom-up": listed(t, views.Request{View: views.BottomUp, Metric: "work", Order: views.BySelf, Depth: 2,
+			Top: 6}, report.AsText, 0),
 		"ratio":         listed(t, views.Request{View: views.TopDown, Metric: "ratio", Top: 3}, report.AsText, 0),
 		"flat-markdown": listed(t, flat, report.AsMarkdown, 0),
-		"hot-path-json": listed(t, views.Request{View: views.TopDown, Metric: "ratio", HotPath: true, Depth: 1}, report.AsJSON, 0),
-		"hot-path-csv":  listed(t, views.Request{View: views.TopDown, Metric: "wall", Order: views.ByWaste, HotPath: true}, report.AsCSV, 0),
+		"hot-path-json": listed(t, views.Request{View: views.TopDown, Metric: "ratio", HotPath: true, Depth: 1},
+			report.AsJSON, 0),
+		"hot-path-csv": listed(t,
+			views.Request{View: views.TopDown, Metric: "wall", Order: views.ByWaste, HotPath: true}, report.AsCSV, 0),
 	} {
 		checkGolden(t, "view-"+name, got)
 	}
@@ -74,7 +80,8 @@ func TestListings(t *testing.T) {
 func TestListingsFitTheTerminal(t *testing.T) {
 	for _, width := range []int{50, 60, 80, 132} {
 		for _, view := range []views.Key{views.TopDown, views.BottomUp, views.ByModule} {
-			for line := range strings.SplitSeq(listed(t, views.Request{View: view, Metric: "wall"}, report.AsText, width), "\n") {
+			for line := range strings.SplitSeq(listed(t, views.Request{View: view, Metric: "wall"},
+				report.AsText, width), "\n") {
 				require.LessOrEqual(t, utf8.RuneCountInString(line), width, line)
 				require.NotContains(t, line, "\x1b")
 			}
@@ -117,7 +124,8 @@ func TestTimersHaveNoErrorBars(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, report.Verdict(&out, r, report.AsMarkdown, report.Options{}))
 	timed := diff.Run{Timed: true, ElapsedSeconds: 2, WasteSeconds: 1, Workers: 2}
-	c := &diff.Comparison{Before: timed, After: timed, Elapsed: diff.Level, Waste: diff.Level, Findings: []diff.Change{{Place: diff.Place{Path: []string{"main"}}}}}
+	c := &diff.Comparison{Before: timed, After: timed, Elapsed: diff.Level, Waste: diff.Level,
+		Findings: []diff.Change{{Place: diff.Place{Path: []string{"main"}}}}}
 	require.NoError(t, report.Diff(&out, c, report.AsMarkdown, report.Options{}))
 	assert.NotContains(t, strings.ReplaceAll(out.String(), `\`, ""), "+-")
 }

@@ -48,7 +48,8 @@ func hasRanks(r *loops.Report) bool {
 }
 
 func loopsLeft(r *loops.Report, shown []*loops.Loop) string {
-	return fmt.Sprintf("%d more, losing at most %s each: see --top 0.", len(r.Loops)-len(shown), textfmt.Seconds(r.Loops[len(shown)].Loss()))
+	return fmt.Sprintf("%d more, losing at most %s each: see --top 0.", len(r.Loops)-len(shown),
+		textfmt.Seconds(r.Loops[len(shown)].Loss()))
 }
 
 // loopVerdict is about the worst loop that loses a share worth the name.
@@ -58,7 +59,8 @@ func loopVerdict(r *loops.Report) string {
 	if len(r.Loops) == 0 {
 		return "No loop ran for long enough to show."
 	} else if i < 0 || r.Loops[i].Loss() < notable*r.Loops[0].Loss() {
-		return "The loops that matter lose under " + textfmt.Percent(notable) + " of their time to waiting and scheduling."
+		return "The loops that matter lose under " + textfmt.Percent(notable) +
+			" of their time to waiting and scheduling."
 	}
 	l, lead := r.Loops[i], "The"
 	if hasRanks(r) {
@@ -68,7 +70,8 @@ func loopVerdict(r *loops.Report) string {
 	if l.Bounds == loops.HiddenBounds && l.Space == nil {
 		what = "code"
 	}
-	text := fmt.Sprintf("%s %s at %s loses %s of its %s.", lead, what, l.Place(), textfmt.Seconds(l.Loss()), textfmt.Seconds(l.Seconds))
+	text := fmt.Sprintf("%s %s at %s loses %s of its %s.", lead, what, l.Place(), textfmt.Seconds(l.Loss()),
+		textfmt.Seconds(l.Seconds))
 	switch {
 	case l.Best != nil:
 		text += fmt.Sprintf(" Under schedule(%v) it would take %s.", l.Best.Schedule, predicted(*l.Best, "roughly "))
@@ -166,7 +169,9 @@ func loopShape(l *loops.Loop) string {
 // loopThreads lists the busiest threads and the least busy.
 func loopThreads(l *loops.Loop) string {
 	const ends = 3
-	threads := slices.SortedStableFunc(slices.Values(l.Threads), func(a, b loops.Thread) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	threads := slices.SortedStableFunc(slices.Values(l.Threads), func(a, b loops.Thread) int {
+		return cmp.Compare(b.Seconds, a.Seconds)
+	})
 	var parts []string
 	for _, t := range threads {
 		parts = append(parts, fmt.Sprintf("thread %d works %s", t.Thread, textfmt.Seconds(t.Seconds)))
@@ -179,10 +184,13 @@ func loopThreads(l *loops.Loop) string {
 
 func slowestTable(l *loops.Loop) *table {
 	const shown = 3
-	t := &table{Columns: []tableColumn{{Title: "slowest chunks", Left: true}, {Title: "time"}, {Title: "thread"}, {Title: "CPU", Spare: 2}, {Title: "start", Spare: 1}}}
+	t := &table{Columns: []tableColumn{{Title: "slowest chunks", Left: true}, {Title: "time"}, {Title: "thread"},
+		{Title: "CPU", Spare: 2}, {Title: "start", Spare: 1}}}
 	for _, c := range l.Slowest[:min(len(l.Slowest), shown)] {
-		t.Rows = append(t.Rows, []tableCell{textCell(loops.Iterations(c.First, c.Last)), textCell(textfmt.Seconds(c.Seconds)),
-			textCell(strconv.Itoa(c.Thread)), textCell(strconv.Itoa(c.CPU)), textCell(textfmt.Seconds(c.StartSeconds))})
+		t.Rows = append(t.Rows,
+			[]tableCell{textCell(loops.Iterations(c.First, c.Last)), textCell(textfmt.Seconds(c.Seconds)),
+				textCell(strconv.Itoa(c.Thread)), textCell(strconv.Itoa(c.CPU)),
+				textCell(textfmt.Seconds(c.StartSeconds))})
 	}
 	return t
 }
@@ -193,7 +201,8 @@ func whatIfTable(l *loops.Loop) *table {
 	row := map[loops.Schedule]int{}
 	for _, p := range l.WhatIf {
 		s := p.Schedule
-		if p.Threads == l.Team && (s.Chunk <= 1 || p.Asked || s == l.Schedule || l.Best != nil && s == l.Best.Schedule) {
+		if p.Threads == l.Team &&
+			(s.Chunk <= 1 || p.Asked || s == l.Schedule || l.Best != nil && s == l.Best.Schedule) {
 			cell := textCell(s.String())
 			if s == l.Schedule {
 				cell.Note = " (recorded)"
@@ -217,10 +226,14 @@ func whatIfTable(l *loops.Loop) *table {
 
 func loopTable(r *loops.Report, shown []*loops.Loop) *table {
 	t := &table{Before: []string{loopVerdict(r)}, Columns: []tableColumn{
-		{Title: "rank", Field: "rank"}, {Title: "function", Field: "name", Left: true}, {Title: "loop", Left: true}, {Field: "file"}, {Field: "line"},
-		{Title: "schedule", Field: "schedule", Left: true}, {Field: "bounds"}, {Title: "instances", Field: "instances"}, {Field: "iterations"}, {Field: "chunks"},
-		{Title: "time", Field: "seconds"}, {Title: "waste", Field: "waste_seconds"}, {Title: "scheduling", Field: "overhead_seconds"},
-		{Title: "best", Field: "best_schedule", Left: true}, {Title: "would take", Field: "best_seconds"}, {Field: "diagnoses"}, {Field: "context"}, {Field: "path"}}}
+		{Title: "rank", Field: "rank"}, {Title: "function", Field: "name", Left: true}, {Title: "loop", Left: true},
+		{Field: "file"}, {Field: "line"},
+		{Title: "schedule", Field: "schedule", Left: true}, {Field: "bounds"}, {Title: "instances", Field: "instances"},
+		{Field: "iterations"}, {Field: "chunks"},
+		{Title: "time", Field: "seconds"}, {Title: "waste", Field: "waste_seconds"},
+		{Title: "scheduling", Field: "overhead_seconds"},
+		{Title: "best", Field: "best_schedule", Left: true}, {Title: "would take", Field: "best_seconds"},
+		{Field: "diagnoses"}, {Field: "context"}, {Field: "path"}}}
 	for _, l := range shown {
 		best, would, kinds := textCell(""), figureCell("", math.NaN()), []string{}
 		if l.Best != nil {
@@ -232,9 +245,11 @@ func loopTable(r *loops.Report, shown []*loops.Loop) *table {
 		for _, note := range l.Notes {
 			t.After = append(t.After, l.Place()+": "+note)
 		}
-		t.Rows = append(t.Rows, []tableCell{whole(l.Rank), textCell(l.Name), textCell(l.Place()), textCell(l.File), lineOf(l.Line), textCell(loopSchedule(l)), textCell(string(l.Bounds)),
-			whole(l.Instances), textCell(strconv.FormatUint(l.Iterations, 10)), whole(l.ChunkCount), duration(l.Seconds), duration(l.WasteSeconds),
-			duration(l.OverheadSeconds), best, would, textCell(strings.Join(kinds, " ")), whole(int(l.Context)), pathCell(l.Path)})
+		t.Rows = append(t.Rows, []tableCell{whole(l.Rank), textCell(l.Name), textCell(l.Place()), textCell(l.File),
+			lineOf(l.Line), textCell(loopSchedule(l)), textCell(string(l.Bounds)), whole(l.Instances),
+			textCell(strconv.FormatUint(l.Iterations, 10)), whole(l.ChunkCount), duration(l.Seconds),
+			duration(l.WasteSeconds), duration(l.OverheadSeconds), best, would, textCell(strings.Join(kinds, " ")),
+			whole(int(l.Context)), pathCell(l.Path)})
 	}
 	if len(shown) < len(r.Loops) {
 		t.After = append(t.After, loopsLeft(r, shown))

@@ -77,14 +77,16 @@ func memoryAnswer(r *heap.Report) string {
 	h := r.Heaviest
 	peak := fmt.Sprintf("peaks at %s, %s into the run", heapSize(h.Peak), textfmt.Seconds(h.PeakSeconds))
 	if h.Processes > 1 {
-		peak = fmt.Sprintf("peaks at no more than %s, the sum of the peaks of %d processes", heapSize(h.Peak), h.Processes)
+		peak = fmt.Sprintf("peaks at no more than %s, the sum of the peaks of %d processes",
+			heapSize(h.Peak), h.Processes)
 	}
 	above := float64(h.Peak.Bytes) - r.MeanPeakBytes
 	switch {
 	case len(r.Ranks) == 1:
 		return "The heap " + peak + "."
 	case above <= max(float64(h.Peak.ErrorBytes), r.MeanPeakBytes/100):
-		return fmt.Sprintf("The ranks use about the same memory. The heap of rank %d %s; the mean is %s.", h.Rank, peak, textfmt.Bytes(r.MeanPeakBytes))
+		return fmt.Sprintf("The ranks use about the same memory. The heap of rank %d %s; the mean is %s.", h.Rank, peak,
+			textfmt.Bytes(r.MeanPeakBytes))
 	}
 	return fmt.Sprintf("Rank %d uses the most memory: its heap %s. That is %s (%s) more than the mean of %s.",
 		h.Rank, peak, textfmt.Bytes(above), textfmt.Percent(above/r.MeanPeakBytes), textfmt.Bytes(r.MeanPeakBytes))
@@ -104,7 +106,8 @@ func memorySections(r *heap.Report, top int) []memorySection {
 		peak.rows = append(peak.rows, row)
 	}
 	sections := []memorySection{peak,
-		{kind: "allocated", title: fmt.Sprintf("Allocated%s, freed or not: %s.", over, heapSize(r.Allocated)), rows: memoryRows(r, r.Allocators)}}
+		{kind: "allocated", title: fmt.Sprintf("Allocated%s, freed or not: %s.", over, heapSize(r.Allocated)),
+			rows: memoryRows(r, r.Allocators)}}
 	exited, others := endingWords(r)
 	switch {
 	case len(r.Leaks) > 0:
@@ -164,8 +167,8 @@ func endingWords(r *heap.Report) (exited bool, others string) {
 		return slices.ContainsFunc(r.Ranks, func(rank heap.Rank) bool { return slices.Contains(rank.Endings, ending) })
 	}
 	var words []string
-	for _, e := range [][2]string{{"killed", "when last seen, in a process that was killed or is still running"}, {"exec", "at exec"},
-		{"_exit", "at _exit or MPI_Abort"}, {"window", "when measuring ended"}} {
+	for _, e := range [][2]string{{"killed", "when last seen, in a process that was killed or is still running"},
+		{"exec", "at exec"}, {"_exit", "at _exit or MPI_Abort"}, {"window", "when measuring ended"}} {
 		if has(e[0]) {
 			words = append(words, e[1])
 		}
@@ -184,8 +187,9 @@ func memoryNotes(r *heap.Report) (notes []string) {
 	if r.PeriodBytes <= 1 {
 		notes = append(notes, "Every block was recorded, so the figures are exact.")
 	} else {
-		notes = append(notes, fmt.Sprintf("Small blocks were sampled, at worst once in %s, so a context with less may be missing; "+
-			"+- is a 95%% interval. `run --memory-period 1` is exact.", textfmt.Bytes(float64(r.PeriodBytes))))
+		notes = append(notes,
+			fmt.Sprintf("Small blocks were sampled, at worst once in %s, so a context with less may be missing; "+
+				"+- is a 95%% interval. `run --memory-period 1` is exact.", textfmt.Bytes(float64(r.PeriodBytes))))
 	}
 	return append(notes, warningLines(r.Warnings)...)
 }
@@ -231,7 +235,8 @@ func (p *page) memoryDetails(indent string, row memoryRow, stack bool) {
 		}
 		for _, c := range slices.Backward(row.Stack[:len(row.Stack)-1]) {
 			position := "  " + callPosition(c)
-			p.line(indent+"from ", textfmt.ShortName(textfmt.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
+			p.line(indent+"from ",
+				textfmt.ShortName(textfmt.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
 		}
 	} else if names := slices.Clone(row.Path); len(names) > 1 {
 		const longest = 48 // of a template's name, which would crowd out its callers

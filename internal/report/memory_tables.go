@@ -13,15 +13,17 @@ import (
 func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
 	p.markdown(&table{Before: []string{memoryAnswer(r)}})
 	for _, s := range sections {
-		t := &table{Before: []string{s.title}, Columns: []tableColumn{{Title: "Size"}, {Title: "Function", Left: true}, {Title: "Line", Left: true, Extra: true},
-			{Title: "Called from", Left: true, Extra: true}, {Title: "Through", Left: true, Extra: true}, {Title: "Note", Left: true, Extra: true}}}
+		t := &table{Before: []string{s.title}, Columns: []tableColumn{{Title: "Size"}, {Title: "Function", Left: true},
+			{Title: "Line", Left: true, Extra: true}, {Title: "Called from", Left: true, Extra: true},
+			{Title: "Through", Left: true, Extra: true}, {Title: "Note", Left: true, Extra: true}}}
 		for _, row := range s.rows {
 			var callers []string
 			for _, c := range slices.Backward(row.Stack[:len(row.Stack)-1]) {
 				callers = append(callers, strings.TrimSpace(c.Name+" "+callPosition(c)))
 			}
-			t.Rows = append(t.Rows, []tableCell{textCell(heapSize(row.Amount)), textCell(row.last().Name), textCell(callPosition(row.last())),
-				textCell(strings.Join(callers, ", ")), textCell(row.Through), textCell(row.note)})
+			t.Rows = append(t.Rows, []tableCell{textCell(heapSize(row.Amount)), textCell(row.last().Name),
+				textCell(callPosition(row.last())), textCell(strings.Join(callers, ", ")), textCell(row.Through),
+				textCell(row.note)})
 		}
 		if s.rest != "" {
 			t.After = []string{s.rest}
@@ -37,7 +39,8 @@ func (p *page) memoryMarkdown(r *heap.Report, sections []memorySection) {
 func memoryCSV(r *heap.Report, sections []memorySection) *table {
 	t := csvTable("section rank bytes error_bytes excess_bytes path file line context")
 	add := func(kind, rank string, a heap.Amount, excess float64, place ...tableCell) {
-		row := append([]tableCell{textCell(kind), textCell(rank), figureCell("", float64(a.Bytes)), figureCell("", float64(a.ErrorBytes)), figureCell("", excess)}, place...)
+		row := append([]tableCell{textCell(kind), textCell(rank), figureCell("", float64(a.Bytes)),
+			figureCell("", float64(a.ErrorBytes)), figureCell("", excess)}, place...)
 		t.Rows = append(t.Rows, append(row, make([]tableCell, len(t.Columns)-len(row))...))
 	}
 	for _, rank := range r.Ranks {
@@ -72,11 +75,13 @@ func heapFigures(c *heap.Change) []pairedFigure {
 }
 
 func heapChangeTable(c *heap.Change) *table {
-	t := &table{Columns: []tableColumn{{Title: "at the heap's peak", Left: true, Wide: true}, {Title: "before"}, {Title: "after"}, {Title: "change", Spare: 1}}}
+	t := &table{Columns: []tableColumn{{Title: "at the heap's peak", Left: true, Wide: true}, {Title: "before"},
+		{Title: "after"}, {Title: "change", Spare: 1}}}
 	for _, context := range withinLimit(t, c.Contexts) {
 		f := heapFigure(strings.Join(context.Path, " > "), context.Pair)
-		t.Rows = append(t.Rows, []tableCell{textCell(f.name), textCell(textfmt.Bytes(f.before)), textCell(textfmt.Bytes(f.after)),
-			textCell(signed(f.after-f.before, textfmt.Bytes) + plusMinus(f.margin, textfmt.Bytes))})
+		t.Rows = append(t.Rows,
+			[]tableCell{textCell(f.name), textCell(textfmt.Bytes(f.before)), textCell(textfmt.Bytes(f.after)),
+				textCell(signed(f.after-f.before, textfmt.Bytes) + plusMinus(f.margin, textfmt.Bytes))})
 	}
 	return t
 }

@@ -50,7 +50,8 @@ func (p *page) strong(text string) {
 
 // line writes one line, shortening text to fit.
 func (p *page) line(lead, text string) {
-	p.WriteString(strings.TrimRight(textfmt.Text(lead)+textfmt.Shorten(textfmt.Text(text), max(p.Width-length(lead), 20)), " ") + "\n")
+	p.WriteString(strings.TrimRight(textfmt.Text(lead)+
+		textfmt.Shorten(textfmt.Text(text), max(p.Width-length(lead), 20)), " ") + "\n")
 }
 
 // heading writes a name in bold, with a note at the right.

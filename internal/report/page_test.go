@@ -12,7 +12,8 @@ import (
 
 func TestAShortenedPathOfAddressesKeepsTheNearestName(t *testing.T) {
 	p := newPage(Options{Width: 60})
-	p.path("", []string{"app+0x1000", "app+0x2000", "compress", "libpack.so+0x3000", "libpack.so+0x4000", "libpack.so+0x5000"})
+	p.path("", []string{"app+0x1000", "app+0x2000", "compress", "libpack.so+0x3000", "libpack.so+0x4000",
+		"libpack.so+0x5000"})
 	assert.Equal(t, "... > compress > ... > libpack.so+0x4000 > libpack.so+0x5000\n", p.String())
 }
 
@@ -27,9 +28,11 @@ func TestWaitsThatWouldReadTheSameNameTheirCallers(t *testing.T) {
 
 func TestTheRegionThatWaitsIsNotCalledTheMostUneven(t *testing.T) {
 	verdict := &blame.Report{Ranks: 2, Workers: 2, ElapsedSeconds: 3,
-		Findings: []blame.Finding{{Path: []string{"main", "physics"}, WaitsIn: [][]string{{"main", "halo", "MPI_Allreduce"}}}}}
+		Findings: []blame.Finding{{Path: []string{"main", "physics"},
+			WaitsIn: [][]string{{"main", "halo", "MPI_Allreduce"}}}}}
 	physics := &regions.Region{Path: []string{"physics"}, ExcessSeconds: 0.75, Heaviest: &regions.Share{Rank: 1}}
 	halo := &regions.Region{Path: []string{"halo"}, ExcessSeconds: 0.78, Heaviest: &regions.Share{}}
-	assert.Contains(t, regionVerdict(&regions.Report{Regions: []*regions.Region{physics, halo}}, verdict), "is physics: rank 1")
+	assert.Contains(t, regionVerdict(&regions.Report{Regions: []*regions.Region{physics, halo}}, verdict),
+		"is physics: rank 1")
 	assert.Contains(t, regionVerdict(&regions.Report{Regions: []*regions.Region{halo}}, verdict), "hold the waiting")
 }

@@ -46,9 +46,11 @@ func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options)
 func reasonsTable(context string, reasons []blame.Reason) *table {
 	t := &table{Before: []string{"The mean worker's time in and below " + context + ":"},
 		Columns: []tableColumn{{Title: "time", Field: "seconds"}, {Title: "activity", Field: "activity", Left: true},
-			{Title: "source", Field: "source", Left: true}, {Title: "rule", Field: "rule", Left: true}, {Title: "as in", Field: "example", Left: true}}}
+			{Title: "source", Field: "source", Left: true}, {Title: "rule", Field: "rule", Left: true},
+			{Title: "as in", Field: "example", Left: true}}}
 	for _, r := range reasons {
-		t.Rows = append(t.Rows, []tableCell{seconds(r.Seconds), textCell(r.Activity), textCell(r.Source), textCell(r.Rule), pathCell(r.Example)})
+		t.Rows = append(t.Rows, []tableCell{seconds(r.Seconds), textCell(r.Activity), textCell(r.Source),
+			textCell(r.Rule), pathCell(r.Example)})
 	}
 	return t
 }

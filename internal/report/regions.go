@@ -26,18 +26,23 @@ func Regions(w io.Writer, r *regions.Report, verdict *blame.Report, top int, for
 		}{newHead("regions", verdict.Program, verdict.Warnings, r.Warnings), body{shown}})
 	}
 	t := &table{Before: []string{subject(verdict, o), regionVerdict(r, verdict)}, Columns: []tableColumn{
-		{Title: "region", Left: true, Wide: true}, {Field: "path"}, {Title: "count", Field: "count"}, {Title: "workers", Field: "workers", Spare: 1},
-		{Title: "mean", Field: "mean_seconds"}, {Title: "min", Field: "min_seconds", Spare: 2}, {Title: "max", Field: "max_seconds"},
-		{Title: "excess", Field: "excess_seconds"}, {Title: "heaviest", Left: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"}}}
+		{Title: "region", Left: true, Wide: true}, {Field: "path"}, {Title: "count", Field: "count"},
+		{Title: "workers", Field: "workers", Spare: 1},
+		{Title: "mean", Field: "mean_seconds"}, {Title: "min", Field: "min_seconds", Spare: 2},
+		{Title: "max", Field: "max_seconds"},
+		{Title: "excess", Field: "excess_seconds"}, {Title: "heaviest", Left: true}, {Field: "heaviest_rank"},
+		{Field: "heaviest_thread"}}}
 	for _, region := range shown.Regions {
 		t.Rows = append(t.Rows, regionRow(region, verdict))
 	}
-	t.After = []string{"Times are exact, over the workers that ran a region, and include waiting and the regions within it. Excess is the max less the mean."}
+	t.After = []string{"Times are exact, over the workers that ran a region, " +
+		"and include waiting and the regions within it. Excess is the max less the mean."}
 	if left := len(r.Regions) - len(shown.Regions); left > 0 {
 		t.After = append(t.After, "Left out: "+textfmt.Count(left, "shorter region")+"; see --top 0.")
 	}
 	if r.HelperCount > 0 {
-		t.After = append(t.After, "Left out: "+textfmt.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
+		t.After = append(t.After,
+			"Left out: "+textfmt.Count(int(r.HelperCount), "instance")+" on threads that are no workers.")
 	}
 	t.After = append(t.After, warningLines(r.Warnings)...)
 	return t.write(w, format, o)
@@ -48,7 +53,9 @@ func longestRegions(all []*regions.Region, top int) []*regions.Region {
 		return all
 	}
 	keep := map[*regions.Region]bool{}
-	for _, r := range slices.SortedStableFunc(slices.Values(all), func(a, b *regions.Region) int { return cmp.Compare(b.MaxSeconds, a.MaxSeconds) })[:top] {
+	for _, r := range slices.SortedStableFunc(slices.Values(all), func(a, b *regions.Region) int {
+		return cmp.Compare(b.MaxSeconds, a.MaxSeconds)
+	})[:top] {
 		keep[r] = true
 	}
 	var shown []*regions.Region
@@ -67,11 +74,15 @@ func regionVerdict(r *regions.Report, verdict *blame.Report) string {
 	if len(r.Regions) == 0 {
 		return "None of these workers ran a named region."
 	}
-	causes := slices.DeleteFunc(slices.Clone(r.Regions), func(region *regions.Region) bool { return holdsOnlyWaits(region, verdict) })
+	causes := slices.DeleteFunc(slices.Clone(r.Regions), func(region *regions.Region) bool {
+		return holdsOnlyWaits(region, verdict)
+	})
 	if len(causes) == 0 {
 		return "These regions hold the waiting; its cause lies outside them, and `hpcimb report` names it."
 	}
-	worst := slices.MaxFunc(causes, func(a, b *regions.Region) int { return cmp.Compare(a.ExcessSeconds, b.ExcessSeconds) })
+	worst := slices.MaxFunc(causes, func(a, b *regions.Region) int {
+		return cmp.Compare(a.ExcessSeconds, b.ExcessSeconds)
+	})
 	most := worst.ExcessSeconds
 	if most <= notable*verdict.ElapsedSeconds && len(causes) < len(r.Regions) {
 		return "Only the regions that hold the waiting are uneven; `hpcimb report` names its cause."
@@ -79,15 +90,18 @@ func regionVerdict(r *regions.Report, verdict *blame.Report) string {
 		return "No region's excess is above " + textfmt.Percent(notable) + " of the run."
 	}
 	for _, inner := range causes {
-		if n := len(worst.Path); len(inner.Path) > n && slices.Equal(inner.Path[:n], worst.Path) && inner.ExcessSeconds >= nearlyAll*most {
+		n := len(worst.Path)
+		if len(inner.Path) > n && slices.Equal(inner.Path[:n], worst.Path) && inner.ExcessSeconds >= nearlyAll*most {
 			worst = inner
 		}
 	}
-	return fmt.Sprintf("The most uneven region is %s: %s spends %s in it, against a mean of %s.", textfmt.Shorten(worst.Name(), usualWidth),
-		shareOwner(worst.Heaviest, verdict), textfmt.Seconds(worst.MaxSeconds), textfmt.Seconds(worst.MeanSeconds))
+	return fmt.Sprintf("The most uneven region is %s: %s spends %s in it, against a mean of %s.",
+		textfmt.Shorten(worst.Name(), usualWidth), shareOwner(worst.Heaviest, verdict),
+		textfmt.Seconds(worst.MaxSeconds), textfmt.Seconds(worst.MeanSeconds))
 }
 
-// holdsOnlyWaits reports whether workers wait in a region for findings that lie elsewhere. It is then as uneven as they are.
+// holdsOnlyWaits reports whether workers wait in a region for findings that lie elsewhere. It is then as uneven as they
+// are.
 func holdsOnlyWaits(region *regions.Region, verdict *blame.Report) (waits bool) {
 	within := func(path []string) bool { return slices.Contains(path, region.Name()) }
 	for _, f := range verdict.Findings {
@@ -110,7 +124,8 @@ func shareOwner(s *regions.Share, verdict *blame.Report) string {
 }
 
 func regionRow(r *regions.Region, verdict *blame.Report) []tableCell {
-	row := []tableCell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path), tally(r.Count), tally(len(r.Workers))}
+	row := []tableCell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path), tally(r.Count),
+		tally(len(r.Workers))}
 	if len(r.Workers) == 0 { // only the regions within it ran on these
 		return append(row, slices.Repeat([]tableCell{figureCell("", math.NaN())}, 7)...)
 	}

@@ -14,7 +14,8 @@ import (
 
 // Views lists the names of the views, the default first.
 func Views() []string {
-	return []string{"imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "regions", "values", "steps", "counters", "memory"}
+	return []string{"imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "regions", "values", "steps",
+		"counters", "memory"}
 }
 
 // Request says what to report. Its fields are the command's flags of those names.

@@ -14,7 +14,8 @@ func (r *Request) writeCounters(w io.Writer, result *pipeline.Result, o Options)
 	if err != nil {
 		return err
 	}
-	summary, err := counters.Analyse(context.Background(), data, counters.Options{Workers: narrow.Workers, From: narrow.From, To: narrow.To, Progress: r.Progress})
+	summary, err := counters.Analyse(context.Background(), data,
+		counters.Options{Workers: narrow.Workers, From: narrow.From, To: narrow.To, Progress: r.Progress})
 	if err != nil {
 		return err
 	}

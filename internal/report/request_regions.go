@@ -11,7 +11,8 @@ import (
 
 func (r *Request) writeRegions(w io.Writer, result *pipeline.Result, verdict *blame.Report, o Options) error {
 	if o.Stretch {
-		return usage.Errorf("the regions view has totals for the whole run; drop --from and --to, or use --view top-down, which shows regions too")
+		return usage.Errorf("the regions view has totals for the whole run; drop --from and --to, " +
+			"or use --view top-down, which shows regions too")
 	}
 	data, options, err := r.Scope.Options(result)
 	if err != nil {

@@ -36,9 +36,11 @@ func (r *Request) Check() error {
 		views []string
 	}{{"by", trees[2:]}, {"hot-path", trees[:2]}, {"depth", trees}, {"hide", trees},
 		{"value", []string{"values"}}, {"statistic", []string{"values"}},
-		{"metric", all}, {"derive", all}, {"sort", all}, {"top", append(slices.Clone(all), "regions", "values", "steps", "counters", "memory")}, {"focus", all}, {"internals", all}} {
+		{"metric", all}, {"derive", all}, {"sort", all}, {"top", append(slices.Clone(all), "regions", "values", "steps",
+			"counters", "memory")}, {"focus", all}, {"internals", all}} {
 		if r.Given(flag.name) && !slices.Contains(flag.views, view) {
-			return usage.Errorf("--%s does not apply to the %s view; use it with --view %s", flag.name, view, strings.Join(flag.views, ", "))
+			return usage.Errorf("--%s does not apply to the %s view; use it with --view %s", flag.name, view,
+				strings.Join(flag.views, ", "))
 		}
 	}
 	switch {
@@ -48,7 +50,8 @@ func (r *Request) Check() error {
 		return usage.Errorf("--top does not apply to --hot-path; shorten the path with --depth")
 	case view != "workers" && r.Sort != "" && !slices.Contains(views.Orders(), r.Sort):
 		return usage.Errorf("cannot sort by %q; choose one of %s", r.Sort, strings.Join(views.Orders(), ", "))
-	case r.HotPath && !slices.Contains([]views.Order{"", views.ByMean, views.BySelf, views.ByWaste}, views.Order(r.Sort)):
+	case r.HotPath && !slices.Contains([]views.Order{"", views.ByMean, views.BySelf, views.ByWaste},
+		views.Order(r.Sort)):
 		return usage.Errorf("--hot-path cannot follow %s; choose one of mean, self, waste", r.Sort)
 	}
 	return nil
@@ -72,7 +75,8 @@ func (r *Request) chooseMetrics(run *cct.Run, stretch bool) (set *derive.Set, na
 	}
 	for _, m := range set.All() {
 		if stretch && (slices.Contains(names, m.Name) || m.Name == r.Sort) && !m.Traced() {
-			return nil, nil, usage.Errorf("--from and --to go by traces, which hold only the wall time and its activities, not %s; drop them, or choose another metric", m.Name)
+			return nil, nil, usage.Errorf("--from and --to go by traces, "+
+				"which hold only the wall time and its activities, not %s; drop them, or choose another metric", m.Name)
 		}
 	}
 	return set, names, nil
@@ -113,7 +117,8 @@ func (r *Request) request(view, metric string, forPeople bool) views.Request {
 			listed.Depth = usualCallers
 		}
 	case "flat":
-		listed.View = map[string]views.Key{"function": views.ByFunction, "file": views.ByFile, "module": views.ByModule}[r.By]
+		listed.View = map[string]views.Key{"function": views.ByFunction, "file": views.ByFile,
+			"module": views.ByModule}[r.By]
 		listed.Order, listed.Depth = views.BySelf, 1
 	}
 	listed.Order = cmp.Or(views.Order(r.Sort), listed.Order)

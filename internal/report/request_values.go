@@ -49,7 +49,8 @@ func (r *Request) writeSteps(w io.Writer, result *pipeline.Result, verdict *blam
 	const usualSteps = 50
 	if verdict.Steps == nil || len(verdict.Steps.Ranges) == 0 {
 		if o.Stretch {
-			return errors.New("no whole step was marked in that stretch; widen --from and --to, or call hpcimb_step() in the program")
+			return errors.New("no whole step was marked in that stretch; widen --from and --to, " +
+				"or call hpcimb_step() in the program")
 		}
 		return values.ErrNoSteps
 	}

@@ -54,8 +54,9 @@ func shiftText(w io.Writer, shares []blame.Share, o Options) error {
 		if s.Depth > 0 && s.Context == 0 { // an absence is no context
 			id = "."
 		}
-		p.line(fmt.Sprintf("%9s %9s %9s %9s %7s  %s%s", cellOf(s.IdleSeconds), cellOf(s.IdleErrorSeconds), cellOf(s.BlameSeconds),
-			cellOf(s.OwnBlameSeconds), id, strings.Repeat(" ", min(s.Depth, deepestShare)), mark), s.Name)
+		p.line(fmt.Sprintf("%9s %9s %9s %9s %7s  %s%s", cellOf(s.IdleSeconds), cellOf(s.IdleErrorSeconds),
+			cellOf(s.BlameSeconds), cellOf(s.OwnBlameSeconds), id,
+			strings.Repeat(" ", min(s.Depth, deepestShare)), mark), s.Name)
 	}
 	if hidden > 0 {
 		p.blank()
@@ -75,14 +76,16 @@ func shiftPreface(root blame.Share) []string {
 }
 
 func shiftOmission(contexts int) string {
-	return fmt.Sprintf("Left out: %s with under 1%% of the idleness each; --format json lists all.", textfmt.Count(contexts, "context"))
+	return fmt.Sprintf("Left out: %s with under 1%% of the idleness each; --format json lists all.",
+		textfmt.Count(contexts, "context"))
 }
 
 // shiftTable returns the tree of idleness and blame: all of it for CSV, and else what is notable.
 func shiftTable(shares []blame.Share, format Format) *table {
-	t := &table{Columns: []tableColumn{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"}, errorColumn("idle_error_seconds", shares[0].IdleErrorSeconds == 0),
-		{Title: "blame", Field: "blame_seconds"}, {Title: "own", Field: "own_blame_seconds"}, {Field: "balance_point"},
-		{Title: "id", Field: "context"}, {Title: "context", Field: "name", Left: true}, {Field: "file"}, {Field: "line"}}}
+	t := &table{Columns: []tableColumn{{Field: "depth"}, {Title: "idle", Field: "idle_seconds"},
+		errorColumn("idle_error_seconds", shares[0].IdleErrorSeconds == 0), {Title: "blame", Field: "blame_seconds"},
+		{Title: "own", Field: "own_blame_seconds"}, {Field: "balance_point"}, {Title: "id", Field: "context"},
+		{Title: "context", Field: "name", Left: true}, {Field: "file"}, {Field: "line"}}}
 	t.Before = shiftPreface(shares[0])
 	hidden := 0
 	for _, s := range shares {
@@ -90,15 +93,18 @@ func shiftTable(shares []blame.Share, format Format) *table {
 			hidden++
 			continue
 		}
-		id, name := whole(int(s.Context)), tableCell{Text: s.Name, Lead: strings.Repeat(" ", 2*min(s.Depth, deepestShare))}
+		id := whole(int(s.Context))
+		name := tableCell{Text: s.Name, Lead: strings.Repeat(" ", 2*min(s.Depth, deepestShare))}
 		if s.Depth > 0 && s.Context == 0 { // an absence is no context
 			id = tableCell{}
 		}
 		if s.BalancePoint {
 			name.Lead += "* "
 		}
-		t.Rows = append(t.Rows, []tableCell{whole(s.Depth), seconds(s.IdleSeconds), seconds(s.IdleErrorSeconds), seconds(s.BlameSeconds),
-			seconds(s.OwnBlameSeconds), textCell(strconv.FormatBool(s.BalancePoint)), id, name, textCell(s.File), lineOf(s.Line)})
+		t.Rows = append(t.Rows,
+			[]tableCell{whole(s.Depth), seconds(s.IdleSeconds), seconds(s.IdleErrorSeconds), seconds(s.BlameSeconds),
+				seconds(s.OwnBlameSeconds), textCell(strconv.FormatBool(s.BalancePoint)), id, name, textCell(s.File),
+				lineOf(s.Line)})
 	}
 	if hidden > 0 && len(t.Rows) > 0 {
 		t.After = []string{shiftOmission(hidden)}

@@ -33,10 +33,12 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		}{newHead("steps", r.Program, r.Warnings), r.Method, steps})
 	}
 	who := workerTitle(run)
-	t := &table{Before: []string{subject(r, o), wording.StepsLine(r)}, Columns: []tableColumn{{Title: "step"}, {Field: "first"}, {Field: "last"},
-		{Title: "from", Field: "from_seconds", Spare: 2}, {Title: "length"}, {Title: "waste", Extra: true}, {Title: "share", Extra: true},
-		{Field: "seconds"}, {Field: "waste_seconds"}, {Title: "heaviest " + who, Extra: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"},
-		{Title: "cause", Field: "cause", Left: true, Wide: true, Extra: true}}}
+	t := &table{Before: []string{subject(r, o), wording.StepsLine(r)},
+		Columns: []tableColumn{{Title: "step"}, {Field: "first"}, {Field: "last"},
+			{Title: "from", Field: "from_seconds", Spare: 2}, {Title: "length"}, {Title: "waste", Extra: true},
+			{Title: "share", Extra: true}, {Field: "seconds"}, {Field: "waste_seconds"},
+			{Title: "heaviest " + who, Extra: true}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"},
+			{Title: "cause", Field: "cause", Left: true, Wide: true, Extra: true}}}
 	for _, part := range steps.Ranges {
 		t.Rows = append(t.Rows, stepRow(part, r, who))
 	}
@@ -47,7 +49,8 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		t.After = append(t.After, "--top 0 shows all "+textfmt.Count(len(r.Steps.Ranges), "row")+".")
 	}
 	if steps.Ranges[0].First == 1 {
-		t.After = append(t.After, "A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
+		t.After = append(t.After,
+			"A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
 	}
 	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
 	t.After = slices.Concat(t.After, wording.StepsNotes(r), warningLines(uneven))
@@ -55,8 +58,9 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 }
 
 func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
-	row := []tableCell{textCell(wording.StepNumbers(part)), tally(part.First), tally(part.Last), seconds(part.FromSeconds), seconds(part.Seconds / part.Count()),
-		{}, {}, seconds(part.Seconds), figureCell("", math.NaN()), {}, {}, {}, textCell(wording.StepCause(part, r))}
+	row := []tableCell{textCell(wording.StepNumbers(part)), tally(part.First), tally(part.Last),
+		seconds(part.FromSeconds), seconds(part.Seconds / part.Count()), {}, {}, seconds(part.Seconds),
+		figureCell("", math.NaN()), {}, {}, {}, textCell(wording.StepCause(part, r))}
 	if part.Paused {
 		row[0].Note = " (paused)"
 	}
@@ -67,7 +71,9 @@ func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
 		row[6] = textCell(textfmt.Percent(min(part.WasteSeconds/part.Seconds, 1)))
 	}
 	if w := part.Heaviest; w != nil {
-		row[9], row[10], row[11] = textCell(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread})), whole(w.Rank), whole(w.Thread)
+		row[9] = textCell(workerNumber(who, cct.Worker{Rank: w.Rank, Thread: w.Thread}))
+		row[10] = whole(w.Rank)
+		row[11] = whole(w.Thread)
 	}
 	return row
 }
@@ -91,7 +97,8 @@ func sumSteps(parts []blame.StepRange) blame.StepRange {
 	sum := blame.StepRange{First: parts[0].First, Last: parts[len(parts)-1].Last, FromSeconds: parts[0].FromSeconds}
 	byWorker, byFinding := map[blame.Heaviest]float64{}, map[int]float64{}
 	for _, p := range parts {
-		sum.Seconds, sum.WasteSeconds, sum.Paused = sum.Seconds+p.Seconds, sum.WasteSeconds+p.WasteSeconds, sum.Paused || p.Paused
+		sum.Seconds, sum.WasteSeconds, sum.Paused = sum.Seconds+p.Seconds, sum.WasteSeconds+p.WasteSeconds,
+			sum.Paused || p.Paused
 		byFinding[p.Finding] += p.WasteSeconds
 		if p.Heaviest != nil {
 			byWorker[*p.Heaviest] += p.WasteSeconds

@@ -35,7 +35,8 @@ func TestStructure(t *testing.T) {
 	testenv.Need(t, "gcc")
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "a.c"), []byte(structureSource), 0o600))
-	testenv.Run(t, dir, "gcc", "-Wall", "-Wextra", "-Werror", "-g", "-shared", "-fPIC", "-nostdlib", "a.c", "-o", "a.so")
+	testenv.Run(t, dir, "gcc", "-Wall", "-Wextra", "-Werror", "-g", "-shared", "-fPIC", "-nostdlib",
+		"a.c", "-o", "a.so")
 	resolver := structure.NewResolver(structure.Options{})
 	defer resolver.Close()
 	d, err := resolver.Describe(filepath.Join(dir, "a.so"), "")

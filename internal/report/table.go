@@ -75,7 +75,9 @@ func (t *table) csv(w io.Writer) error {
 // titled returns the indices of the columns for people.
 func (t *table) titled() (shown []int) {
 	for i, c := range t.Columns {
-		if c.Title != "" && (!c.Extra || slices.ContainsFunc(t.Rows, func(row []tableCell) bool { return row[i].Text != "" })) {
+		if c.Title != "" && (!c.Extra || slices.ContainsFunc(t.Rows, func(row []tableCell) bool {
+			return row[i].Text != ""
+		})) {
 			shown = append(shown, i)
 		}
 	}
@@ -110,7 +112,8 @@ func (t *table) fit(width int) (shown, widths []int, dropped []string) {
 		}
 		spare := slices.MaxFunc(shown, func(a, b int) int { return t.Columns[a].Spare - t.Columns[b].Spare })
 		enough := roomy * min(t.Columns[spare].Spare, 2) / 2
-		if over <= 0 || t.Columns[spare].Spare == 0 || wide >= 0 && widths[wide]-over >= enough && !t.Columns[spare].Extra {
+		if over <= 0 || t.Columns[spare].Spare == 0 ||
+			wide >= 0 && widths[wide]-over >= enough && !t.Columns[spare].Extra {
 			if over > 0 && wide >= 0 {
 				widths[wide] = max(widths[wide]-over, least)
 			}
@@ -141,7 +144,8 @@ func (p *page) table(t *table) {
 			p.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
 		}
 		if len(dropped) > 0 {
-			after = append(slices.Clone(after), "No room for: "+strings.Join(dropped, ", ")+". Widen the terminal, or use --format csv.")
+			after = append(slices.Clone(after),
+				"No room for: "+strings.Join(dropped, ", ")+". Widen the terminal, or use --format csv.")
 		}
 	}
 	if len(after) > 0 {

@@ -29,9 +29,11 @@ func Tasks(w io.Writer, a *tasks.Analysis, whatIf replay.WhatIf, format Format, 
 		return taskSites(a).write(w, format, o)
 	}
 	tables := []*table{taskTime(a)}
-	for _, t := range []*table{taskRanks(a), criticalPath(a), taskSites(a), taskTree(a), largestSteals(a), stealsByIteration(a)} {
+	for _, t := range []*table{taskRanks(a), criticalPath(a), taskSites(a), taskTree(a), largestSteals(a),
+		stealsByIteration(a)} {
 		if len(t.Rows) > top {
-			t.After = append([]string{fmt.Sprintf("And %s; --top shows more.", textfmt.Count(len(t.Rows)-top, "further row"))}, t.After...)
+			t.After = append([]string{fmt.Sprintf("And %s; --top shows more.",
+				textfmt.Count(len(t.Rows)-top, "further row"))}, t.After...)
 			t.Rows = t.Rows[:top]
 		}
 		if len(t.Rows) > 0 {
@@ -49,10 +51,12 @@ func taskShare(part, whole float64) string {
 }
 
 func taskTime(a *tasks.Analysis) *table {
-	t := &table{Before: []string{starvation(a)}, Columns: []tableColumn{{Title: "Workers' time", Left: true}, {Title: "Sum"}, {Title: "Share"}, {Title: "Meaning", Left: true, Wide: true}}}
+	t := &table{Before: []string{starvation(a)}, Columns: []tableColumn{{Title: "Workers' time", Left: true},
+		{Title: "Sum"}, {Title: "Share"}, {Title: "Meaning", Left: true, Wide: true}}}
 	t.Before = append(t.Before, warningLines(a.Warnings)...)
 	add := func(name string, seconds float64, meaning string) {
-		t.Rows = append(t.Rows, []tableCell{textCell(name), duration(seconds), textCell(taskShare(seconds, a.Capacity())), textCell(meaning)})
+		t.Rows = append(t.Rows, []tableCell{textCell(name), duration(seconds),
+			textCell(taskShare(seconds, a.Capacity())), textCell(meaning)})
 	}
 	add("Work", a.Work, "in the program's code")
 	add("Scheduler delay", a.Delay, "not in it, though a task was ready")
@@ -61,7 +65,8 @@ func taskTime(a *tasks.Analysis) *table {
 	if a.Capped {
 		atLeast, atMost = "at least ", "at most "
 	}
-	t.After = []string{fmt.Sprintf("%s ran on %s of %s in %s. The span, the longest chain of work, is %s%s, so the parallelism is %s%s.",
+	t.After = []string{fmt.Sprintf(
+		"%s ran on %s of %s in %s. The span, the longest chain of work, is %s%s, so the parallelism is %s%s.",
 		textfmt.Count(int(a.Tasks), "task"), textfmt.Count(a.Workers, "worker"), a.Runtime, textfmt.Seconds(a.Elapsed),
 		atLeast, textfmt.Seconds(a.Span), atMost, textfmt.Decimal(a.Parallelism, 1))}
 	return t
@@ -76,16 +81,21 @@ func starvation(a *tasks.Analysis) string {
 	switch a.Verdict {
 	case tasks.Scheduler:
 		if site == nil {
-			advice = " The tasks are not small, so check that each thread has a CPU of its own, and try OMP_WAIT_POLICY=active."
+			advice = " The tasks are not small, so check that each thread has a CPU of its own, " +
+				"and try OMP_WAIT_POLICY=active."
 		}
-		return fmt.Sprintf("The scheduler starves the workers: for %s of their time, tasks were ready but not running.%s", taskShare(a.Delay, a.Capacity()), advice)
+		return fmt.Sprintf("The scheduler starves the workers: for %s of their time, "+
+			"tasks were ready but not running.%s", taskShare(a.Delay, a.Capacity()), advice)
 	case tasks.Program:
 		if site == nil && len(a.CriticalPath) > 0 && !a.Capped {
-			advice = fmt.Sprintf(" Shorten the critical path or split it into more tasks, starting with its largest part: %s.", textfmt.Text(a.CriticalPath[0].Site))
+			advice = fmt.Sprintf(" Shorten the critical path or split it into more tasks, "+
+				"starting with its largest part: %s.", textfmt.Text(a.CriticalPath[0].Site))
 		}
-		return fmt.Sprintf("The program starves the workers: for %s of their time, no task was ready.%s", taskShare(a.NoWork, a.Capacity()), advice)
+		return fmt.Sprintf("The program starves the workers: for %s of their time, no task was ready.%s",
+			taskShare(a.NoWork, a.Capacity()), advice)
 	default:
-		return fmt.Sprintf("Neither the program nor the scheduler starves the workers: they work for %s of their time.%s", taskShare(a.Work, a.Capacity()), advice)
+		return fmt.Sprintf("Neither the program nor the scheduler starves the workers: "+
+			"they work for %s of their time.%s", taskShare(a.Work, a.Capacity()), advice)
 	}
 }
 

@@ -107,7 +107,8 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	indent := strings.Repeat(" ", len(lead))
 	p.heading(lead, wording.Title(f), cct.Position{File: f.File, Line: f.Line}.String())
 	p.path(indent, f.Path)
-	p.paragraph(indent, "%s: %s", wording.Nature(f, wording.IsHybrid(r)), measured(r, f.WasteSeconds, f.WasteErrorSeconds))
+	p.paragraph(indent, "%s: %s", wording.Nature(f, wording.IsHybrid(r)),
+		measured(r, f.WasteSeconds, f.WasteErrorSeconds))
 	for _, fact := range wording.Facts(f, r) {
 		p.paragraph(indent, "%s", fact.Text)
 	}
@@ -161,7 +162,8 @@ func (p *page) figures(r *blame.Report) {
 	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s%s.",
 		textfmt.Percent(e.Parallel), textfmt.Percent(e.LoadBalance), textfmt.Percent(e.Communication), margin)
 	if wording.IsHybrid(r) {
-		p.paragraph("", "It is also %s between ranks x %s within them.", textfmt.Percent(e.BetweenRanks), textfmt.Percent(e.WithinRank))
+		p.paragraph("", "It is also %s between ranks x %s within them.", textfmt.Percent(e.BetweenRanks),
+			textfmt.Percent(e.WithinRank))
 	}
 	samples := textfmt.Count(int(q.Samples), "sample")
 	if p.Stretch || p.Chosen {

@@ -34,19 +34,26 @@ func names(path string) []string { return strings.Split(path, ";") }
 func everyKind() *blame.Report {
 	r := &blame.Report{Program: "ocean", ElapsedSeconds: 20, Ranks: 4, Workers: 8, Method: "traces",
 		WasteSeconds: 10.5, WasteErrorSeconds: 0.2, BetweenRanksSeconds: 3, WithinRankSeconds: 7.5,
-		Efficiency:   blame.Efficiency{Parallel: 0.4, LoadBalance: 0.5, Communication: 0.8, BetweenRanks: 0.8, WithinRank: 0.5, Error: 0.01},
-		OtherWaiting: []blame.Waiting{{Kind: blame.Dependency, Path: names("main;sweep"), Seconds: 1, ErrorSeconds: 0.1}},
-		Quality:      blame.Quality{Samples: 40000, Unwound: 0.999, RateHz: 250, ExcludedThreads: 4},
-		Warnings:     []cct.Warning{{Code: "oversubscribed", Message: "8 workers share 4 cores on n1"}},
+		Efficiency: blame.Efficiency{Parallel: 0.4, LoadBalance: 0.5, Communication: 0.8, BetweenRanks: 0.8,
+			WithinRank: 0.5, Error: 0.01},
+		OtherWaiting: []blame.Waiting{{Kind: blame.Dependency, Path: names("main;sweep"), Seconds: 1,
+			ErrorSeconds: 0.1}},
+		Quality:  blame.Quality{Samples: 40000, Unwound: 0.999, RateHz: 250, ExcludedThreads: 4},
+		Warnings: []cct.Warning{{Code: "oversubscribed", Message: "8 workers share 4 cores on n1"}},
 		Findings: []blame.Finding{
-			{Kind: blame.Imbalance, Trend: blame.Steady, Path: names("main;step;flux;loop at flux.c:9"), File: "/src/flux.c", Line: 9, HotLine: 30,
-				Source: []blame.SourceLine{{Line: 9, Text: "\tfor (i = 0; i < n; i++) {"}, {Line: 30, Text: "\t\tf[i] = g(i);"}},
-				Late:   "ranks 0-2", Waiters: "rank 3", WaitsIn: [][]string{names("main;step;MPI_Allreduce")}, BetweenRanksSeconds: 3},
-			{Kind: blame.Serial, Path: names("main;load"), Late: "thread 0 of every rank", Waiters: "thread 1 of every rank",
-				WaitsIn: [][]string{{"[no thread]"}}, WithinRankSeconds: 2.5},
-			{Kind: blame.Serial, Trend: blame.Rotating, Path: names("main;remesh"), WaitsIn: [][]string{names("main;GOMP_barrier")}, WithinRankSeconds: 2},
-			{Kind: blame.Imbalance, Trend: blame.Rotating, Path: names("main;move"), WaitsIn: [][]string{{"[idle thread]"}}, WithinRankSeconds: 1.5},
-			{Kind: blame.Lock, Path: names("main;tally"), WaitsIn: [][]string{names("main;pthread_mutex_lock")}, WithinRankSeconds: 1},
+			{Kind: blame.Imbalance, Trend: blame.Steady, Path: names("main;step;flux;loop at flux.c:9"),
+				File: "/src/flux.c", Line: 9, HotLine: 30, Source: []blame.SourceLine{{Line: 9,
+					Text: "\tfor (i = 0; i < n; i++) {"}, {Line: 30, Text: "\t\tf[i] = g(i);"}},
+				Late: "ranks 0-2", Waiters: "rank 3", WaitsIn: [][]string{names("main;step;MPI_Allreduce")},
+				BetweenRanksSeconds: 3},
+			{Kind: blame.Serial, Path: names("main;load"), Late: "thread 0 of every rank",
+				Waiters: "thread 1 of every rank", WaitsIn: [][]string{{"[no thread]"}}, WithinRankSeconds: 2.5},
+			{Kind: blame.Serial, Trend: blame.Rotating, Path: names("main;remesh"),
+				WaitsIn: [][]string{names("main;GOMP_barrier")}, WithinRankSeconds: 2},
+			{Kind: blame.Imbalance, Trend: blame.Rotating, Path: names("main;move"),
+				WaitsIn: [][]string{{"[idle thread]"}}, WithinRankSeconds: 1.5},
+			{Kind: blame.Lock, Path: names("main;tally"), WaitsIn: [][]string{names("main;pthread_mutex_lock")},
+				WithinRankSeconds: 1},
 			{Kind: blame.Unresolved, Path: names("main;step"), WithinRankSeconds: 0.5},
 		}}
 	for i := range r.Findings {
@@ -96,8 +103,10 @@ func TestTextClaimsNoMoreThanItsEvidence(t *testing.T) {
 func TestShift(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, report.Shift(&out, []blame.Share{
-		{Name: "[program]", IdleSeconds: 2, IdleErrorSeconds: 0.1, BlameSeconds: 2, OwnBlameSeconds: 0.5, BalancePoint: true},
-		{Name: "main", Depth: 1, Context: 3, IdleSeconds: 1.5, IdleErrorSeconds: 0.1, BlameSeconds: 1.5, OwnBlameSeconds: 1.5, BalancePoint: true},
+		{Name: "[program]", IdleSeconds: 2, IdleErrorSeconds: 0.1, BlameSeconds: 2, OwnBlameSeconds: 0.5,
+			BalancePoint: true},
+		{Name: "main", Depth: 1, Context: 3, IdleSeconds: 1.5, IdleErrorSeconds: 0.1, BlameSeconds: 1.5,
+			OwnBlameSeconds: 1.5, BalancePoint: true},
 		{Name: "MPI_Barrier", Depth: 2, Context: 9, IdleSeconds: 1.499, IdleErrorSeconds: 0.1},
 		{Name: "MPI_Bcast", Depth: 2, Context: 7, IdleSeconds: 0.001},
 		{Name: "[no thread]", Depth: 1, IdleSeconds: 0.5, IdleErrorSeconds: 0.05},
@@ -109,7 +118,8 @@ func TestReasons(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, report.Reasons(&out, "solve", []blame.Reason{
 		{Activity: "work", Seconds: 2, Source: "no rule fits", Example: names("solve;solve.c:9")},
-		{Activity: "waiting:team", Seconds: 0.5, Source: "site.rules, line 3", Rule: "waiting:team under=meet", Example: names("solve;meet")},
+		{Activity: "waiting:team", Seconds: 0.5, Source: "site.rules, line 3", Rule: "waiting:team under=meet",
+			Example: names("solve;meet")},
 	}, report.Setting{}, report.AsText, report.Options{}))
 	checkGolden(t, "explain", out.String())
 }

@@ -35,16 +35,19 @@ func Tune(w io.Writer, r *tune.Result, format Format, o Options) error {
 			subject = fmt.Sprintf("The best of the search, %v,", c.Setting)
 		}
 		p.blank()
-		p.paragraph("", "%s took %s against the baseline's %s in %d fresh pairs of runs: a gain of %s (95%% interval %s to %s).", subject,
-			textfmt.Seconds(c.Seconds), textfmt.Seconds(c.BaselineSeconds), c.Pairs, gainText(c.Gain.Estimate), gainText(c.Gain.Low), gainText(c.Gain.High))
+		p.paragraph("", "%s took %s against the baseline's %s in %d fresh pairs of runs: "+
+			"a gain of %s (95%% interval %s to %s).", subject,
+			textfmt.Seconds(c.Seconds), textfmt.Seconds(c.BaselineSeconds), c.Pairs, gainText(c.Gain.Estimate),
+			gainText(c.Gain.Low), gainText(c.Gain.High))
 	}
 	if len(r.Settings) > 1 {
 		p.blank()
 		p.table(tuneTable(r))
 		p.tuneFailures(r)
 		p.blank()
-		p.paragraph("", "Tried %d of %s settings in %s and %s; strategy %s, seed %d.", len(r.Settings), textfmt.Decimal(r.Space, 0),
-			textfmt.Count(r.Spent.Runs, "run"), textfmt.Seconds(r.Spent.Seconds), r.Strategy, r.Seed)
+		p.paragraph("", "Tried %d of %s settings in %s and %s; strategy %s, seed %d.", len(r.Settings),
+			textfmt.Decimal(r.Space, 0), textfmt.Count(r.Spent.Runs, "run"), textfmt.Seconds(r.Spent.Seconds),
+			r.Strategy, r.Seed)
 	}
 	if resume := "hpcimb tune --resume " + textfmt.Word(r.File); r.Interrupted {
 		p.command("", "to go on", resume)
@@ -94,7 +97,8 @@ func gainText(gain float64) string {
 }
 
 func tuneTable(r *tune.Result) *table {
-	t := &table{Columns: []tableColumn{{Title: "median"}, {Title: "runs"}, {Title: "gain in search"}, {Title: "setting", Left: true, Wide: true}}}
+	t := &table{Columns: []tableColumn{{Title: "median"}, {Title: "runs"}, {Title: "gain in search"},
+		{Title: "setting", Left: true, Wide: true}}}
 	for i, s := range r.Settings {
 		if s.Status != tune.Succeeded || i > tuneRows {
 			break
@@ -105,7 +109,8 @@ func tuneTable(r *tune.Result) *table {
 		} else if s.Gain != nil {
 			gain = gainText(*s.Gain)
 		}
-		t.Rows = append(t.Rows, []tableCell{textCell(textfmt.Seconds(s.Seconds)), textCell(strconv.Itoa(s.Runs)), textCell(gain), textCell(name)})
+		t.Rows = append(t.Rows, []tableCell{textCell(textfmt.Seconds(s.Seconds)), textCell(strconv.Itoa(s.Runs)),
+			textCell(gain), textCell(name)})
 	}
 	return t
 }

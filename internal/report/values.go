@@ -104,8 +104,11 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 		t.After = append(t.After, "Left out: "+textfmt.Count(len(all)-len(shown), "value")+" (--top 0 shows all).")
 	}
 	for i, f := range verdict.Findings {
-		if f.Follows != nil && slices.ContainsFunc(shown, func(v comparedJSON) bool { return v.Name == f.Follows.Value }) {
-			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, textfmt.ShortName(wording.Title(f), 60), wording.Following(f.Follows)))
+		if f.Follows != nil && slices.ContainsFunc(shown, func(v comparedJSON) bool {
+			return v.Name == f.Follows.Value
+		}) {
+			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, textfmt.ShortName(wording.Title(f), 60),
+				wording.Following(f.Follows)))
 		}
 	}
 	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))
@@ -115,12 +118,15 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 
 func (r ValueRequest) comparison(all []comparedJSON) *table {
 	who := workerTitle(r.Run)
-	t := &table{Before: []string{"The " + values.Words(r.Statistic) + " on each worker, compared across the workers that recorded it."},
-		Columns: []tableColumn{{Title: "value", Field: "name", Left: true, Wide: true}, {Title: "workers", Field: "workers"},
-			{Title: "records", Field: "records", Spare: 2}, {Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"},
-			{Title: "mean", Field: "mean"}, {Title: "max", Field: "max"}, {Title: "deviation", Field: "deviation", Spare: 1},
+	t := &table{Before: []string{"The " + values.Words(r.Statistic) +
+		" on each worker, compared across the workers that recorded it."},
+		Columns: []tableColumn{{Title: "value", Field: "name", Left: true, Wide: true},
+			{Title: "workers", Field: "workers"}, {Title: "records", Field: "records", Spare: 2},
+			{Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"}, {Title: "mean",
+				Field: "mean"}, {Title: "max", Field: "max"}, {Title: "deviation", Field: "deviation", Spare: 1},
 			{Title: "max on " + who}, {Field: "heaviest_rank"}, {Field: "heaviest_thread"}},
-		After: []string{"--value NAME lists each worker; `hpcimb plot --value NAME` draws them. --statistic chooses what is compared."}}
+		After: []string{"--value NAME lists each worker; " +
+			"`hpcimb plot --value NAME` draws them. --statistic chooses what is compared."}}
 	for _, v := range all {
 		row := []tableCell{textCell(v.Name), tally(v.Workers), tally(v.Records), oddCell(v.NotFinite),
 			amount(v.Min), amount(v.Mean), amount(v.Max), amount(v.Deviation), {}, {}, {}}
@@ -137,10 +143,12 @@ func (r ValueRequest) comparison(all []comparedJSON) *table {
 
 func (r ValueRequest) byWorker(v comparedJSON, format Format) *table {
 	who := workerTitle(r.Run)
-	t := &table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", textfmt.Shorten(v.Name, 80), textfmt.Count(v.Workers, "worker"))},
-		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"}, {Title: "records", Field: "records"},
-			{Title: "not finite", Field: "not_finite", Extra: true}, {Title: "min", Field: "min"}, {Title: "mean", Field: "mean"},
-			{Title: "max", Field: "max"}, {Title: "last", Field: "last"}, {Title: "sum", Field: "sum"}}}
+	t := &table{Before: []string{fmt.Sprintf("The records of `%s` on %s.", textfmt.Shorten(v.Name, 80),
+		textfmt.Count(v.Workers, "worker"))},
+		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host"},
+			{Title: "records", Field: "records"}, {Title: "not finite", Field: "not_finite", Extra: true},
+			{Title: "min", Field: "min"}, {Title: "mean", Field: "mean"}, {Title: "max", Field: "max"},
+			{Title: "last", Field: "last"}, {Title: "sum", Field: "sum"}}}
 	shown := r.Values[0].Ends(r.Statistic, r.Top)
 	for place, i := range shown {
 		if len(shown) < v.Workers && place == r.Top-r.Top/2 && format != AsCSV {
@@ -151,8 +159,9 @@ func (r ValueRequest) byWorker(v comparedJSON, format Format) *table {
 		if w.Helper {
 			name.Note = " (helper)"
 		}
-		t.Rows = append(t.Rows, []tableCell{name, whole(w.Rank), whole(w.Thread), textCell(w.Host), tally(w.Records), oddCell(w.NotFinite),
-			amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
+		t.Rows = append(t.Rows,
+			[]tableCell{name, whole(w.Rank), whole(w.Thread), textCell(w.Host), tally(w.Records), oddCell(w.NotFinite),
+				amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
 	}
 	if len(shown) < v.Workers {
 		t.After = []string{fmt.Sprintf("Left out: %s in the middle, in the order of the %s (--top 0 shows all).",

@@ -21,15 +21,20 @@ func errorColumn(field string, exact bool) tableColumn {
 // verdictTable returns the verdict with a row for each finding. For CSV, which
 // has no paragraphs, the total and the other waiting are rows too.
 func verdictTable(r *blame.Report, format Format, o Options) *table {
-	t := &table{Columns: []tableColumn{{Field: "section"}, {Title: "saving", Field: "seconds"}, errorColumn("error_seconds", r.Quality.Timed),
-		{Title: "code", Field: "name", Left: true}, {Title: "source", Left: true}, {Field: "file"}, {Field: "line"},
-		{Title: "kind", Left: true}, {Field: "kind"}, {Field: "trend"}, {Field: "group"}, {Title: "late", Field: "late", Left: true},
-		{Field: "mean_seconds"}, {Field: "max_seconds"}, {Field: "alone_seconds"}, {Title: "others wait", Field: "waits_in", Left: true},
+	t := &table{Columns: []tableColumn{{Field: "section"}, {Title: "saving", Field: "seconds"},
+		errorColumn("error_seconds", r.Quality.Timed), {Title: "code", Field: "name", Left: true},
+		{Title: "source", Left: true}, {Field: "file"}, {Field: "line"}, {Title: "kind", Left: true}, {Field: "kind"},
+		{Field: "trend"}, {Field: "group"}, {Title: "late", Field: "late", Left: true}, {Field: "mean_seconds"},
+		{Field: "max_seconds"}, {Field: "alone_seconds"}, {Title: "others wait", Field: "waits_in", Left: true},
 		{Title: "id", Field: "context"}, {Field: "path"}, {Field: "advice"}}}
 	brief := func(section string, value, margin float64, kind string, path []string) {
 		if format == AsCSV {
 			row := make([]tableCell, len(t.Columns))
-			row[0], row[1], row[2], row[8], row[17] = textCell(section), seconds(value), seconds(margin), textCell(kind), pathCell(path)
+			row[0] = textCell(section)
+			row[1] = seconds(value)
+			row[2] = seconds(margin)
+			row[8] = textCell(kind)
+			row[17] = pathCell(path)
 			t.Rows = append(t.Rows, row)
 		}
 	}
@@ -47,13 +52,16 @@ func verdictTable(r *blame.Report, format Format, o Options) *table {
 			waits.Text = wording.Place(r.Warnings, f.WaitsIn[0])
 		}
 		t.Rows = append(t.Rows, []tableCell{textCell("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
-			textCell(wording.Code(f.Path)), textCell(cct.Position{File: f.File, Line: f.Line}.String()), textCell(f.File), lineOf(f.Line),
-			textCell(wording.Nature(f, wording.IsHybrid(r))), textCell(f.Kind), textCell(f.Trend), textCell(f.Group), textCell(f.Late),
-			seconds(f.MeanSeconds), seconds(heaviest), seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), textCell(f.Advice)})
+			textCell(wording.Code(f.Path)), textCell(cct.Position{File: f.File, Line: f.Line}.String()),
+			textCell(f.File), lineOf(f.Line), textCell(wording.Nature(f, wording.IsHybrid(r))), textCell(f.Kind),
+			textCell(f.Trend), textCell(f.Group), textCell(f.Late), seconds(f.MeanSeconds), seconds(heaviest),
+			seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), textCell(f.Advice)})
 		if f.Follows != nil {
-			t.After = append(t.After, "In "+textfmt.Shorten(wording.Code(f.Path), 160)+", "+wording.Following(f.Follows)+".")
+			t.After = append(t.After,
+				"In "+textfmt.Shorten(wording.Code(f.Path), 160)+", "+wording.Following(f.Follows)+".")
 		}
-		t.After = append(t.After, "For "+textfmt.Shorten(wording.Code(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
+		t.After = append(t.After,
+			"For "+textfmt.Shorten(wording.Code(f.Path), 160)+" (id "+strconv.Itoa(int(f.Context))+"), try: "+f.Advice)
 	}
 	for _, w := range r.OtherWaiting {
 		brief("other_waiting", w.Seconds, w.ErrorSeconds, w.Kind, w.Path)

@@ -26,7 +26,8 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 	}
 	who, workers := workerTitle(sheet.Run), sheet.Run.Workers
 	t := &table{Before: []string{subject(s.Verdict, o), "Each worker's time by activity" + s.narrowing() + "."},
-		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"}, {Field: "host", Left: true, Wide: true, Spare: 1}}}
+		Columns: []tableColumn{{Title: who}, {Field: "rank"}, {Field: "thread"},
+			{Field: "host", Left: true, Wide: true, Spare: 1}}}
 	if slices.ContainsFunc(workers, func(w cct.Worker) bool { return w.Host != workers[0].Host }) {
 		t.Columns[3].Title = "host"
 	}
@@ -57,15 +58,19 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 			t.Rows = append(t.Rows, append([]tableCell{textCell("...")}, make([]tableCell, len(t.Columns)-1)...))
 		}
 		w := workers[index]
-		add([]tableCell{textCell(workerNumber(who, w)), whole(w.Rank), whole(w.Thread), textCell(w.Host)}, func(c views.Column) float64 { return c.Values[index] })
+		add([]tableCell{textCell(workerNumber(who, w)), whole(w.Rank), whole(w.Thread), textCell(w.Host)},
+			func(c views.Column) float64 { return c.Values[index] })
 	}
 	if len(workers) > 1 && format != AsCSV {
 		for _, name := range []string{"max", "mean", "min"} {
-			add([]tableCell{{Text: name, Strong: true}}, func(c views.Column) float64 { return derive.Statistic(name, c.Values) })
+			add([]tableCell{{Text: name, Strong: true}}, func(c views.Column) float64 {
+				return derive.Statistic(name, c.Values)
+			})
 		}
 	}
 	if omitted > 0 {
-		t.After = append(t.After, fmt.Sprintf("Left out: %s in the middle, in the order of %s (--top 0 shows all). Max, mean and min count them too.",
+		t.After = append(t.After, fmt.Sprintf(
+			"Left out: %s in the middle, in the order of %s (--top 0 shows all). Max, mean and min count them too.",
 			textfmt.Count(omitted, "worker"), cmp.Or(sheet.SortedBy, "their numbers")))
 	}
 	t.After = append(t.After, s.warnings()...)

@@ -73,7 +73,8 @@ func FuzzText(f *testing.F) {
 		assert.True(t, utf8.ValidString(safe))
 		assert.False(t, strings.ContainsFunc(safe, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }))
 		assert.Equal(t, safe, Text(safe))
-		assert.Equal(t, min(int(width), utf8.RuneCountInString(safe)), utf8.RuneCountInString(Shorten(safe, int(width))))
+		assert.Equal(t, min(int(width), utf8.RuneCountInString(safe)),
+			utf8.RuneCountInString(Shorten(safe, int(width))))
 	})
 }
 

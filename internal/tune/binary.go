@@ -53,7 +53,8 @@ func holdsRuntime(name string) bool {
 		}
 		data, _ := s.Data()
 		// A program may well read one of these, but only a runtime knows them all.
-		return !slices.ContainsFunc([]string{waitVariable, "OMP_CANCELLATION", "OMP_MAX_ACTIVE_LEVELS"}, func(name string) bool {
+		return !slices.ContainsFunc([]string{waitVariable, "OMP_CANCELLATION",
+			"OMP_MAX_ACTIVE_LEVELS"}, func(name string) bool {
 			return !bytes.Contains(data, []byte(name))
 		})
 	})

@@ -25,7 +25,8 @@ func DefaultBudget() Budget { return Budget{Runs: 100, Seconds: 600} }
 func (b *Budget) Set(text string) error {
 	*b = Budget{}
 	for item := range strings.SplitSeq(text, ",") {
-		if runs, err := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(item, "runs")), 10, 32); err == nil && runs > 0 && b.Runs == 0 {
+		runs, err := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(item, "runs")), 10, 32)
+		if err == nil && runs > 0 && b.Runs == 0 {
 			b.Runs = int(runs)
 		} else if limit, err := time.ParseDuration(item); err == nil && limit > 0 && b.Seconds == 0 {
 			b.Seconds = limit.Seconds()

@@ -35,7 +35,8 @@ func (t *tuner) search() {
 	more := total - len(t.Runs)
 	t.bar.Finish() // the next run draws it again
 	t.Say(fmt.Sprintf("a run takes %s, so the budget allows about %s more, in %s; strategy %s, among %s settings",
-		textfmt.Seconds(t.usual()), textfmt.Count(more, "run"), textfmt.Seconds(float64(more)*t.usual()), t.Plan.Strategy, textfmt.Decimal(search.Size(axes), 0)))
+		textfmt.Seconds(t.usual()), textfmt.Count(more, "run"), textfmt.Seconds(float64(more)*t.usual()),
+		t.Plan.Strategy, textfmt.Decimal(search.Size(axes), 0)))
 	record := 0.0
 	problem.Cost = func(p search.Point) (float64, bool) { return t.cost(t.Plan.setting(p), &record) }
 	t.Plan.Strategy.Search(problem)
@@ -54,7 +55,8 @@ func (t *tuner) cost(s Setting, record *float64) (float64, bool) {
 			return 0, false
 		}
 		// Where runs are few, and where nothing is steered, new settings are worth more.
-		if tried.failure == nil && t.table.score(tried) < *record && t.Plan.Strategy != search.Exhaustive && t.left() > 2*baselineEvery {
+		if tried.failure == nil && t.table.score(tried) < *record && t.Plan.Strategy != search.Exhaustive &&
+			t.left() > 2*baselineEvery {
 			t.interleave(s)
 			*record = min(*record, t.table.score(tried))
 		}

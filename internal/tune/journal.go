@@ -82,9 +82,12 @@ type Journal struct {
 
 // Create starts a journal in a file that must not exist.
 func Create(path string, plan *Plan) (*Journal, error) {
-	err := atomicfile.Write(path, false, func(w io.Writer) error { return json.NewEncoder(w).Encode(entry{Schema: Schema, Plan: plan}) })
+	err := atomicfile.Write(path, false, func(w io.Writer) error {
+		return json.NewEncoder(w).Encode(entry{Schema: Schema, Plan: plan})
+	})
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s exists, and is not overwritten; name another file, or go on with --resume %[1]s", textfmt.Word(path))
+		return nil, fmt.Errorf("%s exists, and is not overwritten; name another file, or go on with --resume %[1]s",
+			textfmt.Word(path))
 	} else if err != nil {
 		return nil, err
 	}
@@ -101,7 +104,8 @@ func Resume(path string) (*Journal, error) {
 	whole := bytes.LastIndexByte(data, '\n') + 1
 	j, err := parseJournal(data[:whole])
 	if err != nil {
-		return nil, fmt.Errorf("cannot resume from %s: %w; name a file that `hpcimb tune` wrote", textfmt.Word(path), err)
+		return nil, fmt.Errorf("cannot resume from %s: %w; name a file that `hpcimb tune` wrote",
+			textfmt.Word(path), err)
 	}
 	j.name = path
 	if whole < len(data) {
@@ -181,5 +185,6 @@ func (j *Journal) writeError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot save the runs in %s: %w; check its permissions and the free space", textfmt.Word(j.name), err)
+	return fmt.Errorf("cannot save the runs in %s: %w; check its permissions and the free space",
+		textfmt.Word(j.name), err)
 }

@@ -52,7 +52,8 @@ func parseKnob(text string) (Knob, error) {
 		switch {
 		case name == scheduleVariable && notNumber == nil: // which can only be a chunk size
 			if last < 0 || strings.Contains(values[last], ",") {
-				return Knob{}, fmt.Errorf("%s is no schedule; give each chunk size its kind, as in dynamic,4,dynamic,16", item)
+				return Knob{},
+					fmt.Errorf("%s is no schedule; give each chunk size its kind, as in dynamic,4,dynamic,16", item)
 			}
 			values[last] += "," + item
 		case strings.Contains(item, "..") && !strings.ContainsAny(item, `/\`):
@@ -80,7 +81,8 @@ func parseKnob(text string) (Knob, error) {
 func parseRange(text string) (numbers []int64, err error) {
 	match := knobRange.FindStringSubmatch(text)
 	if match == nil {
-		return nil, fmt.Errorf("%s is no range of whole numbers; write 1..64, 0..100:5 for a step, or 1..4096:x2 for doubling", text)
+		return nil, fmt.Errorf(
+			"%s is no range of whole numbers; write 1..64, 0..100:5 for a step, or 1..4096:x2 for doubling", text)
 	}
 	number := func(i int) int64 { n, _ := strconv.ParseInt(match[i], 10, 64); return n }
 	first, last, multiply, step := number(1), number(2), match[3] != "", number(4)
@@ -90,7 +92,8 @@ func parseRange(text string) (numbers []int64, err error) {
 	case match[4] == "":
 		return ladder(first, last), nil
 	case multiply && (first < 1 || step < 2), step < 1:
-		return nil, fmt.Errorf("%s never advances; give a step of 1 or more, or a factor of 2 or more from a positive number", text)
+		return nil, fmt.Errorf(
+			"%s never advances; give a step of 1 or more, or a factor of 2 or more from a positive number", text)
 	case !multiply && (last-first)/step >= mostValues:
 		return nil, fmt.Errorf("%s has over %d values; give a larger step, or none", text, mostValues)
 	}

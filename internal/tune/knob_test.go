@@ -25,8 +25,9 @@ func TestKnobValues(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, want, strings.Join(k.Values, "|"))
 	}
-	for _, text := range []string{"A", "A=", "=1", "1A=2", "A B=1", "A=9..1", "A=1..", "A=a..b", "A=0.1..0.9", "A=1..9:0", "A=0..9:x2", "A=1..9:x1",
-		"A=1..1000000:1", "A=1..99999999999999999999", "OMP_SCHEDULE=4", "OMP_SCHEDULE=dynamic,4,8"} {
+	for _, text := range []string{"A", "A=", "=1", "1A=2", "A B=1", "A=9..1", "A=1..", "A=a..b", "A=0.1..0.9",
+		"A=1..9:0", "A=0..9:x2", "A=1..9:x1", "A=1..1000000:1", "A=1..99999999999999999999", "OMP_SCHEDULE=4",
+		"OMP_SCHEDULE=dynamic,4,8"} {
 		_, err := parseKnob(text)
 		assert.Error(t, err, text)
 	}
@@ -41,7 +42,8 @@ func TestLongRangesAreThinned(t *testing.T) {
 }
 
 func FuzzKnob(f *testing.F) {
-	for _, seed := range []string{"A=1..64", `A=a\,b,`, "A=1..999999999999999:x999999999999999", "A=-999999999999999..0", "OMP_SCHEDULE=,1"} {
+	for _, seed := range []string{"A=1..64", `A=a\,b,`, "A=1..999999999999999:x999999999999999",
+		"A=-999999999999999..0", "OMP_SCHEDULE=,1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -52,10 +54,12 @@ func FuzzKnob(f *testing.F) {
 }
 
 func TestPlaceholders(t *testing.T) {
-	p, err := NewPlan([]string{"app", "-n{N}", "{FLAG}", "${HOME}", "{{print}}", "{}", ""}, []string{"N=1,2", "FLAG=,-f", "V=a"}, []string{"V=b"}, false)
+	p, err := NewPlan([]string{"app", "-n{N}", "{FLAG}", "${HOME}", "{{print}}", "{}", ""},
+		[]string{"N=1,2", "FLAG=,-f", "V=a"}, []string{"V=b"}, false)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"app", "-n1", "${HOME}", "{print}", "{}", ""}, p.command(nil))
-	assert.Equal(t, []string{"app", "-n{FLAG}; x", "-f", "${HOME}", "{print}", "{}", ""}, p.command(Setting{"N": "{FLAG}; x", "FLAG": "-f"}))
+	assert.Equal(t, []string{"app", "-n{FLAG}; x", "-f", "${HOME}", "{print}", "{}", ""},
+		p.command(Setting{"N": "{FLAG}; x", "FLAG": "-f"}))
 	env, names := p.environment(Setting{"N": "2"}, []string{"V=old", "W=1"})
 	assert.Equal(t, []string{"W=1", "V=b"}, env)
 	assert.Equal(t, []string{"V"}, names)
@@ -71,7 +75,8 @@ func TestAShellReadsBackWhatIsQuoted(t *testing.T) {
 }
 
 func TestBudgetFlag(t *testing.T) {
-	for text, want := range map[string]Budget{"30s": {Seconds: 30}, "50": {Runs: 50}, "50runs": {Runs: 50}, "2m,7": {7, 120}} {
+	for text, want := range map[string]Budget{"30s": {Seconds: 30}, "50": {Runs: 50}, "50runs": {Runs: 50},
+		"2m,7": {7, 120}} {
 		var b Budget
 		require.NoError(t, b.Set(text))
 		assert.Equal(t, want, b)

@@ -43,7 +43,8 @@ func (m *model) run(_ context.Context, s Setting, limit time.Duration) (o launch
 	}
 	switch {
 	case seconds < 0:
-		o = launch.Outcome{Elapsed: time.Millisecond, Failure: "exit status 3", Status: 3, Output: []string{"no such block"}}
+		o = launch.Outcome{Elapsed: time.Millisecond, Failure: "exit status 3", Status: 3,
+			Output: []string{"no such block"}}
 	case limit > 0 && seconds > limit.Seconds():
 		o = launch.Outcome{Elapsed: limit, Stopped: true}
 	default:

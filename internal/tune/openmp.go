@@ -54,15 +54,18 @@ func (p *Plan) fit(use openMP) {
 	}
 	switch k := p.knob(scheduleVariable); {
 	case use.doubt != "":
-		p.warn("openmp_unknown", "cannot tell whether a loop uses schedule(runtime), as "+use.doubt+"; the OpenMP knobs are searched all the same")
+		p.warn("openmp_unknown", "cannot tell whether a loop uses schedule(runtime), as "+use.doubt+
+			"; the OpenMP knobs are searched all the same")
 	case !use.used:
-		p.leaveOut("no_openmp", "the program ran no OpenMP region, and no loop uses schedule(runtime)", "--knob names other things to vary",
-			scheduleVariable, bindVariable, waitVariable)
+		p.leaveOut("no_openmp", "the program ran no OpenMP region, and no loop uses schedule(runtime)",
+			"--knob names other things to vary", scheduleVariable, bindVariable, waitVariable)
 	case len(use.schedules) == 0:
-		p.leaveOut("no_runtime_schedule", "no loop uses schedule(runtime) in this run", "add that clause to the loops whose schedule is to be tuned",
-			scheduleVariable)
+		p.leaveOut("no_runtime_schedule", "no loop uses schedule(runtime) in this run",
+			"add that clause to the loops whose schedule is to be tuned", scheduleVariable)
 	case k != nil && k.Default:
-		k.Values = slices.DeleteFunc(schedules(use.share/2), func(v string) bool { return slices.Equal(use.schedules, []string{v}) })
+		k.Values = slices.DeleteFunc(schedules(use.share/2), func(v string) bool {
+			return slices.Equal(use.schedules, []string{v})
+		})
 	}
 	if k := p.knob(bindVariable); use.used && use.crowded && k != nil && k.Default {
 		p.leaveOut("shared_cpus", "ranks share their CPUs, and would all bind their threads to the same ones",

@@ -70,7 +70,8 @@ func (p *Plan) findPlaceholders() (err error) {
 		if k := p.knob(name); k != nil {
 			k.InCommand = true
 		} else if err == nil {
-			err = fmt.Errorf("the command has {%s}, but there is no such knob; add --knob %[1]s=VALUES, or write {{%[1]s}} for the text itself", name)
+			err = fmt.Errorf("the command has {%s}, but there is no such knob; add --knob %[1]s=VALUES, "+
+				"or write {{%[1]s}} for the text itself", name)
 		}
 		return ""
 	})

@@ -35,7 +35,8 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Ou
 	folder := filepath.Join(scratch, "probe")
 	defer func() { _ = os.RemoveAll(folder) }()
 	job := launch.Job{Command: h.plan.command(nil), Env: inherit.Environ(), Watch: banner}
-	session, err := sampler.Prepare(job.Command, sampler.Options{Folder: folder, NoTraces: true, Trace: []string{"loops"}})
+	session, err := sampler.Prepare(job.Command,
+		sampler.Options{Folder: folder, NoTraces: true, Trace: []string{"loops"}})
 	sampled, isGo := err == nil && !session.Stays(), err == nil && session.Stays()
 	if sampled {
 		job.Command, job.Env = session.Command()
@@ -137,7 +138,9 @@ func survey(folder string) (c census, err error) {
 		if err != nil {
 			return c, err
 		}
-		c.partial = c.partial || p.Ranks > len(m.Ranks) || slices.ContainsFunc(p.Warnings, func(w cct.Warning) bool { return w.Code == "truncated" })
+		c.partial = c.partial || p.Ranks > len(m.Ranks) || slices.ContainsFunc(p.Warnings, func(w cct.Warning) bool {
+			return w.Code == "truncated"
+		})
 		for _, module := range p.Modules {
 			if !slices.Contains(c.modules, module.Path) {
 				c.modules = append(c.modules, module.Path)

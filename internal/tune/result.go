@@ -83,9 +83,10 @@ type Tried struct {
 func (t *tuner) result(v verdict) *Result {
 	p := t.Plan
 	axes, _ := p.grid()
-	r := &Result{Schema: Schema, Command: p.Command, Outcome: Undecided, Interrupted: t.ctx.Err() != nil, Settings: t.table.summary(),
-		Knobs: append([]Knob{}, p.Knobs...), Space: min(search.Size(axes), math.MaxFloat64), Strategy: p.Strategy, Seed: p.Seed,
-		Budget: p.Budget, Spent: t.Spent(), File: t.name, Warnings: append([]cct.Warning{}, p.Warnings...)}
+	r := &Result{Schema: Schema, Command: p.Command, Outcome: Undecided, Interrupted: t.ctx.Err() != nil,
+		Settings: t.table.summary(), Knobs: append([]Knob{}, p.Knobs...),
+		Space: min(search.Size(axes), math.MaxFloat64), Strategy: p.Strategy, Seed: p.Seed, Budget: p.Budget,
+		Spent: t.Spent(), File: t.name, Warnings: append([]cct.Warning{}, p.Warnings...)}
 	if v.gain != nil {
 		var old, changed []float64
 		for _, pair := range v.pairs {
@@ -94,8 +95,9 @@ func (t *tuner) result(v verdict) *Result {
 		r.Confirmation = &Confirmation{v.setting, len(v.pairs), *v.gain, stats.Median(old), stats.Median(changed)}
 	}
 	if n := len(t.Runs); n > 0 && t.Runs[n-1].Status == Cut && t.usual() == 0 {
-		r.Warnings = append(r.Warnings, cct.Warning{Code: "unfinished", Message: "the budget ran out " + textfmt.Seconds(t.Runs[n-1].Seconds) +
-			" into a run of the baseline; give one of twenty runs or more, or a shorter input"})
+		r.Warnings = append(r.Warnings,
+			cct.Warning{Code: "unfinished", Message: "the budget ran out " + textfmt.Seconds(t.Runs[n-1].Seconds) +
+				" into a run of the baseline; give one of twenty runs or more, or a shorter input"})
 	}
 	switch {
 	case r.Space == 1:
@@ -152,7 +154,8 @@ func (p *Plan) recommend(s Setting) *Recommendation {
 // caveats are what to know before following a recommendation.
 func (p *Plan) caveats(v verdict) (warnings []cct.Warning) {
 	if v.unchecked && len(v.setting) > 1 {
-		warnings = append(warnings, cct.Warning{Code: "not_pruned", Message: "the budget left no runs to check that each of these knobs is needed"})
+		warnings = append(warnings, cct.Warning{Code: "not_pruned",
+			Message: "the budget left no runs to check that each of these knobs is needed"})
 	}
 	var flags []string
 	for _, k := range p.Knobs {
@@ -161,7 +164,8 @@ func (p *Plan) caveats(v verdict) (warnings []cct.Warning) {
 		}
 	}
 	if len(flags) > 0 && slices.ContainsFunc(p.Command, mpiLauncher.MatchString) {
-		warnings = append(warnings, cct.Warning{Code: "forwarding", Message: "Open MPI passes variables to other hosts only when told: give it " + CommandLine(flags)})
+		warnings = append(warnings, cct.Warning{Code: "forwarding",
+			Message: "Open MPI passes variables to other hosts only when told: give it " + CommandLine(flags)})
 	}
 	return warnings
 }

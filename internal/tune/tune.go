@@ -74,8 +74,9 @@ type tuner struct {
 }
 
 func tune(ctx context.Context, j *Journal, o Options, m machine) (*Result, error) {
-	t := &tuner{Journal: j, Options: o, ctx: ctx, machine: m, table: newTable(j.Runs), phase: WarmingUp, reached: WarmingUp,
-		rand: rand.New(rand.NewPCG(j.Plan.Seed, 0)), start: m.now().Add(-duration(j.Spent().Seconds))}
+	t := &tuner{Journal: j, Options: o, ctx: ctx, machine: m, table: newTable(j.Runs), phase: WarmingUp,
+		reached: WarmingUp, rand: rand.New(rand.NewPCG(j.Plan.Seed, 0)),
+		start: m.now().Add(-duration(j.Spent().Seconds))}
 	if len(j.Runs) > 0 {
 		t.err = j.savePlan()
 		if !j.extended {
@@ -171,14 +172,16 @@ func (t *tuner) record(r Run, o launch.Outcome, late Status) Run {
 
 func (t *tuner) baselineError(r Run) error {
 	if r.Failure == launch.Unstarted {
-		return &sampler.StartError{Status: r.ExitStatus, Err: fmt.Errorf("cannot run %s: %s; check its path and permissions", t.Plan.command(nil)[0], r.Output[0])}
+		return &sampler.StartError{Status: r.ExitStatus,
+			Err: fmt.Errorf("cannot run %s: %s; check its path and permissions", t.Plan.command(nil)[0], r.Output[0])}
 	}
 	remedy := "make it succeed by itself first"
 	switch {
 	case r.Status == TimedOut:
 		remedy = "give a longer --timeout"
 	case len(t.table.baseline().all) > 0:
-		remedy = "it worked before, so see that a run leaves nothing in the next one's way, and go on with --resume " + textfmt.Word(t.name)
+		remedy = "it worked before, so see that a run leaves nothing in the next one's way, and go on with --resume " +
+			textfmt.Word(t.name)
 	case slices.ContainsFunc(t.Plan.Knobs, func(k Knob) bool { return !k.Default }):
 		remedy += ", or choose the knobs' values in it with --baseline NAME=VALUE"
 	}

@@ -22,7 +22,8 @@ func bowl(s Setting) float64 {
 
 func TestEachSearchFindsTheOptimum(t *testing.T) {
 	const seeds = 20
-	for strategy, runs := range map[search.Strategy]int{search.Exhaustive: 1000, search.Climbing: 250, search.Annealing: 250, search.NelderMead: 250} {
+	for strategy, runs := range map[search.Strategy]int{search.Exhaustive: 1000, search.Climbing: 250,
+		search.Annealing: 250, search.NelderMead: 250} {
 		found := 0
 		for seed := range seeds {
 			j := planned(t, seed, Budget{Runs: runs}, "X=1..16", "Y=2..256:x2", "MODE=a,b,c")
@@ -70,7 +71,8 @@ func TestARealGainIsFoundWithoutIdleKnobs(t *testing.T) {
 	const seeds = 200
 	found, alone, covered := 0, 0, 0
 	for seed := range seeds {
-		r := (&model{seconds: onlyA, noise: 0.05, rough: true}).tune(t, planned(t, seed, Budget{Runs: 100}, "A=x,y,z", "B=1..8", "C=p,q"))
+		r := (&model{seconds: onlyA, noise: 0.05, rough: true}).tune(t,
+			planned(t, seed, Budget{Runs: 100}, "A=x,y,z", "B=1..8", "C=p,q"))
 		if r.Outcome != Faster || r.Recommendation.Setting["A"] != "y" {
 			continue
 		}
@@ -82,7 +84,8 @@ func TestARealGainIsFoundWithoutIdleKnobs(t *testing.T) {
 			covered++
 		}
 	}
-	t.Logf("of %d searches, %d found the gain, %d with no idle knob, and %d had it in the interval", seeds, found, alone, covered)
+	t.Logf("of %d searches, %d found the gain, %d with no idle knob, and %d had it in the interval", seeds,
+		found, alone, covered)
 	assert.GreaterOrEqual(t, found, seeds*95/100)
 	assert.GreaterOrEqual(t, alone, seeds*90/100)
 	assert.GreaterOrEqual(t, covered, found*95/100)
@@ -90,8 +93,10 @@ func TestARealGainIsFoundWithoutIdleKnobs(t *testing.T) {
 
 func TestOutcomesWithoutAGain(t *testing.T) {
 	failing := func(s Setting) float64 { return 1 - 2*float64(len(s)) }
-	assert.Equal(t, NoGain, (&model{seconds: flat, noise: 0.005}).tune(t, planned(t, 1, Budget{Runs: 60}, "A=x,y")).Outcome)
-	assert.Equal(t, Undecided, (&model{seconds: flat, noise: 0.2}).tune(t, planned(t, 1, Budget{Runs: 12}, "A=x,y")).Outcome)
+	assert.Equal(t, NoGain,
+		(&model{seconds: flat, noise: 0.005}).tune(t, planned(t, 1, Budget{Runs: 60}, "A=x,y")).Outcome)
+	assert.Equal(t, Undecided,
+		(&model{seconds: flat, noise: 0.2}).tune(t, planned(t, 1, Budget{Runs: 12}, "A=x,y")).Outcome)
 	assert.Equal(t, Undecided, (&model{seconds: onlyA}).tune(t, planned(t, 1, Budget{Runs: 6}, "A=x,y")).Outcome)
 	assert.Equal(t, AllFailed, (&model{seconds: failing}).tune(t, planned(t, 1, Budget{Runs: 60}, "A=x,y")).Outcome)
 	assert.Equal(t, NoKnobs, (&model{seconds: flat}).tune(t, planned(t, 1, Budget{Runs: 60})).Outcome)
@@ -129,7 +134,8 @@ func TestFailuresAndHangsAreSkipped(t *testing.T) {
 	}
 	assert.Equal(t, 5, counts[Failed], "each once")
 	assert.Equal(t, 2, counts[TimedOut], "the value is then given up")
-	assert.Contains(t, r.Settings, Tried{Setting: Setting{"A": "bad"}, Status: Failed, ExitStatus: 3, Failure: "exit status 3", Output: []string{"no such block"}})
+	assert.Contains(t, r.Settings, Tried{Setting: Setting{"A": "bad"}, Status: Failed, ExitStatus: 3,
+		Failure: "exit status 3", Output: []string{"no such block"}})
 }
 
 func TestAHangLeavesTimeToConfirm(t *testing.T) {
@@ -214,8 +220,9 @@ func TestDefaultKnobsFitTheProgram(t *testing.T) {
 	}{
 		"no_openmp":           {openMP{}, nil},
 		"no_runtime_schedule": {openMP{used: true}, []string{bindVariable, waitVariable}},
-		"shared_cpus":         {openMP{used: true, schedules: runtime, crowded: true}, []string{scheduleVariable, waitVariable}},
-		"openmp_unknown":      {openMP{doubt: "it is hidden"}, []string{scheduleVariable, bindVariable, waitVariable}},
+		"shared_cpus": {openMP{used: true, schedules: runtime, crowded: true},
+			[]string{scheduleVariable, waitVariable}},
+		"openmp_unknown": {openMP{doubt: "it is hidden"}, []string{scheduleVariable, bindVariable, waitVariable}},
 	} {
 		j := planned(t, 1, DefaultBudget())
 		r := (&model{seconds: flat, use: c.use}).tune(t, j)
@@ -240,7 +247,8 @@ func TestAJournalOverwritesNothing(t *testing.T) {
 }
 
 func FuzzJournal(f *testing.F) {
-	const plan = `{"schema":1,"plan":{"command":["a","{A}"],"knobs":[{"name":"A","values":["x","y"]}],"strategy":"auto","budget":{"runs":20}}}` + "\n"
+	const plan = `{"schema":1,"plan":{"command":["a","{A}"],"knobs":[{"name":"A","values":["x","y"]}],` +
+		`"strategy":"auto","budget":{"runs":20}}}` + "\n"
 	f.Add(plan)
 	f.Add(plan + `{"run":{"phase":"confirm","setting":{"B":"1"},"status":"ok","seconds":1,"paired":true}}`)
 	f.Add(plan + `{"run":{"phase":"search","setting":{"A":"y"},"status":"ok","seconds":1}}`)

@@ -21,7 +21,8 @@ func answerCounters(q *query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := counters.Analyse(q.ctx, q.whole.data, counters.Options{Workers: window.Workers, From: window.From, To: window.To, Columns: counterColumns})
+	s, err := counters.Analyse(q.ctx, q.whole.data,
+		counters.Options{Workers: window.Workers, From: window.From, To: window.To, Columns: counterColumns})
 	if errors.Is(err, counters.ErrNoCounters) {
 		return nil, nothing{"No counters", "Record them with hpcimb run --counters."}
 	} else if err != nil {
@@ -39,12 +40,13 @@ func answerCounters(q *query) (any, error) {
 		}
 	}
 	placements, leftOut := report.PlacementRows(s, placementRows)
-	return object{"from": s.FromSeconds, "to": s.ToSeconds, "tracks": tracks, "notes": texts(notes), "placements": placements, "leftOut": leftOut}, err
+	return object{"from": s.FromSeconds, "to": s.ToSeconds, "tracks": tracks, "notes": texts(notes),
+		"placements": placements, "leftOut": leftOut}, err
 }
 
 func describeTrack(t counters.Track) object {
-	track := object{"name": t.Name, "title": t.Title, "remark": textfmt.Text(t.Remark), "figures": "", "unit": "", "band": "",
-		"lines": []object{}, "low": []number{}, "high": []number{}}
+	track := object{"name": t.Name, "title": t.Title, "remark": textfmt.Text(t.Remark), "figures": "", "unit": "",
+		"band": "", "lines": []object{}, "low": []number{}, "high": []number{}}
 	c := t.Counter
 	if c == nil {
 		return track
@@ -57,13 +59,19 @@ func describeTrack(t counters.Track) object {
 		}
 		return numbers
 	}
-	colours := []palette.Colour{palette.Activity(cct.Work), palette.Outlier, 0x44aa99, 0xaa4499, 0x999933, 0x888888} // for both themes
+	// for both themes
+	colours := []palette.Colour{palette.Activity(cct.Work), palette.Outlier, 0x44aa99, 0xaa4499, 0x999933, 0x888888}
 	lines := make([]object, len(c.Curves.Lines))
 	for i, l := range c.Curves.Lines {
-		lines[i] = object{"name": textfmt.Text(l.Name), "colour": colours[i%len(colours)].String(), "values": scaled(l.Values)}
+		lines[i] = object{"name": textfmt.Text(l.Name), "colour": colours[i%len(colours)].String(),
+			"values": scaled(l.Values)}
 	}
-	track["unit"], track["lines"], track["low"], track["high"] = unit, lines, scaled(c.Curves.Low), scaled(c.Curves.High)
-	track["figures"] = textfmt.Count(c.Samples, "sample") + ", min " + t.Unit.Format(c.Min) + ", mean " + t.Unit.Format(c.Mean) +
+	track["unit"] = unit
+	track["lines"] = lines
+	track["low"] = scaled(c.Curves.Low)
+	track["high"] = scaled(c.Curves.High)
+	track["figures"] = textfmt.Count(c.Samples, "sample") + ", min " + t.Unit.Format(c.Min) + ", mean " +
+		t.Unit.Format(c.Mean) +
 		", deviation " + t.Unit.Format(c.Deviation) + ", "
 	if c.Curves.Low != nil {
 		track["band"] = t.BandName()

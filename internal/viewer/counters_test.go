@@ -21,7 +21,8 @@ func withCounters(t *testing.T, traced bool) *Viewer {
 	for number := range 8 {
 		rank := testprofile.NewRank(number)
 		rank.Traced, rank.Host = traced, hostile
-		thread := rank.Process(0).Do(1000, "main").CounterEntry(absent, packageEnergy, noSuchFile).Stay(1000, 125, 2, 0, 0)
+		thread := rank.Process(0).Do(1000, "main").CounterEntry(absent, packageEnergy, noSuchFile).Stay(1000, 125,
+			2, 0, 0)
 		for tick := 0; tick <= 1000; tick += 100 {
 			thread.Reading(tick, map[int]int{resident: (number + 1) * tick})
 		}
@@ -41,7 +42,8 @@ func (u user) tourCounters() {
 	u.sees(".counters .warnings", "CPU 2 of "+hostile+" was shared")
 	u.sees(".counters table", "shared a CPU")
 	u.until(`!document.querySelector("img, [data-counter=package_power] canvas")`)
-	y, err := chromedp.Run(u.tab, chromedp.Evaluate[float64](`document.querySelector("`+memory+` canvas").getBoundingClientRect().y + 30`))
+	y, err := chromedp.Run(u.tab,
+		chromedp.Evaluate[float64](`document.querySelector("`+memory+` canvas").getBoundingClientRect().y + 30`))
 	require.NoError(u, err)
 	u.do(chromedp.MouseEvent("mouseMoved", 400, y))
 	u.sees(".tip", "resident memory at 0.")

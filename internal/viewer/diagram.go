@@ -30,13 +30,15 @@ func answerLoops(q *query) (any, error) {
 	all, err := q.events.Loops()
 	var choices []choice
 	for i, l := range all[:min(len(all), mostListed)] {
-		name := fmt.Sprintf("%s%s, %s wasted", q.events.Prefix(l.Rank), textfmt.ShortName(textfmt.Text(layout.LoopName(l)), 60), textfmt.Seconds(l.WasteSeconds))
+		name := fmt.Sprintf("%s%s, %s wasted", q.events.Prefix(l.Rank),
+			textfmt.ShortName(textfmt.Text(layout.LoopName(l)), 60), textfmt.Seconds(l.WasteSeconds))
 		facts := []string{strings.Join(l.Path, " > ")}
 		for _, d := range l.Diagnoses {
 			facts = append(facts, d.Text)
 		}
 		if l.Best != nil {
-			facts = append(facts, fmt.Sprintf("schedule(%v) is predicted to save %s.", l.Best.Schedule, textfmt.Seconds(l.Best.SavingSeconds)))
+			facts = append(facts, fmt.Sprintf("schedule(%v) is predicted to save %s.", l.Best.Schedule,
+				textfmt.Seconds(l.Best.SavingSeconds)))
 		}
 		choices = append(choices, choice{keyOfChoice(i), name, texts(facts), q.keyOf(l.Context)})
 	}
@@ -77,8 +79,10 @@ func answerDiagram(q *query) (any, error) {
 			hint := p.Hints[i][j]
 			shapes[j] = []any{s.X0, number(s.Y0), s.X1, number(s.Y1), textfmt.Text(s.Label), texts(hint.Tip), hint.Open}
 		}
-		groups[i] = object{"name": textfmt.Text(g.Name), "colour": fmt.Sprint(g.Colour), "ink": palette.TextOn(g.Colour).String(), "panel": g.Panel, "shapes": shapes,
-			"form": map[plots.Form]string{plots.Box: "box", plots.Area: "area", plots.Line: "line", plots.Arrow: "arrow", plots.Mark: "mark"}[g.Form]}
+		groups[i] = object{"name": textfmt.Text(g.Name), "colour": fmt.Sprint(g.Colour),
+			"ink": palette.TextOn(g.Colour).String(), "panel": g.Panel, "shapes": shapes,
+			"form": map[plots.Form]string{plots.Box: "box", plots.Area: "area", plots.Line: "line",
+				plots.Arrow: "arrow", plots.Mark: "mark"}[g.Form]}
 	}
 	return object{"title": textfmt.Text(p.Title), "subtitle": textfmt.Text(p.Subtitle), "note": textfmt.Text(p.Note),
 		"x": describeAxis(p.X), "y": axes, "groups": groups, "whole": []float64{p.Whole.From, p.Whole.To}}, nil

@@ -66,7 +66,8 @@ func (q *query) boxes(root, top views.Row, metric *derive.Metric) ([]box, error)
 	for _, f := range q.report.Findings {
 		worst = max(worst, f.WasteSeconds)
 	}
-	boxes := []box{{Sel: root.Key, Name: "the whole program", Parent: -1, Size: 1, Value: number(total), Waste: number(root.Waste)}}
+	boxes := []box{{Sel: root.Key, Name: "the whole program", Parent: -1, Size: 1, Value: number(total),
+		Waste: number(root.Waste)}}
 	index, used := map[views.Key]int{root.Key: 0}, map[int]float64{}
 	for level, depth := []views.Row{root}, 1; len(level) > 0 && len(boxes) < mostBoxes; depth++ {
 		children, err := q.model.Below(level, metric.Name)
@@ -81,12 +82,14 @@ func (q *query) boxes(root, top views.Row, metric *derive.Metric) ([]box, error)
 			start := boxes[parent].Start + used[parent]
 			used[parent] += size
 			wide := float64(r.Inclusive.Mean) >= narrowestBox*float64(top.Inclusive.Mean)
-			if !(size > 0) || depth <= len(callers) && r.Key != callers[depth-1] || depth > len(callers) && !wide && r.Waste == 0 {
+			if !(size > 0) || depth <= len(callers) && r.Key != callers[depth-1] ||
+				depth > len(callers) && !wide && r.Waste == 0 {
 				continue
 			}
 			index[r.Key], level = len(boxes), append(level, r)
 			heat := min(max(r.OwnWaste/worst, callersHeat*min(r.Waste/worst, 1)), 1)
-			boxes = append(boxes, box{r.Key, textfmt.Text(r.Name), where(&r), parent, depth, start, size, number(r.Inclusive.Mean), number(r.Waste), number(heat)})
+			boxes = append(boxes, box{r.Key, textfmt.Text(r.Name), where(&r), parent, depth, start, size,
+				number(r.Inclusive.Mean), number(r.Waste), number(heat)})
 		}
 	}
 	return boxes, nil

@@ -42,7 +42,8 @@ func (v *Viewer) writeFile(ctx context.Context, w io.Writer, l limits) ([]string
 		return nil, err
 	}
 	// The description of the run comes last, as it lists what was left out. Its names pack well.
-	o := &offline{recording: newRecording(ctx, v, l.bytes-min(len(size)/2, l.bytes/2)), limits: l, values: l.values, tell: v.options.Progress.Passes("gathering")}
+	o := &offline{recording: newRecording(ctx, v, l.bytes-min(len(size)/2, l.bytes/2)), limits: l, values: l.values,
+		tell: v.options.Progress.Passes("gathering")}
 	defer o.tell(1)
 	if err := o.recordAll(); err != nil {
 		return nil, err
@@ -83,7 +84,8 @@ func (o *offline) leaveOut(format string, args ...any) {
 func (o *offline) advance() {
 	const nearlyDone = 0.99
 	o.tell(min(nearlyDone, max(float64(o.packed.Len())/float64(o.room), float64(o.plain)/float64(mostExpansion*o.room),
-		1-float64(o.limits.values)/float64(max(o.values, 1)), float64(len(o.metrics))/float64(len(o.options.Metrics.All())))))
+		1-float64(o.limits.values)/float64(max(o.values, 1)),
+		float64(len(o.metrics))/float64(len(o.options.Metrics.All())))))
 }
 
 func (o *offline) recordAll() error {
@@ -142,13 +144,15 @@ func (o *offline) recordTimelines() error {
 	} else if err != nil {
 		return err
 	}
-	o.leaveOut("The analysis of a stretch, and the timeline's detail below %s.", textfmt.Seconds(o.length()/usualColumns))
+	o.leaveOut("The analysis of a stretch, and the timeline's detail below %s.",
+		textfmt.Seconds(o.length()/usualColumns))
 	if len(o.workers) > usualLanes {
 		o.leaveOut("The timelines of all but %d of the %s.", usualLanes, textfmt.Count(len(o.workers), "worker"))
 	}
 	for i, f := range o.whole.report.Findings {
 		if i < findings && o.fits(o.room*3/4) {
-			if err := o.record("timeline", "sel", string(o.whole.keyOf(f.Context))); err != nil && !errors.Is(err, errFull) {
+			err := o.record("timeline", "sel", string(o.whole.keyOf(f.Context)))
+			if err != nil && !errors.Is(err, errFull) {
 				return err
 			}
 		}

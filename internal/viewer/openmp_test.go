@@ -19,15 +19,17 @@ import (
 // withOpenMP has two loops on one thread, of which the second hides its bounds, and 360 tasks in a row.
 func withOpenMP(t *testing.T) *Viewer {
 	v := example(t, false)
-	shown := &loops.Loop{Name: hostile, Team: 1, Instances: 1, Diagnoses: []loops.Diagnosis{{Text: "one heavy iteration"}},
-		Chunks: []loops.Chunk{{First: 0, Last: 9, Iterations: 10, EndSeconds: 1, Seconds: 1}},
-		Costs:  []loops.Cost{{First: 0, Last: 9, Seconds: 1, IterationSeconds: 0.1}}}
+	shown := &loops.Loop{Name: hostile, Team: 1, Instances: 1,
+		Diagnoses: []loops.Diagnosis{{Text: "one heavy iteration"}},
+		Chunks:    []loops.Chunk{{First: 0, Last: 9, Iterations: 10, EndSeconds: 1, Seconds: 1}},
+		Costs:     []loops.Cost{{First: 0, Last: 9, Seconds: 1, IterationSeconds: 0.1}}}
 	hidden := &loops.Loop{Name: "static", Bounds: loops.HiddenBounds, Chunks: shown.Chunks}
 	var b tasks.Builder
 	site, root := b.Site(hostile, "a.c", 10), b.Task(tasks.None, tasks.None)
 	creator := b.Strand(root, 0, 0, time.Millisecond)
 	for i := range time.Duration(360) {
-		b.Strand(b.Task(root, site), 1, (i+1)*time.Millisecond, (i+2)*time.Millisecond, tasks.After(creator, tasks.Create))
+		b.Strand(b.Task(root, site), 1, (i+1)*time.Millisecond, (i+2)*time.Millisecond,
+			tasks.After(creator, tasks.Create))
 	}
 	g := b.Graph(2)
 	v.events.Loops = func() ([]*loops.Loop, error) { return []*loops.Loop{shown, hidden}, nil }
@@ -66,7 +68,9 @@ func (u user) tourOpenMP() {
 }
 
 func browseOpenMP(browser context.Context, t *testing.T) {
-	t.Run("loops and tasks, served", func(t *testing.T) { visit(browser, t, serve(t, withOpenMP(t)).URL()).tourOpenMP() })
+	t.Run("loops and tasks, served", func(t *testing.T) {
+		visit(browser, t, serve(t, withOpenMP(t)).URL()).tourOpenMP()
+	})
 	t.Run("loops and tasks, offline", func(t *testing.T) {
 		var file bytes.Buffer
 		_, err := withOpenMP(t).WriteFile(t.Context(), &file)

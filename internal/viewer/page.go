@@ -30,12 +30,14 @@ func page(recording string) (html, policy string) {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'; "+
-		"require-trusted-types-for 'script'", hash(script), hash(style))
+	policy = fmt.Sprintf(
+		"default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'; "+
+			"require-trusted-types-for 'script'", hash(script), hash(style))
 	if recording == "" {
 		policy += "; connect-src 'self'"
 	}
-	return strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{recording}}", recording).Replace(asset("page.html")), policy
+	return strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{recording}}",
+		recording).Replace(asset("page.html")), policy
 }
 
 // The only forms of import and export that the assets may use; eslint refuses others.

@@ -27,7 +27,8 @@ func (v *Viewer) describeRun() object {
 		}
 	}
 	return object{
-		"program": textfmt.Text(run.Program), "shape": wording.Shape(v.whole.report) + ", " + textfmt.Seconds(v.whole.report.ElapsedSeconds),
+		"program": textfmt.Text(run.Program),
+		"shape":   wording.Shape(v.whole.report) + ", " + textfmt.Seconds(v.whole.report.ElapsedSeconds),
 		"elapsed": v.length(), "traced": run.Traced, "unordered": run.Unordered(), "workers": v.workers, "hosts": hosts,
 		"metrics": all, "stretchMetrics": timed, "leftOut": []string{},
 	}

@@ -46,7 +46,8 @@ func (s *Server) URL() string { return fmt.Sprintf("http://%s/%s/", s.listener.A
 
 // Serve answers requests until ctx ends, and then returns nil.
 func (s *Server) Serve(ctx context.Context) error {
-	server := &http.Server{Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute, MaxHeaderBytes: 64 << 10}
+	server := &http.Server{Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute,
+		MaxHeaderBytes: 64 << 10}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -67,9 +68,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, isQuestion := strings.CutPrefix(rest, "api/")
 	switch {
 	case !isLoopback(r.Host):
-		http.Error(w, "This server answers only as localhost or 127.0.0.1. Forward its port with ssh.", http.StatusForbidden)
+		http.Error(w, "This server answers only as localhost or 127.0.0.1. Forward its port with ssh.",
+			http.StatusForbidden)
 	case subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1:
-		http.Error(w, "Open the whole address that hpcimb view printed. It changes each time that the command starts.", http.StatusForbidden)
+		http.Error(w, "Open the whole address that hpcimb view printed. It changes each time that the command starts.",
+			http.StatusForbidden)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		header.Set("Allow", "GET, HEAD")
 		http.Error(w, "This server is only read.", http.StatusMethodNotAllowed)

@@ -140,7 +140,8 @@ func (q *query) addLines(costs lineCosts, id cct.ContextID, cost func(cct.Contex
 }
 
 // listings describes the files of the costliest lines, the costliest first.
-func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64, most int) (files []object, remedy string) {
+func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64,
+	most int) (files []object, remedy string) {
 	places := slices.SortedFunc(maps.Keys(costs), func(a, b cct.Position) int {
 		return cmp.Or(cmp.Compare(costs[b].sum, costs[a].sum), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
@@ -155,7 +156,8 @@ func (q *query) listings(costs lineCosts, metric *derive.Metric, total int64, mo
 		numbers[p.File] = append(numbers[p.File], p.Line)
 	}
 	if _, ok := q.sources[places[0].File][places[0].Line]; !ok {
-		remedy = "No text is kept for these lines: they cost little, or the merge did not read the file (see --path-map). " + remedy
+		remedy = "No text is kept for these lines: they cost little, " +
+			"or the merge did not read the file (see --path-map). " + remedy
 	}
 	for _, name := range names {
 		var lines []object

@@ -14,12 +14,15 @@ import (
 
 func withSteps(t *testing.T) *Viewer {
 	v := example(t, true)
-	steps := &blame.Steps{Count: 20, MeanSeconds: 0.1, Trend: blame.Growing, StartWasteSeconds: 0.002, EndWasteSeconds: 0.031}
+	steps := &blame.Steps{Count: 20, MeanSeconds: 0.1, Trend: blame.Growing, StartWasteSeconds: 0.002,
+		EndWasteSeconds: 0.031}
 	for step := range uint64(20) {
-		steps.Ranges = append(steps.Ranges, blame.StepRange{First: step + 1, Last: step + 1, Seconds: 0.1, WasteSeconds: float64(step) / 600, Finding: 1})
+		steps.Ranges = append(steps.Ranges, blame.StepRange{First: step + 1, Last: step + 1, Seconds: 0.1,
+			WasteSeconds: float64(step) / 600, Finding: 1})
 	}
 	v.whole.report.Steps = steps
-	v.whole.report.Findings[0].Follows = &blame.Follows{Value: hostile, Relation: blame.Proportional, SecondsPerUnit: 1e-6, Among: "ranks", Compared: 4}
+	v.whole.report.Findings[0].Follows = &blame.Follows{Value: hostile, Relation: blame.Proportional,
+		SecondsPerUnit: 1e-6, Among: "ranks", Compared: 4}
 	return v
 }
 

@@ -118,7 +118,9 @@ func answerAnalyse(q *query) (any, error) {
 	if err != nil {
 		return nil, badQuestion{err}
 	}
-	a := q.stretches.start(name, func(ctx context.Context, a *analysis) (*scope, error) { return q.analyse(ctx, a, data, from, to) })
+	a := q.stretches.start(name, func(ctx context.Context, a *analysis) (*scope, error) {
+		return q.analyse(ctx, a, data, from, to)
+	})
 	select {
 	case <-a.finished:
 	case <-time.After(patience):
@@ -133,7 +135,8 @@ func answerAnalyse(q *query) (any, error) {
 func (v *Viewer) analyse(ctx context.Context, a *analysis, data metrics.Data, from, to time.Duration) (*scope, error) {
 	const verdictsShare = 0.7 // of the progress; the trees get the rest
 	tell := func(share float64) { a.done.Store(math.Float64bits(min(share, 1))) }
-	report, err := v.result.Analyse(ctx, blame.Options{From: from, To: to, Progress: func(done float64) { tell(verdictsShare * done) }})
+	report, err := v.result.Analyse(ctx,
+		blame.Options{From: from, To: to, Progress: func(done float64) { tell(verdictsShare * done) }})
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,8 @@ func answerTimeline(q *query) (any, error) {
 	if o.Contexts, err = q.marks(); err != nil {
 		return nil, err
 	}
-	o.Workers = timeline.Choose(o.Workers, lanes, timeline.Notable(run, q.report.Findings, timeline.Clip(q.path, o.From, o.To)))
+	o.Workers = timeline.Choose(o.Workers, lanes,
+		timeline.Notable(run, q.report.Findings, timeline.Clip(q.path, o.From, o.To)))
 	raster, err := q.bin(o)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,8 @@ func answerTimeline(q *query) (any, error) {
 	path, manner := timeline.Coarsen(timeline.Clip(q.path, raster.From, raster.To), raster.From, raster.To)
 	for _, leg := range path {
 		if _, shown := slices.BinarySearch(raster.Workers, leg.Worker); shown {
-			legs = append(legs, [3]float64{float64(leg.Worker), leg.From.Round(time.Microsecond).Seconds(), leg.To.Round(time.Microsecond).Seconds()})
+			legs = append(legs, [3]float64{float64(leg.Worker), leg.From.Round(time.Microsecond).Seconds(),
+				leg.To.Round(time.Microsecond).Seconds()})
 		}
 	}
 	activities := make([]object, len(timeline.Activities))
@@ -64,7 +66,8 @@ func answerTimeline(q *query) (any, error) {
 	cells, places := q.pack(raster.Cells)
 	return object{
 		"from": raster.From.Seconds(), "to": raster.To.Seconds(), "columns": raster.Columns, "workers": raster.Workers,
-		"cells": cells, "places": places, "activities": activities, "path": legs, "pathName": "critical path" + manner, "marked": o.Contexts != nil,
+		"cells": cells, "places": places, "activities": activities, "path": legs, "pathName": "critical path" + manner,
+		"marked": o.Contexts != nil,
 	}, nil
 }
 

@@ -19,18 +19,21 @@ const usualRows = 200
 
 // roots gives the views by the names that the page has for them.
 var roots = map[string]views.Key{
-	"top-down": views.TopDown, "bottom-up": views.BottomUp, "flat": views.ByFunction, "file": views.ByFile, "module": views.ByModule,
+	"top-down": views.TopDown, "bottom-up": views.BottomUp, "flat": views.ByFunction, "file": views.ByFile,
+	"module": views.ByModule,
 }
 
 // orders gives the order of each column.
 var orders = map[string]views.Order{
-	"inclusive": views.ByMean, "exclusive": views.BySelf, "max": views.ByMax, "waste": views.ByWaste, "name": views.ByName,
+	"inclusive": views.ByMean, "exclusive": views.BySelf, "max": views.ByMax, "waste": views.ByWaste,
+	"name": views.ByName,
 }
 
 func choose[T any](what, name string, choices map[string]T) (T, error) {
 	chosen, ok := choices[name]
 	if !ok {
-		return chosen, badf("there is no %s %q; choose one of %s", what, name, strings.Join(slices.Sorted(maps.Keys(choices)), ", "))
+		return chosen, badf("there is no %s %q; choose one of %s", what, name,
+			strings.Join(slices.Sorted(maps.Keys(choices)), ", "))
 	}
 	return chosen, nil
 }
@@ -107,8 +110,9 @@ func (q *query) table(rows []views.Row) (any, error) {
 		described[i] = q.describe(&shown[i])
 	}
 	return object{
-		"caption": label(q.metric) + ", the mean over workers", "columns": columns(q.metric), "total": number(total.Inclusive.Mean),
-		"rows": described, "more": len(rows) - len(shown), "measured": !slices.ContainsFunc(shown, unmeasured),
+		"caption": label(q.metric) + ", the mean over workers", "columns": columns(q.metric),
+		"total": number(total.Inclusive.Mean),
+		"rows":  described, "more": len(rows) - len(shown), "measured": !slices.ContainsFunc(shown, unmeasured),
 	}, nil
 }
 
@@ -130,10 +134,12 @@ func (q *query) sort(rows []views.Row) error {
 
 func columns(m *derive.Metric) []object {
 	return []object{
-		{"id": "inclusive", "title": "Inclusive", "unit": m.Unit, "help": "The mean over workers, with all that this code calls"},
+		{"id": "inclusive", "title": "Inclusive", "unit": m.Unit,
+			"help": "The mean over workers, with all that this code calls"},
 		{"id": "exclusive", "title": "Exclusive", "unit": m.Unit, "help": "The mean over workers, in this code itself"},
 		{"id": "max", "title": "Max", "unit": m.Unit, "help": "The largest inclusive value of any worker"},
-		{"id": "waste", "title": "Waste", "unit": derive.Seconds, "help": "What balancing would save, by the findings at or below this code"},
+		{"id": "waste", "title": "Waste", "unit": derive.Seconds,
+			"help": "What balancing would save, by the findings at or below this code"},
 	}
 }
 
@@ -143,9 +149,11 @@ func (q *query) describe(r *views.Row) object {
 		who = q.workers[r.Inclusive.Heaviest]
 	}
 	return object{
-		"sel": r.Key, "name": textfmt.Text(r.Name), "kind": r.Kind, "where": where(r), "leaf": !r.HasChildren, "who": who,
+		"sel": r.Key, "name": textfmt.Text(r.Name), "kind": r.Kind, "where": where(r),
+		"leaf": !r.HasChildren, "who": who,
 		"values": object{
-			"inclusive": number(r.Inclusive.Mean), "exclusive": number(r.Exclusive.Mean), "max": number(r.Inclusive.Max), "waste": number(r.Waste),
+			"inclusive": number(r.Inclusive.Mean), "exclusive": number(r.Exclusive.Mean),
+			"max": number(r.Inclusive.Max), "waste": number(r.Waste),
 		},
 	}
 }

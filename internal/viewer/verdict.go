@@ -15,14 +15,17 @@ func answerVerdict(q *query) (any, error) {
 	findings, waiting, groups := []object{}, []object{}, []string{}
 	for _, f := range r.Findings {
 		findings = append(findings, object{
-			"sel": q.keyOf(f.Context), "name": textfmt.Text(wording.Title(f)), "kind": wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
-			"where": textfmt.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path), "callers": callersOf(f.Path),
+			"sel": q.keyOf(f.Context), "name": textfmt.Text(wording.Title(f)),
+			"kind":  wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
+			"where": textfmt.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path),
+			"callers": callersOf(f.Path),
 			"seconds": number(f.WasteSeconds), "error": number(f.WasteErrorSeconds), "facts": facts(f, r),
 		})
 	}
 	for _, w := range r.OtherWaiting {
 		waiting = append(waiting, object{
-			"kind": w.Kind, "where": textfmt.Text(wording.Where(r, w)), "path": texts(w.Path), "seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
+			"kind": w.Kind, "where": textfmt.Text(wording.Where(r, w)), "path": texts(w.Path),
+			"seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
 		})
 	}
 	for _, g := range r.Groups {
@@ -36,8 +39,9 @@ func answerVerdict(q *query) (any, error) {
 	detail = strings.TrimSpace(detail + " " + wording.StepsLine(r))
 	return object{
 		"headline": headline, "detail": detail, "waste": number(r.WasteSeconds), "efficiencies": efficiencies(r),
-		"findings": findings, "waitingTitle": wording.WaitingTitle(r), "waiting": waiting, "groups": groups, "warnings": warnings,
-		"quality": quality(r),
+		"findings": findings, "waitingTitle": wording.WaitingTitle(r), "waiting": waiting, "groups": groups,
+		"warnings": warnings,
+		"quality":  quality(r),
 	}, nil
 }
 
@@ -45,8 +49,9 @@ func quality(r *blame.Report) string {
 	if r.Quality.Timed {
 		return wording.Timed + "."
 	}
-	return fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.", r.Method,
-		textfmt.Count(int(r.Quality.Samples), "sample"), textfmt.Significant(r.Quality.RateHz), textfmt.Percent(r.Quality.Unwound))
+	return fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.",
+		r.Method, textfmt.Count(int(r.Quality.Samples), "sample"), textfmt.Significant(r.Quality.RateHz),
+		textfmt.Percent(r.Quality.Unwound))
 }
 
 func headline(r *blame.Report, o wording.Scope) (headline, detail string) {

@@ -82,10 +82,12 @@ func get(s *Server, host, path string) *httptest.ResponseRecorder {
 func TestServerAdmitsOnlyItsUser(t *testing.T) {
 	s := serve(t, example(t, true))
 	assert.Contains(t, s.URL(), "http://127.0.0.1:")
-	for host, status := range map[string]int{"localhost:9": 200, "127.0.0.1": 200, "[::1]:80": 200, "localhost.example": 403, "": 403} {
+	for host, status := range map[string]int{"localhost:9": 200, "127.0.0.1": 200, "[::1]:80": 200,
+		"localhost.example": 403, "": 403} {
 		assert.Equal(t, status, get(s, host, "/TOKEN/").Code, host)
 	}
-	for path, status := range map[string]int{"/": 403, "/api/run": 403, "/TOKENx/api/run": 403, "/TOKEN": 302, "/TOKEN/../viewer.go": 404} {
+	for path, status := range map[string]int{"/": 403, "/api/run": 403, "/TOKENx/api/run": 403, "/TOKEN": 302,
+		"/TOKEN/../viewer.go": 404} {
 		w := get(s, "localhost", path)
 		assert.Equal(t, status, w.Code, path)
 		assert.Equal(t, "no-referrer", w.Header().Get("Referrer-Policy"))
@@ -95,17 +97,19 @@ func TestServerAdmitsOnlyItsUser(t *testing.T) {
 
 func TestBadQuestionsAreRefused(t *testing.T) {
 	s := serve(t, example(t, true))
-	for _, question := range []string{"what", "rows", "rows?view=flat&limit=-1", "rows?view=flat&sort=x", "rows?view=flat&sel=t999",
-		"series?metric=x", "source?sel=b1..", "flame?zoom=x", "verdict?range=0-1", "analyse?range=NaN-1", "analyse?range=9-10",
-		"timeline?window=0_1_0_99", "timeline?window=1_0_0_1", "timeline?columns=99999", "timeline?sel=x1", "run?%zz"} {
+	for _, question := range []string{"what", "rows", "rows?view=flat&limit=-1", "rows?view=flat&sort=x",
+		"rows?view=flat&sel=t999", "series?metric=x", "source?sel=b1..", "flame?zoom=x", "verdict?range=0-1",
+		"analyse?range=NaN-1", "analyse?range=9-10", "timeline?window=0_1_0_99", "timeline?window=1_0_0_1",
+		"timeline?columns=99999", "timeline?sel=x1", "run?%zz"} {
 		assert.Equal(t, http.StatusBadRequest, get(s, "localhost", "/TOKEN/api/"+question).Code, question)
 	}
 }
 
 func FuzzQuestions(f *testing.F) {
 	s := &Server{viewer: example(f, true), token: "token"}
-	for _, seed := range []string{"view=flat&sel=f1&sort=-max", "view=bottom-up&sel=b3.2&metric=cpu", "view=file&sel=s&search=a",
-		"window=0_1_2_3&columns=9&zoom=t2&sel=m1", "view=module&sel=t&metric=blocked&exact=1", "range=1-1.000002"} {
+	for _, seed := range []string{"view=flat&sel=f1&sort=-max", "view=bottom-up&sel=b3.2&metric=cpu",
+		"view=file&sel=s&search=a", "window=0_1_2_3&columns=9&zoom=t2&sel=m1",
+		"view=module&sel=t&metric=blocked&exact=1", "range=1-1.000002"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, parameters string) {
@@ -122,7 +126,8 @@ func TestDetailsOfTheTopFinding(t *testing.T) {
 	series := get(s, "localhost", "/TOKEN/api/series").Body.String()
 	assert.Contains(t, series, `"values":[0.4,0.4,0.4,1,0.4,0.4,0.4,0.4]`)
 	assert.Contains(t, series, "Far above the rest: rank 3.")
-	assert.Regexp(t, `"hottest":true,"number":11,"share":1,[^}]*"value":0.475`, get(s, "localhost", "/TOKEN/api/source").Body.String())
+	assert.Regexp(t, `"hottest":true,"number":11,"share":1,[^}]*"value":0.475`,
+		get(s, "localhost", "/TOKEN/api/source").Body.String())
 }
 
 func TestAKeptRasterMarksAsAFreshOneDoes(t *testing.T) {

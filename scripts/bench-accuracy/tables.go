@@ -56,7 +56,8 @@ func (b *bench) print(pace simulate.Pace, r results) error {
 			}
 		}
 		if len(lines) > 0 {
-			fmt.Fprintf(w, "\n%s\n%s\tfrom\t%s\t\n%s", fmt.Sprintf(title, pace), heading, columns, strings.Join(lines, ""))
+			fmt.Fprintf(w, "\n%s\n%s\tfrom\t%s\t\n%s", fmt.Sprintf(title, pace), heading, columns,
+				strings.Join(lines, ""))
 		}
 	}
 	table("model", models, false)

@@ -51,7 +51,8 @@ func nanoseconds(output string, _ time.Duration) (float64, error) {
 
 // allocation gives those that record every block fewer of them, to take about as long.
 func (b *bench) allocation() error {
-	if _, err := rounds.Output("cc", "-O2", "-g", "scripts/bench-memory/testdata/churn.c", "-o", b.Path("churn")); err != nil {
+	_, err := rounds.Output("cc", "-O2", "-g", "scripts/bench-memory/testdata/churn.c", "-o", b.Path("churn"))
+	if err != nil {
 		return err
 	}
 	many, few := []string{b.Path("churn"), "30000000"}, []string{b.Path("churn"), "200000"}
@@ -65,8 +66,8 @@ func (b *bench) allocation() error {
 func (b *bench) lammps() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
 	for _, steps := range []int{0, 400} { // it allocates mostly while it starts
-		err := rounds.Compare(b.Folder(), fmt.Sprintf("%d steps of LAMMPS on 2 ranks from launch to exit, in s", steps), b.rounds, seconds,
-			rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(steps)},
+		err := rounds.Compare(b.Folder(), fmt.Sprintf("%d steps of LAMMPS on 2 ranks from launch to exit, in s", steps),
+			b.rounds, seconds, rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(steps)},
 			rounds.Variant{Name: "hpcimb --memory", Command: b.Measured(rounds.LAMMPS(steps), "--memory")})
 		if err != nil {
 			return err

@@ -50,7 +50,8 @@ func (b *bench) checkDisk() error {
 	}
 	free := float64(disk.Bavail) * float64(disk.Bsize)
 	if need := diskForPrograms + float64(ranks)*(diskPerRank+diskPerSecond*b.length.Seconds()); free < need {
-		return fmt.Errorf("%s has %.1f GB free, and up to %.1f GB are needed; choose another -folder or fewer -ranks", b.folder, free/1e9, need/1e9)
+		return fmt.Errorf("%s has %.1f GB free, and up to %.1f GB are needed; choose another -folder or fewer -ranks",
+			b.folder, free/1e9, need/1e9)
 	}
 	return nil
 }

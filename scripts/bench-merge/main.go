@@ -3,7 +3,8 @@
 // Command bench-merge measures the merge on generated jobs, and checks its verdicts.
 // Run it in the checkout, on an idle machine:
 //
-//	go run ./scripts/bench-merge [-ranks 64,819,8192] [-length 15m] [-parts profiles,traces,jobs,pprof] [-folder DIR] [-keep]
+//	go run ./scripts/bench-merge [-ranks 64,819,8192] [-length 15m] [-parts profiles,traces,jobs,pprof] \
+//		[-folder DIR] [-keep]
 //
 // Every run is a new process with at most 256 open files and no cache of binaries. The
 // inputs are in the kernel's page cache, as far as they fit. The tables are Markdown.
@@ -60,7 +61,8 @@ func main() {
 	database := flag.String("contexts", "", "only count the contexts in this database")
 	flag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP,
+		syscall.SIGPIPE)
 	err := b.parse(*sizes, *parts)
 	switch {
 	case err != nil:

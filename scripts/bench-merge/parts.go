@@ -87,7 +87,8 @@ func (b *bench) mergeOnce(ctx context.Context, in *input, ranks int, m mode) (ch
 	if err != nil {
 		return cost, err
 	}
-	row(fmt.Sprint(ranks), megabytes(in.bytes), duration(in.readSeconds), m.label, duration(cost.Wall), duration(cost.CPU), memory(cost),
+	row(fmt.Sprint(ranks), megabytes(in.bytes), duration(in.readSeconds), m.label, duration(cost.Wall),
+		duration(cost.CPU), memory(cost),
 		fmt.Sprintf("%s (%.0f%%)", megabytes(info.Size()), 100*float64(info.Size())/float64(in.bytes)),
 		fmt.Sprintf("%s, %d", kept, report.Quality.DroppedContexts), brief(after[0]), brief(after[1]),
 		found(in, report, right), fmt.Sprintf("%.1f s, %.1f s", report.WasteSeconds, in.Truth.Saving.Seconds()))
@@ -114,7 +115,8 @@ func (b *bench) jobs(ctx context.Context) error {
 			same, b.wrong = "DIFFER", append(b.wrong, errors.New("the databases of one job and of two differ"))
 		}
 		b.comparison(fmt.Sprintf("%d ranks, `--no-traces`", b.jobsRanks), costs, "`--jobs 1`", "`--jobs 2`")
-		fmt.Printf("Two jobs are %.2f times as fast. The databases %s.\n\n", costs[0].Median().Wall/costs[1].Median().Wall, same)
+		fmt.Printf("Two jobs are %.2f times as fast. The databases %s.\n\n",
+			costs[0].Median().Wall/costs[1].Median().Wall, same)
 		return errors.Join(b.discard(one), b.discard(two))
 	})
 }
@@ -136,9 +138,11 @@ func (b *bench) pprof(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.comparison(fmt.Sprintf("%d pprof files, %s", b.pprofRanks, megabytes(in.bytes)), costs, "`hpcimb merge`", "`go tool pprof -proto`")
+		b.comparison(fmt.Sprintf("%d pprof files, %s", b.pprofRanks, megabytes(in.bytes)), costs, "`hpcimb merge`",
+			"`go tool pprof -proto`")
 		fmt.Printf("hpcimb is %.2f times as fast. Planted imbalance: %s. Saving: %.1f s estimated, %.1f s true.\n",
-			costs[1].Median().Wall/costs[0].Median().Wall, found(in, report, right), report.WasteSeconds, in.Truth.Saving.Seconds())
+			costs[1].Median().Wall/costs[0].Median().Wall, found(in, report, right), report.WasteSeconds,
+			in.Truth.Saving.Seconds())
 		return nil
 	})
 }
@@ -147,7 +151,8 @@ func (b *bench) comparison(title string, costs []child.Costs, labels ...string) 
 	header(title, fmt.Sprintf("Time, median of %d", b.rounds), "Range", "CPU", "Peak memory")
 	for i, c := range costs {
 		least, most := c.WallRange()
-		row(labels[i], duration(c.Median().Wall), duration(least)+" to "+duration(most), duration(c.Median().CPU), memory(c.Median()))
+		row(labels[i], duration(c.Median().Wall), duration(least)+" to "+duration(most), duration(c.Median().CPU),
+			memory(c.Median()))
 	}
 	fmt.Println()
 }

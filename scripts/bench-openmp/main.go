@@ -64,7 +64,8 @@ func (b *bench) seconds(threads int, command []string, settings ...string) (floa
 	if err := os.RemoveAll(b.Folder()); err != nil {
 		return 0, err
 	}
-	out, err := rounds.Output(slices.Concat([]string{"env", "OMP_PROC_BIND=true", "OMP_NUM_THREADS=" + strconv.Itoa(threads)}, settings, command)...)
+	out, err := rounds.Output(slices.Concat([]string{"env", "OMP_PROC_BIND=true",
+		"OMP_NUM_THREADS=" + strconv.Itoa(threads)}, settings, command)...)
 	if err != nil {
 		return 0, err
 	}

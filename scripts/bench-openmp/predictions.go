@@ -66,9 +66,12 @@ func (b *bench) examples() error {
 	fmt.Printf("%s: the worked examples on 2 threads, in s; median (quartiles) of %d rounds\n", b.compilers[0], repeats)
 	fmt.Printf(row, "", "before", "after", "real saving", "predicted saving")
 	for _, f := range []fix{
-		{"bucket sort, static to dynamic", "bucket-sort.c", "loops", []string{"static"}, []string{"dynamic"}, b.scheduleSaving},
-		{"LU, static to dynamic", "sparse-lu.c", "loops", []string{"static", "loops"}, []string{"dynamic", "loops"}, b.scheduleSaving},
-		{"LU, taskwait to dependences", "sparse-lu.c", "tasks", []string{"static", "tasks"}, []string{"static", "depend"}, b.starvation},
+		{"bucket sort, static to dynamic", "bucket-sort.c", "loops", []string{"static"}, []string{"dynamic"},
+			b.scheduleSaving},
+		{"LU, static to dynamic", "sparse-lu.c", "loops", []string{"static", "loops"}, []string{"dynamic", "loops"},
+			b.scheduleSaving},
+		{"LU, taskwait to dependences", "sparse-lu.c", "tasks", []string{"static", "tasks"},
+			[]string{"static", "depend"}, b.starvation},
 	} {
 		program, err := b.compile(b.compilers[0], "testdata/openmp/examples/"+f.source)
 		if err != nil {
@@ -80,7 +83,10 @@ func (b *bench) examples() error {
 			if err != nil {
 				return err
 			}
-			before, after, saved, predicted = append(before, slow), append(after, fast), append(saved, slow-fast), append(predicted, guess)
+			before = append(before, slow)
+			after = append(after, fast)
+			saved = append(saved, slow-fast)
+			predicted = append(predicted, guess)
 		}
 		fmt.Printf(row, f.title, before.Spread(3), after.Spread(3), saved.Spread(3), predicted.Spread(3))
 	}
@@ -96,7 +102,8 @@ func (b *bench) try(program string, f fix) (before, after, predicted float64, er
 	if after, err = b.seconds(2, command(f.after), "OMP_SCHEDULE="+f.after[0]); err != nil {
 		return 0, 0, 0, err
 	}
-	if _, err = b.seconds(2, b.Measured(command(f.before), "--trace", f.stream), "OMP_SCHEDULE="+f.after[0]); err != nil {
+	_, err = b.seconds(2, b.Measured(command(f.before), "--trace", f.stream), "OMP_SCHEDULE="+f.after[0])
+	if err != nil {
 		return 0, 0, 0, err
 	}
 	predicted, err = f.predict()
@@ -122,9 +129,12 @@ func (b *bench) replay() error {
 					if err != nil {
 						return err
 					}
-					took, greedy, stealing = append(took, seconds), append(greedy, 100*(p.Greedy/seconds-1)), append(stealing, 100*(p.Stealing/seconds-1))
+					took = append(took, seconds)
+					greedy = append(greedy, 100*(p.Greedy/seconds-1))
+					stealing = append(stealing, 100*(p.Stealing/seconds-1))
 				}
-				fmt.Printf(row, fmt.Sprintf("%s, from %d to %d threads", shape, threads[0], threads[1]), took.Spread(3), greedy.Spread(1), stealing.Spread(1))
+				fmt.Printf(row, fmt.Sprintf("%s, from %d to %d threads", shape, threads[0], threads[1]), took.Spread(3),
+					greedy.Spread(1), stealing.Spread(1))
 			}
 		}
 	}

@@ -21,7 +21,8 @@ func main() {
 	b := &rounds.Bench{}
 	flag.StringVar(&b.Hpcimb, "hpcimb", "", "the binary to measure, instead of building the checkout")
 	flag.Parse()
-	if err := b.Run(map[string]func() error{"cost": func() error { return cost(b, *compiler) }}, []string{"cost"}); err != nil {
+	err := b.Run(map[string]func() error{"cost": func() error { return cost(b, *compiler) }}, []string{"cost"})
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -23,10 +23,12 @@ func (b *bench) counters() error {
 		return []rounds.Variant{{Name: "hpcimb", Command: slices.Concat(before, plain)},
 			{Name: "hpcimb --counters", Command: slices.Concat(before, plain[:2], []string{"--counters"}, plain[2:])}}
 	}
-	err = rounds.Compare(b.Folder(), "Time taken from a busy thread, all on one core, in %", b.rounds, rounds.Printed, both([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, busy)...)
+	err = rounds.Compare(b.Folder(), "Time taken from a busy thread, all on one core, in %", b.rounds, rounds.Printed,
+		both([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, busy)...)
 	for _, threads := range []string{"1", "256"} {
 		if err == nil {
-			err = rounds.Compare(b.Folder(), "CPU used with "+threads+" blocked, in % of one core", min(b.rounds, 5), rounds.Printed, both(nil, blocked, threads)...)
+			err = rounds.Compare(b.Folder(), "CPU used with "+threads+" blocked, in % of one core", min(b.rounds, 5),
+				rounds.Printed, both(nil, blocked, threads)...)
 		}
 	}
 	return err

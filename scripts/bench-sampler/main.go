@@ -1,7 +1,8 @@
 // Command bench-sampler measures what `hpcimb run` costs, beside gperftools and
 // perf. Run it from the top of the checkout, on an idle machine:
 //
-//	go run ./scripts/bench-sampler [-rounds N] [-lammps-time D] [overhead blocked startup children regions lammps saving size counters]
+//	go run ./scripts/bench-sampler [-rounds N] [-lammps-time D] \
+//		[overhead blocked startup children regions lammps saving size counters]
 //
 // It needs the Debian packages google-perftools, linux-perf, lammps and openmpi-bin.
 package main
@@ -34,10 +35,12 @@ func main() {
 }
 
 func (b *bench) run(chosen []string) error {
-	parts := map[string]func() error{"overhead": b.overhead, "blocked": b.blocked, "startup": b.startup, "children": b.children,
-		"regions": b.regions, "lammps": b.lammps, "saving": b.saving, "size": b.size, "counters": b.counters}
+	parts := map[string]func() error{"overhead": b.overhead, "blocked": b.blocked, "startup": b.startup,
+		"children": b.children, "regions": b.regions, "lammps": b.lammps, "saving": b.saving, "size": b.size,
+		"counters": b.counters}
 	if len(chosen) == 0 {
-		chosen = []string{"overhead", "blocked", "startup", "children", "regions", "lammps", "saving", "size", "counters"}
+		chosen = []string{"overhead", "blocked", "startup", "children", "regions", "lammps", "saving",
+			"size", "counters"}
 	}
 	return b.Run(parts, chosen)
 }
@@ -48,6 +51,7 @@ func (b *bench) measured(command ...string) []string {
 
 func (b *bench) compile(name string, flags ...string) (string, error) {
 	program := filepath.Join(b.Work, name)
-	_, err := rounds.Output(slices.Concat([]string{"cc", "-O2", "-g", "scripts/bench-sampler/testdata/" + name + ".c", "-o", program}, flags)...)
+	_, err := rounds.Output(slices.Concat([]string{"cc", "-O2", "-g", "scripts/bench-sampler/testdata/" + name + ".c",
+		"-o", program}, flags)...)
 	return program, err
 }

@@ -27,11 +27,13 @@ func (b *bench) overhead() error {
 	pinned := func(command ...string) []string {
 		return slices.Concat([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, command)
 	}
-	return rounds.Compare(b.Folder(), "Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds, rounds.Printed,
-		rounds.Variant{Name: "unprofiled", Command: pinned(program)},
+	return rounds.Compare(b.Folder(), "Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds,
+		rounds.Printed, rounds.Variant{Name: "unprofiled", Command: pinned(program)},
 		rounds.Variant{Name: "hpcimb", Command: pinned(b.measured(program)...)},
-		rounds.Variant{Name: "gperftools", Command: pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.Folder(), "CPUPROFILE_FREQUENCY=250", program)},
-		rounds.Variant{Name: "perf record --call-graph dwarf", Command: pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.Folder(), program)})
+		rounds.Variant{Name: "gperftools", Command: pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.Folder(),
+			"CPUPROFILE_FREQUENCY=250", program)},
+		rounds.Variant{Name: "perf record --call-graph dwarf", Command: pinned("perf", "record", "-q", "-N", "-F",
+			"250", "--call-graph", "dwarf", "-o", b.Folder(), program)})
 }
 
 func (b *bench) blocked() error {
@@ -39,8 +41,9 @@ func (b *bench) blocked() error {
 	if err != nil {
 		return err
 	}
-	return rounds.Compare(b.Folder(), "CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5), rounds.Printed,
-		rounds.Variant{Name: "unprofiled", Command: []string{program}}, rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
+	return rounds.Compare(b.Folder(), "CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5),
+		rounds.Printed, rounds.Variant{Name: "unprofiled", Command: []string{program}},
+		rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
 }
 
 func (b *bench) startup() error {
@@ -49,14 +52,16 @@ func (b *bench) startup() error {
 	return rounds.Compare(b.Folder(), "Starting and ending `sleep 0.02`, in ms", 3*b.rounds, milliseconds,
 		rounds.Variant{Name: "unprofiled", Command: []string{"sleep", "0.02"}},
 		rounds.Variant{Name: "hpcimb run", Command: b.measured("sleep", "0.02")},
-		rounds.Variant{Name: "hpcimb run, under a launcher", Command: slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
+		rounds.Variant{Name: "hpcimb run, under a launcher",
+			Command: slices.Concat([]string{"env", "PMI_RANK=0", "PMI_SIZE=1"}, b.measured("sleep", "0.02"))})
 }
 
 func (b *bench) children() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
 	build := []string{"make", "-s", "-j2", "-f", "scripts/bench-sampler/testdata/children.mk"}
 	return rounds.Compare(b.Folder(), "make -j2 with 3,000 recipes of four brief processes, in s", b.rounds, seconds,
-		rounds.Variant{Name: "unprofiled", Command: build}, rounds.Variant{Name: "hpcimb", Command: b.measured(build...)})
+		rounds.Variant{Name: "unprofiled", Command: build},
+		rounds.Variant{Name: "hpcimb", Command: b.measured(build...)})
 }
 
 func (b *bench) regions() error {
@@ -65,7 +70,8 @@ func (b *bench) regions() error {
 		return err
 	}
 	return rounds.Compare(b.Folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
-		rounds.Variant{Name: "unprofiled", Command: []string{program}}, rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
+		rounds.Variant{Name: "unprofiled", Command: []string{program}},
+		rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
 }
 
 func loopTime(output string, _ time.Duration) (float64, error) {
@@ -79,7 +85,8 @@ func loopTime(output string, _ time.Duration) (float64, error) {
 func (b *bench) lammps() error {
 	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
 	return rounds.Compare(b.Folder(), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
-		rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(400)}, rounds.Variant{Name: "hpcimb", Command: b.measured(rounds.LAMMPS(400)...)})
+		rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(400)},
+		rounds.Variant{Name: "hpcimb", Command: b.measured(rounds.LAMMPS(400)...)})
 }
 
 // saving holds the predicted waste against what LAMMPS's own balancer saves.
@@ -91,9 +98,13 @@ func (b *bench) saving() error {
 		}
 		return loopTime(output, elapsed)
 	}
-	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.Folder()}, b.measured(rounds.LAMMPS(steps)...))
-	return rounds.Compare(b.Folder(), "LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
-		rounds.Variant{Name: "balanced", Command: append(rounds.LAMMPS(steps), "-var", "bal", "1")}, rounds.Variant{Name: "uneven", Command: rounds.LAMMPS(steps)}, rounds.Variant{Name: "predicted saving", Command: predict})
+	predict := slices.Concat([]string{"sh", "-c", `"$@" && "$1" report "$0" --format json`, b.Folder()},
+		b.measured(rounds.LAMMPS(steps)...))
+	return rounds.Compare(b.Folder(),
+		"LAMMPS's loop time, whose difference is the real saving, and the predicted saving, in s", b.rounds, seconds,
+		rounds.Variant{Name: "balanced", Command: append(rounds.LAMMPS(steps), "-var", "bal", "1")},
+		rounds.Variant{Name: "uneven", Command: rounds.LAMMPS(steps)},
+		rounds.Variant{Name: "predicted saving", Command: predict})
 }
 
 // size sets the number of steps from a short trial run.
@@ -107,7 +118,8 @@ func (b *bench) size() error {
 	if err = errors.Join(err, os.RemoveAll(b.Folder())); err != nil {
 		return err
 	}
-	if out, err = rounds.Output(b.measured(rounds.LAMMPS(int(trial * b.lammpsTime.Seconds() / seconds))...)...); err != nil {
+	out, err = rounds.Output(b.measured(rounds.LAMMPS(int(trial * b.lammpsTime.Seconds() / seconds))...)...)
+	if err != nil {
 		return err
 	}
 	if seconds, err = loopTime(out, 0); err != nil {

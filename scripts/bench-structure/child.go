@@ -113,5 +113,6 @@ func (b *bench) merge(symbolizer merge.Symbolizer) error {
 type bare struct{}
 
 func (bare) Resolve(m cct.Module, a cct.Address) *cct.Location {
-	return &cct.Location{Frames: []cct.Frame{{Kind: cct.Function, Name: strconv.FormatUint(a.Value, 16), Module: m.Path}}}
+	return &cct.Location{
+		Frames: []cct.Frame{{Kind: cct.Function, Name: strconv.FormatUint(a.Value, 16), Module: m.Path}}}
 }

@@ -22,7 +22,8 @@ import (
 
 // clock notes in the page when it last came to rest.
 const clock = `window.rested = performance.now();
-new MutationObserver(() => { window.rested = performance.now(); }).observe(document.body, {attributeFilter: ["aria-busy"]}); 0`
+new MutationObserver(() => { window.rested = performance.now(); })
+  .observe(document.body, {attributeFilter: ["aria-busy"]}); 0`
 
 func main() {
 	width, height := flag.Int64("width", 1280, "of the window"), flag.Int64("height", 760, "of the window")
@@ -51,10 +52,12 @@ func run(url string, shots []string, width, height int64) error {
 	for _, shot := range shots {
 		file, state, _ := strings.Cut(shot, "=")
 		state, gesture, _ := strings.Cut(state, "@")
-		if err := timed(tab, shot, fmt.Sprintf("{ const now = performance.now(); location.hash = %q; now }", state)); err != nil {
+		if err := timed(tab, shot,
+			fmt.Sprintf("{ const now = performance.now(); location.hash = %q; now }", state)); err != nil {
 			return err
 		}
-		if err := chromium.Until(tab, `![...document.querySelectorAll("[role=gridcell]")].some(c => c.offsetParent && c.textContent === "…")`); err != nil {
+		if err := chromium.Until(tab, `![...document.querySelectorAll("[role=gridcell]")].some(c => c.offsetParent && `+
+			`c.textContent === "…")`); err != nil {
 			return err
 		}
 		if err := perform(tab, gesture); err != nil {

@@ -44,7 +44,8 @@ func aboutLoop(l *loops.Loop) string {
 // run. Of many instances it shows by default those around the slowest chunk.
 func Chunks(l *loops.Loop, w Window) (*Picture, error) {
 	if len(l.Chunks) == 0 {
-		return nil, EmptyError{"Only the totals of this loop were kept", "hpcimb loops lists them; measure a shorter run to see its chunks"}
+		return nil, EmptyError{"Only the totals of this loop were kept",
+			"hpcimb loops lists them; measure a shorter run to see its chunks"}
 	}
 	whole, threads := Window{l.Chunks[0].StartSeconds, l.Chunks[0].StartSeconds + 1e-9}, map[int][]span{}
 	for _, t := range l.Threads {
@@ -87,7 +88,8 @@ func drawChunks(p *Picture, l *loops.Loop, threads []int) {
 		name = "a thread's share of an instance"
 		p.note("The runtime hides the chunks' bounds.")
 	}
-	usual, short := p.group(name, palette.Activity(cct.Work), plots.Box, 0), p.group("short chunks", pale, plots.Area, 0)
+	usual := p.group(name, palette.Activity(cct.Work), plots.Box, 0)
+	short := p.group("short chunks", pale, plots.Area, 0)
 	outliers := slowChunks(l, p.view())
 	lanes := map[int][]span{}
 	for i, c := range l.Chunks {
@@ -119,8 +121,10 @@ func markChunks(p *Picture, l *loops.Loop, threads, outliers []int) {
 	for _, i := range outliers {
 		c := l.Chunks[i]
 		label, hint := describeChunk(l, c)
-		lane, middle := float64(slices.Index(threads, c.Thread)), (max(c.StartSeconds, p.X.Min)+min(c.EndSeconds, p.X.Max))/2
-		p.add(slow, plots.Shape{X0: c.StartSeconds, X1: c.EndSeconds, Y0: lane + 0.12, Y1: lane + 0.88, Label: label}, hint)
+		lane := float64(slices.Index(threads, c.Thread))
+		middle := (max(c.StartSeconds, p.X.Min) + min(c.EndSeconds, p.X.Max)) / 2
+		p.add(slow, plots.Shape{X0: c.StartSeconds, X1: c.EndSeconds, Y0: lane + 0.12, Y1: lane + 0.88, Label: label},
+			hint)
 		if named[label] {
 			continue // the same iterations, in another instance
 		}
@@ -140,7 +144,8 @@ func describeChunk(l *loops.Loop, c loops.Chunk) (label string, hint Hint) {
 	if l.Bounds != loops.HiddenBounds {
 		label, title = numbers(c.First, c.Last), iterations(c.First, c.Last)
 	}
-	return label, tip(title, fmt.Sprintf("%s on %s, CPU %d", seconds(c.Seconds), threadName(c.Thread), c.CPU), instants(Window{c.StartSeconds, c.EndSeconds}))
+	return label, tip(title, fmt.Sprintf("%s on %s, CPU %d", seconds(c.Seconds), threadName(c.Thread), c.CPU),
+		instants(Window{c.StartSeconds, c.EndSeconds}))
 }
 
 // slowChunks returns the chunks in view that stand out, slowest first.
@@ -154,7 +159,9 @@ func slowChunks(l *loops.Loop, view Window) []int {
 	if len(seen) == 0 {
 		return nil
 	}
-	slices.SortFunc(seen, func(a, b int) int { return cmp.Or(cmp.Compare(l.Chunks[b].Seconds, l.Chunks[a].Seconds), a-b) })
+	slices.SortFunc(seen, func(a, b int) int {
+		return cmp.Or(cmp.Compare(l.Chunks[b].Seconds, l.Chunks[a].Seconds), a-b)
+	})
 	median, n := l.Chunks[seen[len(seen)/2]].Seconds, 0
 	for n < min(len(seen), mostMarks) && l.Chunks[seen[n]].Seconds > standsOut*median {
 		n++

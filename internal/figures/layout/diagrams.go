@@ -72,7 +72,8 @@ func (p *Picture) view() Window { return Window{p.X.Min, p.X.Max} }
 type group int
 
 func (p *Picture) group(name string, colour palette.Colour, form plots.Form, panel int) group {
-	p.Groups, p.Hints = append(p.Groups, plots.Group{Name: name, Colour: colour, Form: form, Panel: panel}), append(p.Hints, nil)
+	p.Groups = append(p.Groups, plots.Group{Name: name, Colour: colour, Form: form, Panel: panel})
+	p.Hints = append(p.Hints, nil)
 	return group(len(p.Groups) - 1)
 }
 

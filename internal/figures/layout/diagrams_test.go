@@ -56,7 +56,9 @@ func TestFewChunksAreEachDrawn(t *testing.T) {
 }
 
 func TestOneSlowChunkAmongAMillionIsNamed(t *testing.T) {
-	l := dynamicLoop(64, 1_000_000, 1, func(i int) float64 { return 1e-6*float64(1+i%3) + map[bool]float64{true: 5e-5}[i == 777_777] })
+	l := dynamicLoop(64, 1_000_000, 1, func(i int) float64 {
+		return 1e-6*float64(1+i%3) + map[bool]float64{true: 5e-5}[i == 777_777]
+	})
 	p, err := Chunks(l, Window{})
 	assert.Contains(t, check(t, "million-chunks", p, err).Note, "Slowest: iteration 777777 on thread")
 	p, err = Iterations(l, Window{})
@@ -94,7 +96,8 @@ func TestWhatIsAbsentIsExplained(t *testing.T) {
 
 func TestTasksAtEverySize(t *testing.T) {
 	for name, g := range map[string]*tasks.Graph{
-		"small": recursion(2, 3), "deep": recursion(64, 13), "few": producer(4, 12, 3), "flat": producer(64, 20_000, 48),
+		"small": recursion(2, 3), "deep": recursion(64, 13), "few": producer(4, 12, 3),
+		"flat": producer(64, 20_000, 48),
 	} {
 		require.NoError(t, g.Check())
 		work := 0.0
@@ -104,7 +107,8 @@ func TestTasksAtEverySize(t *testing.T) {
 		p, err := Tasks(g, Window{})
 		check(t, name+"-tasks", p, err)
 		assert.InEpsilon(t, work, area(shapesOf(p, "running")), 1e-6)
-		assert.InEpsilon(t, p.Whole.length()*float64(len(g.Threads)), work+area(shapesOf(p, "scheduler"))+area(shapesOf(p, "no work")), 1e-6)
+		assert.InEpsilon(t, p.Whole.length()*float64(len(g.Threads)),
+			work+area(shapesOf(p, "scheduler"))+area(shapesOf(p, "no work")), 1e-6)
 
 		p, err = Steals(g, Window{})
 		assert.Len(t, shapesOf(check(t, name+"-steals", p, err), "from victim"), min(len(g.Steals()), mostArrows), name)

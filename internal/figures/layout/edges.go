@@ -52,9 +52,13 @@ func (d *graph) drawEdges() {
 func (d *graph) thin(bundle []tasks.Edge, most int) (kept []tasks.Edge) {
 	switch bundle[0].Kind {
 	case tasks.Create:
-		return []tasks.Edge{slices.MinFunc(bundle, func(a, b tasks.Edge) int { return cmp.Compare(d.Nodes[a.To].Start, d.Nodes[b.To].Start) })}
+		return []tasks.Edge{slices.MinFunc(bundle, func(a, b tasks.Edge) int {
+			return cmp.Compare(d.Nodes[a.To].Start, d.Nodes[b.To].Start)
+		})}
 	case tasks.Wait:
-		return []tasks.Edge{slices.MaxFunc(bundle, func(a, b tasks.Edge) int { return cmp.Compare(d.Nodes[a.From].End, d.Nodes[b.From].End) })}
+		return []tasks.Edge{slices.MaxFunc(bundle, func(a, b tasks.Edge) int {
+			return cmp.Compare(d.Nodes[a.From].End, d.Nodes[b.From].End)
+		})}
 	}
 	n := min(most, len(bundle))
 	for i := range n {
@@ -66,7 +70,8 @@ func (d *graph) thin(bundle []tasks.Edge, most int) (kept []tasks.Edge) {
 // drawEdge goes round a corner where a row is empty, since slanting lines would cross the tasks.
 func (d *graph) drawEdge(g group, e tasks.Edge) {
 	from, to := d.Nodes[e.From], d.Nodes[e.To]
-	s := plots.Shape{X0: min(from.End, to.Start).Seconds(), X1: to.Start.Seconds(), Y0: float64(d.rowOf[e.From]) + boxBottom, Y1: float64(d.rowOf[e.To]) + boxTop}
+	s := plots.Shape{X0: min(from.End, to.Start).Seconds(), X1: to.Start.Seconds(),
+		Y0: float64(d.rowOf[e.From]) + boxBottom, Y1: float64(d.rowOf[e.To]) + boxTop}
 	if d.rowOf[e.To] < d.rowOf[e.From] {
 		s.Y0, s.Y1 = s.Y0-boxBottom+boxTop, s.Y1-boxTop+boxBottom
 	}
@@ -100,7 +105,8 @@ func (d *graph) drawPath(nodes []int) {
 	}
 	for row, legs := range legs {
 		for _, leg := range legs {
-			d.add(g, plots.Shape{X0: leg.From, X1: max(leg.To, leg.From+gap/2), Y0: float64(row) + pathLevel, Y1: float64(row) + pathLevel}, Hint{})
+			d.add(g, plots.Shape{X0: leg.From, X1: max(leg.To, leg.From+gap/2), Y0: float64(row) + pathLevel,
+				Y1: float64(row) + pathLevel}, Hint{})
 		}
 	}
 }

@@ -12,8 +12,10 @@ import (
 
 // dynamicLoop hands single iterations to whichever thread is free.
 func dynamicLoop(threads, iterations, instances int, cost func(i int) float64) *loops.Loop {
-	l := &loops.Loop{Name: "sort", File: "src/sort.c", Line: 42, Schedule: loops.Schedule{Kind: loops.Dynamic, Chunk: 1}, Bounds: loops.SourceBounds,
-		Team: threads, Instances: int64(instances), Iterations: uint64(iterations * instances), ChunkCount: int64(iterations * instances)}
+	l := &loops.Loop{Name: "sort", File: "src/sort.c", Line: 42,
+		Schedule: loops.Schedule{Kind: loops.Dynamic, Chunk: 1}, Bounds: loops.SourceBounds, Team: threads,
+		Instances: int64(instances), Iterations: uint64(iterations * instances),
+		ChunkCount: int64(iterations * instances)}
 	free, width := slices.Repeat([]float64{2}, threads), (iterations+loops.MaxCosts-1)/loops.MaxCosts
 	for range instances {
 		for i := range iterations {
@@ -30,7 +32,8 @@ func dynamicLoop(threads, iterations, instances int, cost func(i int) float64) *
 		for i := first; i <= last; i++ {
 			sum += cost(i)
 		}
-		l.Costs = append(l.Costs, loops.Cost{First: int64(first), Last: int64(last), Seconds: sum * float64(instances), IterationSeconds: sum / float64(last-first+1)})
+		l.Costs = append(l.Costs, loops.Cost{First: int64(first), Last: int64(last), Seconds: sum * float64(instances),
+			IterationSeconds: sum / float64(last-first+1)})
 	}
 	return l
 }
@@ -50,12 +53,14 @@ func recursion(workers, depth int) *tasks.Graph {
 		if depth == 0 {
 			return node, end
 		}
-		left, leftEnd := run(b.Task(task, sites[0]), first, max(count/2, 1), depth-1, end, tasks.After(node, tasks.Create))
+		left, leftEnd := run(b.Task(task, sites[0]), first, max(count/2, 1), depth-1, end,
+			tasks.After(node, tasks.Create))
 		end += step / 2
 		if count == 1 {
 			end = leftEnd
 		}
-		right, rightEnd := run(b.Task(task, sites[1]), first+count/2, count-count/2, depth-1, end, tasks.After(node, tasks.Create))
+		right, rightEnd := run(b.Task(task, sites[1]), first+count/2, count-count/2, depth-1, end,
+			tasks.After(node, tasks.Create))
 		at = max(leftEnd, rightEnd)
 		end = at + step*time.Duration(depth)
 		return b.Strand(task, first, at, end, tasks.After(left, tasks.Wait), tasks.After(right, tasks.Wait)), end
@@ -74,7 +79,8 @@ func producer(workers, count, distance int) *tasks.Graph {
 		w := slices.Index(free, slices.MinFunc(free, cmp.Compare))
 		after := []tasks.Edge{tasks.After(creator, tasks.Create)}
 		if i >= distance {
-			after, free[w] = append(after, tasks.After(nodes[i-distance], tasks.Dependence)), max(free[w], ends[i-distance])
+			after = append(after, tasks.After(nodes[i-distance], tasks.Dependence))
+			free[w] = max(free[w], ends[i-distance])
 		}
 		nodes = append(nodes, b.Strand(b.Task(root, site), w, free[w], free[w]+time.Millisecond, after...))
 		free[w] += time.Millisecond

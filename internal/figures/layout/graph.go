@@ -122,7 +122,8 @@ func (d *graph) drawFolded() float64 {
 		}
 	}
 	if w.length() > 0 {
-		d.add(d.group("tasks kept only as totals", palette.Activity(cct.Startup), plots.Area, 0), plots.Shape{X0: w.From, X1: w.To, Y1: float64(len(d.rows))}, Hint{})
+		d.add(d.group("tasks kept only as totals", palette.Activity(cct.Startup), plots.Area, 0),
+			plots.Shape{X0: w.From, X1: w.To, Y1: float64(len(d.rows))}, Hint{})
 	}
 	return w.From
 }
@@ -137,7 +138,8 @@ func (d *graph) drawRows() {
 				return "", Hint{append(describeNode(d.Graph, node).Tip, hint.Tip...), hint.Open}
 			},
 			gathered: func(count int, w Window, most group) (group, Hint) {
-				return most, Hint{append([]string{textfmt.Count(count, "piece") + " of tasks", instants(w)}, hint.Tip...), hint.Open}
+				return most, Hint{append([]string{textfmt.Count(count, "piece") + " of tasks", instants(w)},
+					hint.Tip...), hint.Open}
 			}}
 		spans, workers := []span{}, map[int]bool{}
 		for _, node := range d.nodes[i] {

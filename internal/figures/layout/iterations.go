@@ -21,7 +21,8 @@ const headroom = 1.15
 func Iterations(l *loops.Loop, w Window) (*Picture, error) {
 	if len(l.Costs) == 0 {
 		return nil, EmptyError{"The runtime hides which iterations each thread ran in " + LoopName(l),
-			"the picture of its chunks has the time per thread; compile it with schedule(runtime) and set OMP_SCHEDULE=dynamic to see each iteration"}
+			"the picture of its chunks has the time per thread; " +
+				"compile it with schedule(runtime) and set OMP_SCHEDULE=dynamic to see each iteration"}
 	}
 	c := costs{Loop: l, step: 1}
 	if l.Space != nil {
@@ -40,7 +41,8 @@ func Iterations(l *loops.Loop, w Window) (*Picture, error) {
 	if l.Bounds == loops.NormalisedBounds {
 		name = "iteration, counted from 0"
 	}
-	p := newPicture("Cost by iteration: "+LoopName(l), aboutLoop(l), plots.Axis{Name: name}, view, whole, plots.Axis{Name: "time per iteration", Unit: "s"})
+	p := newPicture("Cost by iteration: "+LoopName(l), aboutLoop(l), plots.Axis{Name: name}, view, whole,
+		plots.Axis{Name: "time per iteration", Unit: "s"})
 	c.drawPeaks(p, c.drawMeans(p))
 	if uint64(l.ChunkCount) < l.Iterations {
 		p.note("A chunk's time is spread evenly over its iterations.")
@@ -70,7 +72,8 @@ func (c costs) drawMeans(p *Picture) float64 {
 		if at := c.extent(cost.First, cost.Last); at.To > p.X.Min && at.From < p.X.Max {
 			means = append(means, cost.IterationSeconds)
 			p.add(g, plots.Shape{X0: at.From, X1: at.To, Y1: cost.IterationSeconds},
-				tip(iterations(cost.First, cost.Last), seconds(cost.IterationSeconds)+" an iteration", seconds(cost.Seconds)+" in all"))
+				tip(iterations(cost.First, cost.Last), seconds(cost.IterationSeconds)+" an iteration",
+					seconds(cost.Seconds)+" in all"))
 		}
 	}
 	if len(means) == 0 {
@@ -121,7 +124,9 @@ func (c costs) peaks(view Window) (peaks []peak) {
 // drawPeaks names the chunks that stand out, which a mean over neighbours and instances would hide.
 func (c costs) drawPeaks(p *Picture, median float64) {
 	peaks := c.peaks(p.view())
-	slices.SortStableFunc(peaks, func(a, b peak) int { return cmp.Compare(perIteration(b.chunk), perIteration(a.chunk)) })
+	slices.SortStableFunc(peaks, func(a, b peak) int {
+		return cmp.Compare(perIteration(b.chunk), perIteration(a.chunk))
+	})
 	if len(peaks) == 0 || perIteration(peaks[0].chunk) <= standsOut*median {
 		return
 	}
@@ -146,5 +151,6 @@ func (c costs) drawPeaks(p *Picture, median float64) {
 		p.add(marks, plots.Shape{X0: middle, X1: middle, Y0: cost, Y1: cost, Label: label}, hint)
 		names = append(names, fmt.Sprintf("%s (%s)", label, seconds(cost)))
 	}
-	p.note(fmt.Sprintf("The median is %s an iteration. Dearest in one instance: %s.", seconds(median), strings.Join(names, ", ")))
+	p.note(fmt.Sprintf("The median is %s an iteration. Dearest in one instance: %s.", seconds(median),
+		strings.Join(names, ", ")))
 }

@@ -91,7 +91,8 @@ func (p *Picture) drawProfile(r row, spans []span, threads int) {
 		from, to := max((s.From-p.X.Min)/column, 0), min((s.To-p.X.Min)/column, mostColumns)
 		for at := math.Floor(from); at < to && from < to; at++ {
 			if blocks[int(at)] == nil {
-				blocks[int(at)] = &block{Window: Window{p.X.Min + at*column, p.X.Min + (at+1)*column}, count: 2, only: s, byGroup: map[group]float64{}}
+				blocks[int(at)] = &block{Window: Window{p.X.Min + at*column, p.X.Min + (at+1)*column}, count: 2,
+					only: s, byGroup: map[group]float64{}}
 			}
 			b, busy := blocks[int(at)], s.busy*(min(to, at+1)-max(from, at))*column/float64(threads)
 			b.busy += busy
@@ -132,7 +133,8 @@ func joinAlike(blocks []*block, column float64) []*block {
 	for _, b := range blocks {
 		if len(joined) > 0 {
 			last := joined[len(joined)-1]
-			if last.count > 1 && b.count > 1 && b.From-last.To < column/4 && last.share() == b.share() && last.most() == b.most() {
+			if last.count > 1 && b.count > 1 && b.From-last.To < column/4 && last.share() == b.share() &&
+				last.most() == b.most() {
 				last.To, last.count, last.busy = max(last.To, b.To), last.count+b.count, last.busy+b.busy
 				continue
 			}

@@ -32,7 +32,8 @@ func aboutTasks(g *tasks.Graph) string {
 	for _, s := range g.Sites {
 		count += s.Tasks
 	}
-	about := fmt.Sprintf("%s on %s, %s", textfmt.Count(int(count), "task"), textfmt.Count(len(g.Threads), "thread"), cmp.Or(g.Runtime, "OpenMP"))
+	about := fmt.Sprintf("%s on %s, %s", textfmt.Count(int(count), "task"), textfmt.Count(len(g.Threads), "thread"),
+		cmp.Or(g.Runtime, "OpenMP"))
 	if len(g.Warnings) > 0 {
 		about += " (hpcimb tasks has " + textfmt.Count(len(g.Warnings), "warning") + ")"
 	}
@@ -64,13 +65,16 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 	var states [3]group
 	for i, name := range [...]string{"running", "scheduler delay", "no work"} {
 		share := textfmt.Percent(sums[i] / max(sums[0]+sums[1]+sums[2], 1e-300))
-		states[i] = p.group(name+": "+share, palette.Activity([...]cct.Activity{cct.Work, cct.Overhead, cct.Waiting}[i]), plots.Area, 0)
+		states[i] = p.group(name+": "+share,
+			palette.Activity([...]cct.Activity{cct.Work, cct.Overhead, cct.Waiting}[i]), plots.Area, 0)
 	}
-	peak, mean := p.group("peak ready", paleGreen, plots.Area, 1), p.group("mean ready", palette.Distinct()[3], plots.Area, 1)
+	peak := p.group("peak ready", paleGreen, plots.Area, 1)
+	mean := p.group("mean ready", palette.Distinct()[3], plots.Area, 1)
 	column := view.length() / mostColumns
 	for i, m := range moments {
 		at := Window{view.From + float64(i)*column, view.From + float64(i+1)*column}
-		hint := tip(instants(at), fmt.Sprintf("threads: %.1f running, %.1f delayed, %.1f without work", m.threads[0], m.threads[1], m.threads[2]),
+		hint := tip(instants(at), fmt.Sprintf("threads: %.1f running, %.1f delayed, %.1f without work", m.threads[0],
+			m.threads[1], m.threads[2]),
 			fmt.Sprintf("ready tasks: %s, at most %s", textfmt.Decimal(m.ready, 1), textfmt.Decimal(m.peak, 0)))
 		bar := func(g group, low, high float64) {
 			if axis := &p.Y[p.Groups[g].Panel]; high > low {
@@ -87,7 +91,9 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 		bar(mean, 0, m.ready)
 	}
 	p.note("Scheduler delay: a thread idles though a task is ready. No work: it idles because none is.")
-	if slices.ContainsFunc(g.Nodes, func(n tasks.Node) bool { return n.Kind == tasks.Subtree || n.Kind == tasks.Folded }) {
+	if slices.ContainsFunc(g.Nodes, func(n tasks.Node) bool {
+		return n.Kind == tasks.Subtree || n.Kind == tasks.Folded
+	}) {
 		p.note("Tasks that were recorded together are spread evenly over their time.")
 	}
 	return p.finish()
@@ -97,7 +103,8 @@ func momentsOf(levels []tasks.Level, view Window) []moment {
 	moments, column := make([]moment, mostColumns), view.length()/mostColumns
 	for i := 0; i+1 < len(levels); i++ {
 		l := levels[i]
-		from, to := max((l.Time.Seconds()-view.From)/column, 0), min((levels[i+1].Time.Seconds()-view.From)/column, mostColumns)
+		from := max((l.Time.Seconds()-view.From)/column, 0)
+		to := min((levels[i+1].Time.Seconds()-view.From)/column, mostColumns)
 		idle := max(0, float64(l.Workers)-l.Running)
 		delayed := min(idle, l.Ready)
 		for at := math.Floor(from); at < to; at++ {

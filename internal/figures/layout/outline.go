@@ -100,7 +100,8 @@ func (f *family) below(p part) (parts []part) {
 		parts = append(parts, f.part(p.name, "s"+strconv.Itoa(site), site, sites[site]))
 	}
 	slices.SortStableFunc(parts, func(a, b part) int {
-		return cmp.Or(cmp.Compare(min(b.site, tasks.None), min(a.site, tasks.None)), f.byStart(a.members[0], b.members[0]))
+		return cmp.Or(cmp.Compare(min(b.site, tasks.None), min(a.site, tasks.None)),
+			f.byStart(a.members[0], b.members[0]))
 	})
 	return parts
 }
@@ -230,7 +231,8 @@ func (f *family) linked(rows []part) (parts []part) {
 	of, sites, count := f.rowsOf(rows), map[int][]int{}, 0
 	for _, e := range f.Edges {
 		inside, outside := f.Nodes[e.From].Task, f.Nodes[e.To].Task
-		if e.Kind != tasks.Dependence || inside == tasks.None || outside == tasks.None || (of[inside] == tasks.None) == (of[outside] == tasks.None) {
+		if e.Kind != tasks.Dependence || inside == tasks.None || outside == tasks.None ||
+			(of[inside] == tasks.None) == (of[outside] == tasks.None) {
 			continue
 		}
 		if of[inside] == tasks.None {

@@ -48,7 +48,8 @@ func (t stealTree) owners() []int {
 		owners[s.Node] = i
 	}
 	for _, e := range t.Edges {
-		if (e.Kind == tasks.Create || e.Kind == tasks.Continue) && owners[e.To] == tasks.None && t.Nodes[e.To].Worker != tasks.None {
+		if (e.Kind == tasks.Create || e.Kind == tasks.Continue) && owners[e.To] == tasks.None &&
+			t.Nodes[e.To].Worker != tasks.None {
 			owners[e.To] = owners[e.From]
 		}
 	}
@@ -58,7 +59,8 @@ func (t stealTree) owners() []int {
 func (t stealTree) drawLanes(p *Picture) (lowered bool) {
 	colours := palette.Distinct()
 	depths := []group{p.group("not stolen", palette.Rest, plots.Area, 0), p.group("stolen", colours[1], plots.Area, 0),
-		p.group("stolen from a thief", colours[3], plots.Area, 0), p.group("stolen further on", colours[5], plots.Area, 0)}
+		p.group("stolen from a thief", colours[3], plots.Area, 0),
+		p.group("stolen further on", colours[5], plots.Area, 0)}
 	folded := p.group("kept only as totals", neutral, plots.Area, 0)
 	owners, lanes := t.owners(), make([][]span, len(t.Threads))
 	for i, n := range t.Nodes {
@@ -85,7 +87,8 @@ func (t stealTree) drawLanes(p *Picture) (lowered bool) {
 				return "", hint
 			},
 			gathered: func(count int, w Window, most group) (group, Hint) {
-				return most, tip(textfmt.Count(count, "short piece")+" of tasks", fmt.Sprintf("thread %d, %s", t.Threads[lane], instants(w)))
+				return most, tip(textfmt.Count(count, "short piece")+" of tasks",
+					fmt.Sprintf("thread %d, %s", t.Threads[lane], instants(w)))
 			}}
 		if len(lanes) > mostRows {
 			r.top, r.bottom = float64(lane)+0.12, float64(lane)+0.88
@@ -102,7 +105,9 @@ func (t stealTree) describe(s tasks.Steal) string {
 
 // drawArrows keeps, of too many steals, the one in each slot of time that moved the most work.
 func (t stealTree) drawArrows(p *Picture) {
-	seen := slices.DeleteFunc(slices.Clone(t.steals), func(s tasks.Steal) bool { return s.Time.Seconds() < p.X.Min || s.Time.Seconds() > p.X.Max })
+	seen := slices.DeleteFunc(slices.Clone(t.steals), func(s tasks.Steal) bool {
+		return s.Time.Seconds() < p.X.Min || s.Time.Seconds() > p.X.Max
+	})
 	slices.SortStableFunc(seen, func(a, b tasks.Steal) int { return cmp.Compare(b.Work, a.Work) })
 	arrows := p.group("from victim to thief", palette.Outlier, plots.Arrow, 0)
 	taken := map[int]bool{}
@@ -116,11 +121,13 @@ func (t stealTree) drawArrows(p *Picture) {
 		if s.Thief < s.Victim {
 			edge = 0.75
 		}
-		p.add(arrows, plots.Shape{X0: s.Time.Seconds(), X1: s.Time.Seconds(), Y0: float64(s.Victim) + 1 - edge, Y1: float64(s.Thief) + edge},
+		p.add(arrows, plots.Shape{X0: s.Time.Seconds(), X1: s.Time.Seconds(), Y0: float64(s.Victim) + 1 - edge,
+			Y1: float64(s.Thief) + edge},
 			tip(sitePlace(t.Graph, s.Site), t.describe(s)))
 	}
 	if len(seen) > mostArrows {
-		p.note(fmt.Sprintf("Arrows show %d of %s: the largest of each moment.", len(taken), textfmt.Count(len(seen), "steal")))
+		p.note(fmt.Sprintf("Arrows show %d of %s: the largest of each moment.", len(taken),
+			textfmt.Count(len(seen), "steal")))
 	}
 	if len(seen) > 0 {
 		p.note("The largest is what " + t.describe(seen[0]) + ".")
@@ -138,7 +145,8 @@ func spanOf(n tasks.Node, g group, id int) span {
 
 func describeNode(g *tasks.Graph, i int) Hint {
 	n := g.Nodes[i]
-	title, work := sitePlace(g, n.Site), fmt.Sprintf("%s of work on thread %d", seconds(n.Work.Seconds()), g.Threads[n.Worker])
+	title := sitePlace(g, n.Site)
+	work := fmt.Sprintf("%s of work on thread %d", seconds(n.Work.Seconds()), g.Threads[n.Worker])
 	if n.Kind == tasks.Folded {
 		title = "kept only as totals"
 	}

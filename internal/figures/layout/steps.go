@@ -17,7 +17,8 @@ import (
 func Steps(r *blame.Report, w Window) (*Picture, error) {
 	const mostApart = 100
 	if r.Steps == nil || len(r.Steps.Ranges) == 0 {
-		return nil, EmptyError{"No whole step was marked", "call hpcimb_step() once in each step of the program (see hpcimb header)"}
+		return nil, EmptyError{"No whole step was marked",
+			"call hpcimb_step() once in each step of the program (see hpcimb header)"}
 	}
 	ranges, setUp := withoutSetUp(r.Steps.Ranges)
 	whole := Window{stepExtent(ranges[0]).From, stepExtent(ranges[len(ranges)-1]).To}
@@ -25,9 +26,11 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	if err != nil {
 		return nil, EmptyError{"There are no such steps", "show all of them"}
 	}
-	ranges = slices.DeleteFunc(slices.Clone(ranges), func(s blame.StepRange) bool { return stepExtent(s).To <= view.From || stepExtent(s).From >= view.To })
-	p := newPicture("Waste per step: "+r.Program, strings.TrimSuffix(wording.StepsLine(r), "."), plots.Axis{Name: "step"}, view, whole,
-		plots.Axis{Name: "time per step", Unit: "s", Max: 1e-9})
+	ranges = slices.DeleteFunc(slices.Clone(ranges), func(s blame.StepRange) bool {
+		return stepExtent(s).To <= view.From || stepExtent(s).From >= view.To
+	})
+	p := newPicture("Waste per step: "+r.Program, strings.TrimSuffix(wording.StepsLine(r), "."),
+		plots.Axis{Name: "step"}, view, whole, plots.Axis{Name: "time per step", Unit: "s", Max: 1e-9})
 	form, restName := plots.Box, "the rest of the step"
 	if len(ranges) > mostApart {
 		form = plots.Area
@@ -35,7 +38,8 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	if r.Method != "traces" {
 		p.Title, restName = "Length of each step: "+r.Program, "length"
 	}
-	rest, waste := p.group(restName, pale, form, 0), p.group("waste: what balancing would save", palette.Outlier, form, 0)
+	rest := p.group(restName, pale, form, 0)
+	waste := p.group("waste: what balancing would save", palette.Outlier, form, 0)
 	for _, s := range ranges {
 		at, length, hint := stepExtent(s), s.Seconds/s.Count(), describeSteps(s, r)
 		lost := min(s.WasteSeconds/s.Count(), length)
@@ -59,7 +63,9 @@ func stepExtent(s blame.StepRange) Window {
 // withoutSetUp leaves out step 1 if it would dwarf the others, and says so.
 func withoutSetUp(ranges []blame.StepRange) ([]blame.StepRange, []string) {
 	first := ranges[0]
-	if first.Last > 1 || len(ranges) == 1 || slices.ContainsFunc(ranges[1:], func(s blame.StepRange) bool { return 1.5*s.Seconds/s.Count() > first.Seconds }) {
+	if first.Last > 1 || len(ranges) == 1 || slices.ContainsFunc(ranges[1:], func(s blame.StepRange) bool {
+		return 1.5*s.Seconds/s.Count() > first.Seconds
+	}) {
 		return ranges, nil
 	}
 	return ranges[1:], []string{"Step 1 includes the set-up, takes " + seconds(first.Seconds) + ", and is not drawn."}
@@ -70,7 +76,8 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	if s.Last > s.First {
 		name, each = "steps ", " a step"
 	}
-	lines := []string{name + wording.StepNumbers(s) + ", from " + seconds(s.FromSeconds), "length " + seconds(s.Seconds/s.Count()) + each}
+	lines := []string{name + wording.StepNumbers(s) + ", from " + seconds(s.FromSeconds),
+		"length " + seconds(s.Seconds/s.Count()) + each}
 	if r.Method == "traces" {
 		lines = append(lines, "waste "+seconds(s.WasteSeconds/s.Count())+each)
 	}

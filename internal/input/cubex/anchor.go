@@ -127,7 +127,8 @@ func (a *anchor) calls() ([]call, error) {
 				return fmt.Errorf("its call path %d is of the unknown region %d", n.ID, n.Region)
 			}
 			if depth > cct.MaxDepth {
-				return format.Refuse("it has a call path deeper than the limit of %d; filter the recursive function out", cct.MaxDepth)
+				return format.Refuse(
+					"it has a call path deeper than the limit of %d; filter the recursive function out", cct.MaxDepth)
 			}
 			c := *r
 			c.id, c.parent, c.frame.Name = n.ID, parent, r.frame.Name+n.parameters()
@@ -197,7 +198,8 @@ func (a *anchor) processes() (list []process, width int, err error) {
 	var ids []int
 	for queue := slices.Clone(a.System); len(queue) > 0; queue = append(queue[1:], queue[0].Children...) {
 		for _, g := range queue[0].Groups {
-			p := process{rank: g.Rank, host: strings.TrimPrefix(queue[0].Name, "node "), threads: byRank[g.Rank].threads}
+			p := process{rank: g.Rank, host: strings.TrimPrefix(queue[0].Name, "node "),
+				threads: byRank[g.Rank].threads}
 			for _, l := range g.Locations {
 				ids = append(ids, l.ID)
 				if cmp.Or(g.Type, "process") == "process" && strings.HasSuffix(cmp.Or(l.Type, "thread"), "thread") {
@@ -220,7 +222,8 @@ func (a *anchor) processes() (list []process, width int, err error) {
 		p := byRank[rank]
 		slices.SortFunc(p.threads, func(a, b location) int { return cmp.Compare(a.Number, b.Number) })
 		for i, t := range p.threads {
-			if min(rank, t.Number) < 0 || max(rank, t.Number) >= format.MaxRank || i > 0 && t.Number == p.threads[i-1].Number {
+			if min(rank, t.Number) < 0 || max(rank, t.Number) >= format.MaxRank ||
+				i > 0 && t.Number == p.threads[i-1].Number {
 				return nil, 0, fmt.Errorf("its rank %d thread %d is out of range or occurs twice", rank, t.Number)
 			}
 		}

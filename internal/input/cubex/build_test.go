@@ -38,8 +38,10 @@ func twoRanks() sample {
 			[]float64{4, 4, 4, 4}, []float64{6, 0, 6, 0}, // parallel, step
 			[]float64{4, 4, 4, 4}, []float64{0, 1, 0, 0}, []float64{0, 0, 4, 0}, // loop, barrier, MPI_Recv
 		}},
-		{name: "bytes_received", kind: "EXCLUSIVE", dtype: "UINT64", unit: "bytes", index: []uint32{6}, rows: []any{[]uint64{0, 0, 512, 0}}},
-		{name: "max_time", kind: "EXCLUSIVE", dtype: "MAXDOUBLE", unit: "sec", index: []uint32{0}, rows: []any{[]float64{10, 0, 10, 0}}},
+		{name: "bytes_received", kind: "EXCLUSIVE", dtype: "UINT64", unit: "bytes", index: []uint32{6},
+			rows: []any{[]uint64{0, 0, 512, 0}}},
+		{name: "max_time", kind: "EXCLUSIVE", dtype: "MAXDOUBLE", unit: "sec", index: []uint32{0},
+			rows: []any{[]float64{10, 0, 10, 0}}},
 	}}
 }
 
@@ -47,16 +49,20 @@ func (s sample) anchor() []byte {
 	var b bytes.Buffer
 	b.WriteString(`<?xml version="1.0" encoding="UTF-8"?><cube version="4.4"><metrics>`)
 	for id, m := range s.metrics {
-		fmt.Fprintf(&b, `<metric id="%d" type="%s"><uniq_name>%s</uniq_name><dtype>%s</dtype><uom>%s</uom></metric>`, id, m.kind, m.name, m.dtype, m.unit)
+		fmt.Fprintf(&b, `<metric id="%d" type="%s"><uniq_name>%s</uniq_name><dtype>%s</dtype><uom>%s</uom></metric>`,
+			id, m.kind, m.name, m.dtype, m.unit)
 	}
 	b.WriteString(`</metrics><program>`)
-	for id, r := range []string{"app,measurement,artificial", "main,compiler,function", "parallel,openmp,parallel", "loop,openmp,loop",
-		"barrier,openmp,implicit barrier", "step,compiler,function", "MPI_Recv,mpi,point2point"} {
+	for id, r := range []string{"app,measurement,artificial", "main,compiler,function", "parallel,openmp,parallel",
+		"loop,openmp,loop", "barrier,openmp,implicit barrier", "step,compiler,function", "MPI_Recv,mpi,point2point"} {
 		f := strings.Split(r, ",")
-		fmt.Fprintf(&b, `<region id="%d" mod="" begin="-1"><name>%s</name><paradigm>%s</paradigm><role>%s</role></region>`, id, f[0], f[1], f[2])
+		fmt.Fprintf(&b, `<region id="%d" mod="" `+
+			`begin="-1"><name>%s</name><paradigm>%s</paradigm><role>%s</role></region>`, id, f[0], f[1], f[2])
 	}
-	b.WriteString(`<cnode id="0" calleeId="0"><cnode id="1" calleeId="1"><cnode id="4" calleeId="2"><cnode id="5" calleeId="3">` +
-		`<cnode id="6" calleeId="4"/></cnode></cnode><cnode id="2" calleeId="5"><cnode id="3" calleeId="6"/></cnode></cnode></cnode>` +
+	b.WriteString(`<cnode id="0" calleeId="0"><cnode id="1" calleeId="1"><cnode id="4" calleeId="2"><cnode id="5" ` +
+		`calleeId="3">` +
+		`<cnode id="6" calleeId="4"/></cnode></cnode><cnode id="2" calleeId="5"><cnode id="3" ` +
+		`calleeId="6"/></cnode></cnode></cnode>` +
 		`</program><system><systemtreenode><name>node n1</name>`)
 	for rank := range s.ranks {
 		fmt.Fprintf(&b, `<locationgroup><rank>%d</rank><type>process</type>`, rank)

@@ -206,27 +206,37 @@ func (c *cube) assign(t *table, nested bool) {
 // interpret settles the calls' states, and says what the file cannot tell.
 func (c *cube) interpret() {
 	measured := func(prefix string) bool {
-		return slices.ContainsFunc(c.waits, func(t *table) bool { return t.Name != idleThreads && strings.HasPrefix(t.Name, prefix) })
+		return slices.ContainsFunc(c.waits, func(t *table) bool {
+			return t.Name != idleThreads && strings.HasPrefix(t.Name, prefix)
+		})
 	}
 	refine(c.calls, measured("mpi_"), measured("omp_"))
 	warn := func(code, message string) { c.warnings = append(c.warnings, cct.Warning{Code: code, Message: message}) }
 	c.warnings = []cct.Warning{format.NoOrder("Cube profiles")}
-	if !measured("mpi_") && slices.ContainsFunc(c.calls, func(c call) bool { return c.region.Paradigm == "mpi" && c.waits() }) {
-		c.warnings = append(c.warnings, timed.NoWaitStates("the scout.cubex of Scalasca's trace analysis tells them apart"))
+	if !measured("mpi_") && slices.ContainsFunc(c.calls, func(c call) bool {
+		return c.region.Paradigm == "mpi" && c.waits()
+	}) {
+		c.warnings = append(c.warnings,
+			timed.NoWaitStates("the scout.cubex of Scalasca's trace analysis tells them apart"))
 	}
 	if markTasks(c.calls) {
-		warn("left_out", "the tree TASKS is left out, since it repeats the time of tasks; each task counts as work where it ran")
+		warn("left_out",
+			"the tree TASKS is left out, since it repeats the time of tasks; each task counts as work where it ran")
 	}
 	others, pooled := c.width, false
 	for _, p := range c.processes {
 		others -= len(p.threads)
-		pooled = pooled || slices.ContainsFunc(p.threads, func(l location) bool { return strings.Contains(l.Name, "aggregated") })
+		pooled = pooled || slices.ContainsFunc(p.threads, func(l location) bool {
+			return strings.Contains(l.Name, "aggregated")
+		})
 	}
 	if others > 0 {
-		warn("left_out", "only threads are compared, which leaves out "+textfmt.Count(others, "location")+" of devices or counters")
+		warn("left_out", "only threads are compared, which leaves out "+textfmt.Count(others, "location")+
+			" of devices or counters")
 	}
 	if pooled {
-		warn("pooled_threads", "Score-P has added up threads, and a sum is taken for one worker, so the times are too long; "+
-			"measure with SCOREP_PROFILING_FORMAT=cube4")
+		warn("pooled_threads",
+			"Score-P has added up threads, and a sum is taken for one worker, so the times are too long; "+
+				"measure with SCOREP_PROFILING_FORMAT=cube4")
 	}
 }

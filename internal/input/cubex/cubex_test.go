@@ -77,8 +77,10 @@ func TestEveryEncodingGivesTheSameValues(t *testing.T) {
 		profiles, codes, err := load(t, data)
 		require.NoError(t, err, variant)
 		assert.Equal(t, map[string]float64{
-			"0.0 loop": 4, "0.0 step": 6, "0.1 loop": 3, "0.1 barrier waiting:team": 1, "0.1 [idle thread] waiting:team": 6,
-			"1.0 loop": 4, "1.0 step": 2, "1.0 MPI_Recv waiting:message": 4, "1.1 loop": 4, "1.1 [idle thread] waiting:team": 6,
+			"0.0 loop": 4, "0.0 step": 6, "0.1 loop": 3, "0.1 barrier waiting:team": 1,
+			"0.1 [idle thread] waiting:team": 6,
+			"1.0 loop":                       4, "1.0 step": 2, "1.0 MPI_Recv waiting:message": 4, "1.1 loop": 4,
+			"1.1 [idle thread] waiting:team": 6,
 		}, seconds(profiles), variant)
 		assert.Equal(t, []string{"no_order", "no_wait_states"}, codes)
 		p := profiles[1]
@@ -90,16 +92,19 @@ func TestEveryEncodingGivesTheSameValues(t *testing.T) {
 
 func TestWaitStatesTellWaitingFromCommunication(t *testing.T) {
 	s := twoRanks()
-	s.metrics = append(s.metrics, sampleMetric{"mpi_latesender", "EXCLUSIVE", "DOUBLE", "sec", []uint32{6}, []any{[]float64{0, 0, 3, 0}}})
+	s.metrics = append(s.metrics,
+		sampleMetric{"mpi_latesender", "EXCLUSIVE", "DOUBLE", "sec", []uint32{6}, []any{[]float64{0, 0, 3, 0}}})
 	profiles, codes, err := load(t, s.bytes())
 	require.NoError(t, err)
-	assert.Subset(t, seconds(profiles), map[string]float64{"1.0 MPI_Recv waiting:message": 3, "1.0 MPI_Recv communication": 1})
+	assert.Subset(t, seconds(profiles),
+		map[string]float64{"1.0 MPI_Recv waiting:message": 3, "1.0 MPI_Recv communication": 1})
 	assert.Equal(t, []string{"no_order"}, codes)
 }
 
 func TestSampledProfilesHaveAPeriod(t *testing.T) {
 	s := twoRanks()
-	s.metrics = append(s.metrics, sampleMetric{hits, "EXCLUSIVE", "UINT64", "occ", []uint32{3}, []any{[]uint64{100, 0, 0, 0}}})
+	s.metrics = append(s.metrics,
+		sampleMetric{hits, "EXCLUSIVE", "UINT64", "occ", []uint32{3}, []any{[]uint64{100, 0, 0, 0}}})
 	profiles, _, err := load(t, s.bytes())
 	require.NoError(t, err)
 	assert.Equal(t, "100ms", profiles[1].Period.String())
@@ -116,7 +121,8 @@ func TestValueTypes(t *testing.T) {
 		value any
 		want  float64
 	}{
-		{"INT8", int8(-2), -2}, {"UINT8", uint8(200), 200}, {"INT16", int16(-300), -300}, {"UINT32", uint32(1 << 31), 1 << 31},
+		{"INT8", int8(-2), -2}, {"UINT8", uint8(200), 200}, {"INT16", int16(-300), -300},
+		{"UINT32", uint32(1 << 31), 1 << 31},
 		{"INTEGER", int64(-5), -5}, {"FLOAT", 1.5, 1.5}, {"TAU_ATOMIC", tuple{2, 1, 2, 3, 5}, 3},
 	} {
 		values, _ := typeOf(c.name)
@@ -140,7 +146,8 @@ func TestBatchesOfOneRankGiveTheSameProfiles(t *testing.T) {
 
 func TestRepeatedTasksAreMarked(t *testing.T) {
 	task := &region{Role: "task"}
-	calls := []call{{parent: -1, region: &region{}}, {region: task}, {parent: -1, region: &region{Name: "TASKS", Role: "artificial"}}, {parent: 2, region: task}}
+	calls := []call{{parent: -1, region: &region{}}, {region: task},
+		{parent: -1, region: &region{Name: "TASKS", Role: "artificial"}}, {parent: 2, region: task}}
 	assert.True(t, markTasks(calls))
 	assert.Equal(t, []bool{false, true}, []bool{calls[1].repeated, calls[3].repeated})
 	calls[1].region = &region{}

@@ -146,10 +146,12 @@ func (b *batches) profile(index int) (*cct.Profile, error) {
 			var sound bool
 			own[k], sound = t.exclusive(b.calls, values.values[t][values.places[l.ID]*len(b.calls):][:len(b.calls)])
 			if !sound && t == b.time {
-				return nil, fmt.Errorf("the times of rank %d thread %d are negative or do not add up", process.rank, l.Number)
+				return nil, fmt.Errorf("the times of rank %d thread %d are negative or do not add up",
+					process.rank, l.Number)
 			}
 			if !sound {
-				warnings = append(warnings, cct.Warning{Code: "left_out", Message: "the negative values of " + t.Name + " are left out"})
+				warnings = append(warnings,
+					cct.Warning{Code: "left_out", Message: "the negative values of " + t.Name + " are left out"})
 			}
 		}
 		thread := r.Thread(l.Number)

@@ -21,7 +21,8 @@ var waitStates = map[string]cct.State{
 }
 
 // unanalysed are the MPI calls that can block, but whose waiting is in none of waitStates.
-var unanalysed = regexp.MustCompile(`(?i)^MPI_((inter)?comm_|cart_|(dist_)?graph_|file_|win_|neighbor_|finalize|test|i?m?probe)`)
+var unanalysed = regexp.MustCompile(
+	`(?i)^MPI_((inter)?comm_|cart_|(dist_)?graph_|file_|win_|neighbor_|finalize|test|i?m?probe)`)
 
 var roleStates = map[string]cct.State{
 	"barrier": cct.WaitTeam, "implicit barrier": cct.WaitTeam, "taskwait": cct.WaitThread, "thread wait": cct.WaitTeam,

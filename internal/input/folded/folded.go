@@ -111,7 +111,8 @@ func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error)
 		s.add(stack, count)
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth", format.MaxLine>>20)
+		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth",
+			format.MaxLine>>20)
 	} else if err != nil {
 		return nil, err
 	}

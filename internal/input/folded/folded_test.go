@@ -22,7 +22,8 @@ func parse(text string) (*cct.Profile, error) {
 func TestReadsStacksAndCounts(t *testing.T) {
 	p, err := parse(clean + "main 0.25\n")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"main", "operator new(unsigned long)", "größe 2"}, []string{p.Frames[0].Name, p.Frames[1].Name, p.Frames[2].Name})
+	assert.Equal(t, []string{"main", "operator new(unsigned long)", "größe 2"},
+		[]string{p.Frames[0].Name, p.Frames[1].Name, p.Frames[2].Name})
 	assert.Equal(t, []cct.ContextID{1, 2, 3}, p.Threads[0].Nodes)
 	assert.Equal(t, []int64{25e4, 25e4, 0, 3e6, 3e6, 3, 40e6, 40e6, 40}, p.Threads[0].Costs)
 	assert.Equal(t, []int{2, 1}, []int{p.Rank, p.Threads[0].Number})
@@ -99,7 +100,8 @@ func TestProseIsNotRecognised(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{clean, "\xff\xfea\x00 \x001\x00", "_ZN1a1bEv;;[partial stack];loop at a.c:1 1e3\r7\r"} {
+	for _, seed := range []string{clean, "\xff\xfea\x00 \x001\x00",
+		"_ZN1a1bEv;;[partial stack];loop at a.c:1 1e3\r7\r"} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -145,7 +145,9 @@ func (b *Builder) Reserve(frames, nodes int) {
 		return // fewer may come
 	}
 	p := b.profile
-	p.Frames, p.Nodes, b.depths = slices.Grow(p.Frames, frames), slices.Grow(p.Nodes, nodes), slices.Grow(b.depths, nodes)
+	p.Frames = slices.Grow(p.Frames, frames)
+	p.Nodes = slices.Grow(p.Nodes, nodes)
+	b.depths = slices.Grow(b.depths, nodes)
 }
 
 func (b *Builder) checkName(length int) {
@@ -241,9 +243,11 @@ func (t *Thread) Add(node cct.ContextID, costs ...int64) {
 		}
 		switch {
 		case cost < 0:
-			t.builder.fail(Refuse("it has negative values, as a difference of two profiles does; give the profiles themselves"))
+			t.builder.fail(Refuse(
+				"it has negative values, as a difference of two profiles does; give the profiles themselves"))
 		case cost > MaxCost-t.totals[i]:
-			t.builder.fail(Refuse("its %s values add up to more than any run can take; check their unit, or --rate", t.builder.profile.Metrics[i].Name))
+			t.builder.fail(Refuse("its %s values add up to more than any run can take; check their unit, or --rate",
+				t.builder.profile.Metrics[i].Name))
 		default:
 			t.totals[i] += cost
 		}

@@ -65,14 +65,16 @@ const (
 
 // NoOrder is the warning of every input without traces; what is a plural, such as "folded stacks".
 func NoOrder(what string) cct.Warning {
-	return cct.Warning{Code: CodeNoOrder, Message: what + " do not tell the order of events, so an imbalance that moves " +
-		"between workers is not seen, nor who holds a lock; `hpcimb run` records it"}
+	return cct.Warning{Code: CodeNoOrder,
+		Message: what + " do not tell the order of events, so an imbalance that moves " +
+			"between workers is not seen, nor who holds a lock; `hpcimb run` records it"}
 }
 
 // CPUOnly is the warning of an input that has no elapsed time.
 func CPUOnly() cct.Warning {
-	return cct.Warning{Code: CodeCPUOnly, Message: "the input holds CPU time only, so time asleep or in I/O is not seen, " +
-		"and the run is taken to last as long as its busiest worker"}
+	return cct.Warning{Code: CodeCPUOnly,
+		Message: "the input holds CPU time only, so time asleep or in I/O is not seen, " +
+			"and the run is taken to last as long as its busiest worker"}
 }
 
 // defaultRate is the rate of most profilers that write bare counts.
@@ -102,5 +104,6 @@ func IsRefusal(err error) bool {
 
 // LeftOut is the warning for a damaged file.
 func LeftOut(path string, cause error) cct.Warning {
-	return cct.Warning{Code: "truncated", Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
+	return cct.Warning{Code: "truncated",
+		Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
 }

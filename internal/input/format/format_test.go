@@ -74,6 +74,7 @@ func TestBuilderRefusesBeyondTheLimits(t *testing.T) {
 }
 
 func TestFunctionDemangles(t *testing.T) {
-	assert.Equal(t, cct.Frame{Kind: cct.Function, Name: "Verlet::run", Symbol: "_ZN6Verlet3runEi"}, Function("_ZN6Verlet3runEi"))
+	assert.Equal(t, cct.Frame{Kind: cct.Function, Name: "Verlet::run", Symbol: "_ZN6Verlet3runEi"},
+		Function("_ZN6Verlet3runEi"))
 	assert.Equal(t, "_Zebra", Function("_Zebra").Name)
 }

@@ -32,7 +32,9 @@ func (l *Ledger) Add(state cct.State, node cct.ContextID, metric int, cost int64
 	if !known {
 		b.fail(b.budget.Spend(len(l.thread.totals), valueBytes))
 		i = len(l.entries)
-		l.index[key], l.entries, l.costs = i, append(l.entries, key), append(l.costs, make([]int64, len(l.thread.totals)))
+		l.index[key] = i
+		l.entries = append(l.entries, key)
+		l.costs = append(l.costs, make([]int64, len(l.thread.totals)))
 	}
 	l.costs[i][metric] = min(l.costs[i][metric]+min(cost, 2*MaxCost), 2*MaxCost) // Close refuses so much
 }

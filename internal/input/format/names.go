@@ -65,11 +65,13 @@ func Workers(paths []string, pattern string) ([]Worker, []cct.Warning, error) {
 	owners := map[Worker]string{}
 	for i, w := range workers {
 		if other, taken := owners[w]; taken {
-			return nil, nil, fmt.Errorf("%s and %s are both named as rank %d; give the files of one run, each once, or %s",
-				other, paths[i], w.Rank, patternAdvice)
+			return nil, nil,
+				fmt.Errorf("%s and %s are both named as rank %d; give the files of one run, each once, or %s",
+					other, paths[i], w.Rank, patternAdvice)
 		}
 		if max(w.Rank, w.Thread) >= MaxRank {
-			return nil, nil, fmt.Errorf("the number in %s is too large for a rank or a thread; %s", paths[i], patternAdvice)
+			return nil, nil, fmt.Errorf("the number in %s is too large for a rank or a thread; %s",
+				paths[i], patternAdvice)
 		}
 		owners[w] = paths[i]
 	}
@@ -89,8 +91,10 @@ func matchWorkers(paths []string, pattern string) ([]Worker, error) {
 				match = re.FindStringSubmatch(filepath.ToSlash(longer))
 			}
 		}
-		if match == nil || rank > 0 && !isNumber(match[rank]) || thread > 0 && match[thread] != "" && !isNumber(match[thread]) {
-			return nil, fmt.Errorf("--rank-pattern %s finds no number in %s; change the pattern, or leave the file out", pattern, path)
+		if match == nil || rank > 0 && !isNumber(match[rank]) ||
+			thread > 0 && match[thread] != "" && !isNumber(match[thread]) {
+			return nil, fmt.Errorf("--rank-pattern %s finds no number in %s; change the pattern, or leave the file out",
+				pattern, path)
 		}
 		if rank > 0 {
 			workers[i].Rank = value(match[rank])
@@ -120,13 +124,16 @@ func guessWorkers(paths []string) ([]Worker, []cct.Warning, error) {
 		var columns int
 		ranks, columns = varying(names)
 		if columns > 1 || columns == 0 && len(paths) > 1 && !threaded {
-			return nil, nil, fmt.Errorf("cannot tell the ranks from names such as %s and %s; %s", paths[0], paths[len(paths)-1], patternAdvice)
+			return nil, nil, fmt.Errorf("cannot tell the ranks from names such as %s and %s; %s", paths[0],
+				paths[len(paths)-1], patternAdvice)
 		}
 	}
 	var warnings []cct.Warning
 	if !sure && renumber(ranks) {
-		warnings = []cct.Warning{{Code: "assumed_ranks", Message: "the numbers in the files' names look like process ids, so the ranks are " +
-			"numbered from 0 in their order, and a missing file goes unnoticed; --rank-pattern takes them as they stand"}}
+		warnings = []cct.Warning{{Code: "assumed_ranks",
+			Message: "the numbers in the files' names look like process ids, so the ranks are " +
+				"numbered from 0 in their order, and a missing file goes unnoticed; " +
+				"--rank-pattern takes them as they stand"}}
 	}
 	for i := range workers {
 		workers[i] = Worker{ranks[i], threads[i]}

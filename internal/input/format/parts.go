@@ -52,8 +52,9 @@ func load(parts []Part, size int) (*cct.Profile, error) {
 		}
 		for _, t := range p.Threads {
 			if other, taken := owners[t.Number]; taken {
-				return nil, fmt.Errorf("%s and %s both hold rank %d thread %d; give the files of one run, each once, or %s",
-					other, part.Path, part.Rank, t.Number, patternAdvice)
+				return nil,
+					fmt.Errorf("%s and %s both hold rank %d thread %d; give the files of one run, each once, or %s",
+						other, part.Path, part.Rank, t.Number, patternAdvice)
 			}
 			owners[t.Number] = part.Path
 		}

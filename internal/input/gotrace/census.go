@@ -201,12 +201,14 @@ func (c *census) siteOf(e *trace.Event, t trace.StateTransition) *site {
 }
 
 func isRuntime(function string) bool {
-	return strings.HasPrefix(function, "runtime.") || strings.HasPrefix(function, "runtime/") || strings.HasPrefix(function, "os/signal.")
+	return strings.HasPrefix(function, "runtime.") || strings.HasPrefix(function, "runtime/") ||
+		strings.HasPrefix(function, "os/signal.")
 }
 
 // isLauncher reports whether a function holds a `go` statement on behalf of its caller.
 func isLauncher(function string) bool {
-	return strings.HasPrefix(function, "sync.(*WaitGroup).Go") || strings.HasPrefix(function, "golang.org/x/sync/errgroup.")
+	return strings.HasPrefix(function, "sync.(*WaitGroup).Go") ||
+		strings.HasPrefix(function, "golang.org/x/sync/errgroup.")
 }
 
 // slots returns the number of workers.
@@ -245,18 +247,23 @@ func (c *census) period() time.Duration {
 
 func (c *census) warnings() (warnings []cct.Warning) {
 	if !c.profiled {
-		warnings = append(warnings, cct.Warning{Code: codeCoarseStacks, Message: "the trace has no CPU samples, so work that lasts " +
-			"under 20 ms counts for a function further up its stack; to place it, run pprof.StartCPUProfile or `go test -cpuprofile` as well"})
+		warnings = append(warnings,
+			cct.Warning{Code: codeCoarseStacks, Message: "the trace has no CPU samples, so work that lasts " +
+				"under 20 ms counts for a function further up its stack; to place it, " +
+				"run pprof.StartCPUProfile or `go test -cpuprofile` as well"})
 	}
 	const enough = 20 // samples that the work should have had, for a shortfall to be no chance
 	if due := float64(c.work) / float64(samplePeriod); c.profiled && due >= enough && float64(c.samples) < 0.7*due {
-		warnings = append(warnings, cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("the CPU samples cover only %s of the time "+
-			"that goroutines ran; unless the profiler ran more briefly or slowly, they shared their cores, and one that did looks heavy; "+
-			"trace on an idle machine", textfmt.Percent(float64(c.samples)/due))})
+		warnings = append(warnings,
+			cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("the CPU samples cover only %s of the time "+
+				"that goroutines ran; unless the profiler ran more briefly or slowly, they shared their cores, "+
+				"and one that did looks heavy; "+
+				"trace on an idle machine", textfmt.Percent(float64(c.samples)/due))})
 	}
 	if c.fewest < c.procs {
-		warnings = append(warnings, cct.Warning{Code: codeProcsChanged, Message: fmt.Sprintf("GOMAXPROCS varied from %d to %d, and "+
-			"processors that were taken away count as idle; trace a run with one setting", c.fewest, c.procs)})
+		warnings = append(warnings,
+			cct.Warning{Code: codeProcsChanged, Message: fmt.Sprintf("GOMAXPROCS varied from %d to %d, and "+
+				"processors that were taken away count as idle; trace a run with one setting", c.fewest, c.procs)})
 	}
 	return warnings
 }

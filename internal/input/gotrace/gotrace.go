@@ -93,7 +93,8 @@ func read(all events) (*cct.Profile, error) {
 		return nil, err
 	}
 	if c.work <= 0 {
-		return nil, errors.New("none of the program's goroutines runs in it; call trace.Start before the work and trace.Stop after it")
+		return nil, errors.New(
+			"none of the program's goroutines runs in it; call trace.Start before the work and trace.Stop after it")
 	}
 	if length := c.now - c.start; length < 0 || length > format.MaxCost {
 		return nil, damaged(errors.New("it lasts over a year"))

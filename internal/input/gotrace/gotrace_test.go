@@ -43,7 +43,9 @@ func (s *script) stack(names ...string) trace.Stack {
 	var key string
 	var frames []trace.StackFrame
 	for i, name := range slices.Backward(names) {
-		key, frames = key+name, append(frames, trace.StackFrame{PC: uint64(crc32.ChecksumIEEE([]byte(name))), Func: name, File: "main.go", Line: uint64(10 + i)})
+		key = key + name
+		frames = append(frames, trace.StackFrame{PC: uint64(crc32.ChecksumIEEE([]byte(name))), Func: name,
+			File: "main.go", Line: uint64(10 + i)})
 	}
 	s.stacks[key] = cmp.Or(s.stacks[key], trace.MakeStack(frames))
 	return s.stacks[key]
@@ -51,7 +53,8 @@ func (s *script) stack(names ...string) trace.Stack {
 
 func (s *script) change(ms float64, id trace.GoID, to trace.GoState, reason string, stack ...string) {
 	from, known := s.states[id]
-	config := trace.EventConfig[trace.StateTransition]{Kind: trace.EventStateTransition, Time: trace.Time(ms * 1e6), Goroutine: trace.NoGoroutine}
+	config := trace.EventConfig[trace.StateTransition]{Kind: trace.EventStateTransition, Time: trace.Time(ms * 1e6),
+		Goroutine: trace.NoGoroutine}
 	if !known {
 		from, config.Goroutine, config.Stack = trace.GoNotExist, 1, s.stack("main.main")
 	} else if from == trace.GoRunning {

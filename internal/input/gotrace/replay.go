@@ -54,7 +54,8 @@ type replay struct {
 
 func newReplay(c *census) *replay {
 	r := &replay{census: c, goroutines: map[trace.GoID]*goroutine{},
-		seating: seating{slots: make([]slot, c.slots()), start: c.start, now: c.start, period: c.period(), origin: cct.Time(c.start) + c.wallOffset}}
+		seating: seating{slots: make([]slot, c.slots()), start: c.start, now: c.start, period: c.period(),
+			origin: cct.Time(c.start) + c.wallOffset}}
 	r.tree = newTree(format.NewBuilder(0, r.period), c)
 	r.queue, r.gc = r.tree.marker(0, noProcessor), r.tree.marker(0, collecting)
 	ledger := func(number int) *format.Ledger {
@@ -245,7 +246,8 @@ func (r *replay) pause(g *goroutine, to trace.GoState, t trace.StateTransition, 
 		node = r.queue
 	case doing < locked && g.site.background():
 		doing = gone
-	case state == cct.WaitThread && g.brood.alive > 0 && g.brood.peak > 1 && t.Reason != "chan send": // it collects a fan-out's results
+	case state == cct.WaitThread && g.brood.alive > 0 && g.brood.peak > 1 && t.Reason != "chan send":
+		// it collects a fan-out's results
 		state = cct.WaitTeam
 	}
 	if doing != runnable && !r.census.profiled {

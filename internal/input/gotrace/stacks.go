@@ -56,7 +56,8 @@ type place struct {
 }
 
 func newTree(b *format.Builder, c *census) *tree {
-	t := &tree{Builder: b, parents: []cct.ContextID{0}, sources: map[string]cct.Position{}, known: map[siteStack]place{}}
+	t := &tree{Builder: b, parents: []cct.ContextID{0}, sources: map[string]cct.Position{},
+		known: map[siteStack]place{}}
 	for _, s := range c.sites {
 		if old, seen := t.sources[s.entry]; !seen || s.source.Line < old.Line {
 			t.sources[s.entry] = s.source

@@ -54,9 +54,11 @@ func classifySync(stack trace.Stack) (class, cct.State) {
 		switch name := strings.TrimPrefix(f.Func, "internal/"); {
 		case strings.HasPrefix(name, "sync.(*WaitGroup)"):
 			return waiting, cct.WaitTeam
-		case strings.HasPrefix(name, "sync.(*Mutex)"), strings.HasPrefix(name, "sync.(*RWMutex)"), strings.HasPrefix(name, "poll.(*fdMutex)"):
+		case strings.HasPrefix(name, "sync.(*Mutex)"), strings.HasPrefix(name, "sync.(*RWMutex)"),
+			strings.HasPrefix(name, "poll.(*fdMutex)"):
 			return locked, cct.WaitLock
-		case strings.HasPrefix(name, "runtime.gc"), name == "runtime.GC", strings.HasPrefix(name, "runtime.stopTheWorld"):
+		case strings.HasPrefix(name, "runtime.gc"), name == "runtime.GC",
+			strings.HasPrefix(name, "runtime.stopTheWorld"):
 			return runnable, cct.InRuntime
 		}
 	}

@@ -85,7 +85,8 @@ func (d *database) chooseMetrics(f *file, summary block, threads []*thread) erro
 	}
 	d.metrics, d.cpu = arrange(slices.DeleteFunc(d.metrics, func(m metric) bool { return !used[m.id] }))
 	if d.metrics == nil {
-		return fmt.Errorf("%s holds no time, only %.200s; measure with hpcrun -e REALTIME as well, or with `hpcimb run`",
+		return fmt.Errorf("%s holds no time, only %.200s; measure with hpcrun -e REALTIME as well, "+
+			"or with `hpcimb run`",
 			d.folder, strings.Join(names, ", "))
 	}
 	if err := format.CheckMetrics(len(d.metrics)); err != nil {
@@ -121,11 +122,13 @@ func (d *database) guessPeriod(f *file) {
 	}
 	slices.Sort(costs)
 	d.period = hpcrunDefault
-	if low := len(costs) / 10; low+alike <= len(costs) && costs[low+alike-1] <= costs[low]*5/4 && costs[low] <= 4*hpcrunDefault {
+	low := len(costs) / 10
+	if low+alike <= len(costs) && costs[low+alike-1] <= costs[low]*5/4 && costs[low] <= 4*hpcrunDefault {
 		d.period = costs[low+alike/2]
 	}
-	d.warn(format.CodeAssumedRate, fmt.Sprintf("the database does not hold its sampling rate, which is taken to be %.0f Hz; "+
-		"the seconds do not depend on it, but the error bars do; give another with --rate", 1/d.period.Seconds()))
+	d.warn(format.CodeAssumedRate,
+		fmt.Sprintf("the database does not hold its sampling rate, which is taken to be %.0f Hz; "+
+			"the seconds do not depend on it, but the error bars do; give another with --rate", 1/d.period.Seconds()))
 }
 
 // noteLimits warns of what the database cannot tell.
@@ -135,7 +138,8 @@ func (d *database) noteLimits() {
 		d.warn(codeElapsedOnly, "the database holds REALTIME only, so the metric cpu repeats wall, "+
 			"and time asleep counts as work unless the names on the stack show it to be waiting")
 	case d.cpu == 0 && d.traced:
-		d.warn(w.Code, "the database holds CPU time only, so it does not show where threads slept or did I/O; hpcrun -e REALTIME does")
+		d.warn(w.Code, "the database holds CPU time only, so it does not show where threads slept or did I/O; "+
+			"hpcrun -e REALTIME does")
 	case d.cpu == 0:
 		d.warn(w.Code, w.Message+"; hpcrun -e REALTIME sees it")
 	}

@@ -70,7 +70,8 @@ func openFile(folder string, k kind) *file {
 		if head[14] > version {
 			remedy = "use a newer hpcimb or an older hpcprof, or measure with `hpcimb run`"
 		}
-		f.err = fmt.Errorf("%s is of version %d.%d of HPCToolkit's format, and hpcimb reads version %d; %s", f.path, head[14], head[15], version, remedy)
+		f.err = fmt.Errorf("%s is of version %d.%d of HPCToolkit's format, and hpcimb reads version %d; %s", f.path,
+			head[14], head[15], version, remedy)
 	case string(f.record(f.size-footerSize, footerSize)) != k.footer:
 		f.fail("it is cut short, after %d bytes", f.size)
 	}

@@ -71,13 +71,15 @@ func open(r format.Request) (*format.Contents, error) {
 	switch {
 	case isDatabase(folder):
 	case isOld(folder):
-		return nil, fmt.Errorf("%s is an HPCToolkit database of an older version (experiment.xml), and hpcimb reads version %d; %s",
+		return nil, fmt.Errorf(
+			"%s is an HPCToolkit database of an older version (experiment.xml), and hpcimb reads version %d; %s",
 			folder, version, newerAdvice)
 	case isRaw(folder):
 		return nil, fmt.Errorf("%s holds HPCToolkit's raw measurements; run hpcstruct and then hpcprof on it, "+
 			"and name the database that hpcprof writes", folder)
 	default:
-		return nil, fmt.Errorf("%s is one of HPCToolkit's files; name the folder of a whole database, with its meta.db and profile.db", r.Paths[0])
+		return nil, fmt.Errorf("%s is one of HPCToolkit's files; name the folder of a whole database, "+
+			"with its meta.db and profile.db", r.Paths[0])
 	}
 	d, err := openDatabase(folder, r.Rate)
 	if err != nil {

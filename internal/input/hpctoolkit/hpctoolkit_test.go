@@ -140,7 +140,8 @@ func TestTheVerdictIsMaximumMinusMean(t *testing.T) {
 		worker(1, 0, costs{"main": {0.01}, "main;solve": {1}, "main;MPI_Barrier [libmpi.so]": {2}}),
 		worker(0, 0, costs{"main": {0.01}, "main;solve": {3}}),
 	).files()), merge.Options{})
-	assert.Equal(t, []map[string]int{{"main": 10, "main;solve": 3000}, {"main": 10, "main;solve": 1000, "main;MPI_Barrier": 2000}}, tp.Ticks(t, data))
+	assert.Equal(t, []map[string]int{{"main": 10, "main;solve": 3000},
+		{"main": 10, "main;solve": 1000, "main;MPI_Barrier": 2000}}, tp.Ticks(t, data))
 	r, err := blame.Analyse(context.Background(), data, blame.Options{})
 	require.NoError(t, err)
 	require.Len(t, r.Findings, 1)
@@ -152,7 +153,8 @@ func TestMetrics(t *testing.T) {
 	d := database{metrics: []string{"cycles", "CPUTIME (sec)", "GKER (sec)", "REALTIME (usec)", "IO (B)"},
 		profiles: []profile{worker(0, 0, costs{"main": {7, 1, 0, 2e6, 9}})}}
 	ranks, codes := d.load(t)
-	assert.Equal(t, []cct.Metric{{Name: "cycles", Unit: cct.Count}, {Name: "IO", Unit: cct.Bytes}}, ranks[0].Metrics[3:])
+	assert.Equal(t, []cct.Metric{{Name: "cycles", Unit: cct.Count}, {Name: "IO", Unit: cct.Bytes}},
+		ranks[0].Metrics[3:])
 	assert.Equal(t, []int64{2e9, 1e9, 400, 7, 9}, ranks[0].Threads[0].Costs)
 	assert.Equal(t, []string{"assumed_rate", "no_order"}, codes)
 
@@ -175,12 +177,17 @@ func TestWhoIsAWorker(t *testing.T) {
 		want [][2]int
 		code string
 	}{
-		"helpers and streams": {timed(worker(0, 3, work), worker(0, 1, nil), worker(0, 0, work), on([2]int{rank, 0}, [2]int{stream, 5}),
-			worker(0, 2, costs{"progress [libucs.so.0]": {0.1}})), [][2]int{{0, 0}, {0, 3}}, "gpu_streams"},
-		"no ranks":             {timed(on([2]int{thread, 1}), on([2]int{thread, 0})), [][2]int{{0, 0}, {0, 1}}, "cpu_only"},
-		"hosts alone":          {timed(on([2]int{node, 9}), on([2]int{node, 4})), [][2]int{{0, 0}, {1, 0}}, "assumed_ranks"},
-		"processes alike":      {timed(on([2]int{thread, 0}), on([2]int{thread, 0})), [][2]int{{0, 0}, {0, 1}}, "assumed_ranks"},
-		"a script among ranks": {timed(on([2]int{node, 7}), worker(1, 0, work), worker(0, 0, nil)), [][2]int{{1, 0}}, "assumed_ranks"},
+		"helpers and streams": {timed(worker(0, 3, work), worker(0, 1, nil), worker(0, 0, work),
+			on([2]int{rank, 0}, [2]int{stream, 5}), worker(0, 2, costs{"progress [libucs.so.0]": {0.1}})),
+			[][2]int{{0, 0}, {0, 3}}, "gpu_streams"},
+		"no ranks": {timed(on([2]int{thread, 1}), on([2]int{thread, 0})),
+			[][2]int{{0, 0}, {0, 1}}, "cpu_only"},
+		"hosts alone": {timed(on([2]int{node, 9}), on([2]int{node, 4})), [][2]int{{0, 0}, {1, 0}},
+			"assumed_ranks"},
+		"processes alike": {timed(on([2]int{thread, 0}), on([2]int{thread, 0})), [][2]int{{0, 0}, {0, 1}},
+			"assumed_ranks"},
+		"a script among ranks": {timed(on([2]int{node, 7}), worker(1, 0, work), worker(0, 0, nil)), [][2]int{{1, 0}},
+			"assumed_ranks"},
 		"threads in turn": {timed(worker(0, 0, costs{"main": {0.01}}, tick{5, "main"}, tick{10, "main"}),
 			worker(0, 1, costs{"f": {0.01}}, tick{15, "f"}, tick{20, "f"}),
 			worker(0, 2, costs{"f": {0.01}}, tick{25, "f"}, tick{30, "f"})), [][2]int{{0, 0}}, "cpu_only"},
@@ -194,7 +201,8 @@ func TestWhoIsAWorker(t *testing.T) {
 // traced has a sample that comes late and is charged for it, and a pause that is not.
 func traced(leaf string) database {
 	return timed(worker(0, 0, costs{"main;f;loop 3;line 4": {0.02}, "main;g": {0.015}},
-		tick{0, ""}, tick{15, leaf}, tick{20, leaf}, tick{25, leaf}, tick{40, "main;g"}, tick{100, leaf}, tick{101, ""}))
+		tick{0, ""}, tick{15, leaf}, tick{20, leaf}, tick{25, leaf}, tick{40, "main;g"},
+		tick{100, leaf}, tick{101, ""}))
 }
 
 func TestTraces(t *testing.T) {
@@ -203,7 +211,8 @@ func TestTraces(t *testing.T) {
 		stack string
 		state cct.State
 	}
-	for leaf, want := range map[string]string{"main;f;line 1": "main;f", "main;f;loop 3;line 4": "main;f;loop at app.c:3;app.c:4"} {
+	for leaf, want := range map[string]string{"main;f;line 1": "main;f",
+		"main;f;loop 3;line 4": "main;f;loop at app.c:3;app.c:4"} {
 		ranks, codes := traced(leaf).load(t)
 		p := ranks[0]
 		var spans []span
@@ -249,14 +258,22 @@ func TestFaultsAreNamed(t *testing.T) {
 	wrongSum.excess = 0.001
 	for want, files := range map[string]map[string][]byte{
 		"profile.db: its threads add up to 3 of CPUTIME, but its summary says 3.001": wrongSum.files(),
-		"has less CPUTIME than its parts":                                            with("profile.db", func(b []byte) []byte { return bytes.ReplaceAll(b, pack(2.0), pack(4.0)) }),
-		"impossible value":                                                           with("profile.db", func(b []byte) []byte { return bytes.ReplaceAll(b, pack(2.0), pack(-2.0)) }),
-		"meta.db is of version 5.1":                                                  with("meta.db", func(b []byte) []byte { b[14] = 5; return b }),
-		"trace.db: its trace of profile 2":                                           with("trace.db", func([]byte) []byte { return timed(profile{}, profile{}).traces(nil) }),
-		"trace.db: the times of the trace":                                           timed(worker(0, 0, costs{"main": {1}}, tick{9, "main"}, tick{5, "main"})).files(),
-		"profile.db: ":                                                               {"meta.db": sound.files()["meta.db"]},
-		"older version (experiment.xml)":                                             {"experiment.xml": []byte(`<?xml version="1.0"?><!DOCTYPE HPCToolkitExperiment [`)},
-		"raw measurements; run hpcstruct and":                                        {"app-000000-000-a8c00270-1-0.hpcrun": []byte("HPCRUN-profile____04.00b")},
+		"has less CPUTIME than its parts": with("profile.db",
+			func(b []byte) []byte { return bytes.ReplaceAll(b, pack(2.0), pack(4.0)) }),
+		"impossible value": with("profile.db", func(b []byte) []byte {
+			return bytes.ReplaceAll(b, pack(2.0), pack(-2.0))
+		}),
+		"meta.db is of version 5.1": with("meta.db", func(b []byte) []byte { b[14] = 5; return b }),
+		"trace.db: its trace of profile 2": with("trace.db", func([]byte) []byte {
+			return timed(profile{}, profile{}).traces(nil)
+		}),
+		"trace.db: the times of the trace": timed(worker(0, 0, costs{"main": {1}}, tick{9, "main"},
+			tick{5, "main"})).files(),
+		"profile.db: ": {"meta.db": sound.files()["meta.db"]},
+		"older version (experiment.xml)": {
+			"experiment.xml": []byte(`<?xml version="1.0"?><!DOCTYPE HPCToolkitExperiment [`)},
+		"raw measurements; run hpcstruct and": {
+			"app-000000-000-a8c00270-1-0.hpcrun": []byte("HPCRUN-profile____04.00b")},
 	} {
 		_, _, err := load(write(t, files))
 		assert.ErrorContains(t, err, want)
@@ -277,7 +294,8 @@ func FuzzDatabase(f *testing.F) {
 	for range 2 {
 		files := d.files()
 		f.Add(files["meta.db"], files["profile.db"], files["trace.db"])
-		d = timed(worker(1, 0, costs{"main;inline f(int);line 2": {1}, "?;<omp idle>": {2}}), worker(1, 1, nil), worker(0, 1, costs{"g": {1}}))
+		d = timed(worker(1, 0, costs{"main;inline f(int);line 2": {1}, "?;<omp idle>": {2}}), worker(1, 1, nil),
+			worker(0, 1, costs{"g": {1}}))
 	}
 	f.Fuzz(func(t *testing.T, meta, values, traces []byte) {
 		files := map[string][]byte{"meta.db": meta, "profile.db": values}

@@ -18,7 +18,8 @@ type metric struct {
 	summed bool    // the summary has its sum
 }
 
-var timeUnits = map[string]float64{"sec": 1e9, "s": 1e9, "msec": 1e6, "ms": 1e6, "usec": 1e3, "us": 1e3, "nsec": 1, "ns": 1}
+var timeUnits = map[string]float64{"sec": 1e9, "s": 1e9, "msec": 1e6, "ms": 1e6, "usec": 1e3, "us": 1e3,
+	"nsec": 1, "ns": 1}
 
 // kernelClock matches the spellings of Linux's two events that count nanoseconds on a processor, such as
 // perf::task-clock, cpu-clock:u and PERF_COUNT_SW_CPU_CLOCK. hpcrun names a metric as the user did, without a unit.

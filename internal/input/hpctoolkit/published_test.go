@@ -27,7 +27,9 @@ func seconds(t *testing.T, data *merge.Result, name string) (each []float64, sum
 	for _, row := range tp.Rows(t, data) {
 		var wall int64
 		for i, key := range row.Keys {
-			if name == "" || slices.ContainsFunc(data.Tree().Path(key.Context), func(f cct.Frame) bool { return f.Name == name }) {
+			if name == "" || slices.ContainsFunc(data.Tree().Path(key.Context), func(f cct.Frame) bool {
+				return f.Name == name
+			}) {
 				wall += row.At(i)[cct.Wall]
 			}
 		}
@@ -54,7 +56,8 @@ func TestPublishedLULESH(t *testing.T) {
 		data := published(t, "lulesh-27x5", merge.Options{NoTraces: noTraces})
 		assert.Len(t, data.Run().Workers, 81)
 		assert.Equal(t, !noTraces, data.Run().Traced)
-		for name, want := range map[string][2]float64{"": {638.016958, 1e-9}, "<omp barrier wait>": {183.4027, 5e-5}, "LagrangeLeapFrog": {624.0236, 5e-5}} {
+		for name, want := range map[string][2]float64{"": {638.016958, 1e-9}, "<omp barrier wait>": {183.4027, 5e-5},
+			"LagrangeLeapFrog": {624.0236, 5e-5}} {
 			_, sum := seconds(t, data, name)
 			assert.InDelta(t, want[0], sum, want[1], name)
 		}

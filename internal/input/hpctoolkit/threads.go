@@ -66,7 +66,8 @@ func (d *database) identify(f *file, t *thread, at uint64) {
 		case strings.HasPrefix(kind, "GPU"):
 			t.stream = true
 		case (kind == "RANK" || kind == "THREAD") && number >= format.MaxRank:
-			f.fail("profile %d has the %s number %d, and the limit is %d", t.index, strings.ToLower(kind), number, format.MaxRank-1)
+			f.fail("profile %d has the %s number %d, and the limit is %d", t.index, strings.ToLower(kind), number,
+				format.MaxRank-1)
 		case kind == "RANK":
 			t.rank = int(number)
 		case kind == "THREAD":
@@ -99,7 +100,9 @@ func (d *database) group(threads []*thread) {
 		*rank = append(*rank, t)
 	}
 	// A rank that was never sampled is missing, not idle.
-	d.ranks = slices.DeleteFunc(d.ranks, func(rank []*thread) bool { return !slices.ContainsFunc(rank, (*thread).works) })
+	d.ranks = slices.DeleteFunc(d.ranks, func(rank []*thread) bool {
+		return !slices.ContainsFunc(rank, (*thread).works)
+	})
 	for _, rank := range d.ranks {
 		d.renumber(rank)
 	}
@@ -120,7 +123,8 @@ func (d *database) adopt(threads []*thread) {
 			continue
 		}
 		if t.works() {
-			d.warn(codeAssumedRanks, "some threads have no rank in the database; they are counted as helpers, not as workers")
+			d.warn(codeAssumedRanks,
+				"some threads have no rank in the database; they are counted as helpers, not as workers")
 		}
 		rank, ok := hosts[t.node]
 		t.rank, t.helper = rank, true
@@ -153,7 +157,8 @@ func (d *database) renumber(rank []*thread) {
 		case t.helper:
 		case t.number == last:
 			t.number, next = next, next+1
-			d.warn(codeAssumedRanks, "the database does not tell some processes apart, so their threads are taken as those of one rank")
+			d.warn(codeAssumedRanks,
+				"the database does not tell some processes apart, so their threads are taken as those of one rank")
 		default:
 			last = t.number
 		}

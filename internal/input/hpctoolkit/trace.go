@@ -40,7 +40,9 @@ func (d *database) findTraces(profiles []*thread) error {
 	defer f.close()
 	head := f.section(0, 0x0d)
 	for _, r := range f.table(head.u64(0), head.u32(8), head[0x0c], 0x18) {
-		i, found := slices.BinarySearchFunc(profiles, int(r.u32(0)), func(t *thread, index int) int { return t.index - index })
+		i, found := slices.BinarySearchFunc(profiles, int(r.u32(0)), func(t *thread, index int) int {
+			return t.index - index
+		})
 		start, end := r.u64(8), r.u64(0x10)
 		if !found || end < start || (end-start)%sampleSize != 0 || profiles[i].trace.count > 0 {
 			f.fail("its trace of profile %d is damaged, or is not of this profile.db", r.u32(0))
@@ -173,5 +175,6 @@ func (l *loader) pause(start cct.Time, length time.Duration, stopped bool) cct.S
 	if stopped || length > longPause*l.period {
 		return cct.Span{End: start.Add(length), State: cct.Absent}
 	}
-	return cct.Span{End: start.Add(length), Context: l.Child(0, l.Frame(format.Function(cct.NotSampled))), State: cct.Unknown}
+	return cct.Span{End: start.Add(length), Context: l.Child(0, l.Frame(format.Function(cct.NotSampled))),
+		State: cct.Unknown}
 }

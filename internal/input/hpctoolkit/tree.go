@@ -52,7 +52,8 @@ type treeReader struct {
 }
 
 func readTree(f *file, folder string) *tree {
-	t := &treeReader{&tree{cct.NewTree(), map[uint32]context{0: {}}}, f, folder, map[uint64]cct.Frame{}, map[uint64]string{}}
+	t := &treeReader{&tree{cct.NewTree(), map[uint32]context{0: {}}}, f, folder, map[uint64]cct.Frame{},
+		map[uint64]string{}}
 	head := f.section(contextsSection, 0x0b)
 	for _, entry := range f.table(head.u64(0), head.u16(8), head[0x0a], 0x16) {
 		t.enter(entry, place{partial: entry.u16(0x14) == unknownEntry}, 0)
@@ -111,14 +112,16 @@ func (t *treeReader) descend(at place, r record) (place, cct.ContextID) {
 	switch {
 	case lexicalType == aLoop && source.Line > 0:
 		at.line = cct.Position{}
-		at.node = t.Child(at.node, cct.Frame{Kind: cct.Loop, Name: textfmt.Loop(source.String()), Module: at.module, Source: source})
+		at.node = t.Child(at.node,
+			cct.Frame{Kind: cct.Loop, Name: textfmt.Loop(source.String()), Module: at.module, Source: source})
 	case lexicalType == aLine:
 		at.line = source
 	}
 	if at.line.Line == 0 {
 		return at, at.node
 	}
-	return at, t.Child(at.node, cct.Frame{Kind: cct.Statement, Name: at.line.String(), Module: at.module, Source: at.line})
+	return at, t.Child(at.node,
+		cct.Frame{Kind: cct.Statement, Name: at.line.String(), Module: at.module, Source: at.line})
 }
 
 // fields reads the optional end of a context: the function that it would be, and its line.
@@ -150,7 +153,8 @@ func (t *treeReader) functionAt(at uint64) cct.Frame {
 	f, known := t.functions[at]
 	if !known {
 		r := t.record(at, 0x24)
-		f = functionFrame(t.text(r.u64(0)), t.pathAt(r.u64(8)), r.u64(0x10), t.position(r.u64(0x18), uint32(r.u32(0x20))))
+		f = functionFrame(t.text(r.u64(0)), t.pathAt(r.u64(8)), r.u64(0x10),
+			t.position(r.u64(0x18), uint32(r.u32(0x20))))
 		t.functions[at] = f
 	}
 	return f

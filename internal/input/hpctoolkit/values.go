@@ -30,7 +30,8 @@ func (b block) each(f *file, few uint64, visit func(context uint32, metric uint1
 	values := f.array(b.valuesAt, min(start(few), b.values), valueSize)
 	for i := uint64(0); i < few && f.err == nil; i++ {
 		id := index.u32(int(i * indexSize))
-		if start(0) != 0 || start(i) > start(i+1) || start(i+1) > uint64(len(values)/valueSize) || i > 0 && id <= index.u32(int((i-1)*indexSize)) {
+		if start(0) != 0 || start(i) > start(i+1) || start(i+1) > uint64(len(values)/valueSize) ||
+			i > 0 && id <= index.u32(int((i-1)*indexSize)) {
 			f.fail("the values at offset %d are out of order", b.valuesAt)
 			return
 		}
@@ -99,7 +100,8 @@ func (d *database) exclusive(f *file, t *thread) []cost {
 			}
 			// Each child may have been rounded up.
 			if !found && value > 0 || found && -costs[i].values[m] > int64(len(ids))+inclusive[parent][m]>>30 {
-				f.fail("in profile %d, context %d has less %s than its parts in meta.db", t.index, parent, d.metrics[m].Name)
+				f.fail("in profile %d, context %d has less %s than its parts in meta.db", t.index, parent,
+					d.metrics[m].Name)
 				return nil
 			}
 		}

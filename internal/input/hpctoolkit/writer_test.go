@@ -105,7 +105,8 @@ func (d database) meta(contexts []string) []byte {
 	var metrics []byte
 	for i, name := range d.metrics {
 		scopes := m.put(point, uint64(2*i), execution, uint64(2*i+1))
-		sums := m.put(execution, m.text("$$"), uint16(2), uint16(99), uint32(0), execution, m.text("$$"), uint16(0), uint16(50+i), uint32(0))
+		sums := m.put(execution, m.text("$$"), uint16(2), uint16(99), uint32(0), execution, m.text("$$"), uint16(0),
+			uint16(50+i), uint32(0))
 		metrics = append(metrics, pack(m.text(name), scopes, sums, uint16(2), uint16(2), [12]byte{})...)
 	}
 	m.section(2, m.put(metrics), uint32(len(d.metrics)), []byte{40, 16, 24})
@@ -120,7 +121,8 @@ func (d database) meta(contexts []string) []byte {
 		}
 		return pack(uint64(len(list)), m.put(list))
 	}
-	m.section(3, m.put(children("!"), uint32(1), uint32(1), uint64(0), children("?"), uint32(slices.Index(contexts, "?")), uint32(0), uint64(0)), uint16(2), uint8(32))
+	m.section(3, m.put(children("!"), uint32(1), uint32(1), uint64(0), children("?"),
+		uint32(slices.Index(contexts, "?")), uint32(0), uint64(0)), uint16(2), uint8(32))
 	return append(*m, "_meta.db"...)
 }
 
@@ -182,7 +184,8 @@ func (d database) values(contexts []string) []byte {
 		infos = append(infos, pack(m.block(values, func(i int) int { return 2*i + 1 }), m.put(tuple), [16]byte{})...)
 	}
 	summary[0] += d.excess
-	first := pack(m.block(map[int][]float64{0: summary}, func(i int) int { return 50 + i }), uint64(0), uint64(1), uint64(0))
+	first := pack(m.block(map[int][]float64{0: summary}, func(i int) int { return 50 + i }), uint64(0),
+		uint64(1), uint64(0))
 	m.section(0, m.put(first, infos), uint32(len(d.profiles)+1), uint8(56))
 	return append(*m, "_prof.db"...)
 }

@@ -50,9 +50,12 @@ func (c *clock) weight(s sample) int64 {
 // setClock goes by the program that is analysed. The others in a recording of whole processors run in
 // bursts, and their samples are spaced and sized differently.
 func (r *recording) setClock(rate float64) error {
-	kind := slices.IndexFunc(timeEvents, func(e *regexp.Regexp) bool { return slices.ContainsFunc(r.events, e.MatchString) })
+	kind := slices.IndexFunc(timeEvents, func(e *regexp.Regexp) bool {
+		return slices.ContainsFunc(r.events, e.MatchString)
+	})
 	if kind < 0 {
-		return format.Refuse("its events, such as %.80q, do not measure time; record with `%s`", r.events[0], recordCommand)
+		return format.Refuse("its events, such as %.80q, do not measure time; record with `%s`",
+			r.events[0], recordCommand)
 	}
 	first := slices.IndexFunc(r.events, timeEvents[kind].MatchString)
 	r.timed = make([]bool, len(r.events))
@@ -78,8 +81,9 @@ func (r *recording) setClock(rate float64) error {
 	default:
 		// Time off the processor only ever stretches the spacing.
 		r.scale = paces[len(paces)/4]
-		r.assumed = []cct.Warning{{Code: format.CodeAssumedRate, Message: "the samples have no unit of time, so their spacing " +
-			"was used, as if all processors ran at one speed; record with `-e cpu-clock`, and print the period"}}
+		r.assumed = []cct.Warning{{Code: format.CodeAssumedRate,
+			Message: "the samples have no unit of time, so their spacing " +
+				"was used, as if all processors ran at one speed; record with `-e cpu-clock`, and print the period"}}
 	}
 	r.period = time.Duration(r.weight(sample{period: periods[len(periods)/2], event: int32(first)}))
 	return nil

@@ -12,7 +12,8 @@ var (
 	gompModule = regexp.MustCompile(`^libgomp[.-]`)
 	// What libgomp does unnamed below these is no wait for the team.
 	gompOther = regexp.MustCompile(`^(GOMP_(critical|atomic|ordered|task|doacross|loop_.*_(next|start))|omp_)`)
-	polling   = regexp.MustCompile(`^(MPI_(Barrier|Wait.*|Recv|Allreduce|Finalize)|opal_progress|__kmp_(fork|join)_barrier|__kmpc_barrier)$`)
+	polling   = regexp.MustCompile(
+		`^(MPI_(Barrier|Wait.*|Recv|Allreduce|Finalize)|opal_progress|__kmp_(fork|join)_barrier|__kmpc_barrier)$`)
 	futexCall = regexp.MustCompile(`^(__\w+_sys_futex|do_futex)$`)
 )
 
@@ -43,11 +44,13 @@ func (c *converter) leaf(id cct.ContextID) leaf {
 		if last.Kind == cct.Statement {
 			above = c.stacks.Parent(id)
 		}
-		at = leaf{node: c.builder.Child(c.node(above), c.builder.Frame(cct.Frame{Kind: cct.Syscall, Name: "[futex]"})), state: byRules}
+		at = leaf{node: c.builder.Child(c.node(above), c.builder.Frame(cct.Frame{Kind: cct.Syscall, Name: "[futex]"})),
+			state: byRules}
 	case spinsInGomp(frames):
 		at = leaf{c.node(id), cct.WaitTeam, true}
 	default:
-		at = leaf{c.node(id), byRules, slices.ContainsFunc(frames, func(f cct.Frame) bool { return polling.MatchString(f.Name) })}
+		at = leaf{c.node(id), byRules,
+			slices.ContainsFunc(frames, func(f cct.Frame) bool { return polling.MatchString(f.Name) })}
 	}
 	c.leaves[id] = at
 	return at

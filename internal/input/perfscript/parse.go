@@ -18,8 +18,9 @@ import (
 var (
 	// An event starts with the command, which may hold anything, [pid/]tid, [cpu], flags and the time.
 	// A sample goes on with its period and its event's name.
-	eventLine = regexp.MustCompile(`^(?:(.*?)\s+)??(?:(-?\d{1,9})/)?(-?\d{1,9})\s+(\[-?\d+\]\s+)?(?:[A-Za-z]{1,3}\s+)?(\d{1,10}\.\d{1,9}):` +
-		`(?:\s+(\d{1,15}))?(?:\s+(PERF_RECORD_.*)|\s+(\S+):(?:\s.*)?)?$`)
+	eventLine = regexp.MustCompile(
+		`^(?:(.*?)\s+)??(?:(-?\d{1,9})/)?(-?\d{1,9})\s+(\[-?\d+\]\s+)?(?:[A-Za-z]{1,3}\s+)?(\d{1,10}\.\d{1,9}):` +
+			`(?:\s+(\d{1,15}))?(?:\s+(PERF_RECORD_.*)|\s+(\S+):(?:\s.*)?)?$`)
 	wholeFrame = regexp.MustCompile(`^[0-9a-f]{1,16} .+ \((?:[/\[].*|inlined)\)$`)
 	hostLine   = regexp.MustCompile(`(?m)^# hostname : (\S+)`)
 	timeLines  = regexp.MustCompile(`# time of first sample : ([\d.]+)\s+# time of last sample : ([\d.]+)`)
@@ -76,14 +77,16 @@ func parse(file io.Reader, rate float64) (*recording, error) {
 	lines := format.Lines(file)
 	for number := 1; lines.Scan(); number++ {
 		if !p.line(lines.Bytes()) && len(p.threads) > 0 && lines.Err() == nil {
-			return nil, fmt.Errorf("line %d is cut short, or is neither an event nor a frame; print it again with `%s`", number, scriptCommand)
+			return nil, fmt.Errorf("line %d is cut short, or is neither an event nor a frame; print it again with `%s`",
+				number, scriptCommand)
 		}
 		if len(p.frames) > cct.MaxDepth {
 			return nil, format.ErrTooDeep
 		}
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, format.Refuse("it has a line longer than any that perf prints; print it again with `%s`", scriptCommand)
+		return nil, format.Refuse("it has a line longer than any that perf prints; print it again with `%s`",
+			scriptCommand)
 	} else if err != nil {
 		return nil, err
 	}
@@ -102,13 +105,17 @@ func (p *parser) finish() error {
 	p.closeSample()
 	switch {
 	case len(p.events) == 0:
-		return fmt.Errorf("it holds no samples with a thread and a time; record with `%s`, and print with `%s`", recordCommand, scriptCommand)
+		return fmt.Errorf("it holds no samples with a thread and a time; record with `%s`, and print with `%s`",
+			recordCommand, scriptCommand)
 	case !p.stacked:
-		return format.Refuse("its samples have no call stacks; record with `%s`, and print with `%s`", recordCommand, scriptCommand)
+		return format.Refuse("its samples have no call stacks; record with `%s`, and print with `%s`",
+			recordCommand, scriptCommand)
 	case cut:
 		return fmt.Errorf("it is cut short within a stack; print it again with `%s`", scriptCommand)
-	case p.promised-p.last > 1000 && !p.hasCPU: // the header has microseconds; a whole host's samples are often filtered
-		return errors.New("it ends before the last sample that its header names; print it again, and leave out --header if you filter the samples")
+	case p.promised-p.last > 1000 && !p.hasCPU:
+		// the header has microseconds; a whole host's samples are often filtered
+		return errors.New("it ends before the last sample that its header names; print it again, " +
+			"and leave out --header if you filter the samples")
 	}
 	return nil
 }
@@ -196,7 +203,8 @@ func (p *parser) event(m [][]byte) {
 func (p *parser) sideband(t *thread, at cct.Time, record string) {
 	if strings.HasPrefix(record, "PERF_RECORD_SWITCH") {
 		p.hasSwitches = true
-		t.switches = append(t.switches, contextSwitch{at, strings.Contains(record, " OUT"), strings.Contains(record, " preempt")})
+		t.switches = append(t.switches,
+			contextSwitch{at, strings.Contains(record, " OUT"), strings.Contains(record, " preempt")})
 	} else if m := lostLine.FindStringSubmatch(record); m != nil {
 		p.lost = min(p.lost+number(m[1]), format.MaxCost)
 	}

@@ -154,7 +154,8 @@ func dropTraces(p *cct.Profile) {
 }
 
 func rawData(path string) error {
-	return format.Refuse("it is perf's own binary file; convert it with `%s -i %s > perf.txt`, and give that", scriptCommand, path)
+	return format.Refuse("it is perf's own binary file; convert it with `%s -i %s > perf.txt`, and give that",
+		scriptCommand, path)
 }
 
 func load(path string, rate float64) (*recording, error) {

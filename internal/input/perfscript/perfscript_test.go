@@ -86,11 +86,16 @@ func TestColumnsChangeNothing(t *testing.T) {
 
 func TestFrames(t *testing.T) {
 	for stack, want := range map[string]string{
-		"\t 1 ns::f<void (*)(int), a b>::operator()+0x1 (/a b/app (deleted))\n\t 2 g(int) const (/a/app)\n":     "g(int) const;ns::f<void (*)(int), a b>::operator()",
-		"\t 1 dot+0x1 (inlined)\n\t 1 solve+0x1 (/a/app)\n":                                                     "solve;dot",
-		"\t 1 dot+0x1\n  a.h:3 (inlined)\n\t 1 solve+0x1 (/a/app)\n  a.c:9\n\t 2 _start+0x2 (/a/app)\n  ??:0\n": "_start;solve;dot;a.h:3",
-		"\t 1 [unknown] (/l/x.so)\n\t 2 [unknown] (/l/x.so)\n\t 3 [unknown] ([unknown])\n":                      "[partial stack];[x.so]",
-		"\tffffffff81 do_futex+0x1 ([kernel.kallsyms])\n\t 2 sem_wait@@GLIBC_2.34+0x1 (/l/libc.so.6)\n":         "sem_wait;do_futex;[futex]",
+		"\t 1 ns::f<void (*)(int), a b>::operator()+0x1 (/a b/app (deleted))\n" +
+			"\t 2 g(int) const (/a/app)\n": "g(int) const;ns::f<void (*)(int), a b>::operator()",
+		"\t 1 dot+0x1 (inlined)\n" +
+			"\t 1 solve+0x1 (/a/app)\n": "solve;dot",
+		"\t 1 dot+0x1\n  a.h:3 (inlined)\n\t 1 solve+0x1 (/a/app)\n  a.c:9\n" +
+			"\t 2 _start+0x2 (/a/app)\n  ??:0\n": "_start;solve;dot;a.h:3",
+		"\t 1 [unknown] (/l/x.so)\n\t 2 [unknown] (/l/x.so)\n" +
+			"\t 3 [unknown] ([unknown])\n": "[partial stack];[x.so]",
+		"\tffffffff81 do_futex+0x1 ([kernel.kallsyms])\n" +
+			"\t 2 sem_wait@@GLIBC_2.34+0x1 (/l/libc.so.6)\n": "sem_wait;do_futex;[futex]",
 	} {
 		profiles, _, err := openTexts(t, samples("app 71 %f: 1000000 cpu-clock:", stack+"\n", 2))
 		require.NoError(t, err, stack)
@@ -100,7 +105,8 @@ func TestFrames(t *testing.T) {
 
 func TestGapsAndOtherEvents(t *testing.T) {
 	profiles, _, err := openTexts(t, "app 7 5.000: 1000000 cpu-clock:\n"+solve+"app 7 5.0005: 30 page-faults:\n"+solve+
-		"app 7 5.001: PERF_RECORD_SWITCH OUT preempt\napp 7 5.004: PERF_RECORD_SWITCH IN\napp 7 5.011: 1000000 cpu-clock:\n"+solve)
+		"app 7 5.001: PERF_RECORD_SWITCH OUT preempt\napp 7 5.004: PERF_RECORD_SWITCH IN\napp 7 5.011: "+
+		"1000000 cpu-clock:\n"+solve)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int64{"main;solve": 2e6, offCPU: 7e6, preempted: 3e6}, folded(profiles[0], cct.Wall))
 	assert.Equal(t, map[string]int64{"main;solve": 30}, folded(profiles[0], cct.Samples+1))
@@ -109,7 +115,8 @@ func TestGapsAndOtherEvents(t *testing.T) {
 func TestProcessesOfMPIAreRanksAndOthersAreLeftOut(t *testing.T) {
 	barrier := "\t 1 PMPI_Barrier+0x1 (/l/libmpi.so.40)\n\t 2 main+0x1 (/a/app)\n\n"
 	profiles, warnings, err := openTexts(t, samples("app 71 [0] %f: 1000000 cpu-clock:", solve, 10)+
-		samples("app 72 [1] %f: 1000000 cpu-clock:", barrier, 10)+samples("swapper 0 [2] %f: 1000000 cpu-clock:", solve, 90)+
+		samples("app 72 [1] %f: 1000000 cpu-clock:", barrier, 10)+
+		samples("swapper 0 [2] %f: 1000000 cpu-clock:", solve, 90)+
 		samples("vi 9 [3] %f: 1000000 cpu-clock:", "\t 1 main+0x1 (/bin/vi)\n\n", 5))
 	require.NoError(t, err)
 	require.Len(t, profiles, 2)
@@ -202,8 +209,10 @@ func TestACutWithinAStackIsRefused(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(samples("app 70/71 [0] %f: 1000000 cpu-clock:", solve, 2) + samples("app 70/70 [1] %f: 1000000 cpu-clock:", solve, 2))
-	f.Add(samples("app 71 %f: 9 cycles:", "\t 1 dot+0x1\n  a.h:3 (inlined)\n\n", 2) + "app 71 5.1: PERF_RECORD_SWITCH OUT preempt\n")
+	f.Add(samples("app 70/71 [0] %f: 1000000 cpu-clock:", solve, 2) +
+		samples("app 70/70 [1] %f: 1000000 cpu-clock:", solve, 2))
+	f.Add(samples("app 71 %f: 9 cycles:", "\t 1 dot+0x1\n  a.h:3 (inlined)\n\n", 2) +
+		"app 71 5.1: PERF_RECORD_SWITCH OUT preempt\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		r, err := parse(strings.NewReader(text), 0)
 		if err != nil {

@@ -16,7 +16,8 @@ import (
 var (
 	mpiCode  = regexp.MustCompile(`^lib(mpi|mpich)[._-]|^(?i:p?mpi_)`)
 	library  = regexp.MustCompile(`\.so[.0-9]*$|\.ko(\.\w+)?$|^\[|^$|vmlinux|^//anon|\.map$`)
-	launcher = regexp.MustCompile(`^(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_.*|srun|slurmstepd|perf|perf-exec)($|[._])`)
+	launcher = regexp.MustCompile(
+		`^(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_.*|srun|slurmstepd|perf|perf-exec)($|[._])`)
 )
 
 // member is a thread, and what its stacks tell of it.
@@ -93,7 +94,9 @@ func (r *recording) program() (kept []*member, warnings []cct.Warning) {
 	if len(work) == 0 {
 		return all, nil
 	}
-	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(work)), func(a, b string) int { return cmp.Compare(work[a], work[b]) })
+	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(work)), func(a, b string) int {
+		return cmp.Compare(work[a], work[b])
+	})
 	for _, m := range all {
 		switch {
 		case m.binary == busiest, mpi[busiest] && mpi[m.binary], !mpi[busiest] && !r.hasCPU && work[m.binary] > 0:
@@ -104,8 +107,10 @@ func (r *recording) program() (kept []*member, warnings []cct.Warning) {
 	}
 	const negligible = 0.05
 	if r.hasCPU && dropped > 0 || dropped > negligible*total {
-		warnings = []cct.Warning{{Code: codeOtherProcesses, Message: fmt.Sprintf("only %.80q is analysed, and other programs, with %s of "+
-			"the CPU time, are left out; choose another with `perf script --comms NAME`", busiest, textfmt.Percent(dropped/total))}}
+		warnings = []cct.Warning{{Code: codeOtherProcesses,
+			Message: fmt.Sprintf("only %.80q is analysed, and other programs, with %s of "+
+				"the CPU time, are left out; choose another with `perf script --comms NAME`", busiest,
+				textfmt.Percent(dropped/total))}}
 	}
 	return kept, warnings
 }

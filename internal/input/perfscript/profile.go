@@ -81,8 +81,10 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	p.Warnings = append(p.Warnings, r.offCPUWarning())
 	if len(crew) > 1 && !r.hasSwitches && !r.ranFreely(crew) {
 		dropTraces(p)
-		p.Warnings = append(p.Warnings, cct.Warning{Code: format.CodeNoOrder, Message: "the threads seem to have shared " +
-			"processors, so the order of their samples is not used, and an imbalance that moves between them is not seen"})
+		p.Warnings = append(p.Warnings,
+			cct.Warning{Code: format.CodeNoOrder, Message: "the threads seem to have shared " +
+				"processors, so the order of their samples is not used, " +
+				"and an imbalance that moves between them is not seen"})
 	}
 	return p, nil
 }
@@ -113,7 +115,8 @@ func (r *recording) worksBeside(first, busiest *member, living func(cct.Time) in
 	return beside >= first.work/2 && beside >= busiest.work/5
 }
 
-// withoutLines is the warning for binaries whose lines perf was not asked for. Its code keeps the report from blaming their build.
+// withoutLines is the warning for binaries whose lines perf was not asked for. Its code keeps the report from blaming
+// their build.
 func withoutLines(frames []cct.Frame) []cct.Warning {
 	own := map[string]bool{}
 	for _, f := range frames {
@@ -128,17 +131,21 @@ func withoutLines(frames []cct.Frame) []cct.Warning {
 	if len(binaries) == 0 {
 		return nil
 	}
-	return []cct.Warning{{Code: codeNoLines, Message: "perf printed no source lines for " + strings.Join(binaries, ", ") +
-		"; build with -g, and print with `-F +srcline --full-source-path`"}}
+	return []cct.Warning{{Code: codeNoLines,
+		Message: "perf printed no source lines for " + strings.Join(binaries, ", ") +
+			"; build with -g, and print with `-F +srcline --full-source-path`"}}
 }
 
 func (r *recording) offCPUWarning() cct.Warning {
 	if r.hasSwitches {
-		return cct.Warning{Code: codeOffCPU, Message: "perf does not tell where or why a thread blocked, so locks, barriers, " +
-			"input and sleep look alike; `hpcimb run` tells them apart"}
+		return cct.Warning{Code: codeOffCPU,
+			Message: "perf does not tell where or why a thread blocked, so locks, barriers, " +
+				"input and sleep look alike; `hpcimb run` tells them apart"}
 	}
-	return cct.Warning{Code: codeOffCPU, Message: "perf does not tell why a thread was off the CPU, so one that had to share its core looks " +
-		"like one that waited; record with --switch-events and print with --show-switch-events, or use `hpcimb run`"}
+	return cct.Warning{Code: codeOffCPU,
+		Message: "perf does not tell why a thread was off the CPU, so one that had to share its core looks " +
+			"like one that waited; record with --switch-events and print with --show-switch-events, " +
+			"or use `hpcimb run`"}
 }
 
 // ranFreely reports whether the threads ever all ran at once, and some one of them

@@ -13,7 +13,8 @@ const unknown = "[unknown]"
 
 var (
 	// A frame is an address, a symbol with its offset, and a binary. Both names may hold spaces and parentheses.
-	frameLine = regexp.MustCompile(`^([0-9a-f]{1,16})\s+(.+?)(?:\+0x[0-9a-f]+)?(?: \(([/\[].*|inlined|[^\s()]+\.(?:so[.0-9]*|ko|map))\))?$`)
+	frameLine = regexp.MustCompile(
+		`^([0-9a-f]{1,16})\s+(.+?)(?:\+0x[0-9a-f]+)?(?: \(([/\[].*|inlined|[^\s()]+\.(?:so[.0-9]*|ko|map))\))?$`)
 	// With the offset to part them, the binary may have any name.
 	offsetLine = regexp.MustCompile(`^([0-9a-f]{1,16})\s+(.+)\+0x[0-9a-f]+ \((.*)\)$`)
 	sourceLine = regexp.MustCompile(`^(.*?)(?::(\d{1,9})|\[[0-9a-f]+\])(?: \(discriminator \d+\))?( \(inlined\))?$`)
@@ -65,7 +66,8 @@ type step struct {
 }
 
 func newStacks() *stacks {
-	return &stacks{Tree: cct.NewTree(), lines: map[string]printed{}, outermost: map[cct.Frame]bool{}, steps: map[step]cct.ContextID{}}
+	return &stacks{Tree: cct.NewTree(), lines: map[string]printed{}, outermost: map[cct.Frame]bool{},
+		steps: map[step]cct.ContextID{}}
 }
 
 func (s *stacks) read(line []byte) (printed, bool) {
@@ -136,7 +138,8 @@ func (s *stacks) add(frames []printed) (node cct.ContextID) {
 		node, caller = s.extend(node, caller, frames[i]), frames[i]
 	}
 	if at := caller.at; at.Line > 0 {
-		node = s.Child(node, cct.Frame{Kind: cct.Statement, Name: at.String(), Module: s.Frame(node).Module, Source: at})
+		node = s.Child(node,
+			cct.Frame{Kind: cct.Statement, Name: at.String(), Module: s.Frame(node).Module, Source: at})
 	}
 	return node
 }

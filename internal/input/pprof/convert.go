@@ -23,12 +23,14 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 		return nil, format.ErrNoSamples
 	}
 	if types := f.types(); types != r.types {
-		return nil, format.Refuse("it measures %s, but %s measures %s; merge profiles of one kind", types, r.first, r.types)
+		return nil, format.Refuse("it measures %s, but %s measures %s; merge profiles of one kind", types,
+			r.first, r.types)
 	}
 	b := format.NewBuilder(w.Rank, r.period, l.extra...)
 	b.Reserve(min(len(f.Location), len(samples))*2, len(samples)*3)
 	s := &stacks{run: r, builder: b, legacy: f.legacy, places: make([]place, 1, 2*len(samples)+1),
-		steps: make(map[uint64]uint32, len(samples)), calls: make(map[uint64]format.FrameID, len(samples)/2), sites: make([]site, len(f.Location))}
+		steps: make(map[uint64]uint32, len(samples)), calls: make(map[uint64]format.FrameID, len(samples)/2),
+		sites: make([]site, len(f.Location))}
 	threads, strays := byThread(samples, w.Thread)
 	costs := make([]int64, len(l.columns))
 	var busiest int64
@@ -65,8 +67,10 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 		p.Warnings = append(p.Warnings, unlabelled(path, "thread"))
 	}
 	if f.DurationNanos > 0 && busiest-busiest/5 > f.DurationNanos {
-		p.Warnings = append(p.Warnings, cct.Warning{Code: "pooled_threads", Message: "some profiles add up threads that ran at once, " +
-			"so the seconds are those of all a rank's threads together; label the samples with `thread` to tell them apart"})
+		p.Warnings = append(p.Warnings,
+			cct.Warning{Code: "pooled_threads", Message: "some profiles add up threads that ran at once, " +
+				"so the seconds are those of all a rank's threads together; " +
+				"label the samples with `thread` to tell them apart"})
 	}
 	return p, nil
 }
@@ -116,7 +120,8 @@ func (s *stacks) node(locations []*profile.Location) cct.ContextID {
 	if position := positionOf(caller); p.leaf == 0 && position.Line > 0 {
 		site := &s.sites[caller.ID]
 		if site.statement == 0 {
-			site.statement = 1 + s.builder.AppendFrame(cct.Frame{Kind: cct.Statement, Name: position.String(), Module: moduleOf(caller), Source: position})
+			site.statement = 1 + s.builder.AppendFrame(cct.Frame{Kind: cct.Statement, Name: position.String(),
+				Module: moduleOf(caller), Source: position})
 		}
 		p.leaf = s.builder.Append(p.node, site.statement-1)
 	}
@@ -167,7 +172,8 @@ func (s *stacks) extend(node cct.ContextID, caller, l *profile.Location) cct.Con
 	return node
 }
 
-func (s *stacks) frame(function *profile.Function, l *profile.Location, kind cct.Kind, call cct.Position) format.FrameID {
+func (s *stacks) frame(function *profile.Function, l *profile.Location, kind cct.Kind,
+	call cct.Position) format.FrameID {
 	f := format.Function(cmp.Or(function.Name, function.SystemName))
 	if f.Kind == cct.Function {
 		f.Kind = kind

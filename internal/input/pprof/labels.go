@@ -74,7 +74,8 @@ func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays 
 	for _, text := range slices.Sorted(maps.Keys(groups)) {
 		rank, ok := asNumber(text)
 		if !ok {
-			return nil, 0, format.Refuse("it has the label rank=%q; a rank is a number from 0 to %d", textfmt.Shorten(text, 40), format.MaxRank-1)
+			return nil, 0, format.Refuse("it has the label rank=%q; a rank is a number from 0 to %d",
+				textfmt.Shorten(text, 40), format.MaxRank-1)
 		}
 		ranks[rank] = append(ranks[rank], groups[text]...)
 	}

@@ -94,7 +94,8 @@ func TestFramesKeepLinesAndInlining(t *testing.T) {
 		f := profiles[0].Frames[n.Address.Value]
 		got = append(got, fmt.Sprintf("%d %v %s %v", n.Parent, f.Kind, f.Name, f.Call))
 	}
-	assert.Equal(t, []string{"0 function main ", "1 function solve a.c:30", "2 inlined kernel a.c:20", "3 statement a.c:10 "}, got)
+	assert.Equal(t, []string{"0 function main ", "1 function solve a.c:30", "2 inlined kernel a.c:20",
+		"3 statement a.c:10 "}, got)
 }
 
 func TestTypesAndUnits(t *testing.T) {
@@ -122,12 +123,13 @@ func cpu(samples ...*profile.Sample) *profile.Profile { return made("cpu/ns", sa
 
 func TestWorkersFromLabelsAndNames(t *testing.T) {
 	for want, all := range map[string]files{
-		"0.0=1 0.3=2 10.0=4": {"all": cpu(labelled(4, "rank", 10), labelled(1, "rank", 0, "thread", 0), labelled(2, "rank", 0, "thread", 3))},
-		"2.0=3 10.0=4":       {"a": cpu(labelled(4, "rank", "10")), "b": cpu(labelled(1, "rank", "2"), labelled(2))},
-		"0.0=2 1.0=1":        {"p0": cpu(labelled(1, "rank", 1)), "p1": cpu(labelled(2, "rank", 0))},
-		"0.0=2 0.1=1":        {"p": cpu(labelled(1, "thread", "worker-10"), labelled(2, "thread", "worker-9"))},
-		"1.0=1 1.1=2":        {"rank1.thread0": cpu(labelled(1)), "rank1.thread1": cpu(labelled(2))},
-		"9.0=2 10.0=1":       {"p10": cpu(labelled(1)), "p9": cpu(labelled(2))},
+		"0.0=1 0.3=2 10.0=4": {"all": cpu(labelled(4, "rank", 10), labelled(1, "rank", 0, "thread", 0),
+			labelled(2, "rank", 0, "thread", 3))},
+		"2.0=3 10.0=4": {"a": cpu(labelled(4, "rank", "10")), "b": cpu(labelled(1, "rank", "2"), labelled(2))},
+		"0.0=2 1.0=1":  {"p0": cpu(labelled(1, "rank", 1)), "p1": cpu(labelled(2, "rank", 0))},
+		"0.0=2 0.1=1":  {"p": cpu(labelled(1, "thread", "worker-10"), labelled(2, "thread", "worker-9"))},
+		"1.0=1 1.1=2":  {"rank1.thread0": cpu(labelled(1)), "rank1.thread1": cpu(labelled(2))},
+		"9.0=2 10.0=1": {"p10": cpu(labelled(1)), "p9": cpu(labelled(2))},
 	} {
 		profiles, err := all.load(t)
 		require.NoError(t, err, want)
@@ -145,7 +147,8 @@ func TestActivityLabelsGiveStates(t *testing.T) {
 	profiles, err := files{"p": cpu(labelled(1, "activity", "waiting"), labelled(1), labelled(1, "activity", "blocked"),
 		labelled(1, "activity", "waiting", "state", "waiting:lock"))}.load(t)
 	require.NoError(t, err)
-	assert.Equal(t, []cct.State{cct.WaitCollective, cct.NumStates, cct.InIO, cct.WaitLock}, profiles[0].Threads[0].States)
+	assert.Equal(t, []cct.State{cct.WaitCollective, cct.NumStates, cct.InIO, cct.WaitLock},
+		profiles[0].Threads[0].States)
 }
 
 func TestRefusals(t *testing.T) {
@@ -175,7 +178,8 @@ func TestFilesOfAnotherDayAreDoubted(t *testing.T) {
 
 // legacy is a profile as gperftools writes it, with 5 samples of one stack.
 func legacy(t testing.TB) []byte {
-	data, err := binary.Append(nil, binary.LittleEndian, []uint64{0, 3, 0, 1000, 0, 5, 2, 0x7010, 0x7025, 1, 1, 0x7030, 0, 1, 0})
+	data, err := binary.Append(nil, binary.LittleEndian,
+		[]uint64{0, 3, 0, 1000, 0, 5, 2, 0x7010, 0x7025, 1, 1, 0x7030, 0, 1, 0})
 	require.NoError(t, err)
 	return append(data, "00007000-00008000 r-xp 00002000 08:01 12 /absent/libapp.so\n"...)
 }
@@ -195,7 +199,8 @@ func TestGperftoolsLeavesAddressesToTheSymbolizer(t *testing.T) {
 	p, err := convertAll(f)
 	require.NoError(t, err)
 	assert.Equal(t, []cct.Module{{Path: "/absent/libapp.so"}}, p.Modules)
-	assert.Equal(t, []cct.Node{{Address: cct.Address{Value: 0x2025, Return: true}}, {Parent: 1, Address: cct.Address{Value: 0x2010}}}, p.Nodes[1:3])
+	assert.Equal(t, []cct.Node{{Address: cct.Address{Value: 0x2025, Return: true}},
+		{Parent: 1, Address: cct.Address{Value: 0x2010}}}, p.Nodes[1:3])
 	assert.Equal(t, []int64{5e6, 5e6, 5}, p.Threads[0].Costs[:3])
 }
 

@@ -30,7 +30,8 @@ type run struct {
 
 func newRun(first *entry, request format.Request) (*run, error) {
 	f := first.file
-	r := &run{first: first.path, types: f.types(), main: f.main(), warnings: []cct.Warning{format.NoOrder("pprof profiles")}}
+	r := &run{first: first.path, types: f.types(), main: f.main(),
+		warnings: []cct.Warning{format.NoOrder("pprof profiles")}}
 	r.start, r.end = f.interval()
 	var assumption cct.Warning
 	r.assumed, assumption = request.Period()
@@ -76,13 +77,15 @@ func (r *run) doubts(f *file) []cct.Warning {
 	var why string
 	if start, end := f.interval(); start > 0 && r.start > 0 && (start > r.end+slack || r.start > end+slack) {
 		why = "were recorded at another time"
-	} else if main := f.main(); main.Path == r.main.Path && main.BuildID != r.main.BuildID && main.BuildID != "" && r.main.BuildID != "" {
+	} else if main := f.main(); main.Path == r.main.Path && main.BuildID != r.main.BuildID && main.BuildID != "" &&
+		r.main.BuildID != "" {
 		why = "are of another build of the program"
 	} else {
 		return nil
 	}
 	return []cct.Warning{{Code: format.CodeMixedRuns,
-		Message: fmt.Sprintf("some files %s than %s, and may come from different runs; merge each run by itself", why, r.first)}}
+		Message: fmt.Sprintf("some files %s than %s, and may come from different runs; merge each run by itself", why,
+			r.first)}}
 }
 
 // column makes a metric of one of a sample's values. Its zero value gives 0.

@@ -98,7 +98,9 @@ func openMPState(timer string) cct.State {
 // stateOf says what a thread does during a timer's own time.
 func stateOf(timer, name, groups string) cct.State {
 	in := func(group string) bool {
-		return slices.ContainsFunc(strings.Split(groups, "|"), func(g string) bool { return strings.TrimSpace(g) == group })
+		return slices.ContainsFunc(strings.Split(groups, "|"), func(g string) bool {
+			return strings.TrimSpace(g) == group
+		})
 	}
 	switch {
 	case name == "MPI Collective Sync": // the barrier that TAU puts before a collective, to measure the wait
@@ -117,5 +119,6 @@ func stateOf(timer, name, groups string) cct.State {
 
 func blockingCall(timer string) bool {
 	name, _, _ := strings.Cut(timer, "(")
-	return strings.HasPrefix(name, "MPI_") && (timed.MPI(name) == cct.WaitMessage || timed.MPI(name) == cct.WaitCollective)
+	return strings.HasPrefix(name, "MPI_") &&
+		(timed.MPI(name) == cct.WaitMessage || timed.MPI(name) == cct.WaitCollective)
 }

@@ -39,13 +39,15 @@ func (r *run) extraMetrics() []cct.Metric {
 		extras = append(extras, m)
 	}
 	for _, name := range r.events {
-		extras = append(extras, cct.Metric{Name: strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(name)), Unit: cct.Bytes})
+		extras = append(extras,
+			cct.Metric{Name: strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(name)), Unit: cct.Bytes})
 	}
 	return extras
 }
 
 func (r *run) profile(number, size int, files threads) (*cct.Profile, error) {
-	k := &rank{run: r, Builder: format.NewBuilder(number, r.period(), r.extraMetrics()...), nodes: map[cct.ContextID]cct.ContextID{}}
+	k := &rank{run: r, Builder: format.NewBuilder(number, r.period(), r.extraMetrics()...),
+		nodes: map[cct.ContextID]cct.ContextID{}}
 	var first *file
 	var path string
 	for _, thread := range slices.Sorted(maps.Keys(files)) {
@@ -63,7 +65,8 @@ func (r *run) profile(number, size int, files threads) (*cct.Profile, error) {
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	slices.SortStableFunc(p.Threads, func(a, b cct.Thread) int { return cmp.Compare(uint(a.Number), uint(b.Number)) }) // helpers last
+	// helpers last
+	slices.SortStableFunc(p.Threads, func(a, b cct.Thread) int { return cmp.Compare(uint(a.Number), uint(b.Number)) })
 	for i := range p.Threads {
 		p.Threads[i].Main = i == 0
 	}

@@ -16,11 +16,12 @@ import (
 
 // TAU's clocks, the best first. All count microseconds.
 var (
-	wallClocks = []string{"TIME", "GET_TIME_OF_DAY", "CLOCK_GET_TIME", "LINUX_TIMERS", "P_WALL_CLOCK_TIME", "MPI_WTIME", "TAU_MPI_WTIME",
-		"CRAY_TIMERS", "BGL_TIMERS", "BGP_TIMERS", "BGQ_TIMERS", "TAUGPU_TIME"}
+	wallClocks = []string{"TIME", "GET_TIME_OF_DAY", "CLOCK_GET_TIME", "LINUX_TIMERS", "P_WALL_CLOCK_TIME", "MPI_WTIME",
+		"TAU_MPI_WTIME", "CRAY_TIMERS", "BGL_TIMERS", "BGP_TIMERS", "BGQ_TIMERS", "TAUGPU_TIME"}
 	cpuClocks = []string{"CPU_TIME", "P_VIRTUAL_TIME", "USER_CLOCK"}
 	// byteEvent matches the user events whose values can be added up.
-	byteEvent = regexp.MustCompile(`^(Message size (for [\w-]+|sent to all nodes|received from all nodes)|Bytes (Read|Written))$`)
+	byteEvent = regexp.MustCompile(
+		`^(Message size (for [\w-]+|sent to all nodes|received from all nodes)|Bytes (Read|Written))$`)
 )
 
 // run is what all ranks' profiles have in common.
@@ -60,7 +61,8 @@ func survey(paths []string) (*run, error) {
 	}
 	r.chooseMetrics()
 	if r.wall == "" {
-		return nil, fmt.Errorf("%s holds %s, and no time; name the folder that holds MULTI__TIME, or add TIME to TAU_METRICS", paths[0], metrics[0])
+		return nil, fmt.Errorf("%s holds %s, and no time; name the folder that holds MULTI__TIME, "+
+			"or add TIME to TAU_METRICS", paths[0], metrics[0])
 	}
 	slices.Sort(r.events)
 	return r, unreadable(paths[0], r.tree.settle(r.limit))
@@ -112,7 +114,9 @@ func (r *run) chooseMetrics() {
 	}
 	r.cpu = first(cpuClocks)
 	r.wall = cmp.Or(first(wallClocks), r.cpu)
-	r.counters = slices.DeleteFunc(slices.Sorted(maps.Keys(r.files)), func(name string) bool { return name == r.wall || name == r.cpu })
+	r.counters = slices.DeleteFunc(slices.Sorted(maps.Keys(r.files)), func(name string) bool {
+		return name == r.wall || name == r.cpu
+	})
 }
 
 // period is that of the samples, if timers are divided by any.
@@ -139,11 +143,14 @@ func (r *run) warnings() []cct.Warning {
 	}
 	const remedy = "; measure with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100"
 	if r.tree.depth == 1 && len(r.tree.paths) > 1 {
-		warnings = append(warnings, cct.Warning{Code: "no_call_paths", Message: "the profiles are flat, so callers are unknown, " +
-			"and imbalances in different phases may cancel" + remedy})
+		warnings = append(warnings,
+			cct.Warning{Code: "no_call_paths", Message: "the profiles are flat, so callers are unknown, " +
+				"and imbalances in different phases may cancel" + remedy})
 	} else if r.tree.vague {
-		warnings = append(warnings, cct.Warning{Code: "no_call_paths", Message: fmt.Sprintf("call paths are cut to %d timers, "+
-			"so code that is reached in several ways stands below %s, and not below each caller%s", r.tree.depth, cct.OmittedCalls, remedy)})
+		warnings = append(warnings,
+			cct.Warning{Code: "no_call_paths", Message: fmt.Sprintf("call paths are cut to %d timers, "+
+				"so code that is reached in several ways stands below %s, and not below each caller%s", r.tree.depth,
+				cct.OmittedCalls, remedy)})
 	}
 	return warnings
 }

@@ -98,7 +98,8 @@ func unreadable(path string, cause error) error {
 	if format.IsRefusal(cause) {
 		return fmt.Errorf("cannot read %s: %w", path, cause)
 	}
-	return fmt.Errorf("cannot read %s: %w; copy it again if it is a copy, or move it away to merge the others", path, cause)
+	return fmt.Errorf("cannot read %s: %w; copy it again if it is a copy, or move it away to merge the others", path,
+		cause)
 }
 
 // threads has the files of each thread of a rank, by their metrics.
@@ -123,7 +124,8 @@ func (r *run) assign(pattern string) (ranks map[int]threads, warnings []cct.Warn
 				all = append(all, ranks[w.Rank][w.Thread])
 			}
 			if other := ranks[w.Rank][w.Thread][metric]; other != "" {
-				return nil, nil, fmt.Errorf("%s and %s both hold rank %d thread %d; give the files of one run, each once", other, paths[i], w.Rank, w.Thread)
+				return nil, nil, fmt.Errorf("%s and %s both hold rank %d thread %d; "+
+					"give the files of one run, each once", other, paths[i], w.Rank, w.Thread)
 			}
 			ranks[w.Rank][w.Thread][metric] = paths[i]
 		}
@@ -131,7 +133,8 @@ func (r *run) assign(pattern string) (ranks map[int]threads, warnings []cct.Warn
 	for _, files := range all {
 		for _, metric := range slices.Sorted(maps.Keys(r.files)) {
 			if files[metric] == "" {
-				return nil, nil, fmt.Errorf("%s has no counterpart with the metric %s; copy it again, or name only the folder of the time",
+				return nil, nil, fmt.Errorf(
+					"%s has no counterpart with the metric %s; copy it again, or name only the folder of the time",
 					slices.Min(slices.Collect(maps.Values(files))), metric)
 			}
 		}

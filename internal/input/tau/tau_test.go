@@ -20,7 +20,8 @@ import (
 
 // text writes a file from entries such as "a => b:3", of one call and 3 microseconds.
 func text(metric string, entries ...string) string {
-	s := fmt.Sprintf("%d templated_functions_MULTI_%s\n# Name Calls Subrs Excl Incl ProfileCalls # <metadata></metadata>\n", len(entries), metric)
+	s := fmt.Sprintf("%d templated_functions_MULTI_%s\n"+
+		"# Name Calls Subrs Excl Incl ProfileCalls # <metadata></metadata>\n", len(entries), metric)
 	for _, e := range entries {
 		at, group := strings.LastIndexByte(e, ':'), "TAU_USER"
 		if strings.Contains(e, "MPI_") {
@@ -28,7 +29,8 @@ func text(metric string, entries ...string) string {
 		}
 		s += fmt.Sprintf("\"%s \" 1 0 %s %[2]s 0 GROUP=\"%s\" \n", e[:at], e[at+1:], group)
 	}
-	return s + "0 aggregates\n1 userevents\n# eventname numevents max min mean sumsqr\n\"Message size for reduce\" 2 8 8 8 128\n"
+	return s + "0 aggregates\n1 userevents\n# eventname numevents max min mean sumsqr\n" +
+		"\"Message size for reduce\" 2 8 8 8 128\n"
 }
 
 type result struct {
@@ -123,14 +125,16 @@ func TestCutPathsArePlacedAlikeOnAllRanks(t *testing.T) {
 	assert.Contains(t, r.values(cct.Wall), "0.0/main/z/a/k")
 	assert.NotContains(t, r.codes, "no_call_paths")
 
-	r = read(t, map[string]string{"profile.0.0.0": text("TIME", common[:4]...), "profile.1.0.0": text("TIME", "main:1", "main => a:1", "a => k:7")})
-	assert.Subset(t, r.values(cct.Wall), map[string]int64{"0.0/main/[calls omitted]/a/k": 4, "1.0/main/[calls omitted]/a/k": 7})
+	r = read(t, map[string]string{"profile.0.0.0": text("TIME", common[:4]...),
+		"profile.1.0.0": text("TIME", "main:1", "main => a:1", "a => k:7")})
+	assert.Subset(t, r.values(cct.Wall),
+		map[string]int64{"0.0/main/[calls omitted]/a/k": 4, "1.0/main/[calls omitted]/a/k": 7})
 	assert.Contains(t, r.codes, "no_call_paths")
 }
 
 func TestSamplesDivideTheirTimer(t *testing.T) {
-	r := read(t, map[string]string{"profile.0.0.0": text("TIME", "main:50", "[CONTEXT] main:0", "main => [CONTEXT] main:0",
-		"[SAMPLE] f [{a.c} {3}]:20", "main => [CONTEXT] main => [SAMPLE] f [{a.c} {3}]:20",
+	r := read(t, map[string]string{"profile.0.0.0": text("TIME", "main:50", "[CONTEXT] main:0",
+		"main => [CONTEXT] main:0", "[SAMPLE] f [{a.c} {3}]:20", "main => [CONTEXT] main => [SAMPLE] f [{a.c} {3}]:20",
 		"main => [CONTEXT] main => [UNWIND] g => [SAMPLE] f [{a.c} {4}]:20")})
 	assert.Equal(t, map[string]int64{"0.0/main": 10, "0.0/main/f": 40}, r.values(cct.Wall))
 	assert.Equal(t, 20*time.Microsecond, r.profiles[0].Period)
@@ -140,14 +144,15 @@ func TestMetricsAndThreads(t *testing.T) {
 	files := map[string]string{}
 	for _, metric := range []string{"TIME", "CPU_TIME", "PAPI_TOT_INS"} {
 		files["MULTI__"+metric+"/profile.0.0.0"] = text(metric, application+":9")
-		files["MULTI__"+metric+"/profile.0.0.1"] = text(metric, application+":6", application+" => OpenMP_Implicit_Task:2",
-			application+" => OpenMP_Sync_Region_Barrier_Implicit:1")
+		files["MULTI__"+metric+"/profile.0.0.1"] = text(metric, application+":6",
+			application+" => OpenMP_Implicit_Task:2", application+" => OpenMP_Sync_Region_Barrier_Implicit:1")
 		files["MULTI__"+metric+"/profile.0.0.2"] = text(metric, application+":9")
 	}
 	r := read(t, files)
 	for _, metric := range []int{cct.Wall, cct.CPU, countersColumn} {
-		assert.Equal(t, map[string]int64{"0.0/.TAU application": 9, "0.-2/.TAU application": 9, "0.1/.TAU application waiting:team": 6,
-			"0.1/.TAU application/OpenMP_Implicit_Task": 2, "0.1/.TAU application/OpenMP_Sync_Region_Barrier_Implicit waiting:team": 1}, r.values(metric))
+		assert.Equal(t, map[string]int64{"0.0/.TAU application": 9, "0.-2/.TAU application": 9,
+			"0.1/.TAU application waiting:team": 6, "0.1/.TAU application/OpenMP_Implicit_Task": 2,
+			"0.1/.TAU application/OpenMP_Sync_Region_Barrier_Implicit waiting:team": 1}, r.values(metric))
 	}
 	delete(files, "MULTI__TIME/profile.0.0.1")
 	_, err := openFolder(write(t, files))
@@ -213,8 +218,9 @@ func TestEditorsChangeNothing(t *testing.T) {
 
 func TestExportedProfilesAreSamplesBelowTheRoot(t *testing.T) {
 	exported := func(entries ...string) string {
-		return strings.Replace(text("TIME", entries...), "<metadata>", "<metadata><name>TAU_CALLPATH_DEPTH</name><value>4098</value>"+
-			"<name>hpcimb Period</name><value>2000000</value>", 1)
+		return strings.Replace(text("TIME", entries...), "<metadata>",
+			"<metadata><name>TAU_CALLPATH_DEPTH</name><value>4098</value>"+
+				"<name>hpcimb Period</name><value>2000000</value>", 1)
 	}
 	r := read(t, map[string]string{"profile.0.0.0": exported(application+":0", application+` => f(\x22=\x3e):7`),
 		"profile.0.0.1": exported(application + ":3")})
@@ -240,8 +246,8 @@ func TestNames(t *testing.T) {
 
 func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 	whole := text("TIME", "main:10", "f:5", "main => f:5")
-	damaged := []string{text("TIME", "f:1", "main => f:5"), text("TIME", "f:NaN"), text("PAPI_TOT_INS", "f:1"), "2" + whole[1:],
-		strings.Replace(text("TIME", application+":10"), "10 10", "10 90", 1), whole[:len(whole)-8]}
+	damaged := []string{text("TIME", "f:1", "main => f:5"), text("TIME", "f:NaN"), text("PAPI_TOT_INS", "f:1"),
+		"2" + whole[1:], strings.Replace(text("TIME", application+":10"), "10 10", "10 90", 1), whole[:len(whole)-8]}
 	for size := range strings.Index(whole, "aggregates") {
 		damaged = append(damaged, whole[:size])
 	}
@@ -258,7 +264,8 @@ func TestRealProfiles(t *testing.T) {
 	require.Len(t, r.profiles, 4)
 	assert.NotContains(t, r.codes, format.CodeMixedRuns)
 	assert.Subset(t, r.values(cct.Wall), map[string]int64{"0.0/.TAU application": 449,
-		"0.0/.TAU application/MPI_Finalize waiting:collective": 4458, "0.0/.TAU application/MPI_Bcast waiting:collective": 218})
+		"0.0/.TAU application/MPI_Finalize waiting:collective": 4458,
+		"0.0/.TAU application/MPI_Bcast waiting:collective":    218})
 	assert.Equal(t, cct.Time(51781*microsecond), r.profiles[0].Threads[0].End)
 }
 

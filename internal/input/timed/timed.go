@@ -20,13 +20,17 @@ var mpiStates = []struct {
 }{
 	{whole(`init(_thread)?|session_init`), cct.Starting},
 	{whole(`barrier|finalize|win_(fence|create.*|allocate.*|free)|file_(open|close)`), cct.WaitCollective},
-	{whole(`(inter)?comm_(split.*|dup.*|create(_group)?|merge)|(cart|graph|dist_graph)_(create.*|sub)`), cct.WaitCollective},
-	{whole(`(all(gather|reduce|toall)|bcast|reduce(_scatter(_block)?)?|gather|scatter|scan|exscan)[vw]?`), cct.WaitCollective},
+	{whole(`(inter)?comm_(split.*|dup.*|create(_group)?|merge)|(cart|graph|dist_graph)_(create.*|sub)`),
+		cct.WaitCollective},
+	{whole(`(all(gather|reduce|toall)|bcast|reduce(_scatter(_block)?)?|gather|scatter|scan|exscan)[vw]?`),
+		cct.WaitCollective},
 	{whole(`(wait|test)(all|any|some)?|[sr]?send|sendrecv.*|m?recv|i?m?probe|neighbor_.*`), cct.WaitMessage},
 	{whole(`win_(wait|test|lock.*|unlock.*|flush.*|start|complete)`), cct.WaitMessage},
 	{whole(`file_(i?read.*|i?write.*|sync)`), cct.InIO},
-	{whole(`i([sbr]?send.*|m?recv|all.*|b(cast|arrier)|reduce.*|gather.*|scatter.*|(ex)?scan|neighbor_.*)`), cct.Communicating},
-	{whole(`bsend|start(all)?|r?(put|get|(get_)?accumulate)|fetch_and_op|compare_and_swap|(un)?pack`), cct.Communicating},
+	{whole(`i([sbr]?send.*|m?recv|all.*|b(cast|arrier)|reduce.*|gather.*|scatter.*|(ex)?scan|neighbor_.*)`),
+		cct.Communicating},
+	{whole(`bsend|start(all)?|r?(put|get|(get_)?accumulate)|fetch_and_op|compare_and_swap|(un)?pack`),
+		cct.Communicating},
 }
 
 func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)(_c)?$`) }
@@ -61,8 +65,9 @@ func SHMEM(name string) cct.State {
 
 // NoWaitStates is the warning of a profile that has MPI calls, and only their whole time.
 func NoWaitStates(remedy string) cct.Warning {
-	return cct.Warning{Code: "no_wait_states", Message: "the profile does not tell waiting from moving data within an MPI call, " +
-		"so all time in calls that can block counts as waiting; " + remedy}
+	return cct.Warning{Code: "no_wait_states",
+		Message: "the profile does not tell waiting from moving data within an MPI call, " +
+			"so all time in calls that can block counts as waiting; " + remedy}
 }
 
 // Function is [format.Function] for a name that may be no valid text.

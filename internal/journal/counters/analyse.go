@@ -63,9 +63,11 @@ func newAnalysis(data metrics.Journalled, o Options) (*analysis, error) {
 	start, end := run.Interval()
 	length := end.Sub(start)
 	if o.From < 0 || o.From >= length || o.To != 0 && o.To <= o.From {
-		return nil, fmt.Errorf("--from and --to leave nothing of a run of %v; give times from its start, the earlier first", length.Round(time.Millisecond))
+		return nil, fmt.Errorf("--from and --to leave nothing of a run of %v; give times from its start, "+
+			"the earlier first", length.Round(time.Millisecond))
 	}
-	a := &analysis{data: data, workers: run.Workers, chosen: make([]bool, len(run.Workers)), start: start, columns: o.Columns}
+	a := &analysis{data: data, workers: run.Workers, chosen: make([]bool, len(run.Workers)), start: start,
+		columns: o.Columns}
 	a.FromSeconds, a.ToSeconds = o.From.Seconds(), min(cmp.Or(o.To, length), length).Seconds()
 	a.from, a.to = a.FromSeconds, a.ToSeconds
 	if o.From == 0 {
@@ -189,7 +191,8 @@ func (r *record) peak(scale, from, to float64) (peak float64, known bool) {
 	for n, p := range r.processes {
 		marks := p[peakSource]
 		for i := 1; i < len(marks); i++ {
-			if middle := (marks[i-1].time + marks[i].time) / 2; marks[i].value > marks[i-1].value && from <= middle && middle <= to {
+			middle := (marks[i-1].time + marks[i].time) / 2
+			if marks[i].value > marks[i-1].value && from <= middle && middle <= to {
 				peak = max(peak, scale*marks[i].value+total.at(middle)-each[n].at(middle))
 			}
 		}
@@ -235,7 +238,8 @@ func (a *analysis) finish() *Summary {
 	a.finishPlacements()
 	slices.Sort(a.damaged)
 	if len(a.damaged) > 0 {
-		s.Notes = append(s.Notes, "The counters of "+textfmt.Numbers("rank", a.damaged, 0)+" are damaged, and were read only in part; measure again.")
+		s.Notes = append(s.Notes, "The counters of "+textfmt.Numbers("rank", a.damaged, 0)+
+			" are damaged, and were read only in part; measure again.")
 	}
 	return s
 }

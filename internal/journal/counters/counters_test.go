@@ -53,7 +53,8 @@ func TestStatisticsAreWeightedByTime(t *testing.T) {
 		[]float64{float64(c.Samples), c.Min, c.Mean, c.Max, c.Deviation, *c.Total}, exact)
 	assert.Equal(t, "rank 1", c.Heaviest.String())
 
-	c = analyse(t, Options{Workers: []int{0}, From: 125 * time.Millisecond, To: 625 * time.Millisecond, Columns: 4}, a, b).Counter("written")
+	c = analyse(t, Options{Workers: []int{0}, From: 125 * time.Millisecond, To: 625 * time.Millisecond, Columns: 4}, a,
+		b).Counter("written")
 	assert.InDelta(t, 50, *c.Total, exact)
 	require.Len(t, c.Curves.Lines, 1)
 	assert.InDeltaSlice(t, []float64{400, 0, 0, 0}, c.Curves.Lines[0].Values, exact)
@@ -68,13 +69,16 @@ func TestALastMomentIsNoExtreme(t *testing.T) {
 
 func TestProcessesOfARankAddUp(t *testing.T) {
 	rank, parent := second(0, "n")
-	parent.Reading(0, values{resident: 1, peak: 900, written: 0}).Reading(500, values{resident: 10, peak: 900, written: 5}).
+	parent.Reading(0, values{resident: 1, peak: 900, written: 0}).Reading(500,
+		values{resident: 10, peak: 900, written: 5}).
 		Reading(1000, values{resident: 10, peak: 900, written: 5})
-	rank.Process(600).Do(200, "child").Reading(600, values{resident: 2, peak: 2, written: 0}).Reading(800, values{resident: 20, peak: 70, written: 7})
+	rank.Process(600).Do(200, "child").Reading(600, values{resident: 2, peak: 2, written: 0}).Reading(800,
+		values{resident: 20, peak: 70, written: 7})
 	s := analyse(t, Options{}, rank)
 	assert.InDelta(t, 12, *s.Counter("written").Total, exact)
 	assert.InDelta(t, 30*1024, s.Counter(Resident).Max, exact)
-	assert.InDelta(t, 80*1024, s.Counter(PeakResident).Max, exact, "the child's peak between readings, and not the parent's from before them")
+	assert.InDelta(t, 80*1024, s.Counter(PeakResident).Max, exact,
+		"the child's peak between readings, and not the parent's from before them")
 	assert.InDelta(t, 10*1024, analyse(t, Options{To: 500 * time.Millisecond}, rank).Counter(PeakResident).Max, exact)
 }
 
@@ -107,8 +111,10 @@ func TestANodeCountsOnce(t *testing.T) {
 func TestWhatIsAbsentIsNotZero(t *testing.T) {
 	a, first := second(0, "n")
 	b, other := second(1, "n")
-	first.CounterEntry(absentEntry, energy, accessDenied).Reading(0, values{written: 0}).Reading(1000, values{written: 8})
-	other.CounterEntry(absentEntry, written, tooManyFiles).CounterEntry(absentEntry, int(migrationSource), noSuchFile).Stay(1000, 1000, 1, -1, 0)
+	first.CounterEntry(absentEntry, energy, accessDenied).Reading(0, values{written: 0}).Reading(1000,
+		values{written: 8})
+	other.CounterEntry(absentEntry, written, tooManyFiles).CounterEntry(absentEntry, int(migrationSource), noSuchFile).
+		Stay(1000, 1000, 1, -1, 0)
 	s := analyse(t, Options{Columns: 2}, a, b)
 	assert.Nil(t, s.Counter("package_power"))
 	assert.Contains(t, absence(s, "package_power").Reason, "may not be read")
@@ -146,7 +152,8 @@ func TestSharedCPUsAndCrossedNodes(t *testing.T) {
 	assert.Contains(t, s.Notes[0], "CPU 3 of a was shared for 400 ms by ranks 0 and 1")
 	assert.Contains(t, s.Notes[1], "crossed by rank 1 thread 0.")
 
-	assert.True(t, analyse(t, Options{Workers: []int{0}}, ranks...).Placements[0].SharedCPU, "with one that was not chosen")
+	assert.True(t, analyse(t, Options{Workers: []int{0}}, ranks...).Placements[0].SharedCPU,
+		"with one that was not chosen")
 	assert.Empty(t, analyse(t, Options{From: 500 * time.Millisecond}, ranks...).Notes)
 }
 
@@ -159,7 +166,8 @@ func TestManyRanksMakeABand(t *testing.T) {
 	}
 	c := analyse(t, Options{Columns: 2}, ranks...).Counter("written").Curves
 	require.Len(t, c.Lines, 2)
-	assert.InDeltaSlice(t, []float64{0, 100, 200, 200}, []float64{c.Low[0], c.Lines[0].Values[0], c.Lines[1].Values[0], c.High[0]}, exact)
+	assert.InDeltaSlice(t, []float64{0, 100, 200, 200},
+		[]float64{c.Low[0], c.Lines[0].Values[0], c.Lines[1].Values[0], c.High[0]}, exact)
 	assert.Equal(t, "rank 100", c.Lines[1].Name)
 	assert.True(t, math.IsNaN(c.High[1]) && math.IsNaN(c.Lines[0].Values[1]), "a gap is not zero")
 }
@@ -184,7 +192,8 @@ func TestSumsKeepTheirTotal(t *testing.T) {
 			points := []point{{rapid.Float64Range(0, 1).Draw(t, "start"), 0}}
 			for _, n := range rapid.SliceOfN(rapid.IntRange(1, 200), 0, 8).Draw(t, "steps") {
 				last := points[len(points)-1]
-				points, want = append(points, point{last.time + float64(n)/1000, last.value + float64(n%7)}), want+float64(n%7)
+				points = append(points, point{last.time + float64(n)/1000, last.value + float64(n%7)})
+				want = want + float64(n%7)
 			}
 			all = append(all, rates(points, 1))
 		}

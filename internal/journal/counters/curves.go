@@ -34,7 +34,8 @@ func (s series) bin(from, to float64, columns int) []float64 {
 	values, covered, width := make([]float64, columns), make([]float64, columns), (to-from)/float64(columns)
 	for _, step := range s {
 		for c := int((step.from - from) / width); c < columns && from+float64(c)*width < step.to; c++ {
-			if part := min(step.to, from+float64(c+1)*width) - max(step.from, from+float64(c)*width); part > 1e-9*width {
+			part := min(step.to, from+float64(c+1)*width) - max(step.from, from+float64(c)*width)
+			if part > 1e-9*width {
 				values[c], covered[c] = values[c]+part*step.value, covered[c]+part
 			}
 		}
@@ -47,7 +48,10 @@ func (s series) bin(from, to float64, columns int) []float64 {
 
 func (k *sketch) add(values []float64, top bool) {
 	if k.sum == nil {
-		k.low, k.high, k.sum, k.count = slices.Clone(values), slices.Clone(values), make([]float64, len(values)), make([]float64, len(values))
+		k.low = slices.Clone(values)
+		k.high = slices.Clone(values)
+		k.sum = make([]float64, len(values))
+		k.count = make([]float64, len(values))
 	}
 	if len(k.few) <= mostLines {
 		k.few = append(k.few, values)

@@ -75,7 +75,8 @@ func decode(book *cct.Logbook, start cct.Time) *record {
 			numbered[j.Process] = new(process)
 			r.processes = append(r.processes, numbered[j.Process])
 		}
-		d := decoder{Fields: codec.NewFields(j.Data), record: r, process: numbered[j.Process], epoch: j.Epoch.Sub(start), cpu: -1}
+		d := decoder{Fields: codec.NewFields(j.Data), record: r, process: numbered[j.Process],
+			epoch: j.Epoch.Sub(start), cpu: -1}
 		for d.More() {
 			if !d.entry() {
 				r.damaged = true
@@ -164,9 +165,10 @@ func (s source) path() string {
 	case s < packageSource:
 		return "/proc/loadavg"
 	}
-	return map[source]string{packageSource: "RAPL's energy_uj in /sys/class/powercap", dramSource: "RAPL's energy_uj in /sys/class/powercap",
-		craySource: "Cray's /sys/cray/pm_counters/energy", placeSource: "/proc/self/task/*/stat",
-		numaSource: "/sys/devices/system/cpu/cpu*/node*", migrationSource: "/proc/self/task/*/sched"}[s]
+	return map[source]string{packageSource: "RAPL's energy_uj in /sys/class/powercap",
+		dramSource: "RAPL's energy_uj in /sys/class/powercap", craySource: "Cray's /sys/cray/pm_counters/energy",
+		placeSource: "/proc/self/task/*/stat", numaSource: "/sys/devices/system/cpu/cpu*/node*",
+		migrationSource: "/proc/self/task/*/sched"}[s]
 }
 
 // reason words why a source could not be read.

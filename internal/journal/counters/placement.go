@@ -182,7 +182,8 @@ func (a *analysis) finishPlacements() {
 			}
 		}
 		if i < mostNotes {
-			a.Notes = append(a.Notes, fmt.Sprintf("CPU %d of %s was shared for %s by %s.", s.CPU, s.Host, textfmt.Seconds(s.Seconds), textfmt.Workers(a.workers, s.indices)))
+			a.Notes = append(a.Notes, fmt.Sprintf("CPU %d of %s was shared for %s by %s.", s.CPU, s.Host,
+				textfmt.Seconds(s.Seconds), textfmt.Workers(a.workers, s.indices)))
 		}
 	}
 	if more := len(a.Shared) - mostNotes; more > 0 {
@@ -199,6 +200,7 @@ func (a *analysis) finishPlacements() {
 	}
 	if len(crossed) > 0 {
 		a.Notes = append(a.Notes, "NUMA nodes were crossed by "+wordOwners(crossed)+
-			". Memory stays where it was first touched, so bind workers, as with OMP_PROC_BIND=true or the launcher's --bind-to.")
+			". Memory stays where it was first touched, so bind workers, "+
+			"as with OMP_PROC_BIND=true or the launcher's --bind-to.")
 	}
 }

@@ -50,7 +50,8 @@ func (s series) steadied(moment float64) series {
 	kept := s[:0]
 	for i, next := range s {
 		if n, length := len(kept)-1, next.to-next.from; n >= 0 && kept[n].to == next.from {
-			if before := kept[n].to - kept[n].from; min(length, before) < moment || i == len(s)-1 && length < shortestEnd*before {
+			before := kept[n].to - kept[n].from
+			if min(length, before) < moment || i == len(s)-1 && length < shortestEnd*before {
 				kept[n] = step{kept[n].from, next.to, (kept[n].value*before + next.value*length) / (before + length)}
 				continue
 			}
@@ -169,7 +170,8 @@ func (m *moments) add(value, weight float64) {
 }
 
 func (m *moments) stats(k Kind) Stats {
-	s := Stats{Samples: m.samples, Min: m.least, Mean: m.mean, Max: m.most, Deviation: math.Sqrt(max(m.spread, 0) / m.weight)}
+	s := Stats{Samples: m.samples, Min: m.least, Mean: m.mean, Max: m.most,
+		Deviation: math.Sqrt(max(m.spread, 0) / m.weight)}
 	if k.TotalUnit != "" {
 		s.Total = new(math.Round(m.total*1e6) / 1e6) // the finest that a journal holds
 	}

@@ -58,7 +58,8 @@ func (t *tally) finish() *Counter {
 // compare orders owners of one scope.
 func (o Owner) compare(other Owner) int {
 	number := func(n *int) int { return *cmp.Or(n, new(0)) }
-	return cmp.Or(number(o.Rank)-number(other.Rank), number(o.Thread)-number(other.Thread), cmp.Compare(o.Host, other.Host))
+	return cmp.Or(number(o.Rank)-number(other.Rank), number(o.Thread)-number(other.Thread),
+		cmp.Compare(o.Host, other.Host))
 }
 
 // wordOwners names some owners of one scope, briefly.

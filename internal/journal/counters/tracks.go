@@ -45,10 +45,12 @@ func (s *Summary) Tracks(list string) (tracks []Track, err error) {
 	}
 	for i, name := range names {
 		if !slices.Contains(all, name) {
-			return nil, fmt.Errorf("there is no counter %q to draw; give all, or some of %s", name, strings.Join(all, ", "))
+			return nil, fmt.Errorf("there is no counter %q to draw; give all, or some of %s", name,
+				strings.Join(all, ", "))
 		}
 		if slices.Index(names, name) == i {
-			tracks = append(tracks, s.track(kinds[slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name })]))
+			tracks = append(tracks,
+				s.track(kinds[slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name })]))
 		}
 	}
 	return tracks, nil

@@ -42,7 +42,9 @@ func (s sums) add(p *place, rank int, e cct.Estimate) {
 
 // sorted returns the places, largest first.
 func (s sums) sorted() []*place {
-	return slices.SortedFunc(maps.Keys(s), func(a, b *place) int { return cmp.Or(cmp.Compare(s[b].Bytes, s[a].Bytes), cmp.Compare(a.ID, b.ID)) })
+	return slices.SortedFunc(maps.Keys(s), func(a, b *place) int {
+		return cmp.Or(cmp.Compare(s[b].Bytes, s[a].Bytes), cmp.Compare(a.ID, b.ID))
+	})
 }
 
 type analysis struct {
@@ -85,7 +87,8 @@ func whyNone(run *cct.Run) error {
 	if i := slices.IndexFunc(run.Warnings, func(w cct.Warning) bool { return w.Code == cct.NoHeap }); i >= 0 {
 		return errors.New(run.Warnings[i].Message)
 	}
-	return errors.New("this result has no samples of the heap; measure with `hpcimb run --memory -- COMMAND`, which works for C, C++ and Fortran")
+	return errors.New("this result has no samples of the heap; measure with `hpcimb run --memory -- COMMAND`, " +
+		"which works for C, C++ and Fortran")
 }
 
 func (a *analysis) addRank(w cct.Worker, heaps []cct.Heap) {
@@ -154,7 +157,9 @@ func (a *analysis) finish() {
 	for name, amount := range a.runtimes {
 		a.Runtimes = append(a.Runtimes, Runtime{name, *amount})
 	}
-	slices.SortFunc(a.Runtimes, func(a, b Runtime) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(a.Runtimes, func(a, b Runtime) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name))
+	})
 }
 
 func (a *analysis) list(s sums) []Context {

@@ -41,8 +41,11 @@ func Compare(before, after *Report) *Change {
 	if before == nil || after == nil {
 		return nil
 	}
-	c := &Change{Peak: Pair{before.Heaviest.Peak, after.Heaviest.Peak}, Allocated: Pair{before.Allocated, after.Allocated}, Contexts: []ContextChange{}}
-	if !slices.ContainsFunc(slices.Concat(before.Ranks, after.Ranks), func(r Rank) bool { return !slices.Contains(r.Endings, "exit") }) {
+	c := &Change{Peak: Pair{before.Heaviest.Peak, after.Heaviest.Peak},
+		Allocated: Pair{before.Allocated, after.Allocated}, Contexts: []ContextChange{}}
+	if !slices.ContainsFunc(slices.Concat(before.Ranks, after.Ranks), func(r Rank) bool {
+		return !slices.Contains(r.Endings, "exit")
+	}) {
 		c.Leaked = &Pair{before.Leaked, after.Leaked}
 	}
 	index := map[string]int{}
@@ -60,7 +63,9 @@ func Compare(before, after *Report) *Change {
 		pair(s).After.join(s.Amount)
 	}
 	least := float64(max(c.Peak.Before.Bytes, c.Peak.After.Bytes)) / 100
-	c.Contexts = slices.DeleteFunc(c.Contexts, func(x ContextChange) bool { return x.distance() <= max(x.Margin(), least) })
+	c.Contexts = slices.DeleteFunc(c.Contexts, func(x ContextChange) bool {
+		return x.distance() <= max(x.Margin(), least)
+	})
 	slices.SortStableFunc(c.Contexts, func(a, b ContextChange) int { return cmp.Compare(b.distance(), a.distance()) })
 	return c
 }

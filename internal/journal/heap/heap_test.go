@@ -61,7 +61,8 @@ func profile(rank int, grid int64, withHeap bool) *cct.Profile {
 	work := time.Duration(rank+1) * time.Second
 	p := &cct.Profile{Rank: rank, Period: time.Millisecond, Metrics: append(cct.BaseMetrics(), cct.HeapMetrics()...),
 		Frames: stack("main solve grid buffer tiny"), Nodes: make([]cct.Node, 1),
-		Threads: []cct.Thread{{Main: true, End: cct.Time(3 * time.Second), Nodes: []cct.ContextID{2}, Costs: []int64{int64(work), int64(work), 1000, 0, 0, 0}},
+		Threads: []cct.Thread{{Main: true, End: cct.Time(3 * time.Second), Nodes: []cct.ContextID{2},
+			Costs: []int64{int64(work), int64(work), 1000, 0, 0, 0}},
 			{End: cct.Time(3 * time.Second)}}}
 	for i, parent := range []cct.ContextID{0, 1, 1, 0, 1} {
 		p.Nodes = append(p.Nodes, cct.Node{Parent: parent, Module: cct.Named, Address: cct.Address{Value: uint64(i)}})
@@ -72,14 +73,16 @@ func profile(rank int, grid int64, withHeap bool) *cct.Profile {
 	}
 	if withHeap {
 		p.Heaps = []cct.Heap{{Ending: cct.Exited, Period: 1000, Uses: []cct.HeapUse{{Context: 3, Sums: all(grid, 0)},
-			{Context: 4, Thread: 1, Sums: all(4e6, 3000)}, {Context: 4, Sums: all(6e6, 4000)}, {Context: 5, Sums: all(1, 0)}}}}
+			{Context: 4, Thread: 1, Sums: all(4e6, 3000)}, {Context: 4, Sums: all(6e6, 4000)},
+			{Context: 5, Sums: all(1, 0)}}}}
 	}
 	return p
 }
 
 func merged(t *testing.T, withHeap bool) *merge.Result {
 	profiles := []*cct.Profile{profile(0, 10e6, withHeap), profile(1, 50e6, withHeap), profile(2, 30e6, withHeap)}
-	result, err := merge.Merge(t.Context(), profiles, merge.Options{Classifier: builtinRules(t), Threshold: merge.DefaultThreshold})
+	result, err := merge.Merge(t.Context(), profiles,
+		merge.Options{Classifier: builtinRules(t), Threshold: merge.DefaultThreshold})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, result.Close()) })
 	return result

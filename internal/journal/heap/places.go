@@ -19,17 +19,20 @@ type place struct {
 }
 
 // runtimes names the libraries of the rules that keep for themselves what they allocate.
-var runtimes = map[string]string{"mpi": "MPI", "service": "MPI", "openmp": "OpenMP", "loader": "the loader", "tbb": "TBB",
-	"device": "the GPU runtime", "pool": "BLAS", "python": "Python"}
+var runtimes = map[string]string{"mpi": "MPI", "service": "MPI", "openmp": "OpenMP", "loader": "the loader",
+	"tbb": "TBB", "device": "the GPU runtime", "pool": "BLAS", "python": "Python"}
 
 var (
 	// handsOver matches the functions of runtimes and of the C library whose memory the caller must release.
-	handsOver = regexp.MustCompile(`^(_*(GI_|IO_|new_|libc_))*_*((str|wcs)n?dup|v?asprintf(_chk)?|getline|getdelim|realpath|canonicalize_file_name|` +
-		`getcwd|get_current_dir_name|f(d|mem)?open(64)?|popen|open_w?memstream|(fd)?opendir|scandir(64)?|glob(64)?|regcomp|getaddrinfo|` +
+	handsOver = regexp.MustCompile(`^(_*(GI_|IO_|new_|libc_))*_*((str|wcs)n?dup|v?asprintf(_chk)?|getline|getdelim|` +
+		`realpath|canonicalize_file_name|` +
+		`getcwd|get_current_dir_name|f(d|mem)?open(64)?|popen|open_w?memstream|(fd)?opendir|scandir(64)?|glob(64)?|` +
+		`regcomp|getaddrinfo|` +
 		`tsearch|backtrace_symbols|P?MPI_Alloc_mem|omp_(aligned_)?(c|re)?alloc)$`)
 	// keptByLanguage matches those of the C++ and Fortran libraries whose memory is their own.
-	keptByLanguage = regexp.MustCompile(`^(std::(locale|ios_base)::|__cxa_|_?_?gfortrani?_(st_|transfer_|set_|random_))`)
-	languages      = regexp.MustCompile(`^lib(stdc\+\+|c\+\+|gfortran|ifcore)`)
+	keptByLanguage = regexp.MustCompile(
+		`^(std::(locale|ios_base)::|__cxa_|_?_?gfortrani?_(st_|transfer_|set_|random_))`)
+	languages = regexp.MustCompile(`^lib(stdc\+\+|c\+\+|gfortran|ifcore)`)
 )
 
 // places finds the place of each context, once.
@@ -56,7 +59,9 @@ func describe(frames []cct.Frame, rules *blame.Rules) *place {
 	if last := len(frames) - 1; last >= 0 && frames[last].Kind == cct.Statement {
 		line = frames[last].Source
 	}
-	frames = slices.DeleteFunc(frames, func(f cct.Frame) bool { return f.Kind == cct.Loop || f.Kind == cct.Statement || f.Kind == cct.Region })
+	frames = slices.DeleteFunc(frames, func(f cct.Frame) bool {
+		return f.Kind == cct.Loop || f.Kind == cct.Statement || f.Kind == cct.Region
+	})
 	libraries := rules.Libraries(frames)
 	p, tail := &place{Place: Place{Source: []blame.SourceLine{}}}, 0
 	for i, f := range frames {
@@ -100,7 +105,8 @@ func keeper(frames []cct.Frame, libraries []string, tail int) string {
 		return runtimes[libraries[len(frames)-1]]
 	case tail == 0 && innermost != "":
 		return libraryName(innermost)
-	case tail > 0 && slices.Contains(libraries[:tail], "loader") && isSystemLibrary(frames[tail-1].Module): // in its constructor
+	case tail > 0 && slices.Contains(libraries[:tail], "loader") && isSystemLibrary(frames[tail-1].Module):
+		// in its constructor
 		return "system libraries"
 	case tail == len(frames) || handsOver.MatchString(frames[tail].Name):
 		return ""
@@ -111,7 +117,8 @@ func keeper(frames []cct.Frame, libraries []string, tail int) string {
 			return runtimes[libraries[i]]
 		case keptByLanguage.MatchString(f.Name):
 			return libraryName(innermost)
-		case libraries[i] == "libc" && !languages.MatchString(path.Base(f.Module)) && f.Module != "" && !strings.HasSuffix(f.Name, "@plt"):
+		case libraries[i] == "libc" && !languages.MatchString(path.Base(f.Module)) && f.Module != "" &&
+			!strings.HasSuffix(f.Name, "@plt"):
 			if handsOver.MatchString(f.Name) {
 				return ""
 			}

@@ -33,7 +33,8 @@ type Report struct {
 	Warnings []cct.Warning `json:"warnings"`
 }
 
-// Amount is a number of bytes and the half-width of its 95% interval, which is 0 if no sample in it stands for other blocks.
+// Amount is a number of bytes and the half-width of its 95% interval, which is 0 if no sample in it stands for other
+// blocks.
 type Amount struct {
 	Bytes      int64 `json:"bytes"`
 	ErrorBytes int64 `json:"error_bytes"`

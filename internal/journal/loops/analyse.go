@@ -101,7 +101,8 @@ func (r *rank) add(j *threadLoops, source cct.Journal, origin int64) (sound bool
 		if record != nil {
 			// All members meet the loops of a region in the same order.
 			rounds[round{record, v.region}]++
-			record.addVisit(v, instanceKey{source.Process, v.region, rounds[round{record, v.region}]}, j.totals[v.tally] == nil)
+			record.addVisit(v, instanceKey{source.Process, v.region, rounds[round{record, v.region}]},
+				j.totals[v.tally] == nil)
 		}
 	}
 	for _, tally := range slices.Sorted(maps.Keys(j.totals)) {
@@ -142,15 +143,19 @@ func (a *analysis) report(program string) *Report {
 		r.Warnings = append(r.Warnings, cct.Warning{Code: code, Message: strings.Join(words, " ")})
 	}
 	if i := slices.IndexFunc(r.Loops, func(l *Loop) bool { return l.Folded }); i >= 0 {
-		warn("loops_folded", "some loops, such as that at", r.Loops[i].Place()+",", "had too many chunks to keep, and the later ones were folded into totals.",
-			"Counts, times per thread and the slowest chunks are exact; waste may be understated. Trace a shorter run to keep every chunk")
+		warn("loops_folded", "some loops, such as that at", r.Loops[i].Place()+",",
+			"had too many chunks to keep, and the later ones were folded into totals.",
+			"Counts, times per thread and the slowest chunks are exact; "+
+				"waste may be understated. Trace a shorter run to keep every chunk")
 	}
 	if a.lost > 0 {
-		warn("loops_lost", "a thread met more loops and calling contexts than there is room for, so", textfmt.Count(int(min(a.lost, maxNanos)), "visit"),
+		warn("loops_lost", "a thread met more loops and calling contexts than there is room for, so",
+			textfmt.Count(int(min(a.lost, maxNanos)), "visit"),
 			"to the later ones went unrecorded; trace a smaller part of the program")
 	}
 	if a.damaged > 0 {
-		warn("loops_damaged", "the loop records of", textfmt.Count(a.damaged, "thread"), "are cut or corrupt, and only what is whole is shown; measure again for the rest")
+		warn("loops_damaged", "the loop records of", textfmt.Count(a.damaged, "thread"),
+			"are cut or corrupt, and only what is whole is shown; measure again for the rest")
 	}
 	return r
 }

@@ -130,14 +130,16 @@ func (j *threadLoops) read(f *codec.Fields, open *[maxLevels]*visit) bool {
 func nanos(f *codec.Fields) int64 { return int64(f.Below(maxNanos)) }
 
 func readHeader(f *codec.Fields) header {
-	return header{tally: f.Number(), site: f.Number(), flags: f.Number(), schedule: Schedule{Kind(f.Below(uint64(Auto) + 1)), f.Number()}.usual(),
-		team: int(f.Below(MaxThreads + 1)), first: f.Number(), step: f.Number(), count: f.Number()}
+	return header{tally: f.Number(), site: f.Number(), flags: f.Number(),
+		schedule: Schedule{Kind(f.Below(uint64(Auto) + 1)), f.Number()}.usual(), team: int(f.Below(MaxThreads + 1)),
+		first: f.Number(), step: f.Number(), count: f.Number()}
 }
 
 func (h *header) valid() bool { return h.team > 0 && h.step != 0 }
 
 func (v *visit) readPiece(f *codec.Fields) bool {
-	p := piece{index: f.Number(), size: f.Number(), cpu: int(f.Below(math.MaxInt32)), overhead: nanos(f), length: nanos(f)}
+	p := piece{index: f.Number(), size: f.Number(), cpu: int(f.Below(math.MaxInt32)), overhead: nanos(f),
+		length: nanos(f)}
 	p.start = v.end + p.overhead
 	if f.Bad() || p.index > v.count || p.size > v.count-p.index || p.start+p.length >= maxNanos {
 		return false
@@ -147,12 +149,15 @@ func (v *visit) readPiece(f *codec.Fields) bool {
 }
 
 func readTotals(f *codec.Fields) *totals {
-	t := &totals{header: readHeader(f), led: f.Below(maxNanos), space: f.Number(), chunks: f.Below(maxNanos), iterations: f.Number(), busy: nanos(f), overhead: nanos(f)}
+	t := &totals{header: readHeader(f), led: f.Below(maxNanos), space: f.Number(), chunks: f.Below(maxNanos),
+		iterations: f.Number(), busy: nanos(f), overhead: nanos(f)}
 	for i := range t.bins {
 		t.bins[i] = seconds(nanos(f))
 	}
 	for range slowestKept {
-		if p := (piece{start: nanos(f), length: nanos(f), index: f.Number(), size: f.Number(), cpu: int(f.Below(math.MaxInt32))}); p.size > 0 {
+		p := (piece{start: nanos(f), length: nanos(f), index: f.Number(), size: f.Number(),
+			cpu: int(f.Below(math.MaxInt32))})
+		if p.size > 0 {
 			t.slowest = append(t.slowest, p)
 		}
 	}

@@ -28,12 +28,15 @@ func diagnoseCounts(l *Loop) {
 	team, instances := float64(l.Team), float64(l.Instances)
 	iterations, chunks := float64(l.Iterations)/instances, float64(l.ChunkCount)/instances
 	switch {
-	case l.Team > 1 && math.Ceil(iterations/team) >= uneven*iterations/team && (iterations < team || l.WasteSeconds > dear*l.Seconds):
-		l.diagnosis(FewIterations, "Too few iterations for the team: %s for %d threads. Collapse it with an inner loop, or split its iterations.",
+	case l.Team > 1 && math.Ceil(iterations/team) >= uneven*iterations/team &&
+		(iterations < team || l.WasteSeconds > dear*l.Seconds):
+		l.diagnosis(FewIterations, "Too few iterations for the team: "+
+			"%s for %d threads. Collapse it with an inner loop, or split its iterations.",
 			textfmt.Count(int(iterations+0.5), "iteration"), l.Team)
 	case l.Bounds == HiddenBounds:
 	case chunks < team && iterations >= team && l.Schedule.Chunk > 1:
-		l.diagnosis(LargeChunks, "Chunks are too large: %s for %d threads.", textfmt.Count(int(chunks+0.5), "chunk"), l.Team)
+		l.diagnosis(LargeChunks, "Chunks are too large: %s for %d threads.",
+			textfmt.Count(int(chunks+0.5), "chunk"), l.Team)
 	case !l.Ordered && chunks > 8*team && l.ChunkOverheadSeconds*float64(l.ChunkCount)/team > dear*l.Seconds:
 		l.diagnosis(SmallChunks, "Chunks are too small: one runs for %s, and asking for it takes %s.",
 			textfmt.Seconds(l.work()/float64(l.ChunkCount)), textfmt.Seconds(l.ChunkOverheadSeconds))
@@ -62,7 +65,8 @@ func diagnoseHeavy(l *Loop) bool {
 	worst := slices.MaxFunc(heavy, func(a, b Cost) int { return cmp.Compare(a.IterationSeconds, b.IterationSeconds) })
 	first, last, each := worst.First, worst.Last, worst.IterationSeconds
 	if i := slices.IndexFunc(l.Slowest, func(c Chunk) bool { return overlap(c.First, c.Last, first, last) }); i >= 0 {
-		if c := l.Slowest[i]; c.Seconds*float64(l.Instances) > worst.Seconds/2 && first != last || c.Iterations > 1 && first == last {
+		c := l.Slowest[i]
+		if c.Seconds*float64(l.Instances) > worst.Seconds/2 && first != last || c.Iterations > 1 && first == last {
 			first, last, each = c.First, c.Last, c.Seconds/float64(c.Iterations)
 		}
 	}
@@ -70,8 +74,10 @@ func diagnoseHeavy(l *Loop) bool {
 	if first == last && l.Team > 1 && l.Best == nil && l.WasteSeconds > worthwhile*l.Seconds {
 		remedy = " Start the heavy ones first, or split them."
 	}
-	l.diagnosis(HeavyIterations, "A few heavy iterations hold %s of the work. The worst: %s, at %s an iteration against the usual %s.%s",
-		textfmt.Percent(min(sum/l.work(), 1)), Iterations(first, last), textfmt.Seconds(each), textfmt.Seconds(usual), remedy)
+	l.diagnosis(HeavyIterations,
+		"A few heavy iterations hold %s of the work. The worst: %s, at %s an iteration against the usual %s.%s",
+		textfmt.Percent(min(sum/l.work(), 1)), Iterations(first, last), textfmt.Seconds(each),
+		textfmt.Seconds(usual), remedy)
 	return true
 }
 
@@ -123,15 +129,22 @@ func annotate(l *Loop) {
 		}
 	}
 	hidden := l.Bounds == HiddenBounds
-	note(hidden && l.Space == nil, "Chunk bounds are hidden: gcc compiles static schedules inline. These are the threads' times in the region, "+
-		"from one barrier to the next, whatever code that is. "+l.toSeeMore())
-	note(hidden && l.Space != nil, "Chunk bounds are hidden: under static with a chunk size, the program works them out by itself. "+l.toSeeMore())
-	note(l.Bounds == NormalisedBounds, "Iterations are normalised: they count from 0 in steps of 1, whatever the source says.")
-	note(l.Ordered, "The loop is ordered, so its times include waiting for earlier iterations, and no schedule is predicted.")
-	note(l.Cancelled, "The loop was cancelled, so some iterations that were handed out did not run, and no schedule is predicted.")
+	note(hidden && l.Space == nil,
+		"Chunk bounds are hidden: gcc compiles static schedules inline. These are the threads' times in the region, "+
+			"from one barrier to the next, whatever code that is. "+l.toSeeMore())
+	note(hidden && l.Space != nil,
+		"Chunk bounds are hidden: under static with a chunk size, the program works them out by itself. "+l.toSeeMore())
+	note(l.Bounds == NormalisedBounds,
+		"Iterations are normalised: they count from 0 in steps of 1, whatever the source says.")
+	note(l.Ordered,
+		"The loop is ordered, so its times include waiting for earlier iterations, and no schedule is predicted.")
+	note(l.Cancelled,
+		"The loop was cancelled, so some iterations that were handed out did not run, and no schedule is predicted.")
 	note(slices.ContainsFunc(l.WhatIf, func(p Prediction) bool { return p.Interpolated && p.Threads == l.Team }),
-		"Some predictions are interpolated and may be far off: they cut up long recorded chunks as if their iterations cost the same. "+l.toSeeMore())
-	note(!hidden && l.ChunkCount > 0 && l.work() < tiny*float64(l.ChunkCount), "Chunks are so short that tracing them adds to these times.")
+		"Some predictions are interpolated and may be far off: "+
+			"they cut up long recorded chunks as if their iterations cost the same. "+l.toSeeMore())
+	note(!hidden && l.ChunkCount > 0 && l.work() < tiny*float64(l.ChunkCount),
+		"Chunks are so short that tracing them adds to these times.")
 }
 
 // toSeeMore names a schedule whose chunks are fine enough to predict any other.

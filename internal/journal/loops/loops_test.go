@@ -23,7 +23,8 @@ type team struct {
 }
 
 func newTeam(threads int, schedule Schedule, count uint64) *team {
-	return &team{header: header{site: 1, schedule: schedule, team: threads, step: 1, count: count}, journals: make([][]byte, threads)}
+	return &team{header: header{site: 1, schedule: schedule, team: threads, step: 1, count: count},
+		journals: make([][]byte, threads)}
 }
 
 func (m *team) write(thread int, values ...any) {
@@ -35,7 +36,8 @@ func (m *team) loop(thread int) codec.Raw {
 	if thread == 0 {
 		flags |= flagLeader
 	}
-	return codec.Append(nil, m.tally, m.site, flags, int(m.schedule.Kind), m.schedule.Chunk, m.team, m.first, m.step, m.count)
+	return codec.Append(nil, m.tally, m.site, flags, int(m.schedule.Kind), m.schedule.Chunk, m.team, m.first,
+		m.step, m.count)
 }
 
 // run adds an instance whose chunks of `size` go to the thread that is free first.
@@ -65,7 +67,8 @@ func (m *team) run(size uint64, cost func(index uint64) int) *team {
 }
 
 func (m *team) report(o Options) *Report {
-	path := []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "solve"}, {Kind: cct.Function, Name: "GOMP_loop_start"}}
+	path := []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "solve"},
+		{Kind: cct.Function, Name: "GOMP_loop_start"}}
 	book := &cct.Logbook{Sites: []cct.Site{{Number: 1, Path: path, Position: cct.Position{File: "a.c", Line: 7}}}}
 	for thread, data := range m.journals {
 		book.Journals = append(book.Journals, cct.Journal{Thread: thread, Data: data})
@@ -115,20 +118,24 @@ func TestBlocksOfARisingLoop(t *testing.T) {
 	assert.Contains(t, l.Slowest[:2], Chunk{50, 99, 50, 1, 5, 1, 4.775, 3.775})
 	assert.Equal(t, []string{RisingCost}, kinds(l))
 	assert.False(t, whatIf(t, l, l.Schedule, 2).Interpolated)
-	assert.Equal(t, "OMP_SCHEDULE=dynamic,1 for the loop at a.c:7 is predicted to save 2.50 s of its 7.55 s (interpolated from coarse chunks).", l.Advice())
+	assert.Equal(t, "OMP_SCHEDULE=dynamic,1 for the loop at a.c:7 is predicted to save 2.50 s of its 7.55 s "+
+		"(interpolated from coarse chunks).", l.Advice())
 	assert.Contains(t, l.Notes[0], "record with OMP_SCHEDULE=dynamic,1")
 }
 
 // Under dynamic,64 the first thread would still get all of the heavy iterations.
 func TestAnInterpolatedTieGoesToTheSmallestChunks(t *testing.T) {
-	l := newTeam(2, Schedule{Static, 0}, 256).run(128, func(i uint64) int { return map[bool]int{true: 33 * ms, false: ms}[i < 16] }).only(t)
+	l := newTeam(2, Schedule{Static, 0}, 256).run(128, func(i uint64) int {
+		return map[bool]int{true: 33 * ms, false: ms}[i < 16]
+	}).only(t)
 	assert.True(t, l.Best.Interpolated)
 	assert.Equal(t, Schedule{Dynamic, 1}, l.Best.Schedule)
 }
 
 func TestPredictionsFromSingleIterations(t *testing.T) {
 	l := newTeam(2, Schedule{Dynamic, 1}, 100).run(1, rising).only(t)
-	for schedule, want := range map[Schedule]float64{{Static, 0}: 3.775, {Static, 1}: 2.55, {Dynamic, 1}: 2.55, {Static, 16}: 2.712} {
+	for schedule, want := range map[Schedule]float64{{Static, 0}: 3.775, {Static, 1}: 2.55, {Dynamic, 1}: 2.55,
+		{Static, 16}: 2.712} {
 		p := whatIf(t, l, schedule, 2)
 		assert.InDelta(t, want, p.Seconds, 1e-9, schedule)
 		assert.False(t, p.Interpolated)
@@ -156,14 +163,17 @@ func TestValuesOfTheSource(t *testing.T) {
 func TestCostsFollowTheVariableWhenBoundsChange(t *testing.T) {
 	m := newTeam(2, Schedule{Dynamic, 1}, 3).run(1, flat)
 	m.first, m.count = 2, 2
-	assert.Equal(t, []Cost{{0, 0, 0.001, 0.001}, {1, 1, 0.001, 0.001}, {2, 2, 0.002, 0.001}, {3, 3, 0.001, 0.001}}, m.run(1, flat).only(t).Costs)
+	assert.Equal(t, []Cost{{0, 0, 0.001, 0.001}, {1, 1, 0.001, 0.001}, {2, 2, 0.002, 0.001}, {3, 3, 0.001, 0.001}},
+		m.run(1, flat).only(t).Costs)
 }
 
 func TestDiagnoses(t *testing.T) {
 	tiny := newTeam(2, Schedule{Dynamic, 1}, 1000)
 	tiny.overhead = 100
 	tiny.run(1, func(uint64) int { return 50 })
-	spike := newTeam(2, Schedule{Dynamic, 1}, 5000).run(1, func(i uint64) int { return map[bool]int{true: 5000 * ms, false: ms}[i == 4321] })
+	spike := newTeam(2, Schedule{Dynamic, 1}, 5000).run(1, func(i uint64) int {
+		return map[bool]int{true: 5000 * ms, false: ms}[i == 4321]
+	})
 	for want, m := range map[string]*team{
 		HeavyIterations: spike,
 		FallingCost:     newTeam(2, Schedule{Dynamic, 1}, 100).run(1, func(i uint64) int { return rising(99 - i) }),
@@ -249,7 +259,8 @@ func FuzzJournals(f *testing.F) {
 
 func TestAStretchIsNotNamedByWhatItInlined(t *testing.T) {
 	inlined := cct.Frame{Kind: cct.Inlined, Name: "square", Call: cct.Position{File: "a.c", Line: 8}}
-	site := &cct.Site{Path: []cct.Frame{{Kind: cct.Function, Name: "body"}, inlined}, Position: cct.Position{File: "b.h", Line: 3}}
+	site := &cct.Site{Path: []cct.Frame{{Kind: cct.Function, Name: "body"}, inlined},
+		Position: cct.Position{File: "b.h", Line: 3}}
 	for flags, want := range map[uint64]string{flagHidden: "body a.c:8", 0: "square b.h:3"} {
 		var l Loop
 		newRecord(site, header{flags: flags}).locate(&l, nil)

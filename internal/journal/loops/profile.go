@@ -77,7 +77,8 @@ func (in *instance) profile(threads map[int]*Thread) profile {
 	for _, v := range in.visits {
 		t := threads[v.thread]
 		for _, c := range v.pieces {
-			t.Seconds, t.OverheadSeconds, t.Chunks = t.Seconds-seconds(c.length), t.OverheadSeconds-seconds(c.overhead), t.Chunks-1
+			t.Seconds, t.OverheadSeconds, t.Chunks = t.Seconds-seconds(c.length),
+				t.OverheadSeconds-seconds(c.overhead), t.Chunks-1
 			if c.size > 0 {
 				p.spans = append(p.spans, span{c.index, c.index + c.size, seconds(c.length)})
 			}
@@ -128,7 +129,8 @@ func (r *record) costs(profiles []profile) []Cost {
 			from, to := (place(&p, s.from)-low)/width, (place(&p, s.to)-low)/width
 			for i := int(min(max(from, 0), MaxCosts)); i < len(costs) && float64(i) < to && from < to; i++ {
 				part := p.weight * (min(to, float64(i+1)) - max(from, float64(i))) / (to - from)
-				costs[i].Seconds, iterations[i] = costs[i].Seconds+part*s.seconds, iterations[i]+part*float64(s.to-s.from)
+				costs[i].Seconds = costs[i].Seconds + part*s.seconds
+				iterations[i] = iterations[i] + part*float64(s.to-s.from)
 			}
 		}
 	}

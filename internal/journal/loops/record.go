@@ -105,7 +105,9 @@ func (r *record) keepSlow(c rawChunk) {
 
 // whole reports whether every member journalled all its part.
 func (in *instance) whole() bool {
-	return len(in.visits) == in.visits[0].team && !slices.ContainsFunc(in.visits, func(v *visit) bool { return !v.whole })
+	return len(in.visits) == in.visits[0].team && !slices.ContainsFunc(in.visits, func(v *visit) bool {
+		return !v.whole
+	})
 }
 
 // time returns a member's mean time and the waste. A member that comes late
@@ -117,7 +119,9 @@ func (in *instance) time() (mean, waste float64) {
 	}
 	var shorter, earlier float64
 	for _, v := range in.visits {
-		mean, shorter, earlier = mean+seconds(v.end-v.start), shorter+seconds(longest-(v.end-v.start)), earlier+seconds(last-v.end)
+		mean = mean + seconds(v.end-v.start)
+		shorter = shorter + seconds(longest-(v.end-v.start))
+		earlier = earlier + seconds(last-v.end)
 	}
 	team := float64(len(in.visits))
 	return mean / team, min(shorter, earlier) / team

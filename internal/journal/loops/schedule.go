@@ -36,7 +36,8 @@ func ParseSchedule(text string) (Schedule, error) {
 		s.Chunk, err = strconv.ParseUint(strings.TrimSpace(size), 10, 62)
 	}
 	if err != nil || s.Kind < Static || s.Kind > Guided || sized && s.Chunk == 0 {
-		return s, fmt.Errorf("%q is no schedule; give static, dynamic or guided, and perhaps a chunk size, as in dynamic,4", text)
+		return s, fmt.Errorf(
+			"%q is no schedule; give static, dynamic or guided, and perhaps a chunk size, as in dynamic,4", text)
 	}
 	return s.usual(), nil
 }

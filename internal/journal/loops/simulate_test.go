@@ -41,7 +41,8 @@ func TestShortcutsAgreeWithAPlainSimulation(t *testing.T) {
 			p.spans = append(p.spans, span{uint64(len(costs)), uint64(len(costs) + size), each * float64(size)})
 			costs = append(costs, slices.Repeat([]float64{each}, size)...)
 		}
-		schedule := Schedule{Kind(rapid.IntRange(1, 3).Draw(t, "kind")), rapid.Uint64Range(0, 5).Draw(t, "chunk")}.usual()
+		schedule := Schedule{Kind(rapid.IntRange(1, 3).Draw(t, "kind")),
+			rapid.Uint64Range(0, 5).Draw(t, "chunk")}.usual()
 		threads, slack := rapid.IntRange(1, 6).Draw(t, "threads"), 1e-6
 		if schedule.Kind != Static {
 			slack += 9*float64(schedule.Chunk) + 1 // threads that tie may swap a chunk

@@ -68,7 +68,9 @@ func candidates(l *Loop, asked []Schedule) []Schedule {
 	if l.Schedule.Kind >= Static && l.Schedule.Kind <= Guided {
 		list = append(list, l.Schedule)
 	}
-	slices.SortFunc(list, func(a, b Schedule) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Chunk, b.Chunk)) })
+	slices.SortFunc(list, func(a, b Schedule) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Chunk, b.Chunk))
+	})
 	return slices.Compact(list)
 }
 
@@ -102,7 +104,9 @@ func best(l *Loop) *Prediction {
 		now = min(now, own[i].Seconds) // what the model misses, another schedule would not save
 	}
 	fastest := own[0].Seconds
-	own = slices.DeleteFunc(own, func(p Prediction) bool { return p.Seconds > fastest*(1+asGood) || p.Seconds >= now*(1-worthwhile) })
+	own = slices.DeleteFunc(own, func(p Prediction) bool {
+		return p.Seconds > fastest*(1+asGood) || p.Seconds >= now*(1-worthwhile)
+	})
 	if len(own) == 0 {
 		return nil
 	}

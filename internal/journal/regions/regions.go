@@ -17,7 +17,8 @@ import (
 const maxDepth = 64
 
 // errNoRegions is returned for a run in which no thread started one.
-var errNoRegions = errors.New("this run has no named regions; mark some with the calls that `hpcimb header` prints, and measure again")
+var errNoRegions = errors.New(
+	"this run has no named regions; mark some with the calls that `hpcimb header` prints, and measure again")
 
 // Report lists the regions of a run, each before those within it, and otherwise the longest first.
 type Report struct {
@@ -108,7 +109,8 @@ func (r *Region) add(worker Share, paths []wire.RegionPath) {
 		if p.Count == 0 && p.Nanoseconds == 0 { // a team knows of the regions around it
 			continue
 		}
-		if n := len(region.Workers); n == 0 || region.Workers[n-1].Rank != worker.Rank || region.Workers[n-1].Thread != worker.Thread {
+		n := len(region.Workers)
+		if n == 0 || region.Workers[n-1].Rank != worker.Rank || region.Workers[n-1].Thread != worker.Thread {
 			region.Workers = append(region.Workers, worker)
 		}
 		share := &region.Workers[len(region.Workers)-1]

@@ -26,21 +26,25 @@ func (j journals) Logbook(rank int) (*cct.Logbook, error) {
 }
 
 func thread(number int, step, solve, strays int64) cct.Journal {
-	r := wire.Regions{Paths: []wire.RegionPath{{Parent: -1, Name: "step", Count: step, Nanoseconds: step * 1e9}, {Name: "solve", Count: 1, Nanoseconds: solve * 1e9}}}
+	r := wire.Regions{Paths: []wire.RegionPath{{Parent: -1, Name: "step", Count: step, Nanoseconds: step * 1e9},
+		{Name: "solve", Count: 1, Nanoseconds: solve * 1e9}}}
 	r.Faults[wire.StrayCalls] = strays
 	return cct.Journal{Stream: cct.RegionStream, Thread: number, Data: r.Journal()}
 }
 
-var job = journals{ranks: [][]cct.Journal{{thread(1, 0, 3, 0), thread(0, 8, 1, 0), thread(1, 0, 3, 0), thread(-1, 2, 50, 0)}, {thread(0, 10, 2, 4)}}}
+var job = journals{ranks: [][]cct.Journal{{thread(1, 0, 3, 0), thread(0, 8, 1, 0), thread(1, 0, 3, 0),
+	thread(-1, 2, 50, 0)}, {thread(0, 10, 2, 4)}}}
 
 func TestStatisticsAreOverTheWorkersThatRanARegion(t *testing.T) {
 	r, err := regions.Analyse(job, nil)
 	require.NoError(t, err)
 	require.Len(t, r.Regions, 2)
 	step, solve := r.Regions[0], r.Regions[1]
-	assert.Equal(t, []float64{9, 8, 10, 1}, []float64{step.MeanSeconds, step.MinSeconds, step.MaxSeconds, step.ExcessSeconds})
+	assert.Equal(t, []float64{9, 8, 10, 1},
+		[]float64{step.MeanSeconds, step.MinSeconds, step.MaxSeconds, step.ExcessSeconds})
 	assert.Equal(t, []string{"step", "solve"}, solve.Path)
-	assert.Equal(t, []float64{3, 1, 6, 3}, []float64{solve.MeanSeconds, solve.MinSeconds, solve.MaxSeconds, solve.ExcessSeconds})
+	assert.Equal(t, []float64{3, 1, 6, 3},
+		[]float64{solve.MeanSeconds, solve.MinSeconds, solve.MaxSeconds, solve.ExcessSeconds})
 	assert.Equal(t, &regions.Share{Thread: 1, Count: 2, Seconds: 6}, solve.Heaviest)
 	assert.Equal(t, []int64{18, 4, 3}, []int64{step.Count, solve.Count, r.HelperCount})
 	require.Len(t, r.Warnings, 1)

@@ -41,13 +41,17 @@ func (f *faults) warnings() []cct.Warning {
 		}
 	}
 	warn(f.sum.Faults[wire.OpenRegions], "unbalanced_regions", "region",
-		"%s never stopped, and took in all that the thread did afterwards; stop each on every way out, longjmp and exit included")
+		"%s never stopped, and took in all that the thread did afterwards; stop each on every way out, "+
+			"longjmp and exit included")
 	warn(f.sum.Faults[wire.StrayCalls], "unbalanced_regions", "call",
-		"%s to stop, yield or resume found no region in the state for it, and did nothing; stop each region once, and resume only one that has yielded")
+		"%s to stop, yield or resume found no region in the state for it, and did nothing; stop each region once, "+
+			"and resume only one that has yielded")
 	warn(f.sum.Faults[wire.DroppedRegions], "too_many_regions", "region",
 		"the time of %s is missing, since too many were open at once; look for a start without a stop")
 	warn(f.sum.Faults[wire.UnnamedRegions], "too_many_regions", "region",
-		"[other regions] stands for %s, beyond the 4,096 names and 8,190 nestings that a process can have; keep step numbers and the like out of names")
-	warn(int64(f.damaged), "truncated", "thread", "the regions of %s were read only in part, because their record is damaged; copy the measurement again if it is a copy")
+		"[other regions] stands for %s, beyond the 4,096 names and 8,190 nestings that a process can have; "+
+			"keep step numbers and the like out of names")
+	warn(int64(f.damaged), "truncated", "thread", "the regions of %s were read only in part, "+
+		"because their record is damaged; copy the measurement again if it is a copy")
 	return list
 }

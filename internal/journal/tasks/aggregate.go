@@ -91,7 +91,9 @@ func (g *Graph) links() []Link {
 		}
 	}
 	links := []Link{}
-	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [3]int) int { return slices.Compare(a[:], b[:]) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [3]int) int {
+		return slices.Compare(a[:], b[:])
+	}) {
 		links = append(links, Link{g.siteName(key[1]), g.siteName(key[2]), EdgeKind(key[0]).String(), counts[key]})
 	}
 	return links

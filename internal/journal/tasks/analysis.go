@@ -133,8 +133,10 @@ func Analyse(data metrics.Journalled, ranks []int) (*Analysis, *Graph, error) {
 	a.Program = data.Run().Program
 	a.describe(chosen, own)
 	if share := queuedShare(data.Run(), chosen.Rank); share > 1-busyEnough {
-		a.Warnings = append(a.Warnings, cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("The threads waited for a CPU for %s of their time, which swells work, span and delay. "+
-			"Give each a CPU of its own.", textfmt.Percent(share))})
+		a.Warnings = append(a.Warnings, cct.Warning{Code: "oversubscribed",
+			Message: fmt.Sprintf(
+				"The threads waited for a CPU for %s of their time, which swells work, span and delay. "+
+					"Give each a CPU of its own.", textfmt.Percent(share))})
 	}
 	return a, chosen, nil
 }
@@ -151,7 +153,10 @@ func queuedShare(run *cct.Run, rank int) float64 {
 
 func (a *Analysis) add(g *Graph, t Totals) {
 	a.Ranks = append(a.Ranks, RankTotals{g.Rank, t})
-	a.Tasks, a.Workers, a.Steals, a.Untraced = a.Tasks+t.Tasks, a.Workers+t.Workers, a.Steals+t.Steals, a.Untraced+t.Untraced
+	a.Tasks = a.Tasks + t.Tasks
+	a.Workers = a.Workers + t.Workers
+	a.Steals = a.Steals + t.Steals
+	a.Untraced = a.Untraced + t.Untraced
 	a.Work, a.Delay, a.NoWork = a.Work+t.Work, a.Delay+t.Delay, a.NoWork+t.NoWork
 	a.Span, a.Elapsed, a.Capped = max(a.Span, t.Span), max(a.Elapsed, t.Elapsed), a.Capped || t.Capped
 	a.judge()

@@ -27,7 +27,8 @@ type Iteration struct {
 func (g *Graph) stealRecords(steals []Steal) []StealRecord {
 	records := make([]StealRecord, len(steals))
 	for i, s := range steals {
-		records[i] = StealRecord{g.Threads[s.Thief], g.Threads[s.Victim], g.siteName(s.Site), s.Time.Seconds(), s.Work.Seconds(), s.Tasks, s.Parent, s.Iteration}
+		records[i] = StealRecord{g.Threads[s.Thief], g.Threads[s.Victim], g.siteName(s.Site), s.Time.Seconds(),
+			s.Work.Seconds(), s.Tasks, s.Parent, s.Iteration}
 	}
 	return records
 }

@@ -41,7 +41,9 @@ func (r *regionLog) link() (start, end int) {
 	start, end = r.join(r.begin), r.join(r.begin+r.length)
 	l := &linker{regionLog: r, end: end, pacers: map[int]int{}}
 	for _, t := range r.tasks { // an untied task's steps are in several logs
-		slices.SortStableFunc(t.steps, func(a, b step) int { return cmp.Compare(r.g.Nodes[a.node].Start, r.g.Nodes[b.node].Start) })
+		slices.SortStableFunc(t.steps, func(a, b step) int {
+			return cmp.Compare(r.g.Nodes[a.node].Start, r.g.Nodes[b.node].Start)
+		})
 	}
 	for _, implicit := range []bool{true, false} { // the latter are left only if their creation was not logged
 		for _, n := range r.order {

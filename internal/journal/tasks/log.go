@@ -81,7 +81,8 @@ func (l *memberLog) upTo(limit time.Duration) time.Duration {
 func (r *regionLog) readNode(l *memberLog, kind NodeKind) Node {
 	start := l.at + l.upTo(l.limit-l.at)
 	l.at = start + l.upTo(l.limit-start)
-	n := Node{Kind: kind, Worker: l.worker, Task: None, Site: None, Start: r.begin + start, End: r.begin + l.at, Work: l.at - start, Span: l.at - start}
+	n := Node{Kind: kind, Worker: l.worker, Task: None, Site: None, Start: r.begin + start, End: r.begin + l.at,
+		Work: l.at - start, Span: l.at - start}
 	if kind != Strand {
 		n.Work = l.upTo(n.Work)
 		n.Span = min(l.upTo(maxAmount), n.Work)

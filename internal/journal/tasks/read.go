@@ -17,7 +17,8 @@ import (
 // ErrNoTasks says that a run has no task events. Errors that wrap it say why, and what to do.
 var ErrNoTasks = errors.New("no OpenMP tasks were recorded")
 
-var errNotTraced = fmt.Errorf("%w; measure with `hpcimb run --trace tasks`, on a program that links its OpenMP runtime dynamically", ErrNoTasks)
+var errNotTraced = fmt.Errorf(
+	"%w; measure with `hpcimb run --trace tasks`, on a program that links its OpenMP runtime dynamically", ErrNoTasks)
 
 const (
 	clockSlack    = time.Millisecond // by which a member's clock may be ahead of its opener's
@@ -51,7 +52,8 @@ type reader struct {
 }
 
 func decode(book *cct.Logbook, rank int) (*Graph, error) {
-	r := &reader{journals: readJournals(book), g: &Graph{Rank: rank}, stacks: map[id]cct.Site{}, sites: map[id]int{}, lastEnd: None}
+	r := &reader{journals: readJournals(book), g: &Graph{Rank: rank}, stacks: map[id]cct.Site{},
+		sites: map[id]int{}, lastEnd: None}
 	for _, s := range book.Sites {
 		r.stacks[id{s.Process, s.Number}] = s
 	}
@@ -101,7 +103,9 @@ func (r *reader) site(key id) int {
 	if stack := r.stacks[key]; len(stack.Path) > 0 {
 		s = Site{Function: functionOf(stack.Path), File: stack.Position.File, Line: stack.Position.Line}
 	}
-	index := slices.IndexFunc(r.g.Sites, func(t Site) bool { return t.Function == s.Function && t.File == s.File && t.Line == s.Line })
+	index := slices.IndexFunc(r.g.Sites, func(t Site) bool {
+		return t.Function == s.Function && t.File == s.File && t.Line == s.Line
+	})
 	if index < 0 {
 		index, r.g.Sites = len(r.g.Sites), append(r.g.Sites, s)
 	}
@@ -133,7 +137,9 @@ func (r *reader) readRegion(region *recordedRegion) {
 	log := &regionLog{reader: r, recordedRegion: region, begin: time.Duration(region.start - r.origin),
 		tasks: map[name]*loggedTask{}, children: map[name][]name{}, accesses: map[name][]access{}}
 	log.readMembers()
-	if len(log.children) == 0 && !slices.ContainsFunc(log.folds, func(fold int) bool { return g.Nodes[fold].Tasks > 0 }) {
+	if len(log.children) == 0 && !slices.ContainsFunc(log.folds, func(fold int) bool {
+		return g.Nodes[fold].Tasks > 0
+	}) {
 		g.Nodes = g.Nodes[:nodes]
 		return
 	}
@@ -142,7 +148,8 @@ func (r *reader) readRegion(region *recordedRegion) {
 		r.edge(r.lastEnd, start, Wait)
 	}
 	r.lastEnd, r.hasFolded = end, r.hasFolded || len(log.folds) > 0
-	g.Regions, g.Iterations = append(g.Regions, Region{log.begin, log.begin + region.length, region.size}), append(g.Iterations, log.begin)
+	g.Regions = append(g.Regions, Region{log.begin, log.begin + region.length, region.size})
+	g.Iterations = append(g.Iterations, log.begin)
 	g.Runtime = "libgomp"
 	if region.libomp {
 		g.Runtime = "libomp"
@@ -155,7 +162,8 @@ func (r *regionLog) readMembers() {
 	for _, index := range slices.Sorted(maps.Keys(r.members)) {
 		m := r.members[index]
 		bytes, whole := m.log()
-		l := &memberLog{Fields: codec.NewFields(bytes), member: index, worker: r.worker(id{r.process, m.thread}), limit: limit}
+		l := &memberLog{Fields: codec.NewFields(bytes), member: index,
+			worker: r.worker(id{r.process, m.thread}), limit: limit}
 		for l.More() {
 			r.readRecord(l)
 		}
@@ -198,9 +206,11 @@ func (g *Graph) overhead() time.Duration {
 func (r *reader) whyEmpty() error {
 	switch {
 	case r.noOMPT:
-		return fmt.Errorf("%w, because libomp's tool interface was off or had another tool; unset OMP_TOOL and OMP_TOOL_LIBRARIES", ErrNoTasks)
+		return fmt.Errorf("%w, because libomp's tool interface was off or had another tool; "+
+			"unset OMP_TOOL and OMP_TOOL_LIBRARIES", ErrNoTasks)
 	case r.unclosed > 0 || r.damaged:
-		return fmt.Errorf("%w whole: no parallel region's end is in the measurement; let the program run past one", ErrNoTasks)
+		return fmt.Errorf("%w whole: no parallel region's end is in the measurement; let the program run past one",
+			ErrNoTasks)
 	case r.untraced > 0:
 		return fmt.Errorf("%w: %s ran %s", ErrNoTasks, textfmt.Count(int(r.untraced), "task"), untracedPlace)
 	case len(r.threads) > 0:
@@ -215,10 +225,14 @@ func (r *reader) warnings() (warnings []cct.Warning) {
 			warnings = append(warnings, cct.Warning{Code: code, Message: text})
 		}
 	}
-	warn(r.hasFolded, "tasks_folded", "The records were capped, and later tasks folded into totals. The count, the work and the sizes are complete; "+
-		"the span is a lower bound, the delay an estimate, and later steals are missing. A shorter run has them all.")
-	warn(r.untraced > 0, "tasks_untraced", fmt.Sprintf("Not traced, and not in the count: %s that ran %s.", textfmt.Count(int(r.untraced), "task"), untracedPlace))
-	warn(r.unclosed > 0, "tasks_unfinished", fmt.Sprintf("Left out: %s whose end was not recorded.", textfmt.Count(r.unclosed, "parallel region")))
+	warn(r.hasFolded, "tasks_folded",
+		"The records were capped, and later tasks folded into totals. The count, the work and the sizes are complete; "+
+			"the span is a lower bound, the delay an estimate, "+
+			"and later steals are missing. A shorter run has them all.")
+	warn(r.untraced > 0, "tasks_untraced", fmt.Sprintf("Not traced, and not in the count: %s that ran %s.",
+		textfmt.Count(int(r.untraced), "task"), untracedPlace))
+	warn(r.unclosed > 0, "tasks_unfinished",
+		fmt.Sprintf("Left out: %s whose end was not recorded.", textfmt.Count(r.unclosed, "parallel region")))
 	warn(r.noOMPT, "no_ompt", "Tasks on libomp are missing, because its tool interface was off or had another tool.")
 	warn(r.damaged, "tasks_damaged", "Some records are lost or damaged, so all figures may be too low.")
 	return warnings

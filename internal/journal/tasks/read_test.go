@@ -50,7 +50,8 @@ func logbook(data []byte) *cct.Logbook {
 			{Stream: cct.TaskStream, Data: append(codec.Append(nil, toldThread, 50), data...)},
 			{Stream: cct.TaskStream, Thread: 1, Data: codec.Append(nil, toldThread, 51)},
 		},
-		Sites: []cct.Site{{Number: 1, Path: []cct.Frame{{Name: "task in solve at a.c:3"}}, Position: cct.Position{File: "/src/a.c", Line: 4}}},
+		Sites: []cct.Site{{Number: 1, Path: []cct.Frame{{Name: "task in solve at a.c:3"}},
+			Position: cct.Position{File: "/src/a.c", Line: 4}}},
 	}
 }
 
@@ -66,7 +67,8 @@ var root = who{0, 0}
 
 // forkJoin has two tasks, of which the second waits 10 ns for an idle thief.
 func forkJoin() []byte {
-	first := new(testLog).strand(root, 0, 10, stopCreate, 1).strand(root, 10, 10, stopCreate, 2).strand(root, 10, 10, stopWait).
+	first := new(testLog).strand(root, 0, 10, stopCreate, 1).strand(root, 10, 10, stopCreate, 2).strand(root,
+		10, 10, stopWait).
 		leaf(0, 1, 10, 40).strand(root, 70, 100, stopSwitch)
 	return region(100, first, new(testLog).strand(who{1, 0}, 0, 0, stopSwitch).leaf(1, 2, 20, 70))
 }
@@ -74,13 +76,16 @@ func forkJoin() []byte {
 func TestTimeIsSplitExactly(t *testing.T) {
 	g := decoded(t, forkJoin())
 	got := g.Totals()
-	assert.InDeltaSlice(t, []float64{120e-9, 90e-9, 10e-9, 70e-9}, []float64{got.Work, got.Span, got.Delay, got.NoWork}, 1e-15)
+	assert.InDeltaSlice(t, []float64{120e-9, 90e-9, 10e-9, 70e-9},
+		[]float64{got.Work, got.Span, got.Delay, got.NoWork}, 1e-15)
 	assert.Equal(t, Program, got.Verdict)
 	assert.EqualValues(t, 2, got.Tasks)
 	assert.Empty(t, g.Warnings)
-	assert.Equal(t, []StealRecord{{Thief: 1, Site: "solve a.c:4", Time: 20e-9, Work: 50e-9, Tasks: 1, Parent: None}}, g.stealRecords(g.Steals()))
+	assert.Equal(t, []StealRecord{{Thief: 1, Site: "solve a.c:4", Time: 20e-9, Work: 50e-9, Tasks: 1, Parent: None}},
+		g.stealRecords(g.Steals()))
 	assert.Equal(t, "solve a.c:4", g.pathShares()[0].Site)
-	assert.Equal(t, []Link{{"(outside tasks)", "solve a.c:4", "create", 2}, {"solve a.c:4", "(outside tasks)", "wait", 2}}, g.links())
+	assert.Equal(t, []Link{{"(outside tasks)", "solve a.c:4", "create", 2},
+		{"solve a.c:4", "(outside tasks)", "wait", 2}}, g.links())
 }
 
 func spanOf(t *testing.T, logs ...*testLog) time.Duration {
@@ -125,13 +130,16 @@ func TestOnlyGroupsAndBarriersWaitForGrandchildren(t *testing.T) {
 
 func TestOnlyUndeferredTasksHoldUpTheirCreator(t *testing.T) {
 	for why, span := range map[int]time.Duration{stopCreate: 30, stopCall: 50} {
-		assert.Equal(t, span, spanOf(t, new(testLog).strand(root, 0, 0, why, 1).leaf(0, 1, 0, 30).strand(root, 30, 50, stopSwitch)), why)
+		assert.Equal(t, span,
+			spanOf(t, new(testLog).strand(root, 0, 0, why, 1).leaf(0, 1, 0, 30).strand(root, 30, 50, stopSwitch)), why)
 	}
 }
 
 func TestAnUntiedTaskMovesAndASubtreeKeepsItsFigures(t *testing.T) {
-	first := new(testLog).strand(root, 0, 0, stopCreate, 1).put(logBegin, 9, 0, 1, 1).strand(who{0, 9}, 0, 10, stopSwitch)
-	second := new(testLog).strand(who{0, 9}, 20, 30, stopCreate, 1).put(logBegin, 2, 1, 1, 1).strand(who{1, 2}, 30, 530, logSubtree, 300, 7, 101, 0)
+	first := new(testLog).strand(root, 0, 0, stopCreate, 1).put(logBegin, 9, 0, 1, 1).strand(who{0, 9},
+		0, 10, stopSwitch)
+	second := new(testLog).strand(who{0, 9}, 20, 30, stopCreate, 1).put(logBegin, 2, 1, 1, 1).strand(who{1, 2}, 30, 530,
+		logSubtree, 300, 7, 101, 0)
 	g := decoded(t, region(530, first, second))
 	assert.Equal(t, 27*time.Nanosecond, spanOf(t, first, second))
 	assert.Equal(t, 2*time.Nanosecond, g.Overhead)
@@ -144,7 +152,8 @@ func TestTasksThatChangeThreadsAreCounted(t *testing.T) {
 	logs := [2]*testLog{{}, {}}
 	for round, thief := range []int{0, 0, 1} { // which of the two tasks the other thread takes
 		at, creation := 10*round, 2*round+1
-		logs[0].strand(root, at, at, stopCreate, creation).strand(root, at, at, stopCreate, creation+1).strand(root, at, at, stopWait)
+		logs[0].strand(root, at, at, stopCreate, creation).strand(root, at, at, stopCreate, creation+1).strand(root,
+			at, at, stopWait)
 		logs[0].leaf(0, creation+1-thief, at, at+10)
 		logs[1].leaf(1, creation+thief, at, at+10)
 	}
@@ -177,7 +186,8 @@ func TestACutJournalGivesWhatIsWhole(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add(forkJoin(), []byte{})
-	f.Add([]byte{}, new(testLog).strand(root, 0, 1, stopCreate, 1).put(logDepend, 1, accessOut, 8).strand(root, 1, 2, stopBarrier).leaf(0, 1, 2, 9).
+	f.Add([]byte{}, new(testLog).strand(root, 0, 1, stopCreate, 1).put(logDepend, 1, accessOut, 8).strand(root, 1, 2,
+		stopBarrier).leaf(0, 1, 2, 9).
 		put(logFolded, 0, 9, 5, 2, 3, 1, logTotals, 1, 4, 12, 4, 1, 0, 0).bytes)
 	f.Fuzz(func(t *testing.T, entries, log []byte) {
 		g, err := decode(logbook(append(region(1000, &testLog{bytes: log}), entries...)), 0)

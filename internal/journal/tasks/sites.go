@@ -66,7 +66,8 @@ func (g *Graph) siteSummaries(t Totals) []SiteSummary {
 	summaries := []SiteSummary{}
 	for _, s := range g.Sites {
 		if s.Tasks > 0 {
-			summaries = append(summaries, SiteSummary{s.Name(), s.Function, s.File, s.Line, s.Tasks, s.Work.Seconds(), s.Sizes.classes(), s.cutoff(t)})
+			summaries = append(summaries, SiteSummary{s.Name(), s.Function, s.File, s.Line, s.Tasks, s.Work.Seconds(),
+				s.Sizes.classes(), s.cutoff(t)})
 		}
 	}
 	slices.SortStableFunc(summaries, func(a, b SiteSummary) int { return cmp.Compare(b.Work, a.Work) })
@@ -98,5 +99,6 @@ func (s Site) cutoff(t Totals) *Cutoff {
 	if 2*avoided <= s.Tasks || t.Workers == 0 {
 		return nil
 	}
-	return &Cutoff{classSeconds(cutoffClass), avoided, t.Delay * float64(avoided) / float64(t.Tasks) / float64(t.Workers)}
+	return &Cutoff{classSeconds(cutoffClass), avoided,
+		t.Delay * float64(avoided) / float64(t.Tasks) / float64(t.Workers)}
 }

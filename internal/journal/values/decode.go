@@ -81,7 +81,8 @@ type decoder struct {
 }
 
 func decode(j cct.Journal, batches bool) *log {
-	d := decoder{Fields: codec.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches}
+	d := decoder{Fields: codec.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch,
+		batched: batches}
 	for d.More() && !d.damaged {
 		d.damaged = !d.entry() || d.Bad()
 	}
@@ -103,7 +104,8 @@ func (d *decoder) entry() (sound bool) {
 		}
 	case entryTotals:
 		t, read := d.tally(), Totals{d.Below(maxCount), d.Below(maxCount), d.float(), d.float(), d.float(), d.float()}
-		if d.Bad() || read.Records > 0 && !(-math.MaxFloat64 <= read.Min && read.Min <= read.Last && read.Last <= read.Max && read.Max <= math.MaxFloat64) {
+		if d.Bad() || read.Records > 0 && !(-math.MaxFloat64 <= read.Min && read.Min <= read.Last &&
+			read.Last <= read.Max && read.Max <= math.MaxFloat64) {
 			return false
 		}
 		t.Totals = read

@@ -99,7 +99,9 @@ func (l *line) passesOrigin() bool {
 	const sigmas = 2.6
 	doubt := math.Sqrt(l.interceptVariance * max(1, l.free/max(float64(len(l.points)-2), 1)))
 	// A flag that is set on one worker fits any serial code, so two amounts are needed.
-	return l.cost > 0 && levels(l.points) >= 2 && !slices.ContainsFunc(l.points, func(p Point) bool { return p.Value < 0 }) &&
+	return l.cost > 0 && levels(l.points) >= 2 && !slices.ContainsFunc(l.points, func(p Point) bool {
+		return p.Value < 0
+	}) &&
 		math.Abs(l.intercept) <= max(sigmas*doubt, slightShare*l.mean) && 2*doubt <= fixedShare*l.mean
 }
 
@@ -107,7 +109,8 @@ func (l *line) passesOrigin() bool {
 func (l *line) withinNoise() bool {
 	n := float64(len(l.points))
 	// The many points of a large job would refute any model; there it is enough to miss by little.
-	return l.through <= max(distuv.ChiSquared{K: n - 1}.Quantile(0.99), 2*(n-1)) && math.Sqrt(l.worst) <= 3+math.Sqrt(2*math.Log(n))
+	return l.through <= max(distuv.ChiSquared{K: n - 1}.Quantile(0.99), 2*(n-1)) &&
+		math.Sqrt(l.worst) <= 3+math.Sqrt(2*math.Log(n))
 }
 
 func (l *line) fit(r Relation) Fit {

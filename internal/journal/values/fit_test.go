@@ -42,15 +42,20 @@ func share(workers int, claimed func(Relation) bool, draw func(r trial, work flo
 
 // The figures of docs/values.md are this test's log.
 func TestRatesOfTrueAndFalseClaims(t *testing.T) {
-	proportional, anything := func(r Relation) bool { return r == Proportional }, func(r Relation) bool { return r != Unrelated }
+	proportional := func(r Relation) bool { return r == Proportional }
+	anything := func(r Relation) bool { return r != Unrelated }
 	for _, c := range []struct {
 		workers     int
 		mostChances float64
 	}{{2, 0.08}, {3, 0.01}, {4, 0.003}, {8, 0.001}, {64, 0}} {
 		found := share(c.workers, proportional, func(r trial, work float64) Point { return r.point(1000*work, work) })
 		chance := share(c.workers, anything, func(r trial, work float64) Point { return r.point(r.amount(), work) })
-		offset := share(c.workers, proportional, func(r trial, work float64) Point { return r.point(1000*work, work+1) })
-		squared := share(c.workers, proportional, func(r trial, work float64) Point { return r.point(math.Sqrt(work), work) })
+		offset := share(c.workers, proportional, func(r trial, work float64) Point {
+			return r.point(1000*work, work+1)
+		})
+		squared := share(c.workers, proportional, func(r trial, work float64) Point {
+			return r.point(math.Sqrt(work), work)
+		})
 		inverse := share(c.workers, anything, func(r trial, work float64) Point { return r.point(1/work, work) })
 		t.Logf("%2d workers: found %.2f%%, unrelated %.2f%%, fixed cost %.2f%%, square %.2f%%, inverse %.2f%%",
 			c.workers, 100*found, 100*chance, 100*offset, 100*squared, 100*inverse)

@@ -45,7 +45,8 @@ func (m Marks) then(next Mark) Marks {
 func (m Marks) pack() (data []byte) {
 	var before Mark
 	for _, mark := range m {
-		data, before = binary.AppendUvarint(binary.AppendUvarint(data, mark.Step-before.Step), uint64(mark.At-before.At)), mark
+		data = binary.AppendUvarint(binary.AppendUvarint(data, mark.Step-before.Step), uint64(mark.At-before.At))
+		before = mark
 	}
 	return data
 }
@@ -148,7 +149,9 @@ func inStep(m, longest Marks) bool {
 
 func inTurn(all []Marks) (joined Marks) {
 	const most = 4096 // which bounds the work for a large team
-	marks := slices.SortedFunc(slices.Values(slices.Concat(all...)), func(x, y Mark) int { return cmp.Compare(x.At, y.At) })
+	marks := slices.SortedFunc(slices.Values(slices.Concat(all...)), func(x, y Mark) int {
+		return cmp.Compare(x.At, y.At)
+	})
 	for i, m := range marks {
 		if i%(len(marks)/most+1) != 0 && i < len(marks)-1 {
 			continue
@@ -187,7 +190,8 @@ func (s *Set) agreeOnSteps() {
 		parts = append(parts, "and others")
 	}
 	s.Warnings = append(s.Warnings, cct.Warning{Code: "uneven_steps", Message: fmt.Sprintf(
-		"the ranks marked different numbers of steps (%s), and the first of these is shown; call hpcimb_step equally often on every rank",
+		"the ranks marked different numbers of steps (%s), and the first of these is shown; "+
+			"call hpcimb_step equally often on every rank",
 		strings.Join(parts, "; "))})
 }
 

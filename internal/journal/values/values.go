@@ -60,7 +60,11 @@ func (t *Totals) add(o Totals) {
 	if t.Records == 0 {
 		t.Min, t.Max = o.Min, o.Max
 	}
-	t.Records, t.Min, t.Max, t.Sum, t.Last = t.Records+o.Records, min(t.Min, o.Min), max(t.Max, o.Max), t.Sum+o.Sum, o.Last
+	t.Records = t.Records + o.Records
+	t.Min = min(t.Min, o.Min)
+	t.Max = max(t.Max, o.Max)
+	t.Sum = t.Sum + o.Sum
+	t.Last = o.Last
 }
 
 // Helper stands in place of a worker's index for the threads of a rank that are no workers.
@@ -85,10 +89,12 @@ type Set struct {
 }
 
 // ErrNone says that a run has no values.
-var ErrNone = errors.New("no values were recorded; call hpcimb_value(name, number) in the program (see `hpcimb header`)")
+var ErrNone = errors.New(
+	"no values were recorded; call hpcimb_value(name, number) in the program (see `hpcimb header`)")
 
 // ErrNoSteps says that it has no steps.
-var ErrNoSteps = errors.New("no steps were marked; call hpcimb_step() once in each step of the program (see `hpcimb header`)")
+var ErrNoSteps = errors.New(
+	"no steps were marked; call hpcimb_step() once in each step of the program (see `hpcimb header`)")
 
 // maxNames bounds the memory of a job whose ranks each have names of their own.
 const maxNames = 4096
@@ -138,7 +144,10 @@ func (g *gatherer) addRank(book *cct.Logbook, first, end int) {
 	for _, l := range logs {
 		worker, index := team[0], Helper
 		worker.Thread = team[len(team)-1].Thread + 1
-		if i, ok := slices.BinarySearchFunc(team, l.thread, func(w cct.Worker, thread int) int { return w.Thread - thread }); ok {
+		i, ok := slices.BinarySearchFunc(team, l.thread, func(w cct.Worker, thread int) int {
+			return w.Thread - thread
+		})
+		if ok {
 			worker, index = team[i], first+i
 		}
 		if _, chosen := slices.BinarySearch(g.chosen, index); chosen || g.chosen == nil || index == Helper {
@@ -173,12 +182,14 @@ func (g *gatherer) addLog(l *log, worker cct.Worker, index int) {
 func (g *gatherer) warn() {
 	if g.lost > 0 {
 		g.Warnings = append(g.Warnings, cct.Warning{Code: "too_many_values", Message: fmt.Sprintf(
-			"the program uses too many names, and %s of values found no room; keep numbers such as the step or the rank out of names",
+			"the program uses too many names, and %s of values found no room; "+
+				"keep numbers such as the step or the rank out of names",
 			textfmt.Count(int(min(g.lost, math.MaxInt64)), "record"))})
 	}
 	if len(g.damaged) > 0 {
 		g.Warnings = append(g.Warnings, cct.Warning{Code: "truncated", Message: fmt.Sprintf(
-			"the values and steps of %s are damaged, and were read up to the damage", textfmt.Numbers("rank", slices.Compact(g.damaged), 0))})
+			"the values and steps of %s are damaged, and were read up to the damage",
+			textfmt.Numbers("rank", slices.Compact(g.damaged), 0))})
 	}
 }
 

@@ -48,7 +48,8 @@ func TestAHelpersValueStaysWithItsRank(t *testing.T) {
 func TestThreadsOfOneSlotContinueItsStepsUnlessTheyOverlap(t *testing.T) {
 	early, late := Marks{{1, 10}, {2, 20}}, Marks{{1, 30}, {2, 40}}
 	assert.Equal(t, Marks{{1, 10}, {2, 20}, {3, 30}, {4, 40}}, stepsOf([]*log{{marks: early}, {marks: late}}).Marks)
-	assert.Equal(t, early, stepsOf([]*log{{marks: early}, {thread: Helper, marks: early}, {thread: Helper, marks: early}}).Marks)
+	assert.Equal(t, early,
+		stepsOf([]*log{{marks: early}, {thread: Helper, marks: early}, {thread: Helper, marks: early}}).Marks)
 }
 
 func TestStepsWithoutMarksAreInterpolated(t *testing.T) {
@@ -58,7 +59,8 @@ func TestStepsWithoutMarksAreInterpolated(t *testing.T) {
 }
 
 func TestFormat(t *testing.T) {
-	for want, v := range map[string]float64{"0": 0, "12": 12, "1,234,567": 1234567, "0.250": 0.25, "1.00e-09": 1e-9, "-3.00e+20": -3e20, "-": math.NaN()} {
+	for want, v := range map[string]float64{"0": 0, "12": 12, "1,234,567": 1234567, "0.250": 0.25, "1.00e-09": 1e-9,
+		"-3.00e+20": -3e20, "-": math.NaN()} {
 		assert.Equal(t, want, Format(v))
 	}
 }

@@ -14,7 +14,8 @@ import (
 // example has three workers, of which the last did nothing.
 func example() (*cct.Run, *metrics.Table) {
 	run := &cct.Run{Metrics: append(cct.BaseMetrics(),
-		cct.Metric{Name: "cache", Unit: cct.Count}, cct.Metric{Name: "cache-misses", Unit: cct.Count}, cct.Metric{Name: "in", Unit: cct.Bytes})}
+		cct.Metric{Name: "cache", Unit: cct.Count}, cct.Metric{Name: "cache-misses", Unit: cct.Count},
+		cct.Metric{Name: "in", Unit: cct.Bytes})}
 	table := metrics.NewTable(3, len(run.Metrics))
 	copy(table.At(0, cct.Working), []int64{3e9, 2e9, 30, 100, 10, 4000})
 	copy(table.At(0, cct.InIO), []int64{1e9})
@@ -69,8 +70,9 @@ func TestFormulas(t *testing.T) {
 func TestErrorsPointAtTheFault(t *testing.T) {
 	run, _ := example()
 	for definition, want := range map[string]string{
-		"x=wall-cpus":      "\n  x=wall-cpus\n         ^",
-		"x=flops":          `no metric "flops"; choose one of wall, cpu, samples, cache, cache-misses, in, work, blocked`,
+		"x=wall-cpus": "\n  x=wall-cpus\n         ^",
+		"x=flops": `no metric "flops"; choose one of wall, cpu, samples, cache, cache-misses, in,` +
+			` work, blocked`,
 		"x=wall-":          "ends too soon\n  x=wall-\n         ^",
 		"x=wall cpu":       "\n  x=wall cpu\n         ^",
 		"x=wall>cpu":       "no arithmetic",
@@ -89,12 +91,15 @@ func TestErrorsPointAtTheFault(t *testing.T) {
 }
 
 func TestFormat(t *testing.T) {
-	assert.Equal(t, []string{"1.50 ms", "-2.00 s", "512 B", "1.00 MB", "12,345", "1.50", "-"}, []string{Seconds.Format(0.0015), Seconds.Format(-2),
-		Bytes.Format(512), Bytes.Format(999_999), Count.Format(12345), Count.Format(1.5), Number.Format(math.NaN())})
+	assert.Equal(t, []string{"1.50 ms", "-2.00 s", "512 B", "1.00 MB", "12,345", "1.50", "-"},
+		[]string{Seconds.Format(0.0015), Seconds.Format(-2),
+			Bytes.Format(512), Bytes.Format(999_999), Count.Format(12345), Count.Format(1.5),
+			Number.Format(math.NaN())})
 }
 
 func FuzzDefinition(f *testing.F) {
-	for _, seed := range []string{"x=wall-cpu", "é=max(in)/0", "x=sum(wall, #)", "x=wall.a()", "x=let a=1; a", "x=wall|max()", "x=1e999*wall", "x=\x1b\xff"} {
+	for _, seed := range []string{"x=wall-cpu", "é=max(in)/0", "x=sum(wall, #)", "x=wall.a()", "x=let a=1; a",
+		"x=wall|max()", "x=1e999*wall", "x=\x1b\xff"} {
 		f.Add(seed)
 	}
 	run, table := example()

@@ -26,7 +26,8 @@ type powers struct {
 }
 
 func (p powers) times(q powers, exponent float64) powers {
-	return powers{p.seconds + exponent*q.seconds, p.bytes + exponent*q.bytes, p.count + exponent*q.count, p.mixed || q.mixed}
+	return powers{p.seconds + exponent*q.seconds, p.bytes + exponent*q.bytes, p.count + exponent*q.count,
+		p.mixed || q.mixed}
 }
 
 func (f *formula) unit() Unit {

@@ -133,9 +133,11 @@ func (r *reader) operate(operator string, left, right ast.Node) (*formula, error
 func (r *reader) call(at int, name string, arguments []ast.Node) (*formula, error) {
 	switch {
 	case statistics[name] == nil:
-		return nil, r.fault(at, "there is no such statistic; choose one of "+strings.Join(slices.Sorted(maps.Keys(statistics)), ", "))
+		return nil, r.fault(at,
+			"there is no such statistic; choose one of "+strings.Join(slices.Sorted(maps.Keys(statistics)), ", "))
 	case len(arguments) != 1:
-		return nil, r.fault(at, fmt.Sprintf("%s is taken over the workers and has one argument, as in %[1]s(wall)", name))
+		return nil, r.fault(at,
+			fmt.Sprintf("%s is taken over the workers and has one argument, as in %[1]s(wall)", name))
 	}
 	of, err := r.read(arguments[0])
 	if err != nil {

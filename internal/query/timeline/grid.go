@@ -39,7 +39,8 @@ func NewGrid(data metrics.Data, o Options) (*Grid, error) {
 	case !run.Traced:
 		return nil, run.NeedTraces()
 	case o.From < 0 || o.To <= o.From:
-		return nil, fmt.Errorf("the range of time leaves nothing of a run of %v; give times from its start, the earlier first", length.Round(time.Millisecond))
+		return nil, fmt.Errorf("the range of time leaves nothing of a run of %v; give times from its start, "+
+			"the earlier first", length.Round(time.Millisecond))
 	case o.Columns < 1:
 		return nil, fmt.Errorf("a timeline cannot have %d columns", o.Columns)
 	case slices.ContainsFunc(o.Workers, func(w int) bool { return w < 0 || w >= len(run.Workers) }):

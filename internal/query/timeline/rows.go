@@ -85,7 +85,9 @@ func Notable(run *cct.Run, findings []blame.Finding, path []blame.Leg) []int {
 	for _, leg := range path {
 		times[leg.Worker] += leg.To - leg.From
 	}
-	onPath := slices.SortedFunc(maps.Keys(times), func(a, b int) int { return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b)) })
+	onPath := slices.SortedFunc(maps.Keys(times), func(a, b int) int {
+		return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a, b))
+	})
 	seen := map[int]bool{}
 	return slices.DeleteFunc(slices.Concat(first, onPath, last), func(w int) bool {
 		again := seen[w]

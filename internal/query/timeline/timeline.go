@@ -98,7 +98,8 @@ func Bin(ctx context.Context, data metrics.Data, o Options) (*Raster, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Raster{From: g.From, To: g.To, Columns: g.Columns, Workers: g.Workers, Cells: make([]Cell, len(g.Workers)*g.Columns)}
+	r := &Raster{From: g.From, To: g.To, Columns: g.Columns, Workers: g.Workers,
+		Cells: make([]Cell, len(g.Workers)*g.Columns)}
 	for i := range r.Cells {
 		r.Cells[i].State = cct.Absent
 	}

@@ -22,7 +22,8 @@ const tick = testprofile.Period
 
 func twoRanks(t *testing.T) metrics.Data {
 	first, second := testprofile.NewRank(0), testprofile.NewRank(1)
-	first.Process(0).Do(2, "main;a").Do(1, "main;b").Do(1, "main;a").Do(3, "main;waiting:team").Do(3, "main;waiting:lock").Do(10, "main;b")
+	first.Process(0).Do(2, "main;a").Do(1, "main;b").Do(1, "main;a").Do(3, "main;waiting:team").Do(3,
+		"main;waiting:lock").Do(10, "main;b")
 	second.Process(15).Do(5, "main;a")
 	return testprofile.Merge(t, merge.Options{}, first, second)
 }
@@ -51,7 +52,8 @@ func TestCellsHoldSharesAndWhatDominates(t *testing.T) {
 
 func TestBadRequests(t *testing.T) {
 	data := twoRanks(t)
-	for _, o := range []Options{{}, {Columns: 1, From: time.Hour}, {Columns: 1, From: -1}, {Columns: 1, Workers: []int{2}}} {
+	for _, o := range []Options{{}, {Columns: 1, From: time.Hour}, {Columns: 1, From: -1},
+		{Columns: 1, Workers: []int{2}}} {
 		_, err := Bin(t.Context(), data, o)
 		assert.Error(t, err, "%+v", o)
 	}

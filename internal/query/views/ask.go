@@ -42,7 +42,9 @@ func (m *Model) questions(sides []side) (questions []question, cheap bool) {
 	for _, s := range sides {
 		contexts := m.contextsOf(s.part, s.inclusive)
 		slices.Sort(contexts)
-		if i := slices.IndexFunc(questions, func(q question) bool { return slices.Equal(q.contexts, contexts) }); i >= 0 {
+		if i := slices.IndexFunc(questions, func(q question) bool {
+			return slices.Equal(q.contexts, contexts)
+		}); i >= 0 {
 			questions[i].answers = append(questions[i].answers, s.value)
 			continue
 		}

@@ -34,7 +34,9 @@ func (m *Model) Keep(view Key) error {
 	columns := slices.Collect(slices.Chunk(make([]float64, len(sides)*len(terms)*workers), workers))
 	m.passing.Lock()
 	defer m.passing.Unlock()
-	err = m.eachSum(sides, terms, func(_, worker, side, term int, sum int64) { columns[side*len(terms)+term][worker] = float64(sum) })
+	err = m.eachSum(sides, terms, func(_, worker, side, term int, sum int64) {
+		columns[side*len(terms)+term][worker] = float64(sum)
+	})
 	if err != nil {
 		return err
 	}

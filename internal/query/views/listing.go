@@ -109,7 +109,8 @@ func (m *Model) largest(root Row, r Request, metric string, order Order) ([]Row,
 	if r.View == TopDown { // what is large by itself lies below what is large in all
 		order = map[Order]Order{ByMax: ByMax, BySelfMax: ByMax, ByWaste: ByWaste}[order]
 	}
-	if measure, _ := m.metrics.Named(metric); measure.Formula == "" && (order.NeedsMax() || !m.hasMeans(measure)) && r.Depth != 1 {
+	measure, _ := m.metrics.Named(metric)
+	if measure.Formula == "" && (order.NeedsMax() || !m.hasMeans(measure)) && r.Depth != 1 {
 		if err := m.Prepare(metric); err != nil {
 			return nil, err
 		}
@@ -170,7 +171,8 @@ func (c *candidates) Push(x any)   { *c = append(*c, x.(candidate)) }
 func (c candidates) Less(i, j int) bool {
 	a, b := &c[i], &c[j]
 	return cmp.Or(cmp.Compare(b.waste, a.waste), cmp.Compare(b.size, a.size),
-		cmp.Compare(b.row.Inclusive.Mean, a.row.Inclusive.Mean), a.depth-b.depth, cmp.Compare(a.row.Name, b.row.Name)) < 0
+		cmp.Compare(b.row.Inclusive.Mean, a.row.Inclusive.Mean), a.depth-b.depth,
+		cmp.Compare(a.row.Name, b.row.Name)) < 0
 }
 
 func (c *candidates) Pop() any {

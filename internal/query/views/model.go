@@ -56,7 +56,8 @@ type Model struct {
 // New returns the model of some data, which must stay open while it is in use.
 // It is quick for a database, and reads all rows of any other data.
 func New(data metrics.Data, o Options) (m *Model, err error) {
-	m = &Model{data: data, metrics: o.Metrics, progress: o.Progress, sums: map[string]sums{}, measured: map[measuredKey][2]Value{}}
+	m = &Model{data: data, metrics: o.Metrics, progress: o.Progress, sums: map[string]sums{},
+		measured: map[measuredKey][2]Value{}}
 	if m.metrics == nil {
 		if m.metrics, err = derive.New(data.Run()); err != nil {
 			return nil, err

@@ -51,7 +51,8 @@ func Sort(rows []Row, o Order) {
 		if o == ByName {
 			return cmp.Compare(a.Name, b.Name)
 		}
-		return cmp.Or(cmp.Compare(o.Of(&b), o.Of(&a)), cmp.Compare(b.Inclusive.Mean, a.Inclusive.Mean), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(o.Of(&b), o.Of(&a)), cmp.Compare(b.Inclusive.Mean, a.Inclusive.Mean),
+			cmp.Compare(a.Name, b.Name))
 	})
 }
 

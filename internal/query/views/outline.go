@@ -86,7 +86,8 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 	}
 	if !seen && !focus[0] {
 		id := options.Focus[0]
-		return nil, fmt.Errorf("%s is folded into %s; add --internals to see it", textfmt.Text(tree.Frame(id).Name), textfmt.Text(folded.Frame(of[id]).Name))
+		return nil, fmt.Errorf("%s is folded into %s; add --internals to see it", textfmt.Text(tree.Frame(id).Name),
+			textfmt.Text(folded.Frame(of[id]).Name))
 	}
 	hide := map[[2]string]bool{}
 	for _, id := range options.Hide {

@@ -87,7 +87,8 @@ func (m *Model) group(by Key) *grouping {
 		kind := f.Kind.String()
 		switch by {
 		case ByFile:
-			kind, f = "file", cct.Frame{Name: baseOr(f.Source.File, "[no source in "+baseOr(f.Module, "any module")+"]"),
+			kind, f = "file", cct.Frame{Name: baseOr(f.Source.File,
+				"[no source in "+baseOr(f.Module, "any module")+"]"),
 				Symbol: f.Source.File, Source: cct.Position{File: f.Source.File}, Module: f.Module}
 		case ByModule:
 			kind, f = "module", cct.Frame{Name: baseOr(f.Module, "[no module]"), Symbol: f.Module, Module: f.Module}

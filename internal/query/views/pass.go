@@ -49,7 +49,9 @@ func (m *Model) passPlain(sides []side, metric *derive.Metric) error {
 	for job := range moments {
 		moments[job] = make([]metrics.Moments, len(sides))
 	}
-	err := m.eachSum(sides, metric.Terms, func(job, worker, side, _ int, sum int64) { moments[job][side].Add(worker, sum) })
+	err := m.eachSum(sides, metric.Terms, func(job, worker, side, _ int, sum int64) {
+		moments[job][side].Add(worker, sum)
+	})
 	for i, s := range sides {
 		for _, other := range moments[1:] {
 			moments[0][i].Merge(other[i])
@@ -68,7 +70,8 @@ func (m *Model) eachSum(sides []side, terms []*derive.Term, visit func(job, work
 	tick := m.ticker(workers)
 	for job := range min(jobs(), workers) {
 		group.Go(func() error {
-			a := &adder{plan: p, own: make([]int64, len(p.parents)), all: make([]int64, len(p.parents)), sums: make([]int64, len(sides))}
+			a := &adder{plan: p, own: make([]int64, len(p.parents)), all: make([]int64, len(p.parents)),
+				sums: make([]int64, len(sides))}
 			for w := int(next.Add(1)) - 1; w < workers; w = int(next.Add(1)) - 1 {
 				row, err := m.data.Row(w)
 				if err != nil {
@@ -126,13 +129,16 @@ func (m *Model) plan(sides []side) *plan {
 			lists[n] = append(lists[n], int32(i))
 		}
 	}
-	p := &plan{parents: []int32{0}, inclusive: [][]int32{nil}, exclusive: [][]int32{nil}, of: make([]int32, len(m.of)), isOwn: make([]bool, len(m.of))}
+	p := &plan{parents: []int32{0}, inclusive: [][]int32{nil}, exclusive: [][]int32{nil}, of: make([]int32, len(m.of)),
+		isOwn: make([]bool, len(m.of))}
 	numbers := make([]int32, len(m.nodes))
 	for n, node := range m.nodes {
 		numbers[n] = numbers[node.parent]
 		needed := inclusive[n] != nil || exclusive[n] != nil
 		if needed {
-			p.parents, p.inclusive, p.exclusive = append(p.parents, numbers[n]), append(p.inclusive, inclusive[n]), append(p.exclusive, exclusive[n])
+			p.parents = append(p.parents, numbers[n])
+			p.inclusive = append(p.inclusive, inclusive[n])
+			p.exclusive = append(p.exclusive, exclusive[n])
 			numbers[n] = int32(len(p.parents) - 1)
 		}
 		for _, id := range m.within(nodeID(n), nodeID(n+1)) {

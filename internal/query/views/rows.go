@@ -105,8 +105,9 @@ func (m *Model) rows(parts []*part, name string) ([]Row, error) {
 				heaviest = n
 			}
 		}
-		r := Row{Key: p.key, Name: p.frame.Name, Kind: p.kind, File: p.frame.Source.File, Line: p.frame.Source.Line, Module: p.frame.Module,
-			Context: m.nodes[heaviest].entries[0], Paths: len(p.tops), HasChildren: m.hasChildren(p), part: p}
+		r := Row{Key: p.key, Name: p.frame.Name, Kind: p.kind, File: p.frame.Source.File, Line: p.frame.Source.Line,
+			Module: p.frame.Module, Context: m.nodes[heaviest].entries[0], Paths: len(p.tops),
+			HasChildren: m.hasChildren(p), part: p}
 		r.Waste, r.OwnWaste = m.waste.of(p)
 		all, _ := wall.of(p)
 		waits, _ := waiting.of(p)
@@ -123,7 +124,9 @@ func (m *Model) rows(parts []*part, name string) ([]Row, error) {
 
 // hasMeans reports whether a metric's means follow from the summary.
 func (m *Model) hasMeans(metric *derive.Metric) bool {
-	return metric.Linear() && !slices.ContainsFunc(metric.Terms, func(t *derive.Term) bool { return m.moments(t, 0, false) == nil })
+	return metric.Linear() && !slices.ContainsFunc(metric.Terms, func(t *derive.Term) bool {
+		return m.moments(t, 0, false) == nil
+	})
 }
 
 // fillMeans applies a linear metric to the means of its terms.

@@ -67,7 +67,8 @@ func (m *Model) Sheet(metrics []string, sortBy string) (*Sheet, error) {
 	}
 	switch i := slices.Index(names, sortBy); {
 	case i < 0:
-		return nil, fmt.Errorf("%w by %q; choose one of %s, or a metric", ErrOrder, sortBy, textfmt.Text(strings.Join(names, ", ")))
+		return nil, fmt.Errorf("%w by %q; choose one of %s, or a metric", ErrOrder, sortBy,
+			textfmt.Text(strings.Join(names, ", ")))
 	case i > 0:
 		values := s.Columns[i-1].Values
 		slices.SortStableFunc(s.Order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })

@@ -22,7 +22,8 @@ import (
 // example has a call from two lines, recursion, and a runtime that calls back.
 func example(t *testing.T) metrics.Data {
 	fn := func(name, module string, line int) cct.Frame {
-		return cct.Frame{Kind: cct.Function, Name: name, Module: module, Source: cct.Position{File: "/src/" + name[:1] + ".c"}, Call: cct.Position{File: "a.c", Line: line}}
+		return cct.Frame{Kind: cct.Function, Name: name, Module: module,
+			Source: cct.Position{File: "/src/" + name[:1] + ".c"}, Call: cct.Position{File: "a.c", Line: line}}
 	}
 	app := func(name string) cct.Frame { return fn(name, "/app", 0) }
 	gomp := func(name string) cct.Frame { return fn(name, "/lib/libgomp.so.1", 0) }
@@ -59,7 +60,8 @@ func lines(t *testing.T, data metrics.Data, o Options, r Request) (got []string)
 	require.NoError(t, err)
 	for _, line := range l.Lines[1:] {
 		in, ex := line.Inclusive, line.Exclusive
-		got = append(got, fmt.Sprintf("%s%s %v/%v@%d %v/%v", strings.Repeat(".", line.Depth-1), line.Name, in.Mean, in.Max, in.Heaviest, ex.Mean, ex.Max))
+		got = append(got, fmt.Sprintf("%s%s %v/%v@%d %v/%v", strings.Repeat(".", line.Depth-1), line.Name, in.Mean,
+			in.Max, in.Heaviest, ex.Mean, ex.Max))
 	}
 	return got
 }
@@ -67,16 +69,22 @@ func lines(t *testing.T, data metrics.Data, o Options, r Request) (got []string)
 func TestViews(t *testing.T) {
 	data := example(t)
 	tree := data.Tree()
-	assert.Equal(t, []string{"main 13/13@0 0/0", ".force 6.5/7@1 6.5/7", ".sort 3.5/5@0 0/0", "..force 2/3@0 2/3", "..split 1.5/2@0 0/0",
-		"...sort 1.5/2@0 1.5/2", ".GOMP_parallel 1.5/2@1 1.5/2", ".fill 1.5/2@1 1.5/2"}, lines(t, data, Options{}, Request{View: TopDown}))
+	assert.Equal(t, []string{"main 13/13@0 0/0", ".force 6.5/7@1 6.5/7", ".sort 3.5/5@0 0/0", "..force 2/3@0 2/3",
+		"..split 1.5/2@0 0/0", "...sort 1.5/2@0 1.5/2", ".GOMP_parallel 1.5/2@1 1.5/2", ".fill 1.5/2@1 1.5/2"},
+		lines(t, data, Options{}, Request{View: TopDown}))
 	assert.Equal(t, []string{"force 8.5/9@0 8.5/9", ".main 6.5/7@1 6.5/7", ".sort 2/3@0 2/3", "sort 3.5/5@0 1.5/2"},
 		lines(t, data, Options{}, Request{View: BottomUp, Order: BySelf, Top: 4, Depth: 2})[:4])
-	assert.Equal(t, []string{"main 13/13@0 0/0", "force 8.5/9@0 8.5/9", "sort 3.5/5@0 1.5/2"}, lines(t, data, Options{}, Request{View: ByFunction, Top: 3}))
-	assert.Equal(t, []string{"app 13/13@0 11.5/12", "libgomp.so.1 1.5/2@1 1.5/2"}, lines(t, data, Options{}, Request{View: ByModule, Depth: 1}))
+	assert.Equal(t, []string{"main 13/13@0 0/0", "force 8.5/9@0 8.5/9", "sort 3.5/5@0 1.5/2"},
+		lines(t, data, Options{}, Request{View: ByFunction, Top: 3}))
+	assert.Equal(t, []string{"app 13/13@0 11.5/12", "libgomp.so.1 1.5/2@1 1.5/2"},
+		lines(t, data, Options{}, Request{View: ByModule, Depth: 1}))
 	assert.Contains(t, lines(t, data, Options{}, Request{View: ByFile}), "f.c 10/10@0 10/10")
-	assert.Equal(t, []string{"main 13/13@0 0/0", ".force 6.5/7@1 6.5/7"}, lines(t, data, Options{}, Request{View: TopDown, HotPath: true}))
-	assert.Contains(t, lines(t, data, Options{Internals: true}, Request{View: TopDown}), "....gomp_team_end 1.5/2@1 1.5/2")
-	assert.Equal(t, []string{"force 8.5/9@0 8.5/9"}, lines(t, data, Options{Focus: named(tree, "force")}, Request{View: TopDown}))
+	assert.Equal(t, []string{"main 13/13@0 0/0", ".force 6.5/7@1 6.5/7"},
+		lines(t, data, Options{}, Request{View: TopDown, HotPath: true}))
+	assert.Contains(t, lines(t, data, Options{Internals: true}, Request{View: TopDown}),
+		"....gomp_team_end 1.5/2@1 1.5/2")
+	assert.Equal(t, []string{"force 8.5/9@0 8.5/9"},
+		lines(t, data, Options{Focus: named(tree, "force")}, Request{View: TopDown}))
 	assert.Equal(t, []string{"main 13/13@0 0/0", ".force 8.5/9@0 8.5/9"},
 		lines(t, data, Options{Hide: named(tree, "sort")[:1]}, Request{View: TopDown, Top: 2}))
 	_, err := New(data, Options{Focus: named(tree, "gomp_team_end")})
@@ -86,7 +94,8 @@ func TestViews(t *testing.T) {
 func TestWasteIsTheVerdicts(t *testing.T) {
 	data := example(t)
 	m, err := New(data, Options{Verdict: &blame.Report{WasteSeconds: 3, Findings: []blame.Finding{
-		{WasteSeconds: 2, Contexts: named(data.Tree(), "split")}, {WasteSeconds: 0.5, Contexts: []cct.ContextID{9999}}}}})
+		{WasteSeconds: 2, Contexts: named(data.Tree(), "split")},
+		{WasteSeconds: 0.5, Contexts: []cct.ContextID{9999}}}}})
 	require.NoError(t, err)
 	l, err := m.List(Request{View: TopDown, Metric: derive.Wall, Order: ByWaste, Top: 1, Least: 0.01})
 	require.NoError(t, err)

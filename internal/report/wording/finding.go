@@ -67,7 +67,8 @@ func lateness(f blame.Finding) (late, waiters string) {
 	if !oneWorker.MatchString(f.Late) {
 		spends += " up to"
 	}
-	return fmt.Sprintf("%s %s %s here; the mean is %s", f.Late, spends, textfmt.Seconds(f.Heaviest[0].Seconds), textfmt.Seconds(f.MeanSeconds)), f.Waiters
+	return fmt.Sprintf("%s %s %s here; the mean is %s", f.Late, spends, textfmt.Seconds(f.Heaviest[0].Seconds),
+		textfmt.Seconds(f.MeanSeconds)), f.Waiters
 }
 
 func waiting(r *blame.Report, waiters, where string) string {
@@ -102,7 +103,8 @@ func Nature(f blame.Finding, hybrid bool) string {
 	case f.BetweenRanksSeconds == 0:
 		text += " within ranks"
 	default:
-		text += fmt.Sprintf(", %s between ranks and %s within", textfmt.Seconds(f.BetweenRanksSeconds), textfmt.Seconds(f.WithinRankSeconds))
+		text += fmt.Sprintf(", %s between ranks and %s within", textfmt.Seconds(f.BetweenRanksSeconds),
+			textfmt.Seconds(f.WithinRankSeconds))
 	}
 	if f.Group != "" {
 		text += " among " + f.Group

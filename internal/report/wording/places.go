@@ -53,7 +53,9 @@ func Place(warnings []cct.Warning, path []string) string {
 // holdsNoWaiting reports whether the input lacks the time that workers wait, which
 // then looks as if they were absent.
 func holdsNoWaiting(warnings []cct.Warning) bool {
-	return slices.ContainsFunc(warnings, func(w cct.Warning) bool { return w.Code == "cpu_only" || w.Code == cct.NoOrder })
+	return slices.ContainsFunc(warnings, func(w cct.Warning) bool {
+		return w.Code == "cpu_only" || w.Code == cct.NoOrder
+	})
 }
 
 // absences words the places that are no code.

@@ -21,7 +21,8 @@ func StepsLine(r *blame.Report) string {
 		return steps + "."
 	case s.Trend == blame.Growing || s.Trend == blame.Shrinking:
 		return fmt.Sprintf("%s on average; waste %s from %s a step at the start to %s at the end.", steps,
-			map[string]string{blame.Growing: "grows", blame.Shrinking: "shrinks"}[s.Trend], textfmt.Seconds(s.StartWasteSeconds), textfmt.Seconds(s.EndWasteSeconds))
+			map[string]string{blame.Growing: "grows", blame.Shrinking: "shrinks"}[s.Trend],
+			textfmt.Seconds(s.StartWasteSeconds), textfmt.Seconds(s.EndWasteSeconds))
 	case s.Trend == blame.Steady:
 		return steps + "; waste is " + textfmt.Seconds(s.MeanWasteSeconds) + " a step, with no trend beyond the noise."
 	}
@@ -31,13 +32,15 @@ func StepsLine(r *blame.Report) string {
 // StepsNotes says how to read the steps of a report that has them.
 func StepsNotes(r *blame.Report) (notes []string) {
 	if r.Steps.Pooled {
-		notes = append(notes, fmt.Sprintf("Steps shorter than a sample (%s) are pooled.", textfmt.Seconds(1/r.Quality.RateHz)))
+		notes = append(notes,
+			fmt.Sprintf("Steps shorter than a sample (%s) are pooled.", textfmt.Seconds(1/r.Quality.RateHz)))
 	}
 	if r.Method == "traces" && r.Workers > 1 {
 		where := "These steps hold all the waste of " + textfmt.Seconds(r.WasteSeconds) + "."
 		if r.Steps.OutsideWasteSeconds > r.WasteSeconds/1000 {
 			where = fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them.",
-				textfmt.Seconds(r.WasteSeconds), textfmt.Seconds(r.Steps.WasteSeconds), textfmt.Seconds(r.Steps.OutsideWasteSeconds))
+				textfmt.Seconds(r.WasteSeconds), textfmt.Seconds(r.Steps.WasteSeconds),
+				textfmt.Seconds(r.Steps.OutsideWasteSeconds))
 		}
 		if !r.Steps.Pooled {
 			where += " One step's may be off by a sample (" + textfmt.Seconds(1/r.Quality.RateHz) + ")."

@@ -62,12 +62,14 @@ func Outcome(r *blame.Report, o Scope) string {
 
 // Split words the two parts of a hybrid program's waste.
 func Split(between, within float64) string {
-	return textfmt.Seconds(between) + " lies between ranks and " + textfmt.Seconds(within) + " among the threads of a rank"
+	return textfmt.Seconds(between) + " lies between ranks and " + textfmt.Seconds(within) +
+		" among the threads of a rank"
 }
 
 // Group words the workers of one role.
 func Group(g blame.GroupSummary) string {
-	return fmt.Sprintf("%s: %s, at work for %s on average", g.Name, textfmt.Count(g.Workers, "worker"), textfmt.Seconds(g.MeanSeconds))
+	return fmt.Sprintf("%s: %s, at work for %s on average", g.Name, textfmt.Count(g.Workers, "worker"),
+		textfmt.Seconds(g.MeanSeconds))
 }
 
 // WaitingTitle heads the waiting that is no finding's.
@@ -94,7 +96,8 @@ func FewWarnings(list []cct.Warning, lister string) []cct.Warning {
 	}
 	for _, code := range slices.Sorted(maps.Keys(seen)) {
 		if seen[code] > each {
-			few = append(few, cct.Warning{Code: code, Message: fmt.Sprintf("%d more, listed by %s", seen[code]-each, lister)})
+			few = append(few, cct.Warning{Code: code,
+				Message: fmt.Sprintf("%d more, listed by %s", seen[code]-each, lister)})
 		}
 	}
 	return few

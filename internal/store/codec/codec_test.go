@@ -23,14 +23,18 @@ var (
 		return metrics.Key{Context: cct.ContextID(rapid.Uint32Max(math.MaxInt32-1).Draw(t, "context")),
 			State: cct.State(rapid.IntRange(0, int(cct.NumStates)-1).Draw(t, "state"))}
 	})
-	periods      = rapid.OneOf(rapid.Just(period), rapid.Map(rapid.Int64Min(1), func(n int64) time.Duration { return time.Duration(n) }))
+	periods = rapid.OneOf(rapid.Just(period),
+		rapid.Map(rapid.Int64Min(1), func(n int64) time.Duration { return time.Duration(n) }))
 	wholePeriods = rapid.Map(rapid.Int64Range(0, 1000), func(n int64) int64 { return n * int64(period) })
 
 	// Two small values, and their bytes as docs/formats.md specifies them.
-	smallRow = metrics.Row{Width: 4, Keys: []metrics.Key{{Context: 7, State: cct.InIO}, {Context: 6}, {Context: 8}, {Context: 8}},
-		Values: []int64{int64(3 * period), 0, 1, 0, int64(2 * period), int64(2 * period), 2, 5, 9, 9, 1, 0, int64(300 * period), int64(300 * period), 300, 0}}
-	smallRowBytes   = []byte{4, 7, 1, 0x01, 0x10, 0x40, 0x00, 255, 2, 254, 253, 1, 6, 0, 1, 19, 0xac, 2, 0, 11, 0, 0}
-	smallTrace      = []cct.Span{{End: 100, Context: 1}, {End: 100 + cct.Time(period), Context: 2, State: cct.WaitTeam}, {End: 105 + cct.Time(period)}}
+	smallRow = metrics.Row{Width: 4,
+		Keys: []metrics.Key{{Context: 7, State: cct.InIO}, {Context: 6}, {Context: 8}, {Context: 8}},
+		Values: []int64{int64(3 * period), 0, 1, 0, int64(2 * period), int64(2 * period), 2, 5, 9, 9, 1, 0,
+			int64(300 * period), int64(300 * period), 300, 0}}
+	smallRowBytes = []byte{4, 7, 1, 0x01, 0x10, 0x40, 0x00, 255, 2, 254, 253, 1, 6, 0, 1, 19, 0xac, 2, 0, 11, 0, 0}
+	smallTrace    = []cct.Span{{End: 100, Context: 1}, {End: 100 + cct.Time(period), Context: 2, State: cct.WaitTeam},
+		{End: 105 + cct.Time(period)}}
 	smallTraceBytes = []byte{3, 100, 2, 0x80, 0, 0x49, 1, 0, 0, 11}
 )
 
@@ -44,8 +48,10 @@ func TestRowsRoundTrip(t *testing.T) {
 		period := periods.Draw(t, "period")
 		row := metrics.Row{Width: rapid.IntRange(1, 5).Draw(t, "width"), Keys: []metrics.Key{}, Values: []int64{}}
 		for _, key := range rapid.SliceOf(keys).Draw(t, "keys") {
-			values := rapid.SliceOfN(rapid.OneOf(wholePeriods, rapid.Int64Min(0)), row.Width, row.Width).Draw(t, "values")
-			copy(values, []int64{values[0], values[0], values[0] / int64(period)}[:rapid.IntRange(1, 3).Draw(t, "predictable")])
+			values := rapid.SliceOfN(rapid.OneOf(wholePeriods, rapid.Int64Min(0)), row.Width, row.Width).Draw(t,
+				"values")
+			copy(values, []int64{values[0], values[0], values[0] / int64(period)}[:rapid.IntRange(1, 3).Draw(t,
+				"predictable")])
 			row.Add(key, values...)
 		}
 		got, err := codec.Row(codec.AppendRow(nil, row, period), row.Width, period)
@@ -131,7 +137,8 @@ func BenchmarkRow(b *testing.B) {
 func BenchmarkTrace(b *testing.B) {
 	random, spans := rand.New(rand.NewPCG(1, 1)), make([]cct.Span, codec.TraceBlock)
 	for i := 1; i < len(spans); i++ {
-		spans[i] = cct.Span{End: spans[i-1].End.Add(period * time.Duration(1+random.ExpFloat64())), Context: cct.ContextID(random.IntN(100000))}
+		spans[i] = cct.Span{End: spans[i-1].End.Add(period * time.Duration(1+random.ExpFloat64())),
+			Context: cct.ContextID(random.IntN(100000))}
 	}
 	data := codec.AppendTrace(nil, spans, period)
 	each(b, "encode", len(spans), func() { data = codec.AppendTrace(data[:0], spans, period) })

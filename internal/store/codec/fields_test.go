@@ -13,18 +13,23 @@ func TestFieldsRoundTrip(t *testing.T) {
 	for _, first := range numbers {
 		for _, second := range numbers {
 			f := NewFields(Append(nil, first, "text", second))
-			assert.Equal(t, []any{first, "text", second, false, false}, []any{f.Number(), f.Text(), f.Number(), f.More(), f.Bad()})
+			assert.Equal(t, []any{first, "text", second, false, false},
+				[]any{f.Number(), f.Text(), f.Number(), f.More(), f.Bad()})
 		}
 	}
 }
 
 func TestAMalformedFieldSpoilsTheRest(t *testing.T) {
 	for name, read := range map[string]func() Fields{
-		"no number":     func() Fields { f := NewFields(nil); f.Number(); return f },
-		"cut number":    func() Fields { f := NewFields([]byte{0x80, 0x80}); f.Number(); return f },
-		"beyond 64 bit": func() Fields { f := NewFields(append(slices.Repeat([]byte{0xff}, 10), 1, 1)); f.Number(); return f },
-		"cut string":    func() Fields { f := NewFields([]byte{3, 'a', 'b'}); f.Bytes(); return f },
-		"too large":     func() Fields { f := NewFields([]byte{5, 1}); f.Below(5); return f },
+		"no number":  func() Fields { f := NewFields(nil); f.Number(); return f },
+		"cut number": func() Fields { f := NewFields([]byte{0x80, 0x80}); f.Number(); return f },
+		"beyond 64 bit": func() Fields {
+			f := NewFields(append(slices.Repeat([]byte{0xff}, 10), 1, 1))
+			f.Number()
+			return f
+		},
+		"cut string": func() Fields { f := NewFields([]byte{3, 'a', 'b'}); f.Bytes(); return f },
+		"too large":  func() Fields { f := NewFields([]byte{5, 1}); f.Below(5); return f },
 	} {
 		f := read()
 		assert.True(t, f.Bad(), name)

@@ -13,7 +13,8 @@ const firstHeapSite = 1 << 32
 func AddHeap(book *cct.Logbook, h cct.Heap) {
 	data := Append(nil, h.Program, int(h.Ending), h.Period, int64(h.PeakTime))
 	for i, use := range h.Uses {
-		book.Sites = append(book.Sites, cct.Site{Process: h.Process, Number: firstHeapSite + uint64(i), Context: use.Context})
+		book.Sites = append(book.Sites,
+			cct.Site{Process: h.Process, Number: firstHeapSite + uint64(i), Context: use.Context})
 		for _, sum := range use.Sums {
 			data = Append(data, sum.Bytes, sum.Error)
 		}

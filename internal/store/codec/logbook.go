@@ -27,8 +27,9 @@ func Logbook(data []byte, contexts int) (*cct.Logbook, error) {
 	book, r := &cct.Logbook{}, frameReader{Fields: NewFields(data)}
 	small := func() int { return int(r.Below(math.MaxInt32)) }
 	for n := small(); n > 0 && r.sound(); n-- {
-		book.Journals = append(book.Journals, cct.Journal{Stream: cct.Stream(small()), Process: small(), Thread: small() - 1,
-			Epoch: cct.Time(r.Number()), Data: append([]byte{}, r.Bytes()...)})
+		book.Journals = append(book.Journals,
+			cct.Journal{Stream: cct.Stream(small()), Process: small(), Thread: small() - 1,
+				Epoch: cct.Time(r.Number()), Data: append([]byte{}, r.Bytes()...)})
 	}
 	for r.more() {
 		s := cct.Site{Process: small(), Number: r.Number(), Context: cct.ContextID(r.Below(uint64(contexts))),

@@ -43,7 +43,8 @@ func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
 				words = to[start:]
 			}
 		}
-		binary.LittleEndian.PutUint64(words[i*size:i*size+8], uint64(span.Context)<<contextShift|uint64(span.State)<<lengthBits|n)
+		binary.LittleEndian.PutUint64(words[i*size:i*size+8],
+			uint64(span.Context)<<contextShift|uint64(span.State)<<lengthBits|n)
 		at = span.End
 	}
 	return append(to[:tail], to[tail+8:]...)

@@ -27,13 +27,16 @@ import (
 func example(t tp.T) Contents {
 	ranks := []*tp.Rank{tp.NewRank(0), tp.NewRank(1)}
 	for i, r := range ranks {
-		solve := r.Named(0, tp.Frames("main")[0], cct.Frame{Kind: cct.Inlined, Name: "solve\xff", Symbol: "_Z5solve", Module: "/bin/app",
-			Source: cct.Position{File: "a.h", Line: 3}, Call: cct.Position{File: "a.c", Line: 40}})
+		solve := r.Named(0, tp.Frames("main")[0],
+			cct.Frame{Kind: cct.Inlined, Name: "solve\xff", Symbol: "_Z5solve", Module: "/bin/app",
+				Source: cct.Position{File: "a.h", Line: 3}, Call: cct.Position{File: "a.c", Line: 40}})
 		r.Process(0).In(300-200*i, solve).Do(1+200*i, "main;waiting:collective")
 	}
 	ranks[0].Thread(0).Do(300, "monitor;blocked")
-	return Contents{Data: tp.Merge(t, merge.Options{}, ranks...), Rules: []blame.RuleFile{{Name: "site", Text: "# none"}},
-		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1, Findings: []blame.Finding{{Path: []string{"main"}}},
+	return Contents{Data: tp.Merge(t, merge.Options{}, ranks...),
+		Rules: []blame.RuleFile{{Name: "site", Text: "# none"}},
+		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1,
+			Findings:     []blame.Finding{{Path: []string{"main"}}},
 			CriticalPath: []blame.Leg{{Worker: 1, From: 5, To: 9}, {From: 12, To: 300}}}}
 }
 
@@ -150,7 +153,8 @@ func TestStatisticsAreOverWorkersAlone(t *testing.T) {
 		require.FailNow(t, "no such context", stack)
 		return metrics.Stats{}
 	}
-	assert.Equal(t, metrics.Stats{Sum: 400, Mean: 200, Min: 100, Max: 300, StdDev: 100, CV: 0.5}, samples(s.Exclusive, "main;solve\xff"))
+	assert.Equal(t, metrics.Stats{Sum: 400, Mean: 200, Min: 100, Max: 300, StdDev: 100, CV: 0.5},
+		samples(s.Exclusive, "main;solve\xff"))
 	assert.Equal(t, metrics.Stats{Sum: 602, Mean: 301, Min: 301, Max: 301}, samples(s.Inclusive, ""))
 	assert.Zero(t, samples(s.Exclusive, "main"))
 	assert.Zero(t, samples(s.Inclusive, "monitor"))
@@ -201,7 +205,8 @@ func TestAllDamageIsFound(t *testing.T) {
 func TestANewerVersionIsRefused(t *testing.T) {
 	data := encode(t, example(t))
 	data[len(magic)]++
-	assert.EqualError(t, readAll(data), "test.hpcimb has format version 2, and this hpcimb reads up to 1; use a newer hpcimb")
+	assert.EqualError(t, readAll(data),
+		"test.hpcimb has format version 2, and this hpcimb reads up to 1; use a newer hpcimb")
 }
 
 func TestWriteReportsFailures(t *testing.T) {

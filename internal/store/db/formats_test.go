@@ -51,7 +51,8 @@ func TestEveryVersionOpens(t *testing.T) {
 
 // open checks that the rows, the statistics and the traces all give the known totals.
 func (k kept) open(t *testing.T, name string) *pipeline.Result {
-	result, err := pipeline.Open(t.Context(), []string{filepath.Join("..", "..", "..", "testdata", "formats", k.folder, name)}, pipeline.Options{})
+	result, err := pipeline.Open(t.Context(),
+		[]string{filepath.Join("..", "..", "..", "testdata", "formats", k.folder, name)}, pipeline.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, result.Close()) })
 	data, err := result.Data()

@@ -173,7 +173,8 @@ func (d *Data) Sum(chosen []bool) (*metrics.Table, error) {
 	group.SetLimit(readsInFlight)
 	for band := 0; band*bandRows < workers; band++ {
 		group.Go(func() error {
-			s := bandSum{matrix: m, table: table, chosen: chosen, number: band, workers: min(bandRows, workers-band*bandRows)}
+			s := bandSum{matrix: m, table: table, chosen: chosen, number: band,
+				workers: min(bandRows, workers-band*bandRows)}
 			return s.follow(plan)
 		})
 	}

@@ -33,7 +33,8 @@ func (d *random) Trace(int, int) ([]cct.Span, error) { return nil, nil }
 // newRandom gives each worker about a fifth of the contexts, mostly the same ones.
 func newRandom(workers, contexts int) *random {
 	r := rand.New(rand.NewPCG(1, 2))
-	d := &random{run: cct.Run{Metrics: cct.BaseMetrics(), Period: tp.Period, Helpers: make([]cct.Worker, 2)}, tree: cct.NewTree()}
+	d := &random{run: cct.Run{Metrics: cct.BaseMetrics(), Period: tp.Period, Helpers: make([]cct.Worker, 2)},
+		tree: cct.NewTree()}
 	for rank := range workers {
 		d.run.Workers = append(d.run.Workers, cct.Worker{Rank: rank})
 	}
@@ -41,7 +42,8 @@ func newRandom(workers, contexts int) *random {
 		for len(stack) > 1 && r.IntN(len(stack)+8) >= 10 {
 			stack = stack[:len(stack)-1]
 		}
-		stack = append(stack, d.tree.Child(stack[len(stack)-1], cct.Frame{Kind: cct.Function, Name: "f" + strconv.Itoa(d.tree.Len())}))
+		stack = append(stack,
+			d.tree.Child(stack[len(stack)-1], cct.Frame{Kind: cct.Function, Name: "f" + strconv.Itoa(d.tree.Len())}))
 	}
 	for range bandRows + 3 {
 		row := metrics.Row{Width: 3}
@@ -49,7 +51,8 @@ func newRandom(workers, contexts int) *random {
 			n := 1 + int64(10*r.ExpFloat64())
 			switch wall := n * int64(tp.Period); {
 			case r.IntN(100) == 0:
-				row.Add(metrics.Key{Context: id, State: cct.State(r.IntN(int(cct.NumStates)))}, wall+r.Int64N(1000), r.Int64N(wall), n)
+				row.Add(metrics.Key{Context: id, State: cct.State(r.IntN(int(cct.NumStates)))}, wall+r.Int64N(1000),
+					r.Int64N(wall), n)
 			case id%5 == 0 && r.IntN(20) > 0:
 				row.Add(metrics.Key{Context: id}, wall, wall, n)
 			}
@@ -144,7 +147,8 @@ func (d failing) Row(w int) (metrics.Row, error) {
 }
 
 func TestARowThatFailsEndsTheWriting(t *testing.T) {
-	assert.EqualError(t, Write(t.Context(), io.Discard, Contents{Data: failing{newRandom(40*bandRows, 50)}}, 3), "no such luck")
+	assert.EqualError(t,
+		Write(t.Context(), io.Discard, Contents{Data: failing{newRandom(40*bandRows, 50)}}, 3), "no such luck")
 }
 
 func BenchmarkDatabase(b *testing.B) {

@@ -53,7 +53,8 @@ func newFile(name string, in io.ReaderAt, size int64) (*File, error) {
 	}
 	version := binary.LittleEndian.Uint32(header[len(magic):])
 	if version > Version {
-		return nil, fmt.Errorf("%s has format version %d, and this hpcimb reads up to %d; use a newer hpcimb", name, version, Version)
+		return nil, fmt.Errorf("%s has format version %d, and this hpcimb reads up to %d; use a newer hpcimb", name,
+			version, Version)
 	}
 	_, err := in.ReadAt(footer, max(size-int64(footerSize), 0))
 	index, ok := readFooter(footer)
@@ -73,7 +74,8 @@ func newFile(name string, in io.ReaderAt, size int64) (*File, error) {
 	if f.sections, err = readIndex(data, f.size); err != nil {
 		return nil, f.damaged(err)
 	}
-	f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
+	f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock), zstd.WithDecodeAllCapLimit(true),
+		zstd.WithDecoderConcurrency(0))
 	return f, err
 }
 

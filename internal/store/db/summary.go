@@ -18,7 +18,8 @@ func appendSummary(to []byte, s *metrics.Summary, period time.Duration) []byte {
 			if m.Count == 0 {
 				continue
 			}
-			for _, n := range [...]uint64{uint64(m.Sum), m.Squares[0], m.Squares[1], uint64(m.Least), uint64(m.Max), uint64(m.Heaviest)} {
+			for _, n := range [...]uint64{uint64(m.Sum), m.Squares[0], m.Squares[1], uint64(m.Least), uint64(m.Max),
+				uint64(m.Heaviest)} {
 				to = binary.AppendUvarint(to, n)
 			}
 		}

@@ -57,7 +57,8 @@ type tiler struct {
 }
 
 func newTiler(g grid) *tiler {
-	return &tiler{grid: g, befores: make([][]byte, g.columns()), pieces: make([][]byte, g.columns()), totals: metrics.NewTable(1, g.width)}
+	return &tiler{grid: g, befores: make([][]byte, g.columns()), pieces: make([][]byte, g.columns()),
+		totals: metrics.NewTable(1, g.width)}
 }
 
 // add takes the next row, which must be valid.
@@ -65,7 +66,9 @@ func (t *tiler) add(row metrics.Row) {
 	clear(t.totals.Values)
 	for c := range t.pieces {
 		_, end := t.column(c)
-		n, _ := slices.BinarySearchFunc(row.Keys, end, func(k metrics.Key, end int) int { return cmp.Compare(int(k.Context), end) })
+		n, _ := slices.BinarySearchFunc(row.Keys, end, func(k metrics.Key, end int) int {
+			return cmp.Compare(int(k.Context), end)
+		})
 		piece := metrics.Row{Width: t.width, Keys: row.Keys[:n], Values: row.Values[:n*t.width]}
 		row.Keys, row.Values = row.Keys[n:], row.Values[n*t.width:]
 		totalsAsRow(&t.before, t.totals, 0)

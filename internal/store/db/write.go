@@ -121,7 +121,8 @@ func (w *writer) raw(data []byte) block { return w.place(packed{data, len(data)}
 
 func (w *writer) place(p packed) block {
 	if p.length > maxBlock && w.err == nil {
-		w.err = fmt.Errorf("a part of the database would take %d bytes, and the limit is %d; merge with a higher --threshold", p.length, maxBlock)
+		w.err = fmt.Errorf("a part of the database would take %d bytes, and the limit is %d; "+
+			"merge with a higher --threshold", p.length, maxBlock)
 	}
 	b := block{w.offset, uint32(len(p.data)), uint32(p.length), checksum(p.data)}
 	w.offset = b.end()

@@ -57,7 +57,8 @@ func Collect(data metrics.Data, report *blame.Report, locate func(string) string
 		if binary, err := os.Stat(files[file].module); err == nil && path == file && !isSystemFile(path) &&
 			info.ModTime().After(binary.ModTime().Add(clockSlack)) {
 			warnings = append(warnings, cct.Warning{Code: "stale_source", Message: fmt.Sprintf(
-				"%s is newer than %s, so its text is not shown; name a copy from the time of the build with --path-map", file, files[file].module)})
+				"%s is newer than %s, so its text is not shown; name a copy from the time of the build with --path-map",
+				file, files[file].module)})
 			continue
 		}
 		if text, err := os.ReadFile(path); err == nil && bytes.IndexByte(text, 0) < 0 {

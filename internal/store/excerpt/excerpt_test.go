@@ -35,7 +35,8 @@ func TestCollect(t *testing.T) {
 	}
 	rank := tp.NewRank(0)
 	at := func(name string, line int) cct.ContextID {
-		return rank.Named(0, cct.Frame{Kind: cct.Function, Name: name, Module: binary, Source: cct.Position{File: file, Line: line}})
+		return rank.Named(0,
+			cct.Frame{Kind: cct.Function, Name: name, Module: binary, Source: cct.Position{File: file, Line: line}})
 	}
 	rank.Process(0).In(10000, at("hot", 38)).In(1, at("cold", 10))
 	data := tp.Merge(t, merge.Options{}, rank)

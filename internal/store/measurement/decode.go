@@ -19,8 +19,8 @@ const unmeasuredThreads = "unmeasured_threads"
 
 // The numbers of markers and of losses are their places in these lists.
 var (
-	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved, cct.RegionBody,
-		"[no goroutine]", "[uneven time slices]", "[paused]"}
+	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved,
+		cct.RegionBody, "[no goroutine]", "[uneven time slices]", "[paused]"}
 	lossNames = [...]string{
 		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
 		"buffer_full", unmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
@@ -90,7 +90,8 @@ func (d *decoder) add(name string, file *wire.File, h header) error {
 		t.Process, t.Cut = d.processes, cut
 		d.profile.Threads = append(d.profile.Threads, t.finish())
 	}
-	d.familyCPU = max(d.familyCPU, im.reaped+time.Duration(totalCPU(d.profile.Threads[before:], len(d.profile.Metrics))))
+	d.familyCPU = max(d.familyCPU,
+		im.reaped+time.Duration(totalCPU(d.profile.Threads[before:], len(d.profile.Metrics))))
 	im.addHeap(damage != nil)
 	d.processes++
 	if damage != nil {
@@ -209,7 +210,8 @@ func markerName(value uint64) string {
 
 func (d *decoder) isSyscall(id cct.ContextID) bool {
 	n := &d.profile.Nodes[id]
-	return len(d.profile.Frames) > 0 && id != 0 && n.Module == cct.Named && d.profile.Frames[n.Address.Value].Kind == cct.Syscall
+	return len(d.profile.Frames) > 0 && id != 0 && n.Module == cct.Named &&
+		d.profile.Frames[n.Address.Value].Kind == cct.Syscall
 }
 
 func (d *decoder) frame(f cct.Frame) uint64 {

@@ -95,7 +95,8 @@ func TestDecodeCostsExactly(t *testing.T) {
 		assert.Equal(t, []cct.Frame{{Kind: cct.Syscall, Name: "[read]"}}, p.Frames)
 		assert.Equal(t, []cct.Node{{}, {Address: cct.Address{Value: 0x1010, Return: true}},
 			{Parent: nodeMain, Address: cct.Address{Value: 0x2020}}, {Parent: nodeMain, Module: cct.Named}}, p.Nodes)
-		assert.Equal(t, []cct.Metric{{Name: "cycles", Unit: cct.Count}, {Name: "misses", Unit: cct.Count}}, p.Metrics[3:])
+		assert.Equal(t, []cct.Metric{{Name: "cycles", Unit: cct.Count}, {Name: "misses", Unit: cct.Count}},
+			p.Metrics[3:])
 		want := cct.Thread{Main: true, Start: fakeEpoch, End: fakeEpoch + 9e6, Queued: 600 * time.Microsecond,
 			Nodes: []cct.ContextID{nodeWork, nodeMain, nodeRead},
 			Costs: []int64{5e6, 5e6, 5, 0, 70, 1.5e6, 0.9e6, 1, 0, 0, 2.5e6, 0, 2, 0, 0}}
@@ -116,17 +117,23 @@ func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
 		entries []codec.Raw
 		want    []cct.Span
 	}{
-		"a short burst stands for a period":  {after(wire.TagRunning, 200, 200, 1), spansOf(nodeRead, 4200, nodeWork, 5200)},
-		"bursts that ticks missed are not":   {after(wire.TagRunning, 3000, 3000, 1), spansOf(nodeRead, 7000, nodeWork, 8000)},
-		"time in the kernel is not cut down": {after(wire.TagInKernel, 3000, 3000, 1), spansOf(nodeRead, 5000, nodeWork, 8000)},
-		"nor is time without a CPU":          {after(wire.TagRunning, 3000, 1000, 1), spansOf(nodeRead, 5000, nodeWork, 8000)},
-		"time without a sample moves none":   {after(wire.TagRunning, 200, 200, 0), spansOf(nodeRead, 5000, nodeWork, 5200)},
+		"a short burst stands for a period": {after(wire.TagRunning, 200, 200, 1),
+			spansOf(nodeRead, 4200, nodeWork, 5200)},
+		"bursts that ticks missed are not": {after(wire.TagRunning, 3000, 3000, 1),
+			spansOf(nodeRead, 7000, nodeWork, 8000)},
+		"time in the kernel is not cut down": {after(wire.TagInKernel, 3000, 3000, 1),
+			spansOf(nodeRead, 5000, nodeWork, 8000)},
+		"nor is time without a CPU": {after(wire.TagRunning, 3000, 1000, 1),
+			spansOf(nodeRead, 5000, nodeWork, 8000)},
+		"time without a sample moves none": {after(wire.TagRunning, 200, 200, 0),
+			spansOf(nodeRead, 5000, nodeWork, 5200)},
 		"a block between two ticks is unseen": {
 			[]codec.Raw{regularEntry(nodeMain), block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)},
 			spansOf(nodeMain, 1000, nodeWork, 2000)},
 		"a block before the first tick is unseen": {
 			[]codec.Raw{block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)}, spansOf(nodeWork, 1000)},
-		"no span is empty": {[]codec.Raw{block(0), taggedEntry(nodeMain, wire.TagRunning, 0, 0, 0), regularEntry(nodeWork)}, spansOf(nodeWork, 1000)},
+		"no span is empty": {[]codec.Raw{block(0), taggedEntry(nodeMain, wire.TagRunning, 0, 0, 0),
+			regularEntry(nodeWork)}, spansOf(nodeWork, 1000)},
 	} {
 		assert.Equal(t, c.want, decodeFile(t, fakeProcess{}.file(c.entries...)).Threads[0].Trace, name)
 	}
@@ -144,8 +151,10 @@ func TestDecodeThreadsInTheOrderOfCreation(t *testing.T) {
 	threads := decodeFile(t, b.Flush()).Threads
 	require.Len(t, threads, 3)
 	assert.True(t, threads[0].Main)
-	assert.Equal(t, []any{"0-3,8", true, []int64{3e6, 3e6, 3}}, []any{threads[1].CPUs, threads[1].Team, threads[1].Costs})
-	assert.Equal(t, []any{"0-3", false, []int64{2e6, 2e6, 2}}, []any{threads[2].CPUs, threads[2].Team, threads[2].Costs})
+	assert.Equal(t, []any{"0-3,8", true, []int64{3e6, 3e6, 3}},
+		[]any{threads[1].CPUs, threads[1].Team, threads[1].Costs})
+	assert.Equal(t, []any{"0-3", false, []int64{2e6, 2e6, 2}},
+		[]any{threads[2].CPUs, threads[2].Team, threads[2].Costs})
 }
 
 func TestDecodeEndings(t *testing.T) {
@@ -154,7 +163,8 @@ func TestDecodeEndings(t *testing.T) {
 		forked bool
 		want   string
 	}{
-		{wire.EndExit, false, "^$"}, {wire.EndExec, false, "^$"}, {wire.EndWindow, false, "^$"}, {wire.EndQuickExit, true, "^$"},
+		{wire.EndExit, false, "^$"}, {wire.EndExec, false, "^$"}, {wire.EndWindow, false, "^$"},
+		{wire.EndQuickExit, true, "^$"},
 		{wire.EndQuickExit, false, "_exit"}, {wire.EndSuspended, false, "user or namespace"},
 	} {
 		b := fakeProcess{forked: c.forked}.begin()
@@ -178,7 +188,8 @@ func TestDecodeWhatALaterReleaseMayAdd(t *testing.T) {
 	assert.Empty(t, p.Warnings)
 	assert.Empty(t, p.Threads[0].Cut)
 	assert.Equal(t, map[string]int64{"bad_stack": 7, "other": 3}, p.Lost)
-	assert.Equal(t, []cct.Frame{{Kind: cct.Marker, Name: cct.PartialStack}, {Kind: cct.Marker, Name: "[marker 99]"}}, p.Frames[1:])
+	assert.Equal(t, []cct.Frame{{Kind: cct.Marker, Name: cct.PartialStack}, {Kind: cct.Marker, Name: "[marker 99]"}},
+		p.Frames[1:])
 }
 
 func TestDecodeStopsAtNonsense(t *testing.T) {
@@ -220,7 +231,8 @@ func TestSyscallNames(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	process := fakeProcess{events: []any{"cycles"}}
 	whole := process.file(regularEntry(nodeWork), taggedEntry(nodeRead, wire.TagBlocked, 2500, 2),
-		taggedEntry(nodeMain, wire.TagRunning, 1500, 900, 1), taggedEntry(nodeWork, wire.TagEvent, 0, 9), taggedEntry(nodeWork, wire.TagRepeat))
+		taggedEntry(nodeMain, wire.TagRunning, 1500, 900, 1), taggedEntry(nodeWork, wire.TagEvent, 0, 9),
+		taggedEntry(nodeWork, wire.TagRepeat))
 	first := len(process.header().Flush())
 	f.Add(whole[first+8:])
 	f.Add(slices.Concat(whole[20:first], whole[first+8:]))

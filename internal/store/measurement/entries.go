@@ -122,7 +122,8 @@ func (t *threadDecoder) entries(f *codec.Fields) bool {
 			}
 		}
 		var pooled time.Duration
-		if tag == wire.TagRunning && samples == 1 && t.End > t.sampled && t.image.profile.Traced && cpu <= min(wall, longestGap*period) {
+		if tag == wire.TagRunning && samples == 1 && t.End > t.sampled && t.image.profile.Traced &&
+			cpu <= min(wall, longestGap*period) {
 			pooled, t.pooled, t.afterBlock = cpu, t.pooled+cpu, append(t.afterBlock, t.slots[head>>1].index-1)
 		}
 		costs[cct.Wall] += int64(wall - pooled)
@@ -161,7 +162,8 @@ func (t *threadDecoder) regulars(f *codec.Fields) {
 		last := uint(bits.TrailingZeros32(^word&0x808080|1<<31)) & 31
 		word &= 1<<last - 1
 		number := word&0x7f>>1 | word&0x7f00>>2 | word&0x7f0000>>3
-		if last == 31 || int(number) >= len(slots) || slots[number].index == 0 || slots[number].regular == math.MaxUint32 {
+		if last == 31 || int(number) >= len(slots) || slots[number].index == 0 ||
+			slots[number].regular == math.MaxUint32 {
 			break
 		}
 		next := at + int(last>>3) + 1
@@ -170,7 +172,9 @@ func (t *threadDecoder) regulars(f *codec.Fields) {
 			slots[number].regular++
 		} else if wall, cpu := lateSample(binary.LittleEndian.Uint64(data[next:])); wall > 0 {
 			costs := t.Costs[(int(slots[number].index)-1)*len(t.image.profile.Metrics):]
-			costs[cct.Wall], costs[cct.CPU], costs[cct.Samples] = costs[cct.Wall]+wall, costs[cct.CPU]+cpu, costs[cct.Samples]+1
+			costs[cct.Wall] = costs[cct.Wall] + wall
+			costs[cct.CPU] = costs[cct.CPU] + cpu
+			costs[cct.Samples] = costs[cct.Samples] + 1
 			at, end, t.Queued = next+lateSampleSize, end+cct.Time(wall), t.Queued+time.Duration(wall-cpu)
 		} else {
 			break

@@ -51,7 +51,8 @@ func readHeader(data []byte) (*wire.File, header, error) {
 	for f.More() && len(h.events) < maxEvents {
 		h.events = append(h.events, f.Text())
 	}
-	if kind != wire.Process || f.Bad() || h.period < time.Microsecond || h.epoch > math.MaxInt64/2 || h.epoch < math.MinInt64/2 {
+	if kind != wire.Process || f.Bad() || h.period < time.Microsecond || h.epoch > math.MaxInt64/2 ||
+		h.epoch < math.MinInt64/2 {
 		return nil, header{}, codec.ErrCorrupt
 	}
 	return file, h, nil
@@ -62,7 +63,8 @@ func (h header) metrics() []cct.Metric {
 	for _, name := range h.events {
 		metrics = append(metrics, cct.Metric{Name: name, Unit: cct.Count})
 	}
-	if first := len(metrics) - cct.NumHeapSums; slices.EqualFunc(metrics[first:], cct.HeapMetrics(), func(a, b cct.Metric) bool { return a.Name == b.Name }) {
+	first := len(metrics) - cct.NumHeapSums
+	if slices.EqualFunc(metrics[first:], cct.HeapMetrics(), func(a, b cct.Metric) bool { return a.Name == b.Name }) {
 		copy(metrics[first:], cct.HeapMetrics())
 	}
 	return metrics

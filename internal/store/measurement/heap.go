@@ -95,7 +95,8 @@ func (im *image) addHeap(damaged bool) {
 	case h.refusal > 0:
 		warn(cct.NoHeap, " was not sampled, because %s", heapRefusals[min(h.refusal, uint64(len(heapRefusals)))-1])
 	case h.lost > 0:
-		warn("partial_heap", " was sampled only in part, because the agent ran out of memory; raise `ulimit -v` or --memory-period")
+		warn("partial_heap",
+			" was sampled only in part, because the agent ran out of memory; raise `ulimit -v` or --memory-period")
 	}
 	if !h.closed || h.refusal > 0 {
 		return
@@ -141,7 +142,9 @@ func joinPeaks(p *cct.Profile) {
 		start, end := span(threads[h.Process])
 		changes = append(changes, change{start, peak}, change{end + 1, -peak})
 	}
-	slices.SortFunc(changes, func(a, b change) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.bytes, b.bytes)) })
+	slices.SortFunc(changes, func(a, b change) int {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.bytes, b.bytes))
+	})
 	var now, most change
 	for _, c := range changes {
 		now = (change{c.at, now.bytes + c.bytes})

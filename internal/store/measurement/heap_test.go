@@ -24,8 +24,10 @@ func TestHeapSumsCountOnlyOnceTheyAreClosed(t *testing.T) {
 	b.Record(wire.HeapSums, 1, 9000, 0, 9000, 0, 9000, 0)
 	p := decodeFile(t, b.Flush())
 	assert.Equal(t, 4, cct.FindHeapMetrics(p.Metrics))
-	use := cct.HeapUse{Context: nodeMain, Sums: [...]cct.Estimate{{Bytes: 900, Error: 30}, {Bytes: 500, Error: 20}, {Bytes: 100}}}
-	assert.Equal(t, []cct.Heap{{Program: "app", Ending: cct.Killed, Period: 256, PeakTime: fakeEpoch + 5000, Uses: []cct.HeapUse{use}}}, p.Heaps)
+	use := cct.HeapUse{Context: nodeMain,
+		Sums: [...]cct.Estimate{{Bytes: 900, Error: 30}, {Bytes: 500, Error: 20}, {Bytes: 100}}}
+	assert.Equal(t, []cct.Heap{{Program: "app", Ending: cct.Killed, Period: 256, PeakTime: fakeEpoch + 5000,
+		Uses: []cct.HeapUse{use}}}, p.Heaps)
 
 	b.Record(wire.Heap, 0, 256, 0, 6000)
 	b.Record(wire.End, wire.EndExit)

@@ -97,8 +97,10 @@ func OpenShare(index, count int, paths ...string) (*Measurement, error) {
 		return nil, err
 	}
 	if m.launched && !ranked && len(m.Ranks) > 0 {
-		m.Warnings = append(m.Warnings, cct.Warning{Code: "missing_ranks", Message: "a launcher was measured, but no process with a rank, " +
-			"so the figures may describe its helpers; put hpcimb after the launcher, as in `mpirun -n 4 hpcimb run -- ./app`"})
+		m.Warnings = append(m.Warnings,
+			cct.Warning{Code: "missing_ranks", Message: "a launcher was measured, but no process with a rank, " +
+				"so the figures may describe its helpers; put hpcimb after the launcher, " +
+				"as in `mpirun -n 4 hpcimb run -- ./app`"})
 	}
 	if len(m.Ranks) > 0 || count > 1 {
 		return m, nil
@@ -121,7 +123,8 @@ func (m *Measurement) list(paths []string) ([]*process, error) {
 		files = append(files, f)
 	}
 	for _, path := range paths {
-		if len(paths) > 1 && rankInName.MatchString(filepath.Base(path)) { // even a look at each would be much for a share
+		if len(paths) > 1 && rankInName.MatchString(filepath.Base(path)) {
+			// even a look at each would be much for a share
 			add(path, false)
 			continue
 		}
@@ -154,13 +157,15 @@ func (m *Measurement) listFolder(path string) (names []string, err error) {
 	}
 	for _, entry := range entries {
 		// Archives made on macOS hold a "._" twin of every file.
-		if name := entry.Name(); strings.HasSuffix(strings.TrimSuffix(name, ".gz"), FileSuffix) && !strings.HasPrefix(name, ".") {
+		name := entry.Name()
+		if strings.HasSuffix(strings.TrimSuffix(name, ".gz"), FileSuffix) && !strings.HasPrefix(name, ".") {
 			names = append(names, name)
 		}
 	}
 	manifest, err := ReadManifest(path)
 	if err != nil && len(names) == 0 {
-		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made", path, FileSuffix)
+		return nil, fmt.Errorf("%s is not a measurement: it has no *%s files; name a folder that `hpcimb run` made",
+			path, FileSuffix)
 	}
 	m.Selection, m.launched = cmp.Or(m.Selection, manifest.Selection), m.launched || manifest.Launches
 	return names, nil
@@ -227,5 +232,6 @@ func (m *Measurement) group(files []*process) error {
 }
 
 func leftOut(path string, cause error) cct.Warning {
-	return cct.Warning{Code: "truncated", Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
+	return cct.Warning{Code: "truncated",
+		Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
 }

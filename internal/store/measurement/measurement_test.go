@@ -45,14 +45,16 @@ func TestOpenGroupsProcessesByRank(t *testing.T) {
 		"._rank-10.samples":        []byte("from macOS"),
 		"notes.txt":                []byte("by the user"),
 	}.folder(t), fakeFiles{
-		"rank-2.samples":          fakeProcess{rank: 2, ranks: 16, program: "sh"}.file(regularEntry(nodeMain)),
-		"rank-2.node.9.1.samples": fakeProcess{rank: 2, ranks: 16, program: "app"}.file(taggedEntry(nodeWork, wire.TagRepeat)),
+		"rank-2.samples": fakeProcess{rank: 2, ranks: 16, program: "sh"}.file(regularEntry(nodeMain)),
+		"rank-2.node.9.1.samples": fakeProcess{rank: 2, ranks: 16, program: "app"}.file(taggedEntry(nodeWork,
+			wire.TagRepeat)),
 	}.folder(t))
 	assert.Empty(t, m.Warnings)
 	assert.Equal(t, "2,10", m.Selection)
 	require.Len(t, profiles, 2)
 	p := profiles[0]
-	assert.Equal(t, []any{2, 16, "app", "node", "job", 10}, []any{p.Rank, p.Ranks, p.Program, p.Host, p.Job, profiles[1].Rank})
+	assert.Equal(t, []any{2, 16, "app", "node", "job", 10},
+		[]any{p.Rank, p.Ranks, p.Program, p.Host, p.Job, profiles[1].Rank})
 	require.Len(t, p.Threads, 2)
 	assert.Len(t, p.Modules, 1)
 	assert.Equal(t, []cct.ContextID{nodeWork}, p.Threads[0].Nodes)
@@ -62,14 +64,16 @@ func TestOpenGroupsProcessesByRank(t *testing.T) {
 }
 
 func TestOpenWithoutALauncherGivesRankZero(t *testing.T) {
-	_, profiles := loadRanks(t, fakeFiles{"a.samples": fakeProcess{rank: -1, pid: 1}.file(), "b.samples": fakeProcess{rank: -1, pid: 2}.file()}.folder(t))
+	_, profiles := loadRanks(t, fakeFiles{"a.samples": fakeProcess{rank: -1, pid: 1}.file(),
+		"b.samples": fakeProcess{rank: -1, pid: 2}.file()}.folder(t))
 	require.Len(t, profiles, 1)
 	assert.Zero(t, profiles[0].Rank)
 	assert.Len(t, profiles[0].Threads, 2)
 }
 
 func TestOpenTakesFilesInAnyOrder(t *testing.T) {
-	folder := fakeFiles{"a.samples": fakeProcess{pid: 1}.file(), "b.samples": fakeProcess{pid: 2, ranks: 4}.file(), "c.samples": nil, "d.samples": nil}.folder(t)
+	folder := fakeFiles{"a.samples": fakeProcess{pid: 1}.file(), "b.samples": fakeProcess{pid: 2, ranks: 4}.file(),
+		"c.samples": nil, "d.samples": nil}.folder(t)
 	paths, err := filepath.Glob(filepath.Join(folder, "*"))
 	require.NoError(t, err)
 	m, want := loadRanks(t, paths...)
@@ -132,8 +136,10 @@ func TestOpenRefusals(t *testing.T) {
 		{"is not a measurement", fakeFiles{}},
 		{"holds no samples", fakeFiles{ManifestName: []byte(`{"run": "r"}`)}},
 		{"no file can be read", fakeFiles{"a.samples": data[:20]}},
-		{"version 2, and this hpcimb reads up to 1; use a newer hpcimb", fakeFiles{"a.samples": data, "b.samples": newer}},
-		{"come from different runs", fakeFiles{"a.samples": data, "b.samples": fakeProcess{run: "other", rank: 1}.file()}},
+		{"version 2, and this hpcimb reads up to 1; use a newer hpcimb",
+			fakeFiles{"a.samples": data, "b.samples": newer}},
+		{"come from different runs",
+			fakeFiles{"a.samples": data, "b.samples": fakeProcess{run: "other", rank: 1}.file()}},
 		{"hold the same process", fakeFiles{"a.samples": data, "copy.samples": data}},
 		{"hold the same process", fakeFiles{"a.samples": data, "early copy.samples": data[:ends[1]]}},
 	} {
@@ -149,13 +155,15 @@ func TestOpenRefusals(t *testing.T) {
 
 func TestOpenTellsAProgramFromItsOwnExec(t *testing.T) {
 	_, profiles := loadRanks(t, fakeFiles{
-		"a.samples": fakeProcess{}.file(regularEntry(nodeMain)), "b.samples": fakeProcess{}.file(regularEntry(nodeWork)),
+		"a.samples": fakeProcess{}.file(regularEntry(nodeMain)),
+		"b.samples": fakeProcess{}.file(regularEntry(nodeWork)),
 	}.folder(t))
 	assert.Len(t, profiles[0].Threads, 2)
 }
 
 func TestLoadRefusesMixedSettings(t *testing.T) {
-	m, err := Open(fakeFiles{"a.samples": fakeProcess{}.file(), "b.samples": fakeProcess{pid: 2, untraced: true}.file()}.folder(t))
+	m, err := Open(fakeFiles{"a.samples": fakeProcess{}.file(),
+		"b.samples": fakeProcess{pid: 2, untraced: true}.file()}.folder(t))
 	require.NoError(t, err)
 	_, err = m.Ranks[0].Load()
 	assert.ErrorContains(t, err, "other settings")
@@ -188,7 +196,8 @@ func TestSharesHoldEachRankAndWarningOnce(t *testing.T) {
 }
 
 func TestAShareLeavesTheFilesOfOthersAlone(t *testing.T) {
-	folder := fakeFiles{"rank-0.samples": fakeProcess{}.file(), "rank-1.samples": fakeProcess{run: "other", rank: 1}.file()}.folder(t)
+	folder := fakeFiles{"rank-0.samples": fakeProcess{}.file(),
+		"rank-1.samples": fakeProcess{run: "other", rank: 1}.file()}.folder(t)
 	first, err := OpenShare(0, 2, folder)
 	require.NoError(t, err)
 	second, err := OpenShare(1, 2, folder)
@@ -197,6 +206,7 @@ func TestAShareLeavesTheFilesOfOthersAlone(t *testing.T) {
 }
 
 func TestOpenRefusesTwoLaunchesOfARank(t *testing.T) {
-	_, err := Open(fakeFiles{"a.samples": fakeProcess{ranks: 2}.file(), "b.samples": fakeProcess{pid: 2, ranks: 4}.file()}.folder(t))
+	_, err := Open(fakeFiles{"a.samples": fakeProcess{ranks: 2}.file(),
+		"b.samples": fakeProcess{pid: 2, ranks: 4}.file()}.folder(t))
 	assert.ErrorContains(t, err, "two different launches")
 }

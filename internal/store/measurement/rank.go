@@ -17,7 +17,8 @@ const measureEachLaunch = "put `hpcimb run` before each launcher, not before the
 
 func (r *Rank) include(f *process) error {
 	for _, g := range r.files {
-		if g.pid == f.pid && g.host == f.host && g.epoch == f.epoch && g.program == f.program && isCopy(g.path, f.path) {
+		if g.pid == f.pid && g.host == f.host && g.epoch == f.epoch && g.program == f.program &&
+			isCopy(g.path, f.path) {
 			return fmt.Errorf("%s and %s hold the same process; give each file once", g.path, f.path)
 		}
 		if f.rank >= 0 && (differ(g.ranks, f.ranks) || differ(g.job, f.job)) {
@@ -78,14 +79,17 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 			continue
 		}
 		if h.period != p.Period || h.traced != p.Traced || !slices.Equal(h.events, first.events) {
-			return nil, fmt.Errorf("cannot read %s: it was measured with other settings than %s; merge them separately", f.path, first.path)
+			return nil, fmt.Errorf("cannot read %s: it was measured with other settings than %s; merge them separately",
+				f.path, first.path)
 		}
 		p.Ranks, p.Job = max(p.Ranks, h.ranks), cmp.Or(p.Job, h.job)
 		before, warnings := len(p.Threads), len(p.Warnings)
 		if err := d.add(textfmt.Text(f.path), file, h); err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", f.path, err)
 		}
-		damaged = damaged || len(r.files) > 1 && slices.ContainsFunc(p.Warnings[warnings:], func(w cct.Warning) bool { return w.Code == "truncated" })
+		damaged = damaged || len(r.files) > 1 && slices.ContainsFunc(p.Warnings[warnings:], func(w cct.Warning) bool {
+			return w.Code == "truncated"
+		})
 		if cpu := totalCPU(p.Threads[before:], len(p.Metrics)); cpu > most {
 			most, p.Program, p.Host = cpu, filepath.Base(h.program), h.host // not the wrapper script
 		}
@@ -100,8 +104,9 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 		p.Threads, p.Heaps = nil, nil // what is left is a wrapper that waited, and would pass for an idle rank
 	}
 	if first.rank >= 0 && launchedTwice(lives) {
-		p.Warnings = append(p.Warnings, cct.Warning{Code: "mixed_runs", Message: "ranks ended and were started again, " +
-			"so the figures add up several launches and the time between them; " + measureEachLaunch})
+		p.Warnings = append(p.Warnings,
+			cct.Warning{Code: "mixed_runs", Message: "ranks ended and were started again, " +
+				"so the figures add up several launches and the time between them; " + measureEachLaunch})
 	}
 	return p, nil
 }

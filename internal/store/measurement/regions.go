@@ -20,7 +20,8 @@ func (im *image) marker(value uint64) cct.Frame {
 	return cct.Frame{Kind: cct.Marker, Name: markerName(value)}
 }
 
-// keepLastTotals drops the totals of regions that later ones replace. A damaged journal is left for its reader to report.
+// keepLastTotals drops the totals of regions that later ones replace. A damaged journal is left for its reader to
+// report.
 func keepLastTotals(journals []cct.Journal) {
 	for i, j := range journals {
 		if j.Stream != cct.RegionStream {

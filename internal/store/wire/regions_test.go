@@ -9,12 +9,14 @@ import (
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
-var regionJournal = codec.Append(nil, 1, 7, 0, "step", 2, 7, 1, 50, 1, 3, 7, "solve", 2, 3, 4, 30, 3, 0, 0, 0, 1, 2, 7, 2, 90, 3, 5, 0, 0, 0)
+var regionJournal = codec.Append(nil, 1, 7, 0, "step", 2, 7, 1, 50, 1, 3, 7, "solve", 2, 3, 4, 30, 3, 0, 0, 0, 1, 2, 7,
+	2, 90, 3, 5, 0, 0, 0)
 
 func TestLaterTotalsOfRegionsReplaceEarlierOnes(t *testing.T) {
 	r, whole := wire.ReadRegions(regionJournal)
 	assert.True(t, whole)
-	assert.Equal(t, []wire.RegionPath{{Parent: -1, Name: "step", Count: 2, Nanoseconds: 90}, {Name: "solve", Count: 4, Nanoseconds: 30}}, r.Paths)
+	assert.Equal(t, []wire.RegionPath{{Parent: -1, Name: "step", Count: 2, Nanoseconds: 90},
+		{Name: "solve", Count: 4, Nanoseconds: 30}}, r.Paths)
 	assert.EqualValues(t, [4]int64{wire.StrayCalls: 5}, r.Faults)
 	r, whole = wire.ReadRegions(regionJournal[:len(regionJournal)-1])
 	assert.False(t, whole)

@@ -102,7 +102,8 @@ var ErrForeign = errors.New("it is not an hpcimb measurement file")
 type VersionError struct{ Version uint32 }
 
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("it has format version %d, and this hpcimb reads up to %d; use a newer hpcimb", e.Version, Version)
+	return fmt.Sprintf("it has format version %d, and this hpcimb reads up to %d; use a newer hpcimb",
+		e.Version, Version)
 }
 
 // checksum covers a chunk's size field and its records.

@@ -35,7 +35,8 @@ func kindsOf(data []byte) (kinds []Kind, err error) {
 func TestTheBytesAreAsSpecified(t *testing.T) {
 	var b Builder
 	b.Record(Losses, 1, 300)
-	assert.Equal(t, hex.EncodeToString([]byte("HPCIMB-M"))+"01000000"+"05000000"+"66a7fd25"+"080301ac02", hex.EncodeToString(b.Flush()))
+	assert.Equal(t, hex.EncodeToString([]byte("HPCIMB-M"))+"01000000"+"05000000"+"66a7fd25"+"080301ac02",
+		hex.EncodeToString(b.Flush()))
 }
 
 func TestACutFileYieldsItsWholeChunks(t *testing.T) {

@@ -24,6 +24,7 @@ func Find() (string, error) {
 			return path, nil
 		}
 	}
-	return "", errors.New("no C compiler (cc, gcc or clang) is on the PATH, and one is needed to build the sampling agent; " +
-		"install it with `apt-get install gcc libc6-dev` or `dnf install gcc`, or load your site's compiler module")
+	return "",
+		errors.New("no C compiler (cc, gcc or clang) is on the PATH, and one is needed to build the sampling agent; " +
+			"install it with `apt-get install gcc libc6-dev` or `dnf install gcc`, or load your site's compiler module")
 }

@@ -70,19 +70,22 @@ func parseOne(spec string) (Event, error) {
 	var e Event
 	if i := slices.IndexFunc(knownEvents, func(e Event) bool { return e.Name == name }); i >= 0 {
 		e = knownEvents[i]
-	} else if code, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimPrefix(name, "r"), "0x"), 16, 64); err == nil && name[0] == 'r' && len(name) < 20 {
+	} else if code, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimPrefix(name, "r"), "0x"), 16,
+		64); err == nil && name[0] == 'r' && len(name) < 20 {
 		e = Event{name, rawEvent, code, 1000003, 1000}
 	} else {
 		var names []string
 		for _, e := range knownEvents {
 			names = append(names, e.Name)
 		}
-		return e, fmt.Errorf("there is no event %q; choose one of %s, or a raw code such as r01c2", name, strings.Join(names, ", "))
+		return e, fmt.Errorf("there is no event %q; choose one of %s, or a raw code such as r01c2", name,
+			strings.Join(names, ", "))
 	}
 	if hasPeriod {
 		value, err := strconv.ParseFloat(period, 64)
 		if err != nil || !(value >= float64(e.least) && value < maxPeriod) {
-			return e, fmt.Errorf("--event %s has the period %q; give the number of events for each sample, at least %d", name, period, e.least)
+			return e, fmt.Errorf("--event %s has the period %q; give the number of events for each sample, at least %d",
+				name, period, e.least)
 		}
 		e.Period = uint64(value)
 	}

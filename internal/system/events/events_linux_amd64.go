@@ -30,9 +30,12 @@ func Probe(e Event) error {
 	case errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS):
 		level, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
 		return fmt.Errorf("perf events are forbidden here (kernel.perf_event_paranoid is %q); "+
-			"ask for a level of 2 or less, and in a container for the perf_event_open call", strings.TrimSpace(string(level)))
-	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.ENODEV) || errors.Is(err, unix.EINVAL):
-		return errors.New("this machine has no such counter, as is usual in virtual machines; leave the event out, or use page-faults or context-switches")
+			"ask for a level of 2 or less, and in a container for the perf_event_open call",
+			strings.TrimSpace(string(level)))
+	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.ENODEV) ||
+		errors.Is(err, unix.EINVAL):
+		return errors.New("this machine has no such counter, as is usual in virtual machines; leave the event out, " +
+			"or use page-faults or context-switches")
 	}
 	return fmt.Errorf("the kernel refuses it (%w); try `hpcimb doctor`", err)
 }

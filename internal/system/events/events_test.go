@@ -23,7 +23,8 @@ func TestEventsByNameAndCode(t *testing.T) {
 func TestEventsThatMakeNoSense(t *testing.T) {
 	for message, specs := range map[string][]string{
 		"choose one of page-faults": {"", "@5", "r", "1c2", "rxyz", "r1:2", "r10000000000000000"},
-		"has the period":            {"page-faults@", "page-faults@0", "page-faults@-3", "page-faults@NaN", "page-faults@1e30", "cycles@10"},
+		"has the period": {"page-faults@", "page-faults@0", "page-faults@-3", "page-faults@NaN",
+			"page-faults@1e30", "cycles@10"},
 	} {
 		for _, spec := range specs {
 			assert.ErrorContains(t, CheckNamed(spec), message, spec)

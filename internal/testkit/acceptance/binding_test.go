@@ -46,7 +46,8 @@ func (w *workspace) twoRuntimes(flags ...string) {
 	w.run(words("gcc", "-O2", "-g", "-fPIC", "-fopenmp", flags, "-c", source("../hazards/binding/extension.c"))...)
 	for _, name := range []string{"A", "B"} {
 		w.write("libgomp.so."+name, strings.ReplaceAll(string(runtime), "libgomp.so.1", "libgomp.so."+name))
-		w.run(words("gcc", "-shared", flags, "extension.o", "./libgomp.so."+name, "-Wl,-rpath,$ORIGIN", "-o", name+".so")...)
+		w.run(words("gcc", "-shared", flags, "extension.o", "./libgomp.so."+name, "-Wl,-rpath,$ORIGIN",
+			"-o", name+".so")...)
 	}
 }
 
@@ -75,7 +76,8 @@ func TestCallsReachTheRuntimeThatTheyAreBoundTo(t *testing.T) {
 				folder := w.assertAsAlone(c.steps, strings.Repeat("3000 ", c.calls))
 				if c.wrapped {
 					work := w.export(folder, "--helpers").under("visit")
-					assert.Greater(t, work.under("main", "sum").cpu(), 0.9*work.cpu(), "each thread's work hangs under the opener")
+					assert.Greater(t, work.under("main", "sum").cpu(), 0.9*work.cpu(),
+						"each thread's work hangs under the opener")
 					assert.GreaterOrEqual(t, len(work.workers()), 2)
 				}
 			})
@@ -118,7 +120,8 @@ func TestProgramsOfOtherLinkersAreWrappedByAgentsOfThose(t *testing.T) {
 			compiler := w.write("cc", "#!/bin/sh\nexec gcc -fuse-ld="+linker+` "$@"`)
 			w = w.with("HPCIMB_CC="+compiler, "HPCIMB_CACHE="+w.path("cache"), "OMP_WAIT_POLICY=passive")
 			w.write("main.c", "int sum(void);\nint main(void) { return sum() != 3000; }")
-			w.run(compiler, "-O2", "-g", "-fopenmp", "main.c", source("../hazards/binding/extension.c"), "-o", "program")
+			w.run(compiler, "-O2", "-g", "-fopenmp", "main.c", source("../hazards/binding/extension.c"),
+				"-o", "program")
 			folder, _ := w.measure([]string{"./program"})
 			work := w.export(folder, "--helpers").under("visit")
 			assert.Greater(t, work.under("main", "sum").cpu(), 0.9*work.cpu())

@@ -51,7 +51,8 @@ func (w *workspace) shards(count int, input string, flags ...string) {
 	require.NoError(w.t, os.RemoveAll(w.path("parts")))
 	require.NoError(w.t, os.Mkdir(w.path("parts"), 0o755))
 	for i := range count {
-		w.run(words(hpcimb, "merge", "--shard", fmt.Sprintf("%d/%d", i, count), input, "-o", fmt.Sprint("parts/", i), flags)...)
+		w.run(words(hpcimb, "merge", "--shard", fmt.Sprintf("%d/%d", i, count), input, "-o",
+			fmt.Sprint("parts/", i), flags)...)
 	}
 }
 
@@ -107,7 +108,8 @@ func TestMistakesWithShardsAreNamed(t *testing.T) {
 	refused(1, "but job is not", second, "job")
 	refused(1, "is a partial result already", "--shard", "0/2", second)
 	refused(1, "without these --rules", "--rules", w.write("site.rules", "waiting name=main\n"), second)
-	assert.Contains(t, w.run(hpcimb, "merge", second).stderr, "warning (missing_ranks): there is no partial result for shard 0")
+	assert.Contains(t, w.run(hpcimb, "merge", second).stderr,
+		"warning (missing_ranks): there is no partial result for shard 0")
 	refused(1, "create its folder first", "--shard", "0/2", "job", "-o", "absent/0")
 	refused(1, "is no partial result", "--shard", "0/2", "job", "-o", "job.hpcimb")
 	w.run(hpcimb, "merge", "--shard", "0/2", "job", "--no-traces", "-o", "first")
@@ -141,7 +143,8 @@ func buildWithMPI(t *testing.T, r parallelRuntime) string {
 
 // onRank returns a wrapper that runs a shell command first on one rank.
 func (w *workspace) onRank(rank int, command string) []string {
-	return []string{"sh", "-c", fmt.Sprintf(`if [ "${OMPI_COMM_WORLD_RANK-$PMI_RANK}" = %d ]; then %s; fi; exec "$@"`, rank, command), "sh"}
+	return []string{"sh", "-c",
+		fmt.Sprintf(`if [ "${OMPI_COMM_WORLD_RANK-$PMI_RANK}" = %d ]; then %s; fi; exec "$@"`, rank, command), "sh"}
 }
 
 func TestMergeOverMPI(t *testing.T) {
@@ -178,7 +181,8 @@ func sameOverMPI(w *workspace, r parallelRuntime, binary string) {
 			launcher = w.launch(r, ranks)
 		}
 		o := w.run(words(launcher, binary, "merge", "job", "-o", "db", flags)...)
-		assert.Equal(w.t, strings.Count(plain.stderr, "hpcimb: "), strings.Count(o.stderr, "hpcimb: "), "only rank 0 prints: %s", o.stderr)
+		assert.Equal(w.t, strings.Count(plain.stderr, "hpcimb: "), strings.Count(o.stderr, "hpcimb: "),
+			"only rank 0 prints: %s", o.stderr)
 		w.sameFiles("plain", "db")
 	}
 	for _, ranks := range []int{0, 1, 2, 5} { // no launcher, and more ranks than inputs
@@ -208,7 +212,8 @@ func failOverMPI(w *workspace, r parallelRuntime, binary string) {
 // interruptOverMPI holds a rank where it reads its rules, so that the signal comes mid-merge.
 func interruptOverMPI(w *workspace, r parallelRuntime, binary string) {
 	require.NoError(w.t, syscall.Mkfifo(w.path("rules"), 0o600))
-	wait := w.start(w.command(words(w.launch(r, 3), w.onRank(1, `echo $$ >pid; set -- "$@" --rules rules`), binary, "merge", "job")...))
+	wait := w.start(w.command(words(w.launch(r, 3), w.onRank(1, `echo $$ >pid; set -- "$@" --rules rules`), binary,
+		"merge", "job")...))
 	var fifo *os.File
 	require.Eventually(w.t, func() bool {
 		fifo, _ = os.OpenFile(w.path("rules"), os.O_WRONLY|syscall.O_NONBLOCK, 0) // fails until the rank reads

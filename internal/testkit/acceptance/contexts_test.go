@@ -18,7 +18,9 @@ func (rows table) callersOf(function string) []string {
 	return rows.where(func(r row) bool { return slices.Contains(r.path, function) }).
 		distinct(func(r row) string {
 			callers := slices.Clone(r.path[:slices.Index(r.path, function)])
-			return strings.Join(slices.DeleteFunc(callers, func(name string) bool { return strings.HasPrefix(name, "loop at ") }), ";")
+			return strings.Join(slices.DeleteFunc(callers, func(name string) bool {
+				return strings.HasPrefix(name, "loop at ")
+			}), ";")
 		})
 }
 
@@ -49,7 +51,8 @@ func TestAnOpenMPBodyIsOneContextOnAllThreads(t *testing.T) {
 		}
 		t.Run(r.name+"/plug-in", func(t *testing.T) {
 			w := newWorkspace(t)
-			folder, o := w.measure(words(w.compile("gcc", "host.c", "-ldl"), w.compile(r.compiler+" -shared -fPIC", "bodies.c"), "plain"))
+			folder, o := w.measure(words(w.compile("gcc", "host.c", "-ldl"),
+				w.compile(r.compiler+" -shared -fPIC", "bodies.c"), "plain"))
 			assert.Equal(t, "2\n", o.stdout)
 			rows := w.export(folder)
 			assert.Len(t, rows.callersOf("kernel"), 1)

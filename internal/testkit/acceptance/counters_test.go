@@ -28,7 +28,8 @@ func (w *workspace) counted(steps string) []string {
 func (w *workspace) counters(input string, flags ...string) *counters.Summary {
 	w.t.Helper()
 	var s counters.Summary
-	require.NoError(w.t, json.Unmarshal([]byte(w.run(words(hpcimb, "report", input, "--view", "counters", "--format", "json", flags)...).stdout), &s))
+	require.NoError(w.t, json.Unmarshal(
+		[]byte(w.run(words(hpcimb, "report", input, "--view", "counters", "--format", "json", flags)...).stdout), &s))
 	return &s
 }
 
@@ -43,7 +44,8 @@ func (w *workspace) total(s *counters.Summary, name string) float64 {
 }
 
 func TestCountersHaveTheProgramsBytesAndNoOthers(t *testing.T) {
-	for steps, times := range map[string]float64{"sleep": 0, "io": 1, "io child io sleep": 2, "io exec io": 2, "thread io thread io sleep": 2, "io thread sleep leave": 1} {
+	for steps, times := range map[string]float64{"sleep": 0, "io": 1, "io child io sleep": 2, "io exec io": 2,
+		"thread io thread io sleep": 2, "io thread sleep leave": 1} {
 		t.Run(steps, func(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)
@@ -77,7 +79,8 @@ func TestCountersOfRanksInEveryForm(t *testing.T) {
 	assert.Len(t, s.Counter("load").Owners, 1)
 	assert.Less(t, w.counters("run.hpcimb", "--workers", "0").Counter(counters.PeakResident).Max, stepSpike/4.0)
 	assert.Less(t, w.total(w.counters("run.hpcimb", "--to", "0.1"), "cpu"), stepBurns)
-	for format, want := range map[string]string{"text": "peaked at", "markdown": "| resident memory", "csv": "\nrank,written,bytes/s,1,"} {
+	for format, want := range map[string]string{"text": "peaked at", "markdown": "| resident memory",
+		"csv": "\nrank,written,bytes/s,1,"} {
 		assert.Contains(t, w.run(hpcimb, "report", "run.hpcimb", "--view", "counters", "--format", format).stdout, want)
 	}
 	w.run(hpcimb, "plot", "run.hpcimb", "--kind", "counters", "--metric", "all", "-o", "all.svg")
@@ -117,8 +120,10 @@ func TestCountersOfEnergyOnAMadeUpMachine(t *testing.T) {
 		script += fmt.Sprintf("echo %s 1<>%s; ", after, file) // in place, so that it is never seen empty
 	}
 	for zone, z := range map[string][3]string{
-		":0": {"package-0", "90000000", "20000000"}, ":0:0": {"core", "10000000", "17000000"}, ":0:1": {"dram", "10000000", "13000000"},
-		":1": {"psys", "10000000", "99000000"}, ":2": {"package-1", "10000000", "15000000"}, "-mmio:0": {"package-0", "10000000", "40000000"},
+		":0": {"package-0", "90000000", "20000000"}, ":0:0": {"core", "10000000", "17000000"},
+		":0:1": {"dram", "10000000", "13000000"},
+		":1":   {"psys", "10000000", "99000000"}, ":2": {"package-1", "10000000", "15000000"},
+		"-mmio:0": {"package-0", "10000000", "40000000"},
 	} {
 		folder := "sys/class/powercap/intel-rapl" + zone
 		meter(folder+"/energy_uj", z[1], z[2])
@@ -126,7 +131,8 @@ func TestCountersOfEnergyOnAMadeUpMachine(t *testing.T) {
 		w.write(folder+"/max_energy_range_uj", "100000000\n")
 	}
 	meter("sys/cray/pm_counters/energy", "500 J 1000 us", "560 J 2000 us")
-	folder, _ := w.with("HPCIMB_SYSFS="+w.path("sys")).measure([]string{"sh", "-c", "sleep 0.1; " + script + "sleep 0.1"}, "--counters")
+	folder, _ := w.with("HPCIMB_SYSFS="+w.path("sys")).
+		measure([]string{"sh", "-c", "sleep 0.1; " + script + "sleep 0.1"}, "--counters")
 	s := w.counters(folder)
 	for name, joules := range map[string]float64{"package_power": 30 + 5, "dram_power": 3, "node_power": 60} {
 		assert.InDelta(t, joules, w.total(s, name), 1e-3, name)
@@ -144,10 +150,12 @@ func TestCountersOfAWindowAKilledAndAStaticProgram(t *testing.T) {
 	w := newWorkspace(t)
 	testenv.Need(t, "objcopy")
 	w.run(hpcimb, "link", "--", "gcc", "-static", "-pthread", "-O2", source("counted.c"), "-o", "static")
-	w.try(words(hpcimb, "run", "--quiet", "--counters", "-o", "killed", "--", "./static", strings.Fields("io sleep sleep sleep sleep sleep sleep kill"))...)
+	w.try(words(hpcimb, "run", "--quiet", "--counters", "-o", "killed", "--", "./static",
+		strings.Fields("io sleep sleep sleep sleep sleep sleep kill"))...)
 	assert.InDelta(t, stepWrites, w.total(w.counters("killed"), "written"), 0.5)
 
-	folder, _ := w.measure(w.counted("io"+strings.Repeat(" sleep", 10)+" spike io"), "--counters", "--delay", "1s", "--duration", "1s")
+	folder, _ := w.measure(w.counted("io"+strings.Repeat(" sleep", 10)+" spike io"), "--counters", "--delay", "1s",
+		"--duration", "1s")
 	s := w.counters(folder)
 	assert.Zero(t, w.total(s, "written"))
 	assert.Less(t, s.Counter(counters.PeakResident).Max, stepSpike/4.0)

@@ -19,7 +19,8 @@ import (
 // checkDamage spoils a file in each way, and expects its rank to be left out.
 func (w *workspace) checkDamage(folder, file string, workersLeft int) {
 	t, whole := w.t, w.read(file)
-	for name, text := range map[string]string{"empty": "", "cut": whole[:10], "corrupt": strings.Repeat("\x07\xff", 50), "missing": ""} {
+	for name, text := range map[string]string{"empty": "", "cut": whole[:10], "corrupt": strings.Repeat("\x07\xff", 50),
+		"missing": ""} {
 		w.write(file, text)
 		if name == "missing" {
 			require.NoError(t, os.Remove(w.path(file)))
@@ -52,7 +53,8 @@ func TestDamagedFilesOfOtherFormatsAreLeftOut(t *testing.T) {
 func (w *workspace) launches(times int) []string {
 	w.write("spin.c", "#include <time.h>\nint main(void) { while (clock() < CLOCKS_PER_SEC / 10) {} }\n")
 	w.run("cc", "spin.c", "-o", "spin")
-	return []string{"sh", "-c", strings.Repeat("for r in 0 1 2; do PMI_RANK=$r PMI_SIZE=3 ./spin & done; wait; sleep 0.1; ", times)}
+	return []string{"sh", "-c",
+		strings.Repeat("for r in 0 1 2; do PMI_RANK=$r PMI_SIZE=3 ./spin & done; wait; sleep 0.1; ", times)}
 }
 
 func TestDamagedSamplesAreLeftOut(t *testing.T) {
@@ -136,7 +138,8 @@ func TestAnInterruptedMergeLeavesTheOldDatabase(t *testing.T) {
 func TestAFullDiskLeavesTheOldDatabase(t *testing.T) {
 	w := newWorkspace(t)
 	old := w.oldDatabase()
-	o := w.with("TMPDIR="+w.path("out")).try("sh", "-c", `ulimit -f 8; exec "$0" merge big --threshold 0 -o out/db`, hpcimb)
+	o := w.with("TMPDIR="+w.path("out")).try("sh", "-c",
+		`ulimit -f 8; exec "$0" merge big --threshold 0 -o out/db`, hpcimb)
 	assert.Equal(t, 1, o.status)
 	assert.Contains(t, o.stderr, "out/db")
 	assert.Equal(t, old, w.read("out/db"))

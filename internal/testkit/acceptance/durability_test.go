@@ -19,7 +19,9 @@ func (w *workspace) victim() string { return w.compile("gcc -pthread", victimSou
 
 func (w *workspace) warnsTruncated(folder string) bool {
 	w.t.Helper()
-	return slices.ContainsFunc(w.report(folder).Warnings, func(warning cct.Warning) bool { return warning.Code == "truncated" })
+	return slices.ContainsFunc(w.report(folder).Warnings, func(warning cct.Warning) bool {
+		return warning.Code == "truncated"
+	})
 }
 
 func TestAbruptEndKeepsAllButTheLastSecond(t *testing.T) {
@@ -55,11 +57,13 @@ func TestMPIAbortKeepsAllButTheLastSecond(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)
 			program := w.compile(runtime.compiler, victimSource)
-			o := w.try(words(hpcimb, "run", "--quiet", "-o", "measured", "--", w.launch(runtime, ranks), program, "abort", seconds)...)
+			o := w.try(words(hpcimb, "run", "--quiet", "-o", "measured", "--", w.launch(runtime, ranks), program,
+				"abort", seconds)...)
 			assert.NotZero(t, o.status)
 			rows := w.export("measured").under("main", "labour")
 			for rank := range ranks {
-				assert.Greater(t, rows.where(func(r row) bool { return r.rank == rank }).wall(), seconds-lost, "rank %d", rank)
+				assert.Greater(t, rows.where(func(r row) bool { return r.rank == rank }).wall(), seconds-lost,
+					"rank %d", rank)
 			}
 			assert.True(t, w.warnsTruncated("measured"))
 		})
@@ -82,7 +86,8 @@ func TestOrdinaryEndIsNotTruncated(t *testing.T) {
 func TestShellScriptIsNotTruncated(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	folder, _ := w.measure([]string{"sh", "-c", `i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; "$0" return 0.05; :`, w.victim()})
+	folder, _ := w.measure([]string{"sh", "-c",
+		`i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; "$0" return 0.05; :`, w.victim()})
 	assert.False(t, w.warnsTruncated(folder))
 }
 

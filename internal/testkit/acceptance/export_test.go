@@ -64,7 +64,8 @@ func TestExportOfAStretchHasWallTimeAlone(t *testing.T) {
 func TestExportNarrowsAndRefuses(t *testing.T) {
 	w := planted(t)
 	assert.Len(t, w.export("app.hpcimb", "--workers", "3,10").workers(), 2)
-	assert.Contains(t, w.run(hpcimb, "export", "app.hpcimb", "--format", "dot", "--workers", "9-10").stdout, "wastes 6.00 s")
+	assert.Contains(t, w.run(hpcimb, "export", "app.hpcimb", "--format", "dot", "--workers", "9-10").stdout,
+		"wastes 6.00 s")
 	for message, flags := range map[string][]string{
 		"give --format":      {"-o", "app.json"},
 		"is a folder":        {"--format", "tau"},

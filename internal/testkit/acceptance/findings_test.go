@@ -43,7 +43,8 @@ func TestAFindingNamesAndQuotesItsLoop(t *testing.T) {
 	folder, _ := w.measure(words(w.path("old/causes"), "loop"))
 
 	report := func(argv ...string) (r *blame.Report, codes []string) {
-		require.NoError(t, json.Unmarshal([]byte(w.run(words(hpcimb, "report", "--format", "json", argv)...).stdout), &r))
+		require.NoError(t, json.Unmarshal([]byte(w.run(words(hpcimb, "report", "--format", "json", argv)...).stdout),
+			&r))
 		for _, warning := range r.Warnings {
 			codes = append(codes, warning.Code)
 		}

@@ -85,7 +85,8 @@ func TestTimersLeaveRoomInTheQueueOfSignals(t *testing.T) {
 	testenv.Need(t, "prlimit", "unshare")
 	w := newWorkspace(t)
 	// A user namespace has a queue of its own, which other tests do not fill.
-	program := words("unshare", "-U", "prlimit", "--sigpending=40", w.compile("gcc -pthread", "../hazards/limits/threads.c"), 100, 64)
+	program := words("unshare", "-U", "prlimit", "--sigpending=40",
+		w.compile("gcc -pthread", "../hazards/limits/threads.c"), 100, 64)
 	if alone := w.try(program...); alone.status != 0 {
 		t.Skip("cannot make a user namespace: " + alone.stderr)
 	}
@@ -113,7 +114,8 @@ func TestAgentGivesWayToASeccompFilterThatWouldKill(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	program := w.compile("gcc", "../hazards/limits/seccomp.c")
-	for filter, kills := range map[string]bool{"strict": true, "allow-few": true, "fail-most": true, "deny-few": false} {
+	for filter, kills := range map[string]bool{"strict": true, "allow-few": true, "fail-most": true,
+		"deny-few": false} {
 		folder, o := w.measure([]string{program, filter})
 		assert.Equal(t, "OK\n", o.stdout, filter)
 		assert.Equal(t, kills, strings.Contains(o.stderr, "its seccomp filter forbids"), "%s: %s", filter, o.stderr)

@@ -62,7 +62,8 @@ func TestGoFanOutIsBlamedOnTheHeavyGoroutine(t *testing.T) {
 		assert.Greater(t, report.Quality.Unwound, 0.95)
 		checkWaste(t, truth, report)
 		assert.Equal(t, "main.go", filepath.Base(topFinding(t, report, "main.heavy").File))
-		assert.Positive(t, w.workBelow(folder, "main.heavy", "main.churn", "main.mix"), "an inlined call in a frameless leaf")
+		assert.Positive(t, w.workBelow(folder, "main.heavy", "main.churn", "main.mix"),
+			"an inlined call in a frameless leaf")
 	}
 }
 
@@ -101,11 +102,13 @@ func TestGoProgramsBehindOtherCommands(t *testing.T) {
 	w := goWorkspace(t)
 	program := w.buildGo("fanout")
 	script := w.write("job.sh", "#!/bin/sh\nexec "+program+" \"$@\"\n")
-	for _, command := range [][]string{{"--", "go", "run", goSource("fanout")}, {"--", "env", "A=b", program}, {"--go", "--", script}} {
+	for _, command := range [][]string{{"--", "go", "run", goSource("fanout")}, {"--", "env", "A=b", program},
+		{"--go", "--", script}} {
 		folder := "through-" + filepath.Base(command[len(command)-1])
 		w.run(words(hpcimb, "run", "-q", "-o", folder, command, 4, 40, 1)...)
 		assert.Positive(t, w.workBelow(folder, "main.heavy"), command)
-		assert.False(t, slices.ContainsFunc(w.export(folder), func(r row) bool { return passes(r.path, "cmd/") }), "the toolchain is measured")
+		assert.False(t, slices.ContainsFunc(w.export(folder), func(r row) bool { return passes(r.path, "cmd/") }),
+			"the toolchain is measured")
 	}
 	assert.Contains(t, w.run(hpcimb, "run", "-q", "--", script, "1", "1", "1").stderr, "hpcimb run --go")
 }

@@ -116,7 +116,8 @@ func newWorkspace(t *testing.T) *workspace {
 	testenv.Need(t, "cc")
 	require.NoError(t, noteSources())
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.ContainsFunc([]string{"HPCIMB_", "OMP_", "GOMP_", "KMP_", "OMPI_", "PMI", "SLURM_", "PBS_", "LSB_"},
+		return slices.ContainsFunc([]string{"HPCIMB_", "OMP_", "GOMP_", "KMP_", "OMPI_", "PMI", "SLURM_",
+			"PBS_", "LSB_"},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	w := &workspace{t, t.TempDir(), env}

@@ -76,9 +76,11 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 				if name == "dlopen_runpath" || name == "fsize_limit" { // too brief, and cannot write
 					continue
 				}
-				// Hazards go by the wall clock, so on a crowded machine one can end before two ticks have found it running.
+				// Hazards go by the wall clock, so on a crowded machine one can end before two ticks have found it
+				// running.
 				if covered <= leastCovered {
-					covered = w.startHazard(program, source+"-again", map[string][]string{"events": events, "prof": {"--signal", "prof"}}[source]...)()
+					covered = w.startHazard(program, source+"-again",
+						map[string][]string{"events": events, "prof": {"--signal", "prof"}}[source]...)()
 				}
 				assert.Greater(t, covered, leastCovered, source)
 			}

@@ -48,7 +48,8 @@ func (counts stackCounts) pprof(t *testing.T) string {
 	return data.String()
 }
 
-var foreignFormats = map[string]func(stackCounts, *testing.T) string{"folded": stackCounts.folded, "pprof": stackCounts.pprof}
+var foreignFormats = map[string]func(stackCounts, *testing.T) string{"folded": stackCounts.folded,
+	"pprof": stackCounts.pprof}
 
 // plant writes 12 ranks into the folder "in". Rank 10 solves for 22 s and the
 // others for 10 s, so balancing saves 11 s. They wait in a function, unless it is "".
@@ -116,11 +117,15 @@ func TestGperftoolsProfileIsNamedFromItsBinary(t *testing.T) {
 		symbols, err := program.Symbols()
 		require.NoError(t, err)
 		kernel := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "kernel" })]
-		code := program.Progs[slices.IndexFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 })]
+		code := program.Progs[slices.IndexFunc(program.Progs, func(p *elf.Prog) bool {
+			return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0
+		})]
 		require.NoError(t, program.Close())
-		data, err := binary.Append(nil, binary.LittleEndian, []uint64{0, 3, 0, 10000, 0, 200, 1, base + kernel.Value, 0, 1, 0})
+		data, err := binary.Append(nil, binary.LittleEndian,
+			[]uint64{0, 3, 0, 10000, 0, 200, 1, base + kernel.Value, 0, 1, 0})
 		require.NoError(t, err)
-		w.write("cpu.prof", fmt.Sprintf("%s%08x-%08x r-xp %08x 08:01 1 %s\n", data, base+code.Vaddr, base+code.Vaddr+code.Memsz, code.Off, w.path("app")))
+		w.write("cpu.prof", fmt.Sprintf("%s%08x-%08x r-xp %08x 08:01 1 %s\n", data, base+code.Vaddr,
+			base+code.Vaddr+code.Memsz, code.Off, w.path("app")))
 		assert.InDelta(t, 2, w.export("cpu.prof").under("kernel").wall(), 1e-9, flag)
 	}
 }

@@ -26,8 +26,10 @@ func TestInstallation(t *testing.T) {
 	within := func(t *testing.T) *workspace { return newWorkspace(t).with("HPCIMB_CACHE=" + t.TempDir()) }
 
 	node := within(t).withOnly("sleep")
-	assert.Contains(t, node.try(installed, "run", "--", "/bin/true").stderr, "run `hpcimb build-agent` once on a node that has one")
-	agents := strings.Split(strings.TrimSpace(w.run("sh", "-c", `umask 077 && exec "$0" build-agent`, installed).stdout), "\n")
+	assert.Contains(t, node.try(installed, "run", "--", "/bin/true").stderr,
+		"run `hpcimb build-agent` once on a node that has one")
+	agents := strings.Split(
+		strings.TrimSpace(w.run("sh", "-c", `umask 077 && exec "$0" build-agent`, installed).stdout), "\n")
 	for _, path := range append(agents, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib", "hpcimb")) {
 		info, err := os.Stat(path)
 		require.NoError(t, err)
@@ -53,7 +55,8 @@ func release(w *workspace) string {
 
 	archive, _, _ := strings.Cut(w.run(script...).stdout, "\n")
 	sums := w.read("the archives/SHA256SUMS")
-	assert.Contains(t, testenv.Run(t, w.path("the archives"), "sha256sum", "-c", "SHA256SUMS"), "linux-amd64.tar.gz: OK")
+	assert.Contains(t, testenv.Run(t, w.path("the archives"), "sha256sum", "-c", "SHA256SUMS"),
+		"linux-amd64.tar.gz: OK")
 	assert.Contains(t, w.try(script...).stderr, "exists; name another folder with -o, or add --force")
 	assert.Equal(t, 2, w.try(script[0], "plan9/386").status)
 	w.with("TZ=Asia/Tokyo").run(words("sh", "-c", `umask 077 && exec "$@" --force`, "sh", script)...)
@@ -68,11 +71,13 @@ func unpack(w *workspace, archive string) string {
 	require.NoError(t, os.Mkdir(w.path("my tools"), 0o755))
 	w.run("tar", "-xzf", archive, "-C", "my tools", "--strip-components=1")
 	for _, name := range []string{"LICENSE", "docs/install.md", "share/man/man1/hpcimb-run.1",
-		"share/bash-completion/completions/hpcimb", "share/zsh/site-functions/_hpcimb", "share/fish/vendor_completions.d/hpcimb.fish"} {
+		"share/bash-completion/completions/hpcimb", "share/zsh/site-functions/_hpcimb",
+		"share/fish/vendor_completions.d/hpcimb.fish"} {
 		assert.NotEmpty(t, w.read("my tools/"+name))
 	}
 	notices := w.read("my tools/NOTICES")
-	for _, text := range []string{"The Go Authors", "github.com/spf13/cobra", "SIL OPEN FONT LICENSE", "Bigelow & Holmes", "The FreeType Project LICENSE"} {
+	for _, text := range []string{"The Go Authors", "github.com/spf13/cobra", "SIL OPEN FONT LICENSE",
+		"Bigelow & Holmes", "The FreeType Project LICENSE"} {
 		assert.True(t, strings.Contains(notices, text), "the notices lack %q", text)
 	}
 	said := w.run(w.path("my tools/bin/hpcimb"), "version").stdout
@@ -86,7 +91,8 @@ func unpack(w *workspace, archive string) string {
 func measureInEveryForm(w *workspace, command string) {
 	for i, flags := range []string{"", "--memory", "--trace loops", "--memory --trace tasks"} {
 		folder := fmt.Sprint("form-", i)
-		assert.Empty(w.t, w.run(words(command, "run", "-q", "-o", folder, strings.Fields(flags), "--", "sleep", "0.01")...).stderr)
+		assert.Empty(w.t, w.run(words(command, "run", "-q", "-o", folder, strings.Fields(flags), "--", "sleep",
+			"0.01")...).stderr)
 		assert.NotEmpty(w.t, w.glob(folder+"/*.samples"), flags)
 	}
 }
@@ -107,8 +113,10 @@ func useSharedAgents(w *workspace, agents []string) {
 	}
 	measureInEveryForm(share("2.17"), hpcimb)
 	assert.Len(t, w.glob("for-2.17/*"), len(agents))
-	assert.Regexp(t, "needs a newer glibc than this node's .* run `hpcimb build-agent`", share("2.999").try(hpcimb, "run", "--", "/bin/true").stderr)
-	assert.Contains(t, w.with("HPCIMB_AGENTS="+w.dir).try(hpcimb, "run", "--", "/bin/true").stderr, "holds no readable agent of this version")
+	assert.Regexp(t, "needs a newer glibc than this node's .* run `hpcimb build-agent`",
+		share("2.999").try(hpcimb, "run", "--", "/bin/true").stderr)
+	assert.Contains(t, w.with("HPCIMB_AGENTS="+w.dir).try(hpcimb, "run", "--", "/bin/true").stderr,
+		"holds no readable agent of this version")
 }
 
 // demoWithEveryObstacle starts in a read-only home, so that the demo must go into a temporary folder
@@ -129,7 +137,8 @@ func demoWithEveryObstacle(w *workspace, command string) {
 	var o outcome
 	if confined.command(words(enter, command, "version")...).Run() == nil {
 		o = confined.run(words(enter, command, "demo")...)
-		refused := confined.try(words(enter, "sh", "-c", `cp /bin/true "$TMPDIR" && exec "$0" run -- "$TMPDIR/true"`, command)...)
+		refused := confined.try(words(enter, "sh", "-c",
+			`cp /bin/true "$TMPDIR" && exec "$0" run -- "$TMPDIR/true"`, command)...)
 		assert.Contains(w.t, refused.stderr, "its file system forbids execution")
 	} else {
 		w.t.Log("mounting is not allowed here")

@@ -12,11 +12,13 @@ import (
 )
 
 // jsonTypes has the names that mean one thing in every command.
-var jsonTypes = map[string]any{"rank": 0.0, "thread": 0.0, "host": "", "ranks": 0.0, "workers": 0.0, "threads": 0.0, "path": []any{},
-	"file": "", "line": 0.0, "context": 0.0, "warnings": []any{}, "by_worker": []any{}, "by_rank": []any{}, "by_thread": []any{}}
+var jsonTypes = map[string]any{"rank": 0.0, "thread": 0.0, "host": "", "ranks": 0.0, "workers": 0.0, "threads": 0.0,
+	"path": []any{}, "file": "", "line": 0.0, "context": 0.0, "warnings": []any{}, "by_worker": []any{},
+	"by_rank": []any{}, "by_thread": []any{}}
 
 // nullable has the fields that may be null, none of which is a list.
-var nullable = strings.Fields("heaviest best iteration_space before after leaked cpu_use migrations min mean max deviation last sum")
+var nullable = strings.Fields(
+	"heaviest best iteration_space before after leaked cpu_use migrations min mean max deviation last sum")
 
 func checkJSON(t *testing.T, where, name string, value any) {
 	t.Helper()
@@ -49,7 +51,8 @@ func checkJSON(t *testing.T, where, name string, value any) {
 func TestAllJSONKeepsTheConventions(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.run(hpcimb, "run", "-o", "all", "--trace", "loops,tasks", "--counters=20ms", "--memory", "--", w.compile("gcc -fopenmp", "everything.c", includeHeader()))
+	w.run(hpcimb, "run", "-o", "all", "--trace", "loops,tasks", "--counters=20ms", "--memory", "--",
+		w.compile("gcc -fopenmp", "everything.c", includeHeader()))
 	w.run(hpcimb, "merge", "all", "-o", "all.hpcimb")
 	commands := []string{"report", "report --explain main", "loops --chunks", "tasks", "diff all.hpcimb"}
 	for view := range strings.FieldsSeq("top-down bottom-up flat workers blame regions values steps counters memory") {
@@ -57,7 +60,8 @@ func TestAllJSONKeepsTheConventions(t *testing.T) {
 	}
 	for _, command := range commands {
 		var answer map[string]any
-		require.NoError(t, json.Unmarshal([]byte(w.run(words(hpcimb, strings.Fields(command), "all.hpcimb", "--format", "json")...).stdout), &answer))
+		require.NoError(t, json.Unmarshal(
+			[]byte(w.run(words(hpcimb, strings.Fields(command), "all.hpcimb", "--format", "json")...).stdout), &answer))
 		assert.Equal(t, 1.0, answer["schema"], command)
 		assert.Contains(t, answer, "warnings", command)
 		if !strings.HasPrefix(command, "diff") {

@@ -22,7 +22,8 @@ func (w *workspace) remotely(r parallelRuntime) []string {
 	require.NoError(w.t, err)
 	shell := w.write("rsh.sh", string(script))
 	if r == mpich {
-		return words(w.launch(r, 2), "-launcher", "rsh", "-launcher-exec", shell, "-iface", "lo", "-hosts", "nodea,nodeb")
+		return words(w.launch(r, 2), "-launcher", "rsh", "-launcher-exec", shell, "-iface", "lo",
+			"-hosts", "nodea,nodeb")
 	}
 	r.launcher = openMPILauncher + " --mca btl self,tcp --mca btl_tcp_if_include lo --host nodea,nodeb"
 	return words(w.launch(r, 2), "--mca", "plm_rsh_agent", shell)
@@ -88,7 +89,8 @@ func TestTheUsersOwnVariablesStillReachOtherHosts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t).with("GREETING=hello").with(c.settings...)
-			folder, o := w.measure(words(w.remotely(openMPI), c.flags, "sh", "-c", `echo $GREETING; exec "$0" 0.1`, w.compile("gcc", "spin.c")))
+			folder, o := w.measure(words(w.remotely(openMPI), c.flags, "sh", "-c", `echo $GREETING; exec "$0" 0.1`,
+				w.compile("gcc", "spin.c")))
 			assert.Equal(t, 2, strings.Count(o.stdout, "hello"))
 			w.checkSpinningRanks(folder)
 		})
@@ -98,7 +100,8 @@ func TestTheUsersOwnVariablesStillReachOtherHosts(t *testing.T) {
 func TestAScriptsOwnListOfVariablesDoesNotStopItsJob(t *testing.T) {
 	w := newWorkspace(t).with("GREETING=hello")
 	script := w.write("job.sh", "#!/bin/sh\n\"$@\"\n")
-	folder, _ := w.measure(words(script, w.launch(openMPI, 2), "--mca", "mca_base_env_list", "GREETING", w.compile("gcc", "spin.c"), 0.1))
+	folder, _ := w.measure(words(script, w.launch(openMPI, 2), "--mca", "mca_base_env_list", "GREETING",
+		w.compile("gcc", "spin.c"), 0.1))
 	w.checkSpinningRanks(folder)
 }
 

@@ -24,7 +24,8 @@ func TestLinkedProgramsAreMeasured(t *testing.T) {
 		t.Run(c.compiler, func(t *testing.T) {
 			w := newWorkspace(t)
 			testenv.Need(t, strings.Fields(strings.TrimPrefix(c.compiler, "env "))[0], "objcopy")
-			w.run(words(hpcimb, "link", "--", strings.Fields(c.compiler), "-O2", "-g", source(stacksProgram(c.file)), "-o", "app")...)
+			w.run(words(hpcimb, "link", "--", strings.Fields(c.compiler), "-O2", "-g", source(stacksProgram(c.file)),
+				"-o", "app")...)
 			folder, o := w.measure([]string{"./app"})
 			assert.Equal(t, outcome{stdout: "finished\n"}, o)
 			rows := w.export(folder)

@@ -29,7 +29,9 @@ func (w *workspace) traceLoops(command ...any) (folder string, o outcome, r loop
 
 func loopIn(t *testing.T, r loops.Report, function string) *loops.Loop {
 	t.Helper()
-	i := slices.IndexFunc(r.Loops, func(l *loops.Loop) bool { return l.Space != nil && strings.Contains(l.Name, " in "+function+" ") })
+	i := slices.IndexFunc(r.Loops, func(l *loops.Loop) bool {
+		return l.Space != nil && strings.Contains(l.Name, " in "+function+" ")
+	})
 	require.GreaterOrEqual(t, i, 0, "no loop in %s", function)
 	return r.Loops[i]
 }
@@ -40,19 +42,23 @@ func TestLoopConstructsAreUnharmed(t *testing.T) {
 		"g++":   func(w *workspace) []string { return words(w.compile("g++ -fopenmp -x c++", loopConstructs)) },
 		"clang": func(w *workspace) []string { return words(w.compile(libomp.compiler, loopConstructs)) },
 		"gcc on libomp": func(w *workspace) []string {
-			return words(w.compile(libomp.compiler, "../openmp/loops_host.c", "-Dmain=unused", w.compile(libgomp.compiler, loopConstructs, "-c")))
+			return words(w.compile(libomp.compiler, "../openmp/loops_host.c", "-Dmain=unused",
+				w.compile(libgomp.compiler, loopConstructs, "-c")))
 		},
 		"dlopen": func(w *workspace) []string {
-			return words(w.compile("gcc", "../openmp/loops_host.c", "-ldl"), w.compile(libgomp.compiler, loopConstructs, "-shared", "-fPIC", "-DLIBRARY"))
+			return words(w.compile("gcc", "../openmp/loops_host.c", "-ldl"),
+				w.compile(libgomp.compiler, loopConstructs, "-shared", "-fPIC", "-DLIBRARY"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorkspace(t).with("OMP_NUM_THREADS=2", "OMP_CANCELLATION=true", "OMP_WAIT_POLICY=passive", "OMP_SCHEDULE=guided,3")
+			w := newWorkspace(t).with("OMP_NUM_THREADS=2", "OMP_CANCELLATION=true", "OMP_WAIT_POLICY=passive",
+				"OMP_SCHEDULE=guided,3")
 			command := build(w)
 			_, traced, r := w.traceLoops(command)
 			assert.Equal(t, w.run(command...).stdout, traced.stdout)
 			assert.Empty(t, r.Warnings)
-			for function, want := range map[string][2]int64{"strided": {32, 8}, "descending": {100, 15}, "huge": {100, 15}, "collapsed": {700, 78}, "ordered": {20, 10}} {
+			for function, want := range map[string][2]int64{"strided": {32, 8}, "descending": {100, 15},
+				"huge": {100, 15}, "collapsed": {700, 78}, "ordered": {20, 10}} {
 				l := loopIn(t, r, function)
 				assert.Equal(t, want, [2]int64{int64(l.Iterations), l.ChunkCount}, function)
 			}
@@ -111,7 +117,8 @@ func TestLoopsFoldWithExactCounts(t *testing.T) {
 
 func TestLoopsOfEachRank(t *testing.T) {
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2", "OMP_SCHEDULE=static", "OMP_WAIT_POLICY=passive")
-	_, _, r := w.traceLoops(w.launch(openMPI, 2), w.compile(openMPI.compiler+" -fopenmp", unevenLoop), "heavy", 100, 3000)
+	_, _, r := w.traceLoops(w.launch(openMPI, 2), w.compile(openMPI.compiler+" -fopenmp", unevenLoop),
+		"heavy", 100, 3000)
 	assert.Equal(t, 1, r.Loops[0].Rank)
 	assert.True(t, slices.ContainsFunc(r.Loops, func(l *loops.Loop) bool { return l.Rank == 0 && l.Iterations == 100 }))
 }

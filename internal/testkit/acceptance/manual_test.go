@@ -71,7 +71,8 @@ func TestManualLinksResolve(t *testing.T) {
 				assert.Contains(t, anchors(pages[path]), anchor, "%s links to %s", name, target)
 			}
 		}
-		assert.True(t, name == "README.md" || strings.Contains(pages["README.md"], "]("+name+")"), "the README does not list %s", name)
+		assert.True(t, name == "README.md" || strings.Contains(pages["README.md"], "]("+name+")"),
+			"the README does not list %s", name)
 	}
 }
 
@@ -99,7 +100,8 @@ func commandLines(page string, commands []string) (lines [][]string) {
 		code += "\n" + shortened.ReplaceAllString(strings.ReplaceAll(span, "\n", " "), "hpcimb $0")
 	}
 	code = regexp.MustCompile(`(?m)(^|\s)(#|//) .*`).ReplaceAllString(code, "")
-	for _, line := range captures(regexp.MustCompile(`(?m)(?:^|[ '(]|\./|bin/)hpcimb ([a-z][a-z-]*(?: [^|;&>\n]*|$))`), code) {
+	for _, line := range captures(regexp.MustCompile(`(?m)(?:^|[ '(]|\./|bin/)hpcimb ([a-z][a-z-]*(?: [^|;&>\n]*|$))`),
+		code) {
 		own, _, _ := strings.Cut(line+" ", " -- ")
 		lines = append(lines, strings.Fields(own))
 	}
@@ -136,7 +138,8 @@ func TestReferenceListsEveryCommandAndFlag(t *testing.T) {
 	assert.ElementsMatch(t, slices.Collect(maps.Keys(commands)), slices.Collect(maps.Keys(rows)))
 	for command, flags := range commands {
 		flags = slices.DeleteFunc(flags, func(flag string) bool { return !strings.HasPrefix(flag, "--") })
-		assert.Empty(t, notIn(slices.Concat(rows[command], shared), flags), "the reference lacks these flags of %s", command)
+		assert.Empty(t, notIn(slices.Concat(rows[command], shared), flags),
+			"the reference lacks these flags of %s", command)
 		assert.Empty(t, notIn(flags, rows[command]), "the reference lists these flags, which %s lacks", command)
 	}
 }

@@ -108,7 +108,8 @@ func warningCodes(t *testing.T) []string {
 		if err != nil {
 			return err
 		}
-		if name := entry.Name(); entry.IsDir() && path != checkout && (name == "testdata" || strings.HasPrefix(name, ".")) {
+		name := entry.Name()
+		if entry.IsDir() && path != checkout && (name == "testdata" || strings.HasPrefix(name, ".")) {
 			return filepath.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {

@@ -16,7 +16,8 @@ import (
 
 func (w *workspace) memory(input string) (r heap.Report) {
 	w.t.Helper()
-	require.NoError(w.t, json.Unmarshal([]byte(w.run(hpcimb, "report", input, "--view", "memory", "--format", "json").stdout), &r))
+	require.NoError(w.t,
+		json.Unmarshal([]byte(w.run(hpcimb, "report", input, "--view", "memory", "--format", "json").stdout), &r))
 	return r
 }
 
@@ -55,10 +56,12 @@ func TestMemoryCountsEveryFunctionOfCOnce(t *testing.T) {
 	withEachAllocator(t, func(w *workspace, flags ...string) {
 		library := w.compile("gcc -shared -fPIC", "../memory/library.c")
 		r := w.measureMemory(w.compile("gcc -pthread", "../memory/calls.c", append(flags, library)...))
-		want := map[string]int64{"by_malloc": 1001, "by_calloc": 1002, "by_realloc": 100003, "by_failed_realloc": 1004, "by_reallocarray": 1006,
-			"by_posix_memalign": 1007, "by_aligned_alloc": 1008, "by_memalign": 1009, "by_valloc": 1010, "by_pvalloc": 1011, "by_strdup": 10, "helper": 1015}
+		want := map[string]int64{"by_malloc": 1001, "by_calloc": 1002, "by_realloc": 100003, "by_failed_realloc": 1004,
+			"by_reallocarray": 1006, "by_posix_memalign": 1007, "by_aligned_alloc": 1008, "by_memalign": 1009,
+			"by_valloc": 1010, "by_pvalloc": 1011, "by_strdup": 10, "helper": 1015}
 		assert.Equal(w.t, want, byFunction(r.Leaks))
-		assert.Subset(w.t, byFunction(r.Allocators), map[string]int64{"by_realloc": 100006, "by_zero_realloc": 1005, "make_table": 2001, "late_hill": 4000000})
+		assert.Subset(w.t, byFunction(r.Allocators),
+			map[string]int64{"by_realloc": 100006, "by_zero_realloc": 1005, "make_table": 2001, "late_hill": 4000000})
 		assert.Equal(w.t, heap.Amount{Bytes: 5000000}, r.Peak[0].Amount)
 		assert.InDelta(w.t, 5.2e6, r.Heaviest.Peak.Bytes, 1e5)
 		assert.Equal(w.t, "summit", r.Peak[0].Stack[1].Name)
@@ -81,7 +84,8 @@ func TestMemoryCountsEveryOperatorOnce(t *testing.T) {
 func TestMemoryOfACxxLibraryInACProgram(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	r := w.measureMemory(w.compile("gcc", "../memory/opener.c", "-ldl"), w.compile("g++ -std=c++17 -shared -fPIC", "../memory/operators.cpp"))
+	r := w.measureMemory(w.compile("gcc", "../memory/opener.c", "-ldl"),
+		w.compile("g++ -std=c++17 -shared -fPIC", "../memory/operators.cpp"))
 	assert.Equal(t, operatorLeaks, byFunction(r.Leaks))
 }
 
@@ -104,7 +108,8 @@ func TestSampledMemoryIsNearTheTruthAndPeriodOneIsExact(t *testing.T) {
 	}
 	w.run(hpcimb, "run", "--quiet", "-o", "exact", "--memory-period", "1", "--", program, "many")
 	r = w.memory("exact")
-	assert.Equal(t, []heap.Amount{{Bytes: 4400000}, {Bytes: 2000000}, {Bytes: 2000048}}, []heap.Amount{r.Allocated, r.Leaked, r.Heaviest.Peak})
+	assert.Equal(t, []heap.Amount{{Bytes: 4400000}, {Bytes: 2000000}, {Bytes: 2000048}},
+		[]heap.Amount{r.Allocated, r.Leaked, r.Heaviest.Peak})
 }
 
 func TestMemoryAcrossRanksInEveryView(t *testing.T) {
@@ -118,7 +123,8 @@ func TestMemoryAcrossRanksInEveryView(t *testing.T) {
 	assert.InDelta(t, 20e6, r.Peak[0].ExcessBytes, 0.5)
 	assert.Equal(t, map[string]int64{"hold": 50e6, "lose": 900}, byFunction(r.Leaks))
 	for flags, want := range map[string]string{
-		"report --view memory":                                    "Rank 1 uses the most memory: its heap peaks at 30.0 MB",
+		"report --view memory": "Rank 1 uses the most memory: " +
+			"its heap peaks at 30.0 MB",
 		"report --view memory --format markdown":                  "| 30.0 MB | hold | shapes.c:",
 		"report --view memory --format csv":                       "peak,1,30000000,0,20000000,main;hold,",
 		"report --view top-down --metric at_peak":                 "16.7 MB",
@@ -138,7 +144,8 @@ func TestMemoryOfProcessesThatForkExecOrAreKilled(t *testing.T) {
 	w := newWorkspace(t)
 	program := w.compile("gcc", "../memory/shapes.c")
 	r := w.measureMemory(program, "children")
-	assert.Equal(t, []int64{31e6, 2, 51e6}, []int64{r.Heaviest.Peak.Bytes, int64(r.Heaviest.Processes), r.Allocated.Bytes})
+	assert.Equal(t, []int64{31e6, 2, 51e6},
+		[]int64{r.Heaviest.Peak.Bytes, int64(r.Heaviest.Processes), r.Allocated.Bytes})
 
 	w = newWorkspace(t)
 	r = w.measureMemory(program, "exec")
@@ -147,8 +154,10 @@ func TestMemoryOfProcessesThatForkExecOrAreKilled(t *testing.T) {
 
 	w.try(hpcimb, "run", "--quiet", "-o", "killed", "--memory", "--", program, "killed")
 	r = w.memory("killed")
-	assert.Equal(t, []int64{50e6, 0, 50e6}, []int64{r.Heaviest.Peak.Bytes, r.Heaviest.NeverFreed.Bytes, r.StillLive.Bytes})
-	assert.Contains(t, w.run(hpcimb, "report", "killed", "--view", "memory").stdout, "Still live when last seen, in a process that was killed")
+	assert.Equal(t, []int64{50e6, 0, 50e6},
+		[]int64{r.Heaviest.Peak.Bytes, r.Heaviest.NeverFreed.Bytes, r.StillLive.Bytes})
+	assert.Contains(t, w.run(hpcimb, "report", "killed", "--view", "memory").stdout,
+		"Still live when last seen, in a process that was killed")
 }
 
 func TestMemorySaysWhyThereIsNone(t *testing.T) {

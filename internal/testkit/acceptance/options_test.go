@@ -25,7 +25,8 @@ func needPerfEvents(t *testing.T) {
 // columnSum adds up a column of the CSV, over the paths that pass the names.
 func (w *workspace) columnSum(folder, column string, names ...string) (sum float64) {
 	w.t.Helper()
-	records, err := csv.NewReader(strings.NewReader(w.run(hpcimb, "export", folder, "--threshold", "0").stdout)).ReadAll()
+	records, err := csv.NewReader(strings.NewReader(w.run(hpcimb, "export", folder, "--threshold", "0").stdout)).
+		ReadAll()
 	require.NoError(w.t, err)
 	require.Contains(w.t, records[0], column)
 	for _, r := range records[1:] {
@@ -39,7 +40,8 @@ func (w *workspace) columnSum(folder, column string, names ...string) (sum float
 func TestEventsAreChargedToTheirCause(t *testing.T) {
 	needPerfEvents(t)
 	w := newWorkspace(t)
-	folder, _ := w.measure([]string{w.compile("gcc", stacksProgram("events.c"))}, "--event", "page-faults@10", "--event", "context-switches")
+	folder, _ := w.measure([]string{w.compile("gcc", stacksProgram("events.c"))}, "--event", "page-faults@10",
+		"--event", "context-switches")
 	assert.InDelta(t, 3000, w.columnSum(folder, "page-faults", "main", "touch"), 100)
 	assert.Less(t, w.columnSum(folder, "page-faults", "compute"), 100.0)
 	assert.InDelta(t, 100, w.columnSum(folder, "context-switches", "main", "nap"), 60)
@@ -71,7 +73,8 @@ func TestRateAboveTheTick(t *testing.T) {
 
 func TestDelayAndDurationMeasureAWindow(t *testing.T) {
 	w := newWorkspace(t)
-	folder, o := w.measure([]string{w.compile("gcc", stacksProgram("window.c")), "0.1", "1.2", "1.4"}, "--delay", "600ms", "--duration", "400ms")
+	folder, o := w.measure([]string{w.compile("gcc", stacksProgram("window.c")), "0.1", "1.2", "1.4"}, "--delay",
+		"600ms", "--duration", "400ms")
 	assert.Equal(t, "finished\n", o.stdout)
 	rows := w.export(folder)
 	assert.InDelta(t, 0.4, rows.wall(), 0.2)
@@ -89,7 +92,9 @@ func TestRanksMeasuresASubset(t *testing.T) {
 	assert.Equal(t, 5, strings.Count(o.stdout, "\n"), "all ranks run")
 	assert.Equal(t, []string{"0.0", "2.0", "3.0"}, w.export(folder).workers())
 	warnings := w.report(folder).Warnings
-	assert.True(t, slices.ContainsFunc(warnings, func(w cct.Warning) bool { return strings.Contains(w.Message, "--ranks") }), warnings)
+	assert.True(t, slices.ContainsFunc(warnings, func(w cct.Warning) bool {
+		return strings.Contains(w.Message, "--ranks")
+	}), warnings)
 }
 
 // At the highest rate a deep stack takes longer to unwind than the period lasts.

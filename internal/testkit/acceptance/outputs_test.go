@@ -41,7 +41,8 @@ func TestFromAMeasurementToEveryOutput(t *testing.T) {
 	rows := w.export("uneven.hpcimb")
 	assert.Equal(t, w.export("uneven.measurement"), rows)
 	assert.InEpsilon(t, 0.54, rows.under("main", "step", "assemble").doing("work").cpu(), 0.3)
-	assert.InEpsilon(t, rows.wall(), w.export("uneven.measurement", "--threshold", "50%").wall(), 1e-9, "the filter keeps totals")
+	assert.InEpsilon(t, rows.wall(), w.export("uneven.measurement", "--threshold", "50%").wall(), 1e-9,
+		"the filter keeps totals")
 
 	for _, name := range []string{"top.png", "top.svg", "top.pdf"} {
 		w.run(hpcimb, "plot", "-o", name)

@@ -26,7 +26,8 @@ func TestPerfTimestampsShowARotatingImbalance(t *testing.T) {
 					continue
 				}
 			}
-			fmt.Fprintf(&text, "app %d %.6f: 1000000 cpu-clock:\n\t 1 %s+0x1 (/app)\n\t 2 start_thread+0x1 (/lib/libc.so.6)\n\n",
+			fmt.Fprintf(&text,
+				"app %d %.6f: 1000000 cpu-clock:\n\t 1 %s+0x1 (/app)\n\t 2 start_thread+0x1 (/lib/libc.so.6)\n\n",
 				70+thread, 9+float64(ms)/1000, function)
 		}
 	}
@@ -46,10 +47,11 @@ func TestWhatPerfScriptPrints(t *testing.T) {
 	for _, r := range []parallelRuntime{pthreads, libgomp, openMPI} {
 		t.Run(r.name, func(t *testing.T) {
 			w := newWorkspace(t).with("DEBUGINFOD_URLS=")
-			w.run(words("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-F", 199, "--call-graph", "dwarf", "--switch-events",
-				w.launch(r, 2), w.compile(r.compiler, "uneven.c"), "fixed")...)
+			w.run(words("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock", "-F", 199, "--call-graph",
+				"dwarf", "--switch-events", w.launch(r, 2), w.compile(r.compiler, "uneven.c"), "fixed")...)
 			for _, options := range [][]string{{}, {"--header", "--ns", "--show-switch-events", "-F", "+pid"}} {
-				report := w.report(w.write("perf.txt", w.run(words("perf", "script", "-i", "perf.data", "--no-inline", options)...).stdout))
+				report := w.report(w.write("perf.txt",
+					w.run(words("perf", "script", "-i", "perf.data", "--no-inline", options)...).stdout))
 				assert.Equal(t, 2, report.Workers)
 				topFinding(t, report, "assemble")
 			}

@@ -30,8 +30,8 @@ func TestPlots(t *testing.T) {
 	}
 
 	for _, kind := range []string{"scatter", "sorted", "histogram", "breakdown", "timeline", "concurrency", "heatmap"} {
-		w.run(hpcimb, "plot", "traced.hpcimb", "--kind", kind, "--context", "step/solve", "--workers", "1", "--from", "0.1",
-			"--derive", "busy=work+overhead", "-o", "one", "--format", "pdf")
+		w.run(hpcimb, "plot", "traced.hpcimb", "--kind", kind, "--context", "step/solve", "--workers", "1", "--from",
+			"0.1", "--derive", "busy=work+overhead", "-o", "one", "--format", "pdf")
 		assert.True(t, strings.HasPrefix(w.read("one/step-solve-busy-"+kind+".pdf"), "%PDF-"), kind)
 	}
 	w.run(hpcimb, "plot", "uneven.measurement", "--kind", "timeline")

@@ -24,7 +24,8 @@ func includeHeader() string { return "-I" + filepath.Join(checkout, "internal", 
 func (w *workspace) namedRegions(input string, flags ...string) (map[string]*regions.Region, *regions.Report) {
 	w.t.Helper()
 	var report regions.Report
-	require.NoError(w.t, json.Unmarshal([]byte(w.run(words(hpcimb, "report", input, "--view", "regions", "--format", "json", flags)...).stdout), &report))
+	require.NoError(w.t, json.Unmarshal([]byte(
+		w.run(words(hpcimb, "report", input, "--view", "regions", "--format", "json", flags)...).stdout), &report))
 	report.Warnings = slices.DeleteFunc(report.Warnings, func(w cct.Warning) bool {
 		return !strings.HasSuffix(w.Code, "_regions") && !strings.HasPrefix(w.Message, "the regions of")
 	})
@@ -53,7 +54,9 @@ func regionCounts(all map[string]*regions.Region) map[string]int64 {
 
 // parentsOf lists the frames directly above the first with a name.
 func (rows table) parentsOf(name string) []string {
-	return rows.where(func(r row) bool { return slices.Index(r.path, name) > 0 }).distinct(func(r row) string { return r.path[slices.Index(r.path, name)-1] })
+	return rows.where(func(r row) bool { return slices.Index(r.path, name) > 0 }).distinct(func(r row) string {
+		return r.path[slices.Index(r.path, name)-1]
+	})
 }
 
 func TestRegionsStandWhereTheyWereOpened(t *testing.T) {
@@ -61,8 +64,8 @@ func TestRegionsStandWhereTheyWereOpened(t *testing.T) {
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{w.compile("gcc -fopenmp", "regions.c", includeHeader())})
 	all, report := w.namedRegions(folder)
-	assert.Equal(t, map[string]int64{"helped": 10, "first": 1, "first;second": 1, "recursive": 100, "MPI_Barrier": 1, "asleep": 1,
-		"moved": 1, "both": 1, "both;uneven": 20}, regionCounts(all))
+	assert.Equal(t, map[string]int64{"helped": 10, "first": 1, "first;second": 1, "recursive": 100, "MPI_Barrier": 1,
+		"asleep": 1, "moved": 1, "both": 1, "both;uneven": 20}, regionCounts(all))
 	assertNoMisuse(t, report)
 	assert.Len(t, all["moved"].Workers, 2)
 	assert.GreaterOrEqual(t, all["asleep"].MaxSeconds, 0.499)
@@ -79,7 +82,8 @@ func TestRegionsStandWhereTheyWereOpened(t *testing.T) {
 	assert.Greater(t, rows.under("doze", "asleep", "usleep").wall(), 0.03)
 	barrier := rows.under("MPI_Barrier")
 	assert.Greater(t, barrier.doing("work").wall(), barrier.wall()/2)
-	assert.Contains(t, w.run(hpcimb, "report", folder, "--view", "top-down", "--focus", "descend").stdout, "recursive (region)")
+	assert.Contains(t, w.run(hpcimb, "report", folder, "--view", "top-down", "--focus", "descend").stdout,
+		"recursive (region)")
 	w.run(hpcimb, "plot", folder, "--context", "uneven", "-o", "uneven.svg")
 }
 
@@ -91,7 +95,8 @@ func TestHeaderIsCleanAndBindsInEveryKindOfProgram(t *testing.T) {
 	w.run(hpcimb, "header", "-o", "hpcimb.f90")
 	strict := strings.Fields("-g -I. -Wall -Wextra -Wpedantic -Wshadow -Werror")
 	for _, flags := range []string{"gcc", "clang", "clang -DHPCIMB_DISABLE", "clang -U__linux__"} {
-		w.run(words(strings.Fields(flags), "-std=c99", strict, "-fsyntax-only", w.write("empty.c", "#include \"hpcimb.h\"\nint main(void) { return 0; }\n"))...)
+		w.run(words(strings.Fields(flags), "-std=c99", strict, "-fsyntax-only",
+			w.write("empty.c", "#include \"hpcimb.h\"\nint main(void) { return 0; }\n"))...)
 	}
 	guard := source("regions.cpp")
 	for _, c := range []struct {
@@ -99,9 +104,12 @@ func TestHeaderIsCleanAndBindsInEveryKindOfProgram(t *testing.T) {
 		counts map[string]int64
 		path   []string
 	}{
-		{words("g++", "-std=c++11", "-O0", "-fno-pie", "-no-pie", strict, guard), map[string]int64{"thrown": 5, "member": 5}, []string{"fail", "thrown"}},
-		{words(hpcimb, "link", "--", "clang++", "-std=c++11", "-O2", "-static", strict, guard), map[string]int64{"thrown": 5, "member": 5}, []string{"fail", "thrown"}},
-		{words("gfortran", "-std=f2003", "-O2", strict, "hpcimb.f90", source("regions.f90")), map[string]int64{"solve": 5}, []string{"loop at", "solve"}},
+		{words("g++", "-std=c++11", "-O0", "-fno-pie", "-no-pie", strict, guard),
+			map[string]int64{"thrown": 5, "member": 5}, []string{"fail", "thrown"}},
+		{words(hpcimb, "link", "--", "clang++", "-std=c++11", "-O2", "-static", strict, guard),
+			map[string]int64{"thrown": 5, "member": 5}, []string{"fail", "thrown"}},
+		{words("gfortran", "-std=f2003", "-O2", strict, "hpcimb.f90", source("regions.f90")),
+			map[string]int64{"solve": 5}, []string{"loop at", "solve"}},
 	} {
 		w.run(words(c.build, "-o", "app")...)
 		w.run("./app")
@@ -150,7 +158,8 @@ func TestKilledProgramKeepsItsRegions(t *testing.T) {
 func TestKokkosKernelsGoByTheirLabels(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "g++", "gcc")
-	if exec.Command("g++", "-E", "-xc++", "/usr/include/trilinos/Kokkos_Macros.hpp", "-I/usr/include/trilinos").Run() != nil {
+	if exec.Command("g++", "-E", "-xc++", "/usr/include/trilinos/Kokkos_Macros.hpp", "-I/usr/include/trilinos").
+		Run() != nil {
 		testenv.Need(t, "libtrilinos-kokkos-dev")
 	}
 	w := newWorkspace(t)
@@ -168,8 +177,8 @@ func TestKokkosKernelsGoByTheirLabels(t *testing.T) {
 	w.run("gcc", "-shared", "-fPIC", "-o", "tool.so", w.write("tool.c", `#include <stdio.h>
 		void kokkosp_push_profile_region(const char *name) { puts(name); }
 		void kokkosp_finalize_library(void) { kokkosp_push_profile_region("the end"); }`))
-	for _, command := range [][]string{{"env", "KOKKOS_PROFILE_LIBRARY=./tool.so", program, "0"}, {program, "0", "--kokkos-tools-library=./tool.so"},
-		{"env", "OWN_TOOL=./tool.so", program, "0"}} {
+	for _, command := range [][]string{{"env", "KOKKOS_PROFILE_LIBRARY=./tool.so", program, "0"},
+		{program, "0", "--kokkos-tools-library=./tool.so"}, {"env", "OWN_TOOL=./tool.so", program, "0"}} {
 		_, o = w.measure(command)
 		assert.Equal(t, strings.Repeat("step\n", 20)+"the end\n", o.stdout, command)
 	}

@@ -41,7 +41,8 @@ func TestSignalsToTheJobReachAProgramThatLeadsItsOwnGroup(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "timeout")
 	w := newWorkspace(t)
-	pid, rest := w.startReady("timeout", "1h", "sh", "-c", `trap 'echo ended; exit' TERM; echo; while :; do sleep 0.01; done`)
+	pid, rest := w.startReady("timeout", "1h", "sh", "-c",
+		`trap 'echo ended; exit' TERM; echo; while :; do sleep 0.01; done`)
 	require.NoError(t, syscall.Kill(-pid, syscall.SIGTERM))
 	assert.Contains(t, rest(), "ended")
 }
@@ -77,7 +78,8 @@ func TestAProgramThatStopsItselfGivesTheTerminalBack(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "script", "bash")
 	w := newWorkspace(t)
-	job := w.write("job.sh", `set -m; "$1" run -q -- sh -c 'kill -TSTP $$; echo resumed'; echo "status $?"; fg >/dev/null`)
+	job := w.write("job.sh",
+		`set -m; "$1" run -q -- sh -c 'kill -TSTP $$; echo resumed'; echo "status $?"; fg >/dev/null`)
 	o := w.run("script", "-qec", "bash "+job+" "+hpcimb, "/dev/null")
 	assert.Regexp(t, `(?s)status 148.*resumed`, o.stdout)
 }

@@ -57,7 +57,8 @@ func (w *workspace) export(input string, flags ...string) table {
 	require.Equal(w.t, []string{"rank", "thread", "path", "activity", "wall_seconds", "cpu_seconds"}, records[0][:6])
 	var rows table
 	for _, r := range records[1:] {
-		rows = append(rows, row{int(w.number(r[0])), int(w.number(r[1])), strings.Split(r[2], ";"), r[3], w.number(r[4]), w.number(r[5])})
+		rows = append(rows, row{int(w.number(r[0])), int(w.number(r[1])), strings.Split(r[2], ";"), r[3],
+			w.number(r[4]), w.number(r[5])})
 	}
 	return rows
 }

@@ -16,7 +16,8 @@ import (
 func TestAPlantedImbalanceIsFoundAmongManyRanks(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	job, err := generate.New(t.Context(), w.path("program"), generate.Options{Ranks: 300, Length: 15 * time.Second, Contexts: 1000})
+	job, err := generate.New(t.Context(), w.path("program"),
+		generate.Options{Ranks: 300, Length: 15 * time.Second, Contexts: 1000})
 	require.NoError(t, err)
 	require.NoError(t, job.WriteMeasurement(t.Context(), w.path("job")))
 

@@ -34,7 +34,9 @@ func (w *workspace) allStacks(folder string) table {
 	w.t.Helper()
 	rows := w.export(folder, "--helpers", "--threshold", "0")
 	for i := range rows {
-		rows[i].path = slices.DeleteFunc(rows[i].path, func(frame string) bool { return strings.HasPrefix(frame, "loop ") })
+		rows[i].path = slices.DeleteFunc(rows[i].path, func(frame string) bool {
+			return strings.HasPrefix(frame, "loop ")
+		})
 	}
 	return rows
 }
@@ -68,9 +70,12 @@ func TestStacksReachTheRootThroughHardPlaces(t *testing.T) {
 			} {
 				assert.Greater(t, rows.under("_start").under(path...).cpu(), 0.015, path)
 			}
-			lazy := rows.under("lazy_binding").where(func(r row) bool { return passes(r.path, "ld-linux") || passes(r.path, "_dl_") })
+			lazy := rows.under("lazy_binding").where(func(r row) bool {
+				return passes(r.path, "ld-linux") || passes(r.path, "_dl_")
+			})
 			assert.Greater(t, lazy.cpu(), 0.015)
-			assert.Greater(t, rows.where(func(r row) bool { return slices.Index(r.path, "coroutine") == 1 }).cpu(), 0.05)
+			assert.Greater(t, rows.where(func(r row) bool { return slices.Index(r.path, "coroutine") == 1 }).cpu(),
+				0.05)
 		})
 	}
 }
@@ -78,7 +83,8 @@ func TestStacksReachTheRootThroughHardPlaces(t *testing.T) {
 func TestStacksReachTheRootInLAMMPS(t *testing.T) {
 	w := newWorkspace(t)
 	testenv.Need(t, "lmp")
-	folder, _ := w.measure(words(w.launch(openMPI, 2), "lmp", "-log", "none", "-var", "steps", 60, "-in", source("uneven.lmp")), denseSampling()...)
+	folder, _ := w.measure(words(w.launch(openMPI, 2), "lmp", "-log", "none", "-var", "steps", 60, "-in",
+		source("uneven.lmp")), denseSampling()...)
 	rows := w.allStacks(folder)
 	assertWhole(t, rows)
 	assert.Greater(t, rows.under("Verlet::run", "PairLJCut::compute").cpu(), 0.05)
@@ -88,7 +94,8 @@ func TestStacksReachTheRootUnderEachMPI(t *testing.T) {
 	for _, mpi := range []parallelRuntime{openMPI, mpich} {
 		t.Run(mpi.name, func(t *testing.T) {
 			w := newWorkspace(t)
-			folder, _ := w.measure(words(w.launch(mpi, 2), w.compile(mpi.compiler, stacksProgram("exchange.c"))), denseSampling()...)
+			folder, _ := w.measure(words(w.launch(mpi, 2), w.compile(mpi.compiler, stacksProgram("exchange.c"))),
+				denseSampling()...)
 			rows := w.allStacks(folder)
 			assertWhole(t, rows)
 			assert.Greater(t, rows.under("_start", "main", "exchange", "MPI_").cpu(), 0.1)
@@ -113,7 +120,8 @@ func TestStacksReachTheRootFromAssemblyKernels(t *testing.T) {
 		folder, _ := w.with("OPENBLAS_CORETYPE="+core, "OPENBLAS_NUM_THREADS=1").measure([]string{program})
 		rows := w.allStacks(folder)
 		for function, seconds := range map[string]float64{"multiply": 0.3, "apply": 0.15, "dot": 0.15, "update": 0.3} {
-			assert.Greater(t, rows.under("_start", "main", function).cpu(), seconds*0.7, "%s with %s: %v", function, core, rows.paths())
+			assert.Greater(t, rows.under("_start", "main", function).cpu(), seconds*0.7, "%s with %s: %v", function,
+				core, rows.paths())
 		}
 	}
 }
@@ -127,7 +135,8 @@ func TestBlockedStacksAreRightOrPartial(t *testing.T) {
 			t.Run(compiler+" "+flags, func(t *testing.T) {
 				w := newWorkspace(t)
 				library := w.compile(compiler+" "+flags, stacksProgram("blocked.c"), "-DLIBRARY", "-shared", "-fPIC")
-				folder, _ := w.measure([]string{w.compile(compiler+" "+flags, stacksProgram("blocked.c"), library, "-pthread")})
+				folder, _ := w.measure(
+					[]string{w.compile(compiler+" "+flags, stacksProgram("blocked.c"), library, "-pthread")})
 				var whole []string
 				for _, path := range w.allStacks(folder).under("nanosleep]").paths() {
 					assert.NotContains(t, path, "stale")
@@ -141,7 +150,8 @@ func TestBlockedStacksAreRightOrPartial(t *testing.T) {
 					}
 				}
 				assert.GreaterOrEqual(t, len(whole), 16, whole)
-				assert.Subset(t, whole, []string{"alloca_direct", "library_direct", "small_tail", "large_pointer", "libc_pointertail"})
+				assert.Subset(t, whole,
+					[]string{"alloca_direct", "library_direct", "small_tail", "large_pointer", "libc_pointertail"})
 			})
 		}
 	}

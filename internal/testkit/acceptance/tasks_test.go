@@ -69,9 +69,11 @@ func TestAFlatProducerIsFoldedIntoTotals(t *testing.T) {
 }
 
 func TestTaskConstructsGiveTheSameResults(t *testing.T) {
-	for compiler, file := range map[string]string{"gcc": "c", "g++ -x c++": "c", "clang": "c", "clang -x c++ -fno-exceptions": "c", "gfortran": "f90"} {
+	for compiler, file := range map[string]string{"gcc": "c", "g++ -x c++": "c", "clang": "c",
+		"clang -x c++ -fno-exceptions": "c", "gfortran": "f90"} {
 		t.Run(compiler, func(t *testing.T) {
-			w := newWorkspace(t).with("OMP_CANCELLATION=true", "OMP_MAX_ACTIVE_LEVELS=2", "OMP_MAX_TASK_PRIORITY=3", "OMP_WAIT_POLICY=passive")
+			w := newWorkspace(t).with("OMP_CANCELLATION=true", "OMP_MAX_ACTIVE_LEVELS=2", "OMP_MAX_TASK_PRIORITY=3",
+				"OMP_WAIT_POLICY=passive")
 			program := w.compile(compiler+" -fopenmp", "../openmp/tasks_constructs."+file)
 			for _, threads := range []string{"1", "3"} {
 				w := w.with("OMP_NUM_THREADS=" + threads)
@@ -88,7 +90,8 @@ func TestTaskConstructsGiveTheSameResults(t *testing.T) {
 
 func TestTasksUnderMPI(t *testing.T) {
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2")
-	folder, a, _ := w.traceTasks(words(w.launch(openMPI, 2), w.compile(openMPI.compiler+" -fopenmp", taskGraphs), "chain")...)
+	folder, a, _ := w.traceTasks(words(w.launch(openMPI, 2),
+		w.compile(openMPI.compiler+" -fopenmp", taskGraphs), "chain")...)
 	assert.EqualValues(t, 60, a.Tasks)
 	assert.Len(t, a.Ranks, 2)
 	assert.Contains(t, w.run(hpcimb, "tasks", folder, "--ranks", "1").stdout, "30 tasks ran")

@@ -21,8 +21,8 @@ func TestStreamsAndStatusAreTheProgramsOwn(t *testing.T) {
 			extra, err := os.Create(w.path("extra"))
 			require.NoError(t, err)
 			defer extra.Close()
-			cmd := w.command(hpcimb, "run", "--quiet", "sh", "-c", `cat; printf '[%s]' "$@"; echo error >&2; echo more >&4; exit 42`,
-				"sh", "--quiet", "", "a b")
+			cmd := w.command(hpcimb, "run", "--quiet", "sh", "-c",
+				`cat; printf '[%s]' "$@"; echo error >&2; echo more >&4; exit 42`, "sh", "--quiet", "", "a b")
 			cmd.Stdin, cmd.ExtraFiles = strings.NewReader("in\x00put"), []*os.File{nil, extra}
 			assert.Equal(t, outcome{stdout: "in\x00put[--quiet][][a b]", stderr: "error\n", status: 42}, w.start(cmd)())
 			assert.Equal(t, "more\n", w.read("extra"))
@@ -39,7 +39,8 @@ func TestTheVerdictGoesToStandardError(t *testing.T) {
 
 func TestDeathBySignalIsPassedUp(t *testing.T) {
 	w := newWorkspace(t)
-	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGSEGV, syscall.SIGPIPE} {
+	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGSEGV,
+		syscall.SIGPIPE} {
 		o := w.try(words(hpcimb, "run", "--quiet", "sh", "-c", "ulimit -c 0; kill -$0 $$", int(number))...)
 		alone := w.try(words("sh", "-c", "ulimit -c 0; kill -$0 $$", int(number))...)
 		assert.Equal(t, alone, o, number)
@@ -47,7 +48,8 @@ func TestDeathBySignalIsPassedUp(t *testing.T) {
 }
 
 func TestNohupStillProtects(t *testing.T) {
-	o := newWorkspace(t).run("sh", "-c", `trap '' HUP; exec "$@"`, "sh", hpcimb, "run", "--quiet", "sh", "-c", "(kill -HUP $PPID $$); echo alive")
+	o := newWorkspace(t).run("sh", "-c", `trap '' HUP; exec "$@"`, "sh", hpcimb, "run", "--quiet", "sh", "-c",
+		"(kill -HUP $PPID $$); echo alive")
 	assert.Equal(t, "alive\n", o.stdout)
 }
 

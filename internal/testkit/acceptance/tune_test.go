@@ -43,8 +43,12 @@ func TestTuneKnowsWhetherTheScheduleMatters(t *testing.T) {
 		build func(w *workspace) []string
 		codes string
 	}{
-		"libgomp fixed":  {func(w *workspace) []string { return words(w.compile(libgomp.compiler, triangle, "-DSCHEDULE=static")) }, "no_runtime_schedule"},
-		"libomp fixed":   {func(w *workspace) []string { return words(w.compile(libomp.compiler, triangle, fixed)) }, "no_runtime_schedule"},
+		"libgomp fixed": {func(w *workspace) []string {
+			return words(w.compile(libgomp.compiler, triangle, "-DSCHEDULE=static"))
+		}, "no_runtime_schedule"},
+		"libomp fixed": {func(w *workspace) []string {
+			return words(w.compile(libomp.compiler, triangle, fixed))
+		}, "no_runtime_schedule"},
 		"libomp runtime": {func(w *workspace) []string { return words(w.compile(libomp.compiler, triangle)) }, ""},
 		"no OpenMP":      {func(w *workspace) []string { return words(w.compile("gcc", triangle)) }, "no_openmp"},
 		"static": {func(w *workspace) []string {
@@ -72,7 +76,8 @@ func TestTuneKnowsWhetherTheScheduleMatters(t *testing.T) {
 
 func TestTunedVariablesReachOtherHosts(t *testing.T) {
 	w := newWorkspace(t)
-	w.tune("--budget", 3, "--no-default-knobs", "--knob", `A=x\,y z`, "--", w.remotely(openMPI), "sh", "-c", `echo "[$A]" >> `+w.path("seen"))
+	w.tune("--budget", 3, "--no-default-knobs", "--knob", `A=x\,y z`, "--", w.remotely(openMPI), "sh", "-c",
+		`echo "[$A]" >> `+w.path("seen"))
 	assert.Equal(t, strings.Repeat("[]\n", 4)+strings.Repeat("[x,y z]\n", 2), w.read("seen"))
 }
 
@@ -115,10 +120,13 @@ func TestTuneSkipsWhatFailsOrHangs(t *testing.T) {
 func TestAnInterruptedTuneKeepsItsResults(t *testing.T) {
 	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		w := newWorkspace(t)
-		cmd := w.command(hpcimb, "tune", "--budget", "12", "--timeout", "1h", "--strategy", "exhaustive", "--no-default-knobs",
-			"--knob", "MODE=good,fine,hang", "--", w.write("moody", moody), "{MODE}")
+		cmd := w.command(hpcimb, "tune", "--budget", "12", "--timeout", "1h", "--strategy", "exhaustive",
+			"--no-default-knobs", "--knob", "MODE=good,fine,hang", "--", w.write("moody", moody), "{MODE}")
 		wait := w.start(cmd)
-		require.Eventually(t, func() bool { _, err := os.Stat(w.path("pid")); return err == nil }, patience, 5*time.Millisecond)
+		require.Eventually(t, func() bool {
+			_, err := os.Stat(w.path("pid"))
+			return err == nil
+		}, patience, 5*time.Millisecond)
 		require.NoError(t, cmd.Process.Signal(number))
 		o := wait()
 		assert.Equal(t, 1, o.status)

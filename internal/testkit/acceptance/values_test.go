@@ -44,18 +44,22 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 		return w.run(words(hpcimb, "report", input, flags)...).stdout
 	}
 	assert.Equal(t, r.Findings[0].Follows, w.report("joined.hpcimb").Findings[0].Follows)
-	assert.Equal(t, view("whole.hpcimb", "--view", "steps", "--format", "csv"), view("joined.hpcimb", "--view", "steps", "--format", "csv"))
+	assert.Equal(t, view("whole.hpcimb", "--view", "steps", "--format", "csv"),
+		view("joined.hpcimb", "--view", "steps", "--format", "csv"))
 
 	var steps blame.Steps
 	require.NoError(t, json.Unmarshal([]byte(view("whole.hpcimb", "--view", "steps", "--format", "json")), &steps))
 	assert.Len(t, steps.Ranges, 40)
 	assert.InDelta(t, r.WasteSeconds, steps.WasteSeconds+steps.OutsideWasteSeconds, 1e-9)
-	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv"), "\ncells,2,80,0,1000,1975,2950,975,0,0\n")
-	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv", "--workers", "1"), "\ncells,1,40,0,1000,1000,1000,0,1,0\n")
+	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv"),
+		"\ncells,2,80,0,1000,1975,2950,975,0,0\n")
+	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv", "--workers", "1"),
+		"\ncells,1,40,0,1000,1000,1000,0,1,0\n")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "steps", "-o", "steps.svg")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "value", "--value", "cells", "-o", "against.svg")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "sorted", "--value", "spare", "-o", "spare.svg")
-	assert.Contains(t, w.try(hpcimb, "plot", "whole.hpcimb", "--value", "cell").stderr, "choose one of cells, dt, id, spare")
+	assert.Contains(t, w.try(hpcimb, "plot", "whole.hpcimb", "--value", "cell").stderr,
+		"choose one of cells, dt, id, spare")
 }
 
 func TestOneThreadOrAllMayMarkTheSteps(t *testing.T) {
@@ -74,7 +78,8 @@ func TestValuesStayBoundedAndSurviveAKill(t *testing.T) {
 		return w.run(hpcimb, "report", folder, "--view", "values", "--value", name, "--format", "csv").stdout
 	}
 	folder, _ := w.measure(words(program, "calls", 2_000_000))
-	assert.True(t, strings.HasSuffix(csv(folder, "cells"), ",2000000,2,1,1000000.5,2000000,2000000,2000001000000\n"), csv(folder, "cells"))
+	assert.True(t, strings.HasSuffix(csv(folder, "cells"), ",2000000,2,1,1000000.5,2000000,2000000,2000001000000\n"),
+		csv(folder, "cells"))
 	assert.EqualValues(t, 2_000_000, w.report(folder).Steps.Count)
 	for _, file := range w.glob(filepath.Join(folder, "*.samples")) {
 		info, err := os.Stat(w.path(file))

@@ -22,7 +22,8 @@ type selfTiming struct {
 // checkWaste allows for the few samples of a short run, and for the report's own error.
 func checkWaste(t *testing.T, truth selfTiming, report *blame.Report) {
 	t.Helper()
-	assert.InDelta(t, truth.Waste, report.WasteSeconds, max(0.3*truth.Waste, 0.1*truth.Elapsed)+report.WasteErrorSeconds)
+	assert.InDelta(t, truth.Waste, report.WasteSeconds,
+		max(0.3*truth.Waste, 0.1*truth.Elapsed)+report.WasteErrorSeconds)
 }
 
 // topFinding expects the first finding to be in a function, and returns it.
@@ -114,9 +115,11 @@ func TestMPIWithOpenMP(t *testing.T) {
 func TestLAMMPSAgreesWithItsOwnTimingTable(t *testing.T) {
 	testenv.Need(t, "lmp")
 	w := newWorkspace(t).with("OMP_NUM_THREADS=1")
-	folder, o := w.measure(words(w.launch(openMPI, 2), "lmp", "-in", source("uneven.lmp"), "-log", "none", "-var", "steps", 300))
+	folder, o := w.measure(words(w.launch(openMPI, 2), "lmp", "-in", source("uneven.lmp"), "-log", "none",
+		"-var", "steps", 300))
 	loop := regexp.MustCompile(`Loop time of (\S+)`).FindStringSubmatch(o.stdout)
-	sections := regexp.MustCompile(`(?m)^(?:Pair|Neigh|Modify) +\|[^|]+\|([^|]+)\|([^|]+)\|`).FindAllStringSubmatch(o.stdout, -1)
+	sections := regexp.MustCompile(`(?m)^(?:Pair|Neigh|Modify) +\|[^|]+\|([^|]+)\|([^|]+)\|`).
+		FindAllStringSubmatch(o.stdout, -1)
 	require.NotNil(t, loop, o.stdout)
 	require.Len(t, sections, 3, o.stdout)
 	truth := selfTiming{Elapsed: w.number(loop[1])}

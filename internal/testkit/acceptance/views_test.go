@@ -45,7 +45,8 @@ func TestViewsJoinContextsExactly(t *testing.T) {
 	text := func(flags ...string) string { return w.run(words(report, flags)...).stdout }
 	assert.Regexp(t, `22\.0 s +\d+% +31\.0 s +0 .* leaf`, text("--view", "flat"))
 	assert.Regexp(t, `20\.0 s +30\.0 s .* walk`, text("--view", "flat", "--top", "0", "--internals"))
-	assert.Regexp(t, `9\.00 s .* leaf`, text("--view", "flat", "--derive", "most=max(wall)", "--derive", "excess=most-mean(wall)"))
+	assert.Regexp(t, `9\.00 s .* leaf`,
+		text("--view", "flat", "--derive", "most=max(wall)", "--derive", "excess=most-mean(wall)"))
 	assert.Regexp(t, `3\.00 s +100% .* leaf`, text("--view", "bottom-up", "--focus", "io", "--workers", "1"))
 	assert.NotContains(t, text("--view", "top-down", "--hide", "walk", "--hot-path"), "  walk")
 }

@@ -133,7 +133,9 @@ func TestWaitsOfTBB(t *testing.T) {
 		db := w.measureWaits(program)
 		w.assertMostly(db, "waiting:lock", "tbb::detail::r1::wait_on_address")
 		rows := w.export(db)
-		bodies := rows.under("start_for").where(func(r row) bool { return !passes(r.path, "yield") && !passes(r.path, "free_cells") })
+		bodies := rows.under("start_for").where(func(r row) bool {
+			return !passes(r.path, "yield") && !passes(r.path, "free_cells")
+		})
 		assert.Greater(t, bodies.doing("work").cpu(), 0.3, "of 0.48 s")
 		sleeping := rows.under("libtbb", "[futex]")
 		assert.Positive(t, sleeping.wall())
@@ -153,11 +155,13 @@ func TestWaitsOfOpenBLAS(t *testing.T) {
 func TestWaitsOfAPythonPool(t *testing.T) {
 	testenv.Need(t, "python3")
 	w := newWorkspace(t)
-	python := strings.TrimSpace(w.run("python3", "-c", "import sys; print(sys.executable)").stdout) // past any wrapper script
+	// past any wrapper script
+	python := strings.TrimSpace(w.run("python3", "-c", "import sys; print(sys.executable)").stdout)
 	report := w.report(w.measureWaits(python, source(waitsProgram("pool.py"))))
 	assert.Greater(t, report.WasteSeconds, 0.15*report.ElapsedSeconds)
 	for _, f := range report.Findings {
-		assert.False(t, slices.Contains(f.Path, "_PyEval_EvalFrameDefault"), "the interpreter is not the user's code: %v", f.Path)
+		assert.False(t, slices.Contains(f.Path, "_PyEval_EvalFrameDefault"),
+			"the interpreter is not the user's code: %v", f.Path)
 	}
 }
 

@@ -29,10 +29,12 @@ func TestTheAPIIsAsPromised(t *testing.T) {
 		require.NoError(t, os.WriteFile(promises, []byte(strings.Join(promised, "\n")+"\n"), 0o666))
 	}
 	for _, line := range promised {
-		assert.True(t, slices.Contains(exported, line), "%q is removed or changed, which breaks the release's promise; keep it as it was", line)
+		assert.True(t, slices.Contains(exported, line),
+			"%q is removed or changed, which breaks the release's promise; keep it as it was", line)
 	}
 	for _, line := range exported {
-		assert.True(t, slices.Contains(promised, line), "%q would be a promise for ever; unexport it, or run this test with -update", line)
+		assert.True(t, slices.Contains(promised, line),
+			"%q would be a promise for ever; unexport it, or run this test with -update", line)
 		assert.NotContains(t, line, "/internal/", "an outsider cannot name that type")
 	}
 }
@@ -49,7 +51,9 @@ func api(t *testing.T) (lines []string) {
 	for _, p := range list(t, append([]string{"-export"}, public...)...) {
 		compiled[p.ImportPath] = p.Export
 	}
-	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
+	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(compiled[path])
+	})
 	for _, path := range public {
 		p, err := packages.Import(path)
 		require.NoError(t, err)
@@ -83,7 +87,8 @@ func describe(object types.Object) []string {
 func describeType(named *types.Named) (lines []string) {
 	for m := range named.Methods() {
 		if m.Exported() {
-			lines = append(lines, fmt.Sprintf(".%s (%s) %s", m.Name(), spell(m.Signature().Recv().Type()), spell(m.Type())))
+			lines = append(lines,
+				fmt.Sprintf(".%s (%s) %s", m.Name(), spell(m.Signature().Recv().Type()), spell(m.Type())))
 		}
 	}
 	fields, ok := named.Underlying().(*types.Struct)

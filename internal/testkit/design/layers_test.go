@@ -22,28 +22,27 @@ type layer struct{ name, imports, packages string }
 
 const (
 	base   = "model leaves "
-	stages = base + "journals sampler structure merge blame "
+	stages = base + "journal sampler structure merge blame "
 )
 
 // A package belongs to the first layer that lists it.
 var layers = []layer{
 	{"model", "", "cct metrics"},
-	{"leaves", "model", `internal/atomicfile internal/system/memlimit internal/system/cache internal/system/cc internal/store/codec internal/system/events
-		internal/gosymtab internal/header internal/system/inherit
-		internal/textfmt internal/input/unzip internal/launcher cmd/hpcimb/internal/mpi internal/figures/palette internal/cli/progress internal/ranges internal/store/wire`},
-	{"journals", base, "internal/journal/counters internal/journal internal/journal/loops internal/journal/regions internal/journal/tasks/... internal/journal/values"},
+	{"leaves", "model", `internal/atomicfile internal/cli/progress internal/cli/usage internal/figures/palette
+		internal/gosymtab internal/header internal/input/unzip internal/launcher internal/ranges internal/rules
+		internal/store/codec internal/store/wire internal/system/... internal/textfmt`},
+	{"storage", stages, "internal/input/... internal/pipeline internal/store/db internal/store/excerpt"},
+	{"features", stages + "plots storage", `internal/cli/output internal/demo internal/diff internal/doctor
+		internal/export internal/figures/... internal/journal/heap internal/query/... internal/report/...
+		internal/tune/... internal/viewer`},
+	{"journal", base, "internal/journal/..."},
 	{"sampler", base, "sampler/... internal/store/measurement"},
 	{"structure", base, "structure/..."},
-	{"merge", base, "merge internal/merge"},
-	{"blame", base + "journals", "blame"},
-	{"plots", base, "plots internal/plots"},
-	{"storage", stages, "internal/cluster internal/store/db internal/store/excerpt internal/input/... internal/pipeline"},
-	{"features", stages + "plots storage", `internal/demo internal/query/derive internal/figures/layout internal/diff internal/doctor internal/export
-		internal/figures internal/gallery internal/journal/heap cmd/hpcimb/internal/manpage internal/cli/output internal/report internal/reporter
-		internal/scope internal/query internal/query/timeline internal/tune/... internal/cli/usage cmd/hpcimb/internal/version internal/viewer/... internal/query/views internal/report/wording`},
-	{"command", stages + "plots storage features", "cmd/hpcimb cmd/hpcimb/internal/startup"},
-	{"testing", stages + "plots storage features", `internal/testkit/acceptance internal/testkit/design internal/testkit/generate internal/testkit/simulate
-		internal/testkit/testenv internal/testkit/testprofile scripts/...`},
+	{"merge", base, "merge"},
+	{"blame", base + "journal", "blame/..."},
+	{"plots", base, "plots"},
+	{"command", stages + "plots storage features", "cmd/..."},
+	{"testing", stages + "plots storage features", "internal/testkit/... scripts/..."},
 }
 
 // listed is what `go list` says of a package.
@@ -53,7 +52,8 @@ type listed struct {
 }
 
 func list(t *testing.T, args ...string) (packages []listed) {
-	cmd := exec.CommandContext(t.Context(), "go", append([]string{"list", "-json=ImportPath,Dir,Name,Doc,Export,Imports"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "go",
+		append([]string{"list", "-json=ImportPath,Dir,Name,Doc,Export,Imports"}, args...)...)
 	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
 	require.NoError(t, err)
@@ -75,7 +75,9 @@ func matches(pattern, path string) bool {
 
 func layerOf(path string) (layer, bool) {
 	for _, l := range layers {
-		if slices.ContainsFunc(strings.Fields(l.packages), func(pattern string) bool { return matches(pattern, path) }) {
+		if slices.ContainsFunc(strings.Fields(l.packages), func(pattern string) bool {
+			return matches(pattern, path)
+		}) {
 			return l, true
 		}
 	}
@@ -87,7 +89,8 @@ func TestImportsKeepToTheLayers(t *testing.T) {
 	for _, p := range packages {
 		assert.NotEmpty(t, p.Doc, "%s needs a doc comment", p.ImportPath)
 		own, ok := layerOf(p.ImportPath)
-		if !assert.True(t, ok, "%s is in no layer; add it to the table here and to docs/architecture.md", p.ImportPath) {
+		if !assert.True(t, ok,
+			"%s is in no layer; add it to the table here and to docs/architecture.md", p.ImportPath) {
 			continue
 		}
 		for _, path := range p.Imports {
@@ -98,7 +101,8 @@ func TestImportsKeepToTheLayers(t *testing.T) {
 	}
 	for _, l := range layers {
 		for pattern := range strings.FieldsSeq(l.packages) {
-			assert.True(t, slices.ContainsFunc(packages, func(p listed) bool { return matches(pattern, p.ImportPath) }), "%s is gone", pattern)
+			assert.True(t, slices.ContainsFunc(packages, func(p listed) bool { return matches(pattern, p.ImportPath) }),
+				"%s is gone", pattern)
 		}
 	}
 }

@@ -51,7 +51,8 @@ func (p *program) buildModule(ctx context.Context, m *module, stem string, linkF
 				return err
 			}
 			// Unoptimised, each call in the source is one instruction, and they keep their order.
-			return cc(ctx, folder, "-O0", "-g", "-fPIC", "-fno-stack-protector", "-fcf-protection=none", "-c", name+".c")
+			return cc(ctx, folder, "-O0", "-g", "-fPIC", "-fno-stack-protector", "-fcf-protection=none",
+				"-c", name+".c")
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -61,7 +61,8 @@ type Job struct {
 func New(ctx context.Context, folder string, o Options) (*Job, error) {
 	o.Length, o.Contexts = cmp.Or(o.Length, 15*time.Minute), cmp.Or(o.Contexts, 20000)
 	if o.Ranks < 2 || o.Length < stepLength || o.Contexts < leastContexts || !(o.Cured >= 0 && o.Cured <= 1) {
-		return nil, fmt.Errorf("cannot generate %+v: a job needs at least 2 ranks, %v and %d contexts, and a cured share from 0 to 1",
+		return nil, fmt.Errorf(
+			"cannot generate %+v: a job needs at least 2 ranks, %v and %d contexts, and a cured share from 0 to 1",
 			o, stepLength, leastContexts)
 	}
 	j := &Job{options: o}
@@ -92,7 +93,9 @@ func (o Options) random(use, index int) *rand.Rand {
 
 // WriteMeasurement writes a measurement folder, as `hpcimb run` would.
 func (j *Job) WriteMeasurement(ctx context.Context, folder string) error {
-	err := j.writeRanks(ctx, folder, "rank-%d.samples", func(r *recorder) ([]byte, error) { return r.file.Flush(), nil })
+	err := j.writeRanks(ctx, folder, "rank-%d.samples", func(r *recorder) ([]byte, error) {
+		return r.file.Flush(), nil
+	})
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,8 @@ func TestTwinsDifferByTheSaving(t *testing.T) {
 func TestCheckRefusesWrongVerdicts(t *testing.T) {
 	truth := Truth{Function: "f", Late: []int{3}, Saving: time.Second}
 	report := func(function string, rank int) *blame.Report {
-		return &blame.Report{Findings: []blame.Finding{{Kind: "imbalance", Path: []string{"main", function}, WasteSeconds: 1, Heaviest: []blame.Load{{Rank: rank}}}}}
+		return &blame.Report{Findings: []blame.Finding{{Kind: "imbalance", Path: []string{"main", function},
+			WasteSeconds: 1, Heaviest: []blame.Load{{Rank: rank}}}}}
 	}
 	assert.NoError(t, truth.Check(report("f", 3)))
 	assert.ErrorContains(t, truth.Check(report("h", 3)), "not imbalance in f")

@@ -48,7 +48,8 @@ func (j *Job) profile(r *recorder, resolver *structure.Resolver) *profile.Profil
 	for i, m := range []*module{&j.program.application, &j.program.mpi} {
 		id := uint64(i + 1)
 		p.mappings[m] = &profile.Mapping{
-			ID: id, Start: id * moduleSpan, Limit: id*moduleSpan + moduleSpan/2, File: m.path, BuildID: hex.EncodeToString(m.buildID),
+			ID: id, Start: id * moduleSpan, Limit: id*moduleSpan + moduleSpan/2, File: m.path,
+			BuildID:      hex.EncodeToString(m.buildID),
 			HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true,
 		}
 		p.Mapping = append(p.Mapping, p.mappings[m])
@@ -72,11 +73,13 @@ func (p *profiler) location(s *site) *profile.Location {
 	}
 	mapping := p.mappings[s.module]
 	l := &profile.Location{ID: uint64(len(p.Location) + 1), Mapping: mapping, Address: mapping.Start + s.address}
-	resolved := p.resolver.Resolve(cct.Module{Path: s.module.path}, cct.Address{Value: s.address, Return: s.callee != nil})
+	resolved := p.resolver.Resolve(cct.Module{Path: s.module.path},
+		cct.Address{Value: s.address, Return: s.callee != nil})
 	position := resolved.Position
 	for _, frame := range slices.Backward(resolved.Frames) {
 		if frame.Kind != cct.Loop {
-			l.Line = append(l.Line, profile.Line{Function: p.function(frame.Name, position.File), Line: int64(position.Line)})
+			l.Line = append(l.Line,
+				profile.Line{Function: p.function(frame.Name, position.File), Line: int64(position.Line)})
 			position = frame.Call
 		}
 	}

@@ -101,7 +101,8 @@ func (m *machine) build() {
 		for i := range size {
 			m.teams[rank] = append(m.teams[rank], &thread{rank: rank, slowness: 1, recording: m.balance == asWritten,
 				zero: zero, tick: tick + m.upTo(tickJitter),
-				record: cct.Thread{Main: i == 0, Team: size > 1 && m.Model.layout != posixThreads, CPUs: strconv.Itoa(core)}})
+				record: cct.Thread{Main: i == 0, Team: size > 1 && m.Model.layout != posixThreads,
+					CPUs: strconv.Itoa(core)}})
 			core++
 		}
 		m.all, m.leaders = append(m.all, m.teams[rank]...), append(m.leaders, m.teams[rank][0])
@@ -166,8 +167,9 @@ func (m *machine) elapsed() float64 {
 func (m *machine) profiles() []*cct.Profile {
 	profiles := make([]*cct.Profile, len(m.teams))
 	for rank, team := range m.teams {
-		p := &cct.Profile{Rank: rank, Ranks: len(m.teams), Host: fmt.Sprintf("n%02d", m.host(rank)), Program: m.Model.Name,
-			Period: Period, Metrics: cct.BaseMetrics(), Frames: m.frames, Nodes: m.nodes, Traced: true}
+		p := &cct.Profile{Rank: rank, Ranks: len(m.teams), Host: fmt.Sprintf("n%02d", m.host(rank)),
+			Program: m.Model.Name, Period: Period, Metrics: cct.BaseMetrics(), Frames: m.frames,
+			Nodes: m.nodes, Traced: true}
 		if m.parent != nil {
 			team = slices.Concat([]*thread{m.parent}, team)
 		}

@@ -105,7 +105,8 @@ func (m *machine) exchange(s messages) {
 	}
 	for i, t := range m.all {
 		row := i - i%width
-		t.stay(max(arrival[row+(i+1)%width], arrival[row+(i+width-1)%width], arrival[(i+width)%n], arrival[(i+n-width)%n]), wait)
+		t.stay(max(arrival[row+(i+1)%width], arrival[row+(i+width-1)%width], arrival[(i+width)%n],
+			arrival[(i+n-width)%n]), wait)
 		t.spend(time.Duration(s.transfer*m.unit), wait)
 	}
 }

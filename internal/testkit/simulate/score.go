@@ -57,11 +57,13 @@ func (r *Run) Score(report *blame.Report) Score {
 	if r.Model.Balanced() {
 		scale = r.Truth.ElapsedSeconds
 	}
-	s := Score{Outcome: r.outcome(report), Error: off / scale, Covered: math.Abs(off) <= report.WasteErrorSeconds, Balanced: r.Model.Balanced()}
+	s := Score{Outcome: r.outcome(report), Error: off / scale, Covered: math.Abs(off) <= report.WasteErrorSeconds,
+		Balanced: r.Model.Balanced()}
 	s.Summary = fmt.Sprintf("%v: %.3f ± %.3f s, truly %.3f of %.2f (%+.1f%%); %v", r.Setup, report.WasteSeconds,
 		report.WasteErrorSeconds, r.Truth.WasteSeconds, r.Truth.ElapsedSeconds, 100*s.Error, s.Outcome)
 	for _, f := range report.Findings {
-		s.Summary += fmt.Sprintf("; %s %s %.3f", strings.TrimSpace(f.Trend+" "+f.Kind), strings.Join(f.Path, ">"), f.WasteSeconds)
+		s.Summary += fmt.Sprintf("; %s %s %.3f", strings.TrimSpace(f.Trend+" "+f.Kind),
+			strings.Join(f.Path, ">"), f.WasteSeconds)
 	}
 	for _, w := range report.Warnings {
 		s.Summary += "; " + w.Code
@@ -79,7 +81,8 @@ func (r *Run) outcome(report *blame.Report) Outcome {
 	}
 	var innocent float64
 	for _, f := range report.Findings {
-		if f.Kind != blame.Unresolved && !slices.Contains(f.Path, model.Cause) && !slices.Contains(f.Path, model.Lesser) {
+		if f.Kind != blame.Unresolved && !slices.Contains(f.Path, model.Cause) &&
+			!slices.Contains(f.Path, model.Lesser) {
 			innocent += f.WasteSeconds
 		}
 	}

@@ -111,7 +111,8 @@ type Run struct {
 func (s Setup) Run() *Run {
 	measured := execute(s, asWritten)
 	elapsed := measured.elapsed()
-	truth := Truth{ElapsedSeconds: elapsed, WasteSeconds: elapsed - execute(s, evenEverywhere).elapsed(), Culprit: measured.culprit}
+	truth := Truth{ElapsedSeconds: elapsed, WasteSeconds: elapsed - execute(s, evenEverywhere).elapsed(),
+		Culprit: measured.culprit}
 	switch len(measured.teams) {
 	case 1:
 		truth.WithinRankSeconds = truth.WasteSeconds

@@ -25,7 +25,8 @@ func TestTruthAgreesWithArithmetic(t *testing.T) {
 		"hybrid-both": {1.5 + 1.5*7/8, 1.5 * 7 / 8}, "lock-contended": {3 * 7. / 8, 3 * 7. / 8},
 		"even": {}, "even-offset": {}, "even-master": {}, "even-coupled": {}, "pipeline": {},
 	} {
-		truth := Setup{Model: Named(name), Workers: workers, Steps: steps, StepSamples: stepSamples, Hosts: 2}.Run().Truth
+		truth := Setup{Model: Named(name), Workers: workers, Steps: steps, StepSamples: stepSamples,
+			Hosts: 2}.Run().Truth
 		assert.InDelta(t, units[0], truth.WasteSeconds/steps/unit, 0.02, name)
 		assert.InDelta(t, units[1], truth.WithinRankSeconds/steps/unit, 0.02, name)
 	}
@@ -96,14 +97,15 @@ func TestThreadRecordsWhatTheAgentWould(t *testing.T) {
 	th.spend(5*ms, asleep) // over that at 11
 	th.spend(3*ms, brief)  // over that at 15
 	record := th.finish()
-	assert.Equal(t, []cct.Span{{End: cct.Time(7 * ms), Context: long.node}, {End: cct.Time(11 * ms), Context: asleep.node},
-		{End: cct.Time(16 * ms), Context: brief.node}}, record.Trace)
+	assert.Equal(t, []cct.Span{{End: cct.Time(7 * ms), Context: long.node},
+		{End: cct.Time(11 * ms), Context: asleep.node}, {End: cct.Time(16 * ms), Context: brief.node}}, record.Trace)
 	assert.Equal(t, []cct.ContextID{long.node, asleep.node, brief.node}, record.Nodes)
 	assert.Equal(t, []int64{6e6, 6e6, 2, 5e6, 0, 1, 4e6, 4e6, 1}, record.Costs)
 }
 
 func TestTicksAgreeOnlyWithinAHost(t *testing.T) {
-	run := Setup{Model: Named("even"), Workers: 4, Seed: 1, Steps: 10, StepSamples: 10, Hosts: 2, Skew: 30 * time.Millisecond}.Run()
+	run := Setup{Model: Named("even"), Workers: 4, Seed: 1, Steps: 10, StepSamples: 10, Hosts: 2,
+		Skew: 30 * time.Millisecond}.Run()
 	apart := func(a, b int) time.Duration {
 		d := run.Profiles[a].Threads[0].Trace[0].End.Sub(run.Profiles[b].Threads[0].Trace[0].End).Abs() % Period
 		return min(d, Period-d)
@@ -124,8 +126,10 @@ func TestScore(t *testing.T) {
 		findings []blame.Finding
 	}{
 		{None, nil},
-		{Right, []blame.Finding{finding(blame.Imbalance, "main;step;assemble", 0.9), finding(blame.Imbalance, "main;step;solve", 0.1)}},
-		{Wrong, []blame.Finding{finding(blame.Imbalance, "main;step;assemble", 0.6), finding(blame.Imbalance, "main;step;solve", 0.4)}},
+		{Right, []blame.Finding{finding(blame.Imbalance, "main;step;assemble", 0.9),
+			finding(blame.Imbalance, "main;step;solve", 0.1)}},
+		{Wrong, []blame.Finding{finding(blame.Imbalance, "main;step;assemble", 0.6),
+			finding(blame.Imbalance, "main;step;solve", 0.4)}},
 		{Wrong, []blame.Finding{finding(blame.Imbalance, "main;step", 0.1)}},
 		{Unresolved, []blame.Finding{finding(blame.Unresolved, "main;step", 1)}},
 		{Wrong, []blame.Finding{finding(blame.Unresolved, "main;step;solve", 1)}},

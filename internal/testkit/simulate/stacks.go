@@ -72,7 +72,8 @@ func (s *stacks) at(stack string) place {
 	}
 	frame := parseFrame(stack[cut+1:])
 	p = place{cct.ContextID(len(s.nodes)), frame.Kind == cct.Syscall}
-	s.nodes = append(s.nodes, cct.Node{Parent: caller.node, Module: cct.Named, Address: cct.Address{Value: uint64(len(s.frames))}})
+	s.nodes = append(s.nodes,
+		cct.Node{Parent: caller.node, Module: cct.Named, Address: cct.Address{Value: uint64(len(s.frames))}})
 	s.frames, s.places[stack] = append(s.frames, frame), p
 	return p
 }
@@ -84,5 +85,6 @@ func parseFrame(text string) cct.Frame {
 	if strings.HasPrefix(text, "[") {
 		return cct.Frame{Kind: cct.Syscall, Name: text}
 	}
-	return cct.Frame{Kind: cct.Function, Name: text, Module: "/opt/model", Source: cct.Position{File: text + ".c", Line: 1}}
+	return cct.Frame{Kind: cct.Function, Name: text, Module: "/opt/model",
+		Source: cct.Position{File: text + ".c", Line: 1}}
 }

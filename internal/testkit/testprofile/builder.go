@@ -69,14 +69,16 @@ func indexOf[T comparable](list *[]T, item T) int {
 // Named returns the node that extends parent by some frames.
 func (r *Rank) Named(parent cct.ContextID, frames ...cct.Frame) cct.ContextID {
 	for _, f := range frames {
-		parent = r.node(cct.Node{Parent: parent, Module: cct.Named, Address: cct.Address{Value: uint64(indexOf(&r.Frames, f))}})
+		parent = r.node(cct.Node{Parent: parent, Module: cct.Named,
+			Address: cct.Address{Value: uint64(indexOf(&r.Frames, f))}})
 	}
 	return parent
 }
 
 // Code returns the node that extends parent by an address.
 func (r *Rank) Code(parent cct.ContextID, module string, address cct.Address) cct.ContextID {
-	return r.node(cct.Node{Parent: parent, Module: int32(indexOf(&r.Modules, cct.Module{Path: module})), Address: address})
+	return r.node(cct.Node{Parent: parent, Module: int32(indexOf(&r.Modules, cct.Module{Path: module})),
+		Address: address})
 }
 
 // Frames parses a stack.

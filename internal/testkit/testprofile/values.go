@@ -35,7 +35,8 @@ func (t *Thread) journal(fields ...any) {
 			return
 		}
 	}
-	t.Journals = append(t.Journals, cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: codec.Append(nil, fields...)})
+	t.Journals = append(t.Journals,
+		cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: codec.Append(nil, fields...)})
 }
 
 func (t *Thread) sinceLastEntry() int64 {

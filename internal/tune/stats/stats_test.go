@@ -25,7 +25,8 @@ func TestFewPairsGiveStudentsInterval(t *testing.T) {
 }
 
 func TestAnOutlierChangesNothing(t *testing.T) {
-	near, far := Compare(pairs(-.21, -.2, -.19, -.22, -.18, -.17), 0.05), Compare(pairs(-.21, -.2, -.19, -.22, -.18, 3), 0.05)
+	near := Compare(pairs(-.21, -.2, -.19, -.22, -.18, -.17), 0.05)
+	far := Compare(pairs(-.21, -.2, -.19, -.22, -.18, 3), 0.05)
 	assert.Equal(t, near, far)
 	assert.Greater(t, far.Low, 0.1)
 }

@@ -44,7 +44,8 @@ func (l *leftovers) next(ticks [][]activity, slots, longest int) bool {
 // They take turns at that, so that none seems to have more work.
 func (l *leftovers) excuse(tick []activity, slots int, marker uint64) []activity {
 	busy := count(tick, func(a activity) bool { return a.class < scheduling })
-	tick = slices.Insert(tick, busy, slices.Repeat([]activity{{node: marker, class: scheduling, vacant: true}}, slots-busy)...)
+	tick = slices.Insert(tick, busy,
+		slices.Repeat([]activity{{node: marker, class: scheduling, vacant: true}}, slots-busy)...)
 	l.round++
 	takeTurns(tick[:slots], slots, l.round)
 	return tick

@@ -33,7 +33,8 @@ func maxProcsIn(root fs.FS, proc string, build *buildinfo.BuildInfo) int {
 		return int(n)
 	}
 	cpus := runtime.NumCPU()
-	if allowed, err := ranges.Parse(after(strings.Split(readText(root, proc+"/status"), "\n"), "Cpus_allowed_list:\t")); err == nil {
+	if allowed, err := ranges.Parse(after(strings.Split(readText(root, proc+"/status"), "\n"),
+		"Cpus_allowed_list:\t")); err == nil {
 		cpus = 0
 		for _, r := range allowed {
 			cpus += r.Last - r.First + 1
@@ -84,7 +85,8 @@ func cpuLimit(root fs.FS, proc string) float64 {
 			continue
 		}
 		read := func(name string) string { return readText(root, path.Join(".", mount[4], below, name)) + " " }
-		if limit := strings.Fields(read("cpu.max") + read("cpu.cfs_quota_us") + read("cpu.cfs_period_us")); len(limit) == 2 {
+		limit := strings.Fields(read("cpu.max") + read("cpu.cfs_quota_us") + read("cpu.cfs_period_us"))
+		if len(limit) == 2 {
 			quota, _ := strconv.ParseFloat(limit[0], 64) // "max" and -1 mean none
 			period, _ := strconv.ParseFloat(limit[1], 64)
 			return max(quota, 0) / max(period, 1)

@@ -44,7 +44,8 @@ func (o *output) start(program string, pid int) {
 		name = fmt.Sprintf("rank-%d.%s.%d.0.samples", o.Rank, o.Host, pid)
 	}
 	o.file, o.err = os.OpenFile(filepath.Join(o.Folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	o.builder.Record(wire.Process, o.Run, o.Host, o.Job, program, o.Rank+1, o.Ranks, pid, false, int64(o.Period), o.Traced, o.Epoch)
+	o.builder.Record(wire.Process, o.Run, o.Host, o.Job, program, o.Rank+1, o.Ranks, pid, false, int64(o.Period),
+		o.Traced, o.Epoch)
 	o.flush()
 }
 

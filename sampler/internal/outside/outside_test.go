@@ -93,9 +93,10 @@ func TestTicksFollowSwitchesAndLosses(t *testing.T) {
 	r := newRecorder(Settings{Period: 10 * time.Nanosecond})
 	r.join(&process{measured: true}, &perf.Record{PID: 1, TID: 1})
 	r.next = 10
-	for _, e := range []perf.Record{{Kind: perf.Switch, Time: 5}, {Kind: perf.Switch, Time: 15, Out: true, Preempted: true},
-		{Kind: perf.Switch, Time: 25}, {Kind: perf.Switch, Time: 35, Out: true}, {Kind: perf.Switch, Time: 45},
-		{Kind: perf.Lost, Time: 55, Count: 3}, {Kind: perf.Exit, Time: 65}} {
+	for _, e := range []perf.Record{{Kind: perf.Switch, Time: 5},
+		{Kind: perf.Switch, Time: 15, Out: true, Preempted: true}, {Kind: perf.Switch, Time: 25},
+		{Kind: perf.Switch, Time: 35, Out: true}, {Kind: perf.Switch, Time: 45}, {Kind: perf.Lost, Time: 55, Count: 3},
+		{Kind: perf.Exit, Time: 65}} {
 		e.PID, e.TID = 1, 1
 		r.add(&e)
 	}
@@ -130,13 +131,16 @@ func TestMaxProcs(t *testing.T) {
 	} {
 		root := fstest.MapFS{}
 		for name, text := range map[string]string{
-			"p/environ": "A=b\x00" + c.environment + "\x00", "p/status": "Name:\tx\nCpus_allowed_list:\t0-7,16-17\n", "p/cgroup": c.cgroup,
-			"p/mountinfo":         "1 1 0:1 / /v2 rw - cgroup2 cgroup2 rw\n2 1 0:2 /box /v1 rw shared:1 - cgroup cgroup rw,cpu,cpuacct\n",
+			"p/environ": "A=b\x00" + c.environment + "\x00", "p/status": "Name:\tx\nCpus_allowed_list:\t0-7,16-17\n",
+			"p/cgroup": c.cgroup,
+			"p/mountinfo": "1 1 0:1 / /v2 rw - cgroup2 cgroup2 rw\n" +
+				"2 1 0:2 /box /v1 rw shared:1 - cgroup cgroup rw,cpu,cpuacct\n",
 			"v2/job/step/cpu.max": c.limit, "v1/cpu.cfs_quota_us": "300000\n", "v1/cpu.cfs_period_us": "100000\n",
 		} {
 			root[name] = &fstest.MapFile{Data: []byte(text)}
 		}
-		build := &buildinfo.BuildInfo{GoVersion: c.release, Settings: []debug.BuildSetting{{Key: "DefaultGODEBUG", Value: c.built}}}
+		build := &buildinfo.BuildInfo{GoVersion: c.release,
+			Settings: []debug.BuildSetting{{Key: "DefaultGODEBUG", Value: c.built}}}
 		assert.Equal(t, c.want, maxProcsIn(root, "p", build), "%+v", c)
 	}
 }

@@ -106,7 +106,8 @@ func (r *recorder) add(e *perf.Record) {
 	case perf.Switch:
 		r.setState(e.TID, e.Time, !e.Out, !e.Out || e.Preempted)
 	case perf.Sample:
-		if t := r.setState(e.TID, e.Time, true, true); t != nil && t.process.measured && e.Time >= r.Begin && e.Time <= r.End {
+		if t := r.setState(e.TID, e.Time, true, true); t != nil && t.process.measured && e.Time >= r.Begin &&
+			e.Time <= r.End {
 			t.samples = append(t.samples, sample{t.now, r.unwind(t, e)})
 		}
 	case perf.Lost:
@@ -171,7 +172,8 @@ func (r *recorder) describe(s sighting) activity {
 	i := sort.Search(len(samples), func(i int) bool { return samples[i].cpu >= s.cpu })
 	before, after := samples[max(i-1, 0)], samples[min(i, len(samples)-1)]
 	nearest := after
-	if together := before.burst == s.burst; together == (after.burst == s.burst) && s.cpu-before.cpu < after.cpu-s.cpu ||
+	together := before.burst == s.burst
+	if together == (after.burst == s.burst) && s.cpu-before.cpu < after.cpu-s.cpu ||
 		together && after.burst != s.burst {
 		nearest = before
 	}

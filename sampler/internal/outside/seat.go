@@ -117,7 +117,9 @@ func sortWithinKinds(seated []activity, order func(a, b activity) int) {
 // after its last sample, and is on its way to sleep.
 func dropStale(tick []activity) []activity {
 	for i := len(tick) - 1; i >= 0; i-- {
-		if a := tick[i]; a.queued && a.class == working && count(tick, func(b activity) bool { return b.goroutine == a.goroutine }) > 1 {
+		a := tick[i]
+		if a.queued && a.class == working &&
+			count(tick, func(b activity) bool { return b.goroutine == a.goroutine }) > 1 {
 			tick = slices.Delete(tick, i, i+1)
 		}
 	}

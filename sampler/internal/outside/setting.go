@@ -39,7 +39,8 @@ func firstLoad(code []byte, address uint64) uint64 {
 			return 0
 		}
 		code, address = code[i.Len:], address+uint64(i.Len)
-		if from, ok := i.Args[1].(x86asm.Mem); ok && from.Base == x86asm.RIP && i.MemBytes == 4 && (i.Op == x86asm.MOVSXD || i.Op == x86asm.MOV) {
+		from, ok := i.Args[1].(x86asm.Mem)
+		if ok && from.Base == x86asm.RIP && i.MemBytes == 4 && (i.Op == x86asm.MOVSXD || i.Op == x86asm.MOV) {
 			return address + uint64(int32(from.Disp))
 		}
 	}

@@ -14,7 +14,8 @@ const deepestChain = 127
 
 // roots are the functions with which a whole stack starts. The runtime cuts the chain
 // of frame pointers where it leaves a goroutine to schedule, or to grow its stack.
-var roots = []string{"runtime.goexit", "runtime.mcall", "runtime.morestack", "runtime.mstart", "runtime.mstart0", "runtime.rt0_go"}
+var roots = []string{"runtime.goexit", "runtime.mcall", "runtime.morestack", "runtime.mstart", "runtime.mstart0",
+	"runtime.rt0_go"}
 
 // classes go by the outermost function of a stack that is listed.
 var classes = map[string]class{
@@ -25,7 +26,8 @@ var classes = map[string]class{
 
 // startsGoroutines reports whether a function may lie above the one that a goroutine is there for.
 func startsGoroutines(name string) bool {
-	return strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "sync.") || strings.HasPrefix(name, "golang.org/x/sync/")
+	return strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "sync.") ||
+		strings.HasPrefix(name, "golang.org/x/sync/")
 }
 
 // site is an address in a binary.

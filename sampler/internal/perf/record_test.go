@@ -18,10 +18,12 @@ var sample = encode(Sample, 0, 8<<32|7, 99, 3, 1<<64-512, 0x10, 0x20, 2, 0xb, 0x
 
 func TestParse(t *testing.T) {
 	for want, data := range map[*Record][]byte{
-		{Kind: Sample, Time: 99, PID: 7, TID: 8, Chain: []uint64{0x10, 0x20}, BP: 0xb, SP: 5, R14: 0x14, Stack: []uint64{0xaa}}: sample,
-		{Kind: Switch, Time: 99, PID: 7, TID: 8, Out: true, Preempted: true}:                                                    encode(Switch, 3<<13, 8<<32|7, 99),
-		{Kind: Fork, Time: 99, PID: 9, TID: 9, Parent: 7}:                                                                       encode(Fork, 0, 7<<32|9, 8<<32|9, 99, 8<<32|7, 99),
-		{Kind: Lost, Time: 99, PID: 7, TID: 8, Count: 5}:                                                                        encode(Lost, 0, 1, 5, 8<<32|7, 99),
+		{Kind: Sample, Time: 99, PID: 7, TID: 8, Chain: []uint64{0x10, 0x20}, BP: 0xb, SP: 5, R14: 0x14,
+			Stack: []uint64{0xaa}}: sample,
+		{Kind: Switch, Time: 99, PID: 7, TID: 8, Out: true, Preempted: true}: encode(Switch, 3<<13, 8<<32|7, 99),
+		{Kind: Fork, Time: 99, PID: 9, TID: 9, Parent: 7}: encode(Fork, 0, 7<<32|9, 8<<32|9,
+			99, 8<<32|7, 99),
+		{Kind: Lost, Time: 99, PID: 7, TID: 8, Count: 5}: encode(Lost, 0, 1, 5, 8<<32|7, 99),
 	} {
 		got, ok := parse(data)
 		assert.True(t, ok)

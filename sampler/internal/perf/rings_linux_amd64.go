@@ -49,17 +49,21 @@ func Open(period time.Duration, size int) (*Rings, error) {
 	}
 }
 
-var errLocked = errors.New("no more memory can be locked for perf events; raise `ulimit -l` or kernel.perf_event_mlock_kb")
+var errLocked = errors.New(
+	"no more memory can be locked for perf events; raise `ulimit -l` or kernel.perf_event_mlock_kb")
 
 func (r *Rings) open(period time.Duration, size int) error {
 	const bp, sp, r14 = 1 << 6, 1 << 7, 1 << 22
-	attributes := unix.PerfEventAttr{Size: unix.PERF_ATTR_SIZE_VER5, Type: unix.PERF_TYPE_SOFTWARE, Config: unix.PERF_COUNT_SW_CPU_CLOCK,
-		Sample: uint64(period), Clockid: unix.CLOCK_MONOTONIC, Wakeup: uint32(size / 4),
+	attributes := unix.PerfEventAttr{Size: unix.PERF_ATTR_SIZE_VER5, Type: unix.PERF_TYPE_SOFTWARE,
+		Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(period), Clockid: unix.CLOCK_MONOTONIC,
+		Wakeup: uint32(size / 4),
 		Sample_type: unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN |
 			unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER,
 		Sample_regs_user: bp | sp | r14, Sample_stack_user: 8 * stackWords,
-		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOnExec | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv |
-			unix.PerfBitExcludeCallchainKernel | unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask |
+		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOnExec | unix.PerfBitExcludeKernel |
+			unix.PerfBitExcludeHv |
+			unix.PerfBitExcludeCallchainKernel | unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
+			unix.PerfBitTask |
 			unix.PerfBitContextSwitch | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark}
 	for cpu := range countCPUs() {
 		fd, err := unix.PerfEventOpen(&attributes, 0, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
@@ -83,7 +87,8 @@ func (r *Rings) open(period time.Duration, size int) error {
 // countCPUs returns one more than the highest number of a CPU that the program might use.
 func countCPUs() (count int) {
 	online, _ := os.ReadFile("/sys/devices/system/cpu/online")
-	if last, err := strconv.Atoi(strings.TrimSpace(string(online[strings.LastIndexAny(string(online), ",-")+1:]))); err == nil {
+	last, err := strconv.Atoi(strings.TrimSpace(string(online[strings.LastIndexAny(string(online), ",-")+1:])))
+	if err == nil {
 		count = last + 1
 	}
 	var allowed unix.CPUSet // a container may show fewer, or none

@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// AwaitChange waits until a child is stopped, and returns the signal; or until it has ended, and leaves it to be reaped.
+// AwaitChange waits until a child is stopped, and returns the signal; or until it has ended, and leaves it to be
+// reaped.
 func AwaitChange(pid int) (stop syscall.Signal, ended bool) {
 	const stopped, statusOffset = 5, 24 // CLD_STOPPED; si_status
 	for {

@@ -92,5 +92,6 @@ func (s Series) Quantile(p float64) float64 {
 
 // Spread gives the median and the quartiles.
 func (s Series) Spread(decimals int) string {
-	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, s.Quantile(0.5), decimals, s.Quantile(0.25), decimals, s.Quantile(0.75))
+	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, s.Quantile(0.5), decimals, s.Quantile(0.25), decimals,
+		s.Quantile(0.75))
 }

@@ -17,10 +17,12 @@ func FuzzFile(f *testing.F) {
 	}
 	testenv.Need(f, "gcc", "objcopy")
 	dir := f.TempDir()
-	require.NoError(f, os.WriteFile(filepath.Join(dir, "a.c"), []byte("int f(int a, int b, int c, int d) { return a; }"), 0o600))
+	require.NoError(f, os.WriteFile(filepath.Join(dir, "a.c"),
+		[]byte("int f(int a, int b, int c, int d) { return a; }"), 0o600))
 	testenv.Run(f, dir, "gcc", "-g", "-shared", "-nostdlib", "-Wl,--build-id", "a.c", "-o", "a.so")
 	for _, method := range []string{"none", "zlib", "zlib-gnu", "zstd"} {
-		testenv.Run(f, dir, "objcopy", "--only-keep-debug", "--add-gnu-debuglink=a.c", "--compress-debug-sections="+method, "a.so", "seed")
+		testenv.Run(f, dir, "objcopy", "--only-keep-debug", "--add-gnu-debuglink=a.c",
+			"--compress-debug-sections="+method, "a.so", "seed")
 		seed, err := os.ReadFile(filepath.Join(dir, "seed"))
 		require.NoError(f, err)
 		f.Add(seed)

@@ -105,7 +105,9 @@ func (s Search) Alternate(f *File) (*File, *Error) {
 	for _, dir := range slices.Concat(s.Dirs, folders(f.Path)) {
 		paths = append(paths, tails(dir, f.alt.name)...)
 	}
-	alt, err := first(paths, func(g *File) bool { return g.BuildID == f.alt.id || g.supplementID == f.alt.id }, "info", "str")
+	alt, err := first(paths, func(g *File) bool {
+		return g.BuildID == f.alt.id || g.supplementID == f.alt.id
+	}, "info", "str")
 	if alt == nil && err == nil {
 		err = &Error{f.alt.name, ErrMissing}
 	}

@@ -16,7 +16,8 @@ import (
 // seeds returns the sections of a tiny library, as several compilers write them.
 func seeds(t testing.TB) []sections {
 	var all []sections
-	for _, compiler := range []string{"gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -g -flto", "clang -gdwarf-5", "clang++ -g -x c++"} {
+	for _, compiler := range []string{"gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -g -flto", "clang -gdwarf-5",
+		"clang++ -g -x c++"} {
 		info := open(t, build(t, compiler+" -O2 -shared -fPIC -nostdlib tiny.c -o out"))
 		s := info.load(info.file, "").sections
 		for _, data := range s.byName() {
@@ -60,11 +61,14 @@ func exercise(t *testing.T, s sections) {
 
 func FuzzSections(f *testing.F) {
 	for _, s := range seeds(f) {
-		f.Add(s.info, s.abbrev, s.str, s.strOffsets, s.line, s.lineStr, s.addr, s.ranges, s.rnglists, s.aranges, s.cuIndex)
+		f.Add(s.info, s.abbrev, s.str, s.strOffsets, s.line, s.lineStr, s.addr, s.ranges, s.rnglists,
+			s.aranges, s.cuIndex)
 	}
-	f.Fuzz(func(t *testing.T, info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges, index []byte) {
-		exercise(t, sections{info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges, index})
-	})
+	f.Fuzz(
+		func(t *testing.T,
+			info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges, index []byte) {
+			exercise(t, sections{info, abbrev, str, strOffsets, line, lineStr, addr, ranges, rnglists, aranges, index})
+		})
 }
 
 func TestEveryByteMayBeDamaged(t *testing.T) {

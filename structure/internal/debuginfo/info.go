@@ -62,7 +62,8 @@ type Info struct {
 // New returns the debug data in a file, of which it reads nothing yet. binary is
 // the present path of the binary described, beside which split units may be.
 // report is told of every problem, perhaps repeatedly and concurrently.
-func New(file *debugfile.File, binary string, search debugfile.Search, memo *names.Memo, report func(*debugfile.Error)) *Info {
+func New(file *debugfile.File, binary string, search debugfile.Search, memo *names.Memo,
+	report func(*debugfile.Error)) *Info {
 	return &Info{file: file, binary: binary, search: search, names: memo, report: report}
 }
 

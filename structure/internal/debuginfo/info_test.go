@@ -79,7 +79,8 @@ func TestSplitUnits(t *testing.T) {
 	} {
 		t.Run(test.compiler, func(t *testing.T) {
 			t.Parallel()
-			compile, link := test.compiler+" -O2 -fPIC -w -c -x c++ tiny.c sweep.cpp", "g++ -shared tiny.o sweep.o -o out"
+			compile := test.compiler + " -O2 -fPIC -w -c -x c++ tiny.c sweep.cpp"
+			link := "g++ -shared tiny.o sweep.o -o out"
 			want := chains(t, build(t, compile, link))
 			assertChain(t, want, "relax::mean")
 			split := build(t, compile+" -gsplit-dwarf", link)

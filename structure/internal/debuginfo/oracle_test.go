@@ -59,7 +59,8 @@ func agrees(p Place, want []llvmFrame) bool {
 		if i == len(want)-1 {
 			break
 		}
-		if scope == nil || frame.StartLine != 0 && scope.Source.Line != frame.StartLine || !answersTo(scope, frame.FunctionName) {
+		if scope == nil || frame.StartLine != 0 && scope.Source.Line != frame.StartLine ||
+			!answersTo(scope, frame.FunctionName) {
 			return false
 		}
 		scope, at = scope.Parent, scope.Call
@@ -121,7 +122,9 @@ func TestAgreesWithLLVM(t *testing.T) {
 
 func TestLibcAgreesWithLLVM(t *testing.T) {
 	libc := installed(t, "libc.so.6")
-	if !slices.ContainsFunc(symbolize(t, libc, sample(t, libc, 100)), func(f []llvmFrame) bool { return f[0].Line != 0 }) &&
+	if !slices.ContainsFunc(symbolize(t, libc, sample(t, libc, 100)), func(f []llvmFrame) bool {
+		return f[0].Line != 0
+	}) &&
 		os.Getenv("CI") == "" {
 		t.Skip("libc's debug data is not installed")
 	}

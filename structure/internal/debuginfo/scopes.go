@@ -106,7 +106,9 @@ func (u *unit) readOutline() *outline {
 // parentOf returns the offset of the entry that qualifies another's name, or 0.
 func (u *unit) parentOf(offset uint64) uint64 {
 	members := u.outline.get(u.readOutline).members
-	i, ok := slices.BinarySearchFunc(members, offset, func(m member, offset uint64) int { return cmp.Compare(m.offset, offset) })
+	i, ok := slices.BinarySearchFunc(members, offset, func(m member, offset uint64) int {
+		return cmp.Compare(m.offset, offset)
+	})
 	if !ok {
 		return 0
 	}

@@ -31,7 +31,8 @@ func TestEncodings(t *testing.T) {
 		data []byte
 		want Table
 	}{
-		"native":       {oneFunction(native, 1, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0), Table{{1<<32 + 1, 1<<32 + 3}}},
+		"native": {oneFunction(native, 1, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0),
+			Table{{1<<32 + 1, 1<<32 + 3}}},
 		"udata2":       {oneFunction(udata2, 0, 0xff, 4, 0), Table{{0xff00, 0xff04}}},
 		"uleb128":      {oneFunction(uleb128, 0x80, 1, 5), Table{{128, 133}}},
 		"sleb128":      {oneFunction(pcRelative|sleb128, 0x7f, 5), Table{{1024, 1029}}},

@@ -75,7 +75,9 @@ func (g *Graph) findCycles(entry int32) {
 // passing a way out of c, if others cannot.
 func (g *Graph) innerLatches(c int32) map[int32]bool {
 	own := g.cycles[c]
-	latches := slices.DeleteFunc(slices.Clone(g.blocks[own.header].prev), func(b int32) bool { return g.blocks[b].cycle != c })
+	latches := slices.DeleteFunc(slices.Clone(g.blocks[own.header].prev), func(b int32) bool {
+		return g.blocks[b].cycle != c
+	})
 	if len(latches) < 2 || own.parent != none && g.cycles[own.parent].header == own.header {
 		return nil
 	}

@@ -199,7 +199,8 @@ func (g *Graph) fallsThrough(p Program, i int32) bool {
 	case instruction.Kind == x86.Call, instruction.Kind == x86.CallSlot:
 		return p.Returns(instruction)
 	default:
-		return !slices.Contains([]x86.Kind{x86.Jump, x86.JumpSlot, x86.JumpComputed, x86.Return, x86.Trap}, instruction.Kind)
+		return !slices.Contains([]x86.Kind{x86.Jump, x86.JumpSlot, x86.JumpComputed, x86.Return, x86.Trap},
+			instruction.Kind)
 	}
 }
 

@@ -51,8 +51,11 @@ func TestHugeFunctions(t *testing.T) {
 func FuzzLoops(f *testing.F) {
 	f.Add(branch(branch([]byte{0x99, 0x99}, 1), 0), []byte{1, 2, 3, 200})
 	// lea 12(%rip),%rdx; movslq (%rdx,%rax,4),%rax; add %rdx,%rax; jmp *%rax; jmp start; ret; the table
-	f.Add([]byte("\x48\x8d\x15\x0c\x00\x00\x00\x48\x63\x04\x82\x48\x01\xd0\xff\xe0\xeb\xee\xc3\xfd\xff\xff\xff\xff\xff\xff\xff"), []byte{7, 90})
-	f.Add([]byte("\x74\x04\x89\x07\xff\xc0\x89\x07\x39\xc1\x75\xf6\x99\x75\xfd\x75\xef\xc3"), []byte{1, 2, 2, 2, 67, 67})
+	f.Add(
+		[]byte("\x48\x8d\x15\x0c\x00\x00\x00\x48\x63\x04\x82\x48\x01\xd0\xff\xe0"+
+			"\xeb\xee\xc3\xfd\xff\xff\xff\xff\xff\xff\xff"), []byte{7, 90})
+	f.Add([]byte("\x74\x04\x89\x07\xff\xc0\x89\x07\x39\xc1\x75\xf6\x99\x75\xfd\x75\xef\xc3"),
+		[]byte{1, 2, 2, 2, 67, 67})
 	f.Fuzz(func(t *testing.T, code, lines []byte) {
 		g := graphOf(code)
 		s := Source{Sites: make([]Site, len(g.Code)), Directive: cct.Position{File: "f", Line: len(lines) % 3},

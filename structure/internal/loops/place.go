@@ -111,7 +111,9 @@ func (p *placer) place() []placement {
 		}
 		for i := range p.body(c) {
 			at := line{p.Sites[i].Scope, p.Sites[i].Position}
-			if known := twins[at]; p.blocks[p.blockOf[i]].cycle == c && !p.borrowed[i] && len(known) < maxTwins && !slices.Contains(known, c) {
+			known := twins[at]
+			if p.blocks[p.blockOf[i]].cycle == c && !p.borrowed[i] && len(known) < maxTwins &&
+				!slices.Contains(known, c) {
 				twins[at] = append(known, c)
 			}
 		}

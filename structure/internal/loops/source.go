@@ -130,7 +130,8 @@ func (p *placer) innerColumns(places []placement) map[line]int {
 		}
 		at, outer := places[c], places[inner.parent]
 		leaves := func(b int32) bool { return p.exits(inner.parent, b) }
-		if at.line == outer.line && outer.column != 0 && at.column > outer.column && !slices.ContainsFunc(inner.blocks, leaves) {
+		if at.line == outer.line && outer.column != 0 && at.column > outer.column &&
+			!slices.ContainsFunc(inner.blocks, leaves) {
 			if old, ok := columns[at.line]; !ok || at.column < old {
 				columns[at.line] = at.column
 			}

@@ -29,7 +29,8 @@ func (p *placer) fetchesChunks(c int32) bool {
 	latches := p.blocks[p.cycles[c].header].prev
 	return slices.ContainsFunc(latches[:min(len(latches), guardReach)], func(b int32) bool {
 		call := p.blocks[b].end - 3 // then a test and a branch
-		return call >= p.blocks[b].first && p.blocks[b].cycle == c && (p.Code[call].Kind == x86.Call || p.Code[call].Kind == x86.CallSlot)
+		return call >= p.blocks[b].first && p.blocks[b].cycle == c &&
+			(p.Code[call].Kind == x86.Call || p.Code[call].Kind == x86.CallSlot)
 	})
 }
 
@@ -46,7 +47,8 @@ func (p *placer) twin(c int32, all []placement, twins map[line][]int32) int32 {
 				continue
 			}
 			votes[other]++
-			if best == none || votes[other] > votes[best] || votes[other] == votes[best] && all[other].Line > all[best].Line {
+			if best == none || votes[other] > votes[best] ||
+				votes[other] == votes[best] && all[other].Line > all[best].Line {
 				best = other
 			}
 		}
@@ -75,14 +77,17 @@ func (p *placer) byGuards(c int32, at placement) placement {
 	if arrays { // the body may be the whole loop, unless a test is just above it
 		guards, reach = p.arrayGuards(guards, at.Position), arrayLines
 	}
-	for body := (Site{Scope: at.scope, Position: at.Position}); ; body, _ = p.seenFrom(p.Scopes[body.Scope].Parent, body) {
+	for body := (Site{Scope: at.scope, Position: at.Position}); ; body, _ = p.seenFrom(p.Scopes[body.Scope].Parent,
+		body) {
 		var best Site
 		for _, i := range guards {
 			s, ok := p.seenFrom(body.Scope, p.Sites[i])
 			// What was hoisted from the first line of the body is no branch.
-			above := s.Line < body.Line || s.Line == body.Line && p.Code[i].Kind == x86.Branch && s.Scope == p.Sites[i].Scope &&
-				(arrays || !p.borrowed[i] && !p.repeats(c, p.Sites[i]))
-			if ok && above && s.File == body.File && s.Line > max(best.Line, body.Line-reach-1) && s.Position != p.Directive {
+			above := s.Line < body.Line ||
+				s.Line == body.Line && p.Code[i].Kind == x86.Branch && s.Scope == p.Sites[i].Scope &&
+					(arrays || !p.borrowed[i] && !p.repeats(c, p.Sites[i]))
+			if ok && above && s.File == body.File && s.Line > max(best.Line, body.Line-reach-1) &&
+				s.Position != p.Directive {
 				best = s
 			}
 		}

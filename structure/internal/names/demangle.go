@@ -65,7 +65,8 @@ func itanium(symbol string) string {
 }
 
 func shortest(render func(...demangle.Option) string) string {
-	options := []demangle.Option{demangle.NoParams, demangle.NoEnclosingParams, demangle.NoABITags, demangle.MaxLength(maxNameBits)}
+	options := []demangle.Option{demangle.NoParams, demangle.NoEnclosingParams, demangle.NoABITags,
+		demangle.MaxLength(maxNameBits)}
 	if name := render(options...); len(name) <= maxWithTemplates {
 		return name
 	}

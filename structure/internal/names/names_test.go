@@ -78,7 +78,8 @@ func TestMPI(t *testing.T) {
 }
 
 func FuzzNames(f *testing.F) {
-	for _, seed := range []string{"_ZThn8_N1A1fEi.cold", "_ZN1a17h0123456789abcdefE.llvm.1", "_QMaFbPc", "pmpi_isend_f08_", ".cold"} {
+	for _, seed := range []string{"_ZThn8_N1A1fEi.cold", "_ZN1a17h0123456789abcdefE.llvm.1", "_QMaFbPc",
+		"pmpi_isend_f08_", ".cold"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, symbol string) {

@@ -55,7 +55,8 @@ func cutSuffix(symbol string) (stem, suffix string) {
 	if strings.HasPrefix(symbol, "_ZN") {
 		// Rust's older scheme has dots inside names, which end with a hash.
 		const hashLength = len("17h0123456789abcdefE")
-		if i := strings.LastIndex(symbol, "17h"); i >= 0 && i+hashLength <= len(symbol) && symbol[i+hashLength-1] == 'E' {
+		i := strings.LastIndex(symbol, "17h")
+		if i >= 0 && i+hashLength <= len(symbol) && symbol[i+hashLength-1] == 'E' {
 			dot = i + hashLength
 		}
 	}

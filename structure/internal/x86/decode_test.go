@@ -59,10 +59,12 @@ func TestAgainstObjdump(t *testing.T) {
 	for _, library := range []string{"libc.so.6", "libm.so.6", "libgomp.so.1"} {
 		paths = append(paths, strings.TrimSpace(testenv.Run(t, "", "gcc", "-print-file-name="+library)))
 	}
-	for _, compiler := range [][]string{{"gcc", "nests.c"}, {"clang", "nests.c"}, {"g++", "nests.cpp"}, {"gfortran", "nests.f90"}} {
+	for _, compiler := range [][]string{{"gcc", "nests.c"}, {"clang", "nests.c"}, {"g++", "nests.cpp"},
+		{"gfortran", "nests.f90"}} {
 		testenv.Need(t, compiler[0])
 		paths = append(paths, filepath.Join(t.TempDir(), compiler[0]+".so"))
-		testenv.Run(t, "../../testdata/loops", append(compiler, "-O3", "-march=native", "-shared", "-fPIC", "-o", paths[len(paths)-1])...)
+		testenv.Run(t, "../../testdata/loops",
+			append(compiler, "-O3", "-march=native", "-shared", "-fPIC", "-o", paths[len(paths)-1])...)
 	}
 	// Large libraries take too long for every run.
 	for _, library := range append(paths, filepath.SplitList(os.Getenv("HPCIMB_TEST_BINARIES"))...) {
@@ -105,7 +107,8 @@ func kindInListing(t *testing.T, text string) (Kind, uint64) {
 	}
 	name, operand, _ := strings.Cut(strings.TrimSpace(text), " ")
 	_, slot, relative := strings.Cut(operand, "        # ")
-	forms, transfers := map[string][3]Kind{"call": {Call, CallSlot, CallComputed}, "jmp": {Jump, JumpSlot, JumpComputed}}[name]
+	forms, transfers := map[string][3]Kind{"call": {Call, CallSlot, CallComputed},
+		"jmp": {Jump, JumpSlot, JumpComputed}}[name]
 	switch {
 	case transfers && relative:
 		return forms[1], target(slot)

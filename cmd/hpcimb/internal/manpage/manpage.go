@@ -37,13 +37,16 @@ func WriteAll(root *cobra.Command, folder string) error {
 }
 
 func subcommands(cmd *cobra.Command) []*cobra.Command {
-	return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(sub *cobra.Command) bool { return !sub.IsAvailableCommand() })
+	return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(sub *cobra.Command) bool {
+		return !sub.IsAvailableCommand()
+	})
 }
 
 func title(cmd *cobra.Command) string { return strings.ReplaceAll(cmd.CommandPath(), " ", "-") }
 
 // escape makes a line plain text, with the ASCII characters that a shell needs.
-var escape = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n", "\n\\&").Replace
+var escape = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n",
+	"\n\\&").Replace
 
 func page(cmd *cobra.Command) string {
 	var b strings.Builder
@@ -51,8 +54,10 @@ func page(cmd *cobra.Command) string {
 	if cmd == root {
 		synopsis = cmd.Name() + " COMMAND [flags]"
 	}
-	fmt.Fprintf(&b, ".TH %s 1 \"\" \"%s %s\" \"User Commands\"\n.nh\n.ad l\n", escape(strings.ToUpper(title(cmd))), root.Name(), root.Version)
-	fmt.Fprintf(&b, ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n%s\n.SH DESCRIPTION\n", escape(title(cmd)), escape(cmd.Short), escape(synopsis))
+	fmt.Fprintf(&b, ".TH %s 1 \"\" \"%s %s\" \"User Commands\"\n.nh\n.ad l\n", escape(strings.ToUpper(title(cmd))),
+		root.Name(), root.Version)
+	fmt.Fprintf(&b, ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n%s\n.SH DESCRIPTION\n", escape(title(cmd)), escape(cmd.Short),
+		escape(synopsis))
 	for paragraph := range strings.SplitSeq(cmp.Or(cmd.Long, cmd.Short), "\n\n") {
 		writeParagraph(&b, paragraph)
 	}

@@ -48,8 +48,9 @@ type Formats struct {
 
 // Current describes the running program.
 func Current() Info {
-	i := Info{Schema: blame.Schema, Version: Release, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		MPI: mpi.Built, Formats: Formats{wire.Version, db.Version, merge.Version, tune.Schema}}
+	i := Info{Schema: blame.Schema, Version: Release, Go: runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH, MPI: mpi.Built,
+		Formats: Formats{wire.Version, db.Version, merge.Version, tune.Schema}}
 	i.Measures = i.Platform == "linux/amd64"
 	build, _ := debug.ReadBuildInfo()
 	i.Commit, i.Modified = origin(stamp, archived, build)
@@ -93,5 +94,6 @@ func (i Info) String() string {
 	}
 	return fmt.Sprintf("hpcimb %s\ncommit   %s\nbuilt    by %s, %s MPI for merging\nplatform %s: %s\n"+
 		"formats  measurement %d, database %d, partial result %d, tuning file %d, JSON schema %d\n",
-		i.Version, commit, i.Go, merges, i.Platform, use, i.Formats.Measurement, i.Formats.Database, i.Formats.Partial, i.Formats.Tuning, i.Schema)
+		i.Version, commit, i.Go, merges, i.Platform, use, i.Formats.Measurement, i.Formats.Database, i.Formats.Partial,
+		i.Formats.Tuning, i.Schema)
 }

@@ -13,7 +13,8 @@ func (p Prediction) MarshalJSON() ([]byte, error) {
 		Least    float64 `json:"least_seconds"`
 		Most     float64 `json:"most_seconds"`
 		Hopeful  bool    `json:"hopeful"`
-	}{p.Workers, p.Greedy.Seconds(), p.Stealing.Seconds(), p.Strict.Seconds(), p.Relaxed.Seconds(), p.Least.Seconds(), p.Most.Seconds(), p.Hopeful})
+	}{p.Workers, p.Greedy.Seconds(), p.Stealing.Seconds(), p.Strict.Seconds(), p.Relaxed.Seconds(), p.Least.Seconds(),
+		p.Most.Seconds(), p.Hopeful})
 }
 
 // MarshalJSON gives the times in seconds.

@@ -46,7 +46,8 @@ type model struct {
 }
 
 func newModel(g *tasks.Graph, cost time.Duration) *model {
-	m := &model{nodes: make([]node, len(g.Nodes)), phases: phasesOf(g.Regions), threads: max(len(g.Threads), 1), cost: cost}
+	m := &model{nodes: make([]node, len(g.Nodes)), phases: phasesOf(g.Regions),
+		threads: max(len(g.Threads), 1), cost: cost}
 	for _, p := range m.phases {
 		m.recorded += p.end - p.start
 	}
@@ -59,7 +60,9 @@ func newModel(g *tasks.Graph, cost time.Duration) *model {
 
 func phasesOf(regions []tasks.Region) []phase {
 	var phases []phase
-	for _, r := range slices.SortedFunc(slices.Values(regions), func(a, b tasks.Region) int { return cmp.Compare(a.Start, b.Start) }) {
+	for _, r := range slices.SortedFunc(slices.Values(regions), func(a, b tasks.Region) int {
+		return cmp.Compare(a.Start, b.Start)
+	}) {
 		if last := len(phases) - 1; last >= 0 && r.Start < phases[last].end {
 			phases[last].end = max(phases[last].end, r.End)
 		} else {

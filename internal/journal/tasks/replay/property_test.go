@@ -29,7 +29,8 @@ func anyRun(t *rapid.T) *tasks.Graph {
 		if n.Kind != tasks.Join {
 			n.Worker, n.Work = draw(0, len(free)-1), time.Duration(draw(1, 1000))
 			n.Span, n.Start = n.Work, max(n.Start, free[n.Worker])
-			if len(after) > 0 && n.Kind == tasks.Strand && nodes[after[0].From].Kind == tasks.Strand && !continued[after[0].From] {
+			if len(after) > 0 && n.Kind == tasks.Strand && nodes[after[0].From].Kind == tasks.Strand &&
+				!continued[after[0].From] {
 				continued[after[0].From], n.Task, after = true, nodes[after[0].From].Task, after[1:]
 			} else {
 				n.Task, n.Tasks = b.Task(tasks.None, site), 1
@@ -87,7 +88,8 @@ func TestOneWorkerDoesAllTheWorkAndPaysForEveryTask(t *testing.T) {
 			want += n.Work + time.Duration(n.Tasks)*g.Overhead
 		}
 		p := Predict(g, []int{1}, 1).Predictions[0]
-		require.Equal(t, []time.Duration{want, want, want, want}, []time.Duration{p.Greedy, p.Stealing, p.Least, p.Most})
+		require.Equal(t, []time.Duration{want, want, want, want},
+			[]time.Duration{p.Greedy, p.Stealing, p.Least, p.Most})
 	})
 }
 

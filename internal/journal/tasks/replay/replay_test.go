@@ -33,7 +33,8 @@ func flat(gap time.Duration, sizes ...time.Duration) *tasks.Graph {
 func contracted(work, span time.Duration, count int64) *tasks.Graph {
 	var b tasks.Builder
 	site := b.Site("f", "f.c", 1)
-	b.Add(tasks.Node{Kind: tasks.Subtree, Task: b.Task(tasks.None, site), End: work, Work: work, Span: span, Tasks: count})
+	b.Add(tasks.Node{Kind: tasks.Subtree, Task: b.Task(tasks.None, site), End: work, Work: work,
+		Span: span, Tasks: count})
 	return b.Graph(1)
 }
 
@@ -45,7 +46,8 @@ func on(t *testing.T, g *tasks.Graph, workers int) Prediction {
 
 func TestEqualTasksRunInRounds(t *testing.T) {
 	g := flat(0, slices.Repeat([]time.Duration{10 * ms}, 10)...)
-	for workers, want := range map[int]time.Duration{1: 100 * ms, 2: 50 * ms, 3: 40 * ms, 9: 20 * ms, MaxWorkers: 10 * ms} {
+	for workers, want := range map[int]time.Duration{1: 100 * ms, 2: 50 * ms, 3: 40 * ms, 9: 20 * ms,
+		MaxWorkers: 10 * ms} {
 		p := on(t, g, workers)
 		assert.Equal(t, want, p.Greedy, workers)
 		assert.Equal(t, want, p.Stealing, workers)
@@ -79,8 +81,10 @@ func TestTheCostOfATaskIsMeasuredAndItsCreatorPaysHalf(t *testing.T) {
 
 func TestAContractedSubtreeIsSplitAsWellAsItCouldBe(t *testing.T) {
 	g := contracted(120*ms, 20*ms, 11)
-	assert.Equal(t, Prediction{Workers: 1, Greedy: 120 * ms, Stealing: 120 * ms, Strict: 120 * ms, Relaxed: 120 * ms, Least: 120 * ms, Most: 120 * ms}, on(t, g, 1))
-	assert.Equal(t, Prediction{Workers: 4, Greedy: 30 * ms, Stealing: 30 * ms, Strict: 120 * ms, Relaxed: 120 * ms, Least: 30 * ms, Most: 45 * ms, Hopeful: true}, on(t, g, 4))
+	assert.Equal(t, Prediction{Workers: 1, Greedy: 120 * ms, Stealing: 120 * ms, Strict: 120 * ms, Relaxed: 120 * ms,
+		Least: 120 * ms, Most: 120 * ms}, on(t, g, 1))
+	assert.Equal(t, Prediction{Workers: 4, Greedy: 30 * ms, Stealing: 30 * ms, Strict: 120 * ms, Relaxed: 120 * ms,
+		Least: 30 * ms, Most: 45 * ms, Hopeful: true}, on(t, g, 4))
 	assert.Equal(t, 20*ms, on(t, g, 64).Greedy, "never under the span")
 
 	wide := on(t, contracted(time.Second, time.Microsecond, 1e9), 8)
@@ -112,11 +116,13 @@ func TestRegionsFollowEachOtherAndTheTimeBetweenThemIsLeftOut(t *testing.T) {
 	w := Predict(g, []int{2}, 1)
 	assert.Equal(t, 31*ms, w.Recorded)
 	assert.InDelta(t, 1, w.OutsideShare, 0)
-	assert.Equal(t, Prediction{Workers: 2, Greedy: 30 * ms, Stealing: 30 * ms, Strict: 31 * ms, Relaxed: 31 * ms, Least: 30 * ms, Most: 30 * ms}, w.Predictions[0])
+	assert.Equal(t, Prediction{Workers: 2, Greedy: 30 * ms, Stealing: 30 * ms, Strict: 31 * ms, Relaxed: 31 * ms,
+		Least: 30 * ms, Most: 30 * ms}, w.Predictions[0])
 }
 
 func TestUsualWorkers(t *testing.T) {
-	for recorded, want := range map[int][]int{1: {1, 2, 4, 8, 16}, 6: {1, 2, 4, 6, 8, 16}, 64: {1, 16, 32, 64, 128, 256}} {
+	for recorded, want := range map[int][]int{1: {1, 2, 4, 8, 16}, 6: {1, 2, 4, 6, 8, 16},
+		64: {1, 16, 32, 64, 128, 256}} {
 		var empty tasks.Builder
 		var got []int
 		for _, p := range Predict(empty.Graph(recorded), nil, 1).Predictions {

@@ -33,7 +33,8 @@ type deques struct {
 }
 
 func newDeques(workers int, cost time.Duration, seed uint64) *deques {
-	return &deques{jobs: make([][]job, workers), place: make([]int, workers), cost: cost, random: rand.New(rand.NewPCG(seed, 0))}
+	return &deques{jobs: make([][]job, workers), place: make([]int, workers), cost: cost,
+		random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (d *deques) put(worker int, j job) {

@@ -39,7 +39,8 @@ type simulation struct {
 
 // simulate returns the time that all phases take.
 func (m *model) simulate(workers int, scheduler scheduler, d division) time.Duration {
-	s := simulation{model: m, division: d, scheduler: scheduler, waitsFor: make([]int, len(m.nodes)), left: make([]int, len(m.nodes))}
+	s := simulation{model: m, division: d, scheduler: scheduler, waitsFor: make([]int, len(m.nodes)),
+		left: make([]int, len(m.nodes))}
 	s.running.less = func(a, b finish) bool { return a.time < b.time || a.time == b.time && a.node < b.node }
 	for w := workers - 1; w >= 0; w-- {
 		s.idle = append(s.idle, w)

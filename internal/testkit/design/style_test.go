@@ -1,0 +1,45 @@
+package design
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// plain reports whether the statement in a header only defines variables, or sets the error that is then tested.
+func plain(header ast.Stmt) bool {
+	assignment, ok := header.(*ast.AssignStmt)
+	if !ok {
+		return header == nil
+	}
+	last, _ := assignment.Lhs[len(assignment.Lhs)-1].(*ast.Ident)
+	return assignment.Tok == token.DEFINE || last != nil && last.Name == "err"
+}
+
+func TestHeadersHaveNoSideEffects(t *testing.T) {
+	positions := token.NewFileSet()
+	for _, p := range list(t, module+"...") {
+		paths, err := filepath.Glob(filepath.Join(p.Dir, "*.go"))
+		require.NoError(t, err)
+		for _, path := range paths {
+			file, err := parser.ParseFile(positions, path, nil, parser.SkipObjectResolution)
+			require.NoError(t, err)
+			for node := range ast.Preorder(file) {
+				var header ast.Stmt
+				switch statement := node.(type) {
+				case *ast.IfStmt:
+					header = statement.Init
+				case *ast.SwitchStmt:
+					header = statement.Init
+				}
+				if !plain(header) {
+					t.Errorf("%s: put this statement on a line of its own", positions.Position(header.Pos()))
+				}
+			}
+		}
+	}
+}
