@@ -44,7 +44,8 @@ bool arena_can_spare(size_t size) { return IMAGE_SIZE + allocated + size <= budg
 
 // After mlockall a new mapping is locked, and refused if that passes the limit. One that grows stays as it is.
 static long map_unlocked(size_t size) {
-  long at = SYS(SYS_mmap, 0, locking ? PAGE : size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  long at = SYS(SYS_mmap, 0, locking ? PAGE : size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+                -1, 0);
   if (at < 0 || !locking) return at;
   SYS(SYS_munlock, at, PAGE);
   long grown = SYS(SYS_mremap, at, PAGE, size, MREMAP_MAYMOVE);
@@ -70,7 +71,8 @@ static struct chunk *add_chunk(size_t used) {
 static void *carve(size_t size, size_t unit) {
   for (struct chunk *c = newest; c; c = c->older)
     for (size_t used = c->used; round_up(used, unit) + size <= c->size;)
-      if (atomic_compare_exchange_weak(&c->used, &used, round_up(used, unit) + size)) return (char *)c + round_up(used, unit);
+      if (atomic_compare_exchange_weak(&c->used, &used, round_up(used, unit) + size))
+        return (char *)c + round_up(used, unit);
   struct chunk *c = add_chunk(unit + size);
   return c ? (char *)c + unit : NULL;
 }

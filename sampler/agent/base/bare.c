@@ -102,7 +102,8 @@ void clock_speed_up(uintptr_t vdso) {
     const char *names = base + sections[table->sh_link].sh_offset;
     for (size_t s = 0; s < table->sh_size / sizeof *symbols; s++)
       if (text_equal(names + symbols[s].st_name, "__vdso_clock_gettime"))
-        vdso_clock = (int (*)(clockid_t, struct timespec *))((uintptr_t)base + table->sh_offset - table->sh_addr + symbols[s].st_value);
+        vdso_clock = (int (*)(clockid_t, struct timespec *))((uintptr_t)base + table->sh_offset - table->sh_addr +
+                                                             symbols[s].st_value);
   }
 }
 

@@ -11,10 +11,12 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-// Any other model may allocate at a thread's first access. These variables come out of each thread's stack, so keep them small.
+// Any other model may allocate at a thread's first access. These variables come out of each thread's stack, so keep
+// them small.
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-// Page faults are most of what a brief process pays. The linker puts large variables last, so that the small ones share a page.
+// Page faults are most of what a brief process pays. The linker puts large variables last, so that the small ones share
+// a page.
 #define BULK __attribute__((section(".bss.2")))
 #define BULK_WITH_BUSY_START __attribute__((section(".bss.1")))
 

@@ -25,7 +25,8 @@ static inline bool memory_exhausted(const struct memory *memory) {
 bool memory_turn_page(struct memory *memory, uintptr_t page);
 
 // memory_word reads an aligned word.
-static inline __attribute__((no_sanitize_address)) bool memory_word(struct memory *memory, uintptr_t address, uintptr_t *word) {
+static inline __attribute__((no_sanitize_address)) bool memory_word(struct memory *memory, uintptr_t address,
+                                                                    uintptr_t *word) {
   uintptr_t page = address & -(uintptr_t)PAGE;
   if (address % WORD || (page != memory->page && !memory_turn_page(memory, page))) return false;
   *word = *(const uintptr_t *)(memory->data + (address - page));

@@ -38,7 +38,8 @@ int proc_read_task(long tid, const char *name, int *kept, char *text, size_t siz
 
 static uintptr_t hexadecimal(const char **text) {
   uintptr_t number = 0;
-  for (; **text != '-' && **text != ' '; ++*text) number = number * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+  for (; **text != '-' && **text != ' '; ++*text)
+    number = number * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
   return ++*text, number;
 }
 

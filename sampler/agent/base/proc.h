@@ -9,7 +9,8 @@ int proc_read(const char *path, char *text, size_t size);
 // the file open for the next time, and *kept is one more than its descriptor, or 0.
 int proc_read_task(long tid, const char *name, int *kept, char *text, size_t size);
 
-// proc_mappings calls `visit` for each of the process's mappings, until that returns false. `path` is "" unless it maps a file.
+// proc_mappings calls `visit` for each of the process's mappings, until that returns false. `path` is "" unless it maps
+// a file.
 void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data);
 
 // proc_field reads the first number after a label that starts a line.

@@ -17,7 +17,8 @@ nanos ticks_anchor(void) {
   nanos now = clock_now();
   uint64_t after = __builtin_ia32_rdtsc(), tick = before + (after - before) / 2;
   if (after - before > PAIRING_TICKS || (ticks.anchor && tick - ticks.anchor_tick < ANCHOR_TICKS)) return now;
-  if (ticks.anchor && tick > ticks.anchor_tick) ticks.scale = scale_of((uint64_t)(now - ticks.anchor), tick - ticks.anchor_tick);
+  if (ticks.anchor && tick > ticks.anchor_tick)
+    ticks.scale = scale_of((uint64_t)(now - ticks.anchor), tick - ticks.anchor_tick);
   ticks.anchor_tick = tick;
   return ticks.anchor = now;
 }

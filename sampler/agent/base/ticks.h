@@ -17,6 +17,7 @@ nanos ticks_anchor(void);
 // ticks_now never goes back within a thread. It is not for the handler or the observer.
 static inline nanos ticks_now(void) {
   uint64_t passed = __builtin_ia32_rdtsc() - ticks.anchor_tick;
-  nanos now = passed < ANCHOR_TICKS && ticks.scale ? ticks.anchor + (nanos)(passed * ticks.scale >> 32) : ticks_anchor();
+  nanos now = passed < ANCHOR_TICKS && ticks.scale ? ticks.anchor + (nanos)(passed * ticks.scale >> 32)
+                                                   : ticks_anchor();
   return ticks.last = MAX(now, ticks.last);
 }

@@ -33,14 +33,20 @@ const struct source *sources_find(struct thread *t, int fd) {
 }
 
 static int open_source(const struct source *source, long tid) {
-  struct perf_event_attr attributes = {.size = PERF_ATTR_SIZE_VER0, .type = source->type, .config = source->config,
-                                       .sample_period = source->period, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
+  struct perf_event_attr attributes = {.size = PERF_ATTR_SIZE_VER0,
+                                       .type = source->type,
+                                       .config = source->config,
+                                       .sample_period = source->period,
+                                       .disabled = 1,
+                                       .exclude_kernel = 1,
+                                       .exclude_hv = 1};
   struct f_owner_ex owner = {F_OWNER_TID, (pid_t)tid};
   if (resource_limit(RLIMIT_SIGPENDING) < LEAST_QUEUE) return -1;
   long fd = SYS(SYS_perf_event_open, &attributes, tid, -1, -1, 0);
   if (fd < 0) return -1;
   bool room = (uint64_t)fd + SPARE_DESCRIPTORS < resource_limit(RLIMIT_NOFILE);
-  if (room && !SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !SYS(SYS_fcntl, fd, F_SETSIG, RESERVED_SIGNAL) && !SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC))
+  if (room && !SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !SYS(SYS_fcntl, fd, F_SETSIG, RESERVED_SIGNAL) &&
+      !SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC))
     return (int)fd;
   SYS(SYS_close, fd);
   return -1;

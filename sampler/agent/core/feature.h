@@ -45,8 +45,9 @@ extern const struct feature *const __start_hpcimb_features[] __attribute__((visi
 extern const struct feature *const __stop_hpcimb_features[] __attribute__((visibility("hidden")));
 
 // FEATURES_WITH(hook) begins a loop over the features that have a hook, in which `feature` points to each.
-#define FEATURES_WITH(hook)                                                                                    \
-  for (const struct feature *const *listed = __start_hpcimb_features, *feature; listed < __stop_hpcimb_features; listed++) \
+#define FEATURES_WITH(hook) \
+  for (const struct feature *const *listed = __start_hpcimb_features, *feature; listed < __stop_hpcimb_features; \
+       listed++) \
     if ((feature = *listed)->hook)
 
 #define FEATURES_CALL(hook, ...)                         \

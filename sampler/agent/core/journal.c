@@ -52,7 +52,8 @@ static void give(struct journal *j, uint64_t at, const void *from, size_t size) 
 }
 
 // push takes an entry in two parts, of which the first is short.
-static bool push(struct journal *j, unsigned stream, const void *head, size_t head_size, const void *rest, size_t rest_size) {
+static bool push(struct journal *j, unsigned stream, const void *head, size_t head_size, const void *rest,
+                 size_t rest_size) {
   size_t size = head_size + rest_size;
   uint64_t at = atomic_load_explicit(&j->written, memory_order_relaxed), end = at + HEADER + size;
   if (end - j->known_read > QUEUE_SIZE / 8) {
@@ -69,7 +70,8 @@ static bool push(struct journal *j, unsigned stream, const void *head, size_t he
   return true;
 }
 
-size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbers, size_t count, const void *data, size_t size) {
+size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbers, size_t count, const void *data,
+                     size_t size) {
   struct journal *j = journal_of(t);
   if (!j || count > MAX_JOURNAL_NUMBERS || size > MAX_JOURNAL_BYTES) return 0;
   uint8_t head[MAX_JOURNAL_NUMBERS * NUMBER_SIZE];
@@ -119,7 +121,9 @@ static void begin_record(const struct thread *t, unsigned stream) {
   output_number(t->ledger.entries.thread), output_number(stream);
 }
 
-void journal_begin_entry(const struct thread *t, enum stream stream, unsigned kind) { begin_record(t, stream), output_number(kind); }
+void journal_begin_entry(const struct thread *t, enum stream stream, unsigned kind) {
+  begin_record(t, stream), output_number(kind);
+}
 
 static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
   size_t first = MIN(size, QUEUE_SIZE - at % QUEUE_SIZE);
@@ -140,7 +144,8 @@ void journal_drain(struct thread *t) {
   _Static_assert(sizeof words >= MAX_JOURNAL_NUMBERS * NUMBER_SIZE + MAX_JOURNAL_BYTES, "room for any entry");
   struct journal *j = t->journal;
   if (!j) return;
-  uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed), end = atomic_load_explicit(&j->written, memory_order_acquire);
+  uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed),
+           end = atomic_load_explicit(&j->written, memory_order_acquire);
   size_t held = 0; // in the open record
   for (unsigned open = SITE; at < end;) {
     uint8_t header[HEADER];

@@ -15,7 +15,8 @@ static inline bool journal_wanted(enum stream stream) { return settings.streams 
 
 // journal_write appends numbers and then bytes to one of the calling thread's streams, and returns their size.
 // It never waits: if the queue is full, nothing is written and it returns 0. It is not for signal handlers.
-size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbers, size_t count, const void *data, size_t size);
+size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbers, size_t count, const void *data,
+                     size_t size);
 
 // journal_site records the calling thread's stack, without the agent's frames, and with `code` as its
 // leaf unless that is NULL. It returns a number for that, from 1 in each process image, or 0 if the
@@ -28,7 +29,8 @@ uint32_t journal_known_site(struct thread *t);
 // journal_generation changes in the child of a fork, where remembered sites are void.
 extern uint32_t journal_generation;
 
-// journal_begin_entry is the observer's. It begins a record with an entry of its own, for a thread whose ledger is open.
+// journal_begin_entry is the observer's. It begins a record with an entry of its own, for a thread whose ledger is
+// open.
 void journal_begin_entry(const struct thread *t, enum stream stream, unsigned kind);
 
 // For threads.c and the observer.

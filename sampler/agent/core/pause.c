@@ -17,7 +17,8 @@ static void change_from(bool paused) {
   nanos now = clock_now();
   changed_at[changes % HISTORY] = now;
   if ((clock & 1) == paused) atomic_compare_exchange_strong(&pause_clock, &clock, 2 * (now - (clock >> 1)) + !paused);
-  atomic_compare_exchange_strong(&pause_changes, &changes, changes + 1); // fails only if another thread has done the same
+  // fails only if another thread has done the same
+  atomic_compare_exchange_strong(&pause_changes, &changes, changes + 1);
 }
 
 void pause_begin(void) { change_from(false); }

@@ -12,7 +12,8 @@ extern _Atomic uint64_t pause_changes;
 
 static inline bool pause_active(void) { return atomic_load_explicit(&pause_changes, memory_order_relaxed) & 1; }
 
-// pause_clock is twice the time paused so far or, during a pause, one more than twice the time at which pause_measured stopped.
+// pause_clock is twice the time paused so far or, during a pause, one more than twice the time at which pause_measured
+// stopped.
 extern _Atomic int64_t pause_clock;
 
 // pause_measured turns the present time into that of a clock which stands still during pauses.

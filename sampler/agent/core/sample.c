@@ -16,7 +16,8 @@ static bool due(const struct thread *t, nanos wall, nanos cpu) {
   // The perf clock does not see into the kernel; the tick then marks the ends of long system calls.
   if (settings.period < settings.tick) return cpu - t->last_cpu > settings.period * 3 / 2;
   if (settings.period == settings.tick) return true;
-  if (cpu - t->last_cpu > settings.period * 3 / 2 && wall - t->last_wall < (cpu - t->last_cpu) + settings.tick) return true;
+  if (cpu - t->last_cpu > settings.period * 3 / 2 && wall - t->last_wall < (cpu - t->last_cpu) + settings.tick)
+    return true;
   nanos shifted = wall + settings.tick / 8; // ticks fall on the grid, and clocks are a little off
   return shifted % settings.period < settings.tick && wall - t->last_wall > settings.period / 2;
 }

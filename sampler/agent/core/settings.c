@@ -64,7 +64,8 @@ static const char *follow(char (*path)[LONGEST_LINK], const char *start) {
   char target[LONGEST_LINK];
   struct line line = LINE(*path);
   line_add(&line, start);
-  for (long length, n = 0; n < MAX_LINKS && (length = SYS(SYS_readlinkat, AT_FDCWD, *path, target, sizeof target - 1)) > 0; n++) {
+  for (long length, n = 0;
+       n < MAX_LINKS && (length = SYS(SYS_readlinkat, AT_FDCWD, *path, target, sizeof target - 1)) > 0; n++) {
     target[length] = 0;
     line.length = target[0] == '/' ? 0 : (size_t)(base_name(*path) - *path);
     line_add(&line, target);
@@ -114,14 +115,16 @@ static void read_rank(void) {
 static bool selected(const char *list) {
   if (!list || settings.rank < 0) return true;
   for (uint64_t rank = (uint64_t)settings.rank;; list++) {
-    uint64_t first = text_number(&list), last = (list += *list == '-', text_number(&list)), step = (list += *list == ':', text_number(&list));
+    uint64_t first = text_number(&list), last = (list += *list == '-', text_number(&list)),
+             step = (list += *list == ':', text_number(&list));
     if (rank >= first && rank <= last && step && (rank - first) % step == 0) return true;
     if (*list != '+') return false;
   }
 }
 
 static void add_source(uint64_t type, uint64_t config, uint64_t period, int metric) {
-  if (settings.source_count < MAX_SOURCES) settings.sources[settings.source_count++] = (struct source){(uint32_t)type, config, period, metric};
+  if (settings.source_count < MAX_SOURCES)
+    settings.sources[settings.source_count++] = (struct source){(uint32_t)type, config, period, metric};
 }
 
 // read_events reads a list of the form "NAME:TYPE:CONFIG:PERIOD+NAME:TYPE:CONFIG:PERIOD".
@@ -151,7 +154,8 @@ static void read_period(void) {
   SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
   settings.tick = resolution.tv_nsec > 0 ? resolution.tv_nsec : 4 * MILLISECOND;
   nanos wanted = settings_number("period", 4 * MILLISECOND);
-  if (settings_number("fast", 0)) add_source(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)(settings.period = wanted), CLOCK_SOURCE);
+  if (settings_number("fast", 0))
+    add_source(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)(settings.period = wanted), CLOCK_SOURCE);
   else settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
 }
 
@@ -170,7 +174,8 @@ static void withdraw_forwarding(void) {
   char *files = variable("OMPI_MCA_mca_base_envar_file_prefix");
   bool listed = variable("OMPI_MCA_mca_base_env_list");
   proc_read("/proc/self/cmdline", words, sizeof words);
-  for (const char *word = words; word < words + sizeof words - 1; word += text_length(word) + 1) listed |= text_equal(word, "mca_base_env_list");
+  for (const char *word = words; word < words + sizeof words - 1; word += text_length(word) + 1)
+    listed |= text_equal(word, "mca_base_env_list");
   if (!files || !listed) return;
   char *last = files + text_length(files);
   while (last > files && *last != ',') last--;
@@ -178,7 +183,8 @@ static void withdraw_forwarding(void) {
 }
 
 bool settings_read(void) {
-  const char *folder = variable("HPCIMB_FOLDER"), *program = (const char *)getauxval(AT_EXECFN); // /proc/self/exe costs more
+  // /proc/self/exe costs more
+  const char *folder = variable("HPCIMB_FOLDER"), *program = (const char *)getauxval(AT_EXECFN);
   if (!folder || folder[0] != '/' || text_length(folder) >= PATH_SIZE) return false;
   if (program && is_launcher(program)) return withdraw_forwarding(), false;
 #ifdef HPCIMB_STATIC

@@ -69,7 +69,10 @@ static void cross(struct walk *w, uintptr_t sp, bool may_join) {
 static void add_inserted(struct walk *w, frame start) {
   const struct registers *caller = &w->cursor.registers;
   frame frames[MAX_INSERTED];
-  unsigned count = w->thread->inserter(w->thread, &(struct passed_frame){start, caller->value[REG_SP], caller->value[REG_PC], w->link}, &w->placed, frames);
+  unsigned count = w->thread->inserter(w->thread,
+                                       &(struct passed_frame){start, caller->value[REG_SP], caller->value[REG_PC],
+                                                              w->link},
+                                       &w->placed, frames);
   for (unsigned i = 0; i < count; i++) add(w, frames[i]);
 }
 
@@ -122,8 +125,8 @@ static enum loss walk(struct walk *w, bool may_join) {
   return LOSS_TOO_DEEP;
 }
 
-void stack_collect(struct stack *stack, const struct thread *thread, const struct registers *registers, struct memory *memory,
-                   struct rule_cache *cache) {
+void stack_collect(struct stack *stack, const struct thread *thread, const struct registers *registers,
+                   struct memory *memory, struct rule_cache *cache) {
   struct walk w;
   for (bool may_join = true;; may_join = false) {
     w.cursor.registers = *registers;

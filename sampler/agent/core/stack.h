@@ -13,7 +13,15 @@ static inline frame make_frame(unsigned module, uint64_t address, bool returning
 }
 
 // docs/formats.md fixes these numbers.
-enum marker { MARK_PARTIAL, MARK_OMITTED, MARK_UNKNOWN_CODE, MARK_NOT_SAMPLED, MARK_NOT_OBSERVED, MARK_REGION, MARK_PAUSED = 8 };
+enum marker {
+  MARK_PARTIAL,
+  MARK_OMITTED,
+  MARK_UNKNOWN_CODE,
+  MARK_NOT_SAMPLED,
+  MARK_NOT_OBSERVED,
+  MARK_REGION,
+  MARK_PAUSED = 8
+};
 
 static inline frame marker_frame(enum marker marker) { return make_frame(MODULE_MARKER, marker, false); }
 
@@ -44,9 +52,10 @@ struct passed_frame {
 // A feature may give a thread frames that are no code. An inserter returns those, innermost first, that go above a
 // frame just left. *placed is zero as the unwinder comes to the thread's stack, and is for the inserter's use.
 enum { MAX_INSERTED = 128 };
-typedef unsigned frame_inserter(const struct thread *t, const struct passed_frame *passed, uint64_t *placed, frame *frames);
+typedef unsigned frame_inserter(const struct thread *t, const struct passed_frame *passed, uint64_t *placed,
+                                frame *frames);
 
 // stack_collect unwinds a thread that is interrupted or blocked, leaving out the agent's frames.
 // In a team it goes on through the stack of the thread that opened that.
-void stack_collect(struct stack *stack, const struct thread *thread, const struct registers *registers, struct memory *memory,
-                   struct rule_cache *cache);
+void stack_collect(struct stack *stack, const struct thread *thread, const struct registers *registers,
+                   struct memory *memory, struct rule_cache *cache);

@@ -15,7 +15,8 @@
 
 enum {
   ENDINGS_PER_WAKE = 16, // after so many threads have ended, the observer is woken to free their records
-  GUARDED = 1024,        // a guard page takes two of the 65,530 mappings that a process may have, so only the first records get one
+  // a guard page takes two of the 65,530 mappings that a process may have, so only the first records get one
+  GUARDED = 1024,
   LARGEST_STACK = 1 << 30, // stands for `ulimit -s unlimited`
 };
 
@@ -195,7 +196,8 @@ static int created(struct thread *t, int error) {
   return error;
 }
 
-WRAPPER(int, pthread_create, (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)) {
+WRAPPER(int, pthread_create,
+        (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)) {
   struct thread *t = prepare(attributes, (uintptr_t)routine, argument, false);
   if (t) routine = run_thread, argument = t;
   int error = REAL(pthread_create)(id, attributes, routine, argument);

@@ -15,7 +15,8 @@ enum thread_state { THREAD_FREE, THREAD_STARTING, THREAD_LIVE, THREAD_ENDED };
 
 // A record is used again when its thread has ended, and is never unmapped, so a stale pointer to one is safe to read.
 struct thread {
-  // Written by the thread, read by the observer. A brief thread, or one that stays blocked, touches only the first page.
+  // Written by the thread, read by the observer. A brief thread, or one that stays blocked, touches only the first
+  // page.
   struct thread *_Atomic next; // of all records
   struct thread *next_free;
   _Atomic int state;
@@ -78,7 +79,9 @@ static inline void *thread_table(struct thread *t, enum stream stream, size_t si
   return table ? table : arena_once(&t->tables[stream], size);
 }
 
-static inline bool thread_in_team(const struct thread *t) { return t->last_team && t->last_team->serial == t->last_serial; }
+static inline bool thread_in_team(const struct thread *t) {
+  return t->last_team && t->last_team->serial == t->last_serial;
+}
 
 static inline bool is_agent_code(const struct module *m, uintptr_t pc) {
 #ifdef HPCIMB_STATIC

@@ -16,13 +16,16 @@ struct workspace {
 
 // workspace_borrow returns NULL if there is no memory. It takes no lock, so the handler may call it.
 struct workspace *workspace_borrow(void);
-static inline void workspace_return(struct workspace *w) { atomic_store_explicit(&w->taken, false, memory_order_release); }
+static inline void workspace_return(struct workspace *w) {
+  atomic_store_explicit(&w->taken, false, memory_order_release);
+}
 
 // workspace_run calls a function on a borrowed workspace's stack, and returns the workspace. Signals must be blocked.
 void workspace_run(struct workspace *w, void (*function)(struct workspace *, void *), void *argument);
 
 // workspace_call blocks signals, borrows a workspace and runs a function there, or else returns false. That
-// is how wrappers unwind: the table of modules is not for two users in one thread, and the program's stack may be nearly full.
+// is how wrappers unwind: the table of modules is not for two users in one thread, and the program's stack may be
+// nearly full.
 bool workspace_call(void (*function)(struct workspace *, void *), void *argument);
 
 // workspace_module is module_find, called so.

@@ -140,7 +140,8 @@ static void read_load(struct reading *r) {
 
 static void read_energy(struct reading *r, bool wanted) {
   for (int i = COUNTER_PACKAGE_ENERGY; i <= COUNTER_NODE_ENERGY; i++) r->errors[i] = SKIPPED;
-  if (wanted) state.polled = r->time, energy_poll(r->values + COUNTER_PACKAGE_ENERGY, r->errors + COUNTER_PACKAGE_ENERGY);
+  if (wanted)
+    state.polled = r->time, energy_poll(r->values + COUNTER_PACKAGE_ENERGY, r->errors + COUNTER_PACKAGE_ENERGY);
 }
 
 // take fills in a reading. Unless `count` is set, what has happened since the last one is left out.
@@ -155,7 +156,8 @@ static void take(struct reading *r, bool count, bool with_energy) {
 
 static void write_reading(const struct thread *t, const struct reading *r) {
   uint64_t present = 0;
-  for (int i = 0; i < COUNTER_PLACE; i++) present |= (uint64_t)!r->errors[i] << i, counters_absent(t, (enum counter)i, r->errors[i]);
+  for (int i = 0; i < COUNTER_PLACE; i++)
+    present |= (uint64_t)!r->errors[i] << i, counters_absent(t, (enum counter)i, r->errors[i]);
   journal_begin_entry(t, STREAM_COUNTERS, ENTRY_READING);
   output_number((uint64_t)(r->time / MICROSECOND)), output_number(present);
   for (int i = 0; i < COUNTER_PLACE; i++)
@@ -248,6 +250,6 @@ static void thread_end(struct thread *t) {
   if (counters_of(t)) counters_of(t)->end_processor = SYS(SYS_getcpu, &processor, 0, 0) ? 0 : processor + 1;
 }
 
-FEATURE(counters, .configure = configure, .thread_start = thread_start, .thread_end = thread_end, .observer_reset = counters_reset,
-        .observer_start = counters_start, .next_round = counters_wait, .after_round = counters_tend, .ledger_open = place_open,
-        .ledger_close = counters_close);
+FEATURE(counters, .configure = configure, .thread_start = thread_start, .thread_end = thread_end,
+        .observer_reset = counters_reset, .observer_start = counters_start, .next_round = counters_wait,
+        .after_round = counters_tend, .ledger_open = place_open, .ledger_close = counters_close);

@@ -21,7 +21,8 @@ static char text[64]; // of the file last read
 static int fetch_number(const struct meter *m, const char *name, uint64_t *value) {
   static char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
-  line_add(&path, counter_settings.sysfs), line_add(&path, m->kind == NODE ? "/cray/pm_counters" : "/class/powercap/intel-rapl");
+  line_add(&path, counter_settings.sysfs),
+      line_add(&path, m->kind == NODE ? "/cray/pm_counters" : "/class/powercap/intel-rapl");
   const int numbers[] = {m->zone, m->subzone};
   for (size_t i = 0; i < COUNT(numbers) && m->kind != NODE && numbers[i] >= 0; i++)
     line_add(&path, (char[]){':', "0123456789abcdef"[numbers[i]], 0});
@@ -44,7 +45,8 @@ void energy_start(void) {
   for (struct meter m = {.kind = PACKAGE, .subzone = NO_SUBZONE}; m.zone < MAX_ZONES && named(&m); m.zone++) {
     if (!text_after(text, "package")) continue;
     add_zone(m);
-    for (struct meter part = {.kind = DRAM, .zone = m.zone}; part.subzone < MAX_SUBZONES && named(&part); part.subzone++)
+    for (struct meter part = {.kind = DRAM, .zone = m.zone}; part.subzone < MAX_SUBZONES && named(&part);
+         part.subzone++)
       if (text_after(text, "dram")) add_zone(part);
   }
 }

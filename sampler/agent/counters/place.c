@@ -22,7 +22,8 @@ struct folder_entry {
 static int find_node(int processor) {
   static _Alignas(8) char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
-  line_add(&path, counter_settings.sysfs), line_add(&path, "/devices/system/cpu/cpu"), line_add_number(&path, (uint64_t)processor);
+  line_add(&path, counter_settings.sysfs), line_add(&path, "/devices/system/cpu/cpu"),
+      line_add_number(&path, (uint64_t)processor);
   long fd = SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_DIRECTORY | O_CLOEXEC), got;
   if (fd < 0) return (int)fd;
   int node = -ENOENT;
@@ -60,7 +61,8 @@ static uint64_t locate(struct thread *t) {
   c->processor = unplaced ? -1 : (int)text_number(&field);
   int uncounted = proc_read_task(t->tid, "/sched", NULL, text, sizeof text);
   if (!uncounted) uncounted = proc_field(text, "se.nr_migrations", &c->migrations);
-  if ((unplaced || uncounted) && t->state == THREAD_LIVE && clock_read(clock_of_thread(t->tid)) >= 0) // it has not just ended
+  // it has not just ended
+  if ((unplaced || uncounted) && t->state == THREAD_LIVE && clock_read(clock_of_thread(t->tid)) >= 0)
     counters_absent(t, COUNTER_PLACE, unplaced), counters_absent(t, COUNTER_MIGRATIONS, uncounted);
   return c->migrations - before;
 }
@@ -85,7 +87,8 @@ void place_write(struct thread *t) {
   if (ended && c->end_processor) c->processor = (int)c->end_processor - 1, c->end_processor = 0;
   uint64_t node = node_of(t, c->processor);
   journal_begin_entry(t, STREAM_COUNTERS, ENTRY_PLACE);
-  output_number((uint64_t)(wall / MICROSECOND - c->wall / MICROSECOND)), output_number((uint64_t)(cpu / MICROSECOND - c->cpu / MICROSECOND));
+  output_number((uint64_t)(wall / MICROSECOND - c->wall / MICROSECOND)),
+      output_number((uint64_t)(cpu / MICROSECOND - c->cpu / MICROSECOND));
   output_number((uint64_t)(c->processor + 1)), output_number(node), output_number(migrations);
   output_end();
   c->wall = wall, c->cpu = cpu;

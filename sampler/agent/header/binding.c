@@ -19,7 +19,8 @@ static const struct {
   void (*step)(void);
   void (*pause)(void);
   void (*unpause)(void);
-} table = {"hpcimb", sizeof table, named_start, named_stop, named_yield, named_resume, values_record, values_step, pause_begin, pause_end};
+} table = {"hpcimb",     sizeof table,  named_start, named_stop,  named_yield,
+           named_resume, values_record, values_step, pause_begin, pause_end};
 
 WRAPPER(char *, nl_langinfo, (int item)) {
   if (item != QUESTION) return REAL(nl_langinfo)(item);

@@ -6,7 +6,9 @@
 #include "wrap/wrap.h"
 
 #define ALLOCATOR(version, name, parameters, arguments, bytes) \
-  WRAPPER_SINCE(version, void *, name, parameters) { return heap_on() ? COUNTED(REAL(name) arguments, bytes) : REAL(name) arguments; }
+  WRAPPER_SINCE(version, void *, name, parameters) { \
+    return heap_on() ? COUNTED(REAL(name) arguments, bytes) : REAL(name) arguments; \
+  }
 ALLOCATOR("2.2.5", malloc, (size_t size), (size), size)
 ALLOCATOR("2.2.5", calloc, (size_t count, size_t size), (count, size), count * size)
 ALLOCATOR("2.16", aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)

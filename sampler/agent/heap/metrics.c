@@ -1,4 +1,5 @@
-// Every form of the agent names the heap's metrics if they are wanted. By that a reader knows when one could not give them.
+// Every form of the agent names the heap's metrics if they are wanted. By that a reader knows when one could not give
+// them.
 #include "base/bare.h"
 #include "core/feature.h"
 #include "core/output/output.h"

@@ -11,7 +11,8 @@ struct heap_thread {
 };
 extern THREAD_LOCAL struct heap_thread heap_thread;
 
-// The program has operators new and delete of its own. Its calls of them cannot be seen, so only what they allocate counts.
+// The program has operators new and delete of its own. Its calls of them cannot be seen, so only what they allocate
+// counts.
 extern bool heap_own_operators;
 
 // heap_prepare opens the table as soon as libc is ready: libraries allocate before the agent's

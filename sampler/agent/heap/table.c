@@ -49,7 +49,8 @@ static struct block *_Atomic *buckets;
 static struct site **site_buckets;
 
 bool table_open(bool exact) {
-  size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS), size = (count + SITE_BUCKETS) * WORD + count / 8;
+  size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS),
+         size = (count + SITE_BUCKETS) * WORD + count / 8;
   if (buckets) arena_clear((void *)buckets, size);
   if (!buckets && !(buckets = arena_alloc(size))) return false;
   site_buckets = (struct site **)(buckets + count);
@@ -99,7 +100,9 @@ static struct estimate estimate_of(const struct block *b) {
   return (struct estimate){b->weight, (unsigned __int128)b->weight * (b->weight - b->size)};
 }
 
-static struct estimate counted_of(const struct block *b) { return b->waiting ? (struct estimate){b->size, 0} : estimate_of(b); }
+static struct estimate counted_of(const struct block *b) {
+  return b->waiting ? (struct estimate){b->size, 0} : estimate_of(b);
+}
 static struct estimate negated(struct estimate e) { return (struct estimate){-e.bytes, -e.variance}; }
 static void add(struct estimate *to, struct estimate e) { to->bytes += e.bytes, to->variance += e.variance; }
 

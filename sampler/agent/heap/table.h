@@ -64,7 +64,9 @@ struct heap_constants {
 extern struct heap_constants heap;
 
 // Blocks that are near each other have bits that are, so a program's locality carries over.
-static inline uintptr_t table_bucket(uintptr_t address) { return ((address >> 4) + (address >> 13) * 0x9e3779b1) & heap.mask; }
+static inline uintptr_t table_bucket(uintptr_t address) {
+  return ((address >> 4) + (address >> 13) * 0x9e3779b1) & heap.mask;
+}
 
 static inline bool table_may_hold(uintptr_t address) {
   uintptr_t bucket = table_bucket(address);

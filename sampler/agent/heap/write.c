@@ -13,11 +13,17 @@ enum {
   NOTABLE_GROWTH = 16 << 20, // with an eighth more, is written at once: the process may be about to be killed for it
 };
 
-bool heap_has_grown(void) { return heap_table.in_window && heap_table.peak > heap_table.written_peak + heap_table.written_peak / 8 + NOTABLE_GROWTH; }
+bool heap_has_grown(void) {
+  return heap_table.in_window &&
+         heap_table.peak > heap_table.written_peak + heap_table.written_peak / 8 + NOTABLE_GROWTH;
+}
 
 static uint64_t square_root(unsigned __int128 square) {
   uint64_t root = 0;
-  for (uint64_t bit = square >> 64 ? (uint64_t)1 << 62 : square ? (uint64_t)1 << (63 - __builtin_clzll((uint64_t)square)) / 2 : 0; bit; bit >>= 1)
+  for (uint64_t bit = square >> 64 ? (uint64_t)1 << 62
+                      : square     ? (uint64_t)1 << (63 - __builtin_clzll((uint64_t)square)) / 2
+                                   : 0;
+       bit; bit >>= 1)
     if ((unsigned __int128)(root | bit) * (root | bit) <= square) root |= bit;
   return root;
 }
@@ -47,7 +53,8 @@ static void write_sums(struct site *newest) {
     s->changed = false;
     if (!count) output_begin(RECORD_HEAP_SUMS);
     output_number(s->number);
-    for (int i = 0; i < HEAP_SUMS; i++) output_number(s->written[i].bytes), output_number(square_root(s->written[i].variance));
+    for (int i = 0; i < HEAP_SUMS; i++)
+      output_number(s->written[i].bytes), output_number(square_root(s->written[i].variance));
     if (++count == SITES_PER_RECORD) output_end(), count = 0;
   }
   if (count) output_end();
@@ -70,7 +77,8 @@ void heap_write(enum ending ending) {
   if (copy.peak >= NOTABLE_PEAK || (ending == END_EXIT && !settings.forked && !exits_quickly())) output_keep();
   write_sums(copy.newest);
   output_begin(RECORD_HEAP);
-  output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost), output_number((uint64_t)copy.peak_time);
+  output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost),
+      output_number((uint64_t)copy.peak_time);
   output_end();
 }
 #endif

@@ -50,11 +50,13 @@ static uint64_t steps(uint64_t distance, uint64_t step) {
   return distance ? (distance - 1) / step + 1 : 0;
 }
 
-struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uint64_t first, uint64_t end, uint64_t step, bool runs) {
+struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uint64_t first, uint64_t end,
+                         uint64_t step, bool runs) {
   return (struct loop){kind, flags, chunk, first, step ? step : 1, runs && step ? steps(end - first, step) : 0};
 }
 
-// afford reports whether the open visit goes on being journalled. Once an entry is left out, so is the rest of the loop.
+// afford reports whether the open visit goes on being journalled. Once an entry is left out, so is the rest of the
+// loop.
 static bool afford(struct member *m, unsigned cost) {
   struct loop_table *b = loops_of(self);
   struct tally *y = m->tally;
@@ -63,7 +65,8 @@ static bool afford(struct member *m, unsigned cost) {
 }
 
 // PUT adds an entry to the member's batch.
-#define PUT(m, entry, ...) hold(m, encode_numbers(m->batch + m->held, NUMBERS(entry, (uint64_t)(m - loops_of(self)->members), __VA_ARGS__)))
+#define PUT(m, entry, ...) \
+  hold(m, encode_numbers(m->batch + m->held, NUMBERS(entry, (uint64_t)(m - loops_of(self)->members), __VA_ARGS__)))
 
 static void hold(struct member *m, const uint8_t *end) { m->held = (size_t)(end - m->batch); }
 
@@ -110,7 +113,8 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   m->family = family, m->loop = loop, m->tally = y, m->in_chunk = false, m->began = now;
   m->share = UINT64_MAX / MAX(loop.count, 1u);
   if (!afford(m, VISIT_COST)) return;
-  PUT(m, ENTRY_VISIT, (uint64_t)(y - b->tallies), LOOP_NUMBERS(y, &loop, team), m->region ? m->region->loops.number : 0, (uint64_t)now);
+  PUT(m, ENTRY_VISIT, (uint64_t)(y - b->tallies), LOOP_NUMBERS(y, &loop, team), m->region ? m->region->loops.number : 0,
+      (uint64_t)now);
 }
 
 // end_chunk returns the instant at which the thread stopped working.
@@ -172,12 +176,15 @@ void loops_open(struct region *r) {
   uintptr_t key = r->team.opener.value[REG_SP];
   struct context *c = &b->contexts[hash_slot((uintptr_t)r->team.body ^ key << 20, CONTEXT_BITS)];
   nanos now = ticks_now();
-  if (c->body != r->team.body || c->key != key || now - c->found > CONTEXT_LIFE) *c = (struct context){r->team.body, key, journal_known_site(self), now};
+  if (c->body != r->team.body || c->key != key || now - c->found > CONTEXT_LIFE)
+    *c = (struct context){r->team.body, key, journal_known_site(self), now};
   r->loops.context = c->site;
 }
 
 void loops_combine(struct region *r, enum schedule kind, long first, long end, long step, long chunk) {
-  if (r) r->loops.combined = loop_between(kind, 0, (uint64_t)chunk, (uint64_t)first, (uint64_t)end, (uint64_t)step, step > 0 ? first < end : first > end);
+  if (r)
+    r->loops.combined = loop_between(kind, 0, (uint64_t)chunk, (uint64_t)first, (uint64_t)end, (uint64_t)step,
+                                     step > 0 ? first < end : first > end);
 }
 
 unsigned loops_join(const struct region *r, bool may_hide_loops) {

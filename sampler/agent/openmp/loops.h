@@ -78,7 +78,8 @@ void visit_end(struct member *m, nanos asked);
 void visit_stretch(struct member *m, const void *caller);
 
 // loop_between describes the loop from first to before end, which is empty unless `runs`.
-struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uint64_t first, uint64_t end, uint64_t step, bool runs);
+struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uint64_t first, uint64_t end,
+                         uint64_t step, bool runs);
 
 // For the wrappers of calls that may wait: the first precedes the call, and the second follows it.
 void loops_arrive(const void *caller);

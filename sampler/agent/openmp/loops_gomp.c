@@ -17,7 +17,8 @@ static enum schedule schedule_of(long word) {
 }
 
 static struct loop signed_loop(enum schedule kind, unsigned flags, long chunk, long first, long end, long step) {
-  return loop_between(kind, flags, (uint64_t)chunk, (uint64_t)first, (uint64_t)end, (uint64_t)step, step > 0 ? first < end : first > end);
+  return loop_between(kind, flags, (uint64_t)chunk, (uint64_t)first, (uint64_t)end, (uint64_t)step,
+                      step > 0 ? first < end : first > end);
 }
 
 static struct loop unsigned_loop(enum schedule kind, unsigned flags, ull chunk, bool up, ull first, ull end, ull step) {
@@ -60,11 +61,11 @@ static struct loop doacross_loop(enum schedule kind, ull chunk, ull count) {
   }
 
 // Each form of start comes signed and unsigned. `more` and `rest` are what follows the step.
-#define STARTS(form, kind, flags, chunk, signed_more, unsigned_more, rest)                                                        \
-  START(GOMP_loop_##form, (long first, long end, long step, UNPACK signed_more), (first, end, step, UNPACK rest),                 \
-        signed_loop(kind, flags, chunk, first, end, step))                                                                        \
-  START(GOMP_loop_ull_##form, (bool up, ull first, ull end, ull step, UNPACK unsigned_more), (up, first, end, step, UNPACK rest), \
-        unsigned_loop(kind, flags, chunk, up, first, end, step))
+#define STARTS(form, kind, flags, chunk, signed_more, unsigned_more, rest) \
+  START(GOMP_loop_##form, (long first, long end, long step, UNPACK signed_more), (first, end, step, UNPACK rest), \
+        signed_loop(kind, flags, chunk, first, end, step)) \
+  START(GOMP_loop_ull_##form, (bool up, ull first, ull end, ull step, UNPACK unsigned_more), \
+        (up, first, end, step, UNPACK rest), unsigned_loop(kind, flags, chunk, up, first, end, step))
 #define DOACROSS(form, kind, chunk, signed_more, unsigned_more, rest)                                            \
   START(GOMP_loop_##form, (unsigned depth, long *counts, UNPACK signed_more), (depth, counts, UNPACK rest),      \
         doacross_loop(kind, (ull)chunk, (ull)MAX(counts[0], 0)))                                                 \
@@ -75,8 +76,10 @@ static struct loop doacross_loop(enum schedule kind, ull chunk, ull count) {
 #define UNSIZED(type) (type * from, type * to)
 #define GENERAL(type) (long word, type chunk, type *from, type *to, uintptr_t *reductions, void **memory)
 #define NEXTS(form) NEXT(GOMP_loop_##form##_next, long) NEXT(GOMP_loop_ull_##form##_next, ull)
-#define LOOP(form, kind, flags) STARTS(form##_start, kind, flags, chunk, SIZED(long), SIZED(ull), (chunk, from, to)) NEXTS(form)
-#define RUNTIME_LOOP(form, flags) STARTS(form##_start, AT_RUNTIME, flags, 0, UNSIZED(long), UNSIZED(ull), (from, to)) NEXTS(form)
+#define LOOP(form, kind, flags) \
+  STARTS(form##_start, kind, flags, chunk, SIZED(long), SIZED(ull), (chunk, from, to)) NEXTS(form)
+#define RUNTIME_LOOP(form, flags) \
+  STARTS(form##_start, AT_RUNTIME, flags, 0, UNSIZED(long), UNSIZED(ull), (from, to)) NEXTS(form)
 
 LOOP(static, STATIC, 0)
 LOOP(dynamic, DYNAMIC, 0)
@@ -91,17 +94,20 @@ RUNTIME_LOOP(nonmonotonic_runtime, 0)
 RUNTIME_LOOP(maybe_nonmonotonic_runtime, 0)
 RUNTIME_LOOP(ordered_runtime, LOOP_ORDERED)
 STARTS(start, schedule_of(word), 0, chunk, GENERAL(long), GENERAL(ull), (word, chunk, from, to, reductions, memory))
-STARTS(ordered_start, schedule_of(word), LOOP_ORDERED, chunk, GENERAL(long), GENERAL(ull), (word, chunk, from, to, reductions, memory))
+STARTS(ordered_start, schedule_of(word), LOOP_ORDERED, chunk, GENERAL(long), GENERAL(ull),
+       (word, chunk, from, to, reductions, memory))
 DOACROSS(doacross_static_start, STATIC, chunk, SIZED(long), SIZED(ull), (chunk, from, to))
 DOACROSS(doacross_dynamic_start, DYNAMIC, chunk, SIZED(long), SIZED(ull), (chunk, from, to))
 DOACROSS(doacross_guided_start, GUIDED, chunk, SIZED(long), SIZED(ull), (chunk, from, to))
 DOACROSS(doacross_runtime_start, AT_RUNTIME, 0, UNSIZED(long), UNSIZED(ull), (from, to))
-DOACROSS(doacross_start, schedule_of(word), chunk, GENERAL(long), GENERAL(ull), (word, chunk, from, to, reductions, memory))
+DOACROSS(doacross_start, schedule_of(word), chunk, GENERAL(long), GENERAL(ull),
+         (word, chunk, from, to, reductions, memory))
 
 void loops_arrive(const void *caller) {
   struct member *m = loops_member();
   if (!m) return;
-  if (m->family == GOMP_FAMILY) m->loop.flags |= LOOP_CANCELLED, visit_end(m, ticks_now()); // it never ran out of chunks
+  // it never ran out of chunks
+  if (m->family == GOMP_FAMILY) m->loop.flags |= LOOP_CANCELLED, visit_end(m, ticks_now());
   visit_stretch(m, caller);
 }
 

@@ -50,7 +50,8 @@ struct loop_table {
 };
 
 // LOOP_NUMBERS are what names a loop in the journal.
-#define LOOP_NUMBERS(tally, loop, team) (tally)->site, (loop)->flags, (loop)->kind, (loop)->chunk, team, (loop)->first, (loop)->step, (loop)->count
+#define LOOP_NUMBERS(tally, loop, team) \
+  (tally)->site, (loop)->flags, (loop)->kind, (loop)->chunk, team, (loop)->first, (loop)->step, (loop)->count
 
 // tally_find returns NULL if there is no room for another loop.
 struct tally *tally_find(struct loop_table *b, const struct member *m, const struct loop *loop, const void *caller);

@@ -53,18 +53,27 @@ void tally_chunk(const struct member *m, nanos length) {
   struct tally *y = m->tally;
   y->chunks++, y->iterations += m->size, y->busy += length, y->overhead += m->began - m->asked;
   if (!m->size) return;
-  if (length > y->least_slow) keep_slow(y, (struct slow_chunk){m->began, length, m->loop.first + m->index * m->loop.step, m->size, m->cpu});
+  if (length > y->least_slow)
+    keep_slow(y, (struct slow_chunk){m->began, length, m->loop.first + m->index * m->loop.step, m->size, m->cpu});
   spread(y->bins, m->index * m->share, (m->index + m->size) * m->share, length);
 }
 
 static void write_tally(const struct thread *t, unsigned number) {
   const struct tally *y = &loops_of(t)->tallies[number];
-  const uint64_t head[] = {number, LOOP_NUMBERS(y, &y->loop, y->team), y->led, y->space, y->chunks, y->iterations, (uint64_t)y->busy, (uint64_t)y->overhead};
+  const uint64_t head[] = {number,
+                           LOOP_NUMBERS(y, &y->loop, y->team),
+                           y->led,
+                           y->space,
+                           y->chunks,
+                           y->iterations,
+                           (uint64_t)y->busy,
+                           (uint64_t)y->overhead};
   journal_begin_entry(t, STREAM_LOOPS, ENTRY_TOTALS);
   for (size_t i = 0; i < COUNT(head); i++) output_number(head[i]);
   for (unsigned i = 0; i < BINS; i++) output_number((uint64_t)y->bins[i]);
   for (const struct slow_chunk *c = y->slowest; c < y->slowest + SLOWEST; c++)
-    output_number((uint64_t)c->began), output_number((uint64_t)c->length), output_number(c->first), output_number(c->size), output_number(c->cpu);
+    output_number((uint64_t)c->began), output_number((uint64_t)c->length), output_number(c->first),
+        output_number(c->size), output_number(c->cpu);
   output_end();
 }
 

@@ -91,8 +91,8 @@ static void run_gomp_body(void *region) {
     if (r) close_region(r);                                                       \
   }
 #define GOMP_LOOP(name, kind) \
-  GOMP_REGION(name, (unsigned team, long start, long end, long step, long chunk, unsigned flags), (team, start, end, step, chunk, flags), \
-              loops_combine(r, kind, start, end, step, chunk))
+  GOMP_REGION(name, (unsigned team, long start, long end, long step, long chunk, unsigned flags), \
+              (team, start, end, step, chunk, flags), loops_combine(r, kind, start, end, step, chunk))
 #define GOMP_RUNTIME_LOOP(name) \
   GOMP_REGION(name, (unsigned team, long start, long end, long step, unsigned flags), (team, start, end, step, flags), \
               loops_combine(r, AT_RUNTIME, start, end, step, 0))

@@ -130,7 +130,9 @@ extern THREAD_LOCAL struct membership membership;
 // task_recorder returns the calling thread's recorder, or NULL where nothing is recorded.
 static inline struct recorder *task_recorder(void) {
   struct recorder *m = membership.recorder;
-  return m && !membership.nested && atomic_load_explicit(&m->team->number, memory_order_relaxed) == membership.number ? m : NULL;
+  return m && !membership.nested && atomic_load_explicit(&m->team->number, memory_order_relaxed) == membership.number
+             ? m
+             : NULL;
 }
 
 // For parallel.c.
@@ -162,8 +164,10 @@ static inline void task_mark(struct recorder *m, struct task *t, enum task_recor
   strand_stop(m, t, why, 0);
 }
 
-// task_create stops t's strand with STOP_CREATE or STOP_CALL, and completes the new task's origin, which has its site and `final` set.
-void task_create(struct recorder *m, struct task *t, enum task_record why, struct origin *origin, bool dependent, nanos now);
+// task_create stops t's strand with STOP_CREATE or STOP_CALL, and completes the new task's origin, which has its site
+// and `final` set.
+void task_create(struct recorder *m, struct task *t, enum task_record why, struct origin *origin, bool dependent,
+                 nanos now);
 
 // task_await stops it for a taskwait with dependences.
 void task_await(struct recorder *m, struct task *t, nanos now);

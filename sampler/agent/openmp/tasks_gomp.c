@@ -99,7 +99,8 @@ static struct packing pack(char *room, task_body *body, void *data, task_copier 
     if (!room) return k;
   }
   k.parcel = (struct parcel *)(((uintptr_t)room + (uintptr_t)align - 1) & -(uintptr_t)align);
-  k.parcel->body = body, k.parcel->copy = copy, k.parcel->source = data, k.parcel->offset = (uint32_t)offset, k.parcel->written = 0;
+  k.parcel->body = body, k.parcel->copy = copy, k.parcel->source = data, k.parcel->offset = (uint32_t)offset,
+  k.parcel->written = 0;
   if (!copy && size) memcpy((char *)k.parcel + offset, data, (size_t)size);
   return k;
 }
@@ -108,7 +109,9 @@ static struct packing pack(char *room, task_body *body, void *data, task_copier 
 static struct recorder *creator(const void *body, unsigned flags, long size, long align) {
   struct recorder *m = task_recorder();
   if (m && m->back_end == BY_OMPT) return m->hint = body, NULL;
-  if (m && m->back_end == BY_WRAPPERS && !(flags & ~KNOWN_FLAGS) && size >= 0 && align <= 1 << 20 && !(align & (align - 1))) return m;
+  if (m && m->back_end == BY_WRAPPERS && !(flags & ~KNOWN_FLAGS) && size >= 0 && align <= 1 << 20 &&
+      !(align & (align - 1)))
+    return m;
   if (!tasks_ompt_counts()) tasks_untraced();
   return NULL;
 }
@@ -142,8 +145,9 @@ static void create(struct recorder *m, struct parcel *p, bool deferred, unsigned
   task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, &p->origin, flags & DEPEND, ticks_now());
 }
 
-BOUND_WRAPPER(void, GOMP_task, (task_body * body, void *data, task_copier *copy, long size, long align, bool deferred, unsigned flags,
-                          void **depend, int priority, void *event)) {
+BOUND_WRAPPER(void, GOMP_task,
+              (task_body * body, void *data, task_copier *copy, long size, long align, bool deferred, unsigned flags,
+               void **depend, int priority, void *event)) {
   __auto_type runtime = BOUND(GOMP_task);
   struct recorder *m = creator((void *)body, flags, size, align);
   long aligned = MAX(align, (long)_Alignof(struct parcel));
@@ -163,10 +167,11 @@ BOUND_WRAPPER(void, GOMP_task, (task_body * body, void *data, task_copier *copy,
 }
 
 // The bounds are words of the same size, signed or not.
-typedef void taskloop_call(task_body *, void *, task_copier *, long, long, unsigned, unsigned long, int, long, long, long);
+typedef void taskloop_call(task_body *, void *, task_copier *, long, long, unsigned, unsigned long, int, long, long,
+                           long);
 
-static void taskloop(taskloop_call *runtime, task_body *body, void *data, task_copier *copy, long size, long align, unsigned flags,
-                     unsigned long tasks, int priority, long start, long end, long step) {
+static void taskloop(taskloop_call *runtime, task_body *body, void *data, task_copier *copy, long size, long align,
+                     unsigned flags, unsigned long tasks, int priority, long start, long end, long step) {
   struct recorder *m = creator((void *)body, flags, size, align);
   long aligned = MAX(align, (long)_Alignof(struct parcel));
   char room[m ? room_for(copy, size, aligned) : 1];
@@ -187,10 +192,11 @@ static void taskloop(taskloop_call *runtime, task_body *body, void *data, task_c
   resume(t);
 }
 
-#define TASKLOOP(name)                                                                                                         \
-  BOUND_WRAPPER(void, name, (task_body * body, void *data, task_copier *copy, long size, long align, unsigned flags, unsigned long tasks, \
-                       int priority, long start, long end, long step)) {                                                       \
-    taskloop(BOUND(name), body, data, copy, size, align, flags, tasks, priority, start, end, step);       \
+#define TASKLOOP(name) \
+  BOUND_WRAPPER(void, name, \
+                (task_body * body, void *data, task_copier *copy, long size, long align, unsigned flags, \
+                 unsigned long tasks, int priority, long start, long end, long step)) { \
+    taskloop(BOUND(name), body, data, copy, size, align, flags, tasks, priority, start, end, step); \
   }
 TASKLOOP(GOMP_taskloop)
 TASKLOOP(GOMP_taskloop_ull)

@@ -47,11 +47,14 @@ static struct site_totals *totals_of(struct recorder *m, uint16_t site) {
   return s;
 }
 
-static unsigned size_class(nanos size) { return (unsigned)MIN(63 - __builtin_clzll((uint64_t)size | 1), SIZE_CLASSES - 1); }
+static unsigned size_class(nanos size) {
+  return (unsigned)MIN(63 - __builtin_clzll((uint64_t)size | 1), SIZE_CLASSES - 1);
+}
 
 static void write_fold(struct recorder *m) {
   if (!m->fold.start || !has_room(m, RECORD_ROOM)) return;
-  PUT(m, LOG_FOLDED, m->fold.start - m->logged_until, m->fold.end - m->fold.start, m->fold.work, m->fold.longest, m->fold.count, m->fold.queued);
+  PUT(m, LOG_FOLDED, m->fold.start - m->logged_until, m->fold.end - m->fold.start, m->fold.work, m->fold.longest,
+      m->fold.count, m->fold.queued);
   m->logged_until = m->fold.end;
   m->fold = (__typeof__(m->fold)){0};
 }
@@ -97,12 +100,14 @@ void strand_stop(struct recorder *m, struct task *t, enum task_record why, nanos
 
 static task_name new_name(struct recorder *m) { return ++m->names << MEMBER_BITS | m->index; }
 
-void task_create(struct recorder *m, struct task *t, enum task_record why, struct origin *origin, bool dependent, nanos now) {
+void task_create(struct recorder *m, struct task *t, enum task_record why, struct origin *origin, bool dependent,
+                 nanos now) {
   m->last_creation = new_name(m);
   strand_stop(m, t, why, now);
   m->created = true, t->absent++;
   t->entangled |= dependent, t->unwaited |= why == STOP_CREATE;
-  origin->creation = m->last_creation, origin->parent = t->name, origin->ready = dependent ? 0 : now, origin->offset = t->path;
+  origin->creation = m->last_creation, origin->parent = t->name, origin->ready = dependent ? 0 : now,
+  origin->offset = t->path;
   origin->called = why == STOP_CALL, origin->final |= t->origin.final;
 }
 

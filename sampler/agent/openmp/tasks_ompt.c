@@ -106,7 +106,8 @@ static uint16_t site_of(const struct recorder *m, const struct task *parent, con
   return task_site(caller ? caller - 1 : NULL);
 }
 
-static void on_create(struct task **creator, const void *frame, struct task **data, int flags, int dependent, const char *caller) {
+static void on_create(struct task **creator, const void *frame, struct task **data, int flags, int dependent,
+                      const char *caller) {
   (void)frame;
   struct recorder *m = listener();
   if (m) m->last_creation = 0;
@@ -181,7 +182,8 @@ static void on_sync(int kind, int endpoint, void *parallel, struct task **data, 
   if (!m || kind == SYNC_REDUCTION || !parallel || (parallel != m->parallel && !in_region(m))) return;
   struct task *t = task_of(m, data);
   nanos now = ticks_now();
-  if (endpoint == SCOPE_BEGIN) strand_stop(m, t, kind == SYNC_TASKWAIT ? STOP_WAIT : kind == SYNC_TASKGROUP ? STOP_GROUP : STOP_BARRIER, now);
+  if (endpoint == SCOPE_BEGIN)
+    strand_stop(m, t, kind == SYNC_TASKWAIT ? STOP_WAIT : kind == SYNC_TASKGROUP ? STOP_GROUP : STOP_BARRIER, now);
   else if (kind == SYNC_TASKGROUP) strand_stop(m, t, STOP_GROUP_END, now); // if it had no need to wait
   t->waiting = endpoint == SCOPE_BEGIN && kind != SYNC_TASKGROUP;
   if (!t->waiting) strand_start(m, t, now);
@@ -242,8 +244,9 @@ struct pattern {
   void *shared, *body;
 };
 
-BOUND_WRAPPER(void, __kmpc_taskloop, (void *place, int id, struct pattern *task, int deferred, void *lower, void *upper, int64_t step,
-                                int nogroup, int schedule, uint64_t grain, void *copy)) {
+BOUND_WRAPPER(void, __kmpc_taskloop,
+              (void *place, int id, struct pattern *task, int deferred, void *lower, void *upper, int64_t step,
+               int nogroup, int schedule, uint64_t grain, void *copy)) {
   struct recorder *m = listener();
   if (m) m->hint = task->body;
   BOUND(__kmpc_taskloop)(place, id, task, deferred, lower, upper, step, nogroup, schedule, grain, copy);

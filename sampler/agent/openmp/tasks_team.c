@@ -128,7 +128,8 @@ void tasks_leave(const struct region *r) {
 static void write_region(struct task_team *team) {
   unsigned size = MIN(team->size, MAX_MEMBERS);
   bool wanted = false;
-  for (unsigned i = 0; i < size; i++) wanted |= team->members[i] && (team->members[i]->created || team->members[i]->sent);
+  for (unsigned i = 0; i < size; i++)
+    wanted |= team->members[i] && (team->members[i]->created || team->members[i]->sent);
   if (!wanted) return;
   nanos end = ticks_now();
   for (unsigned i = 0; i < size; i++) {

@@ -38,7 +38,8 @@ static THREAD_LOCAL struct {
 static size_t length_of(const char *label) { return label ? text_length(label) : 0; }
 
 static void push(const char *label, struct caller caller) {
-  if (opened.depth++ < COUNT(opened.regions)) opened.regions[opened.depth - 1] = named_open(label, length_of(label), caller);
+  if (opened.depth++ < COUNT(opened.regions))
+    opened.regions[opened.depth - 1] = named_open(label, length_of(label), caller);
 }
 
 static void pop(void) {
@@ -64,24 +65,27 @@ static void stop_section(uint32_t name) {
   }
 }
 
-// Each row has a tool's function, the mangled end of the name of Kokkos's setter for it, and what it does. The last says
-// not to fence around each kernel, which would change the program's timing; older versions have no setter for that.
-#define KERNEL(X, kind, begin_length, end_length)                                                                                     \
-  X(begin_parallel_##kind, #begin_length "set_begin_parallel_" #kind "_callbackEPFvPKcjPmE", (const char *label, uint32_t device, uint64_t *id), \
-    ((void)device, *id = named_open(label, length_of(label), THIS_CALLER)))                                      \
+// Each row has a tool's function, the mangled end of the name of Kokkos's setter for it, and what it does. The last
+// says not to fence around each kernel, which would change the program's timing; older versions have no setter for
+// that.
+#define KERNEL(X, kind, begin_length, end_length) \
+  X(begin_parallel_##kind, #begin_length "set_begin_parallel_" #kind "_callbackEPFvPKcjPmE", \
+    (const char *label, uint32_t device, uint64_t *id), \
+    ((void)device, *id = named_open(label, length_of(label), THIS_CALLER))) \
   X(end_parallel_##kind, #end_length "set_end_parallel_" #kind "_callbackEPFvmE", (uint64_t id), named_stop(id))
-#define HOOKS(X)                                                                                                                      \
-  KERNEL(X, for, 31, 29)                                                                                                              \
-  KERNEL(X, reduce, 34, 32)                                                                                                           \
-  KERNEL(X, scan, 32, 30)                                                                                                             \
-  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), push(label, THIS_CALLER))                \
-  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), pop())                                                         \
-  X(create_profile_section, "35set_create_profile_section_callbackEPFvPKcPjE", (const char *label, uint32_t *name),    \
-    *name = named_number(label, length_of(label)))                                                                                    \
-  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name), start_section(name, THIS_CALLER))   \
-  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), stop_section(name))                   \
-  X(request_tool_settings, "34set_request_tool_settings_callbackEPFvjP25Kokkos_Tools_ToolSettingsE", (uint32_t count, bool *fences),  \
-    ((void)count, *fences = false))
+#define HOOKS(X) \
+  KERNEL(X, for, 31, 29) \
+  KERNEL(X, reduce, 34, 32) \
+  KERNEL(X, scan, 32, 30) \
+  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), push(label, THIS_CALLER)) \
+  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), pop()) \
+  X(create_profile_section, "35set_create_profile_section_callbackEPFvPKcPjE", (const char *label, uint32_t *name), \
+    *name = named_number(label, length_of(label))) \
+  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name), \
+    start_section(name, THIS_CALLER)) \
+  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), stop_section(name)) \
+  X(request_tool_settings, "34set_request_tool_settings_callbackEPFvjP25Kokkos_Tools_ToolSettingsE", \
+    (uint32_t count, bool *fences), ((void)count, *fences = false))
 
 #define DEFINE(name, setter, parameters, action) \
   static void on_##name parameters { action; }
@@ -112,7 +116,8 @@ static void *find_in_tool(thunk_token token, const struct link_map *tool, const 
   bool is_agent = tool != RTLD_DEFAULT && tool != RTLD_NEXT && tool->l_ld == _DYNAMIC;
   for (size_t i = 0; is_agent && i < COUNT(names); i++)
     if (text_equal(name, names[i])) return callbacks[i];
-  return ((void *(*)(const void *, const char *))THUNK->target)(tool, name); // as a tail call, since dlsym looks at its caller
+  // as a tail call, since dlsym looks at its caller
+  return ((void *(*)(const void *, const char *))THUNK->target)(tool, name);
 }
 
 static char *agent_path(void) {

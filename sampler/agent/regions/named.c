@@ -102,11 +102,13 @@ HOT bool put_on(struct named_table *b, uint64_t id, struct origin_stack *origin)
   return true;
 }
 
-static __attribute__((noinline)) void look_up(struct named_table *b, struct shortcut *s, struct name text, uint32_t parent, struct caller caller) {
+static __attribute__((noinline)) void look_up(struct named_table *b, struct shortcut *s, struct name text,
+                                              uint32_t parent, struct caller caller) {
   uint32_t path = path_of(parent, named_number(text.text, text.length)), name = paths[path].name;
   if (path == OTHER_PATH) b->faults[FAULT_UNNAMED]++;
   // [other regions] matches no text, so that each is looked up and counted.
-  *s = (struct shortcut){name ? names_text(name) : (struct name){NULL, SIZE_MAX}, origin_find(b, name, caller), (uint16_t)name, (uint16_t)parent, (uint16_t)path};
+  *s = (struct shortcut){name ? names_text(name) : (struct name){NULL, SIZE_MAX}, origin_find(b, name, caller),
+                         (uint16_t)name, (uint16_t)parent, (uint16_t)path};
 }
 
 HOT uint64_t open_for(const char *text, size_t length, struct caller caller) {
@@ -114,8 +116,11 @@ HOT uint64_t open_for(const char *text, size_t length, struct caller caller) {
   if (!b) return 0;
   length = MIN(length, (size_t)MAX_NAME);
   uint32_t parent = enclosing_path(self, b);
-  struct shortcut *s = &b->shortcuts[hash_slot((caller.pc ^ caller.sp << 16) + name_ending(text, length), SHORTCUT_BITS)];
-  if (__builtin_expect(!s->origin || s->parent != parent || !name_is(&s->text, text, length) || !origin_is(s->origin, s->name, caller), 0))
+  struct shortcut
+      *s = &b->shortcuts[hash_slot((caller.pc ^ caller.sp << 16) + name_ending(text, length), SHORTCUT_BITS)];
+  if (__builtin_expect(!s->origin || s->parent != parent || !name_is(&s->text, text, length) ||
+                           !origin_is(s->origin, s->name, caller),
+                       0))
     look_up(b, s, (struct name){text, length}, parent, caller);
   if (b->next_id % ID_BLOCK == 0) b->next_id = atomic_fetch_add(&ids, ID_BLOCK) % ((uint64_t)1 << PATH_SHIFT);
   uint64_t id = (uint64_t)s->path << PATH_SHIFT | b->next_id++;
@@ -159,7 +164,8 @@ static void count_fault(struct named_table *b, enum fault fault) {
 
 void named_stop(uint64_t id) {
   struct named_table *b = own_table();
-  if (id && !end_here(b, id, THIS_CALLER.sp) && !swap_yielded(id, id, 0) && !end_elsewhere(id)) count_fault(b, FAULT_STRAY);
+  if (id && !end_here(b, id, THIS_CALLER.sp) && !swap_yielded(id, id, 0) && !end_elsewhere(id))
+    count_fault(b, FAULT_STRAY);
 }
 
 void named_yield(uint64_t id) {
@@ -190,5 +196,5 @@ static void forget(struct thread *t, bool forked) {
 
 static void write_last_totals(struct thread *t) { named_write_totals(t, true); }
 
-FEATURE(regions, .thread_start = forget, .announce = named_announce, .ledger_skip = named_skip, .ledger_write = named_write_totals,
-        .ledger_close = write_last_totals);
+FEATURE(regions, .thread_start = forget, .announce = named_announce, .ledger_skip = named_skip,
+        .ledger_write = named_write_totals, .ledger_close = write_last_totals);

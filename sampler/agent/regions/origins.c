@@ -58,7 +58,8 @@ void origin_close(struct origin_stack *o, uintptr_t sp) {
   o->closed = true;
   for (uint8_t i = 0; i < o->depth; i++) {
     uintptr_t stored;
-    if (o->returns[i].sp < sp || !memory_word(&memory, o->returns[i].sp - WORD, &stored) || stored != o->returns[i].pc) continue;
+    if (o->returns[i].sp < sp || !memory_word(&memory, o->returns[i].sp - WORD, &stored) || stored != o->returns[i].pc)
+      continue;
     o->owner = i, o->depth = i + 1; // the rest need not be compared again
     return;
   }

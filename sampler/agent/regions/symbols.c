@@ -14,11 +14,14 @@ struct file {
 };
 
 // part returns NULL unless the file holds all of it.
-static const void *part(struct file f, uint64_t offset, uint64_t size) { return offset <= f.size && size <= f.size - offset ? f.bytes + offset : NULL; }
+static const void *part(struct file f, uint64_t offset, uint64_t size) {
+  return offset <= f.size && size <= f.size - offset ? f.bytes + offset : NULL;
+}
 
 static bool is_loaded(struct file f, const struct module *m, uintptr_t address, uint64_t size) {
   const struct segment *s = module_segment(m, address);
-  const char *stored = s && size && size <= s->end - address ? part(f, s->file_offset + (address - s->start), size) : NULL;
+  const char *stored = s && size && size <= s->end - address ? part(f, s->file_offset + (address - s->start), size)
+                                                             : NULL;
   for (uint64_t i = 0; stored && i < size; i++)
     if (stored[i] != ((const char *)address)[i]) return false;
   return stored;
@@ -36,9 +39,12 @@ static void search(struct file f, const struct module *m, const char *const *nam
   const Elf64_Sym *symbols = part(f, table->sh_offset, table->sh_size);
   if (!symbols || !texts || !texts_size || texts[texts_size - 1]) return;
   for (const Elf64_Sym *s = symbols; s < symbols + table->sh_size / sizeof *s; s++) {
-    if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || ELF64_ST_BIND(s->st_info) == STB_WEAK || s->st_name >= texts_size) continue; // templates are weak
+    // templates are weak
+    if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || ELF64_ST_BIND(s->st_info) == STB_WEAK || s->st_name >= texts_size)
+      continue;
     for (size_t i = 0; i < count; i++)
-      if (text_equal(texts + s->st_name, names[i]) && is_loaded(f, m, m->bias + s->st_value, s->st_size)) functions[i] = (void *)(m->bias + s->st_value);
+      if (text_equal(texts + s->st_name, names[i]) && is_loaded(f, m, m->bias + s->st_value, s->st_size))
+        functions[i] = (void *)(m->bias + s->st_value);
   }
 }
 

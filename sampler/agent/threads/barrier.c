@@ -25,12 +25,14 @@ WRAPPER(int, pthread_barrier_wait, (pthread_barrier_t * barrier)) {
   observer_come_back(); // the barrier may be among processes
   struct round *round = &rounds[(uintptr_t)barrier / sizeof *barrier % COUNT(rounds)];
   nanos arrived = clock_now();
-  if (peek(&round->rejoined) < peek(&round->released)) atomic_store_explicit(&round->rejoined, arrived, memory_order_relaxed);
+  if (peek(&round->rejoined) < peek(&round->released))
+    atomic_store_explicit(&round->rejoined, arrived, memory_order_relaxed);
   int result = REAL(pthread_barrier_wait)(barrier);
   nanos now = clock_now(), released = peek(&round->released), rejoined = peek(&round->rejoined);
   if (result == PTHREAD_BARRIER_SERIAL_THREAD) atomic_store_explicit(&round->released, now, memory_order_relaxed);
   else if (released > arrived && released < now)
-    atomic_fetch_add_explicit(&t->wake_delay, (rejoined > released ? MIN(rejoined, now) : now) - released, memory_order_relaxed);
+    atomic_fetch_add_explicit(&t->wake_delay, (rejoined > released ? MIN(rejoined, now) : now) - released,
+                              memory_order_relaxed);
   return result;
 }
 ALSO_SINCE("2.34", pthread_barrier_wait)

@@ -38,5 +38,5 @@ bool cfi_find(const struct module *m, bool held, uintptr_t pc, struct frame_info
 enum evaluation { EVALUATED, NEEDS_REGISTER, NONSENSE };
 
 // expression_evaluate runs a DWARF expression on a stack that starts with *value.
-enum evaluation expression_evaluate(const struct column *expression, const struct registers *registers, struct memory *memory,
-                                    uintptr_t *value);
+enum evaluation expression_evaluate(const struct column *expression, const struct registers *registers,
+                                    struct memory *memory, uintptr_t *value);

@@ -49,8 +49,8 @@ static void branch(struct bytes *b, const uint8_t *start, bool taken) {
   else b->at += distance;
 }
 
-enum evaluation expression_evaluate(const struct column *expression, const struct registers *registers, struct memory *memory,
-                                    uintptr_t *value) {
+enum evaluation expression_evaluate(const struct column *expression, const struct registers *registers,
+                                    struct memory *memory, uintptr_t *value) {
   const uint8_t *start = (const uint8_t *)expression->value;
   struct bytes b = {.at = start, .end = start + expression->size};
   struct operands s;
@@ -65,17 +65,24 @@ enum evaluation expression_evaluate(const struct column *expression, const struc
       if (!(registers->known >> reg & 1)) return NEEDS_REGISTER;
       push(&s, registers->value[reg] + bytes_leb(&b, true));
     } else if (op >= 0x30 && op <= 0x4f) push(&s, op - 0x30u);                                                   // litN
-    else if (op >= 0x08 && op <= 0x0f) push(&s, (op & 1 ? bytes_signed : bytes_unsigned)(&b, 1u << (op - 8) / 2)); // constNu, constNs
-    else if (op == 0x10 || op == 0x11) push(&s, bytes_leb(&b, op == 0x11));                                      // constu, consts
-    else if (op == 0x06) s.bad |= !memory_word(memory, pop(&s), &word), push(&s, word);                          // deref
-    else if (op == 0x12 || op == 0x14) push(&s, peek(&s, op == 0x14));                                           // dup, over
+    // constNu, constNs
+    else if (op >= 0x08 && op <= 0x0f) push(&s, (op & 1 ? bytes_signed : bytes_unsigned)(&b, 1u << (op - 8) / 2));
+    // constu, consts
+    else if (op == 0x10 || op == 0x11) push(&s, bytes_leb(&b, op == 0x11));
+    // deref
+    else if (op == 0x06) s.bad |= !memory_word(memory, pop(&s), &word), push(&s, word);
+    // dup, over
+    else if (op == 0x12 || op == 0x14) push(&s, peek(&s, op == 0x14));
     else if (op == 0x15) push(&s, peek(&s, bytes_unsigned(&b, 1)));                                              // pick
     else if (op == 0x13) pop(&s);                                                                                // drop
     else if (op == 0x1f) push(&s, -pop(&s));                                                                     // neg
     else if (op == 0x20) push(&s, ~pop(&s));                                                                     // not
-    else if (op == 0x23) push(&s, pop(&s) + bytes_leb(&b, false));                                               // plus_uconst
-    else if (op == 0x28 || op == 0x2f) branch(&b, start, op == 0x2f || pop(&s));                                 // bra, skip
-    else if (op != 0x96) combine(&s, op);                                                                        // unless nop
+    // plus_uconst
+    else if (op == 0x23) push(&s, pop(&s) + bytes_leb(&b, false));
+    // bra, skip
+    else if (op == 0x28 || op == 0x2f) branch(&b, start, op == 0x2f || pop(&s));
+    // unless nop
+    else if (op != 0x96) combine(&s, op);
     if (s.bad || b.bad || n == MAX_OPERATIONS) return NONSENSE;
   }
   *value = pop(&s);

@@ -45,7 +45,8 @@ static bool fetch(const struct module *m, void *to, uintptr_t from, size_t size)
 }
 
 static void read_build_id(struct module *m, const Elf64_Phdr *notes) {
-  uintptr_t at = m->bias + notes->p_vaddr, end = at + MIN(notes->p_memsz, (uint64_t)PAGE), pad = notes->p_align == 8 ? 7 : 3;
+  uintptr_t at = m->bias + notes->p_vaddr, end = at + MIN(notes->p_memsz, (uint64_t)PAGE),
+            pad = notes->p_align == 8 ? 7 : 3;
   struct {
     Elf64_Nhdr header;
     char name[4];
@@ -53,7 +54,8 @@ static void read_build_id(struct module *m, const Elf64_Phdr *notes) {
   while (at + sizeof note <= end && fetch(m, &note, at, sizeof note)) {
     uintptr_t body = (at + sizeof note.header + note.header.n_namesz + pad) & ~pad;
     if (note.header.n_type == NT_GNU_BUILD_ID && note.header.n_namesz == 4 && text_equal(note.name, "GNU") &&
-        note.header.n_descsz <= MAX_BUILD_ID && body + note.header.n_descsz <= end && fetch(m, m->build_id, body, note.header.n_descsz))
+        note.header.n_descsz <= MAX_BUILD_ID && body + note.header.n_descsz <= end &&
+        fetch(m, m->build_id, body, note.header.n_descsz))
       m->build_id_size = (uint8_t)note.header.n_descsz;
     at = (body + note.header.n_descsz + pad) & ~pad;
   }
@@ -180,7 +182,8 @@ static void add_program(void) {
   const Elf64_Phdr *headers = (const Elf64_Phdr *)getauxval(AT_PHDR);
   size_t count = getauxval(AT_PHNUM);
   for (size_t i = 0; i < count; i++) { // a static program lacks PT_PHDR; its headers are in its first page
-    if (headers[i].p_type == PT_LOAD && !headers[i].p_offset) m.bias = ((uintptr_t)headers & -(uintptr_t)PAGE) - headers[i].p_vaddr;
+    if (headers[i].p_type == PT_LOAD && !headers[i].p_offset)
+      m.bias = ((uintptr_t)headers & -(uintptr_t)PAGE) - headers[i].p_vaddr;
     if (headers[i].p_type != PT_PHDR) continue;
     m.bias = (uintptr_t)headers - headers[i].p_vaddr;
     break;

@@ -34,7 +34,9 @@ enum link {
 };
 
 // function_start gives 0 without unwind data.
-static uintptr_t function_start(const struct cursor *c) { return c->rule.kind == RULE_NONE ? 0 : c->rule.pc - c->rule.from_start; }
+static uintptr_t function_start(const struct cursor *c) {
+  return c->rule.kind == RULE_NONE ? 0 : c->rule.pc - c->rule.from_start;
+}
 
 static uintptr_t displaced(uintptr_t next, const uint8_t *p) {
   struct bytes b = {.at = p, .end = p + 4};
@@ -46,7 +48,9 @@ static uintptr_t pointer_at(uintptr_t address) {
   return memory_copy(&pointer, address, WORD) == WORD ? pointer : 0;
 }
 
-static size_t endbr_size(const uint8_t *p) { return p[0] == 0xf3 && p[1] == 0x0f && p[2] == 0x1e && p[3] == 0xfa ? 4 : 0; }
+static size_t endbr_size(const uint8_t *p) {
+  return p[0] == 0xf3 && p[1] == 0x0f && p[2] == 0x1e && p[3] == 0xfa ? 4 : 0;
+}
 
 // glibc's __start_context begins: [endbr64] mov %rbx, %rsp; mov (%rsp), %rdi.
 bool cursor_ends_coroutine(const struct cursor *c) {
@@ -73,7 +77,9 @@ static uintptr_t through_stub(uintptr_t target) {
 }
 
 // is_indirect_jump decodes opcode FF /4. After another FF, that is more likely part of a number.
-static bool is_indirect_jump(const uint8_t *code, size_t i) { return code[i] == 0xff && (code[i + 1] >> 3 & 7) == 4 && (!i || code[i - 1] != 0xff); }
+static bool is_indirect_jump(const uint8_t *code, size_t i) {
+  return code[i] == 0xff && (code[i + 1] >> 3 & 7) == 4 && (!i || code[i - 1] != 0xff);
+}
 
 // tail_link judges a call of the function at `from`, by whether that jumps on to the one at `to`,
 // which is 0 for one without unwind data.
@@ -142,7 +148,9 @@ struct chain {
 };
 
 // slot_bit numbers the slots downwards from `last`, as far as there are bits.
-static uint64_t slot_bit(uintptr_t slot, uintptr_t last) { return (last - slot) / WORD < 64 ? (uint64_t)1 << (last - slot) / WORD : 0; }
+static uint64_t slot_bit(uintptr_t slot, uintptr_t last) {
+  return (last - slot) / WORD < 64 ? (uint64_t)1 << (last - slot) / WORD : 0;
+}
 
 // follow_chain unwinds on from a candidate for the caller of the function at start, which is 0 if
 // unknown. Splices are costly to find, and are looked for only in slots up to `doubted`.
@@ -165,7 +173,8 @@ static struct chain follow_chain(struct cursor c, uintptr_t start, uintptr_t dou
     previous = c.rule.module;
     uintptr_t slot = c.registers.value[REG_SP] - WORD;
     chain.slots |= slot_bit(slot, doubted);
-    if (slot <= doubted && c.returning && !chain.spliced) chain.spliced = link_to(&c, c.registers.value[REG_PC]) == OTHER_CALL;
+    if (slot <= doubted && c.returning && !chain.spliced)
+      chain.spliced = link_to(&c, c.registers.value[REG_PC]) == OTHER_CALL;
   }
   chain.holds = true;
   return chain;
@@ -218,7 +227,8 @@ static bool return_through(struct cursor *c, uintptr_t slot, bool has_frame_poin
     r->known |= 1u << REG_FP;
     return cursor_step(c) == STEPPED;
   }
-  r->known &= slot == r->value[REG_SP] ? KEPT_BY_CALLS : 1u << REG_SP | 1u << REG_PC; // who pushed nothing saved nothing
+  // who pushed nothing saved nothing
+  r->known &= slot == r->value[REG_SP] ? KEPT_BY_CALLS : 1u << REG_SP | 1u << REG_PC;
   if (slot != r->value[REG_SP]) c->saves = MAX(r->value[REG_SP], slot - SLACK_BYTES), c->saves_end = slot;
   r->value[REG_SP] = slot + WORD;
   c->returning = true;
@@ -230,8 +240,9 @@ static bool follow_frame_pointer(struct cursor *c) {
   struct cursor caller = *c;
   struct registers *r = &caller.registers;
   uintptr_t frame = r->value[REG_FP];
-  if (!(r->known >> REG_FP & 1) || frame - r->value[REG_SP] > SEARCH_BYTES || !memory_word(c->memory, frame, &r->value[REG_FP]) ||
-      !memory_word(c->memory, frame + WORD, &r->value[REG_PC]) || !cursor_follows_call(&caller))
+  if (!(r->known >> REG_FP & 1) || frame - r->value[REG_SP] > SEARCH_BYTES ||
+      !memory_word(c->memory, frame, &r->value[REG_FP]) || !memory_word(c->memory, frame + WORD, &r->value[REG_PC]) ||
+      !cursor_follows_call(&caller))
     return false;
   r->value[REG_SP] = frame + 2 * WORD;
   r->known = 1u << REG_FP | 1u << REG_SP | 1u << REG_PC;
@@ -321,8 +332,8 @@ static bool take_near(struct search s, uintptr_t slot, struct cursor *c) {
 static bool take_above_buffer(struct search s, unsigned reg, struct cursor *c) {
   const struct registers *r = &c->registers;
   uintptr_t size = r->value[reg] - r->value[REG_SP];
-  return r->known >> reg & 1 && r->value[REG_SP] % BUFFER_ALIGNMENT == 0 && size >= BUFFER_ALIGNMENT && size <= SEARCH_BYTES &&
-         take_near(s, r->value[reg], c);
+  return r->known >> reg & 1 && r->value[REG_SP] % BUFFER_ALIGNMENT == 0 && size >= BUFFER_ALIGNMENT &&
+         size <= SEARCH_BYTES && take_near(s, r->value[reg], c);
 }
 
 // A callee without unwind data that used the frame pointer has saved it next to its return address.
@@ -344,10 +355,14 @@ bool cursor_search(struct cursor *c, enum step failure) {
   const struct rule *rule = &c->rule;
   uintptr_t sp = c->registers.value[REG_SP], locals;
   if (failure == NO_RETURN_ADDRESS || sp >> ADDRESS_BITS) return false;
-  struct search s = {.callee = c, .slot = sp, .last = sp + (rule->module ? SEARCH_BYTES : 0), .thorough = c->memory->copy};
+  struct search s = {.callee = c,
+                     .slot = sp,
+                     .last = sp + (rule->module ? SEARCH_BYTES : 0),
+                     .thorough = c->memory->copy};
   if (!rule->module) return follow_frame_pointer(c) || take_nearest(&s, POSSIBLE_CALL, c);
   if (failure != NO_REGISTER)
-    return take_near(s, sp, c) || take_above_buffer(s, REG_BASE, c) || take_above_buffer(s, REG_FP, c) || take_nearest(&s, POSSIBLE_CALL, c);
+    return take_near(s, sp, c) || take_above_buffer(s, REG_BASE, c) || take_above_buffer(s, REG_FP, c) ||
+           take_nearest(&s, POSSIBLE_CALL, c);
   if ((s.has_frame_pointer = rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP)) {
     for (int i = 0; i < SAVED_REGISTERS; i++) s.slot += rule->saved[i] ? WORD : 0;
     if (locals_size(c, &locals)) return take_near(s, s.slot + locals, c);

@@ -32,7 +32,9 @@ static struct rule *cache_slot(struct cursor *c, uintptr_t pc) {
 
 // To learn that code is in no module takes a walk of the loader's whole list, and a JIT compiler's
 // stacks are full of such code. So the answer is kept for the page, for one generation.
-static struct rule unknown_page(uintptr_t pc) { return (struct rule){.pc = pc & -(uintptr_t)PAGE, .from_start = module_generation}; }
+static struct rule unknown_page(uintptr_t pc) {
+  return (struct rule){.pc = pc & -(uintptr_t)PAGE, .from_start = module_generation};
+}
 
 static unsigned find_module(struct cursor *c, uintptr_t pc) {
   struct rule unknown = unknown_page(pc), *cached = cache_slot(c, unknown.pc);
@@ -54,7 +56,9 @@ static __attribute__((noinline)) struct rule make_rule(struct cursor *c, uintptr
   } else if (found) {
     rule.from_start = (uint32_t)(pc - info.start);
     rule.to_end = (uint32_t)(info.end - pc);
-    rule.kind = info.row.columns[REG_PC].place == UNDEFINED ? RULE_ROOT : is_plain(&info, &rule) ? RULE_PLAIN : RULE_COMPLEX;
+    rule.kind = info.row.columns[REG_PC].place == UNDEFINED ? RULE_ROOT
+                : is_plain(&info, &rule)                    ? RULE_PLAIN
+                                                            : RULE_COMPLEX;
   } else if (m->loader && (!c->returning || cursor_follows_call(c))) {
     rule.kind = RULE_ROOT; // the loader's entry point has no unwind data
   }
@@ -96,7 +100,8 @@ static bool register_value(const struct registers *r, uint64_t reg, uintptr_t *v
 static bool recover(struct cursor *c, const struct column *column, unsigned reg, uintptr_t cfa, uintptr_t *value) {
   *value = cfa;
   switch (column->place) {
-  case SAME: return reg == REG_SP || (reg != REG_PC && KEPT_BY_CALLS >> reg & 1 && register_value(&c->registers, reg, value));
+  case SAME:
+    return reg == REG_SP || (reg != REG_PC && KEPT_BY_CALLS >> reg & 1 && register_value(&c->registers, reg, value));
   case AT_OFFSET: return memory_word(c->memory, cfa + column->value, value);
   case IS_OFFSET: return *value = cfa + column->value, true;
   case IN_REGISTER: return register_value(&c->registers, column->value, value);

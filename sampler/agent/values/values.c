@@ -47,7 +47,9 @@ struct value_table {
 // The highest step that any thread has journalled. It ends the batches of those that mark none.
 static _Atomic uint64_t highest;
 
-static struct value_table *own_table(void) { return self ? thread_table(self, STREAM_VALUES, sizeof(struct value_table)) : NULL; }
+static struct value_table *own_table(void) {
+  return self ? thread_table(self, STREAM_VALUES, sizeof(struct value_table)) : NULL;
+}
 
 static void forget(struct thread *t, bool forked) {
   struct value_table *b = t->tables[STREAM_VALUES];
@@ -86,7 +88,8 @@ static struct value *value_named(struct value_table *b, const char *name, size_t
 
 static void start_batch(struct value_table *b, struct value *v) {
   nanos now = MAX(clock_now(), b->journalled);
-  if (JOURNAL(VALUE_BATCH, (uint64_t)(v - b->values), (uint64_t)(now - b->journalled), v->batch_records, reversed(v->batch_sum)))
+  if (JOURNAL(VALUE_BATCH, (uint64_t)(v - b->values), (uint64_t)(now - b->journalled), v->batch_records,
+              reversed(v->batch_sum)))
     b->journalled = now, v->batch_records = 0, v->batch_sum = 0;
 }
 
@@ -146,7 +149,8 @@ static void write_value(const struct thread *t, struct value *v, unsigned number
   v->written = now.records + now.not_finite;
   begin_entry(t, VALUE_TOTALS);
   output_number(number), output_number(now.records), output_number(now.not_finite);
-  output_number(reversed(now.min)), output_number(reversed(now.max)), output_number(reversed(now.sum)), output_number(reversed(now.last));
+  output_number(reversed(now.min)), output_number(reversed(now.max)), output_number(reversed(now.sum)),
+      output_number(reversed(now.last));
   output_end();
 }
 
@@ -158,7 +162,8 @@ static void write_totals(struct thread *t) {
   nanos step_end = b->step_end;
   journal_drain(t); // so that no mark before the latest is missing
   for (unsigned i = 0; i < b->count; i++) write_value(t, &b->values[i], i);
-  if (steps != b->written_steps) begin_entry(t, VALUE_LATEST), output_number(steps), output_number((uint64_t)step_end), output_end();
+  if (steps != b->written_steps)
+    begin_entry(t, VALUE_LATEST), output_number(steps), output_number((uint64_t)step_end), output_end();
   if (lost != b->written_lost) begin_entry(t, VALUE_LOST), output_number(lost), output_end();
   b->written_steps = steps, b->written_lost = lost;
 }

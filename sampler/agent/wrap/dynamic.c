@@ -7,7 +7,9 @@
 
 enum { HIDDEN_VERSION = 0x8000 };
 
-static struct relocations relocations(uintptr_t start, uint64_t size) { return (struct relocations){(Elf64_Rela *)start, (Elf64_Rela *)(start + size)}; }
+static struct relocations relocations(uintptr_t start, uint64_t size) {
+  return (struct relocations){(Elf64_Rela *)start, (Elf64_Rela *)(start + size)};
+}
 
 struct dynamic dynamic_read(uintptr_t bias, const Elf64_Dyn *section) {
   struct dynamic d = {.bias = bias};
@@ -49,8 +51,8 @@ bool module_holds(const struct dl_phdr_info *module, const void *address) {
 
 static bool defines(const struct dynamic *d, uint32_t index, const char *name) {
   const Elf64_Sym *s = &d->symbols[index];
-  return s->st_shndx != SHN_UNDEF && ELF64_ST_BIND(s->st_info) != STB_LOCAL && !(d->versions && d->versions[index] & HIDDEN_VERSION) &&
-         text_equal(d->texts + s->st_name, name);
+  return s->st_shndx != SHN_UNDEF && ELF64_ST_BIND(s->st_info) != STB_LOCAL &&
+         !(d->versions && d->versions[index] & HIDDEN_VERSION) && text_equal(d->texts + s->st_name, name);
 }
 
 // The two kinds of hash table return a symbol's index, or 0.
@@ -65,14 +67,17 @@ static uint32_t find_gnu(const struct dynamic *d, const char *name) {
 
 static uint32_t find_old(const struct dynamic *d, const char *name) {
   uint32_t hash = 0, bucket_count = d->old_hash[0];
-  for (const char *p = name; *p; p++) hash = (hash << 4) + (uint8_t)*p, hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+  for (const char *p = name; *p; p++)
+    hash = (hash << 4) + (uint8_t)*p, hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
   const uint32_t *buckets = d->old_hash + 2, *chain = buckets + bucket_count;
   for (uint32_t i = bucket_count ? buckets[hash % bucket_count] : 0; i; i = chain[i])
     if (defines(d, i, name)) return i;
   return 0;
 }
 
-static uint32_t find(const struct dynamic *d, const char *name) { return d->gnu_hash ? find_gnu(d, name) : d->old_hash ? find_old(d, name) : 0; }
+static uint32_t find(const struct dynamic *d, const char *name) {
+  return d->gnu_hash ? find_gnu(d, name) : d->old_hash ? find_old(d, name) : 0;
+}
 
 static void *address_of(const struct dynamic *d, uint32_t index) {
   const Elf64_Sym *s = &d->symbols[index];
@@ -87,7 +92,8 @@ void *dynamic_function(const struct dynamic *d, const char *name) {
 
 // version_of returns NULL for a definition without one.
 static const char *version_of(const struct dynamic *d, uint32_t index) {
-  for (const Elf64_Verdef *v = d->versions ? d->version_names : NULL; v; v = v->vd_next ? (const void *)((const char *)v + v->vd_next) : NULL) {
+  for (const Elf64_Verdef *v = d->versions ? d->version_names : NULL; v;
+       v = v->vd_next ? (const void *)((const char *)v + v->vd_next) : NULL) {
     const Elf64_Verdaux *name = (const void *)((const char *)v + v->vd_aux);
     if (v->vd_ndx == d->versions[index] && !(v->vd_flags & VER_FLG_BASE)) return d->texts + name->vda_name;
   }
@@ -107,7 +113,8 @@ static __attribute__((noinline)) const struct link_map *early_links(void) {
   }
   for (const Elf64_Phdr *h = headers; h < headers + count; h++) {
     if (h->p_type == PT_PHDR) bias = (uintptr_t)headers - h->p_vaddr;
-    for (const Elf64_Dyn *e = (const Elf64_Dyn *)(bias + h->p_vaddr); h->p_type == PT_DYNAMIC && e->d_tag != DT_NULL; e++)
+    for (const Elf64_Dyn *e = (const Elf64_Dyn *)(bias + h->p_vaddr); h->p_type == PT_DYNAMIC && e->d_tag != DT_NULL;
+         e++)
       if (e->d_tag == DT_DEBUG) return ((const struct r_debug *)e->d_un.d_ptr)->r_map;
   }
   return NULL;

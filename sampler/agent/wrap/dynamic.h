@@ -8,7 +8,9 @@
 // The bounds of the agent's code, which the linker defines.
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _etext[] __attribute__((visibility("hidden")));
 
-static inline bool in_agent(const void *code) { return (const char *)code >= __ehdr_start && (const char *)code < _etext; }
+static inline bool in_agent(const void *code) {
+  return (const char *)code >= __ehdr_start && (const char *)code < _etext;
+}
 
 struct relocations {
   Elf64_Rela *first, *end;
@@ -42,7 +44,8 @@ enum search {
   IF_LIBC_IS_NEXT, // the same, if that is libc's own
 };
 
-// libc_function returns NULL if there is none. It works before the agent is relocated, when a library's IFUNC resolver may call a wrapper.
+// libc_function returns NULL if there is none. It works before the agent is relocated, when a library's IFUNC resolver
+// may call a wrapper.
 void *libc_function(const char *name, enum search search);
 
 static inline bool agent_relocated(void) {

@@ -13,7 +13,9 @@
 #include "wrap/wrap.h"
 
 // The wrappers of each kind lie in a section.
-#define SECTION(kind) extern struct wrapped __start_hpcimb_##kind[] __attribute__((visibility("hidden"))), __stop_hpcimb_##kind[] __attribute__((visibility("hidden")))
+#define SECTION(kind) \
+  extern struct wrapped __start_hpcimb_##kind[] __attribute__((visibility("hidden"))), \
+      __stop_hpcimb_##kind[] __attribute__((visibility("hidden")))
 #define SECTION_TABLE(kind) table_of(__start_hpcimb_##kind, __stop_hpcimb_##kind)
 SECTION(bound);
 SECTION(unexported);
@@ -23,10 +25,12 @@ SECTION(exported);
 static int protection(const struct dl_phdr_info *module, uintptr_t page) {
   int result = PROT_NONE;
   for (const Elf64_Phdr *h = module->dlpi_phdr; h < module->dlpi_phdr + module->dlpi_phnum; h++) {
-    uintptr_t start = (module->dlpi_addr + h->p_vaddr) & -(uintptr_t)PAGE, end = module->dlpi_addr + h->p_vaddr + h->p_memsz;
+    uintptr_t start = (module->dlpi_addr + h->p_vaddr) & -(uintptr_t)PAGE,
+              end = module->dlpi_addr + h->p_vaddr + h->p_memsz;
     if (page < start || page >= end) continue;
     if (h->p_type == PT_GNU_RELRO && page + PAGE <= end) return PROT_READ;
-    if (h->p_type == PT_LOAD) result = PROT_READ | (h->p_flags & PF_W ? PROT_WRITE : 0) | (h->p_flags & PF_X ? PROT_EXEC : 0);
+    if (h->p_type == PT_LOAD)
+      result = PROT_READ | (h->p_flags & PF_W ? PROT_WRITE : 0) | (h->p_flags & PF_X ? PROT_EXEC : 0);
   }
   return result;
 }
@@ -52,15 +56,19 @@ static struct thunk *lazy_thunk(void *wrapper, void **slot, void *target) {
   return k ? k : thunk_make((struct thunk){wrapper, target, (uintptr_t)slot, 0, NULL});
 }
 
-// callable returns a function that does what a jump from the PLT to a lazy slot's value does, or NULL if that is not known.
+// callable returns a function that does what a jump from the PLT to a lazy slot's value does, or NULL if that is not
+// known.
 static void *callable(const struct dynamic *d, const Elf64_Rela *relocation, void *value) {
-  if (plt_pushes_index(value) || (uintptr_t)value == d->bias + d->symbols[ELF64_R_SYM(relocation->r_info)].st_value) return value;
+  if (plt_pushes_index(value) || (uintptr_t)value == d->bias + d->symbols[ELF64_R_SYM(relocation->r_info)].st_value)
+    return value;
   if (!plt_takes_index(value)) return NULL;
-  const struct thunk *k = thunk_make((struct thunk){(void *)plt_pass_index, value, 0, (uint64_t)(relocation - d->lazy.first), NULL});
+  const struct thunk *k = thunk_make(
+      (struct thunk){(void *)plt_pass_index, value, 0, (uint64_t)(relocation - d->lazy.first), NULL});
   return k ? thunk_code(k) : NULL;
 }
 
-static void wrap_slot(const struct dl_phdr_info *module, const struct dynamic *d, Elf64_Rela *relocation, void **slot, void *wrapper) {
+static void wrap_slot(const struct dl_phdr_info *module, const struct dynamic *d, Elf64_Rela *relocation, void **slot,
+                      void *wrapper) {
   struct thunk *k;
   if (may_be_lazy(module, relocation, *slot)) {
     void *target = callable(d, relocation, *slot);
@@ -82,9 +90,11 @@ static int defines_another(struct dl_phdr_info *module, size_t size, void *wrapp
 }
 
 // give_wrapper puts a wrapper of libc's into a slot that leads to its original.
-static void give_wrapper(const struct dl_phdr_info *module, const Elf64_Rela *relocation, void **slot, struct wrapped *w, enum search search) {
+static void give_wrapper(const struct dl_phdr_info *module, const Elf64_Rela *relocation, void **slot,
+                         struct wrapped *w, enum search search) {
   if (!w->original) w->original = libc_function(w->name, search);
-  bool leads = may_be_lazy(module, relocation, *slot) ? w->original && !dl_iterate_phdr(defines_another, w) : *slot == w->original;
+  bool leads = may_be_lazy(module, relocation, *slot) ? w->original && !dl_iterate_phdr(defines_another, w)
+                                                      : *slot == w->original;
   if (leads) store(module, slot, (uintptr_t)w->wrapper);
 }
 
@@ -98,7 +108,8 @@ static unsigned beginning(const char *name) { return (name[0] & 31u) << 5 | (nam
 
 static struct table table_of(struct wrapped *first, struct wrapped *end) {
   struct table t = {first, end, {0}};
-  for (const struct wrapped *w = first; w < end; w++) t.beginnings[beginning(w->name) / 64] |= (uint64_t)1 << beginning(w->name) % 64;
+  for (const struct wrapped *w = first; w < end; w++)
+    t.beginnings[beginning(w->name) / 64] |= (uint64_t)1 << beginning(w->name) % 64;
   return t;
 }
 
@@ -115,14 +126,18 @@ struct request {
   struct dl_phdr_info program;
 };
 
-static void wrap_relocations(const struct dl_phdr_info *module, const struct dynamic *d, struct relocations all, const struct request *q) {
+static void wrap_relocations(const struct dl_phdr_info *module, const struct dynamic *d, struct relocations all,
+                             const struct request *q) {
   for (Elf64_Rela *r = all.first; r < all.end; r++) {
     if (!is_slot(r)) continue;
     const char *name = d->texts + d->symbols[ELF64_R_SYM(r->r_info)].st_name;
-    struct wrapped *bound = table_find(&q->bound, name), *unexported = table_find(&q->unexported, name), *exported = table_find(&q->exported, name);
+    struct wrapped *bound = table_find(&q->bound, name), *unexported = table_find(&q->unexported, name),
+                   *exported = table_find(&q->exported, name);
     void **slot = (void **)(d->bias + r->r_offset);
-    if (!(bound || unexported || exported) || !module_holds(module, slot) || !*slot || in_agent(*slot)) continue; // weak, or done before
-    if (!is_plt_slot(r) && module_holds(&q->program, *slot)) continue; // the program has that address in its code, and may compare them
+    // weak, or done before
+    if (!(bound || unexported || exported) || !module_holds(module, slot) || !*slot || in_agent(*slot)) continue;
+    // the program has that address in its code, and may compare them
+    if (!is_plt_slot(r) && module_holds(&q->program, *slot)) continue;
     if (bound) wrap_slot(module, d, r, slot, bound->wrapper);
     if (unexported) give_wrapper(module, r, slot, unexported, IF_LIBC_IS_NEXT);
     if (exported) give_wrapper(module, r, slot, exported, AFTER_AGENT);

@@ -5,7 +5,9 @@ static _Atomic unsigned count;
 
 struct thunk *thunk_make(struct thunk wanted) {
   for (struct thunk *k = thunks, *end = k + count; k < end; k++)
-    if (k->wrapper == wanted.wrapper && k->target == wanted.target && k->key == wanted.key && k->detail == wanted.detail) return k;
+    if (k->wrapper == wanted.wrapper && k->target == wanted.target && k->key == wanted.key &&
+        k->detail == wanted.detail)
+      return k;
   unsigned number = count;
   do {
     if (number == MAX_THUNKS) return NULL;

@@ -10,9 +10,11 @@ struct thunk {
   uint64_t detail;       // likewise
   void *memo;            // for the wrapper's use; NULL whenever the thunk is put into a slot
 };
-_Static_assert(sizeof(struct thunk) == THUNK_DATA_SIZE && offsetof(struct thunk, detail) == 3 * WORD, "assembly code counts on it");
+_Static_assert(sizeof(struct thunk) == THUNK_DATA_SIZE && offsetof(struct thunk, detail) == 3 * WORD,
+               "assembly code counts on it");
 
-// thunk_make returns a thunk with these fields, which may be an earlier one, or NULL if there is no room. Its memo is left alone.
+// thunk_make returns a thunk with these fields, which may be an earlier one, or NULL if there is no room. Its memo is
+// left alone.
 struct thunk *thunk_make(struct thunk wanted);
 
 // thunk_with_key returns the thunk that has a wrapper and a key, or NULL.

@@ -54,30 +54,35 @@ struct wrapped {
   void *volatile original; // of a function of libc, once it is needed
 } __attribute__((aligned(32))); // as compilers align such objects, so that a section of them is an array
 
-static inline void *original_of(struct wrapped *w, const char *name) { return w->original ? w->original : (w->original = libc_function(name, AFTER_AGENT)); }
+static inline void *original_of(struct wrapped *w, const char *name) {
+  return w->original ? w->original : (w->original = libc_function(name, AFTER_AGENT));
+}
 
 // A version must be listed in versions.map.
-#define WRAPPER_SINCE(version, type, name, parameters)                                                                     \
-  __attribute__((visibility("default"))) type wrapper_##name parameters;                                                   \
-  static type local_##name parameters __attribute__((alias("wrapper_" #name)));                                            \
-  __asm__(".symver wrapper_" #name ", " #name "@@GLIBC_" version);                                                         \
-  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_exported"))) = {#name, (void *)local_##name, NULL}; \
+#define WRAPPER_SINCE(version, type, name, parameters) \
+  __attribute__((visibility("default"))) type wrapper_##name parameters; \
+  static type local_##name parameters __attribute__((alias("wrapper_" #name))); \
+  __asm__(".symver wrapper_" #name ", " #name "@@GLIBC_" version); \
+  static struct wrapped wrapped_##name \
+      __attribute__((used, section("hpcimb_exported"))) = {#name, (void *)local_##name, NULL}; \
   type wrapper_##name parameters
 #define ALSO_SINCE(version, name)                                                                                  \
   __attribute__((visibility("default"), alias("wrapper_" #name))) __typeof__(wrapper_##name) wrapper_again_##name; \
   __asm__(".symver wrapper_again_" #name ", " #name "@GLIBC_" version);
 #define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name, #name))
 
-#define SLOT_WRAPPER(type, name, parameters)                                                                                 \
-  static type wrapper_##name parameters;                                                                                     \
-  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_unexported"))) = {#name, (void *)wrapper_##name, NULL}; \
+#define SLOT_WRAPPER(type, name, parameters) \
+  static type wrapper_##name parameters; \
+  static struct wrapped wrapped_##name \
+      __attribute__((used, section("hpcimb_unexported"))) = {#name, (void *)wrapper_##name, NULL}; \
   static type wrapper_##name parameters
 
 #define WITH_TOKEN(...) (thunk_token token, ##__VA_ARGS__)
-#define BOUND_WRAPPER(type, name, parameters)                                                                                 \
-  typedef type name##_function parameters;                                                                                    \
-  static type wrapper_##name WITH_TOKEN parameters;                                                                           \
-  static struct wrapped wrapped_##name __attribute__((used, section("hpcimb_bound"))) = {#name, (void *)wrapper_##name, NULL}; \
+#define BOUND_WRAPPER(type, name, parameters) \
+  typedef type name##_function parameters; \
+  static type wrapper_##name WITH_TOKEN parameters; \
+  static struct wrapped wrapped_##name \
+      __attribute__((used, section("hpcimb_bound"))) = {#name, (void *)wrapper_##name, NULL}; \
   static type wrapper_##name WITH_TOKEN parameters
 #define BOUND(name) ((name##_function *)THUNK->target)
 #define THUNK thunk_of(token)

@@ -30,7 +30,9 @@ static void two_clocks(void) {
   for (int i = 0; i < 2 * CALLS; i++) (void)__builtin_ia32_rdtsc();
 }
 
-static int ascending(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
+static int ascending(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
 
 static void measure(const char *setting, void (*calls)(void)) {
   double times[ROUNDS];

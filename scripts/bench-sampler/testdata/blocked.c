@@ -1,4 +1,5 @@
-// Keeps 256 threads blocked, or as many as its argument says, and prints the percentage of one core that the process uses meanwhile.
+// Keeps 256 threads blocked, or as many as its argument says, and prints the percentage of one core that the process
+// uses meanwhile.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,9 @@
 
 enum { BATCHES = 51, REGIONS = 1000 };
 
-static int ascending(const void *a, const void *b) { return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b); }
+static int ascending(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
 
 int main(void) {
   double times[BATCHES];

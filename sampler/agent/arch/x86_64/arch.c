@@ -44,10 +44,13 @@ __asm__(BEGIN(thunk_entries) ".set .Lnumber, 0\n.rept " NUMBER(MAX_THUNKS) "\n"
 
 __asm__(BEGIN(plt_pass_index) "mov 8(%r11), %r10; mov 24(%r11), %r11; jmp *%r10;" END(plt_pass_index));
 
-static const uint8_t *after_endbr(const uint8_t *code) { return *(const loose32 *)code == 0xfa1e0ff3 ? code + 4 : code; }
+static const uint8_t *after_endbr(const uint8_t *code) {
+  return *(const loose32 *)code == 0xfa1e0ff3 ? code + 4 : code;
+}
 
 bool plt_pushes_index(const uint8_t *code) { return after_endbr(code)[0] == 0x68; }
-bool plt_takes_index(const uint8_t *code) { return after_endbr(code)[0] == 0x41 && after_endbr(code)[1] == 0x53; } // push %r11
+// push %r11
+bool plt_takes_index(const uint8_t *code) { return after_endbr(code)[0] == 0x41 && after_endbr(code)[1] == 0x53; }
 
 bool signal_ended_call(const void *ucontext) {
   const greg_t *registers = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
@@ -59,11 +62,14 @@ void signal_frame_relocate(void *ucontext, intptr_t distance) {
   if (machine->fpregs) machine->fpregs = (fpregset_t)((char *)machine->fpregs + distance);
 }
 
-uintptr_t stack_pointer_of_signal(const void *ucontext) { return (uintptr_t)((const ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RSP]; }
+uintptr_t stack_pointer_of_signal(const void *ucontext) {
+  return (uintptr_t)((const ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RSP];
+}
 
 void registers_of_signal(struct registers *r, const void *ucontext) {
-  static const uint8_t slot[REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-                                          REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  static const uint8_t slot[REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                          REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                          REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
   const ucontext_t *context = ucontext;
   for (int i = 0; i < REGISTERS; i++) r->value[i] = (uintptr_t)context->uc_mcontext.gregs[slot[i]];
   r->known = (1u << REGISTERS) - 1;

@@ -51,7 +51,9 @@ static inline __attribute__((always_inline)) void registers_here(struct register
 }
 
 // copy_block is quicker than copy_bytes for all but a few bytes.
-static inline void copy_block(void *to, const void *from, size_t size) { __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory"); }
+static inline void copy_block(void *to, const void *from, size_t size) {
+  __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
 
 static inline void spin_hint(void) { __asm__ volatile("pause"); }
 
@@ -70,9 +72,13 @@ uintptr_t stack_pointer_of_signal(const void *ucontext);
 // The system call instruction leaves its return address in rcx.
 static inline bool left_kernel(const struct registers *r) { return r->value[2] == r->value[REG_PC]; }
 
-static inline __attribute__((always_inline)) long system_call(long number, long a, long b, long c, long d, long e, long f) {
+static inline __attribute__((always_inline)) long system_call(long number, long a, long b, long c, long d, long e,
+                                                              long f) {
   register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-  __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9) : "rcx", "r11", "memory");
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                   : "rcx", "r11", "memory");
   return number;
 }
 
@@ -94,17 +100,22 @@ void return_from_signal(void);
 // call_on_stack calls function(a, b) with the stack pointer at top.
 void call_on_stack(void *a, void *b, void (*function)(void *, void *), void *top);
 
-// call_without_trace is like it, but writes nothing to the present stack. Signals must be blocked, as it cannot be unwound.
-static inline __attribute__((always_inline)) void call_without_trace(void (*function)(void *), void *argument, void *top) {
+// call_without_trace is like it, but writes nothing to the present stack. Signals must be blocked, as it cannot be
+// unwound.
+static inline __attribute__((always_inline)) void call_without_trace(void (*function)(void *), void *argument,
+                                                                     void *top) {
   __asm__ volatile("mov %%rsp, %%rbx; mov %2, %%rsp; call *%1; mov %%rbx, %%rsp"
                    : "+D"(argument), "+S"(function), "+d"(top)
                    :
-                   : "rax", "rbx", "rcx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
-                     "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory", "cc");
+                   : "rax", "rbx", "rcx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5",
+                     "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory",
+                     "cc");
 }
 
 // A signal's frame begins with the handler's return address, which the context follows.
-static inline bool is_signal_frame(const void *frame_address, const void *ucontext) { return (uintptr_t)frame_address + 2 * WORD == (uintptr_t)ucontext; }
+static inline bool is_signal_frame(const void *frame_address, const void *ucontext) {
+  return (uintptr_t)frame_address + 2 * WORD == (uintptr_t)ucontext;
+}
 static inline uintptr_t signal_frame_start(const void *ucontext) { return (uintptr_t)ucontext - WORD; }
 
 // A frame keeps clear of what a function may use below its stack pointer, and holds state that must be so aligned.
@@ -116,10 +127,12 @@ bool signal_ended_call(const void *ucontext);
 // signal_frame_relocate mends the pointer that a frame has into itself, after it has been moved.
 void signal_frame_relocate(void *ucontext, intptr_t distance);
 
-// signal_frame_enter leaves the present stack, and starts a handler on a frame as the kernel would, but with two more arguments.
+// signal_frame_enter leaves the present stack, and starts a handler on a frame as the kernel would, but with two more
+// arguments.
 _Noreturn void signal_frame_enter(int number, void *info, void *ucontext, void *fourth, uint64_t fifth, void *handler);
 
-// The code of the thunks (thunks.h). It passes a thunk's address in the first floating-point register, which moves no other argument.
+// The code of the thunks (thunks.h). It passes a thunk's address in the first floating-point register, which moves no
+// other argument.
 #define MAX_THUNKS 4096 // a library takes one for each wrapped function that it binds lazily, and most need none
 #define THUNK_DATA_SIZE 40
 enum { THUNK_CODE_SIZE = 11 };
@@ -133,7 +146,8 @@ static inline bool is_slot(const Elf64_Rela *r) {
   return pointer || is_plt_slot(r) || ELF64_R_TYPE(r->r_info) == R_X86_64_GLOB_DAT;
 }
 
-// The code to which a lazy slot leads tells the loader which it is. Most linkers' pushes the index; mold's takes it in a register.
+// The code to which a lazy slot leads tells the loader which it is. Most linkers' pushes the index; mold's takes it in
+// a register.
 bool plt_pushes_index(const uint8_t *code);
 bool plt_takes_index(const uint8_t *code);
 

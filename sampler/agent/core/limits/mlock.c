@@ -12,7 +12,8 @@
 static bool fits_alone(void) {
   char text[128];
   const char *pages = text;
-  return !proc_read("/proc/self/statm", text, sizeof text) && text_number(&pages) * PAGE - arena_size() <= resource_limit(RLIMIT_MEMLOCK);
+  return !proc_read("/proc/self/statm", text, sizeof text) &&
+         text_number(&pages) * PAGE - arena_size() <= resource_limit(RLIMIT_MEMLOCK);
 }
 
 // Like mlockall, it passes over what cannot be locked or read.
@@ -20,7 +21,8 @@ static bool lock_mapping(uintptr_t start, uintptr_t end, const char *path, void 
   (void)path;
   while (start < end) {
     uintptr_t edge = end;
-    if (!arena_holds(start, &edge)) SYS(SYS_mlock2, start, edge - start, *(int *)flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
+    if (!arena_holds(start, &edge))
+      SYS(SYS_mlock2, start, edge - start, *(int *)flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
     start = edge;
   }
   return true;

@@ -11,15 +11,20 @@
 #include "core/workspace.h"
 #include "wrap/wrap.h"
 
-// All that the agent calls for itself; a test holds these lists to the sources. If one of the first fails, the program may crash or
-// hang. A failure of the others costs some measuring.
-static const uint16_t vital[] = {SYS_clock_gettime, SYS_exit, SYS_futex, SYS_getpid, SYS_gettid, SYS_nanosleep, SYS_rt_sigaction, SYS_rt_sigprocmask,
-                                 SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo, SYS_sigaltstack, SYS_tgkill, SYS_timer_delete, SYS_close};
+// All that the agent calls for itself; a test holds these lists to the sources. If one of the first fails, the program
+// may crash or hang. A failure of the others costs some measuring.
+static const uint16_t vital[] = {
+    SYS_clock_gettime, SYS_exit,         SYS_futex,          SYS_getpid,       SYS_gettid,
+    SYS_nanosleep,     SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo,
+    SYS_sigaltstack,   SYS_tgkill,       SYS_timer_delete,   SYS_close};
 static const uint16_t useful[] = {
-    SYS_clock_getres, SYS_clone, SYS_close_range, SYS_fstat, SYS_getcpu, SYS_getcwd, SYS_getdents64, SYS_getppid, SYS_getrusage, SYS_lseek,
-    SYS_madvise, SYS_mknodat, SYS_mlock2, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munlock, SYS_munmap, SYS_newfstatat, SYS_openat,
-    SYS_pidfd_getfd, SYS_pidfd_open, SYS_prctl, SYS_pread64, SYS_prlimit64, SYS_process_vm_readv, SYS_pwrite64, SYS_read, SYS_readlinkat,
-    SYS_sched_getaffinity, SYS_timer_create, SYS_timer_settime, SYS_uname, SYS_write};
+    SYS_clock_getres,     SYS_clone,         SYS_close_range, SYS_fstat,      SYS_getcpu,
+    SYS_getcwd,           SYS_getdents64,    SYS_getppid,     SYS_getrusage,  SYS_lseek,
+    SYS_madvise,          SYS_mknodat,       SYS_mlock2,      SYS_mmap,       SYS_mprotect,
+    SYS_mremap,           SYS_munlock,       SYS_munmap,      SYS_newfstatat, SYS_openat,
+    SYS_pidfd_getfd,      SYS_pidfd_open,    SYS_prctl,       SYS_pread64,    SYS_prlimit64,
+    SYS_process_vm_readv, SYS_pwrite64,      SYS_read,        SYS_readlinkat, SYS_sched_getaffinity,
+    SYS_timer_create,     SYS_timer_settime, SYS_uname,       SYS_write};
 static const uint16_t useful_for_events[] = {SYS_fcntl, SYS_ioctl, SYS_perf_event_open};
 
 // What a filter's accumulator may hold at an instruction, as bits.
@@ -39,7 +44,8 @@ static unsigned outcomes(struct sock_filter jump, uint32_t value) {
 static bool is_harmless(struct sock_filter ending, bool may_fail) {
   enum { ACTION = 0xffff0000, LOG = 0x7ffc0000 }; // which older headers lack
   uint32_t action = ending.k & ACTION;
-  return ending.code == (BPF_RET | BPF_K) && (action == SECCOMP_RET_ALLOW || (action == SECCOMP_RET_ERRNO && may_fail) || action == LOG);
+  return ending.code == (BPF_RET | BPF_K) &&
+         (action == SECCOMP_RET_ALLOW || (action == SECCOMP_RET_ERRNO && may_fail) || action == LOG);
 }
 
 // may_harm follows every way through a filter that some arguments could take. Its jumps all lead forwards.
@@ -49,7 +55,8 @@ static bool may_harm(struct sock_fprog filter, uint32_t call, bool may_fail) {
     struct sock_filter step;
     for (uint8_t holds = HOLDS_CALL; holds <= reached[at]; holds *= 2) {
       if (!(reached[at] & holds)) continue;
-      if (memory_copy(&step, (uintptr_t)&filter.filter[at], sizeof step) != sizeof step) return false; // the kernel refuses it
+      // the kernel refuses it
+      if (memory_copy(&step, (uintptr_t)&filter.filter[at], sizeof step) != sizeof step) return false;
       uint64_t next[2] = {at + 1, at + 1};
       uint8_t then = holds;
       if (BPF_CLASS(step.code) == BPF_RET) {
@@ -63,7 +70,9 @@ static bool may_harm(struct sock_fprog filter, uint32_t call, bool may_fail) {
       } else if (step.code == (BPF_LD | BPF_W | BPF_ABS) && step.k == offsetof(struct seccomp_data, nr)) {
         then = HOLDS_CALL;
       } else {
-        then = step.code == (BPF_LD | BPF_W | BPF_ABS) && step.k == offsetof(struct seccomp_data, arch) ? HOLDS_ARCHITECTURE : HOLDS_OTHER;
+        then = step.code == (BPF_LD | BPF_W | BPF_ABS) && step.k == offsetof(struct seccomp_data, arch)
+                   ? HOLDS_ARCHITECTURE
+                   : HOLDS_OTHER;
       }
       for (size_t i = 0; i < COUNT(next); i++)
         if (next[i] < filter.len) reached[next[i]] |= then;
@@ -82,7 +91,8 @@ static void examine(struct workspace *unused, void *question) {
   (void)unused, q->harms = false;
   for (size_t i = 0; i < COUNT(vital); i++) q->harms |= may_harm(q->filter, vital[i], false);
   for (size_t i = 0; i < COUNT(useful); i++) q->harms |= may_harm(q->filter, useful[i], true);
-  for (size_t i = 0; settings.source_count && i < COUNT(useful_for_events); i++) q->harms |= may_harm(q->filter, useful_for_events[i], true);
+  for (size_t i = 0; settings.source_count && i < COUNT(useful_for_events); i++)
+    q->harms |= may_harm(q->filter, useful_for_events[i], true);
 }
 
 static bool harms(uintptr_t filter) {
@@ -94,9 +104,11 @@ static bool harms(uintptr_t filter) {
 
 void seccomp_notice(long number, long a, long b, long c) {
   bool by_prctl = number == SYS_prctl && (int)a == PR_SET_SECCOMP, by_seccomp = number == SYS_seccomp;
-  bool strict = (by_prctl && (int)b == SECCOMP_MODE_STRICT) || (by_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b);
+  bool strict = (by_prctl && (int)b == SECCOMP_MODE_STRICT) ||
+                (by_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b);
   bool filter = (by_prctl && (int)b == SECCOMP_MODE_FILTER) || (by_seccomp && (int)a == SECCOMP_SET_MODE_FILTER);
-  if ((strict || filter) && agent_active() && (strict || harms((uintptr_t)c))) process_give_way("its seccomp filter forbids the agent's system calls");
+  if ((strict || filter) && agent_active() && (strict || harms((uintptr_t)c)))
+    process_give_way("its seccomp filter forbids the agent's system calls");
 }
 
 // Declared with all five arguments, which is how the variadic original receives them.

@@ -20,7 +20,8 @@ void family_prepare(void) {
   if (members) return;
   struct member *none = NULL;
   long at = SYS(SYS_mmap, 0, MEMBERS * sizeof *none, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (at > 0 && !atomic_compare_exchange_strong(&members, &none, (struct member *)at)) SYS(SYS_munmap, at, MEMBERS * sizeof *none);
+  if (at > 0 && !atomic_compare_exchange_strong(&members, &none, (struct member *)at))
+    SYS(SYS_munmap, at, MEMBERS * sizeof *none);
 }
 
 static struct member alone, *me = &alone;
@@ -48,7 +49,8 @@ static void ask(struct member *child, uint32_t pid) {
   child->asked = pid;
   child->bell++;
   futex_wake(&child->bell);
-  for (nanos end = clock_now() + FAREWELL; child->asked == pid && !SYS(SYS_tgkill, pid, child->observer, 0) && clock_now() < end;)
+  for (nanos end = clock_now() + FAREWELL;
+       child->asked == pid && !SYS(SYS_tgkill, pid, child->observer, 0) && clock_now() < end;)
     futex_wait(&child->asked, pid, 5 * MILLISECOND);
 }
 

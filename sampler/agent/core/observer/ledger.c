@@ -39,14 +39,17 @@ static void read_queue_time(struct thread *t) {
 static void charge_switches(struct ledger *l, const uint64_t *switches) {
   node places[] = {l->blocked ? l->blocked : tree_child(0, marker_frame(MARK_NOT_OBSERVED)), l->running};
   for (size_t i = 0; i < COUNT(places); i++)
-    if (switches[i] > l->switches[i]) entries_event(&l->entries, places[i], settings.switch_metric, switches[i] - l->switches[i]), l->switches[i] = switches[i];
+    if (switches[i] > l->switches[i])
+      entries_event(&l->entries, places[i], settings.switch_metric, switches[i] - l->switches[i]),
+          l->switches[i] = switches[i];
 }
 
 static void read_switches(const struct thread *t, uint64_t *switches) {
   static char text[8192] BULK;
   switches[0] = switches[1] = 0;
   proc_read_task(t->tid, "/status", NULL, text, sizeof text);
-  proc_field(text, "voluntary_ctxt_switches", &switches[0]), proc_field(text, "nonvoluntary_ctxt_switches", &switches[1]);
+  proc_field(text, "voluntary_ctxt_switches", &switches[0]),
+      proc_field(text, "nonvoluntary_ctxt_switches", &switches[1]);
 }
 
 static node paused_node(void) { return tree_child(0, marker_frame(MARK_PAUSED)); }
@@ -106,12 +109,14 @@ static bool drain(struct thread *t) {
   struct ledger *l = &t->ledger;
   struct ring *ring = &t->ring;
   bool slept = false;
-  uint64_t at = atomic_load_explicit(&ring->read, memory_order_relaxed), end = atomic_load_explicit(&ring->written, memory_order_acquire);
+  uint64_t at = atomic_load_explicit(&ring->read, memory_order_relaxed),
+           end = atomic_load_explicit(&ring->written, memory_order_acquire);
   while (at < end) {
     union sample_header header = {.word = *ring_word(ring, at++)};
     nanos wall = (nanos)*ring_word(ring, at++), cpu = (nanos)*ring_word(ring, at++);
     unsigned depth = header.kept;
-    for (; depth < header.kept + header.added; depth++) l->path[depth] = tree_child(depth ? l->path[depth - 1] : 0, *ring_word(ring, at++));
+    for (; depth < header.kept + header.added; depth++)
+      l->path[depth] = tree_child(depth ? l->path[depth - 1] : 0, *ring_word(ring, at++));
     if (header.event) {
       entries_event(&l->entries, depth ? l->path[depth - 1] : 0, header.event - 1, (uint64_t)wall);
       continue;
@@ -148,7 +153,8 @@ static node locate(struct thread *t, nanos cpu) {
   const char *p = text + !in_call;
   uint64_t number = text_number(&p);
   const char *arguments = p + (*p == ' ');
-  uint64_t call = !in_call ? 0 : (number + 1) | (number == SYS_read && is_pipe(text_number(&arguments)) ? FROM_PIPE : 0);
+  uint64_t call = !in_call ? 0
+                           : (number + 1) | (number == SYS_read && is_pipe(text_number(&arguments)) ? FROM_PIPE : 0);
   struct registers registers = {.known = 1u << REG_SP | 1u << REG_PC};
   while (*p == ' ') p++, registers.value[REG_SP] = registers.value[REG_PC], registers.value[REG_PC] = text_number(&p);
   if (!registers.value[REG_PC]) return 0;

@@ -124,7 +124,9 @@ static nanos nap(nanos quiet) {
   // With a tick's slack, the kernel wakes us from the tick's interrupt and not from one of our own.
   nanos wanted = dozing && !profiling_admitted ? settings.tick : 50 * MICROSECOND;
   if (slack != wanted) SYS(SYS_prctl, PR_SET_TIMERSLACK, slack = wanted);
-  nanos interval = jittered(!dozing ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP) : quiet < DOZE_FOR ? DOZE : DEEP_DOZE);
+  nanos interval = jittered(!dozing            ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP)
+                            : quiet < DOZE_FOR ? DOZE
+                                               : DEEP_DOZE);
   FEATURES_WITH(next_round) {
     nanos longest = feature->next_round();
     interval = MIN(interval, longest);
@@ -173,11 +175,14 @@ static void observe(void) {
   for (bool hurry = false; !output_failed();) {
     uint32_t heard = *bell;
     nanos now = clock_now(), edge = now < settings.begin ? settings.begin : settings.end;
-    nanos interval = nap(now < schedule.started + FIRST_WRITE ? 0 : schedule.last_event ? now - schedule.last_event : DOZE_FOR);
+    nanos interval = nap(now < schedule.started + FIRST_WRITE ? 0
+                         : schedule.last_event                ? now - schedule.last_event
+                                                              : DOZE_FOR);
     if (order == ORDER_RUN && !hurry && !family_asked()) futex_wait(bell, heard, MAX(MIN(interval, edge - now), 0));
     dozing = false;
     uint32_t ending = order;
-    if (ending != ORDER_RUN && (ending != ORDER_STEP_ASIDE || clock_now() < schedule.next_write)) { // it may be sent aside all the time
+    // it may be sent aside all the time
+    if (ending != ORDER_RUN && (ending != ORDER_STEP_ASIDE || clock_now() < schedule.next_write)) {
       if (obey(ending)) continue;
       return;
     }
@@ -228,8 +233,10 @@ static void start(uint32_t first_order) {
   bell = &own_bell;
   shares_descriptors = can_unshare_descriptors();
   bool waits = awaited = !shares_descriptors || settings.exact;
-  unsigned long sharing = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | (shares_descriptors ? CLONE_FILES : 0);
-  long result = clone_bare(sharing | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, observer_stack + sizeof observer_stack, (void *)&tid, observe);
+  unsigned long sharing = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
+                          (shares_descriptors ? CLONE_FILES : 0);
+  long result = clone_bare(sharing | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, observer_stack + sizeof observer_stack,
+                           (void *)&tid, observe);
   if (result > 0) last_tid = (uint32_t)result;
   if (result > 0 && waits) await(before);
   commander = 0;
@@ -238,7 +245,8 @@ static void start(uint32_t first_order) {
   if (result > 0) return;
   finished = true;
   timers_retire();
-  if (result != -EINVAL) output_warn("cannot start its thread", "", (int)-result); // EINVAL follows unshare(CLONE_NEWPID)
+  // EINVAL follows unshare(CLONE_NEWPID)
+  if (result != -EINVAL) output_warn("cannot start its thread", "", (int)-result);
 }
 
 void observer_start_again(void) { start(ORDER_RUN); }
@@ -335,7 +343,8 @@ void observer_finish(void) {
 
 bool observer_step_aside(void) {
   uint64_t mask = block_signals();
-  bool done = aside || (order != ORDER_STAY_DORMANT && (!schedule.begun || output_can_reopen()) && stop(ORDER_STEP_ASIDE));
+  bool done = aside ||
+              (order != ORDER_STAY_DORMANT && (!schedule.begun || output_can_reopen()) && stop(ORDER_STEP_ASIDE));
   ticks_aside = 0, aside = done;
   restore_signals(mask);
   return done;
@@ -347,5 +356,6 @@ void observer_come_back(void) {
 
 // The first tick may come at any moment, but the second only after a whole one on a CPU.
 void observer_tick(void) {
-  if (aside && ++ticks_aside > 1 && order != ORDER_STAY_DORMANT && (schedule.begun || !is_young())) observer_come_back();
+  if (aside && ++ticks_aside > 1 && order != ORDER_STAY_DORMANT && (schedule.begun || !is_young()))
+    observer_come_back();
 }

@@ -13,7 +13,11 @@ struct round round_visit(bool settle, bool write, long waiter) {
     round.live += state == THREAD_STARTING;
     if (state == THREAD_LIVE && settle) sources_close(t); // no signal may be on its way into exec
     else if (state == THREAD_LIVE) sources_tend(t);
-    if (state == THREAD_LIVE && ledger_update(t, now, !settle ? ROUTINE : t->tid == waiter ? SETTLE_UNSEEN : SETTLE, &round.eventful)) {
+    if (state == THREAD_LIVE && ledger_update(t, now,
+                                              !settle            ? ROUTINE
+                                              : t->tid == waiter ? SETTLE_UNSEEN
+                                                                 : SETTLE,
+                                              &round.eventful)) {
       round.live++;
       if (write) ledger_write(t, settle);
     } else if (state == THREAD_LIVE || state == THREAD_ENDED) {
@@ -49,7 +53,8 @@ bool round_census(unsigned live) {
   if (proc_read("/proc/self/stat", stat, sizeof stat)) return false;
   bool leader_gone = *stat_field(stat, STAT_STATE) == 'Z';
   const char *count = stat_field(stat, STAT_THREADS);
-  unsigned total = (unsigned)text_number(&count), known = live + threads_refused + 1 + leader_gone, now = total > known ? total - known : 0;
+  unsigned total = (unsigned)text_number(&count), known = live + threads_refused + 1 + leader_gone,
+           now = total > known ? total - known : 0;
   for (; most < MIN(now, before); most++) count_loss(LOSS_THREAD);
   before = now;
   return leader_gone && bury_leader(stat_field(stat, STAT_EXIT_CODE));

@@ -8,7 +8,8 @@ struct round {
 };
 
 // round_visit brings each thread's ledger up to date, and frees the records of those that have ended. With `settle`
-// it accounts for all time up to now. `waiter` is the id of a thread that is blocked only because it waits for that, or 0.
+// it accounts for all time up to now. `waiter` is the id of a thread that is blocked only because it waits for that, or
+// 0.
 struct round round_visit(bool settle, bool write, long waiter);
 
 // round_census asks the kernel about the threads, and returns whether it has found one to have ended.

@@ -5,7 +5,8 @@
 #include "core/threads.h"
 #include "wrap/wrap.h"
 
-// A program that keeps looking is logging its use of memory, and would pay for each step. The count starts again at a fork.
+// A program that keeps looking is logging its use of memory, and would pay for each step. The count starts again at a
+// fork.
 enum { MOST_LOOKS = 4 };
 static unsigned looks;
 
@@ -17,7 +18,8 @@ static _Atomic uintptr_t watched;
 static bool tells_count(const char *path) {
   const char *process = text_after(path, "/proc/"), *rest = process ? text_after(process, "self") : NULL;
   if (process && !rest) rest = text_number(&process) == (uint64_t)settings.pid ? process : NULL;
-  return rest && (text_equal(rest, "/stat") || text_equal(rest, "/status") || text_equal(rest, "/task") || text_equal(rest, "/task/"));
+  return rest && (text_equal(rest, "/stat") || text_equal(rest, "/status") || text_equal(rest, "/task") ||
+                  text_equal(rest, "/task/"));
 }
 
 static void opened(uintptr_t file, const char *path) {
@@ -50,7 +52,9 @@ OPENS("2.2.5", void *, fopen64, (const char *path, const char *mode), (path, mod
 OPENS("2.2.5", void *, opendir, (const char *path), (path), 0)
 
 #define CLOSES(name, type, offset) \
-  WRAPPER(int, name, (type file)) { return is_watched((uintptr_t)(file + offset)) ? closed(REAL(name)(file)) : REAL(name)(file); }
+  WRAPPER(int, name, (type file)) { \
+    return is_watched((uintptr_t)(file + offset)) ? closed(REAL(name)(file)) : REAL(name)(file); \
+  }
 CLOSES(close, int, 1)
 CLOSES(fclose, void *, 0)
 CLOSES(closedir, void *, 0)

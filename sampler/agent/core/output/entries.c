@@ -30,7 +30,9 @@ static void write_bytes(struct entries *e) {
   e->size = 0;
 }
 
-static void put(struct entries *e, uint64_t number) { e->size = (size_t)(encode_number(e->bytes + e->size, number) - e->bytes); }
+static void put(struct entries *e, uint64_t number) {
+  e->size = (size_t)(encode_number(e->bytes + e->size, number) - e->bytes);
+}
 
 static void encode(struct entries *e, const struct total *t, bool in_kernel) {
   if (e->size + 2 * LONGEST_ENTRY > sizeof e->bytes) write_bytes(e);
@@ -61,7 +63,8 @@ static void add(struct entries *e, const struct total *t, bool in_kernel) {
   }
   if (e->total_count > TOTAL_SLOTS * 3 / 4) encode_totals(e);
   size_t i = t->at % TOTAL_SLOTS;
-  while (e->totals[i].used && (e->totals[i].at != t->at || e->totals[i].blocked != t->blocked)) i = (i + 1) % TOTAL_SLOTS;
+  while (e->totals[i].used && (e->totals[i].at != t->at || e->totals[i].blocked != t->blocked))
+    i = (i + 1) % TOTAL_SLOTS;
   struct total *sum = &e->totals[i];
   e->total_count += !sum->used;
   sum->used = true, sum->at = t->at, sum->blocked = t->blocked;
@@ -79,7 +82,9 @@ static uint64_t take_microseconds(nanos *owed) {
   return (uint64_t)whole;
 }
 
-static bool near_period(nanos time, nanos tolerance) { return time >= settings.period - tolerance && time <= settings.period + tolerance; }
+static bool near_period(nanos time, nanos tolerance) {
+  return time >= settings.period - tolerance && time <= settings.period + tolerance;
+}
 
 void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum running kind) {
   struct total t = {.at = at};

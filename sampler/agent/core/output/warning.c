@@ -51,8 +51,10 @@ static bool redirected(void) {
   uint64_t pid = (uint64_t)SYS(SYS_getppid);
   for (int n = 0; n < MAX_ANCESTORS; n++) {
     struct stat status = {0};
-    if (!mentions_run(process_file(LINE(path), pid, "/environ")) || is_launcher(process_file(LINE(path), pid, "/exe"))) break;
-    if (!SYS(SYS_newfstatat, AT_FDCWD, process_file(LINE(path), pid, "/fd/2"), &status, 0) && !is_first_stderr(&status)) return true;
+    if (!mentions_run(process_file(LINE(path), pid, "/environ")) || is_launcher(process_file(LINE(path), pid, "/exe")))
+      break;
+    if (!SYS(SYS_newfstatat, AT_FDCWD, process_file(LINE(path), pid, "/fd/2"), &status, 0) && !is_first_stderr(&status))
+      return true;
     if (proc_read(process_file(LINE(path), pid, "/stat"), text, sizeof text)) break;
     const char *parent = stat_field(text, STAT_PARENT);
     pid = text_number(&parent);
@@ -82,7 +84,8 @@ void output_warn(const char *what, const char *path, int error) {
   if (redirected()) return;
   long process = SYS(SYS_pidfd_open, settings.pid, 0), fd = process < 0 ? -1 : SYS(SYS_pidfd_getfd, process, 2, 0);
   if (process >= 0) SYS(SYS_close, process);
-  if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/fd/2", O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  if (fd < 0)
+    fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/fd/2", O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
   struct stat status = {0};
   if (SYS(SYS_fstat, fd, &status) == 0 && is_first_stderr(&status) && first_to_warn(error)) {
     char buffer[PATH_SIZE + 256];

@@ -23,14 +23,17 @@ static _Atomic bool must_yield;
 
 // Go's block every signal that libc lets them. A handler that does not may still pass a signal on to one that does.
 void altstack_note_handler(uint64_t mask) {
-  if ((mask | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(FIRST_LIBC_SIGNAL) | signal_bit(RESERVED_SIGNAL)) == UINT64_MAX) must_yield = true;
+  if ((mask | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(FIRST_LIBC_SIGNAL) |
+       signal_bit(RESERVED_SIGNAL)) == UINT64_MAX)
+    must_yield = true;
 }
 
 size_t altstack_size(size_t thread_size) {
   int error = errno;
   size_t frame = MAX(getauxval(AUX_FRAME_SIZE), (unsigned long)USUAL_FRAME);
   errno = error;
-  return (MAX(FRAMES * frame + UNWINDER_STACK, MIN(thread_size / PART_OF_THREAD, (size_t)MOST)) + PAGE - 1) & -(size_t)PAGE;
+  return (MAX(FRAMES * frame + UNWINDER_STACK, MIN(thread_size / PART_OF_THREAD, (size_t)MOST)) + PAGE - 1) &
+         -(size_t)PAGE;
 }
 
 static stack_t installed(void) {
@@ -40,7 +43,9 @@ static stack_t installed(void) {
   return stack;
 }
 
-static bool on_programs(const struct altstack *s, uintptr_t sp) { return sp - 1 - (uintptr_t)s->programs.ss_sp < s->programs.ss_size; }
+static bool on_programs(const struct altstack *s, uintptr_t sp) {
+  return sp - 1 - (uintptr_t)s->programs.ss_sp < s->programs.ss_size;
+}
 
 static void install_agents(void *stack, void *unused) {
   const struct altstack *s = stack;
@@ -120,17 +125,21 @@ static intptr_t distance_to(const struct altstack *s, uintptr_t top) {
 void altstack_deliver(int number, siginfo_t *info, ucontext_t *context, signal_handler *handler, uint64_t mask) {
   struct altstack *s = self ? &self->altstack : NULL;
   uintptr_t start = signal_frame_start(context), sp = stack_pointer_of_signal(context);
-  if (!s || !altstack_holds(s, start) || altstack_holds(s, sp)) signal_frame_enter(number, info, context, handler, mask, run);
+  if (!s || !altstack_holds(s, start) || altstack_holds(s, sp))
+    signal_frame_enter(number, info, context, handler, mask, run);
 
-  intptr_t distance = distance_to(s, on_programs(s, sp) ? sp - RED_ZONE : (uintptr_t)s->programs.ss_sp + s->programs.ss_size);
+  intptr_t distance = distance_to(s, on_programs(s, sp) ? sp - RED_ZONE
+                                                        : (uintptr_t)s->programs.ss_sp + s->programs.ss_size);
   bool fits = on_programs(s, start + (uintptr_t)distance);
   s->yielding = fits && must_yield;
   if (s->yielding) signals_yield(); // only the reserved signal can be blocked unseen
-  bool on_goroutine = must_yield && s->thread_top - sp >= s->thread_size; // Go has found the agent's stack, and counts on it
+  // Go has found the agent's stack, and counts on it
+  bool on_goroutine = must_yield && s->thread_top - sp >= s->thread_size;
   if (!fits) distance = s->programs.ss_size || on_goroutine ? 0 : distance_to(s, sp - RED_ZONE);
   if (distance) copy_block((char *)start + distance, (const void *)start, (uintptr_t)(s->base + s->size) - start);
   signal_frame_relocate((char *)context + distance, distance);
-  signal_frame_enter(number, (char *)info + distance, (char *)context + distance, handler, mask, fits ? run_on_programs : run);
+  signal_frame_enter(number, (char *)info + distance, (char *)context + distance, handler, mask,
+                     fits ? run_on_programs : run);
 }
 
 WRAPPER(int, sigaltstack, (const stack_t *stack, stack_t *old)) {
@@ -151,4 +160,6 @@ WRAPPER_SINCE("2.11", void, __longjmp_chk, (void *place, int value)) {
 }
 
 WRAPPER(int, setcontext, (const ucontext_t *to)) { return altstack_reclaim(), REAL(setcontext)(to); }
-WRAPPER(int, swapcontext, (ucontext_t * from, const ucontext_t *to)) { return altstack_reclaim(), REAL(swapcontext)(from, to); }
+WRAPPER(int, swapcontext, (ucontext_t * from, const ucontext_t *to)) {
+  return altstack_reclaim(), REAL(swapcontext)(from, to);
+}

@@ -23,7 +23,9 @@ struct altstack {
 // altstack_size returns how large the agent's is to be, for a thread with a stack of that size.
 size_t altstack_size(size_t thread_size);
 
-static inline bool altstack_holds(const struct altstack *s, uintptr_t address) { return address - (uintptr_t)s->base < s->size; }
+static inline bool altstack_holds(const struct altstack *s, uintptr_t address) {
+  return address - (uintptr_t)s->base < s->size;
+}
 
 // These are for the thread whose stack it is.
 void altstack_install(struct altstack *s);
@@ -38,6 +40,8 @@ void altstack_note_handler(uint64_t mask);
 // altstack_reclaim precedes a call by which a handler of the program's may unblock signals, or never return.
 void altstack_reclaim(void);
 
-// altstack_deliver runs a handler of the program's that has SA_ONSTACK, with a mask, where the kernel would have without
-// the agent. It takes the place of one that the kernel has started with all signals blocked, and ends by that one's frame.
-_Noreturn void altstack_deliver(int number, siginfo_t *info, ucontext_t *context, signal_handler *handler, uint64_t mask);
+// altstack_deliver runs a handler of the program's that has SA_ONSTACK, with a mask, where the kernel would have
+// without the agent. It takes the place of one that the kernel has started with all signals blocked, and ends by that
+// one's frame.
+_Noreturn void altstack_deliver(int number, siginfo_t *info, ucontext_t *context, signal_handler *handler,
+                                uint64_t mask);

@@ -30,13 +30,15 @@ static void notice(int number) {
 static void notice_set(const void *set) {
   struct memory memory = {.page = NO_PAGE};
   uintptr_t bits = 0;
-  if (set && !signals_yielded() && memory_word(&memory, (uintptr_t)set, &bits) && bits & first_signal_bit()) signals_yield();
+  if (set && !signals_yielded() && memory_word(&memory, (uintptr_t)set, &bits) && bits & first_signal_bit())
+    signals_yield();
 }
 
 WRAPPER(int, sigaction, (int number, const struct sigaction *action, struct sigaction *old)) {
   if (action && action->sa_mask.__val[0] & first_signal_bit()) signals_yield();
   bool on_stack = action && action->sa_flags & SA_ONSTACK;
-  int result = action ? DISPOSING(number, on_stack, REAL(sigaction)(number, action, old)) : (notice(number), REAL(sigaction)(number, NULL, old));
+  int result = action ? DISPOSING(number, on_stack, REAL(sigaction)(number, action, old))
+                      : (notice(number), REAL(sigaction)(number, NULL, old));
   if (result || !old) return result;
   struct kernel_action told = {(void *)old->sa_handler, (unsigned)old->sa_flags, NULL, old->sa_mask.__val[0]};
   front_unveil(&told);
@@ -51,7 +53,9 @@ static plain_handler unveiled(plain_handler handler) {
 }
 
 #define SETS_HANDLER(KIND, name) \
-  KIND(plain_handler, name, (int number, plain_handler handler)) { return unveiled(DISPOSING(number, false, REAL(name)(number, handler))); }
+  KIND(plain_handler, name, (int number, plain_handler handler)) { \
+    return unveiled(DISPOSING(number, false, REAL(name)(number, handler))); \
+  }
 SETS_HANDLER(WRAPPER, signal)
 SETS_HANDLER(SLOT_WRAPPER, bsd_signal)
 SETS_HANDLER(SLOT_WRAPPER, ssignal)
@@ -81,15 +85,23 @@ static long hide_pending(long result, void *set) {
 
 WRAPPER(int, sigpending, (sigset_t * set)) { return signals_yield(), (int)hide_pending(REAL(sigpending)(set), set); }
 WRAPPER(int, sigwait, (const sigset_t *set, int *number)) { return notice_set(set), REAL(sigwait)(set, number); }
-WRAPPER(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info)) { return notice_set(set), REAL(sigwaitinfo)(set, info); }
+WRAPPER(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info)) {
+  return notice_set(set), REAL(sigwaitinfo)(set, info);
+}
 WRAPPER(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout)) {
   return notice_set(set), REAL(sigtimedwait)(set, info, timeout);
 }
-WRAPPER_SINCE("2.7", int, signalfd, (int fd, const sigset_t *set, int flags)) { return notice_set(set), REAL(signalfd)(fd, set, flags); }
+WRAPPER_SINCE("2.7", int, signalfd, (int fd, const sigset_t *set, int flags)) {
+  return notice_set(set), REAL(signalfd)(fd, set, flags);
+}
 
 // gprof installs its handler inside libc.
-WRAPPER(void, __monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(__monstartup)(low, high), 0)); }
-SLOT_WRAPPER(void, monstartup, (unsigned long low, unsigned long high)) { DISPOSING(SIGPROF, false, (REAL(monstartup)(low, high), 0)); }
+WRAPPER(void, __monstartup, (unsigned long low, unsigned long high)) {
+  DISPOSING(SIGPROF, false, (REAL(__monstartup)(low, high), 0));
+}
+SLOT_WRAPPER(void, monstartup, (unsigned long low, unsigned long high)) {
+  DISPOSING(SIGPROF, false, (REAL(monstartup)(low, high), 0));
+}
 SLOT_WRAPPER(int, profil, (unsigned short *buffer, size_t size, size_t offset, unsigned scale)) {
   return DISPOSING(SIGPROF, false, REAL(profil)(buffer, size, offset, scale));
 }
@@ -97,7 +109,8 @@ SLOT_WRAPPER(int, sprofil, (void *regions, int count, void *interval, unsigned f
   return DISPOSING(SIGPROF, false, REAL(sprofil)(regions, count, interval, flags));
 }
 
-static __attribute__((noinline)) long raw_action(int number, const struct kernel_action *action, struct kernel_action *old, long size) {
+static __attribute__((noinline)) long raw_action(int number, const struct kernel_action *action,
+                                                 struct kernel_action *old, long size) {
   if (number == RESERVED_SIGNAL && signals_exchange_reserved(action, old)) return 0;
   long result = DISPOSING(number, action != NULL, SYS(SYS_rt_sigaction, number, action, old, size));
   if (!result && old) front_unveil(old);
@@ -108,7 +121,8 @@ static __attribute__((noinline)) long raw_action(int number, const struct kernel
 static __attribute__((noinline)) long raw_mask(long how, uintptr_t set, long old, long size) {
   uint64_t bits;
   altstack_reclaim();
-  if (!set || how == SIG_UNBLOCK || memory_copy(&bits, set, sizeof bits) != sizeof bits) return SYS(SYS_rt_sigprocmask, how, set, old, size);
+  if (!set || how == SIG_UNBLOCK || memory_copy(&bits, set, sizeof bits) != sizeof bits)
+    return SYS(SYS_rt_sigprocmask, how, set, old, size);
   notice_set(&bits);
   bits &= ~signal_bit(RESERVED_SIGNAL);
   return SYS(SYS_rt_sigprocmask, how, &bits, old, size);
@@ -128,7 +142,8 @@ WRAPPER(long, syscall, (long number, long a, long b, long c, long d, long e, lon
   case SYS_rt_sigaction: return with_errno(raw_action((int)a, (void *)b, (void *)c, d));
   case SYS_rt_sigprocmask: return with_errno(raw_mask((int)a, (uintptr_t)b, c, d));
   case SYS_rt_sigtimedwait: return with_errno(raw_wait((uintptr_t)a, b, c, d));
-  case SYS_rt_sigpending: return signals_yield(), with_errno(hide_pending(SYS(number, a, b), b == WORD ? (void *)a : &(unsigned long){0}));
+  case SYS_rt_sigpending:
+    return signals_yield(), with_errno(hide_pending(SYS(number, a, b), b == WORD ? (void *)a : &(unsigned long){0}));
   case SYS_signalfd: case SYS_signalfd4: signals_yield(); break;
   case SYS_seccomp: case SYS_prctl: seccomp_notice(number, a, b, c); break;
   case SYS_mlockall: return with_errno(mlock_all((int)a));

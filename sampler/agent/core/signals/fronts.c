@@ -43,10 +43,13 @@ static THREAD_LOCAL struct waiting {
     return result;                                                           \
   }
 WAITS("2.2.5", sigsuspend, (const sigset_t *mask), (mask))
-WAITS("2.2.5", pselect, (int count, void *in, void *out, void *odd, const struct timespec *time, const sigset_t *mask), (count, in, out, odd, time, mask))
+WAITS("2.2.5", pselect, (int count, void *in, void *out, void *odd, const struct timespec *time, const sigset_t *mask),
+      (count, in, out, odd, time, mask))
 WAITS("2.4", ppoll, (void *fds, size_t count, const void *time, const sigset_t *mask), (fds, count, time, mask))
-WAITS("2.16", __ppoll_chk, (void *fds, size_t count, const void *time, const sigset_t *mask, size_t size), (fds, count, time, mask, size))
-WAITS("2.6", epoll_pwait, (int fd, void *events, int count, int time, const sigset_t *mask), (fd, events, count, time, mask))
+WAITS("2.16", __ppoll_chk, (void *fds, size_t count, const void *time, const sigset_t *mask, size_t size),
+      (fds, count, time, mask, size))
+WAITS("2.6", epoll_pwait, (int fd, void *events, int count, int time, const sigset_t *mask),
+      (fd, events, count, time, mask))
 
 static uint64_t mask_in_force(const ucontext_t *context) {
   enum { LIBC_FRAMES = 512 }; // bytes, between the wrapper and the system call
@@ -59,13 +62,15 @@ static uint64_t mask_in_force(const ucontext_t *context) {
 // replace leaves a disposition alone if another thread has changed it since it was read.
 static void replace(int number, struct kernel_action read, struct kernel_action wanted) {
   struct kernel_action found = exchange_action(number, &wanted);
-  if (found.handler != read.handler || found.flags != read.flags || found.mask != read.mask) exchange_action(number, &found);
+  if (found.handler != read.handler || found.flags != read.flags || found.mask != read.mask)
+    exchange_action(number, &found);
 }
 
 // The kernel has reset the handler, and left the front's flags and mask.
 static void finish_reset(int number, const struct thunk *k) {
   struct kernel_action left = exchange_action(number, NULL);
-  if (left.handler == (void *)SIG_DFL) replace(number, left, (struct kernel_action){left.handler, k->key, left.restorer, k->detail});
+  if (left.handler == (void *)SIG_DFL)
+    replace(number, left, (struct kernel_action){left.handler, k->key, left.restorer, k->detail});
 }
 
 // The thunk's key is the program's flags, and its detail the program's mask.
@@ -80,7 +85,8 @@ static void front(thunk_token token, int number, siginfo_t *info, ucontext_t *co
     }
     if (k->key & (unsigned)SA_RESETHAND) finish_reset(number, k);
     uint64_t itself = k->key & SA_NODEFER ? 0 : signal_bit(number);
-    if (k->key & SA_ONSTACK) altstack_deliver(number, info, context, k->target, mask_in_force(context) | k->detail | itself);
+    if (k->key & SA_ONSTACK)
+      altstack_deliver(number, info, context, k->target, mask_in_force(context) | k->detail | itself);
   }
   ((signal_handler *)k->target)(number, info, context);
 }
@@ -103,7 +109,8 @@ static bool cover(int number) {
   struct kernel_action theirs = exchange_action(number, NULL), ours = theirs;
   bool stays = !(theirs.flags & SA_RESETHAND);
   if (front_of(theirs.handler)) return stays;
-  if (theirs.handler == (void *)SIG_DFL || theirs.handler == (void *)SIG_IGN || is_sample_handler(theirs.handler)) return false;
+  if (theirs.handler == (void *)SIG_DFL || theirs.handler == (void *)SIG_IGN || is_sample_handler(theirs.handler))
+    return false;
   if (number >= FIRST_LIBC_SIGNAL && number <= RESERVED_SIGNAL) return false;
   if (!(theirs.flags & SA_ONSTACK) && !(is_profiling_signal(number) && stays)) return false;
   const struct thunk *k = thunk_make((struct thunk){(void *)front, theirs.handler, theirs.flags, theirs.mask, NULL});

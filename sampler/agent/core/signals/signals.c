@@ -70,7 +70,8 @@ static __attribute__((noinline)) void take_sample(struct workspace *w, void *int
 // must interrupt, or the kernel would put the next frame over this one.
 static void on_signal(int number, siginfo_t *info, void *ucontext) {
   struct thread *t = self;
-  bool in_place = t && altstack_holds(&t->altstack, (uintptr_t)ucontext) && !altstack_holds(&t->altstack, stack_pointer_of_signal(ucontext));
+  bool in_place = t && altstack_holds(&t->altstack, (uintptr_t)ucontext) &&
+                  !altstack_holds(&t->altstack, stack_pointer_of_signal(ucontext));
   if (profiling_admitted && !in_place) block_signals();
   bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampling_signal;
   bool from_source = number == RESERVED_SIGNAL && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
@@ -87,8 +88,9 @@ bool is_sample_handler(const void *handler) { return handler == (void *)on_signa
 
 // Nothing interrupts the handler, so nothing can jump out of it or cancel its thread.
 static void install(int number) {
-  exchange_action(number, &(struct kernel_action){(void *)on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER,
-                                                  return_from_signal, ~profiling_admitted});
+  exchange_action(number,
+                  &(struct kernel_action){(void *)on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER,
+                                          return_from_signal, ~profiling_admitted});
 }
 
 static bool is_ours(int number) { return exchange_action(number, NULL).handler == (void *)on_signal; }
@@ -112,11 +114,14 @@ void signals_renew_action(void) {
 }
 
 static void create_timer(struct thread *t) {
-  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampling_signal, .sigev_value.sival_ptr = (void *)&sampling_signal};
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                           .sigev_signo = sampling_signal,
+                           .sigev_value.sival_ptr = (void *)&sampling_signal};
   event._sigev_un._tid = (pid_t)t->tid;
   struct itimerspec every_tick = {{0, MICROSECOND}, {0, MICROSECOND}};
   bool allowed = timer_count < resource_limit(RLIMIT_SIGPENDING) / QUEUE_SHARE;
-  if (!allowed || SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0) t->timer = -1, count_loss(LOSS_THREAD);
+  if (!allowed || SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0)
+    t->timer = -1, count_loss(LOSS_THREAD);
   else timer_count++, SYS(SYS_timer_settime, t->timer, 0, &every_tick);
 }
 
@@ -169,7 +174,8 @@ void signals_start(void) {
   uint64_t mask = 0;
   SYS(SYS_rt_sigprocmask, SIG_BLOCK, 0, &mask, sizeof mask);
   // Perf sources need a signal that is queued, or two that came together would count as one.
-  if (!settings.source_count && !(mask & signal_bit(settings.first_signal)) && exchange_action(settings.first_signal, NULL).handler == (void *)SIG_DFL) {
+  if (!settings.source_count && !(mask & signal_bit(settings.first_signal)) &&
+      exchange_action(settings.first_signal, NULL).handler == (void *)SIG_DFL) {
     install(settings.first_signal);
     sampling_signal = settings.first_signal;
   } else {
