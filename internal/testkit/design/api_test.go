@@ -1,13 +1,14 @@
 package design
 
 import (
-	"flag"
 	"fmt"
 	"go/importer"
 	"go/token"
 	"go/types"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,26 +17,41 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var update = flag.Bool("update", false, "add what is newly exported to "+promises)
-
+// promises lists the Go API: what the manual shows, and what that needs. Lines are added by hand, and never removed.
 const promises = "testdata/api.txt"
 
-func TestTheAPIIsAsPromised(t *testing.T) {
+func promised(t *testing.T) []string {
 	text, err := os.ReadFile(promises)
 	require.NoError(t, err)
-	promised, exported := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }), api(t)
-	if *update { // it removes nothing
-		promised = slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, exported))))
-		require.NoError(t, os.WriteFile(promises, []byte(strings.Join(promised, "\n")+"\n"), 0o666))
-	}
-	for _, line := range promised {
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+}
+
+// qualified matches a name of one of the packages outside internal.
+var qualified = regexp.MustCompile(`\b(?:blame|cct|merge|metrics|plots|sampler|structure)\.[A-Z]\w*`)
+
+func TestTheAPIIsAsPromised(t *testing.T) {
+	exported := api(t)
+	for _, line := range promised(t) {
 		assert.True(t, slices.Contains(exported, line),
 			"%q is removed or changed, which breaks the release's promise; keep it as it was", line)
 	}
-	for _, line := range exported {
-		assert.True(t, slices.Contains(promised, line),
-			"%q would be a promise for ever; unexport it, or run this test with -update", line)
-		assert.NotContains(t, line, "/internal/", "an outsider cannot name that type")
+}
+
+func TestWhatTheManualShowsIsPromisedWithAllThatItNeeds(t *testing.T) {
+	lines := promised(t)
+	shown := strings.Join(lines, "\n")
+	pages, err := filepath.Glob("../../../docs/*.md")
+	require.NoError(t, err)
+	for _, path := range append(pages, "../../../blame/example_test.go") {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		if name := filepath.Base(path); name != "architecture.md" && name != "formats.md" { // these describe the code
+			shown += string(text)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(qualified.FindAllString(shown, -1)))) {
+		assert.True(t, slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, name+" ") }),
+			"%s is shown or needed, but is not in %s", name, promises)
 	}
 }
 
@@ -74,10 +90,9 @@ func describe(object types.Object) []string {
 	case *types.Const:
 		return []string{" const " + spell(o.Type()) + " = " + o.Val().ExactString()}
 	case *types.TypeName:
-		if named, ok := o.Type().(*types.Named); ok {
+		if named, ok := types.Unalias(o.Type()).(*types.Named); ok {
 			return describeType(named)
 		}
-		return []string{" type = " + spell(types.Unalias(o.Type()))}
 	case *types.Var:
 		return []string{" var " + spell(o.Type())}
 	}
@@ -87,20 +102,19 @@ func describe(object types.Object) []string {
 func describeType(named *types.Named) (lines []string) {
 	for m := range named.Methods() {
 		if m.Exported() {
-			lines = append(lines,
-				fmt.Sprintf(".%s (%s) %s", m.Name(), spell(m.Signature().Recv().Type()), spell(m.Type())))
+			lines = append(lines, "."+m.Name()+" "+spell(m.Type()))
 		}
 	}
 	fields, ok := named.Underlying().(*types.Struct)
-	if !ok { // an interface is one line, since a new method breaks those who implement it
-		return append(lines, " type "+spell(named.Underlying()))
+	if !ok { // an interface's methods are one line, since a new one breaks those who implement it
+		return append(lines, " type", " type "+spell(named.Underlying()))
 	}
 	for i := range fields.NumFields() {
 		if f := fields.Field(i); f.Exported() {
 			lines = append(lines, strings.TrimSpace(fmt.Sprintf(".%s %s %s", f.Name(), spell(f.Type()), fields.Tag(i))))
 		}
 	}
-	return append(lines, " type struct")
+	return append(lines, " type")
 }
 
 // spell gives internal packages their whole paths.
