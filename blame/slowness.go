@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // mainFunctions returns the functions with most work of their own, none within another.
@@ -48,7 +49,7 @@ func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.W
 	}
 	usual := make([]float64, len(nodes))
 	for i := range usual {
-		usual[i] = stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(loads[i])), nil)
+		usual[i], _ = metrics.Middles(loads[i])
 	}
 	var slow []int
 	var factors []float64

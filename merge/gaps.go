@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 const (
@@ -36,9 +37,8 @@ func leaveOutShort(ranks []*rank, size int) []cct.Warning {
 		return nil
 	}
 	end := slices.Max(all)
-	slices.Sort(whole)
 	if len(whole) > 0 {
-		end = whole[len(whole)/2]
+		_, end = metrics.Middles(whole)
 	}
 	short := map[string][]int{}
 	for _, k := range ranks {

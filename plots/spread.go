@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 const (
@@ -113,17 +114,12 @@ func (s spread) outliers() string {
 
 // usual returns the median, and the distance from it beyond which a value is an outlier.
 func usual(values []float64, leastReach float64) (middle, reach float64) {
-	middle = median(values)
+	middle = metrics.Median(values)
 	deviations := make([]float64, len(values))
 	for i, v := range values {
 		deviations[i] = math.Abs(v - middle)
 	}
-	return middle, max(outlierDeviations*median(deviations), leastReach)
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+	return middle, max(outlierDeviations*metrics.Median(deviations), leastReach)
 }
 
 // nameOf words some workers; a single one with its host, if there are others.
@@ -155,7 +151,7 @@ func binWorkers(n, width int, value func(worker, i int) float64, marked []int) (
 		for w := range column {
 			column[w] = value(w, i)
 		}
-		middle := median(column)
+		middle := metrics.Median(column)
 		for w, v := range column {
 			oddity[w] += (v - middle) * (v - middle)
 		}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
@@ -16,6 +15,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/report/wording"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // ValueRequest says what the view of values shows.
@@ -67,16 +67,15 @@ func summariseValue(v *values.Value, statistic string) comparedJSON {
 	if len(numbers) == 0 {
 		return s
 	}
+	s.Heaviest = &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON
 	s.Min, s.Max = views.Number(floats.Min(numbers)), views.Number(floats.Max(numbers))
-	s.Mean, s.Deviation, s.Heaviest = s.Min, 0, &s.ByWorker[places[floats.MaxIdx(numbers)]].workerJSON
-	if s.Min < s.Max {
-		_, exponent := math.Frexp(float64(max(s.Max, -s.Min))) // squares of huge values would overflow
-		for i, number := range numbers {
-			numbers[i] = math.Ldexp(number, -exponent)
-		}
-		mean, deviation := stat.PopMeanStdDev(numbers, nil)
-		s.Mean, s.Deviation = views.Number(math.Ldexp(mean, exponent)), views.Number(math.Ldexp(deviation, exponent))
+	_, exponent := math.Frexp(float64(max(s.Max, -s.Min))) // squares of huge values would overflow
+	var scaled metrics.Accumulator
+	for _, number := range numbers {
+		scaled.Add(math.Ldexp(number, -exponent), 1)
 	}
+	s.Mean = views.Number(math.Ldexp(scaled.Mean, exponent))
+	s.Deviation = views.Number(math.Ldexp(scaled.StdDev(), exponent))
 	return s
 }
 

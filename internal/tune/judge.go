@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 const (
@@ -122,7 +123,7 @@ func helps(pairs []stats.Pair, noise float64) (useful, sure bool) {
 	}
 	const twoErrors = 2.5 // of a median, whose own is a quarter more than a mean's
 	ratios, margin := stats.LogRatios(pairs), twoErrors*noise/math.Sqrt(float64(len(pairs)))
-	useful = -stats.Median(ratios) > max(leastGain, margin)
+	useful = -metrics.Median(ratios) > max(leastGain, margin)
 	// One run that is far off can sway the median of two pairs, but not both of them.
 	return useful, len(pairs) >= 2 && (-slices.Max(ratios) > leastGain+1.5*margin || -slices.Min(ratios) < leastGain)
 }

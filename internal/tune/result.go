@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // smallGain is the most that an interval may leave open, for us to say that there is no gain.
@@ -92,7 +93,7 @@ func (t *tuner) result(v verdict) *Result {
 		for _, pair := range v.pairs {
 			old, changed = append(old, pair.Old), append(changed, pair.New)
 		}
-		r.Confirmation = &Confirmation{v.setting, len(v.pairs), *v.gain, stats.Median(old), stats.Median(changed)}
+		r.Confirmation = &Confirmation{v.setting, len(v.pairs), *v.gain, metrics.Median(old), metrics.Median(changed)}
 	}
 	if n := len(t.Runs); n > 0 && t.Runs[n-1].Status == Cut && t.usual() == 0 {
 		r.Warnings = append(r.Warnings,
@@ -115,7 +116,7 @@ func (t *tuner) result(v verdict) *Result {
 
 func (t *table) summary() (rows []Tried) {
 	for _, c := range t.trials {
-		row := Tried{Setting: c.setting, Status: Succeeded, Runs: len(c.all), Seconds: stats.Median(c.all)}
+		row := Tried{Setting: c.setting, Status: Succeeded, Runs: len(c.all), Seconds: metrics.Median(c.all)}
 		if f := c.failure; f != nil {
 			row.Status, row.ExitStatus, row.Failure, row.Output = f.Status, f.ExitStatus, f.Failure, f.Output
 		} else if len(c.times) > 0 && c != t.baseline() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/internal/tune/stats"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // nearby is the number of the baseline's runs whose median is its time at some moment.
@@ -72,9 +73,9 @@ func (t *table) score(tried *trial) float64 {
 	for i, number := range tried.numbers {
 		next, _ := slices.BinarySearch(base.numbers, number)
 		first := max(min(next-nearby/2-1, len(base.times)-nearby), 0)
-		ratios[i] = math.Log(tried.times[i] / stats.Median(base.times[first:min(first+nearby, len(base.times))]))
+		ratios[i] = math.Log(tried.times[i] / metrics.Median(base.times[first:min(first+nearby, len(base.times))]))
 	}
-	return stats.Median(ratios)
+	return metrics.Median(ratios)
 }
 
 // cost is the score with a handicap for each knob, so that of equals the simpler wins.

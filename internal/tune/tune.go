@@ -19,7 +19,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/cli/progress"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune/launch"
-	"github.com/hpcimb/hpcimb/internal/tune/stats"
+	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -104,7 +104,7 @@ func (t *tuner) spent() Budget { return Budget{len(t.Runs), t.machine.now().Sub(
 // usual is the baseline's time of late, or 0.
 func (t *tuner) usual() float64 {
 	times := t.table.baseline().all
-	return stats.Median(times[max(len(times)-nearby, 0):])
+	return metrics.Median(times[max(len(times)-nearby, 0):])
 }
 
 // left is the number of runs that this phase may still make.

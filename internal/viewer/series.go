@@ -5,11 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/hpcimb/hpcimb/internal/query/derive"
 	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -34,9 +33,10 @@ func answerSeries(q *query) (any, error) {
 	for i, value := range values {
 		sent[i] = number(value)
 	}
-	mean, most := stat.Mean(known, nil), slices.Max(known)
+	stats := metrics.Accumulate(known)
+	mean, most := stats.Mean, stats.Max
 	summary := "Mean " + metric.Unit.Format(mean) + " (dashed)"
-	if most > slices.Min(known) {
+	if most > stats.Min {
 		summary += "; max " + metric.Unit.Format(most) + " on " + q.workers[slices.Index(values, most)]
 	}
 	summary += "."

@@ -10,6 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
+	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -79,9 +80,9 @@ func (c costs) drawMeans(p *Picture) float64 {
 	if len(means) == 0 {
 		means = []float64{0}
 	}
-	slices.Sort(means)
-	p.Y[0].Max = max(headroom*means[len(means)-1], 1e-9)
-	return means[len(means)/2]
+	p.Y[0].Max = max(headroom*slices.Max(means), 1e-9)
+	_, usual := metrics.Middles(means)
+	return usual
 }
 
 func perIteration(c loops.Chunk) float64 { return c.Seconds / float64(max(c.Iterations, 1)) }

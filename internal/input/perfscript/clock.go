@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // maxEvents bounds the events that become metrics of their own.
@@ -85,7 +86,8 @@ func (r *recording) setClock(rate float64) error {
 			Message: "the samples have no unit of time, so their spacing " +
 				"was used, as if all processors ran at one speed; record with `-e cpu-clock`, and print the period"}}
 	}
-	r.period = time.Duration(r.weight(sample{period: periods[len(periods)/2], event: int32(first)}))
+	_, usual := metrics.Middles(periods)
+	r.period = time.Duration(r.weight(sample{period: usual, event: int32(first)}))
 	return nil
 }
 
@@ -109,7 +111,7 @@ func overlap(a, b string) bool {
 }
 
 // spacing puts the threads' events in order. It returns the periods of the timed
-// samples, and the nanoseconds that passed for each unit of one, both sorted.
+// samples, and the nanoseconds that passed for each unit of one, which are sorted.
 func (r *recording) spacing(threads []*member) (periods []int64, paces []float64) {
 	for _, t := range threads {
 		slices.SortStableFunc(t.samples, func(a, b sample) int { return cmp.Compare(a.time, b.time) })
@@ -126,7 +128,6 @@ func (r *recording) spacing(threads []*member) (periods []int64, paces []float64
 			before = s.time
 		}
 	}
-	slices.Sort(periods)
 	slices.Sort(paces)
 	return periods, paces
 }

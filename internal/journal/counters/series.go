@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // step is a level or a rate during some seconds from the start of the run.
@@ -152,28 +154,11 @@ func union(all []series) (joined series) {
 // sliver is less than any interval between readings, in seconds.
 const sliver = 0.005
 
-// moments gathers weighted values, by West's update, which does not cancel as sums of squares do.
-type moments struct {
-	samples                     int
-	weight, mean, spread, total float64
-	least, most                 float64
-}
-
-func (m *moments) add(value, weight float64) {
-	if m.weight == 0 {
-		m.least, m.most = value, value
-	}
-	m.least, m.most, m.weight, m.total = min(m.least, value), max(m.most, value), m.weight+weight, m.total+value*weight
-	offset := value - m.mean
-	m.mean += offset * (weight / m.weight)
-	m.spread += weight * offset * (value - m.mean)
-}
-
-func (m *moments) stats(k Kind) Stats {
-	s := Stats{Samples: m.samples, Min: m.least, Mean: m.mean, Max: m.most,
-		Deviation: math.Sqrt(max(m.spread, 0) / m.weight)}
+// statsOf describes the values of a counter, each weighted by the time for which it held.
+func statsOf(k Kind, values metrics.Accumulator, samples int) Stats {
+	s := Stats{Samples: samples, Min: values.Min, Mean: values.Mean, Max: values.Max, Deviation: values.StdDev()}
 	if k.TotalUnit != "" {
-		s.Total = new(math.Round(m.total*1e6) / 1e6) // the finest that a journal holds
+		s.Total = new(math.Round(values.Sum*1e6) / 1e6) // the finest that a journal holds
 	}
 	return s
 }

@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // tally gathers one counter, owner by owner.
 type tally struct {
 	Counter
-	moments moments
+	values  metrics.Accumulator
+	samples int
 	sketch  sketch
 	seen    bool               // some owner has values
 	lacking map[string][]Owner // by reason
@@ -31,23 +33,24 @@ func (t *tally) noteLack(owner Owner, r *record, has bool) {
 
 // add reports whether the owner has the maximum so far.
 func (t *tally) add(owner Owner, s series, samples int) (top bool) {
-	own, before := moments{samples: samples}, t.moments.most
+	var own metrics.Accumulator
+	before := t.values.Max
 	for _, step := range s {
-		own.add(step.value, step.to-step.from)
-		t.moments.add(step.value, step.to-step.from)
+		own.Add(step.value, step.to-step.from)
+		t.values.Add(step.value, step.to-step.from)
 	}
-	top = len(t.Owners) == 0 || own.most > before
+	top = len(t.Owners) == 0 || own.Max > before
 	if top {
 		t.Heaviest = owner
 	}
-	t.moments.samples += samples
-	t.Owners = append(t.Owners, Share{owner, own.stats(t.Kind)})
+	t.samples += samples
+	t.Owners = append(t.Owners, Share{owner, statsOf(t.Kind, own, samples)})
 	return top
 }
 
 func (t *tally) finish() *Counter {
 	c := t.Counter
-	c.Stats = t.moments.stats(t.Kind)
+	c.Stats = statsOf(t.Kind, t.values, t.samples)
 	if t.sketch.sum != nil {
 		c.Curves = t.sketch.curves(&c)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Code between two barriers is taken to hold no loop if it takes less than leastStretch
@@ -111,12 +112,9 @@ func (r *record) tallyUp(l *Loop, listChunks bool) {
 	}
 	slices.SortStableFunc(l.Chunks, func(a, b Chunk) int { return cmp.Compare(a.StartSeconds, b.StartSeconds) })
 	if len(overheads) > 0 {
-		l.ChunkOverheadSeconds = seconds(median(overheads))
+		usual, _ := metrics.Middles(overheads)
+		l.ChunkOverheadSeconds = seconds(usual)
 	}
 }
 
 // median sorts its argument, and gives the lower of two middle values.
-func median[T cmp.Ordered](values []T) T {
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
-}

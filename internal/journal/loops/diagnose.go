@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 func (l *Loop) diagnosis(kind, format string, args ...any) {
@@ -88,7 +89,8 @@ func usualCost(costs []Cost) float64 {
 	for i, c := range costs {
 		each[i] = c.IterationSeconds
 	}
-	return median(each)
+	usual, _ := metrics.Middles(each)
+	return usual
 }
 
 // diagnoseSlope compares the quarters of the loop.

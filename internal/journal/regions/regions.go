@@ -136,15 +136,15 @@ func (r *Region) summarise() {
 	if len(r.Workers) == 0 {
 		return
 	}
-	var sum float64
-	r.Heaviest, r.MinSeconds = &r.Workers[0], r.Workers[0].Seconds
-	for _, s := range r.Workers {
-		r.Count, sum, r.MinSeconds = r.Count+s.Count, sum+s.Seconds, min(r.MinSeconds, s.Seconds)
-		if s.Seconds > r.Heaviest.Seconds {
-			r.Heaviest = &s
+	var seconds metrics.Accumulator
+	for i, s := range r.Workers {
+		if i == 0 || s.Seconds > seconds.Max {
+			r.Heaviest = &r.Workers[i]
 		}
+		r.Count += s.Count
+		seconds.Add(s.Seconds, 1)
 	}
-	r.MeanSeconds, r.MaxSeconds = sum/float64(len(r.Workers)), r.Heaviest.Seconds
+	r.MinSeconds, r.MeanSeconds, r.MaxSeconds = seconds.Min, seconds.Mean, seconds.Max
 	r.ExcessSeconds = max(r.MaxSeconds-r.MeanSeconds, 0)
 }
 

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
+
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // formula is a term, a number, an operator with two operands, or a statistic of one.
@@ -56,8 +57,8 @@ var statistics = map[string]func([]float64) float64{
 	"min":    floats.Min,
 	"sum":    floats.SumCompensated,
 	"mean":   mean,
-	"stddev": func(v []float64) float64 { return stat.PopStdDev(v, nil) },
-	"cv":     func(v []float64) float64 { return stat.PopStdDev(v, nil) / mean(v) },
+	"stddev": func(v []float64) float64 { return metrics.Accumulate(v).StdDev() },
+	"cv":     func(v []float64) float64 { return metrics.Accumulate(v).StdDev() / mean(v) },
 }
 
 // Statistic returns the max, min, sum, mean, stddev or cv of the values that are

@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // LeastPairs is the fewest from which Compare makes an interval.
@@ -50,16 +52,6 @@ func LogRatios(pairs []Pair) []float64 {
 	return ratios
 }
 
-// Median is that of the values, or 0 if there are none.
-func Median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.Clone(values)
-	slices.Sort(sorted)
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
-}
-
 // Noise estimates the standard deviation of the logarithm of a pair's ratio, from
 // series of times that each repeat one thing. Without a repeat it is 0.
 func Noise(series [][]float64) float64 {
@@ -70,5 +62,5 @@ func Noise(series [][]float64) float64 {
 			steps = append(steps, math.Abs(math.Log(times[i]/times[i-1])))
 		}
 	}
-	return deviationsPerMedian * Median(steps)
+	return deviationsPerMedian * metrics.Median(steps)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Cost is what a process used.
@@ -39,25 +41,23 @@ type Costs []Cost
 
 // Median returns the median of each quantity.
 func (all Costs) Median() Cost {
-	middle := len(all) / 2
 	return Cost{
-		Wall:   all.sorted(func(c Cost) float64 { return c.Wall })[middle],
-		CPU:    all.sorted(func(c Cost) float64 { return c.CPU })[middle],
-		Memory: all.sorted(func(c Cost) float64 { return c.Memory })[middle],
+		Wall:   metrics.Median(all.each(func(c Cost) float64 { return c.Wall })),
+		CPU:    metrics.Median(all.each(func(c Cost) float64 { return c.CPU })),
+		Memory: metrics.Median(all.each(func(c Cost) float64 { return c.Memory })),
 	}
 }
 
 // WallRange returns the shortest and the longest wall time.
 func (all Costs) WallRange() (least, most float64) {
-	walls := all.sorted(func(c Cost) float64 { return c.Wall })
-	return walls[0], walls[len(walls)-1]
+	walls := all.each(func(c Cost) float64 { return c.Wall })
+	return slices.Min(walls), slices.Max(walls)
 }
 
-func (all Costs) sorted(quantity func(Cost) float64) []float64 {
+func (all Costs) each(quantity func(Cost) float64) []float64 {
 	values := make([]float64, len(all))
 	for i, c := range all {
 		values[i] = quantity(c)
 	}
-	slices.Sort(values)
 	return values
 }

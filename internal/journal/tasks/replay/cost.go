@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // taskCost measures the runtime's time for one task. Contracted subtrees give it directly.
@@ -35,6 +36,6 @@ func taskCost(g *tasks.Graph) time.Duration {
 	if begun == 0 || len(gaps) == 0 {
 		return 0
 	}
-	slices.Sort(gaps)
-	return gaps[len(gaps)/2] * time.Duration(len(gaps)) / time.Duration(begun)
+	_, usual := metrics.Middles(gaps)
+	return usual * time.Duration(len(gaps)) / time.Duration(begun)
 }
