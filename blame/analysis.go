@@ -40,7 +40,7 @@ func anyState(cct.State) bool     { return true }
 func isLockWait(s cct.State) bool { return s == cct.WaitLock }
 
 // forThreads reports whether a state is a wait for threads of the same rank.
-func forThreads(s cct.State) bool { return s >= cct.WaitTeam && s <= cct.Absent }
+func forThreads(s cct.State) bool { return s.Awaits() == cct.Threads }
 
 // analysis compares some workers over a stretch of time. Within it, workers and
 // ranks are numbered from 0.

@@ -9,19 +9,21 @@ import (
 
 // Profile is all that was measured of one rank, in any number of processes.
 type Profile struct {
-	Rank    int
-	Ranks   int // the size of the job, or 0 if unknown
-	Host    string
-	Job     string
-	Program string
-	Period  time.Duration // between samples
-	Metrics []Metric      // starts with BaseMetrics
-	Modules []Module
-	Frames  []Frame  // for nodes that need no binary to be named
-	Nodes   []Node   // the stacks of all threads; Nodes[0] is the root
-	Threads []Thread // of each process, in the order of their creation
-	Traced  bool
-	Sites   []Site // of the threads' journals
+	Rank  int
+	Ranks int // the size of the job, or 0 if unknown
+	Host  string
+	// Architecture is that of the measured processes, as `uname -m` names it, or "" if it is unknown.
+	Architecture string
+	Job          string
+	Program      string
+	Period       time.Duration // between samples
+	Metrics      []Metric      // starts with BaseMetrics
+	Modules      []Module
+	Frames       []Frame  // for nodes that need no binary to be named
+	Nodes        []Node   // the stacks of all threads; Nodes[0] is the root
+	Threads      []Thread // of each process, in the order of their creation
+	Traced       bool
+	Sites        []Site // of the threads' journals
 	// Heaps needs the HeapMetrics, which a merge fills in from it.
 	Heaps []Heap
 	// Fixed says that the threads are the workers as they stand, by their Number,

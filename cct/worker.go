@@ -72,6 +72,8 @@ type Run struct {
 	Program string   `json:"program"`
 	Job     string   `json:"job,omitempty"`
 	Metrics []Metric `json:"metrics"`
+	// Architecture is that of the first rank that states one; see [Profile].
+	Architecture string `json:"architecture,omitempty"`
 	// Period is the time between samples.
 	Period time.Duration `json:"period"`
 	// Ranks is the size of the job, measured or not.
@@ -84,9 +86,11 @@ type Run struct {
 	// Traced says whether every worker has a trace.
 	Traced bool `json:"traced"`
 	// Streams lists, in order, those of which some thread kept a journal.
-	Streams  []Stream  `json:"streams,omitempty"`
-	Quality  Quality   `json:"quality"`
-	Warnings []Warning `json:"warnings"`
+	Streams []Stream `json:"streams,omitempty"`
+	// Unreadable lists, in order, the paths of the binaries that were missing, damaged or changed.
+	Unreadable []string  `json:"unreadable,omitempty"`
+	Quality    Quality   `json:"quality"`
+	Warnings   []Warning `json:"warnings"`
 }
 
 // Interval returns the first and last instant at which a worker was measured.
