@@ -65,7 +65,7 @@ func (p *Part) Head() []byte {
 		description, _ := json.Marshal(k) // of plain data, which cannot fail
 		head = codec.Append(head, numbers[k.segment], description)
 		if len(k.Streams) > 0 {
-			locate(k.segment.store, k.logbook)
+			locate(k.segment.store, k.journals)
 		}
 		for _, s := range k.all() {
 			head = codec.Append(head, len(s.Pieces))
@@ -124,7 +124,7 @@ func (p *Part) readRanks(f *codec.Fields, spent *memlimit.Budget) bool {
 			return false
 		}
 		if len(k.Streams) > 0 {
-			k.logbook = p.stores[0].readExtent(f)
+			k.journals = p.stores[0].readExtent(f)
 		}
 		for _, s := range k.all() {
 			for range f.Below(uint64(f.Len()) + 1) {

@@ -137,7 +137,7 @@ func (j *job) storeRank(r *rank, p *cct.Profile, slots [][]*thread, helpers []*t
 		}
 		r.Workers, number = append(r.Workers, s), number+1
 	}
-	if err := j.storeLogbook(r, p, slots, helpers); err != nil {
+	if err := j.storeJournals(r, p, slots, helpers); err != nil {
 		return err
 	}
 	r.Cut = cutReason(slices.Concat(slots...))

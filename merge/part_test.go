@@ -192,15 +192,15 @@ func TestJournalsFollowTheirThreadsThroughPartsAndDatabases(t *testing.T) {
 
 	for _, data := range []metrics.Journalled{result, stored} {
 		assert.Equal(t, []cct.Stream{cct.TaskStream}, data.Run().Streams)
-		book, err := data.Logbook(0)
+		journals, err := data.Journals(0)
 		require.NoError(t, err)
-		assert.Nil(t, book)
-		book, err = data.Logbook(3)
+		assert.Nil(t, journals)
+		journals, err = data.Journals(3)
 		require.NoError(t, err)
-		assert.Equal(t, []cct.Journal{{Stream: cct.TaskStream, Epoch: 7, Data: []byte("tasks")}}, book.Journals)
-		require.Len(t, book.Sites, 1)
-		assert.Equal(t, "main", tp.Stack(data.Tree(), book.Sites[0].Context))
-		assert.Equal(t, "solve", book.Sites[0].Path[1].Name)
+		assert.Equal(t, []cct.Journal{{Stream: cct.TaskStream, Epoch: 7, Data: []byte("tasks")}}, journals.List)
+		require.Len(t, journals.Sites, 1)
+		assert.Equal(t, "main", tp.Stack(data.Tree(), journals.Sites[0].Context))
+		assert.Equal(t, "solve", journals.Sites[0].Path[1].Name)
 	}
 }
 
@@ -238,7 +238,7 @@ func TestSumsThatOverflowAreRefused(t *testing.T) {
 	}
 }
 
-func TestAHeadWithALogbookAndNoSegmentIsRefused(t *testing.T) {
+func TestAHeadWithJournalsAndNoSegmentIsRefused(t *testing.T) {
 	head := codec.Append(nil, 8, 0, "", 0, 0, `{"Streams":[1]}`, 0, 1, 0)
 	head = binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
 	_, err := merge.OpenPart("part", head, bytes.NewReader(make([]byte, 8)))

@@ -19,7 +19,7 @@ type rank struct {
 	Helpers      *stored
 	Quality      cct.Quality
 	Streams      []cct.Stream
-	logbook      extent   // if there are streams
+	journals     extent   // if there are streams
 	Cut          string   // why its record may be incomplete, or ""
 	segment      *segment // nil if it has no values
 }

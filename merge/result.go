@@ -18,7 +18,7 @@ type Result struct {
 	run      cct.Run
 	stores   []*store
 	rows     []placed       // the workers, then the helpers
-	logbooks map[int]placed // by rank
+	journals map[int]placed // by rank
 	// An analysis reads each row several times, so it is kept as it was first returned.
 	final *scratch
 	done  []atomic.Pointer[extent]
@@ -32,7 +32,7 @@ type placed struct {
 // Finish filters a part that holds all the ranks there are, by the options'
 // Threshold and NoTraces. The part is used up, whatever the outcome.
 func (p *Part) Finish(o Options) (*Result, error) {
-	r := &Result{stores: p.stores, logbooks: map[int]placed{}, final: &scratch{folder: o.Scratch, limit: inMemory}}
+	r := &Result{stores: p.stores, journals: map[int]placed{}, final: &scratch{folder: o.Scratch, limit: inMemory}}
 	if err := r.describe(p.ranks, o); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -116,7 +116,7 @@ func (r *Result) include(k *rank) {
 	}
 	if len(k.Streams) > 0 && len(k.Workers) > 0 {
 		run.Streams = slices.Compact(slices.Sorted(slices.Values(append(run.Streams, k.Streams...))))
-		r.logbooks[k.Rank] = placed{[]extent{k.logbook}, k.segment}
+		r.journals[k.Rank] = placed{[]extent{k.journals}, k.segment}
 	}
 	for _, s := range k.Workers {
 		run.Workers, run.Traced = append(run.Workers, s.Worker), run.Traced && k.Traced

@@ -16,8 +16,8 @@ type Rank struct {
 	Host   string
 	// Its workers are those of the run from First up to End.
 	First, End int
-	// Book belongs to the caller. It is empty, not nil, if the rank has no journals.
-	Book *cct.Logbook
+	// Journals belong to the caller. They are empty, not nil, if the rank has none.
+	Journals *cct.Journals
 }
 
 // Has reports whether some rank may have journals of a stream.
@@ -40,9 +40,9 @@ func Each(data metrics.Data, stream cct.Stream, workers []int, visit func(Rank) 
 		if at, _ := slices.BinarySearch(workers, first); workers != nil && (at == len(workers) || workers[at] >= end) {
 			continue
 		}
-		book, err := data.(metrics.Journalled).Logbook(all[first].Rank)
+		journals, err := data.(metrics.Journalled).Journals(all[first].Rank)
 		if err == nil {
-			err = visit(Rank{all[first].Rank, all[first].Host, first, end, cmp.Or(book, &cct.Logbook{})})
+			err = visit(Rank{all[first].Rank, all[first].Host, first, end, cmp.Or(journals, &cct.Journals{})})
 		}
 		if err != nil {
 			return err

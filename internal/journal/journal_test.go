@@ -17,12 +17,12 @@ func (blank) Run() *cct.Run {
 		Workers: []cct.Worker{{}, {Thread: 1}, {Rank: 2}, {Rank: 5}, {Rank: 5, Thread: 1}}}
 }
 
-func (blank) Logbook(int) (*cct.Logbook, error) { return nil, nil }
+func (blank) Journals(int) (*cct.Journals, error) { return nil, nil }
 
 func TestEachVisitsTheRanksOfTheChosenOnce(t *testing.T) {
 	visited := func(stream cct.Stream, workers []int) (ranks [][3]int) {
 		require.NoError(t, Each(blank{}, stream, workers, func(r Rank) error {
-			assert.NotNil(t, r.Book)
+			assert.NotNil(t, r.Journals)
 			ranks = append(ranks, [3]int{r.Number, r.First, r.End})
 			return nil
 		}))

@@ -116,11 +116,11 @@ func (a *analysis) addNode(ranks [][]int) error {
 	whole, seats := &record{}, seating{}
 	for _, workers := range ranks {
 		first := &a.workers[workers[0]]
-		book, err := a.data.Logbook(first.Rank)
+		journals, err := a.data.Journals(first.Rank)
 		if err != nil {
 			return err
 		}
-		r := decode(cmp.Or(book, &cct.Logbook{}), a.start)
+		r := decode(cmp.Or(journals, &cct.Journals{}), a.start)
 		for _, w := range workers {
 			seats.add(w, r.threads[a.workers[w].Thread], a.from, a.to)
 			if a.chosen[w] {

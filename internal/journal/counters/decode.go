@@ -65,9 +65,9 @@ type record struct {
 }
 
 // decode keeps what comes before any damage.
-func decode(book *cct.Logbook, start cct.Time) *record {
+func decode(journals *cct.Journals, start cct.Time) *record {
 	r, numbered := &record{threads: map[int][][]stay{}}, map[int]*process{}
-	for _, j := range book.Journals {
+	for _, j := range journals.List {
 		if j.Stream != cct.CounterStream {
 			continue
 		}

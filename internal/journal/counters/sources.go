@@ -9,14 +9,14 @@ import (
 // Sources tells, from a profile that has not been merged, the titles of what its
 // machine lets the agent read, and why it cannot read the rest.
 func Sources(p *cct.Profile) (present []string, absent Absences) {
-	var book cct.Logbook
+	var journals cct.Journals
 	for _, t := range p.Threads {
 		for _, j := range t.Journals {
 			j.Process = t.Process
-			book.Journals = append(book.Journals, j)
+			journals.List = append(journals.List, j)
 		}
 	}
-	r := decode(&book, 0)
+	r := decode(&journals, 0)
 	for _, k := range slices.Concat(kinds, placeKinds) {
 		switch {
 		case k.source == noSource || len(r.processes) == 0:

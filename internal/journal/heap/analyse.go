@@ -64,7 +64,7 @@ func Analyse(data metrics.Data, rules *blame.Rules, sources excerpt.Sources) (*R
 		sources: sources, allocated: sums{}, peaks: sums{}, leaks: sums{}, left: sums{}, runtimes: map[string]*Amount{}}
 	a.start, _ = run.Interval()
 	err := journal.Each(data, cct.MemoryStream, nil, func(r journal.Rank) error {
-		heaps, err := codec.Heaps(r.Book)
+		heaps, err := codec.Heaps(r.Journals)
 		if err != nil {
 			return fmt.Errorf("cannot read the heap of rank %d: %w; merge the measurement again", r.Number, err)
 		}

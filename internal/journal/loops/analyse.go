@@ -27,7 +27,7 @@ func Analyse(data metrics.Data, o Options) (*Report, error) {
 	a := &analysis{Options: o, tree: data.Tree()}
 	a.start, _ = run.Interval()
 	err := journal.Each(data, cct.LoopStream, nil, func(r journal.Rank) error {
-		a.addRank(r.Number, r.Book)
+		a.addRank(r.Number, r.Journals)
 		return nil
 	})
 	if err != nil {
@@ -59,12 +59,12 @@ type loopKey struct {
 	schedule Schedule
 }
 
-func (a *analysis) addRank(number int, book *cct.Logbook) {
+func (a *analysis) addRank(number int, journals *cct.Journals) {
 	r := &rank{sites: map[[2]uint64]*cct.Site{}, names: map[*cct.Site]string{}, byKey: map[loopKey]*record{}}
-	for i, s := range book.Sites {
-		r.sites[[2]uint64{uint64(s.Process), s.Number}] = &book.Sites[i]
+	for i, s := range journals.Sites {
+		r.sites[[2]uint64{uint64(s.Process), s.Number}] = &journals.Sites[i]
 	}
-	for _, source := range book.Journals {
+	for _, source := range journals.List {
 		if source.Stream != cct.LoopStream {
 			continue
 		}

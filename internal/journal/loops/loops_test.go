@@ -69,12 +69,12 @@ func (m *team) run(size uint64, cost func(index uint64) int) *team {
 func (m *team) report(o Options) *Report {
 	path := []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "solve"},
 		{Kind: cct.Function, Name: "GOMP_loop_start"}}
-	book := &cct.Logbook{Sites: []cct.Site{{Number: 1, Path: path, Position: cct.Position{File: "a.c", Line: 7}}}}
+	journals := &cct.Journals{Sites: []cct.Site{{Number: 1, Path: path, Position: cct.Position{File: "a.c", Line: 7}}}}
 	for thread, data := range m.journals {
-		book.Journals = append(book.Journals, cct.Journal{Thread: thread, Data: data})
+		journals.List = append(journals.List, cct.Journal{Thread: thread, Data: data})
 	}
 	a := &analysis{Options: o}
-	a.addRank(0, book)
+	a.addRank(0, journals)
 	return a.report("app")
 }
 

@@ -83,8 +83,8 @@ func read(data metrics.Data, workers []int, use func(worker Share, paths []wire.
 	}
 	var faults faults
 	err := journal.Each(data, cct.RegionStream, workers, func(r journal.Rank) error {
-		slices.SortStableFunc(r.Book.Journals, func(a, b cct.Journal) int { return a.Thread - b.Thread })
-		for _, j := range r.Book.Journals {
+		slices.SortStableFunc(r.Journals.List, func(a, b cct.Journal) int { return a.Thread - b.Thread })
+		for _, j := range r.Journals.List {
 			if j.Stream == cct.RegionStream && (workers == nil || chosen[[2]int{r.Number, j.Thread}]) {
 				regions, whole := wire.ReadRegions(j.Data)
 				faults.add(regions, whole)

@@ -21,8 +21,8 @@ func (j journals) Run() *cct.Run {
 	return &cct.Run{Streams: []cct.Stream{cct.RegionStream}, Workers: []cct.Worker{{}, {Thread: 1}, {Rank: 1}}}
 }
 
-func (j journals) Logbook(rank int) (*cct.Logbook, error) {
-	return &cct.Logbook{Journals: j.ranks[rank]}, nil
+func (j journals) Journals(rank int) (*cct.Journals, error) {
+	return &cct.Journals{List: j.ranks[rank]}, nil
 }
 
 func thread(number int, step, solve, strays int64) cct.Journal {

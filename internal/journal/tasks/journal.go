@@ -48,8 +48,8 @@ type recordedMember struct {
 	parts  map[uint64][]byte // by offset
 }
 
-// journals are the entries of all threads of a rank.
-type journals struct {
+// recording is the entries of all threads of a rank.
+type recording struct {
 	threads  map[id]int
 	regions  map[id]*recordedRegion
 	untraced int64
@@ -57,9 +57,9 @@ type journals struct {
 	damaged  bool
 }
 
-func readJournals(book *cct.Logbook) *journals {
-	j := &journals{threads: map[id]int{}, regions: map[id]*recordedRegion{}}
-	for _, journal := range book.Journals {
+func readJournals(journals *cct.Journals) *recording {
+	j := &recording{threads: map[id]int{}, regions: map[id]*recordedRegion{}}
+	for _, journal := range journals.List {
 		if journal.Stream != cct.TaskStream {
 			continue
 		}
@@ -72,7 +72,7 @@ func readJournals(book *cct.Logbook) *journals {
 	return j
 }
 
-func (j *journals) readEntry(f *codec.Fields, from cct.Journal) {
+func (j *recording) readEntry(f *codec.Fields, from cct.Journal) {
 	switch f.Below(toldNoOMPT + 1) {
 	case toldThread:
 		j.threads[id{from.Process, f.Number()}] = from.Thread
@@ -97,7 +97,7 @@ func (j *journals) readEntry(f *codec.Fields, from cct.Journal) {
 	}
 }
 
-func (j *journals) region(from cct.Journal, number uint64) *recordedRegion {
+func (j *recording) region(from cct.Journal, number uint64) *recordedRegion {
 	key := id{from.Process, number}
 	if j.regions[key] == nil {
 		j.regions[key] = &recordedRegion{id: key, members: map[uint64]*recordedMember{}}
@@ -112,7 +112,7 @@ func (r *recordedRegion) member(index uint64) *recordedMember {
 	return r.members[index]
 }
 
-func (j *journals) inOrder() []*recordedRegion {
+func (j *recording) inOrder() []*recordedRegion {
 	return slices.SortedFunc(maps.Values(j.regions), func(a, b *recordedRegion) int {
 		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.process, b.process), cmp.Compare(a.number, b.number))
 	})

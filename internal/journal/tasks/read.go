@@ -28,19 +28,19 @@ const (
 
 // Read returns the graph of a rank, or an error that wraps ErrNoTasks if it has none.
 func Read(data metrics.Journalled, rank int) (*Graph, error) {
-	book, err := data.Logbook(rank)
+	journals, err := data.Journals(rank)
 	if err != nil {
 		return nil, err
 	}
-	if book == nil {
+	if journals == nil {
 		return nil, errNotTraced
 	}
-	return decode(book, rank)
+	return decode(journals, rank)
 }
 
 // reader builds a graph, region by region.
 type reader struct {
-	*journals
+	*recording
 	g         *Graph
 	stacks    map[id]cct.Site
 	sites     map[id]int
@@ -51,10 +51,10 @@ type reader struct {
 	hasFolded bool
 }
 
-func decode(book *cct.Logbook, rank int) (*Graph, error) {
-	r := &reader{journals: readJournals(book), g: &Graph{Rank: rank}, stacks: map[id]cct.Site{},
+func decode(journals *cct.Journals, rank int) (*Graph, error) {
+	r := &reader{recording: readJournals(journals), g: &Graph{Rank: rank}, stacks: map[id]cct.Site{},
 		sites: map[id]int{}, lastEnd: None}
-	for _, s := range book.Sites {
+	for _, s := range journals.Sites {
 		r.stacks[id{s.Process, s.Number}] = s
 	}
 	r.numberWorkers()

@@ -44,9 +44,9 @@ func region(length int, logs ...*testLog) []byte {
 	return codec.Append(data, toldRegion, 1, 7000, length, len(logs), 0)
 }
 
-func logbook(data []byte) *cct.Logbook {
-	return &cct.Logbook{
-		Journals: []cct.Journal{
+func journals(data []byte) *cct.Journals {
+	return &cct.Journals{
+		List: []cct.Journal{
 			{Stream: cct.TaskStream, Data: append(codec.Append(nil, toldThread, 50), data...)},
 			{Stream: cct.TaskStream, Thread: 1, Data: codec.Append(nil, toldThread, 51)},
 		},
@@ -57,7 +57,7 @@ func logbook(data []byte) *cct.Logbook {
 
 func decoded(t *testing.T, data []byte) *Graph {
 	t.Helper()
-	g, err := decode(logbook(data), 0)
+	g, err := decode(journals(data), 0)
 	require.NoError(t, err)
 	require.NoError(t, g.Check())
 	return g
@@ -180,7 +180,7 @@ func TestACutJournalGivesWhatIsWhole(t *testing.T) {
 	g := decoded(t, append(whole, toldLog, 2, 0, 0, 9, 1))
 	assert.EqualValues(t, 2, g.Totals().Tasks)
 	assert.Len(t, g.Warnings, 2)
-	_, err := decode(logbook(whole[:len(whole)-1]), 0)
+	_, err := decode(journals(whole[:len(whole)-1]), 0)
 	assert.ErrorIs(t, err, ErrNoTasks)
 }
 
@@ -190,7 +190,7 @@ func FuzzDecode(f *testing.F) {
 		stopBarrier).leaf(0, 1, 2, 9).
 		put(logFolded, 0, 9, 5, 2, 3, 1, logTotals, 1, 4, 12, 4, 1, 0, 0).bytes)
 	f.Fuzz(func(t *testing.T, entries, log []byte) {
-		g, err := decode(logbook(append(region(1000, &testLog{bytes: log}), entries...)), 0)
+		g, err := decode(journals(append(region(1000, &testLog{bytes: log}), entries...)), 0)
 		if err != nil {
 			require.ErrorIs(t, err, ErrNoTasks)
 			return

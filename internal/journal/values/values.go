@@ -108,7 +108,7 @@ func Read(data metrics.Data, workers []int) (*Set, error) {
 	}
 	g := gatherer{Set: s, run: run, chosen: workers, byName: map[string]*Value{}}
 	err := journal.Each(data, cct.ValueStream, workers, func(r journal.Rank) error {
-		g.addRank(r.Book, r.First, r.End)
+		g.addRank(r.Journals, r.First, r.End)
 		return nil
 	})
 	if err != nil {
@@ -130,13 +130,13 @@ type gatherer struct {
 }
 
 // addRank takes in the journals of the workers from first to end.
-func (g *gatherer) addRank(book *cct.Logbook, first, end int) {
+func (g *gatherer) addRank(journals *cct.Journals, first, end int) {
 	team := g.run.Workers[first:end]
 	r := &rank{}
 	g.ranks[team[0].Rank] = r
-	for _, j := range book.Journals {
+	for _, j := range journals.List {
 		if j.Stream == cct.ValueStream {
-			j.Data = slices.Clone(j.Data) // the rest of the logbook can go
+			j.Data = slices.Clone(j.Data) // the other journals can go
 			r.journals = append(r.journals, j)
 		}
 	}

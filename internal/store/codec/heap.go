@@ -9,29 +9,29 @@ import (
 // firstHeapSite keeps the numbers of a heap's sites clear of those that the agent gives.
 const firstHeapSite = 1 << 32
 
-// AddHeap adds a merged heap to a logbook, as a journal and a site without a path for each use.
-func AddHeap(book *cct.Logbook, h cct.Heap) {
+// AddHeap adds a merged heap to the journals of a rank, as a journal and a site without a path for each use.
+func AddHeap(journals *cct.Journals, h cct.Heap) {
 	data := Append(nil, h.Program, int(h.Ending), h.Period, int64(h.PeakTime))
 	for i, use := range h.Uses {
-		book.Sites = append(book.Sites,
+		journals.Sites = append(journals.Sites,
 			cct.Site{Process: h.Process, Number: firstHeapSite + uint64(i), Context: use.Context})
 		for _, sum := range use.Sums {
 			data = Append(data, sum.Bytes, sum.Error)
 		}
 	}
-	book.Journals = append(book.Journals, cct.Journal{Stream: cct.MemoryStream, Process: h.Process, Data: data})
+	journals.List = append(journals.List, cct.Journal{Stream: cct.MemoryStream, Process: h.Process, Data: data})
 }
 
-// Heaps returns the heaps in a logbook.
-func Heaps(book *cct.Logbook) ([]cct.Heap, error) {
+// Heaps returns the heaps in the journals of a rank.
+func Heaps(journals *cct.Journals) ([]cct.Heap, error) {
 	contexts := map[int][]cct.ContextID{}
-	for _, s := range book.Sites {
+	for _, s := range journals.Sites {
 		if s.Number == firstHeapSite+uint64(len(contexts[s.Process])) {
 			contexts[s.Process] = append(contexts[s.Process], s.Context)
 		}
 	}
 	var heaps []cct.Heap
-	for _, j := range book.Journals {
+	for _, j := range journals.List {
 		if j.Stream != cct.MemoryStream {
 			continue
 		}

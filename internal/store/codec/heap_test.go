@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzHeaps(f *testing.F) {
-	var seed cct.Logbook
+	var seed cct.Journals
 	heap := cct.Heap{Process: 2, Program: "app", Ending: cct.Replaced, Period: 512, PeakTime: 99,
 		Uses: []cct.HeapUse{{Context: 4,
 			Sums: [...]cct.Estimate{{Bytes: 9, Error: 1}, {Bytes: 5}, {Bytes: 3, Error: 2}}}}}
@@ -17,16 +17,16 @@ func FuzzHeaps(f *testing.F) {
 	heaps, err := Heaps(&seed)
 	require.NoError(f, err)
 	require.Equal(f, []cct.Heap{heap}, heaps)
-	f.Add(seed.Journals[0].Data)
+	f.Add(seed.List[0].Data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		heaps, err := Heaps(&cct.Logbook{Sites: seed.Sites,
-			Journals: []cct.Journal{{Stream: cct.MemoryStream, Process: 2, Data: data}}})
+		heaps, err := Heaps(&cct.Journals{Sites: seed.Sites,
+			List: []cct.Journal{{Stream: cct.MemoryStream, Process: 2, Data: data}}})
 		if err != nil {
 			return
 		}
-		var book cct.Logbook
-		AddHeap(&book, heaps[0])
-		again, err := Heaps(&book)
+		var journals cct.Journals
+		AddHeap(&journals, heaps[0])
+		again, err := Heaps(&journals)
 		require.NoError(t, err)
 		require.Equal(t, heaps, again)
 	})

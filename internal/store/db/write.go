@@ -76,7 +76,7 @@ func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
 	if err := w.traces(ctx, c.Data); err != nil {
 		return err
 	}
-	if err := w.logbooks(c.Data); err != nil {
+	if err := w.journals(c.Data); err != nil {
 		return err
 	}
 	return w.finish()

@@ -7,14 +7,14 @@ import (
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// storeLogbook names a rank's sites, tells its journals their workers, and sets them aside.
-func (j *job) storeLogbook(r *rank, p *cct.Profile, slots [][]*thread, helpers []*thread) (err error) {
-	var book cct.Logbook
+// storeJournals names a rank's sites, tells its journals their workers, and sets them aside.
+func (j *job) storeJournals(r *rank, p *cct.Profile, slots [][]*thread, helpers []*thread) (err error) {
+	var journals cct.Journals
 	add := func(threads []*thread, number int) {
 		for _, t := range threads {
 			for _, journal := range t.Journals {
 				journal.Process, journal.Thread = t.Process, number
-				book.Journals, r.Streams = append(book.Journals, journal), append(r.Streams, journal.Stream)
+				journals.List, r.Streams = append(journals.List, journal), append(r.Streams, journal.Stream)
 			}
 		}
 	}
@@ -22,40 +22,40 @@ func (j *job) storeLogbook(r *rank, p *cct.Profile, slots [][]*thread, helpers [
 		add(members, r.Workers[i].Worker.Thread)
 	}
 	for _, h := range p.Heaps {
-		codec.AddHeap(&book, h)
+		codec.AddHeap(&journals, h)
 		r.Streams = append(r.Streams, cct.MemoryStream)
 	}
 	add(helpers, -1)
-	if len(book.Journals) == 0 {
+	if len(journals.List) == 0 {
 		return nil
 	}
 	r.Streams = slices.Compact(slices.Sorted(slices.Values(r.Streams)))
 	for _, s := range p.Sites {
 		at := j.namer.places[s.Context]
 		s.Context, s.Path, s.Position = at.context, j.tree.Path(at.context), j.namer.tips[at.tip].location.Position
-		book.Sites = append(book.Sites, s)
+		journals.Sites = append(journals.Sites, s)
 	}
-	j.buffer = codec.AppendLogbook(j.buffer[:0], &book)
-	r.logbook = extentOf(j.buffer, 0)
-	r.logbook.Offset, err = j.scratch.put(j.buffer)
+	j.buffer = codec.AppendJournals(j.buffer[:0], &journals)
+	r.journals = extentOf(j.buffer, 0)
+	r.journals.Offset, err = j.scratch.put(j.buffer)
 	return err
 }
 
-// Logbook returns the journals of a rank, or nil if it has none.
-func (r *Result) Logbook(rank int) (book *cct.Logbook, err error) {
-	p, ok := r.logbooks[rank]
+// Journals returns the journals of a rank, or nil if it has none.
+func (r *Result) Journals(rank int) (journals *cct.Journals, err error) {
+	p, ok := r.journals[rank]
 	if !ok {
 		return nil, nil
 	}
 	err = p.store.decode(p.pieces[0], func(data []byte) (err error) {
-		book, err = codec.Logbook(data, len(p.table))
+		journals, err = codec.Journals(data, len(p.table))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, s := range book.Sites {
-		book.Sites[i].Context = p.table[s.Context]
+	for i, s := range journals.Sites {
+		journals.Sites[i].Context = p.table[s.Context]
 	}
-	return book, nil
+	return journals, nil
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// AppendLogbook encodes a merged logbook.
-func AppendLogbook(to []byte, book *cct.Logbook) []byte {
-	to = Append(to, len(book.Journals))
-	for _, j := range book.Journals {
+// AppendJournals encodes the merged journals of a rank.
+func AppendJournals(to []byte, journals *cct.Journals) []byte {
+	to = Append(to, len(journals.List))
+	for _, j := range journals.List {
 		to = Append(to, int(j.Stream), j.Process, j.Thread+1, int64(j.Epoch), j.Data)
 	}
 	w := frameWriter{}
-	for _, s := range book.Sites {
+	for _, s := range journals.Sites {
 		to = Append(to, s.Process, s.Number, uint64(s.Context), s.Position.File, s.Position.Line, len(s.Path))
 		for i := range s.Path {
 			to = w.append(to, &s.Path[i])
@@ -22,12 +22,12 @@ func AppendLogbook(to []byte, book *cct.Logbook) []byte {
 	return to
 }
 
-// Logbook decodes a logbook whose contexts must be below the given number. It keeps no reference to data.
-func Logbook(data []byte, contexts int) (*cct.Logbook, error) {
-	book, r := &cct.Logbook{}, frameReader{Fields: NewFields(data)}
+// Journals decodes those of a rank, whose contexts must be below the given number. It keeps no reference to data.
+func Journals(data []byte, contexts int) (*cct.Journals, error) {
+	journals, r := &cct.Journals{}, frameReader{Fields: NewFields(data)}
 	small := func() int { return int(r.Below(math.MaxInt32)) }
 	for n := small(); n > 0 && r.sound(); n-- {
-		book.Journals = append(book.Journals,
+		journals.List = append(journals.List,
 			cct.Journal{Stream: cct.Stream(small()), Process: small(), Thread: small() - 1,
 				Epoch: cct.Time(r.Number()), Data: append([]byte{}, r.Bytes()...)})
 	}
@@ -37,7 +37,7 @@ func Logbook(data []byte, contexts int) (*cct.Logbook, error) {
 		for n := small(); n > 0 && r.sound(); n-- {
 			s.Path = append(s.Path, r.frame())
 		}
-		book.Sites = append(book.Sites, s)
+		journals.Sites = append(journals.Sites, s)
 	}
-	return book, r.err()
+	return journals, r.err()
 }

@@ -8,29 +8,29 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-const logbookSection = "logbook/" // followed by the rank
+const journalSection = "logbook/" // followed by the rank
 
-func (w *writer) logbooks(data metrics.Data) error {
+func (w *writer) journals(data metrics.Data) error {
 	journalled, ok := data.(metrics.Journalled)
 	workers := data.Run().Workers
 	for i := 0; ok && len(data.Run().Streams) > 0 && i < len(workers); i++ {
 		if i > 0 && workers[i].Rank == workers[i-1].Rank {
 			continue
 		}
-		book, err := journalled.Logbook(workers[i].Rank)
+		journals, err := journalled.Journals(workers[i].Rank)
 		if err != nil {
 			return err
 		}
-		if book != nil {
-			w.section(logbookSection+strconv.Itoa(workers[i].Rank), codec.AppendLogbook(nil, book))
+		if journals != nil {
+			w.section(journalSection+strconv.Itoa(workers[i].Rank), codec.AppendJournals(nil, journals))
 		}
 	}
 	return w.err
 }
 
-// Logbook reads the journals of a rank, or returns nil if it has none.
-func (d *Data) Logbook(rank int) (*cct.Logbook, error) {
-	name := logbookSection + strconv.Itoa(rank)
+// Journals reads the journals of a rank, or returns nil if it has none.
+func (d *Data) Journals(rank int) (*cct.Journals, error) {
+	name := journalSection + strconv.Itoa(rank)
 	if _, ok := d.file.sections[name]; !ok {
 		return nil, nil
 	}
@@ -38,6 +38,6 @@ func (d *Data) Logbook(rank int) (*cct.Logbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	book, err := codec.Logbook(data, d.tree.Len())
-	return book, d.file.damaged(err)
+	journals, err := codec.Journals(data, d.tree.Len())
+	return journals, d.file.damaged(err)
 }

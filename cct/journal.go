@@ -35,8 +35,8 @@ type Site struct {
 	Position Position
 }
 
-// Logbook holds the journals of a rank's threads, and their sites.
-type Logbook struct {
-	Journals []Journal
-	Sites    []Site
+// Journals are those of a rank's threads, with their sites.
+type Journals struct {
+	List  []Journal
+	Sites []Site
 }
