@@ -102,7 +102,7 @@ func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
 		p.segments = append(p.segments, &segment{store: s, extent: s.readExtent(&f)})
 	}
 	if !p.readRanks(&f, &spent) {
-		return nil, damaged(name, cmp.Or(spent.Spend(0, 0), errors.New("its head is malformed")))
+		return nil, damaged(name, cmp.Or(spent.Err(), errors.New("its head is malformed")))
 	}
 	return p, nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/gosymtab"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
-	"github.com/hpcimb/hpcimb/internal/system/events"
 	"github.com/hpcimb/hpcimb/internal/system/inherit"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 )
 
 const traceInstead = "Or write an execution trace (runtime/trace, " +
@@ -76,7 +76,7 @@ func isLauncherName(name string) bool {
 
 // checkPerf reports why this machine cannot measure Go programs, if it cannot, and what to do instead.
 func checkPerf() error {
-	if err := events.Probe(events.Clock); err != nil {
+	if err := perfevent.Probe(perfevent.Clock); err != nil {
 		return fmt.Errorf("a Go program is sampled through perf events, but %w. "+
 			"The level is set by `sysctl kernel.perf_event_paranoid=2`. %s", err, traceInstead)
 	}

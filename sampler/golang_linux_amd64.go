@@ -10,7 +10,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/sampler/internal/outside"
-	"github.com/hpcimb/hpcimb/sampler/internal/perf"
+	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
 // goPeriod is the agent's default on most kernels.
@@ -40,7 +40,7 @@ func (s *Session) selected() bool {
 }
 
 func (s *Session) outsideSettings() outside.Settings {
-	o, now := s.outside, perf.Now()
+	o, now := s.outside, perfring.Now()
 	settings := outside.Settings{Run: o.run, Rank: -1, Period: goPeriod, Traced: !o.NoTraces,
 		Epoch: time.Now().UnixNano() - now, Begin: now + int64(o.Delay)}
 	settings.Host, _ = os.Hostname()

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
-	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 )
 
 // Options say how to measure. The zero value gives the defaults.
@@ -99,7 +99,7 @@ func (o Options) Validate() error {
 	if _, err := o.streams(); err != nil {
 		return err
 	}
-	_, err := events.Parse(o.Events)
+	_, err := perfevent.Parse(o.Events)
 	return err
 }
 
@@ -135,8 +135,8 @@ func (o Options) encode() (string, error) {
 	if o.Rate > 0 {
 		period := time.Duration(float64(time.Second) / o.Rate)
 		settings = append(settings, fmt.Sprintf("period=%d", period))
-		if tick := events.Tick(); period < tick-tick/16 {
-			if err := events.Probe(events.Clock); err != nil {
+		if tick := perfevent.Tick(); period < tick-tick/16 {
+			if err := perfevent.Probe(perfevent.Clock); err != nil {
 				return "", fmt.Errorf("--rate %v is above this kernel's tick of %.0f Hz, so it needs perf events, "+
 					"and %w; or lower the rate",
 					o.Rate, 1/tick.Seconds(), err)
@@ -156,7 +156,7 @@ func (o Options) encode() (string, error) {
 	if ranks, _ := encodeRanks(o.Ranks); ranks != "" {
 		settings = append(settings, "ranks="+ranks)
 	}
-	chosen, _ := events.Parse(o.Events)
+	chosen, _ := perfevent.Parse(o.Events)
 	var items []string
 	for _, e := range chosen {
 		if err := e.Check(); err != nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/internal/tune"
-	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/internal/tune/runner"
 	"github.com/hpcimb/hpcimb/internal/tune/search"
 )
 
@@ -76,7 +76,7 @@ func (t *tuner) run(cmd *cobra.Command, command []string) error {
 		return usage.Errorf(
 			"each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
 	}
-	input, err := launch.NewInput(os.Stdin)
+	input, err := runner.NewInput(os.Stdin)
 	if err != nil {
 		return err
 	}
@@ -85,14 +85,14 @@ func (t *tuner) run(cmd *cobra.Command, command []string) error {
 	if t.resume != "" {
 		open = t.reopen
 	}
-	journal, err := open(cmd, command, input != nil)
+	history, err := open(cmd, command, input != nil)
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.search(cmd, journal, input), journal.Close())
+	return errors.Join(t.search(cmd, history, input), history.Close())
 }
 
-func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tune.Journal, error) {
+func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tune.History, error) {
 	if len(command) == 0 {
 		return nil, usage.Errorf("there is no command to tune; write `hpcimb tune -- ./program`")
 	}
@@ -114,17 +114,17 @@ func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	return tune.Create(t.output, plan)
 }
 
-func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tune.Journal, error) {
+func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tune.History, error) {
 	for _, name := range []string{"knob", "no-default-knobs", "baseline", "seed", "output"} {
 		if cmd.Flags().Changed(name) {
 			return nil, usage.Errorf("--resume takes --%s from its file; leave that flag out", name)
 		}
 	}
-	journal, err := tune.Resume(t.resume)
+	history, err := tune.Resume(t.resume)
 	if err != nil {
 		return nil, err
 	}
-	plan := journal.Plan
+	plan := history.Plan
 	if len(command) > 0 && !slices.Equal(command, plan.Command) {
 		return nil, usage.Errorf("%s is a search for another command, %s; leave the command out",
 			textfmt.Word(t.resume), tune.CommandLine(plan.Command))
@@ -138,31 +138,31 @@ func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tu
 		say("warning: the earlier runs had a file or pipe for standard input, and these have none")
 	}
 	if cmd.Flags().Changed("budget") {
-		journal.Extend(t.budget)
+		history.Extend(t.budget)
 	}
 	if cmd.Flags().Changed("strategy") {
 		plan.Strategy = search.Strategy(*t.strategy)
 	}
 	plan.TimeoutSeconds = cmp.Or(time.Duration(t.timeout).Seconds(), plan.TimeoutSeconds)
 	t.output = t.resume
-	return journal, nil
+	return history, nil
 }
 
-func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.Input) error {
+func (t *tuner) search(cmd *cobra.Command, history *tune.History, input *runner.Input) error {
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if !signal.Ignored(syscall.SIGHUP) { // the program is in a group of its own, which the terminal does not tell
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
 		defer stop()
 	}
-	t.announce(journal)
+	t.announce(history)
 	o := tune.Options{Input: input, Progress: display(), Say: func(message string) { say("%s", textfmt.Text(message)) }}
-	result, err := tune.Tune(ctx, journal, o)
+	result, err := tune.Tune(ctx, history, o)
 	if err != nil {
-		if t.resume == "" && !slices.ContainsFunc(journal.Runs, func(r tune.Run) bool {
+		if t.resume == "" && !slices.ContainsFunc(history.Runs, func(r tune.Run) bool {
 			return r.Status == tune.Succeeded
 		}) {
-			journal.Discard()
+			history.Discard()
 		}
 		return err
 	}
@@ -175,8 +175,8 @@ func (t *tuner) search(cmd *cobra.Command, journal *tune.Journal, input *launch.
 	return nil
 }
 
-func (t *tuner) announce(journal *tune.Journal) {
-	plan, spent := journal.Plan, journal.Spent()
+func (t *tuner) announce(history *tune.History) {
+	plan, spent := history.Plan, history.Spent()
 	limit := "at most " + plan.Budget.String()
 	if plan.Budget.Runs > 0 && plan.Budget.Seconds > 0 {
 		limit += ", whichever comes first"

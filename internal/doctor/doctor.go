@@ -15,7 +15,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/system/cc"
-	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -151,7 +151,8 @@ func (e *examination) timers(ctx context.Context) (_ string, err error) {
 			"and in a container allow the timer_create call")
 	}
 	return fmt.Sprintf("a busy program gave %s at %.0f Hz; the kernel ticks at %.0f Hz",
-		textfmt.Count(int(e.count(false)), "sample"), 1/e.profiles[0].Period.Seconds(), 1/events.Tick().Seconds()), nil
+		textfmt.Count(int(e.count(false)), "sample"), 1/e.profiles[0].Period.Seconds(),
+		1/perfevent.Tick().Seconds()), nil
 }
 
 func (e *examination) blocked(context.Context) (string, error) {
@@ -166,7 +167,7 @@ func (e *examination) blocked(context.Context) (string, error) {
 }
 
 func perfEvents(context.Context) (string, error) {
-	if err := events.CheckNamed("page-faults"); err != nil {
+	if err := perfevent.CheckNamed("page-faults"); err != nil {
 		return "", optional{fmt.Errorf("%w; only Go programs, --event and a --rate above the tick need them; "+
 			"for Go there is also `hpcimb merge trace.out`", err)}
 	}
@@ -174,7 +175,7 @@ func perfEvents(context.Context) (string, error) {
 }
 
 func hardwareCounters(context.Context) (string, error) {
-	if err := events.CheckNamed("cycles"); err != nil {
+	if err := perfevent.CheckNamed("cycles"); err != nil {
 		return "", optional{err}
 	}
 	return "--event cycles will work", nil

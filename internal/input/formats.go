@@ -5,18 +5,18 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/input/cubex"
 	"github.com/hpcimb/hpcimb/internal/input/folded"
-	"github.com/hpcimb/hpcimb/internal/input/format"
 	"github.com/hpcimb/hpcimb/internal/input/gotrace"
 	"github.com/hpcimb/hpcimb/internal/input/hpctoolkit"
 	"github.com/hpcimb/hpcimb/internal/input/perfscript"
 	"github.com/hpcimb/hpcimb/internal/input/pprof"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/tau"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // formats are tried in order, so those with a signature come before those without.
-var formats = []*format.Format{
+var formats = []*readkit.Format{
 	&native,
 	&hpctoolkit.Format,
 	&gotrace.Format,
@@ -28,7 +28,7 @@ var formats = []*format.Format{
 }
 
 // native has no Open, since its share is taken before any file is read.
-var native = format.Format{
+var native = readkit.Format{
 	Name:     "a measurement by hpcimb",
 	IsFolder: measurement.Is,
 	IsFile:   func(head []byte) bool { return bytes.HasPrefix(head, []byte(wire.Magic)) },

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -31,7 +31,7 @@ func (o Options) Check() error {
 	if sound := o.Rate == 0 || o.Rate >= slowest && o.Rate <= fastest; !sound {
 		return fmt.Errorf("--rate is %g; give samples a second, from %g to %.0f", o.Rate, slowest, fastest)
 	}
-	return format.CheckPattern(o.RankPattern)
+	return readkit.CheckPattern(o.RankPattern)
 }
 
 // Share is part Index of Count, from 0. The zero value is everything.
@@ -95,7 +95,7 @@ func openForeign(found *finding, o Options, share Share) (*Set, error) {
 		return nil, fmt.Errorf("%s and %s each hold a whole run; merge each run by itself",
 			found.paths[0], found.paths[1])
 	}
-	contents, err := found.format.Open(format.Request{Paths: found.paths, RankPattern: o.RankPattern, Rate: o.Rate})
+	contents, err := found.format.Open(readkit.Request{Paths: found.paths, RankPattern: o.RankPattern, Rate: o.Rate})
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func openForeign(found *finding, o Options, share Share) (*Set, error) {
 // next run often has the same names, and hosts may see one run under different folders.
 func fingerprint(paths []string) string {
 	files := make([]string, len(paths))
-	format.Each(len(paths), func(i int) {
+	readkit.Each(len(paths), func(i int) {
 		if info, err := os.Stat(paths[i]); err == nil && info.Mode().IsRegular() {
 			files[i] = fmt.Sprintf("%s/%d/", info.Name(), info.Size())
 		}

@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // finding is the format of some paths, and those of them that it is to read.
 type finding struct {
-	format   *format.Format
+	format   *readkit.Format
 	paths    []string
 	warnings []cct.Warning
 }
@@ -28,8 +28,8 @@ type candidate struct {
 	path   string
 	named  bool // by the user, and not merely found in a folder
 	folder bool
-	format *format.Format // or nil, and then err says why
-	maybe  *format.Format
+	format *readkit.Format // or nil, and then err says why
+	maybe  *readkit.Format
 	err    error
 }
 
@@ -45,7 +45,7 @@ var (
 func survey(paths []string) (*finding, error) {
 	paths = slices.Sorted(slices.Values(paths))
 	lists := make([][]candidate, len(paths))
-	format.Each(len(paths), func(i int) { lists[i] = examine(paths[i]) })
+	readkit.Each(len(paths), func(i int) { lists[i] = examine(paths[i]) })
 	all := slices.Concat(lists...)
 	if !slices.ContainsFunc(all, recognised) {
 		for i := range all {
@@ -108,7 +108,7 @@ func list(folder string) (files, folders []candidate, err error) {
 		return strings.HasPrefix(e.Name(), ".") || strings.HasSuffix(e.Name(), "~")
 	})
 	all := make([]candidate, len(entries))
-	format.Each(len(all), func(i int) { all[i] = identify(filepath.Join(folder, entries[i].Name())) })
+	readkit.Each(len(all), func(i int) { all[i] = identify(filepath.Join(folder, entries[i].Name())) })
 	for _, c := range all {
 		if !c.folder {
 			files = append(files, c)
@@ -128,18 +128,18 @@ func identify(path string) candidate {
 		c.err = textfmt.Cause(err)
 	case info.IsDir():
 		c.folder = true
-		c.format = first(func(f *format.Format) bool { return f.IsFolder != nil && f.IsFolder(path) })
+		c.format = first(func(f *readkit.Format) bool { return f.IsFolder != nil && f.IsFolder(path) })
 	case !info.Mode().IsRegular():
 		c.err = errSpecial
 	default:
-		head, c.err = unzip.Head(path, format.HeadSize)
+		head, c.err = unzip.Head(path, readkit.HeadSize)
 		if len(head) == 0 {
 			c.err = cmp.Or(c.err, errEmpty)
 			break
 		}
-		c.format = first(func(f *format.Format) bool { return f.IsFile != nil && f.IsFile(head) })
+		c.format = first(func(f *readkit.Format) bool { return f.IsFile != nil && f.IsFile(head) })
 		if c.format == nil {
-			c.maybe = first(func(f *format.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) })
+			c.maybe = first(func(f *readkit.Format) bool { return f.MayBeFile != nil && f.MayBeFile(head) })
 			c.err = whyUnknown(head)
 		}
 	}
@@ -157,7 +157,7 @@ func whyUnknown(head []byte) error {
 	return errUnknown
 }
 
-func first(fits func(*format.Format) bool) *format.Format {
+func first(fits func(*readkit.Format) bool) *readkit.Format {
 	if i := slices.IndexFunc(formats, fits); i >= 0 {
 		return formats[i]
 	}
@@ -165,7 +165,7 @@ func first(fits func(*format.Format) bool) *format.Format {
 }
 
 // sift tells damaged files from stray ones, by how their names resemble those of the sound.
-func sift(all []candidate, f *format.Format) *finding {
+func sift(all []candidate, f *readkit.Format) *finding {
 	shapes, endings := map[string]bool{}, map[string]bool{}
 	for _, c := range all {
 		if recognised(c) && f != &native {
@@ -183,7 +183,7 @@ func sift(all []candidate, f *format.Format) *finding {
 			found.paths = append(found.paths, c.path)
 		case f == &native && filepath.Base(c.path) == "measurement.json": // as in FOLDER/*
 		case c.named || endings[filepath.Ext(shape(c.path))]:
-			found.warnings = append(found.warnings, format.LeftOut(c.path, c.err))
+			found.warnings = append(found.warnings, readkit.LeftOut(c.path, c.err))
 		}
 	}
 	slices.Sort(found.paths)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/ranges"
 )
 
@@ -50,7 +50,7 @@ func holdsAll(run *cct.Run, selection string) bool {
 
 // refuseDamage fails a strict merge, by preference with a warning that names a file.
 func (o Options) refuseDamage(warnings []cct.Warning) error {
-	for _, code := range []string{"truncated", format.CodeMixedRuns, "missing_ranks"} {
+	for _, code := range []string{"truncated", readkit.CodeMixedRuns, "missing_ranks"} {
 		if i := slices.IndexFunc(warnings, hasCode(code)); o.Strict && i >= 0 {
 			return fmt.Errorf("--strict stops the merge, which would warn (%s): %s", code, warnings[i].Message)
 		}
@@ -60,7 +60,7 @@ func (o Options) refuseDamage(warnings []cct.Warning) error {
 
 // withoutFalseAdvice does not ask for traces from a format that has none.
 func withoutFalseAdvice(warnings []cct.Warning) []cct.Warning {
-	if slices.ContainsFunc(warnings, hasCode(format.CodeNoOrder)) {
+	if slices.ContainsFunc(warnings, hasCode(readkit.CodeNoOrder)) {
 		return slices.DeleteFunc(warnings, hasCode("no_traces"))
 	}
 	return warnings

@@ -9,13 +9,13 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/system/inherit"
-	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/internal/tune/runner"
 )
 
 // host is the machine that really runs the program.
 type host struct {
 	plan    *Plan
-	input   *launch.Input
+	input   *runner.Input
 	scratch string
 }
 
@@ -43,15 +43,15 @@ func (h *host) close() {
 	}
 }
 
-func (h *host) run(ctx context.Context, s Setting, limit time.Duration) (launch.Outcome, error) {
+func (h *host) run(ctx context.Context, s Setting, limit time.Duration) (runner.Outcome, error) {
 	folder, err := h.folder()
 	if err != nil {
-		return launch.Outcome{}, err
+		return runner.Outcome{}, err
 	}
 	env, names := h.plan.environment(s, inherit.Environ())
 	command := launcher.Command{Words: h.plan.command(s), Env: env}
 	if err := command.Forward(names, folder); err != nil {
-		return launch.Outcome{}, err
+		return runner.Outcome{}, err
 	}
-	return launch.Run(ctx, launch.Job{Command: command.Words, Env: command.Env, Limit: limit}, h.input)
+	return runner.Run(ctx, runner.Job{Command: command.Words, Env: command.Env, Limit: limit}, h.input)
 }

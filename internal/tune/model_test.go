@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/internal/tune/runner"
 )
 
 // model is a machine on which nothing runs, and only a made-up clock advances.
@@ -27,12 +27,12 @@ type model struct {
 
 func (m *model) now() time.Time { return m.clock }
 
-func (m *model) probe(ctx context.Context, limit func() time.Duration) (launch.Outcome, openMP, error) {
+func (m *model) probe(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error) {
 	o, err := m.run(ctx, nil, limit())
 	return o, m.use, err
 }
 
-func (m *model) run(_ context.Context, s Setting, limit time.Duration) (o launch.Outcome, _ error) {
+func (m *model) run(_ context.Context, s Setting, limit time.Duration) (o runner.Outcome, _ error) {
 	seconds := m.seconds(s) * math.Exp(m.noise*m.rand.NormFloat64())
 	m.runs++
 	if m.rough {
@@ -43,10 +43,10 @@ func (m *model) run(_ context.Context, s Setting, limit time.Duration) (o launch
 	}
 	switch {
 	case seconds < 0:
-		o = launch.Outcome{Elapsed: time.Millisecond, Failure: "exit status 3", Status: 3,
+		o = runner.Outcome{Elapsed: time.Millisecond, Failure: "exit status 3", Status: 3,
 			Output: []string{"no such block"}}
 	case limit > 0 && seconds > limit.Seconds():
-		o = launch.Outcome{Elapsed: limit, Stopped: true}
+		o = runner.Outcome{Elapsed: limit, Stopped: true}
 	default:
 		o.Elapsed = duration(seconds)
 	}
@@ -62,8 +62,8 @@ type nowhere struct{}
 func (nowhere) Write(p []byte) (int, error) { return len(p), nil }
 func (nowhere) Close() error                { return nil }
 
-// planned returns a journal without a file. Without knobs it has the default ones.
-func planned(t *testing.T, seed int, budget Budget, knobs ...string) *Journal {
+// planned returns a history without a file. Without knobs it has the default ones.
+func planned(t *testing.T, seed int, budget Budget, knobs ...string) *History {
 	t.Helper()
 	plan, err := NewPlan([]string{"app"}, knobs, nil, len(knobs) == 0)
 	require.NoError(t, err)
@@ -71,15 +71,15 @@ func planned(t *testing.T, seed int, budget Budget, knobs ...string) *Journal {
 		plan.Knobs[i].Baseline = nil // whatever the developer's shell has
 	}
 	plan.Seed, plan.Budget = uint64(seed), budget
-	return &Journal{Plan: plan, file: nowhere{}}
+	return &History{Plan: plan, file: nowhere{}}
 }
 
-func (m *model) try(ctx context.Context, j *Journal) (*Result, error) {
+func (m *model) try(ctx context.Context, j *History) (*Result, error) {
 	m.rand = rand.New(rand.NewPCG(j.Plan.Seed, uint64(7+len(j.Runs))))
 	return tune(ctx, j, Options{Say: func(string) {}}, m)
 }
 
-func (m *model) tune(t *testing.T, j *Journal) *Result {
+func (m *model) tune(t *testing.T, j *History) *Result {
 	t.Helper()
 	r, err := m.try(t.Context(), j)
 	require.NoError(t, err)

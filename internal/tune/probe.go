@@ -14,7 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/system/inherit"
-	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/internal/tune/runner"
 	"github.com/hpcimb/hpcimb/sampler"
 )
 
@@ -27,14 +27,14 @@ const (
 
 // probe runs the baseline under the sampler, which traces its loops. What was not seen
 // counts as absent only if nothing suggests that it was hidden.
-func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Outcome, openMP, error) {
+func (h *host) probe(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error) {
 	scratch, err := h.folder()
 	if err != nil {
-		return launch.Outcome{}, openMP{}, err
+		return runner.Outcome{}, openMP{}, err
 	}
 	folder := filepath.Join(scratch, "probe")
 	defer func() { _ = os.RemoveAll(folder) }()
-	job := launch.Job{Command: h.plan.command(nil), Env: inherit.Environ(), Watch: banner}
+	job := runner.Job{Command: h.plan.command(nil), Env: inherit.Environ(), Watch: banner}
 	session, err := sampler.Prepare(job.Command,
 		sampler.Options{Folder: folder, NoTraces: true, Trace: []string{"loops"}})
 	sampled, isGo := err == nil && !session.Stays(), err == nil && session.Stays()
@@ -44,9 +44,9 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Ou
 	job.Env, _ = h.plan.environment(nil, append(job.Env, askBanner))
 	job.Limit = limit()
 	if job.Limit == noTime {
-		return launch.Outcome{Stopped: true}, openMP{}, nil
+		return runner.Outcome{Stopped: true}, openMP{}, nil
 	}
-	o, err := launch.Run(ctx, job, h.input)
+	o, err := runner.Run(ctx, job, h.input)
 	switch {
 	case err != nil || o.Stopped || o.Failure != "":
 		return o, openMP{}, err
@@ -59,7 +59,7 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (launch.Ou
 }
 
 // inspect reads the probe's measurement.
-func inspect(ctx context.Context, folder string, o launch.Outcome) openMP {
+func inspect(ctx context.Context, folder string, o runner.Outcome) openMP {
 	unread := openMP{doubt: "the sampler did not measure all of it"}
 	seen, err := survey(folder)
 	if err != nil {

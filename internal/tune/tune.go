@@ -3,7 +3,7 @@
 // A warm-up shows what the program does with OpenMP. A strategy of package search
 // then tries settings, the best few race, and knobs that add nothing are pruned from
 // the winner. Having been picked for its luck too, it is judged only by fresh runs,
-// paired with the baseline's. Every phase decides from the journal of runs, so one
+// paired with the baseline's. Every phase decides from the history of runs, so one
 // that is resumed goes on where it was.
 package tune
 
@@ -18,7 +18,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/cli/progress"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
-	"github.com/hpcimb/hpcimb/internal/tune/launch"
+	"github.com/hpcimb/hpcimb/internal/tune/runner"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -35,30 +35,30 @@ const (
 
 // Options connect a search to the user.
 type Options struct {
-	Input    *launch.Input
+	Input    *runner.Input
 	Progress *progress.Display
 	Say      func(message string) // of what is about to happen
 }
 
 // machine runs the program. Tests have one that only pretends.
 type machine interface {
-	run(ctx context.Context, s Setting, limit time.Duration) (launch.Outcome, error)
+	run(ctx context.Context, s Setting, limit time.Duration) (runner.Outcome, error)
 	// probe runs the baseline, and tells what it does with OpenMP. It asks for
 	// the limit when it is ready, which can take seconds.
-	probe(ctx context.Context, limit func() time.Duration) (launch.Outcome, openMP, error)
+	probe(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error)
 	now() time.Time
 }
 
-// Tune carries out a journal's plan in the current folder. When ctx ends it returns
+// Tune carries out a history's plan in the current folder. When ctx ends it returns
 // the results so far. A baseline that fails is an error.
-func Tune(ctx context.Context, j *Journal, o Options) (*Result, error) {
-	h := &host{plan: j.Plan, input: o.Input}
+func Tune(ctx context.Context, history *History, o Options) (*Result, error) {
+	h := &host{plan: history.Plan, input: o.Input}
 	defer h.close()
-	return tune(ctx, j, o, h)
+	return tune(ctx, history, o, h)
 }
 
 type tuner struct {
-	*Journal
+	*History
 	Options
 	ctx      context.Context
 	machine  machine
@@ -73,19 +73,19 @@ type tuner struct {
 	err      error
 }
 
-func tune(ctx context.Context, j *Journal, o Options, m machine) (*Result, error) {
-	t := &tuner{Journal: j, Options: o, ctx: ctx, machine: m, table: newTable(j.Runs), phase: WarmingUp,
-		reached: WarmingUp, rand: rand.New(rand.NewPCG(j.Plan.Seed, 0)),
-		start: m.now().Add(-duration(j.Spent().Seconds))}
-	if len(j.Runs) > 0 {
-		t.err = j.savePlan()
-		if !j.extended {
-			t.reached = j.Runs[len(j.Runs)-1].Phase
+func tune(ctx context.Context, history *History, o Options, m machine) (*Result, error) {
+	t := &tuner{History: history, Options: o, ctx: ctx, machine: m, table: newTable(history.Runs), phase: WarmingUp,
+		reached: WarmingUp, rand: rand.New(rand.NewPCG(history.Plan.Seed, 0)),
+		start: m.now().Add(-duration(history.Spent().Seconds))}
+	if len(history.Runs) > 0 {
+		t.err = history.savePlan()
+		if !history.extended {
+			t.reached = history.Runs[len(history.Runs)-1].Phase
 		}
 	}
 	var v verdict
-	if t.warmUp() && len(j.Plan.Knobs) > 0 {
-		t.bar, t.barFrom = t.Progress.Start("tuning", barParts), min(j.Plan.Budget.share(t.spent()), 0.99)
+	if t.warmUp() && len(history.Plan.Knobs) > 0 {
+		t.bar, t.barFrom = t.Progress.Start("tuning", barParts), min(history.Plan.Budget.share(t.spent()), 0.99)
 		t.search()
 		t.race()
 		v = t.judge()
@@ -156,7 +156,7 @@ func (t *tuner) run(s Setting, paired bool) bool {
 	return r.Status == Succeeded && t.err == nil
 }
 
-func (t *tuner) record(r Run, o launch.Outcome, late Status) Run {
+func (t *tuner) record(r Run, o runner.Outcome, late Status) Run {
 	r.Phase, r.Status, r.Seconds, r.SpentSeconds = t.phase, Succeeded, max(o.Elapsed, 1).Seconds(), t.spent().Seconds
 	switch {
 	case o.Stopped:
@@ -171,7 +171,7 @@ func (t *tuner) record(r Run, o launch.Outcome, late Status) Run {
 }
 
 func (t *tuner) baselineError(r Run) error {
-	if r.Failure == launch.Unstarted {
+	if r.Failure == runner.Unstarted {
 		return &sampler.StartError{Status: r.ExitStatus,
 			Err: fmt.Errorf("cannot run %s: %s; check its path and permissions", t.Plan.command(nil)[0], r.Output[0])}
 	}

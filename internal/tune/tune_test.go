@@ -235,7 +235,7 @@ func TestDefaultKnobsFitTheProgram(t *testing.T) {
 	}
 }
 
-func TestAJournalOverwritesNothing(t *testing.T) {
+func TestAHistoryOverwritesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "notes")
 	require.NoError(t, os.WriteFile(path, []byte("mine\nunfinished"), 0o666))
 	_, err := Create(path, &Plan{})
@@ -246,7 +246,7 @@ func TestAJournalOverwritesNothing(t *testing.T) {
 	assert.Equal(t, "mine\nunfinished", string(data))
 }
 
-func FuzzJournal(f *testing.F) {
+func FuzzHistory(f *testing.F) {
 	const plan = `{"schema":1,"plan":{"command":["a","{A}"],"knobs":[{"name":"A","values":["x","y"]}],` +
 		`"strategy":"auto","budget":{"runs":20}}}` + "\n"
 	f.Add(plan)
@@ -254,7 +254,7 @@ func FuzzJournal(f *testing.F) {
 	f.Add(plan + `{"run":{"phase":"search","setting":{"A":"y"},"status":"ok","seconds":1}}`)
 	f.Add(`{"schema":1,"plan":{}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if j, err := parseJournal([]byte(text)); err == nil && j.Plan.Budget.Runs > 0 && j.Plan.Budget.Runs < 1000 {
+		if j, err := parseHistory([]byte(text)); err == nil && j.Plan.Budget.Runs > 0 && j.Plan.Budget.Runs < 1000 {
 			j.file = nowhere{}
 			m := &model{seconds: onlyA}
 			_, _ = m.try(t.Context(), j)

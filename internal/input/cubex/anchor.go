@@ -14,8 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
@@ -90,7 +89,7 @@ func readAnchor(stored *io.SectionReader) (*anchor, error) {
 	if err == nil {
 		_, err = io.Copy(io.Discard, plain) // reaches the checksum
 	}
-	if err != nil && !format.IsRefusal(err) {
+	if err != nil && !readkit.IsFatal(err) {
 		err = fmt.Errorf("its %s is damaged (%w)", anchorName, err)
 	}
 	return a, err
@@ -127,7 +126,7 @@ func (a *anchor) calls() ([]call, error) {
 				return fmt.Errorf("its call path %d is of the unknown region %d", n.ID, n.Region)
 			}
 			if depth > cct.MaxDepth {
-				return format.Refuse(
+				return readkit.FatalError(
 					"it has a call path deeper than the limit of %d; filter the recursive function out", cct.MaxDepth)
 			}
 			c := *r
@@ -158,8 +157,8 @@ func (n cnode) parameters() string {
 }
 
 func (r *region) frame() cct.Frame {
-	f := timed.Function(r.Name)
-	if plain := timed.Function(r.Mangled); plain.Symbol != "" {
+	f := readkit.TimerFrame(r.Name)
+	if plain := readkit.TimerFrame(r.Mangled); plain.Symbol != "" {
 		f = plain
 	}
 	if r.Line > 0 || strings.ContainsAny(r.File, "./") { // else it is a label, such as "MPI"
@@ -209,7 +208,7 @@ func (a *anchor) processes() (list []process, width int, err error) {
 			}
 		}
 	}
-	if err := memlimit.Reserve(len(ids), format.RankBytes); err != nil {
+	if err := memlimit.Reserve(len(ids), readkit.RankBytes); err != nil {
 		return nil, 0, err
 	}
 	slices.Sort(ids)
@@ -222,7 +221,7 @@ func (a *anchor) processes() (list []process, width int, err error) {
 		p := byRank[rank]
 		slices.SortFunc(p.threads, func(a, b location) int { return cmp.Compare(a.Number, b.Number) })
 		for i, t := range p.threads {
-			if min(rank, t.Number) < 0 || max(rank, t.Number) >= format.MaxRank ||
+			if min(rank, t.Number) < 0 || max(rank, t.Number) >= readkit.MaxRank ||
 				i > 0 && t.Number == p.threads[i-1].Number {
 				return nil, 0, fmt.Errorf("its rank %d thread %d is out of range or occurs twice", rank, t.Number)
 			}

@@ -20,14 +20,13 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Format is the entry for Cube files, and for the folders of experiments that hold one.
-var Format = format.Format{
+var Format = readkit.Format{
 	Name:     "a Score-P or Scalasca profile",
 	IsFolder: func(path string) bool { return bestIn(path) != "" },
 	IsFile:   sniff,
@@ -56,7 +55,7 @@ func bestIn(folder string) string {
 	return ""
 }
 
-func open(r format.Request) (*format.Contents, error) {
+func open(r readkit.Request) (*readkit.Contents, error) {
 	path := cmp.Or(bestIn(r.Paths[0]), r.Paths[0])
 	stored, err := store(path)
 	if err != nil {
@@ -66,10 +65,10 @@ func open(r format.Request) (*format.Contents, error) {
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	contents := &format.Contents{Warnings: c.warnings}
+	contents := &readkit.Contents{Warnings: c.warnings}
 	batches := newBatches(c, batchValues)
 	for i := range c.processes {
-		contents.Sources = append(contents.Sources, format.Source(func() (*cct.Profile, error) {
+		contents.Sources = append(contents.Sources, readkit.Source(func() (*cct.Profile, error) {
 			p, err := batches.profile(i)
 			if err != nil {
 				return nil, unreadable(path, err)
@@ -81,7 +80,7 @@ func open(r format.Request) (*format.Contents, error) {
 }
 
 func unreadable(path string, cause error) error {
-	if format.IsRefusal(cause) {
+	if readkit.IsFatal(cause) {
 		return fmt.Errorf("cannot read %s: %w", path, cause)
 	}
 	return fmt.Errorf("cannot read %s: %w; copy it again if it is a copy, or measure again", path, cause)
@@ -108,7 +107,7 @@ func newCube(stored storage) (*cube, error) {
 		return nil, err
 	}
 	if c.time == nil {
-		return nil, format.Refuse("it has no values of the metric time; give the profile.cubex that Score-P wrote")
+		return nil, readkit.FatalError("it has no values of the metric time; give the profile.cubex that Score-P wrote")
 	}
 	c.interpret()
 	return c, stored(c.findPeriod)
@@ -135,7 +134,7 @@ func (c *cube) findPeriod(archive io.ReaderAt, _ int64) error {
 			sums[i] += value
 		}
 	}
-	c.period = time.Duration(max(format.Cost(1e9*sums[0]/max(sums[1], 1)), 1))
+	c.period = time.Duration(max(readkit.Cost(1e9*sums[0]/max(sums[1], 1)), 1))
 	return nil
 }
 
@@ -169,7 +168,7 @@ func (c *cube) addMetrics(archive io.ReaderAt, files map[string]member, list []m
 		data, filled := files[fmt.Sprint(m.ID, ".data")]
 		if values, known := typeOf(m.Type); known && (indexed || filled) {
 			const rowBytes = 64 // for its call and its place
-			if err := cmp.Or(format.CheckMetrics(len(c.all)+1), c.budget.Spend(len(c.calls), rowBytes)); err != nil {
+			if err := cmp.Or(readkit.CheckMetrics(len(c.all)+1), c.budget.Spend(len(c.calls), rowBytes)); err != nil {
 				return err
 			}
 			t := &table{metric: m, valueType: values, rowSize: int64(c.width * values.size)}
@@ -212,12 +211,12 @@ func (c *cube) interpret() {
 	}
 	refine(c.calls, measured("mpi_"), measured("omp_"))
 	warn := func(code, message string) { c.warnings = append(c.warnings, cct.Warning{Code: code, Message: message}) }
-	c.warnings = []cct.Warning{format.NoOrder("Cube profiles")}
+	c.warnings = []cct.Warning{readkit.NoOrder("Cube profiles")}
 	if !measured("mpi_") && slices.ContainsFunc(c.calls, func(c call) bool {
 		return c.region.Paradigm == "mpi" && c.waits()
 	}) {
 		c.warnings = append(c.warnings,
-			timed.NoWaitStates("the scout.cubex of Scalasca's trace analysis tells them apart"))
+			readkit.NoWaitStates("the scout.cubex of Scalasca's trace analysis tells them apart"))
 	}
 	if markTasks(c.calls) {
 		warn("left_out",

@@ -18,8 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
@@ -28,7 +27,7 @@ func load(t *testing.T, data []byte) (profiles []*cct.Profile, codes []string, e
 	folder := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "profile.cubex"), data, 0o600))
 	require.True(t, Format.IsFolder(folder))
-	contents, err := open(format.Request{Paths: []string{folder}})
+	contents, err := open(readkit.Request{Paths: []string{folder}})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,7 +51,7 @@ func seconds(profiles []*cct.Profile) map[string]float64 {
 		for _, t := range p.Threads {
 			for i, node := range t.Nodes {
 				key := fmt.Sprint(p.Rank, ".", t.Number, " ", p.Frames[p.Nodes[node].Address.Value].Name)
-				if t.States[i] != timed.ByRules {
+				if t.States[i] != readkit.ByRules {
 					key += " " + t.States[i].String()
 				}
 				all[key] += float64(t.Costs[i*len(p.Metrics)]) / 1e9

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -122,7 +122,7 @@ func (t *table) asMetric() (m cct.Metric, scale float64) {
 // rank builds one process's profile, with only the calls that it made.
 type rank struct {
 	*batches
-	*format.Builder
+	*readkit.Builder
 	nodes  []cct.ContextID // of each call, or 0
 	scales []float64       // of each extra metric
 }
@@ -137,7 +137,7 @@ func (b *batches) profile(index int) (*cct.Profile, error) {
 	for i, t := range b.extras {
 		extras[i], r.scales[i] = t.asMetric()
 	}
-	r.Builder = format.NewBuilder(process.rank, b.period, extras...)
+	r.Builder = readkit.NewBuilder(process.rank, b.period, extras...)
 	var warnings []cct.Warning
 	var span int64 // of the first thread
 	for i, l := range process.threads {
@@ -189,7 +189,7 @@ func (r *rank) node(call int) cct.ContextID {
 }
 
 // add gives a thread its own values in each table. It returns their time, and whether any was in OpenMP.
-func (r *rank) add(thread *format.Thread, own [][]float64) (total int64, inTeam bool) {
+func (r *rank) add(thread *readkit.Thread, own [][]float64) (total int64, inTeam bool) {
 	waits, extras := own[1:1+len(r.waits)], own[1+len(r.waits):]
 	base := len(cct.BaseMetrics())
 	costs := make([]int64, base+len(extras))
@@ -198,17 +198,17 @@ func (r *rank) add(thread *format.Thread, own [][]float64) (total int64, inTeam 
 		if c.repeated {
 			continue
 		}
-		rest := format.Cost(own[0][i] * 1e9)
+		rest := readkit.Cost(own[0][i] * 1e9)
 		total, inTeam = total+rest, inTeam || rest > 0 && c.region.Paradigm == "openmp"
 		for k, t := range r.waits {
-			if waited := min(format.Cost(waits[k][i]*1e9), rest); waited > 0 {
+			if waited := min(readkit.Cost(waits[k][i]*1e9), rest); waited > 0 {
 				thread.AddIn(waitStates[t.Name], r.node(i), waited)
 				rest -= waited
 			}
 		}
 		costs[cct.Wall] = rest
 		for k := range extras {
-			costs[base+k] = format.Cost(extras[k][i] * r.scales[k])
+			costs[base+k] = readkit.Cost(extras[k][i] * r.scales[k])
 			if r.extras[k].Name == hits {
 				costs[cct.Samples] = costs[base+k]
 			}

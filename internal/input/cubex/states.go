@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // idleThreads is the metric in which Cube's remapper has added idle threads to the time.
@@ -42,23 +42,24 @@ func (r *region) state() cct.State {
 	case r.Role == "artificial" && r.Name == "TRACE BUFFER FLUSH":
 		return cct.InRuntime
 	case r.Role == "artificial": // such as the root
-		return timed.ByRules
+		return readkit.ByRules
 	case r.Paradigm == "mpi":
-		if state := timed.MPI(r.Name); state != cct.InRuntime || !r.collective() || strings.HasSuffix(r.Name, "_init") {
+		state := readkit.MPIState(r.Name)
+		if state != cct.InRuntime || !r.collective() || strings.HasSuffix(r.Name, "_init") {
 			return state
 		}
 		return cct.WaitCollective
 	case r.Paradigm == "shmem" && r.collective():
 		return cct.WaitCollective
 	case r.Paradigm == "shmem":
-		return timed.SHMEM(r.Name)
+		return readkit.SHMEMState(r.Name)
 	case slices.Contains([]string{"omp_set_lock", "omp_set_nest_lock", "pthread_mutex_lock"}, r.Name):
 		return cct.WaitLock
 	}
 	if state, ok := roleStates[r.Role]; ok {
 		return state
 	}
-	return timed.ByRules
+	return readkit.ByRules
 }
 
 // refine gives the calls whose waiting Scalasca has measured the state of the rest of their time.

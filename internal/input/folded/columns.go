@@ -3,7 +3,7 @@ package folded
 import (
 	"bytes"
 
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // columns tells a second column of counts from names that end in a number, such as "level 2". A column is
@@ -56,6 +56,6 @@ func (c *columns) check() error {
 			return nil
 		}
 	}
-	return format.Refuse("every line ends in two numbers, as in a difference of two profiles; give the profiles " +
+	return readkit.FatalError("every line ends in two numbers, as in a difference of two profiles; give the profiles " +
 		"themselves, to `hpcimb diff` to compare them, or if the first number is part of a name, add a `;` after it")
 }

@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
 // Format is the entry for folded stacks. Without a semicolon they look like
 // many other texts, so such a file counts only where nothing else does.
-var Format = format.Format{
+var Format = readkit.Format{
 	Name:      "folded stacks",
 	IsFile:    func(head []byte) bool { sound, nested := sniff(head); return sound && nested },
 	MayBeFile: func(head []byte) bool { sound, _ := sniff(head); return sound },
@@ -31,11 +31,11 @@ var Format = format.Format{
 
 // sniff reports whether at least half the lines are stacks, and whether one has several frames.
 func sniff(head []byte) (sound, nested bool) {
-	text, _ := io.ReadAll(format.Decode(bytes.NewReader(head))) // a character may be cut in two
+	text, _ := io.ReadAll(readkit.Decode(bytes.NewReader(head))) // a character may be cut in two
 	if bytes.IndexByte(text, 0) >= 0 {
 		return false, false
 	}
-	if len(head) == format.HeadSize {
+	if len(head) == readkit.HeadSize {
 		end := bytes.LastIndexAny(text, "\r\n")
 		if end < 0 { // one long stack
 			return !bytes.ContainsAny(text[:1], "<{"), bytes.IndexByte(text, ';') > 0
@@ -43,7 +43,7 @@ func sniff(head []byte) (sound, nested bool) {
 		text = text[:end]
 	}
 	var good, bad int
-	for lines := format.Lines(bytes.NewReader(text)); lines.Scan(); {
+	for lines := readkit.Lines(bytes.NewReader(text)); lines.Scan(); {
 		switch stack, _, err := split(lines.Bytes()); {
 		case err == nil:
 			good, nested = good+1, nested || bytes.IndexByte(stack, ';') > 0
@@ -71,15 +71,15 @@ func split(line []byte) (stack []byte, count float64, err error) {
 	return stack, count, nil
 }
 
-func open(r format.Request) (*format.Contents, error) {
-	workers, warnings, err := format.Workers(r.Paths, r.RankPattern)
+func open(r readkit.Request) (*readkit.Contents, error) {
+	workers, warnings, err := readkit.Workers(r.Paths, r.RankPattern)
 	if err != nil {
 		return nil, err
 	}
 	period, assumed := r.Period()
-	parts := make([]format.Part, len(r.Paths))
+	parts := make([]readkit.Part, len(r.Paths))
 	for i, path := range r.Paths {
-		parts[i] = format.Part{Path: path, Rank: workers[i].Rank, Load: func() (*cct.Profile, error) {
+		parts[i] = readkit.Part{Path: path, Rank: workers[i].Rank, Load: func() (*cct.Profile, error) {
 			file, err := unzip.Open(path)
 			if err != nil {
 				return nil, err
@@ -88,17 +88,17 @@ func open(r format.Request) (*format.Contents, error) {
 			return read(file, workers[i], period)
 		}}
 	}
-	order := format.NoOrder("folded stacks")
+	order := readkit.NoOrder("folded stacks")
 	order.Message = "time that the profiler did not sample, such as time asleep, is not seen; and " + order.Message
-	return &format.Contents{Sources: format.Sources(parts), Warnings: append(warnings, assumed, order)}, nil
+	return &readkit.Contents{Sources: readkit.Sources(parts), Warnings: append(warnings, assumed, order)}, nil
 }
 
 // read fails on any bad line: part of a worker's stacks would make it look lightly loaded.
-func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error) {
-	s := &stacks{Builder: format.NewBuilder(w.Rank, time.Duration(math.Round(period))),
-		frames: map[string]format.FrameID{}}
+func read(file io.Reader, w readkit.Worker, period float64) (*cct.Profile, error) {
+	s := &stacks{Builder: readkit.NewBuilder(w.Rank, time.Duration(math.Round(period))),
+		frames: map[string]readkit.FrameID{}}
 	var numbers columns
-	lines := format.Lines(file)
+	lines := readkit.Lines(file)
 	for number := 1; s.Err() == nil && lines.Scan(); number++ {
 		stack, count, err := split(lines.Bytes())
 		if errors.Is(err, errBlank) {
@@ -111,8 +111,8 @@ func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error)
 		s.add(stack, count)
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, format.Refuse("it has a line longer than the limit of %d MiB; record it with a limit on depth",
-			format.MaxLine>>20)
+		return nil, readkit.FatalError("it has a line longer than the limit of %d MiB; record it with a limit on depth",
+			readkit.MaxLine>>20)
 	} else if err != nil {
 		return nil, err
 	}
@@ -121,8 +121,8 @@ func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error)
 	}
 	for node, count := range s.counts {
 		if count > 0 {
-			nanoseconds := format.Cost(count * period)
-			s.Thread(w.Thread).Add(cct.ContextID(node), nanoseconds, nanoseconds, format.Cost(count))
+			nanoseconds := readkit.Cost(count * period)
+			s.Thread(w.Thread).Add(cct.ContextID(node), nanoseconds, nanoseconds, readkit.Cost(count))
 		}
 	}
 	p, err := s.Finish()
@@ -134,8 +134,8 @@ func read(file io.Reader, w format.Worker, period float64) (*cct.Profile, error)
 
 // stacks adds up the lines of each stack, since some profilers write one for every sample.
 type stacks struct {
-	*format.Builder
-	frames map[string]format.FrameID
+	*readkit.Builder
+	frames map[string]readkit.FrameID
 	counts []float64 // by node
 }
 
@@ -151,7 +151,7 @@ func (s *stacks) add(stack []byte, count float64) {
 		}
 		id, known := s.frames[string(name)]
 		if !known {
-			id = s.Frame(format.Function(string(bytes.ToValidUTF8(name, []byte("\ufffd")))))
+			id = s.Frame(readkit.Function(string(bytes.ToValidUTF8(name, []byte("\ufffd")))))
 			s.frames[string(name)] = id
 		}
 		node = s.Child(node, id)

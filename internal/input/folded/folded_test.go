@@ -10,13 +10,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const clean = "main;operator new(unsigned long) 3\nmain;größe 2 40\n"
 
 func parse(text string) (*cct.Profile, error) {
-	return read(strings.NewReader(text), format.Worker{Rank: 2, Thread: 1}, 1e6)
+	return read(strings.NewReader(text), readkit.Worker{Rank: 2, Thread: 1}, 1e6)
 }
 
 func TestReadsStacksAndCounts(t *testing.T) {
@@ -68,7 +68,7 @@ func TestTwoColumnsOfCountsAreRefused(t *testing.T) {
 	} {
 		_, err := parse(text)
 		require.ErrorContains(t, err, "two numbers", text)
-		assert.True(t, format.IsRefusal(err))
+		assert.True(t, readkit.IsFatal(err))
 	}
 }
 
@@ -105,8 +105,8 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		sniff(data[:min(len(data), format.HeadSize)])
-		if p, err := read(bytes.NewReader(data), format.Worker{}, 1e7); err == nil {
+		sniff(data[:min(len(data), readkit.HeadSize)])
+		if p, err := read(bytes.NewReader(data), readkit.Worker{}, 1e7); err == nil {
 			require.NoError(t, p.Validate())
 		}
 	})

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 	"github.com/hpcimb/hpcimb/merge"
@@ -32,11 +32,11 @@ const (
 var signature = regexp.MustCompile(`^go 1\.\d+ trace\x00`)
 
 // Format is the entry for Go's execution traces.
-var Format = format.Format{Name: "a Go execution trace", IsFile: signature.Match, Open: open}
+var Format = readkit.Format{Name: "a Go execution trace", IsFile: signature.Match, Open: open}
 
-func open(r format.Request) (*format.Contents, error) {
+func open(r readkit.Request) (*readkit.Contents, error) {
 	path := r.Paths[0]
-	return &format.Contents{Sources: []merge.Source{format.Source(func() (*cct.Profile, error) {
+	return &readkit.Contents{Sources: []merge.Source{readkit.Source(func() (*cct.Profile, error) {
 		p, err := read(func(visit func(*trace.Event)) error {
 			file, err := unzip.Open(path)
 			if err != nil {
@@ -80,7 +80,7 @@ func decode(file io.Reader, visit func(*trace.Event)) (err error) {
 }
 
 func damaged(cause error) error {
-	if format.IsRefusal(cause) {
+	if readkit.IsFatal(cause) {
 		return cause
 	}
 	return fmt.Errorf("it is cut short, corrupt, or from a newer Go than hpcimb knows (%.120q); "+
@@ -96,7 +96,7 @@ func read(all events) (*cct.Profile, error) {
 		return nil, errors.New(
 			"none of the program's goroutines runs in it; call trace.Start before the work and trace.Stop after it")
 	}
-	if length := c.now - c.start; length < 0 || length > format.MaxCost {
+	if length := c.now - c.start; length < 0 || length > readkit.MaxCost {
 		return nil, damaged(errors.New("it lasts over a year"))
 	}
 	r := newReplay(c)

@@ -5,7 +5,7 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -36,7 +36,7 @@ func (in *input) Read(p []byte) (int, error) {
 	if in.old && err == nil {
 		err = memlimit.Reserve(in.read, oldExpansion)
 	}
-	if format.IsRefusal(err) {
+	if readkit.IsFatal(err) {
 		in.refusal = err
 	}
 	return n, err

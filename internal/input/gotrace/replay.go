@@ -9,7 +9,7 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // Names of markers.
@@ -47,8 +47,8 @@ type replay struct {
 	census     *census
 	tree       *tree
 	goroutines map[trace.GoID]*goroutine
-	helpers    *format.Ledger // what ran outside the slots
-	collectors int            // the collector's goroutines that run, and chores
+	helpers    *readkit.Accumulator // what ran outside the slots
+	collectors int                  // the collector's goroutines that run, and chores
 	queue, gc  cct.ContextID
 }
 
@@ -56,12 +56,12 @@ func newReplay(c *census) *replay {
 	r := &replay{census: c, goroutines: map[trace.GoID]*goroutine{},
 		seating: seating{slots: make([]slot, c.slots()), start: c.start, now: c.start, period: c.period(),
 			origin: cct.Time(c.start) + c.wallOffset}}
-	r.tree = newTree(format.NewBuilder(0, r.period), c)
+	r.tree = newTree(readkit.NewBuilder(0, r.period), c)
 	r.queue, r.gc = r.tree.marker(0, noProcessor), r.tree.marker(0, collecting)
-	ledger := func(number int) *format.Ledger {
+	ledger := func(number int) *readkit.Accumulator {
 		t := r.tree.Thread(number)
 		t.Start, t.End = r.origin, r.origin.Add(c.now.Sub(c.start))
-		return format.NewLedger(t)
+		return readkit.NewAccumulator(t)
 	}
 	for i := range r.slots {
 		r.slots[i] = slot{number: i, ledger: ledger(i), since: c.start}

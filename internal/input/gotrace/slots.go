@@ -7,13 +7,13 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // slot is one worker. It shows a goroutine that runs or, failing that, the one that best explains why none does.
 type slot struct {
 	number int
-	ledger *format.Ledger
+	ledger *readkit.Accumulator
 	guest  *goroutine // or nil
 	since  trace.Time // until when it is accounted for
 }
@@ -57,7 +57,7 @@ func (s *seating) account(at *slot) {
 	}
 }
 
-func book(l *format.Ledger, g *goroutine, d time.Duration, instants int64) {
+func book(l *readkit.Accumulator, g *goroutine, d time.Duration, instants int64) {
 	l.Add(g.state, g.node, cct.Wall, int64(d))
 	if g.doing == running {
 		l.Add(g.state, g.node, cct.CPU, int64(d))

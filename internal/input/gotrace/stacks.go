@@ -9,7 +9,7 @@ import (
 	"golang.org/x/exp/trace"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // shallowestCut is a little under the 64 frames to which the runtime cuts a CPU sample.
@@ -37,7 +37,7 @@ func position(f trace.StackFrame) cct.Position {
 
 // tree turns stacks into nodes. Each site has a branch of its own, called from its `go` statement.
 type tree struct {
-	*format.Builder
+	*readkit.Builder
 	parents []cct.ContextID
 	sources map[string]cct.Position // where the entry functions begin
 	known   map[siteStack]place
@@ -55,7 +55,7 @@ type place struct {
 	callerLine     int
 }
 
-func newTree(b *format.Builder, c *census) *tree {
+func newTree(b *readkit.Builder, c *census) *tree {
 	t := &tree{Builder: b, parents: []cct.ContextID{0}, sources: map[string]cct.Position{},
 		known: map[siteStack]place{}}
 	for _, s := range c.sites {

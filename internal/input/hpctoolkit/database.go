@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const codeElapsedOnly = "elapsed_only"
@@ -89,7 +89,7 @@ func (d *database) chooseMetrics(f *file, summary block, threads []*thread) erro
 			"or with `hpcimb run`",
 			d.folder, strings.Join(names, ", "))
 	}
-	if err := format.CheckMetrics(len(d.metrics)); err != nil {
+	if err := readkit.CheckMetrics(len(d.metrics)); err != nil {
 		return fmt.Errorf("cannot read %s: %w", d.folder, err)
 	}
 	d.columns = map[uint16]int{}
@@ -126,14 +126,14 @@ func (d *database) guessPeriod(f *file) {
 	if low+alike <= len(costs) && costs[low+alike-1] <= costs[low]*5/4 && costs[low] <= 4*hpcrunDefault {
 		d.period = costs[low+alike/2]
 	}
-	d.warn(format.CodeAssumedRate,
+	d.warn(readkit.CodeAssumedRate,
 		fmt.Sprintf("the database does not hold its sampling rate, which is taken to be %.0f Hz; "+
 			"the seconds do not depend on it, but the error bars do; give another with --rate", 1/d.period.Seconds()))
 }
 
 // noteLimits warns of what the database cannot tell.
 func (d *database) noteLimits() {
-	switch w := format.CPUOnly(); {
+	switch w := readkit.CPUOnly(); {
 	case d.cpu < 0:
 		d.warn(codeElapsedOnly, "the database holds REALTIME only, so the metric cpu repeats wall, "+
 			"and time asleep counts as work unless the names on the stack show it to be waiting")
@@ -144,15 +144,15 @@ func (d *database) noteLimits() {
 		d.warn(w.Code, w.Message+"; hpcrun -e REALTIME sees it")
 	}
 	if !d.traced {
-		w := format.NoOrder("HPCToolkit's profiles")
+		w := readkit.NoOrder("HPCToolkit's profiles")
 		d.warn(w.Code, w.Message+", and so does hpcrun -t if every worker leaves a trace")
 	}
 }
 
-func (d *database) contents() *format.Contents {
-	c := &format.Contents{Warnings: d.warnings}
+func (d *database) contents() *readkit.Contents {
+	c := &readkit.Contents{Warnings: d.warnings}
 	for _, rank := range d.ranks {
-		c.Sources = append(c.Sources, format.Source(func() (*cct.Profile, error) { return d.load(rank) }))
+		c.Sources = append(c.Sources, readkit.Source(func() (*cct.Profile, error) { return d.load(rank) }))
 	}
 	return c
 }

@@ -13,13 +13,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
 // Format is the entry for HPCToolkit. It also claims older databases and raw
 // measurements, to say what they are. Any file of a database stands for all of it.
-var Format = format.Format{
+var Format = readkit.Format{
 	Name:     "an HPCToolkit database",
 	IsFolder: func(path string) bool { return isDatabase(path) || isOld(path) || isRaw(path) },
 	IsFile: func(head []byte) bool {
@@ -50,7 +50,7 @@ func headOf(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	head, _ := unzip.Head(path, format.HeadSize)
+	head, _ := unzip.Head(path, readkit.HeadSize)
 	return head
 }
 
@@ -61,7 +61,7 @@ func folderOf(path string) string {
 	return filepath.Dir(path)
 }
 
-func open(r format.Request) (*format.Contents, error) {
+func open(r readkit.Request) (*readkit.Contents, error) {
 	folder := folderOf(r.Paths[0])
 	for _, path := range r.Paths[1:] {
 		if other := folderOf(path); other != folder {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 var (
@@ -26,7 +26,7 @@ func functionFrame(name, module string, offset uint64, source cct.Position) cct.
 	if name == "" || strings.HasPrefix(name, "<unknown procedure>") {
 		return unnamed(module, offset)
 	}
-	f := format.Function(name)
+	f := readkit.Function(name)
 	f.Module, f.Source = module, source
 	if f.Kind == cct.Loop {
 		f.Kind = cct.Function

@@ -7,28 +7,28 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // loader builds one rank's profile, with only those contexts that the rank has.
 type loader struct {
 	*database
-	*format.Builder
+	*readkit.Builder
 	nodes  map[cct.ContextID]cct.ContextID
-	frames map[cct.FrameID]format.FrameID
+	frames map[cct.FrameID]readkit.FrameID
 	extra  []int // the metrics that are neither wall nor CPU time
 	coarse bool  // some trace names functions alone
 }
 
 func (d *database) load(threads []*thread) (*cct.Profile, error) {
-	l := &loader{database: d, nodes: map[cct.ContextID]cct.ContextID{0: 0}, frames: map[cct.FrameID]format.FrameID{}}
+	l := &loader{database: d, nodes: map[cct.ContextID]cct.ContextID{0: 0}, frames: map[cct.FrameID]readkit.FrameID{}}
 	var extra []cct.Metric
 	for i, m := range d.metrics {
 		if i != 0 && i != d.cpu {
 			l.extra, extra = append(l.extra, i), append(extra, m.Metric)
 		}
 	}
-	l.Builder = format.NewBuilder(threads[0].rank, d.period, extra...)
+	l.Builder = readkit.NewBuilder(threads[0].rank, d.period, extra...)
 	if err := l.read(threads); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (l *loader) read(threads []*thread) error {
 	return cmp.Or(values.err, traces.err)
 }
 
-func (l *loader) charge(t *format.Thread, costs []cost) {
+func (l *loader) charge(t *readkit.Thread, costs []cost) {
 	var row []int64
 	for _, c := range costs {
 		if slices.Max(c.values) == 0 {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const (
@@ -39,7 +39,7 @@ func (d *database) readThreads(f *file) (summary block, threads []*thread) {
 		if values > f.size/valueSize { // profiles that shared their values would each take the time of the whole file
 			f.fail("its profiles have more values than it has room for")
 		}
-		if !f.spend(1, format.RankBytes) {
+		if !f.spend(1, readkit.RankBytes) {
 			break
 		}
 		if i == 0 {
@@ -65,9 +65,9 @@ func (d *database) identify(f *file, t *thread, at uint64) {
 			t.node = id.u64(8)
 		case strings.HasPrefix(kind, "GPU"):
 			t.stream = true
-		case (kind == "RANK" || kind == "THREAD") && number >= format.MaxRank:
+		case (kind == "RANK" || kind == "THREAD") && number >= readkit.MaxRank:
 			f.fail("profile %d has the %s number %d, and the limit is %d", t.index, strings.ToLower(kind), number,
-				format.MaxRank-1)
+				readkit.MaxRank-1)
 		case kind == "RANK":
 			t.rank = int(number)
 		case kind == "THREAD":
@@ -112,7 +112,7 @@ func (t *thread) works() bool { return !t.helper }
 
 // adopt makes helpers of threads without a rank among those with one, such as a launch script's.
 func (d *database) adopt(threads []*thread) {
-	hosts, lowest := map[uint64]int{}, format.MaxRank
+	hosts, lowest := map[uint64]int{}, readkit.MaxRank
 	for _, t := range threads {
 		if known, ok := hosts[t.node]; t.rank != noRank && t.works() && (!ok || t.rank < known) {
 			hosts[t.node], lowest = t.rank, min(lowest, t.rank)
@@ -129,7 +129,7 @@ func (d *database) adopt(threads []*thread) {
 		rank, ok := hosts[t.node]
 		t.rank, t.helper = rank, true
 		if !ok {
-			t.rank = lowest % format.MaxRank
+			t.rank = lowest % readkit.MaxRank
 		}
 	}
 }

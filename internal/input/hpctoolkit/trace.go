@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const (
@@ -83,7 +83,7 @@ func usualGap(samples []sample) time.Duration {
 // samples reads the records of a trace in which the thread runs.
 func (d *database) samples(f *file, l line) []sample {
 	const latest = 1 << 62
-	if !f.spend(l.count, sampleSize+3*format.SpanBytes) { // as a record, a sample, a span and a pause
+	if !f.spend(l.count, sampleSize+3*readkit.SpanBytes) { // as a record, a sample, a span and a pause
 		return nil
 	}
 	data := f.array(l.at, l.count, sampleSize)
@@ -95,7 +95,7 @@ func (d *database) samples(f *file, l line) []sample {
 			f.fail("it has samples in context %d, which meta.db does not list", id)
 			return nil
 		}
-		if at < last || at > latest || len(samples) > 0 && cct.Time(at)-samples[0].at > format.MaxCost {
+		if at < last || at > latest || len(samples) > 0 && cct.Time(at)-samples[0].at > readkit.MaxCost {
 			f.fail("the times of the trace at offset %d are out of order", l.at)
 			return nil
 		}
@@ -125,7 +125,7 @@ func (l *loader) placer(samples []sample, costs []cost) func(context uint32) cct
 
 // follow turns a thread's samples into spans. A sample stands for the time since the one before it,
 // but after a pause only as far as the profile has that time: the thread may have slept, or hpcrun lost samples.
-func (l *loader) follow(f *file, t *thread, into *format.Thread, costs []cost) {
+func (l *loader) follow(f *file, t *thread, into *readkit.Thread, costs []cost) {
 	samples := l.samples(f, t.trace)
 	if len(samples) == 0 {
 		f.fail("it changed while it was read")
@@ -175,6 +175,6 @@ func (l *loader) pause(start cct.Time, length time.Duration, stopped bool) cct.S
 	if stopped || length > longPause*l.period {
 		return cct.Span{End: start.Add(length), State: cct.Absent}
 	}
-	return cct.Span{End: start.Add(length), Context: l.Child(0, l.Frame(format.Function(cct.NotSampled))),
+	return cct.Span{End: start.Add(length), Context: l.Child(0, l.Frame(readkit.Function(cct.NotSampled))),
 		State: cct.Unknown}
 }

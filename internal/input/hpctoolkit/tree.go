@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -93,7 +93,7 @@ func (t *treeReader) descend(at place, r record) (place, cct.ContextID) {
 	function, source := t.fields(r)
 	relation, lexicalType := r[0x15], r[0x16]
 	if at.partial && !isPlaceholder(function.Name) {
-		at.node = t.Child(at.node, format.Function(cct.PartialStack))
+		at.node = t.Child(at.node, readkit.Function(cct.PartialStack))
 	}
 	at.partial = false
 	if lexicalType == aFunction || relation == called || relation == inlined {
@@ -136,7 +136,7 @@ func (t *treeReader) fields(r record) (function cct.Frame, source cct.Position) 
 		rest = rest[8:]
 		return value
 	}
-	function = format.Function("")
+	function = readkit.Function("")
 	if flags&hasFunction != 0 {
 		function = t.functionAt(word())
 	}
@@ -197,7 +197,7 @@ func (t *treeReader) locate(name string) string {
 // unnamed is the frame of code that is known by its address alone.
 func unnamed(module string, offset uint64) cct.Frame {
 	if module == "" {
-		return format.Function("")
+		return readkit.Function("")
 	}
 	return cct.Frame{Kind: cct.Function, Name: textfmt.Address(module, offset), Module: module}
 }

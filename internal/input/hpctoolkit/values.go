@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // Sizes of a value with its metric, and of a context with the index of its first value.
@@ -67,7 +67,7 @@ func (d *database) exclusive(f *file, t *thread) []cost {
 			return
 		}
 		value *= d.metrics[column].scale
-		if value < 0 || value > format.MaxCost || math.IsNaN(value) {
+		if value < 0 || value > readkit.MaxCost || math.IsNaN(value) {
 			f.fail("profile %d has the impossible value %g for %s", t.index, value, d.metrics[column].Name)
 			return
 		}
@@ -78,7 +78,7 @@ func (d *database) exclusive(f *file, t *thread) []cost {
 			}
 			inclusive[id] = make([]int64, len(d.metrics))
 		}
-		inclusive[id][column] = format.Cost(value)
+		inclusive[id][column] = readkit.Cost(value)
 	})
 	if !f.spend(uint64(len(inclusive)), 8*len(d.metrics)) {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -45,7 +45,7 @@ func (c *clock) weight(s sample) int64 {
 	if !c.timed[s.event] {
 		return 0
 	}
-	return max(format.Cost(float64(c.ticks(s))*c.scale), 1)
+	return max(readkit.Cost(float64(c.ticks(s))*c.scale), 1)
 }
 
 // setClock goes by the program that is analysed. The others in a recording of whole processors run in
@@ -55,7 +55,7 @@ func (r *recording) setClock(rate float64) error {
 		return slices.ContainsFunc(r.events, e.MatchString)
 	})
 	if kind < 0 {
-		return format.Refuse("its events, such as %.80q, do not measure time; record with `%s`",
+		return readkit.FatalError("its events, such as %.80q, do not measure time; record with `%s`",
 			r.events[0], recordCommand)
 	}
 	first := slices.IndexFunc(r.events, timeEvents[kind].MatchString)
@@ -72,17 +72,17 @@ func (r *recording) setClock(rate float64) error {
 	case kind < 2 && !bare:
 		r.scale = 1
 		if i := slices.IndexFunc(threads, isPooled); i >= 0 {
-			return format.Refuse("its thread %d has more time than passed, as when the threads of a process "+
+			return readkit.FatalError("its thread %d has more time than passed, as when the threads of a process "+
 				"have one id; print it again with `%s`", threads[i].tid, scriptCommand)
 		}
 	case bare && rate > 0:
 		r.scale = 1e9 / rate
 	case len(paces) == 0:
-		return format.Refuse("it has too few samples to tell how long one lasts; record a longer run")
+		return readkit.FatalError("it has too few samples to tell how long one lasts; record a longer run")
 	default:
 		// Time off the processor only ever stretches the spacing.
 		r.scale = paces[len(paces)/4]
-		r.assumed = []cct.Warning{{Code: format.CodeAssumedRate,
+		r.assumed = []cct.Warning{{Code: readkit.CodeAssumedRate,
 			Message: "the samples have no unit of time, so their spacing " +
 				"was used, as if all processors ran at one speed; record with `-e cpu-clock`, and print the period"}}
 	}

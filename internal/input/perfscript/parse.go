@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 var (
@@ -74,18 +74,18 @@ type parser struct {
 // parse fails on any bad line after the first event: part of a thread's samples would make it look lightly loaded.
 func parse(file io.Reader, rate float64) (*recording, error) {
 	p := &parser{recording: &recording{stacks: newStacks()}, byID: map[int]*thread{}, eventIDs: map[string]int32{}}
-	lines := format.Lines(file)
+	lines := readkit.Lines(file)
 	for number := 1; lines.Scan(); number++ {
 		if !p.line(lines.Bytes()) && len(p.threads) > 0 && lines.Err() == nil {
 			return nil, fmt.Errorf("line %d is cut short, or is neither an event nor a frame; print it again with `%s`",
 				number, scriptCommand)
 		}
 		if len(p.frames) > cct.MaxDepth {
-			return nil, format.ErrTooDeep
+			return nil, readkit.ErrTooDeep
 		}
 	}
 	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		return nil, format.Refuse("it has a line longer than any that perf prints; print it again with `%s`",
+		return nil, readkit.FatalError("it has a line longer than any that perf prints; print it again with `%s`",
 			scriptCommand)
 	} else if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (p *parser) finish() error {
 		return fmt.Errorf("it holds no samples with a thread and a time; record with `%s`, and print with `%s`",
 			recordCommand, scriptCommand)
 	case !p.stacked:
-		return format.Refuse("its samples have no call stacks; record with `%s`, and print with `%s`",
+		return readkit.FatalError("its samples have no call stacks; record with `%s`, and print with `%s`",
 			recordCommand, scriptCommand)
 	case cut:
 		return fmt.Errorf("it is cut short within a stack; print it again with `%s`", scriptCommand)
@@ -206,7 +206,7 @@ func (p *parser) sideband(t *thread, at cct.Time, record string) {
 		t.switches = append(t.switches,
 			contextSwitch{at, strings.Contains(record, " OUT"), strings.Contains(record, " preempt")})
 	} else if m := lostLine.FindStringSubmatch(record); m != nil {
-		p.lost = min(p.lost+number(m[1]), format.MaxCost)
+		p.lost = min(p.lost+number(m[1]), readkit.MaxCost)
 	}
 }
 

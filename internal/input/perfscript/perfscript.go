@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
@@ -29,7 +29,7 @@ const (
 
 // Format is the entry for perf's text. A raw perf.data is recognised only to say
 // how to convert it, and not if the text lies beside it.
-var Format = format.Format{Name: "the output of perf script", IsFile: sniff, MayBeFile: isRaw, Many: true, Open: open}
+var Format = readkit.Format{Name: "the output of perf script", IsFile: sniff, MayBeFile: isRaw, Many: true, Open: open}
 
 func isRaw(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("PERFILE2")) || bytes.HasPrefix(head, []byte("2ELIFREP"))
@@ -38,7 +38,7 @@ func isRaw(head []byte) bool {
 // sniff looks for perf's header, or for an event or a frame in the first few lines.
 func sniff(head []byte) bool {
 	const patience = 8 // lines, for what perf or a job script printed first
-	lines := format.Lines(bytes.NewReader(head))
+	lines := readkit.Lines(bytes.NewReader(head))
 	for seen := 0; seen < patience && lines.Scan(); {
 		line := bytes.TrimSpace(lines.Bytes())
 		switch {
@@ -53,7 +53,7 @@ func sniff(head []byte) bool {
 	return false
 }
 
-func open(r format.Request) (*format.Contents, error) {
+func open(r readkit.Request) (*readkit.Contents, error) {
 	if len(r.Paths) > 1 {
 		return openRanks(r)
 	}
@@ -63,53 +63,53 @@ func open(r format.Request) (*format.Contents, error) {
 	}
 	threads, warnings := rec.program()
 	ranks, assumed := rec.ranks(threads)
-	parts := make([]format.Part, len(ranks))
+	parts := make([]readkit.Part, len(ranks))
 	for rank, threads := range ranks {
-		parts[rank] = format.Part{Path: r.Paths[0], Rank: rank, Load: func() (*cct.Profile, error) {
+		parts[rank] = readkit.Part{Path: r.Paths[0], Rank: rank, Load: func() (*cct.Profile, error) {
 			return rec.profile(rank, threads, rec.otherEvents())
 		}}
 	}
-	return &format.Contents{Sources: format.Sources(parts), Warnings: slices.Concat(warnings, assumed)}, nil
+	return &readkit.Contents{Sources: readkit.Sources(parts), Warnings: slices.Concat(warnings, assumed)}, nil
 }
 
 // openRanks takes each file for a rank. perf's clock starts when its host does,
 // so the order of events is kept only if the files say that they share one.
-func openRanks(r format.Request) (*format.Contents, error) {
+func openRanks(r readkit.Request) (*readkit.Contents, error) {
 	hosts := make([]string, len(r.Paths))
 	raw := make([]bool, len(r.Paths))
-	lives := make([]format.Life, len(r.Paths))
-	format.Each(len(hosts), func(i int) {
-		head, _ := unzip.Head(r.Paths[i], format.HeadSize) // the error comes again with the full reading
+	lives := make([]readkit.Lifetime, len(r.Paths))
+	readkit.Each(len(hosts), func(i int) {
+		head, _ := unzip.Head(r.Paths[i], readkit.HeadSize) // the error comes again with the full reading
 		raw[i] = isRaw(head)
 		if hostLine.Match(head) {
 			hosts[i] = string(hostLine.FindSubmatch(head)[1])
 		}
 		if m := timeLines.FindSubmatch(head); m != nil {
-			lives[i] = format.Life{Path: r.Paths[i], Host: hosts[i],
+			lives[i] = readkit.Lifetime{Path: r.Paths[i], Host: hosts[i],
 				Start: time.Duration(parseTime(string(m[1]))), End: time.Duration(parseTime(string(m[2])))}
 		}
 	})
 	if i := slices.Index(raw, true); i >= 0 {
 		return nil, fmt.Errorf("cannot read %s: %w", r.Paths[i], rawData(r.Paths[i]))
 	}
-	workers, warnings, err := format.Workers(r.Paths, r.RankPattern)
+	workers, warnings, err := readkit.Workers(r.Paths, r.RankPattern)
 	if err != nil {
 		return nil, err
 	}
 	oneClock := hosts[0] != "" && len(slices.Compact(hosts)) == 1
 	if oneClock {
-		lives = slices.DeleteFunc(lives, func(l format.Life) bool { return l.End == 0 })
-		warnings = append(warnings, format.Apart(lives)...)
+		lives = slices.DeleteFunc(lives, func(l readkit.Lifetime) bool { return l.End == 0 })
+		warnings = append(warnings, readkit.CheckOverlap(lives)...)
 	} else {
-		warnings = append(warnings, format.NoOrder("perf's files from several hosts, or without --header,"))
+		warnings = append(warnings, readkit.NoOrder("perf's files from several hosts, or without --header,"))
 	}
-	parts := make([]format.Part, len(r.Paths))
+	parts := make([]readkit.Part, len(r.Paths))
 	for i, path := range r.Paths {
-		parts[i] = format.Part{Path: path, Rank: workers[i].Rank, Load: func() (*cct.Profile, error) {
+		parts[i] = readkit.Part{Path: path, Rank: workers[i].Rank, Load: func() (*cct.Profile, error) {
 			return loadRank(path, workers[i].Rank, r.Rate, oneClock)
 		}}
 	}
-	return &format.Contents{Sources: format.Sources(parts), Warnings: warnings}, nil
+	return &readkit.Contents{Sources: readkit.Sources(parts), Warnings: warnings}, nil
 }
 
 func loadRank(path string, rank int, rate float64, oneClock bool) (*cct.Profile, error) {
@@ -119,7 +119,7 @@ func loadRank(path string, rank int, rate float64, oneClock bool) (*cct.Profile,
 	}
 	threads, warnings := rec.program()
 	if ranks, _ := rec.ranks(threads); len(ranks) > 1 {
-		return nil, format.Refuse("it holds %d MPI processes, but of several files each must be one rank; "+
+		return nil, readkit.FatalError("it holds %d MPI processes, but of several files each must be one rank; "+
 			"merge it by itself, or start perf under the launcher, once for each rank", len(ranks))
 	}
 	p, err := rec.profile(rank, threads, nil)
@@ -154,7 +154,7 @@ func dropTraces(p *cct.Profile) {
 }
 
 func rawData(path string) error {
-	return format.Refuse("it is perf's own binary file; convert it with `%s -i %s > perf.txt`, and give that",
+	return readkit.FatalError("it is perf's own binary file; convert it with `%s -i %s > perf.txt`, and give that",
 		scriptCommand, path)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const solve = "\t    154a solve+0x3a (/a/app)\n\t    1225 main+0x125 (/a/app)\n\n"
@@ -27,7 +27,7 @@ func samples(header, stack string, n int) string {
 }
 
 func openTexts(t testing.TB, texts ...string) (profiles []*cct.Profile, warnings []cct.Warning, err error) {
-	var r format.Request
+	var r readkit.Request
 	dir := t.TempDir()
 	for i, text := range texts {
 		r.Paths = append(r.Paths, filepath.Join(dir, fmt.Sprintf("perf.%d.txt", i)))
@@ -165,7 +165,7 @@ func TestFilesOfOneHostThatDoNotOverlapAreMixedRuns(t *testing.T) {
 	_, warnings, err = openTexts(t, file("9.00"), file("5.00"))
 	require.NoError(t, err)
 	require.Len(t, warnings, 1)
-	assert.Equal(t, format.CodeMixedRuns, warnings[0].Code)
+	assert.Equal(t, readkit.CodeMixedRuns, warnings[0].Code)
 }
 
 func TestFilesKeepTheirOrderOnlyOnOneHost(t *testing.T) {

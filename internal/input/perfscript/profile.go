@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // Names of markers.
@@ -26,7 +26,7 @@ var systemPath = regexp.MustCompile(`^(/usr)?/lib`)
 // converter makes the profile of one rank.
 type converter struct {
 	*recording
-	builder *format.Builder
+	builder *readkit.Builder
 	nodes   map[cct.ContextID]cct.ContextID
 	leaves  map[cct.ContextID]leaf
 	others  []int32
@@ -44,10 +44,10 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	for _, event := range others {
 		metrics = append(metrics, r.metric(event))
 	}
-	c := &converter{recording: r, builder: format.NewBuilder(rank, r.period, metrics...), others: others,
+	c := &converter{recording: r, builder: readkit.NewBuilder(rank, r.period, metrics...), others: others,
 		nodes: map[cct.ContextID]cct.ContextID{0: 0}, leaves: map[cct.ContextID]leaf{}}
 	if len(threads) == 0 {
-		return nil, format.ErrNoSamples
+		return nil, readkit.ErrNoSamples
 	}
 	busiest := slices.MaxFunc(threads, func(a, b *member) int { return cmp.Compare(a.work, b.work) })
 	const share = 20 // a thread with less than this part of the busiest's work may be a helper
@@ -82,7 +82,7 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	if len(crew) > 1 && !r.hasSwitches && !r.ranFreely(crew) {
 		dropTraces(p)
 		p.Warnings = append(p.Warnings,
-			cct.Warning{Code: format.CodeNoOrder, Message: "the threads seem to have shared " +
+			cct.Warning{Code: readkit.CodeNoOrder, Message: "the threads seem to have shared " +
 				"processors, so the order of their samples is not used, " +
 				"and an imbalance that moves between them is not seen"})
 	}
@@ -179,8 +179,8 @@ func (r *recording) ranFreely(crew []*member) bool {
 }
 
 // convert lays out a thread's samples. Each stands for the time just before it, and what is left between them is a gap.
-func (c *converter) convert(m *member, t *format.Thread) (blocked time.Duration) {
-	ledger, switches, begun := format.NewLedger(t), m.switches, false
+func (c *converter) convert(m *member, t *readkit.Thread) (blocked time.Duration) {
+	ledger, switches, begun := readkit.NewAccumulator(t), m.switches, false
 	var before leaf
 	for _, s := range m.samples {
 		if c.builder.Err() != nil {
@@ -226,7 +226,7 @@ func (c *converter) marker(name string, state cct.State) leaf {
 }
 
 // pass lets a thread spend time off the processor.
-func pass(ledger *format.Ledger, t *format.Thread, at leaf, d time.Duration) {
+func pass(ledger *readkit.Accumulator, t *readkit.Thread, at leaf, d time.Duration) {
 	if d > 0 {
 		t.End = t.End.Add(d)
 		ledger.Add(at.state, at.node, cct.Wall, int64(d))

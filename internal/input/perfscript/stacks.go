@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const unknown = "[unknown]"
@@ -101,7 +101,7 @@ func function(name, module string) cct.Frame {
 	case strings.HasPrefix(name, "PMPI_"):
 		name = name[1:]
 	}
-	f := format.Function(name)
+	f := readkit.Function(name)
 	f.Module = module
 	return f
 }
@@ -128,10 +128,10 @@ func (s *stacks) add(frames []printed) (node cct.ContextID) {
 		frames = frames[:len(frames)-1]
 	}
 	if len(frames) == 0 {
-		return s.Child(0, format.Function(""))
+		return s.Child(0, readkit.Function(""))
 	}
 	if len(frames) < whole && !isStart(frames[len(frames)-1].frame.Name) {
-		node = s.Child(0, format.Function(cct.PartialStack))
+		node = s.Child(0, readkit.Function(cct.PartialStack))
 	}
 	var caller printed
 	for i := len(frames) - 1; i >= 0; i-- {

@@ -10,26 +10,26 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // convert makes a profile of the samples of one rank.
-func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.Worker) (*cct.Profile, error) {
+func (r *run) convert(f *file, path string, samples []*profile.Sample, w readkit.Worker) (*cct.Profile, error) {
 	l, err := f.arrange(r.assumed)
 	if err != nil {
 		return nil, err
 	}
 	if len(samples) == 0 {
-		return nil, format.ErrNoSamples
+		return nil, readkit.ErrNoSamples
 	}
 	if types := f.types(); types != r.types {
-		return nil, format.Refuse("it measures %s, but %s measures %s; merge profiles of one kind", types,
+		return nil, readkit.FatalError("it measures %s, but %s measures %s; merge profiles of one kind", types,
 			r.first, r.types)
 	}
-	b := format.NewBuilder(w.Rank, r.period, l.extra...)
+	b := readkit.NewBuilder(w.Rank, r.period, l.extra...)
 	b.Reserve(min(len(f.Location), len(samples))*2, len(samples)*3)
 	s := &stacks{run: r, builder: b, legacy: f.legacy, places: make([]place, 1, 2*len(samples)+1),
-		steps: make(map[uint64]uint32, len(samples)), calls: make(map[uint64]format.FrameID, len(samples)/2),
+		steps: make(map[uint64]uint32, len(samples)), calls: make(map[uint64]readkit.FrameID, len(samples)/2),
 		sites: make([]site, len(f.Location))}
 	threads, strays := byThread(samples, w.Thread)
 	costs := make([]int64, len(l.columns))
@@ -78,12 +78,12 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w format.
 // stacks turns lists of locations into nodes.
 type stacks struct {
 	run     *run
-	builder *format.Builder
+	builder *readkit.Builder
 	legacy  bool
 	places  []place
-	steps   map[uint64]uint32         // from a place and a location to the next place
-	calls   map[uint64]format.FrameID // a function, as called from a location
-	sites   []site                    // by location
+	steps   map[uint64]uint32          // from a place and a location to the next place
+	calls   map[uint64]readkit.FrameID // a function, as called from a location
+	sites   []site                     // by location
 }
 
 // place is a distinct stack of locations.
@@ -95,8 +95,8 @@ type place struct {
 // site remembers a location's last step, which spares most look-ups near the root.
 type site struct {
 	from, to  uint32
-	inlined   []format.FrameID
-	statement format.FrameID // plus one, or 0 if not yet known
+	inlined   []readkit.FrameID
+	statement readkit.FrameID // plus one, or 0 if not yet known
 }
 
 // node returns the node for a sample's locations, which start with the innermost.
@@ -173,8 +173,8 @@ func (s *stacks) extend(node cct.ContextID, caller, l *profile.Location) cct.Con
 }
 
 func (s *stacks) frame(function *profile.Function, l *profile.Location, kind cct.Kind,
-	call cct.Position) format.FrameID {
-	f := format.Function(cmp.Or(function.Name, function.SystemName))
+	call cct.Position) readkit.FrameID {
+	f := readkit.Function(cmp.Or(function.Name, function.SystemName))
 	if f.Kind == cct.Function {
 		f.Kind = kind
 	}
@@ -215,7 +215,7 @@ func linePosition(line profile.Line) cct.Position {
 func (s *stacks) address(parent cct.ContextID, l *profile.Location, returns bool) cct.ContextID {
 	m := l.Mapping
 	if m == nil || m.File == "" || l.Address < m.Start {
-		return s.builder.Child(parent, s.builder.Frame(format.Function(cct.UnknownCode)))
+		return s.builder.Child(parent, s.builder.Frame(readkit.Function(cct.UnknownCode)))
 	}
 	at := cct.Address{Value: s.run.linked(m.File, l.Address-m.Start+m.Offset), Return: returns}
 	if returns {

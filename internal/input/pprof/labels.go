@@ -10,7 +10,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
@@ -59,12 +59,12 @@ func (f *file) threaded() bool {
 
 func asNumber(text string) (int, bool) {
 	n, err := strconv.Atoi(text)
-	return n, err == nil && n >= 0 && n < format.MaxRank
+	return n, err == nil && n >= 0 && n < readkit.MaxRank
 }
 
 func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays int, err error) {
 	groups, strays := byLabel(samples, "rank")
-	if err := memlimit.Reserve(len(groups), format.RankBytes); err != nil {
+	if err := memlimit.Reserve(len(groups), readkit.RankBytes); err != nil {
 		return nil, 0, err
 	}
 	if all, plain := groups[""]; plain {
@@ -74,8 +74,8 @@ func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays 
 	for _, text := range slices.Sorted(maps.Keys(groups)) {
 		rank, ok := asNumber(text)
 		if !ok {
-			return nil, 0, format.Refuse("it has the label rank=%q; a rank is a number from 0 to %d",
-				textfmt.Shorten(text, 40), format.MaxRank-1)
+			return nil, 0, readkit.FatalError("it has the label rank=%q; a rank is a number from 0 to %d",
+				textfmt.Shorten(text, 40), readkit.MaxRank-1)
 		}
 		ranks[rank] = append(ranks[rank], groups[text]...)
 	}

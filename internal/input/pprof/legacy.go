@@ -21,7 +21,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -90,7 +90,7 @@ func parseLegacy(data []byte) (*file, error) {
 	}
 	cpu := &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}
 	l := &legacyReader{locations: map[uint64]*profile.Location{}, Profile: &profile.Profile{PeriodType: cpu,
-		Period:     format.Cost(float64(microseconds) * 1e3),
+		Period:     readkit.Cost(float64(microseconds) * 1e3),
 		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, cpu}}}
 	if err := l.readStacks(w, java); err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func parseLegacy(data []byte) (*file, error) {
 		return nil, err
 	}
 	l.locate()
-	return &file{Profile: l.Profile, legacy: len(l.Mapping) > 0}, l.budget.Spend(0, 0)
+	return &file{Profile: l.Profile, legacy: len(l.Mapping) > 0}, l.budget.Err()
 }
 
 // readStacks moves each return address back by one, so that it lies in the call.
@@ -119,14 +119,14 @@ func (l *legacyReader) readStacks(w *words, java bool) error {
 			return err
 		}
 		s := &profile.Sample{Location: make([]*profile.Location, 0, depth),
-			Value: []int64{format.Cost(float64(count)), format.Cost(float64(count) * float64(l.Period))}}
+			Value: []int64{readkit.Cost(float64(count)), readkit.Cost(float64(count) * float64(l.Period))}}
 		for i := range depth {
 			address := w.next()
 			switch {
 			case count == 0 && depth == 1 && address == 0:
 				return nil
 			case i > cct.MaxDepth:
-				return format.ErrTooDeep
+				return readkit.ErrTooDeep
 			case java || i == 0:
 				s.Location = append(s.Location, l.location(address))
 			case i > 1 || address != s.Location[0].Address: // some unwinders repeat the sampled instruction
@@ -204,7 +204,7 @@ func (l *legacyReader) readNames(text []byte) error {
 			l.name(at, &profile.Function{Name: m[2], Filename: m[3]}, line)
 		}
 	}
-	return l.budget.Spend(0, 0)
+	return l.budget.Err()
 }
 
 func (l *legacyReader) name(at *profile.Location, f *profile.Function, line int64) {

@@ -16,12 +16,12 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
 // Format is the entry for pprof.
-var Format = format.Format{
+var Format = readkit.Format{
 	Name:   "a pprof profile",
 	IsFile: func(head []byte) bool { return isLegacy(head) || isProto(head) },
 	Many:   true,
@@ -69,7 +69,7 @@ func parse(data []byte) (f *file, err error) {
 	if !f.sound() {
 		return nil, errCorrupt
 	}
-	if err := format.CheckMetrics(len(f.SampleType)); err != nil {
+	if err := readkit.CheckMetrics(len(f.SampleType)); err != nil {
 		return nil, err
 	}
 	f.ranks, f.strays, err = byRank(f.Sample)
@@ -99,8 +99,8 @@ func (f *file) sound() bool {
 // entry is a path, and what is known of it so far.
 type entry struct {
 	path   string
-	worker format.Worker // by its name
-	file   *file         // if it was worth keeping
+	worker readkit.Worker // by its name
+	file   *file          // if it was worth keeping
 	ranks  []int
 	err    error
 }
@@ -126,8 +126,8 @@ func (e *entry) contradictsName() bool {
 	return e.labelled() && !slices.Equal(e.ranks, []int{e.worker.Rank})
 }
 
-func open(r format.Request) (*format.Contents, error) {
-	workers, warnings, unnamed := format.Workers(r.Paths, r.RankPattern)
+func open(r readkit.Request) (*readkit.Contents, error) {
+	workers, warnings, unnamed := readkit.Workers(r.Paths, r.RankPattern)
 	if unnamed != nil && r.RankPattern != "" {
 		return nil, unnamed
 	}
@@ -150,7 +150,7 @@ func open(r format.Request) (*format.Contents, error) {
 	if unnamed != nil && !first.labelled() && !last.labelled() && !first.file.threaded() && !last.file.threaded() {
 		return nil, unnamed
 	}
-	var parts []format.Part
+	var parts []readkit.Part
 	if byLabels {
 		if parts, warnings, err = run.labelledParts(entries); err != nil {
 			return nil, err
@@ -160,11 +160,11 @@ func open(r format.Request) (*format.Contents, error) {
 			parts = append(parts, run.part(e, e.worker.Rank, r.RankPattern != ""))
 		}
 	}
-	return &format.Contents{Sources: format.Sources(parts), Warnings: append(warnings, run.warnings...)}, nil
+	return &readkit.Contents{Sources: readkit.Sources(parts), Warnings: append(warnings, run.warnings...)}, nil
 }
 
 func advise(err error) error {
-	if format.IsRefusal(err) {
+	if readkit.IsFatal(err) {
 		return err
 	}
 	return fmt.Errorf("%w; copy it again if it is a copy", err)
@@ -182,12 +182,12 @@ func probe(entries func(func(int, *entry) bool)) *entry {
 }
 
 // labelledParts asks every file for its ranks.
-func (r *run) labelledParts(entries []*entry) (parts []format.Part, warnings []cct.Warning, err error) {
+func (r *run) labelledParts(entries []*entry) (parts []readkit.Part, warnings []cct.Warning, err error) {
 	const worthKeeping = 16 // more files are parsed again, so that memory does not grow with their number
-	err = format.Parse(len(entries), func(i int) error {
+	err = readkit.Parse(len(entries), func(i int) error {
 		e := entries[i]
 		e.read(len(entries) <= worthKeeping)
-		if format.IsRefusal(e.err) {
+		if readkit.IsFatal(e.err) {
 			return fmt.Errorf("cannot read %s: %w", e.path, e.err)
 		}
 		return nil
@@ -198,7 +198,7 @@ func (r *run) labelledParts(entries []*entry) (parts []format.Part, warnings []c
 	for _, e := range entries {
 		switch {
 		case e.err != nil:
-			warnings = append(warnings, format.LeftOut(e.path, e.err))
+			warnings = append(warnings, readkit.LeftOut(e.path, e.err))
 		case e.file != nil && e.file.strays > 0:
 			warnings = append(warnings, unlabelled(e.path, "rank"))
 		}
@@ -210,9 +210,9 @@ func (r *run) labelledParts(entries []*entry) (parts []format.Part, warnings []c
 }
 
 // part loads one rank from a file. With override, the name outranks a label.
-func (r *run) part(e *entry, rank int, override bool) format.Part {
+func (r *run) part(e *entry, rank int, override bool) readkit.Part {
 	kept, failed := e.file, e.err
-	return format.Part{Path: e.path, Rank: rank, Load: func() (*cct.Profile, error) {
+	return readkit.Part{Path: e.path, Rank: rank, Load: func() (*cct.Profile, error) {
 		f, err := kept, failed
 		if f == nil && err == nil {
 			f, err = readFile(e.path)
@@ -225,9 +225,9 @@ func (r *run) part(e *entry, rank int, override bool) format.Part {
 			samples, ok = f.Sample, true
 		}
 		if !ok || len(f.ranks) > 1 && (override || !slices.Contains(e.ranks, rank)) {
-			return nil, format.Refuse("it is named as rank %d, but its labels say otherwise; "+
+			return nil, readkit.FatalError("it is named as rank %d, but its labels say otherwise; "+
 				"rename it, or leave out --rank-pattern and the files of other runs", rank)
 		}
-		return r.convert(f, e.path, samples, format.Worker{Rank: rank, Thread: e.worker.Thread})
+		return r.convert(f, e.path, samples, readkit.Worker{Rank: rank, Thread: e.worker.Thread})
 	}}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 func valueType(text string) *profile.ValueType {
@@ -64,7 +64,7 @@ func encoded(t testing.TB, p *profile.Profile) []byte {
 type files map[string]*profile.Profile
 
 func (all files) load(t *testing.T) (profiles []*cct.Profile, err error) {
-	folder, request := t.TempDir(), format.Request{}
+	folder, request := t.TempDir(), readkit.Request{}
 	for name, p := range all {
 		request.Paths = append(request.Paths, filepath.Join(folder, name))
 		require.True(t, Format.IsFile(encoded(t, p)))
@@ -173,7 +173,7 @@ func TestFilesOfAnotherDayAreDoubted(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, profiles[1].Warnings)
 	require.Len(t, profiles[2].Warnings, 1)
-	assert.Equal(t, format.CodeMixedRuns, profiles[2].Warnings[0].Code)
+	assert.Equal(t, readkit.CodeMixedRuns, profiles[2].Warnings[0].Code)
 }
 
 // legacy is a profile as gperftools writes it, with 5 samples of one stack.
@@ -185,11 +185,11 @@ func legacy(t testing.TB) []byte {
 }
 
 func convertAll(f *file) (*cct.Profile, error) {
-	r, err := newRun(&entry{file: f}, format.Request{})
+	r, err := newRun(&entry{file: f}, readkit.Request{})
 	if err != nil {
 		return nil, err
 	}
-	return r.convert(f, "", f.Sample, format.Worker{})
+	return r.convert(f, "", f.Sample, readkit.Worker{})
 }
 
 func TestGperftoolsLeavesAddressesToTheSymbolizer(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -28,10 +28,10 @@ type run struct {
 	segments   sync.Map // from a binary's path to its []elf.ProgHeader
 }
 
-func newRun(first *entry, request format.Request) (*run, error) {
+func newRun(first *entry, request readkit.Request) (*run, error) {
 	f := first.file
 	r := &run{first: first.path, types: f.types(), main: f.main(),
-		warnings: []cct.Warning{format.NoOrder("pprof profiles")}}
+		warnings: []cct.Warning{readkit.NoOrder("pprof profiles")}}
 	r.start, r.end = f.interval()
 	var assumption cct.Warning
 	r.assumed, assumption = request.Period()
@@ -39,12 +39,12 @@ func newRun(first *entry, request format.Request) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.period = time.Duration(format.Cost(l.period))
+	r.period = time.Duration(readkit.Cost(l.period))
 	if l.assumed {
 		r.warnings = append(r.warnings, assumption)
 	}
 	if l.cpuOnly {
-		r.warnings = append(r.warnings, format.CPUOnly())
+		r.warnings = append(r.warnings, readkit.CPUOnly())
 	}
 	return r, nil
 }
@@ -83,7 +83,7 @@ func (r *run) doubts(f *file) []cct.Warning {
 	} else {
 		return nil
 	}
-	return []cct.Warning{{Code: format.CodeMixedRuns,
+	return []cct.Warning{{Code: readkit.CodeMixedRuns,
 		Message: fmt.Sprintf("some files %s than %s, and may come from different runs; merge each run by itself", why,
 			r.first)}}
 }
@@ -98,7 +98,7 @@ func (c column) of(values []int64) int64 {
 	if c.scale == 1 {
 		return values[c.index]
 	}
-	return format.Cost(float64(values[c.index]) * c.scale)
+	return readkit.Cost(float64(values[c.index]) * c.scale)
 }
 
 // layout maps a file's sample types to metrics.
@@ -165,7 +165,8 @@ func (f *file) arrange(assumed float64) (*layout, error) {
 func newLayout(f *file, assumed float64) (*layout, error) {
 	chosen := roles(f.SampleType)
 	if chosen == [3]int{-1, -1, -1} {
-		return nil, format.Refuse("it measures %s, and no worker's time; give a CPU or wall-clock profile", f.types())
+		return nil, readkit.FatalError("it measures %s, and no worker's time; give a CPU or wall-clock profile",
+			f.types())
 	}
 	l := &layout{columns: make([]column, len(chosen)), period: float64(f.Period) * nanoseconds(f.PeriodType.Unit)}
 	for metric, i := range chosen {

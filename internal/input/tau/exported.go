@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // exportedPeriod is what the export notes, in nanoseconds, or 0 for a file of TAU's own.
@@ -18,7 +17,7 @@ func (f *file) exportedPeriod() time.Duration {
 
 var unescape = strings.NewReplacer(`\x22`, `"`, `=\x3e`, "=>", `\x2e`+application[1:], application)
 
-func exportedFrame(timer string) cct.Frame { return timed.Function(unescape.Replace(timer)) }
+func exportedFrame(timer string) cct.Frame { return readkit.TimerFrame(unescape.Replace(timer)) }
 
 // addExported leaves out the calls, which the export makes up.
 func (t *thread) addExported(shares []entry) {
@@ -28,6 +27,6 @@ func (t *thread) addExported(shares []entry) {
 		if t.period() != cct.Exact {
 			samples = wall / float64(t.period())
 		}
-		t.AddIn(state, node, format.Cost(wall), 0, format.Cost(samples))
+		t.AddIn(state, node, readkit.Cost(wall), 0, readkit.Cost(samples))
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
@@ -69,8 +69,8 @@ func (l *lines) next() (string, error) {
 		return strings.TrimSpace(l.Text()), nil
 	}
 	if errors.Is(l.Err(), bufio.ErrTooLong) {
-		return "", format.Refuse("it has a line longer than the limit of %d MiB; lower TAU_CALLPATH_DEPTH",
-			format.MaxLine>>20)
+		return "", readkit.FatalError("it has a line longer than the limit of %d MiB; lower TAU_CALLPATH_DEPTH",
+			readkit.MaxLine>>20)
 	}
 	if l.Err() != nil {
 		return "", l.Err()
@@ -95,7 +95,7 @@ func (l *lines) count(what string) (int, error) {
 }
 
 func parse(r io.Reader) (*file, error) {
-	l := &lines{Scanner: format.Lines(r)}
+	l := &lines{Scanner: readkit.Lines(r)}
 	f := &file{metadata: map[string]string{}, events: map[string]float64{}}
 	count, err := f.readHeader(l)
 	if err != nil {
@@ -107,7 +107,7 @@ func parse(r io.Reader) (*file, error) {
 			return nil, err
 		}
 		if strings.Count(line, arrow) >= cct.MaxDepth {
-			return nil, format.Refuse("it has a call path deeper than the limit of %d; lower TAU_CALLPATH_DEPTH",
+			return nil, readkit.FatalError("it has a call path deeper than the limit of %d; lower TAU_CALLPATH_DEPTH",
 				cct.MaxDepth)
 		}
 		e, sound := parseEntry(line)

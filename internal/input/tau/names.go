@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -41,7 +41,7 @@ func frameOf(timer string) cct.Frame {
 	if timer == "Loop:" || strings.HasPrefix(timer, "Loop: ") && source.File != "" {
 		timer = textfmt.Loop(source.String())
 	}
-	f := timed.Function(timer)
+	f := readkit.TimerFrame(timer)
 	f.Source = source
 	return f
 }
@@ -83,7 +83,7 @@ func openMPState(timer string) cct.State {
 	}
 	match := opariPhase.FindStringSubmatch(timer)
 	if match == nil {
-		return timed.ByRules
+		return readkit.ByRules
 	}
 	phase := match[1] + match[2]
 	if state, listed := opariStates[phase]; listed {
@@ -92,7 +92,7 @@ func openMPState(timer string) cct.State {
 	if strings.HasPrefix(phase, "omp_") { // the other calls on locks
 		return cct.InRuntime
 	}
-	return timed.ByRules
+	return readkit.ByRules
 }
 
 // stateOf says what a thread does during a timer's own time.
@@ -106,19 +106,19 @@ func stateOf(timer, name, groups string) cct.State {
 	case name == "MPI Collective Sync": // the barrier that TAU puts before a collective, to measure the wait
 		return cct.WaitCollective
 	case mpiCall.MatchString(name) && (in("MPI") || in("TAU_MESSAGE")):
-		return timed.MPI(name)
+		return readkit.MPIState(name)
 	case strings.HasPrefix(name, "shmem_") && in("TAU_MESSAGE"):
-		return timed.SHMEM(name)
+		return readkit.SHMEMState(name)
 	case in("TAU_IO"):
 		return cct.InIO
 	case inOpenMP.MatchString(timer):
 		return openMPState(timer)
 	}
-	return timed.ByRules
+	return readkit.ByRules
 }
 
 func blockingCall(timer string) bool {
 	name, _, _ := strings.Cut(timer, "(")
 	return strings.HasPrefix(name, "MPI_") &&
-		(timed.MPI(name) == cct.WaitMessage || timed.MPI(name) == cct.WaitCollective)
+		(readkit.MPIState(name) == cct.WaitMessage || readkit.MPIState(name) == cct.WaitCollective)
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // process is what the files of all threads of one say alike. A part that is not noted is zero.
@@ -32,7 +32,7 @@ func (f *file) origin() origin {
 	o := origin{process{host, number(f.metadata["pid"]), stamp("Starting Timestamp")}, stamp("Ending Timestamp")}
 	if slices.Contains(wallClocks, f.metric) {
 		for _, e := range f.entries {
-			o.end = max(o.end, o.start+time.Duration(format.Cost(e.inclusive*microsecond)))
+			o.end = max(o.end, o.start+time.Duration(readkit.Cost(e.inclusive*microsecond)))
 		}
 	}
 	return o
@@ -40,7 +40,7 @@ func (f *file) origin() origin {
 
 // mixedRuns warns if the files of one node come from two processes, or the processes did not run together.
 func (r *run) mixedRuns(ranks map[int]threads) []cct.Warning {
-	var lives []format.Life
+	var lives []readkit.Lifetime
 	places := map[process]int{}
 	for _, rank := range slices.Sorted(maps.Keys(ranks)) {
 		firsts := map[int]string{} // by context
@@ -51,19 +51,19 @@ func (r *run) mixedRuns(ranks map[int]threads) []cct.Warning {
 				case other.id == 0:
 					firsts[thread/contextThreads] = path
 				case o.id != 0 && (o.id != other.id || o.host != other.host):
-					return format.MixedRuns(fmt.Sprintf("%s and %s are of one rank but of two processes", first, path))
+					return readkit.MixedRuns(fmt.Sprintf("%s and %s are of one rank but of two processes", first, path))
 				}
 				if o.start <= 0 || o.end < o.start {
 					continue
 				}
 				if _, known := places[o.process]; !known {
 					places[o.process] = len(lives)
-					lives = append(lives, format.Life{Path: path, Host: o.host, Start: o.start})
+					lives = append(lives, readkit.Lifetime{Path: path, Host: o.host, Start: o.start})
 				}
 				life := &lives[places[o.process]]
 				life.End = max(life.End, o.end)
 			}
 		}
 	}
-	return format.Apart(lives)
+	return readkit.CheckOverlap(lives)
 }

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 const (
@@ -21,7 +20,7 @@ const (
 // rank builds one node's profile.
 type rank struct {
 	*run
-	*format.Builder
+	*readkit.Builder
 	nodes map[cct.ContextID]cct.ContextID // of the run's contexts
 }
 
@@ -46,7 +45,7 @@ func (r *run) extraMetrics() []cct.Metric {
 }
 
 func (r *run) profile(number, size int, files threads) (*cct.Profile, error) {
-	k := &rank{run: r, Builder: format.NewBuilder(number, r.period(), r.extraMetrics()...),
+	k := &rank{run: r, Builder: readkit.NewBuilder(number, r.period(), r.extraMetrics()...),
 		nodes: map[cct.ContextID]cct.ContextID{}}
 	var first *file
 	var path string
@@ -125,14 +124,14 @@ func (k *rank) addThread(number int, first bool, files map[string]string) (*file
 		}
 	}
 	for i, name := range k.events {
-		t.addOne(timed.ByRules, 0, countersColumn+len(k.counters)+i, f.events[name])
+		t.addOne(readkit.ByRules, 0, countersColumn+len(k.counters)+i, f.events[name])
 	}
 	return f, nil
 }
 
 type thread struct {
 	*rank
-	*format.Thread
+	*readkit.Thread
 	inTeam bool
 }
 
@@ -146,7 +145,7 @@ func (t *thread) find(e entry) (cct.ContextID, cct.State) {
 
 func (t *thread) addOne(state cct.State, node cct.ContextID, column int, value float64) {
 	if value > 0 {
-		t.AddIn(state, node, append(make([]int64, column, column+1), format.Cost(value))...)
+		t.AddIn(state, node, append(make([]int64, column, column+1), readkit.Cost(value))...)
 	}
 }
 
@@ -155,18 +154,18 @@ func (t *thread) addOne(state cct.State, node cct.ContextID, column int, value f
 func (t *thread) addTime(shares []entry, samples map[string][]entry) {
 	for _, e := range shares {
 		node, state := t.find(e)
-		rest, inside := format.Cost(e.exclusive*microsecond), samples[join(e.path)]
+		rest, inside := readkit.Cost(e.exclusive*microsecond), samples[join(e.path)]
 		var sampled, count float64
 		for _, s := range inside {
 			sampled, count = sampled+s.exclusive, count+s.calls
 		}
-		if state == timed.ByRules {
+		if state == readkit.ByRules {
 			for _, s := range inside {
-				part := min(format.Cost(s.exclusive*min(e.exclusive/sampled, 1)*microsecond), rest)
-				t.AddIn(state, t.Child(node, t.Frame(frameOf(s.leaf()))), part, 0, format.Cost(s.calls))
+				part := min(readkit.Cost(s.exclusive*min(e.exclusive/sampled, 1)*microsecond), rest)
+				t.AddIn(state, t.Child(node, t.Frame(frameOf(s.leaf()))), part, 0, readkit.Cost(s.calls))
 				rest, count = rest-part, 0
 			}
 		}
-		t.AddIn(state, node, rest, 0, format.Cost(count), format.Cost(e.calls))
+		t.AddIn(state, node, rest, 0, readkit.Cost(count), readkit.Cost(e.calls))
 	}
 }

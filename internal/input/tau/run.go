@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 )
 
 // TAU's clocks, the best first. All count microseconds.
@@ -43,7 +42,7 @@ func survey(paths []string) (*run, error) {
 	r := &run{files: map[string][]string{}, origins: map[string]origin{}, tree: newTree()}
 	metrics := make([]string, len(paths))
 	var lock sync.Mutex
-	err := format.Parse(len(paths), func(i int) error {
+	err := readkit.Parse(len(paths), func(i int) error {
 		f, shares, err := load(paths[i])
 		if err != nil {
 			return err
@@ -91,14 +90,14 @@ func (r *run) note(f *file, shares []entry) error {
 		if byteEvent.MatchString(name) && !slices.Contains(r.events, name) {
 			r.events = append(r.events, name)
 		}
-		if err := format.CheckMetrics(len(r.events)); err != nil {
+		if err := readkit.CheckMetrics(len(r.events)); err != nil {
 			return err
 		}
 	}
 	if slices.Contains(wallClocks, f.metric) {
 		for _, list := range f.samples() {
 			for _, e := range list {
-				r.samples, r.sampled = r.samples+format.Cost(e.calls), r.sampled+format.Cost(e.exclusive)
+				r.samples, r.sampled = r.samples+readkit.Cost(e.calls), r.sampled+readkit.Cost(e.exclusive)
 			}
 		}
 	}
@@ -131,15 +130,15 @@ func (r *run) period() time.Duration {
 }
 
 func (r *run) warnings() []cct.Warning {
-	warnings := []cct.Warning{format.NoOrder("TAU's profiles")}
+	warnings := []cct.Warning{readkit.NoOrder("TAU's profiles")}
 	if r.wall == r.cpu {
-		warnings = append(warnings, format.CPUOnly())
+		warnings = append(warnings, readkit.CPUOnly())
 	}
 	if r.tree.exported {
 		return warnings
 	}
 	if r.mpi {
-		warnings = append(warnings, timed.NoWaitStates("`hpcimb run` tells them apart"))
+		warnings = append(warnings, readkit.NoWaitStates("`hpcimb run` tells them apart"))
 	}
 	const remedy = "; measure with TAU_CALLPATH=1 and TAU_CALLPATH_DEPTH=100"
 	if r.tree.depth == 1 && len(r.tree.paths) > 1 {

@@ -19,16 +19,16 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
 )
 
 // Format is the entry for TAU's profiles.
-var Format = format.Format{
+var Format = readkit.Format{
 	Name: "TAU profiles",
 	IsFolder: func(path string) bool {
 		return slices.ContainsFunc(filesIn(path), func(name string) bool {
-			head, _ := unzip.Head(name, format.HeadSize) // an unreadable file is not recognised
+			head, _ := unzip.Head(name, readkit.HeadSize) // an unreadable file is not recognised
 			return sniff(head)
 		})
 	},
@@ -38,7 +38,7 @@ var Format = format.Format{
 }
 
 func sniff(head []byte) bool {
-	lines := format.Lines(bytes.NewReader(head))
+	lines := readkit.Lines(bytes.NewReader(head))
 	return lines.Scan() && firstLine.Match(bytes.TrimSpace(lines.Bytes()))
 }
 
@@ -60,7 +60,7 @@ func filesIn(folder string) (paths []string) {
 	return paths
 }
 
-func open(r format.Request) (*format.Contents, error) {
+func open(r readkit.Request) (*readkit.Contents, error) {
 	var paths []string
 	for _, path := range r.Paths {
 		inside := filesIn(path)
@@ -80,10 +80,10 @@ func open(r format.Request) (*format.Contents, error) {
 	if !run.tree.exported { // whose ranks may have run one after another
 		warnings = append(warnings, run.mixedRuns(ranks)...)
 	}
-	contents := &format.Contents{Warnings: append(warnings, run.warnings()...)}
+	contents := &readkit.Contents{Warnings: append(warnings, run.warnings()...)}
 	numbers := slices.Sorted(maps.Keys(ranks))
 	for _, rank := range numbers {
-		contents.Sources = append(contents.Sources, format.Source(func() (*cct.Profile, error) {
+		contents.Sources = append(contents.Sources, readkit.Source(func() (*cct.Profile, error) {
 			return run.profile(rank, numbers[len(numbers)-1]+1, ranks[rank])
 		}))
 	}
@@ -95,7 +95,7 @@ func unreadable(path string, cause error) error {
 	if cause == nil {
 		return nil
 	}
-	if format.IsRefusal(cause) {
+	if readkit.IsFatal(cause) {
 		return fmt.Errorf("cannot read %s: %w", path, cause)
 	}
 	return fmt.Errorf("cannot read %s: %w; copy it again if it is a copy, or move it away to merge the others", path,
@@ -111,7 +111,7 @@ func (r *run) assign(pattern string) (ranks map[int]threads, warnings []cct.Warn
 	var all []map[string]string
 	for _, metric := range slices.Sorted(maps.Keys(r.files)) {
 		paths := r.files[metric]
-		var workers []format.Worker
+		var workers []readkit.Worker
 		if workers, warnings, err = workersOf(paths, pattern); err != nil {
 			return nil, nil, err
 		}
@@ -142,14 +142,14 @@ func (r *run) assign(pattern string) (ranks map[int]threads, warnings []cct.Warn
 	return ranks, warnings, nil
 }
 
-func workersOf(paths []string, pattern string) ([]format.Worker, []cct.Warning, error) {
-	workers := make([]format.Worker, len(paths))
+func workersOf(paths []string, pattern string) ([]readkit.Worker, []cct.Warning, error) {
+	workers := make([]readkit.Worker, len(paths))
 	for i, path := range paths {
 		match := fileName.FindStringSubmatch(filepath.Base(path))
 		if match == nil || pattern != "" {
-			return format.Workers(paths, pattern)
+			return readkit.Workers(paths, pattern)
 		}
-		workers[i] = format.Worker{Rank: number(match[1]), Thread: number(match[2])*contextThreads + number(match[3])}
+		workers[i] = readkit.Worker{Rank: number(match[1]), Thread: number(match[2])*contextThreads + number(match[3])}
 	}
 	return workers, nil, nil
 }

@@ -13,8 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/input/format"
-	"github.com/hpcimb/hpcimb/internal/input/timed"
+	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
@@ -39,7 +38,7 @@ type result struct {
 }
 
 func openFolder(folder string) (r result, err error) {
-	contents, err := open(format.Request{Paths: []string{folder}})
+	contents, err := open(readkit.Request{Paths: []string{folder}})
 	if err != nil {
 		return r, err
 	}
@@ -83,7 +82,7 @@ func (r result) values(metric int) map[string]int64 {
 				for ; node != 0; node = p.Nodes[node].Parent {
 					path = "/" + p.Frames[p.Nodes[node].Address.Value].Name + path
 				}
-				if t.States[i] != timed.ByRules {
+				if t.States[i] != readkit.ByRules {
 					path += " " + t.States[i].String()
 				}
 				value := t.Costs[i*len(p.Metrics)+metric]
@@ -171,7 +170,7 @@ func TestOpenMPAndSHMEMTimers(t *testing.T) {
 		cct.InRuntime: {"parallelfor (parallel fork/join)" + at, "flush (flush enter/exit)" + at,
 			"atomic (atomic enter/exit)" + at, "task (task create begin/end)" + at, "single (single enter/exit)" + at,
 			"omp_unset_lock [OpenMP]", "OpenMP_STEAL_TASK"},
-		timed.ByRules: {"for (loop body)" + at, "for enter/exit [OpenMP]", "critical (critical begin/end)" + at,
+		readkit.ByRules: {"for (loop body)" + at, "for enter/exit [OpenMP]", "critical (critical begin/end)" + at,
 			"critical" + at, "parallel (parallel begin/end)" + at, "task (task begin/end)" + at,
 			"workshare (workshare enter/exit)" + at, "OpenMP_Mutex_Acquired_Lock main", "OpenMP_Work_Loop my_barrier",
 			"task create begin/create end [OpenMP]", // under which TAU also times the tasks themselves
@@ -204,7 +203,7 @@ func TestFilesThatAnEarlierRunLeft(t *testing.T) {
 		{"profile.1.0.0", text("TIME", "main:1"), false},
 	} {
 		r := read(t, map[string]string{"profile.0.0.0": file("a", 7, 0), c.name: c.content})
-		assert.Equal(t, c.mixed, slices.Contains(r.codes, format.CodeMixedRuns), "%s: %s", c.name, c.content)
+		assert.Equal(t, c.mixed, slices.Contains(r.codes, readkit.CodeMixedRuns), "%s: %s", c.name, c.content)
 	}
 }
 
@@ -262,7 +261,7 @@ func TestRealProfiles(t *testing.T) {
 	r, err := openFolder(folder)
 	require.NoError(t, err)
 	require.Len(t, r.profiles, 4)
-	assert.NotContains(t, r.codes, format.CodeMixedRuns)
+	assert.NotContains(t, r.codes, readkit.CodeMixedRuns)
 	assert.Subset(t, r.values(cct.Wall), map[string]int64{"0.0/.TAU application": 449,
 		"0.0/.TAU application/MPI_Finalize waiting:collective": 4458,
 		"0.0/.TAU application/MPI_Bcast waiting:collective":    218})

@@ -78,7 +78,7 @@ func (t *tree) settle(limit int) error {
 	for _, key := range slices.Concat(queue, keys) {
 		t.place(key, 0)
 	}
-	return t.budget.Spend(0, 0)
+	return t.budget.Err()
 }
 
 func (t *tree) isCut(key string) bool {

@@ -44,7 +44,7 @@ func (r *frameReader) err() error {
 	if r.Bad() {
 		return ErrMalformed
 	}
-	return r.budget.Spend(0, 0)
+	return r.budget.Err()
 }
 
 func (r *frameReader) text() string {

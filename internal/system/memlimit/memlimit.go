@@ -54,6 +54,9 @@ func (b *Budget) Spend(count, size int) error {
 	return b.err
 }
 
+// Err returns the error of the first call of [Budget.Spend] that failed, or nil.
+func (b *Budget) Err() error { return b.err }
+
 // Reserve is [Budget.Spend] for a single allocation.
 func Reserve(count, size int) error { return new(Budget).Spend(count, size) }
 

@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 func goWorkspace(t *testing.T) *workspace {
 	t.Helper()
-	if err := events.Probe(events.Clock); err != nil {
+	if err := perfevent.Probe(perfevent.Clock); err != nil {
 		t.Skip(err)
 	}
 	return newWorkspace(t).with("GOMAXPROCS=2")

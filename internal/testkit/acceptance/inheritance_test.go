@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 )
 
 var withoutCgo = sync.OnceValues(func() (string, error) { return buildCommand("hpcimb-pure", "CGO_ENABLED=0") })
@@ -52,7 +52,7 @@ func TestTheProgramInheritsWhatItWouldAlone(t *testing.T) {
 				assert.Equal(t, alone, through(w, command, "run", "-q", "--"), "as a child")
 				rank := w.with("PMI_RANK=0", "PMI_SIZE=1")
 				assert.Equal(t, alone, through(rank, command, "run", "-q", "--"), "as a rank")
-				if events.Probe(events.Clock) == nil {
+				if perfevent.Probe(perfevent.Clock) == nil {
 					assert.Equal(t, alone, through(w, command, "run", "-q", "--go", "--"), "measured from outside")
 				}
 				w.run(program, kind, command, "link", "--", "inherited", "show", "linked", "-c")

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 )
 
 func needPerfEvents(t *testing.T) {
 	t.Helper()
-	if err := events.CheckNamed("page-faults"); err != nil {
+	if err := perfevent.CheckNamed("page-faults"); err != nil {
 		t.Skip(err)
 	}
 }
@@ -51,7 +51,7 @@ func TestEventsAreChargedToTheirCause(t *testing.T) {
 func TestMissingEventIsRefusedBeforeTheProgramStarts(t *testing.T) {
 	w := newWorkspace(t)
 	messages := map[string]string{"flops": "choose one of page-faults"}
-	if events.CheckNamed("cycles") != nil {
+	if perfevent.CheckNamed("cycles") != nil {
 		messages["cycles"] = "cannot sample cycles"
 	}
 	for event, message := range messages {

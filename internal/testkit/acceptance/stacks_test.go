@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/system/events"
+	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
@@ -23,7 +23,7 @@ func stacksProgram(name string) string { return "../stacks/" + name }
 
 // denseSampling returns the flags for many samples in a short time, if the machine allows that.
 func denseSampling() []string {
-	if events.CheckNamed("page-faults") != nil {
+	if perfevent.CheckNamed("page-faults") != nil {
 		return nil
 	}
 	return []string{"--rate", "2000"}
@@ -46,7 +46,7 @@ func (w *workspace) allStacks(folder string) table {
 func assertWhole(t *testing.T, rows table) {
 	t.Helper()
 	partial := rows.under(partialStack)
-	assert.LessOrEqual(t, partial.cpu(), rows.cpu()/1000+events.Tick().Seconds()*1.1, partial.paths())
+	assert.LessOrEqual(t, partial.cpu(), rows.cpu()/1000+perfevent.Tick().Seconds()*1.1, partial.paths())
 }
 
 func TestStacksReachTheRootThroughHardPlaces(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/store/wire"
-	"github.com/hpcimb/hpcimb/sampler/internal/perf"
+	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
 // schedule runs goroutines with the given ticks of work on two slots, in time slices.
@@ -91,12 +91,12 @@ func TestSlotsGrowWithWhatIsSeen(t *testing.T) {
 
 func TestTicksFollowSwitchesAndLosses(t *testing.T) {
 	r := newRecorder(Settings{Period: 10 * time.Nanosecond})
-	r.join(&process{measured: true}, &perf.Record{PID: 1, TID: 1})
+	r.join(&process{measured: true}, &perfring.Record{PID: 1, TID: 1})
 	r.next = 10
-	for _, e := range []perf.Record{{Kind: perf.Switch, Time: 5},
-		{Kind: perf.Switch, Time: 15, Out: true, Preempted: true}, {Kind: perf.Switch, Time: 25},
-		{Kind: perf.Switch, Time: 35, Out: true}, {Kind: perf.Switch, Time: 45}, {Kind: perf.Lost, Time: 55, Count: 3},
-		{Kind: perf.Exit, Time: 65}} {
+	for _, e := range []perfring.Record{{Kind: perfring.Switch, Time: 5},
+		{Kind: perfring.Switch, Time: 15, Out: true, Preempted: true}, {Kind: perfring.Switch, Time: 25},
+		{Kind: perfring.Switch, Time: 35, Out: true}, {Kind: perfring.Switch, Time: 45},
+		{Kind: perfring.Lost, Time: 55, Count: 3}, {Kind: perfring.Exit, Time: 65}} {
 		e.PID, e.TID = 1, 1
 		r.add(&e)
 	}

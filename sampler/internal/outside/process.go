@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/sampler/internal/perf"
+	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
 // process is one process image.
@@ -19,7 +19,7 @@ type process struct {
 }
 
 type mapping struct {
-	perf.Record
+	perfring.Record
 	module *module // nil if it cannot be read
 }
 
@@ -45,7 +45,7 @@ func (m *mapping) site(address uint64, call bool) (site, bool) {
 	return site{}, false
 }
 
-func (r *recorder) fork(e *perf.Record) {
+func (r *recorder) fork(e *perfring.Record) {
 	p := r.processes[e.Parent]
 	if p == nil {
 		return
@@ -56,14 +56,14 @@ func (r *recorder) fork(e *perf.Record) {
 	r.join(p, e)
 }
 
-func (r *recorder) exec(e *perf.Record) {
+func (r *recorder) exec(e *perfring.Record) {
 	old := r.processes[e.PID]
 	r.join(&process{measured: old != nil && old.measured}, e)
 	r.setState(e.TID, e.Time, true, true)
 }
 
 // join adds a record's thread to a process.
-func (r *recorder) join(p *process, e *perf.Record) {
+func (r *recorder) join(p *process, e *perfring.Record) {
 	r.exit(e.TID)
 	r.processes[e.PID], r.threads[e.TID] = p, &thread{process: p}
 	p.threads++
@@ -93,7 +93,7 @@ func (r *recorder) exit(tid int) {
 }
 
 // mapped notes new code. The first of an image is its program.
-func (r *recorder) mapped(e *perf.Record) {
+func (r *recorder) mapped(e *perfring.Record) {
 	p := r.processes[e.PID]
 	if p == nil || p.program != nil && !p.measured {
 		return

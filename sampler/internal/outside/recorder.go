@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/store/wire"
-	"github.com/hpcimb/hpcimb/sampler/internal/perf"
+	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
 const (
@@ -92,25 +92,25 @@ func newRecorder(s Settings) *recorder {
 		threads: map[int]*thread{}, active: map[int]*thread{}}
 }
 
-func (r *recorder) add(e *perf.Record) {
+func (r *recorder) add(e *perfring.Record) {
 	r.advance(e.Time)
 	switch e.Kind {
-	case perf.Exec:
+	case perfring.Exec:
 		r.exec(e)
-	case perf.Map:
+	case perfring.Map:
 		r.mapped(e)
-	case perf.Fork:
+	case perfring.Fork:
 		r.fork(e)
-	case perf.Exit:
+	case perfring.Exit:
 		r.exit(e.TID)
-	case perf.Switch:
+	case perfring.Switch:
 		r.setState(e.TID, e.Time, !e.Out, !e.Out || e.Preempted)
-	case perf.Sample:
+	case perfring.Sample:
 		if t := r.setState(e.TID, e.Time, true, true); t != nil && t.process.measured && e.Time >= r.Begin &&
 			e.Time <= r.End {
 			t.samples = append(t.samples, sample{t.now, r.unwind(t, e)})
 		}
-	case perf.Lost:
+	case perfring.Lost:
 		r.out.losses[wire.LossBufferFull] += e.Count
 		for tid := range r.active { // any may have blocked; its next record tells
 			r.setState(tid, e.Time, false, false)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/gosymtab"
 	"github.com/hpcimb/hpcimb/internal/store/wire"
-	"github.com/hpcimb/hpcimb/sampler/internal/perf"
+	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
 // deepestChain is the kernel's default limit, kernel.perf_event_max_stack.
@@ -55,7 +55,7 @@ func (s site) name() string {
 }
 
 // unwind adds a sample's stack to the tree.
-func (r *recorder) unwind(t *thread, e *perf.Record) activity {
+func (r *recorder) unwind(t *thread, e *perfring.Record) activity {
 	stack := t.process.sites(e)
 	a := activity{goroutine: goroutine{e.PID, uint64(e.TID)}}
 	if len(stack) == 0 {
@@ -107,7 +107,7 @@ func (r *recorder) descend(a activity, stack []site) activity {
 }
 
 // sites returns a sample's stack, innermost first, as far as it is plausible.
-func (p *process) sites(e *perf.Record) (stack []site) {
+func (p *process) sites(e *perfring.Record) (stack []site) {
 	for i, address := range e.Chain {
 		m := p.mappingAt(address)
 		if m != nil && m.Path == "[vdso]" { // its caller says as much, and has a name
@@ -132,7 +132,7 @@ func (p *process) sites(e *perf.Record) (stack []site) {
 
 // skippedCaller returns the return address of a function that has no frame, or has not
 // set it up yet. The frame pointer is then still its caller's, so the chain omits that.
-func skippedCaller(leaf site, e *perf.Record) (address uint64, ok bool) {
+func skippedCaller(leaf site, e *perfring.Record) (address uint64, ok bool) {
 	f, ok := leaf.function()
 	if !ok {
 		return 0, false

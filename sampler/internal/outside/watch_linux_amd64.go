@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/store/wire"
-	"github.com/hpcimb/hpcimb/sampler/internal/perf"
+	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
 const (
@@ -25,7 +25,7 @@ func Watch(s Settings) (finish func() error, err error) {
 	if s.Ranks > 1 {
 		size = rankRingSize
 	}
-	rings, err := perf.Open(s.Period, size)
+	rings, err := perfring.Open(s.Period, size)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func Watch(s Settings) (finish func() error, err error) {
 	}, nil
 }
 
-func (r *recorder) follow(rings *perf.Rings, finishing *atomic.Bool) (err error) {
+func (r *recorder) follow(rings *perfring.Rings, finishing *atomic.Bool) (err error) {
 	defer rings.Close()
 	defer func() { // debug/elf may panic on a malformed file, and the program would die with us
 		if cause := recover(); cause != nil {
@@ -49,7 +49,7 @@ func (r *recorder) follow(rings *perf.Rings, finishing *atomic.Bool) (err error)
 	for last := false; !last; {
 		rings.Wait(readEvery)
 		last = finishing.Load()
-		if !last && perf.Now() > r.End {
+		if !last && perfring.Now() > r.End {
 			last, ending = true, wire.EndWindow
 		}
 		r.advance(rings.Read(last, r.add))
