@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 )
 
@@ -32,7 +33,7 @@ type simulated struct {
 func analyseSimulated(t *testing.T, setup simulate.Setup, evidence simulate.Evidence, o blame.Options) simulated {
 	t.Helper()
 	var err error
-	o.Rules, err = blame.NewRules()
+	o.Rules, err = rules.New()
 	require.NoError(t, err)
 	run := setup.Run()
 	report, err := run.Analyse(evidence, o)

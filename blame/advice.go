@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // pythonAdvice comes first for time in the interpreter, whose stacks hold no names of Python's.
@@ -16,7 +16,9 @@ const pythonAdvice = "find the function with py-spy or cProfile, since this is P
 // advice gives one thing to try, fitted to a finding's kind and to the runtime in which it is waited for.
 func (v *verdict) advice(f Finding, id nodeID, sites []nodeID) string {
 	betweenRanks := f.BetweenRanksSeconds > f.WasteSeconds/2
-	openMP := slices.ContainsFunc(sites, func(site nodeID) bool { return v.outline.nodes[site].library == "openmp" })
+	openMP := slices.ContainsFunc(sites, func(site nodeID) bool {
+		return v.scopes.nodes[site].Library.Is(rules.OpenMPLibrary)
+	})
 	switch f.Kind {
 	case Unresolved:
 		const finer, mostRate = 20, 20000
@@ -72,9 +74,7 @@ func balanceAdvice(f Finding, betweenRanks bool) string {
 }
 
 func (a *analysis) runsGoroutines() bool {
-	return slices.ContainsFunc(a.data.Tree().Frames(), func(f cct.Frame) bool {
-		return f.Name == "main.main" || strings.HasPrefix(f.Name, "runtime.goexit")
-	})
+	return rules.Any(a.data.Tree().Frames(), rules.GoProgram)
 }
 
 func (v *verdict) lockAdvice(openMP bool) string {
@@ -111,12 +111,10 @@ func serialAdvice(betweenRanks, openMP, io bool) string {
 // mostlyIO reports whether a node's time is spent blocked, or in libc's input and output.
 func (a *analysis) mostlyIO(id nodeID) bool {
 	io := a.mean(func(s cct.State) bool { return s == cct.InIO })
-	for below, n := range a.outline.nodes {
-		name := strings.ToLower(n.frame.Name)
-		if n.library != user && slices.ContainsFunc([]string{"write", "read", "printf", "scanf", "sync", "flush"},
-			func(word string) bool { return strings.Contains(name, word) && !strings.Contains(name, "thread") }) {
+	for below, n := range a.scopes.nodes {
+		if n.Library != rules.User && rules.Is(n.Frame, rules.InputOutput) {
 			io[below] = a.means[below].sum(cct.State.Useful)
 		}
 	}
-	return a.outline.inclusive(io)[id] > a.outline.inclusive(a.mean(cct.State.Useful))[id]/2
+	return a.scopes.inclusive(io)[id] > a.scopes.inclusive(a.mean(cct.State.Useful))[id]/2
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // A function that has more to do on some workers, with all that it calls, is one
@@ -29,9 +30,9 @@ func (d *divider) growsAsOne(id nodeID, share float64) bool {
 	trial.visit(id, share)
 	// A list of addresses says no more than the one above them all, and a name says more.
 	addresses := len(trial.suspects) > 1 && !slices.ContainsFunc(trial.suspects, func(s suspect) bool {
-		return !isUnnamed(d.outline.nodes[s.node].frame)
+		return !rules.IsUnnamed(d.scopes.nodes[s.node].Frame)
 	})
-	if addresses || isUnnamed(d.outline.nodes[id].frame) {
+	if addresses || rules.IsUnnamed(d.scopes.nodes[id].Frame) {
 		return addresses
 	}
 	var named float64
@@ -52,23 +53,23 @@ func (d *divider) growsAsOne(id nodeID, share float64) bool {
 // couldBeOneCause leaves out what drives the program: its top, and any code within
 // which workers wait for each other, such as a time-step loop.
 func (d *divider) couldBeOneCause(id nodeID) bool {
-	n := d.outline.nodes[id]
-	return id != root && n.parent != root && !isMain(n.frame) && n.frame.Name != "MAIN__" && n.library == user &&
+	n := d.scopes.nodes[id]
+	return id != root && n.Parent != root && !rules.Is(n.Frame, rules.MainProgram) && n.Library == rules.User &&
 		d.excess[id] > 0 && d.idle[id] < (1-nearlyAll)*d.excess[id] &&
 		!d.isWrapper(id)
 }
 
 // isWrapper reports whether nearly all of a node's excess is that of one function that it calls.
 func (d *divider) isWrapper(id nodeID) bool {
-	return slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
+	return slices.ContainsFunc(d.scopes.nodes[id].Children, func(child nodeID) bool {
 		return d.excess[child] >= nearlyAll*d.excess[id] &&
-			(d.outline.nodes[child].frame.Kind != cct.Loop || d.isWrapper(child))
+			(d.scopes.nodes[child].Frame.Kind != cct.Loop || d.isWrapper(child))
 	})
 }
 
 func (d *divider) childrenAreAlike(id nodeID) bool {
 	var departure float64
-	for _, child := range d.outline.nodes[id].children {
+	for _, child := range d.scopes.nodes[id].Children {
 		departure += d.departure(child, id)
 	}
 	return departure <= likeness*d.excess[id]

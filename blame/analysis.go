@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -47,10 +48,10 @@ func forThreads(s cct.State) bool { return s.Awaits() == cct.Threads }
 type analysis struct {
 	data       metrics.Data
 	run        *cct.Run
-	rules      *Rules
-	outline    *outline
-	ungrafted  *outline // the same, if there are no grafts
-	origin     cct.Time // the start of the whole run
+	rules      *rules.Rules
+	scopes     *scopeTree
+	ungrafted  *scopeTree // the same, if there are no grafts
+	origin     cct.Time   // the start of the whole run
 	start, end cct.Time
 	stretch    bool // they are not the whole run's
 	elapsed    float64
@@ -108,7 +109,7 @@ func (a *analysis) eachSpan(w int, visit func(start cct.Time, span cct.Span) boo
 
 // mean returns each node's exclusive mean time in the states that count.
 func (a *analysis) mean(counts func(cct.State) bool) []float64 {
-	values := a.outline.vector()
+	values := a.scopes.vector()
 	for state := range cct.NumStates {
 		for id, counted := 0, counts(state); counted && id < len(values); id++ {
 			values[id] += a.means[id][state]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // balancer finds the balance points of one team at a time, and the profile that sets its
@@ -36,7 +37,7 @@ type balancePoint struct {
 }
 
 func (a *analysis) newBalancer() *balancer {
-	n := len(a.outline.nodes)
+	n := len(a.scopes.nodes)
 	return &balancer{analysis: a, nodes: make([]moments, n), seen: make([]bool, n), point: make([]int32, n)}
 }
 
@@ -80,12 +81,12 @@ func (b *balancer) balanced(id nodeID, blame float64) bool {
 	mean := b.nodes[id].sum / b.members
 	deviation := math.Sqrt(max(b.nodes[id].squares/b.members-mean*mean, 0))
 	return deviation <= min(mean/4, blame) && deviation <= sigmas*math.Sqrt(b.noise(mean))+slack*mean &&
-		b.outline.nodes[id].library == user
+		b.scopes.nodes[id].Library == rules.User
 }
 
 // findPoints gives each node that the members touch its balance point.
 func (b *balancer) findPoints() {
-	parents := b.outline.parents
+	parents := b.scopes.parents
 	blame := map[nodeID]float64{}
 	for _, id := range slices.Backward(b.touched) {
 		switch idle := b.nodes[id].idle; {

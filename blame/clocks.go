@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 const (
@@ -37,7 +38,7 @@ func (a *analysis) rhythm(w int) (r rhythm, err error) {
 	period, before := cct.Time(a.run.Period), cct.Working
 	var last nodeID
 	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
-		node := a.outline.of[span.Context]
+		node := a.scopes.of[span.Context]
 		r.samples++
 		if r.samples > 1 {
 			r.phase += cmplx.Rect(1, 2*math.Pi*float64(start%period)/float64(period))
@@ -45,7 +46,7 @@ func (a *analysis) rhythm(w int) (r rhythm, err error) {
 		if before.Idle() && a.means[last][cct.WaitCollective] > 0 && span.State.Useful() {
 			r.released = append(r.released, start)
 		}
-		if span.State == cct.Starting && a.outline.nodes[node].library == "mpi" {
+		if span.State == cct.Starting && a.scopes.nodes[node].Library.Is(rules.MPILibrary) {
 			r.started = span.End
 		}
 		if span.State.Useful() || span.State.Idle() {

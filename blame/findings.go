@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -85,7 +86,7 @@ func (v *verdict) accuse() error {
 			return err
 		}
 		f.Advice = v.advice(*f, s.node, sites[i])
-		if v.outline.nodes[s.node].library == "python" && f.Kind != Unresolved && f.Kind != Lock {
+		if v.scopes.nodes[s.node].Library.Is(rules.PythonLibrary) && f.Kind != Unresolved && f.Kind != Lock {
 			f.Advice = pythonAdvice + f.Advice
 		}
 	}
@@ -94,15 +95,15 @@ func (v *verdict) accuse() error {
 
 // finding takes each worker's work in the suspect, and its waits at the first of the sites.
 func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f Finding, err error) {
-	n := v.outline.nodes[s.node]
-	f = Finding{Kind: s.kind, Path: v.outline.path(s.node), File: n.frame.Source.File, Line: n.frame.Source.Line,
+	n := v.scopes.nodes[s.node]
+	f = Finding{Kind: s.kind, Path: v.scopes.path(s.node), File: n.Frame.Source.File, Line: n.Frame.Source.Line,
 		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste,
 		WasteErrorSeconds: max(margin(s.variance), v.leastError()), BetweenRanksSeconds: s.between,
 		WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste, MeanSeconds: stat.Mean(loads, nil),
 		WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
 	for _, id := range sites {
-		f.WaitsIn = append(f.WaitsIn, v.outline.path(id))
+		f.WaitsIn = append(f.WaitsIn, v.scopes.path(id))
 	}
 	v.nameWorkers(&f, loads, waits)
 	if s.kind == Imbalance {
@@ -178,10 +179,10 @@ func (v *verdict) savedAlone(s suspect, loads []float64) float64 {
 
 // contexts returns the outermost contexts that a node stands for.
 func (a *analysis) contexts(id nodeID) []cct.ContextID {
-	for len(a.outline.nodes[id].contexts) == 0 {
-		id = a.outline.nodes[id].parent
+	for len(a.scopes.nodes[id].Contexts) == 0 {
+		id = a.scopes.nodes[id].Parent
 	}
-	return a.outline.nodes[id].contexts
+	return a.scopes.nodes[id].Contexts
 }
 
 // leaders adds up the load of each rank's busiest thread.
@@ -216,15 +217,15 @@ func (a *analysis) waitSites(s suspect) []nodeID {
 		counts = func(state cct.State) bool { return state.Idle() && !forThreads(state) }
 	}
 	idle := a.mean(counts)
-	below, scope := a.outline.inclusive(idle), s.node
+	below, scope := a.scopes.inclusive(idle), s.node
 	for scope != root && below[scope] < s.waste/2 {
-		scope = a.outline.nodes[scope].parent
+		scope = a.scopes.nodes[scope].Parent
 	}
 	var sites []nodeID
 	for id, seconds := range idle {
 		// Workers always start and end a little apart, which is no wait for anything.
 		brief := (nodeID(id) == noThreadNode || nodeID(id) == noProcessNode) && seconds < s.waste/4
-		if seconds > 0 && !brief && a.outline.contains(scope, nodeID(id)) {
+		if seconds > 0 && !brief && a.scopes.contains(scope, nodeID(id)) {
 			sites = append(sites, nodeID(id))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -12,17 +13,17 @@ import (
 // other threads run them from their own routine, as in a thread pool whose caller
 // joins in. Left apart, each copy would seem to be one worker's alone.
 type grafter struct {
-	outline  *outline
+	scopes   *scopeTree
 	sums     *sums
 	threaded []bool    // for each node: it is the user's, and reached from a routine
 	most     []float64 // that any worker spends there if so, or else a worker without threads
 }
 
 // newGrafter returns nil if no thread runs the user's code.
-func newGrafter(o *outline) *grafter {
+func newGrafter(o *scopeTree) *grafter {
 	threaded := make([]bool, len(o.nodes))
 	for id := range o.nodes {
-		threaded[id] = o.nodes[id].threaded && o.nodes[id].library == user
+		threaded[id] = o.nodes[id].Threaded && o.nodes[id].Library == rules.User
 	}
 	if !slices.Contains(threaded, true) {
 		return nil
@@ -51,19 +52,20 @@ func (g *grafter) take(d *desk) {
 	}
 }
 
-func (g *grafter) grafts() grafts {
+func (g *grafter) grafts() rules.Grafts {
 	fromThreads := map[[2]string]float64{}
-	for id, n := range g.outline.nodes {
-		if key := [2]string{n.frame.Name, n.frame.Symbol}; g.threaded[id] {
+	for id, n := range g.scopes.nodes {
+		if key := [2]string{n.Frame.Name, n.Frame.Symbol}; g.threaded[id] {
 			fromThreads[key] = max(fromThreads[key], g.most[id])
 		}
 	}
-	found, best := grafts{}, map[[2]string]float64{}
-	for id, n := range g.outline.nodes {
-		key := [2]string{n.frame.Name, n.frame.Symbol}
-		if !n.threaded && n.library == user && n.frame.Kind != cct.Loop && !isRegion(n.frame) && fromThreads[key] > 0 &&
+	found, best := rules.Grafts{}, map[[2]string]float64{}
+	for id, n := range g.scopes.nodes {
+		key := [2]string{n.Frame.Name, n.Frame.Symbol}
+		if !n.Threaded && n.Library == rules.User && n.Frame.Kind != cct.Loop && n.Frame.Kind != cct.Region &&
+			fromThreads[key] > 0 &&
 			g.most[id] > max(best[key], 0.02*fromThreads[key]) {
-			found[key], best[key] = g.outline.frames(nodeID(id)), g.most[id]
+			found[key], best[key] = g.scopes.frames(nodeID(id)), g.most[id]
 		}
 	}
 	return found
@@ -72,8 +74,8 @@ func (g *grafter) grafts() grafts {
 // pathOn returns the callers by which one worker reaches a node. After a graft they
 // can differ from the node's own, and only they are true of that worker.
 func (a *analysis) pathOn(w int, id nodeID) ([]string, error) {
-	if a.outline == a.ungrafted || len(a.outline.nodes[id].contexts) == 0 {
-		return a.outline.path(id), nil
+	if a.scopes == a.ungrafted || len(a.scopes.nodes[id].Contexts) == 0 {
+		return a.scopes.path(id), nil
 	}
 	row, err := a.data.Row(a.index[w])
 	if err != nil {
@@ -82,7 +84,7 @@ func (a *analysis) pathOn(w int, id nodeID) ([]string, error) {
 	sums := metrics.NewInclusive(a.data.Tree(), row.Width)
 	sums.AddRow(row)
 	sums.Propagate()
-	most := slices.MaxFunc(a.outline.nodes[id].contexts, func(x, y cct.ContextID) int {
+	most := slices.MaxFunc(a.scopes.nodes[id].Contexts, func(x, y cct.ContextID) int {
 		return cmp.Compare(sums.At(x)[cct.Wall], sums.At(y)[cct.Wall])
 	})
 	return a.ungrafted.path(a.ungrafted.of[most]), nil

@@ -156,7 +156,7 @@ func (g *grid) refill(w int, c *cursor, instant int32) error {
 	// after counts the instants up to and including a time.
 	after := func(t cct.Time) int32 { return int32(min(uint64(max(t-origin, 0))/period, maxInstants)) }
 	stints := slices.Grow(c.stints[:0], len(spans)+1)
-	of := g.outline.of
+	of := g.scopes.of
 	gone := newGlimpse(noProcessNode, cct.WaitCollective)
 	if len(spans) == 0 {
 		stints = append(stints, stint{maxInstants, gone})

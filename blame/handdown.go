@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 const (
@@ -41,12 +42,12 @@ type divider struct {
 
 // handDown returns the suspects of at least the given share of the run.
 func (a *analysis) handDown(e *estimate, least float64) []suspect {
-	d := &divider{analysis: a, estimate: e, least: least * a.measured, excess: a.outline.vector()}
+	d := &divider{analysis: a, estimate: e, least: least * a.measured, excess: a.scopes.vector()}
 	for id := range d.excess {
 		d.excess[id] = e.pace[id] - e.mean[id]
 	}
-	d.excess = a.outline.inclusive(d.excess)
-	d.paced, d.idle = a.outline.inclusive(e.pace), a.outline.inclusive(a.mean(cct.State.Idle))
+	d.excess = a.scopes.inclusive(d.excess)
+	d.paced, d.idle = a.scopes.inclusive(e.pace), a.scopes.inclusive(a.mean(cct.State.Idle))
 	// as for locks: no proportions to compare
 	d.splitsAll = !slices.ContainsFunc(e.mean, func(seconds float64) bool { return seconds > 0 })
 	// The largest of many noisy values stands out by chance, the more so the more there are.
@@ -65,7 +66,7 @@ func (d *divider) significant(id nodeID, share float64) bool {
 // callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
 func (d *divider) standsOut(id nodeID) bool {
 	return d.excess[id] > d.sigmas*math.Sqrt(d.variance[id]) ||
-		slices.ContainsFunc(d.outline.nodes[id].children, func(child nodeID) bool {
+		slices.ContainsFunc(d.scopes.nodes[id].Children, func(child nodeID) bool {
 			return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
 		})
 }
@@ -73,24 +74,30 @@ func (d *divider) standsOut(id nodeID) bool {
 // divisible reports whether a finding could end at a child of the given node.
 // A library's time is its caller's, and an address says less than a name.
 func (d *divider) divisible(parent, child nodeID) bool {
-	above, n := d.outline.nodes[parent].frame, d.outline.nodes[child]
+	above, n := d.scopes.nodes[parent].Frame, d.scopes.nodes[child]
 	switch {
-	case n.library != user: // an interpreter has no caller of the user's
-		return parent == root && n.frame.Kind != cct.Marker
-	case labels(above, n.frame):
+	case n.Library != rules.User: // an interpreter has no caller of the user's
+		return parent == root && n.Frame.Kind != cct.Marker
+	case labels(above, n.Frame):
 		return d.callsCause(child)
-	case !isUnnamed(n.frame) || parent == root || isUnnamed(above):
+	case !rules.IsUnnamed(n.Frame) || parent == root || rules.IsUnnamed(above):
 		return true
 	}
-	return d.leadsToName(child) || n.frame.Module != above.Module
+	return d.leadsToName(child) || n.Frame.Module != above.Module
+}
+
+// labels reports whether a region is a better name for some code in it than that
+// has: a lambda or a functor is known by the label that it was given.
+func labels(region, code cct.Frame) bool {
+	return region.Kind == cct.Region && code.Kind != cct.Region && rules.Is(code, rules.Lambda)
 }
 
 // leadsToName reports whether most of a node's excess lies in named code below it.
 func (d *divider) leadsToName(id nodeID) bool {
 	var named float64
-	for _, child := range d.outline.nodes[id].children {
-		n := d.outline.nodes[child]
-		if n.library == user && d.excess[child] > 0 && (!isUnnamed(n.frame) || d.leadsToName(child)) {
+	for _, child := range d.scopes.nodes[id].Children {
+		n := d.scopes.nodes[child]
+		if n.Library == rules.User && d.excess[child] > 0 && (!rules.IsUnnamed(n.Frame) || d.leadsToName(child)) {
 			named += d.excess[child]
 		}
 	}
@@ -102,7 +109,7 @@ func (d *divider) visit(id nodeID, share float64) {
 	// errors cancel rather than add up.
 	own, sum := d.excess[id], 0.0
 	var heirs []nodeID
-	for _, child := range d.outline.nodes[id].children {
+	for _, child := range d.scopes.nodes[id].Children {
 		excess := d.excess[child]
 		if math.Abs(excess) > math.Sqrt(d.variance[child]) && (excess < 0 || d.divisible(id, child)) {
 			own -= excess
@@ -115,7 +122,7 @@ func (d *divider) visit(id nodeID, share float64) {
 	var placed float64
 	for _, child := range heirs {
 		part := scale * d.excess[child]
-		isCause := part >= major*d.waste && (d.outline.nodes[child].frame.Kind != cct.Loop || d.callsCause(child))
+		isCause := part >= major*d.waste && (d.scopes.nodes[child].Frame.Kind != cct.Loop || d.callsCause(child))
 		if d.significant(child, part) && (part >= share/2 || isCause) {
 			placed += part
 		}
@@ -137,10 +144,10 @@ func (d *divider) visit(id nodeID, share float64) {
 
 // callsCause reports whether a loop's excess is that of a function that it calls.
 func (d *divider) callsCause(loop nodeID) bool {
-	for _, child := range d.outline.nodes[loop].children {
-		n := d.outline.nodes[child]
-		if n.library == user && d.excess[child] >= d.excess[loop]/2 &&
-			(n.frame.Kind != cct.Loop || d.callsCause(child)) {
+	for _, child := range d.scopes.nodes[loop].Children {
+		n := d.scopes.nodes[child]
+		if n.Library == rules.User && d.excess[child] >= d.excess[loop]/2 &&
+			(n.Frame.Kind != cct.Loop || d.callsCause(child)) {
 			return true
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -19,12 +20,12 @@ import (
 // merged returns a simulated run, and the options to analyse it with.
 func merged(t testing.TB, run *simulate.Run, evidence simulate.Evidence) (metrics.Data, blame.Options) {
 	t.Helper()
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	data, err := run.Merge(rules, evidence)
+	data, err := run.Merge(ruleSet, evidence)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, data.Close()) })
-	return data, blame.Options{Rules: rules}
+	return data, blame.Options{Rules: ruleSet}
 }
 
 func requireSameForJobs(t require.TestingT, data metrics.Data, o blame.Options, jobs int) {

@@ -72,7 +72,7 @@ func (t *tracer) addLegs(wantThreads, wantRanks bool) (threads, ranks pacer, err
 		if !wanted {
 			return pacer{}
 		}
-		return pacer{t.outline.vector(), t.outline.vector()}
+		return pacer{t.scopes.vector(), t.scopes.vector()}
 	}
 	type part struct {
 		threads, ranks pacer

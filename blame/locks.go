@@ -25,7 +25,7 @@ type holders struct {
 // still count as locked: samples are some microseconds apart.
 const exclusive = 0.05
 
-func newHolders(o *outline) *holders {
+func newHolders(o *scopeTree) *holders {
 	return &holders{during: o.vector(), seen: o.vector(), together: o.vector(), last: make([]int, len(o.nodes)),
 		beside: map[[2]nodeID]float64{}}
 }
@@ -87,10 +87,10 @@ func (h *holders) weights(oneLock bool) []float64 {
 }
 
 // oneLock reports whether nearly all waits for locks are made by the same code.
-func (o *outline) oneLock(waits []float64) bool {
+func (o *scopeTree) oneLock(waits []float64) bool {
 	callers := o.vector()
 	for id, seconds := range waits {
-		callers[o.nodes[id].parent] += seconds
+		callers[o.nodes[id].Parent] += seconds
 	}
 	return floats.Max(callers) > 0.9*floats.Sum(waits)
 }

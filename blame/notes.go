@@ -9,7 +9,7 @@ type notes struct {
 }
 
 func (g *grid) newNotes() *notes {
-	return &notes{g.outline.vector(), g.outline.newLedger(), make([]int32, len(g.outline.nodes))}
+	return &notes{g.scopes.vector(), g.scopes.newLedger(), make([]int32, len(g.scopes.nodes))}
 }
 
 // attribute takes in an instant at which some members work. Samples do not say which

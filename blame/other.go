@@ -3,9 +3,9 @@ package blame
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 func (a *analysis) kindOf(c cell) string {
 	switch {
 	case c.state == cct.Starting || c.node == noProcessNode ||
-		strings.Contains(strings.ToLower(a.outline.nodes[c.node].frame.Name), "mpi_finalize"):
+		rules.Is(a.scopes.nodes[c.node].Frame, rules.MPIFinalize):
 		return Startup
 	case c.state == cct.Communicating || c.state.Idle() && !forThreads(c.state):
 		return Communication
@@ -62,7 +62,7 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 	list := []Waiting{}
 	for _, p := range places[:min(len(places), maxOtherWaiting)] {
 		if seconds[p] >= max(noticeable*v.measured, 2*v.period) {
-			list = append(list, Waiting{p.kind, v.outline.path(p.node), seconds[p], margin(v.noise(seconds[p]))})
+			list = append(list, Waiting{p.kind, v.scopes.path(p.node), seconds[p], margin(v.noise(seconds[p]))})
 		}
 	}
 	return list

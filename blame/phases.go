@@ -94,7 +94,7 @@ func (c *calendar) sample(most int) (picked []values.Stretch) {
 // owners returns for each context a bit for each of some nodes that it is in.
 func (a *analysis) owners(nodes []nodeID) []uint8 {
 	var _ [8 - maxFollowed]struct{}
-	owners := make([]uint8, len(a.outline.of))
+	owners := make([]uint8, len(a.scopes.of))
 	for f, id := range nodes {
 		for context, inside := range a.codeIn(id) {
 			if inside {

@@ -29,8 +29,8 @@ type estimate struct {
 
 // newEstimate takes the pace from one of the given number of members.
 func (a *analysis) newEstimate(pace, mean []float64, members float64) *estimate {
-	e := &estimate{pace: pace, mean: mean, variance: a.outline.vector()}
-	pace, mean = a.outline.inclusive(pace), a.outline.inclusive(mean)
+	e := &estimate{pace: pace, mean: mean, variance: a.scopes.vector()}
+	pace, mean = a.scopes.inclusive(pace), a.scopes.inclusive(mean)
 	if members <= 1 {
 		return e
 	}
@@ -45,11 +45,11 @@ func (a *analysis) newEstimate(pace, mean []float64, members float64) *estimate 
 
 // spread returns an estimate that divides waste in proportion to some weights.
 func (a *analysis) spread(waste float64, weights []float64) *estimate {
-	e := &estimate{waste: waste, pace: slices.Clone(weights), mean: a.outline.vector(), variance: a.outline.vector()}
+	e := &estimate{waste: waste, pace: slices.Clone(weights), mean: a.scopes.vector(), variance: a.scopes.vector()}
 	if sum := floats.Sum(weights); sum > 0 {
 		floats.Scale(waste/sum, e.pace)
 	}
-	for id, seconds := range a.outline.inclusive(e.pace) {
+	for id, seconds := range a.scopes.inclusive(e.pace) {
 		e.variance[id] = a.noise(seconds)
 	}
 	return e
@@ -65,7 +65,7 @@ func (a *analysis) fromProfiles() (*verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	pace := a.outline.vector()
+	pace := a.scopes.vector()
 	for _, c := range critical {
 		if c.state.Useful() {
 			pace[c.node] += c.seconds
@@ -89,7 +89,7 @@ func (a *analysis) weight(rank int) float64 {
 
 // criticalProfile returns the profile that sets the pace of the ranks.
 func (a *analysis) criticalProfile() ([]cell, error) {
-	b, critical := a.amongRanks, a.outline.newLedger()
+	b, critical := a.amongRanks, a.scopes.newLedger()
 	if len(a.ranks) == 1 {
 		err := a.eachRank(nil, rereadCost, a.summarise, func(d *desk) { critical.addCells(d.profile) })
 		return critical.cells(1), err
@@ -117,7 +117,7 @@ func (a *analysis) criticalProfile() ([]cell, error) {
 // whatever else its first thread does besides waiting for the other threads.
 func (a *analysis) summarise(d *desk) {
 	if d.sums == nil {
-		d.sums = a.outline.newSums()
+		d.sums = a.scopes.newSums()
 	}
 	d.profile = d.threads[0]
 	if len(d.threads) == 1 {

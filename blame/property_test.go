@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
@@ -47,27 +48,27 @@ func drawEvidence(t *rapid.T) simulate.Evidence {
 
 // forAnyData checks a property on simulated runs, and on threads that follow no program.
 func forAnyData(t *testing.T, property func(*rapid.T, metrics.Data, blame.Options)) {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
 	t.Run("simulated", func(t *testing.T) {
 		testprofile.Check(t, func(t *rapid.T) {
-			data, err := drawRun(t).Merge(rules, drawEvidence(t))
+			data, err := drawRun(t).Merge(ruleSet, drawEvidence(t))
 			require.NoError(t, err)
 			defer data.Close()
-			property(t, data, drawNarrowing(t, data.Run(), rules))
+			property(t, data, drawNarrowing(t, data.Run(), ruleSet))
 		})
 	})
 	t.Run("arbitrary", func(t *testing.T) {
 		testprofile.Check(t, func(t *rapid.T) {
 			data := testprofile.Merge(t, merge.Options{}, testprofile.Job(t)...)
-			property(t, data, drawNarrowing(t, data.Run(), rules))
+			property(t, data, drawNarrowing(t, data.Run(), ruleSet))
 		})
 	})
 }
 
 // drawNarrowing draws options that are valid for a run.
-func drawNarrowing(t *rapid.T, run *cct.Run, rules *blame.Rules) blame.Options {
-	o := blame.Options{Rules: rules}
+func drawNarrowing(t *rapid.T, run *cct.Run, ruleSet *rules.Rules) blame.Options {
+	o := blame.Options{Rules: ruleSet}
 	some := rapid.SliceOfNDistinct(rapid.IntRange(0, len(run.Workers)-1), 1, len(run.Workers), rapid.ID)
 	switch narrowing := rapid.SampledFrom([]string{"none", "none", "time", "workers", "group"}).Draw(t, "narrowing"); {
 	case narrowing == "time" && run.Traced:
@@ -176,14 +177,14 @@ func figuresOf(r *blame.Report) map[string]float64 {
 }
 
 func TestRenumberingChangesNothing(t *testing.T) {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
 	testprofile.Check(t, func(t *rapid.T) {
 		run, evidence := drawRun(t), drawEvidence(t)
-		before, err := run.Analyse(evidence, blame.Options{Rules: rules})
+		before, err := run.Analyse(evidence, blame.Options{Rules: ruleSet})
 		require.NoError(t, err)
 		renumber(t, run)
-		after, err := run.Analyse(evidence, blame.Options{Rules: rules})
+		after, err := run.Analyse(evidence, blame.Options{Rules: ruleSet})
 		require.NoError(t, err)
 		want, got := figuresOf(before), figuresOf(after)
 		require.InDeltaMapValues(t, want, got, roundingSeconds, "%v\nbefore: %v\nafter:  %v", run.Setup, want, got)

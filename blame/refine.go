@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // rotation is the share of steps with a new late worker, from which an imbalance rotates.
@@ -29,11 +30,11 @@ func (v *verdict) refine() error {
 			return err
 		}
 	}
-	v.path, v.busy, v.other, v.lock = t.criticalPath(), nil, nil, v.spread(0, v.outline.vector())
+	v.path, v.busy, v.other, v.lock = t.criticalPath(), nil, nil, v.spread(0, v.scopes.vector())
 	for _, instants := range t.worked {
 		v.busy = append(v.busy, float64(instants)*v.period)
 	}
-	awaited := v.outline.vector()
+	awaited := v.scopes.vector()
 	v.within = v.settle(t, t.threads, threads, v.within, awaited)
 	v.between = v.settle(t, t.ranks, ranks, v.between, awaited)
 	v.dependency = v.spread(floats.Sum(awaited), awaited)
@@ -47,7 +48,7 @@ func (v *verdict) refine() error {
 		}
 	}
 	weights := v.mean(isLockWait)
-	if holders := t.locks.weights(v.outline.oneLock(weights)); holders != nil {
+	if holders := t.locks.weights(v.scopes.oneLock(weights)); holders != nil {
 		weights, v.holdersSeen = holders, true
 	}
 	v.lock = v.spread(lock, weights)
@@ -160,18 +161,18 @@ func (l *level) trend() string {
 // enclosing returns the deepest node that holds most of some waits, and enough
 // work to have caused them: their balance point.
 func (a *analysis) enclosing(waits []float64, waste float64) nodeID {
-	waits, work := a.outline.inclusive(waits), a.outline.inclusive(a.mean(cct.State.Useful))
+	waits, work := a.scopes.inclusive(waits), a.scopes.inclusive(a.mean(cct.State.Useful))
 	// Threads that have ended, or that wait for the next region, wait for the code at large.
 	located := waits[root]
-	for _, child := range a.outline.nodes[root].children {
-		if a.outline.nodes[child].library != user {
+	for _, child := range a.scopes.nodes[root].Children {
+		if a.scopes.nodes[child].Library != rules.User {
 			located -= waits[child]
 		}
 	}
 	at := root
-	for id, n := range a.outline.nodes {
-		holds := waits[id] > 0.75*located && waits[id] > 0 || n.parent == root && work[id] > 0.75*work[root]
-		if n.parent == at && n.library == user && holds && work[id] >= waste {
+	for id, n := range a.scopes.nodes {
+		holds := waits[id] > 0.75*located && waits[id] > 0 || n.Parent == root && work[id] > 0.75*work[root]
+		if n.Parent == at && n.Library == rules.User && holds && work[id] >= waste {
 			at = nodeID(id)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 )
 
 // Schema is the version of the report's JSON form. Fields are added without a
@@ -51,6 +52,9 @@ type Report struct {
 	// groups, in the slowest. It has gaps where nobody was late, and keeps only the longest
 	// 20,000 legs. Unlike the other lists, it is nil without traces.
 	CriticalPath []Leg `json:"-"`
+	// Sources has the lines that were read around the findings and all other hot code, by file and
+	// number, for a database to keep. It is nil if the options gave the lines or asked for none.
+	Sources map[string]map[int]string `json:"-"`
 }
 
 // Leg is a stretch of the critical path.
@@ -118,7 +122,7 @@ type Finding struct {
 	Line  int      `json:"line,omitempty"`
 	// HotLine is the line of File within this code that takes the most time, or 0.
 	HotLine int `json:"hot_line,omitempty"`
-	// Source quotes a few lines, where the database keeps them.
+	// Source quotes a few lines, where they could be read.
 	Source []SourceLine `json:"source"`
 	// Context is the id by which commands know the finding. Contexts lists all
 	// that it covers: one function may be called from several lines.
@@ -148,10 +152,7 @@ type Finding struct {
 }
 
 // SourceLine is the text of one line.
-type SourceLine struct {
-	Line int    `json:"line"`
-	Text string `json:"text"`
-}
+type SourceLine = excerpt.Line
 
 // Load is one worker's useful time in a context.
 type Load struct {

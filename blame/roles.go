@@ -81,7 +81,7 @@ func (c *casting) newRole(workers []int) *role {
 	old := c.spare
 	c.spare = nil
 	if old == nil {
-		old = &role{seconds: c.outline.vector(), uses: make([]use, len(c.outline.nodes))}
+		old = &role{seconds: c.scopes.vector(), uses: make([]use, len(c.scopes.nodes))}
 	}
 	for _, id := range old.nodes {
 		old.seconds[id], old.uses[id] = 0, 0

@@ -56,7 +56,7 @@ func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	cells, of := slices.Grow(memory[:0], len(row.Keys)+2), a.outline.of
+	cells, of := slices.Grow(memory[:0], len(row.Keys)+2), a.scopes.of
 	var total int64
 	for i, key := range row.Keys {
 		wall := row.Values[i*row.Width+cct.Wall]
@@ -80,10 +80,10 @@ func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 
 // survey is the first pass. More stages may take part in it.
 func (a *analysis) survey(more ...func(*desk)) error {
-	nodes := len(a.outline.nodes)
+	nodes := len(a.scopes.nodes)
 	a.totals, a.means, a.waiters = make([]byState, len(a.workers)), make([]byState, nodes), make([]waitedBy, nodes)
 	a.amongRanks, a.rankWork = a.newBalancer(), make([]float64, len(a.ranks))
-	a.rankMean, a.rankRest = a.outline.vector(), a.outline.newLedger()
+	a.rankMean, a.rankRest = a.scopes.vector(), a.scopes.newLedger()
 	err := a.eachRank(nil, surveyCost, func(d *desk) {
 		for i, w := range a.ranks[d.rank] {
 			for _, c := range d.threads[i] {
@@ -138,7 +138,7 @@ func (a *analysis) timesIn(nodes []nodeID) (map[nodeID]times, error) {
 		return nil, nil
 	}
 	nodes = slices.Compact(slices.Sorted(slices.Values(append([]nodeID{root}, nodes...))))
-	found, parents := map[nodeID]times{}, a.outline.parents
+	found, parents := map[nodeID]times{}, a.scopes.parents
 	nearest := make([]int32, len(parents)) // of the nodes, at or above each
 	for id, next := 0, 0; id < len(parents); id++ {
 		nearest[id] = nearest[parents[id]]
@@ -176,7 +176,7 @@ type ledger struct {
 	amounts [cct.NumStates][]float64
 }
 
-func (o *outline) newLedger() *ledger { return &ledger{nodes: len(o.nodes)} }
+func (o *scopeTree) newLedger() *ledger { return &ledger{nodes: len(o.nodes)} }
 
 func (l *ledger) add(node nodeID, state cct.State, amount float64) {
 	if l.amounts[state] == nil {

@@ -1,40 +1,112 @@
 package blame
 
-import "github.com/hpcimb/hpcimb/cct"
+import (
+	"slices"
 
-// Scope is a function or loop of the user's, whichever line called it, or a call into a library.
-type Scope struct {
-	Parent  int // an earlier scope; the first is the root, and its own parent
-	Frame   cct.Frame
-	Library bool
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+)
+
+// nodeID is an index into the nodes of a scopeTree.
+type nodeID = rules.ScopeID
+
+// Every scopeTree has these nodes.
+const (
+	root          = rules.RootScope
+	noThreadNode  = rules.NoThreadScope
+	noProcessNode = rules.NoProcessScope
+)
+
+// scopeTree is the calling-context tree folded into the user's functions and loops, with each library
+// as a leaf. Workers are compared on it.
+type scopeTree struct {
+	nodes   []rules.Scope
+	parents []nodeID // of the nodes again, close together for loops over every cell
+	of      []nodeID // for each context
 }
 
-// Outline reduces a tree to the scopes in which findings are worded, and gives
-// the index of the scope in which each context lies.
-func (r *Rules) Outline(tree *cct.Tree) (scopes []Scope, of []int) {
-	o := newOutline(tree, r, nil)
-	scopes, of = make([]Scope, len(o.nodes)), make([]int, len(o.of))
-	for id, n := range o.nodes {
-		scopes[id] = Scope{int(n.parent), n.frame, n.library != user}
+func newScopeTree(tree *cct.Tree, r *rules.Rules, grafts rules.Grafts) *scopeTree {
+	o := &scopeTree{}
+	o.nodes, o.of = r.Fold(tree, grafts)
+	o.parents = make([]nodeID, len(o.nodes))
+	for id := range o.nodes {
+		o.parents[id] = o.nodes[id].Parent
 	}
-	for context, id := range o.of {
-		of[context] = int(id)
-	}
-	return scopes, of
+	return o
 }
 
-// Libraries names the library of each frame of a stack, outermost first, as the
-// rules do. The user's own code has "".
-func (r *Rules) Libraries(stack []cct.Frame) []string {
-	names, d := make([]string, len(stack)), descent{library: noLibrary}
-	for i, f := range stack {
-		d = r.descend(d, f)
-		if i == 0 && isProgramStart(f) && isUnnamed(f) && d.library == user {
-			d.library = "libc" // _start, in a stripped program
-		}
-		if d.library != user {
-			names[i] = d.library
-		}
+// frames returns the path to a node.
+func (o *scopeTree) frames(id nodeID) []cct.Frame {
+	var frames []cct.Frame
+	for ; id != root; id = o.nodes[id].Parent {
+		frames = append(frames, o.nodes[id].Frame)
+	}
+	slices.Reverse(frames)
+	return frames
+}
+
+func (o *scopeTree) path(id nodeID) []string {
+	if id == root {
+		return []string{o.nodes[root].Frame.Name}
+	}
+	var names []string
+	for _, f := range o.frames(id) {
+		names = append(names, f.Name)
 	}
 	return names
+}
+
+func (o *scopeTree) contains(ancestor, id nodeID) bool {
+	for id > ancestor {
+		id = o.parents[id]
+	}
+	return id == ancestor
+}
+
+// vector returns a zero for each node.
+func (o *scopeTree) vector() []float64 { return make([]float64, len(o.nodes)) }
+
+// inclusive sums exclusive values up the outline, in a copy.
+func (o *scopeTree) inclusive(exclusive []float64) []float64 {
+	values := slices.Clone(exclusive)
+	for id := len(values) - 1; id > 0; id-- {
+		values[o.parents[id]] += values[id]
+	}
+	return values
+}
+
+// sums adds up the cells of one worker at a time, in time proportional to their number.
+type sums struct {
+	scopes  *scopeTree
+	values  []float64
+	seen    []bool
+	touched []nodeID // parents first
+}
+
+func (o *scopeTree) newSums() *sums {
+	return &sums{scopes: o, values: o.vector(), seen: make([]bool, len(o.nodes))}
+}
+
+// load sets the values to the inclusive time of the cells whose state counts.
+func (s *sums) load(cells []cell, counts func(cct.State) bool) {
+	values, seen, parents, counted := s.values, s.seen, s.scopes.parents, tabulate(counts)
+	for _, id := range s.touched {
+		values[id], seen[id] = 0, false
+	}
+	touched := s.touched[:0]
+	for _, c := range cells {
+		if !counted[c.state] {
+			continue
+		}
+		known := len(touched)
+		for id := c.node; !seen[id]; id = parents[id] {
+			seen[id], touched = true, append(touched, id)
+		}
+		slices.Reverse(touched[known:])
+		values[c.node] += c.seconds
+	}
+	for i := len(touched) - 1; i > 0; i-- {
+		values[parents[touched[i]]] += values[touched[i]]
+	}
+	s.touched = touched
 }

@@ -42,14 +42,14 @@ func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
 	if err != nil {
 		return nil, err
 	}
-	idle, blame := a.outline.inclusive(a.mean(cct.State.Idle)), a.outline.inclusive(own)
+	idle, blame := a.scopes.inclusive(a.mean(cct.State.Idle)), a.scopes.inclusive(own)
 	var shares []Share
 	var visit func(id nodeID, depth int)
 	visit = func(id nodeID, depth int) {
-		n := a.outline.nodes[id]
-		shares = append(shares, Share{n.frame.Name, depth, a.contexts(id)[0], n.frame.Source.File, n.frame.Source.Line,
+		n := a.scopes.nodes[id]
+		shares = append(shares, Share{n.Frame.Name, depth, a.contexts(id)[0], n.Frame.Source.File, n.Frame.Source.Line,
 			idle[id], margin(a.noise(idle[id])), blame[id], own[id], own[id] > 0})
-		for _, child := range slices.SortedStableFunc(slices.Values(n.children), func(x, y nodeID) int {
+		for _, child := range slices.SortedStableFunc(slices.Values(n.Children), func(x, y nodeID) int {
 			return cmp.Compare(idle[y], idle[x])
 		}) {
 			if idle[child] > 0 {
@@ -63,14 +63,14 @@ func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
 
 // shiftBlame takes waits for threads to the balance points of their rank, and all others to those of the ranks.
 func (a *analysis) shiftBlame() ([]float64, error) {
-	own := a.outline.vector()
+	own := a.scopes.vector()
 	a.amongRanks.findPoints()
 	err := a.eachRank(nil, rereadCost, func(d *desk) {
 		if len(d.threads) == 1 {
 			return
 		}
 		if d.balancer == nil {
-			d.balancer, d.sums = a.newBalancer(), a.outline.newSums()
+			d.balancer, d.sums = a.newBalancer(), a.scopes.newSums()
 		}
 		d.balancer.gatherAll(d.threads, d.sums, forThreads)
 	}, func(d *desk) {

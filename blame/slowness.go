@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -19,14 +20,14 @@ func (a *analysis) mainFunctions() []nodeID {
 	const notable, most = 0.05, 6
 	own := a.mean(func(s cct.State) bool { return s == cct.Working })
 	for id := len(own) - 1; id > 0; id-- {
-		if n := a.outline.nodes[id]; n.library != user || n.frame.Kind == cct.Loop {
-			own[n.parent], own[id] = own[n.parent]+own[id], 0
+		if n := a.scopes.nodes[id]; n.Library != rules.User || n.Frame.Kind == cct.Loop {
+			own[n.Parent], own[id] = own[n.Parent]+own[id], 0
 		}
 	}
 	var nodes []nodeID
 	for id, total := len(own)-1, floats.Sum(own); id > 0; id-- {
 		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below nodeID) bool {
-			return a.outline.contains(nodeID(id), below)
+			return a.scopes.contains(nodeID(id), below)
 		}) {
 			nodes = append(nodes, nodeID(id))
 		}

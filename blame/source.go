@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // hotLine returns the line of a finding's own file on which a worker spends most
@@ -17,18 +20,18 @@ func (a *analysis) hotLine(id nodeID, worker int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	tree, scope := a.data.Tree(), a.outline.nodes[id].frame.Source
+	tree, scope := a.data.Tree(), a.scopes.nodes[id].Frame.Source
 	times := map[int]int64{}
 	for i, key := range row.Keys {
-		if !key.State.Useful() || !a.outline.contains(id, a.outline.of[key.Context]) {
+		if !key.State.Useful() || !a.scopes.contains(id, a.scopes.of[key.Context]) {
 			continue
 		}
 		// The outermost position within the scope that is no loop's.
 		var at cct.Position
-		for c := key.Context; c != 0 && !slices.Contains(a.outline.nodes[id].contexts, c); c = tree.Parent(c) {
+		for c := key.Context; c != 0 && !slices.Contains(a.scopes.nodes[id].Contexts, c); c = tree.Parent(c) {
 			if f := tree.Frame(c); f.Kind == cct.Statement {
 				at = f.Source
-			} else if f.Kind != cct.Loop && !isRegion(f) {
+			} else if f.Kind != cct.Loop && f.Kind != cct.Region {
 				at = f.Call
 			}
 		}
@@ -45,6 +48,30 @@ func (a *analysis) hotLine(id nodeID, worker int) (int, error) {
 	return hottest, nil
 }
 
+// quoteSource gives each finding its lines, from the options or else from the files.
+func (r *Report) quoteSource(data metrics.Data, o Options) error {
+	sources := excerpt.Sources(o.Sources)
+	if sources == nil {
+		var places []excerpt.Place
+		for _, f := range r.Findings {
+			for _, line := range []int{f.Line, f.HotLine} {
+				places = append(places, excerpt.Place{Position: cct.Position{File: f.File, Line: line},
+					Module: data.Tree().Frame(f.Context).Module})
+			}
+		}
+		read, warnings, err := excerpt.Collect(data, places, o.MapPath)
+		if err != nil {
+			return err
+		}
+		sources, r.Sources = read, read
+		r.Warnings = append(r.Warnings, warnings...)
+	}
+	for i, f := range r.Findings {
+		r.Findings[i].Source = sources.Quote(f.File, f.Line, f.HotLine)
+	}
+	return nil
+}
+
 // withoutDebugData names the user's binaries that take real time and have no lines.
 func (a *analysis) withoutDebugData() []cct.Warning {
 	const notable = 0.02
@@ -56,12 +83,12 @@ func (a *analysis) withoutDebugData() []cct.Warning {
 		}
 	}
 	var total float64
-	for id, n := range a.outline.nodes {
-		if n.library != user {
-			n = a.outline.nodes[n.parent]
+	for id, n := range a.scopes.nodes {
+		if n.Library != rules.User {
+			n = a.scopes.nodes[n.Parent]
 		}
 		useful := a.means[id].sum(cct.State.Useful)
-		seconds[n.frame.Module], total = seconds[n.frame.Module]+useful, total+useful
+		seconds[n.Frame.Module], total = seconds[n.Frame.Module]+useful, total+useful
 	}
 	var own, packaged []string
 	for _, module := range slices.Sorted(maps.Keys(seconds)) {

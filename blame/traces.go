@@ -56,8 +56,8 @@ type tracer struct {
 }
 
 func (g *grid) newTracer() *tracer {
-	t := &tracer{grid: g, threads: &level{}, ranks: &level{}, locks: newHolders(g.outline), idle: g.outline.newLedger(),
-		worked: make([]int32, len(g.ranks)), collective: make([]uint8, len(g.outline.nodes)), bands: g.bands(),
+	t := &tracer{grid: g, threads: &level{}, ranks: &level{}, locks: newHolders(g.scopes), idle: g.scopes.newLedger(),
+		worked: make([]int32, len(g.ranks)), collective: make([]uint8, len(g.scopes.nodes)), bands: g.bands(),
 		rankNotes: g.newNotes()}
 	for id := range t.collective {
 		if g.means[id][cct.WaitCollective] > 0 {
@@ -121,8 +121,8 @@ func (t *tracer) walk() error {
 
 // conclude adds up the notes on a level.
 func (t *tracer) conclude(l *level, all []*notes, stanceOf func(cell) stance) {
-	l.awaited, l.syncs = t.outline.vector(), t.outline.vector()
-	mishaps, weight := t.outline.newLedger(), 1/float64(len(t.workers))
+	l.awaited, l.syncs = t.scopes.vector(), t.scopes.vector()
+	mishaps, weight := t.scopes.newLedger(), 1/float64(len(t.workers))
 	for _, n := range all {
 		if n != nil {
 			floats.AddScaled(l.awaited, weight, n.awaited)

@@ -56,11 +56,11 @@ func (a *analysis) trend(s suspect, loads []float64) (string, error) {
 type code []bool
 
 func (a *analysis) codeIn(id nodeID) code {
-	below, c := make([]bool, len(a.outline.parents)), make(code, len(a.outline.of))
-	for n, parent := range a.outline.parents {
+	below, c := make([]bool, len(a.scopes.parents)), make(code, len(a.scopes.of))
+	for n, parent := range a.scopes.parents {
 		below[n] = nodeID(n) == id || below[parent]
 	}
-	for context, n := range a.outline.of {
+	for context, n := range a.scopes.of {
 		c[context] = below[n]
 	}
 	return c

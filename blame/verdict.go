@@ -12,7 +12,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/regions"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -28,6 +30,12 @@ type Options struct {
 	// Groups are compared only within themselves; workers in none form one more.
 	// Without any, groups are looked for.
 	Groups []Group
+	// NoSource leaves the findings without lines of source, and reads no source file.
+	NoSource bool
+	// MapPath, unless nil, says where a source file is now, given the path that the compiler saw.
+	MapPath func(path string) string
+	// Sources, unless nil, are quoted in place of the files. They are an earlier report's.
+	Sources map[string]map[int]string
 	// Jobs is how many goroutines work at once; 0 means one for each CPU. The
 	// result is the same for any number, bit for bit.
 	Jobs int
@@ -96,14 +104,36 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	}
 	r.Steps = a.steps(r, verdicts)
 	r.followSteps()
+	if err := r.annotate(data, o); err != nil {
+		return nil, err
+	}
 	a.meter.finish()
 	return r, nil
+}
+
+// annotate adds what comes from outside the samples: advice from the records of loops, warnings from
+// those of regions, and lines from the source files. It takes the whole run's data.
+func (r *Report) annotate(data metrics.Data, o Options) error {
+	if o.From == 0 && o.To == 0 && o.Workers == nil { // a schedule's saving is predicted for the whole run
+		if err := adviseOnLoops(data, r); err != nil {
+			return err
+		}
+	}
+	misuses, err := regions.Warnings(data, o.Workers)
+	if err != nil {
+		return err
+	}
+	r.Warnings = append(r.Warnings, misuses...)
+	if o.NoSource {
+		return nil
+	}
+	return r.quoteSource(data, o)
 }
 
 func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle func(cct.State) bool) (*analysis, error) {
 	var err error
 	if o.Rules == nil {
-		if o.Rules, err = NewRules(); err != nil {
+		if o.Rules, err = rules.New(); err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +145,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle fun
 	if data, err = metrics.Narrow(data, nil, o.From, o.To); err != nil {
 		return nil, err
 	}
-	a := &analysis{data: data, run: data.Run(), outline: newOutline(data.Tree(), o.Rules, nil),
+	a := &analysis{data: data, run: data.Run(), scopes: newScopeTree(data.Tree(), o.Rules, nil),
 		period: data.Run().Period.Seconds(), rules: o.Rules, origin: origin, stretch: o.From != 0 || o.To != 0,
 		jobs: o.Jobs, rankIdle: rankIdle}
 	if a.jobs <= 0 {
@@ -134,7 +164,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle fun
 		return nil, fmt.Errorf("the chosen workers are not among the run's %d", len(a.run.Workers))
 	}
 	a.choose(index)
-	a.ungrafted = a.outline
+	a.ungrafted = a.scopes
 	return a, a.plan(o.Progress)
 }
 
@@ -147,7 +177,7 @@ func (a *analysis) begin(findRoles bool) (roles *casting, err error) {
 		}
 		return a.survey(stages...)
 	}
-	g := newGrafter(a.outline)
+	g := newGrafter(a.scopes)
 	if g == nil {
 		err = survey()
 		return roles, err
@@ -156,7 +186,7 @@ func (a *analysis) begin(findRoles bool) (roles *casting, err error) {
 		return nil, err
 	}
 	if grafts := g.grafts(); len(grafts) > 0 {
-		a.outline = newOutline(a.data.Tree(), a.rules, grafts)
+		a.scopes = newScopeTree(a.data.Tree(), a.rules, grafts)
 		a.meter.expect(surveyCost * a.rowWork())
 		err = survey()
 	}

@@ -40,6 +40,9 @@ func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 }
 
 func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
+	if a.run.Unordered() && !a.run.Traced { // its format has no traces to ask for, and its reader has said so
+		return nil
+	}
 	if !a.run.Traced && len(a.workers) > 1 {
 		return warn("no_traces",
 			"without traces, an imbalance that moves between workers is not seen, nor who holds a lock, "+

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // maxSteps bounds the memory of a grammar, which starts afresh beyond it.
@@ -168,7 +169,7 @@ func (g *grammar) enterCallee(from tip) tip {
 // enterRegion makes an OpenMP body the child of the code that opened the region.
 func (g *grammar) enterRegion(from tip) tip {
 	position, callee := from.location.Position, from.location.Callee
-	if callee != nil && !strings.Contains(callee.Name, "GOMP_") && !strings.Contains(callee.Name, "__kmpc_") {
+	if callee != nil && !rules.Is(*callee, rules.OpenMPCall) {
 		from, position = g.enterCallee(from), cct.Position{}
 	}
 	return tip{location: &cct.Location{Position: position}, suffix: from.suffix, region: true}

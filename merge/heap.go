@@ -4,41 +4,25 @@ package merge
 // it has no say in them.
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // callStep stands for a module in the step from a return address to the line of its call.
 const callStep = cct.Named - 1
 
-var (
-	allocatorNames = []string{"malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
-		"memalign", "valloc", "pvalloc"}
-	// Of operator new and new[], and of libraries that are nothing but allocators.
-	allocatorSymbols = []string{"_Znw", "_Zna"}
-	allocatorModules = []string{"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"}
-)
-
-func isAllocator(f *cct.Frame) bool {
-	starts := func(text string, prefixes []string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-	}
-	return slices.Contains(allocatorNames, f.Name) || starts(f.Symbol, allocatorSymbols) ||
-		starts(path.Base(f.Module), allocatorModules)
-}
-
 // allocation is key for a stack that called an allocator. Its context is the line of that call.
 func (n *namer) allocation(p *cct.Profile, node cct.ContextID) metrics.Key {
 	location := n.tips[n.places[node].tip].location
-	for node != 0 && len(location.Frames) > 0 && isAllocator(&location.Frames[0]) {
+	for node != 0 && len(location.Frames) > 0 && rules.Is(location.Frames[0], rules.Allocator) {
 		node = p.Nodes[node].Parent
 		location = n.tips[n.places[node].tip].location
 	}
-	if location.Callee == nil || !isAllocator(location.Callee) { // the latter has left the stack by a tail call
+	// An allocator that is only a callee has left the stack by a tail call.
+	if location.Callee == nil || !rules.Is(*location.Callee, rules.Allocator) {
 		return n.key(node)
 	}
 	at := n.places[node]

@@ -8,10 +8,10 @@ package merge
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -62,9 +62,7 @@ func (t *thread) describe(tree *cct.Tree) {
 		}
 		// Whoever waits at a barrier is expected to have a share of the work.
 		if key.State == cct.WaitTeam && !t.Main && !t.Team {
-			t.barrier = slices.ContainsFunc(tree.Path(key.Context), func(f cct.Frame) bool {
-				return f.Name == "pthread_barrier_wait"
-			})
+			t.barrier = rules.Any(tree.Path(key.Context), rules.PthreadBarrier)
 			t.Team = t.barrier
 		}
 		switch {
@@ -85,9 +83,10 @@ func (t *thread) describe(tree *cct.Tree) {
 			t.addWork(tree, key.Context, wall)
 		}
 	}
-	for _, f := range tree.Path(hottest) {
-		if f.Kind == cct.Function && !startsThreads(f.Module) {
+	for id := hottest; id != 0; id = tree.Parent(id) {
+		if f := tree.Frame(id); f.Kind == cct.Function && !rules.Is(f, rules.AboveRoutine) {
 			t.hottest = f.Name
+			break
 		}
 	}
 }
@@ -115,12 +114,6 @@ func (t *thread) addWork(tree *cct.Tree, id cct.ContextID, wall int64) {
 	if t.functions[id] > t.functions[t.favourite] {
 		t.favourite = id
 	}
-}
-
-// startsThreads reports whether a module is one whose frames lie above a thread's routine.
-func startsThreads(module string) bool {
-	return slices.ContainsFunc([]string{"/libc.", "/libc-", "/libpthread", "/libstdc++"},
-		func(library string) bool { return strings.Contains(module, library) })
 }
 
 // age is the time for which the thread was measured.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/cli/output"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/structure"
@@ -57,7 +57,7 @@ func (f *mergeFlags) options() (pipeline.Options, error) {
 		if err != nil {
 			return f.Options, fmt.Errorf("cannot read the rules: %w; check the path after --rules", err)
 		}
-		f.Rules = append(f.Rules, blame.RuleFile{Name: name, Text: string(text)})
+		f.Rules = append(f.Rules, rules.File{Name: name, Text: string(text)})
 	}
 	f.Progress = display()
 	return f.Options, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/heap"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -29,7 +30,7 @@ type Input struct {
 	Name   string // how commands name it
 	Data   metrics.Data
 	Report *blame.Report
-	Rules  *blame.Rules
+	Rules  *rules.Rules
 }
 
 // Comparison is what changed from one run to another. Times and errors are as in

@@ -16,11 +16,12 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
 
-var builtinRules = sync.OnceValues(func() (*blame.Rules, error) { return blame.NewRules() })
+var builtinRules = sync.OnceValues(func() (*rules.Rules, error) { return rules.New() })
 
 // loads gives each rank's milliseconds in some stacks.
 type loads map[string][]int
@@ -50,11 +51,11 @@ func run(t *testing.T, l loads) diff.Input {
 		ranks = append(ranks, rank)
 	}
 	data := tp.Merge(t, merge.Options{NoTraces: true}, ranks...)
-	rules, err := builtinRules()
+	ruleSet, err := builtinRules()
 	require.NoError(t, err)
-	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: rules})
+	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: ruleSet})
 	require.NoError(t, err)
-	return diff.Input{Name: "run", Data: data, Report: report, Rules: rules}
+	return diff.Input{Name: "run", Data: data, Report: report, Rules: ruleSet}
 }
 
 func frames(stack string) []cct.Frame {

@@ -22,9 +22,9 @@ func (s *side) locate(other *side, firstGroup int) []*located {
 	for i, f := range s.Report.Findings {
 		list[i] = &located{Finding: f, group: firstGroup + i, surplus: f.WasteSeconds}
 		for _, context := range f.Contexts {
-			if int(context) < len(s.of) && !slices.Contains(list[i].nodes, s.of[context]) {
-				list[i].nodes = append(list[i].nodes, s.of[context])
-				list[i].abroad = append(list[i].abroad, s.counterparts(s.of[context], other)...)
+			if int(context) < len(s.of) && !slices.Contains(list[i].nodes, int(s.of[context])) {
+				list[i].nodes = append(list[i].nodes, int(s.of[context]))
+				list[i].abroad = append(list[i].abroad, s.counterparts(int(s.of[context]), other)...)
 			}
 		}
 	}

@@ -78,7 +78,7 @@ func (s *side) inOrder(ids []int) []int {
 		ids = ids[:mostAligned]
 	}
 	slices.SortFunc(ids, func(x, y int) int {
-		f, g := &s.nodes[x].Frame, &s.nodes[y].Frame
+		f, g := &s.nodes[x].frame, &s.nodes[y].frame
 		// Of two numbers in like names, the shorter is the smaller.
 		return cmp.Or(cmp.Compare(f.Source.Line, g.Source.Line), cmp.Compare(len(f.Name), len(g.Name)), f.Compare(*g))
 	})
@@ -90,13 +90,13 @@ func (s *side) inOrder(ids []int) []int {
 func (m matcher) likeness(x, y int) float64 {
 	p, q := &m.b.nodes[x], &m.a.nodes[y]
 	var score float64
-	if p.Frame.Name == q.Frame.Name && p.Frame.Symbol == q.Frame.Symbol {
+	if p.frame.Name == q.frame.Name && p.frame.Symbol == q.frame.Symbol {
 		score++
 	}
 	if isNamed(p.key) {
 		return 1 + score
 	}
-	if p.Frame.Source.Line != 0 && m.b.offset(x) == m.a.offset(y) {
+	if p.frame.Source.Line != 0 && m.b.offset(x) == m.a.offset(y) {
 		score++
 	}
 	ours, theirs := m.b.callees(x, nil), m.a.callees(y, nil)
@@ -116,11 +116,11 @@ func (m matcher) likeness(x, y int) float64 {
 
 // offset is the line of a node, counted from the start of its function.
 func (s *side) offset(id int) int {
-	return s.nodes[id].Frame.Source.Line - s.nodes[s.function(id)].Frame.Source.Line
+	return s.nodes[id].frame.Source.Line - s.nodes[s.function(id)].frame.Source.Line
 }
 
 func (s *side) share(id int) float64 {
-	return s.nodes[id].work / max(s.nodes[s.nodes[id].Parent].work, 1e-9)
+	return s.nodes[id].work / max(s.nodes[s.nodes[id].parent].work, 1e-9)
 }
 
 // callees appends the keys of the first few functions below a node.
@@ -179,7 +179,7 @@ func (s *side) strays(id int) (found []int) {
 // is its function's partner, or else the functions of that name wherever they are.
 func (s *side) counterparts(id int, other *side) (found []int) {
 	for s.nodes[id].partner == none && !isNamed(s.nodes[id].key) {
-		id = s.nodes[id].Parent
+		id = s.nodes[id].parent
 	}
 	if partner := s.nodes[id].partner; partner != none {
 		return []int{partner}
@@ -192,7 +192,7 @@ func (s *side) named(key string) (found []int) {
 	inside := make([]bool, len(s.nodes))
 	for id := range s.nodes {
 		n := &s.nodes[id]
-		inside[id] = inside[n.Parent]
+		inside[id] = inside[n.parent]
 		if n.key == key && !inside[id] {
 			found, inside[id] = append(found, id), true
 		}

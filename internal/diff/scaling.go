@@ -128,7 +128,7 @@ func (s *scaler) expect() {
 		case strayed[n.key] && before[n.key] > 0:
 			pooled[id] = s.factor * before[n.key] / after[n.key]
 		case !isNamed(n.key):
-			pooled[id] = pooled[n.Parent]
+			pooled[id] = pooled[n.parent]
 		}
 	}
 	for id, n := range slices.Backward(s.a.nodes) {
@@ -138,7 +138,7 @@ func (s *scaler) expect() {
 			s.expected[id] = s.factor * s.b.nodes[n.partner].work
 		}
 		if id > 0 { // which stands if the parent has no partner
-			s.expected[n.Parent] += s.expected[id]
+			s.expected[n.parent] += s.expected[id]
 		}
 	}
 }
@@ -169,7 +169,7 @@ func (s *scaler) handDown(id int, share float64) {
 	var heirs []int
 	own, sum := s.excess(id), 0.0
 	for _, child := range s.a.nodes[id].children {
-		if excess := s.excess(child); !s.a.nodes[child].Library && math.Abs(excess) > s.margin(child) {
+		if excess := s.excess(child); !s.a.nodes[child].library && math.Abs(excess) > s.margin(child) {
 			own -= excess
 			if excess > 0 {
 				heirs, sum = append(heirs, child), sum+excess
@@ -199,7 +199,7 @@ func (s *scaler) accuse(id int, excess float64) {
 	if margin := s.margin(id); s.matters(excess, margin) {
 		n := s.a.nodes[id]
 		s.losses = append(s.losses,
-			Loss{Place: Place{s.a.path(id), n.Frame.Source.File, n.Frame.Source.Line, s.a.context(id)}, Kind: Work,
+			Loss{Place: Place{s.a.path(id), n.frame.Source.File, n.frame.Source.Line, s.a.context(id)}, Kind: Work,
 				ExcessSeconds: excess, ExcessErrorSeconds: margin, ExpectedSeconds: s.expected[id], Seconds: n.work})
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -14,17 +14,19 @@ import (
 // none stands for no node.
 const none = -1
 
-// A side is one run's outline, with the work in it.
+// A side is one run's scopes, with the work in them.
 type side struct {
 	Input
-	nodes  []node // the root first, and parents before children
-	of     []int  // the node of each context
+	nodes  []node          // the root first, and parents before children
+	of     []rules.ScopeID // the node of each context
 	period float64
 	hosts  int
 }
 
 type node struct {
-	blame.Scope
+	parent   int
+	frame    cct.Frame
+	library  bool   // it is a call into one
 	key      string // what a rebuild leaves of its name
 	children []int
 	work     float64 // the inclusive useful time of the mean worker
@@ -37,7 +39,7 @@ func newSide(in Input) (*side, error) {
 		return nil, err
 	}
 	run := in.Data.Run()
-	scopes, of := in.Rules.Outline(in.Data.Tree())
+	scopes, of := in.Rules.Fold(in.Data.Tree(), nil)
 	s := &side{Input: in, nodes: make([]node, len(scopes)), of: of, period: run.Period.Seconds()}
 	if run.Timed() {
 		s.period = 0
@@ -49,7 +51,8 @@ func newSide(in Input) (*side, error) {
 			key = stableName(scope.Frame.Name)
 			keys[scope.Frame.Name] = key
 		}
-		s.nodes[id] = node{Scope: scope, key: key, partner: none}
+		s.nodes[id] = node{parent: int(scope.Parent), frame: scope.Frame, library: scope.Library != rules.User,
+			key: key, partner: none}
 		if id > 0 {
 			s.nodes[scope.Parent].children = append(s.nodes[scope.Parent].children, id)
 		}
@@ -58,7 +61,7 @@ func newSide(in Input) (*side, error) {
 		s.nodes[of[context]].work += float64(moments.Sum) / 1e9 / float64(len(run.Workers))
 	}
 	for id := len(s.nodes) - 1; id > 0; id-- {
-		s.nodes[s.nodes[id].Parent].work += s.nodes[id].work
+		s.nodes[s.nodes[id].parent].work += s.nodes[id].work
 	}
 	hosts := map[string]bool{}
 	for _, w := range run.Workers {
@@ -82,9 +85,9 @@ func (s *side) margin(seconds float64) float64 {
 }
 
 func (s *side) path(id int) []string {
-	names := []string{s.nodes[id].Frame.Name}
-	for id = s.nodes[id].Parent; id != 0; id = s.nodes[id].Parent {
-		names = append(names, s.nodes[id].Frame.Name)
+	names := []string{s.nodes[id].frame.Name}
+	for id = s.nodes[id].parent; id != 0; id = s.nodes[id].parent {
+		names = append(names, s.nodes[id].frame.Name)
 	}
 	slices.Reverse(names)
 	return names
@@ -92,13 +95,15 @@ func (s *side) path(id int) []string {
 
 func (s *side) contains(ancestor, id int) bool {
 	for id > ancestor {
-		id = s.nodes[id].Parent
+		id = s.nodes[id].parent
 	}
 	return id == ancestor
 }
 
 // context returns the first context that a node stands for.
-func (s *side) context(id int) cct.ContextID { return cct.ContextID(max(slices.Index(s.of, id), 0)) }
+func (s *side) context(id int) cct.ContextID {
+	return cct.ContextID(max(slices.Index(s.of, rules.ScopeID(id)), 0))
+}
 
 // Keys of code that has no name of its own.
 const (
@@ -110,8 +115,6 @@ const (
 
 var (
 	address = regexp.MustCompile(`\+0x[0-9a-f]+$|^0x[0-9a-f]+$`)
-	region  = regexp.MustCompile(`^parallel region |\._omp_fn\.\d|\.omp_outlined`)
-	task    = regexp.MustCompile(`^task (\d|in |at )|\.omp_task_entry`)
 	clone   = regexp.MustCompile(
 		`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
 )
@@ -122,9 +125,9 @@ func stableName(name string) string {
 	switch {
 	case textfmt.IsLoop(name):
 		return loopKey
-	case region.MatchString(name):
+	case rules.NameIs(name, rules.ParallelBody):
 		return regionKey
-	case task.MatchString(name):
+	case rules.NameIs(name, rules.TaskBody):
 		return taskKey
 	case address.MatchString(name):
 		return addressKey
@@ -140,7 +143,7 @@ func isNamed(key string) bool {
 // function returns the node itself if it has a name, or else the nearest above it that has.
 func (s *side) function(id int) int {
 	for !isNamed(s.nodes[id].key) {
-		id = s.nodes[id].Parent
+		id = s.nodes[id].parent
 	}
 	return id
 }

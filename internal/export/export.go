@@ -18,6 +18,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/cli/progress"
 	"github.com/hpcimb/hpcimb/internal/query/timeline"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -33,7 +34,7 @@ type Request struct {
 
 	// The rest is for formats that are Judged.
 	Report *blame.Report
-	Rules  *blame.Rules
+	Rules  *rules.Rules
 	Whole  *cct.Run    // of which Data may be a part
 	Path   []blame.Leg // the critical path through Whole
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -28,11 +29,11 @@ func named(name string) Format {
 }
 
 func judged(t *testing.T, data metrics.Data) Request {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: rules})
+	report, err := blame.Analyse(context.Background(), data, blame.Options{Rules: ruleSet})
 	require.NoError(t, err)
-	return Request{Data: data, Whole: data.Run(), Rules: rules, Report: report, Path: report.CriticalPath}
+	return Request{Data: data, Whole: data.Run(), Rules: ruleSet, Report: report, Path: report.CriticalPath}
 }
 
 func written(t require.TestingT, format string, r Request) []byte {

@@ -77,7 +77,7 @@ func newGraph(r Request) (*graph, error) {
 // outline returns the tree of the user's functions and loops, in which a library
 // is one leaf, and the context in it of each of the measurement's.
 func outline(r Request) (tree *cct.Tree, of []cct.ContextID) {
-	scopes, within := r.Rules.Outline(r.Data.Tree())
+	scopes, within := r.Rules.Fold(r.Data.Tree(), nil)
 	tree, ids := cct.NewTree(), make([]cct.ContextID, len(scopes))
 	for i := 1; i < len(scopes); i++ {
 		f := scopes[i].Frame

@@ -8,8 +8,8 @@ package figures
 import (
 	"slices"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // The bar starts at a share of the total that still shows as a band.
@@ -88,7 +88,7 @@ type function struct {
 }
 
 // candidates lists the user's functions that cost at least some amount, callers first.
-func (b *bands) candidates(rules *blame.Rules, least float64) (list []function) {
+func (b *bands) candidates(ruleSet *rules.Rules, least float64) (list []function) {
 	inclusive, index := b.unclaimed(), map[string]int{}
 	for id := cct.ContextID(1); int(id) < b.tree.Len(); id++ {
 		f := b.tree.Frame(id)
@@ -108,7 +108,7 @@ func (b *bands) candidates(rules *blame.Rules, least float64) (list []function) 
 			region := stack[last].Kind == cct.Region
 			stack[last].Kind = cct.Function // the rules forget at nothing else
 			return slices.ContainsFunc(stack[:last], func(caller cct.Frame) bool { return caller.Name == f.name }) ||
-				!region && !rules.Forgets(stack)
+				!region && !ruleSet.Forgets(stack)
 		})
 	}
 	return list
@@ -122,9 +122,9 @@ func (f function) cost(inclusive []int64) (sum float64) {
 }
 
 // fill returns the bands with functions added, up to the given number in all.
-func (b *bands) fill(rules *blame.Rules, most int) *bands {
+func (b *bands) fill(ruleSet *rules.Rules, most int) *bands {
 	bar := max(1, lowestBar*float64(newBands(b.tree, b.costs).unclaimed()[0]))
-	for list := b.candidates(rules, bar); ; bar *= barGrowth {
+	for list := b.candidates(ruleSet, bar); ; bar *= barGrowth {
 		trial := &bands{tree: b.tree, costs: b.costs, names: slices.Clone(b.names), given: len(b.names),
 			of: slices.Clone(b.of)}
 		for len(trial.names) <= most {

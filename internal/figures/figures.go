@@ -17,6 +17,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/figures/layout"
 	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
@@ -28,7 +29,7 @@ type Request struct {
 	Data   metrics.Data // the whole run
 	Report *blame.Report
 	Path   []blame.Leg // the report's critical path
-	Rules  *blame.Rules
+	Rules  *rules.Rules
 	// Workers, From and To narrow the figure, as in [metrics.Narrow]. The workers ascend.
 	Workers  []int
 	From, To time.Duration

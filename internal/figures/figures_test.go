@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -42,9 +43,9 @@ func request(t *testing.T, ranks ...*testprofile.Rank) Request {
 	data := testprofile.Merge(t, merge.Options{}, ranks...)
 	report, err := blame.Analyse(context.Background(), data, blame.Options{})
 	require.NoError(t, err)
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	return Request{Data: data, Report: report, Path: report.CriticalPath, Rules: rules}
+	return Request{Data: data, Report: report, Path: report.CriticalPath, Rules: ruleSet}
 }
 
 func assertMeans(t *testing.T, want map[string]float64, layers []plots.Layer) {

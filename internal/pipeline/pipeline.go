@@ -12,11 +12,10 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/atomicfile"
 	"github.com/hpcimb/hpcimb/internal/cli/progress"
 	"github.com/hpcimb/hpcimb/internal/input"
-	"github.com/hpcimb/hpcimb/internal/journal/regions"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
@@ -34,16 +33,16 @@ type Options struct {
 	NoSource  bool
 	Strict    bool // fail where a file is damaged or a rank is missing
 	Input     input.Options
-	Rules     []blame.RuleFile
+	Rules     []rules.File
 	Structure structure.Options
 	Progress  *progress.Display // may be nil
 
-	rules func() (*blame.Rules, error) // see withRules
+	rules func() (*rules.Rules, error) // see withRules
 }
 
 // withRules sets the rule files, which are parsed when first needed, and once.
-func (o Options) withRules(files []blame.RuleFile) Options {
-	o.Rules, o.rules = files, sync.OnceValues(func() (*blame.Rules, error) { return blame.NewRules(files...) })
+func (o Options) withRules(files []rules.File) Options {
+	o.Rules, o.rules = files, sync.OnceValues(func() (*rules.Rules, error) { return rules.New(files...) })
 	return o
 }
 
@@ -66,7 +65,6 @@ type Result struct {
 	merged  *merge.Shard
 	data    metrics.Data
 	report  *blame.Report
-	sources excerpt.Sources
 }
 
 // Open opens a database, or merges anything else.
@@ -82,11 +80,11 @@ func Open(ctx context.Context, inputs []string, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules, err := file.Rules()
+	files, err := file.Rules()
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Result{options: o.withRules(rules), file: file}, nil
+	return &Result{options: o.withRules(files), file: file}, nil
 }
 
 // Merge merges measurement folders or files, or combines partial results.
@@ -169,12 +167,15 @@ func (r *Result) Sources() (excerpt.Sources, error) {
 	case r.file != nil:
 		return r.file.Sources()
 	}
-	_, err := r.Report()
-	return r.sources, err
+	report, err := r.Report()
+	if err != nil {
+		return nil, err
+	}
+	return report.Sources, nil
 }
 
 // Rules returns the rules of the merge.
-func (r *Result) Rules() (*blame.Rules, error) { return r.options.rules() }
+func (r *Result) Rules() (*rules.Rules, error) { return r.options.rules() }
 
 // Analyse works out a verdict afresh, with the rules of the merge.
 func (r *Result) Analyse(ctx context.Context, o blame.Options) (*blame.Report, error) {
@@ -186,34 +187,20 @@ func (r *Result) Analyse(ctx context.Context, o blame.Options) (*blame.Report, e
 	if o.Rules, err = r.Rules(); err != nil {
 		return nil, err
 	}
+	o.NoSource, o.MapPath = r.options.NoSource, r.options.Structure.MapPath
+	if r.file != nil && !o.NoSource {
+		o.Sources, err = r.file.Sources()
+		if err != nil {
+			return nil, err
+		}
+		o.NoSource = o.Sources == nil // the files that are here now may not be those of the run
+	}
 	bar, follow := r.startBar("analysing")
+	defer bar.Finish()
 	if o.Progress == nil {
 		o.Progress = follow
 	}
-	report, err := blame.Analyse(ctx, data, o)
-	if err == nil && o.From == 0 && o.To == 0 && o.Workers == nil { // the predictions are for the whole run
-		err = adviseOnLoops(data, report)
-	}
-	bar.Finish()
-	if err != nil {
-		return nil, err
-	}
-	misuses, err := regions.Warnings(data, o.Workers)
-	if err != nil {
-		return nil, err
-	}
-	report.Warnings = append(report.Warnings, misuses...)
-	var warnings []cct.Warning
-	switch {
-	case r.options.NoSource:
-	case r.file != nil:
-		r.sources, err = r.file.Sources()
-	default:
-		r.sources, warnings, err = excerpt.Collect(data, report, r.options.Structure.MapPath)
-	}
-	r.sources.Show(report)
-	report.Warnings = withoutFalseAdvice(append(report.Warnings, warnings...))
-	return report, err
+	return blame.Analyse(ctx, data, o)
 }
 
 // startBar begins a step that tells which share of it is done.
@@ -240,8 +227,8 @@ func (r *Result) Save(ctx context.Context, path string, overwrite bool) error {
 	return atomicfile.Write(path, overwrite, func(w io.Writer) error {
 		bar, follow := r.startBar("writing")
 		defer bar.Finish()
-		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: r.sources, Rules: r.options.Rules,
-			Progress: follow}, r.options.Jobs)
+		return db.Write(ctx, w, db.Contents{Data: data, Report: report, Sources: report.Sources,
+			Rules: r.options.Rules, Progress: follow}, r.options.Jobs)
 	})
 }
 

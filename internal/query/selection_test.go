@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -140,9 +141,9 @@ func TestEverywhereTakesAllPathsToOneFunction(t *testing.T) {
 }
 
 func subject(t *testing.T, tree *cct.Tree, report *blame.Report, name string) (Subject, error) {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	return SubjectOf(tree, rules, report, name)
+	return SubjectOf(tree, ruleSet, report, name)
 }
 
 func contexts(t *testing.T, tree *cct.Tree, name string) ([]cct.ContextID, error) {

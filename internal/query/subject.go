@@ -7,6 +7,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // Subject is the code that a picture is about.
@@ -27,7 +28,7 @@ func (s Subject) Whole() bool { return s.Contexts[0] == 0 }
 // several contexts if it is called from several lines. None contains another.
 // An id stands for its finding, or else for its row of the top-down view under
 // the rules. No name stands for the top finding, or else the whole program.
-func SubjectOf(tree *cct.Tree, rules *blame.Rules, report *blame.Report, name string) (s Subject, err error) {
+func SubjectOf(tree *cct.Tree, ruleSet *rules.Rules, report *blame.Report, name string) (s Subject, err error) {
 	s.Contexts = []cct.ContextID{0}
 	if name != "" {
 		if s.Contexts, err = find(tree, name, false); err != nil {
@@ -47,7 +48,7 @@ func SubjectOf(tree *cct.Tree, rules *blame.Rules, report *blame.Report, name st
 		return Subject{Name: report.Program, Path: "the whole program", Contexts: []cct.ContextID{0}}, nil
 	}
 	if isID(name) {
-		s.Contexts, s.members, err = views.Joined(tree, rules, id)
+		s.Contexts, s.members, err = views.Joined(tree, ruleSet, id)
 	}
 	s.Name, s.Path = withFunction(tree, id, tree.Frame(id).Name), Path(tree, id)
 	return s, err

@@ -5,25 +5,25 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Reasons writes which rules classified a context's time.
-func Reasons(w io.Writer, context string, reasons []blame.Reason, s Setting, format Format, o Options) error {
+func Reasons(w io.Writer, context string, reasons []rules.Reason, s Setting, format Format, o Options) error {
 	switch format {
 	case AsText:
 		return reasonsText(w, context, reasons, o)
 	case AsJSON:
 		return writeJSON(w, struct {
 			head
-			Reasons []blame.Reason `json:"reasons"`
-		}{s.head("explain"), append([]blame.Reason{}, reasons...)})
+			Reasons []rules.Reason `json:"reasons"`
+		}{s.head("explain"), append([]rules.Reason{}, reasons...)})
 	}
 	return reasonsTable(context, reasons).write(w, format, o)
 }
 
-func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options) error {
+func reasonsText(w io.Writer, context string, reasons []rules.Reason, o Options) error {
 	p := newPage(o)
 	p.paragraph("", "The mean worker's time in and below %s:", context)
 	for _, r := range reasons {
@@ -43,7 +43,7 @@ func reasonsText(w io.Writer, context string, reasons []blame.Reason, o Options)
 }
 
 // reasonsTable returns which rules classified a context's time.
-func reasonsTable(context string, reasons []blame.Reason) *table {
+func reasonsTable(context string, reasons []rules.Reason) *table {
 	t := &table{Before: []string{"The mean worker's time in and below " + context + ":"},
 		Columns: []tableColumn{{Title: "time", Field: "seconds"}, {Title: "activity", Field: "activity", Left: true},
 			{Title: "source", Field: "source", Left: true}, {Title: "rule", Field: "rule", Left: true},

@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -116,7 +117,7 @@ func TestShift(t *testing.T) {
 
 func TestReasons(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, report.Reasons(&out, "solve", []blame.Reason{
+	require.NoError(t, report.Reasons(&out, "solve", []rules.Reason{
 		{Activity: "work", Seconds: 2, Source: "no rule fits", Example: names("solve;solve.c:9")},
 		{Activity: "waiting:team", Seconds: 0.5, Source: "site.rules, line 3", Rule: "waiting:team under=meet",
 			Example: names("solve;meet")},

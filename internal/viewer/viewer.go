@@ -17,6 +17,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/figures/layout"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
 	"github.com/hpcimb/hpcimb/internal/query/views"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -26,7 +27,7 @@ import (
 type Result interface {
 	Data() (metrics.Data, error)
 	Report() (*blame.Report, error)
-	Rules() (*blame.Rules, error)
+	Rules() (*rules.Rules, error)
 	Sources() (excerpt.Sources, error)
 	CriticalPath() ([]blame.Leg, error)
 	Analyse(context.Context, blame.Options) (*blame.Report, error)
@@ -43,7 +44,7 @@ type Options struct {
 type Viewer struct {
 	options    Options
 	result     Result
-	rules      *blame.Rules
+	rules      *rules.Rules
 	sources    excerpt.Sources
 	path       []blame.Leg
 	workers    []string // their names

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
@@ -26,7 +27,7 @@ const hostile = `</script><img src=x onerror="document.title='run'">`
 type memory struct{ data metrics.Data }
 
 func (m memory) Data() (metrics.Data, error)  { return m.data, nil }
-func (m memory) Rules() (*blame.Rules, error) { return blame.NewRules() }
+func (m memory) Rules() (*rules.Rules, error) { return rules.New() }
 func (m memory) Report() (*blame.Report, error) {
 	return m.Analyse(context.Background(), blame.Options{})
 }

@@ -21,12 +21,13 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 )
 
 type bench struct {
 	out                   io.Writer
-	rules                 *blame.Rules
+	rules                 *rules.Rules
 	models                []*simulate.Model
 	sizes                 []int
 	paces                 []simulate.Pace
@@ -85,7 +86,7 @@ func (b *bench) choose(model, sizes, steps, evidence string) error {
 	if b.evidence, err = either("-evidence", evidence, "traces", "profiles", simulate.Traces); err != nil {
 		return err
 	}
-	b.rules, err = blame.NewRules()
+	b.rules, err = rules.New()
 	return err
 }
 

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/sampler"
 	"github.com/hpcimb/hpcimb/structure"
@@ -89,7 +89,7 @@ func (b *bench) resolve(resolver *structure.Resolver) error {
 }
 
 func (b *bench) merge(symbolizer merge.Symbolizer) error {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (b *bench) merge(symbolizer merge.Symbolizer) error {
 		sources = append(sources, rank)
 	}
 	result, err := merge.Merge(context.Background(), sources,
-		merge.Options{Symbolizer: symbolizer, Classifier: rules, Threshold: merge.DefaultThreshold})
+		merge.Options{Symbolizer: symbolizer, Classifier: ruleSet, Threshold: merge.DefaultThreshold})
 	if err != nil {
 		return err
 	}

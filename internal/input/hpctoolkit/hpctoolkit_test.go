@@ -14,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -58,7 +59,7 @@ func merged(t *testing.T, folder string, o merge.Options) *merge.Result {
 	t.Helper()
 	set, err := input.Open([]string{folder}, input.Options{})
 	require.NoError(t, err)
-	o.Classifier, err = blame.NewRules()
+	o.Classifier, err = rules.New()
 	require.NoError(t, err)
 	_, o = tp.Inputs(o)
 	result, err := merge.Merge(t.Context(), set.Sources, o)
@@ -112,7 +113,7 @@ func TestTheKernelsClocksAreTimeInNanoseconds(t *testing.T) {
 }
 
 func TestNamesAndStates(t *testing.T) {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
 	for given, want := range map[string]string{
 		"main;line 2;<omp barrier wait>":                       "main;<omp barrier wait> waiting:team",
@@ -131,7 +132,7 @@ func TestNamesAndStates(t *testing.T) {
 	} {
 		ranks, _ := timed(worker(0, 0, costs{given: {1}})).load(t)
 		id := ranks[0].Threads[0].Nodes[0]
-		assert.Equal(t, want, stack(ranks[0], id)+" "+rules.Classify(frames(ranks[0], id), 0).String())
+		assert.Equal(t, want, stack(ranks[0], id)+" "+ruleSet.Classify(frames(ranks[0], id), 0).String())
 	}
 }
 

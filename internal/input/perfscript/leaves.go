@@ -1,20 +1,10 @@
 package perfscript
 
 import (
-	"path"
-	"regexp"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-)
-
-var (
-	gompModule = regexp.MustCompile(`^libgomp[.-]`)
-	// What libgomp does unnamed below these is no wait for the team.
-	gompOther = regexp.MustCompile(`^(GOMP_(critical|atomic|ordered|task|doacross|loop_.*_(next|start))|omp_)`)
-	polling   = regexp.MustCompile(
-		`^(MPI_(Barrier|Wait.*|Recv|Allreduce|Finalize)|opal_progress|__kmp_(fork|join)_barrier|__kmpc_barrier)$`)
-	futexCall = regexp.MustCompile(`^(__\w+_sys_futex|do_futex)$`)
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 func (c *converter) node(id cct.ContextID) cct.ContextID {
@@ -39,7 +29,7 @@ func (c *converter) leaf(id cct.ContextID) leaf {
 	frames := c.stacks.Path(id)
 	last := frames[len(frames)-1]
 	switch {
-	case slices.ContainsFunc(frames, func(f cct.Frame) bool { return futexCall.MatchString(f.Name) }):
+	case rules.Any(frames, rules.Futex):
 		above := id
 		if last.Kind == cct.Statement {
 			above = c.stacks.Parent(id)
@@ -49,8 +39,7 @@ func (c *converter) leaf(id cct.ContextID) leaf {
 	case spinsInGomp(frames):
 		at = leaf{c.node(id), cct.WaitTeam, true}
 	default:
-		at = leaf{c.node(id), byRules,
-			slices.ContainsFunc(frames, func(f cct.Frame) bool { return polling.MatchString(f.Name) })}
+		at = leaf{c.node(id), byRules, rules.Any(frames, rules.Polling)}
 	}
 	c.leaves[id] = at
 	return at
@@ -59,8 +48,8 @@ func (c *converter) leaf(id cct.ContextID) leaf {
 // spinsInGomp reports whether a stack ends in libgomp's barrier, which distributions ship without a name.
 func spinsInGomp(frames []cct.Frame) bool {
 	last := frames[len(frames)-1]
-	if last.Name != unnamed(last.Module) || !gompModule.MatchString(path.Base(last.Module)) {
+	if last.Name != unnamed(last.Module) || !rules.Is(last, rules.InLibgomp) {
 		return false
 	}
-	return len(frames) == 1 || !gompOther.MatchString(frames[len(frames)-2].Name)
+	return len(frames) == 1 || !rules.Is(frames[len(frames)-2], rules.LibgompNoBarrier)
 }

@@ -10,15 +10,12 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-var (
-	mpiCode  = regexp.MustCompile(`^lib(mpi|mpich)[._-]|^(?i:p?mpi_)`)
-	library  = regexp.MustCompile(`\.so[.0-9]*$|\.ko(\.\w+)?$|^\[|^$|vmlinux|^//anon|\.map$`)
-	launcher = regexp.MustCompile(
-		`^(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_.*|srun|slurmstepd|perf|perf-exec)($|[._])`)
-)
+// library matches what perf prints for a binary that is no program's executable.
+var library = regexp.MustCompile(`\.so[.0-9]*$|\.ko(\.\w+)?$|^\[|^$|vmlinux|^//anon|\.map$`)
 
 // member is a thread, and what its stacks tell of it.
 type member struct {
@@ -40,8 +37,9 @@ func (r *recording) describe(t *thread, seen []int) *member {
 			if !library.MatchString(f.Module) {
 				m.binary = path.Base(f.Module) // the last one counts, after any exec
 			}
-			m.mpi = m.mpi || mpiCode.MatchString(f.Name) || mpiCode.MatchString(path.Base(f.Module))
-			began, spawned = began || processStart.MatchString(f.Name), spawned || f.Name == "start_thread"
+			m.mpi = m.mpi || rules.Is(f, rules.InMPI)
+			began = began || rules.Is(f, rules.ProcessStart)
+			spawned = spawned || rules.Is(f, rules.PthreadStart)
 		}
 	}
 	m.binary = cmp.Or(m.binary, strings.ToValidUTF8(t.command, "\ufffd"))
@@ -84,7 +82,7 @@ func (r *recording) program() (kept []*member, warnings []cct.Warning) {
 	var total, dropped float64
 	for _, m := range all {
 		total += float64(m.work)
-		if !launcher.MatchString(m.binary) && !launcher.MatchString(m.command) {
+		if !rules.NameIs(m.binary, rules.Launcher) && !rules.NameIs(m.command, rules.Launcher) {
 			work[m.binary] += float64(m.work)
 			if m.mpi {
 				mpi[m.binary] = true

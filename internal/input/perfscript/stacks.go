@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/readkit"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 const unknown = "[unknown]"
@@ -18,9 +19,6 @@ var (
 	// With the offset to part them, the binary may have any name.
 	offsetLine = regexp.MustCompile(`^([0-9a-f]{1,16})\s+(.+)\+0x[0-9a-f]+ \((.*)\)$`)
 	sourceLine = regexp.MustCompile(`^(.*?)(?::(\d{1,9})|\[[0-9a-f]+\])(?: \(discriminator \d+\))?( \(inlined\))?$`)
-	// These begin a process, and those a thread.
-	processStart = regexp.MustCompile(`^(_start|__libc_start_.*|main|MAIN__)$`)
-	threadStart  = regexp.MustCompile(`^(start_thread|_*(GI_+)?clone3?|runtime\.goexit.*)$`)
 )
 
 // printed is a frame as perf gives it.
@@ -115,7 +113,7 @@ func (s *stacks) endsWell(frames []printed) bool {
 }
 
 func isStart(name string) bool {
-	return processStart.MatchString(name) || threadStart.MatchString(name)
+	return rules.NameIs(name, rules.ProcessStart) || rules.NameIs(name, rules.ThreadStart)
 }
 
 // add returns the context of a stack, which is given from the innermost frame outwards.

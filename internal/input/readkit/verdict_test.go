@@ -12,6 +12,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/report"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/merge"
 )
 
@@ -24,9 +25,9 @@ func TestAVerdictOnTimersClaimsNoSamples(t *testing.T) {
 		b.Thread(0).AddIn(cct.WaitCollective, b.Child(main, b.Frame(readkit.Function("MPI_Barrier"))), 30-work)
 		sources = append(sources, readkit.Source(b.Finish))
 	}
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	merged, err := merge.Merge(t.Context(), sources, merge.Options{Classifier: rules})
+	merged, err := merge.Merge(t.Context(), sources, merge.Options{Classifier: ruleSet})
 	require.NoError(t, err)
 	defer merged.Close()
 	r, err := blame.Analyse(context.Background(), merged, blame.Options{})

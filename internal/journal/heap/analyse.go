@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -57,10 +57,10 @@ type analysis struct {
 }
 
 // Analyse reads the heaps of all ranks, one at a time. If there are none, its error says how to record them.
-func Analyse(data metrics.Data, rules *blame.Rules, sources excerpt.Sources) (*Report, error) {
+func Analyse(data metrics.Data, ruleSet *rules.Rules, sources excerpt.Sources) (*Report, error) {
 	run := data.Run()
 	a := &analysis{Report: &Report{Program: run.Program, Warnings: append([]cct.Warning{}, run.Warnings...)},
-		places:  places{data.Tree(), rules, map[cct.ContextID]*place{}, map[string]*place{}},
+		places:  places{data.Tree(), ruleSet, map[cct.ContextID]*place{}, map[string]*place{}},
 		sources: sources, allocated: sums{}, peaks: sums{}, leaks: sums{}, left: sums{}, runtimes: map[string]*Amount{}}
 	a.start, _ = run.Interval()
 	err := journal.Each(data, cct.MemoryStream, nil, func(r journal.Rank) error {
@@ -173,7 +173,7 @@ func (a *analysis) list(s sums) []Context {
 func (a *analysis) withSource(p Place) Place {
 	last := p.Stack[len(p.Stack)-1]
 	if text, ok := a.sources[last.File][last.Line]; ok {
-		p.Source = []blame.SourceLine{{Line: last.Line, Text: text}}
+		p.Source = []excerpt.Line{{Line: last.Line, Text: text}}
 	}
 	return p
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/merge"
 )
 
@@ -26,14 +27,14 @@ func stack(text string) (frames []cct.Frame) {
 	return frames
 }
 
-func builtinRules(t *testing.T) *blame.Rules {
-	rules, err := blame.NewRules()
+func builtinRules(t *testing.T) *rules.Rules {
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	return rules
+	return ruleSet
 }
 
 func TestWhoseMemoryItIs(t *testing.T) {
-	rules := builtinRules(t)
+	ruleSet := builtinRules(t)
 	for text, want := range map[string]string{
 		"main setup":                                      "",
 		"main strdup@libc":                                "",
@@ -52,7 +53,7 @@ func TestWhoseMemoryItIs(t *testing.T) {
 		"_dl_init@ld-linux-x86-64 gnutls_init@libgnutls":  "system libraries",
 		"_dl_init@ld-linux-x86-64 constructor_of_the_app": "",
 	} {
-		assert.Equal(t, want, describe(stack(text), rules).keeper, text)
+		assert.Equal(t, want, describe(stack(text), ruleSet).keeper, text)
 	}
 }
 

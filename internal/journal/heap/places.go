@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 )
 
 // place gathers the contexts that differ only in the frames of libraries, in loops or in the depth of recursion.
@@ -18,27 +18,10 @@ type place struct {
 	keeper string // the runtime that keeps what is allocated here, or "" if freeing it is the program's job
 }
 
-// runtimes names the libraries of the rules that keep for themselves what they allocate.
-var runtimes = map[string]string{"mpi": "MPI", "service": "MPI", "openmp": "OpenMP", "loader": "the loader",
-	"tbb": "TBB", "device": "the GPU runtime", "pool": "BLAS", "python": "Python"}
-
-var (
-	// handsOver matches the functions of runtimes and of the C library whose memory the caller must release.
-	handsOver = regexp.MustCompile(`^(_*(GI_|IO_|new_|libc_))*_*((str|wcs)n?dup|v?asprintf(_chk)?|getline|getdelim|` +
-		`realpath|canonicalize_file_name|` +
-		`getcwd|get_current_dir_name|f(d|mem)?open(64)?|popen|open_w?memstream|(fd)?opendir|scandir(64)?|glob(64)?|` +
-		`regcomp|getaddrinfo|` +
-		`tsearch|backtrace_symbols|P?MPI_Alloc_mem|omp_(aligned_)?(c|re)?alloc)$`)
-	// keptByLanguage matches those of the C++ and Fortran libraries whose memory is their own.
-	keptByLanguage = regexp.MustCompile(
-		`^(std::(locale|ios_base)::|__cxa_|_?_?gfortrani?_(st_|transfer_|set_|random_))`)
-	languages = regexp.MustCompile(`^lib(stdc\+\+|c\+\+|gfortran|ifcore)`)
-)
-
 // places finds the place of each context, once.
 type places struct {
 	tree   *cct.Tree
-	rules  *blame.Rules
+	rules  *rules.Rules
 	of     map[cct.ContextID]*place
 	byText map[string]*place
 }
@@ -54,7 +37,7 @@ func (ps *places) find(id cct.ContextID) *place {
 	return ps.of[id]
 }
 
-func describe(frames []cct.Frame, rules *blame.Rules) *place {
+func describe(frames []cct.Frame, ruleSet *rules.Rules) *place {
 	var line cct.Position // in the last frame
 	if last := len(frames) - 1; last >= 0 && frames[last].Kind == cct.Statement {
 		line = frames[last].Source
@@ -62,10 +45,10 @@ func describe(frames []cct.Frame, rules *blame.Rules) *place {
 	frames = slices.DeleteFunc(frames, func(f cct.Frame) bool {
 		return f.Kind == cct.Loop || f.Kind == cct.Statement || f.Kind == cct.Region
 	})
-	libraries := rules.Libraries(frames)
-	p, tail := &place{Place: Place{Source: []blame.SourceLine{}}}, 0
+	libraries := ruleSet.Libraries(frames)
+	p, tail := &place{Place: Place{Source: []excerpt.Line{}}}, 0
 	for i, f := range frames {
-		if libraries[i] != "" && f.Kind != cct.Marker {
+		if libraries[i] != rules.User && f.Kind != cct.Marker {
 			continue
 		}
 		at := line
@@ -95,31 +78,31 @@ func withCall(stack []Call, c Call) []Call {
 }
 
 // keeper judges a stack by its frames from tail on, which are those below the program's own.
-func keeper(frames []cct.Frame, libraries []string, tail int) string {
+func keeper(frames []cct.Frame, libraries []rules.Library, tail int) string {
 	if len(frames) == 0 {
 		return ""
 	}
 	innermost := frames[len(frames)-1].Module
 	switch {
-	case tail == 0 && runtimes[libraries[len(frames)-1]] != "":
-		return runtimes[libraries[len(frames)-1]]
+	case tail == 0 && libraries[len(frames)-1].MemoryOwner() != "":
+		return libraries[len(frames)-1].MemoryOwner()
 	case tail == 0 && innermost != "":
 		return libraryName(innermost)
-	case tail > 0 && slices.Contains(libraries[:tail], "loader") && isSystemLibrary(frames[tail-1].Module):
+	case tail > 0 && slices.ContainsFunc(libraries[:tail], isLoader) && isSystemLibrary(frames[tail-1].Module):
 		// in its constructor
 		return "system libraries"
-	case tail == len(frames) || handsOver.MatchString(frames[tail].Name):
+	case tail == len(frames) || rules.Is(frames[tail], rules.ReturnsMemory):
 		return ""
 	}
 	for i := tail; i < len(frames); i++ {
 		switch f := frames[i]; {
-		case runtimes[libraries[i]] != "":
-			return runtimes[libraries[i]]
-		case keptByLanguage.MatchString(f.Name):
+		case libraries[i].MemoryOwner() != "":
+			return libraries[i].MemoryOwner()
+		case rules.Is(f, rules.KeepsMemory):
 			return libraryName(innermost)
-		case libraries[i] == "libc" && !languages.MatchString(path.Base(f.Module)) && f.Module != "" &&
+		case libraries[i].Is(rules.CLibrary) && !rules.Is(f, rules.InLanguageLibrary) && f.Module != "" &&
 			!strings.HasSuffix(f.Name, "@plt"):
-			if handsOver.MatchString(f.Name) {
+			if rules.Is(f, rules.ReturnsMemory) {
 				return ""
 			}
 			return libraryName(f.Module)
@@ -127,6 +110,8 @@ func keeper(frames []cct.Frame, libraries []string, tail int) string {
 	}
 	return ""
 }
+
+func isLoader(l rules.Library) bool { return l.Is(rules.LoaderLibrary) }
 
 func isSystemLibrary(module string) bool {
 	return strings.HasPrefix(module, "/usr/lib") || strings.HasPrefix(module, "/lib")

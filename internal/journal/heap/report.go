@@ -5,8 +5,8 @@ package heap
 import (
 	"math"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 )
 
 // Report is the memory view. Lists are never nil, and their contexts come largest first.
@@ -71,8 +71,8 @@ type Place struct {
 	// Stack is never empty, and starts with the outermost call.
 	Stack []Call `json:"stack"`
 	// Through is the library's function that the last of them called, or "" if it called the allocator.
-	Through string             `json:"through"`
-	Source  []blame.SourceLine `json:"source"`
+	Through string         `json:"through"`
+	Source  []excerpt.Line `json:"source"`
 }
 
 func (p Place) names() (names []string) {

@@ -3,10 +3,10 @@ package loops
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -53,7 +53,7 @@ func (r *record) locate(l *Loop, tree *cct.Tree) {
 		l.Context = tree.Parent(l.Context)
 	}
 	l.Name = "[unknown]"
-	path = path[max(slices.IndexFunc(path, func(f cct.Frame) bool { return f.Name == "main" }), 0):]
+	path = path[max(slices.IndexFunc(path, func(f cct.Frame) bool { return rules.Is(f, rules.Main) }), 0):]
 	for _, f := range path {
 		if f.Kind != cct.Root {
 			l.Path, l.Name = append(l.Path, f.Name), f.Name
@@ -61,13 +61,11 @@ func (r *record) locate(l *Loop, tree *cct.Tree) {
 	}
 }
 
-var runtimeEntry = regexp.MustCompile(`^(GOMP_|__kmpc_|__kmp_api_GOMP_)`)
-
 // heldBy is false for the runtime's entries, which the merge names from the call. gcc gives the
 // barrier after a static loop no line of its own, so it may seem to be in what the loop inlined.
 func (r *record) heldBy(f cct.Frame) bool {
 	stretch := r.has(flagHidden) && r.count == 0
-	return (f.Kind == cct.Function || f.Kind == cct.Inlined && !stretch) && !runtimeEntry.MatchString(f.Name)
+	return (f.Kind == cct.Function || f.Kind == cct.Inlined && !stretch) && !rules.Is(f, rules.OpenMPEntry)
 }
 
 func (r *record) bound(l *Loop) {

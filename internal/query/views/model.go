@@ -13,12 +13,13 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Options shape a model. The zero value gives the defaults.
 type Options struct {
-	Rules   *blame.Rules     // tell runtimes from the program; nil means the built-in ones
+	Rules   *rules.Rules     // tell runtimes from the program; nil means the built-in ones
 	Verdict *blame.Report    // on the same data; without one no row has any waste
 	Summary *metrics.Summary // of the data, if it is at hand
 	Metrics *derive.Set      // nil means no derived ones
@@ -64,7 +65,7 @@ func New(data metrics.Data, o Options) (m *Model, err error) {
 		}
 	}
 	if o.Rules == nil {
-		if o.Rules, err = blame.NewRules(); err != nil {
+		if o.Rules, err = rules.New(); err != nil {
 			return nil, err
 		}
 	}

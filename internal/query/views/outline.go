@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -111,12 +111,12 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 
 // fold returns the tree that findings are named by, and the context in it of each
 // one in the given tree. A library call loses its symbol, so that its aliases are one row.
-func fold(tree *cct.Tree, rules *blame.Rules) (folded *cct.Tree, of []cct.ContextID) {
-	scopes, scopeOf := rules.Outline(tree)
+func fold(tree *cct.Tree, ruleSet *rules.Rules) (folded *cct.Tree, of []cct.ContextID) {
+	scopes, scopeOf := ruleSet.Fold(tree, nil)
 	folded, of = cct.NewTree(), make([]cct.ContextID, tree.Len())
 	ids := make([]cct.ContextID, len(scopes))
 	for i, s := range scopes[1:] {
-		if s.Library {
+		if s.Library != rules.User {
 			s.Frame.Symbol = ""
 		}
 		ids[i+1] = folded.Child(ids[s.Parent], s.Frame)
@@ -252,8 +252,8 @@ func outermost(tree *cct.Tree, contexts []cct.ContextID) []cct.ContextID {
 // which it is entered, that one first and none below another, and all whose own
 // costs are its inclusive ones. A source line, or a context within a folded
 // runtime, stands for itself.
-func Joined(tree *cct.Tree, rules *blame.Rules, id cct.ContextID) (entries, members []cct.ContextID, err error) {
-	o, err := newOutline(tree, Options{Rules: rules}, func(cct.ContextID) bool { return false })
+func Joined(tree *cct.Tree, ruleSet *rules.Rules, id cct.ContextID) (entries, members []cct.ContextID, err error) {
+	o, err := newOutline(tree, Options{Rules: ruleSet}, func(cct.ContextID) bool { return false })
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -142,9 +143,9 @@ func TestKeysLeadToRows(t *testing.T) {
 
 func TestAnIdStandsForItsRow(t *testing.T) {
 	data := example(t)
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
-	_, members, err := Joined(data.Tree(), rules, named(data.Tree(), "GOMP_parallel")[0])
+	_, members, err := Joined(data.Tree(), ruleSet, named(data.Tree(), "GOMP_parallel")[0])
 	require.NoError(t, err)
 	assert.Equal(t, slices.Concat(named(data.Tree(), "GOMP_parallel"), named(data.Tree(), "gomp_team_end")), members)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
@@ -34,7 +35,7 @@ func example(t tp.T) Contents {
 	}
 	ranks[0].Thread(0).Do(300, "monitor;blocked")
 	return Contents{Data: tp.Merge(t, merge.Options{}, ranks...),
-		Rules: []blame.RuleFile{{Name: "site", Text: "# none"}},
+		Rules: []rules.File{{Name: "site", Text: "# none"}},
 		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1,
 			Findings:     []blame.Finding{{Path: []string{"main"}}},
 			CriticalPath: []blame.Leg{{Worker: 1, From: 5, To: 9}, {From: 12, To: 300}}}}
@@ -113,9 +114,9 @@ func TestRoundTripThroughAFile(t *testing.T) {
 	report.CriticalPath, err = d.CriticalPath()
 	require.NoError(t, err)
 	assert.Equal(t, c.Report, report)
-	rules, err := f.Rules()
+	ruleSet, err := f.Rules()
 	require.NoError(t, err)
-	assert.Equal(t, c.Rules, rules)
+	assert.Equal(t, c.Rules, ruleSet)
 }
 
 func TestRoundTripOfAnyJob(t *testing.T) {

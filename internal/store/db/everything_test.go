@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/counters"
 	"github.com/hpcimb/hpcimb/internal/journal/heap"
@@ -15,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/journal/regions"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -29,9 +29,9 @@ func TestEveryRecordOfEveryVersionIsRead(t *testing.T) {
 				assert.Contains(t, data.Run().Metrics, cct.Metric{Name: "context-switches", Unit: cct.Count})
 				checkAnnotations(t, data)
 				checkOpenMP(t, data)
-				rules, err := result.Rules()
+				ruleSet, err := result.Rules()
 				require.NoError(t, err)
-				checkResources(t, data, rules)
+				checkResources(t, data, ruleSet)
 
 				report, err := result.Report()
 				require.NoError(t, err)
@@ -74,13 +74,13 @@ func checkOpenMP(t *testing.T, data metrics.Data) {
 	assert.EqualValues(t, 24, graph.Tasks)
 }
 
-func checkResources(t *testing.T, data metrics.Data, rules *blame.Rules) {
+func checkResources(t *testing.T, data metrics.Data, ruleSet *rules.Rules) {
 	readings, err := counters.Analyse(t.Context(), data, counters.Options{})
 	require.NoError(t, err)
 	assert.NotEmpty(t, readings.Counters)
 	assert.NotEmpty(t, readings.Placements)
 
-	memory, err := heap.Analyse(data, rules, nil)
+	memory, err := heap.Analyse(data, ruleSet, nil)
 	require.NoError(t, err)
 	assert.InEpsilon(t, 64<<20, memory.MeanPeakBytes, 0.1)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
@@ -182,9 +183,9 @@ func (f *File) Report() (*blame.Report, error) {
 }
 
 // Rules returns the site's rules that the data was merged with.
-func (f *File) Rules() (rules []blame.RuleFile, err error) {
-	err = f.json(rulesSection, &rules)
-	return rules, err
+func (f *File) Rules() (files []rules.File, err error) {
+	err = f.json(rulesSection, &files)
+	return files, err
 }
 
 // Sources returns the source lines around the hot contexts.

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -23,7 +24,7 @@ type Contents struct {
 	Data    metrics.Data
 	Report  *blame.Report
 	Sources excerpt.Sources
-	Rules   []blame.RuleFile // the site's own, that Data was merged with
+	Rules   []rules.File // the site's own, that Data was merged with
 
 	// Progress, unless nil, is told the share of [Write] that is done. The
 	// calls come one at a time, and the share never falls.

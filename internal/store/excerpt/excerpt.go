@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -31,24 +30,39 @@ const (
 // Sources holds text by file, as the compiler named it, and by line number.
 type Sources map[string]map[int]string
 
+// Line is the text of one line.
+type Line struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// Place is a line of source, and the binary that was made from it.
+type Place struct {
+	cct.Position
+	Module string
+}
+
 // wanted lists lines of one file, and a binary that was made from it.
 type wanted struct {
 	lines  []int
 	module string
 }
 
-// Collect reads the lines around the hot contexts and the findings. locate says
+// Collect reads the lines around the hot contexts and the given places. locate, unless nil, says
 // where a file is now. A file that is missing is left out; one that was edited
 // after its binary was built is left out with a warning.
-func Collect(data metrics.Data, report *blame.Report, locate func(string) string) (Sources, []cct.Warning, error) {
-	files, err := hotLines(data, report)
+func Collect(data metrics.Data, places []Place, locate func(string) string) (Sources, []cct.Warning, error) {
+	files, err := hotLines(data, places)
 	if err != nil {
 		return nil, nil, err
 	}
 	sources := Sources{}
 	var warnings []cct.Warning
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		path := locate(file)
+		path := file
+		if locate != nil {
+			path = locate(file)
+		}
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
 			continue
@@ -107,7 +121,7 @@ func allocating(data metrics.Data) ([]bool, error) {
 	return marks, nil
 }
 
-func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, error) {
+func hotLines(data metrics.Data, places []Place) (map[string]*wanted, error) {
 	tree := data.Tree()
 	totals, err := wallTotals(data)
 	if err != nil {
@@ -123,9 +137,8 @@ func hotLines(data metrics.Data, report *blame.Report) (map[string]*wanted, erro
 		}
 		files[p.File].lines = append(files[p.File].lines, p.Line)
 	}
-	for _, f := range report.Findings {
-		want(cct.Position{File: f.File, Line: f.Line}, tree.Frame(f.Context).Module)
-		want(cct.Position{File: f.File, Line: f.HotLine}, tree.Frame(f.Context).Module)
+	for _, p := range places {
+		want(p.Position, p.Module)
 	}
 	allocates, err := allocating(data)
 	if err != nil {
@@ -152,20 +165,17 @@ func pick(text string, numbers []int) map[int]string {
 	return picked
 }
 
-// Show gives each finding its first line, and those around its hottest.
-func (s Sources) Show(report *blame.Report) {
+// Quote returns the first line of some code, and those around its hottest, which may be 0. The list is never nil.
+func (s Sources) Quote(file string, first, hottest int) []Line {
 	const gap = 4 // fewer lines between the two are shown rather than skipped
-	for i := range report.Findings {
-		f := &report.Findings[i]
-		last := max(f.HotLine, f.Line) + 1
-		f.Source = []blame.SourceLine{}
-		for n := f.Line; n <= last; n++ {
-			if n == f.Line+1 && last-2 > n+gap {
-				n = last - 2
-			}
-			if text, ok := s[f.File][n]; ok {
-				f.Source = append(f.Source, blame.SourceLine{Line: n, Text: text})
-			}
+	lines, last := []Line{}, max(hottest, first)+1
+	for n := first; n <= last; n++ {
+		if n == first+1 && last-2 > n+gap {
+			n = last - 2
+		}
+		if text, ok := s[file][n]; ok {
+			lines = append(lines, Line{n, text})
 		}
 	}
+	return lines
 }

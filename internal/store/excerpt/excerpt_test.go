@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
@@ -41,7 +40,7 @@ func TestCollect(t *testing.T) {
 	rank.Process(0).In(10000, at("hot", 38)).In(1, at("cold", 10))
 	data := tp.Merge(t, merge.Options{}, rank)
 	collect := func(path string) (Sources, []cct.Warning) {
-		sources, warnings, err := Collect(data, &blame.Report{}, func(string) string { return path })
+		sources, warnings, err := Collect(data, nil, func(string) string { return path })
 		require.NoError(t, err)
 		return sources, warnings
 	}
@@ -67,13 +66,11 @@ func TestCollect(t *testing.T) {
 	assert.Empty(t, warnings)
 }
 
-func TestShowQuotesTheStartAndTheHottestLine(t *testing.T) {
+func TestQuoteGivesTheStartAndTheHottestLine(t *testing.T) {
 	sources := Sources{"a.c": pick(numbered(40), []int{10, 20, 30})}
 	for hot, want := range map[int][]int{0: {10, 11}, 13: {10, 11, 12, 13, 14}, 30: {10, 29, 30, 31}} {
-		report := &blame.Report{Findings: []blame.Finding{{File: "a.c", Line: 10, HotLine: hot}}}
-		sources.Show(report)
 		var got []int
-		for _, l := range report.Findings[0].Source {
+		for _, l := range sources.Quote("a.c", 10, hot) {
 			assert.Equal(t, fmt.Sprint("line ", l.Line), l.Text)
 			got = append(got, l.Line)
 		}

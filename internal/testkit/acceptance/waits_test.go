@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
@@ -31,9 +31,9 @@ func (w *workspace) measureWaits(command ...string) string {
 	return folder + ".db"
 }
 
-func (w *workspace) explain(input, context string, flags ...string) []blame.Reason {
+func (w *workspace) explain(input, context string, flags ...string) []rules.Reason {
 	w.t.Helper()
-	var answer struct{ Reasons []blame.Reason }
+	var answer struct{ Reasons []rules.Reason }
 	text := w.run(words(hpcimb, "report", input, "--format", "json", "--explain", context, flags)...).stdout
 	require.NoError(w.t, json.Unmarshal([]byte(text), &answer))
 	require.NotEmpty(w.t, answer.Reasons, context)

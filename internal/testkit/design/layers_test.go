@@ -30,10 +30,10 @@ var layers = []layer{
 	{"model", "", "cct metrics"},
 	{"leaves", "model", `internal/atomicfile internal/cli/progress internal/cli/usage internal/figures/palette
 		internal/gosymtab internal/header internal/input/unzip internal/launcher internal/ranges internal/rules
-		internal/store/codec internal/store/wire internal/system/... internal/textfmt`},
-	{"storage", stages, "internal/input/... internal/pipeline internal/store/db internal/store/excerpt"},
+		internal/store/codec internal/store/excerpt internal/store/wire internal/system/... internal/textfmt`},
+	{"storage", stages, "internal/input/... internal/pipeline internal/store/db"},
 	{"features", stages + "plots storage", `internal/cli/output internal/demo internal/diff internal/doctor
-		internal/export internal/figures/... internal/journal/heap internal/query/... internal/report/...
+		internal/export internal/figures/... internal/query/... internal/report/...
 		internal/tune/... internal/viewer`},
 	{"journal", base, "internal/journal/..."},
 	{"sampler", base, "sampler/... internal/store/measurement"},

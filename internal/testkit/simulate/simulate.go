@@ -16,6 +16,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/merge"
 )
 
@@ -168,8 +169,8 @@ func (noAddresses) Resolve(cct.Module, cct.Address) *cct.Location {
 }
 
 // Merge merges the run as the command does by default. The caller must close the result.
-func (r *Run) Merge(rules *blame.Rules, evidence Evidence) (*merge.Result, error) {
-	return merge.Merge(context.Background(), r.Sources(), merge.Options{Symbolizer: noAddresses{}, Classifier: rules,
+func (r *Run) Merge(ruleSet *rules.Rules, evidence Evidence) (*merge.Result, error) {
+	return merge.Merge(context.Background(), r.Sources(), merge.Options{Symbolizer: noAddresses{}, Classifier: ruleSet,
 		Threshold: merge.DefaultThreshold, Jobs: 1, NoTraces: evidence == ProfilesAlone})
 }
 

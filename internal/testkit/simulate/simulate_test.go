@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
@@ -54,7 +55,7 @@ func TestSeedDecidesTheRun(t *testing.T) {
 }
 
 func TestRunsMergeAndClassifyAsIntended(t *testing.T) {
-	rules, err := blame.NewRules()
+	ruleSet, err := rules.New()
 	require.NoError(t, err)
 	// The first name that a stack contains decides.
 	states := []struct {
@@ -68,7 +69,7 @@ func TestRunsMergeAndClassifyAsIntended(t *testing.T) {
 	for _, model := range Models() {
 		for _, evidence := range []Evidence{Traces, ProfilesAlone} {
 			run := Trial(model, 16, LongSteps, 1).Run()
-			data, err := run.Merge(rules, evidence)
+			data, err := run.Merge(ruleSet, evidence)
 			require.NoError(t, err, run.Setup)
 			require.NoError(t, data.Run().Validate(), run.Setup)
 			assert.Len(t, data.Run().Workers, 16, run.Setup)

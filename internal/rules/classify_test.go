@@ -1,4 +1,4 @@
-package blame
+package rules
 
 import (
 	"slices"
@@ -219,7 +219,7 @@ var byNamesAlone = map[cct.State][]string{
 }
 
 func TestAMangledNameWithoutAModuleIsTheUsers(t *testing.T) {
-	rules, err := NewRules()
+	rules, err := New()
 	require.NoError(t, err)
 	assert.True(t, rules.Forgets([]cct.Frame{{Kind: cct.Function, Name: "main"},
 		{Kind: cct.Function, Name: "solve", Symbol: "_Z5solvev"}}))
@@ -233,7 +233,7 @@ var placeholders = map[string]cct.State{
 }
 
 func TestBuiltinRules(t *testing.T) {
-	rules, err := NewRules()
+	rules, err := New()
 	require.NoError(t, err)
 	var applied []*rule
 	for want, stacks := range classified {
@@ -271,10 +271,10 @@ func TestBuiltinRules(t *testing.T) {
 }
 
 func TestWhoseCodeAFrameIs(t *testing.T) {
-	rules, err := NewRules()
+	rules, err := New()
 	require.NoError(t, err)
-	for want, frames := range map[string][]string{
-		user: {
+	for want, frames := range map[Library][]string{
+		User: {
 			"core::refine as=_ZN4core6refineEd", "alloc::pool::grow as=_ZN5alloc4pool4growEv", "free_cells",
 			"pthread_worker",
 			"clone as=_Z5cloneR4Mesh", "MPI_Exchange_halo", "MPI_Send_all_cells", "cudaMemcpyChecked",
@@ -298,7 +298,7 @@ func TestWhoseCodeAFrameIs(t *testing.T) {
 	} {
 		for _, text := range frames {
 			stack, _ := writtenStack(text)
-			assert.Equal(t, want, rules.libraryBelow(user, stack[0]), text)
+			assert.Equal(t, want, rules.libraryBelow(User, stack[0]), text)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package blame
+package rules
 
 import (
 	"testing"
@@ -36,20 +36,20 @@ func TestBadRulesAreNamedByLine(t *testing.T) {
 		"define spins":                "needs a name and one pattern",
 		"define spins (":              "no regular expression",
 	} {
-		_, err := NewRules(RuleFile{Name: "site.rules", Text: "# ours\r\n\r\n" + line + "\r\n"})
+		_, err := New(File{Name: "site.rules", Text: "# ours\r\n\r\n" + line + "\r\n"})
 		require.ErrorContains(t, err, "site.rules, line 3: ", line)
 		require.ErrorContains(t, err, want, line)
 	}
-	_, err := NewRules(RuleFile{Name: "site.rules", Text: "\xff\xfew\x00a\x00"})
+	_, err := New(File{Name: "site.rules", Text: "\xff\xfew\x00a\x00"})
 	require.ErrorContains(t, err, "site.rules: it is not UTF-8")
 }
 
 func TestASitesRules(t *testing.T) {
-	rules, err := NewRules(
-		RuleFile{Name: "a",
+	rules, err := New(
+		File{Name: "a",
 			Text: "\ufeffdefine spins spin_(up|down) # ours\rwaiting:lock\tname={spins}\u00a0under!=write\r" +
 				"waiting:message in=halo\nencloses halo\nwaiting name=run::{lambda}\nwork under=pthread_spin_lock"},
-		RuleFile{Name: "b",
+		File{Name: "b",
 			Text: "library halo module=libhalo{so}\nlibrary user name=MPI_Type_setup\noverhead name=spin_up"})
 	require.NoError(t, err)
 	for stack, want := range map[string]cct.State{
@@ -70,7 +70,7 @@ func TestASitesRules(t *testing.T) {
 }
 
 func TestTheRuleThatAppliedIsFoundAgain(t *testing.T) {
-	rules, err := NewRules(RuleFile{Name: "site", Text: "\nwaiting:lock   name=spin # ours"})
+	rules, err := New(File{Name: "site", Text: "\nwaiting:lock   name=spin # ours"})
 	require.NoError(t, err)
 	reason := func(text string, state cct.State) Reason {
 		stack, _ := writtenStack(text)

@@ -1,6 +1,7 @@
-package blame
+package rules
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,7 +11,7 @@ import (
 )
 
 func TestRegionsChangeNoActivity(t *testing.T) {
-	rules, err := NewRules()
+	rules, err := New()
 	require.NoError(t, err)
 	main := cct.Frame{Kind: cct.Function, Name: "main", Module: "/app"}
 	barrier := cct.Frame{Kind: cct.Function, Name: "MPI_Barrier", Module: "/lib/libmpi.so.40"}
@@ -22,7 +23,7 @@ func TestRegionsChangeNoActivity(t *testing.T) {
 }
 
 func TestKernelStandsAtTheUsersLine(t *testing.T) {
-	rules, err := NewRules()
+	rules, err := New()
 	require.NoError(t, err)
 	line, tree, id := cct.Position{File: "app.cpp", Line: 13}, cct.NewTree(), cct.ContextID(0)
 	for _, f := range []cct.Frame{{Kind: cct.Function, Name: "main"},
@@ -32,7 +33,11 @@ func TestKernelStandsAtTheUsersLine(t *testing.T) {
 		f.Module = "/app"
 		id = tree.Child(id, f)
 	}
-	o := newOutline(tree, rules, nil)
-	assert.Equal(t, []string{"main", "relax", "main::{lambda}::operator()"}, o.path(o.of[id]))
-	assert.Equal(t, line, o.frames(o.of[id])[1].Source)
+	scopes, of := rules.Fold(tree, nil)
+	var path []string
+	for at := of[id]; at != RootScope; at = scopes[at].Parent {
+		path = slices.Insert(path, 0, scopes[at].Frame.Name)
+	}
+	assert.Equal(t, []string{"main", "relax", "main::{lambda}::operator()"}, path)
+	assert.Equal(t, line, scopes[scopes[of[id]].Parent].Frame.Source)
 }

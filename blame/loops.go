@@ -1,16 +1,15 @@
-package pipeline
+package blame
 
 import (
 	"errors"
 	"fmt"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // adviseOnLoops quotes the best schedule in each finding that lies between the threads of a traced loop.
-func adviseOnLoops(data metrics.Data, report *blame.Report) error {
+func adviseOnLoops(data metrics.Data, report *Report) error {
 	if len(report.Findings) == 0 {
 		return nil
 	}
@@ -42,7 +41,7 @@ func adviseOnLoops(data metrics.Data, report *blame.Report) error {
 }
 
 // explains is false for waste that a schedule has no hold on.
-func explains(l *loops.Loop, f blame.Finding) bool {
-	return f.Kind != blame.Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
-		(f.Kind != blame.Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
+func explains(l *loops.Loop, f Finding) bool {
+	return f.Kind != Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
+		(f.Kind != Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
 }

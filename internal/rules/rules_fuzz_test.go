@@ -1,4 +1,4 @@
-package blame
+package rules
 
 import (
 	"testing"
@@ -12,7 +12,7 @@ func FuzzRules(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := NewRules(RuleFile{Name: "site.rules", Text: text}); err != nil {
+		if _, err := New(File{Name: "site.rules", Text: text}); err != nil {
 			require.ErrorContains(t, err, "site.rules")
 		}
 	})

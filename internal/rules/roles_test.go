@@ -1,0 +1,78 @@
+package rules
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// examples has for each role some frames with it, and after "not:" some that nearly have it.
+var examples = map[Role][]string{
+	Main:              {"main", "main.main", "not:MAIN__", "not:main_loop"},
+	MainProgram:       {"main", "MAIN__", "not:domain"},
+	EntryPoint:        {"_start", "not:_dl_start"},
+	ProcessStart:      {"__libc_start_call_main", "MAIN__", "not:start_thread"},
+	ThreadStart:       {"__GI___clone3", "runtime.goexit.abi0", "not:clone_mesh"},
+	PthreadStart:      {"start_thread", "not:start_threads"},
+	AboveRoutine:      {"libc.so.6!?", "libpthread-2.28.so!?", "libstdc++.so.6!?", "not:libcurl.so.4!?"},
+	InLibc:            {"libc.so.6!?", "libc-2.28.so!?", "not:libc++.so.1!?"},
+	InLoader:          {"ld-linux-x86-64.so.2!?", "not:field-solver!?"},
+	GoProgram:         {"main.main", "runtime.goexit", "not:main"},
+	Lambda:            {"main::{lambda}::operator()", "not:operator+"},
+	InputOutput:       {"_IO_fwrite", "MPI_File_Read", "not:pthread_join"},
+	PthreadBarrier:    {"pthread_barrier_wait", "not:pthread_barrier_init"},
+	Futex:             {"__x64_sys_futex", "do_futex", "not:do_futex_wait"},
+	Polling:           {"MPI_Waitall", "__kmp_join_barrier", "not:MPI_Isend"},
+	InMPI:             {"pmpi_send_", "libmpich.so.12!?", "not:libmpfr.so.6!?"},
+	MPIFinalize:       {"PMPI_Finalize", "ompi_mpi_finalize", "not:finalize"},
+	Launcher:          {"mpiexec.hydra", "hydra_pmi_proxy", "not:perfect"},
+	OpenMPEntry:       {"GOMP_loop_end", "__kmp_api_GOMP_barrier", "not:__wrap_GOMP_parallel"},
+	OpenMPCall:        {"__kmpc_fork_call", "__wrap_GOMP_parallel", "not:omp_get_wtime"},
+	InLibgomp:         {"libgomp-a34b3233.so.1.0.0!?", "not:libomp.so.5!?"},
+	LibgompNoBarrier:  {"GOMP_loop_dynamic_next", "omp_set_lock", "not:GOMP_loop_end"},
+	ParallelBody:      {"parallel region in main", "main._omp_fn.0", ".omp_outlined.", "not:parallel_for"},
+	TaskBody:          {"task in main", ".omp_task_entry.", "not:task_queue"},
+	Allocator:         {"malloc", "operator new as=_Znwm", "libjemalloc.so.2!?", "not:malloc_grid"},
+	ReturnsMemory:     {"__GI___strdup", "_IO_new_fopen", "MPI_Alloc_mem", "not:printf"},
+	KeepsMemory:       {"std::locale::locale", "_gfortran_st_write", "not:std::vector::resize"},
+	InLanguageLibrary: {"libgfortran.so.5!?", "not:libc.so.6!?"},
+}
+
+func TestRolesOfFrames(t *testing.T) {
+	for role, name := range roleNames {
+		require.NotEmpty(t, examples[Role(role)], "no frame tries the role %q", name)
+		for _, example := range examples[Role(role)] {
+			text, lacks := strings.CutPrefix(example, "not:")
+			stack, _ := writtenStack(text)
+			assert.Equal(t, !lacks, Is(stack[0], Role(role)), "%s: %s", name, example)
+		}
+	}
+}
+
+func TestRolesOfLibraries(t *testing.T) {
+	for role, name := range libraryRoleNames {
+		assert.NotEmpty(t, builtin().roles.libraries[role], "no library has the role %q", name)
+		assert.False(t, User.Is(LibraryRole(role)), name)
+	}
+	assert.True(t, Library("tbb").Is(PoolLibrary))
+	assert.False(t, Library("tbb").Is(OpenMPLibrary))
+	assert.Equal(t, "the GPU runtime", Library("device").MemoryOwner())
+	assert.Empty(t, Library("libc").MemoryOwner())
+}
+
+func TestBadRolesAreRefused(t *testing.T) {
+	_, err := New(File{Name: "site.rules", Text: "role main name=start"})
+	require.ErrorContains(t, err, `"role" is no activity`, "a site cannot give roles")
+	for line, want := range map[string]string{
+		"role main":                     "needs a name and a condition",
+		"role mian name=main":           `"mian" is no role`,
+		"role main library=mpi":         "is no condition",
+		"role mpi name=MPI_Init":        "one of libraries",
+		"role mpi library=mpi name=MPI": "one of libraries",
+	} {
+		p := parser{rules: &Rules{}, roles: &roles{}}
+		assert.ErrorContains(t, p.read(File{Name: "built-in rules", Text: line}), want, line)
+	}
+}
