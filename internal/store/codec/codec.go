@@ -17,14 +17,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-const (
-	stateBits = 4
-	stateMask = 1<<stateBits - 1
-	_         = stateMask - (cct.NumStates - 1) // compiles only while every state fits
-
-	maxWord = 5 // bytes
-)
-
 // ErrMalformed reports bytes that no encoder wrote.
 var ErrMalformed = errors.New("malformed values")
 
@@ -71,8 +63,37 @@ func (c *clock) amount(f *Fields) int64 {
 	return -1
 }
 
-// wordSize returns the bytes that a word needs.
-func wordSize(word uint64) int { return max(bits.Len64(word)+7, 8) / 8 }
+// layout says how the words of one row, or one block of a trace, are packed.
+type layout struct {
+	size      int // of a word, in bytes
+	stateBits int
+}
+
+const (
+	// A state takes more than leastStateBits only beside one that needs more.
+	leastStateBits, mostStateBits = 4, 8
+	// maxWord is the bytes of a context, a state and a span's length at their widest.
+	maxWord = 6
+	// A layout's byte has the size in its sizeBits lowest, and above them the state's bits beyond the least.
+	sizeBits = 3
+)
+
+// newLayout makes room for the given states, and for so many bits beside them. The states are all or-ed together.
+func newLayout(states cct.State, otherBits int) layout {
+	stateBits := max(bits.Len8(uint8(states)), leastStateBits)
+	return layout{(stateBits + otherBits + 7) / 8, stateBits}
+}
+
+func (l layout) encode() byte { return byte((l.stateBits-leastStateBits)<<sizeBits | l.size) }
+
+func readLayout(f *Fields) (l layout, ok bool) {
+	number := int(f.Below((mostStateBits - leastStateBits + 1) << sizeBits))
+	l = layout{number & (1<<sizeBits - 1), number>>sizeBits + leastStateBits}
+	return l, l.size > 0 && l.size <= maxWord
+}
+
+// masks selects a word from eight bytes, and a state from the bits that start with it.
+func (l layout) masks() (word, state uint64) { return 1<<(8*l.size) - 1, 1<<l.stateBits - 1 }
 
 // extend makes room for size bytes, and returns them with enough to spare for
 // the last word to be written as eight bytes.

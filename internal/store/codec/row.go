@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -46,14 +47,18 @@ func zigzag(from, to cct.ContextID) uint64 {
 
 func appendKeys(to []byte, keys []metrics.Key) []byte {
 	var steps uint64
+	var states cct.State
 	before := keys[0].Context
 	for _, key := range keys {
-		steps, before = steps|zigzag(before, key.Context), key.Context
+		steps, states = steps|zigzag(before, key.Context), states|key.State
+		before = key.Context
 	}
-	size, before := wordSize(steps<<stateBits), keys[0].Context
-	to, words := extend(append(binary.AppendUvarint(to, uint64(before)), byte(size)), size*len(keys))
+	l := newLayout(states, bits.Len64(steps))
+	before = keys[0].Context
+	to, words := extend(append(binary.AppendUvarint(to, uint64(before)), l.encode()), l.size*len(keys))
 	for i, key := range keys {
-		binary.LittleEndian.PutUint64(words[i*size:i*size+8], zigzag(before, key.Context)<<stateBits|uint64(key.State))
+		word := zigzag(before, key.Context)<<(l.stateBits&63) | uint64(key.State)
+		binary.LittleEndian.PutUint64(words[i*l.size:i*l.size+8], word)
 		before = key.Context
 	}
 	return to
@@ -110,26 +115,27 @@ func ExtendRow(row *metrics.Row, data []byte, period time.Duration) error {
 	if count == 0 {
 		return nil
 	}
-	first, size := cct.ContextID(f.Below(math.MaxUint32+1)), int(f.Below(maxWord+1))
-	data = data[len(data)-f.Len():]
-	if size == 0 || len(data) < (size+1)*count {
+	first := cct.ContextID(f.Below(math.MaxUint32 + 1))
+	l, ok := readLayout(&f)
+	data = f.Rest()
+	if !ok || len(data) < (l.size+1)*count {
 		return ErrMalformed
 	}
 	had, width := len(row.Keys), row.Width
 	row.Keys = slices.Grow(row.Keys, count)[:had+count]
 	row.Values = slices.Grow(row.Values, count*width)[:(had+count)*width]
-	readKeys(row.Keys[had:], data, first, size)
-	if !readValues(row.Values[had*width:], width, data[size*count:], newClock(period)) {
+	readKeys(row.Keys[had:], data, first, l)
+	if !readValues(row.Values[had*width:], width, data[l.size*count:], newClock(period)) {
 		return ErrMalformed
 	}
 	return nil
 }
 
-func readKeys(keys []metrics.Key, words []byte, context cct.ContextID, size int) {
-	mask := uint64(1)<<(8*size) - 1
+func readKeys(keys []metrics.Key, words []byte, context cct.ContextID, l layout) {
+	mask, stateMask := l.masks()
 	for i := range keys {
-		word := load(words, i*size) & mask
-		step := cct.ContextID(word >> stateBits)
+		word := load(words, i*l.size) & mask
+		step := cct.ContextID(word >> (l.stateBits & 63))
 		context += step>>1 ^ -(step & 1)
 		keys[i] = metrics.Key{Context: context, State: cct.State(word & stateMask)}
 	}

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -15,19 +16,20 @@ const TraceBlock = 2048
 // A span's word holds its context, its state, and its length if that is a few
 // whole periods. Three bytes then serve for 131,072 contexts.
 const (
-	lengthBits   = 3
-	lengthMask   = 1<<lengthBits - 1
-	contextShift = stateBits + lengthBits
+	lengthBits = 3
+	lengthMask = 1<<lengthBits - 1
 )
 
 // AppendTrace encodes one block of a trace, which must not be empty.
 func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
 	var contexts cct.ContextID
+	var states cct.State
 	for i := range spans {
-		contexts |= spans[i].Context
+		contexts, states = contexts|spans[i].Context, states|spans[i].State
 	}
-	c, size := newClock(period), wordSize(uint64(contexts)<<contextShift)
-	to = append(binary.AppendUvarint(binary.AppendUvarint(to, uint64(len(spans))), uint64(spans[0].End)), byte(size))
+	c, l := newClock(period), newLayout(states, bits.Len32(uint32(contexts))+lengthBits)
+	size, contextShift := l.size, (l.stateBits+lengthBits)&63
+	to = append(binary.AppendUvarint(binary.AppendUvarint(to, uint64(len(spans))), uint64(spans[0].End)), l.encode())
 	start := len(to)
 	to, words := extend(to, size*len(spans))
 	// The tail starts beyond the spare bytes, which the last word overwrites.
@@ -57,10 +59,16 @@ func Trace(data []byte, contexts int, period time.Duration) ([]cct.Span, error) 
 
 // TraceInto is like [Trace], but overwrites spans if they have the capacity.
 func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration) ([]cct.Span, error) {
+	return readTrace(spans, data, contexts, cct.NumStates, period)
+}
+
+// readTrace refuses the states from known on.
+func readTrace(spans []cct.Span, data []byte, contexts int, known cct.State, period time.Duration) ([]cct.Span, error) {
 	f := NewFields(data)
-	count, at, size := int(f.Below(TraceBlock+1)), cct.Time(f.Number()), int(f.Below(maxWord+1))
-	words := data[len(data)-f.Len():]
-	if count == 0 || size == 0 || len(words) < count*size || words[0]&lengthMask != 0 {
+	count, at := int(f.Below(TraceBlock+1)), cct.Time(f.Number())
+	l, ok := readLayout(&f)
+	words, size, contextShift := f.Rest(), l.size, (l.stateBits+lengthBits)&63
+	if count == 0 || !ok || len(words) < count*size || words[0]&lengthMask != 0 {
 		return nil, ErrMalformed
 	}
 	if cap(spans) < count {
@@ -68,7 +76,8 @@ func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration
 	}
 	spans = spans[:count]
 	c, tail := newClock(period), NewFields(words[count*size:])
-	mask, limit := uint64(1)<<(8*size)-1, min(uint64(contexts), math.MaxUint32+1)<<contextShift
+	mask, stateMask := l.masks()
+	limit := min(uint64(contexts), math.MaxUint32+1) << contextShift
 	short := min(lengthMask, c.most)
 	for i := range spans {
 		word := load(words, i*size) & mask
@@ -81,7 +90,7 @@ func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration
 				return nil, ErrMalformed
 			}
 		}
-		if word >= limit || state >= cct.NumStates || next < at {
+		if word >= limit || state >= known || next < at {
 			return nil, ErrMalformed
 		}
 		span := &spans[i]
