@@ -58,9 +58,3 @@ type Location struct {
 	// the compiler made two functions of it, which count as one frame.
 	Wrapper bool
 }
-
-// Warning tells the user of something that limits a result.
-type Warning struct {
-	Code    string `json:"code"` // stable, for scripts
-	Message string `json:"message"`
-}

@@ -33,6 +33,8 @@ type Profile struct {
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost     map[string]int64
 	Warnings []Warning
+	// Unreadable is as in [Run].
+	Unreadable []string
 }
 
 // Named is the Module of a node that stands for one of its profile's Frames.
@@ -50,10 +52,13 @@ type Node struct {
 // Thread is one thread's calling-context tree: its costs on the nodes of its
 // profile, and the order in which they arose.
 type Thread struct {
-	Process    int  // equal for the threads of one process image
-	Main       bool // the first thread of its process
-	Team       bool // it took part in an OpenMP region
-	Number     int  // in a Fixed profile: of its worker within the rank, or negative for a helper
+	Process int  // equal for the threads of one process image
+	Main    bool // the first thread of its process
+	Team    bool // it took part in an OpenMP region
+	Number  int  // in a Fixed profile: of its worker within the rank, or negative for a helper
+	// Kind and Within are as in [Worker]. A device's stream is a worker by itself, in the order of its Number.
+	Kind       WorkerKind
+	Within     []Unit
 	Start, End Time
 	CPUs       string        // see Worker
 	Queued     time.Duration // see Worker

@@ -3,6 +3,8 @@ package merge
 import (
 	"bytes"
 	"context"
+
+	"github.com/hpcimb/hpcimb/cct"
 )
 
 // InSegments gathers with segments of about so many contexts.
@@ -51,3 +53,8 @@ const AnyRank, TagFailure, TagValues, MaxMessage = anyRank, tagFailure, tagValue
 
 // The two ends of a stream of any length.
 var SendStream, ReceiveStream = sendStream, receiveStream
+
+// AddNote adds a warning about a subject.
+func AddNote(s *Shard, code, subject, message string) {
+	s.notes = append(s.notes, note{cct.Warning{Code: code, Message: message}, subject})
+}

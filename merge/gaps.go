@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 const (
-	truncated = "truncated"
 	// shortfall is the share of the run that a cut record may lack and still be compared.
 	shortfall = 0.01
 	// unwritten is what a killed process may not have written yet.
@@ -47,9 +47,7 @@ func leaveOutShort(ranks []*rank, size int) []cct.Warning {
 		}
 		w := k.Workers[0].Worker
 		tolerated := time.Duration(shortfall*float64(end.Sub(w.Start))) + 2*k.Period
-		if len(whole) == 0 && !slices.ContainsFunc(k.Warnings, func(w cct.Warning) bool {
-			return w.Code == truncated
-		}) {
+		if len(whole) == 0 && !slices.ContainsFunc(k.Warnings, cct.HasCode(cct.Truncated)) {
 			tolerated += unwritten // the job was killed as a whole
 		}
 		if end.Sub(w.End) > tolerated {
@@ -81,10 +79,32 @@ func missingRanks(ranks []*rank, size int) []cct.Warning {
 	if len(missing) == 0 {
 		return nil
 	}
-	return []cct.Warning{{Code: "missing_ranks", Message: fmt.Sprintf(
+	return []cct.Warning{{Code: cct.MissingRanks, Message: fmt.Sprintf(
 		"there is no data for %s of %d, so the figures describe the others alone; "+
 			"check that all hosts can read and write the measurement folder",
 		textfmt.Numbers("rank", missing, size), size)}}
+}
+
+// explainSelection rewords the warning of missing ranks if all that `run --ranks` selected are there, and
+// reports whether it did.
+func explainSelection(run *cct.Run, selection string) bool {
+	chosen, err := ranges.Parse(selection)
+	i := slices.IndexFunc(run.Warnings, cct.HasCode(cct.MissingRanks))
+	if selection == "" || err != nil || i < 0 {
+		return false
+	}
+	present := map[int]bool{}
+	for _, w := range run.Workers {
+		present[w.Rank] = true
+	}
+	for rank := range chosen.Below(run.Ranks) {
+		if !present[rank] {
+			return false
+		}
+	}
+	run.Warnings[i].Message = fmt.Sprintf("only some of the %d ranks were measured (--ranks %s); "+
+		"the figures compare those alone, and a slower rank may be among the others", run.Ranks, selection)
+	return true
 }
 
 func cutRanks(ranks []*rank, size int) []cct.Warning {
@@ -103,7 +123,7 @@ func warnByReason(byReason map[string][]int, size int, format string) (warnings 
 		if size > 1 {
 			who = textfmt.Numbers("rank", byReason[reason], size)
 		}
-		warnings = append(warnings, cct.Warning{Code: truncated, Message: fmt.Sprintf(format, who, reason)})
+		warnings = append(warnings, cct.Warning{Code: cct.Truncated, Message: fmt.Sprintf(format, who, reason)})
 	}
 	return warnings
 }

@@ -72,7 +72,7 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	p, err := read()
 	if d, ok := errors.AsType[*Damaged](err); ok && d.Rank >= 0 {
 		j.ranks = append(j.ranks,
-			&rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: truncated, Message: asStored(d.Error())}}})
+			&rank{Rank: d.Rank, Warnings: []cct.Warning{{Code: cct.Truncated, Message: asStored(d.Error())}}})
 		return nil
 	}
 	if err != nil {
@@ -97,7 +97,7 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 		return nil // Finish names the ranks that differ
 	}
 	threads := j.name(p, &r.Quality)
-	slots, helpers := assignSlots(threads, p)
+	slots, helpers := assignWorkers(threads, p)
 	j.crowded = p.Traced && len(threads)-len(helpers) > 1
 	if j.crowded && skimmed {
 		return errNeedsTraces
@@ -114,11 +114,24 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 func (j *job) describe(p *cct.Profile) *rank {
 	p.Job, p.Program, p.Host = asStored(p.Job), asStored(p.Program), asStored(p.Host)
 	r := &rank{Rank: p.Rank, Ranks: p.Ranks, Job: p.Job, Program: p.Program, Period: p.Period, Metrics: p.Metrics,
-		Traced: p.Traced && !j.options.NoTraces, Quality: cct.Quality{Lost: p.Lost}}
+		Traced: p.Traced && !j.options.NoTraces, Quality: cct.Quality{Lost: p.Lost},
+		Architecture: asStored(p.Architecture)}
+	for _, path := range p.Unreadable {
+		r.Unreadable = append(r.Unreadable, asStored(path))
+	}
 	for _, w := range p.Warnings {
 		r.Warnings = append(r.Warnings, cct.Warning{Code: w.Code, Message: asStored(w.Message)})
 	}
 	return r
+}
+
+// assignWorkers returns the threads of each worker, and those that are helpers. The streams of devices
+// follow the host's threads, and share no slot.
+func assignWorkers(threads []*thread, p *cct.Profile) (members [][]*thread, helpers []*thread) {
+	members, helpers = assignSlots(those(threads, func(t *thread) bool { return t.Kind == cct.HostThread }), p)
+	streams := those(threads, func(t *thread) bool { return t.Kind != cct.HostThread })
+	slices.SortStableFunc(streams, func(a, b *thread) int { return cmp.Compare(a.Number, b.Number) })
+	return slices.AppendSeq(members, slices.Chunk(streams, 1)), helpers
 }
 
 // storeRank sets the values of a rank's workers and helpers aside.
@@ -126,10 +139,12 @@ func (j *job) storeRank(r *rank, p *cct.Profile, slots [][]*thread, helpers []*t
 	start, end := lifetime(slices.Concat(slots...))
 	number := 0
 	for _, members := range slots {
-		if p.Fixed {
-			number = members[0].Number
+		first := members[0]
+		if p.Fixed && first.Kind == cct.HostThread {
+			number = first.Number
 		}
-		worker := cct.Worker{Rank: p.Rank, Thread: number, Host: p.Host, Start: start, End: end}
+		worker := cct.Worker{Rank: p.Rank, Thread: number, Kind: first.Kind, Host: p.Host, Within: first.Within,
+			Start: start, End: end}
 		s, err := j.store(worker, members, p,
 			fill(members, start, end, p.Traced && (len(members) > 1 || !j.options.NoTraces)))
 		if err != nil {

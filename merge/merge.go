@@ -38,6 +38,12 @@ type Recycler interface {
 	Recycle(*cct.Profile)
 }
 
+// member is a Source that knows the measurement of which it is a rank.
+type member interface {
+	// Measurement returns the value of `run --ranks`, and the warnings about the files as a whole.
+	Measurement() (selection string, warnings []cct.Warning)
+}
+
 // Damaged is the error of a source that the merge can do without. Its rank
 // counts as missing, and a warning quotes Err.
 type Damaged struct {
@@ -52,6 +58,11 @@ func (d *Damaged) Unwrap() error { return d.Err }
 // Symbolizer names addresses. It is called concurrently, and never returns nil.
 type Symbolizer interface {
 	Resolve(cct.Module, cct.Address) *cct.Location
+}
+
+// warner is a Symbolizer that can say what was wrong with the binaries that it has read, by their paths.
+type warner interface {
+	WarningsByBinary() map[string][]cct.Warning
 }
 
 // Classifier says what a thread is doing, from its stack, outermost frame
@@ -108,16 +119,33 @@ func Merge[S Source](ctx context.Context, sources []S, o Options) (*Result, erro
 	for i, source := range sources {
 		all[i] = source
 	}
-	part, err := Gather(ctx, all, o)
+	var label Label
+	if member, ok := all[0].(member); ok {
+		selection, warnings := member.Measurement()
+		label.Selection = selection
+		label.Warn(warnings...)
+	}
+	shard, err := Gather(ctx, all, label, o)
 	if err != nil {
 		return nil, err
 	}
-	return part.Finish(o)
+	return shard.Finish(o)
 }
 
 // Gather merges some of a run's ranks, or none, without filtering.
-func Gather(ctx context.Context, sources []Source, o Options) (*Part, error) {
-	return gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory}, segmentSize(o.jobs()))
+func Gather(ctx context.Context, sources []Source, label Label, o Options) (*Shard, error) {
+	merged, err := gather(ctx, sources, o, &scratch{folder: o.Scratch, limit: inMemory}, segmentSize(o.jobs()))
+	if err != nil {
+		return nil, err
+	}
+	if symbolizer, ok := o.Symbolizer.(warner); ok {
+		for path, warnings := range symbolizer.WarningsByBinary() {
+			for _, w := range warnings {
+				label.notes = append(label.notes, note{w, path})
+			}
+		}
+	}
+	return &Shard{Label: label, Part: merged}, nil
 }
 
 func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, contexts int) (*Part, error) {

@@ -26,9 +26,9 @@ import (
 
 func gathered(t tp.T, jobs int, ranks ...*tp.Rank) *merge.Part {
 	sources, o := tp.Inputs(merge.Options{Jobs: jobs}, ranks...)
-	part, err := merge.Gather(context.Background(), sources, o)
+	shard, err := merge.Gather(context.Background(), sources, merge.Label{}, o)
 	require.NoError(t, err)
-	return part
+	return shard.Part
 }
 
 func encoded(t tp.T, part *merge.Part) (head, values []byte) {

@@ -11,6 +11,8 @@ import (
 type rank struct {
 	Rank, Ranks  int
 	Job, Program string
+	Architecture string        `json:",omitempty"`
+	Unreadable   []string      `json:",omitempty"`
 	Period       time.Duration // zero if its source was damaged
 	Metrics      []cct.Metric
 	Traced       bool

@@ -16,6 +16,8 @@ import (
 type Result struct {
 	filtered
 	run      cct.Run
+	warned   map[cct.Warning]bool
+	selected bool
 	stores   []*store
 	rows     []placed       // the workers, then the helpers
 	journals map[int]placed // by rank
@@ -32,7 +34,8 @@ type placed struct {
 // Finish filters a part that holds all the ranks there are, by the options'
 // Threshold and NoTraces. The part is used up, whatever the outcome.
 func (p *Part) Finish(o Options) (*Result, error) {
-	r := &Result{stores: p.stores, journals: map[int]placed{}, final: &scratch{folder: o.Scratch, limit: inMemory}}
+	r := &Result{warned: map[cct.Warning]bool{}, stores: p.stores, journals: map[int]placed{},
+		final: &scratch{folder: o.Scratch, limit: inMemory}}
 	if err := r.describe(p.ranks, o); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -59,15 +62,10 @@ func (r *Result) describe(ranks []*rank, o Options) error {
 	short := leaveOutShort(ranks, size)
 	r.run = cct.Run{Program: first.Program, Job: first.Job, Metrics: first.Metrics, Period: first.Period, Ranks: size,
 		Traced: !o.NoTraces, Helpers: []cct.Worker{}, Quality: cct.Quality{Lost: map[string]int64{}},
-		Warnings: append([]cct.Warning{}, slices.Concat(missingRanks(ranks, size), short, cutRanks(ranks, size))...)}
-	said := map[cct.Warning]bool{}
+		Warnings: []cct.Warning{}}
+	r.warn(slices.Concat(missingRanks(ranks, size), short, cutRanks(ranks, size)))
 	for _, k := range ranks {
 		r.include(k)
-		for _, w := range k.Warnings {
-			if !said[w] {
-				said[w], r.run.Warnings = true, append(r.run.Warnings, w)
-			}
-		}
 	}
 	if len(r.rows) == 0 {
 		return errors.New("the measurement holds no thread: the program was killed within its first moments; " +
@@ -75,8 +73,8 @@ func (r *Result) describe(ranks []*rank, o Options) error {
 	}
 	for _, k := range ranks {
 		if k.Helpers != nil {
-			r.run.Helpers, r.rows = append(r.run.Helpers, k.Helpers.Worker),
-				append(r.rows, placed{k.Helpers.Pieces, k.segment})
+			r.run.Helpers = append(r.run.Helpers, k.Helpers.Worker)
+			r.rows = append(r.rows, placed{k.Helpers.Pieces, k.segment})
 		}
 	}
 	return nil
@@ -108,6 +106,9 @@ func compatible(ranks []*rank) (first *rank, err error) {
 
 func (r *Result) include(k *rank) {
 	run := &r.run
+	run.Architecture = cmp.Or(run.Architecture, k.Architecture)
+	r.warn(k.Warnings)
+	r.addUnreadable(k.Unreadable...)
 	run.Quality.Samples += k.Quality.Samples
 	run.Quality.Partial += k.Quality.Partial
 	run.Quality.ExcludedThreads += k.Quality.ExcludedThreads
@@ -123,6 +124,38 @@ func (r *Result) include(k *rank) {
 		r.rows = append(r.rows, placed{s.Pieces, k.segment})
 	}
 }
+
+// includeLabel adds what is known of the run besides its ranks.
+func (r *Result) includeLabel(l *Label) {
+	r.warn(l.Warnings())
+	for _, n := range l.notes {
+		if n.Code == cct.MissingBinary || n.Code == cct.BadBinary || n.Code == cct.StaleBinary {
+			r.addUnreadable(asStored(n.Subject))
+		}
+	}
+	r.selected = explainSelection(&r.run, l.Selection)
+}
+
+// warn passes over a warning that is there already, since many ranks may give the same one.
+func (r *Result) warn(warnings []cct.Warning) {
+	for _, w := range warnings {
+		if !r.warned[w] {
+			r.warned[w] = true
+			r.run.Warnings = append(r.run.Warnings, w)
+		}
+	}
+}
+
+func (r *Result) addUnreadable(binaries ...string) {
+	for _, path := range binaries {
+		if at, known := slices.BinarySearch(r.run.Unreadable, path); !known {
+			r.run.Unreadable = slices.Insert(r.run.Unreadable, at, path)
+		}
+	}
+}
+
+// AsSelected reports whether the ranks that are missing were all left out on purpose, by `run --ranks`.
+func (r *Result) AsSelected() bool { return r.selected }
 
 // Run describes the measurement.
 func (r *Result) Run() *cct.Run { return &r.run }

@@ -37,27 +37,34 @@ type Label struct {
 	Rules   []rules.File
 	// PathMap may differ between shards, as hosts do.
 	PathMap []PathMapping
-	Notes   []Note
+	notes   []note
 }
 
 // PathMapping says that the files which were under Old are now under New.
 type PathMapping struct{ Old, New string }
 
-// Note is a warning that several shards may give.
-type Note struct {
+// note is a warning that several shards may give.
+type note struct {
 	cct.Warning
 	// Subject is what it is about. Of the notes with one code and subject, the
 	// least message stands for all.
 	Subject string
 }
 
+// Warn adds warnings about the input as a whole.
+func (l *Label) Warn(warnings ...cct.Warning) {
+	for _, w := range warnings {
+		l.notes = append(l.notes, note{w, w.Message})
+	}
+}
+
 // Warnings returns the notes in an order and number that do not depend on how
 // the ranks were shared out.
 func (l *Label) Warnings() []cct.Warning {
 	l.tidy()
-	warnings := make([]cct.Warning, len(l.Notes))
-	for i, note := range l.Notes {
-		warnings[i] = note.Warning
+	warnings := make([]cct.Warning, len(l.notes))
+	for i, n := range l.notes {
+		warnings[i] = n.Warning
 	}
 	slices.SortFunc(warnings, func(a, b cct.Warning) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
@@ -66,10 +73,10 @@ func (l *Label) Warnings() []cct.Warning {
 }
 
 func (l *Label) tidy() {
-	slices.SortFunc(l.Notes, func(a, b Note) int {
+	slices.SortFunc(l.notes, func(a, b note) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Message, b.Message))
 	})
-	l.Notes = slices.CompactFunc(l.Notes, func(a, b Note) bool { return a.Code == b.Code && a.Subject == b.Subject })
+	l.notes = slices.CompactFunc(l.notes, func(a, b note) bool { return a.Code == b.Code && a.Subject == b.Subject })
 }
 
 // SameRules reports whether two lists of rule files say the same, whatever their names.
@@ -107,7 +114,7 @@ func (s *Shard) absorb(o *Shard) error {
 	}
 	s.Part.Absorb(o.Part)
 	s.Run, s.Selection = cmp.Or(s.Run, o.Run), cmp.Or(s.Selection, o.Selection)
-	s.Notes, s.held = append(s.Notes, o.Notes...), append(s.held, o.held...)
+	s.notes, s.held = append(s.notes, o.notes...), append(s.held, o.held...)
 	s.tidy()
 	return nil
 }
@@ -116,10 +123,12 @@ func (s *Shard) absorb(o *Shard) error {
 // needs no closing of its own.
 func (s *Shard) Finish(o Options) (*Result, error) {
 	result, err := s.Part.Finish(o)
-	if err == nil {
-		s.held = append(s.held, result)
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	s.held = append(s.held, result)
+	result.includeLabel(&s.Label)
+	return result, nil
 }
 
 // Close frees the shard's scratch space and files.

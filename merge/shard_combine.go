@@ -26,7 +26,8 @@ func Combine(ctx context.Context, paths []string, strict bool, step func()) (*Sh
 	if err == nil {
 		err = c.checkComplete()
 	}
-	c.whole.Notes, c.whole.held = append(c.whole.Notes, c.notes...), append(c.whole.held, c.pool)
+	c.whole.Warn(c.warnings...)
+	c.whole.held = append(c.whole.held, c.pool)
 	if err != nil {
 		return nil, errors.Join(err, c.whole.Close())
 	}
@@ -34,11 +35,11 @@ func Combine(ctx context.Context, paths []string, strict bool, step func()) (*Sh
 }
 
 type combination struct {
-	strict  bool
-	pool    *pool
-	whole   *Shard
-	present []int
-	notes   []Note
+	strict   bool
+	pool     *pool
+	whole    *Shard
+	present  []int
+	warnings []cct.Warning
 }
 
 // readLabels returns the files in the order of their shards. It finds those that
@@ -92,17 +93,17 @@ func (c *combination) skip(path string, err error) error {
 	if c.strict || errors.Is(err, errNewer) {
 		return fmt.Errorf("cannot use %s: %w; %s", path, textfmt.Cause(err), remedy)
 	}
-	c.note("truncated", fmt.Sprintf("%s is left out, because %v; %s", path, textfmt.Cause(err), remedy))
+	c.note(cct.Truncated, fmt.Sprintf("%s is left out, because %v; %s", path, textfmt.Cause(err), remedy))
 	return nil
 }
 
 func (c *combination) note(code, message string) {
-	c.notes = append(c.notes, Note{cct.Warning{Code: code, Message: message}, message})
+	c.warnings = append(c.warnings, cct.Warning{Code: code, Message: message})
 }
 
 func (c *combination) checkComplete() error {
 	if len(c.present) == 0 {
-		return fmt.Errorf("no partial result can be read: %s", c.notes[0].Message)
+		return fmt.Errorf("no partial result can be read: %s", c.warnings[0].Message)
 	}
 	count := c.whole.Count
 	var missing []int
@@ -121,6 +122,7 @@ func (c *combination) checkComplete() error {
 	if c.strict {
 		return fmt.Errorf("%s; %s", fault, remedy)
 	}
-	c.note("missing_ranks", fmt.Sprintf("%s, so the figures describe the other shards' ranks alone; %s", fault, remedy))
+	c.note(cct.MissingRanks,
+		fmt.Sprintf("%s, so the figures describe the other shards' ranks alone; %s", fault, remedy))
 	return nil
 }

@@ -21,7 +21,7 @@ const Suffix = ".hpcimb-part"
 const (
 	Magic = "HPCIMB-P"
 	// Version is that of the files written, and the latest that is read.
-	Version = 1
+	Version = 2
 )
 
 // header starts a file. The label, the part's head and its values follow.

@@ -18,8 +18,8 @@ func (l *Label) encode() []byte {
 	for _, m := range l.PathMap {
 		paths = codec.Append(paths, m.Old, m.New)
 	}
-	for _, note := range l.Notes {
-		notes = codec.Append(notes, note.Code, note.Message, note.Subject)
+	for _, n := range l.notes {
+		notes = codec.Append(notes, n.Code, n.Message, n.Subject)
 	}
 	return codec.Append(nil, l.Count, l.Index, l.Run, l.Selection, l.NoTraces, l.Reading, files, paths, notes)
 }
@@ -37,7 +37,7 @@ func decodeLabel(data []byte) (l Label, ok bool) {
 		l.PathMap = append(l.PathMap, PathMapping{Old: paths.Text(), New: paths.Text()})
 	}
 	for notes.More() {
-		l.Notes = append(l.Notes, Note{cct.Warning{Code: notes.Text(), Message: notes.Text()}, notes.Text()})
+		l.notes = append(l.notes, note{cct.Warning{Code: notes.Text(), Message: notes.Text()}, notes.Text()})
 	}
 	return l, !f.Bad() && !files.Bad() && !paths.Bad() && !notes.Bad()
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzLabel(f *testing.F) {
-	f.Add((&Label{Count: 2, Rules: []rules.File{{Name: "a", Text: "b"}}, Notes: []Note{{Subject: "c"}}}).encode())
+	f.Add((&Label{Count: 2, Rules: []rules.File{{Name: "a", Text: "b"}}, notes: []note{{Subject: "c"}}}).encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if label, ok := decodeLabel(data); ok {
 			again, _ := decodeLabel(label.encode())

@@ -33,9 +33,10 @@ func split(t tp.T, count int, ranks ...*tp.Rank) []*merge.Shard {
 			share = append(share, ranks[i])
 		}
 		sources, o := tp.Inputs(merge.Options{Jobs: 2}, share...)
-		part, err := merge.Gather(context.Background(), sources, o)
+		shard, err := merge.Gather(context.Background(), sources,
+			merge.Label{Index: index, Count: count, Run: "run"}, o)
 		require.NoError(t, err)
-		shards[index] = &merge.Shard{Label: merge.Label{Index: index, Count: count, Run: "run"}, Part: part}
+		shards[index] = shard
 		t.Cleanup(func() { assert.NoError(t, shards[index].Close()) })
 	}
 	return shards
@@ -116,13 +117,12 @@ func TestManyFilesShareAFewDescriptors(t *testing.T) {
 }
 
 func TestNotesJoinAsInOneProcess(t *testing.T) {
-	note := func(code, subject, message string) merge.Note {
-		return merge.Note{cct.Warning{Code: code, Message: message}, subject}
-	}
 	shards := split(t, 3, workingRanks(2)...)
-	shards[0].Notes = []merge.Note{note("stale", "app", "b"), note("stale", "lib", "\xff")}
-	shards[1].Notes = []merge.Note{note("stale", "app", "a")}
-	shards[2].Notes, shards[2].Run = []merge.Note{note("bad", "app", "c")}, ""
+	merge.AddNote(shards[0], "stale", "app", "b")
+	merge.AddNote(shards[0], "stale", "lib", "\xff")
+	merge.AddNote(shards[1], "stale", "app", "a")
+	merge.AddNote(shards[2], "bad", "app", "c")
+	shards[2].Run = ""
 	whole, err := combine(t, true, save(t, t.TempDir(), shards...)...)
 	require.NoError(t, err)
 	assert.Equal(t, []cct.Warning{{Code: "bad", Message: "c"}, {Code: "stale", Message: "a"},

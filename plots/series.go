@@ -1,7 +1,6 @@
 package plots
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"image/color"
@@ -57,7 +56,7 @@ func validateWorkers(workers []cct.Worker) error {
 		if i == 0 {
 			continue
 		}
-		if before := workers[i-1]; cmp.Or(cmp.Compare(before.Rank, w.Rank), cmp.Compare(before.Thread, w.Thread)) >= 0 {
+		if before := workers[i-1]; before.Compare(w) >= 0 {
 			return fmt.Errorf("the workers are not sorted: %v follows %v", w, before)
 		}
 	}

@@ -23,7 +23,7 @@ type warningKey struct{ path, code string }
 
 // stale records that a property of the file differs from that of the run.
 func (w *warnings) stale(path, property, now, then string) {
-	w.add(path, "stale_binary",
+	w.add(path, cct.StaleBinary,
 		fmt.Sprintf("has changed since the run (its %s is %s, and was %s)", property, cmp.Or(now, "absent"), then),
 		"put back the binary that ran, or measure again")
 }
@@ -31,11 +31,11 @@ func (w *warnings) stale(path, property, now, then string) {
 // unreadable records that the file could not be opened or parsed.
 func (w *warnings) unreadable(path string, err error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		w.add(path, "missing_binary", fmt.Sprintf("cannot be read (%v)", cause.Err),
+		w.add(path, cct.MissingBinary, fmt.Sprintf("cannot be read (%v)", cause.Err),
 			"merge on a machine where it can be read, or say where it is with --path-map OLD=NEW")
 		return
 	}
-	w.add(path, "bad_binary", fmt.Sprintf("is not a usable binary (%v)", err),
+	w.add(path, cct.BadBinary, fmt.Sprintf("is not a usable binary (%v)", err),
 		"put back the binary that ran, or measure again")
 }
 

@@ -56,7 +56,7 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 func sayWarnings(warnings []cct.Warning) {
 	said := map[string]bool{}
 	for _, w := range warnings {
-		if !said[w.Code] || w.Code == "missing_ranks" {
+		if !said[w.Code] || w.Code == cct.MissingRanks {
 			say("warning (%s): %s", w.Code, textfmt.Text(w.Message))
 		}
 		said[w.Code] = true

@@ -36,29 +36,18 @@ func gather(ctx context.Context, inputs []string, o Options) (*merge.Shard, erro
 	if err := o.refuseDamage(set.Warnings); err != nil {
 		return nil, err
 	}
-	resolver := structure.NewResolver(o.Structure)
-	defer resolver.Close()
-	bar := o.Progress.Start("merging", len(set.Sources))
-	part, err := merge.Gather(ctx, set.Sources, merge.Options{Symbolizer: resolver, Classifier: rules,
-		Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces, Progress: bar.Step})
-	bar.Finish()
-	if err != nil {
-		return nil, err
-	}
 	label := merge.Label{Index: o.Input.Share.Index, Count: max(o.Input.Share.Count, 1), Run: set.Run,
 		Selection: set.Selection, NoTraces: o.NoTraces, Reading: reading(o.Input), Rules: o.Rules}
 	for _, m := range o.Structure.PathMap {
 		label.PathMap = append(label.PathMap, merge.PathMapping(m))
 	}
-	for _, w := range set.Warnings {
-		label.Notes = append(label.Notes, merge.Note{Warning: w, Subject: w.Message})
-	}
-	for path, warnings := range resolver.WarningsByBinary() {
-		for _, w := range warnings {
-			label.Notes = append(label.Notes, merge.Note{Warning: w, Subject: path})
-		}
-	}
-	return &merge.Shard{Label: label, Part: part}, nil
+	label.Warn(set.Warnings...)
+	resolver := structure.NewResolver(o.Structure)
+	defer resolver.Close()
+	bar := o.Progress.Start("merging", len(set.Sources))
+	defer bar.Finish()
+	return merge.Gather(ctx, set.Sources, label, merge.Options{Symbolizer: resolver, Classifier: rules,
+		Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces, Progress: bar.Step})
 }
 
 // reading words the options as flags.
@@ -77,9 +66,7 @@ func reading(o input.Options) string {
 func finish(whole *merge.Shard, o Options) (*Result, error) {
 	merged, err := whole.Finish(merge.Options{Threshold: o.Threshold, Jobs: o.Jobs, NoTraces: o.NoTraces})
 	if err == nil {
-		run := merged.Run()
-		run.Warnings = append(run.Warnings, whole.Warnings()...)
-		err = o.review(run, whole.Selection)
+		err = o.refuseIncomplete(merged)
 	} else if warnings := whole.Warnings(); len(warnings) > 0 && whole.Count > 1 {
 		err = fmt.Errorf("%w\n%s", err, warnings[0].Message) // no shard could know that the others had nothing
 	}

@@ -36,7 +36,7 @@ type recording struct {
 	// Whether the events have these columns, and whether context switches are among them.
 	hasPID, hasCPU, hasSwitches bool
 	lost                        int64
-	withoutLines                []cct.Warning
+	withoutLines                []string
 	clock
 }
 

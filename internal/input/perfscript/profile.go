@@ -71,7 +71,7 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 		return nil, err
 	}
 	p.Fixed, p.Traced, p.Host, p.Program = false, true, r.host, busiest.binary
-	p.Warnings = slices.Concat(r.assumed, r.withoutLines)
+	p.Warnings, p.Unreadable = slices.Concat(r.assumed, noLinesWarning(r.withoutLines)), r.withoutLines
 	if r.lost > 0 && rank == 0 {
 		p.Lost = map[string]int64{"perf_buffer_full": r.lost}
 	}
@@ -115,9 +115,8 @@ func (r *recording) worksBeside(first, busiest *member, living func(cct.Time) in
 	return beside >= first.work/2 && beside >= busiest.work/5
 }
 
-// withoutLines is the warning for binaries whose lines perf was not asked for. Its code keeps the report from blaming
-// their build.
-func withoutLines(frames []cct.Frame) []cct.Warning {
+// withoutLines returns the user's binaries if perf was not asked for lines.
+func withoutLines(frames []cct.Frame) []string {
 	own := map[string]bool{}
 	for _, f := range frames {
 		if f.Kind == cct.Statement {
@@ -127,7 +126,10 @@ func withoutLines(frames []cct.Frame) []cct.Warning {
 			own[f.Module] = true
 		}
 	}
-	binaries := slices.Sorted(maps.Keys(own))
+	return slices.Sorted(maps.Keys(own))
+}
+
+func noLinesWarning(binaries []string) []cct.Warning {
 	if len(binaries) == 0 {
 		return nil
 	}

@@ -172,7 +172,7 @@ func (g *gatherer) addLog(l *log, worker cct.Worker, index int) {
 			v = &Value{Name: t.name}
 			g.byName[t.name] = v
 		}
-		if last := len(v.Workers) - 1; last < 0 || v.Workers[last] != worker {
+		if last := len(v.Workers) - 1; last < 0 || v.Workers[last].Compare(worker) != 0 {
 			v.Workers, v.Index, v.Totals = append(v.Workers, worker), append(v.Index, index), append(v.Totals, Totals{})
 		}
 		v.Totals[len(v.Totals)-1].add(t.Totals)

@@ -15,7 +15,7 @@ import (
 const Suffix = ".hpcimb"
 
 // Version is the newest format that is understood, and the one that is written.
-const Version = 1
+const Version = 2
 
 const (
 	magic      = "HPCIMB-D"

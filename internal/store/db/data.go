@@ -66,6 +66,9 @@ func (f *File) Data() (*Data, error) {
 	if err = cmp.Or(runErr, err); err != nil {
 		return nil, err
 	}
+	if f.version == 1 {
+		upgradeRun(&d.run, d.tree)
+	}
 	// Every use of the values has a table of the workers' totals.
 	if err := memlimit.Reserve(len(d.run.Workers)*int(cct.NumStates), entryBytes(len(d.run.Metrics))); err != nil {
 		return nil, f.damaged(err)

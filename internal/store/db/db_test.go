@@ -207,7 +207,7 @@ func TestANewerVersionIsRefused(t *testing.T) {
 	data := encode(t, example(t))
 	data[len(magic)]++
 	assert.EqualError(t, readAll(data),
-		"test.hpcimb has format version 2, and this hpcimb reads up to 1; use a newer hpcimb")
+		"test.hpcimb has format version 3, and this hpcimb reads up to 2; use a newer hpcimb")
 }
 
 func TestWriteReportsFailures(t *testing.T) {

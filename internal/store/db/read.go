@@ -22,6 +22,7 @@ type File struct {
 	name     string
 	in       io.ReaderAt
 	size     uint64
+	version  uint32
 	decoder  *zstd.Decoder
 	sections map[string]block
 }
@@ -53,6 +54,7 @@ func newFile(name string, in io.ReaderAt, size int64) (*File, error) {
 		return nil, fmt.Errorf("%s is not an hpcimb database; name a file that `hpcimb merge` wrote", name)
 	}
 	version := binary.LittleEndian.Uint32(header[len(magic):])
+	f.version = version
 	if version > Version {
 		return nil, fmt.Errorf("%s has format version %d, and this hpcimb reads up to %d; use a newer hpcimb", name,
 			version, Version)

@@ -1,0 +1,27 @@
+package db
+
+// Version 1 kept some facts in words alone. They are recovered here, and nowhere else are words read for them.
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// upgradeRun finds the unreadable binaries in the warnings that name them.
+func upgradeRun(run *cct.Run, tree *cct.Tree) {
+	modules := map[string]bool{}
+	for _, f := range tree.Frames() {
+		modules[f.Module] = true
+	}
+	for module := range modules {
+		if module != "" && slices.ContainsFunc(run.Warnings, func(w cct.Warning) bool {
+			return strings.HasSuffix(w.Code, "_binary") && strings.Contains(w.Message, path.Base(module))
+		}) {
+			run.Unreadable = append(run.Unreadable, module)
+		}
+	}
+	slices.Sort(run.Unreadable)
+}
