@@ -13,7 +13,9 @@ import (
 
 func in(module string, names ...string) (frames []cct.Frame) {
 	for _, name := range names {
-		frames = append(frames, cct.Frame{Kind: cct.Function, Name: name, Module: module})
+		f := cct.ParseFrame(name)
+		f.Module = module
+		frames = append(frames, f)
 	}
 	return frames
 }

@@ -56,12 +56,14 @@ func (p Position) compare(q Position) int {
 // Frame is one step of a calling context. Two children of a context are the
 // same context exactly when their frames are equal.
 type Frame struct {
-	Kind   Kind
-	Name   string   // for people; overloads may share it
-	Symbol string   // what tells namesakes apart, such as a mangled name; "" if Name does
-	Module string   // path of the binary that holds the code
-	Source Position // where the function, loop or statement begins
-	Call   Position // the line of the caller that made this call
+	Kind Kind
+	// Unnamed says that the code is known by its address alone, from which Name was made.
+	Unnamed bool
+	Name    string   // for people; overloads may share it
+	Symbol  string   // what tells namesakes apart, such as a mangled name; "" if Name does
+	Module  string   // path of the binary that holds the code
+	Source  Position // where the function, loop or statement begins
+	Call    Position // the line of the caller that made this call
 }
 
 // RegionFrame returns the frame of a named region, without its place. The name may be
@@ -88,7 +90,15 @@ func (f Frame) Compare(g Frame) int {
 		return c
 	}
 	return cmp.Or(cmp.Compare(f.Kind, g.Kind), cmp.Compare(f.Symbol, g.Symbol),
-		cmp.Compare(f.Module, g.Module), f.Source.compare(g.Source), f.Call.compare(g.Call))
+		cmp.Compare(f.Module, g.Module), f.Source.compare(g.Source), f.Call.compare(g.Call),
+		cmp.Compare(f.naming(), g.naming()))
+}
+
+func (f Frame) naming() int {
+	if f.Unnamed {
+		return 1
+	}
+	return 0
 }
 
 // Names of [Marker] frames.

@@ -119,6 +119,7 @@ func TestEveryFieldIsCached(t *testing.T) {
 		n.Nodes, n.Rows = append(n.Nodes, node), append(n.Rows, row)
 		for i := range n.Nodes {
 			n.Nodes[i].Parent, n.Nodes[i].Frame.Kind, n.Nodes[i].Frame.Module = int32(i-1), cct.Loop, ""
+			n.Nodes[i].Frame.Unnamed = false // like the module, it is set when the frame is used
 		}
 		for i := range n.Rows {
 			n.Rows[i].Node = int32(i % len(n.Nodes))

@@ -43,7 +43,7 @@ func (b *binary) functionAt(address uint64) *function {
 	}
 	if bounds, ok := b.unwind.Find(address); ok {
 		return b.functions.get(functionKey{bounds.Start, false}, func() *function {
-			return &function{Range: bounds, frame: addressFrame(b.path, bounds.Start)}
+			return &function{Range: bounds, frame: cct.UnnamedFunction(b.path, bounds.Start)}
 		})
 	}
 	return nil

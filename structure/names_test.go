@@ -68,7 +68,7 @@ func TestStrippedCodeIsNamedByItsUnwindRange(t *testing.T) {
 				assert.Equal(t, name, f.frame(name).Name)
 			}
 			start := f.addresses("helper")[0]
-			want := cct.Frame{Kind: cct.Function, Name: f.unnamed(start), Module: f.module.Path}
+			want := cct.Frame{Kind: cct.Function, Unnamed: true, Name: f.unnamed(start), Module: f.module.Path}
 			assert.Equal(t, &cct.Location{Frames: []cct.Frame{want}}, f.at(start+3))
 			assert.Equal(t, &want, f.callee("first"))
 			assert.Empty(t, f.resolver.Warnings())

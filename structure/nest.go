@@ -5,7 +5,6 @@ import (
 	"sort"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // All that debug data and control flow tell of a function is in two plain
@@ -66,7 +65,7 @@ func (b *binary) frameOf(f *function) cct.Frame {
 	frame, h := f.frame, b.headingOf(f)
 	frame.Source = h.Source
 	if h.Name != "" {
-		frame.Name = h.Name
+		frame.Name, frame.Unnamed = h.Name, false
 	}
 	if h.Symbol != "" {
 		frame.Symbol = h.Symbol
@@ -94,7 +93,7 @@ func (n *nestNode) frame(module string) cct.Frame {
 	frame := n.Frame
 	frame.Module = module
 	if frame.Name == "" {
-		frame.Name = textfmt.Loop(textfmt.Address(module, n.Address))
+		frame.Name, frame.Unnamed = cct.LoopName(cct.UnnamedFunction(module, n.Address).Name), true
 	}
 	return frame
 }

@@ -2,7 +2,6 @@ package structure
 
 import (
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
 	"github.com/hpcimb/hpcimb/structure/internal/names"
@@ -182,7 +181,7 @@ func (n *nester) child(c nestChild) int32 {
 	if l := c.loop; l != nil {
 		node.Frame, node.Address = cct.Frame{Kind: cct.Loop, Symbol: l.Detail, Source: l.Position}, l.Address
 		if l.Position.Line != 0 {
-			node.Frame.Name = textfmt.Loop(l.Position.String())
+			node.Frame.Name = cct.LoopName(l.Position.String())
 		}
 	}
 	id = int32(len(n.Nodes))

@@ -155,7 +155,7 @@ func TestLoopsWithoutDebugDataAreNamedByAddress(t *testing.T) {
 					header, err := strconv.ParseUint(strings.TrimPrefix(name, "loop at loops.so+"), 0, 64)
 					require.NoError(t, err)
 					assert.Contains(t, f.at(header).Frames,
-						cct.Frame{Kind: cct.Loop, Name: name, Module: f.module.Path})
+						cct.Frame{Kind: cct.Loop, Unnamed: true, Name: name, Module: f.module.Path})
 				}
 			}
 		}

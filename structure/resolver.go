@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Resolver turns addresses into locations. It is safe for concurrent use, and
@@ -46,7 +45,7 @@ func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
 			r.warnings.unreadable(m.Path, err)
 		}
 		if location == nil {
-			location = &cct.Location{Frames: []cct.Frame{addressFrame(m.Path, a.Value)}}
+			location = &cct.Location{Frames: []cct.Frame{cct.UnnamedFunction(m.Path, a.Value)}}
 		}
 		return location
 	})
@@ -117,11 +116,6 @@ func (r *Resolver) load(path string) *binary {
 		return nil
 	}
 	return b
-}
-
-// addressFrame is the frame of code that has no name.
-func addressFrame(module string, address uint64) cct.Frame {
-	return cct.Frame{Kind: cct.Function, Name: textfmt.Address(module, address), Module: module}
 }
 
 // guard turns a panic into an error. The libraries that parse ELF files and

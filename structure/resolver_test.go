@@ -27,7 +27,8 @@ func TestChangedBuildID(t *testing.T) {
 		f.module.BuildID = id
 		pause := f.address("spins") + 8
 		assert.Equal(t, &cct.Location{
-			Frames: []cct.Frame{{Kind: cct.Function, Name: f.unnamed(pause), Module: f.built}}}, f.at(pause))
+			Frames: []cct.Frame{{Kind: cct.Function, Unnamed: true, Name: f.unnamed(pause), Module: f.built}}},
+			f.at(pause))
 	}
 	assert.Equal(t, []cct.Warning{{Code: "stale_binary", Message: f.built +
 		" has changed since the run (its build id is 0123abcd, and was eeee), so its code is shown by address;" +

@@ -33,7 +33,7 @@ func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 		f.Module = "/opt/" + module
 		switch kind, name, _ := strings.Cut(f.Name, ":"); kind {
 		case "?":
-			f.Name = module + "+0x10"
+			f.Name, f.Unnamed = module+"+0x10", true
 		case "inline":
 			f.Kind, f.Name = cct.Inlined, name
 		case "loop":

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // ScopeID is an index into the scopes of a folded tree. Parents precede children.
@@ -163,5 +162,5 @@ func isStrippedStart(f cct.Frame) bool { return IsUnnamed(f) && isProgramStart(f
 
 // IsUnnamed reports whether a frame is known only by its address.
 func IsUnnamed(f cct.Frame) bool {
-	return textfmt.HasAddress(f.Name) && strings.Contains(f.Name, path.Base(f.Module))
+	return f.Unnamed
 }

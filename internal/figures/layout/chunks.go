@@ -28,7 +28,7 @@ func LoopName(l *loops.Loop) string {
 	if l.File == "" {
 		return l.Name
 	}
-	return textfmt.Loop(place(l.Name, l.File, l.Line))
+	return cct.LoopName(place(l.Name, l.File, l.Line))
 }
 
 func aboutLoop(l *loops.Loop) string {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/readkit"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Values in the records of contexts.
@@ -113,7 +112,7 @@ func (t *treeReader) descend(at place, r record) (place, cct.ContextID) {
 	case lexicalType == aLoop && source.Line > 0:
 		at.line = cct.Position{}
 		at.node = t.Child(at.node,
-			cct.Frame{Kind: cct.Loop, Name: textfmt.Loop(source.String()), Module: at.module, Source: source})
+			cct.Frame{Kind: cct.Loop, Name: cct.LoopName(source.String()), Module: at.module, Source: source})
 	case lexicalType == aLine:
 		at.line = source
 	}
@@ -199,5 +198,5 @@ func unnamed(module string, offset uint64) cct.Frame {
 	if module == "" {
 		return readkit.Function("")
 	}
-	return cct.Frame{Kind: cct.Function, Name: textfmt.Address(module, offset), Module: module}
+	return cct.UnnamedFunction(module, offset)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Limits on what a file may claim.
@@ -98,7 +97,7 @@ func (b *Builder) Spend(count, size int) bool {
 // Function returns the frame of a function that is known by name alone. It
 // demangles the name, and knows those that hpcimb gives to loops and markers.
 func Function(name string) cct.Frame {
-	f := cct.Frame{Kind: cct.Function, Name: name}
+	f := cct.ParseFrame(name)
 	switch name {
 	case "":
 		f.Kind, f.Name = cct.Marker, cct.UnknownCode
@@ -106,9 +105,7 @@ func Function(name string) cct.Frame {
 		f.Kind = cct.Marker
 	}
 	const longestMangled = 4 << 10 // the demangler's time can grow faster than the name
-	if textfmt.IsLoop(name) {
-		f.Kind = cct.Loop
-	} else if len(name) <= longestMangled && (strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")) {
+	if len(name) <= longestMangled && (strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")) {
 		if plain, err := demangle.ToString(name, demangle.NoParams, demangle.MaxLength(12)); err == nil && plain != "" {
 			f.Name, f.Symbol = plain, name
 		}

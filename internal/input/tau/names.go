@@ -8,7 +8,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/readkit"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // application is the timer that TAU starts on every thread.
@@ -39,7 +38,7 @@ func frameOf(timer string) cct.Frame {
 		timer = match[1] + match[2]
 	}
 	if timer == "Loop:" || strings.HasPrefix(timer, "Loop: ") && source.File != "" {
-		timer = textfmt.Loop(source.String())
+		timer = cct.LoopName(source.String())
 	}
 	f := readkit.TimerFrame(timer)
 	f.Source = source

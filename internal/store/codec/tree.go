@@ -2,17 +2,26 @@ package codec
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
+)
+
+// A frame's first number is its kind, plus one of these. Version 1 had neither.
+const (
+	named = 32 * (iota + 1)
+	unnamed
 )
 
 // frameWriter numbers strings, each of which is written once, where it is first used.
 type frameWriter map[string]int
 
 func (known frameWriter) append(to []byte, f *cct.Frame) []byte {
-	for _, number := range [...]int{int(f.Kind), f.Source.Line, f.Call.Line} {
+	naming := named
+	if f.Unnamed {
+		naming = unnamed
+	}
+	for _, number := range [...]int{naming + int(f.Kind), f.Source.Line, f.Call.Line} {
 		to = binary.AppendUvarint(to, uint64(number))
 	}
 	for _, s := range [...]string{f.Name, f.Symbol, f.Module, f.Source.File, f.Call.File} {
@@ -56,9 +65,13 @@ func (r *frameReader) text() string {
 }
 
 func (r *frameReader) frame() cct.Frame {
-	f := cct.Frame{Kind: cct.Kind(r.Below(math.MaxUint8))}
+	first := r.Below(unnamed + named)
+	f := cct.Frame{Kind: cct.Kind(first % named), Unnamed: first >= unnamed}
 	f.Source.Line, f.Call.Line = int(r.Number()), int(r.Number())
 	f.Name, f.Symbol, f.Module, f.Source.File, f.Call.File = r.text(), r.text(), r.text(), r.text(), r.text()
+	if first < named {
+		f.Unnamed = cct.ParseFrame(f.Name).Unnamed
+	}
 	return f
 }
 
