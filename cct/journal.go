@@ -14,7 +14,7 @@ const (
 	MemoryStream                // the heap
 )
 
-// Journal is what one thread recorded in one stream, in that stream's encoding.
+// Journal is what one thread recorded in one stream, as the entries that docs/formats.md describes.
 type Journal struct {
 	Stream  Stream
 	Process int  // see Thread

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
@@ -12,9 +13,9 @@ func (j *job) storeJournals(r *rank, p *cct.Profile, slots [][]*thread, helpers 
 	var journals cct.Journals
 	add := func(threads []*thread, number int) {
 		for _, t := range threads {
-			for _, journal := range t.Journals {
-				journal.Process, journal.Thread = t.Process, number
-				journals.List, r.Streams = append(journals.List, journal), append(r.Streams, journal.Stream)
+			for _, own := range t.Journals {
+				own.Process, own.Thread = t.Process, number
+				journals.List, r.Streams = append(journals.List, own), append(r.Streams, own.Stream)
 			}
 		}
 	}
@@ -22,7 +23,7 @@ func (j *job) storeJournals(r *rank, p *cct.Profile, slots [][]*thread, helpers 
 		add(members, r.Workers[i].Worker.Thread)
 	}
 	for _, h := range p.Heaps {
-		codec.AddHeap(&journals, h)
+		journal.AddHeap(&journals, h)
 		r.Streams = append(r.Streams, cct.MemoryStream)
 	}
 	add(helpers, -1)
@@ -48,7 +49,7 @@ func (r *Result) Journals(rank int) (journals *cct.Journals, err error) {
 		return nil, nil
 	}
 	err = p.store.decode(p.pieces[0], func(data []byte) (err error) {
-		journals, err = codec.Journals(data, len(p.table))
+		journals, err = journal.Decode(data, len(p.table))
 		return err
 	})
 	if err != nil {

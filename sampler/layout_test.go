@@ -3,11 +3,14 @@ package sampler
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/cct"
 )
 
 // docs/architecture.md has the same order.
@@ -30,4 +33,21 @@ func TestAgentFoldersIncludeOnlyThoseBelow(t *testing.T) {
 		}
 	}
 	assert.Greater(t, checked, 100)
+}
+
+// No header lists the streams, so nothing else would notice two features that took one number.
+func TestEachFeatureHasItsOwnStream(t *testing.T) {
+	definition := regexp.MustCompile(`\bSTREAM_(\w+) = (\d+)`)
+	streams := map[string]cct.Stream{}
+	for _, path := range agentFiles() {
+		text, err := agentSources.ReadFile("agent/" + path)
+		require.NoError(t, err)
+		for _, match := range definition.FindAllStringSubmatch(string(text), -1) {
+			number, err := strconv.Atoi(match[2])
+			require.NoError(t, err)
+			streams[match[1]] = cct.Stream(number)
+		}
+	}
+	assert.Equal(t, map[string]cct.Stream{"LOOPS": cct.LoopStream, "TASKS": cct.TaskStream, "REGIONS": cct.RegionStream,
+		"VALUES": cct.ValueStream, "COUNTERS": cct.CounterStream, "MEMORY": cct.MemoryStream}, streams)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/input/readkit"
 	"github.com/hpcimb/hpcimb/internal/input/tau"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 // formats are tried in order, so those with a signature come before those without.
@@ -31,6 +30,6 @@ var formats = []*readkit.Format{
 var native = readkit.Format{
 	Name:     "a measurement by hpcimb",
 	IsFolder: measurement.Is,
-	IsFile:   func(head []byte) bool { return bytes.HasPrefix(head, []byte(wire.Magic)) },
+	IsFile:   func(head []byte) bool { return bytes.HasPrefix(head, []byte(measurement.Magic)) },
 	Many:     true,
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 const stacks = "main;solve 3\n"
@@ -77,7 +77,7 @@ func TestAFolderForEachRank(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"one format at a time": {"p0": stacks, "p1": wire.Magic},
+		"one format at a time": {"p0": stacks, "p1": measurement.Magic},
 		"is not a measurement": {"README": "hello"},
 	} {
 		_, err := Open([]string{write(t, files)}, Options{})

@@ -1,5 +1,8 @@
-// Package journal walks the journals of a run, one rank at a time, so that
-// thousands of ranks need no more memory than one.
+// Package journal reads and writes journals: the exact records that threads make beside their samples. Each stream
+// has its analysis in a package below this one, which gives the fields of its entries.
+//
+// [Each] walks a run one rank at a time, so that thousands of ranks need no more memory than one, and [Read] walks
+// the entries of one journal.
 package journal
 
 import (

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/testkit/taskgraph"
 )
 
 // withOpenMP has two loops on one thread, of which the second hides its bounds, and 360 tasks in a row.
@@ -24,12 +25,12 @@ func withOpenMP(t *testing.T) *Viewer {
 		Chunks:    []loops.Chunk{{First: 0, Last: 9, Iterations: 10, EndSeconds: 1, Seconds: 1}},
 		Costs:     []loops.Cost{{First: 0, Last: 9, Seconds: 1, IterationSeconds: 0.1}}}
 	hidden := &loops.Loop{Name: "static", Bounds: loops.HiddenBounds, Chunks: shown.Chunks}
-	var b tasks.Builder
+	var b taskgraph.Builder
 	site, root := b.Site(hostile, "a.c", 10), b.Task(tasks.None, tasks.None)
 	creator := b.Strand(root, 0, 0, time.Millisecond)
 	for i := range time.Duration(360) {
 		b.Strand(b.Task(root, site), 1, (i+1)*time.Millisecond, (i+2)*time.Millisecond,
-			tasks.After(creator, tasks.Create))
+			taskgraph.After(creator, tasks.Create))
 	}
 	g := b.Graph(2)
 	v.events.Loops = func() ([]*loops.Loop, error) { return []*loops.Loop{shown, hidden}, nil }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/testkit/taskgraph"
 )
 
 // dynamicLoop hands single iterations to whichever thread is free.
@@ -41,7 +42,7 @@ func dynamicLoop(threads, iterations, instances int, cost func(i int) float64) *
 // recursion halves its work to a depth. One half is stolen, as long as there are idle workers.
 func recursion(workers, depth int) *tasks.Graph {
 	const step = 100 * time.Microsecond
-	var b tasks.Builder
+	var b taskgraph.Builder
 	random, sites := rand.New(rand.NewPCG(1, 2)), []int{b.Site("sort", "sort.c", 10), b.Site("sort", "sort.c", 12)}
 	var run func(task, first, count, depth int, at time.Duration, after ...tasks.Edge) (int, time.Duration)
 	run = func(task, first, count, depth int, at time.Duration, after ...tasks.Edge) (int, time.Duration) {
@@ -54,16 +55,16 @@ func recursion(workers, depth int) *tasks.Graph {
 			return node, end
 		}
 		left, leftEnd := run(b.Task(task, sites[0]), first, max(count/2, 1), depth-1, end,
-			tasks.After(node, tasks.Create))
+			taskgraph.After(node, tasks.Create))
 		end += step / 2
 		if count == 1 {
 			end = leftEnd
 		}
 		right, rightEnd := run(b.Task(task, sites[1]), first+count/2, count-count/2, depth-1, end,
-			tasks.After(node, tasks.Create))
+			taskgraph.After(node, tasks.Create))
 		at = max(leftEnd, rightEnd)
 		end = at + step*time.Duration(depth)
-		return b.Strand(task, first, at, end, tasks.After(left, tasks.Wait), tasks.After(right, tasks.Wait)), end
+		return b.Strand(task, first, at, end, taskgraph.After(left, tasks.Wait), taskgraph.After(right, tasks.Wait)), end
 	}
 	run(b.Task(tasks.None, tasks.None), 0, workers, depth, 0)
 	return b.Graph(workers)
@@ -71,15 +72,15 @@ func recursion(workers, depth int) *tasks.Graph {
 
 // producer creates tasks of 1 ms in one go. Each depends on the one so many before it.
 func producer(workers, count, distance int) *tasks.Graph {
-	var b tasks.Builder
+	var b taskgraph.Builder
 	site, root := b.Site("update", "lu.c", 7), b.Task(tasks.None, tasks.None)
 	creator := b.Strand(root, 0, 0, time.Millisecond)
 	free, nodes, ends := slices.Repeat([]time.Duration{time.Millisecond}, workers), []int{}, []time.Duration{}
 	for i := range count {
 		w := slices.Index(free, slices.MinFunc(free, cmp.Compare))
-		after := []tasks.Edge{tasks.After(creator, tasks.Create)}
+		after := []tasks.Edge{taskgraph.After(creator, tasks.Create)}
 		if i >= distance {
-			after = append(after, tasks.After(nodes[i-distance], tasks.Dependence))
+			after = append(after, taskgraph.After(nodes[i-distance], tasks.Dependence))
 			free[w] = max(free[w], ends[i-distance])
 		}
 		nodes = append(nodes, b.Strand(b.Task(root, site), w, free[w], free[w]+time.Millisecond, after...))

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -176,7 +177,7 @@ func TestRefusals(t *testing.T) {
 	rank, thread := second(0, "n")
 	_, err := Analyse(t.Context(), testprofile.Merge(t, merge.Options{}, rank), Options{})
 	require.ErrorIs(t, err, ErrNoCounters)
-	thread.Reading(0, values{written: 0}).Reading(500, values{written: 9}).CounterEntry(99)
+	thread.Reading(0, values{written: 0}).Reading(500, values{written: 9}).CounterEntry(absentEntry)
 	_, err = Analyse(t.Context(), testprofile.Merge(t, merge.Options{}, rank), Options{From: time.Minute})
 	require.ErrorContains(t, err, "leave nothing")
 	s := analyse(t, Options{}, rank)
@@ -213,9 +214,17 @@ func FuzzAnalyse(f *testing.F) {
 	f.Add([]byte{placeEntry, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 1, 1, 1, 1})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		rank, thread := second(0, "n")
-		thread.CounterEntry().Journals[0].Data = data
+		thread.CounterEntry(absentEntry).Journals[0].Data = data
 		for _, c := range analyse(t, Options{Columns: 7}, rank).Counters {
 			assert.False(t, math.IsNaN(c.Mean+c.Deviation) || c.Min < 0, c.Name)
 		}
 	})
+}
+
+func TestWhatALaterReleaseAddsIsPassedOver(t *testing.T) {
+	thread := testprofile.NewRank(0).Process(0).Reading(0, values{written: 5}).Stay(500, 400, 1, 0, 3)
+	journals := &cct.Journals{List: thread.Journals}
+	want := decode(journals, 0)
+	journals.List[0].Data = testprofile.Extended(journals.List[0].Data)
+	assert.Equal(t, want, decode(journals, 0))
 }

@@ -8,10 +8,19 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// source numbers what the agent reads. docs/formats.md lists them all.
+// source numbers what the agent reads. Those up to 9, and the energies, are sums since the first reading.
+//
+//	0, 1        CPU time in all and in the kernel, in µs
+//	2, 3; 4, 5  voluntary and involuntary switches; minor and major faults
+//	6, 7; 8, 9  bytes read and written by system calls; and from and to storage
+//	10, 11      resident memory and its high-water mark, in KiB
+//	12, 13      the load average × 100; runnable threads
+//	14, 15, 16  energy of packages, DRAM and the node, in µJ
+//	17, 18, 19  only in absences: a thread's CPU, NUMA node and migrations
 type source int
 
 const (
@@ -28,11 +37,17 @@ const (
 	sources                = 20
 )
 
-// The kinds of entry.
+// The entries of a journal of counters. All fields are numbers, and times are in µs of the monotonic clock. Readings
+// and absences are about the whole process image, and stand in the journal of any of its threads.
 const (
+	// Time; a mask with bit n set for each source n that follows; their values, in order.
 	readingEntry = iota + 1
+	// Source; the errno of Linux that reading it gave.
 	absentEntry
+	// The thread's start: time; its CPU + 1, or 0 if that is unknown.
 	firstPlaceEntry
+	// The thread since its last place: time passed; CPU time; its CPU + 1 and NUMA node + 1 at the end, or 0;
+	// migrations.
 	placeEntry
 )
 
@@ -75,13 +90,9 @@ func decode(journals *cct.Journals, start cct.Time) *record {
 			numbered[j.Process] = new(process)
 			r.processes = append(r.processes, numbered[j.Process])
 		}
-		d := decoder{Fields: codec.NewFields(j.Data), record: r, process: numbered[j.Process],
-			epoch: j.Epoch.Sub(start), cpu: -1}
-		for d.More() {
-			if !d.entry() {
-				r.damaged = true
-				break
-			}
+		d := decoder{record: r, process: numbered[j.Process], epoch: j.Epoch.Sub(start), cpu: -1}
+		if !journal.Read(j.Data, d.entry) {
+			r.damaged = true
 		}
 		if j.Thread >= 0 && len(d.stays) > 0 {
 			r.threads[j.Thread] = append(r.threads[j.Thread], d.stays)
@@ -97,7 +108,8 @@ func decode(journals *cct.Journals, start cct.Time) *record {
 
 // decoder reads one thread's journal.
 type decoder struct {
-	codec.Fields
+	*codec.Fields // of the present entry
+
 	record  *record
 	process *process
 	epoch   time.Duration // from the start of the run
@@ -110,8 +122,9 @@ func (d *decoder) seconds(microseconds uint64) float64 {
 	return (d.epoch + time.Duration(microseconds)*time.Microsecond).Seconds()
 }
 
-func (d *decoder) entry() bool {
-	switch d.Number() {
+func (d *decoder) entry(kind uint64, f *codec.Fields) (sound bool) {
+	d.Fields = f
+	switch kind {
 	case readingEntry:
 		at := d.seconds(d.Below(maxMicroseconds))
 		for present := d.Number(); present != 0; present &= present - 1 {
@@ -125,7 +138,7 @@ func (d *decoder) entry() bool {
 		}
 	case firstPlaceEntry:
 		d.clock, d.cpu = d.Below(maxMicroseconds), int(d.Below(maxCPUs))-1
-		return !d.Bad() && len(d.stays) == 0
+		return len(d.stays) == 0
 	case placeEntry:
 		end := d.clock + d.Below(maxMicroseconds-d.clock)
 		s := stay{from: d.seconds(d.clock), to: d.seconds(end), busy: float64(d.Below(maxMicroseconds)) / 1e6}
@@ -138,10 +151,8 @@ func (d *decoder) entry() bool {
 			d.stays = append(d.stays, s)
 		}
 		d.clock, d.cpu = end, s.cpu
-	default:
-		return false
 	}
-	return !d.Bad()
+	return true
 }
 
 // The errors of Linux that have words of their own, whatever system this runs on.

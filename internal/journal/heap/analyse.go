@@ -11,7 +11,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/rules"
-	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -64,7 +63,7 @@ func Analyse(data metrics.Data, ruleSet *rules.Rules, sources excerpt.Sources) (
 		sources: sources, allocated: sums{}, peaks: sums{}, leaks: sums{}, left: sums{}, runtimes: map[string]*Amount{}}
 	a.start, _ = run.Interval()
 	err := journal.Each(data, cct.MemoryStream, nil, func(r journal.Rank) error {
-		heaps, err := codec.Heaps(r.Journals)
+		heaps, err := journal.Heaps(r.Journals)
 		if err != nil {
 			return fmt.Errorf("cannot read the heap of rank %d: %w; merge the measurement again", r.Number, err)
 		}

@@ -3,18 +3,33 @@ package loops
 import (
 	"math"
 
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// docs/formats.md fixes these numbers.
+// The entries of a journal of loops. All fields are numbers, times are in ns of the monotonic clock, and a loop's
+// values are in two's complement. A visit is one thread's part in one instance of a loop; its level is the depth of
+// its region.
+//
+// "Loop" stands for a header: its number within the journal, site, flags, [Kind] of schedule, chunk size, team size,
+// first value, step and count.
 const (
+	// Level, loop, the region's number (0 outside any), start.
 	entryVisit = iota + 1
+	// Level, index of its first iteration, iterations, CPU, time from the last chunk's end or the visit's start,
+	// length.
 	entryChunk
+	// Level, 1 if cancelled.
 	entryEnd
+	// Loop, instances led, their iterations, chunks, iterations, time in chunks, time asking; the time in each 64th of
+	// the iteration space; ten slowest chunks (start, length, first value, iterations, CPU). Totals cover all visits
+	// of their loop, journalled or not, and replace earlier ones.
 	entryTotals
+	// Visits so far that found no room.
 	entryLost
 )
 
+// The flags of a loop.
 const (
 	flagLibomp = 1 << iota
 	flagAtRuntime
@@ -86,16 +101,14 @@ type threadLoops struct {
 
 // decode returns the entries up to the first that is cut or makes no sense.
 func decode(data []byte) *threadLoops {
-	j, f := &threadLoops{totals: map[uint64]*totals{}}, codec.NewFields(data)
+	j := &threadLoops{totals: map[uint64]*totals{}}
 	var open [maxLevels]*visit
-	for f.More() && !j.damaged {
-		j.damaged = !j.read(&f, &open)
-	}
+	j.damaged = !journal.Read(data, func(kind uint64, f *codec.Fields) bool { return j.read(kind, f, &open) })
 	return j
 }
 
-func (j *threadLoops) read(f *codec.Fields, open *[maxLevels]*visit) bool {
-	switch f.Number() {
+func (j *threadLoops) read(kind uint64, f *codec.Fields, open *[maxLevels]*visit) bool {
+	switch kind {
 	case entryVisit:
 		level := f.Below(maxLevels)
 		v := &visit{header: readHeader(f), region: f.Number(), start: nanos(f)}
@@ -121,10 +134,8 @@ func (j *threadLoops) read(f *codec.Fields, open *[maxLevels]*visit) bool {
 		j.totals[t.tally] = t
 	case entryLost:
 		j.lost = max(j.lost, f.Number())
-	default:
-		return false
 	}
-	return !f.Bad()
+	return true
 }
 
 func nanos(f *codec.Fields) int64 { return int64(f.Below(maxNanos)) }
@@ -155,8 +166,8 @@ func readTotals(f *codec.Fields) *totals {
 		t.bins[i] = seconds(nanos(f))
 	}
 	for range slowestKept {
-		p := (piece{start: nanos(f), length: nanos(f), index: f.Number(), size: f.Number(),
-			cpu: int(f.Below(math.MaxInt32))})
+		p := piece{start: nanos(f), length: nanos(f), index: f.Number(), size: f.Number(),
+			cpu: int(f.Below(math.MaxInt32))}
 		if p.size > 0 {
 			t.slowest = append(t.slowest, p)
 		}

@@ -1,6 +1,7 @@
 package loops
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"testing"
@@ -9,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 const ms = 1_000_000
@@ -27,8 +30,8 @@ func newTeam(threads int, schedule Schedule, count uint64) *team {
 		journals: make([][]byte, threads)}
 }
 
-func (m *team) write(thread int, values ...any) {
-	m.journals[thread] = codec.Append(m.journals[thread], values...)
+func (m *team) write(thread int, kind uint64, values ...any) {
+	m.journals[thread] = journal.Append(m.journals[thread], kind, values...)
 }
 
 func (m *team) loop(thread int) codec.Raw {
@@ -199,7 +202,9 @@ func TestNothingIsPredictedForOrderedLoops(t *testing.T) {
 func TestLateComersAreNoWaste(t *testing.T) {
 	m := newTeam(2, Schedule{Static, 0}, 2)
 	for thread := range 2 {
-		m.write(thread, entryVisit, 1, m.loop(thread), 1, thread*ms, entryChunk, 1, thread, 1, 0, 0, ms, entryEnd, 1, 0)
+		m.write(thread, entryVisit, 1, m.loop(thread), 1, thread*ms)
+		m.write(thread, entryChunk, 1, thread, 1, 0, 0, ms)
+		m.write(thread, entryEnd, 1, 0)
 	}
 	assert.Zero(t, m.only(t).WasteSeconds)
 }
@@ -208,11 +213,9 @@ func TestLateComersAreNoWaste(t *testing.T) {
 func folded() *team {
 	m := newTeam(2, Schedule{Dynamic, 1}, 64).run(1, flat)
 	for thread := range 2 {
-		m.write(thread, entryTotals, m.loop(thread), 10*(1-thread), 640*(1-thread), 320, 320, (320+90*thread)*ms, 0)
-		for range totalBins {
-			m.write(thread, 5*ms)
-		}
-		m.write(thread, ms, (1+90*thread)*ms, 17, 1, 3, codec.Raw(make([]byte, 5*(slowestKept-1))))
+		bins := codec.Raw(bytes.Repeat(codec.Append(nil, 5*ms), totalBins))
+		m.write(thread, entryTotals, m.loop(thread), 10*(1-thread), 640*(1-thread), 320, 320, (320+90*thread)*ms, 0,
+			bins, ms, (1+90*thread)*ms, 17, 1, 3, codec.Raw(make([]byte, 5*(slowestKept-1))))
 	}
 	return m
 }
@@ -266,4 +269,11 @@ func TestAStretchIsNotNamedByWhatItInlined(t *testing.T) {
 		newRecord(site, header{flags: flags}).locate(&l, nil)
 		assert.Equal(t, want, l.Name+" "+l.Place())
 	}
+}
+
+func TestWhatALaterReleaseAddsIsPassedOver(t *testing.T) {
+	m := newTeam(2, Schedule{Dynamic, 1}, 10).run(1, rising)
+	want := m.report(Options{Chunks: true})
+	m.journals[0] = testprofile.Extended(m.journals[0])
+	assert.Equal(t, want, m.report(Options{Chunks: true}))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -56,13 +55,13 @@ type Share struct {
 func Analyse(data metrics.Data, workers []int) (*Report, error) {
 	root, r := &Region{}, &Report{Regions: []*Region{}}
 	var err error
-	r.Warnings, err = read(data, workers, func(worker Share, paths []wire.RegionPath) {
+	r.Warnings, err = read(data, workers, func(worker Share, paths []path) {
 		if worker.Thread >= 0 {
 			root.add(worker, paths)
 			return
 		}
 		for _, p := range paths {
-			r.HelperCount += p.Count
+			r.HelperCount += p.count
 		}
 	})
 	if err != nil {
@@ -73,7 +72,7 @@ func Analyse(data metrics.Data, workers []int) (*Report, error) {
 }
 
 // read passes on the totals of each thread of the chosen workers, or of all threads, in the order of the workers.
-func read(data metrics.Data, workers []int, use func(worker Share, paths []wire.RegionPath)) ([]cct.Warning, error) {
+func read(data metrics.Data, workers []int, use func(worker Share, paths []path)) ([]cct.Warning, error) {
 	if !journal.Has(data, cct.RegionStream) {
 		return nil, errNoRegions
 	}
@@ -86,9 +85,9 @@ func read(data metrics.Data, workers []int, use func(worker Share, paths []wire.
 		slices.SortStableFunc(r.Journals.List, func(a, b cct.Journal) int { return a.Thread - b.Thread })
 		for _, j := range r.Journals.List {
 			if j.Stream == cct.RegionStream && (workers == nil || chosen[[2]int{r.Number, j.Thread}]) {
-				regions, whole := wire.ReadRegions(j.Data)
+				regions, whole := decode(j.Data)
 				faults.add(regions, whole)
-				use(Share{Rank: r.Number, Thread: j.Thread, Host: r.Host}, regions.Paths)
+				use(Share{Rank: r.Number, Thread: j.Thread, Host: r.Host}, regions.paths)
 			}
 		}
 		return nil
@@ -97,16 +96,16 @@ func read(data metrics.Data, workers []int, use func(worker Share, paths []wire.
 }
 
 // add takes in one thread. A worker may have had several, which come one after the other.
-func (r *Region) add(worker Share, paths []wire.RegionPath) {
+func (r *Region) add(worker Share, paths []path) {
 	regions := make([]*Region, len(paths))
 	for i, p := range paths {
 		parent := r
-		if p.Parent >= 0 && len(regions[p.Parent].Path) < maxDepth {
-			parent = regions[p.Parent]
+		if p.parent >= 0 && len(regions[p.parent].Path) < maxDepth {
+			parent = regions[p.parent]
 		}
-		region := parent.child(cct.RegionFrame(p.Name).Name)
+		region := parent.child(cct.RegionFrame(p.name).Name)
 		regions[i] = region
-		if p.Count == 0 && p.Nanoseconds == 0 { // a team knows of the regions around it
+		if p.count == 0 && p.nanoseconds == 0 { // a team knows of the regions around it
 			continue
 		}
 		n := len(region.Workers)
@@ -114,8 +113,8 @@ func (r *Region) add(worker Share, paths []wire.RegionPath) {
 			region.Workers = append(region.Workers, worker)
 		}
 		share := &region.Workers[len(region.Workers)-1]
-		share.Count += p.Count
-		share.Seconds += time.Duration(p.Nanoseconds).Seconds()
+		share.Count += p.count
+		share.Seconds += time.Duration(p.nanoseconds).Seconds()
 	}
 }
 

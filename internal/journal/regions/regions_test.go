@@ -1,4 +1,4 @@
-package regions_test
+package regions
 
 import (
 	"testing"
@@ -7,8 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/regions"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -26,17 +24,17 @@ func (j journals) Journals(rank int) (*cct.Journals, error) {
 }
 
 func thread(number int, step, solve, strays int64) cct.Journal {
-	r := wire.Regions{Paths: []wire.RegionPath{{Parent: -1, Name: "step", Count: step, Nanoseconds: step * 1e9},
-		{Name: "solve", Count: 1, Nanoseconds: solve * 1e9}}}
-	r.Faults[wire.StrayCalls] = strays
-	return cct.Journal{Stream: cct.RegionStream, Thread: number, Data: r.Journal()}
+	r := threadRegions{paths: []path{{parent: -1, name: "step", count: step, nanoseconds: step * 1e9},
+		{name: "solve", count: 1, nanoseconds: solve * 1e9}}}
+	r.faults[strayCalls] = strays
+	return cct.Journal{Stream: cct.RegionStream, Thread: number, Data: r.encode()}
 }
 
 var job = journals{ranks: [][]cct.Journal{{thread(1, 0, 3, 0), thread(0, 8, 1, 0), thread(1, 0, 3, 0),
 	thread(-1, 2, 50, 0)}, {thread(0, 10, 2, 4)}}}
 
 func TestStatisticsAreOverTheWorkersThatRanARegion(t *testing.T) {
-	r, err := regions.Analyse(job, nil)
+	r, err := Analyse(job, nil)
 	require.NoError(t, err)
 	require.Len(t, r.Regions, 2)
 	step, solve := r.Regions[0], r.Regions[1]
@@ -45,24 +43,24 @@ func TestStatisticsAreOverTheWorkersThatRanARegion(t *testing.T) {
 	assert.Equal(t, []string{"step", "solve"}, solve.Path)
 	assert.Equal(t, []float64{3, 1, 6, 3},
 		[]float64{solve.MeanSeconds, solve.MinSeconds, solve.MaxSeconds, solve.ExcessSeconds})
-	assert.Equal(t, &regions.Share{Thread: 1, Count: 2, Seconds: 6}, solve.Heaviest)
+	assert.Equal(t, &Share{Thread: 1, Count: 2, Seconds: 6}, solve.Heaviest)
 	assert.Equal(t, []int64{18, 4, 3}, []int64{step.Count, solve.Count, r.HelperCount})
 	require.Len(t, r.Warnings, 1)
 	assert.Contains(t, r.Warnings[0].Message, "4 calls")
 }
 
 func TestOnlyChosenWorkersCount(t *testing.T) {
-	r, err := regions.Analyse(job, []int{1})
+	r, err := Analyse(job, []int{1})
 	require.NoError(t, err)
 	assert.Empty(t, r.Regions[0].Workers)
-	assert.Equal(t, []regions.Share{{Thread: 1, Count: 2, Seconds: 6}}, r.Regions[1].Workers)
+	assert.Equal(t, []Share{{Thread: 1, Count: 2, Seconds: 6}}, r.Regions[1].Workers)
 	assert.Empty(t, r.Warnings)
 }
 
 func FuzzAnalyse(f *testing.F) {
 	f.Add(thread(0, 8, 1, 2).Data, thread(1, 0, 3, 0).Data)
 	f.Fuzz(func(t *testing.T, first, second []byte) {
-		r, err := regions.Analyse(journals{ranks: [][]cct.Journal{
+		r, err := Analyse(journals{ranks: [][]cct.Journal{
 			{{Stream: cct.RegionStream, Data: first}}, {{Stream: cct.RegionStream, Data: second}}}}, nil)
 		require.NoError(t, err)
 		for _, region := range r.Regions {

@@ -7,17 +7,18 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// The entries of a journal, as in docs/formats.md.
+// The entries of a journal of tasks. Times are in ns, and a thread goes by the system's number of it.
 const (
-	toldThread = iota
-	toldLog
-	toldMember
-	toldRegion
-	toldUntraced
-	toldNoOMPT
+	entryThread   = iota // this journal's thread
+	entryLogPart         // region, member, offset, bytes (string) of the member's log
+	entryMember          // region, member, its thread, the length of its log
+	entryRegion          // region, start, length, members, 1 for libomp
+	entryUntraced        // how many more constructs passed through
+	entryNoOMPT          // no fields: libomp's tool interface was not to be had
 )
 
 const (
@@ -59,40 +60,40 @@ type recording struct {
 
 func readJournals(journals *cct.Journals) *recording {
 	j := &recording{threads: map[id]int{}, regions: map[id]*recordedRegion{}}
-	for _, journal := range journals.List {
-		if journal.Stream != cct.TaskStream {
+	for _, from := range journals.List {
+		if from.Stream != cct.TaskStream {
 			continue
 		}
-		f := codec.NewFields(journal.Data)
-		for f.More() {
-			j.readEntry(&f, journal)
-		}
-		j.damaged = j.damaged || f.Bad()
+		whole := journal.Read(from.Data, func(kind uint64, f *codec.Fields) bool {
+			j.readEntry(kind, f, from)
+			return true
+		})
+		j.damaged = j.damaged || !whole
 	}
 	return j
 }
 
-func (j *recording) readEntry(f *codec.Fields, from cct.Journal) {
-	switch f.Below(toldNoOMPT + 1) {
-	case toldThread:
+func (j *recording) readEntry(kind uint64, f *codec.Fields, from cct.Journal) {
+	switch kind {
+	case entryThread:
 		j.threads[id{from.Process, f.Number()}] = from.Thread
-	case toldLog:
+	case entryLogPart:
 		m := j.region(from, f.Number()).member(f.Below(maxMembers))
 		offset := f.Number()
 		m.parts[offset] = f.Bytes()
-	case toldMember:
+	case entryMember:
 		m := j.region(from, f.Number()).member(f.Below(maxMembers))
 		m.thread, m.length = f.Number(), f.Number()
-	case toldRegion:
+	case entryRegion:
 		r := j.region(from, f.Number())
 		r.start, r.length = from.Epoch+cct.Time(f.Below(maxTime)), time.Duration(f.Below(maxAmount))
 		r.size, r.libomp = int(f.Below(maxMembers+1)), f.Number() != 0
 		if f.Bad() {
 			r.size = 0
 		}
-	case toldUntraced:
+	case entryUntraced:
 		j.untraced += int64(f.Below(maxAmount))
-	case toldNoOMPT:
+	case entryNoOMPT:
 		j.noOMPT = true
 	}
 }

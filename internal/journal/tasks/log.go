@@ -6,20 +6,27 @@ import (
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// The records of a member's log, as in docs/formats.md. A strand's is named by why it stopped.
+// Each member of a region's team has a log, whose entries are framed as a journal's are. A name is a member and a
+// count of that member's, which is 0 for its implicit task. A gap runs from the end of the log's previous strand,
+// subtree or folded stretch, or from the region's start.
+//
+// A strand's kind says why it stopped. It has the task's name, gap and length; and for stopCreate, stopCall and
+// stopAwait, the count that names this creation.
 const (
-	stopSwitch = iota
-	stopCreate
-	stopCall
-	stopWait
-	stopAwait
-	stopGroup
-	stopGroupEnd
-	stopBarrier
-	logBegin
-	logSubtree
-	logDepend
-	logFolded
+	stopSwitch   = iota // to run another task, or at its end
+	stopCreate          // to create a task
+	stopCall            // to create an undeferred one
+	stopWait            // to wait for its children
+	stopAwait           // to wait for dependences
+	stopGroup           // to start a taskgroup
+	stopGroupEnd        // to end one
+	stopBarrier         // to enter a barrier
+
+	logBegin   // a task begins: its count, its creation's name, site
+	logSubtree // a contracted one: the task's name, gap, length, work, span, tasks, their time ready
+	logDepend  // a creation's count, access (0 in, 1 out, 2 mutexinoutset, 3 inoutset), address
+	logFolded  // gap, length, work, longest strand, tasks, their time ready
+	// Site, tasks, work; histograms of tasks' and of subtrees' work, as pairs of a count and a power of two, then 0.
 	logTotals
 )
 
@@ -64,7 +71,8 @@ func (r *regionLog) task(n name) *loggedTask {
 
 // memberLog is a place in one member's log.
 type memberLog struct {
-	codec.Fields
+	*codec.Fields // of the present entry
+
 	member uint64
 	worker int
 	at     time.Duration // the end of the last node, from the region's start
@@ -91,8 +99,8 @@ func (r *regionLog) readNode(l *memberLog, kind NodeKind) Node {
 	return n
 }
 
-func (r *regionLog) readRecord(l *memberLog) {
-	switch why := l.Below(logTotals + 1); why {
+func (r *regionLog) readLogEntry(kind uint64, l *memberLog) {
+	switch kind {
 	case logBegin:
 		task, creation, site := nameOf(l.member, l.Below(maxAmount)), l.name(), l.Number()
 		if !l.Bad() && task >= maxMembers {
@@ -110,8 +118,8 @@ func (r *regionLog) readRecord(l *memberLog) {
 		}
 	case logTotals:
 		r.readTotals(l)
-	default:
-		r.readStep(l, why)
+	case stopSwitch, stopCreate, stopCall, stopWait, stopAwait, stopGroup, stopGroupEnd, stopBarrier, logSubtree:
+		r.readStep(l, kind)
 	}
 }
 

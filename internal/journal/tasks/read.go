@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -161,13 +162,15 @@ func (r *regionLog) readMembers() {
 	limit := r.length + clockSlack
 	for _, index := range slices.Sorted(maps.Keys(r.members)) {
 		m := r.members[index]
-		bytes, whole := m.log()
-		l := &memberLog{Fields: codec.NewFields(bytes), member: index,
-			worker: r.worker(id{r.process, m.thread}), limit: limit}
-		for l.More() {
-			r.readRecord(l)
-		}
-		r.damaged, r.length = r.damaged || l.Bad() || !whole, max(r.length, min(l.at, limit))
+		log, complete := m.log()
+		l := &memberLog{member: index, worker: r.worker(id{r.process, m.thread}), limit: limit}
+		whole := journal.Read(log, func(kind uint64, f *codec.Fields) bool {
+			l.Fields = f
+			r.readLogEntry(kind, l)
+			return true
+		})
+		r.damaged = r.damaged || !complete || !whole
+		r.length = max(r.length, min(l.at, limit))
 	}
 }
 

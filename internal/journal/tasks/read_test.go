@@ -8,7 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/journal"
+	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 // testLog writes a member's log as the agent does.
@@ -20,13 +21,13 @@ type testLog struct {
 // A who is a task's member and count.
 type who [2]int
 
-func (l *testLog) put(values ...any) *testLog {
-	l.bytes = codec.Append(l.bytes, values...)
+func (l *testLog) put(kind uint64, values ...any) *testLog {
+	l.bytes = journal.Append(l.bytes, kind, values...)
 	return l
 }
 
 func (l *testLog) strand(task who, start, end, why int, rest ...any) *testLog {
-	l.put(why, task[0], task[1], start-l.at, end-start).put(rest...)
+	l.put(uint64(why), append([]any{task[0], task[1], start - l.at, end - start}, rest...)...)
 	l.at = end
 	return l
 }
@@ -39,16 +40,17 @@ func (l *testLog) leaf(member, creation, start, end int) *testLog {
 func region(length int, logs ...*testLog) []byte {
 	var data []byte
 	for i, l := range logs {
-		data = codec.Append(data, toldLog, 1, i, 0, l.bytes, toldMember, 1, i, 50+i, len(l.bytes))
+		data = journal.Append(data, entryLogPart, 1, i, 0, l.bytes)
+		data = journal.Append(data, entryMember, 1, i, 50+i, len(l.bytes))
 	}
-	return codec.Append(data, toldRegion, 1, 7000, length, len(logs), 0)
+	return journal.Append(data, entryRegion, 1, 7000, length, len(logs), 0)
 }
 
 func journals(data []byte) *cct.Journals {
 	return &cct.Journals{
 		List: []cct.Journal{
-			{Stream: cct.TaskStream, Data: append(codec.Append(nil, toldThread, 50), data...)},
-			{Stream: cct.TaskStream, Thread: 1, Data: codec.Append(nil, toldThread, 51)},
+			{Stream: cct.TaskStream, Data: append(journal.Append(nil, entryThread, 50), data...)},
+			{Stream: cct.TaskStream, Thread: 1, Data: journal.Append(nil, entryThread, 51)},
 		},
 		Sites: []cct.Site{{Number: 1, Path: []cct.Frame{{Name: "task in solve at a.c:3"}},
 			Position: cct.Position{File: "/src/a.c", Line: 4}}},
@@ -177,7 +179,7 @@ func TestACutoffIsAdvisedForSmallSubtreesOnly(t *testing.T) {
 
 func TestACutJournalGivesWhatIsWhole(t *testing.T) {
 	whole := forkJoin()
-	g := decoded(t, append(whole, toldLog, 2, 0, 0, 9, 1))
+	g := decoded(t, journal.Append(whole, entryLogPart, 2, 0, 0, 9, 1))
 	assert.EqualValues(t, 2, g.Totals().Tasks)
 	assert.Len(t, g.Warnings, 2)
 	_, err := decode(journals(whole[:len(whole)-1]), 0)
@@ -188,7 +190,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(forkJoin(), []byte{})
 	f.Add([]byte{}, new(testLog).strand(root, 0, 1, stopCreate, 1).put(logDepend, 1, accessOut, 8).strand(root, 1, 2,
 		stopBarrier).leaf(0, 1, 2, 9).
-		put(logFolded, 0, 9, 5, 2, 3, 1, logTotals, 1, 4, 12, 4, 1, 0, 0).bytes)
+		put(logFolded, 0, 9, 5, 2, 3, 1).put(logTotals, 1, 4, 12, 4, 1, 0, 0).bytes)
 	f.Fuzz(func(t *testing.T, entries, log []byte) {
 		g, err := decode(journals(append(region(1000, &testLog{bytes: log}), entries...)), 0)
 		if err != nil {
@@ -198,4 +200,10 @@ func FuzzDecode(f *testing.F) {
 		require.NoError(t, g.Check())
 		new(Analysis).describe(g, g.Totals())
 	})
+}
+
+func TestWhatALaterReleaseAddsIsPassedOver(t *testing.T) {
+	l := new(testLog).strand(root, 0, 10, stopCreate, 1).leaf(0, 1, 10, 40).strand(root, 40, 50, stopSwitch)
+	extended := testprofile.Extended(region(50, &testLog{bytes: testprofile.Extended(l.bytes)}))
+	assert.Equal(t, decoded(t, region(50, l)), decoded(t, extended))
 }

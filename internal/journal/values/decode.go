@@ -7,17 +7,28 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// The kinds of entry. docs/formats.md fixes the numbers.
+// The entries of a journal of values. A value is a number that stands for a name within the journal. A double is a
+// number that holds the bits of an IEEE 754 double with their bytes reversed. A gap is the ns since the last entry
+// with one, or since the monotonic clock's zero.
 const (
+	// Value, name (string). Batches of the value may precede it.
 	entryName = iota + 1
+	// Value, finite records, other records; min, max, sum and last (doubles). They replace earlier totals.
 	entryTotals
+	// Value, gap; the records and the sum (double) of the batch before. The last batch has what remains of the totals.
+	// One begins with the first record after a mark of this thread's, or after a higher one than any in the process.
 	entryBatch
+	// Steps since the last mark, gap. A step has a mark if its number is a power of two times one below 1,024.
 	entryMark
+	// Steps so far, and the monotonic time at which the last ended.
 	entryLatest
+	// Records so far whose names found no room.
 	entryLost
+	// No fields: the thread recorded before the measured window opened.
 	entryEarly
 )
 
@@ -70,7 +81,7 @@ func (r *rank) decode(batches bool) []*log {
 
 // decoder has the thread's own entries count from the one before, and the observer's stand alone.
 type decoder struct {
-	codec.Fields
+	*codec.Fields // of the present entry
 	log
 	now     cct.Time
 	epoch   cct.Time
@@ -81,11 +92,8 @@ type decoder struct {
 }
 
 func decode(j cct.Journal, batches bool) *log {
-	d := decoder{Fields: codec.NewFields(j.Data), log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch,
-		batched: batches}
-	for d.More() && !d.damaged {
-		d.damaged = !d.entry() || d.Bad()
-	}
+	d := decoder{log: log{thread: j.Thread}, now: j.Epoch, epoch: j.Epoch, batched: batches}
+	d.damaged = !journal.Read(j.Data, d.entry)
 	d.marks = d.marks.then(d.latest)
 	for _, t := range d.order {
 		t.closeBatches()
@@ -96,8 +104,9 @@ func decode(j cct.Journal, batches bool) *log {
 	return &d.log
 }
 
-func (d *decoder) entry() (sound bool) {
-	switch d.Number() {
+func (d *decoder) entry(kind uint64, f *codec.Fields) (sound bool) {
+	d.Fields = f
+	switch kind {
 	case entryName:
 		if t, name := d.tally(), d.Text(); t.name == "" && name != "" {
 			t.name, d.order = name, append(d.order, t)
@@ -126,8 +135,6 @@ func (d *decoder) entry() (sound bool) {
 		d.lost = max(d.lost, d.Below(maxCount))
 	case entryEarly:
 		d.early = true
-	default:
-		return false
 	}
 	return true
 }

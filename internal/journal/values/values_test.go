@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -69,8 +70,9 @@ func FuzzJournal(f *testing.F) {
 	thread := tp.NewRank(0).Process(0).Value("cells", 4).Do(5, "main").Step().Value("cells", 2).Do(5, "main").Steps(3)
 	sound := thread.Journals[0].Data
 	f.Add(sound, sound)
-	f.Add(sound[:len(sound)-3], []byte{entryLatest, 9, 1, entryLost, 3, entryEarly})
-	f.Add([]byte{entryMark, 0, 0, entryBatch, 1, 1, 1, 1}, []byte{99})
+	f.Add(sound[:len(sound)-3],
+		journal.Append(journal.Append(journal.Append(nil, entryLatest, 9, 1), entryLost, 3), entryEarly))
+	f.Add(journal.Append(journal.Append(nil, entryMark, 0, 0), entryBatch, 1, 1, 1, 1), []byte{99})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		r := &rank{journals: []cct.Journal{{Data: first, Epoch: tp.Epoch}, {Data: second, Thread: 1, Epoch: tp.Epoch}}}
 		logs := r.decode(true)
@@ -84,4 +86,11 @@ func FuzzJournal(f *testing.F) {
 			require.Len(t, sums, 2)
 		})
 	})
+}
+
+func TestWhatALaterReleaseAddsIsPassedOver(t *testing.T) {
+	j := tp.NewRank(0).Process(0).Value("cells", 4).Do(5, "main").Step().Value("cells", 2).Journals[0]
+	want := decode(j, true)
+	j.Data = tp.Extended(j.Data)
+	assert.Equal(t, want, decode(j, true))
 }

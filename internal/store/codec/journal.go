@@ -6,11 +6,15 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
+// firstStream is added to the number of a stream, which tells framed journals from those of format version 1.
+// A merge carries encoded journals from partial results of any version, so they must say that themselves.
+const firstStream = 64
+
 // AppendJournals encodes the merged journals of a rank.
 func AppendJournals(to []byte, journals *cct.Journals) []byte {
 	to = Append(to, len(journals.List))
 	for _, j := range journals.List {
-		to = Append(to, int(j.Stream), j.Process, j.Thread+1, int64(j.Epoch), j.Data)
+		to = Append(to, firstStream+int(j.Stream), j.Process, j.Thread+1, int64(j.Epoch), j.Data)
 	}
 	w := frameWriter{}
 	for _, s := range journals.Sites {
@@ -22,14 +26,22 @@ func AppendJournals(to []byte, journals *cct.Journals) []byte {
 	return to
 }
 
-// Journals decodes those of a rank, whose contexts must be below the given number. It keeps no reference to data.
-func Journals(data []byte, contexts int) (*cct.Journals, error) {
+// Journals decodes those of a rank, whose contexts must be below the given number, and says whether they are of
+// format version 1, which journal.Decode then migrates. It keeps no reference to data.
+func Journals(data []byte, contexts int) (journals *cct.Journals, version1 bool, err error) {
 	journals, r := &cct.Journals{}, frameReader{Fields: NewFields(data)}
 	small := func() int { return int(r.Below(math.MaxInt32)) }
 	for n := small(); n > 0 && r.sound(); n-- {
-		journals.List = append(journals.List,
-			cct.Journal{Stream: cct.Stream(small()), Process: small(), Thread: small() - 1,
-				Epoch: cct.Time(r.Number()), Data: append([]byte{}, r.Bytes()...)})
+		stream := small()
+		if len(journals.List) > 0 && version1 != (stream < firstStream) {
+			return nil, false, ErrMalformed
+		}
+		version1 = stream < firstStream
+		if !version1 {
+			stream -= firstStream
+		}
+		journals.List = append(journals.List, cct.Journal{Stream: cct.Stream(stream), Process: small(),
+			Thread: small() - 1, Epoch: cct.Time(r.Number()), Data: append([]byte{}, r.Bytes()...)})
 	}
 	for r.more() {
 		s := cct.Site{Process: small(), Number: r.Number(), Context: cct.ContextID(r.Below(uint64(contexts))),
@@ -39,5 +51,5 @@ func Journals(data []byte, contexts int) (*cct.Journals, error) {
 		}
 		journals.Sites = append(journals.Sites, s)
 	}
-	return journals, r.err()
+	return journals, version1, r.err()
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -38,6 +39,6 @@ func (d *Data) Journals(rank int) (*cct.Journals, error) {
 	if err != nil {
 		return nil, err
 	}
-	journals, err := codec.Journals(data, d.tree.Len())
+	journals, err := journal.Decode(data, d.tree.Len())
 	return journals, d.file.damaged(err)
 }

@@ -1,7 +1,6 @@
 package measurement
 
 import (
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
 
@@ -21,9 +20,9 @@ type rankBudget struct {
 }
 
 // spend precedes the decoding of a record.
-func (b *rankBudget) spend(kind wire.Kind, size int) error {
+func (b *rankBudget) spend(kind Kind, size int) error {
 	amount := b.owed + bytesPerByte*size
-	if kind == wire.Thread {
+	if kind == ThreadRecord {
 		amount += threadBytes
 	}
 	b.owed, b.total = 0, b.total+amount

@@ -11,21 +11,17 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 const unmeasuredThreads = "unmeasured_threads"
 
-// The numbers of markers and of losses are their places in these lists.
-var (
-	markerNames = [...]string{cct.PartialStack, cct.OmittedCalls, cct.UnknownCode, cct.NotSampled, cct.NotObserved,
-		cct.RegionBody, "[no goroutine]", "[uneven time slices]", "[paused]"}
-	lossNames = [...]string{
-		"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
-		"buffer_full", unmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
-	}
-)
+// lossNames are by the numbers of their causes.
+var lossNames = [...]string{
+	"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
+	"buffer_full", unmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
+}
 
 // decoder adds the files of one rank to a profile.
 type decoder struct {
@@ -50,6 +46,7 @@ type image struct {
 	base    int // what turns the file's node numbers into the profile's
 	numbers map[uint64]int32
 	regions map[uint64]cct.Frame // by their markers
+	calls   map[uint64]string    // the names of system calls, by the values of their nodes
 	open    map[uint64]*threadDecoder
 	threads []*threadDecoder
 	spare   [][]slot // slot tables of threads that have ended
@@ -61,26 +58,34 @@ type image struct {
 
 // add decodes the records after the header. On damage it keeps what came
 // before, and marks the file's threads as cut. It fails only if memory runs short.
-func (d *decoder) add(name string, file *wire.File, h header) error {
+func (d *decoder) add(name string, file *recordReader, h header) error {
 	im := &image{decoder: d, header: h, maxTag: uint64(MaxLifetime / h.period), base: len(d.profile.Nodes) - 1,
-		numbers: map[uint64]int32{}, regions: map[uint64]cct.Frame{}, open: map[uint64]*threadDecoder{}}
+		numbers: map[uint64]int32{}, regions: map[uint64]cct.Frame{}, calls: map[uint64]string{},
+		open: map[uint64]*threadDecoder{}}
+	known, decode := isRecord, im.record
+	if h.version == 1 {
+		known, decode = isVersion1Record, im.version1Record
+	}
 	var damage error
 	for damage == nil {
-		kind, fields, ok := file.Next()
+		kind, fields, ok := file.next()
 		if !ok {
-			damage = file.Err()
+			damage = file.err
 			break
 		}
-		if (kind < wire.Process || kind > wire.Children) && (kind < wire.HeapSite || kind > wire.Heap) {
+		if !known(kind) {
 			continue // from a later release
 		}
 		if err := d.memory.spend(kind, fields.Len()); err != nil {
 			return err
 		}
 		im.ending = 0
-		if !im.record(kind, &fields) || fields.Bad() {
+		if !decode(kind, &fields) || fields.Bad() {
 			damage = codec.ErrCorrupt
 		}
+	}
+	if h.version == 1 {
+		im.migrateJournals()
 	}
 	cut := im.cut(name, damage)
 	// The order of creation, which is that of OpenMP's thread numbers. Ids wrap round.
@@ -108,25 +113,29 @@ func (im *image) cut(name string, damage error) string {
 		return name + " is damaged"
 	case im.ending == 0:
 		return "it was killed, crashed, could no longer write, or is still running; its last second may be missing"
-	case im.ending == wire.EndQuickExit && !im.forked: // the usual end of a forked child
+	case im.ending == endQuickExit && !im.forked: // the usual end of a forked child
 		return "it left through _exit or MPI_Abort, not by the usual way out"
-	case im.ending == wire.EndSuspended:
+	case im.ending == endSuspended:
 		return "it could not be measured after it changed its user or namespace"
 	}
 	return ""
 }
 
-func (im *image) record(kind wire.Kind, f *codec.Fields) bool {
+func isRecord(kind Kind) bool { return kind >= ProcessRecord && kind <= lastRecord }
+
+func (im *image) record(kind Kind, f *codec.Fields) bool {
 	switch kind {
-	case wire.Module:
+	case ModuleRecord:
 		im.addModule(f)
-	case wire.RegionName:
+	case markerNameRecord:
 		im.addRegionName(f)
-	case wire.Nodes:
+	case systemCallRecord:
+		im.addCallName(f)
+	case NodesRecord:
 		return im.addNodes(f)
-	case wire.Thread:
+	case ThreadRecord:
 		im.addThread(f)
-	case wire.Site:
+	case siteRecord:
 		site := cct.Site{Process: im.processes, Number: f.Number()}
 		var ok bool
 		site.Context, ok = im.node(f.Number())
@@ -134,19 +143,19 @@ func (im *image) record(kind wire.Kind, f *codec.Fields) bool {
 			return false
 		}
 		im.profile.Sites = append(im.profile.Sites, site)
-	case wire.Placement, wire.Waking, wire.Slot, wire.Entries, wire.Journal, wire.ThreadEnd:
+	case PlacementRecord, wakingRecord, SlotRecord, EntriesRecord, journalRecord, ThreadEndRecord:
 		return im.threadRecord(kind, f)
-	case wire.HeapSite, wire.HeapSums, wire.Heap:
-		return im.heapRecord(kind, f)
-	case wire.Losses:
+	case processJournalRecord:
+		return f.Number() != uint64(cct.MemoryStream) || journal.Read(f.Rest(), im.heapEntry)
+	case LossesRecord:
 		name := "other"
 		if cause := f.Number(); cause < uint64(len(lossNames)) {
 			name = lossNames[cause]
 		}
 		im.profile.Lost[name] += int64(f.Below(math.MaxUint32))
-	case wire.Children:
+	case childrenRecord:
 		im.reaped = min(im.reaped+readMicroseconds(f), MaxLifetime)
-	case wire.End:
+	case EndRecord:
 		im.ending = f.Number()
 	}
 	return true
@@ -185,9 +194,9 @@ func (im *image) addNodes(f *codec.Fields) bool {
 		}
 		node := cct.Node{Parent: parent, Module: cct.Named}
 		switch number := where >> 1; number {
-		case wire.SyscallModule:
-			node.Address.Value = im.frame(cct.Frame{Kind: cct.Syscall, Name: syscallName(value)})
-		case wire.MarkerModule:
+		case syscallModule:
+			node.Address.Value = im.frame(im.systemCall(value))
+		case MarkerModule:
 			node.Address.Value = im.frame(im.marker(value))
 		default:
 			node.Module, ok = im.numbers[number]
@@ -199,13 +208,6 @@ func (im *image) addNodes(f *codec.Fields) bool {
 		p.Nodes = append(p.Nodes, node)
 	}
 	return true
-}
-
-func markerName(value uint64) string {
-	if value < uint64(len(markerNames)) {
-		return markerNames[value]
-	}
-	return fmt.Sprintf("[marker %d]", value)
 }
 
 func (d *decoder) isSyscall(id cct.ContextID) bool {
@@ -239,21 +241,21 @@ func (im *image) addThread(f *codec.Fields) {
 	im.threads = append(im.threads, t)
 }
 
-func (im *image) threadRecord(kind wire.Kind, f *codec.Fields) bool {
+func (im *image) threadRecord(kind Kind, f *codec.Fields) bool {
 	id := f.Number()
 	t := im.open[id]
 	switch {
 	case t == nil:
 		return false
-	case kind == wire.Entries:
+	case kind == EntriesRecord:
 		return t.entries(f)
-	case kind == wire.Journal:
+	case kind == journalRecord:
 		t.journal(f)
-	case kind == wire.Waking:
+	case kind == wakingRecord:
 		t.Waking = min(t.Waking+readMicroseconds(f), MaxLifetime)
-	case kind == wire.Slot:
+	case kind == SlotRecord:
 		t.Number, im.profile.Fixed = int(f.Below(maxRanks))-1, true
-	case kind == wire.Placement:
+	case kind == PlacementRecord:
 		t.Team = f.Number() != 0
 		if mask := f.Bytes(); len(mask) > 0 {
 			t.CPUs = cpuList(mask)

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
@@ -21,6 +21,7 @@ type fakeProcess struct {
 	rank, ranks, pid int
 	forked, untraced bool
 	events           []any
+	more             codec.Raw // entries after those of the events
 }
 
 const fakeEpoch = 1_700_000_000_000_000_000
@@ -33,28 +34,33 @@ const (
 )
 
 // header writes the first chunk.
-func (p fakeProcess) header() *wire.Builder {
-	b := &wire.Builder{}
-	b.Record(wire.Process, append([]any{p.run, "node", "job", "/bin/" + p.program, p.rank + 1, p.ranks, p.pid, p.forked,
-		int64(time.Millisecond), !p.untraced, int64(fakeEpoch)}, p.events...)...)
+func (p fakeProcess) header() *Builder {
+	b := &Builder{}
+	var entries codec.Raw
+	for _, name := range p.events {
+		entries = journal.Append(entries, eventEntry, name)
+	}
+	b.Record(ProcessRecord, p.run, "node", "job", "/bin/"+p.program, p.rank+1, p.ranks, p.pid, p.forked,
+		int64(time.Millisecond), !p.untraced, int64(fakeEpoch), "aarch64", entries, p.more)
 	b.Flush()
 	return b
 }
 
 // begin adds a module, three nodes and the first thread, which starts at the epoch.
-func (p fakeProcess) begin() *wire.Builder {
+func (p fakeProcess) begin() *Builder {
 	b := p.header()
-	b.Record(wire.Module, 2, "/bin/app", []byte{0xab, 0x01}, 0)
-	b.Record(wire.Nodes, 1, 2<<1|1, 0x1010, 1, 2<<1, 0x2020, 2, wire.SyscallModule<<1, 1)
-	b.Record(wire.Thread, 0, p.pid, 0, true)
+	b.Record(ModuleRecord, 2, "/bin/app", []byte{0xab, 0x01}, 0)
+	b.Record(systemCallRecord, 64, "read")
+	b.Record(NodesRecord, 1, 2<<1|1, 0x1010, 1, 2<<1, 0x2020, 2, syscallModule<<1, 64)
+	b.Record(ThreadRecord, 0, p.pid, 0, true)
 	return b
 }
 
 // file is a whole process that takes the given entries.
 func (p fakeProcess) file(entries ...codec.Raw) []byte {
 	b := p.begin()
-	b.Record(wire.Entries, 0, slices.Concat(entries...))
-	b.Record(wire.End, wire.EndExit)
+	b.Record(EntriesRecord, 0, slices.Concat(entries...))
+	b.Record(EndRecord, EndExit)
 	return b.Flush()
 }
 
@@ -86,10 +92,10 @@ func TestDecodeCostsExactly(t *testing.T) {
 	for _, untraced := range []bool{false, true} {
 		p := decodeFile(t, fakeProcess{untraced: untraced, events: []any{"cycles", "misses"}}.file(
 			regularEntry(nodeWork),
-			taggedEntry(nodeWork, wire.TagRepeat+1),
-			taggedEntry(nodeWork, wire.TagEvent, 1, 70),
-			taggedEntry(nodeMain, wire.TagRunning, 1500, 900, 1),
-			taggedEntry(nodeRead, wire.TagBlocked, 2500, 2),
+			taggedEntry(nodeWork, TagRepeat+1),
+			taggedEntry(nodeWork, tagEvent, 1, 70),
+			taggedEntry(nodeMain, TagRunning, 1500, 900, 1),
+			taggedEntry(nodeRead, TagBlocked, 2500, 2),
 			regularEntry(nodeWork)))
 		assert.Equal(t, []cct.Module{{Path: "/bin/app", BuildID: "ab01"}}, p.Modules)
 		assert.Equal(t, []cct.Frame{{Kind: cct.Syscall, Name: "[read]"}}, p.Frames)
@@ -109,7 +115,7 @@ func TestDecodeCostsExactly(t *testing.T) {
 }
 
 func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
-	block := func(wall int) codec.Raw { return taggedEntry(nodeRead, wire.TagBlocked, wall, 1) }
+	block := func(wall int) codec.Raw { return taggedEntry(nodeRead, TagBlocked, wall, 1) }
 	after := func(tag, wall, cpu, samples int) []codec.Raw {
 		return []codec.Raw{block(5000), taggedEntry(nodeWork, tag, wall, cpu, samples)}
 	}
@@ -117,22 +123,22 @@ func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
 		entries []codec.Raw
 		want    []cct.Span
 	}{
-		"a short burst stands for a period": {after(wire.TagRunning, 200, 200, 1),
+		"a short burst stands for a period": {after(TagRunning, 200, 200, 1),
 			spansOf(nodeRead, 4200, nodeWork, 5200)},
-		"bursts that ticks missed are not": {after(wire.TagRunning, 3000, 3000, 1),
+		"bursts that ticks missed are not": {after(TagRunning, 3000, 3000, 1),
 			spansOf(nodeRead, 7000, nodeWork, 8000)},
-		"time in the kernel is not cut down": {after(wire.TagInKernel, 3000, 3000, 1),
+		"time in the kernel is not cut down": {after(tagInKernel, 3000, 3000, 1),
 			spansOf(nodeRead, 5000, nodeWork, 8000)},
-		"nor is time without a CPU": {after(wire.TagRunning, 3000, 1000, 1),
+		"nor is time without a CPU": {after(TagRunning, 3000, 1000, 1),
 			spansOf(nodeRead, 5000, nodeWork, 8000)},
-		"time without a sample moves none": {after(wire.TagRunning, 200, 200, 0),
+		"time without a sample moves none": {after(TagRunning, 200, 200, 0),
 			spansOf(nodeRead, 5000, nodeWork, 5200)},
 		"a block between two ticks is unseen": {
-			[]codec.Raw{regularEntry(nodeMain), block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)},
+			[]codec.Raw{regularEntry(nodeMain), block(600), taggedEntry(nodeWork, TagRunning, 400, 400, 1)},
 			spansOf(nodeMain, 1000, nodeWork, 2000)},
 		"a block before the first tick is unseen": {
-			[]codec.Raw{block(600), taggedEntry(nodeWork, wire.TagRunning, 400, 400, 1)}, spansOf(nodeWork, 1000)},
-		"no span is empty": {[]codec.Raw{block(0), taggedEntry(nodeMain, wire.TagRunning, 0, 0, 0),
+			[]codec.Raw{block(600), taggedEntry(nodeWork, TagRunning, 400, 400, 1)}, spansOf(nodeWork, 1000)},
+		"no span is empty": {[]codec.Raw{block(0), taggedEntry(nodeMain, TagRunning, 0, 0, 0),
 			regularEntry(nodeWork)}, spansOf(nodeWork, 1000)},
 	} {
 		assert.Equal(t, c.want, decodeFile(t, fakeProcess{}.file(c.entries...)).Threads[0].Trace, name)
@@ -142,11 +148,11 @@ func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
 func TestDecodeThreadsInTheOrderOfCreation(t *testing.T) {
 	b := fakeProcess{pid: 32000}.begin()
 	for id, tid := range []int{400, 32001} { // the kernel's ids have wrapped round
-		b.Record(wire.Thread, id+1, tid, 0, false)
-		b.Record(wire.Placement, id+1, true, []byte{0x0f, byte(id)})
-		b.Record(wire.Placement, id+1, id == 1, "")
-		b.Record(wire.Entries, id+1, taggedEntry(nodeWork, wire.TagRepeat+id))
-		b.Record(wire.ThreadEnd, id+1)
+		b.Record(ThreadRecord, id+1, tid, 0, false)
+		b.Record(PlacementRecord, id+1, true, []byte{0x0f, byte(id)})
+		b.Record(PlacementRecord, id+1, id == 1, "")
+		b.Record(EntriesRecord, id+1, taggedEntry(nodeWork, TagRepeat+id))
+		b.Record(ThreadEndRecord, id+1)
 	}
 	threads := decodeFile(t, b.Flush()).Threads
 	require.Len(t, threads, 3)
@@ -163,30 +169,34 @@ func TestDecodeEndings(t *testing.T) {
 		forked bool
 		want   string
 	}{
-		{wire.EndExit, false, "^$"}, {wire.EndExec, false, "^$"}, {wire.EndWindow, false, "^$"},
-		{wire.EndQuickExit, true, "^$"},
-		{wire.EndQuickExit, false, "_exit"}, {wire.EndSuspended, false, "user or namespace"},
+		{EndExit, false, "^$"}, {endExec, false, "^$"}, {EndWindow, false, "^$"},
+		{endQuickExit, true, "^$"},
+		{endQuickExit, false, "_exit"}, {endSuspended, false, "user or namespace"},
 	} {
 		b := fakeProcess{forked: c.forked}.begin()
-		b.Record(wire.End, c.ending)
+		b.Record(EndRecord, c.ending)
 		assert.Regexp(t, c.want, decodeFile(t, b.Flush()).Threads[0].Cut)
-		b.Record(wire.Entries, 0, regularEntry(nodeWork)) // it went on, as after an exec that failed
+		b.Record(EntriesRecord, 0, regularEntry(nodeWork)) // it went on, as after an exec that failed
 		assert.Contains(t, decodeFile(t, b.Flush()).Threads[0].Cut, "killed")
 	}
 }
 
 func TestDecodeWhatALaterReleaseMayAdd(t *testing.T) {
-	b := fakeProcess{}.begin()
-	b.Record(wire.Thread, 1, 7, 0, false, "a new field")
-	b.Record(wire.Nodes, 4, wire.MarkerModule<<1, 0, 1, wire.MarkerModule<<1, 99)
-	b.Record(wire.Losses, 1, 5)
-	b.Record(wire.Losses, 1, 2)
-	b.Record(wire.Losses, 99, 3)
-	b.Record(wire.End, wire.EndExit)
+	b := fakeProcess{more: journal.Append(journal.Append(nil, 99, "a new entry"), eventEntry, "cycles", 7)}.begin()
+	b.Record(processJournalRecord, 63, "a new stream")
+	b.Record(processJournalRecord, int(cct.MemoryStream), codec.Raw(journal.Append(nil, 99, "a new entry")))
+	b.Record(journalRecord, 0, 63, "a new stream")
+	b.Record(ThreadRecord, 1, 7, 0, false, "a new field")
+	b.Record(NodesRecord, 4, MarkerModule<<1, 0, 1, MarkerModule<<1, 99)
+	b.Record(LossesRecord, 1, 5)
+	b.Record(LossesRecord, 1, 2)
+	b.Record(LossesRecord, 99, 3)
+	b.Record(EndRecord, EndExit)
 	b.Record(200, "a new record")
 	p := decodeFile(t, b.Flush())
 	assert.Empty(t, p.Warnings)
 	assert.Empty(t, p.Threads[0].Cut)
+	assert.Equal(t, []cct.Metric{{Name: "cycles", Unit: cct.Count}}, p.Metrics[3:])
 	assert.Equal(t, map[string]int64{"bad_stack": 7, "other": 3}, p.Lost)
 	assert.Equal(t, []cct.Frame{{Kind: cct.Marker, Name: cct.PartialStack}, {Kind: cct.Marker, Name: "[marker 99]"}},
 		p.Frames[1:])
@@ -194,22 +204,22 @@ func TestDecodeWhatALaterReleaseMayAdd(t *testing.T) {
 
 func TestDecodeStopsAtNonsense(t *testing.T) {
 	for name, record := range map[string][]any{
-		"its own parent":      {wire.Nodes, 0, 4, 0},
-		"above the root":      {wire.Nodes, 5, 4, 0},
-		"below a system call": {wire.Nodes, 1, 4, 0},
-		"unknown module":      {wire.Nodes, 4, 6, 0},
-		"half a module":       {wire.Module, 3},
-		"half a thread":       {wire.Thread, 1, 7},
-		"unknown thread":      {wire.Entries, 1, regularEntry(nodeWork)},
-		"unknown node":        {wire.Entries, 0, regularEntry(4)},
-		"unknown event":       {wire.Entries, 0, taggedEntry(nodeWork, wire.TagEvent, 0, 1)},
-		"half an entry":       {wire.Entries, 0, taggedEntry(nodeWork, wire.TagRunning, 5)},
-		"centuries":           {wire.Entries, 0, taggedEntry(nodeWork, wire.TagBlocked, int64(1)<<53, 1)},
+		"its own parent":      {NodesRecord, 0, 4, 0},
+		"above the root":      {NodesRecord, 5, 4, 0},
+		"below a system call": {NodesRecord, 1, 4, 0},
+		"unknown module":      {NodesRecord, 4, 6, 0},
+		"half a module":       {ModuleRecord, 3},
+		"half a thread":       {ThreadRecord, 1, 7},
+		"unknown thread":      {EntriesRecord, 1, regularEntry(nodeWork)},
+		"unknown node":        {EntriesRecord, 0, regularEntry(4)},
+		"unknown event":       {EntriesRecord, 0, taggedEntry(nodeWork, tagEvent, 0, 1)},
+		"half an entry":       {EntriesRecord, 0, taggedEntry(nodeWork, TagRunning, 5)},
+		"centuries":           {EntriesRecord, 0, taggedEntry(nodeWork, TagBlocked, int64(1)<<53, 1)},
 	} {
 		b := fakeProcess{}.begin()
-		b.Record(wire.Entries, 0, regularEntry(nodeWork))
-		b.Record(record[0].(wire.Kind), record[1:]...)
-		b.Record(wire.Entries, 0, regularEntry(nodeWork))
+		b.Record(EntriesRecord, 0, regularEntry(nodeWork))
+		b.Record(record[0].(Kind), record[1:]...)
+		b.Record(EntriesRecord, 0, regularEntry(nodeWork))
 		p := decodeFile(t, b.Flush())
 		assert.Len(t, p.Threads, 1, name)
 		assert.Len(t, p.Modules, 1, name)
@@ -219,25 +229,35 @@ func TestDecodeStopsAtNonsense(t *testing.T) {
 	}
 }
 
-func TestSyscallNames(t *testing.T) {
-	for value, want := range map[uint64]string{
-		0: "[page fault or stop]", 1: "[read]", 203: "[futex]", 1000: "[system call 999]", 1<<16 | 1: "[read pipe]",
-	} {
-		assert.Equal(t, want, syscallName(value))
+func TestSystemCallsGoByTheNamesInTheFile(t *testing.T) {
+	b := fakeProcess{}.begin()
+	b.Record(systemCallRecord, 99, "futex")
+	b.Record(systemCallRecord, 5, "\x1b[2J")
+	for i, value := range []int{0, 99, 203, 5} {
+		b.Record(NodesRecord, 4+i, syscallModule<<1, value)
 	}
+	assert.Equal(t, []string{"[read]", "[page fault or stop]", "[futex]", "[system call 202]", "[system call 4]"},
+		frameNames(decodeFile(t, b.Flush())))
+}
+
+func frameNames(p *cct.Profile) (names []string) {
+	for _, f := range p.Frames {
+		names = append(names, f.Name)
+	}
+	return names
 }
 
 // FuzzDecode puts its input behind a valid checksum: as the first record, and after sound ones.
 func FuzzDecode(f *testing.F) {
 	process := fakeProcess{events: []any{"cycles"}}
-	whole := process.file(regularEntry(nodeWork), taggedEntry(nodeRead, wire.TagBlocked, 2500, 2),
-		taggedEntry(nodeMain, wire.TagRunning, 1500, 900, 1), taggedEntry(nodeWork, wire.TagEvent, 0, 9),
-		taggedEntry(nodeWork, wire.TagRepeat))
+	whole := process.file(regularEntry(nodeWork), taggedEntry(nodeRead, TagBlocked, 2500, 2),
+		taggedEntry(nodeMain, TagRunning, 1500, 900, 1), taggedEntry(nodeWork, tagEvent, 0, 9),
+		taggedEntry(nodeWork, TagRepeat))
 	first := len(process.header().Flush())
 	f.Add(whole[first+8:])
 	f.Add(slices.Concat(whole[20:first], whole[first+8:]))
 	f.Fuzz(func(t *testing.T, records []byte) {
-		for _, b := range []*wire.Builder{{}, process.header(), process.begin()} {
+		for _, b := range []*Builder{{}, process.header(), process.begin()} {
 			b.Records(records)
 			if _, _, err := readHeader(b.Flush()); err != nil {
 				continue
@@ -261,9 +281,9 @@ func TestTheQuickWayThroughEntriesChangesNothing(t *testing.T) {
 		node := rapid.SampledFrom([]int{0, nodeMain, nodeWork, 63, 64, 8191, 8192, nodes}).Draw(t, "node")
 		wall := rapid.SampledFrom([]int{0, 100, 128, 1100, 16383, 16384}).Draw(t, "wall")
 		return rapid.SampledFrom([]codec.Raw{
-			regularEntry(node), regularEntry(node), regularEntry(node), taggedEntry(node, wire.TagRepeat+1),
-			taggedEntry(node, wire.TagRunning, wall, wall, 1), taggedEntry(node, wire.TagRunning, wall, wall/2, 1),
-			taggedEntry(node, wire.TagInKernel, wall, wall, 1), taggedEntry(nodeRead, wire.TagBlocked, wall, 1),
+			regularEntry(node), regularEntry(node), regularEntry(node), taggedEntry(node, TagRepeat+1),
+			taggedEntry(node, TagRunning, wall, wall, 1), taggedEntry(node, TagRunning, wall, wall/2, 1),
+			taggedEntry(node, tagInKernel, wall, wall, 1), taggedEntry(nodeRead, TagBlocked, wall, 1),
 		}).Draw(t, "entry")
 	})
 	var more codec.Raw
@@ -274,11 +294,11 @@ func TestTheQuickWayThroughEntriesChangesNothing(t *testing.T) {
 		process := fakeProcess{untraced: rapid.Bool().Draw(r, "untraced")}
 		entries := rapid.SliceOfN(entry, 30, 200).Draw(r, "entries")
 		together, apart := process.begin(), process.begin()
-		together.Record(wire.Nodes, more)
-		together.Record(wire.Entries, 0, slices.Concat(entries...))
-		apart.Record(wire.Nodes, more)
+		together.Record(NodesRecord, more)
+		together.Record(EntriesRecord, 0, slices.Concat(entries...))
+		apart.Record(NodesRecord, more)
 		for _, e := range entries {
-			apart.Record(wire.Entries, 0, e)
+			apart.Record(EntriesRecord, 0, e)
 		}
 		require.Equal(r, decodeFile(t, apart.Flush()).Threads, decodeFile(t, together.Flush()).Threads)
 	})

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/regions"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 const (
@@ -82,7 +82,11 @@ func (t *threadDecoder) finish() cct.Thread {
 		t.Costs[int(slot)*width+cct.Wall] += int64(share)
 		t.Costs[int(slot)*width+cct.CPU] += int64(share)
 	}
-	keepLastTotals(t.Journals)
+	for i, j := range t.Journals {
+		if j.Stream == cct.RegionStream {
+			t.Journals[i].Data = regions.Compact(j.Data)
+		}
+	}
 	return t.Thread
 }
 
@@ -99,21 +103,21 @@ func (t *threadDecoder) entries(f *codec.Fields) bool {
 			return false
 		}
 		costs := t.costs(head>>1, node)
-		wall, cpu, samples, tag := period, period, uint64(1), uint64(wire.TagRunning)
+		wall, cpu, samples, tag := period, period, uint64(1), uint64(TagRunning)
 		if head&1 != 0 {
 			tag = f.Below(t.image.maxTag)
 			switch tag {
-			case wire.TagRunning, wire.TagInKernel:
+			case TagRunning, tagInKernel:
 				wall, cpu, samples = readMicroseconds(f), readMicroseconds(f), f.Below(maxCount)
-			case wire.TagBlocked:
+			case TagBlocked:
 				wall, cpu, samples = readMicroseconds(f), 0, f.Below(maxCount)
-			case wire.TagEvent:
+			case tagEvent:
 				if !t.event(f, costs) {
 					return false
 				}
 				continue
 			default:
-				samples = tag - wire.TagRepeat + 2
+				samples = tag - TagRepeat + 2
 				wall = time.Duration(samples) * period
 				cpu = wall
 			}
@@ -122,7 +126,7 @@ func (t *threadDecoder) entries(f *codec.Fields) bool {
 			}
 		}
 		var pooled time.Duration
-		if tag == wire.TagRunning && samples == 1 && t.End > t.sampled && t.image.profile.Traced &&
+		if tag == TagRunning && samples == 1 && t.End > t.sampled && t.image.profile.Traced &&
 			cpu <= min(wall, longestGap*period) {
 			pooled, t.pooled, t.afterBlock = cpu, t.pooled+cpu, append(t.afterBlock, t.slots[head>>1].index-1)
 		}
@@ -134,12 +138,12 @@ func (t *threadDecoder) entries(f *codec.Fields) bool {
 			costs[cct.CPU], costs[cct.Samples] = 0, 0
 			return false
 		}
-		if tag == wire.TagBlocked {
+		if tag == TagBlocked {
 			t.extend(node)
 			continue
 		}
 		t.Queued += wall - cpu
-		if samples > 0 && tag != wire.TagInKernel {
+		if samples > 0 && tag != tagInKernel {
 			wall -= max(cpu-period, 0)
 		}
 		t.ran(node, wall, samples > 0)
@@ -201,7 +205,7 @@ const lateSampleSize = 6
 // lateSample recognises the next most common entry by its bytes: one running sample
 // with times of two bytes each. For any other it returns zeros.
 func lateSample(word uint64) (wall, cpu int64) {
-	const fixed, expected = 0xff_80_80_80_80_ff, 0x01_00_80_00_80_00 | wire.TagRunning
+	const fixed, expected = 0xff_80_80_80_80_ff, 0x01_00_80_00_80_00 | TagRunning
 	if word&fixed != expected {
 		return 0, 0
 	}

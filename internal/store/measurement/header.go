@@ -1,13 +1,15 @@
 package measurement
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // Limits on what a file may claim, so that sums cannot overflow and a damaged
@@ -19,8 +21,13 @@ const (
 	maxEvents   = 16
 )
 
+// eventEntry, in the process record, holds the name of an event.
+const eventEntry = 1
+
 // header is a file's process record.
 type header struct {
+	version                 uint32 // of the format
+	architecture            string
 	run, host, job, program string
 	rank, ranks             int // rank is -1 without a launcher
 	pid                     uint64
@@ -31,34 +38,43 @@ type header struct {
 }
 
 // readHeader opens a file's contents and reads their first record.
-func readHeader(data []byte) (*wire.File, header, error) {
-	file, err := wire.Open(data)
+func readHeader(data []byte) (*recordReader, header, error) {
+	file, err := openRecords(data)
 	if err != nil {
 		return nil, header{}, err
 	}
-	kind, f, ok := file.Next()
+	kind, f, ok := file.next()
 	if !ok {
-		if err = file.Err(); err == nil {
-			err = codec.ErrCut
-		}
-		return nil, header{}, err
+		return nil, header{}, cmp.Or(file.err, codec.ErrCut)
 	}
-	h := header{run: f.Text(), host: f.Text(), job: f.Text(), program: f.Text()}
+	h := header{version: file.version, run: f.Text(), host: f.Text(), job: f.Text(), program: f.Text()}
 	h.rank, h.ranks = int(f.Below(maxRanks))-1, int(f.Below(maxRanks))
 	h.pid, h.forked = f.Number(), f.Number() != 0
 	h.period, h.traced = time.Duration(f.Below(maxPeriod)), f.Number() != 0
 	h.epoch = cct.Time(f.Number())
-	for f.More() && len(h.events) < maxEvents {
-		h.events = append(h.events, f.Text())
+	sound := true
+	if h.version == 1 {
+		h.readVersion1Tail(&f)
+	} else {
+		h.architecture = textfmt.Text(f.Text())
+		sound = journal.Read(f.Rest(), h.readEntry)
 	}
-	if kind != wire.Process || f.Bad() || h.period < time.Microsecond || h.epoch > math.MaxInt64/2 ||
-		h.epoch < math.MinInt64/2 {
+	if kind != ProcessRecord || f.Bad() || !sound || h.period < time.Microsecond ||
+		h.epoch > math.MaxInt64/2 || h.epoch < math.MinInt64/2 {
 		return nil, header{}, codec.ErrCorrupt
 	}
 	return file, h, nil
 }
 
-func (h header) metrics() []cct.Metric {
+// readEntry decodes one of the entries with which the process record ends.
+func (h *header) readEntry(kind uint64, f *codec.Fields) bool {
+	if kind == eventEntry && len(h.events) < maxEvents {
+		h.events = append(h.events, f.Text())
+	}
+	return true
+}
+
+func (h *header) metrics() []cct.Metric {
 	metrics := cct.BaseMetrics()
 	for _, name := range h.events {
 		metrics = append(metrics, cct.Metric{Name: name, Unit: cct.Count})

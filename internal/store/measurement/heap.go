@@ -9,7 +9,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -20,6 +19,19 @@ const (
 	MaxHeapPeriod = 1 << 30
 )
 
+// The entries of the heap's stream, in the journal of the process. With --memory the last three events are named as
+// [cct.HeapMetrics], so a file that has those and ends without a state is of a static program.
+const (
+	// The kernel's id of a thread, or 0; a node. These sites count from 1 through the file.
+	heapSiteEntry = iota + 1
+	// A site; then bytes and their standard error, for allocated, live at the peak, and live now. They replace the
+	// site's earlier sums, and count only once a state follows.
+	heapSumsEntry
+	// 0, or one of the heapRefusals; the longest period in bytes; samples lost; the time of the peak, in ns of the
+	// monotonic clock.
+	heapStateEntry
+)
+
 // heapRefusals are why the agent did not sample a heap, by the number that it gives, less one.
 var heapRefusals = []string{
 	"it has a malloc of its own; link its allocator as a shared library, or not at all",
@@ -27,11 +39,11 @@ var heapRefusals = []string{
 	"there was no memory for the agent's tables; raise `ulimit -v`",
 }
 
-// heapDecoder is the state of decoding the heap records of one file.
+// heapDecoder is the state of decoding the heap's entries in one file.
 type heapDecoder struct {
 	cct.Heap
 	tids          []uint64      // of the Uses
-	pending       []pendingSums // they count once the record that closes them has come
+	pending       []pendingSums // they count once the entry that closes them has come
 	closed        bool          // one has
 	refusal, lost uint64
 }
@@ -41,28 +53,26 @@ type pendingSums struct {
 	sums [cct.NumHeapSums]cct.Estimate
 }
 
-func (im *image) heapRecord(kind wire.Kind, f *codec.Fields) bool {
+func (im *image) heapEntry(kind uint64, f *codec.Fields) bool {
 	h := &im.heap
 	switch kind {
-	case wire.HeapSite:
+	case heapSiteEntry:
 		tid := f.Number()
 		node, ok := im.node(f.Number())
 		if !ok {
 			return false
 		}
 		h.tids, h.Uses = append(h.tids, tid), append(h.Uses, cct.HeapUse{Context: node})
-	case wire.HeapSums:
-		for f.More() {
-			next := pendingSums{use: int(f.Below(uint64(len(h.Uses))+1)) - 1}
-			for i := range next.sums {
-				next.sums[i] = cct.Estimate{Bytes: int64(f.Below(maxHeapBytes)), Error: int64(f.Below(maxHeapBytes))}
-			}
-			if next.use < 0 || f.Bad() {
-				return false
-			}
-			h.pending = append(h.pending, next)
+	case heapSumsEntry:
+		next := pendingSums{use: int(f.Below(uint64(len(h.Uses))+1)) - 1}
+		for i := range next.sums {
+			next.sums[i] = cct.Estimate{Bytes: int64(f.Below(maxHeapBytes)), Error: int64(f.Below(maxHeapBytes))}
 		}
-	default:
+		if next.use < 0 || f.Bad() {
+			return false
+		}
+		h.pending = append(h.pending, next)
+	case heapStateEntry:
 		refusal, period, lost, peak := f.Number(), f.Below(MaxHeapPeriod+1), f.Number(), f.Below(math.MaxInt64/4)
 		if f.Bad() {
 			return false
@@ -115,8 +125,8 @@ func (im *image) heapEnding(damaged bool) cct.Ending {
 	if damaged {
 		return cct.Killed
 	}
-	return map[uint64]cct.Ending{wire.EndExit: cct.Exited, wire.EndExec: cct.Replaced, wire.EndQuickExit: cct.Aborted,
-		wire.EndWindow: cct.WindowClosed, wire.EndSuspended: cct.WindowClosed}[im.ending]
+	return map[uint64]cct.Ending{EndExit: cct.Exited, endExec: cct.Replaced, endQuickExit: cct.Aborted,
+		EndWindow: cct.WindowClosed, endSuspended: cct.WindowClosed}[im.ending]
 }
 
 // joinPeaks finds the processes of a rank that existed together and whose peaks have the

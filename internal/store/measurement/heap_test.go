@@ -7,21 +7,26 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/journal"
+	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
 var heapProcess = fakeProcess{program: "app", pid: 7, events: []any{"cycles", "allocated", "at_peak", "never_freed"}}
 
-func addHeapRecords(b *wire.Builder) {
-	b.Record(wire.HeapSite, 7, nodeMain)
-	b.Record(wire.HeapSums, 1, 900, 30, 500, 20, 100, 0)
-	b.Record(wire.Heap, 0, 256, 0, 5000)
+func addHeapEntry(b *Builder, kind uint64, fields ...any) {
+	b.Record(processJournalRecord, int(cct.MemoryStream), codec.Raw(journal.Append(nil, kind, fields...)))
+}
+
+func addHeapRecords(b *Builder) {
+	addHeapEntry(b, heapSiteEntry, 7, nodeMain)
+	addHeapEntry(b, heapSumsEntry, 1, 900, 30, 500, 20, 100, 0)
+	addHeapEntry(b, heapStateEntry, 0, 256, 0, 5000)
 }
 
 func TestHeapSumsCountOnlyOnceTheyAreClosed(t *testing.T) {
 	b := heapProcess.begin()
 	addHeapRecords(b)
-	b.Record(wire.HeapSums, 1, 9000, 0, 9000, 0, 9000, 0)
+	addHeapEntry(b, heapSumsEntry, 1, 9000, 0, 9000, 0, 9000, 0)
 	p := decodeFile(t, b.Flush())
 	assert.Equal(t, 4, cct.FindHeapMetrics(p.Metrics))
 	use := cct.HeapUse{Context: nodeMain,
@@ -29,8 +34,8 @@ func TestHeapSumsCountOnlyOnceTheyAreClosed(t *testing.T) {
 	assert.Equal(t, []cct.Heap{{Program: "app", Ending: cct.Killed, Period: 256, PeakTime: fakeEpoch + 5000,
 		Uses: []cct.HeapUse{use}}}, p.Heaps)
 
-	b.Record(wire.Heap, 0, 256, 0, 6000)
-	b.Record(wire.End, wire.EndExit)
+	addHeapEntry(b, heapStateEntry, 0, 256, 0, 6000)
+	b.Record(EndRecord, EndExit)
 	p = decodeFile(t, b.Flush())
 	require.Len(t, p.Heaps, 1)
 	assert.Equal(t, cct.Exited, p.Heaps[0].Ending)

@@ -1,5 +1,5 @@
 // Package measurement reads what the agent wrote: the folder of a run, and the files of its
-// processes. docs/formats.md has the encoding.
+// processes. Its [Builder] writes such files from Go. docs/formats.md has the encoding.
 package measurement
 
 import (
@@ -19,7 +19,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/unzip"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -190,11 +189,11 @@ func (f *process) peek() error {
 func commonRun(files []*process) (string, error) {
 	var first *process
 	for _, f := range files {
-		_, newer := errors.AsType[*wire.VersionError](f.err)
+		_, newer := errors.AsType[*versionError](f.err)
 		switch {
 		case newer:
 			return "", fmt.Errorf("cannot read %s: %w", f.path, f.err)
-		case f.named && errors.Is(f.err, wire.ErrForeign):
+		case f.named && errors.Is(f.err, errForeign):
 			return "", fmt.Errorf("cannot read %s: %w; name a folder that `hpcimb run` made", f.path, f.err)
 		case f.err != nil:
 		case first == nil:

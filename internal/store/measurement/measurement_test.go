@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
 )
 
 type fakeFiles map[string][]byte
@@ -47,14 +46,14 @@ func TestOpenGroupsProcessesByRank(t *testing.T) {
 	}.folder(t), fakeFiles{
 		"rank-2.samples": fakeProcess{rank: 2, ranks: 16, program: "sh"}.file(regularEntry(nodeMain)),
 		"rank-2.node.9.1.samples": fakeProcess{rank: 2, ranks: 16, program: "app"}.file(taggedEntry(nodeWork,
-			wire.TagRepeat)),
+			TagRepeat)),
 	}.folder(t))
 	assert.Empty(t, m.Warnings)
 	assert.Equal(t, "2,10", m.Selection)
 	require.Len(t, profiles, 2)
 	p := profiles[0]
-	assert.Equal(t, []any{2, 16, "app", "node", "job", 10},
-		[]any{p.Rank, p.Ranks, p.Program, p.Host, p.Job, profiles[1].Rank})
+	assert.Equal(t, []any{2, 16, "app", "node", "job", "aarch64", 10},
+		[]any{p.Rank, p.Ranks, p.Program, p.Host, p.Job, p.Architecture, profiles[1].Rank})
 	require.Len(t, p.Threads, 2)
 	assert.Len(t, p.Modules, 1)
 	assert.Equal(t, []cct.ContextID{nodeWork}, p.Threads[0].Nodes)
@@ -88,10 +87,10 @@ func TestOpenTakesFilesInAnyOrder(t *testing.T) {
 func threeChunks() (data []byte, ends []int) {
 	ends = []int{len(fakeProcess{}.header().Flush())}
 	b := fakeProcess{}.begin()
-	b.Record(wire.Entries, 0, regularEntry(nodeWork))
+	b.Record(EntriesRecord, 0, regularEntry(nodeWork))
 	ends = append(ends, len(b.Flush()))
-	b.Record(wire.Entries, 0, regularEntry(nodeWork))
-	b.Record(wire.End, wire.EndExit)
+	b.Record(EntriesRecord, 0, regularEntry(nodeWork))
+	b.Record(EndRecord, EndExit)
 	return b.Flush(), append(ends, len(b.Flush()))
 }
 
@@ -128,7 +127,7 @@ func TestOpenKeepsTheWholeChunksBeforeDamage(t *testing.T) {
 func TestOpenRefusals(t *testing.T) {
 	data, ends := threeChunks()
 	newer := slices.Clone(data)
-	newer[len(wire.Magic)]++
+	newer[len(Magic)]++
 	for _, c := range []struct {
 		want  string
 		files fakeFiles
@@ -136,7 +135,7 @@ func TestOpenRefusals(t *testing.T) {
 		{"is not a measurement", fakeFiles{}},
 		{"holds no samples", fakeFiles{ManifestName: []byte(`{"run": "r"}`)}},
 		{"no file can be read", fakeFiles{"a.samples": data[:20]}},
-		{"version 2, and this hpcimb reads up to 1; use a newer hpcimb",
+		{"version 3, and this hpcimb reads up to 2; use a newer hpcimb",
 			fakeFiles{"a.samples": data, "b.samples": newer}},
 		{"come from different runs",
 			fakeFiles{"a.samples": data, "b.samples": fakeProcess{run: "other", rank: 1}.file()}},

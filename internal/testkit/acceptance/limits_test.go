@@ -20,7 +20,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
@@ -124,15 +124,15 @@ func wideTree(n int) string {
 
 // crowdedSamples is a process whose threads never end, and have each been at the last node.
 func crowdedSamples(nodes, threads int) string {
-	var file wire.Builder
-	file.Record(wire.Process, "run", "host", "", "program", 0, 0, 1, 0, 4000000, 1, 0)
+	var file measurement.Builder
+	file.Record(measurement.ProcessRecord, "run", "host", "", "program", 0, 0, 1, 0, 4000000, 1, 0, "x86_64")
 	file.Flush()
 	for range nodes {
-		file.Record(wire.Nodes, 1, 0, 2)
+		file.Record(measurement.NodesRecord, 1, 0, 2)
 	}
 	for id := range threads {
-		file.Record(wire.Thread, id, id, 0, 0)
-		file.Record(wire.Entries, id, 2*nodes)
+		file.Record(measurement.ThreadRecord, id, id, 0, 0)
+		file.Record(measurement.EntriesRecord, id, 2*nodes)
 	}
 	return string(file.Flush())
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/store/db"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 // refuses expects hpcimb to fail with one line that matches a pattern.
@@ -49,11 +49,11 @@ func TestFilesFromALaterRelease(t *testing.T) {
 	w.run(hpcimb, "merge", folder, "-o", "db")
 	setVersion := func(name string, version byte) {
 		data := []byte(w.read(name))
-		data[len(wire.Magic)] = version
+		data[len(measurement.Magic)] = version
 		w.write(name, string(data))
 	}
 	setVersion("db", db.Version+1)
 	w.refuses("format version.*; use a newer hpcimb", "report", "db")
-	setVersion(w.glob(folder + "/*.samples")[0], wire.Version+1)
+	setVersion(w.glob(folder + "/*.samples")[0], measurement.Version+1)
 	w.refuses("format version.*; use a newer hpcimb", "merge", folder)
 }

@@ -29,14 +29,14 @@ const (
 var layers = []layer{
 	{"model", "", "cct metrics"},
 	{"leaves", "model", `internal/atomicfile internal/cli/progress internal/cli/usage internal/figures/palette
-		internal/gosymtab internal/header internal/input/unzip internal/launcher internal/ranges internal/rules
-		internal/store/codec internal/store/excerpt internal/store/wire internal/system/... internal/textfmt`},
+		internal/gosymtab internal/header internal/input/unzip internal/journal internal/launcher internal/ranges
+		internal/rules internal/store/codec internal/store/excerpt internal/system/... internal/textfmt`},
 	{"storage", stages, "internal/input/... internal/pipeline internal/store/db"},
 	{"features", stages + "plots storage", `internal/cli/output internal/demo internal/diff internal/doctor
 		internal/export internal/figures/... internal/query/... internal/report/...
 		internal/tune/... internal/viewer`},
 	{"journal", base, "internal/journal/..."},
-	{"sampler", base, "sampler/... internal/store/measurement"},
+	{"sampler", base + "journal", "sampler/... internal/store/measurement"},
 	{"structure", base, "structure/..."},
 	{"merge", base, "merge"},
 	{"blame", base + "journal", "blame/..."},

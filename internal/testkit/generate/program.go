@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 const (
@@ -57,7 +57,7 @@ type program struct {
 // newProgram makes a call graph with about so many functions.
 func newProgram(functions int, random *rand.Rand) *program {
 	p := &program{named: map[string]*function{}, random: random}
-	p.application.number, p.mpi.number = wire.FirstModule, wire.FirstModule+1
+	p.application.number, p.mpi.number = measurement.FirstModule, measurement.FirstModule+1
 	p.defineMPI()
 	var below []string
 	for range layers {

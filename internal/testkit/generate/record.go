@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 type recorder struct {
 	tree            // as in the file
 	samples []int32 // for each node
-	file    wire.Builder
+	file    measurement.Builder
 
 	paths   *paths
 	random  *rand.Rand
@@ -57,8 +57,8 @@ func (j *Job) record(rank int) *recorder {
 		}
 	}
 	r.writeSamples()
-	r.file.Record(wire.ThreadEnd, 0)
-	r.file.Record(wire.End, wire.EndExit)
+	r.file.Record(measurement.ThreadEndRecord, 0)
+	r.file.Record(measurement.EndRecord, measurement.EndExit)
 	return r
 }
 
@@ -77,14 +77,14 @@ func (r *recorder) begin(j *Job, rank int) {
 
 	pid, mask := 4000+core, make([]byte, core/8+1)
 	mask[core/8] = 1 << (core % 8)
-	r.file.Record(wire.Process, j.runID(), fmt.Sprintf("node%04d", host), "", j.program.application.path,
-		rank+1, j.options.Ranks, pid, false, int64(period), true, epoch)
+	r.file.Record(measurement.ProcessRecord, j.runID(), fmt.Sprintf("node%04d", host), "", j.program.application.path,
+		rank+1, j.options.Ranks, pid, false, int64(period), true, epoch, "x86_64")
 	r.file.Flush()
 	for _, m := range []*module{&j.program.application, &j.program.mpi} {
-		r.file.Record(wire.Module, m.number, m.path, m.buildID, 0)
+		r.file.Record(measurement.ModuleRecord, m.number, m.path, m.buildID, 0)
 	}
-	r.file.Record(wire.Thread, 0, pid, int64(uptime+r.sampled), true)
-	r.file.Record(wire.Placement, 0, false, mask)
+	r.file.Record(measurement.ThreadRecord, 0, pid, int64(uptime+r.sampled), true)
+	r.file.Record(measurement.PlacementRecord, 0, false, mask)
 }
 
 // below draws a time in whole µs, which is what entries hold.
@@ -132,7 +132,7 @@ func (r *recorder) sample(at int32, wall time.Duration) {
 		return
 	}
 	length := uint64(wall.Microseconds())
-	for _, field := range [...]uint64{uint64(at)<<1 | 1, wire.TagRunning, length, length, 1} {
+	for _, field := range [...]uint64{uint64(at)<<1 | 1, measurement.TagRunning, length, length, 1} {
 		r.entries = binary.AppendUvarint(r.entries, field)
 	}
 }
@@ -147,10 +147,10 @@ func (r *recorder) writeSamples() {
 		}
 	}
 	if len(nodes) > 0 {
-		r.file.Record(wire.Nodes, codec.Raw(nodes))
+		r.file.Record(measurement.NodesRecord, codec.Raw(nodes))
 	}
 	if len(r.entries) > 0 {
-		r.file.Record(wire.Entries, 0, codec.Raw(r.entries))
+		r.file.Record(measurement.EntriesRecord, 0, codec.Raw(r.entries))
 		r.entries = r.entries[:0]
 	}
 }

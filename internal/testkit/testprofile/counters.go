@@ -5,29 +5,35 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/journal"
 )
 
-// CounterEntry appends numbers to the thread's journal of counters, whose clock starts at [Epoch].
-func (t *Thread) CounterEntry(numbers ...any) *Thread {
+// Some entries of a journal of counters.
+const (
+	readingEntry = 1
+	placeEntry   = 4
+)
+
+// CounterEntry appends an entry to the thread's journal of counters, whose clock starts at [Epoch].
+func (t *Thread) CounterEntry(kind uint64, numbers ...any) *Thread {
 	if len(t.Journals) == 0 {
 		t.Journals = []cct.Journal{{Stream: cct.CounterStream, Epoch: Epoch}}
 	}
-	t.Journals[0].Data = codec.Append(t.Journals[0].Data, numbers...)
+	t.Journals[0].Data = journal.Append(t.Journals[0].Data, kind, numbers...)
 	return t
 }
 
-// Reading records the process's values at a tick, by the numbers that docs/formats.md gives their sources.
+// Reading records the process's values at a tick, by the numbers that package counters gives their sources.
 func (t *Thread) Reading(tick int, values map[int]int) *Thread {
 	present, numbers := 0, []any{}
 	for _, source := range slices.Sorted(maps.Keys(values)) {
 		present, numbers = present|1<<source, append(numbers, values[source])
 	}
-	return t.CounterEntry(1, tick*int(Period.Microseconds()), present).CounterEntry(numbers...)
+	return t.CounterEntry(readingEntry, append([]any{tick * int(Period.Microseconds()), present}, numbers...)...)
 }
 
 // Stay records that the thread ran for some ticks since its last stay, and ended on a CPU of a NUMA node.
 func (t *Thread) Stay(ticks, busy, cpu, node, migrations int) *Thread {
 	tick := int(Period.Microseconds())
-	return t.CounterEntry(4, ticks*tick, busy*tick, cpu+1, node+1, migrations)
+	return t.CounterEntry(placeEntry, ticks*tick, busy*tick, cpu+1, node+1, migrations)
 }

@@ -5,10 +5,10 @@ import (
 	"math/bits"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/codec"
+	"github.com/hpcimb/hpcimb/internal/journal"
 )
 
-// The entries of a journal of values, as docs/formats.md numbers them.
+// The entries of a journal of values, as package values numbers them.
 const (
 	valueName = iota + 1
 	valueTotals
@@ -27,16 +27,16 @@ type valueTally struct {
 	min, max, sum, batch float64
 }
 
-// journal appends to the thread's journal of values.
-func (t *Thread) journal(fields ...any) {
+// valueEntry appends to the thread's journal of values.
+func (t *Thread) valueEntry(kind uint64, fields ...any) {
 	for i, j := range t.Journals {
 		if j.Stream == cct.ValueStream {
-			t.Journals[i].Data = codec.Append(j.Data, fields...)
+			t.Journals[i].Data = journal.Append(j.Data, kind, fields...)
 			return
 		}
 	}
 	t.Journals = append(t.Journals,
-		cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: codec.Append(nil, fields...)})
+		cct.Journal{Stream: cct.ValueStream, Epoch: Epoch, Data: journal.Append(nil, kind, fields...)})
 }
 
 func (t *Thread) sinceLastEntry() int64 {
@@ -55,11 +55,11 @@ func (t *Thread) Value(name string, value float64) *Thread {
 	if y == nil {
 		y = &valueTally{number: len(t.book.tallies), min: value, max: value}
 		t.book.tallies[name] = y
-		t.journal(valueName, y.number, name)
+		t.valueEntry(valueName, y.number, name)
 	}
-	t.journal(valueBatch, y.number, t.sinceLastEntry(), min(y.records, 1), float(y.batch))
+	t.valueEntry(valueBatch, y.number, t.sinceLastEntry(), min(y.records, 1), float(y.batch))
 	y.records, y.min, y.max, y.sum, y.batch = y.records+1, min(y.min, value), max(y.max, value), y.sum+value, value
-	t.journal(valueTotals, y.number, y.records, 0, float(y.min), float(y.max), float(y.sum), float(value))
+	t.valueEntry(valueTotals, y.number, y.records, 0, float(y.min), float(y.max), float(y.sum), float(value))
 	return t
 }
 
@@ -68,6 +68,6 @@ func (t *Thread) Step() *Thread { return t.Steps(1) }
 
 // Steps marks the end of several, as the agent does late in a long run.
 func (t *Thread) Steps(count int) *Thread {
-	t.journal(valueMark, count, t.sinceLastEntry())
+	t.valueEntry(valueMark, count, t.sinceLastEntry())
 	return t
 }

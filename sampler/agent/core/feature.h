@@ -24,7 +24,7 @@ struct feature {
   nanos (*next_round)(void);    // returns the longest time until it needs one
   void (*after_round)(bool settling);
   bool (*wants_write)(void);
-  void (*describe_process)(void); // adds to the record of the process
+  void (*describe_process)(void); // may add events, with describe_event
   void (*announce)(frame f);      // precedes a node that has the frame
   void (*flush)(enum ending ending); // precedes each chunk
 

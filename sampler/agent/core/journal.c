@@ -10,9 +10,10 @@
 
 enum {
   QUEUE_SIZE = 2 << 20, // its pages are touched only as it fills
-  SITE = STREAMS,       // in place of a stream: a site's number, then its frames, the leaf first
-  HEADER = 3,           // of an entry: its stream and size
+  SITE = MAX_STREAMS,   // in place of a stream: a site's number, then its frames, the leaf first
+  HEADER = 3,           // of a write in the queue: its stream and size
   RECORD_SIZE = 32 << 10,
+  MAX_START = MAX_HEAD_SIZE + MAX_JOURNAL_NUMBERS * NUMBER_SIZE, // of an entry, before its bytes
 };
 
 struct journal {
@@ -51,7 +52,7 @@ static void give(struct journal *j, uint64_t at, const void *from, size_t size) 
   if (first < size) copy_bytes(j->queue, (const uint8_t *)from + first, size - first);
 }
 
-// push takes an entry in two parts, of which the first is short.
+// push takes a write in two parts, of which the first is short.
 static bool push(struct journal *j, unsigned stream, const void *head, size_t head_size, const void *rest,
                  size_t rest_size) {
   size_t size = head_size + rest_size;
@@ -70,13 +71,19 @@ static bool push(struct journal *j, unsigned stream, const void *head, size_t he
   return true;
 }
 
-size_t journal_write(struct thread *t, enum stream stream, const uint64_t *numbers, size_t count, const void *data,
-                     size_t size) {
+size_t journal_write(struct thread *t, unsigned stream, uint8_t kind, const uint64_t *numbers, size_t count,
+                     const void *data, size_t size) {
   struct journal *j = journal_of(t);
   if (!j || count > MAX_JOURNAL_NUMBERS || size > MAX_JOURNAL_BYTES) return 0;
-  uint8_t head[MAX_JOURNAL_NUMBERS * NUMBER_SIZE];
-  size_t head_size = (size_t)(encode_numbers(head, numbers, count) - head);
-  return push(j, stream, head, head_size, data, size) ? head_size + size : 0;
+  uint8_t start[MAX_START];
+  uint8_t *end = encode_head(start, kind, encode_numbers(entry_fields(start), numbers, count), size);
+  size_t start_size = (size_t)(end - start);
+  return push(j, stream, start, start_size, data, size) ? start_size + size : 0;
+}
+
+bool journal_write_batch(struct thread *t, unsigned stream, const void *entries, size_t size) {
+  struct journal *j = journal_of(t);
+  return j && size <= MAX_JOURNAL_BYTES && push(j, stream, NULL, 0, entries, size);
 }
 
 struct site_request {
@@ -121,8 +128,13 @@ static void begin_record(const struct thread *t, unsigned stream) {
   output_number(t->ledger.entries.thread), output_number(stream);
 }
 
-void journal_begin_entry(const struct thread *t, enum stream stream, unsigned kind) {
-  begin_record(t, stream), output_number(kind);
+void journal_begin_entry(const struct thread *t, unsigned stream, uint8_t kind) {
+  begin_record(t, stream), output_entry(kind);
+}
+
+void journal_begin_process_entry(unsigned stream, uint8_t kind) {
+  output_begin(RECORD_PROCESS_JOURNAL);
+  output_number(stream), output_entry(kind);
 }
 
 static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
@@ -141,7 +153,7 @@ static void write_site(const uint64_t *words, size_t count) {
 
 void journal_drain(struct thread *t) {
   static uint64_t words[MAX_DEPTH + 2] BULK;
-  _Static_assert(sizeof words >= MAX_JOURNAL_NUMBERS * NUMBER_SIZE + MAX_JOURNAL_BYTES, "room for any entry");
+  _Static_assert(sizeof words >= MAX_START + MAX_JOURNAL_BYTES, "room for any entry");
   struct journal *j = t->journal;
   if (!j) return;
   uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed),

@@ -32,7 +32,7 @@ struct thread {
   uint64_t end_switches[2]; // voluntary and involuntary
   struct sources sources;
   struct journal *_Atomic journal; // made when first used
-  void *_Atomic tables[STREAMS];   // the features' own, by the stream that they write; see thread_table
+  void *_Atomic tables[MAX_STREAMS]; // the features' own, by the stream that they write; see thread_table
   frame_inserter *volatile inserter; // or NULL
 
   // The thread's own.
@@ -74,7 +74,7 @@ extern _Atomic int last_exit_status;
 void thread_release(struct thread *t);
 
 // thread_table returns a feature's table, which is zero when it is made and lasts as long as the record; or NULL.
-static inline void *thread_table(struct thread *t, enum stream stream, size_t size) {
+static inline void *thread_table(struct thread *t, unsigned stream, size_t size) {
   void *table = atomic_load_explicit(&t->tables[stream], memory_order_relaxed);
   return table ? table : arena_once(&t->tables[stream], size);
 }

@@ -3,7 +3,9 @@
 #pragma once
 #include "core/settings.h"
 
-// docs/formats.md fixes these numbers.
+enum { STREAM_COUNTERS = 4 };
+
+// internal/journal/counters/decode.go has these numbers, and the fields of the entries.
 enum counter {
   COUNTER_CPU,
   COUNTER_SYSTEM,

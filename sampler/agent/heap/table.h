@@ -8,7 +8,7 @@ struct estimate {
   unsigned __int128 variance;
 };
 
-// docs/formats.md fixes this order.
+// Files store them in this order.
 enum { HEAP_ALLOCATED, HEAP_AT_PEAK, HEAP_LIVE, HEAP_SUMS };
 
 // A site is one stack in one thread. It is never removed.
@@ -36,7 +36,7 @@ struct block {
   uint32_t waiting; // one more than its place among those that do not count in full yet, or 0
 };
 
-// Why a process's heap is not sampled. docs/formats.md fixes the numbers.
+// Why a process's heap is not sampled. Files store the numbers.
 enum heap_refusal { HEAP_ACCEPTED, HEAP_OWN_MALLOC, HEAP_SANITIZER, HEAP_NO_ROOM };
 
 struct heap_table {

@@ -3,9 +3,14 @@
 
 #ifdef HPCIMB_HEAP
 #include "base/bare.h"
+#include "core/journal.h"
 #include "core/output/output.h"
 #include "core/output/tree.h"
 #include "heap/table.h"
+
+// internal/store/measurement/heap.go has the fields.
+enum { STREAM_MEMORY = 5 };
+enum entry { ENTRY_SITE = 1, ENTRY_SUMS, ENTRY_STATE };
 
 enum {
   SITES_PER_RECORD = 512,
@@ -39,7 +44,7 @@ static void write_site(struct site *s) {
   node at = tree_leaf(s->frames, s->depth);
   tree_write();
   s->number = ++heap_table.numbered;
-  output_begin(RECORD_HEAP_SITE);
+  journal_begin_process_entry(STREAM_MEMORY, ENTRY_SITE);
   output_number((uint64_t)s->tid), output_number(at);
   output_end();
 }
@@ -51,7 +56,8 @@ static void write_sums(struct site *newest) {
   for (struct site *s = newest; s; s = s->older) {
     if (!s->changed) continue;
     s->changed = false;
-    if (!count) output_begin(RECORD_HEAP_SUMS);
+    if (count) output_entry(ENTRY_SUMS);
+    else journal_begin_process_entry(STREAM_MEMORY, ENTRY_SUMS);
     output_number(s->number);
     for (int i = 0; i < HEAP_SUMS; i++)
       output_number(s->written[i].bytes), output_number(square_root(s->written[i].variance));
@@ -76,7 +82,7 @@ void heap_write(enum ending ending) {
   heap_table.written_peak = copy.peak;
   if (copy.peak >= NOTABLE_PEAK || (ending == END_EXIT && !settings.forked && !exits_quickly())) output_keep();
   write_sums(copy.newest);
-  output_begin(RECORD_HEAP);
+  journal_begin_process_entry(STREAM_MEMORY, ENTRY_STATE);
   output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost),
       output_number((uint64_t)copy.peak_time);
   output_end();

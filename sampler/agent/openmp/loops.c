@@ -66,12 +66,12 @@ static bool afford(struct member *m, unsigned cost) {
 
 // PUT adds an entry to the member's batch.
 #define PUT(m, entry, ...) \
-  hold(m, encode_numbers(m->batch + m->held, NUMBERS(entry, (uint64_t)(m - loops_of(self)->members), __VA_ARGS__)))
+  hold(m, encode_entry(m->batch + m->held, entry, NUMBERS((uint64_t)(m - loops_of(self)->members), __VA_ARGS__)))
 
 static void hold(struct member *m, const uint8_t *end) { m->held = (size_t)(end - m->batch); }
 
 static void send_batch(struct member *m) {
-  if (m->held && !journal_write(self, STREAM_LOOPS, NULL, 0, m->batch, m->held)) m->tally->folded = true;
+  if (m->held && !journal_write_batch(self, STREAM_LOOPS, m->batch, m->held)) m->tally->folded = true;
   m->held = 0;
 }
 

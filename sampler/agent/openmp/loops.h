@@ -1,6 +1,6 @@
 // Tracing OpenMP loops. The wrappers (loops_gomp.c, loops_kmp.c) turn a runtime's calls into visits:
 // one thread's part in one instance of a loop, which is a series of chunks. loops.c journals them
-// until a budget is spent, and keeps totals throughout. docs/formats.md has the encoding.
+// until a budget is spent, and keeps totals throughout.
 #pragma once
 #include "base/ticks.h"
 
@@ -11,7 +11,7 @@ struct thunk;
 // OpenMP's numbers, and then schedule(runtime).
 enum schedule { UNKNOWN_SCHEDULE, STATIC, DYNAMIC, GUIDED, AUTO, AT_RUNTIME };
 
-// docs/formats.md fixes these.
+// Files store these numbers.
 enum {
   LOOP_LIBOMP = 1,
   LOOP_AT_RUNTIME = 2,

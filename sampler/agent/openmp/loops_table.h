@@ -4,7 +4,8 @@
 #include "core/threads.h"
 #include "openmp/parallel.h"
 
-// docs/formats.md fixes these numbers.
+// internal/journal/loops/decode.go has the fields.
+enum { STREAM_LOOPS = 0 };
 enum loop_entry { ENTRY_VISIT = 1, ENTRY_CHUNK, ENTRY_END, ENTRY_TOTALS, ENTRY_LOST };
 
 enum {

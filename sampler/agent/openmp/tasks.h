@@ -18,7 +18,9 @@ enum {
   LOG_BATCH = 4 << 10, // a log is sent at this size, unless that would spoil a contraction
 };
 
-// docs/formats.md fixes the numbers of these three. A strand's record is named by why it stopped.
+enum { STREAM_TASKS = 1 };
+
+// The kinds of entry in a log; internal/journal/tasks/log.go has the fields. A strand's is named by why it stopped.
 enum task_record {
   STOP_SWITCH,
   STOP_CREATE,

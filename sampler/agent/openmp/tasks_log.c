@@ -14,8 +14,15 @@ enum {
 #define FIRST_GRAIN (100 * MICROSECOND)
 #define FOLD_LENGTH (2 * MILLISECOND)
 
-#define PUT(m, ...) (m->used = (size_t)(encode_numbers(m->log + m->used, NUMBERS(__VA_ARGS__)) - m->log))
+// PUT logs an entry of numbers. Others have their fields written from next_fields on, and end with put_head.
+#define PUT(m, kind, ...) (m->used = (size_t)(encode_entry(m->log + m->used, kind, NUMBERS(__VA_ARGS__)) - m->log))
 #define NAME(name) (name) % MAX_MEMBERS, (name) >> MEMBER_BITS
+
+static uint8_t *next_fields(struct recorder *m) { return entry_fields(m->log + m->used); }
+
+static inline void put_head(struct recorder *m, enum task_record kind, uint8_t *end) {
+  m->used = (size_t)(encode_head(m->log + m->used, kind, end, 0) - m->log);
+}
 
 static void take_stock(struct recorder *m) {
   uint64_t logged = atomic_load_explicit(&tasks_logged, memory_order_relaxed);
@@ -92,8 +99,9 @@ void strand_stop(struct recorder *m, struct task *t, enum task_record why, nanos
     note_wait(t, why);
   }
   if (!logging(m)) return fold_strand(m, m->since + length);
-  PUT(m, why, NAME(m->running_name), m->since - m->logged_until, length);
-  if (why == STOP_CREATE || why == STOP_CALL || why == STOP_AWAIT) PUT(m, m->names);
+  uint8_t *end = encode_numbers(next_fields(m), NUMBERS(NAME(m->running_name), m->since - m->logged_until, length));
+  if (why == STOP_CREATE || why == STOP_CALL || why == STOP_AWAIT) end = encode_number(end, m->names);
+  put_head(m, why, end);
   m->logged_until = m->since + length;
   if (t == &m->implicit && m->used > LOG_BATCH) send(m);
 }
@@ -180,10 +188,10 @@ void recorder_start(struct recorder *m) {
   take_stock(m);
 }
 
-static void put_histogram(struct recorder *m, uint64_t *counts) {
+static uint8_t *encode_histogram(uint8_t *at, uint64_t *counts) {
   for (unsigned i = 0; i < SIZE_CLASSES; i++)
-    if (counts[i]) PUT(m, counts[i], i), counts[i] = 0;
-  PUT(m, 0);
+    if (counts[i]) at = encode_numbers(at, NUMBERS(counts[i], i)), counts[i] = 0;
+  return encode_number(at, 0);
 }
 
 void recorder_finish(struct recorder *m, nanos now) {
@@ -193,8 +201,10 @@ void recorder_finish(struct recorder *m, nanos now) {
     uint16_t site = m->listed[--m->listed_count];
     struct site_totals *s = &m->totals[site];
     if (has_room(m, TOTALS_ROOM)) {
-      PUT(m, LOG_TOTALS, task_site_number(site), s->count, s->work);
-      put_histogram(m, s->sizes), put_histogram(m, s->subtrees);
+      uint8_t *end = encode_numbers(next_fields(m), NUMBERS(task_site_number(site), s->count, s->work));
+      end = encode_histogram(end, s->sizes);
+      end = encode_histogram(end, s->subtrees);
+      put_head(m, LOG_TOTALS, end);
     } else {
       zero_bytes(s, sizeof *s);
     }

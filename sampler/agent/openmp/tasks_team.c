@@ -12,7 +12,9 @@
 #include "openmp/runtime.h"
 
 enum { MAX_TEAMS = 16 }; // outermost regions open at once
-enum entry { TOLD_THREAD, TOLD_LOG, TOLD_MEMBER, TOLD_REGION, TOLD_UNTRACED, TOLD_NO_OMPT }; // fixed by docs/formats.md
+
+// internal/journal/tasks/journal.go has the fields.
+enum entry { TOLD_THREAD, TOLD_LOG, TOLD_MEMBER, TOLD_REGION, TOLD_UNTRACED, TOLD_NO_OMPT };
 
 THREAD_LOCAL struct membership membership;
 _Atomic uint64_t tasks_logged;
@@ -25,12 +27,12 @@ static struct {
   _Atomic uint32_t number;
 } sites[MAX_TASK_SITES];
 
-static bool write_entry(const uint64_t *numbers, size_t count, const uint8_t *bytes, size_t size) {
-  size_t written = self ? journal_write(self, STREAM_TASKS, numbers, count, bytes, size) : 0;
+static bool write_entry(enum entry kind, const uint64_t *numbers, size_t count, const uint8_t *bytes, size_t size) {
+  size_t written = self ? journal_write(self, STREAM_TASKS, kind, numbers, count, bytes, size) : 0;
   atomic_fetch_add_explicit(&tasks_logged, written, memory_order_relaxed);
   return written;
 }
-#define WRITE(...) write_entry(NUMBERS(__VA_ARGS__), NULL, 0)
+#define WRITE(kind, ...) write_entry(kind, NUMBERS(__VA_ARGS__), NULL, 0)
 
 static void write_untraced(void) {
   uint64_t count = untraced ? atomic_exchange(&untraced, 0) : 0;
@@ -69,7 +71,7 @@ uint32_t task_site_number(uint16_t site) { return atomic_load_explicit(&sites[si
 void log_send(struct recorder *m) {
   size_t done = 0;
   for (size_t size; (size = MIN(m->used - done, MAX_JOURNAL_BYTES)); done += size)
-    if (!write_entry(NUMBERS(TOLD_LOG, m->number, m->index, m->sent + done, size), m->log + done, size)) break;
+    if (!write_entry(TOLD_LOG, NUMBERS(m->number, m->index, m->sent + done, size), m->log + done, size)) break;
   if (done && done < m->used) memmove(m->log, m->log + done, m->used - done);
   m->sent += done, m->used -= done;
 }
@@ -99,7 +101,7 @@ static void introduce_thread(bool blind) {
   static THREAD_LOCAL uint32_t introduced;
   if (introduced == journal_generation + 1 || !WRITE(TOLD_THREAD, (uint64_t)self->tid)) return;
   introduced = journal_generation + 1;
-  if (blind) WRITE(TOLD_NO_OMPT);
+  if (blind) write_entry(TOLD_NO_OMPT, NULL, 0, NULL, 0);
 }
 
 void tasks_join(const struct region *r) {

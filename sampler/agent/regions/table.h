@@ -62,7 +62,9 @@ struct totals {
   uint32_t instances; // running now
 };
 
-// docs/formats.md fixes the order.
+enum { STREAM_REGIONS = 2 };
+
+// Files store them in this order.
 enum fault { FAULT_STRAY, FAULT_DROPPED, FAULT_UNNAMED, FAULT_OPEN, FAULTS };
 
 // Its pages are touched only as they are needed.

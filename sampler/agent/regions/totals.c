@@ -1,4 +1,4 @@
-// The observer's part of named regions. docs/formats.md has the encoding.
+// The observer's part of named regions.
 #include "base/bare.h"
 #include "base/names.h"
 #include "core/journal.h"
@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "regions/table.h"
 
+// internal/journal/regions/decode.go has the fields.
 enum entry { ENTRY_PATH = 1, ENTRY_TOTALS, ENTRY_FAULTS };
 
 enum { ENTRIES_PER_RECORD = 64 }; // even of the longest names, they fit
@@ -22,7 +23,7 @@ void named_announce(frame f) {
   if (number > MAX_NAMES || announced[number] == journal_generation + 1) return;
   announced[number] = journal_generation + 1;
   struct name name = name_of((uint32_t)number);
-  output_begin(RECORD_REGION_NAME);
+  output_begin(RECORD_MARKER_NAME);
   output_number(NAME_MARKERS + number), output_bytes(name.text, name.length);
   output_end();
 }
@@ -59,7 +60,7 @@ struct writer {
 };
 
 static void begin_entry(struct writer *w, enum entry entry) {
-  if (w->entries++ % ENTRIES_PER_RECORD) return output_number(entry);
+  if (w->entries++ % ENTRIES_PER_RECORD) return output_entry(entry);
   if (w->entries > 1) output_end();
   output_keep();
   journal_begin_entry(w->thread, STREAM_REGIONS, entry);

@@ -11,7 +11,8 @@
 #include "core/output/output.h"
 #include "core/threads.h"
 
-// docs/formats.md fixes these numbers.
+// internal/journal/values/decode.go has the fields.
+enum { STREAM_VALUES = 3 };
 enum value_entry { VALUE_NAME = 1, VALUE_TOTALS, VALUE_BATCH, VALUE_MARK, VALUE_LATEST, VALUE_LOST, VALUE_EARLY };
 
 enum {
@@ -70,7 +71,7 @@ static uint64_t reversed(double value) {
   return __builtin_bswap64(both.bits);
 }
 
-#define JOURNAL(...) journal_write(self, STREAM_VALUES, NUMBERS(__VA_ARGS__), NULL, 0)
+#define JOURNAL(kind, ...) journal_write(self, STREAM_VALUES, kind, NUMBERS(__VA_ARGS__), NULL, 0)
 
 static struct value *value_named(struct value_table *b, const char *name, size_t length) {
   if (!length) name = "(unnamed)", length = text_length(name);
@@ -79,7 +80,7 @@ static struct value *value_named(struct value_table *b, const char *name, size_t
   uint32_t number = count < MAX_VALUES ? names_number(name, length) : names_find(name, length);
   if (b->places[number]) return &b->values[b->places[number] - 1];
   if (!number || count == MAX_VALUES) return NULL;
-  if (!count && clock_now() < settings.begin) JOURNAL(VALUE_EARLY);
+  if (!count && clock_now() < settings.begin) journal_write(self, STREAM_VALUES, VALUE_EARLY, NULL, 0, NULL, 0);
   b->values[count].name = number;
   b->places[number] = (uint16_t)(count + 1);
   atomic_store_explicit(&b->count, count + 1, memory_order_release);

@@ -6,8 +6,11 @@ import (
 	"path/filepath"
 
 	"github.com/hpcimb/hpcimb/internal/store/codec"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 )
+
+// architecture is the only one whose Go stacks this package can unwind.
+const architecture = "x86_64"
 
 // frame is a node less its parent, as the file has it.
 type frame struct{ where, value uint64 }
@@ -20,7 +23,7 @@ type edge struct {
 // output writes the file. Thread 0 pools all that has no slot, and slot n is thread n + 1.
 type output struct {
 	Settings
-	builder wire.Builder
+	builder measurement.Builder
 	file    *os.File
 	err     error // the first; nothing is written after it
 	started bool
@@ -28,7 +31,7 @@ type output struct {
 	nodes   map[edge]uint64
 	fresh   []byte // nodes that are not written yet
 	threads int
-	losses  [wire.LossBufferFull + 1]uint64
+	losses  [measurement.LossBufferFull + 1]uint64
 }
 
 func newOutput(s Settings) *output { return &output{Settings: s, nodes: map[edge]uint64{}} }
@@ -44,8 +47,8 @@ func (o *output) start(program string, pid int) {
 		name = fmt.Sprintf("rank-%d.%s.%d.0.samples", o.Rank, o.Host, pid)
 	}
 	o.file, o.err = os.OpenFile(filepath.Join(o.Folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	o.builder.Record(wire.Process, o.Run, o.Host, o.Job, program, o.Rank+1, o.Ranks, pid, false, int64(o.Period),
-		o.Traced, o.Epoch)
+	o.builder.Record(measurement.ProcessRecord, o.Run, o.Host, o.Job, program, o.Rank+1, o.Ranks, pid, false, int64(o.Period),
+		o.Traced, o.Epoch, architecture)
 	o.flush()
 }
 
@@ -57,9 +60,9 @@ func (o *output) flush() {
 
 // module defines a binary and returns its number.
 func (o *output) module(path string, buildID []byte, codeSum uint32) uint64 {
-	number := wire.FirstModule + o.modules
+	number := measurement.FirstModule + o.modules
 	o.modules++
-	o.builder.Record(wire.Module, number, path, buildID, uint64(codeSum))
+	o.builder.Record(measurement.ModuleRecord, number, path, buildID, uint64(codeSum))
 	return number
 }
 
@@ -73,16 +76,18 @@ func (o *output) node(parent uint64, f frame) uint64 {
 	return number
 }
 
-func (o *output) marker(value uint64) uint64 { return o.node(0, frame{wire.MarkerModule << 1, value}) }
+func (o *output) marker(value uint64) uint64 {
+	return o.node(0, frame{measurement.MarkerModule << 1, value})
+}
 
 // write appends a chunk with seated ticks, the first of which stands for the period from start on.
 func (o *output) write(ticks [][]activity, slots int, start int64) {
-	empty := activity{node: o.marker(wire.MarkerEmptySlot), vacant: true}
-	o.builder.Record(wire.Nodes, codec.Raw(o.fresh))
+	empty := activity{node: o.marker(measurement.MarkerEmptySlot), vacant: true}
+	o.builder.Record(measurement.NodesRecord, codec.Raw(o.fresh))
 	o.fresh = o.fresh[:0]
 	for ; o.threads <= slots; o.threads++ {
-		o.builder.Record(wire.Thread, o.threads, o.threads, start, o.threads == 1)
-		o.builder.Record(wire.Slot, o.threads, o.threads)
+		o.builder.Record(measurement.ThreadRecord, o.threads, o.threads, start, o.threads == 1)
+		o.builder.Record(measurement.SlotRecord, o.threads, o.threads)
 	}
 	lanes := make([][]activity, slots+1)
 	for _, tick := range ticks {
@@ -97,11 +102,11 @@ func (o *output) write(ticks [][]activity, slots int, start int64) {
 		}
 	}
 	for id, lane := range lanes {
-		o.builder.Record(wire.Entries, id, codec.Raw(o.entries(lane)))
+		o.builder.Record(measurement.EntriesRecord, id, codec.Raw(o.entries(lane)))
 	}
 	for cause, lost := range o.losses {
 		if lost > 0 {
-			o.builder.Record(wire.Losses, cause, lost)
+			o.builder.Record(measurement.LossesRecord, cause, lost)
 		}
 	}
 	clear(o.losses[:])
@@ -116,13 +121,13 @@ func (o *output) entries(lane []activity) (data []byte) {
 		}
 		switch wall := int64(n) * o.Period.Microseconds(); {
 		case a.vacant:
-			data = codec.Append(data, a.node<<1|1, wire.TagBlocked, wall, n)
+			data = codec.Append(data, a.node<<1|1, measurement.TagBlocked, wall, n)
 		case a.queued:
-			data = codec.Append(data, a.node<<1|1, wire.TagRunning, wall, 0, n)
+			data = codec.Append(data, a.node<<1|1, measurement.TagRunning, wall, 0, n)
 		case n == 1:
 			data = codec.Append(data, a.node<<1)
 		default:
-			data = codec.Append(data, a.node<<1|1, wire.TagRepeat+n-2)
+			data = codec.Append(data, a.node<<1|1, measurement.TagRepeat+n-2)
 		}
 		lane = lane[n:]
 	}
@@ -134,7 +139,7 @@ func (o *output) close(ending int) error {
 	if o.file == nil {
 		return o.err
 	}
-	o.builder.Record(wire.End, ending)
+	o.builder.Record(measurement.EndRecord, ending)
 	o.flush()
 	if err := o.file.Close(); o.err == nil {
 		o.err = err

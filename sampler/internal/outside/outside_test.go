@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
@@ -110,7 +110,7 @@ func TestTicksFollowSwitchesAndLosses(t *testing.T) {
 		states = append(states, state)
 	}
 	assert.Equal(t, []string{"running", "queued", "running", "blocked", "running", "blocked"}, states)
-	assert.EqualValues(t, 3, r.out.losses[wire.LossBufferFull])
+	assert.EqualValues(t, 3, r.out.losses[measurement.LossBufferFull])
 }
 
 func TestMaxProcs(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
@@ -111,7 +111,7 @@ func (r *recorder) add(e *perfring.Record) {
 			t.samples = append(t.samples, sample{t.now, r.unwind(t, e)})
 		}
 	case perfring.Lost:
-		r.out.losses[wire.LossBufferFull] += e.Count
+		r.out.losses[measurement.LossBufferFull] += e.Count
 		for tid := range r.active { // any may have blocked; its next record tells
 			r.setState(tid, e.Time, false, false)
 		}
@@ -167,7 +167,7 @@ func (r *recorder) advance(now int64) {
 func (r *recorder) describe(s sighting) activity {
 	samples := s.thread.samples
 	if len(samples) == 0 { // sysmon and its like run too briefly to be sampled
-		return activity{node: r.out.marker(wire.MarkerNotSampled), class: helping}
+		return activity{node: r.out.marker(measurement.MarkerNotSampled), class: helping}
 	}
 	i := sort.Search(len(samples), func(i int) bool { return samples[i].cpu >= s.cpu })
 	before, after := samples[max(i-1, 0)], samples[min(i, len(samples)-1)]
@@ -178,7 +178,7 @@ func (r *recorder) describe(s sighting) activity {
 		nearest = before
 	}
 	if max(nearest.cpu-s.cpu, s.cpu-nearest.cpu) > reach*int64(r.Period) {
-		nearest.node = r.out.marker(wire.MarkerNotSampled)
+		nearest.node = r.out.marker(measurement.MarkerNotSampled)
 	}
 	return nearest.activity
 }
@@ -210,7 +210,7 @@ func (r *recorder) flush(last bool) {
 	seat(ticks, r.slots, int(r.next/int64(r.Period))-len(ticks))
 	for i := range count {
 		if r.leftovers.next(ticks[i:], r.slots, int(longestLeftover/r.Period)) {
-			ticks[i] = r.leftovers.excuse(ticks[i], r.slots, r.out.marker(wire.MarkerLeftover))
+			ticks[i] = r.leftovers.excuse(ticks[i], r.slots, r.out.marker(measurement.MarkerLeftover))
 		}
 	}
 	r.out.write(ticks[:count], r.slots, r.next-int64(r.vacant+len(ticks)+1)*int64(r.Period))

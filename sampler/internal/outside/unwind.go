@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/internal/gosymtab"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
@@ -59,8 +59,8 @@ func (r *recorder) unwind(t *thread, e *perfring.Record) activity {
 	stack := t.process.sites(e)
 	a := activity{goroutine: goroutine{e.PID, uint64(e.TID)}}
 	if len(stack) == 0 {
-		r.out.losses[wire.LossUnknownCode]++
-		a.node = r.out.marker(wire.MarkerUnknownCode)
+		r.out.losses[measurement.LossUnknownCode]++
+		a.node = r.out.marker(measurement.MarkerUnknownCode)
 		return a
 	}
 	if stack[0].name() != "" { // compiled Go keeps its g in this register
@@ -72,15 +72,15 @@ func (r *recorder) unwind(t *thread, e *perfring.Record) activity {
 	if !slices.ContainsFunc(stack, func(s site) bool { return s.name() != "" }) {
 		if callers := r.callersOfC(t, e.PID, e.SP); callers != nil {
 			a = r.descend(a, callers)
-			a.node = r.out.node(a.node, frame{wire.MarkerModule << 1, wire.MarkerOmittedCalls})
+			a.node = r.out.node(a.node, frame{measurement.MarkerModule << 1, measurement.MarkerOmittedCalls})
 			return r.descend(a, stack)
 		}
 	}
-	a.node = r.out.marker(wire.MarkerPartialStack)
+	a.node = r.out.marker(measurement.MarkerPartialStack)
 	if len(stack) >= deepestChain {
-		r.out.losses[wire.LossTooDeep]++
+		r.out.losses[measurement.LossTooDeep]++
 	} else {
-		r.out.losses[wire.LossNoFramePointer]++
+		r.out.losses[measurement.LossNoFramePointer]++
 	}
 	return r.descend(a, stack)
 }

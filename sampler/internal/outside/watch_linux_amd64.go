@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
@@ -45,12 +45,12 @@ func (r *recorder) follow(rings *perfring.Rings, finishing *atomic.Bool) (err er
 			err = fmt.Errorf("measuring stopped early: %v", cause)
 		}
 	}()
-	ending := wire.EndExit
+	ending := measurement.EndExit
 	for last := false; !last; {
 		rings.Wait(readEvery)
 		last = finishing.Load()
 		if !last && perfring.Now() > r.End {
-			last, ending = true, wire.EndWindow
+			last, ending = true, measurement.EndWindow
 		}
 		r.advance(rings.Read(last, r.add))
 		r.readings++
@@ -60,7 +60,7 @@ func (r *recorder) follow(rings *perfring.Rings, finishing *atomic.Bool) (err er
 	if err := r.out.close(ending); err != nil {
 		return fmt.Errorf("the measurement is incomplete: %w; free some space, or name another folder with -o", err)
 	}
-	if r.next == 0 && ending == wire.EndExit {
+	if r.next == 0 && ending == measurement.EndExit {
 		return errors.New("no Go program was seen to run, so nothing was measured")
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpi"
 	"github.com/hpcimb/hpcimb/internal/store/db"
-	"github.com/hpcimb/hpcimb/internal/store/wire"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/tune"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -50,7 +50,7 @@ type Formats struct {
 func Current() Info {
 	i := Info{Schema: blame.Schema, Version: Release, Go: runtime.Version(),
 		Platform: runtime.GOOS + "/" + runtime.GOARCH, MPI: mpi.Built,
-		Formats: Formats{wire.Version, db.Version, merge.Version, tune.Schema}}
+		Formats: Formats{measurement.Version, db.Version, merge.Version, tune.Schema}}
 	i.Measures = i.Platform == "linux/amd64"
 	build, _ := debug.ReadBuildInfo()
 	i.Commit, i.Modified = origin(stamp, archived, build)

@@ -8,12 +8,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/testkit/taskgraph"
 	"github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 )
 
 // anyRun draws a graph of strands, subtrees and joins, and a schedule of it with random delays.
 func anyRun(t *rapid.T) *tasks.Graph {
-	var b tasks.Builder
+	var b taskgraph.Builder
 	site := b.Site("f", "f.c", 1)
 	draw := func(least, most int) int { return rapid.IntRange(least, most).Draw(t, "") }
 	free := make([]time.Duration, draw(1, 5))
@@ -24,7 +25,7 @@ func anyRun(t *rapid.T) *tasks.Graph {
 		var after []tasks.Edge
 		for range min(i, draw(0, 3)) {
 			from := draw(0, i-1)
-			after, n.Start = append(after, tasks.After(from, tasks.EdgeKind(draw(2, 3)))), max(n.Start, nodes[from].End)
+			after, n.Start = append(after, taskgraph.After(from, tasks.EdgeKind(draw(2, 3)))), max(n.Start, nodes[from].End)
 		}
 		if n.Kind != tasks.Join {
 			n.Worker, n.Work = draw(0, len(free)-1), time.Duration(draw(1, 1000))

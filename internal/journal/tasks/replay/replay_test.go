@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
+	"github.com/hpcimb/hpcimb/internal/testkit/taskgraph"
 )
 
 const ms = time.Millisecond
@@ -16,14 +17,14 @@ const ms = time.Millisecond
 // flat is a run on one worker, whose region creates tasks of these sizes at once and waits for them.
 // The runtime takes gap before each task.
 func flat(gap time.Duration, sizes ...time.Duration) *tasks.Graph {
-	var b tasks.Builder
+	var b taskgraph.Builder
 	site, region := b.Site("f", "f.c", 1), b.Task(tasks.None, tasks.None)
 	creator := b.Strand(region, 0, 0, 0)
 	var now time.Duration
 	var waits []tasks.Edge
 	for _, size := range sizes {
-		strand := b.Strand(b.Task(region, site), 0, now+gap, now+gap+size, tasks.After(creator, tasks.Create))
-		waits, now = append(waits, tasks.After(strand, tasks.Wait)), now+gap+size
+		strand := b.Strand(b.Task(region, site), 0, now+gap, now+gap+size, taskgraph.After(creator, tasks.Create))
+		waits, now = append(waits, taskgraph.After(strand, tasks.Wait)), now+gap+size
 	}
 	b.Strand(region, 0, now, now, waits...)
 	return b.Graph(1)
@@ -31,7 +32,7 @@ func flat(gap time.Duration, sizes ...time.Duration) *tasks.Graph {
 
 // contracted is a run on one worker that left a single node.
 func contracted(work, span time.Duration, count int64) *tasks.Graph {
-	var b tasks.Builder
+	var b taskgraph.Builder
 	site := b.Site("f", "f.c", 1)
 	b.Add(tasks.Node{Kind: tasks.Subtree, Task: b.Task(tasks.None, site), End: work, Work: work,
 		Span: span, Tasks: count})
@@ -94,13 +95,13 @@ func TestAContractedSubtreeIsSplitAsWellAsItCouldBe(t *testing.T) {
 
 // Worker 0 waited for a short task that depends on worker 1, although it had a long one ready.
 func TestRelaxedReplayRunsWhatIsReady(t *testing.T) {
-	var b tasks.Builder
+	var b taskgraph.Builder
 	site := b.Site("f", "f.c", 1)
 	strand := func(worker int, start, end time.Duration, after ...tasks.Edge) int {
 		return b.Strand(b.Task(tasks.None, site), worker, start*ms, end*ms, after...)
 	}
 	a := strand(1, 0, 10)
-	strand(0, 10, 11, tasks.After(a, tasks.Dependence))
+	strand(0, 10, 11, taskgraph.After(a, tasks.Dependence))
 	strand(0, 11, 21)
 	p := on(t, b.Graph(2), 2)
 	assert.Equal(t, 21*ms, p.Strict)
@@ -108,7 +109,7 @@ func TestRelaxedReplayRunsWhatIsReady(t *testing.T) {
 }
 
 func TestRegionsFollowEachOtherAndTheTimeBetweenThemIsLeftOut(t *testing.T) {
-	var b tasks.Builder
+	var b taskgraph.Builder
 	b.Strand(b.Task(tasks.None, tasks.None), 0, 0, 10*ms)
 	b.Strand(b.Task(tasks.None, tasks.None), 1, 50*ms, 70*ms)
 	g := b.Graph(2)
@@ -123,7 +124,7 @@ func TestRegionsFollowEachOtherAndTheTimeBetweenThemIsLeftOut(t *testing.T) {
 func TestUsualWorkers(t *testing.T) {
 	for recorded, want := range map[int][]int{1: {1, 2, 4, 8, 16}, 6: {1, 2, 4, 6, 8, 16},
 		64: {1, 16, 32, 64, 128, 256}} {
-		var empty tasks.Builder
+		var empty taskgraph.Builder
 		var got []int
 		for _, p := range Predict(empty.Graph(recorded), nil, 1).Predictions {
 			got = append(got, p.Workers)

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#define ARCHITECTURE "x86_64" // as `uname -m` names it
+
 enum { PAGE = 4096, WORD = 8 };
 
 // Older headers lack these.
@@ -86,6 +88,9 @@ static inline __attribute__((always_inline)) long system_call(long number, long 
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
   system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+// system_call_name returns the name of a call in which threads sleep, or NULL. Readers know calls by these names alone.
+const char *system_call_name(uint64_t number);
 
 // The kernel's struct sigaction, which differs from libc's.
 struct kernel_action {

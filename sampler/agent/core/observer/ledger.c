@@ -132,8 +132,6 @@ static bool drain(struct thread *t) {
 }
 
 // Whoever reads from a pipe waits for another process, not for a device.
-enum { FROM_PIPE = 1 << 16 };
-
 static bool is_pipe(uint64_t fd) {
   char buffer[48], target[8] = {0};
   struct line path = LINE(buffer);

@@ -310,7 +310,7 @@ static bool is_young(void) { return clock_now() < schedule.started + TOO_BRIEF; 
 
 static bool is_brief(void) {
   const struct thread *t = self;
-  for (int stream = 0; t && stream < STREAMS; stream++)
+  for (int stream = 0; t && stream < MAX_STREAMS; stream++)
     if (t->tables[stream]) return false;
   return t && !t->journal && (!t->ring.written || t->last_cpu < TOO_BRIEF) && is_young();
 }

@@ -63,6 +63,11 @@ void describe_module(unsigned number) {
   output_number(m->build_id_size ? 0 : code_sum(m, buffer));
 }
 
+void describe_event(const char *name) {
+  enum { ENTRY_EVENT = 1 };
+  output_entry(ENTRY_EVENT), output_text(name);
+}
+
 void describe_process(void) {
   struct utsname host;
   char buffer[PATH_SIZE];
@@ -76,6 +81,7 @@ void describe_process(void) {
   output_number((uint64_t)settings.pid), output_number(settings.forked);
   output_number((uint64_t)settings.period), output_number(settings.traces);
   output_number((uint64_t)(real - before - (after - before) / 2));
-  for (unsigned i = 0; i < settings.event_count; i++) output_text(settings.event_names[i]);
+  output_text(ARCHITECTURE);
+  for (unsigned i = 0; i < settings.event_count; i++) describe_event(settings.event_names[i]);
   FEATURES_CALL(describe_process);
 }

@@ -15,17 +15,22 @@ enum {
   MAX_RECORD = 64 << 10,
   CHUNK_HEADER = 8,    // the size and the checksum
   RECORD_HEADER = 4,   // the kind, and room for the size
+  MAX_NAMED_CALLS = 32, // that are remembered; a further one is named again for each node
   MAX_NAME_TRIES = 4096, // a process id comes again with each exec
 };
 
 static uint8_t chunk[CHUNK_HEADER + 3 * MAX_RECORD] BULK;
 static struct {
   size_t size, record; // the end of the chunk, and the start of the open record
+  size_t entry;        // the start of the open entry, or 0
+  uint8_t entry_kind;
   long fd;
   bool keep, failed;
   nanos started, children; // the second is their CPU time, as far as it is written
   uint64_t written, losses[LOSSES];
   uint8_t announced[MAX_MODULES / 8];
+  uint64_t named_calls[MAX_NAMED_CALLS];
+  unsigned named_call_count;
   char path[PATH_SIZE];
 } out BULK;
 
@@ -143,7 +148,19 @@ void output_raw(const void *data, size_t size) {
 
 void output_bytes(const void *data, size_t size) { output_number(size), output_raw(data, size); }
 
+static void end_entry(void) {
+  if (out.entry) out.size = (size_t)(encode_head(chunk + out.entry, out.entry_kind, chunk + out.size, 0) - chunk);
+  out.entry = 0;
+}
+
+void output_entry(uint8_t kind) {
+  end_entry();
+  out.entry = out.size, out.entry_kind = kind;
+  out.size = (size_t)(entry_fields(chunk + out.entry) - chunk);
+}
+
 void output_end(void) {
+  end_entry();
   size_t size = out.size - out.record - RECORD_HEADER;
   out.size = out.record + 1;
   output_bytes(chunk + out.record + RECORD_HEADER, size); // closes up the room that the size did not need
@@ -154,6 +171,17 @@ void output_module(unsigned number) {
   out.announced[number / 8] |= (uint8_t)(1 << number % 8);
   output_begin(RECORD_MODULE);
   describe_module(number);
+  output_end();
+}
+
+void output_system_call(uint64_t value) {
+  for (unsigned i = 0; i < out.named_call_count; i++)
+    if (out.named_calls[i] == value) return;
+  const char *name = value == (FROM_PIPE | (SYS_read + 1)) ? "read pipe" : system_call_name(value - 1);
+  if (!name) return;
+  if (out.named_call_count < MAX_NAMED_CALLS) out.named_calls[out.named_call_count++] = value;
+  output_begin(RECORD_SYSTEM_CALL);
+  output_number(value), output_bytes(name, text_length(name));
   output_end();
 }
 

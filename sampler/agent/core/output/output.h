@@ -3,7 +3,7 @@
 #pragma once
 #include "core/settings.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 enum record {
   RECORD_PROCESS = 1,
@@ -18,11 +18,10 @@ enum record {
   RECORD_WAKING,
   RECORD_JOURNAL,
   RECORD_SITE,
-  RECORD_REGION_NAME = 14,
+  RECORD_MARKER_NAME = 14,
   RECORD_CHILDREN,
-  RECORD_HEAP_SITE = 20,
-  RECORD_HEAP_SUMS,
-  RECORD_HEAP,
+  RECORD_PROCESS_JOURNAL,
+  RECORD_SYSTEM_CALL,
 };
 
 // A process that ends sooner than this leaves no file, unless it has made exact records: scripts start thousands.
@@ -38,8 +37,17 @@ void output_bytes(const void *data, size_t size); // with their number before th
 void output_raw(const void *data, size_t size);
 void output_end(void);
 
+// output_entry begins an entry within the open record. It reaches to the next entry, or to the end of the record.
+void output_entry(uint8_t kind);
+
 // output_module writes the record of a module, unless that has been done.
 void output_module(unsigned number);
+
+// A frame of MODULE_SYSCALL has one more than the number of its call, or 0, and may have this bit.
+enum { FROM_PIPE = 1 << 16 };
+
+// output_system_call writes the name of such a frame's call, unless it has none or that has been done.
+void output_system_call(uint64_t value);
 
 // output_keep marks the process as worth a file, however brief.
 void output_keep(void);
@@ -63,3 +71,6 @@ void output_warn(const char *what, const char *path, int error);
 // describe_process and describe_module write the contents of those records.
 void describe_process(void);
 void describe_module(unsigned number);
+
+// describe_event adds the name of an event to the record of the process.
+void describe_event(const char *name);

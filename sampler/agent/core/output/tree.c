@@ -36,16 +36,25 @@ static uint32_t *find_slot(node parent, frame f) {
     if (!slots[i] || (nodes[slots[i] - 1].parent == parent && nodes[slots[i] - 1].frame == f)) return &slots[i];
 }
 
+static uint64_t value_of(frame f) { return f & (((frame)1 << FRAME_RETURN_SHIFT) - 1); }
+
+// announce writes the records that give a frame its meaning.
+static void announce(frame f) {
+  unsigned module = (unsigned)(f >> FRAME_MODULE_SHIFT);
+  if (module == MODULE_SYSCALL) output_system_call(value_of(f));
+  else output_module(module);
+  FEATURES_CALL(announce, f);
+}
+
 void tree_write(void) {
   if (written == next) return;
-  for (node n = written; n < next; n++) output_module((unsigned)(nodes[n - first].frame >> FRAME_MODULE_SHIFT));
-  for (node n = written; n < next; n++) FEATURES_CALL(announce, nodes[n - first].frame);
+  for (node n = written; n < next; n++) announce(nodes[n - first].frame);
   output_begin(RECORD_NODES);
   for (; written < next; written++) {
     const struct known *n = &nodes[written - first];
     output_number(written - n->parent);
     output_number(n->frame >> FRAME_RETURN_SHIFT);
-    output_number(n->frame & (((frame)1 << FRAME_RETURN_SHIFT) - 1));
+    output_number(value_of(n->frame));
   }
   output_end();
 }

@@ -1,4 +1,4 @@
-package wire
+package measurement
 
 import (
 	"encoding/binary"

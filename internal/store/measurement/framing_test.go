@@ -1,4 +1,4 @@
-package wire
+package measurement
 
 import (
 	"encoding/hex"
@@ -22,20 +22,20 @@ func twoChunks() (data []byte, boundary int) {
 }
 
 func kindsOf(data []byte) (kinds []Kind, err error) {
-	file, err := Open(data)
+	file, err := openRecords(data)
 	if err != nil {
 		return nil, err
 	}
-	for kind, _, ok := file.Next(); ok; kind, _, ok = file.Next() {
+	for kind, _, ok := file.next(); ok; kind, _, ok = file.next() {
 		kinds = append(kinds, kind)
 	}
-	return kinds, file.Err()
+	return kinds, file.err
 }
 
 func TestTheBytesAreAsSpecified(t *testing.T) {
 	var b Builder
-	b.Record(Losses, 1, 300)
-	assert.Equal(t, hex.EncodeToString([]byte("HPCIMB-M"))+"01000000"+"05000000"+"66a7fd25"+"080301ac02",
+	b.Record(LossesRecord, 1, 300)
+	assert.Equal(t, hex.EncodeToString([]byte("HPCIMB-M"))+"02000000"+"05000000"+"66a7fd25"+"080301ac02",
 		hex.EncodeToString(b.Flush()))
 }
 

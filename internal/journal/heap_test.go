@@ -1,4 +1,4 @@
-package codec
+package journal
 
 import (
 	"testing"
