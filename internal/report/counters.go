@@ -145,7 +145,7 @@ func placementTable(s *counters.Summary, top int) *table {
 		}
 		t.Rows = append(t.Rows,
 			[]tableCell{whole(*p.Rank), whole(*p.Thread), textCell(p.Host), textCell(use), textCell(moves),
-				textCell(seatWords(p.CPUs)), textCell(p.Allowed), textCell(seatWords(p.Nodes)), textCell(remark(p))})
+				textCell(usageWords(p.CPUs)), textCell(p.Allowed), textCell(usageWords(p.Nodes)), textCell(remark(p))})
 	}
 	return t
 }
@@ -174,20 +174,20 @@ func remark(p counters.Placement) string {
 	return strings.Join(words, ", ")
 }
 
-func seatWords(seats []counters.Seat) string {
+func usageWords(usages []counters.Usage) string {
 	const most = 2
-	switch len(seats) {
+	switch len(usages) {
 	case 0:
 		return "unknown"
 	case 1:
-		return strconv.Itoa(seats[0].Number)
+		return strconv.Itoa(usages[0].Number)
 	}
 	var words []string
-	for _, s := range seats[:most] {
+	for _, s := range usages[:most] {
 		words = append(words, fmt.Sprintf("%d (%s)", s.Number, textfmt.Percent(s.Share)))
 	}
-	if len(seats) > most {
-		words = append(words, fmt.Sprintf("%d more", len(seats)-most))
+	if len(usages) > most {
+		words = append(words, fmt.Sprintf("%d more", len(usages)-most))
 	}
 	return strings.Join(words, ", ")
 }

@@ -40,8 +40,9 @@ func countersCSV(s *counters.Summary) *table {
 		}
 	}
 	for _, p := range s.Placements {
-		add("placement", p.Owner, map[string]tableCell{"cpus": seatNumbers(p.CPUs), "numa_nodes": seatNumbers(p.Nodes),
-			"remark": textCell(remark(p))})
+		add("placement", p.Owner, map[string]tableCell{"cpus": usageNumbers(p.CPUs),
+			"numa_nodes": usageNumbers(p.Nodes),
+			"remark":     textCell(remark(p))})
 	}
 	return t
 }
@@ -56,9 +57,9 @@ func statsCells(k counters.Kind, s counters.Stats) map[string]tableCell {
 	return cells
 }
 
-func seatNumbers(seats []counters.Seat) tableCell {
-	numbers := make([]string, len(seats))
-	for i, s := range seats {
+func usageNumbers(usages []counters.Usage) tableCell {
+	numbers := make([]string, len(usages))
+	for i, s := range usages {
 		numbers[i] = strconv.Itoa(s.Number)
 	}
 	return textCell(strings.Join(numbers, " "))

@@ -21,7 +21,7 @@ func withCounters(t *testing.T, traced bool) *Viewer {
 	for number := range 8 {
 		rank := testprofile.NewRank(number)
 		rank.Traced, rank.Host = traced, hostile
-		thread := rank.Process(0).Do(1000, "main").CounterEntry(absent, packageEnergy, noSuchFile).Stay(1000, 125,
+		thread := rank.Process(0).Do(1000, "main").CounterEntry(absent, packageEnergy, noSuchFile).Ran(1000, 125,
 			2, 0, 0)
 		for tick := 0; tick <= 1000; tick += 100 {
 			thread.Reading(tick, map[int]int{resident: (number + 1) * tick})

@@ -64,7 +64,8 @@ func recursion(workers, depth int) *tasks.Graph {
 			taskgraph.After(node, tasks.Create))
 		at = max(leftEnd, rightEnd)
 		end = at + step*time.Duration(depth)
-		return b.Strand(task, first, at, end, taskgraph.After(left, tasks.Wait), taskgraph.After(right, tasks.Wait)), end
+		waits := []tasks.Edge{taskgraph.After(left, tasks.Wait), taskgraph.After(right, tasks.Wait)}
+		return b.Strand(task, first, at, end, waits...), end
 	}
 	run(b.Task(tasks.None, tasks.None), 0, workers, depth, 0)
 	return b.Graph(workers)

@@ -48,14 +48,14 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Summary, error
 
 type analysis struct {
 	Summary
-	data     metrics.Journalled
-	workers  []cct.Worker
-	chosen   []bool // of each worker
-	start    cct.Time
-	from, to float64 // what counts, which for a whole run includes readings just beyond its ends
-	columns  int
-	tallies  []*tally // of each kind, then of the sources of placements
-	damaged  []int    // ranks
+	data         metrics.Journalled
+	workers      []cct.Worker
+	chosen       []bool // of each worker
+	start        cct.Time
+	from, to     float64 // what counts, which for a whole run includes readings just beyond its ends
+	columns      int
+	accumulators []*accumulator // of each kind, then of the sources of placements
+	damaged      []int          // ranks
 }
 
 func newAnalysis(data metrics.Journalled, o Options) (*analysis, error) {
@@ -83,7 +83,7 @@ func newAnalysis(data metrics.Journalled, o Options) (*analysis, error) {
 		a.chosen[w] = true
 	}
 	for _, k := range append(slices.Clone(kinds), placeKinds...) {
-		a.tallies = append(a.tallies, &tally{Counter: Counter{Kind: k}, lacking: map[string][]Owner{}})
+		a.accumulators = append(a.accumulators, &accumulator{Counter: Counter{Kind: k}, lacking: map[string][]Owner{}})
 	}
 	return a, nil
 }
@@ -113,7 +113,7 @@ func (a *analysis) nodes() (nodes [][][]int) {
 
 // addNode reads all ranks of a node, as a chosen worker may share its CPU with any of them.
 func (a *analysis) addNode(ranks [][]int) error {
-	whole, seats := &record{}, seating{}
+	whole, occupied := &record{}, occupancy{}
 	for _, workers := range ranks {
 		first := &a.workers[workers[0]]
 		journals, err := a.data.Journals(first.Rank)
@@ -122,7 +122,7 @@ func (a *analysis) addNode(ranks [][]int) error {
 		}
 		r := decode(cmp.Or(journals, &cct.Journals{}), a.start)
 		for _, w := range workers {
-			seats.add(w, r.threads[a.workers[w].Thread], a.from, a.to)
+			occupied.add(w, r.threads[a.workers[w].Thread], a.from, a.to)
 			if a.chosen[w] {
 				a.addWorker(w, r)
 			}
@@ -135,19 +135,20 @@ func (a *analysis) addNode(ranks [][]int) error {
 			whole.errors[s] = cmp.Or(errno, whole.errors[s])
 		}
 	}
-	for _, t := range a.talliesOf(OfNode) {
+	for _, t := range a.accumulatorsOf(OfNode) {
 		joined := union(whole.series(t.Kind))
 		if len(joined) > 0 {
 			whole.errors[t.source] = 0 // some process could read it
 		}
 		a.add(t, Owner{Host: a.workers[ranks[0][0]].Host}, whole, []series{joined})
 	}
-	a.addSharing(seats)
+	a.addSharing(occupied)
 	return nil
 }
 
-func (a *analysis) talliesOf(scope Scope) []*tally {
-	return slices.DeleteFunc(slices.Clone(a.tallies[:len(kinds)]), func(t *tally) bool { return t.Scope != scope })
+func (a *analysis) accumulatorsOf(scope Scope) []*accumulator {
+	all := slices.Clone(a.accumulators[:len(kinds)])
+	return slices.DeleteFunc(all, func(t *accumulator) bool { return t.Scope != scope })
 }
 
 // series returns a counter's in each process.
@@ -167,7 +168,7 @@ func (a *analysis) addRank(w *cct.Worker, r *record) {
 	if r.damaged {
 		a.damaged = append(a.damaged, w.Rank)
 	}
-	for _, t := range a.talliesOf(OfRank) {
+	for _, t := range a.accumulatorsOf(OfRank) {
 		if t.source != peakSource {
 			a.add(t, owner, r, r.series(t.Kind))
 			continue
@@ -201,7 +202,7 @@ func (r *record) peak(scale, from, to float64) (peak float64, known bool) {
 }
 
 // add takes in one owner's counter, which is the sum of some series.
-func (a *analysis) add(t *tally, owner Owner, r *record, parts []series) {
+func (a *analysis) add(t *accumulator, owner Owner, r *record, parts []series) {
 	samples := 0
 	for _, s := range parts {
 		samples += len(s.clip(a.from, a.to))
@@ -216,14 +217,14 @@ func (a *analysis) add(t *tally, owner Owner, r *record, parts []series) {
 	}
 	s := combine(parts).clip(a.from, a.to)
 	if top := t.add(owner, s, samples); a.columns > 0 {
-		t.sketch.add(s.clip(a.FromSeconds, a.ToSeconds).bin(a.FromSeconds, a.ToSeconds, a.columns), top)
+		t.curves.add(s.clip(a.FromSeconds, a.ToSeconds).bin(a.FromSeconds, a.ToSeconds, a.columns), top)
 	}
 }
 
 func (a *analysis) finish() *Summary {
 	s := &a.Summary
 	s.Counters, s.Absent = []*Counter{}, []Absence{}
-	for _, t := range a.tallies {
+	for _, t := range a.accumulators {
 		for _, reason := range slices.Sorted(maps.Keys(t.lacking)) {
 			absence := Absence{Name: t.Name, Title: t.Title, Reason: reason}
 			if t.seen || len(t.lacking) > 1 {

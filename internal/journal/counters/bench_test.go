@@ -21,7 +21,7 @@ func BenchmarkAnalyse(b *testing.B) {
 			for s := range int(placeSource) {
 				all[s] += (number + tick*s) % 997
 			}
-			thread.Reading(tick, all).Stay(100, 99, number%128, number%128/64, 0)
+			thread.Reading(tick, all).Ran(100, 99, number%128, number%128/64, 0)
 		}
 	}
 	data := testprofile.Merge(b, merge.Options{}, ranks...)

@@ -115,7 +115,7 @@ func TestWhatIsAbsentIsNotZero(t *testing.T) {
 	first.CounterEntry(absentEntry, energy, accessDenied).Reading(0, values{written: 0}).Reading(1000,
 		values{written: 8})
 	other.CounterEntry(absentEntry, written, tooManyFiles).CounterEntry(absentEntry, int(migrationSource), noSuchFile).
-		Stay(1000, 1000, 1, -1, 0)
+		Ran(1000, 1000, 1, -1, 0)
 	s := analyse(t, Options{Columns: 2}, a, b)
 	assert.Nil(t, s.Counter("package_power"))
 	assert.Contains(t, absence(s, "package_power").Reason, "may not be read")
@@ -138,10 +138,10 @@ func TestSharedCPUsAndCrossedNodes(t *testing.T) {
 		ranks = append(ranks, rank)
 		return thread
 	}
-	add("a").Stay(1000, 500, 3, 0, 0)
-	add("a").Stay(400, 200, 3, 0, 0).Stay(600, 600, 9, 1, 2)
-	add("a").Stay(1000, 1, 3, 0, 0)    // asleep there
-	add("b").Stay(1000, 1000, 3, 0, 0) // on another host
+	add("a").Ran(1000, 500, 3, 0, 0)
+	add("a").Ran(400, 200, 3, 0, 0).Ran(600, 600, 9, 1, 2)
+	add("a").Ran(1000, 1, 3, 0, 0)    // asleep there
+	add("b").Ran(1000, 1000, 3, 0, 0) // on another host
 	s := analyse(t, Options{}, ranks...)
 	require.Len(t, s.Shared, 1)
 	assert.Equal(t, []int{0, 1}, s.Shared[0].indices)
@@ -208,7 +208,7 @@ func TestSumsKeepTheirTotal(t *testing.T) {
 
 func FuzzAnalyse(f *testing.F) {
 	_, seed := second(0, "n")
-	seed.CounterEntry(firstPlaceEntry, 0, 1).CounterEntry(absentEntry, energy, 2).Stay(500, 400, 1, 0, 3)
+	seed.CounterEntry(firstPlaceEntry, 0, 1).CounterEntry(absentEntry, energy, 2).Ran(500, 400, 1, 0, 3)
 	seed.Reading(0, values{resident: 1, peak: 1, load: 3}).Reading(700, values{resident: 5, peak: 9, load: 4})
 	f.Add(seed.Journals[0].Data)
 	f.Add([]byte{placeEntry, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 1, 1, 1, 1})
@@ -222,7 +222,7 @@ func FuzzAnalyse(f *testing.F) {
 }
 
 func TestWhatALaterReleaseAddsIsPassedOver(t *testing.T) {
-	thread := testprofile.NewRank(0).Process(0).Reading(0, values{written: 5}).Stay(500, 400, 1, 0, 3)
+	thread := testprofile.NewRank(0).Process(0).Reading(0, values{written: 5}).Ran(500, 400, 1, 0, 3)
 	journals := &cct.Journals{List: thread.Journals}
 	want := decode(journals, 0)
 	journals.List[0].Data = testprofile.Extended(journals.List[0].Data)

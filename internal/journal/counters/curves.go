@@ -22,8 +22,8 @@ type Line struct {
 	Values []float64
 }
 
-// sketch gathers the curves of one counter, owner by owner.
-type sketch struct {
+// curveBuilder gathers the curves of one counter, owner by owner.
+type curveBuilder struct {
 	few                   [][]float64 // those of the first owners
 	top                   []float64
 	low, high, sum, count []float64
@@ -46,41 +46,41 @@ func (s series) bin(from, to float64, columns int) []float64 {
 	return values
 }
 
-func (k *sketch) add(values []float64, top bool) {
-	if k.sum == nil {
-		k.low = slices.Clone(values)
-		k.high = slices.Clone(values)
-		k.sum = make([]float64, len(values))
-		k.count = make([]float64, len(values))
+func (b *curveBuilder) add(values []float64, top bool) {
+	if b.sum == nil {
+		b.low = slices.Clone(values)
+		b.high = slices.Clone(values)
+		b.sum = make([]float64, len(values))
+		b.count = make([]float64, len(values))
 	}
-	if len(k.few) <= mostLines {
-		k.few = append(k.few, values)
+	if len(b.few) <= mostLines {
+		b.few = append(b.few, values)
 	}
 	if top {
-		k.top = values
+		b.top = values
 	}
 	for c, v := range values {
 		if math.IsNaN(v) {
 			continue
 		}
-		if k.count[c] == 0 {
-			k.low[c], k.high[c] = v, v
+		if b.count[c] == 0 {
+			b.low[c], b.high[c] = v, v
 		}
-		k.low[c], k.high[c], k.sum[c], k.count[c] = min(k.low[c], v), max(k.high[c], v), k.sum[c]+v, k.count[c]+1
+		b.low[c], b.high[c], b.sum[c], b.count[c] = min(b.low[c], v), max(b.high[c], v), b.sum[c]+v, b.count[c]+1
 	}
 }
 
-// curves takes the counter's owners in the order in which they were added.
-func (k *sketch) curves(c *Counter) *Curves {
-	if len(k.few) <= mostLines {
-		lines := make([]Line, len(k.few))
-		for i, values := range k.few {
+// finish takes the counter's owners in the order in which they were added.
+func (b *curveBuilder) finish(c *Counter) *Curves {
+	if len(b.few) <= mostLines {
+		lines := make([]Line, len(b.few))
+		for i, values := range b.few {
 			lines[i] = Line{c.Owners[i].String(), values}
 		}
 		return &Curves{Lines: lines}
 	}
-	for column := range k.sum {
-		k.sum[column] /= k.count[column]
+	for column := range b.sum {
+		b.sum[column] /= b.count[column]
 	}
-	return &Curves{Lines: []Line{{"mean", k.sum}, {c.Heaviest.String(), k.top}}, Low: k.low, High: k.high}
+	return &Curves{Lines: []Line{{"mean", b.sum}, {c.Heaviest.String(), b.top}}, Low: b.low, High: b.high}
 }

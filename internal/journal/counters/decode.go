@@ -63,8 +63,8 @@ type point struct{ time, value float64 }
 // process has the points of each source, in order of time.
 type process [sources][]point
 
-// stay is what a thread did from one reading to the next. Its CPU and node are those at the end, or -1.
-type stay struct {
+// interval is what a thread did from one reading to the next. Its CPU and node are those at the end, or -1.
+type interval struct {
 	from, to, busy float64
 	cpu, node      int
 	migrations     float64
@@ -74,14 +74,14 @@ type stay struct {
 // record is what one rank's journals hold.
 type record struct {
 	processes []*process
-	threads   map[int][][]stay // by worker
-	errors    [sources]uint64  // the last errno of each source
+	threads   map[int][][]interval // by worker
+	errors    [sources]uint64      // the last errno of each source
 	damaged   bool
 }
 
 // decode keeps what comes before any damage.
 func decode(journals *cct.Journals, start cct.Time) *record {
-	r, numbered := &record{threads: map[int][][]stay{}}, map[int]*process{}
+	r, numbered := &record{threads: map[int][][]interval{}}, map[int]*process{}
 	for _, j := range journals.List {
 		if j.Stream != cct.CounterStream {
 			continue
@@ -94,8 +94,8 @@ func decode(journals *cct.Journals, start cct.Time) *record {
 		if !journal.Read(j.Data, d.entry) {
 			r.damaged = true
 		}
-		if j.Thread >= 0 && len(d.stays) > 0 {
-			r.threads[j.Thread] = append(r.threads[j.Thread], d.stays)
+		if j.Thread >= 0 && len(d.intervals) > 0 {
+			r.threads[j.Thread] = append(r.threads[j.Thread], d.intervals)
 		}
 	}
 	for _, p := range r.processes { // whose readings are in the journal of any of its threads
@@ -110,12 +110,12 @@ func decode(journals *cct.Journals, start cct.Time) *record {
 type decoder struct {
 	*codec.Fields // of the present entry
 
-	record  *record
-	process *process
-	epoch   time.Duration // from the start of the run
-	clock   uint64        // of the last place, in microseconds
-	cpu     int
-	stays   []stay
+	record    *record
+	process   *process
+	epoch     time.Duration // from the start of the run
+	clock     uint64        // of the last place, in microseconds
+	cpu       int
+	intervals []interval
 }
 
 func (d *decoder) seconds(microseconds uint64) float64 {
@@ -138,17 +138,17 @@ func (d *decoder) entry(kind uint64, f *codec.Fields) (sound bool) {
 		}
 	case firstPlaceEntry:
 		d.clock, d.cpu = d.Below(maxMicroseconds), int(d.Below(maxCPUs))-1
-		return len(d.stays) == 0
+		return len(d.intervals) == 0
 	case placeEntry:
 		end := d.clock + d.Below(maxMicroseconds-d.clock)
-		s := stay{from: d.seconds(d.clock), to: d.seconds(end), busy: float64(d.Below(maxMicroseconds)) / 1e6}
+		s := interval{from: d.seconds(d.clock), to: d.seconds(end), busy: float64(d.Below(maxMicroseconds)) / 1e6}
 		s.cpu, s.node, s.migrations = int(d.Below(maxCPUs))-1, int(d.Below(maxCPUs))-1, float64(d.Number())
 		if s.cpu != d.cpu && min(s.cpu, d.cpu) >= 0 {
 			s.migrations = max(s.migrations, 1) // the kernel's count is gone when the thread is
 		}
 		s.moved = s.migrations > 0
 		if !d.Bad() && s.to > s.from {
-			d.stays = append(d.stays, s)
+			d.intervals = append(d.intervals, s)
 		}
 		d.clock, d.cpu = end, s.cpu
 	}

@@ -31,8 +31,8 @@ type Placement struct {
 	Owner
 	Allowed string `json:"allowed_cpus,omitempty"` // as in "0-3,8"
 	// CPUs and Nodes are where the readings found it, the most used first. They are empty if that is unknown.
-	CPUs       []Seat   `json:"cpus"`
-	Nodes      []Seat   `json:"numa_nodes"`
+	CPUs       []Usage  `json:"cpus"`
+	Nodes      []Usage  `json:"numa_nodes"`
 	CPUUse     *float64 `json:"cpu_use"`    // nil without readings
 	Migrations *int     `json:"migrations"` // nil if the kernel does not count them
 	// CrossedNodes says that a notable part of its CPU time was on other NUMA nodes than its main one.
@@ -40,8 +40,8 @@ type Placement struct {
 	SharedCPU    bool `json:"shared_cpu"`
 }
 
-// Seat is a CPU or a NUMA node, with its share of a worker's CPU time.
-type Seat struct {
+// Usage is a CPU or a NUMA node, with its share of a worker's CPU time.
+type Usage struct {
 	Number int     `json:"number"`
 	Share  float64 `json:"share"`
 }
@@ -64,9 +64,9 @@ func (a *analysis) addWorker(worker int, r *record) {
 	p := Placement{Owner: a.owner(worker), Allowed: a.workers[worker].CPUs}
 	cpus, nodes := map[int]float64{}, map[int]float64{}
 	var busy, moves []series
-	for _, stays := range r.threads[*p.Thread] {
+	for _, intervals := range r.threads[*p.Thread] {
 		var ran, moved series
-		for _, s := range stays {
+		for _, s := range intervals {
 			ran, moved = ran.extend(s.from, s.to, min(s.busy, s.to-s.from)), moved.extend(s.from, s.to, s.migrations)
 			if part := s.busy * (min(s.to, a.to) - max(s.from, a.from)) / (s.to - s.from); part > 0 {
 				cpus[s.cpu], nodes[s.node] = cpus[s.cpu]+part, nodes[s.node]+part
@@ -77,7 +77,7 @@ func (a *analysis) addWorker(worker int, r *record) {
 			moves = append(moves, moved.steadied(sliver))
 		}
 	}
-	for _, t := range a.talliesOf(OfWorker) {
+	for _, t := range a.accumulatorsOf(OfWorker) {
 		before := len(t.Owners)
 		a.add(t, p.Owner, r, map[string][]series{workerCPU: busy, migrations: moves}[t.Name])
 		switch {
@@ -88,36 +88,36 @@ func (a *analysis) addWorker(worker int, r *record) {
 			p.Migrations = new(int(math.Round(*t.Owners[before].Total)))
 		}
 	}
-	p.CPUs, p.Nodes = seatsOf(cpus), seatsOf(nodes)
-	for i, seats := range [][]Seat{p.CPUs, p.Nodes} {
-		if t := a.tallies[len(kinds)+i]; len(seats) > 0 || r.errors[t.source] != 0 {
-			t.noteLack(p.Owner, r, len(seats) > 0)
+	p.CPUs, p.Nodes = usagesOf(cpus), usagesOf(nodes)
+	for i, usages := range [][]Usage{p.CPUs, p.Nodes} {
+		if t := a.accumulators[len(kinds)+i]; len(usages) > 0 || r.errors[t.source] != 0 {
+			t.noteLack(p.Owner, r, len(usages) > 0)
 		}
 	}
 	p.CrossedNodes = len(p.Nodes) > 1 && p.Nodes[0].Share <= 1-notable
 	a.Placements = append(a.Placements, p)
 }
 
-func seatsOf(seconds map[int]float64) []Seat {
+func usagesOf(seconds map[int]float64) []Usage {
 	delete(seconds, -1)
-	seats, total := []Seat{}, 0.0
+	usages, total := []Usage{}, 0.0
 	for _, number := range slices.Sorted(maps.Keys(seconds)) {
-		seats, total = append(seats, Seat{number, seconds[number]}), total+seconds[number]
+		usages, total = append(usages, Usage{number, seconds[number]}), total+seconds[number]
 	}
-	for i := range seats {
-		seats[i].Share /= total
+	for i := range usages {
+		usages[i].Share /= total
 	}
-	slices.SortStableFunc(seats, func(a, b Seat) int { return cmp.Compare(b.Share, a.Share) })
-	return seats
+	slices.SortStableFunc(usages, func(a, b Usage) int { return cmp.Compare(b.Share, a.Share) })
+	return usages
 }
 
-// seating has, for each CPU of a node and each worker, a 1 for the times when it ran there and nowhere else.
-type seating map[int]map[int][]series
+// occupancy has, for each CPU of a node and each worker, a 1 for the times when it ran there and nowhere else.
+type occupancy map[int]map[int][]series
 
-func (all seating) add(worker int, threads [][]stay, from, to float64) {
-	for _, stays := range threads {
+func (all occupancy) add(worker int, threads [][]interval, from, to float64) {
+	for _, intervals := range threads {
 		on := map[int]series{}
-		for _, s := range stays {
+		for _, s := range intervals {
 			if s.cpu < 0 || s.moved || s.busy < leastBusy*(s.to-s.from) {
 				continue
 			}
@@ -146,7 +146,7 @@ func (s series) above(level float64) (seconds float64) {
 	return seconds
 }
 
-func (a *analysis) addSharing(all seating) {
+func (a *analysis) addSharing(all occupancy) {
 	least := notable * (a.ToSeconds - a.FromSeconds)
 	for _, cpu := range slices.Sorted(maps.Keys(all)) {
 		workers := slices.Sorted(maps.Keys(all[cpu]))

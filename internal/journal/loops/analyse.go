@@ -90,10 +90,10 @@ func (r *rank) add(j *threadLoops, source cct.Journal, origin int64) (sound bool
 	sound = true
 	rounds, journalled := map[round]int{}, map[uint64]uint64{}
 	for _, v := range j.visits {
-		journalled[v.tally] += uint64(len(v.pieces))
+		journalled[v.number] += uint64(len(v.pieces))
 	}
 	// Totals are stale if the process was killed before it could bring them up to date.
-	maps.DeleteFunc(j.totals, func(tally uint64, t *totals) bool { return t.chunks < journalled[tally] })
+	maps.DeleteFunc(j.totals, func(number uint64, t *totals) bool { return t.chunks < journalled[number] })
 	for _, v := range j.visits {
 		v.thread, v.origin = source.Thread, origin
 		record := r.record(source.Process, &v.header)
@@ -102,14 +102,14 @@ func (r *rank) add(j *threadLoops, source cct.Journal, origin int64) (sound bool
 			// All members meet the loops of a region in the same order.
 			rounds[round{record, v.region}]++
 			record.addVisit(v, instanceKey{source.Process, v.region, rounds[round{record, v.region}]},
-				j.totals[v.tally] == nil)
+				j.totals[v.number] == nil)
 		}
 	}
-	for _, tally := range slices.Sorted(maps.Keys(j.totals)) {
-		record := r.record(source.Process, &j.totals[tally].header)
+	for _, number := range slices.Sorted(maps.Keys(j.totals)) {
+		record := r.record(source.Process, &j.totals[number].header)
 		sound = sound && record != nil
 		if record != nil {
-			record.addTotals(j.totals[tally], source.Thread, origin)
+			record.addTotals(j.totals[number], source.Thread, origin)
 		}
 	}
 	return sound

@@ -56,10 +56,10 @@ const (
 
 // header names a loop. Its iterations are first, first+step, ..., in arithmetic that wraps.
 type header struct {
-	tally, site, flags uint64
-	schedule           Schedule
-	team               int
-	first, step, count uint64
+	number, site, flags uint64
+	schedule            Schedule
+	team                int
+	first, step, count  uint64
 }
 
 func (h *header) has(flag uint64) bool { return h.flags&flag != 0 }
@@ -94,7 +94,7 @@ type totals struct {
 // threadLoops is what one thread recorded.
 type threadLoops struct {
 	visits  []*visit
-	totals  map[uint64]*totals // by tally
+	totals  map[uint64]*totals // by the number of their loop
 	lost    uint64
 	damaged bool
 }
@@ -131,7 +131,7 @@ func (j *threadLoops) read(kind uint64, f *codec.Fields, open *[maxLevels]*visit
 		if f.Bad() || !t.valid() {
 			return false
 		}
-		j.totals[t.tally] = t
+		j.totals[t.number] = t
 	case entryLost:
 		j.lost = max(j.lost, f.Number())
 	}
@@ -141,7 +141,7 @@ func (j *threadLoops) read(kind uint64, f *codec.Fields, open *[maxLevels]*visit
 func nanos(f *codec.Fields) int64 { return int64(f.Below(maxNanos)) }
 
 func readHeader(f *codec.Fields) header {
-	return header{tally: f.Number(), site: f.Number(), flags: f.Number(),
+	return header{number: f.Number(), site: f.Number(), flags: f.Number(),
 		schedule: Schedule{Kind(f.Below(uint64(Auto) + 1)), f.Number()}.usual(), team: int(f.Below(MaxThreads + 1)),
 		first: f.Number(), step: f.Number(), count: f.Number()}
 }

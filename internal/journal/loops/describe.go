@@ -24,7 +24,7 @@ func (r *record) describe(tree *cct.Tree, o Options) *Loop {
 	}
 	r.locate(l, tree)
 	r.bound(l)
-	r.tallyUp(l, o.Chunks)
+	r.addThreads(l, o.Chunks)
 	profiles := r.profiles(l)
 	if l.Bounds == HiddenBounds && l.Space == nil && l.Seconds < coldStart+leastStretch*float64(l.Instances) {
 		return nil
@@ -85,7 +85,7 @@ func (r *record) bound(l *Loop) {
 	}
 }
 
-func (r *record) tallyUp(l *Loop, listChunks bool) {
+func (r *record) addThreads(l *Loop, listChunks bool) {
 	for _, number := range slices.Sorted(maps.Keys(r.threads)) {
 		t := r.threads[number]
 		l.Threads, l.ChunkCount, l.Iterations = append(l.Threads, *t), l.ChunkCount+t.Chunks, l.Iterations+t.Iterations

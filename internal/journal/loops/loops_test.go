@@ -39,7 +39,7 @@ func (m *team) loop(thread int) codec.Raw {
 	if thread == 0 {
 		flags |= flagLeader
 	}
-	return codec.Append(nil, m.tally, m.site, flags, int(m.schedule.Kind), m.schedule.Chunk, m.team, m.first,
+	return codec.Append(nil, m.number, m.site, flags, int(m.schedule.Kind), m.schedule.Chunk, m.team, m.first,
 		m.step, m.count)
 }
 

@@ -49,12 +49,12 @@ func (g *Graph) iterations(steals []Steal) []Iteration {
 	return all
 }
 
-// A pedigree is a task's place in its iteration: its parent's place, its site, and how many siblings came first.
-type pedigree struct{ parent, site, number int }
+// A treePath is a task's place in its iteration: its parent's place, its site, and how many siblings came first.
+type treePath struct{ parent, site, number int }
 
 // compareIterations relies on siblings being in Tasks in the order of their creation.
 func (g *Graph) compareIterations(all []Iteration) {
-	places, placeOf := map[pedigree]int{}, make([]int, len(g.Tasks))
+	places, placeOf := map[treePath]int{}, make([]int, len(g.Tasks))
 	siblings, workers := map[[2]int]int{}, map[[2]int]int{} // by iteration, and parent or place
 	for i, t := range g.Tasks {
 		if t.Parent == None {
@@ -65,7 +65,7 @@ func (g *Graph) compareIterations(all []Iteration) {
 		if g.Tasks[parent].Parent == None { // any thread may be the one that creates them
 			parent = None
 		}
-		key := pedigree{placeOf[t.Parent], t.Site, siblings[[2]int{iteration, parent}]}
+		key := treePath{placeOf[t.Parent], t.Site, siblings[[2]int{iteration, parent}]}
 		siblings[[2]int{iteration, parent}]++
 		if places[key] == 0 {
 			places[key] = len(places) + 1

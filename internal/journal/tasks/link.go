@@ -33,13 +33,13 @@ type linker struct {
 	queue    []*pendingTask
 	barriers []int
 	end      int
-	pacers   map[int]int // for each barrier, the implicit task whose waits before it end iterations
+	leaders  map[int]int // for each barrier, the implicit task whose waits before it end iterations
 }
 
 // link returns the nodes that start and end the region.
 func (r *regionLog) link() (start, end int) {
 	start, end = r.join(r.begin), r.join(r.begin+r.length)
-	l := &linker{regionLog: r, end: end, pacers: map[int]int{}}
+	l := &linker{regionLog: r, end: end, leaders: map[int]int{}}
 	for _, t := range r.tasks { // an untied task's steps are in several logs
 		slices.SortStableFunc(t.steps, func(a, b step) int {
 			return cmp.Compare(r.g.Nodes[a.node].Start, r.g.Nodes[b.node].Start)
@@ -127,14 +127,14 @@ func (l *linker) linkStep(t *pendingTask, f *family, s step, next int) {
 			child.waited = l.edge(child.last(), next, Wait)
 		}
 		f.unwaited, f.ordering = nil, ordering{}
-		l.pace(t, f, next)
+		l.endIteration(t, f, next)
 	case stopGroup:
 		f.group = &group{None, f.group}
 	case stopGroupEnd:
 		if f.group != t.group {
 			f.unwaited = slices.DeleteFunc(f.unwaited, func(child *pendingTask) bool { return child.group == f.group })
 			f.group.end, f.group = next, f.group.outer
-			l.pace(t, f, next)
+			l.endIteration(t, f, next)
 		}
 	case stopBarrier:
 		if t.site == None {
@@ -174,13 +174,13 @@ func (l *linker) arrive(node, barrier int) int {
 	return l.barriers[barrier]
 }
 
-// pace ends an iteration at a wait of a region's own code. Where all threads wait, one speaks for them.
-func (l *linker) pace(t *pendingTask, f *family, next int) {
+// endIteration notes that one ends at a wait of a region's own code. Where all threads wait, one speaks for them.
+func (l *linker) endIteration(t *pendingTask, f *family, next int) {
 	if t.site != None || next == None {
 		return
 	}
-	if pacer, known := l.pacers[f.barrier]; !known || pacer == t.index {
-		l.pacers[f.barrier] = t.index
+	if leader, known := l.leaders[f.barrier]; !known || leader == t.index {
+		l.leaders[f.barrier] = t.index
 		l.g.Iterations = append(l.g.Iterations, l.g.Nodes[next].Start)
 	}
 }

@@ -34,9 +34,9 @@ const (
 
 // Limits far beyond what the agent writes, which keep sums from overflowing.
 const (
-	maxTallies = 1 << 12
-	maxCount   = 1 << 53
-	maxTime    = 1 << 60
+	maxValues = 1 << 12
+	maxCount  = 1 << 53
+	maxTime   = 1 << 60
 )
 
 // rank keeps its journals as they are, which is a fraction of their decoded size.
@@ -49,14 +49,15 @@ type rank struct {
 // log is one thread's journal.
 type log struct {
 	thread  int // of its worker, or Helper
-	tallies []tally
+	values  []threadValue
 	marks   Marks
 	lost    uint64
 	early   bool
 	damaged bool
 }
 
-type tally struct {
+// threadValue is what one thread recorded under one name.
+type threadValue struct {
 	name string
 	Totals
 	batches []batch
@@ -87,8 +88,8 @@ type decoder struct {
 	epoch   cct.Time
 	latest  Mark
 	batched bool
-	known   []*tally // by number
-	order   []*tally // of those with names
+	known   []*threadValue // by number
+	order   []*threadValue // of those with names
 }
 
 func decode(j cct.Journal, batches bool) *log {
@@ -98,7 +99,7 @@ func decode(j cct.Journal, batches bool) *log {
 	for _, t := range d.order {
 		t.closeBatches()
 		if t.Records+t.NotFinite > 0 {
-			d.tallies = append(d.tallies, *t)
+			d.values = append(d.values, *t)
 		}
 	}
 	return &d.log
@@ -108,18 +109,18 @@ func (d *decoder) entry(kind uint64, f *codec.Fields) (sound bool) {
 	d.Fields = f
 	switch kind {
 	case entryName:
-		if t, name := d.tally(), d.Text(); t.name == "" && name != "" {
+		if t, name := d.value(), d.Text(); t.name == "" && name != "" {
 			t.name, d.order = name, append(d.order, t)
 		}
 	case entryTotals:
-		t, read := d.tally(), Totals{d.Below(maxCount), d.Below(maxCount), d.float(), d.float(), d.float(), d.float()}
+		t, read := d.value(), Totals{d.Below(maxCount), d.Below(maxCount), d.float(), d.float(), d.float(), d.float()}
 		if d.Bad() || read.Records > 0 && !(-math.MaxFloat64 <= read.Min && read.Min <= read.Last &&
 			read.Last <= read.Max && read.Max <= math.MaxFloat64) {
 			return false
 		}
 		t.Totals = read
 	case entryBatch:
-		t, at, records, sum := d.tally(), d.later(), d.Below(maxCount), d.float()
+		t, at, records, sum := d.value(), d.later(), d.Below(maxCount), d.float()
 		if d.batched && !d.Bad() {
 			t.endBatch(at, records, sum)
 		}
@@ -139,13 +140,13 @@ func (d *decoder) entry(kind uint64, f *codec.Fields) (sound bool) {
 	return true
 }
 
-func (d *decoder) tally() *tally {
-	number := d.Below(maxTallies)
+func (d *decoder) value() *threadValue {
+	number := d.Below(maxValues)
 	for uint64(len(d.known)) <= number {
 		d.known = append(d.known, nil)
 	}
 	if d.known[number] == nil {
-		d.known[number] = &tally{}
+		d.known[number] = &threadValue{}
 	}
 	return d.known[number]
 }
@@ -159,7 +160,7 @@ func (d *decoder) later() cct.Time {
 func (d *decoder) float() float64 { return math.Float64frombits(bits.ReverseBytes64(d.Number())) }
 
 // endBatch fills in the open batch, and opens the next.
-func (t *tally) endBatch(at cct.Time, records uint64, sum float64) {
+func (t *threadValue) endBatch(at cct.Time, records uint64, sum float64) {
 	if len(t.batches) == 0 {
 		t.batches = []batch{{}}
 	}
@@ -169,7 +170,7 @@ func (t *tally) endBatch(at cct.Time, records uint64, sum float64) {
 }
 
 // closeBatches gives the last what the totals have beyond the others.
-func (t *tally) closeBatches() {
+func (t *threadValue) closeBatches() {
 	rest := batch{records: t.Records, sum: t.Sum}
 	for _, b := range t.batches {
 		rest.records, rest.sum = rest.records-min(b.records, rest.records), rest.sum-b.sum

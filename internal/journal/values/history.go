@@ -37,7 +37,7 @@ type Stretch struct{ First, Last uint64 }
 func (h *History) Sums(stretches []Stretch, visit func(name string, thread int, sums []float64)) {
 	for _, l := range h.logs {
 		marks := h.Of(l.thread)
-		for _, t := range l.tallies {
+		for _, t := range l.values {
 			if len(t.batches) == 0 {
 				continue
 			}

@@ -163,7 +163,7 @@ func (g *gatherer) addLog(l *log, worker cct.Worker, index int) {
 	if l.damaged {
 		g.damaged = append(g.damaged, worker.Rank)
 	}
-	for _, t := range l.tallies {
+	for _, t := range l.values {
 		v := g.byName[t.name]
 		if v == nil && len(g.byName) == maxNames {
 			g.lost += t.Records + t.NotFinite

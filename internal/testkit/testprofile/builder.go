@@ -96,8 +96,8 @@ func Frames(stack string) (frames []cct.Frame) {
 // Thread builds one thread of a rank, in the order of time.
 type Thread struct {
 	cct.Thread
-	rank *Rank
-	book valueBook
+	rank   *Rank
+	values recordedValues
 }
 
 // Process adds the first thread of a new process, starting at a tick.

@@ -32,8 +32,8 @@ func (t *Thread) Reading(tick int, values map[int]int) *Thread {
 	return t.CounterEntry(readingEntry, append([]any{tick * int(Period.Microseconds()), present}, numbers...)...)
 }
 
-// Stay records that the thread ran for some ticks since its last stay, and ended on a CPU of a NUMA node.
-func (t *Thread) Stay(ticks, busy, cpu, node, migrations int) *Thread {
+// Ran records that the thread ran for some ticks since the last such record, and ended on a CPU of a NUMA node.
+func (t *Thread) Ran(ticks, busy, cpu, node, migrations int) *Thread {
 	tick := int(Period.Microseconds())
 	return t.CounterEntry(placeEntry, ticks*tick, busy*tick, cpu+1, node+1, migrations)
 }

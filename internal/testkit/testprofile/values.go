@@ -16,13 +16,13 @@ const (
 	valueMark
 )
 
-// valueBook is what a thread has recorded so far.
-type valueBook struct {
-	now     cct.Time
-	tallies map[string]*valueTally
+// recordedValues is what a thread has recorded so far.
+type recordedValues struct {
+	now    cct.Time
+	byName map[string]*valueSums
 }
 
-type valueTally struct {
+type valueSums struct {
 	number, records      int
 	min, max, sum, batch float64
 }
@@ -40,21 +40,21 @@ func (t *Thread) valueEntry(kind uint64, fields ...any) {
 }
 
 func (t *Thread) sinceLastEntry() int64 {
-	before := max(t.book.now, Epoch)
-	t.book.now = t.End
+	before := max(t.values.now, Epoch)
+	t.values.now = t.End
 	return int64(t.End - before)
 }
 
 // Value records a finite value now, as hpcimb_value does. Each record is a batch of its own.
 func (t *Thread) Value(name string, value float64) *Thread {
 	float := func(v float64) uint64 { return bits.ReverseBytes64(math.Float64bits(v)) }
-	if t.book.tallies == nil {
-		t.book.tallies = map[string]*valueTally{}
+	if t.values.byName == nil {
+		t.values.byName = map[string]*valueSums{}
 	}
-	y := t.book.tallies[name]
+	y := t.values.byName[name]
 	if y == nil {
-		y = &valueTally{number: len(t.book.tallies), min: value, max: value}
-		t.book.tallies[name] = y
+		y = &valueSums{number: len(t.values.byName), min: value, max: value}
+		t.values.byName[name] = y
 		t.valueEntry(valueName, y.number, name)
 	}
 	t.valueEntry(valueBatch, y.number, t.sinceLastEntry(), min(y.records, 1), float(y.batch))

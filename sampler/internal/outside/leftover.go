@@ -24,7 +24,7 @@ type leftovers struct {
 	round int               // ticks of all leftovers so far
 }
 
-// next takes the first of some seated ticks, and reports whether it is part of a leftover.
+// next takes the first of some ticks with assigned slots, and reports whether it is part of a leftover.
 // It must be given every tick in turn.
 func (l *leftovers) next(ticks [][]activity, slots, longest int) bool {
 	if isFull(ticks[0], slots) {
@@ -40,9 +40,9 @@ func (l *leftovers) next(ticks [][]activity, slots, longest int) bool {
 	return l.left >= 0
 }
 
-// excuse puts a marker into the slots of a seated tick that have no goroutine.
+// mark puts a marker into the slots of a tick that have no goroutine.
 // They take turns at that, so that none seems to have more work.
-func (l *leftovers) excuse(tick []activity, slots int, marker uint64) []activity {
+func (l *leftovers) mark(tick []activity, slots int, marker uint64) []activity {
 	busy := count(tick, func(a activity) bool { return a.class < scheduling })
 	tick = slices.Insert(tick, busy,
 		slices.Repeat([]activity{{node: marker, class: scheduling, vacant: true}}, slots-busy)...)

@@ -47,8 +47,8 @@ func (o *output) start(program string, pid int) {
 		name = fmt.Sprintf("rank-%d.%s.%d.0.samples", o.Rank, o.Host, pid)
 	}
 	o.file, o.err = os.OpenFile(filepath.Join(o.Folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	o.builder.Record(measurement.ProcessRecord, o.Run, o.Host, o.Job, program, o.Rank+1, o.Ranks, pid, false, int64(o.Period),
-		o.Traced, o.Epoch, architecture)
+	o.builder.Record(measurement.ProcessRecord, o.Run, o.Host, o.Job, program, o.Rank+1, o.Ranks, pid, false,
+		int64(o.Period), o.Traced, o.Epoch, architecture)
 	o.flush()
 }
 
@@ -80,7 +80,7 @@ func (o *output) marker(value uint64) uint64 {
 	return o.node(0, frame{measurement.MarkerModule << 1, value})
 }
 
-// write appends a chunk with seated ticks, the first of which stands for the period from start on.
+// write appends a chunk with ticks whose slots are assigned. The first stands for the period from start on.
 func (o *output) write(ticks [][]activity, slots int, start int64) {
 	empty := activity{node: o.marker(measurement.MarkerEmptySlot), vacant: true}
 	o.builder.Record(measurement.NodesRecord, codec.Raw(o.fresh))
@@ -91,11 +91,11 @@ func (o *output) write(ticks [][]activity, slots int, start int64) {
 	}
 	lanes := make([][]activity, slots+1)
 	for _, tick := range ticks {
-		seated := min(slots, count(tick, func(a activity) bool { return a.class != helping }))
-		lanes[0] = append(lanes[0], tick[seated:]...)
+		assigned := min(slots, count(tick, func(a activity) bool { return a.class != helping }))
+		lanes[0] = append(lanes[0], tick[assigned:]...)
 		for slot := range slots {
 			a := empty
-			if slot < seated {
+			if slot < assigned {
 				a = tick[slot]
 			}
 			lanes[slot+1] = append(lanes[slot+1], a)

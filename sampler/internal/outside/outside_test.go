@@ -39,7 +39,7 @@ func TestOnlyTheLateFunctionIsUneven(t *testing.T) {
 		kinds, work := []string{"light", "light", "light", "light"}, []int{200, 200, 200, 200}
 		kinds[heavy], work[heavy] = "heavy", 800
 		ticks := schedule(kinds, work...)
-		seat(ticks, 2, 0)
+		assignSlots(ticks, 2, 0)
 		lead := map[string]int{}
 		for _, tick := range ticks {
 			for slot, a := range tick {
@@ -53,7 +53,7 @@ func TestOnlyTheLateFunctionIsUneven(t *testing.T) {
 
 func TestTheLateGoroutineOfOneFunctionKeepsTheFirstSlot(t *testing.T) {
 	ticks := schedule([]string{"f", "f", "f", "f"}, 50, 50, 200, 50)
-	seat(ticks, 2, 0)
+	assignSlots(ticks, 2, 0)
 	for _, tick := range ticks {
 		assert.Zero(t, count(tick[1:], func(a activity) bool { return a.goroutine.id == 2 }))
 	}

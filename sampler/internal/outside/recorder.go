@@ -3,7 +3,7 @@
 //
 // Context switches say exactly which threads run at each tick of one clock, and a
 // thread's nearest sample says in what code and goroutine. The running goroutines
-// of a tick are then seated in the GOMAXPROCS slots, which are the workers. So the
+// of a tick are then assigned to the GOMAXPROCS slots, which are the workers. So the
 // file looks as if all slots had been sampled at the same instants, which is what
 // the analysis expects. All processes of a run share one set of slots.
 package outside
@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// hindsight is how long a tick waits to be seated, to see which goroutine ends last.
+	// hindsight is how long a tick waits for its slots, to see which goroutine ends last.
 	hindsight = time.Second
 	// flushEvery is the time between chunks.
 	flushEvery = time.Second / 2
@@ -59,8 +59,8 @@ type sample struct {
 	activity
 }
 
-// sighting is a thread that was runnable at a tick.
-type sighting struct {
+// observation is a thread that was runnable at a tick.
+type observation struct {
 	thread *thread
 	moment
 	queued bool
@@ -78,7 +78,7 @@ type recorder struct {
 	procs     []*int          // the GOMAXPROCS of each Go process so far
 	slots     int             // never falls
 	next      int64           // the next tick, or 0 until a Go program starts
-	ticks     [][]sighting    // those before next that are not written yet
+	ticks     [][]observation // those before next that are not written yet
 	readings  int             // how often the kernel's buffers have been read
 	leftovers leftovers
 	vacant    int // ticks since the last measured process ended
@@ -152,19 +152,19 @@ func (r *recorder) advance(now int64) {
 			r.vacant++
 			continue
 		}
-		var seen []sighting
+		var seen []observation
 		for _, t := range r.active {
 			if t.process.measured {
-				seen = append(seen, sighting{t, t.at(r.next), !t.running})
+				seen = append(seen, observation{t, t.at(r.next), !t.running})
 			}
 		}
-		r.ticks, r.vacant = append(append(r.ticks, make([][]sighting, r.vacant)...), seen), 0
+		r.ticks, r.vacant = append(append(r.ticks, make([][]observation, r.vacant)...), seen), 0
 	}
 }
 
 // describe says what a thread was doing, by the nearest sample. One from the same
 // burst of activity is preferred, since after blocking a thread may run any goroutine.
-func (r *recorder) describe(s sighting) activity {
+func (r *recorder) describe(s observation) activity {
 	samples := s.thread.samples
 	if len(samples) == 0 { // sysmon and its like run too briefly to be sampled
 		return activity{node: r.out.marker(measurement.MarkerNotSampled), class: helping}
@@ -207,10 +207,10 @@ func (r *recorder) flush(last bool) {
 	for _, n := range r.procs {
 		r.slots = max(r.slots, *n)
 	}
-	seat(ticks, r.slots, int(r.next/int64(r.Period))-len(ticks))
+	assignSlots(ticks, r.slots, int(r.next/int64(r.Period))-len(ticks))
 	for i := range count {
 		if r.leftovers.next(ticks[i:], r.slots, int(longestLeftover/r.Period)) {
-			ticks[i] = r.leftovers.excuse(ticks[i], r.slots, r.out.marker(measurement.MarkerLeftover))
+			ticks[i] = r.leftovers.mark(ticks[i], r.slots, r.out.marker(measurement.MarkerLeftover))
 		}
 	}
 	r.out.write(ticks[:count], r.slots, r.next-int64(r.vacant+len(ticks)+1)*int64(r.Period))

@@ -25,7 +25,8 @@ func anyRun(t *rapid.T) *tasks.Graph {
 		var after []tasks.Edge
 		for range min(i, draw(0, 3)) {
 			from := draw(0, i-1)
-			after, n.Start = append(after, taskgraph.After(from, tasks.EdgeKind(draw(2, 3)))), max(n.Start, nodes[from].End)
+			after = append(after, taskgraph.After(from, tasks.EdgeKind(draw(2, 3))))
+			n.Start = max(n.Start, nodes[from].End)
 		}
 		if n.Kind != tasks.Join {
 			n.Worker, n.Work = draw(0, len(free)-1), time.Duration(draw(1, 1000))

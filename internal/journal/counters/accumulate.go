@@ -8,53 +8,53 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// tally gathers one counter, owner by owner.
-type tally struct {
+// accumulator gathers one counter, owner by owner.
+type accumulator struct {
 	Counter
 	values  metrics.Accumulator
 	samples int
-	sketch  sketch
+	curves  curveBuilder
 	seen    bool               // some owner has values
 	lacking map[string][]Owner // by reason
 }
 
 // noteLack records whether an owner has values, and why any are missing.
-func (t *tally) noteLack(owner Owner, r *record, has bool) {
-	t.seen = t.seen || has
+func (a *accumulator) noteLack(owner Owner, r *record, has bool) {
+	a.seen = a.seen || has
 	switch {
-	case t.source != noSource && r.errors[t.source] != 0:
-		reason := t.source.reason(r.errors[t.source])
-		t.lacking[reason] = append(t.lacking[reason], owner)
+	case a.source != noSource && r.errors[a.source] != 0:
+		reason := a.source.reason(r.errors[a.source])
+		a.lacking[reason] = append(a.lacking[reason], owner)
 	case !has:
 		const reason = "no reading was recorded in this time"
-		t.lacking[reason] = append(t.lacking[reason], owner)
+		a.lacking[reason] = append(a.lacking[reason], owner)
 	}
 }
 
 // add reports whether the owner has the maximum so far.
-func (t *tally) add(owner Owner, s series, samples int) (top bool) {
+func (a *accumulator) add(owner Owner, s series, samples int) (top bool) {
 	var own metrics.Accumulator
-	before := t.values.Max
+	before := a.values.Max
 	for _, step := range s {
 		own.Add(step.value, step.to-step.from)
-		t.values.Add(step.value, step.to-step.from)
+		a.values.Add(step.value, step.to-step.from)
 	}
-	top = len(t.Owners) == 0 || own.Max > before
+	top = len(a.Owners) == 0 || own.Max > before
 	if top {
-		t.Heaviest = owner
+		a.Heaviest = owner
 	}
-	t.samples += samples
-	t.Owners = append(t.Owners, Share{owner, statsOf(t.Kind, own, samples)})
+	a.samples += samples
+	a.Owners = append(a.Owners, Share{owner, statsOf(a.Kind, own, samples)})
 	return top
 }
 
-func (t *tally) finish() *Counter {
-	c := t.Counter
-	c.Stats = statsOf(t.Kind, t.values, t.samples)
-	if t.sketch.sum != nil {
-		c.Curves = t.sketch.curves(&c)
+func (a *accumulator) finish() *Counter {
+	c := a.Counter
+	c.Stats = statsOf(a.Kind, a.values, a.samples)
+	if a.curves.sum != nil {
+		c.Curves = a.curves.finish(&c)
 	}
-	slices.SortStableFunc(c.Owners, func(a, b Share) int { return a.compare(b.Owner) })
+	slices.SortStableFunc(c.Owners, func(x, y Share) int { return x.compare(y.Owner) })
 	return &c
 }
 

@@ -43,9 +43,9 @@ type activity struct {
 // turn is how many ticks goroutines keep their slots while all are full.
 const turn = 2
 
-// seat sorts each tick's activities into the order of the slots, and removes those
+// assignSlots sorts each tick's activities into the order of the slots, and removes those
 // that are stale. Turns are counted from first on.
-func seat(ticks [][]activity, slots, first int) {
+func assignSlots(ticks [][]activity, slots, first int) {
 	lateness, latest := map[goroutine]int{}, 0
 	rounds := rounds{}
 	byLateness := func(a, b activity) int { return cmp.Compare(lateness[b.goroutine], lateness[a.goroutine]) }
@@ -100,16 +100,16 @@ func takeTurns(busy []activity, slots, round int) {
 }
 
 // sortWithinKinds sorts the activities of each kind among the places that they have.
-func sortWithinKinds(seated []activity, order func(a, b activity) int) {
+func sortWithinKinds(assigned []activity, order func(a, b activity) int) {
 	kinds := map[string][]activity{}
-	for _, a := range seated {
+	for _, a := range assigned {
 		kinds[a.kind] = append(kinds[a.kind], a)
 	}
 	for _, members := range kinds {
 		slices.SortStableFunc(members, order)
 	}
-	for i, a := range seated {
-		seated[i], kinds[a.kind] = kinds[a.kind][0], kinds[a.kind][1:]
+	for i, a := range assigned {
+		assigned[i], kinds[a.kind] = kinds[a.kind][0], kinds[a.kind][1:]
 	}
 }
 
