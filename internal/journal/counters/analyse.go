@@ -135,7 +135,7 @@ func (a *analysis) addNode(ranks [][]int) error {
 			whole.errors[s] = cmp.Or(errno, whole.errors[s])
 		}
 	}
-	for _, t := range a.accumulatorsOf(OfNode) {
+	for _, t := range a.accumulatorsOf(ofNode) {
 		joined := union(whole.series(t.Kind))
 		if len(joined) > 0 {
 			whole.errors[t.source] = 0 // some process could read it
@@ -168,7 +168,7 @@ func (a *analysis) addRank(w *cct.Worker, r *record) {
 	if r.damaged {
 		a.damaged = append(a.damaged, w.Rank)
 	}
-	for _, t := range a.accumulatorsOf(OfRank) {
+	for _, t := range a.accumulatorsOf(ofRank) {
 		if t.source != peakSource {
 			a.add(t, owner, r, r.series(t.Kind))
 			continue

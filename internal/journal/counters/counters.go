@@ -22,9 +22,9 @@ type Scope string
 
 // The scopes. A rank's counters add up all its processes.
 const (
-	OfWorker Scope = "worker"
-	OfRank   Scope = "rank"
-	OfNode   Scope = "node"
+	ofWorker Scope = "worker"
+	ofRank   Scope = "rank"
+	ofNode   Scope = "node"
 )
 
 // Unit is that of a counter's values, or of its total.
@@ -80,33 +80,33 @@ type Kind struct {
 
 // Names of the counters that some views treat apart.
 const (
-	Resident     = "resident_memory"
-	PeakResident = "peak_resident_memory"
-	workerCPU    = "worker_cpu"
-	migrations   = "migrations"
+	residentMemory = "resident_memory"
+	PeakResident   = "peak_resident_memory"
+	workerCPU      = "worker_cpu"
+	migrations     = "migrations"
 )
 
 // kinds is in the order in which they are shown.
 var kinds = []Kind{
-	{Resident, "resident memory", OfRank, Bytes, "", residentSource, 1024},
-	{PeakResident, "peak resident memory", OfRank, Bytes, "", peakSource, 1024},
-	{"cpu", "CPU use", OfRank, CPUs, Seconds, 0, 1e-6},
-	{"system_cpu", "CPU use in the kernel", OfRank, CPUs, Seconds, 1, 1e-6},
-	{workerCPU, "CPU use of a worker", OfWorker, CPUs, Seconds, noSource, 1},
-	{migrations, "migrations", OfWorker, PerSecond, Count, migrationSource, 1},
-	{"voluntary_switches", "voluntary switches", OfRank, PerSecond, Count, 2, 1},
-	{"involuntary_switches", "involuntary switches", OfRank, PerSecond, Count, 3, 1},
-	{"minor_faults", "minor page faults", OfRank, PerSecond, Count, 4, 1},
-	{"major_faults", "major page faults", OfRank, PerSecond, Count, 5, 1},
-	{"read", "read by system calls", OfRank, BytesPerSecond, Bytes, 6, 1},
-	{"written", "written by system calls", OfRank, BytesPerSecond, Bytes, 7, 1},
-	{"storage_read", "read from storage", OfRank, BytesPerSecond, Bytes, 8, 1},
-	{"storage_written", "written to storage", OfRank, BytesPerSecond, Bytes, 9, 1},
-	{"load", "load average", OfNode, Tasks, "", 12, 0.01},
-	{"runnable", "runnable threads", OfNode, Tasks, "", 13, 1},
-	{"package_power", "power of CPU packages", OfNode, Watts, Joules, packageSource, 1e-6},
-	{"dram_power", "power of DRAM", OfNode, Watts, Joules, dramSource, 1e-6},
-	{"node_power", "power of the node", OfNode, Watts, Joules, craySource, 1e-6},
+	{residentMemory, "resident memory", ofRank, Bytes, "", residentSource, 1024},
+	{PeakResident, "peak resident memory", ofRank, Bytes, "", peakSource, 1024},
+	{"cpu", "CPU use", ofRank, CPUs, Seconds, 0, 1e-6},
+	{"system_cpu", "CPU use in the kernel", ofRank, CPUs, Seconds, 1, 1e-6},
+	{workerCPU, "CPU use of a worker", ofWorker, CPUs, Seconds, noSource, 1},
+	{migrations, "migrations", ofWorker, PerSecond, Count, migrationSource, 1},
+	{"voluntary_switches", "voluntary switches", ofRank, PerSecond, Count, 2, 1},
+	{"involuntary_switches", "involuntary switches", ofRank, PerSecond, Count, 3, 1},
+	{"minor_faults", "minor page faults", ofRank, PerSecond, Count, 4, 1},
+	{"major_faults", "major page faults", ofRank, PerSecond, Count, 5, 1},
+	{"read", "read by system calls", ofRank, BytesPerSecond, Bytes, 6, 1},
+	{"written", "written by system calls", ofRank, BytesPerSecond, Bytes, 7, 1},
+	{"storage_read", "read from storage", ofRank, BytesPerSecond, Bytes, 8, 1},
+	{"storage_written", "written to storage", ofRank, BytesPerSecond, Bytes, 9, 1},
+	{"load", "load average", ofNode, Tasks, "", 12, 0.01},
+	{"runnable", "runnable threads", ofNode, Tasks, "", 13, 1},
+	{"package_power", "power of CPU packages", ofNode, Watts, Joules, packageSource, 1e-6},
+	{"dram_power", "power of DRAM", ofNode, Watts, Joules, dramSource, 1e-6},
+	{"node_power", "power of the node", ofNode, Watts, Joules, craySource, 1e-6},
 }
 
 // Owner is a worker, a rank or a node. Fields that its scope lacks are nil.

@@ -77,7 +77,7 @@ func TestProcessesOfARankAddUp(t *testing.T) {
 		values{resident: 20, peak: 70, written: 7})
 	s := analyse(t, Options{}, rank)
 	assert.InDelta(t, 12, *s.Counter("written").Total, exact)
-	assert.InDelta(t, 30*1024, s.Counter(Resident).Max, exact)
+	assert.InDelta(t, 30*1024, s.Counter(residentMemory).Max, exact)
 	assert.InDelta(t, 80*1024, s.Counter(PeakResident).Max, exact,
 		"the child's peak between readings, and not the parent's from before them")
 	assert.InDelta(t, 10*1024, analyse(t, Options{To: 500 * time.Millisecond}, rank).Counter(PeakResident).Max, exact)

@@ -77,7 +77,7 @@ func (a *analysis) addWorker(worker int, r *record) {
 			moves = append(moves, moved.steadied(sliver))
 		}
 	}
-	for _, t := range a.accumulatorsOf(OfWorker) {
+	for _, t := range a.accumulatorsOf(ofWorker) {
 		before := len(t.Owners)
 		a.add(t, p.Owner, r, map[string][]series{workerCPU: busy, migrations: moves}[t.Name])
 		switch {

@@ -24,7 +24,7 @@ func (s *Summary) usualTracks() []string {
 	if s.Counter("node_power") != nil {
 		power = "node_power"
 	}
-	return []string{Resident, cpu, "involuntary_switches", "minor_faults", "read", "written", "load", power}
+	return []string{residentMemory, cpu, "involuntary_switches", "minor_faults", "read", "written", "load", power}
 }
 
 // Tracks returns the counters in a list of names, joined by commas. "all" gives
@@ -61,7 +61,7 @@ func (s *Summary) track(k Kind) Track {
 	var remarks []string
 	if c := t.Counter; c != nil {
 		word := "max "
-		if peak := s.Counter(PeakResident); k.Name == Resident && peak != nil {
+		if peak := s.Counter(PeakResident); k.Name == residentMemory && peak != nil {
 			c, word = peak, "peak "
 		}
 		remarks = []string{word + k.Unit.Format(c.Max)}

@@ -31,15 +31,15 @@ func diagnoseCounts(l *Loop) {
 	switch {
 	case l.Team > 1 && math.Ceil(iterations/team) >= uneven*iterations/team &&
 		(iterations < team || l.WasteSeconds > dear*l.Seconds):
-		l.diagnosis(FewIterations, "Too few iterations for the team: "+
+		l.diagnosis(fewIterations, "Too few iterations for the team: "+
 			"%s for %d threads. Collapse it with an inner loop, or split its iterations.",
 			textfmt.Count(int(iterations+0.5), "iteration"), l.Team)
 	case l.Bounds == HiddenBounds:
 	case chunks < team && iterations >= team && l.Schedule.Chunk > 1:
-		l.diagnosis(LargeChunks, "Chunks are too large: %s for %d threads.",
+		l.diagnosis(largeChunks, "Chunks are too large: %s for %d threads.",
 			textfmt.Count(int(chunks+0.5), "chunk"), l.Team)
 	case !l.Ordered && chunks > 8*team && l.ChunkOverheadSeconds*float64(l.ChunkCount)/team > dear*l.Seconds:
-		l.diagnosis(SmallChunks, "Chunks are too small: one runs for %s, and asking for it takes %s.",
+		l.diagnosis(smallChunks, "Chunks are too small: one runs for %s, and asking for it takes %s.",
 			textfmt.Seconds(l.work()/float64(l.ChunkCount)), textfmt.Seconds(l.ChunkOverheadSeconds))
 	}
 }
@@ -75,7 +75,7 @@ func diagnoseHeavy(l *Loop) bool {
 	if first == last && l.Team > 1 && l.Best == nil && l.WasteSeconds > worthwhile*l.Seconds {
 		remedy = " Start the heavy ones first, or split them."
 	}
-	l.diagnosis(HeavyIterations,
+	l.diagnosis(heavyIterations,
 		"A few heavy iterations hold %s of the work. The worst: %s, at %s an iteration against the usual %s.%s",
 		textfmt.Percent(min(sum/l.work(), 1)), Iterations(first, last), textfmt.Seconds(each),
 		textfmt.Seconds(usual), remedy)
@@ -108,9 +108,9 @@ func diagnoseSlope(l *Loop) {
 	const text = "The cost %s along the loop, from %s an iteration near its start to %s near its end."
 	switch first, last := usual[0], usual[parts-1]; {
 	case rises && last > steep*first:
-		l.diagnosis(RisingCost, text, "rises", textfmt.Seconds(first), textfmt.Seconds(last))
+		l.diagnosis(risingCost, text, "rises", textfmt.Seconds(first), textfmt.Seconds(last))
 	case falls && first > steep*last:
-		l.diagnosis(FallingCost, text, "falls", textfmt.Seconds(first), textfmt.Seconds(last))
+		l.diagnosis(fallingCost, text, "falls", textfmt.Seconds(first), textfmt.Seconds(last))
 	}
 }
 

@@ -121,12 +121,12 @@ type Diagnosis struct {
 
 // The kinds of diagnosis.
 const (
-	HeavyIterations = "heavy_iterations"
-	RisingCost      = "rising_cost"
-	FallingCost     = "falling_cost"
-	FewIterations   = "too_few_iterations"
-	SmallChunks     = "chunks_too_small"
-	LargeChunks     = "chunks_too_large"
+	heavyIterations = "heavy_iterations"
+	risingCost      = "rising_cost"
+	fallingCost     = "falling_cost"
+	fewIterations   = "too_few_iterations"
+	smallChunks     = "chunks_too_small"
+	largeChunks     = "chunks_too_large"
 )
 
 // Prediction is a loop's simulated time under a schedule.

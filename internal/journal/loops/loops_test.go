@@ -119,7 +119,7 @@ func TestBlocksOfARisingLoop(t *testing.T) {
 	assert.InDelta(t, 7.55, l.Seconds, 1e-9)
 	assert.InDelta(t, 2.5, l.WasteSeconds, 1e-9)
 	assert.Contains(t, l.Slowest[:2], Chunk{50, 99, 50, 1, 5, 1, 4.775, 3.775})
-	assert.Equal(t, []string{RisingCost}, kinds(l))
+	assert.Equal(t, []string{risingCost}, kinds(l))
 	assert.False(t, whatIf(t, l, l.Schedule, 2).Interpolated)
 	assert.Equal(t, "OMP_SCHEDULE=dynamic,1 for the loop at a.c:7 is predicted to save 2.50 s of its 7.55 s "+
 		"(interpolated from coarse chunks).", l.Advice())
@@ -178,11 +178,11 @@ func TestDiagnoses(t *testing.T) {
 		return map[bool]int{true: 5000 * ms, false: ms}[i == 4321]
 	})
 	for want, m := range map[string]*team{
-		HeavyIterations: spike,
-		FallingCost:     newTeam(2, Schedule{Dynamic, 1}, 100).run(1, func(i uint64) int { return rising(99 - i) }),
-		FewIterations:   newTeam(4, Schedule{Dynamic, 1}, 5).run(1, flat),
-		LargeChunks:     newTeam(4, Schedule{Dynamic, 50}, 100).run(50, flat),
-		SmallChunks:     tiny,
+		heavyIterations: spike,
+		fallingCost:     newTeam(2, Schedule{Dynamic, 1}, 100).run(1, func(i uint64) int { return rising(99 - i) }),
+		fewIterations:   newTeam(4, Schedule{Dynamic, 1}, 5).run(1, flat),
+		largeChunks:     newTeam(4, Schedule{Dynamic, 50}, 100).run(50, flat),
+		smallChunks:     tiny,
 	} {
 		assert.Equal(t, []string{want}, kinds(m.only(t)))
 	}
