@@ -58,6 +58,7 @@ type analysis struct {
 	period     float64
 	jobs       int
 	meter      *meter
+	goroutines func() bool          // whether it is a Go program; worked out once
 	rankIdle   func(cct.State) bool // the waits that are blamed on the balance points of ranks
 
 	index   []int // of each worker in the run

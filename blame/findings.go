@@ -9,8 +9,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/rules"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 const (
@@ -85,10 +83,7 @@ func (v *verdict) accuse() error {
 		if f.Follows, err = v.follow(i, s.node, in[s.node].useful); err != nil {
 			return err
 		}
-		f.Advice = v.advice(*f, s.node, sites[i])
-		if v.scopes.nodes[s.node].Library.Is(rules.PythonLibrary) && f.Kind != Unresolved && f.Kind != Lock {
-			f.Advice = pythonAdvice + f.Advice
-		}
+		f.Advice = v.advise(f, s.node, sites[i])
 	}
 	return nil
 }
@@ -153,7 +148,7 @@ func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
 		longest = max(longest, waits[w])
 	}
 	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < longest/20 })
-	f.Late, f.Waiters = textfmt.Workers(a.run.Workers, a.inRun(late)), textfmt.Workers(a.run.Workers, a.inRun(waiters))
+	f.Late, f.Waiters = a.some(late...).String(), a.some(waiters...).String()
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
 		worker := a.workers[w]

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 )
 
 // groups returns the sets of workers to compare: the given ones, or else those found.
@@ -39,7 +39,7 @@ func (a *analysis) named(groups []Group) []Group {
 	groups = slices.DeleteFunc(groups, func(g Group) bool { return len(g.Workers) == 0 })
 	for g := range groups {
 		if groups[g].Name == "" && len(groups) > 1 {
-			groups[g].Name = textfmt.Workers(a.run.Workers, groups[g].Workers)
+			groups[g].Name = advice.Workers{All: a.run.Workers, Chosen: groups[g].Workers}.String()
 		}
 	}
 	return groups

@@ -1,10 +1,11 @@
 package blame
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -19,23 +20,15 @@ func adviseOnLoops(data metrics.Data, report *Report) error {
 	} else if err != nil {
 		return err
 	}
-	quoted := map[*loops.Loop]int{} // by which finding, so that a saving is promised once
+	quoted := map[*loops.Loop]int{} // the first finding in each, counted from 1
 	for i, f := range report.Findings {
 		l := traced.Around(data.Tree(), f.Context)
 		if l == nil || l.Best == nil || !explains(l, f) {
 			continue
 		}
-		if quoted[l] > 0 {
-			report.Findings[i].Advice = fmt.Sprintf("the change of schedule in finding %d; this is in the same loop.",
-				quoted[l])
-			continue
-		}
-		quoted[l] = i + 1
-		advice := l.Advice()
-		if report.Ranks > 1 {
-			advice = fmt.Sprintf("on rank %d, %s", l.Rank, advice)
-		}
-		report.Findings[i].Advice = advice + " `hpcimb loops` has the iterations at fault."
+		report.Findings[i].Advice = advice.Schedule{Change: l.Advice(), Rank: l.Rank, ManyRanks: report.Ranks > 1,
+			GivenIn: quoted[l]}.Advice()
+		quoted[l] = cmp.Or(quoted[l], i+1)
 	}
 	return nil
 }

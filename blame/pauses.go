@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 )
 
 // extendPauses takes the cells of a rank's threads. A slot that was empty while
@@ -49,10 +49,6 @@ func (a *analysis) unevenPauses() []cct.Warning {
 	if most-least < max(notable*a.measured, 3*a.period, 2*margin(2*a.noise(most))) {
 		return nil
 	}
-	return warn("uneven_pauses",
-		"%s paused the measurement for %s longer than %s, so work that was not measured is compared "+
-			"with work that was, and a wait for it reads as communication; pause and unpause on all ranks, "+
-			"each time just after a barrier",
-		a.words([]int{slices.Index(pauses, most)}), textfmt.Seconds(most-least),
-		a.words([]int{slices.Index(pauses, least)}))
+	longest, shortest := a.some(slices.Index(pauses, most)), a.some(slices.Index(pauses, least))
+	return []cct.Warning{advice.UnevenPauses(longest, shortest, most-least)}
 }

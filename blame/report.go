@@ -4,10 +4,10 @@
 package blame
 
 import (
-	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 )
 
@@ -64,11 +64,7 @@ type Leg struct {
 }
 
 // TooShort reports whether there were too few samples for a verdict.
-func (r *Report) TooShort() bool {
-	return slices.ContainsFunc(r.Warnings, func(w cct.Warning) bool { return w.Code == fewSamples })
-}
-
-const fewSamples = "few_samples"
+func (r *Report) TooShort() bool { return advice.CodeFewSamples.In(r.Warnings) }
 
 // Efficiency holds the metrics of the POP centre of excellence, between 0 and 1.
 type Efficiency struct {

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -62,23 +63,17 @@ func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.W
 	if len(slow) == 0 {
 		return nil
 	}
-	factor, hosts := stat.Mean(factors, nil), a.hosts()
+	slowdown, hosts := advice.Slowdown{Factor: stat.Mean(factors, nil), Functions: len(nodes)}, a.hosts()
 	for _, workers := range hosts {
 		if len(hosts) > 1 && len(workers) > 1 && 2*len(slow) > len(workers) &&
 			!slices.ContainsFunc(slow, func(w int) bool { return a.workers[w].Host != a.workers[workers[0]].Host }) {
-			return warn("slow_host",
-				"host %s takes %.2f times as long as the others in each of the %d main functions alike, "+
-					"which points to the host and not to the code; run once without it", a.workers[slow[0]].Host,
-				factor, len(nodes))
+			return []cct.Warning{advice.SlowHost(a.workers[slow[0]].Host, slowdown)}
 		}
 	}
-	if factor > slowestCore {
+	if slowdown.Factor > slowestCore {
 		return nil
 	}
-	return warn("slow_worker", "on %s each of the %d main functions takes about %.2f times as long as on the others, "+
-		"all alike: there is more data there, or a slower or shared core; if it is the core, "+
-		"the slowness moves when the binding does",
-		a.words(slow), len(nodes), factor)
+	return []cct.Warning{advice.SlowWorkers(a.some(slow...), slowdown)}
 }
 
 // commonFactor returns by how much a worker is slower in all the nodes alike, or 0.

@@ -5,9 +5,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -59,12 +59,14 @@ func (r *Report) quoteSource(data metrics.Data, o Options) error {
 					Module: data.Tree().Frame(f.Context).Module})
 			}
 		}
-		read, warnings, err := excerpt.Collect(data, places, o.MapPath)
+		read, stale, err := excerpt.Collect(data, places, o.MapPath)
 		if err != nil {
 			return err
 		}
 		sources, r.Sources = read, read
-		r.Warnings = append(r.Warnings, warnings...)
+		for _, s := range stale {
+			r.Warnings = append(r.Warnings, advice.StaleSource(s.File, s.Binary))
+		}
 	}
 	for i, f := range r.Findings {
 		r.Findings[i].Source = sources.Quote(f.File, f.Line, f.HotLine)
@@ -73,7 +75,7 @@ func (r *Report) quoteSource(data metrics.Data, o Options) error {
 }
 
 // withoutDebugData names the user's binaries that take real time and have no lines.
-func (a *analysis) withoutDebugData() []cct.Warning {
+func (a *analysis) withoutDebugData() (warnings []cct.Warning) {
 	const notable = 0.02
 	tree := a.data.Tree()
 	hasLines, seconds := map[string]bool{}, map[string]float64{}
@@ -93,31 +95,22 @@ func (a *analysis) withoutDebugData() []cct.Warning {
 	var own, packaged []string
 	for _, module := range slices.Sorted(maps.Keys(seconds)) {
 		switch {
-		case module == "" || hasLines[module] || seconds[module] <= notable*total || a.warnedOf(module):
+		case module == "" || hasLines[module] || seconds[module] <= notable*total:
+		case slices.Contains(a.run.Unreadable, module): // the merge has said what is wrong with it
 		case systemFolder.MatchString(module):
 			packaged = append(packaged, path.Base(module))
 		default:
 			own = append(own, module)
 		}
 	}
-	return slices.Concat(lacksDebugData(own,
-		"build with -g, which costs no speed, or name the folder of the debug files with --debug-dir"),
-		lacksDebugData(packaged, "the system's debug packages (-dbgsym, -debuginfo) have them"))
+	if len(own) > 0 {
+		warnings = append(warnings, advice.NoDebugInfo(own, false))
+	}
+	if len(packaged) > 0 {
+		warnings = append(warnings, advice.NoDebugInfo(packaged, true))
+	}
+	return warnings
 }
 
 // systemFolder matches the binaries that come with a distribution, which nobody wants to build.
 var systemFolder = regexp.MustCompile(`^(/usr)?/(s?bin|lib(64|exec)?)/`)
-
-func lacksDebugData(modules []string, remedy string) []cct.Warning {
-	if len(modules) == 0 {
-		return nil
-	}
-	return warn("no_debug_info", "no lines or inlined calls are known in %s; %s", strings.Join(modules, ", "), remedy)
-}
-
-// warnedOf reports whether the merge has said what else is wrong with a binary.
-func (a *analysis) warnedOf(module string) bool {
-	return slices.ContainsFunc(a.run.Warnings, func(w cct.Warning) bool {
-		return strings.HasSuffix(w.Code, "_binary") && strings.Contains(w.Message, path.Base(module))
-	})
-}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -99,7 +100,7 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if r.Warnings == nil {
 		r.Warnings = []cct.Warning{}
 	}
-	if few := a.tooFewSamples(a.stretch); few != nil {
+	if few := a.tooFewSamples(); few != nil {
 		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
 	}
 	r.Steps = a.steps(r, verdicts)
@@ -151,6 +152,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle fun
 	if a.jobs <= 0 {
 		a.jobs = runtime.GOMAXPROCS(0)
 	}
+	a.goroutines = sync.OnceValue(func() bool { return rules.Any(data.Tree().Frames(), rules.GoProgram) })
 	a.start, a.end = a.run.Interval()
 	a.end = max(a.end, a.start+1)
 	a.elapsed = a.end.Sub(a.start).Seconds()

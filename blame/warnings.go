@@ -3,23 +3,19 @@ package blame
 // Warnings about causes outside the code, and about what the data cannot show.
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/ranges"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 )
 
-func warn(code, format string, args ...any) []cct.Warning {
-	return []cct.Warning{{Code: code, Message: fmt.Sprintf(format, args...)}}
+// some names workers of the analysis as a part of the whole run.
+func (a *analysis) some(workers ...int) advice.Workers {
+	return advice.Workers{All: a.run.Workers, Chosen: a.inRun(workers)}
 }
 
-func (a *analysis) words(workers []int) string {
-	return textfmt.Workers(a.run.Workers, a.inRun(workers))
-}
-
-func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
+func (a *analysis) tooFewSamples() []cct.Warning {
 	const enough = 50 // with fewer, an error bar is a quarter of the run
 	var busiest float64
 	for w := range a.totals {
@@ -29,12 +25,7 @@ func (a *analysis) tooFewSamples(narrowed bool) []cct.Warning {
 		}))
 	}
 	if samples := busiest / a.period; samples < enough && !a.run.Timed() {
-		remedy := "measure a longer run"
-		if narrowed {
-			remedy = "choose more of the run"
-		}
-		return warn(fewSamples, "the busiest worker was active for about %s, and a verdict needs %d; "+
-			"%s, or sample at a higher rate (`run --rate`)", textfmt.Count(int(samples), "sample"), enough, remedy)
+		return []cct.Warning{advice.FewSamples(int(samples), enough, a.stretch)}
 	}
 	return nil
 }
@@ -44,17 +35,12 @@ func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 		return nil
 	}
 	if !a.run.Traced && len(a.workers) > 1 {
-		return warn("no_traces",
-			"without traces, an imbalance that moves between workers is not seen, nor who holds a lock, "+
-				"and work done in turn looks like communication or overhead; measure and merge without --no-traces")
+		return []cct.Warning{advice.NoTraces()}
 	}
 	const notable = 0.05
 	for _, v := range verdicts {
 		if v.unaligned > notable*a.measured {
-			return warn("unaligned_samples",
-				"%s of waits were briefer than a sample, and workers were not sampled at the same instants, "+
-					"so an imbalance that moves between them could hide there; "+
-					"a higher rate (`run --rate`) would show it", textfmt.Seconds(v.unaligned))
+			return []cct.Warning{advice.UnalignedSamples(v.unaligned)}
 		}
 	}
 	return nil
@@ -62,15 +48,16 @@ func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
 
 // oversubscribed goes by where workers were allowed to run, and by their time without a CPU.
 func (a *analysis) oversubscribed(waste float64) []cct.Warning {
-	const code, notable, telling = "oversubscribed", 0.15, 0.05
-	const effect = "a worker without a core looks slow, so the verdict may be the scheduler's doing"
+	// Shares of a worker's life: one that is notable by itself, and one that is if it could explain the waste.
+	const notable, suspicious = 0.15, 0.05
+	const leastSamples = 10 // a briefer wait for a core happens in any run
 	var queued []int
 	var most float64
 	for w, worker := range a.workers {
 		seconds := worker.Queued.Seconds()
 		share := seconds / max(worker.End.Sub(worker.Start).Seconds(), a.period)
-		explainsWaste := share > telling && waste > telling*a.measured && seconds > waste/2
-		if seconds > 10*a.period && (share > notable || explainsWaste) {
+		explainsWaste := share > suspicious && waste > suspicious*a.measured && seconds > waste/2
+		if seconds > leastSamples*a.period && (share > notable || explainsWaste) {
 			queued, most = append(queued, w), max(most, share)
 		}
 	}
@@ -86,21 +73,15 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 		}
 		for _, w := range workers {
 			if cpus := a.workers[w].CPUs; len(sharing[cpus]) > 1 && !strings.ContainsAny(cpus, ",-") {
-				return warn(code, "%s are pinned to one core (core %s on %s), and %s; check the binding: "+
-					"--bind-to and --map-by ...:PE=N "+
-					"for mpirun, --cpus-per-task for srun, OMP_PLACES or taskset", a.words(sharing[cpus]), cpus,
-					a.workers[w].Host, effect)
+				return []cct.Warning{advice.PinnedTogether(a.some(sharing[cpus]...), cpus, a.workers[w].Host)}
 			}
 		}
 		if len(cores) > 0 && len(workers) > len(cores) {
-			return warn(code, "%d workers share %s on %s, and %s; run at most one for each core",
-				len(workers), textfmt.Count(len(cores), "core"), a.workers[workers[0]].Host, effect)
+			return []cct.Warning{advice.TooFewCores(len(workers), len(cores), a.workers[workers[0]].Host)}
 		}
 	}
 	if len(queued) > 0 {
-		return warn(code, "%s could have run but had no core for up to %s of the time, and %s; "+
-			"check the binding, other programs on the host, and a container's CPU limit", a.words(queued),
-			textfmt.Percent(min(most, 1)), effect)
+		return []cct.Warning{advice.Queued(a.some(queued...), min(most, 1))}
 	}
 	return nil
 }

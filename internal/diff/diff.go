@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/heap"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -192,7 +193,7 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 	for _, s := range []*side{b, a} {
 		seen := map[string]bool{}
 		for _, w := range s.Report.Warnings {
-			if !harmless[w.Code] && !seen[w.Code] {
+			if !harmless[advice.Code(w.Code)] && !seen[w.Code] {
 				seen[w.Code] = true
 				add(w.Code, "%s: %s", cmp.Or(s.Name, s.Report.Program), w.Message)
 			}
@@ -202,4 +203,4 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 }
 
 // harmless are the warnings of a verdict that do not bear on a comparison.
-var harmless = map[string]bool{"no_debug_info": true, "slow_worker": true}
+var harmless = map[advice.Code]bool{advice.CodeNoDebugInfo: true, advice.CodeSlowWorker: true}

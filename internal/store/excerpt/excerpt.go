@@ -4,7 +4,6 @@ package excerpt
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -48,16 +47,18 @@ type wanted struct {
 	module string
 }
 
+// Stale is a source file that was edited after its binary was built.
+type Stale struct{ File, Binary string }
+
 // Collect reads the lines around the hot contexts and the given places. locate, unless nil, says
-// where a file is now. A file that is missing is left out; one that was edited
-// after its binary was built is left out with a warning.
-func Collect(data metrics.Data, places []Place, locate func(string) string) (Sources, []cct.Warning, error) {
+// where a file is now. Missing files are left out, and so are stale ones, which it lists.
+func Collect(data metrics.Data, places []Place, locate func(string) string) (Sources, []Stale, error) {
 	files, err := hotLines(data, places)
 	if err != nil {
 		return nil, nil, err
 	}
 	sources := Sources{}
-	var warnings []cct.Warning
+	var stale []Stale
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		path := file
 		if locate != nil {
@@ -70,16 +71,14 @@ func Collect(data metrics.Data, places []Place, locate func(string) string) (Sou
 		// The time of a file that was copied elsewhere tells nothing.
 		if binary, err := os.Stat(files[file].module); err == nil && path == file && !isSystemFile(path) &&
 			info.ModTime().After(binary.ModTime().Add(clockSlack)) {
-			warnings = append(warnings, cct.Warning{Code: "stale_source", Message: fmt.Sprintf(
-				"%s is newer than %s, so its text is not shown; name a copy from the time of the build with --path-map",
-				file, files[file].module)})
+			stale = append(stale, Stale{file, files[file].module})
 			continue
 		}
 		if text, err := os.ReadFile(path); err == nil && bytes.IndexByte(text, 0) < 0 {
 			sources[file] = pick(string(text), files[file].lines)
 		}
 	}
-	return sources, warnings, nil
+	return sources, stale, nil
 }
 
 // A package's files bear the time of its installation or of its own build.

@@ -39,31 +39,30 @@ func TestCollect(t *testing.T) {
 	}
 	rank.Process(0).In(10000, at("hot", 38)).In(1, at("cold", 10))
 	data := tp.Merge(t, merge.Options{}, rank)
-	collect := func(path string) (Sources, []cct.Warning) {
-		sources, warnings, err := Collect(data, nil, func(string) string { return path })
+	collect := func(path string) (Sources, []Stale) {
+		sources, stale, err := Collect(data, nil, func(string) string { return path })
 		require.NoError(t, err)
-		return sources, warnings
+		return sources, stale
 	}
 
-	sources, warnings := collect(file)
-	assert.Empty(t, warnings)
+	sources, stale := collect(file)
+	assert.Empty(t, stale)
 	assert.Equal(t, []int{33, 34, 35, 36, 37, 38, 39, 40}, slices.Sorted(maps.Keys(sources[file])))
 	assert.Equal(t, "line 38", sources[file][38])
 
-	sources, warnings = collect(filepath.Join(dir, "missing.c"))
+	sources, stale = collect(filepath.Join(dir, "missing.c"))
 	assert.Empty(t, sources)
-	assert.Empty(t, warnings)
+	assert.Empty(t, stale)
 
 	built := time.Now().Add(-time.Hour)
 	require.NoError(t, os.Chtimes(binary, built, built))
-	sources, warnings = collect(file)
+	sources, stale = collect(file)
 	assert.Empty(t, sources)
-	require.Len(t, warnings, 1)
-	assert.Equal(t, "stale_source", warnings[0].Code)
+	assert.Equal(t, []Stale{{file, binary}}, stale)
 
-	sources, warnings = collect(copied)
+	sources, stale = collect(copied)
 	assert.Equal(t, "line 38", sources[file][38], "the time of a copy tells nothing")
-	assert.Empty(t, warnings)
+	assert.Empty(t, stale)
 }
 
 func TestQuoteGivesTheStartAndTheHottestLine(t *testing.T) {

@@ -30,7 +30,8 @@ var layers = []layer{
 	{"model", "", "cct metrics"},
 	{"leaves", "model", `internal/atomicfile internal/cli/progress internal/cli/usage internal/figures/palette
 		internal/gosymtab internal/header internal/input/unzip internal/journal internal/launcher internal/ranges
-		internal/rules internal/store/codec internal/store/excerpt internal/system/... internal/textfmt`},
+		internal/report/advice internal/rules internal/store/codec internal/store/excerpt
+		internal/system/... internal/textfmt`},
 	{"storage", stages, "internal/input/... internal/pipeline internal/store/db"},
 	{"features", stages + "plots storage", `internal/cli/output internal/demo internal/diff internal/doctor
 		internal/export internal/figures/... internal/query/... internal/report/...
