@@ -29,7 +29,7 @@ func (b *byState) sum(counts func(cct.State) bool) (total float64) {
 	return total
 }
 
-// tabulate saves a call for each cell.
+// tabulate asks a function of every state once, which saves a call for each cell.
 func tabulate(counts func(cct.State) bool) (table [cct.NumStates]bool) {
 	for state := range cct.NumStates {
 		table[state] = counts(state)
@@ -57,7 +57,7 @@ type analysis struct {
 	elapsed    float64
 	period     float64
 	jobs       int
-	meter      *meter
+	progress   *progress
 	goroutines func() bool          // whether it is a Go program; worked out once
 	rankIdle   func(cct.State) bool // the waits that are blamed on the balance points of ranks
 
@@ -65,19 +65,19 @@ type analysis struct {
 	workers []cct.Worker
 	ranks   [][]int // the workers of each rank
 
-	recorded *values.Set // what the program says of itself
-	calendar *calendar   // nil without steps
-	clocks   *grid       // unless nil, one that was made for the calendar
+	recorded     *values.Set   // what the program says of itself
+	stepTimeline *stepTimeline // nil without steps
+	clocks       *grid         // unless nil, the grid that gave the step timeline its offsets
 
 	// From the survey:
-	measured   float64    // the elapsed time, less what all workers spent in pauses
-	totals     []byState  // for each worker
-	means      []byState  // over workers, exclusive, for each node
-	waiters    []waitedBy // for each node
-	amongRanks *balancer  // has gathered the ranks' profiles
-	rankMean   []float64  // of the work in those, exclusive, for each node
-	rankWork   []float64  // for each rank
-	rankRest   *ledger    // all else in those, summed
+	measured   float64     // the elapsed time, less what all workers spent in pauses
+	totals     []byState   // for each worker
+	means      []byState   // over workers, exclusive, for each node
+	waiters    []waitedBy  // for each node
+	amongRanks *balancer   // has gathered the profile that stands for each rank
+	rankMean   []float64   // of the work in those, exclusive, for each node
+	rankWork   []float64   // for each rank
+	rankRest   *stateTable // the time in those that is not useful, summed
 }
 
 // waitedBy says whether different ranks, or different threads of one, wait at a node.
@@ -168,4 +168,7 @@ func (a *analysis) leastError() float64 {
 }
 
 // margin is the half-width of a 95% interval.
-func margin(variance float64) float64 { return 1.96 * math.Sqrt(variance) }
+func margin(variance float64) float64 {
+	const z = 1.96 // the normal distribution's 97.5% quantile
+	return z * math.Sqrt(variance)
+}

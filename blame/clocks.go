@@ -18,23 +18,23 @@ import (
 )
 
 const (
-	// glance is how many spans of each trace are read for this.
-	glance = 2000
+	// timingSpans is how many spans of each trace are read for this.
+	timingSpans = 2000
 	// maxSkew is the most by which clocks are taken to differ.
 	maxSkew = 500 * time.Millisecond
 	// initSpread is how far apart ranks may leave MPI_Init. Where that is seen, it bounds the search.
 	initSpread = 20 * time.Millisecond
 )
 
-// rhythm is what the start of a trace tells of its timing.
-type rhythm struct {
+// traceTiming is what the start of a trace tells of its timing.
+type traceTiming struct {
 	phase    complex128 // the mean of its sample times, on a circle of one period
 	samples  int
-	released []cct.Time // from collective waits
+	released []cct.Time // the ends of its collective waits
 	started  cct.Time   // the end of MPI_Init, or 0
 }
 
-func (a *analysis) rhythm(w int) (r rhythm, err error) {
+func (a *analysis) traceTiming(w int) (r traceTiming, err error) {
 	period, before := cct.Time(a.run.Period), cct.Working
 	var last nodeID
 	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
@@ -52,7 +52,7 @@ func (a *analysis) rhythm(w int) (r rhythm, err error) {
 		if span.State.Useful() || span.State.Idle() {
 			before, last = span.State, node
 		}
-		return r.samples < glance
+		return r.samples < timingSpans
 	})
 	r.phase /= complex(float64(max(r.samples-1, 1)), 0)
 	return r, err
@@ -63,35 +63,35 @@ func (a *analysis) newGrid() (*grid, error) {
 		return a.clocks, nil
 	}
 	g := &grid{analysis: a, offsets: make([]time.Duration, len(a.workers)), threadsAligned: true}
-	rhythms := make([]rhythm, len(a.workers))
-	err := inAnyOrder(a.jobs, len(rhythms), func(w int) (err error) {
-		rhythms[w], err = a.rhythm(w)
+	timings := make([]traceTiming, len(a.workers))
+	err := inAnyOrder(a.jobs, len(timings), func(w int) (err error) {
+		timings[w], err = a.traceTiming(w)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	var phase complex128
-	phase, g.ranksAligned = together(rhythms)
+	phase, g.ranksAligned = together(timings)
 	for _, workers := range a.ranks {
-		_, aligned := together(rhythms[workers[0] : workers[0]+len(workers)])
+		_, aligned := together(timings[workers[0] : workers[0]+len(workers)])
 		g.threadsAligned = g.threadsAligned && aligned
 	}
-	g.cliques = make([]int, len(a.workers))
+	g.tickGroups = make([]int, len(a.workers))
 	for _, workers := range a.hosts() {
-		own := make([]rhythm, len(workers))
+		own := make([]traceTiming, len(workers))
 		for i, w := range workers {
-			own[i] = rhythms[w]
+			own[i] = timings[w]
 		}
 		_, aligned := together(own)
 		for _, w := range workers {
-			g.cliques[w] = w
+			g.tickGroups[w] = w
 			if aligned {
-				g.cliques[w] = workers[0]
+				g.tickGroups[w] = workers[0]
 			}
 		}
 	}
-	g.setClocks(rhythms)
+	g.setClocks(timings)
 	// Half way between samples, so that a few microseconds do not put one on the other side.
 	period := cct.Time(a.run.Period)
 	middle := cct.Time((cmplx.Phase(phase)/(2*math.Pi) + 0.5) * float64(period))
@@ -107,27 +107,27 @@ func (a *analysis) newGrid() (*grid, error) {
 }
 
 // together returns the common phase of some traces, and whether each keeps to it.
-func together(rhythms []rhythm) (common complex128, aligned bool) {
+func together(timings []traceTiming) (common complex128, aligned bool) {
 	const enough, steady, tolerance = 8, 0.4, 2 * math.Pi / 10
-	for _, r := range rhythms {
+	for _, r := range timings {
 		common += r.phase * complex(float64(r.samples), 0)
 	}
-	return common, !slices.ContainsFunc(rhythms, func(r rhythm) bool {
+	return common, !slices.ContainsFunc(timings, func(r traceTiming) bool {
 		return r.samples > enough &&
 			(cmplx.Abs(r.phase) < steady || math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > tolerance)
 	})
 }
 
 // setClocks goes by the ends of collective waits, which all ranks see at once.
-func (g *grid) setClocks(rhythms []rhythm) {
+func (g *grid) setClocks(timings []traceTiming) {
 	hosts := g.hosts()
 	if len(hosts) == 1 {
 		return
 	}
-	pooled, reference := make([]rhythm, len(hosts)), 0
+	pooled, reference := make([]traceTiming, len(hosts)), 0
 	for h, workers := range hosts {
 		for _, w := range workers {
-			r := rhythms[w]
+			r := timings[w]
 			pooled[h].released = append(pooled[h].released, r.released...)
 			pooled[h].started = max(pooled[h].started, r.started)
 		}
@@ -153,13 +153,14 @@ func (g *grid) setClocks(rhythms []rhythm) {
 
 // lag returns by how much one host's events are later than another's. Regular
 // steps fit at many lags; then the end of MPI_Init decides, or else the smallest.
-func lag(host, reference rhythm, period time.Duration) time.Duration {
+func lag(host, reference traceTiming, period time.Duration) time.Duration {
 	var anchor time.Duration
 	spread := maxSkew
 	if host.started != 0 && reference.started != 0 {
 		anchor, spread = host.started.Sub(reference.started), initSpread
 	}
-	bins := int(min(spread/period, 500)) + 3
+	const mostBins, spareBins = 500, 3 // on each side; a score needs its neighbours
+	bins := int(min(spread/period, mostBins)) + spareBins
 	counts, sums := make([]float64, 2*bins+1), make([]float64, 2*bins+1)
 	reach := time.Duration(bins) * period
 	for _, at := range host.released {
@@ -179,9 +180,11 @@ func lag(host, reference rhythm, period time.Duration) time.Duration {
 		most = max(most, score(bin))
 	}
 	// A few stray waits fit at some lag by chance, and very frequent ones fit at all.
-	const enough, nearly = 6, 0.7
+	// A lag must match enough waits, and some share of them. One that nearly equals the best score is as good.
+	const enough, leastShare, nearly = 6, 0.4, 0.7
 	chance := 3 * floats.Sum(counts) / float64(len(counts))
-	convincing := most >= max(enough, 2*chance, 0.4*float64(min(len(host.released), len(reference.released))))
+	waits := float64(min(len(host.released), len(reference.released)))
+	convincing := most >= max(enough, 2*chance, leastShare*waits)
 	for distance := 0; distance < bins-2 && convincing; distance++ {
 		for _, bin := range []int{bins - distance, bins + distance} {
 			if score(bin) >= nearly*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {

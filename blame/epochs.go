@@ -11,50 +11,52 @@ import (
 // exceeds the mean. What sampling alone could explain counts as nothing.
 func (w *walker) judge(t *tally) (j judgement) {
 	most, mean := floats.Max(t.work), floats.Dot(t.work, w.weights)
-	if most-mean < tiny {
+	if most-mean < epsilon {
 		return j
 	}
 	j.jumped = true
 	last := w.lastLate()
 	clear(w.marks)
-	var others, doubt, breaks float64
+	var others, variance, breaks float64
 	for m, work := range t.work {
 		if work == most {
 			w.marks[m>>3] |= 1 << (m & 7)
-			others, doubt, breaks = max(others, 1-w.weights[m]), max(doubt, t.doubt[m]), max(breaks, t.breaks[m])
+			others = max(others, 1-w.weights[m])
+			variance = max(variance, t.edgeVariance[m])
+			breaks = max(breaks, t.breaks[m])
 		}
-		j.jumped = j.jumped && last != nil && (!last.has(m) || work < (most+mean)/2-tiny)
+		j.jumped = j.jumped && last != nil && (!last.has(m) || work < (most+mean)/2-epsilon)
 	}
-	j.variance = (doubt + floats.Dot(t.doubt, w.weights)) * others * others
+	j.variance = (variance + floats.Dot(t.edgeVariance, w.weights)) * others * others
 	// Aligned samples show exactly who waited for one that never paused while others worked.
 	if !w.aligned || most < t.active {
 		sigmas := 1 + math.Sqrt(2*math.Log(float64(len(t.work))))
 		breaks = max(breaks, floats.Dot(t.breaks, w.weights), 1)
 		// Equal work gives counts that differ by at most one for each break.
-		if most-floats.Min(t.work) <= breaks+tiny && most-mean <= max(sigmas*math.Sqrt(j.variance), others)+tiny {
+		if most-floats.Min(t.work) <= breaks+epsilon && most-mean <= max(sigmas*math.Sqrt(j.variance), others)+epsilon {
 			return judgement{}
 		}
 		most = w.plateau(t, most)
 	}
 	// A member that does less because it waits for a lock is not short of work.
 	j.imbalance = min(most-mean, t.active-mean-t.lost[forLock])
-	if j.imbalance < tiny {
+	if j.imbalance < epsilon {
 		return judgement{}
 	}
 	j.late = w.number(w.marks)
 	return j
 }
 
-// tiny is more than rounding makes of nothing, in instants.
-const tiny = 1e-6
+// epsilon exceeds the rounding error of a sum of instants.
+const epsilon = 1e-6
 
 // plateau corrects the largest count. Of several members that are equally late, those
 // on some hosts catch one sample more, and the mean over the hosts is right.
 func (w *walker) plateau(t *tally, most float64) float64 {
 	var sum, count float64
-	for _, clique := range w.cliques {
+	for _, tickGroup := range w.tickGroups {
 		var best float64
-		for _, m := range clique {
+		for _, m := range tickGroup {
 			if t.work[m] > best {
 				best = t.work[m]
 			}
@@ -86,9 +88,9 @@ func (w *walker) closeEpoch(end int32) {
 		j.from, j.to = w.epochFrom, end
 		w.judged = append(w.judged, j)
 	} else {
-		w.doubtful.add(&w.epoch)
-		w.doubtfulSteps++
-		w.doubtfulLegs = extend(w.doubtfulLegs, leg{from: w.epochFrom, to: end})
+		w.inconclusive.add(&w.epoch)
+		w.inconclusiveSteps++
+		w.inconclusiveLegs = extend(w.inconclusiveLegs, leg{from: w.epochFrom, to: end})
 	}
 	w.window.add(&w.epoch)
 	w.epoch.reset()
@@ -99,32 +101,34 @@ func (w *walker) closeEpoch(end int32) {
 }
 
 func (w *walker) closeWindow(end int32) {
-	w.resolution.conclude(end, w.window.lost[forPeer] > w.window.lost[atSync]/3+tiny)
+	w.resolution.conclude(end, w.window.lost[forPeer] > w.window.lost[atSync]/3+epsilon)
 	if w.resolution.resolved {
 		for _, j := range w.judged {
 			w.accept(j)
-			w.diary.place(j)
+			w.pendingWaits.place(j)
 		}
-		w.rest.add(&w.doubtful)
-		for _, l := range w.doubtfulLegs {
+		w.rest.add(&w.inconclusive)
+		for _, l := range w.inconclusiveLegs {
 			w.restLegs = extend(w.restLegs, l)
 		}
-		w.restSteps += w.doubtfulSteps
+		w.restSteps += w.inconclusiveSteps
 	} else {
 		w.judged = nil
 		before := w.imbalance + w.unplaced
 		w.closeUnresolved(leg{from: w.windowFrom, to: end})
-		w.diary.placeWindow(w.imbalance + w.unplaced - before)
+		w.pendingWaits.placeWindow(w.imbalance + w.unplaced - before)
 	}
-	w.diary.passOver(end)
+	w.pendingWaits.passOver(end)
 	floats.Add(w.lost[:], w.window.lost[:])
 	w.window.reset()
-	w.doubtful.reset()
-	w.judged, w.doubtfulLegs, w.doubtfulSteps, w.squares, w.windowFrom = w.judged[:0], w.doubtfulLegs[:0], 0, 0, end
+	w.inconclusive.reset()
+	w.judged, w.inconclusiveLegs = w.judged[:0], w.inconclusiveLegs[:0]
+	w.inconclusiveSteps, w.squares = 0, 0
+	w.windowFrom = end
 }
 
 // closeUnresolved places what the window's totals prove. Its other waits for the
-// team are imbalance too, except those that echo a wait for a peer or a lock.
+// team are imbalance too, except as many as the waits for a peer or a lock, which cause them in turn.
 func (w *walker) closeUnresolved(window leg) {
 	t := &w.window
 	t.active++ // its heaviest member's pauses prove nothing: judge it by the noise
@@ -165,7 +169,7 @@ func (w *walker) finish(instants int) {
 	}
 	w.rest.active++
 	if j := w.judge(&w.rest); j.imbalance > 0 {
-		w.diary.placeRest(j.imbalance - min(max(w.unplaced, 0), j.imbalance))
+		w.pendingWaits.placeRest(j.imbalance - min(max(w.unplaced, 0), j.imbalance))
 		w.imbalance, w.variance, w.unplaced = w.imbalance+j.imbalance, w.variance+j.variance, w.unplaced-j.imbalance
 		for _, l := range w.restLegs {
 			w.legs = append(w.legs, leg{l.from, l.to, j.late})
@@ -176,13 +180,14 @@ func (w *walker) finish(instants int) {
 	w.unplaced = max(w.unplaced, 0)
 }
 
-// doubt is the variance of the imbalance. Where members are not sampled together,
+// totalVariance is the variance of the imbalance. Where members are not sampled together,
 // choosing the latest errs by a part of a sample, the same way in every epoch; the
 // more hosts there are to choose from, the larger the part. Its size is from simulation.
-func (w *walker) doubt() float64 {
+func (w *walker) totalVariance() float64 {
 	if w.aligned {
 		return w.variance
 	}
-	part := 0.1 + 0.1*math.Sqrt(math.Log2(float64(len(w.cliques))))
+	const leastPart, partPerHosts = 0.1, 0.1
+	part := leastPart + partPerHosts*math.Sqrt(math.Log2(float64(len(w.tickGroups))))
 	return w.variance + math.Pow(part*float64(w.steps), 2)
 }

@@ -14,16 +14,20 @@ import (
 const (
 	maxHeaviest  = 5
 	maxWaitSites = 3
-	// alone is the share of a context's work that one worker must have for it to be serial.
-	alone = 0.97
+	// serialShare is the share of a context's work that one worker must have for it to be serial.
+	serialShare = 0.97
+	// unresolvedSigmas is how many standard errors an unresolved imbalance must reach to be a finding.
+	unresolvedSigmas = 3
+	// A worker that waits less than the longest waiter by minorWaiter is not named, nor a site by minorSite.
+	minorWaiter, minorSite = 20, 5
 )
 
-// suspects gathers the causes of all kinds of waste. Code that is uneven both
-// between and within ranks is one suspect.
-func (v *verdict) suspects() []suspect {
-	var all []suspect
-	add := func(s suspect) {
-		i := slices.IndexFunc(all, func(t suspect) bool { return t.node == s.node && t.kind == s.kind })
+// causes gathers the causes of all kinds of waste. Code that is uneven both
+// between and within ranks is one cause.
+func (v *verdict) causes() []cause {
+	var all []cause
+	add := func(s cause) {
+		i := slices.IndexFunc(all, func(t cause) bool { return t.node == s.node && t.kind == s.kind })
 		if i < 0 {
 			all = append(all, s)
 			return
@@ -35,7 +39,7 @@ func (v *verdict) suspects() []suspect {
 		t.waste, t.variance, t.between = t.waste+s.waste, t.variance+s.variance, t.between+s.between
 	}
 	for _, e := range []*estimate{v.between, v.within, v.lock} {
-		for _, s := range v.handDown(e, material) {
+		for _, s := range v.attribute(e, minFindingShare) {
 			s.kind = Imbalance
 			if e == v.lock {
 				s.kind = Lock
@@ -46,21 +50,21 @@ func (v *verdict) suspects() []suspect {
 		}
 	}
 	for _, s := range v.unresolved {
-		if s.waste >= material*v.measured && s.waste > 3*math.Sqrt(s.variance) {
+		if s.waste >= minFindingShare*v.measured && s.waste > unresolvedSigmas*math.Sqrt(s.variance) {
 			add(s)
 		}
 	}
-	slices.SortStableFunc(all, func(x, y suspect) int { return cmp.Compare(y.waste, x.waste) })
+	slices.SortStableFunc(all, func(x, y cause) int { return cmp.Compare(y.waste, x.waste) })
 	return all
 }
 
-// accuse fills in the findings, and the warnings that need the same pass over the rows.
-func (v *verdict) accuse() error {
-	suspects := v.suspects()
-	nodes := make([]nodeID, len(suspects))
-	sites := make([][]nodeID, len(suspects))
-	firstSites := make([]nodeID, len(suspects))
-	for i, s := range suspects {
+// makeFindings fills in the findings, and the warnings that need the same pass over the rows.
+func (v *verdict) makeFindings() error {
+	causes := v.causes()
+	nodes := make([]nodeID, len(causes))
+	sites := make([][]nodeID, len(causes))
+	firstSites := make([]nodeID, len(causes))
+	for i, s := range causes {
 		nodes[i], sites[i] = s.node, v.waitSites(s)
 		if len(sites[i]) > 0 {
 			firstSites[i] = sites[i][0]
@@ -71,11 +75,11 @@ func (v *verdict) accuse() error {
 	if err != nil {
 		return err
 	}
-	v.warnings, v.findings = v.slowInEverything(main, in), make([]Finding, len(suspects))
+	v.warnings, v.findings = v.slowInEverything(main, in), make([]Finding, len(causes))
 	if err := v.readPhases(nodes[:min(len(nodes), maxFollowed)]); err != nil {
 		return err
 	}
-	for i, s := range suspects {
+	for i, s := range causes {
 		f := &v.findings[i]
 		if *f, err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle); err != nil {
 			return err
@@ -88,8 +92,8 @@ func (v *verdict) accuse() error {
 	return nil
 }
 
-// finding takes each worker's work in the suspect, and its waits at the first of the sites.
-func (v *verdict) finding(s suspect, sites []nodeID, loads, waits []float64) (f Finding, err error) {
+// finding takes each worker's work in the cause, and its waits at the first of the sites.
+func (v *verdict) finding(s cause, sites []nodeID, loads, waits []float64) (f Finding, err error) {
 	n := v.scopes.nodes[s.node]
 	f = Finding{Kind: s.kind, Path: v.scopes.path(s.node), File: n.Frame.Source.File, Line: n.Frame.Source.Line,
 		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste,
@@ -147,7 +151,7 @@ func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
 	for _, w := range waiters {
 		longest = max(longest, waits[w])
 	}
-	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < longest/20 })
+	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < longest/minorWaiter })
 	f.Late, f.Waiters = a.some(late...).String(), a.some(waiters...).String()
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
@@ -158,15 +162,17 @@ func (a *analysis) nameWorkers(f *Finding, loads, waits []float64) {
 }
 
 // savedAlone evens out one node among the workers, and sees who is then the last.
-// That is telling only where one worker's total sets the pace of the whole run.
-func (v *verdict) savedAlone(s suspect, loads []float64) float64 {
+// That is valid only where one worker's total sets the pace of the whole run.
+func (v *verdict) savedAlone(s cause, loads []float64) float64 {
+	const notablyLess = 0.8 // than the waste; a saving nearer to it is given as equal
 	useful, mean := v.useful(), stat.Mean(loads, nil)
 	most := floats.Max(useful)
-	if waste := v.between.waste + v.within.waste; most-v.work() < 0.9*waste || loads[floats.MaxIdx(useful)] <= mean {
+	waste := v.between.waste + v.within.waste
+	if most-v.work() < nearlyAll*waste || loads[floats.MaxIdx(useful)] <= mean {
 		return s.waste
 	}
 	floats.Sub(useful, loads)
-	if saved := most - floats.Max(useful) - mean; saved < 0.8*s.waste-margin(s.variance) {
+	if saved := most - floats.Max(useful) - mean; saved < notablyLess*s.waste-margin(s.variance) {
 		return max(saved, 0)
 	}
 	return s.waste
@@ -191,25 +197,26 @@ func (a *analysis) leaders(loads []float64) (sum float64) {
 // isSerial reports whether one worker has all the work, or one thread of each rank.
 func (a *analysis) isSerial(loads []float64) bool {
 	leaders, total := a.leaders(loads), floats.Sum(loads)
-	return total > 0 && (floats.Max(loads) >= alone*total || len(a.ranks) < len(a.workers) && leaders >= alone*total)
+	threaded := len(a.ranks) < len(a.workers)
+	return total > 0 && (floats.Max(loads) >= serialShare*total || threaded && leaders >= serialShare*total)
 }
 
 // isSerialInTurn reports whether all of some code's time keeps the rest of a team
 // waiting, though not always for the same thread, as in an OpenMP `single`.
-func (v *verdict) isSerialInTurn(s suspect, mean float64) bool {
+func (v *verdict) isSerialInTurn(s cause, mean float64) bool {
 	team := float64(len(v.workers)) / float64(len(v.ranks))
 	return s.moving != "" && team > 1 && s.between < s.waste/2 && s.waste-s.between >= nearlyAll*mean*(team-1)
 }
 
-// waitSites returns the waits of the right kind that are nearest to a suspect and
+// waitSites returns the waits of the right kind that are nearest to a cause and
 // long enough to be for it.
-func (a *analysis) waitSites(s suspect) []nodeID {
+func (a *analysis) waitSites(s cause) []nodeID {
 	counts := forTeam
 	switch {
 	case s.kind == Lock:
 		counts = isLockWait
 	case s.between > s.waste/2:
-		counts = func(state cct.State) bool { return state.Idle() && !forThreads(state) }
+		counts = func(state cct.State) bool { return state.Awaits() == cct.Ranks }
 	}
 	idle := a.mean(counts)
 	below, scope := a.scopes.inclusive(idle), s.node
@@ -226,5 +233,5 @@ func (a *analysis) waitSites(s suspect) []nodeID {
 	}
 	slices.SortStableFunc(sites, func(x, y nodeID) int { return cmp.Compare(idle[y], idle[x]) })
 	sites = sites[:min(len(sites), maxWaitSites)]
-	return slices.DeleteFunc(sites, func(id nodeID) bool { return idle[id] < idle[sites[0]]/5 })
+	return slices.DeleteFunc(sites, func(id nodeID) bool { return idle[id] < idle[sites[0]]/minorSite })
 }

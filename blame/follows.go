@@ -41,11 +41,11 @@ type Follows struct {
 	Also []string `json:"also"`
 }
 
-// unit is a worker or a rank. Recorders are numbered as in [stays].
+// unit is a worker or a rank. Recorders are numbered as in [codeTimes.sums].
 type unit struct{ workers, recorders []int }
 
-// inquiry holds one finding against the values, among workers or among ranks.
-type inquiry struct {
+// valueFitter fits one finding's time to the named values, among workers or among ranks.
+type valueFitter struct {
 	*verdict
 	finding int
 	loads   []float64
@@ -66,7 +66,7 @@ func (v *verdict) follow(number int, id nodeID, loads []float64) (*Follows, erro
 	if f.Kind != Imbalance || len(v.recorded.Values) == 0 || v.stretch { // totals cover the whole run
 		return nil, nil
 	}
-	q := inquiry{verdict: v, finding: number, loads: loads, metric: "wall", waste: f.WasteSeconds}
+	q := valueFitter{verdict: v, finding: number, loads: loads, metric: "wall", waste: f.WasteSeconds}
 	found := q.bestValue()
 	if found != nil && found.Relation == Proportional || number >= maxFollowed || !v.sharesCores() {
 		return found, nil
@@ -104,7 +104,7 @@ func (a *analysis) cpuIn(id nodeID) ([]float64, error) {
 	})
 }
 
-func (q inquiry) bestValue() *Follows {
+func (q valueFitter) bestValue() *Follows {
 	byWorker, byRank := q, q
 	byWorker.among = "workers"
 	byRank.among = "ranks"
@@ -134,6 +134,7 @@ func (q inquiry) bestValue() *Follows {
 
 func best(found []candidate) *Follows {
 	const mostAlso = 4
+	const precision = 1e4 // misfits that agree to four decimals are equal
 	if len(found) == 0 {
 		return nil
 	}
@@ -142,7 +143,7 @@ func best(found []candidate) *Follows {
 	}
 	// Multiples of one value differ only by rounding. The smallest counts the largest things: cells, not their bytes.
 	slices.SortStableFunc(found, func(x, y candidate) int {
-		return cmp.Or(rank(x, y), cmp.Compare(math.Round(x.fit.Misfit*1e4), math.Round(y.fit.Misfit*1e4)),
+		return cmp.Or(rank(x, y), cmp.Compare(math.Round(x.fit.Misfit*precision), math.Round(y.fit.Misfit*precision)),
 			cmp.Compare(y.fit.Cost, x.fit.Cost))
 	})
 	first := found[0].Follows
@@ -172,7 +173,7 @@ func (a *analysis) byRecorder(value *values.Value) []values.Totals {
 }
 
 // try tests a value's sum, its course over the steps, and then its mean.
-func (q inquiry) try(name string, totals []values.Totals) candidate {
+func (q valueFitter) try(name string, totals []values.Totals) candidate {
 	c := candidate{Follows: Follows{Value: name, Metric: q.metric, Statistic: "sum", Among: q.among, Also: []string{}}}
 	if q.isLabel(totals) {
 		return c

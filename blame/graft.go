@@ -9,6 +9,13 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
+const (
+	// slightlyThreaded is the share of a worker's time under a thread's routine below which it is a first thread.
+	slightlyThreaded = 0.05
+	// leastFromMain is the share of another thread's time in a function that the first must spend there, for a graft.
+	leastFromMain = 0.02
+)
+
 // grafter looks for functions that the first thread runs from main while
 // other threads run them from their own routine, as in a thread pool whose caller
 // joins in. Left apart, each copy would seem to be one worker's alone.
@@ -32,8 +39,8 @@ func newGrafter(o *scopeTree) *grafter {
 }
 
 // take is a stage of the survey.
-func (g *grafter) take(d *desk) {
-	for _, cells := range d.threads {
+func (g *grafter) take(buf *rankBuffer) {
+	for _, cells := range buf.threads {
 		s := g.sums
 		s.load(cells, cct.State.Useful)
 		var threaded float64
@@ -43,7 +50,7 @@ func (g *grafter) take(d *desk) {
 			}
 		}
 		// A parent that shares its slot with a child took no part in the child's work.
-		fromMain := threaded < 0.05*s.values[root]
+		fromMain := threaded < slightlyThreaded*s.values[root]
 		for _, id := range s.touched {
 			if (fromMain || g.threaded[id]) && s.values[id] > g.most[id] {
 				g.most[id] = s.values[id]
@@ -64,7 +71,7 @@ func (g *grafter) grafts() rules.Grafts {
 		key := [2]string{n.Frame.Name, n.Frame.Symbol}
 		if !n.Threaded && n.Library == rules.User && n.Frame.Kind != cct.Loop && n.Frame.Kind != cct.Region &&
 			fromThreads[key] > 0 &&
-			g.most[id] > max(best[key], 0.02*fromThreads[key]) {
+			g.most[id] > max(best[key], leastFromMain*fromThreads[key]) {
 			found[key], best[key] = g.scopes.frames(nodeID(id)), g.most[id]
 		}
 	}

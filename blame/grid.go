@@ -8,20 +8,22 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// A glimpse is what one worker is doing at one instant: a node and a state.
-type glimpse uint32
+// A sample is what one worker is doing at one instant: a node and a state.
+type sample uint32
 
-const stateBits = 4
+// stateBits is the number of bits that the last state needs: each term is 1 if it has that bit or a higher one.
+const (
+	lastState = uint(cct.NumStates - 1)
+	stateBits = 1 + min(lastState>>1, 1) + min(lastState>>2, 1) + min(lastState>>3, 1) + min(lastState>>4, 1) +
+		min(lastState>>5, 1) + min(lastState>>6, 1) + min(lastState>>7, 1)
+)
 
-// Every state must fit.
-var _ [1<<stateBits - cct.NumStates]struct{}
-
-func newGlimpse(node nodeID, state cct.State) glimpse {
-	return glimpse(node)<<stateBits | glimpse(state)
+func newSample(node nodeID, state cct.State) sample {
+	return sample(node)<<stateBits | sample(state)
 }
 
-func (g glimpse) node() nodeID     { return nodeID(g >> stateBits) }
-func (g glimpse) state() cct.State { return cct.State(g & (1<<stateBits - 1)) }
+func (s sample) node() nodeID     { return nodeID(s >> stateBits) }
+func (s sample) state() cct.State { return cct.State(s & (1<<stateBits - 1)) }
 
 const (
 	// maxInstants lets an instant be kept in 32 bits. It is 99 days at the default rate.
@@ -33,10 +35,10 @@ const (
 // grid puts all workers' traces on the same instants, one period apart.
 type grid struct {
 	*analysis
-	first    cct.Time
-	instants int
-	offsets  []time.Duration // by how much each worker's clock is ahead
-	cliques  []int           // equal for workers that were sampled together
+	first      cct.Time
+	instants   int
+	offsets    []time.Duration // by how much each worker's clock is ahead
+	tickGroups []int           // equal for workers that were sampled on the same tick
 	// Whether the samples of each rank's threads, and of all ranks, were taken together.
 	threadsAligned, ranksAligned bool
 }
@@ -52,38 +54,42 @@ func (g *grid) bands() []band {
 	return bands
 }
 
-// sheet holds a value for each of some members at each instant of a tile.
-type sheet[T any] struct {
+// matrix holds a value for each of some members at each instant of a tile.
+type matrix[T any] struct {
 	values          []T
 	members, stride int
 }
 
-// newSheet pads long rows to an odd number of cache lines, or a column would fall into one set of the cache.
-func newSheet[T any](instants, members int) sheet[T] {
+// newMatrix pads long rows to an odd number of cache lines, or a column would fall into one set of the cache.
+func newMatrix[T any](instants, members int) matrix[T] {
+	const longRow, perLine = 128, 16 // in values of four bytes
 	stride := members
-	if members >= 128 {
-		stride = (members+15)&^15 | 16
+	if members >= longRow {
+		stride = (members+perLine-1)&^(perLine-1) | perLine
 	}
-	return sheet[T]{make([]T, instants*stride), members, stride}
+	return matrix[T]{make([]T, instants*stride), members, stride}
 }
 
-func (s *sheet[T]) row(i int) []T { return s.values[i*s.stride:][:s.members] }
+func (s *matrix[T]) row(i int) []T { return s.values[i*s.stride:][:s.members] }
 
 // tile is a stretch of the grid. Two are in use at a time, told apart by their side.
 type tile struct {
 	first, count, side int
-	seen               sheet[glimpse] // for each worker
+	seen               matrix[sample] // for each worker
 }
 
 // tileLength makes tiles long enough to read each trace in strides, and to be worth a job's while.
-func (g *grid) tileLength() int { return min(max(128, 1<<16/len(g.workers)), g.instants) }
+func (g *grid) tileLength() int {
+	const leastInstants, leastSamples = 128, 1 << 16
+	return min(max(leastInstants, leastSamples/len(g.workers)), g.instants)
+}
 
 // sweep reads the tiles in order, and gives each band of one to inBand, several at a time.
 // Meanwhile each of the whole functions has the tile before. It counts as progress at the given cost.
 func (g *grid) sweep(cost float64, inBand func(t *tile, band int), whole ...func(*tile)) error {
 	bands, length, cursors := g.bands(), g.tileLength(), make([]cursor, len(g.workers))
-	now := &tile{seen: newSheet[glimpse](length, len(g.workers))}
-	before := &tile{seen: newSheet[glimpse](length, len(g.workers)), side: 1}
+	now := &tile{seen: newMatrix[sample](length, len(g.workers))}
+	before := &tile{seen: newMatrix[sample](length, len(g.workers)), side: 1}
 	for ; now.first < g.instants || before.count > 0; now, before = before, now {
 		now.count = min(length, g.instants-now.first)
 		err := inAnyOrder(g.jobs, len(whole)+len(bands), func(task int) error {
@@ -103,37 +109,37 @@ func (g *grid) sweep(cost float64, inBand func(t *tile, band int), whole ...func
 		if err != nil {
 			return err
 		}
-		g.meter.advance(cost * float64(now.count*len(g.workers)))
+		g.progress.advance(cost * float64(now.count*len(g.workers)))
 		before.first = now.first + now.count
 	}
 	return nil
 }
 
-// stint is a glimpse that lasts from the end of the one before it, for at least one instant.
-type stint struct {
+// An interval is a sample that lasts from the end of the one before it, for at least one instant.
+type interval struct {
 	until int32
-	seen  glimpse
+	seen  sample
 }
 
-// cursor reads one trace forwards. It keeps a block as stints, which are half the size of spans.
+// cursor reads one trace forwards. It keeps a block as intervals, which are half the size of spans.
 type cursor struct {
-	stints []stint
-	at     int
-	block  int
+	intervals []interval
+	at        int
+	block     int
 }
 
 // read fills in a worker's column of a tile.
 func (g *grid) read(w int, c *cursor, t *tile) error {
 	values, stride, place := t.seen.values, t.seen.stride, w
 	for instant, end := int32(t.first), int32(t.first+t.count); instant < end; {
-		for c.at == len(c.stints) {
+		for c.at == len(c.intervals) {
 			if err := g.refill(w, c, instant); err != nil {
 				return err
 			}
 		}
-		stints, at := c.stints, c.at
-		for stop := min(end, stints[len(stints)-1].until); instant < stop; at++ {
-			s := stints[at]
+		intervals, at := c.intervals, c.at
+		for stop := min(end, intervals[len(intervals)-1].until); instant < stop; at++ {
+			s := intervals[at]
 			for until := min(s.until, stop); instant < until; instant++ {
 				values[place], place = s.seen, place+stride
 			}
@@ -155,13 +161,13 @@ func (g *grid) refill(w int, c *cursor, instant int32) error {
 	period, origin := uint64(g.run.Period), g.first.Add(g.offsets[w]-g.run.Period)
 	// after counts the instants up to and including a time.
 	after := func(t cct.Time) int32 { return int32(min(uint64(max(t-origin, 0))/period, maxInstants)) }
-	stints := slices.Grow(c.stints[:0], len(spans)+1)
+	intervals := slices.Grow(c.intervals[:0], len(spans)+1)
 	of := g.scopes.of
-	gone := newGlimpse(noProcessNode, cct.WaitCollective)
+	gone := newSample(noProcessNode, cct.WaitCollective)
 	if len(spans) == 0 {
-		stints = append(stints, stint{maxInstants, gone})
+		intervals = append(intervals, interval{maxInstants, gone})
 	} else if start := after(g.workers[w].Start); start > instant {
-		stints, instant = append(stints, stint{start, gone}), start
+		intervals, instant = append(intervals, interval{start, gone}), start
 	}
 	next := origin + (cct.Time(instant)+1)*cct.Time(period) // the time of the instant
 	for _, span := range spans {
@@ -177,9 +183,9 @@ func (g *grid) refill(w int, c *cursor, instant int32) error {
 		if span.State == cct.Absent {
 			node = noThreadNode
 		}
-		stints = append(stints, stint{instant, newGlimpse(node, span.State)})
+		intervals = append(intervals, interval{instant, newSample(node, span.State)})
 		next = origin + (cct.Time(instant)+1)*cct.Time(period)
 	}
-	c.stints, c.at, c.block = stints, 0, c.block+1
+	c.intervals, c.at, c.block = intervals, 0, c.block+1
 	return nil
 }

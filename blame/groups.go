@@ -8,7 +8,7 @@ import (
 )
 
 // groups returns the sets of workers to compare: the given ones, or else those found.
-func (a *analysis) groups(given []Group, found *casting) ([]Group, error) {
+func (a *analysis) groups(given []Group, found *groupFinder) ([]Group, error) {
 	if len(given) == 0 {
 		return found.groups(), nil
 	}

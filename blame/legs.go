@@ -63,24 +63,24 @@ func (l *lateSets) number(members []byte) int32 {
 	return number
 }
 
-// pacer adds up the work on one level's legs: that of the late members, and the mean.
-type pacer struct{ pace, mean []float64 }
+// legWork adds up the work on one level's legs: that of the late members, and the mean.
+type legWork struct{ pace, mean []float64 }
 
 // addLegs is the second sweep. It returns the sums for each level that is wanted.
-func (t *tracer) addLegs(wantThreads, wantRanks bool) (threads, ranks pacer, err error) {
-	newPacer := func(wanted bool) pacer {
+func (t *traceAnalysis) addLegs(wantThreads, wantRanks bool) (threads, ranks legWork, err error) {
+	newLegWork := func(wanted bool) legWork {
 		if !wanted {
-			return pacer{}
+			return legWork{}
 		}
-		return pacer{t.scopes.vector(), t.scopes.vector()}
+		return legWork{t.scopes.vector(), t.scopes.vector()}
 	}
 	type part struct {
-		threads, ranks pacer
+		threads, ranks legWork
 		legs           []leg // of the ranks, that remain
 	}
 	parts, threadLegs := make([]part, len(t.bands)), make([][]leg, len(t.grid.ranks))
 	for i := range parts {
-		parts[i] = (part{threads: newPacer(wantThreads), ranks: newPacer(wantRanks)})
+		parts[i] = part{threads: newLegWork(wantThreads), ranks: newLegWork(wantRanks)}
 		if wantRanks {
 			parts[i].legs = t.ranks.walkers[0].legs
 		}
@@ -105,13 +105,13 @@ func (t *tracer) addLegs(wantThreads, wantRanks bool) (threads, ranks pacer, err
 	return threads, ranks, err
 }
 
-func (p pacer) add(o pacer) {
+func (p legWork) add(o legWork) {
 	floats.Add(p.pace, o.pace)
 	floats.Add(p.mean, o.mean)
 }
 
 // addThreads takes in a tile of one rank, and returns the legs that remain.
-func (t *tracer) addThreads(p pacer, legs []leg, tile *tile, rank int) []leg {
+func (t *traceAnalysis) addThreads(p legWork, legs []leg, tile *tile, rank int) []leg {
 	workers, share := t.grid.ranks[rank], t.threads.weights[rank]*t.period
 	for i := 0; i < tile.count && len(legs) > 0; i++ {
 		var begun bool
@@ -135,7 +135,7 @@ func (t *tracer) addThreads(p pacer, legs []leg, tile *tile, rank int) []leg {
 }
 
 // addRanks takes in a tile of a band, and returns the legs that remain.
-func (t *tracer) addRanks(p pacer, legs []leg, tile *tile, b band) []leg {
+func (t *traceAnalysis) addRanks(p legWork, legs []leg, tile *tile, b band) []leg {
 	for i := 0; i < tile.count && len(legs) > 0; i++ {
 		var begun bool
 		legs, begun = skipTo(legs, int32(tile.first+i))
@@ -165,7 +165,7 @@ func (t *tracer) addRanks(p pacer, legs []leg, tile *tile, b band) []leg {
 	return legs
 }
 
-func countUseful(team []glimpse) (count float64) {
+func countUseful(team []sample) (count float64) {
 	for _, seen := range team {
 		if seen.state().Useful() {
 			count++

@@ -21,9 +21,9 @@ type holders struct {
 	waiting  float64
 }
 
-// exclusive is the share of instants at which code may be seen on two threads and
+// maxOverlap is the share of instants at which code may be seen on two threads and
 // still count as locked: samples are some microseconds apart.
-const exclusive = 0.05
+const maxOverlap = 0.05
 
 func newHolders(o *scopeTree) *holders {
 	return &holders{during: o.vector(), seen: o.vector(), together: o.vector(), last: make([]int, len(o.nodes)),
@@ -31,7 +31,7 @@ func newHolders(o *scopeTree) *holders {
 }
 
 // step takes in one instant of the threads of one rank, each of the given weight.
-func (h *holders) step(threads []glimpse, weight float64) {
+func (h *holders) step(threads []sample, weight float64) {
 	var waiting float64
 	for _, seen := range threads {
 		if seen.state() == cct.WaitLock {
@@ -72,7 +72,7 @@ func (h *holders) step(threads []glimpse, weight float64) {
 func (h *holders) weights(oneLock bool) []float64 {
 	alone := make([]float64, len(h.during))
 	for id, during := range h.during {
-		if h.together[id] <= exclusive*h.seen[id] {
+		if h.together[id] <= maxOverlap*h.seen[id] {
 			alone[id] = during
 		}
 	}
@@ -92,7 +92,7 @@ func (o *scopeTree) oneLock(waits []float64) bool {
 	for id, seconds := range waits {
 		callers[o.nodes[id].Parent] += seconds
 	}
-	return floats.Max(callers) > 0.9*floats.Sum(waits)
+	return floats.Max(callers) > nearlyAll*floats.Sum(waits)
 }
 
 // inStep reports whether two notable candidates often run side by side, so that one

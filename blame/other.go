@@ -10,8 +10,8 @@ import (
 
 const (
 	maxOtherWaiting = 10
-	// noticeable is the share of the run below which other waiting is left out.
-	noticeable = 0.002
+	// minOtherShare is the share of the run below which other waiting is left out.
+	minOtherShare = 0.002
 )
 
 // kindOf says why time in a state is lost when it is not for imbalance.
@@ -20,7 +20,7 @@ func (a *analysis) kindOf(c cell) string {
 	case c.state == cct.Starting || c.node == noProcessNode ||
 		rules.Is(a.scopes.nodes[c.node].Frame, rules.MPIFinalize):
 		return Startup
-	case c.state == cct.Communicating || c.state.Idle() && !forThreads(c.state):
+	case c.state == cct.Communicating || c.state.Awaits() == cct.Ranks:
 		return Communication
 	case c.state == cct.WaitThread:
 		return Dependency
@@ -51,7 +51,7 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 	}
 	for _, e := range []*estimate{v.dependency, v.spread(awaitedByOthers, v.mean(cct.State.Useful))} {
 		if e != nil {
-			for _, s := range v.handDown(e, noticeable) {
+			for _, s := range v.attribute(e, minOtherShare) {
 				add(place{Dependency, s.node}, s.waste)
 			}
 		}
@@ -61,7 +61,7 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 	})
 	list := []Waiting{}
 	for _, p := range places[:min(len(places), maxOtherWaiting)] {
-		if seconds[p] >= max(noticeable*v.measured, 2*v.period) {
+		if seconds[p] >= max(minOtherShare*v.measured, 2*v.period) {
 			list = append(list, Waiting{p.kind, v.scopes.path(p.node), seconds[p], margin(v.noise(seconds[p]))})
 		}
 	}

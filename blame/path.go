@@ -14,7 +14,7 @@ const maxLegs = 20000
 // criticalPath follows the late rank, and within it the late thread. Of several that are
 // equally late it stays with the one before, and so it does where only the other level has
 // anybody late. Where neither has, no one worker sets the pace, and it leaves a gap.
-func (t *tracer) criticalPath() []Leg {
+func (t *traceAnalysis) criticalPath() []Leg {
 	path, amongRanks := []Leg{}, t.ranks.walkers[0]
 	var rankLegs []leg
 	if amongRanks != nil {
@@ -75,7 +75,8 @@ func longest(path []Leg, most int) []Leg {
 		return path
 	}
 	// Ties go by a scramble of the start, or the legs of regular steps would all be kept from one end.
-	scramble := func(l Leg) uint64 { return uint64(l.From) * 0x9e3779b97f4a7c15 }
+	const fibonacci = 0x9e3779b97f4a7c15 // 2⁶⁴ over the golden ratio
+	scramble := func(l Leg) uint64 { return uint64(l.From) * fibonacci }
 	slices.SortFunc(path, func(x, y Leg) int {
 		return cmp.Or(cmp.Compare(y.To-y.From, x.To-x.From), cmp.Compare(scramble(x), scramble(y)))
 	})

@@ -89,13 +89,14 @@ func (a *analysis) weight(rank int) float64 {
 
 // criticalProfile returns the profile that sets the pace of the ranks.
 func (a *analysis) criticalProfile() ([]cell, error) {
-	b, critical := a.amongRanks, a.scopes.newLedger()
+	b, critical := a.amongRanks, a.scopes.newStateTable()
 	if len(a.ranks) == 1 {
-		err := a.eachRank(nil, rereadCost, a.summarise, func(d *desk) { critical.addCells(d.profile) })
+		err := a.eachRank(nil, rereadCost, a.summarise, func(buf *rankBuffer) { critical.addCells(buf.profile) })
 		return critical.cells(1), err
 	}
 	b.findPoints()
-	if err := a.eachRank(nil, rereadCost, a.summarise, func(d *desk) { b.weigh(d.rank, d.profile) }); err != nil {
+	weigh := func(buf *rankBuffer) { b.weigh(buf.rank, buf.profile) }
+	if err := a.eachRank(nil, rereadCost, a.summarise, weigh); err != nil {
 		return nil, err
 	}
 	critical.addCells(b.remainder(nil))
@@ -105,34 +106,34 @@ func (a *analysis) criticalProfile() ([]cell, error) {
 		}
 	}
 	heaviest := b.heaviest()
-	a.meter.expect(rereadCost * a.rowWork() * float64(len(heaviest)) / float64(len(a.ranks)))
-	err := a.eachRank(heaviest, rereadCost, func(d *desk) {
-		a.summarise(d)
-		d.profile = b.contribution(d.profile[:0], d.rank, d.profile)
-	}, func(d *desk) { critical.addCells(d.profile) })
+	a.progress.expect(rereadCost * a.rowWork() * float64(len(heaviest)) / float64(len(a.ranks)))
+	err := a.eachRank(heaviest, rereadCost, func(buf *rankBuffer) {
+		a.summarise(buf)
+		buf.profile = b.contribution(buf.profile[:0], buf.rank, buf.profile)
+	}, func(buf *rankBuffer) { critical.addCells(buf.profile) })
 	return critical.cells(1), err
 }
 
 // summarise makes the profile that stands for a rank: the work that sets its pace, and
 // whatever else its first thread does besides waiting for the other threads.
-func (a *analysis) summarise(d *desk) {
-	if d.sums == nil {
-		d.sums = a.scopes.newSums()
+func (a *analysis) summarise(buf *rankBuffer) {
+	if buf.sums == nil {
+		buf.sums = a.scopes.newSums()
 	}
-	d.profile = d.threads[0]
-	if len(d.threads) == 1 {
+	buf.profile = buf.threads[0]
+	if len(buf.threads) == 1 {
 		return
 	}
-	if d.balancer == nil {
-		d.balancer = a.newBalancer()
+	if buf.balancer == nil {
+		buf.balancer = a.newBalancer()
 	}
-	d.composed = d.balancer.compose(d.composed[:0], d.threads, d.sums, forTeam)
-	for _, c := range d.threads[0] {
+	buf.composed = buf.balancer.compose(buf.composed[:0], buf.threads, buf.sums, forTeam)
+	for _, c := range buf.threads[0] {
 		if !c.state.Useful() && !forThreads(c.state) {
-			d.composed = append(d.composed, c)
+			buf.composed = append(buf.composed, c)
 		}
 	}
-	d.profile = d.composed
+	buf.profile = buf.composed
 }
 
 // completeOther makes the cells add up to the given time. What they lack was

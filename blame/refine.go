@@ -9,8 +9,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
-// rotation is the share of steps with a new late worker, from which an imbalance rotates.
-const rotation = 0.3
+// rotatingShare is the share of steps with a new late worker, from which an imbalance rotates.
+const rotatingShare = 0.3
 
 // refine adds to the profiles' verdict what only traces show.
 func (v *verdict) refine() error {
@@ -18,14 +18,14 @@ func (v *verdict) refine() error {
 	if err != nil {
 		return err
 	}
-	t := g.newTracer()
+	t := g.newTraceAnalysis()
 	if err := t.walk(); err != nil {
 		return err
 	}
-	var threads, ranks pacer
-	v.meter.expect(-legsCost / 2.0 * v.traceWork())
+	var threads, ranks legWork
+	v.progress.expect(-legsCost / 2.0 * v.traceWork())
 	if within, between := t.moreThan(v.within, t.threads), t.moreThan(v.between, t.ranks); within || between {
-		v.meter.expect(legsCost * v.traceWork())
+		v.progress.expect(legsCost * v.traceWork())
 		if threads, ranks, err = t.addLegs(within, between); err != nil {
 			return err
 		}
@@ -35,8 +35,8 @@ func (v *verdict) refine() error {
 		v.busy = append(v.busy, float64(instants)*v.period)
 	}
 	awaited := v.scopes.vector()
-	v.within = v.settle(t, t.threads, threads, v.within, awaited)
-	v.between = v.settle(t, t.ranks, ranks, v.between, awaited)
+	v.within = v.divideLoss(t, t.threads, threads, v.within, awaited)
+	v.between = v.divideLoss(t, t.ranks, ranks, v.between, awaited)
 	v.dependency = v.spread(floats.Sum(awaited), awaited)
 	// A lock that is fought over wastes time even at instants when its holder is not seen at work.
 	lock := v.lock.waste
@@ -59,21 +59,22 @@ func (v *verdict) refine() error {
 func imbalanceOf(w *walker) float64 { return w.imbalance }
 
 // moreThan reports whether a level's path places more imbalance than profiles do.
-// If it does not, the profiles are the better witness: clocks weigh them.
-func (t *tracer) moreThan(profiles *estimate, l *level) bool {
-	return l.sum(t.period, imbalanceOf)-profiles.waste > max(material*t.measured/2, profiles.waste/20)
+// If it does not, the profiles are more exact, since their times come from clocks and not from counting samples.
+func (t *traceAnalysis) moreThan(profiles *estimate, l *level) bool {
+	const surplus = 0.05 // of the profiles' waste
+	return l.sum(t.period, imbalanceOf)-profiles.waste > max(minFindingShare*t.measured/2, surplus*profiles.waste)
 }
 
-// settle divides all that a level lost while some member worked. It returns the
+// divideLoss divides all that a level lost while some member worked. It returns the
 // imbalance, and adds the rest to the verdict and to awaited.
-func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []float64) *estimate {
-	placed, variance := l.sum(v.period, imbalanceOf), l.variance(v.period, (*walker).doubt)
-	var lost [stances]float64
-	for s := range stances {
+func (v *verdict) divideLoss(t *traceAnalysis, l *level, p legWork, e *estimate, awaited []float64) *estimate {
+	placed, variance := l.sum(v.period, imbalanceOf), l.variance(v.period, (*walker).totalVariance)
+	var lost [numWaitKinds]float64
+	for s := range numWaitKinds {
 		lost[s] = l.sum(v.period, func(w *walker) float64 { return w.lost[s] })
 	}
-	// A rank whose waste among threads only traces show looks light in the profiles. That must not count again between
-	// ranks.
+	// A rank whose waste among threads only traces show looks light in the profiles.
+	// That must not count again between ranks.
 	if l == t.ranks && v.within.moving != "" {
 		e.waste = min(e.waste, floats.Sum(lost[:]))
 	}
@@ -88,7 +89,7 @@ func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []fl
 		unplaced = max(unplaced-v.waking(), 0)
 	}
 	if unplaced > 0 {
-		s := suspect{node: v.enclosing(l.syncs, unplaced), waste: unplaced, kind: Unresolved,
+		s := cause{node: v.enclosing(l.syncs, unplaced), waste: unplaced, kind: Unresolved,
 			variance: l.variance(v.period, func(w *walker) float64 { return w.noise })}
 		if l == t.ranks {
 			s.between = unplaced
@@ -99,18 +100,19 @@ func (v *verdict) settle(t *tracer, l *level, p pacer, e *estimate, awaited []fl
 	unclear := l.sum(v.period, func(w *walker) float64 { return w.unclear })
 	v.unaligned += unclear
 	rest := max(floats.Sum(lost[:])-e.waste-unplaced, 0)
-	// Waits for the team are the echo of the other losses, and are divided as those are.
-	echo := 1.0
-	if causes := lost[forPeer] + lost[forLock] + lost[occupied]; causes > 0 {
-		echo = min(max(rest-unclear, 0)/causes, 2)
+	// A member that waits for a peer or a lock, or is occupied, makes the others wait for the team later. So those
+	// direct losses are scaled up to cover the rest of the lost time, but at most doubled.
+	scale := 1.0
+	if direct := lost[forPeer] + lost[forLock] + lost[occupied]; direct > 0 {
+		scale = min(max(rest-unclear, 0)/direct, 2)
 	}
-	lock := min(lost[forLock]*max(echo, 1), rest)
-	dependency := min(lost[forPeer]*echo, rest-lock)
+	lock := min(lost[forLock]*max(scale, 1), rest)
+	dependency := min(lost[forPeer]*scale, rest-lock)
 	v.lock.waste += lock
 	if sum := floats.Sum(l.awaited); sum > 0 {
 		floats.AddScaled(awaited, dependency/sum, l.awaited)
 	}
-	v.addMishaps(l, rest-lock-dependency)
+	v.addNonWork(l, rest-lock-dependency)
 	return e
 }
 
@@ -126,17 +128,17 @@ func (a *analysis) waking() (seconds float64) {
 	return seconds
 }
 
-// addMishaps puts what is left down to what members were busy with, and only then to their waits.
-func (v *verdict) addMishaps(l *level, seconds float64) {
+// addNonWork puts what is left down to what members were busy with, and only then to their waits.
+func (v *verdict) addNonWork(l *level, seconds float64) {
 	for _, idle := range []bool{false, true} {
 		var sum float64
-		for _, c := range l.mishaps {
+		for _, c := range l.nonWork {
 			if c.state.Idle() == idle {
 				sum += c.seconds
 			}
 		}
 		taken := min(seconds, sum)
-		for _, c := range l.mishaps {
+		for _, c := range l.nonWork {
 			if c.state.Idle() == idle && taken > 0 {
 				v.other = append(v.other, cell{c.node, c.state, c.seconds * taken / sum})
 			}
@@ -152,7 +154,7 @@ func (l *level) trend() string {
 			changes, chances = changes+w.jumps, chances+w.steps
 		}
 	}
-	if float64(changes) > rotation*float64(chances) && changes > 2 {
+	if float64(changes) > rotatingShare*float64(chances) && changes > 2 {
 		return Rotating
 	}
 	return Drifting
@@ -161,6 +163,7 @@ func (l *level) trend() string {
 // enclosing returns the deepest node that holds most of some waits, and enough
 // work to have caused them: their balance point.
 func (a *analysis) enclosing(waits []float64, waste float64) nodeID {
+	const most = 0.75
 	waits, work := a.scopes.inclusive(waits), a.scopes.inclusive(a.mean(cct.State.Useful))
 	// Threads that have ended, or that wait for the next region, wait for the code at large.
 	located := waits[root]
@@ -171,7 +174,7 @@ func (a *analysis) enclosing(waits []float64, waste float64) nodeID {
 	}
 	at := root
 	for id, n := range a.scopes.nodes {
-		holds := waits[id] > 0.75*located && waits[id] > 0 || n.Parent == root && work[id] > 0.75*work[root]
+		holds := waits[id] > most*located && waits[id] > 0 || n.Parent == root && work[id] > most*work[root]
 		if n.Parent == at && n.Library == rules.User && holds && work[id] >= waste {
 			at = nodeID(id)
 		}

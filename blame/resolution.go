@@ -9,6 +9,9 @@ package blame
 // steps of ten give 0.37.
 const resolvable = 0.2
 
+// mostMembers is the share of the other members that must wait, for the working ones to count as late.
+const mostMembers = 0.75
+
 // resolution judges one window of a team's instants at a time.
 //
 // Very regular short steps fool the test of correlation, as a stroboscope does: the
@@ -25,14 +28,14 @@ type resolution struct {
 
 	// For each member. A wait is counted when it or the window ends.
 	waits, repeats []float64
-	began          []int32 // the instant at which it took its stance
+	began          []int32 // the instant at which it took its wait kind
 	from           int32   // the first of the window
-	signs
+	orderEvidence
 	lasting, resolved, judged bool
 }
 
-// signs are a window's evidence on whether events come in a possible order.
-type signs struct {
+// orderEvidence is a window's evidence on whether events come in a possible order.
+type orderEvidence struct {
 	pairs, sameLate     float64 // successive instants of a wait, and those with the same late members
 	forwards, backwards float64 // releases that look so
 	freed, stale        float64 // members released, and those of them that had sat through a release
@@ -44,8 +47,8 @@ func newResolution(team *walker, zeros []int32) *resolution {
 		waits: make([]float64, n), repeats: make([]float64, n), lasting: true, resolved: true}
 }
 
-// step takes in an instant, once the team has counted its stances and while it still has those before.
-func (r *resolution) step(instant int32, now []stance, seen []glimpse) {
+// step takes in an instant, once the team has counted its wait kinds and while it still has those before.
+func (r *resolution) step(instant int32, now []waitKind, seen []sample) {
 	w := r.team
 	var newlyLate int
 	var freed float64
@@ -67,7 +70,7 @@ func (r *resolution) step(instant int32, now []stance, seen []glimpse) {
 			newlyLate++
 		}
 	}
-	late, mostWait := w.counts[working], float64(w.counts[atSync]+w.counts[forPeer]) >= 0.75*float64(len(now)-1)
+	late, mostWait := w.counts[working], float64(w.counts[atSync]+w.counts[forPeer]) >= mostMembers*float64(len(now)-1)
 	if mostWait && r.mostWait && late > 0 {
 		r.pairs, r.sameLate = r.pairs+1, r.sameLate+float64(late-newlyLate)/float64(late)
 	}
@@ -92,12 +95,12 @@ func (r *resolution) countWait(m, end int32) {
 // vote looks at a release. Just before it the late members are where the others were
 // before they waited, at the end of a step, and not where those go next. Only members
 // that are sampled together can tell.
-func (r *resolution) vote(now []stance, seen []glimpse) {
+func (r *resolution) vote(now []waitKind, seen []sample) {
 	before, seenBefore, late := r.team.before, r.team.seenBefore, r.late
 	var forwards, backwards int
-	for _, clique := range r.team.cliques {
+	for _, tickGroup := range r.team.tickGroups {
 		someLate := false
-		for _, m := range clique {
+		for _, m := range tickGroup {
 			if before[m] == working {
 				late[seenBefore[m].node()]++
 				someLate = true
@@ -106,12 +109,12 @@ func (r *resolution) vote(now []stance, seen []glimpse) {
 		if !someLate {
 			continue
 		}
-		for _, m := range clique {
+		for _, m := range tickGroup {
 			if node := seen[m].node(); before[m] == atSync && now[m] == working && node != r.left[m] {
 				forwards, backwards = forwards+int(late[r.left[m]]), backwards+int(late[node])
 			}
 		}
-		for _, m := range clique {
+		for _, m := range tickGroup {
 			late[seenBefore[m].node()] = 0
 		}
 	}
@@ -138,13 +141,13 @@ func (r *resolution) conclude(end int32, inTurn bool) {
 		chance := waits * waits / instants
 		excess, room = excess+r.repeats[m]-chance, room+waits-chance
 	}
-	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-tiny || r.backwards > r.forwards+1 ||
+	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-epsilon || r.backwards > r.forwards+1 ||
 		r.team.aligned && inTurn && 3*r.stale > r.freed
-	if room > tiny && (instants >= windowLength/4 || !r.judged) {
-		r.lasting, r.judged = excess > resolvable*room+tiny, true
+	if room > epsilon && (instants >= windowLength/4 || !r.judged) {
+		r.lasting, r.judged = excess > resolvable*room+epsilon, true
 		r.resolved = r.lasting && !impossible
 	}
 	clear(r.waits)
 	clear(r.repeats)
-	r.signs, r.from = signs{}, end
+	r.orderEvidence, r.from = orderEvidence{}, end
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// desk holds the rank that a job is at. Its memory is used again for the next.
-type desk struct {
+// rankBuffer holds the cells of the rank that a job is reading. Its memory is used again for the next.
+type rankBuffer struct {
 	rank    int
 	threads [][]cell
 	// After summarise:
@@ -24,32 +24,34 @@ type desk struct {
 
 // eachRank reads the given ranks, or all for nil, and takes them through [inOrder].
 // The pass counts as progress at the given cost.
-func (a *analysis) eachRank(ranks []int, cost float64, prepare func(*desk), stages ...func(*desk)) error {
+func (a *analysis) eachRank(ranks []int, cost float64, prepare func(*rankBuffer), stages ...func(*rankBuffer)) error {
 	count := len(a.ranks)
 	if ranks != nil {
 		count = len(ranks)
 	}
-	stages = append(stages, func(d *desk) { a.meter.advance(cost * a.meter.entries * float64(len(d.threads))) })
-	return inOrder(a.jobs, count, func(d *desk, item int) error {
-		d.rank = item
+	stages = append(stages, func(buf *rankBuffer) {
+		a.progress.advance(cost * a.progress.entries * float64(len(buf.threads)))
+	})
+	return inOrder(a.jobs, count, func(buf *rankBuffer, item int) error {
+		buf.rank = item
 		if ranks != nil {
-			d.rank = ranks[item]
+			buf.rank = ranks[item]
 		}
-		workers := a.ranks[d.rank]
-		d.threads = slices.Grow(d.threads[:0], len(workers))[:len(workers)]
+		workers := a.ranks[buf.rank]
+		buf.threads = slices.Grow(buf.threads[:0], len(workers))[:len(workers)]
 		err := inAnyOrder(a.jobs/count, len(workers), func(i int) (err error) {
-			d.threads[i], err = a.cells(d.threads[i], workers[i])
+			buf.threads[i], err = a.cells(buf.threads[i], workers[i])
 			return err
 		})
 		if err == nil {
-			extendPauses(d.threads)
-			prepare(d)
+			extendPauses(buf.threads)
+			prepare(buf)
 		}
 		return err
 	}, stages...)
 }
 
-// cells returns a worker's profile on the outline, in the given memory. The time for
+// cells returns a worker's profile on the scope tree, in the given memory. The time for
 // which its slot was empty, or its rank not there, is added as waiting, in the last two cells.
 func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 	row, err := a.data.Row(a.index[w])
@@ -79,28 +81,28 @@ func (a *analysis) cells(memory []cell, w int) ([]cell, error) {
 }
 
 // survey is the first pass. More stages may take part in it.
-func (a *analysis) survey(more ...func(*desk)) error {
+func (a *analysis) survey(more ...func(*rankBuffer)) error {
 	nodes := len(a.scopes.nodes)
 	a.totals, a.means, a.waiters = make([]byState, len(a.workers)), make([]byState, nodes), make([]waitedBy, nodes)
 	a.amongRanks, a.rankWork = a.newBalancer(), make([]float64, len(a.ranks))
-	a.rankMean, a.rankRest = a.scopes.vector(), a.scopes.newLedger()
-	err := a.eachRank(nil, surveyCost, func(d *desk) {
-		for i, w := range a.ranks[d.rank] {
-			for _, c := range d.threads[i] {
+	a.rankMean, a.rankRest = a.scopes.vector(), a.scopes.newStateTable()
+	err := a.eachRank(nil, surveyCost, func(buf *rankBuffer) {
+		for i, w := range a.ranks[buf.rank] {
+			for _, c := range buf.threads[i] {
 				a.totals[w][c.state] += c.seconds
 			}
 		}
-		a.summarise(d)
-		d.sums.load(d.profile, anyState)
-	}, append([]func(*desk){a.addToMeans, a.addToRanks}, more...)...)
+		a.summarise(buf)
+		buf.sums.load(buf.profile, anyState)
+	}, append([]func(*rankBuffer){a.addToMeans, a.addToRanks}, more...)...)
 	a.measured = max(a.elapsed-slices.Min(a.pauses()), min(a.period, a.elapsed))
 	return err
 }
 
-func (a *analysis) addToMeans(d *desk) {
+func (a *analysis) addToMeans(buf *rankBuffer) {
 	means, count := a.means, float64(len(a.workers))
-	for i, w := range a.ranks[d.rank] {
-		for _, c := range d.threads[i] {
+	for i, w := range a.ranks[buf.rank] {
+		for _, c := range buf.threads[i] {
 			means[c.node][c.state] += c.seconds / count
 			if !c.state.Idle() || c.seconds <= 2*a.period {
 				continue
@@ -113,11 +115,11 @@ func (a *analysis) addToMeans(d *desk) {
 	}
 }
 
-func (a *analysis) addToRanks(d *desk) {
-	a.amongRanks.gather(d.profile, d.sums, a.rankIdle)
-	mean, weight := a.rankMean, a.weight(d.rank)
+func (a *analysis) addToRanks(buf *rankBuffer) {
+	a.amongRanks.gather(buf.profile, buf.sums, a.rankIdle)
+	mean, weight := a.rankMean, a.weight(buf.rank)
 	var work float64
-	for _, c := range d.profile {
+	for _, c := range buf.profile {
 		if c.state.Useful() {
 			mean[c.node] += c.seconds * weight
 			work += c.seconds
@@ -125,7 +127,7 @@ func (a *analysis) addToRanks(d *desk) {
 			a.rankRest.add(c.node, c.state, c.seconds)
 		}
 	}
-	a.rankWork[d.rank] = work
+	a.rankWork[buf.rank] = work
 }
 
 // times holds each worker's inclusive time in a node.
@@ -134,7 +136,7 @@ type times struct{ useful, idle []float64 }
 // timesIn reads the times in some nodes, which may repeat and lie within each other.
 func (a *analysis) timesIn(nodes []nodeID) (map[nodeID]times, error) {
 	if len(nodes) == 0 {
-		a.meter.expect(-rereadCost * a.rowWork())
+		a.progress.expect(-rereadCost * a.rowWork())
 		return nil, nil
 	}
 	nodes = slices.Compact(slices.Sorted(slices.Values(append([]nodeID{root}, nodes...))))
@@ -147,10 +149,10 @@ func (a *analysis) timesIn(nodes []nodeID) (map[nodeID]times, error) {
 			nearest[id], next = int32(next), next+1
 		}
 	}
-	return found, a.eachRank(nil, rereadCost, func(d *desk) {
+	return found, a.eachRank(nil, rereadCost, func(buf *rankBuffer) {
 		useful, idle := make([]float64, len(nodes)), make([]float64, len(nodes))
-		for thread, w := range a.ranks[d.rank] {
-			for _, c := range d.threads[thread] {
+		for thread, w := range a.ranks[buf.rank] {
+			for _, c := range buf.threads[thread] {
 				if c.state.Useful() {
 					useful[nearest[c.node]] += c.seconds
 				} else if c.state.Idle() {
@@ -170,29 +172,29 @@ func (a *analysis) timesIn(nodes []nodeID) (map[nodeID]times, error) {
 // toNanoseconds rounds a sum to what was measured, so that equal workers tie exactly.
 func toNanoseconds(seconds float64) float64 { return math.Round(seconds*1e9) / 1e9 }
 
-// ledger holds an amount for each node and state. A state takes memory once it is used.
-type ledger struct {
+// stateTable holds an amount for each node and state. A state takes memory once it is used.
+type stateTable struct {
 	nodes   int
 	amounts [cct.NumStates][]float64
 }
 
-func (o *scopeTree) newLedger() *ledger { return &ledger{nodes: len(o.nodes)} }
+func (o *scopeTree) newStateTable() *stateTable { return &stateTable{nodes: len(o.nodes)} }
 
-func (l *ledger) add(node nodeID, state cct.State, amount float64) {
+func (l *stateTable) add(node nodeID, state cct.State, amount float64) {
 	if l.amounts[state] == nil {
 		l.amounts[state] = make([]float64, l.nodes)
 	}
 	l.amounts[state][node] += amount
 }
 
-func (l *ledger) addCells(cells []cell) {
+func (l *stateTable) addCells(cells []cell) {
 	for _, c := range cells {
 		l.add(c.node, c.state, c.seconds)
 	}
 }
 
 // cells lists the amounts that are not zero, multiplied by a factor.
-func (l *ledger) cells(factor float64) (cells []cell) {
+func (l *stateTable) cells(factor float64) (cells []cell) {
 	for state, amounts := range l.amounts {
 		for node, amount := range amounts {
 			if amount != 0 {

@@ -26,51 +26,51 @@ type scopeTree struct {
 }
 
 func newScopeTree(tree *cct.Tree, r *rules.Rules, grafts rules.Grafts) *scopeTree {
-	o := &scopeTree{}
-	o.nodes, o.of = r.Fold(tree, grafts)
-	o.parents = make([]nodeID, len(o.nodes))
-	for id := range o.nodes {
-		o.parents[id] = o.nodes[id].Parent
+	t := &scopeTree{}
+	t.nodes, t.of = r.Fold(tree, grafts)
+	t.parents = make([]nodeID, len(t.nodes))
+	for id := range t.nodes {
+		t.parents[id] = t.nodes[id].Parent
 	}
-	return o
+	return t
 }
 
 // frames returns the path to a node.
-func (o *scopeTree) frames(id nodeID) []cct.Frame {
+func (t *scopeTree) frames(id nodeID) []cct.Frame {
 	var frames []cct.Frame
-	for ; id != root; id = o.nodes[id].Parent {
-		frames = append(frames, o.nodes[id].Frame)
+	for ; id != root; id = t.nodes[id].Parent {
+		frames = append(frames, t.nodes[id].Frame)
 	}
 	slices.Reverse(frames)
 	return frames
 }
 
-func (o *scopeTree) path(id nodeID) []string {
+func (t *scopeTree) path(id nodeID) []string {
 	if id == root {
-		return []string{o.nodes[root].Frame.Name}
+		return []string{t.nodes[root].Frame.Name}
 	}
 	var names []string
-	for _, f := range o.frames(id) {
+	for _, f := range t.frames(id) {
 		names = append(names, f.Name)
 	}
 	return names
 }
 
-func (o *scopeTree) contains(ancestor, id nodeID) bool {
+func (t *scopeTree) contains(ancestor, id nodeID) bool {
 	for id > ancestor {
-		id = o.parents[id]
+		id = t.parents[id]
 	}
 	return id == ancestor
 }
 
 // vector returns a zero for each node.
-func (o *scopeTree) vector() []float64 { return make([]float64, len(o.nodes)) }
+func (t *scopeTree) vector() []float64 { return make([]float64, len(t.nodes)) }
 
-// inclusive sums exclusive values up the outline, in a copy.
-func (o *scopeTree) inclusive(exclusive []float64) []float64 {
+// inclusive sums exclusive values up the scope tree, in a copy.
+func (t *scopeTree) inclusive(exclusive []float64) []float64 {
 	values := slices.Clone(exclusive)
 	for id := len(values) - 1; id > 0; id-- {
-		values[o.parents[id]] += values[id]
+		values[t.parents[id]] += values[id]
 	}
 	return values
 }
@@ -83,8 +83,8 @@ type sums struct {
 	touched []nodeID // parents first
 }
 
-func (o *scopeTree) newSums() *sums {
-	return &sums{scopes: o, values: o.vector(), seen: make([]bool, len(o.nodes))}
+func (t *scopeTree) newSums() *sums {
+	return &sums{scopes: t, values: t.vector(), seen: make([]bool, len(t.nodes))}
 }
 
 // load sets the values to the inclusive time of the cells whose state counts.

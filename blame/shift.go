@@ -65,20 +65,20 @@ func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
 func (a *analysis) shiftBlame() ([]float64, error) {
 	own := a.scopes.vector()
 	a.amongRanks.findPoints()
-	err := a.eachRank(nil, rereadCost, func(d *desk) {
-		if len(d.threads) == 1 {
+	err := a.eachRank(nil, rereadCost, func(buf *rankBuffer) {
+		if len(buf.threads) == 1 {
 			return
 		}
-		if d.balancer == nil {
-			d.balancer, d.sums = a.newBalancer(), a.scopes.newSums()
+		if buf.balancer == nil {
+			buf.balancer, buf.sums = a.newBalancer(), a.scopes.newSums()
 		}
-		d.balancer.gatherAll(d.threads, d.sums, forThreads)
-	}, func(d *desk) {
-		for _, cells := range d.threads {
+		buf.balancer.gatherAll(buf.threads, buf.sums, forThreads)
+	}, func(buf *rankBuffer) {
+		for _, cells := range buf.threads {
 			for _, c := range cells {
 				b := a.amongRanks
-				if forThreads(c.state) && len(d.threads) > 1 {
-					b = d.balancer
+				if forThreads(c.state) && len(buf.threads) > 1 {
+					b = buf.balancer
 				}
 				if c.state.Idle() {
 					own[b.points[b.point[c.node]].node] += c.seconds / float64(len(a.workers))

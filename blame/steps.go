@@ -15,8 +15,8 @@ import (
 type Steps struct {
 	// Count is the number of steps that lie wholly in what was analysed.
 	Count uint64 `json:"count"`
-	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first and paused ones if there are
-	// others.
+	// MeanSeconds and MeanWasteSeconds are those of one step, without the run's first and paused ones
+	// if there are others.
 	MeanSeconds      float64 `json:"mean_seconds"`
 	MeanWasteSeconds float64 `json:"mean_waste_seconds"`
 	// The report's waste is the sum of these two. Without traces it all counts as outside.
@@ -64,20 +64,20 @@ const (
 	pooledSamples = 16
 )
 
-// calendar cuts the analysed time into ranges of steps.
-type calendar struct {
+// stepTimeline cuts the analysed time into ranges of steps.
+type stepTimeline struct {
 	ranges  []values.Stretch
 	edges   []cct.Time       // of the ranges, and so one more
 	offsets map[int]cct.Time // by how much each rank's clock is ahead
 	pooled  bool
 }
 
-// planSteps makes the calendar, if whole steps were marked in the analysed time.
+// planSteps makes the step timeline, if whole steps were marked in the analysed time.
 func (a *analysis) planSteps() (err error) {
 	if a.recorded.Steps() == 0 {
 		return nil
 	}
-	c := &calendar{offsets: map[int]cct.Time{}}
+	c := &stepTimeline{offsets: map[int]cct.Time{}}
 	if a.run.Traced && len(a.hosts()) > 1 {
 		if a.clocks, err = a.newGrid(); err != nil {
 			return err
@@ -97,13 +97,13 @@ func (a *analysis) planSteps() (err error) {
 	ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.start || m.At > a.end })
 	if len(ends) > 1 {
 		c.divide(ends, a.run.Period)
-		a.calendar = c
+		a.stepTimeline = c
 	}
 	return nil
 }
 
 // divide makes ranges that are long enough for samples, few enough, and about alike. Step 1 stays alone.
-func (c *calendar) divide(ends values.Marks, period time.Duration) {
+func (c *stepTimeline) divide(ends values.Marks, period time.Duration) {
 	from, last := ends[0], ends[len(ends)-1]
 	c.edges = []cct.Time{from.At}
 	add := func(to values.Mark) {
@@ -129,7 +129,7 @@ func (c *calendar) divide(ends values.Marks, period time.Duration) {
 
 // steps adds up the groups' waste in each range, with the shares by which they count in the report.
 func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
-	c := a.calendar
+	c := a.stepTimeline
 	if c == nil {
 		return nil
 	}
@@ -151,8 +151,8 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 			}
 		}
 		s.Ranges = append(s.Ranges, part)
-		s.Count = s.Count + part.Last - part.First + 1
-		s.WasteSeconds = s.WasteSeconds + part.WasteSeconds
+		s.Count += part.Last - part.First + 1
+		s.WasteSeconds += part.WasteSeconds
 	}
 	s.OutsideWasteSeconds = max(r.WasteSeconds-s.WasteSeconds, 0)
 	regular := s.Ranges
@@ -182,7 +182,7 @@ func perStep(ranges []StepRange) (seconds, waste float64) {
 func (v *verdict) lateIn(i int, reported []Finding) (*Heaviest, int) {
 	p := v.phases[i]
 	// A lead of one sample may be chance.
-	if p.most-p.least <= v.period*(1+tiny) || p.most-p.mean < v.stepWaste[i]/4 {
+	if p.most-p.least <= v.period*(1+epsilon) || p.most-p.mean < v.stepWaste[i]/4 {
 		return nil, 0
 	}
 	w := v.workers[p.heaviest]

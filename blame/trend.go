@@ -11,11 +11,11 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// thirds is one worker's work in some code, early, midway and late in the code's time.
-type thirds [3]struct{ seconds, visits float64 }
+// workByThird is one worker's work in some code, early, midway and late in the code's time.
+type workByThird [3]struct{ seconds, visits float64 }
 
 // trend says how an imbalance changes over the run, if traces tell.
-func (a *analysis) trend(s suspect, loads []float64) (string, error) {
+func (a *analysis) trend(s cause, loads []float64) (string, error) {
 	const explained, change = 0.7, 0.2
 	if !a.run.Traced {
 		return "", nil
@@ -36,27 +36,27 @@ func (a *analysis) trend(s suspect, loads []float64) (string, error) {
 			return "", err
 		}
 	}
-	heavy, err := a.thirdsOf(floats.MaxIdx(loads), code, first, last)
+	heavy, err := a.workInThirds(floats.MaxIdx(loads), code, first, last)
 	if err != nil {
 		return "", err
 	}
-	light, err := a.thirdsOf(floats.MinIdx(loads), code, first, last)
+	light, err := a.workInThirds(floats.MinIdx(loads), code, first, last)
 	if err != nil {
 		return "", err
 	}
-	early, earlyDoubt := a.contrast(heavy, light, 0)
-	late, lateDoubt := a.contrast(heavy, light, len(heavy)-1)
-	if math.Abs(early-late) > max(change, math.Hypot(earlyDoubt, lateDoubt)) {
+	early, earlyError := a.contrast(heavy, light, 0)
+	late, lateError := a.contrast(heavy, light, len(heavy)-1)
+	if math.Abs(early-late) > max(change, math.Hypot(earlyError, lateError)) {
 		return Drifting, nil
 	}
 	return Steady, nil
 }
 
-// code marks the contexts in and below a node.
-type code []bool
+// contextSet marks the contexts in and below a node.
+type contextSet []bool
 
-func (a *analysis) codeIn(id nodeID) code {
-	below, c := make([]bool, len(a.scopes.parents)), make(code, len(a.scopes.of))
+func (a *analysis) codeIn(id nodeID) contextSet {
+	below, c := make([]bool, len(a.scopes.parents)), make(contextSet, len(a.scopes.of))
 	for n, parent := range a.scopes.parents {
 		below[n] = nodeID(n) == id || below[parent]
 	}
@@ -66,9 +66,9 @@ func (a *analysis) codeIn(id nodeID) code {
 	return c
 }
 
-func (c code) worksIn(span cct.Span) bool { return span.State.Useful() && c[span.Context] }
+func (c contextSet) worksIn(span cct.Span) bool { return span.State.Useful() && c[span.Context] }
 
-func (a *analysis) thirdsOf(w int, code code, first, last cct.Time) (t thirds, err error) {
+func (a *analysis) workInThirds(w int, code contextSet, first, last cct.Time) (t workByThird, err error) {
 	var left cct.Time
 	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
 		if !code.worksIn(span) {
@@ -92,13 +92,14 @@ func (a *analysis) thirdsOf(w int, code code, first, last cct.Time) (t thirds, e
 // contrast returns the difference of two workers in one third, as a share of their
 // sum, and how far it may be off. Visits of many samples are known better than chance
 // would have it: but for their ends, and for one more or less falling into the third.
-func (a *analysis) contrast(heavy, light thirds, third int) (share, doubt float64) {
+func (a *analysis) contrast(heavy, light workByThird, third int) (share, uncertainty float64) {
 	h, l := heavy[third], light[third]
 	sum := h.seconds + l.seconds
 	if sum == 0 {
 		return 0, math.Inf(1)
 	}
-	ends := 2.5 * a.period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
+	const sigmas = 2.5 // for the error of the visits' ends, in periods
+	ends := sigmas * a.period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
 	cut := 2 * h.seconds * l.seconds / (sum * sum) / max(min(h.visits, l.visits), 0.5)
 	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(a.period/sum), math.Hypot(ends, cut))
 }
@@ -120,7 +121,8 @@ func (a *analysis) stepTrend(s *Steps, ranges []StepRange) {
 	difference := math.Abs(end - start)
 	beyond := difference > noise*distuv.StudentsT{Sigma: 1, Nu: 2 * float64(len(ranges)-1) / 3}.Quantile(1-chance)
 	// Regular steps beat against the tick, and so gain or lose a sample for long. Their lengths are exact.
-	confirmed := difference > 1.5*a.period || (last-first)/(end-start) > 0.5
+	const beat, inLength = 1.5, 0.5 // samples that a beat may fake, and the share of a change that lengths must show
+	confirmed := difference > beat*a.period || (last-first)/(end-start) > inLength
 	if beyond && confirmed && difference > max(change*max(start, end), notable*s.MeanSeconds) {
 		s.Trend = Growing
 		if end < start {

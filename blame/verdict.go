@@ -57,7 +57,7 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if err != nil {
 		return nil, err
 	}
-	roles, err := a.begin(len(o.Groups) == 0)
+	finder, err := a.begin(len(o.Groups) == 0)
 	if err != nil {
 		return nil, err
 	}
@@ -74,12 +74,12 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if a.run.Traced {
 		r.Method = "traces"
 	}
-	groups, err := a.groups(o.Groups, roles)
+	groups, err := a.groups(o.Groups, finder)
 	if err != nil {
 		return nil, err
 	}
 	if len(groups) > 1 {
-		a.meter.expect(surveyCost * a.rowWork())
+		a.progress.expect(surveyCost * a.rowWork())
 	}
 	verdicts := make([]*verdict, len(groups))
 	for i, group := range groups {
@@ -108,7 +108,7 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if err := r.annotate(data, o); err != nil {
 		return nil, err
 	}
-	a.meter.finish()
+	a.progress.finish()
 	return r, nil
 }
 
@@ -170,29 +170,29 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle fun
 	return a, a.plan(o.Progress)
 }
 
-// begin makes the survey, and looks for roles in it if asked to. Grafts change the outline, and call for another.
-func (a *analysis) begin(findRoles bool) (roles *casting, err error) {
-	survey := func(stages ...func(*desk)) error {
-		if findRoles {
-			roles = a.newCasting()
-			stages = append(stages, roles.take)
+// begin makes the survey, and looks for groups in it if asked to. Grafts change the scope tree, and call for another.
+func (a *analysis) begin(findGroups bool) (finder *groupFinder, err error) {
+	survey := func(stages ...func(*rankBuffer)) error {
+		if findGroups {
+			finder = a.newGroupFinder()
+			stages = append(stages, finder.take)
 		}
 		return a.survey(stages...)
 	}
 	g := newGrafter(a.scopes)
 	if g == nil {
 		err = survey()
-		return roles, err
+		return finder, err
 	}
 	if err = survey(g.take); err != nil {
 		return nil, err
 	}
 	if grafts := g.grafts(); len(grafts) > 0 {
 		a.scopes = newScopeTree(a.data.Tree(), a.rules, grafts)
-		a.meter.expect(surveyCost * a.rowWork())
+		a.progress.expect(surveyCost * a.rowWork())
 		err = survey()
 	}
-	return roles, err
+	return finder, err
 }
 
 // verdict is what was found among workers with one role.
@@ -201,16 +201,16 @@ type verdict struct {
 	within, between *estimate
 	lock            *estimate
 	holdersSeen     bool // if not, lock is placed where it is waited for
-	unresolved      []suspect
+	unresolved      []cause
 	dependency      *estimate // nil without traces
 	other           []cell
 	busy            []float64 // the time for which some thread of each rank worked
 	unaligned       float64   // brief waits whose nature cannot be told across hosts
 
-	stepWaste []float64 // for each range of the calendar, with traces
-	phases    []phase   // likewise
-	stays     *stays
-	credit    float64 // the share of the waste that counts in the report
+	stepWaste []float64  // for each range of the step timeline, with traces
+	phases    []phase    // likewise
+	codeTimes *codeTimes // nil unless steps or values were recorded, and traces
+	credit    float64    // the share of the waste that counts in the report
 
 	path     []Leg
 	findings []Finding
@@ -240,7 +240,7 @@ func (a *analysis) judge() (*verdict, error) {
 		v.path = a.appendLeg([]Leg{}, 0, a.workers[0].Start, a.workers[0].End)
 	}
 	if err == nil {
-		err = v.accuse()
+		err = v.makeFindings()
 	}
 	return v, err
 }
@@ -295,7 +295,7 @@ func (a *analysis) combine(r *Report, groups []Group, verdicts []*verdict) {
 		r.BetweenRanksSeconds += scale * v.between.waste
 		for _, f := range v.findings {
 			f.scale(scale)
-			if f.WasteSeconds >= material*a.measured {
+			if f.WasteSeconds >= minFindingShare*a.measured {
 				f.Group = groups[i].Name
 				r.Findings = append(r.Findings, f)
 			}

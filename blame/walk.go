@@ -10,7 +10,7 @@ package blame
 // imbalance as far as that one member's work explains it. The rest is work done in
 // turn, because of a lock or a dependency.
 //
-// Most members keep their stance from one instant to the next. So a member's counters
+// Most members keep their wait kind from one instant to the next. So a member's counters
 // are brought up to date only when it changes, and when they are read.
 
 import (
@@ -22,23 +22,32 @@ import (
 // windowLength is the least number of instants over which resolution is judged.
 const windowLength = 256
 
+// Variances of the length of a member's work, in instants squared.
+const (
+	// roundingVariance is that of an error which is uniform over one period, as each edge has.
+	roundingVariance = 1.0 / 12
+	// singleSampleVariance is added for a stretch that is seen at one instant, since others like it were missed.
+	singleSampleVariance = 0.5
+)
+
 // tally counts instants in a stretch of time.
 type tally struct {
-	work   []float64        // for each member
-	active float64          // at which anybody works
-	lost   [stances]float64 // by the members at those, weighted
-	breaks []float64        // in each member's work
-	doubt  []float64        // the variance that those bring
+	work         []float64             // for each member
+	active       float64               // at which anybody works
+	lost         [numWaitKinds]float64 // by the members at those, weighted
+	breaks       []float64             // how often each member ceased to work
+	edgeVariance []float64             // of each member's work, from where samples place its starts and ends
 }
 
 func newTally(members int) tally {
-	return tally{work: make([]float64, members), breaks: make([]float64, members), doubt: make([]float64, members)}
+	return tally{work: make([]float64, members), breaks: make([]float64, members),
+		edgeVariance: make([]float64, members)}
 }
 
 func (t *tally) add(o *tally) {
 	floats.Add(t.work, o.work)
 	floats.Add(t.breaks, o.breaks)
-	floats.Add(t.doubt, o.doubt)
+	floats.Add(t.edgeVariance, o.edgeVariance)
 	floats.Add(t.lost[:], o.lost[:])
 	t.active += o.active
 }
@@ -46,8 +55,8 @@ func (t *tally) add(o *tally) {
 func (t *tally) reset() {
 	clear(t.work)
 	clear(t.breaks)
-	clear(t.doubt)
-	t.active, t.lost = 0, [stances]float64{}
+	clear(t.edgeVariance)
+	t.active, t.lost = 0, [numWaitKinds]float64{}
 }
 
 // judgement is the imbalance of a stretch of time, in instants.
@@ -58,58 +67,59 @@ type judgement struct {
 }
 
 type walker struct {
-	sizes   []int             // how many workers each member stands for
-	size    float64           // their sum
-	weights []float64         // the same as shares
-	cliques [][]int32         // the members that are sampled together
-	aligned bool              // all are
-	shared  func(nodeID) bool // whether different members wait there
+	sizes      []int             // how many workers each member stands for
+	size       float64           // their sum
+	weights    []float64         // the same as shares
+	tickGroups [][]int32         // the members that are sampled on each tick
+	aligned    bool              // all are
+	shared     func(nodeID) bool // whether different members wait there
 
-	before          []stance
-	seenBefore      []glimpse
-	counts, workers [stances]int // the members in each stance, and their sizes
-	changed         []int32      // the members with a new stance at this instant
-	edge            []int32      // the instant at which each began or ceased to work
-	awaitedAt       []int32      // the instant at which each last ceased to wait for a peer
-	closing         bool         // a synchronisation has begun
-	gathered        nodeID       // where all but one have just waited for a peer, or root
+	before          []waitKind
+	seenBefore      []sample
+	counts, workers [numWaitKinds]int // the members in each wait kind, and their sizes
+	changed         []int32           // the members with a new wait kind at this instant
+	edge            []int32           // the instant at which each began or ceased to work
+	awaitedAt       []int32           // the instant at which each last ceased to wait for a peer
+	closing         bool              // a synchronisation has begun
+	gathered        nodeID            // where all but one have just waited for a peer, or root
 
-	epoch, window, rest      tally
-	epochFrom, windowFrom    int32
-	judged                   []judgement // the window's epochs that have an imbalance
-	doubtful                 tally       // and the others,
-	doubtfulLegs             []leg       // which join the rest
-	restLegs                 []leg
-	doubtfulSteps, restSteps int     // those legs before neighbours were joined
-	squares                  float64 // of the weight that waits at each instant of the window
-	resolution               *resolution
-	diary                    *diary
-	marks                    []byte // memory for a set of members
+	// The rest sums the stretches that showed no imbalance by themselves, to be judged together at the end.
+	epoch, window, rest          tally
+	epochFrom, windowFrom        int32
+	judged                       []judgement // the window's epochs that have an imbalance
+	inconclusive                 tally       // its other epochs, summed
+	inconclusiveLegs             []leg       // their times
+	restLegs                     []leg       // the times of the rest
+	inconclusiveSteps, restSteps int         // those legs before neighbours were joined
+	squares                      float64     // of the weight that waits at each instant of the window
+	resolution                   *resolution
+	pendingWaits                 *pendingWaits
+	marks                        []byte // memory for a set of members
 
 	// The results, in instants.
 	lateSets
 	legs                []leg
 	steps, jumps        int // the legs before neighbours were joined, and those with a new late member
 	imbalance, variance float64
-	lost                [stances]float64
+	lost                [numWaitKinds]float64
 	unplaced, noise     float64 // imbalance in steps too short to resolve, and its variance
 	unclear             float64 // waits in such steps that may be nothing but misaligned samples
 }
 
 // newWalker takes a number for each member that is equal for those sampled together, and
 // a zero for each node, which it borrows during each step.
-func newWalker(sizes, cliques []int, aligned bool, zeros []int32, shared func(nodeID) bool) *walker {
+func newWalker(sizes, tickGroups []int, aligned bool, zeros []int32, shared func(nodeID) bool) *walker {
 	n := len(sizes)
-	w := &walker{sizes: sizes, aligned: aligned, shared: shared, before: make([]stance, n),
-		seenBefore: make([]glimpse, n), edge: make([]int32, n), awaitedAt: make([]int32, n),
+	w := &walker{sizes: sizes, aligned: aligned, shared: shared, before: make([]waitKind, n),
+		seenBefore: make([]sample, n), edge: make([]int32, n), awaitedAt: make([]int32, n),
 		marks: make([]byte, (n+7)/8), lateSets: lateSets{numbers: map[string]int32{}}, epoch: newTally(n),
-		window: newTally(n), rest: newTally(n), doubtful: newTally(n)}
+		window: newTally(n), rest: newTally(n), inconclusive: newTally(n)}
 	places := map[int]int{}
-	for m, clique := range cliques {
-		if _, ok := places[clique]; !ok {
-			places[clique], w.cliques = len(w.cliques), append(w.cliques, nil)
+	for m, tickGroup := range tickGroups {
+		if _, ok := places[tickGroup]; !ok {
+			places[tickGroup], w.tickGroups = len(w.tickGroups), append(w.tickGroups, nil)
 		}
-		w.cliques[places[clique]] = append(w.cliques[places[clique]], int32(m))
+		w.tickGroups[places[tickGroup]] = append(w.tickGroups[places[tickGroup]], int32(m))
 		w.workers[working] += sizes[m]
 	}
 	w.counts[working], w.size = n, float64(w.workers[working])
@@ -121,7 +131,7 @@ func newWalker(sizes, cliques []int, aligned bool, zeros []int32, shared func(no
 }
 
 // step takes in one instant.
-func (w *walker) step(at int, now []stance, seen []glimpse) {
+func (w *walker) step(at int, now []waitKind, seen []sample) {
 	instant, released := int32(at), false
 	w.findChanges(now)
 	for _, m := range w.changed {
@@ -141,28 +151,28 @@ func (w *walker) step(at int, now []stance, seen []glimpse) {
 		w.closeEpoch(instant)
 	}
 	w.closing = released && !w.aligned
-	w.noteGathering(now, seen)
+	w.trackGathering(now, seen)
 	w.resolution.step(instant, now, seen)
 	for _, m := range w.changed {
-		w.noteChange(m, instant, now[m])
+		w.recordChange(m, instant, now[m])
 	}
 	if w.counts[working] > 0 {
 		w.epoch.active++
-		for s := working + 1; s < stances; s++ {
+		for s := working + 1; s < numWaitKinds; s++ {
 			w.epoch.lost[s] += float64(w.workers[s]) / w.size
 		}
 		waiting := float64(w.workers[atSync]) / w.size
 		w.squares += waiting * waiting
 	}
-	w.diary.note(w, instant)
+	w.pendingWaits.add(w, instant)
 	copy(w.seenBefore, seen)
 }
 
 // findChanges compares eight members at a time.
-func (w *walker) findChanges(now []stance) {
+func (w *walker) findChanges(now []waitKind) {
 	before, changed := w.before[:len(now)], w.changed[:0]
 	for first := 0; first < len(now); first += 8 {
-		if first+8 <= len(now) && [8]stance(now[first:]) == [8]stance(before[first:]) {
+		if first+8 <= len(now) && [8]waitKind(now[first:]) == [8]waitKind(before[first:]) {
 			continue
 		}
 		for m := first; m < min(first+8, len(now)); m++ {
@@ -174,7 +184,7 @@ func (w *walker) findChanges(now []stance) {
 	w.changed = changed
 }
 
-func (w *walker) noteGathering(now []stance, seen []glimpse) {
+func (w *walker) trackGathering(now []waitKind, seen []sample) {
 	if w.counts[forPeer] == 0 && w.counts[occupied] > 0 { // they pass a message on their way out
 		return
 	}
@@ -193,9 +203,9 @@ func (w *walker) noteGathering(now []stance, seen []glimpse) {
 	}
 }
 
-// noteChange also adds the error of one edge of a member's work. Samples place the edge
+// recordChange also adds the error of one edge of a member's work. Samples place the edge
 // of a long stretch to within a period; a stretch seen once may have been missed.
-func (w *walker) noteChange(m, instant int32, is stance) {
+func (w *walker) recordChange(m, instant int32, is waitKind) {
 	was := w.before[m]
 	w.before[m] = is
 	if was == forPeer {
@@ -207,9 +217,9 @@ func (w *walker) noteChange(m, instant int32, is stance) {
 	} else if is != working {
 		return
 	}
-	w.epoch.doubt[m] += 1.0 / 12
+	w.epoch.edgeVariance[m] += roundingVariance
 	if instant-w.edge[m] == 1 {
-		w.epoch.doubt[m] += 0.5
+		w.epoch.edgeVariance[m] += singleSampleVariance
 	}
 	w.edge[m] = instant
 }

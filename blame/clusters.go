@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// maxRoles is more than programs have; beyond it, differences are not roles.
-	maxRoles = 8
-	// inCommon is the share of a member's time, in code that a role also runs, that puts it in that role.
+	// maxClusters is more than programs have; beyond it, differences are not roles.
+	maxClusters = 8
+	// inCommon is the share of a member's time, in code that a cluster also runs, that puts it in that one.
 	inCommon = 0.2
 	// hardlyWorks is the share of the time at work below which a member may be idle rather than different.
 	hardlyWorks = 0.1
 )
 
-// role is a set of ranks, or of the threads of a lone rank, that run the same code.
-type role struct {
+// cluster is a set of ranks, or of the threads of a lone rank, that run the same code, and so have one role.
+type cluster struct {
 	members       int
 	workers       []int
 	seconds       []float64 // for each node
@@ -27,7 +27,7 @@ type role struct {
 	work, syncing float64   // summed over workers
 }
 
-// use says what a role does at a node.
+// use says what a cluster does at a node.
 type use uint8
 
 const (
@@ -35,7 +35,7 @@ const (
 	alsoWaits
 )
 
-func (r *role) note(id nodeID, u use, seconds float64) {
+func (r *cluster) add(id nodeID, u use, seconds float64) {
 	if r.uses[id] == 0 {
 		r.nodes = append(r.nodes, id)
 	}
@@ -43,28 +43,28 @@ func (r *role) note(id nodeID, u use, seconds float64) {
 	r.seconds[id] += seconds
 }
 
-// casting finds the roles during the survey.
-type casting struct {
+// groupFinder clusters the workers during the survey.
+type groupFinder struct {
 	*analysis
-	roles []*role
-	spare *role // one that was absorbed, for its memory
-	// hopeless says that there are too few members for roles, or too many roles.
-	hopeless bool
+	clusters []*cluster
+	spare    *cluster // one that was absorbed, for its memory
+	// givenUp says that there are too few members for roles, or too many roles.
+	givenUp bool
 }
 
-func (a *analysis) newCasting() *casting {
-	return &casting{analysis: a, hopeless: len(a.ranks) == 2 || len(a.workers) < 3}
+func (a *analysis) newGroupFinder() *groupFinder {
+	return &groupFinder{analysis: a, givenUp: len(a.ranks) == 2 || len(a.workers) < 3}
 }
 
 // take is a stage of the survey.
-func (c *casting) take(d *desk) {
-	workers, size := c.ranks[d.rank], len(d.threads)
+func (c *groupFinder) take(buf *rankBuffer) {
+	workers, size := c.ranks[buf.rank], len(buf.threads)
 	if len(c.ranks) == 1 {
 		size = 1
 	}
-	for i := 0; i < len(workers) && !c.hopeless; i += size {
-		r := c.roleOf(workers[i:i+size], d.threads[i:i+size])
-		c.roles = slices.DeleteFunc(c.roles, func(o *role) bool {
+	for i := 0; i < len(workers) && !c.givenUp; i += size {
+		r := c.clusterOf(workers[i:i+size], buf.threads[i:i+size])
+		c.clusters = slices.DeleteFunc(c.clusters, func(o *cluster) bool {
 			alike := max(r.total, o.total) < c.period || r.within(o, c.period/2) || o.within(r, c.period/2)
 			if alike {
 				o.absorb(r)
@@ -72,40 +72,41 @@ func (c *casting) take(d *desk) {
 			}
 			return alike
 		})
-		c.roles = append(c.roles, r)
-		c.hopeless = len(c.roles) > maxRoles
+		c.clusters = append(c.clusters, r)
+		c.givenUp = len(c.clusters) > maxClusters
 	}
 }
 
-func (c *casting) newRole(workers []int) *role {
+func (c *groupFinder) newCluster(workers []int) *cluster {
 	old := c.spare
 	c.spare = nil
 	if old == nil {
-		old = &role{seconds: c.scopes.vector(), uses: make([]use, len(c.scopes.nodes))}
+		old = &cluster{seconds: c.scopes.vector(), uses: make([]use, len(c.scopes.nodes))}
 	}
 	for _, id := range old.nodes {
 		old.seconds[id], old.uses[id] = 0, 0
 	}
-	return &role{members: 1, workers: slices.Clone(workers), seconds: old.seconds, uses: old.uses, nodes: old.nodes[:0]}
+	return &cluster{members: 1, workers: slices.Clone(workers), seconds: old.seconds, uses: old.uses,
+		nodes: old.nodes[:0]}
 }
 
-func (c *casting) roleOf(workers []int, profiles [][]cell) *role {
-	r, lone := c.newRole(workers), len(c.ranks) == 1
+func (c *groupFinder) clusterOf(workers []int, profiles [][]cell) *cluster {
+	r, lone := c.newCluster(workers), len(c.ranks) == 1
 	var total float64
 	for i, w := range workers {
 		work := c.totals[w].sum(cct.State.Useful)
 		for _, at := range profiles[i] {
 			// All roles start up and meet. Waits tell of a role only where there is little else.
 			switch {
-			case at.state == cct.WaitCollective || lone && threadStance(at.state) == atSync:
+			case at.state == cct.WaitCollective || lone && threadWaitKind(at.state) == atSync:
 				r.syncing += at.seconds
 			case at.state.Useful(),
 				work < hardlyWorks*c.measured && at.state.Idle() && at.node > noProcessNode &&
 					(lone || !forThreads(at.state)):
-				r.note(at.node, spendsTime, at.seconds)
+				r.add(at.node, spendsTime, at.seconds)
 				total += at.seconds
 			case at.state.Idle():
-				r.note(at.node, alsoWaits, 0)
+				r.add(at.node, alsoWaits, 0)
 			}
 		}
 		r.work += work
@@ -115,7 +116,7 @@ func (c *casting) roleOf(workers []int, profiles [][]cell) *role {
 }
 
 // within reports whether enough of r's time is in code that o runs for more than a stray sample.
-func (r *role) within(o *role, least float64) bool {
+func (r *cluster) within(o *cluster, least float64) bool {
 	var shared float64
 	for _, id := range r.nodes {
 		if o.seconds[id] > least || o.uses[id]&alsoWaits != 0 {
@@ -128,20 +129,20 @@ func (r *role) within(o *role, least float64) bool {
 	return false
 }
 
-func (r *role) absorb(o *role) {
+func (r *cluster) absorb(o *cluster) {
 	for _, id := range o.nodes {
-		r.note(id, o.uses[id], o.seconds[id])
+		r.add(id, o.uses[id], o.seconds[id])
 	}
 	r.members, r.workers = r.members+o.members, append(r.workers, o.workers...)
 	r.total, r.work, r.syncing = r.total+o.total, r.work+o.work, r.syncing+o.syncing
 }
 
-func (c *casting) groups() []Group {
-	if c.hopeless {
+func (c *groupFinder) groups() []Group {
+	if c.givenUp {
 		return []Group{{Workers: c.index}}
 	}
 	var groups []Group
-	for _, r := range c.standingRoles(c.roles) {
+	for _, r := range c.realClusters(c.clusters) {
 		slices.Sort(r.workers)
 		groups = append(groups, Group{Workers: c.inRun(r.workers)})
 	}
@@ -149,27 +150,27 @@ func (c *casting) groups() []Group {
 	return c.named(groups)
 }
 
-// standingRoles puts back those that are a symptom and no role: a lone member that
+// realClusters dissolves the clusters that come of an imbalance and not of a role: a lone member that
 // the others wait for, or members that were given no work.
-func (a *analysis) standingRoles(roles []*role) []*role {
-	load := func(r *role) float64 { return r.work / float64(len(r.workers)) }
-	largest := slices.MaxFunc(roles, func(x, y *role) int {
+func (a *analysis) realClusters(clusters []*cluster) []*cluster {
+	load := func(r *cluster) float64 { return r.work / float64(len(r.workers)) }
+	largest := slices.MaxFunc(clusters, func(x, y *cluster) int {
 		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
 	})
 	if largest.members == 1 || load(largest) < hardlyWorks*a.measured {
-		return []*role{{workers: slices.Concat(a.ranks...)}}
+		return []*cluster{{workers: slices.Concat(a.ranks...)}}
 	}
-	standing := []*role{largest}
+	kept := []*cluster{largest}
 	pace := load(largest)
-	for _, r := range roles {
+	for _, r := range clusters {
 		idle := r.syncing/float64(len(r.workers)) > a.measured/2 && load(r) < hardlyWorks*a.measured
 		switch {
 		case r == largest:
 		case idle || r.members == 1 && load(r) > (1+hardlyWorks)*pace:
 			largest.absorb(r)
 		default:
-			standing = append(standing, r)
+			kept = append(kept, r)
 		}
 	}
-	return standing
+	return kept
 }

@@ -1,6 +1,6 @@
 package blame
 
-// The points by which a value is held against a finding's time.
+// The points by which a finding's time is fitted to a named value.
 
 import (
 	"math"
@@ -14,7 +14,7 @@ import (
 
 // isLabel reports whether a value is the number of the rank or thread, from 0 or 1, or is the
 // same everywhere. Those can fit, but cannot be balanced. A 1 for each item is a count.
-func (q inquiry) isLabel(totals []values.Totals) bool {
+func (q valueFitter) isLabel(totals []values.Totals) bool {
 	var labels [][3]float64 // what is left of the value by each reading
 	for i, t := range totals {
 		if t.Records == 0 {
@@ -40,11 +40,11 @@ func (q inquiry) isLabel(totals []values.Totals) bool {
 	})
 }
 
-// doubtOf is the sampling variance of a stay. Few visits have few edges to be wrong about.
-func (a *analysis) doubtOf(s stay) float64 { return a.period * a.period * (s.visits + 0.5) / 2 }
+// varianceOf is the sampling variance of a time in some code. Few visits have few edges to be wrong about.
+func (a *analysis) varianceOf(s codeTime) float64 { return a.period * a.period * (s.visits + 0.5) / 2 }
 
 // overTotals leaves out the units without the value, which must have next to no time in the code.
-func (q inquiry) overTotals(totals []values.Totals, statistic string) (fit values.Fit, compared int) {
+func (q valueFitter) overTotals(totals []values.Totals, statistic string) (fit values.Fit, compared int) {
 	const slight = 0.02
 	var points []values.Point
 	var amounts []float64
@@ -57,8 +57,8 @@ func (q inquiry) overTotals(totals []values.Totals, statistic string) (fit value
 		for _, w := range u.workers {
 			variance := q.noise(q.loads[w]) + q.leastError()*q.leastError()
 			// On a shared core, each time slice has edges of its own.
-			if q.stays != nil && q.finding < maxFollowed && q.metric == "wall" {
-				variance = min(variance, q.doubtOf(q.stays.whole[w][q.finding]))
+			if q.codeTimes != nil && q.finding < maxFollowed && q.metric == "wall" {
+				variance = min(variance, q.varianceOf(q.codeTimes.whole[w][q.finding]))
 			}
 			p.Seconds, p.Variance = p.Seconds+q.loads[w], p.Variance+variance
 		}
@@ -78,26 +78,29 @@ func (q inquiry) overTotals(totals []values.Totals, statistic string) (fit value
 func excess(amounts []float64) float64 { return floats.Max(amounts) - stat.Mean(amounts, nil) }
 
 // explainsExcess reports whether balancing a value would cure most of a waste.
-func explainsExcess(predicted, waste float64) bool { return predicted >= 0.6*waste }
+func explainsExcess(predicted, waste float64) bool {
+	const most = 0.6
+	return predicted >= most*waste
+}
 
-func (q inquiry) stepsCompared() (count uint64) {
-	for _, s := range q.stays.stretches {
+func (q valueFitter) stepsCompared() (count uint64) {
+	for _, s := range q.codeTimes.stretches {
 		count += s.Last - s.First + 1
 	}
 	return count
 }
 
 // overSteps needs every unit to have recorded the value in every stretch.
-func (q inquiry) overSteps(name string) (fit values.Fit, refuted bool) {
-	if q.stays == nil || q.stays.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.pauses()) > 0 {
+func (q valueFitter) overSteps(name string) (fit values.Fit, refuted bool) {
+	if q.codeTimes == nil || q.codeTimes.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.pauses()) > 0 {
 		return fit, false
 	}
-	stretches := q.stays.stretches
+	stretches := q.codeTimes.stretches
 	rows := make([][]values.Point, len(q.units))
 	for i, u := range q.units {
 		var sums []float64
 		for _, r := range u.recorders {
-			sums = addKnown(sums, q.stays.sums[name][r])
+			sums = addKnown(sums, q.codeTimes.sums[name][r])
 		}
 		if sums == nil || floats.HasNaN(sums) {
 			return fit, false
@@ -106,8 +109,8 @@ func (q inquiry) overSteps(name string) (fit values.Fit, refuted bool) {
 			count := float64(s.Last - s.First + 1)
 			p := values.Point{Value: sums[k] / count}
 			for _, w := range u.workers {
-				stay := q.stays.steps[w][q.finding*len(stretches)+k]
-				p.Seconds, p.Variance = p.Seconds+stay.seconds/count, p.Variance+q.doubtOf(stay)/(count*count)
+				t := q.codeTimes.steps[w][q.finding*len(stretches)+k]
+				p.Seconds, p.Variance = p.Seconds+t.seconds/count, p.Variance+q.varianceOf(t)/(count*count)
 			}
 			rows[i] = append(rows[i], p)
 		}

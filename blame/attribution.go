@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// material is the share of the run below which nothing is worth a finding.
-	material = 0.01
-	// major is the share of the waste with which a function is a cause in its own right.
-	major = 0.1
+	// minFindingShare is the share of the run below which nothing is worth a finding.
+	minFindingShare = 0.01
+	// majorShare is the share of the waste with which a function is a cause in its own right.
+	majorShare = 0.1
 )
 
-// suspect is a node and its share of the waste.
-type suspect struct {
+// cause is a node and its share of the waste.
+type cause struct {
 	node     nodeID
 	waste    float64
 	variance float64
@@ -25,10 +25,10 @@ type suspect struct {
 	moving   string  // see estimate
 }
 
-// divider hands waste down the outline, to each child in proportion to its
+// attributor hands waste down the scope tree, to each child in proportion to its
 // positive excess, with the node's own time as one more child. Uneven children
 // that cancel in their caller thus get none.
-type divider struct {
+type attributor struct {
 	*analysis
 	*estimate
 	excess    []float64 // inclusive
@@ -37,12 +37,12 @@ type divider struct {
 	splitsAll bool      // no node is tried as one cause
 	sigmas    float64
 	least     float64
-	suspects  []suspect
+	causes    []cause
 }
 
-// handDown returns the suspects of at least the given share of the run.
-func (a *analysis) handDown(e *estimate, least float64) []suspect {
-	d := &divider{analysis: a, estimate: e, least: least * a.measured, excess: a.scopes.vector()}
+// attribute returns the causes of at least the given share of the run.
+func (a *analysis) attribute(e *estimate, least float64) []cause {
+	d := &attributor{analysis: a, estimate: e, least: least * a.measured, excess: a.scopes.vector()}
 	for id := range d.excess {
 		d.excess[id] = e.pace[id] - e.mean[id]
 	}
@@ -55,16 +55,16 @@ func (a *analysis) handDown(e *estimate, least float64) []suspect {
 	if d.excess[root] > 0 && e.waste >= d.least && e.waste > d.sigmas*math.Sqrt(e.variance[root]) {
 		d.visit(root, e.waste)
 	}
-	return d.suspects
+	return d.causes
 }
 
-func (d *divider) significant(id nodeID, share float64) bool {
+func (d *attributor) significant(id nodeID, share float64) bool {
 	return share >= d.least && d.standsOut(id)
 }
 
 // standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
 // callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
-func (d *divider) standsOut(id nodeID) bool {
+func (d *attributor) standsOut(id nodeID) bool {
 	return d.excess[id] > d.sigmas*math.Sqrt(d.variance[id]) ||
 		slices.ContainsFunc(d.scopes.nodes[id].Children, func(child nodeID) bool {
 			return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
@@ -73,7 +73,7 @@ func (d *divider) standsOut(id nodeID) bool {
 
 // divisible reports whether a finding could end at a child of the given node.
 // A library's time is its caller's, and an address says less than a name.
-func (d *divider) divisible(parent, child nodeID) bool {
+func (d *attributor) divisible(parent, child nodeID) bool {
 	above, n := d.scopes.nodes[parent].Frame, d.scopes.nodes[child]
 	switch {
 	case n.Library != rules.User: // an interpreter has no caller of the user's
@@ -93,7 +93,7 @@ func labels(region, code cct.Frame) bool {
 }
 
 // leadsToName reports whether most of a node's excess lies in named code below it.
-func (d *divider) leadsToName(id nodeID) bool {
+func (d *attributor) leadsToName(id nodeID) bool {
 	var named float64
 	for _, child := range d.scopes.nodes[id].Children {
 		n := d.scopes.nodes[child]
@@ -104,46 +104,47 @@ func (d *divider) leadsToName(id nodeID) bool {
 	return named > 0 && named >= d.excess[id]/2
 }
 
-func (d *divider) visit(id nodeID, share float64) {
+func (d *attributor) visit(id nodeID, share float64) {
 	// Children within the noise are pooled with the node's own time, where their
 	// errors cancel rather than add up.
 	own, sum := d.excess[id], 0.0
-	var heirs []nodeID
+	var recipients []nodeID
 	for _, child := range d.scopes.nodes[id].Children {
 		excess := d.excess[child]
 		if math.Abs(excess) > math.Sqrt(d.variance[child]) && (excess < 0 || d.divisible(id, child)) {
 			own -= excess
 			if excess > 0 {
-				heirs, sum = append(heirs, child), sum+excess
+				recipients, sum = append(recipients, child), sum+excess
 			}
 		}
 	}
 	scale := share / max(sum+max(own, 0), math.SmallestNonzeroFloat32)
 	var placed float64
-	for _, child := range heirs {
+	for _, child := range recipients {
 		part := scale * d.excess[child]
-		isCause := part >= major*d.waste && (d.scopes.nodes[child].Frame.Kind != cct.Loop || d.callsCause(child))
+		isCause := part >= majorShare*d.waste && (d.scopes.nodes[child].Frame.Kind != cct.Loop || d.callsCause(child))
 		if d.significant(child, part) && (part >= share/2 || isCause) {
 			placed += part
 		}
 	}
 	if placed < share/2 && (id != root || placed == 0) || !d.splitsAll && d.growsAsOne(id, share) {
-		d.accuse(id, share)
+		d.addCause(id, share)
 		return
 	}
-	for _, child := range heirs {
+	for _, child := range recipients {
 		if part := scale * d.excess[child]; d.significant(child, part) {
 			d.visit(child, part)
 		}
 	}
 	selfVariance := d.noise(d.pace[id]) + d.noise(d.estimate.mean[id])/float64(len(d.workers))
-	if part := scale * own; part >= max(d.least, major*share) && own > d.sigmas*math.Sqrt(selfVariance) && id != root {
-		d.accuse(id, part)
+	part := scale * own
+	if part >= max(d.least, majorShare*share) && own > d.sigmas*math.Sqrt(selfVariance) && id != root {
+		d.addCause(id, part)
 	}
 }
 
 // callsCause reports whether a loop's excess is that of a function that it calls.
-func (d *divider) callsCause(loop nodeID) bool {
+func (d *attributor) callsCause(loop nodeID) bool {
 	for _, child := range d.scopes.nodes[loop].Children {
 		n := d.scopes.nodes[child]
 		if n.Library == rules.User && d.excess[child] >= d.excess[loop]/2 &&
@@ -154,7 +155,7 @@ func (d *divider) callsCause(loop nodeID) bool {
 	return false
 }
 
-func (d *divider) accuse(id nodeID, share float64) {
+func (d *attributor) addCause(id nodeID, share float64) {
 	if id == root && share < 2*d.least { // too little to name any code for
 		return
 	}
@@ -164,6 +165,6 @@ func (d *divider) accuse(id nodeID, share float64) {
 	}
 	// A finding that holds nearly all the waste is known as well as the waste is.
 	part := share / d.waste
-	d.suspects = append(d.suspects,
-		suspect{node: id, waste: share, variance: part*part*d.variance[root] + (1-part)*variance, moving: d.moving})
+	d.causes = append(d.causes,
+		cause{node: id, waste: share, variance: part*part*d.variance[root] + (1-part)*variance, moving: d.moving})
 }
