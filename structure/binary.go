@@ -11,13 +11,14 @@ import (
 	"github.com/hpcimb/hpcimb/structure/internal/debuginfo"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
 	"github.com/hpcimb/hpcimb/structure/internal/names"
 	"github.com/hpcimb/hpcimb/structure/internal/symtab"
 )
 
-// binary is an indexed executable or library. It is safe for concurrent use.
-type binary struct {
+// binaryFile is an indexed executable or library. It is safe for concurrent use.
+type binaryFile struct {
 	path      string
 	buildID   string
 	codeSum   func() (uint32, error)
@@ -28,10 +29,10 @@ type binary struct {
 	debugData *debugData      // nil for code that is not from a file
 	cache     *cache          // nil if there is none
 	goTable   *gosymtab.Table // nil without Go code
-	goScopes  lazyMap[debuginfo.Scope, *debuginfo.Scope]
-	functions lazyMap[functionKey, *function]
-	headings  lazyMap[*function, heading]
-	nests     lazyMap[*function, *nest]
+	goScopes  lazy.Map[debuginfo.Scope, *debuginfo.Scope]
+	functions lazy.Map[functionKey, *function]
+	funcInfos lazy.Map[*function, funcInfo]
+	scopes    lazy.Map[*function, *scopeTable]
 }
 
 // machine is what depends on the instruction set.
@@ -43,8 +44,8 @@ type machine interface {
 	annotate(l *cct.Location, f *function, a cct.Address)
 	// graph returns the flow of control in f and the pieces that belong with it.
 	graph(f *function) *loops.Graph
-	// opening finds the code that takes the address of an outlined body, or calls it.
-	opening(body *function, called bool) opening
+	// forkSite finds the code that takes the address of an outlined body, or calls it.
+	forkSite(body *function, called bool) forkSite
 }
 
 // otherMachine is one whose instructions this package cannot read.
@@ -53,19 +54,19 @@ type otherMachine struct{}
 func (otherMachine) stubAt(uint64) (ehframe.Range, string, bool)    { return ehframe.Range{}, "", false }
 func (otherMachine) annotate(*cct.Location, *function, cct.Address) {}
 func (otherMachine) graph(*function) *loops.Graph                   { return &loops.Graph{} }
-func (otherMachine) opening(*function, bool) opening                { return opening{} }
+func (otherMachine) forkSite(*function, bool) forkSite              { return forkSite{} }
 
 // newBinary indexes the contents of the named file. It goes on reading code
 // from source.
-func newBinary(name string, source io.ReaderAt, size int64, debug *debugData) (*binary, error) {
-	b := &binary{path: name, machine: otherMachine{}, debugData: debug}
+func newBinary(name string, source io.ReaderAt, size int64, debug *debugData) (*binaryFile, error) {
+	b := &binaryFile{path: name, machine: otherMachine{}, debugData: debug}
 	if err := guard(func() error { return b.index(source, size) }); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
-func (b *binary) index(source io.ReaderAt, size int64) error {
+func (b *binaryFile) index(source io.ReaderAt, size int64) error {
 	image, err := elfimage.New(source, size)
 	if err != nil {
 		return err
@@ -86,13 +87,13 @@ func (b *binary) index(source io.ReaderAt, size int64) error {
 	b.unwind = image.UnwindRanges()
 	b.symbols = symtab.New(path.Base(b.path), symbols, b.unwind, memo)
 	if image.IsX8664() {
-		b.machine = &x86Machine{binary: b, slots: symbols.Slots}
+		b.machine = &x86Machine{binaryFile: b, slots: symbols.Slots}
 	}
 	return nil
 }
 
 // locate describes an address, or returns nil if no function is known there.
-func (b *binary) locate(a cct.Address) *cct.Location {
+func (b *binaryFile) locate(a cct.Address) *cct.Location {
 	f := b.functionAt(a.Within())
 	if f == nil {
 		return nil

@@ -26,7 +26,7 @@ func FuzzBinary(f *testing.F) {
 	require.NoError(f, err)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		b := &binary{path: "seed.so", machine: otherMachine{}}
+		b := &binaryFile{path: "seed.so", machine: otherMachine{}}
 		if b.index(bytes.NewReader(data), int64(len(data))) != nil {
 			return
 		}

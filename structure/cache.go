@@ -10,23 +10,22 @@ import (
 	"sync"
 
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
-	"github.com/hpcimb/hpcimb/structure/internal/store"
 )
 
-// cacheVersion is raised whenever a heading or a nest would come out differently,
+// cacheVersion is raised whenever a funcInfo or a scopeTable would come out differently,
 // or be stored differently.
 const cacheVersion = 1
 
-// cache keeps the headings and nests of one binary between runs, in a file named
+// cache keeps the funcInfos and scopeTables of one binary between runs, in a file named
 // by its build id or code sum. The file is stamped with all else that they depend
 // on, so it is replaced when debug data appears or changes.
 type cache struct {
-	*store.Store
+	*cacheFile
 	debug *debugData
 }
 
 // openCache returns the cache of b in a folder, or nil if it can have none.
-func openCache(dir string, b *binary) *cache {
+func openCache(dir string, b *binaryFile) *cache {
 	d, id := b.debugData, b.buildID
 	if dir == "" {
 		return nil
@@ -39,7 +38,7 @@ func openCache(dir string, b *binary) *cache {
 		id = fmt.Sprintf("code-%08x", sum)
 	}
 	stamp := fmt.Sprintln(algorithm(), path.Base(b.path), d.own.Size(), fingerprint(d.found.File))
-	return &cache{store.Open(filepath.Join(dir, id+".structure"), stamp), d}
+	return &cache{openCacheFile(filepath.Join(dir, id+".structure"), stamp), d}
 }
 
 // algorithm identifies the code that builds the tables. A build from changed
@@ -72,11 +71,11 @@ func fingerprint(f *debugfile.File) string {
 func (c *cache) save() {
 	d := c.debug
 	if !d.troubled.Load() && d.own.Unchanged() && (d.found.File == nil || d.found.Unchanged()) {
-		_ = c.Save()
+		_ = c.write()
 	}
 }
 
-// table is a heading or a nest.
+// table is a funcInfo or a scopeTable.
 type table[T any] interface {
 	*T
 	// code writes the table to c, or reads it from c.
@@ -87,8 +86,8 @@ type table[T any] interface {
 type tableKind uint64
 
 const (
-	headingTable tableKind = iota
-	nestTable
+	funcInfoKind tableKind = iota
+	scopeTableKind
 )
 
 // cached returns a table of f from the cache, which may be nil, or else builds it.
@@ -100,7 +99,7 @@ func cached[T any, P table[T]](c *cache, f *function, kind tableKind, build func
 	if f.frame.Symbol != "" { // as in functionKey
 		number |= 1
 	}
-	if record := c.Get(number); record != nil {
+	if record := c.get(number); record != nil {
 		t, from := P(new(T)), &coder{reading: true, data: record}
 		t.code(from)
 		if !from.bad && len(from.data) == 0 {
@@ -109,6 +108,6 @@ func cached[T any, P table[T]](c *cache, f *function, kind tableKind, build func
 	}
 	t, to := build(), &coder{}
 	t.code(to)
-	c.Put(number, to.data)
+	c.put(number, to.data)
 	return t
 }

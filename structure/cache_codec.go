@@ -1,7 +1,7 @@
 package structure
 
 import (
-	varint "encoding/binary"
+	"encoding/binary"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -18,10 +18,10 @@ type coder struct {
 
 func codeNumber[T ~uint8 | int32 | int | uint64](c *coder, n *T) {
 	if !c.reading {
-		c.data = varint.AppendVarint(c.data, int64(*n))
+		c.data = binary.AppendVarint(c.data, int64(*n))
 		return
 	}
-	value, size := varint.Varint(c.data)
+	value, size := binary.Varint(c.data)
 	c.require(size > 0)
 	*n, c.data = T(value), c.data[max(size, 0):]
 }
@@ -83,15 +83,15 @@ func codeList[T any](c *coder, list *[]T, item func(int, *T)) {
 	}
 }
 
-func (h *heading) code(c *coder) {
+func (h *funcInfo) code(c *coder) {
 	c.position(&h.Source)
 	c.string(&h.Name)
 	c.string(&h.Host)
 	c.string(&h.Symbol)
 }
 
-func (n *nest) code(c *coder) {
-	codeList(c, &n.Nodes, func(i int, node *nestNode) {
+func (n *scopeTable) code(c *coder) {
+	codeList(c, &n.Nodes, func(i int, node *scopeNode) {
 		codeNumber(c, &node.Parent)
 		c.require(inFunction <= node.Parent && int(node.Parent) < i)
 		codeNumber(c, &node.Address)
@@ -103,7 +103,7 @@ func (n *nest) code(c *coder) {
 		c.position(&node.Frame.Call)
 	})
 	var previous uint64
-	codeList(c, &n.Rows, func(_ int, row *nestRow) {
+	codeList(c, &n.Rows, func(_ int, row *scopeRow) {
 		step := row.Start - previous
 		codeNumber(c, &step)
 		previous += step

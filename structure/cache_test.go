@@ -112,10 +112,10 @@ func roundTrip[T any, P table[T]](t require.TestingT, want P) {
 // The values are made by reflection, so a new field that is not stored shows here.
 func TestEveryFieldIsCached(t *testing.T) {
 	testprofile.Check(t, func(t *rapid.T) {
-		h := rapid.Make[heading]().Draw(t, "heading")
+		h := rapid.Make[funcInfo]().Draw(t, "funcInfo")
 		roundTrip(t, &h)
-		n := rapid.Make[nest]().Draw(t, "nest")
-		node, row := rapid.Make[nestNode]().Draw(t, "node"), rapid.Make[nestRow]().Draw(t, "row")
+		n := rapid.Make[scopeTable]().Draw(t, "scopes")
+		node, row := rapid.Make[scopeNode]().Draw(t, "node"), rapid.Make[scopeRow]().Draw(t, "row")
 		n.Nodes, n.Rows = append(n.Nodes, node), append(n.Rows, row)
 		for i := range n.Nodes {
 			n.Nodes[i].Parent, n.Nodes[i].Frame.Kind, n.Nodes[i].Frame.Module = int32(i-1), cct.Loop, ""
@@ -128,13 +128,13 @@ func TestEveryFieldIsCached(t *testing.T) {
 	})
 }
 
-func FuzzCachedNest(f *testing.F) {
+func FuzzCachedScopes(f *testing.F) {
 	var seed coder
-	(&nest{Nodes: []nestNode{{Parent: inFunction, Frame: cct.Frame{Kind: cct.Loop, Name: "loop"}}},
-		Rows: []nestRow{{Start: 16, Position: cct.Position{File: "a.c", Line: 3}}}}).code(&seed)
+	(&scopeTable{Nodes: []scopeNode{{Parent: inFunction, Frame: cct.Frame{Kind: cct.Loop, Name: "loop"}}},
+		Rows: []scopeRow{{Start: 16, Position: cct.Position{File: "a.c", Line: 3}}}}).code(&seed)
 	f.Add(seed.data)
 	f.Fuzz(func(t *testing.T, record []byte) {
-		n, from := &nest{}, &coder{reading: true, data: record}
+		n, from := &scopeTable{}, &coder{reading: true, data: record}
 		n.code(from)
 		if !from.bad {
 			roundTrip(t, n)

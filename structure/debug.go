@@ -33,7 +33,7 @@ func newDebugData(ranAt string, own *debugfile.File, o Options, w *warnings) *de
 }
 
 // debug returns the binary's debug data, or nil if there is none.
-func (b *binary) debug() *debuginfo.Info {
+func (b *binaryFile) debug() *debuginfo.Info {
 	if b.debugData == nil {
 		return nil
 	}

@@ -44,7 +44,7 @@ type Description struct {
 	BuildID string // or ""
 	Debug   bool   // debug data was found
 
-	binary    *binary
+	binary    *binaryFile
 	functions [][]*function // the pieces of each
 }
 
@@ -80,7 +80,7 @@ func (r *Resolver) Describe(path, name string) (*Description, error) {
 
 // allFunctions returns the pieces of each function, in order of the address of
 // its entry. Stubs for calls to other binaries are left out.
-func (b *binary) allFunctions() [][]*function {
+func (b *binaryFile) allFunctions() [][]*function {
 	var starts []uint64
 	for extent := range b.symbols.All() {
 		starts = append(starts, extent.Start)
@@ -102,8 +102,8 @@ func (b *binary) allFunctions() [][]*function {
 			continue
 		}
 		owner := b.ownerOf(f)
-		if body, ok := parseOutlined(f.frame); ok && body.wrapped && b.headingOf(f).Symbol != "" {
-			owner = b.machine.opening(owner, true).in
+		if body, ok := parseOutlined(f.frame); ok && body.wrapped && b.funcInfoOf(f).Symbol != "" {
+			owner = b.machine.forkSite(owner, true).in
 		}
 		pieces[owner] = append(pieces[owner], f)
 		if owner == f {
@@ -117,14 +117,14 @@ func (b *binary) allFunctions() [][]*function {
 	return all
 }
 
-func (b *binary) isNamed(f *function, name string) bool {
+func (b *binaryFile) isNamed(f *function, name string) bool {
 	matches := func(full string) bool {
 		plain, _, _ := strings.Cut(full, "<")
 		return full == name || strings.HasSuffix(full, "::"+name) || plain == name ||
 			strings.HasSuffix(plain, "::"+name)
 	}
 	if _, ok := parseOutlined(f.frame); ok {
-		if h := b.headingOf(f); h.Name == name || matches(h.Host) {
+		if h := b.funcInfoOf(f); h.Name == name || matches(h.Host) {
 			return true
 		}
 	}
@@ -173,16 +173,16 @@ func (d *Description) Functions(ctx context.Context) iter.Seq2[*Node, error] {
 	}
 }
 
-// describe joins the nests of a function's pieces. It keeps none of them.
-func (b *binary) describe(pieces []*function) *Node {
+// describe joins the scopeTables of a function's pieces. It keeps none of them.
+func (b *binaryFile) describe(pieces []*function) *Node {
 	type child struct {
 		parent *Node
 		frame  cct.Frame
 	}
 	root, known := &Node{Frame: b.frameOf(pieces[0])}, map[child]*Node{}
 	for _, f := range pieces {
-		n := b.buildNest(f)
-		nodes := []*Node{root} // by index in the nest, plus one
+		n := b.buildScopes(f)
+		nodes := []*Node{root} // by index in the scopeTable, plus one
 		for _, node := range n.Nodes {
 			c := child{nodes[node.Parent+1], node.frame(b.path)}
 			if known[c] == nil {

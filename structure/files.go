@@ -26,7 +26,7 @@ func newFiles(o Options, w *warnings) *files {
 
 // load opens and indexes the binary that ran at a path. Failing to read it gives
 // an *fs.PathError.
-func (f *files) load(ranAt string) (*binary, error) {
+func (f *files) load(ranAt string) (*binaryFile, error) {
 	f.loading <- struct{}{}
 	defer func() { <-f.loading }()
 	file, err := debugfile.Map(f.options.MapPath(ranAt))

@@ -23,26 +23,26 @@ type functionKey struct {
 }
 
 // functionAt returns the function that holds an address, or nil.
-func (b *binary) functionAt(address uint64) *function {
+func (b *binaryFile) functionAt(address uint64) *function {
 	if f := b.goFunctionAt(address); f != nil {
 		return f
 	}
 	if extent := b.symbols.Find(address); extent != nil {
-		return b.functions.get(functionKey{extent.Start, true}, func() *function {
+		return b.functions.Get(functionKey{extent.Start, true}, func() *function {
 			id := b.symbols.Identify(extent)
 			return &function{Range: extent.Range, aliases: id.Aliases, dialect: id.Dialect,
 				frame: cct.Frame{Kind: cct.Function, Name: id.Name, Symbol: id.Symbol, Module: b.path}}
 		})
 	}
 	if bounds, symbol, ok := b.machine.stubAt(address); ok {
-		return b.functions.get(functionKey{bounds.Start, true}, func() *function {
+		return b.functions.Get(functionKey{bounds.Start, true}, func() *function {
 			name := names.Display(symbol, names.NotFortran)
 			return &function{Range: bounds,
 				frame: cct.Frame{Kind: cct.Function, Name: name + "@plt", Symbol: symbol + "@plt", Module: b.path}}
 		})
 	}
 	if bounds, ok := b.unwind.Find(address); ok {
-		return b.functions.get(functionKey{bounds.Start, false}, func() *function {
+		return b.functions.Get(functionKey{bounds.Start, false}, func() *function {
 			return &function{Range: bounds, frame: cct.UnnamedFunction(b.path, bounds.Start)}
 		})
 	}

@@ -12,12 +12,12 @@ import (
 )
 
 // goFunctionAt returns the Go function that holds an address, or nil.
-func (b *binary) goFunctionAt(address uint64) *function {
+func (b *binaryFile) goFunctionAt(address uint64) *function {
 	f, ok := b.goTable.Find(address)
 	if !ok {
 		return nil
 	}
-	return b.functions.get(functionKey{f.Start, true}, func() *function {
+	return b.functions.Get(functionKey{f.Start, true}, func() *function {
 		return &function{Range: ehframe.Range{Start: f.Start, End: f.End},
 			frame: cct.Frame{Kind: cct.Function, Name: goName(f.Name()), Symbol: f.Name(), Module: b.path}}
 	})
@@ -42,7 +42,7 @@ func goNeverReturns(name string) bool {
 }
 
 // goPlace describes an instruction of f.
-func (b *binary) goPlace(f gosymtab.Func, address uint64) debuginfo.Place {
+func (b *binaryFile) goPlace(f gosymtab.Func, address uint64) debuginfo.Place {
 	return debuginfo.Place{Scope: b.goScope(f, address, 0), Position: goPosition(f, address), Statement: true}
 }
 
@@ -53,7 +53,7 @@ func goPosition(f gosymtab.Func, address uint64) cct.Position {
 
 // goScope returns the innermost scope of an address. The tables do not name the file
 // in which a function is declared, but its instructions do.
-func (b *binary) goScope(f gosymtab.Func, address uint64, depth int) *debuginfo.Scope {
+func (b *binaryFile) goScope(f gosymtab.Func, address uint64, depth int) *debuginfo.Scope {
 	scope := debuginfo.Scope{Symbol: f.Name(),
 		Source: cct.Position{File: goPosition(f, f.Start).File, Line: f.StartLine()}}
 	if call, ok := f.InlinedAt(address); ok && depth < maxInlining {
@@ -62,5 +62,5 @@ func (b *binary) goScope(f gosymtab.Func, address uint64, depth int) *debuginfo.
 			Source: cct.Position{File: goPosition(f, address).File, Line: call.StartLine}}
 	}
 	scope.Name = goName(scope.Symbol)
-	return b.goScopes.get(scope, func() *debuginfo.Scope { return &scope })
+	return b.goScopes.Get(scope, func() *debuginfo.Scope { return &scope })
 }

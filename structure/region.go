@@ -45,20 +45,20 @@ func parseOutlined(f cct.Frame) (outlined, bool) {
 // isClangBody reports whether an inlined function is the body that clang wraps.
 func isClangBody(name string) bool { return strings.Contains(name, ".omp_outlined") }
 
-// opening is the code that hands an outlined body to the OpenMP runtime.
-type opening struct {
+// forkSite is the code that hands an outlined body to the OpenMP runtime.
+type forkSite struct {
 	in      *function // nil if none was found
 	address uint64
 	runtime string // the symbol that it calls next
 }
 
-// regionHeading names the outlined body f.
-func (b *binary) regionHeading(f *function, body outlined) heading {
-	var h heading
-	open := b.machine.opening(f, body.wrapped)
+// regionInfo names the outlined body f.
+func (b *binaryFile) regionInfo(f *function, body outlined) funcInfo {
+	var h funcInfo
+	open := b.machine.forkSite(f, body.wrapped)
 	if body.wrapped && open.in != nil {
 		if wrapper, ok := parseOutlined(open.in.frame); ok && !wrapper.wrapped {
-			h = b.headingOf(open.in)
+			h = b.funcInfoOf(open.in)
 			h.Symbol = open.in.frame.Symbol
 			return h
 		}
@@ -82,7 +82,7 @@ func (b *binary) regionHeading(f *function, body outlined) heading {
 
 // directive returns the line of the directive of a body. Clang declares the body
 // there; gcc does not declare it.
-func (b *binary) directive(f *function, open opening) cct.Position {
+func (b *binaryFile) directive(f *function, open forkSite) cct.Position {
 	found := b.declaration(f)
 	if found.Line != 0 {
 		return found
@@ -106,7 +106,7 @@ func (b *binary) directive(f *function, open opening) cct.Position {
 }
 
 // hostName returns the name of the source function that opens a body, or "".
-func (b *binary) hostName(open opening) string {
+func (b *binaryFile) hostName(open forkSite) string {
 	for depth := 0; open.in != nil && depth < maxRegionDepth; depth++ {
 		if s := b.placeAt(open.address).Scope; s != nil && s.Parent != nil && !isClangBody(s.Name) {
 			return s.Name
@@ -118,7 +118,7 @@ func (b *binary) hostName(open opening) string {
 		if outer.host != "" {
 			return outer.host
 		}
-		open = b.machine.opening(open.in, outer.wrapped)
+		open = b.machine.forkSite(open.in, outer.wrapped)
 	}
 	return ""
 }

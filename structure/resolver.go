@@ -4,15 +4,16 @@ import (
 	"fmt"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 )
 
 // Resolver turns addresses into locations. It is safe for concurrent use, and
 // its answers do not depend on the order of the questions.
 type Resolver struct {
 	files     *files
-	binaries  lazyMap[string, *binary]     // by path; nil if unreadable
-	verified  lazyMap[cct.Module, *binary] // nil unless it is the one that ran
-	locations lazyMap[place, *cct.Location]
+	binaries  lazy.Map[string, *binaryFile]     // by path; nil if unreadable
+	verified  lazy.Map[cct.Module, *binaryFile] // nil unless it is the one that ran
+	locations lazy.Map[place, *cct.Location]
 	warnings  warnings
 }
 
@@ -33,10 +34,10 @@ func NewResolver(o Options) *Resolver {
 // between callers and must not be changed. A module with neither a build id nor
 // a code sum is taken to be the file now at its path.
 func (r *Resolver) Resolve(m cct.Module, a cct.Address) *cct.Location {
-	return r.locations.get(place{m, a}, func() *cct.Location {
+	return r.locations.Get(place{m, a}, func() *cct.Location {
 		var location *cct.Location
 		err := guard(func() error {
-			if b := r.verified.get(m, func() *binary { return r.verify(m) }); b != nil {
+			if b := r.verified.Get(m, func() *binaryFile { return r.verify(m) }); b != nil {
 				location = b.locate(a)
 			}
 			return nil
@@ -77,8 +78,8 @@ func (r *Resolver) Close() error {
 }
 
 // verify returns the binary of m, or nil unless it is the one that ran.
-func (r *Resolver) verify(m cct.Module) *binary {
-	b := r.binaries.get(m.Path, func() *binary { return r.load(m.Path) })
+func (r *Resolver) verify(m cct.Module) *binaryFile {
+	b := r.binaries.Get(m.Path, func() *binaryFile { return r.load(m.Path) })
 	switch {
 	case b == nil:
 		return nil
@@ -106,7 +107,7 @@ func (r *Resolver) verify(m cct.Module) *binary {
 }
 
 // load returns the binary at a path, or nil.
-func (r *Resolver) load(path string) *binary {
+func (r *Resolver) load(path string) *binaryFile {
 	if path == cct.VDSO {
 		return loadVDSO()
 	}

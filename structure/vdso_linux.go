@@ -10,7 +10,7 @@ import (
 )
 
 // loadVDSO returns this process's own vDSO, or nil if it cannot be read.
-func loadVDSO() *binary {
+func loadVDSO() *binaryFile {
 	data := readVDSO()
 	b, err := newBinary(cct.VDSO, bytes.NewReader(data), int64(len(data)), nil)
 	if err != nil {

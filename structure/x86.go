@@ -6,6 +6,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/structure/internal/ehframe"
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
 	"github.com/hpcimb/hpcimb/structure/internal/x86"
 )
@@ -18,11 +19,11 @@ const (
 
 // x86Machine reads the x86-64 code of a binary, on any host.
 type x86Machine struct {
-	*binary
+	*binaryFile
 	slots     map[uint64]elfimage.Slot
-	decoded   lazyMap[*function, []x86.Instruction]
-	hosts     lazyMap[*function, *function]
-	returning lazyMap[uint64, bool] // by the target of a call
+	decoded   lazy.Map[*function, []x86.Instruction]
+	hosts     lazy.Map[*function, *function]
+	returning lazy.Map[uint64, bool] // by the target of a call
 }
 
 func (m *x86Machine) decode(f *function) []x86.Instruction {
@@ -30,7 +31,7 @@ func (m *x86Machine) decode(f *function) []x86.Instruction {
 }
 
 func (m *x86Machine) annotate(l *cct.Location, f *function, a cct.Address) {
-	code := m.decoded.get(f, func() []x86.Instruction { return m.decode(f) })
+	code := m.decoded.Get(f, func() []x86.Instruction { return m.decode(f) })
 	i := sort.Search(len(code), func(i int) bool { return code[i].End() > a.Within() })
 	switch {
 	case i == len(code):

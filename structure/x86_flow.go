@@ -55,7 +55,7 @@ func (m *x86Machine) hostOf(f *function) *function {
 	if !mayBeCold(f) {
 		return f
 	}
-	return m.hosts.get(f, func() *function {
+	return m.hosts.Get(f, func() *function {
 		for _, i := range m.decode(f) {
 			if i.Kind != x86.Jump && i.Kind != x86.Branch || f.Start <= i.Target && i.Target < f.End {
 				continue
@@ -81,7 +81,7 @@ func (p x86Flow) Piece(target uint64) (ehframe.Range, bool) {
 }
 
 func (p x86Flow) Returns(call x86.Instruction) bool {
-	return p.returning.get(call.Target, func() bool {
+	return p.returning.Get(call.Target, func() bool {
 		target := call.Target
 		if stub, ok := p.stubStartingAt(target); ok && call.Kind == x86.Call {
 			target = stub.Slot

@@ -3,6 +3,8 @@ package debuginfo
 import (
 	"cmp"
 	"slices"
+
+	"github.com/hpcimb/hpcimb/structure/internal/cursor"
 )
 
 // maxAttributes bounds those of one entry. Compilers give about twenty, and
@@ -115,12 +117,12 @@ func (t abbrevs) find(code uint64) *abbrev {
 
 // abbrevsAt returns the table at an offset of .debug_abbrev.
 func (o *object) abbrevsAt(offset uint64, f format) abbrevs {
-	return o.abbrevs.get(abbrevKey{offset, f}, func() abbrevs {
+	return o.abbrevs.Get(abbrevKey{offset, f}, func() abbrevs {
 		const abbrevCost, specCost, usualCount = 48, 8, 64
 		c := o.cursor(o.abbrev, offset)
 		table := make(abbrevs, 0, usualCount)
 		var specs []spec
-		for code := c.uleb(); code != 0 && !c.bad; code = c.uleb() {
+		for code := c.ULEB(); code != 0 && !c.Bad; code = c.ULEB() {
 			if cap(specs) < maxAttributes { // one allocation serves many abbreviations
 				specs = make([]spec, 0, 4*maxAttributes)
 			}
@@ -128,10 +130,10 @@ func (o *object) abbrevsAt(offset uint64, f format) abbrevs {
 			a.code, specs = code, a.specs[len(a.specs):]
 			table = append(table, a)
 		}
-		if !o.spend(cap(table)*abbrevCost + (c.at-int(min(offset, uint64(c.at))))*specCost/2) {
+		if !o.spend(cap(table)*abbrevCost + (c.Offset-int(min(offset, uint64(c.Offset))))*specCost/2) {
 			return nil
 		}
-		if c.bad {
+		if c.Bad {
 			o.damaged("a table of abbreviations")
 			return nil
 		}
@@ -146,22 +148,22 @@ type abbrevKey struct {
 }
 
 // readAbbrev reads what follows a code, and appends its attributes to specs.
-func readAbbrev(c *cursor, f format, specs []spec) abbrev {
-	a := abbrev{tag: uint16(c.uleb()), children: c.byte() != 0, specs: specs}
+func readAbbrev(c *cursor.Cursor, f format, specs []spec) abbrev {
+	a := abbrev{tag: uint16(c.ULEB()), children: c.Byte() != 0, specs: specs}
 	for {
-		name, form := c.uleb(), c.uleb()
+		name, form := c.ULEB(), c.ULEB()
 		if name == 0 && form == 0 {
 			return a
 		}
 		if len(a.specs) == maxAttributes {
-			c.fail()
+			c.Fail()
 			return a
 		}
 		s := spec{attribute: attributeOf(name)}
 		s.encoding, s.class = f.form(form)
 		switch {
 		case s.encoding == asImplicit:
-			s.implicit = int32(c.sleb())
+			s.implicit = int32(c.SLEB())
 		case s.encoding < 0:
 			a.size = -1
 		case a.size >= 0:

@@ -3,6 +3,9 @@ package debuginfo
 import (
 	"path"
 	"sync/atomic"
+
+	"github.com/hpcimb/hpcimb/structure/internal/cursor"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 )
 
 // lineTable is the header of a line program, which is run only if an address
@@ -13,7 +16,7 @@ type lineTable struct {
 	files   []fileEntry
 	paths   []atomic.Pointer[string] // of files, once asked for
 	program lineProgram
-	rows    lazy[*rowTable]
+	rows    lazy.Value[*rowTable]
 }
 
 // fileEntry is a file or a folder.
@@ -30,34 +33,34 @@ type linesKey struct {
 // lines returns the line table of an opened unit, or nil.
 func (u *unit) lines() *lineTable {
 	u = u.linked()
-	return u.lineTable.get(func() *lineTable {
+	return u.lineTable.Get(func() *lineTable {
 		if u.stmtList.class == absent {
 			return nil
 		}
-		return u.lineTables.get(linesKey{u.stmtList.n, u.compDir}, u.readLineHeader)
+		return u.lineTables.Get(linesKey{u.stmtList.n, u.compDir}, u.readLineHeader)
 	})
 }
 
 func (u *unit) readLineHeader() *lineTable {
 	const fileCost = 32
 	all := u.cursor(u.line, u.stmtList.n)
-	c, offsetSize := all.enter()
-	f := format{version: int(c.fixed(2)), addressSize: u.addressSize, offsetSize: offsetSize}
+	c, offsetSize := all.Enter()
+	f := format{version: int(c.Fixed(2)), addressSize: u.addressSize, offsetSize: offsetSize}
 	if f.version >= 5 {
-		c.skip(2) // the sizes of addresses and segments
+		c.Skip(2) // the sizes of addresses and segments
 	}
 	t := &lineTable{unit: u}
 	p := &t.program
-	length := c.fixed(offsetSize)
+	length := c.Fixed(offsetSize)
 	p.code = c
-	p.code.skip(length)
-	p.step = uint64(c.byte())
+	p.code.Skip(length)
+	p.step = uint64(c.Byte())
 	if f.version >= 4 {
-		c.skip(1) // operations per instruction, for VLIW machines
+		c.Skip(1) // operations per instruction, for VLIW machines
 	}
-	p.statement, p.lineBase, p.lineRange, p.opcodeBase = c.byte() != 0, int8(c.byte()), c.byte(), c.byte()
-	p.operands = c.data[c.at:]
-	c.skip(uint64(p.opcodeBase) - 1)
+	p.statement, p.lineBase, p.lineRange, p.opcodeBase = c.Byte() != 0, int8(c.Byte()), c.Byte(), c.Byte()
+	p.operands = c.Data[c.Offset:]
+	c.Skip(uint64(p.opcodeBase) - 1)
 	if f.version >= 5 {
 		t.dirs = readFileEntries(&c, f)
 		t.files = readFileEntries(&c, f)
@@ -68,7 +71,7 @@ func (u *unit) readLineHeader() *lineTable {
 	if !u.spend(fileCost * (len(t.dirs) + len(t.files))) {
 		return nil
 	}
-	if c.bad || p.code.bad || p.lineRange == 0 || f.version < 2 || f.version > 5 {
+	if c.Bad || p.code.Bad || p.lineRange == 0 || f.version < 2 || f.version > 5 {
 		u.damaged("the header of a line table")
 		return nil
 	}
@@ -77,21 +80,21 @@ func (u *unit) readLineHeader() *lineTable {
 }
 
 // readFileEntries reads a list of DWARF 5, which describes its own columns.
-func readFileEntries(c *cursor, f format) []fileEntry {
+func readFileEntries(c *cursor.Cursor, f format) []fileEntry {
 	const pathColumn, dirColumn = 1, 2
 	type column struct {
 		content uint64
 		spec
 	}
-	columns := make([]column, c.byte())
+	columns := make([]column, c.Byte())
 	for i := range columns {
-		columns[i].content = c.uleb()
-		columns[i].encoding, columns[i].class = f.form(c.uleb())
+		columns[i].content = c.ULEB()
+		columns[i].encoding, columns[i].class = f.form(c.ULEB())
 	}
 	var entries []fileEntry
-	for n := c.uleb(); n > 0 && !c.bad; n-- {
+	for n := c.ULEB(); n > 0 && !c.Bad; n-- {
 		var e fileEntry
-		start := c.at
+		start := c.Offset
 		for i := range columns {
 			switch v := f.read(c, &columns[i].spec); columns[i].content {
 			case pathColumn:
@@ -100,8 +103,8 @@ func readFileEntries(c *cursor, f format) []fileEntry {
 				e.dir = v.n
 			}
 		}
-		if c.at == start {
-			c.fail()
+		if c.Offset == start {
+			c.Fail()
 		}
 		entries = append(entries, e)
 	}
@@ -109,15 +112,15 @@ func readFileEntries(c *cursor, f format) []fileEntry {
 }
 
 // readOldFileEntries reads a list of before DWARF 5, which is numbered from 1.
-func readOldFileEntries(c *cursor, files bool) []fileEntry {
+func readOldFileEntries(c *cursor.Cursor, files bool) []fileEntry {
 	entries := []fileEntry{{}}
 	for {
-		e := fileEntry{name: value{uint64(c.at), inlineString}}
-		if len(c.text()) == 0 {
+		e := fileEntry{name: value{uint64(c.Offset), inlineString}}
+		if len(c.Text()) == 0 {
 			return entries
 		}
 		if files {
-			e.dir, _, _ = c.uleb(), c.uleb(), c.uleb() // then its time and size
+			e.dir, _, _ = c.ULEB(), c.ULEB(), c.ULEB() // then its time and size
 		}
 		entries = append(entries, e)
 	}

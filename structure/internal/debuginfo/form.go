@@ -1,5 +1,7 @@
 package debuginfo
 
+import "github.com/hpcimb/hpcimb/structure/internal/cursor"
+
 // format is what the sizes of a unit's values depend on.
 type format struct{ version, addressSize, offsetSize int }
 
@@ -121,37 +123,37 @@ func (f format) form(code uint64) (encoding, class) {
 }
 
 // read reads one value.
-func (f *format) read(c *cursor, s *spec) value {
+func (f *format) read(c *cursor.Cursor, s *spec) value {
 	v := value{class: s.class}
 	switch s.encoding {
 	case asULEB:
-		v.n = c.uleb()
+		v.n = c.ULEB()
 	case asSLEB:
-		v.n = uint64(c.sleb())
+		v.n = uint64(c.SLEB())
 	case asText:
-		v.n = uint64(c.at)
-		c.text()
+		v.n = uint64(c.Offset)
+		c.Text()
 	case asBlock1:
-		c.skip(c.fixed(1))
+		c.Skip(c.Fixed(1))
 	case asBlock2:
-		c.skip(c.fixed(2))
+		c.Skip(c.Fixed(2))
 	case asBlock4:
-		c.skip(c.fixed(4))
+		c.Skip(c.Fixed(4))
 	case asBlock:
-		c.skip(c.uleb())
+		c.Skip(c.ULEB())
 	case asImplicit:
 		v.n = uint64(s.implicit)
 	case asIndirect:
 		var direct spec
-		direct.encoding, direct.class = f.form(c.uleb())
+		direct.encoding, direct.class = f.form(c.ULEB())
 		if direct.encoding != asIndirect {
 			return f.read(c, &direct)
 		}
-		c.fail()
+		c.Fail()
 	case asUnknown:
-		c.fail()
+		c.Fail()
 	default:
-		v.n = c.fixed(int(s.encoding))
+		v.n = c.Fixed(int(s.encoding))
 	}
 	return v
 }

@@ -38,10 +38,10 @@ func exercise(t *testing.T, s sections) {
 	i := New(&debugfile.File{}, "", search, &names.Memo{}, func(*debugfile.Error) {})
 	i.main = &object{owner: i, file: i.file, sections: s}
 	i.main.setBudget()
-	i.alt.get(func() *object { return i.main })
-	units := i.units.get(i.index)
+	i.alt.Get(func() *object { return i.main })
+	units := i.units.Get(i.index)
 	for _, u := range i.main.units {
-		u.split.get(func() *unit { // instead of looking for files
+		u.split.Get(func() *unit { // instead of looking for files
 			if member := i.main.member(u.dwoID); member != nil {
 				u.open().adopt(member)
 			}

@@ -19,11 +19,12 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 	"github.com/hpcimb/hpcimb/structure/internal/names"
 )
 
-// Unnamed is the Name of a scope whose declaration cannot be read.
-const Unnamed = "[unnamed function]"
+// unnamed is the Name of a scope whose declaration cannot be read.
+const unnamed = "[unnamed function]"
 
 // Scope is a function's own code, or one inlined instance of a function. There
 // is one Scope for each, so pointers may be compared. It never changes.
@@ -54,9 +55,9 @@ type Info struct {
 	report func(*debugfile.Error)
 
 	main     *object
-	units    lazy[spans]
-	alt      lazy[*object]
-	packages lazy[[]*object]
+	units    lazy.Value[spans]
+	alt      lazy.Value[*object]
+	packages lazy.Value[[]*object]
 }
 
 // New returns the debug data in a file, of which it reads nothing yet. binary is
@@ -77,7 +78,7 @@ func (i *Info) At(pc uint64) (place Place) {
 }
 
 func (i *Info) at(pc uint64) Place {
-	index, ok := i.units.get(i.index).find(pc)
+	index, ok := i.units.Get(i.index).find(pc)
 	if !ok {
 		return Place{}
 	}
@@ -101,7 +102,7 @@ func (i *Info) index() spans {
 
 // alternate returns the file that dwz made of what several share, or nil.
 func (i *Info) alternate() *object {
-	return i.alt.get(func() *object {
+	return i.alt.Get(func() *object {
 		file, problem := i.search.Alternate(i.file)
 		if file == nil {
 			i.report(problem)

@@ -3,11 +3,13 @@ package debuginfo
 import (
 	"slices"
 	"sync"
+
+	"github.com/hpcimb/hpcimb/structure/internal/cursor"
 )
 
 // lineProgram is the code of a line table, and the parameters of its machine.
 type lineProgram struct {
-	code                  cursor
+	code                  cursor.Cursor
 	operands              []byte // how many each standard opcode has, from 1
 	step                  uint64
 	lineBase              int8
@@ -55,7 +57,7 @@ func (t *lineTable) find(pc uint64) *row {
 	if t == nil {
 		return nil
 	}
-	table := t.rows.get(t.run)
+	table := t.rows.Get(t.run)
 	sequence, ok := table.sequences.find(pc)
 	if !ok {
 		return nil
@@ -109,14 +111,14 @@ func (t *lineTable) run() *rowTable {
 	const rowCost = 24
 	p := &t.program
 	c := p.code
-	if !t.unit.spend(rowCost * (len(c.data) - c.at)) {
+	if !t.unit.spend(rowCost * (len(c.Data) - c.Offset)) {
 		return &rowTable{}
 	}
 	buffer := rowBuffers.Get().(*[]row)
 	b := rowBuilder{owner: t.unit.owner, rowTable: rowTable{rows: (*buffer)[:0]}}
 	initial := row{file: 1, line: 1, statement: p.statement}
-	for state := initial; c.more(); {
-		opcode := c.byte()
+	for state := initial; c.More(); {
+		opcode := c.Byte()
 		switch {
 		case opcode >= p.opcodeBase:
 			opcode -= p.opcodeBase
@@ -132,7 +134,7 @@ func (t *lineTable) run() *rowTable {
 			state = initial
 		}
 	}
-	if c.bad {
+	if c.Bad {
 		t.unit.damaged("a line table")
 	}
 	table := &rowTable{slices.Clone(b.rows[:b.start]), append(b.starts, b.start), flatten(b.all, firstWins)}
@@ -141,44 +143,44 @@ func (t *lineTable) run() *rowTable {
 	return table
 }
 
-func (p *lineProgram) standard(c *cursor, opcode byte, state *row) {
+func (p *lineProgram) standard(c *cursor.Cursor, opcode byte, state *row) {
 	switch opcode {
 	case lnsAdvancePC:
-		state.address += p.step * c.uleb()
+		state.address += p.step * c.ULEB()
 	case lnsAdvanceLine:
-		state.line += uint32(c.sleb())
+		state.line += uint32(c.SLEB())
 	case lnsSetFile:
-		state.file = uint32(c.uleb())
+		state.file = uint32(c.ULEB())
 	case lnsSetColumn:
-		state.column = uint16(c.uleb())
+		state.column = uint16(c.ULEB())
 	case lnsNegateStmt:
 		state.statement = !state.statement
 	case lnsConstAddPC:
 		state.address += p.step * uint64((255-p.opcodeBase)/p.lineRange)
 	case lnsFixedAdvance:
-		state.address += c.fixed(2)
+		state.address += c.Fixed(2)
 	default:
 		for range p.operands[opcode-1] {
-			c.uleb()
+			c.ULEB()
 		}
 	}
 }
 
 // extended runs an extended opcode, and reports whether it ends the sequence.
-func extended(c *cursor, state *row) bool {
-	length := c.uleb()
+func extended(c *cursor.Cursor, state *row) bool {
+	length := c.ULEB()
 	operation := *c
-	c.skip(length)
-	if c.bad || length == 0 {
+	c.Skip(length)
+	if c.Bad || length == 0 {
 		return false
 	}
-	switch operation.byte() {
+	switch operation.Byte() {
 	case lneEndSequence:
 		return true
 	case lneSetAddress:
-		state.address = operation.fixed(int(min(length-1, 8)))
+		state.address = operation.Fixed(int(min(length-1, 8)))
 	case lneDiscriminator:
-		state.discriminator = uint32(operation.uleb())
+		state.discriminator = uint32(operation.ULEB())
 	}
 	return false
 }

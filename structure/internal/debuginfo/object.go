@@ -7,7 +7,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hpcimb/hpcimb/structure/internal/cursor"
 	"github.com/hpcimb/hpcimb/structure/internal/debugfile"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 )
 
 const (
@@ -38,8 +40,8 @@ type object struct {
 	budget *atomic.Int64   // bytes of tables that may still be made
 	units  []*unit         // in order of offset
 
-	abbrevs    lazyMap[abbrevKey, abbrevs]
-	lineTables lazyMap[linesKey, *lineTable]
+	abbrevs    lazy.Map[abbrevKey, abbrevs]
+	lineTables lazy.Map[linesKey, *lineTable]
 }
 
 // load expands the sections of a file, in parallel. Those of split DWARF have
@@ -89,9 +91,9 @@ func (o *object) report(err error) { o.owner.report(&debugfile.Error{Path: o.fil
 func (o *object) damaged(what string) { o.report(fmt.Errorf("%s in it is damaged", what)) }
 
 // cursor starts reading a section at an offset.
-func (o *object) cursor(section []byte, offset uint64) cursor {
-	c := cursor{data: section, big: o.file.BigEndian}
-	c.skip(offset)
+func (o *object) cursor(section []byte, offset uint64) cursor.Cursor {
+	c := cursor.Cursor{Data: section, BigEndian: o.file.BigEndian}
+	c.Skip(offset)
 	return c
 }
 
@@ -106,27 +108,27 @@ const (
 // listUnits reads the headers of the units.
 func (o *object) listUnits() {
 	const unitCost = 400
-	for all := o.cursor(o.info, 0); all.more() && o.spend(unitCost); {
-		u := &unit{object: o, offset: uint64(all.at)}
-		var c cursor
-		c, u.offsetSize = all.enter()
-		if !c.bad && !c.more() {
+	for all := o.cursor(o.info, 0); all.More() && o.spend(unitCost); {
+		u := &unit{object: o, offset: uint64(all.Offset)}
+		var c cursor.Cursor
+		c, u.offsetSize = all.Enter()
+		if !c.Bad && !c.More() {
 			continue // padding
 		}
 		kind := byte(0)
-		u.version = int(c.fixed(2))
+		u.version = int(c.Fixed(2))
 		if u.version >= 5 {
-			kind, u.addressSize, u.abbrevOffset = c.byte(), int(c.byte()), c.fixed(u.offsetSize)
+			kind, u.addressSize, u.abbrevOffset = c.Byte(), int(c.Byte()), c.Fixed(u.offsetSize)
 		} else {
-			u.abbrevOffset, u.addressSize = c.fixed(u.offsetSize), int(c.byte())
+			u.abbrevOffset, u.addressSize = c.Fixed(u.offsetSize), int(c.Byte())
 		}
 		switch kind {
 		case unitSkeleton, unitSplit:
-			u.dwoID = c.fixed(8)
+			u.dwoID = c.Fixed(8)
 		case unitType, unitSplitType:
 			continue
 		}
-		if c.bad || u.version < 2 || u.version > 5 || u.addressSize != 4 && u.addressSize != 8 {
+		if c.Bad || u.version < 2 || u.version > 5 || u.addressSize != 4 && u.addressSize != 8 {
 			o.damaged("the header of a unit")
 			return
 		}
@@ -138,7 +140,7 @@ func (o *object) listUnits() {
 // unitAt returns the index of the unit that holds an offset of .debug_info.
 func (o *object) unitAt(offset uint64) (int, bool) {
 	i := sort.Search(len(o.units), func(i int) bool { return o.units[i].offset > offset }) - 1
-	return i, i >= 0 && offset < uint64(len(o.units[i].entries.data))
+	return i, i >= 0 && offset < uint64(len(o.units[i].entries.Data))
 }
 
 // indexUnits maps addresses to units. .debug_aranges saves opening those that it
@@ -146,26 +148,26 @@ func (o *object) unitAt(offset uint64) (int, bool) {
 func (o *object) indexUnits() spans {
 	var all []span
 	listed := make([]bool, len(o.units))
-	for sets := o.cursor(o.aranges, 0); sets.more(); {
-		start := sets.at
-		c, offsetSize := sets.enter()
-		c.skip(2)
-		index, ok := o.unitAt(c.fixed(offsetSize))
-		size, segment := int(c.byte()), c.byte()
+	for sets := o.cursor(o.aranges, 0); sets.More(); {
+		start := sets.Offset
+		c, offsetSize := sets.Enter()
+		c.Skip(2)
+		index, ok := o.unitAt(c.Fixed(offsetSize))
+		size, segment := int(c.Byte()), c.Byte()
 		if !ok || size != o.units[index].addressSize || segment != 0 {
 			continue
 		}
-		c.skip(uint64((start - c.at) & (2*size - 1)))
-		for c.more() {
-			low, length := c.fixed(size), c.fixed(size)
+		c.Skip(uint64((start - c.Offset) & (2*size - 1)))
+		for c.More() {
+			low, length := c.Fixed(size), c.Fixed(size)
 			all = o.owner.appendSpan(all, low, low+length, index)
 		}
-		listed[index] = !c.bad
+		listed[index] = !c.Bad
 	}
 	for index, u := range o.units {
 		if !listed[index] {
 			var root entry
-			u.open().entryAt(uint64(u.entries.at), &root)
+			u.open().entryAt(uint64(u.entries.Offset), &root)
 			all = u.appendRanges(all, &root, index)
 		}
 	}

@@ -1,5 +1,7 @@
 package debuginfo
 
+import "github.com/hpcimb/hpcimb/structure/internal/cursor"
+
 // spanCost is the memory of a span, before and after flattening.
 const spanCost = 48
 
@@ -35,11 +37,11 @@ func (u *unit) appendRanges(to []span, e *entry, owner int) []span {
 }
 
 // appendPairs reads a list in .debug_ranges.
-func (u *unit) appendPairs(to []span, c cursor, owner int) []span {
+func (u *unit) appendPairs(to []span, c cursor.Cursor, owner int) []span {
 	selectsBase := uint64(1)<<(8*uint(u.addressSize)) - 1
 	for base, discarded := u.base, false; u.linked().spend(spanCost); {
-		switch low, high := c.fixed(u.addressSize), c.fixed(u.addressSize); {
-		case c.bad:
+		switch low, high := c.Fixed(u.addressSize), c.Fixed(u.addressSize); {
+		case c.Bad:
 			u.damaged("a list of ranges")
 			return to
 		case low == 0 && high == 0:
@@ -72,41 +74,41 @@ const (
 )
 
 // appendList reads a list in .debug_rnglists.
-func (u *unit) appendList(to []span, c cursor, owner int) []span {
-	byIndex := func() uint64 { return u.address(value{c.uleb(), addressIndex}) }
+func (u *unit) appendList(to []span, c cursor.Cursor, owner int) []span {
+	byIndex := func() uint64 { return u.address(value{c.ULEB(), addressIndex}) }
 	for base, discarded := u.base, false; u.spend(spanCost); {
 		var low, high uint64
-		kind := c.byte()
+		kind := c.Byte()
 		switch kind {
 		case rleEnd:
 		case rleBaseIndex:
 			base = byIndex()
 			discarded = base == 0 || u.owner.discarded(base)
 		case rleBase:
-			base = c.fixed(u.addressSize)
+			base = c.Fixed(u.addressSize)
 			discarded = base == 0 || u.owner.discarded(base)
 		case rleIndexIndex:
 			low, high = byIndex(), byIndex()
 		case rleIndexLength:
 			low = byIndex()
-			high = low + c.uleb()
+			high = low + c.ULEB()
 		case rleOffsets:
-			low, high = base+c.uleb(), base+c.uleb()
+			low, high = base+c.ULEB(), base+c.ULEB()
 			if discarded {
 				continue
 			}
 		case rleStartEnd:
-			low, high = c.fixed(u.addressSize), c.fixed(u.addressSize)
+			low, high = c.Fixed(u.addressSize), c.Fixed(u.addressSize)
 		case rleStartLength:
-			low = c.fixed(u.addressSize)
-			high = low + c.uleb()
+			low = c.Fixed(u.addressSize)
+			high = low + c.ULEB()
 		default:
-			c.fail()
+			c.Fail()
 		}
-		if c.bad {
+		if c.Bad {
 			u.damaged("a list of ranges")
 		}
-		if c.bad || kind == rleEnd {
+		if c.Bad || kind == rleEnd {
 			break
 		}
 		to = u.owner.appendSpan(to, low, high, owner)

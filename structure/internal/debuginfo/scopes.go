@@ -6,26 +6,27 @@ import (
 	"sync/atomic"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 )
 
 // maxDepth bounds the nesting of entries. Each inlined call takes a level or
 // two, and recursive templates are inlined a few hundred deep.
 const maxDepth = 2048
 
-// outline is what one pass over a unit finds.
-type outline struct {
+// unitIndex is what one pass over a unit finds.
+type unitIndex struct {
 	functions []function
-	code      spans    // to functions
-	members   []member // in order of offset
+	code      spans        // to functions
+	parents   []parentLink // in order of offset
 }
 
-// member ties an entry whose name needs qualifying to the one that does so.
-type member struct{ offset, parent uint64 }
+// parentLink ties an entry whose name needs qualifying to the one that does so.
+type parentLink struct{ offset, parent uint64 }
 
 // function is a subprogram with code.
 type function struct {
 	offset uint64
-	body   lazy[*body]
+	body   lazy.Value[*body]
 }
 
 // body is a function, as instance 0, and the calls inlined into it.
@@ -48,11 +49,11 @@ func qualifies(tag uint16) bool {
 	return false
 }
 
-// readOutline visits every entry, since functions hide inside others: lambdas,
+// readIndex visits every entry, since functions hide inside others: lambdas,
 // OpenMP bodies and Fortran's contained procedures.
-func (u *unit) readOutline() *outline {
+func (u *unit) readIndex() *unitIndex {
 	var (
-		o       outline
+		index   unitIndex
 		all     []span
 		offsets []uint64
 		e       entry
@@ -60,8 +61,8 @@ func (u *unit) readOutline() *outline {
 		parent  uint64
 	)
 	c := u.entries
-	for c.more() {
-		offset := uint64(c.at)
+	for c.More() {
+		offset := uint64(c.Offset)
 		a := u.next(&c)
 		if a == nil {
 			if n := len(parents) - 1; n >= 0 {
@@ -81,38 +82,38 @@ func (u *unit) readOutline() *outline {
 		}
 		named := qualifies(a.tag)
 		if named && parent != 0 && !a.has(atLinkageName) {
-			o.members = append(o.members, member{offset, parent})
+			index.parents = append(index.parents, parentLink{offset, parent})
 		}
 		if a.children {
 			parents = append(parents, parent)
 			if len(parents) > maxDepth {
-				c.fail()
+				c.Fail()
 			}
 			if named {
 				parent = offset
 			}
 		}
 	}
-	if c.bad {
+	if c.Bad {
 		u.damaged("an entry")
 	}
-	o.code, o.functions = flatten(all, lastWins), make([]function, len(offsets))
+	index.code, index.functions = flatten(all, lastWins), make([]function, len(offsets))
 	for i, offset := range offsets {
-		o.functions[i].offset = offset
+		index.functions[i].offset = offset
 	}
-	return &o
+	return &index
 }
 
 // parentOf returns the offset of the entry that qualifies another's name, or 0.
 func (u *unit) parentOf(offset uint64) uint64 {
-	members := u.outline.get(u.readOutline).members
-	i, ok := slices.BinarySearchFunc(members, offset, func(m member, offset uint64) int {
+	links := u.index.Get(u.readIndex).parents
+	i, ok := slices.BinarySearchFunc(links, offset, func(m parentLink, offset uint64) int {
 		return cmp.Compare(m.offset, offset)
 	})
 	if !ok {
 		return 0
 	}
-	return members[i].parent
+	return links[i].parent
 }
 
 // readBody finds the calls inlined into the function at an offset.
@@ -125,9 +126,9 @@ func (u *unit) readBody(offset uint64) *body {
 		parents []int
 		parent  int
 	)
-	c := u.cursor(u.entries.data, offset)
-	for first := true; first || len(parents) > 0 && c.more(); first = false {
-		offset, inner := uint64(c.at), parent
+	c := u.cursor(u.entries.Data, offset)
+	for first := true; first || len(parents) > 0 && c.More(); first = false {
+		offset, inner := uint64(c.Offset), parent
 		a := u.next(&c)
 		switch {
 		case a == nil:
@@ -159,13 +160,13 @@ func (u *unit) readBody(offset uint64) *body {
 
 // scopeAt returns the innermost scope of an address, or nil.
 func (u *unit) scopeAt(pc uint64) *Scope {
-	o := u.outline.get(u.readOutline)
-	index, ok := o.code.find(pc)
+	all := u.index.Get(u.readIndex)
+	index, ok := all.code.find(pc)
 	if !ok {
 		return nil
 	}
-	f := &o.functions[index]
-	b := f.body.get(func() *body { return u.readBody(f.offset) })
+	f := &all.functions[index]
+	b := f.body.Get(func() *body { return u.readBody(f.offset) })
 	index, _ = b.code.find(pc)
 	return u.scope(b, index)
 }
@@ -185,10 +186,10 @@ func (u *unit) scope(b *body, index int) *Scope {
 			home, offset = origin, at
 		}
 	}
-	d := home.declarations.get(offset, func() declaration { return home.declare(offset) })
+	d := home.declarations.Get(offset, func() declaration { return home.declare(offset) })
 	s.Name, s.Symbol, s.Source = d.name, d.symbol, d.source
 	if s.Name == "" {
-		s.Name = Unnamed
+		s.Name = unnamed
 	}
 	b.scopes[index].CompareAndSwap(nil, s)
 	return b.scopes[index].Load()

@@ -14,8 +14,8 @@ func (u *unit) full() *unit {
 	if u.dwoName == "" {
 		return u
 	}
-	return u.split.get(func() *unit {
-		for _, p := range u.owner.packages.get(u.owner.loadPackages) {
+	return u.split.Get(func() *unit {
+		for _, p := range u.owner.packages.Get(u.owner.loadPackages) {
 			if member := p.member(u.dwoID); member != nil {
 				if split := u.adopt(member); split != nil {
 					return split
@@ -89,7 +89,7 @@ func (o *object) member(id uint64) *object {
 	const header = 16
 	number := func(offset uint64, size int) uint64 {
 		c := o.cursor(o.cuIndex, offset)
-		return c.fixed(size)
+		return c.Fixed(size)
 	}
 	columns, rows, slots := number(4, 4), number(8, 4), number(12, 4)
 	if size := uint64(len(o.cuIndex)); columns > size || slots > size {

@@ -1,13 +1,18 @@
 package debuginfo
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/hpcimb/hpcimb/structure/internal/cursor"
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
+)
 
 // unit is a compilation unit, or one that holds what others share.
 type unit struct {
 	*object
 	format
-	offset       uint64 // of its header in .debug_info
-	entries      cursor // at its first entry
+	offset       uint64        // of its header in .debug_info
+	entries      cursor.Cursor // at its first entry
 	abbrevOffset uint64
 	dwoID        uint64
 	skeleton     *unit // for a split unit: its part in the binary
@@ -15,10 +20,10 @@ type unit struct {
 	opened sync.Once
 	root
 
-	outline      lazy[*outline]
-	split        lazy[*unit]
-	lineTable    lazy[*lineTable]
-	declarations lazyMap[uint64, declaration]
+	index        lazy.Value[*unitIndex]
+	split        lazy.Value[*unit]
+	lineTable    lazy.Value[*lineTable]
+	declarations lazy.Map[uint64, declaration]
 }
 
 // root is what the first entry says of a whole unit.
@@ -35,7 +40,7 @@ func (u *unit) open() *unit {
 	u.opened.Do(func() {
 		u.layouts = u.abbrevsAt(u.abbrevOffset, u.format)
 		var e entry
-		u.entryAt(uint64(u.entries.at), &e)
+		u.entryAt(uint64(u.entries.Offset), &e)
 		u.stmtList, u.language = e[atStmtList], e[atLanguage].n
 		if e[atDwoID].class != absent {
 			u.dwoID = e[atDwoID].n
@@ -65,20 +70,20 @@ func (u *unit) linked() *unit {
 
 // next reads the code that starts an entry. It returns nil at the end of a list
 // of children, and for an unknown code, which makes c bad.
-func (u *unit) next(c *cursor) *abbrev {
-	code := c.uleb()
+func (u *unit) next(c *cursor.Cursor) *abbrev {
+	code := c.ULEB()
 	if code == 0 {
 		return nil
 	}
 	a := u.layouts.find(code)
 	if a == nil {
-		c.fail()
+		c.Fail()
 	}
 	return a
 }
 
 // readEntry reads the attributes that follow a code.
-func (u *unit) readEntry(c *cursor, a *abbrev, e *entry) {
+func (u *unit) readEntry(c *cursor.Cursor, a *abbrev, e *entry) {
 	*e = entry{}
 	for i := range a.specs {
 		s := &a.specs[i]
@@ -87,14 +92,14 @@ func (u *unit) readEntry(c *cursor, a *abbrev, e *entry) {
 }
 
 // skipEntry moves past the attributes that follow a code.
-func (u *unit) skipEntry(c *cursor, a *abbrev) {
+func (u *unit) skipEntry(c *cursor.Cursor, a *abbrev) {
 	if a.size >= 0 {
-		c.skip(uint64(a.size))
+		c.Skip(uint64(a.size))
 		return
 	}
 	for i := range a.specs {
 		if s := &a.specs[i]; s.encoding >= 0 {
-			c.skip(uint64(s.encoding))
+			c.Skip(uint64(s.encoding))
 		} else {
 			u.read(c, s)
 		}
@@ -103,12 +108,12 @@ func (u *unit) skipEntry(c *cursor, a *abbrev) {
 
 // entryAt reads the entry at an offset of .debug_info, and returns its tag or 0.
 func (u *unit) entryAt(offset uint64, e *entry) uint16 {
-	c := u.cursor(u.entries.data, offset)
+	c := u.cursor(u.entries.Data, offset)
 	a := u.next(&c)
 	if a != nil {
 		u.readEntry(&c, a, e)
 	}
-	if a == nil || c.bad {
+	if a == nil || c.Bad {
 		*e = entry{}
 		u.damaged("an entry")
 		return 0
@@ -143,8 +148,8 @@ func (u *unit) follow(v value) (*unit, uint64) {
 // indexed reads a number of a table that starts at base.
 func (u *unit) indexed(section []byte, base, index uint64, size int) uint64 {
 	c := u.cursor(section, base+index*uint64(size))
-	n := c.fixed(size)
-	if c.bad {
+	n := c.Fixed(size)
+	if c.Bad {
 		u.damaged("an index")
 	}
 	return n
@@ -186,8 +191,8 @@ func (u *unit) text(v value, section []byte) []byte {
 		return nil
 	}
 	c := u.cursor(section, v.n)
-	text := c.text()
-	if c.bad {
+	text := c.Text()
+	if c.Bad {
 		u.damaged("a string")
 	}
 	return text

@@ -9,10 +9,11 @@ package ehframe
 import (
 	"cmp"
 	"encoding/binary"
-	"math"
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/structure/internal/cursor"
 )
 
 // Section is the contents of an .eh_frame or .eh_frame_hdr section.
@@ -21,6 +22,10 @@ type Section struct {
 	Address     uint64 // of Data[0]
 	Order       binary.ByteOrder
 	PointerSize int // 4 or 8
+}
+
+func (s Section) start() cursor.Cursor {
+	return cursor.Cursor{Data: s.Data, BigEndian: s.Order == binary.BigEndian}
 }
 
 // Range is the addresses from Start up to, but without, End.
@@ -40,11 +45,11 @@ func (t Table) Find(address uint64) (Range, bool) {
 
 // Locate returns the address of .eh_frame, given .eh_frame_hdr.
 func Locate(header Section) (uint64, bool) {
-	c := cursor{Section: header}
-	version, encoding := c.byte(), c.byte()
-	c.take(2) // the encodings of the search table
-	address := c.pointer(encoding)
-	return address, version == 1 && !c.failed
+	c := header.start()
+	version, encoding := c.Byte(), c.Byte()
+	c.Skip(2) // the encodings of the search table
+	address := header.pointer(&c, encoding)
+	return address, version == 1 && !c.Bad
 }
 
 // Parse returns the ranges of all the FDEs that it understands. The data may
@@ -53,28 +58,22 @@ func Locate(header Section) (uint64, bool) {
 func Parse(s Section) Table {
 	var table Table
 	encodings := map[int]byte{} // by the offset of a CIE
-	for c := (cursor{Section: s}); ; {
-		offset := c.offset
-		length := c.fixed(4)
-		if length == math.MaxUint32 {
-			length = c.fixed(8)
-		}
-		record := c
-		c.take(length)
-		if c.failed || length == 0 {
+	for c := s.start(); ; {
+		offset := c.Offset
+		record, _ := c.Enter()
+		if !record.More() {
 			return disjoint(table)
 		}
-		record.Data = s.Data[:c.offset]
-		here := record.offset
-		distance := record.fixed(4)
+		here := record.Offset
+		distance := record.Fixed(4)
 		if distance == 0 {
-			if encoding, ok := readCIE(record); ok {
+			if encoding, ok := s.readCIE(&record); ok {
 				encodings[offset] = encoding
 			}
 		} else if encoding, ok := encodings[here-int(distance)]; ok {
-			start := record.pointer(encoding)
-			end := start + record.value(encoding)
-			if !record.failed && end > start {
+			start := s.pointer(&record, encoding)
+			end := start + s.value(&record, encoding)
+			if !record.Bad && end > start {
 				table = append(table, Range{start, end})
 			}
 		}
@@ -83,38 +82,38 @@ func Parse(s Section) Table {
 
 // readCIE returns the encoding of addresses in the FDEs of the CIE at c, which
 // stands just after the CIE's id.
-func readCIE(c cursor) (encoding byte, ok bool) {
-	version, augmentation := c.byte(), c.text()
+func (s Section) readCIE(c *cursor.Cursor) (encoding byte, ok bool) {
+	version, augmentation := c.Byte(), string(c.Text())
 	if version != 1 && version != 3 {
 		return 0, false
 	}
 	letters, sized := strings.CutPrefix(augmentation, "z")
 	if !sized {
-		return native, augmentation == "" && !c.failed
+		return native, augmentation == "" && !c.Bad
 	}
-	c.leb128(false) // code alignment
-	c.leb128(true)  // data alignment
+	c.ULEB() // code alignment
+	c.SLEB() // data alignment
 	if version == 1 {
-		c.byte() // the return address register
+		c.Byte() // the return address register
 	} else {
-		c.leb128(false)
+		c.ULEB()
 	}
-	c.leb128(false) // the size of the augmentation data
+	c.ULEB() // the size of the augmentation data
 	for _, letter := range letters {
 		switch letter {
 		case 'R':
-			encoding = c.byte()
-			return encoding, !c.failed
+			encoding = c.Byte()
+			return encoding, !c.Bad
 		case 'P': // the personality routine
-			c.value(c.byte())
+			s.value(c, c.Byte())
 		case 'L': // the encoding of exception tables
-			c.byte()
+			c.Byte()
 		case 'S', 'B', 'G': // flags without data
 		default:
 			return 0, false
 		}
 	}
-	return native, !c.failed
+	return native, !c.Bad
 }
 
 // disjoint sorts the ranges and drops each that overlaps an earlier one.

@@ -8,11 +8,11 @@ import (
 )
 
 // All that debug data and control flow tell of a function is in two plain
-// values, which do not depend on the binary's path: a heading, which is cheap
-// and is also needed of functions that are only called, and a nest.
+// values, which do not depend on the binary's path: a funcInfo, which is cheap
+// and is also needed of functions that are only called, and a scopeTable.
 
-// heading is what a function's frame has beyond its symbol.
-type heading struct {
+// funcInfo is what a function's frame has beyond its symbol.
+type funcInfo struct {
 	Source cct.Position
 	// Name replaces the symbol's for an outlined OpenMP body, and is otherwise "".
 	Name string
@@ -22,15 +22,15 @@ type heading struct {
 	Symbol string
 }
 
-// nest is the table from the addresses of a function to frames and positions.
-type nest struct {
-	Nodes []nestNode // parents before their children
-	Rows  []nestRow  // in order of address; the first starts with the function
+// scopeTable is the table from the addresses of a function to frames and positions.
+type scopeTable struct {
+	Nodes []scopeNode // parents before their children
+	Rows  []scopeRow  // in order of address; the first starts with the function
 }
 
-// nestNode is an inlined call or a loop. Its Frame has no Module. A loop without
+// scopeNode is an inlined call or a loop. Its Frame has no Module. A loop without
 // a line has no Name either, but the Address of its header.
-type nestNode struct {
+type scopeNode struct {
 	Parent  int32 // an index of Nodes, or inFunction
 	Frame   cct.Frame
 	Address uint64
@@ -39,30 +39,30 @@ type nestNode struct {
 // inFunction stands for the function itself in place of a node.
 const inFunction = -1
 
-// nestRow describes the addresses from Start to that of the next row.
-type nestRow struct {
+// scopeRow describes the addresses from Start to that of the next row.
+type scopeRow struct {
 	Start    uint64
 	Node     int32 // the innermost, or inFunction
 	Position cct.Position
 }
 
-// headingOf returns the heading of f, building it once.
-func (b *binary) headingOf(f *function) heading {
-	return b.headings.get(f, func() heading {
-		return *cached(b.cache, f, headingTable, func() *heading { return new(b.buildHeading(f)) })
+// funcInfoOf returns the funcInfo of f, building it once.
+func (b *binaryFile) funcInfoOf(f *function) funcInfo {
+	return b.funcInfos.Get(f, func() funcInfo {
+		return *cached(b.cache, f, funcInfoKind, func() *funcInfo { return new(b.buildFuncInfo(f)) })
 	})
 }
 
-// nestOf returns the nest of f, building it once.
-func (b *binary) nestOf(f *function) *nest {
-	return b.nests.get(f, func() *nest {
-		return cached(b.cache, f, nestTable, func() *nest { return b.buildNest(f) })
+// scopesOf returns the scopeTable of f, building it once.
+func (b *binaryFile) scopesOf(f *function) *scopeTable {
+	return b.scopes.Get(f, func() *scopeTable {
+		return cached(b.cache, f, scopeTableKind, func() *scopeTable { return b.buildScopes(f) })
 	})
 }
 
 // frameOf returns the frame of f, which is the same for all its pieces.
-func (b *binary) frameOf(f *function) cct.Frame {
-	frame, h := f.frame, b.headingOf(f)
+func (b *binaryFile) frameOf(f *function) cct.Frame {
+	frame, h := f.frame, b.funcInfoOf(f)
 	frame.Source = h.Source
 	if h.Name != "" {
 		frame.Name, frame.Unnamed = h.Name, false
@@ -74,8 +74,8 @@ func (b *binary) frameOf(f *function) cct.Frame {
 }
 
 // framesAt returns the frames of an address in f, outermost first, and its line.
-func (b *binary) framesAt(f *function, address uint64) ([]cct.Frame, cct.Position) {
-	n, row := b.nestOf(f), nestRow{Node: inFunction}
+func (b *binaryFile) framesAt(f *function, address uint64) ([]cct.Frame, cct.Position) {
+	n, row := b.scopesOf(f), scopeRow{Node: inFunction}
 	if i := sort.Search(len(n.Rows), func(i int) bool { return n.Rows[i].Start > address }); i > 0 {
 		row = n.Rows[i-1]
 	}
@@ -89,7 +89,7 @@ func (b *binary) framesAt(f *function, address uint64) ([]cct.Frame, cct.Positio
 }
 
 // frame completes the node's frame for the binary at a path.
-func (n *nestNode) frame(module string) cct.Frame {
+func (n *scopeNode) frame(module string) cct.Frame {
 	frame := n.Frame
 	frame.Module = module
 	if frame.Name == "" {

@@ -11,17 +11,17 @@ import (
 // caller. Expression templates and Rust's iterators reach about fifty.
 const maxInlining = 256
 
-// buildHeading reads the heading of f. That of a piece is its function's.
-func (b *binary) buildHeading(f *function) heading {
+// buildFuncInfo reads the funcInfo of f. That of a piece is its function's.
+func (b *binaryFile) buildFuncInfo(f *function) funcInfo {
 	f = b.ownerOf(f)
 	if body, ok := parseOutlined(f.frame); ok {
-		return b.regionHeading(f, body)
+		return b.regionInfo(f, body)
 	}
-	return heading{Source: b.declaration(f)}
+	return funcInfo{Source: b.declaration(f)}
 }
 
 // ownerOf returns the function that f is a piece of, or f itself.
-func (b *binary) ownerOf(f *function) *function {
+func (b *binaryFile) ownerOf(f *function) *function {
 	if extent := b.symbols.Find(f.Start); extent != nil && extent.Range == f.Range {
 		return b.functionAt(b.symbols.Owner(extent).Start)
 	}
@@ -29,7 +29,7 @@ func (b *binary) ownerOf(f *function) *function {
 }
 
 // declaration returns where f is declared, if debug data tells.
-func (b *binary) declaration(f *function) cct.Position {
+func (b *binaryFile) declaration(f *function) cct.Position {
 	scope := b.placeAt(f.Start).Scope
 	if scope == nil {
 		return cct.Position{}
@@ -40,7 +40,7 @@ func (b *binary) declaration(f *function) cct.Position {
 	return scope.Source
 }
 
-func (b *binary) placeAt(address uint64) debuginfo.Place {
+func (b *binaryFile) placeAt(address uint64) debuginfo.Place {
 	if f, ok := b.goTable.Find(address); ok {
 		return b.goPlace(f, address)
 	}
@@ -50,32 +50,32 @@ func (b *binary) placeAt(address uint64) debuginfo.Place {
 	return debuginfo.Place{}
 }
 
-// nester composes the frames of a function's instructions. An instruction keeps
+// scopeBuilder composes the frames of a function's instructions. An instruction keeps
 // the inlined calls that debug data gives it, and within each of those scopes
 // gets the loops that hold it there.
-type nester struct {
-	nest
+type scopeBuilder struct {
+	scopeTable
 	source   loops.Source
 	inlined  []cct.Frame // for each of source.Scopes
 	depths   []int       // likewise
 	loops    *loops.Attribution
 	scopeIDs map[*debuginfo.Scope]int32
-	calls    map[nestNode]int32 // instances with equal frames are one scope
-	children map[nestChild]int32
+	calls    map[scopeNode]int32 // instances with equal frames are one scope
+	children map[scopeChild]int32
 }
 
-// nestChild is the node of a loop, or else of an inlined scope, below another.
-type nestChild struct {
+// scopeChild is the node of a loop, or else of an inlined scope, below another.
+type scopeChild struct {
 	parent, scope int32
 	loop          *loops.Loop
 }
 
-// buildNest reads the nest of f from the code and the debug data.
-func (b *binary) buildNest(f *function) *nest {
-	n := &nester{inlined: []cct.Frame{{}}, depths: []int{0}, scopeIDs: map[*debuginfo.Scope]int32{},
-		calls: map[nestNode]int32{}, children: map[nestChild]int32{}}
+// buildScopes reads the scopeTable of f from the code and the debug data.
+func (b *binaryFile) buildScopes(f *function) *scopeTable {
+	n := &scopeBuilder{inlined: []cct.Frame{{}}, depths: []int{0}, scopeIDs: map[*debuginfo.Scope]int32{},
+		calls: map[scopeNode]int32{}, children: map[scopeChild]int32{}}
 	n.source.Scopes = []loops.Scope{{}}
-	h, graph := b.headingOf(f), b.machine.graph(f)
+	h, graph := b.funcInfoOf(f), b.machine.graph(f)
 	if _, outlined := parseOutlined(f.frame); outlined {
 		n.source.Directive = h.Source
 	}
@@ -107,16 +107,16 @@ func (b *binary) buildNest(f *function) *nest {
 	if next < f.End {
 		n.addRow(next, -1, loops.Site{})
 	}
-	table := n.nest // without the builder's maps
+	table := n.scopeTable // without the builder's maps
 	return &table
 }
 
-func (n *nester) site(p debuginfo.Place) loops.Site {
+func (n *scopeBuilder) site(p debuginfo.Place) loops.Site {
 	return loops.Site{Scope: n.scope(p.Scope), Position: p.Position, Column: p.Column}
 }
 
 // scope returns the index of a scope in the source, adding it if it is new.
-func (n *nester) scope(s *debuginfo.Scope) int32 {
+func (n *scopeBuilder) scope(s *debuginfo.Scope) int32 {
 	if s == nil || s.Parent == nil {
 		return 0
 	}
@@ -125,7 +125,7 @@ func (n *nester) scope(s *debuginfo.Scope) int32 {
 		return id
 	}
 	parent := n.scope(s.Parent)
-	call := nestNode{Parent: parent, Frame: cct.Frame{Kind: cct.Inlined, Name: s.Name,
+	call := scopeNode{Parent: parent, Frame: cct.Frame{Kind: cct.Inlined, Name: s.Name,
 		Symbol: s.Symbol, Source: s.Source, Call: s.Call}}
 	id, ok = n.calls[call]
 	if parent == 0 && isClangBody(s.Name) || n.depths[parent] == maxInlining {
@@ -140,8 +140,8 @@ func (n *nester) scope(s *debuginfo.Scope) int32 {
 }
 
 // addRow describes the addresses from start on. Instruction is -1 if undecoded.
-func (n *nester) addRow(start uint64, instruction int, site loops.Site) {
-	row := nestRow{Node: n.node(instruction, site.Scope, site.Position)}
+func (n *scopeBuilder) addRow(start uint64, instruction int, site loops.Site) {
+	row := scopeRow{Node: n.node(instruction, site.Scope, site.Position)}
 	if site.Line != 0 {
 		row.Position = site.Position
 	}
@@ -152,11 +152,11 @@ func (n *nester) addRow(start uint64, instruction int, site loops.Site) {
 }
 
 // node returns the innermost node of an instruction on a line of a scope.
-func (n *nester) node(instruction int, scope int32, at cct.Position) int32 {
+func (n *scopeBuilder) node(instruction int, scope int32, at cct.Position) int32 {
 	node := int32(inFunction)
 	if scope != 0 {
 		call := n.source.Scopes[scope]
-		node = n.child(nestChild{parent: n.node(instruction, call.Parent, call.Call), scope: scope})
+		node = n.child(scopeChild{parent: n.node(instruction, call.Parent, call.Call), scope: scope})
 	}
 	if instruction < 0 {
 		return node
@@ -165,19 +165,19 @@ func (n *nester) node(instruction int, scope int32, at cct.Position) int32 {
 }
 
 // loopNode returns the node of a loop, below that of its scope.
-func (n *nester) loopNode(scope int32, l *loops.Loop) int32 {
+func (n *scopeBuilder) loopNode(scope int32, l *loops.Loop) int32 {
 	if l == nil {
 		return scope
 	}
-	return n.child(nestChild{parent: n.loopNode(scope, l.Parent), loop: l})
+	return n.child(scopeChild{parent: n.loopNode(scope, l.Parent), loop: l})
 }
 
-func (n *nester) child(c nestChild) int32 {
+func (n *scopeBuilder) child(c scopeChild) int32 {
 	id, ok := n.children[c]
 	if ok {
 		return id
 	}
-	node := nestNode{Parent: c.parent, Frame: n.inlined[c.scope]}
+	node := scopeNode{Parent: c.parent, Frame: n.inlined[c.scope]}
 	if l := c.loop; l != nil {
 		node.Frame, node.Address = cct.Frame{Kind: cct.Loop, Symbol: l.Detail, Source: l.Position}, l.Address
 		if l.Position.Line != 0 {
