@@ -27,8 +27,8 @@ func relayedSignals() (numbers []syscall.Signal) {
 
 // A relay makes signals go as if this process were not between the program and its parent.
 type relay struct {
-	program   *os.Process
-	bystander *bystander
+	program  *os.Process
+	sentinel *sentinel
 }
 
 // await passes signals on until the program ends.
@@ -56,7 +56,7 @@ func (r relay) await(caught <-chan signals.Signal) (Exit, error) {
 
 func (r relay) pass(s signals.Signal) {
 	pid := r.program.Pid
-	toGroup := r.bystander.alsoGot(s.Number(), s.Arrived)
+	toGroup := r.sentinel.alsoGot(s.Number(), s.Arrived)
 	group, _ := unix.Getpgid(pid)
 	switch {
 	case toGroup && group == pid && unix.Getpgrp() == os.Getpid():

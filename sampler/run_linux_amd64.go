@@ -59,16 +59,16 @@ func (s *Session) Run() (Exit, error) {
 		return Exit{}, fmt.Errorf("cannot take the output of %s: %w; raise `ulimit -n`", s.command[0], err)
 	}
 	defer drain()
-	bystander, guard := newBystander(), startGuard()
-	defer bystander.dismiss()
-	defer guard.dismiss()
+	sentinel, watchdog := newSentinel(), startWatchdog()
+	defer sentinel.stop()
+	defer watchdog.stop()
 	finish, err := s.watch()
 	if err != nil {
 		return Exit{}, err
 	}
 	defer finish()
 	command := inherit.Command{Path: s.path, Args: s.command, Env: s.env, Files: [3]*os.File{1: output}}
-	if guard == nil {
+	if watchdog == nil {
 		command.ParentDeath = unix.SIGKILL
 	}
 	program, err := inherit.Start(command)
@@ -80,12 +80,12 @@ func (s *Session) Run() (Exit, error) {
 		s.discard()
 		return Exit{}, startError(s.command[0], err)
 	}
-	guard.guard(program.Pid)
-	defer guard.dismiss() // before the measurement is finished, during which the pid may go to another
+	watchdog.watch(program.Pid)
+	defer watchdog.stop() // before the measurement is finished, during which the pid may go to another
 	if s.Stdout == nil {
 		inherit.ReleasePipes()
 	}
-	return relay{program, bystander}.await(caught)
+	return relay{program, sentinel}.await(caught)
 }
 
 // asFile returns a file that leads to w, or nil for nil. drain waits until all who hold it have closed it.

@@ -151,7 +151,7 @@ func (r Request) pass(label string, n int, step func(i int) error) error {
 func (r Request) fit(format string, limit float64, write func(*bufio.Writer, cct.Worker, metrics.Row)) error {
 	const probes = 8
 	run := r.Data.Run()
-	var written counter
+	var written byteCounter
 	out := bufio.NewWriter(&written)
 	chosen := timeline.Choose(timeline.All(run), probes, nil)
 	for _, i := range chosen {
@@ -171,10 +171,10 @@ func (r Request) fit(format string, limit float64, write func(*bufio.Writer, cct
 	return nil
 }
 
-// counter is a writer that only counts bytes.
-type counter int
+// byteCounter is a writer that only counts bytes.
+type byteCounter int
 
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
+func (c *byteCounter) Write(p []byte) (int, error) {
+	*c += byteCounter(len(p))
 	return len(p), nil
 }

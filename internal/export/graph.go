@@ -46,7 +46,7 @@ func newGraph(r Request) (*graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, of := outline(r)
+	tree, of := userCodeTree(r)
 	g := &graph{tree: tree, nodes: make([]node, len(tree.Frames())), seconds: make([]float64, tree.Len()),
 		blamed: make([]bool, tree.Len())}
 	unit := 1e9 * float64(len(r.Data.Run().Workers))
@@ -74,9 +74,9 @@ func newGraph(r Request) (*graph, error) {
 	return g, nil
 }
 
-// outline returns the tree of the user's functions and loops, in which a library
+// userCodeTree returns the tree of the user's functions and loops, in which a library
 // is one leaf, and the context in it of each of the measurement's.
-func outline(r Request) (tree *cct.Tree, of []cct.ContextID) {
+func userCodeTree(r Request) (tree *cct.Tree, of []cct.ContextID) {
 	scopes, within := r.Rules.Fold(r.Data.Tree(), nil)
 	tree, ids := cct.NewTree(), make([]cct.ContextID, len(scopes))
 	for i := 1; i < len(scopes); i++ {

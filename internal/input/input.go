@@ -62,7 +62,7 @@ func Open(paths []string, o Options) (*Set, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
 	}
-	found, err := survey(paths)
+	found, err := detect(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func openNative(paths []string, share Share) (*Set, error) {
 	return set, nil
 }
 
-func openForeign(found *finding, o Options, share Share) (*Set, error) {
+func openForeign(found *detection, o Options, share Share) (*Set, error) {
 	if !found.format.Many && len(found.paths) > 1 {
 		return nil, fmt.Errorf("%s and %s each hold a whole run; merge each run by itself",
 			found.paths[0], found.paths[1])

@@ -14,14 +14,14 @@ import (
 	"strings"
 )
 
-// Programs start ranks. The agent has the same list, in launchers.inc.
-var Programs = []string{"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "prte", "prun",
+// programs start ranks. The agent has the same list, in launchers.inc.
+var programs = []string{"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "prte", "prun",
 	"mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy", "mpirun_rsh", "mpispawn",
 	"srun", "aprun", "jsrun", "flux", "palsd", "ssh", "rsh"}
 
-// Variables give a process its rank, the number of ranks and the job, best first. The
+// rankVariables give a process its rank, the number of ranks and the job, best first. The
 // agent has the same table, in ranks.inc.
-var Variables = []struct{ Rank, Size, Job string }{
+var rankVariables = []struct{ Rank, Size, Job string }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"},
 	{"PMI_RANK", "PMI_SIZE", "PMI_JOBID"},
 	{"PMI_ID", "PMI_SIZE", "PMI_JOBID"},
@@ -36,7 +36,7 @@ var Variables = []struct{ Rank, Size, Job string }{
 func Is(path string) bool {
 	target, _ := filepath.EvalSymlinks(path)
 	stem, _, _ := strings.Cut(filepath.Base(path), ".") // mpirun.mpich
-	return slices.Contains(Programs, stem) || slices.Contains(Programs, filepath.Base(target))
+	return slices.Contains(programs, stem) || slices.Contains(programs, filepath.Base(target))
 }
 
 // Launch is what a launcher has told this process. It is zero without a launcher.
@@ -49,7 +49,7 @@ type Launch struct {
 
 // Find reads the same variables as the agent does, and reports whether a launcher started this process.
 func Find() (Launch, bool) {
-	for _, names := range Variables {
+	for _, names := range rankVariables {
 		rank, err := strconv.Atoi(os.Getenv(names.Rank))
 		if err != nil || rank < 0 || (strings.HasPrefix(names.Rank, "SLURM_") && !inSlurmStep()) {
 			continue

@@ -12,7 +12,7 @@ import (
 
 // launchWith finds the launch in an environment that has only these of the launchers' variables.
 func launchWith(t *testing.T, settings string) Launch {
-	for _, names := range Variables {
+	for _, names := range rankVariables {
 		t.Setenv(names.Rank, "")
 		t.Setenv(names.Size, "")
 		t.Setenv(names.Job, "")
@@ -53,10 +53,10 @@ func TestLaunchesAreToldApart(t *testing.T) {
 
 func TestTheAgentHasTheSameTables(t *testing.T) {
 	var variables []string
-	for _, names := range Variables {
+	for _, names := range rankVariables {
 		variables = append(variables, names.Rank, names.Size, names.Job)
 	}
-	for name, want := range map[string][]string{"launchers.inc": Programs, "ranks.inc": variables} {
+	for name, want := range map[string][]string{"launchers.inc": programs, "ranks.inc": variables} {
 		table, err := os.ReadFile("../../sampler/agent/core/" + name)
 		require.NoError(t, err)
 		var words []string

@@ -21,10 +21,10 @@ const (
 	plainRuns = 16
 )
 
-func isLook(pairs int) bool { return slices.Contains([]int{6, 12, 24, 48}, pairs) }
+func isInterimLook(pairs int) bool { return slices.Contains([]int{6, 12, 24, 48}, pairs) }
 
-// verdict is what became of the search's winner.
-type verdict struct {
+// decision is what became of the search's winner.
+type decision struct {
 	setting   Setting // nil if there is none
 	unchecked bool    // some of its knobs may be idle
 	pairs     []stats.Pair
@@ -32,7 +32,7 @@ type verdict struct {
 }
 
 // judge prunes and confirms the best setting or, if that fails on the way, the next.
-func (t *tuner) judge() verdict {
+func (t *tuner) judge() decision {
 	for _, best := range t.finalists() {
 		if best.failure != nil {
 			continue
@@ -45,7 +45,7 @@ func (t *tuner) judge() verdict {
 			return v
 		}
 	}
-	return verdict{}
+	return decision{}
 }
 
 // finalists ranks the settings with a handicap for few runs, whose luck is greater.
@@ -83,9 +83,9 @@ func (t *tuner) compare(old, changed Setting, enough func([]stats.Pair) bool) []
 
 // prune returns each knob to the baseline unless that is measurably slower.
 // The last one needs no test, as the confirmation is its test.
-func (t *tuner) prune(s Setting) verdict {
+func (t *tuner) prune(s Setting) decision {
 	t.phase = Pruning
-	v, noise := verdict{setting: s}, t.table.noise()
+	v, noise := decision{setting: s}, t.table.noise()
 	if t.reserves[Pruning] > plainRuns && t.table.score(t.table.trial(s)) < -3*noise {
 		t.reserves[Pruning] = plainRuns
 	}
@@ -100,10 +100,10 @@ func (t *tuner) prune(s Setting) verdict {
 			most = mostPruningPairs // all that were made
 		}
 		pairs := t.compare(without, v.setting, func(pairs []stats.Pair) bool {
-			_, sure := helps(pairs, noise)
+			_, sure := isGain(pairs, noise)
 			return sure || len(pairs) >= most
 		})
-		switch useful, _ := helps(pairs, noise); {
+		switch useful, _ := isGain(pairs, noise); {
 		case t.failed(v.setting):
 			return v
 		case t.failed(without):
@@ -116,8 +116,8 @@ func (t *tuner) prune(s Setting) verdict {
 	return v
 }
 
-// helps reports whether a change gains more than noise would, and whether more pairs could hardly alter that.
-func helps(pairs []stats.Pair, noise float64) (useful, sure bool) {
+// isGain reports whether a change gains more than noise would, and whether more pairs could hardly alter that.
+func isGain(pairs []stats.Pair, noise float64) (useful, sure bool) {
 	if len(pairs) == 0 {
 		return false, false
 	}
@@ -144,7 +144,7 @@ func (t *tuner) leastUsefulFirst(s Setting) []string {
 }
 
 // confirm measures the gain in runs that had no part in choosing the setting.
-func (t *tuner) confirm(v *verdict) {
+func (t *tuner) confirm(v *decision) {
 	t.phase = Confirming
 	v.pairs = t.compare(Setting{}, v.setting, func(pairs []stats.Pair) bool {
 		if len(pairs) < stats.LeastPairs {
@@ -165,7 +165,7 @@ func (t *tuner) confirm(v *verdict) {
 }
 
 func provenEarly(pairs []stats.Pair) bool {
-	return isLook(len(pairs)) && worthwhile(stats.Compare(pairs, earlyAlpha))
+	return isInterimLook(len(pairs)) && worthwhile(stats.Compare(pairs, earlyAlpha))
 }
 
 func worthwhile(g stats.Gain) bool { return g.Low > 0 && g.Estimate >= leastGain }

@@ -27,7 +27,7 @@ type model struct {
 
 func (m *model) now() time.Time { return m.clock }
 
-func (m *model) probe(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error) {
+func (m *model) pilotRun(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error) {
 	o, err := m.run(ctx, nil, limit())
 	return o, m.use, err
 }

@@ -81,7 +81,7 @@ type Tried struct {
 	Output     []string `json:"output,omitempty"`
 }
 
-func (t *tuner) result(v verdict) *Result {
+func (t *tuner) result(v decision) *Result {
 	p := t.Plan
 	axes, _ := p.grid()
 	r := &Result{Schema: Schema, Command: p.Command, Outcome: Undecided, Interrupted: t.ctx.Err() != nil,
@@ -153,7 +153,7 @@ func (p *Plan) recommend(s Setting) *Recommendation {
 }
 
 // caveats are what to know before following a recommendation.
-func (p *Plan) caveats(v verdict) (warnings []cct.Warning) {
+func (p *Plan) caveats(v decision) (warnings []cct.Warning) {
 	if v.unchecked && len(v.setting) > 1 {
 		warnings = append(warnings, cct.Warning{Code: "not_pruned",
 			Message: "the budget left no runs to check that each of these knobs is needed"})

@@ -27,8 +27,8 @@ const (
 	// A run is taken to hang at so many times the baseline's time, and some seconds for a launcher's whims.
 	hangFactor, hangSeconds = 3, 2
 	// The baseline's own timeout ends the search, so it gets this many times longer.
-	baselinePatience = 4
-	barParts         = 1000
+	baselineHangFactor = 4
+	barParts           = 1000
 	// noTime is the limit when the budget is gone, as 0 would be none.
 	noTime = time.Nanosecond
 )
@@ -43,9 +43,9 @@ type Options struct {
 // machine runs the program. Tests have one that only pretends.
 type machine interface {
 	run(ctx context.Context, s Setting, limit time.Duration) (runner.Outcome, error)
-	// probe runs the baseline, and tells what it does with OpenMP. It asks for
+	// pilotRun runs the baseline, and tells what it does with OpenMP. It asks for
 	// the limit when it is ready, which can take seconds.
-	probe(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error)
+	pilotRun(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error)
 	now() time.Time
 }
 
@@ -83,7 +83,7 @@ func tune(ctx context.Context, history *History, o Options, m machine) (*Result,
 			t.reached = history.Runs[len(history.Runs)-1].Phase
 		}
 	}
-	var v verdict
+	var v decision
 	if t.warmUp() && len(history.Plan.Knobs) > 0 {
 		t.bar, t.barFrom = t.Progress.Start("tuning", barParts), min(history.Plan.Budget.share(t.spent()), 0.99)
 		t.search()
@@ -121,7 +121,7 @@ func (t *tuner) limit(s Setting) (time.Duration, Status) {
 	if seconds == 0 && t.usual() > 0 {
 		seconds = hangFactor*t.usual() + hangSeconds
 		if len(s) == 0 {
-			seconds *= baselinePatience
+			seconds *= baselineHangFactor
 		}
 	}
 	rest := t.Plan.Budget.Seconds - t.spent().Seconds + t.usual()
@@ -204,7 +204,7 @@ func (t *tuner) warmUp() bool {
 		return false
 	}
 	var late Status
-	o, use, err := t.machine.probe(t.ctx, func() (limit time.Duration) {
+	o, use, err := t.machine.pilotRun(t.ctx, func() (limit time.Duration) {
 		if spent := t.spent().Seconds; t.Plan.Budget.Seconds > 0 && spent > max(t.Plan.Budget.Seconds/4, 1) {
 			t.Say("building the sampler took " + textfmt.Seconds(spent) + " of the budget; that happens only once")
 		}

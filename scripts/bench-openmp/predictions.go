@@ -125,7 +125,7 @@ func (b *bench) replay() error {
 			for _, threads := range [][2]int{{1, 2}, {2, 1}} {
 				var took, greedy, stealing rounds.Series
 				for range repeats {
-					seconds, p, err := b.foretell([]string{program, shape}, threads[0], threads[1])
+					seconds, p, err := b.measureAndPredict([]string{program, shape}, threads[0], threads[1])
 					if err != nil {
 						return err
 					}
@@ -146,8 +146,8 @@ type prediction struct {
 	Stealing float64 `json:"stealing_seconds"`
 }
 
-// foretell returns a command's real time on some threads, and what a recording on others predicts for it.
-func (b *bench) foretell(command []string, recorded, threads int) (float64, prediction, error) {
+// measureAndPredict returns a command's real time on some threads, and what a recording on others predicts for it.
+func (b *bench) measureAndPredict(command []string, recorded, threads int) (float64, prediction, error) {
 	seconds, err := b.seconds(threads, command)
 	if err != nil {
 		return 0, prediction{}, err

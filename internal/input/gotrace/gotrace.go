@@ -1,10 +1,10 @@
 // Package gotrace reads Go's execution traces, as runtime/trace and `go test -trace` write them.
 //
-// A trace is read twice. The census finds the `go` statements, and how many
+// A trace is read twice. The first pass finds the `go` statements, and how many
 // goroutines had work at once: so many workers there are, but no more than
 // GOMAXPROCS, since evening out goroutines saves only what idle processors could
-// have done. The replay then seats the goroutines in those slots. Memory goes with
-// the goroutines alive at once and the distinct stacks, not with the events.
+// have done. The second pass assigns the goroutines to those slots. Memory goes
+// with the goroutines alive at once and the distinct stacks, not with the events.
 package gotrace
 
 import (
@@ -76,7 +76,7 @@ func decode(file io.Reader, visit func(*trace.Event)) (err error) {
 			return nil
 		}
 	}
-	return damaged(cmp.Or(in.refusal, err))
+	return damaged(cmp.Or(in.fatal, err))
 }
 
 func damaged(cause error) error {
@@ -88,7 +88,7 @@ func damaged(cause error) error {
 }
 
 func read(all events) (*cct.Profile, error) {
-	c := newCensus()
+	c := newFirstPass()
 	if err := all(c.visit); err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func read(all events) (*cct.Profile, error) {
 	if length := c.now - c.start; length < 0 || length > readkit.MaxCost {
 		return nil, damaged(errors.New("it lasts over a year"))
 	}
-	r := newReplay(c)
+	r := newSecondPass(c)
 	if err := all(r.visit); err != nil {
 		return nil, err
 	}

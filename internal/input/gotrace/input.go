@@ -17,10 +17,10 @@ const oldExpansion = 32
 
 // input is a trace on its way into the library, which does not wrap all errors of reading.
 type input struct {
-	file    *bufio.Reader
-	old     bool
-	read    int
-	refusal error
+	file  *bufio.Reader
+	old   bool
+	read  int
+	fatal error
 }
 
 func newInput(file io.Reader) *input {
@@ -37,7 +37,7 @@ func (in *input) Read(p []byte) (int, error) {
 		err = memlimit.Reserve(in.read, oldExpansion)
 	}
 	if readkit.IsFatal(err) {
-		in.refusal = err
+		in.fatal = err
 	}
 	return n, err
 }

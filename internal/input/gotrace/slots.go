@@ -12,52 +12,52 @@ import (
 
 // slot is one worker. It shows a goroutine that runs or, failing that, the one that best explains why none does.
 type slot struct {
-	number int
-	ledger *readkit.Accumulator
-	guest  *goroutine // or nil
-	since  trace.Time // until when it is accounted for
+	number      int
+	accumulator *readkit.Accumulator
+	shown       *goroutine // or nil
+	since       trace.Time // until when it is accounted for
 }
 
 func (s *slot) class() class {
-	if s.guest == nil {
+	if s.shown == nil {
 		return gone
 	}
-	return s.guest.doing
+	return s.shown.doing
 }
 
-// seating keeps the goroutines of the highest classes in the slots.
-type seating struct {
+// slotTable keeps the goroutines of the highest classes in the slots.
+type slotTable struct {
 	slots      []slot
-	standing   [classes]list.List // the others, the latest first
+	queues     [classes]list.List // the others, the latest first
 	start, now trace.Time
 	origin     cct.Time // the start, by the calendar
 	period     time.Duration
 	stalled    cct.ContextID // unless 0, the overhead that idle slots show
 }
 
-// account books a slot's time until now. Costs are exact. The trace keeps only
+// account charges a slot's time until now. Costs are exact. The trace keeps only
 // what spans an instant of the grid, which bounds its size.
-func (s *seating) account(at *slot) {
+func (s *slotTable) account(at *slot) {
 	from := at.since
 	at.since = s.now
 	if from == s.now {
 		return
 	}
 	first, last := from.Sub(s.start)/s.period, s.now.Sub(s.start)/s.period
-	state, node, g := cct.Absent, cct.ContextID(0), at.guest
+	state, node, g := cct.Absent, cct.ContextID(0), at.shown
 	if s.stalled != 0 && at.class() < running {
 		g = &goroutine{state: cct.InRuntime, node: s.stalled}
 	}
 	if g != nil {
 		state, node = g.state, g.node
-		book(at.ledger, g, s.now.Sub(from), int64(last-first))
+		addCosts(at.accumulator, g, s.now.Sub(from), int64(last-first))
 	}
 	if last > first {
-		at.ledger.Extend(state, node, s.origin.Add(last*s.period))
+		at.accumulator.Extend(state, node, s.origin.Add(last*s.period))
 	}
 }
 
-func book(l *readkit.Accumulator, g *goroutine, d time.Duration, instants int64) {
+func addCosts(l *readkit.Accumulator, g *goroutine, d time.Duration, instants int64) {
 	l.Add(g.state, g.node, cct.Wall, int64(d))
 	if g.doing == running {
 		l.Add(g.state, g.node, cct.CPU, int64(d))
@@ -68,44 +68,44 @@ func book(l *readkit.Accumulator, g *goroutine, d time.Duration, instants int64)
 }
 
 // move changes the class of a goroutine, whose time has been accounted for.
-func (s *seating) move(g *goroutine, to class) {
+func (s *slotTable) move(g *goroutine, to class) {
 	if g.queued != nil {
-		s.standing[g.doing].Remove(g.queued)
+		s.queues[g.doing].Remove(g.queued)
 		g.queued = nil
 	}
 	g.doing = to
 	at := g.slot
 	if at == nil {
-		s.seat(g)
+		s.assign(g)
 		return
 	}
-	if own := &s.slots[g.seat]; to == gone || to == running && own != at && own.class() < running {
-		at.guest, g.slot = nil, nil
-		s.seat(g)
+	if own := &s.slots[g.lastSlot]; to == gone || to == running && own != at && own.class() < running {
+		at.shown, g.slot = nil, nil
+		s.assign(g)
 	} else if to == running {
-		g.seat = at.number
+		g.lastSlot = at.number
 	}
 	s.refill(at)
 }
 
-// refill gives a slot to a standing goroutine with a better claim than its guest's.
-func (s *seating) refill(at *slot) {
+// refill gives a slot to a queued goroutine with a better claim than the one that it shows.
+func (s *slotTable) refill(at *slot) {
 	for c := running; c > at.class(); c-- {
-		if next := s.standing[c].Front(); next != nil {
-			other, _ := s.standing[c].Remove(next).(*goroutine)
+		if next := s.queues[c].Front(); next != nil {
+			other, _ := s.queues[c].Remove(next).(*goroutine)
 			other.queued = nil
 			s.replace(at, other)
 		}
 	}
 }
 
-// seat finds a slot for a goroutine that has none, or leaves it standing. One that
+// assign finds a slot for a goroutine that has none, or queues it. One that
 // runs goes back to where it ran last, so that a slot stands for it as far as can be.
-func (s *seating) seat(g *goroutine) {
+func (s *slotTable) assign(g *goroutine) {
 	if g.doing == gone {
 		return
 	}
-	best := &s.slots[g.seat]
+	best := &s.slots[g.lastSlot]
 	if g.doing < running || best.class() == running {
 		for i := range s.slots {
 			if at := &s.slots[i]; at.class() < best.class() {
@@ -117,7 +117,7 @@ func (s *seating) seat(g *goroutine) {
 		s.replace(best, g)
 		return
 	}
-	queue := &s.standing[g.doing]
+	queue := &s.queues[g.doing]
 	if front := queue.Front(); front != nil && front.Value.(*goroutine).since > g.since {
 		g.queued = queue.InsertAfter(g, front)
 	} else {
@@ -125,16 +125,16 @@ func (s *seating) seat(g *goroutine) {
 	}
 }
 
-// replace gives a slot to a goroutine, and seats its guest elsewhere.
-func (s *seating) replace(at *slot, g *goroutine) {
+// replace gives a slot to a goroutine, and finds another for the one that it showed.
+func (s *slotTable) replace(at *slot, g *goroutine) {
 	s.account(at)
-	old := at.guest
-	at.guest, g.slot = g, at
+	old := at.shown
+	at.shown, g.slot = g, at
 	if g.doing == running {
-		g.seat = at.number
+		g.lastSlot = at.number
 	}
 	if old != nil {
 		old.slot = nil
-		s.seat(old)
+		s.assign(old)
 	}
 }

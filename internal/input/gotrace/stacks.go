@@ -55,7 +55,7 @@ type place struct {
 	callerLine     int
 }
 
-func newTree(b *readkit.Builder, c *census) *tree {
+func newTree(b *readkit.Builder, c *firstPass) *tree {
 	t := &tree{Builder: b, parents: []cct.ContextID{0}, sources: map[string]cct.Position{},
 		known: map[siteStack]place{}}
 	for _, s := range c.sites {
@@ -80,7 +80,7 @@ func (t *tree) marker(parent cct.ContextID, name string) cct.ContextID {
 
 func (t *tree) function(parent cct.ContextID, name, file string, call cct.Position) cct.ContextID {
 	source, known := t.sources[name]
-	if parent == 0 && isLauncher(name) { // the user knows it by the line that called it
+	if parent == 0 && isGoWrapper(name) { // the user knows it by the line that called it
 		source = call
 	} else if !known {
 		source.File = file
@@ -125,7 +125,7 @@ func (t *tree) descend(s *site, frames []trace.StackFrame) place {
 		node, call = t.function(node, f.Func, f.File, call), position(f)
 		if !blocking.MatchString(f.Func) {
 			at.caller, at.callerLine = node, call.Line
-			if depth == 1 && isLauncher(frames[0].Func) {
+			if depth == 1 && isGoWrapper(frames[0].Func) {
 				s.home = node // all that a launcher does is call this
 			}
 		}

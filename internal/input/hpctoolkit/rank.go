@@ -44,7 +44,7 @@ func (d *database) load(threads []*thread) (*cct.Profile, error) {
 		p.Warnings = []cct.Warning{{Code: codeCoarseTraces, Message: "HPCToolkit's traces name the running function, " +
 			"but not the loop, inlined call or line within it; timelines and --from and --to stop at that function"}}
 	}
-	settle(p)
+	assignWorkers(p)
 	return p, nil
 }
 
@@ -100,8 +100,8 @@ func (l *loader) node(id cct.ContextID) cct.ContextID {
 	return l.nodes[id]
 }
 
-// settle tells the merge how the threads, whose helpers come first, make workers.
-func settle(p *cct.Profile) {
+// assignWorkers tells the merge how the threads, whose helpers come first, make workers.
+func assignWorkers(p *cct.Profile) {
 	first := slices.IndexFunc(p.Threads, func(t cct.Thread) bool { return t.Number >= 0 })
 	main, lastStart, firstEnd := p.Threads[first], cct.Time(0), cct.Time(math.MaxInt64)
 	for i := range p.Threads {

@@ -25,7 +25,7 @@ type thread struct {
 	node         uint64
 	stream       bool // of a GPU
 	helper       bool
-	trace        line
+	trace        traceLine
 }
 
 // readThreads returns the summary of all profiles, and the profiles.

@@ -21,8 +21,8 @@ const (
 	longPause = 4
 )
 
-// line is where a thread's samples are in trace.db.
-type line struct{ at, count uint64 }
+// traceLine is where a thread's samples are in trace.db.
+type traceLine struct{ at, count uint64 }
 
 // sample is a record of a trace.
 type sample struct {
@@ -47,21 +47,21 @@ func (d *database) findTraces(profiles []*thread) error {
 		if !found || end < start || (end-start)%sampleSize != 0 || profiles[i].trace.count > 0 {
 			f.fail("its trace of profile %d is damaged, or is not of this profile.db", r.u32(0))
 		} else if count := (end - start) / sampleSize; f.holds(start, count, sampleSize) {
-			profiles[i].trace = line{start, count}
+			profiles[i].trace = traceLine{start, count}
 		}
 	}
 	const enough = 4096
-	var longest line
+	var longest traceLine
 	d.traced = true
 	for _, t := range slices.Concat(d.ranks...) {
-		if t.works() && len(d.samples(f, line{t.trace.at, min(t.trace.count, 2)})) == 0 {
+		if t.works() && len(d.samples(f, traceLine{t.trace.at, min(t.trace.count, 2)})) == 0 {
 			d.traced = false
 		}
 		if t.trace.count > longest.count {
 			longest = t.trace
 		}
 	}
-	d.period = usualGap(d.samples(f, line{longest.at, min(longest.count, enough)}))
+	d.period = usualGap(d.samples(f, traceLine{longest.at, min(longest.count, enough)}))
 	return f.err
 }
 
@@ -81,7 +81,7 @@ func usualGap(samples []sample) time.Duration {
 }
 
 // samples reads the records of a trace in which the thread runs.
-func (d *database) samples(f *file, l line) []sample {
+func (d *database) samples(f *file, l traceLine) []sample {
 	const latest = 1 << 62
 	if !f.spend(l.count, sampleSize+3*readkit.SpanBytes) { // as a record, a sample, a span and a pause
 		return nil

@@ -65,7 +65,7 @@ type parser struct {
 	eventIDs map[string]int32
 	open     *thread // whose last sample the frames belong to, or nil
 	inEvent  bool
-	frames   []printed
+	frames   []printedFrame
 	last     cct.Time // of any sample
 	promised cct.Time // the header's time of the last sample
 	stacked  bool     // some sample had a stack

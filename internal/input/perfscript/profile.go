@@ -182,7 +182,7 @@ func (r *recording) ranFreely(crew []*member) bool {
 
 // convert lays out a thread's samples. Each stands for the time just before it, and what is left between them is a gap.
 func (c *converter) convert(m *member, t *readkit.Thread) (blocked time.Duration) {
-	ledger, switches, begun := readkit.NewAccumulator(t), m.switches, false
+	costs, switches, begun := readkit.NewAccumulator(t), m.switches, false
 	var before leaf
 	for _, s := range m.samples {
 		if c.builder.Err() != nil {
@@ -192,7 +192,7 @@ func (c *converter) convert(m *member, t *readkit.Thread) (blocked time.Duration
 		weight := c.weight(s)
 		if weight == 0 {
 			if i := slices.Index(c.others, s.event); i >= 0 {
-				ledger.Add(at.state, at.node, cct.Samples+1+i, max(s.period, 1))
+				costs.Add(at.state, at.node, cct.Samples+1+i, max(s.period, 1))
 			}
 			continue
 		}
@@ -206,20 +206,20 @@ func (c *converter) convert(m *member, t *readkit.Thread) (blocked time.Duration
 			queued = min(queued, gap)
 			t.Queued += queued
 			if before.polls && at.polls {
-				pass(ledger, t, before, gap)
+				pass(costs, t, before, gap)
 			} else {
-				pass(ledger, t, c.marker(offCPU, c.gaps), gap-queued)
-				pass(ledger, t, c.marker(preempted, cct.Unknown), queued)
+				pass(costs, t, c.marker(offCPU, c.gaps), gap-queued)
+				pass(costs, t, c.marker(preempted, cct.Unknown), queued)
 				blocked += gap - queued
 			}
 		}
-		ledger.Add(at.state, at.node, cct.Wall, weight)
-		ledger.Add(at.state, at.node, cct.CPU, weight)
-		ledger.Add(at.state, at.node, cct.Samples, 1)
-		ledger.Extend(at.state, at.node, s.time)
+		costs.Add(at.state, at.node, cct.Wall, weight)
+		costs.Add(at.state, at.node, cct.CPU, weight)
+		costs.Add(at.state, at.node, cct.Samples, 1)
+		costs.Extend(at.state, at.node, s.time)
 		t.End, before = s.time, at
 	}
-	ledger.Close()
+	costs.Close()
 	return blocked
 }
 
@@ -228,11 +228,11 @@ func (c *converter) marker(name string, state cct.State) leaf {
 }
 
 // pass lets a thread spend time off the processor.
-func pass(ledger *readkit.Accumulator, t *readkit.Thread, at leaf, d time.Duration) {
+func pass(costs *readkit.Accumulator, t *readkit.Thread, at leaf, d time.Duration) {
 	if d > 0 {
 		t.End = t.End.Add(d)
-		ledger.Add(at.state, at.node, cct.Wall, int64(d))
-		ledger.Extend(at.state, at.node, t.End)
+		costs.Add(at.state, at.node, cct.Wall, int64(d))
+		costs.Extend(at.state, at.node, t.End)
 	}
 }
 

@@ -21,8 +21,8 @@ var (
 	sourceLine = regexp.MustCompile(`^(.*?)(?::(\d{1,9})|\[[0-9a-f]+\])(?: \(discriminator \d+\))?( \(inlined\))?$`)
 )
 
-// printed is a frame as perf gives it.
-type printed struct {
+// printedFrame is a frame as perf gives it.
+type printedFrame struct {
 	*symbol
 	inlined bool
 	at      cct.Position
@@ -34,7 +34,7 @@ type symbol struct {
 }
 
 // annotate takes in the line that -F +srcline adds below a frame.
-func (p *printed) annotate(line string) bool {
+func (p *printedFrame) annotate(line string) bool {
 	m := sourceLine.FindStringSubmatch(line)
 	if m == nil {
 		return false
@@ -49,7 +49,7 @@ func (p *printed) annotate(line string) bool {
 // stacks holds all of a file's.
 type stacks struct {
 	*cct.Tree
-	lines     map[string]printed
+	lines     map[string]printedFrame
 	outermost map[cct.Frame]bool // the functions in which stacks ended
 	steps     map[step]cct.ContextID
 }
@@ -64,21 +64,21 @@ type step struct {
 }
 
 func newStacks() *stacks {
-	return &stacks{Tree: cct.NewTree(), lines: map[string]printed{}, outermost: map[cct.Frame]bool{},
+	return &stacks{Tree: cct.NewTree(), lines: map[string]printedFrame{}, outermost: map[cct.Frame]bool{},
 		steps: map[step]cct.ContextID{}}
 }
 
-func (s *stacks) read(line []byte) (printed, bool) {
+func (s *stacks) read(line []byte) (printedFrame, bool) {
 	text := strings.ToValidUTF8(string(line), "\ufffd")
 	m := offsetLine.FindStringSubmatch(text)
 	if m == nil {
 		m = frameLine.FindStringSubmatch(text)
 		if m == nil || strings.Count(m[2], "(") > strings.Count(m[2], ")") {
-			return printed{}, false
+			return printedFrame{}, false
 		}
 	}
 	name, module := m[2], strings.TrimSuffix(m[3], " (deleted)")
-	p := printed{symbol: &symbol{address: m[1]}, inlined: module == "inlined"}
+	p := printedFrame{symbol: &symbol{address: m[1]}, inlined: module == "inlined"}
 	if p.inlined || module == unknown {
 		module = ""
 	}
@@ -108,7 +108,7 @@ func function(name, module string) cct.Frame {
 func unnamed(module string) string { return "[" + strings.Trim(path.Base(module), "[]") + "]" }
 
 // endsWell reports whether a stack's outermost frame is that of an earlier one.
-func (s *stacks) endsWell(frames []printed) bool {
+func (s *stacks) endsWell(frames []printedFrame) bool {
 	return s.outermost[frames[len(frames)-1].frame] || len(s.outermost) == 0
 }
 
@@ -117,7 +117,7 @@ func isStart(name string) bool {
 }
 
 // add returns the context of a stack, which is given from the innermost frame outwards.
-func (s *stacks) add(frames []printed) (node cct.ContextID) {
+func (s *stacks) add(frames []printedFrame) (node cct.ContextID) {
 	if len(frames) > 0 {
 		s.outermost[frames[len(frames)-1].frame] = true
 	}
@@ -131,7 +131,7 @@ func (s *stacks) add(frames []printed) (node cct.ContextID) {
 	if len(frames) < whole && !isStart(frames[len(frames)-1].frame.Name) {
 		node = s.Child(0, readkit.Function(cct.PartialStack))
 	}
-	var caller printed
+	var caller printedFrame
 	for i := len(frames) - 1; i >= 0; i-- {
 		node, caller = s.extend(node, caller, frames[i]), frames[i]
 	}
@@ -142,7 +142,7 @@ func (s *stacks) add(frames []printed) (node cct.ContextID) {
 	return node
 }
 
-func (s *stacks) extend(parent cct.ContextID, caller, p printed) cct.ContextID {
+func (s *stacks) extend(parent cct.ContextID, caller, p printedFrame) cct.ContextID {
 	// perf also calls a function inlined if its symbol and its debug data name it differently.
 	key := step{parent, p.symbol, p.inlined && caller.symbol != nil && caller.address == p.address, caller.at, p.at}
 	node, known := s.steps[key]

@@ -31,7 +31,7 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w readkit
 	s := &stacks{run: r, builder: b, legacy: f.legacy, places: make([]place, 1, 2*len(samples)+1),
 		steps: make(map[uint64]uint32, len(samples)), calls: make(map[uint64]readkit.FrameID, len(samples)/2),
 		sites: make([]site, len(f.Location))}
-	threads, strays := byThread(samples, w.Thread)
+	threads, unassigned := byThread(samples, w.Thread)
 	costs := make([]int64, len(l.columns))
 	var busiest int64
 	for number, samples := range threads {
@@ -62,8 +62,8 @@ func (r *run) convert(f *file, path string, samples []*profile.Sample, w readkit
 	if err != nil {
 		return nil, err
 	}
-	p.Program, p.Warnings = f.program(), r.doubts(f)
-	if strays > 0 {
+	p.Program, p.Warnings = f.program(), r.checkSameRun(f)
+	if unassigned > 0 {
 		p.Warnings = append(p.Warnings, unlabelled(path, "thread"))
 	}
 	if f.DurationNanos > 0 && busiest-busiest/5 > f.DurationNanos {

@@ -19,8 +19,8 @@ const noLabel = -1
 
 // byLabel groups samples by the text of a label. Those without it count as "0"
 // if it is numeric, since pprof drops a zero; or else as the only value there
-// is. Failing that they are strays. Without any label all are under "".
-func byLabel(samples []*profile.Sample, key string) (groups map[string][]*profile.Sample, strays int) {
+// is. Failing that they are unassigned. Without any label all are under "".
+func byLabel(samples []*profile.Sample, key string) (groups map[string][]*profile.Sample, unassigned int) {
 	if !slices.ContainsFunc(samples, func(s *profile.Sample) bool { return has(s, key) }) {
 		return map[string][]*profile.Sample{"": samples}, 0
 	}
@@ -46,9 +46,9 @@ func byLabel(samples []*profile.Sample, key string) (groups map[string][]*profil
 	case len(groups) == 1:
 		groups[value] = append(groups[value], bare...)
 	default:
-		strays = len(bare)
+		unassigned = len(bare)
 	}
-	return groups, strays
+	return groups, unassigned
 }
 
 func has(s *profile.Sample, key string) bool { return len(s.Label[key])+len(s.NumLabel[key]) > 0 }
@@ -62,8 +62,8 @@ func asNumber(text string) (int, bool) {
 	return n, err == nil && n >= 0 && n < readkit.MaxRank
 }
 
-func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays int, err error) {
-	groups, strays := byLabel(samples, "rank")
+func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, unassigned int, err error) {
+	groups, unassigned := byLabel(samples, "rank")
 	if err := memlimit.Reserve(len(groups), readkit.RankBytes); err != nil {
 		return nil, 0, err
 	}
@@ -79,12 +79,12 @@ func byRank(samples []*profile.Sample) (ranks map[int][]*profile.Sample, strays 
 		}
 		ranks[rank] = append(ranks[rank], groups[text]...)
 	}
-	return ranks, strays, nil
+	return ranks, unassigned, nil
 }
 
 // byThread numbers threads as their labels do, or in the order of their names.
-func byThread(samples []*profile.Sample, unlabelled int) (threads map[int][]*profile.Sample, strays int) {
-	groups, strays := byLabel(samples, "thread")
+func byThread(samples []*profile.Sample, unlabelled int) (threads map[int][]*profile.Sample, unassigned int) {
+	groups, unassigned := byLabel(samples, "thread")
 	if all, plain := groups[""]; plain {
 		return map[int][]*profile.Sample{unlabelled: all}, 0
 	}
@@ -99,7 +99,7 @@ func byThread(samples []*profile.Sample, unlabelled int) (threads map[int][]*pro
 		}
 		threads[number] = append(threads[number], groups[name]...)
 	}
-	return threads, strays
+	return threads, unassigned
 }
 
 func unlabelled(path, key string) cct.Warning {

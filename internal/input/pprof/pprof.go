@@ -31,9 +31,9 @@ var Format = readkit.Format{
 // file is a parsed profile, with its samples sorted out by their labels.
 type file struct {
 	*profile.Profile
-	legacy bool                      // its addresses are return addresses less one, but for the first of each sample
-	ranks  map[int][]*profile.Sample // under noLabel alone if it names no rank
-	strays int                       // samples that belong to none of its ranks
+	legacy     bool                      // its addresses are return addresses less one, but for the leaves
+	ranks      map[int][]*profile.Sample // under noLabel alone if it names no rank
+	unassigned int                       // samples that belong to none of its ranks
 
 	arranged sync.Once
 	layout   *layout // see arrange
@@ -72,7 +72,7 @@ func parse(data []byte) (f *file, err error) {
 	if err := readkit.CheckMetrics(len(f.SampleType)); err != nil {
 		return nil, err
 	}
-	f.ranks, f.strays, err = byRank(f.Sample)
+	f.ranks, f.unassigned, err = byRank(f.Sample)
 	return f, err
 }
 
@@ -138,9 +138,9 @@ func open(r readkit.Request) (*readkit.Contents, error) {
 			entries[i].worker = workers[i]
 		}
 	}
-	first, last := probe(slices.All(entries)), probe(slices.Backward(entries))
+	first, last := firstReadable(slices.All(entries)), firstReadable(slices.Backward(entries))
 	if first == nil {
-		return nil, fmt.Errorf("cannot read %s: %w", entries[0].path, advise(entries[0].err))
+		return nil, fmt.Errorf("cannot read %s: %w", entries[0].path, withRemedy(entries[0].err))
 	}
 	run, err := newRun(first, r)
 	if err != nil {
@@ -163,15 +163,15 @@ func open(r readkit.Request) (*readkit.Contents, error) {
 	return &readkit.Contents{Sources: readkit.Sources(parts), Warnings: append(warnings, run.warnings...)}, nil
 }
 
-func advise(err error) error {
+func withRemedy(err error) error {
 	if readkit.IsFatal(err) {
 		return err
 	}
 	return fmt.Errorf("%w; copy it again if it is a copy", err)
 }
 
-// probe returns the first entry that can be read, or nil.
-func probe(entries func(func(int, *entry) bool)) *entry {
+// firstReadable returns the first entry that can be read, or nil.
+func firstReadable(entries func(func(int, *entry) bool)) *entry {
 	for _, e := range entries {
 		e.read(true)
 		if e.err == nil {
@@ -199,7 +199,7 @@ func (r *run) labelledParts(entries []*entry) (parts []readkit.Part, warnings []
 		switch {
 		case e.err != nil:
 			warnings = append(warnings, readkit.LeftOut(e.path, e.err))
-		case e.file != nil && e.file.strays > 0:
+		case e.file != nil && e.file.unassigned > 0:
 			warnings = append(warnings, unlabelled(e.path, "rank"))
 		}
 		for _, rank := range e.ranks {

@@ -51,7 +51,7 @@ func isProto(head []byte) bool {
 
 // parseProto weighs a profile first, since the parser cannot be stopped.
 func parseProto(data []byte) (*file, error) {
-	size, sound := weigh(data)
+	size, sound := parsedSize(data)
 	if err := memlimit.Reserve(size, 1); err != nil {
 		return nil, err
 	}
@@ -65,13 +65,13 @@ func parseProto(data []byte) (*file, error) {
 	return &file{Profile: p}, nil
 }
 
-// weigh returns the bytes that a profile will take once it is parsed, and whether all its samples have values.
-func weigh(data []byte) (size int, sound bool) {
+// parsedSize returns the bytes that a profile will take once it is parsed, and whether all its samples have values.
+func parsedSize(data []byte) (size int, sound bool) {
 	sound = true
 	whole := eachField(data, func(field uint64, body []byte) {
 		switch field {
 		case sampleField:
-			more, valued := weighSample(body)
+			more, valued := sampleSize(body)
 			size, sound = size+more, sound && valued
 		case locationField:
 			size += entryBytes
@@ -91,7 +91,7 @@ func weigh(data []byte) (size int, sound bool) {
 	return size, sound && whole
 }
 
-func weighSample(sample []byte) (size int, valued bool) {
+func sampleSize(sample []byte) (size int, valued bool) {
 	size = entryBytes
 	eachField(sample, func(field uint64, body []byte) {
 		valued = valued || field == valueField

@@ -71,8 +71,8 @@ func (f *file) main() cct.Module {
 
 func (f *file) program() string { return filepath.Base(cmp.Or(f.main().Path, "pprof profiles")) }
 
-// doubts says whether a file seems to be of another run than the first.
-func (r *run) doubts(f *file) []cct.Warning {
+// checkSameRun says whether a file seems to be of another run than the first.
+func (r *run) checkSameRun(f *file) []cct.Warning {
 	const slack = 10 * time.Minute // for clocks that differ
 	var why string
 	if start, end := f.interval(); start > 0 && r.start > 0 && (start > r.end+slack || r.start > end+slack) {

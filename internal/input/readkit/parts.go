@@ -22,7 +22,7 @@ type Part struct {
 }
 
 // Sources joins the parts of each rank. A part that fails to load is left out
-// with a warning, unless its error is a refusal.
+// with a warning, unless its error is fatal.
 func Sources(parts []Part) []merge.Source {
 	byRank := map[int][]Part{}
 	size := 0

@@ -80,8 +80,8 @@ func (k *rank) node(id cct.ContextID) cct.ContextID {
 	return k.nodes[id]
 }
 
-// helps reports whether a further thread of a rank is a device's stream, or ran nothing that TAU measured.
-func helps(f *file, shares []entry) bool {
+// isHelper reports whether a further thread of a rank is a device's stream, or ran nothing that TAU measured.
+func isHelper(f *file, shares []entry) bool {
 	return f.metadata["CUDA Device"] != "" || f.metadata["ROCM_GPU_ID"] != "" || f.metadata["OpenCL Device"] != "" ||
 		len(f.samples()) == 0 && len(shares) == 1 && shares[0].leaf() == application
 }
@@ -93,7 +93,7 @@ func (k *rank) addThread(number int, first bool, files map[string]string) (*file
 		return nil, err
 	}
 	first = first || k.tree.exported // whose threads are all workers alike
-	if !first && helps(f, shares) {
+	if !first && isHelper(f, shares) {
 		number = -number
 	}
 	// A team's other threads are in no timer but the outermost between parallel regions.

@@ -38,7 +38,7 @@ type run struct {
 	samples, sampled int64
 }
 
-func survey(paths []string) (*run, error) {
+func scanFiles(paths []string) (*run, error) {
 	r := &run{files: map[string][]string{}, origins: map[string]origin{}, tree: newTree()}
 	metrics := make([]string, len(paths))
 	var lock sync.Mutex
@@ -145,7 +145,7 @@ func (r *run) warnings() []cct.Warning {
 		warnings = append(warnings,
 			cct.Warning{Code: "no_call_paths", Message: "the profiles are flat, so callers are unknown, " +
 				"and imbalances in different phases may cancel" + remedy})
-	} else if r.tree.vague {
+	} else if r.tree.ambiguous {
 		warnings = append(warnings,
 			cct.Warning{Code: "no_call_paths", Message: fmt.Sprintf("call paths are cut to %d timers, "+
 				"so code that is reached in several ways stands below %s, and not below each caller%s", r.tree.depth,

@@ -69,7 +69,7 @@ func open(r readkit.Request) (*readkit.Contents, error) {
 		}
 		paths = append(paths, inside...)
 	}
-	run, err := survey(paths)
+	run, err := scanFiles(paths)
 	if err != nil {
 		return nil, err
 	}

@@ -14,22 +14,22 @@ import (
 // by guess. One tree serves all threads, or the same code would not be compared.
 type tree struct {
 	*cct.Tree
-	paths    map[string][]string
-	roots    map[string]bool // timers that ran with no caller
-	depth    int             // of the longest path
-	places   map[string]cct.ContextID
-	callers  map[string][]string // the longest paths, by all their timers but the first
-	frames   map[string]cct.Frame
-	joints   map[string]joint // by the timers that cut paths start with
-	budget   memlimit.Budget
-	exported bool // by hpcimb, which puts TAU's outermost timer above the true root
-	vague    bool // some path has the marker
+	paths       map[string][]string
+	roots       map[string]bool // timers that ran with no caller
+	depth       int             // of the longest path
+	places      map[string]cct.ContextID
+	callers     map[string][]string // the longest paths, by all their timers but the first
+	frames      map[string]cct.Frame
+	attachments map[string]attachment // by the timers that cut paths start with
+	budget      memlimit.Budget
+	exported    bool // by hpcimb, which puts TAU's outermost timer above the true root
+	ambiguous   bool // some path has the marker
 }
 
 func newTree() *tree {
 	return &tree{Tree: cct.NewTree(), paths: map[string][]string{}, roots: map[string]bool{},
 		places: map[string]cct.ContextID{}, callers: map[string][]string{}, frames: map[string]cct.Frame{},
-		joints: map[string]joint{}}
+		attachments: map[string]attachment{}}
 }
 
 // Bytes of memory for a path in all the tables, besides its text, and for a context with a frame of its own.
@@ -98,7 +98,7 @@ func (t *tree) place(key string, nesting int) cct.ContextID {
 	}
 	var id cct.ContextID
 	if t.isCut(key) {
-		j := t.joint(path[:len(path)-1], nesting)
+		j := t.attach(path[:len(path)-1], nesting)
 		id = j.context
 		if j.sure {
 			path = path[len(path)-1:]
@@ -119,15 +119,15 @@ func (t *tree) place(key string, nesting int) cct.ContextID {
 	return id
 }
 
-// joint is where the cut paths go that start with the same timers.
-type joint struct {
+// attachment is where the cut paths go that start with the same timers.
+type attachment struct {
 	context cct.ContextID
 	sure    bool // it is that of the last of those timers, and no marker above them
 }
 
-func (t *tree) joint(timers []string, nesting int) joint {
+func (t *tree) attach(timers []string, nesting int) attachment {
 	key := join(timers)
-	j, known := t.joints[key]
+	j, known := t.attachments[key]
 	if known {
 		return j
 	}
@@ -141,12 +141,12 @@ func (t *tree) joint(timers []string, nesting int) joint {
 	ways = slices.Compact(slices.Sorted(slices.Values(ways)))
 	switch {
 	case len(ways) == 1:
-		j = joint{ways[0], true}
+		j = attachment{ways[0], true}
 	case len(ways) > 1:
-		j.context, t.vague = t.above(ways, len(timers)), true
+		j.context, t.ambiguous = t.above(ways, len(timers)), true
 	}
 	if final {
-		t.joints[key] = j
+		t.attachments[key] = j
 	}
 	return j
 }

@@ -53,7 +53,7 @@ func (in *Input) open() (*os.File, error) {
 	if in == nil {
 		return os.Open(os.DevNull)
 	}
-	var from io.Reader = &replay{Input: in}
+	var from io.Reader = &pipeReader{Input: in}
 	if in.spool == nil {
 		if file := in.reopen(); file != nil {
 			return file, nil
@@ -111,13 +111,13 @@ func (in *Input) fill(offset int64, buffer []byte) error {
 	return err
 }
 
-// replay reads a pipe from its start.
-type replay struct {
+// pipeReader reads a pipe from its start.
+type pipeReader struct {
 	*Input
 	at int64
 }
 
-func (r *replay) Read(p []byte) (int, error) {
+func (r *pipeReader) Read(p []byte) (int, error) {
 	if r.at >= r.spooled.Load() {
 		if err := r.fill(r.at, p); err != nil {
 			return 0, err

@@ -63,9 +63,9 @@ func Run(ctx context.Context, job Job, input *Input) (Outcome, error) {
 		return Outcome{}, err
 	}
 	defer reader.Close()
-	family := newFamily()
+	tree := newProcessTree()
 	start := time.Now()
-	family.leader, err = job.start([3]*os.File{stdin, writer, writer})
+	tree.leader, err = job.start([3]*os.File{stdin, writer, writer})
 	_ = writer.Close() // the child has its own
 	if err != nil {
 		return unstarted(err), nil
@@ -75,7 +75,7 @@ func Run(ctx context.Context, job Job, input *Input) (Outcome, error) {
 		defer close(drained)
 		_, _ = io.Copy(output, reader) // closing the pipe ends it
 	}()
-	o := await(ctx, family, start, job.Limit)
+	o := await(ctx, tree, start, job.Limit)
 	select {
 	case <-drained:
 	case <-time.After(grace): // something out of our reach holds the pipe
@@ -104,7 +104,7 @@ func unstarted(err error) Outcome {
 	return o
 }
 
-func await(ctx context.Context, f *family, start time.Time, limit time.Duration) (o Outcome) {
+func await(ctx context.Context, tree *processTree, start time.Time, limit time.Duration) (o Outcome) {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, limit)
@@ -114,7 +114,7 @@ func await(ctx context.Context, f *family, start time.Time, limit time.Duration)
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		state, _ = f.leader.Wait() // it cannot fail, since nothing else reaps the leader
+		state, _ = tree.leader.Wait() // it cannot fail, since nothing else reaps the leader
 	}()
 	select {
 	case <-exited:
@@ -122,7 +122,7 @@ func await(ctx context.Context, f *family, start time.Time, limit time.Duration)
 		o.Stopped = true
 	}
 	o.Elapsed = time.Since(start)
-	f.end()
+	tree.end()
 	<-exited
 	o.CPU, o.Status = state.UserTime()+state.SystemTime(), statusOf(state)
 	if !state.Success() {

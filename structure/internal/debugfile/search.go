@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// SystemDir is where distributions install debug files.
-const SystemDir = "/usr/lib/debug"
+// systemDir is where distributions install debug files.
+const systemDir = "/usr/lib/debug"
 
 // Why a file that a binary refers to is not used.
 var (
@@ -133,7 +133,7 @@ func (s Search) Objects(binary, compiledAs string) []string {
 	return paths
 }
 
-func (s Search) roots() []string { return append(slices.Clone(s.Dirs), s.MapPath(SystemDir)) }
+func (s Search) roots() []string { return append(slices.Clone(s.Dirs), s.MapPath(systemDir)) }
 
 func (s Search) byID(id string) []string {
 	if len(id) <= 2 {

@@ -18,7 +18,7 @@ type unit struct {
 	skeleton     *unit // for a split unit: its part in the binary
 
 	opened sync.Once
-	root
+	rootEntry
 
 	index        lazy.Value[*unitIndex]
 	split        lazy.Value[*unit]
@@ -26,8 +26,8 @@ type unit struct {
 	declarations lazy.Map[uint64, declaration]
 }
 
-// root is what the first entry says of a whole unit.
-type root struct {
+// rootEntry is what the first entry says of a whole unit.
+type rootEntry struct {
 	layouts                                abbrevs
 	stmtList                               value
 	language, base                         uint64

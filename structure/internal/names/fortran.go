@@ -14,8 +14,8 @@ type Dialect uint8
 const (
 	NotFortran Dialect = iota
 	Fortran            // by an unknown compiler
-	GNUFortran
-	IntelFortran
+	gnuFortran
+	intelFortran
 )
 
 // DialectOfFile returns what the name of a source file shows.
@@ -32,12 +32,12 @@ func DialectOfFile(name string) Dialect {
 func DialectOfSymbol(symbol string) Dialect {
 	switch symbol {
 	case "for_set_reentrancy", "for_alloc_allocatable", "for_write_seq_lis", "for_write_seq_fmt", "for_stop_core":
-		return IntelFortran
+		return intelFortran
 	case "MAIN__", "_QQmain":
 		return Fortran
 	}
 	if _, ok := gnuModuleProcedure(symbol); ok || strings.HasPrefix(symbol, "_gfortran_") {
-		return GNUFortran
+		return gnuFortran
 	}
 	if strings.HasPrefix(symbol, "_FortranA") {
 		return Fortran
@@ -60,7 +60,7 @@ func fortran(symbol string, dialect Dialect) (string, bool) {
 	if !ok || dialect == NotFortran || !isFortranName(name) {
 		return "", false
 	}
-	if module, procedure, ok := strings.Cut(name, "_mp_"); ok && dialect != GNUFortran && procedure != "" {
+	if module, procedure, ok := strings.Cut(name, "_mp_"); ok && dialect != gnuFortran && procedure != "" {
 		return module + "::" + procedure, true
 	}
 	return name, true

@@ -9,8 +9,8 @@ package mpi
 #include <stdlib.h>
 
 #ifdef __linux__
-// UCX takes SIGHUP as soon as it is loaded, so `nohup hpcimb run` would not protect
-// the program. These run before and after the libraries' constructors.
+// UCX takes SIGHUP as soon as it is loaded, which would undo `nohup`. These run before and after the libraries'
+// constructors. Package startup does not do this: it restrains only the Go runtime, and only on x86-64.
 static struct sigaction hangup;
 static void note_hangup(void) { sigaction(SIGHUP, NULL, &hangup); }
 __attribute__((used, section(".preinit_array"))) static void (*first)(void) = note_hangup;

@@ -23,7 +23,7 @@ func recorded() inherit.State {
 	return state
 }
 
-// setLastWords never frees a message, which another thread may be writing.
-func setLastWords(message string, status int) {
-	C.hpcimb_set_last_words(C.CString(message), C.int(status))
+// setOutOfMemory never frees a message, which another thread may be writing.
+func setOutOfMemory(message string, status int) {
+	C.hpcimb_set_out_of_memory(C.CString(message), C.int(status))
 }

@@ -30,8 +30,8 @@ struct inherited hpcimb_inherited;
 
 static bool limited, has_heap;
 static uintptr_t tables_end = TABLES_START;
-static const char *_Atomic last_words;
-static atomic_int last_status;
+static const char *_Atomic out_of_memory_message;
+static atomic_int out_of_memory_status;
 
 // The calls are raw because libc hides the signals that it keeps for itself.
 static void record_signals(struct inherited *state) {
@@ -88,16 +88,16 @@ int __wrap_sigaction(int number, const struct sigaction *action, struct sigactio
   return __real_sigaction(number, stays ? NULL : action, old);
 }
 
-void hpcimb_set_last_words(const char *message, int status) {
-  last_status = status;
-  last_words = message;
+void hpcimb_set_out_of_memory(const char *message, int status) {
+  out_of_memory_status = status;
+  out_of_memory_message = message;
 }
 
-_Noreturn static void give_up(void) {
+_Noreturn static void exit_out_of_memory(void) {
   static atomic_flag ending = ATOMIC_FLAG_INIT;
   while (atomic_flag_test_and_set(&ending)) pause();
-  const char *message = last_words;
-  int status = message ? last_status : 1;
+  const char *message = out_of_memory_message;
+  int status = message ? out_of_memory_status : 1;
   if (!message) message = "hpcimb: there is too little memory to start; raise `ulimit -v` or `ulimit -d`\n";
   ssize_t written = write(STDERR_FILENO, message, strlen(message));
   (void)written;  // there is nowhere else to say it
@@ -120,6 +120,6 @@ void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd,
     }
   }
   void *mapped = __real_mmap(address, size, protection, flags, fd, offset);
-  if (mapped == MAP_FAILED && errno == ENOMEM) give_up();
+  if (mapped == MAP_FAILED && errno == ENOMEM) exit_out_of_memory();
   return mapped;
 }

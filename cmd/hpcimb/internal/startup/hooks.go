@@ -40,15 +40,15 @@ var (
 	state                     inherit.State
 	started, limited, hasHeap bool
 	tablesEnd                 uintptr = tablesStart
-	lastWords                 atomic.Pointer[ending]
+	outOfMemory               atomic.Pointer[ending]
 	noTime                    [4]int64   // an itimerval or a timespec of zero
 	found                     [4]uintptr // the kernel's struct sigaction, which begins with the handler
-	givingUp                  atomic.Bool
+	exiting                   atomic.Bool
 )
 
 func recorded() inherit.State { return state }
 
-func setLastWords(message string, status int) { lastWords.Store(&ending{message, status}) }
+func setOutOfMemory(message string, status int) { outOfMemory.Store(&ending{message, status}) }
 
 // record acts at the runtime's first mmap, which comes before it changes anything. It is in parts,
 // since the frames of a build for a debugger would not fit the stack together.
@@ -139,7 +139,7 @@ func mmap(address, size, protection, flags, fd, offset uintptr) uintptr {
 	}
 	mapped, _, failure := syscall.RawSyscall6(unix.SYS_MMAP, address, size, protection, flags, fd, offset)
 	if failure == unix.ENOMEM {
-		giveUp()
+		exitOutOfMemory()
 	}
 	if failure != 0 {
 		return uintptr(failure)
@@ -148,12 +148,12 @@ func mmap(address, size, protection, flags, fd, offset uintptr) uintptr {
 }
 
 //go:nosplit
-func giveUp() {
-	for givingUp.Swap(true) {
+func exitOutOfMemory() {
+	for exiting.Swap(true) {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PAUSE, 0, 0, 0, 0, 0, 0)
 	}
 	e := ending{cannotStart, 1}
-	if set := lastWords.Load(); set != nil {
+	if set := outOfMemory.Load(); set != nil {
 		e = *set
 	}
 	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, uintptr(2), uintptr(unsafe.Pointer(unsafe.StringData(e.message))),

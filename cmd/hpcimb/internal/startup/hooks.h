@@ -17,4 +17,4 @@ struct inherited {
 
 extern struct inherited hpcimb_inherited;
 
-void hpcimb_set_last_words(const char *message, int status);
+void hpcimb_set_out_of_memory(const char *message, int status);

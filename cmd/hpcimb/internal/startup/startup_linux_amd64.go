@@ -43,4 +43,4 @@ func environment() []string {
 }
 
 // OnOutOfMemory sets what is written to standard error, and the exit status, if the system refuses memory.
-func OnOutOfMemory(message string, status int) { setLastWords(message, status) }
+func OnOutOfMemory(message string, status int) { setOutOfMemory(message, status) }

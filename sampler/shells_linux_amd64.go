@@ -1,6 +1,6 @@
 package sampler
 
-// Two idle shells that live beside the program.
+// Two idle shells that live beside the program: a watchdog and a sentinel.
 
 import (
 	"fmt"
@@ -19,13 +19,13 @@ import (
 	"github.com/hpcimb/hpcimb/internal/system/inherit"
 )
 
-// An idler reads its input, with all signals blocked. It is nil if it could not start.
-type idler struct {
+// An idleShell reads its input, with all signals blocked. It is nil if it could not start.
+type idleShell struct {
 	cmd   *exec.Cmd
 	input io.WriteCloser
 }
 
-func startIdler(script string, ownGroup bool) *idler {
+func startIdleShell(script string, ownGroup bool) *idleShell {
 	runtime.LockOSThread() // a child inherits the mask of the thread that forks
 	defer runtime.UnlockOSThread()
 	var all, before unix.Sigset_t
@@ -43,11 +43,11 @@ func startIdler(script string, ownGroup bool) *idler {
 	if err != nil || cmd.Start() != nil {
 		return nil
 	}
-	return &idler{cmd, input}
+	return &idleShell{cmd, input}
 }
 
 // pending returns the signals that it has been sent.
-func (i *idler) pending() inherit.Signals {
+func (i *idleShell) pending() inherit.Signals {
 	if i == nil {
 		return 0
 	}
@@ -58,67 +58,68 @@ func (i *idler) pending() inherit.Signals {
 	return inherit.Signals(mask)
 }
 
-// dismiss may be called twice.
-func (i *idler) dismiss() {
+// stop may be called twice.
+func (i *idleShell) stop() {
 	if i != nil {
 		_ = i.cmd.Process.Kill()
 		_ = i.cmd.Wait() // which closes its input, only now that it cannot act on that
 	}
 }
 
-// startGuard starts the idler that kills the program if this process is killed, even with its whole group. A signal
-// for a parent's death would do that too, but the program could see it, and loses it when it changes its user.
-func startGuard() *idler {
-	return startIdler("read program && { read line || kill -KILL $program; }", true)
+// startWatchdog starts the idle shell that kills the program if this process is killed, even with its whole
+// group. A signal for a parent's death would do that too, but the program could see it, and loses it when it
+// changes its user.
+func startWatchdog() *idleShell {
+	return startIdleShell("read program && { read line || kill -KILL $program; }", true)
 }
 
-// guard names the program.
-func (i *idler) guard(pid int) {
+// watch names the program.
+func (i *idleShell) watch(pid int) {
 	if i != nil {
 		fmt.Fprintln(i.input, pid)
 	}
 }
 
-// A bystander is an idler in our process group. A terminal or a batch system signals the whole group, program
+// A sentinel is an idle shell in our process group. A terminal or a batch system signals the whole group, program
 // included, and a second copy of the signal would do harm: mpirun takes it as the order to abort at once. So a
-// signal is passed on only if the bystander did not get it too. Without one, every signal is.
-type bystander struct {
-	idler *idler
+// signal is passed on only if the sentinel did not get it too. Without one, every signal is.
+type sentinel struct {
+	shell *idleShell
 	seen  [inherit.LastSignal + 1]time.Time // when each signal was last found there
 }
 
-// bystanderDelay is how long a signal to the whole job may take to reach everyone.
-const bystanderDelay = 100 * time.Millisecond
+// sentinelDelay is how long a signal to the whole job may take to reach everyone.
+const sentinelDelay = 100 * time.Millisecond
 
-func newBystander() *bystander { return &bystander{idler: startIdler("read line", false)} }
+func newSentinel() *sentinel { return &sentinel{shell: startIdleShell("read line", false)} }
 
-func (b *bystander) dismiss() { b.idler.dismiss() }
+func (s *sentinel) stop() { s.shell.stop() }
 
-// alsoGot reports whether the bystander got a signal at about the time at which we did. The kernel does
+// alsoGot reports whether the sentinel got a signal at about the time at which we did. The kernel does
 // not say how many, so all of a burst count.
-func (b *bystander) alsoGot(number syscall.Signal, arrived time.Time) bool {
-	for !b.idler.pending().Has(number) {
-		if time.Since(arrived) > bystanderDelay {
-			return arrived.Sub(b.seen[number]) < bystanderDelay
+func (s *sentinel) alsoGot(number syscall.Signal, arrived time.Time) bool {
+	for !s.shell.pending().Has(number) {
+		if time.Since(arrived) > sentinelDelay {
+			return arrived.Sub(s.seen[number]) < sentinelDelay
 		}
-		time.Sleep(bystanderDelay / 50)
+		time.Sleep(sentinelDelay / 50)
 	}
-	b.renew()
+	s.renew()
 	return true
 }
 
 // renew is the only way to an empty list. The old and the new overlap, so that no signal is missed.
-func (b *bystander) renew() {
-	fresh := newBystander().idler
+func (s *sentinel) renew() {
+	fresh := newSentinel().shell
 	if fresh == nil {
 		return
 	}
-	pending := b.idler.pending()
+	pending := s.shell.pending()
 	for number := syscall.Signal(1); number <= inherit.LastSignal; number++ {
 		if pending.Has(number) {
-			b.seen[number] = time.Now()
+			s.seen[number] = time.Now()
 		}
 	}
-	b.idler.dismiss()
-	b.idler = fresh
+	s.shell.stop()
+	s.shell = fresh
 }

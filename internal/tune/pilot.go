@@ -25,14 +25,14 @@ const (
 	launcherCPU = 500 * time.Millisecond
 )
 
-// probe runs the baseline under the sampler, which traces its loops. What was not seen
+// pilotRun runs the baseline under the sampler, which traces its loops. What was not seen
 // counts as absent only if nothing suggests that it was hidden.
-func (h *host) probe(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error) {
+func (h *host) pilotRun(ctx context.Context, limit func() time.Duration) (runner.Outcome, openMP, error) {
 	scratch, err := h.folder()
 	if err != nil {
 		return runner.Outcome{}, openMP{}, err
 	}
-	folder := filepath.Join(scratch, "probe")
+	folder := filepath.Join(scratch, "pilot")
 	defer func() { _ = os.RemoveAll(folder) }()
 	job := runner.Job{Command: h.plan.command(nil), Env: inherit.Environ(), Watch: banner}
 	session, err := sampler.Prepare(job.Command,
@@ -58,10 +58,10 @@ func (h *host) probe(ctx context.Context, limit func() time.Duration) (runner.Ou
 	return o, openMP{doubt: "the sampler cannot measure this program here (`hpcimb run` says why)"}, nil
 }
 
-// inspect reads the probe's measurement.
+// inspect reads the pilot run's measurement.
 func inspect(ctx context.Context, folder string, o runner.Outcome) openMP {
 	unread := openMP{doubt: "the sampler did not measure all of it"}
-	seen, err := survey(folder)
+	seen, err := summariseProcesses(folder)
 	if err != nil {
 		return unread
 	}
@@ -115,14 +115,14 @@ func tracedLoops(ctx context.Context, folder string) (*loops.Report, error) {
 	return report, err
 }
 
-// census is what a measurement says of its processes.
-type census struct {
+// processSummary is what a measurement says of its processes.
+type processSummary struct {
 	team, crowded, partial bool
 	cpu                    time.Duration
 	modules                []string
 }
 
-func survey(folder string) (c census, err error) {
+func summariseProcesses(folder string) (c processSummary, err error) {
 	m, err := measurement.Open(folder)
 	if err != nil {
 		return c, err

@@ -14,10 +14,10 @@ import (
 const (
 	// maxSlots is more processors than a host has.
 	maxSlots = 4096
-	// moment is the share of the time for which more goroutines may have work than there are slots.
-	moment = 0.01
-	// notable is the share of the work, or of its own time, that makes a site more than a timer or a logger.
-	notable = 0.02
+	// briefShare is the share of the time for which more goroutines may have work than there are slots.
+	briefShare = 0.01
+	// notableShare is the share of the work, or of its own time, that makes a site more than a timer or a logger.
+	notableShare = 0.02
 	// mainGoroutine is the id of the one that runs main.main.
 	mainGoroutine = 1
 )
@@ -35,56 +35,56 @@ type site struct {
 	runtime, main     bool
 	count, live, peak int
 	work, asleep      trace.Time
-	// Set by the replay.
+	// Set by the second pass.
 	home, sampled cct.ContextID
 }
 
 // background reports whether the site is a lone goroutine that mostly sleeps, which nobody waits for.
 func (s *site) background() bool {
-	return s.runtime || !s.main && s.peak < 2 && s.count < 2 && float64(s.work) < notable*float64(s.asleep)
+	return s.runtime || !s.main && s.peak < 2 && s.count < 2 && float64(s.work) < notableShare*float64(s.asleep)
 }
 
 func (s *site) collects() bool {
 	return strings.HasPrefix(s.entry, "runtime.gcBg") || strings.HasPrefix(s.entry, "runtime.bgs")
 }
 
-// life is what the census knows of a goroutine.
-type life struct {
+// status is what the first pass knows of a goroutine.
+type status struct {
 	site  *site
 	doing class
 	since trace.Time
 }
 
-// census is the first reading of a trace.
-type census struct {
+// firstPass finds the sites of a trace, and how many goroutines had work at once.
+type firstPass struct {
 	sites   map[origin]*site
 	created map[[2]trace.Stack]*site // a cache, by the stacks of the creator and the created
-	elders  map[trace.GoID]*site     // of goroutines older than the trace
-	lives   map[trace.GoID]*life
+	older   map[trace.GoID]*site     // of goroutines older than the trace
+	alive   map[trace.GoID]*status
 
-	start, now trace.Time
-	begun      bool
-	wallOffset cct.Time // from the trace's clock to the calendar
-	work       trace.Time
-	eager      int                      // goroutines that run, or would but for a processor or a lock
-	crowds     [maxSlots + 1]trace.Time // for how long so many were eager
-	procs      int
-	fewest     int // the least GOMAXPROCS
-	profiled   bool
-	samples    int
+	start, now  trace.Time
+	begun       bool
+	wallOffset  cct.Time // from the trace's clock to the calendar
+	work        trace.Time
+	ready       int                      // goroutines that run, or would but for a processor or a lock
+	timeByReady [maxSlots + 1]trace.Time // for how long so many were ready
+	procs       int
+	fewest      int // the least GOMAXPROCS
+	profiled    bool
+	samples     int
 }
 
-func newCensus() *census {
-	return &census{sites: map[origin]*site{}, created: map[[2]trace.Stack]*site{}, elders: map[trace.GoID]*site{},
-		lives: map[trace.GoID]*life{}, fewest: maxSlots}
+func newFirstPass() *firstPass {
+	return &firstPass{sites: map[origin]*site{}, created: map[[2]trace.Stack]*site{}, older: map[trace.GoID]*site{},
+		alive: map[trace.GoID]*status{}, fewest: maxSlots}
 }
 
-func (c *census) visit(e *trace.Event) {
+func (c *firstPass) visit(e *trace.Event) {
 	if !c.begun {
 		c.start, c.now, c.begun = e.Time(), e.Time(), true
 	}
 	if now := e.Time(); now > c.now {
-		c.crowds[min(c.eager, maxSlots)] += now - c.now
+		c.timeByReady[min(c.ready, maxSlots)] += now - c.now
 		c.now = now
 	}
 	switch e.Kind() {
@@ -109,18 +109,18 @@ func (c *census) visit(e *trace.Event) {
 	c.identify(e.Goroutine(), e.Stack())
 }
 
-func (c *census) transition(e *trace.Event, t trace.StateTransition) {
+func (c *firstPass) transition(e *trace.Event, t trace.StateTransition) {
 	id := t.Resource.Goroutine()
 	from, to := t.Goroutine()
-	l := c.lives[id]
+	l := c.alive[id]
 	if l == nil {
-		l = &life{since: c.now}
-		c.lives[id] = l
+		l = &status{since: c.now}
+		c.alive[id] = l
 		if from == trace.GoNotExist {
 			l.site = c.siteOf(e, t)
 		} else {
 			l.site = &site{main: id == mainGoroutine}
-			c.elders[id] = l.site
+			c.older[id] = l.site
 		}
 		l.site.count, l.site.live = l.site.count+1, l.site.live+1
 		l.site.peak = max(l.site.peak, l.site.live)
@@ -136,11 +136,11 @@ func (c *census) transition(e *trace.Event, t trace.StateTransition) {
 	c.change(l, doing)
 	if to == trace.GoNotExist {
 		l.site.live--
-		delete(c.lives, id)
+		delete(c.alive, id)
 	}
 }
 
-func (c *census) change(l *life, doing class) {
+func (c *firstPass) change(l *status, doing class) {
 	if !l.site.runtime {
 		switch l.doing {
 		case running:
@@ -149,22 +149,22 @@ func (c *census) change(l *life, doing class) {
 			l.site.asleep += c.now - l.since
 		}
 		if l.doing >= locked {
-			c.eager--
+			c.ready--
 		}
 		if doing >= locked {
-			c.eager++
+			c.ready++
 		}
 	}
 	l.doing, l.since = doing, c.now
 }
 
 // identify names a goroutine older than the trace by the first stack that it shows.
-func (c *census) identify(id trace.GoID, stack trace.Stack) {
+func (c *firstPass) identify(id trace.GoID, stack trace.Stack) {
 	if stack == trace.NoStack {
 		return
 	}
-	l := c.lives[id]
-	if l == nil || l.site.entry != "" || c.elders[id] == nil {
+	l := c.alive[id]
+	if l == nil || l.site.entry != "" || c.older[id] == nil {
 		return
 	}
 	if frames := framesOf(stack); len(frames) > 0 {
@@ -177,7 +177,7 @@ func (c *census) identify(id trace.GoID, stack trace.Stack) {
 }
 
 // siteOf returns the site of a goroutine that is being created.
-func (c *census) siteOf(e *trace.Event, t trace.StateTransition) *site {
+func (c *firstPass) siteOf(e *trace.Event, t trace.StateTransition) *site {
 	key := [2]trace.Stack{e.Stack(), t.Stack}
 	if s := c.created[key]; s != nil {
 		return s
@@ -189,7 +189,7 @@ func (c *census) siteOf(e *trace.Event, t trace.StateTransition) *site {
 	}
 	for f := range e.Stack().Frames() {
 		s.statement = position(f)
-		if !isLauncher(f.Func) {
+		if !isGoWrapper(f.Func) {
 			break
 		}
 	}
@@ -205,22 +205,22 @@ func isRuntime(function string) bool {
 		strings.HasPrefix(function, "os/signal.")
 }
 
-// isLauncher reports whether a function holds a `go` statement on behalf of its caller.
-func isLauncher(function string) bool {
+// isGoWrapper reports whether a function holds a `go` statement on behalf of its caller.
+func isGoWrapper(function string) bool {
 	return strings.HasPrefix(function, "sync.(*WaitGroup).Go") ||
 		strings.HasPrefix(function, "golang.org/x/sync/errgroup.")
 }
 
 // slots returns the number of workers.
-func (c *census) slots() int {
-	var busy, crowded trace.Time
-	for _, d := range c.crowds[1:] {
+func (c *firstPass) slots() int {
+	var busy, above trace.Time
+	for _, d := range c.timeByReady[1:] {
 		busy += d
 	}
 	n := maxSlots
 	for ; n > 1; n-- {
-		crowded += c.crowds[n]
-		if float64(crowded) > moment*float64(busy) {
+		above += c.timeByReady[n]
+		if float64(above) > briefShare*float64(busy) {
 			break
 		}
 	}
@@ -228,7 +228,7 @@ func (c *census) slots() int {
 	// processors may be held back on purpose, as by a semaphore.
 	for _, s := range c.sites {
 		switch {
-		case s.runtime || float64(s.work) < notable*float64(c.work):
+		case s.runtime || float64(s.work) < notableShare*float64(c.work):
 		case s.peak <= c.procs:
 			n = max(n, s.peak)
 		default:
@@ -239,13 +239,13 @@ func (c *census) slots() int {
 }
 
 // period is the step of the grid on which the workers' traces are kept.
-func (c *census) period() time.Duration {
+func (c *firstPass) period() time.Duration {
 	const fewest, most = 2000, 1 << 22 // instants of a worker, and of all
 	length := c.now.Sub(c.start)
 	return max(min(time.Millisecond, length/fewest), length/time.Duration(most/max(c.slots(), 16)), time.Microsecond)
 }
 
-func (c *census) warnings() (warnings []cct.Warning) {
+func (c *firstPass) warnings() (warnings []cct.Warning) {
 	if !c.profiled {
 		warnings = append(warnings,
 			cct.Warning{Code: codeCoarseStacks, Message: "the trace has no CPU samples, so work that lasts " +

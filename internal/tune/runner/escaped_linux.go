@@ -10,20 +10,20 @@ import (
 )
 
 // adopt makes the run's orphans our children, so that none can be lost from sight.
-func (f *family) adopt() {
+func (t *processTree) adopt() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, the group is still ended
-	f.strangers = map[int]bool{}
+	t.earlier = map[int]bool{}
 	for _, p := range processesByParent()[os.Getpid()] {
-		f.strangers[p.pid] = true
+		t.earlier[p.pid] = true
 	}
 }
 
-// strays lists the run's processes outside its group, as MPI's ranks are. It reaps the orphans that have ended.
-func (f *family) strays() (pids []int) {
-	children, leader := processesByParent(), f.leader.Pid
+// escaped lists the run's processes outside its group, as MPI's ranks are. It reaps the orphans that have ended.
+func (t *processTree) escaped() (pids []int) {
+	children, leader := processesByParent(), t.leader.Pid
 	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
-		if f.strangers[p.pid] {
+		if t.earlier[p.pid] {
 			continue
 		}
 		queue = append(queue, children[p.pid]...)

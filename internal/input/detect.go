@@ -16,8 +16,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-// finding is the format of some paths, and those of them that it is to read.
-type finding struct {
+// detection is the format of some paths, and those of them that it is to read.
+type detection struct {
 	format   *readkit.Format
 	paths    []string
 	warnings []cct.Warning
@@ -42,7 +42,7 @@ var (
 	digits     = regexp.MustCompile(`\d+`)
 )
 
-func survey(paths []string) (*finding, error) {
+func detect(paths []string) (*detection, error) {
 	paths = slices.Sorted(slices.Values(paths))
 	lists := make([][]candidate, len(paths))
 	readkit.Each(len(paths), func(i int) { lists[i] = examine(paths[i]) })
@@ -62,7 +62,7 @@ func survey(paths []string) (*finding, error) {
 				all[i].path, all[i].format.Name, c.path, c.format.Name)
 		}
 	}
-	return sift(all, all[i].format), nil
+	return choosePaths(all, all[i].format), nil
 }
 
 func recognised(c candidate) bool { return c.format != nil }
@@ -164,25 +164,25 @@ func first(fits func(*readkit.Format) bool) *readkit.Format {
 	return nil
 }
 
-// sift tells damaged files from stray ones, by how their names resemble those of the sound.
-func sift(all []candidate, f *readkit.Format) *finding {
-	shapes, endings := map[string]bool{}, map[string]bool{}
+// choosePaths tells damaged files from stray ones, by how their names resemble those of the sound.
+func choosePaths(all []candidate, f *readkit.Format) *detection {
+	patterns, endings := map[string]bool{}, map[string]bool{}
 	for _, c := range all {
 		if recognised(c) && f != &native {
-			shapes[shape(c.path)] = true
-			endings[filepath.Ext(shape(c.path))] = true
+			patterns[namePattern(c.path)] = true
+			endings[filepath.Ext(namePattern(c.path))] = true
 		}
 	}
 	for _, common := range []string{"", ".txt", ".log", ".out"} {
 		delete(endings, common)
 	}
-	found := &finding{format: f}
+	found := &detection{format: f}
 	for _, c := range all {
 		switch {
-		case recognised(c), f.Many && !c.folder && !errors.Is(c.err, errSpecial) && shapes[shape(c.path)]:
+		case recognised(c), f.Many && !c.folder && !errors.Is(c.err, errSpecial) && patterns[namePattern(c.path)]:
 			found.paths = append(found.paths, c.path)
 		case f == &native && filepath.Base(c.path) == "measurement.json": // as in FOLDER/*
-		case c.named || endings[filepath.Ext(shape(c.path))]:
+		case c.named || endings[filepath.Ext(namePattern(c.path))]:
 			found.warnings = append(found.warnings, readkit.LeftOut(c.path, c.err))
 		}
 	}
@@ -190,8 +190,8 @@ func sift(all []candidate, f *readkit.Format) *finding {
 	return found
 }
 
-// shape is what the names of a run's files have in common.
-func shape(path string) string {
+// namePattern is what the names of a run's files have in common.
+func namePattern(path string) string {
 	return digits.ReplaceAllString(strings.TrimSuffix(filepath.Base(path), ".gz"), "0")
 }
 
