@@ -3,9 +3,9 @@ package export
 import (
 	"bufio"
 	"cmp"
-	"encoding/binary"
 
 	"github.com/klauspost/compress/gzip"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -34,19 +34,21 @@ const (
 // sample in memory, where the format lets them stream and the tables follow.
 type message []byte
 
-func (m message) varint(value int64) message { return binary.AppendUvarint(m, uint64(value)) }
+func (m message) varint(value int64) message { return protowire.AppendVarint(m, uint64(value)) }
 
-func (m message) number(field, value int64) message { return m.varint(field << 3).varint(value) }
+func (m message) number(field protowire.Number, value int64) message {
+	return message(protowire.AppendTag(m, field, protowire.VarintType)).varint(value)
+}
 
-func (m message) bytes(field int64, value []byte) message {
-	return append(m.varint(field<<3|2).varint(int64(len(value))), value...)
+func (m message) bytes(field protowire.Number, value []byte) message {
+	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
 }
 
 // numbers encodes a message whose fields count from 1. Zeros need no bytes.
 func numbers(values ...int64) (m message) {
 	for i, value := range values {
 		if value != 0 {
-			m = m.number(int64(i+1), value)
+			m = m.number(protowire.Number(i+1), value)
 		}
 	}
 	return m
@@ -82,8 +84,11 @@ func (p *pprofWriter) header(run *cct.Run) (m message) {
 	}
 	start, end := run.Interval()
 	wall := p.text(p.metrics[cct.Wall].Name)
-	return m.number(profileTime, int64(start)).number(profileDuration, int64(end-start)).number(profileDefault, wall).
-		bytes(profilePeriodType, numbers(wall, p.text(cct.Nanoseconds))).number(profilePeriod, int64(run.Period))
+	return m.number(profileTime, int64(start)).
+		number(profileDuration, int64(end-start)).
+		number(profileDefault, wall).
+		bytes(profilePeriodType, numbers(wall, p.text(cct.Nanoseconds))).
+		number(profilePeriod, int64(run.Period))
 }
 
 func (p *pprofWriter) samples(out *bufio.Writer, w cct.Worker, row metrics.Row) {
@@ -92,8 +97,9 @@ func (p *pprofWriter) samples(out *bufio.Writer, w cct.Worker, row metrics.Row) 
 	numeric := func(key string, n int) message { return numbers(p.text(key), 0, int64(n), p.text(cct.Count)) }
 	var labels [cct.NumStates]message
 	for state := range cct.NumStates {
-		labels[state] = message(nil).bytes(labelField, numeric("rank", w.Rank)).bytes(labelField,
-			numeric("thread", w.Thread)).
+		labels[state] = message(nil).
+			bytes(labelField, numeric("rank", w.Rank)).
+			bytes(labelField, numeric("thread", w.Thread)).
 			bytes(labelField, numbers(p.text("activity"), p.text(string(state.Activity())))).
 			bytes(labelField, numbers(p.text("state"), p.text(state.String())))
 	}

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
@@ -46,7 +48,7 @@ func (t *pprofTables) text(s string) int64 {
 }
 
 // entry returns the id of a message that lacks only that, its first field.
-func (t *pprofTables) entry(field int64, known map[string]int64, m message) int64 {
+func (t *pprofTables) entry(field protowire.Number, known map[string]int64, m message) int64 {
 	id, ok := known[string(m)]
 	if !ok {
 		id = int64(len(known) + 1)

@@ -166,6 +166,19 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// pprof's parser accepts a number of over 64 bits, and would build what follows it outside the limit on memory.
+func TestAProfileThatCannotBeSizedIsNotParsed(t *testing.T) {
+	const value, emptyLabel, emptyLine = "\x10\x01", "\x1a\x00", "\x22\x00"
+	number := func(last string) string { return "\x78" + strings.Repeat("\xff", 9) + last }
+	profileOf := func(tag byte, body string) []byte { return append([]byte{0x32, 0, tag, byte(len(body))}, body...) }
+	for tag, body := range map[byte]string{0x12: value + "%s" + emptyLabel, 0x22: "%s" + emptyLine} {
+		_, err := parseProto(profileOf(tag, fmt.Sprintf(body, number("\x01"))))
+		require.NoError(t, err)
+		_, err = parseProto(profileOf(tag, fmt.Sprintf(body, number("\x7f"))))
+		require.ErrorIs(t, err, errCorrupt)
+	}
+}
+
 func TestFilesOfAnotherDayAreDoubted(t *testing.T) {
 	all := files{"p0": cpu(labelled(1)), "p1": cpu(labelled(1)), "p2": cpu(labelled(1))}
 	all["p0"].TimeNanos, all["p1"].TimeNanos, all["p2"].TimeNanos = 1, int64(time.Minute), int64(24*time.Hour)

@@ -2,9 +2,11 @@ package pprof
 
 import (
 	"bytes"
-	"encoding/binary"
+	"errors"
+	"io"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/hpcimb/hpcimb/internal/system/memlimit"
 )
@@ -32,24 +34,26 @@ func isProto(head []byte) bool {
 	)
 	fields := 0
 	for rest := head; len(rest) > 0; fields++ {
-		field, kind := rest[0]>>3, rest[0]&7
-		value, n := binary.Uvarint(rest[1:])
-		if n < 0 || (kind != 0 || numbers>>field&1 == 0) && (kind != 2 || messages>>field&1 == 0) {
+		field, kind := protowire.DecodeTag(uint64(rest[0])) // each has a tag of one byte
+		isNumber := kind == protowire.VarintType && numbers>>field&1 != 0
+		isMessage := kind == protowire.BytesType && messages>>field&1 != 0
+		if !isNumber && !isMessage {
+			return false
+		}
+		n := protowire.ConsumeFieldValue(field, kind, rest[1:])
+		if errors.Is(protowire.ParseError(n), io.ErrUnexpectedEOF) {
+			break // the head ends within this field
+		}
+		if n < 0 {
 			return false
 		}
 		rest = rest[1+n:]
-		if n == 0 || kind == 2 && value > uint64(len(rest)) {
-			break
-		}
-		if kind == 2 {
-			rest = rest[value:]
-		}
 	}
 	// Text can pass for a few fields, but has no small field numbers within them.
 	return fields >= enough && bytes.ContainsAny(head, "\x00\x01\x02\x08\x10")
 }
 
-// parseProto weighs a profile first, since the parser cannot be stopped.
+// parseProto sizes a profile first, since the parser cannot be stopped.
 func parseProto(data []byte) (*file, error) {
 	size, sound := parsedSize(data)
 	if err := memlimit.Reserve(size, 1); err != nil {
@@ -65,21 +69,23 @@ func parseProto(data []byte) (*file, error) {
 	return &file{Profile: p}, nil
 }
 
-// parsedSize returns the bytes that a profile will take once it is parsed, and whether all its samples have values.
+// parsedSize returns the bytes that a profile will take once it is parsed, and whether it is sound: all
+// its samples have values, and no message is malformed. pprof's parser reads on past some faults that stop this.
 func parsedSize(data []byte) (size int, sound bool) {
 	sound = true
-	whole := eachField(data, func(field uint64, body []byte) {
+	whole := eachField(data, func(field protowire.Number, body []byte) {
 		switch field {
 		case sampleField:
-			more, valued := sampleSize(body)
-			size, sound = size+more, sound && valued
+			more, ok := sampleSize(body)
+			size, sound = size+more, sound && ok
 		case locationField:
 			size += entryBytes
-			eachField(body, func(_ uint64, line []byte) {
+			ok := eachField(body, func(_ protowire.Number, line []byte) {
 				if line != nil {
 					size += lineBytes
 				}
 			})
+			sound = sound && ok
 		case stringField:
 			size += 2*numberBytes + len(body)
 		case commentField:
@@ -91,9 +97,9 @@ func parsedSize(data []byte) (size int, sound bool) {
 	return size, sound && whole
 }
 
-func sampleSize(sample []byte) (size int, valued bool) {
-	size = entryBytes
-	eachField(sample, func(field uint64, body []byte) {
+func sampleSize(sample []byte) (size int, sound bool) {
+	size, valued := entryBytes, false
+	whole := eachField(sample, func(field protowire.Number, body []byte) {
 		valued = valued || field == valueField
 		if field == labelField {
 			size += labelBytes
@@ -101,7 +107,7 @@ func sampleSize(sample []byte) (size int, valued bool) {
 			size += numberBytes * numbers(body)
 		}
 	})
-	return size, valued
+	return size, valued && whole
 }
 
 // numbers counts those of a field, which are packed unless the body is nil.
@@ -113,30 +119,24 @@ func numbers(body []byte) (count int) {
 }
 
 // eachField visits the fields of a message, with a nil body for a number. It reports whether it reached the end.
-func eachField(message []byte, visit func(field uint64, body []byte)) bool {
-	const varint, fixed64, delimited, fixed32 = 0, 1, 2, 5
+func eachField(message []byte, visit func(field protowire.Number, body []byte)) bool {
 	for len(message) > 0 {
-		key, n := binary.Uvarint(message)
-		if n <= 0 {
+		tag, n := protowire.ConsumeVarint(message) // ConsumeTag would refuse the field 0, which pprof skips
+		if n < 0 {
 			return false
 		}
+		field, kind := protowire.DecodeTag(tag)
 		message = message[n:]
-		value, n := binary.Uvarint(message)
 		var body []byte
-		switch kind := key & 7; {
-		case kind == fixed64:
-			n = 8
-		case kind == fixed32:
-			n = 4
-		case kind == delimited && n > 0 && value <= uint64(len(message)-n):
-			body, n = message[n:n+int(value)], n+int(value)
-		case kind != varint:
+		if kind == protowire.BytesType {
+			body, n = protowire.ConsumeBytes(message)
+		} else {
+			n = protowire.ConsumeFieldValue(field, kind, message)
+		}
+		if n < 0 {
 			return false
 		}
-		if n <= 0 || n > len(message) {
-			return false
-		}
-		visit(key>>3, body)
+		visit(field, body)
 		message = message[n:]
 	}
 	return true
