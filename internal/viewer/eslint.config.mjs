@@ -2,8 +2,19 @@
 import { createRequire } from "node:module";
 
 const { configs } = createRequire(import.meta.url)("@eslint/js");
-const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property, message: "Names are text: use el()." }));
-const unlinkable = "ExportDefaultDeclaration, ImportDefaultSpecifier, ImportNamespaceSpecifier, ImportExpression, ExportSpecifier";
+const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+  property,
+  message: "Names are text: use el().",
+}));
+const unlinkable = {
+  selector: "ExportDefaultDeclaration, ImportDefaultSpecifier, ImportNamespaceSpecifier, ImportExpression, " +
+    "ExportSpecifier",
+  message: "page.go links only named imports and exported declarations.",
+};
+const countInTest = {
+  selector: ":matches(IfStatement, WhileStatement) > .test UpdateExpression",
+  message: "Count on a line of its own.",
+};
 
 export default [
   configs.recommended,
@@ -16,7 +27,9 @@ export default [
       "no-var": "error",
       "prefer-const": "error",
       "no-restricted-properties": ["error", ...markup],
-      "no-restricted-syntax": ["error", { selector: unlinkable, message: "page.go links only named imports and exported declarations." }],
+      "no-restricted-syntax": ["error", unlinkable, countInTest],
+      "no-cond-assign": ["error", "always"],
+      "max-len": ["error", 120],
     },
   },
 ];

@@ -19,7 +19,8 @@ const answers = new Map();
  * @returns {Promise<Answers[Name]>}
  */
 export function ask(name, parameters = {}) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, v]) => v !== "").map(([k, v]) => [k, String(v)]));
+  const given = Object.entries(parameters).filter(([, value]) => value !== "");
+  const query = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
   const key = `${name}?${query}`;
   const answer = answers.get(key) ?? (offline ? replay(name, query) : request(key)).then(present);
   answers.delete(key);

@@ -48,6 +48,14 @@ export function ticks(low, high, most, least = 0) {
 }
 
 /**
+ * Returns how many decimals tell apart ticks that are a step from each other.
+ * @param {number} step
+ */
+export function decimalsFor(step) {
+  return Math.ceil(-Math.log10(step) - 1e-9); // so that rounding adds none to a power of ten
+}
+
+/**
  * Shortens a text to a width.
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text

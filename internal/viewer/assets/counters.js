@@ -1,7 +1,7 @@
 // The Counters pane: each counter over time, below the timeline, whose window it shares.
 
 import { ask } from "./api.js";
-import { begin, colour, hideTip, showTip, ticks } from "./canvas.js";
+import { begin, colour, decimalsFor, hideTip, showTip, ticks } from "./canvas.js";
 import { button, clamp, el, fill, swatch } from "./dom.js";
 import { count, decimal, instant, quantity, seconds } from "./format.js";
 import { Picture } from "./raster.js";
@@ -29,8 +29,11 @@ export function countersPane(root, run) {
   const legend = el("span", { class: "grow" });
   const tracks = el("div");
   const [notes, placements] = [el("div"), el("div")];
-  const hint = offline ? "Drag to zoom. The figures stay those of the whole run." : "Drag to zoom. The figures are those of what is in view.";
-  fill(root, el("div", { class: "toolbar" }, button("reset", "Show all", "Show the whole run", () => go({ window: "" })), legend, el("span", { class: "muted" }, hint)),
+  const hint = offline
+    ? "Drag to zoom. The figures stay those of the whole run."
+    : "Drag to zoom. The figures are those of what is in view.";
+  const reset = button("reset", "Show all", "Show the whole run", () => go({ window: "" }));
+  fill(root, el("div", { class: "toolbar" }, reset, legend, el("span", { class: "muted" }, hint)),
     el("div", { class: "counters" }, notes, lanes, tracks, placements));
 
   return async (state) => {
@@ -38,8 +41,10 @@ export function countersPane(root, run) {
     const window = state.window && `${view.from}_${view.to}_${view.first}_${view.last}`;
     const counters = await ask("counters", { window });
     const raster = run.traced ? await ask("timeline", { window, rows: mostLanes }) : undefined;
-    const canvases = counters.tracks.map((track) => el("canvas", { role: "img", "aria-label": `${track.title} over time` }));
-    fill(notes, counters.notes.length > 0 && el("ul", { class: "warnings" }, ...counters.notes.map((note) => el("li", {}, note))));
+    const canvases = counters.tracks.map(({ title }) =>
+      el("canvas", { role: "img", "aria-label": `${title} over time` }));
+    const items = counters.notes.map((note) => el("li", {}, note));
+    fill(notes, items.length > 0 && el("ul", { class: "warnings" }, ...items));
     fill(legend, ...(raster?.activities ?? []).filter((a) => a.seen).map((a) => swatch(a.colour, a.name)));
     fill(tracks, ...counters.tracks.map((track, i) => section(track, canvases[i])));
     fill(placements, ...placementTable(counters));
@@ -62,8 +67,9 @@ export function countersPane(root, run) {
  */
 function viewOf(window, run) {
   const [from, to, first, last] = window.split("_").map(Number);
-  const sound = from >= 0 && from < Math.min(to, run.elapsed) && first >= 0 && first < last && last <= run.workers.length;
-  return sound ? { from, to: Math.min(to, run.elapsed), first, last } : { from: 0, to: run.elapsed, first: 0, last: run.workers.length };
+  const [end, workers] = [Math.min(to, run.elapsed), run.workers.length];
+  const sound = from >= 0 && from < end && first >= 0 && first < last && last <= workers;
+  return sound ? { from, to: end, first, last } : { from: 0, to: run.elapsed, first: 0, last: workers };
 }
 
 /**
@@ -72,16 +78,19 @@ function viewOf(window, run) {
  */
 function section(track, canvas) {
   return el("section", { "data-counter": track.name },
-    el("p", {}, el("strong", {}, track.unit ? `${track.title} (${track.unit})` : track.title), el("span", { class: "muted grow" }, track.figures + track.remark),
+    el("p", {}, el("strong", {}, track.unit ? `${track.title} (${track.unit})` : track.title),
+      el("span", { class: "muted grow" }, track.figures + track.remark),
       track.band && swatch(bandColour, track.band), ...track.lines.map((line) => swatch(line.colour, line.name))),
     track.lines.length > 0 && canvas);
 }
 
 /** @param {Counters} counters */
 function placementTable({ placements: [titles, ...rows], leftOut }) {
-  return [el("h3", {}, "Where each worker ran"),
-    el("table", {}, el("tr", {}, ...titles.map((title) => el("th", {}, title))), ...rows.map((row) => el("tr", {}, ...row.map((text) => el("td", {}, text))))),
-    leftOut > 0 && el("p", { class: "muted" }, `Left out: ${count(leftOut, "worker")}, after those with a remark and those that moved most.`)];
+  const head = el("tr", {}, ...titles.map((title) => el("th", {}, title)));
+  const body = rows.map((row) => el("tr", {}, ...row.map((text) => el("td", {}, text))));
+  const note = `Left out: ${count(leftOut, "worker")}, after those with a remark and those that moved most.`;
+  return [el("h3", {}, "Where each worker ran"), el("table", {}, head, ...body),
+    leftOut > 0 && el("p", { class: "muted" }, note)];
 }
 
 /**
@@ -127,21 +136,27 @@ function xOf({ view, left, width }, time) {
  */
 function drawTrack(canvas, track, counters, span) {
   const { pen, height } = begin(canvas);
-  const top = Math.max(...[track.high, ...track.lines.map((line) => line.values)].flat().map((value) => value ?? 0)) || 1;
+  const readings = [track.high, ...track.lines.map((line) => line.values)].flat();
+  const top = Math.max(...readings.map((value) => value ?? 0)) || 1;
   const y = (/** @type {number} */ value) => 6 + (height - 12) * (1 - value / top);
-  const x = (/** @type {number} */ column) => xOf(span, counters.from + ((counters.to - counters.from) * column) / track.lines[0].values.length);
+  const x = (/** @type {number} */ column) =>
+    xOf(span, counters.from + ((counters.to - counters.from) * column) / track.lines[0].values.length);
   const { values, step } = ticks(0, top, 3);
   pen.textAlign = "right";
   pen.fillStyle = colour("muted");
-  for (const value of values) pen.fillText(decimal(value, Math.ceil(-Math.log10(step) - 1e-9)), span.left - 8, y(value));
+  for (const value of values) pen.fillText(decimal(value, decimalsFor(step)), span.left - 8, y(value));
   pen.fillStyle = colour("line");
   for (const value of values) pen.fillRect(span.left, Math.round(y(value)), span.width, 1);
-  for (const time of ticks(span.view.from, span.view.to, span.width / 80).values) pen.fillRect(Math.round(xOf(span, time)), y(top), 1, y(0) - y(top));
+  for (const time of ticks(span.view.from, span.view.to, span.width / 80).values) {
+    pen.fillRect(Math.round(xOf(span, time)), y(top), 1, y(0) - y(top));
+  }
 
   pen.rect(span.left, 0, span.width, height);
   pen.clip();
   const band = new Path2D();
-  track.high.forEach((high, c) => high !== null && band.rect(x(c), y(high), x(c + 1) - x(c), y(track.low[c] ?? high) - y(high)));
+  track.high.forEach((high, c) => {
+    if (high !== null) band.rect(x(c), y(high), x(c + 1) - x(c), y(track.low[c] ?? high) - y(high));
+  });
   pen.fillStyle = bandColour;
   pen.fill(band);
   pen.lineWidth = 1.5;
@@ -167,8 +182,10 @@ function describe(event, time, track, counters) {
   const columns = track.lines[0].values.length;
   const length = (counters.to - counters.from) / columns;
   const column = clamp(Math.floor((time - counters.from) / length), 0, columns - 1);
-  const words = (/** @type {number | null} */ value) => (value === null ? "no reading" : `${quantity(value, "")} ${track.unit.replace(/^1\//, "/")}`);
-  showTip(event, `${track.title} at ${instant(time, length)}`, ...track.lines.map((line) => `${line.name}: ${words(line.values[column])}`),
+  const words = (/** @type {number | null} */ value) =>
+    value === null ? "no reading" : `${quantity(value, "")} ${track.unit.replace(/^1\//, "/")}`;
+  showTip(event, `${track.title} at ${instant(time, length)}`,
+    ...track.lines.map((line) => `${line.name}: ${words(line.values[column])}`),
     track.band && `${track.band}: ${words(track.low[column])} to ${words(track.high[column])}`);
 }
 
@@ -180,14 +197,18 @@ function describe(event, time, track, counters) {
  * @param {(event: PointerEvent, time: number) => void} [point]
  */
 function listen(canvas, { view, left, width }, run, point = hideTip) {
-  const timeOf = (/** @type {PointerEvent} */ event) => view.from + clamp((event.offsetX - left) / width, 0, 1) * (view.to - view.from);
+  const timeOf = (/** @type {PointerEvent} */ event) =>
+    view.from + clamp((event.offsetX - left) / width, 0, 1) * (view.to - view.from);
   /** @type {{x: number, time: number} | undefined} */
   let start;
   canvas.onpointerdown = (event) => {
     start = { x: event.clientX, time: timeOf(event) };
     canvas.setPointerCapture(event.pointerId);
   };
-  canvas.onpointermove = (event) => (start ? showTip(event, seconds(Math.abs(timeOf(event) - start.time))) : point(event, timeOf(event)));
+  canvas.onpointermove = (event) => {
+    if (start) showTip(event, seconds(Math.abs(timeOf(event) - start.time)));
+    else point(event, timeOf(event));
+  };
   canvas.onpointerleave = hideTip;
   canvas.onpointercancel = () => (start = undefined);
   canvas.onpointerup = (event) => {
@@ -195,6 +216,8 @@ function listen(canvas, { view, left, width }, run, point = hideTip) {
     const [from, to] = [Math.min(...ends), Math.min(Math.max(...ends), run.elapsed)];
     start = undefined;
     hideTip();
-    if (to - from >= shortest) go({ window: `${Number(from.toFixed(6))}_${Number(to.toFixed(6))}_${view.first}_${view.last}` });
+    if (to - from >= shortest) {
+      go({ window: `${Number(from.toFixed(6))}_${Number(to.toFixed(6))}_${view.first}_${view.last}` });
+    }
   };
 }

@@ -1,6 +1,6 @@
 // Draws a diagram that the server has laid out, and finds the shape at a point.
 
-import { begin, colour, fit, ticks } from "./canvas.js";
+import { begin, colour, decimalsFor, fit, ticks } from "./canvas.js";
 import { decimal, timeUnit } from "./format.js";
 
 /** @import { Axis, Diagram, Group, Shape } from "./types.js" */
@@ -23,8 +23,10 @@ const markRadius = 5;
 function scale(axis, low, high, most) {
   const { values, step } = ticks(low, high, most, axis.unit ? 0 : 1);
   const [size, unit] = axis.unit ? timeUnit(high) : [1, ""];
-  const digits = Math.ceil(-Math.log10(step / size) - 1e-9);
-  return { name: unit ? `${axis.name} (${unit})` : axis.name, marks: values.map((value) => [value, decimal(value / size, digits)]) };
+  return {
+    name: unit ? `${axis.name} (${unit})` : axis.name,
+    marks: values.map((value) => [value, decimal(value / size, decimalsFor(step / size))]),
+  };
 }
 
 export class Drawing {
@@ -50,7 +52,9 @@ export class Drawing {
     this.to = to;
     /** @type {Placed[][]} */
     this.placed = diagram.groups.map((group) => group.shapes.map((shape) => ({
-      group, shape, x0: this.x(shape[0]), y0: this.y(group.panel, shape[1]), x1: this.x(shape[2]), y1: this.y(group.panel, shape[3]),
+      group, shape,
+      x0: this.x(shape[0]), y0: this.y(group.panel, shape[1]),
+      x1: this.x(shape[2]), y1: this.y(group.panel, shape[3]),
     })).filter(({ x0, x1 }) => x1 >= this.area.left - 1 && x0 <= this.area.right + 1));
     this.drawAxis();
     diagram.y.forEach((axis, panel) => this.drawPanel(axis, panel));
@@ -95,7 +99,8 @@ export class Drawing {
     pen.fillRect(area.left, Math.round(area.bottom) + 2, area.width, 1);
     for (const [value, text] of marks) {
       pen.fillRect(Math.round(this.x(value)), Math.round(area.bottom) + 2, 1, 5);
-      pen.fillText(text, Math.min(this.x(value), area.right + margin.right - pen.measureText(text).width / 2), area.bottom + 15);
+      const rightmost = area.right + margin.right - pen.measureText(text).width / 2;
+      pen.fillText(text, Math.min(this.x(value), rightmost), area.bottom + 15);
     }
     pen.fillText(name, area.left + area.width / 2, area.bottom + 32);
   }
@@ -108,8 +113,12 @@ export class Drawing {
     const { pen, area } = this;
     const [top, bottom] = this.extent(panel);
     const stride = 2 ** Math.max(0, Math.ceil(Math.log2((axis.rows.length * lineHeight) / (bottom - top))));
-    const rows = axis.rows.map((text, i) => /** @type {[number, string]} */ ([i + 0.5, text])).filter((_, i) => i % stride === 0);
-    const { name, marks } = rows.length ? { name: axis.name, marks: rows } : scale(axis, axis.min, axis.max, (bottom - top) / 36);
+    const rows = axis.rows
+      .map((text, i) => /** @type {[number, string]} */ ([i + 0.5, text]))
+      .filter((_, i) => i % stride === 0);
+    const { name, marks } = rows.length
+      ? { name: axis.name, marks: rows }
+      : scale(axis, axis.min, axis.max, (bottom - top) / 36);
     const [line, muted] = [colour("line"), colour("muted")];
     pen.textAlign = "right";
     for (const [value, text] of marks) {
@@ -163,14 +172,18 @@ export class Drawing {
   take(x, y, width) {
     const r = new DOMRect(x - width / 2, y - lineHeight / 2, width, lineHeight);
     const outside = r.left < this.area.left || r.right > this.area.right;
-    if (outside || this.taken.some((o) => r.left < o.right && o.left < r.right && r.top < o.bottom && o.top < r.bottom)) return false;
-    return this.taken.push(r) > 0;
+    const overlaps = (/** @type {DOMRect} */ o) =>
+      r.left < o.right && o.left < r.right && r.top < o.bottom && o.top < r.bottom;
+    if (outside || this.taken.some(overlaps)) return false;
+    this.taken.push(r);
+    return true;
   }
 
   /** @param {Placed} mark */
   labelMark({ shape, x0, y0 }) {
     const width = this.pen.measureText(shape[4]).width + 4;
-    const x = [1, -1].map((side) => x0 + side * (markRadius + 2 + width / 2)).find((middle) => this.take(middle, y0, width));
+    const offset = markRadius + 2 + width / 2;
+    const x = [x0 + offset, x0 - offset].find((middle) => this.take(middle, y0, width));
     if (x === undefined) return;
     this.pen.fillStyle = colour("page");
     this.pen.fillRect(x - width / 2, y0 - lineHeight / 2, width, lineHeight);
@@ -181,7 +194,9 @@ export class Drawing {
   labelBox({ group, shape, x0, y0, x1, y1 }) {
     const [left, right, y] = [Math.max(x0, this.area.left), Math.min(x1, this.area.right), (y0 + y1) / 2];
     const width = this.pen.measureText(shape[4]).width + 6;
-    if (width <= right - left && Math.abs(y1 - y0) >= 11 && this.take((left + right) / 2, y, width)) this.write(shape[4], group.ink, (left + right) / 2, y);
+    const x = (left + right) / 2;
+    const fits = width <= right - left && Math.abs(y1 - y0) >= 11;
+    if (fits && this.take(x, y, width)) this.write(shape[4], group.ink, x, y);
   }
 
   /**

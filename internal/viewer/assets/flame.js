@@ -19,7 +19,9 @@ const mostLevels = 300;
 
 /** @type {Pane["create"]} */
 export function flamePane(root) {
-  const canvas = el("canvas", { tabindex: 0, role: "application", "aria-label": "Flame graph. Arrow keys select, Enter zooms in, Escape zooms out." });
+  const canvas = el("canvas", {
+    tabindex: 0, role: "application", "aria-label": "Flame graph. Arrow keys select, Enter zooms in, Escape zooms out.",
+  });
   const scroller = el("div", { class: "flame" }, canvas);
   const caption = el("span", { class: "muted grow" });
   const ramp = swatch("linear-gradient(to right, var(--flame-cold), var(--flame-hot))", "waste");
@@ -30,12 +32,15 @@ export function flamePane(root) {
   let placed = [];
   /** @type {Box | undefined} */
   let chosen;
-  const zoomIn = button("zoom", "Zoom in", "Zoom to the selected box (Enter, or a double click)", () => chosen && go({ zoom: chosen.sel }));
+  const zoomIn = button("zoom", "Zoom in", "Zoom to the selected box (Enter, or a double click)",
+    () => chosen && go({ zoom: chosen.sel }));
   const zoomOut = button("reset", "Show all", "Zoom out (Esc)", () => go({ zoom: "" }));
   fill(root, el("div", { class: "toolbar" }, zoomIn, zoomOut, caption, ramp), scroller);
 
-  const under = (/** @type {MouseEvent} */ { offsetX, offsetY }) =>
-    placed.find(({ box, x, width }) => box.depth === Math.floor(offsetY / boxHeight) && offsetX >= x && offsetX < x + width)?.box;
+  const under = (/** @type {MouseEvent} */ { offsetX, offsetY }) => {
+    const depth = Math.floor(offsetY / boxHeight);
+    return placed.find(({ box, x, width }) => box.depth === depth && offsetX >= x && offsetX < x + width)?.box;
+  };
   canvas.addEventListener("click", (event) => go({ sel: under(event)?.sel ?? current().sel }));
   canvas.addEventListener("dblclick", (event) => go({ zoom: under(event)?.sel ?? "" }));
   canvas.addEventListener("pointerleave", hideTip);
@@ -61,19 +66,24 @@ export function flamePane(root) {
   });
 
   return async ({ sel, zoom, metric, range }) => {
-    const [answer, { path }] = await Promise.all([ask("flame", { zoom, metric, range }), ask("locate", { view: "top-down", sel, range })]);
+    const [answer, { path }] = await Promise.all([
+      ask("flame", { zoom, metric, range }),
+      ask("locate", { view: "top-down", sel, range }),
+    ]);
     flame = answer;
     const top = flame.boxes.find((box) => box.sel === zoom) ?? flame.boxes[0];
     // Where the selection is too narrow to draw, its nearest caller is not passed off as it.
     chosen = flame.boxes.find((box) => box.sel === (path.at(-1) ?? sel));
     placed = place(flame.boxes, top, scroller.clientWidth);
-    canvas.style.height = `${boxHeight * Math.min(mostLevels, 1 + placed.reduce((most, p) => Math.max(most, p.box.depth), 0))}px`;
+    const levels = 1 + placed.reduce((most, p) => Math.max(most, p.box.depth), 0);
+    canvas.style.height = `${boxHeight * Math.min(mostLevels, levels)}px`;
     draw(canvas, placed, chosen);
     caption.textContent = `Width: ${flame.label}, the mean over workers`;
     zoomIn.disabled = !chosen || chosen === top;
     zoomOut.disabled = top === flame.boxes[0];
     const y = (chosen?.depth ?? 0) * boxHeight;
-    if (chosen && (y < scroller.scrollTop || y + boxHeight > scroller.scrollTop + scroller.clientHeight)) scroller.scrollTop = y - scroller.clientHeight / 2;
+    const outOfView = y < scroller.scrollTop || y + boxHeight > scroller.scrollTop + scroller.clientHeight;
+    if (chosen && outOfView) scroller.scrollTop = y - scroller.clientHeight / 2;
   };
 }
 
@@ -101,7 +111,9 @@ function place(boxes, top, whole) {
     const x = Math.max(0, (whole * (box.start - top.start)) / top.size);
     const width = Math.min(whole, (whole * (box.start + box.size - top.start)) / top.size) - x;
     // Serial code on one of thousands of workers has hardly any width, and may be the answer.
-    if (box.waste > 0 && width > 1e-9) return [{ box, x: Math.min(x, whole - leastHot), width: Math.max(width, leastHot) }];
+    if (box.waste > 0 && width > 1e-9) {
+      return [{ box, x: Math.min(x, whole - leastHot), width: Math.max(width, leastHot) }];
+    }
     return width >= 0.5 ? [{ box, x, width }] : [];
   });
 }
@@ -124,7 +136,8 @@ function draw(canvas, placed, chosen) {
     }
     pen.globalAlpha = 1;
     pen.fillStyle = text;
-    if (width > 30) pen.fillText(fit(pen, unqualified(pen, box.name, width - 10), width - 10), x + 5, y + boxHeight / 2);
+    const room = width - 10;
+    if (width > 30) pen.fillText(fit(pen, unqualified(pen, box.name, room), room), x + 5, y + boxHeight / 2);
   }
   const outlined = placed.find((p) => p.box === chosen);
   if (!outlined) return;

@@ -26,7 +26,9 @@ export function createGrid(id, sortBy) {
   const body = el("div", { role: "rowgroup" });
   const element = el("div", { class: "grid", role: "treegrid", tabindex: 0, "aria-label": `${id} tree` }, head, body);
   /** @type {{lines: Line[], table: Rows, cursor: number}} */
-  let shown = { lines: [], table: { caption: "", columns: [], total: 0, rows: [], more: 0, measured: true }, cursor: -1 };
+  let shown = {
+    lines: [], table: { caption: "", columns: [], total: 0, rows: [], more: 0, measured: true }, cursor: -1,
+  };
   let heading = "";
 
   function paint() {
@@ -60,7 +62,9 @@ export function createGrid(id, sortBy) {
    */
   function show(lines, table, sort, cursor, reveal) {
     shown = { lines, table, cursor };
-    if (heading !== (heading = JSON.stringify([table.columns, table.total > 0, sort]))) {
+    const wanted = JSON.stringify([table.columns, table.total > 0, sort]);
+    if (heading !== wanted) {
+      heading = wanted;
       const focused = /** @type {HTMLElement | null} */ (head.querySelector(":focus"))?.dataset.sort;
       fill(head, ...headers(table, sort, sortBy));
       /** @type {HTMLElement | null} */ (head.querySelector(`[data-sort="${focused}"]`))?.focus();
@@ -106,11 +110,15 @@ function headers(table, sort, sortBy) {
 function label({ row, more }, offset) {
   const twist = el("span", { class: "twist" });
   twist.style.marginLeft = `${offset}px`;
-  if (!row) return el("div", { role: "gridcell", class: "label" }, twist, more ? `${count(more, "more row")}…` : "Left out of this file");
+  if (!row) {
+    const text = more ? `${count(more, "more row")}…` : "Left out of this file";
+    return el("div", { role: "gridcell", class: "label" }, twist, text);
+  }
   // Where room is short the place gives way first, then the outer namespaces, and the name's own end last.
   const outer = /^(\w+::)+(?=\w+::)/.exec(row.name)?.[0] ?? "";
   return el("div", { role: "gridcell", class: "label", title: `${row.name}\n${row.where}` }, twist,
-    outer && el("span", { class: "outer" }, outer), el("span", { class: "own" }, row.name.slice(outer.length)), el("small", {}, row.where));
+    outer && el("span", { class: "outer" }, outer), el("span", { class: "own" }, row.name.slice(outer.length)),
+    el("small", {}, row.where));
 }
 
 /**
@@ -120,7 +128,8 @@ function label({ row, more }, offset) {
 function cells(row, { columns, total }) {
   return columns.flatMap(({ id, unit }) => {
     const value = row.values[id];
-    const text = value === null && id === "max" && row.values.inclusive !== null ? "…" : value !== 0 && quantity(value, unit);
+    const pending = value === null && id === "max" && row.values.inclusive !== null;
+    const text = pending ? "…" : value !== 0 && quantity(value, unit);
     const cell = el("div", { role: "gridcell", class: "number" }, text);
     if (total > 0 && shared.includes(id)) {
       cell.classList.add("share");

@@ -27,11 +27,13 @@ export function createLoader(improved) {
     if (!rows.measured && !best.has(rows)) {
       best.set(rows, rows);
       // Finding maxima keeps the server busy, so the rest of the click goes first.
-      if (waiting++ === 0) queue = new Promise((resume) => setTimeout(resume, headStart));
+      if (waiting === 0) queue = new Promise((resume) => setTimeout(resume, headStart));
+      waiting++;
       // After a failure the means stay, and the next question reports it.
       queue = queue.then(async () => {
         best.set(rows, await ask(name, { ...parameters, exact: 1 }).catch(() => rows));
-        if (--waiting === 0) await improved().catch(() => {});
+        waiting--;
+        if (waiting === 0) await improved().catch(() => {});
       });
     }
     return best.get(rows) ?? rows;

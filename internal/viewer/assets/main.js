@@ -29,7 +29,9 @@ const keyOf = (id, index) => (index < 9 ? String(index + 1) : id[0]);
 
 function createTabs() {
   const tabs = tabbed.map(({ id, tab }, i) => {
-    const element = el("button", { type: "button", role: "tab", id: `tab-${id}`, "aria-controls": `pane-${id}`, title: `Key ${keyOf(id, i)}` }, tab);
+    const element = el("button", {
+      type: "button", role: "tab", id: `tab-${id}`, "aria-controls": `pane-${id}`, title: `Key ${keyOf(id, i)}`,
+    }, tab);
     element.addEventListener("click", () => go({ pane: id }));
     return element;
   });
@@ -92,14 +94,17 @@ function build(run) {
   const stretch = createStretch();
   const { list, tabs } = createTabs();
   const mounted = panes.map((pane) => mount(pane, run));
-  const elements = (/** @type {boolean} */ inTabs) => mounted.filter((m) => Boolean(m.pane.tab) === inTabs).map((m) => m.element);
+  const elements = (/** @type {boolean} */ inTabs) =>
+    mounted.filter((m) => Boolean(m.pane.tab) === inTabs).map((m) => m.element);
   const side = el("aside", { "aria-label": "The selected code" }, ...elements(false));
-  const metrics = menu("Metric", [["", "Metric: automatic"], ...run.metrics.map((name) => [name, `Metric: ${name}`])], (metric) => go({ metric }));
+  const choices = [["", "Metric: automatic"], ...run.metrics.map((name) => [name, `Metric: ${name}`])];
+  const metrics = menu("Metric", choices, (metric) => go({ metric }));
   const details = button("side", "Details", "Show or hide the selected code's details (d)", toggleSide);
   document.title = `${run.program} – hpcimb`;
   document.body.prepend(
     el("header", {}, el("span", { class: "brand" }, "hpcimb"), el("h1", { title: run.program }, run.program),
-      el("span", { class: "muted" }, run.shape), offline && el("span", { class: "tag", title: run.leftOut.join("\n") }, "offline file"),
+      el("span", { class: "muted" }, run.shape),
+      offline && el("span", { class: "tag", title: run.leftOut.join("\n") }, "offline file"),
       el("span", { class: "grow" }), metrics, details, button("theme", "Theme", "Light or dark (t)", toggleTheme),
       button("help", "Keys", "List the keys (?)", () => help.showModal())),
     list, stretch.element, el("div", { class: "panes" }, el("main", {}, ...elements(true)), side));
@@ -135,7 +140,8 @@ function start(run) {
     pending++;
     document.body.setAttribute("aria-busy", "true");
     await render();
-    if (--pending === 0) document.body.setAttribute("aria-busy", "false");
+    pending--;
+    if (pending === 0) document.body.setAttribute("aria-busy", "false");
   };
   onChange(refresh);
   addEventListener("resize", refresh);

@@ -28,7 +28,8 @@ export function mount(pane, run) {
       await update(state);
     } catch (error) {
       shown = "";
-      fill(failure, empty(error instanceof Absent ? error.title : "This cannot be shown", /** @type {Error} */ (error).message));
+      const title = error instanceof Absent ? error.title : "This cannot be shown";
+      fill(failure, empty(title, /** @type {Error} */ (error).message));
       content.hidden = true;
       failure.hidden = false;
       if (error instanceof TypeError) reportError(error);

@@ -12,7 +12,8 @@ import { current, go } from "./state.js";
 /** @import { Diagram, Group, Pane } from "./types.js" */
 
 const pictures = {
-  loops: [["chunks", "Chunks", "Which thread ran which iterations when"], ["iterations", "Cost by iteration", "Which iterations are dear"]],
+  loops: [["chunks", "Chunks", "Which thread ran which iterations when"],
+    ["iterations", "Cost by iteration", "Which iterations are dear"]],
   tasks: [["tasks", "Running and ready", "Whether the program or the scheduler starves the threads"],
     ["steals", "Steals", "Who took what from whom"], ["graph", "Graph", "The task graph against time"]],
   steps: [["steps", "Waste per step", "What each step takes, and what it loses"]],
@@ -59,19 +60,25 @@ class Pictures {
     this.id = id;
     this.keys = stateKeys[id];
     this.menu = menu(id === "loops" ? "Loop" : "Rank", [], (key) => this.change({ [this.keys.of]: key }, ""));
-    this.kinds = pictures[id].map(([kind, label, hint], i) => button(kind, label, hint, () => this.change({ [this.keys.kind]: i ? kind : "" }, current().open)));
+    this.kinds = pictures[id].map(([kind, label, hint], i) =>
+      button(kind, label, hint, () => this.change({ [this.keys.kind]: i ? kind : "" }, current().open)));
     this.up = button("up", "Up", "Back to the larger part of the graph (Esc)", () => this.leave());
-    this.select = button("select", "Select its code", "Show the loop in the details and the other panes", () => go({ sel: this.select.value }));
+    this.select = button("select", "Select its code", "Show the loop in the details and the other panes",
+      () => go({ sel: this.select.value }));
     this.heading = el("div", { class: "caption" });
     this.legend = el("div", { class: "toolbar legend" });
     this.canvas = el("canvas", { class: "timeline", tabindex: 0, role: "application" });
     this.absent = el("div", { class: "content", hidden: "" });
     this.note = el("p", { class: "note" });
-    fill(root, el("div", { class: "toolbar choices" }, this.menu, ...this.kinds, this.select, el("span", { class: "grow" }), this.up,
-      button("in", "+", "Zoom in (+)", () => this.move(0.5, 0)), button("out", "−", "Zoom out (-)", () => this.move(2, 0)),
-      button("reset", "Show all", "Zoom out fully (0)", () => this.look(this.whole))), this.heading, this.legend, this.canvas, this.absent, this.note);
+    const toolbar = el("div", { class: "toolbar choices" },
+      this.menu, ...this.kinds, this.select, el("span", { class: "grow" }), this.up,
+      button("in", "+", "Zoom in (+)", () => this.move(0.5, 0)),
+      button("out", "−", "Zoom out (-)", () => this.move(2, 0)),
+      button("reset", "Show all", "Zoom out fully (0)", () => this.look(this.whole)));
+    fill(root, toolbar, this.heading, this.legend, this.canvas, this.absent, this.note);
     onKeys(this.canvas, {
-      "+": () => this.move(0.5, 0), "=": () => this.move(0.5, 0), "-": () => this.move(2, 0), 0: () => this.look(this.whole),
+      "+": () => this.move(0.5, 0), "=": () => this.move(0.5, 0), "-": () => this.move(2, 0),
+      0: () => this.look(this.whole),
       ArrowLeft: () => this.move(1, -0.25), ArrowRight: () => this.move(1, 0.25), Escape: () => this.leave(),
     });
     this.canvas.addEventListener("pointerdown", (event) => event.button === 0 && this.drag(event));
@@ -99,7 +106,9 @@ class Pictures {
     const [kind] = pictures[this.id].find(([name]) => name === state[this.keys.kind]) ?? pictures[this.id][0];
     const open = kind === "graph" ? state.open : "";
     this.trail = [...this.trail.filter((part) => open.startsWith(`${part}/`)), open];
-    if (this.menu.length === 0) for (const { key, name } of choices) this.menu.append(el("option", { value: key }, name));
+    if (this.menu.length === 0) {
+      for (const { key, name } of choices) this.menu.append(el("option", { value: key }, name));
+    }
     this.menu.value = choice.key;
     this.menu.hidden = choices.length === 1;
     this.select.value = choice.sel;
@@ -126,7 +135,8 @@ class Pictures {
     fill(this.heading, el("h3", { title: diagram.title }, diagram.title), el("p", { class: "muted" }, diagram.subtitle),
       ...facts.map((fact, i) => el("p", { class: i ? "fact" : "muted", title: fact }, fact)));
     fill(this.legend, ...diagram.groups.map(legendEntry));
-    this.note.textContent = `${diagram.note} Drag to zoom.${opens ? " Click a row of several tasks to expand it." : ""}`;
+    const expand = opens ? " Click a row of several tasks to expand it." : "";
+    this.note.textContent = `${diagram.note} Drag to zoom.${expand}`;
     this.canvas.setAttribute("aria-label", `${diagram.title}. Plus and minus zoom, arrow keys pan.`);
     const drawn = [diagram.x.min, diagram.x.max];
     const [from, to] = span.split("_").map(Number);
@@ -170,7 +180,8 @@ class Pictures {
       drawing.pen.putImageData(plain, 0, 0);
       const open = drawing.at(offsetX, offsetY)?.open;
       if (type === "pointercancel") return;
-      if (Math.abs(offsetX - origin) >= leastDrag) this.look([origin, offsetX].map((x) => drawing.valueAt(x)).sort((a, b) => a - b));
+      const ends = [origin, offsetX].map((x) => drawing.valueAt(x)).sort((a, b) => a - b);
+      if (Math.abs(offsetX - origin) >= leastDrag) this.look(ends);
       else if (open) this.change({}, open);
     };
   }

@@ -54,7 +54,8 @@ export class Picture {
     if (this.painted === key || rows.length === 0) return;
     this.painted = key;
     const colours = raster.activities.map((a) => [1, 3, 5].map((at) => parseInt(a.colour.slice(at, at + 2), 16)));
-    const pixels = new ImageData(raster.columns, (image.height = rows.length * lane));
+    image.height = rows.length * lane;
+    const pixels = new ImageData(raster.columns, image.height);
     const { data } = pixels;
     rows.forEach((row, i) => {
       for (let column = 0; column < raster.columns; column++) {
@@ -86,8 +87,9 @@ export class Picture {
     const { raster, run } = this;
     this.rows = raster.workers.flatMap((worker, row) => (worker >= view.first && worker < view.last ? [row] : []));
     const left = Math.ceil(pen.measureText(run.workers[run.workers.length - 1]).width) + 22;
-    const area = (this.area = { left, top: margin.top, width: width - left - margin.right,
-      height: Math.min(height - margin.top - margin.bottom, this.rows.length * tallestRow) });
+    const area = { left, top: margin.top, width: width - left - margin.right,
+      height: Math.min(height - margin.top - margin.bottom, this.rows.length * tallestRow) };
+    this.area = area;
     const x = (/** @type {number} */ time) => left + (area.width * (time - view.from)) / (view.to - view.from);
     const pitch = area.height / this.rows.length;
     this.drawAxes(pen, view, x, pitch);
@@ -98,9 +100,10 @@ export class Picture {
     pen.imageSmoothingEnabled = false;
     const lane = clamp(Math.floor(pitch) - (pitch > 30 ? 4 : Number(pitch > 5)), 1, tallestRow);
     this.paint(lane);
+    const [from, to] = [x(raster.from), x(raster.to)];
     for (let i = 0; i < this.rows.length; i++) {
       const top = Math.round(area.top + i * pitch);
-      pen.drawImage(this.image, 0, i * lane, raster.columns, lane, x(raster.from), top, x(raster.to) - x(raster.from), lane);
+      pen.drawImage(this.image, 0, i * lane, raster.columns, lane, from, top, to - from, lane);
     }
     if (marks.path) this.drawPath(pen, x, pitch);
     if (marks.stretch) {
@@ -128,7 +131,8 @@ export class Picture {
     pen.textAlign = "center";
     for (const time of values) {
       const text = instant(time, step);
-      pen.fillText(text, Math.min(x(time), left + width + margin.right - pen.measureText(text).width / 2 - 2), top - 13);
+      const rightmost = left + width + margin.right - pen.measureText(text).width / 2 - 2;
+      pen.fillText(text, Math.min(x(time), rightmost), top - 13);
       pen.fillRect(Math.round(x(time)), top - 5, 1, 4);
     }
     pen.textAlign = "right";
@@ -143,7 +147,8 @@ export class Picture {
    * @param {number} pitch
    */
   drawPath(pen, x, pitch) {
-    const heights = new Map(this.rows.map((row, i) => [this.raster.workers[row], this.area.top + (i + 0.5) * pitch - Number(pitch > 6) / 2]));
+    const middle = (/** @type {number} */ i) => this.area.top + (i + 0.5) * pitch - Number(pitch > 6) / 2;
+    const heights = new Map(this.rows.map((row, i) => [this.raster.workers[row], middle(i)]));
     const [legs, jumps] = [new Path2D(), new Path2D()];
     this.raster.path.forEach(([worker, from, to], i, path) => {
       const y = heights.get(worker);

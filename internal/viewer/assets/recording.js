@@ -18,7 +18,8 @@ export function decode(text) {
 
 /** Each line holds a question, a tab and the answer, which is parsed only when asked for. */
 async function unpack() {
-  const text = await new Response(new Blob([decode(packed)]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+  const plain = new Blob([decode(packed)]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const text = await new Response(plain).text();
   return new Map(text.split("\n").map((line) => /** @type {[string, string]} */ (line.split("\t"))));
 }
 
@@ -39,7 +40,9 @@ export async function replay(name, query) {
   let answer = answers.get(`${name}?${query}`);
   if (name === "timeline") answer ??= answers.get("timeline?");
   if (name === "locate") answer ??= '{"path":[]}';
-  if (answer === undefined) throw new Absent("Left out of this file", "Run hpcimb view on the database, without -o, to see it.");
+  if (answer === undefined) {
+    throw new Absent("Left out of this file", "Run hpcimb view on the database, without -o, to see it.");
+  }
   return JSON.parse(answer);
 }
 

@@ -9,6 +9,7 @@ export function selectionPane(root) {
   return async ({ sel, range }) => {
     const { name, where, scope } = await ask("selection", { sel, range });
     const about = [where, scope].filter(Boolean).join("  ·  ");
-    fill(root, el("div", { class: "selected" }, el("h2", { title: name }, name), el("p", { class: "muted", title: about }, about)));
+    fill(root, el("div", { class: "selected" },
+      el("h2", { title: name }, name), el("p", { class: "muted", title: about }, about)));
   };
 }

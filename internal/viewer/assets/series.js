@@ -1,7 +1,7 @@
 // The selected code's value on each worker. Every worker is drawn, and outliers are named.
 
 import { ask } from "./api.js";
-import { begin, colour, hideTip, showTip, ticks } from "./canvas.js";
+import { begin, colour, decimalsFor, hideTip, showTip, ticks } from "./canvas.js";
 import { el, fill, menu } from "./dom.js";
 import { decimal, percent, quantity, timeUnit } from "./format.js";
 import { go } from "./state.js";
@@ -17,7 +17,8 @@ const mostBars = 48;
 /** @type {Pane["create"]} */
 export function seriesPane(root, run) {
   const title = el("span", { class: "muted grow" });
-  const order = menu("Order of the workers", [["", "In order"], ["sorted", "Sorted"]], (value) => go({ order: value }, true));
+  const order = menu("Order of the workers", [["", "In order"], ["sorted", "Sorted"]],
+    (value) => go({ order: value }, true));
   const canvas = el("canvas", { class: "plot", role: "img" });
   const summary = el("p", { class: "outliers" });
   fill(root, el("div", { class: "toolbar" }, el("h3", {}, "Per worker"), title, order), canvas, summary);
@@ -42,7 +43,8 @@ export function seriesPane(root, run) {
  */
 function describe(event, points, series, run) {
   if (points.length === 0) return;
-  const distance = (/** @type {Point} */ p) => Math.hypot(p.x - event.offsetX, series.values.length > mostBars ? p.y - event.offsetY : 0);
+  const distance = (/** @type {Point} */ p) =>
+    Math.hypot(p.x - event.offsetX, series.values.length > mostBars ? p.y - event.offsetY : 0);
   const { worker, value } = points.reduce((best, p) => (distance(p) < distance(best) ? p : best));
   const excess = value / series.mean - 1;
   showTip(event, run.workers[worker], `${series.label}: ${quantity(value, series.unit)}`,
@@ -63,8 +65,12 @@ function draw(canvas, series, run, sorted) {
   const low = points.reduce((least, p) => Math.min(least, p.value), 0);
   const high = 1.04 * points.reduce((most, p) => Math.max(most, p.value), 0) || (low < 0 ? 0 : 1);
   const slot = (width - margin.left - margin.right) / series.values.length;
-  const y = (/** @type {number} */ value) => margin.top + ((height - margin.top - margin.bottom) * (high - value)) / (high - low);
-  points.forEach((p, i) => Object.assign(p, { x: margin.left + slot * ((sorted ? i : p.worker) + 0.5), y: y(p.value) }));
+  const y = (/** @type {number} */ value) =>
+    margin.top + ((height - margin.top - margin.bottom) * (high - value)) / (high - low);
+  points.forEach((p, i) => {
+    p.x = margin.left + slot * ((sorted ? i : p.worker) + 0.5);
+    p.y = y(p.value);
+  });
 
   drawValueAxis(pen, width, series.unit, low, high, y);
   drawWorkerAxis(pen, width, height, points, run, sorted);
@@ -82,7 +88,10 @@ function draw(canvas, series, run, sorted) {
   pen.strokeStyle = pen.fillStyle = colour("text");
   pen.setLineDash([4, 3]);
   pen.stroke(new Path2D(`M${margin.left} ${Math.round(y(series.mean)) + 0.5}H${width - margin.right}`));
-  if (!bars) nameOutliers(pen, width, series.outliers.slice(0, 3).flatMap((w) => points.filter((p) => p.worker === w)), run);
+  if (!bars) {
+    const outliers = series.outliers.slice(0, 3).flatMap((w) => points.filter((p) => p.worker === w));
+    nameOutliers(pen, width, outliers, run);
+  }
   return points;
 }
 
@@ -96,14 +105,16 @@ function draw(canvas, series, run, sorted) {
  */
 function drawValueAxis(pen, width, unit, low, high, y) {
   const { values, step } = ticks(low, high, 5);
-  const [size, name] = unit === "s" ? timeUnit(Math.max(high, -low)) : high >= 1e9 ? [1e9, "G"] : high >= 1e6 ? [1e6, "M"] : [1, ""];
+  /** @type {[number, string]} */
+  const countUnit = high >= 1e9 ? [1e9, "G"] : high >= 1e6 ? [1e6, "M"] : [1, ""];
+  const [size, name] = unit === "s" ? timeUnit(Math.max(high, -low)) : countUnit;
   const [line, muted] = [colour("line"), colour("muted")];
   pen.textAlign = "right";
   for (const value of values) {
     pen.fillStyle = line;
     pen.fillRect(margin.left, Math.round(y(value)), width - margin.left - margin.right, 1);
     pen.fillStyle = muted;
-    pen.fillText(`${decimal(value / size, Math.ceil(-Math.log10(step / size) - 1e-9))} ${name}`, margin.left - 6, y(value));
+    pen.fillText(`${decimal(value / size, decimalsFor(step / size))} ${name}`, margin.left - 6, y(value));
   }
 }
 

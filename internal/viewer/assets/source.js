@@ -10,7 +10,8 @@ import { percent, quantity } from "./format.js";
 export function sourcePane(root) {
   return async ({ sel, metric, range }) => {
     const source = await ask("source", { sel, metric, range });
-    const heading = el("div", { class: "toolbar" }, el("h3", {}, "Source"), el("span", { class: "muted" }, source.caption));
+    const heading = el("div", { class: "toolbar" },
+      el("h3", {}, "Source"), el("span", { class: "muted" }, source.caption));
     if (source.files.length === 0) {
       fill(root, heading, empty("No source lines", source.remedy));
       return;
@@ -19,7 +20,10 @@ export function sourcePane(root) {
       ...source.files.flatMap((file) => lines(file, source.unit)));
     fill(root, heading, source.remedy && el("p", { class: "note" }, source.remedy), listing);
     const hottest = listing.querySelector(".hottest");
-    if (hottest) listing.scrollTop = hottest.getBoundingClientRect().top - listing.getBoundingClientRect().top - listing.clientHeight / 2;
+    if (hottest) {
+      const offset = hottest.getBoundingClientRect().top - listing.getBoundingClientRect().top;
+      listing.scrollTop = offset - listing.clientHeight / 2;
+    }
   };
 }
 

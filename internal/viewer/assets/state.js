@@ -55,7 +55,8 @@ export function current() {
  */
 export function go(changes, replace = false) {
   const pairs = Object.entries({ ...current(), ...changes });
-  const fragment = new URLSearchParams(pairs.filter(([key, value]) => value !== defaults[/** @type {keyof State} */ (key)]));
+  const changed = pairs.filter(([key, value]) => value !== defaults[/** @type {keyof State} */ (key)]);
+  const fragment = new URLSearchParams(changed);
   if (String(fragment) === location.hash.slice(1)) return;
   history[replace ? "replaceState" : "pushState"](null, "", `#${fragment}`);
   notify();

@@ -15,7 +15,8 @@ export function createStretch() {
   const text = el("span");
   const progress = el("progress", { max: 1, "aria-label": "Progress of the analysis" });
   const back = button("whole", "", "Back to the whole run (w)", () => go({ range: "" }));
-  const element = el("div", { class: "banner", role: "status", hidden: "" }, text, progress, el("span", { class: "grow" }), back);
+  const element = el("div", { class: "banner", role: "status", hidden: "" },
+    text, progress, el("span", { class: "grow" }), back);
   let analysed = "";
 
   /**

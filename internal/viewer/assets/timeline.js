@@ -25,7 +25,9 @@ const prefetchAfter = 1000;
 /** @type {Pane["create"]} */
 export function timelinePane(root, run) {
   if (!run.traced) {
-    const remedy = run.unordered ? "This input does not tell the order of events; measure with hpcimb run." : "Measure and merge without --no-traces.";
+    const remedy = run.unordered
+      ? "This input does not tell the order of events; measure with hpcimb run."
+      : "Measure and merge without --no-traces.";
     fill(root, empty("No traces", `A timeline needs them. ${remedy}`));
     return async () => {};
   }
@@ -52,16 +54,22 @@ class Timeline {
     this.run = run;
     /** @type {View} */
     this.view = this.whole = { from: 0, to: run.elapsed, first: 0, last: run.workers.length };
-    this.canvas = el("canvas", { class: "timeline", tabindex: 0, role: "application", "aria-label": "Timeline. Plus and minus zoom, arrow keys pan." });
+    this.canvas = el("canvas", {
+      class: "timeline", tabindex: 0, role: "application",
+      "aria-label": "Timeline. Plus and minus zoom, arrow keys pan.",
+    });
     this.legend = el("div", { class: "toolbar legend" });
     this.note = el("p", { class: "note" });
-    this.path = button("path", "Critical path", "Show who set the pace when", () => go({ path: current().path ? "" : "off" }, true));
+    this.path = button("path", "Critical path", "Show who set the pace when",
+      () => go({ path: current().path ? "" : "off" }, true));
     this.fade = button("fade", "Highlight selection", "Fade all but the selected code", () => this.toggleFade());
-    fill(root, el("div", { class: "toolbar" },
-      button("in", "+", "Zoom in (+)", () => this.zoomTime(0.5, 0.5)), button("out", "−", "Zoom out (-)", () => this.zoomTime(2, 0.5)),
+    const toolbar = el("div", { class: "toolbar" },
+      button("in", "+", "Zoom in (+)", () => this.zoomTime(0.5, 0.5)),
+      button("out", "−", "Zoom out (-)", () => this.zoomTime(2, 0.5)),
       button("reset", "Show all", "Show the whole run (0)", () => this.look(this.whole)), this.path, this.fade,
-      !offline && button("analyse", "Analyse this view", "Analyse the stretch in view (a)", () => this.analyse(this.view))),
-    this.legend, this.canvas, this.note);
+      !offline && button("analyse", "Analyse this view", "Analyse the stretch in view (a)",
+        () => this.analyse(this.view)));
+    fill(root, toolbar, this.legend, this.canvas, this.note);
     this.listen();
   }
 
@@ -84,8 +92,9 @@ class Timeline {
       event.preventDefault();
       const { x, y } = this.shares(event);
       const factor = Math.exp(clamp((event.deltaY || event.deltaX) * (event.deltaMode ? 30 : 1), -200, 200) / 300);
+      const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
       if (event.shiftKey) this.zoomWorkers(factor, y);
-      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(this.view, event.deltaX / canvas.clientWidth, 0);
+      else if (sideways) this.pan(this.view, event.deltaX / canvas.clientWidth, 0);
       else this.zoomTime(factor, x);
     }, { passive: false });
     canvas.addEventListener("pointerdown", (event) => event.button < 2 && this.drag(event));
@@ -127,8 +136,10 @@ class Timeline {
     fill(this.legend, ...raster.activities.filter((a) => a.seen).map(({ name, colour }) => swatch(colour, name)),
       !path && swatch("linear-gradient(#fff 35%, #111 35% 65%, #fff 65%)", raster.pathName));
     const rows = raster.workers.filter((worker) => worker >= asked.first && worker < asked.last).length;
+    const workers = asked.last - asked.first;
     this.note.textContent = [
-      rows < asked.last - asked.first && `Showing ${rows} of ${decimal(asked.last - asked.first)} workers: those of the findings and the critical path, and others spread evenly.`,
+      rows < workers && `Showing ${rows} of ${decimal(workers)} workers: ` +
+        "those of the findings and the critical path, and others spread evenly.",
       offline && sel && !fade && !raster.marked && "This file highlights only the first findings.",
       offline ? "Drag to zoom; this file has one level of detail." : "Drag to analyse a stretch.",
       "The wheel zooms, with Shift in workers. Shift+drag pans.",
@@ -145,7 +156,8 @@ class Timeline {
 
   draw() {
     const { range, path } = current();
-    this.picture?.draw(this.canvas, this.view, { path: !path, stretch: this.dragged ?? (range ? bounds(range) : undefined) });
+    const stretch = this.dragged ?? (range ? bounds(range) : undefined);
+    this.picture?.draw(this.canvas, this.view, { path: !path, stretch });
   }
 
   /** @param {View} view */
@@ -163,7 +175,10 @@ class Timeline {
     return { from, to: from + length, first, last: first + rows };
   }
 
-  /** Shows a view at once, from the raster at hand, and asks for a sharp one when the gestures end. @param {View} view */
+  /**
+   * Shows a view at once, from the raster at hand, and asks for a sharp one when the gestures end.
+   * @param {View} view
+   */
   look(view) {
     this.view = this.confine(view);
     hideTip();
@@ -197,7 +212,8 @@ class Timeline {
     const wanted = Math.max(1, (factor < 1 ? Math.floor : Math.ceil)(rows * factor));
     // Rows are not evenly spread over the workers, so it is the worker at the pivot that stays.
     const shown = this.picture?.rows ?? [];
-    const worker = this.picture?.raster.workers[shown[Math.floor(pivot * shown.length)]] ?? this.view.first + pivot * rows;
+    const row = shown[Math.floor(pivot * shown.length)];
+    const worker = this.picture?.raster.workers[row] ?? this.view.first + pivot * rows;
     const first = worker - Math.min(Math.floor(pivot * wanted), wanted - 1);
     this.look({ ...this.view, first, last: first + wanted });
   }
@@ -247,7 +263,8 @@ class Timeline {
   /** @param {{from: number, to: number}} stretch */
   analyse({ from, to }) {
     const digits = clamp(3 - Math.floor(Math.log10(to - from)), 0, 6);
-    if (!offline && to - from >= shortest) go({ sel: "", range: from === 0 && to >= this.whole.to ? "" : `${from.toFixed(digits)}-${to.toFixed(digits)}` });
+    const range = from === 0 && to >= this.whole.to ? "" : `${from.toFixed(digits)}-${to.toFixed(digits)}`;
+    if (!offline && to - from >= shortest) go({ sel: "", range });
     this.draw();
   }
 

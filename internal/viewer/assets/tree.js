@@ -46,11 +46,15 @@ class Tree {
   constructor(root, id) {
     this.id = id;
     this.grid = createGrid(id, (column) => this.sortBy(column));
-    this.search = el("input", { type: "search", placeholder: "Search (/)", "aria-label": "Search for code", spellcheck: "false" });
-    this.by = menu("What to list", [["", "By function"], ["file", "By file"], ["module", "By module"]], (by) => go({ by }));
+    this.search = el("input", {
+      type: "search", placeholder: "Search (/)", "aria-label": "Search for code", spellcheck: "false",
+    });
+    this.by = menu("What to list", [["", "By function"], ["file", "By file"], ["module", "By module"]],
+      (by) => go({ by }));
     this.status = el("span", { class: "muted", role: "status" });
     fill(root, el("div", { class: "toolbar" }, this.search, id === "flat" && this.by,
-      button("hot", "Hot path", "Follow the costliest calls from the selected row (h)", () => this.guard(this.followHotPath())),
+      button("hot", "Hot path", "Follow the costliest calls from the selected row (h)",
+        () => this.guard(this.followHotPath())),
       button("collapse", "Collapse", "Close all rows", () => this.collapse()), this.status), this.grid.element);
     this.listen();
   }
@@ -70,9 +74,12 @@ class Tree {
       PageUp: () => this.move(this.index - page()),
       Home: () => this.move(0),
       End: () => this.move(Infinity),
-      ArrowRight: () => (this.line?.open ? this.move(this.index + 1) : this.line?.open === false && this.activate(this.line)),
-      ArrowLeft: () => (this.line?.open ? this.activate(this.line) : this.line?.parent && this.select(this.line.parent, true)),
-      Enter: (event) => (event.target instanceof HTMLButtonElement ? event.target.click() : this.line && this.activate(this.line)),
+      ArrowRight: () =>
+        this.line?.open ? this.move(this.index + 1) : this.line?.open === false && this.activate(this.line),
+      ArrowLeft: () =>
+        this.line?.open ? this.activate(this.line) : this.line?.parent && this.select(this.line.parent, true),
+      Enter: (event) =>
+        event.target instanceof HTMLButtonElement ? event.target.click() : this.line && this.activate(this.line),
       Escape: endSearch,
     });
     // Not "click": rows are drawn anew between the two presses of a double click.
@@ -133,15 +140,19 @@ class Tree {
     const sort = this.state.sort || (this.id === "top-down" ? "inclusive" : "exclusive");
     const query = { view: this.view, metric, range, sort };
     // All levels on the way to the selection at once, since each round trip over ssh is slow.
-    if (!search) this.path.forEach((sel, depth) => this.open.has(sel) && this.children(sel, depth, query).catch(() => {}));
-    const table = await this.loader(search ? "search" : "rows", { ...query, search, limit: this.open.get("") ?? batch, keep: this.path[0] ?? "" });
+    if (!search) {
+      this.path.forEach((sel, depth) => this.open.has(sel) && this.children(sel, depth, query).catch(() => {}));
+    }
+    const [limit, keep] = [this.open.get("") ?? batch, this.path[0] ?? ""];
+    const table = await this.loader(search ? "search" : "rows", { ...query, search, limit, keep });
     const lines = await this.unfold(table, "", 0, query);
     this.revealing ||= reveal;
     if (turn !== this.draws) return;
     this.lines = lines;
     this.sort = sort;
     const found = table.rows.length + table.more;
-    this.status.textContent = !search ? table.caption : found ? `${count(found, "result")}; Enter shows one in the tree` : "Nothing has that name";
+    const results = found ? `${count(found, "result")}; Enter shows one in the tree` : "Nothing has that name";
+    this.status.textContent = search ? results : table.caption;
     this.grid.show(lines, table, sort, this.index, this.revealing);
     this.revealing = false;
   }
@@ -253,5 +264,6 @@ function sorted(rows, sort) {
   if (!offline) return rows;
   const column = sort.replace("-", "");
   const sign = sort.startsWith("-") ? 1 : -1;
-  return rows.toSorted((a, b) => sign * (column === "name" ? a.name.localeCompare(b.name) : (a.values[column] ?? 0) - (b.values[column] ?? 0)));
+  if (column === "name") return rows.toSorted((a, b) => sign * a.name.localeCompare(b.name));
+  return rows.toSorted((a, b) => sign * ((a.values[column] ?? 0) - (b.values[column] ?? 0)));
 }

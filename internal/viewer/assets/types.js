@@ -125,7 +125,15 @@
 
 /** @typedef {[x0: number, y0: number, x1: number, y1: number, label: string, tip: string[], open: string]} Shape */
 
-/** @typedef {{name: string, colour: string, ink: string, form: "box" | "area" | "line" | "arrow" | "mark", panel: number, shapes: Shape[]}} Group */
+/**
+ * @typedef {object} Group
+ * @property {string} name
+ * @property {string} colour
+ * @property {string} ink
+ * @property {"box" | "area" | "line" | "arrow" | "mark"} form
+ * @property {number} panel
+ * @property {Shape[]} shapes
+ */
 
 /**
  * @typedef {object} Diagram
@@ -154,7 +162,15 @@
  * @property {(number | null)[]} high
  */
 
-/** @typedef {{from: number, to: number, tracks: Track[], notes: string[], placements: string[][], leftOut: number}} Counters */
+/**
+ * @typedef {object} Counters
+ * @property {number} from
+ * @property {number} to
+ * @property {Track[]} tracks
+ * @property {string[]} notes
+ * @property {string[][]} placements
+ * @property {number} leftOut
+ */
 
 /**
  * @typedef {object} Answers

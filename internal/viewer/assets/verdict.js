@@ -29,19 +29,23 @@ export function verdictPane(root, run) {
  * @param {string[]} leftOut
  */
 function page(verdict, leftOut) {
-  const warnings = verdict.warnings.map((w) => el("li", {}, el("b", {}, `${w.code.replaceAll("_", " ")}:`), " ", w.message));
+  const warnings = verdict.warnings.map((w) =>
+    el("li", {}, el("b", {}, `${w.code.replaceAll("_", " ")}:`), " ", w.message));
   return [
     el("h2", { class: "headline" }, verdict.headline),
     el("p", { class: "muted" }, verdict.detail),
     verdict.efficiencies.length > 0 && el("div", { class: "figures" }, ...verdict.efficiencies.map((figure) =>
-      el("div", { title: figure.help }, el("span", {}, figure.name), el("b", {}, percent(figure.value)), bar(figure.value)))),
+      el("div", { title: figure.help },
+        el("span", {}, figure.name), el("b", {}, percent(figure.value)), bar(figure.value)))),
     warnings.length > 0 && el("ul", { class: "warnings", "aria-label": "Warnings" }, ...warnings),
     verdict.findings.length > 0
-      ? el("ol", { class: "findings", "aria-label": "Findings" }, ...verdict.findings.map((f, i) => card(f, i, verdict)))
+      ? el("ol", { class: "findings", "aria-label": "Findings" },
+        ...verdict.findings.map((f, i) => card(f, i, verdict)))
       : empty("No findings", "The trees and the timeline still show where the time went."),
     verdict.waiting.length > 0 && el("section", {}, el("h3", {}, verdict.waitingTitle),
       el("table", { class: "waiting" }, ...verdict.waiting.map((w) =>
-        el("tr", {}, el("td", { class: "number" }, seconds(w.seconds)), el("td", { class: "muted number" }, margin(w.error)),
+        el("tr", {}, el("td", { class: "number" }, seconds(w.seconds)),
+          el("td", { class: "muted number" }, margin(w.error)),
           el("td", {}, w.kind), el("td", { title: w.path.join(" › ") }, w.where))))),
     notes("Workers are compared only within their roles", verdict.groups),
     notes("Left out of this file", leftOut),
