@@ -9,6 +9,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/launcher"
 )
 
+// limitsEnvironment matches the flags by which a launcher passes only some variables to its ranks.
+var limitsEnvironment = regexp.MustCompile(`^(--?g?env(none|list)|--export=.*)$`)
+
 // keepPreloaded adds the agent to an LD_PRELOAD that the launcher is told to set,
 // and warns of flags that keep the environment from the ranks.
 func (s *Session) keepPreloaded(agent string) {
@@ -23,8 +26,7 @@ func (s *Session) keepPreloaded(agent string) {
 			s.command[i] = "LD_PRELOAD=" + agent + ":" + strings.TrimPrefix(word, "LD_PRELOAD=")
 		case setsVariable && word == "LD_PRELOAD" && flag != "x" && i+1 < len(s.command):
 			s.command[i+1] = agent + ":" + s.command[i+1]
-		case regexp.MustCompile(`^(--?g?env(none|list)|--export=.*)$`).MatchString(word) &&
-			!strings.Contains(word, "=ALL"):
+		case limitsEnvironment.MatchString(word) && !strings.Contains(word, "=ALL"):
 			s.Warnings = append(s.Warnings,
 				word+" keeps the agent from the ranks; put hpcimb after the launcher instead, "+
 					"as in `"+s.command[0]+" ... hpcimb run -- ./app`")

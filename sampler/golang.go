@@ -94,8 +94,8 @@ func (s *Session) prepareGo(o Options, l launcher.Launch) (*Session, error) {
 			"use the heap profile of runtime/pprof")
 	}
 	s.env, s.outside = inherit.Environ(), &outsideRun{Options: o}
-	s.Folder, s.outside.run, err = claimFolder(o.Folder,
-		measurement.Manifest{Launch: l.ID, Command: s.command, Selection: o.Ranks}, l.Rank)
+	manifest := measurement.Manifest{Launch: l.ID, Command: s.command, Selection: o.Ranks}
+	s.Folder, s.outside.run, err = claimFolder(o.Folder, manifest, l.Rank)
 	if err != nil {
 		return nil, err
 	}

@@ -138,8 +138,7 @@ func (o Options) encode() (string, error) {
 		if tick := perfevent.Tick(); period < tick-tick/16 {
 			if err := perfevent.Probe(perfevent.Clock); err != nil {
 				return "", fmt.Errorf("--rate %v is above this kernel's tick of %.0f Hz, so it needs perf events, "+
-					"and %w; or lower the rate",
-					o.Rate, 1/tick.Seconds(), err)
+					"and %w; or lower the rate", o.Rate, 1/tick.Seconds(), err)
 			}
 			settings = append(settings, "fast=1")
 		}

@@ -65,8 +65,9 @@ func Prepare(command []string, o Options) (*Session, error) {
 		return nil, err
 	}
 	var run string
-	s.Folder, run, err = claimFolder(o.Folder, measurement.Manifest{Launch: launch.ID, Command: command,
-		Selection: o.Ranks, Launches: launcher.Is(path)}, launch.Rank)
+	manifest := measurement.Manifest{Launch: launch.ID, Command: command, Selection: o.Ranks,
+		Launches: launcher.Is(path)}
+	s.Folder, run, err = claimFolder(o.Folder, manifest, launch.Rank)
 	if err != nil {
 		return nil, err
 	}

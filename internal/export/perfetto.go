@@ -47,8 +47,8 @@ func perfetto(out *bufio.Writer, r Request, tracks, budget int) error {
 		w, tid := run.Workers[worker], i+pathTrack+1 // ids are unique, as on one host; Perfetto reserves 0
 		if i == 0 || w.Rank != run.Workers[shown[i-1]].Rank {
 			pid = tid
-			nameTrack(out, "process", pid, tid,
-				strings.TrimSuffix(fmt.Sprintf("rank %d on %s", w.Rank, w.Host), " on "))
+			name := strings.TrimSuffix(fmt.Sprintf("rank %d on %s", w.Rank, w.Host), " on ")
+			nameTrack(out, "process", pid, tid, name)
 		}
 		nameTrack(out, "thread", pid, tid, w.String())
 		kept, err := s.atLeast(worker, shortest)

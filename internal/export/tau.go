@@ -94,8 +94,9 @@ func (t *tauWriter) pathTimers(row metrics.Row) ([]cct.ContextID, map[cct.Contex
 }
 
 // flatTimers adds up each function's paths. A recursive call is within the outer one's inclusive time already.
-func (t *tauWriter) flatTimers(contexts []cct.ContextID,
-	paths map[cct.ContextID]*timer) (frames []cct.FrameID, timers map[cct.FrameID]*timer) {
+func (t *tauWriter) flatTimers(
+	contexts []cct.ContextID, paths map[cct.ContextID]*timer,
+) (frames []cct.FrameID, timers map[cct.FrameID]*timer) {
 	timers = map[cct.FrameID]*timer{}
 	for _, id := range contexts {
 		frame, path := t.FrameID(id), paths[id]

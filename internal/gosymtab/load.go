@@ -107,10 +107,19 @@ func (im image) table(module []byte, gap uint64) *Table {
 		return nil
 	}
 	slice := func(i int, width uint64) []byte { return im.read(word(i), word(i+1)*width) }
-	t := &Table{read: im.read, old: order.Uint32(header) == magic118, quantum: uint64(header[6]), text: word(wordText),
-		data: word(wordData120), names: slice(wordNames, 1), files: slice(wordFiles, 1), values: slice(wordValues, 1),
-		records: slice(wordRecords, 1), units: im.read(word(wordUnits), word(wordFiles)-word(wordUnits)),
-		index: slice(wordIndex, indexEntry)}
+	t := &Table{
+		read:    im.read,
+		old:     order.Uint32(header) == magic118,
+		quantum: uint64(header[6]),
+		text:    word(wordText),
+		data:    word(wordData120),
+		names:   slice(wordNames, 1),
+		files:   slice(wordFiles, 1),
+		values:  slice(wordValues, 1),
+		records: slice(wordRecords, 1),
+		units:   im.read(word(wordUnits), word(wordFiles)-word(wordUnits)),
+		index:   slice(wordIndex, indexEntry),
+	}
 	if t.old {
 		t.data = word(wordData118)
 	}

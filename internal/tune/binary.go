@@ -52,10 +52,8 @@ func holdsRuntime(name string) bool {
 			return false
 		}
 		data, _ := s.Data()
+		has := func(name string) bool { return bytes.Contains(data, []byte(name)) }
 		// A program may well read one of these, but only a runtime knows them all.
-		return !slices.ContainsFunc([]string{waitVariable, "OMP_CANCELLATION",
-			"OMP_MAX_ACTIVE_LEVELS"}, func(name string) bool {
-			return !bytes.Contains(data, []byte(name))
-		})
+		return has(waitVariable) && has("OMP_CANCELLATION") && has("OMP_MAX_ACTIVE_LEVELS")
 	})
 }

@@ -138,9 +138,8 @@ func summariseProcesses(folder string) (c processSummary, err error) {
 		if err != nil {
 			return c, err
 		}
-		c.partial = c.partial || p.Ranks > len(m.Ranks) || slices.ContainsFunc(p.Warnings, func(w cct.Warning) bool {
-			return w.Code == "truncated"
-		})
+		truncated := slices.ContainsFunc(p.Warnings, func(w cct.Warning) bool { return w.Code == "truncated" })
+		c.partial = c.partial || truncated || p.Ranks > len(m.Ranks)
 		for _, module := range p.Modules {
 			if !slices.Contains(c.modules, module.Path) {
 				c.modules = append(c.modules, module.Path)

@@ -84,10 +84,21 @@ type Tried struct {
 func (t *tuner) result(v decision) *Result {
 	p := t.Plan
 	axes, _ := p.grid()
-	r := &Result{Schema: Schema, Command: p.Command, Outcome: Undecided, Interrupted: t.ctx.Err() != nil,
-		Settings: t.table.summary(), Knobs: append([]Knob{}, p.Knobs...),
-		Space: min(search.Size(axes), math.MaxFloat64), Strategy: p.Strategy, Seed: p.Seed, Budget: p.Budget,
-		Spent: t.Spent(), File: t.name, Warnings: append([]cct.Warning{}, p.Warnings...)}
+	r := &Result{
+		Schema:      Schema,
+		Command:     p.Command,
+		Outcome:     Undecided,
+		Interrupted: t.ctx.Err() != nil,
+		Settings:    t.table.summary(),
+		Knobs:       append([]Knob{}, p.Knobs...),
+		Space:       min(search.Size(axes), math.MaxFloat64),
+		Strategy:    p.Strategy,
+		Seed:        p.Seed,
+		Budget:      p.Budget,
+		Spent:       t.Spent(),
+		File:        t.name,
+		Warnings:    append([]cct.Warning{}, p.Warnings...),
+	}
 	if v.gain != nil {
 		var old, changed []float64
 		for _, pair := range v.pairs {

@@ -64,10 +64,10 @@ func (b *bench) allocation() error {
 }
 
 func (b *bench) lammps() error {
-	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
 	for _, steps := range []int{0, 400} { // it allocates mostly while it starts
 		err := rounds.Compare(b.Folder(), fmt.Sprintf("%d steps of LAMMPS on 2 ranks from launch to exit, in s", steps),
-			b.rounds, seconds, rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(steps)},
+			b.rounds, rounds.Elapsed,
+			rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(steps)},
 			rounds.Variant{Name: "hpcimb --memory", Command: b.Measured(rounds.LAMMPS(steps), "--memory")})
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/store/db"
-	"github.com/hpcimb/hpcimb/scripts/internal/child"
+	"github.com/hpcimb/hpcimb/scripts/internal/rusage"
 )
 
 // fewFiles is a shell script that becomes its arguments, under a hard limit.
@@ -29,10 +29,10 @@ func (b *bench) build(ctx context.Context) error {
 
 // command runs a command that must succeed, with a new cache and temporary folder,
 // and returns its output.
-func (b *bench) command(ctx context.Context, argv ...string) ([]byte, child.Cost, error) {
+func (b *bench) command(ctx context.Context, argv ...string) ([]byte, rusage.Cost, error) {
 	scratch, err := os.MkdirTemp(b.folder, "scratch-")
 	if err != nil {
-		return nil, child.Cost{}, err
+		return nil, rusage.Cost{}, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	var stdout, stderr bytes.Buffer
@@ -42,7 +42,7 @@ func (b *bench) command(ctx context.Context, argv ...string) ([]byte, child.Cost
 	// Its own children must end too, before their folder is removed.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
-	cost, err := child.Run(command)
+	cost, err := rusage.Run(command)
 	if err != nil {
 		return nil, cost, fmt.Errorf("%w\n%s", err, &stderr)
 	}
@@ -79,8 +79,8 @@ func (b *bench) limited(arguments ...string) []string {
 }
 
 // compare runs commands in turn, again and again, and returns the costs of each.
-func (b *bench) compare(ctx context.Context, commands ...[]string) ([]child.Costs, error) {
-	all := make([]child.Costs, len(commands))
+func (b *bench) compare(ctx context.Context, commands ...[]string) ([]rusage.Costs, error) {
+	all := make([]rusage.Costs, len(commands))
 	for range b.rounds {
 		for i, argv := range commands {
 			_, cost, err := b.command(ctx, argv...)

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/scripts/internal/child"
+	"github.com/hpcimb/hpcimb/scripts/internal/rusage"
 )
 
 // A mode is a way to merge, and the part of the benchmark that measures it.
@@ -60,7 +60,7 @@ func (b *bench) scale(ctx context.Context) error {
 }
 
 // mergeOnce prints a row on one merge and on the use of its database.
-func (b *bench) mergeOnce(ctx context.Context, in *input, ranks int, m mode) (child.Cost, error) {
+func (b *bench) mergeOnce(ctx context.Context, in *input, ranks int, m mode) (rusage.Cost, error) {
 	database := filepath.Join(b.folder, fmt.Sprintf("%d-%s.hpcimb", ranks, m.part))
 	_, cost, err := b.command(ctx, b.limited(append([]string{"merge", in.Path, "-o", database}, m.flags...)...)...)
 	if err != nil {
@@ -147,7 +147,7 @@ func (b *bench) pprof(ctx context.Context) error {
 	})
 }
 
-func (b *bench) comparison(title string, costs []child.Costs, labels ...string) {
+func (b *bench) comparison(title string, costs []rusage.Costs, labels ...string) {
 	header(title, fmt.Sprintf("Time, median of %d", b.rounds), "Range", "CPU", "Peak memory")
 	for i, c := range costs {
 		least, most := c.WallRange()
@@ -179,6 +179,6 @@ func duration(seconds float64) string {
 
 func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
 
-func memory(c child.Cost) string { return fmt.Sprintf("%.0f MiB", c.Memory) }
+func memory(c rusage.Cost) string { return fmt.Sprintf("%.0f MiB", c.Memory) }
 
-func brief(c child.Costs) string { return duration(c.Median().Wall) + ", " + memory(c.Median()) }
+func brief(c rusage.Costs) string { return duration(c.Median().Wall) + ", " + memory(c.Median()) }

@@ -27,13 +27,19 @@ func (b *bench) overhead() error {
 	pinned := func(command ...string) []string {
 		return slices.Concat([]string{"taskset", "-c", strconv.Itoa(runtime.NumCPU() - 1)}, command)
 	}
+	gperftools := pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.Folder(), "CPUPROFILE_FREQUENCY=250", program)
+	perf := pinned("perf", "record", "-q", "-N", "-F", "250", "--call-graph", "dwarf", "-o", b.Folder(), program)
 	return rounds.Compare(b.Folder(), "Time taken from a busy thread 40 frames deep at 250 Hz, in %", b.rounds,
-		rounds.Printed, rounds.Variant{Name: "unprofiled", Command: pinned(program)},
+		rounds.Printed,
+		rounds.Variant{Name: "unprofiled", Command: pinned(program)},
 		rounds.Variant{Name: "hpcimb", Command: pinned(b.measured(program)...)},
-		rounds.Variant{Name: "gperftools", Command: pinned("env", "LD_PRELOAD="+library[0], "CPUPROFILE="+b.Folder(),
-			"CPUPROFILE_FREQUENCY=250", program)},
-		rounds.Variant{Name: "perf record --call-graph dwarf", Command: pinned("perf", "record", "-q", "-N", "-F",
-			"250", "--call-graph", "dwarf", "-o", b.Folder(), program)})
+		rounds.Variant{Name: "gperftools", Command: gperftools},
+		rounds.Variant{Name: "perf record --call-graph dwarf", Command: perf})
+}
+
+// withAndWithout returns the variants of a command by itself and under the sampler.
+func (b *bench) withAndWithout(command ...string) []rounds.Variant {
+	return []rounds.Variant{{Name: "unprofiled", Command: command}, {Name: "hpcimb", Command: b.Measured(command)}}
 }
 
 func (b *bench) blocked() error {
@@ -42,8 +48,7 @@ func (b *bench) blocked() error {
 		return err
 	}
 	return rounds.Compare(b.Folder(), "CPU used with 256 blocked threads, in % of one core", min(b.rounds, 5),
-		rounds.Printed, rounds.Variant{Name: "unprofiled", Command: []string{program}},
-		rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
+		rounds.Printed, b.withAndWithout(program)...)
 }
 
 func (b *bench) startup() error {
@@ -57,11 +62,9 @@ func (b *bench) startup() error {
 }
 
 func (b *bench) children() error {
-	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
 	build := []string{"make", "-s", "-j2", "-f", "scripts/bench-sampler/testdata/children.mk"}
-	return rounds.Compare(b.Folder(), "make -j2 with 3,000 recipes of four brief processes, in s", b.rounds, seconds,
-		rounds.Variant{Name: "unprofiled", Command: build},
-		rounds.Variant{Name: "hpcimb", Command: b.measured(build...)})
+	return rounds.Compare(b.Folder(), "make -j2 with 3,000 recipes of four brief processes, in s", b.rounds,
+		rounds.Elapsed, b.withAndWithout(build...)...)
 }
 
 func (b *bench) regions() error {
@@ -70,8 +73,7 @@ func (b *bench) regions() error {
 		return err
 	}
 	return rounds.Compare(b.Folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
-		rounds.Variant{Name: "unprofiled", Command: []string{program}},
-		rounds.Variant{Name: "hpcimb", Command: b.measured(program)})
+		b.withAndWithout(program)...)
 }
 
 func loopTime(output string, _ time.Duration) (float64, error) {
@@ -83,10 +85,8 @@ func loopTime(output string, _ time.Duration) (float64, error) {
 }
 
 func (b *bench) lammps() error {
-	seconds := func(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
-	return rounds.Compare(b.Folder(), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, seconds,
-		rounds.Variant{Name: "unprofiled", Command: rounds.LAMMPS(400)},
-		rounds.Variant{Name: "hpcimb", Command: b.measured(rounds.LAMMPS(400)...)})
+	return rounds.Compare(b.Folder(), "LAMMPS on 2 ranks from launch to exit, in s", b.rounds, rounds.Elapsed,
+		b.withAndWithout(rounds.LAMMPS(400)...)...)
 }
 
 // saving holds the predicted waste against what LAMMPS's own balancer saves.

@@ -19,7 +19,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/hpcimb/hpcimb/scripts/internal/child"
+	"github.com/hpcimb/hpcimb/scripts/internal/rusage"
 )
 
 type bench struct {
@@ -107,13 +107,13 @@ func (b *bench) randomAddresses() ([]byte, error) {
 // compare runs the variants in turn, again and again, and prints their medians.
 // A first round, which fills the caches, is not counted.
 func (b *bench) compare(title string, input []byte, variants ...variant) error {
-	all := make([]child.Costs, len(variants))
+	all := make([]rusage.Costs, len(variants))
 	for round := range b.rounds + 1 {
 		for i, v := range variants {
 			command := exec.Command(v.command[0], v.command[1:]...)
 			command.Stdin, command.Stderr = bytes.NewReader(input), os.Stderr
 			command.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
-			cost, err := child.Run(command)
+			cost, err := rusage.Run(command)
 			if err != nil {
 				return err
 			}

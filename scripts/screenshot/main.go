@@ -52,12 +52,13 @@ func run(url string, shots []string, width, height int64) error {
 	for _, shot := range shots {
 		file, state, _ := strings.Cut(shot, "=")
 		state, gesture, _ := strings.Cut(state, "@")
-		if err := timed(tab, shot,
-			fmt.Sprintf("{ const now = performance.now(); location.hash = %q; now }", state)); err != nil {
+		navigate := fmt.Sprintf("{ const now = performance.now(); location.hash = %q; now }", state)
+		if err := timed(tab, shot, navigate); err != nil {
 			return err
 		}
-		if err := chromium.Until(tab, `![...document.querySelectorAll("[role=gridcell]")].some(c => c.offsetParent && `+
-			`c.textContent === "…")`); err != nil {
+		const filled = `![...document.querySelectorAll("[role=gridcell]")]` +
+			`.some(c => c.offsetParent && c.textContent === "…")`
+		if err := chromium.Until(tab, filled); err != nil {
 			return err
 		}
 		if err := perform(tab, gesture); err != nil {

@@ -52,9 +52,8 @@ func store(name string) (storage, error) {
 		return use(file, info.Size())
 	}
 	magic := make([]byte, len(gzipMagic))
-	if err := onDisk(func(r io.ReaderAt, _ int64) error {
-		return readAt(r, magic, 0)
-	}); err != nil || string(magic) != gzipMagic {
+	err := onDisk(func(r io.ReaderAt, _ int64) error { return readAt(r, magic, 0) })
+	if err != nil || string(magic) != gzipMagic {
 		return onDisk, err
 	}
 	data, err := unzip.ReadFile(name)

@@ -212,9 +212,8 @@ func (c *cube) interpret() {
 	refine(c.calls, measured("mpi_"), measured("omp_"))
 	warn := func(code, message string) { c.warnings = append(c.warnings, cct.Warning{Code: code, Message: message}) }
 	c.warnings = []cct.Warning{readkit.NoOrder("Cube profiles")}
-	if !measured("mpi_") && slices.ContainsFunc(c.calls, func(c call) bool {
-		return c.region.Paradigm == "mpi" && c.waits()
-	}) {
+	waitsInMPI := func(c call) bool { return c.region.Paradigm == "mpi" && c.waits() }
+	if !measured("mpi_") && slices.ContainsFunc(c.calls, waitsInMPI) {
 		c.warnings = append(c.warnings,
 			readkit.NoWaitStates("the scout.cubex of Scalasca's trace analysis tells them apart"))
 	}
@@ -222,12 +221,11 @@ func (c *cube) interpret() {
 		warn("left_out",
 			"the tree TASKS is left out, since it repeats the time of tasks; each task counts as work where it ran")
 	}
+	aggregated := func(l location) bool { return strings.Contains(l.Name, "aggregated") }
 	others, pooled := c.width, false
 	for _, p := range c.processes {
 		others -= len(p.threads)
-		pooled = pooled || slices.ContainsFunc(p.threads, func(l location) bool {
-			return strings.Contains(l.Name, "aggregated")
-		})
+		pooled = pooled || slices.ContainsFunc(p.threads, aggregated)
 	}
 	if others > 0 {
 		warn("left_out", "only threads are compared, which leaves out "+textfmt.Count(others, "location")+

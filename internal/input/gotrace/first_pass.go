@@ -246,24 +246,22 @@ func (c *firstPass) period() time.Duration {
 }
 
 func (c *firstPass) warnings() (warnings []cct.Warning) {
+	warn := func(code, format string, args ...any) {
+		warnings = append(warnings, cct.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	}
 	if !c.profiled {
-		warnings = append(warnings,
-			cct.Warning{Code: codeCoarseStacks, Message: "the trace has no CPU samples, so work that lasts " +
-				"under 20 ms counts for a function further up its stack; to place it, " +
-				"run pprof.StartCPUProfile or `go test -cpuprofile` as well"})
+		warn(codeCoarseStacks, "the trace has no CPU samples, so work that lasts under 20 ms counts for a function "+
+			"further up its stack; to place it, run pprof.StartCPUProfile or `go test -cpuprofile` as well")
 	}
 	const enough = 20 // samples that the work should have had, for a shortfall to be no chance
 	if due := float64(c.work) / float64(samplePeriod); c.profiled && due >= enough && float64(c.samples) < 0.7*due {
-		warnings = append(warnings,
-			cct.Warning{Code: "oversubscribed", Message: fmt.Sprintf("the CPU samples cover only %s of the time "+
-				"that goroutines ran; unless the profiler ran more briefly or slowly, they shared their cores, "+
-				"and one that did looks heavy; "+
-				"trace on an idle machine", textfmt.Percent(float64(c.samples)/due))})
+		warn("oversubscribed", "the CPU samples cover only %s of the time that goroutines ran; unless the profiler "+
+			"ran more briefly or slowly, they shared their cores, and one that did looks heavy; "+
+			"trace on an idle machine", textfmt.Percent(float64(c.samples)/due))
 	}
 	if c.fewest < c.procs {
-		warnings = append(warnings,
-			cct.Warning{Code: codeProcsChanged, Message: fmt.Sprintf("GOMAXPROCS varied from %d to %d, and "+
-				"processors that were taken away count as idle; trace a run with one setting", c.fewest, c.procs)})
+		warn(codeProcsChanged, "GOMAXPROCS varied from %d to %d, and processors that were taken away count as idle; "+
+			"trace a run with one setting", c.fewest, c.procs)
 	}
 	return warnings
 }

@@ -86,8 +86,7 @@ func (d *database) chooseMetrics(f *file, summary block, threads []*thread) erro
 	d.metrics, d.cpu = arrange(slices.DeleteFunc(d.metrics, func(m metric) bool { return !used[m.id] }))
 	if d.metrics == nil {
 		return fmt.Errorf("%s holds no time, only %.200s; measure with hpcrun -e REALTIME as well, "+
-			"or with `hpcimb run`",
-			d.folder, strings.Join(names, ", "))
+			"or with `hpcimb run`", d.folder, strings.Join(names, ", "))
 	}
 	if err := readkit.CheckMetrics(len(d.metrics)); err != nil {
 		return fmt.Errorf("cannot read %s: %w", d.folder, err)

@@ -175,6 +175,6 @@ func (l *loader) pause(start cct.Time, length time.Duration, stopped bool) cct.S
 	if stopped || length > longPause*l.period {
 		return cct.Span{End: start.Add(length), State: cct.Absent}
 	}
-	return cct.Span{End: start.Add(length), Context: l.Child(0, l.Frame(readkit.Function(cct.NotSampled))),
-		State: cct.Unknown}
+	notSampled := l.Child(0, l.Frame(readkit.Function(cct.NotSampled)))
+	return cct.Span{End: start.Add(length), Context: notSampled, State: cct.Unknown}
 }

@@ -51,8 +51,8 @@ type treeReader struct {
 }
 
 func readTree(f *file, folder string) *tree {
-	t := &treeReader{&tree{cct.NewTree(), map[uint32]context{0: {}}}, f, folder, map[uint64]cct.Frame{},
-		map[uint64]string{}}
+	t := &treeReader{tree: &tree{cct.NewTree(), map[uint32]context{0: {}}}, file: f, folder: folder,
+		functions: map[uint64]cct.Frame{}, sources: map[uint64]string{}}
 	head := f.section(contextsSection, 0x0b)
 	for _, entry := range f.table(head.u64(0), head.u16(8), head[0x0a], 0x16) {
 		t.enter(entry, place{partial: entry.u16(0x14) == unknownEntry}, 0)

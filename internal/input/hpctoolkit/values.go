@@ -30,8 +30,9 @@ func (b block) each(f *file, few uint64, visit func(context uint32, metric uint1
 	values := f.array(b.valuesAt, min(start(few), b.values), valueSize)
 	for i := uint64(0); i < few && f.err == nil; i++ {
 		id := index.u32(int(i * indexSize))
-		if start(0) != 0 || start(i) > start(i+1) || start(i+1) > uint64(len(values)/valueSize) ||
-			i > 0 && id <= index.u32(int((i-1)*indexSize)) {
+		inBounds := start(0) == 0 && start(i) <= start(i+1) && start(i+1) <= uint64(len(values)/valueSize)
+		ascending := i == 0 || id > index.u32(int((i-1)*indexSize))
+		if !inBounds || !ascending {
 			f.fail("the values at offset %d are out of order", b.valuesAt)
 			return
 		}

@@ -74,13 +74,15 @@ func (f *file) program() string { return filepath.Base(cmp.Or(f.main().Path, "pp
 // checkSameRun says whether a file seems to be of another run than the first.
 func (r *run) checkSameRun(f *file) []cct.Warning {
 	const slack = 10 * time.Minute // for clocks that differ
+	start, end := f.interval()
+	main := f.main()
 	var why string
-	if start, end := f.interval(); start > 0 && r.start > 0 && (start > r.end+slack || r.start > end+slack) {
+	switch {
+	case start > 0 && r.start > 0 && (start > r.end+slack || r.start > end+slack):
 		why = "were recorded at another time"
-	} else if main := f.main(); main.Path == r.main.Path && main.BuildID != r.main.BuildID && main.BuildID != "" &&
-		r.main.BuildID != "" {
+	case main.Path == r.main.Path && main.BuildID != r.main.BuildID && main.BuildID != "" && r.main.BuildID != "":
 		why = "are of another build of the program"
-	} else {
+	default:
 		return nil
 	}
 	return []cct.Warning{{Code: readkit.CodeMixedRuns,

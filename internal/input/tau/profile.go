@@ -38,8 +38,8 @@ func (r *run) extraMetrics() []cct.Metric {
 		extras = append(extras, m)
 	}
 	for _, name := range r.events {
-		extras = append(extras,
-			cct.Metric{Name: strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(name)), Unit: cct.Bytes})
+		name = strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(name))
+		extras = append(extras, cct.Metric{Name: name, Unit: cct.Bytes})
 	}
 	return extras
 }

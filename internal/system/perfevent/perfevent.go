@@ -65,13 +65,20 @@ func Parse(specs []string) ([]Event, error) {
 	return events, nil
 }
 
+// rawCode returns the number in a name such as r01c2 or r0x01c2.
+func rawCode(name string) (uint64, bool) {
+	const longest = len("r0x") + 16 // hexadecimal digits
+	digits, raw := strings.CutPrefix(name, "r")
+	code, err := strconv.ParseUint(strings.TrimPrefix(digits, "0x"), 16, 64)
+	return code, raw && err == nil && len(name) <= longest
+}
+
 func parseOne(spec string) (Event, error) {
 	name, period, hasPeriod := strings.Cut(spec, "@")
 	var e Event
 	if i := slices.IndexFunc(knownEvents, func(e Event) bool { return e.Name == name }); i >= 0 {
 		e = knownEvents[i]
-	} else if code, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimPrefix(name, "r"), "0x"), 16,
-		64); err == nil && name[0] == 'r' && len(name) < 20 {
+	} else if code, ok := rawCode(name); ok {
 		e = Event{name, rawEvent, code, 1000003, 1000}
 	} else {
 		var names []string

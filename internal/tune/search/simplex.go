@@ -41,8 +41,8 @@ func (w *walk) simplex(from Point) {
 		}
 		return optimize.NotTerminated, nil
 	}}
-	settings := &optimize.Settings{Converger: &optimize.FunctionConverge{Absolute: 1e-4,
-		Iterations: stalled * len(from)}}
+	converger := &optimize.FunctionConverge{Absolute: 1e-4, Iterations: stalled * len(from)}
+	settings := &optimize.Settings{Converger: converger}
 	_, _ = optimize.Minimize(problem, origin, settings, method) // however it ends, w.best has the result
 }
 

@@ -54,17 +54,22 @@ var errLocked = errors.New(
 
 func (r *Rings) open(period time.Duration, size int) error {
 	const bp, sp, r14 = 1 << 6, 1 << 7, 1 << 22
-	attributes := unix.PerfEventAttr{Size: unix.PERF_ATTR_SIZE_VER5, Type: unix.PERF_TYPE_SOFTWARE,
-		Config: unix.PERF_COUNT_SW_CPU_CLOCK, Sample: uint64(period), Clockid: unix.CLOCK_MONOTONIC,
-		Wakeup: uint32(size / 4),
+	attributes := unix.PerfEventAttr{
+		Size:    unix.PERF_ATTR_SIZE_VER5,
+		Type:    unix.PERF_TYPE_SOFTWARE,
+		Config:  unix.PERF_COUNT_SW_CPU_CLOCK,
+		Sample:  uint64(period),
+		Clockid: unix.CLOCK_MONOTONIC,
+		Wakeup:  uint32(size / 4),
 		Sample_type: unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN |
 			unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER,
-		Sample_regs_user: bp | sp | r14, Sample_stack_user: 8 * stackWords,
-		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOnExec | unix.PerfBitExcludeKernel |
-			unix.PerfBitExcludeHv |
-			unix.PerfBitExcludeCallchainKernel | unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec |
-			unix.PerfBitTask |
-			unix.PerfBitContextSwitch | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark}
+		Sample_regs_user:  bp | sp | r14,
+		Sample_stack_user: 8 * stackWords,
+		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitEnableOnExec |
+			unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitExcludeCallchainKernel |
+			unix.PerfBitMmap | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask | unix.PerfBitContextSwitch |
+			unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
+	}
 	for cpu := range countCPUs() {
 		fd, err := unix.PerfEventOpen(&attributes, 0, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 		if errors.Is(err, unix.ENODEV) { // it is offline

@@ -46,6 +46,9 @@ func Printed(output string, _ time.Duration) (float64, error) {
 	return strconv.ParseFloat(strings.TrimSpace(output), 64)
 }
 
+// Elapsed is the reading of the seconds from a run's start to its end.
+func Elapsed(_ string, elapsed time.Duration) (float64, error) { return elapsed.Seconds(), nil }
+
 // Compare runs the variants in turn, again and again, and removes `folder` before each. It
 // prints each one's median and quartiles, and the same of its difference from the first within a round.
 func Compare(folder, title string, rounds int, read Reading, variants ...Variant) error {

@@ -107,9 +107,8 @@ func (t abbrevs) find(code uint64) *abbrev {
 	if i := code - 1; i < uint64(len(t)) && t[i].code == code {
 		return &t[i]
 	}
-	if i, ok := slices.BinarySearchFunc(t, code, func(a abbrev, code uint64) int {
-		return cmp.Compare(a.code, code)
-	}); ok {
+	byCode := func(a abbrev, code uint64) int { return cmp.Compare(a.code, code) }
+	if i, ok := slices.BinarySearchFunc(t, code, byCode); ok {
 		return &t[i]
 	}
 	return nil

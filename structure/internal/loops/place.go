@@ -112,8 +112,8 @@ func (p *placer) place() []placement {
 		for i := range p.body(c) {
 			at := line{p.Sites[i].Scope, p.Sites[i].Position}
 			known := twins[at]
-			if p.blocks[p.blockOf[i]].cycle == c && !p.borrowed[i] && len(known) < maxTwins &&
-				!slices.Contains(known, c) {
+			own := p.blocks[p.blockOf[i]].cycle == c && !p.borrowed[i]
+			if own && len(known) < maxTwins && !slices.Contains(known, c) {
 				twins[at] = append(known, c)
 			}
 		}

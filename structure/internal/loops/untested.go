@@ -77,17 +77,16 @@ func (p *placer) byGuards(c int32, at placement) placement {
 	if arrays { // the body may be the whole loop, unless a test is just above it
 		guards, reach = p.arrayGuards(guards, at.Position), arrayLines
 	}
-	for body := (Site{Scope: at.scope, Position: at.Position}); ; body, _ = p.seenFrom(p.Scopes[body.Scope].Parent,
-		body) {
+	body := Site{Scope: at.scope, Position: at.Position}
+	for {
 		var best Site
 		for _, i := range guards {
 			s, ok := p.seenFrom(body.Scope, p.Sites[i])
 			// What was hoisted from the first line of the body is no branch.
-			above := s.Line < body.Line ||
-				s.Line == body.Line && p.Code[i].Kind == x86.Branch && s.Scope == p.Sites[i].Scope &&
-					(arrays || !p.borrowed[i] && !p.repeats(c, p.Sites[i]))
-			if ok && above && s.File == body.File && s.Line > max(best.Line, body.Line-reach-1) &&
-				s.Position != p.Directive {
+			ownBranch := s.Line == body.Line && p.Code[i].Kind == x86.Branch && s.Scope == p.Sites[i].Scope
+			above := s.Line < body.Line || ownBranch && (arrays || !p.borrowed[i] && !p.repeats(c, p.Sites[i]))
+			nearer := s.File == body.File && s.Line > max(best.Line, body.Line-reach-1)
+			if ok && above && nearer && s.Position != p.Directive {
 				best = s
 			}
 		}
@@ -100,6 +99,7 @@ func (p *placer) byGuards(c int32, at placement) placement {
 			}
 			return at
 		}
+		body, _ = p.seenFrom(p.Scopes[body.Scope].Parent, body)
 	}
 }
 

@@ -45,8 +45,9 @@ func subcommands(cmd *cobra.Command) []*cobra.Command {
 func title(cmd *cobra.Command) string { return strings.ReplaceAll(cmd.CommandPath(), " ", "-") }
 
 // escape makes a line plain text, with the ASCII characters that a shell needs.
-var escape = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n",
-	"\n\\&").Replace
+var escape = strings.NewReplacer(
+	`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n", "\n\\&",
+).Replace
 
 func page(cmd *cobra.Command) string {
 	var b strings.Builder

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package child measures the commands that the benchmarks run.
-package child
+// Package rusage measures the commands that the benchmarks run.
+package rusage
 
 import (
 	"fmt"
