@@ -5,16 +5,20 @@ import (
 	"context"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/internal/store/measurement"
+	"github.com/hpcimb/hpcimb/sampler"
+	"github.com/hpcimb/hpcimb/structure"
 )
 
 // InSegments gathers with segments of about so many contexts.
-func InSegments(ctx context.Context, sources []Source, o Options, contexts int) (*Part, error) {
+func InSegments(ctx context.Context, sources []Source, o Options, contexts int) (*partial, error) {
 	return gather(ctx, sources, o, &scratch{limit: inMemory}, contexts)
 }
 
-// Census counts distinct values as the filter counts contexts.
-func Census(values []uint64) int {
-	var c census
+// CountDistinct counts distinct values as the filter counts contexts.
+func CountDistinct(values []uint64) int {
+	var c distinctCounter
 	for _, value := range values {
 		c.add(hashPath(0, value))
 	}
@@ -39,8 +43,8 @@ func OpenFiles(s *Shard) func() int {
 	return func() int { return len(descriptors.open) }
 }
 
-// OpenPartial reads a partial result from memory.
-func OpenPartial(data []byte) (*Shard, error) {
+// OpenShard reads a partial result from memory.
+func OpenShard(data []byte) (*Shard, error) {
 	f, err := readLabel("part", bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return nil, err
@@ -58,3 +62,21 @@ var SendStream, ReceiveStream = sendStream, receiveStream
 func AddNote(s *Shard, code, subject, message string) {
 	s.notes = append(s.notes, note{cct.Warning{Code: code, Message: message}, subject})
 }
+
+// Partial is the unfiltered merge of some ranks.
+type Partial = partial
+
+// PartialOf returns a shard's.
+func PartialOf(s *Shard) *Partial { return s.partial }
+
+// OpenHead restores a partial merge from its head.
+var OpenHead = openPartial
+
+// The methods that a merge looks for in its inputs are where it expects them.
+var (
+	_ skimmer   = (*measurement.Rank)(nil)
+	_ recycler  = (*measurement.Rank)(nil)
+	_ member    = (*sampler.Rank)(nil)
+	_ warner    = (*structure.Resolver)(nil)
+	_ forgetful = (*rules.Rules)(nil)
+)

@@ -20,9 +20,9 @@ type filtered struct {
 
 // filter also fills in the segments' tables. A dropped context's id becomes that of
 // its nearest ancestor that remains.
-func (p *Part) filter(width int, threshold float64, jobs int) (filtered, error) {
+func (p *partial) filter(width int, threshold float64, jobs int) (filtered, error) {
 	for i := 0; i < len(p.segments) && threshold < p.threshold; i++ {
-		n := nominator{candidates: p.candidates, threshold: threshold}
+		n := candidateFinder{candidates: p.candidates, threshold: threshold}
 		if err := p.segments[i].scan(width, n.start, n.visit); err != nil {
 			return filtered{}, err
 		}
@@ -45,11 +45,11 @@ func (p *Part) filter(width int, threshold float64, jobs int) (filtered, error) 
 	return f, nil
 }
 
-// weigh returns the exact weights of the candidates, and a census of all contexts.
-func (p *Part) weigh(width, jobs int) (*weights, *census, error) {
+// weigh returns the exact weights of the candidates, and a distinctCounter of all contexts.
+func (p *partial) weigh(width, jobs int) (*weights, *distinctCounter, error) {
 	const maxJobs = 8 // each has its own sums
 	jobs = max(min(jobs, maxJobs, len(p.segments)), 1)
-	sums, counts := make([]weights, jobs), make([]census, jobs)
+	sums, counts := make([]weights, jobs), make([]distinctCounter, jobs)
 	var group errgroup.Group
 	var interning sync.Mutex
 	for j := range jobs {

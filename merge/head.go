@@ -24,7 +24,7 @@ const (
 )
 
 // ValuesSize returns the number of bytes that WriteValues writes.
-func (p *Part) ValuesSize() (size int64) {
+func (p *partial) ValuesSize() (size int64) {
 	for _, s := range p.stores {
 		size += s.size
 	}
@@ -33,7 +33,7 @@ func (p *Part) ValuesSize() (size int64) {
 
 // WriteValues writes the part's rows and traces: its own, then those of the parts
 // that it absorbed, in order.
-func (p *Part) WriteValues(w io.Writer) error {
+func (p *partial) WriteValues(w io.Writer) error {
 	buffer := make([]byte, 1<<20)
 	for _, s := range p.stores {
 		n, err := io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(s.in, 0, s.size), buffer)
@@ -48,7 +48,7 @@ func (p *Part) WriteValues(w io.Writer) error {
 }
 
 // Head encodes all of the part but its values.
-func (p *Part) Head() []byte {
+func (p *partial) Head() []byte {
 	head := codec.Append(nil, p.ValuesSize(), math.Float64bits(p.threshold), codec.AppendTree(nil, p.candidates),
 		len(p.segments))
 	starts, end := map[*store]int64{}, int64(0)
@@ -77,16 +77,16 @@ func (p *Part) Head() []byte {
 	return binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, castagnoli))
 }
 
-// OpenPart restores a part from its head. Its values are read when a result needs
+// openPartial restores a part from its head. Its values are read when a result needs
 // them, and are not closed. The name is for errors.
-func OpenPart(name string, head []byte, values io.ReaderAt) (*Part, error) {
+func openPartial(name string, head []byte, values io.ReaderAt) (*partial, error) {
 	end := len(head) - crc32.Size
 	if end < 0 || crc32.Checksum(head[:end], castagnoli) != binary.LittleEndian.Uint32(head[end:]) {
 		return nil, damaged(name, errors.New("its head fails its checksum"))
 	}
 	f := codec.NewFields(head[:end])
 	s := &store{name: name, in: values, size: int64(f.Below(math.MaxInt64 / 2))}
-	p := &Part{threshold: math.Float64frombits(f.Number()), stores: []*store{s}}
+	p := &partial{threshold: math.Float64frombits(f.Number()), stores: []*store{s}}
 	var err error
 	if p.candidates, err = codec.Tree(f.Bytes()); err != nil {
 		return nil, damaged(name, err)
@@ -112,7 +112,7 @@ func (s *store) readExtent(f *codec.Fields) extent {
 	return extent{int64(offset), uint32(f.Below(min(uint64(s.size)-offset+1, maxPiece))), uint32(f.Number())}
 }
 
-func (p *Part) readRanks(f *codec.Fields, spent *memlimit.Budget) bool {
+func (p *partial) readRanks(f *codec.Fields, spent *memlimit.Budget) bool {
 	for f.More() {
 		number, k := f.Below(uint64(len(p.segments))+1), &rank{}
 		if spent.Unmarshal(f.Bytes(), k) != nil || !k.valid() {

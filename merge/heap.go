@@ -16,25 +16,25 @@ const callStep = cct.Named - 1
 
 // allocation is key for a stack that called an allocator. Its context is the line of that call.
 func (n *namer) allocation(p *cct.Profile, node cct.ContextID) metrics.Key {
-	location := n.tips[n.places[node].tip].location
+	location := n.tops[n.places[node].top].location
 	for node != 0 && len(location.Frames) > 0 && rules.Is(location.Frames[0], rules.Allocator) {
 		node = p.Nodes[node].Parent
-		location = n.tips[n.places[node].tip].location
+		location = n.tops[n.places[node].top].location
 	}
 	// An allocator that is only a callee has left the stack by a tail call.
 	if location.Callee == nil || !rules.Is(*location.Callee, rules.Allocator) {
 		return n.key(node)
 	}
 	at := n.places[node]
-	s := step{from: at.tip, module: callStep}
+	s := step{from: at.top, module: callStep}
 	if _, ok := n.steps[s]; !ok {
-		n.steps[s] = outcome{to: tipID(len(n.tips))}
-		n.tips = append(n.tips,
-			tip{location: &cct.Location{Position: location.Position}, suffix: n.tips[at.tip].suffix})
+		n.steps[s] = outcome{to: topID(len(n.tops))}
+		n.tops = append(n.tops,
+			top{location: &cct.Location{Position: location.Position}, suffix: n.tops[at.top].suffix})
 		n.states, n.leaves = append(n.states, cct.NumStates), append(n.leaves, 0)
 	}
-	at.tip = n.steps[s].to
-	return metrics.Key{Context: n.leaf(at), State: n.state(at.tip)}
+	at.top = n.steps[s].to
+	return metrics.Key{Context: n.leaf(at), State: n.state(at.top)}
 }
 
 // addHeaps adds the profile's heaps to the rows of its threads, and leaves each with one use for
@@ -73,17 +73,17 @@ func (j *job) addHeaps(p *cct.Profile, threads []*thread, slots [][]*thread, hel
 			peak.Add(key, use.Sums[cct.AtPeak].Bytes)
 			if use.Sums[cct.Live].Bytes > 0 {
 				// a leak matters however small, and a runtime's block must not pass for its caller's
-				j.tally.keepPath(key.Context)
+				j.weigher.keepPath(key.Context)
 			}
 		}
 		h.Uses, h.Program = joined, asStored(h.Program)
 	}
-	j.tally.extend()
-	j.tally.keep(peak, max(keptShare*float64(peak.Total(0)), 1))
+	j.weigher.extend()
+	j.weigher.keep(peak, max(keptShare*float64(peak.Total(0)), 1))
 }
 
 // keepPath keeps a context and its callers whatever the threshold.
-func (t *tally) keepPath(id cct.ContextID) {
+func (t *weigher) keepPath(id cct.ContextID) {
 	for t.extend(); !t.kept[id]; id = t.tree.Parent(id) {
 		t.kept[id] = true
 	}

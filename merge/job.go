@@ -13,8 +13,8 @@ import (
 
 // job works through ranks one at a time.
 type job struct {
-	*Part
-	tally   *tally
+	*partial
+	weigher *weigher
 	options Options
 	scratch *scratch
 	values  *store // the same, for reading
@@ -27,10 +27,10 @@ type job struct {
 	keys, rowKeys []metrics.Key
 }
 
-func newJob(part *Part, o Options, scratch *scratch, values *store) *job {
+func newJob(part *partial, o Options, scratch *scratch, values *store) *job {
 	tree := cct.NewTree()
-	return &job{Part: part, options: o, scratch: scratch, values: values, tree: tree,
-		namer: newNamer(tree, o), tally: newTally(tree)}
+	return &job{partial: part, options: o, scratch: scratch, values: values, tree: tree,
+		namer: newNamer(tree, o), weigher: newWeigher(tree)}
 }
 
 // seal sets the tree aside, and starts a new one.
@@ -38,7 +38,7 @@ func (j *job) seal() (err error) {
 	if j.open == nil {
 		return nil
 	}
-	sums := j.tally.close()
+	sums := j.weigher.close()
 	if err := sums.check(); err != nil {
 		return err
 	}
@@ -48,10 +48,10 @@ func (j *job) seal() (err error) {
 		return err
 	}
 	j.segments, j.open = append(j.segments, j.open), nil
-	n := nominator{candidates: j.candidates, threshold: j.threshold}
+	n := candidateFinder{candidates: j.candidates, threshold: j.threshold}
 	n.readTree(j.tree, sums)
 	j.tree.Reset()
-	j.tally.reset()
+	j.weigher.reset()
 	j.namer.forget()
 	return nil
 }
@@ -60,7 +60,7 @@ func (j *job) seal() (err error) {
 var errNeedsTraces = errors.New("the traces are needed")
 
 func (j *job) add(source Source) error {
-	if quick, ok := source.(Skimmer); ok && j.options.NoTraces && !j.crowded {
+	if quick, ok := source.(skimmer); ok && j.options.NoTraces && !j.crowded {
 		if err := j.load(source, quick.Skim, true); !errors.Is(err, errNeedsTraces) {
 			return err
 		}
@@ -78,7 +78,7 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 	if err != nil {
 		return err
 	}
-	if recycler, ok := source.(Recycler); ok {
+	if recycler, ok := source.(recycler); ok {
 		defer recycler.Recycle(p)
 	}
 	if err := p.Validate(); err != nil {
@@ -91,8 +91,8 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 			"such as structure.NewResolver returns", p.Rank)
 	}
 	r := j.describe(p)
-	j.tally.width = cmp.Or(j.tally.width, len(p.Metrics))
-	if j.tally.width != len(p.Metrics) {
+	j.weigher.width = cmp.Or(j.weigher.width, len(p.Metrics))
+	if j.weigher.width != len(p.Metrics) {
 		j.ranks = append(j.ranks, r)
 		return nil // Finish names the ranks that differ
 	}
@@ -128,8 +128,8 @@ func (j *job) describe(p *cct.Profile) *rank {
 // assignWorkers returns the threads of each worker, and those that are helpers. The streams of devices
 // follow the host's threads, and share no slot.
 func assignWorkers(threads []*thread, p *cct.Profile) (members [][]*thread, helpers []*thread) {
-	members, helpers = assignSlots(those(threads, func(t *thread) bool { return t.Kind == cct.HostThread }), p)
-	streams := those(threads, func(t *thread) bool { return t.Kind != cct.HostThread })
+	members, helpers = assignSlots(where(threads, func(t *thread) bool { return t.Kind == cct.HostThread }), p)
+	streams := where(threads, func(t *thread) bool { return t.Kind != cct.HostThread })
 	slices.SortStableFunc(streams, func(a, b *thread) int { return cmp.Compare(a.Number, b.Number) })
 	return slices.AppendSeq(members, slices.Chunk(streams, 1)), helpers
 }
@@ -181,7 +181,7 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 		t := &thread{Thread: &p.Threads[i], order: i}
 		first := len(j.rowKeys)
 		j.rowKeys = append(j.rowKeys, make([]metrics.Key, len(t.Nodes))...)
-		t.row = metrics.Row{Width: j.tally.width, Keys: slices.Clip(j.rowKeys[first:]), Values: t.Costs}
+		t.row = metrics.Row{Width: j.weigher.width, Keys: slices.Clip(j.rowKeys[first:]), Values: t.Costs}
 		for k, node := range t.Nodes {
 			keys[node] = j.namer.key(node)
 			t.row.Keys[k] = keys[node]
@@ -241,7 +241,7 @@ func cutReason(threads []*thread) string {
 }
 
 // store sets one worker's values aside, and counts them towards the filter.
-func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace []cct.Span) (stored, error) {
+func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace []cct.Span) (storedWorker, error) {
 	row := members[0].row
 	row.Values = slices.Clip(row.Values) // what follows them may be another thread's
 	busiest := members[0]
@@ -256,9 +256,9 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 	}
 	worker.CPUs, worker.Queued = busiest.CPUs, max(worker.Queued, 0)
 
-	j.tally.count(row)
+	j.weigher.count(row)
 	j.buffer = codec.AppendRow(j.buffer[:0], row, p.Period)
-	s := stored{Worker: worker, Pieces: []extent{extentOf(j.buffer, 0)}}
+	s := storedWorker{Worker: worker, Pieces: []extent{extentOf(j.buffer, 0)}}
 	if j.options.NoTraces {
 		trace = nil
 	}

@@ -27,14 +27,14 @@ type Source interface {
 	Load() (*cct.Profile, error)
 }
 
-// Skimmer is a Source that is quicker if it need not give traces.
-type Skimmer interface {
+// skimmer is a Source that is quicker if it need not give traces.
+type skimmer interface {
 	// Skim is Load, except that every thread's Trace is left empty.
 	Skim() (*cct.Profile, error)
 }
 
-// Recycler is a Source that has a use for a profile once the merge is done with it.
-type Recycler interface {
+// recycler is a Source that has a use for a profile once the merge is done with it.
+type recycler interface {
 	Recycle(*cct.Profile)
 }
 
@@ -71,9 +71,9 @@ type Classifier interface {
 	Classify(stack []cct.Frame, marks cct.Marks) cct.State
 }
 
-// Forgetful is a Classifier that ignores where frames were called from, and that can
+// forgetful is a Classifier that ignores where frames were called from, and that can
 // tell when the outer frames of a stack no longer count. That makes a large merge faster.
-type Forgetful interface {
+type forgetful interface {
 	// Forgets reports whether all stacks that start like this one are classified
 	// just as they would be if they started at its last frame.
 	Forgets(stack []cct.Frame) bool
@@ -145,19 +145,19 @@ func Gather(ctx context.Context, sources []Source, label Label, o Options) (*Sha
 			}
 		}
 	}
-	return &Shard{Label: label, Part: merged}, nil
+	return &Shard{Label: label, partial: merged}, nil
 }
 
-func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, contexts int) (*Part, error) {
+func gather(ctx context.Context, sources []Source, o Options, scratch *scratch, contexts int) (*partial, error) {
 	if o.Classifier == nil {
 		return nil, errors.New("a merge needs a classifier, such as blame.NewRules returns")
 	}
 	values := &store{name: scratchName, in: scratch, closer: scratch}
-	parts := make([]*Part, max(min(o.jobs(), len(sources)), 1))
+	parts := make([]*partial, max(min(o.jobs(), len(sources)), 1))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for i := range parts {
-		parts[i] = &Part{candidates: cct.NewTree(), threshold: o.Threshold}
+		parts[i] = &partial{candidates: cct.NewTree(), threshold: o.Threshold}
 		group.Go(func() error {
 			job := newJob(parts[i], o, scratch, values)
 			for n := taken.Add(1); n <= int64(len(sources)) && ctx.Err() == nil; n = taken.Add(1) {

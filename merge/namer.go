@@ -18,12 +18,12 @@ const (
 
 // namer turns stacks of addresses into contexts.
 type namer struct {
-	*grammar
-	options Options
-	known   map[cct.Module]int32
-	cache   []cached
-	shift   int   // turns a hash into an index of the cache
-	warmth  tipID // keeps the compiler from dropping the touches
+	*automaton
+	options    Options
+	known      map[cct.Module]int32
+	cache      []cached
+	shift      int   // turns a hash into an index of the cache
+	prefetched topID // keeps the compiler from dropping the touches
 	// For each module, frame and node of the profile at hand.
 	modules []int32
 	frames  []cct.FrameID
@@ -35,10 +35,10 @@ type namer struct {
 type place struct {
 	context cct.ContextID // of its innermost frame
 	leaf    cct.ContextID // of a sample taken there, or 0 if that is not known yet
-	tip     tipID
+	top     topID
 }
 
-// cached is half a cache line. Its tip is 0 while it is empty.
+// cached is half a cache line. Its top is 0 while it is empty.
 type cached struct {
 	step
 	parent cct.ContextID
@@ -46,7 +46,7 @@ type cached struct {
 }
 
 func newNamer(tree *cct.Tree, o Options) *namer {
-	return &namer{grammar: newGrammar(tree, o), options: o, known: map[cct.Module]int32{}}
+	return &namer{automaton: newAutomaton(tree, o), options: o, known: map[cct.Module]int32{}}
 }
 
 // forget is for when the tree has lost its contexts.
@@ -54,7 +54,7 @@ func (n *namer) forget() { clear(n.cache) }
 
 func (n *namer) prepare(p *cct.Profile) {
 	if len(n.steps) > maxSteps {
-		n.grammar = newGrammar(n.tree, n.options)
+		n.automaton = newAutomaton(n.tree, n.options)
 		n.forget()
 	}
 	if size := min(bits.Len(uint(len(p.Nodes)*cacheRoom)), maxCacheBits); 1<<size > len(n.cache) {
@@ -82,16 +82,16 @@ func (n *namer) read(p *cct.Profile) {
 	}
 	for first := 1; first < len(p.Nodes); first += batch {
 		hashes := n.hashes[first:min(first+batch, len(p.Nodes))]
-		var warmth tipID
+		var prefetched topID
 		for _, hash := range hashes {
-			warmth += n.cache[hash>>(n.shift&63)].tip
+			prefetched += n.cache[hash>>(n.shift&63)].top
 		}
-		n.warmth = warmth
+		n.prefetched = prefetched
 		for i, hash := range hashes {
 			node, c := p.Nodes[first+i], &n.cache[hash>>(n.shift&63)]
 			s, from := n.stepTo(node), n.places[node.Parent]
-			s.from = from.tip
-			if c.step != s || c.parent != from.context || c.tip == 0 {
+			s.from = from.top
+			if c.step != s || c.parent != from.context || c.top == 0 {
 				*c = cached{s, from.context, n.reach(from.context, s, p, node)}
 			}
 			n.places = append(n.places, c.place)
@@ -111,11 +111,11 @@ func (n *namer) stepTo(node cct.Node) step {
 }
 
 func (n *namer) reach(context cct.ContextID, s step, p *cct.Profile, node cct.Node) place {
-	tip, frames := n.follow(s, p, node)
+	top, frames := n.follow(s, p, node)
 	for _, frame := range frames {
 		context = n.tree.Extend(context, frame)
 	}
-	at := place{context: context, tip: tip}
+	at := place{context: context, top: top}
 	if node.Module != cct.Named && !node.Address.Return { // that is where samples are taken
 		at.leaf = n.leaf(at)
 	}
@@ -123,8 +123,8 @@ func (n *namer) reach(context cct.ContextID, s step, p *cct.Profile, node cct.No
 }
 
 func (n *namer) leaf(at place) cct.ContextID {
-	n.state(at.tip)
-	if frame := n.leaves[at.tip]; frame != 0 {
+	n.state(at.top)
+	if frame := n.leaves[at.top]; frame != 0 {
 		return n.tree.Extend(at.context, frame)
 	}
 	return at.context
@@ -136,5 +136,5 @@ func (n *namer) key(node cct.ContextID) metrics.Key {
 	if at.leaf == 0 {
 		at.leaf = n.leaf(*at)
 	}
-	return metrics.Key{Context: at.leaf, State: n.state(at.tip)}
+	return metrics.Key{Context: at.leaf, State: n.state(at.top)}
 }

@@ -34,13 +34,13 @@ func Reduce(ctx context.Context, net Network, own *Shard) error {
 	if _, err := net.Receive(ctx, 0, tagTurn, nil); err != nil {
 		return err
 	}
-	return sendStream(ctx, net, 0, tagValues, own.Part.WriteValues)
+	return sendStream(ctx, net, 0, tagValues, own.partial.WriteValues)
 }
 
 func rankName(rank int) string { return fmt.Sprintf("MPI rank %d", rank) }
 
 func passTreeUp(ctx context.Context, net Network, own *Shard) error {
-	sizes, label, head := []int64{own.Part.ValuesSize()}, own.encode(), own.Part.Head()
+	sizes, label, head := []int64{own.partial.ValuesSize()}, own.encode(), own.partial.Head()
 	if len(children(net)) > 0 {
 		// A copy absorbs the others, so that own still knows which values are here.
 		tree, err := openTree(own.Name, label, head, bytes.NewReader(nil))
@@ -52,7 +52,7 @@ func passTreeUp(ctx context.Context, net Network, own *Shard) error {
 		if err != nil {
 			return err
 		}
-		sizes, label, head = append(sizes, below...), tree.encode(), tree.Part.Head()
+		sizes, label, head = append(sizes, below...), tree.encode(), tree.partial.Head()
 	}
 	var list []byte
 	for _, size := range sizes {
@@ -70,7 +70,7 @@ func openTree(name string, label, head []byte, values io.ReaderAt) (_ *Shard, er
 	if !ok {
 		return nil, fmt.Errorf("the message from %s cannot be read; start the same hpcimb on all hosts", name)
 	}
-	s.Part, err = OpenPart(name, head, values)
+	s.partial, err = openPartial(name, head, values)
 	return s, err
 }
 

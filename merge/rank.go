@@ -17,8 +17,8 @@ type rank struct {
 	Metrics      []cct.Metric
 	Traced       bool
 	Warnings     []cct.Warning
-	Workers      []stored
-	Helpers      *stored
+	Workers      []storedWorker
+	Helpers      *storedWorker
 	Quality      cct.Quality
 	Streams      []cct.Stream
 	journals     extent   // if there are streams
@@ -26,8 +26,8 @@ type rank struct {
 	segment      *segment // nil if it has no values
 }
 
-// stored is a worker whose values are set aside: its row, then the blocks of its trace.
-type stored struct {
+// storedWorker is a worker whose values are set aside: its row, then the blocks of its trace.
+type storedWorker struct {
 	Worker cct.Worker
 	Pieces []extent `json:"-"`
 }
@@ -37,7 +37,7 @@ type stored struct {
 func asStored(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
 
 // all returns the workers, and the helpers if there are any.
-func (k *rank) all() (all []*stored) {
+func (k *rank) all() (all []*storedWorker) {
 	for i := range k.Workers {
 		all = append(all, &k.Workers[i])
 	}

@@ -19,7 +19,7 @@ type opening struct {
 }
 
 // deferRegion takes in a node that is part of a region's record, and reports whether it was.
-func deferRegion(from tip, location *cct.Location) (tip, bool) {
+func deferRegion(from top, location *cct.Location) (top, bool) {
 	o := opening{caller: from.location}
 	if from.opening != nil {
 		o = *from.opening
@@ -32,7 +32,7 @@ func deferRegion(from tip, location *cct.Location) (tip, bool) {
 	default:
 		return from, false
 	}
-	return tip{location: &cct.Location{}, suffix: from.suffix, opening: &o}, true
+	return top{location: &cct.Location{}, suffix: from.suffix, opening: &o}, true
 }
 
 // around returns a location with the regions among its frames. If the function that

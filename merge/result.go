@@ -19,22 +19,22 @@ type Result struct {
 	warned   map[cct.Warning]bool
 	selected bool
 	stores   []*store
-	rows     []placed       // the workers, then the helpers
-	journals map[int]placed // by rank
+	rows     []storedValues       // the workers, then the helpers
+	journals map[int]storedValues // by rank
 	// An analysis reads each row several times, so it is kept as it was first returned.
 	final *scratch
 	done  []atomic.Pointer[extent]
 }
 
-type placed struct {
+type storedValues struct {
 	pieces []extent
 	*segment
 }
 
 // Finish filters a part that holds all the ranks there are, by the options'
 // Threshold and NoTraces. The part is used up, whatever the outcome.
-func (p *Part) Finish(o Options) (*Result, error) {
-	r := &Result{warned: map[cct.Warning]bool{}, stores: p.stores, journals: map[int]placed{},
+func (p *partial) Finish(o Options) (*Result, error) {
+	r := &Result{warned: map[cct.Warning]bool{}, stores: p.stores, journals: map[int]storedValues{},
 		final: &scratch{folder: o.Scratch, limit: inMemory}}
 	if err := r.describe(p.ranks, o); err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -44,7 +44,7 @@ func (p *Part) Finish(o Options) (*Result, error) {
 	if r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold, o.jobs()); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	r.run.Quality.DroppedContexts, *p = r.dropped, Part{}
+	r.run.Quality.DroppedContexts, *p = r.dropped, partial{}
 	if err := r.tree.Validate(); err != nil { // of a part from elsewhere
 		return nil, errors.Join(fmt.Errorf("the merged tree is invalid: %w; merge the measurement again", err),
 			r.Close())
@@ -74,7 +74,7 @@ func (r *Result) describe(ranks []*rank, o Options) error {
 	for _, k := range ranks {
 		if k.Helpers != nil {
 			r.run.Helpers = append(r.run.Helpers, k.Helpers.Worker)
-			r.rows = append(r.rows, placed{k.Helpers.Pieces, k.segment})
+			r.rows = append(r.rows, storedValues{k.Helpers.Pieces, k.segment})
 		}
 	}
 	return nil
@@ -117,11 +117,11 @@ func (r *Result) include(k *rank) {
 	}
 	if len(k.Streams) > 0 && len(k.Workers) > 0 {
 		run.Streams = slices.Compact(slices.Sorted(slices.Values(append(run.Streams, k.Streams...))))
-		r.journals[k.Rank] = placed{[]extent{k.journals}, k.segment}
+		r.journals[k.Rank] = storedValues{[]extent{k.journals}, k.segment}
 	}
 	for _, s := range k.Workers {
 		run.Workers, run.Traced = append(run.Workers, s.Worker), run.Traced && k.Traced
-		r.rows = append(r.rows, placed{s.Pieces, k.segment})
+		r.rows = append(r.rows, storedValues{s.Pieces, k.segment})
 	}
 }
 
@@ -189,7 +189,7 @@ func (r *Result) Row(worker int) (row metrics.Row, err error) {
 	return row, nil
 }
 
-func (r *Result) renumbered(p placed) (row metrics.Row, err error) {
+func (r *Result) renumbered(p storedValues) (row metrics.Row, err error) {
 	err = p.store.decode(p.pieces[0], func(data []byte) (err error) {
 		if row, err = codec.Row(data, len(r.run.Metrics), r.run.Period); err != nil {
 			return err

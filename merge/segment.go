@@ -124,10 +124,10 @@ func (s *segment) scan(width int, start func([]cct.Frame), visit func(*entry)) e
 	})
 }
 
-// weigh adds the segment's sums to those of the candidates, and its contexts to a census.
+// weigh adds the segment's sums to those of the candidates, and its contexts to a distinctCounter.
 // Its table then leads each context to itself or to its nearest ancestor among them.
 // Segments may be weighed at once, with one lock for the candidates' frames.
-func (s *segment) weigh(candidates *cct.Tree, interning *sync.Mutex, w *weights, all *census) error {
+func (s *segment) weigh(candidates *cct.Tree, interning *sync.Mutex, w *weights, all *distinctCounter) error {
 	var (
 		frames      []cct.FrameID
 		frameHashes []uint64

@@ -19,7 +19,7 @@ import (
 // has absorbed others. It must be closed.
 type Shard struct {
 	Label
-	Part *Part
+	partial *partial
 	// Name is what errors call it: a file, or an MPI rank.
 	Name string
 	held []io.Closer // where the part's values lie
@@ -112,7 +112,7 @@ func (s *Shard) absorb(o *Shard) error {
 	if err := agree(s, o); err != nil {
 		return errors.Join(err, o.Close())
 	}
-	s.Part.Absorb(o.Part)
+	s.partial.Absorb(o.partial)
 	s.Run, s.Selection = cmp.Or(s.Run, o.Run), cmp.Or(s.Selection, o.Selection)
 	s.notes, s.held = append(s.notes, o.notes...), append(s.held, o.held...)
 	s.tidy()
@@ -122,7 +122,7 @@ func (s *Shard) absorb(o *Shard) error {
 // Finish filters the shard. The result is valid until the shard is closed, and
 // needs no closing of its own.
 func (s *Shard) Finish(o Options) (*Result, error) {
-	result, err := s.Part.Finish(o)
+	result, err := s.partial.Finish(o)
 	if err != nil {
 		return nil, err
 	}
@@ -133,12 +133,12 @@ func (s *Shard) Finish(o Options) (*Result, error) {
 
 // Close frees the shard's scratch space and files.
 func (s *Shard) Close() (err error) {
-	if s.Part != nil {
-		err = s.Part.Close()
+	if s.partial != nil {
+		err = s.partial.Close()
 	}
 	for _, held := range s.held {
 		err = errors.Join(err, held.Close())
 	}
-	s.Part, s.held = nil, nil
+	s.partial, s.held = nil, nil
 	return err
 }

@@ -47,9 +47,9 @@ func IsPartial(path string) bool { return codec.StartsWith(path, Magic) }
 
 // Write writes the shard as a file that [Combine] reads.
 func (s *Shard) Write(ctx context.Context, w io.Writer) error {
-	label, head := s.encode(), s.Part.Head()
+	label, head := s.encode(), s.partial.Head()
 	h := header{Magic: [len(Magic)]byte([]byte(Magic)), Version: Version,
-		Label: uint64(len(label)), Head: uint64(len(head)), Values: uint64(s.Part.ValuesSize())}
+		Label: uint64(len(label)), Head: uint64(len(head)), Values: uint64(s.partial.ValuesSize())}
 	h.Checksum = h.checksum(label)
 	if err := binary.Write(w, binary.LittleEndian, h); err != nil {
 		return err
@@ -57,7 +57,7 @@ func (s *Shard) Write(ctx context.Context, w io.Writer) error {
 	if _, err := io.Copy(w, io.MultiReader(bytes.NewReader(label), bytes.NewReader(head))); err != nil {
 		return err
 	}
-	return s.Part.WriteValues(cancellable{ctx, w})
+	return s.partial.WriteValues(cancellable{ctx, w})
 }
 
 type cancellable struct {
@@ -128,12 +128,12 @@ func (f *file) open() (*Shard, error) {
 	if _, err := io.ReadFull(f.head, head); err != nil {
 		return nil, err
 	}
-	part, err := OpenPart(f.Name, head, f.values)
+	part, err := openPartial(f.Name, head, f.values)
 	if errors.Is(err, memlimit.ErrExceeded) {
 		return nil, errors.Unwrap(err)
 	}
 	if err != nil || part.ValuesSize() != f.values.Size() {
 		return nil, codec.ErrCorrupt
 	}
-	return &Shard{Label: f.Label, Part: part, Name: f.Name}, nil
+	return &Shard{Label: f.Label, partial: part, Name: f.Name}, nil
 }

@@ -51,7 +51,7 @@ func workingRanks(count int) (ranks []*tp.Rank) {
 	return ranks
 }
 
-func stored(t tp.T, result *merge.Result) []byte {
+func storedWorker(t tp.T, result *merge.Result) []byte {
 	var out bytes.Buffer
 	require.NoError(t, db.Write(context.Background(), &out, db.Contents{Data: result, Report: &blame.Report{}}, 1))
 	return out.Bytes()
@@ -60,7 +60,7 @@ func stored(t tp.T, result *merge.Result) []byte {
 func finished(t tp.T, whole *merge.Shard, o merge.Options) []byte {
 	result, err := whole.Finish(o)
 	require.NoError(t, err)
-	return stored(t, result)
+	return storedWorker(t, result)
 }
 
 func written(t tp.T, s *merge.Shard) []byte {
@@ -92,7 +92,7 @@ func TestFilesGiveTheSameDatabase(t *testing.T) {
 		paths := save(t, folder, split(t, rapid.IntRange(1, 8).Draw(t, "shards"), ranks...)...)
 		whole, err := combine(t, true, rapid.Permutation(paths).Draw(t, "order")...)
 		require.NoError(t, err)
-		require.Equal(t, stored(t, tp.Merge(t, o, ranks...)), finished(t, whole, o))
+		require.Equal(t, storedWorker(t, tp.Merge(t, o, ranks...)), finished(t, whole, o))
 	})
 }
 
@@ -104,7 +104,7 @@ func TestManyFilesShareAFewDescriptors(t *testing.T) {
 	openFiles := merge.OpenFiles(whole)
 	result, err := whole.Finish(merge.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, stored(t, tp.Merge(t, merge.Options{}, ranks...)), stored(t, result))
+	assert.Equal(t, storedWorker(t, tp.Merge(t, merge.Options{}, ranks...)), storedWorker(t, result))
 	assert.Equal(t, merge.MaxOpen, openFiles())
 
 	for worker := range ranks { // the later files close the first; traces, unlike rows, are read anew
@@ -185,7 +185,7 @@ func TestADamagedFileIsLeftOut(t *testing.T) {
 }
 
 func readAll(data []byte) error {
-	shard, err := merge.OpenPartial(data)
+	shard, err := merge.OpenShard(data)
 	if err != nil {
 		return err
 	}
@@ -285,11 +285,11 @@ func TestReductionGivesTheSameDatabaseAndSendsValuesOnce(t *testing.T) {
 		shards := rapid.Permutation(split(t, net.size, ranks...)).Draw(t, "shares")
 		var values int64
 		for _, s := range shards[1:] {
-			values += s.Part.ValuesSize()
+			values += merge.PartialOf(s).ValuesSize()
 		}
 		_, err := net.run(func(ctx context.Context, n node) error { return merge.Reduce(ctx, n, shards[n.rank]) })
 		require.NoError(t, err)
-		require.Equal(t, stored(t, tp.Merge(t, o, ranks...)), finished(t, shards[0], o))
+		require.Equal(t, storedWorker(t, tp.Merge(t, o, ranks...)), finished(t, shards[0], o))
 		require.EqualValues(t, values, net.values)
 	})
 }

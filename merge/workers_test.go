@@ -2,62 +2,252 @@ package merge_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/store/db"
 	tp "github.com/hpcimb/hpcimb/internal/testkit/testprofile"
 	"github.com/hpcimb/hpcimb/merge"
 )
 
-func device(name string) []cct.Unit { return []cct.Unit{{Level: "device", Name: name}} }
+const (
+	join    = "main;waiting:team"
+	barrier = "run;pthread_barrier_wait;waiting:team"
+	idle    = "run;waiting:thread"
+	lock    = "run;waiting:lock"
+)
 
-// withStreams is a rank whose thread and streams work one after another, as threads that share a slot do.
-func withStreams(number int) *cct.Profile {
-	rank := tp.NewRank(number)
-	rank.Process(0).Do(10, "main;launch")
-	rank.Thread(10).Do(10, "second")
-	rank.Thread(20).Do(10, "first")
-	p, _ := rank.Load()
-	p.Host, p.Architecture = "node", "aarch64"
-	p.Threads[1].Kind, p.Threads[1].Within, p.Threads[1].Number = cct.DeviceStream, device("1"), 7
-	p.Threads[2].Kind, p.Threads[2].Within, p.Threads[2].Number = cct.DeviceStream, device("0"), 3
-	return p
+var shapes = []struct {
+	name    string
+	build   func(*tp.Rank)
+	want    []ticks
+	helpers int
+}{
+	{"a parent that only joins", func(r *tp.Rank) {
+		r.Process(0).Do(1000, join)
+		r.Thread(0).Do(1000, "run;heavy")
+		r.Thread(0).Do(400, "run;light")
+	}, []ticks{{"run;heavy": 1000}, {"run;light": 400}}, 0},
+
+	{"a parent that computes too", func(r *tp.Rank) {
+		r.Process(0).Do(400, "main;work").Do(600, join)
+		r.Thread(0).Do(1000, "run;work")
+	}, []ticks{{"main;work": 400, join: 600}, {"run;work": 1000}}, 0},
+
+	{"threads that follow one another", func(r *tp.Rank) {
+		r.Process(0).Do(100, "main;read").Do(900, join)
+		for i := range 3 {
+			r.Thread(100+300*i).Do(300, "run")
+		}
+	}, []ticks{{"main;read": 100, "run": 900}}, 0},
+
+	{"fork and join at each step", func(r *tp.Rank) {
+		main := r.Process(0)
+		for step := range 10 {
+			main.Do(20, "main;serial").Do(80, join)
+			r.Thread(100*step+20).Do(80, "run;heavy")
+			r.Thread(100*step+20).Do(30, "run;light")
+		}
+	}, []ticks{{"main;serial": 200, "run;heavy": 800}, {"run;light": 300}}, 0},
+
+	{"a pool with a serial parent", func(r *tp.Rank) {
+		main, heavy, light := r.Process(0), r.Thread(0), r.Thread(0)
+		for range 10 {
+			main.Do(30, "main;serial").Do(70, "main;waiting:thread")
+			heavy.Do(30, idle).Do(70, "run;task")
+			light.Do(30, idle).Do(40, "run;task").Do(30, idle)
+		}
+	}, []ticks{{"main;serial": 300, "run;task": 700}, {"run;task": 400, idle: 600}}, 0},
+
+	{"a pool with a parent that produces meanwhile", func(r *tp.Rank) {
+		r.Process(0).Do(600, "main;produce").Do(400, join)
+		r.Thread(0).Do(100, idle).Do(900, "run;task")
+	}, []ticks{{"main;produce": 600, join: 400}, {"run;task": 900, idle: 100}}, 0},
+
+	{"a slow thread that changes", func(r *tp.Rank) {
+		threads := []*tp.Thread{r.Process(0), r.Thread(0), r.Thread(0), r.Thread(0)}
+		for step := range 4 {
+			for i, thread := range threads {
+				thread.Do(100, "run;work")
+				if i == step {
+					thread.Do(200, "run;work")
+				} else {
+					thread.Do(200, barrier)
+				}
+			}
+		}
+	}, []ticks{{"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600}, {"run;work": 600, barrier: 600},
+		{"run;work": 600, barrier: 600}}, 0},
+
+	{"an idle OpenMP thread", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "main;body").Team = true
+		r.Thread(0).Do(1000, join).Team = true
+	}, []ticks{{"main;body": 1000}, {join: 1000}}, 0},
+
+	{"an idle thread at a barrier", func(r *tp.Rank) {
+		r.Process(0).Do(1000, join)
+		r.Thread(0).Do(1000, "run;work")
+		r.Thread(0).Do(1000, barrier)
+	}, []ticks{{"run;work": 1000}, {barrier: 1000}}, 0},
+
+	{"an idle thread at a barrier, and a first thread that does it all", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "main;work")
+		r.Thread(0).Do(1000, barrier)
+	}, []ticks{{"main;work": 1000}, {barrier: 1000}}, 0},
+
+	{"a brief team after a long serial phase", func(r *tp.Rank) {
+		r.Process(0).Do(9900, "main;read").Do(100, join)
+		r.Thread(9900).Do(100, "run;work")
+		r.Thread(9900).Do(50, "run;work").Do(50, barrier)
+	}, []ticks{{"main;read": 9900, "run;work": 100}, {"run;work": 50, barrier: 50}}, 0},
+
+	{"a monitor and a runtime's thread", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "main")
+		monitor := r.Thread(0)
+		for range 10 {
+			monitor.Do(99, "monitor;blocked").Do(1, "monitor;log")
+		}
+		r.Thread(0).Do(500, "progress;poll").Do(500, "progress;overhead:helper")
+	}, []ticks{{"main": 1000}}, 2},
+
+	{"threads that a lock serialises", func(r *tp.Rank) {
+		r.Process(0).Do(1000, join)
+		first, second := r.Thread(0), r.Thread(0)
+		for range 10 {
+			first.Do(50, "run;update").Do(50, lock)
+			second.Do(50, lock).Do(50, "run;update")
+		}
+	}, []ticks{{"run;update": 500, lock: 500}, {"run;update": 500, lock: 500}}, 0},
+
+	{"child processes of a script", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "sh;waiting:thread")
+		r.Process(0).Do(1000, "main;heavy")
+		r.Process(0).Do(400, "main;light")
+	}, []ticks{{"main;heavy": 1000}, {"main;light": 400}}, 0},
+
+	{"child processes of a parent that computes first", func(r *tp.Rank) {
+		r.Process(0).Do(200, "main;read").Do(800, join)
+		r.Process(200).Do(400, "main;light")
+		r.Process(200).Do(800, "main;heavy")
+	}, []ticks{{"main;read": 200, "main;heavy": 800}, {"main;light": 400}}, 0},
+
+	{"child processes that are listed out of order", func(r *tp.Rank) {
+		r.Process(0).Do(300, "a")
+		r.Process(600).Do(400, "d")
+		r.Process(300).Do(400, "c")
+		r.Process(0).Do(600, "b")
+	}, []ticks{{"a": 300, "c": 400}, {"b": 600, "d": 400}}, 0},
+
+	{"a program that only sleeps", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "main;blocked")
+	}, []ticks{{"main;blocked": 1000}}, 0},
 }
 
-func TestKindsPlacesAndTheArchitectureReachTheDatabase(t *testing.T) {
-	var shards []*merge.Shard
-	for number := range 2 {
-		shard, err := merge.Gather(t.Context(), []merge.Source{withStreams(number)},
-			merge.Label{Index: number, Count: 2}, merge.Options{Classifier: tp.ByLeaf{}})
-		require.NoError(t, err)
-		defer shard.Close()
-		shards = append(shards, shard)
+func withAndWithoutTraces(t *testing.T, name string, build func(*tp.Rank), check func(*testing.T, *merge.Result)) {
+	for _, traced := range []bool{true, false} {
+		t.Run(fmt.Sprintf("%s/traced=%v", name, traced), func(t *testing.T) {
+			r := tp.NewRank(0)
+			r.Traced = traced
+			build(r)
+			check(t, tp.Merge(t, merge.Options{}, r))
+		})
 	}
-	whole, err := combine(t, true, save(t, t.TempDir(), shards...)...)
-	require.NoError(t, err)
-	result, err := whole.Finish(merge.Options{})
-	require.NoError(t, err)
-	path := filepath.Join(t.TempDir(), "streams.hpcimb")
-	require.NoError(t, os.WriteFile(path, stored(t, result), 0o600))
-	file, err := db.Open(path)
-	require.NoError(t, err)
-	defer file.Close()
-	data, err := file.Data()
-	require.NoError(t, err)
+}
 
-	workers := data.Run().Workers
-	assert.Equal(t, "aarch64", data.Run().Architecture)
-	require.Len(t, workers, 6)
-	assert.Equal(t, "[rank 1 thread 0 rank 1 stream 1 rank 1 stream 2]", fmt.Sprint(workers[3:]))
-	assert.Equal(t, []cct.Unit{{Level: cct.HostLevel, Name: "node"}, {Level: cct.RankLevel, Name: "1"}, device("0")[0]},
-		workers[4].Place())
-	assert.Equal(t, [][]int{{0, 1, 2, 3, 4, 5}}, cct.Partition(workers, cct.HostLevel))
-	assert.Equal(t, [][]int{{0, 1, 2}, {3, 4, 5}}, cct.Partition(workers, cct.RankLevel))
-	assert.Equal(t, [][]int{{1}, {2}, {4}, {5}}, cct.Partition(workers, "device"))
+func TestWorkersAreSlots(t *testing.T) {
+	for _, shape := range shapes {
+		withAndWithoutTraces(t, shape.name, shape.build, func(t *testing.T, result *merge.Result) {
+			assert.Equal(t, shape.want, tp.Ticks(t, result))
+			assert.Equal(t, shape.helpers, result.Run().Quality.ExcludedThreads)
+			assert.Len(t, result.Run().Helpers, min(shape.helpers, 1))
+		})
+	}
+}
+
+func TestTenThousandShortThreads(t *testing.T) {
+	for name, spawn := range map[string]func(*tp.Rank, int) *tp.Thread{"threads": (*tp.Rank).Thread,
+		"processes": (*tp.Rank).Process} {
+		withAndWithoutTraces(t, name, func(r *tp.Rank) {
+			r.Process(0).Do(100_000, join)
+			spawn(r, 0).Do(10_000, "driver;prepare").Do(90_000, "driver;waiting:team")
+			for i := range 10_000 {
+				spawn(r, 10_000+i/2*18).Do(18, "run")
+			}
+		}, func(t *testing.T, result *merge.Result) {
+			assert.Equal(t, []ticks{{"driver;prepare": 10_000, "run": 90_000}, {"run": 90_000}}, tp.Ticks(t, result))
+		})
+	}
+}
+
+func TestAnEmptySlotIsAbsentInItsTrace(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Process(0).Do(100, "main")
+	r.Thread(20).Do(50, "run")
+	result := tp.Merge(t, merge.Options{}, r)
+	run := result.Tree().Child(0, tp.Frames("run")[0])
+	assert.Equal(t, []cct.Span{{End: tp.At(20), State: cct.Absent}, {End: tp.At(70), Context: run},
+		{End: tp.At(100), State: cct.Absent}},
+		tp.Trace(t, result, 1))
+}
+
+func TestSlotsLoseNoWorkAndTracesCoverThem(t *testing.T) {
+	tp.Check(t, func(t *rapid.T) {
+		ranks := tp.Job(t)
+		var want, got int64
+		for _, r := range ranks {
+			p, err := r.Load()
+			require.NoError(t, err)
+			for _, thread := range p.Threads {
+				for i, node := range thread.Nodes {
+					leaf := p.Frames[p.Nodes[node].Address.Value]
+					if (tp.ByLeaf{}).Classify([]cct.Frame{leaf}, 0) == cct.Working {
+						want += thread.Costs[3*i]
+					}
+				}
+			}
+		}
+		result := tp.Merge(t, merge.Options{}, ranks...)
+		for _, sums := range totals(t, result) {
+			got += sums[cct.Working][cct.Wall]
+		}
+		require.Equal(t, want, got)
+		for w, worker := range result.Run().Workers {
+			at := worker.Start
+			for _, span := range tp.Trace(t, result, w) {
+				require.Greater(t, span.End, at)
+				at = span.End
+			}
+			require.Equal(t, result.Run().Traced, at == worker.End)
+		}
+	})
+}
+
+func TestAPoolsReaderAndWriterAreNoWorkers(t *testing.T) {
+	r := tp.NewRank(0)
+	main := r.Process(0)
+	for range 10 {
+		main.Do(8, "main;read").Do(92, "main;waiting:thread")
+	}
+	writer := r.Thread(0)
+	for range 10 {
+		writer.Do(95, idle).Do(5, "run;write")
+	}
+	r.Thread(0).Do(1000, "run;compress")
+	r.Thread(0).Do(1000, "run;compress")
+	assert.Len(t, tp.Merge(t, merge.Options{}, r).Run().Workers, 2)
+}
+
+func TestThreadsKeepTheirSlotsWhicheverStartsFirst(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Process(0).Do(1000, join)
+	for step := range 10 {
+		r.Thread(100*step+step%2).Do(90, "run;heavy")
+		r.Thread(100*step+1-step%2).Do(30, "run;light")
+	}
+	got := tp.Ticks(t, tp.Merge(t, merge.Options{}, r))
+	assert.EqualValues(t, 900, got[0]["run;heavy"])
+	assert.EqualValues(t, 300, got[1]["run;light"])
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-// differ holds the flags of `diff`.
-type differ struct {
+// diffFlags holds the flags of `diff`.
+type diffFlags struct {
 	out     *documentFlags
 	scaling *string
 	gate    *percent
@@ -44,7 +44,7 @@ func diffCommand() *cobra.Command {
 			return nil
 		},
 	}
-	d := &differ{
+	d := &diffFlags{
 		out:  addDocumentFlags(cmd, tableFormats...),
 		gate: addGate(cmd, "AFTER is worse by more than this share; see above"),
 		scaling: addChoice(cmd, "scaling", "name the code that fails to scale, "+
@@ -55,7 +55,7 @@ func diffCommand() *cobra.Command {
 	return cmd
 }
 
-func (d *differ) run(cmd *cobra.Command, args []string) error {
+func (d *diffFlags) run(cmd *cobra.Command, args []string) error {
 	o, err := d.merge.options()
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func diffInput(name string, result *pipeline.Result) (in diff.Input, err error) 
 	return in, err
 }
 
-func (d *differ) compare(before, after diff.Input) (*diff.Comparison, error) {
+func (d *diffFlags) compare(before, after diff.Input) (*diff.Comparison, error) {
 	if *d.scaling == "none" {
 		return diff.Compare(before, after, "")
 	}
@@ -113,7 +113,7 @@ func (d *differ) compare(before, after diff.Input) (*diff.Comparison, error) {
 	return diff.Compare(before, after, *d.scaling)
 }
 
-func (d *differ) enforce(c *diff.Comparison) error {
+func (d *diffFlags) enforce(c *diff.Comparison) error {
 	if c.Verdict == diff.TooShort {
 		return fmt.Errorf("a run is too short to be held against --fail-above %v; measure a longer one", d.gate)
 	}

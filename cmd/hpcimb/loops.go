@@ -14,8 +14,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-// loopLister holds the flags of `loops`.
-type loopLister struct {
+// loopsFlags holds the flags of `loops`.
+type loopsFlags struct {
 	loops.Options
 	out       *documentFlags
 	top       int
@@ -32,7 +32,7 @@ func loopsCommand() *cobra.Command {
 		Example: "  hpcimb run --trace loops -- ./app\n  hpcimb loops\n" +
 			"  hpcimb loops app.hpcimb --threads 16,64 --schedule dynamic,8",
 	}
-	l := &loopLister{out: addDocumentFlags(cmd, tableFormats...), merge: addMergeFlags(cmd)}
+	l := &loopsFlags{out: addDocumentFlags(cmd, tableFormats...), merge: addMergeFlags(cmd)}
 	addTop(cmd, &l.top, 5, "show the N worst loops in text and Markdown; 0 shows all")
 	cmd.Flags().IntSliceVar(&l.Threads, "threads", nil,
 		"predict for teams of these `sizes` (default twice and four times the recorded one)")
@@ -43,7 +43,7 @@ func loopsCommand() *cobra.Command {
 	return cmd
 }
 
-func (l *loopLister) check() error {
+func (l *loopsFlags) check() error {
 	if l.Chunks && l.out.format() != report.AsJSON {
 		return usage.Errorf("--chunks lists them only in JSON; add --format json")
 	}
@@ -60,7 +60,7 @@ func (l *loopLister) check() error {
 	return nil
 }
 
-func (l *loopLister) run(cmd *cobra.Command, args []string) error {
+func (l *loopsFlags) run(cmd *cobra.Command, args []string) error {
 	if err := l.check(); err != nil {
 		return err
 	}

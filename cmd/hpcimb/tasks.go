@@ -19,8 +19,8 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// taskReporter holds the flags of `tasks`.
-type taskReporter struct {
+// tasksFlags holds the flags of `tasks`.
+type tasksFlags struct {
 	out     *documentFlags
 	ranks   string
 	top     int
@@ -38,7 +38,7 @@ func tasksCommand() *cobra.Command {
 		Example: "  hpcimb run --trace tasks -- ./solver\n  hpcimb tasks\n" +
 			"  hpcimb tasks solver.hpcimb --format dot | dot -Tsvg > tasks.svg",
 	}
-	t := &taskReporter{out: addDocumentFlags(cmd, append(slices.Clone(tableFormats), "dot")...),
+	t := &tasksFlags{out: addDocumentFlags(cmd, append(slices.Clone(tableFormats), "dot")...),
 		merge: addMergeFlags(cmd)}
 	cmd.Flags().StringVar(&t.ranks, "ranks", "",
 		"analyse only this `list` of ranks, as in 3 or 0-3,8; they are summed, and the slowest is described")
@@ -55,7 +55,7 @@ func tasksCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *taskReporter) run(input string, result *pipeline.Result) error {
+func (t *tasksFlags) run(input string, result *pipeline.Result) error {
 	data, err := result.Data()
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (t *taskReporter) run(input string, result *pipeline.Result) error {
 	})
 }
 
-func (t *taskReporter) chooseRanks(data metrics.Data) ([]int, error) {
+func (t *tasksFlags) chooseRanks(data metrics.Data) ([]int, error) {
 	var all []int
 	for _, w := range data.Run().Workers {
 		all = append(all, w.Rank)

@@ -24,8 +24,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/tune/search"
 )
 
-// tuner holds the flags of `tune`.
-type tuner struct {
+// tuneFlags holds the flags of `tune`.
+type tuneFlags struct {
 	knobs, baselines []string
 	noDefaults       bool
 	budget           tune.Budget
@@ -49,7 +49,7 @@ func tuneCommand() *cobra.Command {
 	for _, s := range search.Strategies() {
 		strategies = append(strategies, string(s))
 	}
-	t := &tuner{budget: tune.DefaultBudget(),
+	t := &tuneFlags{budget: tune.DefaultBudget(),
 		format:   addChoice(cmd, "format", "how to write the result", "text", "json"),
 		strategy: addChoice(cmd, "strategy", "how to search", strategies...)}
 	flags := cmd.Flags()
@@ -71,7 +71,7 @@ func tuneCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *tuner) run(cmd *cobra.Command, command []string) error {
+func (t *tuneFlags) run(cmd *cobra.Command, command []string) error {
 	if l, _ := launcher.Find(); l.Size > 1 {
 		return usage.Errorf(
 			"each rank would search by itself; put the launcher last, as in `hpcimb tune -- mpirun -n 4 ./app`")
@@ -92,7 +92,7 @@ func (t *tuner) run(cmd *cobra.Command, command []string) error {
 	return errors.Join(t.search(cmd, history, input), history.Close())
 }
 
-func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tune.History, error) {
+func (t *tuneFlags) create(cmd *cobra.Command, command []string, hasInput bool) (*tune.History, error) {
 	if len(command) == 0 {
 		return nil, usage.Errorf("there is no command to tune; write `hpcimb tune -- ./program`")
 	}
@@ -114,7 +114,7 @@ func (t *tuner) create(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	return tune.Create(t.output, plan)
 }
 
-func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tune.History, error) {
+func (t *tuneFlags) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tune.History, error) {
 	for _, name := range []string{"knob", "no-default-knobs", "baseline", "seed", "output"} {
 		if cmd.Flags().Changed(name) {
 			return nil, usage.Errorf("--resume takes --%s from its file; leave that flag out", name)
@@ -148,7 +148,7 @@ func (t *tuner) reopen(cmd *cobra.Command, command []string, hasInput bool) (*tu
 	return history, nil
 }
 
-func (t *tuner) search(cmd *cobra.Command, history *tune.History, input *runner.Input) error {
+func (t *tuneFlags) search(cmd *cobra.Command, history *tune.History, input *runner.Input) error {
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	if !signal.Ignored(syscall.SIGHUP) { // the program is in a group of its own, which the terminal does not tell
@@ -175,7 +175,7 @@ func (t *tuner) search(cmd *cobra.Command, history *tune.History, input *runner.
 	return nil
 }
 
-func (t *tuner) announce(history *tune.History) {
+func (t *tuneFlags) announce(history *tune.History) {
 	plan, spent := history.Plan, history.Spent()
 	limit := "at most " + plan.Budget.String()
 	if plan.Budget.Runs > 0 && plan.Budget.Seconds > 0 {

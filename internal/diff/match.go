@@ -1,6 +1,6 @@
 package diff
 
-// Two outlines are matched from the root down. Functions go by name. Loops, OpenMP
+// Two trees of scopes are matched from the root down. Functions go by name. Loops, OpenMP
 // bodies and unnamed code have none that lasts, so siblings are aligned in the order
 // of their lines. Functions that are left over are looked for through frames that only
 // one run has, since inlining, tail calls and new wrappers add and remove callers.

@@ -9,7 +9,7 @@ import (
 )
 
 // counters says which sources the agent could read while it measured the probe.
-func (e *examination) counters(context.Context) (string, error) {
+func (e *checker) counters(context.Context) (string, error) {
 	if len(e.profiles) == 0 {
 		return "", errSkipped
 	}

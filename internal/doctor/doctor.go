@@ -29,7 +29,7 @@ const probe = `i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done; sleep 0.1`
 // optional marks a failure that leaves ordinary measuring possible.
 type optional struct{ error }
 
-type examination struct {
+type checker struct {
 	self       string
 	noCompiler bool
 	agent      string         // "" unless it was built
@@ -39,7 +39,7 @@ type examination struct {
 // Examine writes one line for each check, and reports whether measuring works.
 // self is the path of the hpcimb command.
 func Examine(ctx context.Context, self string, out io.Writer) bool {
-	e := &examination{self: self}
+	e := &checker{self: self}
 	checks := []struct {
 		name string
 		try  func(context.Context) (string, error)
@@ -65,7 +65,7 @@ func Examine(ctx context.Context, self string, out io.Writer) bool {
 	return healthy
 }
 
-func (e *examination) compiler(context.Context) (string, error) {
+func (e *checker) compiler(context.Context) (string, error) {
 	path, err := cc.Find()
 	if err != nil {
 		_, agentErr := sampler.BuildAgent()
@@ -78,7 +78,7 @@ func (e *examination) compiler(context.Context) (string, error) {
 	return path, err
 }
 
-func (e *examination) cache(context.Context) (path string, err error) {
+func (e *checker) cache(context.Context) (path string, err error) {
 	if e.noCompiler {
 		return "", errSkipped
 	}
@@ -91,7 +91,7 @@ func (e *examination) cache(context.Context) (path string, err error) {
 var errSkipped = optional{errors.New("not tried; mend the failure above first")}
 
 // measure runs a command under the agent and returns its ranks.
-func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Profile, error) {
+func (e *checker) measure(ctx context.Context, command ...string) ([]*cct.Profile, error) {
 	// Other hosts of an allocation see the current folder, but not the temporary one.
 	folder, err := os.MkdirTemp(".", "hpcimb-doctor-")
 	if err != nil {
@@ -126,7 +126,7 @@ func (e *examination) measure(ctx context.Context, command ...string) ([]*cct.Pr
 }
 
 // count returns the probe's samples of running threads, or else its observations of blocked ones.
-func (e *examination) count(blocked bool) (samples int64) {
+func (e *checker) count(blocked bool) (samples int64) {
 	p := e.profiles[0]
 	for _, t := range p.Threads {
 		for i, id := range t.Nodes {
@@ -139,7 +139,7 @@ func (e *examination) count(blocked bool) (samples int64) {
 	return samples
 }
 
-func (e *examination) timers(ctx context.Context) (_ string, err error) {
+func (e *checker) timers(ctx context.Context) (_ string, err error) {
 	if e.agent == "" {
 		return "", errSkipped
 	}
@@ -155,7 +155,7 @@ func (e *examination) timers(ctx context.Context) (_ string, err error) {
 		1/perfevent.Tick().Seconds()), nil
 }
 
-func (e *examination) blocked(context.Context) (string, error) {
+func (e *checker) blocked(context.Context) (string, error) {
 	if len(e.profiles) == 0 {
 		return "", errSkipped
 	}
@@ -181,7 +181,7 @@ func hardwareCounters(context.Context) (string, error) {
 	return "--event cycles will work", nil
 }
 
-func (e *examination) mpi(ctx context.Context) (string, error) {
+func (e *checker) mpi(ctx context.Context) (string, error) {
 	launcher, err := exec.LookPath("mpirun")
 	if err != nil {
 		launcher, err = exec.LookPath("mpiexec")

@@ -37,7 +37,7 @@ func (r Request) Concurrency(ctx context.Context) (Later[plots.Chart], error) {
 	if err != nil {
 		return nil, err
 	}
-	t := tally{Request: r, chosen: r.Data.Tree().Below(s.Contexts)}
+	t := metricSum{Request: r, chosen: r.Data.Tree().Below(s.Contexts)}
 	if t.weights, err = weights(m); err != nil {
 		return nil, err
 	}
@@ -110,8 +110,8 @@ func addSteps(c *plots.Chart, g *timeline.Grid, sums []int64) {
 	}
 }
 
-// tally adds up a metric in some contexts.
-type tally struct {
+// metricSum adds up a metric in some contexts.
+type metricSum struct {
 	Request
 	chosen  []bool
 	weights [cct.NumStates]float64
@@ -119,7 +119,7 @@ type tally struct {
 
 // adding returns a reading, and what gives its sums of nanoseconds afterwards. They
 // are integers, so that the order of the rows cannot matter.
-func (t tally) adding(g *timeline.Grid, size int,
+func (t metricSum) adding(g *timeline.Grid, size int,
 	place func(column int, id cct.ContextID) int) (timeline.Reading, func() []int64) {
 	var parts [][]int64
 	reading := timeline.Reading{Grid: g, NewVisitor: func() timeline.Visitor {
@@ -145,7 +145,7 @@ func (t tally) adding(g *timeline.Grid, size int,
 }
 
 // bands chooses the functions to show, from a survey of some of a grid's workers.
-func (t tally) bands(ctx context.Context, g timeline.Grid) (*bands, error) {
+func (t metricSum) bands(ctx context.Context, g timeline.Grid) (*bands, error) {
 	tree := t.Data.Tree()
 	g.Workers = timeline.Choose(g.Workers, surveyed, timeline.Notable(t.Data.Run(), t.Report.Findings, nil))
 	reading, costs := t.adding(&g, tree.Len(), func(_ int, id cct.ContextID) int { return int(id) })

@@ -1,4 +1,5 @@
-// Package figures turns a merged measurement into the inputs of package plots.
+// Package figures turns a result into the data of a picture, which package plots draws. kinds.go lists
+// the kinds of picture.
 package figures
 
 import (
@@ -68,7 +69,7 @@ func (r Request) Series(context.Context) (plots.Series, error) {
 	if err != nil {
 		return plots.Series{}, err
 	}
-	s, err := query.Series(data, about, r.Metric, r.Definitions...)
+	s, err := seriesOf(data, about, r.Metric, r.Definitions...)
 	s.Subtitle += r.scope()
 	// Without this, the saving in the title would seem to contradict the picture.
 	if about.Finding != nil && about.Finding.Trend == blame.Rotating {
@@ -172,6 +173,6 @@ func (r Request) overTime() (query.Subject, *derive.Metric, error) {
 // axisWords gives a metric's name and unit as a series has them.
 func axisWords(m *derive.Metric) (name, unit string) {
 	var s plots.Series
-	_ = query.Fill(&s, make([]cct.Worker, 1), m, []float64{0}) // fails only for lack of a value
+	_ = fillSeries(&s, make([]cct.Worker, 1), m, []float64{0}) // fails only for lack of a value
 	return s.Metric, s.Unit
 }

@@ -121,9 +121,9 @@ func (r Request) workIn(about query.Subject, cpu bool) (plots.Series, error) {
 		return plots.Series{}, err
 	}
 	if cpu {
-		return query.Series(data, about, "cpu")
+		return seriesOf(data, about, "cpu")
 	}
-	return query.Series(data, about, "", "useful=work+blocked")
+	return seriesOf(data, about, "", "useful=work+blocked")
 }
 
 // oneInEachRank reports whether a value stands for whole ranks, of which there are several.

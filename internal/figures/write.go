@@ -1,6 +1,6 @@
-// Package gallery does the work of `hpcimb plot`: it knows the kinds of picture, chooses
-// those that explain a run, names their files and writes them.
 package figures
+
+// Choosing the pictures that `hpcimb plot` was asked for, and writing their files.
 
 import (
 	"context"

@@ -1,4 +1,5 @@
-// Package query turns what users type into contexts, workers and values.
+// Package query turns what users type into contexts, workers and times. Its subpackages answer questions
+// about those: derived metrics, the rows of the views, and timelines.
 package query
 
 import (

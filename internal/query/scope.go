@@ -1,4 +1,3 @@
-// Package scope narrows a result to the time and workers that a user chose, and says who is compared with whom.
 package query
 
 import (

@@ -8,6 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Subject is the code that a picture is about.
@@ -72,4 +73,12 @@ func withFunction(tree *cct.Tree, id cct.ContextID, name string) string {
 		id = tree.Parent(id)
 	}
 	return tree.Frame(id).Name + " (" + name + ")"
+}
+
+// Across returns the subject's inclusive costs on each worker.
+func (s Subject) Across(data metrics.Data) (*metrics.Table, error) {
+	if s.members != nil {
+		return metrics.Across(data, s.members, false)
+	}
+	return metrics.Across(data, s.Contexts, true)
 }

@@ -53,8 +53,8 @@ func whole[N ~int | ~int64](n N) tableCell {
 	return figureCell(strconv.FormatInt(int64(n), 10), float64(n))
 }
 
-// tally is a cell for a count.
-func tally[N int | int64 | uint64](n N) tableCell {
+// countCell is a cell for a count.
+func countCell[N int | int64 | uint64](n N) tableCell {
 	return figureCell(textfmt.Decimal(float64(n), 0), float64(n))
 }
 

@@ -57,10 +57,15 @@ func (v *listing) name(l *views.Line) tableCell {
 	if l.Waiting >= mostlyWaiting {
 		c.Note += " (waits)"
 	}
-	if l.Omitted > 0 && l.Depth > 0 && !v.HotPath && (v.Depth != 1 || v.View == views.TopDown) {
+	if v.hidesRows(*l) {
 		c.Note += " +"
 	}
 	return c
+}
+
+// hidesRows reports whether a row is marked as having more below it.
+func (v *listing) hidesRows(l views.Line) bool {
+	return l.Omitted > 0 && l.Depth > 0 && !v.HotPath && (v.Depth != 1 || v.View == views.TopDown)
 }
 
 // mostlyWaiting is the share of its time that a row marked as waiting waits.

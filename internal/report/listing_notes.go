@@ -96,7 +96,7 @@ func (v *listing) omission() string {
 		return ""
 	}
 	lead := "Left out: "
-	if slices.ContainsFunc(v.Lines[1:], func(l views.Line) bool { return strings.HasSuffix(v.name(&l).Note, "+") }) {
+	if slices.ContainsFunc(v.Lines[1:], v.hidesRows) {
 		lead = "Left out (+): "
 	}
 	return lead + strings.Join(parts, "; ") + "."

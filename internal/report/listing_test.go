@@ -91,7 +91,7 @@ func TestListingsFitTheTerminal(t *testing.T) {
 
 func TestWorkersKeepsBothEnds(t *testing.T) {
 	m, s := viewModel(t)
-	sheet, err := m.Sheet([]string{"ratio"}, "work")
+	sheet, err := m.WorkerTable([]string{"ratio"}, "work")
 	require.NoError(t, err)
 	var out strings.Builder
 	for _, format := range []report.Format{report.AsText, report.AsCSV, report.AsJSON} {

@@ -124,8 +124,8 @@ func shareOwner(s *regions.Share, verdict *blame.Report) string {
 }
 
 func regionRow(r *regions.Region, verdict *blame.Report) []tableCell {
-	row := []tableCell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path), tally(r.Count),
-		tally(len(r.Workers))}
+	row := []tableCell{{Text: r.Name(), Lead: strings.Repeat("  ", len(r.Path)-1)}, pathCell(r.Path),
+		countCell(r.Count), countCell(len(r.Workers))}
 	if len(r.Workers) == 0 { // only the regions within it ran on these
 		return append(row, slices.Repeat([]tableCell{figureCell("", math.NaN())}, 7)...)
 	}

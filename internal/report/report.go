@@ -2,7 +2,8 @@
 // command and view has one function here, which takes a [Format].
 //
 // Text is laid out on a page, tables become text, CSV or Markdown, and json.go has
-// what all JSON shares. The analyses themselves are in packages of their own.
+// what all JSON shares. The analyses themselves are in packages of their own. The subpackages have
+// the sentences that others need too: advice, those that a verdict stores, and wording, those that show it.
 package report
 
 import (

@@ -1,6 +1,6 @@
-// Package reporter does the work of `hpcimb report`: it checks what was asked for, runs
-// the analysis that the view needs, and has package report word the answer.
 package report
+
+// The files named request check what `hpcimb report` was asked for, and run the analysis that its view needs.
 
 import (
 	"io"

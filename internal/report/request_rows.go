@@ -165,7 +165,7 @@ func (r *Request) writeRows(w io.Writer, result *pipeline.Result, s Setting, o O
 	if top > 0 && top < len(data.Run().Workers) { // both ends are shown, and so the outliers
 		order = cmp.Or(metric, derive.Work)
 	}
-	sheet, err := model.Sheet(names, cmp.Or(r.Sort, order))
+	sheet, err := model.WorkerTable(names, cmp.Or(r.Sort, order))
 	if errors.Is(err, views.ErrOrder) {
 		return usage.Errorf("%w", err)
 	} else if err != nil {

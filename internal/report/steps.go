@@ -58,7 +58,7 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 }
 
 func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
-	row := []tableCell{textCell(wording.StepNumbers(part)), tally(part.First), tally(part.Last),
+	row := []tableCell{textCell(wording.StepNumbers(part)), countCell(part.First), countCell(part.Last),
 		seconds(part.FromSeconds), seconds(part.Seconds / part.Count()), {}, {}, seconds(part.Seconds),
 		figureCell("", math.NaN()), {}, {}, {}, textCell(wording.StepCause(part, r))}
 	if part.Paused {

@@ -23,7 +23,7 @@ func taskRanks(a *tasks.Analysis) *table {
 	for _, r := range slices.SortedStableFunc(slices.Values(a.Ranks), func(x, y tasks.RankTotals) int {
 		return cmp.Compare(y.Elapsed, x.Elapsed)
 	}) {
-		t.Rows = append(t.Rows, []tableCell{textCell(fmt.Sprint(r.Rank)), tally(r.Tasks), duration(r.Elapsed),
+		t.Rows = append(t.Rows, []tableCell{textCell(fmt.Sprint(r.Rank)), countCell(r.Tasks), duration(r.Elapsed),
 			duration(r.Work), duration(r.Span), duration(r.Delay), duration(r.NoWork), textCell(string(r.Verdict))})
 	}
 	return t
@@ -38,7 +38,8 @@ func criticalPath(a *tasks.Analysis) *table {
 	}
 	for _, s := range a.CriticalPath {
 		t.Rows = append(t.Rows,
-			[]tableCell{duration(s.Seconds), textCell(taskShare(s.Seconds, span)), tally(s.Nodes), textCell(s.Site)})
+			[]tableCell{duration(s.Seconds), textCell(taskShare(s.Seconds, span)), countCell(s.Nodes),
+				textCell(s.Site)})
 	}
 	return t
 }
@@ -49,7 +50,7 @@ func taskSites(a *tasks.Analysis) *table {
 		Columns: []tableColumn{{Title: "Tasks", Field: "tasks"}, {Title: "Work", Field: "work_seconds"},
 			{Title: "Mean", Field: "mean_seconds"}, {Title: "Sizes", Left: true, Spare: 1}, taskSiteColumn}}
 	for _, s := range a.Sites {
-		t.Rows = append(t.Rows, []tableCell{tally(s.Tasks), duration(s.Work), duration(s.Work / float64(s.Tasks)),
+		t.Rows = append(t.Rows, []tableCell{countCell(s.Tasks), duration(s.Work), duration(s.Work / float64(s.Tasks)),
 			textCell(sizeBars(s.Sizes)), textCell(s.Site)})
 		if worthCutting(a, s) {
 			t.After = append(t.After, fmt.Sprintf("At %s, a cutoff or batches of %s would avoid %s of the tasks, "+
@@ -89,7 +90,7 @@ func taskTree(a *tasks.Analysis) *table {
 	var add func(branches []tasks.Branch, lead string)
 	add = func(branches []tasks.Branch, lead string) {
 		for _, b := range branches {
-			t.Rows = append(t.Rows, []tableCell{tally(b.Tasks), duration(b.Work), {Lead: lead, Text: b.Site}})
+			t.Rows = append(t.Rows, []tableCell{countCell(b.Tasks), duration(b.Work), {Lead: lead, Text: b.Site}})
 			add(b.Children, lead+"  ")
 		}
 	}
@@ -116,8 +117,8 @@ func largestSteals(a *tasks.Analysis) *table {
 			parent = fmt.Sprint(s.Parent)
 		}
 		t.Rows = append(t.Rows,
-			[]tableCell{textCell(fmt.Sprint(i)), textCell(parent), duration(s.Time), tally(s.Thief), tally(s.Victim),
-				tally(s.Tasks), duration(s.Work), textCell(s.Site)})
+			[]tableCell{textCell(fmt.Sprint(i)), textCell(parent), duration(s.Time), countCell(s.Thief),
+				countCell(s.Victim), countCell(s.Tasks), duration(s.Work), textCell(s.Site)})
 	}
 	return t
 }
@@ -129,8 +130,8 @@ func stealsByIteration(a *tasks.Analysis) *table {
 	for i, it := range a.Iterations {
 		compared, moved = compared+it.Compared, moved+it.Moved
 		t.Rows = append(t.Rows,
-			[]tableCell{tally(i), duration(it.Start), tally(it.Tasks), tally(it.Steals), duration(it.Stolen),
-				textCell(taskShare(float64(it.Moved), float64(it.Compared)))})
+			[]tableCell{countCell(i), duration(it.Start), countCell(it.Tasks), countCell(it.Steals),
+				duration(it.Stolen), textCell(taskShare(float64(it.Moved), float64(it.Compared)))})
 	}
 	if len(t.Rows) < 2 {
 		return &table{}

@@ -127,7 +127,7 @@ func (r ValueRequest) comparison(all []comparedJSON) *table {
 		After: []string{"--value NAME lists each worker; " +
 			"`hpcimb plot --value NAME` draws them. --statistic chooses what is compared."}}
 	for _, v := range all {
-		row := []tableCell{textCell(v.Name), tally(v.Workers), tally(v.Records), oddCell(v.NotFinite),
+		row := []tableCell{textCell(v.Name), countCell(v.Workers), countCell(v.Records), oddCell(v.NotFinite),
 			amount(v.Min), amount(v.Mean), amount(v.Max), amount(v.Deviation), {}, {}, {}}
 		if w := v.Heaviest; w != nil {
 			row[9], row[10] = whole(w.Rank), whole(w.Thread)
@@ -159,8 +159,8 @@ func (r ValueRequest) byWorker(v comparedJSON, format Format) *table {
 			name.Note = " (helper)"
 		}
 		t.Rows = append(t.Rows,
-			[]tableCell{name, whole(w.Rank), whole(w.Thread), textCell(w.Host), tally(w.Records), oddCell(w.NotFinite),
-				amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
+			[]tableCell{name, whole(w.Rank), whole(w.Thread), textCell(w.Host), countCell(w.Records),
+				oddCell(w.NotFinite), amount(w.Min), amount(w.Mean), amount(w.Max), amount(w.Last), amount(w.Sum)})
 	}
 	if len(shown) < v.Workers {
 		t.After = []string{fmt.Sprintf("Left out: %s in the middle, in the order of the %s (--top 0 shows all).",
@@ -174,7 +174,7 @@ func oddCell(n uint64) tableCell {
 	if n == 0 {
 		return figureCell("", 0)
 	}
-	return tally(n)
+	return countCell(n)
 }
 
 // amount is a cell for a number of any size and no unit.

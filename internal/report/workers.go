@@ -16,7 +16,7 @@ import (
 
 // Workers writes each worker's time by activity, and its other metrics. Unless
 // top is 0 it keeps that many workers, from both ends of their order.
-func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format, o Options) error {
+func Workers(w io.Writer, sheet *views.WorkerTable, top int, s Setting, format Format, o Options) error {
 	shown, omitted := sheet.Order, 0
 	if top > 0 && len(shown) > top {
 		shown, omitted = slices.Concat(shown[:top-top/2], shown[len(shown)-top/2:]), len(shown)-top
@@ -77,7 +77,7 @@ func Workers(w io.Writer, sheet *views.Sheet, top int, s Setting, format Format,
 	return t.write(w, format, o)
 }
 
-func workersJSON(sheet *views.Sheet, shown []int, s Setting) any {
+func workersJSON(sheet *views.WorkerTable, shown []int, s Setting) any {
 	type row struct {
 		workerJSON
 		Values map[string]views.Number `json:"values"`

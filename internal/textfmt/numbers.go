@@ -1,4 +1,4 @@
-// Package textfmt is the one way in which hpcimb words things for people:
+// Package textfmt formats the small things that all messages hold:
 // quantities, names from untrusted binaries, and sets of ranks and threads.
 // Its output is ASCII, apart from what the names it is given contain.
 package textfmt

@@ -69,8 +69,8 @@ type offline struct {
 	tell    func(share float64)
 }
 
-// outline is the part of the trees that is recorded, the most wanted first.
-type outline struct {
+// recordedRows is the part of the trees that is recorded, the most wanted first.
+type recordedRows struct {
 	parents []views.Key // whose children are listed
 	rows    []views.Row
 	whole   bool // no row is missing
@@ -207,7 +207,7 @@ func (o *offline) recordMetric(metric string) (complete bool, err error) {
 }
 
 // wanted lists what may be selected: nothing, the findings, the whole program, then the rows.
-func (o *offline) wanted(tree outline) []views.Key {
+func (o *offline) wanted(tree recordedRows) []views.Key {
 	keys := []views.Key{""}
 	for _, f := range o.whole.report.Findings {
 		keys = append(keys, o.whole.keyOf(f.Context))
@@ -220,9 +220,9 @@ func (o *offline) wanted(tree outline) []views.Key {
 }
 
 // explore opens the most telling row, of any view, until there are enough.
-func (o *offline) explore(metric string) (outline, error) {
+func (o *offline) explore(metric string) (recordedRows, error) {
 	const callersWeight = 0.02 // the bottom-up view repeats each cost at every level
-	model, tree := o.whole.model, outline{whole: true}
+	model, tree := o.whole.model, recordedRows{whole: true}
 	weight := func(r views.Row) float64 {
 		if r.Key.View() == views.BottomUp && r.Parent() != views.BottomUp {
 			return callersWeight * float64(r.Inclusive.Mean)

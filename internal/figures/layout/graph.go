@@ -6,7 +6,6 @@ import (
 	"math"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
@@ -22,12 +21,12 @@ const boxTop, boxMiddle, boxBottom, pathLevel = 0.14, 0.44, 0.74, 0.86
 // or for many tasks where there is no room. With the Open of a [Hint] it draws that
 // part alone, in more detail.
 func Graph(g *tasks.Graph, open string, w Window) (*Picture, error) {
-	f := newFamily(g)
+	f := newTaskTree(g)
 	chosen, ok := f.find(open)
 	if !ok || len(g.Tasks) == 0 {
 		return nil, EmptyError{"The task graph has no such part", "start again from the whole graph"}
 	}
-	d := graph{family: f, rows: f.outline(chosen)}
+	d := graph{taskTree: f, rows: f.rowsFor(chosen)}
 	d.rows = append(d.rows, f.linked(d.rows)...)
 	whole := d.sortNodes()
 	if chosen.name == "" {
@@ -52,12 +51,13 @@ func Graph(g *tasks.Graph, open string, w Window) (*Picture, error) {
 }
 
 type graph struct {
-	*family
+	*taskTree
 	*Picture
-	rows   []part
-	nodes  [][]int // of each row
-	rowOf  []int   // of each node, or None
-	extent []Window
+	rows    []part
+	nodes   [][]int // of each row
+	rowOf   []int   // of each node, or None
+	extent  []Window
+	counted bool // some row stands for several tasks
 }
 
 // sortNodes gives each node its row, and returns the time of all rows.
@@ -160,7 +160,7 @@ func (d *graph) drawRows() {
 		d.add(lives, plots.Shape{X0: d.extent[i].From, X1: d.extent[i].To, Y0: life - thickness, Y1: life}, hint)
 	}
 	d.note("A row is a task, below its creator.")
-	if slices.ContainsFunc(d.Y[0].Rows, func(name string) bool { return strings.HasSuffix(name, ")") }) {
+	if d.counted {
 		d.note("A row with a count holds so many; lower bars mean that fewer threads run them.")
 	}
 }
@@ -173,6 +173,7 @@ func (d *graph) nameRow(row int) (hint Hint) {
 	}
 	d.Y[0].Rows[row] = d.siteName(p)
 	if count > 1 {
+		d.counted = true
 		d.Y[0].Rows[row] += " (" + textfmt.Decimal(float64(count), 0) + ")"
 	}
 	switch {

@@ -40,8 +40,8 @@ func aboutTasks(g *tasks.Graph) string {
 	return about
 }
 
-// moment has the means of a column, and the most that were ready at once in it.
-type moment struct {
+// columnMean has the means of a column, and the most that were ready at once in it.
+type columnMean struct {
 	threads     [3]float64 // running, delayed and without work
 	ready, peak float64
 }
@@ -55,9 +55,9 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 	}
 	p := newPicture("Running and ready tasks", aboutTasks(g), taskTime, view, whole,
 		plots.Axis{Name: "threads", Max: float64(max(len(g.Threads), 1))}, plots.Axis{Name: "ready tasks", Max: 1})
-	moments := momentsOf(g.Levels(), view)
+	means := columnMeans(g.Levels(), view)
 	var sums [3]float64
-	for _, m := range moments {
+	for _, m := range means {
 		for i, v := range m.threads {
 			sums[i] += v
 		}
@@ -71,7 +71,7 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 	peak := p.group("peak ready", paleGreen, plots.Area, 1)
 	mean := p.group("mean ready", palette.Distinct()[3], plots.Area, 1)
 	column := view.length() / mostColumns
-	for i, m := range moments {
+	for i, m := range means {
 		at := Window{view.From + float64(i)*column, view.From + float64(i+1)*column}
 		hint := tip(instants(at), fmt.Sprintf("threads: %.1f running, %.1f delayed, %.1f without work", m.threads[0],
 			m.threads[1], m.threads[2]),
@@ -99,8 +99,8 @@ func Tasks(g *tasks.Graph, w Window) (*Picture, error) {
 	return p.finish()
 }
 
-func momentsOf(levels []tasks.Level, view Window) []moment {
-	moments, column := make([]moment, mostColumns), view.length()/mostColumns
+func columnMeans(levels []tasks.Level, view Window) []columnMean {
+	means, column := make([]columnMean, mostColumns), view.length()/mostColumns
 	for i := 0; i+1 < len(levels); i++ {
 		l := levels[i]
 		from := max((l.Time.Seconds()-view.From)/column, 0)
@@ -108,12 +108,12 @@ func momentsOf(levels []tasks.Level, view Window) []moment {
 		idle := max(0, float64(l.Workers)-l.Running)
 		delayed := min(idle, l.Ready)
 		for at := math.Floor(from); at < to; at++ {
-			m, share := &moments[int(at)], min(to, at+1)-max(from, at)
+			m, share := &means[int(at)], min(to, at+1)-max(from, at)
 			for state, v := range [...]float64{l.Running, delayed, idle - delayed} {
 				m.threads[state] += share * v
 			}
 			m.ready, m.peak = m.ready+share*l.Ready, max(m.peak, l.Ready)
 		}
 	}
-	return moments
+	return means
 }

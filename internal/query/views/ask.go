@@ -19,43 +19,43 @@ const (
 	passPerCost = 2
 )
 
-// question is a set of contexts, and the sides that are their sum. A function that
-// calls nothing is two such sides, and each of its only callers two more.
-type question struct {
+// sumQuery is a set of contexts, and the cells that are their sum. A function that
+// calls nothing is two such cells, and each of its only callers two more.
+type sumQuery struct {
 	contexts []cct.ContextID // ascending
 	answers  []*Value
 }
 
-// questions returns what to ask the database about some sides, unless a pass is quicker.
-func (m *Model) questions(sides []side) (questions []question, cheap bool) {
-	if _, stored := m.data.(metrics.Stored); !stored || len(sides) == 0 {
-		return nil, len(sides) == 0
+// sumQueries returns what to ask the database about some cells, unless a pass is quicker.
+func (m *Model) sumQueries(cells []cell) (sumQueries []sumQuery, cheap bool) {
+	if _, stored := m.data.(metrics.Stored); !stored || len(cells) == 0 {
+		return nil, len(cells) == 0
 	}
 	span, workers := (len(m.of)+idRanges-1)/idRanges, int64(len(m.Run().Workers))
-	var cells [idRanges]int64
+	var costsIn [idRanges]int64
 	var budget int64
 	for id := range m.of {
 		count := m.summary.Exclusive[id*m.summary.Width].Count
-		cells[id/span] += count
+		costsIn[id/span] += count
 		budget += passPerCost * count
 	}
-	for _, s := range sides {
+	for _, s := range cells {
 		contexts := m.contextsOf(s.part, s.inclusive)
 		slices.Sort(contexts)
-		if i := slices.IndexFunc(questions, func(q question) bool {
+		if i := slices.IndexFunc(sumQueries, func(q sumQuery) bool {
 			return slices.Equal(q.contexts, contexts)
 		}); i >= 0 {
-			questions[i].answers = append(questions[i].answers, s.value)
+			sumQueries[i].answers = append(sumQueries[i].answers, s.value)
 			continue
 		}
-		questions = append(questions, question{contexts, []*Value{s.value}})
+		sumQueries = append(sumQueries, sumQuery{contexts, []*Value{s.value}})
 		var held [idRanges]int
 		for _, id := range contexts {
 			held[int(id)/span]++
 		}
 		for i, count := range held {
 			if count > 0 && count < span {
-				budget -= cells[i] + perRange*workers
+				budget -= costsIn[i] + perRange*workers
 			}
 		}
 		budget -= perAnswer*workers + int64(len(m.of))/8
@@ -63,13 +63,13 @@ func (m *Model) questions(sides []side) (questions []question, cheap bool) {
 			return nil, false
 		}
 	}
-	return questions, true
+	return sumQueries, true
 }
 
-func (m *Model) ask(questions []question, metric *derive.Metric) error {
+func (m *Model) ask(sumQueries []sumQuery, metric *derive.Metric) error {
 	var group errgroup.Group
 	group.SetLimit(jobs())
-	for _, q := range questions {
+	for _, q := range sumQueries {
 		group.Go(func() error {
 			values, err := metric.Across(m.data, q.contexts, false)
 			for _, answer := range q.answers {

@@ -27,15 +27,15 @@ func (m *Model) Keep(view Key) error {
 	}
 	workers := len(m.Run().Workers)
 	Sort(rows, ByMean)
-	sides := make([]side, min(len(rows), keptValues/workers))
-	for i := range sides {
-		sides[i] = side{part: rows[i].part, inclusive: true}
+	cells := make([]cell, min(len(rows), keptValues/workers))
+	for i := range cells {
+		cells[i] = cell{part: rows[i].part, inclusive: true}
 	}
-	columns := slices.Collect(slices.Chunk(make([]float64, len(sides)*len(terms)*workers), workers))
+	columns := slices.Collect(slices.Chunk(make([]float64, len(cells)*len(terms)*workers), workers))
 	m.passing.Lock()
 	defer m.passing.Unlock()
-	err = m.eachSum(sides, terms, func(_, worker, side, term int, sum int64) {
-		columns[side*len(terms)+term][worker] = float64(sum)
+	err = m.eachSum(cells, terms, func(_, worker, cell, term int, sum int64) {
+		columns[cell*len(terms)+term][worker] = float64(sum)
 	})
 	if err != nil {
 		return err

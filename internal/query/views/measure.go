@@ -14,8 +14,8 @@ type measuredKey struct {
 	metric string
 }
 
-// side is the inclusive or the exclusive value of a row, yet to be found.
-type side struct {
+// cell is the inclusive or the exclusive value of a row, yet to be found.
+type cell struct {
 	part      *part
 	inclusive bool
 	value     *Value
@@ -29,8 +29,8 @@ func (m *Model) Measure(rows []Row, metric string) error {
 	if err != nil {
 		return err
 	}
-	if questions, cheap := m.questions(m.unknown(rows, chosen)); cheap {
-		err = m.ask(questions, chosen)
+	if sumQueries, cheap := m.sumQueries(m.unknown(rows, chosen)); cheap {
+		err = m.ask(sumQueries, chosen)
 	} else {
 		m.passing.Lock()
 		defer m.passing.Unlock()
@@ -78,21 +78,21 @@ func (m *Model) recall(rows []Row, metric string) {
 }
 
 // unknown fills in what the cache and the summary know, and returns the rest.
-func (m *Model) unknown(rows []Row, metric *derive.Metric) (sides []side) {
+func (m *Model) unknown(rows []Row, metric *derive.Metric) (cells []cell) {
 	m.recall(rows, metric.Name)
 	for i := range rows {
 		r := &rows[i]
-		for _, s := range []side{{r.part, true, &r.Inclusive}, {r.part, false, &r.Exclusive}} {
+		for _, s := range []cell{{r.part, true, &r.Inclusive}, {r.part, false, &r.Exclusive}} {
 			if !r.Measured && !m.lookUp(s, metric) {
-				sides = append(sides, s)
+				cells = append(cells, s)
 			}
 		}
 	}
-	return sides
+	return cells
 }
 
-// lookUp answers from the summary, if all of a side's cost is one context's.
-func (m *Model) lookUp(s side, metric *derive.Metric) bool {
+// lookUp answers from the summary, if all of a cell's cost is one context's.
+func (m *Model) lookUp(s cell, metric *derive.Metric) bool {
 	if s.inclusive && m.isWhole(s.part) {
 		*s.value = describe(metric.Values(m.summary.Totals), metric)
 		return true
@@ -110,7 +110,7 @@ func (m *Model) lookUp(s side, metric *derive.Metric) bool {
 	} else {
 		sum, candidates = exclusive, m.contextsOf(s.part, false)
 	}
-	// The side's costs are among the candidates'. So if the sums agree, all values do.
+	// The cell's costs are among the candidates'. So if the sums agree, all values do.
 	var only metrics.Moments
 	for _, id := range candidates {
 		if moments := m.moments(term, id, s.inclusive); moments.Sum > 0 && sum > 0 {

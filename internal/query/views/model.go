@@ -43,7 +43,7 @@ type Model struct {
 	summary  *metrics.Summary
 	metrics  *derive.Set
 	progress func(float64)
-	*outline
+	*foldedTree
 	waste     sums
 	groupings map[Key]func() *grouping
 
@@ -75,7 +75,7 @@ func New(data metrics.Data, o Options) (m *Model, err error) {
 			return nil, err
 		}
 	}
-	if m.outline, err = newOutline(data.Tree(), o, m.costs); err != nil {
+	if m.foldedTree, err = foldTree(data.Tree(), o, m.costs); err != nil {
 		return nil, err
 	}
 	m.waste = m.placeWaste(o.Verdict, len(o.Focus) == 0)

@@ -13,25 +13,25 @@ import (
 )
 
 // passMemory bounds the values that a pass keeps for a derived metric, which needs
-// every worker's at once. More sides than fit take several passes.
+// every worker's at once. More cells than fit take several passes.
 const passMemory = 512 << 20
 
-// jobs is modest: each job has sums for all nodes and sides, and login nodes are shared.
+// jobs is modest: each job has sums for all nodes and cells, and login nodes are shared.
 func jobs() int { return min(runtime.GOMAXPROCS(0), 16) }
 
-// pass measures sides by reading the rows of all workers.
-func (m *Model) pass(sides []side, metric *derive.Metric) error {
-	if len(sides) == 0 {
+// pass measures cells by reading the rows of all workers.
+func (m *Model) pass(cells []cell, metric *derive.Metric) error {
+	if len(cells) == 0 {
 		return nil
 	}
 	if metric.Formula == "" {
-		return m.passPlain(sides, metric)
+		return m.passPlain(cells, metric)
 	}
 	workers, terms := len(m.Run().Workers), len(metric.Terms)
-	for batch := range slices.Chunk(sides, max(passMemory/(8*workers*terms), 1)) {
+	for batch := range slices.Chunk(cells, max(passMemory/(8*workers*terms), 1)) {
 		values := make([]float64, len(batch)*terms*workers)
-		err := m.eachSum(batch, metric.Terms, func(_, worker, side, term int, sum int64) {
-			values[(side*terms+term)*workers+worker] = float64(sum)
+		err := m.eachSum(batch, metric.Terms, func(_, worker, cell, term int, sum int64) {
+			values[(cell*terms+term)*workers+worker] = float64(sum)
 		})
 		if err != nil {
 			return err
@@ -44,15 +44,15 @@ func (m *Model) pass(sides []side, metric *derive.Metric) error {
 	return nil
 }
 
-func (m *Model) passPlain(sides []side, metric *derive.Metric) error {
+func (m *Model) passPlain(cells []cell, metric *derive.Metric) error {
 	moments := make([][]metrics.Moments, jobs())
 	for job := range moments {
-		moments[job] = make([]metrics.Moments, len(sides))
+		moments[job] = make([]metrics.Moments, len(cells))
 	}
-	err := m.eachSum(sides, metric.Terms, func(job, worker, side, _ int, sum int64) {
-		moments[job][side].Add(worker, sum)
+	err := m.eachSum(cells, metric.Terms, func(job, worker, cell, _ int, sum int64) {
+		moments[job][cell].Add(worker, sum)
 	})
-	for i, s := range sides {
+	for i, s := range cells {
 		for _, other := range moments[1:] {
 			moments[0][i].Merge(other[i])
 		}
@@ -61,17 +61,17 @@ func (m *Model) passPlain(sides []side, metric *derive.Metric) error {
 	return err
 }
 
-// eachSum visits each positive sum of a term in a side on a worker. Calls for
+// eachSum visits each positive sum of a term in a cell on a worker. Calls for
 // different jobs are concurrent.
-func (m *Model) eachSum(sides []side, terms []*derive.Term, visit func(job, worker, side, term int, sum int64)) error {
-	p, workers := m.plan(sides), len(m.Run().Workers)
+func (m *Model) eachSum(cells []cell, terms []*derive.Term, visit func(job, worker, cell, term int, sum int64)) error {
+	p, workers := m.plan(cells), len(m.Run().Workers)
 	var group errgroup.Group
 	var next atomic.Int64
 	tick := m.ticker(workers)
 	for job := range min(jobs(), workers) {
 		group.Go(func() error {
 			a := &adder{plan: p, own: make([]int64, len(p.parents)), all: make([]int64, len(p.parents)),
-				sums: make([]int64, len(sides))}
+				sums: make([]int64, len(cells))}
 			for w := int(next.Add(1)) - 1; w < workers; w = int(next.Add(1)) - 1 {
 				row, err := m.data.Row(w)
 				if err != nil {
@@ -80,7 +80,7 @@ func (m *Model) eachSum(sides []side, terms []*derive.Term, visit func(job, work
 				}
 				for t, term := range terms {
 					a.add(row, term)
-					for _, s := range a.sides {
+					for _, s := range a.cells {
 						visit(job, w, int(s), t, a.sums[s])
 						a.sums[s] = 0
 					}
@@ -109,18 +109,18 @@ func (m *Model) ticker(steps int) func() {
 	}
 }
 
-// plan is the tree of just those nodes that some side needs, with new numbers.
+// plan is the tree of just those nodes that some cell needs, with new numbers.
 // Number 0 lies above them all.
 type plan struct {
 	parents              []int32
 	of                   []int32   // for each context: the innermost such node at or above it
 	isOwn                []bool    // for each context: whether that is its own node
-	inclusive, exclusive [][]int32 // for each node: the sides that it is part of
+	inclusive, exclusive [][]int32 // for each node: the cells that it is part of
 }
 
-func (m *Model) plan(sides []side) *plan {
+func (m *Model) plan(cells []cell) *plan {
 	inclusive, exclusive := make([][]int32, len(m.nodes)), make([][]int32, len(m.nodes))
-	for i, s := range sides {
+	for i, s := range cells {
 		lists, nodes := exclusive, s.part.own
 		if s.inclusive {
 			lists, nodes = inclusive, s.part.tops
@@ -148,17 +148,17 @@ func (m *Model) plan(sides []side) *plan {
 	return p
 }
 
-// adder sums one worker's costs at a time into sides.
+// adder sums one worker's costs at a time into cells.
 type adder struct {
 	*plan
 	own, all []int64 // for each node; a touched one has 1 too much in all
 	nodes    []int32 // those touched, parents first
-	sums     []int64 // for each side
-	sides    []int32 // those touched
+	sums     []int64 // for each cell
+	cells    []int32 // those touched
 }
 
 func (a *adder) add(row metrics.Row, term *derive.Term) {
-	a.nodes, a.sides = a.nodes[:0], a.sides[:0]
+	a.nodes, a.cells = a.nodes[:0], a.cells[:0]
 	for i, key := range row.Keys {
 		n, value := a.of[key.Context], row.Values[i*row.Width+term.Index]
 		if n == 0 || value == 0 || !term.States[key.State] {
@@ -182,11 +182,11 @@ func (a *adder) add(row metrics.Row, term *derive.Term) {
 	}
 }
 
-func (a *adder) give(sides []int32, value int64) {
-	for i := 0; value > 0 && i < len(sides); i++ {
-		if a.sums[sides[i]] == 0 {
-			a.sides = append(a.sides, sides[i])
+func (a *adder) give(cells []int32, value int64) {
+	for i := 0; value > 0 && i < len(cells); i++ {
+		if a.sums[cells[i]] == 0 {
+			a.cells = append(a.cells, cells[i])
 		}
-		a.sums[sides[i]] += value
+		a.sums[cells[i]] += value
 	}
 }

@@ -187,7 +187,7 @@ func TestFlatRowsAgreeWithTheStacks(t *testing.T) {
 			for _, row := range rows {
 				inclusive, exclusive := secondsIn(data.Tree(), workers, row.Name)
 				var asked Value
-				require.NoError(t, m.ask([]question{{m.contextsOf(row.part, true), []*Value{&asked}}}, metric))
+				require.NoError(t, m.ask([]sumQuery{{m.contextsOf(row.part, true), []*Value{&asked}}}, metric))
 				for i, got := range []Value{row.Inclusive, asked, row.Exclusive} {
 					want := [][]float64{inclusive, inclusive, exclusive}[i]
 					require.InDelta(t, derive.Statistic("mean", want), float64(got.Mean), 1e-9)

@@ -45,15 +45,15 @@ func (s *slot) clash(t *thread) (alive, busy time.Duration) {
 				break
 			}
 			alive += overlap(m.life(), t.life())
-			busy += overlap(m.spells, t.spells)
+			busy += overlap(m.intervals, t.intervals)
 		}
 	}
 	return alive, busy
 }
 
-// seat puts t into the first slot that is vacant in its lifetime, or else into
+// placeInSlot puts t into the first slot that is vacant in its lifetime, or else into
 // the one where it is least in the way.
-func seat(slots []slot, t *thread, period time.Duration, tolerated float64) []slot {
+func placeInSlot(slots []slot, t *thread, period time.Duration, tolerated float64) []slot {
 	best, least := 0, time.Duration(-1)
 	for i := range slots {
 		alive, busy := slots[i].clash(t)
@@ -61,12 +61,12 @@ func seat(slots []slot, t *thread, period time.Duration, tolerated float64) []sl
 			best, least = i, 0
 			break
 		}
-		if least < 0 || busy < least-momentSamples*period {
+		if least < 0 || busy < least-briefSamples*period {
 			best, least = i, busy
 		}
 	}
 	// Threads that compute in changing pairs do not fit into as few slots as compute at once.
-	if least > t.busy/4+momentSamples*period {
+	if least > t.busy/4+briefSamples*period {
 		if start, end := lifetime(slots[best].members); float64(least) > tolerated*float64(end.Sub(start)) {
 			best, slots = len(slots), append(slots, slot{})
 		}

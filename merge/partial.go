@@ -7,9 +7,9 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// Part is the unfiltered merge of some of a run's ranks. It must be closed,
+// partial is the unfiltered merge of some of a run's ranks. It must be closed,
 // finished or absorbed.
-type Part struct {
+type partial struct {
 	candidates *cct.Tree // all contexts that may reach the threshold
 	threshold  float64
 	segments   []*segment
@@ -18,7 +18,7 @@ type Part struct {
 }
 
 // reduce merges the parts in pairs, in parallel, into the first.
-func reduce(parts []*Part) *Part {
+func reduce(parts []*partial) *partial {
 	if len(parts) == 1 {
 		return parts[0]
 	}
@@ -31,19 +31,19 @@ func reduce(parts []*Part) *Part {
 }
 
 // Absorb takes over another part of the same run, whose values then follow p's own.
-func (p *Part) Absorb(o *Part) {
+func (p *partial) Absorb(o *partial) {
 	p.candidates.Include(o.candidates)
 	p.threshold = max(p.threshold, o.threshold)
 	p.ranks = append(p.ranks, o.ranks...)
 	p.segments = append(p.segments, o.segments...)
 	p.stores = append(p.stores, o.stores...)
-	*o = Part{}
+	*o = partial{}
 }
 
 // Close frees the scratch space. It does nothing to a part that was finished or absorbed.
-func (p *Part) Close() error {
+func (p *partial) Close() error {
 	stores := p.stores
-	*p = Part{}
+	*p = partial{}
 	return closeAll(stores)
 }
 

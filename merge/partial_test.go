@@ -24,14 +24,14 @@ import (
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-func gathered(t tp.T, jobs int, ranks ...*tp.Rank) *merge.Part {
+func gathered(t tp.T, jobs int, ranks ...*tp.Rank) *merge.Partial {
 	sources, o := tp.Inputs(merge.Options{Jobs: jobs}, ranks...)
 	shard, err := merge.Gather(context.Background(), sources, merge.Label{}, o)
 	require.NoError(t, err)
-	return shard.Part
+	return merge.PartialOf(shard)
 }
 
-func encoded(t tp.T, part *merge.Part) (head, values []byte) {
+func encoded(t tp.T, part *merge.Partial) (head, values []byte) {
 	var out bytes.Buffer
 	require.NoError(t, part.WriteValues(&out))
 	require.EqualValues(t, out.Len(), part.ValuesSize())
@@ -49,7 +49,7 @@ func TestDatabaseIsTheSameForAnySplit(t *testing.T) {
 			i := rapid.IntRange(0, len(shares)-1).Draw(t, "part")
 			shares[i] = append(shares[i], r)
 		}
-		var parts []*merge.Part
+		var parts []*merge.Partial
 		for _, share := range shares {
 			sources, own := tp.Inputs(merge.Options{Jobs: rapid.IntRange(1, 3).Draw(t, "jobs"),
 				Threshold: thresholds.Draw(t, "guess")}, share...)
@@ -62,7 +62,7 @@ func TestDatabaseIsTheSameForAnySplit(t *testing.T) {
 			if rapid.Bool().Draw(t, "travels") {
 				head, values := encoded(t, parts[0])
 				var err error
-				parts[0], err = merge.OpenPart("part", head, bytes.NewReader(values))
+				parts[0], err = merge.OpenHead("part", head, bytes.NewReader(values))
 				require.NoError(t, err)
 			}
 			if rapid.Bool().Draw(t, "absorbs") {
@@ -82,20 +82,20 @@ func TestCensusIsExactForFewAndCloseForMany(t *testing.T) {
 	for i := range values {
 		values[i] = uint64(i % 500_000)
 	}
-	assert.Equal(t, 60_000, merge.Census(values[:60_000]))
-	many := merge.Census(values)
+	assert.Equal(t, 60_000, merge.CountDistinct(values[:60_000]))
+	many := merge.CountDistinct(values)
 	assert.InEpsilon(t, 500_000, many, 0.01)
 	slices.Reverse(values)
-	assert.Equal(t, many, merge.Census(values))
+	assert.Equal(t, many, merge.CountDistinct(values))
 }
 
 func TestDamageToAPartIsDetected(t *testing.T) {
 	head, values := encoded(t, gathered(t, 1, working(0)))
-	_, err := merge.OpenPart("part-3", head[1:], bytes.NewReader(values))
+	_, err := merge.OpenHead("part-3", head[1:], bytes.NewReader(values))
 	assert.ErrorContains(t, err, "part-3 is damaged")
 
 	values[0]++
-	part, err := merge.OpenPart("part-3", head, bytes.NewReader(values))
+	part, err := merge.OpenHead("part-3", head, bytes.NewReader(values))
 	require.NoError(t, err)
 	result, err := part.Finish(merge.Options{})
 	require.NoError(t, err)
@@ -109,7 +109,7 @@ func FuzzOpenPart(f *testing.F) {
 	f.Fuzz(func(t *testing.T, head []byte) {
 		head = binary.LittleEndian.AppendUint32(slices.Clone(head),
 			crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
-		part, err := merge.OpenPart("part", head, bytes.NewReader(values))
+		part, err := merge.OpenHead("part", head, bytes.NewReader(values))
 		if err != nil {
 			return
 		}
@@ -178,7 +178,7 @@ func TestJournalsFollowTheirThreadsThroughPartsAndDatabases(t *testing.T) {
 	thread.Journals = []cct.Journal{{Stream: cct.TaskStream, Epoch: 7, Data: []byte("tasks")}}
 	r.Sites = []cct.Site{{Number: 1, Context: thread.Nodes[1]}}
 	head, values := encoded(t, gathered(t, 2, working(0), r))
-	part, err := merge.OpenPart("part", head, bytes.NewReader(values))
+	part, err := merge.OpenHead("part", head, bytes.NewReader(values))
 	require.NoError(t, err)
 	result, err := part.Finish(merge.Options{})
 	require.NoError(t, err)
@@ -241,7 +241,7 @@ func TestSumsThatOverflowAreRefused(t *testing.T) {
 func TestAHeadWithJournalsAndNoSegmentIsRefused(t *testing.T) {
 	head := codec.Append(nil, 8, 0, "", 0, 0, `{"Streams":[1]}`, 0, 1, 0)
 	head = binary.LittleEndian.AppendUint32(head, crc32.Checksum(head, crc32.MakeTable(crc32.Castagnoli)))
-	_, err := merge.OpenPart("part", head, bytes.NewReader(make([]byte, 8)))
+	_, err := merge.OpenHead("part", head, bytes.NewReader(make([]byte, 8)))
 	assert.ErrorContains(t, err, "its head is malformed")
 }
 
@@ -251,7 +251,7 @@ func TestNamesThatAreNoUTF8DoNotDependOnTheSplit(t *testing.T) {
 	r.Host = "n\xf6de"
 	r.Warnings = []cct.Warning{{Code: "truncated", Message: "caf\xe9.prof is cut"}}
 	head, values := encoded(t, gathered(t, 1, r))
-	part, err := merge.OpenPart("part", head, bytes.NewReader(values))
+	part, err := merge.OpenHead("part", head, bytes.NewReader(values))
 	require.NoError(t, err)
 	result, err := part.Finish(merge.Options{})
 	require.NoError(t, err)

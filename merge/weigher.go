@@ -14,25 +14,25 @@ const (
 	binBits = 15
 )
 
-// tally weighs the contexts of a growing tree, one worker at a time.
+// weigher weighs the contexts of a growing tree, one worker at a time.
 //
 // Most workers add nothing to what is kept, and to show that takes no inclusive
 // times: the kept contexts form the top of the tree, so it is enough that no
 // branch off that top has keptShare.
-type tally struct {
-	weights   // exclusive, until they are closed
-	tree      *cct.Tree
-	branches  []cct.ContextID // each context's outermost ancestor that was not kept when last seen
-	bins      []int64         // a worker's time by a hash of its branches
-	inclusive *metrics.Inclusive
-	warmth    int64 // see namer
+type weigher struct {
+	weights    // exclusive, until they are closed
+	tree       *cct.Tree
+	branches   []cct.ContextID // each context's outermost ancestor that was not kept when last seen
+	bins       []int64         // a worker's time by a hash of its branches
+	inclusive  *metrics.Inclusive
+	prefetched int64 // see namer
 }
 
-func newTally(tree *cct.Tree) *tally {
-	return &tally{tree: tree, bins: make([]int64, 1<<binBits), inclusive: metrics.NewInclusive(tree, 1)}
+func newWeigher(tree *cct.Tree) *weigher {
+	return &weigher{tree: tree, bins: make([]int64, 1<<binBits), inclusive: metrics.NewInclusive(tree, 1)}
 }
 
-func (t *tally) extend() {
+func (t *weigher) extend() {
 	t.grow(t.tree.Len())
 	t.kept[0] = true
 	for id := cct.ContextID(len(t.branches)); int(id) < t.tree.Len(); id++ {
@@ -43,13 +43,13 @@ func (t *tally) extend() {
 	}
 }
 
-func (t *tally) count(row metrics.Row) {
+func (t *weigher) count(row metrics.Row) {
 	t.extend()
-	var warmth int64
+	var prefetched int64
 	for _, key := range row.Keys {
-		warmth += t.sums[int(key.Context)*t.width] + int64(t.branches[key.Context])
+		prefetched += t.sums[int(key.Context)*t.width] + int64(t.branches[key.Context])
 	}
-	t.warmth = warmth
+	t.prefetched = prefetched
 	clear(t.bins)
 	var total, most int64
 	for i, key := range row.Keys {
@@ -68,7 +68,7 @@ func (t *tally) count(row metrics.Row) {
 }
 
 // branch returns a context's outermost ancestor that is not kept, or 0 if there is none.
-func (t *tally) branch(id cct.ContextID) cct.ContextID {
+func (t *weigher) branch(id cct.ContextID) cct.ContextID {
 	if branch := t.branches[id]; !t.kept[branch] {
 		return branch
 	}
@@ -82,7 +82,7 @@ func (t *tally) branch(id cct.ContextID) cct.ContextID {
 	return t.branches[id]
 }
 
-func (t *tally) keep(row metrics.Row, least float64) {
+func (t *weigher) keep(row metrics.Row, least float64) {
 	t.inclusive.Reset()
 	for i, key := range row.Keys {
 		t.inclusive.Touch(key.Context)[0] += row.At(i)[cct.Wall]
@@ -96,7 +96,7 @@ func (t *tally) keep(row metrics.Row, least float64) {
 }
 
 // close makes the weights inclusive.
-func (t *tally) close() *weights {
+func (t *weigher) close() *weights {
 	t.extend()
 	for id := cct.ContextID(t.tree.Len() - 1); id > 0; id-- {
 		t.add(t.tree.Parent(id), t.sum(id))
@@ -105,4 +105,4 @@ func (t *tally) close() *weights {
 }
 
 // reset is for when the tree has lost its contexts.
-func (t *tally) reset() { t.sums, t.kept, t.branches = t.sums[:0], t.kept[:0], t.branches[:0] }
+func (t *weigher) reset() { t.sums, t.kept, t.branches = t.sums[:0], t.kept[:0], t.branches[:0] }

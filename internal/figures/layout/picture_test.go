@@ -136,11 +136,11 @@ func TestAPartKeepsItsDependences(t *testing.T) {
 
 func TestExpandingReachesEveryTask(t *testing.T) {
 	for _, g := range []*tasks.Graph{recursion(4, 7), producer(4, 400, 5)} {
-		f, alone := newFamily(g), map[int]bool{}
+		f, alone := newTaskTree(g), map[int]bool{}
 		for parts := []string{""}; len(parts) > 0; parts = parts[1:] {
 			chosen, ok := f.find(parts[0])
 			require.True(t, ok, parts[0])
-			for _, row := range f.outline(chosen) {
+			for _, row := range f.rowsFor(chosen) {
 				if f.expands(row) {
 					require.NotEqual(t, chosen.name, row.name)
 					parts = append(parts, row.name)

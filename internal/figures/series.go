@@ -1,4 +1,4 @@
-package query
+package figures
 
 import (
 	"cmp"
@@ -9,16 +9,17 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/query"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// Series returns a subject's inclusive value on each worker. Without a metric it
+// seriesOf returns a subject's inclusive value on each worker. Without a metric it
 // takes the last derived one, or the time at work, or the wall time for code that
 // mostly does none. The definitions are those of [derive.New].
-func Series(data metrics.Data, about Subject, metric string, definitions ...string) (plots.Series, error) {
+func seriesOf(data metrics.Data, about query.Subject, metric string, definitions ...string) (plots.Series, error) {
 	s := plots.Series{Title: about.Name, Subtitle: about.Path}
 	if about.Finding != nil {
 		s.Title += ": balancing would save " + textfmt.Seconds(about.Finding.WasteSeconds)
@@ -35,7 +36,7 @@ func Series(data metrics.Data, about Subject, metric string, definitions ...stri
 	if err != nil {
 		return s, err
 	}
-	table, err := about.across(data)
+	table, err := about.Across(data)
 	if err != nil {
 		return s, err
 	}
@@ -45,19 +46,12 @@ func Series(data metrics.Data, about Subject, metric string, definitions ...stri
 			chosen, values = all[cct.Wall], wall
 		}
 	}
-	return s, Fill(&s, data.Run().Workers, chosen, values)
+	return s, fillSeries(&s, data.Run().Workers, chosen, values)
 }
 
-func (s Subject) across(data metrics.Data) (*metrics.Table, error) {
-	if s.members != nil {
-		return metrics.Across(data, s.members, false)
-	}
-	return metrics.Across(data, s.Contexts, true)
-}
-
-// Fill puts a metric's value on each worker into a series. Workers without a
+// fillSeries puts a metric's value on each worker into a series. Workers without a
 // value are left out, and the subtitle says so.
-func Fill(s *plots.Series, workers []cct.Worker, m *derive.Metric, values []float64) error {
+func fillSeries(s *plots.Series, workers []cct.Worker, m *derive.Metric, values []float64) error {
 	s.Metric, s.Unit, s.Workers, s.Values = m.Name, "", nil, nil
 	if m.Unit != derive.Count {
 		s.Unit = string(m.Unit)

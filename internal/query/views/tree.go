@@ -25,8 +25,8 @@ type node struct {
 	costly  bool            // there is some cost at or below it
 }
 
-// outline is the tree of nodes, after folding, focusing and hiding.
-type outline struct {
+// foldedTree is the tree of nodes, after folding, focusing and hiding.
+type foldedTree struct {
 	nodes    []node
 	frames   []cct.Frame
 	of       []nodeID        // for each context; none if it is out of focus
@@ -34,14 +34,14 @@ type outline struct {
 	first    []int           // where each node's start among them, and where the last's end
 }
 
-func (o *outline) frame(n nodeID) *cct.Frame { return &o.frames[o.nodes[n].frame] }
+func (o *foldedTree) frame(n nodeID) *cct.Frame { return &o.frames[o.nodes[n].frame] }
 
 // within returns the contexts of the nodes from one up to another.
-func (o *outline) within(from, to nodeID) []cct.ContextID {
+func (o *foldedTree) within(from, to nodeID) []cct.ContextID {
 	return o.contexts[o.first[from]:o.first[to]]
 }
 
-func (o *outline) children(n nodeID) (children []nodeID) {
+func (o *foldedTree) children(n nodeID) (children []nodeID) {
 	for c := n + 1; c < o.nodes[n].end; c = o.nodes[c].end {
 		if o.nodes[c].costly {
 			children = append(children, c)
@@ -51,14 +51,14 @@ func (o *outline) children(n nodeID) (children []nodeID) {
 }
 
 // function returns the node of the function that holds a node: itself, unless it is a loop.
-func (o *outline) function(n nodeID) nodeID {
+func (o *foldedTree) function(n nodeID) nodeID {
 	for o.frame(n).Kind == cct.Loop && o.nodes[n].parent != 0 {
 		n = o.nodes[n].parent
 	}
 	return n
 }
 
-func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool) (*outline, error) {
+func foldTree(tree *cct.Tree, options Options, costs func(cct.ContextID) bool) (*foldedTree, error) {
 	folded, of := tree, make([]cct.ContextID, tree.Len())
 	for id := range of {
 		of[id] = cct.ContextID(id)
@@ -96,7 +96,7 @@ func newOutline(tree *cct.Tree, options Options, costs func(cct.ContextID) bool)
 		}
 	}
 	joined, to := join(folded, focus, hide, !options.Internals)
-	o := &outline{frames: slices.Clone(joined.Frames()), of: make([]nodeID, tree.Len())}
+	o := &foldedTree{frames: slices.Clone(joined.Frames()), of: make([]nodeID, tree.Len())}
 	numbers := o.number(joined)
 	for id := range o.of {
 		o.of[id] = none
@@ -180,7 +180,7 @@ func recurs(tree *cct.Tree, above cct.ContextID, f cct.Frame) (earlier cct.Conte
 }
 
 // number makes a node of each context of a tree, and returns their numbers.
-func (o *outline) number(tree *cct.Tree) []nodeID {
+func (o *foldedTree) number(tree *cct.Tree) []nodeID {
 	size, numbers := make([]nodeID, tree.Len()), make([]nodeID, tree.Len())
 	for id := tree.Len() - 1; id > 0; id-- {
 		size[tree.Parent(cct.ContextID(id))] += size[id] + 1
@@ -198,7 +198,7 @@ func (o *outline) number(tree *cct.Tree) []nodeID {
 }
 
 // index lists the contexts of each node.
-func (o *outline) index(tree *cct.Tree, costs func(cct.ContextID) bool) {
+func (o *foldedTree) index(tree *cct.Tree, costs func(cct.ContextID) bool) {
 	o.first = make([]int, len(o.nodes)+1)
 	o.nodes[0].entries = []cct.ContextID{0}
 	for i, n := range o.of {
@@ -227,7 +227,7 @@ func (o *outline) index(tree *cct.Tree, costs func(cct.ContextID) bool) {
 }
 
 // placeImports gives a call that is known only by name the module that it led to.
-func (o *outline) placeImports(tree *cct.Tree) {
+func (o *foldedTree) placeImports(tree *cct.Tree) {
 	for n := range nodeID(len(o.nodes)) {
 		f := o.frame(n)
 		for _, id := range o.within(n, n+1) {
@@ -253,7 +253,7 @@ func outermost(tree *cct.Tree, contexts []cct.ContextID) []cct.ContextID {
 // costs are its inclusive ones. A source line, or a context within a folded
 // runtime, stands for itself.
 func Joined(tree *cct.Tree, ruleSet *rules.Rules, id cct.ContextID) (entries, members []cct.ContextID, err error) {
-	o, err := newOutline(tree, Options{Rules: ruleSet}, func(cct.ContextID) bool { return false })
+	o, err := foldTree(tree, Options{Rules: ruleSet}, func(cct.ContextID) bool { return false })
 	if err != nil {
 		return nil, nil, err
 	}

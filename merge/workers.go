@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	// moment is the share of a run for which an odd thread may compute beside the
+	// briefShare is the share of a run for which an odd thread may compute beside the
 	// others, as a logger or a monitor does, without being one more worker.
-	moment = 0.02
-	// errands replaces moment beside a pool or team, which is often fed by a thread that reads and writes for it.
-	errands = 0.15
-	// momentSamples is the least that counts as more than a moment.
-	momentSamples = 3
+	briefShare = 0.02
+	// feederShare replaces briefShare beside a pool or team, which is often fed by a thread that reads and writes for
+	// it.
+	feederShare = 0.15
+	// briefSamples is the least that counts as more than a moment.
+	briefSamples = 3
 	// handover is the share of its life that a pool's busiest thread may lose in
 	// taking turns with its parent.
 	handover = 0.1
@@ -41,9 +42,9 @@ type thread struct {
 	barrier   bool                    // it was seen at a pthread barrier
 	hottest   string                  // the function that it works in most
 	functions map[cct.ContextID]int64 // its work in each; none for a first thread
-	favourite cct.ContextID           // the one with most
+	mostRun   cct.ContextID           // the one with most
 	sibling   bool                    // see findSiblings
-	spells    []spell                 // when it was busy
+	intervals []interval              // when it was busy
 }
 
 // isBusy reports whether a thread in a state needs a slot. One that waits for a
@@ -91,13 +92,13 @@ func (t *thread) describe(tree *cct.Tree) {
 	}
 }
 
-func (t *thread) findSpells() {
+func (t *thread) findBusyIntervals() {
 	at := t.Start
 	for _, span := range t.Trace {
-		if last := len(t.spells) - 1; isBusy(span.State) && last >= 0 && t.spells[last].end == at {
-			t.spells[last].end = span.End
+		if last := len(t.intervals) - 1; isBusy(span.State) && last >= 0 && t.intervals[last].end == at {
+			t.intervals[last].end = span.End
 		} else if isBusy(span.State) {
-			t.spells = append(t.spells, spell{at, span.End})
+			t.intervals = append(t.intervals, interval{at, span.End})
 		}
 		at = span.End
 	}
@@ -111,18 +112,18 @@ func (t *thread) addWork(tree *cct.Tree, id cct.ContextID, wall int64) {
 		t.functions = map[cct.ContextID]int64{}
 	}
 	t.functions[id] += wall
-	if t.functions[id] > t.functions[t.favourite] {
-		t.favourite = id
+	if t.functions[id] > t.functions[t.mostRun] {
+		t.mostRun = id
 	}
 }
 
 // age is the time for which the thread was measured.
 func (t *thread) age() time.Duration { return max(t.End.Sub(t.Start)-t.paused, 0) }
 
-func (t *thread) life() []spell { return []spell{{t.Start, t.End}} }
+func (t *thread) life() []interval { return []interval{{t.Start, t.End}} }
 
 func (t *thread) computes() bool {
-	return !t.helping && (t.Team || t.sibling || t.busy > 0 && float64(t.busy) >= moment*float64(t.age()))
+	return !t.helping && (t.Team || t.sibling || t.busy > 0 && float64(t.busy) >= briefShare*float64(t.age()))
 }
 
 func byStart(a, b *thread) int { return cmp.Compare(a.Start, b.Start) }
@@ -137,15 +138,15 @@ func lifetime(threads []*thread) (start, end cct.Time) {
 	return start, end
 }
 
-func those(threads []*thread, keep func(*thread) bool) []*thread {
+func where(threads []*thread, keep func(*thread) bool) []*thread {
 	return slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return !keep(t) })
 }
 
-// guessSpells stands in for a trace: a thread is taken to be busy all its life,
+// guessBusyIntervals stands in for a trace: a thread is taken to be busy all its life,
 // unless its work fits into the time when it was alone, or it is a first thread
 // that takes turns with a pool.
-func guessSpells(threads []*thread) {
-	accompanied := crowded(threads)
+func guessBusyIntervals(threads []*thread) {
+	accompanied := concurrentIntervals(threads)
 	busiest, hottest := map[int]*thread{}, map[string]bool{}
 	for _, t := range threads {
 		if !t.Main {
@@ -157,22 +158,22 @@ func guessSpells(threads []*thread) {
 	}
 	for _, t := range threads {
 		beside := t.busy - min(t.End.Sub(t.Start)-overlap(t.life(), accompanied), t.age())
-		if !t.sibling && float64(beside) < moment*float64(t.age()) {
+		if !t.sibling && float64(beside) < briefShare*float64(t.age()) {
 			continue
 		}
 		// Other code, for just as long as even the busiest of the pool rests.
 		if b := busiest[t.Process]; t.Main && b != nil && !hottest[t.hottest] {
-			if spare := float64(b.age()-b.busy-beside) / float64(b.age()); spare > -moment && spare < handover {
+			if spare := float64(b.age()-b.busy-beside) / float64(b.age()); spare > -briefShare && spare < handover {
 				continue
 			}
 		}
-		t.spells = t.life()
+		t.intervals = t.life()
 	}
 }
 
-// joinLatecomers adds to a barrier's team the threads that work for much of its
+// addLastArrivers adds to a barrier's team the threads that work for much of its
 // life and never wait: whoever always comes last is never seen at the barrier.
-func joinLatecomers(threads []*thread) {
+func addLastArrivers(threads []*thread) {
 	longest := map[int]time.Duration{}
 	for _, t := range threads {
 		if t.barrier {
@@ -181,36 +182,36 @@ func joinLatecomers(threads []*thread) {
 	}
 	for _, t := range threads {
 		life := longest[t.Process]
-		t.Team = t.Team || t.busy >= life/2 && float64(t.idle) < moment*float64(life)
+		t.Team = t.Team || t.busy >= life/2 && float64(t.idle) < briefShare*float64(life)
 	}
 }
 
 // countSlots also returns the share of the run for which one more thread may compute without needing one.
 func countSlots(threads []*thread, period time.Duration) (slots int, tolerated float64) {
-	busy := func(t *thread) []spell { return t.spells }
-	crew := max(atOnce(those(threads, func(t *thread) bool { return t.sibling }), busy, 0, momentSamples*period),
-		atOnce(those(threads, func(t *thread) bool { return t.Team }), (*thread).life, 0, period))
-	tolerated = moment
-	if crew > 1 {
-		tolerated = errands
+	busy := func(t *thread) []interval { return t.intervals }
+	teamSize := max(atOnce(where(threads, func(t *thread) bool { return t.sibling }), busy, 0, briefSamples*period),
+		atOnce(where(threads, func(t *thread) bool { return t.Team }), (*thread).life, 0, period))
+	tolerated = briefShare
+	if teamSize > 1 {
+		tolerated = feederShare
 	}
-	return max(1, crew, atOnce(threads, busy, tolerated, momentSamples*period)), tolerated
+	return max(1, teamSize, atOnce(threads, busy, tolerated, briefSamples*period)), tolerated
 }
 
 // findSiblings marks the threads that share a kind of work: one runs what the other
 // mostly does. One routine is not enough, since a pool may serve computing and I/O alike.
 func findSiblings(threads []*thread) {
-	runners, devotees := map[cct.ContextID]int{}, map[cct.ContextID]int{}
+	runBy, mostRunBy := map[cct.ContextID]int{}, map[cct.ContextID]int{}
 	for _, t := range threads {
 		for function := range t.functions {
-			runners[function]++
+			runBy[function]++
 		}
-		devotees[t.favourite]++
+		mostRunBy[t.mostRun]++
 	}
 	for _, t := range threads {
 		for function := range t.functions {
-			t.sibling = t.sibling || function == t.favourite && runners[function] > 1 ||
-				function != t.favourite && devotees[function] > 0
+			t.sibling = t.sibling || function == t.mostRun && runBy[function] > 1 ||
+				function != t.mostRun && mostRunBy[function] > 0
 		}
 	}
 }
@@ -249,16 +250,16 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 		return numberedSlots(threads)
 	}
 	findSiblings(threads)
-	joinLatecomers(threads)
-	computing := those(threads, (*thread).computes)
+	addLastArrivers(threads)
+	computing := where(threads, (*thread).computes)
 	sortByCreation(computing)
-	count, tolerated := 1, moment
+	count, tolerated := 1, briefShare
 	if len(computing) > 1 {
 		for _, t := range computing {
-			t.findSpells()
+			t.findBusyIntervals()
 		}
 		if !p.Traced {
-			guessSpells(computing)
+			guessBusyIntervals(computing)
 		}
 		count, tolerated = countSlots(computing, p.Period)
 	}
@@ -270,7 +271,7 @@ func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helper
 		}
 		for _, t := range computing {
 			if t.Main == main {
-				slots = seat(slots, t, p.Period, tolerated)
+				slots = placeInSlot(slots, t, p.Period, tolerated)
 			}
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-// ByWorker orders a sheet by rank and thread.
+// ByWorker orders the table by rank and thread.
 const ByWorker = "worker"
 
-// ErrOrder is in the error for an order that a sheet does not have.
+// ErrOrder is in the error for an order that the table does not have.
 var ErrOrder = errors.New("cannot sort the workers")
 
 // Column is one quantity on each worker.
@@ -25,22 +25,22 @@ type Column struct {
 	Values   []float64
 }
 
-// Sheet is the view of the workers.
-type Sheet struct {
+// WorkerTable is the view of the workers.
+type WorkerTable struct {
 	Run      *cct.Run
 	Columns  []Column
 	Order    []int  // indices into the run's workers
 	SortedBy string // a column, the largest first; "" for the workers' own order
 }
 
-// Sheet returns each worker's time by activity in all that is in focus, and
+// WorkerTable returns each worker's time by activity in all that is in focus, and
 // further metrics, sorted by a column or [ByWorker].
-func (m *Model) Sheet(metrics []string, sortBy string) (*Sheet, error) {
+func (m *Model) WorkerTable(metrics []string, sortBy string) (*WorkerTable, error) {
 	rows, err := m.Workers(TopDown)
 	if err != nil {
 		return nil, err
 	}
-	s, names := &Sheet{Run: m.Run()}, []string{ByWorker}
+	s, names := &WorkerTable{Run: m.Run()}, []string{ByWorker}
 	for i, activity := range derive.Activities {
 		c := Column{&derive.Metric{Name: string(activity), Unit: derive.Seconds}, true, make([]float64, len(rows))}
 		for w, r := range rows {

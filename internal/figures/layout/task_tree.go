@@ -40,16 +40,16 @@ type part struct {
 	work    time.Duration
 }
 
-// family is the tasks of a graph as a tree.
-type family struct {
+// taskTree is the tasks of a graph as a tree.
+type taskTree struct {
 	*tasks.Graph
 	roots    []int
 	children [][]int
 	work     []time.Duration // with the descendants
 }
 
-func newFamily(g *tasks.Graph) *family {
-	f := &family{Graph: g, children: make([][]int, len(g.Tasks)), work: make([]time.Duration, len(g.Tasks))}
+func newTaskTree(g *tasks.Graph) *taskTree {
+	f := &taskTree{Graph: g, children: make([][]int, len(g.Tasks)), work: make([]time.Duration, len(g.Tasks))}
 	for _, n := range g.Nodes {
 		if n.Task != tasks.None {
 			f.work[n.Task] += n.Work
@@ -65,11 +65,11 @@ func newFamily(g *tasks.Graph) *family {
 	return f
 }
 
-func (f *family) byStart(a, b int) int {
+func (f *taskTree) byStart(a, b int) int {
 	return cmp.Or(cmp.Compare(f.Nodes[f.Tasks[a].First].Start, f.Nodes[f.Tasks[b].First].Start), a-b)
 }
 
-func (f *family) part(parent, step string, site int, members []int) part {
+func (f *taskTree) part(parent, step string, site int, members []int) part {
 	p := part{name: strings.TrimPrefix(parent+"/"+step, "/"), site: site, members: members}
 	for _, task := range members {
 		p.work += f.work[task]
@@ -78,7 +78,7 @@ func (f *family) part(parent, step string, site int, members []int) part {
 }
 
 // below returns the children of a part by site, in order of start. The part without a name is the whole graph.
-func (f *family) below(p part) (parts []part) {
+func (f *taskTree) below(p part) (parts []part) {
 	sites := map[int][]int{}
 	add := func(members []int) {
 		for _, task := range members {
@@ -107,7 +107,7 @@ func (f *family) below(p part) (parts []part) {
 }
 
 // cut returns at most so many runs of a part's tasks.
-func (f *family) cut(p part, runs int) (parts []part) {
+func (f *taskTree) cut(p part, runs int) (parts []part) {
 	size := (len(p.members) + runs - 1) / runs
 	for from := 0; from < len(p.members); from += size {
 		to := min(from+size, len(p.members))
@@ -117,7 +117,7 @@ func (f *family) cut(p part, runs int) (parts []part) {
 }
 
 // find follows the steps of a name.
-func (f *family) find(name string) (p part, ok bool) {
+func (f *taskTree) find(name string) (p part, ok bool) {
 	for step := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '/' }) {
 		var from, to int
 		if n, _ := fmt.Sscanf(step, "r%d-%d", &from, &to); n == 2 && 0 <= from && from < to && to <= len(p.members) {
@@ -134,20 +134,20 @@ func (f *family) find(name string) (p part, ok bool) {
 	return p, true
 }
 
-func (f *family) hasChildren(p part) bool {
+func (f *taskTree) hasChildren(p part) bool {
 	return slices.ContainsFunc(p.members, func(task int) bool { return len(f.children[task]) > 0 })
 }
 
 // expands reports whether a row has more to show on its own.
-func (f *family) expands(p part) bool { return len(p.members) > 1 || !p.opened && f.hasChildren(p) }
+func (f *taskTree) expands(p part) bool { return len(p.members) > 1 || !p.opened && f.hasChildren(p) }
 
-func (f *family) open(p part) []part {
+func (f *taskTree) open(p part) []part {
 	p.opened = true
 	return append([]part{p}, f.below(p)...)
 }
 
 // unfold returns the rows that may replace a part, or nil if they need more than the room.
-func (f *family) unfold(p part, room int) []part {
+func (f *taskTree) unfold(p part, room int) []part {
 	parent, n := f.hasChildren(p), len(p.members)
 	switch {
 	case p.site == idle:
@@ -161,8 +161,8 @@ func (f *family) unfold(p part, room int) []part {
 	return nil
 }
 
-// outline returns the rows of a picture of a part.
-func (f *family) outline(p part) (rows []part) {
+// rowsFor returns the rows of a picture of a part.
+func (f *taskTree) rowsFor(p part) (rows []part) {
 	switch n := len(p.members); {
 	case p.name == "":
 		rows = f.below(p)
@@ -190,7 +190,7 @@ func (f *family) outline(p part) (rows []part) {
 }
 
 // unfoldAll takes the rows with the most work first, while there is room.
-func (f *family) unfoldAll(rows []part) []part {
+func (f *taskTree) unfoldAll(rows []part) []part {
 	done := map[string]bool{}
 	for {
 		next := -1
@@ -210,7 +210,7 @@ func (f *family) unfoldAll(rows []part) []part {
 }
 
 // rowsOf returns the row of each task, or None.
-func (f *family) rowsOf(rows []part) []int {
+func (f *taskTree) rowsOf(rows []part) []int {
 	of := slices.Repeat([]int{tasks.None}, len(f.Tasks))
 	for row, p := range rows {
 		for _, task := range p.members {
@@ -227,7 +227,7 @@ func (f *family) rowsOf(rows []part) []int {
 
 // linked returns a row for each site of the tasks that have a dependence to or from
 // some rows, if they are few. Such a row has no name, and does not expand.
-func (f *family) linked(rows []part) (parts []part) {
+func (f *taskTree) linked(rows []part) (parts []part) {
 	of, sites, count := f.rowsOf(rows), map[int][]int{}, 0
 	for _, e := range f.Edges {
 		inside, outside := f.Nodes[e.From].Task, f.Nodes[e.To].Task

@@ -6,8 +6,8 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// nominator adds to the candidates those contexts of one segment that may reach a threshold.
-type nominator struct {
+// candidateFinder adds to the candidates those contexts of one segment that may reach a threshold.
+type candidateFinder struct {
 	candidates *cct.Tree
 	threshold  float64
 	// The candidates' ids of the segment's frames and contexts.
@@ -17,20 +17,20 @@ type nominator struct {
 }
 
 // readTree takes a segment that is still in memory, with its inclusive weights.
-func (n *nominator) readTree(tree *cct.Tree, w *weights) {
+func (n *candidateFinder) readTree(tree *cct.Tree, w *weights) {
 	n.start(tree.Frames())
 	for id := range cct.ContextID(tree.Len()) {
 		n.visit(&entry{id, tree.Parent(id), tree.FrameID(id), w.kept[id], w.sum(id)})
 	}
 }
 
-func (n *nominator) start(frames []cct.Frame) {
+func (n *candidateFinder) start(frames []cct.Frame) {
 	for _, f := range frames {
 		n.frames = append(n.frames, n.candidates.Intern(f))
 	}
 }
 
-func (n *nominator) visit(e *entry) {
+func (n *candidateFinder) visit(e *entry) {
 	const rounding = 1 - 1e-9
 	n.ids = append(n.ids, 0)
 	if e.id == 0 {

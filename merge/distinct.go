@@ -9,13 +9,13 @@ import (
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-// censusSize is how many contexts a census counts exactly. Beyond it, the standard
+// exactCounts is how many contexts a distinctCounter counts exactly. Beyond it, the standard
 // error is one over its square root: 0.4%.
-const censusSize = 1 << 16
+const exactCounts = 1 << 16
 
-// census counts distinct contexts without keeping them, from the smallest hashes
+// distinctCounter counts distinct contexts without keeping them, from the smallest hashes
 // of their paths. The count does not depend on the order in which they come.
-type census struct {
+type distinctCounter struct {
 	least []uint64
 	bound uint64 // no larger hash can be among the least; 0 while there is room
 }
@@ -35,27 +35,27 @@ func hashPath(parent, frame uint64) uint64 {
 	return h ^ h>>31
 }
 
-func (c *census) add(hash uint64) {
+func (c *distinctCounter) add(hash uint64) {
 	if c.bound == 0 || hash < c.bound {
 		c.least = append(c.least, hash)
-		if len(c.least) >= 4*censusSize {
+		if len(c.least) >= 4*exactCounts {
 			c.trim()
 		}
 	}
 }
 
-func (c *census) trim() {
+func (c *distinctCounter) trim() {
 	slices.Sort(c.least)
 	c.least = slices.Compact(c.least)
-	if len(c.least) >= censusSize {
-		c.least, c.bound = c.least[:censusSize], c.least[censusSize-1]
+	if len(c.least) >= exactCounts {
+		c.least, c.bound = c.least[:exactCounts], c.least[exactCounts-1]
 	}
 }
 
-func (c *census) count() int {
+func (c *distinctCounter) count() int {
 	c.trim()
 	if c.bound == 0 {
 		return len(c.least)
 	}
-	return int((censusSize - 1) / (float64(c.bound) / math.MaxUint64))
+	return int((exactCounts - 1) / (float64(c.bound) / math.MaxUint64))
 }
