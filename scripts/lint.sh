@@ -45,7 +45,8 @@ golangci() {
 # so that the checkout needs no package.json.
 javascript() {
 	[[ -x $js_tools/node_modules/.bin/$1 ]] ||
-		npm install --prefix "$js_tools" --loglevel error --ignore-scripts --no-audit --no-fund --no-package-lock --save-exact \
+		npm install --prefix "$js_tools" --loglevel error --ignore-scripts --no-audit --no-fund \
+			--no-package-lock --save-exact \
 			"eslint@$eslint_version" "@eslint/js@$eslint_rules_version" "typescript@$typescript_version" ||
 		return
 	NODE_PATH=$js_tools/node_modules "$js_tools/node_modules/.bin/$1" "${@:2}"
@@ -60,15 +61,18 @@ mpi() {
 agent() {
 	local macros
 	read -ra macros <<<"$2"
-	each -path './sampler/agent/*.c' -- "$1" -std=gnu11 -D_GNU_SOURCE -I sampler/agent "${macros[@]/#/-DHPCIMB_}" "${strict[@]}"
+	each -path './sampler/agent/*.c' \
+		-- "$1" -std=gnu11 -D_GNU_SOURCE -I sampler/agent "${macros[@]/#/-DHPCIMB_}" "${strict[@]}"
 }
 
 # header COMPILER checks hpcimb.h in the oldest dialects that it is for, as strictly as a user's build might.
 header() {
-	local form status=0 fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual -include internal/header/hpcimb.h)
+	local form status=0
+	local fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual -include internal/header/hpcimb.h)
 	for form in -UHPCIMB_DISABLE -DHPCIMB_DISABLE; do
 		"$1" -xc -std=c99 -Wstrict-prototypes "$form" "${fussy[@]}" /dev/null || status=$?
-		"$1" -xc++ -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant "$form" "${fussy[@]}" /dev/null || status=$?
+		"$1" -xc++ -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant "$form" "${fussy[@]}" /dev/null ||
+			status=$?
 	done
 	return "$status"
 }
@@ -77,7 +81,8 @@ header() {
 module() {
 	local folder status=0
 	folder=$(mktemp -d) || return
-	gfortran -x f95 -ffree-form -std=f2003 -pedantic -Wimplicit-interface -J "$folder" "${strict[@]}" internal/header/hpcimb.f90.txt || status=$?
+	gfortran -x f95 -ffree-form -std=f2003 -pedantic -Wimplicit-interface -J "$folder" "${strict[@]}" \
+		internal/header/hpcimb.f90.txt || status=$?
 	rm -r "$folder"
 	return "$status"
 }

@@ -87,7 +87,8 @@ expect_team
 ./old-cc -O2 -fno-omit-frame-pointer -DLIBRARY -shared -fPIC "$stacks/blocked.c" -o blocked.so
 ./old-cc -O2 -fno-omit-frame-pointer -pthread "$stacks/blocked.c" "$work/blocked.so" -o blocked
 measure "Blocked threads with frame pointers" ./blocked
-expect "asleep, and unwound to the root" '^[^[].*_(direct|tail|pointer|pointertail);(jump_[a-z_]*;)?in_.*nanosleep\]$' 16 28
+expect "asleep, and unwound to the root" \
+	'^[^[].*_(direct|tail|pointer|pointertail);(jump_[a-z_]*;)?in_.*nanosleep\]$' 16 28
 expect "under a finished call" 'stale.*nanosleep\]$' 0 0
 
 ./old-cc -O2 -shared -fPIC "$stacks/plugin.c" -o plugin.so

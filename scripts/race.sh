@@ -11,14 +11,16 @@ gcc       has gcc
 libc6-dev builds stdio.h gcc
 TABLE
 
+readonly folder_and_files='{{if and .GoFiles (or .TestGoFiles .XTestGoFiles)}}{{.Dir}} {{join .GoFiles " "}}{{end}}'
 concurrent=()
 while read -r package files; do
 	# shellcheck disable=SC2086 # the names of Go files have no spaces
 	if (cd "$package" && grep -qE '^\s*go [a-z]|\.Go\(' $files); then
 		concurrent+=("$package")
 	fi
-done < <(go list -f '{{if and .GoFiles (or .TestGoFiles .XTestGoFiles)}}{{.Dir}} {{join .GoFiles " "}}{{end}}' ./... | sed "s|^$PWD|.|")
+done < <(go list -f "$folder_and_files" ./... | sed "s|^$PWD|.|")
 
 # The detector makes code ten times as slow. These tests are long, and run no concurrent code that others do not.
-readonly long='^Test(Simulated|Accuracy|ShortSteps|RotationWithin|ProfilesAlone|Unwinder|BadRules|EveryByteMayBeDamaged|AgreesWithLLVM)'
-CGO_ENABLED=1 exec go test -race -skip "$long" "${concurrent[@]}" "$@"
+long='Simulated|Accuracy|ShortSteps|RotationWithin|ProfilesAlone'
+long+='|Unwinder|BadRules|EveryByteMayBeDamaged|AgreesWithLLVM'
+CGO_ENABLED=1 exec go test -race -skip "^Test($long)" "${concurrent[@]}" "$@"

@@ -35,7 +35,8 @@ while (($# > 0)); do
 		shift
 		;;
 	*)
-		[[ $1 != *' '* && " ${all_targets[*]} " == *" $1 "* ]] || fail 2 "$1 is no flag or target; the targets are ${all_targets[*]}. See --help."
+		[[ $1 != *' '* && " ${all_targets[*]} " == *" $1 "* ]] ||
+			fail 2 "$1 is no flag or target; the targets are ${all_targets[*]}. See --help."
 		[[ " ${targets[*]} " == *" $1 "* ]] || targets+=("$1")
 		;;
 	esac
@@ -49,7 +50,8 @@ output=${output:-$PWD/dist}
 source scripts/packages.sh
 require_go
 [[ $(tar --version) == *GNU* ]] || fail 1 "reproducible archives need GNU tar; put it first on the PATH."
-[[ ${targets[*]} != *windows* ]] || has zip || fail 1 "the archive for Windows needs zip; install it, or name the other targets."
+[[ ${targets[*]} != *windows* ]] || has zip ||
+	fail 1 "the archive for Windows needs zip; install it, or name the other targets."
 
 version=$(sed -n 's/^const Release = "\(.*\)"$/\1/p' cmd/hpcimb/internal/version/version.go)
 # Without git's records, the files get the earliest time that zip can hold.
@@ -89,16 +91,21 @@ quote() {
 # notices TARGET prints the licences of Go and of each module and font that is linked in.
 notices() {
 	local module release folder file files
-	echo "hpcimb includes the software and fonts below, unchanged. The source of a module is at https://pkg.go.dev/MODULE."
+	local fields='{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}'
+	local legal=(-iname '*licen[cs]e*' -o -name 'COPYING*' -o -name 'NOTICE*' -o -name PATENTS -o -name AUTHORS
+		-o -name ftl.txt -o -path '*/gofont/ttfs/README')
+	echo "hpcimb includes the software and fonts below, unchanged." \
+		"The source of a module is at https://pkg.go.dev/MODULE."
 	echo "Portions of this software are copyright (c) The FreeType Project (www.freetype.org). All rights reserved."
 	echo "Freetype-Go is used under the FreeType License. SVGo is by Anthony Starks."
 	folder=$(go env GOROOT)
-	[[ -e $folder/LICENSE ]] || fail 1 "$folder has no LICENSE to pass on; build a release with Go from https://go.dev/dl."
+	[[ -e $folder/LICENSE ]] ||
+		fail 1 "$folder has no LICENSE to pass on; build a release with Go from https://go.dev/dl."
 	quote "Go $(go env GOVERSION)" "$folder/LICENSE"
-	GOOS=${1%/*} GOARCH=${1#*/} go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/hpcimb |
+	GOOS=${1%/*} GOARCH=${1#*/} go list -deps -f "$fields" ./cmd/hpcimb |
 		sort -u | while read -r module release folder; do
-		mapfile -t files < <(find "$folder" -name testdata -prune -o -type f ! -name '*.go' \( -iname '*licen[cs]e*' -o -name 'COPYING*' \
-			-o -name 'NOTICE*' -o -name PATENTS -o -name AUTHORS -o -name ftl.txt -o -path '*/gofont/ttfs/README' \) -printf '%P\n' | sort)
+		mapfile -t files < <(find "$folder" -name testdata -prune -o -type f ! -name '*.go' \( "${legal[@]}" \) \
+			-printf '%P\n' | sort)
 		((${#files[@]} > 0)) || fail 1 "found no licence in $module; see under what terms it may be passed on."
 		for file in "${files[@]}"; do
 			quote "$module $release: $file" "$folder/$file"
@@ -130,7 +137,8 @@ pack() {
 	if [[ $1 == windows/* ]]; then
 		(cd "$work" && find "$name" | sort | zip -q -X -9 -@ "$(archive "$1")")
 	else
-		tar -C "$work" --format=ustar --sort=name --owner=0 --group=0 --numeric-owner -cf - "$name" | gzip -n >"$work/$(archive "$1")"
+		tar -C "$work" --format=ustar --sort=name --owner=0 --group=0 --numeric-owner -cf - "$name" |
+			gzip -n >"$work/$(archive "$1")"
 	fi
 }
 

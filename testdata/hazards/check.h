@@ -51,7 +51,8 @@ __attribute__((unused)) static long bare(long number, long a, long b, long c, lo
     status_;                                 \
   })
 
-// handle_as_go_does sets a handler, for a signal that never comes, after which the agent expects direct questions to the kernel.
+// handle_as_go_does sets a handler, for a signal that never comes, after which the agent expects direct questions to
+// the kernel.
 __attribute__((unused)) static void handle_as_go_does(void) {
   struct sigaction action = {.sa_handler = exit, .sa_flags = SA_ONSTACK};
   CHECK(sigfillset(&action.sa_mask) == 0 && sigaction(SIGPWR, &action, 0) == 0);

@@ -1,5 +1,6 @@
 // build: -O2 -pthread -fopenmp
-// Every floating-point exception traps, even an inexact result, while the agent times regions and loops and adds up values.
+// Every floating-point exception traps, even an inexact result, while the agent times regions and loops
+// and adds up values.
 #include "check.h"
 
 #include <float.h>
@@ -9,7 +10,8 @@
 #include "../../internal/header/hpcimb.h"
 
 static void work(void) {
-  static const double values[] = {0.1, 1e17, DBL_MAX, DBL_MAX, -DBL_MAX, DBL_MIN / 4, INFINITY, NAN, __builtin_nans("")};
+  static const double values[] = {
+      0.1, 1e17, DBL_MAX, DBL_MAX, -DBL_MAX, DBL_MIN / 4, INFINITY, NAN, __builtin_nans("")};
   hpcimb_region r = hpcimb_region_start("trapping");
   for (size_t i = 0; i < sizeof values / sizeof *values; i++) hpcimb_value("odd", values[i]);
   hpcimb_step();

@@ -26,12 +26,17 @@ int main(void) {
   CHECK(syscall(SYS_capget, &header, powers) == 0);
   powers[0].effective &= ~(1u << CAP_IPC_LOCK);
   CHECK(syscall(SYS_capset, &header, powers) == 0);
-  if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){LIMIT, LIMIT})) return puts("OK"), spin(0.05), 0; // the system allows less
+  if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){LIMIT, LIMIT})) { // the system allows less
+    spin(0.05);
+    puts("OK");
+    return 0;
+  }
   spin(0.03);
   CHECK(syscall(SYS_mlockall, MCL_CURRENT) == 0 && munlockall() == 0);
   CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
   CHECK(status("VmLck:") > 2 << 20);
-  CHECK(mmap(0, LIMIT - SLACK - status("VmLck:"), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+  long rest = LIMIT - SLACK - status("VmLck:");
+  CHECK(mmap(0, rest, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
   pthread_attr_t small;
   pthread_t threads[8];
   CHECK(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 32 << 10));

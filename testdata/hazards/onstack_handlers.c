@@ -41,8 +41,10 @@ static void outer(int number, siginfo_t *info, void *context) {
   stack_t told;
   volatile char mine[256];
   memset((char *)mine, 1, sizeof mine);
-  CHECK(on_stack(&told) && on_stack(info) && info->si_signo == number && ((ucontext_t *)context)->uc_stack.ss_sp == stack.ss_sp);
-  CHECK(!like_go || (!bare(SYS_sigaltstack, 0, (long)&told, 0, 0) && told.ss_sp == stack.ss_sp && told.ss_flags == SS_ONSTACK));
+  CHECK(on_stack(&told) && on_stack(info) && info->si_signo == number);
+  CHECK(((ucontext_t *)context)->uc_stack.ss_sp == stack.ss_sp);
+  CHECK(!like_go ||
+        (!bare(SYS_sigaltstack, 0, (long)&told, 0, 0) && told.ss_sp == stack.ss_sp && told.ss_flags == SS_ONSTACK));
   raise(SIGUSR2);
   CHECK(blocked(number) && blocked(SIGHUP) && !blocked(SIGTERM));
   spin(0.02);
@@ -112,7 +114,8 @@ int main(void) {
   handle_as_go_does(), like_go = 1;
   pthread_attr_t roomy;
   pthread_t thread;
-  CHECK(!pthread_attr_init(&roomy) && !pthread_attr_setstacksize(&roomy, 4 << 20) && !pthread_create(&thread, &roomy, with_stack, 0));
+  CHECK(!pthread_attr_init(&roomy) && !pthread_attr_setstacksize(&roomy, 4 << 20));
+  CHECK(!pthread_create(&thread, &roomy, with_stack, 0));
   pthread_join(thread, 0);
   puts("OK");
 }

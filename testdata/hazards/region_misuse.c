@@ -42,7 +42,8 @@ static void coroutine(void) { shared = hpcimb_region_start("outlives its stack")
 static void lose_stack(void) {
   enum { SIZE = 256 << 10 };
   getcontext(&away);
-  away.uc_stack = (stack_t){.ss_sp = mmap(0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), .ss_size = SIZE};
+  away.uc_stack = (stack_t){.ss_sp = mmap(0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                            .ss_size = SIZE};
   makecontext(&away, coroutine, 0);
   swapcontext(&home, &away);
   munmap(away.uc_stack.ss_sp, SIZE);

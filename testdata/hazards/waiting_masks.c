@@ -28,7 +28,8 @@ int main(void) {
   static char stack[256 << 10];
   sigset_t none, both;
   sigemptyset(&none), sigemptyset(&both), sigaddset(&both, SIGUSR1), sigaddset(&both, SIGUSR2);
-  handle(SIGUSR1, count, 0), handle(SIGUSR2, count, 0), handle(SIGALRM, raise_other, 0), handle(SIGHUP, leave, (int)SA_RESETHAND);
+  handle(SIGUSR1, count, 0), handle(SIGUSR2, count, 0), handle(SIGALRM, raise_other, 0);
+  handle(SIGHUP, leave, (int)SA_RESETHAND);
 
   sigprocmask(SIG_BLOCK, &both, 0);
   raise(SIGUSR1), raise(SIGUSR2);
@@ -47,6 +48,7 @@ int main(void) {
   spin(0.07);
   swapcontext(&home, &away);
   struct sigaction reset;
-  CHECK(calls == 4 && sigaction(SIGHUP, 0, &reset) == 0 && !(reset.sa_flags & SA_SIGINFO) && !sigismember(&reset.sa_mask, SIGTERM));
+  CHECK(calls == 4 && sigaction(SIGHUP, 0, &reset) == 0);
+  CHECK(!(reset.sa_flags & SA_SIGINFO) && !sigismember(&reset.sa_mask, SIGTERM));
   puts("OK");
 }

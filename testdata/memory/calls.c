@@ -46,7 +46,8 @@ int main(void) {
   pthread_t thread;
   atexit(on_exiting);
   early_hill();
-  by_malloc(), by_calloc(), by_realloc(), by_failed_realloc(), by_zero_realloc(), by_reallocarray(), by_posix_memalign();
+  by_malloc(), by_calloc(), by_realloc(), by_failed_realloc(), by_zero_realloc(), by_reallocarray();
+  by_posix_memalign();
   by_aligned_alloc(), by_memalign(), by_valloc(), by_pvalloc(), by_strdup(), for_exit(), for_destructor(), for_thread();
   if (pthread_create(&thread, NULL, helper, kept) || pthread_join(thread, NULL)) return 1;
   summit();

@@ -1,4 +1,5 @@
-// Every construct that the recording of tasks touches, as C and as C++. The output must be the same traced and untraced.
+// Every construct that the recording of tasks touches, as C and as C++.
+// The output must be the same traced and untraced.
 #include <omp.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -124,7 +124,8 @@ int main(int argc, char **argv) {
     if (!strcmp(graph, "flat")) flat(size, argc > 3 ? atof(argv[3]) : 0);
     if (!strcmp(graph, "fib")) fib((int)size);
   }
-  printf("{\"tasks\": %ld, \"work_seconds\": %f, \"span_seconds\": %f, \"elapsed_seconds\": %f}\n", tasks, work, span, now() - start);
+  printf("{\"tasks\": %ld, \"work_seconds\": %f, \"span_seconds\": %f, \"elapsed_seconds\": %f}\n", tasks, work, span,
+         now() - start);
 #ifdef USE_MPI
   MPI_Finalize();
 #endif

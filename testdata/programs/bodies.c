@@ -68,7 +68,8 @@ FORM(task_reduction) {
 }
 
 #define TEN(f, n) f(n##0) f(n##1) f(n##2) f(n##3) f(n##4) f(n##5) f(n##6) f(n##7) f(n##8) f(n##9)
-#define HUNDRED(f) TEN(f, 10) TEN(f, 11) TEN(f, 12) TEN(f, 13) TEN(f, 14) TEN(f, 15) TEN(f, 16) TEN(f, 17) TEN(f, 18) TEN(f, 19)
+#define HUNDRED(f) \
+  TEN(f, 10) TEN(f, 11) TEN(f, 12) TEN(f, 13) TEN(f, 14) TEN(f, 15) TEN(f, 16) TEN(f, 17) TEN(f, 18) TEN(f, 19)
 #define DECLARE(n) volatile long v##n = n;
 #define SQUARE(n) +v##n * n // is largest when each variable arrives in its own place
 
@@ -86,7 +87,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     long (*run)(void);
-  } forms[] = {ENTRY(plain), ENTRY(dynamic_loop), ENTRY(sections), ENTRY(nested), ENTRY(task_reduction), ENTRY(many_shared)};
+  } forms[] = {ENTRY(plain), ENTRY(dynamic_loop), ENTRY(sections),
+               ENTRY(nested), ENTRY(task_reduction), ENTRY(many_shared)};
   for (size_t i = 0; argc == 2 && i < sizeof forms / sizeof *forms; i++)
     if (!strcmp(argv[1], forms[i].name)) return printf("%ld\n", forms[i].run()) < 0;
   return 2;

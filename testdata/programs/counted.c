@@ -51,7 +51,8 @@ static void hop(void) {
 static void *step(void *name) {
   enum { SPIKE = 64 << 20 };
   if (!strcmp(name, "io")) move_bytes();
-  if (!strcmp(name, "spike")) munmap(memset(mmap(0, SPIKE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, SPIKE), SPIKE);
+  if (!strcmp(name, "spike"))
+    munmap(memset(mmap(0, SPIKE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, SPIKE), SPIKE);
   if (!strcmp(name, "burn")) burn(0.3);
   if (!strcmp(name, "sleep")) usleep(300000);
   if (!strcmp(name, "pin")) bind_to(sched_getcpu());

@@ -21,7 +21,8 @@ int main(int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     siginfo_t info;
     int number = sigwaitinfo(&awaited, &info);
-    if (number < 0 || (number >= SIGRTMIN && info.si_value.sival_int != -number)) return printf("%d is wrong\n", number);
+    if (number < 0 || (number >= SIGRTMIN && info.si_value.sival_int != -number))
+      return printf("%d is wrong\n", number);
     sigdelset(&awaited, number);
   }
   puts("all came back");

@@ -54,7 +54,8 @@ static int show(const char *name, const char *file) {
   prctl(PR_GET_PDEATHSIG, &death);
   prctl(PR_GET_CHILD_SUBREAPER, &subreaper);
   sched_getaffinity(0, sizeof cpus, &cpus);
-  fprintf(out, "death %d\nsubreaper %d\nslack %d\ncpus %d\n", death, subreaper, prctl(PR_GET_TIMERSLACK), CPU_COUNT(&cpus));
+  fprintf(out, "death %d\nsubreaper %d\nslack %d\ncpus %d\n", death, subreaper, prctl(PR_GET_TIMERSLACK),
+          CPU_COUNT(&cpus));
   fprintf(out, "umask %o\nnice %d\npersonality %x\n", umask(0), getpriority(PRIO_PROCESS, 0), personality(0xffffffff));
   const char *group = getenv("GROUP");
   fprintf(out, "group %s\nname %s\n", group && atoi(group) == getpgrp() ? "kept" : "changed", name);
@@ -80,7 +81,8 @@ static void set_attributes(void) {
   prctl(PR_SET_PDEATHSIG, SIGUSR2);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_TIMERSLACK, 12345);
-  for (int which = 0; which < 3; which++) setitimer(which, &(struct itimerval){{LONG_TIME + which, 0}, {LONG_TIME, 0}}, NULL);
+  for (int which = 0; which < 3; which++)
+    setitimer(which, &(struct itimerval){{LONG_TIME + which, 0}, {LONG_TIME, 0}}, NULL);
 }
 
 static void lower_limit(int resource, rlim_t soft) {

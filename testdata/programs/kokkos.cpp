@@ -5,7 +5,8 @@
 #include <cstdlib>
 
 int main(int argc, char **argv) {
-  if (std::getenv("OWN_CALLBACK")) Kokkos::Tools::Experimental::set_push_region_callback([](const char *name) { std::puts(name); });
+  if (std::getenv("OWN_CALLBACK"))
+    Kokkos::Tools::Experimental::set_push_region_callback([](const char *name) { std::puts(name); });
   if (const char *tool = std::getenv("OWN_TOOL")) {
     std::string flag = std::string("--kokkos-tools-library=") + tool;
     char *words[] = {argv[0], &flag[0], nullptr};

@@ -12,7 +12,8 @@ struct Kokkos_Tools_ToolSettings {
 #define CALLBACK(name, ...)          \
   void (*name)(__VA_ARGS__);         \
   void set_##name##_callback(void (*callback)(__VA_ARGS__)) { name = callback; }
-#define KERNEL(kind) CALLBACK(begin_parallel_##kind, const char *, uint32_t, uint64_t *) CALLBACK(end_parallel_##kind, uint64_t)
+#define KERNEL(kind) \
+  CALLBACK(begin_parallel_##kind, const char *, uint32_t, uint64_t *) CALLBACK(end_parallel_##kind, uint64_t)
 
 namespace Kokkos::Tools {
 namespace Experimental {

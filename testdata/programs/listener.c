@@ -5,7 +5,8 @@
 int main(void) {
   sigset_t set;
   sigemptyset(&set);
-  const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGURG, SIGWINCH, SIGRTMIN + 3};
+  const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                         SIGALRM, SIGXCPU, SIGURG, SIGWINCH, SIGRTMIN + 3};
   for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) sigaddset(&set, numbers[i]);
   sigprocmask(SIG_BLOCK, &set, NULL);
   setlinebuf(stdout);

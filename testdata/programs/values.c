@@ -68,7 +68,8 @@ static void calls(long count) {
   for (long i = 1; i <= count; i++) hpcimb_value("cells", (double)i);
   double middle = now();
   for (long i = 0; i < count; i++) hpcimb_step();
-  printf("%.1f ns a value, %.1f ns a step\n", 1e9 * (middle - start) / (double)count, 1e9 * (now() - middle) / (double)count);
+  printf("%.1f ns a value, %.1f ns a step\n", 1e9 * (middle - start) / (double)count,
+         1e9 * (now() - middle) / (double)count);
   hpcimb_value("cells", NAN);
   hpcimb_value("cells", -INFINITY);
 }

@@ -1,9 +1,11 @@
 // Spends its time in the assembly kernels of a BLAS library.
 #include "stacks.h"
 
-void dgemm_(const char *, const char *, int *, int *, int *, double *, double *, int *, double *, int *, double *, double *, int *);
+void dgemm_(const char *, const char *, int *, int *, int *, double *, double *, int *, double *, int *, double *,
+            double *, int *);
 void dgemv_(const char *, int *, int *, double *, double *, int *, double *, int *, double *, double *, int *);
-void dsyr2k_(const char *, const char *, int *, int *, double *, double *, int *, double *, int *, double *, double *, int *);
+void dsyr2k_(const char *, const char *, int *, int *, double *, double *, int *, double *, int *, double *, double *,
+             int *);
 double ddot_(int *, double *, int *, double *, int *);
 
 enum { N = 300 };

@@ -28,11 +28,17 @@ __asm__(".text; .type on_stack, @function; on_stack: .cfi_startproc; push %rbx; 
         "call *%rdi; mov %rbx, %rsp; pop %rbx; ret; .cfi_endproc; .size on_stack, . - on_stack");
 
 static void corrupt_stacks(void) {
-  uintptr_t *stack = mmap(NULL, 2 * WORDS * sizeof *stack + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  uintptr_t *stack = mmap(NULL, 2 * WORDS * sizeof *stack + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                          -1, 0);
   mprotect(stack + 2 * WORDS, PAGE, PROT_NONE);
   for (int round = 0; round < 21; round++) {
     for (int i = WORDS; i < 2 * WORDS; i++) {
-      uintptr_t kinds[] = {0, -1, random() * random(), (uintptr_t)(stack + random() % (3 * WORDS)), return_address(), (uintptr_t)printf + random() % 100000};
+      uintptr_t kinds[] = {0,
+                           -1,
+                           random() * random(),
+                           (uintptr_t)(stack + random() % (3 * WORDS)),
+                           return_address(),
+                           (uintptr_t)printf + random() % 100000};
       stack[i] = kinds[round % 7 < 6 ? round % 7 : random() % 6];
     }
     on_stack(victim, stack + WORDS);

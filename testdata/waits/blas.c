@@ -1,7 +1,8 @@
 // Multiplies matrices on the threads of OpenBLAS, then leaves them with nothing to do.
 #include "waits.h"
 
-void dgemm_(const char *, const char *, int *, int *, int *, double *, double *, int *, double *, int *, double *, double *, int *);
+void dgemm_(const char *, const char *, int *, int *, int *, double *, double *, int *, double *, int *, double *,
+            double *, int *);
 
 enum { N = 800 };
 static double a[N * N], b[N * N], c[N * N], one = 1;

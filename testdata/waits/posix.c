@@ -39,7 +39,9 @@ static void *worker(void *unused) {
   pthread_rwlock_rdlock(&rwlock), meet(), free_cells(spell), pthread_rwlock_unlock(&rwlock);
   pthread_spin_lock(&spinlock), meet(), free_cells(spell), pthread_spin_unlock(&spinlock);
   free_cells(spell), sem_post(&semaphore);
-  free_cells(spell), pthread_mutex_lock(&mutex), atomic_store(&signalled, 1), pthread_cond_signal(&condition), pthread_mutex_unlock(&mutex);
+  free_cells(spell);
+  pthread_mutex_lock(&mutex), atomic_store(&signalled, 1), pthread_cond_signal(&condition);
+  pthread_mutex_unlock(&mutex);
   free_cells(spell), atomic_store(&raised, 1);
   free_cells(spell), meet();
   by_contention();

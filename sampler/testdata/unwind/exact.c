@@ -9,7 +9,8 @@
 static int failures;
 
 static int name_of(frame f) {
-  if (f >> FRAME_MODULE_SHIFT == MODULE_MARKER) return f == MARK_PARTIAL ? PARTIAL : f == MARK_OMITTED ? OMITTED : UNKNOWN;
+  if (f >> FRAME_MODULE_SHIFT == MODULE_MARKER)
+    return f == MARK_PARTIAL ? PARTIAL : f == MARK_OMITTED ? OMITTED : UNKNOWN;
   return (int)((uint32_t)f - (f >> FRAME_RETURN_SHIFT & 1)) / FUNCTION_SIZE;
 }
 
@@ -55,8 +56,9 @@ static void long_entry(void) {
   world_link();
   struct frame_info info;
   const struct module *m = modules[FIRST_MODULE];
-  bool right = cfi_find(m, true, address(f, 1), &info) && info.row.cfa_offset == 32 && !cfi_find(m, false, address(f, 1), &info) &&
-               cfi_find(m, false, address(f, 0), &info) && info.row.cfa_offset == 8;
+  bool right = cfi_find(m, true, address(f, 1), &info) && info.row.cfa_offset == 32 &&
+               !cfi_find(m, false, address(f, 1), &info) && cfi_find(m, false, address(f, 0), &info) &&
+               info.row.cfa_offset == 8;
   check(right, __func__, 0, &(struct stack){0});
 }
 

@@ -3,7 +3,8 @@
 //
 // `fuzz SEED COUNT` makes up its own inputs. For a guided search, build it in this folder with
 //
-//   clang -g -O1 -D_GNU_SOURCE -DLIBFUZZER -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all fuzz.c scenes.c world.c
+//   clang -g -O1 -D_GNU_SOURCE -DLIBFUZZER -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+//     fuzz.c scenes.c world.c
 //     -I../../agent ../../agent/{base/{bare,memory},core/stack,unwind/{cfi,expression,search_x86_64,unwind}}.c
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +33,8 @@ static uintptr_t made_up_word(uint64_t kind, uint64_t n) {
 }
 
 static void damage(struct scene *scene, struct bytes *input) {
-  uint64_t what = bytes_unsigned(input, 1), where = bytes_unsigned(input, 2), kind = bytes_unsigned(input, 1), n = bytes_unsigned(input, 2);
+  uint64_t what = bytes_unsigned(input, 1), where = bytes_unsigned(input, 2);
+  uint64_t kind = bytes_unsigned(input, 1), n = bytes_unsigned(input, 2);
   uint8_t *end = tables + TABLES_SIZE;
   switch (what % 8) {
   case 0: *(end - 1 - where % tables_used) = (uint8_t)n; break;

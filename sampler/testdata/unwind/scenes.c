@@ -78,7 +78,10 @@ static void undescribed_plt_stub(struct scene *s, int variant) {
 // instruction of a function: one byte earlier lies another.
 static void signal_frame(struct scene *s, int variant) {
   int handler = function(BYTES(FOUR_WORDS));
-  int trampoline = signal_trampoline(BYTES("\x0f\x03\x77\x08\x06" "\x10\x07\x02\x77\x08" "\x10\x10\x02\x77\x10" "\x10\x06\x02\x77\x18"));
+  int trampoline = signal_trampoline(BYTES("\x0f\x03\x77\x08\x06"
+                                           "\x10\x07\x02\x77\x08"
+                                           "\x10\x10\x02\x77\x10"
+                                           "\x10\x06\x02\x77\x18"));
   int f = function(BYTES(NOTHING_PUSHED)), caller = function(BYTES(FRAME_POINTER));
   unsigned other = variant ? 2000 : 0;
   words[other + 3] = address(trampoline, 1);
@@ -111,7 +114,8 @@ static void return_address_in_register(struct scene *s, int variant) { // as in 
 // Only makecontext's own function ends a stack that returns to a first instruction.
 static void coroutine(struct scene *s, int variant) {
   int f = function(BYTES(NOTHING_PUSHED)), g = function(BYTES(FOUR_WORDS));
-  int before = variant == 1 ? function(BYTES(FOUR_WORDS)) : undescribed_function(), start = function(BYTES(NOTHING_PUSHED));
+  int before = variant == 1 ? function(BYTES(FOUR_WORDS)) : undescribed_function();
+  int start = function(BYTES(NOTHING_PUSHED));
   if (variant < 2) emit(start, BYTES("\x48\x89\xdc\x48\x8b\x3c\x24"));
   words[0] = call(g, f), words[4] = address(start, 0);
   s->registers = interrupted(address(f, BODY), 0);
@@ -153,7 +157,8 @@ static void jit_code(struct scene *s, int variant) {
 
 // A blocked function with a frame pointer, whose locals hold a finished call to itself.
 static void blocked_in_fixed_frame(struct scene *s, int variant) {
-  int f = function(BYTES(FRAME_POINTER)), earlier = function(BYTES("\x0e\x18")), jumper = function(BYTES(NOTHING_PUSHED));
+  int f = function(BYTES(FRAME_POINTER)), earlier = function(BYTES("\x0e\x18"));
+  int jumper = function(BYTES(NOTHING_PUSHED));
   emit(f, BYTES(PROLOGUE)), emit(jumper, BYTES("\xff\xe0"));
   words[2] = call(earlier, f);
   called_by_main(variant == 0 ? call(MAIN, f) : variant == 1 ? call_pointer(MAIN) : call(MAIN, jumper), 5);
@@ -190,14 +195,16 @@ static void blocked_after_alloca(struct scene *s, int variant) {
 }
 
 static void recursion(struct scene *s, int variant) {
-  static const unsigned depths[] = {STACK_END - 1, STACK_END, STACK_END + 1, 2 * STACK_END, 2 * STACK_END + 1, 9000, 12000};
+  static const unsigned depths[] = {
+      STACK_END - 1, STACK_END, STACK_END + 1, 2 * STACK_END, 2 * STACK_END + 1, 9000, 12000};
   unsigned depth = depths[variant], n = 0;
   int leaf = function(BYTES(NOTHING_PUSHED)), f = function(BYTES(NOTHING_PUSHED));
   uintptr_t again = call(f, f);
   for (unsigned i = 0; i < depth - 3; i++) words[i] = again;
   called_by_main(call(MAIN, f), depth - 3);
   s->registers = interrupted(address(leaf, BODY), 0);
-  for (; n < MIN(depth, 2u * STACK_END + 1); n++) s->expected[n] = !n ? leaf : n == STACK_END && depth > 2 * STACK_END ? OMITTED : f;
+  for (; n < MIN(depth, 2u * STACK_END + 1); n++)
+    s->expected[n] = !n ? leaf : n == STACK_END && depth > 2 * STACK_END ? OMITTED : f;
   if (depth > 10000) s->expected[n++] = PARTIAL, s->loss = LOSS_TOO_DEEP;
   else s->expected[n - 2] = MAIN, s->expected[n - 1] = ROOT;
   s->expected[n] = END;

@@ -69,7 +69,8 @@ static uint8_t *open_pages(uint8_t **next, size_t size) {
 void world_reset(void) {
   if (!code) {
     // Always at the same place if that is free, so that a seed gives the same run.
-    uint8_t *next = mmap((void *)0x200000000000, 5 * PAGE + TABLES_SIZE + STACK_WORDS * WORD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uint8_t *next = mmap((void *)0x200000000000, 5 * PAGE + TABLES_SIZE + STACK_WORDS * WORD, PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     code = open_pages(&next, PAGE);
     tables = open_pages(&next, TABLES_SIZE);
     words = (uintptr_t *)open_pages(&next, STACK_WORDS * WORD);

@@ -3,7 +3,9 @@
 
 static char memory[64 << 10];
 
-static __attribute__((constructor)) void install(void) { CHECK(sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = sizeof memory}, 0) == 0); }
+static __attribute__((constructor)) void install(void) {
+  CHECK(sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = sizeof memory}, 0) == 0);
+}
 
 int sum(void) {
   int touched = 0;

@@ -19,4 +19,6 @@ struct {
   void (*release)(void *);
 } hooks = {fclose, free};
 
-int sum(void) { return chosen() + daemon++ + sigset(0, 0, 0, 0, 100) + 1000 * (hooks.close == fclose && hooks.release == free); }
+int sum(void) {
+  return chosen() + daemon++ + sigset(0, 0, 0, 0, 100) + 1000 * (hooks.close == fclose && hooks.release == free);
+}

@@ -1,5 +1,5 @@
-// host STEP... loads libraries and calls them. A step is "call", "close", or a library after letters that say how to open it:
-// n for RTLD_NOW, g for RTLD_GLOBAL, d for RTLD_DEEPBIND, and m for dlmopen, as in ng:./library.so.
+// host STEP... loads libraries and calls them. A step is "call", "close", or a library after letters that say how to
+// open it: n for RTLD_NOW, g for RTLD_GLOBAL, d for RTLD_DEEPBIND, and m for dlmopen, as in ng:./library.so.
 #include "../check.h"
 
 #include <dlfcn.h>
@@ -14,7 +14,8 @@ int main(int argc, char **argv) {
     } else if (!strcmp(how, "close")) {
       dlclose(library);
     } else {
-      int flags = (strchr(how, 'n') ? RTLD_NOW : RTLD_LAZY) | (strchr(how, 'g') ? RTLD_GLOBAL : 0) | (strchr(how, 'd') ? RTLD_DEEPBIND : 0);
+      int flags = (strchr(how, 'n') ? RTLD_NOW : RTLD_LAZY) | (strchr(how, 'g') ? RTLD_GLOBAL : 0) |
+                  (strchr(how, 'd') ? RTLD_DEEPBIND : 0);
       void *opened = strchr(how, 'm') ? dlmopen(LM_ID_NEWLM, path, flags) : dlopen(path, flags);
       if (!opened) puts("refused");
       else if (dlsym(opened, "sum")) library = opened;

@@ -27,6 +27,7 @@ int main(int argc, char **argv) {
   }
   char line[256];
   long peak = 0;
-  for (FILE *status = fopen("/proc/self/status", "r"); fgets(line, sizeof line, status);) sscanf(line, "VmHWM: %ld", &peak);
+  for (FILE *status = fopen("/proc/self/status", "r"); fgets(line, sizeof line, status);)
+    sscanf(line, "VmHWM: %ld", &peak);
   printf("%ld\n", peak);
 }

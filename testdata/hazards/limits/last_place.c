@@ -8,7 +8,8 @@ static void *nothing(void *unused) { return unused; }
 
 int main(int argc, char **argv) {
   enum { NOBODY = 65534, UNAVAILABLE = 77 };
-  if ((!getuid() && (setgid(NOBODY) || setuid(NOBODY))) || unshare(CLONE_NEWUSER)) return UNAVAILABLE; // root has no limit
+  if (!getuid() && (setgid(NOBODY) || setuid(NOBODY))) return UNAVAILABLE; // root has no limit
+  if (unshare(CLONE_NEWUSER)) return UNAVAILABLE;
   CHECK(argc == 2 && setrlimit(RLIMIT_NPROC, &(struct rlimit){2, 2}) == 0);
   if (argv[1][0] == 't') pthread_join(start(nothing, 0), 0);
   else CHECK(IN_CHILD() == 0);

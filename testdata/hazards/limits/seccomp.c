@@ -14,8 +14,12 @@
 
 static struct sock_filter allow_few[] = {LOAD(nr), ON(SYS_write, SECCOMP_RET_ALLOW), ON(SYS_exit, SECCOMP_RET_ALLOW),
                                          ON(SYS_exit_group, SECCOMP_RET_ALLOW), END(KILL_PROCESS)};
-static struct sock_filter deny_few[] = {LOAD(nr), ON(SYS_mount, KILL_PROCESS), ON(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM),
-                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3), LOAD(args), ON(2, KILL_PROCESS),
+static struct sock_filter deny_few[] = {LOAD(nr),
+                                        ON(SYS_mount, KILL_PROCESS),
+                                        ON(SYS_process_vm_readv, SECCOMP_RET_ERRNO | EPERM),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3),
+                                        LOAD(args),
+                                        ON(2, KILL_PROCESS),
                                         END(SECCOMP_RET_ALLOW)};
 
 static __attribute__((noinline)) void confined(void) {
@@ -26,9 +30,11 @@ int main(int argc, char **argv) {
   CHECK(argc == 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
   spin(0.05);
   if (argv[1][0] == 'f') allow_few[sizeof allow_few / sizeof *allow_few - 1].k = SECCOMP_RET_ERRNO | EPERM;
-  struct sock_fprog few = {sizeof allow_few / sizeof *allow_few, allow_few}, most = {sizeof deny_few / sizeof *deny_few, deny_few};
+  struct sock_fprog few = {sizeof allow_few / sizeof *allow_few, allow_few};
+  struct sock_fprog most = {sizeof deny_few / sizeof *deny_few, deny_few};
+  struct sock_fprog *filter = argv[1][0] == 'd' ? &most : &few;
   if (!strcmp(argv[1], "strict")) CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT, 0, 0, 0) == 0);
-  else CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, argv[1][0] == 'd' ? &most : &few) == 0);
+  else CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, filter) == 0);
   confined();
   CHECK(write(1, "OK\n", 3) == 3);
   if (argv[1][0] == 's') syscall(SYS_exit, 0);

@@ -1,4 +1,5 @@
-// threads COUNT STACK_KB has so many threads at once, each of which works for a moment. It prints its peak address space in kB.
+// threads COUNT STACK_KB has so many threads at once, each of which works for a moment.
+// It prints its peak address space in kB.
 #include "../check.h"
 
 #include <string.h>
