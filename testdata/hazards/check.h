@@ -20,15 +20,25 @@
     }                                            \
   } while (0)
 
-__attribute__((unused)) static double now(void) {
+static inline double seconds_of(clockid_t clock) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
+  clock_gettime(clock, &t);
   return t.tv_sec + t.tv_nsec / 1e9;
 }
 
-__attribute__((unused)) static void spin(double seconds) {
+static inline double now(void) { return seconds_of(CLOCK_MONOTONIC); }
+static inline double cpu_now(void) { return seconds_of(CLOCK_THREAD_CPUTIME_ID); }
+
+// spin_wall computes until so much time has passed, however little of it the thread had a core.
+static inline void spin_wall(double seconds) {
   for (double end = now() + seconds; now() < end;)
     for (volatile int i = 0; i < 500; i++) {}
+}
+
+// spin computes for so much CPU time, and so takes as many samples on a busy machine as on an idle one. It reads the
+// CPU clock seldom: that is a system call, and samples should fall in user code.
+static inline void spin(double seconds) {
+  for (double end = cpu_now() + seconds; seconds > 0; seconds = end - cpu_now()) spin_wall(seconds);
 }
 
 // bare makes a system call that no library can see, and returns a negated error number on failure.

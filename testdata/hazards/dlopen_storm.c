@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 
 static void *storm(void *name) {
-  for (double end = now() + 0.25; now() < end;) {
+  for (double end = cpu_now() + 0.12; cpu_now() < end;) {
     void *library = dlopen(name, RTLD_NOW);
     CHECK(library);
     double (*function)(double) = (double (*)(double))dlsym(library, "lgamma");

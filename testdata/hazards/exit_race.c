@@ -15,7 +15,7 @@ static void *execs(void *a) {
 static void race(int round) {
   for (int i = 0; i < 3; i++) start(forks, 0);
   if (round % 4 < 2) start(execs, 0), start(execs, 0);
-  spin(0.02);
+  spin_wall(0.02);
   if (round % 2) execl("/bin/sh", "sh", "-c", "exit 5", (char *)0);
   exit(5);
 }

@@ -25,7 +25,7 @@ static void work(void) {
 
 int main(void) {
   unsigned usual = _mm_getcsr(), trapping = _MM_ROUND_UP;
-  for (double end = now() + 0.07; now() < end;) {
+  for (double end = cpu_now() + 0.07; cpu_now() < end;) {
     _mm_setcsr(trapping);
     work();
     unsigned after = _mm_getcsr();

@@ -3,6 +3,8 @@
 #include "check.h"
 
 #include <link.h>
+
+enum { HUNG_SECONDS = 30 }; // a child that takes the lock never ends
 static volatile int in, stop;
 
 static int hold(struct dl_phdr_info *i, size_t n, void *a) {
@@ -30,7 +32,7 @@ int main(void) {
     _exit(0);
   }
   stop = 1;
-  for (double e = now() + 1; now() < e && !done; usleep(1000))
+  for (double e = now() + HUNG_SECONDS; now() < e && !done; usleep(1000))
     done = waitpid(p, &st, WNOHANG) == p;
   if (!done) kill(p, SIGKILL);
   CHECK(done && st == 0);

@@ -14,7 +14,7 @@ int main(void) {
   pid_t p = getpid();
   signal(SIGUSR1, on);
   if (!fork()) {
-    spin(0.1);
+    spin_wall(0.1);
     kill(p, SIGUSR1);
     _exit(0);
   }

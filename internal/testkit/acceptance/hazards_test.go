@@ -45,20 +45,29 @@ func (w *workspace) startHazard(program, folder string, flags ...string) (finish
 	}
 }
 
-// leastCovered is a third of the time that the shortest hazard takes.
-const leastCovered = 0.02
-
-func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
+// hazardNames lists the programs of testdata/hazards.
+func hazardNames(t *testing.T) (names []string) {
+	t.Helper()
 	files, err := filepath.Glob(source("../hazards/*.c"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(filepath.Base(file), ".c"))
+	}
+	return names
+}
+
+// leastCovered is a third of the seconds for which the shortest hazard computes or sleeps. Hazards count their
+// computing in CPU time, so a busy machine takes none of it away.
+const leastCovered = 0.02
+
+func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 	events := []string{"--event", "page-faults", "--rate", "2000"}
 	probe := newWorkspace(t).try(words(hpcimb, "run", "--quiet", events, "--", "true")...)
 	if probe.status != 0 {
 		t.Log("perf events are not tried: " + probe.stderr)
 	}
-	for _, file := range files {
-		name := strings.TrimSuffix(filepath.Base(file), ".c")
+	for _, name := range hazardNames(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)
@@ -76,12 +85,6 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 				if name == "dlopen_runpath" || name == "fsize_limit" { // too brief, and cannot write
 					continue
 				}
-				// Hazards go by the wall clock, so on a crowded machine one can end before two ticks have found it
-				// running.
-				if covered <= leastCovered {
-					covered = w.startHazard(program, source+"-again",
-						map[string][]string{"events": events, "prof": {"--signal", "prof"}}[source]...)()
-				}
 				assert.Greater(t, covered, leastCovered, source)
 			}
 		})
@@ -92,10 +95,7 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 var everything = []string{"--counters=20ms", "--trace", "loops,tasks"}
 
 func TestHazardsAreUnharmedWithEverythingOn(t *testing.T) {
-	files, err := filepath.Glob(source("../hazards/*.c"))
-	require.NoError(t, err)
-	for _, file := range files {
-		name := strings.TrimSuffix(filepath.Base(file), ".c")
+	for _, name := range hazardNames(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)

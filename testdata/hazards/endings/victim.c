@@ -1,4 +1,4 @@
-// Works for the given number of seconds, and then ends in the given way.
+// Works for the given number of seconds by the wall clock, and then ends in the given way.
 #include "../check.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 #endif
 
 static __attribute__((noinline)) void labour(double seconds) {
-  spin(seconds);
+  spin_wall(seconds);
   __asm__ volatile("");
 }
 

@@ -21,7 +21,7 @@ int main(int argc, char **argv) {
   for (int i = 0; i < count; i++) CHECK(pthread_create(&threads[i], &small, meet, 0) == 0);
   timer_t timer;
   CHECK(timer_create(CLOCK_MONOTONIC, 0, &timer) == 0);
-  spin(0.4); // the agent counts threads twice in that time
+  spin_wall(0.4); // the agent counts threads twice in that time
   meet(0);
   for (int i = 0; i < count; i++) pthread_join(threads[i], 0);
   char line[256];
