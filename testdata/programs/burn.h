@@ -1,4 +1,4 @@
-// Work that takes a known amount of CPU time, however busy the machine is.
+// Work that takes a known amount of CPU time, or of wall time, however busy the machine is.
 #pragma once
 #include <time.h>
 
@@ -15,12 +15,23 @@ static inline __attribute__((always_inline)) void burn(double seconds) {
     for (int i = 0; i < 100000; i++) x = x * 0.999 + 1;
 }
 
-// BURNER defines a function that stays one: never inlined, cloned or folded into its like.
+// burn_wall ends on time, however little of that the thread had a core. A verdict goes by wall time, so it is the
+// same for such work on a busy machine, but for the delay with which a thread gets its core back.
+static inline __attribute__((always_inline)) void burn_wall(double seconds) {
+  volatile double x = 1;
+  for (double end = seconds_of(CLOCK_MONOTONIC) + seconds; seconds_of(CLOCK_MONOTONIC) < end;)
+    for (int i = 0; i < 20000; i++) x = x * 0.999 + 1;
+}
+
+// FRAME marks a function that stays one: never inlined, cloned or folded into its like.
 #ifdef __clang__
-#define BURNER(name) __attribute__((noinline)) void name(double seconds) { burn(seconds); }
+#define FRAME __attribute__((noinline))
 #else
-#define BURNER(name) __attribute__((noipa)) void name(double seconds) { burn(seconds); }
+#define FRAME __attribute__((noipa))
 #endif
+
+#define BURNER(name) FRAME void name(double seconds) { burn(seconds); }
+#define WALL_BURNER(name) FRAME void name(double seconds) { burn_wall(seconds); }
 
 // After a call, this keeps the caller's frame on the stack.
 #define NO_TAIL_CALL() __asm__ volatile("")

@@ -1,4 +1,4 @@
-// OpenMP threads share out a fixed amount of work, after a serial part that lasts as many
+// OpenMP threads share out a fixed amount of wall time, after a serial part that lasts as many
 // seconds as the argument says. With -DFIXED the shares are even, and every line moves.
 #include <omp.h>
 #include <stdlib.h>
@@ -12,8 +12,8 @@ static const double skew = 0;
 static const double skew = 0.6;
 #endif
 
-BURNER(prepare)
-BURNER(assemble)
+WALL_BURNER(prepare)
+WALL_BURNER(assemble)
 
 int main(int argc, char **argv) {
   prepare(argc > 1 ? atof(argv[1]) : 0);

@@ -22,13 +22,13 @@
 
 static double now(void) {
   struct timespec t;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
+  clock_gettime(CLOCK_MONOTONIC, &t);
   return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
 }
 
 static _Thread_local volatile double sink;
 
-// A thousand cells take the given CPU time, however fast the machine is.
+// A thousand cells take the given wall time, however fast or busy the machine is.
 __attribute__((noinline)) static void update(int cells, double seconds) {
   for (double end = now() + seconds * cells / 1000; now() < end;)
     for (int i = 0; i < 20000; i++) sink += i;

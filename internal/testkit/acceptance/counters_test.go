@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,8 +27,7 @@ func (w *workspace) counted(steps string) []string {
 func (w *workspace) counters(input string, flags ...string) *counters.Summary {
 	w.t.Helper()
 	var s counters.Summary
-	require.NoError(w.t, json.Unmarshal(
-		[]byte(w.run(words(hpcimb, "report", input, "--view", "counters", "--format", "json", flags)...).stdout), &s))
+	w.decode(&s, "report", input, "--view", "counters", flags)
 	return &s
 }
 

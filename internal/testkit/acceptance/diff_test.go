@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"os"
 	"slices"
 	"strings"
@@ -13,38 +12,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 // diff returns the JSON comparison of two runs.
-func (w *workspace) diff(before, after string, flags ...string) *diff.Comparison {
+func (w *workspace) diff(before, after string, flags ...string) (c *diff.Comparison) {
 	w.t.Helper()
-	text := w.run(words(hpcimb, "diff", before, after, "--format", "json", flags)...).stdout
-	w.t.Cleanup(func() {
-		if w.t.Failed() {
-			w.t.Logf("%s against %s:\n%s", before, after, text)
-		}
-	})
-	var c diff.Comparison
-	require.NoError(w.t, json.Unmarshal([]byte(text), &c))
-	return &c
+	w.decode(&c, "diff", before, after, flags)
+	return c
 }
 
-// checkCured expects the largest finding to be in a function, and most of it to have gone.
-func checkCured(t *testing.T, c *diff.Comparison, function string) {
+// checkCured expects the largest finding to be in a function, and both it and the run's waste to have fallen by more
+// than the noise. It returns that finding.
+func checkCured(t *testing.T, c *diff.Comparison, function string) diff.Change {
 	t.Helper()
 	require.NotEmpty(t, c.Findings)
 	top := c.Findings[0]
 	require.NotNil(t, top.Before)
 	assert.Contains(t, strings.Join(top.Before.Path, ";"), function)
-	cured := []string{diff.Went, diff.Shrank}
-	if slices.ContainsFunc(c.Warnings, func(w cct.Warning) bool { return w.Code == "oversubscribed" }) {
-		cured = append(cured, diff.Moved) // waiting for a rank without a core takes its place
-	}
-	assert.Contains(t, cured, top.Status)
+	assert.Less(t, top.ChangeSeconds, -top.ChangeErrorSeconds)
 	assert.Equal(t, diff.Fell, c.Waste)
+	return top
 }
 
 func TestDiffSeesACureAcrossARebuild(t *testing.T) {
@@ -55,7 +44,7 @@ func TestDiffSeesACureAcrossARebuild(t *testing.T) {
 	after, _ := w.measure(words(w.write("renamed", string(fixed)), 0.3))
 
 	c := w.diff(before, after)
-	checkCured(t, c, "assemble")
+	assert.Contains(t, []string{diff.Went, diff.Shrank}, checkCured(t, c, "assemble").Status)
 	serial := slices.IndexFunc(c.Findings, func(f diff.Change) bool { return slices.Contains(f.Path, "prepare") })
 	require.GreaterOrEqual(t, serial, 0)
 	assert.NotNil(t, c.Findings[serial].Before, "the serial part is one finding of both runs")

@@ -3,26 +3,17 @@
 package acceptance
 
 import (
-	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 const victimSource = "../hazards/endings/victim.c"
 
 func (w *workspace) victim() string { return w.compile("gcc -pthread", victimSource) }
-
-func (w *workspace) warnsTruncated(folder string) bool {
-	w.t.Helper()
-	return slices.ContainsFunc(w.report(folder).Warnings, func(warning cct.Warning) bool {
-		return warning.Code == "truncated"
-	})
-}
 
 func TestAbruptEndKeepsAllButTheLastSecond(t *testing.T) {
 	const seconds = 2.0
@@ -44,7 +35,7 @@ func TestAbruptEndKeepsAllButTheLastSecond(t *testing.T) {
 			assert.Equal(t, c.status, o.status, o.stderr)
 			assert.Equal(t, c.signal, o.signal)
 			assert.Greater(t, w.export("measured").under("main", "labour").wall(), seconds-c.lost)
-			assert.True(t, w.warnsTruncated("measured"))
+			assert.Contains(t, w.warnings("measured"), "truncated")
 		})
 	}
 }
@@ -65,7 +56,7 @@ func TestMPIAbortKeepsAllButTheLastSecond(t *testing.T) {
 				assert.Greater(t, rows.where(func(r row) bool { return r.rank == rank }).wall(), seconds-lost,
 					"rank %d", rank)
 			}
-			assert.True(t, w.warnsTruncated("measured"))
+			assert.Contains(t, w.warnings("measured"), "truncated")
 		})
 	}
 }
@@ -77,7 +68,7 @@ func TestOrdinaryEndIsNotTruncated(t *testing.T) {
 			w := newWorkspace(t)
 			folder, _ := w.measure(words(w.victim(), way, 0.25))
 			assert.Greater(t, w.export(folder).wall(), 0.24)
-			assert.False(t, w.warnsTruncated(folder))
+			assert.NotContains(t, w.warnings(folder), "truncated")
 		})
 	}
 }
@@ -88,7 +79,7 @@ func TestShellScriptIsNotTruncated(t *testing.T) {
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{"sh", "-c",
 		`i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done; "$0" return 0.05; :`, w.victim()})
-	assert.False(t, w.warnsTruncated(folder))
+	assert.NotContains(t, w.warnings(folder), "truncated")
 }
 
 func TestPythonPoolIsWhole(t *testing.T) {
@@ -97,7 +88,7 @@ func TestPythonPoolIsWhole(t *testing.T) {
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{"python3", source("../hazards/endings/pool.py")})
 	assert.Greater(t, w.export(folder).cpu(), 4*0.15*0.95)
-	assert.False(t, w.warnsTruncated(folder))
+	assert.NotContains(t, w.warnings(folder), "truncated")
 }
 
 func TestMemoryIsBounded(t *testing.T) {

@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -42,25 +41,18 @@ func TestAFindingNamesAndQuotesItsLoop(t *testing.T) {
 	before, _, _ := strings.Cut(w.read("old/causes.c"), loop)
 	folder, _ := w.measure(words(w.path("old/causes"), "loop"))
 
-	report := func(argv ...string) (r *blame.Report, codes []string) {
-		require.NoError(t, json.Unmarshal([]byte(w.run(words(hpcimb, "report", "--format", "json", argv)...).stdout),
-			&r))
-		for _, warning := range r.Warnings {
-			codes = append(codes, warning.Code)
-		}
-		return r, codes
-	}
-	checkQuoted := func(argv ...string) {
-		r, _ := report(argv...)
-		top := topFinding(t, r, "smooth")
+	checkQuoted := func(input string, flags ...string) {
+		argv := words(input, flags)
+		top := topFinding(t, w.report(input, flags...), "smooth")
 		assert.True(t, passes(top.Path, "routine", "smooth", "loop at causes.c"), top.Path)
 		assert.Equal(t, 1+strings.Count(before, "\n"), top.Line, argv)
 		require.NotEmpty(t, top.Source, argv)
 		assert.Contains(t, top.Source[0].Text, loop, argv)
 	}
 	checkUnnamed := func(code string) {
-		r, codes := report(folder)
-		assert.Contains(t, codes, code)
+		r := w.report(folder)
+		assert.Contains(t, warningsByCode(r.Warnings), code)
+		require.NotEmpty(t, r.Findings)
 		for _, f := range r.Findings {
 			assert.False(t, passes(f.Path, "routine"), f.Path)
 			assert.Empty(t, f.Source)
@@ -81,8 +73,7 @@ func TestAFindingNamesAndQuotesItsLoop(t *testing.T) {
 	require.NoError(t, os.RemoveAll(w.path("new")))
 	checkQuoted("db")
 	checkQuoted("db", "--from", "1ms")
-	r, _ := report("db", "--no-source")
-	assert.Empty(t, topFinding(t, r, "smooth").Source)
+	assert.Empty(t, topFinding(t, w.report("db", "--no-source"), "smooth").Source)
 	assert.Contains(t, w.run(hpcimb, "report", "db", "--no-traces").stderr, "--no-traces has no effect")
 	assert.Contains(t, w.run(hpcimb, "report", "db", "--explain", "smooth").stdout, "work (no rule fits)")
 }

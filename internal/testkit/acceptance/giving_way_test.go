@@ -4,7 +4,6 @@ package acceptance
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +19,7 @@ import (
 )
 
 func warnsUnmeasured(report *blame.Report) bool {
-	return slices.ContainsFunc(report.Warnings, func(w cct.Warning) bool { return w.Code == "unmeasured" })
+	return warningsByCode(report.Warnings)["unmeasured"] != ""
 }
 
 // profileIn reads a measurement without ranks as it is, with the threads that a merge would leave out.
@@ -135,7 +134,9 @@ func TestBriefProcessesLeaveNoFiles(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{"sh", "-c", "for i in $(seq 600); do /bin/true; done"})
-	for _, thread := range w.threadsIn(folder) { // on a crowded machine many are not brief
+	threads := w.threadsIn(folder)
+	require.NotEmpty(t, threads, "the shell is not brief")
+	for _, thread := range threads { // a child that had to wait for a core is rightly among them
 		assert.Greater(t, thread.End.Sub(thread.Start), 5*time.Millisecond)
 	}
 }

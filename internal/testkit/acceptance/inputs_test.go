@@ -15,8 +15,6 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/hpcimb/hpcimb/blame"
 )
 
 // stackCounts gives the samples at 100 Hz for each stack, as in "main;solve".
@@ -66,14 +64,6 @@ func (w *workspace) plant(encode func(stackCounts, *testing.T) string, wait stri
 	}
 }
 
-func warningsByCode(report *blame.Report) map[string]string {
-	messages := map[string]string{}
-	for _, warning := range report.Warnings {
-		messages[warning.Code] += warning.Message + "\n"
-	}
-	return messages
-}
-
 func TestPlantedImbalanceInOtherFormats(t *testing.T) {
 	for name, encode := range foreignFormats {
 		for _, wait := range []string{"MPI_Barrier", "MPI_Allreduce", ""} {
@@ -86,7 +76,7 @@ func TestPlantedImbalanceInOtherFormats(t *testing.T) {
 				require.Len(t, report.Findings, 1)
 				assert.Equal(t, []string{"main", "step", "solve"}, report.Findings[0].Path)
 				assert.Equal(t, 10, report.Findings[0].Heaviest[0].Rank)
-				warnings := warningsByCode(report)
+				warnings := warningsByCode(report.Warnings)
 				assert.Contains(t, warnings, "no_order")
 				assert.Contains(t, warnings, map[string]string{"folded": "assumed_rate", "pprof": "cpu_only"}[name])
 				assert.NotContains(t, warnings, "no_traces")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +29,16 @@ func (w *workspace) manyRanks(ranks int) {
 	}
 }
 
+// threadFiles reads a file in /proc for each thread of a process.
+func threadFiles(pid int, name string) (texts []string) {
+	paths, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/%s", pid, name))
+	for _, path := range paths {
+		text, _ := os.ReadFile(path) // the thread may have ended
+		texts = append(texts, string(text))
+	}
+	return texts
+}
+
 // stalled starts an export to a folder, and returns once every file is written. The export is then held up
 // by its closing note, for which the pipe has no room until release is called.
 func (w *workspace) stalled(argv ...string) (pid int, release func() *os.ProcessState) {
@@ -42,10 +53,8 @@ func (w *workspace) stalled(argv ...string) (pid int, release func() *os.Process
 	require.NoError(w.t, cmd.Start())
 	require.NoError(w.t, full.Close())
 	require.Eventually(w.t, func() bool {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/syscall", cmd.Process.Pid))
-		return slices.ContainsFunc(threads, func(path string) bool {
-			call, _ := os.ReadFile(path)
-			return strings.HasPrefix(string(call), fmt.Sprint(unix.SYS_WRITE, " 0x2 "))
+		return slices.ContainsFunc(threadFiles(cmd.Process.Pid, "syscall"), func(call string) bool {
+			return strings.HasPrefix(call, fmt.Sprint(unix.SYS_WRITE, " 0x2 "))
 		})
 	}, patience, 10*time.Millisecond)
 	return cmd.Process.Pid, func() *os.ProcessState {
@@ -53,6 +62,25 @@ func (w *workspace) stalled(argv ...string) (pid int, release func() *os.Process
 		_ = cmd.Wait()
 		return cmd.ProcessState
 	}
+}
+
+// busyThread matches the status in /proc of a thread that runs, is about to, or has a signal to take.
+var busyThread = regexp.MustCompile(`State:\t[RD]|Pnd:\t0*[1-9a-f]`)
+
+// awaitIdle returns once a process has ended, or has nothing more to do of its own accord.
+func (w *workspace) awaitIdle(pid int) {
+	// Threads are read in turn, so work that passes from one to another can escape a single look.
+	const enoughLooks = 3
+	idleLooks := 0
+	require.Eventually(w.t, func() bool {
+		idleLooks++
+		for _, status := range threadFiles(pid, "status") {
+			if busyThread.MatchString(status) && !strings.Contains(status, "State:\tZ") {
+				idleLooks = 0
+			}
+		}
+		return idleLooks == enoughLooks
+	}, patience, 5*time.Millisecond)
 }
 
 func TestAKilledExportLeavesNothingHidden(t *testing.T) {
@@ -64,17 +92,114 @@ func TestAKilledExportLeavesNothingHidden(t *testing.T) {
 			w.manyRanks(64)
 			pid, release := w.stalled(words("prlimit", fmt.Sprint("--nofile=", descriptors), export)...)
 			require.NoError(t, syscall.Kill(pid, signal))
-			state := release()
+			w.awaitIdle(pid) // so it has taken note of the signal
+			assert.False(t, release().Success(), signal)
 			left := strings.Join(w.glob("*"), " ")
-			switch {
-			case state.Success(): // the signal is ignored here, or came too late
-				assert.Equal(t, "in out", left)
-				assert.Len(t, w.glob("out/*"), 64)
-			case signal == syscall.SIGKILL:
+			if signal == syscall.SIGKILL {
 				assert.Regexp(t, `^(hpcimb-\w+\.incomplete )?in$`, left)
-			default:
+			} else {
 				assert.Equal(t, "in", left, signal)
 			}
 		}
 	}
+}
+
+// oldDatabase makes out/db, and a folder "big" whose database takes a while to write.
+func (w *workspace) oldDatabase() string {
+	require.NoError(w.t, os.Mkdir(w.path("out"), 0o777))
+	require.NoError(w.t, os.Mkdir(w.path("big"), 0o777))
+	w.run(hpcimb, "merge", w.write("small", "main;solve 1\n"), "-o", "out/db")
+	for rank := range 4 {
+		var text strings.Builder
+		for i := range 3000 {
+			fmt.Fprintf(&text, "main;f%d;g%x %d\n", i%100, i*2654435761+rank, 1+i%97)
+		}
+		w.write(fmt.Sprintf("big/%d.folded", rank), text.String())
+	}
+	return w.read("out/db")
+}
+
+// hasOpen reports whether a process has a file open in a folder whose name matches a pattern.
+func hasOpen(pid int, folder, pattern string) bool {
+	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	return slices.ContainsFunc(links, func(link string) bool {
+		target, _ := os.Readlink(link)
+		matches, _ := filepath.Match(pattern, filepath.Base(target))
+		return matches && filepath.Dir(target) == folder
+	})
+}
+
+// signalOnOpen runs a command, and sends it a signal as it opens a file that matches a pattern. The kernel stops the
+// command at each file that it opens in that folder: a test that only watched could be too late on a busy machine.
+func (w *workspace) signalOnOpen(pattern string, signal syscall.Signal, argv ...string) outcome {
+	w.t.Helper()
+	folder, err := filepath.EvalSymlinks(w.path(filepath.Dir(pattern)))
+	require.NoError(w.t, err)
+	watch, err := unix.InotifyInit1(unix.IN_CLOEXEC)
+	require.NoError(w.t, err)
+	defer unix.Close(watch)
+	_, err = unix.InotifyAddWatch(watch, folder, unix.IN_OPEN)
+	require.NoError(w.t, err)
+
+	cmd := w.command(words("sh", "-c", `kill -STOP $$; exec "$@"`, "sh", argv)...)
+	wait := w.start(cmd)
+	pid := cmd.Process.Pid
+	for _, setting := range [][2]int{
+		{unix.F_SETFL, unix.O_ASYNC}, {unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGSTOP)},
+	} {
+		_, err = unix.FcntlInt(uintptr(watch), setting[0], setting[1])
+		require.NoError(w.t, err)
+	}
+	for sent := false; !sent; {
+		const stopped = 5 // CLD_STOPPED
+		var change unix.Siginfo
+		require.NoError(w.t, unix.Waitid(unix.P_PID, pid, &change, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
+		require.EqualValues(w.t, stopped, change.Code, "it never opened %s", pattern)
+		sent = hasOpen(pid, folder, filepath.Base(pattern))
+		if sent {
+			_, err = unix.FcntlInt(uintptr(watch), unix.F_SETFL, 0) // no more stops
+			require.NoError(w.t, err)
+			require.NoError(w.t, cmd.Process.Signal(signal))
+		}
+		require.NoError(w.t, cmd.Process.Signal(unix.SIGCONT))
+	}
+	return wait()
+}
+
+func TestAnInterruptedMergeLeavesTheOldDatabase(t *testing.T) {
+	w := newWorkspace(t)
+	old := w.oldDatabase()
+	w = w.with("TMPDIR=" + w.path("out"))
+	probe, err := os.OpenFile(w.path("out"), os.O_WRONLY|unix.O_TMPFILE, 0o600)
+	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if err == nil { // elsewhere a kill cannot but leave a temporary file
+		signals = append(signals, syscall.SIGKILL)
+		require.NoError(t, probe.Close())
+	}
+	const oldFile, newFile = "out/db", "out/[^d]*"
+	merge := words(hpcimb, "merge", "big", "--threshold", "0", "-o", "out/db")
+	for _, signal := range signals {
+		w.write("out/db", old)
+		assert.NotZero(t, w.signalOnOpen(oldFile, signal, merge...).status, signal)
+		assert.True(t, w.read("out/db") == old, "%v before the merge: the database has changed", signal)
+
+		// A merge that is writing may finish before it heeds a signal, and must then say that it did.
+		if w.signalOnOpen(newFile, signal, merge...).status == 0 {
+			assert.Equal(t, 4, w.report("out/db").Workers, signal)
+		} else {
+			assert.True(t, w.read("out/db") == old, "%v while writing: the database has changed", signal)
+		}
+		assert.Equal(t, []string{"out/db"}, w.glob("out/*"), signal)
+	}
+}
+
+func TestAFullDiskLeavesTheOldDatabase(t *testing.T) {
+	w := newWorkspace(t)
+	old := w.oldDatabase()
+	o := w.with("TMPDIR="+w.path("out")).try("sh", "-c",
+		`ulimit -f 8; exec "$0" merge big --threshold 0 -o out/db`, hpcimb)
+	assert.Equal(t, 1, o.status)
+	assert.Contains(t, o.stderr, "out/db")
+	assert.Equal(t, old, w.read("out/db"))
+	assert.Equal(t, []string{"out/db"}, w.glob("out/*"))
 }

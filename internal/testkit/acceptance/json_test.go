@@ -3,12 +3,10 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 // jsonTypes has the names that mean one thing in every command.
@@ -60,8 +58,7 @@ func TestAllJSONKeepsTheConventions(t *testing.T) {
 	}
 	for _, command := range commands {
 		var answer map[string]any
-		require.NoError(t, json.Unmarshal(
-			[]byte(w.run(words(hpcimb, strings.Fields(command), "all.hpcimb", "--format", "json")...).stdout), &answer))
+		w.decode(&answer, strings.Fields(command), "all.hpcimb")
 		assert.Equal(t, 1.0, answer["schema"], command)
 		assert.Contains(t, answer, "warnings", command)
 		if !strings.HasPrefix(command, "diff") {

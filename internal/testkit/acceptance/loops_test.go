@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +21,7 @@ const (
 func (w *workspace) traceLoops(command ...any) (folder string, o outcome, r loops.Report) {
 	w.t.Helper()
 	folder, o = w.measure(words(command...), "--trace", "loops")
-	require.NoError(w.t, json.Unmarshal([]byte(w.run(hpcimb, "loops", folder, "--format", "json").stdout), &r))
+	w.decode(&r, "loops", folder)
 	require.NotEmpty(w.t, r.Loops)
 	return folder, o, r
 }

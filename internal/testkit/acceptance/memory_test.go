@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -16,8 +15,7 @@ import (
 
 func (w *workspace) memory(input string) (r heap.Report) {
 	w.t.Helper()
-	require.NoError(w.t,
-		json.Unmarshal([]byte(w.run(hpcimb, "report", input, "--view", "memory", "--format", "json").stdout), &r))
+	w.decode(&r, "report", input, "--view", "memory")
 	return r
 }
 
@@ -123,8 +121,7 @@ func TestMemoryAcrossRanksInEveryView(t *testing.T) {
 	assert.InDelta(t, 20e6, r.Peak[0].ExcessBytes, 0.5)
 	assert.Equal(t, map[string]int64{"hold": 50e6, "lose": 900}, byFunction(r.Leaks))
 	for flags, want := range map[string]string{
-		"report --view memory": "Rank 1 uses the most memory: " +
-			"its heap peaks at 30.0 MB",
+		"report --view memory":                                    "Rank 1 uses the most memory: its heap peaks at 30.0 MB",
 		"report --view memory --format markdown":                  "| 30.0 MB | hold | shapes.c:",
 		"report --view memory --format csv":                       "peak,1,30000000,0,20000000,main;hold,",
 		"report --view top-down --metric at_peak":                 "16.7 MB",

@@ -81,9 +81,7 @@ func TestDelayAndDurationMeasureAWindow(t *testing.T) {
 	assert.Greater(t, rows.under("middle").wall(), rows.wall()*0.7)
 	assert.Empty(t, rows.under("early"))
 	assert.Empty(t, rows.under("late"))
-	for _, warning := range w.report(folder).Warnings {
-		assert.NotEqual(t, "truncated", warning.Code)
-	}
+	assert.NotContains(t, w.warnings(folder), "truncated")
 }
 
 func TestRanksMeasuresASubset(t *testing.T) {

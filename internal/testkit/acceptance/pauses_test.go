@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +10,7 @@ import (
 
 func TestPausedTimeIsLeftOutOfTheVerdict(t *testing.T) {
 	w := newWorkspace(t).with("OMP_WAIT_POLICY=passive")
-	program := w.compile("gcc -fopenmp", "pauses.c", "-I", filepath.Join(checkout, "internal", "header"))
+	program := w.compile("gcc -fopenmp", "pauses.c", includeHeader())
 	for _, flags := range [][]string{nil, {"--no-traces"}} {
 		folder, _ := w.measure([]string{program}, flags...)
 		rows, r := w.export(folder), w.report(folder)

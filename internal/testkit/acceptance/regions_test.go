@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -24,8 +23,7 @@ func includeHeader() string { return "-I" + filepath.Join(checkout, "internal", 
 func (w *workspace) namedRegions(input string, flags ...string) (map[string]*regions.Region, *regions.Report) {
 	w.t.Helper()
 	var report regions.Report
-	require.NoError(w.t, json.Unmarshal([]byte(
-		w.run(words(hpcimb, "report", input, "--view", "regions", "--format", "json", flags)...).stdout), &report))
+	w.decode(&report, "report", input, "--view", "regions", flags)
 	report.Warnings = slices.DeleteFunc(report.Warnings, func(w cct.Warning) bool {
 		return !strings.HasSuffix(w.Code, "_regions") && !strings.HasPrefix(w.Message, "the regions of")
 	})
@@ -36,12 +34,13 @@ func (w *workspace) namedRegions(input string, flags ...string) (map[string]*reg
 	return byPath, &report
 }
 
-// assertNoMisuse allows for the warnings of a busy machine, or of a killed program.
+// assertNoMisuse expects no warning that the program misused its regions. One that a kill cut them short may stand.
 func assertNoMisuse(t *testing.T, report *regions.Report) {
 	t.Helper()
-	for _, warning := range report.Warnings {
-		assert.NotContains(t, warning.Code, "regions", warning.Message)
-	}
+	misuses := slices.DeleteFunc(slices.Clone(report.Warnings), func(w cct.Warning) bool {
+		return !strings.Contains(w.Code, "regions")
+	})
+	assert.Empty(t, misuses)
 }
 
 func regionCounts(all map[string]*regions.Region) map[string]int64 {
@@ -125,11 +124,9 @@ func TestMisusedRegionsAreWarnedOf(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{w.hazard("gcc", "region_misuse")})
-	var codes []string
-	for _, warning := range w.report(folder).Warnings {
-		codes = append(codes, warning.Code)
-	}
-	assert.Subset(t, codes, []string{"unbalanced_regions", "too_many_regions"})
+	warnings := w.warnings(folder)
+	assert.Contains(t, warnings, "unbalanced_regions")
+	assert.Contains(t, warnings, "too_many_regions")
 	all, _ := w.namedRegions(folder)
 	assert.EqualValues(t, 2, all["[unnamed region]"].Count)
 	assert.Greater(t, all["[other regions]"].Count, int64(990000))

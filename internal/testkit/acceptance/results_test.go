@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
 )
 
 // measure runs a command that must succeed under `hpcimb run` with any flags,
@@ -23,18 +24,47 @@ func (w *workspace) measure(command []string, flags ...string) (folder string, o
 	return folder, w.run(words(hpcimb, "run", "--quiet", "-o", folder, flags, "--", command)...)
 }
 
-// report returns the JSON report on a measurement folder or a database.
-func (w *workspace) report(input string) *blame.Report {
+// onlySamples returns the content of the samples file of a measurement of one process.
+func (w *workspace) onlySamples(folder string) string {
 	w.t.Helper()
-	text := w.run(hpcimb, "report", input, "--format", "json").stdout
+	files := w.glob(folder + "/*.samples")
+	require.Len(w.t, files, 1)
+	return w.read(files[0])
+}
+
+// decode runs hpcimb with the arguments and --format json. If the test fails, its log shows the output.
+func (w *workspace) decode(into any, args ...any) {
+	w.t.Helper()
+	argv := words(args...)
+	text := w.run(words(hpcimb, argv, "--format", "json")...).stdout
 	w.t.Cleanup(func() {
 		if w.t.Failed() {
-			w.t.Logf("the report on %s:\n%s", input, text)
+			w.t.Logf("hpcimb %s:\n%s", strings.Join(argv, " "), text)
 		}
 	})
-	var report blame.Report
-	require.NoError(w.t, json.Unmarshal([]byte(text), &report))
-	return &report
+	require.NoError(w.t, json.Unmarshal([]byte(text), into))
+}
+
+// report returns the JSON report on a measurement folder or a database.
+func (w *workspace) report(input string, flags ...string) (r *blame.Report) {
+	w.t.Helper()
+	w.decode(&r, "report", input, flags)
+	return r
+}
+
+// warningsByCode joins the messages that have the same code.
+func warningsByCode(warnings []cct.Warning) map[string]string {
+	messages := map[string]string{}
+	for _, warning := range warnings {
+		messages[warning.Code] += warning.Message + "\n"
+	}
+	return messages
+}
+
+// warnings returns those of the report on a measurement folder or a database, by code.
+func (w *workspace) warnings(input string) map[string]string {
+	w.t.Helper()
+	return warningsByCode(w.report(input).Warnings)
 }
 
 // row is a line of `hpcimb export --format csv`. Its values are exclusive.

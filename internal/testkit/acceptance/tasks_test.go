@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,7 +17,7 @@ const taskGraphs = "../openmp/tasks_graphs.c"
 func (w *workspace) traceTasks(command ...string) (folder string, a tasks.Analysis, o outcome) {
 	w.t.Helper()
 	folder, o = w.measure(command, "--trace", "tasks")
-	require.NoError(w.t, json.Unmarshal([]byte(w.run(hpcimb, "tasks", folder, "--format", "json").stdout), &a))
+	w.decode(&a, "tasks", folder)
 	return folder, a, o
 }
 
@@ -54,7 +53,7 @@ func TestSmallTasksAreContracted(t *testing.T) {
 		require.Len(t, a.Sites, 2)
 		assert.NotNil(t, a.Sites[0].Cutoff)
 		assert.Contains(t, a.Sites[0].File, "tasks_graphs.c")
-		assert.Less(t, len(w.read(w.glob(folder + "/*.samples")[0])), 1<<20)
+		assert.Less(t, len(w.onlySamples(folder)), 1<<20)
 		rows := w.export(folder)
 		assert.Greater(t, rows.under("main").cpu(), 0.8*rows.cpu(), "stacks unwind through the wrappers")
 	})

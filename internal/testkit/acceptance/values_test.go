@@ -3,36 +3,32 @@
 package acceptance
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cct"
 )
 
 func (w *workspace) valuesProgram(r parallelRuntime) string {
-	return w.compile(r.compiler, "values.c", "-I", filepath.Join(checkout, "internal", "header"))
+	return w.compile(r.compiler, "values.c", includeHeader())
 }
 
 func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
+	// The shortest step is several times as long as a rank on a busy machine waits for a core.
+	const stepCount, shortestStep = 16, 60 * time.Millisecond
 	w := newWorkspace(t)
-	folder, _ := w.measure(words(w.launch(openMPI, 2), w.valuesProgram(openMPI), "growing", "all", 40, 12000))
+	folder, _ := w.measure(words(w.launch(openMPI, 2), w.valuesProgram(openMPI), "growing", "all", stepCount,
+		shortestStep.Microseconds()))
 	r := w.report(folder)
 	require.NotEmpty(t, r.Findings)
-	crowded := slices.ContainsFunc(r.Warnings, func(w cct.Warning) bool { return w.Code == "oversubscribed" })
-	if f := r.Findings[0].Follows; f != nil || !crowded { // on a busy machine, time need follow nothing
-		require.NotNil(t, f)
-		assert.Equal(t, "cells", f.Value)
-	}
-	assert.True(t, crowded || r.Steps.EndWasteSeconds > 2*r.Steps.StartWasteSeconds)
-	assert.EqualValues(t, 40, r.Steps.Count)
+	require.NotNil(t, r.Findings[0].Follows)
+	assert.Equal(t, "cells", r.Findings[0].Follows.Value)
+	assert.Greater(t, r.Steps.EndWasteSeconds, 2*r.Steps.StartWasteSeconds)
+	assert.EqualValues(t, stepCount, r.Steps.Count)
 	assert.Empty(t, r.Steps.Ranges)
 
 	w.run(hpcimb, "merge", folder, "-o", "whole.hpcimb")
@@ -48,13 +44,13 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 		view("joined.hpcimb", "--view", "steps", "--format", "csv"))
 
 	var steps blame.Steps
-	require.NoError(t, json.Unmarshal([]byte(view("whole.hpcimb", "--view", "steps", "--format", "json")), &steps))
-	assert.Len(t, steps.Ranges, 40)
+	w.decode(&steps, "report", "whole.hpcimb", "--view", "steps")
+	assert.Len(t, steps.Ranges, stepCount)
 	assert.InDelta(t, r.WasteSeconds, steps.WasteSeconds+steps.OutsideWasteSeconds, 1e-9)
 	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv"),
-		"\ncells,2,80,0,1000,1975,2950,975,0,0\n")
+		"\ncells,2,32,0,1000,1937.5,2875,937.5,0,0\n")
 	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv", "--workers", "1"),
-		"\ncells,1,40,0,1000,1000,1000,0,1,0\n")
+		"\ncells,1,16,0,1000,1000,1000,0,1,0\n")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "steps", "-o", "steps.svg")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "value", "--value", "cells", "-o", "against.svg")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "sorted", "--value", "spare", "-o", "spare.svg")
@@ -81,11 +77,7 @@ func TestValuesStayBoundedAndSurviveAKill(t *testing.T) {
 	assert.True(t, strings.HasSuffix(csv(folder, "cells"), ",2000000,2,1,1000000.5,2000000,2000000,2000001000000\n"),
 		csv(folder, "cells"))
 	assert.EqualValues(t, 2_000_000, w.report(folder).Steps.Count)
-	for _, file := range w.glob(filepath.Join(folder, "*.samples")) {
-		info, err := os.Stat(w.path(file))
-		require.NoError(t, err)
-		assert.Less(t, info.Size(), int64(100_000))
-	}
+	assert.Less(t, len(w.onlySamples(folder)), 100_000)
 
 	folder, _ = w.measure(words(program, "names", 100_000))
 	assert.Contains(t, w.run(hpcimb, "report", folder, "--view", "values").stdout, "too_many_values")

@@ -5,7 +5,6 @@ package acceptance
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,8 +33,7 @@ func (w *workspace) measureWaits(command ...string) string {
 func (w *workspace) explain(input, context string, flags ...string) []rules.Reason {
 	w.t.Helper()
 	var answer struct{ Reasons []rules.Reason }
-	text := w.run(words(hpcimb, "report", input, "--format", "json", "--explain", context, flags)...).stdout
-	require.NoError(w.t, json.Unmarshal([]byte(text), &answer))
+	w.decode(&answer, "report", input, "--explain", context, flags)
 	require.NotEmpty(w.t, answer.Reasons, context)
 	return answer.Reasons
 }
@@ -159,6 +157,7 @@ func TestWaitsOfAPythonPool(t *testing.T) {
 	python := strings.TrimSpace(w.run("python3", "-c", "import sys; print(sys.executable)").stdout)
 	report := w.report(w.measureWaits(python, source(waitsProgram("pool.py"))))
 	assert.Greater(t, report.WasteSeconds, 0.15*report.ElapsedSeconds)
+	require.NotEmpty(t, report.Findings)
 	for _, f := range report.Findings {
 		assert.False(t, slices.Contains(f.Path, "_PyEval_EvalFrameDefault"),
 			"the interpreter is not the user's code: %v", f.Path)
