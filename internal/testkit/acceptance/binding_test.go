@@ -14,11 +14,11 @@ import (
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
-// forms are the flags that choose the agent with the fewest wrappers, and that with all.
-var forms = [][]string{nil, {"--trace", "loops,tasks", "--memory"}}
+// agentVariants are the flags that choose the agent with the fewest wrappers, and that with all.
+var agentVariants = [][]string{nil, {"--trace", "loops,tasks", "--memory"}}
 
-// library builds a file of testdata/hazards/binding into the workspace.
-func (w *workspace) library(name, file string, flags ...string) {
+// buildLibrary builds a file of testdata/hazards/binding into the workspace.
+func (w *workspace) buildLibrary(name, file string, flags ...string) {
 	w.t.Helper()
 	w.run(words("gcc", "-O2", "-g", "-fPIC", "-shared", source("../hazards/binding/"+file), "-o", name, flags)...)
 }
@@ -28,7 +28,7 @@ func (w *workspace) assertAsAlone(steps, want string) (folder string) {
 	w.t.Helper()
 	command := words(w.compile("gcc", "../hazards/binding/host.c", "-ldl"), strings.Fields(steps))
 	require.Equal(w.t, strings.Fields(want), strings.Fields(w.run(command...).stdout), "alone: %s", steps)
-	for i, flags := range forms {
+	for i, flags := range agentVariants {
 		measured, o := w.measure(command, flags...)
 		assert.Equal(w.t, strings.Fields(want), strings.Fields(o.stdout), "%s %v", steps, flags)
 		if i == 0 {
@@ -41,17 +41,17 @@ func (w *workspace) assertAsAlone(steps, want string) (folder string) {
 // twoRuntimes makes two copies of libgomp, as Python's wheels do, and for each the extension A.so or B.so.
 func (w *workspace) twoRuntimes(flags ...string) {
 	w.t.Helper()
-	runtime, err := os.ReadFile(strings.TrimSpace(w.run("gcc", "-print-file-name=libgomp.so.1").stdout))
+	runtime, err := os.ReadFile(w.library("libgomp.so.1"))
 	require.NoError(w.t, err)
-	w.run(words("gcc", "-O2", "-g", "-fPIC", "-fopenmp", flags, "-c", source("../hazards/binding/extension.c"))...)
+	object := w.compile("gcc -fPIC -fopenmp -c", "../hazards/binding/extension.c", flags...)
 	for _, name := range []string{"A", "B"} {
 		w.write("libgomp.so."+name, strings.ReplaceAll(string(runtime), "libgomp.so.1", "libgomp.so."+name))
-		w.run(words("gcc", "-shared", flags, "extension.o", "./libgomp.so."+name, "-Wl,-rpath,$ORIGIN",
-			"-o", name+".so")...)
+		w.run(words("gcc", "-shared", flags, object, "./libgomp.so."+name, "-Wl,-rpath,$ORIGIN", "-o", name+".so")...)
 	}
 }
 
 func TestCallsReachTheRuntimeThatTheyAreBoundTo(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "gcc", "mold")
 	for _, flags := range []string{"-Wl,-z,lazy", "-Wl,-z,now,--hash-style=sysv", "-fno-plt", "-fuse-ld=mold"} {
 		for _, c := range []struct {
@@ -88,7 +88,7 @@ func TestCallsReachTheRuntimeThatTheyAreBoundTo(t *testing.T) {
 func TestWrappersAreNotSeenWhereThereIsNothingToWrap(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.library("probe.so", "probe.c")
+	w.buildLibrary("probe.so", "probe.c")
 	w.assertAsAlone("n:./probe.so call", "0")
 	w.run("gcc", "-O2", "-fPIC", "-fopenmp", "-c", source("../hazards/binding/extension.c"))
 	w.run("gcc", "-shared", "extension.o", "-o", "unlinked.so")
@@ -98,7 +98,7 @@ func TestWrappersAreNotSeenWhereThereIsNothingToWrap(t *testing.T) {
 func TestALibraryReachesItsOwnNamesakes(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.library("namesakes.so", "namesakes.c", "-Wl,--version-script="+w.write("own.map", "OWN_1 { global: *; };"))
+	w.buildLibrary("namesakes.so", "namesakes.c", "-Wl,--version-script="+w.write("own.map", "OWN_1 { global: *; };"))
 	w.assertAsAlone("l:./namesakes.so call", "1111")
 	w.assertAsAlone("n:./namesakes.so call", "1111")
 }
@@ -106,12 +106,13 @@ func TestALibraryReachesItsOwnNamesakes(t *testing.T) {
 func TestALibraryMayUseLibcEarlyAndShareItsNames(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.library("early.so", "early.c")
+	w.buildLibrary("early.so", "early.c")
 	w.assertAsAlone("nd:./early.so call", "1111")
 	w.with("LD_PRELOAD="+w.path("early.so")).assertAsAlone("n:./early.so call", "1111")
 }
 
 func TestProgramsOfOtherLinkersAreWrappedByAgentsOfThose(t *testing.T) {
+	t.Parallel()
 	for _, linker := range []string{"gold", "mold"} {
 		t.Run(linker, func(t *testing.T) {
 			t.Parallel()
@@ -132,7 +133,7 @@ func TestProgramsOfOtherLinkersAreWrappedByAgentsOfThose(t *testing.T) {
 func TestDeeplyBoundLibrariesKeepTheirAlternateStack(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	w.library("altstack.so", "altstack.c")
+	w.buildLibrary("altstack.so", "altstack.c")
 	w.assertAsAlone("nd:./altstack.so call", "0")
 	w.assertAsAlone("d:./altstack.so call", "0")
 }
@@ -141,7 +142,7 @@ func TestGoLibraryTakesItsSignals(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t).with("CGO_ENABLED=1")
 	w.run("go", "build", "-buildmode=c-shared", "-o", "go.so", source("../hazards/binding/library.go"))
-	w.library("altstack.so", "altstack.c")
+	w.buildLibrary("altstack.so", "altstack.c")
 	w.assertAsAlone("n:./go.so call", "20")
 	w.assertAsAlone("n:./altstack.so n:./go.so call", "20")
 }
@@ -150,7 +151,7 @@ func TestGoLibraryTakesItsSignals(t *testing.T) {
 func TestAgentExportsWhatLibcDoesAndNoMore(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t)
-	_, o := w.measure([]string{"sh", "-c", `echo "$LD_PRELOAD"; ldd /bin/sh`}, forms[1]...)
+	_, o := w.measure([]string{"sh", "-c", `echo "$LD_PRELOAD"; ldd /bin/sh`}, agentVariants[1]...)
 	exports := func(path string) map[string][]string {
 		file, err := elf.Open(path)
 		require.NoError(t, err)

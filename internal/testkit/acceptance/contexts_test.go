@@ -25,6 +25,7 @@ func (rows table) callersOf(function string) []string {
 }
 
 func TestAnOpenMPBodyIsOneContextOnAllThreads(t *testing.T) {
+	t.Parallel()
 	for _, r := range []parallelRuntime{libgomp, libomp} {
 		for _, c := range []struct {
 			form, result string
@@ -62,6 +63,7 @@ func TestAnOpenMPBodyIsOneContextOnAllThreads(t *testing.T) {
 }
 
 func TestStacksPassAStrippedLibraryWithoutFramePointers(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	library := w.compile("gcc -shared -fPIC -fomit-frame-pointer -s", "vendor.c")
 	folder, _ := w.measure(words(w.compile("gcc", "host.c", "-ldl"), library, "vendor_solve"))
@@ -86,6 +88,7 @@ func TestBlockedTimeIsOnItsStack(t *testing.T) {
 }
 
 func TestNoTracesKeepsTheCosts(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	for flag, traced := range map[string]bool{"--no-traces=false": true, "--no-traces": false} {
 		folder, _ := w.measure(words(w.compile("gcc", "spin.c"), 0.2), flag)

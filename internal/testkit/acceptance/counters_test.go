@@ -42,6 +42,7 @@ func (w *workspace) total(s *counters.Summary, name string) float64 {
 }
 
 func TestCountersHaveTheProgramsBytesAndNoOthers(t *testing.T) {
+	t.Parallel()
 	for steps, times := range map[string]float64{"sleep": 0, "io": 1, "io child io sleep": 2, "io exec io": 2,
 		"thread io thread io sleep": 2, "io thread sleep leave": 1} {
 		t.Run(steps, func(t *testing.T) {

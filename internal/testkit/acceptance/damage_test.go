@@ -36,6 +36,7 @@ func (w *workspace) checkDamage(folder, file string, workersLeft int) {
 }
 
 func TestDamagedFilesOfOtherFormatsAreLeftOut(t *testing.T) {
+	t.Parallel()
 	for name, encode := range foreignFormats {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t)
@@ -54,6 +55,7 @@ func (w *workspace) launches(times int) []string {
 }
 
 func TestDamagedSamplesAreLeftOut(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure(w.launches(1))
 	w.run("gzip", filepath.Join(folder, "rank-0.samples"))
@@ -62,6 +64,7 @@ func TestDamagedSamplesAreLeftOut(t *testing.T) {
 }
 
 func TestStrictAllowsOnlyTheRanksLeftOutOnPurpose(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure(w.launches(1), "--ranks", "0,2")
 	w.run(hpcimb, "report", folder, "--strict")
@@ -70,6 +73,7 @@ func TestStrictAllowsOnlyTheRanksLeftOutOnPurpose(t *testing.T) {
 }
 
 func TestTwoLaunchesInOneRunAreDetected(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure(w.launches(2))
 	assert.Contains(t, w.warnings(folder), "mixed_runs")

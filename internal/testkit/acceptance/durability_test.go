@@ -16,6 +16,7 @@ const victimSource = "../hazards/endings/victim.c"
 func (w *workspace) victim() string { return w.compile("gcc -pthread", victimSource) }
 
 func TestAbruptEndKeepsAllButTheLastSecond(t *testing.T) {
+	t.Parallel()
 	const seconds = 2.0
 	for _, c := range []struct {
 		way    string
@@ -41,6 +42,7 @@ func TestAbruptEndKeepsAllButTheLastSecond(t *testing.T) {
 }
 
 func TestMPIAbortKeepsAllButTheLastSecond(t *testing.T) {
+	t.Parallel()
 	const seconds, lost = 1.8, 1.3
 	// A lone rank of MPICH leaves through exit, and nobody kills it.
 	for runtime, ranks := range map[parallelRuntime]int{openMPI: 2, mpich: 1} {
@@ -62,6 +64,7 @@ func TestMPIAbortKeepsAllButTheLastSecond(t *testing.T) {
 }
 
 func TestOrdinaryEndIsNotTruncated(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"return", "quick_exit", "daemon", "execve"} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
@@ -89,24 +92,4 @@ func TestPythonPoolIsWhole(t *testing.T) {
 	folder, _ := w.measure([]string{"python3", source("../hazards/endings/pool.py")})
 	assert.Greater(t, w.export(folder).cpu(), 4*0.15*0.95)
 	assert.NotContains(t, w.warnings(folder), "truncated")
-}
-
-func TestMemoryIsBounded(t *testing.T) {
-	const allowance = 32 << 10 // KiB; without reuse, the threads' records would take ten times as much
-	for _, load := range []string{"threads", "recursion"} {
-		t.Run(load, func(t *testing.T) {
-			t.Parallel()
-			w := newWorkspace(t)
-			command := []string{w.compile("gcc -pthread", "../hazards/endings/growth.c"), load}
-			alone := w.number(w.run(command...).stdout)
-			folder, o := w.measure(command)
-			assert.Less(t, w.number(o.stdout), alone+allowance)
-			lost := w.report(folder).Quality.Lost
-			if load == "recursion" {
-				assert.Positive(t, lost["too_deep"])
-			} else {
-				assert.Less(t, lost["unmeasured_threads"], int64(10))
-			}
-		})
-	}
 }

@@ -19,6 +19,7 @@ func planted(t *testing.T) *workspace {
 }
 
 func TestGoToolPprofShowsTheSameTotals(t *testing.T) {
+	t.Parallel()
 	w := planted(t)
 	w.run(hpcimb, "export", "app.hpcimb", "-o", "app.pprof")
 	top := func(filter string) string {
@@ -30,6 +31,7 @@ func TestGoToolPprofShowsTheSameTotals(t *testing.T) {
 }
 
 func TestExportsMergeBackToTheSameVerdict(t *testing.T) {
+	t.Parallel()
 	w := planted(t)
 	want := w.report("app.hpcimb")
 	for _, flags := range [][]string{{"app.pprof"}, {"app.tau"}, {"stacks/", "--format", "folded"}} {
@@ -45,6 +47,7 @@ func TestExportsMergeBackToTheSameVerdict(t *testing.T) {
 }
 
 func TestExportOfAStretchHasWallTimeAlone(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{"sleep", "0.5"})
 	stretch := []string{"--from", "100ms", "--to", "200ms"}
@@ -62,6 +65,7 @@ func TestExportOfAStretchHasWallTimeAlone(t *testing.T) {
 }
 
 func TestExportNarrowsAndRefuses(t *testing.T) {
+	t.Parallel()
 	w := planted(t)
 	assert.Len(t, w.export("app.hpcimb", "--workers", "3,10").workers(), 2)
 	assert.Contains(t, w.run(hpcimb, "export", "app.hpcimb", "--format", "dot", "--workers", "9-10").stdout,
@@ -81,6 +85,7 @@ func TestExportNarrowsAndRefuses(t *testing.T) {
 }
 
 func TestExportTakesSeveralInputs(t *testing.T) {
+	t.Parallel()
 	w := planted(t)
 	w.run(hpcimb, "export", "app.hpcimb", "-o", "stacks/", "--format", "folded")
 	csv := w.run(hpcimb, "export", "stacks/rank0.thread0.folded", "stacks/rank1.thread0.folded").stdout

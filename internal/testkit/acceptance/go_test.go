@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/system/perfevent"
-	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 func goWorkspace(t *testing.T) *workspace {
@@ -25,30 +23,9 @@ func goWorkspace(t *testing.T) *workspace {
 	return newWorkspace(t).with("GOMAXPROCS=2")
 }
 
-func goSource(name string) string { return filepath.Join(checkout, "testdata", "go", name, "main.go") }
-
-// buildGo builds a program of testdata/go, once for all tests.
-func (w *workspace) buildGo(name string, flags ...string) string {
-	w.t.Helper()
-	key := strings.Join(words(goSource(name), flags), "\x00")
-	if path, ok := built.Load(key); ok {
-		return path.(string)
-	}
-	dir, err := os.MkdirTemp(scratch, "built-")
-	require.NoError(w.t, err)
-	testenv.Run(w.t, dir, words("go", "build", flags, "-o", name, goSource(name))...)
-	built.Store(key, filepath.Join(dir, name))
-	return filepath.Join(dir, name)
-}
-
 // workBelow returns the seconds of work on the paths that pass some functions.
-func (w *workspace) workBelow(folder string, names ...string) (seconds float64) {
-	for _, r := range w.export(folder) {
-		if r.activity == "work" && passes(r.path, names...) {
-			seconds += r.wall
-		}
-	}
-	return seconds
+func (w *workspace) workBelow(folder string, names ...string) float64 {
+	return w.export(folder).under(names...).doing("work").wall()
 }
 
 func TestGoFanOutIsBlamedOnTheHeavyGoroutine(t *testing.T) {
@@ -76,6 +53,7 @@ func TestGoBalancedFanOutHasLittleWaste(t *testing.T) {
 }
 
 func TestGoSlotsFollowTheProgramsOwnSetting(t *testing.T) {
+	t.Parallel()
 	w := goWorkspace(t)
 	folder, _ := w.measure(words(w.buildGo("fanout", "-ldflags=-s -w"), 1, 80, 1, 1))
 	assert.Equal(t, 1, w.report(folder).Workers)
@@ -99,6 +77,7 @@ func TestCgoProgramIsUnharmed(t *testing.T) {
 }
 
 func TestGoProgramsBehindOtherCommands(t *testing.T) {
+	t.Parallel()
 	w := goWorkspace(t)
 	program := w.buildGo("fanout")
 	script := w.write("job.sh", "#!/bin/sh\nexec "+program+" \"$@\"\n")
@@ -114,6 +93,7 @@ func TestGoProgramsBehindOtherCommands(t *testing.T) {
 }
 
 func TestGoUnderALauncher(t *testing.T) {
+	t.Parallel()
 	w := goWorkspace(t).with("GOMAXPROCS=1")
 	program := words(w.buildGo("fanout"), 1, 40, 1)
 	w.run(words(w.launch(mpich, 2), hpcimb, "run", "-o", "ranks", "--", program)...)
@@ -124,6 +104,7 @@ func TestGoUnderALauncher(t *testing.T) {
 }
 
 func TestGoIsRefusedWithoutPerfEvents(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	o := w.try(w.compile("gcc", "../go/no_perf.c"), hpcimb, "run", "--", w.buildGo("fanout"))
 	assert.Equal(t, 1, o.status)

@@ -3,7 +3,6 @@
 package acceptance
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,8 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 // hazard builds a program of testdata/hazards with the flags on its first line.
@@ -62,6 +59,7 @@ func hazardNames(t *testing.T) (names []string) {
 const leastCovered = 0.02
 
 func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
+	t.Parallel()
 	events := []string{"--event", "page-faults", "--rate", "2000"}
 	probe := newWorkspace(t).try(words(hpcimb, "run", "--quiet", events, "--", "true")...)
 	if probe.status != 0 {
@@ -95,6 +93,7 @@ func TestHazardsAreUnharmedAndMeasured(t *testing.T) {
 var everything = []string{"--counters=20ms", "--trace", "loops,tasks"}
 
 func TestHazardsAreUnharmedWithEverythingOn(t *testing.T) {
+	t.Parallel()
 	for _, name := range hazardNames(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -109,6 +108,7 @@ func TestHazardsAreUnharmedWithEverythingOn(t *testing.T) {
 }
 
 func TestSanitizedProgramsAreUnharmedAndMeasured(t *testing.T) {
+	t.Parallel()
 	for _, compiler := range []string{"gcc", "clang"} {
 		for _, sanitizer := range []string{"address", "thread", "leak"} {
 			t.Run(compiler+"/"+sanitizer, func(t *testing.T) {
@@ -131,69 +131,4 @@ func TestGoProgramWithCgoIsUnharmed(t *testing.T) {
 	w := newWorkspace(t).with("CGO_ENABLED=1")
 	w.run("go", "build", "-o", "cgo", source("../hazards/cgo/main.go"))
 	w.startHazard(w.path("cgo"), "measured")()
-}
-
-// afterFailure goes on to start children of every kind, and reads what some of them print.
-const afterFailure = `
-for i in 1 2 3 4; do
-	"$1" return 0.03 &
-	said=$("$1" return 0.03 2>&1)
-	test -z "$said" || exit 9
-	(sleep 0.02; :)
-done
-wait
-exec "$1" return 0.15`
-
-func assertOneWarning(t *testing.T, o outcome, reason string) {
-	t.Helper()
-	assert.Zero(t, o.status, o.stderr)
-	assert.Equal(t, 1, strings.Count(o.stderr, "measuring stops"), o.stderr)
-	assert.Contains(t, o.stderr, reason)
-}
-
-// removeMarks removes what the agent leaves in /tmp when it warns of a run whose folder it cannot write to.
-func removeMarks(t *testing.T, run string) {
-	marks, _ := filepath.Glob("/tmp/.hpcimb-warned-" + run + "-*")
-	for _, mark := range marks {
-		assert.NoError(t, os.Remove(mark))
-	}
-}
-
-func TestRemovedFolderGivesOneWarning(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	script := `echo "$HPCIMB_RUN"; sleep 0.15; mv "$HPCIMB_FOLDER" gone; rm -rf gone` + afterFailure
-	_, o := w.measure([]string{"sh", "-c", script, "sh", w.victim()})
-	removeMarks(t, strings.TrimSpace(o.stdout))
-	assertOneWarning(t, o, "it or its folder is gone")
-}
-
-func TestFileSizeLimitGivesOneWarning(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	_, o := w.measure([]string{"sh", "-c", "ulimit -f 0" + afterFailure, "sh", w.victim()})
-	assertOneWarning(t, o, "the file-size limit (ulimit -f) is reached")
-}
-
-func TestFullDiskGivesOneWarning(t *testing.T) {
-	t.Parallel()
-	testenv.Need(t, "unshare", "mount")
-	w := newWorkspace(t)
-	const mount = "mkdir -p disk && mount -t tmpfs -o size=64k none disk"
-	if o := w.try("unshare", "-Urm", "sh", "-c", mount); o.status != 0 {
-		t.Skip("cannot make a small disk: " + o.stderr)
-	}
-	script := w.write("fill.sh", "cat /dev/zero >disk/filler 2>/dev/null"+afterFailure)
-	run := fmt.Sprintf(`%s && exec "$0" run --quiet -o disk/measured -- sh "$@"`, mount)
-	assertOneWarning(t, w.try("unshare", "-Urm", "sh", "-c", run, hpcimb, script, w.victim()), "the disk is full")
-}
-
-func TestSignalProfIsUsedOnlyIfAskedFor(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	for flag, number := range map[string]string{"": "23", "urg": "23", "prof": "27"} {
-		_, o := w.measure([]string{"cat", "/proc/self/timers"}, "--signal="+flag)
-		assert.Contains(t, o.stdout, "signal: "+number+"/")
-	}
-	assert.Contains(t, w.try(hpcimb, "run", "--signal", "alrm", "--", "true").stderr, "choose urg or prof")
 }

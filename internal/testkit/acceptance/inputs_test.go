@@ -65,6 +65,7 @@ func (w *workspace) plant(encode func(stackCounts, *testing.T) string, wait stri
 }
 
 func TestPlantedImbalanceInOtherFormats(t *testing.T) {
+	t.Parallel()
 	for name, encode := range foreignFormats {
 		for _, wait := range []string{"MPI_Barrier", "MPI_Allreduce", ""} {
 			t.Run(name+" "+wait, func(t *testing.T) {
@@ -86,6 +87,7 @@ func TestPlantedImbalanceInOtherFormats(t *testing.T) {
 }
 
 func TestRateAndRankPattern(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	files := []string{w.write("node1.3.txt", "main;solve 500\n"), w.write("node2.0.txt", "main;solve 250\n")}
 	o := w.try(words(hpcimb, "merge", files)...)
@@ -98,6 +100,7 @@ func TestRateAndRankPattern(t *testing.T) {
 }
 
 func TestGperftoolsProfileIsNamedFromItsBinary(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	w.write("app.c", "int kernel(int x) { return x * x; }\nint main(int n, char **v) { return kernel(n); }\n")
 	for flag, base := range map[string]uint64{"-no-pie": 0, "-pie": 0x555500000000} {

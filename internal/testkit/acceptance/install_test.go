@@ -20,6 +20,7 @@ import (
 // TestInstallation takes one archive from the release script to a compute node. Its parts
 // share the archive and the agents, which take most of the time.
 func TestInstallation(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	prefix := unpack(w, release(w))
 	installed := filepath.Join(prefix, "bin", "hpcimb")
@@ -28,8 +29,7 @@ func TestInstallation(t *testing.T) {
 	node := within(t).withOnly("sleep")
 	assert.Contains(t, node.try(installed, "run", "--", "/bin/true").stderr,
 		"run `hpcimb build-agent` once on a node that has one")
-	agents := strings.Split(
-		strings.TrimSpace(w.run("sh", "-c", `umask 077 && exec "$0" build-agent`, installed).stdout), "\n")
+	agents := strings.Split(strings.TrimSpace(w.run(withUmask("077", installed, "build-agent")...).stdout), "\n")
 	for _, path := range append(agents, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib", "hpcimb")) {
 		info, err := os.Stat(path)
 		require.NoError(t, err)
@@ -38,7 +38,7 @@ func TestInstallation(t *testing.T) {
 
 	t.Run("beside the command", func(t *testing.T) { measureInEveryForm(within(t).withOnly("sleep"), installed) })
 	t.Run("in a shared folder", func(t *testing.T) { useSharedAgents(within(t).withOnly("sleep"), agents) })
-	t.Run("demo", func(t *testing.T) { demoWithEveryObstacle(within(t), installed) })
+	t.Run("demo", func(t *testing.T) { demoWhenConfined(within(t), installed) })
 }
 
 // release builds the host's archive twice, and returns its path.
@@ -59,7 +59,7 @@ func release(w *workspace) string {
 		"linux-amd64.tar.gz: OK")
 	assert.Contains(t, w.try(script...).stderr, "exists; name another folder with -o, or add --force")
 	assert.Equal(t, 2, w.try(script[0], "plan9/386").status)
-	w.with("TZ=Asia/Tokyo").run(words("sh", "-c", `umask 077 && exec "$@" --force`, "sh", script)...)
+	w.with("TZ=Asia/Tokyo").run(withUmask("077", script, "--force")...)
 	assert.Equal(t, sums, w.read("the archives/SHA256SUMS"))
 	assert.Len(t, w.glob("the archives/*"), 2)
 	return archive
@@ -119,9 +119,9 @@ func useSharedAgents(w *workspace, agents []string) {
 		"holds no readable agent of this version")
 }
 
-// demoWithEveryObstacle starts in a read-only home, so that the demo must go into a temporary folder
+// demoWhenConfined starts in a read-only home, so that the demo must go into a temporary folder
 // that has a space in its name and forbids execution. Where nothing may be mounted, it only lacks a home.
-func demoWithEveryObstacle(w *workspace, command string) {
+func demoWhenConfined(w *workspace, command string) {
 	const mounts = `set -e
 		mount -t tmpfs -o ro tmpfs "$HOME"
 		mount -t tmpfs -o noexec tmpfs "$TMPDIR"

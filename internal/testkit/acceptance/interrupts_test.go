@@ -56,7 +56,7 @@ func (w *workspace) stalled(argv ...string) (pid int, release func() *os.Process
 		return slices.ContainsFunc(threadFiles(cmd.Process.Pid, "syscall"), func(call string) bool {
 			return strings.HasPrefix(call, fmt.Sprint(unix.SYS_WRITE, " 0x2 "))
 		})
-	}, patience, 10*time.Millisecond)
+	}, hangTimeout, 10*time.Millisecond)
 	return cmd.Process.Pid, func() *os.ProcessState {
 		_, _ = io.Copy(io.Discard, notes)
 		_ = cmd.Wait()
@@ -80,10 +80,11 @@ func (w *workspace) awaitIdle(pid int) {
 			}
 		}
 		return idleLooks == enoughLooks
-	}, patience, 5*time.Millisecond)
+	}, hangTimeout, 5*time.Millisecond)
 }
 
 func TestAKilledExportLeavesNothingHidden(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "prlimit")
 	export := []string{hpcimb, "export", "in", "--format", "folded", "-o", "out/"}
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
@@ -167,6 +168,7 @@ func (w *workspace) signalOnOpen(pattern string, signal syscall.Signal, argv ...
 }
 
 func TestAnInterruptedMergeLeavesTheOldDatabase(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	old := w.oldDatabase()
 	w = w.with("TMPDIR=" + w.path("out"))
@@ -194,6 +196,7 @@ func TestAnInterruptedMergeLeavesTheOldDatabase(t *testing.T) {
 }
 
 func TestAFullDiskLeavesTheOldDatabase(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	old := w.oldDatabase()
 	o := w.with("TMPDIR="+w.path("out")).try("sh", "-c",

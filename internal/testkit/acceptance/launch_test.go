@@ -136,6 +136,7 @@ func TestRankHostAndJobAreRecorded(t *testing.T) {
 }
 
 func TestManyRunsAtOnceBuildTheAgentOnce(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	compiler := w.write("counting-cc", "#!/bin/sh\necho built >>\"$0.log\"\nexec cc \"$@\"\n")
 	w = w.with("HPCIMB_CACHE="+w.path("cache"), "HPCIMB_CC="+compiler)

@@ -22,6 +22,7 @@ func TestLinkedProgramsAreMeasured(t *testing.T) {
 		{"gcc -fopenmp", "team.c"}, // dynamic, and so left to the preloaded agent
 	} {
 		t.Run(c.compiler, func(t *testing.T) {
+			t.Parallel()
 			w := newWorkspace(t)
 			testenv.Need(t, strings.Fields(strings.TrimPrefix(c.compiler, "env "))[0], "objcopy")
 			w.run(words(hpcimb, "link", "--", strings.Fields(c.compiler), "-O2", "-g", source(stacksProgram(c.file)),
@@ -44,6 +45,7 @@ func TestLinkedProgramsAreMeasured(t *testing.T) {
 }
 
 func TestLinkedProgramDoesNothingWithoutRun(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	w.write("app.c", `#include <stdio.h>
 int main(void) {
@@ -66,6 +68,7 @@ int main(void) {
 }
 
 func TestLinkPassesOnTheCompilersFailure(t *testing.T) {
+	t.Parallel()
 	o := newWorkspace(t).try(hpcimb, "link", "--", "cc", "-static", "missing.c")
 	assert.Equal(t, 1, o.status)
 	assert.Contains(t, o.stderr, "missing.c")

@@ -36,6 +36,7 @@ func loopIn(t *testing.T, r loops.Report, function string) *loops.Loop {
 }
 
 func TestLoopConstructsAreUnharmed(t *testing.T) {
+	t.Parallel()
 	for name, build := range map[string]func(w *workspace) []string{
 		"gcc":   func(w *workspace) []string { return words(w.compile(libgomp.compiler, loopConstructs)) },
 		"g++":   func(w *workspace) []string { return words(w.compile("g++ -fopenmp -x c++", loopConstructs)) },
@@ -99,6 +100,7 @@ func TestAFindingQuotesTheBestSchedule(t *testing.T) {
 }
 
 func TestInlineStaticLoopsGiveTimePerThread(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2")
 	folder, _, r := w.traceLoops(w.compile(libgomp.compiler, unevenLoop, "-DSCHEDULE=static"), "rising")
 	assert.Equal(t, loops.HiddenBounds, r.Loops[0].Bounds)
@@ -107,6 +109,7 @@ func TestInlineStaticLoopsGiveTimePerThread(t *testing.T) {
 }
 
 func TestLoopsFoldWithExactCounts(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2", "OMP_SCHEDULE=dynamic", "OMP_WAIT_POLICY=passive")
 	_, _, r := w.traceLoops(w.compile(libgomp.compiler, unevenLoop), "flat", 100_000, 0, 5)
 	l := r.Loops[0]
@@ -123,6 +126,7 @@ func TestLoopsOfEachRank(t *testing.T) {
 }
 
 func TestLoopsAskForTheFlag(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure(words(w.compile(libgomp.compiler, unevenLoop), "flat"))
 	o := w.try(hpcimb, "loops", folder)

@@ -19,6 +19,7 @@ func underLimit(flag string, mebibytes int) []string {
 
 // Left to itself, the Go runtime fails wherever one more of its reservations only just fits.
 func TestRunStartsUnderEveryLimitOnAddressSpace(t *testing.T) {
+	t.Parallel()
 	inBothBuilds(t, func(t *testing.T, command string) {
 		w := newWorkspace(t).with("GOMAXPROCS=32")
 		w.run(command, "run", "-q", "--", "true") // the compiler needs more
@@ -32,6 +33,7 @@ func TestRunStartsUnderEveryLimitOnAddressSpace(t *testing.T) {
 }
 
 func TestACommandThatRunsOutOfMemorySaysSo(t *testing.T) {
+	t.Parallel()
 	inBothBuilds(t, func(t *testing.T, command string) {
 		w := newWorkspace(t)
 		w.write("small", "main;solve 1\n")
@@ -51,6 +53,7 @@ func TestACommandThatRunsOutOfMemorySaysSo(t *testing.T) {
 
 // The control group is made up, in a mount namespace: no test may change the machine's own.
 func TestAMergeEndsBeforeItsControlGroupWouldKillIt(t *testing.T) {
+	t.Parallel()
 	const fullGroup = `set -e
 		mount -t tmpfs tmpfs /sys/fs/cgroup
 		(cd /sys/fs/cgroup

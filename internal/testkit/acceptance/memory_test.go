@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/journal/heap"
-	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
 func (w *workspace) memory(input string) (r heap.Report) {
@@ -41,10 +40,7 @@ func withEachAllocator(t *testing.T, test func(w *workspace, flags ...string)) {
 		t.Run(library, func(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t)
-			if !strings.HasPrefix(w.run("cc", "-print-file-name="+library).stdout, "/") {
-				testenv.Need(t, library) // which is no program either, so this skips, or fails in CI
-			}
-			test(w, "-Wl,--no-as-needed", "-l:"+library)
+			test(w, "-Wl,--no-as-needed", w.library(library))
 		})
 	}
 }
@@ -120,8 +116,9 @@ func TestMemoryAcrossRanksInEveryView(t *testing.T) {
 	assert.Equal(t, w.memory(folder).Ranks, r.Ranks)
 	assert.InDelta(t, 20e6, r.Peak[0].ExcessBytes, 0.5)
 	assert.Equal(t, map[string]int64{"hold": 50e6, "lose": 900}, byFunction(r.Leaks))
+	const verdict = "Rank 1 uses the most memory: its heap peaks at 30.0 MB"
 	for flags, want := range map[string]string{
-		"report --view memory":                                    "Rank 1 uses the most memory: its heap peaks at 30.0 MB",
+		"report --view memory":                                    verdict,
 		"report --view memory --format markdown":                  "| 30.0 MB | hold | shapes.c:",
 		"report --view memory --format csv":                       "peak,1,30000000,0,20000000,main;hold,",
 		"report --view top-down --metric at_peak":                 "16.7 MB",

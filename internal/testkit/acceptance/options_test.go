@@ -49,6 +49,7 @@ func TestEventsAreChargedToTheirCause(t *testing.T) {
 }
 
 func TestMissingEventIsRefusedBeforeTheProgramStarts(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	messages := map[string]string{"flops": "choose one of page-faults"}
 	if perfevent.CheckNamed("cycles") != nil {
@@ -85,6 +86,7 @@ func TestDelayAndDurationMeasureAWindow(t *testing.T) {
 }
 
 func TestRanksMeasuresASubset(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, o := w.measure(words(w.launch(mpich, 5), w.compile("gcc", "spin.c"), "0.05"), "--ranks", "0-2:2,3")
 	assert.Equal(t, 5, strings.Count(o.stdout, "\n"), "all ranks run")
@@ -101,4 +103,14 @@ func TestHighestRateLetsTheProgramRun(t *testing.T) {
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{w.compile("gcc", stacksProgram("recursion.c")), "50000"}, "--rate", "20000")
 	assert.Less(t, w.export(folder).cpu(), 3.0)
+}
+
+func TestSignalProfIsUsedOnlyIfAskedFor(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	for flag, number := range map[string]string{"": "23", "urg": "23", "prof": "27"} {
+		_, o := w.measure([]string{"cat", "/proc/self/timers"}, "--signal="+flag)
+		assert.Contains(t, o.stdout, "signal: "+number+"/")
+	}
+	assert.Contains(t, w.try(hpcimb, "run", "--signal", "alrm", "--", "true").stderr, "choose urg or prof")
 }

@@ -15,6 +15,7 @@ import (
 
 // Two threads take turns at being 20 ms late, and the other sleeps meanwhile, so their totals are equal.
 func TestPerfTimestampsShowARotatingImbalance(t *testing.T) {
+	t.Parallel()
 	const steps, step = 40, 40
 	var text strings.Builder
 	for ms := range steps * step {

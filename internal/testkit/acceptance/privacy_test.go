@@ -15,11 +15,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 )
 
-// openly returns the words that run hpcimb with a umask that hides nothing.
-func openly(args ...any) []string {
-	return words("sh", "-c", `umask 0 && exec "$@"`, "sh", hpcimb, words(args...))
-}
-
 // readable lists what the group or others have any right to, within a folder of the workspace.
 func (w *workspace) readable(folder string) (names []string) {
 	w.t.Helper()
@@ -37,6 +32,7 @@ func (w *workspace) readable(folder string) (names []string) {
 }
 
 func TestAllThatIsMadeFromARunIsPrivate(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	program := w.compile("gcc", "spin.c")
 	require.NoError(t, os.Mkdir(w.path("made"), 0o777))
@@ -55,15 +51,16 @@ func TestAllThatIsMadeFromARunIsPrivate(t *testing.T) {
 		struct PROGRAM -o structure.json
 		tune --no-default-knobs --knob SIZE=1,2 --budget 3 -- true
 		header -o hpcimb.h`) {
-		w.run(openly(strings.Fields(strings.ReplaceAll(line, "PROGRAM", program)))...)
+		w.run(withUmask("0", hpcimb, strings.Fields(strings.ReplaceAll(line, "PROGRAM", program)))...)
 	}
 	assert.Equal(t, []string{"above", "hpcimb.h"}, w.readable("."))
 }
 
 func TestTheMeasurementOfAGoProgramIsPrivate(t *testing.T) {
+	t.Parallel()
 	w := goWorkspace(t)
 	w.run("install", "-D", w.buildGo("fanout"), "go-build1/b001/fanout") // as `go run` does, so a copy is kept
-	w.run(openly("run", "-q", "-o", "m", "--", "go-build1/b001/fanout", 2, 5, 2)...)
+	w.run(withUmask("0", hpcimb, "run", "-q", "-o", "m", "--", "go-build1/b001/fanout", 2, 5, 2)...)
 	assert.NotEmpty(t, w.glob("m/binaries/*/*"))
 	assert.Empty(t, w.readable("m"))
 }
@@ -91,8 +88,7 @@ func TestAProgramThatChangesItsUserCanStillLoadTheAgent(t *testing.T) {
 	w.run(words("cp", agents, ".cache/hpcimb")...)
 	w = w.with("HPCIMB_CACHE=", "HOME="+w.dir, "TMPDIR="+temporary)
 	for _, settings := range [][]string{nil, {"PMI_RANK=0", "PMI_SIZE=1"}} {
-		o := w.with(settings...).run(words("sh", "-c", `umask 077 && exec "$@"`, "sh", hpcimb, "run", "-q", "--",
-			become, "id", "-u")...)
+		o := w.with(settings...).run(withUmask("077", hpcimb, "run", "-q", "--", become, "id", "-u")...)
 		assert.Equal(t, "65534\n", o.stdout)
 		assert.NotContains(t, o.stderr, "LD_PRELOAD")
 	}

@@ -23,6 +23,7 @@ func (w *workspace) refuses(pattern string, args ...string) {
 }
 
 func TestAStaticProgramIsNamedBeforeItRuns(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	program := w.compile("gcc -static", "spin.c")
 	w.refuses("spin is statically linked.*; link it", "run", "--", program, "0")
@@ -32,6 +33,7 @@ func TestAStaticProgramIsNamedBeforeItRuns(t *testing.T) {
 }
 
 func TestASetuidProgramIsNamedBeforeItRuns(t *testing.T) {
+	t.Parallel()
 	if os.Getuid() != 0 {
 		t.Skip("only root can give a file to another user")
 	}
@@ -44,6 +46,7 @@ func TestASetuidProgramIsNamedBeforeItRuns(t *testing.T) {
 }
 
 func TestFilesFromALaterRelease(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure(words(w.compile("gcc", "spin.c"), 0.1))
 	w.run(hpcimb, "merge", folder, "-o", "db")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/sampler"
 )
 
 // measure runs a command that must succeed under `hpcimb run` with any flags,
@@ -156,3 +157,15 @@ func (rows table) workers() []string {
 func (rows table) paths() []string {
 	return rows.distinct(func(r row) string { return strings.Join(r.path, ";") })
 }
+
+// profileIn reads a measurement without ranks as it is, with the threads that a merge would leave out.
+func (w *workspace) profileIn(folder string) *cct.Profile {
+	w.t.Helper()
+	measured, err := sampler.Open(w.path(folder))
+	require.NoError(w.t, err)
+	profile, err := measured.Ranks[0].Load()
+	require.NoError(w.t, err)
+	return profile
+}
+
+func (w *workspace) threadsIn(folder string) []cct.Thread { return w.profileIn(folder).Threads }

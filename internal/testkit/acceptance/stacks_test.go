@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
@@ -50,6 +49,7 @@ func assertWhole(t *testing.T, rows table) {
 }
 
 func TestStacksReachTheRootThroughHardPlaces(t *testing.T) {
+	t.Parallel()
 	for _, compiler := range []string{"g++", "clang++ -fno-omit-frame-pointer"} {
 		t.Run(compiler, func(t *testing.T) {
 			w := newWorkspace(t)
@@ -106,16 +106,13 @@ func TestStacksReachTheRootUnderEachMPI(t *testing.T) {
 // OpenBLAS's kernels have no unwind data. Prescott's run on any processor, and
 // Haswell's keep a large buffer on the stack.
 func TestStacksReachTheRootFromAssemblyKernels(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
-	testenv.Need(t, "gcc")
-	if !strings.HasPrefix(w.run("gcc", "-print-file-name=libopenblas.so.0").stdout, "/") {
-		testenv.Need(t, "libopenblas.so.0")
-	}
 	cores := []string{"Prescott"}
 	if cpu, _ := os.ReadFile("/proc/cpuinfo"); strings.Contains(string(cpu), " avx2") {
 		cores = append(cores, "Haswell")
 	}
-	program := w.compile("gcc", stacksProgram("blas.c"), "-l:libopenblas.so.0")
+	program := w.compile("gcc", stacksProgram("blas.c"), w.library("libopenblas.so.0"))
 	for _, core := range cores {
 		folder, _ := w.with("OPENBLAS_CORETYPE="+core, "OPENBLAS_NUM_THREADS=1").measure([]string{program})
 		rows := w.allStacks(folder)
@@ -173,6 +170,7 @@ func TestDeepRecursionKeepsBothEnds(t *testing.T) {
 }
 
 func TestCorruptStacksAndTablesDoNoHarm(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	program := w.compile("gcc", stacksProgram("corrupt.c"))
 	folder, o := w.measure([]string{program, "stacks"}, denseSampling()...)
@@ -185,26 +183,4 @@ func TestCorruptStacksAndTablesDoNoHarm(t *testing.T) {
 	folder, o = w.measure([]string{program, "tables"}, denseSampling()...)
 	assert.Equal(t, "unharmed\n", o.stdout)
 	assert.Positive(t, w.allStacks(folder).cpu())
-}
-
-func TestChildrenOfAWrapperScriptAreFollowed(t *testing.T) {
-	w := newWorkspace(t)
-	script := w.write("wrapper.sh", "#!/bin/sh\n\"$1\" 0.1 &\n(\"$1\" 0.1 | cat)\nwait\nexec \"$1\" 0.1\n")
-	folder, _ := w.measure([]string{script, w.compile("gcc", "spin.c")})
-	assert.InDelta(t, 0.3, w.allStacks(folder).under("_start", "main", "compute").cpu(), 0.07)
-}
-
-func TestPythonPoolsAreFollowed(t *testing.T) {
-	testenv.Need(t, "python3")
-	for _, method := range []string{"fork", "spawn", "forkserver"} {
-		t.Run(method, func(t *testing.T) {
-			w := newWorkspace(t)
-			folder, _ := w.measure([]string{"python3", "-B", source(stacksProgram("pool.py")), method})
-			rows := w.allStacks(folder)
-			assertWhole(t, rows)
-			inPython := rows.where(func(r row) bool { return slices.Contains(r.path, "_start") }).under("_PyEval_Eval")
-			require.Greater(t, inPython.cpu(), 0.4)
-			assert.Positive(t, inPython.under("deflate").cpu(), "only the pool's processes compress")
-		})
-	}
 }

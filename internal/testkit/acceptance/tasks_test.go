@@ -46,6 +46,7 @@ func TestTaskGraphsHaveTheirKnownWorkAndSpan(t *testing.T) {
 }
 
 func TestSmallTasksAreContracted(t *testing.T) {
+	t.Parallel()
 	onBothRuntimes(t, func(t *testing.T, w *workspace, program string) {
 		folder, a, _ := w.traceTasks(program, "fib", "27")
 		assert.EqualValues(t, 635620, a.Tasks)
@@ -60,6 +61,7 @@ func TestSmallTasksAreContracted(t *testing.T) {
 }
 
 func TestAFlatProducerIsFoldedIntoTotals(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("OMP_NUM_THREADS=1")
 	_, a, _ := w.traceTasks(w.compile(libgomp.compiler, taskGraphs), "flat", "600000")
 	assert.EqualValues(t, 600000, a.Tasks)
@@ -68,6 +70,7 @@ func TestAFlatProducerIsFoldedIntoTotals(t *testing.T) {
 }
 
 func TestTaskConstructsGiveTheSameResults(t *testing.T) {
+	t.Parallel()
 	for compiler, file := range map[string]string{"gcc": "c", "g++ -x c++": "c", "clang": "c",
 		"clang -x c++ -fno-exceptions": "c", "gfortran": "f90"} {
 		t.Run(compiler, func(t *testing.T) {
@@ -98,6 +101,7 @@ func TestTasksUnderMPI(t *testing.T) {
 }
 
 func TestAbsentTasksAreExplained(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2")
 	command := []string{w.compile(libomp.compiler, taskGraphs), "chain"}
 	explanation := func(w *workspace, flags ...string) string {
@@ -111,6 +115,7 @@ func TestAbsentTasksAreExplained(t *testing.T) {
 }
 
 func TestTasksGiveWayToTheUsersOMPTTool(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2")
 	program, tool := w.compile(libomp.compiler, taskGraphs), w.compile("gcc -shared -fPIC", "../openmp/tasks_tool.c")
 	folder, o := w.with("OMP_TOOL_LIBRARIES="+tool).measure([]string{program, "chain"}, "--trace", "tasks")

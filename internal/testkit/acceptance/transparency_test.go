@@ -3,11 +3,10 @@
 package acceptance
 
 import (
-	"bufio"
+	"fmt"
+	"io"
 	"os"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +14,7 @@ import (
 )
 
 func TestStreamsAndStatusAreTheProgramsOwn(t *testing.T) {
+	t.Parallel()
 	for name, settings := range map[string][]string{"alone": nil, "as a rank": {"PMI_RANK=0", "PMI_SIZE=1"}} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorkspace(t).with(settings...)
@@ -31,62 +31,28 @@ func TestStreamsAndStatusAreTheProgramsOwn(t *testing.T) {
 }
 
 func TestTheVerdictGoesToStandardError(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	o := w.run(hpcimb, "run", "--", w.compile("gcc", "spin.c"), "0.1")
 	assert.Equal(t, "hpcimb\n", o.stdout)
 	assert.Contains(t, o.stderr, "hpcimb report spin.measurement")
 }
 
-func TestDeathBySignalIsPassedUp(t *testing.T) {
+func TestAPipeEndsWhenTheProgramClosesIt(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
-	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGSEGV,
-		syscall.SIGPIPE} {
-		o := w.try(words(hpcimb, "run", "--quiet", "sh", "-c", "ulimit -c 0; kill -$0 $$", int(number))...)
-		alone := w.try(words("sh", "-c", "ulimit -c 0; kill -$0 $$", int(number))...)
-		assert.Equal(t, alone, o, number)
-	}
-}
-
-func TestNohupStillProtects(t *testing.T) {
-	o := newWorkspace(t).run("sh", "-c", `trap '' HUP; exec "$@"`, "sh", hpcimb, "run", "--quiet", "sh", "-c",
-		"(kill -HUP $PPID $$); echo alive")
-	assert.Equal(t, "alive\n", o.stdout)
-}
-
-func TestEachSignalArrivesExactlyOnce(t *testing.T) {
-	const realTime = syscall.Signal(37)
-	type delivery struct {
-		number  syscall.Signal
-		toGroup bool
-	}
-	cases := map[string][]delivery{
-		"two to the group": {{syscall.SIGTERM, true}, {syscall.SIGUSR1, true}},
-		"one each way":     {{syscall.SIGURG, true}, {syscall.SIGTERM, false}},
-	}
-	for _, number := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGURG,
-		syscall.SIGWINCH, realTime} {
-		cases[number.String()+" to hpcimb"] = []delivery{{number, false}}
-		cases[number.String()+" to the group"] = []delivery{{number, true}}
-	}
-	for name, deliveries := range cases {
-		t.Run(name, func(t *testing.T) {
-			w := newWorkspace(t)
-			cmd := w.command(hpcimb, "run", "--quiet", w.compile("gcc", "listener.c"))
-			output, err := cmd.StdoutPipe()
-			require.NoError(t, err)
-			wait, lines := w.start(cmd), bufio.NewScanner(output)
-			require.True(t, lines.Scan(), "the program never got ready")
-			// hpcimb deals with signals in turn, so a second copy would come before the last signal.
-			for _, d := range append(deliveries, delivery{syscall.SIGUSR2, false}) {
-				target := cmd.Process.Pid
-				if d.toGroup {
-					target = -target
-				}
-				require.NoError(t, syscall.Kill(target, d.number))
-				require.True(t, lines.Scan(), "%v never arrived", d.number)
-				require.Equal(t, strconv.Itoa(int(d.number)), lines.Text())
-			}
-			assert.Equal(t, outcome{}, wait())
-		})
-	}
+	cmd := w.command(hpcimb, "run", "-q", "--", "sh", "-c", "echo last; exec >&- 3>&-; read line")
+	output, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer output.Close()
+	cmd.Stdout, cmd.ExtraFiles = writer, []*os.File{writer}
+	input, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	wait := w.start(cmd)
+	require.NoError(t, writer.Close())
+	text, err := io.ReadAll(output)
+	require.NoError(t, err)
+	assert.Equal(t, "last\n", string(text))
+	fmt.Fprintln(input, "go on")
+	assert.Equal(t, outcome{}, wait())
 }

@@ -38,6 +38,7 @@ func TestTuneFindsAScheduleForATriangle(t *testing.T) {
 }
 
 func TestTuneKnowsWhetherTheScheduleMatters(t *testing.T) {
+	t.Parallel()
 	const fixed = "-DSCHEDULE=dynamic"
 	for name, c := range map[string]struct {
 		build func(w *workspace) []string
@@ -81,8 +82,8 @@ func TestTunedVariablesReachOtherHosts(t *testing.T) {
 	assert.Equal(t, strings.Repeat("[]\n", 4)+strings.Repeat("[x,y z]\n", 2), w.read("seen"))
 }
 
-// moody fails, hangs or succeeds as it is told.
-const moody = `#!/bin/sh
+// modal fails, hangs or succeeds as it is told.
+const modal = `#!/bin/sh
 case $1 in
 bad) echo "no such mode" >&2; exit 3 ;;
 hang) trap 'echo asked > ended; exit' TERM; sleep 600 & echo $! > pid.new; mv pid.new pid; wait ;;
@@ -99,7 +100,7 @@ func (w *workspace) checkHangEnded() {
 
 func TestTuneSkipsWhatFailsOrHangs(t *testing.T) {
 	w := newWorkspace(t)
-	script := w.write("moody", moody)
+	script := w.write("modal", modal)
 	r, _ := w.tune("--budget", 8, "--no-default-knobs", "--knob", "MODE=good,bad,hang,fine", "--", script, "{MODE}")
 	byMode := map[string]tune.Tried{}
 	for _, s := range r.Settings {
@@ -118,26 +119,27 @@ func TestTuneSkipsWhatFailsOrHangs(t *testing.T) {
 }
 
 func TestAnInterruptedTuneKeepsItsResults(t *testing.T) {
+	t.Parallel()
 	for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		w := newWorkspace(t)
 		cmd := w.command(hpcimb, "tune", "--budget", "12", "--timeout", "1h", "--strategy", "exhaustive",
-			"--no-default-knobs", "--knob", "MODE=good,fine,hang", "--", w.write("moody", moody), "{MODE}")
+			"--no-default-knobs", "--knob", "MODE=good,fine,hang", "--", w.write("modal", modal), "{MODE}")
 		wait := w.start(cmd)
 		require.Eventually(t, func() bool {
 			_, err := os.Stat(w.path("pid"))
 			return err == nil
-		}, patience, 5*time.Millisecond)
+		}, hangTimeout, 5*time.Millisecond)
 		require.NoError(t, cmd.Process.Signal(number))
 		o := wait()
 		assert.Equal(t, 1, o.status)
 		assert.Contains(t, o.stdout, "MODE=fine")
-		assert.Contains(t, o.stdout, "hpcimb tune --resume moody.tune.jsonl")
+		assert.Contains(t, o.stdout, "hpcimb tune --resume modal.tune.jsonl")
 		w.checkHangEnded()
 
-		before := w.read("moody.tune.jsonl")
-		w.write("moody", "#!/bin/sh\n")
-		w.run(hpcimb, "tune", "--resume", "moody.tune.jsonl")
-		added, kept := strings.CutPrefix(w.read("moody.tune.jsonl"), before)
+		before := w.read("modal.tune.jsonl")
+		w.write("modal", "#!/bin/sh\n")
+		w.run(hpcimb, "tune", "--resume", "modal.tune.jsonl")
+		added, kept := strings.CutPrefix(w.read("modal.tune.jsonl"), before)
 		assert.True(t, kept)
 		assert.Contains(t, added, `{"MODE":"hang"},"status":"ok"`)
 		assert.NotContains(t, added, `"phase":"warm-up"`)

@@ -59,6 +59,7 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 }
 
 func TestOneThreadOrAllMayMarkTheSteps(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive")
 	program := w.valuesProgram(libgomp)
 	for _, marker := range []string{"one", "all"} {
@@ -68,6 +69,7 @@ func TestOneThreadOrAllMayMarkTheSteps(t *testing.T) {
 }
 
 func TestValuesStayBoundedAndSurviveAKill(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	program := w.valuesProgram(libgomp)
 	csv := func(folder, name string) string {

@@ -20,6 +20,7 @@ func twoRanks(w *workspace) []string {
 }
 
 func TestEveryViewInEveryFormat(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t).with("COLUMNS=80")
 	report := twoRanks(w)
 	for _, view := range []string{"imbalance", "blame", "top-down", "bottom-up", "flat", "workers"} {
@@ -40,6 +41,7 @@ func TestEveryViewInEveryFormat(t *testing.T) {
 }
 
 func TestViewsJoinContextsExactly(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	report := twoRanks(w)
 	text := func(flags ...string) string { return w.run(words(report, flags)...).stdout }
@@ -52,6 +54,7 @@ func TestViewsJoinContextsExactly(t *testing.T) {
 }
 
 func TestViewsRefuseWhatTheyDoNotKnow(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	report := twoRanks(w)
 	for flags, want := range map[string]string{

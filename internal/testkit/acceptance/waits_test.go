@@ -57,7 +57,7 @@ func (w *workspace) assertMostly(input, activity string, contexts ...string) {
 // withoutLibcDebugData makes programs load a copy of libc to which no debug file belongs.
 func (w *workspace) withoutLibcDebugData() *workspace {
 	w.t.Helper()
-	data, err := os.ReadFile(strings.TrimSpace(w.run("gcc", "-print-file-name=libc.so.6").stdout))
+	data, err := os.ReadFile(w.library("libc.so.6"))
 	require.NoError(w.t, err)
 	file, err := elf.NewFile(bytes.NewReader(data))
 	require.NoError(w.t, err)
@@ -143,7 +143,7 @@ func TestWaitsOfTBB(t *testing.T) {
 
 func TestWaitsOfOpenBLAS(t *testing.T) {
 	w := newWorkspace(t).with("OPENBLAS_NUM_THREADS=2")
-	rows := w.export(w.measureWaits(w.compile("gcc", waitsProgram("blas.c"), "-l:libopenblas.so.0")))
+	rows := w.export(w.measureWaits(w.compile("gcc", waitsProgram("blas.c"), w.library("libopenblas.so.0"))))
 	kernels := rows.under("dgemm_kernel")
 	assert.Positive(t, kernels.wall())
 	assert.Empty(t, kernels.doing("waiting"))
@@ -165,6 +165,7 @@ func TestWaitsOfAPythonPool(t *testing.T) {
 }
 
 func TestASitesOwnRules(t *testing.T) {
+	t.Parallel()
 	w := newWorkspace(t)
 	folder, _ := w.measure(words(w.compile("gcc -pthread", "uneven.c"), "fixed"))
 	assert.Equal(t, "no rule fits", w.explain(folder, "solve")[0].Source)

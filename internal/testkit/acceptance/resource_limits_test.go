@@ -6,46 +6,17 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
-	"github.com/hpcimb/hpcimb/sampler"
 )
 
 func warnsUnmeasured(report *blame.Report) bool {
 	return warningsByCode(report.Warnings)["unmeasured"] != ""
-}
-
-// profileIn reads a measurement without ranks as it is, with the threads that a merge would leave out.
-func (w *workspace) profileIn(folder string) *cct.Profile {
-	w.t.Helper()
-	measured, err := sampler.Open(w.path(folder))
-	require.NoError(w.t, err)
-	profile, err := measured.Ranks[0].Load()
-	require.NoError(w.t, err)
-	return profile
-}
-
-func (w *workspace) threadsIn(folder string) []cct.Thread { return w.profileIn(folder).Threads }
-
-// secondsByMarker adds up the wall time of system calls and other frames that are no code.
-func secondsByMarker(p *cct.Profile) map[string]float64 {
-	seconds := map[string]float64{}
-	for _, thread := range p.Threads {
-		for i, id := range thread.Nodes {
-			if node := p.Nodes[id]; id != 0 && node.Module == cct.Named {
-				wall := thread.Costs[i*len(p.Metrics)+cct.Wall]
-				seconds[strings.Trim(p.Frames[node.Address.Value].Name, "[]")] += time.Duration(wall).Seconds()
-			}
-		}
-	}
-	return seconds
 }
 
 func TestSmallThreadsFitUnderALimitOnMemory(t *testing.T) {
@@ -105,7 +76,7 @@ func TestObserverGivesUpTheLastPlaceForAProcess(t *testing.T) {
 		assert.Equal(t, "OK\n", o.stdout, kind)
 		manifest, err := measurement.ReadManifest(w.path(folder))
 		require.NoError(t, err)
-		removeMarks(t, manifest.Run)
+		removeWarningFiles(t, manifest.Run)
 	}
 }
 
@@ -130,39 +101,23 @@ func TestAProgramThatLogsItsMemoryIsMeasuredAsAnyOther(t *testing.T) {
 	assert.Greater(t, rows.under("nap").wall(), 0.5, "of a second or more asleep")
 }
 
-func TestBriefProcessesLeaveNoFiles(t *testing.T) {
+func TestMemoryIsBounded(t *testing.T) {
 	t.Parallel()
-	w := newWorkspace(t)
-	folder, _ := w.measure([]string{"sh", "-c", "for i in $(seq 600); do /bin/true; done"})
-	threads := w.threadsIn(folder)
-	require.NotEmpty(t, threads, "the shell is not brief")
-	for _, thread := range threads { // a child that had to wait for a core is rightly among them
-		assert.Greater(t, thread.End.Sub(thread.Start), 5*time.Millisecond)
-	}
-}
-
-func TestCommandsOfAScriptAreObservedOnceTheyLast(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	program := w.compile("gcc", "../hazards/limits/logs_memory.c")
-	folder, _ := w.measure([]string{"sh", "-c", `sh -c 'sleep 0.5; :' & "$0"; wait`, program})
-	seconds := secondsByMarker(w.profileIn(folder))
-	assert.Greater(t, seconds["clock_nanosleep"], 1.2, seconds)
-	assert.Greater(t, seconds["wait4"], 1.2, seconds)
-
-	// The inner shell reads for a second without an observer, and gets one as it waits for a child.
-	folder, _ = w.measure([]string{"sh", "-c", `(sleep 1; echo) | sh -c 'read line; sleep 0.1; :'`})
-	seconds = secondsByMarker(w.profileIn(folder))
-	assert.Greater(t, seconds["blocked, not observed"]+seconds["read pipe"], 0.5, seconds)
-}
-
-func TestChildrenThatAreNotMeasuredAreToldOf(t *testing.T) {
-	t.Parallel()
-	w := newWorkspace(t)
-	program := w.compile("gcc", "../hazards/limits/seccomp.c")
-	const script = `for i in 1 2 3 4 5 6; do $0 "$1" deny-few; done`
-	for prefix, lost := range map[string]bool{"env": false, "env -i": true} {
-		folder, _ := w.measure([]string{"sh", "-c", script, prefix, program})
-		assert.Equal(t, lost, warnsUnmeasured(w.report(folder)), prefix)
+	const allowance = 32 << 10 // KiB; without reuse, the threads' records would take ten times as much
+	for _, load := range []string{"threads", "recursion"} {
+		t.Run(load, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			command := []string{w.compile("gcc -pthread", "../hazards/endings/growth.c"), load}
+			alone := w.number(w.run(command...).stdout)
+			folder, o := w.measure(command)
+			assert.Less(t, w.number(o.stdout), alone+allowance)
+			lost := w.report(folder).Quality.Lost
+			if load == "recursion" {
+				assert.Positive(t, lost["too_deep"])
+			} else {
+				assert.Less(t, lost["unmeasured_threads"], int64(10))
+			}
+		})
 	}
 }
