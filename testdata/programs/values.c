@@ -1,6 +1,6 @@
 // Records values and marks steps, on OpenMP threads or, with -DUSE_MPI, on MPI ranks.
-//
-//   values SHAPE MARKER STEPS MICROSECONDS    SHAPE is steady, growing or rotating; MARKER is one, all or single
+//   values SHAPE MARKER STEPS MICROSECONDS    SHAPE is steady, growing, quadratic or rotating; MARKER is one, all or
+//          [sleep]                            single. With `sleep`, the work is a sleep.
 //   values calls N                            records N values and marks N steps, and prints what a call costs
 //   values names N                            records N different names
 //   values killed                             records, and is killed two seconds later
@@ -22,20 +22,26 @@
 
 static double now(void) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
   return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
 }
 
 static _Thread_local volatile double sink;
 
-// A thousand cells take the given wall time, however fast or busy the machine is.
+// A thousand cells take the given CPU time, however fast the machine is.
 __attribute__((noinline)) static void update(int cells, double seconds) {
   for (double end = now() + seconds * cells / 1000; now() < end;)
     for (int i = 0; i < 20000; i++) sink += i;
 }
 
+// A sleep keeps its length, and is seen all along, on a machine so busy that work would get few samples.
+__attribute__((noinline)) static void rest(int cells, double seconds) {
+  if (usleep((useconds_t)(1e6 * seconds * cells / 1000))) exit(1);
+}
+
 static int cells_of(const char *shape, int worker, int workers, int step, int steps) {
   if (!strcmp(shape, "growing")) return worker ? 1000 : 1000 + 4000 * step / steps;
+  if (!strcmp(shape, "quadratic")) return worker ? 1000 : 1000 + 25 * step * step;
   if (!strcmp(shape, "rotating")) return step % workers == worker ? 3000 : 1000;
   return worker ? 1000 : 3000;
 }
@@ -47,7 +53,8 @@ static void simulate(char **argv, int worker, int workers) {
     hpcimb_value("id", worker);
     hpcimb_value("dt", 0.25);
     hpcimb_value("spare", 1e6 / cells);
-    update(cells, atof(argv[4]) * 1e-6);
+    if (argv[5]) rest(cells, atof(argv[4]) * 1e-6);
+    else update(cells, atof(argv[4]) * 1e-6);
 #ifdef USE_MPI
     MPI_Barrier(MPI_COMM_WORLD);
     hpcimb_step();
@@ -84,7 +91,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 3; i++) hpcimb_value("cells", 7), update(1000, 0.01), hpcimb_step();
     sleep(2);
     raise(SIGKILL);
-  } else if (argc == 5) {
+  } else if (argc == 5 || argc == 6) {
 #ifdef USE_MPI
     int rank, ranks;
     MPI_Init(&argc, &argv);

@@ -6,8 +6,8 @@
 //
 //   - a set amount of CPU time (burn, in burn.h), where a test counts samples
 //     or CPU seconds;
-//   - a set amount of wall time (burn_wall), in steps much longer than a wait
-//     for a core, where it checks a verdict, which goes by wall time;
+//   - a set amount of wall time (burn_wall, or a sleep), in steps much longer
+//     than a wait for a core, where it checks a verdict, which goes by wall time;
 //   - timed by the program itself, which prints the truth.
 //
 // Tests that judge wall time, and most that start Open MPI, run one at a time.

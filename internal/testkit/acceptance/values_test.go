@@ -21,8 +21,8 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 	// The shortest step is several times as long as a rank on a busy machine waits for a core.
 	const stepCount, shortestStep = 16, 60 * time.Millisecond
 	w := newWorkspace(t)
-	folder, _ := w.measure(words(w.launch(openMPI, 2), w.valuesProgram(openMPI), "growing", "all", stepCount,
-		shortestStep.Microseconds()))
+	folder, _ := w.measure(words(w.launch(openMPI, 2), w.valuesProgram(openMPI), "quadratic", "all", stepCount,
+		shortestStep.Microseconds(), "sleep"))
 	r := w.report(folder)
 	require.NotEmpty(t, r.Findings)
 	require.NotNil(t, r.Findings[0].Follows)
@@ -48,7 +48,7 @@ func TestAFindingNamesItsValueAndStepsTheirTrend(t *testing.T) {
 	assert.Len(t, steps.Ranges, stepCount)
 	assert.InDelta(t, r.WasteSeconds, steps.WasteSeconds+steps.OutsideWasteSeconds, 1e-9)
 	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv"),
-		"\ncells,2,32,0,1000,1937.5,2875,937.5,0,0\n")
+		"\ncells,2,32,0,1000,1968.75,2937.5,968.75,0,0\n")
 	assert.Contains(t, view("whole.hpcimb", "--view", "values", "--format", "csv", "--workers", "1"),
 		"\ncells,1,16,0,1000,1000,1000,0,1,0\n")
 	w.run(hpcimb, "plot", "whole.hpcimb", "--kind", "steps", "-o", "steps.svg")
