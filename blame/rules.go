@@ -3,7 +3,7 @@ package blame
 import "github.com/hpcimb/hpcimb/internal/rules"
 
 // Rules tell the user's code from libraries, and waiting from work. They may be
-// used concurrently. docs/rules.md describes how they are written.
+// used concurrently. docs/reference.md describes how they are written.
 type Rules = rules.Rules
 
 // RuleFile is the name and contents of a site's own rules.

@@ -1,5 +1,5 @@
 // Package diff compares two runs: whether a change cured their findings, and which
-// code fails to scale. docs/diff.md explains the method. It reads the stored verdicts
+// code fails to scale. docs/comparing.md explains the method. It reads the stored verdicts
 // and summaries alone, so its time does not grow with the number of workers.
 package diff
 

@@ -1,6 +1,6 @@
 // Package rules tells the user's code from libraries, and waiting from work. Its built-in rules,
 // in rules.txt, also hold the names by which other packages know a runtime's functions.
-// docs/rules.md describes the language.
+// docs/reference.md describes the language.
 package rules
 
 import (

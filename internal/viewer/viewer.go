@@ -2,7 +2,7 @@
 //
 // Go computes and JavaScript draws. The page asks the questions of questions.go,
 // and an offline file is the same page with a recording of the likeliest answers.
-// docs/viewer.md describes it for users.
+// docs/exploring.md describes it for users.
 package viewer
 
 import (

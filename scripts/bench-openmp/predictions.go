@@ -53,7 +53,7 @@ func (b *bench) starvation() (float64, error) {
 	return (answer.NoWork + answer.Delay) / 2, err
 }
 
-// fix is a worked example of docs/openmp-examples.md.
+// fix is a worked example of docs/openmp.md.
 type fix struct {
 	title, source, stream string
 	before, after         []string // the schedule, then the program's arguments

@@ -4,7 +4,7 @@
 // Each counter has an owner, which is a worker, a rank or a node, and for that owner it
 // is a step function of time. The ranks are read one node at a time, so that what
 // belongs to a node counts once, and so that thousands of ranks need little memory.
-// docs/counters.md describes it for users.
+// docs/resources.md describes it for users.
 package counters
 
 import (

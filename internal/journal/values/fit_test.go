@@ -40,7 +40,7 @@ func share(workers int, claimed func(Relation) bool, draw func(r trial, work flo
 	return count / trials
 }
 
-// The figures of docs/values.md are this test's log.
+// The figures of docs/benchmarks.md are this test's log.
 func TestRatesOfTrueAndFalseClaims(t *testing.T) {
 	proportional := func(r Relation) bool { return r == Proportional }
 	anything := func(r Relation) bool { return r != Unrelated }

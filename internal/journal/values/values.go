@@ -1,5 +1,5 @@
 // Package values reads what a program says of itself through hpcimb_value and
-// hpcimb_step, and tests whether a time follows a value. docs/values.md describes both.
+// hpcimb_step, and tests whether a time follows a value. docs/annotations.md describes both.
 package values
 
 import (
