@@ -19,7 +19,8 @@ import (
 )
 
 // codeFinder finds the codes of warnings in the source: strings that are given to a field
-// named Code or a parameter named code, directly or by a name. Its keys are PACKAGE.NAME.
+// named Code or a parameter named code, or whose method warning is called, directly or by
+// a name. Its keys are PACKAGE.NAME.
 type codeFinder struct {
 	values     map[string][]string // the strings assigned to a name
 	aliases    map[string]string   // the constant that a name stands for
@@ -83,8 +84,12 @@ func (f *codeFinder) uses(pkg string, node ast.Node) {
 		}
 	case *ast.CallExpr:
 		places := f.parameters[qualified(pkg, n.Fun)]
-		if method, ok := n.Fun.(*ast.SelectorExpr); ok && places == nil {
+		method, isMethod := n.Fun.(*ast.SelectorExpr)
+		if isMethod && places == nil {
 			places = f.parameters[qualified(pkg, method.Sel)]
+		}
+		if isMethod && method.Sel.Name == "warning" {
+			f.add(pkg, method.X)
 		}
 		for i, argument := range n.Args {
 			if slices.Contains(places, i) {
