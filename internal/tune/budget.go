@@ -85,5 +85,5 @@ func reserves(total, knobs int) map[Phase]int {
 	if knobs > 1 {
 		prune = min(total/6, spare/4, 8*knobs)
 	}
-	return map[Phase]int{Searching: confirm + prune + race, Racing: confirm + prune, Pruning: confirm}
+	return map[Phase]int{searching: confirm + prune + race, racing: confirm + prune, pruning: confirm}
 }

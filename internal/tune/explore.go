@@ -18,7 +18,7 @@ const (
 
 // search lets the strategy try settings.
 func (t *tuner) search() {
-	t.phase = Searching
+	t.phase = searching
 	if len(t.table.baseline().times) == 0 && !t.run(Setting{}, false) {
 		return
 	}
@@ -78,7 +78,7 @@ func (t *tuner) interleave(s Setting) {
 
 // race repeats the best settings, ever fewer of them, while noise could change their order.
 func (t *tuner) race() {
-	t.phase = Racing
+	t.phase = racing
 	for _, heat := range []struct{ field, runs int }{{8, 2}, {4, 3}, {4, 4}, {2, 6}} {
 		for t.left() > 0 {
 			field := t.contenders(heat.field)

@@ -25,15 +25,15 @@ type Phase string
 
 // The phases, in their order.
 const (
-	WarmingUp  Phase = "warm-up"
-	Searching  Phase = "search"
-	Racing     Phase = "race"
-	Pruning    Phase = "prune"
-	Confirming Phase = "confirm"
+	warmingUp  Phase = "warm-up"
+	searching  Phase = "search"
+	racing     Phase = "race"
+	pruning    Phase = "prune"
+	confirming Phase = "confirm"
 )
 
 func (p Phase) rank() int {
-	return slices.Index([]Phase{WarmingUp, Searching, Racing, Pruning, Confirming}, p)
+	return slices.Index([]Phase{warmingUp, searching, racing, pruning, confirming}, p)
 }
 
 // Status is how a run ended.

@@ -84,10 +84,10 @@ func (t *tuner) compare(old, changed Setting, enough func([]stats.Pair) bool) []
 // prune returns each knob to the baseline unless that is measurably slower.
 // The last one needs no test, as the confirmation is its test.
 func (t *tuner) prune(s Setting) decision {
-	t.phase = Pruning
+	t.phase = pruning
 	v, noise := decision{setting: s}, t.table.noise()
-	if t.reserves[Pruning] > plainRuns && t.table.score(t.table.trial(s)) < -3*noise {
-		t.reserves[Pruning] = plainRuns
+	if t.reserves[pruning] > plainRuns && t.table.score(t.table.trial(s)) < -3*noise {
+		t.reserves[pruning] = plainRuns
 	}
 	names := t.leastUsefulFirst(s)
 	for i, name := range names {
@@ -96,7 +96,7 @@ func (t *tuner) prune(s Setting) decision {
 		}
 		without := v.setting.without(name)
 		most := min(mostPruningPairs, max(t.left()/2/max(len(names)-1-i, 1), 1))
-		if t.reached == Confirming {
+		if t.reached == confirming {
 			most = mostPruningPairs // all that were made
 		}
 		pairs := t.compare(without, v.setting, func(pairs []stats.Pair) bool {
@@ -145,7 +145,7 @@ func (t *tuner) leastUsefulFirst(s Setting) []string {
 
 // confirm measures the gain in runs that had no part in choosing the setting.
 func (t *tuner) confirm(v *decision) {
-	t.phase = Confirming
+	t.phase = confirming
 	v.pairs = t.compare(Setting{}, v.setting, func(pairs []stats.Pair) bool {
 		if len(pairs) < stats.LeastPairs {
 			return false

@@ -49,7 +49,7 @@ func (t *table) trial(s Setting) *trial {
 }
 
 func (t *table) add(number int, r Run) {
-	if r.Phase == WarmingUp || r.Status == Cut || r.Status != Succeeded && len(r.Setting) == 0 {
+	if r.Phase == warmingUp || r.Status == Cut || r.Status != Succeeded && len(r.Setting) == 0 {
 		return
 	}
 	tried := t.trial(r.Setting)
@@ -58,7 +58,7 @@ func (t *table) add(number int, r Run) {
 		return
 	}
 	tried.all = append(tried.all, r.Seconds)
-	if r.Phase == Searching || r.Phase == Racing {
+	if r.Phase == searching || r.Phase == racing {
 		tried.numbers, tried.times = append(tried.numbers, number), append(tried.times, r.Seconds)
 	}
 }

@@ -74,8 +74,8 @@ type tuner struct {
 }
 
 func tune(ctx context.Context, history *History, o Options, m machine) (*Result, error) {
-	t := &tuner{History: history, Options: o, ctx: ctx, machine: m, table: newTable(history.Runs), phase: WarmingUp,
-		reached: WarmingUp, rand: rand.New(rand.NewPCG(history.Plan.Seed, 0)),
+	t := &tuner{History: history, Options: o, ctx: ctx, machine: m, table: newTable(history.Runs), phase: warmingUp,
+		reached: warmingUp, rand: rand.New(rand.NewPCG(history.Plan.Seed, 0)),
 		start: m.now().Add(-duration(history.Spent().Seconds))}
 	if len(history.Runs) > 0 {
 		t.err = history.savePlan()
@@ -125,9 +125,9 @@ func (t *tuner) limit(s Setting) (time.Duration, Status) {
 		}
 	}
 	rest := t.Plan.Budget.Seconds - t.spent().Seconds + t.usual()
-	exploring := t.phase == Searching && len(s) > 0
+	exploring := t.phase == searching && len(s) > 0
 	if exploring { // a hang must not use up the confirmation's time
-		rest -= float64(t.reserves[Pruning]) * t.usual()
+		rest -= float64(t.reserves[pruning]) * t.usual()
 	}
 	switch {
 	case t.Plan.Budget.Seconds == 0 || seconds > 0 && seconds <= rest:
