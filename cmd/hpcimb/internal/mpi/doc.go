@@ -4,6 +4,3 @@
 // Every call is made on one thread, and none blocks inside the library, which
 // would spin: a process that waits sleeps, and leaves its core to one that works.
 package mpi
-
-// Any stands for whichever rank sends first.
-const Any = -1

@@ -75,7 +75,7 @@ func (w *World) Send(ctx context.Context, to, tag int, data []byte) error {
 	return w.transfer(ctx, func() (request, error) { return linked.send(to, tag, data) })
 }
 
-// Receive appends to buffer the next message with a tag from a rank, or from Any.
+// Receive appends to buffer the next message with a tag from a rank, or from any if that is negative.
 func (w *World) Receive(ctx context.Context, from, tag int, buffer []byte) ([]byte, error) {
 	err := w.transfer(ctx, func() (request, error) { return linked.receive(from, tag, &buffer) })
 	return buffer, err
