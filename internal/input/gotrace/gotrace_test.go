@@ -43,7 +43,7 @@ func (s *script) stack(names ...string) trace.Stack {
 	var key string
 	var frames []trace.StackFrame
 	for i, name := range slices.Backward(names) {
-		key = key + name
+		key += name
 		frames = append(frames, trace.StackFrame{PC: uint64(crc32.ChecksumIEEE([]byte(name))), Func: name,
 			File: "main.go", Line: uint64(10 + i)})
 	}
