@@ -3,4 +3,4 @@
 package structure
 
 // loadVDSO returns nil: only a Linux process has Linux's vDSO.
-func loadVDSO() *binary { return nil }
+func loadVDSO() *binaryFile { return nil }
