@@ -194,7 +194,7 @@ func TestSumsKeepTheirTotal(t *testing.T) {
 			for _, n := range rapid.SliceOfN(rapid.IntRange(1, 200), 0, 8).Draw(t, "steps") {
 				last := points[len(points)-1]
 				points = append(points, point{last.time + float64(n)/1000, last.value + float64(n%7)})
-				want = want + float64(n%7)
+				want += float64(n % 7)
 			}
 			all = append(all, rates(points, 1))
 		}

@@ -129,8 +129,8 @@ func (r *record) costs(profiles []profile) []Cost {
 			from, to := (place(&p, s.from)-low)/width, (place(&p, s.to)-low)/width
 			for i := int(min(max(from, 0), MaxCosts)); i < len(costs) && float64(i) < to && from < to; i++ {
 				part := p.weight * (min(to, float64(i+1)) - max(from, float64(i))) / (to - from)
-				costs[i].Seconds = costs[i].Seconds + part*s.seconds
-				iterations[i] = iterations[i] + part*float64(s.to-s.from)
+				costs[i].Seconds += part * s.seconds
+				iterations[i] += part * float64(s.to-s.from)
 			}
 		}
 	}

@@ -119,9 +119,9 @@ func (in *instance) time() (mean, waste float64) {
 	}
 	var shorter, earlier float64
 	for _, v := range in.visits {
-		mean = mean + seconds(v.end-v.start)
-		shorter = shorter + seconds(longest-(v.end-v.start))
-		earlier = earlier + seconds(last-v.end)
+		mean += seconds(v.end - v.start)
+		shorter += seconds(longest - (v.end - v.start))
+		earlier += seconds(last - v.end)
 	}
 	team := float64(len(in.visits))
 	return mean / team, min(shorter, earlier) / team

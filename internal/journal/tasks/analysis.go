@@ -153,10 +153,10 @@ func queuedShare(run *cct.Run, rank int) float64 {
 
 func (a *Analysis) add(g *Graph, t Totals) {
 	a.Ranks = append(a.Ranks, RankTotals{g.Rank, t})
-	a.Tasks = a.Tasks + t.Tasks
-	a.Workers = a.Workers + t.Workers
-	a.Steals = a.Steals + t.Steals
-	a.Untraced = a.Untraced + t.Untraced
+	a.Tasks += t.Tasks
+	a.Workers += t.Workers
+	a.Steals += t.Steals
+	a.Untraced += t.Untraced
 	a.Work, a.Delay, a.NoWork = a.Work+t.Work, a.Delay+t.Delay, a.NoWork+t.NoWork
 	a.Span, a.Elapsed, a.Capped = max(a.Span, t.Span), max(a.Elapsed, t.Elapsed), a.Capped || t.Capped
 	a.judge()

@@ -60,10 +60,10 @@ func (t *Totals) add(o Totals) {
 	if t.Records == 0 {
 		t.Min, t.Max = o.Min, o.Max
 	}
-	t.Records = t.Records + o.Records
+	t.Records += o.Records
 	t.Min = min(t.Min, o.Min)
 	t.Max = max(t.Max, o.Max)
-	t.Sum = t.Sum + o.Sum
+	t.Sum += o.Sum
 	t.Last = o.Last
 }
 

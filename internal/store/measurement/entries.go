@@ -176,9 +176,9 @@ func (t *threadDecoder) regulars(f *codec.Fields) {
 			slots[number].regular++
 		} else if wall, cpu := lateSample(binary.LittleEndian.Uint64(data[next:])); wall > 0 {
 			costs := t.Costs[(int(slots[number].index)-1)*len(t.image.profile.Metrics):]
-			costs[cct.Wall] = costs[cct.Wall] + wall
-			costs[cct.CPU] = costs[cct.CPU] + cpu
-			costs[cct.Samples] = costs[cct.Samples] + 1
+			costs[cct.Wall] += wall
+			costs[cct.CPU] += cpu
+			costs[cct.Samples]++
 			at, end, t.Queued = next+lateSampleSize, end+cct.Time(wall), t.Queued+time.Duration(wall-cpu)
 		} else {
 			break

@@ -54,11 +54,11 @@ const (
 
 // The tags of entries that are more than one regular sample.
 const (
-	TagRunning = iota
-	tagInKernel
-	TagBlocked
-	tagEvent
-	TagRepeat // and above: two regular samples, and one more for each step
+	TagRunning  = 0
+	tagInKernel = 1
+	TagBlocked  = 2
+	tagEvent    = 3
+	TagRepeat   = 4 // and above: two regular samples, and one more for each step
 )
 
 // The ways in which a process image ends.
