@@ -30,9 +30,9 @@ func (d *attributor) growsAsOne(id nodeID, share float64) bool {
 	trial.visit(id, share)
 	// A list of addresses says no more than the one above them all, and a name says more.
 	addresses := len(trial.causes) > 1 && !slices.ContainsFunc(trial.causes, func(s cause) bool {
-		return !rules.IsUnnamed(d.scopes.nodes[s.node].Frame)
+		return !d.scopes.nodes[s.node].Frame.Unnamed
 	})
-	if addresses || rules.IsUnnamed(d.scopes.nodes[id].Frame) {
+	if addresses || d.scopes.nodes[id].Frame.Unnamed {
 		return addresses
 	}
 	var named float64

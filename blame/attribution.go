@@ -80,7 +80,7 @@ func (d *attributor) divisible(parent, child nodeID) bool {
 		return parent == root && n.Frame.Kind != cct.Marker
 	case labels(above, n.Frame):
 		return d.callsCause(child)
-	case !rules.IsUnnamed(n.Frame) || parent == root || rules.IsUnnamed(above):
+	case !n.Frame.Unnamed || parent == root || above.Unnamed:
 		return true
 	}
 	return d.leadsToName(child) || n.Frame.Module != above.Module
@@ -97,7 +97,7 @@ func (d *attributor) leadsToName(id nodeID) bool {
 	var named float64
 	for _, child := range d.scopes.nodes[id].Children {
 		n := d.scopes.nodes[child]
-		if n.Library == rules.User && d.excess[child] > 0 && (!rules.IsUnnamed(n.Frame) || d.leadsToName(child)) {
+		if n.Library == rules.User && d.excess[child] > 0 && (!n.Frame.Unnamed || d.leadsToName(child)) {
 			named += d.excess[child]
 		}
 	}

@@ -73,7 +73,7 @@ func (r *Rules) Fold(tree *cct.Tree, grafts Grafts) (scopes []Scope, of []ScopeI
 			}
 		}
 		switch {
-		case f.Kind == cct.Loop && IsUnnamed(f): // an address says less than its function's name
+		case f.Kind == cct.Loop && f.Unnamed: // an address says less than its function's name
 		case f.Kind == cct.Statement || f.Name == cct.NotSampled || f.Name == cct.OmittedCalls:
 		case at.library == User || isRegion(f) || f.Name == cct.PartialStack:
 			if at.owner == RootScope && Is(f, Main) {
@@ -145,7 +145,7 @@ func entryFrame(f cct.Frame, owner ScopeID, library Library) cct.Frame {
 	switch {
 	case owner == RootScope && library.Is(PoolLibrary):
 		return cct.Frame{Kind: cct.Marker, Name: idleThread}
-	case IsUnnamed(f):
+	case f.Unnamed:
 		return cct.Frame{Kind: f.Kind, Name: path.Base(f.Module), Module: f.Module}
 	}
 	f.Name = strings.TrimSuffix(f.Name, "@plt")
@@ -154,13 +154,8 @@ func entryFrame(f cct.Frame, owner ScopeID, library Library) cct.Frame {
 
 // isProgramStart recognises an outermost frame that is no thread's: threads start in the C library.
 func isProgramStart(f cct.Frame) bool {
-	return Is(f, EntryPoint) || f.Kind == cct.Marker || Is(f, InLoader) || IsUnnamed(f) && !Is(f, InLibc)
+	return Is(f, EntryPoint) || f.Kind == cct.Marker || Is(f, InLoader) || f.Unnamed && !Is(f, InLibc)
 }
 
 // isStrippedStart reports whether an outermost frame is the entry point of a program without symbols.
-func isStrippedStart(f cct.Frame) bool { return IsUnnamed(f) && isProgramStart(f) }
-
-// IsUnnamed reports whether a frame is known only by its address.
-func IsUnnamed(f cct.Frame) bool {
-	return f.Unnamed
-}
+func isStrippedStart(f cct.Frame) bool { return f.Unnamed && isProgramStart(f) }
