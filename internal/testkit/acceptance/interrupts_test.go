@@ -120,49 +120,30 @@ func (w *workspace) oldDatabase() string {
 	return w.read("out/db")
 }
 
-// hasOpen reports whether a process has a file open in a folder whose name matches a pattern.
-func hasOpen(pid int, folder, pattern string) bool {
-	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
-	return slices.ContainsFunc(links, func(link string) bool {
-		target, _ := os.Readlink(link)
-		matches, _ := filepath.Match(pattern, filepath.Base(target))
-		return matches && filepath.Dir(target) == folder
-	})
-}
-
-// signalOnOpen runs a command, and sends it a signal as it opens a file that matches a pattern. The kernel stops the
-// command at each file that it opens in that folder: a test that only watched could be too late on a busy machine.
-func (w *workspace) signalOnOpen(pattern string, signal syscall.Signal, argv ...string) outcome {
+// signalOnOpen runs a command, and has the kernel send it a signal as it opens a file in a folder, after so many
+// earlier ones. A test that watched for that moment could be too late on a busy machine.
+func (w *workspace) signalOnOpen(folder string, earlier int, signal syscall.Signal, argv ...string) outcome {
 	w.t.Helper()
-	folder, err := filepath.EvalSymlinks(w.path(filepath.Dir(pattern)))
-	require.NoError(w.t, err)
 	watch, err := unix.InotifyInit1(unix.IN_CLOEXEC)
 	require.NoError(w.t, err)
 	defer unix.Close(watch)
-	_, err = unix.InotifyAddWatch(watch, folder, unix.IN_OPEN)
+	_, err = unix.InotifyAddWatch(watch, w.path(folder), unix.IN_OPEN)
 	require.NoError(w.t, err)
-
-	cmd := w.command(words("sh", "-c", `kill -STOP $$; exec "$@"`, "sh", argv)...)
-	wait := w.start(cmd)
-	pid := cmd.Process.Pid
-	for _, setting := range [][2]int{
-		{unix.F_SETFL, unix.O_ASYNC}, {unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGSTOP)},
-	} {
-		_, err = unix.FcntlInt(uintptr(watch), setting[0], setting[1])
+	set := func(setting, value int) {
+		_, err := unix.FcntlInt(uintptr(watch), setting, value)
 		require.NoError(w.t, err)
 	}
-	for sent := false; !sent; {
-		const stopped = 5 // CLD_STOPPED
-		var change unix.Siginfo
-		require.NoError(w.t, unix.Waitid(unix.P_PID, pid, &change, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
-		require.EqualValues(w.t, stopped, change.Code, "it never opened %s", pattern)
-		sent = hasOpen(pid, folder, filepath.Base(pattern))
-		if sent {
-			_, err = unix.FcntlInt(uintptr(watch), unix.F_SETFL, 0) // no more stops
-			require.NoError(w.t, err)
-			require.NoError(w.t, cmd.Process.Signal(signal))
-		}
-		require.NoError(w.t, cmd.Process.Signal(unix.SIGCONT))
+
+	// The command is stopped before it starts and at each earlier file, while the next signal is chosen.
+	cmd := w.command(words("sh", "-c", `kill -STOP $$; exec "$@"`, "sh", argv)...)
+	wait := w.start(cmd)
+	set(unix.F_SETFL, unix.O_ASYNC)
+	set(unix.F_SETOWN, cmd.Process.Pid)
+	for _, next := range append(slices.Repeat([]syscall.Signal{syscall.SIGSTOP}, earlier), signal) {
+		const stoppedOrEnded = unix.WSTOPPED | unix.WEXITED | unix.WNOWAIT
+		require.NoError(w.t, unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), stoppedOrEnded, nil))
+		set(unix.F_SETSIG, int(next))
+		require.NoError(w.t, cmd.Process.Signal(syscall.SIGCONT))
 	}
 	return wait()
 }
@@ -178,15 +159,16 @@ func TestAnInterruptedMergeLeavesTheOldDatabase(t *testing.T) {
 		signals = append(signals, syscall.SIGKILL)
 		require.NoError(t, probe.Close())
 	}
-	const oldFile, newFile = "out/db", "out/[^d]*"
+	const oldFile, newFile = 0, 1 // the order in which a merge opens them
 	merge := words(hpcimb, "merge", "big", "--threshold", "0", "-o", "out/db")
 	for _, signal := range signals {
 		w.write("out/db", old)
-		assert.NotZero(t, w.signalOnOpen(oldFile, signal, merge...).status, signal)
+		assert.NotZero(t, w.signalOnOpen("out", oldFile, signal, merge...).status, signal)
 		assert.True(t, w.read("out/db") == old, "%v before the merge: the database has changed", signal)
 
 		// A merge that is writing may finish before it heeds a signal, and must then say that it did.
-		if w.signalOnOpen(newFile, signal, merge...).status == 0 {
+		if w.signalOnOpen("out", newFile, signal, merge...).status == 0 {
+			assert.NotEqual(t, syscall.SIGKILL, signal)
 			assert.Equal(t, 4, w.report("out/db").Workers, signal)
 		} else {
 			assert.True(t, w.read("out/db") == old, "%v while writing: the database has changed", signal)
