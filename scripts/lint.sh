@@ -102,6 +102,23 @@ programs() {
 	return "$status"
 }
 
+# width lists the lines of more than 120 columns, in which a tab counts 4. golangci-lint does so for Go.
+width() {
+	# A character counts once, however many bytes it has in UTF-8.
+	LC_ALL=C awk '{ gsub(/\t/, "    "); gsub(/[\200-\277]/, "") }
+		length > 120 { print FILENAME ":" FNR ": " length " columns; break the line at 120"; long = 1 }
+		END { exit long }' "$@"
+}
+
+# sources COMMAND... runs the command on the sources in every language but Go.
+sources() {
+	local extension names=(-path ./.ci/run)
+	for extension in c h cc cpp cxx hpp inc f90 F90 f90.txt py sh js mjs css; do
+		names+=(-o -name "*.$extension")
+	done
+	each "${names[@]}" -- "$@"
+}
+
 failed=()
 
 # check NAME COMMAND... runs the command and records a failure.
@@ -132,6 +149,7 @@ check golangci-lint golangci
 check "the tag mpi" mpi
 check eslint javascript eslint --config internal/viewer/eslint.config.mjs --max-warnings 0 internal/viewer
 check "types of JavaScript" javascript tsc --project internal/viewer
+check "width of lines" sources width
 check shellcheck each -name '*.sh' -o -path './.ci/run' -- shellcheck --external-sources
 for compiler in gcc clang; do
 	for form in STATIC SHARED "SHARED TRACING" "SHARED HEAP" "SHARED TRACING HEAP"; do
