@@ -95,14 +95,15 @@ func (v *verdict) makeFindings() error {
 // finding takes each worker's work in the cause, and its waits at the first of the sites.
 func (v *verdict) finding(s cause, sites []nodeID, loads, waits []float64) (f Finding, err error) {
 	n := v.scopes.nodes[s.node]
-	f = Finding{Kind: s.kind, Path: v.scopes.path(s.node), File: n.Frame.Source.File, Line: n.Frame.Source.Line,
+	f = Finding{Kind: s.kind, Frames: v.scopes.path(s.node), File: n.Frame.Source.File, Line: n.Frame.Source.Line,
 		Source: []SourceLine{}, Contexts: v.contexts(s.node), WasteSeconds: s.waste,
 		WasteErrorSeconds: max(margin(s.variance), v.leastError()), BetweenRanksSeconds: s.between,
 		WithinRankSeconds: max(s.waste-s.between, 0), AloneSeconds: s.waste, MeanSeconds: stat.Mean(loads, nil),
 		WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
 	for _, id := range sites {
-		f.WaitsIn = append(f.WaitsIn, v.scopes.path(id))
+		f.WaitFrames = append(f.WaitFrames, v.scopes.path(id))
+		f.WaitsIn = append(f.WaitsIn, v.scopes.path(id).Names())
 	}
 	v.nameWorkers(&f, loads, waits)
 	if s.kind == Imbalance {
@@ -119,13 +120,14 @@ func (v *verdict) finding(s cause, sites []nodeID, loads, waits []float64) (f Fi
 		}
 	}
 	if s.kind != Unresolved {
-		if f.Path, err = v.pathOn(floats.MaxIdx(loads), s.node); err != nil {
+		if f.Frames, err = v.pathOn(floats.MaxIdx(loads), s.node); err != nil {
 			return f, err
 		}
 		if f.HotLine, err = v.hotLine(s.node, floats.MaxIdx(loads)); err != nil {
 			return f, err
 		}
 	}
+	f.Path = f.Frames.Names()
 	return f, nil
 }
 

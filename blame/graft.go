@@ -80,7 +80,7 @@ func (g *grafter) grafts() rules.Grafts {
 
 // pathOn returns the callers by which one worker reaches a node. After a graft they
 // can differ from the node's own, and only they are true of that worker.
-func (a *analysis) pathOn(w int, id nodeID) ([]string, error) {
+func (a *analysis) pathOn(w int, id nodeID) (cct.Path, error) {
 	if a.scopes == a.ungrafted || len(a.scopes.nodes[id].Contexts) == 0 {
 		return a.scopes.path(id), nil
 	}

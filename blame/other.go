@@ -62,7 +62,9 @@ func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
 	list := []Waiting{}
 	for _, p := range places[:min(len(places), maxOtherWaiting)] {
 		if seconds[p] >= max(minOtherShare*v.measured, 2*v.period) {
-			list = append(list, Waiting{p.kind, v.scopes.path(p.node), seconds[p], margin(v.noise(seconds[p]))})
+			path := v.scopes.path(p.node)
+			list = append(list, Waiting{Kind: p.kind, Path: path.Names(), Frames: path, Seconds: seconds[p],
+				ErrorSeconds: margin(v.noise(seconds[p]))})
 		}
 	}
 	return list

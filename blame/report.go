@@ -63,6 +63,23 @@ type Leg struct {
 	From, To time.Duration // from the start of the run
 }
 
+// EachPath visits all paths of the report, in a fixed order, with the place of their frames, which JSON leaves out.
+func (r *Report) EachPath(visit func(names []string, frames *cct.Path)) {
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		visit(f.Path, &f.Frames)
+		if len(f.WaitFrames) != len(f.WaitsIn) {
+			f.WaitFrames = make([]cct.Path, len(f.WaitsIn))
+		}
+		for j, names := range f.WaitsIn {
+			visit(names, &f.WaitFrames[j])
+		}
+	}
+	for i := range r.OtherWaiting {
+		visit(r.OtherWaiting[i].Path, &r.OtherWaiting[i].Frames)
+	}
+}
+
 // TooShort reports whether there were too few samples for a verdict.
 func (r *Report) TooShort() bool { return advice.CodeFewSamples.In(r.Warnings) }
 
@@ -145,6 +162,9 @@ type Finding struct {
 	Follows *Follows `json:"follows,omitempty"`
 	// Advice is one thing to try.
 	Advice string `json:"advice"`
+	// Frames and WaitFrames are those that Path and WaitsIn name.
+	Frames     cct.Path   `json:"-"`
+	WaitFrames []cct.Path `json:"-"`
 }
 
 // SourceLine is the text of one line.
@@ -173,6 +193,7 @@ type Waiting struct {
 	Path         []string `json:"path"`
 	Seconds      float64  `json:"seconds"`
 	ErrorSeconds float64  `json:"error_seconds"`
+	Frames       cct.Path `json:"-"` // those that Path names
 }
 
 // Quality says how much the verdict rests on.

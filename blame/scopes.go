@@ -45,15 +45,11 @@ func (t *scopeTree) frames(id nodeID) []cct.Frame {
 	return frames
 }
 
-func (t *scopeTree) path(id nodeID) []string {
+func (t *scopeTree) path(id nodeID) cct.Path {
 	if id == root {
-		return []string{t.nodes[root].Frame.Name}
+		return cct.Path{t.nodes[root].Frame}
 	}
-	var names []string
-	for _, f := range t.frames(id) {
-		names = append(names, f.Name)
-	}
-	return names
+	return t.frames(id)
 }
 
 func (t *scopeTree) contains(ancestor, id nodeID) bool {

@@ -30,3 +30,12 @@ func ParseFrame(name string) Frame {
 	}
 	return f
 }
+
+// ParsePath is [ParseFrame] for each of some names.
+func ParsePath(names []string) Path {
+	frames := make(Path, len(names))
+	for i, name := range names {
+		frames[i] = ParseFrame(name)
+	}
+	return frames
+}

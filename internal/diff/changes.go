@@ -39,6 +39,7 @@ type Change struct {
 // Place is some code in one run.
 type Place struct {
 	Path    []string      `json:"path"`
+	Frames  cct.Path      `json:"-"` // those that Path names
 	File    string        `json:"file,omitempty"`
 	Line    int           `json:"line,omitempty"`
 	Context cct.ContextID `json:"context,omitempty"`
@@ -69,7 +70,7 @@ func gather(findings []*located, group int) (sum *Waste, largest *located) {
 			continue
 		}
 		if sum == nil {
-			sum = &Waste{Place: Place{f.Path, f.File, f.Line, f.Context}, Kind: f.Kind, Late: f.Late,
+			sum = &Waste{Place: Place{f.Path, f.Frames, f.File, f.Line, f.Context}, Kind: f.Kind, Late: f.Late,
 				WaitsIn: f.WaitsIn}
 			largest = f
 		}

@@ -199,7 +199,7 @@ func (s *scaler) accuse(id int, excess float64) {
 	if margin := s.margin(id); s.matters(excess, margin) {
 		n := s.a.nodes[id]
 		s.losses = append(s.losses,
-			Loss{Place: Place{s.a.path(id), n.frame.Source.File, n.frame.Source.Line, s.a.context(id)}, Kind: Work,
+			Loss{Place: s.a.place(id), Kind: Work,
 				ExcessSeconds: excess, ExcessErrorSeconds: margin, ExpectedSeconds: s.expected[id], Seconds: n.work})
 	}
 }
@@ -210,7 +210,8 @@ func (s *scaler) otherWaiting() (losses []Loss) {
 	for _, w := range s.a.Report.OtherWaiting {
 		key := siteKey(w)
 		if _, ok := known[key]; !ok {
-			known[key], losses = len(losses), append(losses, Loss{Place: Place{Path: w.Path}, Kind: w.Kind})
+			known[key] = len(losses)
+			losses = append(losses, Loss{Place: Place{Path: w.Path, Frames: w.Frames}, Kind: w.Kind})
 		}
 		l := &losses[known[key]]
 		l.Seconds, l.ExcessErrorSeconds = l.Seconds+w.Seconds, math.Hypot(l.ExcessErrorSeconds, w.ErrorSeconds)
@@ -227,8 +228,8 @@ func (s *scaler) otherWaiting() (losses []Loss) {
 
 func siteKey(w blame.Waiting) string {
 	var keys []string
-	for _, name := range w.Path {
-		if key := stableName(name); isNamed(key) {
+	for _, f := range w.Frames {
+		if key := stableName(f); isNamed(key) {
 			keys = append(keys, key)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/rules"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -44,12 +43,12 @@ func newSide(in Input) (*side, error) {
 	if run.Timed() {
 		s.period = 0
 	}
-	keys := map[string]string{}
+	keys := map[cct.Frame]string{}
 	for id, scope := range scopes {
-		key, known := keys[scope.Frame.Name]
+		key, known := keys[scope.Frame]
 		if !known {
-			key = stableName(scope.Frame.Name)
-			keys[scope.Frame.Name] = key
+			key = stableName(scope.Frame)
+			keys[scope.Frame] = key
 		}
 		s.nodes[id] = node{parent: int(scope.Parent), frame: scope.Frame, library: scope.Library != rules.User,
 			key: key, partner: none}
@@ -84,13 +83,14 @@ func (s *side) margin(seconds float64) float64 {
 	return 1.96 * math.Sqrt(s.period*seconds*max(1-seconds/s.Report.ElapsedSeconds, 0)/float64(s.hosts))
 }
 
-func (s *side) path(id int) []string {
-	names := []string{s.nodes[id].frame.Name}
-	for id = s.nodes[id].parent; id != 0; id = s.nodes[id].parent {
-		names = append(names, s.nodes[id].frame.Name)
+func (s *side) place(id int) Place {
+	path := cct.Path{s.nodes[id].frame}
+	for above := s.nodes[id].parent; above != 0; above = s.nodes[above].parent {
+		path = append(path, s.nodes[above].frame)
 	}
-	slices.Reverse(names)
-	return names
+	slices.Reverse(path)
+	source := s.nodes[id].frame.Source
+	return Place{Path: path.Names(), Frames: path, File: source.File, Line: source.Line, Context: s.context(id)}
 }
 
 func (s *side) contains(ancestor, id int) bool {
@@ -113,26 +113,23 @@ const (
 	addressKey = "[address]"
 )
 
-var (
-	address = regexp.MustCompile(`\+0x[0-9a-f]+$|^0x[0-9a-f]+$`)
-	clone   = regexp.MustCompile(
-		`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
-)
+var clone = regexp.MustCompile(
+	`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
 
 // stableName takes from a name what a rebuild may change: lines, addresses, the
 // binary's file name, and the numbers and suffixes that a compiler adds.
-func stableName(name string) string {
+func stableName(f cct.Frame) string {
 	switch {
-	case textfmt.IsLoop(name):
+	case f.Kind == cct.Loop:
 		return loopKey
-	case rules.NameIs(name, rules.ParallelBody):
+	case rules.Is(f, rules.ParallelBody):
 		return regionKey
-	case rules.NameIs(name, rules.TaskBody):
+	case rules.Is(f, rules.TaskBody):
 		return taskKey
-	case address.MatchString(name):
+	case f.Unnamed:
 		return addressKey
 	}
-	return clone.ReplaceAllString(name, "")
+	return clone.ReplaceAllString(f.Name, "")
 }
 
 // isNamed reports whether a key tells code apart wherever it is.

@@ -14,7 +14,7 @@ import (
 
 func everyChange() *diff.Comparison {
 	change := func(status, path string, before, after float64) diff.Change {
-		c := diff.Change{Status: status, Place: diff.Place{Path: names(path), File: "/src/ocean.c", Line: 40},
+		c := diff.Change{Status: status, Place: place(path, "/src/ocean.c", 40),
 			Kind: blame.Imbalance, ChangeSeconds: after - before, ChangeErrorSeconds: 0.1,
 			NewCode: status == diff.Appeared}
 		if before > 0 {
@@ -39,13 +39,17 @@ func everyChange() *diff.Comparison {
 		Warnings: []cct.Warning{{Code: "oversubscribed", Message: "new.hpcimb: 8 workers share 4 cores on n1"}}}
 }
 
+func place(path, file string, line int) diff.Place {
+	return diff.Place{Path: names(path), Frames: cct.ParsePath(names(path)), File: file, Line: line}
+}
+
 func TestDiff(t *testing.T) {
 	scaling, short := everyChange(), everyChange()
 	scaling.Scaling = &diff.Scaling{Expectation: diff.Strong, ExpectedSeconds: 10, Efficiency: 0.4, ExcessSeconds: 15,
 		ExcessWorkSeconds: 13, ExcessWaitingSeconds: 2}
 	for i, kind := range []string{diff.Work, blame.Serial, blame.Communication} {
 		scaling.Scaling.Losses = append(scaling.Scaling.Losses,
-			diff.Loss{Place: diff.Place{Path: names("main;step;" + []string{"search", "output", "MPI_Send"}[i])},
+			diff.Loss{Place: place("main;step;"+[]string{"search", "output", "MPI_Send"}[i], "", 0),
 				Kind: kind, ExcessSeconds: 4 - float64(i), ExcessErrorSeconds: 0.1, ExpectedSeconds: 1,
 				Seconds: 5 - float64(i)})
 	}

@@ -97,7 +97,7 @@ func (p *page) loop(number int, l *loops.Loop, ranks bool) {
 		name = fmt.Sprintf("rank %d: %s", l.Rank, name)
 	}
 	p.heading(lead, name, l.Place())
-	p.path(indent, l.Path)
+	p.path(indent, l.Frames)
 	p.paragraph(indent, "%s", loopShape(l))
 	time := fmt.Sprintf("takes %s, of which %s is waste", textfmt.Seconds(l.Seconds), textfmt.Seconds(l.WasteSeconds))
 	if l.Bounds != loops.HiddenBounds {

@@ -238,12 +238,12 @@ func (p *page) memoryDetails(indent string, row memoryRow, stack bool) {
 			p.line(indent+"from ",
 				textfmt.ShortName(textfmt.Text(c.Name), max(p.Width-length(indent+"from "+position), 20))+position)
 		}
-	} else if names := slices.Clone(row.Path); len(names) > 1 {
+	} else if path := slices.Clone(row.Frames); len(path) > 1 {
 		const longest = 48 // of a template's name, which would crowd out its callers
-		for i, name := range names {
-			names[i] = textfmt.ShortName(textfmt.Text(name), longest)
+		for i, f := range path {
+			path[i].Name = textfmt.ShortName(textfmt.Text(f.Name), longest)
 		}
-		p.path(indent, names)
+		p.path(indent, path)
 	}
 	if row.note != "" {
 		p.line(indent, row.note)

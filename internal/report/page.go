@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -76,12 +77,13 @@ func fitNames(path string, width int) string {
 
 // path writes callers on one line, leaving out the middle if need be. Where only
 // addresses would be left, the nearest name stands in for the outermost caller.
-func (p *page) path(indent string, names []string) {
+func (p *page) path(indent string, frames cct.Path) {
+	names := frames.Names()
 	text := strings.Join(names, " > ")
 	for skip := 2; length(indent+text) > p.Width && skip < len(names); skip++ {
 		first := names[0]
-		for i := 1; i < skip && !slices.ContainsFunc(names[skip:], isName); i++ {
-			if isName(names[i]) {
+		for i := 1; i < skip && !slices.ContainsFunc(frames[skip:], isNamed); i++ {
+			if isNamed(frames[i]) {
 				first = "... > " + names[i]
 			}
 		}
@@ -93,7 +95,7 @@ func (p *page) path(indent string, names []string) {
 	p.line(indent, text)
 }
 
-func isName(name string) bool { return !textfmt.HasAddress(name) }
+func isNamed(f cct.Frame) bool { return !f.Unnamed }
 
 // source quotes lines without their common indentation, and marks the hottest.
 func (p *page) source(indent string, lines []blame.SourceLine, hot int) {

@@ -6,14 +6,15 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/regions"
 	"github.com/hpcimb/hpcimb/internal/report/wording"
 )
 
 func TestAShortenedPathOfAddressesKeepsTheNearestName(t *testing.T) {
 	p := newPage(Options{Width: 60})
-	p.path("", []string{"app+0x1000", "app+0x2000", "compress", "libpack.so+0x3000", "libpack.so+0x4000",
-		"libpack.so+0x5000"})
+	p.path("", cct.ParsePath([]string{"app+0x1000", "app+0x2000", "compress", "libpack.so+0x3000", "libpack.so+0x4000",
+		"libpack.so+0x5000"}))
 	assert.Equal(t, "... > compress > ... > libpack.so+0x4000 > libpack.so+0x5000\n", p.String())
 }
 
@@ -22,6 +23,7 @@ func TestWaitsThatWouldReadTheSameNameTheirCallers(t *testing.T) {
 		{Kind: blame.Communication, Path: []string{"main", "move_forces", "swap", "MPI_Sendrecv"}},
 		{Kind: blame.Communication, Path: []string{"main", "move_atoms", "swap", "MPI_Sendrecv"}},
 	}}
+	r.EachPath(func(names []string, frames *cct.Path) { *frames = cct.ParsePath(names) })
 	assert.Equal(t, "in move_forces > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[0]))
 	assert.Equal(t, "in move_atoms > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[1]))
 }

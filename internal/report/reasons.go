@@ -35,7 +35,7 @@ func reasonsText(w io.Writer, context string, reasons []rules.Reason, o Options)
 			p.command(indent, "rule", textfmt.Text(r.Rule))
 		}
 		if len(r.Example) > 0 {
-			p.path(indent+"as in: ", r.Example)
+			p.path(indent+"as in: ", r.Frames)
 		}
 	}
 	_, err := io.WriteString(w, p.String())

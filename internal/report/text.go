@@ -106,7 +106,7 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	lead := fmt.Sprintf("%d. %-7s  ", number, textfmt.Seconds(f.WasteSeconds))
 	indent := strings.Repeat(" ", len(lead))
 	p.heading(lead, wording.Title(f), cct.Position{File: f.File, Line: f.Line}.String())
-	p.path(indent, f.Path)
+	p.path(indent, f.Frames)
 	p.paragraph(indent, "%s: %s", wording.Nature(f, wording.IsHybrid(r)),
 		measured(r, f.WasteSeconds, f.WasteErrorSeconds))
 	for _, fact := range wording.Facts(f, r) {

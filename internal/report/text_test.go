@@ -64,6 +64,7 @@ func everyKind() *blame.Report {
 		f.Heaviest, f.Advice = []blame.Load{{Seconds: f.MeanSeconds + f.WasteSeconds}}, "this and that"
 	}
 	r.Findings[0].AloneSeconds = 1
+	r.EachPath(func(names []string, frames *cct.Path) { *frames = cct.ParsePath(names) })
 	return r
 }
 
@@ -118,9 +119,10 @@ func TestShift(t *testing.T) {
 func TestReasons(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, report.Reasons(&out, "solve", []rules.Reason{
-		{Activity: "work", Seconds: 2, Source: "no rule fits", Example: names("solve;solve.c:9")},
+		{Activity: "work", Seconds: 2, Source: "no rule fits", Example: names("solve;solve.c:9"),
+			Frames: cct.ParsePath(names("solve;solve.c:9"))},
 		{Activity: "waiting:team", Seconds: 0.5, Source: "site.rules, line 3", Rule: "waiting:team under=meet",
-			Example: names("solve;meet")},
+			Example: names("solve;meet"), Frames: cct.ParsePath(names("solve;meet"))},
 	}, report.Setting{}, report.AsText, report.Options{}))
 	checkGolden(t, "explain", out.String())
 }

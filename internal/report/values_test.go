@@ -50,7 +50,7 @@ func TestFollowingIsWordedByItsEvidence(t *testing.T) {
 
 func TestJoinedStepsKeepTheirWasteAndOnlyACommonCulprit(t *testing.T) {
 	r := &blame.Report{Method: "traces", Workers: 2, Steps: &blame.Steps{},
-		Findings: []blame.Finding{{Path: []string{"solve"}}}}
+		Findings: []blame.Finding{{Path: []string{"solve"}, Frames: cct.Path{cct.ParseFrame("solve")}}}}
 	for i, rank := range []int{0, 1, 1, 0, 1} {
 		r.Steps.Ranges = append(r.Steps.Ranges,
 			blame.StepRange{First: uint64(i + 1), Last: uint64(i + 1), FromSeconds: float64(i), Seconds: 1,

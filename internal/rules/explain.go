@@ -18,6 +18,7 @@ type Reason struct {
 	Rule   string `json:"rule"`
 	// Example is the costliest such stack, from the context down.
 	Example []string `json:"example"`
+	Frames  cct.Path `json:"-"` // those that Example names
 }
 
 // Explain says which rules gave the time in and below some contexts its
@@ -46,8 +47,9 @@ func (r *Rules) Explain(data metrics.Data, contexts []cct.ContextID) ([]Reason, 
 		})
 		if i < 0 {
 			for id := key.Context; within[id] && id != 0; id = tree.Parent(id) {
-				reason.Example = slices.Insert(reason.Example, 0, tree.Frame(id).Name)
+				reason.Frames = slices.Insert(reason.Frames, 0, tree.Frame(id))
 			}
+			reason.Example = reason.Frames.Names()
 			i, reasons = len(reasons), append(reasons, reason)
 		}
 		reasons[i].Seconds += float64(times[key]) / 1e9 / float64(workers)
@@ -58,7 +60,7 @@ func (r *Rules) Explain(data metrics.Data, contexts []cct.ContextID) ([]Reason, 
 
 // reason finds the rule again. An instruction's marks are not kept, so it tries each.
 func (r *Rules) reason(stack []cct.Frame, state cct.State) Reason {
-	reason := Reason{Activity: state.String(), Example: []string{},
+	reason := Reason{Activity: state.String(),
 		Source: "the threshold folded its stack, or the merge had other rules"}
 	for _, marks := range []cct.Marks{0, cct.NearPause, cct.AtSyscall, cct.NearPause | cct.AtSyscall} {
 		switch rule := r.match(stack, marks); {

@@ -76,8 +76,7 @@ func TestTheRuleThatAppliedIsFoundAgain(t *testing.T) {
 		stack, _ := writtenStack(text)
 		return rules.reason(stack, state)
 	}
-	assert.Equal(t, Reason{Activity: "waiting:lock", Source: "site, line 2", Rule: "waiting:lock name=spin",
-		Example: []string{}},
+	assert.Equal(t, Reason{Activity: "waiting:lock", Source: "site, line 2", Rule: "waiting:lock name=spin"},
 		reason("main > spin", cct.WaitLock))
 	assert.Equal(t, "waiting:thread at=pause", reason("main", cct.WaitThread).Rule)
 	assert.Equal(t, "no rule fits", reason("main", cct.Working).Source)

@@ -26,6 +26,7 @@ const (
 	AboveRoutine             // in a binary whose frames lie above a thread's routine
 	InLibc                   // in the C library's own binary
 	InLoader                 // in the dynamic loader's
+	PythonEntry              // through which the interpreter runs a script, a thread or a call
 	GoProgram                // shows that goroutines run the code
 	Lambda                   // the body of a lambda or a functor
 	InputOutput              // reads or writes files, if it is a library's
@@ -62,6 +63,7 @@ var roleNames = [...]string{
 	InLibc:            "in-libc",
 	InLoader:          "in-loader",
 	GoProgram:         "go-program",
+	PythonEntry:       "python-entry",
 	Lambda:            "lambda",
 	InputOutput:       "input-output",
 	PthreadBarrier:    "pthread-barrier",

@@ -20,6 +20,7 @@ var examples = map[Role][]string{
 	InLibc:            {"libc.so.6!?", "libc-2.28.so!?", "not:libc++.so.1!?"},
 	InLoader:          {"ld-linux-x86-64.so.2!?", "not:field-solver!?"},
 	GoProgram:         {"main.main", "runtime.goexit", "not:main"},
+	PythonEntry:       {"Py_BytesMain", "_PyEval_EvalFrameDefault", "not:PyArray_Sort"},
 	Lambda:            {"main::{lambda}::operator()", "not:operator+"},
 	InputOutput:       {"_IO_fwrite", "MPI_File_Read", "not:pthread_join"},
 	PthreadBarrier:    {"pthread_barrier_wait", "not:pthread_barrier_init"},

@@ -18,7 +18,7 @@ func answerVerdict(q *query) (any, error) {
 			"sel": q.keyOf(f.Context), "name": textfmt.Text(wording.Title(f)),
 			"kind":  wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
 			"where": textfmt.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path),
-			"callers": callersOf(f.Path),
+			"callers": callersOf(f.Frames),
 			"seconds": number(f.WasteSeconds), "error": number(f.WasteErrorSeconds), "facts": facts(f, r),
 		})
 	}
@@ -93,15 +93,10 @@ func efficiencies(r *blame.Report) []object {
 	return list
 }
 
-// functions leaves the loops out of a path.
-func functions(path []string) []string {
-	return textfmt.WithoutLoops(texts(path))
-}
-
 // callersOf names the nearest functions that lead to the last step of a path.
-func callersOf(path []string) string {
+func callersOf(path cct.Path) string {
 	const most = 3
-	names := functions(path[:max(len(path)-1, 0)])
+	names := texts(path[:max(len(path)-1, 0)].WithoutLoops().Names())
 	if len(names) > most {
 		names = append([]string{"…"}, names[len(names)-most:]...)
 	}

@@ -57,15 +57,17 @@ func describe(frames []cct.Frame, ruleSet *rules.Rules) *place {
 			at = frames[tail].Call
 		}
 		p.Stack = withCall(p.Stack, Call{f.Name, at.File, at.Line})
+		p.Frames = append(p.Frames[:len(p.Stack)-1], f)
 	}
 	if tail < len(frames) {
-		p.Through = frames[tail].Name
+		p.Through, p.Frames = frames[tail].Name, append(p.Frames, frames[tail])
 	}
 	p.keeper = keeper(frames, libraries, tail)
 	if p.Stack == nil {
 		p.Stack, p.Through = []Call{{Name: "[" + cmp.Or(p.keeper, "unknown code") + "]"}}, ""
+		p.Frames = cct.Path{{Kind: cct.Marker, Name: p.Stack[0].Name}}
 	}
-	p.Path = p.names()
+	p.Path = p.Frames.Names()
 	return p
 }
 

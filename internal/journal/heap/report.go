@@ -67,22 +67,13 @@ type Call struct {
 type Place struct {
 	ID cct.ContextID `json:"context"`
 	// Path has the names of the stack and of the function that it goes through.
-	Path []string `json:"path"`
+	Path   []string `json:"path"`
+	Frames cct.Path `json:"-"` // those that Path names
 	// Stack is never empty, and starts with the outermost call.
 	Stack []Call `json:"stack"`
 	// Through is the library's function that the last of them called, or "" if it called the allocator.
 	Through string         `json:"through"`
 	Source  []excerpt.Line `json:"source"`
-}
-
-func (p Place) names() (names []string) {
-	for _, c := range p.Stack {
-		names = append(names, c.Name)
-	}
-	if p.Through != "" {
-		names = append(names, p.Through)
-	}
-	return names
 }
 
 // Context is a sum over the ranks at one place.

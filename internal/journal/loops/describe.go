@@ -42,7 +42,7 @@ func (r *record) describe(tree *cct.Tree, o Options) *Loop {
 
 // locate names the loop by the function that holds it.
 func (r *record) locate(l *Loop, tree *cct.Tree) {
-	l.File, l.Line, l.Context, l.Path = r.site.Position.File, r.site.Position.Line, r.site.Context, []string{}
+	l.File, l.Line, l.Context = r.site.Position.File, r.site.Position.Line, r.site.Context
 	path := r.site.Path
 	for ; len(path) > 0 && !r.heldBy(path[len(path)-1]); path = path[:len(path)-1] {
 		if f := path[len(path)-1]; f.Kind == cct.Inlined && f.Call.Line > 0 {
@@ -56,9 +56,10 @@ func (r *record) locate(l *Loop, tree *cct.Tree) {
 	path = path[max(slices.IndexFunc(path, func(f cct.Frame) bool { return rules.Is(f, rules.Main) }), 0):]
 	for _, f := range path {
 		if f.Kind != cct.Root {
-			l.Path, l.Name = append(l.Path, f.Name), f.Name
+			l.Frames, l.Name = append(l.Frames, f), f.Name
 		}
 	}
+	l.Path = l.Frames.Names()
 }
 
 // heldBy is false for the runtime's entries, which the merge names from the call. gcc gives the

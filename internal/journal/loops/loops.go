@@ -28,6 +28,7 @@ type Loop struct {
 	Rank    int           `json:"rank"`
 	Name    string        `json:"name"`
 	Path    []string      `json:"path"`
+	Frames  cct.Path      `json:"-"` // those that Path names
 	File    string        `json:"file,omitempty"`
 	Line    int           `json:"line,omitempty"`
 	Context cct.ContextID `json:"context"`

@@ -13,9 +13,9 @@ import (
 // Title names a finding's code.
 func Title(f blame.Finding) string {
 	if f.Kind == blame.Unresolved {
-		return "somewhere in " + Code(f.Path)
+		return "somewhere in " + Code(f.Frames)
 	}
-	return Code(f.Path)
+	return Code(f.Frames)
 }
 
 // Fact is one sentence about a finding, with a word for its topic.
@@ -31,7 +31,7 @@ func Facts(f blame.Finding, r *blame.Report) (facts []Fact) {
 		facts = append(facts, Fact{"Value", Following(f.Follows)})
 	}
 	if len(f.WaitsIn) > 0 {
-		facts = append(facts, Fact{"Waiting", waiting(r, waiters, site(f.WaitsIn[0]))})
+		facts = append(facts, Fact{"Waiting", waiting(r, waiters, site(f.WaitFrames[0]))})
 	}
 	if f.AloneSeconds < f.WasteSeconds {
 		facts = append(facts, Fact{"Alone", "curing this alone saves only " + textfmt.Seconds(f.AloneSeconds) +

@@ -1,39 +1,39 @@
 package wording
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 const absent = "before starting or after ending"
 
-// interpreter matches the functions through which CPython runs a script, a thread or a call.
-var interpreter = regexp.MustCompile(`^_?Py(_\w*Main|Eval_\w+|Run_\w+|Object_\w*[cC]all\w*)$`)
-
 // Code names the code at the end of a path; a loop goes by its function too.
-func Code(path []string) string {
-	for i := len(path) - 1; i >= 0; i-- {
-		if !textfmt.IsLoop(path[i]) {
-			if i == len(path)-1 {
-				return interpreter.ReplaceAllString(path[i], "Python code (in $0)")
-			}
-			return "loop in " + path[i]
-		}
+func Code(path cct.Path) string {
+	functions := path.WithoutLoops()
+	if len(functions) == 0 {
+		return strings.Join(path.Names(), " > ")
 	}
-	return strings.Join(path, " > ")
+	last := functions[len(functions)-1]
+	switch {
+	case path[len(path)-1].Kind == cct.Loop:
+		return "loop in " + last.Name
+	case rules.Is(last, rules.PythonEntry):
+		return "Python code (in " + last.Name + ")"
+	}
+	return last.Name
 }
 
 // Where says where such waiting happens or, of a dependency, on what.
 func Where(r *blame.Report, w blame.Waiting) string {
-	where := Place(r.Warnings, w.Path)
+	where := Place(r.Warnings, w.Frames)
 	for _, other := range r.OtherWaiting {
-		if caller := LastCaller(w.Path, other.Path); caller != "" && other.Kind == w.Kind && site(other.Path) == where {
-			where = "in " + caller + " > ... > " + Code(w.Path)
+		caller := LastCaller(w.Frames, other.Frames)
+		if caller != "" && other.Kind == w.Kind && site(other.Frames) == where {
+			where = "in " + caller + " > ... > " + Code(w.Frames)
 		}
 	}
 	if w.Kind == blame.Dependency {
@@ -43,7 +43,7 @@ func Where(r *blame.Report, w blame.Waiting) string {
 }
 
 // Place says where a path is, after a verb such as "waits". It claims no absence that the input cannot show.
-func Place(warnings []cct.Warning, path []string) string {
+func Place(warnings []cct.Warning, path cct.Path) string {
 	if site(path) == absent && holdsNoWaiting(warnings) {
 		return "in time that the input does not show"
 	}
@@ -68,22 +68,20 @@ var absences = map[string]string{
 }
 
 // site names a place by its last two frames that are no loops.
-func site(path []string) string {
-	path = textfmt.WithoutLoops(path)
-	if len(path) == 1 && strings.HasPrefix(path[0], "[") {
-		if words, ok := absences[path[0]]; ok {
-			return words
-		}
-		return "in " + path[0]
+func site(path cct.Path) string {
+	names := path.WithoutLoops().Names()
+	if len(names) == 1 && absences[names[0]] != "" {
+		return absences[names[0]]
 	}
-	return "in " + strings.Join(path[max(len(path)-2, 0):], " > ")
+	return "in " + strings.Join(names[max(len(names)-2, 0):], " > ")
 }
 
 // LastCaller returns the innermost name on a path that another lacks, other than a loop's.
-func LastCaller(path, other []string) string {
-	for _, name := range slices.Backward(path) {
-		if !textfmt.IsLoop(name) && !slices.Contains(other, name) {
-			return name
+func LastCaller(path, other cct.Path) string {
+	theirs := other.Names()
+	for _, f := range slices.Backward(path.WithoutLoops()) {
+		if !slices.Contains(theirs, f.Name) {
+			return f.Name
 		}
 	}
 	return ""

@@ -44,6 +44,7 @@ const (
 	treeSection    = "tree"
 	summarySection = "statistics"
 	reportSection  = "report"
+	framesSection  = "report-frames"
 	pathSection    = "critical-path"
 	rulesSection   = "rules"
 	sourcesSection = "sources"

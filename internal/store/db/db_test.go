@@ -37,7 +37,10 @@ func example(t tp.T) Contents {
 	return Contents{Data: tp.Merge(t, merge.Options{}, ranks...),
 		Rules: []rules.File{{Name: "site", Text: "# none"}},
 		Report: &blame.Report{Schema: blame.Schema, WasteSeconds: 0.1,
-			Findings:     []blame.Finding{{Path: []string{"main"}}},
+			Findings: []blame.Finding{{Path: []string{"main", "loop at a.c:1"}, WaitsIn: [][]string{{"a+0x1"}},
+				// Kinds that the names would not suggest.
+				Frames:     cct.Path{{Kind: cct.Function, Name: "main"}, {Kind: cct.Region, Name: "loop at a.c:1"}},
+				WaitFrames: []cct.Path{{{Kind: cct.Function, Name: "a+0x1"}}}}},
 			CriticalPath: []blame.Leg{{Worker: 1, From: 5, To: 9}, {From: 12, To: 300}}}}
 }
 
@@ -172,7 +175,7 @@ func (r *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
 	return r.ReaderAt.ReadAt(p, offset)
 }
 
-func TestTheReportNeedsOnlyItsOwnBlock(t *testing.T) {
+func TestTheReportNeedsOnlyItsOwnBlocks(t *testing.T) {
 	data := encode(t, example(t))
 	in := &watchedReader{ReaderAt: bytes.NewReader(data)}
 	f, err := newFile("test.hpcimb", in, int64(len(data)))
@@ -181,7 +184,8 @@ func TestTheReportNeedsOnlyItsOwnBlock(t *testing.T) {
 	_, err = f.Report()
 	require.NoError(t, err)
 	index, _ := readFooter(data[len(data)-footerSize:])
-	assert.Equal(t, headerSize+footerSize+int(index.size+f.sections[reportSection].size), int(in.bytes.Load()))
+	own := f.sections[reportSection].size + f.sections[framesSection].size
+	assert.Equal(t, headerSize+footerSize+int(index.size+own), int(in.bytes.Load()))
 }
 
 func TestAllDamageIsFound(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 	"github.com/hpcimb/hpcimb/internal/store/excerpt"
@@ -175,13 +174,6 @@ func (f *File) json(name string, value any) error {
 		return err
 	}
 	return f.damaged(new(memlimit.Budget).Unmarshal(data, value))
-}
-
-// Report returns the verdict that the merge stored, without its critical path.
-// It reads nothing else.
-func (f *File) Report() (*blame.Report, error) {
-	report := &blame.Report{}
-	return report, f.json(reportSection, report)
 }
 
 // Rules returns the site's rules that the data was merged with.

@@ -7,8 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 )
+
+// upgradeReport makes the frames of paths from their names.
+func upgradeReport(report *blame.Report) {
+	report.EachPath(func(names []string, frames *cct.Path) { *frames = cct.ParsePath(names) })
+}
 
 // upgradeRun finds the unreadable binaries in the warnings that name them.
 func upgradeRun(run *cct.Run, tree *cct.Tree) {

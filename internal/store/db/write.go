@@ -63,7 +63,7 @@ func Write(ctx context.Context, out io.Writer, c Contents, jobs int) error {
 	}
 	w.advance = meter(c)
 	w.raw(binary.LittleEndian.AppendUint32([]byte(magic), Version))
-	w.json(reportSection, c.Report)
+	w.report(c.Report)
 	w.json(rulesSection, c.Rules)
 	w.json(runSection, run)
 	w.json(sourcesSection, c.Sources)
