@@ -94,14 +94,11 @@ func (a *analysis) among(index []int) (*analysis, error) {
 }
 
 func (a *analysis) choose(index []int) {
-	a.index, a.workers, a.ranks = index, nil, nil
-	for w, i := range index {
+	a.index, a.workers = index, nil
+	for _, i := range index {
 		a.workers = append(a.workers, a.run.Workers[i])
-		if w == 0 || a.workers[w].Rank != a.workers[w-1].Rank {
-			a.ranks = append(a.ranks, nil)
-		}
-		a.ranks[len(a.ranks)-1] = append(a.ranks[len(a.ranks)-1], w)
 	}
+	a.ranks = cct.Partition(a.workers, cct.RankLevel)
 }
 
 func (a *analysis) eachSpan(w int, visit func(start cct.Time, span cct.Span) bool) error {
@@ -129,17 +126,7 @@ func (a *analysis) useful() []float64 {
 }
 
 // hosts returns the workers of each host, in the order of their first.
-func (a *analysis) hosts() [][]int {
-	var hosts [][]int
-	known := map[string]int{}
-	for w, worker := range a.workers {
-		if _, ok := known[worker.Host]; !ok {
-			known[worker.Host], hosts = len(hosts), append(hosts, nil)
-		}
-		hosts[known[worker.Host]] = append(hosts[known[worker.Host]], w)
-	}
-	return hosts
-}
+func (a *analysis) hosts() [][]int { return cct.Partition(a.workers, cct.HostLevel) }
 
 // inRun turns numbers of the analysis's workers into the run's.
 func (a *analysis) inRun(workers []int) []int {

@@ -20,7 +20,8 @@ func printFindings[S merge.Source](ranks []S, symbolizer merge.Symbolizer) error
 	if err != nil {
 		return err
 	}
-	data, err := merge.Merge(context.Background(), ranks, merge.Options{Classifier: rules, Symbolizer: symbolizer})
+	options := merge.Options{Classifier: rules, Symbolizer: symbolizer, Threshold: merge.DefaultThreshold}
+	data, err := merge.Merge(context.Background(), ranks, options)
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,34 @@ func TestWhatTheManualShowsIsPromisedWithAllThatItNeeds(t *testing.T) {
 	}
 }
 
+func TestNothingIsExportedInVain(t *testing.T) {
+	needed := promised(t)
+	for _, p := range list(t, module+"...") {
+		paths, err := filepath.Glob(filepath.Join(p.Dir, "*.go"))
+		require.NoError(t, err)
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			require.NoError(t, err)
+			if !strings.HasSuffix(path, "_test.go") {
+				needed = append(needed, string(text))
+			}
+		}
+	}
+	exported := api(t)
+	for _, line := range exported { // a type is needed by what mentions it, and a constant by its type
+		name, rest, _ := strings.Cut(line, " ")
+		needed = append(needed, rest)
+		if qualified.MatchString(rest) && strings.HasPrefix(rest, "const") {
+			needed = append(needed, name)
+		}
+	}
+	used := qualified.FindAllString(strings.Join(needed, "\n"), -1)
+	for _, line := range exported {
+		name := qualified.FindString(line)
+		assert.True(t, slices.Contains(used, name), "no other package uses %s; unexport it", name)
+	}
+}
+
 // api returns a line for each exported name, field and method of the public packages.
 func api(t *testing.T) (lines []string) {
 	var public []string

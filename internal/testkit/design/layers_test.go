@@ -91,7 +91,7 @@ func TestImportsKeepToTheLayers(t *testing.T) {
 		assert.NotEmpty(t, p.Doc, "%s needs a doc comment", p.ImportPath)
 		own, ok := layerOf(p.ImportPath)
 		if !assert.True(t, ok,
-			"%s is in no layer; add it to the table here and to docs/architecture.md", p.ImportPath) {
+			"%s is in no layer; add it to the table here, and to the layout in docs/architecture.md", p.ImportPath) {
 			continue
 		}
 		for _, path := range p.Imports {
