@@ -41,9 +41,10 @@ func (v *verdict) causes() []cause {
 	for _, e := range []*estimate{v.between, v.within, v.lock} {
 		for _, s := range v.attribute(e, minFindingShare) {
 			s.kind = Imbalance
-			if e == v.lock {
+			switch e {
+			case v.lock:
 				s.kind = Lock
-			} else if e == v.between {
+			case v.between:
 				s.between = s.waste
 			}
 			add(s)

@@ -27,11 +27,3 @@ func (o Options) refuseDamage(warnings []cct.Warning) error {
 	}
 	return nil
 }
-
-// withoutFalseAdvice does not ask for traces from a format that has none.
-func withoutFalseAdvice(warnings []cct.Warning) []cct.Warning {
-	if slices.ContainsFunc(warnings, cct.HasCode(readkit.CodeNoOrder)) {
-		return slices.DeleteFunc(warnings, cct.HasCode("no_traces"))
-	}
-	return warnings
-}
