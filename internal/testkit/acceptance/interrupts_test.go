@@ -126,7 +126,7 @@ func (w *workspace) signalOnOpen(folder string, earlier int, signal syscall.Sign
 	w.t.Helper()
 	watch, err := unix.InotifyInit1(unix.IN_CLOEXEC)
 	require.NoError(w.t, err)
-	defer unix.Close(watch)
+	defer func() { _ = unix.Close(watch) }()
 	_, err = unix.InotifyAddWatch(watch, w.path(folder), unix.IN_OPEN)
 	require.NoError(w.t, err)
 	set := func(setting, value int) {
