@@ -20,6 +20,13 @@
     }                                            \
   } while (0)
 
+// A hazard that only waits does so for at least this long in all. Its stack is seen only if the agent's observer gets
+// a core meanwhile, which on a busy machine can take a tenth of a second.
+enum { WAIT_MS = 480 };
+
+// A wait that nothing else ends within this time has hung.
+enum { HUNG_SECONDS = 30 };
+
 static inline double seconds_of(clockid_t clock) {
   struct timespec t;
   clock_gettime(clock, &t);

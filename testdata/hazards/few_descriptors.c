@@ -4,7 +4,7 @@
 
 #include <sys/resource.h>
 
-static void *rest(void *a) { return usleep(150000), a; }
+static void *rest(void *a) { return usleep(WAIT_MS * 1000), a; }
 
 int main(void) {
   pthread_t t[20];

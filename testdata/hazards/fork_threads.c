@@ -3,8 +3,6 @@
 #include "check.h"
 
 #include <link.h>
-
-enum { HUNG_SECONDS = 30 }; // a child that takes the lock never ends
 static volatile int in, stop;
 
 static int hold(struct dl_phdr_info *i, size_t n, void *a) {

@@ -14,11 +14,11 @@ int main(void) {
   pid_t p = getpid();
   signal(SIGUSR1, on);
   if (!fork()) {
-    spin_wall(0.1);
+    spin(0.1);
     kill(p, SIGUSR1);
     _exit(0);
   }
-  CHECK(poll(0, 0, 1000) == -1 && errno == EINTR);
+  CHECK(poll(0, 0, HUNG_SECONDS * 1000) == -1 && errno == EINTR);
   CHECK(got);
   wait(0);
   puts("OK");
