@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 )
 
@@ -64,9 +64,9 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 	for _, workers := range a.hosts() {
 		cores, sharing := map[int]bool{}, map[string][]int{}
 		for _, w := range workers {
-			if list, err := ranges.Parse(a.workers[w].CPUs); err == nil {
+			if list, err := numlist.Parse(a.workers[w].CPUs); err == nil {
 				sharing[a.workers[w].CPUs] = append(sharing[a.workers[w].CPUs], w)
-				for core := range list.Below(ranges.MaxCores) {
+				for core := range list.Below(numlist.MaxCores) {
 					cores[core] = true
 				}
 			}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -88,7 +88,7 @@ func missingRanks(ranks []*rank, size int) []cct.Warning {
 // explainSelection rewords the warning of missing ranks if all that `run --ranks` selected are there, and
 // reports whether it did.
 func explainSelection(run *cct.Run, selection string) bool {
-	chosen, err := ranges.Parse(selection)
+	chosen, err := numlist.Parse(selection)
 	i := slices.IndexFunc(run.Warnings, cct.HasCode(cct.MissingRanks))
 	if selection == "" || err != nil || i < 0 {
 		return false

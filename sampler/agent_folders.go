@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/system/buildcache"
 	"github.com/hpcimb/hpcimb/internal/system/cc"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
@@ -51,11 +51,11 @@ func installedAgentFolder() (folder, executable string) {
 // agentFolders lists the folders whose code is trusted, best first.
 func agentFolders() []string {
 	folders := []string{namedAgentFolder()}
-	if installed, executable := installedAgentFolder(); cache.Guarded(installed, executable) {
+	if installed, executable := installedAgentFolder(); buildcache.Guarded(installed, executable) {
 		folders = append(folders, installed)
 	}
-	folders = slices.Concat(folders, []string{cache.Named()},
-		slices.DeleteFunc(cache.Folders(), func(f string) bool { return !cache.Trusted(f) }))
+	folders = slices.Concat(folders, []string{buildcache.Named()},
+		slices.DeleteFunc(buildcache.Folders(), func(f string) bool { return !buildcache.Trusted(f) }))
 	return slices.Compact(slices.DeleteFunc(folders, func(f string) bool { return f == "" }))
 }
 
@@ -81,7 +81,7 @@ func (a agentForm) cached() (string, error) {
 	system, unloadable := systemLevel(), ""
 	for _, folder := range agentFolders() {
 		path := a.find(folder, system)
-		if path != "" && cache.CheckLoadable(folder) == nil {
+		if path != "" && buildcache.CheckLoadable(folder) == nil {
 			return path, nil
 		}
 		unloadable = cmp.Or(unloadable, path)
@@ -89,7 +89,7 @@ func (a agentForm) cached() (string, error) {
 	if _, err := cc.Find(); err != nil && unloadable == "" {
 		return "", a.notBuilt(err, system)
 	}
-	work, err := cache.Scratch()
+	work, err := buildcache.Scratch()
 	if err != nil {
 		return "", fmt.Errorf("there is nowhere to keep the sampling agent (%w); "+
 			"set HPCIMB_CACHE to a writable folder that allows execution and has no space in its path", err)
@@ -98,7 +98,7 @@ func (a agentForm) cached() (string, error) {
 	// One of many ranks compiles while the others wait. Where locks do not
 	// work several compile, and the rename keeps that safe.
 	folder := filepath.Dir(work)
-	defer cache.Lock(folder)()
+	defer buildcache.Lock(folder)()
 	if path := a.find(folder, system); path != "" {
 		return path, nil
 	}

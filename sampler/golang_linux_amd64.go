@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/launcher"
-	"github.com/hpcimb/hpcimb/internal/ranges"
-	"github.com/hpcimb/hpcimb/sampler/internal/outside"
+	"github.com/hpcimb/hpcimb/internal/numlist"
+	"github.com/hpcimb/hpcimb/sampler/internal/gosampler"
 	"github.com/hpcimb/hpcimb/sampler/internal/perfring"
 )
 
@@ -22,7 +22,7 @@ func (s *Session) watch() (finish func(), err error) {
 	if s.outside == nil || !s.selected() {
 		return func() {}, nil
 	}
-	end, err := outside.Watch(s.outsideSettings())
+	end, err := gosampler.Watch(s.outsideSettings())
 	if err != nil {
 		s.discard()
 		return nil, fmt.Errorf("cannot sample a Go program: %w. %s", err, traceInstead)
@@ -35,13 +35,13 @@ func (s *Session) watch() (finish func(), err error) {
 }
 
 func (s *Session) selected() bool {
-	list, _ := ranges.Parse(s.outside.Ranks) // it has been validated
+	list, _ := numlist.Parse(s.outside.Ranks) // it has been validated
 	return !s.Launched || s.outside.Ranks == "" || list.Contains(s.Rank)
 }
 
-func (s *Session) outsideSettings() outside.Settings {
+func (s *Session) outsideSettings() gosampler.Settings {
 	o, now := s.outside, perfring.Now()
-	settings := outside.Settings{Run: o.run, Rank: -1, Period: goPeriod, Traced: !o.NoTraces,
+	settings := gosampler.Settings{Run: o.run, Rank: -1, Period: goPeriod, Traced: !o.NoTraces,
 		Epoch: time.Now().UnixNano() - now, Begin: now + int64(o.Delay)}
 	settings.Host, _ = os.Hostname()
 	settings.Folder, _ = filepath.Abs(s.Folder)

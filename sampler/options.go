@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/system/perfevent"
 )
@@ -108,7 +108,7 @@ func encodeRanks(list string) (string, error) {
 	if list == "" {
 		return "", nil
 	}
-	parsed, err := ranges.Parse(list)
+	parsed, err := numlist.Parse(list)
 	if err != nil {
 		return "", fmt.Errorf("--ranks: %w", err)
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/system/buildcache"
 )
 
 // placeAgent returns the path to preload. launching says that the command is a launcher.
@@ -31,9 +31,9 @@ func openAgent(agent string) (path string, ok bool) {
 	if canAllRead(agent) {
 		return agent, true
 	}
-	for _, folder := range cache.Folders() {
-		if !canAllReach(filepath.Dir(folder)) || cache.CheckLoadable(folder) != nil ||
-			makeReadable(folder) != nil || !cache.Trusted(folder) || !canAllReach(folder) {
+	for _, folder := range buildcache.Folders() {
+		if !canAllReach(filepath.Dir(folder)) || buildcache.CheckLoadable(folder) != nil ||
+			makeReadable(folder) != nil || !buildcache.Trusted(folder) || !canAllReach(folder) {
 			continue
 		}
 		path, err := copyAgent(agent, folder)
@@ -70,8 +70,8 @@ func canAllReach(folder string) bool {
 func shareAgent(agent, folder string, launching bool) string {
 	home, _ := os.UserHomeDir()
 	atHome := home != "" && strings.HasPrefix(agent, home+"/")
-	named := slices.Contains([]string{cache.Named(), namedAgentFolder()}, filepath.Dir(agent))
-	if (atHome && !launching) || named || cache.CheckLoadable(folder) != nil {
+	named := slices.Contains([]string{buildcache.Named(), namedAgentFolder()}, filepath.Dir(agent))
+	if (atHome && !launching) || named || buildcache.CheckLoadable(folder) != nil {
 		return agent
 	}
 	shared, err := copyAgent(agent, folder)

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/system/buildcache"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -41,7 +41,7 @@ func findProgram(name string) (string, error) {
 		return "", &StartError{127, fmt.Errorf("cannot run %s: it is not on the PATH; %s", name, remedy)}
 	case errors.Is(err, fs.ErrNotExist):
 		return "", &StartError{127, fmt.Errorf("cannot run %s: there is no such file; check its path", name)}
-	case errors.Is(err, fs.ErrPermission) && cache.ForbidsExecution(name):
+	case errors.Is(err, fs.ErrPermission) && buildcache.ForbidsExecution(name):
 		return "", &StartError{126,
 			fmt.Errorf("cannot run %s: its file system forbids execution; move it to another", name)}
 	case errors.Is(err, fs.ErrPermission):

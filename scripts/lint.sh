@@ -54,7 +54,7 @@ javascript() {
 
 # mpi checks the one package that the tag mpi changes, and the C within it.
 mpi() {
-	CC=mpicc.openmpi CGO_ENABLED=1 golangci --build-tags mpi ./cmd/hpcimb/internal/mpi
+	CC=mpicc.openmpi CGO_ENABLED=1 golangci --build-tags mpi ./cmd/hpcimb/internal/mpimerge
 }
 
 # agent COMPILER FORM checks the agent, in the dialect in which it is built.
@@ -68,7 +68,7 @@ agent() {
 # header COMPILER checks hpcimb.h in the oldest dialects that it is for, as strictly as a user's build might.
 header() {
 	local form status=0
-	local fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual -include internal/header/hpcimb.h)
+	local fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual -include internal/annotations/hpcimb.h)
 	for form in -UHPCIMB_DISABLE -DHPCIMB_DISABLE; do
 		"$1" -xc -std=c99 -Wstrict-prototypes "$form" "${fussy[@]}" /dev/null || status=$?
 		"$1" -xc++ -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant "$form" "${fussy[@]}" /dev/null ||
@@ -82,14 +82,14 @@ module() {
 	local folder status=0
 	folder=$(mktemp -d) || return
 	gfortran -x f95 -ffree-form -std=f2003 -pedantic -Wimplicit-interface -J "$folder" "${strict[@]}" \
-		internal/header/hpcimb.f90.txt || status=$?
+		internal/annotations/hpcimb.f90.txt || status=$?
 	rm -r "$folder"
 	return "$status"
 }
 
 # programs checks the C and C++ programs that the tests and the demo measure.
 programs() {
-	local folder wrapper=mpicc include=(-I internal/header -I testdata/programs -I sampler/agent)
+	local folder wrapper=mpicc include=(-I internal/annotations -I testdata/programs -I sampler/agent)
 	! has mpicc.openmpi || wrapper=mpicc.openmpi
 	# As system headers, since their warnings are not ours to mend.
 	for folder in $("$wrapper" -show); do

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcimb/hpcimb/internal/annotations"
 	"github.com/hpcimb/hpcimb/internal/cli/output"
-	"github.com/hpcimb/hpcimb/internal/header"
 )
 
 func headerCommand() *cobra.Command {
@@ -26,10 +26,10 @@ func headerCommand() *cobra.Command {
 	language := addChoice(cmd, "language", "which to print; c also serves C++", "c", "fortran")
 	path := addOutput(cmd, "the `file` to write (default standard output)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		text := header.C
+		text := annotations.C
 		if *language == "fortran" ||
 			!cmd.Flags().Changed("language") && strings.HasPrefix(strings.ToLower(filepath.Ext(*path)), ".f") {
-			text = header.Fortran
+			text = annotations.Fortran
 		}
 		return output.WritePublic(*path, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpi"
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpimerge"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/launcher"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
@@ -24,16 +24,16 @@ const forwarding = 200 * time.Millisecond
 // amongRanks reports whether a launcher may have started others beside this process.
 func amongRanks() bool {
 	l, launched := launcher.Find()
-	return launched && (l.Rank > 0 || l.Size > 1 || l.Size == 0 && mpi.Built)
+	return launched && (l.Rank > 0 || l.Size > 1 || l.Size == 0 && mpimerge.Built)
 }
 
 func (m *merging) acrossRanks(ctx context.Context, inputs []string) error {
-	if !mpi.Built {
+	if !mpimerge.Built {
 		return refuseRanks("this hpcimb was built without MPI, so all its ranks would write the same file; " +
 			"build it with `CC=mpicc go build -tags mpi ./cmd/hpcimb`, " +
 			"or give each rank its own --shard I/N and merge those")
 	}
-	return together(ctx, func(ctx context.Context, world *mpi.World) error {
+	return together(ctx, func(ctx context.Context, world *mpimerge.World) error {
 		across := func(ctx context.Context, inputs []string, o pipeline.Options) (*pipeline.Result, error) {
 			return pipeline.MergeAcross(ctx, world, inputs, o)
 		}
@@ -66,8 +66,8 @@ func refuseRanks(why string) error {
 }
 
 // together runs work on all ranks. If any fails, it says why and ends the job.
-func together(ctx context.Context, work func(context.Context, *mpi.World) error) error {
-	world, err := mpi.Start()
+func together(ctx context.Context, work func(context.Context, *mpimerge.World) error) error {
+	world, err := mpimerge.Start()
 	if err != nil {
 		return err
 	}
@@ -94,8 +94,8 @@ func refuseTogether(cmd *cobra.Command, err error) error {
 	apart := slices.ContainsFunc(os.Args, func(arg string) bool { // the flags are only partly read
 		return strings.HasPrefix(arg, "--shard") || strings.HasPrefix(arg, "--no-mpi")
 	})
-	if !mpi.Built || apart || !amongRanks() {
+	if !mpimerge.Built || apart || !amongRanks() {
 		return err
 	}
-	return together(cmd.Context(), func(context.Context, *mpi.World) error { return usage.Errorf("%w", err) })
+	return together(cmd.Context(), func(context.Context, *mpimerge.World) error { return usage.Errorf("%w", err) })
 }

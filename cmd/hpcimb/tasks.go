@@ -12,8 +12,8 @@ import (
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks"
 	"github.com/hpcimb/hpcimb/internal/journal/tasks/replay"
+	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/report"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -88,7 +88,7 @@ func (t *tasksFlags) chooseRanks(data metrics.Data) ([]int, error) {
 	if t.ranks == "" {
 		return all, nil
 	}
-	list, err := ranges.Parse(t.ranks)
+	list, err := numlist.Parse(t.ranks)
 	if err != nil {
 		return nil, usage.Errorf("--ranks: %w", err)
 	}

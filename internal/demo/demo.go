@@ -16,7 +16,7 @@ import (
 	"strconv"
 
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
-	"github.com/hpcimb/hpcimb/internal/system/cache"
+	"github.com/hpcimb/hpcimb/internal/system/buildcache"
 	"github.com/hpcimb/hpcimb/internal/system/cc"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -56,7 +56,7 @@ func Measure(ctx context.Context, folder string, log io.Writer) (string, error) 
 	}
 
 	program, err := filepath.Abs(filepath.Join(folder, "galaxy"))
-	if err == nil && cache.ForbidsExecution(filepath.Dir(program)) {
+	if err == nil && buildcache.ForbidsExecution(filepath.Dir(program)) {
 		program, err = runnableCopy(program)
 	}
 	if err != nil {
@@ -83,7 +83,7 @@ func runnableCopy(program string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	work, err := cache.Scratch()
+	work, err := buildcache.Scratch()
 	if err != nil {
 		return "", fmt.Errorf("there is nowhere to run the example (%w); name a folder that allows execution with -o",
 			err)

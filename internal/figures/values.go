@@ -15,7 +15,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/query"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
@@ -182,7 +182,7 @@ func drawDots(d *plots.Diagram, dots []dot, xName, each string, follows *blame.F
 	d.X = plots.Axis{Name: xName, Min: room * low / scale, Max: max(room*high/scale, 1)}
 	d.Y = []plots.Axis{{Name: "useful time", Unit: "s", Max: max(room*dots[0].seconds, 1e-9)}}
 	if follows != nil {
-		d.Note = "T" + wording.Following(follows)[1:] + "."
+		d.Note = "T" + caption.Following(follows)[1:] + "."
 		if follows.Metric == "cpu" {
 			d.Y[0].Name = "CPU time"
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/ranges"
+	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -22,11 +22,11 @@ func Workers(all []cct.Worker, text string) ([]int, error) {
 		threads = "*"
 	}
 	host, byHost := strings.CutPrefix(text, "host:")
-	var lists [2]ranges.List
+	var lists [2]numlist.List
 	for i, part := range []string{ranks, threads} {
 		if part != "*" && !byHost {
 			var err error
-			if lists[i], err = ranges.Parse(part); err != nil {
+			if lists[i], err = numlist.Parse(part); err != nil {
 				return nil, fmt.Errorf("%w, RANKS.THREADS as in 0-3.0, or host:NAME", err)
 			}
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/diff"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -151,7 +151,7 @@ func sideBySide(c *diff.Comparison) *table {
 	}
 	describe := func(r diff.Run) string {
 		return fmt.Sprintf("%s (%s, %s)", r.Input, r.Program,
-			wording.Shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
+			caption.Shape(&blame.Report{Ranks: r.Ranks, Workers: r.Workers}))
 	}
 	t.Before = []string{"Before: " + describe(c.Before), "After: " + describe(c.After)}
 	return t

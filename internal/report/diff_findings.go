@@ -8,16 +8,16 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/diff"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
 // placeCell names some code, and a caller if one of the others would read the same.
 func placeCell(p diff.Place, kind string, others []diff.Place) tableCell {
-	cell := textCell(wording.Code(p.Frames))
+	cell := textCell(caption.Code(p.Frames))
 	for _, other := range others {
-		caller := wording.LastCaller(p.Frames, other.Frames)
-		if caller != "" && wording.Code(other.Frames) == cell.Text {
+		caller := caption.LastCaller(p.Frames, other.Frames)
+		if caller != "" && caption.Code(other.Frames) == cell.Text {
 			cell.Text = caller + " > " + cell.Text
 			break
 		}
@@ -77,7 +77,7 @@ func changeTable(c *diff.Comparison) *table {
 	}
 	if i := slices.IndexFunc(shown, func(f diff.Change) bool { return f.NewCode }); i >= 0 && has(diff.CodeGone) {
 		t.After = append(t.After,
-			"The first run has no "+wording.Code(shown[i].Frames)+": it may be the same code under a new name.")
+			"The first run has no "+caption.Code(shown[i].Frames)+": it may be the same code under a new name.")
 	}
 	if len(shown) == 0 {
 		t.Before = []string{"Neither run has a finding."}
@@ -112,7 +112,7 @@ func lossTable(c *diff.Comparison) *table {
 	for _, l := range withinLimit(t, s.Losses) {
 		code, nature := placeCell(l.Place, l.Kind, places), lossNatures[l.Kind]
 		if nature == "" {
-			code, nature = textCell(strings.TrimPrefix(wording.Place(c.Warnings, l.Frames), "in ")), l.Kind
+			code, nature = textCell(strings.TrimPrefix(caption.Place(c.Warnings, l.Frames), "in ")), l.Kind
 		}
 		t.Rows = append(t.Rows, []tableCell{textCell(withError(l.ExcessSeconds, l.ExcessErrorSeconds)),
 			textCell(textfmt.Percent(l.ExcessSeconds / c.After.ElapsedSeconds)), code, textCell(nature),

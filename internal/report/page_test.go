@@ -8,7 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/regions"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 )
 
 func TestAShortenedPathOfAddressesKeepsTheNearestName(t *testing.T) {
@@ -24,8 +24,8 @@ func TestWaitsThatWouldReadTheSameNameTheirCallers(t *testing.T) {
 		{Kind: blame.Communication, Path: []string{"main", "move_atoms", "swap", "MPI_Sendrecv"}},
 	}}
 	r.EachPath(func(names []string, frames *cct.Path) { *frames = cct.ParsePath(names) })
-	assert.Equal(t, "in move_forces > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[0]))
-	assert.Equal(t, "in move_atoms > ... > MPI_Sendrecv", wording.Where(r, r.OtherWaiting[1]))
+	assert.Equal(t, "in move_forces > ... > MPI_Sendrecv", caption.Where(r, r.OtherWaiting[0]))
+	assert.Equal(t, "in move_atoms > ... > MPI_Sendrecv", caption.Where(r, r.OtherWaiting[1]))
 }
 
 func TestTheRegionThatWaitsIsNotCalledTheMostUneven(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/journal/regions"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -115,7 +115,7 @@ func holdsOnlyWaits(region *regions.Region, verdict *blame.Report) (waits bool) 
 
 func shareOwner(s *regions.Share, verdict *blame.Report) string {
 	switch {
-	case wording.IsHybrid(verdict):
+	case caption.IsHybrid(verdict):
 		return fmt.Sprintf("rank %d thread %d", s.Rank, s.Thread)
 	case verdict.Ranks > 1:
 		return fmt.Sprintf("rank %d", s.Rank)

@@ -3,14 +3,14 @@
 //
 // Text is laid out on a page, tables become text, CSV or Markdown, and json.go has
 // what all JSON shares. The analyses themselves are in packages of their own. The subpackages have
-// the sentences that others need too: advice, those that a verdict stores, and wording, those that show it.
+// the sentences that others need too: advice, those that a verdict stores, and caption, those that show it.
 package report
 
 import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 )
 
 // Format is a way to write a report.
@@ -39,7 +39,7 @@ type Options struct {
 	Brief bool
 }
 
-func (o Options) scope() wording.Scope { return wording.Scope{Stretch: o.Stretch, Chosen: o.Chosen} }
+func (o Options) scope() caption.Scope { return caption.Scope{Stretch: o.Stretch, Chosen: o.Chosen} }
 
 // Setting is what a view was made from.
 type Setting struct {

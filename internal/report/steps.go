@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -33,7 +33,7 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		}{newHead("steps", r.Program, r.Warnings), r.Method, steps})
 	}
 	who := workerTitle(run)
-	t := &table{Before: []string{subject(r, o), wording.StepsLine(r)},
+	t := &table{Before: []string{subject(r, o), caption.StepsLine(r)},
 		Columns: []tableColumn{{Title: "step"}, {Field: "first"}, {Field: "last"},
 			{Title: "from", Field: "from_seconds", Spare: 2}, {Title: "length"}, {Title: "waste", Extra: true},
 			{Title: "share", Extra: true}, {Field: "seconds"}, {Field: "waste_seconds"},
@@ -53,14 +53,14 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 			"A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
 	}
 	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
-	t.After = slices.Concat(t.After, wording.StepsNotes(r), warningLines(uneven))
+	t.After = slices.Concat(t.After, caption.StepsNotes(r), warningLines(uneven))
 	return t.write(w, format, o)
 }
 
 func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
-	row := []tableCell{textCell(wording.StepNumbers(part)), countCell(part.First), countCell(part.Last),
+	row := []tableCell{textCell(caption.StepNumbers(part)), countCell(part.First), countCell(part.Last),
 		seconds(part.FromSeconds), seconds(part.Seconds / part.Count()), {}, {}, seconds(part.Seconds),
-		figureCell("", math.NaN()), {}, {}, {}, textCell(wording.StepCause(part, r))}
+		figureCell("", math.NaN()), {}, {}, {}, textCell(caption.StepCause(part, r))}
 	if part.Paused {
 		row[0].Note = " (paused)"
 	}

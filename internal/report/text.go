@@ -9,7 +9,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -60,7 +60,7 @@ func subject(r *blame.Report, o Options) string {
 	if r.PausedSeconds > 0 {
 		stretch += ", besides " + textfmt.Seconds(r.PausedSeconds) + " paused"
 	}
-	return fmt.Sprintf("%s: %s, %s", r.Program, wording.Shape(r), stretch)
+	return fmt.Sprintf("%s: %s, %s", r.Program, caption.Shape(r), stretch)
 }
 
 // measured gives a figure of a verdict with its sampling error, if it can have one.
@@ -84,12 +84,12 @@ func plusMinus(margin float64, word func(float64) string) string {
 }
 
 func (p *page) verdict(r *blame.Report) {
-	saving := fmt.Sprintf("%s (%s)", measured(r, r.WasteSeconds, r.WasteErrorSeconds), wording.Share(r, p.scope()))
-	switch outcome := wording.Outcome(r, p.scope()); {
+	saving := fmt.Sprintf("%s (%s)", measured(r, r.WasteSeconds, r.WasteErrorSeconds), caption.Share(r, p.scope()))
+	switch outcome := caption.Outcome(r, p.scope()); {
 	case outcome == "":
 		p.strong("Balancing would save " + saving + ".")
-		if wording.IsHybrid(r) {
-			p.paragraph("", "Of that, %s.", wording.Split(r.BetweenRanksSeconds, r.WithinRankSeconds))
+		if caption.IsHybrid(r) {
+			p.paragraph("", "Of that, %s.", caption.Split(r.BetweenRanksSeconds, r.WithinRankSeconds))
 		}
 	case r.TooShort() || r.Workers == 1:
 		p.strong(outcome + ".")
@@ -98,18 +98,18 @@ func (p *page) verdict(r *blame.Report) {
 		p.paragraph("", "Balancing would save about %s.", saving)
 	}
 	if r.Steps != nil {
-		p.paragraph("", "%s", wording.StepsLine(r))
+		p.paragraph("", "%s", caption.StepsLine(r))
 	}
 }
 
 func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	lead := fmt.Sprintf("%d. %-7s  ", number, textfmt.Seconds(f.WasteSeconds))
 	indent := strings.Repeat(" ", len(lead))
-	p.heading(lead, wording.Title(f), cct.Position{File: f.File, Line: f.Line}.String())
+	p.heading(lead, caption.Title(f), cct.Position{File: f.File, Line: f.Line}.String())
 	p.path(indent, f.Frames)
-	p.paragraph(indent, "%s: %s", wording.Nature(f, wording.IsHybrid(r)),
+	p.paragraph(indent, "%s: %s", caption.Nature(f, caption.IsHybrid(r)),
 		measured(r, f.WasteSeconds, f.WasteErrorSeconds))
-	for _, fact := range wording.Facts(f, r) {
+	for _, fact := range caption.Facts(f, r) {
 		p.paragraph(indent, "%s", fact.Text)
 	}
 	p.source(indent, f.Source, f.HotLine)
@@ -128,7 +128,7 @@ func (p *page) groups(groups []blame.GroupSummary) {
 	p.blank()
 	p.paragraph("", "Workers have different roles, and are compared only within these groups (see --group):")
 	for _, g := range groups {
-		p.paragraph("   ", "%s", wording.Group(g))
+		p.paragraph("   ", "%s", caption.Group(g))
 	}
 }
 
@@ -139,14 +139,14 @@ func (p *page) otherWaiting(r *blame.Report) {
 		return
 	}
 	p.blank()
-	p.paragraph("", "%s:", wording.WaitingTitle(r))
+	p.paragraph("", "%s:", caption.WaitingTitle(r))
 	for _, w := range list[:min(len(list), shown)] {
 		lead := fmt.Sprintf("   %-18s  %-13s  ", measured(r, w.Seconds, w.ErrorSeconds), w.Kind)
 		if p.Width < narrow {
 			p.line(lead, "")
 			lead = "     "
 		}
-		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(wording.Where(r, w), p.Width-len(lead)-5))
+		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(caption.Where(r, w), p.Width-len(lead)-5))
 	}
 	if len(list) > shown {
 		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", len(list)-shown))
@@ -161,7 +161,7 @@ func (p *page) figures(r *blame.Report) {
 	}
 	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s%s.",
 		textfmt.Percent(e.Parallel), textfmt.Percent(e.LoadBalance), textfmt.Percent(e.Communication), margin)
-	if wording.IsHybrid(r) {
+	if caption.IsHybrid(r) {
 		p.paragraph("", "It is also %s between ranks x %s within them.", textfmt.Percent(e.BetweenRanks),
 			textfmt.Percent(e.WithinRank))
 	}
@@ -172,7 +172,7 @@ func (p *page) figures(r *blame.Report) {
 	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, samples,
 		textfmt.Significant(q.RateHz), textfmt.Percent(q.Unwound))}
 	if q.Timed {
-		facts[0] = wording.Timed
+		facts[0] = caption.Timed
 	}
 	if q.ExcludedThreads > 0 {
 		facts = append(facts, textfmt.Count(q.ExcludedThreads, "helper thread")+" left out")

@@ -13,7 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/query/views"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -106,8 +106,8 @@ func Values(w io.Writer, r ValueRequest, verdict *blame.Report, format Format, o
 		if f.Follows != nil && slices.ContainsFunc(shown, func(v comparedJSON) bool {
 			return v.Name == f.Follows.Value
 		}) {
-			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, textfmt.ShortName(wording.Title(f), 60),
-				wording.Following(f.Follows)))
+			t.After = append(t.After, fmt.Sprintf("Finding %d, %s: %s.", i+1, textfmt.ShortName(caption.Title(f), 60),
+				caption.Following(f.Follows)))
 		}
 	}
 	t.Before = slices.Insert(t.Before, 0, subject(verdict, o))

@@ -11,7 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/report"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 )
 
 func TestValuesOfAnySizeAndNameStayText(t *testing.T) {
@@ -41,11 +41,11 @@ func TestFollowingIsWordedByItsEvidence(t *testing.T) {
 	f := blame.Follows{Value: "cells", Relation: blame.Proportional, SecondsPerUnit: 2.5e-10, Among: "ranks",
 		Compared: 2, Tentative: true}
 	assert.Equal(t, "time here is proportional to `cells`, at 0.250 ns a unit, as far as 2 ranks can show: "+
-		"their one ratio could match by chance", wording.Following(&f))
+		"their one ratio could match by chance", caption.Following(&f))
 	f = blame.Follows{Value: "cells", Relation: blame.GrowsWith, SecondsPerUnit: 1e-3, Among: "workers", Compared: 8,
 		Steps: 20, Also: []string{"a", "b"}}
 	assert.Equal(t, "time here grows with `cells`, by 1.00 ms for each further unit, across 8 workers and 20 steps; "+
-		"it fits `a`, `b` as well", wording.Following(&f))
+		"it fits `a`, `b` as well", caption.Following(&f))
 }
 
 func TestJoinedStepsKeepTheirWasteAndOnlyACommonCulprit(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -49,19 +49,19 @@ func verdictTable(r *blame.Report, format Format, o Options) *table {
 		}
 		if len(f.WaitsIn) > 0 {
 			waits = pathCell(f.WaitsIn[0])
-			waits.Text = wording.Place(r.Warnings, f.WaitFrames[0])
+			waits.Text = caption.Place(r.Warnings, f.WaitFrames[0])
 		}
 		t.Rows = append(t.Rows, []tableCell{textCell("finding"), seconds(f.WasteSeconds), seconds(f.WasteErrorSeconds),
-			textCell(wording.Code(f.Frames)), textCell(cct.Position{File: f.File, Line: f.Line}.String()),
-			textCell(f.File), lineOf(f.Line), textCell(wording.Nature(f, wording.IsHybrid(r))), textCell(f.Kind),
+			textCell(caption.Code(f.Frames)), textCell(cct.Position{File: f.File, Line: f.Line}.String()),
+			textCell(f.File), lineOf(f.Line), textCell(caption.Nature(f, caption.IsHybrid(r))), textCell(f.Kind),
 			textCell(f.Trend), textCell(f.Group), textCell(f.Late), seconds(f.MeanSeconds), seconds(heaviest),
 			seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), textCell(f.Advice)})
 		if f.Follows != nil {
 			t.After = append(t.After,
-				"In "+textfmt.Shorten(wording.Code(f.Frames), 160)+", "+wording.Following(f.Follows)+".")
+				"In "+textfmt.Shorten(caption.Code(f.Frames), 160)+", "+caption.Following(f.Follows)+".")
 		}
 		t.After = append(t.After,
-			"For "+textfmt.Shorten(wording.Code(f.Frames), 160)+" (id "+strconv.Itoa(int(f.Context))+
+			"For "+textfmt.Shorten(caption.Code(f.Frames), 160)+" (id "+strconv.Itoa(int(f.Context))+
 				"), try: "+f.Advice)
 	}
 	for _, w := range r.OtherWaiting {

@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 )
 
 func (p *page) warnings(list []cct.Warning) {
 	if len(list) > 0 {
 		p.blank()
 	}
-	for _, w := range wording.FewWarnings(list, "--format json") {
+	for _, w := range caption.FewWarnings(list, "--format json") {
 		p.hanging("warning ("+w.Code+"): ", "  ", w.Message)
 	}
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
+	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
-	"github.com/hpcimb/hpcimb/internal/ranges"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/system/inherit"
 	"github.com/hpcimb/hpcimb/internal/tune/runner"
@@ -164,7 +164,7 @@ func summariseProcesses(folder string) (c processSummary, err error) {
 }
 
 func cpus(list string) (numbers []int) {
-	parsed, _ := ranges.Parse(list) // an unknown list is empty
+	parsed, _ := numlist.Parse(list) // an unknown list is empty
 	for _, r := range parsed {
 		for cpu := r.First; cpu <= r.Last; cpu += r.Step {
 			numbers = append(numbers, cpu)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/derive"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -28,7 +28,7 @@ func (v *Viewer) describeRun() object {
 	}
 	return object{
 		"program": textfmt.Text(run.Program),
-		"shape":   wording.Shape(v.whole.report) + ", " + textfmt.Seconds(v.whole.report.ElapsedSeconds),
+		"shape":   caption.Shape(v.whole.report) + ", " + textfmt.Seconds(v.whole.report.ElapsedSeconds),
 		"elapsed": v.length(), "traced": run.Traced, "unordered": run.Unordered(), "workers": v.workers, "hosts": hosts,
 		"metrics": all, "stretchMetrics": timed, "leftOut": []string{},
 	}

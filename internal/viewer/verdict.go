@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -15,8 +15,8 @@ func answerVerdict(q *query) (any, error) {
 	findings, waiting, groups := []object{}, []object{}, []string{}
 	for _, f := range r.Findings {
 		findings = append(findings, object{
-			"sel": q.keyOf(f.Context), "name": textfmt.Text(wording.Title(f)),
-			"kind":  wording.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
+			"sel": q.keyOf(f.Context), "name": textfmt.Text(caption.Title(f)),
+			"kind":  caption.Nature(blame.Finding{Kind: f.Kind, Trend: f.Trend}, false),
 			"where": textfmt.Text(cct.Position{File: f.File, Line: f.Line}.String()), "path": texts(f.Path),
 			"callers": callersOf(f.Frames),
 			"seconds": number(f.WasteSeconds), "error": number(f.WasteErrorSeconds), "facts": facts(f, r),
@@ -24,22 +24,22 @@ func answerVerdict(q *query) (any, error) {
 	}
 	for _, w := range r.OtherWaiting {
 		waiting = append(waiting, object{
-			"kind": w.Kind, "where": textfmt.Text(wording.Where(r, w)), "path": texts(w.Path),
+			"kind": w.Kind, "where": textfmt.Text(caption.Where(r, w)), "path": texts(w.Path),
 			"seconds": number(w.Seconds), "error": number(w.ErrorSeconds),
 		})
 	}
 	for _, g := range r.Groups {
-		groups = append(groups, textfmt.Text(wording.Group(g)))
+		groups = append(groups, textfmt.Text(caption.Group(g)))
 	}
-	warnings := wording.FewWarnings(r.Warnings, "hpcimb report --format json")
+	warnings := caption.FewWarnings(r.Warnings, "hpcimb report --format json")
 	for i, w := range warnings {
 		warnings[i].Message = textfmt.Text(w.Message)
 	}
-	headline, detail := headline(r, wording.Scope{Stretch: q.scope != q.whole})
-	detail = strings.TrimSpace(detail + " " + wording.StepsLine(r))
+	headline, detail := headline(r, caption.Scope{Stretch: q.scope != q.whole})
+	detail = strings.TrimSpace(detail + " " + caption.StepsLine(r))
 	return object{
 		"headline": headline, "detail": detail, "waste": number(r.WasteSeconds), "efficiencies": efficiencies(r),
-		"findings": findings, "waitingTitle": wording.WaitingTitle(r), "waiting": waiting, "groups": groups,
+		"findings": findings, "waitingTitle": caption.WaitingTitle(r), "waiting": waiting, "groups": groups,
 		"warnings": warnings,
 		"quality":  quality(r),
 	}, nil
@@ -47,27 +47,27 @@ func answerVerdict(q *query) (any, error) {
 
 func quality(r *blame.Report) string {
 	if r.Quality.Timed {
-		return wording.Timed + "."
+		return caption.Timed + "."
 	}
 	return fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.",
 		r.Method, textfmt.Count(int(r.Quality.Samples), "sample"), textfmt.Significant(r.Quality.RateHz),
 		textfmt.Percent(r.Quality.Unwound))
 }
 
-func headline(r *blame.Report, o wording.Scope) (headline, detail string) {
+func headline(r *blame.Report, o caption.Scope) (headline, detail string) {
 	saving := textfmt.Seconds(r.WasteSeconds)
 	if !r.Quality.Timed {
 		saving += " ± " + textfmt.Seconds(r.WasteErrorSeconds)
 	}
-	switch outcome := wording.Outcome(r, o); {
+	switch outcome := caption.Outcome(r, o); {
 	case r.TooShort() || r.Workers == 1:
 		return outcome, ""
 	case outcome != "":
-		return outcome, "Balancing would save about " + saving + ", or " + wording.Share(r, o) + "."
+		return outcome, "Balancing would save about " + saving + ", or " + caption.Share(r, o) + "."
 	}
-	detail = "That is " + wording.Share(r, o) + ", which takes " + textfmt.Seconds(r.ElapsedSeconds) + "."
-	if wording.IsHybrid(r) {
-		detail += " Of the saving, " + wording.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
+	detail = "That is " + caption.Share(r, o) + ", which takes " + textfmt.Seconds(r.ElapsedSeconds) + "."
+	if caption.IsHybrid(r) {
+		detail += " Of the saving, " + caption.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
 	}
 	return "Balancing would save " + saving, detail
 }
@@ -86,7 +86,7 @@ func efficiencies(r *blame.Report) []object {
 	add("Parallel efficiency", e.Parallel, "Load balance times communication efficiency")
 	add("Load balance", e.LoadBalance, "The mean useful time over the maximum")
 	add("Communication", e.Communication, "The maximum useful time over the elapsed time")
-	if wording.IsHybrid(r) {
+	if caption.IsHybrid(r) {
 		add("Between ranks", e.BetweenRanks, "The share of the time for which some thread of a rank is useful")
 		add("Within ranks", e.WithinRank, "The share of a rank's threads that are useful then")
 	}
@@ -110,11 +110,11 @@ func facts(f blame.Finding, r *blame.Report) (list [][2]string) {
 			list = append(list, [2]string{term, textfmt.Text(text)})
 		}
 	}
-	for _, fact := range wording.Facts(f, r) {
+	for _, fact := range caption.Facts(f, r) {
 		add(fact.Topic, fact.Text)
 	}
-	if wording.IsHybrid(r) {
-		add("Split", wording.Split(f.BetweenRanksSeconds, f.WithinRankSeconds))
+	if caption.IsHybrid(r) {
+		add("Split", caption.Split(f.BetweenRanksSeconds, f.WithinRankSeconds))
 	}
 	add("Among", f.Group)
 	add("Try", f.Advice)

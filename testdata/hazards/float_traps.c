@@ -7,7 +7,7 @@
 #include <math.h>
 #include <xmmintrin.h>
 
-#include "../../internal/header/hpcimb.h"
+#include "../../internal/annotations/hpcimb.h"
 
 static void work(void) {
   static const double values[] = {

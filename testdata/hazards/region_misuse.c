@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <ucontext.h>
 
-#include "../../internal/header/hpcimb.h"
+#include "../../internal/annotations/hpcimb.h"
 
 static jmp_buf escape;
 static hpcimb_region shared;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-#include "../../internal/header/hpcimb.h"
+#include "../../internal/annotations/hpcimb.h"
 
 enum { MOST_USED = 3072, PAINT = 0x5a };
 

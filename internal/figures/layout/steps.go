@@ -8,7 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
-	"github.com/hpcimb/hpcimb/internal/report/wording"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/plots"
 )
@@ -29,7 +29,7 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	ranges = slices.DeleteFunc(slices.Clone(ranges), func(s blame.StepRange) bool {
 		return stepExtent(s).To <= view.From || stepExtent(s).From >= view.To
 	})
-	p := newPicture("Waste per step: "+r.Program, strings.TrimSuffix(wording.StepsLine(r), "."),
+	p := newPicture("Waste per step: "+r.Program, strings.TrimSuffix(caption.StepsLine(r), "."),
 		plots.Axis{Name: "step"}, view, whole, plots.Axis{Name: "time per step", Unit: "s", Max: 1e-9})
 	form, restName := plots.Box, "the rest of the step"
 	if len(ranges) > mostApart {
@@ -52,7 +52,7 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	if slices.ContainsFunc(ranges, func(s blame.StepRange) bool { return s.Last > s.First }) {
 		p.note("A bar that covers several steps shows their mean.")
 	}
-	p.note(strings.Join(append(setUp, wording.StepsNotes(r)...), " "))
+	p.note(strings.Join(append(setUp, caption.StepsNotes(r)...), " "))
 	return p.finish()
 }
 
@@ -76,7 +76,7 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	if s.Last > s.First {
 		name, each = "steps ", " a step"
 	}
-	lines := []string{name + wording.StepNumbers(s) + ", from " + seconds(s.FromSeconds),
+	lines := []string{name + caption.StepNumbers(s) + ", from " + seconds(s.FromSeconds),
 		"length " + seconds(s.Seconds/s.Count()) + each}
 	if r.Method == "traces" {
 		lines = append(lines, "waste "+seconds(s.WasteSeconds/s.Count())+each)
@@ -87,7 +87,7 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	if w := s.Heaviest; w != nil {
 		lines = append(lines, fmt.Sprint("heaviest: ", cct.Worker{Rank: w.Rank, Thread: w.Thread}))
 	}
-	if cause := wording.StepCause(s, r); cause != "" {
+	if cause := caption.StepCause(s, r); cause != "" {
 		lines = append(lines, "in "+textfmt.ShortName(cause, 60))
 	}
 	return tip(lines...)

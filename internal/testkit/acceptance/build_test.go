@@ -60,7 +60,7 @@ func inBothBuilds(t *testing.T, test func(t *testing.T, command string)) {
 // source returns the path of a file in testdata/programs.
 func source(name string) string { return filepath.Join(checkout, "testdata", "programs", name) }
 
-func includeHeader() string { return "-I" + filepath.Join(checkout, "internal", "header") }
+func includeHeader() string { return "-I" + filepath.Join(checkout, "internal", "annotations") }
 
 // compile builds a file of testdata/programs at -O2 -g, once for all tests, and
 // returns the path of the result, which is named after the file and must not be

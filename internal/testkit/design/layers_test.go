@@ -29,7 +29,7 @@ const (
 var layers = []layer{
 	{"model", "", "cct metrics"},
 	{"leaves", "model", `internal/atomicfile internal/cli/progress internal/cli/usage internal/figures/palette
-		internal/gosymtab internal/header internal/input/unzip internal/journal internal/launcher internal/ranges
+		internal/gosymtab internal/annotations internal/input/unzip internal/journal internal/launcher internal/numlist
 		internal/report/advice internal/rules internal/store/codec internal/store/excerpt
 		internal/system/... internal/textfmt`},
 	{"storage", stages, "internal/input/... internal/pipeline internal/store/db"},

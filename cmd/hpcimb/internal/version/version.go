@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpi"
+	"github.com/hpcimb/hpcimb/cmd/hpcimb/internal/mpimerge"
 	"github.com/hpcimb/hpcimb/internal/store/db"
 	"github.com/hpcimb/hpcimb/internal/store/measurement"
 	"github.com/hpcimb/hpcimb/internal/tune"
@@ -49,7 +49,7 @@ type Formats struct {
 // Current describes the running program.
 func Current() Info {
 	i := Info{Schema: blame.Schema, Version: Release, Go: runtime.Version(),
-		Platform: runtime.GOOS + "/" + runtime.GOARCH, MPI: mpi.Built,
+		Platform: runtime.GOOS + "/" + runtime.GOARCH, MPI: mpimerge.Built,
 		Formats: Formats{measurement.Version, db.Version, merge.Version, tune.Schema}}
 	i.Measures = i.Platform == "linux/amd64"
 	build, _ := debug.ReadBuildInfo()

@@ -1,9 +1,0 @@
-//go:build !mpi
-
-package mpi
-
-// Built reports whether this program was built with MPI.
-const Built = false
-
-// linked is nil, since no library is.
-var linked library

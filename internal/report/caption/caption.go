@@ -1,0 +1,107 @@
+// Package caption has the words of a verdict, which reports, pictures and the viewer
+// share. They may hold any name from the data, so whoever shows them applies [textfmt.Text].
+package caption
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
+)
+
+// Scope says how an analysis was narrowed: in time, and to some workers.
+type Scope struct{ Stretch, Chosen bool }
+
+// Shape counts the ranks and threads.
+func Shape(r *blame.Report) string {
+	switch {
+	case r.Ranks <= 1:
+		return textfmt.Count(r.Workers, "thread")
+	case r.Workers%r.Ranks == 0:
+		return textfmt.Count(r.Ranks, "rank") + " x " + textfmt.Count(r.Workers/r.Ranks, "thread")
+	}
+	return textfmt.Count(r.Workers, "thread") + " in " + textfmt.Count(r.Ranks, "rank")
+}
+
+func (o Scope) whole() string {
+	if o.Stretch {
+		return "this stretch"
+	}
+	return "the run"
+}
+
+// Share words the waste as a part of what was analysed.
+func Share(r *blame.Report, o Scope) string {
+	whole := o.whole()
+	if r.PausedSeconds > 0 {
+		whole = "the measured time"
+	}
+	return textfmt.Percent(r.WasteSeconds/max(r.ElapsedSeconds, 1e-9)) + " of " + whole
+}
+
+// Outcome says why there is no saving to report, or is "" if there is one.
+func Outcome(r *blame.Report, o Scope) string {
+	switch {
+	case r.TooShort():
+		return strings.ToUpper(o.whole()[:1]) + o.whole()[1:] + " is too short to judge"
+	case r.Workers == 1 && o.Chosen:
+		return "Only one worker was chosen, so there is nothing to compare"
+	case r.Workers == 1:
+		return "There was only one worker, so there is nothing to balance"
+	case len(r.Findings) > 0:
+		return ""
+	case r.Method == "profiles":
+		return "No imbalance stands out in the workers' totals"
+	}
+	return "No imbalance stands out from the noise"
+}
+
+// Split words the two parts of a hybrid program's waste.
+func Split(between, within float64) string {
+	return textfmt.Seconds(between) + " lies between ranks and " + textfmt.Seconds(within) +
+		" among the threads of a rank"
+}
+
+// Group words the workers of one role.
+func Group(g blame.GroupSummary) string {
+	return fmt.Sprintf("%s: %s, at work for %s on average", g.Name, textfmt.Count(g.Workers, "worker"),
+		textfmt.Seconds(g.MeanSeconds))
+}
+
+// WaitingTitle heads the waiting that is no finding's.
+func WaitingTitle(r *blame.Report) string {
+	if r.Method == "profiles" && r.Workers > 1 {
+		return "Other waiting, in which an imbalance that moves between workers may hide"
+	}
+	return "Waiting that balancing would not cure"
+}
+
+// IsHybrid reports whether there are several ranks, and threads within them.
+func IsHybrid(r *blame.Report) bool { return r.Ranks > 1 && r.Workers > r.Ranks }
+
+// FewWarnings keeps a few of each code, since a thousand ranks can have the same
+// fault. It ends by counting the rest, and naming what lists them.
+func FewWarnings(list []cct.Warning, lister string) []cct.Warning {
+	const each = 3
+	few, seen := []cct.Warning{}, map[string]int{}
+	for _, w := range list {
+		seen[w.Code]++
+		if seen[w.Code] <= each {
+			few = append(few, w)
+		}
+	}
+	for _, code := range slices.Sorted(maps.Keys(seen)) {
+		if seen[code] > each {
+			few = append(few, cct.Warning{Code: code,
+				Message: fmt.Sprintf("%d more, listed by %s", seen[code]-each, lister)})
+		}
+	}
+	return few
+}
+
+// Timed says what a verdict without samples rests on.
+const Timed = "From the timers of one instrumented run, which include their own overhead and have no sampling error"

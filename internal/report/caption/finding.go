@@ -1,0 +1,159 @@
+package caption
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
+)
+
+// Title names a finding's code.
+func Title(f blame.Finding) string {
+	if f.Kind == blame.Unresolved {
+		return "somewhere in " + Code(f.Frames)
+	}
+	return Code(f.Frames)
+}
+
+// Fact is one sentence about a finding, with a word for its topic.
+type Fact struct{ Topic, Text string }
+
+// Facts says who is late, who waits where, and what curing the finding alone would save.
+func Facts(f blame.Finding, r *blame.Report) (facts []Fact) {
+	late, waiters := lateness(f)
+	if late != "" {
+		facts = append(facts, Fact{"Work", late})
+	}
+	if f.Follows != nil {
+		facts = append(facts, Fact{"Value", Following(f.Follows)})
+	}
+	if len(f.WaitsIn) > 0 {
+		facts = append(facts, Fact{"Waiting", waiting(r, waiters, site(f.WaitFrames[0]))})
+	}
+	if f.AloneSeconds < f.WasteSeconds {
+		facts = append(facts, Fact{"Alone", "curing this alone saves only " + textfmt.Seconds(f.AloneSeconds) +
+			": another worker is nearly as late for another reason"})
+	}
+	return facts
+}
+
+// lateness words who spends how long in a finding's code, and names those who wait for them.
+func lateness(f blame.Finding) (late, waiters string) {
+	const others = "the others"
+	mean := "spends " + textfmt.Seconds(f.MeanSeconds) + " here"
+	switch {
+	case f.Kind == blame.Unresolved:
+		return "the late worker changes as often as samples are taken, so they cannot show the code at fault", others
+	case f.Kind == blame.Lock && f.MeanSeconds == 0: // the code is the wait itself, and the holder is unknown
+		return "", "the workers"
+	case f.Kind == blame.Lock:
+		return "the mean worker " + mean, others
+	case f.Kind == blame.Serial && f.Trend == blame.Rotating:
+		return "one worker at a time runs this, not always the same; the mean one " + mean, others
+	case f.Trend == blame.Rotating:
+		return "a different worker is late from step to step; the mean one " + mean, others
+	case len(f.Heaviest) == 0:
+		return "", others
+	case f.Trend == blame.Drifting && f.Heaviest[0].Seconds-f.MeanSeconds < f.WasteSeconds/2:
+		return "the late worker changes over the run; the mean one " + mean, others
+	}
+	spends := "spends"
+	if isPlural(f.Late) {
+		spends = "spend"
+	}
+	if !oneWorker.MatchString(f.Late) {
+		spends += " up to"
+	}
+	return fmt.Sprintf("%s %s %s here; the mean is %s", f.Late, spends, textfmt.Seconds(f.Heaviest[0].Seconds),
+		textfmt.Seconds(f.MeanSeconds)), f.Waiters
+}
+
+func waiting(r *blame.Report, waiters, where string) string {
+	wait, have := " waits", " has"
+	if isPlural(waiters) {
+		wait, have = " wait", " have"
+	}
+	switch {
+	case where != absent:
+		return waiters + wait + " for it " + where
+	case holdsNoWaiting(r.Warnings):
+		return "the input does not show where " + waiters + wait + " for it"
+	}
+	return "meanwhile " + waiters + have + " not started yet, or ended already"
+}
+
+// Nature says what kind of waste a finding is, and among whom.
+func Nature(f blame.Finding, hybrid bool) string {
+	text := strings.TrimSpace(f.Trend + " " + f.Kind)
+	switch f.Kind {
+	case blame.Serial:
+		text = "serial code"
+	case blame.Lock:
+		text = "waiting for a lock"
+	case blame.Unresolved:
+		text = "unresolved imbalance"
+	}
+	switch {
+	case !hybrid:
+	case f.WithinRankSeconds == 0:
+		text += " between ranks"
+	case f.BetweenRanksSeconds == 0:
+		text += " within ranks"
+	default:
+		text += fmt.Sprintf(", %s between ranks and %s within", textfmt.Seconds(f.BetweenRanksSeconds),
+			textfmt.Seconds(f.WithinRankSeconds))
+	}
+	if f.Group != "" {
+		text += " among " + f.Group
+	}
+	return text
+}
+
+// isPlural goes by grammar: "thread 0 of every rank" waits, and "ranks 0-3" wait.
+func isPlural(workers string) bool {
+	return !singular.MatchString(workers) || strings.Contains(workers, " and rank ")
+}
+
+var (
+	oneWorker = regexp.MustCompile(`^(rank [\d,]+|thread [\d,]+|rank [\d,]+ thread [\d,]+)$`)
+	singular  = regexp.MustCompile(`^(rank|thread|every) `)
+)
+
+// Following words how a finding's time follows a value, and on what evidence.
+func Following(f *blame.Follows) string {
+	quote := func(name string) string { return "`" + textfmt.Shorten(name, 80) + "`" }
+	name, cost := quote(f.Value), textfmt.Seconds(f.SecondsPerUnit)
+	if f.SecondsPerUnit < 1e-9 {
+		cost = values.Format(f.SecondsPerUnit*1e9) + " ns"
+	}
+	unit := "unit"
+	if f.Statistic == "mean" {
+		unit = "unit of its mean"
+	}
+	if f.Metric == "cpu" {
+		cost += " of CPU time"
+	}
+	text := "time here is proportional to " + name + ", at " + cost + " a " + unit
+	if f.Relation == blame.GrowsWith {
+		text = "time here grows with " + name + ", by " + cost + " for each further " + unit
+	}
+	among := textfmt.Count(f.Compared, f.Among[:max(len(f.Among)-1, 0)])
+	switch {
+	case f.Tentative:
+		text += ", as far as " + among + " can show: their one ratio could match by chance"
+	case f.Steps > 0:
+		text += ", across " + among + " and " + textfmt.Count(int(f.Steps), "step")
+	default:
+		text += ", across " + among
+	}
+	for i, other := range f.Also {
+		text += []string{"; it fits ", ", "}[min(i, 1)] + quote(other)
+	}
+	if len(f.Also) > 0 {
+		text += " as well"
+	}
+	return text
+}
