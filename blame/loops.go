@@ -26,7 +26,7 @@ func adviseOnLoops(data metrics.Data, report *Report) error {
 		if l == nil || l.Best == nil || !explains(l, f) {
 			continue
 		}
-		report.Findings[i].Advice = advice.Schedule{Change: l.Advice(), Rank: l.Rank, ManyRanks: report.Ranks > 1,
+		report.Findings[i].Advice = advice.Schedule{Change: l.Change(), Rank: l.Rank, ManyRanks: report.Ranks > 1,
 			GivenIn: quoted[l]}.Advice()
 		quoted[l] = cmp.Or(quoted[l], i+1)
 	}

@@ -108,8 +108,8 @@ func (p *page) loop(number int, l *loops.Loop, ranks bool) {
 	for _, d := range l.Diagnoses {
 		p.paragraph(indent, "%s", d.Text)
 	}
-	if advice := l.Advice(); advice != "" {
-		p.paragraph(indent, "try: %s", advice)
+	if l.Best != nil {
+		p.paragraph(indent, "try: %s", l.Change())
 	} else if len(l.WhatIf) > 0 {
 		p.paragraph(indent, "No other schedule is predicted to be clearly faster.")
 	}

@@ -2,29 +2,17 @@ package loops
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/internal/report/advice"
 )
 
-// Advice is a sentence on the best what-if, or "" if there is none.
-func (l *Loop) Advice() string {
-	if l.Best == nil {
-		return ""
-	}
-	change := fmt.Sprintf("schedule(%v)", l.Best.Schedule)
-	if l.AtRuntime {
-		change = fmt.Sprintf("OMP_SCHEDULE=%v", l.Best.Schedule)
-	}
-	guess := ""
-	if l.Best.Interpolated {
-		guess = " (interpolated from coarse chunks)"
-	}
-	return fmt.Sprintf("%s for the loop at %s is predicted to save %s of its %s%s.",
-		change, l.Place(), textfmt.Seconds(l.Best.SavingSeconds), textfmt.Seconds(l.Seconds), guess)
+// Change returns the facts of the best what-if, which must exist.
+func (l *Loop) Change() advice.ScheduleChange {
+	return advice.ScheduleChange{Schedule: l.Best.Schedule.String(), AtRuntime: l.AtRuntime, Place: l.Place(),
+		Seconds: l.Seconds, SavingSeconds: l.Best.SavingSeconds, Interpolated: l.Best.Interpolated}
 }
 
 // Around returns the loop whose iterations most likely run a context or, failing

@@ -122,7 +122,7 @@ func TestBlocksOfARisingLoop(t *testing.T) {
 	assert.Equal(t, []string{risingCost}, kinds(l))
 	assert.False(t, whatIf(t, l, l.Schedule, 2).Interpolated)
 	assert.Equal(t, "OMP_SCHEDULE=dynamic,1 for the loop at a.c:7 is predicted to save 2.50 s of its 7.55 s "+
-		"(interpolated from coarse chunks).", l.Advice())
+		"(interpolated from coarse chunks).", l.Change().String())
 	assert.Contains(t, l.Notes[0], "record with OMP_SCHEDULE=dynamic,1")
 }
 

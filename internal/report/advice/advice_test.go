@@ -9,6 +9,7 @@ import (
 )
 
 func TestAdviceFitsTheFacts(t *testing.T) {
+	guided := ScheduleChange{Schedule: "guided"}
 	cells := &Value{Name: "cells", Tentative: true}
 	for want, facts := range map[string]interface{ Advice() string }{
 		"move work away from rank 3":  Imbalance{BetweenRanks: true, Late: "rank 3"},
@@ -27,8 +28,8 @@ func TestAdviceFitsTheFacts(t *testing.T) {
 		"out of the critical section": Lock{Traced: true, HoldersSeen: true, OpenMP: true},
 		"--rate 5000,":                Unresolved{PeriodSeconds: 0.004},
 		"--rate 20000,":               Unresolved{PeriodSeconds: 0.0001},
-		"on rank 2, use guided.":      Schedule{Change: "use guided.", Rank: 2, ManyRanks: true},
-		"schedule in finding 1;":      Schedule{Change: "use guided.", GivenIn: 1},
+		"on rank 2, schedule(guided)": Schedule{Change: guided, Rank: 2, ManyRanks: true},
+		"schedule in finding 1;":      Schedule{Change: guided, GivenIn: 1},
 	} {
 		assert.Contains(t, facts.Advice(), want)
 	}
