@@ -35,6 +35,27 @@ func TestAgentFoldersIncludeOnlyThoseBelow(t *testing.T) {
 	assert.Greater(t, checked, 100)
 }
 
+// docs/architecture.md has the same order.
+func TestCoreFoldersIncludeOnlyThoseBelow(t *testing.T) {
+	order := []string{"output", "signals", "observer", "limits"}
+	include := regexp.MustCompile(`#include "core/(\w+)/`)
+	checked := 0
+	for _, path := range agentFiles() {
+		parts := strings.Split(path, "/")
+		if parts[0] != "core" || len(parts) < 3 {
+			continue
+		}
+		allowed := order[:slices.Index(order, parts[1])+1]
+		text, err := agentSources.ReadFile("agent/" + path)
+		require.NoError(t, err)
+		for _, match := range include.FindAllSubmatch(text, -1) {
+			assert.Contains(t, allowed, string(match[1]), path)
+			checked++
+		}
+	}
+	assert.Greater(t, checked, 20)
+}
+
 // No header lists the streams, so nothing else would notice two features that took one number.
 func TestEachFeatureHasItsOwnStream(t *testing.T) {
 	definition := regexp.MustCompile(`\bSTREAM_(\w+) = (\d+)`)

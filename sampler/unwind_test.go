@@ -28,8 +28,8 @@ func TestUnwinder(t *testing.T) {
 	gcc := []string{"gcc", "-g", "-O1", "-no-pie", "-D_GNU_SOURCE", "-I../../agent",
 		"-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
 	sources, objects := []string{"scenes.c", "world.c"}, []string{"scenes.o", "world.o"}
-	for _, name := range strings.Fields("base/bare base/memory core/stack unwind/cfi unwind/expression " +
-		"unwind/search_x86_64 unwind/unwind") {
+	for _, name := range strings.Fields("base/copy base/memory base/text core/stack unwind/cfi " +
+		"unwind/expression unwind/search_x86_64 unwind/unwind") {
 		sources, objects = append(sources, "../../agent/"+name+".c"), append(objects, filepath.Base(name)+".o")
 	}
 	testenv.Run(t, harness, slices.Concat(gcc, []string{"-c"}, sources)...)

@@ -3,7 +3,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/bare.h"
+#include "base/copy.h"
+#include "base/proc.h"
 
 enum {
   SHARE = 8,                // the agent takes at most this part of `ulimit -v` and of `ulimit -d`
@@ -62,7 +63,8 @@ static struct chunk *add_chunk(size_t used) {
   SYS(SYS_madvise, at, size, MADV_NOHUGEPAGE); // most of it is never touched
   reserved += size;
   struct chunk *c = (struct chunk *)at;
-  c->size = size, c->older = newest;
+  c->size = size;
+  c->older = newest;
   c->used = used;
   while (!atomic_compare_exchange_weak(&newest, &c->older, c)) {}
   return c;
@@ -106,8 +108,12 @@ bool arena_holds(uintptr_t address, uintptr_t *end) {
   bool held = false;
   for (const struct chunk *c = &image; c; c = c->older) {
     uintptr_t start = c == &image ? (uintptr_t)IMAGE_START : (uintptr_t)c;
-    if (address - start < c->size) held = true, *end = MIN(*end, start + c->size);
-    else if (start > address) *end = MIN(*end, start);
+    if (address - start < c->size) {
+      held = true;
+      *end = MIN(*end, start + c->size);
+    } else if (start > address) {
+      *end = MIN(*end, start);
+    }
   }
   return held;
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-#include "base/bare.h"
+#include "base/copy.h"
 
 // rt_sigprocmask reads the new mask before it notices that the request makes no sense.
 // It does not read a null one, hence the offset.
@@ -28,7 +28,7 @@ size_t memory_copy(void *to, uintptr_t from, size_t size) {
   return done;
 }
 
-bool memory_turn_page(struct memory *memory, uintptr_t page) {
+bool memory_load_page(struct memory *memory, uintptr_t page) {
   bool there = memory->copy ? copy_from_page(memory->copy, page, PAGE) : readable(page);
   memory->page = there ? page : NO_PAGE;
   memory->data = memory->copy ? memory->copy : (const uint8_t *)page;

@@ -22,13 +22,13 @@ static inline bool memory_exhausted(const struct memory *memory) {
   return memory->effort > (memory->copy ? OBSERVER_EFFORT : HANDLER_EFFORT);
 }
 
-bool memory_turn_page(struct memory *memory, uintptr_t page);
+bool memory_load_page(struct memory *memory, uintptr_t page);
 
 // memory_word reads an aligned word.
 static inline __attribute__((no_sanitize_address)) bool memory_word(struct memory *memory, uintptr_t address,
                                                                     uintptr_t *word) {
   uintptr_t page = address & -(uintptr_t)PAGE;
-  if (address % WORD || (page != memory->page && !memory_turn_page(memory, page))) return false;
+  if (address % WORD || (page != memory->page && !memory_load_page(memory, page))) return false;
   *word = *(const uintptr_t *)(memory->data + (address - page));
   return true;
 }

@@ -1,7 +1,7 @@
 #include "base/names.h"
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/copy.h"
 
 enum { SLOT_BITS = 14 };
 _Static_assert(1 << SLOT_BITS >= 2 * MAX_NAMES, "a search must end at an empty slot");

@@ -27,9 +27,8 @@ struct name names_text(uint32_t number);
 static inline uint64_t name_ending(const char *text, size_t length) {
   if (length >= 8) return *(const loose64 *)(text + length - 8);
   if (length >= 4) return *(const loose32 *)text | (uint64_t)*(const loose32 *)(text + length - 4) << 32;
-  return length
-             ? (uint8_t)text[0] | (unsigned)(uint8_t)text[length / 2] << 8 | (unsigned)(uint8_t)text[length - 1] << 16
-             : 0;
+  if (!length) return 0;
+  return (uint8_t)text[0] | (unsigned)(uint8_t)text[length / 2] << 8 | (unsigned)(uint8_t)text[length - 1] << 16;
 }
 
 // name_is compares a name with a text.

@@ -4,7 +4,13 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "base/bare.h"
+#include "base/text.h"
+
+uint64_t resource_limit(int resource) {
+  struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  SYS(SYS_prlimit64, 0, resource, 0, &limit);
+  return limit.rlim_cur;
+}
 
 // The observer shares the program's limit on descriptors, and needs some for the file and its tools.
 static bool may_keep(long fd) {
@@ -32,15 +38,10 @@ int proc_read_task(long tid, const char *name, int *kept, char *text, size_t siz
   if (kept && *kept) return read_from(*kept - 1, text, size);
   char buffer[64];
   struct line path = LINE(buffer);
-  line_add(&path, "/proc/self/task/"), line_add_number(&path, (uint64_t)tid), line_add(&path, name);
+  line_add(&path, "/proc/self/task/");
+  line_add_number(&path, (uint64_t)tid);
+  line_add(&path, name);
   return open_and_read(buffer, kept, text, size);
-}
-
-static uintptr_t hexadecimal(const char **text) {
-  uintptr_t number = 0;
-  for (; **text != '-' && **text != ' '; ++*text)
-    number = number * 16 + (uintptr_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
-  return ++*text, number;
 }
 
 void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data) {
@@ -55,9 +56,12 @@ void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *pat
         if (size + 1 < sizeof line) line[size++] = block[i];
         continue;
       }
-      line[size] = 0, size = 0;
+      line[size] = 0;
+      size = 0;
       const char *p = line;
-      uintptr_t start = hexadecimal(&p), end = hexadecimal(&p);
+      uintptr_t start = text_digits(&p, 16);
+      p += *p == '-';
+      uintptr_t end = text_digits(&p, 16);
       while (*p && *p != '/') p++;
       more = visit(start, end, p, data);
     }
@@ -65,10 +69,14 @@ void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *pat
 }
 
 int proc_field(const char *text, const char *label, uint64_t *value) {
-  for (const char *p = text, *rest; *p; p++) {
-    if ((p != text && p[-1] != '\n') || !(rest = text_after(p, label))) continue;
+  for (const char *p = text; *p; p++) {
+    const char *rest = p == text || p[-1] == '\n' ? text_after(p, label) : NULL;
+    if (!rest) continue;
     while (*rest == ' ' || *rest == '\t' || *rest == ':') rest++;
-    if (*rest >= '0' && *rest <= '9') return *value = text_number(&rest), 0;
+    if (*rest >= '0' && *rest <= '9') {
+      *value = text_number(&rest);
+      return 0;
+    }
   }
   return ENODATA;
 }

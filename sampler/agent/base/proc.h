@@ -1,6 +1,10 @@
-// Reading the kernel's small text files, without libc. Each int that is returned is 0 or an errno.
+// What the kernel says about the process, read without libc: its limits, and the small text files of /proc. Each int
+// that is returned is 0 or an errno.
 #pragma once
 #include "base/base.h"
+
+// resource_limit returns the soft limit, or RLIM_INFINITY.
+uint64_t resource_limit(int resource);
 
 // proc_read leaves as much of a file in text as fits with a zero byte. An empty file is an error.
 int proc_read(const char *path, char *text, size_t size);

@@ -6,7 +6,8 @@
 #include <linux/perf_event.h>
 #include <sys/resource.h>
 
-#include "base/bare.h"
+#include "base/proc.h"
+#include "base/sync.h"
 #include "core/observer/observer.h"
 #include "core/signals/signals.h"
 
@@ -19,7 +20,7 @@ enum { SPARE_DESCRIPTORS = 4 };
 
 void sources_await(struct thread *t) {
   if (!settings.source_count || !observer_running()) return;
-  observer_ring();
+  observer_notify();
   futex_wait(&t->sources.ready, 0, 50 * MILLISECOND);
 }
 
@@ -52,7 +53,7 @@ static int open_source(const struct source *source, long tid) {
   return -1;
 }
 
-void sources_tend(struct thread *t) {
+void sources_refresh(struct thread *t) {
   struct sources *s = &t->sources;
   for (unsigned i = 0; i < settings.source_count; i++) {
     if (!s->ready) {

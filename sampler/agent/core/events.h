@@ -18,8 +18,8 @@ void sources_await(struct thread *t);
 // sources_find returns the source that has sent a signal, or NULL. It is called by the handler.
 const struct source *sources_find(struct thread *t, int fd);
 
-// sources_tend opens a thread's sources if need be, and lets them send more signals.
-void sources_tend(struct thread *t);
+// sources_refresh opens a thread's sources if need be, and lets them send more signals.
+void sources_refresh(struct thread *t);
 void sources_close(struct thread *t);
 
 // sources_forget is for a new observer, whose descriptor table is empty.

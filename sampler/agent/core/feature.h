@@ -21,19 +21,19 @@ struct feature {
   // In the observer, for the process.
   void (*observer_reset)(void); // forgets the parent of a fork
   void (*observer_start)(void); // each new one
-  nanos (*next_round)(void);    // returns the longest time until it needs one
-  void (*after_round)(bool settling);
+  nanos (*next_scan)(void);     // returns the longest time until it needs one
+  void (*after_scan)(bool final);
   bool (*wants_write)(void);
   void (*describe_process)(void); // may add events, with describe_event
   void (*announce)(frame f);      // precedes a node that has the frame
   void (*flush)(enum ending ending); // precedes each chunk
 
-  // In the observer, for a thread. `settling` means that this may be the last chance.
-  void (*ledger_skip)(struct thread *t); // what has happened so far is outside the measured window
-  void (*ledger_open)(struct thread *t);
-  void (*ledger_update)(struct thread *t, bool settling); // in each round
-  void (*ledger_write)(struct thread *t, bool settling);
-  void (*ledger_close)(struct thread *t);
+  // In the observer, for a thread. `final` means that this may be the last chance.
+  void (*account_skip)(struct thread *t); // what has happened so far is outside the measured window
+  void (*account_open)(struct thread *t);
+  void (*account_update)(struct thread *t, bool final); // in each scan
+  void (*account_write)(struct thread *t, bool final);
+  void (*account_close)(struct thread *t);
 };
 
 // FEATURE(name, .hook = function, ...) registers one.
@@ -45,12 +45,12 @@ extern const struct feature *const __start_hpcimb_features[] __attribute__((visi
 extern const struct feature *const __stop_hpcimb_features[] __attribute__((visibility("hidden")));
 
 // FEATURES_WITH(hook) begins a loop over the features that have a hook, in which `feature` points to each.
-#define FEATURES_WITH(hook) \
+#define FEATURES_WITH(hook)                                                                                      \
   for (const struct feature *const *listed = __start_hpcimb_features, *feature; listed < __stop_hpcimb_features; \
-       listed++) \
+       listed++)                                                                                                 \
     if ((feature = *listed)->hook)
 
-#define FEATURES_CALL(hook, ...)                         \
-  do {                                                   \
-    FEATURES_WITH(hook) feature->hook(__VA_ARGS__);      \
+#define FEATURES_CALL(hook, ...)                    \
+  do {                                              \
+    FEATURES_WITH(hook) feature->hook(__VA_ARGS__); \
   } while (0)

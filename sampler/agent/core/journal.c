@@ -1,12 +1,12 @@
 #include "core/journal.h"
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/copy.h"
 #include "core/observer/observer.h"
 #include "core/output/output.h"
 #include "core/output/tree.h"
+#include "core/scratch.h"
 #include "core/threads.h"
-#include "core/workspace.h"
 
 enum {
   QUEUE_SIZE = 2 << 20, // its pages are touched only as it fills
@@ -94,20 +94,21 @@ struct site_request {
   uint32_t number; // the result
 };
 
-static void collect_site(struct workspace *w, void *request) {
+static void collect_site(struct scratch *scratch, void *request) {
   struct site_request *r = request;
   struct journal *j = r->thread->journal;
   struct memory memory = {.page = NO_PAGE};
-  stack_collect(&w->stack, r->thread, &r->registers, &memory, &w->cache);
+  stack_collect(&scratch->stack, r->thread, &r->registers, &memory, &scratch->cache);
   unsigned module = r->code ? module_find((uintptr_t)r->code) : 0;
-  uint64_t hash = stack_hash(&w->stack);
+  uint64_t hash = stack_hash(&scratch->stack);
   struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
   if (!r->again && known->hash == hash && known->generation == journal_generation) {
     r->number = known->number;
     return;
   }
   const uint64_t head[] = {++sites, module ? make_frame(module, (uintptr_t)r->code - modules[module]->bias, false) : 0};
-  if (!push(j, SITE, head, module ? 2 * WORD : WORD, w->stack.frames, w->stack.depth * sizeof(frame))) return;
+  const struct stack *stack = &scratch->stack;
+  if (!push(j, SITE, head, module ? 2 * WORD : WORD, stack->frames, stack->depth * sizeof(frame))) return;
   r->number = (uint32_t)head[0];
   if (!r->again) *known = (struct known_site){hash, r->number, journal_generation};
 }
@@ -115,7 +116,7 @@ static void collect_site(struct workspace *w, void *request) {
 static uint32_t record_site(struct thread *t, const void *code, bool again) {
   struct site_request request = {.thread = t, .code = code, .again = again};
   registers_here(&request.registers);
-  if (journal_of(t)) workspace_call(collect_site, &request);
+  if (journal_of(t)) scratch_call(collect_site, &request);
   return request.number;
 }
 
@@ -125,16 +126,18 @@ uint32_t journal_known_site(struct thread *t) { return record_site(t, NULL, fals
 
 static void begin_record(const struct thread *t, unsigned stream) {
   output_begin(RECORD_JOURNAL);
-  output_number(t->ledger.entries.thread), output_number(stream);
+  output_numbers(NUMBERS(t->account.entries.thread, stream));
 }
 
 void journal_begin_entry(const struct thread *t, unsigned stream, uint8_t kind) {
-  begin_record(t, stream), output_entry(kind);
+  begin_record(t, stream);
+  output_entry(kind);
 }
 
 void journal_begin_process_entry(unsigned stream, uint8_t kind) {
   output_begin(RECORD_PROCESS_JOURNAL);
-  output_number(stream), output_entry(kind);
+  output_number(stream);
+  output_entry(kind);
 }
 
 static void take(const struct journal *j, uint64_t at, void *to, size_t size) {
@@ -147,7 +150,7 @@ static void write_site(const uint64_t *words, size_t count) {
   node at = tree_leaf(words + 1, count - 1);
   tree_write();
   output_begin(RECORD_SITE);
-  output_number(words[0]), output_number(at);
+  output_numbers(NUMBERS(words[0], at));
   output_end();
 }
 
@@ -156,8 +159,8 @@ void journal_drain(struct thread *t) {
   _Static_assert(sizeof words >= MAX_START + MAX_JOURNAL_BYTES, "room for any entry");
   struct journal *j = t->journal;
   if (!j) return;
-  uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed),
-           end = atomic_load_explicit(&j->written, memory_order_acquire);
+  uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed);
+  uint64_t end = atomic_load_explicit(&j->written, memory_order_acquire);
   size_t held = 0; // in the open record
   for (unsigned open = SITE; at < end;) {
     uint8_t header[HEADER];
@@ -165,12 +168,19 @@ void journal_drain(struct thread *t) {
     size_t size = header[1] | (size_t)header[2] << 8;
     take(j, at + HEADER, words, size);
     at += HEADER + size;
-    if (held && (header[0] != open || held > RECORD_SIZE)) output_end(), held = 0;
-    if ((open = header[0]) == SITE) {
+    if (held && (header[0] != open || held > RECORD_SIZE)) {
+      output_end();
+      held = 0;
+    }
+    open = header[0];
+    if (open == SITE) {
       write_site(words, size / sizeof *words);
       continue;
     }
-    if (!held) output_keep(), begin_record(t, open);
+    if (!held) {
+      output_keep();
+      begin_record(t, open);
+    }
     output_raw(words, size);
     held += size + 1;
   }

@@ -34,8 +34,8 @@ uint32_t journal_known_site(struct thread *t);
 // journal_generation changes in the child of a fork, where remembered sites are void.
 extern uint32_t journal_generation;
 
-// These are the observer's, and begin a record with an entry of its own: for a thread whose ledger is open, or for the
-// whole process. The fields follow, then any further entries, then output_end.
+// These are the observer's, and begin a record with an entry of its own: for a thread whose account is open, or for
+// the whole process. The fields follow, then any further entries, then output_end.
 void journal_begin_entry(const struct thread *t, unsigned stream, uint8_t kind);
 void journal_begin_process_entry(unsigned stream, uint8_t kind);
 

@@ -1,23 +1,22 @@
 #include "core/pause.h"
 
-#include "base/bare.h"
-
 // A blocked thread is looked at five times a second at least. Of a program that changes more often
 // than this in between, the latest changes stand for the earlier ones.
 enum { HISTORY = 256 };
 
 _Atomic uint64_t pause_changes;
-_Atomic int64_t pause_clock;
+_Atomic stopwatch pause_time;
 static _Atomic nanos changed_at[HISTORY] BULK;
 
 static void change_from(bool paused) {
   uint64_t changes = pause_changes;
-  int64_t clock = pause_clock;
+  stopwatch before = pause_time;
   if ((changes & 1) != paused || changes != pause_changes) return; // in the second case another thread has done it
   nanos now = clock_now();
   changed_at[changes % HISTORY] = now;
-  if ((clock & 1) == paused) atomic_compare_exchange_strong(&pause_clock, &clock, 2 * (now - (clock >> 1)) + !paused);
-  // fails only if another thread has done the same
+  stopwatch after = paused ? stopwatch_stopped(before, now) : stopwatch_started(before, now);
+  // Either exchange fails only if another thread has made the same change.
+  if (stopwatch_runs(before) == paused) atomic_compare_exchange_strong(&pause_time, &before, after);
   atomic_compare_exchange_strong(&pause_changes, &changes, changes + 1);
 }
 
@@ -31,7 +30,8 @@ nanos pause_within(nanos from, nanos to, bool *at_first) {
   for (; changes > oldest; changes--) {
     nanos since = MAX(MIN((nanos)changed_at[(changes - 1) % HISTORY], known), from);
     if (changes & 1) paused += known - since;
-    if ((known = since) == from) break;
+    known = since;
+    if (known == from) break;
   }
   *at_first = changes & 1;
   if (known == from || !changes) return paused;

@@ -7,16 +7,17 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "base/bare.h"
+#include "base/sync.h"
+#include "base/text.h"
 #include "core/feature.h"
-#include "core/observer/family.h"
+#include "core/observer/flush_request.h"
 #include "core/observer/observer.h"
 #include "core/observer/thread_count.h"
 #include "core/output/output.h"
-#include "core/signals/fronts.h"
+#include "core/scratch.h"
+#include "core/signals/handlers.h"
 #include "core/signals/signals.h"
 #include "core/threads.h"
-#include "core/workspace.h"
 #include "wrap/wrap.h"
 
 bool agent_active(void) { return settings.pid && SYS(SYS_getpid) == settings.pid; }
@@ -27,7 +28,11 @@ static THREAD_LOCAL bool forking;
 // A sample would restart a slow fork, on older kernels for ever. No lock may be held here: the fork
 // handlers of libraries run after this one, and OpenBLAS's waits for its threads to end.
 static void before_fork(void) {
-  if ((forking = agent_active())) thread_count_forked(), family_prepare(), held = signals_hold();
+  forking = agent_active();
+  if (!forking) return;
+  thread_count_forked();
+  flush_requests_prepare();
+  held = signals_hold();
 }
 
 static void after_fork(void) {
@@ -42,7 +47,7 @@ static void after_fork_in_child(void) {
   for (int i = 0; i < LOSSES; i++) losses[i] = 0;
   module_closings = 0;
   last_exit_status = 0;
-  workspaces_restart();
+  scratch_restart();
   signals_restart();
   threads_restart();
   FEATURES_CALL(after_start);
@@ -79,12 +84,12 @@ void agent_start(void) {
 
 static __attribute__((constructor)) void on_load(void) { agent_start(); }
 
-void process_give_way(const char *why) {
+void process_detach(const char *why) {
   output_warn(why, "", 0);
   observer_finish();
   signals_yield();
   FEATURES_CALL(stop);
-  if (threads_alive == 1) fronts_remove(); // else other threads keep the agent's signal stack
+  if (threads_alive == 1) handlers_unwrap_all(); // else other threads keep the agent's signal stack
   if (threads_alive == 1 && self) altstack_remove(&self->altstack);
   self = NULL;
   settings.pid = 0;
@@ -94,7 +99,10 @@ void process_give_way(const char *why) {
 
 static _Atomic bool aborted;
 
-static void on_end(void *unused) { (void)unused, finish(aborted ? END_QUICK_EXIT : END_EXIT); }
+static void on_end(void *unused) {
+  (void)unused;
+  finish(aborted ? END_QUICK_EXIT : END_EXIT);
+}
 
 static __attribute__((destructor)) void on_unload(void) {
   FEATURES_WITH(put_off_exit) {
@@ -106,14 +114,20 @@ static __attribute__((destructor)) void on_unload(void) {
 #ifdef HPCIMB_SHARED
 // An MPI library calls exit only to abort. MPICH's MPI_Abort does.
 WRAPPER(void, exit, (int status)) {
-  unsigned caller = agent_active() && !observer_dormant() ? workspace_module((uintptr_t)CALLER - 1) : 0;
+  unsigned caller = agent_active() && !observer_dormant() ? scratch_find_module((uintptr_t)CALLER - 1) : 0;
   aborted = caller && text_after(base_name(modules[caller]->path), "libmpi");
   REAL(exit)(status);
 }
 #endif
 
-WRAPPER(void, _exit, (int status)) { finish(END_QUICK_EXIT), REAL(_exit)(status); }
-WRAPPER(void, _Exit, (int status)) { finish(END_QUICK_EXIT), REAL(_Exit)(status); }
+WRAPPER(void, _exit, (int status)) {
+  finish(END_QUICK_EXIT);
+  REAL(_exit)(status);
+}
+WRAPPER(void, _Exit, (int status)) {
+  finish(END_QUICK_EXIT);
+  REAL(_Exit)(status);
+}
 
 // exec returns only if it has failed. errno is kept.
 static int carry_on(int result) {
@@ -123,7 +137,10 @@ static int carry_on(int result) {
 
 typedef char *const words[];
 #define EXEC(version, name, parameters, arguments) \
-  WRAPPER_SINCE(version, int, name, parameters) { return finish(END_EXEC), carry_on(REAL(name) arguments); }
+  WRAPPER_SINCE(version, int, name, parameters) {  \
+    finish(END_EXEC);                              \
+    return carry_on(REAL(name) arguments);         \
+  }
 EXEC("2.2.5", execve, (const char *path, words argv, words envp), (path, argv, envp))
 EXEC("2.11", execvpe, (const char *file, words argv, words envp), (file, argv, envp))
 EXEC("2.2.5", execv, (const char *path, words argv), (path, argv))
@@ -137,31 +154,32 @@ WRAPPER_SINCE("2.34", int, execveat, (int fd, const char *path, words argv, word
 
 // The caller leaves through libc's own _exit, and the child has an observer that is not paused.
 SLOT_WRAPPER(int, daemon, (int keep_folder, int keep_descriptors)) {
-  return finish(END_EXEC), carry_on(REAL(daemon)(keep_folder, keep_descriptors));
+  finish(END_EXEC);
+  return carry_on(REAL(daemon)(keep_folder, keep_descriptors));
 }
 
 // The list forms cannot pass their arguments on, so they gather them for a vector form.
-#define EXEC_LIST(name, call)                                           \
-  WRAPPER(int, name, (const char *file, const char *first, ...)) {      \
-    va_list rest;                                                       \
-    size_t count = 0;                                                   \
-    va_start(rest, first);                                              \
+#define EXEC_LIST(name, call)                                                        \
+  WRAPPER(int, name, (const char *file, const char *first, ...)) {                   \
+    va_list rest;                                                                    \
+    size_t count = 0;                                                                \
+    va_start(rest, first);                                                           \
     for (const char *word = first; word; count++) word = va_arg(rest, const char *); \
-    va_end(rest);                                                       \
-    char *argv[count + 1];                                              \
-    argv[0] = (char *)first;                                            \
-    va_start(rest, first);                                              \
-    for (size_t i = 1; i <= count; i++) argv[i] = va_arg(rest, char *); \
-    finish(END_EXEC);                                                   \
-    int result = call;                                                  \
-    va_end(rest);                                                       \
-    return carry_on(result);                                            \
+    va_end(rest);                                                                    \
+    char *argv[count + 1];                                                           \
+    argv[0] = (char *)first;                                                         \
+    va_start(rest, first);                                                           \
+    for (size_t i = 1; i <= count; i++) argv[i] = va_arg(rest, char *);              \
+    finish(END_EXEC);                                                                \
+    int result = call;                                                               \
+    va_end(rest);                                                                    \
+    return carry_on(result);                                                         \
   }
 EXEC_LIST(execl, REAL(execv)(file, argv))
 EXEC_LIST(execlp, REAL(execvp)(file, argv))
 EXEC_LIST(execle, REAL(execve)(file, argv, va_arg(rest, char *const *)))
 
-// The observer steps aside for these. The kernel lets only a lone thread enter most namespaces;
+// The observer is stopped for these. The kernel lets only a lone thread enter most namespaces;
 // and libc, which does not know the observer, would leave it with the privileges being dropped.
 #define WITHOUT_OBSERVER(version, name, parameters, arguments) \
   WRAPPER_SINCE(version, int, name, parameters) {              \

@@ -5,6 +5,6 @@
 // It returns a negated error number.
 long process_call(long number, long a, long b, long c, long d, long e);
 
-// process_give_way writes what has been measured, and stops for good: the agent makes no more system calls for this
+// process_detach writes what has been measured, and stops for good: the agent makes no more system calls for this
 // thread.
-void process_give_way(const char *why);
+void process_detach(const char *why);

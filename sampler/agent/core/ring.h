@@ -3,7 +3,7 @@
 #include "base/base.h"
 
 enum {
-  SMALL_RING = 512,   // words; the typical samples between two of the observer's rounds
+  SMALL_RING = 512,   // words; the typical samples between two of the observer's scans
   LARGE_RING = 16384, // several seconds of them, should the observer be held up by a slow file system
 };
 

@@ -1,12 +1,12 @@
 // The body of the signal handler. It takes no lock and calls nothing in libc.
+#include "core/sample.h"
+
 #include <sys/resource.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
 #include "core/observer/observer.h"
 #include "core/pause.h"
-#include "core/threads.h"
-#include "core/workspace.h"
 
 // Less time off the CPU than this between two samples is put down to interrupts.
 #define NOTABLE_ABSENCE (40 * MICROSECOND)
@@ -47,14 +47,19 @@ void sample_overlook_sleeps(struct thread *t) { has_slept(t); }
 static bool make_room(struct ring *ring, uint64_t at, unsigned words) {
   uint64_t read = atomic_load_explicit(&ring->read, memory_order_acquire);
   if (!ring->large && at + words - read <= SMALL_RING) return true;
-  if (!ring->large && (ring->large = arena_alloc(LARGE_RING * WORD))) ring->moved = at;
+  if (!ring->large) {
+    ring->large = arena_alloc(LARGE_RING * WORD);
+    if (ring->large) ring->moved = at;
+  }
   return ring->large && at + words - read <= LARGE_RING;
 }
 
 static bool push(struct thread *t, const struct stack *stack, union sample_header header, nanos wall, nanos cpu) {
   unsigned kept = 0, depth = stack->depth;
   while (kept < MIN(t->last_depth, depth) && t->last_frames[kept] == stack->frames[depth - 1 - kept]) kept++;
-  header.kept = (uint16_t)kept, header.added = (uint16_t)(depth - kept), header.loss = (uint8_t)stack->loss;
+  header.kept = (uint16_t)kept;
+  header.added = (uint16_t)(depth - kept);
+  header.loss = (uint8_t)stack->loss;
 
   struct ring *ring = &t->ring;
   uint64_t at = atomic_load_explicit(&ring->written, memory_order_relaxed);
@@ -72,11 +77,12 @@ static bool push(struct thread *t, const struct stack *stack, union sample_heade
 // long, but not for the time that the handler had no CPU. The CPU clock at its start is 0 if unknown.
 static void rest(struct thread *t, nanos began, nanos began_cpu) {
   nanos now = clock_now(), took = now - began;
-  if (took > settings.period / 2 && began_cpu) took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_cpu;
+  if (took > settings.period / 2 && began_cpu) took = clock_cpu() - began_cpu;
   t->rest_until = now + took;
 }
 
-void sample_take(struct thread *t, struct workspace *w, const void *ucontext, const struct source *source) {
+// record is for a perf source, or else for the timer.
+static void record(struct thread *t, struct scratch *scratch, const void *ucontext, const struct source *source) {
   nanos wall = clock_now(), cpu;
   nanos began = wall;
   bool by_clock = !source || source->metric == CLOCK_SOURCE;
@@ -88,19 +94,33 @@ void sample_take(struct thread *t, struct workspace *w, const void *ucontext, co
     header.event = (uint8_t)(source->metric + 1);
     wall = cpu = (nanos)source->period;
   } else {
-    cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    cpu = clock_cpu();
     if (!source && !due(t, wall, cpu)) return;
     header.in_kernel = left_kernel(&registers);
     nanos late = lateness(t, wall, cpu, header.in_kernel);
-    wall -= late, cpu -= late;
+    wall -= late;
+    cpu -= late;
     header.slept = (wall - t->last_wall) - (cpu - t->last_cpu) > NOTABLE_ABSENCE && has_slept(t);
-    t->last_wall = wall, t->last_cpu = cpu;
+    t->last_wall = wall;
+    t->last_cpu = cpu;
   }
   struct memory memory = {.page = NO_PAGE};
-  struct stack *stack = &w->stack;
-  if (pause_active()) stack->depth = 1, stack->loss = LOSS_NONE, stack->frames[0] = marker_frame(MARK_PAUSED);
-  else stack_collect(stack, t, &registers, &memory, &w->cache);
+  struct stack *stack = &scratch->stack;
+  if (pause_active()) {
+    stack->depth = 1;
+    stack->loss = LOSS_NONE;
+    stack->frames[0] = marker_frame(MARK_PAUSED);
+  } else {
+    stack_collect(stack, t, &registers, &memory, &scratch->cache);
+  }
   if (settings.period < settings.tick) rest(t, began, by_clock ? cpu : 0);
   if (!push(t, stack, header, wall, cpu)) count_loss(LOSS_RING_FULL);
   if (header.slept || t->ring.written - t->ring.read > LARGE_RING / 8) observer_wake();
+}
+
+void sample_take(struct scratch *scratch, void *interruption) {
+  const struct interruption *i = interruption;
+  const struct source *source = i->info->si_code == SI_TIMER ? NULL : sources_find(self, i->info->si_fd);
+  if (source || i->info->si_code == SI_TIMER) record(self, scratch, i->ucontext, source);
+  observer_tick();
 }

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/copy.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "core/settings.h"
 
 struct settings settings;
@@ -64,8 +66,9 @@ static const char *follow(char (*path)[LONGEST_LINK], const char *start) {
   char target[LONGEST_LINK];
   struct line line = LINE(*path);
   line_add(&line, start);
-  for (long length, n = 0;
-       n < MAX_LINKS && (length = SYS(SYS_readlinkat, AT_FDCWD, *path, target, sizeof target - 1)) > 0; n++) {
+  for (int n = 0; n < MAX_LINKS; n++) {
+    long length = SYS(SYS_readlinkat, AT_FDCWD, *path, target, sizeof target - 1);
+    if (length <= 0) break;
     target[length] = 0;
     line.length = target[0] == '/' ? 0 : (size_t)(base_name(*path) - *path);
     line_add(&line, target);
@@ -115,8 +118,11 @@ static void read_rank(void) {
 static bool selected(const char *list) {
   if (!list || settings.rank < 0) return true;
   for (uint64_t rank = (uint64_t)settings.rank;; list++) {
-    uint64_t first = text_number(&list), last = (list += *list == '-', text_number(&list)),
-             step = (list += *list == ':', text_number(&list));
+    uint64_t first = text_number(&list);
+    list += *list == '-';
+    uint64_t last = text_number(&list);
+    list += *list == ':';
+    uint64_t step = text_number(&list);
     if (rank >= first && rank <= last && step && (rank - first) % step == 0) return true;
     if (*list != '+') return false;
   }
@@ -135,7 +141,10 @@ static void read_events(const char *list) {
     for (size_t i = 0; *list && *list != ':'; list++)
       if (i + 1 < MAX_EVENT_NAME) settings.event_names[metric][i++] = *list;
     uint64_t field[3];
-    for (size_t i = 0; i < COUNT(field); i++) list += *list == ':', field[i] = text_number(&list);
+    for (size_t i = 0; i < COUNT(field); i++) {
+      list += *list == ':';
+      field[i] = text_number(&list);
+    }
     bool software = field[0] == PERF_TYPE_SOFTWARE;
     if (software && field[1] == PERF_COUNT_SW_CONTEXT_SWITCHES) {
       settings.switch_metric = metric; // a signal would wake the thread, so the observer counts these
@@ -154,9 +163,12 @@ static void read_period(void) {
   SYS(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &resolution);
   settings.tick = resolution.tv_nsec > 0 ? resolution.tv_nsec : 4 * MILLISECOND;
   nanos wanted = settings_number("period", 4 * MILLISECOND);
-  if (settings_number("fast", 0))
-    add_source(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)(settings.period = wanted), CLOCK_SOURCE);
-  else settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
+  if (settings_number("fast", 0)) {
+    settings.period = wanted;
+    add_source(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, (uint64_t)wanted, CLOCK_SOURCE);
+  } else {
+    settings.period = MAX((wanted + settings.tick * 3 / 4) / settings.tick, 1) * settings.tick;
+  }
 }
 
 // read_window takes its times by the real-time clock, which all hosts share.
@@ -183,10 +195,13 @@ static void withdraw_forwarding(void) {
 }
 
 bool settings_read(void) {
-  // /proc/self/exe costs more
-  const char *folder = variable("HPCIMB_FOLDER"), *program = (const char *)getauxval(AT_EXECFN);
+  const char *folder = variable("HPCIMB_FOLDER");
+  const char *program = (const char *)getauxval(AT_EXECFN); // /proc/self/exe costs more
   if (!folder || folder[0] != '/' || text_length(folder) >= PATH_SIZE) return false;
-  if (program && is_launcher(program)) return withdraw_forwarding(), false;
+  if (program && is_launcher(program)) {
+    withdraw_forwarding();
+    return false;
+  }
 #ifdef HPCIMB_STATIC
   if (getauxval(AT_BASE)) return false; // linked dynamically after all, so the preloaded agent measures it
 #endif
@@ -208,6 +223,7 @@ bool settings_read(void) {
 
   struct stat status = {0};
   SYS(SYS_fstat, 2, &status);
-  settings.stderr_device = status.st_dev, settings.stderr_inode = status.st_ino;
+  settings.stderr_device = status.st_dev;
+  settings.stderr_inode = status.st_ino;
   return true;
 }

@@ -55,7 +55,8 @@ static void cross(struct walk *w, uintptr_t sp, bool may_join) {
     // The body itself is named, since a tail call can have taken it off the stack.
     uintptr_t body = (uintptr_t)((const struct team *)team)->body;
     unsigned module = module_find_seen(body);
-    if (module || (module = module_find(body))) add(w, make_frame(module, body - modules[module]->bias, false));
+    if (!module) module = module_find(body);
+    if (module) add(w, make_frame(module, body - modules[module]->bias, false));
     else add(w, marker_frame(MARK_UNKNOWN_CODE));
     add(w, marker_frame(MARK_REGION));
     enter_opener(w, (const struct team *)team);
@@ -69,10 +70,8 @@ static void cross(struct walk *w, uintptr_t sp, bool may_join) {
 static void add_inserted(struct walk *w, frame start) {
   const struct registers *caller = &w->cursor.registers;
   frame frames[MAX_INSERTED];
-  unsigned count = w->thread->inserter(w->thread,
-                                       &(struct passed_frame){start, caller->value[REG_SP], caller->value[REG_PC],
-                                                              w->link},
-                                       &w->placed, frames);
+  struct passed_frame passed = {start, caller->value[REG_SP], caller->value[REG_PC], w->link};
+  unsigned count = w->thread->inserter(w->thread, &passed, &w->placed, frames);
   for (unsigned i = 0; i < count; i++) add(w, frames[i]);
 }
 
@@ -132,8 +131,15 @@ void stack_collect(struct stack *stack, const struct thread *thread, const struc
     w.cursor.registers = *registers;
     memory->effort = 0;
     w.cursor.saves = w.cursor.saves_end = 0;
-    w.cursor.returning = w.cursor.guessing = false, w.cursor.memory = memory, w.cursor.cache = cache;
-    w.stack = stack, w.count = 0, w.thread = thread, w.link = thread->link, w.joined = NULL, w.placed = 0;
+    w.cursor.returning = w.cursor.guessing = false;
+    w.cursor.memory = memory;
+    w.cursor.cache = cache;
+    w.stack = stack;
+    w.count = 0;
+    w.thread = thread;
+    w.link = thread->link;
+    w.joined = NULL;
+    w.placed = 0;
     enum loss loss = walk(&w, may_join);
     atomic_thread_fence(memory_order_acquire);
     if (w.joined && w.joined->serial != w.serial) continue;

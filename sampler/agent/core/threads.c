@@ -5,11 +5,13 @@
 #include <sys/resource.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/proc.h"
+#include "base/sync.h"
 #include "core/feature.h"
 #include "core/journal.h"
 #include "core/observer/observer.h"
-#include "core/signals/fronts.h"
+#include "core/signals/handlers.h"
 #include "core/signals/signals.h"
 #include "wrap/wrap.h"
 
@@ -42,10 +44,13 @@ static struct thread *new_record(size_t stack_size) {
   size_t size = PAGE + stack_size + sizeof(struct thread);
   char *guard = !records.count || arena_can_spare(size) ? arena_alloc(size) : NULL;
   if (!guard) return NULL;
-  if (records.count++ < GUARDED) SYS(SYS_mprotect, guard, PAGE, PROT_NONE);
+  records.count++;
+  if (records.count <= GUARDED) SYS(SYS_mprotect, guard, PAGE, PROT_NONE);
   struct thread *t = (struct thread *)(guard + PAGE + stack_size);
-  t->altstack.base = guard + PAGE, t->altstack.size = stack_size;
-  t->timer = -1, t->ring.small = t->small_ring;
+  t->altstack.base = guard + PAGE;
+  t->altstack.size = stack_size;
+  t->timer = -1;
+  t->ring.small = t->small_ring;
   *(records.last ? &records.last->next : &first_thread) = t;
   return records.last = t;
 }
@@ -59,7 +64,10 @@ static struct thread *claim(size_t thread_size) {
   while (*link && (*link)->altstack.size < stack_size) link = &(*link)->next_free;
   struct thread *t = *link ? *link : new_record(stack_size);
   if (*link) *link = t->next_free;
-  if (t) t->altstack.thread_size = thread_size, t->state = THREAD_STARTING;
+  if (t) {
+    t->altstack.thread_size = thread_size;
+    t->state = THREAD_STARTING;
+  }
   threads_alive += t != NULL;
   lock_release(&records.lock);
   restore_signals(mask);
@@ -70,7 +78,8 @@ void thread_release(struct thread *t) {
   uint64_t mask = block_signals();
   lock_take(&records.lock);
   t->state = THREAD_FREE;
-  t->next_free = records.free, records.free = t;
+  t->next_free = records.free;
+  records.free = t;
   lock_release(&records.lock);
   restore_signals(mask);
 }
@@ -78,7 +87,7 @@ void thread_release(struct thread *t) {
 static void go_live(struct thread *t, bool forked) {
   t->tid = SYS(SYS_gettid);
   t->last_wall = t->start_wall = clock_now();
-  t->last_cpu = t->start_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  t->last_cpu = t->start_cpu = clock_cpu();
   t->last_sleeps = 0;
   t->last_depth = 0;
   ring_reset(&t->ring);
@@ -90,8 +99,11 @@ static void go_live(struct thread *t, bool forked) {
 }
 
 static void begin(struct thread *t, uintptr_t origin, uintptr_t stack_top) {
-  t->origin = origin, t->altstack.thread_top = stack_top;
-  t->link = 0, t->last_team = NULL, t->in_team = false;
+  t->origin = origin;
+  t->altstack.thread_top = stack_top;
+  t->link = 0;
+  t->last_team = NULL;
+  t->in_team = false;
   self = t;
   pthread_setspecific(ending, t);
   altstack_install(&t->altstack);
@@ -107,22 +119,24 @@ static void end(void *record) {
   altstack_remove(&t->altstack);
   threads_alive--;
   t->end_wall = clock_now();
-  t->end_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  t->end_cpu = clock_cpu();
   if (settings.switch_metric >= 0) {
     struct rusage usage = {0};
     SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
-    t->end_switches[0] = (uint64_t)usage.ru_nvcsw, t->end_switches[1] = (uint64_t)usage.ru_nivcsw;
+    t->end_switches[0] = (uint64_t)usage.ru_nvcsw;
+    t->end_switches[1] = (uint64_t)usage.ru_nivcsw;
   }
   FEATURES_CALL(thread_end, t);
   t->state = THREAD_ENDED;
-  if (++endings % ENDINGS_PER_WAKE == 0) observer_wake();
+  unsigned count = ++endings;
+  if (count % ENDINGS_PER_WAKE == 0) observer_wake();
 }
 
 void thread_leave(int status) {
   if (!owns_record()) return;
   last_exit_status = status;
   end(self);
-  observer_ring();
+  observer_notify();
 }
 
 bool threads_start(void) {
@@ -132,7 +146,7 @@ bool threads_start(void) {
   if (!t || pthread_key_create(&ending, end)) return false;
   signals_start();
   begin(t, 0, (uintptr_t)__libc_stack_end);
-  fronts_start(t->altstack.programs.ss_size);
+  handlers_start(t->altstack.programs.ss_size);
   return true;
 }
 
@@ -146,14 +160,19 @@ void threads_restart(void) {
   for (struct thread *t = first_thread; t; t = t->next) {
     records.last = t;
     t->timer = -1;
-    t->ledger.open = false;
+    t->account.open = false;
     sources_forget(t);
-    if (t != self) t->next_free = records.free, records.free = t, t->state = THREAD_FREE;
+    if (t != self) {
+      t->next_free = records.free;
+      records.free = t;
+      t->state = THREAD_FREE;
+    }
   }
   struct thread *t = self ? self : claim(0); // one of libc's own threads can fork too
   if (!t) return;
   t->routine = 0;
-  t->last_team = NULL, t->in_team = false;
+  t->last_team = NULL;
+  t->in_team = false;
   if (self) go_live(t, true);
   else begin(t, 0, 0);
 }
@@ -171,22 +190,35 @@ static void *run_thread(void *record) {
 static size_t stack_size_of(const pthread_attr_t *attributes) {
   size_t size = 0;
   pthread_attr_t usual;
-  if (attributes) return pthread_attr_getstacksize(attributes, &size), size;
-  if (!pthread_attr_init(&usual)) pthread_attr_getstacksize(&usual, &size), pthread_attr_destroy(&usual);
+  if (attributes) {
+    pthread_attr_getstacksize(attributes, &size);
+    return size;
+  }
+  if (!pthread_attr_init(&usual)) {
+    pthread_attr_getstacksize(&usual, &size);
+    pthread_attr_destroy(&usual);
+  }
   return size;
 }
 
 // prepare returns the record for a thread about to be made, or NULL if it will not be measured.
 static struct thread *prepare(const pthread_attr_t *attributes, uintptr_t routine, void *argument, bool returns_int) {
   agent_start();
-  if (!agent_active() || !observer_attend()) return NULL;
+  if (!agent_active() || !observer_activate()) return NULL;
   struct thread *t = claim(stack_size_of(attributes));
-  if (t) t->routine = routine, t->argument = argument, t->returns_int = returns_int;
+  if (t) {
+    t->routine = routine;
+    t->argument = argument;
+    t->returns_int = returns_int;
+  }
   return t;
 }
 
 static int created(struct thread *t, int error) {
-  if (t && error) thread_release(t), threads_alive--;
+  if (t && error) {
+    thread_release(t);
+    threads_alive--;
+  }
   if (!t && !error && observer_running()) {
     threads_alive++;
     threads_refused++;
@@ -199,7 +231,10 @@ static int created(struct thread *t, int error) {
 WRAPPER(int, pthread_create,
         (pthread_t * id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)) {
   struct thread *t = prepare(attributes, (uintptr_t)routine, argument, false);
-  if (t) routine = run_thread, argument = t;
+  if (t) {
+    routine = run_thread;
+    argument = t;
+  }
   int error = REAL(pthread_create)(id, attributes, routine, argument);
   if (error == EAGAIN && agent_active() && observer_stop()) { // it may have the last place that `ulimit -u` allows
     error = REAL(pthread_create)(id, attributes, routine, argument);

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "core/events.h"
 #include "core/journal.h"
-#include "core/observer/ledger.h"
+#include "core/observer/account.h"
 #include "core/ring.h"
 #include "core/signals/altstack.h"
 #include "core/stack.h"
@@ -46,7 +46,7 @@ struct thread {
   unsigned last_depth; // of last_frames
 
   struct ring ring;
-  struct ledger ledger; // the observer's own
+  struct account account; // the observer's own
 
   uint64_t small_ring[SMALL_RING];
   frame last_frames[MAX_DEPTH]; // the stack that the observer has, outermost first
@@ -92,11 +92,3 @@ static inline bool is_agent_code(const struct module *m, uintptr_t pc) {
   return m->agent;
 #endif
 }
-
-// sample_overlook_sleeps keeps the calling thread's blocks so far from alerting the observer.
-void sample_overlook_sleeps(struct thread *t);
-
-// sample_take records the interrupted context, for a perf source or else for the timer. It is
-// called by the handler only.
-struct workspace;
-void sample_take(struct thread *t, struct workspace *w, const void *ucontext, const struct source *source);

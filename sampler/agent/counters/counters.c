@@ -4,8 +4,10 @@
 
 #include <sys/resource.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/copy.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "core/feature.h"
 #include "core/journal.h"
 #include "core/output/output.h"
@@ -50,7 +52,7 @@ void counters_absent(const struct thread *t, enum counter counter, int error) {
   if (error <= 0 || state.said[counter] == error) return;
   state.said[counter] = error;
   journal_begin_entry(t, STREAM_COUNTERS, ENTRY_ABSENT);
-  output_number(counter), output_number((uint64_t)error);
+  output_numbers(NUMBERS(counter, (uint64_t)error));
   output_end();
 }
 
@@ -59,8 +61,10 @@ static int usage_of(int who, uint64_t *counts) {
   long result = SYS(SYS_getrusage, who, &u);
   counts[COUNTER_SYSTEM] = (uint64_t)(u.ru_stime.tv_sec * 1000000 + u.ru_stime.tv_usec);
   counts[COUNTER_CPU] = counts[COUNTER_SYSTEM] + (uint64_t)(u.ru_utime.tv_sec * 1000000 + u.ru_utime.tv_usec);
-  counts[COUNTER_VOLUNTARY] = (uint64_t)u.ru_nvcsw, counts[COUNTER_INVOLUNTARY] = (uint64_t)u.ru_nivcsw;
-  counts[COUNTER_MINOR_FAULTS] = (uint64_t)u.ru_minflt, counts[COUNTER_MAJOR_FAULTS] = (uint64_t)u.ru_majflt;
+  counts[COUNTER_VOLUNTARY] = (uint64_t)u.ru_nvcsw;
+  counts[COUNTER_INVOLUNTARY] = (uint64_t)u.ru_nivcsw;
+  counts[COUNTER_MINOR_FAULTS] = (uint64_t)u.ru_minflt;
+  counts[COUNTER_MAJOR_FAULTS] = (uint64_t)u.ru_majflt;
   return (int)-result;
 }
 
@@ -69,7 +73,8 @@ static void read_usage(struct reading *r, bool count) {
   int error = usage_of(RUSAGE_SELF, all);
   if (!error) error = usage_of(RUSAGE_THREAD, own);
   for (int i = 0; i < COUNTER_READ; i++) {
-    if ((r->errors[i] = error)) continue;
+    r->errors[i] = error;
+    if (error) continue;
     if (count) state.sums[i] += (int64_t)(all[i] - own[i] - state.raw[i]);
     state.raw[i] = all[i] - own[i];
   }
@@ -86,12 +91,19 @@ static void add_threads_io(uint64_t *moved) {
   for (struct thread *t = first_thread; t; t = t->next) {
     struct thread_counters *c = counters_of(t);
     if (t->state != THREAD_LIVE || !c) continue;
-    if (c->io_owner != t->start_wall) c->io_owner = t->start_wall, c->io_cpu = -1, zero_bytes(c->io, sizeof c->io);
+    if (c->io_owner != t->start_wall) {
+      c->io_owner = t->start_wall;
+      c->io_cpu = -1;
+      zero_bytes(c->io, sizeof c->io);
+    }
     uint64_t io[IO_COUNTERS];
-    nanos cpu = clock_read(clock_of_thread(t->tid)); // this also brings the process's CPU time up to date
+    nanos cpu = clock_cpu_of(t->tid); // this also brings the process's CPU time up to date
     if (cpu == c->io_cpu || parse_io(proc_read_task(t->tid, "/io", NULL, text, sizeof text), io)) continue;
     c->io_cpu = cpu;
-    for (int k = 0; k < IO_COUNTERS; k++) moved[k] += io[k] - c->io[k], c->io[k] = io[k];
+    for (int k = 0; k < IO_COUNTERS; k++) {
+      moved[k] += io[k] - c->io[k];
+      c->io[k] = io[k];
+    }
   }
 }
 
@@ -111,9 +123,12 @@ static void read_io(struct reading *r, bool count) {
   own[0] += text_length(text); // that very read
   if (!error) error = parse_io(proc_read("/proc/self/io", text, sizeof text), all);
   bool whole = state.io_known && children_mark() == state.children;
-  state.children = children, state.io_known = !error, state.thread_ended = false;
+  state.children = children;
+  state.io_known = !error;
+  state.thread_ended = false;
   for (int k = 0, i = COUNTER_READ; k < IO_COUNTERS; k++, i++) {
-    if ((r->errors[i] = error)) continue;
+    r->errors[i] = error;
+    if (error) continue;
     if (count) state.sums[i] += (int64_t)(whole ? all[k] - own[k] - state.raw[i] : moved[k]);
     state.raw[i] = all[k] - own[k];
   }
@@ -129,10 +144,15 @@ static void read_memory(struct reading *r) {
 
 // The file is like "0.52 0.58 0.59 3/467 12345", and one of those 3 is the observer.
 static void read_load(struct reading *r) {
-  if ((r->errors[COUNTER_LOAD] = r->errors[COUNTER_RUNNABLE] = proc_read("/proc/loadavg", text, sizeof text))) return;
+  int error = proc_read("/proc/loadavg", text, sizeof text);
+  r->errors[COUNTER_LOAD] = r->errors[COUNTER_RUNNABLE] = error;
+  if (error) return;
   const char *p = text;
   r->values[COUNTER_LOAD] = 100 * text_number(&p);
-  if (*p == '.') p++, r->values[COUNTER_LOAD] += text_number(&p);
+  if (*p == '.') {
+    p++;
+    r->values[COUNTER_LOAD] += text_number(&p);
+  }
   for (int spaces = 0; *p && spaces < 3; p++) spaces += *p == ' ';
   uint64_t runnable = text_number(&p);
   r->values[COUNTER_RUNNABLE] = runnable ? runnable - 1 : 0;
@@ -140,8 +160,10 @@ static void read_load(struct reading *r) {
 
 static void read_energy(struct reading *r, bool wanted) {
   for (int i = COUNTER_PACKAGE_ENERGY; i <= COUNTER_NODE_ENERGY; i++) r->errors[i] = SKIPPED;
-  if (wanted)
-    state.polled = r->time, energy_poll(r->values + COUNTER_PACKAGE_ENERGY, r->errors + COUNTER_PACKAGE_ENERGY);
+  if (wanted) {
+    state.polled = r->time;
+    energy_poll(r->values + COUNTER_PACKAGE_ENERGY, r->errors + COUNTER_PACKAGE_ENERGY);
+  }
 }
 
 // take fills in a reading. Unless `count` is set, what has happened since the last one is left out.
@@ -150,16 +172,19 @@ static void take(struct reading *r, bool count, bool with_energy) {
   r->time = clock_now();
   read_usage(r, count);
   for (int i = 0; i < SUMS; i++) r->values[i] = (uint64_t)MAX(state.sums[i], 0);
-  read_memory(r), read_load(r);
+  read_memory(r);
+  read_load(r);
   read_energy(r, with_energy || r->time >= state.polled + ENERGY_AT_MOST_EVERY);
 }
 
 static void write_reading(const struct thread *t, const struct reading *r) {
   uint64_t present = 0;
-  for (int i = 0; i < COUNTER_PLACE; i++)
-    present |= (uint64_t)!r->errors[i] << i, counters_absent(t, (enum counter)i, r->errors[i]);
+  for (int i = 0; i < COUNTER_PLACE; i++) {
+    present |= (uint64_t)!r->errors[i] << i;
+    counters_absent(t, (enum counter)i, r->errors[i]);
+  }
   journal_begin_entry(t, STREAM_COUNTERS, ENTRY_READING);
-  output_number((uint64_t)(r->time / MICROSECOND)), output_number(present);
+  output_numbers(NUMBERS((uint64_t)(r->time / MICROSECOND), present));
   for (int i = 0; i < COUNTER_PLACE; i++)
     if (!r->errors[i]) output_number(r->values[i]);
   output_end();
@@ -168,7 +193,10 @@ static void write_reading(const struct thread *t, const struct reading *r) {
 // record puts a reading of the whole process into the journal of one of its threads.
 static void record(const struct thread *t, bool last) {
   static struct reading reading;
-  if (state.waiting) state.waiting = false, write_reading(t, &state.first);
+  if (state.waiting) {
+    state.waiting = false;
+    write_reading(t, &state.first);
+  }
   take(&reading, true, last);
   write_reading(t, &reading);
 }
@@ -181,7 +209,9 @@ static void counters_start(void) {
   if (state.started) return take(&ignored, false, false); // the last observer's counts now pass for the program's
   energy_start();
   take(&state.first, false, true);
-  state.waiting = true, state.started = state.first.time, state.next = state.started + counter_settings.interval;
+  state.waiting = true;
+  state.started = state.first.time;
+  state.next = state.started + counter_settings.interval;
 }
 
 static nanos counters_wait(void) { return state.started ? MAX(state.next - clock_now(), 0) : INT64_MAX; }
@@ -199,24 +229,24 @@ static void keep_up(nanos now) {
   ignored.time = now;
   read_energy(&ignored, now >= state.polled + ENERGY_AT_LEAST_EVERY);
   if (now < state.next_look || (!state.thread_ended && children_mark() == state.children)) return;
-  nanos before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  nanos before = clock_cpu();
   read_io(&ignored, true);
-  state.next_look = now + USUAL_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
+  state.next_look = now + USUAL_REST * (clock_cpu() - before);
 }
 
-static void counters_tend(bool last) {
+static void counters_after_scan(bool last) {
   if (!state.started) return counters_start();
   nanos now = clock_now();
   if (now < state.next && !last) return keep_up(now);
-  nanos before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+  nanos before = clock_cpu();
   const struct thread *carrier = NULL;
   for (struct thread *t = first_thread; t; t = t->next) {
-    if (!t->ledger.open) continue;
+    if (!t->account.open) continue;
     if (!carrier) carrier = t;
     if (t->state == THREAD_LIVE) place_write(t);
   }
   if (carrier) record(carrier, last);
-  state.next = now + interval_after(now, clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
+  state.next = now + interval_after(now, clock_cpu() - before);
 }
 
 static void counters_close(struct thread *t) {
@@ -224,7 +254,7 @@ static void counters_close(struct thread *t) {
   place_write(t);
   state.thread_ended = true;
   for (const struct thread *other = first_thread; other; other = other->next)
-    if (other != t && (other->ledger.open || other->state == THREAD_LIVE)) return;
+    if (other != t && (other->account.open || other->state == THREAD_LIVE)) return;
   record(t, true); // there may be no other journal to write to
 }
 
@@ -251,5 +281,5 @@ static void thread_end(struct thread *t) {
 }
 
 FEATURE(counters, .configure = configure, .thread_start = thread_start, .thread_end = thread_end,
-        .observer_reset = counters_reset, .observer_start = counters_start, .next_round = counters_wait,
-        .after_round = counters_tend, .ledger_open = place_open, .ledger_close = counters_close);
+        .observer_reset = counters_reset, .observer_start = counters_start, .next_scan = counters_wait,
+        .after_scan = counters_after_scan, .account_open = place_open, .account_close = counters_close);

@@ -3,8 +3,8 @@
 // and their DRAM are read. Cray's meter covers the whole node.
 #include <errno.h>
 
-#include "base/bare.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "counters/counters.h"
 
 enum { MAX_ZONES = 16, MAX_SUBZONES = 4, NO_SUBZONE = -1 }; // a zone's number is one hexadecimal digit
@@ -21,8 +21,8 @@ static char text[64]; // of the file last read
 static int fetch_number(const struct meter *m, const char *name, uint64_t *value) {
   static char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
-  line_add(&path, counter_settings.sysfs),
-      line_add(&path, m->kind == NODE ? "/cray/pm_counters" : "/class/powercap/intel-rapl");
+  line_add(&path, counter_settings.sysfs);
+  line_add(&path, m->kind == NODE ? "/cray/pm_counters" : "/class/powercap/intel-rapl");
   const int numbers[] = {m->zone, m->subzone};
   for (size_t i = 0; i < COUNT(numbers) && m->kind != NODE && numbers[i] >= 0; i++)
     line_add(&path, (char[]){':', "0123456789abcdef"[numbers[i]], 0});
@@ -45,8 +45,8 @@ void energy_start(void) {
   for (struct meter m = {.kind = PACKAGE, .subzone = NO_SUBZONE}; m.zone < MAX_ZONES && named(&m); m.zone++) {
     if (!text_after(text, "package")) continue;
     add_zone(m);
-    for (struct meter part = {.kind = DRAM, .zone = m.zone}; part.subzone < MAX_SUBZONES && named(&part);
-         part.subzone++)
+    struct meter part = {.kind = DRAM, .zone = m.zone};
+    for (; part.subzone < MAX_SUBZONES && named(&part); part.subzone++)
       if (text_after(text, "dram")) add_zone(part);
   }
 }
@@ -58,17 +58,22 @@ static int advance(struct meter *m) {
   if (m->kind == NODE) value *= 1000000;
   if (m->read && value >= m->last) m->total += value - m->last;
   else if (m->read && m->range >= m->last) m->total += m->range - m->last + value; // it has wrapped round
-  m->last = value, m->read = true;
+  m->last = value;
+  m->read = true;
   return 0;
 }
 
 void energy_poll(uint64_t *microjoules, int *errors) {
   bool found[KINDS] = {false};
-  for (int kind = 0; kind < KINDS; kind++) microjoules[kind] = 0, errors[kind] = 0;
+  for (int kind = 0; kind < KINDS; kind++) {
+    microjoules[kind] = 0;
+    errors[kind] = 0;
+  }
   for (struct meter *m = meters; m < meters + meter_count; m++) {
     int error = advance(m);
     if (error) errors[m->kind] = error; // a sum of some packages would pass for that of all
-    microjoules[m->kind] += m->total, found[m->kind] = true;
+    microjoules[m->kind] += m->total;
+    found[m->kind] = true;
   }
   for (int kind = 0; kind < KINDS; kind++)
     if (!found[kind]) errors[kind] = ENOENT;

@@ -2,8 +2,9 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "core/journal.h"
 #include "core/output/output.h"
 #include "core/threads.h"
@@ -22,8 +23,9 @@ struct folder_entry {
 static int find_node(int processor) {
   static _Alignas(8) char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
-  line_add(&path, counter_settings.sysfs), line_add(&path, "/devices/system/cpu/cpu"),
-      line_add_number(&path, (uint64_t)processor);
+  line_add(&path, counter_settings.sysfs);
+  line_add(&path, "/devices/system/cpu/cpu");
+  line_add_number(&path, (uint64_t)processor);
   long fd = SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_DIRECTORY | O_CLOEXEC), got;
   if (fd < 0) return (int)fd;
   int node = -ENOENT;
@@ -61,19 +63,24 @@ static uint64_t locate(struct thread *t) {
   c->processor = unplaced ? -1 : (int)text_number(&field);
   int uncounted = proc_read_task(t->tid, "/sched", NULL, text, sizeof text);
   if (!uncounted) uncounted = proc_field(text, "se.nr_migrations", &c->migrations);
-  // it has not just ended
-  if ((unplaced || uncounted) && t->state == THREAD_LIVE && clock_read(clock_of_thread(t->tid)) >= 0)
-    counters_absent(t, COUNTER_PLACE, unplaced), counters_absent(t, COUNTER_MIGRATIONS, uncounted);
+  // A thread that has just ended has no files, which is no fault.
+  if ((unplaced || uncounted) && t->state == THREAD_LIVE && clock_cpu_of(t->tid) >= 0) {
+    counters_absent(t, COUNTER_PLACE, unplaced);
+    counters_absent(t, COUNTER_MIGRATIONS, uncounted);
+  }
   return c->migrations - before;
 }
 
 void place_open(struct thread *t) {
   struct thread_counters *c = counters_of(t);
   if (!c) return;
-  c->wall = t->ledger.wall, c->cpu = t->ledger.cpu, c->processor = -1, c->migrations = 0;
+  c->wall = t->account.wall;
+  c->cpu = t->account.cpu;
+  c->processor = -1;
+  c->migrations = 0;
   if (t->state == THREAD_LIVE) locate(t);
   journal_begin_entry(t, STREAM_COUNTERS, ENTRY_FIRST_PLACE);
-  output_number((uint64_t)(c->wall / MICROSECOND)), output_number((uint64_t)(c->processor + 1));
+  output_numbers(NUMBERS((uint64_t)(c->wall / MICROSECOND), (uint64_t)(c->processor + 1)));
   output_end();
 }
 
@@ -81,15 +88,19 @@ void place_write(struct thread *t) {
   struct thread_counters *c = counters_of(t);
   if (!c) return;
   bool ended = t->state == THREAD_ENDED;
-  nanos wall = ended ? t->end_wall : clock_now(), cpu = ended ? t->end_cpu : clock_read(clock_of_thread(t->tid));
+  nanos wall = ended ? t->end_wall : clock_now(), cpu = ended ? t->end_cpu : clock_cpu_of(t->tid);
   if (cpu < c->cpu || wall < c->wall) return;
   uint64_t migrations = !ended && cpu != c->cpu ? locate(t) : 0;
-  if (ended && c->end_processor) c->processor = (int)c->end_processor - 1, c->end_processor = 0;
+  if (ended && c->end_processor) {
+    c->processor = (int)c->end_processor - 1;
+    c->end_processor = 0;
+  }
   uint64_t node = node_of(t, c->processor);
   journal_begin_entry(t, STREAM_COUNTERS, ENTRY_PLACE);
-  output_number((uint64_t)(wall / MICROSECOND - c->wall / MICROSECOND)),
-      output_number((uint64_t)(cpu / MICROSECOND - c->cpu / MICROSECOND));
-  output_number((uint64_t)(c->processor + 1)), output_number(node), output_number(migrations);
+  output_number((uint64_t)(wall / MICROSECOND - c->wall / MICROSECOND));
+  output_number((uint64_t)(cpu / MICROSECOND - c->cpu / MICROSECOND));
+  output_numbers(NUMBERS((uint64_t)(c->processor + 1), node, migrations));
   output_end();
-  c->wall = wall, c->cpu = cpu;
+  c->wall = wall;
+  c->cpu = cpu;
 }

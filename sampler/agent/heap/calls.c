@@ -5,8 +5,8 @@
 #ifdef HPCIMB_HEAP
 #include "wrap/wrap.h"
 
-#define ALLOCATOR(version, name, parameters, arguments, bytes) \
-  WRAPPER_SINCE(version, void *, name, parameters) { \
+#define ALLOCATOR(version, name, parameters, arguments, bytes)                      \
+  WRAPPER_SINCE(version, void *, name, parameters) {                                \
     return heap_on() ? COUNTED(REAL(name) arguments, bytes) : REAL(name) arguments; \
   }
 ALLOCATOR("2.2.5", malloc, (size_t size), (size), size)
@@ -22,13 +22,13 @@ WRAPPER(void, free, (void *block)) {
 }
 
 // Resizing frees one block and allocates another. If it fails the old one stays, unless no bytes were asked for.
-#define RESIZED(call, old, size)                                                   \
-  ({                                                                               \
-    struct block removed;                                                          \
-    bool held = table_may_hold((uintptr_t)(old)) && heap_remove(old, &removed);     \
-    void *block = COUNTED(call, size);                                             \
-    if (held && !block && (size)) heap_restore(&removed);                          \
-    block;                                                                         \
+#define RESIZED(call, old, size)                                                \
+  ({                                                                            \
+    struct block removed;                                                       \
+    bool held = table_may_hold((uintptr_t)(old)) && heap_remove(old, &removed); \
+    void *block = COUNTED(call, size);                                          \
+    if (held && !block && (size)) heap_restore(&removed);                       \
+    block;                                                                      \
   })
 
 WRAPPER(void *, realloc, (void *old, size_t size)) {

@@ -6,10 +6,11 @@
 #include "heap/sample.h"
 
 #ifdef HPCIMB_HEAP
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/sync.h"
 #include "core/feature.h"
+#include "core/scratch.h"
 #include "core/threads.h"
-#include "core/workspace.h"
 #include "heap/heap.h"
 #include "wrap/wrap.h"
 
@@ -43,9 +44,11 @@ static void open_table(void) {
   bool opened = modules_start() && table_open(fixed_period == 1);
   heap.large = MAX(fixed_period, (uint64_t)LONGEST_PERIOD);
   period = fixed_period ? fixed_period : 1;
-  drifting = 0, samples = 0;
+  drifting = 0;
+  samples = 0;
   owner = SYS(SYS_getpid);
-  heap_thread.period = 0, heap_thread.countdown = 0;
+  heap_thread.period = 0;
+  heap_thread.countdown = 0;
   if (!opened) heap_refusal = HEAP_NO_ROOM;
   heap.state = opened ? HEAP_ON : HEAP_OFF;
 }
@@ -64,21 +67,28 @@ bool heap_prepare(void) {
     struct dynamic program = dynamic_read(_r_debug.r_map->l_addr, _r_debug.r_map->l_ld);
     heap_own_operators = dynamic_function(&program, "_Znwm") || dynamic_function(&program, "_ZdlPv");
     fixed_period = (uint64_t)settings_number("heap", 0);
-    if (!settings_option("heap") || heap_refusal) heap.state = HEAP_OFF;
-    else modules_pin(), open_table(); // dlopen allocates before it loads, so it would have come here
+    if (!settings_option("heap") || heap_refusal) {
+      heap.state = HEAP_OFF;
+    } else {
+      modules_pin(); // dlopen allocates before it loads, so it would have come here
+      open_table();
+    }
   }
   errno = error;
   return heap.state == HEAP_ON;
 }
 
 // What the agent's start allocates stays out of the table.
-static void heap_hush(void) { heap_thread.hushed = true, heap_on(); }
+static void heap_ignore_thread(void) {
+  heap_thread.ignoring = true;
+  heap_on();
+}
 static void heap_stop(void) { heap.state = HEAP_OFF; }
 
 static void heap_start(void) {
   if (heap_on() && owner != settings.pid && settings.pid) open_table(); // what a child inherits stays its parent's
   if (!settings.pid) heap_stop();
-  heap_thread.hushed = false;
+  heap_thread.ignoring = false;
 }
 
 // Destructors are run by a handler of exit's, and one that is added meanwhile comes next.
@@ -87,8 +97,8 @@ static bool heap_put_off(void (*finish)(void *)) {
   return heap.state == HEAP_ON && agent_active() && !__cxa_atexit(finish, NULL, NULL);
 }
 
-FEATURE(heap, .before_start = heap_hush, .after_start = heap_start, .stop = heap_stop, .put_off_exit = heap_put_off,
-        .wants_write = heap_has_grown, .flush = heap_write);
+FEATURE(heap, .before_start = heap_ignore_thread, .after_start = heap_start, .stop = heap_stop,
+        .put_off_exit = heap_put_off, .wants_write = heap_has_grown, .flush = heap_write);
 
 // chance returns 1 - exp(-x), for x from 0 to 32.
 static double chance(double x) {
@@ -121,7 +131,8 @@ static __attribute__((noinline)) uint64_t weigh(struct heap_thread *t, uint64_t 
   if (!t->period) {
     t->random = (uint64_t)clock_now() * 0xd6e8feb86659fd93 ^ (uintptr_t)t;
     draw(t);
-    if ((t->countdown -= (int64_t)size) >= 0) return 0;
+    t->countdown -= (int64_t)size;
+    if (t->countdown >= 0) return 0;
   }
   bool certain = t->period == 1 || size >= 32 * t->period;
   uint64_t weight = certain ? size : (uint64_t)((double)size / chance((double)size / (double)t->period) + 0.5);
@@ -132,41 +143,56 @@ static __attribute__((noinline)) uint64_t weigh(struct heap_thread *t, uint64_t 
 static void drift(uint64_t weight, nanos now) {
   double rest = heap_table.blocks < MANY_BLOCKS ? (double)MAX(now - drifted, 0) / (double)SECOND * SAMPLES_A_SECOND : 0;
   double bytes = MIN((double)weight, MAX(MOST_PERIODS * drifting, (double)SHORTEST_PERIOD));
-  drifting = MIN((drifting * GROWTH + bytes) / (GROWTH + rest), (double)LONGEST_PERIOD), drifted = now;
-  period = ++samples < GROWTH || drifting < SHORTEST_PERIOD ? 1 : (uint64_t)drifting;
+  drifting = MIN((drifting * GROWTH + bytes) / (GROWTH + rest), (double)LONGEST_PERIOD);
+  drifted = now;
+  samples++;
+  period = samples < GROWTH || drifting < SHORTEST_PERIOD ? 1 : (uint64_t)drifting;
 }
 
-static void record(struct workspace *w, void *request) {
+static void record(struct scratch *scratch, void *request) {
   static struct thread unknown;
   struct request *r = request;
   const struct thread *t = self ? self : &unknown;
   struct memory memory = {.page = NO_PAGE};
-  stack_collect(&w->stack, t, &r->registers, &memory, &w->cache);
-  uint64_t hash = stack_hash(&w->stack);
+  stack_collect(&scratch->stack, t, &r->registers, &memory, &scratch->cache);
+  uint64_t hash = stack_hash(&scratch->stack);
   nanos now = clock_now();
   table_lock();
-  r->block.site = table_site(&w->stack, hash, t->tid);
+  r->block.site = table_site(&scratch->stack, hash, t->tid);
   table_add(&r->block, now);
   if (!fixed_period && r->block.size < heap.large) drift(r->block.weight, now);
   heap_table.longest_period = MAX(heap_table.longest_period, period);
   table_unlock();
 }
 
-static void record_in_workspace(struct request *r) {
-  struct workspace *w = workspace_borrow();
-  if (w) workspace_run(w, record, r);
-  else table_lock(), heap_table.lost++, table_unlock();
+static void record_on_scratch(struct request *r) {
+  struct scratch *scratch = scratch_borrow();
+  if (scratch) {
+    scratch_run(scratch, record, r);
+  } else {
+    table_lock();
+    heap_table.lost++;
+    table_unlock();
+  }
 }
 
 // With signals blocked, no handler can allocate, fork, exit or jump away while a lock is held.
 void heap_sample(void *address, size_t size) {
   struct request r;
-  if (heap_thread.hushed) return (void)(heap_thread.countdown = 0, heap_thread.period = 0);
+  if (heap_thread.ignoring) {
+    heap_thread.countdown = 0;
+    heap_thread.period = 0;
+    return;
+  }
   uint64_t mask = block_signals();
   uint32_t arithmetic = float_state_exchange(USUAL_FLOAT_STATE);
   r.block.address = (uintptr_t)address;
-  r.block.size = size, r.block.weight = weigh(&heap_thread, size);
-  if (r.block.weight && owner == SYS(SYS_getpid)) registers_here(&r.registers), record_in_workspace(&r);
+  r.block.size = size;
+  r.block.weight = weigh(&heap_thread, size);
+  if (r.block.weight && owner == SYS(SYS_getpid)) {
+    registers_here(&r.registers);
+    record_on_scratch(&r);
+  }
   float_state_exchange(arithmetic);
   restore_signals(mask);
 }
@@ -176,14 +202,20 @@ bool heap_remove(void *address, struct block *removed) {
   if (heap.state != HEAP_ON || table_lacks((uintptr_t)address)) return false;
   uint64_t mask = block_signals();
   bool found = owner == SYS(SYS_getpid);
-  if (found) table_lock(), found = table_remove((uintptr_t)address, removed ? removed : &unwanted), table_unlock();
+  if (found) {
+    table_lock();
+    found = table_remove((uintptr_t)address, removed ? removed : &unwanted);
+    table_unlock();
+  }
   restore_signals(mask);
   return found;
 }
 
 void heap_restore(const struct block *removed) {
   uint64_t mask = block_signals();
-  table_lock(), table_restore(removed, clock_now()), table_unlock();
+  table_lock();
+  table_restore(removed, clock_now());
+  table_unlock();
   restore_signals(mask);
 }
 #endif

@@ -7,7 +7,7 @@ struct heap_thread {
   uintptr_t last;    // the block that was counted last
   uint64_t period;   // the mean of the countdown when it was drawn; 0 at first
   uint64_t random;
-  bool hushed;
+  bool ignoring;
 };
 extern THREAD_LOCAL struct heap_thread heap_thread;
 
@@ -34,7 +34,11 @@ static inline void *heap_count(void *address, size_t size) {
   struct heap_thread *t = &heap_thread;
   if (!address || (uintptr_t)address - t->last < PAGE) return address;
   t->last = (uintptr_t)address;
-  if (__builtin_expect(size >= heap.large || (t->countdown -= (int64_t)size) < 0, 0)) heap_sample(address, size);
+  if (__builtin_expect(size < heap.large, 1)) {
+    t->countdown -= (int64_t)size;
+    if (__builtin_expect(t->countdown >= 0, 1)) return address;
+  }
+  heap_sample(address, size);
   return address;
 }
 

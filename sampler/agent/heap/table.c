@@ -9,11 +9,13 @@
 
 #ifdef HPCIMB_HEAP
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/copy.h"
+#include "base/sync.h"
 #include "core/settings.h"
 
 // A sample also counts in full at this age, as its thread may never take another.
-#define GROWN_UP (10 * MILLISECOND)
+#define FULL_WEIGHT_AGE (10 * MILLISECOND)
 
 enum {
   BUCKET_BITS = 19, // few frees then meet an occupied bucket below 10 GB of small blocks
@@ -49,13 +51,16 @@ static struct block *_Atomic *buckets;
 static struct site **site_buckets;
 
 bool table_open(bool exact) {
-  size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS),
-         size = (count + SITE_BUCKETS) * WORD + count / 8;
+  size_t count = (size_t)1 << (exact ? EXACT_BUCKET_BITS : BUCKET_BITS);
+  size_t size = (count + SITE_BUCKETS) * WORD + count / 8;
   if (buckets) arena_clear((void *)buckets, size);
-  if (!buckets && !(buckets = arena_alloc(size))) return false;
+  else buckets = arena_alloc(size);
+  if (!buckets) return false;
   site_buckets = (struct site **)(buckets + count);
-  heap.occupied = (_Atomic uint8_t *)(site_buckets + SITE_BUCKETS), heap.mask = count - 1;
-  zero_bytes(&heap_table, sizeof heap_table), zero_bytes(&pool, sizeof pool);
+  heap.occupied = (_Atomic uint8_t *)(site_buckets + SITE_BUCKETS);
+  heap.mask = count - 1;
+  zero_bytes(&heap_table, sizeof heap_table);
+  zero_bytes(&pool, sizeof pool);
   return true;
 }
 
@@ -67,25 +72,35 @@ static void *take_room(size_t size) {
   if (size > (size_t)(pool.room_end - pool.room)) {
     char *chunk = arena_alloc(CHUNK);
     if (!chunk) return NULL;
-    pool.room = chunk, pool.room_end = chunk + CHUNK;
+    pool.room = chunk;
+    pool.room_end = chunk + CHUNK;
   }
-  return (pool.room += size) - size;
+  pool.room += size;
+  return pool.room - size;
 }
 
 static struct site *find_site(const struct stack *stack, uint64_t hash, long tid, size_t limit) {
   struct site **bucket = &site_buckets[(hash_more(hash, (uint64_t)tid) >> 40) % SITE_BUCKETS], *s = *bucket;
   while (s && (s->hash != hash || s->tid != tid)) s = s->same_bucket;
   size_t size = sizeof *s + stack->depth * sizeof(frame);
-  if (s || pool.site_bytes > limit || !(s = take_room(size))) return s;
+  if (s || pool.site_bytes > limit) return s;
+  s = take_room(size);
+  if (!s) return NULL;
   pool.site_bytes += size;
-  s->hash = hash, s->tid = tid, s->depth = stack->depth;
+  s->hash = hash;
+  s->tid = tid;
+  s->depth = stack->depth;
   copy_bytes(s->frames, stack->frames, stack->depth * sizeof(frame));
-  s->same_bucket = *bucket, s->older = heap_table.newest;
+  s->same_bucket = *bucket;
+  s->older = heap_table.newest;
   return *bucket = heap_table.newest = s;
 }
 
 static struct site *find_short_site(struct stack *stack, unsigned depth, size_t limit) {
-  if (stack->depth > depth) stack->frames[depth] = marker_frame(MARK_PARTIAL), stack->depth = depth + 1;
+  if (stack->depth > depth) {
+    stack->frames[depth] = marker_frame(MARK_PARTIAL);
+    stack->depth = depth + 1;
+  }
   return find_site(stack, stack_hash(stack), 0, limit);
 }
 
@@ -104,27 +119,36 @@ static struct estimate counted_of(const struct block *b) {
   return b->waiting ? (struct estimate){b->size, 0} : estimate_of(b);
 }
 static struct estimate negated(struct estimate e) { return (struct estimate){-e.bytes, -e.variance}; }
-static void add(struct estimate *to, struct estimate e) { to->bytes += e.bytes, to->variance += e.variance; }
+static void add(struct estimate *to, struct estimate e) {
+  to->bytes += e.bytes;
+  to->variance += e.variance;
+}
 
 static void catch_up(struct site *s) {
-  if (s->peaks != heap_table.peaks) s->sums[HEAP_AT_PEAK] = s->counted, s->peaks = heap_table.peaks;
+  if (s->peaks != heap_table.peaks) {
+    s->sums[HEAP_AT_PEAK] = s->counted;
+    s->peaks = heap_table.peaks;
+  }
 }
 
 static void count(struct site *s, struct estimate change) {
   catch_up(s);
-  add(&s->counted, change), heap_table.counted += change.bytes;
+  add(&s->counted, change);
+  heap_table.counted += change.bytes;
 }
 
 static void note_peak(nanos now) {
   heap_table.peak = heap_table.counted;
-  heap_table.peak_time = now, heap_table.peaks++;
+  heap_table.peak_time = now;
+  heap_table.peaks++;
 }
 
 static void count_in_full(unsigned place) {
   struct block *b = pool.waiting[place].block;
   if (!b) return;
   count(b->site, negated(counted_of(b)));
-  b->waiting = 0, pool.waiting[place].block = NULL;
+  b->waiting = 0;
+  pool.waiting[place].block = NULL;
   count(b->site, counted_of(b));
 }
 
@@ -143,12 +167,17 @@ static void set_occupied(uintptr_t bucket) {
 }
 
 static void insert(const struct block *from, bool waits, nanos now) {
-  struct block stale, *b;
+  struct block stale;
   table_remove(from->address, &stale); // it was freed in a way that the agent does not see
-  if ((b = pool.spare)) pool.spare = b->next;
-  else if (!(b = take_room(sizeof *b))) return (void)heap_table.lost++;
+  struct block *b = pool.spare;
+  if (b) pool.spare = b->next;
+  else b = take_room(sizeof *b);
+  if (!b) return (void)heap_table.lost++;
   uintptr_t bucket = table_bucket(from->address);
-  b->site = from->site, b->size = from->size, b->weight = from->weight, b->waiting = 0;
+  b->site = from->site;
+  b->size = from->size;
+  b->weight = from->weight;
+  b->waiting = 0;
   pool.version++;
   b->address = from->address;
   b->next = buckets[bucket];
@@ -158,8 +187,12 @@ static void insert(const struct block *from, bool waits, nanos now) {
   heap_table.blocks++;
   unsigned place = (unsigned)b->site->tid % WAITING, other = pool.turn++ % WAITING;
   count_in_full(place);
-  if (now - pool.waiting[other].since > GROWN_UP) count_in_full(other);
-  if (waits) b->waiting = place + 1, pool.waiting[place].block = b, pool.waiting[place].since = now;
+  if (now - pool.waiting[other].since > FULL_WEIGHT_AGE) count_in_full(other);
+  if (waits) {
+    b->waiting = place + 1;
+    pool.waiting[place].block = b;
+    pool.waiting[place].since = now;
+  }
   add(&b->site->sums[HEAP_LIVE], estimate_of(b));
   count(b->site, counted_of(b));
   if (heap_table.counted > heap_table.peak) note_peak(now);
@@ -201,10 +234,10 @@ bool table_lacks(uintptr_t address) {
   return version % 2 == 0 && pool.version == version;
 }
 
-void table_settle(nanos now, bool last) {
+void table_refresh(nanos now, bool last) {
   enter_window(now);
   for (unsigned place = 0; place < WAITING; place++)
-    if (last || now - pool.waiting[place].since > GROWN_UP) count_in_full(place);
+    if (last || now - pool.waiting[place].since > FULL_WEIGHT_AGE) count_in_full(place);
   if (heap_table.counted > heap_table.peak) note_peak(now);
   for (struct site *s = heap_table.newest; s; s = s->older) catch_up(s);
 }

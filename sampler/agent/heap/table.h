@@ -91,5 +91,5 @@ void table_add(const struct block *block, nanos now);
 void table_restore(const struct block *block, nanos now);
 bool table_remove(uintptr_t address, struct block *removed);
 
-// table_settle brings every site's sums up to date; if `last`, for good.
-void table_settle(nanos now, bool last);
+// table_refresh brings every site's sums up to date; if `last`, for good.
+void table_refresh(nanos now, bool last);

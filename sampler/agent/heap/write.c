@@ -2,7 +2,7 @@
 #include "heap/heap.h"
 
 #ifdef HPCIMB_HEAP
-#include "base/bare.h"
+#include "base/clock.h"
 #include "core/journal.h"
 #include "core/output/output.h"
 #include "core/output/tree.h"
@@ -24,11 +24,10 @@ bool heap_has_grown(void) {
 }
 
 static uint64_t square_root(unsigned __int128 square) {
+  if (!square) return 0;
+  unsigned top = square >> 64 ? 62 : (unsigned)(63 - __builtin_clzll((uint64_t)square)) / 2; // the root's highest bit
   uint64_t root = 0;
-  for (uint64_t bit = square >> 64 ? (uint64_t)1 << 62
-                      : square     ? (uint64_t)1 << (63 - __builtin_clzll((uint64_t)square)) / 2
-                                   : 0;
-       bit; bit >>= 1)
+  for (uint64_t bit = (uint64_t)1 << top; bit; bit >>= 1)
     if ((unsigned __int128)(root | bit) * (root | bit) <= square) root |= bit;
   return root;
 }
@@ -45,7 +44,7 @@ static void write_site(struct site *s) {
   tree_write();
   s->number = ++heap_table.numbered;
   journal_begin_process_entry(STREAM_MEMORY, ENTRY_SITE);
-  output_number((uint64_t)s->tid), output_number(at);
+  output_numbers(NUMBERS((uint64_t)s->tid, at));
   output_end();
 }
 
@@ -60,15 +59,19 @@ static void write_sums(struct site *newest) {
     else journal_begin_process_entry(STREAM_MEMORY, ENTRY_SUMS);
     output_number(s->number);
     for (int i = 0; i < HEAP_SUMS; i++)
-      output_number(s->written[i].bytes), output_number(square_root(s->written[i].variance));
-    if (++count == SITES_PER_RECORD) output_end(), count = 0;
+      output_numbers(NUMBERS(s->written[i].bytes, square_root(s->written[i].variance)));
+    count++;
+    if (count == SITES_PER_RECORD) {
+      output_end();
+      count = 0;
+    }
   }
   if (count) output_end();
 }
 
 static struct heap_table copy_table(nanos now, bool last) {
   table_lock();
-  table_settle(now, last);
+  table_refresh(now, last);
   struct heap_table copy = heap_table;
   for (struct site *s = copy.newest; s; s = s->older) copy_changes(s);
   table_unlock();
@@ -83,8 +86,7 @@ void heap_write(enum ending ending) {
   if (copy.peak >= NOTABLE_PEAK || (ending == END_EXIT && !settings.forked && !exits_quickly())) output_keep();
   write_sums(copy.newest);
   journal_begin_process_entry(STREAM_MEMORY, ENTRY_STATE);
-  output_number(heap_refusal), output_number(copy.longest_period), output_number(copy.lost),
-      output_number((uint64_t)copy.peak_time);
+  output_numbers(NUMBERS(heap_refusal, copy.longest_period, copy.lost, (uint64_t)copy.peak_time));
   output_end();
 }
 #endif

@@ -5,7 +5,7 @@
 #include <sched.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
 #include "core/feature.h"
 #include "core/journal.h"
 #include "core/threads.h"
@@ -37,7 +37,7 @@ static void forget(struct thread *t, bool forked) {
 
 static void write_last_totals(struct thread *t) { loops_write_totals(t, true); }
 
-FEATURE(loops, .thread_start = forget, .ledger_update = loops_write_totals, .ledger_close = write_last_totals);
+FEATURE(loops, .thread_start = forget, .account_update = loops_write_totals, .account_close = write_last_totals);
 
 struct member *loops_member(void) {
   struct loop_table *b = own_table();
@@ -46,7 +46,10 @@ struct member *loops_member(void) {
 
 static uint64_t steps(uint64_t distance, uint64_t step) {
   if (step == 1) return distance;
-  if ((int64_t)step < 0) distance = -distance, step = -step;
+  if ((int64_t)step < 0) {
+    distance = -distance;
+    step = -step;
+  }
   return distance ? (distance - 1) / step + 1 : 0;
 }
 
@@ -55,13 +58,18 @@ struct loop loop_between(enum schedule kind, unsigned flags, uint64_t chunk, uin
   return (struct loop){kind, flags, chunk, first, step ? step : 1, runs && step ? steps(end - first, step) : 0};
 }
 
-// afford reports whether the open visit goes on being journalled. Once an entry is left out, so is the rest of the
+// spend_budget reports whether the open visit is still journalled. Once an entry is left out, so is the rest of the
 // loop.
-static bool afford(struct member *m, unsigned cost) {
+static bool spend_budget(struct member *m, unsigned cost) {
   struct loop_table *b = loops_of(self);
-  struct tally *y = m->tally;
-  if (y->folded || y->entries + cost > LOOP_BUDGET || b->entries + cost > THREAD_BUDGET) return y->folded = true, false;
-  return y->entries += cost, b->entries += cost, true;
+  struct loop_totals *totals = m->totals;
+  if (totals->folded || totals->entries + cost > LOOP_BUDGET || b->entries + cost > THREAD_BUDGET) {
+    totals->folded = true;
+    return false;
+  }
+  totals->entries += cost;
+  b->entries += cost;
+  return true;
 }
 
 // PUT adds an entry to the member's batch.
@@ -71,7 +79,7 @@ static bool afford(struct member *m, unsigned cost) {
 static void hold(struct member *m, const uint8_t *end) { m->held = (size_t)(end - m->batch); }
 
 static void send_batch(struct member *m) {
-  if (m->held && !journal_write_batch(self, STREAM_LOOPS, m->batch, m->held)) m->tally->folded = true;
+  if (m->held && !journal_write_batch(self, STREAM_LOOPS, m->batch, m->held)) m->totals->folded = true;
   m->held = 0;
 }
 
@@ -86,9 +94,12 @@ static void resolve_schedule(struct loop *loop, const struct runtime *runtime) {
   loop->flags |= LOOP_AT_RUNTIME;
 }
 
-void visit_begin(struct member *m, enum family family, struct loop loop, const void *caller, nanos now) {
+void visit_begin(struct member *m, enum loop_api api, struct loop loop, const void *caller, nanos now) {
   struct loop_table *b = loops_of(self);
-  if (m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, now);
+  if (m->api) {
+    m->loop.flags |= LOOP_CANCELLED;
+    visit_end(m, now);
+  }
   m->stretch = 0;
   if (now < settings.begin) return;
   const struct runtime *runtime = runtime_of(m->region ? m->region->opened_by : m->call);
@@ -96,33 +107,45 @@ void visit_begin(struct member *m, enum family family, struct loop loop, const v
   unsigned team = (unsigned)runtime->team_size();
   if (!m->region && team > 1) return; // opened by a call that is not wrapped
   if (loop.kind == AT_RUNTIME) resolve_schedule(&loop, runtime);
-  struct tally *y = tally_find(b, m, &loop, caller);
-  if (!y) {
+  struct loop_totals *totals = loop_totals_find(b, m, &loop, caller);
+  if (!totals) {
     b->lost++;
     return;
   }
-  if (!y->used) {
-    y->used = true;
-    if (family == KMP_FAMILY || runtime->libomp) y->loop.flags |= LOOP_LIBOMP;
-    if (!(loop.flags & LOOP_HIDDEN)) now = ticks_now(); // finding the site was no part of the loop
+  if (!totals->used) {
+    totals->used = true;
+    if (api == KMP_API || runtime->libomp) totals->loop.flags |= LOOP_LIBOMP;
+    if (!(loop.flags & LOOP_HIDDEN)) now = clock_fast(); // finding the site was no part of the loop
   }
-  loop.flags |= y->loop.flags & LOOP_LIBOMP;
-  if (loop.count > y->loop.count) y->loop.first = loop.first, y->loop.step = loop.step, y->loop.count = loop.count;
-  if (!m->region || m->region->team.owner == self) loop.flags |= LOOP_LEADER, y->led++, y->space += loop.count;
-  y->team = MAX(y->team, team);
-  m->family = family, m->loop = loop, m->tally = y, m->in_chunk = false, m->began = now;
+  loop.flags |= totals->loop.flags & LOOP_LIBOMP;
+  if (loop.count > totals->loop.count) {
+    totals->loop.first = loop.first;
+    totals->loop.step = loop.step;
+    totals->loop.count = loop.count;
+  }
+  if (!m->region || m->region->team.owner == self) {
+    loop.flags |= LOOP_LEADER;
+    totals->led++;
+    totals->space += loop.count;
+  }
+  totals->team = MAX(totals->team, team);
+  m->api = api;
+  m->loop = loop;
+  m->totals = totals;
+  m->in_chunk = false;
+  m->began = now;
   m->share = UINT64_MAX / MAX(loop.count, 1u);
-  if (!afford(m, VISIT_COST)) return;
-  PUT(m, ENTRY_VISIT, (uint64_t)(y - b->tallies), LOOP_NUMBERS(y, &loop, team), m->region ? m->region->loops.number : 0,
-      (uint64_t)now);
+  if (!spend_budget(m, VISIT_COST)) return;
+  uint64_t region = m->region ? m->region->loops.number : 0;
+  PUT(m, ENTRY_VISIT, (uint64_t)(totals - b->totals), LOOP_NUMBERS(totals, &loop, team), region, (uint64_t)now);
 }
 
 // end_chunk returns the instant at which the thread stopped working.
 static nanos end_chunk(struct member *m, nanos now) {
   if (!m->in_chunk) return m->began;
   now = MAX(now, m->began);
-  tally_chunk(m, now - m->began);
-  if (!afford(m, 1)) return now;
+  loop_totals_add(m, now - m->began);
+  if (!spend_budget(m, 1)) return now;
   PUT(m, ENTRY_CHUNK, m->index, m->size, m->cpu, (uint64_t)(m->began - m->asked), (uint64_t)(now - m->began));
   // Long chunks go at once, in case the program is killed.
   if (m->held > sizeof m->batch - CHUNK_ROOM || now - m->began > MILLISECOND) send_batch(m);
@@ -136,10 +159,11 @@ static unsigned current_cpu(void) {
 }
 
 void visit_chunk(struct member *m, nanos asked, uint64_t first, uint64_t end) {
-  nanos now = ticks_now();
+  nanos now = clock_fast();
   bool may_have_moved = !m->in_chunk || now - m->began > MICROSECOND; // a move to another CPU takes longer
   m->asked = end_chunk(m, asked);
-  m->began = MAX(now, m->asked), m->in_chunk = true;
+  m->began = MAX(now, m->asked);
+  m->in_chunk = true;
   if (may_have_moved) m->cpu = current_cpu();
   m->index = MIN(steps(first - m->loop.first, m->loop.step), m->loop.count);
   m->size = MIN(steps(end - first, m->loop.step), m->loop.count - m->index);
@@ -148,19 +172,23 @@ void visit_chunk(struct member *m, nanos asked, uint64_t first, uint64_t end) {
 void visit_end(struct member *m, nanos asked) {
   end_chunk(m, asked);
   bool cancelled = m->loop.flags & LOOP_CANCELLED;
-  if (cancelled) m->tally->loop.flags |= LOOP_CANCELLED;
-  if (!m->tally->folded) PUT(m, ENTRY_END, cancelled);
+  if (cancelled) m->totals->loop.flags |= LOOP_CANCELLED;
+  if (!m->totals->folded) PUT(m, ENTRY_END, cancelled);
   send_batch(m);
-  m->family = NO_FAMILY, m->skipped = 0;
+  m->api = NO_API;
+  m->skipped = 0;
 }
 
 void visit_stretch(struct member *m, const void *caller) {
   nanos began = m->stretch;
   if (!m->region || !began) return;
-  nanos now = ticks_now();
-  visit_begin(m, GOMP_FAMILY, (struct loop){.flags = LOOP_HIDDEN, .step = 1}, caller, began);
-  if (!m->family) return;
-  m->asked = began, m->in_chunk = true, m->index = m->size = 0, m->cpu = current_cpu();
+  nanos now = clock_fast();
+  visit_begin(m, GOMP_API, (struct loop){.flags = LOOP_HIDDEN, .step = 1}, caller, began);
+  if (!m->api) return;
+  m->asked = began;
+  m->in_chunk = true;
+  m->index = m->size = 0;
+  m->cpu = current_cpu();
   visit_end(m, now);
 }
 
@@ -175,7 +203,7 @@ void loops_open(struct region *r) {
   r->loops.number = ++b->regions;
   uintptr_t key = r->team.opener.value[REG_SP];
   struct context *c = &b->contexts[hash_slot((uintptr_t)r->team.body ^ key << 20, CONTEXT_BITS)];
-  nanos now = ticks_now();
+  nanos now = clock_fast();
   if (c->body != r->team.body || c->key != key || now - c->found > CONTEXT_LIFE)
     *c = (struct context){r->team.body, key, journal_known_site(self), now};
   r->loops.context = c->site;
@@ -190,17 +218,26 @@ void loops_combine(struct region *r, enum schedule kind, long first, long end, l
 unsigned loops_join(const struct region *r, bool may_hide_loops) {
   struct loop_table *b = own_table();
   if (!b) return 0;
-  if (++b->depth < COUNT(b->members)) {
+  b->depth++;
+  if (b->depth < COUNT(b->members)) {
     struct member *m = &b->members[b->depth];
-    m->region = r, m->skipped = 0, m->held = 0, m->family = NO_FAMILY, m->doacross = m->in_gomp = false;
-    m->combined = r->loops.combined.kind, m->stretch = may_hide_loops ? ticks_now() : 0;
+    m->region = r;
+    m->skipped = 0;
+    m->held = 0;
+    m->api = NO_API;
+    m->doacross = m->in_gomp = false;
+    m->combined = r->loops.combined.kind;
+    m->stretch = may_hide_loops ? clock_fast() : 0;
   }
   return b->depth - 1;
 }
 
 void loops_leave(unsigned depth) {
   struct member *m = loops_member();
-  if (m && m->family) m->loop.flags |= LOOP_CANCELLED, visit_end(m, ticks_now());
+  if (m && m->api) {
+    m->loop.flags |= LOOP_CANCELLED;
+    visit_end(m, clock_fast());
+  }
   if (m && m->region) visit_stretch(m, m->region->team.body);
   if (own_table()) loops_of(self)->depth = depth;
 }

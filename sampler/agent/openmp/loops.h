@@ -2,7 +2,7 @@
 // one thread's part in one instance of a loop, which is a series of chunks. loops.c journals them
 // until a budget is spent, and keeps totals throughout.
 #pragma once
-#include "base/ticks.h"
+#include "base/clock.h"
 
 struct region;
 struct thread;
@@ -39,7 +39,7 @@ struct team_loops {
 
 #ifdef HPCIMB_TRACING
 
-enum family { NO_FAMILY, GOMP_FAMILY, KMP_FAMILY };
+enum loop_api { NO_API, GOMP_API, KMP_API };
 
 // A thread as a member of its innermost team.
 struct member {
@@ -50,9 +50,9 @@ struct member {
   bool combined;        // the region's own loop is still to come
   bool in_gomp;         // libomp's GOMP functions call its own, which must not count again
   nanos stretch;        // since when it has run code that may be an inline static loop, or 0
-  enum family family;   // whose calls make the open visit, if there is one
+  enum loop_api api;    // whose calls make the open visit, if there is one
   struct loop loop;
-  struct tally *tally;
+  struct loop_totals *totals;
   nanos asked, began;   // of the open chunk, or else of the visit
   uint64_t index, size; // its iterations
   uint64_t share;       // an iteration's part of the loop, out of 2^64
@@ -66,7 +66,7 @@ struct member {
 struct member *loops_member(void);
 
 // A visit begins with the first request for a chunk. `caller` is in the loop's code.
-void visit_begin(struct member *m, enum family family, struct loop loop, const void *caller, nanos now);
+void visit_begin(struct member *m, enum loop_api api, struct loop loop, const void *caller, nanos now);
 
 // visit_chunk ends the open chunk at `asked`, and starts one from first to before end, in the loop's values.
 void visit_chunk(struct member *m, nanos asked, uint64_t first, uint64_t end);

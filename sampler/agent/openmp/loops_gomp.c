@@ -30,41 +30,44 @@ static struct loop doacross_loop(enum schedule kind, ull chunk, ull count) {
 }
 
 // ASK makes a call that sets *from and *to if there is another chunk.
-#define ASK(call)                                                     \
-  m->in_gomp = true;                                                  \
-  bool more = call;                                                   \
-  m->in_gomp = false;                                                 \
-  if (m->family && more) visit_chunk(m, asked, (ull)*from, (ull)*to); \
-  else if (m->family) visit_end(m, asked);                            \
+#define ASK(call)                                                  \
+  m->in_gomp = true;                                               \
+  bool more = call;                                                \
+  m->in_gomp = false;                                              \
+  if (m->api && more) visit_chunk(m, asked, (ull)*from, (ull)*to); \
+  else if (m->api) visit_end(m, asked);                            \
   return more
 
 // Without `from` a call only sets up reductions, for a loop that is inline.
-#define START(name, parameters, arguments, loop)      \
-  BOUND_WRAPPER(bool, name, parameters) {                   \
-    __auto_type runtime = BOUND(name); \
-    struct member *m = from ? loops_member() : NULL;  \
-    if (!m) return runtime arguments;                 \
-    nanos asked = ticks_now();                        \
-    m->call = THUNK;                                  \
-    visit_begin(m, GOMP_FAMILY, loop, CALLER, asked); \
-    ASK(runtime arguments);                           \
+#define START(name, parameters, arguments, loop)     \
+  BOUND_WRAPPER(bool, name, parameters) {            \
+    __auto_type runtime = BOUND(name);               \
+    struct member *m = from ? loops_member() : NULL; \
+    if (!m) return runtime arguments;                \
+    nanos asked = clock_fast();                      \
+    m->call = THUNK;                                 \
+    visit_begin(m, GOMP_API, loop, CALLER, asked);   \
+    ASK(runtime arguments);                          \
   }
 
-#define NEXT(name, type)                                                                                         \
-  BOUND_WRAPPER(bool, name, (type * from, type * to)) {                                                                \
-    __auto_type runtime = BOUND(name);                                                            \
-    struct member *m = loops_member();                                                                           \
-    if (!m) return runtime(from, to);                                                                            \
-    nanos asked = ticks_now();                                                                                   \
-    if (m->combined) m->combined = false, visit_begin(m, GOMP_FAMILY, m->region->loops.combined, CALLER, asked); \
-    ASK(runtime(from, to));                                                                                      \
+#define NEXT(name, type)                                                  \
+  BOUND_WRAPPER(bool, name, (type * from, type * to)) {                   \
+    __auto_type runtime = BOUND(name);                                    \
+    struct member *m = loops_member();                                    \
+    if (!m) return runtime(from, to);                                     \
+    nanos asked = clock_fast();                                           \
+    if (m->combined) {                                                    \
+      m->combined = false;                                                \
+      visit_begin(m, GOMP_API, m->region->loops.combined, CALLER, asked); \
+    }                                                                     \
+    ASK(runtime(from, to));                                               \
   }
 
 // Each form of start comes signed and unsigned. `more` and `rest` are what follows the step.
-#define STARTS(form, kind, flags, chunk, signed_more, unsigned_more, rest) \
+#define STARTS(form, kind, flags, chunk, signed_more, unsigned_more, rest)                                        \
   START(GOMP_loop_##form, (long first, long end, long step, UNPACK signed_more), (first, end, step, UNPACK rest), \
-        signed_loop(kind, flags, chunk, first, end, step)) \
-  START(GOMP_loop_ull_##form, (bool up, ull first, ull end, ull step, UNPACK unsigned_more), \
+        signed_loop(kind, flags, chunk, first, end, step))                                                        \
+  START(GOMP_loop_ull_##form, (bool up, ull first, ull end, ull step, UNPACK unsigned_more),                      \
         (up, first, end, step, UNPACK rest), unsigned_loop(kind, flags, chunk, up, first, end, step))
 #define DOACROSS(form, kind, chunk, signed_more, unsigned_more, rest)                                            \
   START(GOMP_loop_##form, (unsigned depth, long *counts, UNPACK signed_more), (depth, counts, UNPACK rest),      \
@@ -106,32 +109,35 @@ DOACROSS(doacross_start, schedule_of(word), chunk, GENERAL(long), GENERAL(ull),
 void loops_arrive(const void *caller) {
   struct member *m = loops_member();
   if (!m) return;
-  // it never ran out of chunks
-  if (m->family == GOMP_FAMILY) m->loop.flags |= LOOP_CANCELLED, visit_end(m, ticks_now());
+  // A visit that is still open never ran out of chunks.
+  if (m->api == GOMP_API) {
+    m->loop.flags |= LOOP_CANCELLED;
+    visit_end(m, clock_fast());
+  }
   visit_stretch(m, caller);
 }
 
 void loops_resume(bool may_hide_loops) {
   struct member *m = loops_member();
-  if (m && m->region) m->stretch = may_hide_loops ? ticks_now() : 0;
+  if (m && m->region) m->stretch = may_hide_loops ? clock_fast() : 0;
 }
 
 #define BARRIER(name, waits)                                  \
-  BOUND_WRAPPER(void, name, ()) {                               \
+  BOUND_WRAPPER(void, name, ()) {                             \
     loops_arrive(CALLER);                                     \
     struct task *task = waits ? tasks_barrier_enter() : NULL; \
-    BOUND(name)();                             \
+    BOUND(name)();                                            \
     tasks_barrier_leave(task);                                \
     loops_resume(true);                                       \
   }
-#define CANCELLABLE_BARRIER(name)                  \
-  BOUND_WRAPPER(bool, name, ()) {                    \
-    loops_arrive(CALLER);                          \
-    struct task *task = tasks_barrier_enter();     \
-    bool cancelled = BOUND(name)(); \
-    tasks_barrier_leave(task);                     \
-    loops_resume(!cancelled);                      \
-    return cancelled;                              \
+#define CANCELLABLE_BARRIER(name)              \
+  BOUND_WRAPPER(bool, name, ()) {              \
+    loops_arrive(CALLER);                      \
+    struct task *task = tasks_barrier_enter(); \
+    bool cancelled = BOUND(name)();            \
+    tasks_barrier_leave(task);                 \
+    loops_resume(!cancelled);                  \
+    return cancelled;                          \
   }
 
 BARRIER(GOMP_barrier, true)
@@ -144,9 +150,9 @@ CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
 
 // A stretch with one of these constructs is no loop.
 #define NO_LOOP(type, name, parameters, arguments) \
-  BOUND_WRAPPER(type, name, parameters) {                \
+  BOUND_WRAPPER(type, name, parameters) {          \
     loops_resume(false);                           \
-    return BOUND(name) arguments;   \
+    return BOUND(name) arguments;                  \
   }
 
 NO_LOOP(bool, GOMP_single_start, (), ())

@@ -9,8 +9,8 @@ enum { STREAM_LOOPS = 0 };
 enum loop_entry { ENTRY_VISIT = 1, ENTRY_CHUNK, ENTRY_END, ENTRY_TOTALS, ENTRY_LOST };
 
 enum {
-  MAX_TALLIES = 1024, // loops of one thread, by context and schedule; untouched ones take no memory
-  TALLY_SLOT_BITS = 11,
+  MAX_LOOPS = 1024, // loops of one thread, by context and schedule; untouched ones take no memory
+  LOOP_SLOT_BITS = 11,
   BINS = 64,
   SLOWEST = 10,
   CONTEXT_BITS = 8,
@@ -22,7 +22,7 @@ struct slow_chunk {
 };
 
 // Everything that a thread did in one loop, journalled or not.
-struct tally {
+struct loop_totals {
   const void *caller;
   uint32_t context, site, team;
   uintptr_t depth; // of the stack, which tells apart most callers within a region
@@ -38,7 +38,7 @@ struct tally {
 struct loop_table {
   uint64_t entries, regions, lost;
   nanos next_totals, totals_every; // the observer's
-  unsigned depth, tally_count;
+  unsigned depth, loop_count;
   struct member members[MAX_REGIONS + 1];
   struct context {
     const void *body;
@@ -46,19 +46,20 @@ struct loop_table {
     uint32_t site;
     nanos found;
   } contexts[1 << CONTEXT_BITS];
-  uint16_t slots[1 << TALLY_SLOT_BITS]; // a half-empty hash table of tallies, counted from 1
-  struct tally tallies[MAX_TALLIES];
+  uint16_t slots[1 << LOOP_SLOT_BITS]; // a half-empty hash table of indices into totals, counted from 1
+  struct loop_totals totals[MAX_LOOPS];
 };
 
 // LOOP_NUMBERS are what names a loop in the journal.
-#define LOOP_NUMBERS(tally, loop, team) \
-  (tally)->site, (loop)->flags, (loop)->kind, (loop)->chunk, team, (loop)->first, (loop)->step, (loop)->count
+#define LOOP_NUMBERS(totals, loop, team) \
+  (totals)->site, (loop)->flags, (loop)->kind, (loop)->chunk, team, (loop)->first, (loop)->step, (loop)->count
 
-// tally_find returns NULL if there is no room for another loop.
-struct tally *tally_find(struct loop_table *b, const struct member *m, const struct loop *loop, const void *caller);
+// loop_totals_find returns NULL if there is no room for another loop.
+struct loop_totals *loop_totals_find(struct loop_table *b, const struct member *m, const struct loop *loop,
+                                     const void *caller);
 
-// tally_chunk adds the member's open chunk.
-void tally_chunk(const struct member *m, nanos length);
+// loop_totals_add adds the member's open chunk.
+void loop_totals_add(const struct member *m, nanos length);
 
 static inline struct loop_table *loops_of(const struct thread *t) { return t->tables[STREAM_LOOPS]; }
 #endif

@@ -3,7 +3,6 @@
 // libomp and Intel's runtime enter at __kmpc_fork_call, or at the GOMP names for gcc's code.
 #include <stdarg.h>
 
-#include "base/bare.h"
 #include "core/feature.h"
 #include "core/threads.h"
 #include "openmp/parallel.h"
@@ -33,8 +32,12 @@ static inline __attribute__((always_inline)) struct region *open_region(struct t
   if (!regions || regions->count == MAX_REGIONS) return NULL;
   struct region *r = &regions->open[regions->count++];
   struct team *team = &r->team;
-  r->opened_by = call, r->data = data;
-  team->itself = team, team->body = body, team->owner = t, team->outer_link = t->link;
+  r->opened_by = call;
+  r->data = data;
+  team->itself = team;
+  team->body = body;
+  team->owner = t;
+  team->outer_link = t->link;
   team->label = t->inserter || t->link ? named_path(t) : 0;
   registers_here(&team->opener);
   atomic_store_explicit(&team->serial, team->serial + 1, memory_order_release);
@@ -80,20 +83,20 @@ static void run_gomp_body(void *region) {
   leave(outer);
 }
 
-#define GOMP_REGION(name, parameters, arguments, ...)                             \
-  BOUND_WRAPPER(void, name, (region_body * body, void *data, UNPACK parameters)) {        \
-    __auto_type runtime = BOUND(name);                                    \
-    struct region *r = open_region(THUNK, (void *)body, data);                           \
-    loops_open(r);                                                                \
-    tasks_open(r);                                                                \
-    __VA_ARGS__;                                                                  \
-    runtime(r ? run_gomp_body : body, r ? (void *)r : data, UNPACK arguments);    \
-    if (r) close_region(r);                                                       \
+#define GOMP_REGION(name, parameters, arguments, ...)                              \
+  BOUND_WRAPPER(void, name, (region_body * body, void *data, UNPACK parameters)) { \
+    __auto_type runtime = BOUND(name);                                             \
+    struct region *r = open_region(THUNK, (void *)body, data);                     \
+    loops_open(r);                                                                 \
+    tasks_open(r);                                                                 \
+    __VA_ARGS__;                                                                   \
+    runtime(r ? run_gomp_body : body, r ? (void *)r : data, UNPACK arguments);     \
+    if (r) close_region(r);                                                        \
   }
-#define GOMP_LOOP(name, kind) \
+#define GOMP_LOOP(name, kind)                                                                     \
   GOMP_REGION(name, (unsigned team, long start, long end, long step, long chunk, unsigned flags), \
               (team, start, end, step, chunk, flags), loops_combine(r, kind, start, end, step, chunk))
-#define GOMP_RUNTIME_LOOP(name) \
+#define GOMP_RUNTIME_LOOP(name)                                                                                        \
   GOMP_REGION(name, (unsigned team, long start, long end, long step, unsigned flags), (team, start, end, step, flags), \
               loops_combine(r, AT_RUNTIME, start, end, step, 0))
 
@@ -128,7 +131,8 @@ static void run_kmp_body(void *global_id, void *local_id, struct region *region)
   struct team *volatile link = &r->team;
   size_t count = r->argument_count;
   void *words[KMP_BODY_WORDS + count + REGISTER_WORDS];
-  words[0] = global_id, words[1] = local_id;
+  words[0] = global_id;
+  words[1] = local_id;
   for (size_t i = 0; i < count; i++) words[KMP_BODY_WORDS + i] = ((void *volatile *)r->data)[i];
   uintptr_t outer = join(&link);
   unsigned depth = loops_join(r, false);
@@ -143,7 +147,9 @@ BOUND_WRAPPER(void, __kmpc_fork_call, (void *place, int32_t count, void *body, .
   __auto_type runtime = BOUND(__kmpc_fork_call);
   void *words[KMP_FORK_WORDS + count + REGISTER_WORDS];
   va_list rest;
-  words[0] = place, words[1] = (void *)(intptr_t)count, words[2] = body;
+  words[0] = place;
+  words[1] = (void *)(intptr_t)count;
+  words[2] = body;
   va_start(rest, body);
   for (int32_t i = 0; i < count; i++) words[KMP_FORK_WORDS + i] = va_arg(rest, void *);
   va_end(rest);

@@ -132,9 +132,8 @@ extern THREAD_LOCAL struct membership membership;
 // task_recorder returns the calling thread's recorder, or NULL where nothing is recorded.
 static inline struct recorder *task_recorder(void) {
   struct recorder *m = membership.recorder;
-  return m && !membership.nested && atomic_load_explicit(&m->team->number, memory_order_relaxed) == membership.number
-             ? m
-             : NULL;
+  if (!m || membership.nested) return NULL;
+  return atomic_load_explicit(&m->team->number, memory_order_relaxed) == membership.number ? m : NULL;
 }
 
 // For parallel.c.

@@ -36,13 +36,13 @@ struct parcel {
 // interrupt stops whatever strand is running, and returns its task or NULL.
 static struct task *interrupt(struct recorder *m, enum task_record why) {
   if (!m || m->back_end != BY_WRAPPERS || !m->running) return NULL;
-  strand_stop(m, m->current, why, ticks_now());
+  strand_stop(m, m->current, why, clock_fast());
   return m->current;
 }
 
 static void resume(struct task *t) {
   struct recorder *m = t ? task_recorder() : NULL;
-  if (m) strand_start(m, t, ticks_now());
+  if (m) strand_start(m, t, clock_fast());
 }
 
 static void run_task(void *block) {
@@ -53,9 +53,9 @@ static void run_task(void *block) {
   if (!m) return p->body(data);
   struct task t, *outer = m->current, *interrupted = interrupt(m, STOP_SWITCH);
   t.origin = p->origin;
-  task_begin(m, &t, ticks_now());
+  task_begin(m, &t, clock_fast());
   p->body(data);
-  task_end(m, &t, outer, ticks_now());
+  task_end(m, &t, outer, clock_fast());
   resume(interrupted);
 }
 
@@ -64,7 +64,10 @@ static void copy_task(void *to, void *from) {
   struct parcel *p = to;
   struct recorder *m = task_recorder();
   *p = *(struct parcel *)from;
-  if (p->written == 1) *(uintptr_t *)p->source = p->words[0], p->written = 0;
+  if (p->written == 1) {
+    *(uintptr_t *)p->source = p->words[0];
+    p->written = 0;
+  }
   bool paused = m && !m->running;
   if (paused) resume(m->current);
   p->copy((char *)to + p->offset, p->source);
@@ -99,7 +102,10 @@ static struct packing pack(char *room, task_body *body, void *data, task_copier 
     if (!room) return k;
   }
   k.parcel = (struct parcel *)(((uintptr_t)room + (uintptr_t)align - 1) & -(uintptr_t)align);
-  k.parcel->body = body, k.parcel->copy = copy, k.parcel->source = data, k.parcel->offset = (uint32_t)offset,
+  k.parcel->body = body;
+  k.parcel->copy = copy;
+  k.parcel->source = data;
+  k.parcel->offset = (uint32_t)offset;
   k.parcel->written = 0;
   if (!copy && size) memcpy((char *)k.parcel + offset, data, (size_t)size);
   return k;
@@ -108,7 +114,10 @@ static struct packing pack(char *room, task_body *body, void *data, task_copier 
 // creator returns the recorder if this construct is for the wrappers to record.
 static struct recorder *creator(const void *body, unsigned flags, long size, long align) {
   struct recorder *m = task_recorder();
-  if (m && m->back_end == BY_OMPT) return m->hint = body, NULL;
+  if (m && m->back_end == BY_OMPT) {
+    m->hint = body;
+    return NULL;
+  }
   if (m && m->back_end == BY_WRAPPERS && !(flags & ~KNOWN_FLAGS) && size >= 0 && align <= 1 << 20 &&
       !(align & (align - 1)))
     return m;
@@ -141,8 +150,9 @@ static void log_dependences(struct recorder *m, void **list) {
 
 static void create(struct recorder *m, struct parcel *p, bool deferred, unsigned flags) {
   struct task *t = m->current;
-  p->origin.site = task_site((void *)p->body), p->origin.final = flags & FINAL;
-  task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, &p->origin, flags & DEPEND, ticks_now());
+  p->origin.site = task_site((void *)p->body);
+  p->origin.final = flags & FINAL;
+  task_create(m, t, deferred && !t->origin.final ? STOP_CREATE : STOP_CALL, &p->origin, flags & DEPEND, clock_fast());
 }
 
 BOUND_WRAPPER(void, GOMP_task,
@@ -158,7 +168,10 @@ BOUND_WRAPPER(void, GOMP_task,
     return forget_hint();
   }
   struct task *t = m->current;
-  if (flags & DETACH && data) k.parcel->written = 1, k.parcel->words[0] = *(uintptr_t *)data;
+  if (flags & DETACH && data) {
+    k.parcel->written = 1;
+    k.parcel->words[0] = *(uintptr_t *)data;
+  }
   create(m, k.parcel, deferred, flags);
   if (flags & DEPEND) log_dependences(m, depend);
   runtime(run_task, k.parcel, k.copy, k.size, k.align, deferred, flags, depend, priority, event);
@@ -192,21 +205,21 @@ static void taskloop(taskloop_call *runtime, task_body *body, void *data, task_c
   resume(t);
 }
 
-#define TASKLOOP(name) \
-  BOUND_WRAPPER(void, name, \
+#define TASKLOOP(name)                                                                                   \
+  BOUND_WRAPPER(void, name,                                                                              \
                 (task_body * body, void *data, task_copier *copy, long size, long align, unsigned flags, \
-                 unsigned long tasks, int priority, long start, long end, long step)) { \
-    taskloop(BOUND(name), body, data, copy, size, align, flags, tasks, priority, start, end, step); \
+                 unsigned long tasks, int priority, long start, long end, long step)) {                  \
+    taskloop(BOUND(name), body, data, copy, size, align, flags, tasks, priority, start, end, step);      \
   }
 TASKLOOP(GOMP_taskloop)
 TASKLOOP(GOMP_taskloop_ull)
 
-#define PAUSE(name, why)                                 \
-  BOUND_WRAPPER(void, name, ()) {                          \
-    __auto_type runtime = BOUND(name);    \
-    struct task *t = interrupt(task_recorder(), why);    \
-    runtime();                                           \
-    resume(t);                                           \
+#define PAUSE(name, why)                              \
+  BOUND_WRAPPER(void, name, ()) {                     \
+    __auto_type runtime = BOUND(name);                \
+    struct task *t = interrupt(task_recorder(), why); \
+    runtime();                                        \
+    resume(t);                                        \
   }
 PAUSE(GOMP_taskwait, STOP_WAIT)
 PAUSE(GOMP_taskgroup_start, STOP_GROUP)
@@ -216,7 +229,10 @@ BOUND_WRAPPER(void, GOMP_taskwait_depend, (void **depend)) {
   __auto_type runtime = BOUND(GOMP_taskwait_depend);
   struct recorder *m = task_recorder();
   struct task *t = m && m->back_end == BY_WRAPPERS ? m->current : NULL;
-  if (t) task_await(m, t, ticks_now()), log_dependences(m, depend);
+  if (t) {
+    task_await(m, t, clock_fast());
+    log_dependences(m, depend);
+  }
   runtime(depend);
   resume(t);
 }

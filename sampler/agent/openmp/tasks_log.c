@@ -1,7 +1,7 @@
 // A member's log: strands, their contraction, and the totals that remain when the log is capped.
 #include "openmp/tasks.h"
 #ifdef HPCIMB_TRACING
-#include "base/bare.h"
+#include "base/copy.h"
 
 enum {
   RECORD_ROOM = 128,   // for any record but totals
@@ -24,7 +24,7 @@ static inline void put_head(struct recorder *m, enum task_record kind, uint8_t *
   m->used = (size_t)(encode_head(m->log + m->used, kind, end, 0) - m->log);
 }
 
-static void take_stock(struct recorder *m) {
+static void choose_detail(struct recorder *m) {
   uint64_t logged = atomic_load_explicit(&tasks_logged, memory_order_relaxed);
   m->grain = FIRST_GRAIN << MIN(logged / GRAIN_STEP, MAX_DOUBLINGS);
   m->folding |= logged > TASK_LOG_CAP;
@@ -33,7 +33,7 @@ static void take_stock(struct recorder *m) {
 // send folds from here on if the observer is so far behind that the log stays half full.
 static void send(struct recorder *m) {
   log_send(m);
-  take_stock(m);
+  choose_detail(m);
   m->folding |= m->used > LOG_SIZE / 2;
 }
 
@@ -50,7 +50,10 @@ static inline bool logging(struct recorder *m) {
 
 static struct site_totals *totals_of(struct recorder *m, uint16_t site) {
   struct site_totals *s = &m->totals[site];
-  if (!s->listed) s->listed = true, m->listed[m->listed_count++] = site;
+  if (!s->listed) {
+    s->listed = true;
+    m->listed[m->listed_count++] = site;
+  }
   return s;
 }
 
@@ -78,7 +81,9 @@ static void fold_strand(struct recorder *m, nanos end) {
 void strand_start(struct recorder *m, struct task *t, nanos now) {
   m->current = t;
   if (m->running || (t == &m->implicit && m->left)) return;
-  m->running = true, m->running_name = t->name, m->running_site = t->origin.site;
+  m->running = true;
+  m->running_name = t->name;
+  m->running_site = t->origin.site;
   m->since = MAX(now, MAX(m->logged_until, m->fold.end));
 }
 
@@ -95,7 +100,10 @@ void strand_stop(struct recorder *m, struct task *t, enum task_record why, nanos
   if (m->running_name >> MEMBER_BITS) totals_of(m, m->running_site)->work += (uint64_t)length;
   if (t == m->current) {
     if (!t->unwaited) t->path = MAX(t->path, t->children_path);
-    t->path += length, t->own += length, t->work += length, t->strands++;
+    t->path += length;
+    t->own += length;
+    t->work += length;
+    t->strands++;
     note_wait(t, why);
   }
   if (!logging(m)) return fold_strand(m, m->since + length);
@@ -112,11 +120,16 @@ void task_create(struct recorder *m, struct task *t, enum task_record why, struc
                  nanos now) {
   m->last_creation = new_name(m);
   strand_stop(m, t, why, now);
-  m->created = true, t->absent++;
-  t->entangled |= dependent, t->unwaited |= why == STOP_CREATE;
-  origin->creation = m->last_creation, origin->parent = t->name, origin->ready = dependent ? 0 : now,
+  m->created = true;
+  t->absent++;
+  t->entangled |= dependent;
+  t->unwaited |= why == STOP_CREATE;
+  origin->creation = m->last_creation;
+  origin->parent = t->name;
+  origin->ready = dependent ? 0 : now;
   origin->offset = t->path;
-  origin->called = why == STOP_CALL, origin->final |= t->origin.final;
+  origin->called = why == STOP_CALL;
+  origin->final |= t->origin.final;
 }
 
 void task_await(struct recorder *m, struct task *t, nanos now) {
@@ -135,14 +148,22 @@ static void put_begin(struct recorder *m, const struct task *t) {
 
 void task_begin(struct recorder *m, struct task *t, nanos now) {
   bool logged = logging(m);
-  t->name = new_name(m), t->home = m, t->count = 1;
+  t->name = new_name(m);
+  t->home = m;
+  t->count = 1;
   t->own = t->path = t->children_path = t->work = t->queued = 0;
   t->strands = t->absent = 0;
   t->unwaited = t->entangled = t->waiting = false;
-  t->strands_before = m->strands, t->mark = m->sent + m->used, t->mark_time = m->logged_until;
+  t->strands_before = m->strands;
+  t->mark = m->sent + m->used;
+  t->mark_time = m->logged_until;
   totals_of(m, t->origin.site)->count++;
-  if (logged) put_begin(m, t);
-  else m->fold.count++, m->fold.queued += t->origin.ready ? MAX(now - t->origin.ready, 0) : 0;
+  if (logged) {
+    put_begin(m, t);
+  } else {
+    m->fold.count++;
+    m->fold.queued += t->origin.ready ? MAX(now - t->origin.ready, 0) : 0;
+  }
   strand_start(m, t, now);
   t->start = m->since;
 }
@@ -157,7 +178,9 @@ static void contract(struct recorder *m, const struct task *t, nanos span) {
 static void hand_up(const struct task *t, struct task *parent, nanos span) {
   parent->absent--;
   parent->entangled |= t->entangled || t->absent;
-  parent->work += t->work, parent->count += t->count, parent->strands += t->strands;
+  parent->work += t->work;
+  parent->count += t->count;
+  parent->strands += t->strands;
   parent->queued += t->queued + (t->origin.ready ? MAX(t->start - t->origin.ready, 0) : 0);
   nanos *path = t->origin.called ? &parent->path : &parent->children_path;
   *path = MAX(*path, t->origin.offset + span);
@@ -185,12 +208,15 @@ void recorder_start(struct recorder *m) {
   m->hint = NULL;
   m->logged_until = m->team->start;
   m->implicit = (struct task){.name = m->index};
-  take_stock(m);
+  choose_detail(m);
 }
 
 static uint8_t *encode_histogram(uint8_t *at, uint64_t *counts) {
   for (unsigned i = 0; i < SIZE_CLASSES; i++)
-    if (counts[i]) at = encode_numbers(at, NUMBERS(counts[i], i)), counts[i] = 0;
+    if (counts[i]) {
+      at = encode_numbers(at, NUMBERS(counts[i], i));
+      counts[i] = 0;
+    }
   return encode_number(at, 0);
 }
 
@@ -208,7 +234,8 @@ void recorder_finish(struct recorder *m, nanos now) {
     } else {
       zero_bytes(s, sizeof *s);
     }
-    s->count = s->work = 0, s->listed = false;
+    s->count = s->work = 0;
+    s->listed = false;
   }
 }
 #endif

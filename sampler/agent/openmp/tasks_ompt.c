@@ -5,7 +5,7 @@
 #include <link.h>
 #include <stdlib.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
 #include "core/threads.h"
 #include "wrap/wrap.h"
 
@@ -35,7 +35,11 @@ static struct {
 
 static struct task *new_task(struct recorder *m) {
   struct task *t = m->spare;
-  if (t) return m->spare = t->next_free, m->spare_count--, t;
+  if (t) {
+    m->spare = t->next_free;
+    m->spare_count--;
+    return t;
+  }
   int saved = errno;
   t = malloc(sizeof *t);
   errno = saved;
@@ -44,7 +48,9 @@ static struct task *new_task(struct recorder *m) {
 
 static void free_task(struct recorder *m, struct task *t) {
   if (m->spare_count == SPARE_TASKS) return free(t);
-  t->next_free = m->spare, m->spare = t, m->spare_count++;
+  t->next_free = m->spare;
+  m->spare = t;
+  m->spare_count++;
 }
 
 void tasks_ompt_release(struct recorder *m) {
@@ -81,7 +87,11 @@ static struct ticket *new_ticket(struct recorder *m) {
 
 static struct task *redeem(struct recorder *m, struct ticket *k) {
   struct task *t = new_task(m);
-  if (t) t->origin = k->origin, t->name = 0, t->hint = NULL;
+  if (t) {
+    t->origin = k->origin;
+    t->name = 0;
+    t->hint = NULL;
+  }
   if (k->allocated) free(k);
   else atomic_store_explicit(&k->held, false, memory_order_release);
   return t;
@@ -114,7 +124,7 @@ static void on_create(struct task **creator, const void *frame, struct task **da
   if (!m || !in_region(m)) return flags & EXPLICIT ? tasks_untraced() : (void)0;
   struct task *parent = task_of(m, creator);
   if (flags & TASKWAIT) {
-    task_await(m, parent, ticks_now());
+    task_await(m, parent, clock_fast());
     parent->waiting = true;
     return;
   }
@@ -122,8 +132,9 @@ static void on_create(struct task **creator, const void *frame, struct task **da
   if (!k) return;
   // A team of one defers nothing. There, a task with if(0) is known by being current already.
   bool called = parent->origin.final || (flags & UNDEFERRED && (m->size > 1 || current_data() == data));
-  k->origin.site = site_of(m, parent, caller), k->origin.final = flags & FINAL;
-  nanos now = ticks_now();
+  k->origin.site = site_of(m, parent, caller);
+  k->origin.final = flags & FINAL;
+  nanos now = clock_fast();
   task_create(m, parent, called ? STOP_CALL : STOP_CREATE, &k->origin, dependent, now);
   *data = (struct task *)((uintptr_t)k + 1);
   strand_start(m, parent, now); // OMPT does not say when the creation is over
@@ -144,7 +155,8 @@ static void on_dependences(struct task **data, const struct dependence *list, in
 static void switch_to(struct recorder *m, struct task *t, nanos now) {
   m->hint = NULL;
   if (t != &m->implicit && !t->name) return task_begin(m, t, now);
-  m->current = t, m->hint = t->hint;
+  m->current = t;
+  m->hint = t->hint;
   if (!t->waiting) strand_start(m, t, now);
 }
 
@@ -154,15 +166,21 @@ static void on_schedule(struct task **from, int status, struct task **to) {
   if (!m) return;
   if (status == TASKWAIT_COMPLETE) {
     struct task *t = task_of(m, current_data());
-    if (in_region(m)) t->waiting = false, strand_start(m, t, ticks_now());
+    if (in_region(m)) {
+      t->waiting = false;
+      strand_start(m, t, clock_fast());
+    }
     return;
   }
   struct task *prior = task_of(m, from), *next = task_of(m, to);
   if (next == prior) { // tasks that are not traced, or an untied one that offered to move and goes on at once
-    if (prior != &m->implicit && m->current != prior) m->running = false, switch_to(m, prior, ticks_now());
+    if (prior != &m->implicit && m->current != prior) {
+      m->running = false;
+      switch_to(m, prior, clock_fast());
+    }
     return;
   }
-  nanos now = ticks_now();
+  nanos now = clock_fast();
   bool over = status != SWITCH && status != YIELD;
   if (over && prior != &m->implicit) {
     if (prior->name) task_end(m, prior, next, now); // or else it was cancelled before it began
@@ -181,7 +199,7 @@ static void on_sync(int kind, int endpoint, void *parallel, struct task **data, 
   // The closing barrier comes after the region's code. A worker hears of its end only much later.
   if (!m || kind == SYNC_REDUCTION || !parallel || (parallel != m->parallel && !in_region(m))) return;
   struct task *t = task_of(m, data);
-  nanos now = ticks_now();
+  nanos now = clock_fast();
   if (endpoint == SCOPE_BEGIN)
     strand_stop(m, t, kind == SYNC_TASKWAIT ? STOP_WAIT : kind == SYNC_TASKGROUP ? STOP_GROUP : STOP_BARRIER, now);
   else if (kind == SYNC_TASKGROUP) strand_stop(m, t, STOP_GROUP_END, now); // if it had no need to wait
@@ -194,7 +212,7 @@ static void on_sync_wait(int kind, int endpoint, void *parallel, struct task **d
   struct recorder *m = kind == SYNC_TASKGROUP && endpoint == SCOPE_BEGIN ? listener() : NULL;
   if (!m || !in_region(m)) return;
   struct task *t = task_of(m, data);
-  strand_stop(m, t, STOP_GROUP_END, ticks_now());
+  strand_stop(m, t, STOP_GROUP_END, clock_fast());
   t->waiting = true;
 }
 
@@ -203,7 +221,8 @@ static int find_runtime_code(struct dl_phdr_info *module, size_t size, void *ins
   for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++) {
     const char *start = (const char *)(module->dlpi_addr + p->p_vaddr);
     if (p->p_type != PT_LOAD || (uintptr_t)inside - (uintptr_t)start >= p->p_memsz) continue;
-    runtime_code.start = start, runtime_code.end = start + p->p_memsz;
+    runtime_code.start = start;
+    runtime_code.end = start + p->p_memsz;
     return 1;
   }
   return 0;

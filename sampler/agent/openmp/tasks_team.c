@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/copy.h"
 #include "core/threads.h"
 #include "openmp/parallel.h"
 #include "openmp/runtime.h"
@@ -41,10 +42,16 @@ static void write_untraced(void) {
 
 // prepare runs once in each process, and forgets what a fork's child inherits.
 static void prepare(void) {
-  uint32_t wanted = journal_generation + 1, before;
-  if (prepared == wanted || (before = atomic_exchange(&prepared, wanted)) == wanted) return;
-  if (before) zero_bytes(sites, sizeof sites), tasks_logged = untraced = 0;
-  else atexit(write_untraced);
+  uint32_t wanted = journal_generation + 1;
+  if (prepared == wanted) return;
+  uint32_t before = atomic_exchange(&prepared, wanted);
+  if (before == wanted) return;
+  if (before) {
+    zero_bytes(sites, sizeof sites);
+    tasks_logged = untraced = 0;
+  } else {
+    atexit(write_untraced);
+  }
 }
 
 void tasks_untraced(void) {
@@ -73,7 +80,8 @@ void log_send(struct recorder *m) {
   for (size_t size; (size = MIN(m->used - done, MAX_JOURNAL_BYTES)); done += size)
     if (!write_entry(TOLD_LOG, NUMBERS(m->number, m->index, m->sent + done, size), m->log + done, size)) break;
   if (done && done < m->used) memmove(m->log, m->log + done, m->used - done);
-  m->sent += done, m->used -= done;
+  m->sent += done;
+  m->used -= done;
 }
 
 static struct task_team *team_of(const struct region *r) {
@@ -89,7 +97,8 @@ void tasks_open(const struct region *r) {
     for (struct task_team *team = teams; team < teams + MAX_TEAMS; team++) {
       if (atomic_exchange(&team->taken, true)) continue;
       team->size = 0;
-      team->generation = journal_generation, team->start = ticks_now();
+      team->generation = journal_generation;
+      team->start = clock_fast();
       team->number = ++regions;
       team->region = r;
       return;
@@ -111,19 +120,23 @@ void tasks_join(const struct region *r) {
   if (index >= MAX_MEMBERS) return;
   if (!index) team->libomp = runtime->libomp;
   struct recorder *m = team->members[index];
-  if (!m && !(m = team->members[index] = arena_alloc(sizeof *m))) return;
-  m->team = team, m->number = team->number, m->index = index, m->tid = self->tid;
+  if (!m) m = team->members[index] = arena_alloc(sizeof *m);
+  if (!m) return;
+  m->team = team;
+  m->number = team->number;
+  m->index = index;
+  m->tid = self->tid;
   recorder_start(m);
   m->back_end = !runtime->libomp ? BY_WRAPPERS : tasks_ompt_join(m) ? BY_OMPT : BY_NOTHING;
   introduce_thread(m->back_end == BY_NOTHING);
   membership = (struct membership){m, m->number, 0};
-  strand_start(m, &m->implicit, ticks_now());
+  strand_start(m, &m->implicit, clock_fast());
 }
 
 void tasks_leave(const struct region *r) {
   struct recorder *m = task_recorder();
   if (!m || m->team->region != r) return;
-  strand_stop(m, &m->implicit, STOP_SWITCH, ticks_now());
+  strand_stop(m, &m->implicit, STOP_SWITCH, clock_fast());
   m->left = true;
 }
 
@@ -133,7 +146,7 @@ static void write_region(struct task_team *team) {
   for (unsigned i = 0; i < size; i++)
     wanted |= team->members[i] && (team->members[i]->created || team->members[i]->sent);
   if (!wanted) return;
-  nanos end = ticks_now();
+  nanos end = clock_fast();
   for (unsigned i = 0; i < size; i++) {
     struct recorder *m = team->members[i];
     if (!m) continue;

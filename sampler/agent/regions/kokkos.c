@@ -7,11 +7,11 @@
 #ifdef HPCIMB_SHARED
 #include <dlfcn.h>
 
-#include "base/bare.h"
 #include "base/names.h"
+#include "base/text.h"
 #include "core/feature.h"
+#include "core/scratch.h"
 #include "core/threads.h"
-#include "core/workspace.h"
 #include "regions/named.h"
 #include "regions/symbols.h"
 #include "wrap/wrap.h"
@@ -38,13 +38,14 @@ static THREAD_LOCAL struct {
 static size_t length_of(const char *label) { return label ? text_length(label) : 0; }
 
 static void push(const char *label, struct caller caller) {
-  if (opened.depth++ < COUNT(opened.regions))
-    opened.regions[opened.depth - 1] = named_open(label, length_of(label), caller);
+  unsigned place = opened.depth++;
+  if (place < COUNT(opened.regions)) opened.regions[place] = named_open(label, length_of(label), caller);
 }
 
 static void pop(void) {
-  if (!opened.depth) named_stop(UINT64_MAX); // which is counted as a stray call
-  else if (--opened.depth < COUNT(opened.regions)) named_stop(opened.regions[opened.depth]);
+  if (!opened.depth) return named_stop(UINT64_MAX); // which is counted as a stray call
+  opened.depth--;
+  if (opened.depth < COUNT(opened.regions)) named_stop(opened.regions[opened.depth]);
 }
 
 static void start_section(uint32_t name, struct caller caller) {
@@ -68,23 +69,23 @@ static void stop_section(uint32_t name) {
 // Each row has a tool's function, the mangled end of the name of Kokkos's setter for it, and what it does. The last
 // says not to fence around each kernel, which would change the program's timing; older versions have no setter for
 // that.
-#define KERNEL(X, kind, begin_length, end_length) \
+#define KERNEL(X, kind, begin_length, end_length)                                            \
   X(begin_parallel_##kind, #begin_length "set_begin_parallel_" #kind "_callbackEPFvPKcjPmE", \
-    (const char *label, uint32_t device, uint64_t *id), \
-    ((void)device, *id = named_open(label, length_of(label), THIS_CALLER))) \
+    (const char *label, uint32_t device, uint64_t *id),                                      \
+    ((void)device, *id = named_open(label, length_of(label), THIS_CALLER)))                  \
   X(end_parallel_##kind, #end_length "set_end_parallel_" #kind "_callbackEPFvmE", (uint64_t id), named_stop(id))
-#define HOOKS(X) \
-  KERNEL(X, for, 31, 29) \
-  KERNEL(X, reduce, 34, 32) \
-  KERNEL(X, scan, 32, 30) \
-  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), push(label, THIS_CALLER)) \
-  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), pop()) \
+#define HOOKS(X)                                                                                                    \
+  KERNEL(X, for, 31, 29)                                                                                            \
+  KERNEL(X, reduce, 34, 32)                                                                                         \
+  KERNEL(X, scan, 32, 30)                                                                                           \
+  X(push_profile_region, "24set_push_region_callbackEPFvPKcE", (const char *label), push(label, THIS_CALLER))       \
+  X(pop_profile_region, "23set_pop_region_callbackEPFvvE", (void), pop())                                           \
   X(create_profile_section, "35set_create_profile_section_callbackEPFvPKcPjE", (const char *label, uint32_t *name), \
-    *name = named_number(label, length_of(label))) \
-  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name), \
-    start_section(name, THIS_CALLER)) \
-  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), stop_section(name)) \
-  X(request_tool_settings, "34set_request_tool_settings_callbackEPFvjP25Kokkos_Tools_ToolSettingsE", \
+    *name = named_number(label, length_of(label)))                                                                  \
+  X(start_profile_section, "34set_start_profile_section_callbackEPFvjE", (uint32_t name),                           \
+    start_section(name, THIS_CALLER))                                                                               \
+  X(stop_profile_section, "33set_stop_profile_section_callbackEPFvjE", (uint32_t name), stop_section(name))         \
+  X(request_tool_settings, "34set_request_tool_settings_callbackEPFvjP25Kokkos_Tools_ToolSettingsE",                \
     (uint32_t count, bool *fences), ((void)count, *fences = false))
 
 #define DEFINE(name, setter, parameters, action) \
@@ -126,8 +127,8 @@ static char *agent_path(void) {
   return link->l_name;
 }
 
-// overhear returns the answer for one of the two variables.
-static char *overhear(char *value, uintptr_t asker) {
+// answer_kokkos returns the answer for one of the two variables.
+static char *answer_kokkos(char *value, uintptr_t asker) {
   static _Atomic unsigned last_asker;
   if (value && text_equal(value, "hpcimb")) {
     slots_wrap((void *)asker, "dlsym", (void *)find_in_tool);
@@ -135,7 +136,7 @@ static char *overhear(char *value, uintptr_t asker) {
   }
   agent_start();
   if (!agent_active() || !wanted || settings_variable(NEW_VARIABLE) || settings_variable(OLD_VARIABLE)) return value;
-  unsigned module = workspace_module(asker);
+  unsigned module = scratch_find_module(asker);
   if (module && atomic_exchange(&last_asker, module) != module) set_callbacks(modules[module]);
   return value;
 }
@@ -144,7 +145,7 @@ WRAPPER(char *, getenv, (const char *name)) {
   char *value = REAL(getenv)(name);
   if (!text_equal(name, NEW_VARIABLE) && !text_equal(name, OLD_VARIABLE)) return value;
   int error = errno;
-  value = overhear(value, (uintptr_t)CALLER - 1);
+  value = answer_kokkos(value, (uintptr_t)CALLER - 1);
   errno = error;
   return value;
 }

@@ -1,8 +1,8 @@
 // An id holds a region's path and a number that is never used again. So a stale one matches
 // nothing, and all that is kept of a yielded region is its id.
 #include "base/arena.h"
-#include "base/bare.h"
-#include "base/ticks.h"
+#include "base/clock.h"
+#include "base/copy.h"
 #include "core/feature.h"
 #include "core/pause.h"
 #include "core/threads.h"
@@ -38,7 +38,8 @@ HOT void take_off(struct named_table *b, unsigned index, nanos now) {
   unsigned place = b->order[index], count = b->count - 1;
   struct instance *r = &b->running[place];
   struct totals *totals = &b->totals[r->path];
-  if (!--totals->instances) totals->clock += 2 * now - 1;
+  totals->instances--;
+  if (!totals->instances) totals->time = stopwatch_stopped(totals->time, now);
   for (; index < count; index++) b->order[index] = b->order[index + 1];
   b->count = count;
   b->used &= ~((uint64_t)1 << place);
@@ -54,7 +55,10 @@ static __attribute__((noinline)) void clear_ended(struct named_table *b) {
     unsigned index = 0;
     for (unsigned i = 0; i < b->count; i++) {
       const struct instance *r = &b->running[b->order[i]];
-      if (has_ended(r) && (!first || r->ended_at < first->ended_at)) first = r, index = i;
+      if (has_ended(r) && (!first || r->ended_at < first->ended_at)) {
+        first = r;
+        index = i;
+      }
     }
     if (!first) return;
     take_off(b, index, first->ended_at);
@@ -66,8 +70,12 @@ HOT struct named_table *own_table(void) {
   struct thread *t = self;
   if (!t) return NULL;
   struct named_table *b = atomic_load_explicit(&t->tables[STREAM_REGIONS], memory_order_relaxed);
-  if (!b) t->inserter = named_frames, b = thread_table(t, STREAM_REGIONS, sizeof *b);
-  else if (atomic_load_explicit(&b->has_ended, memory_order_relaxed)) clear_ended(b);
+  if (!b) {
+    t->inserter = named_frames;
+    b = thread_table(t, STREAM_REGIONS, sizeof *b);
+  } else if (atomic_load_explicit(&b->has_ended, memory_order_relaxed)) {
+    clear_ended(b);
+  }
   return b;
 }
 
@@ -92,13 +100,22 @@ HOT bool put_on(struct named_table *b, uint64_t id, struct origin_stack *origin)
   }
   unsigned place = (unsigned)__builtin_ctzll(~b->used);
   struct instance *r = &b->running[place];
-  r->ended = 0, r->id = id, r->path = path, r->link = self->link, r->inherited = false, r->origin = origin;
+  r->ended = 0;
+  r->id = id;
+  r->path = path;
+  r->link = self->link;
+  r->inherited = false;
+  r->origin = origin;
   if (origin) origin->users++;
   b->used |= (uint64_t)1 << place;
   b->order[count] = (uint8_t)place;
   atomic_signal_fence(memory_order_release);
   b->count = count + 1;
-  if (!totals->instances++) totals->clock += 1 - 2 * pause_measured(ticks_now());
+  totals->instances++;
+  if (totals->instances == 1) {
+    nanos now = pause_measured(clock_fast());
+    totals->time = stopwatch_started(totals->time, now);
+  }
   return true;
 }
 
@@ -116,11 +133,10 @@ HOT uint64_t open_for(const char *text, size_t length, struct caller caller) {
   if (!b) return 0;
   length = MIN(length, (size_t)MAX_NAME);
   uint32_t parent = enclosing_path(self, b);
-  struct shortcut
-      *s = &b->shortcuts[hash_slot((caller.pc ^ caller.sp << 16) + name_ending(text, length), SHORTCUT_BITS)];
-  if (__builtin_expect(!s->origin || s->parent != parent || !name_is(&s->text, text, length) ||
-                           !origin_is(s->origin, s->name, caller),
-                       0))
+  size_t slot = hash_slot((caller.pc ^ caller.sp << 16) + name_ending(text, length), SHORTCUT_BITS);
+  struct shortcut *s = &b->shortcuts[slot];
+  bool known = s->origin && s->parent == parent && name_is(&s->text, text, length);
+  if (__builtin_expect(!known || !origin_is(s->origin, s->name, caller), 0))
     look_up(b, s, (struct name){text, length}, parent, caller);
   if (b->next_id % ID_BLOCK == 0) b->next_id = atomic_fetch_add(&ids, ID_BLOCK) % ((uint64_t)1 << PATH_SHIFT);
   uint64_t id = (uint64_t)s->path << PATH_SHIFT | b->next_id++;
@@ -136,7 +152,7 @@ HOT bool end_here(struct named_table *b, uint64_t id, uintptr_t sp) {
   for (unsigned i = b ? b->count : 0; i-- > 0;) {
     const struct instance *r = &b->running[b->order[i]];
     if (r->id != id) continue;
-    take_off(b, i, pause_measured(ticks_now()));
+    take_off(b, i, pause_measured(clock_fast()));
     if (r->origin && !r->origin->closed) origin_close(r->origin, sp);
     return true;
   }
@@ -150,7 +166,8 @@ static __attribute__((noinline)) bool end_elsewhere(uint64_t id) {
     for (unsigned place = 0; b && place < MAX_RUNNING; place++) {
       struct instance *r = &b->running[place];
       if (r->id != id || has_ended(r)) continue;
-      r->ended_at = pause_measured(ticks_now()), r->ended = id;
+      r->ended_at = pause_measured(clock_fast());
+      r->ended = id;
       b->has_ended = true;
       return true;
     }
@@ -196,5 +213,5 @@ static void forget(struct thread *t, bool forked) {
 
 static void write_last_totals(struct thread *t) { named_write_totals(t, true); }
 
-FEATURE(regions, .thread_start = forget, .announce = named_announce, .ledger_skip = named_skip,
-        .ledger_write = named_write_totals, .ledger_close = write_last_totals);
+FEATURE(regions, .thread_start = forget, .announce = named_announce, .account_skip = named_skip,
+        .account_write = named_write_totals, .account_close = write_last_totals);

@@ -1,9 +1,9 @@
 // A region belongs to the innermost function that was on the stack when it began, and still is. That
 // need not be the one that called the agent, which may be a helper. A frame is known by where its
 // return address lies and by what that is, so a stack that was seen before is recognised in a few loads.
-#include "base/bare.h"
+#include "base/copy.h"
+#include "core/scratch.h"
 #include "core/threads.h"
-#include "core/workspace.h"
 #include "regions/table.h"
 
 enum { WAYS = 8 }; // stacks that may differ only further out than the caller
@@ -13,12 +13,14 @@ struct request {
   struct registers registers;
 };
 
-static void unwind(struct workspace *w, void *request) {
+static void unwind(struct scratch *scratch, void *request) {
   const struct request *r = request;
   struct origin_stack *o = r->origin;
   struct memory memory = {.page = NO_PAGE};
   struct cursor c;
-  c.returning = c.guessing = false, c.memory = &memory, c.cache = &w->cache;
+  c.returning = c.guessing = false;
+  c.memory = &memory;
+  c.cache = &scratch->cache;
   copy_bytes(&c.registers, &r->registers, sizeof c.registers);
   while (o->depth < ORIGIN_FRAMES) {
     cursor_locate(&c);
@@ -29,7 +31,8 @@ static void unwind(struct workspace *w, void *request) {
     if (!c.rule.module || (programs && is_agent_code(m, pc)) || cursor_step(&c) != STEPPED || !c.returning) break;
     if (!programs) continue;
     if (!memory_word(&memory, c.registers.value[REG_SP] - WORD, &stored) || stored != c.registers.value[REG_PC]) break;
-    o->returns[o->depth].sp = c.registers.value[REG_SP], o->returns[o->depth].pc = stored;
+    o->returns[o->depth].sp = c.registers.value[REG_SP];
+    o->returns[o->depth].pc = stored;
     o->calls[o->depth++] = call;
   }
 }
@@ -42,14 +45,19 @@ struct origin_stack *origin_find(struct named_table *b, uint32_t name, struct ca
     if (origin_is(o, name, caller)) return o;
     if (!o->caller.pc) break;
   }
-  for (size_t i = 0; o->caller.pc && i < WAYS; i++)
-    if (!(o = &b->origins[(first + b->evictions++ % WAYS) % COUNT(b->origins)])->users) break;
+  for (size_t i = 0; o->caller.pc && i < WAYS; i++) {
+    o = &b->origins[(first + b->evictions++ % WAYS) % COUNT(b->origins)];
+    if (!o->users) break;
+  }
   if (o->users) return NULL;
-  o->caller = caller, o->name = (uint16_t)name, o->depth = o->owner = 0, o->closed = false;
+  o->caller = caller;
+  o->name = (uint16_t)name;
+  o->depth = o->owner = 0;
+  o->closed = false;
   struct request request;
   request.origin = o;
   registers_here(&request.registers);
-  workspace_call(unwind, &request);
+  scratch_call(unwind, &request);
   return o;
 }
 
@@ -60,7 +68,8 @@ void origin_close(struct origin_stack *o, uintptr_t sp) {
     uintptr_t stored;
     if (o->returns[i].sp < sp || !memory_word(&memory, o->returns[i].sp - WORD, &stored) || stored != o->returns[i].pc)
       continue;
-    o->owner = i, o->depth = i + 1; // the rest need not be compared again
+    o->owner = i;
+    o->depth = i + 1; // the rest need not be compared again
     return;
   }
 }
@@ -90,7 +99,10 @@ unsigned named_frames(const struct thread *t, const struct passed_frame *passed,
     *placed |= (uint64_t)1 << place;
     bool repeated = false;
     for (unsigned j = 1; j < count; j += 2) repeated |= frames[j] == name;
-    if (!repeated) frames[count++] = call, frames[count++] = name;
+    if (!repeated) {
+      frames[count++] = call;
+      frames[count++] = name;
+    }
   }
   return count;
 }

@@ -46,8 +46,10 @@ uint32_t path_of(uint32_t parent, uint32_t name) {
     if (!held) {
       if (slots_taken >= SLOTS / 2) return OTHER_PATH;
       if (!path) path = new_path(parent, name);
-      if (atomic_compare_exchange_strong(slot, &held, (uint64_t)key << 32 | path))
-        return atomic_fetch_add(&slots_taken, 1), path;
+      if (atomic_compare_exchange_strong(slot, &held, (uint64_t)key << 32 | path)) {
+        atomic_fetch_add(&slots_taken, 1);
+        return path;
+      }
     }
     if (held >> 32 == key) return (uint32_t)held;
   }

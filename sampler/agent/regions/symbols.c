@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/bare.h"
+#include "base/text.h"
 
 struct file {
   const char *bytes;
@@ -20,8 +20,8 @@ static const void *part(struct file f, uint64_t offset, uint64_t size) {
 
 static bool is_loaded(struct file f, const struct module *m, uintptr_t address, uint64_t size) {
   const struct segment *s = module_segment(m, address);
-  const char *stored = s && size && size <= s->end - address ? part(f, s->file_offset + (address - s->start), size)
-                                                             : NULL;
+  if (!s || !size || size > s->end - address) return false;
+  const char *stored = part(f, s->file_offset + (address - s->start), size);
   for (uint64_t i = 0; stored && i < size; i++)
     if (stored[i] != ((const char *)address)[i]) return false;
   return stored;
@@ -39,7 +39,7 @@ static void search(struct file f, const struct module *m, const char *const *nam
   const Elf64_Sym *symbols = part(f, table->sh_offset, table->sh_size);
   if (!symbols || !texts || !texts_size || texts[texts_size - 1]) return;
   for (const Elf64_Sym *s = symbols; s < symbols + table->sh_size / sizeof *s; s++) {
-    // templates are weak
+    // Weak symbols are passed over: they are templates.
     if (ELF64_ST_TYPE(s->st_info) != STT_FUNC || ELF64_ST_BIND(s->st_info) == STB_WEAK || s->st_name >= texts_size)
       continue;
     for (size_t i = 0; i < count; i++)

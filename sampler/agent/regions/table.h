@@ -1,5 +1,6 @@
 // What the parts of named.h share.
 #pragma once
+#include "base/clock.h"
 #include "base/names.h"
 #include "core/threads.h"
 #include "regions/named.h"
@@ -56,10 +57,8 @@ struct shortcut {
 
 struct totals {
   volatile uint64_t count;
-  // One word, so that the observer sees it whole: twice the time so far or, while
-  // the region runs, one more than twice the difference between that and the clock.
-  volatile int64_t clock;
-  uint32_t instances; // running now
+  volatile stopwatch time; // runs while any instance does
+  uint32_t instances;      // running now
 };
 
 enum { STREAM_REGIONS = 2 };

@@ -1,5 +1,5 @@
 // The observer's part of named regions.
-#include "base/bare.h"
+#include "base/clock.h"
 #include "base/names.h"
 #include "core/journal.h"
 #include "core/output/output.h"
@@ -24,7 +24,8 @@ void named_announce(frame f) {
   announced[number] = journal_generation + 1;
   struct name name = name_of((uint32_t)number);
   output_begin(RECORD_MARKER_NAME);
-  output_number(NAME_MARKERS + number), output_bytes(name.text, name.length);
+  output_number(NAME_MARKERS + number);
+  output_bytes(name.text, name.length);
   output_end();
 }
 
@@ -40,11 +41,15 @@ static nanos running_until(const struct named_table *b, uint32_t path, nanos now
 static bool catch_up(struct named_table *b, uint32_t path, nanos now, bool wanted) {
   struct reported *r = &b->reported.paths[path];
   uint64_t count = b->totals[path].count;
-  int64_t clock = b->totals[path].clock;
-  nanos time = (clock >> 1) + (clock & 1 ? running_until(b, path, now) : 0);
+  stopwatch watch = b->totals[path].time;
+  nanos time = stopwatch_time(watch, stopwatch_runs(watch) ? running_until(b, path, now) : now);
   if (count == r->seen_count && time == r->seen_time) return false;
-  if (wanted) r->count += count - r->seen_count, r->time += time - r->seen_time;
-  r->seen_count = count, r->seen_time = time;
+  if (wanted) {
+    r->count += count - r->seen_count;
+    r->time += time - r->seen_time;
+  }
+  r->seen_count = count;
+  r->seen_time = time;
   return true;
 }
 
@@ -60,8 +65,9 @@ struct writer {
 };
 
 static void begin_entry(struct writer *w, enum entry entry) {
-  if (w->entries++ % ENTRIES_PER_RECORD) return output_entry(entry);
-  if (w->entries > 1) output_end();
+  unsigned earlier = w->entries++;
+  if (earlier % ENTRIES_PER_RECORD) return output_entry(entry);
+  if (earlier) output_end();
   output_keep();
   journal_begin_entry(w->thread, STREAM_REGIONS, entry);
 }
@@ -73,7 +79,8 @@ static void define(struct writer *w, uint32_t path) {
   define(w, paths[path].parent);
   struct name name = name_of(paths[path].name);
   begin_entry(w, ENTRY_PATH);
-  output_number(path), output_number(paths[path].parent), output_bytes(name.text, name.length);
+  output_numbers(NUMBERS(path, paths[path].parent));
+  output_bytes(name.text, name.length);
 }
 
 static void write_faults(struct writer *w, struct named_table *b, bool final) {
@@ -85,7 +92,10 @@ static void write_faults(struct writer *w, struct named_table *b, bool final) {
   for (unsigned i = 0; i < FAULTS; i++) changed |= faults[i] != b->reported.faults[i];
   if (!changed) return;
   begin_entry(w, ENTRY_FAULTS);
-  for (unsigned i = 0; i < FAULTS; i++) output_number(b->reported.faults[i] = faults[i]);
+  for (unsigned i = 0; i < FAULTS; i++) {
+    b->reported.faults[i] = faults[i];
+    output_number(faults[i]);
+  }
 }
 
 void named_write_totals(struct thread *t, bool final) {
@@ -98,7 +108,7 @@ void named_write_totals(struct thread *t, bool final) {
     const struct reported *r = &b->reported.paths[path];
     define(&w, path);
     begin_entry(&w, ENTRY_TOTALS);
-    output_number(path), output_number(r->count), output_number((uint64_t)MAX(r->time, 0));
+    output_numbers(NUMBERS(path, r->count, (uint64_t)MAX(r->time, 0)));
   }
   write_faults(&w, b, final && now < settings.end);
   if (w.entries) output_end();

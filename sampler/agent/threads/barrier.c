@@ -6,30 +6,30 @@
 // do show; so the rare wake-up that takes milliseconds counts only that far.
 #include <pthread.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
 #include "core/observer/observer.h"
 #include "core/threads.h"
 #include "wrap/wrap.h"
 
 // For barriers by address. Two that share an entry only blur the figure.
-static struct round {
+static struct barrier_times {
   _Alignas(64) _Atomic nanos released; // when the last arriver left
   _Atomic nanos rejoined;              // the first arrival after that
-} rounds[61] BULK;
+} barriers[61] BULK;
 
 static nanos peek(_Atomic nanos *instant) { return atomic_load_explicit(instant, memory_order_relaxed); }
 
 WRAPPER(int, pthread_barrier_wait, (pthread_barrier_t * barrier)) {
   struct thread *t = self;
   if (!t) return REAL(pthread_barrier_wait)(barrier);
-  observer_come_back(); // the barrier may be among processes
-  struct round *round = &rounds[(uintptr_t)barrier / sizeof *barrier % COUNT(rounds)];
+  observer_unpark(); // the barrier may be among processes
+  struct barrier_times *times = &barriers[(uintptr_t)barrier / sizeof *barrier % COUNT(barriers)];
   nanos arrived = clock_now();
-  if (peek(&round->rejoined) < peek(&round->released))
-    atomic_store_explicit(&round->rejoined, arrived, memory_order_relaxed);
+  if (peek(&times->rejoined) < peek(&times->released))
+    atomic_store_explicit(&times->rejoined, arrived, memory_order_relaxed);
   int result = REAL(pthread_barrier_wait)(barrier);
-  nanos now = clock_now(), released = peek(&round->released), rejoined = peek(&round->rejoined);
-  if (result == PTHREAD_BARRIER_SERIAL_THREAD) atomic_store_explicit(&round->released, now, memory_order_relaxed);
+  nanos now = clock_now(), released = peek(&times->released), rejoined = peek(&times->rejoined);
+  if (result == PTHREAD_BARRIER_SERIAL_THREAD) atomic_store_explicit(&times->released, now, memory_order_relaxed);
   else if (released > arrived && released < now)
     atomic_fetch_add_explicit(&t->wake_delay, (rejoined > released ? MIN(rejoined, now) : now) - released,
                               memory_order_relaxed);

@@ -10,7 +10,10 @@ struct bytes {
 };
 
 static inline bool bytes_skip(struct bytes *b, uint64_t size) {
-  if (b->bad || size > (uint64_t)(b->end - b->at)) return b->bad = true, false;
+  if (b->bad || size > (uint64_t)(b->end - b->at)) {
+    b->bad = true;
+    return false;
+  }
   b->at += size;
   return true;
 }
@@ -36,7 +39,8 @@ static inline uint64_t bytes_leb(struct bytes *b, bool with_sign) {
     if (byte & 0x80) continue;
     return with_sign && byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
   }
-  return b->bad = true, 0;
+  b->bad = true;
+  return 0;
 }
 
 // bytes_block splits off the next size bytes.

@@ -1,7 +1,6 @@
 // The formats are those of the Linux Standard Base ("Exception Frames") and DWARF 5, section 6.4.
 #include "unwind/cfi.h"
 
-#include "base/bare.h"
 
 enum {
   MAX_REMEMBERED = 8, // compilers nest DW_CFA_remember_state one deep
@@ -40,7 +39,9 @@ static uintptr_t read_pointer(struct bytes *b, uint8_t encoding) {
   case 0x09: return base + bytes_leb(b, true);
   case 0x0a: return base + bytes_signed(b, 2);
   case 0x0b: return base + bytes_signed(b, 4);
-  default: return b->bad = true, 0;
+  default:
+    b->bad = true;
+    return 0;
   }
 }
 
@@ -50,7 +51,10 @@ static struct bytes read_entry(const struct module *m, uintptr_t address, uint8_
   uint64_t size = bytes_unsigned(&b, 4);
   if (size == UINT32_MAX) size = bytes_unsigned(&b, 8);
   if (b.bad) return b;
-  if (room && size > room_size) size = room_size, *cut = true;
+  if (room && size > room_size) {
+    size = room_size;
+    *cut = true;
+  }
   b = bytes_at(m, address_of(&b), size, room);
   return bytes_block(&b, size);
 }
@@ -79,8 +83,12 @@ static uintptr_t search(const struct module *m, uintptr_t pc, bool in_place) {
   for (uint64_t low = 0, high = count; low < high;) {
     uint64_t middle = low + (high - low) / 2;
     struct index_row row = read_index_row(table + middle * sizeof row, in_place);
-    if (m->unwind_index + (uintptr_t)row.start <= pc) low = middle + 1, entry = m->unwind_index + (uintptr_t)row.entry;
-    else high = middle;
+    if (m->unwind_index + (uintptr_t)row.start <= pc) {
+      low = middle + 1;
+      entry = m->unwind_index + (uintptr_t)row.entry;
+    } else {
+      high = middle;
+    }
   }
   return entry;
 }
@@ -95,7 +103,8 @@ static bool read_common(const struct module *m, uintptr_t address, uint8_t *room
   c->data_unit = bytes_leb(&b, true);
   uint64_t return_column = version == 1 ? bytes_unsigned(&b, 1) : bytes_leb(&b, false);
   if (b.bad || id || return_column != REG_PC || (*letters && *letters != 'z')) return false;
-  if ((c->augmented = *letters == 'z')) {
+  c->augmented = *letters == 'z';
+  if (c->augmented) {
     struct bytes data = bytes_block(&b, bytes_leb(&b, false));
     while (*++letters) {
       if (*letters == 'R') c->encoding = (uint8_t)bytes_unsigned(&data, 1);
@@ -208,7 +217,10 @@ bool cfi_find(const struct module *module, bool held, uintptr_t pc, struct frame
   if (b.bad || pc < info->start || pc >= info->end) return false;
 
   struct machine m;
-  m.common = &common, m.location = info->start, m.row = &info->row, m.depth = 0;
+  m.common = &common;
+  m.location = info->start;
+  m.row = &info->row;
+  m.depth = 0;
   m.initial = info->row = (struct row){0};
   if (!run(&m, common.program, pc)) return false;
   m.initial = info->row;

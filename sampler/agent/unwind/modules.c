@@ -8,9 +8,10 @@
 #include <sys/auxv.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/copy.h"
 #include "base/losses.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "wrap/wrap.h"
 
 enum {
@@ -45,8 +46,9 @@ static bool fetch(const struct module *m, void *to, uintptr_t from, size_t size)
 }
 
 static void read_build_id(struct module *m, const Elf64_Phdr *notes) {
-  uintptr_t at = m->bias + notes->p_vaddr, end = at + MIN(notes->p_memsz, (uint64_t)PAGE),
-            pad = notes->p_align == 8 ? 7 : 3;
+  uintptr_t at = m->bias + notes->p_vaddr;
+  uintptr_t end = at + MIN(notes->p_memsz, (uint64_t)PAGE);
+  uintptr_t pad = notes->p_align == 8 ? 7 : 3;
   struct {
     Elf64_Nhdr header;
     char name[4];
@@ -118,9 +120,13 @@ static unsigned publish(const struct module *m) {
   size_t length = text_length(m->path);
   struct module *copy = number < MAX_MODULES ? arena_alloc(sizeof *copy + length + 1) : NULL;
   do {
-    if (!copy || number == MAX_MODULES) return count_loss(LOSS_MODULE), 0;
+    if (!copy || number == MAX_MODULES) {
+      count_loss(LOSS_MODULE);
+      return 0;
+    }
   } while (!atomic_compare_exchange_weak(&module_count, &number, number + 1));
-  copy_bytes(copy, m, sizeof *m), copy_bytes(copy + 1, m->path, length);
+  copy_bytes(copy, m, sizeof *m);
+  copy_bytes(copy + 1, m->path, length);
   copy->path = (const char *)(copy + 1);
   modules[number] = copy;
   return number;
@@ -141,7 +147,11 @@ static unsigned discover(uintptr_t pc) {
   bool pinned = false;
   uintptr_t at = &_r_debug ? (uintptr_t)_r_debug.r_map : 0;
   for (int n = 0; n < MAX_LINKS && read_link(&link, at); n++, at = (uintptr_t)link.l_next)
-    if (link.l_addr <= pc && link.l_addr > best.l_addr) best = link, pinned = n < first_links, m.link = at;
+    if (link.l_addr <= pc && link.l_addr > best.l_addr) {
+      best = link;
+      pinned = n < first_links;
+      m.link = at;
+    }
   if (!m.link || !read_image(&m, best.l_addr) || !holds_code(&m, pc)) return 0;
   char path[MAX_MODULE_PATH];
   read_path(path, best.l_name);

@@ -6,7 +6,8 @@
 // before it can have led to this function, and if the frames above it unwind to the root. Even that
 // is too little in a frame of unknown size, as after alloca, which can cover a whole chain of
 // finished calls to the same function. There the address must be the only one that fits.
-#include "base/bare.h"
+#include "base/copy.h"
+#include "base/text.h"
 #include "unwind/cfi.h"
 #include "unwind/unwind.h"
 
@@ -227,9 +228,12 @@ static bool return_through(struct cursor *c, uintptr_t slot, bool has_frame_poin
     r->known |= 1u << REG_FP;
     return cursor_step(c) == STEPPED;
   }
-  // who pushed nothing saved nothing
+  // A function that has pushed nothing has saved nothing.
   r->known &= slot == r->value[REG_SP] ? KEPT_BY_CALLS : 1u << REG_SP | 1u << REG_PC;
-  if (slot != r->value[REG_SP]) c->saves = MAX(r->value[REG_SP], slot - SLACK_BYTES), c->saves_end = slot;
+  if (slot != r->value[REG_SP]) {
+    c->saves = MAX(r->value[REG_SP], slot - SLACK_BYTES);
+    c->saves_end = slot;
+  }
   r->value[REG_SP] = slot + WORD;
   c->returning = true;
   return memory_word(c->memory, slot, &r->value[REG_PC]);
@@ -279,7 +283,8 @@ static bool next_candidate(struct search *s) {
       c->memory->effort += EFFORT_MANY_COPIES;
       if (!module_find(address - 1)) continue;
     }
-    if ((s->link = link_to(c, address)) == NO_CALL || !return_through(&s->caller, slot, s->has_frame_pointer)) continue;
+    s->link = link_to(c, address);
+    if (s->link == NO_CALL || !return_through(&s->caller, slot, s->has_frame_pointer)) continue;
     s->chain = follow_chain(s->caller, function_start(c), s->thorough && s->link != OTHER_CALL ? s->last : 0);
     if (s->chain.holds) return true;
   }
@@ -290,9 +295,15 @@ static bool next_candidate(struct search *s) {
 static bool take_nearest(struct search *s, enum link least, struct cursor *c) {
   bool passed_over = false; // a sound chain whose call seemed to go elsewhere
   while (next_candidate(s)) {
-    if (s->link == CERTAIN_CALL && !s->chain.spliced) return *c = s->caller, true;
+    if (s->link == CERTAIN_CALL && !s->chain.spliced) {
+      *c = s->caller;
+      return true;
+    }
     if (s->chain.recurs) continue; // left by one of the function's own calls
-    if (s->link >= least && !s->chain.spliced) return !passed_over && (*c = s->caller, true);
+    if (s->link >= least && !s->chain.spliced) {
+      if (!passed_over) *c = s->caller;
+      return !passed_over;
+    }
     passed_over |= s->link != OTHER_CALL || !s->chain.untried;
   }
   return false;
@@ -308,15 +319,22 @@ static bool take_only(struct search *s, struct cursor *c) {
     if (found && s->link == POSSIBLE_CALL && s->chain.starts) break;
     if (found && s->link != OTHER_CALL) return false;
     if (fits && (s->chain.recurs || (s->link == POSSIBLE_CALL && passed_over))) return false;
-    if (fits) only = s->caller, found = true;
-    else passed_over = true;
+    if (fits) {
+      only = s->caller;
+      found = true;
+    } else {
+      passed_over = true;
+    }
   }
-  return found && !memory_exhausted(c->memory) && (*c = only, true);
+  if (!found || memory_exhausted(c->memory)) return false;
+  *c = only;
+  return true;
 }
 
 // take_near searches just above an address at which the frame should end.
 static bool take_near(struct search s, uintptr_t slot, struct cursor *c) {
-  s.slot = slot & -(uintptr_t)WORD, s.last = s.slot + SLACK_BYTES;
+  s.slot = slot & -(uintptr_t)WORD;
+  s.last = s.slot + SLACK_BYTES;
   struct cursor found;
   if (!take_nearest(&s, ONWARD_CALL, &found)) return false;
   // An uncertain call may be a finished one, whose caller's frame covers the true return address.
@@ -346,9 +364,11 @@ static bool take_saved_frame_pointer(struct search s, struct cursor *c) {
     s.slot = s.last = pointer + (uintptr_t)c->rule.cfa_offset - WORD;
     if (!next_candidate(&s) || s.link == OTHER_CALL || s.chain.spliced) continue;
     if (found) return false;
-    found = pointer, only = s.caller;
+    found = pointer;
+    only = s.caller;
   }
-  return found && (*c = only, true);
+  if (found) *c = only;
+  return found;
 }
 
 bool cursor_search(struct cursor *c, enum step failure) {
@@ -363,7 +383,8 @@ bool cursor_search(struct cursor *c, enum step failure) {
   if (failure != NO_REGISTER)
     return take_near(s, sp, c) || take_above_buffer(s, REG_BASE, c) || take_above_buffer(s, REG_FP, c) ||
            take_nearest(&s, POSSIBLE_CALL, c);
-  if ((s.has_frame_pointer = rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP)) {
+  s.has_frame_pointer = rule->kind == RULE_PLAIN && rule->cfa_register == REG_FP;
+  if (s.has_frame_pointer) {
     for (int i = 0; i < SAVED_REGISTERS; i++) s.slot += rule->saved[i] ? WORD : 0;
     if (locals_size(c, &locals)) return take_near(s, s.slot + locals, c);
     if (take_saved_frame_pointer(s, c)) return true;

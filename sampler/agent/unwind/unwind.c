@@ -68,8 +68,12 @@ static __attribute__((noinline)) struct rule make_rule(struct cursor *c, uintptr
 void cursor_locate(struct cursor *c) {
   uintptr_t pc = c->registers.value[REG_PC] - c->returning;
   struct rule *cached = cache_slot(c, pc);
-  if (cached->pc == pc && cached->module && module_current(modules[cached->module])) c->rule = *cached;
-  else if ((c->rule = make_rule(c, pc)).module) *cached = c->rule;
+  if (cached->pc == pc && cached->module && module_current(modules[cached->module])) {
+    c->rule = *cached;
+    return;
+  }
+  c->rule = make_rule(c, pc);
+  if (c->rule.module) *cached = c->rule;
 }
 
 static enum step step_plain(struct cursor *c) {
@@ -103,7 +107,9 @@ static bool recover(struct cursor *c, const struct column *column, unsigned reg,
   case SAME:
     return reg == REG_SP || (reg != REG_PC && KEPT_BY_CALLS >> reg & 1 && register_value(&c->registers, reg, value));
   case AT_OFFSET: return memory_word(c->memory, cfa + column->value, value);
-  case IS_OFFSET: return *value = cfa + column->value, true;
+  case IS_OFFSET:
+    *value = cfa + column->value;
+    return true;
   case IN_REGISTER: return register_value(&c->registers, column->value, value);
   case AT_EXPRESSION: case IS_EXPRESSION:
     return expression_evaluate(column, &c->registers, c->memory, value) == EVALUATED &&

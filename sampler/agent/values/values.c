@@ -4,8 +4,10 @@
 #include "values/values.h"
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/copy.h"
 #include "base/names.h"
+#include "base/text.h"
 #include "core/feature.h"
 #include "core/journal.h"
 #include "core/output/output.h"
@@ -74,7 +76,10 @@ static uint64_t reversed(double value) {
 #define JOURNAL(kind, ...) journal_write(self, STREAM_VALUES, kind, NUMBERS(__VA_ARGS__), NULL, 0)
 
 static struct value *value_named(struct value_table *b, const char *name, size_t length) {
-  if (!length) name = "(unnamed)", length = text_length(name);
+  if (!length) {
+    name = "(unnamed)";
+    length = text_length(name);
+  }
   unsigned count = atomic_load_explicit(&b->count, memory_order_relaxed);
   // Once this is full, the rest of the process's names are left to regions.
   uint32_t number = count < MAX_VALUES ? names_number(name, length) : names_find(name, length);
@@ -90,8 +95,11 @@ static struct value *value_named(struct value_table *b, const char *name, size_t
 static void start_batch(struct value_table *b, struct value *v) {
   nanos now = MAX(clock_now(), b->journalled);
   if (JOURNAL(VALUE_BATCH, (uint64_t)(v - b->values), (uint64_t)(now - b->journalled), v->batch_records,
-              reversed(v->batch_sum)))
-    b->journalled = now, v->batch_records = 0, v->batch_sum = 0;
+              reversed(v->batch_sum))) {
+    b->journalled = now;
+    v->batch_records = 0;
+    v->batch_sum = 0;
+  }
 }
 
 // add is a function of its own so that no arithmetic moves out from between the two exchanges around it.
@@ -99,11 +107,17 @@ static __attribute__((noinline)) void add(struct value_table *b, struct value *v
   volatile struct totals *t = &v->totals;
   if (!__builtin_isfinite(value)) return (void)t->not_finite++;
   uint64_t era = b->marked + atomic_load_explicit(&highest, memory_order_relaxed), records = t->records;
-  if (era != v->era && v < b->values + MAX_BATCHED) v->era = era, start_batch(b, v);
-  v->batch_records++, v->batch_sum += value;
+  if (era != v->era && v < b->values + MAX_BATCHED) {
+    v->era = era;
+    start_batch(b, v);
+  }
+  v->batch_records++;
+  v->batch_sum += value;
   if (!records || value < t->min) t->min = value;
   if (!records || value > t->max) t->max = value;
-  t->last = value, t->sum += value, t->records = records + 1;
+  t->last = value;
+  t->sum += value;
+  t->records = records + 1;
 }
 
 void values_record(const char *name, size_t length, double value) {
@@ -123,11 +137,13 @@ void values_step(void) {
   if (!b) return;
   uint64_t step = b->steps + 1;
   nanos now = clock_now();
-  b->step_end = now, b->steps = step;
+  b->step_end = now;
+  b->steps = step;
   if (step >> __builtin_ctzll(step) >> MARK_BITS) return;
   now = MAX(now, b->journalled);
   if (!JOURNAL(VALUE_MARK, step - b->marked, (uint64_t)(now - b->journalled))) return;
-  b->marked = step, b->journalled = now;
+  b->marked = step;
+  b->journalled = now;
   for (uint64_t seen = highest; seen < step && !atomic_compare_exchange_weak(&highest, &seen, step);) continue;
 }
 
@@ -140,18 +156,24 @@ static void begin_entry(const struct thread *t, enum value_entry entry) {
 // thread that is still recording may be read a record out of step; later totals replace these.
 static void write_value(const struct thread *t, struct value *v, unsigned number) {
   struct totals now;
-  now.records = v->totals.records, now.not_finite = v->totals.not_finite, now.sum = v->totals.sum;
-  now.last = v->totals.last, now.max = v->totals.max, now.min = v->totals.min;
+  now.records = v->totals.records;
+  now.not_finite = v->totals.not_finite;
+  now.sum = v->totals.sum;
+  now.last = v->totals.last;
+  now.max = v->totals.max;
+  now.min = v->totals.min;
   if (now.records + now.not_finite == v->written) return;
   if (!v->written) {
     struct name name = names_text(v->name);
-    begin_entry(t, VALUE_NAME), output_number(number), output_bytes(name.text, name.length), output_end();
+    begin_entry(t, VALUE_NAME);
+    output_number(number);
+    output_bytes(name.text, name.length);
+    output_end();
   }
   v->written = now.records + now.not_finite;
   begin_entry(t, VALUE_TOTALS);
-  output_number(number), output_number(now.records), output_number(now.not_finite);
-  output_number(reversed(now.min)), output_number(reversed(now.max)), output_number(reversed(now.sum)),
-      output_number(reversed(now.last));
+  output_numbers(NUMBERS(number, now.records, now.not_finite));
+  output_numbers(NUMBERS(reversed(now.min), reversed(now.max), reversed(now.sum), reversed(now.last)));
   output_end();
 }
 
@@ -163,12 +185,23 @@ static void write_totals(struct thread *t) {
   nanos step_end = b->step_end;
   journal_drain(t); // so that no mark before the latest is missing
   for (unsigned i = 0; i < b->count; i++) write_value(t, &b->values[i], i);
-  if (steps != b->written_steps)
-    begin_entry(t, VALUE_LATEST), output_number(steps), output_number((uint64_t)step_end), output_end();
-  if (lost != b->written_lost) begin_entry(t, VALUE_LOST), output_number(lost), output_end();
-  b->written_steps = steps, b->written_lost = lost;
+  if (steps != b->written_steps) {
+    begin_entry(t, VALUE_LATEST);
+    output_numbers(NUMBERS(steps, (uint64_t)step_end));
+    output_end();
+  }
+  if (lost != b->written_lost) {
+    begin_entry(t, VALUE_LOST);
+    output_number(lost);
+    output_end();
+  }
+  b->written_steps = steps;
+  b->written_lost = lost;
 }
 
-static void write_totals_so_far(struct thread *t, bool settling) { (void)settling, write_totals(t); }
+static void write_totals_so_far(struct thread *t, bool final) {
+  (void)final;
+  write_totals(t);
+}
 
-FEATURE(values, .thread_start = forget, .ledger_write = write_totals_so_far, .ledger_close = write_totals);
+FEATURE(values, .thread_start = forget, .account_write = write_totals_so_far, .account_close = write_totals);

@@ -3,7 +3,7 @@
 #ifdef HPCIMB_SHARED
 #include <fcntl.h>
 
-#include "base/bare.h"
+#include "base/text.h"
 
 enum { HIDDEN_VERSION = 0x8000 };
 
@@ -67,8 +67,10 @@ static uint32_t find_gnu(const struct dynamic *d, const char *name) {
 
 static uint32_t find_old(const struct dynamic *d, const char *name) {
   uint32_t hash = 0, bucket_count = d->old_hash[0];
-  for (const char *p = name; *p; p++)
-    hash = (hash << 4) + (uint8_t)*p, hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+  for (const char *p = name; *p; p++) {
+    hash = (hash << 4) + (uint8_t)*p;
+    hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+  }
   const uint32_t *buckets = d->old_hash + 2, *chain = buckets + bucket_count;
   for (uint32_t i = bucket_count ? buckets[hash % bucket_count] : 0; i; i = chain[i])
     if (defines(d, i, name)) return i;
@@ -104,7 +106,8 @@ static const char *version_of(const struct dynamic *d, uint32_t index) {
 static __attribute__((noinline)) const struct link_map *early_links(void) {
   Elf64_auxv_t vector[64] = {0};
   long fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/auxv", O_RDONLY | O_CLOEXEC);
-  SYS(SYS_read, fd, vector, sizeof vector), SYS(SYS_close, fd);
+  SYS(SYS_read, fd, vector, sizeof vector);
+  SYS(SYS_close, fd);
   const Elf64_Phdr *headers = NULL;
   uintptr_t count = 0, bias = 0;
   for (const Elf64_auxv_t *v = vector; v < vector + COUNT(vector); v++) {
@@ -113,8 +116,8 @@ static __attribute__((noinline)) const struct link_map *early_links(void) {
   }
   for (const Elf64_Phdr *h = headers; h < headers + count; h++) {
     if (h->p_type == PT_PHDR) bias = (uintptr_t)headers - h->p_vaddr;
-    for (const Elf64_Dyn *e = (const Elf64_Dyn *)(bias + h->p_vaddr); h->p_type == PT_DYNAMIC && e->d_tag != DT_NULL;
-         e++)
+    if (h->p_type != PT_DYNAMIC) continue;
+    for (const Elf64_Dyn *e = (const Elf64_Dyn *)(bias + h->p_vaddr); e->d_tag != DT_NULL; e++)
       if (e->d_tag == DT_DEBUG) return ((const struct r_debug *)e->d_un.d_ptr)->r_map;
   }
   return NULL;

@@ -1,4 +1,5 @@
-/* For an agent that is linked into a program: gathers its code (see is_agent_code), and bounds the list of its features. */
+/* For an agent that is linked into a program: gathers its code (see is_agent_code), and bounds the list of its
+   features. */
 SECTIONS {
   hpcimb_code : { *(.text .text.*) }
   .data.hpcimb_features : {

@@ -9,11 +9,11 @@
 #ifdef HPCIMB_SHARED
 #include <sys/mman.h>
 
-#include "base/bare.h"
+#include "base/text.h"
 #include "wrap/wrap.h"
 
 // The wrappers of each kind lie in a section.
-#define SECTION(kind) \
+#define SECTION(kind)                                                                  \
   extern struct wrapped __start_hpcimb_##kind[] __attribute__((visibility("hidden"))), \
       __stop_hpcimb_##kind[] __attribute__((visibility("hidden")))
 #define SECTION_TABLE(kind) table_of(__start_hpcimb_##kind, __stop_hpcimb_##kind)
@@ -25,8 +25,8 @@ SECTION(exported);
 static int protection(const struct dl_phdr_info *module, uintptr_t page) {
   int result = PROT_NONE;
   for (const Elf64_Phdr *h = module->dlpi_phdr; h < module->dlpi_phdr + module->dlpi_phnum; h++) {
-    uintptr_t start = (module->dlpi_addr + h->p_vaddr) & -(uintptr_t)PAGE,
-              end = module->dlpi_addr + h->p_vaddr + h->p_memsz;
+    uintptr_t start = (module->dlpi_addr + h->p_vaddr) & -(uintptr_t)PAGE;
+    uintptr_t end = module->dlpi_addr + h->p_vaddr + h->p_memsz;
     if (page < start || page >= end) continue;
     if (h->p_type == PT_GNU_RELRO && page + PAGE <= end) return PROT_READ;
     if (h->p_type == PT_LOAD)
@@ -62,8 +62,8 @@ static void *callable(const struct dynamic *d, const Elf64_Rela *relocation, voi
   if (plt_pushes_index(value) || (uintptr_t)value == d->bias + d->symbols[ELF64_R_SYM(relocation->r_info)].st_value)
     return value;
   if (!plt_takes_index(value)) return NULL;
-  const struct thunk *k = thunk_make(
-      (struct thunk){(void *)plt_pass_index, value, 0, (uint64_t)(relocation - d->lazy.first), NULL});
+  uint64_t index = (uint64_t)(relocation - d->lazy.first);
+  const struct thunk *k = thunk_make((struct thunk){(void *)plt_pass_index, value, 0, index, NULL});
   return k ? thunk_code(k) : NULL;
 }
 
@@ -86,7 +86,8 @@ static int defines_another(struct dl_phdr_info *module, size_t size, void *wrapp
   const struct wrapped *w = wrapped;
   struct dynamic d = dynamic_of(module);
   void *function = dynamic_function(&d, w->name);
-  return (void)size, function && !in_agent(function) && function != w->original;
+  (void)size;
+  return function && !in_agent(function) && function != w->original;
 }
 
 // give_wrapper puts a wrapper of libc's into a slot that leads to its original.
@@ -131,11 +132,12 @@ static void wrap_relocations(const struct dl_phdr_info *module, const struct dyn
   for (Elf64_Rela *r = all.first; r < all.end; r++) {
     if (!is_slot(r)) continue;
     const char *name = d->texts + d->symbols[ELF64_R_SYM(r->r_info)].st_name;
-    struct wrapped *bound = table_find(&q->bound, name), *unexported = table_find(&q->unexported, name),
-                   *exported = table_find(&q->exported, name);
+    struct wrapped *bound = table_find(&q->bound, name);
+    struct wrapped *unexported = table_find(&q->unexported, name);
+    struct wrapped *exported = table_find(&q->exported, name);
     void **slot = (void **)(d->bias + r->r_offset);
-    // weak, or done before
-    if (!(bound || unexported || exported) || !module_holds(module, slot) || !*slot || in_agent(*slot)) continue;
+    if (!(bound || unexported || exported)) continue;
+    if (!module_holds(module, slot) || !*slot || in_agent(*slot)) continue; // weak, or done before
     // the program has that address in its code, and may compare them
     if (!is_plt_slot(r) && module_holds(&q->program, *slot)) continue;
     if (bound) wrap_slot(module, d, r, slot, bound->wrapper);

@@ -13,7 +13,9 @@ struct thunk *thunk_make(struct thunk wanted) {
     if (number == MAX_THUNKS) return NULL;
   } while (!atomic_compare_exchange_weak(&count, &number, number + 1));
   struct thunk *k = &thunks[number];
-  k->target = wanted.target, k->key = wanted.key, k->detail = wanted.detail;
+  k->target = wanted.target;
+  k->key = wanted.key;
+  k->detail = wanted.detail;
   __atomic_store_n(&k->wrapper, wanted.wrapper, __ATOMIC_RELEASE);
   return k;
 }

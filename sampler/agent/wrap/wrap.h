@@ -15,7 +15,11 @@
 #include "base/base.h"
 
 // with_errno turns the result of a system call into that of a function of libc.
-static inline long with_errno(long result) { return result < 0 ? (errno = (int)-result, -1) : result; }
+static inline long with_errno(long result) {
+  if (result >= 0) return result;
+  errno = (int)-result;
+  return -1;
+}
 
 #define CALLER __builtin_return_address(0)
 
@@ -59,11 +63,11 @@ static inline void *original_of(struct wrapped *w, const char *name) {
 }
 
 // A version must be listed in versions.map.
-#define WRAPPER_SINCE(version, type, name, parameters) \
-  __attribute__((visibility("default"))) type wrapper_##name parameters; \
-  static type local_##name parameters __attribute__((alias("wrapper_" #name))); \
-  __asm__(".symver wrapper_" #name ", " #name "@@GLIBC_" version); \
-  static struct wrapped wrapped_##name \
+#define WRAPPER_SINCE(version, type, name, parameters)                                         \
+  __attribute__((visibility("default"))) type wrapper_##name parameters;                       \
+  static type local_##name parameters __attribute__((alias("wrapper_" #name)));                \
+  __asm__(".symver wrapper_" #name ", " #name "@@GLIBC_" version);                             \
+  static struct wrapped wrapped_##name                                                         \
       __attribute__((used, section("hpcimb_exported"))) = {#name, (void *)local_##name, NULL}; \
   type wrapper_##name parameters
 #define ALSO_SINCE(version, name)                                                                                  \
@@ -71,17 +75,17 @@ static inline void *original_of(struct wrapped *w, const char *name) {
   __asm__(".symver wrapper_again_" #name ", " #name "@GLIBC_" version);
 #define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name, #name))
 
-#define SLOT_WRAPPER(type, name, parameters) \
-  static type wrapper_##name parameters; \
-  static struct wrapped wrapped_##name \
+#define SLOT_WRAPPER(type, name, parameters)                                                       \
+  static type wrapper_##name parameters;                                                           \
+  static struct wrapped wrapped_##name                                                             \
       __attribute__((used, section("hpcimb_unexported"))) = {#name, (void *)wrapper_##name, NULL}; \
   static type wrapper_##name parameters
 
 #define WITH_TOKEN(...) (thunk_token token, ##__VA_ARGS__)
-#define BOUND_WRAPPER(type, name, parameters) \
-  typedef type name##_function parameters; \
-  static type wrapper_##name WITH_TOKEN parameters; \
-  static struct wrapped wrapped_##name \
+#define BOUND_WRAPPER(type, name, parameters)                                                 \
+  typedef type name##_function parameters;                                                    \
+  static type wrapper_##name WITH_TOKEN parameters;                                           \
+  static struct wrapped wrapped_##name                                                        \
       __attribute__((used, section("hpcimb_bound"))) = {#name, (void *)wrapper_##name, NULL}; \
   static type wrapper_##name WITH_TOKEN parameters
 #define BOUND(name) ((name##_function *)THUNK->target)

@@ -5,7 +5,7 @@
 //
 //   clang -g -O1 -D_GNU_SOURCE -DLIBFUZZER -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 //     fuzz.c scenes.c world.c
-//     -I../../agent ../../agent/{base/{bare,memory},core/stack,unwind/{cfi,expression,search_x86_64,unwind}}.c
+//     -I../../agent ../../agent/{base/{copy,memory,text},core/stack,unwind/{cfi,expression,search_x86_64,unwind}}.c
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

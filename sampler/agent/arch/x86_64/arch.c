@@ -25,11 +25,11 @@ __asm__(BEGIN(call_with_words) ENTER
         "mov 24(%r10), %rcx; mov 32(%r10), %r8; mov 40(%r10), %r9;"
         "xor %eax, %eax; call *%r11;" LEAVE END(call_with_words));
 
-__asm__(BEGIN(clone_bare)
+__asm__(BEGIN(clone_raw)
         "mov %rcx, %r9; mov %rdx, %r10; xor %r8d, %r8d; mov $56, %eax; syscall;"
         "test %eax, %eax; jz 1f; ret;"
         "1: .cfi_undefined %rip; xor %ebp, %ebp; call *%r9;"
-        "xor %edi, %edi; mov $60, %eax; syscall;" END(clone_bare));
+        "xor %edi, %edi; mov $60, %eax; syscall;" END(clone_raw));
 
 __asm__(BEGIN(signal_frame_enter) "lea -8(%rdx), %rsp; xor %eax, %eax; jmp *%r9;" END(signal_frame_enter));
 

@@ -57,6 +57,8 @@ static inline void copy_block(void *to, const void *from, size_t size) {
   __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
+static inline uint64_t read_tsc(void) { return __builtin_ia32_rdtsc(); }
+
 static inline void spin_hint(void) { __asm__ volatile("pause"); }
 
 // float_state_exchange sets the modes and flags of floating-point arithmetic, and returns the old ones. A program
@@ -162,7 +164,7 @@ void plt_pass_index(void);
 // call_with_words calls function with count word-sized arguments; words has at least six.
 void call_with_words(void *function, void *const *words, size_t count);
 
-// clone_bare starts function in a thread that libc knows nothing of, and that exits when it returns.
-long clone_bare(unsigned long flags, void *top, void *tid, void (*function)(void));
+// clone_raw starts function in a thread that libc knows nothing of, and that exits when it returns.
+long clone_raw(unsigned long flags, void *top, void *tid, void (*function)(void));
 
 uint32_t crc32c(uint32_t crc, const void *data, size_t size);

@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 
 #include "base/arena.h"
-#include "base/bare.h"
 #include "base/proc.h"
-#include "core/workspace.h"
+#include "base/text.h"
+#include "core/scratch.h"
 #include "wrap/wrap.h"
 
 static bool fits_alone(void) {
@@ -28,14 +28,17 @@ static bool lock_mapping(uintptr_t start, uintptr_t end, const char *path, void 
   return true;
 }
 
-static void lock_mappings(struct workspace *unused, void *flags) { (void)unused, proc_mappings(lock_mapping, flags); }
+static void lock_mappings(struct scratch *unused, void *flags) {
+  (void)unused;
+  proc_mappings(lock_mapping, flags);
+}
 
 long mlock_all(int flags) {
   long result = SYS(SYS_mlockall, flags);
   if (result == -ENOMEM && fits_alone()) {
     result = flags & MCL_FUTURE ? SYS(SYS_mlockall, flags & ~MCL_CURRENT) : 0;
     arena_unlock();
-    if (!result && !workspace_call(lock_mappings, &flags)) lock_mappings(NULL, &flags);
+    if (!result && !scratch_call(lock_mappings, &flags)) lock_mappings(NULL, &flags);
   }
   if (!result) arena_unlock();
   return result;
@@ -44,7 +47,10 @@ long mlock_all(int flags) {
 // The original comes first, since a sanitizer's does nothing.
 WRAPPER(int, mlockall, (int flags)) {
   int error = errno, result = REAL(mlockall)(flags);
-  if (result && errno == ENOMEM) return errno = error, (int)with_errno(mlock_all(flags));
+  if (result && errno == ENOMEM) {
+    errno = error;
+    return (int)with_errno(mlock_all(flags));
+  }
   if (!result) arena_unlock();
   return result;
 }

@@ -5,10 +5,9 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
-#include "base/bare.h"
 #include "base/memory.h"
 #include "core/process.h"
-#include "core/workspace.h"
+#include "core/scratch.h"
 #include "wrap/wrap.h"
 
 // All that the agent calls for itself; a test holds these lists to the sources. If one of the first fails, the program
@@ -55,7 +54,7 @@ static bool may_harm(struct sock_fprog filter, uint32_t call, bool may_fail) {
     struct sock_filter step;
     for (uint8_t holds = HOLDS_CALL; holds <= reached[at]; holds *= 2) {
       if (!(reached[at] & holds)) continue;
-      // the kernel refuses it
+      // The kernel refuses a filter that it cannot read.
       if (memory_copy(&step, (uintptr_t)&filter.filter[at], sizeof step) != sizeof step) return false;
       uint64_t next[2] = {at + 1, at + 1};
       uint8_t then = holds;
@@ -66,13 +65,14 @@ static bool may_harm(struct sock_fprog filter, uint32_t call, bool may_fail) {
         next[0] = next[1] = at + 1 + step.k;
       } else if (BPF_CLASS(step.code) == BPF_JMP) {
         unsigned may = holds == HOLDS_OTHER ? 3 : outcomes(step, holds == HOLDS_CALL ? call : AUDIT_ARCHITECTURE);
-        next[0] += may & 1 ? step.jt : step.jf, next[1] += may & 2 ? step.jf : step.jt;
+        next[0] += may & 1 ? step.jt : step.jf;
+        next[1] += may & 2 ? step.jf : step.jt;
       } else if (step.code == (BPF_LD | BPF_W | BPF_ABS) && step.k == offsetof(struct seccomp_data, nr)) {
         then = HOLDS_CALL;
+      } else if (step.code == (BPF_LD | BPF_W | BPF_ABS) && step.k == offsetof(struct seccomp_data, arch)) {
+        then = HOLDS_ARCHITECTURE;
       } else {
-        then = step.code == (BPF_LD | BPF_W | BPF_ABS) && step.k == offsetof(struct seccomp_data, arch)
-                   ? HOLDS_ARCHITECTURE
-                   : HOLDS_OTHER;
+        then = HOLDS_OTHER;
       }
       for (size_t i = 0; i < COUNT(next); i++)
         if (next[i] < filter.len) reached[next[i]] |= then;
@@ -86,9 +86,10 @@ struct question {
   bool harms;
 };
 
-static void examine(struct workspace *unused, void *question) {
+static void examine(struct scratch *unused, void *question) {
   struct question *q = question;
-  (void)unused, q->harms = false;
+  (void)unused;
+  q->harms = false;
   for (size_t i = 0; i < COUNT(vital); i++) q->harms |= may_harm(q->filter, vital[i], false);
   for (size_t i = 0; i < COUNT(useful); i++) q->harms |= may_harm(q->filter, useful[i], true);
   for (size_t i = 0; settings.source_count && i < COUNT(useful_for_events); i++)
@@ -98,7 +99,7 @@ static void examine(struct workspace *unused, void *question) {
 static bool harms(uintptr_t filter) {
   struct question q = {.harms = true};
   if (memory_copy(&q.filter, filter, sizeof q.filter) != sizeof q.filter || q.filter.len > BPF_MAXINSNS) return false;
-  workspace_call(examine, &q);
+  scratch_call(examine, &q);
   return q.harms;
 }
 
@@ -108,7 +109,7 @@ void seccomp_notice(long number, long a, long b, long c) {
                 (by_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b);
   bool filter = (by_prctl && (int)b == SECCOMP_MODE_FILTER) || (by_seccomp && (int)a == SECCOMP_SET_MODE_FILTER);
   if ((strict || filter) && agent_active() && (strict || harms((uintptr_t)c)))
-    process_give_way("its seccomp filter forbids the agent's system calls");
+    process_detach("its seccomp filter forbids the agent's system calls");
 }
 
 // Declared with all five arguments, which is how the variadic original receives them.

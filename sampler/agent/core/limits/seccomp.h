@@ -1,4 +1,4 @@
-// A program may forbid itself system calls, on pain of death. If the agent needs one of those, it gives way.
+// A program may forbid itself system calls, and be killed for one. If the agent needs any of those, it detaches.
 #pragma once
 #include "core/settings.h"
 

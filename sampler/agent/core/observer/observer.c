@@ -4,7 +4,7 @@
 //
 // It starts dormant: it touches nothing until the process has proved to be more than brief, and a
 // process that ends before that does not wait for it. Even that is dear for the thousands of commands of a
-// script, so in those it starts as if it had stepped aside.
+// script, so in those it starts parked: without a thread.
 #include "core/observer/observer.h"
 
 #include <errno.h>
@@ -13,27 +13,29 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
 #include "base/proc.h"
+#include "base/sync.h"
 #include "core/feature.h"
-#include "core/observer/family.h"
-#include "core/observer/round.h"
+#include "core/observer/flush_request.h"
+#include "core/observer/scan.h"
 #include "core/output/output.h"
 #include "core/output/tree.h"
-#include "core/signals/fronts.h"
+#include "core/sample.h"
+#include "core/signals/handlers.h"
 #include "core/signals/signals.h"
 
 // Each wake-up costs a busy core some tens of microseconds. So the observer looks once a period only
 // while threads have been blocking, less often for a while after, and seldom otherwise. A thread that
 // finds it has blocked wakes it.
-#define DOZE (16 * MILLISECOND)
-#define DEEP_DOZE (48 * MILLISECOND)
-#define DOZE_FOR (5 * SECOND)
-#define SHORTEST_NAP MILLISECOND
-#define ALERT_FOR (500 * MILLISECOND)
+#define IDLE_INTERVAL (16 * MILLISECOND)
+#define LONG_IDLE_INTERVAL (48 * MILLISECOND)
+#define LONG_IDLE_AFTER (5 * SECOND)
+#define SHORTEST_INTERVAL MILLISECOND
+#define IDLE_AFTER (500 * MILLISECOND)
 #define FIRST_WRITE (100 * MILLISECOND) // the interval doubles from here
 #define WRITE_EVERY SECOND
-#define PATIENCE (5 * SECOND) // how long an exit waits for a stalled file system
+#define ORDER_TIMEOUT (5 * SECOND) // how long an exit waits for a stalled file system
 
 enum { OBSERVER_STACK = 128 << 10, CLOSE_UNSHARING = 2 }; // the second is CLOSE_RANGE_UNSHARE, which older headers lack
 
@@ -42,7 +44,7 @@ enum {
   ORDER_RUN = 0,
   ORDER_DORMANT = END_SUSPENDED + 1,
   ORDER_STAY_DORMANT, // a brief process is ending
-  ORDER_STEP_ASIDE,   // end the thread, and write nothing
+  ORDER_PARK,         // end the thread, and write nothing
 };
 
 static _Alignas(16) char observer_stack[OBSERVER_STACK] BULK;
@@ -51,26 +53,27 @@ static _Atomic uint32_t order;  // what the observer should do
 static _Atomic uint32_t obeyed; // counts the orders carried out, and starts
 static uint32_t last_tid;       // the same, but never cleared
 static long owner;              // the process that has it: not the child of a fork
-static _Atomic uint32_t own_bell, *_Atomic bell; // the first is rung while it is dormant
+static _Atomic uint32_t *_Atomic wakeups; // the futex on which it sleeps
+static _Atomic uint32_t own_wakeups;      // which is this while it is dormant
 static _Atomic long commander; // the thread that may give orders, or 0
 static _Atomic bool leaving;   // a thread is exiting
-static _Atomic bool dozing, finished;
-static _Atomic bool aside;
-static unsigned ticks_aside;
+static _Atomic bool idle, finished;
+static _Atomic bool parked;   // it has no thread until one is needed
+static unsigned ticks_parked; // samples since then
 static nanos slack; // of its timers
-static bool late;   // the process started without it
 static bool awaited, shares_descriptors; // as the thread starts
 
 // What outlasts the thread.
 static struct {
   bool begun;
+  bool started_parked; // the process has run without an observer at first
   nanos started, next_write, write_interval, last_event;
 } schedule;
 
 bool observer_running(void) { return tid && !finished && owner == settings.pid; }
 
-void observer_ring(void) {
-  _Atomic uint32_t *word = bell;
+void observer_notify(void) {
+  _Atomic uint32_t *word = wakeups;
   if (!word) return;
   ++*word;
   futex_wake(word);
@@ -89,7 +92,8 @@ static void drop_descriptors(void) {
   if (!SYS(SYS_close_range, 0, UINT32_MAX, CLOSE_UNSHARING)) return;
   if (shares_descriptors) { // the kernel is out of memory
     finished = true;
-    acknowledge(), SYS(SYS_exit, 0);
+    acknowledge();
+    SYS(SYS_exit, 0);
   }
   char status[2048];
   uint64_t size = 1024;
@@ -107,28 +111,34 @@ static nanos jittered(nanos interval) {
 
 // obey carries out an order to pause or stop, and returns whether to go on.
 static bool obey(uint32_t ending) {
-  bool stops = ending == END_SUSPENDED || ending == END_WINDOW || ending == ORDER_STEP_ASIDE;
-  if (ending != ORDER_STEP_ASIDE) round_visit(true, true, commander), output_flush((enum ending)ending);
+  bool stops = ending == END_SUSPENDED || ending == END_WINDOW || ending == ORDER_PARK;
+  if (ending != ORDER_PARK) {
+    scan_threads(true, true, commander);
+    output_flush((enum ending)ending);
+  }
   for (struct thread *t = first_thread; stops && t; t = t->next) sources_close(t);
   if (stops) output_close();
   acknowledge();
   if (stops) return false;
-  for (uint32_t heard = *bell; order != ORDER_RUN; heard = *bell) futex_wait(bell, heard, SECOND);
+  for (uint32_t seen = *wakeups; order != ORDER_RUN; seen = *wakeups) futex_wait(wakeups, seen, SECOND);
   acknowledge();
   return true;
 }
 
-// nap returns how long to sleep, given the time since a thread last blocked.
-static nanos nap(nanos quiet) {
-  dozing = quiet >= ALERT_FOR;
+// next_interval returns how long to sleep, given the time since a thread last blocked.
+static nanos next_interval(nanos quiet) {
+  idle = quiet >= IDLE_AFTER;
   // With a tick's slack, the kernel wakes us from the tick's interrupt and not from one of our own.
-  nanos wanted = dozing && !profiling_admitted ? settings.tick : 50 * MICROSECOND;
-  if (slack != wanted) SYS(SYS_prctl, PR_SET_TIMERSLACK, slack = wanted);
-  nanos interval = jittered(!dozing            ? MAX(MIN(settings.period, DOZE), SHORTEST_NAP)
-                            : quiet < DOZE_FOR ? DOZE
-                                               : DEEP_DOZE);
-  FEATURES_WITH(next_round) {
-    nanos longest = feature->next_round();
+  nanos wanted = idle && !profiling_admitted ? settings.tick : 50 * MICROSECOND;
+  if (slack != wanted) {
+    slack = wanted;
+    SYS(SYS_prctl, PR_SET_TIMERSLACK, slack);
+  }
+  nanos alert_interval = MAX(MIN(settings.period, IDLE_INTERVAL), SHORTEST_INTERVAL);
+  nanos idle_interval = quiet < LONG_IDLE_AFTER ? IDLE_INTERVAL : LONG_IDLE_INTERVAL;
+  nanos interval = jittered(idle ? idle_interval : alert_interval);
+  FEATURES_WITH(next_scan) {
+    nanos longest = feature->next_scan();
     interval = MIN(interval, longest);
   }
   // A CPU timer of the program's signals the thread that the tick finds running. If that is us, the
@@ -138,74 +148,81 @@ static nanos nap(nanos quiet) {
 }
 
 static void lie_dormant(void) {
-  for (uint32_t heard = *bell, told; (told = order) == ORDER_DORMANT || told == ORDER_STAY_DORMANT; heard = *bell) {
+  for (;;) {
+    uint32_t seen = *wakeups, told = order;
+    if (told != ORDER_DORMANT && told != ORDER_STAY_DORMANT) return;
     nanos left = told == ORDER_DORMANT ? schedule.started + TOO_BRIEF - clock_now() : SECOND;
-    if (left > 0) futex_wait(bell, heard, left);
+    if (left > 0) futex_wait(wakeups, seen, left);
     else atomic_compare_exchange_strong(&order, &told, ORDER_RUN);
   }
 }
 
 // begin forgets what the child of a fork has inherited.
 static void begin(void) {
-  clock_speed_up(settings.vdso);
+  clock_use_vdso(settings.vdso);
   output_reset(schedule.started);
   tree_reset();
-  ledgers_reset();
+  accounts_reset();
   FEATURES_CALL(observer_reset);
-  if (late && clock_now() > schedule.started + 2 * TOO_BRIEF) round_catch_up();
-  schedule.begun = true, schedule.last_event = 0;
-  schedule.write_interval = FIRST_WRITE, schedule.next_write = schedule.started + FIRST_WRITE;
+  if (schedule.started_parked && clock_now() > schedule.started + 2 * TOO_BRIEF) scan_catch_up();
+  schedule.begun = true;
+  schedule.last_event = 0;
+  schedule.write_interval = FIRST_WRITE;
+  schedule.next_write = schedule.started + FIRST_WRITE;
 }
 
 static void observe(void) {
   drop_descriptors();
   slack = 0;
-  if (awaited && order != ORDER_RUN) acknowledge(), awaited = false;
+  if (awaited && order != ORDER_RUN) {
+    acknowledge();
+    awaited = false;
+  }
   lie_dormant();
   if (!schedule.begun) begin();
-  bell = family_bell();
-  family_enrol();
+  wakeups = flush_requests_futex();
+  flush_requests_accept();
   for (struct thread *t = first_thread; t; t = t->next) {
-    ledger_forget_descriptors(&t->ledger);
-    if (t->state == THREAD_LIVE) sources_tend(t);
+    account_forget_descriptors(&t->account);
+    if (t->state == THREAD_LIVE) sources_refresh(t);
   }
   FEATURES_CALL(observer_start);
   if (awaited) acknowledge();
   SYS(SYS_prctl, PR_SET_NAME, "hpcimb");
   for (bool hurry = false; !output_failed();) {
-    uint32_t heard = *bell;
+    uint32_t seen = *wakeups;
     nanos now = clock_now(), edge = now < settings.begin ? settings.begin : settings.end;
-    nanos interval = nap(now < schedule.started + FIRST_WRITE ? 0
-                         : schedule.last_event                ? now - schedule.last_event
-                                                              : DOZE_FOR);
-    if (order == ORDER_RUN && !hurry && !family_asked()) futex_wait(bell, heard, MAX(MIN(interval, edge - now), 0));
-    dozing = false;
+    nanos quiet = schedule.last_event ? now - schedule.last_event : LONG_IDLE_AFTER;
+    nanos interval = next_interval(now < schedule.started + FIRST_WRITE ? 0 : quiet);
+    if (order == ORDER_RUN && !hurry && !flush_requested())
+      futex_wait(wakeups, seen, MAX(MIN(interval, edge - now), 0));
+    idle = false;
     uint32_t ending = order;
-    // it may be sent aside all the time
-    if (ending != ORDER_RUN && (ending != ORDER_STEP_ASIDE || clock_now() < schedule.next_write)) {
+    // A write that is due comes before parking, which may be ordered again and again.
+    if (ending != ORDER_RUN && (ending != ORDER_PARK || clock_now() < schedule.next_write)) {
       if (obey(ending)) continue;
       return;
     }
-    if (family_asked()) { // should the process live on, later records withdraw the ending
-      round_visit(true, true, commander);
+    if (flush_requested()) { // should the process live on, later records withdraw the ending
+      scan_threads(true, true, commander);
       output_flush(END_QUICK_EXIT);
-      family_answer();
+      flush_request_done();
       schedule.next_write = clock_now() + WRITE_EVERY;
     }
     now = clock_now();
     bool write = now >= schedule.next_write, over = now >= settings.end;
     FEATURES_WITH(wants_write) write = write || feature->wants_write();
-    heard = *bell;
-    struct round round = round_visit(over, write || over, commander);
-    if (!round.live) round = round_visit(over, true, commander); // one may have started behind the round's back
-    hurry = heard != *bell;
-    if (round.eventful) schedule.last_event = now;
-    if (over || !round.live) { // we must not be what keeps the process alive
+    seen = *wakeups;
+    struct scan scan = scan_threads(over, write || over, commander);
+    if (!scan.live) scan = scan_threads(over, true, commander); // one may have started during the scan
+    hurry = seen != *wakeups;
+    if (scan.eventful) schedule.last_event = now;
+    if (over || !scan.live) { // we must not be what keeps the process alive
       output_flush(over ? END_WINDOW : END_EXIT);
       break;
     }
     if (!write) continue;
-    hurry |= round_census(round.live);
+    hurry |= scan_check_count(scan.live);
     output_flush(0);
     signals_review();
     module_generation++; // libc unloads some libraries without calling dlclose
@@ -220,8 +237,12 @@ static void observe(void) {
 }
 
 static void await(uint32_t before) {
-  for (nanos end = clock_now() + PATIENCE, now; obeyed == before && !finished && (now = clock_now()) < end;)
+  nanos end = clock_now() + ORDER_TIMEOUT;
+  while (obeyed == before && !finished) {
+    nanos now = clock_now();
+    if (now >= end) return;
     futex_wait(&obeyed, before, end - now);
+  }
 }
 
 static void start(uint32_t first_order) {
@@ -230,13 +251,14 @@ static void start(uint32_t first_order) {
   uint64_t mask = block_signals();
   order = first_order;
   owner = settings.pid;
-  bell = &own_bell;
+  wakeups = &own_wakeups;
   shares_descriptors = can_unshare_descriptors();
-  bool waits = awaited = !shares_descriptors || settings.exact;
+  bool waits = !shares_descriptors || settings.exact;
+  awaited = waits;
   unsigned long sharing = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
                           (shares_descriptors ? CLONE_FILES : 0);
-  long result = clone_bare(sharing | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, observer_stack + sizeof observer_stack,
-                           (void *)&tid, observe);
+  long result = clone_raw(sharing | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, observer_stack + sizeof observer_stack,
+                          (void *)&tid, observe);
   if (result > 0) last_tid = (uint32_t)result;
   if (result > 0 && waits) await(before);
   commander = 0;
@@ -245,7 +267,7 @@ static void start(uint32_t first_order) {
   if (result > 0) return;
   finished = true;
   timers_retire();
-  // EINVAL follows unshare(CLONE_NEWPID)
+  // EINVAL follows unshare(CLONE_NEWPID).
   if (result != -EINVAL) output_warn("cannot start its thread", "", (int)-result);
 }
 
@@ -253,26 +275,28 @@ void observer_start_again(void) { start(ORDER_RUN); }
 
 void observer_start_anew(void) {
   if (finished) return;
-  late = settings.forked ? aside && !schedule.begun : !settings.principal && !settings.exact;
+  schedule.started_parked = settings.forked ? parked && !schedule.begun : !settings.principal && !settings.exact;
   leaving = false;
-  schedule.begun = false, schedule.started = clock_now();
+  schedule.begun = false;
+  schedule.started = clock_now();
   order = settings.exact ? ORDER_RUN : ORDER_DORMANT;
-  ticks_aside = 0, aside = late;
-  if (!late) start(order);
+  ticks_parked = 0;
+  parked = schedule.started_parked;
+  if (!schedule.started_parked) start(order);
 }
 
 bool observer_dormant(void) { return order == ORDER_DORMANT || order == ORDER_STAY_DORMANT; }
 
 static bool reorder(uint32_t from, uint32_t to) { return atomic_compare_exchange_strong(&order, &from, to); }
 
-bool observer_attend(void) {
-  observer_come_back();
-  if (reorder(ORDER_DORMANT, ORDER_RUN)) observer_ring();
+bool observer_activate(void) {
+  observer_unpark();
+  if (reorder(ORDER_DORMANT, ORDER_RUN)) observer_notify();
   return !finished;
 }
 
 void observer_wake(void) {
-  if (dozing && atomic_exchange(&dozing, false)) observer_ring();
+  if (idle && atomic_exchange(&idle, false)) observer_notify();
 }
 
 // take_command waits for another thread's order to be withdrawn, which after a successful exec is
@@ -280,7 +304,7 @@ void observer_wake(void) {
 static bool take_command(bool exiting) {
   long me = SYS(SYS_gettid);
   if (exiting) leaving = true;
-  for (nanos end = clock_now() + PATIENCE; !finished && (exiting || !leaving) && clock_now() < end;) {
+  for (nanos end = clock_now() + ORDER_TIMEOUT; !finished && (exiting || !leaving) && clock_now() < end;) {
     long holder = 0;
     if (atomic_compare_exchange_strong(&commander, &holder, me)) return true;
     if (holder == me || order == END_EXIT) break; // a handler has interrupted exec, or all is written
@@ -293,14 +317,14 @@ static bool take_command(bool exiting) {
 static bool give(uint32_t wanted) {
   uint32_t before = obeyed;
   order = wanted;
-  observer_ring();
+  observer_notify();
   await(before);
   return obeyed != before && !finished;
 }
 
 static bool command(uint32_t ending) {
   uint64_t mask = block_signals();
-  observer_come_back();
+  observer_unpark();
   bool done = take_command(ending == END_EXIT || ending == END_QUICK_EXIT) && give(ending);
   restore_signals(mask);
   return done;
@@ -320,15 +344,18 @@ void observer_pause(enum ending ending) {
 }
 
 void observer_resume(void) {
-  if (reorder(ORDER_STAY_DORMANT, ORDER_DORMANT)) return observer_ring();
+  if (reorder(ORDER_STAY_DORMANT, ORDER_DORMANT)) return observer_notify();
   uint64_t mask = block_signals();
-  if (commander == SYS(SYS_gettid) && order == END_EXEC) give(ORDER_RUN), commander = 0;
+  if (commander == SYS(SYS_gettid) && order == END_EXEC) {
+    give(ORDER_RUN);
+    commander = 0;
+  }
   restore_signals(mask);
 }
 
 static bool stop(uint32_t how) {
   if (!command(how)) return false;
-  for (nanos end = clock_now() + PATIENCE; SYS(SYS_tgkill, settings.pid, last_tid, 0) == 0 && clock_now() < end;)
+  for (nanos end = clock_now() + ORDER_TIMEOUT; SYS(SYS_tgkill, settings.pid, last_tid, 0) == 0 && clock_now() < end;)
     sleep_briefly();
   return !tid;
 }
@@ -341,21 +368,22 @@ void observer_finish(void) {
   timers_retire();
 }
 
-bool observer_step_aside(void) {
+bool observer_park(void) {
   uint64_t mask = block_signals();
-  bool done = aside ||
-              (order != ORDER_STAY_DORMANT && (!schedule.begun || output_can_reopen()) && stop(ORDER_STEP_ASIDE));
-  ticks_aside = 0, aside = done;
+  bool done = parked || (order != ORDER_STAY_DORMANT && (!schedule.begun || output_can_reopen()) && stop(ORDER_PARK));
+  ticks_parked = 0;
+  parked = done;
   restore_signals(mask);
   return done;
 }
 
-void observer_come_back(void) {
-  if (aside && agent_active() && atomic_exchange(&aside, false)) start(schedule.begun ? ORDER_RUN : order);
+void observer_unpark(void) {
+  if (parked && agent_active() && atomic_exchange(&parked, false)) start(schedule.begun ? ORDER_RUN : order);
 }
 
 // The first tick may come at any moment, but the second only after a whole one on a CPU.
 void observer_tick(void) {
-  if (aside && ++ticks_aside > 1 && order != ORDER_STAY_DORMANT && (schedule.begun || !is_young()))
-    observer_come_back();
+  if (!parked) return;
+  unsigned ticks = ++ticks_parked;
+  if (ticks > 1 && order != ORDER_STAY_DORMANT && (schedule.begun || !is_young())) observer_unpark();
 }

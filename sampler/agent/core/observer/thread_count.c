@@ -1,6 +1,6 @@
 #include "core/observer/thread_count.h"
 
-#include "base/bare.h"
+#include "base/text.h"
 #include "core/observer/observer.h"
 #include "core/threads.h"
 #include "wrap/wrap.h"
@@ -25,14 +25,14 @@ static bool tells_count(const char *path) {
 static void opened(uintptr_t file, const char *path) {
   if (!file || threads_alive != 1 || looks == MOST_LOOKS || !tells_count(path) || !agent_active()) return;
   looks++;
-  if (observer_step_aside()) watched = file;
+  if (observer_park()) watched = file;
 }
 
 static bool is_watched(uintptr_t file) { return file && file == watched && agent_active(); }
 
 static int closed(int result) {
   watched = 0;
-  observer_come_back();
+  observer_unpark();
   return result;
 }
 
@@ -51,8 +51,8 @@ OPENS("2.2.5", void *, fopen, (const char *path, const char *mode), (path, mode)
 OPENS("2.2.5", void *, fopen64, (const char *path, const char *mode), (path, mode), 0)
 OPENS("2.2.5", void *, opendir, (const char *path), (path), 0)
 
-#define CLOSES(name, type, offset) \
-  WRAPPER(int, name, (type file)) { \
+#define CLOSES(name, type, offset)                                                               \
+  WRAPPER(int, name, (type file)) {                                                              \
     return is_watched((uintptr_t)(file + offset)) ? closed(REAL(name)(file)) : REAL(name)(file); \
   }
 CLOSES(close, int, 1)

@@ -2,28 +2,29 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "core/feature.h"
 #include "core/output/output.h"
 #include "unwind/modules.h"
 
-static char scratch[16 << 10] BULK;
+static char temporary[16 << 10] BULK;
 
 static void output_text(const char *text) { output_bytes(text, text_length(text)); }
 
 static bool copy_path_at(uintptr_t start, uintptr_t end, const char *path, void *page) {
   (void)end;
-  struct line copy = LINE(scratch);
+  struct line copy = LINE(temporary);
   if (start == (uintptr_t)page) line_add(&copy, path);
   return start < (uintptr_t)page;
 }
 
 // mapped_path finds the kernel's name for the file at an address, which is always absolute.
 static const char *mapped_path(uintptr_t address) {
-  scratch[0] = 0;
+  temporary[0] = 0;
   proc_mappings(copy_path_at, (void *)(address & -(uintptr_t)PAGE));
-  return scratch[0] ? scratch : NULL;
+  return temporary[0] ? temporary : NULL;
 }
 
 // absolute_path is for the program, which the loader does not name, and for libraries that were
@@ -31,11 +32,17 @@ static const char *mapped_path(uintptr_t address) {
 static void absolute_path(struct module *m, struct line *path) {
   bool named = m->path[0] == '/' || m->path[0] == '[';
   const char *mapped = !named && module_verify(m) ? mapped_path(m->low) : NULL;
-  if (!named && !mapped && SYS(SYS_getcwd, scratch, PATH_SIZE) > 0) line_add(path, scratch), line_add(path, "/");
+  if (!named && !mapped && SYS(SYS_getcwd, temporary, PATH_SIZE) > 0) {
+    line_add(path, temporary);
+    line_add(path, "/");
+  }
   line_add(path, mapped ? mapped : m->path);
   static const char deleted[] = " (deleted)";
-  if (mapped && path->length >= sizeof deleted && text_equal(path->text + path->length - (sizeof deleted - 1), deleted))
-    path->text[path->length -= sizeof deleted - 1] = 0;
+  size_t kept = path->length - (sizeof deleted - 1);
+  if (mapped && path->length >= sizeof deleted && text_equal(path->text + kept, deleted)) {
+    path->length = kept;
+    path->text[kept] = 0;
+  }
 }
 
 // code_sum identifies a binary that has no build id.
@@ -45,8 +52,12 @@ static uint32_t code_sum(const struct module *m, const char *path) {
   bool whole = fd >= 0;
   for (const struct segment *s = m->segments; s < m->segments + m->segment_count; s++)
     for (uint64_t done = 0, size = s->code ? s->end - s->start : 0; whole && done < size;) {
-      long got = SYS(SYS_pread64, fd, scratch, MIN(size - done, sizeof scratch), s->file_offset + done);
-      if ((whole = got > 0)) sum = crc32c(sum, scratch, (size_t)got), done += (uint64_t)got;
+      long got = SYS(SYS_pread64, fd, temporary, MIN(size - done, sizeof temporary), s->file_offset + done);
+      whole = got > 0;
+      if (whole) {
+        sum = crc32c(sum, temporary, (size_t)got);
+        done += (uint64_t)got;
+      }
     }
   if (fd >= 0) SYS(SYS_close, fd);
   return whole ? sum : 0;
@@ -65,7 +76,8 @@ void describe_module(unsigned number) {
 
 void describe_event(const char *name) {
   enum { ENTRY_EVENT = 1 };
-  output_entry(ENTRY_EVENT), output_text(name);
+  output_entry(ENTRY_EVENT);
+  output_text(name);
 }
 
 void describe_process(void) {
@@ -76,10 +88,13 @@ void describe_process(void) {
   SYS(SYS_uname, &host);
   absolute_path(modules[FIRST_MODULE], &program);
   nanos before = clock_now(), real = clock_read(CLOCK_REALTIME), after = clock_now();
-  output_text(settings.run), output_text(host.nodename), output_text(settings.job), output_text(buffer);
-  output_number((uint64_t)(settings.rank + 1)), output_number((uint64_t)settings.ranks);
-  output_number((uint64_t)settings.pid), output_number(settings.forked);
-  output_number((uint64_t)settings.period), output_number(settings.traces);
+  output_text(settings.run);
+  output_text(host.nodename);
+  output_text(settings.job);
+  output_text(buffer);
+  output_numbers(NUMBERS((uint64_t)(settings.rank + 1), (uint64_t)settings.ranks));
+  output_numbers(NUMBERS((uint64_t)settings.pid, settings.forked));
+  output_numbers(NUMBERS((uint64_t)settings.period, settings.traces));
   output_number((uint64_t)(real - before - (after - before) / 2));
   output_text(ARCHITECTURE);
   for (unsigned i = 0; i < settings.event_count; i++) describe_event(settings.event_names[i]);

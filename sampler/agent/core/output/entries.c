@@ -4,7 +4,7 @@
 #include "core/output/entries.h"
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/copy.h"
 #include "base/encode.h"
 #include "core/output/output.h"
 
@@ -37,7 +37,10 @@ static void put(struct entries *e, uint64_t number) {
 static void encode(struct entries *e, const struct total *t, bool in_kernel) {
   if (e->size + 2 * LONGEST_ENTRY > sizeof e->bytes) write_bytes(e);
   if (t->regular == 1) put(e, t->at << 1);
-  if (t->regular > 1) put(e, t->at << 1 | 1), put(e, TAG_REPEAT + t->regular - 2);
+  if (t->regular > 1) {
+    put(e, t->at << 1 | 1);
+    put(e, TAG_REPEAT + t->regular - 2);
+  }
   if (!t->wall && !t->cpu && !t->samples) return;
   put(e, t->at << 1 | 1);
   put(e, t->blocked ? TAG_BLOCKED : in_kernel ? TAG_IN_KERNEL : TAG_RUNNING);
@@ -67,8 +70,13 @@ static void add(struct entries *e, const struct total *t, bool in_kernel) {
     i = (i + 1) % TOTAL_SLOTS;
   struct total *sum = &e->totals[i];
   e->total_count += !sum->used;
-  sum->used = true, sum->at = t->at, sum->blocked = t->blocked;
-  sum->regular += t->regular, sum->samples += t->samples, sum->wall += t->wall, sum->cpu += t->cpu;
+  sum->used = true;
+  sum->at = t->at;
+  sum->blocked = t->blocked;
+  sum->regular += t->regular;
+  sum->samples += t->samples;
+  sum->wall += t->wall;
+  sum->cpu += t->cpu;
 }
 
 static void end_block(struct entries *e) {
@@ -89,13 +97,16 @@ static bool near_period(nanos time, nanos tolerance) {
 void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum running kind) {
   struct total t = {.at = at};
   end_block(e);
-  e->wall_owed += wall, e->cpu_owed += cpu;
+  e->wall_owed += wall;
+  e->cpu_owed += cpu;
   if (kind != NOT_SAMPLED && near_period(e->wall_owed, WALL_TOLERANCE) && near_period(e->cpu_owed, CPU_TOLERANCE)) {
     t.regular = 1;
-    e->wall_owed -= settings.period, e->cpu_owed -= settings.period;
+    e->wall_owed -= settings.period;
+    e->cpu_owed -= settings.period;
   } else {
     t.samples = kind != NOT_SAMPLED;
-    t.wall = take_microseconds(&e->wall_owed), t.cpu = take_microseconds(&e->cpu_owed);
+    t.wall = take_microseconds(&e->wall_owed);
+    t.cpu = take_microseconds(&e->cpu_owed);
   }
   add(e, &t, kind == SAMPLED_IN_KERNEL);
 }
@@ -103,7 +114,8 @@ void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum run
 void entries_blocked(struct entries *e, node at, nanos wall, unsigned observations) {
   if (e->blocked.at != at) end_block(e);
   e->wall_owed += wall;
-  e->blocked.at = at, e->blocked.blocked = true;
+  e->blocked.at = at;
+  e->blocked.blocked = true;
   e->blocked.wall += take_microseconds(&e->wall_owed);
   e->blocked.samples += observations;
 }
@@ -111,14 +123,19 @@ void entries_blocked(struct entries *e, node at, nanos wall, unsigned observatio
 static void end_event(struct entries *e) {
   if (!e->event.count) return;
   if (e->size + LONGEST_ENTRY > sizeof e->bytes) write_bytes(e);
-  put(e, e->event.at << 1 | 1), put(e, TAG_EVENT), put(e, (uint64_t)e->event.metric), put(e, e->event.count);
+  put(e, e->event.at << 1 | 1);
+  put(e, TAG_EVENT);
+  put(e, (uint64_t)e->event.metric);
+  put(e, e->event.count);
   e->event.count = 0;
 }
 
 void entries_event(struct entries *e, node at, int metric, uint64_t count) {
   if (!count) return;
   if (e->event.at != at || e->event.metric != metric) end_event(e);
-  e->event.at = at, e->event.metric = metric, e->event.count += count;
+  e->event.at = at;
+  e->event.metric = metric;
+  e->event.count += count;
   output_keep();
 }
 

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "base/bare.h"
+#include "base/clock.h"
+#include "base/copy.h"
 #include "base/encode.h"
+#include "base/text.h"
 #include "core/feature.h"
 #include "unwind/modules.h"
 
@@ -43,7 +45,9 @@ static nanos children_cpu(void) {
 
 void output_reset(nanos started) {
   zero_bytes(&out, offsetof(__typeof__(out), path) + 1);
-  out.size = CHUNK_HEADER, out.fd = -1, out.started = started;
+  out.size = CHUNK_HEADER;
+  out.fd = -1;
+  out.started = started;
   out.children = children_cpu();
 }
 
@@ -61,8 +65,13 @@ static void append(const uint8_t *data, size_t size) {
   while (size && !out.failed) {
     long done = SYS(SYS_pwrite64, out.fd, data, size, out.written);
     if (done == -EINTR) continue;
-    if (done <= 0) fail("cannot write ", out.path, done ? done : -ENOSPC);
-    else data += done, size -= (size_t)done, out.written += (uint64_t)done;
+    if (done <= 0) {
+      fail("cannot write ", out.path, done ? done : -ENOSPC);
+    } else {
+      data += done;
+      size -= (size_t)done;
+      out.written += (uint64_t)done;
+    }
   }
 }
 
@@ -86,12 +95,16 @@ static void name_file(int attempt) {
   SYS(SYS_uname, &host);
   for (char *p = host.nodename; *p; p++) *p = *p == '/' ? '_' : *p;
   struct line path = LINE(out.path);
-  line_add(&path, settings.folder), line_add(&path, settings.rank < 0 ? "/process" : "/rank-");
+  line_add(&path, settings.folder);
+  line_add(&path, settings.rank < 0 ? "/process" : "/rank-");
   if (settings.rank >= 0) line_add_number(&path, (uint64_t)settings.rank);
   if (attempt || settings.rank < 0) {
-    line_add(&path, "."), line_add(&path, host.nodename);
-    line_add(&path, "."), line_add_number(&path, (uint64_t)settings.pid);
-    line_add(&path, "."), line_add_number(&path, (uint64_t)attempt);
+    line_add(&path, ".");
+    line_add(&path, host.nodename);
+    line_add(&path, ".");
+    line_add_number(&path, (uint64_t)settings.pid);
+    line_add(&path, ".");
+    line_add_number(&path, (uint64_t)attempt);
   }
   line_add(&path, ".samples");
 }
@@ -141,12 +154,19 @@ void output_begin(enum record kind) {
 
 void output_number(uint64_t number) { out.size = (size_t)(encode_number(chunk + out.size, number) - chunk); }
 
+void output_numbers(const uint64_t *numbers, size_t count) {
+  for (size_t i = 0; i < count; i++) output_number(numbers[i]);
+}
+
 void output_raw(const void *data, size_t size) {
   copy_bytes(chunk + out.size, data, size);
   out.size += size;
 }
 
-void output_bytes(const void *data, size_t size) { output_number(size), output_raw(data, size); }
+void output_bytes(const void *data, size_t size) {
+  output_number(size);
+  output_raw(data, size);
+}
 
 static void end_entry(void) {
   if (out.entry) out.size = (size_t)(encode_head(chunk + out.entry, out.entry_kind, chunk + out.size, 0) - chunk);
@@ -155,7 +175,8 @@ static void end_entry(void) {
 
 void output_entry(uint8_t kind) {
   end_entry();
-  out.entry = out.size, out.entry_kind = kind;
+  out.entry = out.size;
+  out.entry_kind = kind;
   out.size = (size_t)(entry_fields(chunk + out.entry) - chunk);
 }
 
@@ -181,7 +202,8 @@ void output_system_call(uint64_t value) {
   if (!name) return;
   if (out.named_call_count < MAX_NAMED_CALLS) out.named_calls[out.named_call_count++] = value;
   output_begin(RECORD_SYSTEM_CALL);
-  output_number(value), output_bytes(name, text_length(name));
+  output_number(value);
+  output_bytes(name, text_length(name));
   output_end();
 }
 
@@ -193,7 +215,7 @@ void output_flush(enum ending ending) {
     uint64_t count = losses[cause];
     if (count == out.losses[cause]) continue;
     output_begin(RECORD_LOSSES);
-    output_number((uint64_t)cause), output_number(count - out.losses[cause]);
+    output_numbers(NUMBERS((uint64_t)cause, count - out.losses[cause]));
     output_end();
     out.losses[cause] = count;
   }
@@ -204,7 +226,11 @@ void output_flush(enum ending ending) {
     output_end();
     out.children = children;
   }
-  if (ending) output_begin(RECORD_END), output_number(ending), output_end();
+  if (ending) {
+    output_begin(RECORD_END);
+    output_number(ending);
+    output_end();
+  }
   write_chunk();
 }
 

@@ -1,6 +1,7 @@
 // The measurement file of this process image. docs/formats.md describes it. Only the observer
 // calls these, except where noted.
 #pragma once
+#include "base/encode.h"
 #include "core/settings.h"
 
 enum { FORMAT_VERSION = 2 };
@@ -33,6 +34,7 @@ void output_reset(nanos started);
 // A record is built between output_begin and output_end, and holds at most 64 KiB.
 void output_begin(enum record kind);
 void output_number(uint64_t number);
+void output_numbers(const uint64_t *numbers, size_t count); // for NUMBERS
 void output_bytes(const void *data, size_t size); // with their number before them
 void output_raw(const void *data, size_t size);
 void output_end(void);

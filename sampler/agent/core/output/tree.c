@@ -4,7 +4,7 @@
 #include "core/output/tree.h"
 
 #include "base/arena.h"
-#include "base/bare.h"
+#include "base/copy.h"
 #include "core/feature.h"
 #include "core/output/output.h"
 
@@ -65,8 +65,13 @@ static size_t table_size(unsigned table_bits) { return (sizeof *nodes / 2 + size
 static bool resize(unsigned new_bits) {
   struct known *table = arena_alloc(table_size(new_bits));
   if (!table) return false;
-  if (nodes) copy_bytes(table, nodes, (next - first) * sizeof *nodes), arena_clear(nodes, table_size(bits));
-  nodes = table, bits = new_bits, slots = (uint32_t *)(table + ((size_t)1 << (bits - 1)));
+  if (nodes) {
+    copy_bytes(table, nodes, (next - first) * sizeof *nodes);
+    arena_clear(nodes, table_size(bits));
+  }
+  nodes = table;
+  bits = new_bits;
+  slots = (uint32_t *)(table + ((size_t)1 << (bits - 1)));
   return true;
 }
 
@@ -85,13 +90,19 @@ static void make_room(void) {
 static node folded(node parent, frame f) {
   node last = 0;
   int repeats = 0;
-  for (node n = parent; n >= first && repeats < MAX_REPEATS; n = nodes[n - first].parent)
-    if (nodes[n - first].frame == f && !repeats++) last = n;
+  for (node n = parent; n >= first && repeats < MAX_REPEATS; n = nodes[n - first].parent) {
+    if (nodes[n - first].frame != f) continue;
+    if (!repeats) last = n;
+    repeats++;
+  }
   return repeats == MAX_REPEATS ? last : 0;
 }
 
 node tree_child(node parent, frame f) {
-  if (!nodes && !resize(FIRST_BITS)) return output_out_of_memory(), 0;
+  if (!nodes && !resize(FIRST_BITS)) {
+    output_out_of_memory();
+    return 0;
+  }
   uint32_t known = *find_slot(parent, f);
   if (known) return first + known - 1;
   node ancestor = f >> FRAME_RETURN_SHIFT & 1 ? folded(parent, f) : 0;

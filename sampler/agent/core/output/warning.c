@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/bare.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "core/output/output.h"
 
 enum { MAX_ANCESTORS = 32 }; // wrapper scripts and build tools nest about ten deep
@@ -25,7 +25,9 @@ static const char *reason(int error) {
 }
 
 static const char *process_file(struct line path, uint64_t pid, const char *name) {
-  line_add(&path, "/proc/"), line_add_number(&path, pid), line_add(&path, name);
+  line_add(&path, "/proc/");
+  line_add_number(&path, pid);
+  line_add(&path, name);
   return path.text;
 }
 
@@ -70,8 +72,11 @@ static bool first_to_warn(int error) {
   for (size_t i = error == ENOENT; i < COUNT(places); i++) {
     char buffer[PATH_SIZE];
     struct line path = LINE(buffer);
-    line_add(&path, places[i]), line_add(&path, "/.hpcimb-warned-"), line_add(&path, settings.run);
-    line_add(&path, "-"), line_add_number(&path, (uint64_t)error);
+    line_add(&path, places[i]);
+    line_add(&path, "/.hpcimb-warned-");
+    line_add(&path, settings.run);
+    line_add(&path, "-");
+    line_add_number(&path, (uint64_t)error);
     long result = SYS(SYS_mknodat, AT_FDCWD, buffer, S_IFREG | 0600, 0);
     if (!result || result == -EEXIST) return !result;
   }
@@ -90,11 +95,17 @@ void output_warn(const char *what, const char *path, int error) {
   if (SYS(SYS_fstat, fd, &status) == 0 && is_first_stderr(&status) && first_to_warn(error)) {
     char buffer[PATH_SIZE + 256];
     struct line line = LINE(buffer);
-    line_add(&line, "hpcimb: warning: measuring stops in process "), line_add_number(&line, (uint64_t)settings.pid);
-    line_add(&line, ", and the program goes on: "), line_add(&line, what), line_add(&line, path);
+    line_add(&line, "hpcimb: warning: measuring stops in process ");
+    line_add_number(&line, (uint64_t)settings.pid);
+    line_add(&line, ", and the program goes on: ");
+    line_add(&line, what);
+    line_add(&line, path);
     if (error) {
-      line_add(&line, ": "), line_add(&line, reason(error));
-      line_add(&line, " (errno "), line_add_number(&line, (uint64_t)error), line_add(&line, ")");
+      line_add(&line, ": ");
+      line_add(&line, reason(error));
+      line_add(&line, " (errno ");
+      line_add_number(&line, (uint64_t)error);
+      line_add(&line, ")");
     }
     line_add(&line, "\n");
     SYS(SYS_write, fd, buffer, line.length);

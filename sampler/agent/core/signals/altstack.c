@@ -2,16 +2,16 @@
 
 #include <sys/auxv.h>
 
-#include "base/bare.h"
-#include "core/signals/fronts.h"
+#include "base/sync.h"
+#include "core/scratch.h"
+#include "core/signals/handlers.h"
 #include "core/signals/signals.h"
-#include "core/workspace.h"
 #include "wrap/wrap.h"
 
 enum {
   AUX_FRAME_SIZE = 51, // AT_MINSIGSTKSZ, which older headers lack
   USUAL_FRAME = 4096,  // what an AVX-512 frame takes, for kernels that do not say
-  FRAMES = 3,          // a sample's, and those of the two signals that may come on top (see fronts.c)
+  FRAMES = 3,          // a sample's, and those of the two signals that may come on top (see handlers.c)
   // Handlers of the program's run here too if they may have interrupted a goroutine, or are set past the wrappers.
   // They get room in proportion to their thread's stack.
   PART_OF_THREAD = 32,
@@ -23,17 +23,17 @@ static _Atomic bool must_yield;
 
 // Go's block every signal that libc lets them. A handler that does not may still pass a signal on to one that does.
 void altstack_note_handler(uint64_t mask) {
-  if ((mask | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(FIRST_LIBC_SIGNAL) |
-       signal_bit(RESERVED_SIGNAL)) == UINT64_MAX)
-    must_yield = true;
+  uint64_t kernels = signal_bit(SIGKILL) | signal_bit(SIGSTOP);
+  uint64_t libcs = signal_bit(FIRST_LIBC_SIGNAL) | signal_bit(RESERVED_SIGNAL);
+  if ((mask | kernels | libcs) == UINT64_MAX) must_yield = true;
 }
 
 size_t altstack_size(size_t thread_size) {
   int error = errno;
   size_t frame = MAX(getauxval(AUX_FRAME_SIZE), (unsigned long)USUAL_FRAME);
   errno = error;
-  return (MAX(FRAMES * frame + UNWINDER_STACK, MIN(thread_size / PART_OF_THREAD, (size_t)MOST)) + PAGE - 1) &
-         -(size_t)PAGE;
+  size_t size = MAX(FRAMES * frame + UNWINDER_STACK, MIN(thread_size / PART_OF_THREAD, (size_t)MOST));
+  return (size + PAGE - 1) & -(size_t)PAGE;
 }
 
 static stack_t installed(void) {
@@ -49,7 +49,8 @@ static bool on_programs(const struct altstack *s, uintptr_t sp) {
 
 static void install_agents(void *stack, void *unused) {
   const struct altstack *s = stack;
-  (void)unused, SYS(SYS_sigaltstack, (&(stack_t){.ss_sp = s->base, .ss_size = s->size}));
+  (void)unused;
+  SYS(SYS_sigaltstack, (&(stack_t){.ss_sp = s->base, .ss_size = s->size}));
 }
 
 // The kernel does not replace a stack that is in use, so this is done from the other. Signals must be blocked.
@@ -76,7 +77,7 @@ long altstack_exchange(const stack_t *stack, stack_t *old) {
   if (now.ss_sp != s->base) s->programs = now;
   if (now.ss_sp != s->base && !s->yielding) take_back(s);
   restore_signals(mask);
-  if (stack && s->programs.ss_size) fronts_cover_all();
+  if (stack && s->programs.ss_size) handlers_wrap_all();
   return result;
 }
 
@@ -128,8 +129,8 @@ void altstack_deliver(int number, siginfo_t *info, ucontext_t *context, signal_h
   if (!s || !altstack_holds(s, start) || altstack_holds(s, sp))
     signal_frame_enter(number, info, context, handler, mask, run);
 
-  intptr_t distance = distance_to(s, on_programs(s, sp) ? sp - RED_ZONE
-                                                        : (uintptr_t)s->programs.ss_sp + s->programs.ss_size);
+  uintptr_t top = on_programs(s, sp) ? sp - RED_ZONE : (uintptr_t)s->programs.ss_sp + s->programs.ss_size;
+  intptr_t distance = distance_to(s, top);
   bool fits = on_programs(s, start + (uintptr_t)distance);
   s->yielding = fits && must_yield;
   if (s->yielding) signals_yield(); // only the reserved signal can be blocked unseen
@@ -146,8 +147,11 @@ WRAPPER(int, sigaltstack, (const stack_t *stack, stack_t *old)) {
   return self ? (int)with_errno(altstack_exchange(stack, old)) : REAL(sigaltstack)(stack, old);
 }
 
-#define JUMP(name) \
-  WRAPPER(void, name, (void *place, int value)) { altstack_reclaim(), REAL(name)(place, value); }
+#define JUMP(name)                                \
+  WRAPPER(void, name, (void *place, int value)) { \
+    altstack_reclaim();                           \
+    REAL(name)(place, value);                     \
+  }
 JUMP(longjmp)
 JUMP(_longjmp)
 JUMP(siglongjmp)
@@ -159,7 +163,11 @@ WRAPPER_SINCE("2.11", void, __longjmp_chk, (void *place, int value)) {
   else REAL(__longjmp_chk)(place, value);
 }
 
-WRAPPER(int, setcontext, (const ucontext_t *to)) { return altstack_reclaim(), REAL(setcontext)(to); }
+WRAPPER(int, setcontext, (const ucontext_t *to)) {
+  altstack_reclaim();
+  return REAL(setcontext)(to);
+}
 WRAPPER(int, swapcontext, (ucontext_t * from, const ucontext_t *to)) {
-  return altstack_reclaim(), REAL(swapcontext)(from, to);
+  altstack_reclaim();
+  return REAL(swapcontext)(from, to);
 }

@@ -10,10 +10,12 @@
 
 #include <sys/resource.h>
 
-#include "base/bare.h"
-#include "core/observer/observer.h"
-#include "core/signals/fronts.h"
-#include "core/workspace.h"
+#include "base/clock.h"
+#include "base/proc.h"
+#include "base/sync.h"
+#include "core/sample.h"
+#include "core/scratch.h"
+#include "core/signals/handlers.h"
 
 // A timer takes a place in the user's queue of pending signals (`ulimit -i`). The agent has at most this part of them.
 enum { QUEUE_SHARE = 4 };
@@ -53,18 +55,6 @@ static __attribute__((noinline)) void pass_on(int number, siginfo_t *info, void 
   }
 }
 
-struct interruption {
-  const siginfo_t *info;
-  const void *ucontext;
-};
-
-static __attribute__((noinline)) void take_sample(struct workspace *w, void *interruption) {
-  const struct interruption *i = interruption;
-  const struct source *source = i->info->si_code == SI_TIMER ? NULL : sources_find(self, i->info->si_fd);
-  if (source || i->info->si_code == SI_TIMER) sample_take(self, w, i->ucontext, source);
-  observer_tick();
-}
-
 // On the agent's signal stack there is room to unwind, and for a profiling signal of the program's to come on top. Any
 // other was installed past the wrappers and may be small, so the work moves off it; then nothing
 // must interrupt, or the kernel would put the next frame over this one.
@@ -78,19 +68,23 @@ static void on_signal(int number, siginfo_t *info, void *ucontext) {
   if (!from_timer && !from_source) return pass_on(number, info, ucontext);
   if (!t) return;
   struct interruption interruption = {info, ucontext};
-  struct workspace *w = workspace_borrow();
-  if (!w) count_loss(LOSS_RING_FULL);
-  else if (in_place) take_sample(w, &interruption), workspace_return(w);
-  else workspace_run(w, take_sample, &interruption);
+  struct scratch *scratch = scratch_borrow();
+  if (!scratch) {
+    count_loss(LOSS_RING_FULL);
+  } else if (in_place) {
+    sample_take(scratch, &interruption);
+    scratch_return(scratch);
+  } else {
+    scratch_run(scratch, sample_take, &interruption);
+  }
 }
 
 bool is_sample_handler(const void *handler) { return handler == (void *)on_signal; }
 
 // Nothing interrupts the handler, so nothing can jump out of it or cancel its thread.
 static void install(int number) {
-  exchange_action(number,
-                  &(struct kernel_action){(void *)on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER,
-                                          return_from_signal, ~profiling_admitted});
+  unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER;
+  exchange_action(number, &(struct kernel_action){(void *)on_signal, flags, return_from_signal, ~profiling_admitted});
 }
 
 static bool is_ours(int number) { return exchange_action(number, NULL).handler == (void *)on_signal; }
@@ -120,15 +114,20 @@ static void create_timer(struct thread *t) {
   event._sigev_un._tid = (pid_t)t->tid;
   struct itimerspec every_tick = {{0, MICROSECOND}, {0, MICROSECOND}};
   bool allowed = timer_count < resource_limit(RLIMIT_SIGPENDING) / QUEUE_SHARE;
-  if (!allowed || SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0)
-    t->timer = -1, count_loss(LOSS_THREAD);
-  else timer_count++, SYS(SYS_timer_settime, t->timer, 0, &every_tick);
+  if (!allowed || SYS(SYS_timer_create, clock_of_thread(t->tid), &event, &t->timer) < 0) {
+    t->timer = -1;
+    count_loss(LOSS_THREAD);
+  } else {
+    timer_count++;
+    SYS(SYS_timer_settime, t->timer, 0, &every_tick);
+  }
 }
 
 static bool delete_timer(struct thread *t) {
   if (t->timer < 0) return false;
   SYS(SYS_timer_delete, t->timer);
-  t->timer = -1, timer_count--;
+  t->timer = -1;
+  timer_count--;
   return true;
 }
 
@@ -197,7 +196,10 @@ void signals_release(uint64_t held) { SYS(SYS_rt_sigprocmask, SIG_UNBLOCK, &held
 void signals_restart(void) {
   lock_release(&lock);
   timer_count = 0;
-  if (sampling_signal == RESERVED_SIGNAL) release_first(), yielded = true;
+  if (sampling_signal == RESERVED_SIGNAL) {
+    release_first();
+    yielded = true;
+  }
 }
 
 void signals_after_thread(void) {
@@ -210,7 +212,7 @@ void signals_after_thread(void) {
 void signals_review(void) {
   if (sampling_signal == settings.first_signal && !is_ours(settings.first_signal)) signals_yield();
   signals_after_thread();
-  fronts_cover_all();
+  handlers_wrap_all();
 }
 
 bool signals_exchange_reserved(const struct kernel_action *action, struct kernel_action *old) {

@@ -46,3 +46,10 @@ void timers_retire(void);
 // signals_exchange_reserved gives the program, which must be making raw system calls, its own
 // disposition for the reserved signal. It returns false if the agent is not using that signal.
 bool signals_exchange_reserved(const struct kernel_action *action, struct kernel_action *old);
+
+// These are rt_sigaction, rt_sigprocmask, rt_sigtimedwait and rt_sigpending as the program should see them. They return
+// a negated error number.
+long raw_action(int number, const struct kernel_action *action, struct kernel_action *old, long size);
+long raw_mask(long how, uintptr_t set, long old, long size);
+long raw_wait(uintptr_t set, long info, long timeout, long size);
+long raw_pending(long set, long size);

@@ -5,7 +5,7 @@
 
 enum { AFFINITY_BYTES = 256 };
 
-struct ledger {
+struct account {
   bool open;
   bool in_team;    // as last written
   bool observed;   // it has been seen blocked since its last sample
@@ -27,22 +27,22 @@ struct ledger {
 
 struct thread;
 
-void ledgers_reset(void);
+void accounts_reset(void);
 
 enum update {
-  ROUTINE,
-  SETTLE,        // account for all time up to now
-  SETTLE_UNSEEN, // the same for a thread that is blocked only because it waits for the observer
+  ROUTINE_UPDATE,
+  FINAL_UPDATE,     // account for all time up to now
+  FINAL_UNOBSERVED, // the same for a thread that is blocked only because it waits for the observer
 };
 
-// ledger_update takes in the thread's samples and looks whether it is blocked. It sets *eventful
+// account_update takes in the thread's samples and looks whether it is blocked. It sets *eventful
 // if the thread has blocked, and returns false if the thread is gone.
-bool ledger_update(struct thread *t, nanos now, enum update update, bool *eventful);
+bool account_update(struct thread *t, nanos now, enum update update, bool *eventful);
 
-// ledger_write hands what has been accounted for to the output.
-void ledger_write(struct thread *t, bool settling);
+// account_write hands what has been accounted for to the output.
+void account_write(struct thread *t, bool final);
 
-void ledger_close(struct thread *t);
+void account_close(struct thread *t);
 
-// ledger_forget_descriptors is for a new observer, whose descriptor table is empty.
-static inline void ledger_forget_descriptors(struct ledger *l) { l->syscall_fd = l->schedstat_fd = 0; }
+// account_forget_descriptors is for a new observer, whose descriptor table is empty.
+static inline void account_forget_descriptors(struct account *a) { a->syscall_fd = a->schedstat_fd = 0; }

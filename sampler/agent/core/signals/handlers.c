@@ -1,18 +1,15 @@
-// A handler with SA_ONSTACK would run on the agent's signal stack. Its front moves it; see altstack.h.
+// A handler with SA_ONSTACK would run on the agent's signal stack. Its wrapper moves it; see altstack.h.
 //
 // A process-wide CPU timer of the program's (setitimer, gprof) fires on the same tick as
 // ours, and the kernel delivers our signal first. If our handler blocked its signal, the kernel
 // would hand that to another thread, and cut its sleep short. So our handler starts with it
-// unblocked, and the front puts the signal off until ours is done.
+// unblocked, and the wrapper puts the signal off until ours is done.
 //
 // Each handler has a thunk of its own, so one that is saved, restored or chained to past the wrappers stays right.
-#include "core/signals/fronts.h"
+#include "core/signals/handlers.h"
 
-#include "base/bare.h"
-#include "core/observer/observer.h"
 #include "core/signals/signals.h"
 #include "wrap/thunks.h"
-#include "wrap/wrap.h"
 
 enum { SIGNALS = 64 };
 
@@ -26,30 +23,7 @@ static bool is_samples_mask(uint64_t mask) {
   return (mask | signal_bit(SIGKILL) | signal_bit(SIGSTOP) | signal_bit(SIGPROF) | signal_bit(SIGVTALRM)) == UINT64_MAX;
 }
 
-// Some calls wait with a mask of their own, and a handler's adds to that. The kernel tells only the mask
-// that it will restore. This is the last such call's, with a place on the stack by which it is known.
-static THREAD_LOCAL struct waiting {
-  const sigset_t *mask;
-  uintptr_t frame;
-} waiting;
-
-#define WAITS(version, name, parameters, arguments)                          \
-  WRAPPER_SINCE(version, int, name, parameters) {                            \
-    struct waiting outer = waiting;                                          \
-    observer_come_back();                                                    \
-    waiting = (struct waiting){mask, (uintptr_t)__builtin_frame_address(0)}; \
-    int result = REAL(name) arguments;                                       \
-    waiting = outer;                                                         \
-    return result;                                                           \
-  }
-WAITS("2.2.5", sigsuspend, (const sigset_t *mask), (mask))
-WAITS("2.2.5", pselect, (int count, void *in, void *out, void *odd, const struct timespec *time, const sigset_t *mask),
-      (count, in, out, odd, time, mask))
-WAITS("2.4", ppoll, (void *fds, size_t count, const void *time, const sigset_t *mask), (fds, count, time, mask))
-WAITS("2.16", __ppoll_chk, (void *fds, size_t count, const void *time, const sigset_t *mask, size_t size),
-      (fds, count, time, mask, size))
-WAITS("2.6", epoll_pwait, (int fd, void *events, int count, int time, const sigset_t *mask),
-      (fd, events, count, time, mask))
+THREAD_LOCAL struct waiting waiting;
 
 static uint64_t mask_in_force(const ucontext_t *context) {
   enum { LIBC_FRAMES = 512 }; // bytes, between the wrapper and the system call
@@ -66,7 +40,7 @@ static void replace(int number, struct kernel_action read, struct kernel_action 
     exchange_action(number, &found);
 }
 
-// The kernel has reset the handler, and left the front's flags and mask.
+// The kernel has reset the handler, and left the wrapper's flags and mask.
 static void finish_reset(int number, const struct thunk *k) {
   struct kernel_action left = exchange_action(number, NULL);
   if (left.handler == (void *)SIG_DFL)
@@ -74,7 +48,7 @@ static void finish_reset(int number, const struct thunk *k) {
 }
 
 // The thunk's key is the program's flags, and its detail the program's mask.
-static void front(thunk_token token, int number, siginfo_t *info, ucontext_t *context) {
+static void handler_wrapper(thunk_token token, int number, siginfo_t *info, ucontext_t *context) {
   const struct thunk *k = thunk_of(token);
   if (is_signal_frame(__builtin_frame_address(0), context)) {
     unsigned long *mask = context->uc_sigmask.__val;
@@ -91,32 +65,37 @@ static void front(thunk_token token, int number, siginfo_t *info, ucontext_t *co
   ((signal_handler *)k->target)(number, info, context);
 }
 
-static const struct thunk *front_of(const void *handler) {
+static const struct thunk *wrapper_of(const void *handler) {
   const struct thunk *k = thunk_at(handler);
-  return k && k->wrapper == (void *)front ? k : NULL;
+  return k && k->wrapper == (void *)handler_wrapper ? k : NULL;
 }
 
-void front_unveil(struct kernel_action *action) {
-  const struct thunk *k = front_of(action->handler);
+void handler_unwrap(struct kernel_action *action) {
+  const struct thunk *k = wrapper_of(action->handler);
   if (!k) return;
   action->handler = k->target;
   action->flags = (action->flags & ~(unsigned long)SA_SIGINFO) | (k->key & SA_SIGINFO);
   action->mask = k->detail;
 }
 
-// cover returns whether the signal's handler has a front that stays. The caller holds the lock.
-static bool cover(int number) {
+// wrap returns whether the signal's handler has a wrapper that stays. The caller holds the lock.
+static bool wrap(int number) {
   struct kernel_action theirs = exchange_action(number, NULL), ours = theirs;
   bool stays = !(theirs.flags & SA_RESETHAND);
-  if (front_of(theirs.handler)) return stays;
+  if (wrapper_of(theirs.handler)) return stays;
   if (theirs.handler == (void *)SIG_DFL || theirs.handler == (void *)SIG_IGN || is_sample_handler(theirs.handler))
     return false;
   if (number >= FIRST_LIBC_SIGNAL && number <= RESERVED_SIGNAL) return false;
   if (!(theirs.flags & SA_ONSTACK) && !(is_profiling_signal(number) && stays)) return false;
-  const struct thunk *k = thunk_make((struct thunk){(void *)front, theirs.handler, theirs.flags, theirs.mask, NULL});
+  struct thunk wanted = {(void *)handler_wrapper, theirs.handler, theirs.flags, theirs.mask, NULL};
+  const struct thunk *k = thunk_make(wanted);
   if (!k) return false;
-  ours.handler = thunk_code(k), ours.flags |= SA_SIGINFO;
-  if (theirs.flags & SA_ONSTACK) altstack_note_handler(theirs.mask), ours.mask = UINT64_MAX;
+  ours.handler = thunk_code(k);
+  ours.flags |= SA_SIGINFO;
+  if (theirs.flags & SA_ONSTACK) {
+    altstack_note_handler(theirs.mask);
+    ours.mask = UINT64_MAX;
+  }
   replace(number, theirs, ours);
   return stays;
 }
@@ -126,12 +105,12 @@ static void admit(int number, bool admitted) {
   if (atomic_exchange(&profiling_admitted, wanted) != wanted) signals_renew_action();
 }
 
-static void cover_and_admit(int number) {
-  bool covered = cover(number);
-  if (is_profiling_signal(number)) admit(number, covered);
+static void wrap_and_admit(int number) {
+  bool wrapped = wrap(number);
+  if (is_profiling_signal(number)) admit(number, wrapped);
 }
 
-void fronts_prepare(int number) {
+void handlers_prepare(int number) {
   if (!settings.pid) set_early = true;
   if (!is_profiling_signal(number) || !profiling_admitted || !agent_active()) return;
   uint64_t mask = signals_lock();
@@ -139,28 +118,28 @@ void fronts_prepare(int number) {
   signals_unlock(mask);
 }
 
-void fronts_cover(int number, bool on_stack) {
+void handlers_wrap(int number, bool on_stack) {
   if (!(on_stack || is_profiling_signal(number)) || number < 1 || number > SIGNALS || !agent_active()) return;
   uint64_t mask = signals_lock();
-  cover_and_admit(number);
+  wrap_and_admit(number);
   signals_unlock(mask);
 }
 
-void fronts_cover_all(void) {
+void handlers_wrap_all(void) {
   uint64_t mask = signals_lock();
-  for (int number = 1; number <= SIGNALS; number++) cover_and_admit(number);
+  for (int number = 1; number <= SIGNALS; number++) wrap_and_admit(number);
   signals_unlock(mask);
 }
 
-void fronts_start(bool had_altstack) {
-  if (set_early || had_altstack) fronts_cover_all();
+void handlers_start(bool had_altstack) {
+  if (set_early || had_altstack) handlers_wrap_all();
 }
 
-void fronts_remove(void) {
+void handlers_unwrap_all(void) {
   uint64_t mask = signals_lock();
   for (int number = 1; number <= SIGNALS; number++) {
     struct kernel_action ours = exchange_action(number, NULL), theirs = ours;
-    front_unveil(&theirs);
+    handler_unwrap(&theirs);
     if (is_profiling_signal(number)) admit(number, false);
     if (theirs.handler != ours.handler) replace(number, ours, theirs);
   }
