@@ -44,7 +44,7 @@ func (v *verdict) advise(f *Finding, id nodeID, sites []nodeID) string {
 func (a *analysis) mostlyIO(id nodeID) bool {
 	io := a.mean(func(s cct.State) bool { return s == cct.InIO })
 	for below, n := range a.scopes.nodes {
-		if n.Library != rules.User && rules.Is(n.Frame, rules.InputOutput) {
+		if n.Library != rules.User && a.scopes.contains(id, nodeID(below)) && rules.Is(n.Frame, rules.InputOutput) {
 			io[below] = a.means[below].sum(cct.State.Useful)
 		}
 	}

@@ -82,10 +82,12 @@ func (v *verdict) makeFindings() error {
 	}
 	for i, s := range causes {
 		f := &v.findings[i]
-		if *f, err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle); err != nil {
+		*f, err = v.finding(s, sites[i], in[s.node].useful, in[firstSites[i]].idle)
+		if err != nil {
 			return err
 		}
-		if f.Follows, err = v.follow(i, s.node, in[s.node].useful); err != nil {
+		f.Follows, err = v.follow(i, s.node, in[s.node].useful)
+		if err != nil {
 			return err
 		}
 		f.Advice = v.advise(f, s.node, sites[i])
@@ -108,7 +110,8 @@ func (v *verdict) finding(s cause, sites []nodeID, loads, waits []float64) (f Fi
 	}
 	v.nameWorkers(&f, loads, waits)
 	if s.kind == Imbalance {
-		if f.Trend, err = v.trend(s, loads); err != nil {
+		f.Trend, err = v.trend(s, loads)
+		if err != nil {
 			return f, err
 		}
 		if v.isSerial(loads) {
@@ -121,10 +124,12 @@ func (v *verdict) finding(s cause, sites []nodeID, loads, waits []float64) (f Fi
 		}
 	}
 	if s.kind != Unresolved {
-		if f.Frames, err = v.pathOn(floats.MaxIdx(loads), s.node); err != nil {
+		f.Frames, err = v.pathOn(floats.MaxIdx(loads), s.node)
+		if err != nil {
 			return f, err
 		}
-		if f.HotLine, err = v.hotLine(s.node, floats.MaxIdx(loads)); err != nil {
+		f.HotLine, err = v.hotLine(s.node, floats.MaxIdx(loads))
+		if err != nil {
 			return f, err
 		}
 	}

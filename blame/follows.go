@@ -73,7 +73,8 @@ func (v *verdict) follow(number int, id nodeID, loads []float64) (*Follows, erro
 	}
 	// Waiting for a core stretches the workers' times unequally, but not their CPU time.
 	var err error
-	if q.loads, err = v.cpuIn(id); err != nil {
+	q.loads, err = v.cpuIn(id)
+	if err != nil {
 		return nil, err
 	}
 	q.metric, q.waste = "cpu", q.waste*floats.Sum(q.loads)/floats.Sum(loads)

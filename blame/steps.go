@@ -79,7 +79,8 @@ func (a *analysis) planSteps() (err error) {
 	}
 	c := &stepTimeline{offsets: map[int]cct.Time{}}
 	if a.run.Traced && len(a.hosts()) > 1 {
-		if a.clocks, err = a.newGrid(); err != nil {
+		a.clocks, err = a.newGrid()
+		if err != nil {
 			return err
 		}
 		for w, offset := range a.clocks.offsets {

@@ -15,6 +15,7 @@ func in(module string, names ...string) (frames []cct.Frame) {
 	for _, name := range names {
 		f := cct.ParseFrame(name)
 		f.Module = module
+		f.Unnamed = cct.SpellsAddress(f)
 		frames = append(frames, f)
 	}
 	return frames

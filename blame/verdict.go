@@ -61,7 +61,8 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if err != nil {
 		return nil, err
 	}
-	if a.recorded, err = values.Read(data, a.index); err != nil {
+	a.recorded, err = values.Read(data, a.index)
+	if err != nil {
 		return nil, err
 	}
 	if err = a.planSteps(); err != nil {
@@ -89,7 +90,8 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 				return nil, err
 			}
 		}
-		if verdicts[i], err = member.judge(); err != nil {
+		verdicts[i], err = member.judge()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -134,7 +136,8 @@ func (r *Report) annotate(data metrics.Data, o Options) error {
 func newAnalysis(ctx context.Context, data metrics.Data, o Options, rankIdle func(cct.State) bool) (*analysis, error) {
 	var err error
 	if o.Rules == nil {
-		if o.Rules, err = rules.New(); err != nil {
+		o.Rules, err = rules.New()
+		if err != nil {
 			return nil, err
 		}
 	}

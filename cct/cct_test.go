@@ -97,6 +97,7 @@ func TestRuns(t *testing.T) {
 	assert.ErrorContains(t, run(Worker{Start: 1}).Validate(), "negative")
 	assert.ErrorContains(t, run(Worker{}, Worker{}).Validate(), "out of order")
 	assert.ErrorContains(t, run(Worker{Rank: 1}, Worker{Thread: 1}).Validate(), "out of order")
+	assert.ErrorContains(t, run(Worker{}, Worker{Thread: 1, Host: "b"}).Validate(), "another host")
 	assert.ErrorContains(t, new(Run).Validate(), "metrics")
 }
 

@@ -5,11 +5,10 @@ package cct
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 )
 
-const loopPrefix = "loop at "
+const loopPrefix, offsetMark = "loop at ", "+0x"
 
 // LoopName names the loop at a place, as in "loop at sort.c:41".
 func LoopName(place string) string { return loopPrefix + place }
@@ -19,23 +18,27 @@ func UnnamedFunction(module string, offset uint64) Frame {
 	return Frame{Kind: Function, Unnamed: true, Name: fmt.Sprintf("%s+%#x", path.Base(module), offset), Module: module}
 }
 
-var address = regexp.MustCompile(`(^|\+)0x[0-9a-f]+$`)
-
-// ParseFrame is for readers of files that hold nothing of a frame but its name. It knows the names that
-// [LoopName] and [UnnamedFunction] make, and a bare address.
+// ParseFrame is for readers of files that hold nothing of a frame but its name. It knows those of [LoopName].
 func ParseFrame(name string) Frame {
-	f := Frame{Kind: Function, Name: name, Unnamed: strings.Contains(name, "0x") && address.MatchString(name)}
 	if strings.HasPrefix(name, loopPrefix) {
-		f.Kind = Loop
+		return Frame{Kind: Loop, Name: name}
 	}
-	return f
+	return Frame{Kind: Function, Name: name}
 }
 
-// ParsePath is [ParseFrame] for each of some names.
+// SpellsAddress is for readers of files that do not say which frames are unnamed. Such a name is an offset in the
+// frame's binary or, if it has none, in something with a dot, as a library's name has; "solve+0x1a" names a function.
+func SpellsAddress(f Frame) bool {
+	binary := path.Base(f.Module) // "." for none
+	return strings.Contains(f.Name, offsetMark) && strings.Contains(f.Name, binary)
+}
+
+// ParsePath makes frames of the names in a report, which hold offsets only for unnamed code.
 func ParsePath(names []string) Path {
 	frames := make(Path, len(names))
 	for i, name := range names {
 		frames[i] = ParseFrame(name)
+		frames[i].Unnamed = strings.Contains(name, offsetMark)
 	}
 	return frames
 }

@@ -56,8 +56,11 @@ func (r *Run) Validate() error {
 		if w.Rank < 0 || w.Thread < 0 || w.End < w.Start {
 			return fmt.Errorf("%v has a negative number or lifetime", w)
 		}
-		if i > 0 && r.Workers[i-1].Compare(w) >= 0 {
+		switch before := r.Workers[max(i-1, 0)]; {
+		case i > 0 && before.Compare(w) >= 0:
 			return fmt.Errorf("%v is out of order", w)
+		case before.Rank == w.Rank && before.Host != w.Host:
+			return fmt.Errorf("%v is on another host than the rest of its rank", w)
 		}
 	}
 	return nil

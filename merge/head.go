@@ -88,7 +88,8 @@ func openPartial(name string, head []byte, values io.ReaderAt) (*partial, error)
 	s := &store{name: name, in: values, size: int64(f.Below(math.MaxInt64 / 2))}
 	p := &partial{threshold: math.Float64frombits(f.Number()), stores: []*store{s}}
 	var err error
-	if p.candidates, err = codec.Tree(f.Bytes()); err != nil {
+	p.candidates, err = codec.Tree(f.Bytes())
+	if err != nil {
 		return nil, damaged(name, err)
 	}
 	// What follows is extents, of three bytes at least, and JSON.

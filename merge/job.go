@@ -44,7 +44,8 @@ func (j *job) seal() (err error) {
 	}
 	data := appendSegment(nil, j.tree, sums)
 	j.open.extent = extentOf(data, 0)
-	if j.open.extent.Offset, err = j.scratch.put(data); err != nil {
+	j.open.extent.Offset, err = j.scratch.put(data)
+	if err != nil {
 		return err
 	}
 	j.segments, j.open = append(j.segments, j.open), nil

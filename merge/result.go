@@ -41,7 +41,8 @@ func (p *partial) Finish(o Options) (*Result, error) {
 	}
 	r.done = make([]atomic.Pointer[extent], len(r.rows))
 	var err error
-	if r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold, o.jobs()); err != nil {
+	r.filtered, err = p.filter(len(r.run.Metrics), o.Threshold, o.jobs())
+	if err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	r.run.Quality.DroppedContexts, *p = r.dropped, partial{}
@@ -183,7 +184,8 @@ func (r *Result) Row(worker int) (row metrics.Row, err error) {
 	defer buffers.Put(buffer)
 	*buffer = codec.AppendRow((*buffer)[:0], row, r.run.Period)
 	e := extentOf(*buffer, 0)
-	if e.Offset, err = r.final.put(*buffer); err == nil { // without room, it is only slower
+	e.Offset, err = r.final.put(*buffer)
+	if err == nil { // without room, it is only slower
 		r.done[worker].Store(&e)
 	}
 	return row, nil

@@ -68,11 +68,13 @@ func (d *diffFlags) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		defer result.Close()
-		if inputs[i], err = diffInput(name, result); err != nil {
+		inputs[i], err = diffInput(name, result)
+		if err != nil {
 			return err
 		}
 		if slices.Contains(inputs[i].Data.Run().Streams, cct.MemoryStream) {
-			if heaps[name], err = report.HeapOf(result); err != nil {
+			heaps[name], err = report.HeapOf(result)
+			if err != nil {
 				return err
 			}
 		}
@@ -92,10 +94,12 @@ func (d *diffFlags) run(cmd *cobra.Command, args []string) error {
 
 func diffInput(name string, result *pipeline.Result) (in diff.Input, err error) {
 	in.Name = name
-	if in.Report, err = result.Report(); err != nil {
+	in.Report, err = result.Report()
+	if err != nil {
 		return in, err
 	}
-	if in.Data, err = result.Data(); err != nil {
+	in.Data, err = result.Data()
+	if err != nil {
 		return in, err
 	}
 	in.Rules, err = result.Rules()

@@ -141,7 +141,8 @@ func (f *exportFlags) request(format export.Format, result *pipeline.Result) (r 
 		return r, err
 	}
 	r.Whole, r.Rules = whole.Run(), o.Rules
-	if r.Report, err = judged.Verdict(result); err != nil {
+	r.Report, err = judged.Verdict(result)
+	if err != nil {
 		return r, err
 	}
 	r.Path = r.Report.CriticalPath

@@ -100,7 +100,8 @@ func (t *tuneFlags) create(cmd *cobra.Command, command []string, hasInput bool) 
 	if err != nil {
 		return nil, usage.Errorf("%w", err)
 	}
-	if plan.Folder, err = os.Getwd(); err != nil {
+	plan.Folder, err = os.Getwd()
+	if err != nil {
 		return nil, err
 	}
 	if !cmd.Flags().Changed("seed") {

@@ -49,7 +49,8 @@ func viewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if o.Metrics, err = derive.New(data.Run(), *definitions...); err != nil {
+			o.Metrics, err = derive.New(data.Run(), *definitions...)
+			if err != nil {
 				return usage.Errorf("--derive: %w", err)
 			}
 			if *path != "" {

@@ -113,6 +113,9 @@ const (
 	addressKey = "[address]"
 )
 
+// offset matches what other tools add to a function's name, or give in place of one.
+var offset = regexp.MustCompile(`(^|\+)0x[0-9a-f]+$`)
+
 var clone = regexp.MustCompile(
 	`(\.(part|isra|constprop|cold|lto_priv|llvm|specialized|__uniq)(\.\d+)?| \[clone [^\]]*\]|@plt)+$`)
 
@@ -126,7 +129,7 @@ func stableName(f cct.Frame) string {
 		return regionKey
 	case rules.Is(f, rules.TaskBody):
 		return taskKey
-	case f.Unnamed:
+	case f.Unnamed || offset.MatchString(f.Name):
 		return addressKey
 	}
 	return clone.ReplaceAllString(f.Name, "")

@@ -118,7 +118,8 @@ func (e *checker) measure(ctx context.Context, command ...string) ([]*cct.Profil
 	}
 	profiles := make([]*cct.Profile, len(measurement.Ranks))
 	for i, rank := range measurement.Ranks {
-		if profiles[i], err = rank.Load(); err != nil {
+		profiles[i], err = rank.Load()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +144,8 @@ func (e *checker) timers(ctx context.Context) (_ string, err error) {
 	if e.agent == "" {
 		return "", errSkipped
 	}
-	if e.profiles, err = e.measure(ctx, "/bin/sh", "-c", probe); err != nil {
+	e.profiles, err = e.measure(ctx, "/bin/sh", "-c", probe)
+	if err != nil {
 		return "", err
 	}
 	if e.count(false) == 0 {

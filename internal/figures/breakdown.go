@@ -20,8 +20,8 @@ import (
 // negligible is the share of the largest part below which a negative one is sampling noise.
 const negligible = 0.01
 
-// Breakdown returns each worker's activities in the context, or else in the whole program.
-func (r Request) Breakdown(context.Context) (plots.Stack, error) {
+// breakdown returns each worker's activities in the context, or else in the whole program.
+func (r Request) breakdown(context.Context) (plots.Stack, error) {
 	var stack plots.Stack
 	data, err := metrics.Narrow(r.Data, r.Workers, r.From, r.To)
 	if err != nil {

@@ -25,10 +25,10 @@ const (
 	maxFindingBands = 2
 )
 
-// Concurrency returns how many workers are at work over time, by function: in
+// concurrency returns how many workers are at work over time, by function: in
 // the context, or else in the whole program.
-func (r Request) Concurrency(ctx context.Context) (Later[plots.Chart], error) {
-	g, err := r.grid(concurrencyColumns, max(2, concurrencySamples/r.WorkerCount()))
+func (r Request) concurrency(ctx context.Context) (Later[plots.Chart], error) {
+	g, err := r.grid(concurrencyColumns, max(2, concurrencySamples/r.workerCount()))
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,8 @@ func (r Request) Concurrency(ctx context.Context) (Later[plots.Chart], error) {
 		return nil, err
 	}
 	t := metricSum{Request: r, chosen: r.Data.Tree().Below(s.Contexts)}
-	if t.weights, err = weights(m); err != nil {
+	t.weights, err = weights(m)
+	if err != nil {
 		return nil, err
 	}
 	b, err := t.bands(ctx, *g)

@@ -13,9 +13,9 @@ import (
 // counterColumns gives a column about a point of the page.
 const counterColumns = 400
 
-// Counters returns counters over time, below the timeline if the run has traces.
+// counters returns counters over time, below the timeline if the run has traces.
 // The metric, if any, is a list of their names, or "all".
-func (r Request) Counters(ctx context.Context) (plots.History, error) {
+func (r Request) counters(ctx context.Context) (plots.History, error) {
 	history := plots.History{Title: r.Report.Program + ": counters over time",
 		Subtitle: "the whole program" + r.scope()}
 	summary, err := counters.Analyse(ctx, r.Data,
@@ -37,7 +37,7 @@ func (r Request) Counters(ctx context.Context) (plots.History, error) {
 	history.Notes = summary.Notes
 	if r.Data.Run().Traced {
 		r.Metric = ""
-		lanes, err := r.Timeline(ctx)
+		lanes, err := r.timeline(ctx)
 		history.Timeline = &lanes
 		if lanes.Note != "" {
 			history.Notes = append(history.Notes, lanes.Note)

@@ -34,7 +34,7 @@ type Request struct {
 	// Workers, From and To narrow the figure, as in [metrics.Narrow]. The workers ascend.
 	Workers  []int
 	From, To time.Duration
-	// Context, Metric and Definitions are optional, and are read as by [query.SubjectOf] and [query.Series].
+	// Context, Metric and Definitions are optional, and are read as by [query.SubjectOf] and seriesOf.
 	Context, Metric string
 	Definitions     []string
 	Value           string            // optional: one of the program's named values
@@ -52,8 +52,8 @@ func (e UnfitError) Error() string { return string(e) }
 // wholeProgram is the name of the root context.
 const wholeProgram = "0"
 
-// Series returns the value of the context, or else of the top finding, on each worker.
-func (r Request) Series(context.Context) (plots.Series, error) {
+// series returns the value of the context, or else of the top finding, on each worker.
+func (r Request) series(context.Context) (plots.Series, error) {
 	if r.Value != "" {
 		return r.valueSeries()
 	}
@@ -78,8 +78,8 @@ func (r Request) Series(context.Context) (plots.Series, error) {
 	return s, err
 }
 
-// WorkerCount returns the number of workers that are asked for.
-func (r Request) WorkerCount() int { return cmp.Or(len(r.Workers), len(r.Data.Run().Workers)) }
+// workerCount returns the number of workers that are asked for.
+func (r Request) workerCount() int { return cmp.Or(len(r.Workers), len(r.Data.Run().Workers)) }
 
 func (r Request) timed() bool { return r.From != 0 || r.To != 0 }
 
@@ -142,8 +142,8 @@ func (r Request) findingSubject(i int) (query.Subject, bool) {
 	return query.FindingSubject(r.Data.Tree(), &r.Report.Findings[i])
 }
 
-// FindingName names the code of a finding, or is "" if that does not fit the tree.
-func (r Request) FindingName(i int) string {
+// findingName names the code of a finding, or is "" if that does not fit the tree.
+func (r Request) findingName(i int) string {
 	s, _ := r.findingSubject(i)
 	return s.Name
 }

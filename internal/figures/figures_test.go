@@ -59,12 +59,12 @@ func assertMeans(t *testing.T, want map[string]float64, layers []plots.Layer) {
 
 func TestBreakdown(t *testing.T) {
 	r := job(t, 2, 1)
-	s, err := r.Breakdown(t.Context())
+	s, err := r.breakdown(t.Context())
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"work": 0.3, "waiting": 0.1}, s.Layers)
 
 	r.Workers, r.From, r.Definitions = []int{0}, 250*tick, []string{"cost=wall+waiting"}
-	s, err = r.Breakdown(t.Context())
+	s, err = r.breakdown(t.Context())
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"during work": 0.1, "during waiting": 0.1}, s.Layers)
 	assert.Equal(t, "the whole program, on rank 0, from 0.25 s", s.Subtitle)
@@ -72,7 +72,7 @@ func TestBreakdown(t *testing.T) {
 
 func TestTimelineShowsTheFindingAndThePath(t *testing.T) {
 	r := job(t, 2, 1)
-	l, err := r.Timeline(t.Context())
+	l, err := r.timeline(t.Context())
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"work in assemble": 0.5, "other work": 0.25, "waiting": 0.25}, l.Layers)
 	assert.Equal(t, []int{1}, l.Marked)
@@ -80,14 +80,14 @@ func TestTimelineShowsTheFindingAndThePath(t *testing.T) {
 	assert.Equal(t, 1, l.Path[0].Worker)
 
 	r.Context, r.From, r.To = "sync", 200*tick, 400*tick
-	l, err = r.Timeline(t.Context())
+	l, err = r.timeline(t.Context())
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"wall in sync": 0.25, "work": 0.75}, l.Layers)
 	assert.Equal(t, []float64{0.2, 0.4, 0.2}, []float64{l.From, l.To, l.Path[0].From})
 }
 
 func TestTimelineOfManyKeepsTheLateRank(t *testing.T) {
-	l, err := job(t, 300, 211).Timeline(t.Context())
+	l, err := job(t, 300, 211).timeline(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, l.Workers, someLanes)
 	assert.Equal(t, 211, l.Workers[l.Marked[0]].Rank)
@@ -97,14 +97,14 @@ func TestTimelineOfManyKeepsTheLateRank(t *testing.T) {
 
 func TestHeatmap(t *testing.T) {
 	r := job(t, 2, 1)
-	l, err := now(r.Heatmap(t.Context()))
+	l, err := now(r.heatmap(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"work time (% of each 10.0 ms)": 50}, l.Layers)
 	assert.InDeltaSlice(t, []float64{0, 100}, []float64{l.Layers[0].Values[20], l.Layers[0].Values[l.Columns+20]}, 1e-9)
 
 	r.Definitions = []string{"idle=waiting/max(wall)"}
 	r.Context = "main"
-	l, err = now(r.Heatmap(t.Context()))
+	l, err = now(r.heatmap(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"idle = waiting/max(wall)": 0.25}, l.Layers)
 }
@@ -112,13 +112,13 @@ func TestHeatmap(t *testing.T) {
 func TestWaitingIsAboutTheWholeProgram(t *testing.T) {
 	r := job(t, 2, 1)
 	r.Metric = "waiting"
-	s, err := r.Series(t.Context())
+	s, err := r.series(t.Context())
 	require.NoError(t, err)
 	assert.InDeltaSlice(t, []float64{0.2, 0}, s.Values, 1e-9)
 }
 
 func TestConcurrency(t *testing.T) {
-	c, err := now(job(t, 4, 1).Concurrency(t.Context()))
+	c, err := now(job(t, 4, 1).concurrency(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"assemble": 1.5, "solve": 1}, c.Layers)
 	assert.Equal(t, 4.0, c.Level)
@@ -132,7 +132,7 @@ func TestBandsAreTheUsersFunctionsAtATellingDepth(t *testing.T) {
 	}
 	libc := cct.Frame{Kind: cct.Function, Name: "memcpy", Module: "/lib/libc.so.6"}
 	thread.In(400, rank.Named(rank.Named(0, testprofile.Frames("main;step;pack")...), libc))
-	c, err := now(request(t, rank).Concurrency(t.Context()))
+	c, err := now(request(t, rank).concurrency(t.Context()))
 	require.NoError(t, err)
 	assertMeans(t, map[string]float64{"forces": 0.25, "dot": 0.25, "pack": 0.5}, c.Layers)
 }
@@ -156,18 +156,18 @@ func TestABandOfSharedCodeNamesItsCaller(t *testing.T) {
 func TestWhatCannotBeDrawnSaysWhy(t *testing.T) {
 	r := job(t, 2, 1)
 	r.Metric = "cpu"
-	_, err := now(r.Heatmap(t.Context()))
+	_, err := now(r.heatmap(t.Context()))
 	assert.ErrorContains(t, err, "traces hold no cpu")
 	r.Metric, r.Definitions = "", []string{"share=work/wall"}
-	_, err = r.Breakdown(t.Context())
+	_, err = r.breakdown(t.Context())
 	assert.ErrorAs(t, err, new(UnfitError))
-	_, err = now(r.Concurrency(t.Context()))
+	_, err = now(r.concurrency(t.Context()))
 	assert.ErrorAs(t, err, new(UnfitError))
 	r.Definitions, r.From = nil, time.Hour
-	_, err = r.Timeline(t.Context())
+	_, err = r.timeline(t.Context())
 	assert.ErrorContains(t, err, "leaves nothing")
 	r.From, r.Data.Run().Traced = 0, false
-	_, err = r.Timeline(t.Context())
+	_, err = r.timeline(t.Context())
 	assert.ErrorIs(t, err, cct.ErrNoTraces)
 }
 
@@ -192,18 +192,18 @@ func TestFiguresShareAPass(t *testing.T) {
 	alone := job(t, 4, 1)
 	r, data := alone, &countedReads{Data: alone.Data}
 	r.Data, r.Pass = data, &Pass{}
-	chart, err := r.Concurrency(t.Context())
+	chart, err := r.concurrency(t.Context())
 	require.NoError(t, err)
-	lanes, err := now(r.Heatmap(t.Context()))
+	lanes, err := now(r.heatmap(t.Context()))
 	require.NoError(t, err)
 	read := data.blocks.Load()
 	areas, err := chart()
 	require.NoError(t, err)
 	assert.Equal(t, read, data.blocks.Load())
 
-	wantLanes, err := now(alone.Heatmap(t.Context()))
+	wantLanes, err := now(alone.heatmap(t.Context()))
 	require.NoError(t, err)
-	wantAreas, err := now(alone.Concurrency(t.Context()))
+	wantAreas, err := now(alone.concurrency(t.Context()))
 	require.NoError(t, err)
 	assert.Equal(t, []any{wantLanes, wantAreas}, []any{lanes, areas})
 }

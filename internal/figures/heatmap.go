@@ -12,9 +12,9 @@ import (
 // A heatmap's cell holds enough samples for its share to have more shades than none and all.
 const heatmapColumns, heatmapSamples = 160, 10
 
-// Heatmap returns the metric in the context, or else in the top finding, for every
+// heatmap returns the metric in the context, or else in the top finding, for every
 // worker over time. A time is given as a percentage of its column's.
-func (r Request) Heatmap(ctx context.Context) (Later[plots.Lanes], error) {
+func (r Request) heatmap(ctx context.Context) (Later[plots.Lanes], error) {
 	g, err := r.grid(heatmapColumns, heatmapSamples)
 	if err != nil {
 		return nil, err

@@ -17,27 +17,27 @@ import (
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// Chunks returns the chunks of a loop on a timeline.
-func (r Request) Chunks(context.Context) (plots.Diagram, error) {
+// chunks returns the chunks of a loop on a timeline.
+func (r Request) chunks(context.Context) (plots.Diagram, error) {
 	return r.ofLoop(layout.Chunks)
 }
 
-// Iterations returns the cost of a loop's iterations against their number.
-func (r Request) Iterations(context.Context) (plots.Diagram, error) {
+// iterations returns the cost of a loop's iterations against their number.
+func (r Request) iterations(context.Context) (plots.Diagram, error) {
 	if r.timed() {
 		return plots.Diagram{}, UnfitError("the cost by iteration covers the whole run, and takes no --from or --to")
 	}
 	return r.ofLoop(layout.Iterations)
 }
 
-// Tasks returns the running and ready tasks over time.
-func (r Request) Tasks(context.Context) (plots.Diagram, error) { return r.ofTasks(layout.Tasks) }
+// tasks returns the running and ready tasks over time.
+func (r Request) tasks(context.Context) (plots.Diagram, error) { return r.ofTasks(layout.Tasks) }
 
-// Steals returns the steal tree.
-func (r Request) Steals(context.Context) (plots.Diagram, error) { return r.ofTasks(layout.Steals) }
+// steals returns the steal tree.
+func (r Request) steals(context.Context) (plots.Diagram, error) { return r.ofTasks(layout.Steals) }
 
-// Graph returns the task graph.
-func (r Request) Graph(context.Context) (plots.Diagram, error) {
+// graph returns the task graph.
+func (r Request) graph(context.Context) (plots.Diagram, error) {
 	return r.ofTasks(func(g *tasks.Graph, w layout.Window) (*layout.Picture, error) { return layout.Graph(g, "", w) })
 }
 

@@ -19,9 +19,9 @@ func TestChoosingALoop(t *testing.T) {
 	}
 	r := Request{Data: testprofile.Merge(t, merge.Options{}, ranks...)}
 	r.Events = layout.NewEvents(r.Data)
-	_, err := r.Chunks(t.Context())
+	_, err := r.chunks(t.Context())
 	require.ErrorContains(t, err, "hpcimb run --trace loops")
-	_, err = r.Graph(t.Context())
+	_, err = r.graph(t.Context())
 	require.ErrorContains(t, err, "hpcimb run --trace tasks")
 
 	loop := func(rank, line int, function string) *loops.Loop {
@@ -42,13 +42,13 @@ func TestChoosingALoop(t *testing.T) {
 		{"a.c:10", []int{0}, "a.c:10", "rank 0"},
 	} {
 		r.Context, r.Workers = c.context, c.workers
-		d, err := r.Chunks(t.Context())
+		d, err := r.chunks(t.Context())
 		require.NoError(t, err)
 		assert.Contains(t, d.Title, c.name)
 		assert.Contains(t, d.Subtitle, c.subtitle)
 	}
 	r.Context = "a.c:1"
-	_, err = r.Chunks(t.Context())
+	_, err = r.chunks(t.Context())
 	require.EqualError(t, err, `no OpenMP loop was recorded in "a.c:1"; those that waste most are loop at a.c:20 in `+
 		`fill, loop at a.c:10 in solve`)
 }

@@ -50,7 +50,7 @@ func plotSet(r Request) (set []plotFile) {
 	for _, k := range plotKinds {
 		findings := r.Report.Findings[:min(k.findings, len(r.Report.Findings))]
 		switch {
-		case r.WorkerCount() < k.fromWorkers:
+		case r.workerCount() < k.fromWorkers:
 		case k.name == "counters" && !slices.Contains(r.Data.Run().Streams, cct.CounterStream):
 		case k.ofOpenMP() && !slices.Contains(r.Data.Run().Streams, plotStreams[k.name]):
 		case r.Value != "" && !k.takesValue(), k.name == "steps" && r.Report.Steps == nil:
@@ -62,7 +62,7 @@ func plotSet(r Request) (set []plotFile) {
 			for i, f := range findings {
 				one := r
 				one.Context = fmt.Sprint(f.Context)
-				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
+				set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.findingName(i)))
 			}
 		}
 	}
@@ -74,7 +74,7 @@ func valuePlots(k plotKind, r Request, findings []blame.Finding) (set []plotFile
 	for i, f := range findings {
 		if one := r; f.Follows != nil && r.Context == "" {
 			one.Context = fmt.Sprint(f.Context)
-			set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.FindingName(i)))
+			set = append(set, namedPlot(k, one, fmt.Sprint("finding-", i+1), r.findingName(i)))
 		}
 	}
 	return set

@@ -22,10 +22,10 @@ const (
 	allLanes, someLanes = 128, 64
 )
 
-// Timeline returns the workers' activities over time, with the critical path. The
+// timeline returns the workers' activities over time, with the critical path. The
 // metric in the context, or else in the top finding, has a colour of its own. Of
 // the whole program it shows just the activities that a named metric counts.
-func (r Request) Timeline(ctx context.Context) (plots.Lanes, error) {
+func (r Request) timeline(ctx context.Context) (plots.Lanes, error) {
 	var l plots.Lanes
 	g, err := r.grid(fineColumns, 0)
 	if err != nil {

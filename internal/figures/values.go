@@ -21,8 +21,8 @@ import (
 	"github.com/hpcimb/hpcimb/plots"
 )
 
-// Steps returns the length and the waste of each marked step.
-func (r Request) Steps(context.Context) (plots.Diagram, error) {
+// steps returns the length and the waste of each marked step.
+func (r Request) steps(context.Context) (plots.Diagram, error) {
 	if r.namesMetric() || r.Context != "" {
 		return plots.Diagram{}, UnfitError(
 			"the plot of steps shows the whole program's waste, and takes no --context, --metric or --derive")
@@ -66,7 +66,7 @@ func (r Request) valueSeries() (s plots.Series, err error) {
 	for _, i := range places {
 		s.Workers = append(s.Workers, v.Workers[i])
 	}
-	if absent := r.WorkerCount() - len(places); absent > 0 {
+	if absent := r.workerCount() - len(places); absent > 0 {
 		s.Subtitle += fmt.Sprintf(" (without %s on which it has no value)", textfmt.Count(absent, "worker"))
 	}
 	return s, nil
@@ -78,9 +78,9 @@ type dot struct {
 	value, seconds float64
 }
 
-// Against returns the time in a context, or else in the top finding, against a
+// against returns the time in a context, or else in the top finding, against a
 // value, or else against the one that the finding follows.
-func (r Request) Against(context.Context) (d plots.Diagram, err error) {
+func (r Request) against(context.Context) (d plots.Diagram, err error) {
 	about, err := r.subject(r.Context)
 	if err != nil {
 		return d, err

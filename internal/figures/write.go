@@ -77,7 +77,8 @@ func (o Order) request(result *pipeline.Result, zoom bool) (Request, error) {
 	if zoom {
 		judged = judged.Widened()
 	}
-	if r.Report, err = judged.Verdict(result); err != nil {
+	r.Report, err = judged.Verdict(result)
+	if err != nil {
 		return r, err
 	}
 	r.Path = r.Report.CriticalPath

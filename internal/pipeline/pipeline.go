@@ -184,7 +184,8 @@ func (r *Result) Analyse(ctx context.Context, o blame.Options) (*blame.Report, e
 		return nil, err
 	}
 	o.Jobs = r.options.Jobs
-	if o.Rules, err = r.Rules(); err != nil {
+	o.Rules, err = r.Rules()
+	if err != nil {
 		return nil, err
 	}
 	o.NoSource, o.MapPath = r.options.NoSource, r.options.Structure.MapPath

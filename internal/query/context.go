@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -76,7 +77,7 @@ func find(tree *cct.Tree, name string, allPaths bool) ([]cct.ContextID, error) {
 func Path(tree *cct.Tree, id cct.ContextID) string {
 	var names []string
 	for _, f := range tree.Path(id) {
-		if f.Name == "main" {
+		if rules.Is(f, rules.Main) {
 			names = nil
 		}
 		names = append(names, f.Name)

@@ -15,8 +15,8 @@ import (
 // Scope is the part of a run that is analysed. The zero value is the whole.
 type Scope struct {
 	From, To time.Duration // since the start; a To of 0 is the end
-	Workers  string        // as [Workers] reads it; "" is all
-	Groups   []string      // as [Group] reads them
+	Workers  string        // as parseWorkers reads it; "" is all
+	Groups   []string      // as parseGroup reads them
 }
 
 // IsWhole reports whether nothing is narrowed or grouped, so that a stored verdict holds.
@@ -56,12 +56,13 @@ func (s Scope) Options(result *pipeline.Result) (data metrics.Data, o blame.Opti
 		return nil, o, err
 	}
 	if s.Workers != "" {
-		if o.Workers, err = Workers(data.Run().Workers, s.Workers); err != nil {
+		o.Workers, err = parseWorkers(data.Run().Workers, s.Workers)
+		if err != nil {
 			return nil, o, usage.Errorf("--workers: %w", err)
 		}
 	}
 	for _, text := range s.Groups {
-		group, err := Group(data.Run().Workers, text)
+		group, err := parseGroup(data.Run().Workers, text)
 		if err != nil {
 			return nil, o, usage.Errorf("--group: %w", err)
 		}

@@ -32,7 +32,8 @@ func (s Subject) Whole() bool { return s.Contexts[0] == 0 }
 func SubjectOf(tree *cct.Tree, ruleSet *rules.Rules, report *blame.Report, name string) (s Subject, err error) {
 	s.Contexts = []cct.ContextID{0}
 	if name != "" {
-		if s.Contexts, err = find(tree, name, false); err != nil {
+		s.Contexts, err = find(tree, name, false)
+		if err != nil {
 			return s, err
 		}
 	} else if len(report.Findings) > 0 {

@@ -10,10 +10,10 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-// Workers returns the indices of the workers that a text names. It is a list of
+// parseWorkers returns the indices of the workers that a text names. It is a list of
 // ranks, or of threads if there is one rank; RANKS.THREADS, where "*" means all;
 // or host:NAME.
-func Workers(all []cct.Worker, text string) ([]int, error) {
+func parseWorkers(all []cct.Worker, text string) ([]int, error) {
 	oneRank := all[0].Rank == all[len(all)-1].Rank
 	ranks, threads, both := strings.Cut(text, ".")
 	if !both && oneRank {
@@ -26,7 +26,8 @@ func Workers(all []cct.Worker, text string) ([]int, error) {
 	for i, part := range []string{ranks, threads} {
 		if part != "*" && !byHost {
 			var err error
-			if lists[i], err = numlist.Parse(part); err != nil {
+			lists[i], err = numlist.Parse(part)
+			if err != nil {
 				return nil, fmt.Errorf("%w, RANKS.THREADS as in 0-3.0, or host:NAME", err)
 			}
 		}
@@ -46,11 +47,11 @@ func Workers(all []cct.Worker, text string) ([]int, error) {
 	return chosen, nil
 }
 
-// Group reads NAME=WORKERS, or WORKERS alone.
-func Group(all []cct.Worker, text string) (g blame.Group, err error) {
+// parseGroup reads NAME=WORKERS, or WORKERS alone.
+func parseGroup(all []cct.Worker, text string) (g blame.Group, err error) {
 	if name, workers, named := strings.Cut(text, "="); named {
 		g.Name, text = name, workers
 	}
-	g.Workers, err = Workers(all, text)
+	g.Workers, err = parseWorkers(all, text)
 	return g, err
 }

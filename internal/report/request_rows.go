@@ -83,13 +83,16 @@ func (r *Request) chooseMetrics(run *cct.Run, stretch bool) (set *derive.Set, na
 }
 
 func (r *Request) model(result *pipeline.Result, data metrics.Data, o views.Options) (_ *views.Model, err error) {
-	if o.Rules, err = result.Rules(); err != nil {
+	o.Rules, err = result.Rules()
+	if err != nil {
 		return nil, err
 	}
-	if o.Focus, err = allContexts(data.Tree(), "--focus", r.Focus); err != nil {
+	o.Focus, err = allContexts(data.Tree(), "--focus", r.Focus)
+	if err != nil {
 		return nil, err
 	}
-	if o.Hide, err = allContexts(data.Tree(), "--hide", r.Hide); err != nil {
+	o.Hide, err = allContexts(data.Tree(), "--hide", r.Hide)
+	if err != nil {
 		return nil, err
 	}
 	o.Internals, o.Progress = r.Internals, r.Progress.Passes("reading all workers")

@@ -3,7 +3,6 @@ package report
 import (
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/internal/cli/usage"
@@ -30,7 +29,7 @@ func (r *Request) writeValues(w io.Writer, result *pipeline.Result, verdict *bla
 	}
 	request := ValueRequest{Run: data.Run(), Values: set.Values, Statistic: r.Statistic, Top: r.limit(usualRows)}
 	for _, warning := range set.Warnings {
-		if !strings.HasSuffix(warning.Code, "_steps") {
+		if warning.Code != values.UnevenSteps {
 			request.Warnings = append(request.Warnings, warning)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
@@ -52,7 +53,9 @@ func Steps(w io.Writer, r *blame.Report, run *cct.Run, top int, format Format, o
 		t.After = append(t.After,
 			"A mark ends a step, so step 1 includes all before it, and is left out of the means and the trend.")
 	}
-	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool { return w.Code != "uneven_steps" })
+	uneven := slices.DeleteFunc(slices.Clone(r.Warnings), func(w cct.Warning) bool {
+		return w.Code != values.UnevenSteps
+	})
 	t.After = slices.Concat(t.After, caption.StepsNotes(r), warningLines(uneven))
 	return t.write(w, format, o)
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hpcimb/hpcimb/cct"
 )
@@ -186,8 +187,8 @@ func (p *parser) parseConditions(words []string, subjects ...string) ([]*conditi
 		if err != nil {
 			return nil, err
 		}
-		conditions = append(conditions,
-			&condition{subject: subject, negated: negated, text: pattern, pattern: whole(pattern)})
+		conditions = append(conditions, &condition{subject: subject, negated: negated, text: pattern,
+			pattern: sync.OnceValue(func() *regexp.Regexp { return whole(pattern) })})
 	}
 	return conditions, nil
 }
@@ -208,8 +209,8 @@ func (p *parser) expand(pattern string) (expanded string, err error) {
 		}
 		return braced
 	})
-	if err != nil {
-		return "", err
+	if builtin := p.roles != nil; err != nil || builtin { // a test compiles those
+		return expanded, err
 	}
 	for _, form := range []string{expanded, "(?:" + expanded + ")"} { // an open \Q swallows what follows it
 		if _, err := regexp.Compile(form); err != nil {

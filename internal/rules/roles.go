@@ -124,7 +124,7 @@ type titled struct {
 func Is(f cct.Frame, role Role) bool {
 	return slices.ContainsFunc(builtin().roles.frames[role], func(line []*condition) bool {
 		return !slices.ContainsFunc(line, func(c *condition) bool {
-			return c.pattern.MatchString(c.subjectOf(NoLibrary, &f)) == c.negated
+			return c.pattern().MatchString(c.subjectOf(NoLibrary, &f)) == c.negated
 		})
 	})
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,5 +76,22 @@ func TestBadRolesAreRefused(t *testing.T) {
 	} {
 		p := parser{rules: &Rules{}, roles: &roles{}}
 		assert.ErrorContains(t, p.read(File{Name: "built-in rules", Text: line}), want, line)
+	}
+}
+
+// The built-in patterns are compiled only when first needed, and are not checked as they are read.
+func TestEveryBuiltInPatternCompiles(t *testing.T) {
+	b := builtin()
+	var lines [][]*condition
+	for _, l := range b.rules.libraries {
+		lines = append(lines, l.conditions)
+	}
+	for _, r := range b.rules.rules {
+		lines = append(lines, r.conditions)
+	}
+	conditions := slices.Concat(slices.Concat(lines, slices.Concat(b.roles.frames[:]...))...)
+	require.Greater(t, len(conditions), 100)
+	for _, c := range conditions {
+		assert.NotPanics(t, func() { c.pattern() }, c.text)
 	}
 }

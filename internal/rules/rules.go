@@ -57,9 +57,9 @@ type rule struct {
 type condition struct {
 	subject string
 	negated bool
-	text    string // the pattern as written, with definitions filled in
-	pattern *regexp.Regexp
-	matches sync.Map // string -> bool
+	text    string                // the pattern as written, with definitions filled in
+	pattern func() *regexp.Regexp // compiles it when first needed: a stored verdict needs next to none
+	matches sync.Map              // string -> bool
 }
 
 // fits matches the pattern, and remembers the answer.
@@ -67,7 +67,7 @@ func (c *condition) fits(text string) bool {
 	if known, ok := c.matches.Load(text); ok {
 		return known.(bool)
 	}
-	fits := c.pattern.MatchString(text)
+	fits := c.pattern().MatchString(text)
 	c.matches.Store(text, fits)
 	return fits
 }

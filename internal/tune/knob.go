@@ -133,7 +133,8 @@ func (k Knob) ordered() bool {
 	numbers := make([]float64, len(k.Values))
 	for i, v := range k.Values {
 		var err error
-		if numbers[i], err = strconv.ParseFloat(v, 64); err != nil {
+		numbers[i], err = strconv.ParseFloat(v, 64)
+		if err != nil {
 			return false
 		}
 	}

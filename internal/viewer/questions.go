@@ -93,7 +93,8 @@ func (v *Viewer) newQuery(ctx context.Context, name string, values url.Values) (
 	q = &query{Viewer: v, scope: v.whole, ctx: ctx, values: values}
 	stretch := values.Get("range")
 	if stretch != "" && name != "analyse" && name != "cancel" {
-		if q.scope, err = v.stretches.analysed(stretch); err != nil {
+		q.scope, err = v.stretches.analysed(stretch)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +102,8 @@ func (v *Viewer) newQuery(ctx context.Context, name string, values url.Values) (
 	if metric == "" {
 		metric = v.usualMetric(stretch != "")
 	}
-	if q.metric, err = v.options.Metrics.Named(metric); err != nil {
+	q.metric, err = v.options.Metrics.Named(metric)
+	if err != nil {
 		return nil, badQuestion{err}
 	}
 	if stretch != "" && !inTraces(q.metric) {

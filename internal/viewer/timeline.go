@@ -34,14 +34,16 @@ func answerTimeline(q *query) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Columns, err = q.integer("columns", usualColumns, 1, mostColumns); err != nil {
+	o.Columns, err = q.integer("columns", usualColumns, 1, mostColumns)
+	if err != nil {
 		return nil, err
 	}
 	lanes, err := q.integer("rows", usualLanes, 1, mostLanes)
 	if err != nil {
 		return nil, err
 	}
-	if o.Contexts, err = q.marks(); err != nil {
+	o.Contexts, err = q.marks()
+	if err != nil {
 		return nil, err
 	}
 	o.Workers = timeline.Choose(o.Workers, lanes,

@@ -65,18 +65,22 @@ func New(result Result, o Options) (*Viewer, error) {
 		return nil, err
 	}
 	if o.Metrics == nil {
-		if o.Metrics, err = derive.New(data.Run()); err != nil {
+		o.Metrics, err = derive.New(data.Run())
+		if err != nil {
 			return nil, err
 		}
 	}
 	v := &Viewer{options: o, result: result, workers: workerNames(data.Run().Workers), events: layout.NewEvents(data)}
-	if v.rules, err = result.Rules(); err != nil {
+	v.rules, err = result.Rules()
+	if err != nil {
 		return nil, err
 	}
-	if v.sources, err = result.Sources(); err != nil {
+	v.sources, err = result.Sources()
+	if err != nil {
 		return nil, err
 	}
-	if v.path, err = result.CriticalPath(); err != nil {
+	v.path, err = result.CriticalPath()
+	if err != nil {
 		return nil, err
 	}
 	summary, err := metrics.Summarise(data)

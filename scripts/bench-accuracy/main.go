@@ -80,10 +80,12 @@ func (b *bench) choose(model, sizes, steps, evidence string) error {
 		}
 		b.sizes = append(b.sizes, n)
 	}
-	if b.paces, err = either("-steps", steps, "long", "short", simulate.LongSteps); err != nil {
+	b.paces, err = either("-steps", steps, "long", "short", simulate.LongSteps)
+	if err != nil {
 		return err
 	}
-	if b.evidence, err = either("-evidence", evidence, "traces", "profiles", simulate.Traces); err != nil {
+	b.evidence, err = either("-evidence", evidence, "traces", "profiles", simulate.Traces)
+	if err != nil {
 		return err
 	}
 	b.rules, err = rules.New()

@@ -91,7 +91,8 @@ func (b *bench) cost(program string, k kernel) error {
 		for turn := range variants {
 			i := (round + turn) % len(variants) // so that none always follows the same other
 			var err error
-			if took[i], err = b.seconds(k.threads, variants[i]); err != nil {
+			took[i], err = b.seconds(k.threads, variants[i])
+			if err != nil {
 				return err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
+	"github.com/hpcimb/hpcimb/metrics"
 	"github.com/hpcimb/hpcimb/plots"
 )
 
@@ -162,7 +163,12 @@ func slowChunks(l *loops.Loop, view Window) []int {
 	slices.SortFunc(seen, func(a, b int) int {
 		return cmp.Or(cmp.Compare(l.Chunks[b].Seconds, l.Chunks[a].Seconds), a-b)
 	})
-	median, n := l.Chunks[seen[len(seen)/2]].Seconds, 0
+	lengths := make([]float64, len(seen))
+	for i, chunk := range seen {
+		lengths[i] = l.Chunks[chunk].Seconds
+	}
+	median, _ := metrics.Middles(lengths)
+	n := 0
 	for n < min(len(seen), mostMarks) && l.Chunks[seen[n]].Seconds > standsOut*median {
 		n++
 	}

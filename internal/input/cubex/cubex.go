@@ -150,10 +150,12 @@ func (c *cube) describe(archive io.ReaderAt, size int64) error {
 	if err != nil {
 		return err
 	}
-	if c.calls, err = a.calls(); err != nil {
+	c.calls, err = a.calls()
+	if err != nil {
 		return err
 	}
-	if c.processes, c.width, err = a.processes(); err != nil {
+	c.processes, c.width, err = a.processes()
+	if err != nil {
 		return err
 	}
 	if len(c.calls) == 0 || len(c.processes) == 0 {

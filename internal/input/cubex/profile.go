@@ -68,7 +68,8 @@ func (b *batches) batch(number int) (*batch, error) {
 	}
 	return k, b.stored(func(archive io.ReaderAt, _ int64) (err error) {
 		for _, t := range b.tables {
-			if k.values[t], err = t.read(archive, columns, len(b.calls)); err != nil {
+			k.values[t], err = t.read(archive, columns, len(b.calls))
+			if err != nil {
 				return err
 			}
 		}

@@ -111,3 +111,13 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestAnOffsetInAFunctionLeavesItItsName(t *testing.T) {
+	p, err := parse("compute+0x1a;app`kernel+0x8;libm.so.6+0x40 5\n")
+	require.NoError(t, err)
+	unnamed := map[string]bool{}
+	for _, f := range p.Frames {
+		unnamed[f.Name] = f.Unnamed
+	}
+	assert.Equal(t, map[string]bool{"compute+0x1a": false, "app`kernel+0x8": false, "libm.so.6+0x40": true}, unnamed)
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/input/readkit"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 const (
@@ -73,11 +74,8 @@ func usualGap(samples []sample) time.Duration {
 			gaps = append(gaps, gap)
 		}
 	}
-	slices.Sort(gaps)
-	if len(gaps) == 0 {
-		return 0
-	}
-	return gaps[(len(gaps)-1)/2]
+	usual, _ := metrics.Middles(gaps)
+	return usual
 }
 
 // samples reads the records of a trace in which the thread runs.

@@ -46,7 +46,8 @@ func readFile(path string) (*file, error) {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	var err error
-	if *buffer, err = unzip.Append((*buffer)[:0], path); err != nil {
+	*buffer, err = unzip.Append((*buffer)[:0], path)
+	if err != nil {
 		return nil, err
 	}
 	return parse(*buffer)

@@ -132,6 +132,7 @@ func (b *Builder) AppendFrame(f cct.Frame) FrameID {
 	if f.Name == "" {
 		f.Kind, f.Name = cct.Marker, cct.UnknownCode
 	}
+	f.Unnamed = f.Unnamed || cct.SpellsAddress(f)
 	b.profile.Frames = append(b.profile.Frames, f)
 	return FrameID(len(b.profile.Frames) - 1)
 }

@@ -115,5 +115,3 @@ func (r *record) addThreads(l *Loop, listChunks bool) {
 		l.ChunkOverheadSeconds = seconds(usual)
 	}
 }
-
-// median sorts its argument, and gives the lower of two middle values.

@@ -14,6 +14,9 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
+// UnevenSteps is the code of the one warning that is about steps, not values.
+const UnevenSteps = "uneven_steps"
+
 // Mark says when a step, counted from 1, ended.
 type Mark struct {
 	Step uint64
@@ -77,8 +80,8 @@ func (m Marks) done(at cct.Time) uint64 {
 	return m[i-1].Step + uint64(float64(m[i].Step-m[i-1].Step)*float64(at-m[i-1].At)/float64(m[i].At-m[i-1].At))
 }
 
-// Delay moves each mark to the end of the same step in others, where that is later. Their clock is ahead by an offset.
-func (m Marks) Delay(others Marks, offset cct.Time) {
+// delay moves each mark to the end of the same step in others, where that is later. Their clock is ahead by an offset.
+func (m Marks) delay(others Marks, offset cct.Time) {
 	for i := 0; i < len(m) && m[i].Step <= others.count(); i++ {
 		m[i].At = max(m[i].At, others.End(m[i].Step)-offset)
 	}
@@ -106,7 +109,7 @@ func stepsOf(logs []*log) team {
 	}
 	t := team{slices.Clone(longest), own}
 	for _, m := range all {
-		t.Delay(m, 0)
+		t.delay(m, 0)
 	}
 	return t
 }
@@ -189,7 +192,7 @@ func (s *Set) agreeOnSteps() {
 	if len(counts) > listed {
 		parts = append(parts, "and others")
 	}
-	s.Warnings = append(s.Warnings, cct.Warning{Code: "uneven_steps", Message: fmt.Sprintf(
+	s.Warnings = append(s.Warnings, cct.Warning{Code: UnevenSteps, Message: fmt.Sprintf(
 		"the ranks marked different numbers of steps (%s), and the first of these is shown; "+
 			"call hpcimb_step equally often on every rank",
 		strings.Join(parts, "; "))})
@@ -203,7 +206,7 @@ func (s *Set) Ends(offset func(rank int) cct.Time) (ends Marks) {
 	for _, number := range s.pacers {
 		marks, ahead := unpack(s.ranks[number].marks), offset(number)
 		if ends != nil {
-			ends.Delay(marks, ahead)
+			ends.delay(marks, ahead)
 			continue
 		}
 		for _, m := range marks {

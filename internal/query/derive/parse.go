@@ -38,7 +38,8 @@ func (s *Set) define(definition string) error {
 	} else if err != nil {
 		return r.fault(0, grammar)
 	}
-	if r.metric.root, err = r.read(tree.Node); err != nil {
+	r.metric.root, err = r.read(tree.Node)
+	if err != nil {
 		return err
 	}
 	if len(r.metric.Terms) == 0 {

@@ -137,7 +137,7 @@ func (m *Model) largest(root Row, r Request, metric string, order Order) ([]Row,
 			return nil, err
 		}
 		for _, child := range children {
-			c := candidate{row: child, depth: next.depth + 1, size: math.Abs(float64(order.Of(&child)))}
+			c := candidate{row: child, depth: next.depth + 1, size: math.Abs(float64(order.of(&child)))}
 			if r.Least > 0 && r.View == TopDown {
 				c.waste = child.Waste
 			} else if r.Least > 0 && c.depth == 1 {

@@ -60,22 +60,26 @@ func New(data metrics.Data, o Options) (m *Model, err error) {
 	m = &Model{data: data, metrics: o.Metrics, progress: o.Progress, sums: map[string]sums{},
 		measured: map[measuredKey][2]Value{}}
 	if m.metrics == nil {
-		if m.metrics, err = derive.New(data.Run()); err != nil {
+		m.metrics, err = derive.New(data.Run())
+		if err != nil {
 			return nil, err
 		}
 	}
 	if o.Rules == nil {
-		if o.Rules, err = rules.New(); err != nil {
+		o.Rules, err = rules.New()
+		if err != nil {
 			return nil, err
 		}
 	}
 	m.summary = o.Summary
 	if m.summary == nil {
-		if m.summary, err = metrics.Summarise(data); err != nil {
+		m.summary, err = metrics.Summarise(data)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if m.foldedTree, err = foldTree(data.Tree(), o, m.costs); err != nil {
+	m.foldedTree, err = foldTree(data.Tree(), o, m.costs)
+	if err != nil {
 		return nil, err
 	}
 	m.waste = m.placeWaste(o.Verdict, len(o.Focus) == 0)
@@ -88,9 +92,6 @@ func New(data metrics.Data, o Options) (m *Model, err error) {
 
 // Run describes the measurement. A [Value] names a worker by its index in it.
 func (m *Model) Run() *cct.Run { return m.data.Run() }
-
-// Metrics returns the metrics that the model's methods accept by name.
-func (m *Model) Metrics() *derive.Set { return m.metrics }
 
 // costs reports whether a context has any cost of its own.
 func (m *Model) costs(id cct.ContextID) bool {

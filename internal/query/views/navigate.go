@@ -30,8 +30,8 @@ func Orders() []string {
 // NeedsMax reports whether rows must be measured before they are put in this order.
 func (o Order) NeedsMax() bool { return o == ByMax || o == BySelfMax }
 
-// Of returns the value of a row that the order goes by; for ByName, the mean.
-func (o Order) Of(r *Row) Number {
+// of returns the value of a row that the order goes by; for ByName, the mean.
+func (o Order) of(r *Row) Number {
 	switch o {
 	case ByMax:
 		return r.Inclusive.Max
@@ -51,7 +51,7 @@ func Sort(rows []Row, o Order) {
 		if o == ByName {
 			return cmp.Compare(a.Name, b.Name)
 		}
-		return cmp.Or(cmp.Compare(o.Of(&b), o.Of(&a)), cmp.Compare(b.Inclusive.Mean, a.Inclusive.Mean),
+		return cmp.Or(cmp.Compare(o.of(&b), o.of(&a)), cmp.Compare(b.Inclusive.Mean, a.Inclusive.Mean),
 			cmp.Compare(a.Name, b.Name))
 	})
 }
@@ -71,7 +71,7 @@ func (m *Model) HotPath(key Key, metric string, o Order) (path []Row, err error)
 			break
 		}
 		Sort(children, o)
-		if value := o.Of(&children[0]); !(value > 0) || value < o.Of(&at)/2 && at.Key != key.View() {
+		if value := o.of(&children[0]); !(value > 0) || value < o.of(&at)/2 && at.Key != key.View() {
 			break
 		}
 		at, path = children[0], append(path, children[0])

@@ -36,7 +36,7 @@ type WorkerTable struct {
 // WorkerTable returns each worker's time by activity in all that is in focus, and
 // further metrics, sorted by a column or [ByWorker].
 func (m *Model) WorkerTable(metrics []string, sortBy string) (*WorkerTable, error) {
-	rows, err := m.Workers(TopDown)
+	rows, err := m.workerRows(TopDown)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,8 @@ func (m *Model) WorkerTable(metrics []string, sortBy string) (*WorkerTable, erro
 			continue
 		}
 		c := Column{}
-		if c.Values, err = m.Values(TopDown, name, true); err != nil {
+		c.Values, err = m.Values(TopDown, name, true)
+		if err != nil {
 			return nil, err
 		}
 		c.Metric, _ = m.metrics.Named(name)

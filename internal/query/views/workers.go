@@ -14,9 +14,9 @@ type WorkerRow struct {
 	Seconds []float64 `json:"seconds"` // in each of [derive.Activities]
 }
 
-// Workers returns each worker's inclusive time in a row, by activity. The root of
+// workerRows returns each worker's inclusive time in a row, by activity. The root of
 // any view gives the whole program's.
-func (m *Model) Workers(key Key) ([]WorkerRow, error) {
+func (m *Model) workerRows(key Key) ([]WorkerRow, error) {
 	p, err := m.resolve(key)
 	if err != nil {
 		return nil, err

@@ -143,7 +143,6 @@ func BenchmarkTrace(b *testing.B) {
 	data := codec.AppendTrace(nil, spans, period)
 	each(b, "encode", len(spans), func() { data = codec.AppendTrace(data[:0], spans, period) })
 	each(b, "decode", len(spans), func() { _, _ = codec.Trace(data, 100000, period) })
-	each(b, "decode in place", len(spans), func() { _, _ = codec.TraceInto(spans, data, 100000, period) })
 }
 
 func each(b *testing.B, name string, entries int, work func()) {

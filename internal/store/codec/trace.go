@@ -54,16 +54,11 @@ func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
 
 // Trace decodes one block of a trace, whose contexts must be below the given number.
 func Trace(data []byte, contexts int, period time.Duration) ([]cct.Span, error) {
-	return TraceInto(nil, data, contexts, period)
-}
-
-// TraceInto is like [Trace], but overwrites spans if they have the capacity.
-func TraceInto(spans []cct.Span, data []byte, contexts int, period time.Duration) ([]cct.Span, error) {
-	return readTrace(spans, data, contexts, cct.NumStates, period)
+	return readTrace(data, contexts, cct.NumStates, period)
 }
 
 // readTrace refuses the states from known on.
-func readTrace(spans []cct.Span, data []byte, contexts int, known cct.State, period time.Duration) ([]cct.Span, error) {
+func readTrace(data []byte, contexts int, known cct.State, period time.Duration) ([]cct.Span, error) {
 	f := NewFields(data)
 	count, at := int(f.Below(TraceBlock+1)), cct.Time(f.Number())
 	l, ok := readLayout(&f)
@@ -71,10 +66,7 @@ func readTrace(spans []cct.Span, data []byte, contexts int, known cct.State, per
 	if count == 0 || !ok || len(words) < count*size || words[0]&lengthMask != 0 {
 		return nil, ErrMalformed
 	}
-	if cap(spans) < count {
-		spans = make([]cct.Span, count)
-	}
-	spans = spans[:count]
+	spans := make([]cct.Span, count)
 	c, tail := newClock(period), NewFields(words[count*size:])
 	mask, stateMask := l.masks()
 	limit := min(uint64(contexts), math.MaxUint32+1) << contextShift

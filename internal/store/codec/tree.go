@@ -70,7 +70,7 @@ func (r *frameReader) frame() cct.Frame {
 	f.Source.Line, f.Call.Line = int(r.Number()), int(r.Number())
 	f.Name, f.Symbol, f.Module, f.Source.File, f.Call.File = r.text(), r.text(), r.text(), r.text(), r.text()
 	if first < named {
-		f.Unnamed = cct.ParseFrame(f.Name).Unnamed
+		f.Unnamed = cct.SpellsAddress(f)
 	}
 	return f
 }

@@ -129,7 +129,8 @@ func (m *matrix) read(band, first, end int) ([]tile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if tiles[i], err = m.splitTile(data, band); err != nil {
+		tiles[i], err = m.splitTile(data, band)
+		if err != nil {
 			return nil, m.file.damaged(err)
 		}
 	}

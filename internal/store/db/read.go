@@ -73,7 +73,8 @@ func newFile(name string, in io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.sections, err = readIndex(data, f.size); err != nil {
+	f.sections, err = readIndex(data, f.size)
+	if err != nil {
 		return nil, f.damaged(err)
 	}
 	f.decoder, err = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlock), zstd.WithDecodeAllCapLimit(true),

@@ -1,6 +1,6 @@
 package db
 
-// Version 1 kept some facts in words alone. They are recovered here, and nowhere else are words read for them.
+// Version 1 kept some facts in words alone. They are recovered here, and those of the tree in package codec.
 
 import (
 	"path"

@@ -84,7 +84,8 @@ func OpenShare(index, count int, paths ...string) (*Measurement, error) {
 		group.Go(func() error { f.err = f.peek(); return nil })
 	}
 	_ = group.Wait() // each file keeps its own error
-	if m.Run, err = commonRun(files); err != nil {
+	m.Run, err = commonRun(files)
+	if err != nil {
 		return nil, err
 	}
 	ranked = ranked || slices.ContainsFunc(files, func(f *process) bool { return f.err == nil && f.rank >= 0 })

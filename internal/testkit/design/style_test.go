@@ -10,14 +10,25 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// plain reports whether the statement in a header only defines variables, or sets the error that is then tested.
+// plain reports whether the statement in a header only defines variables, or is Go's usual call and test of its
+// error. That may set variables, but no field or element.
 func plain(header ast.Stmt) bool {
 	assignment, ok := header.(*ast.AssignStmt)
 	if !ok {
 		return header == nil
 	}
-	last, _ := assignment.Lhs[len(assignment.Lhs)-1].(*ast.Ident)
-	return assignment.Tok == token.DEFINE || last != nil && last.Name == "err"
+	if assignment.Tok == token.DEFINE {
+		return true
+	}
+	var last string
+	for _, target := range assignment.Lhs {
+		variable, ok := target.(*ast.Ident)
+		if !ok {
+			return false
+		}
+		last = variable.Name
+	}
+	return last == "err"
 }
 
 func TestHeadersHaveNoSideEffects(t *testing.T) {

@@ -31,8 +31,11 @@ func NewInput(source *os.File) (*Input, error) {
 	in := &Input{source: source}
 	if info.Mode().IsRegular() {
 		in.offset, err = source.Seek(0, io.SeekCurrent)
-	} else if in.spool, err = os.CreateTemp("", "hpcimb-input-"); err == nil {
-		_ = os.Remove(in.spool.Name()) // where an open file cannot be, Close does it
+	} else {
+		in.spool, err = os.CreateTemp("", "hpcimb-input-")
+		if err == nil {
+			_ = os.Remove(in.spool.Name()) // where an open file cannot be, Close does it
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep standard input for every run: %w; redirect it from a file", err)

@@ -78,7 +78,8 @@ func readModule(file *os.File, size int64) *module {
 	}
 	b := &module{path: file.Name(), buildID: buildID(f), names: map[uint64]string{}}
 	if gosymtab.IsGo(f) {
-		if b.build, err = buildinfo.Read(file); err != nil {
+		b.build, err = buildinfo.Read(file)
+		if err != nil {
 			b.build = &buildinfo.BuildInfo{}
 		}
 		if strings.HasPrefix(b.build.Path, "cmd/") {

@@ -21,7 +21,8 @@ func (b *Bench) Run(parts map[string]func() error, chosen []string) (err error) 
 			return fmt.Errorf("there is no part %q; choose from %v", name, slices.Sorted(maps.Keys(parts)))
 		}
 	}
-	if b.Work, err = os.MkdirTemp("", "hpcimb-bench-"); err != nil {
+	b.Work, err = os.MkdirTemp("", "hpcimb-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.Work) }()

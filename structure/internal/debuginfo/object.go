@@ -56,7 +56,8 @@ func (i *Info) load(file *debugfile.File, suffix string) *object {
 		if file.Has(name) {
 			group.Go(func() {
 				var err error
-				if *data, err = file.Section(name); err != nil {
+				*data, err = file.Section(name)
+				if err != nil {
 					o.report(err)
 				}
 			})
