@@ -16,7 +16,7 @@ import (
 // docs/architecture.md has the same order.
 func TestAgentFoldersIncludeOnlyThoseBelow(t *testing.T) {
 	lower := []string{"arch", "base", "wrap", "unwind", "core"}
-	besides := map[string][]string{"openmp": {"regions"}, "header": {"regions", "values"}}
+	besides := map[string][]string{"openmp": {"regions"}, "annotations": {"regions", "values"}}
 	include := regexp.MustCompile(`#include "(\w+)/`)
 	checked := 0
 	for _, path := range agentFiles() {

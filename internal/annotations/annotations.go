@@ -1,5 +1,5 @@
 // Package annotations holds the sources through which a program names its regions, values and steps.
-// They bind to the table in sampler/agent/header/binding.c.
+// They bind to the table in sampler/agent/annotations/binding.c.
 package annotations
 
 import _ "embed" // for the sources

@@ -7,21 +7,16 @@ static void *forks(void *a) {
   return a;
 }
 
-// The agent lets an exit go before other threads' execs. Execs take no turns, and so these leave gaps for a real one.
-static void *execs(void *leave_gaps) {
-  for (;;) {
-    CHECK(execl("/nonexistent", "none", (char *)0) == -1 && errno == ENOENT);
-    if (leave_gaps) usleep(2000);
-  }
-  return 0;
+static void *execs(void *a) {
+  for (;;) CHECK(execl("/nonexistent", "none", (char *)0) == -1 && errno == ENOENT);
+  return a;
 }
 
 static void race(int round) {
   for (int i = 0; i < 3; i++) start(forks, 0);
-  long ends_by_exec = round % 2;
-  for (int i = 0; round % 4 < 2 && i < 2; i++) start(execs, (void *)ends_by_exec);
+  for (int i = 0; round % 4 < 2 && i < 2; i++) start(execs, 0);
   spin_wall(0.02);
-  if (ends_by_exec) execl("/bin/sh", "sh", "-c", "exit 5", (char *)0);
+  if (round % 2) execl("/bin/sh", "sh", "-c", "exit 5", (char *)0);
   exit(5);
 }
 

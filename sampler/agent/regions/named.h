@@ -9,7 +9,7 @@
 
 struct thread;
 
-// These four are in the table of header/binding.c.
+// These four are in the table of annotations/binding.c.
 uint64_t named_start(const char *name, size_t length);
 void named_stop(uint64_t id);
 void named_yield(uint64_t id);

@@ -56,6 +56,7 @@ static long owner;              // the process that has it: not the child of a f
 static _Atomic uint32_t *_Atomic wakeups; // the futex on which it sleeps
 static _Atomic uint32_t own_wakeups;      // which is this while it is dormant
 static _Atomic long commander; // the thread that may give orders, or 0
+static _Atomic nanos first_deadline; // of the threads that wait to give orders; once past, it stands for none
 static _Atomic bool leaving;   // a thread is exiting
 static _Atomic bool idle, finished;
 static _Atomic bool parked;   // it has no thread until one is needed
@@ -163,6 +164,7 @@ static void begin(void) {
   output_reset(schedule.started);
   tree_reset();
   accounts_reset();
+  scan_reset();
   FEATURES_CALL(observer_reset);
   if (schedule.started_parked && clock_now() > schedule.started + 2 * TOO_BRIEF) scan_catch_up();
   schedule.begun = true;
@@ -277,6 +279,7 @@ void observer_start_anew(void) {
   if (finished) return;
   schedule.started_parked = settings.forked ? parked && !schedule.begun : !settings.principal && !settings.exact;
   leaving = false;
+  first_deadline = 0;
   schedule.begun = false;
   schedule.started = clock_now();
   order = settings.exact ? ORDER_RUN : ORDER_DORMANT;
@@ -299,18 +302,32 @@ void observer_wake(void) {
   if (idle && atomic_exchange(&idle, false)) observer_notify();
 }
 
-// take_command waits for another thread's order to be withdrawn, which after a successful exec is
-// never: this thread ends first. One that is exiting has the right of way.
+// is_first reports whether no thread has waited longer than the one with this deadline, and then keeps its place.
+static bool is_first(nanos deadline) {
+  for (;;) {
+    nanos first = first_deadline;
+    if (first < deadline && first > clock_now()) return false;
+    if (atomic_compare_exchange_strong(&first_deadline, &first, deadline)) return true;
+  }
+}
+
+// take_command waits for another thread's order to be withdrawn, which after a successful exec is never: this thread
+// ends first. One that is exiting has the right of way. The others take turns, or one that keeps failing to exec
+// could hold up the rest.
 static bool take_command(bool exiting) {
   long me = SYS(SYS_gettid);
   if (exiting) leaving = true;
-  for (nanos end = clock_now() + ORDER_TIMEOUT; !finished && (exiting || !leaving) && clock_now() < end;) {
-    long holder = 0;
-    if (atomic_compare_exchange_strong(&commander, &holder, me)) return true;
-    if (holder == me || order == END_EXIT) break; // a handler has interrupted exec, or all is written
+  nanos deadline = clock_now() + ORDER_TIMEOUT;
+  bool taken = false;
+  while (!finished && (exiting || !leaving) && clock_now() < deadline) {
+    long nobody = 0;
+    taken = (exiting || is_first(deadline)) && atomic_compare_exchange_strong(&commander, &nobody, me);
+    if (taken) break;
+    if (commander == me || order == END_EXIT) break; // a handler has interrupted exec, or all is written
     futex_wait(&obeyed, obeyed, MILLISECOND);
   }
-  return false;
+  atomic_compare_exchange_strong(&first_deadline, &deadline, 0);
+  return taken;
 }
 
 // Signals are blocked while an order is given, since a handler may exit or exec too.

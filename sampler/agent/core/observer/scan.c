@@ -47,10 +47,14 @@ static bool end_first_thread(const char *exit_code) {
   return false;
 }
 
+// The threads without a timer: at the last count, and the most that have been reported.
+static struct { unsigned last, most; } unsampled;
+
+void scan_reset(void) { unsampled.last = unsampled.most = 0; }
+
 // Threads that libc starts for itself, or that a raw clone does, have no timer. Count the most
 // seen twice running: once may be a thread on its way in or out.
 bool scan_check_count(unsigned live) {
-  static unsigned before, most;
   char stat[1024];
   if (proc_read("/proc/self/stat", stat, sizeof stat)) return false;
   bool leader_gone = *stat_field(stat, STAT_STATE) == 'Z';
@@ -58,8 +62,8 @@ bool scan_check_count(unsigned live) {
   unsigned total = (unsigned)text_number(&count);
   unsigned known = live + threads_refused + 1 + leader_gone;
   unsigned now = total > known ? total - known : 0;
-  for (; most < MIN(now, before); most++) count_loss(LOSS_THREAD);
-  before = now;
+  for (; unsampled.most < MIN(now, unsampled.last); unsampled.most++) count_loss(LOSS_THREAD);
+  unsampled.last = now;
   return leader_gone && end_first_thread(stat_field(stat, STAT_EXIT_CODE));
 }
 

@@ -16,3 +16,6 @@ bool scan_check_count(unsigned live);
 
 // scan_catch_up closes a stretch without an observer, so that its blocks are not taken for the next one that is seen.
 void scan_catch_up(void);
+
+// scan_reset forgets what was counted in the parent of a fork.
+void scan_reset(void);
