@@ -20,7 +20,7 @@ import (
 
 // The counts are those of testdata/formats/everything.c.
 func TestEveryRecordOfEveryVersionIsRead(t *testing.T) {
-	for _, k := range []kept{{"v1", 645, 3.95612, 0.26234}} {
+	for _, k := range []kept{{"v1", 645, 3.95612, 0.26234}, {"v2", 664, 3.735312, 0.26300}} {
 		for _, name := range []string{"everything.measurement", "everything.parts", "everything.hpcimb"} {
 			t.Run(k.folder+" "+name, func(t *testing.T) {
 				result := k.open(t, name)

@@ -23,7 +23,7 @@ type kept struct {
 }
 
 func TestEveryVersionOpens(t *testing.T) {
-	for _, k := range []kept{{"v1", 655, 13.791271, 1.92954}} {
+	for _, k := range []kept{{"v1", 655, 13.791271, 1.92954}, {"v2", 574, 3.013308, 0.32766}} {
 		t.Run(k.folder+" database", func(t *testing.T) {
 			result := k.open(t, "hybrid.hpcimb")
 			stored, err := result.Report()
