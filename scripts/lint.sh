@@ -68,7 +68,8 @@ agent() {
 # header COMPILER checks hpcimb.h in the oldest dialects that it is for, as strictly as a user's build might.
 header() {
 	local form status=0
-	local fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual -include internal/annotations/hpcimb.h)
+	local fussy=("${strict[@]}" -pedantic -Wconversion -Wshadow -Wundef -Wcast-qual
+		-include internal/annotations/hpcimb.h)
 	for form in -UHPCIMB_DISABLE -DHPCIMB_DISABLE; do
 		"$1" -xc -std=c99 -Wstrict-prototypes "$form" "${fussy[@]}" /dev/null || status=$?
 		"$1" -xc++ -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant "$form" "${fussy[@]}" /dev/null ||
