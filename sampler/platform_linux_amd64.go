@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"syscall"
@@ -9,6 +10,18 @@ import (
 )
 
 func checkPlatform() error { return nil }
+
+// encodeStarter returns the part of HPCIMB_OPTIONS by which the agent knows this process and its pipes.
+func encodeStarter() string {
+	text := fmt.Sprintf(",starter=%d", os.Getpid())
+	for fd, name := range []string{"stdin", "stdout"} {
+		var stat unix.Stat_t
+		if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFIFO {
+			text += fmt.Sprintf(",%s=%d", name, stat.Ino)
+		}
+	}
+	return text
+}
 
 func mountedWith(path string, flag int64) bool {
 	var stat unix.Statfs_t

@@ -13,6 +13,8 @@ func checkPlatform() error {
 		"measure there, and read the results here", runtime.GOOS, runtime.GOARCH)
 }
 
+func encodeStarter() string { return "" }
+
 func gainsPrivileges(string, fs.FileInfo) bool { return false }
 
 // Exec fails on this platform, as Prepare does.

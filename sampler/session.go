@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -80,7 +79,7 @@ func Prepare(command []string, o Options) (*Session, error) {
 	s.setenv("LD_PRELOAD", strings.TrimSuffix(agent+":"+otherPreloads(), ":"))
 	s.setenv("HPCIMB_FOLDER", folder)
 	s.setenv("HPCIMB_RUN", run)
-	s.setenv("HPCIMB_OPTIONS", options+o.encodeWindow(time.Now())+",starter="+strconv.Itoa(os.Getpid()))
+	s.setenv("HPCIMB_OPTIONS", options+o.encodeWindow(time.Now())+encodeStarter())
 	// gcc's AddressSanitizer refuses to start after any other library. Later settings win.
 	s.setenv("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":"))
 	if !s.Launched {

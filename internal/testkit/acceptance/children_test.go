@@ -49,10 +49,19 @@ func TestCommandsOfAScriptAreObservedOnceTheyLast(t *testing.T) {
 	assert.Greater(t, seconds["clock_nanosleep"], 1.2, seconds)
 	assert.Greater(t, seconds["wait4"], 1.2, seconds)
 
-	// The inner shell reads for a second without an observer, and gets one as it waits for a child.
-	folder, _ = w.measure([]string{"sh", "-c", `(sleep 1; echo) | sh -c 'read line; sleep 0.1; :'`})
+	// The inner shell waits for a writer without an observer, and gets one as it waits for a child.
+	folder, _ = w.measure([]string{"sh", "-c", `mkfifo f; (sleep 1; echo >f) & sh -c 'read line <f; sleep 0.1; :'`})
 	seconds = secondsByMarker(w.profileIn(folder))
-	assert.Greater(t, seconds["blocked, not observed"]+seconds["read pipe"], 0.5, seconds)
+	assert.Greater(t, seconds["blocked, not observed"]+seconds["openat"], 0.5, seconds)
+}
+
+func TestThePipesOfAPipelineAreSeenToBlock(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	folder, _ := w.measure([]string{"sh", "-c", `sleep 1 | cat; head -c 1000000 /dev/zero | sleep 1`})
+	seconds := secondsByMarker(w.profileIn(folder))
+	assert.Greater(t, seconds["read pipe"], 0.5, seconds)
+	assert.Greater(t, seconds["write"], 0.5, seconds)
 }
 
 func TestChildrenThatAreNotMeasuredAreToldOf(t *testing.T) {

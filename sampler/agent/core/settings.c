@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <poll.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
@@ -194,6 +195,22 @@ static void withdraw_forwarding(void) {
   *last = 0;
 }
 
+// is_inner_pipe reports whether a descriptor is a pipe, and not the one that `hpcimb run` has there.
+static bool is_inner_pipe(int fd, const char *inode_option) {
+  struct stat status = {0};
+  SYS(SYS_fstat, fd, &status);
+  return S_ISFIFO(status.st_mode) && (int64_t)status.st_ino != settings_number(inode_option, 0);
+}
+
+// in_pipeline reports whether reading or writing may make the process wait for another of the run's.
+static bool in_pipeline(void) {
+  if (is_inner_pipe(1, "stdout")) return true;
+  if (!is_inner_pipe(0, "stdin")) return false;
+  struct pollfd input = {.fd = 0};
+  SYS(SYS_ppoll, &input, 1, &((struct timespec){0, 0}), 0, 0);
+  return !(input.revents & POLLHUP); // once its writers are gone, a pipe never blocks
+}
+
 bool settings_read(void) {
   const char *folder = variable("HPCIMB_FOLDER");
   const char *program = (const char *)getauxval(AT_EXECFN); // /proc/self/exe costs more
@@ -212,6 +229,7 @@ bool settings_read(void) {
   read_events(settings_option("events"));
   int64_t starter = settings_number("starter", 0);
   settings.principal = settings.rank >= 0 || SYS(SYS_getppid) == starter || SYS(SYS_getpid) == starter;
+  settings.piped = !settings.principal && in_pipeline();
   settings.vdso = getauxval(AT_SYSINFO_EHDR);
   settings.first_signal = (int)settings_number("signal", SIGURG);
   settings.traces = settings_number("traces", 1);

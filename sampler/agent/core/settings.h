@@ -32,6 +32,7 @@ struct settings {
   uintptr_t vdso;
   long pid;
   bool principal; // `hpcimb run` has started this process, or it is of a rank
+  bool piped; // it is neither, and may wait in a pipe for another process of the run
   bool forked; // this image is a copy made by fork
   uint64_t stderr_device, stderr_inode;
 };

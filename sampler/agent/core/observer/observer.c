@@ -4,7 +4,7 @@
 //
 // It starts dormant: it touches nothing until the process has proved to be more than brief, and a
 // process that ends before that does not wait for it. Even that is dear for the thousands of commands of a
-// script, so in those it starts parked: without a thread.
+// script, so in those it starts parked: without a thread. Not so in a pipeline, whose waits pass no wrapper.
 #include "core/observer/observer.h"
 
 #include <errno.h>
@@ -277,7 +277,8 @@ void observer_start_again(void) { start(ORDER_RUN); }
 
 void observer_start_anew(void) {
   if (finished) return;
-  schedule.started_parked = settings.forked ? parked && !schedule.begun : !settings.principal && !settings.exact;
+  bool needed_at_once = settings.principal || settings.piped || settings.exact;
+  schedule.started_parked = settings.forked ? parked && !schedule.begun : !needed_at_once;
   leaving = false;
   first_deadline = 0;
   schedule.begun = false;
