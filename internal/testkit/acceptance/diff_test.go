@@ -60,7 +60,9 @@ func TestDiffOfLAMMPSBeforeAndAfterBalancing(t *testing.T) {
 		folders[balanced], _ = w.measure(words(w.launch(openMPI, 2), "lmp", "-in", source("uneven.lmp"), "-log", "none",
 			"-var", "steps", 150, "-var", "bal", balanced))
 	}
-	checkCured(t, w.diff(folders[0], folders[1]), "PairLJCut::compute")
+	top := checkCured(t, w.diff(folders[0], folders[1]), "PairLJCut::compute")
+	// On a busy machine, waiting for a rank without a core takes the place of what was cured.
+	assert.Contains(t, []string{diff.Went, diff.Shrank, diff.Moved}, top.Status)
 }
 
 func TestScalingNamesTheSerialPart(t *testing.T) {
