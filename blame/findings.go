@@ -105,8 +105,9 @@ func (v *verdict) finding(s cause, sites []nodeID, loads, waits []float64) (f Fi
 		WaitsIn: [][]string{}}
 	f.Context, f.MeanErrorSeconds = f.Contexts[0], margin(v.noise(f.MeanSeconds))
 	for _, id := range sites {
-		f.WaitFrames = append(f.WaitFrames, v.scopes.path(id))
-		f.WaitsIn = append(f.WaitsIn, v.scopes.path(id).Names())
+		path := v.scopes.path(id)
+		f.WaitFrames = append(f.WaitFrames, path)
+		f.WaitsIn = append(f.WaitsIn, path.Names())
 	}
 	v.nameWorkers(&f, loads, waits)
 	if s.kind == Imbalance {

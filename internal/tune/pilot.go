@@ -138,7 +138,7 @@ func summariseProcesses(folder string) (c processSummary, err error) {
 		if err != nil {
 			return c, err
 		}
-		truncated := slices.ContainsFunc(p.Warnings, func(w cct.Warning) bool { return w.Code == "truncated" })
+		truncated := slices.ContainsFunc(p.Warnings, cct.HasCode(cct.Truncated))
 		c.partial = c.partial || truncated || p.Ranks > len(m.Ranks)
 		for _, module := range p.Modules {
 			if !slices.Contains(c.modules, module.Path) {

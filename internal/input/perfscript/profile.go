@@ -82,7 +82,7 @@ func (r *recording) profile(rank int, threads []*member, others []int32) (*cct.P
 	if len(crew) > 1 && !r.hasSwitches && !r.ranFreely(crew) {
 		dropTraces(p)
 		p.Warnings = append(p.Warnings,
-			cct.Warning{Code: readkit.CodeNoOrder, Message: "the threads seem to have shared " +
+			cct.Warning{Code: cct.NoOrder, Message: "the threads seem to have shared " +
 				"processors, so the order of their samples is not used, " +
 				"and an imbalance that moves between them is not seen"})
 	}

@@ -57,7 +57,6 @@ func (s Source) Load() (*cct.Profile, error) { return s() }
 
 // Codes of warnings about what an input cannot tell.
 const (
-	CodeNoOrder     = cct.NoOrder // takes the place of the advice to measure with traces
 	codeCPUOnly     = "cpu_only"
 	CodeAssumedRate = "assumed_rate"
 	CodeMixedRuns   = "mixed_runs"
@@ -65,7 +64,7 @@ const (
 
 // NoOrder is the warning of every input without traces; what is a plural, such as "folded stacks".
 func NoOrder(what string) cct.Warning {
-	return cct.Warning{Code: CodeNoOrder,
+	return cct.Warning{Code: cct.NoOrder,
 		Message: what + " do not tell the order of events, so an imbalance that moves " +
 			"between workers is not seen, nor who holds a lock; `hpcimb run` records it"}
 }
@@ -104,6 +103,6 @@ func IsFatal(err error) bool {
 
 // LeftOut is the warning for a damaged file.
 func LeftOut(path string, cause error) cct.Warning {
-	return cct.Warning{Code: "truncated",
+	return cct.Warning{Code: cct.Truncated,
 		Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
 }

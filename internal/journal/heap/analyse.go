@@ -83,7 +83,7 @@ func Analyse(data metrics.Data, ruleSet *rules.Rules, sources excerpt.Sources) (
 }
 
 func whyNone(run *cct.Run) error {
-	if i := slices.IndexFunc(run.Warnings, func(w cct.Warning) bool { return w.Code == cct.NoHeap }); i >= 0 {
+	if i := slices.IndexFunc(run.Warnings, cct.HasCode(cct.NoHeap)); i >= 0 {
 		return errors.New(run.Warnings[i].Message)
 	}
 	return errors.New("this result has no samples of the heap; measure with `hpcimb run --memory -- COMMAND`, " +

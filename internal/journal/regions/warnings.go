@@ -50,7 +50,7 @@ func (f *faults) warnings() []cct.Warning {
 	warn(f.sum.faults[unnamedRegions], "too_many_regions", "region",
 		"[other regions] stands for %s, beyond the 4,096 names and 8,190 nestings that a process can have; "+
 			"keep step numbers and the like out of names")
-	warn(int64(f.damaged), "truncated", "thread", "the regions of %s were read only in part, "+
+	warn(int64(f.damaged), cct.Truncated, "thread", "the regions of %s were read only in part, "+
 		"because their record is damaged; copy the measurement again if it is a copy")
 	return list
 }

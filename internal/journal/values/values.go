@@ -187,7 +187,7 @@ func (g *gatherer) warn() {
 			textfmt.Count(int(min(g.lost, math.MaxInt64)), "record"))})
 	}
 	if len(g.damaged) > 0 {
-		g.Warnings = append(g.Warnings, cct.Warning{Code: "truncated", Message: fmt.Sprintf(
+		g.Warnings = append(g.Warnings, cct.Warning{Code: cct.Truncated, Message: fmt.Sprintf(
 			"the values and steps of %s are damaged, and were read up to the damage",
 			textfmt.Numbers("rank", slices.Compact(g.damaged), 0))})
 	}

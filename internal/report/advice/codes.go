@@ -25,7 +25,7 @@ const (
 
 // In reports whether one of some warnings has the code.
 func (c Code) In(warnings []cct.Warning) bool {
-	return slices.ContainsFunc(warnings, func(w cct.Warning) bool { return Code(w.Code) == c })
+	return slices.ContainsFunc(warnings, cct.HasCode(string(c)))
 }
 
 func (c Code) warning(format string, args ...any) cct.Warning {

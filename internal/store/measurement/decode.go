@@ -100,7 +100,7 @@ func (d *decoder) add(name string, file *recordReader, h header) error {
 	im.addHeap(damage != nil)
 	d.processes++
 	if damage != nil {
-		d.profile.Warnings = append(d.profile.Warnings, cct.Warning{Code: "truncated",
+		d.profile.Warnings = append(d.profile.Warnings, cct.Warning{Code: cct.Truncated,
 			Message: fmt.Sprintf("%s was read only in part, because %v; copy it again if it is a copy", name, damage)})
 	}
 	return nil

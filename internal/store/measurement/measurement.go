@@ -98,7 +98,7 @@ func OpenShare(index, count int, paths ...string) (*Measurement, error) {
 	}
 	if m.launched && !ranked && len(m.Ranks) > 0 {
 		m.Warnings = append(m.Warnings,
-			cct.Warning{Code: "missing_ranks", Message: "a launcher was measured, but no process with a rank, " +
+			cct.Warning{Code: cct.MissingRanks, Message: "a launcher was measured, but no process with a rank, " +
 				"so the figures may describe its helpers; put hpcimb after the launcher, " +
 				"as in `mpirun -n 4 hpcimb run -- ./app`"})
 	}
@@ -232,6 +232,6 @@ func (m *Measurement) group(files []*process) error {
 }
 
 func leftOut(path string, cause error) cct.Warning {
-	return cct.Warning{Code: "truncated",
+	return cct.Warning{Code: cct.Truncated,
 		Message: fmt.Sprintf("%s is left out, because %v; copy it again if it is a copy", path, cause)}
 }

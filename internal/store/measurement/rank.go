@@ -88,9 +88,7 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 		if err := d.add(textfmt.Text(f.path), file, h); err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", f.path, err)
 		}
-		damaged = damaged || len(r.files) > 1 && slices.ContainsFunc(p.Warnings[warnings:], func(w cct.Warning) bool {
-			return w.Code == "truncated"
-		})
+		damaged = damaged || len(r.files) > 1 && slices.ContainsFunc(p.Warnings[warnings:], cct.HasCode(cct.Truncated))
 		if cpu := totalCPU(p.Threads[before:], len(p.Metrics)); cpu > most {
 			most, p.Program, p.Host = cpu, filepath.Base(h.program), h.host // not the wrapper script
 		}

@@ -73,7 +73,7 @@ func (r *Run) Score(report *blame.Report) Score {
 
 func (r *Run) outcome(report *blame.Report) Outcome {
 	model := r.Model
-	if slices.ContainsFunc(report.Warnings, func(w cct.Warning) bool { return w.Code == model.Warning }) {
+	if slices.ContainsFunc(report.Warnings, cct.HasCode(model.Warning)) {
 		return Right
 	}
 	if len(report.Findings) == 0 {
