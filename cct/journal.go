@@ -12,6 +12,7 @@ const (
 	ValueStream                 // its named values, and its steps
 	CounterStream               // what the kernel counts for a process
 	MemoryStream                // the heap
+	MPIStream                   // calls of MPI
 )
 
 // Journal is what one thread recorded in one stream, as the entries that docs/formats.md describes.

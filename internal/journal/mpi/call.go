@@ -1,0 +1,82 @@
+// Package mpi reads the MPI calls that threads have recorded, and works out who waited for whom.
+package mpi
+
+import (
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// Thread is what one thread recorded.
+type Thread struct {
+	// Windows are the stretches of time in which it recorded every call that it entered. They are in order.
+	Windows []Window
+}
+
+// Window is such a stretch. Its times are by the clock of the thread's host.
+type Window struct {
+	// From is 0 if the thread has made no call before the window, and To is 0 if it makes none after it.
+	From, To cct.Time
+	Calls    []Call
+}
+
+// Call is one call of MPI, or a series of polls with no real work between them.
+type Call struct {
+	Function Function
+	Site     uint64 // its stack, as a [cct.Site] of the thread's process
+	// Entry is that of the first poll of a series, and Exit that of the last.
+	Entry, Exit cct.Time
+	// The time for which the thread could have run but had no core, or was stopped: since the exit of the call before,
+	// or since its start, and during this call. Before the first call of a later window it is not known.
+	NoCoreBefore, NoCore time.Duration
+	// Operations are those that it started, finished, or both.
+	Operations []Operation
+}
+
+// Function is a function of MPI. The numbers are stored in files.
+type Function uint16
+
+// Kind says whom an operation may have to wait for. The numbers are stored in files.
+type Kind uint8
+
+// The kinds of operation.
+const (
+	Unknown         Kind = iota // a request or handle that the agent did not understand
+	Send                        // may wait for its receive
+	BufferedSend                // waits for nobody
+	SynchronousSend             // waits for its receive to start
+	Receive                     // waits for its send to start
+	Probe                       // likewise, and leaves the message for the receive with the same Number
+	AllToAll                    // a collective that no member leaves before all have entered
+	OneToAll                    // its members wait for the root, and may wait for others
+	AllToOne                    // its root waits for all, and the others may wait
+	Collective                  // any other, whose members may wait for any of the others
+	Acquire                     // of a lock on a peer's window: it may wait for a Release
+	Release                     // of such a lock
+	Access                      // one-sided, of a peer's window: it may wait for the peer to call MPI
+	FileAccess                  // reading or writing by one rank, which is its own time
+	CollectiveFile              // a Collective, after whose wait the reading or writing is each member's own time
+)
+
+// Operation is one message, or a rank's part in one collective.
+type Operation struct {
+	Kind Kind
+	// Started and Finished say what this call did. A blocking call does both.
+	Started, Finished bool
+	// Request is equal in the start and the finish of an operation that takes two calls, and differs from that of all
+	// the process's others. It is 0 for a blocking call. The fields below are valid in a finish, and in the start of
+	// all but a receive, which may have wildcards.
+	Request uint64
+	// Communicator names a communicator, window or file. It is equal in all its members, without their having talked.
+	Communicator uint64
+	// Peer is the rank in the whole job of the other end or of the root, or -1.
+	Peer int
+	// Members is the size of a collective's group.
+	Members int
+	// Tag is a message's tag, folded into a small range.
+	Tag int
+	// Number counts from 0 the messages of this communicator, sender, receiver and tag, or the collectives of this
+	// communicator. It also counts those outside the windows, and so is equal at all ends of an operation.
+	Number uint64
+	Bytes  int64
+}
