@@ -11,6 +11,40 @@ import (
 type Thread struct {
 	// Windows are the stretches of time in which it recorded every call that it entered. They are in order.
 	Windows []Window
+	// Totals count all its calls, also those outside the windows.
+	Totals []Total
+	// Communicators describes those that the totals name.
+	Communicators []Communicator
+	NotUnderstood NotUnderstood
+	// Ended says that the thread's end was recorded. If not, it was killed or still runs, and its totals may lack the
+	// last eighth of its life.
+	Ended bool
+}
+
+// Total sums the calls of one function from one place in the code, on one communicator.
+type Total struct {
+	Function Function
+	// Site is one of the stacks that have led to that place: only its innermost frames hold for all the calls.
+	Site uint64
+	// Communicator is 0 for a function that takes none, as MPI_Wait.
+	Communicator uint64
+	// Bytes are those of the operations that the calls started. Each poll of a series counts as a call.
+	Calls, Bytes int64
+}
+
+// Communicator describes a communicator, window or file, as one of its members sees it.
+type Communicator struct {
+	ID   uint64 // as in an [Operation]
+	Name string // as MPI or the program has named it, or empty
+	// Size is the number of members, and Rank this member's number. Of an intercommunicator they count both groups.
+	Size, Rank int
+}
+
+// NotUnderstood counts what the agent passed on to MPI without learning who waited for whom.
+type NotUnderstood struct {
+	Calls         int64 // of an MPI whose handles it does not know; nothing else is recorded of them
+	Communicators int64 // uses of a communicator, window or file that it could not name
+	Requests      int64 // completions of requests that it had not seen start
 }
 
 // Window is such a stretch. Its times are by the clock of the thread's host.
@@ -78,5 +112,6 @@ type Operation struct {
 	// Number counts from 0 the messages of this communicator, sender, receiver and tag, or the collectives of this
 	// communicator. It also counts those outside the windows, and so is equal at all ends of an operation.
 	Number uint64
-	Bytes  int64
+	// Bytes are those of a message, or those that this member gives to a collective.
+	Bytes int64
 }
