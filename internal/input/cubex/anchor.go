@@ -25,21 +25,24 @@ const (
 )
 
 // anchor describes the three dimensions of the values: metrics, call paths and locations.
+//
+// Its lists hold pointers. The decoder grows a list by copying it, and tells the memory's budget nothing: a list
+// of values could take all that is allowed, and then ask for more than that again in one piece.
 type anchor struct {
-	XMLName xml.Name     `xml:"cube"`
-	Metrics []metric     `xml:"metrics>metric"`
-	Regions []region     `xml:"program>region"`
-	Roots   []cnode      `xml:"program>cnode"`
-	System  []systemNode `xml:"system>systemtreenode"`
+	XMLName xml.Name      `xml:"cube"`
+	Metrics []*metric     `xml:"metrics>metric"`
+	Regions []*region     `xml:"program>region"`
+	Roots   []*cnode      `xml:"program>cnode"`
+	System  []*systemNode `xml:"system>systemtreenode"`
 }
 
 type metric struct {
-	ID       int      `xml:"id,attr"`
-	Kind     string   `xml:"type,attr"`
-	Name     string   `xml:"uniq_name"`
-	Type     string   `xml:"dtype"`
-	Unit     string   `xml:"uom"`
-	Children []metric `xml:"metric"`
+	ID       int       `xml:"id,attr"`
+	Kind     string    `xml:"type,attr"`
+	Name     string    `xml:"uniq_name"`
+	Type     string    `xml:"dtype"`
+	Unit     string    `xml:"uom"`
+	Children []*metric `xml:"metric"`
 }
 
 type region struct {
@@ -55,20 +58,20 @@ type region struct {
 type cnode struct {
 	ID         int `xml:"id,attr"`
 	Region     int `xml:"calleeId,attr"`
-	Parameters []struct {
+	Parameters []*struct {
 		Key   string `xml:"parkey,attr"`
 		Value string `xml:"parvalue,attr"`
 	} `xml:"parameter"`
-	Children []cnode `xml:"cnode"`
+	Children []*cnode `xml:"cnode"`
 }
 
 type systemNode struct {
-	Name     string       `xml:"name"`
-	Children []systemNode `xml:"systemtreenode"`
-	Groups   []struct {
-		Rank      int        `xml:"rank"`
-		Type      string     `xml:"type"`
-		Locations []location `xml:"location"`
+	Name     string        `xml:"name"`
+	Children []*systemNode `xml:"systemtreenode"`
+	Groups   []*struct {
+		Rank      int         `xml:"rank"`
+		Type      string      `xml:"type"`
+		Locations []*location `xml:"location"`
 	} `xml:"locationgroup"`
 }
 
@@ -110,16 +113,15 @@ func (a *anchor) calls() ([]call, error) {
 	const callBytes = 512 // in a list that is growing
 	var spent memlimit.Budget
 	regions := map[int]*call{} // what all calls of each have in common
-	for i := range a.Regions {
+	for _, r := range a.Regions {
 		if err := spent.Spend(1, callBytes); err != nil {
 			return nil, err
 		}
-		r := &a.Regions[i]
 		regions[r.ID] = &call{region: r, frame: r.frame(), state: r.state()}
 	}
 	var calls []call
-	var add func(nodes []cnode, parent, depth int) error
-	add = func(nodes []cnode, parent, depth int) error {
+	var add func(nodes []*cnode, parent, depth int) error
+	add = func(nodes []*cnode, parent, depth int) error {
 		for _, n := range nodes {
 			r, self := regions[n.Region], len(calls)
 			if r == nil {
@@ -148,7 +150,7 @@ func (a *anchor) calls() ([]call, error) {
 	return calls, err
 }
 
-func (n cnode) parameters() string {
+func (n *cnode) parameters() string {
 	var text strings.Builder
 	for _, p := range n.Parameters {
 		fmt.Fprintf(&text, " [%s=%s]", p.Key, p.Value)
@@ -202,7 +204,7 @@ func (a *anchor) processes() (list []process, width int, err error) {
 			for _, l := range g.Locations {
 				ids = append(ids, l.ID)
 				if cmp.Or(g.Type, "process") == "process" && strings.HasSuffix(cmp.Or(l.Type, "thread"), "thread") {
-					p.threads = append(p.threads, l)
+					p.threads = append(p.threads, *l)
 					byRank[g.Rank] = p
 				}
 			}

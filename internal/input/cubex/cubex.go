@@ -164,7 +164,7 @@ func (c *cube) describe(archive io.ReaderAt, size int64) error {
 	return c.addMetrics(archive, files, a.Metrics, false)
 }
 
-func (c *cube) addMetrics(archive io.ReaderAt, files map[string]member, list []metric, nested bool) error {
+func (c *cube) addMetrics(archive io.ReaderAt, files map[string]member, list []*metric, nested bool) error {
 	for _, m := range list {
 		index, indexed := files[fmt.Sprint(m.ID, ".index")]
 		data, filled := files[fmt.Sprint(m.ID, ".data")]
@@ -173,7 +173,7 @@ func (c *cube) addMetrics(archive io.ReaderAt, files map[string]member, list []m
 			if err := cmp.Or(readkit.CheckMetrics(len(c.all)+1), c.budget.Spend(len(c.calls), rowBytes)); err != nil {
 				return err
 			}
-			t := &table{metric: m, valueType: values, rowSize: int64(c.width * values.size)}
+			t := &table{metric: *m, valueType: values, rowSize: int64(c.width * values.size)}
 			if err := t.readIndex(index.in(archive), rowOrder(c.calls, m.Kind)); err != nil {
 				return t.fault(err)
 			}
