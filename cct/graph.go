@@ -1,12 +1,17 @@
 package cct
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Graph says who waited for whom in one window of a run. A thread's life is a chain: work, event, work, event.
 // An event exits at the latest entry among itself and what it needs, plus its own cost. Nothing in a graph needs
 // itself, and nothing needs what lies outside the window.
 type Graph struct {
-	// From and To bound the window, by the clock of the first lane's host.
+	// From and To bound the window, by the graph's clock: that of the first rank which recorded calls.
 	From, To Time
 	// OpenStart says that the lanes had begun before the window, and OpenEnd that they went on after it.
 	// They are then cut at different points of the program.
@@ -74,4 +79,103 @@ func (g *Graph) AddList(points ...Point) List {
 	first := len(g.Needs)
 	g.Needs = append(g.Needs, points...)
 	return List{int32(first), int32(len(g.Needs))}
+}
+
+// Validate reports the first way in which g breaks the rules of the model.
+func (g *Graph) Validate() error {
+	if g.To < g.From {
+		return errors.New("the window ends before it starts")
+	}
+	next := int32(0)
+	for i, lane := range g.Lanes {
+		if lane.First != next || lane.End <= lane.First || int(lane.End) > len(g.Events) {
+			return fmt.Errorf("lane %d has the events from %d up to %d, after %d others", i, lane.First, lane.End, next)
+		}
+		next = lane.End
+		if err := g.validateLane(lane); err != nil {
+			return err
+		}
+	}
+	if int(next) != len(g.Events) {
+		return fmt.Errorf("the events from %d on are in no lane", next)
+	}
+	for i, j := range g.Joins {
+		if j.Needs.First == j.Needs.End || !g.validList(j.Needs, i) {
+			return fmt.Errorf("join %d needs nothing, or what does not precede it", i)
+		}
+	}
+	return g.validateOrder()
+}
+
+func (g *Graph) validateLane(lane Lane) error {
+	before := lane.Start
+	for i := lane.First; i < lane.End; i++ {
+		switch e := g.Events[i]; {
+		case e.Entry < before || e.Exit < e.Entry:
+			return fmt.Errorf("event %d is out of order", i)
+		case e.Work < 0 || e.Work > e.Entry.Sub(before):
+			return fmt.Errorf("event %d has %v of work in %v", i, e.Work, e.Entry.Sub(before))
+		case e.Cost < 0 || e.Cost > e.Exit.Sub(e.Entry):
+			return fmt.Errorf("event %d costs %v and lasts %v", i, e.Cost, e.Exit.Sub(e.Entry))
+		case !g.validList(e.Needs, len(g.Joins)):
+			return fmt.Errorf("event %d needs what the graph does not have", i)
+		}
+		before = g.Events[i].Exit
+	}
+	return nil
+}
+
+// validList reports whether a list has only events, and joins below a number.
+func (g *Graph) validList(l List, joins int) bool {
+	return 0 <= l.First && l.First <= l.End && int(l.End) <= len(g.Needs) &&
+		!slices.ContainsFunc(g.Points(l), func(p Point) bool { return int(p) >= len(g.Events) || int(^p) >= joins })
+}
+
+// validateOrder looks for a cycle, by a depth-first search from the exit of each event.
+func (g *Graph) validateOrder() error {
+	const open, done = 1, 2
+	// The nodes are the events' exits and then the joins. An entry is reached with the exit before it.
+	states, first := make([]uint8, len(g.Events)+len(g.Joins)), make([]bool, len(g.Events))
+	for _, lane := range g.Lanes {
+		first[lane.First] = true
+	}
+	var stack []int
+	for start := range g.Events {
+		stack = append(stack, start)
+		for len(stack) > 0 {
+			node := stack[len(stack)-1]
+			if states[node] != 0 {
+				states[node] = done
+				stack = stack[:len(stack)-1]
+				continue
+			}
+			states[node] = open
+			for _, before := range g.nodesBefore(node, first) {
+				if states[before] == open {
+					return fmt.Errorf("event %d needs a cycle", start)
+				}
+				if states[before] == 0 {
+					stack = append(stack, before)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (g *Graph) nodesBefore(node int, first []bool) (nodes []int) {
+	var points []Point
+	if node < len(g.Events) {
+		points = append([]Point{Point(node)}, g.Points(g.Events[node].Needs)...)
+	} else {
+		points = g.Points(g.Joins[node-len(g.Events)].Needs)
+	}
+	for _, p := range points {
+		if p < 0 {
+			nodes = append(nodes, len(g.Events)+int(^p))
+		} else if !first[p] {
+			nodes = append(nodes, int(p)-1)
+		}
+	}
+	return nodes
 }

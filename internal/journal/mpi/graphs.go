@@ -1,12 +1,60 @@
 package mpi
 
+// From journals to graphs, in stages that each have a file:
+//
+//	survey   reads the outline of every thread's journal, and its first calls
+//	plan     chooses the stretches of time that all ranks have recorded, and that fit in memory
+//	load     reads their calls, as events and operations
+//	match    finds the other ends of each operation
+//	clocks   estimates from the matches how the hosts' clocks differ
+//	needs    says whom each event waited for
+//	cycles   removes what cannot be true of that
+//	costs    says what each event takes once it need not wait
+
 import (
+	"time"
+
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // Graphs visits, in order of time, the windows in which all ranks recorded their calls, until there is an error.
 // Each graph belongs to the visitor. Without recorded calls it visits none.
-func Graphs(data metrics.Data, visit func(*cct.Graph) error) error {
+//
+// The data must be that of the whole run. From and to choose a stretch of it, as for [metrics.Narrow]; two zeros
+// choose all. A graph has the lanes of all ranks, since any of them may be waited for. Of a run with many millions of
+// calls it visits only some windows, which are spread evenly over the stretch.
+func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) error) error {
+	s, err := newSurvey(data, defaultLimits)
+	if err != nil {
+		return err
+	}
+	return s.eachWindow(from, to, func(w *window) error { return visit(w.Graph) })
+}
+
+// eachWindow visits the windows of a stretch, with their graphs complete.
+func (s *survey) eachWindow(from, to time.Duration, visit func(*window) error) error {
+	stretches, err := s.plan(from, to)
+	if err != nil {
+		return err
+	}
+	windows, err := s.load(stretches)
+	if err != nil {
+		return err
+	}
+	for _, w := range windows {
+		w.match()
+	}
+	offsets := estimateOffsets(windows, len(s.clocks), s.offsets)
+	for i, w := range windows {
+		windows[i] = nil
+		w.align(offsets)
+		w.findNeeds()
+		w.breakCycles()
+		w.findCosts()
+		if err := visit(w); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -1,0 +1,350 @@
+package mpi
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
+)
+
+// none stands for an index that there is not.
+const none = -1
+
+// window is a graph in the making, with what the graph does not keep.
+type window struct {
+	*cct.Graph
+	stretch
+	survey     *survey
+	details    []detail // for each event
+	clocks     []int    // for each lane
+	operations []operation
+	channels   []channel
+	channelIDs map[channel]int32
+	// damaged has the ranks whose calls break off within the window.
+	damaged map[int]bool
+
+	// Of the rank that is being read: the operations that have only started, and those that have only finished.
+	started  map[request]operation
+	finished map[request]int32
+
+	collectives []collective
+	reasons     []reason // for each of the graph's Needs
+}
+
+// detail is what else is known of an event.
+type detail struct {
+	noCore time.Duration
+	ahead  time.Duration // of its clock, over the first
+	// partnersNoCore is that of the other calls that took part in its operations.
+	partnersNoCore time.Duration
+	lane           int32
+	// awaited is the event among its needs that was entered last, if that was after its own entry, and cause is the
+	// operation that made it wait.
+	awaited, cause int32
+	file           bool // after its wait it reads or writes
+	cut            bool // it may have waited for something after the window's end
+}
+
+// operation is one end of a message, or a member's part in a collective. Those that finish are in the order of the
+// events that finish them.
+type operation struct {
+	number        uint64
+	bytes         int64
+	channel       int32
+	start, finish int32 // events, or none if they are outside the window
+	peer, members int32
+	// partner is the operation at the other end of a message or the index of a collective, if there is one.
+	partner int32
+	kind    Kind
+	fate    fate
+}
+
+// channel is a series of operations with one numbering.
+type channel struct {
+	communicator          uint64
+	sender, receiver, tag int32 // of one-sided operations, the receiver is the target
+	class                 class
+}
+
+// class says which kinds of operation meet each other.
+type class int32
+
+const (
+	alone class = iota
+	messages
+	collectives
+	oneSided
+)
+
+func (k Kind) class() class {
+	switch k {
+	case Send, BufferedSend, SynchronousSend, Receive, Probe:
+		return messages
+	case AllToAll, OneToAll, AllToOne, Collective, CollectiveFile:
+		return collectives
+	case Acquire, Release, Access:
+		return oneSided
+	default:
+		return alone
+	}
+}
+
+func (k Kind) sends() bool { return k == Send || k == BufferedSend || k == SynchronousSend }
+
+type request struct {
+	process int
+	number  uint64
+}
+
+func newWindow(s *survey, st stretch) *window {
+	g := &cct.Graph{OpenStart: st.from != beforeAll, OpenEnd: st.to != afterAll}
+	expected := int(st.calls * 1.125) // a little more saves a copy
+	g.Events = make([]cct.Event, 0, expected)
+	return &window{Graph: g, stretch: st, survey: s, details: make([]detail, 0, expected),
+		channelIDs: map[channel]int32{}, damaged: map[int]bool{}, started: map[request]operation{},
+		finished: map[request]int32{}}
+}
+
+// load makes one pass over the journals, and returns the windows that have calls.
+func (s *survey) load(stretches []stretch) ([]*window, error) {
+	if len(stretches) == 0 {
+		return nil, nil
+	}
+	var windows []*window
+	for _, st := range stretches {
+		windows = append(windows, newWindow(s, st))
+	}
+	err := journal.Each(s.data, cct.MPIStream, nil, func(r journal.Rank) error {
+		rank := s.rank(r.Number)
+		if rank == nil {
+			return nil
+		}
+		sites := s.sites.of(r.Journals)
+		for _, t := range s.threadsOf(r) {
+			s.loadThread(windows, rank, t, sites)
+		}
+		for _, w := range windows {
+			w.endRank()
+		}
+		windows = s.shed(windows)
+		return nil
+	})
+	windows = slices.DeleteFunc(windows, func(w *window) bool { return len(w.Lanes) == 0 })
+	ended := 0
+	for _, r := range s.ranks {
+		if r.ended {
+			ended++
+		}
+	}
+	for _, w := range windows {
+		w.OpenEnd = w.OpenEnd || 2*ended < len(s.ranks) // as when the job was killed
+	}
+	return windows, err
+}
+
+// shed drops the largest windows if the plan has underestimated their calls by half.
+func (s *survey) shed(windows []*window) []*window {
+	events := 0
+	for _, w := range windows {
+		events += len(w.Events)
+	}
+	for events > 2*s.limits.total {
+		largest := slices.MaxFunc(windows, func(a, b *window) int { return len(a.Events) - len(b.Events) })
+		events -= len(largest.Events)
+		windows = slices.DeleteFunc(windows, func(w *window) bool { return w == largest })
+	}
+	return windows
+}
+
+// loadThread gives each window a lane for the thread. A window lies within one of the thread's own, or has no calls
+// of it.
+func (s *survey) loadThread(windows []*window, rank *rankRecord, t threadRecord, sites *rankSites) {
+	offset := s.offsets[rank.clock]
+	own := func(w *window) interval { return interval{offset.fromFirst(w.from), offset.fromFirst(w.to)} }
+	byEntry := func(c Call, t cct.Time) int { return cmp.Compare(c.Entry, t) }
+	for i, recorded := range t.Windows {
+		for len(windows) > 0 && own(windows[0]).to <= recorded.From {
+			windows = windows[1:]
+		}
+		within := 0
+		for within < len(windows) && (recorded.To == 0 || own(windows[within]).from < recorded.To) {
+			within++
+		}
+		if within == 0 {
+			continue
+		}
+		calls, whole := t.Calls(i, max(own(windows[0]).from, 0), own(windows[within-1]).to)
+		for _, w := range windows[:within] {
+			first, _ := slices.BinarySearchFunc(calls, own(w).from, byEntry)
+			end, _ := slices.BinarySearchFunc(calls, own(w).to, byEntry)
+			if !whole && end == len(calls) {
+				w.damaged[rank.number] = true
+			}
+			if w.without[rank.clock] {
+				continue
+			}
+			part := t
+			if recorded.From != 0 || own(w).from > t.start {
+				part.start = 0
+			}
+			if recorded.To != 0 || own(w).to < t.end || !whole {
+				part.end = 0
+			}
+			w.addLane(rank, part, calls[first:max(first, end)], sites)
+		}
+	}
+}
+
+// addLane adds some calls of a thread. The lane starts with the first and ends with the last, unless the thread's own
+// start or end is given.
+func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *rankSites) {
+	if len(calls) == 0 {
+		return
+	}
+	lane := cct.Lane{Worker: t.worker, Rank: rank.number, Start: calls[0].Entry, First: int32(len(w.Events))}
+	var work time.Duration
+	if t.start != 0 {
+		lane.Start = min(lane.Start, t.start)
+	}
+	now := lane.Start
+	for _, c := range calls {
+		work += max(c.Entry.Sub(now)-c.NoCoreBefore, 0)
+		now = c.Exit
+		if onlyAccessesFiles(c) {
+			work += max(c.Exit.Sub(c.Entry)-c.NoCore, 0)
+			continue
+		}
+		site := sites.find(t.process, c.Site, c.Function)
+		e := cct.Event{Entry: c.Entry, Exit: c.Exit, Work: work, Context: site.context, Site: site.number,
+			State: cct.Communicating}
+		if c.Function.Initialises() || c.Function.Finalises() {
+			e.State = cct.Starting
+		}
+		w.addEvent(e, c.NoCore)
+		for _, o := range c.Operations {
+			w.addOperation(int32(rank.number), request{t.process, o.Request}, o)
+		}
+		work = 0
+	}
+	if end := max(now, t.end); t.end != 0 || work > 0 {
+		w.addEvent(cct.Event{Entry: end, Exit: end, Work: work + end.Sub(now), State: cct.Communicating}, 0)
+	}
+	lane.End = int32(len(w.Events))
+	if lane.End > lane.First {
+		w.Lanes = append(w.Lanes, lane)
+		w.clocks = append(w.clocks, rank.clock)
+	}
+}
+
+func onlyAccessesFiles(c Call) bool {
+	return len(c.Operations) > 0 &&
+		!slices.ContainsFunc(c.Operations, func(o Operation) bool { return o.Kind != FileAccess })
+}
+
+func (w *window) addEvent(e cct.Event, noCore time.Duration) {
+	w.Events = append(w.Events, e)
+	w.details = append(w.details,
+		detail{noCore: min(noCore, e.Exit.Sub(e.Entry)), lane: int32(len(w.Lanes)), awaited: none, cause: none})
+}
+
+// addOperation notes what the last event did with an operation.
+func (w *window) addOperation(rank int32, id request, o Operation) {
+	event := int32(len(w.Events) - 1)
+	switch o.Kind {
+	case FileAccess:
+		return
+	case Unknown:
+		w.Events[event].Unmatched = w.Events[event].Unmatched || o.Finished
+		return
+	case CollectiveFile:
+		w.details[event].file = true
+	default:
+	}
+	op := operation{number: o.Number, bytes: o.Bytes, channel: none, start: none, finish: none, peer: int32(o.Peer),
+		members: int32(o.Members), partner: none, kind: o.Kind}
+	if o.Finished || o.Kind != Receive {
+		op.channel = w.channelOf(rank, o)
+	}
+	if o.Started {
+		op.start = event
+	}
+	if !o.Finished {
+		w.started[id] = op
+		return
+	}
+	op.finish = event
+	if !o.Started {
+		if start, ok := w.started[id]; ok {
+			op.start = start.start
+			delete(w.started, id)
+		} else {
+			w.finished[id] = int32(len(w.operations))
+		}
+	}
+	w.operations = append(w.operations, op)
+}
+
+func (w *window) channelOf(rank int32, o Operation) int32 {
+	c := channel{communicator: o.Communicator, class: o.Kind.class()}
+	switch {
+	case o.Kind.sends():
+		c.sender, c.receiver, c.tag = rank, int32(o.Peer), int32(o.Tag)
+	case c.class == messages:
+		c.sender, c.receiver, c.tag = int32(o.Peer), rank, int32(o.Tag)
+	case c.class == oneSided:
+		c.receiver = int32(o.Peer)
+	}
+	id, ok := w.channelIDs[c]
+	if !ok {
+		id = int32(len(w.channels))
+		w.channelIDs[c] = id
+		w.channels = append(w.channels, c)
+	}
+	return id
+}
+
+// endRank joins the operations that one thread started and another finished, and adds those that never finished.
+func (w *window) endRank() {
+	order := func(a, b request) int { return cmp.Or(a.process-b.process, cmp.Compare(a.number, b.number)) }
+	for _, id := range slices.SortedFunc(maps.Keys(w.started), order) {
+		op := w.started[id]
+		if finished, ok := w.finished[id]; ok {
+			w.operations[finished].start = op.start
+		} else if op.channel != none {
+			w.operations = append(w.operations, op)
+		}
+	}
+	clear(w.started)
+	clear(w.finished)
+}
+
+// entry and exit return an event's times by the first clock.
+func (w *window) entry(event int32) cct.Time {
+	return w.Events[event].Entry.Add(-w.details[event].ahead)
+}
+func (w *window) exit(event int32) cct.Time { return w.Events[event].Exit.Add(-w.details[event].ahead) }
+
+func (w *window) duration(event int32) time.Duration {
+	return w.Events[event].Exit.Sub(w.Events[event].Entry)
+}
+func (w *window) rankOf(event int32) int  { return w.Lanes[w.details[event].lane].Rank }
+func (w *window) clockOf(event int32) int { return w.clocks[w.details[event].lane] }
+
+// someEvent returns one of the events of an operation.
+func (o *operation) someEvent() int32 { return max(o.start, o.finish) }
+
+// eachFinish visits the events that finish operations, in order. Those of an event are first up to end.
+func (w *window) eachFinish(visit func(event, first, end int32)) {
+	for first, end := int32(0), int32(0); int(first) < len(w.operations); first = end {
+		event := w.operations[first].finish
+		for int(end) < len(w.operations) && w.operations[end].finish == event {
+			end++
+		}
+		if event != none {
+			visit(event, first, end)
+		}
+	}
+}
