@@ -43,7 +43,7 @@ func drawRun(t *rapid.T) *simulate.Run {
 }
 
 func drawEvidence(t *rapid.T) simulate.Evidence {
-	return simulate.Evidence(rapid.Bool().Draw(t, "profiles alone"))
+	return rapid.SampledFrom([]simulate.Evidence{simulate.Traces, simulate.ProfilesAlone}).Draw(t, "evidence")
 }
 
 // forAnyData checks a property on simulated runs, and on threads that follow no program.

@@ -9,22 +9,46 @@ import (
 	"github.com/hpcimb/hpcimb/internal/testkit/simulate"
 )
 
-// row is the runs of one size or of one model, analysed in one way.
+// row is the runs of one size, of one model or of all, analysed in one way.
 type row struct {
 	label    string
 	evidence simulate.Evidence
 	balanced bool
 }
 
-type results map[row]*simulate.Tally
+// everything is the label of the rows that have all runs.
+const everything = ""
 
-func (r results) add(setup simulate.Setup, evidence simulate.Evidence, score simulate.Score) {
-	for _, label := range []string{strconv.Itoa(setup.Workers), setup.Model.Name} {
+type tally struct {
+	simulate.Tally
+	worst simulate.Setup // the run whose error is Worst
+}
+
+// batch is the runs at one pace and under one set of circumstances.
+type batch struct {
+	pace    simulate.Pace
+	under   simulate.Circumstances
+	tallies map[row]*tally
+}
+
+func (b *batch) String() string {
+	if b.under == simulate.Plain {
+		return b.pace.String()
+	}
+	return fmt.Sprintf("%v, %v", b.pace, b.under)
+}
+
+func (b *batch) add(setup simulate.Setup, evidence simulate.Evidence, score simulate.Score) {
+	for _, label := range []string{strconv.Itoa(setup.Workers), setup.Model.Name, everything} {
 		key := row{label, evidence, score.Balanced}
-		if r[key] == nil {
-			r[key] = &simulate.Tally{}
+		if b.tallies[key] == nil {
+			b.tallies[key] = &tally{}
 		}
-		r[key].Add(score)
+		t := b.tallies[key]
+		t.Add(score)
+		if t.Worst == score.Error {
+			t.worst = setup
+		}
 	}
 }
 
@@ -33,7 +57,7 @@ const (
 	balancedColumns = "runs\twith a finding\tnot unresolved\tbias\tworst\tcovered"
 )
 
-func (b *bench) print(pace simulate.Pace, r results) error {
+func (b *bench) print(runs *batch) error {
 	var sizes, models []string
 	for _, size := range b.sizes {
 		sizes = append(sizes, strconv.Itoa(size))
@@ -50,13 +74,13 @@ func (b *bench) print(pace simulate.Pace, r results) error {
 		var lines []string
 		for _, label := range labels {
 			for _, evidence := range b.evidence {
-				if t := r[row{label, evidence, balanced}]; t != nil {
+				if t := runs.tallies[row{label, evidence, balanced}]; t != nil {
 					lines = append(lines, fmt.Sprintf("%s\t%v\t%s\t\n", label, evidence, figures(t, balanced)))
 				}
 			}
 		}
 		if len(lines) > 0 {
-			fmt.Fprintf(w, "\n%s\n%s\tfrom\t%s\t\n%s", fmt.Sprintf(title, pace), heading, columns,
+			fmt.Fprintf(w, "\n%s\n%s\tfrom\t%s\t\n%s", fmt.Sprintf(title, runs), heading, columns,
 				strings.Join(lines, ""))
 		}
 	}
@@ -67,7 +91,7 @@ func (b *bench) print(pace simulate.Pace, r results) error {
 	return w.Flush()
 }
 
-func figures(t *simulate.Tally, balanced bool) string {
+func figures(t *tally, balanced bool) string {
 	share := func(count int) string { return fmt.Sprintf("%.1f%%", 100*t.Share(count)) }
 	errors := fmt.Sprintf("%+.1f%%\t%+.1f%%\t%s", 100*t.Bias(), 100*t.Worst, share(t.Covered))
 	cells := []string{strconv.Itoa(t.Runs), share(t.Close), errors}

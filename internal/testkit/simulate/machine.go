@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/mpi"
 )
 
 const (
@@ -36,32 +37,56 @@ const (
 	evenEverywhere
 )
 
+// variant says how a setup is run, and what is kept of that.
+type variant struct {
+	balance balance
+	change  Change
+	crowded bool // as the setup says; otherwise each thread has a core
+	// sampled keeps the threads' samples, and recorded their calls of MPI.
+	sampled, recorded bool
+}
+
 // machine runs a model. The model advances all workers phase by phase, each on a
 // time line of its own, so that no queue of events is needed.
 type machine struct {
 	Setup
 	*stacks
-	balance balance
-	random  *rand.Rand // is drawn from in the same order at any balance
+	variant
+	random *rand.Rand // is drawn from in the same order in any variant
 
 	all     []*thread   // the workers, by rank and then thread
 	teams   [][]*thread // of each rank
 	leaders []*thread   // the first of each team
 	parent  *thread     // the thread that starts and joins POSIX threads, or nil
 	hosts   int
-	culprit int // a worker for the model to single out
+	culprit int   // a worker for the model to single out
+	lost    []int // ranks that leave no record
 
 	step    int
 	unit    float64 // nanoseconds, in this step
 	body    string  // the stack below which workers compute
 	amounts []time.Duration
+
+	latency       time.Duration // between ranks
+	sites         sites
+	world         uint64 // the name of that communicator
+	communicators map[uint64]*communicator
+	channels      map[route]*channel
+	patterns      map[string]*pattern
+	operations    []mpi.Operation // of the call that is being made
 }
 
-func execute(s Setup, b balance) *machine {
-	m := &machine{Setup: s, stacks: newStacks(), balance: b, body: "main",
-		random: rand.New(rand.NewPCG(s.Seed, ^s.Model.salt()))}
+func execute(s Setup, v variant) *machine {
+	m := &machine{Setup: s, stacks: newStacks(), variant: v, body: "main",
+		random:        rand.New(rand.NewPCG(s.Seed, ^s.Model.salt())),
+		sites:         sites{stacks: newStacks(), known: map[[2]string]*site{}},
+		communicators: map[uint64]*communicator{}, channels: map[route]*channel{}, patterns: map[string]*pattern{}}
+	if !v.change.IdealNetwork {
+		m.latency = latency
+	}
 	m.culprit = m.random.IntN(s.Workers)
 	m.build()
+	m.disturb()
 	m.launch()
 	m.pace()
 	if s.Model.prepare != nil {
@@ -99,8 +124,8 @@ func (m *machine) build() {
 			zero, tick, core = epoch.Add(m.upTo(2*m.Skew)-m.Skew), m.upTo(Period), 0
 		}
 		for i := range size {
-			m.teams[rank] = append(m.teams[rank], &thread{rank: rank, slowness: 1, recording: m.balance == asWritten,
-				zero: zero, tick: tick + m.upTo(tickJitter),
+			m.teams[rank] = append(m.teams[rank], &thread{rank: rank, slowness: 1, recording: m.sampled,
+				clock: clock{zero: zero}, tick: tick + m.upTo(tickJitter),
 				record: cct.Thread{Main: i == 0, Team: size > 1 && m.Model.layout != posixThreads,
 					CPUs: strconv.Itoa(core)}})
 			core++
@@ -110,6 +135,32 @@ func (m *machine) build() {
 	if m.Model.layout == posixThreads {
 		m.parent = new(*m.all[0])
 		m.all[0].record.Main = false
+	}
+	if m.recorded {
+		for _, t := range m.leaders {
+			t.recorder = newRecorder(m.windows())
+		}
+	}
+}
+
+// disturb gives the hosts their drifts, the threads their schedulers, and chooses the ranks that are lost. It has a
+// generator of its own, so that none of them changes the program's work.
+func (m *machine) disturb() {
+	const stream = 0x9e3779b97f4a7c15 // any number that tells it from the other generators
+	random := rand.New(rand.NewPCG(m.Seed, m.Model.salt()^stream))
+	m.lost = random.Perm(len(m.teams))[:min(m.LostRanks, len(m.teams)-1)]
+	drifts := make([]float64, m.hosts)
+	for i := range drifts {
+		drifts[i] = m.Drift * (2*random.Float64() - 1)
+	}
+	for _, t := range m.all {
+		t.clock.drift = drifts[m.host(t.rank)]
+		if m.crowded && m.Crowding > 0 {
+			t.scheduler = &scheduler{random: rand.New(rand.NewPCG(random.Uint64(), stream)), crowding: m.Crowding}
+		}
+	}
+	if m.parent != nil {
+		m.parent.clock = m.all[0].clock
 	}
 }
 
@@ -121,7 +172,7 @@ func (m *machine) launch() {
 		m.parent.begin(m.all[0].now)
 	}
 	if len(m.teams) > 1 {
-		meet(m.leaders, initTime, m.at(mpiInit))
+		m.initialise()
 	}
 }
 
@@ -144,14 +195,8 @@ func (m *machine) exit() {
 	if m.parent != nil {
 		m.parent.stay(latest(m.all), m.at(threadsJoin))
 	}
-	if len(m.teams) == 1 {
-		return
-	}
-	finalize, idle := m.at(mpiFinalize), m.at(poolIdle)
-	meet(m.leaders, finalizeTime, finalize)
-	for _, team := range m.teams {
-		team[0].spend(m.upTo(stagger), finalize)
-		waitUntil(team[1:], team[0].now, idle)
+	if len(m.teams) > 1 {
+		m.finalise()
 	}
 }
 
@@ -159,14 +204,17 @@ func (m *machine) exit() {
 func (m *machine) elapsed() float64 {
 	start := time.Duration(math.MaxInt64)
 	for _, t := range m.leaders {
-		start = min(start, t.record.Start.Sub(t.zero))
+		start = min(start, t.start)
 	}
 	return (latest(m.all) - start).Seconds()
 }
 
 func (m *machine) profiles() []*cct.Profile {
-	profiles := make([]*cct.Profile, len(m.teams))
+	var profiles []*cct.Profile
 	for rank, team := range m.teams {
+		if slices.Contains(m.lost, rank) {
+			continue
+		}
 		p := &cct.Profile{Rank: rank, Ranks: len(m.teams), Host: fmt.Sprintf("n%02d", m.host(rank)),
 			Program: m.Model.Name, Period: Period, Metrics: cct.BaseMetrics(), Frames: m.frames,
 			Nodes: m.nodes, Traced: true}
@@ -176,7 +224,7 @@ func (m *machine) profiles() []*cct.Profile {
 		for _, t := range team {
 			p.Threads = append(p.Threads, t.finish())
 		}
-		profiles[rank] = p
+		profiles = append(profiles, p)
 	}
 	return profiles
 }

@@ -23,6 +23,7 @@ type Model struct {
 
 	layout  layout
 	hosts   int            // the fewest that it makes sense on
+	under   Circumstances  // those that every trial of it has
 	prepare func(*machine) // runs once, before threads are started; may be nil
 	step    func(*machine)
 }
@@ -61,7 +62,7 @@ func (l layout) team(workers int) int {
 	return workers
 }
 
-// Models returns all models. Their names are different.
+// Models returns the models that samples alone are scored on. No two models of any set have the same name.
 func Models() []*Model {
 	uneven := func(name, trend string, l layout, step func(*machine)) *Model {
 		return &Model{Name: name, Cause: "assemble", Kind: blame.Imbalance, Trend: trend, layout: l, step: step}
@@ -111,11 +112,13 @@ func Models() []*Model {
 	}
 }
 
-// Named returns the model with a name, or nil.
+// Named returns the model of any set with a name, or nil.
 func Named(name string) *Model {
-	models := Models()
+	models := allModels()
 	if i := slices.IndexFunc(models, func(m *Model) bool { return m.Name == name }); i >= 0 {
 		return models[i]
 	}
 	return nil
 }
+
+func allModels() []*Model { return slices.Concat(Models(), MessageModels()) }

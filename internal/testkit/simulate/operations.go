@@ -11,14 +11,15 @@ type load func(i int) float64
 
 func each(units float64) load { return func(int) float64 { return units } }
 
-// draw returns how long each member of a group takes for a load, with noise, and
-// spread as the run's balance asks. The result is valid until the next call.
-func (m *machine) draw(group []*thread, units load) []time.Duration {
+// draw returns how long each member of a group takes for a load, with noise, and changed as the run's variant asks.
+// The i-th member works in calls[i%len(calls)]. The result is valid until the next call.
+func (m *machine) draw(group []*thread, units load, calls ...string) []time.Duration {
 	m.amounts = m.amounts[:0]
 	for i, t := range group {
 		noise := max(1+m.Noise*m.random.NormFloat64(), 0)
 		m.amounts = append(m.amounts, time.Duration(units(i)*m.unit*t.slowness*noise))
 	}
+	m.applyChange(m.amounts, calls)
 	if m.balance == asWritten {
 		return m.amounts
 	}
@@ -41,7 +42,7 @@ func (m *machine) in(calls string) place { return m.at(m.body + ";" + calls) }
 // compute has a group work. The group is also among whom that work could be shared.
 func (m *machine) compute(group []*thread, calls string, units load) {
 	p := m.in(calls)
-	for i, d := range m.draw(group, units) {
+	for i, d := range m.draw(group, units, calls) {
 		group[i].spend(d, p)
 	}
 }
@@ -52,6 +53,8 @@ func latest(group []*thread) (at time.Duration) {
 	}
 	return at
 }
+
+func byTime(a, b *thread) int { return cmp.Compare(a.now, b.now) }
 
 func waitUntil(group []*thread, at time.Duration, p place) {
 	for _, t := range group {
@@ -68,57 +71,41 @@ func (m *machine) barrier() {
 		meet(m.all, latency, m.at(threadsMeet))
 		return
 	}
-	if len(m.teams) == m.Workers {
-		meet(m.all, latency, m.in(mpiBarrier))
-		return
-	}
-	end := m.at(regionEnd)
-	for _, team := range m.teams {
-		meet(team, latency, end)
-	}
+	m.endRegions()
 	if len(m.teams) > 1 {
-		meet(m.leaders, latency, m.at("main;"+mpiBarrier))
+		m.meetIn(m.leaders, m.site("", "MPI_Barrier"), m.latency, 0)
 	}
-	waitUntil(m.all, latest(m.leaders), m.at(poolIdle))
+	m.beginRegions()
 }
 
-// messages describes an exchange by its times, in units.
-type messages struct {
-	packing float64
-	// transfer passes once both ends are ready, as for large messages.
-	transfer float64
-	// flight passes once the sender is ready, so that a late receiver never feels it.
-	flight float64
-}
-
-// exchange has ranks on a periodic grid swap messages with their four neighbours.
-func (m *machine) exchange(s messages) {
-	n, width := len(m.all), 2
-	for width*width < n && n%(2*width) == 0 {
-		width *= 2
-	}
-	pack, wait := m.in("step;exchange;"+mpiCopy), m.in("step;exchange;"+mpiWaitall)
-	arrival := m.amounts[:0]
-	for _, t := range m.all {
-		t.spend(time.Duration(s.packing*m.unit), pack)
-		arrival = append(arrival, t.now+latency+time.Duration(s.flight*m.unit))
-	}
-	for i, t := range m.all {
-		row := i - i%width
-		t.stay(max(arrival[row+(i+1)%width], arrival[row+(i+width-1)%width], arrival[(i+width)%n],
-			arrival[(i+n-width)%n]), wait)
-		t.spend(time.Duration(s.transfer*m.unit), wait)
-	}
-}
-
-// inTurn has chains of ranks work one after the other.
-func (m *machine) inTurn(chain int, calls string, units load) {
-	work, wait := m.in(calls), m.in("step;await_turn;"+mpiRecv)
-	for i, d := range m.draw(m.all, units) {
-		if i%chain > 0 {
-			m.all[i].stay(m.all[i-1].now+latency, wait)
+// endRegions has the threads of each OpenMP team meet, so that its leader can call MPI.
+func (m *machine) endRegions() {
+	if len(m.teams) < m.Workers {
+		end := m.at(regionEnd)
+		for _, team := range m.teams {
+			meet(team, latency, end)
 		}
-		m.all[i].spend(d, work)
+	}
+}
+
+// beginRegions has the threads of each OpenMP team wait for its leader.
+func (m *machine) beginRegions() {
+	if len(m.teams) < m.Workers {
+		idle := m.at(poolIdle)
+		for _, team := range m.teams {
+			waitUntil(team[1:], team[0].now, idle)
+		}
+	}
+}
+
+// inTurn has chains of ranks work one after the other. The group is the chains, end to end.
+func (m *machine) inTurn(group []*thread, chain int, calls string, units load) {
+	work, send, receive := m.in(calls), m.site("step;pass_turn", "MPI_Send"), m.site("step;await_turn", "MPI_Recv")
+	for i, d := range m.draw(group, units, calls) {
+		if i%chain > 0 {
+			m.transmit(m.channel(group[i-1], group[i], 0), messages{}, send, receive)
+		}
+		group[i].spend(d, work)
 	}
 }
 
@@ -127,15 +114,18 @@ func (m *machine) inTurn(chain int, calls string, units load) {
 func (m *machine) locked(calls func(member int) string, units load) {
 	size := len(m.teams[0])
 	order, work, wait := make([]int, size), make([]place, size), make([]place, size)
+	names, excludes := make([]string, size), m.balance == asWritten
 	for i := range order {
+		names[i] = calls(i)
+		excludes = excludes && !m.inside(names[i], m.change.Balance)
 		order[i], work[i], wait[i] = i, m.in(calls(i)), m.in(calls(i)+";"+mutexBlocked)
 	}
-	amounts := m.draw(m.all, units)
+	amounts := m.draw(m.all, units, names...)
 	for rank, team := range m.teams {
 		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(team[a].now, team[b].now), a-b) })
 		var free time.Duration
 		for _, i := range order {
-			if m.balance == asWritten {
+			if excludes {
 				team[i].stay(free, wait[i])
 			}
 			team[i].spend(amounts[rank*size+i], work[i])

@@ -1,6 +1,9 @@
 package simulate
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // shape gives the workers' loads in assemble for the current step: one unit, and
 // more for those that are late.
@@ -81,7 +84,7 @@ func exchangeStep(s shape) func(*machine) {
 	return func(m *machine) {
 		m.assembleAndSolve(s)
 		m.exchange(messages{packing: 0.4, transfer: 0.6})
-		meet(m.all, latency, m.in("step;residual;"+mpiAllreduce))
+		m.allreduce(m.all, "step;residual")
 	}
 }
 
@@ -137,7 +140,7 @@ func hybridStep(m *machine) {
 
 // pipelineStep has equal work, which chains of four ranks do in turn.
 func pipelineStep(m *machine) {
-	m.inTurn(4, "step;assemble", each(0.5))
+	m.inTurn(m.all, 4, "step;assemble", each(0.5))
 	m.compute(m.all, "step;solve", each(2))
 	m.barrier()
 }
@@ -183,9 +186,14 @@ func masterStep(uneven bool) func(*machine) {
 		m.compute(master, "direct;bookkeeping", each(1))
 		m.compute(workers, "serve;assemble", lateIf(func(i int) bool { return uneven && i == m.culprit%len(workers) }))
 		m.compute(workers, "serve;solve", each(3))
-		done := latest(m.all) + latency
-		waitUntil(master, done, m.in("direct;"+mpiRecv))
-		waitUntil(workers, done+latency, m.in("serve;"+mpiRecv))
+		send, receive := m.site("serve", "MPI_Send"), m.site("direct", "MPI_Recv")
+		for _, t := range slices.SortedStableFunc(slices.Values(workers), byTime) {
+			m.transmit(m.channel(t, master[0], 0), messages{}, send, receive)
+		}
+		send, receive = m.site("direct", "MPI_Send"), m.site("serve", "MPI_Recv")
+		for _, t := range workers {
+			m.transmit(m.channel(master[0], t, 0), messages{}, send, receive)
+		}
 	}
 }
 
@@ -196,11 +204,11 @@ func coupledStep(uneven bool) func(*machine) {
 		ocean, atmosphere := m.all[:m.Workers/2], m.all[m.Workers/2:]
 		m.compute(ocean, "ocean;assemble", lateIf(func(i int) bool { return uneven && i == m.culprit%len(ocean) }))
 		m.compute(ocean, "ocean;solve", each(3))
-		meet(ocean, latency, m.in("ocean;"+mpiAllreduce))
+		m.allreduce(ocean, "ocean")
 		m.compute(atmosphere, "atmosphere;radiation", each(1.5))
 		m.compute(atmosphere, "atmosphere;dynamics", each(2.4))
-		meet(atmosphere, latency, m.in("atmosphere;"+mpiAllreduce))
-		meet(m.all, latency, m.in("couple;"+mpiWaitall))
+		m.allreduce(atmosphere, "atmosphere")
+		m.iallreduce(m.all, "couple")
 	}
 }
 

@@ -123,6 +123,7 @@ type Tally struct {
 	// Worst is the Error that is furthest from zero.
 	Worst float64
 	sum   float64
+	sizes []float64 // of the errors
 }
 
 // Add counts one more run.
@@ -130,6 +131,7 @@ func (t *Tally) Add(s Score) {
 	t.Runs++
 	t.Outcomes[s.Outcome]++
 	t.sum += s.Error
+	t.sizes = append(t.sizes, math.Abs(s.Error))
 	if math.Abs(s.Error) > math.Abs(t.Worst) {
 		t.Worst = s.Error
 	}
@@ -143,6 +145,15 @@ func (t *Tally) Add(s Score) {
 
 // Bias returns the mean Error.
 func (t *Tally) Bias() float64 { return t.sum / float64(max(t.Runs, 1)) }
+
+// Median returns that of the errors' sizes.
+func (t *Tally) Median() float64 {
+	if t.Runs == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(t.sizes))
+	return (sorted[(t.Runs-1)/2] + sorted[t.Runs/2]) / 2
+}
 
 // Share returns a count as a share of the runs.
 func (t *Tally) Share(count int) float64 { return float64(count) / float64(max(t.Runs, 1)) }

@@ -4,6 +4,7 @@
 // A model runs in continuous time and is sampled on each host's tick, as the agent
 // would sample it. It then runs again with the same random numbers, each step's
 // work spread evenly and no locks. The time that this saves is the truth.
+// For evidence of events it runs once more, and its calls of MPI are recorded.
 package simulate
 
 import (
@@ -16,6 +17,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/mpi"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -40,23 +42,27 @@ type Setup struct {
 	Hosts int
 	// Skew bounds the error of a host's clock, in both directions.
 	Skew time.Duration
+	// Drift bounds the share by which a host's clock runs fast or slow.
+	Drift float64
+	// Windows limit the calls that are recorded. Without them all are, up to about two million in a run.
+	Windows Windows
+	// Crowding is the share of the time, below 1, for which a thread has no core.
+	Crowding float64
+	// LostRanks is the number of ranks that leave no record. At least one remains.
+	LostRanks int
 }
 
 // Pace says how steps compare with the period.
-type Pace bool
+type Pace int
 
 // The paces.
 const (
-	LongSteps  Pace = false // of 10 to 40 samples
-	ShortSteps Pace = true  // of less than one, imbalance included
+	LongSteps  Pace = iota // of 10 to 40 samples
+	ShortSteps             // of less than one, imbalance included
+	TinySteps              // of 0.2 to 0.4 ms
 )
 
-func (p Pace) String() string {
-	if p == ShortSteps {
-		return "short steps"
-	}
-	return "long steps"
-}
+func (p Pace) String() string { return [...]string{"long steps", "short steps", "tiny steps"}[p] }
 
 // Trial draws the circumstances of a run from its seed: the length of steps, the
 // hosts and their clocks. A balanced model gets noise that wastes under 0.5% of the run.
@@ -64,7 +70,11 @@ func Trial(model *Model, workers int, pace Pace, seed uint64) Setup {
 	random := rand.New(rand.NewPCG(seed, model.salt()+uint64(workers)))
 	s := Setup{Model: model, Workers: workers, Seed: seed, Steps: 60,
 		StepSamples: 10 * math.Pow(4, random.Float64()), Noise: 0.005 + 0.015*random.Float64()}
-	if pace == ShortSteps {
+	switch pace {
+	case LongSteps:
+	case TinySteps:
+		s.StepSamples, s.Steps = 0.05*math.Pow(2, random.Float64()), 3000
+	case ShortSteps:
 		const samples = 600 // as many as the shortest run of long steps has
 		s.StepSamples = 0.2 + 0.25*random.Float64()
 		s.Steps = int(samples / s.StepSamples)
@@ -80,19 +90,33 @@ func Trial(model *Model, workers int, pace Pace, seed uint64) Setup {
 	}
 	s.Hosts = max(s.Hosts, model.hosts, 1)
 	s.Skew = []time.Duration{100 * time.Microsecond, 3 * time.Millisecond, 30 * time.Millisecond}[random.IntN(3)]
-	return s
+	return s.Under(model.under)
 }
 
 func (s Setup) String() string {
-	ranks := s.Workers / s.Model.layout.team(s.Workers)
-	return fmt.Sprintf("%s, %d workers, seed %d (%d steps of %.2f samples, noise %.2f%%, %d hosts, skew %v)",
-		s.Model.Name, s.Workers, s.Seed, s.Steps, s.StepSamples, 100*s.Noise, min(s.Hosts, ranks), s.Skew)
+	var more string
+	if s.Drift != 0 {
+		more += fmt.Sprintf(", drift %.0f ppm", 1e6*s.Drift)
+	}
+	if w := s.Windows; w != (Windows{}) {
+		more += fmt.Sprintf(", %d calls and then %d each %v", w.Initial, w.Allowance, w.Period)
+	}
+	if s.Crowding != 0 {
+		more += fmt.Sprintf(", no core for %.0f%%", 100*s.Crowding)
+	}
+	if s.LostRanks != 0 {
+		more += fmt.Sprintf(", %d lost", s.LostRanks)
+	}
+	return fmt.Sprintf("%s, %d workers, seed %d (%d steps of %.2f samples, noise %.2f%%, %d hosts, skew %v%s)",
+		s.Model.Name, s.Workers, s.Seed, s.Steps, s.StepSamples, 100*s.Noise, min(s.Hosts, s.ranks()), s.Skew, more)
 }
 
-// Truth is what a run really took and wasted.
+// Truth is what a run really took and wasted, with a core for each thread.
 type Truth struct {
 	ElapsedSeconds float64
-	WasteSeconds   float64
+	// NoCoreSeconds is how much longer the measured run took, for want of cores.
+	NoCoreSeconds float64
+	WasteSeconds  float64
 	// WithinRankSeconds is what balancing each rank's threads alone would save.
 	WithinRankSeconds float64
 	// Culprit is the worker that the model singles out, if it singles one out. It
@@ -104,33 +128,57 @@ type Truth struct {
 type Run struct {
 	Setup
 	Truth Truth
-	// Profiles has one traced profile for each rank. They share their frames and nodes.
+	// Profiles has one traced profile for each rank that was not lost, without its calls of MPI.
+	// They share their frames and nodes.
 	Profiles []*cct.Profile
 }
 
 // Run runs the model. Equal setups give equal runs.
 func (s Setup) Run() *Run {
-	measured := execute(s, asWritten)
+	measured := execute(s, variant{crowded: true, sampled: true})
 	elapsed := measured.elapsed()
-	truth := Truth{ElapsedSeconds: elapsed, WasteSeconds: elapsed - execute(s, evenEverywhere).elapsed(),
-		Culprit: measured.culprit}
+	if s.Crowding > 0 {
+		elapsed = execute(s, variant{}).elapsed()
+	}
+	truth := Truth{ElapsedSeconds: elapsed, NoCoreSeconds: measured.elapsed() - elapsed, Culprit: measured.culprit,
+		WasteSeconds: elapsed - execute(s, variant{balance: evenEverywhere}).elapsed()}
 	switch len(measured.teams) {
 	case 1:
 		truth.WithinRankSeconds = truth.WasteSeconds
 	case s.Workers:
 	default:
-		truth.WithinRankSeconds = elapsed - execute(s, evenInRanks).elapsed()
+		truth.WithinRankSeconds = elapsed - execute(s, variant{balance: evenInRanks}).elapsed()
 	}
 	return &Run{Setup: s, Truth: truth, Profiles: measured.profiles()}
 }
 
 // Sources returns the ranks as a merge takes them, any number of times.
-func (r *Run) Sources() []merge.Source {
-	sources := make([]merge.Source, len(r.Profiles))
-	for i, p := range r.Profiles {
+func (r *Run) Sources(evidence Evidence) []merge.Source {
+	profiles := r.Profiles
+	if evidence == Events && r.ranks() > 1 {
+		profiles = r.withCalls()
+	}
+	sources := make([]merge.Source, len(profiles))
+	for i, p := range profiles {
 		sources[i] = source{p}
 	}
 	return sources
+}
+
+// withCalls returns copies of the profiles in which each rank's first thread has a journal of its calls.
+func (r *Run) withCalls() []*cct.Profile {
+	const uptime = time.Hour // of the hosts, at the launch
+	m := execute(r.Setup, variant{crowded: true, recorded: true})
+	profiles := make([]*cct.Profile, len(r.Profiles))
+	for i, original := range r.Profiles {
+		p, leader := *original, m.leaders[original.Rank]
+		p.Frames, p.Nodes, p.Threads = slices.Clip(p.Frames), slices.Clip(p.Nodes), slices.Clone(p.Threads)
+		calls, boot := leader.recorder.thread, leader.clock.zero.Add(-uptime)
+		p.Threads[0].Journals = []cct.Journal{{Stream: cct.MPIStream, Epoch: boot, Data: mpi.Encode(calls, boot)}}
+		m.sites.addTo(&p, calls.Totals)
+		profiles[i] = &p
+	}
+	return profiles
 }
 
 type source struct{ profile *cct.Profile }
@@ -146,20 +194,16 @@ func (s source) Load() (*cct.Profile, error) {
 }
 
 // Evidence is what an analysis is given.
-type Evidence bool
+type Evidence int
 
 // The kinds of evidence.
 const (
-	Traces        Evidence = false
-	ProfilesAlone Evidence = true
+	Traces Evidence = iota
+	ProfilesAlone
+	Events // traces, and the calls of MPI
 )
 
-func (e Evidence) String() string {
-	if e == ProfilesAlone {
-		return "profiles"
-	}
-	return "traces"
-}
+func (e Evidence) String() string { return [...]string{"traces", "profiles", "events"}[e] }
 
 // noAddresses is the symbolizer of profiles whose frames all have names.
 type noAddresses struct{}
@@ -170,8 +214,8 @@ func (noAddresses) Resolve(cct.Module, cct.Address) *cct.Location {
 
 // Merge merges the run as the command does by default. The caller must close the result.
 func (r *Run) Merge(ruleSet *rules.Rules, evidence Evidence) (*merge.Result, error) {
-	return merge.Merge(context.Background(), r.Sources(), merge.Options{Symbolizer: noAddresses{}, Classifier: ruleSet,
-		Threshold: merge.DefaultThreshold, Jobs: 1, NoTraces: evidence == ProfilesAlone})
+	return merge.Merge(context.Background(), r.Sources(evidence), merge.Options{Symbolizer: noAddresses{},
+		Classifier: ruleSet, Threshold: merge.DefaultThreshold, Jobs: 1, NoTraces: evidence == ProfilesAlone})
 }
 
 // Analyse merges the run and returns the verdict on it. The options must have rules.

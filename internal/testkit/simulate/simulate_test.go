@@ -145,6 +145,7 @@ func TestScore(t *testing.T) {
 	assert.Equal(t, [4]int{2, 1, 1, 0}, [4]int{tally.Runs, tally.Close, tally.Covered, tally.WithFinding()})
 	assert.InDelta(t, -0.1, tally.Worst, 1e-9)
 	assert.InDelta(t, -0.03, tally.Bias(), 1e-9)
+	assert.InDelta(t, 0.07, tally.Median(), 1e-9)
 }
 
 func BenchmarkRun(b *testing.B) {

@@ -10,14 +10,10 @@ import (
 // is the program's own unless a library precedes it. One in brackets is a system
 // call, in which the thread sleeps; everywhere else it runs.
 const (
-	progress     = ";mpi:ompi_request_default_wait;pal:opal_progress"
-	mpiInit      = "main;mpi:PMPI_Init;mpi:ompi_mpi_init;libc:clock_nanosleep;[clock_nanosleep]"
-	mpiFinalize  = "main;mpi:PMPI_Finalize;mpi:ompi_mpi_finalize;libc:clock_nanosleep;[clock_nanosleep]"
-	mpiBarrier   = "mpi:MPI_Barrier" + progress
-	mpiAllreduce = "mpi:MPI_Allreduce" + progress
-	mpiWaitall   = "mpi:MPI_Waitall" + progress
-	mpiRecv      = "mpi:MPI_Recv" + progress
-	mpiCopy      = "mpi:MPI_Isend;pal:opal_convertor_pack;libc:memcpy"
+	progress    = ";mpi:ompi_request_default_wait;pal:opal_progress"
+	packing     = ";pal:opal_convertor_pack;libc:memcpy"
+	mpiInit     = "main;mpi:PMPI_Init;mpi:ompi_mpi_init;libc:clock_nanosleep;[clock_nanosleep]"
+	mpiFinalize = "main;mpi:PMPI_Finalize;mpi:ompi_mpi_finalize;libc:clock_nanosleep;[clock_nanosleep]"
 
 	threadStart  = "libc:clone3;libc:start_thread"
 	regionEnd    = "main;gomp:GOMP_parallel;gomp:gomp_team_barrier_wait_end;[futex]"
@@ -28,6 +24,8 @@ const (
 	mutexBlocked = "libc:pthread_mutex_lock;libc:__lll_lock_wait;[futex]"
 	fileWrite    = "libc:write;[write]"
 )
+
+const programPath = "/opt/model"
 
 func modulePath(library string) string {
 	const folder = "/usr/lib/"
@@ -70,12 +68,16 @@ func (s *stacks) at(stack string) place {
 	if cut >= 0 {
 		caller = s.at(stack[:cut])
 	}
-	frame := parseFrame(stack[cut+1:])
-	p = place{cct.ContextID(len(s.nodes)), frame.Kind == cct.Syscall}
+	p = s.add(caller, parseFrame(stack[cut+1:]))
+	s.places[stack] = p
+	return p
+}
+
+func (s *stacks) add(caller place, frame cct.Frame) place {
 	s.nodes = append(s.nodes,
 		cct.Node{Parent: caller.node, Module: cct.Named, Address: cct.Address{Value: uint64(len(s.frames))}})
-	s.frames, s.places[stack] = append(s.frames, frame), p
-	return p
+	s.frames = append(s.frames, frame)
+	return place{cct.ContextID(len(s.nodes) - 1), frame.Kind == cct.Syscall}
 }
 
 func parseFrame(text string) cct.Frame {
@@ -85,6 +87,6 @@ func parseFrame(text string) cct.Frame {
 	if strings.HasPrefix(text, "[") {
 		return cct.Frame{Kind: cct.Syscall, Name: text}
 	}
-	return cct.Frame{Kind: cct.Function, Name: text, Module: "/opt/model",
+	return cct.Frame{Kind: cct.Function, Name: text, Module: programPath,
 		Source: cct.Position{File: text + ".c", Line: 1}}
 }
