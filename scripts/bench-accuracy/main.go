@@ -2,7 +2,7 @@
 // programs, with recorded MPI calls, with traces and with profiles alone:
 //
 //	go run ./scripts/bench-accuracy [-seeds N] [-seed FIRST] [-sizes 4,64,1024] [-steps long,short,tiny]
-//	    [-evidence traces,profiles,events] [-set basic,messages] [-model REGEXP]
+//	    [-evidence traces,profiles,events] [-set basic,messages,held-out] [-model REGEXP]
 //	    [-under plain,drifting,windowed,crowded,lossy,drifting+crowded] [-summary] [-misses | -v | -json]
 //
 // The figures depend on the flags alone, not on the machine. A run that a test or -misses
@@ -57,7 +57,7 @@ func main() {
 	flag.StringVar(&c.steps, "steps", "long,short",
 		"long steps have 10 to 40 samples, short ones less than 1, and tiny ones take 0.2 to 0.4 ms")
 	flag.StringVar(&c.evidence, "evidence", "traces,profiles", "what the analysis is given: those, or events")
-	flag.StringVar(&c.sets, "set", "basic", "sets of models: basic, messages")
+	flag.StringVar(&c.sets, "set", "basic", "sets of models: basic, messages, held-out")
 	flag.StringVar(&c.model, "model", ".*", "run only the models whose whole name matches")
 	flag.StringVar(&c.under, "under", "plain",
 		"circumstances: plain, drifting, windowed, crowded, lossy, or several joined by +")
@@ -104,8 +104,8 @@ func (b *bench) chooseModels(setNames, model string) error {
 	if err != nil {
 		return fmt.Errorf("-model: %w", err)
 	}
-	sets, err := parse("-set", strings.Split(setNames, ","),
-		map[string][]*simulate.Model{"basic": simulate.Models(), "messages": simulate.MessageModels()})
+	sets, err := parse("-set", strings.Split(setNames, ","), map[string][]*simulate.Model{
+		"basic": simulate.Models(), "messages": simulate.MessageModels(), "held-out": simulate.HeldOut()})
 	if err != nil {
 		return err
 	}

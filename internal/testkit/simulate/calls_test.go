@@ -95,6 +95,9 @@ func TestCallsMatchUpAndNoneEndsBeforeWhatItNeeds(t *testing.T) {
 		operations := map[name][]end{}
 		for _, r := range ranks {
 			for _, e := range endsOf(t, s, r) {
+				if e.Kind == mpi.Probe {
+					continue // its receive follows
+				}
 				n := name{e.Communicator, e.Number, -1, -1, e.Tag}
 				if e.Kind == mpi.Send {
 					n.from, n.to, e.Members = r.Rank, e.Peer, 2
