@@ -18,4 +18,7 @@ type Span struct {
 	// Context is an index into Nodes in a Profile, and a context after merging.
 	Context ContextID
 	State   State // set by merging
+	// NoCore says that the thread could have run but had no core. No sample falls into such a span, which has the
+	// context and state of the next sample.
+	NoCore bool
 }
