@@ -95,14 +95,15 @@ func TestCallsMatchUpAndNoneEndsBeforeWhatItNeeds(t *testing.T) {
 		operations := map[name][]end{}
 		for _, r := range ranks {
 			for _, e := range endsOf(t, s, r) {
-				if e.Kind == mpi.Probe {
-					continue // its receive follows
-				}
 				n := name{e.Communicator, e.Number, -1, -1, e.Tag}
-				if e.Kind == mpi.Send {
+				switch e.Kind {
+				case mpi.Probe:
+					continue // its receive follows
+				case mpi.Send:
 					n.from, n.to, e.Members = r.Rank, e.Peer, 2
-				} else if e.Kind == mpi.Receive {
+				case mpi.Receive:
 					n.from, n.to, e.Members = e.Peer, r.Rank, 2
+				default:
 				}
 				operations[n] = append(operations[n], e)
 			}
@@ -259,4 +260,23 @@ func TestOnlyEventsCarryJournalsThroughTheMerge(t *testing.T) {
 	}
 	assert.Equal(t, []string{"main", "exchange", "exchange", "exchange", "main"}, callers)
 	assert.Nil(t, journalsOf(Traces))
+}
+
+func TestEveryCallFindsItsPartnersInOneGraph(t *testing.T) {
+	ruleSet, err := rules.New()
+	require.NoError(t, err)
+	for _, model := range allModels() {
+		s := Setup{Model: model, Workers: 16, Seed: 1, Steps: 20, StepSamples: 2.3, Noise: 0.02}
+		data, err := s.Run().Merge(ruleSet, Events)
+		require.NoError(t, err)
+		var graphs int
+		require.NoError(t, mpi.Graphs(data, 0, 0, func(g *cct.Graph) error {
+			graphs++
+			assert.Len(t, g.Lanes, s.ranks(), s)
+			assert.False(t, slices.ContainsFunc(g.Events, func(e cct.Event) bool { return e.Unmatched }), s)
+			return nil
+		}))
+		assert.Equal(t, min(s.ranks()-1, 1), graphs, s)
+		require.NoError(t, data.Close())
+	}
 }

@@ -235,9 +235,10 @@ func treeStep(m *machine) {
 	m.compute(m.all, "step;kernel_a", each(3))
 	m.compute(m.all, "step;kernel_b", func(int) float64 { return math.Exp(0.6 * m.random.NormFloat64()) })
 	send, receive := m.site("step;sum", "MPI_Send"), m.site("step;sum", "MPI_Recv")
+	small := messages{packing: 0.005, transfer: 0.005}
 	for stride := 1; stride < m.Workers; stride *= 2 {
 		for i := 0; i+stride < m.Workers; i += 2 * stride {
-			m.transmit(m.channel(m.all[i+stride], m.all[i], 0), messages{packing: 0.005, transfer: 0.005}, send, receive)
+			m.transmit(m.channel(m.all[i+stride], m.all[i], 0), small, send, receive)
 		}
 	}
 	m.broadcast(m.all, m.all[0], "step;sum")
