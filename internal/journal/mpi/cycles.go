@@ -18,7 +18,6 @@ type walk struct {
 	blockedOn               []int32 // for each lane, that event
 	ready                   []int32
 	stack                   []cct.Point
-	blocked                 exitHeap
 }
 
 // breakCycles takes needs from events until none needs itself. Wrong matches can make a cycle, and so can possible
@@ -38,21 +37,21 @@ func (w *window) breakCycles() {
 		k.ready = append(k.ready, int32(i))
 	}
 	k.run()
-	k.blocked.exit = w.exit
+	blocked := &queue[int32]{less: func(a, b int32) bool { return w.exit(a) < w.exit(b) }}
 	for i, lane := range w.Lanes {
 		if k.at[i] < lane.End {
-			heap.Push(&k.blocked, k.at[i])
+			heap.Push(blocked, k.at[i])
 		}
 	}
-	for k.blocked.Len() > 0 {
-		event := heap.Pop(&k.blocked).(int32)
+	for blocked.Len() > 0 {
+		event := heap.Pop(blocked).(int32)
 		lane := w.details[event].lane
 		if k.at[lane] == event {
 			k.unblock(lane)
 			k.run()
 		}
 		if k.at[lane] < w.Lanes[lane].End {
-			heap.Push(&k.blocked, k.at[lane])
+			heap.Push(blocked, k.at[lane])
 		}
 	}
 }
@@ -122,21 +121,4 @@ func (k *walk) unblock(lane int32) {
 	e.Needs.End--
 	k.Needs[at], k.reasons[at] = k.Needs[e.Needs.End], k.reasons[e.Needs.End]
 	k.wake(k.blockedOn[lane]) // the others on its list go back to it
-}
-
-// exitHeap has events, with the one that exited first on top.
-type exitHeap struct {
-	events []int32
-	exit   func(event int32) cct.Time
-}
-
-func (h *exitHeap) Len() int           { return len(h.events) }
-func (h *exitHeap) Less(i, j int) bool { return h.exit(h.events[i]) < h.exit(h.events[j]) }
-func (h *exitHeap) Swap(i, j int)      { h.events[i], h.events[j] = h.events[j], h.events[i] }
-func (h *exitHeap) Push(event any)     { h.events = append(h.events, event.(int32)) }
-
-func (h *exitHeap) Pop() any {
-	last := h.events[len(h.events)-1]
-	h.events = h.events[:len(h.events)-1]
-	return last
 }

@@ -6,7 +6,7 @@ package mpi
 //	plan     chooses the stretches of time that all ranks have recorded, and that fit in memory
 //	load     reads their calls, as events and operations
 //	match    finds the other ends of each operation
-//	clocks   estimates from the matches how the hosts' clocks differ
+//	clocks   estimates from the matches how the hosts' clocks differ, with drift and offset
 //	needs    says whom each event waited for
 //	cycles   removes what cannot be true of that
 //	costs    says what each event takes once it need not wait

@@ -38,6 +38,7 @@ type jobRank struct {
 	damage   func([]byte) []byte // changes its journals
 	missing  bool                // it was not measured
 	requests uint64
+	journals *cct.Journals
 	numbers  map[[4]uint64]uint64
 }
 
@@ -120,6 +121,10 @@ func (j *job) Run() *cct.Run {
 func (j *job) Journals(rank int) (*cct.Journals, error) {
 	j.reads++
 	r, journals := j.ranks[rank], &cct.Journals{}
+	if r.journals != nil {
+		return r.journals, nil
+	}
+	r.journals = journals
 	for thread, calls := range r.threads {
 		t := r.record(calls)
 		data := Encode(t, jobEpoch)

@@ -104,8 +104,8 @@ func newWindow(s *survey, st stretch) *window {
 	expected := int(st.calls * 1.125) // a little more saves a copy
 	g.Events = make([]cct.Event, 0, expected)
 	return &window{Graph: g, stretch: st, survey: s, details: make([]detail, 0, expected),
-		channelIDs: map[channel]int32{}, damaged: map[int]bool{}, started: map[request]operation{},
-		finished: map[request]int32{}}
+		operations: make([]operation, 0, expected), channelIDs: map[channel]int32{}, damaged: map[int]bool{},
+		started: map[request]operation{}, finished: map[request]int32{}}
 }
 
 // load makes one pass over the journals, and returns the windows that have calls.
@@ -124,7 +124,9 @@ func (s *survey) load(stretches []stretch) ([]*window, error) {
 		}
 		sites := s.sites.of(r.Journals)
 		for _, t := range s.threadsOf(r) {
-			s.loadThread(windows, rank, t, sites)
+			if len(t.Windows) > 0 {
+				s.loadThread(windows, rank, t, sites)
+			}
 		}
 		for _, w := range windows {
 			w.endRank()
@@ -159,43 +161,69 @@ func (s *survey) shed(windows []*window) []*window {
 	return windows
 }
 
-// loadThread gives each window a lane for the thread. A window lies within one of the thread's own, or has no calls
-// of it.
+// loadThread gives each window a lane for the thread's calls in it.
 func (s *survey) loadThread(windows []*window, rank *rankRecord, t threadRecord, sites *rankSites) {
 	offset := s.offsets[rank.clock]
-	own := func(w *window) interval { return interval{offset.fromFirst(w.from), offset.fromFirst(w.to)} }
-	byEntry := func(c Call, t cct.Time) int { return cmp.Compare(c.Entry, t) }
-	for i, recorded := range t.Windows {
-		for len(windows) > 0 && own(windows[0]).to <= recorded.From {
-			windows = windows[1:]
+	own := make([]interval, len(windows))
+	for i, w := range windows {
+		own[i] = interval{offset.fromFirst(w.from), offset.fromFirst(w.to)}
+	}
+	calls, damaged := t.callsIn(own)
+	for i, w := range windows {
+		if damaged[i] {
+			w.damaged[rank.number] = true
 		}
-		within := 0
-		for within < len(windows) && (recorded.To == 0 || own(windows[within]).from < recorded.To) {
-			within++
+		part := t
+		if t.Windows[0].From != 0 || own[i].from > t.start {
+			part.start = 0
 		}
-		if within == 0 {
-			continue
+		if t.Windows[len(t.Windows)-1].To != 0 || own[i].to < t.end || damaged[i] {
+			part.end = 0
 		}
-		calls, whole := t.Calls(i, max(own(windows[0]).from, 0), own(windows[within-1]).to)
-		for _, w := range windows[:within] {
-			first, _ := slices.BinarySearchFunc(calls, own(w).from, byEntry)
-			end, _ := slices.BinarySearchFunc(calls, own(w).to, byEntry)
-			if !whole && end == len(calls) {
-				w.damaged[rank.number] = true
-			}
-			if w.without[rank.clock] {
-				continue
-			}
-			part := t
-			if recorded.From != 0 || own(w).from > t.start {
-				part.start = 0
-			}
-			if recorded.To != 0 || own(w).to < t.end || !whole {
-				part.end = 0
-			}
-			w.addLane(rank, part, calls[first:max(first, end)], sites)
+		if !w.without[rank.clock] {
+			w.addLane(rank, part, calls[i], sites)
 		}
 	}
+}
+
+// callsIn returns the calls that were entered in each of some intervals, which are in order, and says in which they
+// break off. It decodes each of the thread's windows at most once.
+func (t *threadRecord) callsIn(wanted []interval) (calls [][]Call, damaged []bool) {
+	calls, damaged = make([][]Call, len(wanted)), make([]bool, len(wanted))
+	byEntry := func(c Call, t cct.Time) int { return cmp.Compare(c.Entry, t) }
+	first := 0
+	for window, recorded := range t.Windows {
+		for first < len(wanted) && wanted[first].to <= recorded.From {
+			first++
+		}
+		end := first
+		for end < len(wanted) && (recorded.To == 0 || wanted[end].from < recorded.To) {
+			end++
+		}
+		if end == first {
+			continue
+		}
+		all, whole := t.Calls(window, unlessOpen(wanted[first].from), unlessOpen(wanted[end-1].to))
+		for i := first; i < end; i++ {
+			from, _ := slices.BinarySearchFunc(all, wanted[i].from, byEntry)
+			to, _ := slices.BinarySearchFunc(all, wanted[i].to, byEntry)
+			damaged[i] = damaged[i] || !whole && to == len(all)
+			if part := all[from:max(from, to):max(from, to)]; len(calls[i]) == 0 {
+				calls[i] = part
+			} else {
+				calls[i] = append(calls[i], part...)
+			}
+		}
+	}
+	return calls, damaged
+}
+
+// unlessOpen returns a bound as [Outline.Calls] takes it.
+func unlessOpen(bound cct.Time) cct.Time {
+	if bound <= beforeAll || bound >= afterAll {
+		return 0
+	}
+	return bound
 }
 
 // addLane adds some calls of a thread. The lane starts with the first and ends with the last, unless the thread's own
@@ -211,6 +239,8 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 	}
 	now := lane.Start
 	for _, c := range calls {
+		c.Entry = max(c.Entry, now) // of two windows that meet, the first may end during a call
+		c.Exit = max(c.Exit, c.Entry)
 		work += max(c.Entry.Sub(now)-c.NoCoreBefore, 0)
 		now = c.Exit
 		if onlyAccessesFiles(c) {
@@ -253,15 +283,14 @@ func (w *window) addEvent(e cct.Event, noCore time.Duration) {
 // addOperation notes what the last event did with an operation.
 func (w *window) addOperation(rank int32, id request, o Operation) {
 	event := int32(len(w.Events) - 1)
-	switch o.Kind {
-	case FileAccess:
+	switch {
+	case o.Kind == FileAccess || !o.Started && !o.Finished:
 		return
-	case Unknown:
+	case o.Kind == Unknown:
 		w.Events[event].Unmatched = w.Events[event].Unmatched || o.Finished
 		return
-	case CollectiveFile:
+	case o.Kind == CollectiveFile:
 		w.details[event].file = true
-	default:
 	}
 	op := operation{number: o.Number, bytes: o.Bytes, channel: none, start: none, finish: none, peer: int32(o.Peer),
 		members: int32(o.Members), partner: none, kind: o.Kind}

@@ -73,6 +73,7 @@ type linker struct {
 
 func (w *window) findNeeds() {
 	l := linker{window: w, habits: map[habitKey]habit{}, releases: map[int32][]int32{}, lanesOf: map[int][]int32{}}
+	w.Needs, w.reasons = make([]cct.Point, 0, 2*len(w.operations)), make([]reason, 0, 2*len(w.operations))
 	for i, lane := range w.Lanes {
 		l.lanesOf[lane.Rank] = append(l.lanesOf[lane.Rank], int32(i))
 	}
@@ -123,8 +124,8 @@ func (l *linker) joinMembers(c *collective) {
 	}
 }
 
-func (l *linker) isRoot(o *operation) bool {
-	return (o.kind == OneToAll || o.kind == AllToOne) && int(o.peer) == l.rankOf(o.someEvent())
+func (w *window) isRoot(o *operation) bool {
+	return (o.kind == OneToAll || o.kind == AllToOne) && int(o.peer) == w.rankOf(o.someEvent())
 }
 
 // noCoreOf sums the time without a core in the calls of an operation.

@@ -61,6 +61,9 @@ func (s *survey) plan(from, to time.Duration) ([]stretch, error) {
 		threads += r.threads
 	}
 	if calls <= s.limits.window {
+		if len(stretches) == 1 && chosen == (interval{beforeAll, afterAll}) {
+			stretches[0].calls = float64(calls)
+		}
 		return stretches, nil
 	}
 	marks, err := s.profile(calls)

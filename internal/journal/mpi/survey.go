@@ -102,7 +102,9 @@ func newSurvey(data metrics.Data, l limits) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	opening.match()
+	if len(s.clocks) > 1 {
+		opening.match()
+	}
 	s.offsets = estimateOffsets([]*window{opening}, len(s.clocks), nil)
 	return s, nil
 }
