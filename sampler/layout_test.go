@@ -16,7 +16,7 @@ import (
 // docs/architecture.md has the same order.
 func TestAgentFoldersIncludeOnlyThoseBelow(t *testing.T) {
 	lower := []string{"arch", "base", "wrap", "unwind", "core"}
-	besides := map[string][]string{"openmp": {"regions"}, "annotations": {"regions", "values"}}
+	besides := map[string][]string{"openmp": {"regions"}, "annotations": {"regions", "values"}, "mpi": {"regions"}}
 	include := regexp.MustCompile(`#include "(\w+)/`)
 	checked := 0
 	for _, path := range agentFiles() {
@@ -70,5 +70,6 @@ func TestEachFeatureHasItsOwnStream(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]cct.Stream{"LOOPS": cct.LoopStream, "TASKS": cct.TaskStream, "REGIONS": cct.RegionStream,
-		"VALUES": cct.ValueStream, "COUNTERS": cct.CounterStream, "MEMORY": cct.MemoryStream}, streams)
+		"VALUES": cct.ValueStream, "COUNTERS": cct.CounterStream, "MEMORY": cct.MemoryStream,
+		"MPI": cct.MPIStream}, streams)
 }

@@ -158,9 +158,7 @@ type outlineReader struct {
 }
 
 func (r *outlineReader) read(kind uint64, f *codec.Fields) (sound bool) {
-	if r.Ended && kind <= entryWindowEnd {
-		return false
-	}
+	r.Ended = r.Ended && kind > entryWindowEnd // more calls withdraw an end, as after an exec that fails
 	switch kind {
 	case entryWindow:
 		return !r.open && r.openWindow(f)
@@ -398,6 +396,9 @@ func (d *windowDecoder) renumberAfter(overtaken Operation) {
 	recent := d.operations[min(max(len(d.operations)+d.passed-maxOvertaken, 0), len(d.operations)):]
 	for i := range slices.Backward(recent) {
 		o := &recent[i]
+		if o.Request == overtaken.Request && !o.Finished { // its own start
+			break
+		}
 		if (o.Kind == Receive || o.Kind == Probe) && o.Finished && o.Number >= overtaken.Number &&
 			o.Communicator == overtaken.Communicator && o.Peer == overtaken.Peer && o.Tag == overtaken.Tag {
 			o.Number++

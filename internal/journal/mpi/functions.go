@@ -13,8 +13,8 @@ var functionNames = strings.Fields(`
 
 	Send Bsend Ssend Rsend Recv Sendrecv Sendrecv_replace Isend Ibsend Issend Irsend Irecv Isendrecv
 	Isendrecv_replace Probe Iprobe Mprobe Improbe Mrecv Imrecv Send_init Bsend_init Ssend_init Rsend_init Recv_init
-	Psend_init Precv_init Start Startall Wait Waitall Waitany Waitsome Test Testall Testany Testsome
-	Request_get_status Parrived Cancel Request_free
+	Start Startall Wait Waitall Waitany Waitsome Test Testall Testany Testsome Request_get_status Parrived Cancel
+	Request_free
 
 	Barrier Bcast Gather Gatherv Scatter Scatterv Allgather Allgatherv Alltoall Alltoallv Alltoallw Reduce Allreduce
 	Reduce_scatter Reduce_scatter_block Scan Exscan Neighbor_allgather Neighbor_allgatherv Neighbor_alltoall

@@ -100,7 +100,7 @@ static void collect_site(struct scratch *scratch, void *request) {
   struct memory memory = {.page = NO_PAGE};
   stack_collect(&scratch->stack, r->thread, &r->registers, &memory, &scratch->cache);
   unsigned module = r->code ? module_find((uintptr_t)r->code) : 0;
-  uint64_t hash = stack_hash(&scratch->stack);
+  uint64_t hash = hash_more(stack_hash(&scratch->stack), (uintptr_t)r->code);
   struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
   if (!r->again && known->hash == hash && known->generation == journal_generation) {
     r->number = known->number;
@@ -122,15 +122,15 @@ static uint32_t record_site(struct thread *t, const void *code, bool again) {
 
 uint32_t journal_site(struct thread *t, const void *code) { return record_site(t, code, true); }
 
-uint32_t journal_known_site(struct thread *t) { return record_site(t, NULL, false); }
+uint32_t journal_known_site(struct thread *t, const void *code) { return record_site(t, code, false); }
 
-static void begin_record(const struct thread *t, unsigned stream) {
+void journal_begin_record(const struct thread *t, unsigned stream) {
   output_begin(RECORD_JOURNAL);
   output_numbers(NUMBERS(t->account.entries.thread, stream));
 }
 
 void journal_begin_entry(const struct thread *t, unsigned stream, uint8_t kind) {
-  begin_record(t, stream);
+  journal_begin_record(t, stream);
   output_entry(kind);
 }
 
@@ -179,7 +179,7 @@ void journal_drain(struct thread *t) {
     }
     if (!held) {
       output_keep();
-      begin_record(t, open);
+      journal_begin_record(t, open);
     }
     output_raw(words, size);
     held += size + 1;

@@ -28,8 +28,8 @@ bool journal_write_batch(struct thread *t, unsigned stream, const void *entries,
 // queue is full. It takes some microseconds, so callers remember the number.
 uint32_t journal_site(struct thread *t, const void *code);
 
-// journal_known_site is journal_site without a leaf, which gives the same number for a stack that this thread has had.
-uint32_t journal_known_site(struct thread *t);
+// journal_known_site is like it, but gives the same number for a stack that this thread has had.
+uint32_t journal_known_site(struct thread *t, const void *code);
 
 // journal_generation changes in the child of a fork, where remembered sites are void.
 extern uint32_t journal_generation;
@@ -38,6 +38,9 @@ extern uint32_t journal_generation;
 // the whole process. The fields follow, then any further entries, then output_end.
 void journal_begin_entry(const struct thread *t, unsigned stream, uint8_t kind);
 void journal_begin_process_entry(unsigned stream, uint8_t kind);
+
+// journal_begin_record is like them, for entries that are framed already. One may go on in the thread's next record.
+void journal_begin_record(const struct thread *t, unsigned stream);
 
 // For threads.c and the observer.
 void journal_restart(void);

@@ -112,6 +112,7 @@ static void record(struct thread *t, struct scratch *scratch, const void *uconte
     stack->frames[0] = marker_frame(MARK_PAUSED);
   } else {
     stack_collect(stack, t, &registers, &memory, &scratch->cache);
+    if (by_clock) stack_mark_polling(stack, t, cpu);
   }
   if (settings.period < settings.tick) rest(t, began, by_clock ? cpu : 0);
   if (!push(t, stack, header, wall, cpu)) count_loss(LOSS_RING_FULL);

@@ -147,3 +147,9 @@ void stack_collect(struct stack *stack, const struct thread *thread, const struc
     return;
   }
 }
+
+void stack_mark_polling(struct stack *stack, const struct thread *thread, nanos cpu) {
+  if (cpu >= thread->polling_until) return;
+  for (unsigned i = stack->depth++; i > 0; i--) ((volatile frame *)stack->frames)[i] = stack->frames[i - 1];
+  stack->frames[0] = marker_frame(MARK_BETWEEN_POLLS);
+}

@@ -20,7 +20,8 @@ enum marker {
   MARK_NOT_SAMPLED,
   MARK_NOT_OBSERVED,
   MARK_REGION,
-  MARK_PAUSED = 8
+  MARK_PAUSED = 8,
+  MARK_BETWEEN_POLLS
 };
 
 static inline frame marker_frame(enum marker marker) { return make_frame(MODULE_MARKER, marker, false); }
@@ -59,3 +60,6 @@ typedef unsigned frame_inserter(const struct thread *t, const struct passed_fram
 // In a team it goes on through the stack of the thread that opened that.
 void stack_collect(struct stack *stack, const struct thread *thread, const struct registers *registers,
                    struct memory *memory, struct rule_cache *cache);
+
+// stack_mark_polling adds MARK_BETWEEN_POLLS as the leaf, if that is true of a thread whose CPU clock reads `cpu`.
+void stack_mark_polling(struct stack *stack, const struct thread *thread, nanos cpu);

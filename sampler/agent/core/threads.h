@@ -34,6 +34,7 @@ struct thread {
   struct journal *_Atomic journal; // made when first used
   void *_Atomic tables[MAX_STREAMS]; // the features' own, by the stream that they write; see thread_table
   frame_inserter *volatile inserter; // or NULL
+  volatile nanos polling_until; // until its CPU clock reads this, it only pauses between two polls; else 0
 
   // The thread's own.
   int timer; // -1 if none; guarded by the lock of signals.c

@@ -205,7 +205,7 @@ void loops_open(struct region *r) {
   struct context *c = &b->contexts[hash_slot((uintptr_t)r->team.body ^ key << 20, CONTEXT_BITS)];
   nanos now = clock_fast();
   if (c->body != r->team.body || c->key != key || now - c->found > CONTEXT_LIFE)
-    *c = (struct context){r->team.body, key, journal_known_site(self), now};
+    *c = (struct context){r->team.body, key, journal_known_site(self, NULL), now};
   r->loops.context = c->site;
 }
 

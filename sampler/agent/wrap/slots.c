@@ -20,6 +20,8 @@
 SECTION(bound);
 SECTION(unexported);
 SECTION(exported);
+extern struct family_of_names __start_hpcimb_families[] __attribute__((visibility("hidden"))),
+    __stop_hpcimb_families[] __attribute__((visibility("hidden")));
 
 // protection returns that of a module's page as the loader has left it.
 static int protection(const struct dl_phdr_info *module, uintptr_t page) {
@@ -50,10 +52,12 @@ static bool may_be_lazy(const struct dl_phdr_info *module, const Elf64_Rela *rel
 }
 
 // A lazy slot needs a thunk of its own. One that was made for the same address is of a module that is gone.
-static struct thunk *lazy_thunk(void *wrapper, void **slot, void *target) {
+static struct thunk *lazy_thunk(void *wrapper, uint64_t detail, void **slot, void *target) {
   struct thunk *k = thunk_with_key(wrapper, (uintptr_t)slot);
-  if (k) k->target = target;
-  return k ? k : thunk_make((struct thunk){wrapper, target, (uintptr_t)slot, 0, NULL});
+  if (!k) return thunk_make((struct thunk){wrapper, target, (uintptr_t)slot, detail, NULL});
+  k->target = target;
+  k->detail = detail;
+  return k;
 }
 
 // callable returns a function that does what a jump from the PLT to a lazy slot's value does, or NULL if that is not
@@ -68,14 +72,14 @@ static void *callable(const struct dynamic *d, const Elf64_Rela *relocation, voi
 }
 
 static void wrap_slot(const struct dl_phdr_info *module, const struct dynamic *d, Elf64_Rela *relocation, void **slot,
-                      void *wrapper) {
+                      void *wrapper, uint64_t detail) {
   struct thunk *k;
   if (may_be_lazy(module, relocation, *slot)) {
     void *target = callable(d, relocation, *slot);
-    k = target ? lazy_thunk(wrapper, slot, target) : NULL;
+    k = target ? lazy_thunk(wrapper, detail, slot, target) : NULL;
     if (!k || !store(module, &relocation->r_offset, (uintptr_t)&k->target - d->bias)) return;
   } else {
-    k = thunk_make((struct thunk){wrapper, *slot, 0, 0, NULL});
+    k = thunk_make((struct thunk){wrapper, *slot, 0, detail, NULL});
     if (!k) return;
   }
   k->memo = NULL; // the target's address may have been another library's
@@ -121,8 +125,18 @@ static struct wrapped *table_find(const struct table *t, const char *name) {
   return NULL;
 }
 
+static const struct family_of_names *family_find(const char *name, uint64_t *detail) {
+  for (const struct family_of_names *f = __start_hpcimb_families; f < __stop_hpcimb_families; f++) {
+    if (beginning(name) != beginning(f->beginnings[0]) && beginning(name) != beginning(f->beginnings[1])) continue;
+    *detail = f->detail_of(name);
+    if (*detail) return f;
+  }
+  return NULL;
+}
+
 struct request {
   const void *address; // in the module, or NULL for all modules
+  bool families;
   struct table bound, unexported, exported;
   struct dl_phdr_info program;
 };
@@ -135,12 +149,15 @@ static void wrap_relocations(const struct dl_phdr_info *module, const struct dyn
     struct wrapped *bound = table_find(&q->bound, name);
     struct wrapped *unexported = table_find(&q->unexported, name);
     struct wrapped *exported = table_find(&q->exported, name);
+    uint64_t detail = 0;
+    const struct family_of_names *family = q->families ? family_find(name, &detail) : NULL;
     void **slot = (void **)(d->bias + r->r_offset);
-    if (!(bound || unexported || exported)) continue;
+    if (!(bound || unexported || exported || family)) continue;
     if (!module_holds(module, slot) || !*slot || in_agent(*slot)) continue; // weak, or done before
     // the program has that address in its code, and may compare them
     if (!is_plt_slot(r) && module_holds(&q->program, *slot)) continue;
-    if (bound) wrap_slot(module, d, r, slot, bound->wrapper);
+    if (bound) wrap_slot(module, d, r, slot, bound->wrapper, 0);
+    if (family) wrap_slot(module, d, r, slot, family->wrapper, detail);
     if (unexported) give_wrapper(module, r, slot, unexported, IF_LIBC_IS_NEXT);
     if (exported) give_wrapper(module, r, slot, exported, AFTER_AGENT);
   }
@@ -167,7 +184,8 @@ void slots_wrap(const void *address, const char *name, void *wrapper) {
 
 // A module that is opened with RTLD_DEEPBIND finds libc before the agent, and is given those wrappers all the same.
 static void wrap_all(const void *address, bool may_be_deep) {
-  struct request q = {.address = address, .bound = SECTION_TABLE(bound), .unexported = SECTION_TABLE(unexported)};
+  struct request q = {
+      .address = address, .families = true, .bound = SECTION_TABLE(bound), .unexported = SECTION_TABLE(unexported)};
   if (may_be_deep) q.exported = SECTION_TABLE(exported);
   dl_iterate_phdr(wrap_module, &q);
 }

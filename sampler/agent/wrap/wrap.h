@@ -91,6 +91,18 @@ static inline void *original_of(struct wrapped *w, const char *name) {
 #define BOUND(name) ((name##_function *)THUNK->target)
 #define THUNK thunk_of(token)
 
+// A family is many functions of another library that share one wrapper. Their names begin with one of two pairs of
+// letters. For such a name `detail_of` returns the detail of its thunk, or 0 if it is not of the family.
+struct family_of_names {
+  char beginnings[2][3];
+  uint64_t (*detail_of)(const char *name);
+  void *wrapper;
+} __attribute__((aligned(32)));
+
+#define BOUND_FAMILY(name, beginning, other_beginning, detail_of, wrapper)                          \
+  static struct family_of_names family_##name __attribute__((used, section("hpcimb_families"))) = { \
+      {beginning, other_beginning}, detail_of, (void *)wrapper}
+
 // slots_wrap wraps one more function, in the module that holds an address. `wrapper` is as for a thunk.
 void slots_wrap(const void *address, const char *name, void *wrapper);
 

@@ -173,6 +173,7 @@ static node locate(struct thread *t, nanos cpu) {
 
   struct memory memory = {.page = NO_PAGE, .copy = page};
   stack_collect(&stack, t, &registers, &memory, &cache);
+  stack_mark_polling(&stack, t, cpu);
   if (clock_cpu_of(t->tid) != cpu) return 0;
   if (stack.loss != LOSS_NONE) count_loss(stack.loss);
   return tree_child(tree_leaf(stack.frames, stack.depth), make_frame(MODULE_SYSCALL, call, false));

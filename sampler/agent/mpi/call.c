@@ -1,0 +1,285 @@
+#include "mpi/call.h"
+
+#include "core/feature.h"
+#include "core/observer/observer.h"
+#include "core/output/output.h"
+#include "mpi/recorder.h"
+#include "mpi/requests.h"
+#include "mpi/share.h"
+
+static _Atomic bool stopped;   // calls are passed on and no more: measuring has ended, or the recorder has given up
+static _Atomic bool in_use;    // some thread has a recorder
+static _Atomic bool finalised; // the last call that began or ended MPI ended it
+
+bool call_wanted(void) { return settings_number("traces", 1); }
+
+static inline word forward(const struct call *c) {
+  const word *a = c->arguments + 1;
+  void *target = *c->target;
+  if (c->function->argument_count <= REGISTER_ARGUMENTS)
+    return ((word (*)(word, word, word, word, word, word))target)(a[0], a[1], a[2], a[3], a[4], a[5]);
+  return ((word (*)(word, word, word, word, word, word, word, word, word, word, word, word, word))target)(
+      a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
+}
+
+static __attribute__((noinline)) struct recorder *begin_recorder(struct thread *t) {
+  struct recorder *r = recorder_of(t);
+  if (!r && arena_can_spare(sizeof *r)) r = thread_table(t, STREAM_MPI, sizeof *r);
+  if (!r || !share_introduce(r)) {
+    stopped = true; // with one thread's calls left out, the numbers of the others' would be wrong
+    return NULL;
+  }
+  r->thread = t;
+  in_use = true;
+  observer_activate();
+  return r;
+}
+
+// Only a thread's outermost call counts: bindings, tools and MPI itself make more within it. An error handler may
+// have jumped out of that call, and then its return address is gone.
+static inline bool is_nested(const struct recorder *r, struct caller caller) {
+  struct caller outer = r->outermost;
+  return r->busy || (caller.sp < outer.sp && ((const uintptr_t *)outer.sp)[-1] == outer.pc);
+}
+
+// enter returns the time, or 0 if that is not needed.
+static inline nanos enter(struct call *c) {
+  struct recorder *r = c->recorder;
+  bool essential = c->function->family <= FAMILY_SESSION_FINALIZE;
+  if (!r->window.open && !r->polls.active && !essential && window_is_current(&r->window)) return 0;
+  nanos now = clock_fast();
+  if (r->polls.active && polls_continue(c, now)) return now;
+  if (essential || !window_is_current(&r->window)) window_follow(r, now, essential);
+  if (r->window.open) r->no_core_before += cores_absence(&r->cores, now).no_core;
+  return now;
+}
+
+static void copy_requests(struct call *c) {
+  int count = has(c, 'k') ? integer(c, 'k') : 1;
+  if (count <= 0 || (has(c, 'q') && !pointer(c, 'q'))) return;
+  word *requests = room_for(&c->recorder->rooms.requests, (size_t)count * WORD);
+  if (!requests) return;
+  if (has(c, 'Q')) requests[0] = handle(c, 'Q');
+  else for (int i = 0; i < count; i++) requests[i] = handle_at(pointer(c, 'q'), (size_t)i);
+  c->requests = requests;
+  c->request_count = count;
+}
+
+// supply_statuses asks MPI for those that the program ignores, since they say which message a receive has taken.
+static void supply_statuses(struct call *c, char letter, int count) {
+  word *statuses = &c->arguments[place_of(c, letter)];
+  if (*statuses != mpi.status_ignore || count <= 0) return;
+  int *room = room_for(&c->recorder->rooms.statuses, (size_t)count * mpi.status_words * sizeof *room);
+  if (room) *statuses = (word)room;
+}
+
+// prepare keeps what the call will overwrite.
+static void prepare(struct call *c) {
+  c->sequence = atomic_load_explicit(&request_sequence, memory_order_relaxed);
+  if (has(c, 'q') || has(c, 'Q')) copy_requests(c);
+  if (has(c, 's')) supply_statuses(c, 's', 1);
+  if (has(c, 'S')) supply_statuses(c, 'S', c->request_count);
+  if (!c->function->consumes && c->function->family != FAMILY_FINALIZE) return;
+  const void *home = pointer(c, (char)c->function->consumes);
+  if (home) c->consumed = has(c, 'F') ? *(const word *)home : handle_at(home, 0);
+  bool locked;
+  if (!share_begin(&locked)) {
+    stopped = true;
+    return;
+  }
+  if (c->function->family == FAMILY_FREE) before_free(c);
+  if (c->function->family == FAMILY_FINALIZE || c->function->family == FAMILY_SESSION_FINALIZE) before_finalize(c);
+  share_end(locked);
+}
+
+static inline struct communicator *object_of(const struct call *c) {
+  switch (c->function->object) {
+  case 'c': return communicator_find(SPACE_COMMUNICATOR, handle(c, 'c'), !c->result);
+  case 'x': return communicator_find(SPACE_WINDOW, handle(c, 'x'), !c->result);
+  case 'f': return communicator_find(SPACE_FILE, argument(c, 'f'), !c->result);
+  default: return c->communicator;
+  }
+}
+
+// took_effect reports whether a call has done what it is for. A receive that is truncated has taken its message.
+static inline bool took_effect(const struct call *c) {
+  enum family family = c->function->family;
+  if (!c->result) return !has(c, 'd') || output(c, 'd');
+  bool receives = (family == FAMILY_MESSAGE || family == FAMILY_MATCHED_RECEIVE) && has(c, 's');
+  return family == FAMILY_COMPLETE || (receives && error_class(c->result) == mpi.truncated);
+}
+
+static inline void interpret(struct call *c) {
+  switch ((enum family)c->function->family) {
+  case FAMILY_INIT: return after_init(c);
+  case FAMILY_SESSION_INIT: return after_session_init(c);
+  case FAMILY_SESSION_FINALIZE: return;
+  case FAMILY_MESSAGE: return after_message(c);
+  case FAMILY_PROBE: return after_probe(c);
+  case FAMILY_MATCHED_RECEIVE: return after_matched_receive(c);
+  case FAMILY_START: return after_start(c);
+  case FAMILY_COMPLETE: return after_completion(c);
+  case FAMILY_CANCEL: return after_cancel(c);
+  case FAMILY_REQUEST_FREE: return after_request_free(c);
+  case FAMILY_FINALIZE: case FAMILY_MEETING: case FAMILY_BROADCAST: case FAMILY_SCATTER: case FAMILY_GATHER:
+  case FAMILY_EXCHANGE: case FAMILY_REDUCE_SCATTER:
+    return after_collective(c);
+  case FAMILY_NEIGHBOURS: return after_neighbours(c);
+  case FAMILY_DUPLICATE: case FAMILY_DERIVE: case FAMILY_NEW_WINDOW: case FAMILY_NEW_FILE: return after_constructor(c);
+  case FAMILY_ASSEMBLE: return after_assembly(c);
+  case FAMILY_FREE: return after_free(c);
+  case FAMILY_NAME: return after_naming(c);
+  case FAMILY_ACCESS: return after_access(c);
+  case FAMILY_POST: return after_post(c);
+  case FAMILY_BEGIN_ACCESS: case FAMILY_END_ACCESS: return after_access_epoch(c);
+  case FAMILY_END_EXPOSURE: return after_exposure(c);
+  case FAMILY_NOT_UNDERSTOOD: return operation_unknown(c);
+  }
+}
+
+// account counts a call that has returned, and the operations that it started or finished.
+static inline void account(struct call *c, struct known_stack *stack) {
+  struct recorder *r = c->recorder;
+  struct communicator *held = c->communicator;
+  c->communicator = object_of(c);
+  uint64_t id = c->communicator ? c->communicator->id : 0;
+  c->total = !r->window.measured                               ? &r->totals.uncounted
+             : stack->total && stack->total->communicator == id ? stack->total
+                                                                : totals_find(c, stack, id);
+  c->total->calls++;
+  if (took_effect(c)) {
+    interpret(c);
+    if (has(c, 'r') || has(c, 'R')) requests_file_made(c, REQUEST_HANDLE, has(c, 'r') ? 'r' : 'R');
+  }
+  communicator_release(held);
+}
+
+static inline void leave(struct call *c, nanos entry) {
+  struct recorder *r = c->recorder;
+  struct known_stack *stack = sites_find(c);
+  bool locked;
+  if (!share_begin(&locked)) {
+    stopped = true;
+    return;
+  }
+  account(c, stack);
+  share_end(locked);
+  if (c->function->family <= FAMILY_SESSION_FINALIZE)
+    finalised = c->function->family == FAMILY_FINALIZE || c->function->family == FAMILY_SESSION_FINALIZE;
+  if (c->function->polls && !c->operation_count) return polls_fail(c, stack->site, entry);
+  nanos no_core = 0;
+  if (r->polls.active) entry = polls_succeed(r, &no_core);
+  if (!c->recorded || !r->window.open) return;
+  nanos exit = clock_fast();
+  no_core += cores_absence(&r->cores, exit).no_core;
+  window_record(r, &(struct event){c->function->number, stack->site, c->operation_count, entry, exit, no_core});
+}
+
+static inline void set_busy(struct recorder *r, bool busy) {
+  atomic_signal_fence(memory_order_seq_cst);
+  r->busy = busy;
+  atomic_signal_fence(memory_order_seq_cst);
+}
+
+word call_intercept(struct call *c, bool understood) {
+  struct thread *t = self;
+  if (!t || atomic_load_explicit(&stopped, memory_order_relaxed)) return forward(c);
+  struct recorder *r = recorder_of(t);
+  if (!r || !r->thread) r = begin_recorder(t);
+  if (!r || is_nested(r, c->caller)) return forward(c);
+  r->outermost = c->caller;
+  if (!understood) {
+    r->totals.not_understood[PUZZLING_CALL]++;
+    word result = forward(c);
+    r->outermost.sp = 0;
+    return result;
+  }
+
+  set_busy(r, true);
+  c->recorder = r;
+  c->consumed = 0;
+  c->request_count = 0;
+  c->communicator = NULL;
+  c->operation_count = 0;
+  c->made = NULL;
+  c->made_end = &c->made;
+  nanos entry = enter(c);
+  c->recorded = r->window.open;
+  if (c->function->prepared) prepare(c);
+  nanos polling_until = t->polling_until;
+  t->polling_until = 0; // samples within MPI speak for themselves
+  set_busy(r, false);
+
+  word result = forward(c);
+
+  if (r->thread != t) return result; // this is the child of a fork
+  set_busy(r, true);
+  t->polling_until = polling_until;
+  c->result = (int)result;
+  if (!atomic_load_explicit(&stopped, memory_order_relaxed)) leave(c, entry);
+  r->outermost.sp = 0;
+  set_busy(r, false);
+  return result;
+}
+
+static void thread_start(struct thread *t, bool forked) {
+  struct recorder *r = recorder_of(t);
+  t->polling_until = 0;
+  if (forked && in_use) {
+    windows_restart();
+    if (!share_restart(r)) stopped = true;
+  }
+  if (!r || !r->thread) return;
+  struct rooms rooms = r->rooms;
+  arena_clear(r, sizeof *r);
+  r->rooms = rooms;
+}
+
+static bool has_called(const struct thread *t) { return recorder_of(t) && recorder_of(t)->thread; }
+
+static void thread_end(struct thread *t) {
+  if (has_called(t)) window_report(&recorder_of(t)->window, t->end_wall);
+}
+
+static void stop(void) { stopped = true; }
+
+// The rest is the observer's.
+
+static nanos next_scan(void) {
+  if (in_use) cores_observer_sleeps();
+  return INT64_MAX;
+}
+
+static void update_thread(struct thread *t, bool final) {
+  (void)final;
+  if (!has_called(t)) return;
+  cores_observer_woke();
+  windows_remind();
+  log_drain(t, false);
+}
+
+static void write_thread(struct thread *t, bool final) {
+  if (!has_called(t)) return;
+  log_drain(t, true);
+  totals_write(t, final);
+}
+
+static void write_end(const struct thread *t) {
+  if (!has_called(t) || stopped) return;
+  journal_begin_entry(t, STREAM_MPI, ENTRY_END);
+  output_end();
+}
+
+static void close_thread(struct thread *t) {
+  write_thread(t, true);
+  write_end(t);
+}
+
+static void flush(enum ending ending) {
+  if (!in_use || !ending || (ending != END_EXIT && !finalised)) return;
+  for (const struct thread *t = first_thread; t; t = t->next)
+    if (t->state == THREAD_LIVE && t->account.open) write_end(t);
+}
+
+FEATURE(mpi, .thread_start = thread_start, .thread_end = thread_end, .stop = stop, .next_scan = next_scan,
+        .account_update = update_thread, .account_write = write_thread, .account_close = close_thread, .flush = flush);

@@ -1,0 +1,41 @@
+// The time for which a thread could have run, but had no core.
+//
+// That is the part of the wall clock's time that its CPU clock lacks, unless it slept. The CPU clock takes a system
+// call, so it is read only at the first entry or exit of a call after some time has passed. An absence is then put
+// down to the interval that has just ended: all others since the last reading were too short to hide much.
+#pragma once
+#include "base/clock.h"
+
+struct thread;
+
+struct cores {
+  nanos boundary;  // the last entry or exit
+  nanos wall, cpu; // the clocks at the last reading
+  nanos next_reading, crowded_until;
+  long sleeps, preemptions; // the kernel's counts, after the last absence
+  nanos preemption;         // how long one has lately lasted, or 0
+};
+
+struct absence {
+  nanos off_cpu, no_core; // the second is a part of the first
+};
+
+// cores_begin counts from the thread's start, and cores_resume from now.
+void cores_begin(struct cores *c, const struct thread *t);
+void cores_resume(struct cores *c, nanos now);
+
+struct absence cores_read(struct cores *c, nanos now, nanos interval);
+
+// cores_absence returns that of the interval which ends now.
+static inline struct absence cores_absence(struct cores *c, nanos now) {
+  nanos interval = now - c->boundary;
+  c->boundary = now;
+  return now < c->next_reading ? (struct absence){0, 0} : cores_read(c, now, interval);
+}
+
+// cores_cpu estimates the CPU clock at the last boundary.
+static inline nanos cores_cpu(const struct cores *c) { return c->cpu + (c->boundary - c->wall); }
+
+// The observer says when it goes to sleep and has woken, which shows whether the whole process was stopped.
+void cores_observer_sleeps(void);
+void cores_observer_woke(void);

@@ -1,0 +1,66 @@
+#include "mpi/polls.h"
+
+#include "mpi/recorder.h"
+
+// A loop that only polls, also an interpreter's, takes less CPU time than this from one poll to the next.
+#define MOMENT (2 * MICROSECOND)
+
+// But an interrupt or the system call of a nap takes more. So a series earns credit for such pauses, as a share of the
+// time that it spends in polls or off the CPU. That bounds the work which can be mistaken for waiting.
+enum { CREDIT_SHARE = 4 };
+#define MOST_CREDIT (100 * MICROSECOND)
+
+// Failed polls that end in other work are worth a record if they took this long. Else they count as part of that work.
+#define NOTABLE_POLLING (20 * MICROSECOND)
+
+static void earn(struct polls *p, nanos waited) { p->credit = MIN(p->credit + waited / CREDIT_SHARE, MOST_CREDIT); }
+
+static void abandon(struct recorder *r) {
+  struct polls *p = &r->polls;
+  p->active = p->napping = false;
+  r->thread->polling_until = 0;
+  if (r->window.open && p->exit - p->entry >= NOTABLE_POLLING)
+    window_record(r, &(struct event){p->function, p->site, 0, p->entry, p->exit, p->no_core});
+  else
+    r->no_core_before += p->no_core;
+}
+
+bool polls_continue(struct call *c, nanos entry) {
+  struct recorder *r = c->recorder;
+  struct polls *p = &r->polls;
+  struct absence absence = cores_absence(&r->cores, entry);
+  earn(p, absence.off_cpu);
+  p->credit -= MAX(entry - p->exit - absence.off_cpu - MOMENT, 0);
+  if (!c->function->polls || p->credit < 0) {
+    abandon(r);
+    r->no_core_before += absence.no_core;
+    return false;
+  }
+  p->no_core += absence.no_core;
+  p->napping |= absence.off_cpu > absence.no_core;
+  p->repeated = true;
+  return true;
+}
+
+void polls_fail(struct call *c, uint32_t site, nanos entry) {
+  struct recorder *r = c->recorder;
+  struct polls *p = &r->polls;
+  nanos exit = clock_fast();
+  if (!entry) entry = exit;
+  if (!p->active) *p = (struct polls){.active = true, .napping = p->napping, .entry = entry};
+  p->function = c->function->number;
+  p->site = site;
+  p->exit = exit;
+  p->no_core += cores_absence(&r->cores, exit).no_core;
+  earn(p, exit - entry);
+  // A sample cannot know whether another poll will follow, so it goes by what the thread has done so far.
+  nanos pause = MOMENT + (p->napping ? MOST_CREDIT : p->credit);
+  r->thread->polling_until = p->napping || p->repeated ? cores_cpu(&r->cores) + pause : 0;
+}
+
+nanos polls_succeed(struct recorder *r, nanos *no_core) {
+  r->polls.active = false;
+  r->thread->polling_until = 0;
+  *no_core += r->polls.no_core;
+  return r->polls.entry;
+}
