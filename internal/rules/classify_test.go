@@ -42,7 +42,7 @@ func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 			if name != "" { // libc has a function of this name too
 				f = cct.Frame{Kind: cct.Syscall, Name: "[" + name + "]"}
 			}
-		case cct.NotObserved, cct.PartialStack, "[no goroutine]", "[uneven time slices]":
+		case cct.NotObserved, cct.PartialStack, "[no goroutine]", "[uneven time slices]", "[between polls]":
 			f = cct.Frame{Kind: cct.Marker, Name: kind}
 		}
 		stack = append(stack, f)
@@ -76,6 +76,9 @@ var classified = map[cct.State][]string{
 	},
 	cct.InIO: {
 		"main > libc.so.6!write > syscall:write",
+		"main > libmpi.so.40!PMPI_File_write_at > !opal_convertor_pack",
+		"main > libmpich.so.12!PMPI_File_read_c > !? > libc.so.6!pread64 @syscall",
+		"main > libc.so.6!read > [between polls] > syscall:read",
 		"main > libmpi.so.40!MPI_File_write_all > libc.so.6!pwrite > syscall:pwrite64",
 		"main > libcudart.so.12!cudaStreamSynchronize > libcuda.so.1!? > libc.so.6!sched_yield",
 		"main > cudaMemcpy > cudart::cudaApiMemcpy > libcuda.so.550.54.15!? @pause",
@@ -114,6 +117,8 @@ var classified = map[cct.State][]string{
 		"main > libmpich.so.12!MPI_Allgatherv > !? @pause",
 	},
 	cct.WaitMessage: {
+		"main > master > loop: > [between polls]",
+		"main > master > libc.so.6!usleep > !clock_nanosleep > [between polls] > syscall:clock_nanosleep",
 		"main > libmpich.so.12!MPI_Waitall > !?",
 		"main > libmpich.so.12!MPI_Recv > !?",
 		"main > libmpi.so.12!MPI_Recv > !MPIDI_OFI_progress > librxm-fi.so!ofi_cq_readfrom > !process_packet",
