@@ -80,6 +80,20 @@ void describe_event(const char *name) {
   output_text(name);
 }
 
+// read_epoch returns the real time at which the monotonic clock read zero. A thread can lose its
+// core between the two clocks, but hardly in every attempt, so the quickest attempt counts.
+static nanos read_epoch(void) {
+  enum { ATTEMPTS = 3 };
+  nanos epoch = 0, quickest = INT64_MAX;
+  for (int i = 0; i < ATTEMPTS; i++) {
+    nanos before = clock_now(), real = clock_read(CLOCK_REALTIME), took = clock_now() - before;
+    if (took >= quickest) continue;
+    quickest = took;
+    epoch = real - before - took / 2;
+  }
+  return epoch;
+}
+
 void describe_process(void) {
   struct utsname host;
   char buffer[PATH_SIZE];
@@ -87,7 +101,6 @@ void describe_process(void) {
   host.nodename[0] = 0;
   SYS(SYS_uname, &host);
   absolute_path(modules[FIRST_MODULE], &program);
-  nanos before = clock_now(), real = clock_read(CLOCK_REALTIME), after = clock_now();
   output_text(settings.run);
   output_text(host.nodename);
   output_text(settings.job);
@@ -95,7 +108,7 @@ void describe_process(void) {
   output_numbers(NUMBERS((uint64_t)(settings.rank + 1), (uint64_t)settings.ranks));
   output_numbers(NUMBERS((uint64_t)settings.pid, settings.forked));
   output_numbers(NUMBERS((uint64_t)settings.period, settings.traces));
-  output_number((uint64_t)(real - before - (after - before) / 2));
+  output_number((uint64_t)read_epoch());
   output_text(ARCHITECTURE);
   for (unsigned i = 0; i < settings.event_count; i++) describe_event(settings.event_names[i]);
   FEATURES_CALL(describe_process);

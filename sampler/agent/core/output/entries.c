@@ -1,6 +1,7 @@
 // Most samples of a busy thread are one period apart on both clocks, and are stored as a node's
 // number alone. What that rounds away is carried forward, so totals are right to the tolerances
-// below however long the run.
+// below however long the run. The kernel's ticks are steadier than the delay from a tick to its
+// handler, so the stored instants follow the mean of the handler's readings, not each of them.
 #include "core/output/entries.h"
 
 #include "base/arena.h"
@@ -8,8 +9,16 @@
 #include "base/encode.h"
 #include "core/output/output.h"
 
-#define WALL_TOLERANCE (settings.period / 32)
+// A sample that is further than this from one period after the last is stored with its own times.
+#define WALL_TOLERANCE MIN(settings.period / 32, 125 * MICROSECOND)
 #define CPU_TOLERANCE (settings.period / 8)
+
+// The stored instants may be off by this much on average. A correction costs about six bytes.
+#define BIAS_TOLERANCE (5 * MICROSECOND)
+// One reading may be off by this much more by chance: in a virtual machine, the delay varies by tens of microseconds.
+#define JITTER (40 * MICROSECOND)
+// The mean is of at most so many samples, or it would be slow to notice a change.
+enum { BIAS_SAMPLES = 32 };
 
 enum tag { TAG_RUNNING, TAG_IN_KERNEL, TAG_BLOCKED, TAG_EVENT, TAG_REPEAT };
 enum { LONGEST_ENTRY = 6 * 10 };
@@ -94,18 +103,42 @@ static bool near_period(nanos time, nanos tolerance) {
   return time >= settings.period - tolerance && time <= settings.period + tolerance;
 }
 
+static void forget_errors(struct entries *e) {
+  e->error_sum = 0;
+  e->error_count = 0;
+}
+
+// correction takes how far a sample is from its regular instant, and returns how far to move that
+// instant and all later ones: by the mean of the recent errors once that is beyond chance, else by 0.
+static nanos correction(struct entries *e, nanos error) {
+  if (e->error_count == BIAS_SAMPLES) {
+    e->error_sum /= 2;
+    e->error_count /= 2;
+  }
+  e->error_sum += error;
+  e->error_count++;
+  if (MAX(e->error_sum, -e->error_sum) <= e->error_count * BIAS_TOLERANCE + JITTER) return 0;
+  nanos mean = e->error_sum / e->error_count;
+  forget_errors(e);
+  return mean;
+}
+
 void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum running kind) {
   struct total t = {.at = at};
   end_block(e);
   e->wall_owed += wall;
   e->cpu_owed += cpu;
-  if (kind != NOT_SAMPLED && near_period(e->wall_owed, WALL_TOLERANCE) && near_period(e->cpu_owed, CPU_TOLERANCE)) {
+  bool on_time = kind != NOT_SAMPLED && near_period(e->wall_owed, WALL_TOLERANCE);
+  if (!on_time) forget_errors(e);
+  nanos length = on_time ? settings.period + correction(e, e->wall_owed - settings.period) : e->wall_owed;
+  if (on_time && length == settings.period && near_period(e->cpu_owed, CPU_TOLERANCE)) {
     t.regular = 1;
     e->wall_owed -= settings.period;
     e->cpu_owed -= settings.period;
   } else {
     t.samples = kind != NOT_SAMPLED;
-    t.wall = take_microseconds(&e->wall_owed);
+    t.wall = (uint64_t)(MAX(length, 0) / MICROSECOND);
+    e->wall_owed -= (nanos)t.wall * MICROSECOND;
     t.cpu = take_microseconds(&e->cpu_owed);
   }
   add(e, &t, kind == SAMPLED_IN_KERNEL);
@@ -113,6 +146,7 @@ void entries_running(struct entries *e, node at, nanos wall, nanos cpu, enum run
 
 void entries_blocked(struct entries *e, node at, nanos wall, unsigned observations) {
   if (e->blocked.at != at) end_block(e);
+  forget_errors(e);
   e->wall_owed += wall;
   e->blocked.at = at;
   e->blocked.blocked = true;

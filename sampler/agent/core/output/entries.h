@@ -19,6 +19,8 @@ struct entries {
   uint32_t thread;
   unsigned size, total_count;
   nanos wall_owed, cpu_owed; // what rounding has left out so far
+  nanos error_sum;           // of wall_owed after each of the latest regular samples,
+  int error_count;           // and how many those are
   struct total blocked;      // grows while the thread stays in one place
   struct {
     node at;
