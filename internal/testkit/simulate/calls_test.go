@@ -140,6 +140,9 @@ func TestSamplesAreInMPIExactlyDuringCallsAndBelowTheirSites(t *testing.T) {
 				callers[site.Number] = stackOf(r.Profile, r.Nodes[site.Context].Parent)
 			}
 			for _, span := range trace[:len(trace)-1] { // the last one does not end at a sample
+				if span.NoCore { // nor does this
+					continue
+				}
 				c := calls[sort.Search(len(calls), func(i int) bool { return calls[i].Exit >= span.End })]
 				if stack := stackOf(r.Profile, span.Context); c.Entry < span.End {
 					require.True(t, strings.HasPrefix(stack, callers[c.Site]+c.Function.String()+";"),

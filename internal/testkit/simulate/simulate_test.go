@@ -154,3 +154,18 @@ func BenchmarkRun(b *testing.B) {
 		setup.Run()
 	}
 }
+
+func TestTimeWithoutACoreHasItsOwnSpan(t *testing.T) {
+	const ms = time.Millisecond
+	work := newStacks().at("main;work")
+	th := &thread{recording: true, tick: 4 * ms}
+	th.begin(0)
+	th.spend(5*ms, work) // over the tick at 4
+	th.queue(11 * ms)
+	th.spend(2*ms, work) // over that at 12
+	th.queue(14 * ms)    // too brief
+	th.spend(3*ms, work) // over that at 16
+	assert.Equal(t, []cct.Span{{End: cct.Time(4 * ms), Context: work.node},
+		{End: cct.Time(10 * ms), Context: work.node, NoCore: true}, {End: cct.Time(17 * ms), Context: work.node}},
+		th.finish().Trace)
+}

@@ -14,7 +14,8 @@ const epoch = cct.Time(1_700_000_000 * time.Second)
 // that the agent would. Its trace says what each tick saw. Its time asleep is
 // exact, as the kernel's clocks are; its CPU time goes to the next sample's stack,
 // except that the samples that follow a sleep share theirs evenly. While it has
-// no core it takes no samples, and that time goes to the next one's stack too.
+// no core it takes no samples, and that time goes to the next one's stack too,
+// in a span of its own if it is half a period or more.
 type thread struct {
 	rank       int
 	slowness   float64 // multiplies the time of all its work
@@ -28,6 +29,7 @@ type thread struct {
 	recording  bool
 	clock      clock
 	tick       time.Duration   // the next one, after now
+	traced     time.Duration   // the end of the trace so far
 	unsampled  time.Duration   // CPU time since the last sample
 	queued     time.Duration   // time without a core since then
 	running    cct.ContextID   // where that sample was taken
@@ -40,7 +42,7 @@ type thread struct {
 // begin starts the thread's life at an instant, forgetting any earlier one.
 func (t *thread) begin(at time.Duration) {
 	t.now, t.unsampled, t.slept, t.afterSleep, t.pooled = at, 0, false, nil, 0
-	t.start = at
+	t.start, t.traced = at, at
 	for t.scheduler != nil && t.scheduler.off <= at {
 		t.scheduler.next()
 	}
@@ -95,6 +97,9 @@ func (t *thread) pass(until time.Duration, p place) {
 	}
 	var ticks time.Duration
 	if until >= t.tick {
+		if !p.blocked {
+			t.markQueued(t.tick, t.unsampled+t.tick-from, p.node)
+		}
 		ticks = (until-t.tick)/Period + 1
 		t.tick += ticks * Period
 		t.extend(t.tick-Period, p.node)
@@ -116,12 +121,22 @@ func (t *thread) pass(until time.Duration, p place) {
 	}
 }
 
+// markQueued adds the span without a core, if any, that precedes a sample. That sample is at an instant, stands for
+// some CPU time, and keeps up to a period of that even if ticks have seen the thread asleep since it was queued.
+func (t *thread) markQueued(sample, cpu time.Duration, node cct.ContextID) {
+	if end := min(t.traced+t.queued, sample-min(cpu, Period)); end-t.traced >= Period/2 {
+		t.record.Trace = append(t.record.Trace, cct.Span{End: t.clock.at(end), Context: node, NoCore: true})
+	}
+}
+
 func (t *thread) extend(to time.Duration, node cct.ContextID) {
-	if last := len(t.record.Trace) - 1; last >= 0 && t.record.Trace[last].Context == node {
-		t.record.Trace[last].End = t.clock.at(to)
+	t.traced = to
+	trace := t.record.Trace
+	if last := len(trace) - 1; last >= 0 && trace[last].Context == node && !trace[last].NoCore {
+		trace[last].End = t.clock.at(to)
 		return
 	}
-	t.record.Trace = append(t.record.Trace, cct.Span{End: t.clock.at(to), Context: node})
+	t.record.Trace = append(trace, cct.Span{End: t.clock.at(to), Context: node})
 }
 
 func (t *thread) charge(node cct.ContextID, wall, cpu time.Duration, samples int64) {
@@ -151,6 +166,9 @@ func (t *thread) finish() cct.Thread {
 	node := t.running
 	if last := len(t.record.Trace) - 1; last >= 0 {
 		node = t.record.Trace[last].Context
+	}
+	if !t.slept && t.unsampled > 0 {
+		t.markQueued(t.now, t.unsampled, node)
 	}
 	t.extend(t.now, node)
 	return t.record
