@@ -23,7 +23,10 @@ type Profile struct {
 	Nodes        []Node   // the stacks of all threads; Nodes[0] is the root
 	Threads      []Thread // of each process, in the order of their creation
 	Traced       bool
-	Sites        []Site // of the threads' journals
+	// Periodic says that the samples within a span lie whole periods before its end. A merge keeps that true: it
+	// joins two spans only if their ends are whole periods apart.
+	Periodic bool
+	Sites    []Site // of the threads' journals
 	// Heaps needs the HeapMetrics, which a merge fills in from it.
 	Heaps []Heap
 	// Fixed says that the threads are the workers as they stand, by their Number,

@@ -13,7 +13,7 @@ import (
 // trace. At each instant a busy thread comes first, and then the youngest: a
 // parent's wait for its child is not the worker's. Such waits are taken out of
 // the threads' rows, so that no time counts twice. Work is never taken out.
-func fill(members []*thread, start, end cct.Time, traced bool) []cct.Span {
+func fill(members []*thread, start, end cct.Time, grain time.Duration, traced bool) []cct.Span {
 	if !traced {
 		trimWaits(members, end.Sub(start))
 		return nil
@@ -29,6 +29,7 @@ func fill(members []*thread, start, end cct.Time, traced bool) []cct.Span {
 	slices.SortStableFunc(waiting, func(a, b *occupant) int { return cmp.Compare(a.Start, b.Start) })
 	all := waiting
 	var trace []cct.Span
+	var source cct.Span // the whole span from which the end of the trace was taken
 	var present []*occupant
 	for at := start; at < end; {
 		for len(waiting) > 0 && waiting[0].Start <= at {
@@ -46,15 +47,19 @@ func fill(members []*thread, start, end cct.Time, traced bool) []cct.Span {
 				chosen = o
 			}
 		}
-		key := metrics.Key{State: cct.Absent}
+		span := cct.Span{End: next, State: cct.Absent}
 		for _, o := range present {
 			if o == chosen {
-				key = o.key()
+				span = o.rest[0]
 			} else {
 				o.displace(next.Sub(at))
 			}
 		}
-		trace, at = appendSpan(trace, next, key), next
+		if len(trace) == 0 || !continues(source, span, grain) {
+			trace = append(trace, span)
+		}
+		trace[len(trace)-1].End = next
+		source, at = span, next
 	}
 	for _, o := range all {
 		o.discount()

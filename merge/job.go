@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
@@ -147,7 +148,7 @@ func (j *job) storeRank(r *rank, p *cct.Profile, slots [][]*thread, helpers []*t
 		worker := cct.Worker{Rank: p.Rank, Thread: number, Kind: first.Kind, Host: p.Host, Within: first.Within,
 			Start: start, End: end}
 		s, err := j.store(worker, members, p,
-			fill(members, start, end, p.Traced && (len(members) > 1 || !j.options.NoTraces)))
+			fill(members, start, end, grainOf(p), p.Traced && (len(members) > 1 || !j.options.NoTraces)))
 		if err != nil {
 			return err
 		}
@@ -198,7 +199,7 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 				quality.Partial += samples
 			}
 		}
-		spans := t.Trace[:0]
+		spans, grain := t.Trace[:0], grainOf(p)
 		for _, span := range t.Trace {
 			key := keys[span.Context] // which is nearer in the cache than the namer's places
 			if key.Context == 0 {
@@ -207,7 +208,12 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 			if t.States != nil && span.State < cct.NumStates {
 				key.State = span.State
 			}
-			spans = appendSpan(spans, span.End, key)
+			span.Context, span.State = key.Context, key.State
+			if last := len(spans) - 1; last >= 0 && continues(spans[last], span, grain) {
+				spans[last].End = span.End
+			} else {
+				spans = append(spans, span)
+			}
 		}
 		t.Trace = spans
 		t.describe(j.tree)
@@ -216,13 +222,21 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 	return threads
 }
 
-// appendSpan extends a trace to end, in one span if nothing changes.
-func appendSpan(spans []cct.Span, end cct.Time, key metrics.Key) []cct.Span {
-	if last := len(spans) - 1; last >= 0 && spans[last].Context == key.Context && spans[last].State == key.State {
-		spans[last].End = end
-		return spans
+// grainOf returns the time of which a span's length must be a multiple, to be joined to the span before it.
+func grainOf(p *cct.Profile) time.Duration {
+	if p.Periodic {
+		return p.Period
 	}
-	return append(spans, cct.Span{End: end, Context: key.Context, State: key.State})
+	return time.Nanosecond
+}
+
+// continues reports whether two spans can be one, without a change to where its samples seem to be.
+func continues(before, span cct.Span, grain time.Duration) bool {
+	if before.Context != span.Context || before.State != span.State || before.NoCore != span.NoCore {
+		return false
+	}
+	length := span.End.Sub(before.End)
+	return length == grain || grain <= time.Nanosecond || length%grain == 0 // the first two spare a division
 }
 
 // cutReason overlooks processes that did next to nothing, such as wrapper scripts.

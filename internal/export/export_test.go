@@ -183,3 +183,29 @@ func TestAFolderAppearsWholeAndReplacesNothing(t *testing.T) {
 	assert.ErrorContains(t, named("tau").WriteFolder(t.Context(), filepath.Join(dir, "a", "b"), r),
 		"create the folder above")
 }
+
+func TestSettingTimeWithoutACoreApartChangesNoExport(t *testing.T) {
+	request := func(apart bool) Request {
+		var ranks []*tp.Rank
+		for number := range 3 {
+			r := tp.NewRank(number)
+			thread := r.Process(0)
+			for range 10 {
+				thread.Do(20, "main;solve").Queue(7, "main;solve").Do(1+30*number, "main;solve")
+				thread.Queue(3, "main;waiting:collective").Do(61-30*number, "main;waiting:collective")
+			}
+			for i := range thread.Trace {
+				thread.Trace[i].NoCore = thread.Trace[i].NoCore && apart
+			}
+			ranks = append(ranks, r)
+		}
+		return judged(t, tp.Merge(t, merge.Options{}, ranks...))
+	}
+	whole, split := request(false), request(true)
+	require.Greater(t, len(tp.Trace(t, split.Data, 0)), len(tp.Trace(t, whole.Data, 0)))
+	for _, f := range Formats() {
+		if f.HasFile() {
+			assert.Equal(t, written(t, f.Name, whole), written(t, f.Name, split), f.Name)
+		}
+	}
+}

@@ -141,3 +141,15 @@ func TestRowsKeepOutliersAndEveryKindOfThread(t *testing.T) {
 	}
 	assert.Greater(t, slices.Min(threads[:]), 10)
 }
+
+func TestTimeWithoutACoreLooksLikeItsSample(t *testing.T) {
+	cells := func(play func(*testprofile.Thread) *testprofile.Thread) []Cell {
+		r := testprofile.NewRank(0)
+		play(r.Process(0).Do(4, "main;b")).Do(3, "main;waiting:team")
+		binned, err := Bin(t.Context(), testprofile.Merge(t, merge.Options{}, r), Options{Columns: 1})
+		require.NoError(t, err)
+		return binned.Cells
+	}
+	assert.Equal(t, cells(func(w *testprofile.Thread) *testprofile.Thread { return w.Do(5, "main;a") }),
+		cells(func(w *testprofile.Thread) *testprofile.Thread { return w.Queue(3, "main;a").Do(2, "main;a") }))
+}

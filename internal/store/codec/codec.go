@@ -72,7 +72,7 @@ type layout struct {
 const (
 	// A state takes more than leastStateBits only beside one that needs more.
 	leastStateBits, mostStateBits = 4, 8
-	// maxWord is the bytes of a context, a state and a span's length at their widest.
+	// maxWord is the bytes of a context, a state, and a span's flag and length at their widest.
 	maxWord = 6
 	// A layout's byte has the size in its sizeBits lowest, and above them the state's bits beyond the least.
 	sizeBits = 3
@@ -86,9 +86,11 @@ func newLayout(states cct.State, otherBits int) layout {
 
 func (l layout) encode() byte { return byte((l.stateBits-leastStateBits)<<sizeBits | l.size) }
 
-func readLayout(f *Fields) (l layout, ok bool) {
-	number := int(f.Below((mostStateBits - leastStateBits + 1) << sizeBits))
-	l = layout{number & (1<<sizeBits - 1), number>>sizeBits + leastStateBits}
+func decodeLayout(number uint64) (l layout, ok bool) {
+	if number >= (mostStateBits-leastStateBits+1)<<sizeBits {
+		return layout{}, false
+	}
+	l = layout{int(number) & (1<<sizeBits - 1), int(number)>>sizeBits + leastStateBits}
 	return l, l.size > 0 && l.size <= maxWord
 }
 

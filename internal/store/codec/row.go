@@ -116,7 +116,7 @@ func ExtendRow(row *metrics.Row, data []byte, period time.Duration) error {
 		return nil
 	}
 	first := cct.ContextID(f.Below(math.MaxUint32 + 1))
-	l, ok := readLayout(&f)
+	l, ok := decodeLayout(f.Number())
 	data = f.Rest()
 	if !ok || len(data) < (l.size+1)*count {
 		return ErrMalformed

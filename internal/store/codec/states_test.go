@@ -19,7 +19,8 @@ func TestRowsAndTracesHaveRoomForLaterStates(t *testing.T) {
 			key := metrics.Key{Context: cct.ContextID(rapid.Uint32().Draw(t, "context")),
 				State: cct.State(rapid.Uint8Max(math.MaxUint8-1).Draw(t, "state"))}
 			row.Add(key, int64(i))
-			spans = append(spans, cct.Span{End: cct.Time(i * i * 1000), Context: key.Context, State: key.State})
+			spans = append(spans, cct.Span{End: cct.Time(i * i * 1000), Context: key.Context, State: key.State,
+				NoCore: rapid.Bool().Draw(t, "no core")})
 		}
 		again, err := Row(AppendRow(nil, row, time.Microsecond), 1, time.Microsecond)
 		require.NoError(t, err)

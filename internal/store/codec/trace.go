@@ -20,16 +20,29 @@ const (
 	lengthMask = 1<<lengthBits - 1
 )
 
+// withNoCore is added to the layout of a block in which any span is NoCore. Only the words of such a block have a bit
+// for that flag, above the state.
+const withNoCore = 64
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
 // AppendTrace encodes one block of a trace, which must not be empty.
 func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
 	var contexts cct.ContextID
 	var states cct.State
+	var flagBits uint64
 	for i := range spans {
-		contexts, states = contexts|spans[i].Context, states|spans[i].State
+		contexts, states, flagBits = contexts|spans[i].Context, states|spans[i].State, flagBits|bit(spans[i].NoCore)
 	}
-	c, l := newClock(period), newLayout(states, bits.Len32(uint32(contexts))+lengthBits)
-	size, contextShift := l.size, (l.stateBits+lengthBits)&63
-	to = append(binary.AppendUvarint(binary.AppendUvarint(to, uint64(len(spans))), uint64(spans[0].End)), l.encode())
+	c, l := newClock(period), newLayout(states, bits.Len32(uint32(contexts))+int(flagBits)+lengthBits)
+	size, contextShift := l.size, (l.stateBits+int(flagBits)+lengthBits)&63
+	to = binary.AppendUvarint(binary.AppendUvarint(to, uint64(len(spans))), uint64(spans[0].End))
+	to = append(to, l.encode()|byte(flagBits*withNoCore))
 	start := len(to)
 	to, words := extend(to, size*len(spans))
 	// The tail starts beyond the spare bytes, which the last word overwrites.
@@ -49,6 +62,9 @@ func AppendTrace(to []byte, spans []cct.Span, period time.Duration) []byte {
 			uint64(span.Context)<<contextShift|uint64(span.State)<<lengthBits|n)
 		at = span.End
 	}
+	for i, place := 0, l.stateBits+lengthBits; flagBits != 0 && i < len(spans); i++ {
+		words[i*size+place/8] |= byte(bit(spans[i].NoCore) << (place % 8))
+	}
 	return append(to[:tail], to[tail+8:]...)
 }
 
@@ -61,8 +77,10 @@ func Trace(data []byte, contexts int, period time.Duration) ([]cct.Span, error) 
 func readTrace(data []byte, contexts int, known cct.State, period time.Duration) ([]cct.Span, error) {
 	f := NewFields(data)
 	count, at := int(f.Below(TraceBlock+1)), cct.Time(f.Number())
-	l, ok := readLayout(&f)
-	words, size, contextShift := f.Rest(), l.size, (l.stateBits+lengthBits)&63
+	number := f.Number()
+	l, ok := decodeLayout(number &^ withNoCore)
+	flagBits := bit(number&withNoCore != 0)
+	words, size, contextShift := f.Rest(), l.size, (l.stateBits+int(flagBits)+lengthBits)&63
 	if count == 0 || !ok || len(words) < count*size || words[0]&lengthMask != 0 {
 		return nil, ErrMalformed
 	}
@@ -87,6 +105,9 @@ func readTrace(data []byte, contexts int, known cct.State, period time.Duration)
 		}
 		span := &spans[i]
 		span.End, span.Context, span.State, at = next, cct.ContextID(word>>contextShift), state, next
+	}
+	for i, place := 0, l.stateBits+lengthBits; flagBits != 0 && i < len(spans); i++ {
+		spans[i].NoCore = (load(words, i*size)&mask)>>place&1 != 0
 	}
 	if tail.Bad() || tail.More() {
 		return nil, ErrMalformed

@@ -81,9 +81,11 @@ func decodeFile(t *testing.T, data []byte) *cct.Profile {
 }
 
 // spansOf makes a trace from pairs of a node and its end in microseconds.
+// spansOf takes nodes and their ends in µs. A negated node is for a span without a core.
 func spansOf(pairs ...int) (spans []cct.Span) {
 	for pair := range slices.Chunk(pairs, 2) {
-		spans = append(spans, cct.Span{Context: cct.ContextID(pair[0]), End: fakeEpoch + cct.Time(pair[1])*1000})
+		spans = append(spans, cct.Span{Context: cct.ContextID(max(pair[0], -pair[0])),
+			End: fakeEpoch + cct.Time(pair[1])*1000, NoCore: pair[0] < 0})
 	}
 	return spans
 }
@@ -107,7 +109,7 @@ func TestDecodeCostsExactly(t *testing.T) {
 			Nodes: []cct.ContextID{nodeWork, nodeMain, nodeRead},
 			Costs: []int64{5e6, 5e6, 5, 0, 70, 1.5e6, 0.9e6, 1, 0, 0, 2.5e6, 0, 2, 0, 0}}
 		if !untraced {
-			want.Trace = spansOf(nodeWork, 4000, nodeMain, 5500, nodeRead, 8000, nodeWork, 9000)
+			want.Trace = spansOf(nodeWork, 4000, -nodeMain, 4600, nodeMain, 5500, nodeRead, 8000, nodeWork, 9000)
 		}
 		assert.Equal(t, []cct.Thread{want}, p.Threads)
 		assert.Empty(t, p.Warnings)
@@ -130,7 +132,19 @@ func TestDecodeTracesSayWhatEachTickSaw(t *testing.T) {
 		"time in the kernel is not cut down": {after(tagInKernel, 3000, 3000, 1),
 			spansOf(nodeRead, 5000, nodeWork, 8000)},
 		"nor is time without a CPU": {after(TagRunning, 3000, 1000, 1),
-			spansOf(nodeRead, 5000, nodeWork, 8000)},
+			spansOf(nodeRead, 5000, -nodeWork, 7000, nodeWork, 8000)},
+		"which is kept apart from the samples around it": {
+			[]codec.Raw{regularEntry(nodeWork), taggedEntry(nodeWork, TagRunning, 1500, 1000, 1),
+				regularEntry(nodeWork)},
+			spansOf(nodeWork, 1000, -nodeWork, 1500, nodeWork, 3500)},
+		"unless it is brief": {[]codec.Raw{regularEntry(nodeWork), taggedEntry(nodeWork, TagRunning, 1000, 501, 1)},
+			spansOf(nodeWork, 2000)},
+		"or was sampled itself": {[]codec.Raw{taggedEntry(nodeWork, TagRunning, 1000, 0, 1),
+			taggedEntry(nodeWork, TagRunning, 3000, 0, 3)}, spansOf(nodeWork, 4000)},
+		"a late sample does not move those before it": {
+			[]codec.Raw{regularEntry(nodeWork), taggedEntry(nodeWork, TagRunning, 1200, 1200, 1),
+				regularEntry(nodeWork)},
+			spansOf(nodeWork, 1000, nodeWork, 3200)},
 		"time without a sample moves none": {after(TagRunning, 200, 200, 0),
 			spansOf(nodeRead, 5000, nodeWork, 5200)},
 		"a block between two ticks is unseen": {
@@ -279,10 +293,11 @@ func TestTheQuickWayThroughEntriesChangesNothing(t *testing.T) {
 	const nodes = 9000 // so that numbers take from one to three bytes
 	entry := rapid.Custom(func(t *rapid.T) codec.Raw {
 		node := rapid.SampledFrom([]int{0, nodeMain, nodeWork, 63, 64, 8191, 8192, nodes}).Draw(t, "node")
-		wall := rapid.SampledFrom([]int{0, 100, 128, 1100, 16383, 16384}).Draw(t, "wall")
+		wall := rapid.SampledFrom([]int{0, 100, 128, 1000, 1100, 2000, 16383, 16384}).Draw(t, "wall")
 		return rapid.SampledFrom([]codec.Raw{
 			regularEntry(node), regularEntry(node), regularEntry(node), taggedEntry(node, TagRepeat+1),
 			taggedEntry(node, TagRunning, wall, wall, 1), taggedEntry(node, TagRunning, wall, wall/2, 1),
+			taggedEntry(node, TagRunning, wall, wall*3/4, 1),
 			taggedEntry(node, tagInKernel, wall, wall, 1), taggedEntry(nodeRead, TagBlocked, wall, 1),
 		}).Draw(t, "entry")
 	})

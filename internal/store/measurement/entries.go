@@ -143,12 +143,22 @@ func (t *threadDecoder) entries(f *codec.Fields) bool {
 			continue
 		}
 		t.Queued += wall - cpu
+		noCore := timeWithoutCore(wall, cpu, samples)
 		if samples > 0 && tag != tagInKernel {
 			wall -= max(cpu-period, 0)
 		}
-		t.ran(node, wall, samples > 0)
+		t.ran(node, wall, noCore, samples > 0)
 	}
 	return true
+}
+
+// timeWithoutCore returns for how long a running entry was queued before its sample. The slots of a Go
+// program are sampled even while they are queued: such an entry has no CPU time, and does not count.
+func timeWithoutCore(wall, cpu time.Duration, samples uint64) time.Duration {
+	if cpu == 0 || samples > 1 {
+		return 0
+	}
+	return wall - cpu
 }
 
 // regulars is the quick way through the common case: single samples of about a period, one
@@ -171,24 +181,30 @@ func (t *threadDecoder) regulars(f *codec.Fields) {
 			break
 		}
 		next := at + int(last>>3) + 1
-		if word&1 == 0 {
-			at, end = next, end+period
-			slots[number].regular++
-		} else if wall, cpu := lateSample(binary.LittleEndian.Uint64(data[next:])); wall > 0 {
-			costs := t.Costs[(int(slots[number].index)-1)*len(t.image.profile.Metrics):]
-			costs[cct.Wall] += wall
-			costs[cct.CPU] += cpu
-			costs[cct.Samples]++
-			at, end, t.Queued = next+lateSampleSize, end+cct.Time(wall), t.Queued+time.Duration(wall-cpu)
-		} else {
-			break
-		}
-		if !traces {
-			continue
-		}
 		node := cct.ContextID(base + number)
 		if number == 0 {
 			node = 0
+		}
+		if word&1 != 0 {
+			wall, cpu := lateSample(binary.LittleEndian.Uint64(data[next:]))
+			if wall == 0 {
+				break
+			}
+			costs := t.Costs[(int(slots[number].index)-1)*len(t.image.profile.Metrics):]
+			costs[cct.Wall] += int64(wall)
+			costs[cct.CPU] += int64(cpu)
+			costs[cct.Samples]++
+			t.Queued += wall - cpu
+			if traces {
+				trace = appendRunning(trace, node, end, end.Add(wall), timeWithoutCore(wall, cpu, 1), t.image.period)
+			}
+			at, end = next+lateSampleSize, end.Add(wall)
+			continue
+		}
+		at, end = next, end+period
+		slots[number].regular++
+		if !traces {
+			continue
 		}
 		if n := len(trace) - 1; n >= 0 && trace[n].Context == node {
 			trace[n].End = end
@@ -204,12 +220,12 @@ const lateSampleSize = 6
 
 // lateSample recognises the next most common entry by its bytes: one running sample
 // with times of two bytes each. For any other it returns zeros.
-func lateSample(word uint64) (wall, cpu int64) {
+func lateSample(word uint64) (wall, cpu time.Duration) {
 	const fixed, expected = 0xff_80_80_80_80_ff, 0x01_00_80_00_80_00 | TagRunning
 	if word&fixed != expected {
 		return 0, 0
 	}
-	microseconds := func(pair uint64) int64 { return int64(pair&0x7f|pair&0x7f00>>1) * int64(time.Microsecond) }
+	microseconds := func(pair uint64) time.Duration { return time.Duration(pair&0x7f|pair&0x7f00>>1) * time.Microsecond }
 	return microseconds(word >> 8), microseconds(word >> 24)
 }
 
@@ -233,7 +249,7 @@ func (t *threadDecoder) event(f *codec.Fields, costs []int64) bool {
 	return true
 }
 
-// extend makes the trace reach the thread's end, in node.
+// extend makes the trace reach the thread's end, blocked in node.
 func (t *threadDecoder) extend(node cct.ContextID) {
 	if !t.image.traces {
 		return
@@ -253,7 +269,7 @@ func (t *threadDecoder) extend(node cct.ContextID) {
 // at those, however the clocks divide the time. So a sample that follows a
 // block stands for the period before it, or for as long as the thread is known
 // to have been descheduled or in the kernel.
-func (t *threadDecoder) ran(node cct.ContextID, length time.Duration, sampled bool) {
+func (t *threadDecoder) ran(node cct.ContextID, length, noCore time.Duration, sampled bool) {
 	if last := len(t.Trace) - 1; sampled && last >= 0 && t.Trace[last].End > t.sampled {
 		start := max(t.End.Add(-max(length, t.image.period)), t.sampled)
 		for last > 0 && t.Trace[last-1].End >= start {
@@ -266,5 +282,24 @@ func (t *threadDecoder) ran(node cct.ContextID, length time.Duration, sampled bo
 		}
 	}
 	t.sampled = t.End
-	t.extend(node)
+	start := t.Start
+	if len(t.Trace) > 0 {
+		start = t.Trace[len(t.Trace)-1].End
+	}
+	if t.image.traces && start < t.End {
+		t.Trace = appendRunning(t.Trace, node, start, t.End, noCore, t.image.period)
+	}
+}
+
+// appendRunning continues a trace, which ends at start, with a running entry. A span's samples lie whole periods before
+// its end, so an entry of another length starts a span. Under half a period without a core is put down to interrupts.
+func appendRunning(trace []cct.Span, node cct.ContextID, start, end cct.Time, noCore, period time.Duration) []cct.Span {
+	last := len(trace) - 1
+	if noCore >= period/2 {
+		trace = append(trace, cct.Span{End: start.Add(noCore), Context: node, NoCore: true})
+	} else if last >= 0 && trace[last].Context == node && end.Sub(start)%period == 0 {
+		trace[last].End = end
+		return trace
+	}
+	return append(trace, cct.Span{End: end, Context: node})
 }

@@ -60,7 +60,7 @@ func (r *Rank) Skim() (*cct.Profile, error) { return r.load(false) }
 func (r *Rank) load(traces bool) (*cct.Profile, error) {
 	first := r.files[0]
 	p := &cct.Profile{Rank: max(first.rank, 0), Period: first.period, Metrics: first.metrics(), Traced: first.traced,
-		Architecture: first.architecture}
+		Periodic: true, Architecture: first.architecture}
 	d := newDecoder(p)
 	d.traces = d.traces && traces
 	var most int64 = -1

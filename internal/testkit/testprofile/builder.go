@@ -125,6 +125,17 @@ func (t *Thread) Do(ticks int, stack string) *Thread {
 	return t.In(ticks, t.rank.Named(0, Frames(stack)...))
 }
 
+// Queue spends some ticks without a core, before a sample in a stack. The caller adds that sample.
+func (t *Thread) Queue(ticks int, stack string) *Thread {
+	d, node := time.Duration(ticks)*Period, t.rank.Named(0, Frames(stack)...)
+	t.End, t.Queued = t.End.Add(d), t.Queued+d
+	costs := make([]int64, len(t.rank.Metrics))
+	costs[cct.Wall] = int64(d)
+	t.Nodes, t.Costs = append(t.Nodes, node), append(t.Costs, costs...)
+	t.Trace = append(t.Trace, cct.Span{End: t.End, Context: node, NoCore: true})
+	return t
+}
+
 // In spends some ticks in a node, with one sample and one of each event for each.
 func (t *Thread) In(ticks int, node cct.ContextID) *Thread {
 	d := time.Duration(ticks) * Period
