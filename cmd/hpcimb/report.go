@@ -20,6 +20,7 @@ func reportCommand() *cobra.Command {
 			"or on the newest result here. The other views show where the time goes:\n\n" +
 			"  top-down   from main to what it calls\n  bottom-up  from the costly functions to their callers\n" +
 			"  flat       by function, file or module, whoever called\n  workers    each worker's time by activity\n" +
+			"  messages   MPI calls by site and communicator, and which rank waits for which\n" +
 			"  regions    exact counts and times of the regions that the program names\n" +
 			"  values     the numbers that the program recorded\n  steps      the waste in each step that it marked\n" +
 			"  counters   memory, CPU use, I/O, energy and where threads ran, after run --counters\n" +

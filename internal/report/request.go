@@ -14,8 +14,8 @@ import (
 
 // Views lists the names of the views, the default first.
 func Views() []string {
-	return []string{"imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "regions", "values", "steps",
-		"counters", "memory"}
+	return []string{"imbalance", "top-down", "bottom-up", "flat", "workers", "blame", "messages", "regions",
+		"values", "steps", "counters", "memory"}
 }
 
 // Request says what to report. Its fields are the command's flags of those names.
@@ -63,6 +63,8 @@ func (r *Request) Write(w io.Writer, result *pipeline.Result, o Options) (*blame
 		verdict.Findings[i].Source = []blame.SourceLine{}
 	}
 	switch {
+	case r.View == "messages":
+		return verdict, r.writeMessages(w, result, verdict, o)
 	case r.View == "regions":
 		return verdict, r.writeRegions(w, result, verdict, o)
 	case r.View == "values":

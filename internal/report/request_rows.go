@@ -36,14 +36,19 @@ func (r *Request) Check() error {
 		views []string
 	}{{"by", trees[2:]}, {"hot-path", trees[:2]}, {"depth", trees}, {"hide", trees},
 		{"value", []string{"values"}}, {"statistic", []string{"values"}},
-		{"metric", all}, {"derive", all}, {"sort", all}, {"top", append(slices.Clone(all), "regions", "values", "steps",
-			"counters", "memory")}, {"focus", all}, {"internals", all}} {
+		{"metric", all}, {"derive", all}, {"sort", all}, {"top", append(slices.Clone(all), "messages", "regions",
+			"values", "steps", "counters", "memory")}, {"focus", all}, {"internals", all}} {
 		if r.Given(flag.name) && !slices.Contains(flag.views, view) {
 			return usage.Errorf("--%s does not apply to the %s view; use it with --view %s", flag.name, view,
 				strings.Join(flag.views, ", "))
 		}
 	}
 	switch {
+	case view == "messages" && r.Scope.IsStretch():
+		return usage.Errorf("the messages view counts the calls of the whole run; drop --from and --to, " +
+			"or use --view bottom-up --metric waiting")
+	case view == "messages" && len(r.Scope.Groups) > 0:
+		return usage.Errorf("--group does not apply to the messages view; choose ranks with --workers")
 	case r.Depth < 0:
 		return usage.Errorf("--depth cannot be negative; give a number of levels, or 0 for all")
 	case r.HotPath && r.Given("top"):

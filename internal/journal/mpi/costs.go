@@ -112,6 +112,8 @@ func (w *window) moveCostToWork(event int32) {
 	rest := w.duration(event) - w.wait(event)
 	noCore := time.Duration(float64(d.noCore) * float64(rest) / float64(max(w.duration(event), 1)))
 	w.Events[event+1].Work += rest - noCore
+	lane := w.Lanes[d.lane]
+	w.addAccess(accessKey{lane.Rank, lane.Worker, e.Site, d.communicator}, 0, rest)
 	e.Exit, e.Cost = e.Exit.Add(-rest), 0
 }
 

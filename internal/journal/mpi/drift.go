@@ -101,10 +101,15 @@ func (s section) width() time.Duration {
 
 // doubt is the length of the range in which the difference is known to lie.
 func (s section) doubt() time.Duration {
-	if s.middle.found {
-		return min(s.width(), 2*min(s.middle.lasted, unbounded))
+	if s.byExits() {
+		return min(2*s.middle.lasted, unbounded)
 	}
 	return s.width()
+}
+
+// byExits reports whether simultaneous exits say more than the walls do.
+func (s section) byExits() bool {
+	return s.middle.found && min(2*s.middle.lasted, unbounded) <= s.width()
 }
 
 // latency is the most that a message can take: half the width, or about as long as a call that did not wait.
@@ -203,7 +208,7 @@ func (s section) alone(latency time.Duration) knot {
 	switch {
 	case s.width() <= 2*latencySpread*latency:
 		return knot{upper.at + (lower.at-upper.at)/2, lower.ahead + (upper.ahead-lower.ahead)/2}
-	case s.middle.found && (s.narrow(latency) || !s.upper.found && !s.lower.found):
+	case s.byExits():
 		return s.middle.knot
 	case !s.upper.found || s.lower.found && s.lower.lasted > latencySpread*s.upper.lasted:
 		return lower
@@ -218,7 +223,7 @@ func (s section) after(last knot, slope float64, latency time.Duration) (next kn
 	switch {
 	case s.narrow(latency):
 		return s.alone(latency), true
-	case !s.upper.found && !s.lower.found:
+	case s.byExits():
 		next = s.middle.knot
 	case !s.lower.found || s.upper.found && surprise(upper).Abs() <= surprise(lower).Abs():
 		next = upper

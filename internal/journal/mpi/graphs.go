@@ -29,32 +29,43 @@ func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) er
 	if err != nil {
 		return err
 	}
-	return s.eachWindow(from, to, func(w *window) error { return visit(w.Graph) })
-}
-
-// eachWindow visits the windows of a stretch, with their graphs complete.
-func (s *survey) eachWindow(from, to time.Duration, visit func(*window) error) error {
-	stretches, err := s.plan(from, to)
+	windows, err := s.windows(from, to)
 	if err != nil {
 		return err
 	}
+	for i, w := range windows {
+		windows[i] = nil
+		w.complete()
+		if err := visit(w.Graph); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// windows returns those of a stretch, with their operations matched and their clocks aligned.
+func (s *survey) windows(from, to time.Duration) ([]*window, error) {
+	stretches, err := s.plan(from, to)
+	if err != nil {
+		return nil, err
+	}
 	windows, err := s.load(stretches)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, w := range windows {
 		w.match()
 	}
 	offsets := estimateOffsets(windows, len(s.clocks), s.offsets)
-	for i, w := range windows {
-		windows[i] = nil
+	for _, w := range windows {
 		w.align(offsets)
-		w.findNeeds()
-		w.breakCycles()
-		w.findCosts()
-		if err := visit(w); err != nil {
-			return err
-		}
 	}
-	return nil
+	return windows, nil
+}
+
+// complete gives the events their needs and costs.
+func (w *window) complete() {
+	w.findNeeds()
+	w.breakCycles()
+	w.findCosts()
 }

@@ -150,7 +150,7 @@ func TestSitesAreEqualInAllRanksAndWindows(t *testing.T) {
 	}
 	journals, _ := j.Journals(1)
 	for i := range journals.Sites {
-		journals.Sites[i].Position.Line -= 1000
+		journals.Sites[i].Path[3].Call.Line -= 1000
 	}
 	contexts := map[int32]cct.ContextID{}
 	for _, w := range windowsOf(t, j, defaultLimits, 0, 0) {

@@ -118,6 +118,15 @@ func (j *job) Run() *cct.Run {
 	return j.run
 }
 
+// Row has the samples of a worker, who spent a second in MPI.
+func (j *job) Row(int) (metrics.Row, error) {
+	row := metrics.Row{Width: 1}
+	for _, state := range []cct.State{cct.Working, cct.Communicating, cct.Starting, cct.WaitMessage} {
+		row.Add(metrics.Key{State: state}, int64(500*ms))
+	}
+	return row, nil
+}
+
 func (j *job) Journals(rank int) (*cct.Journals, error) {
 	j.reads++
 	r, journals := j.ranks[rank], &cct.Journals{}
@@ -135,8 +144,9 @@ func (j *job) Journals(rank int) (*cct.Journals, error) {
 			cct.Journal{Stream: cct.MPIStream, Thread: thread, Epoch: jobEpoch, Data: data})
 		for _, total := range t.Totals {
 			journals.Sites = append(journals.Sites, cct.Site{Number: total.Site, Context: cct.ContextID(total.Site),
-				Path:     []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "step"}},
-				Position: cct.Position{File: "/src/app.c", Line: int(total.Site)}})
+				Path: []cct.Frame{{Kind: cct.Function, Name: "main"}, {Kind: cct.Function, Name: "step"},
+					{Kind: cct.Loop, Name: "loop"}, {Kind: cct.Function, Name: total.Function.String(),
+						Module: "/lib/libmpi.so.40", Call: cct.Position{File: "/src/app.c", Line: int(total.Site)}}}})
 		}
 	}
 	return journals, nil
@@ -191,10 +201,12 @@ func addToTotals(totals []Total, c Call) []Total {
 func windowsOf(t require.TestingT, j *job, l limits, from, to time.Duration) (windows []*window) {
 	s, err := newSurvey(j, l)
 	require.NoError(t, err)
-	require.NoError(t, s.eachWindow(from, to, func(w *window) error {
-		windows = append(windows, w)
-		return w.Validate()
-	}))
+	windows, err = s.windows(from, to)
+	require.NoError(t, err)
+	for _, w := range windows {
+		w.complete()
+		require.NoError(t, w.Validate())
+	}
 	return windows
 }
 

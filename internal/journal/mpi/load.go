@@ -23,6 +23,8 @@ type window struct {
 	operations []operation
 	channels   []channel
 	channelIDs map[channel]int32
+	// accesses has the reading and writing of files, which the graph counts as work.
+	accesses map[accessKey]access
 	// damaged has the ranks whose calls break off within the window.
 	damaged map[int]bool
 
@@ -34,12 +36,29 @@ type window struct {
 	reasons     []reason // for each of the graph's Needs
 }
 
+type accessKey struct {
+	rank, worker int
+	site         int32
+	file         uint64
+}
+
+// access sums the calls that only read or write, and the time of those and of what follows a collective's wait.
+type access struct {
+	calls int64
+	time  time.Duration
+}
+
+func (w *window) addAccess(key accessKey, calls int64, t time.Duration) {
+	w.accesses[key] = access{w.accesses[key].calls + calls, w.accesses[key].time + t}
+}
+
 // detail is what else is known of an event.
 type detail struct {
 	noCore time.Duration
 	ahead  time.Duration // of its clock, over the first
 	// partnersNoCore is that of the other calls that took part in its operations.
 	partnersNoCore time.Duration
+	communicator   uint64 // of its first operation
 	lane           int32
 	// awaited is the event among its needs that was entered last, if that was after its own entry, and cause is the
 	// operation that made it wait.
@@ -105,7 +124,7 @@ func newWindow(s *survey, st stretch) *window {
 	g.Events = make([]cct.Event, 0, expected)
 	return &window{Graph: g, stretch: st, survey: s, details: make([]detail, 0, expected),
 		operations: make([]operation, 0, expected), channelIDs: map[channel]int32{}, damaged: map[int]bool{},
-		started: map[request]operation{}, finished: map[request]int32{}}
+		started: map[request]operation{}, finished: map[request]int32{}, accesses: map[accessKey]access{}}
 }
 
 // load makes one pass over the journals, and returns the windows that have calls.
@@ -243,11 +262,13 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 		c.Exit = max(c.Exit, c.Entry)
 		work += max(c.Entry.Sub(now)-c.NoCoreBefore, 0)
 		now = c.Exit
+		site := sites.find(t.process, c.Site, c.Function)
 		if onlyAccessesFiles(c) {
 			work += max(c.Exit.Sub(c.Entry)-c.NoCore, 0)
+			w.addAccess(accessKey{rank.number, t.worker, site.number, c.Operations[0].Communicator}, 1,
+				c.Exit.Sub(c.Entry))
 			continue
 		}
-		site := sites.find(t.process, c.Site, c.Function)
 		e := cct.Event{Entry: c.Entry, Exit: c.Exit, Work: work, Context: site.context, Site: site.number,
 			State: cct.Communicating}
 		if c.Function.Initialises() || c.Function.Finalises() {
@@ -283,6 +304,7 @@ func (w *window) addEvent(e cct.Event, noCore time.Duration) {
 // addOperation notes what the last event did with an operation.
 func (w *window) addOperation(rank int32, id request, o Operation) {
 	event := int32(len(w.Events) - 1)
+	w.details[event].communicator = cmp.Or(w.details[event].communicator, o.Communicator)
 	switch {
 	case o.Kind == FileAccess || !o.Started && !o.Finished:
 		return

@@ -47,7 +47,8 @@ type collectiveJoins struct {
 	// 1, 2, ... of them. Both are made on demand.
 	entries  []int32
 	prefixes []cct.Point
-	noCore   time.Duration // in all those calls
+	// noCore is the time without a core in all those calls, and mostNoCore that of the member with the most.
+	noCore, mostNoCore time.Duration
 }
 
 // habitKey names the operations that the library treats alike.
@@ -108,6 +109,7 @@ func (l *linker) joinMembers(c *collective) {
 	for _, i := range c.members {
 		o := &l.operations[i]
 		c.joins.noCore += l.noCoreOf(o)
+		c.joins.mostNoCore = max(c.joins.mostNoCore, l.noCoreOf(o))
 		if o.start == none {
 			continue
 		}
@@ -255,6 +257,9 @@ func (l *linker) notePartners(o *operation, certain bool) {
 		return
 	}
 	switch {
+	case o.kind.class() == collectives && l.Events[o.finish].State == cct.Starting:
+		// The ranks start side by side, so their delays do not add up.
+		d.partnersNoCore += l.collectives[o.partner].joins.mostNoCore - l.noCoreOf(o)
 	case o.kind.class() == collectives:
 		d.partnersNoCore += l.collectives[o.partner].joins.noCore - l.noCoreOf(o)
 	case o.partner != none:

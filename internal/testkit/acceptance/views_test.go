@@ -67,6 +67,8 @@ func TestViewsRefuseWhatTheyDoNotKnow(t *testing.T) {
 		"--view flat --top -1":          "negative",
 		"--view top-down --by file":     "--by does not apply to the top-down view; use it with --view flat",
 		"--view workers --depth 2":      "--depth does not apply",
+		"--view messages --from 1":      "counts the calls of the whole run",
+		"--view messages --group 0":     "--group does not apply to the messages view",
 		"--hot-path":                    "does not apply to the imbalance view",
 		"--view blame --derive x=2*cpu": "does not apply to the blame view",
 	} {
