@@ -225,7 +225,9 @@ func lateSample(word uint64) (wall, cpu time.Duration) {
 	if word&fixed != expected {
 		return 0, 0
 	}
-	microseconds := func(pair uint64) time.Duration { return time.Duration(pair&0x7f|pair&0x7f00>>1) * time.Microsecond }
+	microseconds := func(pair uint64) time.Duration {
+		return time.Duration(pair&0x7f|pair&0x7f00>>1) * time.Microsecond
+	}
 	return microseconds(word >> 8), microseconds(word >> 24)
 }
 

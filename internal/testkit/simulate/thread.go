@@ -136,7 +136,7 @@ func (t *thread) extend(to time.Duration, node cct.ContextID) {
 		trace[last].End = t.clock.at(to)
 		return
 	}
-	t.record.Trace = append(trace, cct.Span{End: t.clock.at(to), Context: node})
+	t.record.Trace = append(t.record.Trace, cct.Span{End: t.clock.at(to), Context: node})
 }
 
 func (t *thread) charge(node cct.ContextID, wall, cpu time.Duration, samples int64) {
