@@ -12,46 +12,92 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
+// Some of a site's calls stand for the rest if they are at least oneIn so many. Fewer may be unusual, as a first is.
+const oneIn = 16
+
 // costKey names the events that should cost about the same.
 type costKey struct {
 	site int32
-	size uint8 // the logarithm of the bytes that they finish
+	size int32 // the logarithm of the bytes that they finish
+}
+
+// costSample has the measured costs of the events with one key.
+type costSample struct {
+	events int
+	// undisturbed has those in which all calls had a core, and onCore those in which the event itself had.
+	undisturbed, onCore []time.Duration
+}
+
+// typical returns a cost that the scheduler has not added to, or 0 if there is too little to go by. On a crowded
+// machine some partner is nearly always without a core, but the quicker calls were not held up by it.
+func (s *costSample) typical() time.Duration {
+	switch {
+	case len(s.undisturbed) > 0 && len(s.undisturbed)*oneIn >= s.events:
+		return median(s.undisturbed)
+	case len(s.onCore) >= oneIn && len(s.onCore)*oneIn >= s.events:
+		slices.Sort(s.onCore)
+		return s.onCore[len(s.onCore)/4]
+	}
+	return 0
 }
 
 func (w *window) findCosts() {
 	w.findAwaited()
-	sizes := make([]uint8, len(w.Events))
+	w.extendWaitsToPolls()
+	keys := make([]costKey, len(w.Events))
+	for i, e := range w.Events {
+		keys[i].site = e.Site
+	}
 	w.eachFinish(func(event, first, end int32) {
 		var bytes int64
 		for _, o := range w.operations[first:end] {
 			bytes += o.bytes
 		}
-		sizes[event] = sizeClass(bytes)
+		keys[event].size = int32(sizeClass(bytes))
 	})
-	undisturbed := map[costKey][]time.Duration{}
-	for i, e := range w.Events {
-		if least, most := w.costBounds(int32(i)); least == most && !e.Unmatched {
-			key := costKey{e.Site, sizes[i]}
-			undisturbed[key] = append(undisturbed[key], most)
-		}
-	}
-	typical := map[costKey]time.Duration{}
-	for key, costs := range undisturbed {
-		typical[key] = median(costs)
-	}
+	typical := w.typicalCosts(keys)
 	for i := range w.Events {
 		e := &w.Events[i]
 		least, most := w.costBounds(int32(i))
 		e.Cost = most
 		if least < most {
-			e.Cost = min(max(typical[costKey{e.Site, sizes[i]}], least), most)
+			e.Cost = min(max(typical[keys[i]], least), most)
 		}
 	}
-	for i, d := range w.details {
-		if d.file {
+	for i := range w.details {
+		if w.details[i].file {
 			w.moveCostToWork(int32(i))
 		}
 	}
+}
+
+func (w *window) typicalCosts(keys []costKey) map[costKey]time.Duration {
+	samples := map[costKey]*costSample{}
+	for i, key := range keys {
+		d := &w.details[i]
+		if w.Events[i].Unmatched || d.cut {
+			continue
+		}
+		s := samples[key]
+		if s == nil {
+			s = &costSample{}
+			samples[key] = s
+		}
+		s.events++
+		if d.noCore > 0 {
+			continue
+		}
+		_, measured := w.costBounds(int32(i))
+		s.onCore = append(s.onCore, measured)
+		if d.partnersNoCore == 0 {
+			s.undisturbed = append(s.undisturbed, measured)
+		}
+	}
+	typical := map[costKey]time.Duration{}
+	for key, s := range samples {
+		typical[key] = s.typical()
+	}
+	return typical
 }
 
 // findAwaited notes for each event the need that was entered last.
@@ -74,8 +120,20 @@ func (w *window) findAwaited() {
 		latestOfJoin[i], _ = latestOf(j.Needs)
 	}
 	for i, e := range w.Events {
-		if event, place := latestOf(e.Needs); event != none && w.entry(event) > w.entry(int32(i)) {
+		if event, place := latestOf(e.Needs); event != none {
 			w.details[i].awaited, w.details[i].cause = event, w.reasons[place].operation
+		}
+	}
+}
+
+// extendWaitsToPolls lets polls that found nothing wait for what the call after them needs. They do not need it, as
+// the thread went on without, but would not have lasted had it been there.
+func (w *window) extendWaitsToPolls() {
+	for _, lane := range w.Lanes {
+		for event := lane.End - 2; event >= lane.First; event-- {
+			if d, next := &w.details[event], &w.details[event+1]; d.fruitless {
+				d.awaited, d.cause = next.awaited, next.cause
+			}
 		}
 	}
 }
@@ -86,7 +144,7 @@ func (w *window) wait(event int32) time.Duration {
 	if awaited == none {
 		return 0
 	}
-	return min(w.entry(awaited).Sub(w.entry(event)), w.duration(event))
+	return min(max(w.entry(awaited).Sub(w.entry(event)), 0), w.duration(event))
 }
 
 // costBounds returns the least and the most that an event can have cost.

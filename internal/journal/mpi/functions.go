@@ -77,3 +77,10 @@ func (f Function) Initialises() bool {
 
 // Finalises reports whether the function ends MPI, as MPI_Finalize does.
 func (f Function) Finalises() bool { return f == finalise || f == finaliseSession }
+
+// pollingFunctions are those of which a series of calls is recorded as one.
+var pollingFunctions = []Function{FunctionNamed("Test"), FunctionNamed("Testall"), FunctionNamed("Testany"),
+	FunctionNamed("Testsome"), FunctionNamed("Iprobe"), FunctionNamed("Improbe"), FunctionNamed("Request_get_status"),
+	FunctionNamed("Parrived"), FunctionNamed("Win_test")}
+
+func (f Function) polls() bool { return slices.Contains(pollingFunctions, f) }

@@ -236,3 +236,23 @@ func BenchmarkGraphs(b *testing.B) {
 		})
 	}
 }
+
+func TestAllRanksMeetInFinalizeWhenOnlyThatIsRecordedOfTheEnd(t *testing.T) {
+	j := ring(3)
+	for i, r := range j.ranks {
+		entry := time.Duration(300+100*i) * ms
+		r.call("Finalize", entry, 501*ms, r.collective(Collective, 3, -1))
+		r.recorded = [][2]time.Duration{{0, 20 * ms}, {entry, toTheEnd}}
+	}
+	windows := windowsOf(t, j, defaultLimits, 0, 0)
+	require.Len(t, windows, 2)
+	assert.False(t, windows[1].OpenEnd)
+	assert.Len(t, windows[1].Lanes, 3)
+	assert.InDelta(t, 0.1, j.summary(t, nil).siteOf(t, "MPI_Finalize").Collective, 1e-9)
+}
+
+func TestWindowsThatMeetAreOne(t *testing.T) {
+	j := ring(2)
+	j.ranks[0].recorded = [][2]time.Duration{{0, 20 * ms}, {20 * ms, toTheEnd}}
+	assert.Equal(t, ring(2).graph(t), j.graph(t))
+}

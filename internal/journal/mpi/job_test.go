@@ -16,6 +16,7 @@ const (
 	ms              = time.Millisecond
 	jobStart        = cct.Time(1_700_000_000 * time.Second)
 	jobEpoch        = jobStart - cct.Time(time.Hour)
+	toTheEnd        = -time.Duration(jobStart) // as the end of a window, gives a To of 0
 	worldID  uint64 = 77
 )
 

@@ -60,10 +60,10 @@ type detail struct {
 	partnersNoCore time.Duration
 	communicator   uint64 // of its first operation
 	lane           int32
-	// awaited is the event among its needs that was entered last, if that was after its own entry, and cause is the
-	// operation that made it wait.
+	// awaited is the event among its needs that was entered last, and cause is the operation that needs it.
 	awaited, cause int32
 	file           bool // after its wait it reads or writes
+	fruitless      bool // it is a series of polls that found nothing
 	cut            bool // it may have waited for something after the window's end
 }
 
@@ -189,6 +189,9 @@ func (s *survey) loadThread(windows []*window, rank *rankRecord, t threadRecord,
 	}
 	calls, damaged := t.callsIn(own)
 	for i, w := range windows {
+		if w.last {
+			calls[i] = append(t.callAcross(own[:i], own[i].from), calls[i]...)
+		}
 		if damaged[i] {
 			w.damaged[rank.number] = true
 		}
@@ -237,6 +240,20 @@ func (t *threadRecord) callsIn(wanted []interval) (calls [][]Call, damaged []boo
 	return calls, damaged
 }
 
+// callAcross returns the call of the thread's last window that it is in at some time, unless one of some earlier
+// intervals has that.
+func (t *threadRecord) callAcross(earlier []interval, at cct.Time) []Call {
+	var from cct.Time
+	if len(earlier) > 0 {
+		from = earlier[len(earlier)-1].to
+	}
+	calls, _ := t.Calls(len(t.Windows)-1, from, unlessOpen(at))
+	if len(calls) == 0 || calls[len(calls)-1].Exit <= at {
+		return nil
+	}
+	return calls[len(calls)-1:]
+}
+
 // unlessOpen returns a bound as [Outline.Calls] takes it.
 func unlessOpen(bound cct.Time) cct.Time {
 	if bound <= beforeAll || bound >= afterAll {
@@ -275,6 +292,7 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 			e.State = cct.Starting
 		}
 		w.addEvent(e, c.NoCore)
+		w.details[len(w.details)-1].fruitless = len(c.Operations) == 0 && c.Function.polls()
 		for _, o := range c.Operations {
 			w.addOperation(int32(rank.number), request{t.process, o.Request}, o)
 		}

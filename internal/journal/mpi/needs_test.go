@@ -237,3 +237,33 @@ func TestAHaloExchangeCostsItsLatency(t *testing.T) {
 	assert.Len(t, sites, 6)
 	assert.Zero(t, countUnmatched(g))
 }
+
+// The partner always lacks a core for some of the time, and in three calls of four that holds the receiver up.
+func TestOnACrowdedMachineTheQuickerCallsGiveTheCost(t *testing.T) {
+	j := newJob(2)
+	a, b := j.ranks[0], j.ranks[1]
+	for step := range 100 {
+		at, delay := time.Duration(step)*10*ms, time.Duration(step%4)*ms
+		a.call("Barrier", at+ms, at+ms+5*us+delay, a.collective(AllToAll, 2, -1)).NoCore = delay / (2 * ms) * ms
+		b.call("Barrier", at, at+8*ms, b.collective(AllToAll, 2, -1)).NoCore = 7 * ms
+	}
+	for _, e := range j.graph(t).Events {
+		if e.Site != 0 {
+			require.Equal(t, 5*us, e.Cost)
+		}
+	}
+}
+
+func TestPollsThatFindNothingArePartOfTheWaitThatFollows(t *testing.T) {
+	j := newJob(2)
+	a, b := j.ranks[0], j.ranks[1]
+	a.call("Iprobe", 1*ms, 4*ms)
+	a.call("Iprobe", 5*ms, 6*ms+us, a.message(Probe, 1, 8))
+	a.call("Iprobe", 7*ms, 8*ms)
+	b.call("Send", 6*ms, 6*ms+us, b.message(BufferedSend, 0, 8))
+	g := j.graph(t)
+	assert.Equal(t, []time.Duration{0, us, ms},
+		[]time.Duration{eventOf(g, 0, 0).Cost, eventOf(g, 0, 1).Cost, eventOf(g, 0, 2).Cost})
+	assert.Empty(t, needsOf(g, eventOf(g, 0, 0)))
+	assert.InDelta(t, 0.004, j.summary(t, nil).Pairs[0].LateSender, 1e-9)
+}

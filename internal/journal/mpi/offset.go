@@ -54,7 +54,7 @@ func (w *window) align(offsets []offset) {
 	bounds := w.extent(offsets)
 	w.From, w.To = bounds.from, bounds.to
 	if w.from != beforeAll {
-		w.From = min(w.from, w.To)
+		w.From = min(w.from, w.From)
 	}
 	if w.to != afterAll {
 		w.To = max(w.to, w.From)

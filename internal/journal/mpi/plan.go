@@ -32,7 +32,10 @@ type stretch struct {
 	interval
 	// without has the clocks whose ranks take no part, as they recorded at other times.
 	without map[int]bool
-	calls   float64 // an estimate, or 0 if none was needed
+	// last says that it follows all gaps. It also has the calls that are under way at its start: every rank records
+	// MPI_Finalize, and the stretch starts when the last of them enters that.
+	last  bool
+	calls float64 // an estimate, or 0 if none was needed
 }
 
 // mark stands for some calls at about one time, by the first clock.
@@ -93,12 +96,13 @@ func (s *survey) commonStretches(chosen interval) (stretches []stretch) {
 			windowed = interval{min(windowed.from, gap.from), max(windowed.to, gap.to)}
 		}
 	}
-	add := func(parts intervals, without map[int]bool) {
+	add := func(parts intervals, like stretch) {
 		for _, part := range parts.intersect(intervals{chosen}) {
-			stretches = append(stretches, stretch{interval: part, without: without})
+			like.interval = part
+			stretches = append(stretches, like)
 		}
 	}
-	add(intervals{{beforeAll, windowed.from}}, nil)
+	add(intervals{{beforeAll, windowed.from}}, stretch{})
 	if windowed.from == afterAll {
 		return stretches
 	}
@@ -114,9 +118,9 @@ func (s *survey) commonStretches(chosen interval) (stretches []stretch) {
 		present += ranks[c]
 	}
 	if 2*present >= len(s.ranks) { // the smaller part of a job says nothing about the whole
-		add(common, without)
+		add(common, stretch{without: without})
 	}
-	add(intervals{{windowed.to, afterAll}}, nil)
+	add(intervals{{windowed.to, afterAll}}, stretch{last: true})
 	return stretches
 }
 

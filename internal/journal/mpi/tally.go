@@ -12,11 +12,6 @@ import (
 	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
-// pollingFunctions are those of which a series of calls is recorded as one.
-var pollingFunctions = []Function{FunctionNamed("Test"), FunctionNamed("Testall"), FunctionNamed("Testany"),
-	FunctionNamed("Testsome"), FunctionNamed("Iprobe"), FunctionNamed("Improbe"), FunctionNamed("Request_get_status"),
-	FunctionNamed("Parrived"), FunctionNamed("Win_test")}
-
 // tally gathers a summary. Its times are sums over the ranks.
 type tally struct {
 	survey  *survey
@@ -226,7 +221,7 @@ func (t *tally) findScales() {
 	for _, r := range t.rows {
 		r.Calls = max(r.Calls, r.timed)
 		t.quality.TimedCalls += r.timed
-		if !slices.Contains(pollingFunctions, r.function) {
+		if !r.function.polls() {
 			all += r.Calls
 			timed += r.timed
 		}
@@ -237,7 +232,7 @@ func (t *tally) findScales() {
 	}
 	for _, r := range t.rows {
 		r.scale = float64(r.Calls) / float64(max(r.timed, 1))
-		if slices.Contains(pollingFunctions, r.function) {
+		if r.function.polls() {
 			r.scale = min(r.scale, float64(max(all, 1))/float64(max(timed, 1)))
 		}
 	}
@@ -250,7 +245,7 @@ func (t *tally) time(w *window) {
 		if w.Events[event].Unmatched {
 			t.quality.UnmatchedCalls++
 		}
-		if d.cause != none {
+		if times.Sum() > 0 {
 			d.communicator = w.channels[w.operations[d.cause].channel].communicator
 		}
 		t.addTimes(r, w.Events[event].Site, w.rankOf(event), d.communicator, times)
