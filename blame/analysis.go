@@ -1,161 +1,208 @@
 package blame
 
 import (
-	"math"
+	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/blame/internal/infer"
+	"github.com/hpcimb/hpcimb/blame/internal/recorded"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal"
+	"github.com/hpcimb/hpcimb/internal/journal/mpi"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// cell is a worker's exclusive time at one node and in one state.
-type cell struct {
-	node    nodeID
-	state   cct.State
-	seconds float64
-}
-
-// byState holds seconds for each state.
-type byState [cct.NumStates]float64
-
-func (b *byState) sum(counts func(cct.State) bool) (total float64) {
-	for state, seconds := range b {
-		if counts(cct.State(state)) {
-			total += seconds
-		}
-	}
-	return total
-}
-
-// tabulate asks a function of every state once, which saves a call for each cell.
-func tabulate(counts func(cct.State) bool) (table [cct.NumStates]bool) {
-	for state := range cct.NumStates {
-		table[state] = counts(state)
-	}
-	return table
-}
-
-func anyState(cct.State) bool     { return true }
-func isLockWait(s cct.State) bool { return s == cct.WaitLock }
-
-// forThreads reports whether a state is a wait for threads of the same rank.
-func forThreads(s cct.State) bool { return s.Awaits() == cct.Threads }
-
-// analysis compares some workers over a stretch of time. Within it, workers and
-// ranks are numbered from 0.
+// analysis compares some workers over a stretch of time.
 type analysis struct {
-	data       metrics.Data
-	run        *cct.Run
-	rules      *rules.Rules
-	scopes     *scopeTree
-	ungrafted  *scopeTree // the same, if there are no grafts
-	origin     cct.Time   // the start of the whole run
-	start, end cct.Time
-	stretch    bool // they are not the whole run's
-	elapsed    float64
-	period     float64
-	jobs       int
-	progress   *progress
-	goroutines func() bool          // whether it is a Go program; worked out once
-	rankIdle   func(cct.State) bool // the waits that are blamed on the balance points of ranks
+	*survey.Survey
+	*setting
+	verdicts []*verdict
+	pacer    *verdict      // of the group that sets the pace
+	replayed *recorded.Run // nil unless the ranks are compared by their recorded waits
+	doubt    float64       // see there
+}
 
-	index   []int // of each worker in the run
-	workers []cct.Worker
-	ranks   [][]int // the workers of each rank
-
-	recorded     *values.Set   // what the program says of itself
+// setting is what all groups share.
+type setting struct {
+	values       *values.Set   // what the program says of itself
 	stepTimeline *stepTimeline // nil without steps
-	clocks       *grid         // unless nil, the grid that gave the step timeline its offsets
-
-	// From the survey:
-	measured   float64     // the elapsed time, less what all workers spent in pauses
-	totals     []byState   // for each worker
-	means      []byState   // over workers, exclusive, for each node
-	waiters    []waitedBy  // for each node
-	amongRanks *balancer   // has gathered the profile that stands for each rank
-	rankMean   []float64   // of the work in those, exclusive, for each node
-	rankWork   []float64   // for each rank
-	rankRest   *stateTable // the time in those that is not useful, summed
+	length       float64       // of the run, with a core for each worker if that is known
 }
 
-// waitedBy says whether different ranks, or different threads of one, wait at a node.
-type waitedBy struct {
-	last           int // one more than the last worker that does
-	ranks, threads bool
+// verdict is what was found among workers with one role.
+type verdict struct {
+	*infer.Inference
+	*setting
+	name            string
+	within, between *survey.Level
+	lock            *survey.Estimate
+	alone           float64 // the waste if the group ran alone
+	credit          float64 // the share of the waste that counts in the report
+
+	phases    []phase    // for each range of the step timeline, with traces
+	codeTimes *codeTimes // nil unless steps or values were recorded, and traces
+	findings  []Finding
+	warnings  []cct.Warning
 }
 
-// among returns the analysis of some of the run's workers, given in order.
-func (a *analysis) among(index []int) (*analysis, error) {
-	b := *a
-	b.choose(index)
-	return &b, b.survey()
-}
-
-func (a *analysis) choose(index []int) {
-	a.index, a.workers = index, nil
-	for _, i := range index {
-		a.workers = append(a.workers, a.run.Workers[i])
-	}
-	a.ranks = cct.Partition(a.workers, cct.RankLevel)
-}
-
-func (a *analysis) eachSpan(w int, visit func(start cct.Time, span cct.Span) bool) error {
-	return metrics.EachSpan(a.data, a.index[w], visit)
-}
-
-// mean returns each node's exclusive mean time in the states that count.
-func (a *analysis) mean(counts func(cct.State) bool) []float64 {
-	values := a.scopes.vector()
-	for state := range cct.NumStates {
-		for id, counted := 0, counts(state); counted && id < len(values); id++ {
-			values[id] += a.means[id][state]
+func takeSurvey(ctx context.Context, data metrics.Data, o Options, ownTime bool) (_ *survey.Survey, err error) {
+	if o.Rules == nil {
+		if o.Rules, err = rules.New(); err != nil {
+			return nil, err
 		}
 	}
-	return values
+	return survey.Take(metrics.Until(ctx, data), survey.Options{Rules: o.Rules, From: o.From, To: o.To,
+		Workers: o.Workers, Jobs: o.Jobs, Progress: o.Progress, OwnTime: ownTime})
 }
 
-// useful returns each worker's useful time.
-func (a *analysis) useful() []float64 {
-	values := make([]float64, len(a.totals))
-	for w := range values {
-		values[w] = a.totals[w].sum(cct.State.Useful)
+// newAnalysis finds what each group lost, and how much of that counts.
+func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, error) {
+	hasWaits := data.Run().Traced && data.Run().Ranks > 1 && journal.Has(data, cct.MPIStream)
+	s, err := takeSurvey(ctx, data, o, hasWaits)
+	if err != nil {
+		return nil, err
 	}
-	return values
-}
-
-// hosts returns the workers of each host, in the order of their first.
-func (a *analysis) hosts() [][]int { return cct.Partition(a.workers, cct.HostLevel) }
-
-// inRun turns numbers of the analysis's workers into the run's.
-func (a *analysis) inRun(workers []int) []int {
-	index := slices.Clone(workers)
-	for i, w := range workers {
-		index[i] = a.index[w]
+	a := &analysis{Survey: s, setting: &setting{length: s.Measured}}
+	if a.values, err = values.Read(data, s.Index); err != nil {
+		return nil, err
 	}
-	return index
-}
-
-// noise is the variance of a worker's measured time in some part of the run, if
-// each sample falls into that part by chance.
-func (a *analysis) noise(seconds float64) float64 {
-	if a.run.Timed() {
-		return 0
+	if err = a.compareThreads(o.Groups); err != nil {
+		return nil, err
 	}
-	return a.period * max(seconds, 0) * max(1-seconds/a.elapsed, 0)
-}
-
-// leastError is that of a time which is one sample off.
-func (a *analysis) leastError() float64 {
-	if a.run.Timed() {
-		return 0
+	if hasWaits && len(s.Ranks) > 1 {
+		err = a.replay(func(visit func(*cct.Graph) error) error {
+			return mpi.Graphs(metrics.Until(ctx, data), o.From, o.To, visit)
+		})
 	}
-	return a.period
+	if err == nil && (a.replayed == nil || a.doubt > threshold.Finding*a.length) {
+		err = a.inferRanks()
+	}
+	if err == nil {
+		a.weighGroups()
+	}
+	return a, err
 }
 
-// margin is the half-width of a 95% interval.
-func margin(variance float64) float64 {
-	const z = 1.96 // the normal distribution's 97.5% quantile
-	return z * math.Sqrt(variance)
+func (a *analysis) compareThreads(given []Group) error {
+	groups, err := a.groups(given)
+	if err != nil {
+		return err
+	}
+	whole := &infer.Inference{Survey: a.Survey}
+	if err = a.planSteps(whole); err != nil {
+		return err
+	}
+	for _, group := range groups {
+		v := &verdict{Inference: whole, setting: a.setting, name: group.Name}
+		if len(groups) > 1 {
+			v.Inference = &infer.Inference{Edges: whole.Edges}
+			if v.Survey, err = a.Among(group.Workers); err != nil {
+				return err
+			}
+		}
+		if v.within, err = v.Threads(); err != nil {
+			return err
+		}
+		if a.verdicts = append(a.verdicts, v); a.pacer == nil || work(v.Survey) > work(a.pacer.Survey) {
+			a.pacer = v
+		}
+	}
+	return nil
+}
+
+func (a *analysis) replay(graphs recorded.Graphs) (err error) {
+	var groups []*infer.Inference
+	for _, v := range a.verdicts {
+		groups = append(groups, v.Inference)
+	}
+	a.replayed, err = recorded.Replay(a.Survey, graphs, groups, slices.Index(a.verdicts, a.pacer))
+	if a.replayed != nil {
+		a.length, a.doubt = max(a.Measured-a.replayed.NoCore, min(a.Period, a.Measured)), a.replayed.Doubt
+		for i, v := range a.verdicts {
+			v.between = a.replayed.Levels[i]
+		}
+	}
+	return err
+}
+
+// inferRanks goes by the samples, unless a replay has found as much as they prove beyond the time without a core.
+func (a *analysis) inferRanks() (err error) {
+	levels := make([]*survey.Level, len(a.verdicts))
+	for i, v := range a.verdicts {
+		if levels[i], err = v.AmongRanks(); err != nil {
+			return err
+		}
+	}
+	if l := levels[slices.Index(a.verdicts, a.pacer)]; a.replayed != nil {
+		more := l.Waste + l.Unresolved.Seconds - a.pacer.between.Waste - a.replayed.NoCore
+		if !threshold.Significant(more, l.Variance[survey.Root]+l.Unresolved.Variance, 1) {
+			return nil
+		}
+		a.replayed, a.length, a.doubt = nil, a.Measured, 0
+	}
+	for i, v := range a.verdicts {
+		v.between = levels[i]
+	}
+	return nil
+}
+
+// weighGroups completes the verdicts, and gives each its credit. A replay has balanced all groups at once.
+func (a *analysis) weighGroups() {
+	paces, wastes := make([]float64, len(a.verdicts)), make([]float64, len(a.verdicts))
+	for i, v := range a.verdicts {
+		// A lock that is fought over wastes time even at instants when its holder is not seen at work.
+		lock := v.within.Lock + survey.Sum(v.between.Other, survey.Is(cct.WaitLock))
+		v.lock = v.Spread(lock, v.Holders)
+		if v.Holders == nil {
+			v.lock = v.Spread(lock, v.Mean(survey.Is(cct.WaitLock)))
+		}
+		wastes[i], _ = v.waste()
+		v.alone, paces[i] = wastes[i], work(v.Survey)+wastes[i]
+		if a.replayed != nil {
+			v.alone += a.replayed.Alone[i] - v.between.Waste
+		}
+	}
+	if a.replayed == nil {
+		a.pacer = a.verdicts[floats.MaxIdx(paces)]
+	}
+	for i, credit := range a.credits(paces, wastes) {
+		if a.replayed != nil {
+			credit = max(credit, a.verdicts[i].between.Waste)
+		}
+		a.verdicts[i].credit = 1
+		if wastes[i] > 0 { // a run of a few samples can seem to waste more than its length
+			a.verdicts[i].credit = min(credit, wastes[i], a.length) / wastes[i]
+		}
+	}
+}
+
+// credits says how much of each group's saving shortens the run. Groups that run side by side are as fast as the
+// slowest, so one saves only until another sets the pace.
+func (a *analysis) credits(paces, savings []float64) []float64 {
+	if len(paces) == 1 || floats.Sum(paces) <= a.length {
+		return savings
+	}
+	after, credits := slices.Max(floats.SubTo(make([]float64, len(paces)), paces, savings)), make([]float64, len(paces))
+	for i := range credits {
+		credits[i] = max(paces[i]-after, 0)
+	}
+	if sum := floats.Sum(credits); sum > 0 {
+		floats.Scale((slices.Max(paces)-after)/sum, credits)
+	}
+	return credits
+}
+
+func (v *verdict) waste() (seconds, variance float64) {
+	seconds, variance = v.lock.Waste, v.lock.Variance[survey.Root]
+	for _, l := range []*survey.Level{v.within, v.between} {
+		seconds += l.Waste + l.Unresolved.Seconds
+		variance += l.Variance[survey.Root] + l.Unresolved.Variance
+	}
+	return seconds, variance
 }

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
@@ -61,9 +62,9 @@ type candidate struct {
 }
 
 // follow returns the value that best explains the finding with a number, or nil.
-func (v *verdict) follow(number int, id nodeID, loads []float64) (*Follows, error) {
+func (v *verdict) follow(number int, id survey.Node, loads []float64) (*Follows, error) {
 	f := v.findings[number]
-	if f.Kind != Imbalance || len(v.recorded.Values) == 0 || v.stretch { // totals cover the whole run
+	if f.Kind != Imbalance || len(v.values.Values) == 0 || v.Stretch() { // totals cover the whole run
 		return nil, nil
 	}
 	q := valueFitter{verdict: v, finding: number, loads: loads, metric: "wall", waste: f.WasteSeconds}
@@ -84,18 +85,18 @@ func (v *verdict) follow(number int, id nodeID, loads []float64) (*Follows, erro
 	return found, nil
 }
 
-func (a *analysis) sharesCores() bool {
+func (v *verdict) sharesCores() bool {
 	const notable = 0.03
-	return slices.ContainsFunc(a.workers, func(w cct.Worker) bool {
+	return slices.ContainsFunc(v.Workers, func(w cct.Worker) bool {
 		return w.Queued.Seconds() > notable*w.End.Sub(w.Start).Seconds()
 	})
 }
 
 // cpuIn returns each worker's useful CPU time in and below a node.
-func (a *analysis) cpuIn(id nodeID) ([]float64, error) {
-	seconds, inside := make([]float64, len(a.workers)), a.codeIn(id)
-	return seconds, inAnyOrder(a.jobs, len(seconds), func(w int) error {
-		row, err := a.data.Row(a.index[w])
+func (v *verdict) cpuIn(id survey.Node) ([]float64, error) {
+	seconds, inside := make([]float64, len(v.Workers)), v.codeIn(id)
+	return seconds, survey.InAnyOrder(v.Jobs, len(seconds), func(w int) error {
+		row, err := v.Data.Row(v.Index[w])
 		for i, key := range row.Keys {
 			if key.State.Useful() && inside[key.Context] {
 				seconds[w] += float64(row.At(i)[cct.CPU]) / 1e9
@@ -109,15 +110,15 @@ func (q valueFitter) bestValue() *Follows {
 	byWorker, byRank := q, q
 	byWorker.among = "workers"
 	byRank.among = "ranks"
-	byRank.waste = q.waste * float64(len(q.workers)) / float64(len(q.ranks))
-	for r, team := range q.ranks {
+	byRank.waste = q.waste * float64(len(q.Workers)) / float64(len(q.Ranks))
+	for r, team := range q.Ranks {
 		for _, w := range team {
 			byWorker.units = append(byWorker.units, unit{[]int{w}, []int{w}})
 		}
-		byRank.units = append(byRank.units, unit{team, append(slices.Clone(team), len(q.workers)+r)})
+		byRank.units = append(byRank.units, unit{team, append(slices.Clone(team), len(q.Workers)+r)})
 	}
 	var found []candidate
-	for _, value := range q.recorded.Values {
+	for _, value := range q.values.Values {
 		totals := q.byRecorder(value)
 		c := byWorker.try(value.Name, totals)
 		f := q.findings[q.finding]
@@ -156,17 +157,17 @@ func best(found []candidate) *Follows {
 	return &first
 }
 
-func (a *analysis) byRecorder(value *values.Value) []values.Totals {
-	totals := make([]values.Totals, len(a.workers)+len(a.ranks))
+func (v *verdict) byRecorder(value *values.Value) []values.Totals {
+	totals := make([]values.Totals, len(v.Workers)+len(v.Ranks))
 	for i, index := range value.Index {
-		if w, ok := slices.BinarySearch(a.index, index); ok {
+		if w, ok := slices.BinarySearch(v.Index, index); ok {
 			totals[w] = value.Totals[i]
 		} else if index == values.Helper {
-			r, ok := slices.BinarySearchFunc(a.ranks, value.Workers[i].Rank, func(team []int, rank int) int {
-				return a.workers[team[0]].Rank - rank
+			r, ok := slices.BinarySearchFunc(v.Ranks, value.Workers[i].Rank, func(team []int, rank int) int {
+				return v.Workers[team[0]].Rank - rank
 			})
 			if ok {
-				totals[len(a.workers)+r] = value.Totals[i]
+				totals[len(v.Workers)+r] = value.Totals[i]
 			}
 		}
 	}
@@ -207,4 +208,6 @@ func (q valueFitter) try(name string, totals []values.Totals) candidate {
 }
 
 // partial reports whether values were recorded while time was not measured, so that their sums are too large.
-func (a *analysis) partial() bool { return a.recorded.Early || slices.Max(a.pauses()) > 0 }
+func (v *verdict) partial() bool {
+	return v.values.Early || slices.Max(v.Each(survey.Is(cct.InPause))) > 0
+}

@@ -2,70 +2,71 @@ package blame
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/blame/internal/attribute"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
-const (
-	maxOtherWaiting = 10
-	// minOtherShare is the share of the run below which other waiting is left out.
-	minOtherShare = 0.002
-)
+const maxOtherWaiting = 10
 
-// kindOf says why time in a state is lost when it is not for imbalance.
-func (a *analysis) kindOf(c cell) string {
+// kindOf says why time in a state is lost when it is not for imbalance, or returns "" if it is not lost so.
+func (v *verdict) kindOf(c survey.Cell) string {
 	switch {
-	case c.state == cct.Starting || c.node == noProcessNode ||
-		rules.Is(a.scopes.nodes[c.node].Frame, rules.MPIFinalize):
+	case c.State == cct.InPause || c.State == cct.WaitLock:
+		return ""
+	case c.Node == survey.Root && c.State == cct.Unknown: // as a gap in a trace, which need be no waiting
+		return ""
+	case c.State == cct.Starting || c.Node == survey.NoProcess ||
+		rules.Is(v.Scopes.Nodes[c.Node].Frame, rules.MPIFinalize):
 		return Startup
-	case c.state == cct.Communicating || c.state.Awaits() == cct.Ranks:
+	case c.State == cct.Communicating || survey.ForRanks(c.State):
 		return Communication
-	case c.state == cct.WaitThread:
+	case c.State == cct.WaitThread:
 		return Dependency
 	}
 	return Overhead
 }
 
 // otherWaiting lists the places where time was lost that balance would not save.
-// Other groups of workers wait for this one for the given time.
-func (v *verdict) otherWaiting(awaitedByOthers float64) []Waiting {
+func (a *analysis) otherWaiting() []Waiting {
 	type place struct {
 		kind string
-		node nodeID
+		node survey.Node
 	}
-	seconds := map[place]float64{}
-	var places []place
-	add := func(p place, more float64) {
-		if _, ok := seconds[p]; !ok {
-			places = append(places, p)
+	v, seconds := a.pacer, map[place]float64{{NoCore, survey.Root}: a.Measured - a.length}
+	for _, c := range slices.Concat(v.within.Other, v.between.Other) {
+		seconds[place{v.kindOf(c), c.Node}] += c.Seconds
+	}
+	awaited := floats.AddTo(v.Scopes.Vector(), v.within.Awaited, v.between.Awaited)
+	estimates := []*survey.Estimate{v.Spread(floats.Sum(awaited), awaited)}
+	if a.replayed == nil { // groups with less to do wait for this one
+		var most float64
+		for _, other := range a.verdicts {
+			most = max(most, work(other.Survey))
 		}
-		seconds[p] += more
+		estimates = append(estimates, v.Spread(most-work(a.Survey), v.Mean(cct.State.Useful)))
 	}
-	for _, c := range v.other {
-		undescribed := c.node == root && c.state == cct.Unknown // as a gap in a trace, which need be no waiting
-		if c.state != cct.InPause && !undescribed {
-			add(place{v.kindOf(c), c.node}, c.seconds)
-		}
-	}
-	for _, e := range []*estimate{v.dependency, v.spread(awaitedByOthers, v.mean(cct.State.Useful))} {
-		if e != nil {
-			for _, s := range v.attribute(e, minOtherShare) {
-				add(place{Dependency, s.node}, s.waste)
-			}
+	for _, e := range estimates {
+		for _, s := range attribute.Causes(v.Survey, e, threshold.OtherWaiting*a.length) {
+			seconds[place{Dependency, s.Node}] += s.Waste
 		}
 	}
-	slices.SortFunc(places, func(x, y place) int {
-		return cmp.Or(cmp.Compare(seconds[y], seconds[x]), cmp.Compare(x.node, y.node), cmp.Compare(x.kind, y.kind))
-	})
 	list := []Waiting{}
-	for _, p := range places[:min(len(places), maxOtherWaiting)] {
-		if seconds[p] >= max(minOtherShare*v.measured, 2*v.period) {
-			path := v.scopes.path(p.node)
+	for _, p := range slices.SortedFunc(maps.Keys(seconds), func(x, y place) int {
+		return cmp.Or(cmp.Compare(seconds[y], seconds[x]), cmp.Compare(x.node, y.node), cmp.Compare(x.kind, y.kind))
+	}) {
+		if p.kind != "" && seconds[p] >= max(threshold.OtherWaiting*a.length, threshold.StraySamples*v.Period) {
+			path := v.Scopes.Path(p.node)
 			list = append(list, Waiting{Kind: p.kind, Path: path.Names(), Frames: path, Seconds: seconds[p],
-				ErrorSeconds: margin(v.noise(seconds[p]))})
+				ErrorSeconds: threshold.Margin(v.Noise(seconds[p]))})
 		}
 	}
-	return list
+	return list[:min(len(list), maxOtherWaiting)]
 }

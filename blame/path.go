@@ -3,70 +3,66 @@ package blame
 import (
 	"cmp"
 	"slices"
-	"time"
 
-	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
 )
 
 // maxLegs is more than a picture of the critical path can show.
 const maxLegs = 20000
 
-// criticalPath follows the late rank, and within it the late thread. Of several that are
-// equally late it stays with the one before, and so it does where only the other level has
-// anybody late. Where neither has, no one worker sets the pace, and it leaves a gap.
-func (t *traceAnalysis) criticalPath() []Leg {
-	path, amongRanks := []Leg{}, t.ranks.walkers[0]
-	var rankLegs []leg
-	if amongRanks != nil {
-		rankLegs = amongRanks.legs
+// criticalPath follows the late rank, and within it the late thread. Where only one of the two levels has anybody late,
+// it stays with the member before at the other. Where neither has, no one worker sets the pace, and it leaves a gap.
+func (a *analysis) criticalPath() []Leg {
+	if !a.Run.Traced {
+		return nil
 	}
-	threadLegs, threads := make([][]leg, len(t.grid.ranks)), make([]int, len(t.grid.ranks))
-	for r, w := range t.threads.walkers {
-		if w != nil {
-			threadLegs[r] = w.legs
+	ranks := a.pacer.Survey
+	if a.replayed != nil {
+		ranks = a.Survey
+	}
+	var rankLegs []survey.Leg
+	for _, team := range a.pacer.between.Teams {
+		rankLegs = append(rankLegs, team.Legs...)
+	}
+	slices.SortStableFunc(rankLegs, func(x, y survey.Leg) int { return cmp.Compare(x.From, y.From) })
+	if len(ranks.Workers) == 1 {
+		rankLegs = []survey.Leg{{From: ranks.Workers[0].Start, To: ranks.Workers[0].End}}
+	}
+	threadLegs := map[int][]survey.Leg{} // by the rank's first worker in the run
+	for _, v := range a.verdicts {
+		for _, team := range v.within.Teams {
+			threadLegs[v.Index[team.Members[0][0]]] = team.Legs
 		}
 	}
-	rank := 0
-	for at := int32(0); int(at) < t.instants; {
-		end := int32(t.instants)
+	path, rank, threads := []Leg{}, 0, make([]int, len(ranks.Ranks))
+	for at, end := a.Start, a.End; at < a.End; at, end = end, a.End {
 		// follow moves on to a late member, and brings the end forward to the team's next change.
-		follow := func(w *walker, legs *[]leg, member *int) (late bool) {
-			*legs, late = skipTo(*legs, at)
-			if late {
-				if set := w.sets[(*legs)[0].late]; !set.has(*member) {
-					*member = set.first()
-				}
-				end = min(end, (*legs)[0].to)
-			} else if len(*legs) > 0 {
-				end = min(end, (*legs)[0].from)
+		follow := func(legs []survey.Leg, member *int) (rest []survey.Leg, late bool) {
+			for len(legs) > 0 && legs[0].To <= at {
+				legs = legs[1:]
 			}
-			return late
+			if late = len(legs) > 0 && legs[0].From <= at; late {
+				*member, end = legs[0].Member, min(end, legs[0].To)
+			} else if len(legs) > 0 {
+				end = min(end, legs[0].From)
+			}
+			return legs, late
 		}
-		lateRank := follow(amongRanks, &rankLegs, &rank)
-		if lateThread := follow(t.threads.walkers[rank], &threadLegs[rank], &threads[rank]); lateRank || lateThread {
-			path = t.appendLeg(path, t.grid.ranks[rank][threads[rank]], t.edge(at), t.edge(end))
+		var lateRank, lateThread bool
+		rankLegs, lateRank = follow(rankLegs, &rank)
+		workers := ranks.Ranks[rank]
+		first := ranks.Index[workers[0]]
+		threadLegs[first], lateThread = follow(threadLegs[first], &threads[rank])
+		l := Leg{ranks.Index[workers[threads[rank]]], at.Sub(a.Origin), end.Sub(a.Origin)}
+		switch last := len(path) - 1; {
+		case !lateRank && !lateThread:
+		case last >= 0 && path[last].Worker == l.Worker && path[last].To == l.From:
+			path[last].To = l.To
+		default:
+			path = append(path, l)
 		}
-		at = end
 	}
 	return longest(path, maxLegs)
-}
-
-// edge returns the time at which an instant's period begins.
-func (g *grid) edge(instant int32) cct.Time {
-	return g.first.Add(time.Duration(instant)*g.run.Period - g.run.Period/2)
-}
-
-// appendLeg adds as much of a stretch to a path as is being analysed.
-func (a *analysis) appendLeg(path []Leg, worker int, from, to cct.Time) []Leg {
-	l := Leg{a.index[worker], max(from, a.start).Sub(a.origin), min(to, a.end).Sub(a.origin)}
-	switch last := len(path) - 1; {
-	case l.To <= l.From:
-	case last >= 0 && path[last].Worker == l.Worker && path[last].To == l.From:
-		path[last].To = l.To
-	default:
-		path = append(path, l)
-	}
-	return path
 }
 
 // longest keeps at most some number of legs, in order.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
@@ -55,26 +56,25 @@ type stepSums struct {
 	sums     []float64
 }
 
-func (v *verdict) readPhases(nodes []nodeID) error {
-	wanted := v.stepTimeline != nil || len(v.recorded.Values) > 0 && len(nodes) > 0 && len(v.workers) <= fewWorkers
-	if !wanted || !v.run.Traced || len(v.workers) == 1 {
+func (v *verdict) readPhases(nodes []survey.Node) error {
+	wanted := v.stepTimeline != nil || len(v.values.Values) > 0 && len(nodes) > 0 && len(v.Workers) <= fewWorkers
+	if !wanted || !v.Run.Traced || len(v.Workers) == 1 {
 		return nil
 	}
-	v.codeTimes = &codeTimes{whole: make([][]codeTime, len(v.workers)), steps: make([][]codeTime, len(v.workers)),
+	v.codeTimes = &codeTimes{whole: make([][]codeTime, len(v.Workers)), steps: make([][]codeTime, len(v.Workers)),
 		sums: map[string][][]float64{}}
 	if v.stepTimeline != nil {
 		v.phases = make([]phase, len(v.stepTimeline.ranges))
-		if len(v.recorded.Values) > 0 && len(nodes) > 0 {
-			v.codeTimes.stretches = v.stepTimeline.pick(maxStepPoints / len(v.workers))
+		if len(v.values.Values) > 0 && len(nodes) > 0 {
+			v.codeTimes.stretches = v.stepTimeline.pick(maxStepPoints / len(v.Workers))
 		}
 	}
 	owners := v.owners(nodes)
-	v.progress.expect(legsCost * v.traceWork())
-	return inOrder(v.jobs, len(v.ranks), func(s *rankTimes, rank int) error {
+	return survey.InOrder(v.Jobs, len(v.Ranks), func(s *rankTimes, rank int) error {
 		return v.readRankTimes(s, rank, owners, len(nodes))
 	}, func(s *rankTimes) {
 		v.addRankTimes(s, len(nodes))
-		v.progress.advance(legsCost * v.traceWork() * v.weight(s.rank))
+		v.Advance(survey.TracePass, len(v.Ranks[s.rank]))
 	})
 }
 
@@ -92,11 +92,11 @@ func (c *stepTimeline) pick(most int) (picked []values.Stretch) {
 }
 
 // owners returns for each context a bit for each of some nodes that it is in.
-func (a *analysis) owners(nodes []nodeID) []uint8 {
+func (v *verdict) owners(nodes []survey.Node) []uint8 {
 	var _ [8 - maxFollowed]struct{}
-	owners := make([]uint8, len(a.scopes.of))
+	owners := make([]uint8, len(v.Scopes.Of))
 	for f, id := range nodes {
-		for context, inside := range a.codeIn(id) {
+		for context, inside := range v.codeIn(id) {
 			if inside {
 				owners[context] |= 1 << f
 			}
@@ -133,16 +133,16 @@ func (r *timeBins) add(start, end cct.Time, in, enters uint) {
 
 func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings int) error {
 	*s = rankTimes{rank: rank}
-	team := v.ranks[rank]
-	number := v.workers[team[0]].Rank
+	team := v.Ranks[rank]
+	number := v.Workers[team[0]].Rank
 	var history *values.History
 	if len(v.codeTimes.stretches) > 0 {
-		history = v.recorded.History(number)
+		history = v.values.History(number)
 	}
 	for _, w := range team {
 		bins := []*timeBins{newTimeBins([]cct.Time{math.MinInt64}, []cct.Time{math.MaxInt64}, findings+2)}
 		// A span ends at its sample, and so on average half a period late.
-		late := cct.Time(v.run.Period / 2)
+		late := cct.Time(v.Run.Period / 2)
 		if v.stepTimeline != nil {
 			var edges []cct.Time
 			for _, edge := range v.stepTimeline.edges {
@@ -152,7 +152,7 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 		}
 		if history != nil {
 			var from, to []cct.Time
-			for marks, i := history.Of(v.workers[w].Thread), 0; i < len(v.codeTimes.stretches); i++ {
+			for marks, i := history.Of(v.Workers[w].Thread), 0; i < len(v.codeTimes.stretches); i++ {
 				from = append(from, marks.End(v.codeTimes.stretches[i].First-1)-late)
 				to = append(to, marks.End(v.codeTimes.stretches[i].Last)-late)
 			}
@@ -169,19 +169,19 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 	}
 	if history != nil {
 		history.Sums(v.codeTimes.stretches, func(name string, thread int, sums []float64) {
-			if i := slices.IndexFunc(team, func(w int) bool { return v.workers[w].Thread == thread }); i >= 0 {
+			if i := slices.IndexFunc(team, func(w int) bool { return v.Workers[w].Thread == thread }); i >= 0 {
 				s.sums = append(s.sums, stepSums{name, team[i], sums})
 			} else if thread == values.Helper {
-				s.sums = append(s.sums, stepSums{name, len(v.workers) + rank, sums})
+				s.sums = append(s.sums, stepSums{name, len(v.Workers) + rank, sums})
 			}
 		})
 	}
 	return nil
 }
 
-func (a *analysis) measure(w int, bins []*timeBins, owners []uint8, findings int) error {
+func (v *verdict) measure(w int, bins []*timeBins, owners []uint8, findings int) error {
 	var before uint
-	return a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+	return v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
 		var in uint
 		if span.State.Useful() {
 			in = uint(owners[span.Context]) | 1<<findings
@@ -199,21 +199,21 @@ func (a *analysis) measure(w int, bins []*timeBins, owners []uint8, findings int
 func (v *verdict) addRankTimes(s *rankTimes, findings int) {
 	n := len(v.phases)
 	for thread, codeTimes := range s.ranges {
-		w := v.ranks[s.rank][thread]
+		w := v.Ranks[s.rank][thread]
 		for i := range v.phases {
-			p, work := &v.phases[i], toNanoseconds(codeTimes[findings*n+i].seconds)
+			p, work := &v.phases[i], survey.ToNanoseconds(codeTimes[findings*n+i].seconds)
 			if w == 0 {
 				p.most, p.least, p.in, p.meanIn = -1, work, make([]float64, findings), make([]float64, findings)
 			}
 			p.paused = p.paused ||
 				codeTimes[(findings+1)*n+i].seconds > v.stepTimeline.edges[i+1].Sub(v.stepTimeline.edges[i]).Seconds()/4
 			heaviest := work > p.most
-			p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.workers))
+			p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.Workers))
 			if heaviest {
 				p.most, p.heaviest = work, w
 			}
 			for f := range findings {
-				p.meanIn[f] += codeTimes[f*n+i].seconds / float64(len(v.workers))
+				p.meanIn[f] += codeTimes[f*n+i].seconds / float64(len(v.Workers))
 				if heaviest {
 					p.in[f] = codeTimes[f*n+i].seconds
 				}
@@ -223,7 +223,7 @@ func (v *verdict) addRankTimes(s *rankTimes, findings int) {
 	for _, own := range s.sums {
 		all := v.codeTimes.sums[own.name]
 		if all == nil && len(v.codeTimes.sums) < maxStepValues {
-			all = make([][]float64, len(v.workers)+len(v.ranks))
+			all = make([][]float64, len(v.Workers)+len(v.Ranks))
 			v.codeTimes.sums[own.name] = all
 		}
 		if all != nil {

@@ -23,13 +23,16 @@ type Report struct {
 	Program        string  `json:"program"`
 	Job            string  `json:"job,omitempty"`
 	ElapsedSeconds float64 `json:"elapsed_seconds"`
+	// ReplayedSeconds is the length of the run with a core for each worker, to which all shares refer. Unless the method
+	// is [ByReplay], it is the elapsed time.
+	ReplayedSeconds float64 `json:"replayed_seconds"`
 	// PausedSeconds is the time for which the program had paused the measurement. It is no part of the elapsed time.
 	PausedSeconds float64 `json:"paused_seconds,omitempty"`
 	// FromSeconds is where the analysed stretch starts in the run.
 	FromSeconds float64 `json:"from_seconds"`
 	Ranks       int     `json:"ranks"`
 	Workers     int     `json:"workers"`
-	// Method is "traces" or "profiles".
+	// Method says how the ranks' waits were known.
 	Method string `json:"method"`
 	// WasteSeconds is what perfect balance would save, however small.
 	WasteSeconds      float64 `json:"waste_seconds"`
@@ -40,6 +43,8 @@ type Report struct {
 	Efficiency          Efficiency `json:"efficiency"`
 	// Groups is empty unless workers have different roles.
 	Groups []GroupSummary `json:"groups"`
+	// RegroupSeconds is what giving each group its BestRanks would save beyond the waste, if that is notable.
+	RegroupSeconds float64 `json:"regroup_seconds,omitempty"`
 	// Findings are largest first and do not overlap. Those within the noise are left out.
 	Findings []Finding `json:"findings"`
 	// OtherWaiting is what balancing would not cure, largest first.
@@ -56,6 +61,13 @@ type Report struct {
 	// number, for a database to keep. It is nil if the options gave the lines or asked for none.
 	Sources map[string]map[int]string `json:"-"`
 }
+
+// The methods.
+const (
+	ByReplay     = "replay"   // they were recorded
+	FromTraces   = "traces"   // from the order of samples
+	FromProfiles = "profiles" // from the workers' totals
+)
 
 // Leg is a stretch of the critical path.
 type Leg struct {
@@ -101,6 +113,9 @@ type GroupSummary struct {
 	MeanSeconds float64 `json:"mean_seconds"` // of their useful time
 	// WasteSeconds is what the group would gain if it ran alone.
 	WasteSeconds float64 `json:"waste_seconds"`
+	Ranks        int     `json:"ranks"`
+	// BestRanks is 0 unless the report has RegroupSeconds.
+	BestRanks int `json:"best_ranks,omitempty"`
 }
 
 // The kinds of finding.
@@ -185,6 +200,7 @@ const (
 	Communication = "communication"
 	Overhead      = "overhead"
 	Startup       = "startup"
+	NoCore        = "no_core"
 )
 
 // Waiting is time lost for another reason than imbalance.
@@ -208,4 +224,17 @@ type Quality struct {
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost            map[string]int64 `json:"lost"`
 	DroppedContexts int              `json:"dropped_contexts"`
+	// Replay is nil unless the method is [ByReplay].
+	Replay *Replay `json:"replay,omitempty"`
+}
+
+// Replay says how well the recorded waits describe the run.
+type Replay struct {
+	// CoveredSeconds is the part of the elapsed time that was replayed. The rest is scaled from it.
+	CoveredSeconds float64 `json:"covered_seconds"`
+	// MismatchSeconds is by how much a replay with the measured durations missed that.
+	MismatchSeconds float64 `json:"mismatch_seconds"`
+	Events          int     `json:"events"`
+	// Unmatched events had a partner that was not recorded, and keep their measured duration.
+	Unmatched int `json:"unmatched"`
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/hpcimb/hpcimb/blame/internal/infer"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -31,25 +34,22 @@ type Share struct {
 // does. It returns the contexts with idleness in preorder, the most idle child
 // first. The first is the root, where blame equals idleness. Groups are ignored.
 func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
-	a, err := newAnalysis(ctx, data, o, cct.State.Idle)
-	if err == nil {
-		_, err = a.begin(false)
-	}
+	a, err := takeSurvey(ctx, data, o, false)
 	if err != nil {
 		return nil, err
 	}
-	own, err := a.shiftBlame()
+	own, err := infer.Shift(a)
 	if err != nil {
 		return nil, err
 	}
-	idle, blame := a.scopes.inclusive(a.mean(cct.State.Idle)), a.scopes.inclusive(own)
+	idle, blame := a.Scopes.Inclusive(a.Mean(cct.State.Idle)), a.Scopes.Inclusive(own)
 	var shares []Share
-	var visit func(id nodeID, depth int)
-	visit = func(id nodeID, depth int) {
-		n := a.scopes.nodes[id]
-		shares = append(shares, Share{n.Frame.Name, depth, a.contexts(id)[0], n.Frame.Source.File, n.Frame.Source.Line,
-			idle[id], margin(a.noise(idle[id])), blame[id], own[id], own[id] > 0})
-		for _, child := range slices.SortedStableFunc(slices.Values(n.Children), func(x, y nodeID) int {
+	var visit func(id survey.Node, depth int)
+	visit = func(id survey.Node, depth int) {
+		n := a.Scopes.Nodes[id]
+		shares = append(shares, Share{n.Frame.Name, depth, a.Scopes.Contexts(id)[0], n.Frame.Source.File, n.Frame.Source.Line,
+			idle[id], threshold.Margin(a.Noise(idle[id])), blame[id], own[id], own[id] > 0})
+		for _, child := range slices.SortedStableFunc(slices.Values(n.Children), func(x, y survey.Node) int {
 			return cmp.Compare(idle[y], idle[x])
 		}) {
 			if idle[child] > 0 {
@@ -57,34 +57,6 @@ func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
 			}
 		}
 	}
-	visit(root, 0)
+	visit(survey.Root, 0)
 	return shares, nil
-}
-
-// shiftBlame takes waits for threads to the balance points of their rank, and all others to those of the ranks.
-func (a *analysis) shiftBlame() ([]float64, error) {
-	own := a.scopes.vector()
-	a.amongRanks.findPoints()
-	err := a.eachRank(nil, rereadCost, func(buf *rankBuffer) {
-		if len(buf.threads) == 1 {
-			return
-		}
-		if buf.balancer == nil {
-			buf.balancer, buf.sums = a.newBalancer(), a.scopes.newSums()
-		}
-		buf.balancer.gatherAll(buf.threads, buf.sums, forThreads)
-	}, func(buf *rankBuffer) {
-		for _, cells := range buf.threads {
-			for _, c := range cells {
-				b := a.amongRanks
-				if forThreads(c.state) && len(buf.threads) > 1 {
-					b = buf.balancer
-				}
-				if c.state.Idle() {
-					own[b.points[b.point[c.node]].node] += c.seconds / float64(len(a.workers))
-				}
-			}
-		}
-	})
-	return own, err
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
@@ -17,23 +18,23 @@ import (
 )
 
 // mainFunctions returns the functions with most work of their own, none within another.
-func (a *analysis) mainFunctions() []nodeID {
+func (v *verdict) mainFunctions() []survey.Node {
 	const notable, most = 0.05, 6
-	own := a.mean(func(s cct.State) bool { return s == cct.Working })
+	own := v.Mean(func(s cct.State) bool { return s == cct.Working })
 	for id := len(own) - 1; id > 0; id-- {
-		if n := a.scopes.nodes[id]; n.Library != rules.User || n.Frame.Kind == cct.Loop {
+		if n := v.Scopes.Nodes[id]; n.Library != rules.User || n.Frame.Kind == cct.Loop {
 			own[n.Parent], own[id] = own[n.Parent]+own[id], 0
 		}
 	}
-	var nodes []nodeID
+	var nodes []survey.Node
 	for id, total := len(own)-1, floats.Sum(own); id > 0; id-- {
-		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below nodeID) bool {
-			return a.scopes.contains(nodeID(id), below)
+		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below survey.Node) bool {
+			return v.Scopes.Contains(survey.Node(id), below)
 		}) {
-			nodes = append(nodes, nodeID(id))
+			nodes = append(nodes, survey.Node(id))
 		}
 	}
-	slices.SortStableFunc(nodes, func(x, y nodeID) int { return cmp.Compare(own[y], own[x]) })
+	slices.SortStableFunc(nodes, func(x, y survey.Node) int { return cmp.Compare(own[y], own[x]) })
 	return nodes[:min(len(nodes), most)]
 }
 
@@ -41,13 +42,13 @@ func (a *analysis) mainFunctions() []nodeID {
 const slowestCore = 2.5
 
 // slowInEverything looks for workers that take longer by one factor in all the main functions.
-func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.Warning {
-	if len(nodes) < 2 || len(a.workers) < 2 {
+func (v *verdict) slowInEverything(nodes []survey.Node, in map[survey.Node]survey.Times) []cct.Warning {
+	if len(nodes) < 2 || len(v.Workers) < 2 {
 		return nil
 	}
 	var loads [][]float64
 	for _, id := range nodes {
-		loads = append(loads, in[id].useful)
+		loads = append(loads, in[id].Useful)
 	}
 	usual := make([]float64, len(nodes))
 	for i := range usual {
@@ -55,29 +56,29 @@ func (a *analysis) slowInEverything(nodes []nodeID, in map[nodeID]times) []cct.W
 	}
 	var slow []int
 	var factors []float64
-	for w := range a.workers {
-		if factor := a.commonFactor(loads, usual, w); factor > 0 {
+	for w := range v.Workers {
+		if factor := v.commonFactor(loads, usual, w); factor > 0 {
 			slow, factors = append(slow, w), append(factors, factor)
 		}
 	}
 	if len(slow) == 0 {
 		return nil
 	}
-	slowdown, hosts := advice.Slowdown{Factor: stat.Mean(factors, nil), Functions: len(nodes)}, a.hosts()
+	slowdown, hosts := advice.Slowdown{Factor: stat.Mean(factors, nil), Functions: len(nodes)}, v.Hosts
 	for _, workers := range hosts {
 		if len(hosts) > 1 && len(workers) > 1 && 2*len(slow) > len(workers) &&
-			!slices.ContainsFunc(slow, func(w int) bool { return a.workers[w].Host != a.workers[workers[0]].Host }) {
-			return []cct.Warning{advice.SlowHost(a.workers[slow[0]].Host, slowdown)}
+			!slices.ContainsFunc(slow, func(w int) bool { return v.Workers[w].Host != v.Workers[workers[0]].Host }) {
+			return []cct.Warning{advice.SlowHost(v.Workers[slow[0]].Host, slowdown)}
 		}
 	}
 	if slowdown.Factor > slowestCore {
 		return nil
 	}
-	return []cct.Warning{advice.SlowWorkers(a.some(slow...), slowdown)}
+	return []cct.Warning{advice.SlowWorkers(some(v.Survey, slow...), slowdown)}
 }
 
 // commonFactor returns by how much a worker is slower in all the nodes alike, or 0.
-func (a *analysis) commonFactor(loads [][]float64, usual []float64, w int) float64 {
+func (v *verdict) commonFactor(loads [][]float64, usual []float64, w int) float64 {
 	const slower, alike = 1.1, 0.15
 	var own float64
 	for i := range usual {
@@ -88,7 +89,7 @@ func (a *analysis) commonFactor(loads [][]float64, usual []float64, w int) float
 	}
 	factor := own / floats.Sum(usual)
 	for i := range usual {
-		noise := math.Sqrt(a.noise(loads[i][w])+factor*factor*a.noise(usual[i])) / usual[i]
+		noise := math.Sqrt(v.Noise(loads[i][w])+factor*factor*v.Noise(usual[i])) / usual[i]
 		ratio := loads[i][w] / usual[i]
 		if factor < slower || ratio < 1+max(noise, (factor-1)/2) || math.Abs(ratio-factor) > alike*(factor-1)+2*noise {
 			return 0

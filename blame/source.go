@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
@@ -15,20 +16,20 @@ import (
 
 // hotLine returns the line of a finding's own file on which a worker spends most
 // of its time there, calls included, or 0.
-func (a *analysis) hotLine(id nodeID, worker int) (int, error) {
-	row, err := a.data.Row(a.index[worker])
+func (v *verdict) hotLine(id survey.Node, worker int) (int, error) {
+	row, err := v.Data.Row(v.Index[worker])
 	if err != nil {
 		return 0, err
 	}
-	tree, scope := a.data.Tree(), a.scopes.nodes[id].Frame.Source
+	tree, scope := v.Data.Tree(), v.Scopes.Nodes[id].Frame.Source
 	times := map[int]int64{}
 	for i, key := range row.Keys {
-		if !key.State.Useful() || !a.scopes.contains(id, a.scopes.of[key.Context]) {
+		if !key.State.Useful() || !v.Scopes.Contains(id, v.Scopes.Of[key.Context]) {
 			continue
 		}
 		// The outermost position within the scope that is no loop's.
 		var at cct.Position
-		for c := key.Context; c != 0 && !slices.Contains(a.scopes.nodes[id].Contexts, c); c = tree.Parent(c) {
+		for c := key.Context; c != 0 && !slices.Contains(v.Scopes.Nodes[id].Contexts, c); c = tree.Parent(c) {
 			if f := tree.Frame(c); f.Kind == cct.Statement {
 				at = f.Source
 			} else if f.Kind != cct.Loop && f.Kind != cct.Region {
@@ -77,7 +78,7 @@ func (r *Report) quoteSource(data metrics.Data, o Options) error {
 // withoutDebugData names the user's binaries that take real time and have no lines.
 func (a *analysis) withoutDebugData() (warnings []cct.Warning) {
 	const notable = 0.02
-	tree := a.data.Tree()
+	tree := a.Data.Tree()
 	hasLines, seconds := map[string]bool{}, map[string]float64{}
 	for id := range cct.ContextID(tree.Len()) {
 		if f := tree.Frame(id); f.Source.Line != 0 {
@@ -85,18 +86,18 @@ func (a *analysis) withoutDebugData() (warnings []cct.Warning) {
 		}
 	}
 	var total float64
-	for id, n := range a.scopes.nodes {
+	for id, n := range a.Scopes.Nodes {
 		if n.Library != rules.User {
-			n = a.scopes.nodes[n.Parent]
+			n = a.Scopes.Nodes[n.Parent]
 		}
-		useful := a.means[id].sum(cct.State.Useful)
+		useful := a.Means[id].Sum(cct.State.Useful)
 		seconds[n.Frame.Module], total = seconds[n.Frame.Module]+useful, total+useful
 	}
 	var own, packaged []string
 	for _, module := range slices.Sorted(maps.Keys(seconds)) {
 		switch {
 		case module == "" || hasLines[module] || seconds[module] <= notable*total:
-		case slices.Contains(a.run.Unreadable, module): // the merge has said what is wrong with it
+		case slices.Contains(a.Run.Unreadable, module): // the merge has said what is wrong with it
 		case systemFolder.MatchString(module):
 			packaged = append(packaged, path.Base(module))
 		default:

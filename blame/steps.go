@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hpcimb/hpcimb/blame/internal/infer"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
@@ -73,32 +75,32 @@ type stepTimeline struct {
 }
 
 // planSteps makes the step timeline, if whole steps were marked in the analysed time.
-func (a *analysis) planSteps() (err error) {
-	if a.recorded.Steps() == 0 {
+func (a *analysis) planSteps(whole *infer.Inference) error {
+	if a.values.Steps() == 0 {
 		return nil
 	}
 	c := &stepTimeline{offsets: map[int]cct.Time{}}
-	if a.run.Traced && len(a.hosts()) > 1 {
-		a.clocks, err = a.newGrid()
+	if a.Run.Traced && len(a.Hosts) > 1 {
+		grid, err := whole.Grid()
 		if err != nil {
 			return err
 		}
-		for w, offset := range a.clocks.offsets {
-			c.offsets[a.workers[w].Rank] = cct.Time(offset)
+		for w, offset := range grid.Offsets {
+			c.offsets[a.Workers[w].Rank] = cct.Time(offset)
 		}
 	}
-	ends := a.recorded.Ends(func(rank int) cct.Time { return c.offsets[rank] })
-	if last := &ends[len(ends)-1]; !a.stretch && last.At.Sub(a.end) < a.run.Period {
+	ends := a.values.Ends(func(rank int) cct.Time { return c.offsets[rank] })
+	if last := &ends[len(ends)-1]; !a.Stretch() && last.At.Sub(a.End) < a.Run.Period {
 		// rounding can end a run before its last mark
-		last.At = min(last.At, a.end)
+		last.At = min(last.At, a.End)
 	}
-	if ends[0].At >= a.origin { // or else measuring began later than the steps
-		ends = slices.Insert(ends, 0, values.Mark{At: a.origin})
+	if ends[0].At >= a.Origin { // or else measuring began later than the steps
+		ends = slices.Insert(ends, 0, values.Mark{At: a.Origin})
 	}
-	ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.start || m.At > a.end })
+	ends = slices.DeleteFunc(ends, func(m values.Mark) bool { return m.At < a.Start || m.At > a.End })
 	if len(ends) > 1 {
-		c.divide(ends, a.run.Period)
-		a.stepTimeline = c
+		c.divide(ends, a.Run.Period)
+		a.stepTimeline, whole.Edges = c, c.edges
 	}
 	return nil
 }
@@ -129,26 +131,30 @@ func (c *stepTimeline) divide(ends values.Marks, period time.Duration) {
 }
 
 // steps adds up the groups' waste in each range, with the shares by which they count in the report.
-func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
+func (a *analysis) steps(r *Report) *Steps {
 	c := a.stepTimeline
 	if c == nil {
 		return nil
 	}
 	s := &Steps{Pooled: c.pooled}
+	var wastes [][]float64
+	for _, v := range a.verdicts {
+		wastes = append(wastes, v.stepWaste())
+	}
 	for i, stretch := range c.ranges {
-		part := StepRange{First: stretch.First, Last: stretch.Last, FromSeconds: c.edges[i].Sub(a.origin).Seconds(),
+		part := StepRange{First: stretch.First, Last: stretch.Last, FromSeconds: c.edges[i].Sub(a.Origin).Seconds(),
 			Seconds: c.edges[i+1].Sub(c.edges[i]).Seconds()}
 		var most float64
-		for _, v := range verdicts {
-			if v.stepWaste == nil {
+		for g, v := range a.verdicts {
+			if v.phases == nil {
 				continue
 			}
 			part.Paused = part.Paused || v.phases[i].paused
-			waste := v.credit * v.stepWaste[i]
+			waste := v.credit * wastes[g][i]
 			part.WasteSeconds += waste
 			if waste > most {
 				most = waste
-				part.Heaviest, part.Finding = v.lateIn(i, r.Findings)
+				part.Heaviest, part.Finding = v.lateIn(i, wastes[g][i], r.Findings)
 			}
 		}
 		s.Ranges = append(s.Ranges, part)
@@ -165,10 +171,24 @@ func (a *analysis) steps(r *Report, verdicts []*verdict) *Steps {
 		regular = whole
 	}
 	s.MeanSeconds, s.MeanWasteSeconds = perStep(regular)
-	if a.run.Traced && len(a.workers) > 1 && !r.TooShort() {
+	if a.Run.Traced && len(a.Workers) > 1 && !r.TooShort() {
 		a.stepTrend(s, regular)
 	}
 	return s
+}
+
+// stepWaste divides the waste among the ranges of steps, and lastly the time outside them.
+func (v *verdict) stepWaste() []float64 {
+	wastes := make([]float64, len(v.Edges))
+	add := func(waste float64, weights []float64) {
+		if sum := floats.Sum(weights); sum > 0 {
+			floats.AddScaled(wastes, waste/sum, weights)
+		}
+	}
+	add(v.within.Waste+v.within.Unresolved.Seconds, v.within.ByStep)
+	add(v.between.Waste+v.between.Unresolved.Seconds, v.between.ByStep)
+	add(v.lock.Waste, v.within.LockByStep)
+	return wastes
 }
 
 func perStep(ranges []StepRange) (seconds, waste float64) {
@@ -180,13 +200,13 @@ func perStep(ranges []StepRange) (seconds, waste float64) {
 }
 
 // lateIn names the heaviest worker of a range, and its cause among the reported findings.
-func (v *verdict) lateIn(i int, reported []Finding) (*Heaviest, int) {
+func (v *verdict) lateIn(i int, waste float64, reported []Finding) (*Heaviest, int) {
 	p := v.phases[i]
 	// A lead of one sample may be chance.
-	if p.most-p.least <= v.period*(1+epsilon) || p.most-p.mean < v.stepWaste[i]/4 {
+	if p.most-p.least <= survey.ToNanoseconds(v.Period)+1e-9 || p.most-p.mean < waste/4 {
 		return nil, 0
 	}
-	w := v.workers[p.heaviest]
+	w := v.Workers[p.heaviest]
 	load := &Heaviest{w.Rank, w.Thread, w.Host}
 	if len(p.in) == 0 {
 		return load, 0

@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 )
 
@@ -15,18 +17,20 @@ import (
 type workByThird [3]struct{ seconds, visits float64 }
 
 // trend says how an imbalance changes over the run, if traces tell.
-func (a *analysis) trend(s cause, loads []float64) (string, error) {
-	const explained, change = 0.7, 0.2
-	if !a.run.Traced {
+func (v *verdict) trend(s cause, loads []float64) (string, error) {
+	if !v.Run.Traced {
 		return "", nil
 	}
-	if s.moving != "" && floats.Max(loads)-stat.Mean(loads, nil) < explained*s.waste {
-		return s.moving, nil
+	if s.rotation != nil && floats.Max(loads)-stat.Mean(loads, nil) < threshold.Most*s.Waste {
+		if s.rotation.Jumping > threshold.Rotating*s.rotation.Imbalance && s.rotation.Jumps > threshold.StraySamples {
+			return Rotating, nil
+		}
+		return Drifting, nil
 	}
 	var first, last cct.Time
-	code := a.codeIn(s.node)
+	code := v.codeIn(s.Node)
 	for _, w := range []int{floats.MaxIdx(loads), floats.MinIdx(loads)} {
-		err := a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+		err := v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
 			if code.worksIn(span) {
 				first, last = min(cmp.Or(first, start), start), max(last, span.End)
 			}
@@ -36,17 +40,17 @@ func (a *analysis) trend(s cause, loads []float64) (string, error) {
 			return "", err
 		}
 	}
-	heavy, err := a.workInThirds(floats.MaxIdx(loads), code, first, last)
+	heavy, err := v.workInThirds(floats.MaxIdx(loads), code, first, last)
 	if err != nil {
 		return "", err
 	}
-	light, err := a.workInThirds(floats.MinIdx(loads), code, first, last)
+	light, err := v.workInThirds(floats.MinIdx(loads), code, first, last)
 	if err != nil {
 		return "", err
 	}
-	early, earlyError := a.contrast(heavy, light, 0)
-	late, lateError := a.contrast(heavy, light, len(heavy)-1)
-	if math.Abs(early-late) > max(change, math.Hypot(earlyError, lateError)) {
+	early, earlyError := v.contrast(heavy, light, 0)
+	late, lateError := v.contrast(heavy, light, len(heavy)-1)
+	if math.Abs(early-late) > max(threshold.Drift, math.Hypot(earlyError, lateError)) {
 		return Drifting, nil
 	}
 	return Steady, nil
@@ -55,12 +59,9 @@ func (a *analysis) trend(s cause, loads []float64) (string, error) {
 // contextSet marks the contexts in and below a node.
 type contextSet []bool
 
-func (a *analysis) codeIn(id nodeID) contextSet {
-	below, c := make([]bool, len(a.scopes.parents)), make(contextSet, len(a.scopes.of))
-	for n, parent := range a.scopes.parents {
-		below[n] = nodeID(n) == id || below[parent]
-	}
-	for context, n := range a.scopes.of {
+func (v *verdict) codeIn(id survey.Node) contextSet {
+	below, c := v.Scopes.Below(id), make(contextSet, len(v.Scopes.Of))
+	for context, n := range v.Scopes.Of {
 		c[context] = below[n]
 	}
 	return c
@@ -68,9 +69,9 @@ func (a *analysis) codeIn(id nodeID) contextSet {
 
 func (c contextSet) worksIn(span cct.Span) bool { return span.State.Useful() && c[span.Context] }
 
-func (a *analysis) workInThirds(w int, code contextSet, first, last cct.Time) (t workByThird, err error) {
+func (v *verdict) workInThirds(w int, code contextSet, first, last cct.Time) (t workByThird, err error) {
 	var left cct.Time
-	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
+	err = v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
 		if !code.worksIn(span) {
 			return true
 		}
@@ -92,16 +93,16 @@ func (a *analysis) workInThirds(w int, code contextSet, first, last cct.Time) (t
 // contrast returns the difference of two workers in one third, as a share of their
 // sum, and how far it may be off. Visits of many samples are known better than chance
 // would have it: but for their ends, and for one more or less falling into the third.
-func (a *analysis) contrast(heavy, light workByThird, third int) (share, uncertainty float64) {
+func (v *verdict) contrast(heavy, light workByThird, third int) (share, uncertainty float64) {
 	h, l := heavy[third], light[third]
 	sum := h.seconds + l.seconds
 	if sum == 0 {
 		return 0, math.Inf(1)
 	}
 	const sigmas = 2.5 // for the error of the visits' ends, in periods
-	ends := sigmas * a.period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
+	ends := sigmas * v.Period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
 	cut := 2 * h.seconds * l.seconds / (sum * sum) / max(min(h.visits, l.visits), 0.5)
-	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(a.period/sum), math.Hypot(ends, cut))
+	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(v.Period/sum), math.Hypot(ends, cut))
 }
 
 // stepTrend compares the first tenth of some ranges of steps with the last. Where the trend of
@@ -122,7 +123,7 @@ func (a *analysis) stepTrend(s *Steps, ranges []StepRange) {
 	beyond := difference > noise*distuv.StudentsT{Sigma: 1, Nu: 2 * float64(len(ranges)-1) / 3}.Quantile(1-chance)
 	// Regular steps beat against the tick, and so gain or lose a sample for long. Their lengths are exact.
 	const beat, inLength = 1.5, 0.5 // samples that a beat may fake, and the share of a change that lengths must show
-	confirmed := difference > beat*a.period || (last-first)/(end-start) > inLength
+	confirmed := difference > beat*a.Period || (last-first)/(end-start) > inLength
 	if beyond && confirmed && difference > max(change*max(start, end), notable*s.MeanSeconds) {
 		s.Trend = Growing
 		if end < start {

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
 
@@ -23,11 +25,11 @@ func (q valueFitter) isLabel(totals []values.Totals) bool {
 		if t.Min != t.Max {
 			return false
 		}
-		if i >= len(q.workers) {
-			i = q.ranks[i-len(q.workers)][0]
+		if i >= len(q.Workers) {
+			i = q.Ranks[i-len(q.Workers)][0]
 		}
 		labels = append(labels,
-			[3]float64{t.Min, t.Min - float64(q.workers[i].Rank), t.Min - float64(q.workers[i].Thread)})
+			[3]float64{t.Min, t.Min - float64(q.Workers[i].Rank), t.Min - float64(q.Workers[i].Thread)})
 	}
 	same := func(k int) bool {
 		return !slices.ContainsFunc(labels, func(l [3]float64) bool { return l[k] != labels[0][k] })
@@ -41,7 +43,7 @@ func (q valueFitter) isLabel(totals []values.Totals) bool {
 }
 
 // varianceOf is the sampling variance of a time in some code. Few visits have few edges to be wrong about.
-func (a *analysis) varianceOf(s codeTime) float64 { return a.period * a.period * (s.visits + 0.5) / 2 }
+func (v *verdict) varianceOf(s codeTime) float64 { return v.Period * v.Period * (s.visits + 0.5) / 2 }
 
 // overTotals leaves out the units without the value, which must have next to no time in the code.
 func (q valueFitter) overTotals(totals []values.Totals, statistic string) (fit values.Fit, compared int) {
@@ -55,7 +57,7 @@ func (q valueFitter) overTotals(totals []values.Totals, statistic string) (fit v
 			p.Value = values.Add(p.Value, totals[r].Statistic(statistic))
 		}
 		for _, w := range u.workers {
-			variance := q.noise(q.loads[w]) + q.leastError()*q.leastError()
+			variance := q.Noise(q.loads[w]) + q.Resolution()*q.Resolution()
 			// On a shared core, each time slice has edges of its own.
 			if q.codeTimes != nil && q.finding < maxFollowed && q.metric == "wall" {
 				variance = min(variance, q.varianceOf(q.codeTimes.whole[w][q.finding]))
@@ -92,7 +94,7 @@ func (q valueFitter) stepsCompared() (count uint64) {
 
 // overSteps needs every unit to have recorded the value in every stretch.
 func (q valueFitter) overSteps(name string) (fit values.Fit, refuted bool) {
-	if q.codeTimes == nil || q.codeTimes.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.pauses()) > 0 {
+	if q.codeTimes == nil || q.codeTimes.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.Each(survey.Is(cct.InPause))) > 0 {
 		return fit, false
 	}
 	stretches := q.codeTimes.stretches
@@ -127,7 +129,7 @@ func (q valueFitter) overSteps(name string) (fit values.Fit, refuted bool) {
 		}
 		predicted += fit.Cost * excess(amounts) * float64(s.Last-s.First+1)
 	}
-	if !explainsExcess(predicted*float64(q.recorded.Steps())/float64(q.stepsCompared()), q.waste) {
+	if !explainsExcess(predicted*float64(q.values.Steps())/float64(q.stepsCompared()), q.waste) {
 		return values.Fit{}, false
 	}
 	return fit, false

@@ -3,44 +3,47 @@ package blame
 // Warnings about causes outside the code, and about what the data cannot show.
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 )
 
-// some names workers of the analysis as a part of the whole run.
-func (a *analysis) some(workers ...int) advice.Workers {
-	return advice.Workers{All: a.run.Workers, Chosen: a.inRun(workers)}
+// some names workers of a survey as a part of the whole run.
+func some(s *survey.Survey, workers ...int) advice.Workers {
+	return advice.Workers{All: s.Run.Workers, Chosen: s.InRun(workers)}
 }
 
 func (a *analysis) tooFewSamples() []cct.Warning {
 	const enough = 50 // with fewer, an error bar is a quarter of the run
 	var busiest float64
-	for w := range a.totals {
+	for w := range a.Totals {
 		// Threads that fight over a lock may do next to no work, however long they run.
-		busiest = max(busiest, a.totals[w].sum(func(s cct.State) bool {
+		busiest = max(busiest, a.Totals[w].Sum(func(s cct.State) bool {
 			return s.Useful() || s == cct.InRuntime || s == cct.Communicating || s == cct.WaitLock
 		}))
 	}
-	if samples := busiest / a.period; samples < enough && !a.run.Timed() {
-		return []cct.Warning{advice.FewSamples(int(samples), enough, a.stretch)}
+	if samples := busiest / a.Period; samples < enough && !a.Run.Timed() {
+		return []cct.Warning{advice.FewSamples(int(samples), enough, a.Stretch())}
 	}
 	return nil
 }
 
-func (a *analysis) blindSpots(verdicts []*verdict) []cct.Warning {
-	if a.run.Unordered() && !a.run.Traced { // its format has no traces to ask for, and its reader has said so
+func (a *analysis) blindSpots(r *Report) []cct.Warning {
+	if a.Run.Unordered() && !a.Run.Traced { // its format has no traces to ask for, and its reader has said so
 		return nil
 	}
-	if !a.run.Traced && len(a.workers) > 1 {
+	if !a.Run.Traced && len(a.Workers) > 1 {
 		return []cct.Warning{advice.NoTraces()}
 	}
 	const notable = 0.05
-	for _, v := range verdicts {
-		if v.unaligned > notable*a.measured {
-			return []cct.Warning{advice.UnalignedSamples(v.unaligned)}
+	for _, v := range a.verdicts {
+		if unaligned := v.within.Unaligned + v.between.Unaligned; unaligned > notable*a.length {
+			return []cct.Warning{advice.UnalignedSamples(unaligned)}
 		}
 	}
 	return nil
@@ -53,35 +56,47 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 	const leastSamples = 10 // a briefer wait for a core happens in any run
 	var queued []int
 	var most float64
-	for w, worker := range a.workers {
+	for w, worker := range a.Workers {
 		seconds := worker.Queued.Seconds()
-		share := seconds / max(worker.End.Sub(worker.Start).Seconds(), a.period)
-		explainsWaste := share > suspicious && waste > suspicious*a.measured && seconds > waste/2
-		if seconds > leastSamples*a.period && (share > notable || explainsWaste) {
+		share := seconds / max(worker.End.Sub(worker.Start).Seconds(), a.Period)
+		explainsWaste := share > suspicious && waste > suspicious*a.length && seconds > waste/2
+		if seconds > leastSamples*a.Period && (share > notable || explainsWaste) {
 			queued, most = append(queued, w), max(most, share)
 		}
 	}
-	for _, workers := range a.hosts() {
+	for _, workers := range a.Hosts {
 		cores, sharing := map[int]bool{}, map[string][]int{}
 		for _, w := range workers {
-			if list, err := numlist.Parse(a.workers[w].CPUs); err == nil {
-				sharing[a.workers[w].CPUs] = append(sharing[a.workers[w].CPUs], w)
+			if list, err := numlist.Parse(a.Workers[w].CPUs); err == nil {
+				sharing[a.Workers[w].CPUs] = append(sharing[a.Workers[w].CPUs], w)
 				for core := range list.Below(numlist.MaxCores) {
 					cores[core] = true
 				}
 			}
 		}
 		for _, w := range workers {
-			if cpus := a.workers[w].CPUs; len(sharing[cpus]) > 1 && !strings.ContainsAny(cpus, ",-") {
-				return []cct.Warning{advice.PinnedTogether(a.some(sharing[cpus]...), cpus, a.workers[w].Host)}
+			if cpus := a.Workers[w].CPUs; len(sharing[cpus]) > 1 && !strings.ContainsAny(cpus, ",-") {
+				return []cct.Warning{advice.PinnedTogether(some(a.Survey, sharing[cpus]...), cpus, a.Workers[w].Host)}
 			}
 		}
 		if len(cores) > 0 && len(workers) > len(cores) {
-			return []cct.Warning{advice.TooFewCores(len(workers), len(cores), a.workers[workers[0]].Host)}
+			return []cct.Warning{advice.TooFewCores(len(workers), len(cores), a.Workers[workers[0]].Host)}
 		}
 	}
 	if len(queued) > 0 {
-		return []cct.Warning{advice.Queued(a.some(queued...), min(most, 1))}
+		return []cct.Warning{advice.Queued(some(a.Survey, queued...), min(most, 1))}
 	}
 	return nil
+}
+
+// unevenPauses warns if some workers were measured while others were not.
+func (a *analysis) unevenPauses() []cct.Warning {
+	pauses := a.Each(survey.Is(cct.InPause))
+	least, most := slices.Min(pauses), slices.Max(pauses)
+	if most-least < max(threshold.Notable*a.length, threshold.StraySamples*a.Period) ||
+		!threshold.Significant(most-least, 2*a.Noise(most), len(pauses)) {
+		return nil
+	}
+	longest, shortest := some(a.Survey, slices.Index(pauses, most)), some(a.Survey, slices.Index(pauses, least))
+	return []cct.Warning{advice.UnevenPauses(longest, shortest, most-least)}
 }

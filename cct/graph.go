@@ -8,8 +8,8 @@ import (
 )
 
 // Graph says who waited for whom in one window of a run. A thread's life is a chain: work, event, work, event.
-// An event exits at the latest entry among itself and what it needs, plus its own cost. Nothing in a graph needs
-// itself, and nothing needs what lies outside the window.
+// An event exits once its own cost has passed since its entry, and a flight since the entry of each that it needs.
+// Nothing in a graph needs itself, and nothing needs what lies outside the window.
 type Graph struct {
 	// From and To bound the window, by the graph's clock: that of the first rank which recorded calls.
 	From, To Time
@@ -23,6 +23,8 @@ type Graph struct {
 	Joins []Join
 	// Needs is the memory of the events' and joins' lists.
 	Needs []Point
+	// Flights has, for each need of an event, the least time from that point to the event's exit. Nil means none.
+	Flights []time.Duration
 }
 
 // Lane is one thread's part of a graph. It has at least one event, and ends with it.
@@ -44,8 +46,10 @@ type Event struct {
 	// Work is the thread's own time since the exit before: on a CPU, or asleep or in I/O by its own choice.
 	// For the rest of that time it had no core.
 	Work time.Duration
-	// Cost is what it takes from when all that it needs has been entered, if every thread has a core.
-	Cost  time.Duration
+	// Cost is the least time from its entry to its exit, if every thread has a core.
+	Cost time.Duration
+	// Wait is the time from its entry to the last one that it needs, as measured.
+	Wait  time.Duration
 	Needs List
 	// Context is where the call was made, or its nearest caller that the merge kept.
 	Context ContextID

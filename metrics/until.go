@@ -28,3 +28,11 @@ func (u until) Trace(worker, block int) ([]cct.Span, error) {
 	}
 	return u.Data.Trace(worker, block)
 }
+
+func (u until) Journals(rank int) (*cct.Journals, error) {
+	journalled, ok := u.Data.(Journalled)
+	if !ok || u.ctx.Err() != nil {
+		return nil, u.ctx.Err()
+	}
+	return journalled.Journals(rank)
+}

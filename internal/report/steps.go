@@ -67,7 +67,7 @@ func stepRow(part blame.StepRange, r *blame.Report, who string) []tableCell {
 	if part.Paused {
 		row[0].Note = " (paused)"
 	}
-	if r.Method == "traces" && r.Workers > 1 {
+	if r.Method != blame.FromProfiles && r.Workers > 1 {
 		row[5], row[8] = seconds(part.WasteSeconds/part.Count()), seconds(part.WasteSeconds)
 	}
 	if part.WasteSeconds > 0 && part.Seconds > 0 {

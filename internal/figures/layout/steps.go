@@ -35,7 +35,7 @@ func Steps(r *blame.Report, w Window) (*Picture, error) {
 	if len(ranges) > mostApart {
 		form = plots.Area
 	}
-	if r.Method != "traces" {
+	if r.Method == blame.FromProfiles {
 		p.Title, restName = "Length of each step: "+r.Program, "length"
 	}
 	rest := p.group(restName, pale, form, 0)
@@ -78,7 +78,7 @@ func describeSteps(s blame.StepRange, r *blame.Report) Hint {
 	}
 	lines := []string{name + caption.StepNumbers(s) + ", from " + seconds(s.FromSeconds),
 		"length " + seconds(s.Seconds/s.Count()) + each}
-	if r.Method == "traces" {
+	if r.Method != blame.FromProfiles {
 		lines = append(lines, "waste "+seconds(s.WasteSeconds/s.Count())+each)
 	}
 	if s.Paused {

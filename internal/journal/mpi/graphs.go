@@ -10,6 +10,7 @@ package mpi
 //	needs    says whom each event waited for
 //	cycles   removes what cannot be true of that
 //	costs    says what each event takes once it need not wait
+//	flights  tells the part of that which work could hide
 
 import (
 	"time"
@@ -36,6 +37,7 @@ func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) er
 	for i, w := range windows {
 		windows[i] = nil
 		w.complete()
+		w.findFlights()
 		if err := visit(w.Graph); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func Outcome(r *blame.Report, o Scope) string {
 		return "There was only one worker, so there is nothing to balance"
 	case len(r.Findings) > 0:
 		return ""
-	case r.Method == "profiles":
+	case r.Method == blame.FromProfiles:
 		return "No imbalance stands out in the workers' totals"
 	}
 	return "No imbalance stands out from the noise"
@@ -74,7 +74,7 @@ func Group(g blame.GroupSummary) string {
 
 // WaitingTitle heads the waiting that is no finding's.
 func WaitingTitle(r *blame.Report) string {
-	if r.Method == "profiles" && r.Workers > 1 {
+	if r.Method == blame.FromProfiles && r.Workers > 1 {
 		return "Other waiting, in which an imbalance that moves between workers may hide"
 	}
 	return "Waiting that balancing would not cure"

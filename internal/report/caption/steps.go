@@ -15,7 +15,7 @@ func StepsLine(r *blame.Report) string {
 	}
 	steps := textfmt.Count(int(s.Count), "step") + " of " + textfmt.Seconds(s.MeanSeconds)
 	switch {
-	case r.Method != "traces":
+	case r.Method == blame.FromProfiles:
 		return steps + "; the waste in each needs traces: measure and merge without --no-traces."
 	case r.TooShort() || r.Workers == 1:
 		return steps + "."
@@ -35,7 +35,7 @@ func StepsNotes(r *blame.Report) (notes []string) {
 		notes = append(notes,
 			fmt.Sprintf("Steps shorter than a sample (%s) are pooled.", textfmt.Seconds(1/r.Quality.RateHz)))
 	}
-	if r.Method == "traces" && r.Workers > 1 {
+	if r.Method != blame.FromProfiles && r.Workers > 1 {
 		where := "These steps hold all the waste of " + textfmt.Seconds(r.WasteSeconds) + "."
 		if r.Steps.OutsideWasteSeconds > r.WasteSeconds/1000 {
 			where = fmt.Sprintf("Of the waste of %s, %s lies in these steps and %s outside them.",

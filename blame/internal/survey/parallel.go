@@ -1,4 +1,4 @@
-package blame
+package survey
 
 // Sums of floating-point numbers depend on their order. So work is divided in ways
 // that leave every sum in one order, however many jobs there are.
@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 )
 
-// inAnyOrder does tasks that share nothing that they change, starting with the first.
+// InAnyOrder does tasks that share nothing that they change, starting with the first.
 // It returns the error of the first that failed.
-func inAnyOrder(jobs, tasks int, do func(task int) error) error {
+func InAnyOrder(jobs, tasks int, do func(task int) error) error {
 	errs := make([]error, tasks)
 	var taken atomic.Int64
 	work := func() {
@@ -28,10 +28,10 @@ func inAnyOrder(jobs, tasks int, do func(task int) error) error {
 	return cmp.Or(errs...)
 }
 
-// inOrder prepares items side by side, each job in a T of its own, and takes each
+// InOrder prepares items side by side, each job in a T of its own, and takes each
 // through at least one stage. A stage sees one item at a time, in their order, while
 // other stages see others. It returns the error of the first item that failed.
-func inOrder[T any](jobs, items int, prepare func(own *T, item int) error, stages ...func(own *T)) error {
+func InOrder[T any](jobs, items int, prepare func(own *T, item int) error, stages ...func(own *T)) error {
 	jobs = max(min(jobs, items), 1)
 	// The turn at each stage goes round the jobs, and carries the first error with it.
 	turns := make([][]chan error, len(stages))

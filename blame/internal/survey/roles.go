@@ -1,19 +1,11 @@
-package blame
+package survey
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
-)
-
-const (
-	// maxClusters is more than programs have; beyond it, differences are not roles.
-	maxClusters = 8
-	// inCommon is the share of a member's time, in code that a cluster also runs, that puts it in that one.
-	inCommon = 0.2
-	// hardlyWorks is the share of the time at work below which a member may be idle rather than different.
-	hardlyWorks = 0.1
 )
 
 // cluster is a set of ranks, or of the threads of a lone rank, that run the same code, and so have one role.
@@ -23,7 +15,7 @@ type cluster struct {
 	seconds       []float64 // for each node
 	total         float64   // of seconds
 	uses          []use     // for each node
-	nodes         []nodeID  // those that it uses
+	nodes         []Node    // those that it uses
 	work, syncing float64   // summed over workers
 }
 
@@ -35,7 +27,7 @@ const (
 	alsoWaits
 )
 
-func (r *cluster) add(id nodeID, u use, seconds float64) {
+func (r *cluster) add(id Node, u use, seconds float64) {
 	if r.uses[id] == 0 {
 		r.nodes = append(r.nodes, id)
 	}
@@ -43,29 +35,29 @@ func (r *cluster) add(id nodeID, u use, seconds float64) {
 	r.seconds[id] += seconds
 }
 
-// groupFinder clusters the workers during the survey.
-type groupFinder struct {
-	*analysis
+// roleFinder clusters the workers during the survey.
+type roleFinder struct {
+	*Survey
 	clusters []*cluster
 	spare    *cluster // one that was absorbed, for its memory
 	// givenUp says that there are too few members for roles, or too many roles.
 	givenUp bool
 }
 
-func (a *analysis) newGroupFinder() *groupFinder {
-	return &groupFinder{analysis: a, givenUp: len(a.ranks) == 2 || len(a.workers) < 3}
+func (s *Survey) newRoleFinder() *roleFinder {
+	return &roleFinder{Survey: s, givenUp: len(s.Ranks) == 2 || len(s.Workers) < 3}
 }
 
 // take is a stage of the survey.
-func (c *groupFinder) take(buf *rankBuffer) {
-	workers, size := c.ranks[buf.rank], len(buf.threads)
-	if len(c.ranks) == 1 {
+func (c *roleFinder) take(buf *plainRank) {
+	workers, size := c.Ranks[buf.Number], len(buf.Threads)
+	if len(c.Ranks) == 1 {
 		size = 1
 	}
 	for i := 0; i < len(workers) && !c.givenUp; i += size {
-		r := c.clusterOf(workers[i:i+size], buf.threads[i:i+size])
+		r := c.clusterOf(workers[i:i+size], buf.Threads[i:i+size])
 		c.clusters = slices.DeleteFunc(c.clusters, func(o *cluster) bool {
-			alike := max(r.total, o.total) < c.period || r.within(o, c.period/2) || o.within(r, c.period/2)
+			alike := max(r.total, o.total) < c.Period || r.within(o, c.Period/2) || o.within(r, c.Period/2)
 			if alike {
 				o.absorb(r)
 				c.spare, r = r, o
@@ -73,15 +65,15 @@ func (c *groupFinder) take(buf *rankBuffer) {
 			return alike
 		})
 		c.clusters = append(c.clusters, r)
-		c.givenUp = len(c.clusters) > maxClusters
+		c.givenUp = len(c.clusters) > threshold.MostRoles
 	}
 }
 
-func (c *groupFinder) newCluster(workers []int) *cluster {
+func (c *roleFinder) newCluster(workers []int) *cluster {
 	old := c.spare
 	c.spare = nil
 	if old == nil {
-		old = &cluster{seconds: c.scopes.vector(), uses: make([]use, len(c.scopes.nodes))}
+		old = &cluster{seconds: c.Scopes.Vector(), uses: make([]use, len(c.Scopes.Nodes))}
 	}
 	for _, id := range old.nodes {
 		old.seconds[id], old.uses[id] = 0, 0
@@ -90,23 +82,23 @@ func (c *groupFinder) newCluster(workers []int) *cluster {
 		nodes: old.nodes[:0]}
 }
 
-func (c *groupFinder) clusterOf(workers []int, profiles [][]cell) *cluster {
-	r, lone := c.newCluster(workers), len(c.ranks) == 1
+func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
+	r, lone := c.newCluster(workers), len(c.Ranks) == 1
 	var total float64
 	for i, w := range workers {
-		work := c.totals[w].sum(cct.State.Useful)
+		work := c.Totals[w].Sum(cct.State.Useful)
 		for _, at := range profiles[i] {
 			// All roles start up and meet. Waits tell of a role only where there is little else.
 			switch {
-			case at.state == cct.WaitCollective || lone && threadWaitKind(at.state) == atSync:
-				r.syncing += at.seconds
-			case at.state.Useful(),
-				work < hardlyWorks*c.measured && at.state.Idle() && at.node > noProcessNode &&
-					(lone || !forThreads(at.state)):
-				r.add(at.node, spendsTime, at.seconds)
-				total += at.seconds
-			case at.state.Idle():
-				r.add(at.node, alsoWaits, 0)
+			case at.State == cct.WaitCollective || lone && (at.State == cct.WaitTeam || at.State == cct.Absent):
+				r.syncing += at.Seconds
+			case at.State.Useful(),
+				work < threshold.HardlyWorks*c.Measured && at.State.Idle() && at.Node > NoProcess &&
+					(lone || !ForThreads(at.State)):
+				r.add(at.Node, spendsTime, at.Seconds)
+				total += at.Seconds
+			case at.State.Idle():
+				r.add(at.Node, alsoWaits, 0)
 			}
 		}
 		r.work += work
@@ -121,7 +113,7 @@ func (r *cluster) within(o *cluster, least float64) bool {
 	for _, id := range r.nodes {
 		if o.seconds[id] > least || o.uses[id]&alsoWaits != 0 {
 			shared += r.seconds[id]
-			if shared/max(r.total, least) >= inCommon {
+			if shared/max(r.total, least) >= threshold.InCommon {
 				return true
 			}
 		}
@@ -137,36 +129,35 @@ func (r *cluster) absorb(o *cluster) {
 	r.total, r.work, r.syncing = r.total+o.total, r.work+o.work, r.syncing+o.syncing
 }
 
-func (c *groupFinder) groups() []Group {
+func (c *roleFinder) roles() (roles [][]int) {
 	if c.givenUp {
-		return []Group{{Workers: c.index}}
+		return [][]int{c.Index}
 	}
-	var groups []Group
 	for _, r := range c.realClusters(c.clusters) {
 		slices.Sort(r.workers)
-		groups = append(groups, Group{Workers: c.inRun(r.workers)})
+		roles = append(roles, c.InRun(r.workers))
 	}
-	slices.SortFunc(groups, func(x, y Group) int { return x.Workers[0] - y.Workers[0] })
-	return c.named(groups)
+	slices.SortFunc(roles, func(x, y []int) int { return x[0] - y[0] })
+	return roles
 }
 
 // realClusters dissolves the clusters that come of an imbalance and not of a role: a lone member that
 // the others wait for, or members that were given no work.
-func (a *analysis) realClusters(clusters []*cluster) []*cluster {
+func (s *Survey) realClusters(clusters []*cluster) []*cluster {
 	load := func(r *cluster) float64 { return r.work / float64(len(r.workers)) }
 	largest := slices.MaxFunc(clusters, func(x, y *cluster) int {
 		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
 	})
-	if largest.members == 1 || load(largest) < hardlyWorks*a.measured {
-		return []*cluster{{workers: slices.Concat(a.ranks...)}}
+	if largest.members == 1 || load(largest) < threshold.HardlyWorks*s.Measured {
+		return []*cluster{{workers: slices.Concat(s.Ranks...)}}
 	}
 	kept := []*cluster{largest}
 	pace := load(largest)
 	for _, r := range clusters {
-		idle := r.syncing/float64(len(r.workers)) > a.measured/2 && load(r) < hardlyWorks*a.measured
+		idle := r.syncing/float64(len(r.workers)) > s.Measured/2 && load(r) < threshold.HardlyWorks*s.Measured
 		switch {
 		case r == largest:
-		case idle || r.members == 1 && load(r) > (1+hardlyWorks)*pace:
+		case idle || r.members == 1 && load(r) > (1+threshold.HardlyWorks)*pace:
 			largest.absorb(r)
 		default:
 			kept = append(kept, r)

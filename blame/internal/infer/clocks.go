@@ -1,4 +1,4 @@
-package blame
+package infer
 
 // Threads of one host are sampled on the same kernel tick. Other hosts have other
 // ticks, and clocks that differ. Both are measured here from the traces.
@@ -13,18 +13,25 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
-const (
-	// timingSpans is how many spans of each trace are read for this.
-	timingSpans = 2000
-	// maxSkew is the most by which clocks are taken to differ.
-	maxSkew = 500 * time.Millisecond
-	// initSpread is how far apart ranks may leave MPI_Init. Where that is seen, it bounds the search.
-	initSpread = 20 * time.Millisecond
-)
+// Grid puts all workers' traces on the same instants, one period apart.
+type Grid struct {
+	*survey.Survey
+	Offsets    []time.Duration // by how much each worker's clock is ahead
+	first      cct.Time
+	instants   int
+	tickGroups []int // equal for workers that were sampled on the same tick
+	// Whether the samples of each rank's threads, and of all ranks, were taken together.
+	threadsAligned, ranksAligned bool
+}
+
+// maxInstants lets an instant be kept in 32 bits. It is 99 days at the default rate.
+const maxInstants = math.MaxInt32
 
 // traceTiming is what the start of a trace tells of its timing.
 type traceTiming struct {
@@ -34,38 +41,42 @@ type traceTiming struct {
 	started  cct.Time   // the end of MPI_Init, or 0
 }
 
-func (a *analysis) traceTiming(w int) (r traceTiming, err error) {
-	period, before := cct.Time(a.run.Period), cct.Working
-	var last nodeID
-	err = a.eachSpan(w, func(start cct.Time, span cct.Span) bool {
-		node := a.scopes.of[span.Context]
-		r.samples++
-		if r.samples > 1 {
+func (in *Inference) traceTiming(w int) (r traceTiming, err error) {
+	period, before := cct.Time(in.Run.Period), cct.Working
+	var last survey.Node
+	var noCore bool
+	err = in.EachSpan(w, func(start cct.Time, span cct.Span) bool {
+		node := in.Scopes.Of[span.Context]
+		if r.samples > 0 && !noCore { // the end of a wait for a core is no tick
 			r.phase += cmplx.Rect(1, 2*math.Pi*float64(start%period)/float64(period))
 		}
-		if before.Idle() && a.means[last][cct.WaitCollective] > 0 && span.State.Useful() {
+		if noCore = span.NoCore; !noCore {
+			r.samples++
+		}
+		if before.Idle() && in.Means[last][cct.WaitCollective] > 0 && span.State.Useful() {
 			r.released = append(r.released, start)
 		}
-		if span.State == cct.Starting && a.scopes.nodes[node].Library.Is(rules.MPILibrary) {
+		if span.State == cct.Starting && in.Scopes.Nodes[node].Library.Is(rules.MPILibrary) {
 			r.started = span.End
 		}
 		if span.State.Useful() || span.State.Idle() {
 			before, last = span.State, node
 		}
-		return r.samples < timingSpans
+		return r.samples < threshold.TimingSpans
 	})
 	r.phase /= complex(float64(max(r.samples-1, 1)), 0)
 	return r, err
 }
 
-func (a *analysis) newGrid() (*grid, error) {
-	if a.clocks != nil && a.clocks.analysis == a {
-		return a.clocks, nil
+// Grid returns the grid of the traces, which it measures at the first call.
+func (in *Inference) Grid() (*Grid, error) {
+	if in.grid != nil {
+		return in.grid, nil
 	}
-	g := &grid{analysis: a, offsets: make([]time.Duration, len(a.workers)), threadsAligned: true}
-	timings := make([]traceTiming, len(a.workers))
-	err := inAnyOrder(a.jobs, len(timings), func(w int) (err error) {
-		timings[w], err = a.traceTiming(w)
+	g := &Grid{Survey: in.Survey, Offsets: make([]time.Duration, len(in.Workers)), threadsAligned: true}
+	timings := make([]traceTiming, len(in.Workers))
+	err := survey.InAnyOrder(in.Jobs, len(timings), func(w int) (err error) {
+		timings[w], err = in.traceTiming(w)
 		return err
 	})
 	if err != nil {
@@ -73,12 +84,12 @@ func (a *analysis) newGrid() (*grid, error) {
 	}
 	var phase complex128
 	phase, g.ranksAligned = together(timings)
-	for _, workers := range a.ranks {
+	for _, workers := range in.Ranks {
 		_, aligned := together(timings[workers[0] : workers[0]+len(workers)])
 		g.threadsAligned = g.threadsAligned && aligned
 	}
-	g.tickGroups = make([]int, len(a.workers))
-	for _, workers := range a.hosts() {
+	g.tickGroups = make([]int, len(in.Workers))
+	for _, workers := range in.Hosts {
 		own := make([]traceTiming, len(workers))
 		for i, w := range workers {
 			own[i] = timings[w]
@@ -93,34 +104,34 @@ func (a *analysis) newGrid() (*grid, error) {
 	}
 	g.setClocks(timings)
 	// Half way between samples, so that a few microseconds do not put one on the other side.
-	period := cct.Time(a.run.Period)
+	period := cct.Time(in.Run.Period)
 	middle := cct.Time((cmplx.Phase(phase)/(2*math.Pi) + 0.5) * float64(period))
-	g.first = a.start + 1 + ((middle-a.start-1)%period+period)%period
-	instants := (a.end - g.first + period) / period
+	g.first = in.Start + 1 + ((middle-in.Start-1)%period+period)%period
+	instants := (in.End - g.first + period) / period
 	if instants >= maxInstants {
 		return nil, fmt.Errorf("traces of %v are too long to walk at a sample every %v; "+
 			"choose a part with --from and --to, or merge with --no-traces",
-			a.end.Sub(a.start), a.run.Period)
+			in.End.Sub(in.Start), in.Run.Period)
 	}
-	g.instants = int(instants)
+	g.instants, in.grid = int(instants), g
 	return g, nil
 }
 
 // together returns the common phase of some traces, and whether each keeps to it.
 func together(timings []traceTiming) (common complex128, aligned bool) {
-	const enough, steady, tolerance = 8, 0.4, 2 * math.Pi / 10
 	for _, r := range timings {
 		common += r.phase * complex(float64(r.samples), 0)
 	}
 	return common, !slices.ContainsFunc(timings, func(r traceTiming) bool {
-		return r.samples > enough &&
-			(cmplx.Abs(r.phase) < steady || math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > tolerance)
+		return r.samples > threshold.TickSamples &&
+			(cmplx.Abs(r.phase) < threshold.TickSteadiness ||
+				math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > 2*math.Pi*threshold.SameTick)
 	})
 }
 
 // setClocks goes by the ends of collective waits, which all ranks see at once.
-func (g *grid) setClocks(timings []traceTiming) {
-	hosts := g.hosts()
+func (g *Grid) setClocks(timings []traceTiming) {
+	hosts := g.Hosts
 	if len(hosts) == 1 {
 		return
 	}
@@ -133,7 +144,7 @@ func (g *grid) setClocks(timings []traceTiming) {
 		}
 		slices.Sort(pooled[h].released)
 		pooled[h].released = slices.CompactFunc(pooled[h].released, func(x, y cct.Time) bool {
-			return x.Sub(y).Abs() < g.run.Period/4
+			return x.Sub(y).Abs() < g.Run.Period/4
 		})
 		own, best := pooled[h], pooled[reference]
 		if cmp.Or(len(own.released)-len(best.released), slices.Compare(best.released, own.released),
@@ -142,10 +153,10 @@ func (g *grid) setClocks(timings []traceTiming) {
 		}
 	}
 	for h, workers := range hosts {
-		if offset := lag(pooled[h], pooled[reference], g.run.Period); offset.Abs() > g.run.Period/4 {
+		if offset := lag(pooled[h], pooled[reference], g.Run.Period); offset.Abs() > g.Run.Period/4 {
 			g.ranksAligned = false
 			for _, w := range workers {
-				g.offsets[w] = offset
+				g.Offsets[w] = offset
 			}
 		}
 	}
@@ -155,9 +166,9 @@ func (g *grid) setClocks(timings []traceTiming) {
 // steps fit at many lags; then the end of MPI_Init decides, or else the smallest.
 func lag(host, reference traceTiming, period time.Duration) time.Duration {
 	var anchor time.Duration
-	spread := maxSkew
+	spread := threshold.MostSkew
 	if host.started != 0 && reference.started != 0 {
-		anchor, spread = host.started.Sub(reference.started), initSpread
+		anchor, spread = host.started.Sub(reference.started), threshold.InitSpread
 	}
 	const mostBins, spareBins = 500, 3 // on each side; a score needs its neighbours
 	bins := int(min(spread/period, mostBins)) + spareBins
@@ -180,14 +191,12 @@ func lag(host, reference traceTiming, period time.Duration) time.Duration {
 		most = max(most, score(bin))
 	}
 	// A few stray waits fit at some lag by chance, and very frequent ones fit at all.
-	// A lag must match enough waits, and some share of them. One that nearly equals the best score is as good.
-	const enough, leastShare, nearly = 6, 0.4, 0.7
 	chance := 3 * floats.Sum(counts) / float64(len(counts))
 	waits := float64(min(len(host.released), len(reference.released)))
-	convincing := most >= max(enough, 2*chance, leastShare*waits)
+	convincing := most >= max(threshold.LagMatches, 2*chance, threshold.LagShare*waits)
 	for distance := 0; distance < bins-2 && convincing; distance++ {
 		for _, bin := range []int{bins - distance, bins + distance} {
-			if score(bin) >= nearly*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
+			if score(bin) >= threshold.LagNearly*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
 				return anchor + time.Duration((sums[bin-1]+sums[bin]+sums[bin+1])/score(bin))
 			}
 		}

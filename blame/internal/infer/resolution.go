@@ -1,16 +1,13 @@
-package blame
+package infer
+
+import (
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
+)
 
 // When steps are shorter than the period, successive samples come from different
 // steps, and what the late member is doing during a wait says nothing of why it is
 // late. This file finds out whether that is so.
-
-// resolvable is the correlation from one instant to the next above which waits
-// outlast samples. Steps shorter than a sample give 0, and waits of two samples in
-// steps of ten give 0.37.
-const resolvable = 0.2
-
-// mostMembers is the share of the other members that must wait, for the working ones to count as late.
-const mostMembers = 0.75
 
 // resolution judges one window of a team's instants at a time.
 //
@@ -19,10 +16,10 @@ const mostMembers = 0.75
 // gives the right answer. Otherwise it shows what cannot happen, which is looked for.
 type resolution struct {
 	team *walker
-	late []int32 // for each node; zero between votes
+	late map[survey.Node]int // empty between votes
 
-	left     []nodeID // where each member worked last
-	since    []int    // how many releases there had been when its wait began
+	left     []survey.Node // where each member worked last
+	since    []int         // how many releases there had been when its wait began
 	releases int
 	mostWait bool // at the instant before
 
@@ -41,9 +38,9 @@ type orderEvidence struct {
 	freed, stale        float64 // members released, and those of them that had sat through a release
 }
 
-func newResolution(team *walker, zeros []int32) *resolution {
+func newResolution(team *walker, from int32) *resolution {
 	n := len(team.sizes)
-	return &resolution{team: team, late: zeros, left: make([]nodeID, n), since: make([]int, n), began: make([]int32, n),
+	return &resolution{team: team, from: from, late: map[survey.Node]int{}, left: make([]survey.Node, n), since: make([]int, n), began: make([]int32, n),
 		waits: make([]float64, n), repeats: make([]float64, n), lasting: true, resolved: true}
 }
 
@@ -70,7 +67,7 @@ func (r *resolution) step(instant int32, now []waitKind, seen []sample) {
 			newlyLate++
 		}
 	}
-	late, mostWait := w.counts[working], float64(w.counts[atSync]+w.counts[forPeer]) >= mostMembers*float64(len(now)-1)
+	late, mostWait := w.counts[working], float64(w.counts[atSync]+w.counts[forPeer]) >= threshold.Most*float64(len(now)-1)
 	if mostWait && r.mostWait && late > 0 {
 		r.pairs, r.sameLate = r.pairs+1, r.sameLate+float64(late-newlyLate)/float64(late)
 	}
@@ -111,12 +108,10 @@ func (r *resolution) vote(now []waitKind, seen []sample) {
 		}
 		for _, m := range tickGroup {
 			if node := seen[m].node(); before[m] == atSync && now[m] == working && node != r.left[m] {
-				forwards, backwards = forwards+int(late[r.left[m]]), backwards+int(late[node])
+				forwards, backwards = forwards+late[r.left[m]], backwards+late[node]
 			}
 		}
-		for _, m := range tickGroup {
-			late[seenBefore[m].node()] = 0
-		}
+		clear(late)
 	}
 	if forwards > backwards {
 		r.forwards++
@@ -143,8 +138,8 @@ func (r *resolution) conclude(end int32, inTurn bool) {
 	}
 	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-epsilon || r.backwards > r.forwards+1 ||
 		r.team.aligned && inTurn && 3*r.stale > r.freed
-	if room > epsilon && (instants >= windowLength/4 || !r.judged) {
-		r.lasting, r.judged = excess > resolvable*room+epsilon, true
+	if room > epsilon && (instants >= threshold.ResolutionWindow/4 || !r.judged) {
+		r.lasting, r.judged = excess > threshold.Lasting*room+epsilon, true
 		r.resolved = r.lasting && !impossible
 	}
 	clear(r.waits)

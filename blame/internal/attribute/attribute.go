@@ -1,0 +1,170 @@
+// Package attribute hands waste down the tree of scopes, to the code at fault.
+package attribute
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+)
+
+// Cause is a node and its share of the waste.
+type Cause struct {
+	Node            survey.Node
+	Waste, Variance float64
+	// Vague says that there were too few samples to tell whether some callee is at fault.
+	Vague bool
+}
+
+// attributor hands waste down the scope tree, to each child in proportion to its
+// positive excess, with the node's own time as one more child. Uneven children
+// that cancel in their caller thus get none.
+type attributor struct {
+	*survey.Survey
+	*survey.Estimate
+	excess    []float64 // inclusive
+	paced     []float64 // the inclusive pace
+	idle      []float64 // the inclusive mean wait
+	splitsAll bool      // no node is tried as one cause
+	least     float64
+	causes    []Cause
+}
+
+// Causes returns those of at least the given seconds.
+func Causes(s *survey.Survey, e *survey.Estimate, least float64) []Cause {
+	d := &attributor{Survey: s, Estimate: e, least: least, paced: s.Scopes.Inclusive(e.Pace),
+		excess: s.Scopes.Inclusive(floats.SubTo(s.Scopes.Vector(), e.Pace, e.Mean)),
+		idle:   s.Scopes.Inclusive(s.Mean(cct.State.Idle))}
+	d.splitsAll = floats.Max(e.Mean) == 0 // as for locks: no proportions to compare
+	if d.excess[survey.Root] > 0 && e.Waste >= least && e.Waste > d.chance(e.Variance[survey.Root]) {
+		d.visit(survey.Root, e.Waste)
+	}
+	return d.causes
+}
+
+func (d *attributor) chance(variance float64) float64 {
+	if d.Recorded {
+		return threshold.Chance(variance, 2) // a node, or the rest
+	}
+	return threshold.Chance(variance, len(d.Workers))
+}
+
+func (d *attributor) significant(id survey.Node, share float64) bool {
+	return share >= d.least && d.standsOut(id)
+}
+
+// standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
+// callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
+func (d *attributor) standsOut(id survey.Node) bool {
+	return d.excess[id] > d.chance(d.Variance[id]) ||
+		slices.ContainsFunc(d.Scopes.Nodes[id].Children, func(child survey.Node) bool {
+			return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
+		})
+}
+
+// divisible reports whether a finding could end at a child of the given node.
+// A library's time is its caller's, and an address says less than a name.
+func (d *attributor) divisible(parent, child survey.Node) bool {
+	above, n := d.Scopes.Nodes[parent].Frame, d.Scopes.Nodes[child]
+	switch {
+	case n.Library != rules.User: // an interpreter has no caller of the user's
+		return parent == survey.Root && n.Frame.Kind != cct.Marker
+	case labels(above, n.Frame):
+		return d.callsCause(child)
+	case !n.Frame.Unnamed || parent == survey.Root || above.Unnamed:
+		return true
+	}
+	return d.leadsToName(child) || n.Frame.Module != above.Module
+}
+
+// labels reports whether a region is a better name for some code in it than that
+// has: a lambda or a functor is known by the label that it was given.
+func labels(region, code cct.Frame) bool {
+	return region.Kind == cct.Region && code.Kind != cct.Region && rules.Is(code, rules.Lambda)
+}
+
+// leadsToName reports whether most of a node's excess lies in named code below it.
+func (d *attributor) leadsToName(id survey.Node) bool {
+	var named float64
+	for _, child := range d.Scopes.Nodes[id].Children {
+		n := d.Scopes.Nodes[child]
+		if n.Library == rules.User && d.excess[child] > 0 && (!n.Frame.Unnamed || d.leadsToName(child)) {
+			named += d.excess[child]
+		}
+	}
+	return named > 0 && named >= d.excess[id]/2
+}
+
+func (d *attributor) visit(id survey.Node, share float64) {
+	// Children within the noise are pooled with the node's own time, where their
+	// errors cancel rather than add up.
+	own, sum := d.excess[id], 0.0
+	ownVariance, vague := d.Noise(d.Pace[id])+d.Noise(d.Estimate.Mean[id])/float64(len(d.Workers)), false
+	var recipients []survey.Node
+	for _, child := range d.Scopes.Nodes[id].Children {
+		excess := d.excess[child]
+		if math.Abs(excess) > math.Sqrt(d.Variance[child]) && (excess < 0 || d.divisible(id, child)) {
+			own -= excess
+			if excess > 0 {
+				recipients, sum = append(recipients, child), sum+excess
+			}
+		} else if d.divisible(id, child) {
+			ownVariance += d.Variance[child]
+		}
+		vague = vague || d.divisible(id, child) && excess < d.chance(d.Variance[child]) &&
+			excess+d.chance(d.Variance[child]) > threshold.Most*d.excess[id]
+	}
+	scale := share / max(sum+max(own, 0), math.SmallestNonzeroFloat32)
+	var placed float64
+	for _, child := range recipients {
+		part := scale * d.excess[child]
+		isCause := part >= threshold.Major*d.Waste && (d.Scopes.Nodes[child].Frame.Kind != cct.Loop || d.callsCause(child))
+		if d.significant(child, part) && (part >= share/2 || isCause) {
+			placed += part
+		}
+	}
+	if stays := placed < share/2 && (id != survey.Root || placed == 0); stays || !d.splitsAll && d.growsAsOne(id, share) {
+		d.addCause(id, share, stays && vague && d.drives(id))
+		return
+	}
+	for _, child := range recipients {
+		if part := scale * d.excess[child]; d.significant(child, part) {
+			d.visit(child, part)
+		}
+	}
+	part := scale * own
+	if part >= max(d.least, threshold.Major*share) && own > d.chance(ownVariance) && id != survey.Root {
+		d.addCause(id, part, false)
+	}
+}
+
+// callsCause reports whether a loop's excess is that of a function that it calls.
+func (d *attributor) callsCause(loop survey.Node) bool {
+	for _, child := range d.Scopes.Nodes[loop].Children {
+		n := d.Scopes.Nodes[child]
+		if n.Library == rules.User && d.excess[child] >= d.excess[loop]/2 &&
+			(n.Frame.Kind != cct.Loop || d.callsCause(child)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *attributor) addCause(id survey.Node, share float64, vague bool) {
+	if id == survey.Root && share < 2*d.least { // too little to name any code for
+		return
+	}
+	variance := d.Variance[id]
+	if d.excess[id] > 0 {
+		variance *= min(share*share/(d.excess[id]*d.excess[id]), 1)
+	}
+	// A finding that holds nearly all the waste is known as well as the waste is.
+	part := share / d.Waste
+	d.causes = append(d.causes,
+		Cause{id, share, part*part*d.Variance[survey.Root] + (1-part)*variance, vague})
+}

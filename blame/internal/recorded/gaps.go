@@ -1,0 +1,78 @@
+package recorded
+
+// A long run is recorded in windows. Those in its midst begin by the clock, whatever the program is doing, and so are
+// fair samples of the gaps around them. Each stands for as much of those as the samples there show time in calls.
+// A stretch of a gap that the samples prove to be far more uneven, such as a checkpoint, is judged by them instead.
+
+import (
+	"slices"
+
+	"github.com/hpcimb/hpcimb/blame/internal/infer"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// fair reports whether a window lacks the run's start and end, which are like nothing else in it.
+func (w *window) fair() bool { return w.OpenStart && w.OpenEnd }
+
+// rate is the waste for each second that a rank spends in calls.
+func (w *window) rate() float64 { return w.Waste() / max(w.inCalls, 1e-9) }
+
+// fillGaps sets the windows' scales. It takes the inference for the group that sets the pace.
+func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
+	var gaps []infer.Gap
+	var around [][]*window
+	fair := slices.DeleteFunc(slices.Clone(r.windows), func(w *window) bool { return !w.fair() })
+	if len(fair) == 0 {
+		fair = r.windows
+	}
+	add := func(from, to cct.Time) {
+		next, _ := slices.BinarySearchFunc(fair, to, func(w *window, t cct.Time) int { return int(w.from - t) })
+		near, gap := fair[max(next-1, 0):min(next+1, len(fair))], infer.Gap{From: from, To: to}
+		for _, w := range near {
+			gap.Waste += max(w.rate(), 0) / float64(len(near))
+			gap.NoCore += w.noCoreShare / float64(len(near))
+		}
+		gaps, around = append(gaps, gap), append(around, near)
+	}
+	end := r.Start
+	for _, w := range r.windows {
+		if w.OpenStart {
+			add(end, w.from)
+		}
+		end = w.to
+	}
+	if r.windows[len(r.windows)-1].OpenEnd {
+		add(end, r.End)
+	}
+	if gaps == nil {
+		return nil
+	}
+	if r.inGaps, err = in.InGaps(gaps); err != nil {
+		return err
+	}
+	for i, gap := range gaps {
+		for _, w := range around[i] {
+			w.Time += gap.Length / float64(len(around[i])) / max(w.to.Sub(w.from).Seconds(), 1e-9)
+			w.Waits += gap.InCalls / float64(len(around[i])) / max(w.inCalls, 1e-9)
+		}
+		r.variance += gap.Waste * gap.Waste * r.Period * gap.InCalls
+		r.Levels[group].ByStep.Spread(in.Edges, []survey.Leg{{From: gap.From, To: gap.To}}, gap.Waste*gap.InCalls, nil)
+	}
+	r.addScalingError(fair)
+	return nil
+}
+
+// addScalingError goes by how much neighbouring windows differ. Without two fair ones, the waste in the gaps is a guess.
+func (r *Run) addScalingError(fair []*window) {
+	var scatter, squares, inGaps float64
+	for i, w := range fair {
+		difference, inCalls := w.rate()-fair[max(i-1, 0)].rate(), (w.Waits-1)*w.inCalls
+		scatter += difference * difference / 2 / float64(max(len(fair)-1, 1))
+		squares, inGaps = squares+inCalls*inCalls, inGaps+inCalls
+	}
+	r.variance += scatter * squares
+	if len(fair) < 2 || !fair[0].fair() {
+		r.Doubt += inGaps
+	}
+}

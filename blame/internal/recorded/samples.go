@@ -1,0 +1,181 @@
+package recorded
+
+// Clocks say how long the pieces of work were, and samples what code they were in. Pieces that end at one site and were
+// about as late are taken to be alike, on whichever rank. Their samples are pooled, and so pieces far shorter than a
+// sample are placed too.
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// poolKey names the pieces that are pooled.
+type poolKey struct {
+	group    int
+	site     int32
+	lateness int8
+}
+
+// lateness divides pieces by how far their member is from the mean of its phase, in steps of half an octave.
+// The heaviest are set apart.
+func lateness(work, mean, most time.Duration) int8 {
+	const steps, heaviest = 2, 64
+	deviation := float64(work-mean) / float64(max(mean, 1))
+	size := min(max(steps*math.Log2(math.Abs(deviation)/threshold.Late), 0), heaviest/2-1)
+	if work == most && size >= 1 {
+		return heaviest + int8(size)
+	}
+	return int8(math.Copysign(size, deviation))
+}
+
+// pool counts seconds.
+type pool struct {
+	// Of the critical path, of what it would hold instead if the pieces were equal, and by which that of the balanced
+	// run exceeds the mean.
+	pace, mean, awaited float64
+	sampled, squares    float64 // the sum of the samples, and that of each times the scale of its window
+	cells               map[survey.Cell]float64
+}
+
+type pools map[poolKey]*pool
+
+func (p pools) at(key poolKey) *pool {
+	if p[key] == nil {
+		p[key] = &pool{cells: map[survey.Cell]float64{}}
+	}
+	return p[key]
+}
+
+func (p pools) keys() []poolKey {
+	return slices.SortedFunc(maps.Keys(p), func(x, y poolKey) int {
+		return cmp.Or(x.group-y.group, int(x.site-y.site), int(x.lateness)-int(y.lateness))
+	})
+}
+
+func (p *pool) add(o *pool, scale float64) {
+	p.pace += scale * o.pace
+	p.mean += scale * o.mean
+	p.awaited += scale * o.awaited
+	p.sampled += scale * o.sampled
+	p.squares += scale * scale * o.squares
+	for c, seconds := range o.cells {
+		p.cells[c] += scale * seconds
+	}
+}
+
+// shares divides one second as the samples are. Without any, it is in no known code.
+func (p *pool) shares() (cells []survey.Cell) {
+	if p.sampled == 0 {
+		return []survey.Cell{{Seconds: 1}}
+	}
+	for c, sampled := range p.cells {
+		cells = append(cells, survey.Cell{Node: c.Node, State: c.State, Seconds: sampled / p.sampled})
+	}
+	slices.SortFunc(cells, func(x, y survey.Cell) int { return cmp.Or(int(x.Node-y.Node), int(x.State)-int(y.State)) })
+	return cells
+}
+
+// addVariance adds that of each node's inclusive part in some seconds, whose share of the samples is binomial.
+func (p *pool) addVariance(variance []float64, in *survey.Survey, seconds float64) {
+	samples := p.sampled * p.sampled / max(p.squares, 1e-18) / in.Period
+	in.Scopes.EachInclusive(p.shares(), func(id survey.Node, share float64) {
+		share = (share*samples + 1) / (samples + 2) // all of a few samples prove little
+		variance[id] += seconds * seconds * share * (1 - share) / (samples + 1)
+	})
+}
+
+// laneWork is what one lane did in one window.
+type laneWork struct {
+	pools
+	// discord is the seconds that samples show waiting for ranks between calls, less those at work within calls.
+	discord float64
+}
+
+// place adds a window's pieces of work to the pools.
+func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
+	classes := make([]int8, len(w.Events))
+	for _, p := range w.Phases {
+		mean, most := w.Extent(w.Own.Work, p)
+		for _, s := range p {
+			for e, class := s.First, lateness(w.Own.Work.Sum(s), mean, most); e < s.End; e++ {
+				classes[e] = class
+			}
+		}
+	}
+	return survey.InOrder(r.Jobs, len(w.Lanes), func(own *laneWork, l int) error {
+		*own = laneWork{pools: pools{}}
+		s, rank := w.cores[l], w.Members[l]
+		if s.First == s.End {
+			return nil
+		}
+		at := func(e int32) *pool { return own.at(poolKey{r.GroupOf[rank], w.Events[e].Site, classes[e]}) }
+		for e := s.First; e < s.End; e++ {
+			p, work := at(e), w.Events[e].Work.Seconds()
+			p.pace += w.Path.Work[e] * work
+			p.mean += w.Mean[e] * work
+			p.awaited += (w.evenPath.Work[e] - w.Weights[l]/w.weight) * w.Even.Work[e].Seconds()
+		}
+		e := s.First
+		from, to := w.Interval(s)
+		r.eachSample(cursors[rank], from, to, func(t cct.Time, span survey.Span, seconds float64) {
+			for w.Events[e].Entry < t {
+				e++
+			}
+			if e > s.First && t <= w.Events[e-1].Exit {
+				if span.State.Useful() && w.Events[e-1].State != cct.Starting {
+					own.discord -= w.Weights[l] * seconds
+				}
+				return
+			}
+			if survey.ForRanks(span.State) && span.Node != survey.NoProcess {
+				own.discord += w.Weights[l] * seconds
+				return
+			}
+			p := at(e)
+			p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
+			p.sampled += seconds
+			p.squares += seconds
+		})
+		r.Advance(survey.TracePass*to.Sub(from).Seconds()/r.Elapsed, len(cursors[rank]))
+		for _, c := range cursors[rank] {
+			if c.Err != nil {
+				return c.Err
+			}
+		}
+		return nil
+	}, func(own *laneWork) {
+		for key, p := range own.pools {
+			r.pools.at(key).add(p, w.Waits)
+		}
+		r.discord += w.Time * own.discord
+	})
+}
+
+// eachSample visits the samples of a rank's first thread: at the end of each span, and whole periods before that.
+// One of them is divided among the threads that stand for the rank then.
+func (r *Run) eachSample(threads []survey.Cursor, from, to cct.Time, visit func(cct.Time, survey.Span, float64)) {
+	period, spans := cct.Time(r.Survey.Run.Period), make([]survey.Span, 0, len(threads))
+	for from < to {
+		span := threads[0].At(from + 1)
+		if span.Node != survey.NoProcess && !span.NoCore {
+			for t := span.End - (span.End-from-1)/period*period; t <= min(span.End, to); t += period {
+				spans = append(spans[:0], span)
+				for i := range threads[1:] { // which take the same tick a little sooner or later
+					spans = append(spans, threads[i+1].At(t-period/2))
+				}
+				spans = survey.Representatives(spans)
+				for _, s := range spans {
+					visit(t, s, min(t-span.Start, period).Sub(0).Seconds()/float64(len(spans)))
+				}
+			}
+		}
+		from = span.End
+	}
+}

@@ -1,0 +1,124 @@
+package survey
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/metrics"
+)
+
+// EachSpan visits a worker's trace, for as long as visit returns true.
+func (s *Survey) EachSpan(w int, visit func(start cct.Time, span cct.Span) bool) error {
+	return metrics.EachSpan(s.Data, s.Index[w], visit)
+}
+
+// Span is a stretch of a trace, on the scopes. Spans of NoProcess precede and follow a worker's life.
+type Span struct {
+	Start, End cct.Time
+	Node       Node
+	State      cct.State
+	NoCore     bool
+}
+
+// Cursor reads one trace forwards.
+type Cursor struct {
+	survey        *Survey
+	worker, block int
+	spans         []cct.Span
+	start         cct.Time // of the first of them
+	// Err is the first error, at which the trace seems to end.
+	Err error
+}
+
+// NewCursor returns a cursor at a worker's start.
+func (s *Survey) NewCursor(w int) Cursor {
+	return Cursor{survey: s, worker: w, start: s.Workers[w].Start}
+}
+
+// At returns the span that ends at or next after a time. The times must not fall.
+func (c *Cursor) At(t cct.Time) Span {
+	if t <= c.survey.Workers[c.worker].Start {
+		return Span{math.MinInt64, c.start, NoProcess, cct.WaitCollective, false}
+	}
+	for len(c.spans) == 0 || c.spans[0].End < t {
+		if len(c.spans) > 0 {
+			c.start, c.spans = c.spans[0].End, c.spans[1:]
+			continue
+		}
+		if c.Err == nil && c.start < c.survey.Workers[c.worker].End {
+			c.spans, c.Err = c.survey.Data.Trace(c.survey.Index[c.worker], c.block)
+			c.block++
+		}
+		if len(c.spans) == 0 {
+			return Span{c.start, math.MaxInt64, NoProcess, cct.WaitCollective, false}
+		}
+	}
+	span := &c.spans[0]
+	if span.State == cct.Absent {
+		return Span{c.start, span.End, NoThread, cct.Absent, false}
+	}
+	return Span{c.start, span.End, c.survey.Scopes.Of[span.Context], span.State, span.NoCore}
+}
+
+// Priority ranks states by how much a thread in them says of what its rank is doing.
+func Priority(s cct.State) int {
+	switch {
+	case s.Useful():
+		return 3
+	case !ForThreads(s):
+		return 2
+	case s == cct.WaitLock:
+		return 1
+	}
+	return 0
+}
+
+// Representatives keeps those of a rank's threads' spans that have the highest priority.
+func Representatives(threads []Span) []Span {
+	var best int
+	for _, span := range threads {
+		best = max(best, Priority(span.State))
+	}
+	return slices.DeleteFunc(threads, func(span Span) bool { return Priority(span.State) < best })
+}
+
+// Leg is a stretch of time in which one member of a team sets its pace.
+type Leg struct {
+	Member   int
+	From, To cct.Time
+}
+
+// Bins holds an amount for each stretch between two of some ascending times, and lastly for the time outside them.
+// Without any times it is nil, and takes nothing.
+type Bins []float64
+
+// Spread divides an amount among the bins that some stretches of time overlap, by the overlap and, unless that is nil,
+// by the bins' densities.
+func (b Bins) Spread(edges []cct.Time, stretches []Leg, amount float64, density func(bin int) float64) {
+	each := func(visit func(bin int, weight float64)) {
+		for _, s := range stretches {
+			next, _ := slices.BinarySearch(edges, s.From+1)
+			for at := s.From; at < s.To; next++ {
+				end, bin := s.To, (next+len(edges)-1)%len(edges)
+				if next < len(edges) {
+					end = min(end, edges[next])
+				}
+				if density == nil {
+					visit(bin, float64(end-at))
+				} else {
+					visit(bin, float64(end-at)*density(bin))
+				}
+				at = end
+			}
+		}
+	}
+	if len(b) == 0 {
+		return
+	}
+	var sum float64
+	each(func(_ int, weight float64) { sum += weight })
+	if sum > 0 {
+		each(func(bin int, weight float64) { b[bin] += amount * weight / sum })
+	}
+}

@@ -1,0 +1,73 @@
+package mpi
+
+// A message travels while its receiver works. So an event that waited may have cost more than it would have, had it
+// been entered late enough. Its cost is divided in two: what the call takes by itself, and the flight since the last of
+// its needs. Either may decide its exit in a replay.
+
+import (
+	"time"
+
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// findFlights goes by the typical events of each site: those that waited for the flight, and those entered after it
+// for what a call takes by itself.
+func (w *window) findFlights() {
+	joins := make([]cct.Time, len(w.Joins))
+	at := func(p cct.Point) cct.Time {
+		if p < 0 {
+			return joins[^p]
+		}
+		return w.entry(int32(p))
+	}
+	latest := func(list cct.List) (last cct.Time) {
+		for _, p := range w.Points(list) {
+			last = max(last, at(p))
+		}
+		return last
+	}
+	for i, j := range w.Joins {
+		joins[i] = latest(j.Needs)
+	}
+	var events []*cct.Event
+	least := map[int32]time.Duration{}
+	for i := range w.Events {
+		if e := &w.Events[i]; e.Needs.First < e.Needs.End {
+			e.Wait, events = latest(e.Needs).Sub(w.entry(int32(i))), append(events, e)
+			if known, ok := least[e.Site]; !ok || e.Cost < known {
+				least[e.Site] = e.Cost
+			}
+		}
+	}
+	flights := typicalCosts(events, func(e *cct.Event) bool { return e.Wait >= 0 })
+	costs := typicalCosts(events, func(e *cct.Event) bool { return -e.Wait > flights[e.Site] })
+	w.Flights = make([]time.Duration, len(w.Needs))
+	for _, e := range events {
+		last, typical := latest(e.Needs), flights[e.Site]
+		exit := last.Add(e.Cost - min(e.Wait, 0))
+		for i, p := range w.Points(e.Needs) {
+			flight := exit.Sub(at(p))
+			if at(p) < last || -e.Wait > typical { // it did not decide the exit
+				flight = min(flight, typical)
+			}
+			w.Flights[int(e.Needs.First)+i] = flight
+		}
+		if -e.Wait <= typical && !e.Unmatched {
+			e.Cost = min(e.Cost, max(costs[e.Site], least[e.Site]))
+		}
+	}
+}
+
+// typicalCosts returns the median of the chosen events at each site that has some.
+func typicalCosts(events []*cct.Event, chosen func(*cct.Event) bool) map[int32]time.Duration {
+	all, typical := map[int32][]time.Duration{}, map[int32]time.Duration{}
+	for _, e := range events {
+		if !e.Unmatched && chosen(e) {
+			all[e.Site] = append(all[e.Site], e.Cost)
+		}
+	}
+	for site, costs := range all {
+		typical[site] = median(costs)
+	}
+	return typical
+}
