@@ -93,6 +93,24 @@ var sourcesSum = sync.OnceValue(func() []byte {
 	return hash.Sum(nil)
 })
 
+// mpiUnit includes the files of the MPI recorder. Every call of MPI passes through most of them, so they are worth
+// inlining into each other.
+const mpiUnit = "mpi.c"
+
+// compilationUnits returns the files to compile, and the text of mpiUnit.
+func compilationUnits() (names []string, unit []byte) {
+	for _, path := range agentFiles() {
+		switch {
+		case !strings.HasSuffix(path, ".c"):
+		case strings.HasPrefix(path, "mpi/"):
+			unit = fmt.Appendf(unit, "#include %q\n", path)
+		default:
+			names = append(names, path)
+		}
+	}
+	return append(names, mpiUnit), unit
+}
+
 // compile builds the agent in an empty folder, moves it into that folder's parent, and returns its path.
 func (a agentForm) compile(ctx context.Context, work string) (string, error) {
 	compiler, err := cc.Find()
@@ -100,11 +118,14 @@ func (a agentForm) compile(ctx context.Context, work string) (string, error) {
 		return "", err
 	}
 	sources, _ := fs.Sub(agentSources, "agent")
-	if err := os.CopyFS(work, sources); err != nil {
+	names, unit := compilationUnits()
+	if err = os.CopyFS(work, sources); err == nil {
+		err = os.WriteFile(filepath.Join(work, mpiUnit), unit, 0o600)
+	}
+	if err != nil {
 		return "", fmt.Errorf("cannot build the sampling agent in %s: %w; free some space, or set HPCIMB_CACHE", work,
 			textfmt.Cause(err))
 	}
-	names := slices.DeleteFunc(agentFiles(), func(path string) bool { return !strings.HasSuffix(path, ".c") })
 	for _, words := range a.build(compiler, names) {
 		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 		cmd.Dir, cmd.Env = work, append(os.Environ(), "LD_PRELOAD=", "TMPDIR="+work)

@@ -47,7 +47,7 @@ func LinkCommand(command []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	wrapped, err := wrappedNames(object)
+	wrapped, optional, err := agentNames(object)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w; remove it, and it will be built again", object, err)
 	}
@@ -55,8 +55,19 @@ func LinkCommand(command []string) ([]string, error) {
 	kmp, _ := regexp.Match(`(-l|/lib)(omp|iomp5)\b`, plan)
 	gomp, _ := regexp.Match(`(-l|/lib)gomp\b`, plan)
 	flags := "-Wl,--eh-frame-hdr,--build-id"
+	// Likewise for MPI. A name that it lacks is left alone, so that a program which calls it still fails to link.
+	mpi := linkedMPINames(string(plan))
+	for _, name := range optional {
+		if mpi[name] {
+			flags += ",-u," + name
+		}
+	}
 	for _, name := range wrapped {
 		switch {
+		case strings.HasPrefix(strings.TrimPrefix(name, "P"), "MPI_"):
+			if mpi[name] {
+				flags += ",--wrap=" + name + ",-u," + name
+			}
 		case strings.HasPrefix(name, "GOMP_") && gomp, strings.HasPrefix(name, "__kmpc_") && kmp:
 			flags += ",--wrap=" + name + ",-u," + name
 		case !strings.HasPrefix(name, "GOMP_") && !strings.HasPrefix(name, "__kmpc_"):
@@ -96,20 +107,23 @@ func linksProgram(args []string) bool {
 	return hasInput
 }
 
-func wrappedNames(object string) ([]string, error) {
+// agentNames returns the names that the linked agent wraps, and those that it uses if they are there.
+func agentNames(object string) (wrapped, optional []string, err error) {
 	file, err := elf.Open(object)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer file.Close()
 	symbols, err := file.Symbols()
-	var names []string
 	for _, symbol := range symbols {
 		if name, ok := strings.CutPrefix(symbol.Name, "__wrap_"); ok && elf.ST_BIND(symbol.Info) == elf.STB_GLOBAL {
-			names = append(names, name)
+			wrapped = append(wrapped, name)
+		}
+		if symbol.Section == elf.SHN_UNDEF && elf.ST_BIND(symbol.Info) == elf.STB_WEAK {
+			optional = append(optional, symbol.Name)
 		}
 	}
-	return names, err
+	return wrapped, optional, err
 }
 
 // BuildAgent builds the agent unless it is cached, and returns its path.

@@ -1,21 +1,25 @@
 // How calls come to the recorder. Both of a function's names are taken, since the bindings for Fortran call either.
+#include "core/settings.h"
 #include "mpi/call.h"
+#include "wrap/thunks.h"
 #include "wrap/wrap.h"
-
-#ifdef HPCIMB_SHARED
 
 enum verdict { UNCHECKED, UNDERSTOOD, FOREIGN }; // a thunk's memo
 
 static __attribute__((noinline)) void check(struct thunk *k) {
   char name[MAX_VARIANT_NAME];
   int error = errno;
+  function_prepare((unsigned)k->detail);
   variant_name((unsigned)k->detail, name);
   __atomic_store_n(&k->memo, (void *)(uintptr_t)(library_understands(name) ? UNDERSTOOD : FOREIGN), __ATOMIC_RELEASE);
   errno = error;
 }
 
-static word stand_in(thunk_token token, word a, word b, word c, word d, word e, word f) {
+// mpi_stand_in is the wrapper of all the thunks, whose detail is a variant. Further arguments lie on the stack.
+word mpi_stand_in(thunk_token token, word a, word b, word c, word d, word e, word f);
+word mpi_stand_in(thunk_token token, word a, word b, word c, word d, word e, word f) {
   struct thunk *k = thunk_of(token);
+  if (!__atomic_load_n(&k->memo, __ATOMIC_ACQUIRE)) check(k);
   struct call call;
   call.function = function_of((unsigned)k->detail);
   call.large = k->detail & VARIANT_LARGE;
@@ -31,15 +35,28 @@ static word stand_in(thunk_token token, word a, word b, word c, word d, word e, 
   arguments[6] = f;
   for (int i = REGISTER_ARGUMENTS; i < call.function->argument_count; i++)
     arguments[1 + i] = ((const volatile word *)call.caller.sp)[i - REGISTER_ARGUMENTS];
-  if (!k->memo) check(k);
-  return call_intercept(&call, (uintptr_t)__atomic_load_n(&k->memo, __ATOMIC_ACQUIRE) == UNDERSTOOD);
+  return call_intercept(&call, (uintptr_t)k->memo == UNDERSTOOD);
 }
+
+#ifdef HPCIMB_SHARED
 
 static uint64_t detail_of(const char *name) {
   unsigned variant = variant_named(name);
-  return variant && call_wanted() ? variant : 0;
+  return variant && settings_number("traces", 1) ? variant : 0;
 }
 
-BOUND_FAMILY(mpi, "MP", "PM", detail_of, stand_in);
+BOUND_FAMILY(mpi, "MP", "PM", detail_of, mpi_stand_in);
+
+#else
+
+// All variants, in the order of their numbers. `hpcimb link` has the linker use those that the MPI defines.
+_Static_assert(VARIANT_NUMBER == 4 && VARIANT_LARGE == 1 && VARIANT_PROFILING == 2, "the thunks are numbered so");
+#define FUNCTION(name, ...)                                                                           \
+  LINKED_THUNK("MPI_" #name, "mpi_stand_in") LINKED_THUNK("MPI_" #name "_c", "mpi_stand_in")          \
+  LINKED_THUNK("PMPI_" #name, "mpi_stand_in") LINKED_THUNK("PMPI_" #name "_c", "mpi_stand_in")
+__asm__(LINKED_THUNKS_FROM(4)
+#include "mpi/functions.inc"
+);
+#undef FUNCTION
 
 #endif

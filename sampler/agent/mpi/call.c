@@ -11,7 +11,13 @@ static _Atomic bool stopped;   // calls are passed on and no more: measuring has
 static _Atomic bool in_use;    // some thread has a recorder
 static _Atomic bool finalised; // the last call that began or ended MPI ended it
 
-bool call_wanted(void) { return settings_number("traces", 1); }
+// A program that has begun MPI unseen, through a pointer from dlsym, makes its other calls so too. The few that would
+// be seen are MPI's own, and would pass for all.
+static _Atomic bool initialised;
+
+static inline bool begins_mpi(const struct call *c) {
+  return c->function->family == FAMILY_INIT || c->function->family == FAMILY_SESSION_INIT;
+}
 
 static inline word forward(const struct call *c) {
   const word *a = c->arguments + 1;
@@ -42,19 +48,20 @@ static inline bool is_nested(const struct recorder *r, struct caller caller) {
   return r->busy || (caller.sp < outer.sp && ((const uintptr_t *)outer.sp)[-1] == outer.pc);
 }
 
+static inline bool is_essential(const struct call *c) { return c->function->family <= FAMILY_SESSION_FINALIZE; }
+
 // enter returns the time, or 0 if that is not needed.
-static inline nanos enter(struct call *c) {
+static HOT nanos enter(struct call *c) {
   struct recorder *r = c->recorder;
-  bool essential = c->function->family <= FAMILY_SESSION_FINALIZE;
-  if (!r->window.open && !r->polls.active && !essential && window_is_current(&r->window)) return 0;
+  if (!r->window.open && !r->polls.active && !is_essential(c) && window_is_current(&r->window)) return 0;
   nanos now = clock_fast();
   if (r->polls.active && polls_continue(c, now)) return now;
-  if (essential || !window_is_current(&r->window)) window_follow(r, now, essential);
+  if (is_essential(c) || !window_is_current(&r->window)) window_follow(r, now, is_essential(c));
   if (r->window.open) r->no_core_before += cores_absence(&r->cores, now).no_core;
   return now;
 }
 
-static void copy_requests(struct call *c) {
+static inline void copy_requests(struct call *c) {
   int count = has(c, 'k') ? integer(c, 'k') : 1;
   if (count <= 0 || (has(c, 'q') && !pointer(c, 'q'))) return;
   word *requests = room_for(&c->recorder->rooms.requests, (size_t)count * WORD);
@@ -66,7 +73,7 @@ static void copy_requests(struct call *c) {
 }
 
 // supply_statuses asks MPI for those that the program ignores, since they say which message a receive has taken.
-static void supply_statuses(struct call *c, char letter, int count) {
+static inline void supply_statuses(struct call *c, char letter, int count) {
   word *statuses = &c->arguments[place_of(c, letter)];
   if (*statuses != mpi.status_ignore || count <= 0) return;
   int *room = room_for(&c->recorder->rooms.statuses, (size_t)count * mpi.status_words * sizeof *room);
@@ -74,7 +81,7 @@ static void supply_statuses(struct call *c, char letter, int count) {
 }
 
 // prepare keeps what the call will overwrite.
-static void prepare(struct call *c) {
+static inline void prepare(struct call *c) {
   c->sequence = atomic_load_explicit(&request_sequence, memory_order_relaxed);
   if (has(c, 'q') || has(c, 'Q')) copy_requests(c);
   if (has(c, 's')) supply_statuses(c, 's', 1);
@@ -154,7 +161,7 @@ static inline void account(struct call *c, struct known_stack *stack) {
   communicator_release(held);
 }
 
-static inline void leave(struct call *c, nanos entry) {
+static HOT void leave(struct call *c, nanos entry) {
   struct recorder *r = c->recorder;
   struct known_stack *stack = sites_find(c);
   bool locked;
@@ -164,8 +171,10 @@ static inline void leave(struct call *c, nanos entry) {
   }
   account(c, stack);
   share_end(locked);
-  if (c->function->family <= FAMILY_SESSION_FINALIZE)
+  if (is_essential(c)) {
+    initialised = true;
     finalised = c->function->family == FAMILY_FINALIZE || c->function->family == FAMILY_SESSION_FINALIZE;
+  }
   if (c->function->polls && !c->operation_count) return polls_fail(c, stack->site, entry);
   nanos no_core = 0;
   if (r->polls.active) entry = polls_succeed(r, &no_core);
@@ -181,14 +190,15 @@ static inline void set_busy(struct recorder *r, bool busy) {
   atomic_signal_fence(memory_order_seq_cst);
 }
 
-word call_intercept(struct call *c, bool understood) {
+HOT word call_intercept(struct call *c, bool understood) {
   struct thread *t = self;
   if (!t || atomic_load_explicit(&stopped, memory_order_relaxed)) return forward(c);
   struct recorder *r = recorder_of(t);
   if (!r || !r->thread) r = begin_recorder(t);
   if (!r || is_nested(r, c->caller)) return forward(c);
-  r->outermost = c->caller;
-  if (!understood) {
+  r->outermost.pc = c->caller.pc;
+  r->outermost.sp = c->caller.sp;
+  if (!understood || (!atomic_load_explicit(&initialised, memory_order_relaxed) && !begins_mpi(c))) {
     r->totals.not_understood[PUZZLING_CALL]++;
     word result = forward(c);
     r->outermost.sp = 0;
@@ -241,6 +251,8 @@ static void thread_end(struct thread *t) {
   if (has_called(t)) window_report(&recorder_of(t)->window, t->end_wall);
 }
 
+static void configure(void) { stopped = !settings.traces; }
+
 static void stop(void) { stopped = true; }
 
 // The rest is the observer's.
@@ -281,5 +293,6 @@ static void flush(enum ending ending) {
     if (t->state == THREAD_LIVE && t->account.open) write_end(t);
 }
 
-FEATURE(mpi, .thread_start = thread_start, .thread_end = thread_end, .stop = stop, .next_scan = next_scan,
-        .account_update = update_thread, .account_write = write_thread, .account_close = close_thread, .flush = flush);
+FEATURE(mpi, .configure = configure, .stop = stop, .thread_start = thread_start, .thread_end = thread_end,
+        .next_scan = next_scan, .flush = flush, .account_update = update_thread, .account_write = write_thread,
+        .account_close = close_thread);

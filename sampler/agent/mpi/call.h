@@ -50,9 +50,6 @@ struct call {
 // call_intercept takes a call of which the first five fields are set. It returns the function's result.
 word call_intercept(struct call *c, bool understood);
 
-// call_wanted reports whether this process records calls. It may precede the agent's start.
-bool call_wanted(void);
-
 // These take a letter of functions.inc.
 static inline unsigned place_of(const struct call *c, char letter) { return c->function->places[(int)letter]; }
 static inline bool has(const struct call *c, char letter) { return place_of(c, letter); }

@@ -137,7 +137,7 @@ void communicator_name(struct communicator *m, const char *name) {
   m->described_by = 0;
 }
 
-static struct communicator **link_to(enum space space, word handle) {
+static inline struct communicator **link_to(enum space space, word handle) {
   struct communicator **link = &by_handle[hash_slot(handle + space, COMMUNICATOR_BITS)];
   while (*link && ((*link)->handle != handle || (*link)->space != space)) link = &(*link)->next;
   return link;
@@ -174,13 +174,13 @@ static __attribute__((noinline)) struct communicator *meet_predefined(word handl
   return m;
 }
 
-struct communicator *communicator_find(enum space space, word handle, bool succeeded) {
+HOT struct communicator *communicator_find(enum space space, word handle, bool succeeded) {
   struct communicator *m = *link_to(space, handle);
   if (m || !succeeded || space != SPACE_COMMUNICATOR) return m;
   return handle == mpi.world || handle == mpi.self ? meet_predefined(handle) : NULL;
 }
 
-static struct channel **bucket_of(const struct communicator *m, uint64_t key) {
+static inline struct channel **bucket_of(const struct communicator *m, uint64_t key) {
   return &by_key[hash_slot(key ^ (uintptr_t)m << 20, CHANNEL_BITS)];
 }
 
@@ -198,7 +198,7 @@ void communicator_destroy(struct communicator *m) {
   pool_give(&communicators, m);
 }
 
-static struct channel *look_up(const struct communicator *m, uint64_t key) {
+static inline struct channel *look_up(const struct communicator *m, uint64_t key) {
   struct channel *c = *bucket_of(m, key);
   while (c && (c->key != key || c->communicator != m)) c = c->next;
   return c;
@@ -221,7 +221,7 @@ static __attribute__((noinline)) struct channel *new_channel(struct communicator
   return c;
 }
 
-struct channel *channel_find(struct communicator *m, int peer, int tag, enum direction direction) {
+HOT struct channel *channel_find(struct communicator *m, int peer, int tag, enum direction direction) {
   if (!m) return &no_channel;
   uint64_t key = (uint64_t)(uint32_t)peer << 16 | (uint64_t)tag << 1 | direction;
   struct channel *c = look_up(m, key);

@@ -6,7 +6,7 @@ static const void *home_of(const struct call *c, int i) {
   return has(c, 'q') ? (const char *)pointer(c, 'q') + (size_t)i * mpi.handle_size : NULL;
 }
 
-static struct request **find(const struct call *c, int i) {
+static inline struct request **find(const struct call *c, int i) {
   return requests_find(c, REQUEST_HANDLE, c->requests[i], home_of(c, i));
 }
 
@@ -22,13 +22,13 @@ void after_start(struct call *c) {
 }
 
 // status_at returns NULL if there was no room to supply statuses.
-static const int *status_at(const struct call *c, int i) {
+static inline const int *status_at(const struct call *c, int i) {
   word statuses = argument(c, has(c, 's') ? 's' : 'S');
   return statuses == mpi.status_ignore ? NULL : (const int *)statuses + (size_t)i * mpi.status_words;
 }
 
 // complete takes a request that the call says is over, with its error if it has one.
-static void complete(struct call *c, int i, const int *status, int error) {
+static inline void complete(struct call *c, int i, const int *status, int error) {
   if (i < 0 || i >= c->request_count || c->requests[i] == mpi.request_null) return;
   int class = error_class(error);
   bool cleared = has(c, 'q') && handle_at(home_of(c, i), 0) != c->requests[i];
@@ -41,7 +41,7 @@ static void complete(struct call *c, int i, const int *status, int error) {
 }
 
 // After an error, only the outputs that MPI then defines are read.
-void after_completion(struct call *c) {
+HOT void after_completion(struct call *c) {
   bool in_status = c->result && error_class(c->result) == mpi.in_status;
   if (has(c, 'S')) {
     if (c->result && !in_status) return;

@@ -44,9 +44,7 @@ unsigned variant_named(const char *name) {
   for (unsigned number = 1; stem && number < COUNT(rows); number++) {
     const char *rest = text_after(stem, rows[number].name);
     if (!rest || (*rest && !text_equal(rest, "_c"))) continue;
-    unsigned variant = number * VARIANT_NUMBER + (profiling ? VARIANT_PROFILING : 0) + (*rest ? VARIANT_LARGE : 0);
-    function_prepare(variant);
-    return variant;
+    return number * VARIANT_NUMBER + (profiling ? VARIANT_PROFILING : 0) + (*rest ? VARIANT_LARGE : 0);
   }
   return 0;
 }

@@ -2,6 +2,9 @@
 #pragma once
 #include "base/base.h"
 
+// The files of this folder are compiled as one unit. HOT marks the definitions that most calls pass through.
+#define HOT inline __attribute__((always_inline))
+
 // The functions of a family are understood by the same code.
 enum family {
   FAMILY_INIT,
@@ -78,7 +81,7 @@ unsigned variant_named(const char *name);
 enum { MAX_VARIANT_NAME = MAX_FUNCTION_NAME + sizeof "PMPI__c" };
 void variant_name(unsigned variant, char name[MAX_VARIANT_NAME]);
 
-// function_of is valid once function_prepare has been called for the variant, as variant_named does.
+// function_of is valid once function_prepare has been called for the variant.
 void function_prepare(unsigned variant);
 extern struct function functions[];
 static inline const struct function *function_of(unsigned variant) { return &functions[variant / VARIANT_NUMBER]; }

@@ -129,7 +129,7 @@ bool library_understands(const char *name) {
 
 #endif
 
-int64_t status_bytes(const int *status) {
+HOT int64_t status_bytes(const int *status) {
   enum { OPEN_MPI_COUNT = 4 }; // of the ints; MPICH's first two hold the count, and between its halves one more bit
   int64_t bytes = 0;
   if (mpi.interface == INTERFACE_OPEN_MPI) bytes = (int64_t)*(const loose64 *)(status + OPEN_MPI_COUNT);
@@ -138,7 +138,7 @@ int64_t status_bytes(const int *status) {
   return MAX(bytes, 0);
 }
 
-int error_class(int code) {
+HOT int error_class(int code) {
   int class = code;
   if (code) ASK(Error_class, code, &class);
   return class;

@@ -1,7 +1,7 @@
 // The MPI that the program uses. The agent is built without mpi.h, so it takes every argument as a word, and knows
 // the constants of three binary interfaces: Open MPI's, MPICH's and the standard one of MPI 5.
 #pragma once
-#include "base/base.h"
+#include "mpi/functions.h"
 
 typedef uintptr_t word;
 

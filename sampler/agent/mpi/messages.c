@@ -3,23 +3,23 @@
 #include "mpi/requests.h"
 
 // status_of returns NULL if there was no room to supply one.
-static const int *status_of(const struct call *c) {
+static inline const int *status_of(const struct call *c) {
   return has(c, 's') && argument(c, 's') != mpi.status_ignore ? pointer(c, 's') : NULL;
 }
 
-static bool has_wildcard(const struct call *c) {
+static inline bool has_wildcard(const struct call *c) {
   return integer(c, 'P') == mpi.any_source || integer(c, 'G') == mpi.any_tag;
 }
 
 // source_of returns the channel on which a blocking call has found its message.
-static struct channel *source_of(const struct call *c) {
+static inline struct channel *source_of(const struct call *c) {
   if (has_wildcard(c)) return receive_channel(c->communicator, status_of(c));
   return channel_find(c->communicator, integer(c, 'P'), (int)((unsigned)integer(c, 'G') % TAGS), INCOMING);
 }
 
-static int64_t bytes_received(const struct call *c) { return status_of(c) ? status_bytes(status_of(c)) : 0; }
+static inline int64_t bytes_received(const struct call *c) { return status_of(c) ? status_bytes(status_of(c)) : 0; }
 
-static void receive(struct call *c) {
+static inline void receive(struct call *c) {
   if (has(c, 's')) {
     struct channel *channel = source_of(c);
     int64_t bytes = bytes_received(c);
@@ -40,7 +40,7 @@ static void receive(struct call *c) {
   if (!r->persistent) request_start(c, r);
 }
 
-void after_message(struct call *c) {
+HOT void after_message(struct call *c) {
   if (has(c, 'p') && integer(c, 'p') != mpi.proc_null) {
     int tag = (int)((unsigned)integer(c, 'g') % TAGS);
     struct channel *channel = channel_find(c->communicator, integer(c, 'p'), tag, OUTGOING);

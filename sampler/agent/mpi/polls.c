@@ -6,14 +6,20 @@
 #define MOMENT (2 * MICROSECOND)
 
 // But an interrupt or the system call of a nap takes more. So a series earns credit for such pauses, as a share of the
-// time that it spends in polls or off the CPU. That bounds the work which can be mistaken for waiting.
-enum { CREDIT_SHARE = 4 };
-#define MOST_CREDIT (100 * MICROSECOND)
+// time for which it has polled or slept, which bounds the work that can be mistaken for waiting. The share is larger
+// at first, until it covers the usual interrupt.
+enum { FIRST_SHARE = 4, LATER_SHARE = 16 };
+#define USUAL_INTERRUPT (100 * MICROSECOND)
+
+// Losing the core between two polls, as by sched_yield, takes this much CPU time at most.
+#define CONTEXT_SWITCH (20 * MICROSECOND)
 
 // Failed polls that end in other work are worth a record if they took this long. Else they count as part of that work.
 #define NOTABLE_POLLING (20 * MICROSECOND)
 
-static void earn(struct polls *p, nanos waited) { p->credit = MIN(p->credit + waited / CREDIT_SHARE, MOST_CREDIT); }
+static void earn(struct polls *p, nanos waited) {
+  p->credit = MAX(MIN(p->credit + waited / FIRST_SHARE, USUAL_INTERRUPT), p->credit + waited / LATER_SHARE);
+}
 
 static void abandon(struct recorder *r) {
   struct polls *p = &r->polls;
@@ -29,15 +35,16 @@ bool polls_continue(struct call *c, nanos entry) {
   struct recorder *r = c->recorder;
   struct polls *p = &r->polls;
   struct absence absence = cores_absence(&r->cores, entry);
-  earn(p, absence.off_cpu);
-  p->credit -= MAX(entry - p->exit - absence.off_cpu - MOMENT, 0);
+  nanos slept = absence.off_cpu - absence.no_core, busy = entry - p->exit - absence.off_cpu;
+  earn(p, slept);
+  p->credit -= MAX(busy - (absence.no_core ? CONTEXT_SWITCH : MOMENT), 0);
   if (!c->function->polls || p->credit < 0) {
     abandon(r);
     r->no_core_before += absence.no_core;
     return false;
   }
   p->no_core += absence.no_core;
-  p->napping |= absence.off_cpu > absence.no_core;
+  p->napping |= slept > 0;
   p->repeated = true;
   return true;
 }
@@ -51,10 +58,11 @@ void polls_fail(struct call *c, uint32_t site, nanos entry) {
   p->function = c->function->number;
   p->site = site;
   p->exit = exit;
-  p->no_core += cores_absence(&r->cores, exit).no_core;
-  earn(p, exit - entry);
+  nanos no_core = cores_absence(&r->cores, exit).no_core;
+  p->no_core += no_core;
+  earn(p, MAX(exit - entry - no_core, 0));
   // A sample cannot know whether another poll will follow, so it goes by what the thread has done so far.
-  nanos pause = MOMENT + (p->napping ? MOST_CREDIT : p->credit);
+  nanos pause = MOMENT + (p->napping ? USUAL_INTERRUPT : MIN(p->credit, USUAL_INTERRUPT));
   r->thread->polling_until = p->napping || p->repeated ? cores_cpu(&r->cores) + pause : 0;
 }
 

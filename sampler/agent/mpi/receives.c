@@ -11,7 +11,7 @@ static struct {
 } finished[REMEMBERED] BULK;
 static uint64_t finished_count;
 
-static void note_finish(struct channel *channel, uint64_t sequence, bool takes) {
+static inline void note_finish(struct channel *channel, uint64_t sequence, bool takes) {
   if (!channel->communicator || !channel->communicator->uncertain) return;
   channel->last_finished = MAX(channel->last_finished, sequence);
   if (!takes) return;
@@ -33,7 +33,7 @@ static void set_uncertain(struct request *r, bool uncertain) {
   if (m) m->uncertain += uncertain ? 1 : -1u;
 }
 
-void receive_post(struct request *r) {
+HOT void receive_post(struct request *r) {
   struct channel *channel = r->channel;
   r->number = channel->count++;
   if (r->wildcard) return set_uncertain(r, true);
@@ -43,7 +43,7 @@ void receive_post(struct request *r) {
   channel->newest = r;
 }
 
-void receive_drop(struct request *r) {
+HOT void receive_drop(struct request *r) {
   if (r->uncertain) return set_uncertain(r, false);
   if (r->older) r->older->newer = r->newer;
   *(r->newer ? &r->newer->older : &r->channel->newest) = r->older;
@@ -61,7 +61,7 @@ void receive_withdraw(struct request *r) {
   set_uncertain(r, true);
 }
 
-bool receive_resolve(struct request *r, struct channel *channel) {
+HOT bool receive_resolve(struct request *r, struct channel *channel) {
   bool overtaken = false;
   if (r->uncertain) {
     overtaken = channel->last_finished > r->sequence;
@@ -78,7 +78,7 @@ bool receive_resolve(struct request *r, struct channel *channel) {
   return overtaken;
 }
 
-uint64_t receive_at_once(struct channel *channel, bool takes) {
+HOT uint64_t receive_at_once(struct channel *channel, bool takes) {
   note_finish(channel, request_sequence + 1, takes);
   return takes ? channel->count++ : channel->count;
 }

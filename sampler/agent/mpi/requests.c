@@ -17,7 +17,7 @@ static bool is_collective(enum kind kind) {
   return (kind >= KIND_ALL_TO_ALL && kind <= KIND_COLLECTIVE) || kind == KIND_COLLECTIVE_FILE;
 }
 
-void operation_add(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
+HOT void operation_add(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
                    uint64_t number, int64_t bytes, uint64_t request) {
   struct recorder *r = c->recorder;
   const struct communicator *m = channel->communicator;
@@ -41,7 +41,7 @@ void operation_unknown(struct call *c) {
   operation_add(c, &no_channel, KIND_UNKNOWN, STARTED | FINISHED, NOBODY, no_channel.count++, 0, 0);
 }
 
-void operation_perform(struct call *c, struct channel *channel, enum kind kind, int peer, int64_t bytes) {
+HOT void operation_perform(struct call *c, struct channel *channel, enum kind kind, int peer, int64_t bytes) {
   bool persistent = has(c, 'R');
   if (!persistent && !has(c, 'r')) {
     c->total->bytes += (uint64_t)bytes;
@@ -58,7 +58,7 @@ void operation_perform(struct call *c, struct channel *channel, enum kind kind, 
   if (!persistent) request_start(c, r);
 }
 
-struct request *request_make(struct call *c, struct channel *channel, enum kind kind) {
+HOT struct request *request_make(struct call *c, struct channel *channel, enum kind kind) {
   struct request *r = pool_take(&pool);
   if (!r) return NULL;
   r->also = NULL;
@@ -74,7 +74,7 @@ struct request *request_make(struct call *c, struct channel *channel, enum kind 
   return r;
 }
 
-void request_start(struct call *c, struct request *r) {
+HOT void request_start(struct call *c, struct request *r) {
   if (!r->channel) return;
   if (r->active && r->receives) receive_drop(r); // its completion was not seen
   r->active = true;
@@ -88,13 +88,13 @@ void request_start(struct call *c, struct request *r) {
   operation_add(c, r->channel, r->kind, STARTED, r->peer, r->number, r->bytes, r->sequence);
 }
 
-static bool was_cancelled(const struct request *r, const int *status) {
+static inline bool was_cancelled(const struct request *r, const int *status) {
   int cancelled = 0;
   if (r->cancelling && status) ASK(Test_cancelled, status, &cancelled);
   return cancelled;
 }
 
-static void finish_receive(struct call *c, struct request *r, const int *status) {
+static inline void finish_receive(struct call *c, struct request *r, const int *status) {
   struct channel *channel = r->wildcard ? receive_channel(r->channel->communicator, status) : r->channel;
   enum form form = receive_resolve(r, channel) ? FINISHED | OVERTAKEN : FINISHED;
   int64_t bytes = status ? status_bytes(status) : 0;
@@ -102,7 +102,7 @@ static void finish_receive(struct call *c, struct request *r, const int *status)
   operation_add(c, channel, KIND_RECEIVE, form, channel->peer, r->number, bytes, r->sequence);
 }
 
-void request_finish(struct call *c, struct request *r, const int *status) {
+HOT void request_finish(struct call *c, struct request *r, const int *status) {
   if (!r->active) return;
   r->active = false;
   if (!was_cancelled(r, status)) {
@@ -117,7 +117,7 @@ void request_finish(struct call *c, struct request *r, const int *status) {
 
 static word key_of(enum handle_space space, word handle) { return handle << 1 | space; }
 
-void requests_file(struct request *r, enum handle_space space, const void *home) {
+HOT void requests_file(struct request *r, enum handle_space space, const void *home) {
   r->home = home;
   r->key = key_of(space, handle_at(r->home, 0));
   r->filed = next_sequence();
@@ -128,7 +128,7 @@ void requests_file(struct request *r, enum handle_space space, const void *home)
 
 // The newest comes first, so one whose completion was not seen hides nothing. But one that was filed after the call
 // began is another thread's, which has been given the handle again.
-struct request **requests_find(const struct call *c, enum handle_space space, word handle, const void *home) {
+HOT struct request **requests_find(const struct call *c, enum handle_space space, word handle, const void *home) {
   word key = key_of(space, handle);
   struct request **newest = NULL;
   unsigned alike = 0;
@@ -141,13 +141,13 @@ struct request **requests_find(const struct call *c, enum handle_space space, wo
   return newest;
 }
 
-struct request *requests_take(struct request **link) {
+HOT struct request *requests_take(struct request **link) {
   struct request *list = *link;
   *link = list->next;
   return list;
 }
 
-void requests_free(struct request *list) {
+HOT void requests_free(struct request *list) {
   for (struct request *next; list; list = next) {
     next = list->also;
     if (list->active && list->receives) receive_drop(list);

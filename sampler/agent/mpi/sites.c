@@ -6,13 +6,13 @@
 #include "mpi/recorder.h"
 
 enum {
-  MOST_FRAMES = 128, // stacks that differ only further out are taken for one
-  MOST_ALIKE = 64,   // stacks in one bucket; those that have not been seen for longest go
-  SITE_BYTES = 48,   // about what a new site and its frames add to the file
+  MOST_FRAMES = 128,   // stacks that differ only further out are taken for one
+  MOST_IN_BUCKET = 64, // the stacks that have not been seen for longest go
+  SITE_BYTES = 48,     // about what a new site and its frames add to the file
   LONGEST_STACK = (sizeof(struct known_stack) + 2 * MOST_FRAMES * WORD) / WORD,
 };
 
-struct search {
+struct stack_search {
   struct known_stack *stack;
   bool whole;
   struct registers registers;
@@ -24,7 +24,7 @@ static bool is_binding(unsigned module) {
 }
 
 static void unwind(struct scratch *scratch, void *search) {
-  const struct search *s = search;
+  const struct stack_search *s = search;
   struct known_stack *k = s->stack;
   struct memory memory = {.page = NO_PAGE};
   struct cursor c = {.registers = s->registers, .memory = &memory, .cache = &scratch->cache};
@@ -57,7 +57,7 @@ static __attribute__((noinline)) struct known_stack *learn(const struct call *c,
   if (sites->used + LONGEST_STACK > STACK_WORDS) zero_bytes(sites, offsetof(struct sites, words));
   struct known_stack *k = (struct known_stack *)&sites->words[sites->used];
   *k = (struct known_stack){*bucket, c->caller, circumstances, c->caller.pc, NULL, 0, 0};
-  struct search search = {.stack = k, .whole = c->recorded};
+  struct stack_search search = {.stack = k, .whole = c->recorded};
   registers_here(&search.registers);
   scratch_call(unwind, &search);
   if (c->recorded) k->site = sites_record(c);
@@ -66,7 +66,7 @@ static __attribute__((noinline)) struct known_stack *learn(const struct call *c,
 }
 
 // A site also has the named regions that are open and, in a team, the stack of the thread that opened that.
-static uint64_t circumstances_of(const struct call *c) {
+static inline uint64_t circumstances_of(const struct call *c) {
   const struct thread *t = c->recorder->thread;
   uint64_t known = (uint64_t)c->function->number * 2 + c->recorded;
   if (!c->recorded || (!t->inserter && !t->link)) return known;
@@ -75,20 +75,20 @@ static uint64_t circumstances_of(const struct call *c) {
   return team ? hash_more(hash_more(known, (uintptr_t)team->body), team->opener.value[REG_SP]) : known;
 }
 
-static bool is_stack(const struct known_stack *k, struct caller caller, uint64_t circumstances) {
+static inline bool is_stack(const struct known_stack *k, struct caller caller, uint64_t circumstances) {
   if (k->caller.pc != caller.pc || k->caller.sp != caller.sp || k->circumstances != circumstances) return false;
   for (unsigned i = 0; i < k->depth; i++) // each that fits vouches for the place of the next
     if (*k->returns[i].at != k->returns[i].pc) return false;
   return true;
 }
 
-struct known_stack *sites_find(const struct call *c) {
+HOT struct known_stack *sites_find(const struct call *c) {
   uint64_t circumstances = circumstances_of(c);
   uint64_t key = c->caller.pc ^ c->caller.sp << 16 ^ circumstances << 40;
   struct known_stack **bucket = &c->recorder->sites.buckets[hash_slot(key, STACK_BUCKET_BITS)], **link = bucket;
   for (unsigned passed = 0; *link; link = &(*link)->next) {
     struct known_stack *k = *link;
-    if (++passed == MOST_ALIKE) k->next = NULL;
+    if (++passed == MOST_IN_BUCKET) k->next = NULL;
     if (!is_stack(k, c->caller, circumstances)) continue;
     if (link == bucket) return k;
     *link = k->next;

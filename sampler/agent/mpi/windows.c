@@ -116,7 +116,7 @@ void window_follow(struct recorder *r, nanos now, bool essential) {
   w->called = true;
 }
 
-void window_record(struct recorder *r, const struct event *e) {
+HOT void window_record(struct recorder *r, const struct event *e) {
   struct window *w = &r->window;
   size_t size = log_call(&r->log, e, r->no_core_before, r->rooms.operations.memory);
   r->no_core_before = 0;

@@ -140,11 +140,19 @@ _Noreturn void signal_frame_enter(int number, void *info, void *ucontext, void *
 
 // The code of the thunks (thunks.h). It passes a thunk's address in the first floating-point register, which moves no
 // other argument.
-#define MAX_THUNKS 4096 // a library takes one for each wrapped function that it binds lazily, and most need none
+#define MAX_THUNKS 8192 // a library takes one for each wrapped function that it binds lazily, and most need none
 #define THUNK_DATA_SIZE 40
 enum { THUNK_CODE_SIZE = 11 };
 typedef double thunk_token;
 extern const char thunk_entries[] __attribute__((visibility("hidden")));
+
+// LINKED_THUNK is the assembly code of a thunk for the linker's --wrap of a name, which may be defined nowhere. Details
+// count up from that of LINKED_THUNKS_FROM.
+#define LINKED_THUNKS_FROM(detail) ".set .Ldetail, " #detail "\n"
+#define LINKED_THUNK(name, wrapper)                                                                              \
+  ".pushsection .data; .weak __real_" name "; .balign 8; 1: .quad " wrapper ", __real_" name ", 0, .Ldetail, 0;" \
+  ".text; .globl __wrap_" name "; .type __wrap_" name ", @function; __wrap_" name ": .cfi_startproc;"            \
+  "lea 1b(%rip), %r11; movq %r11, %xmm0; jmp *(%r11); .cfi_endproc; .popsection; .set .Ldetail, .Ldetail + 1\n"
 
 // The relocations that fill a word with a function's address.
 static inline bool is_plt_slot(const Elf64_Rela *r) { return ELF64_R_TYPE(r->r_info) == R_X86_64_JUMP_SLOT; }
