@@ -46,6 +46,8 @@ var functionNames = strings.Fields(`
 	File_write_at File_write_shared File_iwrite File_iwrite_at File_iwrite_shared File_write_all File_write_at_all
 	File_write_ordered File_iwrite_all File_iwrite_at_all File_write_all_begin File_write_all_end
 	File_write_at_all_begin File_write_at_all_end File_write_ordered_begin File_write_ordered_end
+
+	Abort
 `)
 
 // The functions that begin and end a process's use of MPI.

@@ -1,17 +1,20 @@
 // How calls come to the recorder. Both of a function's names are taken, since the bindings for Fortran call either.
-#include "core/settings.h"
+#include "core/observer/flush_request.h"
 #include "mpi/call.h"
 #include "wrap/thunks.h"
 #include "wrap/wrap.h"
 
 enum verdict { UNCHECKED, UNDERSTOOD, FOREIGN }; // a thunk's memo
 
-static __attribute__((noinline)) void check(struct thunk *k) {
+// meet precedes the first call through a thunk.
+static __attribute__((noinline)) void meet(struct thunk *k) {
   char name[MAX_VARIANT_NAME];
   int error = errno;
   function_prepare((unsigned)k->detail);
   variant_name((unsigned)k->detail, name);
   __atomic_store_n(&k->memo, (void *)(uintptr_t)(library_understands(name) ? UNDERSTOOD : FOREIGN), __ATOMIC_RELEASE);
+  // MPI_Abort has the launcher kill the process, which would lose its last second.
+  if (function_of((unsigned)k->detail)->family == FAMILY_ABORT && agent_active()) flush_request_own();
   errno = error;
 }
 
@@ -19,7 +22,7 @@ static __attribute__((noinline)) void check(struct thunk *k) {
 word mpi_stand_in(thunk_token token, word a, word b, word c, word d, word e, word f);
 word mpi_stand_in(thunk_token token, word a, word b, word c, word d, word e, word f) {
   struct thunk *k = thunk_of(token);
-  if (!__atomic_load_n(&k->memo, __ATOMIC_ACQUIRE)) check(k);
+  if (!__atomic_load_n(&k->memo, __ATOMIC_ACQUIRE)) meet(k);
   struct call call;
   call.function = function_of((unsigned)k->detail);
   call.large = k->detail & VARIANT_LARGE;

@@ -120,7 +120,7 @@ static inline void interpret(struct call *c) {
   switch ((enum family)c->function->family) {
   case FAMILY_INIT: return after_init(c);
   case FAMILY_SESSION_INIT: return after_session_init(c);
-  case FAMILY_SESSION_FINALIZE: return;
+  case FAMILY_SESSION_FINALIZE: case FAMILY_ABORT: return;
   case FAMILY_MESSAGE: return after_message(c);
   case FAMILY_PROBE: return after_probe(c);
   case FAMILY_MATCHED_RECEIVE: return after_matched_receive(c);

@@ -77,7 +77,7 @@ static uint64_t hash_members(struct call *c, word job, word group, int size) {
   if (!ranks) return 0;
   for (int i = 0; i < size; i++) ranks[i] = i;
   if (ASK(Group_translate_ranks, group, size, ranks, job, ranks + size)) return 0;
-  uint64_t hash = 1;
+  uint64_t hash = GOLDEN_RATIO;
   for (int i = 0; i < size; i++) {
     if (ranks[size + i] < 0) return 0;
     hash = hash_more(hash, (uint64_t)ranks[size + i]);

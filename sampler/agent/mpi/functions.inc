@@ -226,3 +226,5 @@ FUNCTION(File_write_at_all_begin, GATHER, COLLECTIVE_FILE, "f--nt")
 FUNCTION(File_write_at_all_end, ACCESS, FILE_ACCESS, "f--")
 FUNCTION(File_write_ordered_begin, GATHER, COLLECTIVE_FILE, "f-nt")
 FUNCTION(File_write_ordered_end, ACCESS, FILE_ACCESS, "f--")
+
+FUNCTION(Abort, ABORT, UNKNOWN, "--")

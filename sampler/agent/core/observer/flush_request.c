@@ -55,6 +55,8 @@ static void request_flush(struct mailbox *child, uint32_t pid) {
     futex_wait(&child->requested, pid, 5 * MILLISECOND);
 }
 
+void flush_request_own(void) { request_flush(own, (uint32_t)settings.pid); }
+
 WRAPPER(int, kill, (pid_t pid, int number)) {
   if (number == SIGTERM && mailboxes && pid > 0 && pid != settings.pid)
     request_flush(&mailboxes[pid % MAILBOXES], (uint32_t)pid);

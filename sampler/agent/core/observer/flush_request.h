@@ -6,6 +6,9 @@
 // flush_requests_prepare precedes a fork.
 void flush_requests_prepare(void);
 
+// flush_request_own has this process's observer write all it has, and waits for that.
+void flush_request_own(void);
+
 // flush_requests_futex returns the word on which this process's observer is to sleep.
 _Atomic uint32_t *flush_requests_futex(void);
 
