@@ -99,8 +99,9 @@ func Decode(j cct.Journal) (t Thread, whole bool) {
 	o, whole := ReadOutline(j)
 	for i := range o.Windows {
 		w := &o.Windows[i]
-		var sound bool
-		if w.Calls, sound = o.Calls(i, 0, 0); !sound {
+		calls, sound := o.Calls(i, 0, 0)
+		w.Calls = calls
+		if !sound {
 			w.To = o.stored[i].endOf(w.Calls)
 			o.Windows = o.Windows[:i+1]
 			return o.Thread, false
