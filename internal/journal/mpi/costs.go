@@ -89,7 +89,7 @@ func (w *window) typicalCosts(keys []costKey) map[costKey]time.Duration {
 		}
 		_, measured := w.costBounds(int32(i))
 		s.onCore = append(s.onCore, measured)
-		if d.partnersNoCore == 0 {
+		if d.heldUp == 0 {
 			s.undisturbed = append(s.undisturbed, measured)
 		}
 	}
@@ -157,7 +157,7 @@ func (w *window) costBounds(event int32) (least, most time.Duration) {
 	case d.cut:
 		return 0, most
 	}
-	return max(most-d.noCore-d.partnersNoCore, 0), most
+	return max(most-d.noCore-d.heldUp, 0), most
 }
 
 // moveCostToWork ends a collective access to a file where its wait does. The rest is the thread's own time, less its
@@ -171,7 +171,7 @@ func (w *window) moveCostToWork(event int32) {
 	noCore := time.Duration(float64(d.noCore) * float64(rest) / float64(max(w.duration(event), 1)))
 	w.Events[event+1].Work += rest - noCore
 	lane := w.Lanes[d.lane]
-	w.addAccess(accessKey{lane.Rank, lane.Worker, e.Site, d.communicator}, 0, rest)
+	w.addAccess(origin{lane.Rank, lane.Worker, e.Site, d.communicator}, 0, rest)
 	e.Exit, e.Cost = e.Exit.Add(-rest), 0
 }
 

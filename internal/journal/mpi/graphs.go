@@ -7,7 +7,7 @@ package mpi
 //	load     reads their calls, as events and operations
 //	match    finds the other ends of each operation
 //	clocks   estimates from the matches how the hosts' clocks differ, with drift and offset
-//	needs    says whom each event waited for
+//	needs    says whom each event waited for, with possible
 //	cycles   removes what cannot be true of that
 //	costs    says what each event takes once it need not wait
 //	flights  tells the part of that which work could hide

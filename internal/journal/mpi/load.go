@@ -24,7 +24,7 @@ type window struct {
 	channels   []channel
 	channelIDs map[channel]int32
 	// accesses has the reading and writing of files, which the graph counts as work.
-	accesses map[accessKey]access
+	accesses map[origin]access
 	// damaged has the ranks whose calls break off within the window.
 	damaged map[int]bool
 
@@ -36,10 +36,11 @@ type window struct {
 	reasons     []reason // for each of the graph's Needs
 }
 
-type accessKey struct {
+// origin says who made a call, where, and on what.
+type origin struct {
 	rank, worker int
 	site         int32
-	file         uint64
+	communicator uint64
 }
 
 // access sums the calls that only read or write, and the time of those and of what follows a collective's wait.
@@ -48,7 +49,7 @@ type access struct {
 	time  time.Duration
 }
 
-func (w *window) addAccess(key accessKey, calls int64, t time.Duration) {
+func (w *window) addAccess(key origin, calls int64, t time.Duration) {
 	w.accesses[key] = access{w.accesses[key].calls + calls, w.accesses[key].time + t}
 }
 
@@ -56,10 +57,11 @@ func (w *window) addAccess(key accessKey, calls int64, t time.Duration) {
 type detail struct {
 	noCore time.Duration
 	ahead  time.Duration // of its clock, over the first
-	// partnersNoCore is that of the other calls that took part in its operations.
-	partnersNoCore time.Duration
-	communicator   uint64 // of its first operation
-	lane           int32
+	// heldUp is by how much its partners may have delayed it after its wait: their calls' time without a core, and the
+	// time until a possible need that it cannot be shown to have waited for.
+	heldUp       time.Duration
+	communicator uint64 // of its first operation
+	lane         int32
 	// awaited is the event among its needs that was entered last, and cause is the operation that needs it.
 	awaited, cause int32
 	file           bool // after its wait it reads or writes
@@ -124,7 +126,7 @@ func newWindow(s *survey, st stretch) *window {
 	g.Events = make([]cct.Event, 0, expected)
 	return &window{Graph: g, stretch: st, survey: s, details: make([]detail, 0, expected),
 		operations: make([]operation, 0, expected), channelIDs: map[channel]int32{}, damaged: map[int]bool{},
-		started: map[request]operation{}, finished: map[request]int32{}, accesses: map[accessKey]access{}}
+		started: map[request]operation{}, finished: map[request]int32{}, accesses: map[origin]access{}}
 }
 
 // load makes one pass over the journals, and returns the windows that have calls.
@@ -282,7 +284,7 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 		site := sites.find(t.process, c.Site, c.Function)
 		if onlyAccessesFiles(c) {
 			work += max(c.Exit.Sub(c.Entry)-c.NoCore, 0)
-			w.addAccess(accessKey{rank.number, t.worker, site.number, c.Operations[0].Communicator}, 1,
+			w.addAccess(origin{rank.number, t.worker, site.number, c.Operations[0].Communicator}, 1,
 				c.Exit.Sub(c.Entry))
 			continue
 		}

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -70,6 +69,9 @@ type linker struct {
 	habits   map[habitKey]habit
 	releases map[int32][]int32 // by channel, in order of entry
 	lanesOf  map[int][]int32   // by rank
+	// The needs of the event that is being linked.
+	points []cct.Point
+	why    []reason
 }
 
 func (w *window) findNeeds() {
@@ -216,16 +218,8 @@ func (l *linker) learnHabits(event, first, end int32) {
 
 // link gives an event its needs. Those that are only possible may add joins, so the list is stored last.
 func (l *linker) link(event, first, end int32) {
-	var memory [8]cct.Point
-	var reasonMemory [8]reason
-	points, reasons := memory[:0], reasonMemory[:0]
-	add := func(n need, r reason) {
-		if n != noNeed && n.point != cct.Point(event) && (len(points) == 0 || points[len(points)-1] != n.point) {
-			points, reasons = append(points, n.point), append(reasons, r)
-		}
-	}
-	// Had the call been ready and on a core, it would have finished before this.
-	waitedAfter := l.readyAt(event, first, end).Add(l.details[event].noCore)
+	l.points, l.why = l.points[:0], l.why[:0]
+	ready, unproven := l.readyAt(event, first, end), time.Duration(0)
 	for i := first; i < end; i++ {
 		o := &l.operations[i]
 		n, certain := l.certainNeed(o)
@@ -233,16 +227,45 @@ func (l *linker) link(event, first, end int32) {
 			l.Events[event].Unmatched = true
 			continue
 		}
-		add(n, reason{i, true})
-		if all := l.allPartners(o); l.mayNeedAll(o) && all != noNeed && l.entry(all.latest) <= l.exit(event) &&
-			l.habits[l.habitKey(o)].waits() {
-			add(all, reason{i, false})
+		l.add(n, reason{i, true})
+		l.add(l.habitualNeed(o), reason{i, false})
+		possible := l.lastPossibleNeed(o)
+		if possible != none {
+			// If this exceeds its time without a core, the call ran while the need was outstanding, and did not finish.
+			if outstanding := l.entry(possible).Sub(ready); outstanding > l.details[event].noCore {
+				l.add(l.upTo(o, possible), reason{i, false})
+			} else {
+				unproven = max(unproven, outstanding)
+			}
 		}
-		add(l.possibleNeed(o, waitedAfter), reason{i, false})
-		l.notePartners(o, certain)
+		l.details[event].heldUp += l.partnersNoCore(o, possible)
+		if certain || l.mayNeedAll(o) {
+			l.details[event].cut = l.details[event].cut || o.fate == late
+			l.Events[event].Unmatched = l.Events[event].Unmatched || o.fate == lost
+		}
 	}
-	l.Events[event].Needs = l.AddList(points...)
-	l.reasons = append(l.reasons, reasons...)
+	l.details[event].heldUp += unproven
+	l.Events[event].Needs = l.AddList(l.points...)
+	l.reasons = append(l.reasons, l.why...)
+}
+
+// add gives the event that is being linked a need, unless that is its own entry or was added last.
+func (l *linker) add(n need, r reason) {
+	if n == noNeed || n.point == cct.Point(l.operations[r.operation].finish) {
+		return
+	}
+	if len(l.points) == 0 || l.points[len(l.points)-1] != n.point {
+		l.points, l.why = append(l.points, n.point), append(l.why, r)
+	}
+}
+
+// habitualNeed returns an operation's partners if its site always waits for them, and this call may have.
+func (l *linker) habitualNeed(o *operation) need {
+	all := l.allPartners(o)
+	if !l.mayNeedAll(o) || all == noNeed || l.entry(all.latest) > l.exit(o.finish) || !l.habits[l.habitKey(o)].waits() {
+		return noNeed
+	}
+	return all
 }
 
 // cannotHaveNeeded reports whether an event had left before a need was entered, by one and the same clock.
@@ -250,137 +273,27 @@ func (l *linker) cannotHaveNeeded(event int32, n need) bool {
 	return l.clockOf(event) == l.clockOf(n.latest) && l.entry(n.latest) > l.exit(event).Add(clockSlack)
 }
 
-// notePartners notes how much the other ends of an operation may have delayed it, and whether some are missing.
-func (l *linker) notePartners(o *operation, certain bool) {
-	d := &l.details[o.finish]
-	if !certain && !l.mayNeedAll(o) {
-		return
-	}
+// partnersNoCore returns by how much the other ends of an operation may have delayed it for want of a core.
+func (l *linker) partnersNoCore(o *operation, lastPossible int32) time.Duration {
 	switch {
 	case o.kind.class() == collectives && l.Events[o.finish].State == cct.Starting:
 		// The ranks start side by side, so their delays do not add up.
-		d.partnersNoCore += l.collectives[o.partner].joins.mostNoCore - l.noCoreOf(o)
+		return l.collectives[o.partner].joins.mostNoCore - l.noCoreOf(o)
 	case o.kind.class() == collectives:
-		d.partnersNoCore += l.collectives[o.partner].joins.noCore - l.noCoreOf(o)
-	case o.partner != none:
-		d.partnersNoCore += l.noCoreDuring(&l.operations[o.partner], o.finish)
+		return l.collectives[o.partner].joins.noCore - l.noCoreOf(o)
+	case o.kind == BufferedSend:
+		return 0
+	case o.partner != none && l.operations[o.partner].start != lastPossible:
+		return l.noCoreDuring(l.operations[o.partner].start, o.finish) + l.noCoreDuring(lastPossible, o.finish)
 	}
-	d.cut = d.cut || o.fate == late
-	l.Events[o.finish].Unmatched = l.Events[o.finish].Unmatched || o.fate == lost
+	return l.noCoreDuring(lastPossible, o.finish)
 }
 
-// noCoreDuring returns for how long the calls of an operation can have been without a core during an event.
-func (l *linker) noCoreDuring(o *operation, event int32) (sum time.Duration) {
-	for i, call := range [...]int32{o.start, o.finish} {
-		if call != none && (i == 0 || call != o.start) {
-			overlap := min(l.exit(call), l.exit(event)).Sub(max(l.entry(call), l.entry(event)))
-			sum += max(min(l.details[call].noCore, overlap), 0)
-		}
+// noCoreDuring returns for how long a call, if there is one, can have been without a core during an event.
+func (l *linker) noCoreDuring(call, event int32) time.Duration {
+	if call == none || l.details[call].noCore == 0 {
+		return 0
 	}
-	return sum
-}
-
-// possibleNeed returns the last of an operation's possible needs that was entered before it finished, if that was
-// after a given time.
-func (l *linker) possibleNeed(o *operation, after cct.Time) need {
-	exit, latest := l.exit(o.finish), int32(none)
-	if exit <= after {
-		return noNeed
-	}
-	switch {
-	case o.kind.class() == collectives:
-		return l.enteredMembers(o, after)
-	case o.kind == Acquire:
-		latest = l.lastBefore(l.releases[o.channel], exit)
-	case o.kind == Access:
-		for _, lane := range l.lanesOf[int(o.peer)] {
-			latest = l.later(latest, l.lastInLane(l.Lanes[lane].First, l.Lanes[lane].End, exit))
-		}
-	case o.kind != BufferedSend && o.kind != Probe && o.partner != none:
-		latest = l.lastProgress(&l.operations[o.partner], exit)
-	}
-	if latest == none || l.entry(latest) <= after || l.details[latest].lane == l.details[o.finish].lane {
-		return noNeed
-	}
-	return entryOf(latest)
-}
-
-func (l *linker) later(a, b int32) int32 {
-	if a == none || b != none && l.entry(b) > l.entry(a) {
-		return b
-	}
-	return a
-}
-
-// lastBefore returns the last of some events in order of entry that was entered before a time, or none.
-func (l *linker) lastBefore(events []int32, t cct.Time) int32 {
-	if count := l.countBefore(events, t); count > 0 {
-		return events[count-1]
-	}
-	return none
-}
-
-func (l *linker) countBefore(events []int32, t cct.Time) int {
-	return sort.Search(len(events), func(i int) bool { return l.entry(events[i]) >= t })
-}
-
-// lastInLane does the same for the calls of a lane from first up to end.
-func (l *linker) lastInLane(first, end int32, t cct.Time) int32 {
-	last := first - 1 + int32(sort.Search(int(end-first), func(i int) bool { return l.entry(first+int32(i)) >= t }))
-	if last < first || l.Events[last].Site == 0 {
-		return none
-	}
-	return last
-}
-
-// lastProgress returns the last call before a time in which the other end of a message could move it: any from that
-// which started it to that which finished it.
-func (l *linker) lastProgress(other *operation, t cct.Time) int32 {
-	lane := l.details[other.someEvent()].lane
-	if other.finish != none {
-		lane = l.details[other.finish].lane
-	}
-	first, end := l.Lanes[lane].First, l.Lanes[lane].End
-	if other.finish != none {
-		end = other.finish + 1
-	}
-	if other.start == none {
-		return l.lastInLane(first, end, t)
-	}
-	if l.entry(other.start) >= t {
-		return none
-	}
-	if l.details[other.start].lane == lane {
-		first = min(other.start, end)
-	}
-	return l.later(other.start, l.lastInLane(first, end, t))
-}
-
-// enteredMembers returns the calls of a collective's members that were entered before one of them finished, if the
-// last of those was after a given time.
-func (l *linker) enteredMembers(o *operation, after cct.Time) need {
-	j := &l.collectives[o.partner].joins
-	if j.entries == nil {
-		for _, i := range l.collectives[o.partner].members {
-			j.entries = append(j.entries, l.operations[i].start, l.operations[i].finish)
-		}
-		j.entries = slices.DeleteFunc(j.entries, func(event int32) bool { return event == none })
-		slices.SortFunc(j.entries, l.byEntry)
-		j.entries = slices.Compact(j.entries)
-	}
-	count := l.countBefore(j.entries, l.exit(o.finish))
-	if count == 0 || l.entry(j.entries[count-1]) <= after {
-		return noNeed
-	}
-	if c := &l.collectives[o.partner]; count == len(c.members) && count == len(j.entries) && c.whole {
-		return j.all
-	}
-	for next := len(j.prefixes); next < count; next++ {
-		point := cct.Point(j.entries[next])
-		if next > 0 {
-			point = l.addJoin(false, j.prefixes[next-1], point)
-		}
-		j.prefixes = append(j.prefixes, point)
-	}
-	return need{j.prefixes[count-1], j.entries[count-1]}
+	overlap := min(l.exit(call), l.exit(event)).Sub(max(l.entry(call), l.entry(event)))
+	return max(min(l.details[call].noCore, overlap), 0)
 }

@@ -267,3 +267,27 @@ func TestPollsThatFindNothingArePartOfTheWaitThatFollows(t *testing.T) {
 	assert.Empty(t, needsOf(g, eventOf(g, 0, 0)))
 	assert.InDelta(t, 0.004, j.summary(t, nil).Pairs[0].LateSender, 1e-9)
 }
+
+// The receive was posted long before, and its rank next calls MPI at a time when the sender may have had no core.
+func TestAWaitThatCannotBeShownIsNoCostEither(t *testing.T) {
+	j := newJob(2)
+	a, b := j.ranks[0], j.ranks[1]
+	start, finish := b.split(b.message(Receive, 0, 1<<20))
+	b.call("Irecv", 0, us, start)
+	b.call("Wait", 13*ms, 13*ms+50*us, finish)
+	a.call("Send", 1*ms, 21*ms, a.message(Send, 1, 1<<20)).NoCore = 16 * ms
+	send := eventOf(j.graph(t), 0, 0)
+	assert.Zero(t, send.Needs.End-send.Needs.First)
+	assert.Zero(t, send.Cost)
+}
+
+func TestASendMayWaitForACallBeforeItsReceive(t *testing.T) {
+	j := newJob(2)
+	a, b := j.ranks[0], j.ranks[1]
+	a.call("Send", 1*ms, 5*ms+2*us, a.message(Send, 1, 1000))
+	b.call("Comm_free", 5*ms, 5*ms+3*us)
+	b.call("Recv", 9*ms, 9*ms+us, b.message(Receive, 0, 1000))
+	g := j.graph(t)
+	assert.Equal(t, []string{"1.0"}, needsOf(g, eventOf(g, 0, 0)))
+	assert.Equal(t, 2*us, eventOf(g, 0, 0).Cost)
+}

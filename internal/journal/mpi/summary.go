@@ -189,14 +189,15 @@ func summarise(data metrics.Data, ruleSet *rules.Rules, workers []int, l limits)
 		return nil, err
 	}
 	t := newTally(s, ruleSet, workers)
-	for _, w := range windows {
-		t.count(w)
+	weights := weigh(windows)
+	for i, w := range windows {
+		t.count(w, weights[i])
 	}
-	t.findScales()
+	t.findRest()
 	for i, w := range windows {
 		windows[i] = nil
 		w.complete()
-		t.time(w)
+		t.time(w, weights[i])
 	}
 	summary := t.summary()
 	if summary.Quality.TimedShare < 1 && len(summary.Ranks) > 0 {

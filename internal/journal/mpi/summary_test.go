@@ -141,3 +141,25 @@ func TestThePartsOfAnySummaryAddUp(t *testing.T) {
 		assert.NoError(t, err, "all is finite")
 	}
 }
+
+func TestACallWithoutOperationsIsTimedOnTheCommunicatorOfItsTotal(t *testing.T) {
+	j := newJob(1)
+	j.ranks[0].call("Comm_free", 0, ms)
+	thread := j.ranks[0].record(j.ranks[0].threads[0])
+	thread.Totals[0].Communicator = worldID
+	j.ranks[0].damage = func([]byte) []byte { return Encode(thread, jobEpoch) }
+	s := j.summary(t, nil)
+	require.Len(t, s.Sites, 1)
+	assert.Equal(t, Usage{Calls: 1, Times: Times{Seconds: 0.001, Transfer: 0.001}}, s.Sites[0].Usage)
+}
+
+func TestTheLongFirstWindowDoesNotStandForTheWholeRun(t *testing.T) {
+	m := model{ranks: 2, steps: 4000, reduceEvery: 1,
+		work: func(rank, step int) time.Duration { return 200*us + time.Duration((1-rank)*step)*us/20 }}
+	part := m.job().recordEvery(func(int) time.Duration { return 100 * ms })
+	for _, r := range part.ranks {
+		r.recorded = slices.Delete(r.recorded, 1, 3)
+		r.recorded[0][1] = 250 * ms
+	}
+	assert.InEpsilon(t, m.job().summary(t, nil).Collective, part.summary(t, nil).Collective, 0.1)
+}

@@ -1,12 +1,14 @@
 package mpi
 
 // A summary's calls and bytes come from the threads' totals, and its times from the windows. If those have only some
-// of a site's calls, each stands for so many more.
+// of a site's calls, each stands for some more: for more, the longer the gaps around its window. The first window is
+// the longest by far, and would else make the whole run look like its beginning.
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/rules"
@@ -21,6 +23,7 @@ type tally struct {
 
 	rows          []*row
 	rowsByKey     map[rowKey]*row
+	rowsByPlace   map[rowKey]*row // the first, by the key without its communicators
 	rowsByCall    map[rowCall]*row
 	communicators map[uint64]*communicatorTally
 	ranks         map[int]*Usage
@@ -47,8 +50,10 @@ type row struct {
 	rowKey
 	Usage
 	communicators map[uint64]bool
-	timed         int64   // its calls in the windows
-	scale         float64 // how many calls each of those stands for
+	// Of its calls, timed are in the windows and the rest are not. Those that are timed share the rest among them in
+	// proportion to their windows' weights, whose sum is weight.
+	timed        int64
+	rest, weight float64
 	// The seconds by stack, and by rank.
 	stacks map[int32]float64
 	ranks  map[int]float64
@@ -63,8 +68,9 @@ type communicatorTally struct {
 
 // newTally takes in the totals. The windows must have been loaded, as they may add sites.
 func newTally(s *survey, ruleSet *rules.Rules, workers []int) *tally {
-	t := &tally{survey: s, workers: workers, rowsByKey: map[rowKey]*row{}, rowsByCall: map[rowCall]*row{},
-		communicators: map[uint64]*communicatorTally{}, ranks: map[int]*Usage{}, pairs: map[[2]int32]Waits{}}
+	t := &tally{survey: s, workers: workers, rowsByKey: map[rowKey]*row{}, rowsByPlace: map[rowKey]*row{},
+		rowsByCall: map[rowCall]*row{}, communicators: map[uint64]*communicatorTally{}, ranks: map[int]*Usage{},
+		pairs: map[[2]int32]Waits{}}
 	for _, site := range s.sites.sites {
 		t.places = append(t.places, site.place(ruleSet))
 	}
@@ -168,16 +174,19 @@ func (t *tally) addRow(key rowKey, site int32) *row {
 		t.rowsByKey[key] = &row{rowKey: key, communicators: map[uint64]bool{}, stacks: map[int32]float64{site: 0},
 			ranks: map[int]float64{}}
 		t.rows = append(t.rows, t.rowsByKey[key])
+		place := t.keyOf(site, 0)
+		t.rowsByPlace[place] = cmp.Or(t.rowsByPlace[place], t.rowsByKey[key])
 	}
 	return t.rowsByKey[key]
 }
 
-// rowOf finds the total that has counted a call: that of its operation's communicator, or else of none.
+// rowOf finds the total that has counted a call. That may name no communicator where the call's operations do, as for
+// MPI_Wait, or name one where the call has no operations, as for MPI_Comm_free.
 func (t *tally) rowOf(call rowCall) *row {
 	r := t.rowsByCall[call]
 	if r == nil {
 		key := t.keyOf(call.site, call.communicator)
-		r = cmp.Or(t.rowsByKey[key], t.rowsByKey[t.keyOf(call.site, 0)])
+		r = cmp.Or(t.rowsByKey[key], t.rowsByPlace[t.keyOf(call.site, 0)])
 		if r == nil { // the thread was killed before it had stored its totals
 			r = t.addRow(key, call.site)
 		}
@@ -198,28 +207,59 @@ func (t *tally) eachCall(w *window, visit func(event int32, r *row)) {
 }
 
 // eachAccess visits the chosen workers' accesses to files, in a fixed order.
-func (t *tally) eachAccess(w *window, visit func(accessKey, access, *row)) {
-	for _, key := range slices.SortedFunc(maps.Keys(w.accesses), func(a, b accessKey) int {
-		return cmp.Or(a.rank-b.rank, a.worker-b.worker, cmp.Compare(a.site, b.site), cmp.Compare(a.file, b.file))
+func (t *tally) eachAccess(w *window, visit func(origin, access, *row)) {
+	for _, key := range slices.SortedFunc(maps.Keys(w.accesses), func(a, b origin) int {
+		return cmp.Or(a.rank-b.rank, a.worker-b.worker, cmp.Compare(a.site, b.site),
+			cmp.Compare(a.communicator, b.communicator))
 	}) {
 		if t.chosen(key.worker) {
-			visit(key, w.accesses[key], t.rowOf(rowCall{key.site, key.file}))
+			visit(key, w.accesses[key], t.rowOf(rowCall{key.site, key.communicator}))
 		}
 	}
 }
 
 // count takes in the number of a window's calls.
-func (t *tally) count(w *window) {
-	t.eachCall(w, func(_ int32, r *row) { r.timed++ })
-	t.eachAccess(w, func(_ accessKey, a access, r *row) { r.timed += a.calls })
+func (t *tally) count(w *window, weight float64) {
+	add := func(r *row, calls int64) {
+		r.timed += calls
+		r.weight += weight * float64(calls)
+	}
+	t.eachCall(w, func(_ int32, r *row) { add(r, 1) })
+	t.eachAccess(w, func(_ origin, a access, r *row) { add(r, a.calls) })
 }
 
-// findScales follows the counting. How many series of polls there were is not known, so they are scaled as all other
+// weigh returns for each window the unrecorded time that is nearest to it, as a multiple of its length.
+func weigh(windows []*window) (weights []float64) {
+	const least = 1e-9 // so that windows without gaps count alike
+	for i, w := range windows {
+		var gaps time.Duration
+		if i > 0 {
+			gaps += max(w.From.Sub(windows[i-1].To), 0)
+		}
+		if i+1 < len(windows) {
+			gaps += max(windows[i+1].From.Sub(w.To), 0)
+		}
+		weights = append(weights, least+float64(gaps)/2/float64(max(w.To.Sub(w.From), 1)))
+	}
+	return weights
+}
+
+// scale returns how many calls one stands for, in a window of some weight.
+func (r *row) scale(weight float64) float64 {
+	if r.weight == 0 {
+		return 1
+	}
+	return 1 + r.rest*weight/r.weight
+}
+
+// findRest follows the counting. How many series of polls there were is not known, so they are scaled as all other
 // calls are together.
-func (t *tally) findScales() {
+func (t *tally) findRest() {
 	var all, timed int64
 	for _, r := range t.rows {
-		r.Calls = max(r.Calls, r.timed)
+		if t.quality.UnfinishedRanks > 0 || t.quality.DamagedRanks > 0 { // the totals may be older than the windows
+			r.Calls = max(r.Calls, r.timed)
+		}
 		t.quality.TimedCalls += r.timed
 		if !r.function.polls() {
 			all += r.Calls
@@ -228,18 +268,18 @@ func (t *tally) findScales() {
 	}
 	t.quality.TimedShare = 1
 	if all > 0 {
-		t.quality.TimedShare = float64(timed) / float64(all)
+		t.quality.TimedShare = min(float64(timed)/float64(all), 1)
 	}
 	for _, r := range t.rows {
-		r.scale = float64(r.Calls) / float64(max(r.timed, 1))
+		r.rest = float64(max(r.Calls-r.timed, 0))
 		if r.function.polls() {
-			r.scale = min(r.scale, float64(max(all, 1))/float64(max(timed, 1)))
+			r.rest = min(r.rest, float64(r.timed)*float64(max(all-timed, 0))/float64(max(timed, 1)))
 		}
 	}
 }
 
 // time takes in the times of a complete window.
-func (t *tally) time(w *window) {
+func (t *tally) time(w *window, weight float64) {
 	t.eachCall(w, func(event int32, r *row) {
 		d, times := w.details[event], w.timesOf(event)
 		if w.Events[event].Unmatched {
@@ -248,26 +288,27 @@ func (t *tally) time(w *window) {
 		if times.Sum() > 0 {
 			d.communicator = w.channels[w.operations[d.cause].channel].communicator
 		}
-		t.addTimes(r, w.Events[event].Site, w.rankOf(event), d.communicator, times)
+		t.addTimes(r, origin{rank: w.rankOf(event), site: w.Events[event].Site, communicator: d.communicator},
+			times, r.scale(weight))
 		if times.Sum() > 0 {
 			pair := [2]int32{int32(w.rankOf(event)), int32(w.rankOf(d.awaited))}
 			waits := t.pairs[pair]
-			waits.add(times.Waits, r.scale)
+			waits.add(times.Waits, r.scale(weight))
 			t.pairs[pair] = waits
 		}
 	})
-	t.eachAccess(w, func(key accessKey, a access, r *row) {
-		t.addTimes(r, key.site, key.rank, key.file, Times{Seconds: a.time.Seconds(), File: a.time.Seconds()})
+	t.eachAccess(w, func(key origin, a access, r *row) {
+		t.addTimes(r, key, Times{Seconds: a.time.Seconds(), File: a.time.Seconds()}, r.scale(weight))
 	})
 }
 
-func (t *tally) addTimes(r *row, site int32, rank int, communicator uint64, times Times) {
-	r.Times.add(times, r.scale)
-	r.stacks[site] += r.scale * times.Seconds
-	r.ranks[rank] += r.scale * times.Seconds
-	t.rank(rank).Times.add(times, r.scale)
-	if communicator != 0 {
-		t.communicator(communicator).Times.add(times, r.scale)
+func (t *tally) addTimes(r *row, of origin, times Times, scale float64) {
+	r.Times.add(times, scale)
+	r.stacks[of.site] += scale * times.Seconds
+	r.ranks[of.rank] += scale * times.Seconds
+	t.rank(of.rank).Times.add(times, scale)
+	if of.communicator != 0 {
+		t.communicator(of.communicator).Times.add(times, scale)
 	}
 }
 
