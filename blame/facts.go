@@ -20,7 +20,7 @@ func (v *verdict) advise(f *Finding, id survey.Node, sites []survey.Node) string
 	var text string
 	switch f.Kind {
 	case Unresolved:
-		return advice.Unresolved{PeriodSeconds: v.Period}.Advice()
+		return advice.Unresolved{PeriodSeconds: v.Period, Recorded: betweenRanks && v.between.Recorded}.Advice()
 	case Lock:
 		return advice.Lock{Unordered: v.Run.Unordered(), Traced: v.Run.Traced, HoldersSeen: v.Holders != nil,
 			OpenMP: openMP}.Advice()

@@ -13,18 +13,15 @@ import (
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
-	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // mainFunctions returns the functions with most work of their own, none within another.
 func (v *verdict) mainFunctions() []survey.Node {
 	const notable, most = 0.05, 6
-	own := v.Mean(func(s cct.State) bool { return s == cct.Working })
-	for id := len(own) - 1; id > 0; id-- {
-		if n := v.Scopes.Nodes[id]; n.Library != rules.User || n.Frame.Kind == cct.Loop {
-			own[n.Parent], own[id] = own[n.Parent]+own[id], 0
-		}
+	own, owners := v.Scopes.Vector(), v.Scopes.Owners()
+	for id, seconds := range v.Mean(survey.Is(cct.Working)) {
+		own[owners[id]] += seconds
 	}
 	var nodes []survey.Node
 	for id, total := len(own)-1, floats.Sum(own); id > 0; id-- {

@@ -68,7 +68,7 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 		return nil, err
 	}
 	r.OtherWaiting, r.CriticalPath, r.Efficiency = a.otherWaiting(), a.criticalPath(), a.efficiency()
-	r.Warnings = append(r.Warnings, slices.Concat(a.oversubscribed(r.WasteSeconds), a.blindSpots(r), a.unevenPauses(),
+	r.Warnings = append(r.Warnings, slices.Concat(a.oversubscribed(r.WasteSeconds), a.blindSpots(), a.unevenPauses(),
 		a.withoutDebugData(), a.values.Warnings)...)
 	if few := a.tooFewSamples(); few != nil {
 		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)

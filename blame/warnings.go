@@ -33,7 +33,7 @@ func (a *analysis) tooFewSamples() []cct.Warning {
 	return nil
 }
 
-func (a *analysis) blindSpots(r *Report) []cct.Warning {
+func (a *analysis) blindSpots() []cct.Warning {
 	if a.Run.Unordered() && !a.Run.Traced { // its format has no traces to ask for, and its reader has said so
 		return nil
 	}

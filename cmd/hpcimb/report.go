@@ -73,7 +73,7 @@ func reportCommand() *cobra.Command {
 
 // holdToGate applies --fail-above. A run that cannot be judged passes no gate.
 func holdToGate(verdict *blame.Report, gate *percent) error {
-	share := verdict.WasteSeconds / verdict.ElapsedSeconds
+	share := verdict.WasteSeconds / verdict.ReplayedSeconds
 	switch {
 	case verdict.TooShort():
 		return fmt.Errorf("the run is too short to be held against --fail-above %v; measure a longer one", gate)

@@ -204,6 +204,21 @@ func (r *Result) Analyse(ctx context.Context, o blame.Options) (*blame.Report, e
 	return blame.Analyse(ctx, data, o)
 }
 
+// WhatIf predicts what a change would save, as [blame.WhatIf] does, with the rules of the merge.
+func (r *Result) WhatIf(ctx context.Context, o blame.Options, c blame.Change, most int) (*blame.Prediction, error) {
+	data, err := r.Data()
+	if err != nil {
+		return nil, err
+	}
+	if o.Rules, err = r.Rules(); err != nil {
+		return nil, err
+	}
+	bar, follow := r.startBar("replaying")
+	defer bar.Finish()
+	o.Jobs, o.Progress = r.options.Jobs, follow
+	return blame.WhatIf(ctx, data, o, c, most)
+}
+
 // startBar begins a step that tells which share of it is done.
 func (r *Result) startBar(label string) (bar *progress.Bar, follow func(share float64)) {
 	const steps = 1000

@@ -39,7 +39,7 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 		p.finding(i+1, f, r)
 	}
 	if !o.Brief {
-		p.groups(r.Groups)
+		p.groups(r)
 		p.otherWaiting(r)
 		p.blank()
 		p.figures(r)
@@ -51,7 +51,7 @@ func Text(w io.Writer, r *blame.Report, o Options) error {
 
 // subject says what was analysed.
 func subject(r *blame.Report, o Options) string {
-	stretch := textfmt.Seconds(r.ElapsedSeconds)
+	stretch := caption.Length(r)
 	if r.FromSeconds > 0 {
 		stretch += ", from " + textfmt.Seconds(r.FromSeconds) + " on"
 	} else if o.Stretch {
@@ -121,14 +121,17 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	p.paragraph(indent, "try: %s", f.Advice)
 }
 
-func (p *page) groups(groups []blame.GroupSummary) {
-	if len(groups) == 0 {
+func (p *page) groups(r *blame.Report) {
+	if len(r.Groups) == 0 {
 		return
 	}
 	p.blank()
 	p.paragraph("", "Workers have different roles, and are compared only within these groups (see --group):")
-	for _, g := range groups {
+	for _, g := range r.Groups {
 		p.paragraph("   ", "%s", caption.Group(g))
+	}
+	if line := caption.Regrouping(r); line != "" {
+		p.paragraph("", "%s", line)
 	}
 }
 
@@ -169,7 +172,7 @@ func (p *page) figures(r *blame.Report) {
 	if p.Stretch || p.Chosen {
 		samples = "the whole run has " + samples
 	}
-	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", r.Method, samples,
+	facts := []string{fmt.Sprintf("From %s: %s at %s Hz, %s unwound", caption.Source(r), samples,
 		textfmt.Significant(q.RateHz), textfmt.Percent(q.Unwound))}
 	if q.Timed {
 		facts[0] = caption.Timed
@@ -184,6 +187,9 @@ func (p *page) figures(r *blame.Report) {
 		facts = append(facts, fmt.Sprintf("%s: %d", strings.ReplaceAll(cause, "_", " "), q.Lost[cause]))
 	}
 	p.paragraph("", "%s.", strings.Join(facts, "; "))
+	if line := caption.Replay(r); line != "" {
+		p.paragraph("", "%s", line)
+	}
 }
 
 // droppedContexts rounds a count so large that the merge will have estimated it.

@@ -69,7 +69,7 @@ func verdictTable(r *blame.Report, format Format, o Options) *table {
 	}
 	t.Before = append([]string{subject(r, o)}, paragraphs(o, func(p *page) { p.verdict(r) })...)
 	t.After = append(t.After, paragraphs(o, func(p *page) {
-		p.groups(r.Groups)
+		p.groups(r)
 		p.otherWaiting(r)
 		p.figures(r)
 		p.warnings(r.Warnings)

@@ -31,6 +31,9 @@ func answerVerdict(q *query) (any, error) {
 	for _, g := range r.Groups {
 		groups = append(groups, textfmt.Text(caption.Group(g)))
 	}
+	if line := caption.Regrouping(r); line != "" {
+		groups = append(groups, textfmt.Text(line))
+	}
 	warnings := caption.FewWarnings(r.Warnings, "hpcimb report --format json")
 	for i, w := range warnings {
 		warnings[i].Message = textfmt.Text(w.Message)
@@ -49,9 +52,10 @@ func quality(r *blame.Report) string {
 	if r.Quality.Timed {
 		return caption.Timed + "."
 	}
-	return fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.",
-		r.Method, textfmt.Count(int(r.Quality.Samples), "sample"), textfmt.Significant(r.Quality.RateHz),
+	text := fmt.Sprintf("From %s. The run has %s at %s Hz, %s unwound. Errors are 95%% intervals for sampling noise.",
+		caption.Source(r), textfmt.Count(int(r.Quality.Samples), "sample"), textfmt.Significant(r.Quality.RateHz),
 		textfmt.Percent(r.Quality.Unwound))
+	return strings.TrimSpace(text + " " + caption.Replay(r))
 }
 
 func headline(r *blame.Report, o caption.Scope) (headline, detail string) {
@@ -65,7 +69,7 @@ func headline(r *blame.Report, o caption.Scope) (headline, detail string) {
 	case outcome != "":
 		return outcome, "Balancing would save about " + saving + ", or " + caption.Share(r, o) + "."
 	}
-	detail = "That is " + caption.Share(r, o) + ", which takes " + textfmt.Seconds(r.ElapsedSeconds) + "."
+	detail = "That is " + caption.Share(r, o) + ", which takes " + textfmt.Seconds(r.ReplayedSeconds) + "."
 	if caption.IsHybrid(r) {
 		detail += " Of the saving, " + caption.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
 	}

@@ -16,7 +16,7 @@ import (
 func (w *window) fair() bool { return w.OpenStart && w.OpenEnd }
 
 // rate is the waste for each second that a rank spends in calls.
-func (w *window) rate() float64 { return w.Waste() / max(w.inCalls, 1e-9) }
+func (w *window) rate() float64 { return w.outcome.Waste() / max(w.inCalls, 1e-9) }
 
 // fillGaps sets the windows' scales. It takes the inference for the group that sets the pace.
 func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {

@@ -45,7 +45,7 @@ type Run struct {
 // window is a graph that has been replayed.
 type window struct {
 	*replay.Window
-	*replay.Outcome
+	outcome *replay.Outcome
 	survey.Scales
 	evenPath replay.Path
 	cores    []replay.Span // of each lane; empty if it is in no phase
@@ -96,7 +96,7 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		}
 		r.countPhases(w, groups[pacer].Edges)
 		r.countEvents(w, r.Levels[pacer])
-		waste += w.Waits * w.Waste()
+		waste += w.Waits * w.outcome.Waste()
 	}
 	r.conclude(max(waste, 0), pacer)
 	return r, nil
@@ -117,8 +117,8 @@ func (r *Run) add(g *cct.Graph, members map[int]int, pacer int) {
 	if w.Window == nil || len(w.Phases) == 0 {
 		return
 	}
-	w.Members, w.Outcome = ranks, w.Judge()
-	w.evenPath = w.Even.Path()
+	w.Members, w.outcome = ranks, w.Judge()
+	w.evenPath = w.outcome.Even.Path()
 	for _, s := range slices.Concat(w.Phases...) {
 		if core := &w.cores[s.Lane]; core.First == core.End {
 			*core, w.weight = s, w.weight+weights[s.Lane]
@@ -155,19 +155,19 @@ func (r *Run) countPhases(w *window, edges []cct.Time) {
 		if from, to := w.Interval(p[0]); len(edges) > 0 {
 			ahead := -w.Lanes[p[0].Lane].Ahead
 			r.Levels[group].ByStep.Spread(edges, []survey.Leg{{From: from.Add(ahead), To: to.Add(ahead + 1)}},
-				max(w.Excess(p), 0), nil)
+				max(w.outcome.Excess(p), 0), nil)
 		}
 	}
 	for group, l := range r.Levels {
 		before := l.Rotation.Imbalance
-		l.Rotation.Watch(w.Window, phases[group], w.Own.Work)
+		l.Rotation.Watch(w.Window, phases[group], w.outcome.Own.Work)
 		r.Alone[group] += w.Waits * (l.Rotation.Imbalance - before)
 	}
 }
 
 // countEvents notes what the balanced run's critical path spends in events, and how far a window can be trusted.
 func (r *Run) countEvents(w *window, l *survey.Level) {
-	other, rest := r.Scopes.NewTable(), w.Even.Length().Seconds()
+	other, rest := r.Scopes.NewTable(), w.outcome.Even.Length().Seconds()
 	for lane, s := range w.cores {
 		for e := s.First; e < s.End; e++ {
 			event := &w.Events[e]
@@ -176,7 +176,7 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 			} else if cost > 0 {
 				other.Add(r.Scopes.Of[event.Context], event.State, w.Waits*cost)
 			}
-			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.Even.Work[e].Seconds()
+			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.outcome.Even.Work[e].Seconds()
 			if event.Unmatched {
 				r.Unmatched++
 				r.Doubt += w.Waits * w.Weights[lane] * event.Cost.Seconds()
@@ -192,7 +192,7 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 	mismatch := (w.AsMeasured().Length() - measured).Abs().Seconds()
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
 	r.Doubt += w.Time * mismatch
-	r.NoCore += w.Time * max(measured-w.Own.Length(), 0).Seconds()
+	r.NoCore += w.Time * max(measured-w.outcome.Own.Length(), 0).Seconds()
 }
 
 // conclude divides the waste among the groups by their excess on the critical path.
@@ -264,11 +264,11 @@ func (r *Run) legs() (legs []survey.Leg) {
 	for _, w := range r.windows {
 		for l, s := range w.cores {
 			for e := s.First; e < s.End; e++ {
-				if w.Path.Work[e] == 0 {
+				if w.outcome.Path.Work[e] == 0 {
 					continue
 				}
 				from, to := w.Interval(replay.Span{Lane: s.Lane, First: e, End: e + 1})
-				if e > s.First && w.Path.Work[e-1] > 0 {
+				if e > s.First && w.outcome.Path.Work[e-1] > 0 {
 					legs[len(legs)-1].To = to
 				} else {
 					legs = append(legs, survey.Leg{Member: w.Members[l], From: from, To: to})

@@ -102,9 +102,9 @@ type laneWork struct {
 func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
 	classes := make([]int8, len(w.Events))
 	for _, p := range w.Phases {
-		mean, most := w.Extent(w.Own.Work, p)
+		mean, most := w.Extent(w.outcome.Own.Work, p)
 		for _, s := range p {
-			for e, class := s.First, lateness(w.Own.Work.Sum(s), mean, most); e < s.End; e++ {
+			for e, class := s.First, lateness(w.outcome.Own.Work.Sum(s), mean, most); e < s.End; e++ {
 				classes[e] = class
 			}
 		}
@@ -118,9 +118,9 @@ func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
 		at := func(e int32) *pool { return own.at(poolKey{r.GroupOf[rank], w.Events[e].Site, classes[e]}) }
 		for e := s.First; e < s.End; e++ {
 			p, work := at(e), w.Events[e].Work.Seconds()
-			p.pace += w.Path.Work[e] * work
-			p.mean += w.Mean[e] * work
-			p.awaited += (w.evenPath.Work[e] - w.Weights[l]/w.weight) * w.Even.Work[e].Seconds()
+			p.pace += w.outcome.Path.Work[e] * work
+			p.mean += w.outcome.Mean[e] * work
+			p.awaited += (w.evenPath.Work[e] - w.Weights[l]/w.weight) * w.outcome.Even.Work[e].Seconds()
 		}
 		e := s.First
 		from, to := w.Interval(s)

@@ -47,7 +47,7 @@ type Balancer func(work Durations) Durations
 // more or less. Scaling all its pieces suits a domain that is divided anew. Changing its last pieces suits jobs that a
 // master hands out, since the earlier ones then keep the order in which the master served them.
 func (w *Window) Balanced(work func(Balancer) Durations, costs Costs) *Times {
-	best := w.Run(work(w.balancer(scale)), costs)
+	best := w.Run(work(w.Even), costs)
 	if slices.ContainsFunc(w.Phases, func(p Phase) bool {
 		return slices.ContainsFunc(p, func(s Span) bool { return s.End-s.First > 1 })
 	}) {
@@ -57,6 +57,9 @@ func (w *Window) Balanced(work func(Balancer) Durations, costs Costs) *Times {
 	}
 	return best
 }
+
+// Even scales the pieces of each member of a phase to the mean, in a copy.
+func (w *Window) Even(work Durations) Durations { return w.balancer(scale)(work) }
 
 func (w *Window) balancer(change func(pieces Durations, from, to time.Duration)) Balancer {
 	return func(work Durations) Durations {

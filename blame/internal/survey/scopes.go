@@ -78,6 +78,19 @@ func (t *Scopes) Below(nodes ...Node) []bool {
 	return below
 }
 
+// Owners returns for each node the function of the user's whose own code it is: itself, or the one around a loop or a
+// call of a library.
+func (t *Scopes) Owners() []Node {
+	owners := make([]Node, len(t.Nodes))
+	for id, n := range t.Nodes {
+		owners[id] = Node(id)
+		if n.Parent != Root && (n.Library != rules.User || n.Frame.Kind == cct.Loop) {
+			owners[id] = owners[n.Parent]
+		}
+	}
+	return owners
+}
+
 // Vector returns a zero for each node.
 func (t *Scopes) Vector() []float64 { return make([]float64, len(t.Nodes)) }
 

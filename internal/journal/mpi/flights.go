@@ -5,6 +5,7 @@ package mpi
 // its needs. Either may decide its exit in a replay.
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
@@ -58,7 +59,8 @@ func (w *window) findFlights() {
 	}
 }
 
-// typicalCosts returns the median of the chosen events at each site that has some.
+// typicalCosts returns the lower quartile of the chosen events at each site that has some. Of several flights the
+// latest counts, so those that are too long do more harm than those that are too short.
 func typicalCosts(events []*cct.Event, chosen func(*cct.Event) bool) map[int32]time.Duration {
 	all, typical := map[int32][]time.Duration{}, map[int32]time.Duration{}
 	for _, e := range events {
@@ -67,7 +69,8 @@ func typicalCosts(events []*cct.Event, chosen func(*cct.Event) bool) map[int32]t
 		}
 	}
 	for site, costs := range all {
-		typical[site] = median(costs)
+		slices.Sort(costs)
+		typical[site] = costs[len(costs)/4]
 	}
 	return typical
 }

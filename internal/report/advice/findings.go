@@ -132,11 +132,15 @@ func (f Lock) Advice() string {
 // Unresolved is code with an imbalance too brief for the samples to place.
 type Unresolved struct {
 	PeriodSeconds float64 // between samples
+	Recorded      bool    // the waits were timed, so that only the number of samples matters
 }
 
 // Advice returns one thing to try.
 func (f Unresolved) Advice() string {
 	const finer, highestRate = 20, 20000 // times the rate that was used, and samples a second
+	if f.Recorded {
+		return "measure a longer run, or with a higher --rate; if no code stands out then, the cause may be the machine's noise"
+	}
 	return fmt.Sprintf("measure a short stretch again with --rate %.0f, so that a wait lasts several samples",
 		math.Min(finer/f.PeriodSeconds, highestRate))
 }

@@ -27,7 +27,8 @@ func Shape(r *blame.Report) string {
 	return textfmt.Count(r.Workers, "thread") + " in " + textfmt.Count(r.Ranks, "rank")
 }
 
-func (o Scope) whole() string {
+// Whole names what was analysed.
+func (o Scope) Whole() string {
 	if o.Stretch {
 		return "this stretch"
 	}
@@ -36,18 +37,81 @@ func (o Scope) whole() string {
 
 // Share words the waste as a part of what was analysed.
 func Share(r *blame.Report, o Scope) string {
-	whole := o.whole()
+	whole := o.Whole()
 	if r.PausedSeconds > 0 {
 		whole = "the measured time"
 	}
-	return textfmt.Percent(r.WasteSeconds/max(r.ElapsedSeconds, 1e-9)) + " of " + whole
+	return textfmt.Percent(r.WasteSeconds/max(r.ReplayedSeconds, 1e-9)) + " of " + whole + WithCores(r)
+}
+
+// isCrowded reports whether the run would be notably shorter with a core for each worker.
+func isCrowded(r *blame.Report) bool {
+	const notably = 0.97
+	return r.ReplayedSeconds < notably*r.ElapsedSeconds
+}
+
+// WithCores follows a word for the run, or for its length, if that is not what was measured.
+func WithCores(r *blame.Report) string {
+	if isCrowded(r) {
+		return " with a core for each rank"
+	}
+	return ""
+}
+
+// Length says how long the run took, and would take with enough cores.
+func Length(r *blame.Report) string {
+	if isCrowded(r) {
+		return textfmt.Seconds(r.ElapsedSeconds) + ", or " + textfmt.Seconds(r.ReplayedSeconds) + WithCores(r)
+	}
+	return textfmt.Seconds(r.ElapsedSeconds)
+}
+
+// Source names what the verdict was made from.
+func Source(r *blame.Report) string {
+	if r.Method == blame.ByReplay {
+		return "recorded MPI calls and traces"
+	}
+	return r.Method
+}
+
+// Replay says how well the recorded calls describe the run, or is "" if they were not used.
+func Replay(r *blame.Report) string {
+	const whole = 0.99
+	p := r.Quality.Replay
+	if p == nil {
+		return ""
+	}
+	text := "A replay of " + textfmt.Count(p.Events, "call") + " gave back the measured time to within " +
+		textfmt.Seconds(p.MismatchSeconds)
+	if share := p.CoveredSeconds / r.ElapsedSeconds; share < whole {
+		text += "; they cover " + textfmt.Percent(share) + " of it, and samples extend them to the rest"
+	}
+	if p.Unmatched > 0 {
+		text += "; " + textfmt.Count(p.Unmatched, "call") + " had no recorded partner, which widens the error"
+	}
+	return text + "."
+}
+
+// Regrouping says what moving ranks between groups would save, or is "".
+func Regrouping(r *blame.Report) string {
+	var moves []string
+	for _, g := range r.Groups {
+		if g.BestRanks != 0 && g.BestRanks != g.Ranks {
+			moves = append(moves, fmt.Sprintf("%d in place of %d for the work of %s", g.BestRanks, g.Ranks, g.Name))
+		}
+	}
+	if len(moves) == 0 {
+		return ""
+	}
+	return "Moving ranks between them would save another " + textfmt.Seconds(r.RegroupSeconds) +
+		", if their work divides freely: " + strings.Join(moves, ", and ") + "."
 }
 
 // Outcome says why there is no saving to report, or is "" if there is one.
 func Outcome(r *blame.Report, o Scope) string {
 	switch {
 	case r.TooShort():
-		return strings.ToUpper(o.whole()[:1]) + o.whole()[1:] + " is too short to judge"
+		return strings.ToUpper(o.Whole()[:1]) + o.Whole()[1:] + " is too short to judge"
 	case r.Workers == 1 && o.Chosen:
 		return "Only one worker was chosen, so there is nothing to compare"
 	case r.Workers == 1:

@@ -24,6 +24,9 @@ type Fact struct{ Topic, Text string }
 // Facts says who is late, who waits where, and what curing the finding alone would save.
 func Facts(f blame.Finding, r *blame.Report) (facts []Fact) {
 	late, waiters := lateness(f)
+	if f.Kind == blame.Unresolved && r.Method == blame.ByReplay && f.BetweenRanksSeconds > 0 {
+		late = "the waits were timed, but there are too few samples to show the code at fault; it may be all of it"
+	}
 	if late != "" {
 		facts = append(facts, Fact{"Work", late})
 	}

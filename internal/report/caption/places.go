@@ -29,6 +29,9 @@ func Code(path cct.Path) string {
 
 // Where says where such waiting happens or, of a dependency, on what.
 func Where(r *blame.Report, w blame.Waiting) string {
+	if w.Kind == blame.NoCore {
+		return "while ranks could have run, but had no core"
+	}
 	where := Place(r.Warnings, w.Frames)
 	for _, other := range r.OtherWaiting {
 		caller := LastCaller(w.Frames, other.Frames)

@@ -1,6 +1,8 @@
 package db
 
 import (
+	"cmp"
+
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/store/codec"
@@ -23,6 +25,7 @@ func (f *File) Report() (*blame.Report, error) {
 	if err := f.json(reportSection, report); err != nil {
 		return nil, err
 	}
+	report.ReplayedSeconds = cmp.Or(report.ReplayedSeconds, report.ElapsedSeconds) // in files that lack the field
 	if f.version == 1 {
 		upgradeReport(report)
 		return report, nil
