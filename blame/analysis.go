@@ -25,7 +25,7 @@ type analysis struct {
 	verdicts []*verdict
 	pacer    *verdict      // of the group that sets the pace
 	replayed *recorded.Run // nil unless the ranks are compared by their recorded waits
-	doubt    float64       // see there
+	doubt    float64       // the seconds of waiting that may or may not be waste
 }
 
 // setting is what all groups share.
@@ -75,7 +75,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 	if err = a.compareThreads(o.Groups); err != nil {
 		return nil, err
 	}
-	if hasWaits && len(s.Ranks) > 1 {
+	if hasWaits {
 		err = a.replay(func(visit func(*cct.Graph) error) error {
 			return mpi.Graphs(metrics.Until(ctx, data), o.From, o.To, visit)
 		})
@@ -144,7 +144,7 @@ func (a *analysis) inferRanks() (err error) {
 		if !threshold.Significant(more, l.Variance[survey.Root]+l.Unresolved.Variance, 1) {
 			return nil
 		}
-		a.replayed, a.length, a.doubt = nil, a.Measured, 0
+		a.replayed, a.length, a.doubt = nil, a.Measured, max(a.doubt-more, 0)
 	}
 	for i, v := range a.verdicts {
 		v.between = levels[i]

@@ -63,9 +63,12 @@ func (a *analysis) otherWaiting() []Waiting {
 		return cmp.Or(cmp.Compare(seconds[y], seconds[x]), cmp.Compare(x.node, y.node), cmp.Compare(x.kind, y.kind))
 	}) {
 		if p.kind != "" && seconds[p] >= max(threshold.OtherWaiting*a.length, threshold.StraySamples*v.Period) {
-			path := v.Scopes.Path(p.node)
+			path, margin := v.Scopes.Path(p.node), threshold.Margin(v.Noise(seconds[p]))
+			if p.kind == NoCore || a.replayed != nil && p.kind == Communication { // clocks took these
+				margin = threshold.ReplayError * seconds[p]
+			}
 			list = append(list, Waiting{Kind: p.kind, Path: path.Names(), Frames: path, Seconds: seconds[p],
-				ErrorSeconds: threshold.Margin(v.Noise(seconds[p]))})
+				ErrorSeconds: margin})
 		}
 	}
 	return list[:min(len(list), maxOtherWaiting)]

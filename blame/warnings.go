@@ -54,6 +54,7 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 	// Shares of a worker's life: one that is notable by itself, and one that is if it could explain the waste.
 	const notable, suspicious = 0.15, 0.05
 	const leastSamples = 10 // a briefer wait for a core happens in any run
+	words := advice.Crowding{OwnTime: a.replayed != nil && len(a.Ranks) == len(a.Workers)}
 	var queued []int
 	var most float64
 	for w, worker := range a.Workers {
@@ -76,15 +77,15 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 		}
 		for _, w := range workers {
 			if cpus := a.Workers[w].CPUs; len(sharing[cpus]) > 1 && !strings.ContainsAny(cpus, ",-") {
-				return []cct.Warning{advice.PinnedTogether(some(a.Survey, sharing[cpus]...), cpus, a.Workers[w].Host)}
+				return []cct.Warning{words.PinnedTogether(some(a.Survey, sharing[cpus]...), cpus, a.Workers[w].Host)}
 			}
 		}
 		if len(cores) > 0 && len(workers) > len(cores) {
-			return []cct.Warning{advice.TooFewCores(len(workers), len(cores), a.Workers[workers[0]].Host)}
+			return []cct.Warning{words.TooFewCores(len(workers), len(cores), a.Workers[workers[0]].Host)}
 		}
 	}
 	if len(queued) > 0 {
-		return []cct.Warning{advice.Queued(some(a.Survey, queued...), min(most, 1))}
+		return []cct.Warning{words.Queued(some(a.Survey, queued...), min(most, 1))}
 	}
 	return nil
 }

@@ -54,10 +54,6 @@ func (d *attributor) chance(variance float64) float64 {
 	return threshold.Chance(variance, len(d.Workers))
 }
 
-func (d *attributor) significant(id survey.Node, share float64) bool {
-	return share >= d.least && d.standsOut(id)
-}
-
 // standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
 // callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
 func (d *attributor) standsOut(id survey.Node) bool {
@@ -100,47 +96,67 @@ func (d *attributor) leadsToName(id survey.Node) bool {
 	return named > 0 && named >= d.excess[id]/2
 }
 
-func (d *attributor) visit(id survey.Node, share float64) {
-	// Children within the noise are pooled with the node's own time, where their
-	// errors cancel rather than add up.
-	own, sum := d.excess[id], 0.0
-	ownVariance, vague := d.Noise(d.Pace[id])+d.Noise(d.Estimate.Mean[id])/float64(len(d.Workers)), false
-	var recipients []survey.Node
+// split divides a node's excess. Children within the noise are pooled with the node's own time, where their errors
+// cancel rather than add up.
+func (d *attributor) split(id survey.Node) (recipients []survey.Node, own, ownVariance float64) {
+	own, ownVariance = d.excess[id], d.Noise(d.Pace[id])+d.Noise(d.Estimate.Mean[id])/float64(len(d.Workers))
 	for _, child := range d.Scopes.Nodes[id].Children {
 		excess := d.excess[child]
-		if math.Abs(excess) > math.Sqrt(d.Variance[child]) && (excess < 0 || d.divisible(id, child)) {
+		switch {
+		case math.Abs(excess) > math.Sqrt(d.Variance[child]) && (excess < 0 || d.divisible(id, child)):
 			own -= excess
 			if excess > 0 {
-				recipients, sum = append(recipients, child), sum+excess
+				recipients = append(recipients, child)
 			}
-		} else if d.divisible(id, child) {
+		case d.divisible(id, child):
 			ownVariance += d.Variance[child]
 		}
-		vague = vague || d.divisible(id, child) && excess < d.chance(d.Variance[child]) &&
-			excess+d.chance(d.Variance[child]) > threshold.Most*d.excess[id]
 	}
-	scale := share / max(sum+max(own, 0), math.SmallestNonzeroFloat32)
-	var placed float64
+	return recipients, own, ownVariance
+}
+
+func (d *attributor) visit(id survey.Node, share float64) {
+	recipients, own, ownVariance := d.split(id)
+	sum, placed := max(own, math.SmallestNonzeroFloat32), 0.0
 	for _, child := range recipients {
-		part := scale * d.excess[child]
-		isCause := part >= threshold.Major*d.Waste && (d.Scopes.Nodes[child].Frame.Kind != cct.Loop || d.callsCause(child))
-		if d.significant(child, part) && (part >= share/2 || isCause) {
+		sum += d.excess[child]
+	}
+	scale := share / sum
+	recipients = slices.DeleteFunc(recipients, func(child survey.Node) bool {
+		return scale*d.excess[child] < d.least || !d.standsOut(child)
+	})
+	var claimed float64
+	for _, child := range recipients {
+		part, isFunction := scale*d.excess[child], d.Scopes.Nodes[child].Frame.Kind != cct.Loop || d.callsCause(child)
+		if part >= share/2 || part >= threshold.Major*d.Waste && isFunction {
 			placed += part
 		}
+		claimed += part
 	}
-	if stays := placed < share/2 && (id != survey.Root || placed == 0); stays || !d.splitsAll && d.growsAsOne(id, share) {
-		d.addCause(id, share, stays && vague && d.drives(id))
+	if placed < share/2 && (id != survey.Root || placed == 0) {
+		d.addCause(id, share, d.drives(id) && slices.ContainsFunc(d.Scopes.Nodes[id].Children, d.couldHide))
+		return
+	} else if !d.splitsAll && d.growsAsOne(id, share) {
+		d.addCause(id, share, false)
 		return
 	}
-	for _, child := range recipients {
-		if part := scale * d.excess[child]; d.significant(child, part) {
-			d.visit(child, part)
-		}
-	}
-	part := scale * own
-	if part >= max(d.least, threshold.Major*share) && own > d.chance(ownVariance) && id != survey.Root {
+	if part := scale * own; part >= max(d.least, threshold.Major*share) && own > d.chance(ownVariance) && id != survey.Root {
 		d.addCause(id, part, false)
+		claimed += part
 	}
+	for _, child := range recipients {
+		part := scale * d.excess[child]
+		if d.Recorded { // the whole is known, so what is left is the parts' noise, as far as that can be
+			part += min((share-claimed)*part/claimed, scale*math.Sqrt(d.Variance[child]))
+		}
+		d.visit(child, part)
+	}
+}
+
+// couldHide reports whether most of a node's caller's excess could be the node's, and yet not stand out.
+func (d *attributor) couldHide(id survey.Node) bool {
+	parent, chance := d.Scopes.Parents[id], d.chance(d.Variance[id])
+	return d.divisible(parent, id) && d.excess[id] < chance && d.excess[id]+chance > threshold.Most*d.excess[parent]
 }
 
 // callsCause reports whether a loop's excess is that of a function that it calls.

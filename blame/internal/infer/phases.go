@@ -193,10 +193,13 @@ func (w *walker) accept(judged ...judgement) {
 	})
 }
 
-// beyondScaling reports whether a stretch of a gap is more uneven than the recorded windows around it would explain.
+// beyondScaling reports whether a stretch of a gap is unlike the recorded windows around it: it is more uneven than
+// they would make it, or about as uneven, but by more than they hold.
 func (w *walker) beyondScaling(j judgement) bool {
-	expected := w.gap.Waste*j.InCalls + w.gap.NoCore*j.Length
-	return threshold.Significant(j.imbalance-expected, j.variance+j.InCalls, len(j.work))
+	scaled := w.gap.Waste * j.InCalls
+	expected := min(scaled, w.gap.Held/w.Period) + w.gap.NoCore*j.Length
+	return j.imbalance > threshold.NearlyAll*scaled &&
+		threshold.Significant(j.imbalance-expected, j.variance+j.InCalls, len(j.work))
 }
 
 func (w *walker) addLegs(stretches []survey.Leg, members []int) {

@@ -40,9 +40,9 @@ func newTrace(bins int) trace {
 // Gap is a stretch between two recorded windows.
 type Gap struct {
 	From, To cct.Time // by the clock of the first worker
-	// Waste is the windows' for each second in calls, and NoCore their ranks' share of time without a core.
-	// Only imbalance beyond what these explain is inferred.
-	Waste, NoCore float64
+	// Held is the windows' waste, Waste that for each second in calls, and NoCore their ranks' share of time without a
+	// core. Only imbalance beyond what these explain is inferred.
+	Held, Waste, NoCore float64
 	// Length is set to the seconds that this leaves, and InCalls to the mean rank's in MPI during those.
 	Length, InCalls float64
 }

@@ -31,6 +31,7 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 		near, gap := fair[max(next-1, 0):min(next+1, len(fair))], infer.Gap{From: from, To: to}
 		for _, w := range near {
 			gap.Waste += max(w.rate(), 0) / float64(len(near))
+			gap.Held += w.outcome.Waste()
 			gap.NoCore += w.noCoreShare / float64(len(near))
 		}
 		gaps, around = append(gaps, gap), append(around, near)

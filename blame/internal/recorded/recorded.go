@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -168,7 +169,7 @@ func (r *Run) countPhases(w *window, edges []cct.Time) {
 // countEvents notes what the balanced run's critical path spends in events, and how far a window can be trusted.
 func (r *Run) countEvents(w *window, l *survey.Level) {
 	other, rest := r.Scopes.NewTable(), w.outcome.Even.Length().Seconds()
-	for lane, s := range w.cores {
+	for _, s := range w.cores {
 		for e := s.First; e < s.End; e++ {
 			event := &w.Events[e]
 			if cost := w.evenPath.Costs[e]; cost > 0 && event.State == cct.Starting {
@@ -179,7 +180,6 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.outcome.Even.Work[e].Seconds()
 			if event.Unmatched {
 				r.Unmatched++
-				r.Doubt += w.Waits * w.Weights[lane] * event.Cost.Seconds()
 			}
 		}
 		r.Events += int(s.End - s.First)
@@ -188,6 +188,15 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 		other.Add(survey.NoProcess, cct.Starting, max(rest, 0))
 	}
 	l.Other = append(l.Other, other.Cells()...)
+	if r.Unmatched > 0 { // their waits may be waste, and hold the balanced run back
+		free := w.Run(w.outcome.Even.Work, func(e *cct.Event, own time.Duration) time.Duration {
+			if e.Unmatched && e.State != cct.Starting {
+				return 0
+			}
+			return own
+		})
+		r.Doubt += w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
+	}
 	measured := w.to.Sub(w.from)
 	mismatch := (w.AsMeasured().Length() - measured).Abs().Seconds()
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch

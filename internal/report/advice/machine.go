@@ -7,26 +7,37 @@ import (
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
-const withoutCore = "a worker without a core looks slow, so the verdict may be the scheduler's doing"
+// Crowding words what it means that workers had no core.
+type Crowding struct {
+	// OwnTime says that the verdict leaves such time out for all workers.
+	OwnTime bool
+}
+
+func (c Crowding) effect() string {
+	if c.OwnTime {
+		return "the verdict is for a run with a core for each, though shared caches may slow them"
+	}
+	return "a worker without a core looks slow, so the verdict may be the scheduler's doing"
+}
 
 // PinnedTogether warns of workers that may all run on one core alone.
-func PinnedTogether(workers Workers, core, host string) cct.Warning {
+func (c Crowding) PinnedTogether(workers Workers, core, host string) cct.Warning {
 	return codeOversubscribed.warning("%s are pinned to one core (core %s on %s), and %s; check the binding: "+
 		"--bind-to and --map-by ...:PE=N for mpirun, --cpus-per-task for srun, OMP_PLACES or taskset",
-		workers, core, host, withoutCore)
+		workers, core, host, c.effect())
 }
 
 // TooFewCores warns of a host with more workers than the cores that they may use.
-func TooFewCores(workers, cores int, host string) cct.Warning {
+func (c Crowding) TooFewCores(workers, cores int, host string) cct.Warning {
 	return codeOversubscribed.warning("%d workers share %s on %s, and %s; run at most one for each core",
-		workers, textfmt.Count(cores, "core"), host, withoutCore)
+		workers, textfmt.Count(cores, "core"), host, c.effect())
 }
 
 // Queued warns of workers that waited for a core, for up to some share of their time.
-func Queued(workers Workers, share float64) cct.Warning {
+func (c Crowding) Queued(workers Workers, share float64) cct.Warning {
 	return codeOversubscribed.warning("%s could have run but had no core for up to %s of the time, and %s; "+
 		"check the binding, other programs on the host, and a container's CPU limit",
-		workers, textfmt.Percent(share), withoutCore)
+		workers, textfmt.Percent(share), c.effect())
 }
 
 // Slowdown is one factor by which several functions all take longer.

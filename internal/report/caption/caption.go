@@ -76,13 +76,13 @@ func Source(r *blame.Report) string {
 
 // Replay says how well the recorded calls describe the run, or is "" if they were not used.
 func Replay(r *blame.Report) string {
-	const whole = 0.99
+	const whole, resolution = 0.99, 1e-6
 	p := r.Quality.Replay
 	if p == nil {
 		return ""
 	}
 	text := "A replay of " + textfmt.Count(p.Events, "call") + " gave back the measured time to within " +
-		textfmt.Seconds(p.MismatchSeconds)
+		textfmt.Seconds(max(p.MismatchSeconds, resolution))
 	if share := p.CoveredSeconds / r.ElapsedSeconds; share < whole {
 		text += "; they cover " + textfmt.Percent(share) + " of it, and samples extend them to the rest"
 	}
