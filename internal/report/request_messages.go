@@ -21,7 +21,7 @@ func (r *Request) writeMessages(w io.Writer, result *pipeline.Result, verdict *b
 	summary, err := mpi.Summarise(data, options.Rules, options.Workers)
 	switch {
 	case errors.Is(err, mpi.ErrNoCalls):
-		return fmt.Errorf("%w; measure a program that loads MPI as a shared library with `hpcimb run`, "+
+		return fmt.Errorf("%w; measure an MPI program with `hpcimb run` and without --no-traces, "+
 			"or see the sampled waits with --view bottom-up --metric waiting", err)
 	case errors.Is(err, mpi.ErrNotUnderstood):
 		return fmt.Errorf("%w, so its calls were only counted; see the sampled waits with "+

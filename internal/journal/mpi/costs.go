@@ -66,7 +66,7 @@ func (w *window) findCosts() {
 	}
 	for i := range w.details {
 		if w.details[i].file {
-			w.moveCostToWork(int32(i))
+			w.moveCostToWork(int32(i), typical[keys[i]] > 0)
 		}
 	}
 }
@@ -160,16 +160,19 @@ func (w *window) costBounds(event int32) (least, most time.Duration) {
 	return max(most-d.noCore-d.heldUp, 0), most
 }
 
-// moveCostToWork ends a collective access to a file where its wait does. The rest is the thread's own time, less its
-// share of the call's time without a core.
-func (w *window) moveCostToWork(event int32) {
+// moveCostToWork ends a collective access to a file where its wait does. The rest is the thread's own time. If the
+// cost had no typical call to go by it may be far too low, and the rest less its share of the time without a core is
+// taken instead.
+func (w *window) moveCostToWork(event int32, typical bool) {
 	e, d := &w.Events[event], &w.details[event]
 	if e.Unmatched || d.cut || event+1 == w.Lanes[d.lane].End {
 		return
 	}
 	rest := w.duration(event) - w.wait(event)
-	noCore := time.Duration(float64(d.noCore) * float64(rest) / float64(max(w.duration(event), 1)))
-	w.Events[event+1].Work += rest - noCore
+	if !typical {
+		e.Cost = rest - min(time.Duration(float64(d.noCore)*float64(rest)/float64(max(w.duration(event), 1))), rest)
+	}
+	w.Events[event+1].Work += e.Cost
 	lane := w.Lanes[d.lane]
 	w.addAccess(origin{lane.Rank, lane.Worker, e.Site, d.communicator}, 0, rest)
 	e.Exit, e.Cost = e.Exit.Add(-rest), 0

@@ -23,8 +23,8 @@ type tally struct {
 
 	rows          []*row
 	rowsByKey     map[rowKey]*row
-	rowsByPlace   map[rowKey]*row // the first, by the key without its communicators
-	rowsByCall    map[rowCall]*row
+	rowsByPlace   map[rowKey][]*row // by their keys without the communicators
+	rowsByOrigin  map[origin]*row
 	communicators map[uint64]*communicatorTally
 	ranks         map[int]*Usage
 	pairs         map[[2]int32]Waits // by the rank that waits, and the awaited one
@@ -37,12 +37,6 @@ type rowKey struct {
 	// The name and size of its communicators.
 	name string
 	size int
-}
-
-// rowCall is what the record of a call says about its row.
-type rowCall struct {
-	site         int32
-	communicator uint64
 }
 
 // row becomes a [Site].
@@ -68,8 +62,8 @@ type communicatorTally struct {
 
 // newTally takes in the totals. The windows must have been loaded, as they may add sites.
 func newTally(s *survey, ruleSet *rules.Rules, workers []int) *tally {
-	t := &tally{survey: s, workers: workers, rowsByKey: map[rowKey]*row{}, rowsByPlace: map[rowKey]*row{},
-		rowsByCall: map[rowCall]*row{}, communicators: map[uint64]*communicatorTally{}, ranks: map[int]*Usage{},
+	t := &tally{survey: s, workers: workers, rowsByKey: map[rowKey]*row{}, rowsByPlace: map[rowKey][]*row{},
+		rowsByOrigin: map[origin]*row{}, communicators: map[uint64]*communicatorTally{}, ranks: map[int]*Usage{},
 		pairs: map[[2]int32]Waits{}}
 	for _, site := range s.sites.sites {
 		t.places = append(t.places, site.place(ruleSet))
@@ -126,7 +120,7 @@ func (t *tally) addTotals(thread threadTotals) {
 	t.quality.UnknownCommunicators += thread.NotUnderstood.Communicators
 	t.quality.UnknownRequests += thread.NotUnderstood.Requests
 	for _, total := range thread.Totals {
-		r := t.addRow(t.keyOf(int32(total.Site), total.Communicator), int32(total.Site))
+		r := t.addRow(origin{rank: thread.rank, site: int32(total.Site), communicator: total.Communicator})
 		sums := []*Usage{&r.Usage, t.rank(thread.rank)}
 		if total.Communicator != 0 {
 			r.communicators[total.Communicator] = true
@@ -136,7 +130,6 @@ func (t *tally) addTotals(thread threadTotals) {
 			sum.Calls += total.Calls
 			sum.Bytes += total.Bytes
 		}
-		r.ranks[thread.rank] = 0
 	}
 }
 
@@ -169,30 +162,42 @@ func (s site) place(ruleSet *rules.Rules) place {
 	return place{s.path[:end].WithoutLoops(), position}
 }
 
-func (t *tally) addRow(key rowKey, site int32) *row {
-	if t.rowsByKey[key] == nil {
-		t.rowsByKey[key] = &row{rowKey: key, communicators: map[uint64]bool{}, stacks: map[int32]float64{site: 0},
+// addRow returns the row of a rank's calls, which it adds if it is new.
+func (t *tally) addRow(of origin) *row {
+	key := t.keyOf(of.site, of.communicator)
+	r := t.rowsByKey[key]
+	if r == nil {
+		r = &row{rowKey: key, communicators: map[uint64]bool{}, stacks: map[int32]float64{of.site: 0},
 			ranks: map[int]float64{}}
-		t.rows = append(t.rows, t.rowsByKey[key])
-		place := t.keyOf(site, 0)
-		t.rowsByPlace[place] = cmp.Or(t.rowsByPlace[place], t.rowsByKey[key])
+		t.rowsByKey[key] = r
+		t.rows = append(t.rows, r)
+		place := t.keyOf(of.site, 0)
+		t.rowsByPlace[place] = append(t.rowsByPlace[place], r)
 	}
-	return t.rowsByKey[key]
+	r.ranks[of.rank] = 0
+	return r
 }
 
 // rowOf finds the total that has counted a call. That may name no communicator where the call's operations do, as for
-// MPI_Wait, or name one where the call has no operations, as for MPI_Comm_free.
-func (t *tally) rowOf(call rowCall) *row {
-	r := t.rowsByCall[call]
-	if r == nil {
-		key := t.keyOf(call.site, call.communicator)
-		r = cmp.Or(t.rowsByKey[key], t.rowsByPlace[t.keyOf(call.site, 0)])
-		if r == nil { // the thread was killed before it had stored its totals
-			r = t.addRow(key, call.site)
-		}
-		t.rowsByCall[call] = r
+// MPI_Wait, or name one where they do not, as for MPI_Comm_free.
+func (t *tally) rowOf(of origin) *row {
+	of.worker = 0
+	if r := t.rowsByOrigin[of]; r != nil {
+		return r
 	}
-	return r
+	rows := append([]*row{t.rowsByKey[t.keyOf(of.site, of.communicator)]}, t.rowsByPlace[t.keyOf(of.site, 0)]...)
+	at := slices.IndexFunc(rows, func(r *row) bool {
+		if r == nil {
+			return false
+		}
+		_, counted := r.ranks[of.rank]
+		return counted
+	})
+	if at < 0 { // the thread was killed before it had stored its totals
+		rows, at = []*row{t.addRow(of)}, 0
+	}
+	t.rowsByOrigin[of] = rows[at]
+	return rows[at]
 }
 
 // eachCall visits the events of the chosen workers that are calls.
@@ -200,7 +205,7 @@ func (t *tally) eachCall(w *window, visit func(event int32, r *row)) {
 	for _, lane := range w.Lanes {
 		for event := lane.First; event < lane.End && t.chosen(lane.Worker); event++ {
 			if site := w.Events[event].Site; site != 0 {
-				visit(event, t.rowOf(rowCall{site, w.details[event].communicator}))
+				visit(event, t.rowOf(origin{lane.Rank, lane.Worker, site, w.details[event].communicator}))
 			}
 		}
 	}
@@ -213,7 +218,7 @@ func (t *tally) eachAccess(w *window, visit func(origin, access, *row)) {
 			cmp.Compare(a.communicator, b.communicator))
 	}) {
 		if t.chosen(key.worker) {
-			visit(key, w.accesses[key], t.rowOf(rowCall{key.site, key.communicator}))
+			visit(key, w.accesses[key], t.rowOf(key))
 		}
 	}
 }
