@@ -25,6 +25,7 @@ type analysis struct {
 	verdicts []*verdict
 	pacer    *verdict      // of the group that sets the pace
 	replayed *recorded.Run // nil unless the ranks are compared by their recorded waits
+	elapsed  float64       // the measured time, by one clock if that is known
 	doubt    float64       // the seconds of waiting that may or may not be waste
 }
 
@@ -68,7 +69,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 	if err != nil {
 		return nil, err
 	}
-	a := &analysis{Survey: s, setting: &setting{length: s.Measured}}
+	a := &analysis{Survey: s, elapsed: s.Measured, setting: &setting{length: s.Measured}}
 	if a.values, err = values.Read(data, s.Index); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,8 @@ func (a *analysis) replay(graphs recorded.Graphs) (err error) {
 	}
 	a.replayed, err = recorded.Replay(a.Survey, graphs, groups, slices.Index(a.verdicts, a.pacer))
 	if a.replayed != nil {
-		a.length, a.doubt = max(a.Measured-a.replayed.NoCore, min(a.Period, a.Measured)), a.replayed.Doubt
+		a.elapsed = max(a.Measured-a.replayed.Skew, min(a.Period, a.Measured))
+		a.length, a.doubt = max(a.elapsed-a.replayed.NoCore, min(a.Period, a.Measured)), a.replayed.Doubt
 		for i, v := range a.verdicts {
 			v.between = a.replayed.Levels[i]
 		}
@@ -144,7 +146,7 @@ func (a *analysis) inferRanks() (err error) {
 		if !threshold.Significant(more, l.Variance[survey.Root]+l.Unresolved.Variance, 1) {
 			return nil
 		}
-		a.replayed, a.length, a.doubt = nil, a.Measured, max(a.doubt-more, 0)
+		a.replayed, a.length, a.doubt = nil, a.elapsed, max(a.doubt-more, 0)
 	}
 	for i, v := range a.verdicts {
 		v.between = levels[i]

@@ -40,7 +40,7 @@ func (a *analysis) otherWaiting() []Waiting {
 		kind string
 		node survey.Node
 	}
-	v, seconds := a.pacer, map[place]float64{{NoCore, survey.Root}: a.Measured - a.length}
+	v, seconds := a.pacer, map[place]float64{{NoCore, survey.Root}: a.elapsed - a.length}
 	for _, c := range slices.Concat(v.within.Other, v.between.Other) {
 		seconds[place{v.kindOf(c), c.Node}] += c.Seconds
 	}

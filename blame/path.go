@@ -28,10 +28,10 @@ func (a *analysis) criticalPath() []Leg {
 	if len(ranks.Workers) == 1 {
 		rankLegs = []survey.Leg{{From: ranks.Workers[0].Start, To: ranks.Workers[0].End}}
 	}
-	threadLegs := map[int][]survey.Leg{} // by the rank's first worker in the run
-	for _, v := range a.verdicts {
-		for _, team := range v.within.Teams {
-			threadLegs[v.Index[team.Members[0][0]]] = team.Legs
+	threadLegs := make([][]survey.Leg, len(ranks.Ranks))
+	for r, workers := range ranks.Ranks {
+		for _, v := range a.verdicts {
+			threadLegs[r] = append(threadLegs[r], v.LateThreads(ranks.Index[workers[0]])...)
 		}
 	}
 	path, rank, threads := []Leg{}, 0, make([]int, len(ranks.Ranks))
@@ -51,8 +51,7 @@ func (a *analysis) criticalPath() []Leg {
 		var lateRank, lateThread bool
 		rankLegs, lateRank = follow(rankLegs, &rank)
 		workers := ranks.Ranks[rank]
-		first := ranks.Index[workers[0]]
-		threadLegs[first], lateThread = follow(threadLegs[first], &threads[rank])
+		threadLegs[rank], lateThread = follow(threadLegs[rank], &threads[rank])
 		l := Leg{ranks.Index[workers[threads[rank]]], at.Sub(a.Origin), end.Sub(a.Origin)}
 		switch last := len(path) - 1; {
 		case !lateRank && !lateThread:

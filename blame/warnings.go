@@ -40,6 +40,9 @@ func (a *analysis) blindSpots() []cct.Warning {
 	if !a.Run.Traced && len(a.Workers) > 1 {
 		return []cct.Warning{advice.NoTraces()}
 	}
+	if a.doubt > threshold.Notable*a.length {
+		return []cct.Warning{advice.UnexplainedWaits(a.doubt)}
+	}
 	const notable = 0.05
 	for _, v := range a.verdicts {
 		if unaligned := v.within.Unaligned + v.between.Unaligned; unaligned > notable*a.length {

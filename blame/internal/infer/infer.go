@@ -48,6 +48,17 @@ func (in *Inference) Threads() (l *survey.Level, err error) {
 	return in.within, in.traceThreads()
 }
 
+// LateThreads returns the legs of a rank's threads, given its first worker's number in the run.
+func (in *Inference) LateThreads(first int) []survey.Leg {
+	rank, ok := slices.BinarySearchFunc(in.within.Teams, first, func(t survey.Team, first int) int {
+		return in.Index[t.Members[0][0]] - first
+	})
+	if !ok {
+		return nil
+	}
+	return in.within.Teams[rank].Legs
+}
+
 // AmongRanks compares the ranks.
 func (in *Inference) AmongRanks() (*survey.Level, error) {
 	l, err := in.profileRanks()

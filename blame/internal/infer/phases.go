@@ -193,12 +193,11 @@ func (w *walker) accept(judged ...judgement) {
 	})
 }
 
-// beyondScaling reports whether a stretch of a gap is unlike the recorded windows around it: it is more uneven than
-// they would make it, or about as uneven, but by more than they hold.
+// beyondScaling reports whether a stretch of a gap is unlike the recorded windows around it: it wastes far more of its
+// time than they do, and no less of its waiting.
 func (w *walker) beyondScaling(j judgement) bool {
-	scaled := w.gap.Waste * j.InCalls
-	expected := min(scaled, w.gap.Held/w.Period) + w.gap.NoCore*j.Length
-	return j.imbalance > threshold.NearlyAll*scaled &&
+	expected := (threshold.Unlike*w.gap.WasteShare + w.gap.NoCoreShare) * j.Length
+	return j.imbalance > threshold.NearlyAll*w.gap.Rate*j.InCalls &&
 		threshold.Significant(j.imbalance-expected, j.variance+j.InCalls, len(j.work))
 }
 

@@ -161,9 +161,11 @@ func (b *balancer) pools(pace []survey.Cell) []survey.Pool {
 	}
 	for _, c := range useful(slices.Clone(pace)) {
 		pools[b.point[c.Node]].Pace = append(pools[b.point[c.Node]].Pace, c)
+		pools[b.point[c.Node]].Excess += c.Seconds
 	}
 	for _, c := range useful(slices.Clone(b.mean)) {
 		pools[b.point[c.Node]].Mean = append(pools[b.point[c.Node]].Mean, c)
+		pools[b.point[c.Node]].Excess -= c.Seconds
 	}
 	return pools
 }

@@ -40,9 +40,9 @@ func newTrace(bins int) trace {
 // Gap is a stretch between two recorded windows.
 type Gap struct {
 	From, To cct.Time // by the clock of the first worker
-	// Held is the windows' waste, Waste that for each second in calls, and NoCore their ranks' share of time without a
-	// core. Only imbalance beyond what these explain is inferred.
-	Held, Waste, NoCore float64
+	// Rate is the windows' waste for each second in calls. The shares are of their time, and of their ranks'.
+	// Only imbalance beyond what these explain is inferred.
+	Rate, WasteShare, NoCoreShare float64
 	// Length is set to the seconds that this leaves, and InCalls to the mean rank's in MPI during those.
 	Length, InCalls float64
 }
@@ -123,8 +123,9 @@ func (g *Grid) pools(t team, legs []leg, jobs int) ([]survey.Pool, error) {
 			sums[i].AddCells(table.Cells(), 1)
 		}
 	})
-	even := sums[2].Cells()
-	return []survey.Pool{{Site: unevenSite, Pace: sums[0].Cells(), Mean: sums[1].Cells()},
+	pace, mean, even := sums[0].Cells(), sums[1].Cells(), sums[2].Cells()
+	excess := survey.Sum(pace, survey.AnyState) - survey.Sum(mean, survey.AnyState)
+	return []survey.Pool{{Site: unevenSite, Pace: pace, Mean: mean, Excess: excess},
 		{Site: evenSite, Pace: even, Mean: even}}, err
 }
 

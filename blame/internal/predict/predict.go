@@ -145,19 +145,19 @@ func eachLone(w *replay.Window, team survey.Team, visit func(worker int, span re
 // addLines fits those of the next team. Where the pace differs from the mean by little more than the noise, the part is
 // taken to differ in proportion.
 func (m *model) addLines(s *survey.Survey, pools []survey.Pool, weight float64) {
-	type sums struct{ pace, mean, allPace, allMean float64 }
+	type sums struct{ pace, mean, allPace, allMean, excess float64 }
 	sites, lines := map[int32]sums{}, map[int32]line{}
 	var pace, mean float64
 	for _, p := range pools {
 		sum, own, usual := sites[p.Site], m.Of(p.Pace, survey.AnyState), m.Of(p.Mean, survey.AnyState)
 		sites[p.Site] = sums{sum.pace + own, sum.mean + usual, sum.allPace + survey.Sum(p.Pace, survey.AnyState),
-			sum.allMean + survey.Sum(p.Mean, survey.AnyState)}
+			sum.allMean + survey.Sum(p.Mean, survey.AnyState), sum.excess + p.Excess}
 		pace, mean = pace+own, mean+usual
 	}
 	for site, sum := range sites {
-		share, excess := sum.mean/max(sum.allMean, math.SmallestNonzeroFloat32), sum.allPace-sum.allMean
+		share, excess := sum.mean/max(sum.allMean, math.SmallestNonzeroFloat32), sum.excess
 		noise := s.Resolution()*share*(1-share)*(sum.allPace+sum.allMean) + math.SmallestNonzeroFloat32
-		lines[site] = line{share, share + (sum.pace-sum.mean-share*excess)*excess/(excess*excess+noise)}
+		lines[site] = line{share, share + (sum.pace-share*sum.allPace)*excess/(excess*excess+noise)}
 	}
 	m.lines = append(m.lines, lines)
 	if m.Balance { // the pace goes, and the mean takes its place

@@ -15,6 +15,8 @@ import (
 // fair reports whether a window lacks the run's start and end, which are like nothing else in it.
 func (w *window) fair() bool { return w.OpenStart && w.OpenEnd }
 
+func (w *window) seconds() float64 { return max(w.to.Sub(w.from), 1).Seconds() }
+
 // rate is the waste for each second that a rank spends in calls.
 func (w *window) rate() float64 { return w.outcome.Waste() / max(w.inCalls, 1e-9) }
 
@@ -30,9 +32,9 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 		next, _ := slices.BinarySearchFunc(fair, to, func(w *window, t cct.Time) int { return int(w.from - t) })
 		near, gap := fair[max(next-1, 0):min(next+1, len(fair))], infer.Gap{From: from, To: to}
 		for _, w := range near {
-			gap.Waste += max(w.rate(), 0) / float64(len(near))
-			gap.Held += w.outcome.Waste()
-			gap.NoCore += w.noCoreShare / float64(len(near))
+			gap.Rate += max(w.rate(), 0) / float64(len(near))
+			gap.WasteShare += max(w.outcome.Waste(), 0) / w.seconds() / float64(len(near))
+			gap.NoCoreShare += w.noCoreShare / float64(len(near))
 		}
 		gaps, around = append(gaps, gap), append(around, near)
 	}
@@ -54,11 +56,11 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	}
 	for i, gap := range gaps {
 		for _, w := range around[i] {
-			w.Time += gap.Length / float64(len(around[i])) / max(w.to.Sub(w.from).Seconds(), 1e-9)
+			w.Time += gap.Length / float64(len(around[i])) / w.seconds()
 			w.Waits += gap.InCalls / float64(len(around[i])) / max(w.inCalls, 1e-9)
 		}
-		r.variance += gap.Waste * gap.Waste * r.Period * gap.InCalls
-		r.Levels[group].ByStep.Spread(in.Edges, []survey.Leg{{From: gap.From, To: gap.To}}, gap.Waste*gap.InCalls, nil)
+		r.variance += gap.Rate * gap.Rate * r.Period * gap.InCalls
+		r.Levels[group].ByStep.Spread(in.Edges, []survey.Leg{{From: gap.From, To: gap.To}}, gap.Rate*gap.InCalls, nil)
 	}
 	r.addScalingError(fair)
 	return nil

@@ -25,6 +25,8 @@ type Run struct {
 	Levels []*survey.Level
 	// Alone is by how much each group's heaviest members exceed its mean, over all phases.
 	Alone []float64
+	// Skew is how much longer the run seems because its hosts' clocks differ.
+	Skew float64
 	// NoCore is how much shorter the run would be with a core for each rank.
 	NoCore float64
 	// Covered is the time that was replayed, and Mismatch by how much the measured durations then missed it.
@@ -63,7 +65,7 @@ type Graphs func(visit func(*cct.Graph) error) error
 // number. It returns nil if the graphs say nothing.
 func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer int) (*Run, error) {
 	r := &Run{Survey: s, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)), pools: pools{}}
-	cursors, members := make([][]survey.Cursor, len(s.Ranks)), map[int]int{}
+	readers, members := make([]reader, len(s.Ranks)), map[int]int{}
 	for rank, workers := range s.Ranks {
 		group := slices.IndexFunc(groups, func(in *infer.Inference) bool {
 			_, has := slices.BinarySearch(in.Index, s.Index[workers[0]])
@@ -72,8 +74,9 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		r.GroupOf, members[s.Workers[workers[0]].Rank] = append(r.GroupOf, group), rank
 		r.weights[group] += s.Weight(rank)
 		for _, w := range workers {
-			cursors[rank] = append(cursors[rank], s.NewCursor(w))
+			readers[rank].threads = append(readers[rank].threads, s.NewCursor(w))
 		}
+		readers[rank].legs = groups[group].LateThreads(s.Index[workers[0]])
 	}
 	for _, in := range groups {
 		r.Levels = append(r.Levels, &survey.Level{Estimate: s.Spread(0, s.Scopes.Vector()), Awaited: s.Scopes.Vector(),
@@ -92,7 +95,7 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 	}
 	var waste float64
 	for _, w := range r.windows {
-		if err := r.place(w, cursors); err != nil {
+		if err := r.place(w, readers); err != nil {
 			return nil, err
 		}
 		r.countPhases(w, groups[pacer].Edges)
@@ -100,7 +103,19 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		waste += w.Waits * w.outcome.Waste()
 	}
 	r.conclude(max(waste, 0), pacer)
+	r.findSkew()
 	return r, nil
+}
+
+// findSkew takes the run's start and end from the graphs, or else from the host whose clock those go by.
+func (r *Run) findSkew() {
+	from, to := r.windows[0].from, r.windows[len(r.windows)-1].to
+	for _, w := range r.Hosts[0] {
+		from, to = min(from, r.Workers[w].Start), max(to, r.Workers[w].End)
+	}
+	if !r.Stretch() && r.Options.Workers == nil {
+		r.Skew = r.Elapsed - to.Sub(from).Seconds()
+	}
 }
 
 // add replays a graph. The members are the survey's numbers of the run's ranks.
@@ -225,7 +240,7 @@ func (r *Run) conclude(waste float64, pacer int) {
 		survey.AddTo(e.Mean, mean, 1, survey.AnyState)
 		sampled.addVariance(e.Variance, r.Survey, p.pace-p.mean)
 		excess[key.group] += p.pace - p.mean
-		all = append(all, survey.Pool{Site: key.site, Pace: pace, Mean: mean})
+		all = append(all, survey.Pool{Site: key.site, Pace: pace, Mean: mean, Excess: p.excess})
 		for _, c := range mean {
 			if !c.State.Useful() {
 				l.Other = append(l.Other, c)

@@ -37,11 +37,11 @@ func lateness(work, mean, most time.Duration) int8 {
 
 // pool counts seconds.
 type pool struct {
-	// Of the critical path, of what it would hold instead if the pieces were equal, and by which that of the balanced
-	// run exceeds the mean.
-	pace, mean, awaited float64
-	sampled, squares    float64 // the sum of the samples, and that of each times the scale of its window
-	cells               map[survey.Cell]float64
+	pace, excess     float64 // on the critical path, and the part of those beyond the mean of their phases
+	mean             float64 // that the path would hold instead if the pieces were equal
+	awaited          float64 // by which the balanced run's path exceeds the mean
+	sampled, squares float64 // the sum of the samples, and that of each times the scale of its window
+	cells            map[survey.Cell]float64
 }
 
 type pools map[poolKey]*pool
@@ -61,6 +61,7 @@ func (p pools) keys() []poolKey {
 
 func (p *pool) add(o *pool, scale float64) {
 	p.pace += scale * o.pace
+	p.excess += scale * o.excess
 	p.mean += scale * o.mean
 	p.awaited += scale * o.awaited
 	p.sampled += scale * o.sampled
@@ -94,12 +95,13 @@ func (p *pool) addVariance(variance []float64, in *survey.Survey, seconds float6
 // laneWork is what one lane did in one window.
 type laneWork struct {
 	pools
-	// discord is the seconds that samples show waiting for ranks between calls, less those at work within calls.
+	// discord is the seconds that samples show waiting for ranks between calls, less those at work within calls. The
+	// second can only be true of a rank with several threads.
 	discord float64
 }
 
 // place adds a window's pieces of work to the pools.
-func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
+func (r *Run) place(w *window, readers []reader) error {
 	classes := make([]int8, len(w.Events))
 	for _, p := range w.Phases {
 		mean, most := w.Extent(w.outcome.Own.Work, p)
@@ -119,12 +121,13 @@ func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
 		for e := s.First; e < s.End; e++ {
 			p, work := at(e), w.Events[e].Work.Seconds()
 			p.pace += w.outcome.Path.Work[e] * work
+			p.excess += w.outcome.Path.Work[e] * (work - w.outcome.Even.Work[e].Seconds())
 			p.mean += w.outcome.Mean[e] * work
 			p.awaited += (w.evenPath.Work[e] - w.Weights[l]/w.weight) * w.outcome.Even.Work[e].Seconds()
 		}
 		e := s.First
 		from, to := w.Interval(s)
-		r.eachSample(cursors[rank], from, to, func(t cct.Time, span survey.Span, seconds float64) {
+		readers[rank].eachSample(cct.Time(r.Survey.Run.Period), from, to, func(t cct.Time, span survey.Span, seconds float64) {
 			for w.Events[e].Entry < t {
 				e++
 			}
@@ -143,8 +146,11 @@ func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
 			p.sampled += seconds
 			p.squares += seconds
 		})
-		r.Advance(survey.TracePass*to.Sub(from).Seconds()/r.Elapsed, len(cursors[rank]))
-		for _, c := range cursors[rank] {
+		if len(readers[rank].threads) == 1 {
+			own.discord = max(own.discord, 0)
+		}
+		r.Advance(survey.TracePass*to.Sub(from).Seconds()/r.Elapsed, len(readers[rank].threads))
+		for _, c := range readers[rank].threads {
 			if c.Err != nil {
 				return c.Err
 			}
@@ -158,19 +164,20 @@ func (r *Run) place(w *window, cursors [][]survey.Cursor) error {
 	})
 }
 
-// eachSample visits the samples of a rank's first thread: at the end of each span, and whole periods before that.
-// One of them is divided among the threads that stand for the rank then.
-func (r *Run) eachSample(threads []survey.Cursor, from, to cct.Time, visit func(cct.Time, survey.Span, float64)) {
-	period, spans := cct.Time(r.Survey.Run.Period), make([]survey.Span, 0, len(threads))
+// reader reads what a rank did, forwards.
+type reader struct {
+	threads []survey.Cursor
+	legs    []survey.Leg // of its threads, that remain
+}
+
+// eachSample visits the samples of the first thread: at the end of each span, and whole periods before that.
+func (r *reader) eachSample(period, from, to cct.Time, visit func(cct.Time, survey.Span, float64)) {
+	spans := make([]survey.Span, 0, len(r.threads))
 	for from < to {
-		span := threads[0].At(from + 1)
+		span := r.threads[0].At(from + 1)
 		if span.Node != survey.NoProcess && !span.NoCore {
 			for t := span.End - (span.End-from-1)/period*period; t <= min(span.End, to); t += period {
-				spans = append(spans[:0], span)
-				for i := range threads[1:] { // which take the same tick a little sooner or later
-					spans = append(spans, threads[i+1].At(t-period/2))
-				}
-				spans = survey.Representatives(spans)
+				spans = r.standing(append(spans[:0], span), t-period/2)
 				for _, s := range spans {
 					visit(t, s, min(t-span.Start, period).Sub(0).Seconds()/float64(len(spans)))
 				}
@@ -178,4 +185,19 @@ func (r *Run) eachSample(threads []survey.Cursor, from, to cct.Time, visit func(
 		}
 		from = span.End
 	}
+}
+
+// standing adds the other threads' next samples after a time to the first's. It keeps those that stand for the rank:
+// that of the thread which sets its pace, or else of all that work.
+func (r *reader) standing(spans []survey.Span, t cct.Time) []survey.Span {
+	for i := range r.threads[1:] {
+		spans = append(spans, r.threads[i+1].At(t))
+	}
+	for len(r.legs) > 0 && r.legs[0].To <= t {
+		r.legs = r.legs[1:]
+	}
+	if len(r.legs) > 0 && r.legs[0].From <= t && r.legs[0].Member < len(spans) && spans[r.legs[0].Member].State.Useful() {
+		return append(spans[:0], spans[r.legs[0].Member])
+	}
+	return survey.Representatives(spans)
 }

@@ -42,10 +42,16 @@ type roleFinder struct {
 	spare    *cluster // one that was absorbed, for its memory
 	// givenUp says that there are too few members for roles, or too many roles.
 	givenUp bool
+	// length is the longest life of a worker, which does not depend on how their clocks differ.
+	length float64
 }
 
 func (s *Survey) newRoleFinder() *roleFinder {
-	return &roleFinder{Survey: s, givenUp: len(s.Ranks) == 2 || len(s.Workers) < 3}
+	c := &roleFinder{Survey: s, givenUp: len(s.Ranks) == 2 || len(s.Workers) < 3}
+	for _, w := range s.Workers {
+		c.length = max(c.length, w.End.Sub(w.Start).Seconds())
+	}
+	return c
 }
 
 // take is a stage of the survey.
@@ -93,7 +99,7 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 			case at.State == cct.WaitCollective || lone && (at.State == cct.WaitTeam || at.State == cct.Absent):
 				r.syncing += at.Seconds
 			case at.State.Useful(),
-				work < threshold.HardlyWorks*c.Measured && at.State.Idle() && at.Node > NoProcess &&
+				work < threshold.HardlyWorks*(c.length-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
 					(lone || !ForThreads(at.State)):
 				r.add(at.Node, spendsTime, at.Seconds)
 				total += at.Seconds
@@ -102,6 +108,7 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 			}
 		}
 		r.work += work
+		r.syncing -= c.Elapsed - c.length
 	}
 	r.total = total
 	return r
@@ -143,18 +150,19 @@ func (c *roleFinder) roles() (roles [][]int) {
 
 // realClusters dissolves the clusters that come of an imbalance and not of a role: a lone member that
 // the others wait for, or members that were given no work.
-func (s *Survey) realClusters(clusters []*cluster) []*cluster {
+func (c *roleFinder) realClusters(clusters []*cluster) []*cluster {
 	load := func(r *cluster) float64 { return r.work / float64(len(r.workers)) }
 	largest := slices.MaxFunc(clusters, func(x, y *cluster) int {
 		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
 	})
-	if largest.members == 1 || load(largest) < threshold.HardlyWorks*s.Measured {
-		return []*cluster{{workers: slices.Concat(s.Ranks...)}}
+	length := c.length - (c.Elapsed - c.Measured)
+	if largest.members == 1 || load(largest) < threshold.HardlyWorks*length {
+		return []*cluster{{workers: slices.Concat(c.Ranks...)}}
 	}
 	kept := []*cluster{largest}
 	pace := load(largest)
 	for _, r := range clusters {
-		idle := r.syncing/float64(len(r.workers)) > s.Measured/2 && load(r) < threshold.HardlyWorks*s.Measured
+		idle := r.syncing/float64(len(r.workers)) > length/2 && load(r) < threshold.HardlyWorks*length
 		switch {
 		case r == largest:
 		case idle || r.members == 1 && load(r) > (1+threshold.HardlyWorks)*pace:

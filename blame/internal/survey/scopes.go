@@ -207,4 +207,6 @@ func (t *Table) Cells() []Cell {
 type Pool struct {
 	Site       int32
 	Pace, Mean []Cell
+	// Excess is the seconds by which the first are longer than the mean of their phases.
+	Excess float64
 }

@@ -134,6 +134,8 @@ const (
 const (
 	// Late is the share of a phase's mean work by which a member must differ from it, for its samples to be kept apart.
 	Late = 0.01
+	// Unlike is how many times as much of its time a stretch between two windows must waste, to be judged by itself.
+	Unlike = 2
 	// ReplayError is the share of the waste by which a replay may be off, from simulation: balance changes what
 	// messages cost. ClockError is the share of the run that is added for the estimates of clocks and of own time.
 	ReplayError, ClockError = 0.03, 0.001

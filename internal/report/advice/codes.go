@@ -20,6 +20,7 @@ const (
 	codeOversubscribed   Code = "oversubscribed"
 	codeStaleSource      Code = "stale_source"
 	codeUnalignedSamples Code = "unaligned_samples"
+	codeUnexplainedWaits Code = "unexplained_waits"
 	codeUnevenPauses     Code = "uneven_pauses"
 )
 

@@ -33,6 +33,13 @@ func UnalignedSamples(seconds float64) cct.Warning {
 		"a higher rate (`run --rate`) would show it", textfmt.Seconds(seconds))
 }
 
+// UnexplainedWaits warns of waiting that recorded calls do not account for.
+func UnexplainedWaits(seconds float64) cct.Warning {
+	return codeUnexplainedWaits.warning("%s of waiting may or may not be imbalance, since it was for ranks or in calls "+
+		"that were not recorded, or outside the recorded windows; the error bar allows for that, the findings do not; "+
+		"measure all ranks, and see `hpcimb report --view messages`", textfmt.Seconds(seconds))
+}
+
 // UnevenPauses warns that one worker paused the measurement for some seconds longer than another.
 func UnevenPauses(longest, shortest Workers, seconds float64) cct.Warning {
 	return codeUnevenPauses.warning("%s paused the measurement for %s longer than %s, so work that was not "+
