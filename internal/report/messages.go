@@ -26,7 +26,8 @@ type timePart struct {
 
 // timeParts has the kinds of waiting first.
 var timeParts = []timePart{
-	{"late sender", "late_sender_seconds", "waiting for late senders", func(t mpi.Times) float64 { return t.LateSender }},
+	{"late sender", "late_sender_seconds", "waiting for late senders",
+		func(t mpi.Times) float64 { return t.LateSender }},
 	{"late receiver", "late_receiver_seconds", "waiting for late receivers",
 		func(t mpi.Times) float64 { return t.LateReceiver }},
 	{"collective", "collective_seconds", "waiting at collectives", func(t mpi.Times) float64 { return t.Collective }},
@@ -94,6 +95,7 @@ func (p *page) messageHead(s *mpi.Summary, shown []mpi.Site, verdict *blame.Repo
 		p.blank()
 	}
 	const width = len("1,234 s")
+	indent := strings.Repeat(" ", width+2)
 	for _, site := range shown {
 		p.heading(fmt.Sprintf("%*s  ", width, siteSeconds(site, site.Seconds).Text), siteName(site), sitePosition(site))
 		facts := textfmt.Count(int(site.Calls), "call")
@@ -107,9 +109,9 @@ func (p *page) messageHead(s *mpi.Summary, shown []mpi.Site, verdict *blame.Repo
 			facts += fmt.Sprintf("; rank %d has %s", site.Heaviest.Rank, textfmt.Seconds(site.MaxSeconds))
 		}
 		if site.Seconds > 0 {
-			p.paragraph(strings.Repeat(" ", width+2), "%s", partShares(site.Times, func(p timePart) string { return p.title }))
+			p.paragraph(indent, "%s", partShares(site.Times, func(p timePart) string { return p.title }))
 		}
-		p.paragraph(strings.Repeat(" ", width+2), "%s", facts)
+		p.paragraph(indent, "%s", facts)
 	}
 	for _, note := range omittedSites(s, len(shown)) {
 		p.paragraph("", "%s", note)
@@ -212,8 +214,8 @@ func bytesCell(bytes int64) tableCell {
 func siteTable(s *mpi.Summary, shown []mpi.Site) *table {
 	parts := notableParts(s.Times, s.Seconds)
 	t := &table{After: omittedSites(s, len(shown)), Columns: slices.Concat(
-		[]tableColumn{{Title: "call", Left: true}, {Title: "mean"}, {Title: "max"}, {Title: "rank"}}, partColumns(parts),
-		[]tableColumn{{Title: "calls"}, {Title: "bytes"}, {Title: "communicator", Left: true}})}
+		[]tableColumn{{Title: "call", Left: true}, {Title: "mean"}, {Title: "max"}, {Title: "rank"}},
+		partColumns(parts), []tableColumn{{Title: "calls"}, {Title: "bytes"}, {Title: "communicator", Left: true}})}
 	for _, site := range shown {
 		t.Rows = append(t.Rows, slices.Concat([]tableCell{textCell(siteWords(site)), siteSeconds(site, site.Seconds),
 			siteSeconds(site, site.MaxSeconds), whole(site.Heaviest.Rank)}, partCells(parts, site.Times),

@@ -50,8 +50,8 @@ func messagesCSV(s *mpi.Summary) *table {
 		if c.FirstRank >= 0 {
 			first = whole(c.FirstRank)
 		}
-		add("communicator", with(c.Usage, cells{"communicator": textCell(c.Name), "size": whole(c.Size), "rank": first}),
-			&c.Times)
+		add("communicator", with(c.Usage, cells{"communicator": textCell(c.Name), "size": whole(c.Size),
+			"rank": first}), &c.Times)
 	}
 	for _, r := range s.Ranks {
 		add("rank", with(r.Usage, cells{"rank": whole(r.Rank)}), &r.Times)

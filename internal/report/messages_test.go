@@ -25,7 +25,8 @@ func haloSummary() *mpi.Summary {
 	}
 	s := &mpi.Summary{Usage: usage(32004, 96e6, mpi.Waits{LateSender: 2, LateReceiver: 0.5, Collective: 1}, 0.25, 0.25),
 		Sites: []mpi.Site{
-			site("MPI_Waitall", "swap_halos", 41, usage(8000, 0, mpi.Waits{LateSender: 2, LateReceiver: 0.5}, 0.125, 0)),
+			site("MPI_Waitall", "swap_halos", 41,
+				usage(8000, 0, mpi.Waits{LateSender: 2, LateReceiver: 0.5}, 0.125, 0)),
 			site("MPI_Allreduce", "residual", 77, usage(8000, 64000, mpi.Waits{Collective: 1}, 0.0625, 0)),
 			site("MPI_Init", "main", 9, usage(4, 0, mpi.Waits{}, 0, 0.25)),
 			site("MPI_Isend", "swap_halos", 39, usage(16000, 95936000, mpi.Waits{}, 0.0625, 0)),
@@ -33,7 +34,8 @@ func haloSummary() *mpi.Summary {
 		Communicators: []mpi.CommunicatorUse{
 			{Name: "MPI_COMM_WORLD", Size: 4, Members: []int{0, 1, 2, 3},
 				Usage: usage(16004, 95936000, mpi.Waits{LateSender: 2, LateReceiver: 0.5}, 0.1875, 0.25)},
-			{Size: 2, Members: []int{1, 3}, FirstRank: 1, Usage: usage(4000, 32000, mpi.Waits{Collective: 1}, 0.03125, 0)},
+			{Size: 2, Members: []int{1, 3}, FirstRank: 1,
+				Usage: usage(4000, 32000, mpi.Waits{Collective: 1}, 0.03125, 0)},
 			{Size: 2, Members: []int{0, 2}, Usage: usage(4000, 32000, mpi.Waits{}, 0.03125, 0)},
 		},
 		Pairs: []mpi.Pair{{Rank: 2, AwaitedRank: 1, Seconds: 6, Waits: mpi.Waits{LateSender: 4, LateReceiver: 2}},
@@ -73,7 +75,8 @@ func TestTheMessagesViewSaysWhatItLacks(t *testing.T) {
 	s.Sites[1].Timed, s.Sites[1].Times = false, mpi.Times{}
 	s.NoCore, s.Seconds = 1, 5
 	s.Quality = mpi.Quality{Threads: 8, TimedCalls: 8000, UnmatchedCalls: 12, TimedShare: 0.25, SampledSeconds: 4.6,
-		MissingRanks: 1, UnfinishedRanks: 2, DamagedRanks: 3, UnknownCalls: 4, UnknownCommunicators: 5, UnknownRequests: 6}
+		MissingRanks: 1, UnfinishedRanks: 2, DamagedRanks: 3, UnknownCalls: 4,
+		UnknownCommunicators: 5, UnknownRequests: 6}
 	checkGolden(t, "messages-partial", messagesView(t, s, 2, report.AsText))
 }
 

@@ -148,7 +148,7 @@ func (o *observer) observeCollective(w *window, c collective) {
 			o.addNeed(w, waiter.finish, needed.start, w.duration(waiter.finish))
 		}
 	}
-	// No member leaves MPI_Init or MPI_Finalize much before the others, although the standard allows it.
+	// No member leaves the start or end of MPI much before the others, although the standard allows it.
 	leavesWithAll := func(op *operation) bool {
 		return c.whole && op.start == op.finish &&
 			(op.kind == AllToAll && w.details[op.finish].noCore == 0 || w.Events[op.finish].State == cct.Starting)

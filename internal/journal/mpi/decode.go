@@ -126,8 +126,13 @@ func ReadOutline(j cct.Journal) (o Outline, whole bool) {
 // Calls returns those of a window that were entered from one time up to another, of which either may be 0 for no
 // bound. They belong to the caller. If the window is damaged, they are those before the damage.
 func (o *Outline) Calls(window int, from, to cct.Time) (calls []Call, whole bool) {
-	d := windowDecoder{storedWindow: o.stored[window], from: from, to: to}
-	if count := o.CallCounts[window]; from == 0 && to == 0 && count > 0 {
+	return o.callsWithin(window, []interval{{from, to}})
+}
+
+// callsWithin does the same for several stretches, which are in order.
+func (o *Outline) callsWithin(window int, wanted []interval) (calls []Call, whole bool) {
+	d := windowDecoder{storedWindow: o.stored[window], from: wanted[0].from, to: wanted[0].to, later: wanted[1:]}
+	if count := o.CallCounts[window]; d.from <= d.start && d.to == 0 && count > 0 {
 		d.calls = make([]Call, 0, count)
 		d.operations = make([]Operation, 0, count)
 	}
@@ -292,6 +297,7 @@ func (s *slot) change(f *codec.Fields) (sound bool) {
 type windowDecoder struct {
 	storedWindow
 	from, to cct.Time
+	later    []interval // further stretches
 
 	now                       cct.Time // the exit of the last call
 	request                   uint64   // the last that was started
@@ -311,7 +317,7 @@ func (d *windowDecoder) decode() (whole bool) {
 			if !d.readCall(&f) {
 				return false
 			}
-			if d.to != 0 && d.now >= d.to && d.passed > maxOvertaken {
+			if d.to != 0 && d.now >= d.to && len(d.later) == 0 && d.passed > maxOvertaken {
 				return true
 			}
 		}
@@ -335,6 +341,9 @@ func (d *windowDecoder) readCall(f *codec.Fields) (sound bool) {
 	if f.Bad() || exit-d.start > maxTime || s[fieldNoCoreBefore] >= limit || s[fieldNoCore] >= limit ||
 		s[fieldFunction] > math.MaxUint16 || s[fieldOperations] > uint64(f.Len()) {
 		return false
+	}
+	for len(d.later) > 0 && entry >= d.to {
+		d.from, d.to, d.later = d.later[0].from, d.later[0].to, d.later[1:]
 	}
 	keep := entry >= d.from && (d.to == 0 || entry < d.to)
 	for range s[fieldOperations] {

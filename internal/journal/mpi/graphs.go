@@ -26,7 +26,7 @@ import (
 // choose all. A graph has the lanes of all ranks, since any of them may be waited for. Of a run with many millions of
 // calls it visits only some windows, which are spread evenly over the stretch.
 func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) error) error {
-	s, err := newSurvey(data, defaultLimits)
+	s, err := newSurvey(data, defaultLimits, nil)
 	if err != nil {
 		return err
 	}

@@ -132,9 +132,8 @@ func TestTooManyCallsGiveWindowsSpreadOverTheRun(t *testing.T) {
 	assert.LessOrEqual(t, j.reads, 2*len(j.ranks)+profiledRanks)
 }
 
-// The ranks that are profiled call evenly, and another makes all its calls at once.
 func TestMemoryIsBoundedIfThePlanIsWrong(t *testing.T) {
-	s, err := newSurvey(ring(4), limits{total: 1500})
+	s, err := newSurvey(ring(4), limits{total: 1500}, nil)
 	require.NoError(t, err)
 	middle := jobStart.Add(20 * ms)
 	windows, err := s.load([]stretch{{interval: interval{beforeAll, middle}}, {interval: interval{middle, afterAll}}})
@@ -255,4 +254,17 @@ func TestWindowsThatMeetAreOne(t *testing.T) {
 	j := ring(2)
 	j.ranks[0].recorded = [][2]time.Duration{{0, 20 * ms}, {20 * ms, toTheEnd}}
 	assert.Equal(t, ring(2).graph(t), j.graph(t))
+}
+
+func TestAThreadThatCallsOnlyForAWhileTakesNoWindowsAway(t *testing.T) {
+	j := ring(2).recordEvery(every40)
+	r := j.ranks[0]
+	r.callIn(1, "Iprobe", 85*ms, 86*ms)
+	journals, _ := j.Journals(0)
+	brief := r.record(r.threads[1]) // it also made a call in the gap before, and one in the gap after
+	brief.Windows = brief.Windows[2:3]
+	journals.List[1].Data = Encode(brief, jobEpoch)
+	windows := windowsOf(t, j, defaultLimits, 0, 0)
+	require.Equal(t, startsOf(windowsOf(t, ring(2).recordEvery(every40), defaultLimits, 0, 0)), startsOf(windows))
+	assert.Len(t, windows[2].Lanes, 3)
 }

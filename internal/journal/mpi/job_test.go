@@ -200,7 +200,7 @@ func addToTotals(totals []Total, c Call) []Total {
 
 // windowsOf returns all the windows of a job, whose graphs are valid.
 func windowsOf(t require.TestingT, j *job, l limits, from, to time.Duration) (windows []*window) {
-	s, err := newSurvey(j, l)
+	s, err := newSurvey(j, l, nil)
 	require.NoError(t, err)
 	windows, err = s.windows(from, to)
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -79,11 +80,35 @@ func (w *window) byChannel() [][]int32 {
 		channels[o.channel] = append(channels[o.channel], int32(i))
 	}
 	for _, operations := range channels {
-		slices.SortFunc(operations, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(w.operations[a].number, w.operations[b].number), cmp.Compare(a, b))
-		})
+		w.sortByNumber(operations)
 	}
 	return channels
+}
+
+// sortByNumber keeps the order of equals. Numbers are nearly always consecutive, and can then be counted.
+func (w *window) sortByNumber(operations []int32) {
+	least, most := uint64(math.MaxUint64), uint64(0)
+	for _, i := range operations {
+		least, most = min(least, w.operations[i].number), max(most, w.operations[i].number)
+	}
+	if len(operations) == 0 || most-least >= uint64(len(operations)) {
+		slices.SortStableFunc(operations, func(a, b int32) int {
+			return cmp.Compare(w.operations[a].number, w.operations[b].number)
+		})
+		return
+	}
+	next := make([]int32, most-least+2) // for each number, the place of its next operation
+	for _, i := range operations {
+		next[w.operations[i].number-least+1]++
+	}
+	for n := 1; n < len(next); n++ {
+		next[n] += next[n-1]
+	}
+	for _, i := range slices.Clone(operations) {
+		place := &next[w.operations[i].number-least]
+		operations[*place] = i
+		*place++
+	}
 }
 
 // matchGroup takes the operations with one channel and number.

@@ -40,8 +40,9 @@ type reason struct {
 
 // collectiveJoins has the points of a collective.
 type collectiveJoins struct {
-	all  need  // the starts of its members
-	root int32 // the start of its root, or none
+	all   need  // the starts of its members
+	root  int32 // the start of its root, or none
+	split bool  // some member's start and finish are not one call
 	// entries are the members' starts and finishes in order of time, and prefixes the points that stand for the first
 	// 1, 2, ... of them. Both are made on demand.
 	entries  []int32
@@ -110,6 +111,7 @@ func (l *linker) joinMembers(c *collective) {
 	starts := make([]cct.Point, 0, len(c.members))
 	for _, i := range c.members {
 		o := &l.operations[i]
+		c.joins.split = c.joins.split || o.start != o.finish
 		c.joins.noCore += l.noCoreOf(o)
 		c.joins.mostNoCore = max(c.joins.mostNoCore, l.noCoreOf(o))
 		if o.start == none {

@@ -9,14 +9,14 @@ import (
 	"github.com/hpcimb/hpcimb/internal/journal"
 )
 
-// limits bound the memory, at about 150 bytes a call.
+// limits bound the memory, at about 200 bytes a call.
 type limits struct {
 	window int // the calls in one window
 	total  int // in all windows, which are in memory together
 	lane   int // the calls of a thread that a window should have at least, as its ragged ends are of no use
 }
 
-var defaultLimits = limits{window: 1 << 20, total: 3 << 20, lane: 512}
+var defaultLimits = limits{window: 1 << 20, total: 2 << 20, lane: 384}
 
 const (
 	// spreadWindows is into how many windows the total is divided, if that is only a part of the run.
@@ -33,7 +33,7 @@ type stretch struct {
 	// without has the clocks whose ranks take no part, as they recorded at other times.
 	without map[int]bool
 	// last says that it follows all gaps. It also has the calls that are under way at its start: every rank records
-	// MPI_Finalize, and the stretch starts when the last of them enters that.
+	// the call that ends MPI, and the stretch starts when the last of them enters that.
 	last  bool
 	calls float64 // an estimate, or 0 if none was needed
 }

@@ -13,6 +13,7 @@ import (
 func (l *linker) lastPossibleNeed(o *operation) int32 {
 	exit, latest := l.exit(o.finish), int32(none)
 	switch {
+	case o.kind == AllToAll && !l.collectives[o.partner].joins.split: // all are certain
 	case o.kind.class() == collectives:
 		latest = l.lastBefore(l.entriesOf(&l.collectives[o.partner]), exit)
 	case o.kind == Acquire:

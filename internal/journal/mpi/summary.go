@@ -174,12 +174,13 @@ func summarise(data metrics.Data, ruleSet *rules.Rules, workers []int, l limits)
 	if !journal.Has(data, cct.MPIStream) {
 		return nil, ErrNoCalls
 	}
-	s, err := newSurvey(data, l)
+	var totals []threadTotals
+	s, err := newSurvey(data, l, func(t threadTotals) { totals = append(totals, t) })
 	if err != nil {
 		return nil, err
 	}
 	if len(s.ranks) == 0 {
-		if slices.ContainsFunc(s.totals, func(t threadTotals) bool { return t.NotUnderstood.Calls > 0 }) {
+		if slices.ContainsFunc(totals, func(t threadTotals) bool { return t.NotUnderstood.Calls > 0 }) {
 			return nil, ErrNotUnderstood
 		}
 		return nil, ErrNoCalls
@@ -188,7 +189,7 @@ func summarise(data metrics.Data, ruleSet *rules.Rules, workers []int, l limits)
 	if err != nil {
 		return nil, err
 	}
-	t := newTally(s, ruleSet, workers)
+	t := newTally(s, totals, ruleSet, workers)
 	weights := weigh(windows)
 	for i, w := range windows {
 		t.count(w, weights[i])
@@ -217,7 +218,7 @@ func (t *tally) summary() *Summary {
 		s.Sites = append(s.Sites, site)
 		s.Calls += site.Calls
 		s.Bytes += site.Bytes
-		s.Times.add(site.Times, 1)
+		s.add(site.Times, 1)
 	}
 	slices.SortStableFunc(s.Sites, func(a, b Site) int { return a.compare(b.Usage) })
 	for _, id := range slices.Sorted(maps.Keys(t.communicators)) {
@@ -226,7 +227,7 @@ func (t *tally) summary() *Summary {
 			if len(c.members) > 0 {
 				use.FirstRank = c.members[0]
 			}
-			use.Times.add(c.Times, mean)
+			use.add(c.Times, mean)
 			s.Communicators = append(s.Communicators, use)
 		}
 	}
@@ -250,11 +251,11 @@ func listed[T any](all []T) (some []T, omitted int) {
 
 func (t *tally) site(r *row, mean float64) Site {
 	site := Site{Function: r.function.String(), Caller: r.caller.Name, File: r.position.File, Line: r.position.Line,
-		Path: t.places[largest(r.stacks)-1].callers.Names(), Communicators: len(r.communicators), CommunicatorName: r.name,
-		CommunicatorSize: r.size, Usage: Usage{Calls: r.Calls, Bytes: r.Bytes}, Timed: r.timed > 0,
-		Heaviest: t.owner(largest(r.ranks))}
+		Path: t.places[largest(r.stacks)-1].callers.Names(), Communicators: len(r.communicators),
+		CommunicatorName: r.name, CommunicatorSize: r.size, Usage: Usage{Calls: r.Calls, Bytes: r.Bytes},
+		Timed: r.timed > 0, Heaviest: t.owner(largest(r.ranks))}
 	site.MaxSeconds = r.ranks[site.Heaviest.Rank]
-	site.Times.add(r.Times, mean)
+	site.add(r.Times, mean)
 	return site
 }
 

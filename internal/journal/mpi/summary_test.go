@@ -54,8 +54,8 @@ func everyPart() *job {
 func TestTheTimeInMPIIsSplitByWhatItWasFor(t *testing.T) {
 	s := everyPart().summary(t, nil)
 	assert.Equal(t, Usage{Calls: 11, Bytes: 2239, Times: Times{Seconds: 12,
-		Waits: Waits{LateSender: 1, LateReceiver: 1.5, Collective: 2}, Transfer: 0.5, NoCore: 0.5, File: 2.5, Startup: 1,
-		Unmatched: 3}}, s.Usage)
+		Waits: Waits{LateSender: 1, LateReceiver: 1.5, Collective: 2}, Transfer: 0.5, NoCore: 0.5, File: 2.5,
+		Startup: 1, Unmatched: 3}}, s.Usage)
 	assert.Equal(t, Site{Function: "MPI_Recv", Caller: "step", File: "/src/app.c", Line: int(FunctionNamed("Recv")),
 		Path: []string{"main", "step"}, Communicators: 1, CommunicatorName: "MPI_COMM_WORLD", CommunicatorSize: 2,
 		Usage: Usage{1, 100, Times{Seconds: 1.5, Waits: Waits{LateSender: 1}, Transfer: 0.5}}, Timed: true,
@@ -113,7 +113,8 @@ func TestASummarySaysWhichRanksItLacks(t *testing.T) {
 }
 
 func TestWithoutCallsThereIsNoSummary(t *testing.T) {
-	for want, thread := range map[error]Thread{ErrNoCalls: {}, ErrNotUnderstood: {NotUnderstood: NotUnderstood{Calls: 9}}} {
+	for want, thread := range map[error]Thread{ErrNoCalls: {},
+		ErrNotUnderstood: {NotUnderstood: NotUnderstood{Calls: 9}}} {
 		j := newJob(1)
 		j.ranks[0].damage = func([]byte) []byte { return Encode(thread, jobEpoch) }
 		_, err := Summarise(j, nil, nil)

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -14,8 +15,9 @@ const (
 	// sameEpoch is by how much two processes may differ in their readings of one host's clock. Each takes its epoch
 	// from two clocks in turn, which lasts under a microsecond unless it is interrupted.
 	sameEpoch = 5 * time.Microsecond
-	// openingCalls of each thread give a first estimate of the clocks. They include MPI_Init and the first messages.
-	openingCalls = 256
+	// The opening calls of each thread give a first estimate of the clocks. They include MPI_Init and, unless the ranks
+	// are too many for that, the first messages.
+	leastOpeningCalls, mostOpeningCalls = 4, 256
 )
 
 // The bounds of a stretch that has none. Differences of them do not overflow.
@@ -34,7 +36,6 @@ type survey struct {
 	// offsets has a first estimate for each clock, from the opening calls.
 	offsets []offset
 	sites   siteTable
-	totals  []threadTotals
 }
 
 // clock is that of the processes which agree on the time: those of one host, as a rule.
@@ -74,15 +75,18 @@ type threadRecord struct {
 	start, end cct.Time
 }
 
-// newSurvey makes one pass over the journals.
-func newSurvey(data metrics.Data, l limits) (*survey, error) {
+// newSurvey makes one pass over the journals. It passes the totals of each thread to a function, unless that is nil.
+func newSurvey(data metrics.Data, l limits, use func(threadTotals)) (*survey, error) {
+	openingCalls := min(max(l.window/max(data.Run().Ranks, 1), leastOpeningCalls), mostOpeningCalls)
 	s := &survey{data: data, limits: l, places: map[int]int{}}
 	clocksOfHost := map[string][]int{}
 	opening := newWindow(s, stretch{interval: interval{beforeAll, afterAll}})
 	err := journal.Each(data, cct.MPIStream, nil, func(r journal.Rank) error {
 		sites, threads := s.sites.of(r.Journals), s.threadsOf(r)
 		for _, t := range threads {
-			s.addTotals(r.Number, t, sites)
+			if use != nil {
+				use(t.totals(r.Number, sites))
+			}
 		}
 		threads = slices.DeleteFunc(threads, func(t threadRecord) bool { return len(t.Windows) == 0 })
 		if len(threads) == 0 {
@@ -90,9 +94,9 @@ func newSurvey(data metrics.Data, l limits) (*survey, error) {
 		}
 		rank := rankRecord{number: r.Number, worker: r.First, until: beforeAll,
 			clock: s.clockOf(clocksOfHost, clock{r.Host, threads[0].epoch})}
+		rank.addThreads(threads, data.Run().Workers[r.First:r.End])
 		for _, t := range threads {
-			rank.add(t, data.Run().Workers[r.First:r.End])
-			opening.addLane(&rank, t, t.openingCalls(), sites)
+			opening.addLane(&rank, t, t.firstCalls(openingCalls), sites)
 		}
 		opening.endRank()
 		s.places[rank.number] = len(s.ranks)
@@ -133,13 +137,13 @@ func (s *survey) threadsOf(r journal.Rank) (threads []threadRecord) {
 	return threads
 }
 
-func (s *survey) addTotals(rank int, t threadRecord, sites *rankSites) {
+func (t *threadRecord) totals(rank int, sites *rankSites) threadTotals {
 	totals := threadTotals{Thread: t.Thread, rank: rank, worker: t.worker, damaged: !t.whole}
 	totals.Windows = nil
 	for i, total := range totals.Totals {
 		totals.Totals[i].Site = uint64(sites.find(t.process, total.Site, total.Function).number)
 	}
-	s.totals = append(s.totals, totals)
+	return totals
 }
 
 // clockOf returns the number of a clock, which it adds if it is new.
@@ -154,44 +158,56 @@ func (s *survey) clockOf(clocksOfHost map[string][]int, c clock) int {
 	return len(s.clocks) - 1
 }
 
-// add takes in a thread that has windows. What follows a record that breaks off is no gap: it would take all later
-// windows from the other ranks.
-func (r *rankRecord) add(t threadRecord, workers []cct.Worker) {
+// addThreads takes in those that have windows.
+//
+// Before a thread's first window and after its last, it is not known when it made its calls. But a process's threads
+// record together, so it made none while another was recording anew. What follows a record that breaks off is no gap
+// at all: it would take every later window from the other ranks.
+func (r *rankRecord) addThreads(threads []threadRecord, workers []cct.Worker) {
 	life := interval{workers[0].Start, workers[0].End}
 	for _, w := range workers {
 		life = interval{min(life.from, w.Start), max(life.to, w.End)}
 	}
-	if t.start != 0 {
-		life.from = t.start
-	}
-	if t.end != 0 {
-		life.to = t.end
-	}
-	r.threads++
-	recorded := life.from
-	for i, w := range t.Windows {
-		r.calls += t.CallCounts[i]
-		if w.From > recorded {
-			r.gaps = append(r.gaps, interval{recorded, w.From})
+	openings, closings := []cct.Time{afterAll}, []cct.Time{beforeAll}
+	for _, t := range threads {
+		for i, w := range t.Windows {
+			r.calls += t.CallCounts[i]
+			openings, closings = append(openings, w.From), append(closings, w.To)
+			if i > 0 {
+				r.addGap(t.Windows[i-1].To, w.From)
+			}
 		}
-		recorded = w.To
 	}
-	if t.Ended {
-		r.ended = true
-		if recorded != 0 && recorded < life.to {
-			r.gaps = append(r.gaps, interval{recorded, life.to})
+	slices.Sort(openings)
+	slices.Sort(closings)
+	r.threads = len(threads)
+	for _, t := range threads {
+		first, last, end := t.Windows[0].From, t.Windows[len(t.Windows)-1].To, cmp.Or(t.end, life.to)
+		if after, _ := slices.BinarySearch(closings, first+1); first != 0 && after > 0 {
+			r.addGap(max(closings[after-1], cmp.Or(t.start, life.from)), first)
 		}
-		recorded = life.to
+		if next, _ := slices.BinarySearch(openings, last); t.Ended && last != 0 && next < len(openings) {
+			r.addGap(last, min(openings[next], end))
+		}
+		if t.Ended {
+			r.ended, last = true, end
+		}
+		r.until = max(r.until, last)
 	}
-	r.until = max(r.until, recorded)
 }
 
-// openingCalls returns the first calls of the first window.
-func (t *threadRecord) openingCalls() []Call {
+func (r *rankRecord) addGap(from, to cct.Time) {
+	if from < to {
+		r.gaps = append(r.gaps, interval{from, to})
+	}
+}
+
+// firstCalls returns up to so many of the first window.
+func (t *threadRecord) firstCalls(count int) []Call {
 	first := Outline{CallCounts: []int{0}, stored: slices.Clone(t.stored[:1])}
 	first.stored[0].blocks = nil
 	for _, b := range t.stored[0].blocks {
-		b.calls = min(b.calls, openingCalls-first.CallCounts[0])
+		b.calls = min(b.calls, count-first.CallCounts[0])
 		first.CallCounts[0] += b.calls
 		first.stored[0].blocks = append(first.stored[0].blocks, b)
 	}

@@ -61,14 +61,14 @@ type communicatorTally struct {
 }
 
 // newTally takes in the totals. The windows must have been loaded, as they may add sites.
-func newTally(s *survey, ruleSet *rules.Rules, workers []int) *tally {
+func newTally(s *survey, totals []threadTotals, ruleSet *rules.Rules, workers []int) *tally {
 	t := &tally{survey: s, workers: workers, rowsByKey: map[rowKey]*row{}, rowsByPlace: map[rowKey][]*row{},
 		rowsByOrigin: map[origin]*row{}, communicators: map[uint64]*communicatorTally{}, ranks: map[int]*Usage{},
 		pairs: map[[2]int32]Waits{}}
 	for _, site := range s.sites.sites {
 		t.places = append(t.places, site.place(ruleSet))
 	}
-	for _, thread := range s.totals {
+	for _, thread := range totals {
 		for _, described := range thread.Communicators {
 			c := t.communicator(described.ID)
 			c.name, c.size = cmp.Or(c.name, described.Name), described.Size
@@ -78,7 +78,7 @@ func newTally(s *survey, ruleSet *rules.Rules, workers []int) *tally {
 		}
 	}
 	damaged := map[int]bool{}
-	for _, thread := range s.totals {
+	for _, thread := range totals {
 		if t.chosen(thread.worker) {
 			t.addTotals(thread)
 		}
@@ -308,12 +308,12 @@ func (t *tally) time(w *window, weight float64) {
 }
 
 func (t *tally) addTimes(r *row, of origin, times Times, scale float64) {
-	r.Times.add(times, scale)
+	r.add(times, scale)
 	r.stacks[of.site] += scale * times.Seconds
 	r.ranks[of.rank] += scale * times.Seconds
-	t.rank(of.rank).Times.add(times, scale)
+	t.rank(of.rank).add(times, scale)
 	if of.communicator != 0 {
-		t.communicator(of.communicator).Times.add(times, scale)
+		t.communicator(of.communicator).add(times, scale)
 	}
 }
 

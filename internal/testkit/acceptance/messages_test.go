@@ -29,11 +29,14 @@ func TestTheMessagesViewSaysWhoWaitsForWhom(t *testing.T) {
 			"late_receiver": {"MPI_Ssend", 4 * steps, func(s mpi.Site) float64 { return s.LateReceiver }},
 			"late_member":   {"MPI_Barrier", 0, func(s mpi.Site) float64 { return s.Collective }},
 		} {
-			at := slices.IndexFunc(s.Sites, func(s mpi.Site) bool { return s.Caller == caller && s.Function == want.function })
+			at := slices.IndexFunc(s.Sites, func(s mpi.Site) bool {
+				return s.Caller == caller && s.Function == want.function
+			})
 			require.GreaterOrEqual(t, at, 0, caller)
 			site := s.Sites[at]
 			assert.Equal(t, []any{want.bytes, 0, "MPI_COMM_WORLD", true},
-				[]any{site.Bytes, site.Heaviest.Rank, site.CommunicatorName, strings.HasSuffix(site.File, "late.c")}, caller)
+				[]any{site.Bytes, site.Heaviest.Rank, site.CommunicatorName, strings.HasSuffix(site.File, "late.c")},
+				caller)
 			assert.Greater(t, 2*want.part(site), steps*nap/2, "%s: the mean of two ranks", caller)
 		}
 		assert.Equal(t, []int{0, 1}, []int{s.Pairs[0].Rank, s.Pairs[0].AwaitedRank})
