@@ -16,8 +16,8 @@ type Thread struct {
 	// Communicators describes those that the totals name.
 	Communicators []Communicator
 	NotUnderstood NotUnderstood
-	// Ended says that the thread's end was recorded. If not, it was killed or still runs, and its totals may lack the
-	// last eighth of its life.
+	// Ended says that the thread's end was recorded. If not, it was killed or still runs, and its totals may lack its
+	// latest calls.
 	Ended bool
 }
 
@@ -42,9 +42,9 @@ type Communicator struct {
 
 // NotUnderstood counts what the agent passed on to MPI without learning who waited for whom.
 type NotUnderstood struct {
-	Calls         int64 // of an MPI whose handles it does not know; nothing else is recorded of them
+	Calls         int64 // of an MPI that it does not know, or did not see begin; nothing else is recorded of them
 	Communicators int64 // uses of a communicator, window or file that it could not name
-	Requests      int64 // completions of requests that it had not seen start
+	Requests      int64 // completions of requests that it had not seen start, and calls such as MPI_Comm_spawn
 }
 
 // Window is such a stretch. Its times are by the clock of the thread's host.

@@ -47,7 +47,8 @@ var functionNames = strings.Fields(`
 	File_write_ordered File_iwrite_all File_iwrite_at_all File_write_all_begin File_write_all_end
 	File_write_at_all_begin File_write_at_all_end File_write_ordered_begin File_write_ordered_end
 
-	Abort
+	Abort Request_get_status_all Request_get_status_any Request_get_status_some Buffer_detach Comm_spawn
+	Comm_spawn_multiple Comm_accept Comm_connect Comm_join
 `)
 
 // The functions that begin and end a process's use of MPI.

@@ -11,7 +11,7 @@
 enum { FIRST_SHARE = 4, LATER_SHARE = 16 };
 #define USUAL_INTERRUPT (100 * MICROSECOND)
 
-// Losing the core between two polls, as by sched_yield, takes this much CPU time at most.
+// Losing the core, as by sched_yield, takes this much CPU time at most. The moment after it is slower too.
 #define CONTEXT_SWITCH (20 * MICROSECOND)
 
 // Failed polls that end in other work are worth a record if they took this long. Else they count as part of that work.
@@ -60,7 +60,7 @@ void polls_fail(struct call *c, uint32_t site, nanos entry) {
   p->exit = exit;
   nanos no_core = cores_absence(&r->cores, exit).no_core;
   p->no_core += no_core;
-  earn(p, MAX(exit - entry - no_core, 0));
+  earn(p, MAX(exit - entry - no_core, no_core ? CONTEXT_SWITCH : 0));
   // A sample cannot know whether another poll will follow, so it goes by what the thread has done so far.
   nanos pause = MOMENT + (p->napping ? USUAL_INTERRUPT : MIN(p->credit, USUAL_INTERRUPT));
   r->thread->polling_until = p->napping || p->repeated ? cores_cpu(&r->cores) + pause : 0;

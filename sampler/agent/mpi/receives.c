@@ -20,16 +20,18 @@ static inline void note_finish(struct channel *channel, uint64_t sequence, bool 
   finished[i].sequence = sequence;
 }
 
-static uint64_t finished_since(const struct channel *channel, uint64_t sequence) {
-  uint64_t count = 0;
-  for (size_t i = 0; i < MIN(finished_count, (uint64_t)REMEMBERED); i++)
-    count += finished[i].channel == channel && finished[i].sequence > sequence;
+// overtakers counts a channel's receives that were posted after an uncertain one, and have finished.
+static uint64_t overtakers(const struct channel *channel, const struct request *r) {
+  uint64_t count = 0, recent = MIN(finished_count - r->finished_before, (uint64_t)REMEMBERED);
+  for (uint64_t i = finished_count - recent; i < finished_count; i++)
+    count += finished[i % REMEMBERED].channel == channel && finished[i % REMEMBERED].sequence > r->sequence;
   return count;
 }
 
 static void set_uncertain(struct request *r, bool uncertain) {
   struct communicator *m = r->channel->communicator;
   r->uncertain = uncertain;
+  r->finished_before = finished_count;
   if (m) m->uncertain += uncertain ? 1 : -1u;
 }
 
@@ -65,7 +67,7 @@ HOT bool receive_resolve(struct request *r, struct channel *channel) {
   bool overtaken = false;
   if (r->uncertain) {
     overtaken = channel->last_finished > r->sequence;
-    uint64_t later = overtaken ? finished_since(channel, r->sequence) : 0;
+    uint64_t later = overtaken ? overtakers(channel, r) : 0;
     for (struct request *p = channel->newest; p && p->sequence > r->sequence; p = p->older) {
       p->number++;
       later++;

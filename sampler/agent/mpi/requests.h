@@ -22,6 +22,7 @@ struct request {
   uint64_t sequence; // of its start, among those of the process; the file calls it the request
   uint64_t number;
   int64_t bytes;
+  uint64_t finished_before;      // of an uncertain receive: see receives.c
   struct request *older, *newer; // among its channel's receives that are numbered
   struct call_total *total;           // of the call that started it, for the bytes of a receive
   uint32_t total_serial;
