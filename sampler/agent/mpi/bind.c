@@ -24,6 +24,7 @@ word mpi_stand_in(thunk_token token, word a, word b, word c, word d, word e, wor
   struct thunk *k = thunk_of(token);
   if (!__atomic_load_n(&k->memo, __ATOMIC_ACQUIRE)) meet(k);
   struct call call;
+  _Static_assert(FEW_ARGUMENTS == 7, "one more than are named here");
   call.function = function_of((unsigned)k->detail);
   call.large = k->detail & VARIANT_LARGE;
   call.target = &k->target;
@@ -36,8 +37,9 @@ word mpi_stand_in(thunk_token token, word a, word b, word c, word d, word e, wor
   arguments[4] = d;
   arguments[5] = e;
   arguments[6] = f;
-  for (int i = REGISTER_ARGUMENTS; i < call.function->argument_count; i++)
-    arguments[1 + i] = ((const volatile word *)call.caller.sp)[i - REGISTER_ARGUMENTS];
+  const volatile word *stacked = (const word *)call.caller.sp; // the caller's frame has at least one word
+  arguments[FEW_ARGUMENTS] = stacked[0];
+  for (int i = FEW_ARGUMENTS + 1; i <= call.function->argument_count; i++) arguments[i] = stacked[i - FEW_ARGUMENTS];
   return call_intercept(&call, (uintptr_t)k->memo == UNDERSTOOD);
 }
 

@@ -22,8 +22,8 @@ static inline bool begins_mpi(const struct call *c) {
 static inline word forward(const struct call *c) {
   const word *a = c->arguments + 1;
   void *target = *c->target;
-  if (c->function->argument_count <= REGISTER_ARGUMENTS)
-    return ((word (*)(word, word, word, word, word, word))target)(a[0], a[1], a[2], a[3], a[4], a[5]);
+  if (c->function->argument_count <= FEW_ARGUMENTS)
+    return ((word (*)(word, word, word, word, word, word, word))target)(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
   return ((word (*)(word, word, word, word, word, word, word, word, word, word, word, word, word))target)(
       a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
 }
@@ -116,7 +116,7 @@ static inline bool took_effect(const struct call *c) {
   return family == FAMILY_COMPLETE || (receives && error_class(c->result) == mpi.truncated);
 }
 
-static inline void interpret(struct call *c) {
+static HOT void interpret(struct call *c) {
   switch ((enum family)c->function->family) {
   case FAMILY_INIT: return after_init(c);
   case FAMILY_SESSION_INIT: return after_session_init(c);
@@ -145,7 +145,7 @@ static inline void interpret(struct call *c) {
 }
 
 // account counts a call that has returned, and the operations that it started or finished.
-static inline void account(struct call *c, struct known_stack *stack) {
+static HOT void account(struct call *c, struct known_stack *stack) {
   struct recorder *r = c->recorder;
   struct communicator *held = c->communicator;
   c->communicator = object_of(c);

@@ -22,7 +22,8 @@ struct recorder;
 struct request;
 struct call_total;
 
-enum { REGISTER_ARGUMENTS = 6 };
+// A function is passed either so many arguments or the most. It does not see those beyond its own.
+enum { FEW_ARGUMENTS = 7 };
 
 struct call {
   word arguments[1 + MAX_ARGUMENTS]; // after a 0, which stands for those that the function does not have
@@ -51,7 +52,7 @@ struct call {
 word call_intercept(struct call *c, bool understood);
 
 // These take a letter of functions.inc.
-static inline unsigned place_of(const struct call *c, char letter) { return c->function->places[(int)letter]; }
+static inline unsigned place_of(const struct call *c, char letter) { return c->function->places[letter_index(letter)]; }
 static inline bool has(const struct call *c, char letter) { return place_of(c, letter); }
 static inline word argument(const struct call *c, char letter) { return c->arguments[place_of(c, letter)]; }
 static inline int integer(const struct call *c, char letter) { return (int)argument(c, letter); }

@@ -16,7 +16,7 @@ static const struct row {
 struct function functions[COUNT(rows)] BULK;
 
 static char first_of(const struct function *f, const char *letters) {
-  while (*letters && !f->places[(int)*letters]) letters++;
+  while (*letters && !f->places[letter_index(*letters)]) letters++;
   return *letters;
 }
 
@@ -30,7 +30,7 @@ void function_prepare(unsigned variant) {
   f->kind = row->kind;
   f->argument_count = (uint8_t)text_length(row->signature);
   for (uint8_t i = 0; i < f->argument_count; i++)
-    if (row->signature[i] != '-') f->places[(int)row->signature[i]] = i + 1;
+    if (row->signature[i] != '-') f->places[letter_index(row->signature[i])] = i + 1;
   f->polls = first_of(f, "dD");
   f->object = (uint8_t)first_of(f, "cxf");
   f->consumes = (uint8_t)first_of(f, "CXFMZ");

@@ -3,7 +3,11 @@
 #include "base/base.h"
 
 // The files of this folder are compiled as one unit. HOT marks the definitions that most calls pass through.
+#ifdef __clang__
+#define HOT __attribute__((always_inline))
+#else
 #define HOT inline __attribute__((always_inline))
+#endif
 
 // The functions of a family are understood by the same code.
 enum family {
@@ -69,8 +73,10 @@ struct function {
   bool prepared;       // some argument must be read or replaced before the call
   uint8_t object;      // the letter of its communicator, window or file, or 0
   uint8_t consumes;    // the letter of the handle that it frees or takes, or 0
-  uint8_t places[128]; // for each letter, that of its argument, from 1; or 0
+  uint8_t places[64];  // for each letter, modulo 64, that of its argument, from 1; or 0
 };
+
+static inline unsigned letter_index(char letter) { return (unsigned)letter % 64; }
 
 // A variant is a function's number times four, plus these flags.
 enum { VARIANT_LARGE = 1, VARIANT_PROFILING = 2, VARIANT_NUMBER = 4 };

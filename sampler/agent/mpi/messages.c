@@ -19,7 +19,7 @@ static inline struct channel *source_of(const struct call *c) {
 
 static inline int64_t bytes_received(const struct call *c) { return status_of(c) ? status_bytes(status_of(c)) : 0; }
 
-static inline void receive(struct call *c) {
+static HOT void receive(struct call *c) {
   if (has(c, 's')) {
     struct channel *channel = source_of(c);
     int64_t bytes = bytes_received(c);

@@ -17,23 +17,27 @@ static bool is_collective(enum kind kind) {
   return (kind >= KIND_ALL_TO_ALL && kind <= KIND_COLLECTIVE) || kind == KIND_COLLECTIVE_FILE;
 }
 
-HOT void operation_add(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
-                   uint64_t number, int64_t bytes, uint64_t request) {
-  struct recorder *r = c->recorder;
+static void keep_operation(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
+                           uint64_t number, int64_t bytes, uint64_t request) {
   const struct communicator *m = channel->communicator;
-  if (!m && form & FINISHED && kind != KIND_UNKNOWN) r->totals.not_understood[PUZZLING_COMMUNICATOR]++;
-  size_t index = c->operation_count++;
-  if (!c->recorded) return;
-  struct operation *all = room_for(&r->rooms.operations, (index + 1) * sizeof *all);
+  struct operation *all = room_for(&c->recorder->rooms.operations, (size_t)c->operation_count * sizeof *all);
   if (!all) {
     c->operation_count = UINT32_MAX / 2; // too many for the log, so the window ends
     return;
   }
-  if (!m) kind = kind == KIND_FILE_ACCESS ? kind : KIND_UNKNOWN;
-  all[index] = (struct operation){
+  if (!m && kind != KIND_FILE_ACCESS) kind = KIND_UNKNOWN;
+  all[c->operation_count - 1] = (struct operation){
       {kind * FORM_KIND | form, m ? m->id : 0, (uint64_t)(int64_t)peer, is_collective(kind) ? (uint64_t)m->members : 0,
        (uint64_t)channel->tag, number, (uint64_t)bytes, request},
       (uintptr_t)channel + (form & (STARTED | FINISHED))};
+}
+
+HOT void operation_add(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
+                       uint64_t number, int64_t bytes, uint64_t request) {
+  if (form & FINISHED && !channel->communicator && kind != KIND_UNKNOWN)
+    c->recorder->totals.not_understood[PUZZLING_COMMUNICATOR]++;
+  c->operation_count++;
+  if (c->recorded) keep_operation(c, channel, kind, form, peer, number, bytes, request);
 }
 
 void operation_unknown(struct call *c) {
@@ -41,7 +45,7 @@ void operation_unknown(struct call *c) {
   operation_add(c, &no_channel, KIND_UNKNOWN, STARTED | FINISHED, NOBODY, no_channel.count++, 0, 0);
 }
 
-HOT void operation_perform(struct call *c, struct channel *channel, enum kind kind, int peer, int64_t bytes) {
+void operation_perform(struct call *c, struct channel *channel, enum kind kind, int peer, int64_t bytes) {
   bool persistent = has(c, 'R');
   if (!persistent && !has(c, 'r')) {
     c->total->bytes += (uint64_t)bytes;
@@ -147,7 +151,7 @@ HOT struct request *requests_take(struct request **link) {
   return list;
 }
 
-HOT void requests_free(struct request *list) {
+void requests_free(struct request *list) {
   for (struct request *next; list; list = next) {
     next = list->also;
     if (list->active && list->receives) receive_drop(list);

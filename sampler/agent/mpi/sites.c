@@ -27,7 +27,11 @@ static void unwind(struct scratch *scratch, void *search) {
   const struct stack_search *s = search;
   struct known_stack *k = s->stack;
   struct memory memory = {.page = NO_PAGE};
-  struct cursor c = {.registers = s->registers, .memory = &memory, .cache = &scratch->cache};
+  struct cursor c;
+  c.returning = c.guessing = false;
+  c.memory = &memory;
+  c.cache = &scratch->cache;
+  copy_bytes(&c.registers, &s->registers, sizeof c.registers);
   bool placed = false;
   while (k->depth < MOST_FRAMES) {
     cursor_locate(&c);
@@ -57,7 +61,9 @@ static __attribute__((noinline)) struct known_stack *learn(const struct call *c,
   if (sites->used + LONGEST_STACK > STACK_WORDS) zero_bytes(sites, offsetof(struct sites, words));
   struct known_stack *k = (struct known_stack *)&sites->words[sites->used];
   *k = (struct known_stack){*bucket, c->caller, circumstances, c->caller.pc, NULL, 0, 0};
-  struct stack_search search = {.stack = k, .whole = c->recorded};
+  struct stack_search search;
+  search.stack = k;
+  search.whole = c->recorded;
   registers_here(&search.registers);
   scratch_call(unwind, &search);
   if (c->recorded) k->site = sites_record(c);
