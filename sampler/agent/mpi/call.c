@@ -81,7 +81,7 @@ static inline void supply_statuses(struct call *c, char letter, int count) {
 }
 
 // prepare keeps what the call will overwrite.
-static inline void prepare(struct call *c) {
+static HOT void prepare(struct call *c) {
   c->sequence = atomic_load_explicit(&request_sequence, memory_order_relaxed);
   if (has(c, 'q') || has(c, 'Q')) copy_requests(c);
   if (has(c, 's')) supply_statuses(c, 's', 1);
@@ -99,7 +99,7 @@ static inline void prepare(struct call *c) {
   share_end(locked);
 }
 
-static inline struct communicator *object_of(const struct call *c) {
+static HOT struct communicator *object_of(const struct call *c) {
   switch (c->function->object) {
   case 'c': return communicator_find(SPACE_COMMUNICATOR, handle(c, 'c'), !c->result);
   case 'x': return communicator_find(SPACE_WINDOW, handle(c, 'x'), !c->result);

@@ -12,7 +12,7 @@ static inline bool has_wildcard(const struct call *c) {
 }
 
 // source_of returns the channel on which a blocking call has found its message.
-static inline struct channel *source_of(const struct call *c) {
+static HOT struct channel *source_of(const struct call *c) {
   if (has_wildcard(c)) return receive_channel(c->communicator, status_of(c));
   return channel_find(c->communicator, integer(c, 'P'), (int)((unsigned)integer(c, 'G') % TAGS), INCOMING);
 }

@@ -17,8 +17,8 @@ static bool is_collective(enum kind kind) {
   return (kind >= KIND_ALL_TO_ALL && kind <= KIND_COLLECTIVE) || kind == KIND_COLLECTIVE_FILE;
 }
 
-static void keep_operation(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
-                           uint64_t number, int64_t bytes, uint64_t request) {
+static HOT void keep_operation(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
+                               uint64_t number, int64_t bytes, uint64_t request) {
   const struct communicator *m = channel->communicator;
   struct operation *all = room_for(&c->recorder->rooms.operations, (size_t)c->operation_count * sizeof *all);
   if (!all) {
@@ -45,7 +45,7 @@ void operation_unknown(struct call *c) {
   operation_add(c, &no_channel, KIND_UNKNOWN, STARTED | FINISHED, NOBODY, no_channel.count++, 0, 0);
 }
 
-void operation_perform(struct call *c, struct channel *channel, enum kind kind, int peer, int64_t bytes) {
+HOT void operation_perform(struct call *c, struct channel *channel, enum kind kind, int peer, int64_t bytes) {
   bool persistent = has(c, 'R');
   if (!persistent && !has(c, 'r')) {
     c->total->bytes += (uint64_t)bytes;
@@ -98,7 +98,7 @@ static inline bool was_cancelled(const struct request *r, const int *status) {
   return cancelled;
 }
 
-static inline void finish_receive(struct call *c, struct request *r, const int *status) {
+static HOT void finish_receive(struct call *c, struct request *r, const int *status) {
   struct channel *channel = r->wildcard ? receive_channel(r->channel->communicator, status) : r->channel;
   enum form form = receive_resolve(r, channel) ? FINISHED | OVERTAKEN : FINISHED;
   int64_t bytes = status ? status_bytes(status) : 0;
@@ -151,7 +151,7 @@ HOT struct request *requests_take(struct request **link) {
   return list;
 }
 
-void requests_free(struct request *list) {
+HOT void requests_free(struct request *list) {
   for (struct request *next; list; list = next) {
     next = list->also;
     if (list->active && list->receives) receive_drop(list);
