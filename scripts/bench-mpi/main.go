@@ -142,12 +142,15 @@ func (b *bench) printSizes(title string, command []string) error {
 			if j.Stream != cct.MPIStream {
 				continue
 			}
-			outline, _ := mpi.ReadOutline(j)
-			bytes, windows = bytes+len(j.Data), windows+len(outline.Windows)
-			for _, count := range outline.CallCounts {
-				recorded += count
+			calls, whole := mpi.Decode(j)
+			if !whole {
+				return fmt.Errorf("%s: the calls are damaged", title)
 			}
-			for _, total := range outline.Totals {
+			bytes, windows = bytes+len(j.Data), windows+len(calls.Windows)
+			for _, window := range calls.Windows {
+				recorded += len(window.Calls)
+			}
+			for _, total := range calls.Totals {
 				made += total.Calls
 			}
 		}

@@ -37,7 +37,8 @@ func randomStoredThread(seed uint64, calls int) Thread {
 			for range r.IntN(3) {
 				o := Operation{
 					Kind: Kind(r.IntN(int(CollectiveFile) + 1)), Started: true, Finished: true, Peer: r.IntN(3) - 1,
-					Communicator: r.Uint64N(2) << 63, Members: r.IntN(2), Number: r.Uint64N(4), Bytes: r.Int64N(2) << 40,
+					Communicator: r.Uint64N(2) << 63, Members: r.IntN(2), Number: r.Uint64N(4),
+					Bytes: r.Int64N(2) << 40,
 				}
 				if r.IntN(2) == 0 {
 					o.Started = r.IntN(2) == 0

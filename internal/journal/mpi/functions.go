@@ -78,7 +78,7 @@ func (f Function) Initialises() bool {
 	return f == initialise || f == initialiseThread || f == initialiseSession
 }
 
-// Finalises reports whether the function ends MPI, as MPI_Finalize does.
+// Finalises reports whether the function ends MPI or a session.
 func (f Function) Finalises() bool { return f == finalise || f == finaliseSession }
 
 // pollingFunctions are those of which a series of calls is recorded as one.

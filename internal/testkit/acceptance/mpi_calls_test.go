@@ -55,7 +55,8 @@ func TestEveryKindOfMPICallIsRecordedAndUnchanged(t *testing.T) {
 			thread := rank.threads[0]
 			assert.True(t, thread.Ended)
 			assert.Zero(t, thread.NotUnderstood)
-			assert.Contains(t, thread.Communicators, mpi.Communicator{ID: 1, Name: "MPI_COMM_WORLD", Size: 3, Rank: number})
+			world := mpi.Communicator{ID: 1, Name: "MPI_COMM_WORLD", Size: 3, Rank: number}
+			assert.Contains(t, thread.Communicators, world)
 			require.Len(t, thread.Windows, 1)
 			assert.Zero(t, thread.Windows[0].From)
 			assert.Zero(t, thread.Windows[0].To)
@@ -219,6 +220,29 @@ func TestAFloodOfMPICallsIsRecordedInWindows(t *testing.T) {
 		}
 	}
 	assert.Equal(t, strings.TrimSpace(o.stdout), strconv.FormatInt(calls, 10))
+}
+
+func TestACallTooLargeToRecordEndsItsWindow(t *testing.T) {
+	w := newWorkspace(t)
+	folder, _ := w.measure(w.pattern(openMPI, "many"))
+	rank := w.recordedRanks(folder)[0]
+	windows := rank.threads[0].Windows
+	require.Len(t, windows, 2)
+	require.Len(t, windows[0].Calls, 1+6000+1+16000)
+	assert.Len(t, windows[0].Calls[6001].Operations, 6000)
+	assert.Greater(t, windows[1].From, windows[0].To)
+}
+
+func TestMPICallsHaveTheirWholeContext(t *testing.T) {
+	w := newWorkspace(t)
+	folder, _ := w.measure(w.pattern(mpich, "contexts"))
+	rank := w.recordedRanks(folder)[0]
+	calls := rank.under("inner")
+	require.Len(t, calls, 8)
+	for i, c := range calls {
+		assert.Contains(t, rank.paths[c.Site], []string{"one_way", "other_way"}[i%2])
+		assert.Contains(t, rank.paths[c.Site], []string{"sooner", "later"}[i/2%2])
+	}
 }
 
 func TestAPauseEndsAWindowOfMPICalls(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 type recordedRank struct {
 	threads []mpi.Thread
 	bytes   int
-	paths   map[uint64][]string // the functions of each site, outermost first
+	paths   map[uint64][]string // the functions and regions of each site, outermost first
 }
 
 func (w *workspace) recordedRanks(folder string) (ranks []recordedRank) {
@@ -46,7 +46,7 @@ func (w *workspace) recordedRanks(folder string) (ranks []recordedRank) {
 		}
 		for _, site := range r.Journals.Sites {
 			for _, f := range site.Path {
-				if f.Kind == cct.Function {
+				if f.Kind == cct.Function || f.Kind == cct.Region {
 					rank.paths[site.Number] = append(rank.paths[site.Number], f.Name)
 				}
 			}

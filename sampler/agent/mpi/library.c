@@ -1,5 +1,6 @@
 #include "mpi/library.h"
 
+#include "base/copy.h"
 #include "base/text.h"
 #include "wrap/dynamic.h"
 
@@ -48,7 +49,9 @@ static bool adopt(const struct symbols *s) {
                              : s->MPIR_Dup_fn                    ? INTERFACE_MPICH
                                                                  : 0;
   if (!interface) return false;
-  struct constants c = interface == INTERFACE_STANDARD ? standard : interface == INTERFACE_MPICH ? mpich : open_mpi;
+  struct constants c;
+  copy_bytes(&c, interface == INTERFACE_STANDARD ? &standard : interface == INTERFACE_MPICH ? &mpich : &open_mpi,
+             sizeof c);
   if (interface == INTERFACE_OPEN_MPI) {
     c.world = s->ompi_mpi_comm_world;
     c.self = s->ompi_mpi_comm_self;
@@ -57,8 +60,8 @@ static bool adopt(const struct symbols *s) {
     c.byte = s->ompi_mpi_byte;
   }
   c.interface = (uint8_t)interface;
-  queries = s->queries;
-  mpi = c;
+  copy_bytes(&queries, &s->queries, sizeof queries);
+  copy_bytes(&mpi, &c, sizeof mpi);
   return true;
 }
 

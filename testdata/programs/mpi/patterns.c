@@ -82,6 +82,44 @@ PATTERN flood(void) {
   if (!rank) printf("%ld\n", calls);
 }
 
+// One call completes more requests than fit a record of the file, and then one more than can be recorded at all.
+PATTERN many(void) {
+  enum { SOME = 6000, MOST = 16000 };
+  static MPI_Request r[MOST];
+  static char in[MOST];
+  for (int count = SOME; count <= MOST; count += MOST - SOME) {
+    for (int i = 0; i < count; i += 2) {
+      MPI_Irecv(&in[i], 1, MPI_CHAR, rank, count == SOME ? i : 0, WORLD, &r[i]);
+      MPI_Isend(out, 1, MPI_CHAR, rank, count == SOME ? i : 0, WORLD, &r[i + 1]);
+    }
+    MPI_Waitall(count, r, no_statuses);
+  }
+}
+
+// The same place in the code, with the same stack pointer, is reached by two ways and within two regions.
+static FRAME void inner(void) {
+  MPI_Barrier(WORLD);
+  NO_TAIL_CALL();
+}
+
+static FRAME void one_way(void) {
+  inner();
+  NO_TAIL_CALL();
+}
+
+static FRAME void other_way(void) {
+  inner();
+  NO_TAIL_CALL();
+}
+
+PATTERN contexts(void) {
+  for (volatile int i = 0; i < 8; i++) {
+    hpcimb_region region = hpcimb_region_start(i & 2 ? "later" : "sooner");
+    (i & 1 ? other_way : one_way)();
+    hpcimb_region_stop(region);
+  }
+}
+
 PATTERN paused(void) {
   talk_to_self();
   hpcimb_pause();
@@ -150,7 +188,8 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } patterns[] = {{"shuffle", shuffle},   {"threads", threads}, {"flood", flood},     {"paused", paused},
-                  {"aborting", aborting}, {"hanging", hanging}, {"polling", polling}, {"pieces", pieces}};
+                  {"aborting", aborting}, {"hanging", hanging}, {"polling", polling}, {"pieces", pieces},
+                  {"many", many},         {"contexts", contexts}};
   int provided;
   MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
   MPI_Comm_rank(WORLD, &rank);
