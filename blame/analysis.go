@@ -173,13 +173,16 @@ func (a *analysis) weighGroups() {
 	if a.replayed == nil {
 		a.pacer = a.verdicts[floats.MaxIdx(paces)]
 	}
-	for i, credit := range a.credits(paces, wastes) {
+	credits := slices.Clone(a.credits(paces, wastes))
+	for i, v := range a.verdicts {
 		if a.replayed != nil {
-			credit = max(credit, a.verdicts[i].between.Waste)
+			credits[i] = max(credits[i], v.between.Waste)
 		}
-		a.verdicts[i].credit = 1
-		if wastes[i] > 0 { // a run of a few samples can seem to waste more than its length
-			a.verdicts[i].credit = min(credit, wastes[i], a.length) / wastes[i]
+		credits[i] = min(credits[i], wastes[i])
+	}
+	for i, v := range a.verdicts { // a run of a few samples can seem to waste more than its length
+		if v.credit = min(a.length/floats.Sum(credits), 1); wastes[i] > 0 {
+			v.credit *= credits[i] / wastes[i]
 		}
 	}
 }

@@ -33,7 +33,11 @@ func TestCriticalPathIsInOrderAndWithinTheAnalysis(t *testing.T) {
 				require.Contains(t, o.Workers, l.Worker)
 			}
 		}
-		require.LessOrEqual(t, before.To.Seconds(), r.FromSeconds+r.ElapsedSeconds+roundingSeconds)
+		end := r.FromSeconds + r.ElapsedSeconds
+		if start, last := data.Run().Interval(); len(data.Run().Streams) > 0 && o.To == 0 {
+			end = last.Sub(start).Seconds() // legs go by the hosts' own clocks, as traces do, and the elapsed time by one
+		}
+		require.LessOrEqual(t, before.To.Seconds(), end+roundingSeconds)
 		text, err := json.Marshal(r)
 		require.NoError(t, err)
 		require.NotRegexp(t, `(?i)critical_?path`, string(text))

@@ -46,6 +46,16 @@ func drawEvidence(t *rapid.T) simulate.Evidence {
 	return rapid.SampledFrom([]simulate.Evidence{simulate.Traces, simulate.ProfilesAlone}).Draw(t, "evidence")
 }
 
+// drawRecorded draws a run that passes messages, in any circumstances.
+func drawRecorded(t *rapid.T) *simulate.Run {
+	setup := drawRun(t).Setup
+	setup.Model = rapid.SampledFrom(append(simulate.MessageModels(), setup.Model)).Draw(t, "recorded model")
+	setup.Workers, setup.Steps = min(setup.Workers, 8), min(setup.Steps, 30)
+	setup = setup.Under(simulate.Circumstances(rapid.IntRange(0, 15).Draw(t, "circumstances")))
+	setup.Steps = min(setup.Steps, 100)
+	return setup.Run()
+}
+
 // forAnyData checks a property on simulated runs, and on threads that follow no program.
 func forAnyData(t *testing.T, property func(*rapid.T, metrics.Data, blame.Options)) {
 	ruleSet, err := rules.New()
@@ -53,6 +63,14 @@ func forAnyData(t *testing.T, property func(*rapid.T, metrics.Data, blame.Option
 	t.Run("simulated", func(t *testing.T) {
 		testprofile.Check(t, func(t *rapid.T) {
 			data, err := drawRun(t).Merge(ruleSet, drawEvidence(t))
+			require.NoError(t, err)
+			defer data.Close()
+			property(t, data, drawNarrowing(t, data.Run(), ruleSet))
+		})
+	})
+	t.Run("recorded", func(t *testing.T) {
+		testprofile.Check(t, func(t *rapid.T) {
+			data, err := drawRecorded(t).Merge(ruleSet, simulate.Events)
 			require.NoError(t, err)
 			defer data.Close()
 			property(t, data, drawNarrowing(t, data.Run(), ruleSet))

@@ -206,10 +206,10 @@ func (s section) inside(latency time.Duration) (upper, lower knot) {
 func (s section) alone(latency time.Duration) knot {
 	upper, lower := s.inside(latency)
 	switch {
-	case s.width() <= 2*latencySpread*latency:
-		return knot{upper.at + (lower.at-upper.at)/2, lower.ahead + (upper.ahead-lower.ahead)/2}
 	case s.byExits():
 		return s.middle.knot
+	case s.width() <= 2*latencySpread*latency:
+		return knot{upper.at + (lower.at-upper.at)/2, lower.ahead + (upper.ahead-lower.ahead)/2}
 	case !s.upper.found || s.lower.found && s.lower.lasted > latencySpread*s.upper.lasted:
 		return lower
 	}

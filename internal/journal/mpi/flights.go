@@ -44,17 +44,18 @@ func (w *window) findFlights() {
 	costs := typicalCosts(events, func(e *cct.Event) bool { return -e.Wait > flights[e.Site] })
 	w.Flights = make([]time.Duration, len(w.Needs))
 	for _, e := range events {
-		last, typical := latest(e.Needs), flights[e.Site]
+		last, flight, cost := latest(e.Needs), flights[e.Site], max(costs[e.Site], least[e.Site])
 		exit := last.Add(e.Cost - min(e.Wait, 0))
+		// Of the two, that has decided which puts the exit nearer to where it was.
+		flew := e.Wait >= 0 || (exit.Sub(last)-flight).Abs() < (e.Cost-cost).Abs() && -e.Wait <= flight
 		for i, p := range w.Points(e.Needs) {
-			flight := exit.Sub(at(p))
-			if at(p) < last || -e.Wait > typical { // it did not decide the exit
-				flight = min(flight, typical)
+			w.Flights[int(e.Needs.First)+i] = exit.Sub(at(p))
+			if !flew || at(p) < last {
+				w.Flights[int(e.Needs.First)+i] = min(exit.Sub(at(p)), flight)
 			}
-			w.Flights[int(e.Needs.First)+i] = flight
 		}
-		if -e.Wait <= typical && !e.Unmatched {
-			e.Cost = min(e.Cost, max(costs[e.Site], least[e.Site]))
+		if flew && !e.Unmatched {
+			e.Cost = min(e.Cost, cost)
 		}
 	}
 }

@@ -33,6 +33,7 @@ func MessageModels() []*Model {
 
 		{Name: "even-ring", step: neighbourStep(ring, nobodyLate)},
 		{Name: "even-chain", step: blockingStep(nobodyLate)},
+		{Name: "lopsided", step: lopsidedStep},
 		{Name: "even-overlap", step: overlapStep(nobodyLate, rendezvous)},
 		{Name: "sweep", Awaited: "assemble", step: sweepStep},
 	}
@@ -196,4 +197,14 @@ func sweepStep(m *machine) {
 	slices.Reverse(backwards)
 	m.inTurn(m.all, m.Workers, "step;forward;assemble", units)
 	m.inTurn(backwards, m.Workers, "step;backward;assemble", units)
+}
+
+// lopsidedStep runs two balanced codes on half of the ranks each, though one has three times the work.
+func lopsidedStep(m *machine) {
+	ocean, atmosphere := m.all[:m.Workers/2], m.all[m.Workers/2:]
+	m.compute(ocean, "ocean;solve", each(3))
+	m.allreduce(ocean, "ocean")
+	m.compute(atmosphere, "atmosphere;dynamics", each(1))
+	m.allreduce(atmosphere, "atmosphere")
+	m.iallreduce(m.all, "couple")
 }
