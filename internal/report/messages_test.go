@@ -55,7 +55,7 @@ func haloSummary() *mpi.Summary {
 }
 
 func messagesView(t *testing.T, s *mpi.Summary, top int, format report.Format) string {
-	verdict := &blame.Report{Program: "ocean", ElapsedSeconds: 10, Ranks: 4, Workers: 4}
+	verdict := &blame.Report{Program: "ocean", ElapsedSeconds: 10, ReplayedSeconds: 10, Ranks: 4, Workers: 4}
 	var out strings.Builder
 	require.NoError(t, report.Messages(&out, s, verdict, 4, top, format, report.Options{Width: 80}))
 	return out.String()

@@ -325,10 +325,10 @@ func (w *window) timesOf(event int32) Times {
 		*times.part(w.operations[d.cause].kind) = wait.Seconds()
 	}
 	switch {
-	case e.Unmatched:
-		times.Unmatched = rest.Seconds()
 	case e.State == cct.Starting:
 		times.Startup = rest.Seconds()
+	case e.Unmatched:
+		times.Unmatched = rest.Seconds()
 	case d.cut:
 		times.Transfer, times.Unmatched = e.Cost.Seconds(), (rest - e.Cost).Seconds()
 	default:
