@@ -90,6 +90,9 @@ func (g *Graph) Validate() error {
 	if g.To < g.From {
 		return errors.New("the window ends before it starts")
 	}
+	if g.Flights != nil && len(g.Flights) != len(g.Needs) {
+		return fmt.Errorf("there are %d flights for %d needs", len(g.Flights), len(g.Needs))
+	}
 	next := int32(0)
 	for i, lane := range g.Lanes {
 		if lane.First != next || lane.End <= lane.First || int(lane.End) > len(g.Events) {

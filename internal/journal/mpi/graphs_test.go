@@ -250,6 +250,15 @@ func TestAllRanksMeetInFinalizeWhenOnlyThatIsRecordedOfTheEnd(t *testing.T) {
 	assert.InDelta(t, 0.1, j.summary(t, nil).siteOf(t, "MPI_Finalize").Collective, 1e-9)
 }
 
+func TestARankThatEndsInAGapLeavesNoWindowAfterIt(t *testing.T) {
+	j := ring(2)
+	for i, r := range j.ranks {
+		r.call("Finalize", 300*ms, time.Duration(310+10*i)*ms, r.collective(Collective, 2, -1))
+	}
+	j.ranks[0].recorded = [][2]time.Duration{{0, 20 * ms}}
+	assert.Len(t, windowsOf(t, j, defaultLimits, 0, 0), 1)
+}
+
 func TestWindowsThatMeetAreOne(t *testing.T) {
 	j := ring(2)
 	j.ranks[0].recorded = [][2]time.Duration{{0, 20 * ms}, {20 * ms, toTheEnd}}

@@ -32,8 +32,8 @@ type stretch struct {
 	interval
 	// without has the clocks whose ranks take no part, as they recorded at other times.
 	without map[int]bool
-	// last says that it follows all gaps. It also has the calls that are under way at its start: every rank records
-	// the call that ends MPI, and the stretch starts when the last of them enters that.
+	// last says that it follows all gaps. It also has the calls that are under way at its start: every rank records the
+	// call that ends MPI, and the stretch starts when the last of them enters that.
 	last  bool
 	calls float64 // an estimate, or 0 if none was needed
 }
@@ -120,7 +120,8 @@ func (s *survey) commonStretches(chosen interval) (stretches []stretch) {
 	if 2*present >= len(s.ranks) { // the smaller part of a job says nothing about the whole
 		add(common, stretch{without: without})
 	}
-	add(intervals{{windowed.to, afterAll}}, stretch{last: true})
+	endsInGap := slices.ContainsFunc(s.ranks, func(r rankRecord) bool { return r.endsInGap })
+	add(intervals{{windowed.to, afterAll}}, stretch{last: !endsInGap})
 	return stretches
 }
 

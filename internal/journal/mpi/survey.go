@@ -53,8 +53,9 @@ type rankRecord struct {
 	// gaps are the times in which one of its threads made calls without recording them.
 	gaps []interval
 	// until is when its record ends, with its last thread or at some damage.
-	until cct.Time
-	ended bool // the end of one of its threads was recorded
+	until     cct.Time
+	ended     bool // the end of one of its threads was recorded
+	endsInGap bool // the last calls of one of them were not
 }
 
 // threadTotals is what a thread counted, within its windows or not.
@@ -188,6 +189,7 @@ func (r *rankRecord) addThreads(threads []threadRecord, workers []cct.Worker) {
 		}
 		if next, _ := slices.BinarySearch(openings, last); t.Ended && last != 0 && next < len(openings) {
 			r.addGap(last, min(openings[next], end))
+			r.endsInGap = r.endsInGap || last < end && end < openings[next]
 		}
 		if t.Ended {
 			r.ended, last = true, end
