@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -144,18 +145,38 @@ func (v *verdict) finding(s cause, sites []survey.Node, loads, waits []float64) 
 	return f, nil
 }
 
+// withoutNoise takes the workers' loads in some code to follow their whole work, which has far more samples, except
+// where they prove otherwise.
+func (v *verdict) withoutNoise(loads []float64) []float64 {
+	totals, smooth := v.Each(cct.State.Useful), slices.Clone(loads)
+	intercept, slope := stat.LinearRegression(totals, loads, nil, false)
+	deviation := stat.PopStdDev(totals, nil) * math.Sqrt(float64(len(loads)))
+	if !threshold.Significant(slope*deviation, v.Noise(stat.Mean(loads, nil)), 1) {
+		return loads
+	}
+	for w, load := range loads {
+		fit := intercept + slope*totals[w]
+		if !threshold.Significant(math.Abs(load-fit), v.Noise(max(load, fit)), len(loads)) {
+			smooth[w] = survey.ToNanoseconds(fit)
+		}
+	}
+	return smooth
+}
+
 func (v *verdict) nameWorkers(f *Finding, loads, waits []float64) {
-	most, usual := floats.Max(loads), f.MeanSeconds
+	smooth := v.withoutNoise(loads)
+	most, usual := floats.Max(smooth), f.MeanSeconds
 	// Ranks are compared with ranks: every busiest thread is above the mean of all threads.
 	if f.BetweenRanksSeconds > f.WithinRankSeconds {
 		usual = v.leaders(loads) / float64(len(v.Ranks))
 	}
+	greatest := floats.Max(loads)
 	var late, waiters, heaviest []int
 	for w, load := range loads {
-		if load >= min(f.MeanSeconds, most) {
+		if load >= min(f.MeanSeconds, greatest) {
 			heaviest = append(heaviest, w)
 		}
-		if load >= min((most+usual)/2, most) {
+		if smooth[w] >= min((most+usual)/2, most) {
 			late = append(late, w)
 		} else {
 			waiters = append(waiters, w)

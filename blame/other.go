@@ -65,7 +65,7 @@ func (a *analysis) otherWaiting() []Waiting {
 		if p.kind != "" && seconds[p] >= max(threshold.OtherWaiting*a.length, threshold.StraySamples*v.Period) {
 			path, margin := v.Scopes.Path(p.node), threshold.Margin(v.Noise(seconds[p]))
 			if p.kind == NoCore || a.replayed != nil && p.kind == Communication { // clocks took these
-				margin = threshold.ReplayError * seconds[p]
+				margin = threshold.ReplayError * min(seconds[p], a.length)
 			}
 			list = append(list, Waiting{Kind: p.kind, Path: path.Names(), Frames: path, Seconds: seconds[p],
 				ErrorSeconds: margin})

@@ -67,7 +67,9 @@ func (v *verdict) codeIn(id survey.Node) contextSet {
 	return c
 }
 
-func (c contextSet) worksIn(span cct.Span) bool { return span.State.Useful() && c[span.Context] }
+func (c contextSet) worksIn(span cct.Span) bool {
+	return span.State.Useful() && !span.NoCore && c[span.Context]
+}
 
 func (v *verdict) workInThirds(w int, code contextSet, first, last cct.Time) (t workByThird, err error) {
 	var left cct.Time
