@@ -70,16 +70,16 @@ func (b *bench) costs(command []string) (early, late float64, err error) {
 }
 
 func (b *bench) calls() error {
-	fmt.Printf("ns a call; median (quartiles) of %d rounds\n", b.rounds)
+	fmt.Printf("ns a call, in the quickest of %d rounds: whatever shares the core only adds to it\n", b.rounds)
 	fmt.Println("| MPI | Alone | Added in a window | Added outside |\n|---|---|---|---|")
 	for _, name := range []string{"openmpi", "mpich"} {
 		command, err := b.build(name)
 		if err != nil {
 			return err
 		}
-		var alone, within, outside rounds.Series
+		var alone, within, outside []float64
 		for range b.rounds {
-			early, late, err := b.costs(command)
+			_, late, err := b.costs(command)
 			if err != nil {
 				return err
 			}
@@ -87,9 +87,10 @@ func (b *bench) calls() error {
 			if err != nil {
 				return err
 			}
-			alone, within, outside = append(alone, late), append(within, recorded-early), append(outside, counted-late)
+			alone, within, outside = append(alone, late), append(within, recorded), append(outside, counted)
 		}
-		fmt.Printf("| %s | %s | %s | %s |\n", name, alone.Spread(1), within.Spread(1), outside.Spread(1))
+		base := slices.Min(alone)
+		fmt.Printf("| %s | %.1f | %.1f | %.1f |\n", name, base, slices.Min(within)-base, slices.Min(outside)-base)
 	}
 	return nil
 }
