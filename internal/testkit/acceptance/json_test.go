@@ -52,7 +52,8 @@ func TestAllJSONKeepsTheConventions(t *testing.T) {
 	w.run(hpcimb, "run", "-o", "all", "--trace", "loops,tasks", "--counters=20ms", "--memory", "--",
 		w.compile("gcc -fopenmp", "everything.c", includeHeader()))
 	w.run(hpcimb, "merge", "all", "-o", "all.hpcimb")
-	commands := []string{"report", "report --explain main", "loops --chunks", "tasks", "diff all.hpcimb"}
+	commands := []string{"report", "report --explain main", "loops --chunks", "tasks", "diff all.hpcimb",
+		"whatif", "whatif --speed main=2"}
 	for view := range strings.FieldsSeq("top-down bottom-up flat workers blame regions values steps counters memory") {
 		commands = append(commands, "report --view "+view)
 	}

@@ -1,0 +1,68 @@
+//go:build linux && amd64
+
+package acceptance
+
+// The program here counts its work in CPU time, so the right answers hold on a busy machine.
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hpcimb/hpcimb/blame"
+)
+
+func TestARotatingImbalanceInStepsShorterThanASample(t *testing.T) {
+	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
+		const unit, steps = 0.0003, 1200
+		report := w.report(w.measureWaits(words(w.launch(r, 2), w.compile(r.compiler, "mpi/halo.c"), "0.0003", "1200")...))
+		require.Equal(t, blame.ByReplay, report.Method)
+		assert.InEpsilon(t, unit*steps, report.WasteSeconds, 0.25)
+		require.NotEmpty(t, report.Findings)
+		top := report.Findings[0]
+		assert.True(t, passes(top.Path, "main", "refine"), "%v", top.Path)
+		assert.Equal(t, blame.Rotating, top.Trend)
+		assert.Zero(t, report.Quality.Replay.Unmatched)
+		assert.Less(t, report.Quality.Replay.MismatchSeconds, 0.01*report.ElapsedSeconds)
+	})
+}
+
+func TestRanksThatShareCoresAndWhatIf(t *testing.T) {
+	const unit, steps, ranks = 0.01, 24, 4
+	w, r := newWorkspace(t), mpiRuntimes[0]
+	input := w.measureWaits(words(w.launch(r, ranks), w.compile(r.compiler, "mpi/halo.c"), "0.01", "24")...)
+	report, waste := w.report(input), unit*steps*(2-2.0/ranks)
+	assert.InEpsilon(t, waste, report.WasteSeconds, 0.25)
+	assert.LessOrEqual(t, report.ReplayedSeconds, report.ElapsedSeconds)
+
+	saving := func(flags ...string) float64 {
+		var answer map[string]any
+		w.decode(&answer, "whatif", input, flags)
+		checkJSON(t, "whatif: ", "", answer)
+		return answer["saving_seconds"].(float64)
+	}
+	assert.InEpsilon(t, waste, saving("--balance", "refine"), 0.35)
+	assert.InDelta(t, 0, saving("--balance", "advance"), waste/3)
+	assert.InEpsilon(t, unit*steps, saving("--speed", "advance=2", "--network", "ideal"), 0.35)
+
+	rows, err := csv.NewReader(strings.NewReader(w.run(hpcimb, "whatif", input, "--format", "csv").stdout)).ReadAll()
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"refine", "advance"}, []string{rows[1][0], rows[2][0]})
+
+	for flags, want := range map[string]struct {
+		status int
+		text   string
+	}{
+		"--speed refine":   {2, "as in solve=2"},
+		"--speed refine=0": {2, "as in solve=2"},
+		"--network fast":   {2, "ideal"},
+		"--balance refin":  {1, "did you mean refine"},
+	} {
+		o := w.try(words(hpcimb, "whatif", input, strings.Fields(flags))...)
+		assert.Equal(t, want.status, o.status, flags)
+		assert.Contains(t, o.stderr, want.text, flags)
+	}
+}
