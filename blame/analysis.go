@@ -54,7 +54,8 @@ type verdict struct {
 
 func takeSurvey(ctx context.Context, data metrics.Data, o Options, ownTime bool) (_ *survey.Survey, err error) {
 	if o.Rules == nil {
-		if o.Rules, err = rules.New(); err != nil {
+		o.Rules, err = rules.New()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +71,8 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 		return nil, err
 	}
 	a := &analysis{Survey: s, elapsed: s.Measured, setting: &setting{length: s.Measured}}
-	if a.values, err = values.Read(data, s.Index); err != nil {
+	a.values, err = values.Read(data, s.Index)
+	if err != nil {
 		return nil, err
 	}
 	if err = a.compareThreads(o.Groups); err != nil {
@@ -103,14 +105,17 @@ func (a *analysis) compareThreads(given []Group) error {
 		v := &verdict{Inference: whole, setting: a.setting, name: group.Name}
 		if len(groups) > 1 {
 			v.Inference = &infer.Inference{Edges: whole.Edges}
-			if v.Survey, err = a.Among(group.Workers); err != nil {
+			v.Survey, err = a.Among(group.Workers)
+			if err != nil {
 				return err
 			}
 		}
-		if v.within, err = v.Threads(); err != nil {
+		v.within, err = v.Threads()
+		if err != nil {
 			return err
 		}
-		if a.verdicts = append(a.verdicts, v); a.pacer == nil || work(v.Survey) > work(a.pacer.Survey) {
+		a.verdicts = append(a.verdicts, v)
+		if a.pacer == nil || work(v.Survey) > work(a.pacer.Survey) {
 			a.pacer = v
 		}
 	}
@@ -137,7 +142,8 @@ func (a *analysis) replay(graphs recorded.Graphs) (err error) {
 func (a *analysis) inferRanks() (err error) {
 	levels := make([]*survey.Level, len(a.verdicts))
 	for i, v := range a.verdicts {
-		if levels[i], err = v.AmongRanks(); err != nil {
+		levels[i], err = v.AmongRanks()
+		if err != nil {
 			return err
 		}
 	}
@@ -181,7 +187,8 @@ func (a *analysis) weighGroups() {
 		credits[i] = min(credits[i], wastes[i])
 	}
 	for i, v := range a.verdicts { // a run of a few samples can seem to waste more than its length
-		if v.credit = min(a.length/floats.Sum(credits), 1); wastes[i] > 0 {
+		v.credit = min(a.length/floats.Sum(credits), 1)
+		if wastes[i] > 0 {
 			v.credit *= credits[i] / wastes[i]
 		}
 	}

@@ -51,7 +51,8 @@ func TestAccuracyWithRecordedCalls(t *testing.T) {
 			for _, model := range slices.Concat(simulate.Models(), simulate.MessageModels(), simulate.HeldOut()) {
 				s := analyseSimulated(t, simulate.Trial(model, workers, simulate.LongSteps, 1), simulate.Events,
 					blame.Options{})
-				if assertRight(t, s); !s.Balanced {
+				assertRight(t, s)
+				if !s.Balanced {
 					errors = append(errors, math.Abs(s.Error))
 				}
 			}
@@ -144,8 +145,10 @@ func TestAStretchOfARecordedRun(t *testing.T) {
 func TestMovingRanksBetweenCoupledCodes(t *testing.T) {
 	// Half of the ranks have 4 units of work a step and one of them 2 more, and the other half 3.9.
 	for _, evidence := range []simulate.Evidence{simulate.Events, simulate.Traces} {
-		setup := simulate.Setup{Model: simulate.Named("coupled"), Workers: 8, Seed: 1, Steps: 60, StepSamples: 20, Hosts: 1}
-		assert.Zero(t, analyseSimulated(t, setup, evidence, blame.Options{}).report.RegroupSeconds, "no split is better")
+		setup := simulate.Setup{Model: simulate.Named("coupled"), Workers: 8, Seed: 1, Steps: 60,
+			StepSamples: 20, Hosts: 1}
+		assert.Zero(t, analyseSimulated(t, setup, evidence, blame.Options{}).report.RegroupSeconds,
+			"no split is better")
 
 		setup.Model, setup.Workers = simulate.Named("lopsided"), 16
 		s := analyseSimulated(t, setup, evidence, blame.Options{})

@@ -78,7 +78,8 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if err = a.addGroups(r); err != nil {
 		return nil, err
 	}
-	if err = r.annotate(data, o); err == nil && o.Progress != nil {
+	err = r.annotate(data, o)
+	if err == nil && o.Progress != nil {
 		o.Progress(1)
 	}
 	return r, err

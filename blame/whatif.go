@@ -60,7 +60,8 @@ type Candidate struct {
 func WhatIf(ctx context.Context, data metrics.Data, o Options, change Change, most int) (*Prediction, error) {
 	for _, e := range change.Edits {
 		if !(e.Factor > 0) || len(e.Contexts) == 0 || int(slices.Max(e.Contexts)) >= data.Tree().Len() {
-			return nil, fmt.Errorf("an edit needs contexts of the run and a positive factor, not %v and %v", e.Contexts, e.Factor)
+			return nil, fmt.Errorf("an edit needs contexts of the run and a positive factor, not %v and %v",
+				e.Contexts, e.Factor)
 		}
 	}
 	a, err := newAnalysis(ctx, data, o)
@@ -104,7 +105,8 @@ func (a *analysis) addPart(parts []predict.Part, nodes []survey.Node, e Edit) (d
 				both[id], p.In[id], in[id] = true, false, false
 			}
 		}
-		divided = append(divided, p, predict.Part{In: both, Factor: p.Factor * e.Factor, Balance: p.Balance || e.Balance})
+		divided = append(divided, p,
+			predict.Part{In: both, Factor: p.Factor * e.Factor, Balance: p.Balance || e.Balance})
 	}
 	divided = append(divided, predict.Part{In: in, Factor: e.Factor, Balance: e.Balance})
 	return slices.DeleteFunc(divided, func(p predict.Part) bool { return !slices.Contains(p.In, true) })
@@ -130,7 +132,8 @@ func (a *analysis) savings(changes []predict.Change) (all []predict.Saving, err 
 	for g, v := range a.verdicts {
 		waste, _ := v.waste()
 		paces[g] = work(v.Survey) + waste
-		if byGroup[g], err = v.savings(changes); err != nil {
+		byGroup[g], err = v.savings(changes)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -49,7 +49,8 @@ func TestPredictionsHoldAgainstChangedModels(t *testing.T) {
 	for evidence, names := range map[simulate.Evidence][]string{
 		simulate.Events: {"fixed", "ramp", "offset", "exchange-rotating", "halo-hidden", "ring-random", "pipeline",
 			"overlap-rendezvous", "hybrid-both", "growing-windowed", "chain-sendrecv"},
-		simulate.Traces:        {"fixed", "rotating", "exchange", "pipeline", "pthreads", "openmp-rotating", "hybrid-both"},
+		simulate.Traces: {"fixed", "rotating", "exchange", "pipeline", "pthreads",
+			"openmp-rotating", "hybrid-both"},
 		simulate.ProfilesAlone: {"fixed", "offset", "pthreads", "hybrid-within"},
 	} {
 		for _, name := range names {
@@ -59,7 +60,8 @@ func TestPredictionsHoldAgainstChangedModels(t *testing.T) {
 				data, o := merged(t, run, evidence)
 				for _, c := range changes {
 					truth, p := run.Saving(c), whatIf(t, data, o, c)
-					assert.InDelta(t, truth, p.SavingSeconds, 0.08*math.Abs(truth)+0.015*run.Truth.ElapsedSeconds, "%+v", c)
+					assert.InDelta(t, truth, p.SavingSeconds,
+						0.08*math.Abs(truth)+0.015*run.Truth.ElapsedSeconds, "%+v", c)
 					assert.InDelta(t, truth, p.SavingSeconds, p.ErrorSeconds+0.02*run.Truth.ElapsedSeconds, "%+v", c)
 				}
 			})
@@ -75,7 +77,8 @@ func TestCuringOneCauseSavesOnlyUntilAnotherWorkerIsLast(t *testing.T) {
 		thread.Do(10000, "main;first").Do(30001, "main;MPI_Barrier"+forRanks)
 	}
 	data := tp.Merge(t, profilesAlone, ranks...)
-	assert.InDelta(t, 10, whatIf(t, data, blame.Options{}, simulate.Change{Speed: "first", Factor: 2}).SavingSeconds, 1e-3)
+	assert.InDelta(t, 10,
+		whatIf(t, data, blame.Options{}, simulate.Change{Speed: "first", Factor: 2}).SavingSeconds, 1e-3)
 	// Rank 1 would get more of it.
 	assert.InDelta(t, -2.5, whatIf(t, data, blame.Options{}, simulate.Change{Balance: "first"}).SavingSeconds, 1e-3)
 }
@@ -91,7 +94,8 @@ func TestTheRankingGoesByThePathAndNotByTheHeat(t *testing.T) {
 	p := whatIf(t, tp.Merge(t, merge.Options{}, ranks...), blame.Options{}, simulate.Change{})
 	require.Len(t, p.Ranking, 2)
 	first, second := p.Ranking[0], p.Ranking[1]
-	assert.Equal(t, [][]string{{"main", "save"}, {"main", "solve"}}, [][]string{first.Path.Names(), second.Path.Names()})
+	assert.Equal(t, [][]string{{"main", "save"}, {"main", "solve"}},
+		[][]string{first.Path.Names(), second.Path.Names()})
 	assert.InDeltaSlice(t, []float64{2.5, 5, 0.625, 1, 2, 2}, []float64{first.SavingSeconds, first.CriticalSeconds,
 		first.MeanSeconds, second.SavingSeconds, second.CriticalSeconds, second.MeanSeconds}, 0.01)
 }
@@ -100,8 +104,8 @@ func TestASenselessEditIsRefused(t *testing.T) {
 	ranks, threads := job(1)
 	threads[0].Do(100, "main;solve")
 	data := tp.Merge(t, merge.Options{}, ranks...)
-	for _, e := range []blame.Edit{{Factor: 2}, {Contexts: []cct.ContextID{1}}, {Contexts: []cct.ContextID{99}, Factor: 2},
-		{Contexts: []cct.ContextID{1}, Factor: math.NaN()}} {
+	for _, e := range []blame.Edit{{Factor: 2}, {Contexts: []cct.ContextID{1}},
+		{Contexts: []cct.ContextID{99}, Factor: 2}, {Contexts: []cct.ContextID{1}, Factor: math.NaN()}} {
 		_, err := blame.WhatIf(context.Background(), data, blame.Options{}, blame.Change{Edits: []blame.Edit{e}}, 0)
 		assert.ErrorContains(t, err, "an edit needs", e)
 	}

@@ -76,7 +76,8 @@ func (f *whatIfFlags) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		for i, name := range names {
-			if edits[i].Contexts, err = query.Everywhere(data.Tree(), name); err != nil {
+			edits[i].Contexts, err = query.Everywhere(data.Tree(), name)
+			if err != nil {
 				return fmt.Errorf("%s: %w", input, err)
 			}
 		}

@@ -210,7 +210,8 @@ func (r *Result) WhatIf(ctx context.Context, o blame.Options, c blame.Change, mo
 	if err != nil {
 		return nil, err
 	}
-	if o.Rules, err = r.Rules(); err != nil {
+	o.Rules, err = r.Rules()
+	if err != nil {
 		return nil, err
 	}
 	bar, follow := r.startBar("replaying")

@@ -37,8 +37,8 @@ func viewModel(t *testing.T) (*views.Model, report.Setting) {
 	for _, f := range tp.Frames("main;step;flux") {
 		flux = data.Tree().Child(flux, f)
 	}
-	verdict := &blame.Report{Program: "ocean", Ranks: 4, Workers: 4, ElapsedSeconds: 5.011, WasteSeconds: 1.5,
-		Findings: []blame.Finding{{WasteSeconds: 1.5, Contexts: []cct.ContextID{flux}}},
+	verdict := &blame.Report{Program: "ocean", Ranks: 4, Workers: 4, ElapsedSeconds: 5.011, ReplayedSeconds: 5.011,
+		WasteSeconds: 1.5, Findings: []blame.Finding{{WasteSeconds: 1.5, Contexts: []cct.ContextID{flux}}},
 		Warnings: []cct.Warning{{Code: "oversubscribed"}}}
 	set, err := derive.New(data.Run(), "ratio=work/waiting")
 	require.NoError(t, err)

@@ -29,7 +29,7 @@ func TestWaitsThatWouldReadTheSameNameTheirCallers(t *testing.T) {
 }
 
 func TestTheRegionThatWaitsIsNotCalledTheMostUneven(t *testing.T) {
-	verdict := &blame.Report{Ranks: 2, Workers: 2, ElapsedSeconds: 3,
+	verdict := &blame.Report{Ranks: 2, Workers: 2, ElapsedSeconds: 3, ReplayedSeconds: 3,
 		Findings: []blame.Finding{{Path: []string{"main", "physics"},
 			WaitsIn: [][]string{{"main", "halo", "MPI_Allreduce"}}}}}
 	physics := &regions.Region{Path: []string{"physics"}, ExcessSeconds: 0.75, Heaviest: &regions.Share{Rank: 1}}

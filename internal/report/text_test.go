@@ -33,8 +33,8 @@ func names(path string) []string { return strings.Split(path, ";") }
 
 // everyKind is the verdict on a hybrid run with a finding of each wording.
 func everyKind() *blame.Report {
-	r := &blame.Report{Program: "ocean", ElapsedSeconds: 20, Ranks: 4, Workers: 8, Method: "traces",
-		WasteSeconds: 10.5, WasteErrorSeconds: 0.2, BetweenRanksSeconds: 3, WithinRankSeconds: 7.5,
+	r := &blame.Report{Program: "ocean", ElapsedSeconds: 20, ReplayedSeconds: 20, Ranks: 4, Workers: 8,
+		Method: "traces", WasteSeconds: 10.5, WasteErrorSeconds: 0.2, BetweenRanksSeconds: 3, WithinRankSeconds: 7.5,
 		Efficiency: blame.Efficiency{Parallel: 0.4, LoadBalance: 0.5, Communication: 0.8, BetweenRanks: 0.8,
 			WithinRank: 0.5, Error: 0.01},
 		OtherWaiting: []blame.Waiting{{Kind: blame.Dependency, Path: names("main;sweep"), Seconds: 1,

@@ -46,9 +46,8 @@ func WhatIf(w io.Writer, p *blame.Prediction, change blame.Change, format Format
 	t.Before = append([]string{subject(p.Verdict, o)}, t.Before...)
 	if line := caption.Replay(p.Verdict); line != "" {
 		t.After = append(t.After, line)
-	} else if p.Verdict.Workers > 1 {
-		t.After = append(t.After, "From "+p.Verdict.Method+": who waited for whom is inferred, so this is rougher "+
-			"than for recorded waits.")
+	} else if p.Verdict.Method == blame.FromTraces && p.Verdict.Workers > 1 {
+		t.After = append(t.After, "Who waited for whom is inferred from samples, which is rougher than recorded waits.")
 	}
 	t.After = append(t.After, warningLines(p.Verdict.Warnings)...)
 	return t.write(w, format, o)
@@ -111,7 +110,8 @@ func savingTable(p *blame.Prediction, change blame.Change, o Options) *table {
 	length := r.ReplayedSeconds
 	amount := fmt.Sprintf("%s (%s)", measured(r, math.Abs(p.SavingSeconds), p.ErrorSeconds),
 		textfmt.Percent(math.Abs(p.SavingSeconds)/length))
-	outcome := textfmt.Seconds(length-p.SavingSeconds) + " in place of " + textfmt.Seconds(length) + caption.WithCores(r)
+	outcome := textfmt.Seconds(length-p.SavingSeconds) + " in place of " + textfmt.Seconds(length) +
+		caption.WithCores(r)
 	answer := fmt.Sprintf("With %s, it would be %s shorter: %s.", with, amount, outcome)
 	if math.Abs(p.SavingSeconds) <= p.ErrorSeconds {
 		answer = fmt.Sprintf("With %s, it would take about as long: the change is within +- %s.", with,
@@ -120,7 +120,8 @@ func savingTable(p *blame.Prediction, change blame.Change, o Options) *table {
 		answer = fmt.Sprintf("With %s, it would be %s longer: %s.", with, amount, outcome)
 	}
 	t := csvTable("change saving_seconds error_seconds replayed_seconds predicted_seconds")
-	t.Before = []string{strings.Replace(answer, ", it would", ", "+caption.Scope{Stretch: o.Stretch}.Whole()+" would", 1)}
+	t.Before = []string{strings.Replace(answer, ", it would",
+		", "+caption.Scope{Stretch: o.Stretch}.Whole()+" would", 1)}
 	t.Rows = [][]tableCell{{textCell(with), seconds(p.SavingSeconds), seconds(p.ErrorSeconds), seconds(length),
 		seconds(length - p.SavingSeconds)}}
 	return t
@@ -158,7 +159,8 @@ func rankingTable(p *blame.Prediction, o Options) *table {
 		measured(p.Verdict, best.SavingSeconds, best.ErrorSeconds), textfmt.Seconds(p.Verdict.ReplayedSeconds),
 		caption.WithCores(p.Verdict))
 	if best.SavingSeconds-hottest.SavingSeconds > best.ErrorSeconds {
-		answer += fmt.Sprintf(" The hottest function, %s, would save %s.", name(hottest), textfmt.Seconds(hottest.SavingSeconds))
+		answer += fmt.Sprintf(" The hottest function, %s, would save %s.", name(hottest),
+			textfmt.Seconds(hottest.SavingSeconds))
 	}
 	t.Before = []string{answer}
 	t.After = []string{"Each row makes one function's own code " + timesAsFast(blame.RankedFactor) +

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"strings"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/report"
 )
 
 // crowdedRun is a verdict by replay on two coupled codes, whose ranks shared cores.
@@ -25,7 +26,7 @@ func crowdedRun() *blame.Report {
 
 func TestAVerdictByReplay(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, Text(&out, crowdedRun(), Options{}))
+	require.NoError(t, report.Text(&out, crowdedRun(), report.Options{}))
 	checkGolden(t, "replayed", out.String())
 }
 
@@ -33,18 +34,18 @@ func TestWhatIf(t *testing.T) {
 	solve, save := cct.ParsePath([]string{"main", "solve"}), cct.ParsePath([]string{"main", "=save|<b>"})
 	change := blame.Change{Edits: []blame.Edit{{Balance: true, Factor: 1}, {Factor: 1.5}}, IdealNetwork: true}
 	var out strings.Builder
-	write := func(p blame.Prediction, formats ...Format) {
+	write := func(p blame.Prediction, formats ...report.Format) {
 		p.Verdict, p.Edited, p.ErrorSeconds = crowdedRun(), []cct.Path{solve, save}, 0.1
 		for _, format := range formats {
-			require.NoError(t, WhatIf(&out, &p, change, format, Options{}))
+			require.NoError(t, report.WhatIf(&out, &p, change, format, report.Options{}))
 			out.WriteString("\n")
 		}
 	}
-	all := []Format{AsText, AsMarkdown, AsCSV, AsJSON}
+	all := []report.Format{report.AsText, report.AsMarkdown, report.AsCSV, report.AsJSON}
 	write(blame.Prediction{SavingSeconds: 2}, all...)
-	write(blame.Prediction{SavingSeconds: -1}, AsText)
-	write(blame.Prediction{SavingSeconds: 0.05}, AsText)
-	write(blame.Prediction{Ranking: []blame.Candidate{}}, AsText)
+	write(blame.Prediction{SavingSeconds: -1}, report.AsText)
+	write(blame.Prediction{SavingSeconds: 0.05}, report.AsText)
+	write(blame.Prediction{Ranking: []blame.Candidate{}}, report.AsText)
 	write(blame.Prediction{Ranking: []blame.Candidate{
 		{Path: save, Context: 7, SavingSeconds: 2.5, ErrorSeconds: 0.1, CriticalSeconds: 5, MeanSeconds: 0.3},
 		{Path: solve, Context: 9, SavingSeconds: 1, ErrorSeconds: 0.1, CriticalSeconds: 2, MeanSeconds: 2}}}, all...)

@@ -174,7 +174,8 @@ func (m *model) amounts(w *replay.Window, work, even replay.Durations, team int)
 		for _, span := range p {
 			for e := span.First; e < span.End; e++ {
 				l := m.lines[team][w.Events[e].Site]
-				amounts[e] = min(max(time.Duration(l.share*float64(even[e])+l.slope*float64(work[e]-even[e])), 0), work[e])
+				amounts[e] = min(max(time.Duration(l.share*float64(even[e])+l.slope*float64(work[e]-even[e])), 0),
+					work[e])
 			}
 		}
 	}

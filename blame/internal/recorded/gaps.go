@@ -51,7 +51,8 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	if gaps == nil {
 		return nil
 	}
-	if r.inGaps, err = in.InGaps(gaps); err != nil {
+	r.inGaps, err = in.InGaps(gaps)
+	if err != nil {
 		return err
 	}
 	for i, gap := range gaps {
@@ -66,7 +67,8 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	return nil
 }
 
-// addScalingError goes by how much neighbouring windows differ. Without two fair ones, the waste in the gaps is a guess.
+// addScalingError goes by how much neighbouring windows differ. Without two fair ones, the waste in the gaps is a
+// guess.
 func (r *Run) addScalingError(fair []*window) {
 	var scatter, squares, inGaps float64
 	for i, w := range fair {

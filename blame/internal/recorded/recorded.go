@@ -124,12 +124,14 @@ func (r *Run) add(g *cct.Graph, members map[int]int, pacer int) {
 	groups, weights, ranks := make([][]int32, len(r.weights)), make([]float64, len(g.Lanes)), make([]int, len(g.Lanes))
 	for l, lane := range g.Lanes {
 		rank, chosen := members[lane.Rank]
-		if ranks[l] = -1; chosen {
+		ranks[l] = -1
+		if chosen {
 			groups[r.GroupOf[rank]] = append(groups[r.GroupOf[rank]], int32(l))
 			weights[l], ranks[l] = r.Weight(rank), rank
 		}
 	}
-	w := &window{Window: replay.Divide(g, groups, weights), Scales: survey.Once, cores: make([]replay.Span, len(g.Lanes))}
+	w := &window{Window: replay.Divide(g, groups, weights), Scales: survey.Once,
+		cores: make([]replay.Span, len(g.Lanes))}
 	if w.Window == nil || len(w.Phases) == 0 {
 		return
 	}

@@ -127,25 +127,26 @@ func (r *Run) place(w *window, readers []reader) error {
 		}
 		e := s.First
 		from, to := w.Interval(s)
-		readers[rank].eachSample(cct.Time(r.Survey.Run.Period), from, to, func(t cct.Time, span survey.Span, seconds float64) {
-			for w.Events[e].Entry < t {
-				e++
-			}
-			if e > s.First && t <= w.Events[e-1].Exit {
-				if span.State.Useful() && w.Events[e-1].State != cct.Starting {
-					own.discord -= w.Weights[l] * seconds
+		readers[rank].eachSample(cct.Time(r.Survey.Run.Period), from,
+			to, func(t cct.Time, span survey.Span, seconds float64) {
+				for w.Events[e].Entry < t {
+					e++
 				}
-				return
-			}
-			if survey.ForRanks(span.State) && span.Node != survey.NoProcess {
-				own.discord += w.Weights[l] * seconds
-				return
-			}
-			p := at(e)
-			p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
-			p.sampled += seconds
-			p.squares += seconds
-		})
+				if e > s.First && t <= w.Events[e-1].Exit {
+					if span.State.Useful() && w.Events[e-1].State != cct.Starting {
+						own.discord -= w.Weights[l] * seconds
+					}
+					return
+				}
+				if survey.ForRanks(span.State) && span.Node != survey.NoProcess {
+					own.discord += w.Weights[l] * seconds
+					return
+				}
+				p := at(e)
+				p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
+				p.sampled += seconds
+				p.squares += seconds
+			})
 		if len(readers[rank].threads) == 1 {
 			own.discord = max(own.discord, 0)
 		}
@@ -196,7 +197,8 @@ func (r *reader) standing(spans []survey.Span, t cct.Time) []survey.Span {
 	for len(r.legs) > 0 && r.legs[0].To <= t {
 		r.legs = r.legs[1:]
 	}
-	if len(r.legs) > 0 && r.legs[0].From <= t && r.legs[0].Member < len(spans) && spans[r.legs[0].Member].State.Useful() {
+	if len(r.legs) > 0 && r.legs[0].From <= t && r.legs[0].Member < len(spans) &&
+		spans[r.legs[0].Member].State.Useful() {
 		return append(spans[:0], spans[r.legs[0].Member])
 	}
 	return survey.Representatives(spans)

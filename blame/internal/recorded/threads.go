@@ -52,7 +52,8 @@ func crossings(g *cct.Graph, threads []cct.Lane) (all []crossing) {
 		for e := lane.First; e < lane.End; e++ {
 			event := &g.Events[e]
 			own := float64(event.Work+1) / float64(event.Entry.Sub(before)+1)
-			all, before = append(all, crossing{event.Entry, e, false, own}, crossing{event.Exit, e, true, own}), event.Exit
+			all = append(all, crossing{event.Entry, e, false, own}, crossing{event.Exit, e, true, own})
+			before = event.Exit
 		}
 	}
 	slices.SortStableFunc(all, func(x, y crossing) int { return cmp.Compare(x.at, y.at) })
@@ -65,7 +66,10 @@ func appendRank(events, old []cct.Event, all []crossing, now cct.Time, entries [
 	for _, c := range all {
 		if c.exit {
 			open--
-		} else if open++; old[c.event].Site != 0 {
+			continue
+		}
+		open++
+		if old[c.event].Site != 0 {
 			most = max(most, open)
 		}
 	}
@@ -87,8 +91,11 @@ func appendRank(events, old []cct.Event, all []crossing, now cct.Time, entries [
 			e.Entry, e.Work = now, 0
 			events = append(events, e)
 		}
-		if now, open = c.at, open+1; c.exit {
-			open -= 2
+		now = c.at
+		if c.exit {
+			open--
+		} else {
+			open++
 		}
 	}
 	return events

@@ -27,7 +27,8 @@ func joined(t *testing.T, g *cct.Graph) (work time.Duration, waits []cct.Time) {
 	require.NoError(t, g.Validate())
 	require.Len(t, g.Lanes, 2)
 	for _, e := range g.Events[:g.Lanes[0].End] {
-		if work += e.Work; e.Needs.First < e.Needs.End {
+		work += e.Work
+		if e.Needs.First < e.Needs.End {
 			waits = append(waits, e.Entry, e.Exit)
 			assert.Equal(t, cct.Point(g.Lanes[1].First), g.Points(e.Needs)[0])
 		}

@@ -121,8 +121,8 @@ func TestAtABarrierTheWasteIsMaximumMinusMean(t *testing.T) {
 	p.meet([]int{2, 6, 6, 2}, 1)
 	o := judge(t, p)
 	assert.Equal(t, 2.0, o.Waste())
-	assert.Equal(t, []float64{0, 0.5, 0.5, 0}, []float64{o.Path.Work[0], o.Path.Work[2], o.Path.Work[4], o.Path.Work[6]},
-		"those that tie share the path")
+	assert.Equal(t, []float64{0, 0.5, 0.5, 0},
+		[]float64{o.Path.Work[0], o.Path.Work[2], o.Path.Work[4], o.Path.Work[6]}, "those that tie share the path")
 	assert.Equal(t, 0.25, o.Mean[0])
 }
 
@@ -230,7 +230,8 @@ func TestAMastersWorkersHaveOneLongPhase(t *testing.T) {
 
 // cut keeps the events of a graph that lie within a time, as a recorded window does.
 func cut(g *cct.Graph, from, to time.Duration) *cct.Graph {
-	part, places := &cct.Graph{From: cct.Time(from), To: cct.Time(to), OpenStart: true, OpenEnd: true}, map[cct.Point]cct.Point{}
+	part := &cct.Graph{From: cct.Time(from), To: cct.Time(to), OpenStart: true, OpenEnd: true}
+	places := map[cct.Point]cct.Point{}
 	for _, lane := range g.Lanes {
 		first := int32(len(part.Events))
 		for e := lane.First; e < lane.End; e++ {
@@ -239,7 +240,8 @@ func cut(g *cct.Graph, from, to time.Duration) *cct.Graph {
 			}
 		}
 		part.Events[first].Work = 0
-		part.Lanes = append(part.Lanes, cct.Lane{Start: part.Events[first].Entry, First: first, End: int32(len(part.Events))})
+		part.Lanes = append(part.Lanes,
+			cct.Lane{Start: part.Events[first].Entry, First: first, End: int32(len(part.Events))})
 	}
 	for e := range part.Events {
 		var kept []cct.Point
@@ -286,7 +288,8 @@ func drawProgram(t *rapid.T) *program {
 		if len(calls) > 0 {
 			needs = rapid.SliceOfN(rapid.SampledFrom(calls), 0, 2).Draw(t, "needs")
 		}
-		calls = append(calls, p.do(lanes.Draw(t, "lane"), work.Draw(t, "work"), rapid.IntRange(1, 3).Draw(t, "site"), needs...))
+		calls = append(calls,
+			p.do(lanes.Draw(t, "lane"), work.Draw(t, "work"), rapid.IntRange(1, 3).Draw(t, "site"), needs...))
 	}
 	return p
 }

@@ -35,9 +35,11 @@ func UnalignedSamples(seconds float64) cct.Warning {
 
 // UnexplainedWaits warns of waiting that recorded calls do not account for.
 func UnexplainedWaits(seconds float64) cct.Warning {
-	return codeUnexplainedWaits.warning("%s of waiting may or may not be imbalance, since it was for ranks or in calls "+
-		"that were not recorded, or outside the recorded windows; the error bar allows for that, the findings do not; "+
-		"measure all ranks, and see `hpcimb report --view messages`", textfmt.Seconds(seconds))
+	return codeUnexplainedWaits.warning(
+		"%s of waiting may or may not be imbalance, since it was for ranks or in calls "+
+			"that were not recorded, or outside the recorded windows; the error bar allows for that, "+
+			"the findings do not; "+
+			"measure all ranks, and see `hpcimb report --view messages`", textfmt.Seconds(seconds))
 }
 
 // UnevenPauses warns that one worker paused the measurement for some seconds longer than another.

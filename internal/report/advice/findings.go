@@ -139,7 +139,8 @@ type Unresolved struct {
 func (f Unresolved) Advice() string {
 	const finer, highestRate = 20, 20000 // times the rate that was used, and samples a second
 	if f.Recorded {
-		return "measure a longer run, or with a higher --rate; if no code stands out then, the cause may be the machine's noise"
+		return "measure a longer run, or with a higher --rate; if no code stands out then, " +
+			"the cause may be the machine's noise"
 	}
 	return fmt.Sprintf("measure a short stretch again with --rate %.0f, so that a wait lasts several samples",
 		math.Min(finer/f.PeriodSeconds, highestRate))

@@ -18,7 +18,8 @@ import (
 func TestARotatingImbalanceInStepsShorterThanASample(t *testing.T) {
 	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
 		const unit, steps = 0.0003, 1200
-		report := w.report(w.measureWaits(words(w.launch(r, 2), w.compile(r.compiler, "mpi/halo.c"), "0.0003", "1200")...))
+		report := w.report(w.measureWaits(words(w.launch(r, 2), w.compile(r.compiler, "mpi/halo.c"),
+			"0.0003", "1200")...))
 		require.Equal(t, blame.ByReplay, report.Method)
 		assert.InEpsilon(t, unit*steps, report.WasteSeconds, 0.25)
 		require.NotEmpty(t, report.Findings)
