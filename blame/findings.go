@@ -187,7 +187,7 @@ func (v *verdict) nameWorkers(f *Finding, loads, waits []float64) {
 	for _, w := range waiters {
 		longest = max(longest, waits[w])
 	}
-	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < longest*threshold.MinorWaiter })
+	waiters = slices.DeleteFunc(waiters, func(w int) bool { return waits[w] < threshold.Slight*longest })
 	f.Late, f.Waiters = some(v.Survey, late...).String(), some(v.Survey, waiters...).String()
 	slices.SortStableFunc(heaviest, func(x, y int) int { return cmp.Compare(loads[y], loads[x]) })
 	for _, w := range heaviest[:min(len(heaviest), maxHeaviest)] {
@@ -223,9 +223,8 @@ func (v *verdict) leaders(loads []float64) (sum float64) {
 
 // isSerial reports whether one worker has all the work, or one thread of each rank.
 func (v *verdict) isSerial(loads []float64) bool {
-	leaders, total := v.leaders(loads), floats.Sum(loads)
-	threaded := len(v.Ranks) < len(v.Workers)
-	return total > 0 && (floats.Max(loads) >= threshold.Serial*total || threaded && leaders >= threshold.Serial*total)
+	all, threaded := (1-threshold.Negligible)*floats.Sum(loads), len(v.Ranks) < len(v.Workers)
+	return floats.Max(loads) > all || threaded && v.leaders(loads) > all
 }
 
 // isSerialInTurn reports whether all of some code's time keeps the rest of a team
@@ -253,12 +252,13 @@ func (v *verdict) waitSites(s cause) []survey.Node {
 	var sites []survey.Node
 	for id, seconds := range idle {
 		// Workers always start and end a little apart, which is no wait for anything.
-		brief := (survey.Node(id) == survey.NoThread || survey.Node(id) == survey.NoProcess) && seconds < s.Waste/4
+		brief := (survey.Node(id) == survey.NoThread || survey.Node(id) == survey.NoProcess) &&
+			seconds < threshold.Marked*s.Waste
 		if seconds > 0 && !brief && v.Scopes.Contains(scope, survey.Node(id)) {
 			sites = append(sites, survey.Node(id))
 		}
 	}
 	slices.SortStableFunc(sites, func(x, y survey.Node) int { return cmp.Compare(idle[y], idle[x]) })
 	sites = sites[:min(len(sites), maxWaitSites)]
-	return slices.DeleteFunc(sites, func(id survey.Node) bool { return idle[id] < idle[sites[0]]*threshold.MinorSite })
+	return slices.DeleteFunc(sites, func(id survey.Node) bool { return idle[id] < threshold.Marked*idle[sites[0]] })
 }

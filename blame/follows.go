@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
@@ -86,9 +87,8 @@ func (v *verdict) follow(number int, id survey.Node, loads []float64) (*Follows,
 }
 
 func (v *verdict) sharesCores() bool {
-	const notable = 0.03
 	return slices.ContainsFunc(v.Workers, func(w cct.Worker) bool {
-		return w.Queued.Seconds() > notable*w.End.Sub(w.Start).Seconds()
+		return w.Queued.Seconds() > threshold.Notable*w.End.Sub(w.Start).Seconds()
 	})
 }
 
@@ -184,7 +184,9 @@ func (q valueFitter) try(name string, totals []values.Totals) candidate {
 	if q.metric != "wall" { // which is all that traces hold
 		stepwise = values.Fit{}
 	}
-	if !q.partial() || !slices.ContainsFunc(totals, func(t values.Totals) bool { return t.Records > 1 }) {
+	// Sums are too large if values were recorded while time was not measured.
+	partial := q.values.Early || q.paused()
+	if !partial || !slices.ContainsFunc(totals, func(t values.Totals) bool { return t.Records > 1 }) {
 		c.fit, c.Compared = q.overTotals(totals, "sum")
 	}
 	switch {
@@ -207,7 +209,4 @@ func (q valueFitter) try(name string, totals []values.Totals) candidate {
 	return c
 }
 
-// partial reports whether values were recorded while time was not measured, so that their sums are too large.
-func (v *verdict) partial() bool {
-	return v.values.Early || slices.Max(v.Each(survey.Is(cct.InPause))) > 0
-}
+func (v *verdict) paused() bool { return slices.Max(v.Each(survey.Is(cct.InPause))) > 0 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
@@ -205,8 +206,8 @@ func (v *verdict) addRankTimes(s *rankTimes, findings int) {
 			if w == 0 {
 				p.most, p.least, p.in, p.meanIn = -1, work, make([]float64, findings), make([]float64, findings)
 			}
-			p.paused = p.paused ||
-				codeTimes[(findings+1)*n+i].seconds > v.stepTimeline.edges[i+1].Sub(v.stepTimeline.edges[i]).Seconds()/4
+			length := v.stepTimeline.edges[i+1].Sub(v.stepTimeline.edges[i]).Seconds()
+			p.paused = p.paused || codeTimes[(findings+1)*n+i].seconds > threshold.Marked*length
 			heaviest := work > p.most
 			p.least, p.mean = min(p.least, work), p.mean+work/float64(len(v.Workers))
 			if heaviest {

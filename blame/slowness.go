@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/metrics"
@@ -18,14 +19,14 @@ import (
 
 // mainFunctions returns the functions with most work of their own, none within another.
 func (v *verdict) mainFunctions() []survey.Node {
-	const notable, most = 0.05, 6
+	const most = 6
 	own, owners := v.Scopes.Vector(), v.Scopes.Owners()
 	for id, seconds := range v.Mean(survey.Is(cct.Working)) {
 		own[owners[id]] += seconds
 	}
 	var nodes []survey.Node
 	for id, total := len(own)-1, floats.Sum(own); id > 0; id-- {
-		if own[id] > notable*total && !slices.ContainsFunc(nodes, func(below survey.Node) bool {
+		if own[id] > threshold.Slight*total && !slices.ContainsFunc(nodes, func(below survey.Node) bool {
 			return v.Scopes.Contains(survey.Node(id), below)
 		}) {
 			nodes = append(nodes, survey.Node(id))
@@ -34,9 +35,6 @@ func (v *verdict) mainFunctions() []survey.Node {
 	slices.SortStableFunc(nodes, func(x, y survey.Node) int { return cmp.Compare(own[y], own[x]) })
 	return nodes[:min(len(nodes), most)]
 }
-
-// slowestCore is about what a small or throttled core takes longer by. Beyond it, a worker has more to do.
-const slowestCore = 2.5
 
 // slowInEverything looks for workers that take longer by one factor in all the main functions.
 func (v *verdict) slowInEverything(nodes []survey.Node, in map[survey.Node]survey.Times) []cct.Warning {
@@ -68,7 +66,7 @@ func (v *verdict) slowInEverything(nodes []survey.Node, in map[survey.Node]surve
 			return []cct.Warning{advice.SlowHost(v.Workers[slow[0]].Host, slowdown)}
 		}
 	}
-	if slowdown.Factor > slowestCore {
+	if slowdown.Factor > threshold.SlowestCore {
 		return nil
 	}
 	return []cct.Warning{advice.SlowWorkers(some(v.Survey, slow...), slowdown)}
@@ -76,7 +74,6 @@ func (v *verdict) slowInEverything(nodes []survey.Node, in map[survey.Node]surve
 
 // commonFactor returns by how much a worker is slower in all the nodes alike, or 0.
 func (v *verdict) commonFactor(loads [][]float64, usual []float64, w int) float64 {
-	const slower, alike = 1.1, 0.15
 	var own float64
 	for i := range usual {
 		own += loads[i][w]
@@ -86,9 +83,10 @@ func (v *verdict) commonFactor(loads [][]float64, usual []float64, w int) float6
 	}
 	factor := own / floats.Sum(usual)
 	for i := range usual {
-		noise := math.Sqrt(v.Noise(loads[i][w])+factor*factor*v.Noise(usual[i])) / usual[i]
-		ratio := loads[i][w] / usual[i]
-		if factor < slower || ratio < 1+max(noise, (factor-1)/2) || math.Abs(ratio-factor) > alike*(factor-1)+2*noise {
+		load, variance := loads[i][w], v.Noise(loads[i][w])+factor*factor*v.Noise(usual[i])
+		more, expected := load-usual[i], (factor-1)*usual[i]
+		if factor < 1+threshold.Major || more < expected/2 || !threshold.Significant(more, variance, 1) ||
+			threshold.Significant(math.Abs(more-expected)-threshold.Likeness*expected, variance, 1) {
 			return 0
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
@@ -77,7 +78,6 @@ func (r *Report) quoteSource(data metrics.Data, o Options) error {
 
 // withoutDebugData names the user's binaries that take real time and have no lines.
 func (a *analysis) withoutDebugData() (warnings []cct.Warning) {
-	const notable = 0.02
 	tree := a.Data.Tree()
 	hasLines, seconds := map[string]bool{}, map[string]float64{}
 	for id := range cct.ContextID(tree.Len()) {
@@ -96,7 +96,7 @@ func (a *analysis) withoutDebugData() (warnings []cct.Warning) {
 	var own, packaged []string
 	for _, module := range slices.Sorted(maps.Keys(seconds)) {
 		switch {
-		case module == "" || hasLines[module] || seconds[module] <= notable*total:
+		case module == "" || hasLines[module] || seconds[module] <= threshold.Negligible*total:
 		case slices.Contains(a.Run.Unreadable, module): // the merge has said what is wrong with it
 		case systemFolder.MatchString(module):
 			packaged = append(packaged, path.Base(module))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame/internal/infer"
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
@@ -60,11 +61,7 @@ type Heaviest struct {
 // Count returns the number of steps.
 func (r StepRange) Count() float64 { return float64(r.Last - r.First + 1) }
 
-const (
-	maxStepRanges = 1024
-	// pooledSamples is the least length of a range of steps that are shorter than a sample.
-	pooledSamples = 16
-)
+const maxStepRanges = 1024
 
 // stepTimeline cuts the analysed time into ranges of steps.
 type stepTimeline struct {
@@ -119,7 +116,7 @@ func (c *stepTimeline) divide(ends values.Marks, period time.Duration) {
 	}
 	steps, least := last.Step-from.Step, period
 	if steps > 0 && last.At.Sub(from.At)/time.Duration(steps) < period {
-		least *= pooledSamples
+		least *= time.Duration(threshold.FewSamples)
 	}
 	for _, m := range ends {
 		long := m.At.Sub(from.At) >= least
@@ -203,7 +200,7 @@ func perStep(ranges []StepRange) (seconds, waste float64) {
 func (v *verdict) lateIn(i int, waste float64, reported []Finding) (*Heaviest, int) {
 	p := v.phases[i]
 	// A lead of one sample may be chance.
-	if p.most-p.least <= survey.ToNanoseconds(v.Period)+1e-9 || p.most-p.mean < waste/4 {
+	if p.most-p.least <= survey.ToNanoseconds(v.Period)+1e-9 || p.most-p.mean < threshold.Marked*waste {
 		return nil, 0
 	}
 	w := v.Workers[p.heaviest]
@@ -213,7 +210,7 @@ func (v *verdict) lateIn(i int, waste float64, reported []Finding) (*Heaviest, i
 	}
 	excess := floats.SubTo(make([]float64, len(p.in)), p.in, p.meanIn)
 	top := floats.MaxIdx(excess)
-	if excess[top] < (p.most-p.mean)/3 {
+	if excess[top] < threshold.Marked*(p.most-p.mean) {
 		return load, 0
 	}
 	own := v.findings[top]

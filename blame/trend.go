@@ -5,8 +5,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
@@ -14,18 +12,24 @@ import (
 )
 
 // workByThird is one worker's work in some code, early, midway and late in the code's time.
-type workByThird [3]struct{ seconds, visits float64 }
+type workByThird [3]codeTime
+
+// upOrDown counts the ways in which chance can fake a change.
+const upOrDown = 2
 
 // trend says how an imbalance changes over the run, if traces tell.
 func (v *verdict) trend(s cause, loads []float64) (string, error) {
 	if !v.Run.Traced {
 		return "", nil
 	}
-	if s.rotation != nil && floats.Max(loads)-stat.Mean(loads, nil) < threshold.Most*s.Waste {
-		if s.rotation.Jumping > threshold.Rotating*s.rotation.Imbalance && s.rotation.Jumps > threshold.StraySamples {
+	// If nobody's total has most of the waste, different workers are late at different times.
+	if moved := threshold.Most*s.Waste - excess(loads); s.rotation != nil && moved > 0 {
+		if r := s.rotation; r.Jumping > threshold.Often*r.Imbalance && float64(r.Jumps) > threshold.StraySamples {
 			return Rotating, nil
 		}
-		return Drifting, nil
+		if threshold.Significant(moved, v.Noise(floats.Max(loads)), len(loads)) {
+			return Drifting, nil
+		}
 	}
 	var first, last cct.Time
 	code := v.codeIn(s.Node)
@@ -48,9 +52,10 @@ func (v *verdict) trend(s cause, loads []float64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	early, earlyError := v.contrast(heavy, light, 0)
-	late, lateError := v.contrast(heavy, light, len(heavy)-1)
-	if math.Abs(early-late) > max(threshold.Drift, math.Hypot(earlyError, lateError)) {
+	early, earlyVariance := v.contrast(heavy[0], light[0])
+	late, lateVariance := v.contrast(heavy[2], light[2])
+	change := math.Abs(early - late)
+	if change > threshold.Marked && threshold.Significant(change, earlyVariance+lateVariance, upOrDown) {
 		return Drifting, nil
 	}
 	return Steady, nil
@@ -92,41 +97,40 @@ func (v *verdict) workInThirds(w int, code contextSet, first, last cct.Time) (t 
 	return t, err
 }
 
-// contrast returns the difference of two workers in one third, as a share of their
-// sum, and how far it may be off. Visits of many samples are known better than chance
-// would have it: but for their ends, and for one more or less falling into the third.
-func (v *verdict) contrast(heavy, light workByThird, third int) (share, uncertainty float64) {
-	h, l := heavy[third], light[third]
-	sum := h.seconds + l.seconds
+// contrast returns the difference of two workers in one third, as a share of their sum, and its variance.
+func (v *verdict) contrast(heavy, light codeTime) (share, variance float64) {
+	sum := heavy.seconds + light.seconds
 	if sum == 0 {
 		return 0, math.Inf(1)
 	}
-	const sigmas = 2.5 // for the error of the visits' ends, in periods
-	ends := sigmas * v.Period * math.Sqrt(max(h.visits, l.visits)) * math.Hypot(h.seconds, l.seconds) / (sum * sum)
-	cut := 2 * h.seconds * l.seconds / (sum * sum) / max(min(h.visits, l.visits), 0.5)
-	return (h.seconds - l.seconds) / sum, min(2*math.Sqrt(v.Period/sum), math.Hypot(ends, cut))
+	// Visits of many samples are known better than chance would have it: but for a sample each, and for the two that
+	// the ends of the third cut at any point.
+	noise := func(t codeTime) float64 {
+		visit := t.seconds / max(t.visits, 1)
+		return v.Period*v.Period + min(v.Period*t.seconds, v.Period*v.Period*t.visits+2*visit*visit/12)
+	}
+	byHeavy, byLight := 2*light.seconds/(sum*sum), 2*heavy.seconds/(sum*sum) // the share's derivatives
+	return (heavy.seconds - light.seconds) / sum, byHeavy*byHeavy*noise(heavy) + byLight*byLight*noise(light)
 }
 
 // stepTrend compares the first tenth of some ranges of steps with the last. Where the trend of
 // a finding says who is late, this says what a step loses, whoever is.
 func (a *analysis) stepTrend(s *Steps, ranges []StepRange) {
-	const leastRanges, chance, change, notable = 3, 0.0005, 0.25, 0.02
-	if len(ranges) < 2*leastRanges {
+	if len(ranges) < 3*threshold.TrendSteps {
 		return
 	}
-	n := max(len(ranges)/10, leastRanges)
+	n := max(len(ranges)/10, threshold.TrendSteps)
 	early, late := ranges[:n], ranges[len(ranges)-n:]
 	first, start := perStep(early)
 	last, end := perStep(late)
 	s.Trend, s.StartWasteSeconds, s.EndWasteSeconds = Steady, start, end
 	// Neighbours differ by the noise alone, whatever the trend. The ends may be noisier than the whole.
-	noise := math.Sqrt(max(2*scatter(ranges), scatter(early)+scatter(late)) / float64(n))
-	difference := math.Abs(end - start)
-	beyond := difference > noise*distuv.StudentsT{Sigma: 1, Nu: 2 * float64(len(ranges)-1) / 3}.Quantile(1-chance)
+	variance := max(2*scatter(ranges), scatter(early)+scatter(late)) / float64(n)
+	change := math.Abs(end - start)
 	// Regular steps beat against the tick, and so gain or lose a sample for long. Their lengths are exact.
-	const beat, inLength = 1.5, 0.5 // samples that a beat may fake, and the share of a change that lengths must show
-	confirmed := difference > beat*a.Period || (last-first)/(end-start) > inLength
-	if beyond && confirmed && difference > max(change*max(start, end), notable*s.MeanSeconds) {
+	confirmed := change > threshold.StraySamples*a.Period || (last-first)/(end-start) > 0.5
+	if threshold.Significant(change, variance, len(ranges)) && confirmed &&
+		change > max(threshold.Marked*max(start, end), threshold.Negligible*s.MeanSeconds) {
 		s.Trend = Growing
 		if end < start {
 			s.Trend = Shrinking
@@ -146,11 +150,10 @@ func scatter(ranges []StepRange) (variance float64) {
 // followSteps lets marked steps, which show a slow change better than thirds do, correct the trend of the finding that
 // holds most of their waste.
 func (r *Report) followSteps() {
-	const most = 0.75
 	if r.Steps == nil || r.Steps.Trend == Steady || r.Steps.Trend == "" || len(r.Findings) == 0 {
 		return
 	}
-	if f := &r.Findings[0]; f.Trend == Steady && f.WasteSeconds >= most*r.WasteSeconds {
+	if f := &r.Findings[0]; f.Trend == Steady && f.WasteSeconds >= threshold.Most*r.WasteSeconds {
 		f.Trend = Drifting
 	}
 }

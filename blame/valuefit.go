@@ -9,8 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/hpcimb/hpcimb/blame/internal/survey"
-	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 )
 
@@ -47,7 +46,6 @@ func (v *verdict) varianceOf(s codeTime) float64 { return v.Period * v.Period * 
 
 // overTotals leaves out the units without the value, which must have next to no time in the code.
 func (q valueFitter) overTotals(totals []values.Totals, statistic string) (fit values.Fit, compared int) {
-	const slight = 0.02
 	var points []values.Point
 	var amounts []float64
 	most := floats.Max(q.loads)
@@ -64,26 +62,20 @@ func (q valueFitter) overTotals(totals []values.Totals, statistic string) (fit v
 			}
 			p.Seconds, p.Variance = p.Seconds+q.loads[w], p.Variance+variance
 		}
-		if math.IsNaN(p.Value) && p.Seconds > slight*most {
+		if math.IsNaN(p.Value) && p.Seconds > threshold.Negligible*most {
 			return fit, 0
 		} else if !math.IsNaN(p.Value) {
 			points, amounts = append(points, p), append(amounts, p.Value)
 		}
 	}
 	fit = values.FitTotals(points)
-	if fit.Relation == values.Unrelated || !explainsExcess(fit.Cost*excess(amounts), q.waste) {
+	if fit.Relation == values.Unrelated || fit.Cost*excess(amounts) < q.waste/2 {
 		return values.Fit{}, len(points)
 	}
 	return fit, len(points)
 }
 
 func excess(amounts []float64) float64 { return floats.Max(amounts) - stat.Mean(amounts, nil) }
-
-// explainsExcess reports whether balancing a value would cure most of a waste.
-func explainsExcess(predicted, waste float64) bool {
-	const most = 0.6
-	return predicted >= most*waste
-}
 
 func (q valueFitter) stepsCompared() (count uint64) {
 	for _, s := range q.codeTimes.stretches {
@@ -94,7 +86,7 @@ func (q valueFitter) stepsCompared() (count uint64) {
 
 // overSteps needs every unit to have recorded the value in every stretch.
 func (q valueFitter) overSteps(name string) (fit values.Fit, refuted bool) {
-	if q.codeTimes == nil || q.codeTimes.sums[name] == nil || q.finding >= maxFollowed || slices.Max(q.Each(survey.Is(cct.InPause))) > 0 {
+	if q.codeTimes == nil || q.codeTimes.sums[name] == nil || q.finding >= maxFollowed || q.paused() {
 		return fit, false
 	}
 	stretches := q.codeTimes.stretches
@@ -129,7 +121,7 @@ func (q valueFitter) overSteps(name string) (fit values.Fit, refuted bool) {
 		}
 		predicted += fit.Cost * excess(amounts) * float64(s.Last-s.First+1)
 	}
-	if !explainsExcess(predicted*float64(q.values.Steps())/float64(q.stepsCompared()), q.waste) {
+	if predicted*float64(q.values.Steps())/float64(q.stepsCompared()) < q.waste/2 {
 		return values.Fit{}, false
 	}
 	return fit, false

@@ -19,7 +19,6 @@ func some(s *survey.Survey, workers ...int) advice.Workers {
 }
 
 func (a *analysis) tooFewSamples() []cct.Warning {
-	const enough = 50 // with fewer, an error bar is a quarter of the run
 	var busiest float64
 	for w := range a.Totals {
 		// Threads that fight over a lock may do next to no work, however long they run.
@@ -27,8 +26,8 @@ func (a *analysis) tooFewSamples() []cct.Warning {
 			return s.Useful() || s == cct.InRuntime || s == cct.Communicating || s == cct.WaitLock
 		}))
 	}
-	if samples := busiest / a.Period; samples < enough && !a.Run.Timed() {
-		return []cct.Warning{advice.FewSamples(int(samples), enough, a.Stretch())}
+	if samples := busiest / a.Period; samples < threshold.EnoughSamples && !a.Run.Timed() {
+		return []cct.Warning{advice.FewSamples(int(samples), int(threshold.EnoughSamples), a.Stretch())}
 	}
 	return nil
 }
@@ -43,9 +42,8 @@ func (a *analysis) blindSpots() []cct.Warning {
 	if a.doubt > threshold.Notable*a.length {
 		return []cct.Warning{advice.UnexplainedWaits(a.doubt)}
 	}
-	const notable = 0.05
 	for _, v := range a.verdicts {
-		if unaligned := v.within.Unaligned + v.between.Unaligned; unaligned > notable*a.length {
+		if unaligned := v.within.Unaligned + v.between.Unaligned; unaligned > threshold.Slight*a.length {
 			return []cct.Warning{advice.UnalignedSamples(unaligned)}
 		}
 	}
@@ -54,17 +52,14 @@ func (a *analysis) blindSpots() []cct.Warning {
 
 // oversubscribed goes by where workers were allowed to run, and by their time without a CPU.
 func (a *analysis) oversubscribed(waste float64) []cct.Warning {
-	// Shares of a worker's life: one that is notable by itself, and one that is if it could explain the waste.
-	const notable, suspicious = 0.15, 0.05
-	const leastSamples = 10 // a briefer wait for a core happens in any run
 	words := advice.Crowding{OwnTime: a.replayed != nil && len(a.Ranks) == len(a.Workers)}
 	var queued []int
 	var most float64
 	for w, worker := range a.Workers {
 		seconds := worker.Queued.Seconds()
 		share := seconds / max(worker.End.Sub(worker.Start).Seconds(), a.Period)
-		explainsWaste := share > suspicious && waste > suspicious*a.length && seconds > waste/2
-		if seconds > leastSamples*a.Period && (share > notable || explainsWaste) {
+		explainsWaste := share > threshold.Slight && waste > threshold.Slight*a.length && seconds > waste/2
+		if seconds > threshold.FewSamples*a.Period && (share > threshold.Crowded || explainsWaste) {
 			queued, most = append(queued, w), max(most, share)
 		}
 	}

@@ -49,7 +49,7 @@ func (d *attributor) growsAsOne(id survey.Node, share float64) bool {
 func (d *attributor) drives(id survey.Node) bool {
 	n := d.Scopes.Nodes[id]
 	return n.Parent == survey.Root || rules.Is(n.Frame, rules.MainProgram) ||
-		d.idle[id] >= (1-threshold.NearlyAll)*d.excess[id]
+		d.idle[id] >= threshold.Major*d.excess[id]
 }
 
 // isWrapper reports whether nearly all of a node's excess is that of one function that it calls.

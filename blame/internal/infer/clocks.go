@@ -33,6 +33,9 @@ type Grid struct {
 // maxInstants lets an instant be kept in 32 bits. It is 99 days at the default rate.
 const maxInstants = math.MaxInt32
 
+// timingSpans bounds how much of each trace is read for its timing.
+const timingSpans = 2000
+
 // traceTiming is what the start of a trace tells of its timing.
 type traceTiming struct {
 	phase    complex128 // the mean of its sample times, on a circle of one period
@@ -62,7 +65,7 @@ func (in *Inference) traceTiming(w int) (r traceTiming, err error) {
 		if span.State.Useful() || span.State.Idle() {
 			before, last = span.State, node
 		}
-		return r.samples < threshold.TimingSpans
+		return r.samples < timingSpans
 	})
 	r.phase /= complex(float64(max(r.samples-1, 1)), 0)
 	return r, err
@@ -123,7 +126,7 @@ func together(timings []traceTiming) (common complex128, aligned bool) {
 		common += r.phase * complex(float64(r.samples), 0)
 	}
 	return common, !slices.ContainsFunc(timings, func(r traceTiming) bool {
-		return r.samples > threshold.TickSamples &&
+		return float64(r.samples) > threshold.FewSamples &&
 			(cmplx.Abs(r.phase) < threshold.TickSteadiness ||
 				math.Abs(cmplx.Phase(r.phase*cmplx.Conj(common))) > 2*math.Pi*threshold.SameTick)
 	})
@@ -193,10 +196,10 @@ func lag(host, reference traceTiming, period time.Duration) time.Duration {
 	// A few stray waits fit at some lag by chance, and very frequent ones fit at all.
 	chance := 3 * floats.Sum(counts) / float64(len(counts))
 	waits := float64(min(len(host.released), len(reference.released)))
-	convincing := most >= max(threshold.LagMatches, 2*chance, threshold.LagShare*waits)
+	convincing := most >= max(2*chance, threshold.Often*waits) && threshold.Significant(most-chance, most, 1)
 	for distance := 0; distance < bins-2 && convincing; distance++ {
 		for _, bin := range []int{bins - distance, bins + distance} {
-			if score(bin) >= threshold.LagNearly*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
+			if score(bin) >= threshold.Most*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
 				return anchor + time.Duration((sums[bin-1]+sums[bin]+sums[bin+1])/score(bin))
 			}
 		}

@@ -153,5 +153,5 @@ func (in *Inference) allRanks() (team survey.Team, weights []float64) {
 // showsMore reports whether traces find more waste than profiles. If they do not, the profiles are more exact, since
 // their times come from clocks and not from counting samples.
 func (in *Inference) showsMore(traces, profiles float64) bool {
-	return traces-profiles > max(threshold.Finding*in.Measured/2, threshold.Surplus*profiles)
+	return traces-profiles > max(threshold.Finding*in.Measured/2, threshold.Slight*profiles)
 }

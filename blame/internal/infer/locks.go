@@ -10,6 +10,9 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
+// maxPaired bounds the nodes whose pairs are counted at an instant. Only few threads can fall into step.
+const maxPaired = 4
+
 // holders finds the code that runs under a lock. It is at work whenever others
 // wait for the lock, and two threads are never in it at once. It counts instants.
 type holders struct {
@@ -50,7 +53,7 @@ func (h *holders) step(threads []sample) {
 		h.during[node] += waiting
 		h.present = append(h.present, node)
 	}
-	for i := 0; i < len(h.present) && len(h.present) <= threshold.FewInStep; i++ {
+	for i := 0; i < len(h.present) && len(h.present) <= maxPaired; i++ {
 		for _, other := range h.present[i+1:] {
 			h.beside[[2]survey.Node{h.present[i], other}]++
 		}
@@ -78,7 +81,7 @@ func (h *holders) weights(scopes *survey.Scopes, waits []float64) []float64 {
 	during, alone, callers := scopes.Vector(), scopes.Vector(), scopes.Vector()
 	for id, waiters := range h.during {
 		during[id] = waiters
-		if h.beside[[2]survey.Node{id, id}] <= threshold.LockOverlap*h.seen[id] {
+		if h.beside[[2]survey.Node{id, id}] <= threshold.Slight*h.seen[id] { // samples are microseconds apart
 			alone[id] = waiters
 		}
 	}
@@ -87,7 +90,7 @@ func (h *holders) weights(scopes *survey.Scopes, waits []float64) []float64 {
 	}
 	switch oneLock := floats.Max(callers) > threshold.NearlyAll*floats.Sum(waits); {
 	case oneLock && h.inStep(alone):
-	case floats.Sum(alone) >= threshold.HolderSeen*h.waiting:
+	case floats.Sum(alone) >= threshold.Often*h.waiting:
 		return alone
 	case floats.Sum(during) >= h.waiting/2: // several locks guard the same code
 		return during
@@ -103,7 +106,7 @@ func (h *holders) inStep(candidates []float64) bool {
 	least := threshold.Major * floats.Sum(candidates)
 	for pair, instants := range h.beside {
 		if min(candidates[pair[0]], candidates[pair[1]]) > least &&
-			instants > threshold.OftenBeside*min(h.seen[pair[0]], h.seen[pair[1]]) {
+			instants > threshold.Marked*min(h.seen[pair[0]], h.seen[pair[1]]) {
 			return true
 		}
 	}

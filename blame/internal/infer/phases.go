@@ -96,14 +96,14 @@ func (w *walker) closeEpoch(end int32) {
 	w.window.add(&w.epoch)
 	w.epoch.reset()
 	w.epochFrom = end
-	if end-w.windowFrom >= threshold.ResolutionWindow {
+	if int(end-w.windowFrom) >= threshold.ResolutionWindow {
 		w.closeWindow(end)
 	}
 }
 
 func (w *walker) closeWindow(end int32) {
 	t := &w.window
-	w.resolution.conclude(end, t.lost[forPeer] > threshold.InTurn*t.lost[atSync]+epsilon)
+	w.resolution.conclude(end, t.lost[forPeer] > threshold.Often*t.lost[atSync]+epsilon)
 	if w.resolution.resolved {
 		w.accept(w.judged...)
 		w.rest.add(&w.inconclusive)

@@ -77,8 +77,8 @@ func (b *balancer) balanced(id survey.Node, blame float64) bool {
 	members := float64(len(b.weights))
 	mean := b.nodes[id].sum / members
 	deviation := math.Sqrt(max(b.nodes[id].squares/members-mean*mean, 0))
-	return deviation <= min(threshold.BalancedAtMost*mean, blame) && b.Scopes.Nodes[id].Library == rules.User &&
-		!threshold.Significant(deviation-threshold.BalancedSlack*mean, b.Noise(mean), 1)
+	return deviation <= min(threshold.Marked*mean, blame) && b.Scopes.Nodes[id].Library == rules.User &&
+		!threshold.Significant(deviation-threshold.Negligible*mean, b.Noise(mean), 1)
 }
 
 // findPoints gives each node that the members touch its balance point.

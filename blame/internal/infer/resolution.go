@@ -136,9 +136,9 @@ func (r *resolution) conclude(end int32, inTurn bool) {
 		chance := waits * waits / instants
 		excess, room = excess+r.repeats[m]-chance, room+waits-chance
 	}
-	impossible := r.pairs > 2 && r.sameLate < r.pairs/2-epsilon || r.backwards > r.forwards+1 ||
-		r.team.aligned && inTurn && 3*r.stale > r.freed
-	if room > epsilon && (instants >= threshold.ResolutionWindow/4 || !r.judged) {
+	impossible := r.pairs > threshold.StraySamples && r.sameLate < r.pairs/2-epsilon || r.backwards > r.forwards+1 ||
+		r.team.aligned && inTurn && r.stale > threshold.Often*r.freed
+	if room > epsilon && (instants >= threshold.EnoughSamples || !r.judged) {
 		r.lasting, r.judged = excess > threshold.Lasting*room+epsilon, true
 		r.resolved = r.lasting && !impossible
 	}

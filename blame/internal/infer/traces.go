@@ -246,7 +246,7 @@ func (in *Inference) conclude(l *survey.Level, t *trace, teams []survey.Team, ki
 	floats.Scale(in.Period, t.lost[:])
 	if in.showsMore(t.waste, l.Waste) {
 		err = in.place(l, t, teams)
-	} else if apart := t.waste - l.Waste; math.Abs(apart) < threshold.Agreement*l.Waste {
+	} else if apart := t.waste - l.Waste; math.Abs(apart) < threshold.Major*l.Waste {
 		// The traces know how few edges the work has.
 		l.Variance[survey.Root] = min(l.Variance[survey.Root], 2*t.variance*in.Period*in.Period+apart*apart)
 	}

@@ -41,7 +41,7 @@ func (g *grafter) take(r *plainRank) {
 			}
 		})
 		// A parent that shares its slot with a child took no part in the child's work.
-		fromMain := threaded < threshold.SlightlyThreaded*Sum(useful, AnyState)
+		fromMain := threaded < threshold.Slight*Sum(useful, AnyState)
 		g.scopes.EachInclusive(useful, func(id Node, seconds float64) {
 			if fromMain || g.threaded[id] {
 				g.most[id] = max(g.most[id], seconds)
@@ -62,7 +62,7 @@ func (g *grafter) grafts() rules.Grafts {
 		key := [2]string{n.Frame.Name, n.Frame.Symbol}
 		if !n.Threaded && n.Library == rules.User && n.Frame.Kind != cct.Loop && n.Frame.Kind != cct.Region &&
 			fromThreads[key] > 0 &&
-			g.most[id] > max(best[key], threshold.LeastFromMain*fromThreads[key]) {
+			g.most[id] > max(best[key], threshold.Negligible*fromThreads[key]) {
 			found[key], best[key] = g.scopes.Path(Node(id)), g.most[id]
 		}
 	}

@@ -99,7 +99,7 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 			case at.State == cct.WaitCollective || lone && (at.State == cct.WaitTeam || at.State == cct.Absent):
 				r.syncing += at.Seconds
 			case at.State.Useful(),
-				work < threshold.HardlyWorks*(c.length-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
+				work < threshold.Major*(c.length-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
 					(lone || !ForThreads(at.State)):
 				r.add(at.Node, spendsTime, at.Seconds)
 				total += at.Seconds
@@ -120,7 +120,7 @@ func (r *cluster) within(o *cluster, least float64) bool {
 	for _, id := range r.nodes {
 		if o.seconds[id] > least || o.uses[id]&alsoWaits != 0 {
 			shared += r.seconds[id]
-			if shared/max(r.total, least) >= threshold.InCommon {
+			if shared/max(r.total, least) >= threshold.Marked {
 				return true
 			}
 		}
@@ -156,16 +156,16 @@ func (c *roleFinder) realClusters(clusters []*cluster) []*cluster {
 		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
 	})
 	length := c.length - (c.Elapsed - c.Measured)
-	if largest.members == 1 || load(largest) < threshold.HardlyWorks*length {
+	if largest.members == 1 || load(largest) < threshold.Major*length {
 		return []*cluster{{workers: slices.Concat(c.Ranks...)}}
 	}
 	kept := []*cluster{largest}
 	pace := load(largest)
 	for _, r := range clusters {
-		idle := r.syncing/float64(len(r.workers)) > length/2 && load(r) < threshold.HardlyWorks*length
+		idle := r.syncing/float64(len(r.workers)) > length/2 && load(r) < threshold.Major*length
 		switch {
 		case r == largest:
-		case idle || r.members == 1 && load(r) > (1+threshold.HardlyWorks)*pace:
+		case idle || r.members == 1 && load(r) > (1+threshold.Major)*pace:
 			largest.absorb(r)
 		default:
 			kept = append(kept, r)

@@ -1,4 +1,7 @@
 // Package threshold holds the one test of significance, and every number by which a verdict decides anything.
+//
+// The comment after a number gives the value that switches it off. Some test of package blame must then fail, which
+// `go run ./scripts/switch-off` checks.
 package threshold
 
 import (
@@ -26,117 +29,98 @@ func Variance(margin float64) float64 { return margin * margin / (z * z) }
 // z is the normal distribution's 97.5% quantile.
 const z = 1.96
 
-// The survey.
+// Shares of the run's length.
 const (
-	// StraySamples is the number of samples up to which time in one place may be an accident.
-	StraySamples = 2
-	// SlightlyThreaded is the share of a worker's time under a thread's routine below which it is a first thread.
-	SlightlyThreaded = 0.05
-	// LeastFromMain is the share of another thread's time in a function that the first must spend there, for a graft.
-	LeastFromMain = 0.02
-	// MostRoles is more than programs have; beyond it, differences are not roles.
-	MostRoles = 8
-	// InCommon is the share of a member's time, in code that a role also runs, that gives it that role.
-	InCommon = 0.2
-	// HardlyWorks is the share of the time at work below which a member may be idle rather than different.
-	HardlyWorks = 0.1
+	// OtherWaiting is the least that is listed of the time which balance would not save.
+	OtherWaiting = 0.002 // off: 0.0
+	// Finding is the least that is worth changing a program for.
+	Finding = 0.01 // off: 0.0
+	// Notable is the least disturbance that is worth a warning, since it could be a finding or hide one.
+	Notable = 0.03 // off: 0.0
+	// Crowded is the time without a core that is worth a warning even if it explains no waste.
+	Crowded = 0.15 // off: 1.0
 )
 
-// Shares that recur.
+// Shares of any whole, by what a part of that size means for it. They allow for real differences, as [Significant]
+// does for noise.
 const (
-	// Finding is the share of the run below which nothing is worth a finding.
-	Finding = 0.01
-	// Major is the share of the waste with which a function is a cause in its own right.
-	Major = 0.1
+	// Negligible is about what equal work differs by between cores. A part so small counts as none.
+	Negligible = 0.02 // off: 0.0
+	// Slight is the error that a verdict may have. A part so small is there, but decides nothing.
+	Slight = 0.05 // off: 0.0
+	// Major is a part that counts in its own right, such as one cause among several.
+	Major = 0.1 // off: 0.0
+	// Likeness is the part of an excess by which proportions may differ and still be alike.
+	Likeness = 0.15 // off: 0.0
+	// Marked is a part or a change that is too large to be a side effect of something else.
+	Marked = 0.2 // off: 0.0
+	// Often is the share of all occasions from which something is the rule for a program, and no exception.
+	Often = 1.0 / 3 // off: 0.0
 	// Most of something is enough to stand for it.
-	Most = 0.75
+	Most = 0.75 // off: 1.0
 	// NearlyAll of something leaves too little for the rest to matter.
-	NearlyAll = 0.9
+	NearlyAll = 0.9 // off: 1.0
 )
 
-// Attribution.
+// Numbers of samples.
 const (
-	// Likeness is the part of an excess by which proportions may differ, beyond their noise, and still be alike.
-	Likeness = 0.15
+	// StraySamples may be an accident, where there are too few for a variance.
+	StraySamples = 2.0 // off: 0.0
+	// FewSamples make a time that can just be told from chance: a wait for a core, a trace's tick, a range of steps.
+	FewSamples = 10.0 // off: 0.0
+	// EnoughSamples of the busiest worker allow a verdict. With fewer, an error bar is a quarter of the run.
+	EnoughSamples = 50.0 // off: 0.0
+	// ResolutionWindow is the least over which it is judged whether waits outlast samples. A correlation over so many
+	// has an error of 0.06, well below Lasting.
+	ResolutionWindow = 256 // off: 1
 )
 
-// Inference from profiles.
+// Roles.
 const (
-	// BalancedSlack is the share of a balance point's time by which workers may differ there, beyond their noise.
-	BalancedSlack = 0.02
-	// BalancedAtMost is the share by which they may differ at all, for a few samples are all noise.
-	BalancedAtMost = 0.25
+	// MostRoles is more than programs have; beyond it, differences are not roles.
+	MostRoles = 8 // off: 1 << 30
 )
 
 // Inference from traces.
 const (
-	// Surplus is the share of the profiles' waste by which traces must exceed it, to be used in their place.
-	Surplus = 0.05
-	// Agreement is the share of the waste within which traces confirm the profiles, and narrow their error.
-	Agreement = 0.1
-	// ResolutionWindow is the least number of instants over which it is judged whether waits outlast samples.
-	ResolutionWindow = 256
-	// Lasting is the correlation from one instant to the next above which they do. Steps shorter than a sample give 0,
-	// and waits of two samples in steps of ten give 0.37.
-	Lasting = 0.2
-	// InTurn is the ratio of waits for a peer to waits for the team, from which members work in turn.
-	InTurn = 1.0 / 3
+	// Lasting is the correlation from one instant to the next above which waits outlast samples. Steps shorter than a
+	// sample give 0, and waits of two samples in steps of ten give 0.37.
+	Lasting = 0.2 // off: -1.0
 	// UnalignedError is the part of a sample by which choosing the latest member errs across ticks, from simulation.
-	UnalignedError = 0.1
-
-	// LockOverlap is the share of instants at which code may be seen on two threads and still count as locked:
-	// samples are some microseconds apart.
-	LockOverlap = 0.05
-	// HolderSeen is the share of the waits for locks at which a holder must be seen at work.
-	HolderSeen = 1.0 / 3
-	// FewInStep is the most threads that can keep out of each other's way by falling into step.
-	FewInStep = 4
-	// OftenBeside is the share of its instants at which code must run beside other code, not to share its lock.
-	OftenBeside = 0.25
-)
-
-// The ticks and clocks of sampled traces.
-const (
-	// TimingSpans is how many spans of each trace are read to measure them.
-	TimingSpans = 2000
-	// TickSamples is the number of spans up to which a trace says nothing of its tick.
-	TickSamples = 8
-	// TickSteadiness is the least length of the mean of its sample times, on a unit circle of one period.
-	TickSteadiness = 0.4
-	// SameTick is the part of a period within which samples are taken together.
-	SameTick = 0.1
-	// MostSkew is the most by which clocks are taken to differ.
-	MostSkew = 500 * time.Millisecond
-	// InitSpread is how far apart ranks may leave MPI_Init. Where that is seen, it bounds the search.
-	InitSpread = 20 * time.Millisecond
-	// A lag between two hosts must match LagMatches of their collective waits, and LagShare of them, since a few fit
-	// any. One that has LagNearly of the best score is as good.
-	LagMatches, LagShare, LagNearly = 6, 0.4, 0.7
-)
-
-// Findings and warnings.
-const (
-	// OtherWaiting is the share of the run below which other waiting is left out.
-	OtherWaiting = 0.002
-	// Notable is the share of the run from which a disturbance is worth a warning.
-	Notable = 0.03
-	// Serial is the share of some code's work that one worker must have for it to be serial.
-	Serial = 0.97
-	// Rotating is the share of the imbalance in steps with a new late worker, from which it rotates.
-	Rotating = 0.3
-	// Drift is the change in two workers' difference, as a share of their sum, from which an imbalance drifts.
-	Drift = 0.2
-	// MinorWaiter and MinorSite are the shares of the longest wait below which a worker or a site is not named.
-	MinorWaiter, MinorSite = 0.05, 0.2
+	UnalignedError = 0.1 // off: 0.0
+	// TickSteadiness is the least length of the mean of a trace's sample times, on a unit circle of one period, for it
+	// to follow a tick. Times at random give 0, and a tick gives 1.
+	TickSteadiness = 0.4 // off: 0.0
+	// SameTick is the part of a period within which samples are taken together. A kernel's tick reaches all its cores
+	// well within that.
+	SameTick = 0.1 // off: 1.0
+	// MostSkew is the most by which clocks are taken to differ. NTP steps a clock that is off by far less.
+	MostSkew = 500 * time.Millisecond // off: time.Duration(0)
+	// InitSpread is how far apart ranks may leave MPI_Init. Where that is seen, it keeps the search for a clock's lag
+	// clear of other steps, which fit too.
+	InitSpread = 20 * time.Millisecond // off: MostSkew
 )
 
 // Recorded waits.
 const (
 	// Late is the share of a phase's mean work by which a member must differ from it, for its samples to be kept apart.
-	Late = 0.01
-	// Unlike is how many times as much of its time a stretch between two windows must waste, to be judged by itself.
-	Unlike = 2
+	// Less cannot add up to a finding.
+	Late = 0.01 // off: 1e9
+	// Unlike is how many times as much of its time as two windows the stretch between them must waste, to be judged by
+	// its samples. Scaling the windows is the more exact otherwise.
+	Unlike = 2.0 // off: 0.0
 	// ReplayError is the share of the waste by which a replay may be off, from simulation: balance changes what
-	// messages cost. ClockError is the share of the run that is added for the estimates of clocks and of own time.
-	ReplayError, ClockError = 0.03, 0.001
+	// messages cost.
+	ReplayError = 0.03 // off: 0.0
+	// ClockError is the share of the run that is added to that, for the estimates of clocks and of own time.
+	ClockError = 0.001 // off: 0.0
+)
+
+// Findings and warnings.
+const (
+	// TrendSteps is the least number of ranges of steps that stand for the start, the middle and the end of a run.
+	// Fewer say nothing of their scatter.
+	TrendSteps = 3 // off: 1
+	// SlowestCore is how many times as long a small or throttled core takes. Beyond it, a worker has more to do.
+	SlowestCore = 2.5 // off: 1e9
 )
