@@ -94,11 +94,11 @@ func (v *verdict) sharesCores() bool {
 
 // cpuIn returns each worker's useful CPU time in and below a node.
 func (v *verdict) cpuIn(id survey.Node) ([]float64, error) {
-	seconds, inside := make([]float64, len(v.Workers)), v.codeIn(id)
+	seconds, inside := make([]float64, len(v.Workers)), v.Scopes.Below(id)
 	return seconds, survey.InAnyOrder(v.Jobs, len(seconds), func(w int) error {
 		row, err := v.Data.Row(v.Index[w])
 		for i, key := range row.Keys {
-			if key.State.Useful() && inside[key.Context] {
+			if key.State.Useful() && inside[v.Scopes.Of[key.Context]] {
 				seconds[w] += float64(row.At(i)[cct.CPU]) / 1e9
 			}
 		}

@@ -47,7 +47,7 @@ type codeTimes struct {
 // rankTimes is one rank's part of the phases and of the codeTimes.
 type rankTimes struct {
 	rank   int
-	ranges [][]codeTime // by thread, and by finding and range; all useful time and the pauses come after the findings
+	ranges [][]codeTime // by thread, and then as in timeBins
 	sums   []stepSums
 }
 
@@ -97,8 +97,9 @@ func (v *verdict) owners(nodes []survey.Node) []uint8 {
 	var _ [8 - maxFollowed]struct{}
 	owners := make([]uint8, len(v.Scopes.Of))
 	for f, id := range nodes {
-		for context, inside := range v.codeIn(id) {
-			if inside {
+		below := v.Scopes.Below(id)
+		for context, node := range v.Scopes.Of {
+			if below[node] {
 				owners[context] |= 1 << f
 			}
 		}
@@ -110,11 +111,11 @@ func (v *verdict) owners(nodes []survey.Node) []uint8 {
 type timeBins struct {
 	from, to  []cct.Time
 	next      int
-	codeTimes []codeTime // by finding and stretch
+	codeTimes []codeTime // by finding and stretch; all useful time and the pauses come after the findings
 }
 
 func newTimeBins(from, to []cct.Time, findings int) *timeBins {
-	return &timeBins{from: from, to: to, codeTimes: make([]codeTime, findings*len(from))}
+	return &timeBins{from: from, to: to, codeTimes: make([]codeTime, (findings+2)*len(from))}
 }
 
 // add counts a span for the findings whose bits are set, and as a visit for those that it enters.
@@ -141,7 +142,7 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 		history = v.values.History(number)
 	}
 	for _, w := range team {
-		bins := []*timeBins{newTimeBins([]cct.Time{math.MinInt64}, []cct.Time{math.MaxInt64}, findings+2)}
+		bins := []*timeBins{newTimeBins([]cct.Time{math.MinInt64}, []cct.Time{math.MaxInt64}, findings)}
 		// A span ends at its sample, and so on average half a period late.
 		late := cct.Time(v.Run.Period / 2)
 		if v.stepTimeline != nil {
@@ -149,7 +150,7 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 			for _, edge := range v.stepTimeline.edges {
 				edges = append(edges, edge+v.stepTimeline.offsets[number]-late)
 			}
-			bins = append(bins, newTimeBins(edges[:len(edges)-1], edges[1:], findings+2))
+			bins = append(bins, newTimeBins(edges[:len(edges)-1], edges[1:], findings))
 		}
 		if history != nil {
 			var from, to []cct.Time
@@ -157,7 +158,7 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 				from = append(from, marks.End(v.codeTimes.stretches[i].First-1)-late)
 				to = append(to, marks.End(v.codeTimes.stretches[i].Last)-late)
 			}
-			bins = append(bins, newTimeBins(from, to, findings+2))
+			bins = append(bins, newTimeBins(from, to, findings))
 			v.codeTimes.steps[w] = bins[2].codeTimes
 		}
 		if err := v.measure(w, bins, owners, findings); err != nil {
@@ -180,9 +181,13 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 	return nil
 }
 
+// measure adds a worker's trace to some bins.
 func (v *verdict) measure(w int, bins []*timeBins, owners []uint8, findings int) error {
 	var before uint
 	return v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
+		if span.NoCore && v.OwnTime {
+			return true
+		}
 		var in uint
 		if span.State.Useful() {
 			in = uint(owners[span.Context]) | 1<<findings

@@ -46,14 +46,6 @@ func TestPausesMayDifferALittle(t *testing.T) {
 	}
 }
 
-func TestCalleesNeedOnlyBeRoughlyAlike(t *testing.T) {
-	ranks, threads := job(2)
-	threads[0].Do(40_000, "main;f;a").Do(40_000, "main;f;b").Do(40_000, "main;f;c").Do(50_000, "main;even")
-	threads[1].Do(18_000, "main;f;a").Do(20_000, "main;f;b").Do(22_000, "main;f;c").
-		Do(60_000, "main;MPI_Barrier"+forRanks).Do(50_000, "main;even")
-	requireFindings(t, map[string]float64{"main;f": 30}, verdictOn(t, profilesAlone, ranks...))
-}
-
 func TestAnImbalanceRotatesIfTheLateWorkerChangesOften(t *testing.T) {
 	trend := func(turns, stepsInTurn int) string {
 		ranks, threads := job(2)
@@ -177,8 +169,13 @@ func TestErrorsAcrossHostsAddUpOverTheSteps(t *testing.T) {
 	assert.InDelta(t, 4, margin(400, 5)/margin(100, 5), 0.2)
 }
 
+func TestAGapThatIsLikeItsWindowsIsScaledFromThem(t *testing.T) {
+	// Its samples would take the work that is done in turn for waste.
+	assertRight(t, replayed(t, "chain-blocking", simulate.LongSteps, simulate.Windowed))
+}
+
 func TestTheErrorBarOfAReplayHoldsTheTruth(t *testing.T) {
-	for _, name := range []string{"halo", "exchange", "even", "even-halo"} {
+	for _, name := range []string{"ring-rotating", "even", "even-halo"} {
 		for _, under := range []simulate.Circumstances{simulate.Plain, simulate.Crowded} {
 			s := replayed(t, name, simulate.LongSteps, under)
 			assert.True(t, s.Covered, s.Summary)

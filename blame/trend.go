@@ -11,9 +11,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// workByThird is one worker's work in some code, early, midway and late in the code's time.
-type workByThird [3]codeTime
-
 // upOrDown counts the ways in which chance can fake a change.
 const upOrDown = 2
 
@@ -31,27 +28,11 @@ func (v *verdict) trend(s cause, loads []float64) (string, error) {
 			return Drifting, nil
 		}
 	}
-	var first, last cct.Time
-	code := v.codeIn(s.Node)
-	for _, w := range []int{floats.MaxIdx(loads), floats.MinIdx(loads)} {
-		err := v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
-			if code.worksIn(span) {
-				first, last = min(cmp.Or(first, start), start), max(last, span.End)
-			}
-			return true
-		})
-		if err != nil {
-			return "", err
-		}
-	}
-	heavy, err := v.workInThirds(floats.MaxIdx(loads), code, first, last)
+	thirds, err := v.workInThirds(s.Node, floats.MaxIdx(loads), floats.MinIdx(loads))
 	if err != nil {
 		return "", err
 	}
-	light, err := v.workInThirds(floats.MinIdx(loads), code, first, last)
-	if err != nil {
-		return "", err
-	}
+	heavy, light := thirds[0], thirds[1]
 	early, earlyVariance := v.contrast(heavy[0], light[0])
 	late, lateVariance := v.contrast(heavy[2], light[2])
 	change := math.Abs(early - late)
@@ -61,40 +42,30 @@ func (v *verdict) trend(s cause, loads []float64) (string, error) {
 	return Steady, nil
 }
 
-// contextSet marks the contexts in and below a node.
-type contextSet []bool
-
-func (v *verdict) codeIn(id survey.Node) contextSet {
-	below, c := v.Scopes.Below(id), make(contextSet, len(v.Scopes.Of))
-	for context, n := range v.Scopes.Of {
-		c[context] = below[n]
-	}
-	return c
-}
-
-func (c contextSet) worksIn(span cct.Span) bool {
-	return span.State.Useful() && !span.NoCore && c[span.Context]
-}
-
-func (v *verdict) workInThirds(w int, code contextSet, first, last cct.Time) (t workByThird, err error) {
-	var left cct.Time
-	err = v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
-		if !code.worksIn(span) {
-			return true
-		}
-		for i := range t { // a worker that never waits can have one span for the whole run
-			from, to := first+(last-first)/3*cct.Time(i), first+(last-first)/3*cct.Time(i+1)
-			if inside := min(span.End, to).Sub(max(start, from)); inside > 0 {
-				t[i].seconds += inside.Seconds()
-				if start != left && start >= from {
-					t[i].visits++
-				}
+// workInThirds returns some workers' time in a node: early, midway and late in their use of it.
+func (v *verdict) workInThirds(id survey.Node, workers ...int) (thirds [][]codeTime, _ error) {
+	var first, last cct.Time
+	owners := v.owners([]survey.Node{id})
+	for _, w := range workers {
+		err := v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
+			if span.State.Useful() && owners[span.Context] != 0 {
+				first, last = min(cmp.Or(first, start), start), max(last, span.End)
 			}
+			return true
+		})
+		if err != nil {
+			return nil, err
 		}
-		left = span.End
-		return true
-	})
-	return t, err
+	}
+	edges := []cct.Time{first, first + (last-first)/3, last - (last-first)/3, last}
+	for _, w := range workers {
+		bins := newTimeBins(edges[:3], edges[1:], 1)
+		if err := v.measure(w, []*timeBins{bins}, owners, 1); err != nil {
+			return nil, err
+		}
+		thirds = append(thirds, bins.codeTimes)
+	}
+	return thirds, nil
 }
 
 // contrast returns the difference of two workers in one third, as a share of their sum, and its variance.

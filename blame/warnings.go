@@ -3,6 +3,9 @@ package blame
 // Warnings about causes outside the code, and about what the data cannot show.
 
 import (
+	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/numlist"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // some names workers of a survey as a part of the whole run.
@@ -99,3 +103,43 @@ func (a *analysis) unevenPauses() []cct.Warning {
 	longest, shortest := some(a.Survey, slices.Index(pauses, most)), some(a.Survey, slices.Index(pauses, least))
 	return []cct.Warning{advice.UnevenPauses(longest, shortest, most-least)}
 }
+
+// withoutDebugData names the user's binaries that take real time and have no lines.
+func (a *analysis) withoutDebugData() (warnings []cct.Warning) {
+	tree := a.Data.Tree()
+	hasLines, seconds := map[string]bool{}, map[string]float64{}
+	for id := range cct.ContextID(tree.Len()) {
+		if f := tree.Frame(id); f.Source.Line != 0 {
+			hasLines[f.Module] = true
+		}
+	}
+	var total float64
+	for id, n := range a.Scopes.Nodes {
+		if n.Library != rules.User {
+			n = a.Scopes.Nodes[n.Parent]
+		}
+		useful := a.Means[id].Sum(cct.State.Useful)
+		seconds[n.Frame.Module], total = seconds[n.Frame.Module]+useful, total+useful
+	}
+	var own, packaged []string
+	for _, module := range slices.Sorted(maps.Keys(seconds)) {
+		switch {
+		case module == "" || hasLines[module] || seconds[module] <= threshold.Negligible*total:
+		case slices.Contains(a.Run.Unreadable, module): // the merge has said what is wrong with it
+		case systemFolder.MatchString(module):
+			packaged = append(packaged, path.Base(module))
+		default:
+			own = append(own, module)
+		}
+	}
+	if len(own) > 0 {
+		warnings = append(warnings, advice.NoDebugInfo(own, false))
+	}
+	if len(packaged) > 0 {
+		warnings = append(warnings, advice.NoDebugInfo(packaged, true))
+	}
+	return warnings
+}
+
+// systemFolder matches the binaries that come with a distribution, which nobody wants to build.
+var systemFolder = regexp.MustCompile(`^(/usr)?/(s?bin|lib(64|exec)?)/`)

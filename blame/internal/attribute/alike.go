@@ -32,7 +32,7 @@ func (d *attributor) growsAsOne(id survey.Node, share float64) bool {
 	}
 	var named float64
 	for _, s := range trial.causes {
-		if s.Waste >= share/2 || d.departure(s.Node, id) > threshold.Likeness*d.excess[s.Node] {
+		if s.Waste >= share/2 {
 			return false
 		}
 		named += s.Waste
@@ -60,17 +60,12 @@ func (d *attributor) isWrapper(id survey.Node) bool {
 	})
 }
 
+// childrenAreAlike reports whether their excesses are in the proportion of a node's, but for their noise.
 func (d *attributor) childrenAreAlike(id survey.Node) bool {
 	var departure float64
 	for _, child := range d.Scopes.Nodes[id].Children {
-		departure += d.departure(child, id)
+		expected := d.paced[child] * d.excess[id] / d.paced[id]
+		departure += max(math.Abs(d.excess[child]-expected)-d.chance(d.Variance[child]), 0)
 	}
 	return departure <= threshold.Likeness*d.excess[id]
-}
-
-// departure is by how much, beyond its noise, a node's excess differs from what it
-// would be in the proportion of an ancestor's.
-func (d *attributor) departure(id, ancestor survey.Node) float64 {
-	expected := d.paced[id] * d.excess[ancestor] / d.paced[ancestor]
-	return max(math.Abs(d.excess[id]-expected)-d.chance(d.Variance[id]), 0)
 }

@@ -41,7 +41,7 @@ func Causes(s *survey.Survey, e *survey.Estimate, least float64) []Cause {
 		excess: s.Scopes.Inclusive(floats.SubTo(s.Scopes.Vector(), e.Pace, e.Mean)),
 		idle:   s.Scopes.Inclusive(s.Mean(cct.State.Idle))}
 	d.splitsAll = floats.Max(e.Mean) == 0 // as for locks: no proportions to compare
-	if d.excess[survey.Root] > 0 && e.Waste >= least && e.Waste > d.chance(e.Variance[survey.Root]) {
+	if d.excess[survey.Root] > 0 && e.Waste > d.chance(e.Variance[survey.Root]) {
 		d.visit(survey.Root, e.Waste)
 	}
 	return d.causes
@@ -57,7 +57,7 @@ func (d *attributor) chance(variance float64) float64 {
 // standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
 // callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
 func (d *attributor) standsOut(id survey.Node) bool {
-	return d.excess[id] > d.chance(d.Variance[id]) ||
+	return d.excess[id] > d.chance(d.Variance[id]) || d.excess[id] > 0 &&
 		slices.ContainsFunc(d.Scopes.Nodes[id].Children, func(child survey.Node) bool {
 			return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
 		})
@@ -93,7 +93,7 @@ func (d *attributor) leadsToName(id survey.Node) bool {
 			named += d.excess[child]
 		}
 	}
-	return named > 0 && named >= d.excess[id]/2
+	return named > max(d.excess[id]/2, 0)
 }
 
 // split divides a node's excess. Children within the noise are pooled with the node's own time, where their errors
@@ -103,11 +103,10 @@ func (d *attributor) split(id survey.Node) (recipients []survey.Node, own, ownVa
 	for _, child := range d.Scopes.Nodes[id].Children {
 		excess := d.excess[child]
 		switch {
-		case math.Abs(excess) > math.Sqrt(d.Variance[child]) && (excess < 0 || d.divisible(id, child)):
+		case -excess > d.chance(d.Variance[child]):
 			own -= excess
-			if excess > 0 {
-				recipients = append(recipients, child)
-			}
+		case d.divisible(id, child) && d.standsOut(child):
+			own, recipients = own-excess, append(recipients, child)
 		case d.divisible(id, child):
 			ownVariance += d.Variance[child]
 		}
@@ -122,9 +121,7 @@ func (d *attributor) visit(id survey.Node, share float64) {
 		sum += d.excess[child]
 	}
 	scale := share / sum
-	recipients = slices.DeleteFunc(recipients, func(child survey.Node) bool {
-		return scale*d.excess[child] < d.least || !d.standsOut(child)
-	})
+	recipients = slices.DeleteFunc(recipients, func(child survey.Node) bool { return scale*d.excess[child] < d.least })
 	var claimed float64
 	for _, child := range recipients {
 		part, isFunction := scale*d.excess[child], d.Scopes.Nodes[child].Frame.Kind != cct.Loop || d.callsCause(child)
@@ -172,7 +169,7 @@ func (d *attributor) callsCause(loop survey.Node) bool {
 }
 
 func (d *attributor) addCause(id survey.Node, share float64, vague bool) {
-	if id == survey.Root && share < 2*d.least { // too little to name any code for
+	if id == survey.Root && share < threshold.Unplaced*d.least {
 		return
 	}
 	variance := d.Variance[id]

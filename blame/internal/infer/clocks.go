@@ -199,7 +199,7 @@ func lag(host, reference traceTiming, period time.Duration) time.Duration {
 	convincing := most >= max(2*chance, threshold.Often*waits) && threshold.Significant(most-chance, most, 1)
 	for distance := 0; distance < bins-2 && convincing; distance++ {
 		for _, bin := range []int{bins - distance, bins + distance} {
-			if score(bin) >= threshold.Most*most && counts[bin] >= max(counts[bin-1], counts[bin+1]) {
+			if score(bin) >= threshold.Most*most {
 				return anchor + time.Duration((sums[bin-1]+sums[bin]+sums[bin+1])/score(bin))
 			}
 		}

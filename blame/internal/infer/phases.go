@@ -51,7 +51,7 @@ func (w *walker) judge(t *tally, oneEpoch bool) (j judgement) {
 	if !w.aligned || !oneEpoch || most < t.active {
 		// Equal work gives counts that differ by at most one for each break.
 		if most-floats.Min(t.work) <= max(breaks, floats.Dot(t.breaks, w.weights), 1)+epsilon &&
-			(most-mean <= others+epsilon || !threshold.Significant(most-mean, variance, len(t.work))) {
+			!threshold.Significant(most-mean, variance, len(t.work)) {
 			return j
 		}
 		most = w.plateau(t, most)
@@ -74,7 +74,7 @@ func (w *walker) plateau(t *tally, most float64) float64 {
 		for _, m := range tickGroup {
 			best = max(best, t.work[m])
 		}
-		if best > 0 && best >= most-1 {
+		if best >= most-1 {
 			sum, count = sum+best, count+1
 		}
 	}

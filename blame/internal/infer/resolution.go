@@ -96,19 +96,14 @@ func (r *resolution) vote(now []waitKind, seen []sample) {
 	before, seenBefore, late := r.team.before, r.team.seenBefore, r.late
 	var forwards, backwards int
 	for _, tickGroup := range r.team.tickGroups {
-		someLate := false
 		for _, m := range tickGroup {
 			if before[m] == working {
 				late[seenBefore[m].node()]++
-				someLate = true
 			}
 		}
-		if !someLate {
-			continue
-		}
 		for _, m := range tickGroup {
-			if node := seen[m].node(); before[m] == atSync && now[m] == working && node != r.left[m] {
-				forwards, backwards = forwards+late[r.left[m]], backwards+late[node]
+			if before[m] == atSync && now[m] == working {
+				forwards, backwards = forwards+late[r.left[m]], backwards+late[seen[m].node()]
 			}
 		}
 		clear(late)

@@ -118,6 +118,9 @@ const (
 
 // Findings and warnings.
 const (
+	// Unplaced is how many times the least finding a waste must be, to be reported when no code can be named for it.
+	// Workers that merely start and end apart lose about one.
+	Unplaced = 2.0 // off: 0.0
 	// TrendSteps is the least number of ranges of steps that stand for the start, the middle and the end of a run.
 	// Fewer say nothing of their scatter.
 	TrendSteps = 3 // off: 1

@@ -3,12 +3,16 @@ package blame
 // The facts about a finding that decide what its advice is.
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/metrics"
 )
 
 // advise gives one thing to try for the finding at a node, which is waited for at the given sites.
@@ -51,4 +55,34 @@ func (v *verdict) mostlyIO(id survey.Node) bool {
 		}
 	}
 	return v.Scopes.Inclusive(io)[id] > v.Scopes.Inclusive(v.Mean(cct.State.Useful))[id]/2
+}
+
+// adviseOnLoops quotes the best schedule in each finding that lies between the threads of a traced loop.
+func adviseOnLoops(data metrics.Data, report *Report) error {
+	if len(report.Findings) == 0 {
+		return nil
+	}
+	traced, err := loops.Analyse(data, loops.Options{Brief: true})
+	if errors.Is(err, loops.ErrNoLoops) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	quoted := map[*loops.Loop]int{} // the first finding in each, counted from 1
+	for i, f := range report.Findings {
+		l := traced.Around(data.Tree(), f.Context)
+		if l == nil || l.Best == nil || !explains(l, f) {
+			continue
+		}
+		report.Findings[i].Advice = advice.Schedule{Change: l.Change(), Rank: l.Rank, ManyRanks: report.Ranks > 1,
+			GivenIn: quoted[l]}.Advice()
+		quoted[l] = cmp.Or(quoted[l], i+1)
+	}
+	return nil
+}
+
+// explains is false for waste that a schedule has no hold on.
+func explains(l *loops.Loop, f Finding) bool {
+	return f.Kind != Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
+		(f.Kind != Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
 }
