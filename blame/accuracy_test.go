@@ -205,6 +205,7 @@ func TestSimulatedDependencyNamesTheCodeWaitedFor(t *testing.T) {
 			assert.Equal(t, blame.Dependency, s.report.OtherWaiting[0].Kind, s.Summary)
 			assert.Contains(t, s.report.OtherWaiting[0].Path, s.Model.Awaited, s.Summary)
 		}
+		assert.False(t, s.warns("unaligned_samples"), s.Summary)
 	})
 }
 

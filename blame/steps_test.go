@@ -207,3 +207,24 @@ func TestStepsOfAStretchAndWithoutTraces(t *testing.T) {
 	assert.Empty(t, r.Steps.Trend)
 	assert.Equal(t, r.WasteSeconds, r.Steps.OutsideWasteSeconds)
 }
+
+func TestSomeChangesOfStepsAreNoTrend(t *testing.T) {
+	for name, excess := range map[string]func(step int) (even, extra int){
+		"small beside the waste": func(step int) (int, int) { return 10, 400 + step },
+		"small beside the step":  func(step int) (int, int) { return 2000, step },
+		"within the scatter":     func(step int) (int, int) { return 10, 2*step + step%2*100 },
+		"a beat with the tick":   func(step int) (int, int) { return 20 - step/20*2, step / 20 * 2 },
+	} {
+		r := verdictOn(t, merge.Options{}, marked(40, func(w, step int) int {
+			even, extra := excess(step)
+			return even + w*extra
+		})...)
+		assert.Equal(t, blame.Steady, r.Steps.Trend, name)
+	}
+}
+
+func TestALeadOfOneSampleNamesNobody(t *testing.T) {
+	r := verdictOn(t, merge.Options{}, marked(2, func(w, step int) int { return 100 + w*(1+50*step) })...)
+	assert.Nil(t, r.Steps.Ranges[0].Heaviest)
+	assert.NotNil(t, r.Steps.Ranges[1].Heaviest)
+}

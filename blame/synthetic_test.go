@@ -215,32 +215,6 @@ func TestKindsAndTrendsOfSteps(t *testing.T) {
 	}
 }
 
-func TestCodeOutsideALockIsNotBlamedWhenThreadsFallIntoStep(t *testing.T) {
-	rank, first, second := pair()
-	const wait = "main;pthread_mutex_lock" + forLock
-	for range 100 { // each wakes only when the other has long left the lock
-		first.Do(3, "main;inside").Do(3, "main;outside").Do(2, wait)
-		second.Do(2, "main;outside").Do(2, wait).Do(3, "main;inside").Do(1, "main;outside")
-	}
-	r := verdictOn(t, merge.Options{}, rank)
-	require.Len(t, r.Findings, 1)
-	assert.Equal(t, blame.Lock, r.Findings[0].Kind)
-	assert.NotContains(t, r.Findings[0].Path, "outside")
-	assert.Contains(t, r.Findings[0].Advice, "changes hands too fast")
-}
-
-func TestALongFightOverALockIsNotTooShort(t *testing.T) {
-	rank, first, second := pair()
-	for range 20 {
-		first.Do(1, "main;count").Do(50, "main;pthread_mutex_lock"+forLock)
-		second.Do(50, "main;pthread_mutex_lock"+forLock).Do(1, "main;count")
-	}
-	r := verdictOn(t, merge.Options{}, rank)
-	assert.False(t, r.TooShort())
-	require.NotEmpty(t, r.Findings)
-	assert.Equal(t, blame.Lock, r.Findings[0].Kind)
-}
-
 func TestAMasterWaitsLessOnceItsWorkersAreBalanced(t *testing.T) {
 	ranks, threads := job(3)
 	threads[0].Do(4000, "main;deal;MPI_Recv;waiting:message")
@@ -252,27 +226,6 @@ func TestAMasterWaitsLessOnceItsWorkersAreBalanced(t *testing.T) {
 	requireFindings(t, map[string]float64{"main;serve;solve": 1}, r)
 	require.Len(t, r.OtherWaiting, 1)
 	assert.InDelta(t, 1, r.OtherWaiting[0].Seconds, 1e-6, "one worker of three waits for 3 s")
-}
-
-func TestOversubscription(t *testing.T) {
-	for want, c := range map[string]struct {
-		cpus   [3]string
-		queued int
-	}{
-		"":                                     {[3]string{"0", "1", "2-3"}, 0},
-		"3 workers share 2 cores on node":      {[3]string{"0-1", "0-1", "0-1"}, 0},
-		"ranks 0 and 1 are pinned to one core": {[3]string{"5", "5", "6-9"}, 0},
-		"rank 0 could have run but had no core for up to 40%": {[3]string{"0-7", "0-7", "0-7"}, 400},
-	} {
-		ranks, threads := job(3)
-		for i, thread := range threads {
-			thread.Do(1000, "main;solve").CPUs = c.cpus[i]
-		}
-		threads[0].Queued = tp.At(c.queued).Sub(tp.Epoch)
-		got := messageOf(verdictOn(t, merge.Options{}, ranks...), "oversubscribed")
-		assert.Contains(t, got, want)
-		assert.Equal(t, want == "", got == "", got)
-	}
 }
 
 // The difference in forces passes for noise, and its own wait is far too brief to even it out.

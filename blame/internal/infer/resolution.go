@@ -28,7 +28,7 @@ type resolution struct {
 	began          []int32 // the instant at which it took its wait kind
 	from           int32   // the first of the window
 	orderEvidence
-	lasting, resolved, judged bool
+	lasting, resolved bool
 }
 
 // orderEvidence is a window's evidence on whether events come in a possible order.
@@ -133,8 +133,8 @@ func (r *resolution) conclude(end int32, inTurn bool) {
 	}
 	impossible := r.pairs > threshold.StraySamples && r.sameLate < r.pairs/2-epsilon || r.backwards > r.forwards+1 ||
 		r.team.aligned && inTurn && r.stale > threshold.Often*r.freed
-	if room > epsilon && (instants >= threshold.EnoughSamples || !r.judged) {
-		r.lasting, r.judged = excess > threshold.Lasting*room+epsilon, true
+	if room > epsilon && instants >= threshold.EnoughSamples {
+		r.lasting = excess > threshold.Lasting*room+epsilon
 		r.resolved = r.lasting && !impossible
 	}
 	clear(r.waits)

@@ -40,14 +40,12 @@ type roleFinder struct {
 	*Survey
 	clusters []*cluster
 	spare    *cluster // one that was absorbed, for its memory
-	// givenUp says that there are too few members for roles, or too many roles.
-	givenUp bool
 	// length is the longest life of a worker, which does not depend on how their clocks differ.
 	length float64
 }
 
 func (s *Survey) newRoleFinder() *roleFinder {
-	c := &roleFinder{Survey: s, givenUp: len(s.Ranks) == 2 || len(s.Workers) < 3}
+	c := &roleFinder{Survey: s}
 	for _, w := range s.Workers {
 		c.length = max(c.length, w.End.Sub(w.Start).Seconds())
 	}
@@ -60,7 +58,7 @@ func (c *roleFinder) take(buf *plainRank) {
 	if len(c.Ranks) == 1 {
 		size = 1
 	}
-	for i := 0; i < len(workers) && !c.givenUp; i += size {
+	for i := 0; i < len(workers) && len(c.clusters) <= threshold.MostRoles; i += size {
 		r := c.clusterOf(workers[i:i+size], buf.Threads[i:i+size])
 		c.clusters = slices.DeleteFunc(c.clusters, func(o *cluster) bool {
 			alike := max(r.total, o.total) < c.Period || r.within(o, c.Period/2) || o.within(r, c.Period/2)
@@ -71,7 +69,6 @@ func (c *roleFinder) take(buf *plainRank) {
 			return alike
 		})
 		c.clusters = append(c.clusters, r)
-		c.givenUp = len(c.clusters) > threshold.MostRoles
 	}
 }
 
@@ -90,7 +87,6 @@ func (c *roleFinder) newCluster(workers []int) *cluster {
 
 func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 	r, lone := c.newCluster(workers), len(c.Ranks) == 1
-	var total float64
 	for i, w := range workers {
 		work := c.Totals[w].Sum(cct.State.Useful)
 		for _, at := range profiles[i] {
@@ -102,7 +98,7 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 				work < threshold.Major*(c.length-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
 					(lone || !ForThreads(at.State)):
 				r.add(at.Node, spendsTime, at.Seconds)
-				total += at.Seconds
+				r.total += at.Seconds
 			case at.State.Idle():
 				r.add(at.Node, alsoWaits, 0)
 			}
@@ -110,7 +106,6 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 		r.work += work
 		r.syncing -= c.Elapsed - c.length
 	}
-	r.total = total
 	return r
 }
 
@@ -137,10 +132,10 @@ func (r *cluster) absorb(o *cluster) {
 }
 
 func (c *roleFinder) roles() (roles [][]int) {
-	if c.givenUp {
+	if len(c.clusters) > threshold.MostRoles {
 		return [][]int{c.Index}
 	}
-	for _, r := range c.realClusters(c.clusters) {
+	for _, r := range c.realClusters() {
 		slices.Sort(r.workers)
 		roles = append(roles, c.InRun(r.workers))
 	}
@@ -150,9 +145,9 @@ func (c *roleFinder) roles() (roles [][]int) {
 
 // realClusters dissolves the clusters that come of an imbalance and not of a role: a lone member that
 // the others wait for, or members that were given no work.
-func (c *roleFinder) realClusters(clusters []*cluster) []*cluster {
+func (c *roleFinder) realClusters() []*cluster {
 	load := func(r *cluster) float64 { return r.work / float64(len(r.workers)) }
-	largest := slices.MaxFunc(clusters, func(x, y *cluster) int {
+	largest := slices.MaxFunc(c.clusters, func(x, y *cluster) int {
 		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
 	})
 	length := c.length - (c.Elapsed - c.Measured)
@@ -161,7 +156,7 @@ func (c *roleFinder) realClusters(clusters []*cluster) []*cluster {
 	}
 	kept := []*cluster{largest}
 	pace := load(largest)
-	for _, r := range clusters {
+	for _, r := range c.clusters {
 		idle := r.syncing/float64(len(r.workers)) > length/2 && load(r) < threshold.Major*length
 		switch {
 		case r == largest:

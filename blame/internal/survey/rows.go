@@ -91,8 +91,8 @@ func extendPauses(threads [][]Cell) {
 		}
 		return Cell{}
 	}
-	for i := 0; i < len(threads) && len(threads) > 1; i++ {
-		if c := own(threads[i]); c.Seconds > longest.Seconds {
+	for _, cells := range threads {
+		if c := own(cells); c.Seconds > longest.Seconds {
 			longest = c
 		}
 	}
