@@ -112,6 +112,7 @@ type Operation struct {
 	// Number counts from 0 the messages of this communicator, sender, receiver and tag, or the collectives of this
 	// communicator. It also counts those outside the windows, and so is equal at all ends of an operation.
 	Number uint64
-	// Bytes are those of a message, or those that this member gives to a collective.
+	// Bytes are those of a message, or those that this member gives to a collective. Of a receive for which MPI gave
+	// no status, they are those of its buffer.
 	Bytes int64
 }

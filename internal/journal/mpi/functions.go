@@ -48,7 +48,8 @@ var functionNames = strings.Fields(`
 	File_write_at_all_begin File_write_at_all_end File_write_ordered_begin File_write_ordered_end
 
 	Abort Request_get_status_all Request_get_status_any Request_get_status_some Buffer_detach Comm_spawn
-	Comm_spawn_multiple Comm_accept Comm_connect Comm_join
+	Comm_spawn_multiple Comm_accept Comm_connect Comm_join Comm_create_errhandler Win_create_errhandler
+	File_create_errhandler Errhandler_create
 `)
 
 // The functions that begin and end a process's use of MPI.

@@ -5,6 +5,7 @@ package acceptance
 import (
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +67,30 @@ func TestEveryKindOfMPICallIsRecordedAndUnchanged(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMPIAnswersMishapsAsWithoutTheAgent(t *testing.T) {
+	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
+		command := words(w.launch(r, 2), w.compile(r.compiler, "mpi/mishaps.c"))
+		folder, o := w.measure(command)
+		assert.Equal(t, w.run(command...).stdout, o.stdout)
+		calls := w.recordedRanks(folder)[0].calls()
+		assert.True(t, calls[len(calls)-1].Function.Finalises(), "the recording goes on after a jump out of a call")
+	})
+}
+
+func TestTheAgentAsksLittleOfAHugeJob(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	library := w.compile("gcc -shared -fPIC -DLIBRARY", "mpi/huge.c")
+	folder, o := w.measure([]string{w.compile("gcc", "mpi/huge.c", library)})
+	translations, err := strconv.Atoi(strings.TrimSpace(o.stdout))
+	require.NoError(t, err)
+	assert.Less(t, translations, 300)
+	calls := w.recordedRanks(folder)[0].calls()
+	require.Len(t, calls, 1002)
+	assert.Equal(t, 100_000, calls[1].Operations[0].Members)
+	assert.Equal(t, 99_999, calls[1001].Operations[0].Peer)
 }
 
 func TestCallsOfMPI4AreRecorded(t *testing.T) {
@@ -174,6 +199,22 @@ func TestReceivesAreNumberedAsMPIMatchesThem(t *testing.T) {
 	})
 }
 
+func TestWaitallIsGivenStatusesOnlyToIdentifyMessages(t *testing.T) {
+	w := newWorkspace(t)
+	folder, _ := w.measure(w.pattern(openMPI, "statusless"))
+	assert.Equal(t, []string{
+		"Waitall finish receive world rank 0 #0 100 B",
+		"Waitall finish receive world rank 0 #1 3 B",
+		"Waitall finish receive world rank 0 #2 3 B",
+	}, regexp.MustCompile(`Waitall.*`).FindAllString(w.recordedRanks(folder)[0].listing(), -1))
+}
+
+func TestCancellationsBeforeVeryManyReceivesAreNotFollowed(t *testing.T) {
+	w := newWorkspace(t)
+	folder, _ := w.measure(w.pattern(openMPI, "cancellations"))
+	assert.Equal(t, mpi.NotUnderstood{Requests: 3000 - 1024}, w.recordedRanks(folder)[0].threads[0].NotUnderstood)
+}
+
 func TestMPICallsOfSeveralThreadsAreRecorded(t *testing.T) {
 	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
 		folder, _ := w.measure(w.pattern(r, "threads"))
@@ -228,7 +269,7 @@ func TestACallTooLargeToRecordEndsItsWindow(t *testing.T) {
 	rank := w.recordedRanks(folder)[0]
 	windows := rank.threads[0].Windows
 	require.Len(t, windows, 2)
-	require.Len(t, windows[0].Calls, 1+6000+1+16000)
+	require.Len(t, windows[0].Calls, 1+6000+1+20000)
 	assert.Len(t, windows[0].Calls[6001].Operations, 6000)
 	assert.Greater(t, windows[1].From, windows[0].To)
 }

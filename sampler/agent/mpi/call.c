@@ -80,15 +80,26 @@ static inline void supply_statuses(struct call *c, char letter, int count) {
   if (room) *statuses = (word)room;
 }
 
+// If a request fails, most MPIs do one thing in MPI_Waitall when it has statuses and another when it has none: they
+// report the error or hide it, and finish the other requests or leave them. So it gets none for the sizes alone.
+static inline bool may_supply_statuses(struct call *c) {
+  if (has(c, 'd') || has(c, 'J')) return true;
+  bool locked;
+  if (!atomic_load_explicit(&requests_may_need_statuses, memory_order_relaxed) || !share_begin(&locked)) return false;
+  bool needed = needs_statuses(c);
+  share_end(locked);
+  return needed;
+}
+
 // prepare keeps what the call will overwrite.
 static HOT void prepare(struct call *c) {
   c->sequence = atomic_load_explicit(&request_sequence, memory_order_relaxed);
   if (has(c, 'q') || has(c, 'Q')) copy_requests(c);
   if (has(c, 's')) supply_statuses(c, 's', 1);
-  if (has(c, 'S')) supply_statuses(c, 'S', c->request_count);
+  if (has(c, 'S') && may_supply_statuses(c)) supply_statuses(c, 'S', c->request_count);
+  if (has(c, 'h')) before_new_handler(c);
   if (!c->function->consumes && c->function->family != FAMILY_FINALIZE) return;
-  const void *home = pointer(c, (char)c->function->consumes);
-  if (home) c->consumed = has(c, 'F') ? *(const word *)home : handle_at(home, 0);
+  c->consumed = handle_consumed(c);
   bool locked;
   if (!share_begin(&locked)) {
     stopped = true;
@@ -120,7 +131,7 @@ static HOT void interpret(struct call *c) {
   switch ((enum family)c->function->family) {
   case FAMILY_INIT: return after_init(c);
   case FAMILY_SESSION_INIT: return after_session_init(c);
-  case FAMILY_SESSION_FINALIZE: case FAMILY_ABORT: return;
+  case FAMILY_SESSION_FINALIZE: case FAMILY_NEW_HANDLER: case FAMILY_ABORT: return;
   case FAMILY_MESSAGE: return after_message(c);
   case FAMILY_PROBE: return after_probe(c);
   case FAMILY_MATCHED_RECEIVE: return after_matched_receive(c);
@@ -169,6 +180,7 @@ static HOT void leave(struct call *c, nanos entry) {
     stopped = true;
     return;
   }
+  if (r->nested_free_count) forget_nested_frees(r);
   account(c, stack);
   share_end(locked);
   if (is_essential(c)) {
@@ -190,12 +202,19 @@ static inline void set_busy(struct recorder *r, bool busy) {
   atomic_signal_fence(memory_order_seq_cst);
 }
 
+// pass_on forwards a call that is nested, or of a thread without a recorder. No handle that it frees may stay known.
+static __attribute__((noinline)) word pass_on(const struct call *c, struct recorder *r, bool understood) {
+  bool frees = understood && in_use && c->function->family == FAMILY_FREE;
+  if (frees && (!r || r->busy || !note_nested_free(r, c))) stopped = true;
+  return forward(c);
+}
+
 HOT word call_intercept(struct call *c, bool understood) {
   struct thread *t = self;
-  if (!t || atomic_load_explicit(&stopped, memory_order_relaxed)) return forward(c);
-  struct recorder *r = recorder_of(t);
-  if (!r || !r->thread) r = begin_recorder(t);
-  if (!r || is_nested(r, c->caller)) return forward(c);
+  if (atomic_load_explicit(&stopped, memory_order_relaxed)) return forward(c);
+  struct recorder *r = t ? recorder_of(t) : NULL;
+  if (t && (!r || !r->thread)) r = begin_recorder(t);
+  if (!r || is_nested(r, c->caller)) return pass_on(c, r, understood);
   r->outermost.pc = c->caller.pc;
   r->outermost.sp = c->caller.sp;
   if (!understood || (!atomic_load_explicit(&initialised, memory_order_relaxed) && !begins_mpi(c))) {
@@ -206,6 +225,7 @@ HOT word call_intercept(struct call *c, bool understood) {
   }
 
   set_busy(r, true);
+  r->handled_error = 0;
   c->recorder = r;
   c->consumed = 0;
   c->request_count = 0;
@@ -225,7 +245,7 @@ HOT word call_intercept(struct call *c, bool understood) {
   if (r->thread != t) return result; // this is the child of a fork
   set_busy(r, true);
   t->polling_until = polling_until;
-  c->result = (int)result;
+  c->result = (int)result ? (int)result : r->handled_error;
   if (!atomic_load_explicit(&stopped, memory_order_relaxed)) leave(c, entry);
   r->outermost.sp = 0;
   set_busy(r, false);

@@ -5,6 +5,7 @@
 //   library.c                the MPI in use, and its constants
 //   call.c                   the course of one call
 //   messages.c, completion.c, collectives.c, constructors.c, onesided.c    what each family of functions does
+//   handlers.c               errors that only the program's handler is told of
 //   communicators.c          names for communicators, and the counters that number operations
 //   requests.c               operations that are under way
 //   polls.c, cores.c         a series of polls as one call, and time without a core
@@ -68,10 +69,25 @@ static inline int64_t count_at(const struct call *c, char letter, int i) {
   return c->large ? ((const int64_t *)pointer(c, letter))[i] : ((const int *)pointer(c, letter))[i];
 }
 
+// handle_consumed returns 0 if the call has none, or a null pointer for it.
+static inline word handle_consumed(const struct call *c) {
+  const void *home = pointer(c, (char)c->function->consumes);
+  return !home ? 0 : has(c, 'F') ? *(const word *)home : handle_at(home, 0);
+}
+
+// needs_statuses reports whether only a status can tell which message, if any, one of the call's requests stands for.
+bool needs_statuses(const struct call *c);
+
+// note_nested_free takes a call within another that frees a handle. It does not need the tables, since MPI may hold a
+// lock of its own, and returns false if there is no room. forget_nested_frees follows, with the tables.
+bool note_nested_free(struct recorder *r, const struct call *c);
+void forget_nested_frees(struct recorder *r);
+
 // The families. Those "after" follow a call that has taken effect. Those "before" may give the call a hold on its
 // communicator.
 void after_init(struct call *c);
 void after_session_init(struct call *c);
+void before_new_handler(struct call *c);
 void before_finalize(struct call *c);
 void after_message(struct call *c);
 void after_probe(struct call *c);

@@ -3,6 +3,7 @@
 #include "base/copy.h"
 #include "base/text.h"
 #include "mpi/memory.h"
+#include "mpi/requests.h"
 
 enum {
   COMMUNICATOR_BITS = 10,
@@ -150,6 +151,7 @@ void communicator_register(enum space space, word handle, struct communicator *m
   if (!m) return;
   m->space = (uint8_t)space;
   m->handle = handle;
+  m->registered = next_sequence();
   m->next = *link;
   *link = m;
 }
@@ -159,11 +161,6 @@ void communicator_forget(struct communicator *m) {
 }
 
 static __attribute__((noinline)) struct communicator *meet_predefined(word handle) {
-  if (!job_of(0)) {
-    word group = 0;
-    ASK(Comm_group, mpi.world, &group);
-    job_begin(0, group);
-  }
   struct communicator *m = communicator_like(handle, job_of(0));
   if (!m) return NULL;
   bool world = handle == mpi.world;
@@ -212,18 +209,33 @@ static struct channel *add_channel(struct communicator *m, uint64_t key) {
   return *bucket = c;
 }
 
+static inline uint64_t channel_key(int peer, int tag, enum direction direction) {
+  return (uint64_t)(uint32_t)peer << 16 | (uint64_t)tag << 1 | direction;
+}
+
+// peer_in_job asks MPI once for each peer, since that may search the whole job. A channel keeps the answer.
+static int peer_in_job(struct communicator *m, int peer) {
+  uint64_t key = channel_key(peer, TAG_NONE, INCOMING);
+  struct channel *c = look_up(m, key);
+  if (c) return c->peer;
+  int rank = job_rank(m->job, m->group, peer);
+  c = add_channel(m, key);
+  if (c) c->peer = rank;
+  return rank;
+}
+
 static __attribute__((noinline)) struct channel *new_channel(struct communicator *m, uint64_t key, int peer, int tag) {
   bool by_job = tag == TAG_BEGIN_ACCESS || tag == TAG_END_ACCESS;
   struct channel *c = peer >= NOBODY && (by_job || peer < m->peers) ? add_channel(m, key) : NULL;
   if (!c) return NULL;
-  c->peer = peer == NOBODY || by_job || !m->group ? peer : job_rank(m->job, m->group, peer);
+  c->peer = peer == NOBODY || by_job || !m->group ? peer : peer_in_job(m, peer);
   c->tag = tag < TAG_NONE ? tag : 0;
   return c;
 }
 
 HOT struct channel *channel_find(struct communicator *m, int peer, int tag, enum direction direction) {
   if (!m) return &no_channel;
-  uint64_t key = (uint64_t)(uint32_t)peer << 16 | (uint64_t)tag << 1 | direction;
+  uint64_t key = channel_key(peer, tag, direction);
   struct channel *c = look_up(m, key);
   if (!c) c = new_channel(m, key, peer, tag);
   return c && c->peer != UNDEFINED_RANK ? c : &no_channel;

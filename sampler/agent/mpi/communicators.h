@@ -45,6 +45,7 @@ struct communicator {
   bool inter;
   unsigned users; // its handle, and the requests on it
   uint64_t id;
+  uint64_t registered; // the sequence of requests, when it was given its handle
   int rank, size;      // within its own group
   int peers;           // the size of the group that it sends to
   int member, members; // within all its groups
@@ -61,7 +62,7 @@ struct communicator {
 };
 
 // communicator_find returns NULL for a handle that is not understood. If the call that had it has `succeeded`, it may
-// be a predefined one that is met for the first time.
+// be a predefined one that is met for the first time since MPI_Init.
 struct communicator *communicator_find(enum space space, word handle, bool succeeded);
 
 // communicator_like makes one with the members of a handle, in their order there; or returns NULL. Its maker holds

@@ -10,6 +10,15 @@ static inline struct request **find(const struct call *c, int i) {
   return requests_find(c, REQUEST_HANDLE, c->requests[i], home_of(c, i));
 }
 
+bool needs_statuses(const struct call *c) {
+  for (int i = 0; i < c->request_count; i++) {
+    struct request **link = find(c, i);
+    for (const struct request *r = link ? *link : NULL; r; r = r->also)
+      if (r->active && (r->wildcard || r->cancelling)) return true;
+  }
+  return false;
+}
+
 void after_start(struct call *c) {
   for (int i = 0; i < c->request_count; i++) {
     struct request **link = find(c, i);
@@ -21,7 +30,7 @@ void after_start(struct call *c) {
   }
 }
 
-// status_at returns NULL if there was no room to supply statuses.
+// status_at returns NULL if no statuses were supplied.
 static inline const int *status_at(const struct call *c, int i) {
   word statuses = argument(c, has(c, 's') ? 's' : 'S');
   return statuses == mpi.status_ignore ? NULL : (const int *)statuses + (size_t)i * mpi.status_words;
@@ -60,6 +69,7 @@ HOT void after_completion(struct call *c) {
 }
 
 void after_cancel(struct call *c) {
+  requests_may_need_statuses = true;
   struct request **link = c->request_count ? find(c, 0) : NULL;
   for (struct request *r = link ? *link : NULL; r; r = r->also) {
     r->cancelling = true;

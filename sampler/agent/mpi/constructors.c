@@ -6,7 +6,15 @@
 #include "mpi/recorder.h"
 #include "mpi/requests.h"
 
+// own_group returns the first of its groups, which the caller frees.
+static word own_group(word communicator) {
+  word group = 0;
+  ASK(Comm_group, communicator, &group);
+  return group;
+}
+
 void after_init(struct call *c) {
+  job_begin(0, own_group(mpi.world));
   c->communicator = communicator_find(SPACE_COMMUNICATOR, mpi.world, true);
   after_collective(c);
 }
@@ -26,13 +34,6 @@ void before_finalize(struct call *c) {
   bool world = c->function->family == FAMILY_FINALIZE;
   if (world) hold(c, SPACE_COMMUNICATOR, mpi.world);
   if (world || c->consumed) job_end(c->consumed);
-}
-
-// own_group returns the first of its groups, which the caller frees.
-static word own_group(word communicator) {
-  word group = 0;
-  ASK(Comm_group, communicator, &group);
-  return group;
 }
 
 // first_member returns the job's rank of the first member of either group, or UNDEFINED_RANK.
@@ -71,16 +72,19 @@ void after_constructor(struct call *c) {
   communicator_register(space, made, m);
 }
 
-// hash_members returns 0 if one is of another job.
+// hash_members returns 0 if it meets one of another job.
 static uint64_t hash_members(struct call *c, word job, word group, int size) {
-  int *ranks = room_for(&c->recorder->rooms.ranks, 2 * (size_t)size * sizeof *ranks);
+  // Open MPI searches the whole job for each, so of a larger group only so many count, evenly spread.
+  enum { MOST_HASHED = 256 };
+  int hashed = MIN(size, (int)MOST_HASHED);
+  int *ranks = room_for(&c->recorder->rooms.ranks, 2 * (size_t)hashed * sizeof *ranks);
   if (!ranks) return 0;
-  for (int i = 0; i < size; i++) ranks[i] = i;
-  if (ASK(Group_translate_ranks, group, size, ranks, job, ranks + size)) return 0;
-  uint64_t hash = GOLDEN_RATIO;
-  for (int i = 0; i < size; i++) {
-    if (ranks[size + i] < 0) return 0;
-    hash = hash_more(hash, (uint64_t)ranks[size + i]);
+  for (int i = 0; i < hashed; i++) ranks[i] = (int)((int64_t)i * size / hashed);
+  if (ASK(Group_translate_ranks, group, hashed, ranks, job, ranks + hashed)) return 0;
+  uint64_t hash = hash_more(GOLDEN_RATIO, (uint64_t)size);
+  for (int i = 0; i < hashed; i++) {
+    if (ranks[hashed + i] < 0) return 0;
+    hash = hash_more(hash, (uint64_t)ranks[hashed + i]);
   }
   return hash;
 }
@@ -121,19 +125,47 @@ void after_assembly(struct call *c) {
   after_collective(c);
 }
 
+static enum space space_freed(const struct call *c) {
+  return has(c, 'F') ? SPACE_FILE : has(c, 'X') ? SPACE_WINDOW : SPACE_COMMUNICATOR;
+}
+
 // Another thread may be given the handle again before the call has returned.
-void before_free(struct call *c) {
-  hold(c, has(c, 'F') ? SPACE_FILE : has(c, 'X') ? SPACE_WINDOW : SPACE_COMMUNICATOR, c->consumed);
+void before_free(struct call *c) { hold(c, space_freed(c), c->consumed); }
+
+static void retire(struct communicator *m) {
+  requests_free(m->exposure);
+  m->exposure = NULL;
+  communicator_forget(m);
 }
 
 // MPI_Comm_free is collective only in name, and garbage collectors call it whenever they please.
 void after_free(struct call *c) {
   struct communicator *m = c->communicator;
   if (c->function->kind != KIND_UNKNOWN) after_collective(c);
-  if (!m) return;
-  requests_free(m->exposure);
-  m->exposure = NULL;
-  communicator_forget(m);
+  if (m) retire(m);
+}
+
+// Libraries free their communicators in the callbacks of attributes. If such a handle stayed known, and came to mean
+// a smaller communicator, the arrays of a collective would be read beyond their ends.
+struct nested_free {
+  enum space space;
+  word handle;
+  uint64_t sequence; // what was registered later is another thread's
+};
+
+bool note_nested_free(struct recorder *r, const struct call *c) {
+  struct nested_free *all = room_for(&r->rooms.nested_frees, (r->nested_free_count + 1) * sizeof *all);
+  if (all) all[r->nested_free_count++] = (struct nested_free){space_freed(c), handle_consumed(c), request_sequence};
+  return all;
+}
+
+void forget_nested_frees(struct recorder *r) {
+  const struct nested_free *all = r->rooms.nested_frees.memory;
+  for (size_t i = 0; i < r->nested_free_count; i++) {
+    struct communicator *m = communicator_find(all[i].space, all[i].handle, false);
+    if (m && m->registered <= all[i].sequence) retire(m);
+  }
+  r->nested_free_count = 0;
 }
 
 void after_naming(struct call *c) {

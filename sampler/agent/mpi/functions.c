@@ -34,7 +34,7 @@ void function_prepare(unsigned variant) {
   f->polls = first_of(f, "dD");
   f->object = (uint8_t)first_of(f, "cxf");
   f->consumes = (uint8_t)first_of(f, "CXFMZ");
-  f->prepared = first_of(f, "qQsS") || f->consumes || f->family == FAMILY_FINALIZE;
+  f->prepared = first_of(f, "qQsSh") || f->consumes || f->family == FAMILY_FINALIZE;
   __atomic_store_n(&f->number, (uint16_t)number, __ATOMIC_RELEASE);
 }
 

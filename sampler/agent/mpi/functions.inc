@@ -15,7 +15,7 @@
 //   d      a flag: a poll has succeeded       i        the index of the request that is complete
 //   j J    how many are, and their indices    D        how many are, in a poll
 //   b      a buffer that may be MPI_IN_PLACE  e        a string
-//   -      any other
+//   h      the function of an error handler   -        any other
 FUNCTION(Init, INIT, COLLECTIVE, "--")
 FUNCTION(Init_thread, INIT, COLLECTIVE, "----")
 FUNCTION(Finalize, FINALIZE, COLLECTIVE, "")
@@ -33,8 +33,8 @@ FUNCTION(Isend, MESSAGE, SEND, "-ntpgcr")
 FUNCTION(Ibsend, MESSAGE, BUFFERED_SEND, "-ntpgcr")
 FUNCTION(Issend, MESSAGE, SYNCHRONOUS_SEND, "-ntpgcr")
 FUNCTION(Irsend, MESSAGE, SEND, "-ntpgcr")
-FUNCTION(Irecv, MESSAGE, UNKNOWN, "---PGcr")
-FUNCTION(Isendrecv, MESSAGE, SEND, "-ntpg---PGcr")
+FUNCTION(Irecv, MESSAGE, UNKNOWN, "-NTPGcr")
+FUNCTION(Isendrecv, MESSAGE, SEND, "-ntpg-NTPGcr")
 FUNCTION(Isendrecv_replace, MESSAGE, SEND, "-ntpgPGcr")
 FUNCTION(Probe, PROBE, UNKNOWN, "PGcs")
 FUNCTION(Iprobe, PROBE, UNKNOWN, "PGcds")
@@ -46,7 +46,7 @@ FUNCTION(Send_init, MESSAGE, SEND, "-ntpgcR")
 FUNCTION(Bsend_init, MESSAGE, BUFFERED_SEND, "-ntpgcR")
 FUNCTION(Ssend_init, MESSAGE, SYNCHRONOUS_SEND, "-ntpgcR")
 FUNCTION(Rsend_init, MESSAGE, SEND, "-ntpgcR")
-FUNCTION(Recv_init, MESSAGE, UNKNOWN, "---PGcR")
+FUNCTION(Recv_init, MESSAGE, UNKNOWN, "-NTPGcR")
 
 FUNCTION(Start, START, UNKNOWN, "q")
 FUNCTION(Startall, START, UNKNOWN, "kq")
@@ -237,3 +237,7 @@ FUNCTION(Comm_spawn_multiple, NOT_UNDERSTOOD, UNKNOWN, "---------")
 FUNCTION(Comm_accept, NOT_UNDERSTOOD, UNKNOWN, "-----")
 FUNCTION(Comm_connect, NOT_UNDERSTOOD, UNKNOWN, "-----")
 FUNCTION(Comm_join, NOT_UNDERSTOOD, UNKNOWN, "--")
+FUNCTION(Comm_create_errhandler, NEW_HANDLER, UNKNOWN, "h-")
+FUNCTION(Win_create_errhandler, NEW_HANDLER, UNKNOWN, "h-")
+FUNCTION(File_create_errhandler, NEW_HANDLER, UNKNOWN, "h-")
+FUNCTION(Errhandler_create, NEW_HANDLER, UNKNOWN, "h-")

@@ -141,8 +141,9 @@ HOT int64_t status_bytes(const int *status) {
   return MAX(bytes, 0);
 }
 
+// Open MPI's own codes are their classes. Asked about one that a callback has made up, it calls the error handler.
 HOT int error_class(int code) {
   int class = code;
-  if (code) ASK(Error_class, code, &class);
+  if (code && mpi.interface != INTERFACE_OPEN_MPI) ASK(Error_class, code, &class);
   return class;
 }

@@ -16,6 +16,8 @@ enum {
   RECORD_SIZE = 32 << 10,
 };
 
+_Static_assert(LOG_MOST_OPERATIONS * LONGEST_SLOT > LOG_SIZE, "operations beyond the most are not kept");
+
 enum call_field { FUNCTION, SITE, OPERATIONS, NO_CORE_BEFORE, NO_CORE, CALL_FIELDS };
 
 static uint64_t units(nanos time) { return (uint64_t)time >> UNIT_BITS; }

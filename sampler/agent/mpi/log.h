@@ -36,8 +36,9 @@ struct event {
 
 enum {
   SLOT_BITS = 11,
-  LOG_SIZE = 1 << 20,    // holds the whole first allowance, should the observer be held up
-  LOG_WINDOW_BYTES = 16, // about what a window's two entries take
+  LOG_SIZE = 1 << 20,            // holds the whole first allowance, should the observer be held up
+  LOG_WINDOW_BYTES = 16,         // about what a window's two entries take
+  LOG_MOST_OPERATIONS = 1 << 14, // a call with more is sure to find no room, which ends its window
 };
 
 struct slots {

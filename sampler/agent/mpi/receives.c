@@ -52,8 +52,9 @@ HOT void receive_drop(struct request *r) {
 }
 
 void receive_withdraw(struct request *r) {
+  enum { MOST_MOVED = 1024 }; // else cancelling very many, the oldest first, would take the square of their number
   uint64_t pending = 0;
-  if (r->uncertain) return;
+  if (r->uncertain || r->channel->count - r->number > MOST_MOVED) return;
   for (const struct request *later = r->newer; later; later = later->newer) pending++;
   // If a later one has finished, this one has its message and cannot be cancelled.
   if (r->number + 1 + pending != r->channel->count) return;

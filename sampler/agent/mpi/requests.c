@@ -8,6 +8,7 @@ enum {
 };
 
 _Atomic uint64_t request_sequence;
+_Atomic bool requests_may_need_statuses;
 
 // The limit keeps a program that never completes its requests from taking more than some tens of megabytes here.
 static struct pool pool = {sizeof(struct request), 1 << 18, NULL};
@@ -20,9 +21,10 @@ static bool is_collective(enum kind kind) {
 static HOT void keep_operation(struct call *c, const struct channel *channel, enum kind kind, enum form form, int peer,
                                uint64_t number, int64_t bytes, uint64_t request) {
   const struct communicator *m = channel->communicator;
+  if (c->operation_count > LOG_MOST_OPERATIONS) return;
   struct operation *all = room_for(&c->recorder->rooms.operations, (size_t)c->operation_count * sizeof *all);
   if (!all) {
-    c->operation_count = UINT32_MAX / 2; // too many for the log, so the window ends
+    c->operation_count = LOG_MOST_OPERATIONS + 1;
     return;
   }
   if (!m && kind != KIND_FILE_ACCESS) kind = KIND_UNKNOWN;
@@ -71,7 +73,7 @@ HOT struct request *request_make(struct call *c, struct channel *channel, enum k
   r->persistent = has(c, 'R');
   r->active = r->receives = r->wildcard = r->uncertain = r->cancelling = false;
   r->peer = channel ? channel->peer : NOBODY;
-  r->bytes = 0;
+  r->bytes = r->capacity = 0;
   if (channel && channel->communicator) channel->communicator->users++;
   *c->made_end = r;
   c->made_end = &r->also;
@@ -101,7 +103,7 @@ static inline bool was_cancelled(const struct request *r, const int *status) {
 static HOT void finish_receive(struct call *c, struct request *r, const int *status) {
   struct channel *channel = r->wildcard ? receive_channel(r->channel->communicator, status) : r->channel;
   enum form form = receive_resolve(r, channel) ? FINISHED | OVERTAKEN : FINISHED;
-  int64_t bytes = status ? status_bytes(status) : 0;
+  int64_t bytes = status ? status_bytes(status) : r->capacity;
   if (r->total->serial == r->total_serial) r->total->bytes += (uint64_t)bytes;
   operation_add(c, channel, KIND_RECEIVE, form, channel->peer, r->number, bytes, r->sequence);
 }
@@ -113,6 +115,7 @@ HOT void request_finish(struct call *c, struct request *r, const int *status) {
     if (r->receives) finish_receive(c, r, status);
     else operation_add(c, r->channel, r->kind, FINISHED, r->peer, r->number, r->bytes, r->sequence);
   } else if (r->receives) {
+    if (!r->uncertain) c->recorder->totals.not_understood[PUZZLING_REQUEST]++; // it has kept its number
     receive_drop(r);
   } else {
     r->channel->count--;

@@ -22,13 +22,17 @@ struct request {
   uint64_t sequence; // of its start, among those of the process; the file calls it the request
   uint64_t number;
   int64_t bytes;
+  int64_t capacity;              // of a receive's buffer, which stands for the message's size if there is no status
   uint64_t finished_before;      // of an uncertain receive: see receives.c
   struct request *older, *newer; // among its channel's receives that are numbered
-  struct call_total *total;           // of the call that started it, for the bytes of a receive
+  struct call_total *total;      // of the call that started it, for the bytes of a receive
   uint32_t total_serial;
 };
 
 extern _Atomic uint64_t request_sequence;
+
+// Some request has had a wildcard, or has been cancelled. This may be read without the tables.
+extern _Atomic bool requests_may_need_statuses;
 
 // Messages that a probe has matched have handles of their own.
 enum handle_space { REQUEST_HANDLE, MESSAGE_HANDLE };

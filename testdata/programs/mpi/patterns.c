@@ -25,6 +25,7 @@ PATTERN shuffle(void) {
   unsigned seed = 1;
   for (int round = 0, size = 0; round < ROUNDS; round++) {
     MPI_Request r[RECEIVES];
+    MPI_Status statuses[RECEIVES];
     int tags[RECEIVES], messages = 0;
     for (int i = 0; i < RECEIVES; i++) {
       int tag = rand_r(&seed) % 2, form = rand_r(&seed) % 4, cancelled = rand_r(&seed) % 6 == 0;
@@ -36,7 +37,7 @@ PATTERN shuffle(void) {
     MPI_Barrier(WORLD);
     for (int i = 0; rank && i < messages; i++) MPI_Send(out, ++size, MPI_CHAR, 0, tags[i], WORLD);
     for (int i = 0; !rank && i < RECEIVES; i++) MPI_Wait(&r[rand() % RECEIVES], MPI_STATUS_IGNORE);
-    if (!rank) MPI_Waitall(RECEIVES, r, no_statuses);
+    if (!rank) MPI_Waitall(RECEIVES, r, statuses);
     MPI_Barrier(WORLD);
   }
 }
@@ -84,7 +85,7 @@ PATTERN flood(void) {
 
 // One call completes more requests than fit a record of the file, and then one more than can be recorded at all.
 PATTERN many(void) {
-  enum { SOME = 6000, MOST = 16000 };
+  enum { SOME = 6000, MOST = 20000 };
   static MPI_Request r[MOST];
   static char in[MOST];
   for (int count = SOME; count <= MOST; count += MOST - SOME) {
@@ -94,6 +95,27 @@ PATTERN many(void) {
     }
     MPI_Waitall(count, r, no_statuses);
   }
+}
+
+// Three times a message of 3 bytes goes into a larger buffer: alone, beside a cancelled receive, and with a wildcard.
+PATTERN statusless(void) {
+  char in[2][100];
+  for (int i = 0; i < 3; i++) {
+    MPI_Request r[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    if (i == 1) MPI_Irecv(in[1], 100, MPI_CHAR, rank, 0, WORLD, &r[1]);
+    if (i == 1) MPI_Cancel(&r[1]);
+    MPI_Irecv(in[0], 100, MPI_CHAR, i == 2 ? MPI_ANY_SOURCE : rank, 0, WORLD, &r[0]);
+    MPI_Send(out, 3, MPI_CHAR, rank, 0, WORLD);
+    MPI_Waitall(2, r, no_statuses);
+  }
+}
+
+PATTERN cancellations(void) {
+  enum { RECEIVES = 3000 };
+  static MPI_Request r[RECEIVES];
+  for (int i = 0; i < RECEIVES; i++) MPI_Irecv(&out[i], 1, MPI_CHAR, !rank, 0, WORLD, &r[i]);
+  for (int i = 0; i < RECEIVES; i++) MPI_Cancel(&r[i]);
+  MPI_Waitall(RECEIVES, r, no_statuses);
 }
 
 // The same place in the code, with the same stack pointer, is reached by two ways and within two regions.
@@ -189,7 +211,8 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } patterns[] = {{"shuffle", shuffle},   {"threads", threads}, {"flood", flood},     {"paused", paused},
                   {"aborting", aborting}, {"hanging", hanging}, {"polling", polling}, {"pieces", pieces},
-                  {"many", many},         {"contexts", contexts}};
+                  {"many", many},         {"contexts", contexts},
+                  {"statusless", statusless}, {"cancellations", cancellations}};
   int provided;
   MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
   MPI_Comm_rank(WORLD, &rank);
