@@ -150,10 +150,22 @@ func TestMPICallsFromFortranAreRecorded(t *testing.T) {
 
 func TestMPICallsAreRecordedBesideATool(t *testing.T) {
 	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
-		tool := w.compile(r.compiler+" -shared -fPIC", "mpi/tool.c")
-		o := w.checkRing(words(w.launch(r, 2), w.compile(r.compiler, "mpi/ring.c", tool)))
-		assert.Equal(t, 2, strings.Count(o.stderr, "the tool saw MPI_Allreduce"))
+		for _, flags := range []string{"", "-DBY_DLSYM"} {
+			tool := w.compile(r.compiler+" -shared -fPIC "+flags, "mpi/tool.c")
+			o := w.checkRing(words(w.launch(r, 2), w.compile(r.compiler, "mpi/ring.c", tool)))
+			assert.Equal(t, 2, strings.Count(o.stderr, "the tool saw MPI_Allreduce"))
+		}
 	})
+}
+
+func TestNoMPICallsAreRecordedIfAToolMayHideSome(t *testing.T) {
+	w := newWorkspace(t)
+	tool := w.compile("mpicc.openmpi -shared -fPIC -DBY_DLSYM", "mpi/tool.c")
+	program := w.compile("mpif90.openmpi -DMODULE=mpi", "mpi/bindings.F90", tool)
+	folder, _ := w.measure(words(w.launch(openMPI, 2), program))
+	thread := w.recordedRanks(folder)[0].threads[0]
+	assert.Empty(t, thread.Windows)
+	assert.Equal(t, mpi.NotUnderstood{Calls: 7}, thread.NotUnderstood)
 }
 
 func TestMPICallsOfAPlugInAreRecorded(t *testing.T) {
@@ -207,6 +219,19 @@ func TestWaitallIsGivenStatusesOnlyToIdentifyMessages(t *testing.T) {
 		"Waitall finish receive world rank 0 #1 3 B",
 		"Waitall finish receive world rank 0 #2 3 B",
 	}, regexp.MustCompile(`Waitall.*`).FindAllString(w.recordedRanks(folder)[0].listing(), -1))
+}
+
+func TestMPICallsWithoutDataPromiseNoWait(t *testing.T) {
+	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
+		folder, _ := w.measure(w.pattern(r, "nothing"))
+		assert.Equal(t, `  Init_thread collective world of 2 #0
+nothing
+  Bcast collective world of 2 rank 1 #1
+  Scatter collective world of 2 rank 1 #2
+  Mrecv
+  Finalize collective world of 2 #3
+`, w.recordedRanks(folder)[0].listing())
+	})
 }
 
 func TestCancellationsBeforeVeryManyReceivesAreNotFollowed(t *testing.T) {

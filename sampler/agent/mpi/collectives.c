@@ -55,10 +55,9 @@ static enum kind kind_of(const struct call *c, int64_t bytes) {
   enum family family = c->function->family;
   if (kind != KIND_ALL_TO_ALL && kind != KIND_ONE_TO_ALL && kind != KIND_ALL_TO_ONE) return kind;
   if (c->communicator->inter) return KIND_COLLECTIVE;
-  bool has_data = family == FAMILY_BROADCAST                ? count(c, 'n') > 0
-                  : family == FAMILY_SCATTER && !is_root(c) ? count(c, 'N') > 0
-                                                            : bytes > 0;
-  return has_data || family == FAMILY_MEETING ? kind : KIND_COLLECTIVE;
+  if (family == FAMILY_BROADCAST && !is_root(c)) bytes = bytes_of_block(c, sent, 0);
+  if (family == FAMILY_SCATTER && !is_root(c)) bytes = bytes_of_block(c, received, 0);
+  return bytes > 0 || family == FAMILY_MEETING ? kind : KIND_COLLECTIVE;
 }
 
 // Persistent collectives may be started in any order, so each is numbered apart, as if it had its own communicator.

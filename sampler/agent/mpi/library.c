@@ -15,19 +15,20 @@ static const struct constants open_mpi = {
 static const struct constants mpich = {
     .handle_size = 4, .status_words = 5, .source = 2, .tag = 3, .error = 4, .status_ignore = 1, .in_place = (word)-1,
     .world = 0x44000000, .self = 0x44000001, .comm_null = 0x04000000, .request_null = 0x2c000000, .byte = 0x4c00010d,
+    .no_message = 0x6c000000,
     .any_source = -2, .any_tag = -1, .proc_null = -1, .root = -3, .truncated = 14, .in_status = 17, .pending = 18,
     .cartesian = 2, .graph = 1, .distributed_graph = 3};
 
 static const struct constants standard = {
     .handle_size = WORD, .status_words = 8, .source = 0, .tag = 1, .error = 2, .status_ignore = 0, .in_place = 1,
-    .world = 0x101, .self = 0x102, .comm_null = 0x100, .request_null = 0x180, .byte = 0x247,
+    .world = 0x101, .self = 0x102, .comm_null = 0x100, .request_null = 0x180, .byte = 0x247, .no_message = 0x129,
     .any_source = -1, .any_tag = -2, .proc_null = -3, .root = -4, .truncated = 15, .in_status = 19, .pending = 18,
     .cartesian = 211, .graph = 212, .distributed_graph = 213};
 
 // The variables that tell the interfaces apart. Open MPI's handles are their addresses.
 #define LANDMARKS(X)                                                                                                 \
   X(MPIR_Dup_fn) X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null)             \
-  X(ompi_mpi_byte)
+  X(ompi_mpi_byte) X(ompi_message_no_proc)
 
 struct symbols {
   struct queries queries;
@@ -58,6 +59,7 @@ static bool adopt(const struct symbols *s) {
     c.comm_null = s->ompi_mpi_comm_null;
     c.request_null = s->ompi_request_null;
     c.byte = s->ompi_mpi_byte;
+    c.no_message = s->ompi_message_no_proc;
   }
   c.interface = (uint8_t)interface;
   copy_bytes(&queries, &s->queries, sizeof queries);
@@ -88,19 +90,26 @@ bool library_understands(const char *name) {
 
 // A process may also hold a second MPI, a layer that translates between interfaces, or serial stubs with MPI's names.
 // Their handles must never be read as the library's. So a name is understood only if all that define it are the
-// library itself or tools, which call it by its profiling names.
+// library itself or tools. A tool shows that it has the same handles: it calls the library by its profiling names or,
+// if it finds the functions that it wraps with dlsym, at least asks it about communicators.
 struct survey {
   const char *name;
   struct symbols symbols;
   bool found, rivalled;
+  unsigned fortran_bindings; // the modules that have some
+  bool fortran_bypasses;     // one is a tool that goes from there to MPI by dlsym, so that only some calls are seen
 };
 
-static bool imports_profiling_name(const struct dynamic *d, struct relocations all) {
+static bool imports_among(const struct dynamic *d, struct relocations all, const char *prefix) {
   for (const Elf64_Rela *r = all.first; r < all.end; r++) {
     const Elf64_Sym *symbol = &d->symbols[ELF64_R_SYM(r->r_info)];
-    if (symbol->st_shndx == SHN_UNDEF && text_after(d->texts + symbol->st_name, "PMPI_")) return true;
+    if (symbol->st_shndx == SHN_UNDEF && text_after(d->texts + symbol->st_name, prefix)) return true;
   }
   return false;
+}
+
+static bool imports(const struct dynamic *d, const char *prefix) {
+  return imports_among(d, d->lazy, prefix) || imports_among(d, d->eager, prefix);
 }
 
 static int survey_module(struct dl_phdr_info *module, size_t size, void *survey) {
@@ -111,13 +120,17 @@ static int survey_module(struct dl_phdr_info *module, size_t size, void *survey)
 #define FIND_LANDMARK(name) \
   if (!s->symbols.name && !s->found) s->symbols.name = (word)dynamic_function(&d, #name);
   LANDMARKS(FIND_LANDMARK)
+  bool fortran = dynamic_function(&d, "mpi_init_");
+  s->fortran_bindings += fortran;
   if (!s->found && dynamic_function(&d, "PMPI_Group_translate_ranks")) {
     s->found = true;
 #define FIND_QUERY(name) s->symbols.queries.name = (query *)dynamic_function(&d, "PMPI_" #name);
     QUERIES(FIND_QUERY) OPTIONAL_QUERIES(FIND_QUERY)
-  } else if (dynamic_function(&d, s->name)) {
-    s->rivalled |= !imports_profiling_name(&d, d.lazy) && !imports_profiling_name(&d, d.eager);
+    return 0;
   }
+  if (dynamic_function(&d, s->name)) s->rivalled |= !imports(&d, "PMPI_") && !imports(&d, "MPI_Comm_");
+  if (fortran && dynamic_function(&d, "MPI_Init"))
+    s->fortran_bypasses |= !imports(&d, "PMPI_") && imports(&d, "MPI_Comm_");
   return 0;
 }
 
@@ -125,7 +138,7 @@ bool library_understands(const char *name) {
   static query *_Atomic adopted; // a function of the library; one that is loaded again elsewhere is not followed
   struct survey s = {.name = name};
   dl_iterate_phdr(survey_module, &s);
-  if (!s.found || s.rivalled) return false;
+  if (!s.found || s.rivalled || (s.fortran_bypasses && s.fortran_bindings > 1)) return false;
   if (!adopted && adopt(&s.symbols)) adopted = s.symbols.queries.Comm_rank;
   return adopted && adopted == s.symbols.queries.Comm_rank;
 }

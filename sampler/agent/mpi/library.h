@@ -23,6 +23,7 @@ struct constants {
   uint8_t status_words;      // a status is so many ints
   uint8_t source, tag, error; // and these are its public ones
   word status_ignore, in_place, world, self, comm_null, request_null, byte;
+  word no_message; // MPI_MESSAGE_NO_PROC
   int any_source, any_tag, proc_null, root;
   int truncated, in_status, pending; // classes of error
   int cartesian, graph, distributed_graph;

@@ -63,10 +63,11 @@ void after_probe(struct call *c) {
       r->bytes = bytes_received(c);
     }
   }
-  if (has(c, 'm')) requests_file_made(c, MESSAGE_HANDLE, 'm');
+  if (has(c, 'm') && integer(c, 'P') != mpi.proc_null) requests_file_made(c, MESSAGE_HANDLE, 'm');
 }
 
 void after_matched_receive(struct call *c) {
+  if (c->consumed == mpi.no_message) return;
   struct request **link = requests_find(c, MESSAGE_HANDLE, c->consumed, pointer(c, 'M'));
   if (!link) return operation_unknown(c);
   struct request *r = requests_take(link);

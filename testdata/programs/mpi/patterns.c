@@ -110,6 +110,18 @@ PATTERN statusless(void) {
   }
 }
 
+// Calls that move no data, and so wait for nobody.
+PATTERN nothing(void) {
+  MPI_Datatype empty;
+  MPI_Message m = MPI_MESSAGE_NO_PROC;
+  MPI_Type_contiguous(0, MPI_INT, &empty);
+  MPI_Type_commit(&empty);
+  MPI_Bcast(out, 5, empty, 1, WORLD);
+  MPI_Scatter(out, 5, empty, out + 1, 5, empty, 1, WORLD);
+  MPI_Mrecv(out, 1, MPI_CHAR, &m, MPI_STATUS_IGNORE);
+  MPI_Type_free(&empty);
+}
+
 PATTERN cancellations(void) {
   enum { RECEIVES = 3000 };
   static MPI_Request r[RECEIVES];
@@ -212,7 +224,7 @@ int main(int argc, char **argv) {
   } patterns[] = {{"shuffle", shuffle},   {"threads", threads}, {"flood", flood},     {"paused", paused},
                   {"aborting", aborting}, {"hanging", hanging}, {"polling", polling}, {"pieces", pieces},
                   {"many", many},         {"contexts", contexts},
-                  {"statusless", statusless}, {"cancellations", cancellations}};
+                  {"statusless", statusless}, {"cancellations", cancellations}, {"nothing", nothing}};
   int provided;
   MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
   MPI_Comm_rank(WORLD, &rank);
