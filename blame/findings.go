@@ -245,6 +245,9 @@ func (v *verdict) waitSites(s cause) []survey.Node {
 		counts = survey.ForRanks
 	}
 	idle := v.Mean(counts)
+	if s.between > s.Waste/2 {
+		survey.AddTo(idle, v.between.StartupWaits, 1, survey.AnyState)
+	}
 	below, scope := v.Scopes.Inclusive(idle), s.Node
 	for scope != survey.Root && below[scope] < s.Waste/2 {
 		scope = v.Scopes.Nodes[scope].Parent

@@ -132,7 +132,7 @@ func (s *side) isMissing(f *located, other *side) bool {
 // unlessHidden returns status if a finding of the other run would surely have shown in this one.
 func (s *side) unlessHidden(w *Waste, status string) string {
 	// A verdict leaves out what is under 1% of the run, or within about twice its error.
-	unseen := max(material*s.Report.ElapsedSeconds, 2*s.Report.WasteErrorSeconds)
+	unseen := max(material*s.Report.ReplayedSeconds, 2*s.Report.WasteErrorSeconds)
 	if w.WasteSeconds-w.WasteErrorSeconds <= min(unseen, s.Report.WasteSeconds+s.Report.WasteErrorSeconds) {
 		return Unclear
 	}

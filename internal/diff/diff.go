@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -95,6 +96,7 @@ type Run struct {
 	TooShort          bool             `json:"too_short"`
 	Timed             bool             `json:"timed,omitempty"` // by timers, which have no sampling error
 	ElapsedSeconds    float64          `json:"elapsed_seconds"`
+	ReplayedSeconds   float64          `json:"replayed_seconds"`
 	WorkSeconds       float64          `json:"work_seconds"` // the mean useful time
 	WasteSeconds      float64          `json:"waste_seconds"`
 	WasteErrorSeconds float64          `json:"waste_error_seconds"`
@@ -136,7 +138,7 @@ func Compare(before, after Input, scaling string) (*Comparison, error) {
 
 func (c *Comparison) judge(resolution float64) {
 	c.Elapsed = direction(c.ElapsedChangeSeconds, max(sameLength*c.Before.ElapsedSeconds, resolution))
-	c.Waste = direction(c.WasteChangeSeconds, max(c.WasteChangeErrorSeconds, material*c.Before.ElapsedSeconds))
+	c.Waste = direction(c.WasteChangeSeconds, max(c.WasteChangeErrorSeconds, material*c.Before.ReplayedSeconds))
 	switch {
 	case c.Elapsed == Rose, c.Elapsed == Level && c.Waste == Rose:
 		c.Verdict = Worse
@@ -158,7 +160,7 @@ func (c *Comparison) Regression() (share float64, what string) {
 		share = 1 - c.Scaling.Efficiency
 		return share, textfmt.Percent(share) + " of the larger run is lost to poor scaling"
 	}
-	slower, wasted := c.ElapsedChangeSeconds/c.Before.ElapsedSeconds, c.WasteChangeSeconds/c.Before.ElapsedSeconds
+	slower, wasted := c.ElapsedChangeSeconds/c.Before.ElapsedSeconds, c.WasteChangeSeconds/c.Before.ReplayedSeconds
 	if c.WasteChangeSeconds > c.WasteChangeErrorSeconds && wasted > slower {
 		return wasted, "the waste grew by " + textfmt.Percent(wasted) + " of the first run's time"
 	}
@@ -185,10 +187,16 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 			"the workers' useful time adds up to %s before and %s after, so more changed than the balance: "+
 				"the code's speed, the input or the machine", textfmt.Seconds(first), textfmt.Seconds(second))
 	}
-	if b.Report.Method != a.Report.Method {
+	switch methods := []string{b.Report.Method, a.Report.Method}; {
+	case methods[0] == methods[1]:
+	case slices.Contains(methods, blame.FromProfiles):
 		add("methods_differ",
 			"only one run has traces, so only there is an imbalance seen that moves between workers; "+
 				"--no-traces puts two measurement folders on a par")
+	case b.Report.Ranks > 1 && a.Report.Ranks > 1:
+		add("methods_differ",
+			"only one run is judged by recorded MPI calls, which show more imbalance than samples do; "+
+				"measure both with this hpcimb")
 	}
 	for _, s := range []*side{b, a} {
 		seen := map[string]bool{}

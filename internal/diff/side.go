@@ -73,7 +73,8 @@ func newSide(in Input) (*side, error) {
 func (s *side) figures() Run {
 	r := s.Report
 	return Run{Input: s.Name, Program: r.Program, Ranks: r.Ranks, Workers: r.Workers, Method: r.Method,
-		TooShort: r.TooShort(), Timed: r.Quality.Timed, ElapsedSeconds: r.ElapsedSeconds, WorkSeconds: s.nodes[0].work,
+		TooShort: r.TooShort(), Timed: r.Quality.Timed, ElapsedSeconds: r.ElapsedSeconds,
+		ReplayedSeconds: r.ReplayedSeconds, WorkSeconds: s.nodes[0].work,
 		WasteSeconds: r.WasteSeconds, WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency}
 }
 

@@ -195,6 +195,10 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 				other.Add(r.Scopes.Of[event.Context], event.State, w.Waits*cost)
 			}
 			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.outcome.Even.Work[e].Seconds()
+			if event.State == cct.Starting && event.Wait > 0 && e == s.First {
+				l.StartupWaits = append(l.StartupWaits,
+					survey.Cell{Node: r.Scopes.Of[event.Context], Seconds: w.Weights[s.Lane] * event.Wait.Seconds()})
+			}
 			if event.Unmatched {
 				r.Unmatched++
 			}

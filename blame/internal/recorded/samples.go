@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hpcimb/hpcimb/blame/internal/replay"
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
@@ -95,6 +96,10 @@ func (p *pool) addVariance(variance []float64, in *survey.Survey, seconds float6
 // laneWork is what one lane did in one window.
 type laneWork struct {
 	pools
+	replay.Span
+	window  *window
+	group   int
+	classes []int8 // the lateness of each of the window's pieces
 	// discord is the seconds that samples show waiting for ranks between calls, less those at work within calls. The
 	// second can only be true of a rank with several threads.
 	discord float64
@@ -112,57 +117,67 @@ func (r *Run) place(w *window, readers []reader) error {
 		}
 	}
 	return survey.InOrder(r.Jobs, len(w.Lanes), func(own *laneWork, l int) error {
-		*own = laneWork{pools: pools{}}
-		s, rank := w.cores[l], w.Members[l]
-		if s.First == s.End {
+		*own = laneWork{pools: pools{}, window: w, Span: w.cores[l], classes: classes}
+		if own.First == own.End {
 			return nil
 		}
-		at := func(e int32) *pool { return own.at(poolKey{r.GroupOf[rank], w.Events[e].Site, classes[e]}) }
-		for e := s.First; e < s.End; e++ {
-			p, work := at(e), w.Events[e].Work.Seconds()
-			p.pace += w.outcome.Path.Work[e] * work
-			p.excess += w.outcome.Path.Work[e] * (work - w.outcome.Even.Work[e].Seconds())
-			p.mean += w.outcome.Mean[e] * work
-			p.awaited += (w.evenPath.Work[e] - w.Weights[l]/w.weight) * w.outcome.Even.Work[e].Seconds()
-		}
-		e := s.First
-		from, to := w.Interval(s)
-		readers[rank].eachSample(cct.Time(r.Survey.Run.Period), from,
-			to, func(t cct.Time, span survey.Span, seconds float64) {
-				for w.Events[e].Entry < t {
-					e++
-				}
-				if e > s.First && t <= w.Events[e-1].Exit {
-					if span.State.Useful() && w.Events[e-1].State != cct.Starting {
-						own.discord -= w.Weights[l] * seconds
-					}
-					return
-				}
-				if survey.ForRanks(span.State) && span.Node != survey.NoProcess {
-					own.discord += w.Weights[l] * seconds
-					return
-				}
-				p := at(e)
-				p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
-				p.sampled += seconds
-				p.squares += seconds
-			})
-		if len(readers[rank].threads) == 1 {
-			own.discord = max(own.discord, 0)
-		}
-		r.Advance(survey.TracePass*to.Sub(from).Seconds()/r.Elapsed, len(readers[rank].threads))
-		for _, c := range readers[rank].threads {
-			if c.Err != nil {
-				return c.Err
-			}
-		}
-		return nil
+		rank := w.Members[l]
+		own.group = r.GroupOf[rank]
+		own.addPieces()
+		return own.addSamples(r.Survey, &readers[rank])
 	}, func(own *laneWork) {
 		for key, p := range own.pools {
 			r.pools.at(key).add(p, w.Waits)
 		}
-		r.discord += w.Time * own.discord
+		r.discord += w.Time * w.Weights[own.Lane] * own.discord
 	})
+}
+
+func (l *laneWork) poolOf(e int32) *pool {
+	return l.at(poolKey{l.group, l.window.Events[e].Site, l.classes[e]})
+}
+
+func (l *laneWork) addPieces() {
+	w, o := l.window, l.window.outcome
+	for e := l.First; e < l.End; e++ {
+		p, work, even := l.poolOf(e), o.Own.Work[e].Seconds(), o.Even.Work[e].Seconds()
+		p.pace += o.Path.Work[e] * work
+		p.excess += o.Path.Work[e] * (work - even)
+		p.mean += o.Mean[e] * work
+		p.awaited += (w.evenPath.Work[e] - w.Weights[l.Lane]/w.weight) * even
+	}
+}
+
+func (l *laneWork) addSamples(s *survey.Survey, rank *reader) error {
+	events, e := l.window.Events, l.First
+	from, to := l.window.Interval(l.Span)
+	rank.eachSample(cct.Time(s.Run.Period), from, to, func(t cct.Time, span survey.Span, seconds float64) {
+		for events[e].Entry < t {
+			e++
+		}
+		switch inCall := e > l.First && t <= events[e-1].Exit; {
+		case inCall && span.State.Useful() && events[e-1].State != cct.Starting:
+			l.discord -= seconds
+		case inCall:
+		case survey.ForRanks(span.State) && span.Node != survey.NoProcess:
+			l.discord += seconds
+		default:
+			p := l.poolOf(e)
+			p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
+			p.sampled += seconds
+			p.squares += seconds
+		}
+	})
+	if len(rank.threads) == 1 {
+		l.discord = max(l.discord, 0)
+	}
+	s.Advance(survey.TracePass*to.Sub(from).Seconds()/s.Elapsed, len(rank.threads))
+	for _, c := range rank.threads {
+		if c.Err != nil {
+			return c.Err
+		}
+	}
+	return nil
 }
 
 // reader reads what a rank did, forwards.

@@ -67,6 +67,8 @@ type Level struct {
 	// Lock is lost waiting for locks, and Awaited, for each node, waiting for equal work that is done in turn.
 	Lock    float64
 	Awaited []float64
+	// StartupWaits is the mean rank's waiting for others to start MPI, which samples cannot tell from the start itself.
+	StartupWaits []Cell
 	// Other is the rest of the lost time, where it was spent.
 	Other []Cell
 	// ByStep divides the imbalance among the ranges of steps, and LockByStep the waits for locks, up to a factor.

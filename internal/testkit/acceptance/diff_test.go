@@ -61,8 +61,7 @@ func TestDiffOfLAMMPSBeforeAndAfterBalancing(t *testing.T) {
 			"-var", "steps", 150, "-var", "bal", balanced))
 	}
 	top := checkCured(t, w.diff(folders[0], folders[1]), "PairLJCut::compute")
-	// On a busy machine, waiting for a rank without a core takes the place of what was cured.
-	assert.Contains(t, []string{diff.Went, diff.Shrank, diff.Moved}, top.Status)
+	assert.Contains(t, []string{diff.Went, diff.Shrank}, top.Status)
 }
 
 func TestScalingNamesTheSerialPart(t *testing.T) {
