@@ -110,6 +110,25 @@ func TestWindowsStandForTheWholeRun(t *testing.T) {
 	}
 }
 
+func TestWindowsThatSomeRanksTakeNoPartInStandForNothing(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"bystanders", "farm"} {
+		setup := simulate.Trial(simulate.Named(name), 8, simulate.LongSteps, 1).Under(simulate.Windowed)
+		assertRight(t, analyseSimulated(t, setup, simulate.Events, blame.Options{}))
+	}
+	setup := simulate.Trial(simulate.Named("bystanders"), 8, simulate.LongSteps, 1)
+	quarter := time.Duration(setup.Run().Truth.ElapsedSeconds / 4 * 1e9)
+	late := analyseSimulated(t, setup, simulate.Events, blame.Options{From: quarter, To: 3 * quarter}).report
+	assert.InEpsilon(t, quarter.Seconds()/2, late.WasteSeconds, 0.2, "half of them wait for half of the stretch")
+}
+
+func TestWaitingForRanksThatWereNotChosenIsADependency(t *testing.T) {
+	setup := simulate.Trial(simulate.Named("bystanders"), 8, simulate.LongSteps, 1)
+	s := analyseSimulated(t, setup, simulate.Events, blame.Options{Workers: []int{0, 1, 2, 3}})
+	assert.InEpsilon(t, s.Truth.ElapsedSeconds/2, s.other(blame.Dependency), 0.1, "%+v", s.report.OtherWaiting)
+	assert.Less(t, s.other(blame.Startup), 0.05*s.Truth.ElapsedSeconds)
+}
+
 func TestALostRankWidensTheErrorBar(t *testing.T) {
 	for _, name := range []string{"ring-random", "hybrid-ring"} {
 		s := replayed(t, name, simulate.LongSteps, simulate.Lossy)

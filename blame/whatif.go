@@ -32,6 +32,9 @@ type Edit struct {
 	Factor   float64 // how many times as fast it runs
 }
 
+// leastFactor keeps the nanoseconds of a month's run within 63 bits.
+const leastFactor = 0.001
+
 // RankedFactor is how many times as fast each function is made, to rank them.
 const RankedFactor = 2
 
@@ -58,11 +61,17 @@ type Candidate struct {
 // WhatIf predicts what a change would save. Without any, it ranks up to the given number of functions, or
 // all that take notable time for 0.
 func WhatIf(ctx context.Context, data metrics.Data, o Options, change Change, most int) (*Prediction, error) {
+	factor := 1.0
 	for _, e := range change.Edits {
+		factor *= min(e.Factor, 1)
 		if !(e.Factor > 0) || len(e.Contexts) == 0 || int(slices.Max(e.Contexts)) >= data.Tree().Len() {
 			return nil, fmt.Errorf("an edit needs contexts of the run and a positive factor, not %v and %v",
 				e.Contexts, e.Factor)
 		}
+	}
+	if factor < leastFactor {
+		return nil, fmt.Errorf("the factors make code %.6g times as slow; keep their product above %v", 1/factor,
+			leastFactor)
 	}
 	a, err := newAnalysis(ctx, data, o)
 	if err != nil {

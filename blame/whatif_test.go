@@ -109,4 +109,7 @@ func TestASenselessEditIsRefused(t *testing.T) {
 		_, err := blame.WhatIf(context.Background(), data, blame.Options{}, blame.Change{Edits: []blame.Edit{e}}, 0)
 		assert.ErrorContains(t, err, "an edit needs", e)
 	}
+	slower := blame.Edit{Contexts: []cct.ContextID{1}, Factor: 0.01}
+	_, err := blame.WhatIf(t.Context(), data, blame.Options{}, blame.Change{Edits: []blame.Edit{slower, slower}}, 0)
+	assert.ErrorContains(t, err, "10000 times as slow")
 }

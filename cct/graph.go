@@ -16,7 +16,9 @@ type Graph struct {
 	// OpenStart says that the lanes had begun before the window, and OpenEnd that they went on after it.
 	// They are then cut at different points of the program.
 	OpenStart, OpenEnd bool
-	Lanes              []Lane
+	// NoCore adds up the time for which its threads were seen to lack a core.
+	NoCore time.Duration
+	Lanes  []Lane
 	// Events has those of each lane in order, lane after lane.
 	Events []Event
 	// Joins stand for the latest of several points, so that a collective of n members has n needs and not n².

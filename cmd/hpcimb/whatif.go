@@ -49,14 +49,13 @@ func whatIfCommand() *cobra.Command {
 
 // edits returns those of the flags, without their contexts, and the names of those.
 func (f *whatIfFlags) edits() (edits []blame.Edit, names []string, _ error) {
-	const mostFactor = 1e6 // and its inverse is the least
 	for _, name := range f.balance {
 		edits, names = append(edits, blame.Edit{Balance: true, Factor: 1}), append(names, name)
 	}
 	for _, text := range f.speed {
 		at := strings.LastIndexByte(text, '=')
 		factor, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(text[at+1:]), "x"), 64)
-		if at < 1 || err != nil || !(factor >= 1/mostFactor && factor <= mostFactor) {
+		if at < 1 || err != nil || !(factor > 0) {
 			return nil, nil, usage.Errorf("--speed %q: give a context and how many times as fast it runs, "+
 				"as in solve=2 or solve=1.25", text)
 		}

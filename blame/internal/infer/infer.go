@@ -118,7 +118,7 @@ func barriers(phases []phase, weights []float64) *replay.Window {
 		w.Phases = append(w.Phases, spans[k*len(weights):])
 	}
 	for m := range weights {
-		g.Lanes = append(g.Lanes, cct.Lane{First: int32(m * count), End: int32((m + 1) * count)})
+		g.Lanes = append(g.Lanes, cct.Lane{Rank: m, First: int32(m * count), End: int32((m + 1) * count)})
 		w.Members = append(w.Members, m)
 	}
 	w.Last = g.Points(g.Joins[count-1].Needs)

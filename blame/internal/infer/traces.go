@@ -43,12 +43,17 @@ type Gap struct {
 	// Rate is the windows' waste for each second in calls. The shares are of their time, and of their ranks'.
 	// Only imbalance beyond what these explain is inferred.
 	Rate, WasteShare, NoCoreShare float64
-	// Length is set to the seconds that this leaves, and InCalls to the mean rank's in MPI during those.
-	Length, InCalls float64
+	// Recorded says of each node whether it is in a call that the windows have.
+	Recorded []bool
+	// Length is set to the seconds that this leaves, InCalls to the mean rank's in MPI during those, and InOthers to the
+	// part of that which is in other calls.
+	Length, InCalls, InOthers float64
 }
 
 func (g Gap) plus(o Gap, factor float64) Gap {
-	g.Length, g.InCalls = g.Length+factor*o.Length, g.InCalls+factor*o.InCalls
+	g.Length += factor * o.Length
+	g.InCalls += factor * o.InCalls
+	g.InOthers += factor * o.InOthers
 	return g
 }
 

@@ -274,6 +274,9 @@ func (w *walker) countInGap(s sample, weight float64) {
 		w.epoch.Length -= weight
 	case survey.ForRanks(state) || state == cct.Communicating:
 		w.epoch.InCalls += weight
+		if !w.gap.Recorded[s.node()] {
+			w.epoch.InOthers += weight
+		}
 	}
 }
 

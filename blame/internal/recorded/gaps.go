@@ -10,27 +10,29 @@ import (
 	"github.com/hpcimb/hpcimb/blame/internal/infer"
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // fair reports whether a window lacks the run's start and end, which are like nothing else in it.
-func (w *window) fair() bool { return w.OpenStart && w.OpenEnd }
+func (w *window) fair() bool { return w.OpenStart && w.OpenEnd && w.inCalls > 0 }
 
 func (w *window) seconds() float64 { return max(w.to.Sub(w.from), 1).Seconds() }
 
 // rate is the waste for each second that a rank spends in calls.
-func (w *window) rate() float64 { return w.outcome.Waste() / max(w.inCalls, 1e-9) }
+func (w *window) rate() float64 { return w.outcome.Waste() / w.inCalls }
 
 // fillGaps sets the windows' scales. It takes the inference for the group that sets the pace.
 func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	var gaps []infer.Gap
 	var around [][]*window
 	fair := slices.DeleteFunc(slices.Clone(r.windows), func(w *window) bool { return !w.fair() })
-	if len(fair) == 0 {
-		fair = r.windows
+	recorded := r.callsOf(fair)
+	if first := r.windows[0]; len(fair) == 0 && !first.OpenStart && first.inCalls > 0 { // the best that there is
+		fair = r.windows[:1]
 	}
 	add := func(from, to cct.Time) {
 		next, _ := slices.BinarySearchFunc(fair, to, func(w *window, t cct.Time) int { return int(w.from - t) })
-		near, gap := fair[max(next-1, 0):min(next+1, len(fair))], infer.Gap{From: from, To: to}
+		near, gap := fair[max(next-1, 0):min(next+1, len(fair))], infer.Gap{From: from, To: to, Recorded: recorded}
 		for _, w := range near {
 			gap.Rate += max(w.rate(), 0) / float64(len(near))
 			gap.WasteShare += max(w.outcome.Waste(), 0) / w.seconds() / float64(len(near))
@@ -58,8 +60,9 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	for i, gap := range gaps {
 		for _, w := range around[i] {
 			w.Time += gap.Length / float64(len(around[i])) / w.seconds()
-			w.Waits += gap.InCalls / float64(len(around[i])) / max(w.inCalls, 1e-9)
+			w.Waits += gap.InCalls / float64(len(around[i])) / w.inCalls
 		}
+		r.Doubt += gap.InOthers
 		r.variance += gap.Rate * gap.Rate * r.Period * gap.InCalls
 		r.Levels[group].ByStep.Spread(in.Edges, []survey.Leg{{From: gap.From, To: gap.To}}, gap.Rate*gap.InCalls, nil)
 	}
@@ -67,17 +70,42 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	return nil
 }
 
-// addScalingError goes by how much neighbouring windows differ. Without two fair ones, the waste in the gaps is a
-// guess.
+// callsOf says of each node whether samples there may be in a call that some windows have: its own, or one whose context
+// is only known to be its caller. Time between polls counts as theirs. A single window vouches for nothing.
+func (r *Run) callsOf(windows []*window) []bool {
+	called, in := make([]bool, len(r.Scopes.Nodes)), make([]bool, len(r.Scopes.Nodes))
+	for _, w := range windows {
+		for _, s := range w.cores {
+			for _, e := range w.Events[s.First:s.End] {
+				called[r.Scopes.Of[e.Context]] = true
+			}
+		}
+	}
+	for id, n := range r.Scopes.Nodes {
+		in[id] = len(windows) > 1 && (called[id] || called[n.Parent] || !n.Library.Is(rules.MPILibrary))
+	}
+	return in
+}
+
+// addScalingError goes by how much neighbouring windows differ.
 func (r *Run) addScalingError(fair []*window) {
-	var scatter, squares, inGaps float64
+	var scatter, squares float64
 	for i, w := range fair {
 		difference, inCalls := w.rate()-fair[max(i-1, 0)].rate(), (w.Waits-1)*w.inCalls
 		scatter += difference * difference / 2 / float64(max(len(fair)-1, 1))
-		squares, inGaps = squares+inCalls*inCalls, inGaps+inCalls
+		squares += inCalls * inCalls
 	}
 	r.variance += scatter * squares
-	if len(fair) < 2 || !fair[0].fair() {
-		r.Doubt += inGaps
+}
+
+// representative reports whether the windows can stand for the run: some are fair, or they hold the greater part of it.
+func (r *Run) representative() bool {
+	var seconds float64
+	for _, w := range r.windows {
+		if w.fair() || !w.OpenStart && !w.OpenEnd {
+			return true
+		}
+		seconds += w.seconds()
 	}
+	return 2*seconds > r.Measured
 }

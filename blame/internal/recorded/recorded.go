@@ -3,12 +3,8 @@
 package recorded
 
 import (
-	"cmp"
-	"math"
 	"slices"
 	"time"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/hpcimb/hpcimb/blame/internal/infer"
 	"github.com/hpcimb/hpcimb/blame/internal/replay"
@@ -37,12 +33,16 @@ type Run struct {
 	// GroupOf has the group of each rank.
 	GroupOf []int
 
-	weights  []float64 // of the groups
-	windows  []*window
-	inGaps   *survey.Level
-	pools    pools
-	variance float64 // of the waste
-	discord  float64
+	weights []float64   // of the groups
+	ranks   map[int]int // the survey's numbers of the run's ranks
+	windows []*window
+	inGaps  *survey.Level
+	// The pieces of work, scaled by their windows' waits, and by their time.
+	pools, byTime pools
+	variance      float64 // of the waste
+	discord       float64
+	// elsewhere is the balanced run's path in ranks that were not chosen.
+	elsewhere float64
 }
 
 // window is a graph that has been replayed.
@@ -64,14 +64,15 @@ type Graphs func(visit func(*cct.Graph) error) error
 // Replay balances each group's ranks. The groups are given by their inferences, and the one that sets the pace by its
 // number. It returns nil if the graphs say nothing.
 func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer int) (*Run, error) {
-	r := &Run{Survey: s, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)), pools: pools{}}
-	readers, members := make([]reader, len(s.Ranks)), map[int]int{}
+	r := &Run{Survey: s, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)),
+		pools: pools{}, byTime: pools{}, ranks: map[int]int{}}
+	readers := make([]reader, len(s.Ranks))
 	for rank, workers := range s.Ranks {
 		group := slices.IndexFunc(groups, func(in *infer.Inference) bool {
 			_, has := slices.BinarySearch(in.Index, s.Index[workers[0]])
 			return has
 		})
-		r.GroupOf, members[s.Workers[workers[0]].Rank] = append(r.GroupOf, group), rank
+		r.GroupOf, r.ranks[s.Workers[workers[0]].Rank] = append(r.GroupOf, group), rank
 		r.weights[group] += s.Weight(rank)
 		for _, w := range workers {
 			readers[rank].threads = append(readers[rank].threads, s.NewCursor(w))
@@ -84,10 +85,10 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		r.Levels[len(r.Levels)-1].Rotation = &replay.Rotation{}
 	}
 	err := graphs(func(g *cct.Graph) error {
-		r.add(g, members, pacer)
+		r.add(g, pacer)
 		return nil
 	})
-	if err != nil || len(r.windows) == 0 {
+	if err != nil || !r.representative() {
 		return nil, err
 	}
 	if err := r.fillGaps(groups[pacer], pacer); err != nil {
@@ -102,7 +103,7 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		r.countEvents(w, r.Levels[pacer])
 		waste += w.Waits * w.outcome.Waste()
 	}
-	r.conclude(max(waste, 0), pacer)
+	r.conclude(waste, groups[pacer].Survey, pacer)
 	r.findSkew()
 	return r, nil
 }
@@ -118,12 +119,12 @@ func (r *Run) findSkew() {
 	}
 }
 
-// add replays a graph. The members are the survey's numbers of the run's ranks.
-func (r *Run) add(g *cct.Graph, members map[int]int, pacer int) {
+// add replays a graph.
+func (r *Run) add(g *cct.Graph, pacer int) {
 	joinThreads(g)
 	groups, weights, ranks := make([][]int32, len(r.weights)), make([]float64, len(g.Lanes)), make([]int, len(g.Lanes))
 	for l, lane := range g.Lanes {
-		rank, chosen := members[lane.Rank]
+		rank, chosen := r.ranks[lane.Rank]
 		ranks[l] = -1
 		if chosen {
 			groups[r.GroupOf[rank]] = append(groups[r.GroupOf[rank]], int32(l))
@@ -145,9 +146,12 @@ func (r *Run) add(g *cct.Graph, members map[int]int, pacer int) {
 		}
 	}
 	w.from, w.to = w.Measured()
-	var length float64
+	var length, present float64
 	for _, l := range groups[pacer] {
 		s := w.cores[l]
+		if s.First < s.End {
+			present += weights[l]
+		}
 		for e := s.First; e < s.End; e++ {
 			from, to := w.Interval(replay.Span{Lane: l, First: e, End: e + 1})
 			inCall := w.Events[e].Exit.Sub(to).Seconds()
@@ -158,9 +162,14 @@ func (r *Run) add(g *cct.Graph, members map[int]int, pacer int) {
 			length += weights[l] * (to.Sub(from).Seconds() + inCall)
 		}
 	}
+	// Steps that some ranks take no part in say nothing of how the work is divided.
+	if (g.OpenStart || g.OpenEnd) && present < threshold.NearlyAll*r.weights[pacer] {
+		return
+	}
 	if length > 0 {
 		w.inCalls, w.noCoreShare = w.inCalls/length*w.to.Sub(w.from).Seconds(), w.noCoreShare/length
 	}
+	w.inCalls = max(w.inCalls, w.outcome.Waste()) // of which some may be waited for in the start of MPI
 	r.windows = append(r.windows, w)
 }
 
@@ -186,6 +195,7 @@ func (r *Run) countPhases(w *window, edges []cct.Time) {
 // countEvents notes what the balanced run's critical path spends in events, and how far a window can be trusted.
 func (r *Run) countEvents(w *window, l *survey.Level) {
 	other, rest := r.Scopes.NewTable(), w.outcome.Even.Length().Seconds()
+	unmatched := r.Unmatched
 	for _, s := range w.cores {
 		for e := s.First; e < s.End; e++ {
 			event := &w.Events[e]
@@ -206,10 +216,12 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 		r.Events += int(s.End - s.First)
 	}
 	if !w.OpenStart { // the path begins with a rank that started late
-		other.Add(survey.NoProcess, cct.Starting, max(rest, 0))
+		other.Add(survey.NoProcess, cct.Starting, max(w.evenPath.Start, 0))
+		rest -= w.evenPath.Start
 	}
+	r.elsewhere += w.Time * rest
 	l.Other = append(l.Other, other.Cells()...)
-	if r.Unmatched > 0 { // their waits may be waste, and hold the balanced run back
+	if r.Unmatched > unmatched { // their waits may be waste, and hold the balanced run back
 		free := w.Run(w.outcome.Even.Work, func(e *cct.Event, own time.Duration) time.Duration {
 			if e.Unmatched && e.State != cct.Starting {
 				return 0
@@ -219,93 +231,10 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 		r.Doubt += w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
 	}
 	measured := w.to.Sub(w.from)
-	mismatch := (w.AsMeasured().Length() - measured).Abs().Seconds()
+	shorter := max(measured-w.outcome.Own.Length(), 0)
+	noCore := min(shorter, w.NoCore)
+	mismatch := ((w.AsMeasured().Length() - measured).Abs() + shorter - noCore).Seconds()
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
 	r.Doubt += w.Time * mismatch
-	r.NoCore += w.Time * max(measured-w.outcome.Own.Length(), 0).Seconds()
-}
-
-// conclude divides the waste among the groups by their excess on the critical path.
-func (r *Run) conclude(waste float64, pacer int) {
-	l, excess := r.Levels[pacer], make([]float64, len(r.Levels))
-	sites, keys := pools{}, r.pools.keys()
-	site := func(key poolKey) *pool { return sites.at(poolKey{key.group, key.site, 0}) }
-	for _, key := range keys {
-		site(key).add(r.pools[key], 1)
-	}
-	var all []survey.Pool
-	for _, key := range keys {
-		p, e := r.pools[key], r.Levels[key.group].Estimate
-		sampled := p
-		if p.sampled == 0 {
-			sampled = site(key)
-		}
-		// The mean is never quite 0, so that it says what code lies off the path too.
-		pace, mean := survey.Scale(sampled.shares(), p.pace), survey.Scale(sampled.shares(), p.mean+1e-9*p.sampled)
-		survey.AddTo(e.Pace, pace, 1, survey.AnyState)
-		survey.AddTo(e.Mean, mean, 1, survey.AnyState)
-		sampled.addVariance(e.Variance, r.Survey, p.pace-p.mean)
-		excess[key.group] += p.pace - p.mean
-		all = append(all, survey.Pool{Site: key.site, Pace: pace, Mean: mean, Excess: p.excess})
-		for _, c := range mean {
-			if !c.State.Useful() {
-				l.Other = append(l.Other, c)
-			}
-		}
-	}
-	var awaited, dependency float64
-	for _, key := range sites.keys() {
-		awaited, dependency = awaited+max(sites[key].awaited, 0), dependency+sites[key].awaited
-		survey.AddTo(l.Awaited, sites[key].shares(), max(sites[key].awaited, 0), cct.State.Useful)
-	}
-	floats.Scale(max(dependency, 0)/max(awaited, 1e-9), l.Awaited)
-	r.Doubt = min(r.Doubt+math.Abs(r.discord), r.Measured)
-	r.variance += threshold.Variance(threshold.ReplayError*waste + threshold.ClockError*r.Measured)
-	for group := range excess {
-		excess[group] = max(excess[group], 0)
-	}
-	excess[pacer] += 1e-9 // so that the shares add up
-	for group, level := range r.Levels {
-		share := excess[group] / floats.Sum(excess)
-		level.Waste, level.Variance[survey.Root] = share*waste, share*r.variance
-		level.Recorded = true
-	}
-	l.Teams = []survey.Team{{Members: r.Ranks, Weight: 1, Legs: r.legs(), Windows: r.eachWindow,
-		Pools: func() ([]survey.Pool, error) { return all, nil }}}
-	if g := r.inGaps; g != nil {
-		l.Waste += g.Waste
-		floats.Add(l.Pace, g.Pace)
-		floats.Add(l.Mean, g.Mean)
-		floats.Add(l.Variance, g.Variance)
-		floats.Add(l.ByStep, g.ByStep)
-		l.Teams = append(l.Teams, g.Teams...)
-	}
-}
-
-func (r *Run) eachWindow(visit func(*replay.Window, survey.Scales)) error {
-	for _, w := range r.windows {
-		visit(w.Window, w.Scales)
-	}
-	return nil
-}
-
-// legs returns the pieces of work on the critical path, each with the event after it.
-func (r *Run) legs() (legs []survey.Leg) {
-	for _, w := range r.windows {
-		for l, s := range w.cores {
-			for e := s.First; e < s.End; e++ {
-				if w.outcome.Path.Work[e] == 0 {
-					continue
-				}
-				from, to := w.Interval(replay.Span{Lane: s.Lane, First: e, End: e + 1})
-				if e > s.First && w.outcome.Path.Work[e-1] > 0 {
-					legs[len(legs)-1].To = to
-				} else {
-					legs = append(legs, survey.Leg{Member: w.Members[l], From: from, To: to})
-				}
-			}
-		}
-	}
-	slices.SortStableFunc(legs, func(x, y survey.Leg) int { return cmp.Compare(x.From, y.From) })
-	return legs
+	r.NoCore += w.Time * noCore.Seconds()
 }

@@ -60,6 +60,29 @@ func (p pools) keys() []poolKey {
 	})
 }
 
+// bySite adds up the pools of each site.
+func (p pools) bySite() pools {
+	sites := pools{}
+	for _, key := range p.keys() {
+		sites.at(poolKey{key.group, key.site, 0}).add(p[key], 1)
+	}
+	return sites
+}
+
+// each visits the pools in order, with their work on the path and its mean. One without samples goes by its site's.
+func (p pools) each(visit func(key poolKey, sampled *pool, work survey.Pool)) {
+	sites := p.bySite()
+	for _, key := range p.keys() {
+		own, sampled := p[key], p[key]
+		if own.sampled == 0 {
+			sampled = sites[poolKey{key.group, key.site, 0}]
+		}
+		// The mean is never quite 0, so that it says what code lies off the path too.
+		visit(key, sampled, survey.Pool{Site: key.site, Pace: survey.Scale(sampled.shares(), own.pace),
+			Mean: survey.Scale(sampled.shares(), own.mean+1e-9*own.sampled), Excess: own.excess})
+	}
+}
+
 func (p *pool) add(o *pool, scale float64) {
 	p.pace += scale * o.pace
 	p.excess += scale * o.excess
@@ -128,6 +151,7 @@ func (r *Run) place(w *window, readers []reader) error {
 	}, func(own *laneWork) {
 		for key, p := range own.pools {
 			r.pools.at(key).add(p, w.Waits)
+			r.byTime.at(key).add(p, w.Time)
 		}
 		r.discord += w.Time * w.Weights[own.Lane] * own.discord
 	})

@@ -13,11 +13,13 @@ type crossing struct {
 	at    cct.Time
 	event int32
 	exit  bool
+	alive int     // the threads that the rank then has
 	own   float64 // the share of the piece of work before the event for which its thread had a core
 }
 
 // joinThreads gives each rank one lane. Waits between threads are not recorded, so a rank counts as waiting only while
-// as many of its threads are in calls as ever are. Calls that overlap become two events: an entry, and an exit.
+// as many of its threads are in calls as ever are, or all that it then has. Calls that overlap become two events: an
+// entry, and an exit.
 func joinThreads(g *cct.Graph) {
 	ranks := map[int][]cct.Lane{}
 	for _, lane := range g.Lanes {
@@ -47,16 +49,28 @@ func joinThreads(g *cct.Graph) {
 }
 
 func crossings(g *cct.Graph, threads []cct.Lane) (all []crossing) {
+	var starts []cct.Time
 	for _, lane := range threads {
 		before := lane.Start
 		for e := lane.First; e < lane.End; e++ {
 			event := &g.Events[e]
 			own := float64(event.Work+1) / float64(event.Entry.Sub(before)+1)
-			all = append(all, crossing{event.Entry, e, false, own}, crossing{event.Exit, e, true, own})
+			all = append(all, crossing{at: event.Entry, event: e, own: own},
+				crossing{at: event.Exit, event: e, exit: true, own: own})
 			before = event.Exit
 		}
+		starts = append(starts, lane.Start)
 	}
 	slices.SortStableFunc(all, func(x, y crossing) int { return cmp.Compare(x.at, y.at) })
+	slices.Sort(starts)
+	ended := 0
+	for i, c := range all {
+		started, _ := slices.BinarySearch(starts, c.at+1)
+		all[i].alive = started - ended
+		if c.exit && g.Events[c.event].Site == 0 {
+			ended++
+		}
+	}
 	return all
 }
 
@@ -81,7 +95,7 @@ func appendRank(events, old []cct.Event, all []crossing, now cct.Time, entries [
 		case !c.exit:
 			entries[c.event] = cct.Point(len(events))
 			events = append(events, point)
-		case open < most:
+		case open < min(most, c.alive):
 			events = append(events, point)
 		case all[i-1].event == c.event:
 			e.Work = events[len(events)-1].Work

@@ -57,3 +57,13 @@ func TestARankWaitsOnlyWhileAllItsCallingThreadsDo(t *testing.T) {
 	assert.Equal(t, time.Duration(80), work)
 	assert.Equal(t, []cct.Time{50, 70}, waits)
 }
+
+func TestThreadsThatHaveEndedKeepNobodyFromWaiting(t *testing.T) {
+	g := &cct.Graph{}
+	addLane(g, 0, 10, 20, 50, 80, 100, 100)
+	addLane(g, 0, 10, 20, 30, 30)
+	addLane(g, 1, 70, 70, 99, 99)
+	g.Events[1].Needs = g.AddList(5)
+	_, waits := joined(t, g)
+	assert.Equal(t, []cct.Time{50, 80}, waits)
+}

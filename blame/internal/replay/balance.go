@@ -140,13 +140,13 @@ type Rotation struct {
 	// seconds, and Imbalance that of all phases.
 	Jumps              int
 	Jumping, Imbalance float64
-	late               map[int32][]int32 // the lanes, by the site that ended the phase
+	late               map[int32][]int // the ranks, by the site that ended the phase
 }
 
 // Watch takes in some phases of the next window.
 func (r *Rotation) Watch(w *Window, phases []Phase, work Durations) {
 	if r.late == nil {
-		r.late = map[int32][]int32{}
+		r.late = map[int32][]int{}
 	}
 	for _, p := range phases {
 		mean, most := w.Extent(work, p)
@@ -154,14 +154,14 @@ func (r *Rotation) Watch(w *Window, phases []Phase, work Durations) {
 			continue
 		}
 		site := w.Events[p[0].End-1].Site
-		before, late := r.late[site], []int32(nil)
+		before, late := r.late[site], []int(nil)
 		jumped := before != nil
 		for _, s := range p {
 			if own := work.Sum(s); 2*own >= most+mean-1 {
-				_, wasLate := slices.BinarySearch(before, s.Lane)
+				_, wasLate := slices.BinarySearch(before, w.Lanes[s.Lane].Rank)
 				jumped = jumped && !wasLate
 				if own == most {
-					late = append(late, s.Lane)
+					late = append(late, w.Lanes[s.Lane].Rank)
 				}
 			}
 		}

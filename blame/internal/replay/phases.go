@@ -137,26 +137,41 @@ func (f finder) commonPoints(stretch Phase) [][]int32 {
 		}
 		maps.DeleteFunc(common, func(site int32, count int) bool { return counts[site] != count })
 	}
-	for len(common) > 0 {
-		cuts, known := make([][]int32, len(stretch)), len(common)
-		for m := 0; m < len(stretch) && len(common) == known; m++ {
-			for e := stretch[m].First; e < stretch[m].End-1 && len(common) == known; e++ {
-				if common[f.sites[e]] == 0 {
-					continue
-				}
+	for _, s := range stretch[1:] {
+		f.dropOutOfOrder(common, stretch[0], s)
+	}
+	if len(common) == 0 {
+		return nil
+	}
+	cuts := make([][]int32, len(stretch))
+	for m, s := range stretch {
+		for e := s.First; e < s.End-1; e++ {
+			if common[f.sites[e]] > 0 {
 				cuts[m] = append(cuts[m], e)
-				if own, first := f.sites[e], f.sites[cuts[0][len(cuts[m])-1]]; own != first { // out of order
-					maps.DeleteFunc(common, func(site int32, _ int) bool {
-						return site != meeting && (site == own || site == first)
-					})
+			}
+		}
+	}
+	return cuts
+}
+
+// dropOutOfOrder leaves sites that two members pass in the same order.
+func (f finder) dropOutOfOrder(common map[int32]int, x, y Span) {
+	for x.First < x.End-1 && y.First < y.End-1 {
+		switch one, other := f.sites[x.First], f.sites[y.First]; {
+		case common[one] == 0:
+			x.First++
+		case common[other] == 0:
+			y.First++
+		case one == other:
+			x.First, y.First = x.First+1, y.First+1
+		default:
+			for _, site := range [...]int32{one, other} {
+				if site != meeting {
+					delete(common, site)
 				}
 			}
 		}
-		if len(common) == known {
-			return cuts
-		}
 	}
-	return nil
 }
 
 // commonSteps is for members that share no site, as the ends of a chain may not. If all have their main piece of work

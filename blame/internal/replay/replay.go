@@ -115,12 +115,16 @@ func (t *Times) Length() time.Duration {
 }
 
 // Path is the critical path. Work has the share of it that passes through each piece: 0 or 1, except that members which
-// tie divide it equally. Costs has its seconds in each event.
-type Path struct{ Work, Costs []float64 }
+// tie divide it equally. Costs has its seconds in each event, and Start those before its first lane began.
+type Path struct {
+	Work, Costs []float64
+	Start       float64
+}
 
 // Path walks backwards from the last points.
 func (t *Times) Path() Path {
-	path, joins := Path{make([]float64, len(t.Events)), make([]float64, len(t.Events))}, make([]float64, len(t.Joins))
+	path := Path{Work: make([]float64, len(t.Events)), Costs: make([]float64, len(t.Events))}
+	joins := make([]float64, len(t.Joins))
 	var ties []cct.Point
 	pass := func(share float64, points []cct.Point) {
 		for _, p := range points {
@@ -158,6 +162,9 @@ func (t *Times) Path() Path {
 		}
 		path.Costs[p] = path.Work[next] * (exit - t.at(ties[0])).Seconds()
 		pass(path.Work[next], ties)
+	}
+	for _, lane := range t.Lanes {
+		path.Start += path.Work[lane.First] * t.start(lane).Seconds()
 	}
 	return path
 }

@@ -126,13 +126,26 @@ func (w *window) findAwaited() {
 	}
 }
 
-// extendWaitsToPolls lets polls that found nothing wait for what the call after them needs. They do not need it, as
+// extendWaitsToPolls lets polls that found nothing wait for what the call that ends them needs. They do not need it, as
 // the thread went on without, but would not have lasted had it been there.
 func (w *window) extendWaitsToPolls() {
 	for _, lane := range w.Lanes {
 		for event := lane.End - 2; event >= lane.First; event-- {
-			if d, next := &w.details[event], &w.details[event+1]; d.fruitless {
-				d.awaited, d.cause = next.awaited, next.cause
+			if d, next := &w.details[event], &w.details[event+1]; d.fruitless && next.endsPolls {
+				d.awaited, d.cause, d.endsPolls = next.awaited, next.cause, true
+			}
+		}
+	}
+}
+
+// movePollsToWork is for polls that nothing ends, as when a loop of tiny pieces of work looks for messages in passing.
+// No other rank could have made them shorter.
+func (w *window) movePollsToWork() {
+	for _, lane := range w.Lanes {
+		for event := lane.First; event+1 < lane.End; event++ {
+			if e, d := &w.Events[event], &w.details[event]; d.fruitless && !d.endsPolls {
+				w.Events[event+1].Work += w.duration(event) - d.noCore
+				e.Exit, e.Cost = e.Entry, 0
 			}
 		}
 	}

@@ -38,6 +38,7 @@ func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) er
 		windows[i] = nil
 		w.complete()
 		w.findFlights()
+		w.movePollsToWork()
 		if err := visit(w.Graph); err != nil {
 			return err
 		}

@@ -163,7 +163,7 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 		c.Entry = max(c.Entry, now) // of two windows that meet, the first may end during a call
 		c.Exit = max(c.Exit, c.Entry)
 		work += max(c.Entry.Sub(now)-c.NoCoreBefore, 0)
-		now = c.Exit
+		now, w.NoCore = c.Exit, w.NoCore+c.NoCoreBefore+c.NoCore
 		site := sites.find(t.process, c.Site, c.Function)
 		if onlyAccessesFiles(c) {
 			work += max(c.Exit.Sub(c.Entry)-c.NoCore, 0)
@@ -177,8 +177,10 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 			e.State = cct.Starting
 		}
 		w.addEvent(e, c.NoCore)
-		w.details[len(w.details)-1].fruitless = len(c.Operations) == 0 && c.Function.polls()
+		d := &w.details[len(w.details)-1]
+		d.fruitless = len(c.Operations) == 0 && c.Function.polls()
 		for _, o := range c.Operations {
+			d.endsPolls = d.endsPolls || c.Function.polls() || o.Finished && !o.Started
 			w.addOperation(int32(rank.number), request{t.process, o.Request}, o)
 		}
 		work = 0

@@ -259,13 +259,23 @@ func TestPollsThatFindNothingArePartOfTheWaitThatFollows(t *testing.T) {
 	a, b := j.ranks[0], j.ranks[1]
 	a.call("Iprobe", 1*ms, 4*ms)
 	a.call("Iprobe", 5*ms, 6*ms+us, a.message(Probe, 1, 8))
-	a.call("Iprobe", 7*ms, 8*ms)
 	b.call("Send", 6*ms, 6*ms+us, b.message(BufferedSend, 0, 8))
 	g := j.graph(t)
-	assert.Equal(t, []time.Duration{0, us, ms},
-		[]time.Duration{eventOf(g, 0, 0).Cost, eventOf(g, 0, 1).Cost, eventOf(g, 0, 2).Cost})
+	assert.Equal(t, []time.Duration{0, us}, []time.Duration{eventOf(g, 0, 0).Cost, eventOf(g, 0, 1).Cost})
 	assert.Empty(t, needsOf(g, eventOf(g, 0, 0)))
 	assert.InDelta(t, 0.004, j.summary(t, nil).Pairs[0].LateSender, 1e-9)
+}
+
+func TestPollsThatNothingEndsAreWork(t *testing.T) {
+	j := newJob(2)
+	a, b := j.ranks[0], j.ranks[1]
+	a.call("Iprobe", 1*ms, 4*ms).NoCore = ms
+	a.call("Barrier", 5*ms, 9*ms, a.collective(AllToAll, 2, -1))
+	b.call("Barrier", 8*ms, 9*ms, b.collective(AllToAll, 2, -1))
+	g := j.graph(t)
+	assert.Zero(t, eventOf(g, 0, 0).Cost)
+	assert.Equal(t, 3*ms, eventOf(g, 0, 1).Work)
+	assert.Equal(t, ms, g.NoCore)
 }
 
 // The receive was posted long before, and its rank next calls MPI at a time when the sender may have had no core.

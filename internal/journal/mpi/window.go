@@ -62,6 +62,7 @@ type detail struct {
 	awaited, cause int32
 	file           bool // after its wait it reads or writes
 	fruitless      bool // it is a series of polls that found nothing
+	endsPolls      bool // it finds or awaits what polls before it may have looked for
 	cut            bool // it may have waited for something after the window's end
 }
 

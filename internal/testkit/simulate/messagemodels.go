@@ -3,6 +3,7 @@ package simulate
 import (
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/hpcimb/hpcimb/blame"
 )
@@ -27,6 +28,7 @@ func MessageModels() []*Model {
 		unevenModel("tenth-ring", everyTenth(neighbourStep(ring, randomLate))),
 		unevenModel("halves", halvesStep),
 		{Name: "farm", Cause: "assemble", Kind: blame.Imbalance, prepare: farm, step: func(*machine) {}},
+		{Name: "bystanders", Cause: "assemble", Kind: blame.Imbalance, prepare: bystanders, step: func(*machine) {}},
 		{Name: "late-checkpoint", Cause: "checkpoint", Kind: blame.Serial, step: lateCheckpointStep},
 		{Name: "growing-windowed", Cause: "assemble", Kind: blame.Imbalance, Trend: blame.Drifting, under: Windowed,
 			step: neighbourStep(ring, growing)},
@@ -179,6 +181,24 @@ func farm(m *machine) {
 	for len(queue) > 0 {
 		serveNext() // tells it to stop
 	}
+}
+
+// bystanders is a whole program. Half of the ranks take steps together, while the others have twice their work in one
+// piece, and make no call until it is done.
+func bystanders(m *machine) {
+	const calls = "step;assemble"
+	work, half := m.in(calls), m.Workers/2
+	amounts := m.draw(m.all, func(i int) float64 { return float64(m.Steps * unitsPerStep * (1 + min(i/half, 1))) }, calls)
+	for range m.Steps {
+		for i, t := range m.all[:half] {
+			t.spend(amounts[i]/time.Duration(m.Steps), work)
+		}
+		m.allreduce(m.all[:half], "step;residual")
+	}
+	for i, t := range m.all[half:] {
+		t.spend(amounts[half+i], work)
+	}
+	m.barrier()
 }
 
 // lateCheckpointStep is balanced, but once, late in the run, rank 0 writes for a quarter as long as all steps take.
