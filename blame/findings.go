@@ -91,7 +91,11 @@ func (v *verdict) makeFindings() error {
 	}
 	for i, s := range causes {
 		f := &v.findings[i]
-		*f, err = v.finding(s, sites[i], in[s.Node].Useful, in[firstSites[i]].Idle)
+		waits := in[firstSites[i]].Idle
+		if v.recordedWaits(s) && v.between.Inferred < s.Waste/2 {
+			waits = v.waitsAt(firstSites[i])
+		}
+		*f, err = v.finding(s, sites[i], in[s.Node].Useful, waits)
 		if err != nil {
 			return err
 		}
@@ -234,6 +238,16 @@ func (v *verdict) isSerialInTurn(s cause, mean float64) bool {
 	return s.rotation != nil && team > 1 && s.between < s.Waste/2 && s.Waste-s.between >= threshold.NearlyAll*mean*(team-1)
 }
 
+func (v *verdict) recordedWaits(s cause) bool { return v.between.Recorded && s.between > s.Waste/2 }
+
+func (v *verdict) waitsAt(id survey.Node) []float64 {
+	waits := make([]float64, len(v.Index))
+	for w, worker := range v.Index {
+		waits[w] = v.between.Waits[id][worker]
+	}
+	return waits
+}
+
 // waitSites returns the waits of the right kind that are nearest to a cause and
 // long enough to be for it.
 func (v *verdict) waitSites(s cause) []survey.Node {
@@ -245,8 +259,11 @@ func (v *verdict) waitSites(s cause) []survey.Node {
 		counts = survey.ForRanks
 	}
 	idle := v.Mean(counts)
-	if s.between > s.Waste/2 {
-		survey.AddTo(idle, v.between.StartupWaits, 1, survey.AnyState)
+	if v.recordedWaits(s) { // samples stand in for those that were not
+		floats.Scale(v.between.Inferred/max(floats.Sum(idle), v.Period), idle)
+		for id := range v.between.Waits {
+			idle[id] += max(stat.Mean(v.waitsAt(id), nil), 0)
+		}
 	}
 	below, scope := v.Scopes.Inclusive(idle), s.Node
 	for scope != survey.Root && below[scope] < s.Waste/2 {

@@ -28,6 +28,8 @@ func (v *verdict) kindOf(c survey.Cell) string {
 		return Startup
 	case c.State == cct.Communicating || survey.ForRanks(c.State):
 		return Communication
+	case c.State == cct.WaitCore:
+		return NoCore
 	case c.State == cct.WaitThread:
 		return Dependency
 	}
@@ -42,6 +44,9 @@ func (a *analysis) otherWaiting() []Waiting {
 	}
 	v, seconds := a.pacer, map[place]float64{{NoCore, survey.Root}: a.elapsed - a.length}
 	for _, c := range slices.Concat(v.within.Other, v.between.Other) {
+		if c.State == cct.WaitCore {
+			c.Node = survey.Root
+		}
 		seconds[place{v.kindOf(c), c.Node}] += c.Seconds
 	}
 	awaited := floats.AddTo(v.Scopes.Vector(), v.within.Awaited, v.between.Awaited)

@@ -185,7 +185,7 @@ func (v *verdict) readRankTimes(s *rankTimes, rank int, owners []uint8, findings
 func (v *verdict) measure(w int, bins []*timeBins, owners []uint8, findings int) error {
 	var before uint
 	return v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
-		if span.NoCore && v.OwnTime {
+		if span.State == cct.WaitCore { // it ends no visit
 			return true
 		}
 		var in uint

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
@@ -136,7 +137,11 @@ func (a *analysis) addFindings(r *Report) error {
 // efficiency follows the POP definitions. A rank counts as useful while any of
 // its threads is, which splits the parallel efficiency into two factors.
 func (a *analysis) efficiency() Efficiency {
-	most, mean := slices.Max(a.Each(cct.State.Useful)), work(a.Survey)
+	useful := a.Each(cct.State.Useful)
+	if a.replayed != nil {
+		floats.Mul(useful, a.pacer.between.Clocks)
+	}
+	most, mean := slices.Max(useful), stat.Mean(useful, nil)
 	if most == 0 {
 		return Efficiency{LoadBalance: 1, WithinRank: 1}
 	}

@@ -108,5 +108,6 @@ const (
 	UnknownCode  = "[unknown code]"          // code outside any binary, as from a JIT compiler
 	NotSampled   = "[not sampled]"           // CPU time that no sample describes
 	NotObserved  = "[blocked, not observed]" // a block too short for its stack to be seen
+	WithoutCore  = "[waiting for a core]"    // work that was held up by the scheduler
 	RegionBody   = "[parallel region]"       // in profiles only: the next node is the entry of an OpenMP body
 )

@@ -20,6 +20,7 @@ const (
 	Absent               // in traces only: no thread filled the worker's slot
 	Helping              // in a runtime's service thread, which is never a worker
 	InPause              // the program had paused the measurement
+	WaitCore             // for a core to work on, in a rank that recorded its MPI calls
 	NumStates
 )
 
@@ -58,6 +59,7 @@ var states = [256]properties{
 	Absent:         {activity: Waiting, detail: "absent", awaits: Threads},
 	Helping:        {activity: Overhead, detail: "helper"},
 	InPause:        {activity: Paused},
+	WaitCore:       {activity: Waiting, detail: "core"},
 }
 
 // String gives the activity, followed by a colon and a detail if there is one.

@@ -19,6 +19,6 @@ type Span struct {
 	Context ContextID
 	State   State // set by merging
 	// NoCore says that the thread could have run but had no core. No sample falls into such a span, which has the
-	// context and state of the next sample.
+	// context and state of the next sample, or else the state [WaitCore].
 	NoCore bool
 }

@@ -271,6 +271,9 @@ func (j *job) store(worker cct.Worker, members []*thread, p *cct.Profile, trace 
 	}
 	worker.CPUs, worker.Queued = busiest.CPUs, max(worker.Queued, 0)
 
+	if !j.options.NoTraces && recordsWaits(p) {
+		j.setNoCoreApart(&row, trace)
+	}
 	j.weigher.count(row)
 	j.buffer = codec.AppendRow(j.buffer[:0], row, p.Period)
 	s := storedWorker{Worker: worker, Pieces: []extent{extentOf(j.buffer, 0)}}

@@ -40,13 +40,13 @@ func newTrace(bins int) trace {
 // Gap is a stretch between two recorded windows.
 type Gap struct {
 	From, To cct.Time // by the clock of the first worker
-	// Rate is the windows' waste for each second in calls. The shares are of their time, and of their ranks'.
+	// Rate is the windows' waste for each second in calls. The shares are of their time.
 	// Only imbalance beyond what these explain is inferred.
 	Rate, WasteShare, NoCoreShare float64
 	// Recorded says of each node whether it is in a call that the windows have.
 	Recorded []bool
-	// Length is set to the seconds that this leaves, InCalls to the mean rank's in MPI during those, and InOthers to the
-	// part of that which is in other calls.
+	// Length is set to the seconds that this leaves, InCalls to the mean rank's in MPI or without a core, and InOthers
+	// to the part of that which is in other calls.
 	Length, InCalls, InOthers float64
 }
 

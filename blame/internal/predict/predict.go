@@ -126,6 +126,9 @@ func fit(s *survey.Survey, l *survey.Level, models []*model) error {
 		for i, w := range s.Ranks[r.Number] {
 			for _, m := range models {
 				m.actual[w] = m.Of(r.Threads[i], cct.State.Useful)
+				if l.Clocks != nil {
+					m.actual[w] *= l.Clocks[w]
+				}
 			}
 		}
 	})

@@ -36,7 +36,7 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 		for _, w := range near {
 			gap.Rate += max(w.rate(), 0) / float64(len(near))
 			gap.WasteShare += max(w.outcome.Waste(), 0) / w.seconds() / float64(len(near))
-			gap.NoCoreShare += w.noCoreShare / float64(len(near))
+			gap.NoCoreShare += max(1-w.outcome.Own.Length().Seconds()/w.seconds(), 0) / float64(len(near))
 		}
 		gaps, around = append(gaps, gap), append(around, near)
 	}

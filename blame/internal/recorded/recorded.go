@@ -41,6 +41,9 @@ type Run struct {
 	pools, byTime pools
 	variance      float64 // of the waste
 	discord       float64
+	waits         map[survey.Node]map[int]float64
+	// The work of each rank in the windows, by the clocks and by its samples.
+	clocked, sampled []float64
 	// elsewhere is the balanced run's path in ranks that were not chosen.
 	elsewhere float64
 }
@@ -54,8 +57,8 @@ type window struct {
 	cores    []replay.Span // of each lane; empty if it is in no phase
 	weight   float64       // of the lanes that are
 	from, to cct.Time      // of the time that is compared
-	// Of the mean rank in the group that sets the pace:
-	inCalls, noCoreShare float64
+	// inCalls is the time for which the mean rank of the group that sets the pace is in calls, or has no core.
+	inCalls float64
 }
 
 // Graphs visits the recorded windows of a survey's time, in order.
@@ -79,6 +82,7 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		}
 		readers[rank].legs = groups[group].LateThreads(s.Index[workers[0]])
 	}
+	r.waits, r.clocked, r.sampled = map[survey.Node]map[int]float64{}, make([]float64, len(s.Ranks)), make([]float64, len(s.Ranks))
 	for _, in := range groups {
 		r.Levels = append(r.Levels, &survey.Level{Estimate: s.Spread(0, s.Scopes.Vector()), Awaited: s.Scopes.Vector(),
 			ByStep: make(survey.Bins, len(in.Edges))})
@@ -154,12 +158,11 @@ func (r *Run) add(g *cct.Graph, pacer int) {
 		}
 		for e := s.First; e < s.End; e++ {
 			from, to := w.Interval(replay.Span{Lane: l, First: e, End: e + 1})
-			inCall := w.Events[e].Exit.Sub(to).Seconds()
 			if w.Events[e].State != cct.Starting {
-				w.inCalls += weights[l] * inCall
+				to = w.Events[e].Exit
 			}
-			w.noCoreShare += weights[l] * (to.Sub(from) - w.Events[e].Work).Seconds()
-			length += weights[l] * (to.Sub(from).Seconds() + inCall)
+			w.inCalls += weights[l] * (to.Sub(from) - w.Events[e].Work).Seconds()
+			length += weights[l] * w.Events[e].Exit.Sub(from).Seconds()
 		}
 	}
 	// Steps that some ranks take no part in say nothing of how the work is divided.
@@ -167,7 +170,7 @@ func (r *Run) add(g *cct.Graph, pacer int) {
 		return
 	}
 	if length > 0 {
-		w.inCalls, w.noCoreShare = w.inCalls/length*w.to.Sub(w.from).Seconds(), w.noCoreShare/length
+		w.inCalls *= w.seconds() / length
 	}
 	w.inCalls = max(w.inCalls, w.outcome.Waste()) // of which some may be waited for in the start of MPI
 	r.windows = append(r.windows, w)
@@ -205,9 +208,8 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 				other.Add(r.Scopes.Of[event.Context], event.State, w.Waits*cost)
 			}
 			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.outcome.Even.Work[e].Seconds()
-			if event.State == cct.Starting && event.Wait > 0 && e == s.First {
-				l.StartupWaits = append(l.StartupWaits,
-					survey.Cell{Node: r.Scopes.Of[event.Context], Seconds: w.Weights[s.Lane] * event.Wait.Seconds()})
+			if saved := w.outcome.Own.InEvent(e) - w.outcome.Even.InEvent(e); saved != 0 {
+				r.addWait(r.Scopes.Of[event.Context], w.Lanes[s.Lane].Worker, w.Waits*saved.Seconds())
 			}
 			if event.Unmatched {
 				r.Unmatched++
@@ -237,4 +239,11 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
 	r.Doubt += w.Time * mismatch
 	r.NoCore += w.Time * noCore.Seconds()
+}
+
+func (r *Run) addWait(id survey.Node, worker int, seconds float64) {
+	if r.waits[id] == nil {
+		r.waits[id] = map[int]float64{}
+	}
+	r.waits[id][worker] += seconds
 }

@@ -126,6 +126,7 @@ type laneWork struct {
 	// discord is the seconds that samples show waiting for ranks between calls, less those at work within calls. The
 	// second can only be true of a rank with several threads.
 	discord float64
+	sampled float64 // the seconds of the samples between calls
 }
 
 // place adds a window's pieces of work to the pools.
@@ -152,6 +153,10 @@ func (r *Run) place(w *window, readers []reader) error {
 		for key, p := range own.pools {
 			r.pools.at(key).add(p, w.Waits)
 			r.byTime.at(key).add(p, w.Time)
+		}
+		if own.First < own.End {
+			r.clocked[w.Members[own.Lane]] += w.outcome.Own.Work.Sum(own.Span).Seconds()
+			r.sampled[w.Members[own.Lane]] += own.sampled
 		}
 		r.discord += w.Time * w.Weights[own.Lane] * own.discord
 	})
@@ -190,6 +195,7 @@ func (l *laneWork) addSamples(s *survey.Survey, rank *reader) error {
 			p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
 			p.sampled += seconds
 			p.squares += seconds
+			l.sampled += seconds
 		}
 	})
 	if len(rank.threads) == 1 {

@@ -106,6 +106,14 @@ func (t *Times) latest(points []cct.Point) time.Duration {
 	return latest
 }
 
+// InEvent returns the time from an event's entry to its exit. The last of a lane takes none.
+func (t *Times) InEvent(e int32) time.Duration {
+	if e+1 == t.Lanes[t.lane[e]].End {
+		return 0
+	}
+	return t.entries[e+1] - t.Work[e+1] - t.entries[e]
+}
+
 // Length returns the time from the window's first points to its last.
 func (t *Times) Length() time.Duration {
 	if len(t.First) == 0 {

@@ -67,8 +67,12 @@ type Level struct {
 	// Lock is lost waiting for locks, and Awaited, for each node, waiting for equal work that is done in turn.
 	Lock    float64
 	Awaited []float64
-	// StartupWaits is the mean rank's waiting for others to start MPI, which samples cannot tell from the start itself.
-	StartupWaits []Cell
+	// Waits has, by node and by the run's workers, the recorded waiting that balance would end.
+	Waits map[Node]map[int]float64
+	// Inferred is the part of a recorded waste that only samples show.
+	Inferred float64
+	// Clocks has, for each worker, how many times as long its work took as its samples say; nil if that is not known.
+	Clocks []float64
 	// Other is the rest of the lost time, where it was spent.
 	Other []Cell
 	// ByStep divides the imbalance among the ranges of steps, and LockByStep the waits for locks, up to a factor.

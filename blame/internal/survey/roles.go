@@ -42,12 +42,19 @@ type roleFinder struct {
 	spare    *cluster // one that was absorbed, for its memory
 	// length is the longest life of a worker, which does not depend on how their clocks differ.
 	length float64
+	// onCore is the most of that in which a worker can have done useful work.
+	onCore float64
 }
 
 func (s *Survey) newRoleFinder() *roleFinder {
 	c := &roleFinder{Survey: s}
 	for _, w := range s.Workers {
-		c.length = max(c.length, w.End.Sub(w.Start).Seconds())
+		life := w.End.Sub(w.Start)
+		c.length = max(c.length, life.Seconds())
+		if s.OwnTime && !s.Stretch() {
+			life -= w.Queued
+		}
+		c.onCore = max(c.onCore, life.Seconds())
 	}
 	return c
 }
@@ -95,7 +102,7 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 			case at.State == cct.WaitCollective || lone && (at.State == cct.WaitTeam || at.State == cct.Absent):
 				r.syncing += at.Seconds
 			case at.State.Useful(),
-				work < threshold.Major*(c.length-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
+				work < threshold.Major*(c.onCore-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
 					(lone || !ForThreads(at.State)):
 				r.add(at.Node, spendsTime, at.Seconds)
 				r.total += at.Seconds
@@ -150,7 +157,7 @@ func (c *roleFinder) realClusters() []*cluster {
 	largest := slices.MaxFunc(c.clusters, func(x, y *cluster) int {
 		return cmp.Or(x.members-y.members, cmp.Compare(x.work, y.work))
 	})
-	length := c.length - (c.Elapsed - c.Measured)
+	length := c.onCore - (c.Elapsed - c.Measured)
 	if largest.members == 1 || load(largest) < threshold.Major*length {
 		return []*cluster{{workers: slices.Concat(c.Ranks...)}}
 	}

@@ -50,27 +50,17 @@ func (s *Survey) cells(memory []Cell, w int) ([]Cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	worker, cells := s.Workers[w], slices.Grow(memory[:0], len(row.Keys)+3)
-	var total, noCore int64
+	worker, cells := s.Workers[w], slices.Grow(memory[:0], len(row.Keys)+2)
+	var total int64
 	for i, key := range row.Keys {
 		own := row.Values[i*row.Width+cct.Wall]
 		total += own
-		if s.OwnTime && key.State == cct.Working {
-			lost := max(own-row.Values[i*row.Width+cct.CPU], 0)
-			if s.Stretch() { // its rows have no CPU time
-				lost = int64(float64(own) * float64(worker.Queued) / float64(max(worker.End-worker.Start, 1)))
-			}
-			own, noCore = own-lost, noCore+lost
-		}
 		c := Cell{s.Scopes.Of[key.Context], key.State, float64(own) / 1e9}
 		if last := len(cells) - 1; last >= 0 && cells[last].Node == c.Node && cells[last].State == c.State {
 			cells[last].Seconds += c.Seconds
 		} else {
 			cells = append(cells, c)
 		}
-	}
-	if noCore > 0 {
-		cells = append(cells, Cell{Root, cct.Unknown, float64(noCore) / 1e9})
 	}
 	life := worker.End.Sub(worker.Start).Seconds()
 	empty := float64(int64(worker.End-worker.Start)-total) / 1e9

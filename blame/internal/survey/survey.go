@@ -20,7 +20,7 @@ type Options struct {
 	Workers  []int
 	Jobs     int
 	Progress func(done float64)
-	// OwnTime takes the time without a core out of the workers' useful time.
+	// OwnTime says that the workers' useful time lacks that without a core.
 	OwnTime bool
 }
 
