@@ -104,6 +104,19 @@ func TestUnresolvedWasteLiesAroundItsWaits(t *testing.T) {
 	}
 }
 
+func TestTheTimeToWakeIsNeitherImbalanceNorTheFaultOfARareLock(t *testing.T) {
+	rank, threads := team(4)
+	inShortSteps(threads, teamBarrier, 1024)
+	for _, thread := range threads {
+		thread.Waking = 192 * tp.Period
+	}
+	threads[0].Do(8, "main;step;lock"+forLock)
+	for _, thread := range threads[1:] {
+		thread.Do(8, "main;step;relax")
+	}
+	assert.Empty(t, verdictOn(t, merge.Options{}, rank).Findings)
+}
+
 func TestCodeThatRunsOnTwoThreadsAtOnceHoldsNoLock(t *testing.T) {
 	rank, threads := team(4)
 	for range 20 {

@@ -138,6 +138,7 @@ func (g *Grid) setClocks(timings []traceTiming) {
 	if len(hosts) == 1 {
 		return
 	}
+	apart := time.Duration(threshold.Marked * float64(g.Run.Period))
 	pooled, reference := make([]traceTiming, len(hosts)), 0
 	for h, workers := range hosts {
 		for _, w := range workers {
@@ -147,7 +148,7 @@ func (g *Grid) setClocks(timings []traceTiming) {
 		}
 		slices.Sort(pooled[h].released)
 		pooled[h].released = slices.CompactFunc(pooled[h].released, func(x, y cct.Time) bool {
-			return x.Sub(y).Abs() < g.Run.Period/4
+			return x.Sub(y).Abs() < apart
 		})
 		own, best := pooled[h], pooled[reference]
 		if cmp.Or(len(own.released)-len(best.released), slices.Compare(best.released, own.released),
@@ -156,7 +157,7 @@ func (g *Grid) setClocks(timings []traceTiming) {
 		}
 	}
 	for h, workers := range hosts {
-		if offset := lag(pooled[h], pooled[reference], g.Run.Period); offset.Abs() > g.Run.Period/4 {
+		if offset := lag(pooled[h], pooled[reference], g.Run.Period); offset.Abs() > apart {
 			g.ranksAligned = false
 			for _, w := range workers {
 				g.Offsets[w] = offset
@@ -196,7 +197,7 @@ func lag(host, reference traceTiming, period time.Duration) time.Duration {
 	// A few stray waits fit at some lag by chance, and very frequent ones fit at all.
 	chance := 3 * floats.Sum(counts) / float64(len(counts))
 	waits := float64(min(len(host.released), len(reference.released)))
-	convincing := most >= max(2*chance, threshold.Often*waits) && threshold.Significant(most-chance, most, 1)
+	convincing := chance <= most/2 && most >= threshold.Often*waits && threshold.Significant(most-chance, most, 1)
 	for distance := 0; distance < bins-2 && convincing; distance++ {
 		for _, bin := range []int{bins - distance, bins + distance} {
 			if score(bin) >= threshold.Most*most {

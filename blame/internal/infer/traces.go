@@ -252,7 +252,7 @@ func (in *Inference) conclude(l *survey.Level, t *trace, teams []survey.Team, ki
 	if in.showsMore(t.waste, l.Waste) {
 		err = in.place(l, t, teams)
 	} else if apart := t.waste - l.Waste; math.Abs(apart) < threshold.Major*l.Waste {
-		// The traces know how few edges the work has.
+		// The traces know how few edges the work has. The profiles have those too, and so err as much again.
 		l.Variance[survey.Root] = min(l.Variance[survey.Root], 2*t.variance*in.Period*in.Period+apart*apart)
 	}
 	for i := range teams {
@@ -282,10 +282,10 @@ func (in *Inference) conclude(l *survey.Level, t *trace, teams []survey.Team, ki
 // divide says what the lost time was that is no imbalance.
 func divide(l *survey.Level, t *trace, rest float64) {
 	// A member that waits for a peer or a lock, or is occupied, makes the others wait for the team later. So those
-	// direct losses are scaled up to cover the rest of the lost time, but at most doubled.
+	// direct losses are scaled up to cover the rest of the lost time.
 	scale := 1.0
 	if direct := t.lost[forPeer] + t.lost[forLock] + t.lost[occupied]; direct > 0 {
-		scale = min(max(rest-l.Unaligned, 0)/direct, 2)
+		scale = min(max(rest-l.Unaligned, 0)/direct, threshold.Echo)
 	}
 	l.Lock = min(t.lost[forLock]*max(scale, 1), rest)
 	dependency := min(t.lost[forPeer]*scale, rest-l.Lock)

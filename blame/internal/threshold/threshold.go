@@ -88,6 +88,9 @@ const (
 	Lasting = 0.2 // off: -1.0
 	// UnalignedError is the part of a sample by which choosing the latest member errs across ticks, from simulation.
 	UnalignedError = 0.1 // off: 0.0
+	// Echo is how many times its length a wait for a lock or a peer may cost: once to the waiter, and once more to the
+	// others, who then wait for that one.
+	Echo = 2.0 // off: 1e9
 	// TickSteadiness is the least length of the mean of a trace's sample times, on a unit circle of one period, for it
 	// to follow a tick. Times at random give 0, and a tick gives 1.
 	TickSteadiness = 0.4 // off: 0.0
