@@ -123,6 +123,14 @@ func TestWhereAFindingEnds(t *testing.T) {
 	}.check(t)
 }
 
+func TestCalleesThatCancelButForNoiseAreNoCause(t *testing.T) {
+	ranks, threads := job(2)
+	threads[0].Do(500, "main;solve").Do(300, "main;smooth;interior").Do(100, "main;smooth;boundary")
+	threads[1].Do(100, "main;solve").Do(100, "main;smooth;interior").Do(270, "main;smooth;boundary").
+		Do(430, "main;MPI_Barrier"+forRanks)
+	requireFindings(t, map[string]float64{"main;solve": 0.2}, verdictOn(t, profilesAlone, ranks...))
+}
+
 func TestALittleWasteThatNoCodeHasIsNoFinding(t *testing.T) {
 	assert.Empty(t, verdictOn(t, profilesAlone, loads{}.andSmall("", 3).ranks()...).Findings)
 	assert.Len(t, verdictOn(t, profilesAlone, loads{}.andSmall("", 5).ranks()...).Findings, 1)

@@ -85,7 +85,7 @@ func (v *verdict) commonFactor(loads [][]float64, usual []float64, w int) float6
 	for i := range usual {
 		load, variance := loads[i][w], v.Noise(loads[i][w])+factor*factor*v.Noise(usual[i])
 		more, expected := load-usual[i], (factor-1)*usual[i]
-		if factor < 1+threshold.Major || more < expected/2 || !threshold.Significant(more, variance, 1) ||
+		if factor < 1+threshold.Major || more < expected/2 || !threshold.Significant(more, v.Noise(usual[i]), 1) ||
 			threshold.Significant(math.Abs(more-expected)-threshold.Likeness*expected, variance, 1) {
 			return 0
 		}

@@ -36,7 +36,7 @@ func TestAWorkerIsSlowIfAllItsFunctionsAreAlike(t *testing.T) {
 		"only one":         {10_000, 15_000, 10_000, false},
 		"by other factors": {10_000, 18_000, 14_000, false},
 		"by little":        {100_000, 105_000, 105_000, false},
-		"within the noise": {40, 50, 50, false},
+		"within the noise": {40, 47, 47, false},
 	} {
 		ranks, threads := job(3)
 		threads[0].Do(c.first, "main;a").Do(c.second, "main;b")

@@ -54,12 +54,13 @@ func (d *attributor) chance(variance float64) float64 {
 	return threshold.Chance(variance, len(d.Workers))
 }
 
-// standsOut reports whether a node's excess is beyond the noise, or is mostly that of a
+// standsOut reports whether a node's excess is beyond the noise, or is much the same as that of a
 // callee which is: a caller's even work adds to its noise, and must not hide a clear cause.
 func (d *attributor) standsOut(id survey.Node) bool {
-	return d.excess[id] > d.chance(d.Variance[id]) || d.excess[id] > 0 &&
+	return d.excess[id] > d.chance(d.Variance[id]) ||
 		slices.ContainsFunc(d.Scopes.Nodes[id].Children, func(child survey.Node) bool {
-			return d.excess[child] > max(d.excess[id]/2, d.least) && d.divisible(id, child) && d.standsOut(child)
+			return d.excess[child] > max(d.excess[id]/2, d.least) && d.excess[id] > d.excess[child]/2 &&
+				d.divisible(id, child) && d.standsOut(child)
 		})
 }
 
