@@ -50,7 +50,8 @@ func (v *verdict) advise(f *Finding, id survey.Node, sites []survey.Node) string
 func (v *verdict) mostlyIO(id survey.Node) bool {
 	io := v.Mean(survey.Is(cct.InIO))
 	for below, n := range v.Scopes.Nodes {
-		if n.Library != rules.User && v.Scopes.Contains(id, survey.Node(below)) && rules.Is(n.Frame, rules.InputOutput) {
+		if n.Library != rules.User && v.Scopes.Contains(id, survey.Node(below)) &&
+			rules.Is(n.Frame, rules.InputOutput) {
 			io[below] = v.Means[below].Sum(cct.State.Useful)
 		}
 	}

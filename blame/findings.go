@@ -111,8 +111,8 @@ func (v *verdict) makeFindings() error {
 // finding takes each worker's work in the cause, and its waits at the first of the sites.
 func (v *verdict) finding(s cause, sites []survey.Node, loads, waits []float64) (f Finding, err error) {
 	n := v.Scopes.Nodes[s.Node]
-	f = Finding{Kind: s.kind, Group: v.name, Frames: v.Scopes.Path(s.Node), File: n.Frame.Source.File, Line: n.Frame.Source.Line,
-		Source: []SourceLine{}, Contexts: v.Scopes.Contexts(s.Node), WasteSeconds: s.Waste,
+	f = Finding{Kind: s.kind, Group: v.name, Frames: v.Scopes.Path(s.Node), File: n.Frame.Source.File,
+		Line: n.Frame.Source.Line, Source: []SourceLine{}, Contexts: v.Scopes.Contexts(s.Node), WasteSeconds: s.Waste,
 		WasteErrorSeconds: max(threshold.Margin(s.Variance), v.Resolution()), BetweenRanksSeconds: s.between,
 		WithinRankSeconds: max(s.Waste-s.between, 0), AloneSeconds: s.Waste, MeanSeconds: stat.Mean(loads, nil),
 		WaitsIn: [][]string{}}
@@ -235,7 +235,8 @@ func (v *verdict) isSerial(loads []float64) bool {
 // waiting, though not always for the same thread, as in an OpenMP `single`.
 func (v *verdict) isSerialInTurn(s cause, mean float64) bool {
 	team := float64(len(v.Workers)) / float64(len(v.Ranks))
-	return s.rotation != nil && team > 1 && s.between < s.Waste/2 && s.Waste-s.between >= threshold.NearlyAll*mean*(team-1)
+	return s.rotation != nil && team > 1 && s.between < s.Waste/2 &&
+		s.Waste-s.between >= threshold.NearlyAll*mean*(team-1)
 }
 
 func (v *verdict) recordedWaits(s cause) bool { return v.between.Recorded && s.between > s.Waste/2 }

@@ -99,14 +99,14 @@ func TestUnresolvedWasteLiesAroundItsWaits(t *testing.T) {
 		"start_thread;pthread_barrier_wait" + forTeam: "main", // as a pool's threads do between two regions
 	} {
 		rank, threads := team(4)
-		inShortSteps(threads, wait, 1024)
+		inShortSteps(threads, wait)
 		requireFindings(t, map[string]float64{want: 0.256}, verdictOn(t, merge.Options{}, rank))
 	}
 }
 
 func TestTheTimeToWakeIsNeitherImbalanceNorTheFaultOfARareLock(t *testing.T) {
 	rank, threads := team(4)
-	inShortSteps(threads, teamBarrier, 1024)
+	inShortSteps(threads, teamBarrier)
 	for _, thread := range threads {
 		thread.Waking = 192 * tp.Period
 	}

@@ -35,7 +35,8 @@ func TestCriticalPathIsInOrderAndWithinTheAnalysis(t *testing.T) {
 		}
 		end := r.FromSeconds + r.ElapsedSeconds
 		if start, last := data.Run().Interval(); len(data.Run().Streams) > 0 && o.To == 0 {
-			end = last.Sub(start).Seconds() // legs go by the hosts' own clocks, as traces do, and the elapsed time by one
+			// Legs go by the hosts' own clocks, as traces do, and the elapsed time by one.
+			end = last.Sub(start).Seconds()
 		}
 		require.LessOrEqual(t, before.To.Seconds(), end+roundingSeconds)
 		text, err := json.Marshal(r)

@@ -47,8 +47,8 @@ func Shift(ctx context.Context, data metrics.Data, o Options) ([]Share, error) {
 	var visit func(id survey.Node, depth int)
 	visit = func(id survey.Node, depth int) {
 		n := a.Scopes.Nodes[id]
-		shares = append(shares, Share{n.Frame.Name, depth, a.Scopes.Contexts(id)[0], n.Frame.Source.File, n.Frame.Source.Line,
-			idle[id], threshold.Margin(a.Noise(idle[id])), blame[id], own[id], own[id] > 0})
+		shares = append(shares, Share{n.Frame.Name, depth, a.Scopes.Contexts(id)[0], n.Frame.Source.File,
+			n.Frame.Source.Line, idle[id], threshold.Margin(a.Noise(idle[id])), blame[id], own[id], own[id] > 0})
 		for _, child := range slices.SortedStableFunc(slices.Values(n.Children), func(x, y survey.Node) int {
 			return cmp.Compare(idle[y], idle[x])
 		}) {

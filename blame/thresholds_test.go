@@ -96,10 +96,10 @@ func TestTooManyRolesAreNone(t *testing.T) {
 	}
 }
 
-// inShortSteps has one thread wait at each sample, at random.
-func inShortSteps(threads []*tp.Thread, wait string, ticks int) {
+// inShortSteps has one thread wait at each of 1024 samples, at random.
+func inShortSteps(threads []*tp.Thread, wait string) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range ticks {
+	for range 1024 {
 		early := random.IntN(len(threads))
 		for w, thread := range threads {
 			thread.Do(1, map[bool]string{true: wait, false: "main;step;relax"}[w == early])
@@ -112,7 +112,7 @@ func TestShortStepsAreUnresolvedEvenAfterLongOnes(t *testing.T) {
 	for step := range 8 {
 		inStep(threads, rankBarrier, func(w int) int { return 31 + 96*((w+step)%4/3) })
 	}
-	inShortSteps(threads, rankBarrier, 1024)
+	inShortSteps(threads, rankBarrier)
 	waste := map[string]float64{}
 	for _, f := range verdictOn(t, merge.Options{}, ranks...).Findings {
 		waste[f.Kind] += f.WasteSeconds
@@ -137,7 +137,7 @@ func TestShortStepsTellNothingUnlessRanksAreSampledTogether(t *testing.T) {
 		"on no tick":         {func(i int) time.Duration { return time.Duration(i%9-4) * tp.Period / 10 }, false},
 	} {
 		ranks, threads := job(4)
-		inShortSteps(threads, rankBarrier, 1024)
+		inShortSteps(threads, rankBarrier)
 		delay(threads[0], c.by)
 		r := verdictOn(t, merge.Options{}, ranks...)
 		assert.Equal(t, c.together, len(r.Findings) > 0, name)

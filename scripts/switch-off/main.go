@@ -29,7 +29,7 @@ import (
 const (
 	thresholds = "blame/internal/threshold/threshold.go"
 	// slow matches the tests that run only if no other fails.
-	slow = "Accuracy|ShortStepsAreRight|Simulated|Recorded|Clocks|Windows|LostRank|Predictions|FarShorter|DoNotDrift"
+	slow = "Accuracy|ShortStepsAreRight|Simulated|Recorded|Clocks|WindowsStand|LostRank|Predictions|FarShorter|NotDrift"
 	// Tests of invariants hold whatever the thresholds are.
 	invariants = "Jobs|Progress|InOrderAnd|BlameSums|NeverExceed|ValidJSON|Renumbering|StepsAddUp|LongestLegs"
 	switches   = `
@@ -72,7 +72,7 @@ func run(only string, quick bool, files []string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	tests := filepath.Join(folder, "tests")
 	parts, err := build(tests, files)
 	if err != nil {

@@ -138,7 +138,8 @@ func (d *attributor) visit(id survey.Node, share float64) {
 		d.addCause(id, share, false)
 		return
 	}
-	if part := scale * own; part >= max(d.least, threshold.Major*share) && own > d.chance(ownVariance) && id != survey.Root {
+	if part := scale * own; part >= max(d.least, threshold.Major*share) && own > d.chance(ownVariance) &&
+		id != survey.Root {
 		d.addCause(id, part, false)
 		claimed += part
 	}

@@ -112,7 +112,8 @@ func barriers(phases []phase, weights []float64) *replay.Window {
 		for m, work := range p.work {
 			e := int32(m*count + k)
 			g.Events[e] = cct.Event{Work: time.Duration(math.Round(work * 1e9)), Site: p.site, Needs: join}
-			g.Needs, spans = append(g.Needs, cct.Point(e)), append(spans, replay.Span{Lane: int32(m), First: e, End: e + 1})
+			g.Needs = append(g.Needs, cct.Point(e))
+			spans = append(spans, replay.Span{Lane: int32(m), First: e, End: e + 1})
 		}
 		g.Joins = append(g.Joins, cct.Join{Needs: cct.List{First: join.End, End: int32(len(g.Needs))}})
 		w.Phases = append(w.Phases, spans[k*len(weights):])

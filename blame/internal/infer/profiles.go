@@ -1,6 +1,7 @@
 package infer
 
-// Profiles are compared first among the threads of each rank, which makes one profile of the rank, and then among those.
+// Profiles are compared first among the threads of each rank, which makes one profile of the rank, and then among
+// those.
 
 import (
 	"slices"

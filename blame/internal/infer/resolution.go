@@ -40,8 +40,9 @@ type orderEvidence struct {
 
 func newResolution(team *walker, from int32) *resolution {
 	n := len(team.sizes)
-	return &resolution{team: team, from: from, late: map[survey.Node]int{}, left: make([]survey.Node, n), since: make([]int, n), began: make([]int32, n),
-		waits: make([]float64, n), repeats: make([]float64, n), lasting: true, resolved: true}
+	return &resolution{team: team, from: from, late: map[survey.Node]int{}, left: make([]survey.Node, n),
+		since: make([]int, n), began: make([]int32, n), waits: make([]float64, n), repeats: make([]float64, n),
+		lasting: true, resolved: true}
 }
 
 // step takes in an instant, once the team has counted its wait kinds and while it still has those before.
@@ -67,7 +68,8 @@ func (r *resolution) step(instant int32, now []waitKind, seen []sample) {
 			newlyLate++
 		}
 	}
-	late, mostWait := w.counts[working], float64(w.counts[atSync]+w.counts[forPeer]) >= threshold.Most*float64(len(now)-1)
+	late := w.counts[working]
+	mostWait := float64(w.counts[atSync]+w.counts[forPeer]) >= threshold.Most*float64(len(now)-1)
 	if mostWait && r.mostWait && late > 0 {
 		r.pairs, r.sameLate = r.pairs+1, r.sameLate+float64(late-newlyLate)/float64(late)
 	}

@@ -295,7 +295,9 @@ func divide(l *survey.Level, t *trace, rest float64) {
 	// What is left goes to what members were busy with, and only then to their waits.
 	rest -= l.Lock + dependency
 	for _, idle := range []bool{false, true} {
-		cells := slices.DeleteFunc(slices.Clone(t.nonWorkCells), func(c survey.Cell) bool { return c.State.Idle() != idle })
+		cells := slices.DeleteFunc(slices.Clone(t.nonWorkCells), func(c survey.Cell) bool {
+			return c.State.Idle() != idle
+		})
 		if sum := survey.Sum(cells, survey.AnyState); min(rest, sum) > 0 {
 			l.Other = append(l.Other, survey.Scale(cells, min(rest/sum, 1))...)
 			rest -= sum

@@ -8,7 +8,7 @@ const (
 	TracePass = 2
 )
 
-// progress turns work into a share that never falls. It is short of 1 until the end, as the passes are not all foreseen.
+// progress turns work into a share that never falls. It is short of 1 until the end, as not all passes are foreseen.
 type progress struct {
 	sync.Mutex
 	report         func(done float64)
