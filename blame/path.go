@@ -41,7 +41,8 @@ func (a *analysis) criticalPath() []Leg {
 			for len(legs) > 0 && legs[0].To <= at {
 				legs = legs[1:]
 			}
-			if late = len(legs) > 0 && legs[0].From <= at; late {
+			late = len(legs) > 0 && legs[0].From <= at
+			if late {
 				*member, end = legs[0].Member, min(end, legs[0].To)
 			} else if len(legs) > 0 {
 				end = min(end, legs[0].From)

@@ -53,7 +53,8 @@ func (in *Inference) traceTiming(w int) (r traceTiming, err error) {
 		if r.samples > 0 && !noCore { // the end of a wait for a core is no tick
 			r.phase += cmplx.Rect(1, 2*math.Pi*float64(start%period)/float64(period))
 		}
-		if noCore = span.NoCore; !noCore {
+		noCore = span.NoCore
+		if !noCore {
 			r.samples++
 		}
 		if before.Idle() && in.Means[last][cct.WaitCollective] > 0 && span.State.Useful() {

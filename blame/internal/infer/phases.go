@@ -170,7 +170,8 @@ func (w *walker) accept(judged ...judgement) {
 		} else {
 			w.variance, w.epochs = w.variance+j.variance, w.epochs+j.epochs
 		}
-		if phases = append(phases, p); w.gap != nil {
+		phases = append(phases, p)
+		if w.gap != nil {
 			*w.gap = w.gap.plus(j.Gap, -w.Period)
 		}
 	}

@@ -25,7 +25,8 @@ type rank = survey.Rank[summary]
 
 func (in *Inference) summarise(r *rank) {
 	s := &r.Result
-	if s.profile, s.waste = r.Threads[0], 0; len(r.Threads) == 1 {
+	s.profile, s.waste = r.Threads[0], 0
+	if len(r.Threads) == 1 {
 		return
 	}
 	_, weights := in.threadsOf(r.Number)

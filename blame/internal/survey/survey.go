@@ -89,7 +89,8 @@ func Take(data metrics.Data, o Options) (s *Survey, err error) {
 	s.ungrafted = s.Scopes
 	s.Origin, _ = data.Run().Interval()
 	// Workers keep their numbers, so that they are worded as a part of the whole run.
-	if s.Data, err = metrics.Narrow(data, nil, o.From, o.To); err != nil {
+	s.Data, err = metrics.Narrow(data, nil, o.From, o.To)
+	if err != nil {
 		return nil, err
 	}
 	if s.Jobs <= 0 {
