@@ -19,6 +19,7 @@ struct request {
   bool uncertain;  // it is a receive that has no number yet
   bool cancelling;
   int peer;
+  uint32_t total_serial;
   uint64_t sequence; // of its start, among those of the process; the file calls it the request
   uint64_t number;
   int64_t bytes;
@@ -26,8 +27,8 @@ struct request {
   uint64_t finished_before;      // of an uncertain receive: see receives.c
   struct request *older, *newer; // among its channel's receives that are numbered
   struct call_total *total;      // of the call that started it, for the bytes of a receive
-  uint32_t total_serial;
 };
+_Static_assert(sizeof(struct request) == 128, "each then lies in two cache lines, not three");
 
 extern _Atomic uint64_t request_sequence;
 
