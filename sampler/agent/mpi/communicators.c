@@ -195,7 +195,7 @@ void communicator_destroy(struct communicator *m) {
   pool_give(&communicators, m);
 }
 
-static inline struct channel *look_up(const struct communicator *m, uint64_t key) {
+static HOT struct channel *look_up(const struct communicator *m, uint64_t key) {
   struct channel *c = *bucket_of(m, key);
   while (c && (c->key != key || c->communicator != m)) c = c->next;
   return c;

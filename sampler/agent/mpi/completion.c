@@ -2,7 +2,7 @@
 #include "mpi/recorder.h"
 #include "mpi/requests.h"
 
-static const void *home_of(const struct call *c, int i) {
+static inline const void *home_of(const struct call *c, int i) {
   return has(c, 'q') ? (const char *)pointer(c, 'q') + (size_t)i * mpi.handle_size : NULL;
 }
 
@@ -37,7 +37,7 @@ static inline const int *status_at(const struct call *c, int i) {
 }
 
 // complete takes a request that the call says is over, with its error if it has one.
-static void complete(struct call *c, int i, const int *status, int error) {
+static HOT void complete(struct call *c, int i, const int *status, int error) {
   if (i < 0 || i >= c->request_count || c->requests[i] == mpi.request_null) return;
   int class = error_class(error);
   bool cleared = has(c, 'q') && handle_at(home_of(c, i), 0) != c->requests[i];
