@@ -8,6 +8,8 @@ int MPI_Send(const void *buffer, int count, int type, int peer, int tag, int com
 int translations(void);
 
 #ifdef LIBRARY
+#pragma GCC diagnostic ignored "-Wunused-parameter" // MPI fixes them
+
 static int translated;
 
 int translations(void) { return translated; }

@@ -3,6 +3,8 @@
 #include <setjmp.h>
 #include <stdio.h>
 
+#pragma GCC diagnostic ignored "-Wunused-parameter" // MPI fixes those of its callbacks
+
 #define WORLD MPI_COMM_WORLD
 
 static MPI_Status *volatile no_statuses = MPI_STATUSES_IGNORE; // compilers take the constant for an empty array
