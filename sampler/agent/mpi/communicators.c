@@ -106,7 +106,7 @@ struct communicator *communicator_like(word handle, word job) {
   ASK(Comm_test_inter, handle, &inter);
   ASK(Comm_rank, handle, &m->rank);
   ASK(Comm_group, handle, &own);
-  ASK(Group_size, own, &m->size);
+  ASK(Comm_size, handle, &m->size); // in MPICH 5, a grid that leaves out ranks still has them in its group
   m->job = job;
   m->inter = inter;
   m->group = own;

@@ -7,7 +7,7 @@ typedef uintptr_t word;
 
 // The functions that the agent calls. All are local: none sends a message or waits.
 #define QUERIES(X)                                                                                                   \
-  X(Cart_shift) X(Cartdim_get) X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_test_inter)                    \
+  X(Cart_shift) X(Cartdim_get) X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_size) X(Comm_test_inter)       \
   X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class) X(Get_elements_x) X(Graph_neighbors)          \
   X(Graph_neighbors_count) X(Group_free) X(Group_size) X(Group_translate_ranks) X(Test_cancelled) X(Topo_test)       \
   X(Type_size_x)

@@ -32,7 +32,8 @@ int MPI_Comm_create_group(int comm, int group, int tag, int *made) { return answ
 int PMPI_Comm_group(int comm, int *group) { return answer(group, GROUP); }
 int PMPI_Comm_rank(int comm, int *rank) { return answer(rank, 0); }
 int PMPI_Comm_test_inter(int comm, int *inter) { return answer(inter, 0); }
-int PMPI_Group_size(int group, int *size) { return answer(size, RANKS); }
+int PMPI_Comm_size(int comm, int *size) { return answer(size, RANKS); }
+int PMPI_Group_size(int group, int *size) { return answer(size, RANKS + 1); } // as MPICH 5 may
 
 #define IDLE(name) int name(void) { return 0; }
 IDLE(MPIR_Dup_fn) IDLE(PMPI_Cart_shift) IDLE(PMPI_Cartdim_get) IDLE(PMPI_Comm_remote_group)
