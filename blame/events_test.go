@@ -89,6 +89,31 @@ func TestACrowdedMachineGivesTheProgramsVerdict(t *testing.T) {
 	}
 }
 
+func TestACrowdedRunHasTheRolesWaitsAndEfficiencyOfAQuietOne(t *testing.T) {
+	t.Parallel()
+	crowded := func(name string, o blame.Options) (quiet, crowded *blame.Report) {
+		setup := simulate.Trial(simulate.Named(name), 8, simulate.LongSteps, 1)
+		quiet = analyseSimulated(t, setup, simulate.Events, o).report
+		setup.Crowding = 0.9
+		return quiet, analyseSimulated(t, setup, simulate.Events, o).report
+	}
+	quiet, got := crowded("lopsided", blame.Options{})
+	assert.Len(t, got.Groups, 2)
+	assert.InEpsilon(t, quiet.RegroupSeconds, got.RegroupSeconds, 0.05)
+
+	quiet, got = crowded("fixed", blame.Options{})
+	want, f := quiet.Findings[0], got.Findings[0]
+	assert.Equal(t, []any{want.Late, want.Waiters, want.WaitsIn, want.Trend}, []any{f.Late, f.Waiters, f.WaitsIn, f.Trend})
+	assert.InDelta(t, quiet.Efficiency.Parallel, got.Efficiency.Parallel, 0.03)
+}
+
+func TestTheGapsOfACrowdedRunAreNotJudgedByTheScheduler(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"fixed", "even-ring"} {
+		assertRight(t, replayed(t, name, simulate.LongSteps, simulate.Crowded|simulate.Windowed))
+	}
+}
+
 func TestClocksMayDifferBySecondsAndDrift(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"fixed", "ring-random", "farm", "even-ring"} {

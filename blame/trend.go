@@ -20,11 +20,13 @@ func (v *verdict) trend(s cause, loads []float64) (string, error) {
 		return "", nil
 	}
 	// If nobody's total has most of the waste, different workers are late at different times.
-	if moved := threshold.Most*s.Waste - excess(loads); s.rotation != nil && moved > 0 {
-		if r := s.rotation; r.Jumping > threshold.Often*r.Imbalance && float64(r.Jumps) > threshold.StraySamples {
+	if r, moved := s.rotation, threshold.Most*s.Waste-excess(loads); r != nil && moved > 0 &&
+		r.Steady <= threshold.Most*r.Imbalance {
+		if r.Jumping > threshold.Often*r.Imbalance && float64(r.Jumps) > threshold.StraySamples {
 			return Rotating, nil
 		}
-		if threshold.Significant(moved, v.Noise(floats.Max(loads)), len(loads)) {
+		byClocks := v.recordedWaits(s) && r.Steady < threshold.Often*r.Imbalance
+		if byClocks || threshold.Significant(moved, v.Noise(floats.Max(loads)), len(loads)) {
 			return Drifting, nil
 		}
 	}

@@ -106,7 +106,7 @@ func TestStates(t *testing.T) {
 	for s := range NumStates + 1 {
 		assert.Contains(t, activities, s.Activity())
 		assert.Equal(t, s.Activity() == Work || s.Activity() == Blocked, s.Useful(), s)
-		assert.Equal(t, s.Activity() == Waiting || s == UnknownInMPI, s.Idle(), s)
+		assert.Equal(t, s.Activity() == Waiting && s != WaitCore || s == UnknownInMPI, s.Idle(), s)
 	}
 }
 

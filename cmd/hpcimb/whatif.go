@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 
@@ -55,7 +56,7 @@ func (f *whatIfFlags) edits() (edits []blame.Edit, names []string, _ error) {
 	for _, text := range f.speed {
 		at := strings.LastIndexByte(text, '=')
 		factor, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(text[at+1:]), "x"), 64)
-		if at < 1 || err != nil || !(factor > 0) {
+		if at < 1 || err != nil || !(factor > 0) || math.IsInf(factor, 0) {
 			return nil, nil, usage.Errorf("--speed %q: give a context and how many times as fast it runs, "+
 				"as in solve=2 or solve=1.25", text)
 		}

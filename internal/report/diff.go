@@ -77,8 +77,13 @@ func diffAnswer(c *diff.Comparison) (answer, detail string) {
 		waste = fmt.Sprintf("%s from %s to %s", c.Waste, textfmt.Seconds(c.Before.WasteSeconds),
 			textfmt.Seconds(c.After.WasteSeconds))
 	}
-	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".",
-		fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
+	detail = fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
+	if caption.Crowded(c.Before.ElapsedSeconds, c.Before.ReplayedSeconds) ||
+		caption.Crowded(c.After.ElapsedSeconds, c.After.ReplayedSeconds) {
+		detail += fmt.Sprintf(" But ranks shared cores: with one for each, the run goes from %s to %s.",
+			textfmt.Seconds(c.Before.ReplayedSeconds), textfmt.Seconds(c.After.ReplayedSeconds))
+	}
+	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".", detail
 }
 
 // outcomes words the directions of the elapsed time and of the waste.

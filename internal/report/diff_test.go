@@ -27,10 +27,10 @@ func everyChange() *diff.Comparison {
 	}
 	return &diff.Comparison{Verdict: diff.Worse, Elapsed: diff.Rose, Waste: diff.Fell,
 		Before: diff.Run{Input: "old.hpcimb", Program: "ocean", Ranks: 4, Workers: 4, ElapsedSeconds: 20,
-			WorkSeconds: 10, WasteSeconds: 9,
+			ReplayedSeconds: 20, WorkSeconds: 10, WasteSeconds: 9,
 			Efficiency: blame.Efficiency{Parallel: 0.5, LoadBalance: 0.625, Communication: 0.8, Error: 0.03}},
 		After: diff.Run{Input: "new.hpcimb", Program: "ocean", Ranks: 4, Workers: 8, ElapsedSeconds: 25,
-			WorkSeconds: 18, WasteSeconds: 5,
+			ReplayedSeconds: 19, WorkSeconds: 18, WasteSeconds: 5,
 			Efficiency: blame.Efficiency{Parallel: 0.72, LoadBalance: 0.9, Communication: 0.8, Error: 0.04}},
 		ElapsedChangeSeconds: 5, WasteChangeSeconds: -4, WasteChangeErrorSeconds: 0.2,
 		Findings: []diff.Change{change(diff.Went, "main;advect;loop at ocean.c:40", 4, 0),

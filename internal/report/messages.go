@@ -280,7 +280,8 @@ func communicatorTable(s *mpi.Summary, ranks int) *table {
 func messageLegend(s *mpi.Summary) string {
 	legend := "Calls and bytes are totals; a site's or communicator's time is the mean over the ranks. A wait counts " +
 		"for the rank that came last, which may have been waiting itself: the default view names the cause."
-	if s.Quality.TimedShare == 1 && s.Quality.UnmatchedCalls == 0 {
+	if s.Quality.TimedShare == 1 && s.Quality.UnmatchedCalls == 0 &&
+		!slices.ContainsFunc(s.Sites, func(site mpi.Site) bool { return !site.Timed }) {
 		legend += " Every call was timed and matched."
 	}
 	return legend

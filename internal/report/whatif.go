@@ -162,6 +162,9 @@ func rankingTable(p *blame.Prediction, o Options) *table {
 		answer += fmt.Sprintf(" The hottest function, %s, would save %s.", name(hottest),
 			textfmt.Seconds(hottest.SavingSeconds))
 	}
+	if best.SavingSeconds <= best.ErrorSeconds {
+		answer = "No function stands out as worth making faster."
+	}
 	t.Before = []string{answer}
 	t.After = []string{"Each row makes one function's own code " + timesAsFast(blame.RankedFactor) +
 		", with the libraries that it calls. On path is its time on the critical path, and mean that of the mean " +

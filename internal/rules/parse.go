@@ -163,7 +163,7 @@ func parseState(word string) (cct.State, error) {
 	}
 	names := []string{"define", "library", "encloses", string(cct.Waiting)}
 	for state := range cct.NumStates {
-		if state == cct.Absent || state == cct.WaitCore {
+		if state == cct.Absent {
 			continue
 		}
 		if state.String() == word {

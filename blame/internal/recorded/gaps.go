@@ -5,6 +5,7 @@ package recorded
 // A stretch of a gap that the samples prove to be far more uneven, such as a checkpoint, is judged by them instead.
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame/internal/infer"
@@ -27,8 +28,9 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	var around [][]*window
 	fair := slices.DeleteFunc(slices.Clone(r.windows), func(w *window) bool { return !w.fair() })
 	recorded := r.callsOf(fair)
-	if first := r.windows[0]; len(fair) == 0 && !first.OpenStart && first.inCalls > 0 { // the best that there is
-		fair = r.windows[:1]
+	longest := slices.MaxFunc(r.windows, func(x, y *window) int { return cmp.Compare(x.seconds(), y.seconds()) })
+	if len(fair) == 0 && longest.inCalls > 0 { // the best that there is
+		fair = []*window{longest}
 	}
 	add := func(from, to cct.Time) {
 		next, _ := slices.BinarySearchFunc(fair, to, func(w *window, t cct.Time) int { return int(w.from - t) })
@@ -62,7 +64,7 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 			w.Time += gap.Length / float64(len(around[i])) / w.seconds()
 			w.Waits += gap.InCalls / float64(len(around[i])) / w.inCalls
 		}
-		r.Doubt += gap.InOthers
+		r.Doubt += gap.InOthers * (1 - gap.NoCoreShare)
 		r.variance += gap.Rate * gap.Rate * r.Period * gap.InCalls
 		r.Levels[group].ByStep.Spread(in.Edges, []survey.Leg{{From: gap.From, To: gap.To}}, gap.Rate*gap.InCalls, nil)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -59,11 +60,15 @@ func (r *Run) divideWaste(waste float64, pacer int) {
 	if floats.Sum(excess) == 0 {
 		excess[pacer] = 1
 	}
-	clocks := r.clocks()
+	clocks, steady := r.clocks(), make([]time.Duration, len(r.Levels))
+	for key, leads := range r.leads {
+		steady[key.group] += slices.Max(leads)
+	}
 	for group, level := range r.Levels {
 		share := excess[group] / floats.Sum(excess)
 		level.Waste, level.Variance[survey.Root], level.Recorded = share*waste, share*r.variance, true
 		level.Waits, level.Clocks = r.waits, clocks
+		level.Rotation.Steady = steady[group].Seconds()
 	}
 }
 

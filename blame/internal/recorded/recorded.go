@@ -33,19 +33,20 @@ type Run struct {
 	// GroupOf has the group of each rank.
 	GroupOf []int
 
-	weights []float64   // of the groups
-	ranks   map[int]int // the survey's numbers of the run's ranks
-	windows []*window
-	inGaps  *survey.Level
+	weights  []float64   // of the groups
+	ranks    map[int]int // the survey's numbers of the run's ranks
+	windows  []*window
+	inGaps   *survey.Level
+	variance float64 // of the waste
 	// The pieces of work, scaled by their windows' waits, and by their time.
 	pools, byTime pools
-	variance      float64 // of the waste
-	discord       float64
-	waits         map[survey.Node]map[int]float64
+	// leads has, for the phases that end at each site, each rank's total excess over their means.
+	leads map[poolKey][]time.Duration
+	waits map[survey.Node]map[int]float64 // as in a level
 	// The work of each rank in the windows, by the clocks and by its samples.
 	clocked, sampled []float64
-	// elsewhere is the balanced run's path in ranks that were not chosen.
-	elsewhere float64
+	discord          float64 // as in a lane's work
+	elsewhere        float64 // the balanced run's path in ranks that were not chosen
 }
 
 // window is a graph that has been replayed.
@@ -68,7 +69,9 @@ type Graphs func(visit func(*cct.Graph) error) error
 // number. It returns nil if the graphs say nothing.
 func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer int) (*Run, error) {
 	r := &Run{Survey: s, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)),
-		pools: pools{}, byTime: pools{}, ranks: map[int]int{}}
+		pools: pools{}, byTime: pools{}, ranks: map[int]int{}, leads: map[poolKey][]time.Duration{},
+		waits: map[survey.Node]map[int]float64{}, clocked: make([]float64, len(s.Ranks)),
+		sampled: make([]float64, len(s.Ranks))}
 	readers := make([]reader, len(s.Ranks))
 	for rank, workers := range s.Ranks {
 		group := slices.IndexFunc(groups, func(in *infer.Inference) bool {
@@ -82,7 +85,6 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 		}
 		readers[rank].legs = groups[group].LateThreads(s.Index[workers[0]])
 	}
-	r.waits, r.clocked, r.sampled = map[survey.Node]map[int]float64{}, make([]float64, len(s.Ranks)), make([]float64, len(s.Ranks))
 	for _, in := range groups {
 		r.Levels = append(r.Levels, &survey.Level{Estimate: s.Spread(0, s.Scopes.Vector()), Awaited: s.Scopes.Vector(),
 			ByStep: make(survey.Bins, len(in.Edges))})
@@ -174,76 +176,4 @@ func (r *Run) add(g *cct.Graph, pacer int) {
 	}
 	w.inCalls = max(w.inCalls, w.outcome.Waste()) // of which some may be waited for in the start of MPI
 	r.windows = append(r.windows, w)
-}
-
-// countPhases notes how uneven each phase was, and when.
-func (r *Run) countPhases(w *window, edges []cct.Time) {
-	phases := make([][]replay.Phase, len(r.Levels))
-	for _, p := range w.Phases {
-		group := r.GroupOf[w.Members[p[0].Lane]]
-		phases[group] = append(phases[group], p)
-		if from, to := w.Interval(p[0]); len(edges) > 0 {
-			ahead := -w.Lanes[p[0].Lane].Ahead
-			r.Levels[group].ByStep.Spread(edges, []survey.Leg{{From: from.Add(ahead), To: to.Add(ahead + 1)}},
-				max(w.outcome.Excess(p), 0), nil)
-		}
-	}
-	for group, l := range r.Levels {
-		before := l.Rotation.Imbalance
-		l.Rotation.Watch(w.Window, phases[group], w.outcome.Own.Work)
-		r.Alone[group] += w.Waits * (l.Rotation.Imbalance - before)
-	}
-}
-
-// countEvents notes what the balanced run's critical path spends in events, and how far a window can be trusted.
-func (r *Run) countEvents(w *window, l *survey.Level) {
-	other, rest := r.Scopes.NewTable(), w.outcome.Even.Length().Seconds()
-	unmatched := r.Unmatched
-	for _, s := range w.cores {
-		for e := s.First; e < s.End; e++ {
-			event := &w.Events[e]
-			if cost := w.evenPath.Costs[e]; cost > 0 && event.State == cct.Starting {
-				other.Add(r.Scopes.Of[event.Context], event.State, cost)
-			} else if cost > 0 {
-				other.Add(r.Scopes.Of[event.Context], event.State, w.Waits*cost)
-			}
-			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.outcome.Even.Work[e].Seconds()
-			if saved := w.outcome.Own.InEvent(e) - w.outcome.Even.InEvent(e); saved != 0 {
-				r.addWait(r.Scopes.Of[event.Context], w.Lanes[s.Lane].Worker, w.Waits*saved.Seconds())
-			}
-			if event.Unmatched {
-				r.Unmatched++
-			}
-		}
-		r.Events += int(s.End - s.First)
-	}
-	if !w.OpenStart { // the path begins with a rank that started late
-		other.Add(survey.NoProcess, cct.Starting, max(w.evenPath.Start, 0))
-		rest -= w.evenPath.Start
-	}
-	r.elsewhere += w.Time * rest
-	l.Other = append(l.Other, other.Cells()...)
-	if r.Unmatched > unmatched { // their waits may be waste, and hold the balanced run back
-		free := w.Run(w.outcome.Even.Work, func(e *cct.Event, own time.Duration) time.Duration {
-			if e.Unmatched && e.State != cct.Starting {
-				return 0
-			}
-			return own
-		})
-		r.Doubt += w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
-	}
-	measured := w.to.Sub(w.from)
-	shorter := max(measured-w.outcome.Own.Length(), 0)
-	noCore := min(shorter, w.NoCore)
-	mismatch := ((w.AsMeasured().Length() - measured).Abs() + shorter - noCore).Seconds()
-	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
-	r.Doubt += w.Time * mismatch
-	r.NoCore += w.Time * noCore.Seconds()
-}
-
-func (r *Run) addWait(id survey.Node, worker int, seconds float64) {
-	if r.waits[id] == nil {
-		r.waits[id] = map[int]float64{}
-	}
-	r.waits[id][worker] += seconds
 }

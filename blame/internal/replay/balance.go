@@ -140,7 +140,9 @@ type Rotation struct {
 	// seconds, and Imbalance that of all phases.
 	Jumps              int
 	Jumping, Imbalance float64
-	late               map[int32][]int // the ranks, by the site that ended the phase
+	// Steady is the part of the imbalance that the members' totals show, if clocks took those.
+	Steady float64
+	late   map[int32][]int // the ranks, by the site that ended the phase
 }
 
 // Watch takes in some phases of the next window.

@@ -44,11 +44,13 @@ func Share(r *blame.Report, o Scope) string {
 	return textfmt.Percent(r.WasteSeconds/max(r.ReplayedSeconds, 1e-9)) + " of " + whole + WithCores(r)
 }
 
-// isCrowded reports whether the run would be notably shorter with a core for each worker.
-func isCrowded(r *blame.Report) bool {
+// Crowded reports whether a run would be notably shorter with a core for each worker.
+func Crowded(elapsed, replayed float64) bool {
 	const notably = 0.97
-	return r.ReplayedSeconds < notably*r.ElapsedSeconds
+	return replayed < notably*elapsed
 }
+
+func isCrowded(r *blame.Report) bool { return Crowded(r.ElapsedSeconds, r.ReplayedSeconds) }
 
 // WithCores follows a word for the run, or for its length, if that is not what was measured.
 func WithCores(r *blame.Report) string {

@@ -32,6 +32,9 @@ func Where(r *blame.Report, w blame.Waiting) string {
 	if w.Kind == blame.NoCore {
 		return "while ranks could have run, but had no core"
 	}
+	if w.Kind == blame.Dependency && w.Frames[0].Kind == cct.Root {
+		return "on ranks that were not chosen, or on code that no sample shows"
+	}
 	where := Place(r.Warnings, w.Frames)
 	for _, other := range r.OtherWaiting {
 		caller := LastCaller(w.Frames, other.Frames)

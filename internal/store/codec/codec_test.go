@@ -92,7 +92,7 @@ func TestMalformedBytes(t *testing.T) {
 		"cut":                smallTraceBytes[:4],
 		"too long":           {1, 0, 1, 0, 0},
 		"an unknown context": {1, 0, 2, 0x80, 1},
-		"an unknown state":   {1, 0, 1, 15 << 3},
+		"an unknown state":   codec.AppendTrace(nil, []cct.Span{{State: cct.NumStates}}, period),
 		"too many spans":     codec.AppendTrace(nil, make([]cct.Span, codec.TraceBlock+1), period),
 	} {
 		_, err := codec.Trace(data, 3, period)
