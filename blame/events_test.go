@@ -168,6 +168,8 @@ func TestRecordedWorkInTurnIsADependency(t *testing.T) {
 	require.NotEmpty(t, s.report.OtherWaiting, s.Summary)
 	first := s.report.OtherWaiting[0]
 	assert.Equal(t, blame.Dependency, first.Kind)
+	assert.Contains(t, first.Path, "assemble")
+	assert.Greater(t, first.Seconds, 0.9*s.other(blame.Dependency))
 	assert.InEpsilon(t, s.Truth.ElapsedSeconds*(1-s.report.Efficiency.Parallel),
 		s.other(blame.Dependency)+s.other(blame.Startup), 0.05, "%+v", s.report.OtherWaiting)
 }

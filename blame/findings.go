@@ -155,7 +155,7 @@ func (v *verdict) withoutNoise(loads []float64) []float64 {
 	totals, smooth := v.Each(cct.State.Useful), slices.Clone(loads)
 	intercept, slope := stat.LinearRegression(totals, loads, nil, false)
 	deviation := stat.PopStdDev(totals, nil) * math.Sqrt(float64(len(loads)))
-	if !threshold.Significant(slope*deviation, v.Noise(stat.Mean(loads, nil)), 1) {
+	if !threshold.Significant(slope*deviation, v.Noise(stat.Mean(loads, nil)), 1) || v.isSerial(loads) {
 		return loads
 	}
 	for w, load := range loads {

@@ -110,6 +110,19 @@ func TestLateRanksAreToldFromTheOtherRanksAndNotFromTheirThreads(t *testing.T) {
 	assert.Equal(t, "rank 0 thread 0", r.Findings[0].Late)
 }
 
+func TestSerialCodeIsNotSharedOutAmongTheBusiestRanks(t *testing.T) {
+	ranks, threads := job(8)
+	for i, thread := range threads {
+		solve, mix := 300+200*max(min(3-i, 1), 0), 22*max(1-i, 0)
+		thread.Do(solve, "main;solve").Do(501-solve, "main;MPI_Barrier"+forRanks)
+		thread.Do(mix+1, "main;output;"+[]string{"mix", "MPI_Bcast" + forRanks}[min(i, 1)])
+		thread.Do(23-mix, "main;output;MPI_Bcast"+forRanks)
+	}
+	r := verdictOn(t, profilesAlone, ranks...)
+	require.Len(t, r.Findings, 2)
+	assert.Equal(t, []string{blame.Serial, "rank 0"}, []string{r.Findings[1].Kind, r.Findings[1].Late})
+}
+
 func TestEachBalancePointHasItsOwnHeaviestWorker(t *testing.T) {
 	ranks, threads := job(2)
 	threads[0].Do(3000, "main;fluid;flux").Do(1000, "main;solid;stress").Do(1000, "main;solid;MPI_Barrier"+forRanks)

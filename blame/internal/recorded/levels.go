@@ -87,15 +87,17 @@ func (r *Run) clocks() []float64 {
 
 // findAwaited says in which code the balanced run's path has more work than the mean rank.
 func (r *Run) findAwaited(awaited []float64) {
-	sites, dependency := r.pools.bySite(), r.elsewhere
-	awaited[survey.Root] = max(r.elsewhere, 0)
-	more := awaited[survey.Root]
-	for _, key := range sites.keys() {
-		p := sites[key]
-		more, dependency = more+max(p.awaited, 0), dependency+p.awaited
-		survey.AddTo(awaited, p.shares(), max(p.awaited, 0), cct.State.Useful)
+	awaited[survey.Root] = r.elsewhere
+	dependency := r.elsewhere
+	for _, key := range r.byEnds.keys() {
+		p := r.byEnds[key]
+		dependency += p.awaited
+		survey.AddTo(awaited, p.shares(), p.awaited, cct.State.Useful)
 	}
-	if more > 0 {
+	for id := range awaited {
+		awaited[id] = max(awaited[id], 0)
+	}
+	if more := floats.Sum(awaited); more > 0 {
 		floats.Scale(max(dependency, 0)/more, awaited)
 	}
 }

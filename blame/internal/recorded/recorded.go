@@ -40,6 +40,8 @@ type Run struct {
 	variance float64 // of the waste
 	// The pieces of work, scaled by their windows' waits, and by their time.
 	pools, byTime pools
+	// byEnds has them by both their sites, which tells apart the pieces of ranks that work in turn.
+	byEnds pools
 	// leads has, for the phases that end at each site, each rank's total excess over their means.
 	leads map[poolKey][]time.Duration
 	waits map[survey.Node]map[int]float64 // as in a level
@@ -69,7 +71,7 @@ type Graphs func(visit func(*cct.Graph) error) error
 // number. It returns nil if the graphs say nothing.
 func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer int) (*Run, error) {
 	r := &Run{Survey: s, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)),
-		pools: pools{}, byTime: pools{}, ranks: map[int]int{}, leads: map[poolKey][]time.Duration{},
+		pools: pools{}, byTime: pools{}, byEnds: pools{}, ranks: map[int]int{}, leads: map[poolKey][]time.Duration{},
 		waits: map[survey.Node]map[int]float64{}, clocked: make([]float64, len(s.Ranks)),
 		sampled: make([]float64, len(s.Ranks))}
 	readers := make([]reader, len(s.Ranks))

@@ -22,6 +22,7 @@ type poolKey struct {
 	group    int
 	site     int32
 	lateness int8
+	after    int32 // the site at which they begin
 }
 
 // lateness divides pieces by how far their member is from the mean of its phase, in steps of half an octave.
@@ -56,7 +57,7 @@ func (p pools) at(key poolKey) *pool {
 
 func (p pools) keys() []poolKey {
 	return slices.SortedFunc(maps.Keys(p), func(x, y poolKey) int {
-		return cmp.Or(x.group-y.group, int(x.site-y.site), int(x.lateness)-int(y.lateness))
+		return cmp.Or(x.group-y.group, int(x.site-y.site), int(x.lateness)-int(y.lateness), int(x.after-y.after))
 	})
 }
 
@@ -64,7 +65,7 @@ func (p pools) keys() []poolKey {
 func (p pools) bySite() pools {
 	sites := pools{}
 	for _, key := range p.keys() {
-		sites.at(poolKey{key.group, key.site, 0}).add(p[key], 1)
+		sites.at(poolKey{group: key.group, site: key.site}).add(p[key], 1)
 	}
 	return sites
 }
@@ -75,7 +76,7 @@ func (p pools) each(visit func(key poolKey, sampled *pool, work survey.Pool)) {
 	for _, key := range p.keys() {
 		own, sampled := p[key], p[key]
 		if own.sampled == 0 {
-			sampled = sites[poolKey{key.group, key.site, 0}]
+			sampled = sites[poolKey{group: key.group, site: key.site}]
 		}
 		// The mean is never quite 0, so that it says what code lies off the path too.
 		visit(key, sampled, survey.Pool{Site: key.site, Pace: survey.Scale(sampled.shares(), own.pace),
@@ -150,9 +151,12 @@ func (r *Run) place(w *window, readers []reader) error {
 		own.addPieces()
 		return own.addSamples(r.Survey, &readers[rank])
 	}, func(own *laneWork) {
-		for key, p := range own.pools {
-			r.pools.at(key).add(p, w.Waits)
-			r.byTime.at(key).add(p, w.Time)
+		for _, key := range own.keys() {
+			p, anyStart, anyLateness := own.pools[key], key, key
+			anyStart.after, anyLateness.lateness = 0, 0
+			r.pools.at(anyStart).add(p, w.Waits)
+			r.byTime.at(anyStart).add(p, w.Time)
+			r.byEnds.at(anyLateness).add(p, w.Waits)
 		}
 		if own.First < own.End {
 			r.clocked[w.Members[own.Lane]] += w.outcome.Own.Work.Sum(own.Span).Seconds()
@@ -163,7 +167,11 @@ func (r *Run) place(w *window, readers []reader) error {
 }
 
 func (l *laneWork) poolOf(e int32) *pool {
-	return l.at(poolKey{l.group, l.window.Events[e].Site, l.classes[e]})
+	key := poolKey{group: l.group, site: l.window.Events[e].Site, lateness: l.classes[e]}
+	if e > l.window.Lanes[l.Lane].First {
+		key.after = l.window.Events[e-1].Site
+	}
+	return l.at(key)
 }
 
 func (l *laneWork) addPieces() {

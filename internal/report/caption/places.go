@@ -33,7 +33,7 @@ func Where(r *blame.Report, w blame.Waiting) string {
 		return "while ranks could have run, but had no core"
 	}
 	if w.Kind == blame.Dependency && w.Frames[0].Kind == cct.Root {
-		return "on ranks that were not chosen, or on code that no sample shows"
+		return "on other workers, in no one place"
 	}
 	where := Place(r.Warnings, w.Frames)
 	for _, other := range r.OtherWaiting {
