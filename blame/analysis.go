@@ -149,7 +149,8 @@ func (a *analysis) inferRanks() (err error) {
 	}
 	if l := levels[slices.Index(a.verdicts, a.pacer)]; a.replayed != nil {
 		more := l.Waste + l.Unresolved.Seconds - a.pacer.between.Waste - a.replayed.NoCore
-		if !threshold.Significant(more, l.Variance[survey.Root]+l.Unresolved.Variance, 1) {
+		if more < threshold.Often*(l.Waste+l.Unresolved.Seconds) || // which samples can be too high by
+			!threshold.Significant(more, l.Variance[survey.Root]+l.Unresolved.Variance, 1) {
 			return nil
 		}
 		a.replayed, a.length, a.doubt = nil, a.elapsed, max(a.doubt-more, 0)

@@ -103,7 +103,8 @@ func TestACrowdedRunHasTheRolesWaitsAndEfficiencyOfAQuietOne(t *testing.T) {
 
 	quiet, got = crowded("fixed", blame.Options{})
 	want, f := quiet.Findings[0], got.Findings[0]
-	assert.Equal(t, []any{want.Late, want.Waiters, want.WaitsIn, want.Trend}, []any{f.Late, f.Waiters, f.WaitsIn, f.Trend})
+	assert.Equal(t, []any{want.Late, want.Waiters, want.WaitsIn, want.Trend},
+		[]any{f.Late, f.Waiters, f.WaitsIn, f.Trend})
 	assert.InDelta(t, quiet.Efficiency.Parallel, got.Efficiency.Parallel, 0.03)
 }
 
@@ -122,6 +123,16 @@ func TestClocksMayDifferBySecondsAndDrift(t *testing.T) {
 		assert.InEpsilon(t, s.Truth.ElapsedSeconds, s.report.ElapsedSeconds, 0.01, s.Summary)
 		assert.Less(t, s.report.Quality.Replay.MismatchSeconds, 0.001*s.Truth.ElapsedSeconds, s.Summary)
 	}
+}
+
+func TestClocksAreAlignedWhereNoMessageIsWaitedForDirectly(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"overlap-stalled", "halo-hidden", "held-4"} {
+		assertRight(t, replayed(t, name, simulate.LongSteps, simulate.Drifting))
+	}
+	setup := simulate.Trial(simulate.Named("overlap-stalled"), 4, simulate.TinySteps, 302).Under(simulate.Drifting)
+	s := analyseSimulated(t, setup, simulate.Events, blame.Options{})
+	assert.True(t, s.Covered, "in steps so short they cannot be, but the error bar says so: %s", s.Summary)
 }
 
 func TestWindowsStandForTheWholeRun(t *testing.T) {

@@ -18,7 +18,9 @@ type Graph struct {
 	OpenStart, OpenEnd bool
 	// NoCore adds up the time for which its threads were seen to lack a core.
 	NoCore time.Duration
-	Lanes  []Lane
+	// ClockSlack is by how much its hosts' clocks may still differ. So much of each cost may be waiting.
+	ClockSlack time.Duration
+	Lanes      []Lane
 	// Events has those of each lane in order, lane after lane.
 	Events []Event
 	// Joins stand for the latest of several points, so that a collective of n members has n needs and not n².

@@ -68,12 +68,15 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 	}
 	r.elsewhere += w.Time * rest
 	l.Other = append(l.Other, other.Cells()...)
-	if r.Unmatched > unmatched { // their waits may be waste, and hold the balanced run back
+	if r.Unmatched > unmatched || w.ClockSlack > 0 { // such costs may be waits, and hold the balanced run back
 		free := w.Run(w.outcome.Even.Work, func(e *cct.Event, own time.Duration) time.Duration {
-			if e.Unmatched && e.State != cct.Starting {
+			switch {
+			case e.State == cct.Starting:
+				return own
+			case e.Unmatched:
 				return 0
 			}
-			return own
+			return max(own-w.ClockSlack, 0)
 		})
 		r.Doubt += w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
 	}

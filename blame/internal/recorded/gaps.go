@@ -72,8 +72,8 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	return nil
 }
 
-// callsOf says of each node whether samples there may be in a call that some windows have: its own, or one whose context
-// is only known to be its caller. Time between polls counts as theirs. A single window vouches for nothing.
+// callsOf says of each node whether samples there may be in a call that some windows have: its own, or one whose
+// context is only known to be its caller. Time between polls counts as theirs. A single window vouches for nothing.
 func (r *Run) callsOf(windows []*window) []bool {
 	called, in := make([]bool, len(r.Scopes.Nodes)), make([]bool, len(r.Scopes.Nodes))
 	for _, w := range windows {

@@ -54,12 +54,12 @@ func (f finder) links(group []int) [][]link {
 	add := func(own, other int32) {
 		l := f.lane[own]
 		pair := [2]int32{l, f.lane[other]}
-		i, known := places[pair]
-		if !known {
+		switch i, known := places[pair]; {
+		case !known:
 			places[pair], links[l] = len(links[l]), append(links[l], link{own, other}, link{own, other})
-		} else if own < links[l][i].own {
+		case own < links[l][i].own:
 			links[l][i] = link{own, other}
-		} else if own > links[l][i+1].own {
+		case own > links[l][i+1].own:
 			links[l][i+1] = link{own, other}
 		}
 	}

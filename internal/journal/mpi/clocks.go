@@ -18,6 +18,8 @@ const (
 	// All offsets have their knots at the same instants: maxKnots of them, or fewer if that gives more than allKnots.
 	maxKnots = 1 << 12
 	allKnots = 1 << 20
+	// initSpread is about how far apart ranks with a core leave MPI_Init, which ends with a meeting.
+	initSpread = time.Millisecond
 )
 
 // evidence says what an observation proves about the time from one instant to the other, by a true clock.
@@ -43,6 +45,8 @@ type pair struct {
 	first, second int
 	observations  []observation
 	doubt         time.Duration // about their difference
+	// slack is by how much that may be off even where it is known best, beyond the latency.
+	slack time.Duration
 }
 
 // observer collects the observations of each pair, of which the first clock is the lower.
@@ -54,11 +58,11 @@ type observer struct {
 }
 
 // estimateOffsets returns by how much each clock is ahead of the first. Without a prior estimate they are constants.
-// With one, that remains for clocks of which the windows say nothing.
-func estimateOffsets(windows []*window, clocks int, prior []offset) []offset {
-	offsets := make([]offset, clocks)
+// With one, that remains for clocks of which the windows say nothing. The slack is the most of any pair that it used.
+func estimateOffsets(windows []*window, clocks int, prior []offset) (offsets []offset, slack time.Duration) {
+	offsets = make([]offset, clocks)
 	if clocks < 2 || len(windows) == 0 {
-		return offsets
+		return offsets, 0
 	}
 	o := observer{pairs: map[[2]int]*pair{}, waited: make([]time.Duration, clocks), calls: make([]int, clocks)}
 	for _, w := range windows {
@@ -83,7 +87,7 @@ func estimateOffsets(windows []*window, clocks int, prior []offset) []offset {
 			t.addOffsets(offsets, root, instants, prior)
 		}
 	}
-	return offsets
+	return offsets, t.slack
 }
 
 func (o *observer) add(first, second int, seen observation) {
@@ -148,10 +152,10 @@ func (o *observer) observeCollective(w *window, c collective) {
 			o.addNeed(w, waiter.finish, needed.start, w.duration(waiter.finish))
 		}
 	}
-	// No member leaves the start or end of MPI much before the others, although the standard allows it.
+	// No member leaves the start of MPI much before the others, although the standard allows it. Its end they do.
 	leavesWithAll := func(op *operation) bool {
-		return c.whole && op.start == op.finish &&
-			(op.kind == AllToAll && w.details[op.finish].noCore == 0 || w.Events[op.finish].State == cct.Starting)
+		return c.whole && op.start == op.finish && (w.details[op.finish].initialises ||
+			op.kind == AllToAll && w.details[op.finish].noCore == 0 && w.Events[op.finish].State != cct.Starting)
 	}
 	before := none
 	for _, i := range c.members {
@@ -168,8 +172,12 @@ func (o *observer) observeCollective(w *window, c collective) {
 			need(hub, op)
 		}
 		if leavesWithAll(hub) && leavesWithAll(op) {
+			spread := quickest
+			if d := &w.details[op.finish]; d.initialises {
+				spread = min(quickest, initSpread+d.noCore+w.details[hub.finish].noCore)
+			}
 			o.add(w.clockOf(hub.finish), clock,
-				observation{w.Events[hub.finish].Exit, w.Events[op.finish].Exit, quickest, simultaneous})
+				observation{w.Events[hub.finish].Exit, w.Events[op.finish].Exit, spread, simultaneous})
 		}
 	}
 }
@@ -200,6 +208,7 @@ func knotTimes(windows []*window, prior []offset) (instants []cct.Time) {
 // clockTree reads all clocks at the same instants.
 type clockTree struct {
 	latency  time.Duration
+	slack    time.Duration
 	pairsOf  [][]*pair
 	readings [][]cct.Time // for each clock, or nil until it is in the tree
 }
@@ -243,6 +252,7 @@ func (t *clockTree) grow(root int) (clocks []int) {
 			continue
 		}
 		if s.pair != nil {
+			t.slack = max(t.slack, s.pair.slack)
 			difference := fitDrift(s.pair.seenFrom(s.from), t.latency)
 			for _, at := range t.readings[s.from] {
 				t.readings[s.to] = append(t.readings[s.to], at.Add(difference.at(at)))

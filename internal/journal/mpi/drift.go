@@ -125,17 +125,14 @@ func assess(pairs []*pair) time.Duration {
 	quickest, spans, longest := unbounded/2, make([]time.Duration, len(pairs)), time.Duration(0)
 	for i, p := range pairs {
 		observations := p.seenFrom(p.first)
-		var latencies []time.Duration
 		p.doubt = unbounded
 		for _, s := range (drift{}).sections(observations) {
 			p.doubt = min(p.doubt, s.doubt())
 			if s.doubt() < unbounded {
-				latencies = append(latencies, s.latency())
+				quickest = min(quickest, s.latency())
 			}
 		}
-		if len(latencies) > 0 {
-			quickest = min(quickest, median(latencies))
-		}
+		p.slack = p.doubt / 2
 		var silence time.Duration
 		for j := 1; j < len(observations); j++ {
 			silence = max(silence, observations[j].first.Sub(observations[j-1].first))
@@ -146,6 +143,7 @@ func assess(pairs []*pair) time.Duration {
 	}
 	for i, p := range pairs {
 		p.doubt += time.Duration(maxDrift * float64(longest-spans[i]))
+		p.slack = max(p.slack-quickest, 0)
 	}
 	if quickest == unbounded/2 {
 		return 0

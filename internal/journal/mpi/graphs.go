@@ -59,9 +59,10 @@ func (s *survey) windows(from, to time.Duration) ([]*window, error) {
 	for _, w := range windows {
 		w.match()
 	}
-	offsets := estimateOffsets(windows, len(s.clocks), s.offsets)
+	offsets, slack := estimateOffsets(windows, len(s.clocks), s.offsets)
 	for _, w := range windows {
 		w.align(offsets)
+		w.ClockSlack = slack
 	}
 	return windows, nil
 }

@@ -110,7 +110,7 @@ func newSurvey(data metrics.Data, l limits, use func(threadTotals)) (*survey, er
 	if len(s.clocks) > 1 {
 		opening.match()
 	}
-	s.offsets = estimateOffsets([]*window{opening}, len(s.clocks), nil)
+	s.offsets, _ = estimateOffsets([]*window{opening}, len(s.clocks), nil)
 	return s, nil
 }
 

@@ -61,6 +61,7 @@ type detail struct {
 	// awaited is the event among its needs that was entered last, and cause is the operation that needs it.
 	awaited, cause int32
 	file           bool // after its wait it reads or writes
+	initialises    bool // it starts MPI
 	fruitless      bool // it is a series of polls that found nothing
 	endsPolls      bool // it finds or awaits what polls before it may have looked for
 	cut            bool // it may have waited for something after the window's end

@@ -79,7 +79,18 @@ func (m *machine) initialise() {
 	s := m.site("", "MPI_Init")
 	s.wait = m.at(mpiInit)
 	m.world = m.communicator(m.leaders).id
-	m.meetIn(m.leaders, s, initTime, 0)
+	// Where clocks are put to the test, ranks leave it up to half a millisecond apart, as real ones do.
+	const places = 11
+	var apart time.Duration
+	if m.Drift != 0 {
+		apart = 50 * time.Microsecond
+	}
+	part, release := m.nextCollective(m.leaders, mpi.AllToAll, 0), latest(m.leaders)+initTime
+	for _, t := range m.leaders {
+		t.enter()
+		t.stay(release+time.Duration(7*t.rank%places)*apart, s.waiting())
+		t.leave(s, part)
+	}
 }
 
 // finalise ends the ranks at different times.

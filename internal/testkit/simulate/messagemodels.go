@@ -188,7 +188,9 @@ func farm(m *machine) {
 func bystanders(m *machine) {
 	const calls = "step;assemble"
 	work, half := m.in(calls), m.Workers/2
-	amounts := m.draw(m.all, func(i int) float64 { return float64(m.Steps * unitsPerStep * (1 + min(i/half, 1))) }, calls)
+	amounts := m.draw(m.all, func(i int) float64 {
+		return float64(m.Steps * unitsPerStep * (1 + min(i/half, 1)))
+	}, calls)
 	for range m.Steps {
 		for i, t := range m.all[:half] {
 			t.spend(amounts[i]/time.Duration(m.Steps), work)
