@@ -133,6 +133,9 @@ func TestClocksAreAlignedWhereNoMessageIsWaitedForDirectly(t *testing.T) {
 	setup := simulate.Trial(simulate.Named("overlap-stalled"), 4, simulate.TinySteps, 302).Under(simulate.Drifting)
 	s := analyseSimulated(t, setup, simulate.Events, blame.Options{})
 	assert.True(t, s.Covered, "in steps so short they cannot be, but the error bar says so: %s", s.Summary)
+	// Samples across hosts see an imbalance here that there is not.
+	setup = simulate.Trial(simulate.Named("even-chain"), 4, simulate.TinySteps, 402)
+	assertRight(t, analyseSimulated(t, setup, simulate.Events, blame.Options{}))
 }
 
 func TestWindowsStandForTheWholeRun(t *testing.T) {

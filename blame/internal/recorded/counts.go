@@ -68,17 +68,17 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 	}
 	r.elsewhere += w.Time * rest
 	l.Other = append(l.Other, other.Cells()...)
-	if r.Unmatched > unmatched || w.ClockSlack > 0 { // such costs may be waits, and hold the balanced run back
-		free := w.Run(w.outcome.Even.Work, func(e *cct.Event, own time.Duration) time.Duration {
-			switch {
-			case e.State == cct.Starting:
-				return own
-			case e.Unmatched:
-				return 0
+	// Such costs may be waits, and hold the balanced run back.
+	if r.Unmatched > unmatched {
+		r.Doubt += w.gainWithout(func(e *cct.Event, cost time.Duration) time.Duration {
+			if e.Unmatched {
+				return cost
 			}
-			return max(own-w.ClockSlack, 0)
+			return 0
 		})
-		r.Doubt += w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
+	}
+	if w.ClockSlack > 0 {
+		r.slack += w.gainWithout(func(*cct.Event, time.Duration) time.Duration { return w.ClockSlack })
 	}
 	measured := w.to.Sub(w.from)
 	shorter := max(measured-w.outcome.Own.Length(), 0)
@@ -87,6 +87,17 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
 	r.Doubt += w.Time * mismatch
 	r.NoCore += w.Time * noCore.Seconds()
+}
+
+// gainWithout returns the seconds that the balanced run would gain without a part of its costs.
+func (w *window) gainWithout(part replay.Costs) float64 {
+	free := w.Run(w.outcome.Even.Work, func(e *cct.Event, cost time.Duration) time.Duration {
+		if e.State == cct.Starting {
+			return cost
+		}
+		return max(cost-part(e, cost), 0)
+	})
+	return w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
 }
 
 func (r *Run) addWait(id survey.Node, worker int, seconds float64) {

@@ -18,7 +18,7 @@ import (
 func (r *Run) conclude(waste float64, group *survey.Survey, pacer int) {
 	waste = max(waste+min(r.discord, 0), 0) // a rank does not wait while another of its threads works
 	r.Doubt = min(r.Doubt+math.Abs(r.discord), r.Measured)
-	r.variance += threshold.Variance(threshold.ReplayError*waste + threshold.ClockError*r.Measured)
+	r.variance += threshold.Variance(threshold.ReplayError*waste + threshold.ClockError*r.Measured + r.slack)
 	r.divideWaste(waste, pacer)
 
 	l := r.Levels[pacer]

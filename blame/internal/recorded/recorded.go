@@ -38,6 +38,7 @@ type Run struct {
 	windows  []*window
 	inGaps   *survey.Level
 	variance float64 // of the waste
+	slack    float64 // by which it may be off because of the clocks, which samples cannot put right
 	// The pieces of work, scaled by their windows' waits, and by their time.
 	pools, byTime pools
 	// byEnds has them by both their sites, which tells apart the pieces of ranks that work in turn.

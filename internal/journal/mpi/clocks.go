@@ -45,7 +45,7 @@ type pair struct {
 	first, second int
 	observations  []observation
 	doubt         time.Duration // about their difference
-	// slack is by how much that may be off even where it is known best, beyond the latency.
+	// slack is by how much that may be off even where it is known best, beyond the latency both ways.
 	slack time.Duration
 }
 

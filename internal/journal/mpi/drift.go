@@ -132,7 +132,7 @@ func assess(pairs []*pair) time.Duration {
 				quickest = min(quickest, s.latency())
 			}
 		}
-		p.slack = p.doubt / 2
+		p.slack = p.doubt
 		var silence time.Duration
 		for j := 1; j < len(observations); j++ {
 			silence = max(silence, observations[j].first.Sub(observations[j-1].first))
@@ -143,7 +143,7 @@ func assess(pairs []*pair) time.Duration {
 	}
 	for i, p := range pairs {
 		p.doubt += time.Duration(maxDrift * float64(longest-spans[i]))
-		p.slack = max(p.slack-quickest, 0)
+		p.slack = max(p.slack-2*quickest, 0)
 	}
 	if quickest == unbounded/2 {
 		return 0
