@@ -38,7 +38,7 @@ func (c Circumstances) String() string {
 // Under returns the setup with the fields changed that some circumstances are about.
 func (s Setup) Under(c Circumstances) Setup {
 	if c&Drifting != 0 {
-		s.Hosts, s.Skew, s.Drift = max(s.Hosts, 2), 3*time.Second, 100e-6
+		s.Hosts, s.Skew, s.Drift, s.InitSpread = max(s.Hosts, 2), 3*time.Second, 100e-6, 500*time.Microsecond
 	}
 	if c&Crowded != 0 {
 		s.Crowding = 0.5

@@ -79,12 +79,8 @@ func (m *machine) initialise() {
 	s := m.site("", "MPI_Init")
 	s.wait = m.at(mpiInit)
 	m.world = m.communicator(m.leaders).id
-	// Where clocks are put to the test, ranks leave it up to half a millisecond apart, as real ones do.
 	const places = 11
-	var apart time.Duration
-	if m.Drift != 0 {
-		apart = 50 * time.Microsecond
-	}
+	apart := m.InitSpread / (places - 1)
 	part, release := m.nextCollective(m.leaders, mpi.AllToAll, 0), latest(m.leaders)+initTime
 	for _, t := range m.leaders {
 		t.enter()

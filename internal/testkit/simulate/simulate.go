@@ -44,6 +44,8 @@ type Setup struct {
 	Skew time.Duration
 	// Drift bounds the share by which a host's clock runs fast or slow.
 	Drift float64
+	// InitSpread is how far apart ranks leave MPI_Init.
+	InitSpread time.Duration
 	// Windows limit the calls that are recorded. Without them all are, up to about two million in a run.
 	Windows Windows
 	// Crowding is the share of the time, below 1, for which a thread has no core.
