@@ -12,8 +12,8 @@ import (
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
@@ -80,7 +80,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 	}
 	if hasWaits {
 		err = a.replay(func(visit func(*cct.Graph) error) error {
-			return mpi.Graphs(metrics.Until(ctx, data), o.From, o.To, visit)
+			return waits.Graphs(metrics.Until(ctx, data), o.From, o.To, visit)
 		})
 	}
 	if err == nil && (a.replayed == nil || a.doubt > threshold.Finding*a.length) {

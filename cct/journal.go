@@ -13,6 +13,7 @@ const (
 	CounterStream               // what the kernel counts for a process
 	MemoryStream                // the heap
 	MPIStream                   // calls of MPI
+	ThreadStream                // calls in which a rank's threads and processes wait for each other
 )
 
 // Journal is what one thread recorded in one stream, as the entries that docs/formats.md describes.

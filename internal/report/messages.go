@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -21,28 +21,28 @@ const notableShare = 0.01
 type timePart struct {
 	title, field string
 	phrase       string // follows a share of the time
-	of           func(mpi.Times) float64
+	of           func(waits.Times) float64
 }
 
 // timeParts has the kinds of waiting first.
 var timeParts = []timePart{
 	{"late sender", "late_sender_seconds", "waiting for late senders",
-		func(t mpi.Times) float64 { return t.LateSender }},
+		func(t waits.Times) float64 { return t.LateSender }},
 	{"late receiver", "late_receiver_seconds", "waiting for late receivers",
-		func(t mpi.Times) float64 { return t.LateReceiver }},
-	{"collective", "collective_seconds", "waiting at collectives", func(t mpi.Times) float64 { return t.Collective }},
+		func(t waits.Times) float64 { return t.LateReceiver }},
+	{"collective", "collective_seconds", "waiting at collectives", func(t waits.Times) float64 { return t.Collective }},
 	{"one-sided", "one_sided_seconds", "waiting for a window's lock or target",
-		func(t mpi.Times) float64 { return t.OneSided }},
-	{"transfer", "transfer_seconds", "transfer", func(t mpi.Times) float64 { return t.Transfer }},
-	{"no core", "no_core_seconds", "delay for want of a core", func(t mpi.Times) float64 { return t.NoCore }},
-	{"file", "file_seconds", "reading and writing files", func(t mpi.Times) float64 { return t.File }},
-	{"start-up", "startup_seconds", "starting and ending MPI", func(t mpi.Times) float64 { return t.Startup }},
+		func(t waits.Times) float64 { return t.OneSided }},
+	{"transfer", "transfer_seconds", "transfer", func(t waits.Times) float64 { return t.Transfer }},
+	{"no core", "no_core_seconds", "delay for want of a core", func(t waits.Times) float64 { return t.NoCore }},
+	{"file", "file_seconds", "reading and writing files", func(t waits.Times) float64 { return t.File }},
+	{"start-up", "startup_seconds", "starting and ending MPI", func(t waits.Times) float64 { return t.Startup }},
 	{"unmatched", "unmatched_seconds", "in calls whose other end was not recorded",
-		func(t mpi.Times) float64 { return t.Unmatched }},
+		func(t waits.Times) float64 { return t.Unmatched }},
 }
 
 // Messages writes the messages view of a job of so many ranks, with the `top` longest rows of each list, or all for 0.
-func Messages(w io.Writer, s *mpi.Summary, verdict *blame.Report, ranks, top int, format Format, o Options) error {
+func Messages(w io.Writer, s *waits.Summary, verdict *blame.Report, ranks, top int, format Format, o Options) error {
 	shown := *s
 	shown.Sites, shown.Communicators = largest(s.Sites, top), largest(s.Communicators, top)
 	shown.Pairs = largest(s.Pairs, top)
@@ -50,7 +50,7 @@ func Messages(w io.Writer, s *mpi.Summary, verdict *blame.Report, ranks, top int
 	shown.OmittedPairs += len(s.Pairs) - len(shown.Pairs)
 	switch format {
 	case AsJSON:
-		type body struct{ mpi.Summary }
+		type body struct{ waits.Summary }
 		return writeJSON(w, struct {
 			head
 			body
@@ -87,7 +87,7 @@ func Messages(w io.Writer, s *mpi.Summary, verdict *blame.Report, ranks, top int
 }
 
 // messageHead writes the answer and the sites, of which a terminal has no room for a table.
-func (p *page) messageHead(s *mpi.Summary, shown []mpi.Site, verdict *blame.Report, o Options) {
+func (p *page) messageHead(s *waits.Summary, shown []waits.Site, verdict *blame.Report, o Options) {
 	p.line("", subject(verdict, o))
 	p.blank()
 	p.strong(strings.Join(messageAnswer(s, verdict), " "))
@@ -119,7 +119,7 @@ func (p *page) messageHead(s *mpi.Summary, shown []mpi.Site, verdict *blame.Repo
 }
 
 // partShares lists the notable parts of some time, the largest first.
-func partShares(t mpi.Times, words func(timePart) string) string {
+func partShares(t waits.Times, words func(timePart) string) string {
 	parts := notableParts(t, t.Seconds)
 	slices.SortStableFunc(parts, func(a, b timePart) int { return cmp.Compare(b.of(t), a.of(t)) })
 	var shares []string
@@ -130,7 +130,7 @@ func partShares(t mpi.Times, words func(timePart) string) string {
 }
 
 // messageAnswer says how long MPI takes, why, where, and for whom the ranks wait.
-func messageAnswer(s *mpi.Summary, verdict *blame.Report) []string {
+func messageAnswer(s *waits.Summary, verdict *blame.Report) []string {
 	if len(s.Sites) == 0 {
 		return []string{"None of these workers has a recorded call of MPI."}
 	} else if s.Seconds == 0 {
@@ -147,7 +147,7 @@ func messageAnswer(s *mpi.Summary, verdict *blame.Report) []string {
 	}
 	answer := []string{amount + ": " + partShares(s.Times, func(p timePart) string { return p.phrase }) + "."}
 	if waiting := s.Sum(); waiting >= notableShare*s.Seconds {
-		site := slices.MaxFunc(s.Sites, func(a, b mpi.Site) int { return cmp.Compare(a.Sum(), b.Sum()) })
+		site := slices.MaxFunc(s.Sites, func(a, b waits.Site) int { return cmp.Compare(a.Sum(), b.Sum()) })
 		answer = append(answer, fmt.Sprintf("Of the waiting, %s is at %s, and %s is for rank %d.",
 			textfmt.Percent(site.Sum()/waiting), siteWords(site), textfmt.Percent(s.MostAwaited.Share),
 			s.MostAwaited.Rank))
@@ -155,15 +155,15 @@ func messageAnswer(s *mpi.Summary, verdict *blame.Report) []string {
 	return answer
 }
 
-func notableParts(t mpi.Times, whole float64) []timePart {
+func notableParts(t waits.Times, whole float64) []timePart {
 	return slices.DeleteFunc(slices.Clone(timeParts), func(p timePart) bool {
 		return p.of(t) == 0 || p.of(t) < notableShare*whole
 	})
 }
 
-func sitePosition(s mpi.Site) string { return cct.Position{File: s.File, Line: s.Line}.String() }
+func sitePosition(s waits.Site) string { return cct.Position{File: s.File, Line: s.Line}.String() }
 
-func siteName(s mpi.Site) string {
+func siteName(s waits.Site) string {
 	if s.Caller == "" {
 		return s.Function
 	}
@@ -171,14 +171,14 @@ func siteName(s mpi.Site) string {
 	return s.Function + " in " + textfmt.ShortName(textfmt.Text(s.Caller), longest)
 }
 
-func siteWords(s mpi.Site) string {
+func siteWords(s waits.Site) string {
 	if at := sitePosition(s); at != "" {
 		return siteName(s) + " (" + at + ")"
 	}
 	return siteName(s)
 }
 
-func siteSeconds(s mpi.Site, value float64) tableCell {
+func siteSeconds(s waits.Site, value float64) tableCell {
 	if !s.Timed {
 		return textCell("-")
 	}
@@ -193,7 +193,7 @@ func partColumns(parts []timePart) (columns []tableColumn) {
 }
 
 // partCells gives each part as a share of the row's time, which takes less room than seconds do.
-func partCells(parts []timePart, t mpi.Times) (cells []tableCell) {
+func partCells(parts []timePart, t waits.Times) (cells []tableCell) {
 	for _, p := range parts {
 		text := "."
 		if share := p.of(t) / t.Seconds; share >= notableShare/2 {
@@ -211,7 +211,7 @@ func bytesCell(bytes int64) tableCell {
 	return figureCell(textfmt.Bytes(float64(bytes)), float64(bytes))
 }
 
-func siteTable(s *mpi.Summary, shown []mpi.Site) *table {
+func siteTable(s *waits.Summary, shown []waits.Site) *table {
 	parts := notableParts(s.Times, s.Seconds)
 	t := &table{After: omittedSites(s, len(shown)), Columns: slices.Concat(
 		[]tableColumn{{Title: "call", Left: true}, {Title: "mean"}, {Title: "max"}, {Title: "rank"}},
@@ -224,7 +224,7 @@ func siteTable(s *mpi.Summary, shown []mpi.Site) *table {
 	return t
 }
 
-func omittedSites(s *mpi.Summary, shown int) []string {
+func omittedSites(s *waits.Summary, shown int) []string {
 	if shown == len(s.Sites) {
 		return nil
 	}
@@ -236,7 +236,7 @@ func omittedSites(s *mpi.Summary, shown int) []string {
 		textfmt.Count(len(s.Sites)-shown, "more site"))}
 }
 
-func siteCommunicators(s mpi.Site) string {
+func siteCommunicators(s waits.Site) string {
 	switch {
 	case s.Communicators == 0:
 		return ""
@@ -246,13 +246,13 @@ func siteCommunicators(s mpi.Site) string {
 	return textfmt.Count(s.Communicators, "communicator") + " of " + textfmt.Count(s.CommunicatorSize, "rank")
 }
 
-func pairTable(s *mpi.Summary) *table {
-	parts := notableParts(mpi.Times{Waits: s.Waits}, s.Sum())
+func pairTable(s *waits.Summary) *table {
+	parts := notableParts(waits.Times{Waits: s.Waits}, s.Sum())
 	t := &table{Columns: append([]tableColumn{{Title: "rank"}, {Title: "waits for"}, {Title: "time"}},
 		partColumns(parts)...)}
 	for _, p := range s.Pairs {
 		t.Rows = append(t.Rows, append([]tableCell{whole(p.Rank), whole(p.AwaitedRank), seconds(p.Seconds)},
-			partCells(parts, mpi.Times{Seconds: p.Seconds, Waits: p.Waits})...))
+			partCells(parts, waits.Times{Seconds: p.Seconds, Waits: p.Waits})...))
 	}
 	if s.OmittedPairs > 0 {
 		t.After = []string{"Left out: " + textfmt.Count(s.OmittedPairs, "shorter pair") + "."}
@@ -260,7 +260,7 @@ func pairTable(s *mpi.Summary) *table {
 	return t
 }
 
-func communicatorTable(s *mpi.Summary, ranks int) *table {
+func communicatorTable(s *waits.Summary, ranks int) *table {
 	t := &table{Columns: []tableColumn{{Title: "mean"}, {Title: "waiting"}, {Title: "calls"}, {Title: "bytes"},
 		{Title: "size"}, {Title: "communicator", Left: true, Wide: true}}}
 	for _, c := range s.Communicators {
@@ -277,18 +277,18 @@ func communicatorTable(s *mpi.Summary, ranks int) *table {
 	return t
 }
 
-func messageLegend(s *mpi.Summary) string {
+func messageLegend(s *waits.Summary) string {
 	legend := "Calls and bytes are totals; a site's or communicator's time is the mean over the ranks. A wait counts " +
 		"for the rank that came last, which may have been waiting itself: the default view names the cause."
 	if s.Quality.TimedShare == 1 && s.Quality.UnmatchedCalls == 0 &&
-		!slices.ContainsFunc(s.Sites, func(site mpi.Site) bool { return !site.Timed }) {
+		!slices.ContainsFunc(s.Sites, func(site waits.Site) bool { return !site.Timed }) {
 		legend += " Every call was timed and matched."
 	}
 	return legend
 }
 
 // messageCaveats says in what the figures fall short.
-func messageCaveats(s *mpi.Summary) (notes []string) {
+func messageCaveats(s *waits.Summary) (notes []string) {
 	q := s.Quality
 	add := func(count int64, noun, format string) {
 		if count > 0 {
@@ -300,7 +300,7 @@ func messageCaveats(s *mpi.Summary) (notes []string) {
 			"by its number of calls. That gives %s a rank besides start-up, where the samples show %s.",
 			textfmt.Percent(q.TimedShare), textfmt.Seconds(s.Seconds-s.Startup), textfmt.Seconds(q.SampledSeconds)))
 	}
-	untimed := slices.DeleteFunc(slices.Clone(s.Sites), func(site mpi.Site) bool { return site.Timed })
+	untimed := slices.DeleteFunc(slices.Clone(s.Sites), func(site waits.Site) bool { return site.Timed })
 	add(int64(len(untimed)), "site", "No call was timed at %s, whose time is missing.")
 	if s.NoCore > notableShare*s.Seconds {
 		notes = append(notes, "Ranks were short of cores, so their waits include the scheduler's delays.")

@@ -3,18 +3,18 @@ package report
 import (
 	"math"
 
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // messagesCSV puts all of a summary into one table, whose first column tells its sections apart.
-func messagesCSV(s *mpi.Summary) *table {
+func messagesCSV(s *waits.Summary) *table {
 	t := csvTable("section function caller file line path communicator size communicator_count rank awaited_rank " +
 		"calls bytes seconds max_seconds")
 	for _, p := range timeParts {
 		t.Columns = append(t.Columns, tableColumn{Field: p.field})
 	}
 	type cells = map[string]tableCell
-	add := func(section string, c cells, times *mpi.Times) {
+	add := func(section string, c cells, times *waits.Times) {
 		c["section"] = textCell(section)
 		if times != nil {
 			c["seconds"] = seconds(times.Seconds)
@@ -28,7 +28,7 @@ func messagesCSV(s *mpi.Summary) *table {
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	with := func(u mpi.Usage, c cells) cells {
+	with := func(u waits.Usage, c cells) cells {
 		c["calls"], c["bytes"] = countCell(u.Calls), bytesCell(u.Bytes)
 		return c
 	}
@@ -58,7 +58,7 @@ func messagesCSV(s *mpi.Summary) *table {
 	}
 	for _, p := range s.Pairs {
 		add("pair", cells{"rank": whole(p.Rank), "awaited_rank": whole(p.AwaitedRank)},
-			&mpi.Times{Seconds: p.Seconds, Waits: p.Waits})
+			&waits.Times{Seconds: p.Seconds, Waits: p.Waits})
 	}
 	return t
 }

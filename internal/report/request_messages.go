@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 )
 
@@ -18,12 +18,12 @@ func (r *Request) writeMessages(w io.Writer, result *pipeline.Result, verdict *b
 	if err != nil {
 		return err
 	}
-	summary, err := mpi.Summarise(data, options.Rules, options.Workers)
+	summary, err := waits.Summarise(data, options.Rules, options.Workers)
 	switch {
-	case errors.Is(err, mpi.ErrNoCalls):
+	case errors.Is(err, waits.ErrNoCalls):
 		return fmt.Errorf("%w; measure an MPI program with `hpcimb run` and without --no-traces, "+
 			"or see the sampled waits with --view bottom-up --metric waiting", err)
-	case errors.Is(err, mpi.ErrNotUnderstood):
+	case errors.Is(err, waits.ErrNotUnderstood):
 		return fmt.Errorf("%w, so its calls were only counted; see the sampled waits with "+
 			"--view bottom-up --metric waiting", err)
 	case err != nil:

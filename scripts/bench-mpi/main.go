@@ -16,7 +16,7 @@ import (
 	"strconv"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/sampler"
 	"github.com/hpcimb/hpcimb/scripts/internal/rounds"
 )
@@ -143,7 +143,7 @@ func (b *bench) printSizes(title string, command []string) error {
 			if j.Stream != cct.MPIStream {
 				continue
 			}
-			calls, whole := mpi.Decode(j)
+			calls, whole := waits.Decode(j)
 			if !whole {
 				return fmt.Errorf("%s: the calls are damaged", title)
 			}

@@ -11,25 +11,25 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 func TestTheMessagesViewSaysWhoWaitsForWhom(t *testing.T) {
 	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
 		input := w.measureWaits(words(w.launch(r, 2), w.compile(r.compiler, "mpi/late.c"))...)
-		var s mpi.Summary
+		var s waits.Summary
 		w.decode(&s, "report", input, "--view", "messages")
 		const steps, nap = 5, 0.06 // as in late.c
 		for caller, want := range map[string]struct {
 			function string
 			bytes    int64
-			part     func(mpi.Site) float64
+			part     func(waits.Site) float64
 		}{
-			"late_sender":   {"MPI_Recv", 4 * steps, func(s mpi.Site) float64 { return s.LateSender }},
-			"late_receiver": {"MPI_Ssend", 4 * steps, func(s mpi.Site) float64 { return s.LateReceiver }},
-			"late_member":   {"MPI_Barrier", 0, func(s mpi.Site) float64 { return s.Collective }},
+			"late_sender":   {"MPI_Recv", 4 * steps, func(s waits.Site) float64 { return s.LateSender }},
+			"late_receiver": {"MPI_Ssend", 4 * steps, func(s waits.Site) float64 { return s.LateReceiver }},
+			"late_member":   {"MPI_Barrier", 0, func(s waits.Site) float64 { return s.Collective }},
 		} {
-			at := slices.IndexFunc(s.Sites, func(s mpi.Site) bool {
+			at := slices.IndexFunc(s.Sites, func(s waits.Site) bool {
 				return s.Caller == caller && s.Function == want.function
 			})
 			require.GreaterOrEqual(t, at, 0, caller)
@@ -40,7 +40,7 @@ func TestTheMessagesViewSaysWhoWaitsForWhom(t *testing.T) {
 			assert.Greater(t, 2*want.part(site), steps*nap/2, "%s: the mean of two ranks", caller)
 		}
 		assert.Equal(t, []int{0, 1}, []int{s.Pairs[0].Rank, s.Pairs[0].AwaitedRank})
-		assert.Equal(t, mpi.Quality{Threads: 2, TimedCalls: 2 * (2 + 3*steps), TimedShare: 1}, s.Quality)
+		assert.Equal(t, waits.Quality{Threads: 2, TimedCalls: 2 * (2 + 3*steps), TimedShare: 1}, s.Quality)
 
 		as := func(format string, flags ...string) string {
 			return w.with("COLUMNS=80").run(words(hpcimb, "report", input, "--view", "messages", "--format", format,
@@ -59,7 +59,7 @@ func TestTheMessagesViewSaysWhoWaitsForWhom(t *testing.T) {
 
 func TestEveryKindOfMPICallFindsItsPartners(t *testing.T) {
 	withBothMPIs(t, func(t *testing.T, w *workspace, r parallelRuntime) {
-		var s mpi.Summary
+		var s waits.Summary
 		folder, _ := w.measure(w.scenes(r))
 		w.decode(&s, "report", folder, "--view", "messages")
 		assert.Zero(t, s.Quality.UnmatchedCalls)

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/testkit/testenv"
 	"github.com/hpcimb/hpcimb/sampler"
 )
@@ -56,7 +56,7 @@ func TestEveryKindOfMPICallIsRecordedAndUnchanged(t *testing.T) {
 			thread := rank.threads[0]
 			assert.True(t, thread.Ended)
 			assert.Zero(t, thread.NotUnderstood)
-			world := mpi.Communicator{ID: 1, Name: "MPI_COMM_WORLD", Size: 3, Rank: number}
+			world := waits.Communicator{ID: 1, Name: "MPI_COMM_WORLD", Size: 3, Rank: number}
 			assert.Contains(t, thread.Communicators, world)
 			require.Len(t, thread.Windows, 1)
 			assert.Zero(t, thread.Windows[0].From)
@@ -112,7 +112,7 @@ newer
   Request_free
   Finalize collective world of 3 #3
 `, ranks[0].listing())
-	assert.Equal(t, mpi.NotUnderstood{Requests: 1}, ranks[0].threads[0].NotUnderstood)
+	assert.Equal(t, waits.NotUnderstood{Requests: 1}, ranks[0].threads[0].NotUnderstood)
 	w.checkPartners(ranks)
 }
 
@@ -165,7 +165,7 @@ func TestNoMPICallsAreRecordedIfAToolMayHideSome(t *testing.T) {
 	folder, _ := w.measure(words(w.launch(openMPI, 2), program))
 	thread := w.recordedRanks(folder)[0].threads[0]
 	assert.Empty(t, thread.Windows)
-	assert.Equal(t, mpi.NotUnderstood{Calls: 7}, thread.NotUnderstood)
+	assert.Equal(t, waits.NotUnderstood{Calls: 7}, thread.NotUnderstood)
 }
 
 func TestMPICallsOfAPlugInAreRecorded(t *testing.T) {
@@ -194,7 +194,7 @@ func TestAnUnknownMPIIsPassedThroughAndCounted(t *testing.T) {
 		folder, _ := w.measure([]string{w.compile("gcc", "mpi/serial.c", words(stubs, beside)...)})
 		ranks := w.recordedRanks(folder)
 		require.Len(t, ranks, 1)
-		assert.Equal(t, []mpi.Thread{{NotUnderstood: mpi.NotUnderstood{Calls: 2}, Ended: true}}, ranks[0].threads)
+		assert.Equal(t, []waits.Thread{{NotUnderstood: waits.NotUnderstood{Calls: 2}, Ended: true}}, ranks[0].threads)
 	}
 }
 
@@ -237,7 +237,7 @@ nothing
 func TestCancellationsBeforeVeryManyReceivesAreNotFollowed(t *testing.T) {
 	w := newWorkspace(t)
 	folder, _ := w.measure(w.pattern(openMPI, "cancellations"))
-	assert.Equal(t, mpi.NotUnderstood{Requests: 3000 - 1024}, w.recordedRanks(folder)[0].threads[0].NotUnderstood)
+	assert.Equal(t, waits.NotUnderstood{Requests: 3000 - 1024}, w.recordedRanks(folder)[0].threads[0].NotUnderstood)
 }
 
 func TestMPICallsOfSeveralThreadsAreRecorded(t *testing.T) {
@@ -264,12 +264,12 @@ func TestAFloodOfMPICallsIsRecordedInWindows(t *testing.T) {
 		last := windows[len(windows)-1]
 		assert.True(t, last.Calls[len(last.Calls)-1].Function.Finalises())
 		assert.Zero(t, last.To)
-		onTheGrid := func(window mpi.Window) bool { return (window.From+period/100)%period < period/50 }
+		onTheGrid := func(window waits.Window) bool { return (window.From+period/100)%period < period/50 }
 		assert.True(t, slices.ContainsFunc(windows[1:], onTheGrid))
 
 		// No call is missing within a window, and those between windows are counted.
 		for _, window := range windows {
-			messages := slices.DeleteFunc(window.Calls, func(c mpi.Call) bool { return len(c.Operations) != 2 })
+			messages := slices.DeleteFunc(window.Calls, func(c waits.Call) bool { return len(c.Operations) != 2 })
 			for i, c := range messages {
 				number := messages[0].Operations[0].Number + uint64(i)
 				for _, o := range c.Operations {
@@ -281,7 +281,7 @@ func TestAFloodOfMPICallsIsRecordedInWindows(t *testing.T) {
 	}
 	var calls int64
 	for _, total := range ranks[0].threads[0].Totals {
-		if total.Function == mpi.FunctionNamed("MPI_Sendrecv") {
+		if total.Function == waits.FunctionNamed("MPI_Sendrecv") {
 			calls += total.Calls
 		}
 	}
@@ -347,7 +347,7 @@ func TestMPICallsOfARankThatHangsReachItsFile(t *testing.T) {
 		profile, err := measured.Ranks[0].Load()
 		return err == nil && slices.ContainsFunc(profile.Threads, func(thread cct.Thread) bool {
 			return slices.ContainsFunc(thread.Journals, func(j cct.Journal) bool {
-				calls, _ := mpi.Decode(j)
+				calls, _ := waits.Decode(j)
 				return len(calls.Windows) == 1 && len(calls.Windows[0].Calls) == 2 && calls.Windows[0].To != 0
 			})
 		})

@@ -14,13 +14,13 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/pipeline"
 )
 
 // recordedRank is what a rank's threads have recorded. The first is its main thread.
 type recordedRank struct {
-	threads []mpi.Thread
+	threads []waits.Thread
 	bytes   int
 	paths   map[uint64][]string // the functions and regions of each site, outermost first
 }
@@ -38,7 +38,7 @@ func (w *workspace) recordedRanks(folder string) (ranks []recordedRank) {
 		rank := recordedRank{paths: map[uint64][]string{}}
 		for _, j := range r.Journals.List {
 			if j.Stream == cct.MPIStream {
-				thread, whole := mpi.Decode(j)
+				thread, whole := waits.Decode(j)
 				assert.True(w.t, whole)
 				rank.threads = append(rank.threads, thread)
 				rank.bytes += len(j.Data)
@@ -57,7 +57,7 @@ func (w *workspace) recordedRanks(folder string) (ranks []recordedRank) {
 	return ranks
 }
 
-func (r recordedRank) calls() (calls []mpi.Call) {
+func (r recordedRank) calls() (calls []waits.Call) {
 	for _, thread := range r.threads {
 		for _, window := range thread.Windows {
 			calls = append(calls, window.Calls...)
@@ -67,14 +67,14 @@ func (r recordedRank) calls() (calls []mpi.Call) {
 }
 
 // under returns the calls that were made within a function.
-func (r recordedRank) under(function string) []mpi.Call {
-	return slices.DeleteFunc(r.calls(), func(c mpi.Call) bool { return !slices.Contains(r.paths[c.Site], function) })
+func (r recordedRank) under(function string) []waits.Call {
+	return slices.DeleteFunc(r.calls(), func(c waits.Call) bool { return !slices.Contains(r.paths[c.Site], function) })
 }
 
 var kindNames = []string{"unknown", "send", "buffered", "synchronous", "receive", "probe", "all-to-all", "one-to-all",
 	"all-to-one", "collective", "acquire", "release", "access", "file", "collective-file"}
 
-func isCollective(o mpi.Operation) bool { return o.Members > 0 }
+func isCollective(o waits.Operation) bool { return o.Members > 0 }
 
 // listing has a line for each call, below the name of the function of main's in which it was made. A communicator
 // without a name gets a letter. Failed polls are left out, since an interrupt decides whether they are recorded.
@@ -110,14 +110,14 @@ func (r recordedRank) listing() string {
 	return text.String()
 }
 
-func describeOperation(o mpi.Operation, communicator string) string {
+func describeOperation(o waits.Operation, communicator string) string {
 	words := []string{kindNames[o.Kind], communicator}
 	if !o.Finished {
 		words = slices.Insert(words, 0, "start")
 	} else if !o.Started {
 		words = slices.Insert(words, 0, "finish")
 	}
-	if o.Kind == mpi.Unknown || o.Kind == mpi.Receive && !o.Finished {
+	if o.Kind == waits.Unknown || o.Kind == waits.Receive && !o.Finished {
 		return strings.Join(words, " ")
 	}
 	for _, field := range []struct {
@@ -145,7 +145,7 @@ func (w *workspace) checkPartners(ranks []recordedRank) int {
 	}
 	type collective struct {
 		communicator, number uint64
-		kind                 mpi.Kind
+		kind                 waits.Kind
 		root, members        int
 	}
 	sent, received, members := map[message]int64{}, map[message]int64{}, map[collective]int{}
@@ -156,11 +156,11 @@ func (w *workspace) checkPartners(ranks []recordedRank) int {
 				switch {
 				case isCollective(o) && o.Finished:
 					members[collective{o.Communicator, o.Number, o.Kind, o.Peer, o.Members}]++
-				case o.Kind == mpi.Receive && o.Finished:
+				case o.Kind == waits.Receive && o.Finished:
 					key := message{o.Communicator, o.Number, o.Peer, rank, o.Tag}
 					assert.NotContains(w.t, received, key)
 					received[key] = o.Bytes
-				case o.Kind >= mpi.Send && o.Kind <= mpi.SynchronousSend && o.Started:
+				case o.Kind >= waits.Send && o.Kind <= waits.SynchronousSend && o.Started:
 					sent[message{o.Communicator, o.Number, rank, o.Peer, o.Tag}] = o.Bytes
 				}
 				if !o.Finished {

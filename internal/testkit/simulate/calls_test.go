@@ -11,14 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // recorded is a rank's profile, and the calls that are read back from it.
 type recorded struct {
 	*cct.Profile
-	mpi.Thread
+	waits.Thread
 }
 
 func record(t *testing.T, s Setup) (ranks []recorded) {
@@ -27,7 +27,7 @@ func record(t *testing.T, s Setup) (ranks []recorded) {
 		p, err := source.Load()
 		require.NoError(t, err)
 		require.NoError(t, p.Validate(), s)
-		calls, whole := mpi.Decode(p.Threads[0].Journals[0])
+		calls, whole := waits.Decode(p.Threads[0].Journals[0])
 		require.True(t, whole, s)
 		ranks = append(ranks, recorded{p, calls})
 	}
@@ -48,7 +48,7 @@ func eachRecording(t *testing.T, visit func(s Setup, ranks []recorded)) {
 
 // end is one rank's part in an operation.
 type end struct {
-	mpi.Operation
+	waits.Operation
 	rank        int
 	entry, exit cct.Time
 }
@@ -75,11 +75,11 @@ func endsOf(t *testing.T, s Setup, r recorded) (ends []end) {
 
 func (e end) needs(other end) bool {
 	switch e.Kind {
-	case mpi.Send:
+	case waits.Send:
 		return e.Bytes == rendezvousBytes
-	case mpi.OneToAll:
+	case waits.OneToAll:
 		return other.rank == e.Peer
-	case mpi.AllToOne:
+	case waits.AllToOne:
 		return e.rank == e.Peer
 	default:
 		return true
@@ -97,11 +97,11 @@ func TestCallsMatchUpAndNoneEndsBeforeWhatItNeeds(t *testing.T) {
 			for _, e := range endsOf(t, s, r) {
 				n := name{e.Communicator, e.Number, -1, -1, e.Tag}
 				switch e.Kind {
-				case mpi.Probe:
+				case waits.Probe:
 					continue // its receive follows
-				case mpi.Send:
+				case waits.Send:
 					n.from, n.to, e.Members = r.Rank, e.Peer, 2
-				case mpi.Receive:
+				case waits.Receive:
 					n.from, n.to, e.Members = e.Peer, r.Rank, 2
 				default:
 				}
@@ -228,7 +228,7 @@ func TestWindowsHoldAllCallsThatAreEnteredInThem(t *testing.T) {
 		require.Greater(t, len(r.Windows), 5)
 		for i, w := range r.Windows {
 			want := slices.DeleteFunc(slices.Clone(all[rank].Windows[0].Calls),
-				func(c mpi.Call) bool { return c.Entry < w.From || w.To != 0 && c.Entry >= w.To })
+				func(c waits.Call) bool { return c.Entry < w.From || w.To != 0 && c.Entry >= w.To })
 			require.GreaterOrEqual(t, len(w.Calls), len(want)) // calls that take no time may be entered at To
 			assert.Equal(t, want, w.Calls[:len(want)])
 			assert.Zero(t, w.From%cct.Time(s.Windows.Period))
@@ -273,7 +273,7 @@ func TestEveryCallFindsItsPartnersInOneGraph(t *testing.T) {
 		data, err := s.Run().Merge(ruleSet, Events)
 		require.NoError(t, err)
 		var graphs int
-		require.NoError(t, mpi.Graphs(data, 0, 0, func(g *cct.Graph) error {
+		require.NoError(t, waits.Graphs(data, 0, 0, func(g *cct.Graph) error {
 			graphs++
 			assert.Len(t, g.Lanes, s.ranks(), s)
 			assert.False(t, slices.ContainsFunc(g.Events, func(e cct.Event) bool { return e.Unmatched }), s)

@@ -3,7 +3,7 @@ package simulate
 import (
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // reducedBytes is what each member gives to a collective that carries data: one double.
@@ -25,7 +25,7 @@ func (m *machine) communicator(group []*thread) *communicator {
 	if c := m.communicators[id]; c != nil {
 		return c
 	}
-	description := mpi.Communicator{ID: id, Size: len(group)}
+	description := waits.Communicator{ID: id, Size: len(group)}
 	if len(m.communicators) == 0 {
 		description.Name = "MPI_COMM_WORLD"
 	}
@@ -40,16 +40,16 @@ func (m *machine) communicator(group []*thread) *communicator {
 }
 
 // nextCollective returns a member's part in the next blocking collective of a group.
-func (m *machine) nextCollective(group []*thread, kind mpi.Kind, bytes int64) mpi.Operation {
+func (m *machine) nextCollective(group []*thread, kind waits.Kind, bytes int64) waits.Operation {
 	c := m.communicator(group)
 	c.collectives++
-	return mpi.Operation{Kind: kind, Started: true, Finished: true, Communicator: c.id, Peer: -1,
+	return waits.Operation{Kind: kind, Started: true, Finished: true, Communicator: c.id, Peer: -1,
 		Members: len(group), Number: c.collectives - 1, Bytes: bytes}
 }
 
 // meetIn holds a group in a call until some time after its last member has entered.
 func (m *machine) meetIn(group []*thread, s *site, delay time.Duration, bytes int64) {
-	part, release := m.nextCollective(group, mpi.AllToAll, bytes), latest(group)+delay
+	part, release := m.nextCollective(group, waits.AllToAll, bytes), latest(group)+delay
 	for _, t := range group {
 		t.enter()
 		t.stay(release, s.waiting())
@@ -64,7 +64,7 @@ func (m *machine) allreduce(group []*thread, calls string) {
 // iallreduce starts a reduction, and at once waits for it.
 func (m *machine) iallreduce(group []*thread, calls string) {
 	start, wait := m.site(calls, "MPI_Iallreduce"), m.site(calls, "MPI_Waitall")
-	part, release := m.nextCollective(group, mpi.AllToAll, reducedBytes), latest(group)+m.latency
+	part, release := m.nextCollective(group, waits.AllToAll, reducedBytes), latest(group)+m.latency
 	for _, t := range group {
 		request := t.newRequest()
 		t.enter()
@@ -81,7 +81,7 @@ func (m *machine) initialise() {
 	m.world = m.communicator(m.leaders).id
 	const places = 11
 	apart := m.InitSpread / (places - 1)
-	part, release := m.nextCollective(m.leaders, mpi.AllToAll, 0), latest(m.leaders)+initTime
+	part, release := m.nextCollective(m.leaders, waits.AllToAll, 0), latest(m.leaders)+initTime
 	for _, t := range m.leaders {
 		t.enter()
 		t.stay(release+time.Duration(7*t.rank%places)*apart, s.waiting())
@@ -92,7 +92,7 @@ func (m *machine) initialise() {
 // finalise ends the ranks at different times.
 func (m *machine) finalise() {
 	s, asleep, idle := m.site("", "MPI_Finalize"), m.at(mpiFinalize), m.at(poolIdle)
-	part, release := m.nextCollective(m.leaders, mpi.AllToAll, 0), latest(m.leaders)+finalizeTime
+	part, release := m.nextCollective(m.leaders, waits.AllToAll, 0), latest(m.leaders)+finalizeTime
 	for _, team := range m.teams {
 		team[0].enter()
 		team[0].stay(release, asleep)
@@ -108,12 +108,12 @@ func (t *thread) newRequest() uint64 {
 }
 
 // started returns the first half of a blocking operation, and finished the second.
-func started(o mpi.Operation, request uint64) mpi.Operation {
+func started(o waits.Operation, request uint64) waits.Operation {
 	o.Finished, o.Request = false, request
 	return o
 }
 
-func finished(o mpi.Operation, request uint64) mpi.Operation {
+func finished(o waits.Operation, request uint64) waits.Operation {
 	o.Started, o.Request = false, request
 	return o
 }

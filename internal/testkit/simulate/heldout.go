@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // HeldOut returns models for scoring an analysis that was not developed against them. Their names say nothing of
@@ -34,7 +34,7 @@ func HeldOut() []*Model {
 
 // broadcast lets the root go on at once, and holds the others until it has entered.
 func (m *machine) broadcast(group []*thread, root *thread, calls string) {
-	s, part := m.site(calls, "MPI_Bcast"), m.nextCollective(group, mpi.OneToAll, reducedBytes)
+	s, part := m.site(calls, "MPI_Bcast"), m.nextCollective(group, waits.OneToAll, reducedBytes)
 	part.Peer = root.rank
 	arrival := root.now + m.latency
 	for _, t := range group {
@@ -49,7 +49,7 @@ func (m *machine) broadcast(group []*thread, root *thread, calls string) {
 
 // gather holds the root until all have entered, and lets the others go on at once.
 func (m *machine) gather(group []*thread, root *thread, calls string) {
-	s, part := m.site(calls, "MPI_Gather"), m.nextCollective(group, mpi.AllToOne, reducedBytes)
+	s, part := m.site(calls, "MPI_Gather"), m.nextCollective(group, waits.AllToOne, reducedBytes)
 	part.Peer = root.rank
 	arrival := latest(group) + m.latency
 	for _, t := range group {
@@ -127,15 +127,15 @@ func particleStep(m *machine) {
 			c.sendRequest = t.newRequest()
 			t.enter()
 			c.pack(m.network(small.packing), isend)
-			t.leave(isend, started(m.operation(c, mpi.Send, small), c.sendRequest))
+			t.leave(isend, started(m.operation(c, waits.Send, small), c.sendRequest))
 		}
 	}
 	m.scheduleAll(p, small)
 	for rank, t := range m.all {
 		for _, c := range p.receives[rank] {
-			message := m.operation(c, mpi.Receive, small)
+			message := m.operation(c, waits.Receive, small)
 			look := message
-			look.Kind = mpi.Probe
+			look.Kind = waits.Probe
 			t.enter()
 			t.stay(c.arrival, probe.waiting())
 			t.leave(probe, look)
@@ -145,7 +145,7 @@ func particleStep(m *machine) {
 		}
 		m.operations = m.operations[:0]
 		for _, c := range p.sends[rank] {
-			m.operations = append(m.operations, finished(m.operation(c, mpi.Send, small), c.sendRequest))
+			m.operations = append(m.operations, finished(m.operation(c, waits.Send, small), c.sendRequest))
 		}
 		t.enter()
 		t.leave(wait, m.operations...)
@@ -248,7 +248,7 @@ func treeStep(m *machine) {
 func pipelinedSolverStep(m *machine) {
 	start, wait := m.site("step;dot", "MPI_Iallreduce"), m.site("step;dot", "MPI_Wait")
 	m.compute(m.all, "step;kernel_a", func(i int) float64 { return 1 + only((m.culprit+5*m.step)%m.Workers, 3.5)(i) })
-	part, done := m.nextCollective(m.all, mpi.AllToAll, reducedBytes), latest(m.all)+m.latency
+	part, done := m.nextCollective(m.all, waits.AllToAll, reducedBytes), latest(m.all)+m.latency
 	for _, t := range m.all {
 		t.enter()
 		t.leave(start, started(part, t.newRequest()))

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 const (
@@ -73,7 +73,7 @@ type machine struct {
 	communicators map[uint64]*communicator
 	channels      map[route]*channel
 	patterns      map[string]*pattern
-	operations    []mpi.Operation // of the call that is being made
+	operations    []waits.Operation // of the call that is being made
 }
 
 func execute(s Setup, v variant) *machine {

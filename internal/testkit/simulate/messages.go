@@ -3,7 +3,7 @@ package simulate
 import (
 	"time"
 
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // protocol says when a message sets off.
@@ -75,10 +75,10 @@ func (m *machine) schedule(c *channel, s messages) {
 }
 
 // operation returns one end's part in a channel's latest message.
-func (m *machine) operation(c *channel, kind mpi.Kind, s messages) mpi.Operation {
-	o := mpi.Operation{Kind: kind, Started: true, Finished: true, Communicator: m.world, Peer: c.to.rank,
+func (m *machine) operation(c *channel, kind waits.Kind, s messages) waits.Operation {
+	o := waits.Operation{Kind: kind, Started: true, Finished: true, Communicator: m.world, Peer: c.to.rank,
 		Tag: c.tag, Number: c.count - 1, Bytes: rendezvousBytes}
-	if kind == mpi.Receive {
+	if kind == waits.Receive {
 		o.Peer = c.from.rank
 	}
 	if s.protocol == eager {
@@ -106,10 +106,10 @@ func (m *machine) transmit(c *channel, s messages, send, receive *site) {
 	if s.protocol != eager {
 		c.from.stay(c.arrival, send.waiting())
 	}
-	c.from.leave(send, m.operation(c, mpi.Send, s))
+	c.from.leave(send, m.operation(c, waits.Send, s))
 	c.to.stay(c.arrival, receive.waiting())
 	c.to.spend(m.network(s.transfer), receive.waiting())
-	c.to.leave(receive, m.operation(c, mpi.Receive, s))
+	c.to.leave(receive, m.operation(c, waits.Receive, s))
 }
 
 // pattern has the channels on which each rank sends and receives in one exchange.
@@ -166,7 +166,7 @@ func (m *machine) post(p *pattern, calls string, s messages) {
 		for _, c := range p.receives[rank] {
 			c.posted, c.receiveRequest = t.now, t.newRequest()
 			t.enter()
-			t.leave(irecv, started(mpi.Operation{Kind: mpi.Receive, Started: true, Communicator: m.world,
+			t.leave(irecv, started(waits.Operation{Kind: waits.Receive, Started: true, Communicator: m.world,
 				Peer: c.from.rank, Tag: c.tag}, c.receiveRequest))
 		}
 		left := m.network(s.packing)
@@ -176,7 +176,7 @@ func (m *machine) post(p *pattern, calls string, s messages) {
 			c.sendRequest = t.newRequest()
 			t.enter()
 			c.pack(share, isend)
-			t.leave(isend, started(m.operation(c, mpi.Send, s), c.sendRequest))
+			t.leave(isend, started(m.operation(c, waits.Send, s), c.sendRequest))
 		}
 	}
 }
@@ -194,10 +194,10 @@ func (m *machine) waitall(p *pattern, calls string, s messages) {
 			continue
 		}
 		for _, c := range p.receives[rank] {
-			m.operations = append(m.operations, finished(m.operation(c, mpi.Receive, s), c.receiveRequest))
+			m.operations = append(m.operations, finished(m.operation(c, waits.Receive, s), c.receiveRequest))
 		}
 		for _, c := range p.sends[rank] {
-			m.operations = append(m.operations, finished(m.operation(c, mpi.Send, s), c.sendRequest))
+			m.operations = append(m.operations, finished(m.operation(c, waits.Send, s), c.sendRequest))
 		}
 		t.leave(wait, m.operations...)
 	}
@@ -261,10 +261,10 @@ func (m *machine) shift(p *pattern, calls string, s messages) {
 	for rank, t := range m.leaders {
 		m.operations = m.operations[:0]
 		for _, c := range p.sends[rank] {
-			m.operations = append(m.operations, m.operation(c, mpi.Send, s))
+			m.operations = append(m.operations, m.operation(c, waits.Send, s))
 		}
 		for _, c := range p.receives[rank] {
-			m.operations = append(m.operations, m.operation(c, mpi.Receive, s))
+			m.operations = append(m.operations, m.operation(c, waits.Receive, s))
 		}
 		if len(m.operations) > 0 {
 			m.await(p, rank, s, siteOf(rank))

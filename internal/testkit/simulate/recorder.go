@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // Windows says which of a thread's MPI calls are recorded: the first Initial, and after them up to Allowance from
@@ -18,12 +18,12 @@ type Windows struct {
 // recorder keeps a thread's MPI calls as the agent would.
 type recorder struct {
 	Windows
-	thread mpi.Thread
+	thread waits.Thread
 	left   int      // calls that the open window may still take
 	open   bool     // the last window has not ended
 	period cct.Time // the start of the one in which the last call was entered
 	// operations is the memory of the latest calls' lists.
-	operations []mpi.Operation
+	operations []waits.Operation
 	totals     map[totalKey]int // indices into the thread's
 
 	entry cct.Time // of the latest call
@@ -35,15 +35,15 @@ type totalKey struct{ site, communicator uint64 }
 
 func newRecorder(w Windows) *recorder {
 	return &recorder{Windows: w, left: w.Initial, open: true, totals: map[totalKey]int{},
-		thread: mpi.Thread{Windows: make([]mpi.Window, 1), Ended: true}}
+		thread: waits.Thread{Windows: make([]waits.Window, 1), Ended: true}}
 }
 
 // add counts a call, and keeps it if a window is open. It copies the operations.
-func (r *recorder) add(c mpi.Call, operations []mpi.Operation) {
+func (r *recorder) add(c waits.Call, operations []waits.Operation) {
 	r.count(c, operations)
 	if start := c.Entry - c.Entry%cct.Time(r.Period); start > r.period {
 		if !r.open {
-			r.thread.Windows = append(r.thread.Windows, mpi.Window{From: start})
+			r.thread.Windows = append(r.thread.Windows, waits.Window{From: start})
 			r.open = true
 			c.NoCoreBefore = 0
 		}
@@ -63,7 +63,7 @@ func (r *recorder) add(c mpi.Call, operations []mpi.Operation) {
 	r.left--
 	const batch = 256 // operations that are allocated together
 	if cap(r.operations)-len(r.operations) < len(operations) {
-		r.operations = make([]mpi.Operation, 0, max(batch, len(operations)))
+		r.operations = make([]waits.Operation, 0, max(batch, len(operations)))
 	}
 	first := len(r.operations)
 	r.operations = append(r.operations, operations...)
@@ -71,7 +71,7 @@ func (r *recorder) add(c mpi.Call, operations []mpi.Operation) {
 	window.Calls = append(window.Calls, c)
 }
 
-func (r *recorder) count(c mpi.Call, operations []mpi.Operation) {
+func (r *recorder) count(c waits.Call, operations []waits.Operation) {
 	key, bytes := totalKey{site: c.Site}, int64(0)
 	for _, o := range operations {
 		if o.Started {
@@ -84,7 +84,7 @@ func (r *recorder) count(c mpi.Call, operations []mpi.Operation) {
 		i = len(r.thread.Totals)
 		r.totals[key] = i
 		r.thread.Totals = append(r.thread.Totals,
-			mpi.Total{Function: c.Function, Site: c.Site, Communicator: key.communicator})
+			waits.Total{Function: c.Function, Site: c.Site, Communicator: key.communicator})
 	}
 	r.thread.Totals[i].Calls++
 	r.thread.Totals[i].Bytes += bytes
@@ -98,10 +98,10 @@ func (t *thread) enter() {
 }
 
 // leave ends the call that was entered.
-func (t *thread) leave(s *site, operations ...mpi.Operation) {
+func (t *thread) leave(s *site, operations ...waits.Operation) {
 	t.calls++
 	if r := t.recorder; r != nil {
-		r.add(mpi.Call{Function: s.function, Site: s.number, Entry: r.entry, Exit: t.clock.at(t.now),
+		r.add(waits.Call{Function: s.function, Site: s.number, Entry: r.entry, Exit: t.clock.at(t.now),
 			NoCoreBefore: r.queuedAtEntry - r.queuedAtExit, NoCore: t.record.Queued - r.queuedAtEntry}, operations)
 		r.queuedAtExit = t.record.Queued
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/merge"
 )
@@ -176,7 +176,7 @@ func (r *Run) withCalls() []*cct.Profile {
 		p, leader := *original, m.leaders[original.Rank]
 		p.Frames, p.Nodes, p.Threads = slices.Clip(p.Frames), slices.Clip(p.Nodes), slices.Clone(p.Threads)
 		calls, boot := leader.recorder.thread, leader.clock.zero.Add(-uptime)
-		p.Threads[0].Journals = []cct.Journal{{Stream: cct.MPIStream, Epoch: boot, Data: mpi.Encode(calls, boot)}}
+		p.Threads[0].Journals = []cct.Journal{{Stream: cct.MPIStream, Epoch: boot, Data: waits.Encode(calls, boot)}}
 		m.sites.addTo(&p, calls.Totals)
 		profiles[i] = &p
 	}

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/hpcimb/hpcimb/cct"
-	"github.com/hpcimb/hpcimb/internal/journal/mpi"
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // site is a line of the program that calls MPI.
 type site struct {
-	function mpi.Function
+	function waits.Function
 	number   uint64
 	samples  *stacks
 	stack    string // down to the function of MPI
@@ -49,7 +49,7 @@ func (m *machine) site(calls, function string) *site {
 		return s
 	}
 	caller := strings.TrimSuffix("main;"+calls, ";")
-	s := &site{function: mpi.FunctionNamed(function), number: uint64(len(m.sites.list) + 1), samples: m.stacks,
+	s := &site{function: waits.FunctionNamed(function), number: uint64(len(m.sites.list) + 1), samples: m.stacks,
 		stack: caller + ";mpi:" + function}
 	source := m.sites.frames[m.sites.nodes[m.sites.at(caller).node].Address.Value].Source
 	source.Line += int(s.function)
@@ -61,7 +61,7 @@ func (m *machine) site(calls, function string) *site {
 }
 
 // addTo gives a profile the sites that its first thread has used, and their stacks. It may append to its lists.
-func (s *sites) addTo(p *cct.Profile, totals []mpi.Total) {
+func (s *sites) addTo(p *cct.Profile, totals []waits.Total) {
 	lastNode, frames := cct.ContextID(len(p.Nodes)-1), uint64(len(p.Frames))
 	for _, n := range s.nodes[1:] {
 		if n.Parent != 0 {
@@ -72,7 +72,7 @@ func (s *sites) addTo(p *cct.Profile, totals []mpi.Total) {
 	}
 	p.Frames = append(p.Frames, s.frames...)
 	for _, used := range s.list {
-		if slices.ContainsFunc(totals, func(t mpi.Total) bool { return t.Site == used.Number }) {
+		if slices.ContainsFunc(totals, func(t waits.Total) bool { return t.Site == used.Number }) {
 			used.Context += lastNode
 			p.Sites = append(p.Sites, used)
 		}

@@ -1,4 +1,4 @@
-// The functions that are recorded, in the order of their numbers, which internal/journal/mpi/functions.go also has: add
+// The functions that are recorded, in the order of their numbers, as internal/journal/waits/functions.go has them: add
 // new ones at the end.
 //
 // FUNCTION(name, family, kind, signature) gives what it does, the kind of its operation, and a letter for each

@@ -1,4 +1,4 @@
-// A thread's windows and calls on their way to the file, in the form that internal/journal/mpi/decode.go describes.
+// A thread's windows and calls on their way to the file, in the form that internal/journal/waits/decode.go describes.
 // The thread puts each into a ring at once, and the observer takes them from there: nothing waits in a batch of a
 // thread that hangs or is killed.
 #pragma once

@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // An event's measured cost runs from the last entry among itself and its needs to its exit. Where threads share cores
 // that includes the scheduler's delays, its own and its partners'. The true cost is then at least what remains without

@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // A message travels while its receiver works. So an event that waited may have cost more than it would have, had it
 // been entered late enough. Its cost is divided in two: what the call takes by itself, and the flight since the last of

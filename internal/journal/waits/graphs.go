@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // From journals to graphs, in stages that each have a file:
 //

@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // A call is stored as its differences from an earlier one. Writer and reader keep two tables of slots, one for calls
 // and one for operations, which are empty at the start of each window.
@@ -380,7 +380,7 @@ func (d *windowDecoder) readOperation(f *codec.Fields, keep bool) (sound bool) {
 		Peer: int(s[fieldPeer]), Members: int(s[fieldMembers]), Tag: int(s[fieldTag]), Number: s[fieldNumber],
 		Bytes: int64(s[fieldBytes]),
 	}
-	if kind := form / formKind; kind <= uint64(CollectiveFile) { // a later release may have more
+	if kind := form / formKind; kind < uint64(numKinds) { // a later release may have more
 		o.Kind = Kind(kind)
 	}
 	if o.Started != o.Finished {

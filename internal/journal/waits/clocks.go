@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // Hosts' clocks differ, and drift apart. Each pair of them that talk gives observations of their difference, from
 // which a line is fitted (drift.go). The lines are added up along a tree of the most trustworthy pairs.

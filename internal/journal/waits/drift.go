@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // The difference between two clocks, over time.
 //

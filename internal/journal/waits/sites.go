@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 import "github.com/hpcimb/hpcimb/cct"
 

@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // queue is a [container/heap.Interface] with the least item on top.
 type queue[T any] struct {

@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // MPI says for some operations whom they must wait for: those needs are certain. Others are possible, and depend on
 // the library and the size of the message. A possible need is real if the call shows that it waited, or if the calls

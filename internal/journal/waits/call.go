@@ -1,5 +1,6 @@
-// Package mpi reads the MPI calls that threads have recorded, and works out who waited for whom.
-package mpi
+// Package waits reads the calls in which threads may wait, and works out who waited for whom. The calls of MPI and
+// those between the threads of a rank have one form, but each their own stream and windows.
+package waits
 
 import (
 	"time"
@@ -90,7 +91,31 @@ const (
 	Access                      // one-sided, of a peer's window: it may wait for the peer to call MPI
 	FileAccess                  // reading or writing by one rank, which is its own time
 	CollectiveFile              // a Collective, after whose wait the reading or writing is each member's own time
+	Wait                        // for a Wake: on a condition, a semaphore or a futex
+	Expire                      // a Wait that a timeout or a signal ended
+	Wake                        // ends as many Waits as it has Members, or all for 0
+	Await                       // waits for the latest Post, even an earlier one: a start, an end, a parallel region
+	Post                        // waits for nobody
+	Barrier                     // waits for all who enter one or Arrive, until the first of them leaves
+	Arrive                      // at a barrier, without waiting
+	Lock                        // that another thread holds
+	Unlock                      // of one that another thread waits for
+	numKinds
 )
+
+// The kinds from Wait on are those of [cct.ThreadStream], where this holds:
+//
+//   - A call has one operation and no function. Its Communicator names the object, and is equal in all calls on that.
+//     It is odd if other processes may have the object too, under the same name.
+//   - The operation is Started, and also Finished unless the record ended while the thread was in it. The call then
+//     exits at that end.
+//   - A window also has the call that was under way at its start, as if entered then.
+//   - A thread's first call is an Await of its start that takes no time, and its last a Post of its end. A process's
+//     first thread starts with the process, and its last ends with it.
+//   - An OpenMP region is a Post and a Barrier of the thread that opens it, and an Await and an Arrive of each other.
+//     Their Await is entered when their call before it exits, since they idle in between.
+//   - Calls within a call of MPI are left out. NoCoreBefore counts from the exit of the call before in either stream,
+//     whereas that of a call of MPI still counts from the last of MPI.
 
 // Operation is one message, or a rank's part in one collective.
 type Operation struct {

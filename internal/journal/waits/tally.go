@@ -1,4 +1,4 @@
-package mpi
+package waits
 
 // A summary's calls and bytes come from the threads' totals, and its times from the windows. If those have only some
 // of a site's calls, each stands for some more: for more, the longer the gaps around its window. The first window is
