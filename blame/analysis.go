@@ -70,7 +70,7 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 	if err != nil {
 		return nil, err
 	}
-	a := &analysis{Survey: s, elapsed: s.Measured, setting: &setting{length: s.Measured}}
+	a := &analysis{Survey: s, elapsed: s.Measured + s.Stopped, setting: &setting{length: s.Measured}}
 	a.values, err = values.Read(data, s.Index)
 	if err != nil {
 		return nil, err
@@ -129,8 +129,9 @@ func (a *analysis) replay(graphs recorded.Graphs) (err error) {
 	}
 	a.replayed, err = recorded.Replay(a.Survey, graphs, groups, slices.Index(a.verdicts, a.pacer))
 	if a.replayed != nil {
-		a.elapsed = max(a.Measured-a.replayed.Skew, min(a.Period, a.Measured))
-		a.length, a.doubt = max(a.elapsed-a.replayed.NoCore, min(a.Period, a.Measured)), a.replayed.Doubt
+		a.elapsed = max(a.Measured-a.replayed.Skew, min(a.Period, a.Measured)) + a.Stopped
+		absent := max(a.replayed.NoCore, a.Stopped) // to a replay, a stop is time without a core
+		a.length, a.doubt = max(a.elapsed-absent, min(a.Period, a.Measured)), a.replayed.Doubt
 		for i, v := range a.verdicts {
 			v.between = a.replayed.Levels[i]
 		}
@@ -148,12 +149,12 @@ func (a *analysis) inferRanks() (err error) {
 		}
 	}
 	if l := levels[slices.Index(a.verdicts, a.pacer)]; a.replayed != nil {
-		more := l.Waste + l.Unresolved.Seconds - a.pacer.between.Waste - a.replayed.NoCore
+		more := l.Waste + l.Unresolved.Seconds - a.pacer.between.Waste - max(a.replayed.NoCore-a.Stopped, 0)
 		if more < threshold.Often*(l.Waste+l.Unresolved.Seconds) || // which samples can be too high by
 			!threshold.Significant(more, l.Variance[survey.Root]+l.Unresolved.Variance, 1) {
 			return nil
 		}
-		a.replayed, a.length, a.doubt = nil, a.elapsed, max(a.doubt-more, 0)
+		a.replayed, a.length, a.doubt = nil, a.elapsed-a.Stopped, max(a.doubt-more, 0)
 	}
 	for i, v := range a.verdicts {
 		v.between = levels[i]

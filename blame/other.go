@@ -21,6 +21,8 @@ func (v *verdict) kindOf(c survey.Cell) string {
 	switch {
 	case c.State == cct.InPause || c.State == cct.WaitLock:
 		return ""
+	case c.State == cct.Stopped:
+		return Stopped
 	case c.Node == survey.Root && c.State == cct.Unknown: // as a gap in a trace, which need be no waiting
 		return ""
 	case c.State == cct.Starting || c.Node == survey.NoProcess ||
@@ -42,13 +44,17 @@ func (a *analysis) otherWaiting() []Waiting {
 		kind string
 		node survey.Node
 	}
-	v, seconds := a.pacer, map[place]float64{{NoCore, survey.Root}: a.elapsed - a.length}
+	v, seconds := a.pacer, map[place]float64{}
 	for _, c := range slices.Concat(v.within.Other, v.between.Other) {
-		if c.State == cct.WaitCore {
+		if c.State == cct.WaitCore || c.State == cct.Stopped {
 			c.Node = survey.Root
 		}
 		seconds[place{v.kindOf(c), c.Node}] += c.Seconds
 	}
+	// What the run's length lacks was a stop as far as any worker was stopped.
+	stopped := min(slices.Max(a.Each(survey.Is(cct.Stopped))), a.elapsed-a.length)
+	seconds[place{NoCore, survey.Root}] += a.elapsed - a.length - stopped
+	seconds[place{Stopped, survey.Root}] = max(seconds[place{Stopped, survey.Root}], stopped)
 	awaited := floats.AddTo(v.Scopes.Vector(), v.within.Awaited, v.between.Awaited)
 	estimates := []*survey.Estimate{v.Spread(floats.Sum(awaited), awaited)}
 	if a.replayed == nil { // groups with less to do wait for this one
@@ -69,8 +75,8 @@ func (a *analysis) otherWaiting() []Waiting {
 	}) {
 		if p.kind != "" && seconds[p] >= max(threshold.OtherWaiting*a.length, threshold.StraySamples*v.Period) {
 			path, margin := v.Scopes.Path(p.node), threshold.Margin(v.Noise(seconds[p]))
-			if p.kind == NoCore || a.replayed != nil && p.kind == Communication { // clocks took these
-				margin = threshold.ReplayError * min(seconds[p], a.length)
+			if p.kind == NoCore || p.kind == Stopped || a.replayed != nil && p.kind == Communication {
+				margin = threshold.ReplayError * min(seconds[p], a.length) // clocks took these
 			}
 			list = append(list, Waiting{Kind: p.kind, Path: path.Names(), Frames: path, Seconds: seconds[p],
 				ErrorSeconds: margin})

@@ -191,7 +191,7 @@ func (v *verdict) measure(w int, bins []*timeBins, owners []uint8, findings int)
 		var in uint
 		if span.State.Useful() {
 			in = uint(owners[span.Context]) | 1<<findings
-		} else if span.State == cct.InPause {
+		} else if span.State.Suspended() {
 			in = 2 << findings
 		}
 		for i := 0; i < len(bins) && in != 0; i++ {

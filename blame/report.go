@@ -23,8 +23,8 @@ type Report struct {
 	Program        string  `json:"program"`
 	Job            string  `json:"job,omitempty"`
 	ElapsedSeconds float64 `json:"elapsed_seconds"`
-	// ReplayedSeconds is the length of the run with a core for each worker, to which all shares refer. Unless the
-	// method is [ByReplay], it is the elapsed time.
+	// ReplayedSeconds is the length of the run with a core for each worker and without stops, to which all shares
+	// refer. Unless the method is [ByReplay], only stops are left out.
 	ReplayedSeconds float64 `json:"replayed_seconds"`
 	// PausedSeconds is the time for which the program had paused the measurement. It is no part of the elapsed time.
 	PausedSeconds float64 `json:"paused_seconds,omitempty"`
@@ -201,6 +201,7 @@ const (
 	Overhead      = "overhead"
 	Startup       = "startup"
 	NoCore        = "no_core"
+	Stopped       = "stopped"
 )
 
 // Waiting is time lost for another reason than imbalance.

@@ -89,9 +89,9 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 func (a *analysis) newReport() *Report {
 	q := a.Run.Quality
 	r := &Report{Schema: Schema, Program: a.Run.Program, Job: a.Run.Job, ElapsedSeconds: a.elapsed,
-		ReplayedSeconds: a.length, PausedSeconds: a.Elapsed - a.Measured, FromSeconds: a.From.Seconds(),
-		Ranks: len(a.Ranks), Workers: len(a.Workers), Method: a.method(), Findings: []Finding{},
-		Groups: []GroupSummary{}, Warnings: append([]cct.Warning{}, a.Run.Warnings...),
+		ReplayedSeconds: a.length, PausedSeconds: survey.ToNanoseconds(a.Elapsed - a.Measured - a.Stopped),
+		FromSeconds: a.From.Seconds(), Ranks: len(a.Ranks), Workers: len(a.Workers), Method: a.method(),
+		Findings: []Finding{}, Groups: []GroupSummary{}, Warnings: append([]cct.Warning{}, a.Run.Warnings...),
 		Quality: Quality{Samples: q.Samples, Unwound: 1 - float64(q.Partial)/float64(max(q.Samples, 1)),
 			ExcludedThreads: q.ExcludedThreads, RateHz: 1 / a.Period, Lost: map[string]int64{},
 			DroppedContexts: q.DroppedContexts}}
@@ -153,7 +153,7 @@ func (a *analysis) efficiency() Efficiency {
 	}
 	e := Efficiency{LoadBalance: mean / most, Communication: min(most/a.length, 1)}
 	e.Parallel = e.LoadBalance * e.Communication
-	e.BetweenRanks = min(max(busy/a.elapsed, e.Parallel), 1)
+	e.BetweenRanks = min(max(busy/(a.elapsed-a.Stopped), e.Parallel), 1)
 	if len(a.Ranks) == len(a.Workers) {
 		e.BetweenRanks = e.Parallel
 	}

@@ -13,4 +13,5 @@ const (
 	Startup       Activity = "startup"
 	Unclassified  Activity = "unclassified"
 	Paused        Activity = "paused"
+	Stop          Activity = "stopped"
 )

@@ -102,7 +102,7 @@ func TestRuns(t *testing.T) {
 }
 
 func TestStates(t *testing.T) {
-	activities := []Activity{Work, Waiting, Communication, Overhead, Blocked, Startup, Unclassified, Paused}
+	activities := []Activity{Work, Waiting, Communication, Overhead, Blocked, Startup, Unclassified, Paused, Stop}
 	for s := range NumStates + 1 {
 		assert.Contains(t, activities, s.Activity())
 		assert.Equal(t, s.Activity() == Work || s.Activity() == Blocked, s.Useful(), s)

@@ -21,6 +21,7 @@ const (
 	Helping              // in a runtime's service thread, which is never a worker
 	InPause              // the program had paused the measurement
 	WaitCore             // for a core to work on, in a rank that recorded its MPI calls
+	Stopped              // the process was stopped by a signal, a debugger or a freezer
 	NumStates
 )
 
@@ -60,6 +61,7 @@ var states = [256]properties{
 	Helping:        {activity: Overhead, detail: "helper"},
 	InPause:        {activity: Paused},
 	WaitCore:       {activity: Waiting, detail: "core"},
+	Stopped:        {activity: Stop},
 }
 
 // String gives the activity, followed by a colon and a detail if there is one.
@@ -83,6 +85,9 @@ func (s State) Useful() bool { return states[s].useful }
 
 // Awaits says for whom a worker in s may be waiting.
 func (s State) Awaits() Awaited { return states[s].awaits }
+
+// Suspended reports whether time in s is no part of the run as it is judged: a pause, or a stop.
+func (s State) Suspended() bool { return s == InPause || s == Stopped }
 
 // Idle reports whether a worker in s may be waiting for another one.
 func (s State) Idle() bool { return s.Awaits() != Nobody }

@@ -190,7 +190,7 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 			if t.States != nil && t.States[k] < cct.NumStates {
 				t.row.Keys[k].State = t.States[k]
 			}
-			if t.row.Keys[k].State == cct.InPause {
+			if t.row.Keys[k].State.Suspended() {
 				t.row.At(k)[cct.Samples] = 0 // they saw nothing
 			}
 			samples := t.row.At(k)[cct.Samples]

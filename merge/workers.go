@@ -71,7 +71,7 @@ func (t *thread) describe(tree *cct.Tree) {
 			t.busy += time.Duration(wall)
 		case key.State.Idle():
 			t.idle += time.Duration(wall)
-		case key.State == cct.InPause:
+		case key.State.Suspended():
 			t.paused += time.Duration(wall)
 		}
 		if key.State != cct.Working || t.Main && wall <= most || tree.Frame(key.Context).Name == cct.NotSampled {

@@ -62,7 +62,7 @@ func TestSeries(t *testing.T) {
 	assert.ErrorContains(t, err, "has no value on any worker")
 	_, err = series(t, data, found, "", "flops")
 	assert.EqualError(t, err, `there is no metric "flops"; choose one of wall, cpu, samples, work, blocked, waiting, `+
-		"communication, overhead, startup, unclassified, paused")
+		"communication, overhead, startup, unclassified, paused, stopped")
 	_, err = series(t, data, found, "solv", "")
 	assert.ErrorContains(t, err, "did you mean solve")
 }

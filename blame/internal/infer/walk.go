@@ -269,7 +269,7 @@ func (w *walker) countLoss(instant int32, now []waitKind, seen []sample) {
 
 func (w *walker) countInGap(s sample, weight float64) {
 	switch state := s.state(); {
-	case state == cct.InPause || state == cct.Starting || s.node() == survey.NoProcess ||
+	case state.Suspended() || state == cct.Starting || s.node() == survey.NoProcess ||
 		rules.Is(w.Scopes.Nodes[s.node()].Frame, rules.MPIFinalize):
 		w.epoch.Length -= weight
 	case survey.ForRanks(state) || state == cct.Communicating || state == cct.WaitCore:

@@ -102,8 +102,8 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 			case at.State == cct.WaitCollective || lone && (at.State == cct.WaitTeam || at.State == cct.Absent):
 				r.syncing += at.Seconds
 			case at.State.Useful(),
-				work < threshold.Major*(c.onCore-c.Totals[w][cct.InPause]) && at.State.Idle() && at.Node > NoProcess &&
-					(lone || !ForThreads(at.State)):
+				work < threshold.Major*(c.onCore-c.Totals[w].Sum(cct.State.Suspended)) && at.State.Idle() &&
+					at.Node > NoProcess && (lone || !ForThreads(at.State)):
 				r.add(at.Node, spendsTime, at.Seconds)
 				r.total += at.Seconds
 			case at.State.Idle():

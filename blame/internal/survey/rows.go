@@ -36,7 +36,8 @@ func EachRank[T any](s *Survey, ranks []int, prepare func(*Rank[T]), stages ...f
 			return err
 		})
 		if err == nil {
-			extendPauses(r.Threads)
+			extend(r.Threads, cct.InPause)
+			extend(r.Threads, cct.Stopped)
 			prepare(r)
 		}
 		return err
@@ -71,12 +72,12 @@ func (s *Survey) cells(memory []Cell, w int) ([]Cell, error) {
 		Cell{NoProcess, cct.WaitCollective, s.Elapsed - life}), nil
 }
 
-// extendPauses takes the cells of a rank's threads. A slot that was empty while
-// the rank had paused, as before a team is made, did not wait for anything.
-func extendPauses(threads [][]Cell) {
+// extend takes the cells of a rank's threads. A slot that was empty while the rank
+// had paused or was stopped, as before a team is made, did not wait for anything.
+func extend(threads [][]Cell, state cct.State) {
 	var longest Cell
 	own := func(cells []Cell) Cell {
-		if i := slices.IndexFunc(cells, func(c Cell) bool { return c.State == cct.InPause }); i >= 0 {
+		if i := slices.IndexFunc(cells, func(c Cell) bool { return c.State == state }); i >= 0 {
 			return cells[i]
 		}
 		return Cell{}
@@ -87,10 +88,14 @@ func extendPauses(threads [][]Cell) {
 		}
 	}
 	for i := 0; i < len(threads) && longest.Seconds > 0; i++ {
-		empty := &threads[i][len(threads[i])-2]
+		last := len(threads[i]) - 1
+		for threads[i][last].State != cct.Absent {
+			last--
+		}
+		empty := &threads[i][last]
 		moved := min(empty.Seconds, longest.Seconds-own(threads[i]).Seconds)
 		empty.Seconds -= moved
-		threads[i] = append(threads[i], Cell{longest.Node, cct.InPause, moved})
+		threads[i] = append(threads[i], Cell{longest.Node, state, moved})
 	}
 }
 
@@ -108,7 +113,8 @@ func (s *Survey) addUp(more ...func(*plainRank)) error {
 			}
 		}
 	}, append(more, s.addToMeans)...)
-	s.Measured = max(s.Elapsed-slices.Min(s.Each(Is(cct.InPause))), min(s.Period, s.Elapsed))
+	s.Measured = max(s.Elapsed-slices.Min(s.Each(cct.State.Suspended)), min(s.Period, s.Elapsed))
+	s.Stopped = min(slices.Min(s.Each(Is(cct.Stopped))), s.Elapsed-s.Measured)
 	return err
 }
 

@@ -34,7 +34,8 @@ type Survey struct {
 	Origin     cct.Time // the start of the whole run
 	Start, End cct.Time
 	Elapsed    float64
-	Measured   float64 // the elapsed time, less what all workers spent in pauses
+	Measured   float64 // the elapsed time, less what all workers spent in pauses and stops
+	Stopped    float64 // the time for which all workers were stopped
 	Period     float64
 
 	Index   []int // of each worker in the run

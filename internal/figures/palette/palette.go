@@ -56,6 +56,8 @@ func Activity(a cct.Activity) Colour {
 		return 0xd0d0d0
 	case cct.Paused:
 		return 0xe9e2d3
+	case cct.Stop:
+		return 0x3a3a3a
 	}
 	return 0x777777
 }

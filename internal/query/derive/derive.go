@@ -21,7 +21,7 @@ const (
 
 // Activities is the order in which all are shown: the program's own first. Each is a metric too.
 var Activities = [...]cct.Activity{cct.Work, cct.Blocked, cct.Waiting, cct.Communication, cct.Overhead, cct.Startup,
-	cct.Unclassified, cct.Paused}
+	cct.Unclassified, cct.Paused, cct.Stop}
 
 // Unit is what a metric's values count.
 type Unit string

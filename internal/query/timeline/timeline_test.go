@@ -39,7 +39,7 @@ func TestCellsHoldSharesAndWhatDominates(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1.0, done)
 	c := r.Row(0)[0]
-	assert.Equal(t, [len(Activities)]float32{0: 0.4, 7: 0.6}, c.Shares)
+	assert.Equal(t, [len(Activities)]float32{0: 0.4, len(Activities) - 1: 0.6}, c.Shares)
 	assert.Equal(t, float32(0.1), c.Chosen)
 	assert.Equal(t, cct.Waiting, c.State.Activity(), "two short waits outweigh longer work")
 	assert.Equal(t, Cell{State: cct.Absent}, r.Row(1)[0])

@@ -32,6 +32,9 @@ func Where(r *blame.Report, w blame.Waiting) string {
 	if w.Kind == blame.NoCore {
 		return "while ranks could have run, but had no core"
 	}
+	if w.Kind == blame.Stopped {
+		return "while the program was stopped"
+	}
 	if w.Kind == blame.Dependency && w.Frames[0].Kind == cct.Root {
 		return "on other workers, in no one place"
 	}

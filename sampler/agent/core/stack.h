@@ -21,7 +21,8 @@ enum marker {
   MARK_NOT_OBSERVED,
   MARK_REGION,
   MARK_PAUSED = 8,
-  MARK_BETWEEN_POLLS
+  MARK_BETWEEN_POLLS,
+  MARK_STOPPED,
 };
 
 static inline frame marker_frame(enum marker marker) { return make_frame(MODULE_MARKER, marker, false); }

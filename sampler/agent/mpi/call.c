@@ -277,15 +277,9 @@ static void stop(void) { stopped = true; }
 
 // The rest is the observer's.
 
-static nanos next_scan(void) {
-  if (in_use) cores_observer_sleeps();
-  return INT64_MAX;
-}
-
 static void update_thread(struct thread *t, bool final) {
   (void)final;
   if (!has_called(t)) return;
-  cores_observer_woke();
   windows_remind();
   log_drain(t, false);
 }
@@ -314,5 +308,5 @@ static void flush(enum ending ending) {
 }
 
 FEATURE(mpi, .configure = configure, .stop = stop, .thread_start = thread_start, .thread_end = thread_end,
-        .next_scan = next_scan, .flush = flush, .account_update = update_thread, .account_write = write_thread,
+        .flush = flush, .account_update = update_thread, .account_write = write_thread,
         .account_close = close_thread);

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "core/observer/observer.h"
+#include "core/observer/stops.h"
 #include "core/threads.h"
 
 // A reading takes about half a microsecond, so these cost at most 1% and 10%. The second holds for a while after an
@@ -13,34 +13,6 @@
 
 // Less than this is the jitter of reading two clocks. A switch to another thread and back takes longer.
 #define LEAST_ABSENCE (2 * MICROSECOND)
-
-// The observer never means to sleep for a third of this.
-#define LEAST_STOP (250 * MILLISECOND)
-
-static _Atomic nanos observer_asleep_since; // or 0
-static _Atomic nanos stop_from, stop_to;    // the last time that it overslept
-
-void cores_observer_sleeps(void) { observer_asleep_since = clock_now(); }
-
-void cores_observer_woke(void) {
-  nanos since = observer_asleep_since;
-  if (!since) return;
-  nanos now = clock_now();
-  if (now - since >= LEAST_STOP) {
-    stop_to = 0;
-    stop_from = since;
-    stop_to = now;
-  }
-  observer_asleep_since = 0;
-}
-
-// time_stopped returns for how much of an interval the process was stopped by a signal, which to the kernel is sleep.
-static nanos time_stopped(nanos from, nanos to) {
-  nanos since = observer_asleep_since;
-  bool still_asleep = since && to - since >= LEAST_STOP && observer_running();
-  nanos first = still_asleep ? since : stop_from, last = still_asleep ? to : stop_to;
-  return MAX(MIN(last, to) - MAX(first, from), 0);
-}
 
 void cores_begin(struct cores *c, const struct thread *t) {
   *c = (struct cores){.boundary = t->start_wall, .wall = t->start_wall, .cpu = t->start_cpu};
@@ -74,7 +46,8 @@ struct absence cores_read(struct cores *c, nanos now, nanos interval) {
   struct absence a = {0, 0};
   if (off_cpu >= LEAST_ABSENCE) {
     nanos no_core = without_core(c, off_cpu);
-    if (off_cpu >= LEAST_STOP / 2) no_core = MIN(no_core + time_stopped(now - interval, now), off_cpu);
+    nanos stopped = MAX(stops_total(now) - stops_total(now - interval), 0); // which to the kernel is sleep
+    no_core = MIN(no_core + stopped, off_cpu);
     if (no_core) c->crowded_until = now + CROWDED_FOR;
     a = (struct absence){MIN(off_cpu, interval), MIN(no_core, interval)};
   }

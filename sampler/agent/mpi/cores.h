@@ -35,7 +35,3 @@ static inline struct absence cores_absence(struct cores *c, nanos now) {
 
 // cores_cpu estimates the CPU clock at the last boundary.
 static inline nanos cores_cpu(const struct cores *c) { return c->cpu + (c->boundary - c->wall); }
-
-// The observer says when it goes to sleep and has woken, which shows whether the whole process was stopped.
-void cores_observer_sleeps(void);
-void cores_observer_woke(void);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "core/feature.h"
 #include "core/journal.h"
+#include "core/observer/stops.h"
 #include "core/output/output.h"
 #include "core/pause.h"
 #include "core/threads.h"
@@ -70,6 +71,7 @@ static void open_account(struct thread *t) {
     a->cpu = t->state == THREAD_ENDED ? t->end_cpu : clock_cpu_of(t->tid);
     if (settings.switch_metric >= 0) read_switches(t, a->switches);
   }
+  a->stopped = stops_total(a->wall);
   entries_reset(&a->entries, next_id++);
   unsigned module = t->routine ? module_find(t->routine) : 0;
   // A thread too brief for any sample was at least inside its start routine.
@@ -92,6 +94,28 @@ static void charge_blocked(struct account *a, node at, nanos time, unsigned obse
   a->wall += time;
 }
 
+// take_stopped returns how much of the thread's time off the CPU, up to an instant, the process was stopped for.
+static nanos take_stopped(struct account *a, nanos off, nanos until) {
+  nanos stopped = MAX(stops_total(until) - a->stopped, 0);
+  a->stopped += stopped;
+  return MAX(MIN(stopped, off), 0);
+}
+
+static void charge_stopped(struct account *a, nanos time) {
+  if (!time) return;
+  entries_blocked(&a->entries, tree_child(0, marker_frame(MARK_STOPPED)), time, 0);
+  a->wall += time;
+}
+
+// charge_seen accounts for time off the CPU, at whose end the thread is blocked where it was last seen so.
+static void charge_seen(struct account *a, nanos off, nanos until, unsigned observations) {
+  nanos stopped = take_stopped(a, off, until), rest = off - stopped;
+  nanos before = stopped ? MAX(MIN(stops_next(a->wall) - a->wall, rest), 0) : 0;
+  if (before) charge_blocked(a, a->blocked, before, 0);
+  charge_stopped(a, stopped);
+  charge_blocked(a, a->blocked, rest - before, observations);
+}
+
 // charge_unseen accounts for time blocked that no observation fell into. A little of it is like
 // the blocks that were observed; more than the observer could miss by chance is not.
 static void charge_unseen(struct account *a, nanos time) {
@@ -104,9 +128,12 @@ static void charge_unseen(struct account *a, nanos time) {
 // advance accounts for all time up to the given clocks, at which the thread was running in `at`.
 static void advance(struct account *a, node at, nanos wall, nanos cpu, bool slept, enum running kind) {
   nanos busy = MAX(cpu - a->cpu, 0), off = MAX(wall - a->wall - busy, 0);
+  nanos stopped = take_stopped(a, off, wall);
+  off -= stopped;
   nanos queued = slept ? MIN(off, MAX(a->queued, 0)) : off;
   a->queued -= queued;
   charge_unseen(a, off - queued);
+  charge_stopped(a, stopped);
   entries_running(&a->entries, at, MAX(wall - a->wall, 0), busy, kind);
   a->wall = MAX(wall, a->wall);
   a->cpu += busy;
@@ -120,6 +147,7 @@ static bool drain(struct thread *t) {
   bool slept = false;
   uint64_t at = atomic_load_explicit(&ring->read, memory_order_relaxed);
   uint64_t end = atomic_load_explicit(&ring->written, memory_order_acquire);
+  stops_notice();
   while (at < end) {
     union sample_header header = {.word = *ring_word(ring, at++)};
     nanos wall = (nanos)*ring_word(ring, at++), cpu = (nanos)*ring_word(ring, at++);
@@ -197,7 +225,7 @@ static bool look(struct thread *t, nanos now, nanos cpu) {
     a->still_since = now;
   }
   off = MAX(off - MAX(a->queued, 0), 0);
-  charge_blocked(a, a->blocked, off, 1);
+  charge_seen(a, off, now, 1);
   a->observed = true;
   a->unobserved = 0;
   a->next_look = now + MIN((now - a->still_since) / 4, LONGEST_LOOK);
@@ -210,7 +238,7 @@ static void charge_remainder(struct account *a, nanos wall, nanos cpu) {
     nanos busy = cpu - a->cpu;
     advance(a, a->running, a->wall + busy, cpu, false, NOT_SAMPLED);
     a->observed = true;
-    charge_unseen(a, wall - a->wall);
+    if (wall > a->wall) charge_seen(a, wall - a->wall, wall, 0);
   } else {
     advance(a, a->running, wall, cpu, true, NOT_SAMPLED);
   }

@@ -16,6 +16,7 @@ struct account {
   nanos still_since, next_look; // while it stays blocked
   nanos queued;    // time spent waiting for a CPU, not yet accounted for; negative if that was done in advance
   nanos waking;    // time from being woken to running, not yet written; it counts as blocked
+  nanos stopped;   // stops_total, as far as it is accounted for
   nanos unobserved; // time blocked since it was last seen so
   uint64_t run_delay, slices; // from schedstat
   uint64_t switches[2];       // voluntary and involuntary

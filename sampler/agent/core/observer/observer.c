@@ -19,6 +19,7 @@
 #include "core/feature.h"
 #include "core/observer/flush_request.h"
 #include "core/observer/scan.h"
+#include "core/observer/stops.h"
 #include "core/output/output.h"
 #include "core/output/tree.h"
 #include "core/sample.h"
@@ -122,6 +123,7 @@ static bool obey(uint32_t ending) {
   acknowledge();
   if (stops) return false;
   for (uint32_t seen = *wakeups; order != ORDER_RUN; seen = *wakeups) futex_wait(wakeups, seen, SECOND);
+  stops_watch(false);
   acknowledge();
   return true;
 }
@@ -181,6 +183,7 @@ static void observe(void) {
     awaited = false;
   }
   lie_dormant();
+  stops_watch(true);
   if (!schedule.begun) begin();
   wakeups = flush_requests_futex();
   flush_requests_accept();
@@ -197,7 +200,7 @@ static void observe(void) {
     nanos quiet = schedule.last_event ? now - schedule.last_event : LONG_IDLE_AFTER;
     nanos interval = next_interval(now < schedule.started + FIRST_WRITE ? 0 : quiet);
     if (order == ORDER_RUN && !hurry && !flush_requested())
-      futex_wait(wakeups, seen, MAX(MIN(interval, edge - now), 0));
+      stops_sleep(wakeups, seen, MAX(MIN(interval, edge - now), 0));
     idle = false;
     uint32_t ending = order;
     // A write that is due comes before parking, which may be ordered again and again.

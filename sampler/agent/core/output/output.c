@@ -234,6 +234,8 @@ void output_flush(enum ending ending) {
   write_chunk();
 }
 
+uint64_t output_size(void) { return out.written; }
+
 void output_close(void) {
   if (out.fd >= 0) SYS(SYS_close, out.fd);
   out.fd = -1;

@@ -57,6 +57,9 @@ void output_keep(void);
 // output_flush appends the records so far as one chunk, with an ending unless that is 0.
 void output_flush(enum ending ending);
 
+// output_size returns how many bytes the file has.
+uint64_t output_size(void);
+
 // output_close precedes the end of an observer. The next opens the file again.
 void output_close(void);
 
