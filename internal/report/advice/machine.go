@@ -58,3 +58,6 @@ func SlowWorkers(workers Workers, s Slowdown) cct.Warning {
 		"others, all alike: there is more data there, or a slower or shared core; if it is the core, "+
 		"the slowness moves when the binding does", workers, s.Functions, s.Factor)
 }
+
+// KeepMemory is the environment in which glibc's malloc keeps freed blocks of up to 1 GB, to use them again.
+const KeepMemory = "MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=1000000000"

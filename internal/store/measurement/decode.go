@@ -25,13 +25,14 @@ var lossNames = [...]string{
 
 // decoder adds the files of one rank to a profile.
 type decoder struct {
-	profile   *cct.Profile
-	modules   map[cct.Module]int32
-	frames    map[cct.Frame]uint64
-	processes int
-	traces    bool // they are wanted, and there
-	memory    rankBudget
-	familyCPU time.Duration // the most that one image took together with its descendants
+	profile    *cct.Profile
+	modules    map[cct.Module]int32
+	frames     map[cct.Frame]uint64
+	processes  int
+	traces     bool // they are wanted, and there
+	memory     rankBudget
+	familyCPU  time.Duration // the most that one image took together with its descendants
+	refaulting time.Duration // the time in the kernel of the images that fault their memory in again and again
 }
 
 func newDecoder(p *cct.Profile) *decoder {
@@ -52,6 +53,7 @@ type image struct {
 	spare   [][]slot // slot tables of threads that have ended
 	ending  uint64
 	reaped  time.Duration // the CPU time of the descendants that it waited for
+	paging  paging
 	heap    heapDecoder
 	maxTag  uint64 // more repeats would outlast a thread
 }
@@ -97,6 +99,7 @@ func (d *decoder) add(name string, file *recordReader, h header) error {
 	}
 	d.familyCPU = max(d.familyCPU,
 		im.reaped+time.Duration(totalCPU(d.profile.Threads[before:], len(d.profile.Metrics))))
+	d.refaulting += im.paging.refaulting()
 	im.addHeap(damage != nil)
 	d.processes++
 	if damage != nil {
@@ -155,6 +158,8 @@ func (im *image) record(kind Kind, f *codec.Fields) bool {
 		im.profile.Lost[name] += int64(f.Below(math.MaxUint32))
 	case childrenRecord:
 		im.reaped = min(im.reaped+readMicroseconds(f), MaxLifetime)
+	case pagingRecord:
+		im.paging.add(f)
 	case EndRecord:
 		im.ending = f.Number()
 	}

@@ -24,7 +24,8 @@ const (
 	childrenRecord
 	processJournalRecord
 	systemCallRecord
-	lastRecord = systemCallRecord
+	pagingRecord
+	lastRecord = pagingRecord
 )
 
 // The module numbers of frames that are no code.

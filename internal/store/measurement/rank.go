@@ -99,6 +99,7 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 	}
 	joinPeaks(p)
 	d.noteUnmeasured()
+	d.notePageFaults()
 	if start, end := span(p.Threads); damaged && most < int64(end-start)/2 {
 		p.Threads, p.Heaps = nil, nil // what is left is a wrapper that waited, and would pass for an idle rank
 	}

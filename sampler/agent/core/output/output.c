@@ -30,6 +30,9 @@ static struct {
   bool keep, failed;
   nanos started, children; // the second is their CPU time, as far as it is written
   uint64_t written, losses[LOSSES];
+  struct paging {
+    uint64_t faults, kernel_microseconds, peak_kilobytes;
+  } paging; // as far as it is written
   uint8_t announced[MAX_MODULES / 8];
   uint64_t named_calls[MAX_NAMED_CALLS];
   unsigned named_call_count;
@@ -43,12 +46,20 @@ static nanos children_cpu(void) {
          (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
 }
 
+static struct paging paging(void) {
+  struct rusage usage = {0};
+  SYS(SYS_getrusage, RUSAGE_SELF, &usage);
+  nanos kernel = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * MICROSECOND;
+  return (struct paging){(uint64_t)usage.ru_minflt, (uint64_t)(kernel / MICROSECOND), (uint64_t)usage.ru_maxrss};
+}
+
 void output_reset(nanos started) {
   zero_bytes(&out, offsetof(__typeof__(out), path) + 1);
   out.size = CHUNK_HEADER;
   out.fd = -1;
   out.started = started;
   out.children = children_cpu();
+  out.paging = paging();
 }
 
 bool output_failed(void) { return out.failed; }
@@ -207,6 +218,16 @@ void output_system_call(uint64_t value) {
   output_end();
 }
 
+static void write_paging(void) {
+  struct paging now = paging();
+  if (now.faults <= out.paging.faults || settings.begin >= out.started) return; // or they may precede the window
+  output_begin(RECORD_PAGING);
+  output_numbers(NUMBERS(now.faults - out.paging.faults, now.kernel_microseconds - out.paging.kernel_microseconds,
+                         now.peak_kilobytes));
+  output_end();
+  out.paging = now;
+}
+
 void output_flush(enum ending ending) {
   if (ending == END_QUICK_EXIT && exits_quickly()) ending = END_EXIT;
   FEATURES_CALL(flush, ending);
@@ -226,6 +247,7 @@ void output_flush(enum ending ending) {
     output_end();
     out.children = children;
   }
+  write_paging();
   if (ending) {
     output_begin(RECORD_END);
     output_number(ending);

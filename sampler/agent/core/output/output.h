@@ -23,6 +23,7 @@ enum record {
   RECORD_CHILDREN,
   RECORD_PROCESS_JOURNAL,
   RECORD_SYSTEM_CALL,
+  RECORD_PAGING,
 };
 
 // A process that ends sooner than this leaves no file, unless it has made exact records: scripts start thousands.
