@@ -24,7 +24,7 @@ type analysis struct {
 	*setting
 	verdicts []*verdict
 	pacer    *verdict      // of the group that sets the pace
-	replayed *recorded.Run // nil unless the ranks are compared by their recorded waits
+	replayed *recorded.Run // nil unless the verdict is by recorded waits
 	elapsed  float64       // the measured time, by one clock if that is known
 	doubt    float64       // the seconds of waiting that may or may not be waste
 }
@@ -65,8 +65,10 @@ func takeSurvey(ctx context.Context, data metrics.Data, o Options, ownTime bool)
 
 // newAnalysis finds what each group lost, and how much of that counts.
 func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, error) {
-	hasWaits := data.Run().Traced && data.Run().Ranks > 1 && journal.Has(data, cct.MPIStream)
-	s, err := takeSurvey(ctx, data, o, hasWaits)
+	run := data.Run()
+	ranksRecorded := run.Traced && run.Ranks > 1 && journal.Has(data, cct.MPIStream)
+	threadsRecorded := run.Traced && journal.Has(data, cct.ThreadStream)
+	s, err := takeSurvey(ctx, data, o, ranksRecorded || threadsRecorded)
 	if err != nil {
 		return nil, err
 	}
@@ -75,16 +77,26 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 	if err != nil {
 		return nil, err
 	}
-	if err = a.compareThreads(o.Groups); err != nil {
+	if err = a.addVerdicts(o.Groups); err != nil {
 		return nil, err
 	}
-	if hasWaits {
-		err = a.replay(func(visit func(*cct.Graph) error) error {
-			return waits.Graphs(metrics.Until(ctx, data), o.From, o.To, visit)
-		})
+	graphs := func(threads *rules.Rules) recorded.Graphs {
+		return func(visit func(*cct.Graph) error) error {
+			return waits.Graphs(metrics.Until(ctx, data),
+				waits.Options{From: o.From, To: o.To, Threads: threads}, visit)
+		}
 	}
-	if err == nil && (a.replayed == nil || a.doubt > threshold.Finding*a.length) {
-		err = a.inferRanks()
+	if threadsRecorded && len(s.Ranks) < len(s.Workers) && (ranksRecorded || len(s.Ranks) == 1) {
+		err = a.replayThreads(graphs(s.Rules))
+	}
+	if err == nil && a.replayed == nil {
+		err = a.inferThreads()
+		if err == nil && ranksRecorded {
+			err = a.replay(graphs(nil), false)
+		}
+		if err == nil && (a.replayed == nil || a.doubt > threshold.Finding*a.length) {
+			err = a.inferRanks()
+		}
 	}
 	if err == nil {
 		a.weighGroups()
@@ -92,7 +104,8 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 	return a, err
 }
 
-func (a *analysis) compareThreads(given []Group) error {
+// addVerdicts begins one for each group.
+func (a *analysis) addVerdicts(given []Group) error {
 	groups, err := a.groups(given)
 	if err != nil {
 		return err
@@ -110,10 +123,6 @@ func (a *analysis) compareThreads(given []Group) error {
 				return err
 			}
 		}
-		v.within, err = v.Threads()
-		if err != nil {
-			return err
-		}
 		a.verdicts = append(a.verdicts, v)
 		if a.pacer == nil || work(v.Survey) > work(a.pacer.Survey) {
 			a.pacer = v
@@ -122,21 +131,68 @@ func (a *analysis) compareThreads(given []Group) error {
 	return nil
 }
 
-func (a *analysis) replay(graphs recorded.Graphs) (err error) {
+func (a *analysis) inferThreads() (err error) {
+	for i := 0; i < len(a.verdicts) && err == nil; i++ {
+		a.verdicts[i].within, err = a.verdicts[i].Threads()
+	}
+	return err
+}
+
+// replayThreads gives up if so much of the waiting is in no recorded call that the samples know better.
+func (a *analysis) replayThreads(graphs recorded.Graphs) error {
+	if err := a.replay(graphs, true); err != nil || a.replayed == nil {
+		return err
+	}
+	var waste float64
+	for _, v := range a.verdicts {
+		waste += v.within.Waste + v.between.Waste + v.within.Lock
+	}
+	if a.doubt > max(threshold.Notable*a.length, threshold.Major*waste) {
+		a.replayed, a.elapsed, a.length, a.doubt = nil, a.Measured+a.Stopped, a.Measured, 0
+	}
+	return nil
+}
+
+func (a *analysis) replay(graphs recorded.Graphs, threads bool) error {
 	var groups []*infer.Inference
 	for _, v := range a.verdicts {
 		groups = append(groups, v.Inference)
 	}
-	a.replayed, err = recorded.Replay(a.Survey, graphs, groups, slices.Index(a.verdicts, a.pacer))
-	if a.replayed != nil {
-		a.elapsed = max(a.Measured-a.replayed.Skew, min(a.Period, a.Measured)) + a.Stopped
-		absent := max(a.replayed.NoCore, a.Stopped) // to a replay, a stop is time without a core
-		a.length, a.doubt = max(a.elapsed-absent, min(a.Period, a.Measured)), a.replayed.Doubt
-		for i, v := range a.verdicts {
-			v.between = a.replayed.Levels[i]
+	r, err := recorded.Replay(a.Survey, graphs, threads, groups, slices.Index(a.verdicts, a.pacer))
+	if r == nil {
+		return err
+	}
+	a.replayed, a.elapsed = r, max(a.Measured-r.Skew, min(a.Period, a.Measured))+a.Stopped
+	absent := max(r.NoCore, a.Stopped) // to a replay, a stop is time without a core
+	a.length, a.doubt = max(a.elapsed-absent, min(a.Period, a.Measured)), r.Doubt
+	for i, v := range a.verdicts {
+		switch {
+		case !threads:
+			v.between = r.Levels[i]
+			continue
+		case r.Within == nil:
+			v.within, v.between = r.Levels[i], v.NewLevel()
+		default:
+			v.within, v.between = r.Within[i], r.Levels[i]
+		}
+		v.Busy, v.Holders = nil, r.Holders
+		for _, workers := range v.Ranks {
+			worker, _ := slices.BinarySearch(a.Index, v.Index[workers[0]])
+			v.Busy = append(v.Busy, r.Busy[worker])
 		}
 	}
-	return err
+	if threads {
+		a.pacer.within.Lock, a.pacer.within.LockByStep = r.Lock, r.LockByStep
+	}
+	return nil
+}
+
+// replayedWaste returns the part of a group's waste that the replay found, with all groups balanced at once.
+func (a *analysis) replayedWaste(v *verdict) float64 {
+	if a.replayed.Threads {
+		return v.between.Waste + v.within.Waste
+	}
+	return v.between.Waste
 }
 
 // inferRanks goes by the samples, unless a replay has found as much as they prove beyond the time without a core.
@@ -175,7 +231,7 @@ func (a *analysis) weighGroups() {
 		wastes[i], _ = v.waste()
 		v.alone, paces[i] = wastes[i], work(v.Survey)+wastes[i]
 		if a.replayed != nil {
-			v.alone += a.replayed.Alone[i] - v.between.Waste
+			v.alone += a.replayed.Alone[i] - a.replayedWaste(v)
 		}
 	}
 	if a.replayed == nil {
@@ -184,7 +240,10 @@ func (a *analysis) weighGroups() {
 	credits := slices.Clone(a.credits(paces, wastes))
 	for i, v := range a.verdicts {
 		if a.replayed != nil {
-			credits[i] = max(credits[i], v.between.Waste)
+			credits[i] = max(credits[i], a.replayedWaste(v))
+			if a.replayed.Threads {
+				credits[i] = wastes[i]
+			}
 		}
 		credits[i] = min(credits[i], wastes[i])
 	}

@@ -58,15 +58,15 @@ func (a *analysis) addGroups(r *Report) error {
 	if floats.Sum(loads) <= a.length { // they may run in turn, and only a replay can tell
 		saving = 0
 	}
-	if a.replayed != nil && !slices.Equal(best, ranks) {
+	if a.replayed != nil && len(a.Ranks) > 1 && !slices.Equal(best, ranks) {
 		saving = 0
-		err := a.pacer.between.Teams[0].Windows(func(w *replay.Window, scales survey.Scales) {
+		err := a.pacer.top().Teams[0].Windows(func(w *replay.Window, scales survey.Scales) {
 			even := w.Judge().Even
 			work := slices.Clone(even.Work)
 			for _, s := range slices.Concat(w.Phases...) {
 				work[s.First:s.End].Scale(factors[a.replayed.GroupOf[w.Members[s.Lane]]])
 			}
-			saving += scales.Time * (even.Length() - w.Run(work, replay.OwnCosts).Length()).Seconds()
+			saving += scales.Time * (even.Length() - w.Run(work, replay.WithoutLocks).Length()).Seconds()
 		})
 		if err != nil {
 			return err

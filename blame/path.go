@@ -20,11 +20,10 @@ func (a *analysis) criticalPath() []Leg {
 	if a.replayed != nil {
 		ranks = a.Survey
 	}
-	var rankLegs []survey.Leg
-	for _, team := range a.pacer.between.Teams {
-		rankLegs = append(rankLegs, team.Legs...)
+	if a.replayed != nil && a.replayed.Threads {
+		return longest(a.workersPath(), maxLegs)
 	}
-	slices.SortStableFunc(rankLegs, func(x, y survey.Leg) int { return cmp.Compare(x.From, y.From) })
+	rankLegs := legsOf(a.pacer.between)
 	if len(ranks.Workers) == 1 {
 		rankLegs = []survey.Leg{{From: ranks.Workers[0].Start, To: ranks.Workers[0].End}}
 	}
@@ -63,6 +62,26 @@ func (a *analysis) criticalPath() []Leg {
 		}
 	}
 	return longest(path, maxLegs)
+}
+
+func legsOf(l *survey.Level) (legs []survey.Leg) {
+	for _, team := range l.Teams {
+		legs = append(legs, team.Legs...)
+	}
+	slices.SortStableFunc(legs, func(x, y survey.Leg) int { return cmp.Compare(x.From, y.From) })
+	return legs
+}
+
+// workersPath is for a graph of all workers. Of two legs that overlap in the measured run, the first keeps its time.
+func (a *analysis) workersPath() []Leg {
+	path, at := []Leg{}, a.Start
+	for _, leg := range legsOf(a.pacer.top()) {
+		l := Leg{a.Index[leg.Member], max(leg.From, at).Sub(a.Origin), min(leg.To, a.End).Sub(a.Origin)}
+		if l.From < l.To {
+			path, at = append(path, l), leg.To
+		}
+	}
+	return path
 }
 
 // longest keeps at most some number of legs, in order.

@@ -139,7 +139,7 @@ func (a *analysis) addFindings(r *Report) error {
 func (a *analysis) efficiency() Efficiency {
 	useful := a.Each(cct.State.Useful)
 	if a.replayed != nil {
-		floats.Mul(useful, a.pacer.between.Clocks)
+		floats.Mul(useful, a.pacer.top().Clocks)
 	}
 	most, mean := slices.Max(useful), stat.Mean(useful, nil)
 	if most == 0 {
@@ -153,7 +153,10 @@ func (a *analysis) efficiency() Efficiency {
 	}
 	e := Efficiency{LoadBalance: mean / most, Communication: min(most/a.length, 1)}
 	e.Parallel = e.LoadBalance * e.Communication
-	e.BetweenRanks = min(max(busy/(a.elapsed-a.Stopped), e.Parallel), 1)
+	if a.replayed == nil || !a.replayed.Threads { // it then includes time without a core
+		busy *= a.length / (a.elapsed - a.Stopped)
+	}
+	e.BetweenRanks = min(max(busy/a.length, e.Parallel), 1)
 	if len(a.Ranks) == len(a.Workers) {
 		e.BetweenRanks = e.Parallel
 	}

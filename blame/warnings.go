@@ -56,7 +56,7 @@ func (a *analysis) blindSpots() []cct.Warning {
 
 // oversubscribed goes by where workers were allowed to run, and by their time without a CPU.
 func (a *analysis) oversubscribed(waste float64) []cct.Warning {
-	words := advice.Crowding{OwnTime: a.replayed != nil && len(a.Ranks) == len(a.Workers)}
+	words := advice.Crowding{OwnTime: a.replayed != nil && (a.replayed.Threads || len(a.Ranks) == len(a.Workers))}
 	var queued []int
 	var most float64
 	for w, worker := range a.Workers {

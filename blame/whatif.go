@@ -123,7 +123,7 @@ func (a *analysis) addPart(parts []predict.Part, nodes []survey.Node, e Edit) (d
 
 // top returns the level whose graphs hold all of a group's time.
 func (v *verdict) top() *survey.Level {
-	if len(v.Ranks) == 1 && len(v.Workers) > 1 && !v.between.Recorded {
+	if len(v.Ranks) == 1 && (len(v.Workers) > 1 || v.within.Recorded) && !v.between.Recorded {
 		return v.within
 	}
 	return v.between
@@ -133,7 +133,7 @@ func (v *verdict) top() *survey.Level {
 func (a *analysis) savings(changes []predict.Change) (all []predict.Saving, err error) {
 	all = make([]predict.Saving, len(changes))
 	if a.replayed != nil {
-		if all, err = predict.Savings(a.Survey, a.pacer.between, changes); err != nil {
+		if all, err = predict.Savings(a.Survey, a.pacer.top(), changes); err != nil {
 			return nil, err
 		}
 	}
@@ -151,6 +151,9 @@ func (a *analysis) savings(changes []predict.Change) (all []predict.Saving, err 
 		for g := range seconds {
 			seconds[g] = byGroup[g][i].Seconds
 			all[i].Variance += byGroup[g][i].Variance
+		}
+		if a.replayed != nil && a.replayed.Threads {
+			all[i].Seconds += savedOf(a.pacer.lock.Pace, changes[i])
 		}
 		all[i].Seconds = min(all[i].Seconds+floats.Sum(a.credits(paces, seconds)), a.length)
 	}
@@ -170,7 +173,9 @@ func (v *verdict) savings(changes []predict.Change) (all []predict.Saving, err e
 	}
 	// A rank's work is that of its slowest thread, so the ranks' level has what speed gains, but not what balance does.
 	for i, c := range changes {
-		if v.top() == v.within || !slices.ContainsFunc(c.Parts, func(p predict.Part) bool { return p.Balance }) {
+		if v.top() == v.within || v.within.Recorded || !slices.ContainsFunc(c.Parts, func(p predict.Part) bool {
+			return p.Balance
+		}) {
 			continue
 		}
 		unbalanced := predict.Change{Parts: slices.Clone(c.Parts)}
@@ -189,15 +194,9 @@ func (v *verdict) savings(changes []predict.Change) (all []predict.Saving, err e
 
 // savedBesidesWork is for the time that an inferred graph leaves out: work done in turn, and the runtimes' own time.
 func (v *verdict) savedBesidesWork(c predict.Change) (seconds float64) {
-	for id, awaited := range v.top().Awaited {
-		if v.top() == v.within {
-			awaited += v.lock.Pace[id]
-		}
-		for _, p := range c.Parts {
-			if p.In[id] {
-				seconds += awaited * (1 - 1/p.Factor)
-			}
-		}
+	seconds = savedOf(v.top().Awaited, c)
+	if v.top() == v.within {
+		seconds += savedOf(v.lock.Pace, c)
 	}
 	for _, cell := range v.between.Other {
 		i := slices.IndexFunc(c.Parts, func(p predict.Part) bool { return p.In[cell.Node] })
@@ -205,6 +204,18 @@ func (v *verdict) savedBesidesWork(c predict.Change) (seconds float64) {
 			seconds += cell.Seconds
 		} else if i >= 0 && v.kindOf(cell) != "" {
 			seconds += cell.Seconds * (1 - 1/c.Parts[i].Factor)
+		}
+	}
+	return seconds
+}
+
+// savedOf returns what a change saves of waits that are as long as some code takes, given for each node.
+func savedOf(awaited []float64, c predict.Change) (seconds float64) {
+	for id := range awaited {
+		for _, p := range c.Parts {
+			if p.In[id] {
+				seconds += awaited[id] * (1 - 1/p.Factor)
+			}
 		}
 	}
 	return seconds

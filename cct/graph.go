@@ -29,6 +29,15 @@ type Graph struct {
 	Needs []Point
 	// Flights has, for each need of an event, the least time from that point to the event's exit. Nil means none.
 	Flights []time.Duration
+	// Holds are in the order of their events.
+	Holds []Hold
+}
+
+// Hold is the end of a piece of work, for which its thread held a lock that others waited for.
+type Hold struct {
+	Event  int32
+	From   Time
+	Waited time.Duration // by them all
 }
 
 // Lane is one thread's part of a graph. It has at least one event, and ends with it.
@@ -52,18 +61,22 @@ type Event struct {
 	Work time.Duration
 	// Cost is the least time from its entry to its exit, if every thread has a core.
 	Cost time.Duration
-	// Wait is the time from its entry to the last one that it needs, as measured.
+	// Wait is the time from its entry to the last one that it needs, as measured, or to the end of a wait in vain.
 	Wait  time.Duration
 	Needs List
 	// Context is where the call was made, or its nearest caller that the merge kept.
 	Context ContextID
 	// Site is equal for calls with the same stack, in all lanes and windows. It is 0 for the end of a lane.
 	Site int32
-	// State says what its cost is: [Communicating], or [Starting] for the start and end of a runtime.
+	// State says what its cost is. That of MPI is [Communicating], or [Starting] for its start and end. That of a call
+	// between threads is [InRuntime]; or a wait for a lock, [WaitLock]; or for a helper, [WaitThread].
 	State State
 	// Unmatched says that something which it needed was not recorded. Its Cost then includes its waiting.
 	Unmatched bool
 }
+
+// BetweenThreads reports whether e is no call of MPI.
+func (e *Event) BetweenThreads() bool { return e.State != Communicating && e.State != Starting }
 
 // Point is something that can be waited for: the entry of Events[p] or, if it is negative, Joins[^p].
 type Point int32

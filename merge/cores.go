@@ -1,8 +1,8 @@
 package merge
 
 // A sample stands for the wall time since the one before, also that for which its thread had no core. Where waits are
-// recorded, the verdict is for a run with a core for each rank. So that all views agree with it, such time is taken out
-// of the work there.
+// recorded, the verdict is for a run with a core for each worker. So that all views agree with it, such time is taken
+// out of the work there.
 
 import (
 	"slices"
@@ -12,8 +12,10 @@ import (
 )
 
 func recordsWaits(p *cct.Profile) bool {
-	return p.Traced && p.Ranks > 1 && slices.ContainsFunc(p.Threads, func(t cct.Thread) bool {
-		return slices.ContainsFunc(t.Journals, func(j cct.Journal) bool { return j.Stream == cct.MPIStream })
+	return p.Traced && slices.ContainsFunc(p.Threads, func(t cct.Thread) bool {
+		return slices.ContainsFunc(t.Journals, func(j cct.Journal) bool {
+			return j.Stream == cct.MPIStream && p.Ranks > 1 || j.Stream == cct.ThreadStream
+		})
 	})
 }
 

@@ -13,6 +13,7 @@ func (j *job) storeJournals(r *rank, p *cct.Profile, slots [][]*thread, helpers 
 	var journals cct.Journals
 	add := func(threads []*thread, number int) {
 		for _, t := range threads {
+			slices.SortFunc(t.Journals, func(a, b cct.Journal) int { return int(a.Stream - b.Stream) })
 			for _, own := range t.Journals {
 				own.Process, own.Thread = t.Process, number
 				journals.List, r.Streams = append(journals.List, own), append(r.Streams, own.Stream)

@@ -99,6 +99,17 @@ func (r *Rules) Forgets(stack []cct.Frame) bool {
 		r.inspect(stack[last:], 0).tail == 1
 }
 
+// Caller returns the innermost function of the user's in a stack, or else no frame.
+func (r *Rules) Caller(stack []cct.Frame) cct.Frame {
+	stack = withoutRegions(stack)
+	for _, f := range slices.Backward(stack[:r.inspect(stack, 0).tail]) {
+		if f.Kind == cct.Function {
+			return cct.Frame{Name: f.Name, Symbol: f.Symbol, Module: f.Module}
+		}
+	}
+	return cct.Frame{}
+}
+
 // Classify says what a thread with the given stack, outermost frame first, is
 // doing. Where no rule fits it is working.
 func (r *Rules) Classify(stack []cct.Frame, marks cct.Marks) cct.State {

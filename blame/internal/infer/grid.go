@@ -56,6 +56,13 @@ func (g *Grid) rankWaitKind(s sample) waitKind {
 	return forPeer
 }
 
+func (g *Grid) workerWaitKind(s sample) waitKind {
+	if survey.ForRanks(s.state()) {
+		return g.rankWaitKind(s)
+	}
+	return threadWaitKind(s)
+}
+
 // time returns that of an instant, by the clock of the reference host.
 func (g *Grid) time(instant int) cct.Time { return g.first + cct.Time(instant)*cct.Time(g.Run.Period) }
 

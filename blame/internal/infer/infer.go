@@ -34,7 +34,7 @@ type Inference struct {
 
 // Threads compares the threads of each rank.
 func (in *Inference) Threads() (l *survey.Level, err error) {
-	in.within, in.Busy = in.newLevel(), in.Each(cct.State.Useful)
+	in.within, in.Busy = in.NewLevel(), in.Each(cct.State.Useful)
 	if len(in.Ranks) == len(in.Workers) {
 		return in.within, nil
 	}
@@ -66,10 +66,6 @@ func (in *Inference) AmongRanks() (*survey.Level, error) {
 		err = in.traceRanks(l)
 	}
 	return l, err
-}
-
-func (in *Inference) newLevel() *survey.Level {
-	return &survey.Level{Estimate: in.Spread(0, in.Scopes.Vector()), Awaited: in.Scopes.Vector()}
 }
 
 // phase is what the members of a team did between two barriers.

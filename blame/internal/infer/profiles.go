@@ -103,7 +103,7 @@ func (in *Inference) profileRanks() (*survey.Level, error) {
 			return nil, err
 		}
 	}
-	b, l := in.amongRanks, in.newLevel()
+	b, l := in.amongRanks, in.NewLevel()
 	err := survey.EachRank(in.Survey, nil, func(r *rank) {
 		in.summarise(r)
 		b.weigh(r.Number, r.Result.profile)

@@ -45,8 +45,8 @@ type Gap struct {
 	Rate, WasteShare, NoCoreShare float64
 	// Recorded says of each node whether it is in a call that the windows have.
 	Recorded []bool
-	// Length is set to the seconds that this leaves, InCalls to the mean rank's in MPI or without a core, and InOthers
-	// to the part of that which is in other calls.
+	// Length is set to the seconds that this leaves, InCalls to the mean member's in calls or without a core, and
+	// InOthers to the part of that which is in other calls.
 	Length, InCalls, InOthers float64
 }
 
@@ -185,7 +185,8 @@ func (t *trace) add(o *trace, weight float64) {
 	t.holders.add(o.holders)
 }
 
-func (in *Inference) followRanks(gaps []Gap) (*trace, []survey.Team, error) {
+// followAll walks the ranks, or else all workers as one team.
+func (in *Inference) followAll(gaps []Gap, workers bool) (*trace, []survey.Team, error) {
 	g, err := in.Grid()
 	if err != nil {
 		return nil, nil, err
@@ -193,13 +194,19 @@ func (in *Inference) followRanks(gaps []Gap) (*trace, []survey.Team, error) {
 	t := team{aligned: g.ranksAligned, kind: g.rankWaitKind,
 		shared: func(id survey.Node) bool { return in.Waiters[id].Ranks }}
 	t.Team, t.weights = in.allRanks()
+	if workers {
+		t = team{Team: survey.Team{Members: in.Singly(), Weight: 1}, kind: g.workerWaitKind,
+			weights: slices.Repeat([]float64{1 / float64(len(in.Workers))}, len(in.Workers)),
+			aligned: g.threadsAligned && (g.ranksAligned || len(in.Ranks) == 1),
+			shared:  func(id survey.Node) bool { return in.Waiters[id].Ranks || in.Waiters[id].Threads }}
+	}
 	before := slices.Clone(gaps)
 	found, err := in.follow(t, gaps, in.Jobs, func(*walker) {})
 	return &found, []survey.Team{in.traced(t, before, found.legs)}, err
 }
 
 func (in *Inference) traceRanks(l *survey.Level) error {
-	t, teams, err := in.followRanks(nil)
+	t, teams, err := in.followAll(nil, false)
 	if err != nil {
 		return err
 	}
@@ -212,13 +219,13 @@ func (in *Inference) traceRanks(l *survey.Level) error {
 	return in.conclude(l, t, teams, in.grid.rankWaitKind, 0)
 }
 
-// InGaps compares the ranks in some gaps, in order, and fills in what it leaves of each.
-func (in *Inference) InGaps(gaps []Gap) (*survey.Level, error) {
-	t, teams, err := in.followRanks(gaps)
+// InGaps compares the ranks, or all workers, in some gaps, in order, and fills in what it leaves of each.
+func (in *Inference) InGaps(gaps []Gap, workers bool) (*survey.Level, error) {
+	t, teams, err := in.followAll(gaps, workers)
 	if err != nil {
 		return nil, err
 	}
-	l := in.newLevel()
+	l := in.NewLevel()
 	l.ByStep = t.byStep
 	floats.Scale(in.Period, l.ByStep)
 	return l, in.place(l, t, teams)

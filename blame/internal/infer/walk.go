@@ -272,7 +272,7 @@ func (w *walker) countInGap(s sample, weight float64) {
 	case state.Suspended() || state == cct.Starting || s.node() == survey.NoProcess ||
 		rules.Is(w.Scopes.Nodes[s.node()].Frame, rules.MPIFinalize):
 		w.epoch.Length -= weight
-	case survey.ForRanks(state) || state == cct.Communicating || state == cct.WaitCore:
+	case w.kind(s) != occupied || state == cct.Communicating || state == cct.WaitCore:
 		w.epoch.InCalls += weight
 		if !w.gap.Recorded[s.node()] {
 			w.epoch.InOthers += weight

@@ -221,7 +221,7 @@ func (c Change) work(measured replay.Durations, amounts []replay.Durations) func
 
 func (c Change) costs(scopes *survey.Scopes) replay.Costs {
 	return func(e *cct.Event, own time.Duration) time.Duration {
-		if c.IdealNetwork && e.State != cct.Starting && !e.Unmatched {
+		if c.IdealNetwork && e.State == cct.Communicating && !e.Unmatched {
 			return 0
 		}
 		for _, p := range c.Parts {

@@ -1,6 +1,8 @@
 package recorded
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hpcimb/hpcimb/blame/internal/replay"
@@ -8,40 +10,77 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
+// leads has, for the phases that end at each site, each member's total excess over their means.
+type leads map[poolKey]map[int]time.Duration
+
 // countPhases notes how uneven each phase was, and when.
 func (r *Run) countPhases(w *window, edges []cct.Time) {
-	phases := make([][]replay.Phase, len(r.Levels))
+	work, busy := w.outcome.Own.Work, map[[2]int]float64{}
 	for _, p := range w.Phases {
-		group := r.GroupOf[w.Members[p[0].Lane]]
-		phases[group] = append(phases[group], p)
-		r.addLeads(w, p, group)
-		if from, to := w.Interval(p[0]); len(edges) > 0 {
-			ahead := -w.Lanes[p[0].Lane].Ahead
-			r.Levels[group].ByStep.Spread(edges, []survey.Leg{{From: from.Add(ahead), To: to.Add(ahead + 1)}},
-				max(w.outcome.Excess(p), 0), nil)
+		_, most := w.Extent(work, p)
+		busy[[2]int{w.Lanes[p[0].Lane].Rank, r.groupOf(w, p[0])}] += w.Time * most.Seconds()
+		if len(edges) > 0 {
+			r.Levels[r.groupOf(w, p[0])].ByStep.Spread(edges, w.during(p), max(w.outcome.Excess(p), 0), nil)
 		}
 	}
-	for group, l := range r.Levels {
+	for m, workers := range r.members {
+		r.Busy[m] += busy[[2]int{r.Workers[workers[0]].Rank, r.GroupOf[m]}]
+	}
+	byMember := func(m int) int { return r.GroupOf[m] }
+	if w.Ranks == nil {
+		r.watch(w.Window, work, w.Waits, byMember, r.Levels, r.leads)
+		return
+	}
+	r.watch(w.Window, work, w.Waits/float64(len(r.Ranks)), byMember, r.Within, r.leadsWithin)
+	r.watch(w.Ranks, w.RankWork(work), w.Waits, func(rank int) int { return r.GroupOf[r.Ranks[rank][0]] }, r.Levels,
+		r.leads)
+}
+
+// during returns the time of a phase, by the graph's clock.
+func (w *window) during(p replay.Phase) []survey.Leg {
+	from, to := w.Interval(p[0])
+	ahead := -w.Lanes[p[0].Lane].Ahead
+	return []survey.Leg{{From: from.Add(ahead), To: to.Add(ahead + 1)}}
+}
+
+// watch sees who is late in the phases of a window, which counts so many times.
+func (r *Run) watch(w *replay.Window, work replay.Durations, scale float64, groupOf func(member int) int,
+	levels []*survey.Level, all leads) {
+	phases := make([][]replay.Phase, len(levels))
+	for _, p := range w.Phases {
+		group := groupOf(w.Members[p[0].Lane])
+		phases[group] = append(phases[group], p)
+		key := poolKey{group: group, site: w.Events[p[0].End-1].Site}
+		if r.Threads && w.Ranks != nil { // each rank's threads lead by themselves
+			key.after = int32(w.Lanes[p[0].Lane].Rank)
+		}
+		if all[key] == nil {
+			all[key] = map[int]time.Duration{}
+		}
+		mean, _ := w.Extent(work, p)
+		for share := range w.Shares(p) {
+			all[key][w.Members[share[0].Lane]] += work.Total(share) - mean
+		}
+	}
+	for group, l := range levels {
 		before := l.Rotation.Imbalance
-		l.Rotation.Watch(w.Window, phases[group], w.outcome.Own.Work)
-		r.Alone[group] += w.Waits * (l.Rotation.Imbalance - before)
+		l.Rotation.Watch(w, phases[group], work)
+		r.Alone[group] += scale * (l.Rotation.Imbalance - before)
 	}
 }
 
-// addLeads notes by how much each member of a phase exceeds the mean.
-func (r *Run) addLeads(w *window, p replay.Phase, group int) {
-	key, work := poolKey{group: group, site: w.Events[p[0].End-1].Site}, w.outcome.Own.Work
-	if r.leads[key] == nil {
-		r.leads[key] = make([]time.Duration, len(r.Ranks))
+// steady returns the part of a group's imbalance that its members' totals show.
+func (l leads) steady(group int) (sum time.Duration) {
+	for key, members := range l {
+		if key.group == group {
+			sum += slices.Max(slices.Collect(maps.Values(members)))
+		}
 	}
-	mean, _ := w.Extent(work, p)
-	for _, s := range p {
-		r.leads[key][w.Members[s.Lane]] += work.Sum(s) - mean
-	}
+	return sum
 }
 
 // countEvents notes what the balanced run's critical path spends in events, and how far a window can be trusted.
-func (r *Run) countEvents(w *window, l *survey.Level) {
+func (r *Run) countEvents(w *window, l *survey.Level, edges []cct.Time) {
 	other, rest := r.Scopes.NewTable(), w.outcome.Even.Length().Seconds()
 	unmatched := r.Unmatched
 	for _, s := range w.cores {
@@ -53,8 +92,13 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 				other.Add(r.Scopes.Of[event.Context], event.State, w.Waits*cost)
 			}
 			rest -= w.evenPath.Costs[e] + w.evenPath.Work[e]*w.outcome.Even.Work[e].Seconds()
-			if saved := w.outcome.Own.InEvent(e) - w.outcome.Even.InEvent(e); saved != 0 {
+			if saved := w.outcome.Teams.InEvent(e) - w.outcome.Even.InEvent(e); saved != 0 && !event.BetweenThreads() {
 				r.addWait(r.Scopes.Of[event.Context], w.Lanes[s.Lane].Worker, w.Waits*saved.Seconds())
+			}
+			if event.State == cct.WaitLock {
+				r.lockWaits += w.Time * event.Cost.Seconds()
+				r.LockByStep.Spread(edges, w.during(replay.Phase{{Lane: s.Lane, First: e, End: e + 1}}),
+					event.Cost.Seconds(), nil)
 			}
 			if event.Unmatched {
 				r.Unmatched++
@@ -67,6 +111,7 @@ func (r *Run) countEvents(w *window, l *survey.Level) {
 		rest -= w.evenPath.Start
 	}
 	r.elsewhere += w.Time * rest
+	r.Lock += w.Time * (w.outcome.Own.Length() - w.outcome.Free.Length()).Seconds()
 	l.Other = append(l.Other, other.Cells()...)
 	// Such costs may be waits, and hold the balanced run back.
 	if r.Unmatched > unmatched {
@@ -95,7 +140,7 @@ func (w *window) gainWithout(part replay.Costs) float64 {
 		if e.State == cct.Starting {
 			return cost
 		}
-		return max(cost-part(e, cost), 0)
+		return max(replay.WithoutLocks(e, cost)-part(e, cost), 0)
 	})
 	return w.Waits * (w.outcome.Even.Length() - free.Length()).Seconds()
 }

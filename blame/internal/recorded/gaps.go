@@ -19,7 +19,7 @@ func (w *window) fair() bool { return w.OpenStart && w.OpenEnd && w.inCalls > 0 
 
 func (w *window) seconds() float64 { return max(w.to.Sub(w.from), 1).Seconds() }
 
-// rate is the waste for each second that a rank spends in calls.
+// rate is the waste for each second that a member spends in calls.
 func (w *window) rate() float64 { return w.outcome.Waste() / w.inCalls }
 
 // fillGaps sets the windows' scales. It takes the inference for the group that sets the pace.
@@ -55,7 +55,7 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 	if gaps == nil {
 		return nil
 	}
-	r.inGaps, err = in.InGaps(gaps)
+	r.inGaps, err = in.InGaps(gaps, r.Threads)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,8 @@ func (r *Run) fillGaps(in *infer.Inference, group int) (err error) {
 }
 
 // callsOf says of each node whether samples there may be in a call that some windows have: its own, or one whose
-// context is only known to be its caller. Time between polls counts as theirs. A single window vouches for nothing.
+// context is only known to be its caller. Time between polls counts as theirs. A single window vouches for no call
+// of MPI.
 func (r *Run) callsOf(windows []*window) []bool {
 	called, in := make([]bool, len(r.Scopes.Nodes)), make([]bool, len(r.Scopes.Nodes))
 	for _, w := range windows {
@@ -84,7 +85,8 @@ func (r *Run) callsOf(windows []*window) []bool {
 		}
 	}
 	for id, n := range r.Scopes.Nodes {
-		in[id] = len(windows) > 1 && (called[id] || called[n.Parent] || !n.Library.Is(rules.MPILibrary))
+		other := !n.Library.Is(rules.MPILibrary)
+		in[id] = other && r.Threads || len(windows) > 1 && (called[id] || called[n.Parent] || other)
 	}
 	return in
 }

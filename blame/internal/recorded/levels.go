@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,12 +13,30 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// conclude completes the levels. It takes the group that sets the pace, and its number.
-func (r *Run) conclude(waste float64, group *survey.Survey, pacer int) {
+// conclude completes the levels. It takes the waste and its part within ranks, the group that sets the pace, and its
+// number.
+func (r *Run) conclude(waste, within float64, group *survey.Survey, pacer int) {
+	if r.Threads {
+		r.findDiscord()
+	}
 	waste = max(waste+min(r.discord, 0), 0) // a rank does not wait while another of its threads works
+	within = min(max(within, 0), waste)
 	r.Doubt = min(r.Doubt+math.Abs(r.discord), r.Measured)
+	// Threads that share cores meet at a lock more or less often than they would with a core each.
+	r.slack += r.Lock * min(r.NoCore/r.Measured, 1)
 	r.variance += threshold.Variance(threshold.ReplayError*waste + threshold.ClockError*r.Measured + r.slack)
-	r.divideWaste(waste, pacer)
+	r.divideWaste(r.Levels, r.leads, waste-within, waste, pacer, func(p *pool) (_, _ float64) {
+		return p.teamPace, p.mean
+	})
+	r.divideWaste(r.Within, r.leadsWithin, within, waste, pacer, func(p *pool) (_, _ float64) {
+		return p.pace, p.teamMean
+	})
+	for group, l := range r.Within {
+		l.ByStep = r.Levels[group].ByStep
+	}
+	if r.held < threshold.Often*r.lockWaits || r.held == 0 { // the taking of the lock is itself the cost
+		r.Holders = nil
+	}
 
 	l := r.Levels[pacer]
 	var all []survey.Pool
@@ -32,7 +49,7 @@ func (r *Run) conclude(waste float64, group *survey.Survey, pacer int) {
 		}
 	})
 	r.findAwaited(l.Awaited)
-	l.Teams = []survey.Team{{Members: r.Ranks, Weight: 1, Legs: r.legs(), Windows: r.eachWindow,
+	l.Teams = []survey.Team{{Members: r.members, Weight: 1, Legs: r.legs(), Windows: r.eachWindow,
 		Pools: func() ([]survey.Pool, error) { return all, nil }}}
 	if g := r.inGaps; g != nil {
 		l.Waste, l.Inferred = l.Waste+g.Waste, g.Waste
@@ -44,15 +61,21 @@ func (r *Run) conclude(waste float64, group *survey.Survey, pacer int) {
 	}
 }
 
-// divideWaste goes by the groups' excess on the critical path.
-func (r *Run) divideWaste(waste float64, pacer int) {
-	excess := make([]float64, len(r.Levels))
-	r.pools.each(func(key poolKey, sampled *pool, work survey.Pool) {
-		p, e := r.pools[key], r.Levels[key.group].Estimate
-		survey.AddTo(e.Pace, work.Pace, 1, survey.AnyState)
-		survey.AddTo(e.Mean, work.Mean, 1, survey.AnyState)
-		sampled.addVariance(e.Variance, r.Survey, p.pace-p.mean)
-		excess[key.group] += p.pace - p.mean
+// divideWaste gives the groups' levels a part of all the waste, by their excess. It is told what a pool has in the pace
+// of such a level, and in its mean.
+func (r *Run) divideWaste(levels []*survey.Level, leads leads, part, waste float64, pacer int,
+	compare func(*pool) (pace, mean float64)) {
+	if levels == nil {
+		return
+	}
+	excess := make([]float64, len(levels))
+	r.pools.each(func(key poolKey, sampled *pool, _ survey.Pool) {
+		e, shares := levels[key.group].Estimate, sampled.shares()
+		pace, mean := compare(r.pools[key])
+		survey.AddTo(e.Pace, shares, pace, survey.AnyState)
+		survey.AddTo(e.Mean, shares, mean+r.pools[key].presence(), survey.AnyState)
+		sampled.addVariance(e.Variance, r.Survey, pace-mean)
+		excess[key.group] += pace - mean
 	})
 	for group := range excess {
 		excess[group] = max(excess[group], 0)
@@ -60,24 +83,27 @@ func (r *Run) divideWaste(waste float64, pacer int) {
 	if floats.Sum(excess) == 0 {
 		excess[pacer] = 1
 	}
-	clocks, steady := r.clocks(), make([]time.Duration, len(r.Levels))
-	for key, leads := range r.leads {
-		steady[key.group] += slices.Max(leads)
+	clocks, variance := r.clocks(), r.variance
+	if r.Within != nil {
+		variance *= (part + tiny) / (waste + 2*tiny)
 	}
-	for group, level := range r.Levels {
+	for group, level := range levels {
 		share := excess[group] / floats.Sum(excess)
-		level.Waste, level.Variance[survey.Root], level.Recorded = share*waste, share*r.variance, true
+		level.Waste, level.Variance[survey.Root], level.Recorded = share*part, share*variance, true
 		level.Waits, level.Clocks = r.waits, clocks
-		level.Rotation.Steady = steady[group].Seconds()
+		level.Rotation.Steady = leads.steady(group).Seconds()
 	}
 }
 
-// clocks corrects ranks whose samples miss their work by more than chance. A rank that gives up its core in each call
+// clocks corrects workers whose samples miss their work by more than chance. One that gives up its core in each call
 // gets it back just after a tick, and so does more of its work than of its waiting unseen.
 func (r *Run) clocks() []float64 {
 	factors := slices.Repeat([]float64{1}, len(r.Workers))
-	for rank, workers := range r.Ranks {
-		clocked, sampled := r.clocked[rank], r.sampled[rank]
+	for m, workers := range r.members {
+		clocked, sampled := r.tallies[m].clocked, r.tallies[m].placed
+		if r.Threads {
+			sampled = r.tallies[m].useful
+		}
 		if len(workers) == 1 && sampled > 0 && threshold.Significant(math.Abs(clocked-sampled), r.Period*clocked, 1) {
 			factors[workers[0]] = clocked / sampled
 		}
@@ -85,7 +111,22 @@ func (r *Run) clocks() []float64 {
 	return factors
 }
 
-// findAwaited says in which code the balanced run's path has more work than the mean rank.
+// findDiscord compares the workers' samples with their calls. A brief sleep is sampled at no exact time, and a thread
+// that gives up its core at an unfair one. So the times of the samples must show the discord, and their totals too.
+func (r *Run) findDiscord() {
+	var waiting, working, seconds float64
+	for m, t := range r.tallies {
+		waiting += r.weight(m) * max(min(t.waiting, t.clocked-t.busy), 0)
+		working += r.weight(m) * max(min(t.working, t.useful-t.clocked), 0)
+	}
+	for _, w := range r.windows {
+		seconds += w.seconds()
+	}
+	r.discord = -working / seconds * r.Measured
+	r.Doubt += waiting / seconds * r.Measured * (1 - r.NoCore/r.Measured)
+}
+
+// findAwaited says in which code the balanced run's path has more work than the mean member.
 func (r *Run) findAwaited(awaited []float64) {
 	awaited[survey.Root] = r.elsewhere
 	dependency := r.elsewhere
@@ -102,19 +143,19 @@ func (r *Run) findAwaited(awaited []float64) {
 	}
 }
 
-// renumbered gives a group's team of ranks the numbers of the whole survey.
+// renumbered gives a group's team the numbers of the whole survey.
 func (r *Run) renumbered(team survey.Team, group *survey.Survey) survey.Team {
-	ranks := make([]int, len(team.Members))
+	members := make([]int, len(team.Members))
 	team.Members = slices.Clone(team.Members)
 	for m, workers := range team.Members {
 		team.Members[m] = group.InRun(workers)
 		for i, w := range team.Members[m] {
 			team.Members[m][i], _ = slices.BinarySearch(r.Index, w)
 		}
-		ranks[m] = r.ranks[group.Workers[workers[0]].Rank]
+		members[m] = r.memberOf[r.key(group.Index[workers[0]], group.Workers[workers[0]].Rank)]
 	}
 	for i := range team.Legs {
-		team.Legs[i].Member = ranks[team.Legs[i].Member]
+		team.Legs[i].Member = members[team.Legs[i].Member]
 	}
 	return team
 }

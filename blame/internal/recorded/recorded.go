@@ -1,98 +1,78 @@
-// Package recorded compares ranks by the waits that they recorded. It has the graphs of their calls replayed, says from
-// the samples what the work between the calls was, and lets the recorded windows stand for the whole run.
+// Package recorded compares workers by the waits that they recorded. It has the graphs of their calls replayed, says
+// from the samples what the work between the calls was, and lets the recorded windows stand for the whole run.
+//
+// The members of a graph are the workers if it has the calls between threads, and otherwise the ranks.
 package recorded
 
 import (
 	"slices"
-	"time"
 
 	"github.com/hpcimb/hpcimb/blame/internal/infer"
 	"github.com/hpcimb/hpcimb/blame/internal/replay"
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
-	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 )
 
 // Run is the result. Its times are seconds of the whole survey.
 type Run struct {
 	*survey.Survey
-	// Levels has each group's part of what balancing all would save. That of the group which sets the pace also has
-	// the other waiting and the team, which are of all ranks.
+	// Threads says that the graphs have the calls between threads.
+	Threads bool
+	// Levels has each group's part of what balancing the ranks would save, or the threads of a lone rank. That of the
+	// group which sets the pace also has the other waiting and the team, which are of all members.
 	Levels []*survey.Level
+	// Within is nil unless several ranks have their threads compared. It then has what that saves first.
+	Within []*survey.Level
+	// Lock is what waits for locks cost, and LockByStep when. Holders has the weight of each node among the code that
+	// held them, or is nil if that was hardly seen.
+	Lock       float64
+	LockByStep survey.Bins
+	Holders    []float64
+	// Busy has, for each member, the time for which some thread of its team works.
+	Busy []float64
 	// Alone is by how much each group's heaviest members exceed its mean, over all phases.
 	Alone []float64
 	// Skew is how much longer the run seems because its hosts' clocks differ.
 	Skew float64
-	// NoCore is how much shorter the run would be with a core for each rank.
+	// NoCore is how much shorter the run would be with a core for each member.
 	NoCore float64
 	// Covered is the time that was replayed, and Mismatch by how much the measured durations then missed it.
 	Covered, Mismatch float64
 	Events, Unmatched int
 	// Doubt is the waiting of which it is not known whether it is waste.
 	Doubt float64
-	// GroupOf has the group of each rank.
+	// GroupOf has the group of each member.
 	GroupOf []int
 
+	members  [][]int     // their workers
+	memberOf map[int]int // by the run's number of a worker, or else of a rank
+	rankOf   []int       // of each worker
 	weights  []float64   // of the groups
-	ranks    map[int]int // the survey's numbers of the run's ranks
 	windows  []*window
 	inGaps   *survey.Level
 	variance float64 // of the waste
-	slack    float64 // by which it may be off because of the clocks, which samples cannot put right
+	slack    float64 // by which it may be off for reasons that samples cannot put right
 	// The pieces of work, scaled by their windows' waits, and by their time.
 	pools, byTime pools
 	// byEnds has them by both their sites, which tells apart the pieces of ranks that work in turn.
 	byEnds pools
-	// leads has, for the phases that end at each site, each rank's total excess over their means.
-	leads map[poolKey][]time.Duration
-	waits map[survey.Node]map[int]float64 // as in a level
-	// The work of each rank in the windows, by the clocks and by its samples.
-	clocked, sampled []float64
-	discord          float64 // as in a lane's work
-	elsewhere        float64 // the balanced run's path in ranks that were not chosen
-}
-
-// window is a graph that has been replayed.
-type window struct {
-	*replay.Window
-	outcome *replay.Outcome
-	survey.Scales
-	evenPath replay.Path
-	cores    []replay.Span // of each lane; empty if it is in no phase
-	weight   float64       // of the lanes that are
-	from, to cct.Time      // of the time that is compared
-	// inCalls is the time for which the mean rank of the group that sets the pace is in calls, or has no core.
-	inCalls float64
+	// The leads of each level, and of those within.
+	leads, leadsWithin leads
+	waits              map[survey.Node]map[int]float64 // as in a level
+	tallies            []tally                         // of each member
+	discord            float64                         // as in a tally, for the whole run
+	// the waiting for locks whose holders were sampled, and all of it
+	held, lockWaits float64
+	elsewhere       float64 // the balanced run's path in members that were not chosen
 }
 
 // Graphs visits the recorded windows of a survey's time, in order.
 type Graphs func(visit func(*cct.Graph) error) error
 
-// Replay balances each group's ranks. The groups are given by their inferences, and the one that sets the pace by its
-// number. It returns nil if the graphs say nothing.
-func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer int) (*Run, error) {
-	r := &Run{Survey: s, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)),
-		pools: pools{}, byTime: pools{}, byEnds: pools{}, ranks: map[int]int{}, leads: map[poolKey][]time.Duration{},
-		waits: map[survey.Node]map[int]float64{}, clocked: make([]float64, len(s.Ranks)),
-		sampled: make([]float64, len(s.Ranks))}
-	readers := make([]reader, len(s.Ranks))
-	for rank, workers := range s.Ranks {
-		group := slices.IndexFunc(groups, func(in *infer.Inference) bool {
-			_, has := slices.BinarySearch(in.Index, s.Index[workers[0]])
-			return has
-		})
-		r.GroupOf, r.ranks[s.Workers[workers[0]].Rank] = append(r.GroupOf, group), rank
-		r.weights[group] += s.Weight(rank)
-		for _, w := range workers {
-			readers[rank].threads = append(readers[rank].threads, s.NewCursor(w))
-		}
-		readers[rank].legs = groups[group].LateThreads(s.Index[workers[0]])
-	}
-	for _, in := range groups {
-		r.Levels = append(r.Levels, &survey.Level{Estimate: s.Spread(0, s.Scopes.Vector()), Awaited: s.Scopes.Vector(),
-			ByStep: make(survey.Bins, len(in.Edges))})
-		r.Levels[len(r.Levels)-1].Rotation = &replay.Rotation{}
-	}
+// Replay balances the members of each group. The groups are given by their inferences, and the one that sets the pace
+// by its number. It returns nil if the graphs say nothing.
+func Replay(s *survey.Survey, graphs Graphs, threads bool, groups []*infer.Inference, pacer int) (*Run, error) {
+	r, readers := newRun(s, threads, groups)
 	err := graphs(func(g *cct.Graph) error {
 		r.add(g, pacer)
 		return nil
@@ -103,18 +83,77 @@ func Replay(s *survey.Survey, graphs Graphs, groups []*infer.Inference, pacer in
 	if err := r.fillGaps(groups[pacer], pacer); err != nil {
 		return nil, err
 	}
-	var waste float64
+	var waste, within float64
 	for _, w := range r.windows {
 		if err := r.place(w, readers); err != nil {
 			return nil, err
 		}
 		r.countPhases(w, groups[pacer].Edges)
-		r.countEvents(w, r.Levels[pacer])
+		r.countEvents(w, r.Levels[pacer], groups[pacer].Edges)
 		waste += w.Waits * w.outcome.Waste()
+		within += w.Waits * (w.outcome.Free.Length() - w.outcome.Teams.Length()).Seconds()
 	}
-	r.conclude(waste, groups[pacer].Survey, pacer)
+	r.conclude(waste, within, groups[pacer].Survey, pacer)
 	r.findSkew()
 	return r, nil
+}
+
+func newRun(s *survey.Survey, threads bool, groups []*infer.Inference) (*Run, []reader) {
+	r := &Run{Survey: s, Threads: threads, Alone: make([]float64, len(groups)), weights: make([]float64, len(groups)),
+		pools: pools{}, byTime: pools{}, byEnds: pools{}, members: s.Ranks, memberOf: map[int]int{}, leads: leads{},
+		leadsWithin: leads{}, waits: map[survey.Node]map[int]float64{}, Holders: s.Scopes.Vector(),
+		LockByStep: make(survey.Bins, len(groups[0].Edges))}
+	for rank, workers := range s.Ranks {
+		r.rankOf = append(r.rankOf, slices.Repeat([]int{rank}, len(workers))...)
+	}
+	if threads {
+		r.members = s.Singly()
+	}
+	r.tallies, r.Busy = make([]tally, len(r.members)), make([]float64, len(r.members))
+	readers := make([]reader, len(r.members))
+	for m, workers := range r.members {
+		first := workers[0]
+		if len(s.Ranks) > 1 { // a rank is in one group
+			first = s.Ranks[r.rankOf[first]][0]
+		}
+		group := slices.IndexFunc(groups, func(in *infer.Inference) bool {
+			_, has := slices.BinarySearch(in.Index, s.Index[first])
+			return has
+		})
+		r.GroupOf, r.memberOf[r.key(s.Index[workers[0]], s.Workers[workers[0]].Rank)] = append(r.GroupOf, group), m
+		r.weights[group] += r.weight(m)
+		for _, w := range workers {
+			readers[m].threads = append(readers[m].threads, s.NewCursor(w))
+		}
+		if !threads {
+			readers[m].legs = groups[group].LateThreads(s.Index[first])
+		}
+	}
+	for _, in := range groups {
+		r.Levels = append(r.Levels, newLevel(in))
+		if threads && len(s.Ranks) > 1 {
+			r.Within = append(r.Within, newLevel(in))
+		}
+	}
+	return r, readers
+}
+
+func newLevel(in *infer.Inference) *survey.Level {
+	l := in.NewLevel()
+	l.ByStep, l.Rotation = make(survey.Bins, len(in.Edges)), &replay.Rotation{}
+	return l
+}
+
+// key returns that of a member, given a worker's number in the run and its rank's.
+func (r *Run) key(worker, rank int) int {
+	if r.Threads {
+		return worker
+	}
+	return rank
+}
+
+func (r *Run) weight(member int) float64 {
+	return float64(len(r.members[member])) / float64(len(r.Workers))
 }
 
 // findSkew takes the run's start and end from the graphs, or else from the host whose clock those go by.
@@ -126,57 +165,4 @@ func (r *Run) findSkew() {
 	if !r.Stretch() && r.Options.Workers == nil {
 		r.Skew = r.Elapsed - to.Sub(from).Seconds()
 	}
-}
-
-// add replays a graph.
-func (r *Run) add(g *cct.Graph, pacer int) {
-	joinThreads(g)
-	groups, weights, ranks := make([][]int32, len(r.weights)), make([]float64, len(g.Lanes)), make([]int, len(g.Lanes))
-	for l, lane := range g.Lanes {
-		rank, chosen := r.ranks[lane.Rank]
-		ranks[l] = -1
-		if chosen {
-			groups[r.GroupOf[rank]] = append(groups[r.GroupOf[rank]], int32(l))
-			weights[l], ranks[l] = r.Weight(rank), rank
-		}
-	}
-	w := &window{Window: replay.Divide(g, groups, weights), Scales: survey.Once,
-		cores: make([]replay.Span, len(g.Lanes))}
-	if w.Window == nil || len(w.Phases) == 0 {
-		return
-	}
-	w.Members, w.outcome = ranks, w.Judge()
-	w.evenPath = w.outcome.Even.Path()
-	for _, s := range slices.Concat(w.Phases...) {
-		if core := &w.cores[s.Lane]; core.First == core.End {
-			*core, w.weight = s, w.weight+weights[s.Lane]
-		} else {
-			core.End = s.End
-		}
-	}
-	w.from, w.to = w.Measured()
-	var length, present float64
-	for _, l := range groups[pacer] {
-		s := w.cores[l]
-		if s.First < s.End {
-			present += weights[l]
-		}
-		for e := s.First; e < s.End; e++ {
-			from, to := w.Interval(replay.Span{Lane: l, First: e, End: e + 1})
-			if w.Events[e].State != cct.Starting {
-				to = w.Events[e].Exit
-			}
-			w.inCalls += weights[l] * (to.Sub(from) - w.Events[e].Work).Seconds()
-			length += weights[l] * w.Events[e].Exit.Sub(from).Seconds()
-		}
-	}
-	// Steps that some ranks take no part in say nothing of how the work is divided.
-	if (g.OpenStart || g.OpenEnd) && present < threshold.NearlyAll*r.weights[pacer] {
-		return
-	}
-	if length > 0 {
-		w.inCalls *= w.seconds() / length
-	}
-	w.inCalls = max(w.inCalls, w.outcome.Waste()) // of which some may be waited for in the start of MPI
-	r.windows = append(r.windows, w)
 }

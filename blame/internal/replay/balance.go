@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -21,6 +22,38 @@ func (d Durations) Scale(factor float64) {
 	}
 }
 
+// Shares yields the spans of each member that has any in a phase.
+func (w *Window) Shares(p Phase) iter.Seq[Phase] {
+	return func(yield func(Phase) bool) {
+		for len(p) > 0 {
+			n := 1
+			for w.wholes != nil && n < len(p) && w.Members[p[n].Lane] == w.Members[p[0].Lane] {
+				n++
+			}
+			if !yield(p[:n]) {
+				return
+			}
+			p = p[n:]
+		}
+	}
+}
+
+// Total adds up the durations of some spans.
+func (d Durations) Total(spans Phase) (sum time.Duration) {
+	for _, s := range spans {
+		sum += d.Sum(s)
+	}
+	return sum
+}
+
+// Whole returns the weight of a lane's team, or its own if it is a rank's.
+func (w *Window) Whole(lane int32) float64 {
+	if w.wholes == nil {
+		return w.Weights[lane]
+	}
+	return w.wholes[lane]
+}
+
 // mean returns the members' mean sum in a phase, and their weight.
 func (w *Window) mean(work Durations, p Phase) (mean time.Duration, weight float64) {
 	var sum float64
@@ -28,17 +61,32 @@ func (w *Window) mean(work Durations, p Phase) (mean time.Duration, weight float
 		sum += w.Weights[s.Lane] * float64(work.Sum(s))
 		weight += w.Weights[s.Lane]
 	}
+	if w.wholes != nil {
+		weight = w.wholes[p[0].Lane]
+	}
 	return time.Duration(math.Round(sum / weight)), weight
 }
 
 // Extent returns the mean and the greatest of the members' sums in a phase.
 func (w *Window) Extent(work Durations, p Phase) (mean, most time.Duration) {
 	mean, _ = w.mean(work, p)
-	for _, s := range p {
-		most = max(most, work.Sum(s))
+	for share := range w.Shares(p) {
+		most = max(most, work.Total(share))
 	}
 	return mean, max(most, mean)
 }
+
+// RankWork returns the pieces of Ranks, given those of the threads.
+func (w *Window) RankWork(work Durations) Durations {
+	means := make(Durations, len(w.Ranks.Events))
+	for k, p := range w.Phases {
+		means[w.inRanks[k]], _ = w.mean(work, p)
+	}
+	return means
+}
+
+// InRanks returns a phase's piece in Ranks.
+func (w *Window) InRanks(phase int) int32 { return w.inRanks[phase] }
 
 // Balancer returns a copy of some work in which each member of a phase has the mean.
 type Balancer func(work Durations) Durations
@@ -47,11 +95,15 @@ type Balancer func(work Durations) Durations
 // more or less. Scaling all its pieces suits a domain that is divided anew. Changing its last pieces suits jobs that a
 // master hands out, since the earlier ones then keep the order in which the master served them.
 func (w *Window) Balanced(work func(Balancer) Durations, costs Costs) *Times {
-	best := w.Run(work(w.Even), costs)
-	if slices.ContainsFunc(w.Phases, func(p Phase) bool {
+	return w.shortest(work, costs, w.Ranks)
+}
+
+func (w *Window) shortest(work func(Balancer) Durations, costs Costs, ranks *Window) *Times {
+	best := w.Run(work(w.balancer(scale, ranks)), costs)
+	if w.wholes != nil || slices.ContainsFunc(w.Phases, func(p Phase) bool {
 		return slices.ContainsFunc(p, func(s Span) bool { return s.End-s.First > 1 })
 	}) {
-		if other := w.Run(work(w.balancer(changeLast)), costs); other.Length() < best.Length() {
+		if other := w.Run(work(w.balancer(changeLast, ranks)), costs); other.Length() < best.Length() {
 			return other
 		}
 	}
@@ -59,15 +111,31 @@ func (w *Window) Balanced(work func(Balancer) Durations, costs Costs) *Times {
 }
 
 // Even scales the pieces of each member of a phase to the mean, in a copy.
-func (w *Window) Even(work Durations) Durations { return w.balancer(scale)(work) }
+func (w *Window) Even(work Durations) Durations { return w.balancer(scale, w.Ranks)(work) }
 
-func (w *Window) balancer(change func(pieces Durations, from, to time.Duration)) Balancer {
+// balancer balances the ranks too, unless they are nil.
+func (w *Window) balancer(change func(pieces Durations, from, to time.Duration), ranks *Window) Balancer {
 	return func(work Durations) Durations {
 		even := slices.Clone(work)
-		for _, p := range w.Phases {
+		var means, pieces Durations
+		if ranks != nil {
+			means = ranks.balancer(change, nil)(w.RankWork(work))
+		}
+		for k, p := range w.Phases {
 			mean, _ := w.mean(work, p)
-			for _, s := range p {
-				change(even[s.First:s.End], work.Sum(s), mean)
+			if ranks != nil {
+				mean = means[w.inRanks[k]]
+			}
+			for share := range w.Shares(p) {
+				pieces = pieces[:0]
+				for _, s := range share {
+					pieces = append(pieces, work[s.First:s.End]...)
+				}
+				change(pieces, work.Total(share), mean)
+				done := 0
+				for _, s := range share {
+					done += copy(even[s.First:s.End], pieces[done:])
+				}
 			}
 		}
 		return even
@@ -87,98 +155,4 @@ func changeLast(pieces Durations, from, to time.Duration) {
 		pieces[i] = max(piece+to-from, 0)
 		from += pieces[i] - piece
 	}
-}
-
-// Outcome compares a window as it ran, with a core for each worker, and balanced.
-type Outcome struct {
-	Own, Even *Times
-	// Path is that of Own. Mean has the weights of the pieces that it would hold instead if they were equal.
-	Path Path
-	Mean []float64
-}
-
-// Judge replays a window both ways.
-func (w *Window) Judge() *Outcome {
-	work, costs := w.Work(), OwnCosts
-	o := &Outcome{Own: w.Run(work, costs), Mean: make([]float64, len(work))}
-	o.Even = w.Balanced(func(balance Balancer) Durations { return balance(work) }, costs)
-	o.Path = o.Own.Path()
-	for _, p := range w.Phases {
-		// Where members work in turn, the path passes through a phase more than once.
-		mean, weight := w.mean(work, p)
-		passes := o.Even.Work.OnPath(o.Path.Work, p) / max(mean, 1).Seconds()
-		for _, s := range p {
-			for e := s.First; e < s.End; e++ {
-				o.Mean[e] = passes * w.Weights[s.Lane] / weight
-			}
-		}
-	}
-	return o
-}
-
-// OnPath returns the seconds of a phase that lie on a path with the given shares.
-func (d Durations) OnPath(shares []float64, p Phase) (seconds float64) {
-	for _, s := range p {
-		for e := s.First; e < s.End; e++ {
-			seconds += shares[e] * d[e].Seconds()
-		}
-	}
-	return seconds
-}
-
-// Waste returns the seconds that balance saves. They are negative if it does harm.
-func (o *Outcome) Waste() float64 { return (o.Own.Length() - o.Even.Length()).Seconds() }
-
-// Excess returns the seconds by which the path is longer in a phase than it would be if that were even.
-func (o *Outcome) Excess(p Phase) float64 {
-	return o.Own.Work.OnPath(o.Path.Work, p) - o.Even.Work.OnPath(o.Path.Work, p)
-}
-
-// Rotation sees how often the late member changes. The zero value is ready.
-type Rotation struct {
-	// Jumps counts the phases in which none that was late before is nearly so now. Jumping has their imbalance in
-	// seconds, and Imbalance that of all phases.
-	Jumps              int
-	Jumping, Imbalance float64
-	// Steady is the part of the imbalance that the members' totals show, if clocks took those.
-	Steady float64
-	late   map[int32][]int // the ranks, by the site that ended the phase
-}
-
-// Watch takes in some phases of the next window.
-func (r *Rotation) Watch(w *Window, phases []Phase, work Durations) {
-	if r.late == nil {
-		r.late = map[int32][]int{}
-	}
-	for _, p := range phases {
-		mean, most := w.Extent(work, p)
-		if most == mean {
-			continue
-		}
-		site := w.Events[p[0].End-1].Site
-		before, late := r.late[site], []int(nil)
-		jumped := before != nil
-		for _, s := range p {
-			if own := work.Sum(s); 2*own >= most+mean-1 {
-				_, wasLate := slices.BinarySearch(before, w.Lanes[s.Lane].Rank)
-				jumped = jumped && !wasLate
-				if own == most {
-					late = append(late, w.Lanes[s.Lane].Rank)
-				}
-			}
-		}
-		r.late[site] = late
-		r.Imbalance += (most - mean).Seconds()
-		if jumped {
-			r.Jumps++
-			r.Jumping += (most - mean).Seconds()
-		}
-	}
-}
-
-// Add adds the counts of another team.
-func (r *Rotation) Add(o Rotation) {
-	r.Jumps += o.Jumps
-	r.Jumping += o.Jumping
-	r.Imbalance += o.Imbalance
 }

@@ -18,17 +18,24 @@ const meeting = -1
 // finder finds the phases of a window.
 type finder struct {
 	*Window
-	sites []int32 // of the events
+	sites []int32   // of the events
+	work  Durations // of teams
 }
 
-// Divide finds the phases of a graph, given the groups of its lanes in ascending order, and the lanes' weights.
-// It returns nil if the graph is cut so that no group has a whole step in it.
-func Divide(g *cct.Graph, groups [][]int32, weights []float64) *Window {
-	f := finder{&Window{Graph: g, Weights: weights}, make([]int32, len(g.Events))}
+func newFinder(g *cct.Graph, members []int, weights []float64) finder {
+	f := finder{Window: &Window{Graph: g, Weights: weights, Members: members}, sites: make([]int32, len(g.Events))}
 	f.lane = f.lanes()
 	for e := range g.Events {
 		f.sites[e] = g.Events[e].Site
 	}
+	return f
+}
+
+// Divide finds the phases of a graph, given the groups of its lanes in ascending order, and each lane's member
+// and weight.
+// It returns nil if the graph is cut so that no group has a whole step in it.
+func Divide(g *cct.Graph, groups [][]int32, members []int, weights []float64) *Window {
+	f := newFinder(g, members, weights)
 	if !g.OpenStart && !g.OpenEnd {
 		f.markMeetings(groups)
 		for _, lanes := range groups {
@@ -98,7 +105,7 @@ func (f finder) markMeetings(groups [][]int32) {
 // divide adds the phases of a stretch that begins and ends at common points.
 func (f finder) divide(stretch Phase) {
 	cuts := f.commonPoints(stretch)
-	if cuts == nil {
+	if cuts == nil && f.wholes == nil {
 		cuts = f.commonSteps(stretch)
 	}
 	if cuts == nil {

@@ -18,12 +18,18 @@ type Window struct {
 	// Weights has the share of the workers that each lane stands for, and Members its number in its team, or -1.
 	Weights []float64
 	Members []int
+	// Ranks is nil unless the members are the workers of several ranks. It is then a window of the ranks, whose pieces
+	// of work are the phases of this one.
+	Ranks *Window
 
-	order []cct.Point // the events' exits and the joins, each after all that it needs
-	lane  []int32     // of each event
+	inRanks []int32     // for each phase, its piece in Ranks
+	wholes  []float64   // for each lane of a thread, the weight of its team
+	order   []cct.Point // the events' exits and the joins, each after all that it needs
+	lane    []int32     // of each event
 }
 
-// Phase is the stretch between two successive common points, on each member of a group.
+// Phase is the stretch between two successive common points, on each member of a group, in their order. A worker has a
+// span for each of its threads that has work there, and so may have none.
 type Phase []Span
 
 // Span is the pieces of work before the events from First up to End, which are of one lane.
@@ -46,6 +52,14 @@ type Costs func(e *cct.Event, own time.Duration) time.Duration
 
 // OwnCosts changes none.
 func OwnCosts(_ *cct.Event, own time.Duration) time.Duration { return own }
+
+// WithoutLocks lets no thread wait for one.
+func WithoutLocks(e *cct.Event, own time.Duration) time.Duration {
+	if e.State == cct.WaitLock {
+		return 0
+	}
+	return own
+}
 
 // Times is a run of a window. They count from the window's From.
 type Times struct {

@@ -111,7 +111,11 @@ func divide(t require.TestingT, g *cct.Graph, apart int) *Window {
 		group := min(max(int(l)-apart+1, 0), 1)
 		groups[group] = append(groups[group], l)
 	}
-	return Divide(g, groups, slices.Repeat([]float64{1}, len(g.Lanes)))
+	var members []int
+	for l := range g.Lanes {
+		members = append(members, l)
+	}
+	return Divide(g, groups, members, slices.Repeat([]float64{1}, len(g.Lanes)))
 }
 
 func judge(t *testing.T, p *program) *Outcome { return divide(t, p.graph(), 0).Judge() }

@@ -81,6 +81,11 @@ type Level struct {
 	Teams []Team
 }
 
+// NewLevel returns one at which nothing was lost.
+func (s *Survey) NewLevel() *Level {
+	return &Level{Estimate: s.Spread(0, s.Scopes.Vector()), Awaited: s.Scopes.Vector()}
+}
+
 // Team is some members that are compared with each other, and the graphs of their run.
 type Team struct {
 	Members [][]int // the workers of each lane

@@ -141,6 +141,9 @@ func (s *Survey) choose(index []int) {
 	s.Ranks, s.Hosts = cct.Partition(s.Workers, cct.RankLevel), cct.Partition(s.Workers, cct.HostLevel)
 }
 
+// Singly returns a list for each worker.
+func (s *Survey) Singly() [][]int { return slices.Collect(slices.Chunk(slices.Concat(s.Ranks...), 1)) }
+
 // InRun turns numbers of the survey's workers into the run's.
 func (s *Survey) InRun(workers []int) []int {
 	index := slices.Clone(workers)

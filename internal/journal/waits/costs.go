@@ -59,8 +59,8 @@ func (w *window) findCosts() {
 	for i := range w.Events {
 		e := &w.Events[i]
 		least, most := w.costBounds(int32(i))
-		e.Cost = most
-		if least < most {
+		e.Cost = least
+		if least < most && e.State != cct.WaitLock { // which is as long as its holder takes
 			e.Cost = min(max(typical[keys[i]], least), most)
 		}
 	}

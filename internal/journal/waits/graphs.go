@@ -11,26 +11,37 @@ package waits
 //	cycles   removes what cannot be true of that
 //	costs    says what each event takes once it need not wait
 //	flights  tells the part of that which work could hide
+//
+// Calls between threads are read in threads, and have their needs and costs from signals, with peers and locks.
 
 import (
 	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
+// Options say which graphs are wanted.
+type Options struct {
+	// From and To choose a stretch of the run, as for [metrics.Narrow]; two zeros choose all.
+	From, To time.Duration
+	// Threads, unless nil, asks for the calls between threads too, and tells from their stacks what they are.
+	Threads *rules.Rules
+}
+
 // Graphs visits, in order of time, the windows in which all ranks recorded their calls, until there is an error.
-// Each graph belongs to the visitor. Without recorded calls it visits none.
+// Each graph belongs to the visitor. Without recorded calls it visits none, and so too if those between threads are
+// asked for and some rank of several workers has none.
 //
-// The data must be that of the whole run. From and to choose a stretch of it, as for [metrics.Narrow]; two zeros
-// choose all. A graph has the lanes of all ranks, since any of them may be waited for. Of a run with many millions of
-// calls it visits only some windows, which are spread evenly over the stretch.
-func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) error) error {
-	s, err := newSurvey(data, defaultLimits, nil)
-	if err != nil {
+// The data must be that of the whole run. A graph has the lanes of all ranks, since any of them may be waited for. Of a
+// run with many millions of calls it visits only some windows, which are spread evenly over the stretch.
+func Graphs(data metrics.Data, o Options, visit func(*cct.Graph) error) error {
+	s, err := newSurvey(data, o.Threads, defaultLimits, nil)
+	if err != nil || s.lacksThreads {
 		return err
 	}
-	windows, err := s.windows(from, to)
+	windows, err := s.windows(o.From, o.To)
 	if err != nil {
 		return err
 	}
@@ -38,6 +49,7 @@ func Graphs(data metrics.Data, from, to time.Duration, visit func(*cct.Graph) er
 		windows[i] = nil
 		w.complete()
 		w.findFlights()
+		w.idleInVain()
 		w.movePollsToWork()
 		if err := visit(w.Graph); err != nil {
 			return err
@@ -70,6 +82,7 @@ func (s *survey) windows(from, to time.Duration) ([]*window, error) {
 // complete gives the events their needs and costs.
 func (w *window) complete() {
 	w.findNeeds()
+	w.linkSignals()
 	w.breakCycles()
 	w.findCosts()
 }

@@ -47,7 +47,7 @@ func TestWithoutRecordedCallsThereAreNoGraphs(t *testing.T) {
 
 func TestTheVisitorsErrorEndsTheVisits(t *testing.T) {
 	enough, visits := errors.New("enough"), 0
-	assert.Equal(t, enough, Graphs(ring(2).recordEvery(every40), 0, 0, func(*cct.Graph) error {
+	assert.Equal(t, enough, Graphs(ring(2).recordEvery(every40), Options{}, func(*cct.Graph) error {
 		visits++
 		return enough
 	}))
@@ -133,7 +133,7 @@ func TestTooManyCallsGiveWindowsSpreadOverTheRun(t *testing.T) {
 }
 
 func TestMemoryIsBoundedIfThePlanIsWrong(t *testing.T) {
-	s, err := newSurvey(ring(4), limits{total: 1500}, nil)
+	s, err := newSurvey(ring(4), nil, limits{total: 1500}, nil)
 	require.NoError(t, err)
 	middle := jobStart.Add(20 * ms)
 	windows, err := s.load([]stretch{{interval: interval{beforeAll, middle}}, {interval: interval{middle, afterAll}}})
@@ -229,7 +229,7 @@ func BenchmarkGraphs(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				require.NoError(b, Graphs(j, 0, 0, func(*cct.Graph) error { return nil }))
+				require.NoError(b, Graphs(j, Options{}, func(*cct.Graph) error { return nil }))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*events), "ns/event")
 		})

@@ -200,7 +200,7 @@ func addToTotals(totals []Total, c Call) []Total {
 
 // windowsOf returns all the windows of a job, whose graphs are valid.
 func windowsOf(t require.TestingT, j *job, l limits, from, to time.Duration) (windows []*window) {
-	s, err := newSurvey(j, l, nil)
+	s, err := newSurvey(j, nil, l, nil)
 	require.NoError(t, err)
 	windows, err = s.windows(from, to)
 	require.NoError(t, err)
@@ -213,7 +213,7 @@ func windowsOf(t require.TestingT, j *job, l limits, from, to time.Duration) (wi
 
 func (j *job) graph(t require.TestingT) *cct.Graph {
 	var graphs []*cct.Graph
-	require.NoError(t, Graphs(j, 0, 0, func(g *cct.Graph) error {
+	require.NoError(t, Graphs(j, Options{}, func(g *cct.Graph) error {
 		graphs = append(graphs, g)
 		return g.Validate()
 	}))

@@ -19,13 +19,13 @@ func (s *survey) load(stretches []stretch) ([]*window, error) {
 	for _, st := range stretches {
 		windows = append(windows, newWindow(s, st))
 	}
-	err := journal.Each(s.data, cct.MPIStream, nil, func(r journal.Rank) error {
+	err := journal.Each(s.data, s.stream, nil, func(r journal.Rank) error {
 		rank := s.rank(r.Number)
 		if rank == nil {
 			return nil
 		}
 		sites := s.sites.of(r.Journals)
-		for _, t := range s.threadsOf(r) {
+		for _, t := range pairStreams(s.threadsOf(r)) {
 			if len(t.Windows) > 0 {
 				s.loadThread(windows, rank, t, sites)
 			}
@@ -70,24 +70,39 @@ func (s *survey) loadThread(windows []*window, rank *rankRecord, t threadRecord,
 	for i, w := range windows {
 		own[i] = interval{offset.fromFirst(w.from), offset.fromFirst(w.to)}
 	}
-	calls, damaged := t.callsIn(own)
+	ofMPI := &t
+	if t.stream == cct.ThreadStream {
+		ofMPI = cmp.Or(t.ofMPI, &threadRecord{})
+	}
+	calls, damaged := ofMPI.callsIn(own)
 	for i, w := range windows {
-		if w.last {
-			calls[i] = append(t.callAcross(own[:i], own[i].from), calls[i]...)
+		if w.last && len(ofMPI.Windows) > 0 {
+			calls[i] = append(ofMPI.callAcross(own[:i], own[i].from), calls[i]...)
+		}
+		part := t
+		if t.stream == cct.ThreadStream {
+			life, between, whole := t.lifeIn(own[i])
+			part.start, part.end = life.from, life.to
+			calls[i], damaged[i] = interleave(between, calls[i]), damaged[i] || !whole
+		} else {
+			part.cutTo(own[i], damaged[i])
 		}
 		if damaged[i] {
 			w.damaged[rank.number] = true
 		}
-		part := t
-		if t.Windows[0].From != 0 || own[i].from > t.start {
-			part.start = 0
-		}
-		if t.Windows[len(t.Windows)-1].To != 0 || own[i].to < t.end || damaged[i] {
-			part.end = 0
-		}
-		if !w.without[rank.clock] {
+		if !w.without[rank.clock] && (len(calls[i]) > 0 || t.stream == cct.ThreadStream && part.start < part.end) {
 			w.addLane(rank, part, calls[i], sites)
 		}
+	}
+}
+
+// cutTo forgets the thread's start and end, unless its calls in an interval reach them.
+func (t *threadRecord) cutTo(own interval, damaged bool) {
+	if t.Windows[0].From != 0 || own.from > t.start {
+		t.start = 0
+	}
+	if t.Windows[len(t.Windows)-1].To != 0 || own.to < t.end || damaged {
+		t.end = 0
 	}
 }
 
@@ -150,16 +165,19 @@ func unlessOpen(bound cct.Time) cct.Time {
 // addLane adds some calls of a thread. The lane starts with the first and ends with the last, unless the thread's own
 // start or end is given.
 func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *rankSites) {
-	if len(calls) == 0 {
-		return
-	}
-	lane := cct.Lane{Worker: t.worker, Rank: rank.number, Start: calls[0].Entry, First: int32(len(w.Events))}
+	lane := cct.Lane{Worker: t.worker, Rank: rank.number, Start: t.start, First: int32(len(w.Events))}
 	var work time.Duration
-	if t.start != 0 {
-		lane.Start = min(lane.Start, t.start)
+	switch {
+	case len(calls) == 0 && t.start == 0:
+		return
+	case t.start == 0 || len(calls) > 0 && calls[0].Entry < t.start && !calls[0].betweenThreads():
+		lane.Start = calls[0].Entry
 	}
 	now := lane.Start
 	for _, c := range calls {
+		if c.Entry < now && c.betweenThreads() {
+			c.NoCoreBefore = 0
+		}
 		c.Entry = max(c.Entry, now) // of two windows that meet, the first may end during a call
 		c.Exit = max(c.Exit, c.Entry)
 		work += max(c.Entry.Sub(now)-c.NoCoreBefore, 0)
@@ -177,6 +195,11 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 			e.State = cct.Starting
 		}
 		w.addEvent(e, c.NoCore)
+		work = 0
+		if c.betweenThreads() {
+			w.addSignal(rank.number, &t, c, site)
+			continue
+		}
 		d := &w.details[len(w.details)-1]
 		d.initialises = c.Function.Initialises()
 		d.fruitless = len(c.Operations) == 0 && c.Function.polls()
@@ -184,10 +207,14 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 			d.endsPolls = d.endsPolls || c.Function.polls() || o.Finished && !o.Started
 			w.addOperation(int32(rank.number), request{t.process, o.Request}, o)
 		}
-		work = 0
 	}
-	if end := max(now, t.end); t.end != 0 || work > 0 {
-		w.addEvent(cct.Event{Entry: end, Exit: end, Work: work + end.Sub(now), State: cct.Communicating}, 0)
+	last := cct.Event{Entry: max(now, t.end), Exit: max(now, t.end), State: cct.Communicating}
+	if t.stream == cct.ThreadStream {
+		last.State = cct.InRuntime
+	}
+	last.Work = work + last.Entry.Sub(now)
+	if t.end != 0 || work > 0 {
+		w.addEvent(last, 0)
 	}
 	lane.End = int32(len(w.Events))
 	if lane.End > lane.First {

@@ -100,10 +100,10 @@ func (l *linker) byEntry(a, b int32) int {
 	return cmp.Or(cmp.Compare(l.entry(a), l.entry(b)), cmp.Compare(a, b))
 }
 
-func (l *linker) addJoin(meeting bool, points ...cct.Point) cct.Point {
-	l.Joins = append(l.Joins, cct.Join{Needs: l.AddList(points...), Meeting: meeting})
-	l.reasons = append(l.reasons, make([]reason, len(points))...)
-	return ^cct.Point(len(l.Joins) - 1)
+func (w *window) addJoin(meeting bool, points ...cct.Point) cct.Point {
+	w.Joins = append(w.Joins, cct.Join{Needs: w.AddList(points...), Meeting: meeting})
+	w.reasons = append(w.reasons, make([]reason, len(points))...)
+	return ^cct.Point(len(w.Joins) - 1)
 }
 
 func (l *linker) joinMembers(c *collective) {
@@ -292,10 +292,10 @@ func (l *linker) partnersNoCore(o *operation, lastPossible int32) time.Duration 
 }
 
 // noCoreDuring returns for how long a call, if there is one, can have been without a core during an event.
-func (l *linker) noCoreDuring(call, event int32) time.Duration {
-	if call == none || l.details[call].noCore == 0 {
+func (w *window) noCoreDuring(call, event int32) time.Duration {
+	if call == none || w.details[call].noCore == 0 {
 		return 0
 	}
-	overlap := min(l.exit(call), l.exit(event)).Sub(max(l.entry(call), l.entry(event)))
-	return max(min(l.details[call].noCore, overlap), 0)
+	overlap := min(w.exit(call), w.exit(event)).Sub(max(w.entry(call), w.entry(event)))
+	return max(min(w.details[call].noCore, overlap), 0)
 }

@@ -156,7 +156,7 @@ func (s *survey) profile(calls int) (marks []mark, err error) {
 			weights[r.number] = 1
 		}
 	}
-	err = journal.Each(s.data, cct.MPIStream, workers, func(r journal.Rank) error {
+	err = journal.Each(s.data, s.stream, workers, func(r journal.Rank) error {
 		if rank := s.rank(r.Number); rank != nil {
 			marks = s.addMarks(marks, rank, s.threadsOf(r), weights[r.Number])
 		}

@@ -1,12 +1,18 @@
 package waits
 
-import "github.com/hpcimb/hpcimb/cct"
+import (
+	"slices"
+
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+)
 
 // siteTable numbers the stacks of all ranks from 1, so that equal stacks have equal numbers.
 type siteTable struct {
 	paths   map[pathStep]int32 // from 1; 0 is the empty path
 	numbers map[siteKey]int32
-	sites   []site // by number, less 1
+	sites   []site       // by number, less 1
+	rules   *rules.Rules // for the calls between threads
 }
 
 // pathStep is a path, as its last frame and the number of the rest.
@@ -21,7 +27,7 @@ type siteKey struct {
 	function Function
 }
 
-// site is a stack from which a function of MPI was called.
+// site is a stack from which a call was made.
 type site struct {
 	function Function
 	path     cct.Path
@@ -48,6 +54,10 @@ type callID struct {
 type foundSite struct {
 	number  int32
 	context cct.ContextID
+	// Of a call between threads: a site for the user's function that made it, whoever called that, and whether it takes
+	// a lock.
+	place int32
+	locks bool
 }
 
 func (t *siteTable) of(journals *cct.Journals) *rankSites {
@@ -70,10 +80,18 @@ func (r *rankSites) find(process int, stack uint64, function Function) foundSite
 		if stored := r.stacks[id.stackID]; stored != nil {
 			s = *stored
 		}
-		found = foundSite{r.table.number(site{function, s.Path, s.Position}), s.Context}
+		found = foundSite{number: r.table.number(site{function, s.Path, s.Position}), context: s.Context}
+		if function == 0 && r.table.rules != nil {
+			found.place, found.locks = r.table.describe(s.Path)
+		}
 		r.found[id] = found
 	}
 	return found
+}
+
+func (t *siteTable) describe(path cct.Path) (place int32, locks bool) {
+	asleep := append(slices.Clip(path), cct.Frame{Kind: cct.Syscall, Name: "[futex]"})
+	return t.number(site{path: cct.Path{t.rules.Caller(path)}}), t.rules.Classify(asleep, 0) == cct.WaitLock
 }
 
 func (t *siteTable) number(s site) int32 {

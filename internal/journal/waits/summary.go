@@ -175,7 +175,7 @@ func summarise(data metrics.Data, ruleSet *rules.Rules, workers []int, l limits)
 		return nil, ErrNoCalls
 	}
 	var totals []threadTotals
-	s, err := newSurvey(data, l, func(t threadTotals) { totals = append(totals, t) })
+	s, err := newSurvey(data, nil, l, func(t threadTotals) { totals = append(totals, t) })
 	if err != nil {
 		return nil, err
 	}

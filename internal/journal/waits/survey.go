@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal"
+	"github.com/hpcimb/hpcimb/internal/rules"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -36,6 +37,10 @@ type survey struct {
 	// offsets has a first estimate for each clock, from the opening calls.
 	offsets []offset
 	sites   siteTable
+	// stream is one that every rank of interest has. With the calls between threads it is theirs.
+	stream cct.Stream
+	// lacksThreads says that those were asked for, but do not describe the workers of some rank.
+	lacksThreads bool
 }
 
 // clock is that of the processes which agree on the time: those of one host, as a rule.
@@ -74,15 +79,30 @@ type threadRecord struct {
 	worker  int // or -1
 	// start and end are those of the thread, or 0 where they are not known.
 	start, end cct.Time
+	stream     cct.Stream
+	// ofMPI has the same thread's calls of MPI, if these are those between threads and it made any.
+	ofMPI   *threadRecord
+	decoded decodedWindow
 }
 
-// newSurvey makes one pass over the journals. It passes the totals of each thread to a function, unless that is nil.
-func newSurvey(data metrics.Data, l limits, use func(threadTotals)) (*survey, error) {
+// decodedWindow is the last that was needed.
+type decodedWindow struct {
+	window int // from 1
+	calls  []Call
+	whole  bool
+}
+
+// newSurvey makes one pass over the journals. It takes rules as in [Options], and passes the totals of each thread to a
+// function, unless that is nil.
+func newSurvey(data metrics.Data, threads *rules.Rules, l limits, use func(threadTotals)) (*survey, error) {
 	openingCalls := min(max(l.window/max(data.Run().Ranks, 1), leastOpeningCalls), mostOpeningCalls)
-	s := &survey{data: data, limits: l, places: map[int]int{}}
+	s := &survey{data: data, limits: l, places: map[int]int{}, sites: siteTable{rules: threads}, stream: cct.MPIStream}
+	if threads != nil {
+		s.stream = cct.ThreadStream
+	}
 	clocksOfHost := map[string][]int{}
 	opening := newWindow(s, stretch{interval: interval{beforeAll, afterAll}})
-	err := journal.Each(data, cct.MPIStream, nil, func(r journal.Rank) error {
+	err := journal.Each(data, s.stream, nil, func(r journal.Rank) error {
 		sites, threads := s.sites.of(r.Journals), s.threadsOf(r)
 		for _, t := range threads {
 			if use != nil {
@@ -90,13 +110,18 @@ func newSurvey(data metrics.Data, l limits, use func(threadTotals)) (*survey, er
 			}
 		}
 		threads = slices.DeleteFunc(threads, func(t threadRecord) bool { return len(t.Windows) == 0 })
+		if s.wantsThreads(r) && !describeWorkers(threads, r.End-r.First) {
+			s.lacksThreads = true
+		}
 		if len(threads) == 0 {
 			return nil
 		}
 		rank := rankRecord{number: r.Number, worker: r.First, until: beforeAll,
 			clock: s.clockOf(clocksOfHost, clock{r.Host, threads[0].epoch})}
-		rank.addThreads(threads, data.Run().Workers[r.First:r.End])
-		for _, t := range threads {
+		ofMPI, others := inStream(threads, cct.MPIStream), inStream(threads, cct.ThreadStream)
+		rank.addThreads(ofMPI, data.Run().Workers[r.First:r.End])
+		rank.addThreads(others, data.Run().Workers[r.First:r.End])
+		for _, t := range ofMPI {
 			opening.addLane(&rank, t, t.firstCalls(openingCalls), sites)
 		}
 		opening.endRank()
@@ -118,10 +143,10 @@ func newSurvey(data metrics.Data, l limits, use func(threadTotals)) (*survey, er
 func (s *survey) threadsOf(r journal.Rank) (threads []threadRecord) {
 	workers := s.data.Run().Workers[r.First:r.End]
 	for _, j := range r.Journals.List {
-		if j.Stream != cct.MPIStream {
+		if j.Stream != cct.MPIStream && (j.Stream != cct.ThreadStream || !s.wantsThreads(r)) {
 			continue
 		}
-		t := threadRecord{process: j.Process, epoch: j.Epoch, worker: -1}
+		t := threadRecord{process: j.Process, epoch: j.Epoch, worker: -1, stream: j.Stream}
 		t.Outline, t.whole = ReadOutline(j)
 		at, found := slices.BinarySearchFunc(workers, j.Thread, func(w cct.Worker, n int) int { return w.Thread - n })
 		if found {
@@ -131,7 +156,7 @@ func (s *survey) threadsOf(r journal.Rank) (threads []threadRecord) {
 	}
 	// The threads that fill one worker's slot follow each other, at times that the run does not keep.
 	for i := 1; i < len(threads); i++ {
-		if threads[i].worker == threads[i-1].worker {
+		if threads[i].worker == threads[i-1].worker && !s.wantsThreads(r) {
 			threads[i-1].end, threads[i].start = 0, 0
 		}
 	}
@@ -159,7 +184,7 @@ func (s *survey) clockOf(clocksOfHost map[string][]int, c clock) int {
 	return len(s.clocks) - 1
 }
 
-// addThreads takes in those that have windows.
+// addThreads takes in those that have windows in one stream.
 //
 // Before a thread's first window and after its last, it is not known when it made its calls. But a process's threads
 // record together, so it made none while another was recording anew. What follows a record that breaks off is no gap
@@ -181,7 +206,7 @@ func (r *rankRecord) addThreads(threads []threadRecord, workers []cct.Worker) {
 	}
 	slices.Sort(openings)
 	slices.Sort(closings)
-	r.threads = len(threads)
+	r.threads = max(r.threads, len(threads))
 	for _, t := range threads {
 		first, last, end := t.Windows[0].From, t.Windows[len(t.Windows)-1].To, cmp.Or(t.end, life.to)
 		if after, _ := slices.BinarySearch(closings, first+1); first != 0 && after > 0 {
@@ -215,6 +240,13 @@ func (t *threadRecord) firstCalls(count int) []Call {
 	}
 	calls, _ := first.Calls(0, 0, 0)
 	return calls
+}
+
+func (s *survey) offsetOf(rank int) offset {
+	if s.offsets == nil {
+		return offset{}
+	}
+	return s.offsets[s.rank(rank).clock]
 }
 
 // rank returns the record of a rank, or nil if it has none.

@@ -28,6 +28,7 @@ type window struct {
 	started  map[request]operation
 	finished map[request]int32
 
+	signals     []signal
 	collectives []collective
 	reasons     []reason // for each of the graph's Needs
 }

@@ -255,11 +255,13 @@ func TestOnlyEventsCarryJournalsThroughTheMerge(t *testing.T) {
 		return journals
 	}
 	journals := journalsOf(Events)
-	require.Len(t, journals.List, 1)
-	assert.Equal(t, 0, journals.List[0].Thread)
+	require.Equal(t, 1+8, len(journals.List), "the leader's calls of MPI, and those of each thread")
+	assert.Equal(t, []any{cct.MPIStream, 0}, []any{journals.List[0].Stream, journals.List[0].Thread})
 	var callers []string
 	for _, site := range journals.Sites {
-		callers = append(callers, site.Path[len(site.Path)-2].Name)
+		if site.Path[len(site.Path)-1].Kind == cct.Statement {
+			callers = append(callers, site.Path[len(site.Path)-2].Name)
+		}
 	}
 	assert.Equal(t, []string{"main", "exchange", "exchange", "exchange", "main"}, callers)
 	assert.Nil(t, journalsOf(Traces))
@@ -273,13 +275,20 @@ func TestEveryCallFindsItsPartnersInOneGraph(t *testing.T) {
 		data, err := s.Run().Merge(ruleSet, Events)
 		require.NoError(t, err)
 		var graphs int
-		require.NoError(t, waits.Graphs(data, 0, 0, func(g *cct.Graph) error {
+		require.NoError(t, waits.Graphs(data, waits.Options{}, func(g *cct.Graph) error {
 			graphs++
 			assert.Len(t, g.Lanes, s.ranks(), s)
 			assert.False(t, slices.ContainsFunc(g.Events, func(e cct.Event) bool { return e.Unmatched }), s)
 			return nil
 		}))
 		assert.Equal(t, min(s.ranks()-1, 1), graphs, s)
+		require.NoError(t, waits.Graphs(data, waits.Options{Threads: ruleSet}, func(g *cct.Graph) error {
+			graphs = -1
+			assert.GreaterOrEqual(t, len(g.Lanes), s.Workers, s)
+			assert.False(t, slices.ContainsFunc(g.Events, func(e cct.Event) bool { return e.Unmatched }), s)
+			return g.Validate()
+		}), s)
+		assert.Equal(t, s.ranks() < s.Workers, graphs == -1, s)
 		require.NoError(t, data.Close())
 	}
 }

@@ -91,14 +91,14 @@ func (m *machine) initialise() {
 
 // finalise ends the ranks at different times.
 func (m *machine) finalise() {
-	s, asleep, idle := m.site("", "MPI_Finalize"), m.at(mpiFinalize), m.at(poolIdle)
+	s, asleep := m.site("", "MPI_Finalize"), m.at(mpiFinalize)
 	part, release := m.nextCollective(m.leaders, waits.AllToAll, 0), latest(m.leaders)+finalizeTime
 	for _, team := range m.teams {
 		team[0].enter()
 		team[0].stay(release, asleep)
 		team[0].spend(m.upTo(stagger), asleep)
 		team[0].leave(s, part)
-		waitUntil(team[1:], team[0].now, idle)
+		m.idle(team, false)
 	}
 }
 

@@ -42,7 +42,7 @@ type variant struct {
 	balance balance
 	change  Change
 	crowded bool // as the setup says; otherwise each thread has a core
-	// sampled keeps the threads' samples, and recorded their calls of MPI.
+	// sampled keeps the threads' samples, and recorded their calls.
 	sampled, recorded bool
 }
 
@@ -124,7 +124,7 @@ func (m *machine) build() {
 			zero, tick, core = epoch.Add(m.upTo(2*m.Skew)-m.Skew), m.upTo(Period), 0
 		}
 		for i := range size {
-			m.teams[rank] = append(m.teams[rank], &thread{rank: rank, slowness: 1, recording: m.sampled,
+			m.teams[rank] = append(m.teams[rank], &thread{rank: rank, number: i, slowness: 1, recording: m.sampled,
 				clock: clock{zero: zero}, tick: tick + m.upTo(tickJitter),
 				record: cct.Thread{Main: i == 0, Team: size > 1 && m.Model.layout != posixThreads,
 					CPUs: strconv.Itoa(core)}})
@@ -134,11 +134,16 @@ func (m *machine) build() {
 	}
 	if m.Model.layout == posixThreads {
 		m.parent = new(*m.all[0])
-		m.all[0].record.Main = false
+		m.all[0].record.Main, m.parent.number = false, size
 	}
 	if m.recorded {
 		for _, t := range m.leaders {
 			t.recorder = newRecorder(m.windows())
+		}
+		for i := 0; i < len(m.teams) && size > 1; i++ {
+			for _, t := range m.threadsOf(i) {
+				t.signals = newRecorder(m.windows())
+			}
 		}
 	}
 }
@@ -171,6 +176,10 @@ func (m *machine) launch() {
 	if m.parent != nil {
 		m.parent.begin(m.all[0].now)
 	}
+	for rank := range m.teams {
+		first := m.threadsOf(rank)[0]
+		m.signal(first, "main", waits.Await, first.startObject())
+	}
 	if len(m.teams) > 1 {
 		m.initialise()
 	}
@@ -178,9 +187,10 @@ func (m *machine) launch() {
 
 // spawn starts the threads of each team beside its leader.
 func (m *machine) spawn() {
-	for _, team := range m.teams {
-		for _, t := range team[1:] {
-			t.begin(team[0].now)
+	for rank := range m.teams {
+		threads := m.threadsOf(rank)
+		for _, t := range threads[1:] {
+			m.start(t, threads[0])
 		}
 	}
 	switch {
@@ -193,11 +203,23 @@ func (m *machine) spawn() {
 
 func (m *machine) exit() {
 	if m.parent != nil {
-		m.parent.stay(latest(m.all), m.at(threadsJoin))
+		m.join()
 	}
 	if len(m.teams) > 1 {
 		m.finalise()
 	}
+	for rank := range m.teams {
+		first := m.threadsOf(rank)[0]
+		m.signal(first, "main", waits.Post, first.endObject())
+	}
+}
+
+// threadsOf returns those of a rank, in the order of their creation.
+func (m *machine) threadsOf(rank int) []*thread {
+	if m.parent != nil {
+		return slices.Concat([]*thread{m.parent}, m.teams[rank])
+	}
+	return m.teams[rank]
 }
 
 // elapsed returns the true seconds from the first start to the last end.
@@ -211,17 +233,14 @@ func (m *machine) elapsed() float64 {
 
 func (m *machine) profiles() []*cct.Profile {
 	var profiles []*cct.Profile
-	for rank, team := range m.teams {
+	for rank := range m.teams {
 		if slices.Contains(m.lost, rank) {
 			continue
 		}
 		p := &cct.Profile{Rank: rank, Ranks: len(m.teams), Host: fmt.Sprintf("n%02d", m.host(rank)),
 			Program: m.Model.Name, Period: Period, Metrics: cct.BaseMetrics(), Frames: m.frames,
 			Nodes: m.nodes, Traced: true}
-		if m.parent != nil {
-			team = slices.Concat([]*thread{m.parent}, team)
-		}
-		for _, t := range team {
+		for _, t := range m.threadsOf(rank) {
 			p.Threads = append(p.Threads, t.finish())
 		}
 		profiles = append(profiles, p)

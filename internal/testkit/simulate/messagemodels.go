@@ -18,6 +18,10 @@ func MessageModels() []*Model {
 		unevenModel("grid-random", neighbourStep(grid, randomLate)),
 		{Name: "hybrid-ring", Cause: "assemble", Kind: blame.Imbalance, layout: hybrid,
 			step: neighbourStep(ring, oneRankLate)},
+		{Name: "hybrid-random", Cause: "assemble", Kind: blame.Imbalance, layout: hybrid,
+			step: neighbourStep(ring, randomLate)},
+		{Name: "condition", Cause: "assemble", Kind: blame.Imbalance, Trend: blame.Rotating, layout: posixThreads,
+			step: conditionStep(rotating)},
 		unevenModel("chain-sendrecv", sendrecvStep(randomLate)),
 		unevenModel("chain-blocking", blockingStep(oneLate)),
 		unevenModel("overlap-eager", overlapStep(oneLate, eager)),
@@ -35,6 +39,7 @@ func MessageModels() []*Model {
 
 		{Name: "even-ring", step: neighbourStep(ring, nobodyLate)},
 		{Name: "even-chain", step: blockingStep(nobodyLate)},
+		{Name: "even-condition", layout: posixThreads, step: conditionStep(nobodyLate)},
 		{Name: "lopsided", step: lopsidedStep},
 		{Name: "even-overlap", step: overlapStep(nobodyLate, rendezvous)},
 		{Name: "sweep", Awaited: "assemble", step: sweepStep},
@@ -66,6 +71,13 @@ func neighbourStep(neighbours func(*machine) *pattern, s shape) func(*machine) {
 		m.endRegions()
 		m.swap(neighbours(m), "step;exchange", halos(eager))
 		m.beginRegions()
+	}
+}
+
+func conditionStep(s shape) func(*machine) {
+	return func(m *machine) {
+		m.assembleAndSolve(s)
+		m.meetAtCondition()
 	}
 }
 

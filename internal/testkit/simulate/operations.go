@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
 // load gives the units of work of the i-th member of a group.
@@ -56,19 +58,10 @@ func latest(group []*thread) (at time.Duration) {
 
 func byTime(a, b *thread) int { return cmp.Compare(a.now, b.now) }
 
-func waitUntil(group []*thread, at time.Duration, p place) {
-	for _, t := range group {
-		t.stay(at, p)
-	}
-}
-
-// meet holds a group until some time after its last member arrives.
-func meet(group []*thread, delay time.Duration, p place) { waitUntil(group, latest(group)+delay, p) }
-
 // barrier ends a step for everybody: threads meet, and then their ranks do.
 func (m *machine) barrier() {
 	if m.parent != nil {
-		meet(m.all, latency, m.at(threadsMeet))
+		m.meetAtBarrier()
 		return
 	}
 	m.endRegions()
@@ -76,26 +69,6 @@ func (m *machine) barrier() {
 		m.meetIn(m.leaders, m.site("", "MPI_Barrier"), m.latency, 0)
 	}
 	m.beginRegions()
-}
-
-// endRegions has the threads of each OpenMP team meet, so that its leader can call MPI.
-func (m *machine) endRegions() {
-	if len(m.teams) < m.Workers {
-		end := m.at(regionEnd)
-		for _, team := range m.teams {
-			meet(team, latency, end)
-		}
-	}
-}
-
-// beginRegions has the threads of each OpenMP team wait for its leader.
-func (m *machine) beginRegions() {
-	if len(m.teams) < m.Workers {
-		idle := m.at(poolIdle)
-		for _, team := range m.teams {
-			waitUntil(team[1:], team[0].now, idle)
-		}
-	}
 }
 
 // inTurn has chains of ranks work one after the other. The group is the chains, end to end.
@@ -124,12 +97,15 @@ func (m *machine) locked(calls func(member int) string, units load) {
 	for rank, team := range m.teams {
 		slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(team[a].now, team[b].now), a-b) })
 		var free time.Duration
-		for _, i := range order {
-			if excludes {
-				team[i].stay(free, wait[i])
+		for k, i := range order {
+			if excludes && team[i].now < free {
+				m.sleepIn(team[i], m.body+";"+names[i]+";"+mutexCall, whole(waits.Lock, mutexObject), free, wait[i])
 			}
 			team[i].spend(amounts[rank*size+i], work[i])
 			free = team[i].now
+			if excludes && k+1 < size && team[order[k+1]].now < free {
+				m.signal(team[i], m.body+";"+names[i]+";libc:pthread_mutex_unlock", waits.Unlock, mutexObject)
+			}
 		}
 	}
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/hpcimb/hpcimb/internal/journal/waits"
 )
 
-// Windows says which of a thread's MPI calls are recorded: the first Initial, and after them up to Allowance from
+// Windows says which of a thread's calls are recorded: the first Initial, and after them up to Allowance from
 // each multiple of Period, which must be positive, by its host's clock.
 type Windows struct {
 	Initial, Allowance int
 	Period             time.Duration
 }
 
-// recorder keeps a thread's MPI calls as the agent would.
+// recorder keeps a thread's calls of one stream as the agent would.
 type recorder struct {
 	Windows
 	thread waits.Thread
@@ -103,6 +103,6 @@ func (t *thread) leave(s *site, operations ...waits.Operation) {
 	if r := t.recorder; r != nil {
 		r.add(waits.Call{Function: s.function, Site: s.number, Entry: r.entry, Exit: t.clock.at(t.now),
 			NoCoreBefore: r.queuedAtEntry - r.queuedAtExit, NoCore: t.record.Queued - r.queuedAtEntry}, operations)
-		r.queuedAtExit = t.record.Queued
+		r.queuedAtExit, t.queuedAtExit = t.record.Queued, t.record.Queued
 	}
 }

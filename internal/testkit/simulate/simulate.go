@@ -157,7 +157,7 @@ func (s Setup) Run() *Run {
 // Sources returns the ranks as a merge takes them, any number of times.
 func (r *Run) Sources(evidence Evidence) []merge.Source {
 	profiles := r.Profiles
-	if evidence == Events && r.ranks() > 1 {
+	if evidence == Events {
 		profiles = r.withCalls()
 	}
 	sources := make([]merge.Source, len(profiles))
@@ -167,7 +167,7 @@ func (r *Run) Sources(evidence Evidence) []merge.Source {
 	return sources
 }
 
-// withCalls returns copies of the profiles in which each rank's first thread has a journal of its calls.
+// withCalls returns copies of the profiles in which the threads have journals of their calls.
 func (r *Run) withCalls() []*cct.Profile {
 	const uptime = time.Hour // of the hosts, at the launch
 	m := execute(r.Setup, variant{crowded: true, recorded: true})
@@ -175,9 +175,24 @@ func (r *Run) withCalls() []*cct.Profile {
 	for i, original := range r.Profiles {
 		p, leader := *original, m.leaders[original.Rank]
 		p.Frames, p.Nodes, p.Threads = slices.Clip(p.Frames), slices.Clip(p.Nodes), slices.Clone(p.Threads)
-		calls, boot := leader.recorder.thread, leader.clock.zero.Add(-uptime)
-		p.Threads[0].Journals = []cct.Journal{{Stream: cct.MPIStream, Epoch: boot, Data: waits.Encode(calls, boot)}}
-		m.sites.addTo(&p, calls.Totals)
+		boot, used := leader.clock.zero.Add(-uptime), []waits.Total(nil)
+		add := func(thread int, stream cct.Stream, calls waits.Thread) {
+			used = append(used, calls.Totals...)
+			if stream == cct.ThreadStream {
+				calls.Totals = nil
+			}
+			p.Threads[thread].Journals = append(p.Threads[thread].Journals,
+				cct.Journal{Stream: stream, Epoch: boot, Data: waits.Encode(calls, boot)})
+		}
+		if r.ranks() > 1 {
+			add(0, cct.MPIStream, leader.recorder.thread)
+		}
+		for i, t := range m.threadsOf(original.Rank) {
+			if t.signals != nil {
+				add(i, cct.ThreadStream, t.signals.thread)
+			}
+		}
+		m.sites.addTo(&p, used)
 		profiles[i] = &p
 	}
 	return profiles
@@ -202,7 +217,7 @@ type Evidence int
 const (
 	Traces Evidence = iota
 	ProfilesAlone
-	Events // traces, and the calls of MPI
+	Events // traces, and the recorded calls
 )
 
 func (e Evidence) String() string { return [...]string{"traces", "profiles", "events"}[e] }

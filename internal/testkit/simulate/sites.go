@@ -60,7 +60,7 @@ func (m *machine) site(calls, function string) *site {
 	return s
 }
 
-// addTo gives a profile the sites that its first thread has used, and their stacks. It may append to its lists.
+// addTo gives a profile the sites that its threads have used, and their stacks. It may append to its lists.
 func (s *sites) addTo(p *cct.Profile, totals []waits.Total) {
 	lastNode, frames := cct.ContextID(len(p.Nodes)-1), uint64(len(p.Frames))
 	for _, n := range s.nodes[1:] {

@@ -17,14 +17,17 @@ const epoch = cct.Time(1_700_000_000 * time.Second)
 // no core it takes no samples, and that time goes to the next one's stack too,
 // in a span of its own if it is half a period or more.
 type thread struct {
-	rank       int
-	slowness   float64 // multiplies the time of all its work
-	start, now time.Duration
-	scheduler  *scheduler // nil if it always has a core
+	rank, number int     // the latter within its rank
+	slowness     float64 // multiplies the time of all its work
+	start, now   time.Duration
+	scheduler    *scheduler // nil if it always has a core
 
 	calls    int       // of MPI, so far
 	requests uint64    // likewise
 	recorder *recorder // or nil
+	signals  *recorder // of its calls between threads, or nil
+	// Its time without a core up to the latest exit of any call, and when it last left an OpenMP region.
+	queuedAtExit, idleSince time.Duration
 
 	recording  bool
 	clock      clock

@@ -1,0 +1,266 @@
+package recorded
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/hpcimb/hpcimb/blame/internal/replay"
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/cct"
+)
+
+// Each sample is placed in the piece of work, or the call, that its member was in at the time.
+
+// tally compares a member's samples with its calls, in seconds.
+type tally struct {
+	clocked float64 // its work
+	placed  float64 // the samples of that
+	// Those that show it waiting between calls, and at work within them.
+	waiting, working float64
+	useful, busy     float64 // all that are, and all that are not idle
+}
+
+func (t *tally) add(o tally) {
+	*t = tally{t.clocked + o.clocked, t.placed + o.placed, t.waiting + o.waiting, t.working + o.working,
+		t.useful + o.useful, t.busy + o.busy}
+}
+
+// class is the lateness of a piece of work, and that of its rank.
+type class struct{ own, ofRank int8 }
+
+// memberWork is what one member did in one window.
+type memberWork struct {
+	pools
+	tally
+	window        *window
+	member, group int
+	classes       []class // of the window's pieces
+	holders       []survey.Cell
+}
+
+// place adds a window's pieces of work to the pools.
+func (r *Run) place(w *window, readers []reader) error {
+	classes, spansOf := classify(w), map[int]replay.Phase{}
+	for _, s := range w.cores {
+		if s.First < s.End {
+			spansOf[w.Members[s.Lane]] = append(spansOf[w.Members[s.Lane]], s)
+		}
+	}
+	members := slices.Sorted(maps.Keys(spansOf))
+	return survey.InOrder(r.Jobs, len(members), func(own *memberWork, i int) error {
+		m := members[i]
+		*own = memberWork{pools: pools{}, window: w, member: m, group: r.GroupOf[m], classes: classes}
+		own.addPieces(spansOf[m])
+		return own.addSamples(r, spansOf[m], &readers[m])
+	}, func(own *memberWork) {
+		for _, key := range own.keys() {
+			p, anyStart, anyLateness := own.pools[key], key, key
+			anyStart.after, anyLateness.lateness, anyLateness.ofRank = 0, 0, 0
+			r.pools.at(anyStart).add(p, w.Waits)
+			r.byTime.at(anyStart).add(p, w.Time)
+			r.byEnds.at(anyLateness).add(p, w.Waits)
+		}
+		r.tallies[own.member].add(own.tally)
+		survey.AddTo(r.Holders, own.holders, w.Time, survey.AnyState)
+		r.held += w.Time * survey.Sum(own.holders, survey.AnyState)
+		// A rank of one thread cannot work within a call.
+		if discord := own.waiting - own.working; !r.Threads && (discord > 0 || len(r.members[own.member]) > 1) {
+			r.discord += w.Time * r.weight(own.member) * discord
+		}
+	})
+}
+
+func classify(w *window) []class {
+	var ofRanks []int8
+	if w.Ranks != nil {
+		ofRanks = latenessOfPieces(w.Ranks, w.RankWork(w.outcome.Own.Work))
+	}
+	classes, own := make([]class, len(w.Events)), latenessOfPieces(w.Window, w.outcome.Own.Work)
+	for k, p := range w.Phases {
+		for _, s := range p {
+			for e := s.First; e < s.End; e++ {
+				classes[e].own = own[e]
+				if w.Ranks != nil {
+					classes[e].ofRank = ofRanks[w.InRanks(k)]
+				}
+			}
+		}
+	}
+	return classes
+}
+
+func latenessOfPieces(w *replay.Window, work replay.Durations) []int8 {
+	all := make([]int8, len(w.Events))
+	for _, p := range w.Phases {
+		mean, most := w.Extent(work, p)
+		for share := range w.Shares(p) {
+			late := lateness(work.Total(share), mean, most)
+			for _, s := range share {
+				for e := s.First; e < s.End; e++ {
+					all[e] = late
+				}
+			}
+		}
+	}
+	return all
+}
+
+func (m *memberWork) poolOf(lane, e int32) *pool {
+	key := poolKey{group: m.group, site: m.window.Events[e].Site, lateness: m.classes[e].own,
+		ofRank: m.classes[e].ofRank}
+	if e > m.window.Lanes[lane].First {
+		key.after = m.window.Events[e-1].Site
+	}
+	return m.at(key)
+}
+
+func (m *memberWork) addPieces(spans replay.Phase) {
+	w, o := m.window, m.window.outcome
+	for _, s := range spans {
+		for e := s.First; e < s.End; e++ {
+			p, work, even := m.poolOf(s.Lane, e), o.Own.Work[e].Seconds(), o.Even.Work[e].Seconds()
+			p.pace += o.Path.Work[e] * work
+			p.excess += o.Path.Work[e] * (work - even)
+			p.mean += o.Mean[e] * work
+			p.teamMean += o.TeamMean[e] * work
+			p.teamPace += o.TeamPath[e] * work
+			p.awaited += w.evenPath.Work[e]*even - w.Weights[s.Lane]/w.weight*work
+			m.clocked += work
+		}
+	}
+}
+
+func (m *memberWork) addSamples(r *Run, spans replay.Phase, member *reader) error {
+	w, awaits := m.window, survey.ForRanks
+	if r.Threads {
+		awaits = func(s cct.State) bool { return s.Idle() && s != cct.Absent }
+	}
+	pieces := newPieceFinder(w.Window, spans)
+	member.eachSample(cct.Time(r.Run.Period), pieces.from,
+		pieces.to, func(t cct.Time, span survey.Span, seconds float64) {
+			if span.State.Useful() {
+				m.useful += seconds
+			}
+			if !span.State.Idle() {
+				m.busy += seconds
+			}
+			switch lane, e, inCall := pieces.at(t); {
+			case inCall && span.State.Useful() && w.Events[e].State != cct.Starting:
+				m.working += seconds
+			case inCall || r.Threads && span.State == cct.Absent:
+			case awaits(span.State):
+				m.waiting += seconds
+			default:
+				p := m.poolOf(lane, e)
+				p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds
+				p.sampled, p.squares, m.placed = p.sampled+seconds, p.squares+seconds, m.placed+seconds
+				if waiters := w.waitersFor(lane, e, t); waiters > 0 && span.State.Useful() {
+					m.holders = append(m.holders, survey.Cell{Node: span.Node, Seconds: waiters * seconds})
+				}
+			}
+		})
+	r.Advance(survey.TracePass*pieces.to.Sub(pieces.from).Seconds()/r.Elapsed, len(member.threads))
+	for _, c := range member.threads {
+		if c.Err != nil {
+			return c.Err
+		}
+	}
+	return nil
+}
+
+// waitersFor returns how many threads wait, on average, for a lock that a piece of work holds at some time.
+func (w *window) waitersFor(lane, e int32, t cct.Time) float64 {
+	at, _ := slices.BinarySearchFunc(w.Holds, e, func(h cct.Hold, e int32) int { return int(h.Event - e) })
+	if at == len(w.Holds) || w.Holds[at].Event >= w.Lanes[lane].End || t <= w.Holds[at].From ||
+		w.Holds[at].Waited == 0 {
+		return 0
+	}
+	return float64(w.Holds[at].Waited) / float64(w.Events[w.Holds[at].Event].Entry.Sub(w.Holds[at].From))
+}
+
+// pieceFinder follows the threads of one member forwards.
+type pieceFinder struct {
+	*replay.Window
+	from, to cct.Time
+	// What is left of the spans that have begun, and of those that have not; both in the order of their beginnings.
+	begun, coming replay.Phase
+	lastCall      int32
+}
+
+func newPieceFinder(w *replay.Window, spans replay.Phase) *pieceFinder {
+	f := &pieceFinder{Window: w, from: math.MaxInt64, coming: slices.Clone(spans), lastCall: spans[0].First}
+	for i, s := range spans {
+		from, to := w.Interval(s)
+		f.from, f.to = min(f.from, from), max(f.to, to)
+		if s.End-s.First > 1 && w.Events[s.First].Entry == from { // it begins with a wait
+			f.coming[i].First++
+		}
+	}
+	slices.SortStableFunc(f.coming, func(x, y replay.Span) int { return cmp.Compare(f.start(x), f.start(y)) })
+	return f
+}
+
+func (f *pieceFinder) start(s replay.Span) cct.Time {
+	from, _ := f.Interval(s)
+	return from
+}
+
+// at returns the piece of work at a time, of the youngest thread that has one. If none has, it returns a call.
+func (f *pieceFinder) at(t cct.Time) (lane, event int32, inCall bool) {
+	for len(f.coming) > 0 && f.start(f.coming[0]) < t {
+		f.begun, f.coming = append(f.begun, f.coming[0]), f.coming[1:]
+	}
+	for i := len(f.begun) - 1; i >= 0; i-- {
+		s := &f.begun[i]
+		for s.First < s.End && f.Events[s.First].Entry < t {
+			f.lastCall, s.First = s.First, s.First+1
+		}
+		if s.First == s.End {
+			f.begun = slices.Delete(f.begun, i, i+1)
+		} else if f.start(*s) < t {
+			return s.Lane, s.First, false
+		}
+	}
+	return 0, f.lastCall, true
+}
+
+// reader reads what a rank did, forwards.
+type reader struct {
+	threads []survey.Cursor
+	legs    []survey.Leg // of its threads, that remain
+}
+
+// eachSample visits the samples of the first thread: at the end of each span, and whole periods before that.
+func (r *reader) eachSample(period, from, to cct.Time, visit func(cct.Time, survey.Span, float64)) {
+	spans := make([]survey.Span, 0, len(r.threads))
+	for from < to {
+		span := r.threads[0].At(from + 1)
+		if span.Node != survey.NoProcess && !span.NoCore {
+			for t := span.End - (span.End-from-1)/period*period; t <= min(span.End, to); t += period {
+				spans = r.standing(append(spans[:0], span), t-period/2)
+				for _, s := range spans {
+					visit(t, s, min(t-span.Start, period).Sub(0).Seconds()/float64(len(spans)))
+				}
+			}
+		}
+		from = span.End
+	}
+}
+
+// standing adds the other threads' next samples after a time to the first's. It keeps those that stand for the rank:
+// that of the thread which sets its pace, or else of all that work.
+func (r *reader) standing(spans []survey.Span, t cct.Time) []survey.Span {
+	for i := range r.threads[1:] {
+		spans = append(spans, r.threads[i+1].At(t))
+	}
+	for len(r.legs) > 0 && r.legs[0].To <= t {
+		r.legs = r.legs[1:]
+	}
+	if len(r.legs) > 0 && r.legs[0].From <= t && r.legs[0].Member < len(spans) &&
+		spans[r.legs[0].Member].State.Useful() {
+		return append(spans[:0], spans[r.legs[0].Member])
+	}
+	return survey.Representatives(spans)
+}
