@@ -41,6 +41,15 @@ type Report struct {
 	BetweenRanksSeconds float64    `json:"between_ranks_seconds"`
 	WithinRankSeconds   float64    `json:"within_rank_seconds"`
 	Efficiency          Efficiency `json:"efficiency"`
+	// UnplacedSeconds is the part of the waste for which no code can be named, if that is notable.
+	UnplacedSeconds float64 `json:"unplaced_seconds,omitempty"`
+	// CannotTell says that so much of the run is unknown that a large imbalance could hide there. The findings hold
+	// all the same.
+	CannotTell bool `json:"cannot_tell"`
+	// UnknownSeconds is the most that balancing could save beyond the waste, and Unknown says why, largest first. Its
+	// seconds may overlap. Both are empty unless they are notable.
+	UnknownSeconds float64   `json:"unknown_seconds"`
+	Unknown        []Unknown `json:"unknown"`
 	// Groups is empty unless workers have different roles.
 	Groups []GroupSummary `json:"groups"`
 	// RegroupSeconds is what giving each group its BestRanks would save beyond the waste, if that is notable.
@@ -89,6 +98,9 @@ func (r *Report) EachPath(visit func(names []string, frames *cct.Path)) {
 	}
 	for i := range r.OtherWaiting {
 		visit(r.OtherWaiting[i].Path, &r.OtherWaiting[i].Frames)
+	}
+	for i := range r.Unknown {
+		visit(r.Unknown[i].Path, &r.Unknown[i].Frames)
 	}
 }
 
@@ -211,6 +223,18 @@ type Waiting struct {
 	Seconds      float64  `json:"seconds"`
 	ErrorSeconds float64  `json:"error_seconds"`
 	Frames       cct.Path `json:"-"` // those that Path names
+}
+
+// Unknown is time in which an imbalance could hide.
+type Unknown struct {
+	// Reason is a stable name; docs/report.md lists them.
+	Reason  string  `json:"reason"`
+	Seconds float64 `json:"seconds"`
+	// Path is where most of it was spent, or is empty.
+	Path []string `json:"path"`
+	// Advice says how to get a verdict.
+	Advice string   `json:"advice"`
+	Frames cct.Path `json:"-"` // those that Path names
 }
 
 // Quality says how much the verdict rests on.

@@ -72,8 +72,9 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	r.Warnings = append(r.Warnings, slices.Concat(a.oversubscribed(r.WasteSeconds), a.blindSpots(), a.unevenPauses(),
 		a.withoutDebugData(), a.values.Warnings)...)
 	if few := a.tooFewSamples(); few != nil {
-		r.Findings, r.Warnings = []Finding{}, append(few, r.Warnings...)
+		r.Findings, r.UnplacedSeconds, r.Warnings = []Finding{}, 0, append(few, r.Warnings...)
 	}
+	a.addUnknown(r)
 	r.Steps = a.steps(r)
 	r.followSteps()
 	if err = a.addGroups(r); err != nil {
@@ -91,7 +92,7 @@ func (a *analysis) newReport() *Report {
 	r := &Report{Schema: Schema, Program: a.Run.Program, Job: a.Run.Job, ElapsedSeconds: a.elapsed,
 		ReplayedSeconds: a.length, PausedSeconds: survey.ToNanoseconds(a.Elapsed - a.Measured - a.Stopped),
 		FromSeconds: a.From.Seconds(), Ranks: len(a.Ranks), Workers: len(a.Workers), Method: a.method(),
-		Findings: []Finding{}, Groups: []GroupSummary{}, Warnings: append([]cct.Warning{}, a.Run.Warnings...),
+		Findings: []Finding{}, Groups: []GroupSummary{}, Unknown: []Unknown{}, Warnings: append([]cct.Warning{}, a.Run.Warnings...),
 		Quality: Quality{Samples: q.Samples, Unwound: 1 - float64(q.Partial)/float64(max(q.Samples, 1)),
 			ExcludedThreads: q.ExcludedThreads, RateHz: 1 / a.Period, Lost: map[string]int64{},
 			DroppedContexts: q.DroppedContexts}}
@@ -131,7 +132,21 @@ func (a *analysis) addFindings(r *Report) error {
 	r.WasteErrorSeconds = min(threshold.Margin(variance)+a.doubt, a.length)
 	r.WithinRankSeconds = max(r.WasteSeconds-r.BetweenRanksSeconds, 0)
 	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(y.WasteSeconds, x.WasteSeconds) })
+	r.UnplacedSeconds = r.unplaced()
 	return nil
+}
+
+// unplaced returns what the findings leave of the waste, if that is sure to be notable, and much of it.
+func (r *Report) unplaced() float64 {
+	rest := r.WasteSeconds
+	for _, f := range r.Findings {
+		rest -= f.WasteSeconds
+	}
+	if rest-r.WasteErrorSeconds < threshold.Unplaced*threshold.Finding*r.ReplayedSeconds ||
+		rest < threshold.Often*r.WasteSeconds {
+		return 0
+	}
+	return rest
 }
 
 // efficiency follows the POP definitions. A rank counts as useful while any of

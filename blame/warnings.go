@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
@@ -92,16 +94,24 @@ func (a *analysis) oversubscribed(waste float64) []cct.Warning {
 	return nil
 }
 
-// unevenPauses warns if some workers were measured while others were not.
-func (a *analysis) unevenPauses() []cct.Warning {
+// pausesApart returns the seconds for which some workers were measured while others were not, if they are notable.
+func (a *analysis) pausesApart() float64 {
 	pauses := a.Each(survey.Is(cct.InPause))
 	least, most := slices.Min(pauses), slices.Max(pauses)
 	if most-least < max(threshold.Notable*a.length, threshold.StraySamples*a.Period) ||
 		!threshold.Significant(most-least, 2*a.Noise(most), len(pauses)) {
+		return 0
+	}
+	return most - least
+}
+
+func (a *analysis) unevenPauses() []cct.Warning {
+	seconds, pauses := a.pausesApart(), a.Each(survey.Is(cct.InPause))
+	if seconds == 0 {
 		return nil
 	}
-	longest, shortest := some(a.Survey, slices.Index(pauses, most)), some(a.Survey, slices.Index(pauses, least))
-	return []cct.Warning{advice.UnevenPauses(longest, shortest, most-least)}
+	longest, shortest := some(a.Survey, floats.MaxIdx(pauses)), some(a.Survey, floats.MinIdx(pauses))
+	return []cct.Warning{advice.UnevenPauses(longest, shortest, seconds)}
 }
 
 // withoutDebugData names the user's binaries that take real time and have no lines.

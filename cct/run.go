@@ -91,6 +91,13 @@ type Quality struct {
 	DroppedContexts int `json:"dropped_contexts"`
 }
 
+// The causes of losses that a verdict allows for.
+const (
+	BufferFull                       = "buffer_full"
+	UnmeasuredThreads                = "unmeasured_threads"
+	MillisecondsInUnmeasuredChildren = "milliseconds_in_unmeasured_children"
+)
+
 // Unordered reports whether the run has the warning [NoOrder].
 func (r *Run) Unordered() bool {
 	return slices.ContainsFunc(r.Warnings, HasCode(NoOrder))

@@ -33,7 +33,7 @@ func diffCommand() *cobra.Command {
 			"--fail-above is a regression gate. It exits with 3 if AFTER takes more than P% longer than\n" +
 			"BEFORE, or if the waste grew, beyond its noise, by more than P% of BEFORE's time. With\n" +
 			"--scaling it exits with 3 if the scaling efficiency is more than P% short of 100%.\n" +
-			"A run that is too short to judge passes no gate, and exits with 1.",
+			"It exits with 1 if a run is too short to judge, or if so much could hide in what is unknown.",
 		Example: "  hpcimb diff before.hpcimb after.hpcimb\n" +
 			"  hpcimb diff main.hpcimb branch.hpcimb --format markdown --fail-above 5%\n" +
 			"  hpcimb diff 64-ranks.hpcimb 512-ranks.hpcimb --scaling strong",
@@ -123,6 +123,11 @@ func (d *diffFlags) enforce(c *diff.Comparison) error {
 	}
 	if share, what := c.Regression(); share > float64(*d.gate) {
 		return statusError{statusGate, fmt.Errorf("%s, which is above --fail-above %v", what, d.gate)}
+	}
+	most := (c.WasteChangeSeconds + c.HiddenGrowth()) / c.Before.ReplayedSeconds
+	if c.After.CannotTell && c.Scaling == nil && most > float64(*d.gate) {
+		return fmt.Errorf("cannot tell whether the waste grew by more than --fail-above %v, since more of the second "+
+			"run is unknown; `hpcimb report` says what to do", d.gate)
 	}
 	return nil
 }

@@ -71,15 +71,19 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-// holdToGate applies --fail-above. A run that cannot be judged passes no gate.
+// holdToGate applies --fail-above. A run passes only if it is shown to be within the gate.
 func holdToGate(verdict *blame.Report, gate *percent) error {
 	share := verdict.WasteSeconds / verdict.ReplayedSeconds
+	most := share + verdict.UnknownSeconds/verdict.ReplayedSeconds
 	switch {
 	case verdict.TooShort():
 		return fmt.Errorf("the run is too short to be held against --fail-above %v; measure a longer one", gate)
 	case share > float64(*gate):
 		return statusError{statusGate, fmt.Errorf("balancing would save %s of the run, which is above --fail-above %v",
 			textfmt.Percent(share), gate)}
+	case verdict.CannotTell && most > float64(*gate):
+		return fmt.Errorf("cannot tell whether the run is within --fail-above %v, since balancing could save up to %s "+
+			"of it; the verdict says what to do", gate, textfmt.Percent(most))
 	}
 	return nil
 }

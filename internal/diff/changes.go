@@ -133,7 +133,8 @@ func (s *side) isMissing(f *located, other *side) bool {
 func (s *side) unlessHidden(w *Waste, status string) string {
 	// A verdict leaves out what is under 1% of the run, or within about twice its error.
 	unseen := max(material*s.Report.ReplayedSeconds, 2*s.Report.WasteErrorSeconds)
-	if w.WasteSeconds-w.WasteErrorSeconds <= min(unseen, s.Report.WasteSeconds+s.Report.WasteErrorSeconds) {
+	unseen = min(unseen, s.Report.WasteSeconds+s.Report.WasteErrorSeconds) + s.Report.UnplacedSeconds
+	if w.WasteSeconds-w.WasteErrorSeconds <= unseen {
 		return Unclear
 	}
 	return status

@@ -48,6 +48,8 @@ type Comparison struct {
 	ElapsedChangeSeconds    float64   `json:"elapsed_change_seconds"`
 	WasteChangeSeconds      float64   `json:"waste_change_seconds"`
 	WasteChangeErrorSeconds float64   `json:"waste_change_error_seconds"`
+	// CannotTell says that the change of the waste is not known, since so much of a run is not. Waste is then Level.
+	CannotTell bool `json:"cannot_tell"`
 	// Findings has every finding of both runs once, the largest waste first.
 	Findings []Change `json:"findings"`
 	// Memory is nil unless both runs have samples of the heap.
@@ -100,6 +102,8 @@ type Run struct {
 	WorkSeconds       float64          `json:"work_seconds"` // the mean useful time
 	WasteSeconds      float64          `json:"waste_seconds"`
 	WasteErrorSeconds float64          `json:"waste_error_seconds"`
+	CannotTell        bool             `json:"cannot_tell"`
+	UnknownSeconds    float64          `json:"unknown_seconds"`
 	Efficiency        blame.Efficiency `json:"efficiency"`
 }
 
@@ -130,6 +134,11 @@ func Compare(before, after Input, scaling string) (*Comparison, error) {
 	c.judge(b.period + a.period)
 	match(b, a)
 	c.Findings = changes(b, a)
+	for i, f := range c.Findings {
+		if c.CannotTell && (f.Status == Went || f.Status == Appeared) {
+			c.Findings[i].Status = Unclear
+		}
+	}
 	if scaling != "" {
 		c.Scaling = scale(b, a, scaling, c.Findings)
 	}
@@ -139,6 +148,13 @@ func Compare(before, after Input, scaling string) (*Comparison, error) {
 func (c *Comparison) judge(resolution float64) {
 	c.Elapsed = direction(c.ElapsedChangeSeconds, max(sameLength*c.Before.ElapsedSeconds, resolution))
 	c.Waste = direction(c.WasteChangeSeconds, max(c.WasteChangeErrorSeconds, material*c.Before.ReplayedSeconds))
+	// Waste that seems to have come or gone may only have left or entered the part that is unknown.
+	const most = 0.75
+	c.CannotTell = c.Waste == Level && (c.Before.CannotTell || c.After.CannotTell) ||
+		c.Waste != Level && -c.HiddenGrowth()/c.WasteChangeSeconds > most
+	if c.CannotTell {
+		c.Waste = Level
+	}
 	switch {
 	case c.Elapsed == Rose, c.Elapsed == Level && c.Waste == Rose:
 		c.Verdict = Worse
@@ -149,6 +165,14 @@ func (c *Comparison) judge(resolution float64) {
 	default:
 		c.Verdict = Mixed
 	}
+}
+
+// HiddenGrowth returns the seconds by which the unknown part grew, or 0 if both runs can be judged.
+func (c *Comparison) HiddenGrowth() float64 {
+	if !c.Before.CannotTell && !c.After.CannotTell {
+		return 0
+	}
+	return c.After.UnknownSeconds - c.Before.UnknownSeconds
 }
 
 // Regression returns the share that a gate is held against, and says what it is.

@@ -240,3 +240,11 @@ func TestAFindingWithinAnotherKeepsItsOwnFate(t *testing.T) {
 		assert.Equal(t, c.want, statuses(got))
 	}
 }
+
+func TestWasteThatMayOnlyBeHiddenIsNotCalledCured(t *testing.T) {
+	c := compare(t, loads{"main;solve": {9000, 3000}},
+		loads{"main;solve": {9000, 3000}, "main;usleep;blocked": {0, 6000}}, "")
+	assert.True(t, c.CannotTell)
+	assert.Equal(t, diff.Level, c.Waste)
+	assert.Equal(t, []string{diff.Unclear}, slices.Collect(maps.Values(statuses(c))))
+}

@@ -75,7 +75,8 @@ func (s *side) figures() Run {
 	return Run{Input: s.Name, Program: r.Program, Ranks: r.Ranks, Workers: r.Workers, Method: r.Method,
 		TooShort: r.TooShort(), Timed: r.Quality.Timed, ElapsedSeconds: r.ElapsedSeconds,
 		ReplayedSeconds: r.ReplayedSeconds, WorkSeconds: s.nodes[0].work,
-		WasteSeconds: r.WasteSeconds, WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency}
+		WasteSeconds: r.WasteSeconds, WasteErrorSeconds: r.WasteErrorSeconds, Efficiency: r.Efficiency,
+		CannotTell: r.CannotTell, UnknownSeconds: r.UnknownSeconds}
 }
 
 // margin is the half-width of a 95% interval for a mean time. The workers of one

@@ -8,6 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/figures/palette"
+	"github.com/hpcimb/hpcimb/internal/report/caption"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
 
@@ -54,16 +55,9 @@ func (g *graph) legend(r Request) []string {
 			all++
 		}
 	}
-	verdict := fmt.Sprintf("Balancing would save %s +- %s.", textfmt.Seconds(report.WasteSeconds),
-		textfmt.Seconds(report.WasteErrorSeconds))
-	if report.Quality.Timed {
-		verdict = fmt.Sprintf("Balancing would save %s.", textfmt.Seconds(report.WasteSeconds))
-	}
-	if report.TooShort() {
-		verdict = "There are too few samples for a verdict."
-	}
+	verdict, _ := caption.Answer(report, caption.Scope{}, "+-")
 	lines := []string{
-		fmt.Sprintf("%s: %s, %s. %s", textfmt.Shorten(textfmt.Text(report.Program), 40),
+		fmt.Sprintf("%s: %s, %s. %s.", textfmt.Shorten(textfmt.Text(report.Program), 40),
 			textfmt.Count(report.Workers, "worker"), textfmt.Seconds(report.ElapsedSeconds), verdict),
 		"Times are inclusive means over the workers. Dark boxes cause waste; amber ones wait.",
 	}

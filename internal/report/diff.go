@@ -77,13 +77,23 @@ func diffAnswer(c *diff.Comparison) (answer, detail string) {
 		waste = fmt.Sprintf("%s from %s to %s", c.Waste, textfmt.Seconds(c.Before.WasteSeconds),
 			textfmt.Seconds(c.After.WasteSeconds))
 	}
+	answer = outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + "."
 	detail = fmt.Sprintf("The run takes %s, and the waste %s.", time, waste)
+	if c.CannotTell {
+		answer = map[diff.Direction]string{diff.Fell: "Faster. ", diff.Rose: "Slower. "}[c.Elapsed] +
+			"Cannot tell whether the balance changed."
+		detail = fmt.Sprintf("The run takes %s.", time)
+	}
+	if c.Before.CannotTell || c.After.CannotTell {
+		detail += fmt.Sprintf(" More waste could hide in %s of the first run and %s of the second; `hpcimb report` "+
+			"says why.", textfmt.Seconds(c.Before.UnknownSeconds), textfmt.Seconds(c.After.UnknownSeconds))
+	}
 	if caption.Crowded(c.Before.ElapsedSeconds, c.Before.ReplayedSeconds) ||
 		caption.Crowded(c.After.ElapsedSeconds, c.After.ReplayedSeconds) {
 		detail += fmt.Sprintf(" But ranks shared cores: with one for each, the run goes from %s to %s.",
 			textfmt.Seconds(c.Before.ReplayedSeconds), textfmt.Seconds(c.After.ReplayedSeconds))
 	}
-	return outcomes[[2]diff.Direction{c.Elapsed, c.Waste}] + ".", detail
+	return answer, detail
 }
 
 // outcomes words the directions of the elapsed time and of the waste.
@@ -114,6 +124,9 @@ func signedWithError(change, margin float64) string {
 	return signed(change, textfmt.Seconds) + plusMinus(margin, textfmt.Seconds)
 }
 
+// secondFactor is the name that CSV has for it, whoever the workers are.
+const secondFactor = "communication efficiency"
+
 // A pairedFigure is one figure of both runs. Its margin is NaN where none is known.
 type pairedFigure struct {
 	name, unit            string
@@ -132,7 +145,7 @@ func pairedFigures(c *diff.Comparison) []pairedFigure {
 		pairedFigure{"mean useful time", "seconds", b.WorkSeconds, a.WorkSeconds, math.NaN()},
 		pairedFigure{"parallel efficiency", "share", b.Efficiency.Parallel, a.Efficiency.Parallel, margin},
 		pairedFigure{"load balance", "share", b.Efficiency.LoadBalance, a.Efficiency.LoadBalance, margin},
-		pairedFigure{"communication efficiency", "share", b.Efficiency.Communication,
+		pairedFigure{secondFactor, "share", b.Efficiency.Communication,
 			a.Efficiency.Communication, margin})
 	return append(list, heapFigures(c.Memory)...)
 }
@@ -150,6 +163,12 @@ func sideBySide(c *diff.Comparison) *table {
 			word, change = textfmt.Bytes, signed(f.after-f.before, textfmt.Bytes)+plusMinus(f.margin, textfmt.Bytes)
 		case !math.IsNaN(f.margin):
 			change = signedWithError(f.after-f.before, f.margin)
+		}
+		if f.name == secondFactor {
+			f.name = caption.SecondFactor(max(c.Before.Ranks, c.After.Ranks)) + " efficiency"
+		}
+		if f.unit == "share" && (c.Before.CannotTell || c.After.CannotTell) {
+			continue
 		}
 		t.Rows = append(t.Rows,
 			[]tableCell{textCell(f.name), textCell(word(f.before)), textCell(word(f.after)), textCell(change)})

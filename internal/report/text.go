@@ -84,21 +84,39 @@ func plusMinus(margin float64, word func(float64) string) string {
 }
 
 func (p *page) verdict(r *blame.Report) {
-	saving := fmt.Sprintf("%s (%s)", measured(r, r.WasteSeconds, r.WasteErrorSeconds), caption.Share(r, p.scope()))
-	switch outcome := caption.Outcome(r, p.scope()); {
-	case outcome == "":
-		p.strong("Balancing would save " + saving + ".")
-		if caption.IsHybrid(r) {
-			p.paragraph("", "Of that, %s.", caption.Split(r.BetweenRanksSeconds, r.WithinRankSeconds))
-		}
-	case r.TooShort() || r.Workers == 1:
-		p.strong(outcome + ".")
-	default:
-		p.strong(outcome + ".")
-		p.paragraph("", "Balancing would save about %s.", saving)
+	headline, details := caption.Answer(r, p.scope(), "+-")
+	p.strong(headline + ".")
+	for _, line := range details {
+		p.paragraph("", "%s", line)
 	}
 	if r.Steps != nil {
 		p.paragraph("", "%s", caption.StepsLine(r))
+	}
+	if r.CannotTell {
+		p.unknown(r)
+	}
+}
+
+// unknown says what cannot be judged, and what to do. A run that is too short has a warning for that.
+func (p *page) unknown(r *blame.Report) {
+	const shown = 3
+	if len(r.Unknown) == 0 || r.TooShort() {
+		return
+	}
+	p.blank()
+	p.paragraph("", "%s:", caption.UnknownTitle)
+	for _, u := range r.Unknown[:min(len(r.Unknown), shown)] {
+		lead := fmt.Sprintf("   %-7s  ", textfmt.Seconds(u.Seconds))
+		indent := strings.Repeat(" ", len(lead))
+		p.hanging(lead, indent+"  ", caption.Unknown(u))
+		p.paragraph(indent, "to know: %s", u.Advice)
+	}
+	p.smaller(len(r.Unknown) - shown)
+}
+
+func (p *page) smaller(count int) {
+	if count > 0 {
+		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", count))
 	}
 }
 
@@ -137,6 +155,9 @@ func (p *page) groups(r *blame.Report) {
 
 func (p *page) otherWaiting(r *blame.Report) {
 	const shown, narrow = 5, 72
+	if !r.CannotTell { // it is too little to come first
+		p.unknown(r)
+	}
 	list := r.OtherWaiting
 	if len(list) == 0 {
 		return
@@ -151,22 +172,30 @@ func (p *page) otherWaiting(r *blame.Report) {
 		}
 		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(caption.Where(r, w), p.Width-len(lead)-5))
 	}
-	if len(list) > shown {
-		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", len(list)-shown))
+	p.smaller(len(list) - shown)
+}
+
+func (p *page) efficiency(r *blame.Report) {
+	if doubt := caption.EfficiencyInDoubt(r); doubt != "" {
+		p.paragraph("", "%s", doubt)
+		return
+	}
+	e, margin := r.Efficiency, ", each +- "+textfmt.Percent(r.Efficiency.Error)
+	if r.Quality.Timed {
+		margin = ""
+	}
+	p.paragraph("", "Parallel efficiency %s = load balance %s x %s %s%s.", textfmt.Percent(e.Parallel),
+		textfmt.Percent(e.LoadBalance), caption.SecondFactor(r.Ranks), textfmt.Percent(e.Communication), margin)
+	if caption.IsHybrid(r) {
+		p.paragraph("", "It is also %s between ranks x %s within them.", textfmt.Percent(e.BetweenRanks),
+			textfmt.Percent(e.WithinRank))
 	}
 }
 
 func (p *page) figures(r *blame.Report) {
-	e, q := r.Efficiency, r.Quality
-	margin := ", each +- " + textfmt.Percent(e.Error)
-	if q.Timed {
-		margin = ""
-	}
-	p.paragraph("", "Parallel efficiency %s = load balance %s x communication %s%s.",
-		textfmt.Percent(e.Parallel), textfmt.Percent(e.LoadBalance), textfmt.Percent(e.Communication), margin)
-	if caption.IsHybrid(r) {
-		p.paragraph("", "It is also %s between ranks x %s within them.", textfmt.Percent(e.BetweenRanks),
-			textfmt.Percent(e.WithinRank))
+	q := r.Quality
+	if !r.TooShort() {
+		p.efficiency(r)
 	}
 	samples := textfmt.Count(int(q.Samples), "sample")
 	if p.Stretch || p.Chosen {

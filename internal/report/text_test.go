@@ -126,3 +126,19 @@ func TestReasons(t *testing.T) {
 	}, report.Setting{}, report.AsText, report.Options{}))
 	checkGolden(t, "explain", out.String())
 }
+
+func TestTextSaysWhatItCannotTell(t *testing.T) {
+	r := everyKind()
+	r.Ranks, r.WasteSeconds, r.Findings, r.Efficiency.Parallel = 1, 0.1, nil, 0.99
+	r.CannotTell, r.UnknownSeconds = true, 7
+	r.Unknown = []blame.Unknown{
+		{Reason: "sleep", Seconds: 6, Frames: cct.ParsePath(names("main;meet;usleep")), Advice: "this"},
+		{Reason: "shared_cores", Seconds: 1, Advice: "that"},
+	}
+	got := text(t, r, report.Options{})
+	for _, claim := range []string{"No imbalance", "would not cure", "99%", "communication"} {
+		assert.NotContains(t, got, claim)
+	}
+	r.WasteSeconds, r.UnplacedSeconds, r.Findings = 5, 2.5, everyKind().Findings[1:2]
+	checkGolden(t, "cannot-tell", got+"\n"+text(t, r, report.Options{Brief: true}))
+}

@@ -67,6 +67,9 @@ func verdictTable(r *blame.Report, format Format, o Options) *table {
 	for _, w := range r.OtherWaiting {
 		brief("other_waiting", w.Seconds, w.ErrorSeconds, w.Kind, w.Path)
 	}
+	for _, u := range r.Unknown {
+		brief("unknown", u.Seconds, math.NaN(), u.Reason, u.Path)
+	}
 	t.Before = append([]string{subject(r, o)}, paragraphs(o, func(p *page) { p.verdict(r) })...)
 	t.After = append(t.After, paragraphs(o, func(p *page) {
 		p.groups(r)

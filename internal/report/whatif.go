@@ -49,6 +49,9 @@ func WhatIf(w io.Writer, p *blame.Prediction, change blame.Change, format Format
 	} else if p.Verdict.Method == blame.FromTraces && p.Verdict.Workers > 1 {
 		t.After = append(t.After, "Who waited for whom is inferred from samples, which is rougher than recorded waits.")
 	}
+	if line := caption.Caveat(p.Verdict, o.scope()); line != "" {
+		t.After = append(t.After, line)
+	}
 	t.After = append(t.After, warningLines(p.Verdict.Warnings)...)
 	return t.write(w, format, o)
 }

@@ -30,6 +30,7 @@ const (
 	GoProgram                // shows that goroutines run the code
 	Lambda                   // the body of a lambda or a functor
 	InputOutput              // reads or writes files, if it is a library's
+	Sleep                    // blocks for a time, or until something arrives from whoever may send it
 
 	PthreadBarrier // where a team that the program made itself meets
 	Futex          // the kernel's side of that system call
@@ -47,6 +48,7 @@ const (
 	TaskBody         // the code of a task, likewise
 
 	Allocator         // allocates for its caller, who is the one to be named
+	Deallocator       // releases memory, or has the kernel map it
 	ReturnsMemory     // its caller must release what it allocates
 	KeepsMemory       // of the C++ or Fortran library, and keeps what it allocates
 	InLanguageLibrary // in the binary of one of those
@@ -66,6 +68,7 @@ var roleNames = [...]string{
 	PythonEntry:       "python-entry",
 	Lambda:            "lambda",
 	InputOutput:       "input-output",
+	Sleep:             "sleep",
 	PthreadBarrier:    "pthread-barrier",
 	Futex:             "futex",
 	Polling:           "polling",
@@ -79,6 +82,7 @@ var roleNames = [...]string{
 	ParallelBody:      "parallel-body",
 	TaskBody:          "task-body",
 	Allocator:         "allocator",
+	Deallocator:       "deallocator",
 	ReturnsMemory:     "returns-memory",
 	KeepsMemory:       "keeps-memory",
 	InLanguageLibrary: "in-language-library",
@@ -95,6 +99,7 @@ const (
 	OpenMPLibrary                    // implements OpenMP
 	PoolLibrary                      // has threads of its own that wait for the user's work
 	PythonLibrary                    // interprets Python
+	DeviceLibrary                    // drives a GPU
 	ownerLibrary                     // keeps what it allocates; see [Library.MemoryOwner]
 )
 
@@ -105,6 +110,7 @@ var libraryRoleNames = [...]string{
 	OpenMPLibrary: "openmp",
 	PoolLibrary:   "thread-pool",
 	PythonLibrary: "python",
+	DeviceLibrary: "device",
 	ownerLibrary:  "memory-owner",
 }
 

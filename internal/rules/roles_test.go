@@ -24,6 +24,8 @@ var examples = map[Role][]string{
 	PythonEntry:       {"Py_BytesMain", "_PyEval_EvalFrameDefault", "not:PyArray_Sort"},
 	Lambda:            {"main::{lambda}::operator()", "not:operator+"},
 	InputOutput:       {"_IO_fwrite", "MPI_File_Read", "not:pthread_join"},
+	Sleep:             {"[clock_nanosleep]", "__GI___poll", "[recvfrom]", "not:[read]", "not:select_cells"},
+	Deallocator:       {"__GI___libc_free", "munmap", "operator delete as=_ZdlPv", "not:free_grid"},
 	PthreadBarrier:    {"pthread_barrier_wait", "not:pthread_barrier_init"},
 	Futex:             {"__x64_sys_futex", "do_futex", "not:do_futex_wait"},
 	Polling:           {"MPI_Waitall", "__kmp_join_barrier", "not:MPI_Isend"},

@@ -38,14 +38,22 @@ func answerVerdict(q *query) (any, error) {
 	for i, w := range warnings {
 		warnings[i].Message = textfmt.Text(w.Message)
 	}
-	headline, detail := headline(r, caption.Scope{Stretch: q.scope != q.whole})
-	detail = strings.TrimSpace(detail + " " + caption.StepsLine(r))
+	headline, details := caption.Answer(r, caption.Scope{Stretch: q.scope != q.whole}, "±")
+	detail := strings.TrimSpace(strings.Join(append(details, caption.EfficiencyInDoubt(r), caption.StepsLine(r)), " "))
 	return object{
 		"headline": headline, "detail": detail, "waste": number(r.WasteSeconds), "efficiencies": efficiencies(r),
 		"findings": findings, "waitingTitle": caption.WaitingTitle(r), "waiting": waiting, "groups": groups,
-		"warnings": warnings,
-		"quality":  quality(r),
+		"warnings": warnings, "unknownTitle": caption.UnknownTitle, "unknown": unknown(r),
+		"quality": quality(r),
 	}, nil
+}
+
+func unknown(r *blame.Report) []string {
+	lines := []string{}
+	for _, u := range r.Unknown {
+		lines = append(lines, textfmt.Text(textfmt.Seconds(u.Seconds)+" "+caption.Unknown(u)+". To know: "+u.Advice+"."))
+	}
+	return lines
 }
 
 func quality(r *blame.Report) string {
@@ -58,27 +66,9 @@ func quality(r *blame.Report) string {
 	return strings.TrimSpace(text + " " + caption.Replay(r))
 }
 
-func headline(r *blame.Report, o caption.Scope) (headline, detail string) {
-	saving := textfmt.Seconds(r.WasteSeconds)
-	if !r.Quality.Timed {
-		saving += " ± " + textfmt.Seconds(r.WasteErrorSeconds)
-	}
-	switch outcome := caption.Outcome(r, o); {
-	case r.TooShort() || r.Workers == 1:
-		return outcome, ""
-	case outcome != "":
-		return outcome, "Balancing would save about " + saving + ", or " + caption.Share(r, o) + "."
-	}
-	detail = "That is " + caption.Share(r, o) + ", which takes " + textfmt.Seconds(r.ReplayedSeconds) + "."
-	if caption.IsHybrid(r) {
-		detail += " Of the saving, " + caption.Split(r.BetweenRanksSeconds, r.WithinRankSeconds) + "."
-	}
-	return "Balancing would save " + saving, detail
-}
-
 func efficiencies(r *blame.Report) []object {
-	list, e := []object{}, r.Efficiency
-	if r.TooShort() {
+	list, e, second := []object{}, r.Efficiency, caption.SecondFactor(r.Ranks)
+	if r.TooShort() || caption.EfficiencyInDoubt(r) != "" {
 		return list
 	}
 	add := func(name string, value float64, help string) {
@@ -87,9 +77,9 @@ func efficiencies(r *blame.Report) []object {
 		}
 		list = append(list, object{"name": name, "value": number(value), "help": help})
 	}
-	add("Parallel efficiency", e.Parallel, "Load balance times communication efficiency")
+	add("Parallel efficiency", e.Parallel, "Load balance times "+second)
 	add("Load balance", e.LoadBalance, "The mean useful time over the maximum")
-	add("Communication", e.Communication, "The maximum useful time over the elapsed time")
+	add(strings.ToUpper(second[:1])+second[1:], e.Communication, "The maximum useful time over the elapsed time")
 	if caption.IsHybrid(r) {
 		add("Between ranks", e.BetweenRanks, "The share of the time for which some thread of a rank is useful")
 		add("Within ranks", e.WithinRank, "The share of a rank's threads that are useful then")

@@ -30,6 +30,7 @@ type Survey struct {
 	Options
 	Data       metrics.Data
 	Run        *cct.Run
+	Whole      *cct.Run // the same, however the time was narrowed
 	Scopes     *Scopes
 	Origin     cct.Time // the start of the whole run
 	Start, End cct.Time
@@ -87,7 +88,7 @@ type WaitedBy struct {
 // Take makes a survey of a whole run's data.
 func Take(data metrics.Data, o Options) (s *Survey, err error) {
 	s = &Survey{Options: o, Scopes: newScopes(data.Tree(), o.Rules, nil), Period: data.Run().Period.Seconds()}
-	s.ungrafted = s.Scopes
+	s.ungrafted, s.Whole = s.Scopes, data.Run()
 	s.Origin, _ = data.Run().Interval()
 	// Workers keep their numbers, so that they are worded as a part of the whole run.
 	s.Data, err = metrics.Narrow(data, nil, o.From, o.To)

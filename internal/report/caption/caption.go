@@ -35,15 +35,6 @@ func (o Scope) Whole() string {
 	return "the run"
 }
 
-// Share words the waste as a part of what was analysed.
-func Share(r *blame.Report, o Scope) string {
-	whole := o.Whole()
-	if r.PausedSeconds > 0 {
-		whole = "the measured time"
-	}
-	return textfmt.Percent(r.WasteSeconds/max(r.ReplayedSeconds, 1e-9)) + " of " + whole + WithCores(r)
-}
-
 // Crowded reports whether a run would be notably shorter with a core for each worker.
 func Crowded(elapsed, replayed float64) bool {
 	const notably = 0.97
@@ -118,23 +109,6 @@ func Regrouping(r *blame.Report) string {
 		", if their work divides freely: " + strings.Join(moves, ", and ") + "."
 }
 
-// Outcome says why there is no saving to report, or is "" if there is one.
-func Outcome(r *blame.Report, o Scope) string {
-	switch {
-	case r.TooShort():
-		return strings.ToUpper(o.Whole()[:1]) + o.Whole()[1:] + " is too short to judge"
-	case r.Workers == 1 && o.Chosen:
-		return "Only one worker was chosen, so there is nothing to compare"
-	case r.Workers == 1:
-		return "There was only one worker, so there is nothing to balance"
-	case len(r.Findings) > 0:
-		return ""
-	case r.Method == blame.FromProfiles:
-		return "No imbalance stands out in the workers' totals"
-	}
-	return "No imbalance stands out from the noise"
-}
-
 // Split words the two parts of a hybrid program's waste.
 func Split(between, within float64) string {
 	return textfmt.Seconds(between) + " lies between ranks and " + textfmt.Seconds(within) +
@@ -145,14 +119,6 @@ func Split(between, within float64) string {
 func Group(g blame.GroupSummary) string {
 	return fmt.Sprintf("%s: %s, at work for %s on average", g.Name, textfmt.Count(g.Workers, "worker"),
 		textfmt.Seconds(g.MeanSeconds))
-}
-
-// WaitingTitle heads the waiting that is no finding's.
-func WaitingTitle(r *blame.Report) string {
-	if r.Method == blame.FromProfiles && r.Workers > 1 {
-		return "Other waiting, in which an imbalance that moves between workers may hide"
-	}
-	return "Waiting that balancing would not cure"
 }
 
 // IsHybrid reports whether there are several ranks, and threads within them.

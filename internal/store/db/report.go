@@ -21,7 +21,7 @@ func (w *writer) report(r *blame.Report) {
 // Report returns the verdict that the merge stored, without its critical path. It reads neither the tree nor
 // any values.
 func (f *File) Report() (*blame.Report, error) {
-	report := &blame.Report{}
+	report := &blame.Report{Unknown: []blame.Unknown{}} // older files lack the list
 	if err := f.json(reportSection, report); err != nil {
 		return nil, err
 	}

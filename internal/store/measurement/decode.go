@@ -15,12 +15,10 @@ import (
 	"github.com/hpcimb/hpcimb/internal/store/codec"
 )
 
-const unmeasuredThreads = "unmeasured_threads"
-
 // lossNames are by the numbers of their causes.
 var lossNames = [...]string{
 	"no_unwind_info", "bad_stack", "no_frame_pointer", "too_deep", "unknown_code",
-	"buffer_full", unmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
+	cct.BufferFull, cct.UnmeasuredThreads, "too_many_modules", "unmeasured_events", "event_bursts",
 }
 
 // decoder adds the files of one rank to a profile.

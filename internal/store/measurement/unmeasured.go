@@ -20,14 +20,14 @@ func (d *decoder) noteUnmeasured() {
 	warn := func(message string) {
 		p.Warnings = append(p.Warnings, cct.Warning{Code: "unmeasured", Message: message})
 	}
-	if p.Lost[unmeasuredThreads] > 0 {
+	if p.Lost[cct.UnmeasuredThreads] > 0 {
 		warn("some threads were not sampled, so their work is missing: they were started past libc's pthread_create, " +
 			"or a limit left the agent no room for them; if one is set, raise `ulimit -v`, `-d` or `-i`")
 	}
 	measured := time.Duration(totalCPU(p.Threads, len(p.Metrics)))
 	missing := d.familyCPU - measured
 	if missing > notablePeriods*p.Period && missing.Seconds() > notableShare*measured.Seconds() {
-		p.Lost["milliseconds_in_unmeasured_children"] = missing.Milliseconds()
+		p.Lost[cct.MillisecondsInUnmeasuredChildren] = missing.Milliseconds()
 		warn("much of the CPU time was in child processes that were not measured, so their work is missing: " +
 			"they lived for under 10 ms each, are static or setuid, or cleared their environment")
 	}

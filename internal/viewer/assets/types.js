@@ -46,6 +46,8 @@
  * @property {number} waste
  * @property {{name: string, help: string, value: number}[]} efficiencies
  * @property {Finding[]} findings
+ * @property {string} unknownTitle
+ * @property {string[]} unknown
  * @property {string} waitingTitle
  * @property {{kind: string, where: string, path: string[], seconds: number, error: number}[]} waiting
  * @property {string[]} groups

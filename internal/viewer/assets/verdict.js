@@ -34,6 +34,7 @@ function page(verdict, leftOut) {
   return [
     el("h2", { class: "headline" }, verdict.headline),
     el("p", { class: "muted" }, verdict.detail),
+    notes(verdict.unknownTitle, verdict.unknown),
     verdict.efficiencies.length > 0 && el("div", { class: "figures" }, ...verdict.efficiencies.map((figure) =>
       el("div", { title: figure.help },
         el("span", {}, figure.name), el("b", {}, percent(figure.value)), bar(figure.value)))),
