@@ -93,8 +93,8 @@ var sourcesSum = sync.OnceValue(func() []byte {
 	return hash.Sum(nil)
 })
 
-// mpiUnit includes the files of the MPI recorder. Every call of MPI passes through most of them, so they are worth
-// inlining into each other.
+// mpiUnit includes the files of the MPI recorder, and those that it shares. Every call of MPI passes through most of
+// them, so they are worth inlining into each other.
 const mpiUnit = "mpi.c"
 
 // compilationUnits returns the files to compile, and the text of mpiUnit.
@@ -102,7 +102,7 @@ func compilationUnits() (names []string, unit []byte) {
 	for _, path := range agentFiles() {
 		switch {
 		case !strings.HasSuffix(path, ".c"):
-		case strings.HasPrefix(path, "mpi/"):
+		case strings.HasPrefix(path, "mpi/"), strings.HasPrefix(path, "waits/"):
 			unit = fmt.Appendf(unit, "#include %q\n", path)
 		default:
 			names = append(names, path)

@@ -16,7 +16,8 @@ import (
 // docs/architecture.md has the same order.
 func TestAgentFoldersIncludeOnlyThoseBelow(t *testing.T) {
 	lower := []string{"arch", "base", "wrap", "unwind", "core"}
-	besides := map[string][]string{"openmp": {"regions"}, "annotations": {"regions", "values"}, "mpi": {"regions"}}
+	besides := map[string][]string{"annotations": {"regions", "values"}, "waits": {"regions"},
+		"mpi": {"regions", "waits"}, "threads": {"waits"}, "openmp": {"regions", "waits", "threads"}}
 	include := regexp.MustCompile(`#include "(\w+)/`)
 	checked := 0
 	for _, path := range agentFiles() {
@@ -71,5 +72,5 @@ func TestEachFeatureHasItsOwnStream(t *testing.T) {
 	}
 	assert.Equal(t, map[string]cct.Stream{"LOOPS": cct.LoopStream, "TASKS": cct.TaskStream, "REGIONS": cct.RegionStream,
 		"VALUES": cct.ValueStream, "COUNTERS": cct.CounterStream, "MEMORY": cct.MemoryStream,
-		"MPI": cct.MPIStream}, streams)
+		"MPI": cct.MPIStream, "THREADS": cct.ThreadStream}, streams)
 }

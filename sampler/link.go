@@ -58,7 +58,7 @@ func LinkCommand(command []string) ([]string, error) {
 	// Likewise for MPI. A name that it lacks is left alone, so that a program which calls it still fails to link.
 	mpi := linkedMPINames(string(plan))
 	for _, name := range optional {
-		if mpi[name] {
+		if mpi[name] || strings.HasPrefix(name, "omp_") && (gomp || kmp) {
 			flags += ",-u," + name
 		}
 	}
@@ -68,9 +68,11 @@ func LinkCommand(command []string) ([]string, error) {
 			if mpi[name] {
 				flags += ",--wrap=" + name + ",-u," + name
 			}
-		case strings.HasPrefix(name, "GOMP_") && gomp, strings.HasPrefix(name, "__kmpc_") && kmp:
+		case strings.HasPrefix(name, "GOMP_") && gomp, strings.HasPrefix(name, "__kmpc_") && kmp,
+			strings.HasPrefix(name, "omp_") && (gomp || kmp):
 			flags += ",--wrap=" + name + ",-u," + name
-		case !strings.HasPrefix(name, "GOMP_") && !strings.HasPrefix(name, "__kmpc_"):
+		case !strings.HasPrefix(name, "GOMP_") && !strings.HasPrefix(name, "__kmpc_") &&
+			!strings.HasPrefix(name, "omp_"):
 			flags += ",--wrap=" + name
 		}
 	}

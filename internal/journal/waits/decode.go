@@ -32,6 +32,7 @@ const (
 	entryCommunicator             // its id; size; this member's rank; name (string)
 	entryNotUnderstood            // calls; communicators; requests
 	entryEnd                      // of the thread, which makes no call after a window that is still open
+	entryProvisional              // entries that hold if no other follows, such as a call that is under way
 )
 
 // The fields of a slot of calls. The last two are predicted to be 0, and the others to stay as they are.
@@ -114,6 +115,7 @@ func Decode(j cct.Journal) (t Thread, whole bool) {
 func ReadOutline(j cct.Journal) (o Outline, whole bool) {
 	r := outlineReader{epoch: j.Epoch, latest: j.Epoch, totals: map[Total]int{}, communicators: map[uint64]int{}}
 	whole = journal.Read(j.Data, r.read)
+	whole = journal.Read(r.provisional, r.read) && whole
 	if r.open && !r.Ended { // the thread may have gone on
 		last := len(r.Windows) - 1
 		d := windowDecoder{storedWindow: r.stored[last], from: math.MaxInt64}
@@ -159,13 +161,17 @@ type outlineReader struct {
 	Outline
 	epoch, latest cct.Time // the latter is the last bound of a window
 	open          bool     // the last window has not ended
+	provisional   []byte
 	totals        map[Total]int
 	communicators map[uint64]int
 }
 
 func (r *outlineReader) read(kind uint64, f *codec.Fields) (sound bool) {
 	r.Ended = r.Ended && kind > entryWindowEnd // more calls withdraw an end, as after an exec that fails
+	r.provisional = nil
 	switch kind {
+	case entryProvisional:
+		r.provisional = f.Rest()
 	case entryWindow:
 		return !r.open && r.openWindow(f)
 	case entryCalls:

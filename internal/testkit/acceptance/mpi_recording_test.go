@@ -25,7 +25,12 @@ type recordedRank struct {
 	paths   map[uint64][]string // the functions and regions of each site, outermost first
 }
 
-func (w *workspace) recordedRanks(folder string) (ranks []recordedRank) {
+func (w *workspace) recordedRanks(folder string) []recordedRank {
+	w.t.Helper()
+	return w.recordedStream(folder, cct.MPIStream)
+}
+
+func (w *workspace) recordedStream(folder string, stream cct.Stream) (ranks []recordedRank) {
 	w.t.Helper()
 	options := pipeline.Defaults()
 	options.Structure.CacheDir = w.path("structure")
@@ -34,10 +39,10 @@ func (w *workspace) recordedRanks(folder string) (ranks []recordedRank) {
 	defer func() { require.NoError(w.t, result.Close()) }()
 	data, err := result.Data()
 	require.NoError(w.t, err)
-	require.NoError(w.t, journal.Each(data, cct.MPIStream, nil, func(r journal.Rank) error {
+	require.NoError(w.t, journal.Each(data, stream, nil, func(r journal.Rank) error {
 		rank := recordedRank{paths: map[uint64][]string{}}
 		for _, j := range r.Journals.List {
-			if j.Stream == cct.MPIStream {
+			if j.Stream == stream {
 				thread, whole := waits.Decode(j)
 				assert.True(w.t, whole)
 				rank.threads = append(rank.threads, thread)
@@ -72,7 +77,8 @@ func (r recordedRank) under(function string) []waits.Call {
 }
 
 var kindNames = []string{"unknown", "send", "buffered", "synchronous", "receive", "probe", "all-to-all", "one-to-all",
-	"all-to-one", "collective", "acquire", "release", "access", "file", "collective-file"}
+	"all-to-one", "collective", "acquire", "release", "access", "file", "collective-file", "wait", "expire", "wake",
+	"await", "post", "barrier", "arrive", "lock", "unlock"}
 
 func isCollective(o waits.Operation) bool { return o.Members > 0 }
 

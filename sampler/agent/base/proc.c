@@ -44,7 +44,26 @@ int proc_read_task(long tid, const char *name, int *kept, char *text, size_t siz
   return open_and_read(buffer, kept, text, size);
 }
 
-void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data) {
+// A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH".
+static struct mapping parse_mapping(const char *p) {
+  enum { SHARED_AT = 4, PERMISSIONS_END = 6 };
+  struct mapping m = {.start = text_digits(&p, 16)};
+  p += *p == '-';
+  m.end = text_digits(&p, 16);
+  for (int i = 0; i < PERMISSIONS_END && *p; i++, p++) m.shared |= i == SHARED_AT && *p == 's';
+  m.offset = text_digits(&p, 16);
+  p += *p == ' ';
+  m.device = text_digits(&p, 16) << 32;
+  p += *p == ':';
+  m.device |= text_digits(&p, 16);
+  p += *p == ' ';
+  m.inode = text_digits(&p, 10);
+  while (*p && *p != '/') p++;
+  m.path = p;
+  return m;
+}
+
+void proc_mappings(bool (*visit)(const struct mapping *m, void *data), void *data) {
   long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
   if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
   char block[PAGE], line[PATH_SIZE];
@@ -58,12 +77,8 @@ void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *pat
       }
       line[size] = 0;
       size = 0;
-      const char *p = line;
-      uintptr_t start = text_digits(&p, 16);
-      p += *p == '-';
-      uintptr_t end = text_digits(&p, 16);
-      while (*p && *p != '/') p++;
-      more = visit(start, end, p, data);
+      struct mapping m = parse_mapping(line);
+      more = visit(&m, data);
     }
   if (fd >= 0) SYS(SYS_close, fd);
 }

@@ -13,9 +13,15 @@ int proc_read(const char *path, char *text, size_t size);
 // the file open for the next time, and *kept is one more than its descriptor, or 0.
 int proc_read_task(long tid, const char *name, int *kept, char *text, size_t size);
 
-// proc_mappings calls `visit` for each of the process's mappings, until that returns false. `path` is "" unless it maps
-// a file.
-void proc_mappings(bool (*visit)(uintptr_t start, uintptr_t end, const char *path, void *data), void *data);
+struct mapping {
+  uintptr_t start, end;
+  bool shared;
+  uint64_t device, inode, offset; // of its file; shared memory always has one
+  const char *path;               // "" unless it maps a file
+};
+
+// proc_mappings calls `visit` for each of the process's mappings, in order, until that returns false.
+void proc_mappings(bool (*visit)(const struct mapping *m, void *data), void *data);
 
 // proc_field reads the first number after a label that starts a line.
 int proc_field(const char *text, const char *label, uint64_t *value);

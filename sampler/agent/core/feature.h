@@ -6,6 +6,8 @@
 
 struct thread;
 
+typedef long system_caller(long number, long, long, long, long, long, long); // as libc's syscall()
+
 struct feature {
   // In the thread that starts the agent.
   void (*before_start)(void);
@@ -17,6 +19,13 @@ struct feature {
   // In each of the program's threads. Its record may have been another's.
   void (*thread_start)(struct thread *t, bool forked);
   void (*thread_end)(struct thread *t);
+
+  // In a thread that makes another, or forks: then `child` is NULL. Only a success is followed by the second.
+  void (*before_spawn)(struct thread *child, struct caller caller);
+  void (*after_spawn)(const struct thread *child, long pid, const void *function, struct caller caller);
+
+  // One feature may make the program's futex calls, of which it gets the six arguments.
+  long (*futex)(system_caller *original, struct caller caller, const long *arguments);
 
   // In the observer, for the process.
   void (*observer_reset)(void); // forgets the parent of a fork

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/copy.h"
+#include "base/sync.h"
 #include "core/observer/observer.h"
 #include "core/output/output.h"
 #include "core/output/tree.h"
@@ -30,15 +31,22 @@ struct journal {
 uint32_t journal_generation;
 static _Atomic uint32_t sites;
 
+// The queue of the sites that threads share. Its writers take turns.
+static struct journal *_Atomic shared;
+static _Atomic bool shared_taken;
+
+static void forget(struct journal *j) {
+  if (j) j->read = j->known_read = j->written;
+}
+
 void journal_restart(void) {
+  forget(shared);
+  shared_taken = false;
   sites = 0;
   journal_generation++;
 }
 
-void journal_forget(struct thread *t) {
-  struct journal *j = t->journal;
-  if (j) j->read = j->known_read = j->written;
-}
+void journal_forget(struct thread *t) { forget(t->journal); }
 
 static struct journal *journal_of(struct thread *t) {
   struct journal *j = atomic_load_explicit(&t->journal, memory_order_relaxed);
@@ -94,23 +102,44 @@ struct site_request {
   uint32_t number; // the result
 };
 
+static uint32_t number_site(struct journal *j, const struct stack *stack, const void *code, unsigned module,
+                            bool again) {
+  uint64_t hash = hash_more(stack_hash(stack), (uintptr_t)code);
+  struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
+  if (!again && known->hash == hash && known->generation == journal_generation) return known->number;
+  const uint64_t head[] = {++sites, module ? make_frame(module, (uintptr_t)code - modules[module]->bias, false) : 0};
+  if (!push(j, SITE, head, module ? 2 * WORD : WORD, stack->frames, stack->depth * sizeof(frame))) return 0;
+  if (!again) *known = (struct known_site){hash, (uint32_t)head[0], journal_generation};
+  return (uint32_t)head[0];
+}
+
+static unsigned module_of(const void *code) { return code ? module_find((uintptr_t)code) : 0; }
+
 static void collect_site(struct scratch *scratch, void *request) {
   struct site_request *r = request;
-  struct journal *j = r->thread->journal;
   struct memory memory = {.page = NO_PAGE};
   stack_collect(&scratch->stack, r->thread, &r->registers, &memory, &scratch->cache);
-  unsigned module = r->code ? module_find((uintptr_t)r->code) : 0;
-  uint64_t hash = hash_more(stack_hash(&scratch->stack), (uintptr_t)r->code);
-  struct known_site *known = &j->known[(hash >> 40) % COUNT(j->known)];
-  if (!r->again && known->hash == hash && known->generation == journal_generation) {
-    r->number = known->number;
-    return;
+  r->number = number_site(r->thread->journal, &scratch->stack, r->code, module_of(r->code), r->again);
+}
+
+// The child of a raw fork may have the lock of a thread that is not there.
+static bool take_shared(void) {
+  enum { SPINS = 200, MOST_TRIES = 1000 }; // the rest are naps, and outlast the holder's wait for a core
+  for (unsigned tries = 0; tries < MOST_TRIES; tries++) {
+    if (!shared_taken && !atomic_exchange(&shared_taken, true)) return true;
+    if (tries < SPINS) spin_hint();
+    else sleep_briefly();
   }
-  const uint64_t head[] = {++sites, module ? make_frame(module, (uintptr_t)r->code - modules[module]->bias, false) : 0};
-  const struct stack *stack = &scratch->stack;
-  if (!push(j, SITE, head, module ? 2 * WORD : WORD, stack->frames, stack->depth * sizeof(frame))) return;
-  r->number = (uint32_t)head[0];
-  if (!r->again) *known = (struct known_site){hash, r->number, journal_generation};
+  return false;
+}
+
+uint32_t journal_shared_site(const struct stack *stack, const void *code) {
+  unsigned module = module_of(code);
+  if (!take_shared()) return 0;
+  if (!shared && arena_can_spare(sizeof *shared)) shared = arena_alloc(sizeof *shared);
+  uint32_t number = shared ? number_site(shared, stack, code, module, false) : 0;
+  lock_release(&shared_taken);
+  return number;
 }
 
 static uint32_t record_site(struct thread *t, const void *code, bool again) {
@@ -154,10 +183,10 @@ static void write_site(const uint64_t *words, size_t count) {
   output_end();
 }
 
-void journal_drain(struct thread *t) {
+// drain needs no thread for a queue that has only sites.
+static void drain(struct journal *j, const struct thread *t) {
   static uint64_t words[MAX_DEPTH + 2] BULK;
   _Static_assert(sizeof words >= MAX_START + MAX_JOURNAL_BYTES, "room for any entry");
-  struct journal *j = t->journal;
   if (!j) return;
   uint64_t at = atomic_load_explicit(&j->read, memory_order_relaxed);
   uint64_t end = atomic_load_explicit(&j->written, memory_order_acquire);
@@ -186,4 +215,9 @@ void journal_drain(struct thread *t) {
   }
   if (held) output_end();
   atomic_store_explicit(&j->read, at, memory_order_release);
+}
+
+void journal_drain(struct thread *t) {
+  drain(shared, NULL);
+  drain(t->journal, t);
 }

@@ -11,6 +11,7 @@ enum { MAX_STREAMS = 16 }; // each takes a word of every thread's record; the fo
 
 enum { MAX_JOURNAL_NUMBERS = 6, MAX_JOURNAL_BYTES = 4032 }; // of one write
 
+struct stack;
 struct thread;
 
 static inline bool journal_wanted(unsigned stream) { return settings.streams >> stream & 1; }
@@ -30,6 +31,10 @@ uint32_t journal_site(struct thread *t, const void *code);
 
 // journal_known_site is like it, but gives the same number for a stack that this thread has had.
 uint32_t journal_known_site(struct thread *t, const void *code);
+
+// journal_shared_site numbers a stack that has been collected, mostly with the same number in all threads. It takes no
+// queue of the thread's own. Signals must be blocked; the observer may call it too.
+uint32_t journal_shared_site(const struct stack *stack, const void *code);
 
 // journal_generation changes in the child of a fork, where remembered sites are void.
 extern uint32_t journal_generation;

@@ -20,6 +20,8 @@ static void change_from(bool paused) {
   atomic_compare_exchange_strong(&pause_changes, &changes, changes + 1);
 }
 
+nanos pause_changed_at(uint64_t changes) { return changed_at[(changes - 1) % HISTORY]; }
+
 void pause_begin(void) { change_from(false); }
 
 void pause_end(void) { change_from(true); }

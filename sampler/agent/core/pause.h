@@ -13,6 +13,9 @@ extern _Atomic uint64_t pause_changes;
 
 static inline bool pause_active(void) { return atomic_load_explicit(&pause_changes, memory_order_relaxed) & 1; }
 
+// pause_changed_at returns the time of the change that made the count, which must be recent and not 0.
+nanos pause_changed_at(uint64_t changes);
+
 // pause_time runs during pauses.
 extern _Atomic stopwatch pause_time;
 

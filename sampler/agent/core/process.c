@@ -196,10 +196,13 @@ WITHOUT_OBSERVER("2.2.5", setresuid, (uid_t real, uid_t effective, uid_t saved),
 
 // It may also have the last place that `ulimit -u` allows.
 WRAPPER(pid_t, fork, (void)) {
+  FEATURES_CALL(before_spawn, NULL, THIS_CALLER);
   pid_t child = REAL(fork)();
-  if (child >= 0 || errno != EAGAIN || !agent_active() || !observer_stop()) return child;
-  child = REAL(fork)();
-  if (child) observer_start_again();
+  if (child < 0 && errno == EAGAIN && agent_active() && observer_stop()) {
+    child = REAL(fork)();
+    if (child) observer_start_again();
+  }
+  if (child > 0) FEATURES_CALL(after_spawn, NULL, child, (void *)REAL(fork), THIS_CALLER);
   return child;
 }
 

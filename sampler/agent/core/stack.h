@@ -44,6 +44,12 @@ static inline uint64_t stack_hash(const struct stack *stack) {
 
 struct thread;
 
+// The program's code that has called the agent.
+struct caller {
+  uintptr_t pc, sp;
+};
+#define THIS_CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+
 // A frame that an unwinder has just left.
 struct passed_frame {
   frame start;       // of its function

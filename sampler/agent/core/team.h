@@ -12,6 +12,7 @@ struct team {
   struct thread *owner;
   _Atomic uint32_t serial; // odd while it is open
   uint32_t label;          // for the members to inherit: what the opener has marked its own code with
+  uint32_t site;           // of the opener's call, if that has been recorded; else 0
   uintptr_t outer_link;    // the opener's; see struct thread
   struct registers opener;
 };

@@ -214,7 +214,8 @@ static struct thread *prepare(const pthread_attr_t *attributes, uintptr_t routin
   return t;
 }
 
-static int created(struct thread *t, int error) {
+static int created(struct thread *t, int error, const void *function, struct caller caller) {
+  if (t && !error) FEATURES_CALL(after_spawn, t, 0, function, caller);
   if (t && error) {
     thread_release(t);
     threads_alive--;
@@ -234,13 +235,14 @@ WRAPPER(int, pthread_create,
   if (t) {
     routine = run_thread;
     argument = t;
+    FEATURES_CALL(before_spawn, t, THIS_CALLER);
   }
   int error = REAL(pthread_create)(id, attributes, routine, argument);
   if (error == EAGAIN && agent_active() && observer_stop()) { // it may have the last place that `ulimit -u` allows
     error = REAL(pthread_create)(id, attributes, routine, argument);
     observer_start_again();
   }
-  return created(t, error);
+  return created(t, error, (void *)REAL(pthread_create), THIS_CALLER);
 }
 ALSO_SINCE("2.34", pthread_create)
 
@@ -248,6 +250,8 @@ static int run_c11_thread(void *record) { return (int)(intptr_t)run_thread(recor
 
 WRAPPER_SINCE("2.28", int, thrd_create, (void *id, int (*routine)(void *), void *argument)) {
   struct thread *t = prepare(NULL, (uintptr_t)routine, argument, true);
-  return created(t, t ? REAL(thrd_create)(id, run_c11_thread, t) : REAL(thrd_create)(id, routine, argument));
+  if (t) FEATURES_CALL(before_spawn, t, THIS_CALLER);
+  int error = t ? REAL(thrd_create)(id, run_c11_thread, t) : REAL(thrd_create)(id, routine, argument);
+  return created(t, error, (void *)REAL(thrd_create), THIS_CALLER);
 }
 ALSO_SINCE("2.34", thrd_create)

@@ -7,6 +7,8 @@
 #include "mpi/requests.h"
 #include "mpi/share.h"
 
+static struct windows mpi_windows BULK;
+
 static _Atomic bool stopped;   // calls are passed on and no more: measuring has ended, or the recorder has given up
 static _Atomic bool in_use;    // some thread has a recorder
 static _Atomic bool finalised; // the last call that began or ended MPI ended it
@@ -35,20 +37,31 @@ static __attribute__((noinline)) struct recorder *begin_recorder(struct thread *
     stopped = true; // with one thread's calls left out, the numbers of the others' would be wrong
     return NULL;
   }
+  r->sites = (struct sites){r->site_memory, 0, MOST_BUCKET_BITS};
+  r->log.large = &r->large_log;
+  log_start(&r->log);
+  log_grow(&r->log);
+  window_start(&r->window, &mpi_windows, &r->log, t->start_wall);
+  atomic_thread_fence(memory_order_release);
   r->thread = t;
   in_use = true;
   observer_activate();
   return r;
 }
 
-// Only a thread's outermost call counts: bindings, tools and MPI itself make more within it. An error handler may
-// have jumped out of that call, and then its return address is gone.
-static inline bool is_nested(const struct recorder *r, struct caller caller) {
-  struct caller outer = r->outermost;
-  return r->busy || (caller.sp < outer.sp && ((const uintptr_t *)outer.sp)[-1] == outer.pc);
-}
+// Only a thread's outermost call counts: bindings, tools and MPI itself make more within it.
+static inline bool is_nested(const struct recorder *r, struct caller caller) { return r->busy || within_mpi(caller); }
 
 static inline bool is_essential(const struct call *c) { return c->function->family <= FAMILY_SESSION_FINALIZE; }
+
+static __attribute__((noinline)) void follow(struct recorder *r, nanos now, bool essential) {
+  struct window *w = &r->window;
+  // A window that begins with the thread's first call, or with the first after a pause, does not reach back.
+  enum opening missed = w->called && w->pauses == pause_changes ? window_catch_up(w, now) : NOT_OPENED;
+  enum opening opening = window_follow(w, now, essential);
+  if (opening == OPENED_AT_START) cores_begin(&thread_cores, r->thread);
+  else if (opening || missed) cores_resume(&thread_cores, now);
+}
 
 // enter returns the time, or 0 if that is not needed.
 static HOT nanos enter(struct call *c) {
@@ -56,8 +69,8 @@ static HOT nanos enter(struct call *c) {
   if (!r->window.open && !r->polls.active && !is_essential(c) && window_is_current(&r->window)) return 0;
   nanos now = clock_fast();
   if (r->polls.active && polls_continue(c, now)) return now;
-  if (is_essential(c) || !window_is_current(&r->window)) window_follow(r, now, is_essential(c));
-  if (r->window.open) r->no_core_before += cores_absence(&r->cores, now).no_core;
+  if (is_essential(c) || !window_is_current(&r->window)) follow(r, now, is_essential(c));
+  if (r->window.open) r->window.no_core_before += cores_absence(&thread_cores, now).no_core;
   return now;
 }
 
@@ -161,9 +174,10 @@ static HOT void account(struct call *c, struct known_stack *stack) {
   struct communicator *held = c->communicator;
   c->communicator = object_of(c);
   uint64_t id = c->communicator ? c->communicator->id : 0;
-  c->total = !r->window.measured                               ? &r->totals.uncounted
-             : stack->total && stack->total->communicator == id ? stack->total
-                                                                : totals_find(c, stack, id);
+  struct call_total *last = stack->memo;
+  c->total = !r->window.measured               ? &r->totals.uncounted
+             : last && last->communicator == id ? last
+                                                : totals_find(c, stack, id);
   c->total->calls++;
   if (took_effect(c)) {
     interpret(c);
@@ -172,9 +186,18 @@ static HOT void account(struct call *c, struct known_stack *stack) {
   communicator_release(held);
 }
 
+// Outside a window, a stack reaches only as far as the program's own call.
+static HOT struct known_stack *stack_of(const struct call *c) {
+  struct recorder *r = c->recorder;
+  uint64_t circumstances = (uint64_t)c->function->number * 2 + c->recorded;
+  if (c->recorded) circumstances += sites_circumstances(r->thread);
+  return sites_find(&r->sites, (struct site_query){r->thread, c->caller, *c->target, NULL, circumstances, c->recorded,
+                                                   &r->window.unreported});
+}
+
 static HOT void leave(struct call *c, nanos entry) {
   struct recorder *r = c->recorder;
-  struct known_stack *stack = sites_find(c);
+  struct known_stack *stack = stack_of(c);
   bool locked;
   if (!share_begin(&locked)) {
     stopped = true;
@@ -192,8 +215,9 @@ static HOT void leave(struct call *c, nanos entry) {
   if (r->polls.active) entry = polls_succeed(r, &no_core);
   if (!c->recorded || !r->window.open) return;
   nanos exit = clock_fast();
-  no_core += cores_absence(&r->cores, exit).no_core;
-  window_record(r, &(struct event){c->function->number, stack->site, c->operation_count, entry, exit, no_core});
+  no_core += cores_absence(&thread_cores, exit).no_core;
+  struct event event = {c->function->number, stack->site, c->operation_count, entry, exit, no_core};
+  window_record(&r->window, &event, r->rooms.operations.memory);
 }
 
 static inline void set_busy(struct recorder *r, bool busy) {
@@ -215,12 +239,12 @@ HOT word call_intercept(struct call *c, bool understood) {
   struct recorder *r = t ? recorder_of(t) : NULL;
   if (t && (!r || !r->thread)) r = begin_recorder(t);
   if (!r || is_nested(r, c->caller)) return pass_on(c, r, understood);
-  r->outermost.pc = c->caller.pc;
-  r->outermost.sp = c->caller.sp;
+  mpi_caller.pc = c->caller.pc;
+  mpi_caller.sp = c->caller.sp;
   if (!understood || (!atomic_load_explicit(&initialised, memory_order_relaxed) && !begins_mpi(c))) {
     r->totals.not_understood[PUZZLING_CALL]++;
     word result = forward(c);
-    r->outermost.sp = 0;
+    mpi_caller.sp = 0;
     return result;
   }
 
@@ -247,7 +271,7 @@ HOT word call_intercept(struct call *c, bool understood) {
   t->polling_until = polling_until;
   c->result = (int)result ? (int)result : r->handled_error;
   if (!atomic_load_explicit(&stopped, memory_order_relaxed)) leave(c, entry);
-  r->outermost.sp = 0;
+  mpi_caller.sp = 0;
   set_busy(r, false);
   return result;
 }
@@ -256,7 +280,7 @@ static void thread_start(struct thread *t, bool forked) {
   struct recorder *r = recorder_of(t);
   t->polling_until = 0;
   if (forked && in_use) {
-    windows_restart();
+    windows_restart(&mpi_windows);
     if (!share_restart(r)) stopped = true;
   }
   if (!r || !r->thread) return;
@@ -280,13 +304,14 @@ static void stop(void) { stopped = true; }
 static void update_thread(struct thread *t, bool final) {
   (void)final;
   if (!has_called(t)) return;
-  windows_remind();
-  log_drain(t, false);
+  windows_remind(&mpi_windows);
+  log_drain(&recorder_of(t)->log, t, STREAM_MPI, false);
 }
 
 static void write_thread(struct thread *t, bool final) {
   if (!has_called(t)) return;
-  log_drain(t, true);
+  output_keep();
+  log_drain(&recorder_of(t)->log, t, STREAM_MPI, true);
   totals_write(t, final);
 }
 
@@ -308,5 +333,4 @@ static void flush(enum ending ending) {
 }
 
 FEATURE(mpi, .configure = configure, .stop = stop, .thread_start = thread_start, .thread_end = thread_end,
-        .flush = flush, .account_update = update_thread, .account_write = write_thread,
-        .account_close = close_thread);
+        .flush = flush, .account_update = update_thread, .account_write = write_thread, .account_close = close_thread);

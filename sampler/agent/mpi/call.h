@@ -8,11 +8,10 @@
 //   handlers.c               errors that only the program's handler is told of
 //   communicators.c          names for communicators, and the counters that number operations
 //   requests.c               operations that are under way
-//   polls.c, cores.c         a series of polls as one call, and time without a core
-//   sites.c, totals.c        where a call was made, and sums for the whole run
-//   windows.c, log.c         when calls are recorded, and their way to the file
+//   polls.c                  a series of polls as one call
+//   totals.c                 sums for the whole run
 //
-// The counters always run, so that numbers agree between ranks whose windows do not.
+// The counters always run, so that numbers agree between ranks whose windows (waits/) do not.
 #pragma once
 #include "mpi/functions.h"
 #include "mpi/library.h"

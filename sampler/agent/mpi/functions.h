@@ -1,13 +1,8 @@
 // The functions of MPI that are recorded, as functions.inc describes them.
 #pragma once
 #include "base/base.h"
-
-// The files of this folder are compiled as one unit. HOT marks the definitions that most calls pass through.
-#ifdef __clang__
-#define HOT __attribute__((always_inline))
-#else
-#define HOT inline __attribute__((always_inline))
-#endif
+#include "waits/hot.h"
+#include "waits/log.h"
 
 // The functions of a family are understood by the same code.
 enum family {
@@ -44,25 +39,6 @@ enum family {
   FAMILY_NEW_HANDLER,
   FAMILY_ABORT,
   FAMILY_NOT_UNDERSTOOD,
-};
-
-// These are the values of mpi.Kind, which says what they mean.
-enum kind {
-  KIND_UNKNOWN,
-  KIND_SEND,
-  KIND_BUFFERED_SEND,
-  KIND_SYNCHRONOUS_SEND,
-  KIND_RECEIVE,
-  KIND_PROBE,
-  KIND_ALL_TO_ALL,
-  KIND_ONE_TO_ALL,
-  KIND_ALL_TO_ONE,
-  KIND_COLLECTIVE,
-  KIND_ACQUIRE,
-  KIND_RELEASE,
-  KIND_ACCESS,
-  KIND_FILE_ACCESS,
-  KIND_COLLECTIVE_FILE,
 };
 
 enum { MAX_ARGUMENTS = 13, MAX_FUNCTION_NAME = 30 };

@@ -26,21 +26,21 @@ static void abandon(struct recorder *r) {
   p->active = p->napping = false;
   r->thread->polling_until = 0;
   if (r->window.open && p->exit - p->entry >= NOTABLE_POLLING)
-    window_record(r, &(struct event){p->function, p->site, 0, p->entry, p->exit, p->no_core});
+    window_record(&r->window, &(struct event){p->function, p->site, 0, p->entry, p->exit, p->no_core}, NULL);
   else
-    r->no_core_before += p->no_core;
+    r->window.no_core_before += p->no_core;
 }
 
 bool polls_continue(struct call *c, nanos entry) {
   struct recorder *r = c->recorder;
   struct polls *p = &r->polls;
-  struct absence absence = cores_absence(&r->cores, entry);
+  struct absence absence = cores_absence(&thread_cores, entry);
   nanos slept = absence.off_cpu - absence.no_core, busy = entry - p->exit - absence.off_cpu;
   earn(p, slept);
   p->credit -= MAX(busy - (absence.no_core ? CONTEXT_SWITCH : MOMENT), 0);
   if (!c->function->polls || p->credit < 0) {
     abandon(r);
-    r->no_core_before += absence.no_core;
+    r->window.no_core_before += absence.no_core;
     return false;
   }
   p->no_core += absence.no_core;
@@ -58,12 +58,12 @@ void polls_fail(struct call *c, uint32_t site, nanos entry) {
   p->function = c->function->number;
   p->site = site;
   p->exit = exit;
-  nanos no_core = cores_absence(&r->cores, exit).no_core;
+  nanos no_core = cores_absence(&thread_cores, exit).no_core;
   p->no_core += no_core;
   earn(p, MAX(exit - entry - no_core, no_core ? CONTEXT_SWITCH : 0));
   // A sample cannot know whether another poll will follow, so it goes by what the thread has done so far.
   nanos pause = MOMENT + (p->napping ? USUAL_INTERRUPT : MIN(p->credit, USUAL_INTERRUPT));
-  r->thread->polling_until = p->napping || p->repeated ? cores_cpu(&r->cores) + pause : 0;
+  r->thread->polling_until = p->napping || p->repeated ? cores_cpu(&thread_cores) + pause : 0;
 }
 
 nanos polls_succeed(struct recorder *r, nanos *no_core) {

@@ -1,7 +1,7 @@
 // A series of polls is one wait, from the first that fails to one that succeeds, unless real work is done between.
 #pragma once
 #include "mpi/call.h"
-#include "mpi/cores.h"
+#include "waits/cores.h"
 
 struct polls {
   bool active;  // the thread's last call was a poll that failed

@@ -1,7 +1,7 @@
 // Operations, from their start to their finish. The process's tables must be held: see share.h.
 #pragma once
 #include "mpi/communicators.h"
-#include "mpi/log.h"
+#include "waits/log.h"
 
 // A request is one operation that outlasts a call. Those that share a handle form a list.
 struct request {

@@ -42,14 +42,15 @@ struct call_total *totals_find(const struct call *c, struct known_stack *stack, 
   }
   if (!*index && count == MAX_TOTALS) return &table->uncounted;
   if (!*index) {
-    uint32_t site = stack->site ? stack->site : sites_record(c);
+    uint32_t site = stack->site ? stack->site : sites_record(c->recorder->thread, NULL, *c->target);
+    if (!stack->site) c->recorder->window.unreported += SITE_BYTES;
     table->list[count] = (struct call_total){communicator, 0, 0, stack->place, site, ++serials, function, 0};
     if (!count) table->serial = serials;
     if (communicator) totals_describe(c->recorder, c->communicator);
     *index = (uint16_t)(count + 1);
     atomic_store_explicit(&table->count, count + 1, memory_order_release);
   }
-  return stack->total = &table->list[*index - 1];
+  return stack->memo = &table->list[*index - 1];
 }
 
 static void write_puzzles(struct thread *t, struct totals_table *table) {
@@ -69,7 +70,8 @@ static void write_puzzles(struct thread *t, struct totals_table *table) {
 void totals_write(struct thread *t, bool final) {
   enum { AT_ONCE = 256 }; // in a record
   struct totals_table *table = &recorder_of(t)->totals;
-  if (!final && table->bytes_written > windows_allowance(clock_now()) / ALLOWANCE_SHARE) return;
+  uint64_t allowance = windows_allowance(recorder_of(t)->window.all, clock_now());
+  if (!final && table->bytes_written > allowance / ALLOWANCE_SHARE) return;
   unsigned held = 0;
   for (struct call_total *s = table->list, *end = s + table->count; s < end; s++) {
     uint64_t calls = s->calls, bytes = MIN(s->bytes, (uint64_t)INT64_MAX - 1);

@@ -1,6 +1,7 @@
 // What a thread counts for the whole run: calls and bytes for each place, function and communicator.
 #pragma once
-#include "mpi/sites.h"
+#include "mpi/call.h"
+#include "waits/sites.h"
 
 enum { TOTAL_BITS = 13, MAX_TOTALS = 1 << (TOTAL_BITS - 1) };
 

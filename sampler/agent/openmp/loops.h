@@ -100,5 +100,7 @@ void loops_write_totals(struct thread *t, bool final);
 #define loops_combine(...) (void)0
 #define loops_join(r, may_hide_loops) 0u
 #define loops_leave(depth) (void)(depth)
+#define loops_arrive(caller) (void)0
+#define loops_resume(may_hide_loops) (void)0
 
 #endif

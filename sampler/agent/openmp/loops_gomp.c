@@ -5,7 +5,6 @@
 #ifdef HPCIMB_TRACING
 #include "core/threads.h"
 #include "openmp/parallel.h"
-#include "openmp/tasks.h"
 #include "wrap/wrap.h"
 
 typedef unsigned long long ull;
@@ -122,31 +121,11 @@ void loops_resume(bool may_hide_loops) {
   if (m && m->region) m->stretch = may_hide_loops ? clock_fast() : 0;
 }
 
-#define BARRIER(name, waits)                                  \
-  BOUND_WRAPPER(void, name, ()) {                             \
-    loops_arrive(CALLER);                                     \
-    struct task *task = waits ? tasks_barrier_enter() : NULL; \
-    BOUND(name)();                                            \
-    tasks_barrier_leave(task);                                \
-    loops_resume(true);                                       \
-  }
-#define CANCELLABLE_BARRIER(name)              \
-  BOUND_WRAPPER(bool, name, ()) {              \
-    loops_arrive(CALLER);                      \
-    struct task *task = tasks_barrier_enter(); \
-    bool cancelled = BOUND(name)();            \
-    tasks_barrier_leave(task);                 \
-    loops_resume(!cancelled);                  \
-    return cancelled;                          \
-  }
-
-BARRIER(GOMP_barrier, true)
-BARRIER(GOMP_loop_end, true)
-BARRIER(GOMP_loop_end_nowait, false)
-BARRIER(GOMP_sections_end, true)
-CANCELLABLE_BARRIER(GOMP_barrier_cancel)
-CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
-CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
+BOUND_WRAPPER(void, GOMP_loop_end_nowait, ()) {
+  loops_arrive(CALLER);
+  BOUND(GOMP_loop_end_nowait)();
+  loops_resume(true);
+}
 
 // A stretch with one of these constructs is no loop.
 #define NO_LOOP(type, name, parameters, arguments) \

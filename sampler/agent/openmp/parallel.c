@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "openmp/parallel.h"
 #include "openmp/tasks.h"
+#include "openmp/waits.h"
 #include "regions/named.h"
 #include "wrap/wrap.h"
 
@@ -39,6 +40,7 @@ static inline __attribute__((always_inline)) struct region *open_region(struct t
   team->owner = t;
   team->outer_link = t->link;
   team->label = t->inserter || t->link ? named_path(t) : 0;
+  team->site = 0;
   registers_here(&team->opener);
   atomic_store_explicit(&team->serial, team->serial + 1, memory_order_release);
   return r;
@@ -46,6 +48,7 @@ static inline __attribute__((always_inline)) struct region *open_region(struct t
 
 static void close_region(struct region *r) {
   struct regions *regions = r->team.owner->teams;
+  waits_close(r);
   tasks_close(r);
   atomic_store_explicit(&r->team.serial, r->team.serial + 1, memory_order_release);
   regions->count--;
@@ -74,6 +77,7 @@ static void leave(uintptr_t outer) {
 static void run_gomp_body(void *region) {
   struct region *r = region;
   struct team *volatile link = &r->team;
+  waits_join(r);
   uintptr_t outer = join(&link);
   unsigned depth = loops_join(r, true);
   tasks_join(r);
@@ -81,6 +85,7 @@ static void run_gomp_body(void *region) {
   tasks_leave(r);
   loops_leave(depth);
   leave(outer);
+  waits_arrive(r);
 }
 
 #define GOMP_REGION(name, parameters, arguments, ...)                              \
@@ -90,6 +95,7 @@ static void run_gomp_body(void *region) {
     loops_open(r);                                                                 \
     tasks_open(r);                                                                 \
     __VA_ARGS__;                                                                   \
+    waits_open(r, (void *)runtime, THIS_CALLER);                                   \
     runtime(r ? run_gomp_body : body, r ? (void *)r : data, UNPACK arguments);     \
     if (r) close_region(r);                                                        \
   }
@@ -118,6 +124,7 @@ BOUND_WRAPPER(unsigned, GOMP_parallel_reductions, (region_body * body, void *dat
   loops_open(r);
   tasks_open(r);
   r->first_word = *(void **)data;
+  waits_open(r, (void *)runtime, THIS_CALLER);
   team = runtime(run_gomp_body, r, team, flags);
   close_region(r);
   return team;
@@ -134,6 +141,7 @@ static void run_kmp_body(void *global_id, void *local_id, struct region *region)
   words[0] = global_id;
   words[1] = local_id;
   for (size_t i = 0; i < count; i++) words[KMP_BODY_WORDS + i] = ((void *volatile *)r->data)[i];
+  waits_join(r);
   uintptr_t outer = join(&link);
   unsigned depth = loops_join(r, false);
   tasks_join(r);
@@ -141,6 +149,7 @@ static void run_kmp_body(void *global_id, void *local_id, struct region *region)
   tasks_leave(r);
   loops_leave(depth);
   leave(outer);
+  waits_arrive(r);
 }
 
 BOUND_WRAPPER(void, __kmpc_fork_call, (void *place, int32_t count, void *body, ...)) {
@@ -158,6 +167,7 @@ BOUND_WRAPPER(void, __kmpc_fork_call, (void *place, int32_t count, void *body, .
     r->argument_count = (size_t)count;
     loops_open(r);
     tasks_open(r);
+    waits_open(r, (void *)runtime, THIS_CALLER);
     runtime(place, 1, (void *)run_kmp_body, r);
     close_region(r);
   } else {

@@ -1,6 +1,16 @@
 #include "openmp/runtime.h"
 
-#ifdef HPCIMB_TRACING
+#ifdef HPCIMB_STATIC
+
+__attribute__((weak)) int omp_get_num_threads(void);
+
+const struct runtime *runtime_of(struct thunk *call) {
+  static const struct runtime linked = {.team_size = omp_get_num_threads};
+  (void)call;
+  return omp_get_num_threads ? &linked : NULL;
+}
+
+#else
 #include "base/arena.h"
 #include "wrap/dynamic.h"
 

@@ -1,6 +1,5 @@
-// What the tracer asks of the OpenMP runtime that a wrapped call has gone to.
+// What the agent asks of the OpenMP runtime that a wrapped call has gone to.
 #pragma once
-#ifdef HPCIMB_TRACING
 #include "wrap/thunks.h"
 
 struct runtime {
@@ -13,4 +12,3 @@ struct runtime {
 // runtime_of returns NULL if it is not known. It does not wait for a dlopen in another thread, which may be
 // waiting for this one: a library's constructor can open a region.
 const struct runtime *runtime_of(struct thunk *call);
-#endif

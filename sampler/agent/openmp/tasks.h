@@ -188,6 +188,10 @@ void recorder_finish(struct recorder *m, nanos now);
 struct task *tasks_barrier_enter(void);
 void tasks_barrier_leave(struct task *t);
 
+// tasks_copy_enter and _leave bracket the start of a single construct with copyprivate.
+struct task *tasks_copy_enter(void);
+void tasks_copy_leave(struct task *t, bool waited);
+
 // tasks_ompt_join says whether OMPT will tell of m's tasks.
 bool tasks_ompt_join(struct recorder *m);
 
@@ -205,4 +209,8 @@ bool tasks_ompt_counts(void);
 #define tasks_join(r) (void)0
 #define tasks_leave(r) (void)0
 #define tasks_close(r) (void)0
+#define tasks_barrier_enter() NULL
+#define tasks_barrier_leave(t) (void)(t)
+#define tasks_copy_enter() NULL
+#define tasks_copy_leave(t, waited) (void)(t)
 #endif

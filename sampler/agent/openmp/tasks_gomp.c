@@ -240,21 +240,10 @@ BOUND_WRAPPER(void, GOMP_taskwait_depend, (void **depend)) {
 struct task *tasks_barrier_enter(void) { return interrupt(task_recorder(), STOP_BARRIER); }
 void tasks_barrier_leave(struct task *t) { resume(t); }
 
-// With copyprivate, the thread that runs the single construct meets the others' barrier at its end.
-BOUND_WRAPPER(void *, GOMP_single_copy_start, ()) {
-  __auto_type runtime = BOUND(GOMP_single_copy_start);
-  loops_resume(false);
-  struct task *t = interrupt(task_recorder(), STOP_SWITCH);
-  void *data = runtime();
-  if (t && data) task_mark(task_recorder(), t, STOP_BARRIER);
-  resume(t);
-  return data;
-}
+struct task *tasks_copy_enter(void) { return interrupt(task_recorder(), STOP_SWITCH); }
 
-BOUND_WRAPPER(void, GOMP_single_copy_end, (void *data)) {
-  __auto_type runtime = BOUND(GOMP_single_copy_end);
-  struct task *t = tasks_barrier_enter();
-  runtime(data);
+void tasks_copy_leave(struct task *t, bool waited) {
+  if (t && waited) task_mark(task_recorder(), t, STOP_BARRIER);
   resume(t);
 }
 #endif

@@ -15,12 +15,6 @@ void named_stop(uint64_t id);
 void named_yield(uint64_t id);
 void named_resume(uint64_t id);
 
-// The program's code that has called the agent.
-struct caller {
-  uintptr_t pc, sp;
-};
-#define THIS_CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
-
 // named_open is named_start for a given caller.
 uint64_t named_open(const char *name, size_t length, struct caller caller);
 

@@ -49,10 +49,26 @@ bool module_holds(const struct dl_phdr_info *module, const void *address) {
   return false;
 }
 
+// version_of returns NULL for a definition without one.
+static const char *version_of(const struct dynamic *d, uint32_t index) {
+  for (const Elf64_Verdef *v = d->versions ? d->version_names : NULL; v;
+       v = v->vd_next ? (const void *)((const char *)v + v->vd_next) : NULL) {
+    const Elf64_Verdaux *name = (const void *)((const char *)v + v->vd_aux);
+    if (v->vd_ndx == (d->versions[index] & ~HIDDEN_VERSION) && !(v->vd_flags & VER_FLG_BASE))
+      return d->texts + name->vda_name;
+  }
+  return NULL;
+}
+
+static bool has_wanted_version(const struct dynamic *d, uint32_t index) {
+  const char *version = d->first_version ? version_of(d, index) : NULL;
+  return version ? text_equal(version, "GLIBC_2.2.5") : !(d->versions && d->versions[index] & HIDDEN_VERSION);
+}
+
 static bool defines(const struct dynamic *d, uint32_t index, const char *name) {
   const Elf64_Sym *s = &d->symbols[index];
   return s->st_shndx != SHN_UNDEF && ELF64_ST_BIND(s->st_info) != STB_LOCAL &&
-         !(d->versions && d->versions[index] & HIDDEN_VERSION) && text_equal(d->texts + s->st_name, name);
+         text_equal(d->texts + s->st_name, name) && has_wanted_version(d, index);
 }
 
 // The two kinds of hash table return a symbol's index, or 0.
@@ -92,16 +108,6 @@ void *dynamic_function(const struct dynamic *d, const char *name) {
   return index ? address_of(d, index) : NULL;
 }
 
-// version_of returns NULL for a definition without one.
-static const char *version_of(const struct dynamic *d, uint32_t index) {
-  for (const Elf64_Verdef *v = d->versions ? d->version_names : NULL; v;
-       v = v->vd_next ? (const void *)((const char *)v + v->vd_next) : NULL) {
-    const Elf64_Verdaux *name = (const void *)((const char *)v + v->vd_aux);
-    if (v->vd_ndx == d->versions[index] && !(v->vd_flags & VER_FLG_BASE)) return d->texts + name->vda_name;
-  }
-  return NULL;
-}
-
 // early_links finds the loader's list without a symbol, as a debugger does: through the program's dynamic section.
 static __attribute__((noinline)) const struct link_map *early_links(void) {
   Elf64_auxv_t vector[64] = {0};
@@ -133,6 +139,7 @@ void *libc_function(const char *name, enum search search) {
       continue;
     }
     struct dynamic d = dynamic_read(link->l_addr, link->l_ld);
+    d.first_version = search == FIRST_VERSION;
     uint32_t index = find(&d, name);
     const char *version = index ? version_of(&d, index) : NULL;
     if (version && text_after(version, "GLIBC_")) return address_of(&d, index);

@@ -23,6 +23,7 @@ struct dynamic {
   const uint32_t *gnu_hash, *old_hash;
   const Elf64_Versym *versions;
   const Elf64_Verdef *version_names;
+  bool first_version; // look for names in glibc's first version, and not in their default one
   struct relocations eager, lazy; // the second are the PLT's, which the loader may also bind at once
 };
 
@@ -41,6 +42,7 @@ void *dynamic_function(const struct dynamic *d, const char *name);
 enum search {
   FIRST_OF_ALL,    // the definition that calls reach
   AFTER_AGENT,     // the one that they would reach without the agent
+  FIRST_VERSION,   // the same for calls that name glibc's first version
   IF_LIBC_IS_NEXT, // the same, if that is libc's own
 };
 

@@ -29,6 +29,11 @@ static inline long with_errno(long result) {
 // WRAPPER(type, name, parameters) begins a definition, in which REAL(name) is the original. WRAPPER_SINCE
 // names the version of glibc in which the function came, and ALSO_SINCE follows for one that has a second.
 //
+// TWO_WRAPPERS(version, name, parameters, result) is for a function of type int that changed in some version, and of
+// which old programs need the first. In the result, `original` is the one that was called and `is_first` says which.
+//
+// MAY_WRAP_SINCE(N) is the condition for a SLOT_WRAPPER of a function that came in glibc 2.N.
+//
 // BOUND_WRAPPER begins a definition, in which BOUND(name) is the original, and THUNK what was called.
 #define WRAPPER(type, name, parameters) WRAPPER_SINCE("2.2.5", type, name, parameters)
 
@@ -41,6 +46,14 @@ static inline long with_errno(long result) {
 #define ALSO_SINCE(version, name)
 #define REAL(name) __real_##name
 #define SLOT_WRAPPER WRAPPER
+#define MAY_WRAP_SINCE(minor) (__GLIBC_MINOR__ >= (minor))
+
+#define TWO_WRAPPERS(version, name, parameters, result) \
+  WRAPPER(int, name, parameters) {                      \
+    void *original = (void *)REAL(name);                \
+    __attribute__((unused)) bool is_first = false;      \
+    return result;                                      \
+  }
 
 #define BOUND_WRAPPER(type, name, parameters)          \
   __attribute__((weak)) type __real_##name parameters; \
@@ -75,6 +88,21 @@ static inline void *original_of(struct wrapped *w, const char *name) {
   __asm__(".symver wrapper_again_" #name ", " #name "@GLIBC_" version);
 #define REAL(name) ((__typeof__(&wrapper_##name))original_of(&wrapped_##name, #name))
 
+// These are in no table, which goes by names alone.
+#define ONE_OF_TWO(which, symbol, first, lookup, parameters, result)     \
+  __attribute__((visibility("default"))) int wrapper_##which parameters; \
+  __asm__(".symver wrapper_" #which ", " symbol);                        \
+  int wrapper_##which parameters {                                       \
+    static void *volatile known;                                         \
+    void *original = known ? known : (known = lookup);                   \
+    __attribute__((unused)) bool is_first = first;                       \
+    return result;                                                       \
+  }
+#define TWO_WRAPPERS(version, name, parameters, result)                                                    \
+  ONE_OF_TWO(name, #name "@@GLIBC_" version, false, libc_function(#name, AFTER_AGENT), parameters, result) \
+  ONE_OF_TWO(first_##name, #name "@GLIBC_2.2.5", true, libc_function(#name, FIRST_VERSION), parameters, result)
+
+#define MAY_WRAP_SINCE(minor) 1
 #define SLOT_WRAPPER(type, name, parameters)                                                       \
   static type wrapper_##name parameters;                                                           \
   static struct wrapped wrapped_##name                                                             \

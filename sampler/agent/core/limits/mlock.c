@@ -17,10 +17,9 @@ static bool fits_alone(void) {
 }
 
 // Like mlockall, it passes over what cannot be locked or read.
-static bool lock_mapping(uintptr_t start, uintptr_t end, const char *path, void *flags) {
-  (void)path;
-  while (start < end) {
-    uintptr_t edge = end;
+static bool lock_mapping(const struct mapping *m, void *flags) {
+  for (uintptr_t start = m->start; start < m->end;) {
+    uintptr_t edge = m->end;
     if (!arena_holds(start, &edge))
       SYS(SYS_mlock2, start, edge - start, *(int *)flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
     start = edge;

@@ -1,5 +1,5 @@
 // A process may start without an observer, and gets one when it has run for a while. One that
-// sleeps or waits for others first needs it sooner, or nobody would see where.
+// sleeps or waits for others first needs it sooner, or nobody would see where. The wrappers in threads/ do likewise.
 #include "core/observer/observer.h"
 #include "core/signals/handlers.h"
 #include "wrap/wrap.h"
@@ -18,12 +18,6 @@ WAITS(pause)
 WAITS(poll)
 WAITS(select)
 WAITS(epoll_wait)
-WAITS(sem_wait)
-WAITS(wait)
-WAITS(waitpid)
-WAITS(wait3)
-WAITS(wait4)
-WAITS(waitid)
 WAITS(system)
 WAITS(pclose)
 

@@ -74,6 +74,8 @@ static struct {
 
 bool observer_running(void) { return tid && !finished && owner == settings.pid; }
 
+long observer_commander(void) { return commander; }
+
 void observer_notify(void) {
   _Atomic uint32_t *word = wakeups;
   if (!word) return;

@@ -12,6 +12,9 @@ void observer_wake(void);
 void observer_notify(void);
 bool observer_running(void);
 
+// observer_commander returns the thread whose order is being carried out, or 0.
+long observer_commander(void);
+
 // observer_dormant reports whether the process is still too young to be observed.
 bool observer_dormant(void);
 

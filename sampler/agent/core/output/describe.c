@@ -13,11 +13,10 @@ static char temporary[16 << 10] BULK;
 
 static void output_text(const char *text) { output_bytes(text, text_length(text)); }
 
-static bool copy_path_at(uintptr_t start, uintptr_t end, const char *path, void *page) {
-  (void)end;
+static bool copy_path_at(const struct mapping *m, void *page) {
   struct line copy = LINE(temporary);
-  if (start == (uintptr_t)page) line_add(&copy, path);
-  return start < (uintptr_t)page;
+  if (m->start == (uintptr_t)page) line_add(&copy, m->path);
+  return m->start < (uintptr_t)page;
 }
 
 // mapped_path finds the kernel's name for the file at an address, which is always absolute.

@@ -1,4 +1,4 @@
-#include "mpi/cores.h"
+#include "waits/cores.h"
 
 #include <sys/resource.h>
 
@@ -21,6 +21,7 @@ void cores_begin(struct cores *c, const struct thread *t) {
 void cores_resume(struct cores *c, nanos now) {
   c->boundary = now;
   cores_read(c, now, 0);
+  c->aside = (struct absence){0, 0};
 }
 
 // without_core returns the part of an absence that was no sleep. A sleep includes the time to wake from it.

@@ -8,16 +8,17 @@
 
 struct thread;
 
+struct absence {
+  nanos off_cpu, no_core; // the second is a part of the first
+};
+
 struct cores {
   nanos boundary;  // the last entry or exit
   nanos wall, cpu; // the clocks at the last reading
   nanos next_reading, crowded_until;
   long sleeps, preemptions; // the kernel's counts, after the last absence
   nanos preemption;         // how long one has lately lasted, or 0
-};
-
-struct absence {
-  nanos off_cpu, no_core; // the second is a part of the first
+  struct absence aside;     // what cores_aside has found since the last cores_absence
 };
 
 // cores_begin counts from the thread's start, and cores_resume from now.
@@ -26,11 +27,27 @@ void cores_resume(struct cores *c, nanos now);
 
 struct absence cores_read(struct cores *c, nanos now, nanos interval);
 
-// cores_absence returns that of the interval which ends now.
-static inline struct absence cores_absence(struct cores *c, nanos now) {
+static inline struct absence cores_pass(struct cores *c, nanos now) {
   nanos interval = now - c->boundary;
   c->boundary = now;
   return now < c->next_reading ? (struct absence){0, 0} : cores_read(c, now, interval);
+}
+
+// cores_absence is for MPI, and returns that since it was last called.
+static inline struct absence cores_absence(struct cores *c, nanos now) {
+  struct absence a = cores_pass(c, now);
+  if (!c->aside.off_cpu) return a;
+  a = (struct absence){a.off_cpu + c->aside.off_cpu, a.no_core + c->aside.no_core};
+  c->aside = (struct absence){0, 0};
+  return a;
+}
+
+// cores_aside is for the calls between threads. It returns the time without a core since either was last called.
+static inline nanos cores_aside(struct cores *c, nanos now) {
+  struct absence a = cores_pass(c, now);
+  c->aside.off_cpu += a.off_cpu;
+  c->aside.no_core += a.no_core;
+  return a.no_core;
 }
 
 // cores_cpu estimates the CPU clock at the last boundary.
