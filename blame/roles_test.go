@@ -47,3 +47,14 @@ func TestTheThreadsOfALoneRankHaveRoles(t *testing.T) {
 		assert.Len(t, verdictOn(t, profilesAlone, rank).Groups, groups, last)
 	}
 }
+
+func TestAnOpenMPTeamHasOneRole(t *testing.T) {
+	rank, threads := team(3)
+	rank.Fixed = true
+	threads[0].Do(800, "main;solve").Do(200, "main;GOMP_barrier")
+	for number := 1; number < len(threads); number++ {
+		threads[number].Number = number
+		threads[number].Do(800, "<omp region unresolved>;kernel").Do(200, "<omp idle>")
+	}
+	assert.Empty(t, verdictOn(t, profilesAlone, rank).Groups)
+}

@@ -12,7 +12,7 @@ import (
 // fill makes one worker of the threads that share its slot, and returns its
 // trace. At each instant a busy thread comes first, and then the youngest: a
 // parent's wait for its child is not the worker's. Such waits are taken out of
-// the threads' rows, so that no time counts twice. Work is never taken out.
+// the threads' rows, so that no time counts twice. Work on a core is never taken out.
 func fill(members []*thread, start, end cct.Time, grain time.Duration, traced bool) []cct.Span {
 	if !traced {
 		trimWaits(members, end.Sub(start))
@@ -86,19 +86,27 @@ func (o *occupant) key() metrics.Key {
 }
 
 func (o *occupant) precedence() int {
-	switch state := o.rest[0].State; {
-	case state == cct.Working:
+	switch span := o.rest[0]; {
+	case span.State == cct.Working && !span.NoCore:
+		return 6
+	case span.State == cct.Working:
+		return 5
+	case isBusy(span.State):
+		return 4
+	case o.needsSlotAt(o.key()):
 		return 3
-	case isBusy(state):
+	case span.State == cct.Absent:
+		return 0
+	case o.works() && !o.bystander:
 		return 2
-	case o.computes():
-		return 1
 	}
-	return 0
+	return 1
 }
 
+func canBeDisplaced(span cct.Span) bool { return span.State != cct.Working || span.NoCore }
+
 func (o *occupant) displace(d time.Duration) {
-	if o.rest[0].State == cct.Working {
+	if !canBeDisplaced(o.rest[0]) {
 		return
 	}
 	if o.displaced == nil {
@@ -114,12 +122,19 @@ func (o *occupant) discount() {
 	}
 	whole, at := map[metrics.Key]time.Duration{}, o.Start
 	for _, span := range o.Trace {
-		whole[metrics.Key{Context: span.Context, State: span.State}] += span.End.Sub(at)
+		if canBeDisplaced(span) {
+			whole[metrics.Key{Context: span.Context, State: span.State}] += span.End.Sub(at)
+		}
 		at = span.End
 	}
 	for i, key := range o.row.Keys {
-		if d := o.displaced[key]; d > 0 {
-			shrink(o.row.At(i), float64(d)/float64(whole[key]))
+		switch d, values := o.displaced[key], o.row.At(i); {
+		case d == 0:
+		case key.State == cct.Working:
+			queued := max(values[cct.Wall]-values[cct.CPU], 0)
+			values[cct.Wall] -= int64(float64(queued) * float64(d) / float64(whole[key]))
+		default:
+			shrink(values, float64(d)/float64(whole[key]))
 		}
 	}
 }
@@ -141,12 +156,17 @@ func trimWaits(members []*thread, lifetime time.Duration) {
 		excess += time.Duration(t.row.Total(cct.Wall))
 	}
 	for _, t := range slices.SortedStableFunc(slices.Values(members), byStart) {
-		idle := time.Duration(t.row.Total(cct.Wall)) - t.busy
+		var idle time.Duration
+		for i, key := range t.row.Keys {
+			if !t.needsSlotAt(key) {
+				idle += time.Duration(t.row.At(i)[cct.Wall])
+			}
+		}
 		if excess <= 0 || idle <= 0 {
 			continue
 		}
 		for i, key := range t.row.Keys {
-			if !isBusy(key.State) {
+			if !t.needsSlotAt(key) {
 				shrink(t.row.At(i), float64(min(excess, idle))/float64(idle))
 			}
 		}

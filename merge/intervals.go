@@ -53,14 +53,14 @@ func depths(threads []*thread, intervals func(*thread) []interval) []time.Durati
 	return times
 }
 
-// concurrentIntervals returns when more than one of the threads is alive.
-func concurrentIntervals(threads []*thread) (intervals []interval) {
-	for s, depth := range sweep(threads, (*thread).life) {
+// concurrent returns when the intervals of more than one thread overlap.
+func concurrent(threads []*thread, intervals func(*thread) []interval) (shared []interval) {
+	for s, depth := range sweep(threads, intervals) {
 		if depth > 1 {
-			intervals = append(intervals, s)
+			shared = extend(shared, s)
 		}
 	}
-	return intervals
+	return shared
 }
 
 // atOnce returns the most intervals that overlap for a share of the time that any
@@ -75,23 +75,89 @@ func atOnce(threads []*thread, intervals func(*thread) []interval, share float64
 }
 
 // overlap returns the time that two lists of intervals have in common.
-func overlap(a, b []interval) (total time.Duration) {
+func overlap(a, b []interval) (common time.Duration) {
 	if len(a) > len(b) {
 		a, b = b, a
 	}
-	if len(a) > 0 {
-		first, _ := slices.BinarySearchFunc(b, a[0].start, func(s interval, at cct.Time) int {
-			return cmp.Compare(s.end, at)
-		})
-		b = b[first:]
-	}
-	for len(a) > 0 && len(b) > 0 {
-		total += max(min(a[0].end, b[0].end).Sub(max(a[0].start, b[0].start)), 0)
-		if a[0].end < b[0].end {
-			a = a[1:]
-		} else {
-			b = b[1:]
+	for _, s := range a {
+		b = endingAfter(b, s.start)
+		for i := 0; i < len(b) && b[i].start < s.end; i++ {
+			common += min(s.end, b[i].end).Sub(max(s.start, b[i].start))
 		}
 	}
-	return total
+	return common
+}
+
+func total(intervals []interval) (sum time.Duration) {
+	for _, s := range intervals {
+		sum += s.end.Sub(s.start)
+	}
+	return sum
+}
+
+// extend adds to a list an interval that starts no sooner than its last one does.
+func extend(intervals []interval, s interval) []interval {
+	if last := len(intervals) - 1; last >= 0 && s.start <= intervals[last].end {
+		intervals[last].end = max(intervals[last].end, s.end)
+		return intervals
+	}
+	return append(intervals, s)
+}
+
+// unite makes a list of intervals in any order, in their memory.
+func unite(intervals []interval) []interval {
+	slices.SortFunc(intervals, func(a, b interval) int { return cmp.Compare(a.start, b.start) })
+	united := intervals[:0]
+	for _, s := range intervals {
+		united = extend(united, s)
+	}
+	return united
+}
+
+// join returns a new list of the time that is in either of two.
+func join(a, b []interval) []interval {
+	joined := make([]interval, 0, len(a)+len(b))
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || len(b) > 0 && b[0].start < a[0].start {
+			a, b = b, a
+		}
+		joined, a = extend(joined, a[0]), a[1:]
+	}
+	return joined
+}
+
+// subtract returns a new list of the time that is in a and not in b.
+func subtract(a, b []interval) (rest []interval) {
+	for _, s := range a {
+		b = endingAfter(b, s.start)
+		for i := 0; i < len(b) && b[i].start < s.end; i++ {
+			if b[i].start > s.start {
+				rest = append(rest, interval{s.start, b[i].start})
+			}
+			s.start = b[i].end
+		}
+		if s.start < s.end {
+			rest = append(rest, s)
+		}
+	}
+	return rest
+}
+
+// intersect returns a new list of the time that is in both a and b.
+func intersect(a, b []interval) []interval { return subtract(a, subtract(a, b)) }
+
+// whenAny returns when any of the threads needs a slot.
+func whenAny(threads []*thread) (intervals []interval) {
+	for _, t := range threads {
+		intervals = append(intervals, t.intervals...)
+	}
+	return unite(intervals)
+}
+
+// endingAfter drops the intervals that are over by an instant.
+func endingAfter(intervals []interval, at cct.Time) []interval {
+	first, _ := slices.BinarySearchFunc(intervals, at+1, func(s interval, at cct.Time) int {
+		return cmp.Compare(s.end, at)
+	})
+	return intervals[first:]
 }

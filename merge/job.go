@@ -99,11 +99,11 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 		return nil // Finish names the ranks that differ
 	}
 	threads := j.name(p, &r.Quality)
-	slots, helpers := assignWorkers(threads, p)
-	j.crowded = p.Traced && len(threads)-len(helpers) > 1
+	j.crowded = p.Traced && len(where(threads, func(t *thread) bool { return !t.helping })) > 1
 	if j.crowded && skimmed {
 		return errNeedsTraces
 	}
+	slots, helpers := assignWorkers(threads, p, j.tree)
 	if j.open == nil {
 		j.open = &segment{store: j.values}
 	}
@@ -129,8 +129,8 @@ func (j *job) describe(p *cct.Profile) *rank {
 
 // assignWorkers returns the threads of each worker, and those that are helpers. The streams of devices
 // follow the host's threads, and share no slot.
-func assignWorkers(threads []*thread, p *cct.Profile) (members [][]*thread, helpers []*thread) {
-	members, helpers = assignSlots(where(threads, func(t *thread) bool { return t.Kind == cct.HostThread }), p)
+func assignWorkers(threads []*thread, p *cct.Profile, tree *cct.Tree) (members [][]*thread, helpers []*thread) {
+	members, helpers = assignSlots(where(threads, func(t *thread) bool { return t.Kind == cct.HostThread }), p, tree)
 	streams := where(threads, func(t *thread) bool { return t.Kind != cct.HostThread })
 	slices.SortStableFunc(streams, func(a, b *thread) int { return cmp.Compare(a.Number, b.Number) })
 	return slices.AppendSeq(members, slices.Chunk(streams, 1)), helpers
@@ -216,7 +216,7 @@ func (j *job) name(p *cct.Profile, quality *cct.Quality) []*thread {
 			}
 		}
 		t.Trace = spans
-		t.describe(j.tree)
+		t.addUp()
 		threads[i] = t
 	}
 	return threads

@@ -1,9 +1,9 @@
 package merge
 
-// A worker is a slot, not a thread. A rank has as many slots as its largest team,
-// or as the most threads that computed at once for more than a moment. Threads
-// that follow one another share a slot, and so do a child and a parent that only
-// waits for it. A thread that never computes is a helper, unless it is in a team.
+// A worker is a slot, not a thread. A rank has as many slots as its largest team or pool, or as the most threads that
+// worked at once for more than a moment. Threads that follow one another share a slot, and so do pools that take
+// turns, and a child and a parent that only waits for it. A thread that never works is a helper, unless it is in
+// a team.
 
 import (
 	"cmp"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/rules"
-	"github.com/hpcimb/hpcimb/metrics"
 )
 
 const (
@@ -29,124 +28,11 @@ const (
 	handover = 0.1
 )
 
-type thread struct {
-	*cct.Thread
-	created   cct.Time // see sortByCreation
-	order     int
-	row       metrics.Row
-	busy      time.Duration
-	idle      time.Duration
-	paused    time.Duration
-	helping   bool
-	helped    time.Duration
-	barrier   bool                    // it was seen at a pthread barrier
-	hottest   string                  // the function that it works in most
-	functions map[cct.ContextID]int64 // its work in each; none for a first thread
-	mostRun   cct.ContextID           // the one with most
-	sibling   bool                    // see findSiblings
-	intervals []interval              // when it was busy
-}
-
-// isBusy reports whether a thread in a state needs a slot. One that waits for a
-// lock would be computing if it could.
-func isBusy(s cct.State) bool {
-	return s == cct.Working || s == cct.Communicating || s == cct.InRuntime || s == cct.WaitLock
-}
-
-func (t *thread) describe(tree *cct.Tree) {
-	var most int64
-	var hottest cct.ContextID
-	for i, key := range t.row.Keys {
-		wall := t.row.At(i)[cct.Wall]
-		if key.State == cct.Helping && !t.Main {
-			t.helping, t.helped = true, t.helped+time.Duration(wall)
-		}
-		// Whoever waits at a barrier is expected to have a share of the work.
-		if key.State == cct.WaitTeam && !t.Main && !t.Team {
-			t.barrier = rules.Any(tree.Path(key.Context), rules.PthreadBarrier)
-			t.Team = t.barrier
-		}
-		switch {
-		case isBusy(key.State):
-			t.busy += time.Duration(wall)
-		case key.State.Idle():
-			t.idle += time.Duration(wall)
-		case key.State.Suspended():
-			t.paused += time.Duration(wall)
-		}
-		if key.State != cct.Working || t.Main && wall <= most || tree.Frame(key.Context).Name == cct.NotSampled {
-			continue
-		}
-		if wall > most {
-			most, hottest = wall, key.Context
-		}
-		if !t.Main {
-			t.addWork(tree, key.Context, wall)
-		}
-	}
-	for id := hottest; id != 0; id = tree.Parent(id) {
-		if f := tree.Frame(id); f.Kind == cct.Function && !rules.Is(f, rules.AboveRoutine) {
-			t.hottest = f.Name
-			break
-		}
-	}
-}
-
-func (t *thread) findBusyIntervals() {
-	at := t.Start
-	for _, span := range t.Trace {
-		if last := len(t.intervals) - 1; isBusy(span.State) && last >= 0 && t.intervals[last].end == at {
-			t.intervals[last].end = span.End
-		} else if isBusy(span.State) {
-			t.intervals = append(t.intervals, interval{at, span.End})
-		}
-		at = span.End
-	}
-}
-
-func (t *thread) addWork(tree *cct.Tree, id cct.ContextID, wall int64) {
-	for id != 0 && tree.Frame(id).Kind != cct.Function {
-		id = tree.Parent(id)
-	}
-	if t.functions == nil {
-		t.functions = map[cct.ContextID]int64{}
-	}
-	t.functions[id] += wall
-	if t.functions[id] > t.functions[t.mostRun] {
-		t.mostRun = id
-	}
-}
-
-// age is the time for which the thread was measured.
-func (t *thread) age() time.Duration { return max(t.End.Sub(t.Start)-t.paused, 0) }
-
-func (t *thread) life() []interval { return []interval{{t.Start, t.End}} }
-
-func (t *thread) computes() bool {
-	return !t.helping && (t.Team || t.sibling || t.busy > 0 && float64(t.busy) >= briefShare*float64(t.age()))
-}
-
-func byStart(a, b *thread) int { return cmp.Compare(a.Start, b.Start) }
-
-func lifetime(threads []*thread) (start, end cct.Time) {
-	for i, t := range threads {
-		if i == 0 {
-			start, end = t.Start, t.End
-		}
-		start, end = min(start, t.Start), max(end, t.End)
-	}
-	return start, end
-}
-
-func where(threads []*thread, keep func(*thread) bool) []*thread {
-	return slices.DeleteFunc(slices.Clone(threads), func(t *thread) bool { return !keep(t) })
-}
-
 // guessBusyIntervals stands in for a trace: a thread is taken to be busy all its life,
 // unless its work fits into the time when it was alone, or it is a first thread
 // that takes turns with a pool.
 func guessBusyIntervals(threads []*thread) {
-	accompanied := concurrentIntervals(threads)
+	accompanied := concurrent(threads, (*thread).life)
 	busiest, hottest := map[int]*thread{}, map[string]bool{}
 	for _, t := range threads {
 		if !t.Main {
@@ -182,20 +68,105 @@ func addLastArrivers(threads []*thread) {
 	}
 	for _, t := range threads {
 		life := longest[t.Process]
-		t.Team = t.Team || t.busy >= life/2 && float64(t.idle) < briefShare*float64(life)
+		t.barrier = t.barrier || t.busy >= life/2 && float64(t.idle) < briefShare*float64(life)
 	}
 }
 
-// countSlots also returns the share of the run for which one more thread may compute without needing one.
+// largestTeam returns the most threads that are in one team at once. Some belong to a library, which the function
+// names; the others, such as a first thread, may join the team of each library in their process.
+func largestTeam(threads []*thread, library func(*thread) string, period time.Duration) int {
+	type team struct {
+		process int
+		library string
+	}
+	teams := map[team][]*thread{}
+	for _, t := range threads {
+		key := team{t.Process, library(t)}
+		teams[key] = append(teams[key], t)
+	}
+	size := atOnce(where(threads, func(t *thread) bool { return library(t) == "" }), (*thread).life, 0, period)
+	for key, members := range teams {
+		if key.library != "" {
+			members = slices.Concat(members, teams[team{process: key.process}])
+			size = max(size, atOnce(members, (*thread).life, 0, period))
+		}
+	}
+	return size
+}
+
+// largestPool returns the size of the largest OpenMP team, barrier, or set of siblings.
+func largestPool(threads []*thread, period time.Duration) int {
+	runtime := func(t *thread) string {
+		if rules.Is(t.routine, rules.InOpenMP) {
+			return t.routine.Module
+		}
+		return ""
+	}
+	// A first thread that is at the barriers too can lead one pool after another.
+	atBarriers := where(threads, func(t *thread) bool { return t.barrier })
+	led := slices.ContainsFunc(atBarriers, func(t *thread) bool { return t.Main })
+	routine := func(t *thread) string {
+		if led {
+			return t.routine.Name
+		}
+		return ""
+	}
+	return max(largestTeam(where(threads, func(t *thread) bool { return t.Team }), runtime, period),
+		largestTeam(atBarriers, routine, period), mostSiblings(threads, period))
+}
+
+// mostSiblings returns how many threads with one kind of work are busy at once. Pools of different kinds are counted
+// apart, since they overlap for a sample whenever they take turns.
+func mostSiblings(threads []*thread, period time.Duration) (most int) {
+	pools := map[string][]*thread{}
+	for _, t := range where(threads, func(t *thread) bool { return t.sibling }) {
+		pools[t.routine.Module] = append(pools[t.routine.Module], t)
+	}
+	for module, members := range pools {
+		if module != "" {
+			members = slices.Concat(members, pools[""])
+		}
+		most = max(most, atOnce(members, (*thread).needsSlot, 0, briefSamples*period))
+	}
+	return most
+}
+
+// doubtQueuedSpinners is for the pools of several libraries in one process. Time without a core goes by the sample that
+// follows it, but an idle pool that spins is queued as well: a thread that loses its core to the next pool, and gets
+// it back with new work, is never seen to wait. So while another pool is busy, only its time on a core counts.
+func doubtQueuedSpinners(threads []*thread, period time.Duration) {
+	members := map[int][]*thread{}
+	for _, t := range threads {
+		if t.routine.Module != "" && float64(t.idle) >= briefShare*float64(t.age()) {
+			members[t.Process] = append(members[t.Process], t)
+		}
+	}
+	for _, pooled := range members {
+		others := map[string][]interval{} // when any pool but that of a library is busy
+		for _, t := range pooled {
+			library := t.routine.Module
+			if _, known := others[library]; !known {
+				others[library] = whenAny(where(pooled, func(o *thread) bool { return o.routine.Module != library }))
+			}
+		}
+		for _, t := range pooled {
+			if busy := others[t.routine.Module]; len(busy) > 0 && t.spinning >= briefSamples*period {
+				queued := t.when(func(span cct.Span) bool { return span.NoCore })
+				t.intervals = subtract(t.intervals, intersect(queued, busy))
+			}
+		}
+	}
+}
+
+// countSlots also returns the share of the run for which one more thread may work without needing one.
 func countSlots(threads []*thread, period time.Duration) (slots int, tolerated float64) {
-	busy := func(t *thread) []interval { return t.intervals }
-	teamSize := max(atOnce(where(threads, func(t *thread) bool { return t.sibling }), busy, 0, briefSamples*period),
-		atOnce(where(threads, func(t *thread) bool { return t.Team }), (*thread).life, 0, period))
+	pool := largestPool(threads, period)
+	doubtQueuedSpinners(threads, period)
 	tolerated = briefShare
-	if teamSize > 1 {
+	if pool > 1 {
 		tolerated = feederShare
 	}
-	return max(1, teamSize, atOnce(threads, busy, tolerated, briefSamples*period)), tolerated
+	return max(1, pool, atOnce(threads, (*thread).needsSlot, tolerated, briefSamples*period)), tolerated
 }
 
 // findSiblings marks the threads that share a kind of work: one runs what the other
@@ -244,45 +215,79 @@ func numberedSlots(threads []*thread) (members [][]*thread, helpers []*thread) {
 	return members, helpers
 }
 
-// assignSlots returns the threads of each worker, and those that are helpers.
-func assignSlots(threads []*thread, p *cct.Profile) (members [][]*thread, helpers []*thread) {
-	if p.Fixed {
-		return numberedSlots(threads)
+// findWorkers returns the threads that work, in the order of their creation, and finds out when they do.
+func findWorkers(threads []*thread, p *cct.Profile, tree *cct.Tree) []*thread {
+	threads = where(threads, func(t *thread) bool { return !t.helping })
+	if len(threads) < 2 {
+		return threads
+	}
+	for _, t := range threads {
+		t.describe(tree)
+		t.intervals = t.when(func(span cct.Span) bool { return isBusy(span.State) })
 	}
 	findSiblings(threads)
+	explained := countAwaitedSleeps(threads, p, nil)
 	addLastArrivers(threads)
-	computing := where(threads, (*thread).computes)
-	sortByCreation(computing)
-	count, tolerated := 1, briefShare
-	if len(computing) > 1 {
-		for _, t := range computing {
-			t.findBusyIntervals()
+	findBystanders(threads, explained, p.Traced)
+	for _, t := range threads {
+		if t.Main && !t.works() || t.bystander && t.works() {
+			t.vacate(explained)
 		}
-		if !p.Traced {
-			guessBusyIntervals(computing)
-		}
-		count, tolerated = countSlots(computing, p.Period)
 	}
-	slots := make([]slot, count)
-	// First threads choose last: they take what their children leave.
-	for _, main := range []bool{false, true} {
-		for i := range slots {
-			slots[i].rewind()
+	working := where(threads, (*thread).works)
+	sortByCreation(working)
+	if !p.Traced {
+		guessBusyIntervals(working)
+	}
+	return working
+}
+
+// shareOut puts threads into slots. A first thread that takes turns with its others chooses last, from what they leave.
+func shareOut(threads []*thread, period time.Duration) []slot {
+	if len(threads) == 1 {
+		return []slot{{members: threads}}
+	}
+
+	count, tolerated := countSlots(threads, period)
+	slots, company := make([]slot, count), concurrent(threads, (*thread).needsSlot)
+	threaded := map[int]bool{}
+	for _, t := range threads {
+		threaded[t.Process] = threaded[t.Process] || !t.Main
+	}
+	var parents []*thread
+	for _, t := range threads {
+		if t.Main && threaded[t.Process] && float64(overlap(t.intervals, company)) <= tolerated*float64(t.age()) {
+			parents = append(parents, t)
+		} else {
+			slots = placeInSlot(slots, t, period, tolerated)
 		}
-		for _, t := range computing {
-			if t.Main == main {
-				slots = placeInSlot(slots, t, p.Period, tolerated)
-			}
-		}
+	}
+	for i := range slots {
+		slots[i].rewind()
+	}
+	for _, t := range parents {
+		slots = placeInSlot(slots, t, period, tolerated)
 	}
 	slots = slices.DeleteFunc(slots, func(s slot) bool { return len(s.members) == 0 })
 	slices.SortFunc(slots, func(a, b slot) int { return cmp.Compare(a.owner(), b.owner()) })
-	for _, s := range slots {
+	return slots
+}
+
+// assignSlots returns the threads of each worker, and those that are helpers.
+func assignSlots(threads []*thread, p *cct.Profile, tree *cct.Tree) (members [][]*thread, helpers []*thread) {
+	if p.Fixed {
+		return numberedSlots(threads)
+	}
+	placed := make([]bool, len(p.Threads))
+	for _, s := range shareOut(findWorkers(threads, p, tree), p.Period) {
 		members = append(members, s.members)
+		for _, t := range s.members {
+			placed[t.order] = true
+		}
 	}
 	for _, t := range threads {
 		switch {
-		case t.computes():
+		case placed[t.order]:
 		case !t.Main:
 			helpers = append(helpers, t)
 		case len(members) == 0:

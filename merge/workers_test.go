@@ -18,6 +18,8 @@ const (
 	barrier = "run;pthread_barrier_wait;waiting:team"
 	idle    = "run;waiting:thread"
 	lock    = "run;waiting:lock"
+	fetch   = "run;fetch;blocked"
+	nap     = "monitor;blocked"
 )
 
 var shapes = []struct {
@@ -141,6 +143,50 @@ var shapes = []struct {
 		r.Process(0).Do(600, "b")
 	}, []ticks{{"a": 300, "c": 400}, {"b": 600, "d": 400}}, 0},
 
+	{"two threads whose work is sleep", func(r *tp.Rank) {
+		r.Process(0).Do(1000, join)
+		r.Thread(0).Do(20, "run").Do(380, fetch)
+		r.Thread(0).Do(1000, fetch)
+	}, []ticks{{"run": 20, fetch: 380, join: 600}, {fetch: 1000}}, 0},
+
+	{"two threads with I/O of different kinds, and a monitor", func(r *tp.Rank) {
+		r.Process(0).Do(1050, join)
+		r.Thread(0).Do(1050, nap)
+		r.Thread(0).Do(1000, fetch)
+		r.Thread(0).Do(400, "run;store;blocked")
+	}, []ticks{{fetch: 1000, join: 50}, {"run;store;blocked": 400}}, 1},
+
+	{"a thread that computes, and a slower one in I/O", func(r *tp.Rank) {
+		r.Process(0).Do(400, "main;work").Do(600, join)
+		r.Thread(0).Do(1000, fetch)
+	}, []ticks{{"main;work": 400, join: 600}, {fetch: 1000}}, 0},
+
+	{"two heartbeats and a busy logger", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "main")
+		r.Thread(0).Do(1, "monitor").Do(999, nap)
+		r.Thread(0).Do(1, "monitor").Do(999, nap)
+		logger := r.Thread(0)
+		for range 10 {
+			logger.Do(95, "logger;blocked").Do(5, "logger;format")
+		}
+	}, []ticks{{"main": 1000}}, 3},
+
+	{"a first thread that sleeps until the others end", func(r *tp.Rank) {
+		r.Process(0).Do(1010, "main;blocked")
+		r.Thread(0).Do(400, "run;light")
+		r.Thread(0).Do(1000, "run;heavy")
+	}, []ticks{{"run;light": 400, "main;blocked": 10}, {"run;heavy": 1000}}, 0},
+
+	{"a first thread in I/O, and a monitor", func(r *tp.Rank) {
+		r.Process(0).Do(1000, "main;blocked")
+		r.Thread(1).Do(999, nap)
+	}, []ticks{{"main;blocked": 1000}}, 1},
+
+	{"a monitor in a rank that waits for others", func(r *tp.Rank) {
+		r.Process(0).Do(200, "main").Do(800, "main;waiting:collective")
+		r.Thread(0).Do(1000, nap)
+	}, []ticks{{"main": 200, "main;waiting:collective": 800}}, 1},
+
 	{"a program that only sleeps", func(r *tp.Rank) {
 		r.Process(0).Do(1000, "main;blocked")
 	}, []ticks{{"main;blocked": 1000}}, 0},
@@ -250,4 +296,68 @@ func TestThreadsKeepTheirSlotsWhicheverStartsFirst(t *testing.T) {
 	got := tp.Ticks(t, tp.Merge(t, merge.Options{}, r))
 	assert.EqualValues(t, 900, got[0]["run;heavy"])
 	assert.EqualValues(t, 300, got[1]["run;light"])
+}
+
+// inRuntime returns the node of a thread that waits for work in the pool of a library.
+func inRuntime(r *tp.Rank, library string) cct.ContextID {
+	return r.Named(0, cct.Frame{Kind: cct.Function, Name: "dock", Module: library}, tp.Frames("waiting:team")[0])
+}
+
+func TestPoolsThatTakeTurnsFillTheSameSlots(t *testing.T) {
+	for _, second := range []string{"a private pool", "libgomp-a34b3233.so.1", "libomp.so.5"} {
+		r := tp.NewRank(0)
+		main, member, other := r.Process(0), r.Thread(0), r.Thread(0)
+		main.Team, member.Team, other.Team = true, true, true
+		rest := inRuntime(r, second)
+		if second == "a private pool" {
+			other.Team, rest = false, r.Named(0, tp.Frames(barrier)...)
+		}
+		for range 10 {
+			main.Do(50, "main;body").Do(49, "main;task").Do(1, barrier)
+			member.Do(50, "main;body").In(50, inRuntime(r, "libgomp.so.1"))
+			other.In(50, rest).Do(50, "run;task")
+		}
+		assert.Equal(t, []ticks{{"main;body": 500, "main;task": 490, barrier: 10}, {"main;body": 500, "run;task": 500}},
+			tp.Ticks(t, tp.Merge(t, merge.Options{}, r)), second)
+	}
+}
+
+func TestASpinningPoolWithoutACoreNeedsNoSlot(t *testing.T) {
+	r := tp.NewRank(0)
+	main, first, second := r.Process(0), r.Thread(0), r.Thread(0)
+	for range 10 { // the first pool is seen to spin in one of four steps, and is queued in the others
+		main.Do(80, "main")
+		first.Do(10, "gemm").In(10, inRuntime(r, "libblas.so"))
+		for range 3 {
+			first.Do(10, "gemm").Queue(10, "gemm")
+		}
+		for range 4 {
+			second.In(10, inRuntime(r, "libtbb.so")).Do(10, "loop")
+		}
+	}
+	assert.Equal(t, []ticks{{"main": 800}, {"gemm": 400, "loop": 400}}, tp.Ticks(t, tp.Merge(t, merge.Options{}, r)))
+}
+
+func TestThreadsThatShareACoreKeepTheirSlots(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Process(0).Do(1000, join)
+	for i, work := range []string{"parse", "solve", "print"} {
+		thread := r.Thread(i)
+		for range 10 {
+			for range 30 {
+				thread.Queue(2, work).Do(1, work)
+			}
+			thread.Queue(2, idle).Do(1, idle)
+		}
+	}
+	assert.Len(t, tp.Merge(t, merge.Options{}, r).Run().Workers, 3)
+}
+
+func TestAFirstThreadThatSleepsAfterItsWorkLeavesItsSlotIdle(t *testing.T) {
+	r := tp.NewRank(0)
+	r.Process(0).Do(100, "main;read;blocked").Do(200, "main").Do(700, "main;blocked")
+	r.Thread(300).Do(200, "run")
+	r.Thread(300).Do(700, "run")
+	assert.Equal(t, []ticks{{"main;read;blocked": 100, "main": 200, "run": 200}, {"run": 700}},
+		tp.Ticks(t, tp.Merge(t, merge.Options{}, r)))
 }

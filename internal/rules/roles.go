@@ -42,6 +42,7 @@ const (
 
 	OpenMPEntry      // a function of the runtime that compiled code calls
 	OpenMPCall       // that, or a wrapper that is named after it
+	InOpenMP         // in the binary of any runtime
 	InLibgomp        // in the binary of GCC's runtime
 	LibgompNoBarrier // an entry of that below which no thread waits for its team
 	ParallelBody     // the code of a parallel region, as it is named by hpcimb or a compiler
@@ -77,6 +78,7 @@ var roleNames = [...]string{
 	Launcher:          "launcher",
 	OpenMPEntry:       "openmp-entry",
 	OpenMPCall:        "openmp-call",
+	InOpenMP:          "in-openmp",
 	InLibgomp:         "in-libgomp",
 	LibgompNoBarrier:  "libgomp-no-barrier",
 	ParallelBody:      "parallel-body",

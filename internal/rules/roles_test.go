@@ -34,6 +34,7 @@ var examples = map[Role][]string{
 	Launcher:          {"mpiexec.hydra", "hydra_pmi_proxy", "not:perfect"},
 	OpenMPEntry:       {"GOMP_loop_end", "__kmp_api_GOMP_barrier", "not:__wrap_GOMP_parallel"},
 	OpenMPCall:        {"__kmpc_fork_call", "__wrap_GOMP_parallel", "not:omp_get_wtime"},
+	InOpenMP:          {"libgomp.so.1!?", "libiomp5.so!?", "not:libompitrace.so!?"},
 	InLibgomp:         {"libgomp-a34b3233.so.1.0.0!?", "not:libomp.so.5!?"},
 	LibgompNoBarrier:  {"GOMP_loop_dynamic_next", "omp_set_lock", "not:GOMP_loop_end"},
 	ParallelBody:      {"parallel region in main", "main._omp_fn.0", ".omp_outlined.", "not:parallel_for"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 // cluster is a set of ranks, or of the threads of a lone rank, that run the same code, and so have one role.
@@ -17,6 +18,7 @@ type cluster struct {
 	uses          []use     // for each node
 	nodes         []Node    // those that it uses
 	work, syncing float64   // summed over workers
+	inTeam        bool      // it has a lone rank's OpenMP threads, which share their work whatever each is seen to do
 }
 
 // use says what a cluster does at a node.
@@ -44,6 +46,8 @@ type roleFinder struct {
 	length float64
 	// onCore is the most of that in which a worker can have done useful work.
 	onCore float64
+	// inOpenMP says for each node of a lone rank whether it lies in that runtime or in a parallel region.
+	inOpenMP []bool
 }
 
 func (s *Survey) newRoleFinder() *roleFinder {
@@ -55,6 +59,15 @@ func (s *Survey) newRoleFinder() *roleFinder {
 			life -= w.Queued
 		}
 		c.onCore = max(c.onCore, life.Seconds())
+	}
+	if len(s.Ranks) == 1 {
+		var entries []Node
+		for id, n := range s.Scopes.Nodes {
+			if n.Library.Is(rules.OpenMPLibrary) || rules.Is(n.Frame, rules.ParallelBody) {
+				entries = append(entries, Node(id))
+			}
+		}
+		c.inOpenMP = s.Scopes.Below(entries...)
 	}
 	return c
 }
@@ -68,7 +81,8 @@ func (c *roleFinder) take(buf *plainRank) {
 	for i := 0; i < len(workers) && len(c.clusters) <= threshold.MostRoles; i += size {
 		r := c.clusterOf(workers[i:i+size], buf.Threads[i:i+size])
 		c.clusters = slices.DeleteFunc(c.clusters, func(o *cluster) bool {
-			alike := max(r.total, o.total) < c.Period || r.within(o, c.Period/2) || o.within(r, c.Period/2)
+			alike := r.inTeam && o.inTeam || max(r.total, o.total) < c.Period ||
+				r.within(o, c.Period/2) || o.within(r, c.Period/2)
 			if alike {
 				o.absorb(r)
 				c.spare, r = r, o
@@ -97,6 +111,7 @@ func (c *roleFinder) clusterOf(workers []int, profiles [][]Cell) *cluster {
 	for i, w := range workers {
 		work := c.Totals[w].Sum(cct.State.Useful)
 		for _, at := range profiles[i] {
+			r.inTeam = r.inTeam || lone && c.inOpenMP[at.Node]
 			// All roles start up and meet. Waits tell of a role only where there is little else.
 			switch {
 			case at.State == cct.WaitCollective || lone && (at.State == cct.WaitTeam || at.State == cct.Absent):
@@ -134,6 +149,7 @@ func (r *cluster) absorb(o *cluster) {
 	for _, id := range o.nodes {
 		r.add(id, o.uses[id], o.seconds[id])
 	}
+	r.inTeam = r.inTeam || o.inTeam
 	r.members, r.workers = r.members+o.members, append(r.workers, o.workers...)
 	r.total, r.work, r.syncing = r.total+o.total, r.work+o.work, r.syncing+o.syncing
 }
