@@ -99,6 +99,8 @@ func newAnalysis(ctx context.Context, data metrics.Data, o Options) (*analysis, 
 		}
 	}
 	if err == nil {
+		inferred := max(a.pacer.within.NoCore, a.pacer.between.NoCore)
+		a.length = min(a.length, max(a.elapsed-a.Stopped-inferred, min(a.Period, a.Measured)))
 		a.weighGroups()
 	}
 	return a, err

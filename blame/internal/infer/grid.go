@@ -21,17 +21,17 @@ func (s sample) state() cct.State    { return cct.State(s & (1<<stateBits - 1)) 
 type waitKind uint8
 
 const (
-	working  waitKind = iota
-	atSync            // waits for the whole team
-	forPeer           // waits for some member
-	forLock           // waits for a lock
-	occupied          // with anything else
+	working  waitKind = iota // or would, if it had a core
+	atSync                   // waits for the whole team
+	forPeer                  // waits for some member
+	forLock                  // waits for a lock
+	occupied                 // with anything else
 	numWaitKinds
 )
 
 func threadWaitKind(s sample) waitKind {
 	switch state := s.state(); {
-	case state.Useful():
+	case state.Useful() || state == cct.WaitCore:
 		return working
 	case !survey.ForThreads(state):
 		return occupied
@@ -46,7 +46,7 @@ func threadWaitKind(s sample) waitKind {
 // rankWaitKind goes by whether the call is a collective one, since MPICH's spinning is often unnamed.
 func (g *Grid) rankWaitKind(s sample) waitKind {
 	switch state := s.state(); {
-	case state.Useful():
+	case state.Useful() || state == cct.WaitCore:
 		return working
 	case !survey.ForRanks(state):
 		return occupied

@@ -111,7 +111,7 @@ func (w *walker) closeWindow(end int32) {
 		w.closeUnresolved(float64(end - w.windowFrom))
 	}
 	floats.Add(w.lost[:], t.lost[:])
-	w.active += t.active
+	w.active, w.queued, w.held = w.active+t.active, w.queued+t.queued, w.held+t.held
 	if w.gap != nil {
 		*w.gap = w.gap.plus(t.Gap, w.Period)
 	}
@@ -121,7 +121,7 @@ func (w *walker) closeWindow(end int32) {
 }
 
 // closeUnresolved places what the window's totals prove. Its other waits for the
-// team are imbalance too, except as many as the waits for a peer or a lock, which cause them in turn.
+// team are imbalance too, except as many as the waits for a peer, a lock or a core, which cause them in turn.
 func (w *walker) closeUnresolved(length float64) {
 	t := &w.window
 	t.epochs = 1
@@ -132,7 +132,8 @@ func (w *walker) closeUnresolved(length float64) {
 		w.rest.add(t)
 	}
 	if w.aligned {
-		unplaced := max(t.lost[atSync]-t.lost[forPeer]-t.lost[forLock], 0) - min(j.imbalance, t.lost[atSync])
+		unplaced := max(t.lost[atSync]-t.lost[forPeer]-t.lost[forLock]-(t.held-t.queued), 0) -
+			min(j.imbalance, t.lost[atSync])
 		w.spread(t.stretches, max(unplaced, 0))
 		w.unplaced += unplaced
 		w.noise += w.squares - t.lost[atSync]*t.lost[atSync]/length

@@ -20,7 +20,8 @@ import (
 // trace is what a walk finds, or the weighted sum of several. It counts instants, but for the waste and the cells.
 type trace struct {
 	waste, variance, active float64
-	epochs                  int // in the uneven phases
+	queued, held            float64 // as in a tally
+	epochs                  int     // in the uneven phases
 	lost                    [numWaitKinds]float64
 	unplaced, noise         float64 // imbalance in steps too short to resolve, and its variance
 	unclear                 float64 // waits in such steps that may be nothing but misaligned samples
@@ -174,6 +175,8 @@ func (in *Inference) traceThreads() error {
 func (t *trace) add(o *trace, weight float64) {
 	t.waste += weight * o.waste
 	t.variance += weight * o.variance // ranks of one host err together
+	t.queued += weight * o.queued
+	t.held += weight * o.held
 	t.unplaced += weight * o.unplaced
 	t.noise += weight * o.noise
 	t.unclear += weight * o.unclear
@@ -213,7 +216,7 @@ func (in *Inference) traceRanks(l *survey.Level) error {
 	// A rank whose waste among threads only traces show looks light in the profiles.
 	// That must not count again between ranks.
 	if in.within.Rotation != nil {
-		l.Waste = min(l.Waste, floats.Sum(t.lost[:])*in.Period)
+		l.Waste = min(l.Waste, (floats.Sum(t.lost[:])+t.queued)*in.Period)
 	}
 	l.Other = t.idleCells
 	return in.conclude(l, t, teams, in.grid.rankWaitKind, 0)
@@ -282,7 +285,9 @@ func (in *Inference) conclude(l *survey.Level, t *trace, teams []survey.Team, ki
 		floats.AddScaled(l.ByStep, surplus/floats.Sum(t.lostByStep), t.lostByStep)
 	}
 	l.Unaligned = t.unclear * in.Period
-	divide(l, t, max(floats.Sum(t.lost[:])-l.Waste-unplaced, 0))
+	rest := max(floats.Sum(t.lost[:])+t.queued*in.Period-l.Waste-unplaced, 0)
+	l.NoCore = min(rest, t.held*in.Period) // whoever lacks a core may hold up all the others
+	divide(l, t, rest-l.NoCore)
 	return err
 }
 

@@ -34,6 +34,7 @@ type tally struct {
 	work         []float64             // for each member
 	active       float64               // at which anybody works
 	lost         [numWaitKinds]float64 // by the members at those, weighted
+	queued, held float64               // the weighted instants of the members without a core, and those at which any is
 	breaks       []float64             // how often each member ceased to work
 	edgeVariance []float64             // of each member's work, from where samples place its starts and ends
 	Gap                                // in a gap between recorded windows
@@ -56,6 +57,7 @@ func (t *tally) add(o *tally) {
 	floats.Add(t.breaks, o.breaks)
 	floats.Add(t.edgeVariance, o.edgeVariance)
 	floats.Add(t.lost[:], o.lost[:])
+	t.queued, t.held = t.queued+o.queued, t.held+o.held
 	t.epochs, t.active, t.Gap = t.epochs+o.epochs, t.active+o.active, t.plus(o.Gap, 1)
 }
 
@@ -166,6 +168,9 @@ func (w *walker) step(instant int32, now []waitKind, seen []sample) {
 		w.recordChange(m, instant, now[m])
 	}
 	w.countLoss(instant, now, seen)
+	if w.OwnTime {
+		w.countQueued(seen)
+	}
 	if w.holders != nil {
 		w.holders.step(seen)
 	}
@@ -267,12 +272,31 @@ func (w *walker) countLoss(instant int32, now []waitKind, seen []sample) {
 	}
 }
 
+// countQueued takes the instant back from the work of those members that have no core.
+func (w *walker) countQueued(seen []sample) {
+	var queued float64
+	for m, s := range seen {
+		if s.state() != cct.WaitCore {
+			continue
+		}
+		w.epoch.work[m]--
+		queued += w.weights[m]
+		if w.seenBefore[m].state() != cct.WaitCore {
+			w.epoch.breaks[m]++
+			w.epoch.edgeVariance[m] += 2 * roundingVariance
+		}
+	}
+	if queued > 0 {
+		w.epoch.queued, w.epoch.held, w.epoch.InCalls = w.epoch.queued+queued, w.epoch.held+1, w.epoch.InCalls+queued
+	}
+}
+
 func (w *walker) countInGap(s sample, weight float64) {
 	switch state := s.state(); {
 	case state.Suspended() || state == cct.Starting || s.node() == survey.NoProcess ||
 		rules.Is(w.Scopes.Nodes[s.node()].Frame, rules.MPIFinalize):
 		w.epoch.Length -= weight
-	case w.kind(s) != occupied || state == cct.Communicating || state == cct.WaitCore:
+	case w.kind(s) != occupied || state == cct.Communicating:
 		w.epoch.InCalls += weight
 		if !w.gap.Recorded[s.node()] {
 			w.epoch.InOthers += weight
@@ -295,7 +319,7 @@ func (w *walker) countAwaited(now []waitKind, seen []sample) {
 		}
 	}
 	for m, at := range w.awaitedAt {
-		if at == latest && now[m] == working {
+		if at == latest && seen[m].state().Useful() {
 			w.awaited.Add(seen[m].node(), cct.Working, float64(w.workers[forPeer])/w.size/peers)
 		}
 	}

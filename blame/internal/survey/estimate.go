@@ -67,6 +67,8 @@ type Level struct {
 	// Lock is lost waiting for locks, and Awaited, for each node, waiting for equal work that is done in turn.
 	Lock    float64
 	Awaited []float64
+	// NoCore is lost because members lack cores, as far as samples tell.
+	NoCore float64
 	// Waits has, by node and by the run's workers, the recorded waiting that balance would end.
 	Waits map[Node]map[int]float64
 	// Inferred is the part of a recorded waste that only samples show.

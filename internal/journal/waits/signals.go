@@ -66,14 +66,15 @@ func (w *window) extendStarts() {
 		first[lane.Rank] = min(cmp.Or(first[lane.Rank], lane.Start), lane.Start)
 	}
 	for _, s := range w.signals {
-		if lane := &w.Lanes[w.details[s.event].lane]; s.starts {
+		if lane := &w.Lanes[w.details[s.event].lane]; s.starts && s.event == lane.First {
 			lane.Start, w.Events[s.event].Entry = first[lane.Rank], first[lane.Rank]
 		}
 	}
 }
 
 // matchWakes takes the calls on one object in order of entry, as the next three do. A wake ends those of the waits
-// under way that exit first. A wait that is left over, as when its value had just changed, goes by the last wake in it.
+// under way that exit first. A wait that is left over, as when its value had just changed or its time was up, goes by
+// the last wake in it.
 func (w *window) matchWakes(calls []*signal) {
 	var waiting []*signal
 	next := 0
@@ -82,7 +83,7 @@ func (w *window) matchWakes(calls []*signal) {
 			continue
 		}
 		for ; next < len(calls) && w.entry(calls[next].event) <= w.exit(wake.event); next++ {
-			if s := calls[next]; s.kind == Wait {
+			if s := calls[next]; s.kind == Wait || s.kind == Expire {
 				at, _ := slices.BinarySearchFunc(waiting, s, func(a, b *signal) int {
 					return cmp.Compare(w.exit(a.event), w.exit(b.event))
 				})
@@ -95,7 +96,7 @@ func (w *window) matchWakes(calls []*signal) {
 		woken := min(cmp.Or(int(wake.count), len(waiting)), len(waiting))
 		for i, s := range waiting {
 			if i < woken || !s.unfinished {
-				s.need = entryOf(wake.event)
+				s.kind, s.need = Wait, entryOf(wake.event)
 			}
 		}
 		waiting = waiting[woken:]
@@ -171,6 +172,7 @@ func (w *window) findVainWaits() {
 		case s.kind == Await || s.kind == Barrier:
 			s.vain = s.unfinished && s.need == noNeed
 		}
+		d.cut = s.vain || d.fruitless
 	}
 }
 

@@ -65,7 +65,7 @@ type detail struct {
 	initialises    bool // it starts MPI
 	fruitless      bool // it is a series of polls that found nothing
 	endsPolls      bool // it finds or awaits what polls before it may have looked for
-	cut            bool // it may have waited for something after the window's end
+	cut            bool // it may have waited for something after the window's end, or did in vain
 }
 
 // operation is one end of a message, or a member's part in a collective. Those that finish are in the order of the
