@@ -152,7 +152,7 @@ func TestRotationWithinASampleIsUnresolved(t *testing.T) {
 		Noise: 0.01, Hosts: 1}
 	s := analyseSimulated(t, setup, simulate.Traces, blame.Options{})
 	require.Equal(t, simulate.Unresolved, s.Outcome, s.Summary)
-	assert.Contains(t, s.report.Findings[0].Advice, "--rate")
+	assert.Equal(t, s.report.WasteSeconds, s.report.UnplacedSeconds, "it lies somewhere in main")
 }
 
 func TestProfilesAloneMissOnlyWhatMoves(t *testing.T) {

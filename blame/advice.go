@@ -8,54 +8,116 @@ import (
 	"slices"
 
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/loops"
 	"github.com/hpcimb/hpcimb/internal/report/advice"
 	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/internal/store/excerpt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
-// advise gives one thing to try for the finding at a node, which is waited for at the given sites.
-func (v *verdict) advise(f *Finding, id survey.Node, sites []survey.Node) string {
-	betweenRanks := f.BetweenRanksSeconds > f.WasteSeconds/2
-	openMP := slices.ContainsFunc(sites, func(site survey.Node) bool {
+// advise gives one thing to try.
+func (v *verdict) advise(p *piece) (text string, err error) {
+	switch {
+	case p.Kind == Unresolved:
+		recorded := p.betweenRanks() && v.between.Recorded || !p.betweenRanks() && v.within.Recorded
+		return advice.Unresolved{PeriodSeconds: v.Period, Recorded: recorded || p.vague}.Advice(), nil
+	case p.Kind == Lock && v.mostlyAllocation(p.node):
+		return advice.Allocation{Contended: true}.Advice(), nil
+	case p.Kind == Lock:
+		return advice.Lock{Unordered: v.Run.Unordered(), Traced: v.Run.Traced, HoldersSeen: v.Holders != nil,
+			OpenMP: v.waitsInOpenMP(p)}.Advice(), nil
+	case p.Cause == Allocation:
+		return advice.Allocation{}.Advice(), nil
+	case p.Kind == Serial:
+		text = advice.Serial{BetweenRanks: p.betweenRanks(), OpenMP: v.waitsInOpenMP(p), IO: v.mostlyIO(p.node),
+			Sleep: v.mostlySleep(p.node), Loop: v.mostlyInLoops(p.node),
+			InRegion: rules.Any(p.Frames, rules.ParallelBody)}.Advice()
+	default:
+		text, err = v.adviseOnImbalance(p)
+	}
+	if v.Scopes.Nodes[p.node].Library.Is(rules.PythonLibrary) {
+		text = advice.InPython(text)
+	}
+	return text, err
+}
+
+func (v *verdict) adviseOnImbalance(p *piece) (_ string, err error) {
+	trends := map[string]advice.Trend{Steady: advice.Steady, Drifting: advice.Drifting, Rotating: advice.Rotating}
+	waits := v.Scopes.Inclusive(v.Mean(survey.Is(cct.WaitTeam)))[p.node]
+	facts := advice.Imbalance{Trend: trends[p.Trend], Late: p.Late, BetweenRanks: p.betweenRanks(),
+		OpenMP: v.waitsInOpenMP(p) || rules.Any(p.Frames, rules.ParallelBody), Tasks: rules.Any(p.Frames, rules.TaskBody),
+		Goroutines: rules.Any(v.Data.Tree().Frames(), rules.GoProgram), Everything: p.Cause == MoreOfEverything,
+		SlowHost: advice.CodeSlowHost.In(v.warnings), SlowWorker: advice.CodeSlowWorker.In(v.warnings),
+		Slight:       p.WasteSeconds < max(threshold.Slight*v.length, threshold.Major*p.MeanSeconds),
+		SeveralLoops: waits > p.WasteSeconds/2 && !rules.Is(p.Frames[len(p.Frames)-1], rules.ParallelBody)}
+	if p.Follows != nil && p.Follows.Relation == Proportional {
+		facts.ProportionalTo = &advice.Value{Name: p.Follows.Value, Tentative: p.Follows.Tentative}
+	}
+	facts.RunsOut, err = v.runsOut(p.node, p.loads)
+	return facts.Advice(), err
+}
+
+func (v *verdict) waitsInOpenMP(p *piece) bool {
+	return slices.ContainsFunc(p.sites, func(site survey.Node) bool {
 		return v.Scopes.Nodes[site].Library.Is(rules.OpenMPLibrary)
 	})
-	var text string
-	switch f.Kind {
-	case Unresolved:
-		return advice.Unresolved{PeriodSeconds: v.Period, Recorded: betweenRanks && v.between.Recorded}.Advice()
-	case Lock:
-		return advice.Lock{Unordered: v.Run.Unordered(), Traced: v.Run.Traced, HoldersSeen: v.Holders != nil,
-			OpenMP: openMP}.Advice()
-	case Serial:
-		text = advice.Serial{BetweenRanks: betweenRanks, OpenMP: openMP, IO: v.mostlyIO(id)}.Advice()
-	default:
-		trends := map[string]advice.Trend{Steady: advice.Steady, Drifting: advice.Drifting, Rotating: advice.Rotating}
-		facts := advice.Imbalance{Trend: trends[f.Trend], Late: f.Late, BetweenRanks: betweenRanks, OpenMP: openMP,
-			Goroutines: rules.Any(v.Data.Tree().Frames(), rules.GoProgram),
-			SlowHost:   advice.CodeSlowHost.In(v.warnings)}
-		if f.Follows != nil && f.Follows.Relation == Proportional {
-			facts.ProportionalTo = &advice.Value{Name: f.Follows.Value, Tentative: f.Follows.Tentative}
+}
+
+// mostly reports whether over half of a node's time in some states is at or below nodes that pass a test.
+func (v *verdict) mostly(id survey.Node, counts func(cct.State) bool, test func(survey.Node) bool) bool {
+	seconds, passed := v.Mean(counts), make([]bool, len(v.Scopes.Nodes))
+	var part, all float64
+	for below, inside := range v.Scopes.Below(id) {
+		if !inside {
+			continue
 		}
-		text = facts.Advice()
+		passed[below] = passed[v.Scopes.Parents[below]] || test(survey.Node(below))
+		all += seconds[below]
+		if passed[below] {
+			part += seconds[below]
+		}
 	}
-	if v.Scopes.Nodes[id].Library.Is(rules.PythonLibrary) {
-		return advice.InPython(text)
-	}
-	return text
+	return part > all/2
 }
 
 // mostlyIO reports whether a node's time is spent blocked, or in a library's input and output.
 func (v *verdict) mostlyIO(id survey.Node) bool {
-	io := v.Mean(survey.Is(cct.InIO))
-	for below, n := range v.Scopes.Nodes {
-		if n.Library != rules.User && v.Scopes.Contains(id, survey.Node(below)) &&
-			rules.Is(n.Frame, rules.InputOutput) {
-			io[below] = v.Means[below].Sum(cct.State.Useful)
+	return v.mostly(id, cct.State.Useful, func(below survey.Node) bool {
+		n, means := v.Scopes.Nodes[below], v.Means[below]
+		return means[cct.InIO] > means[cct.Working] && len(n.Children) == 0 && !n.Library.Is(rules.DeviceLibrary) ||
+			n.Library != rules.User && rules.Is(n.Frame, rules.InputOutput)
+	})
+}
+
+func (v *verdict) mostlySleep(id survey.Node) bool {
+	sleeps := sleepingNodes(v.Survey)
+	return v.mostly(id, cct.State.Useful, func(below survey.Node) bool { return sleeps[below] })
+}
+
+func (v *verdict) mostlyAllocation(id survey.Node) bool {
+	return v.mostly(id, func(s cct.State) bool { return s.Useful() || s == cct.WaitLock }, func(below survey.Node) bool {
+		return rules.Is(v.Scopes.Nodes[below].Frame, rules.Allocator) ||
+			rules.Is(v.Scopes.Nodes[below].Frame, rules.Deallocator)
+	})
+}
+
+func (v *verdict) mostlyInLoops(id survey.Node) bool {
+	return v.mostly(id, cct.State.Useful, func(below survey.Node) bool {
+		return v.Scopes.Nodes[below].Frame.Kind == cct.Loop
+	})
+}
+
+// heedNowait advises against another schedule where the source around a parallel region has `nowait`.
+func (r *Report) heedNowait(sources excerpt.Sources) {
+	for i, f := range r.Findings {
+		if f.Kind == Imbalance && f.Cause == "" && f.Follows == nil && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
+			!rules.Any(f.Frames, rules.TaskBody) && rules.Any(f.Frames, rules.ParallelBody) &&
+			slices.ContainsFunc(f.Frames, func(frame cct.Frame) bool { return sources.Mention(frame.Source.File, "nowait") }) {
+			r.Findings[i].Advice = advice.Imbalance{OpenMP: true, Nowait: true}.Advice()
 		}
 	}
-	return v.Scopes.Inclusive(io)[id] > v.Scopes.Inclusive(v.Mean(cct.State.Useful))[id]/2
 }
 
 // adviseOnLoops quotes the best schedule in each finding that lies between the threads of a traced loop.
@@ -84,6 +146,6 @@ func adviseOnLoops(data metrics.Data, report *Report) error {
 
 // explains is false for waste that a schedule has no hold on.
 func explains(l *loops.Loop, f Finding) bool {
-	return f.Kind != Lock && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
+	return f.Kind != Lock && f.Cause != Allocation && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
 		(f.Kind != Serial || l.WasteSeconds >= f.WithinRankSeconds/2)
 }

@@ -48,7 +48,8 @@ type verdict struct {
 
 	phases    []phase    // for each range of the step timeline, with traces
 	codeTimes *codeTimes // nil unless steps or values were recorded, and traces
-	findings  []Finding
+	findings  []Finding  // one for each piece of code
+	reported  []Finding  // one for each cause
 	warnings  []cct.Warning
 }
 

@@ -131,7 +131,13 @@ func TestCalleesThatCancelButForNoiseAreNoCause(t *testing.T) {
 	requireFindings(t, map[string]float64{"main;solve": 0.2}, verdictOn(t, profilesAlone, ranks...))
 }
 
-func TestALittleWasteThatNoCodeHasIsNoFinding(t *testing.T) {
-	assert.Empty(t, verdictOn(t, profilesAlone, loads{}.andSmall("", 3).ranks()...).Findings)
-	assert.Len(t, verdictOn(t, profilesAlone, loads{}.andSmall("", 5).ranks()...).Findings, 1)
+func TestWasteThatNoCodeHasIsNoFinding(t *testing.T) {
+	for _, caller := range []string{"", "main;"} {
+		for excess, unplaced := range map[float64]float64{3: 0, 8: 4} {
+			l := loads{caller + "solve": {500, 500}}.andSmall(caller, excess*6)
+			r := verdictOn(t, profilesAlone, l.ranks()...)
+			assert.Empty(t, r.Findings)
+			assert.InDelta(t, unplaced*6, r.UnplacedSeconds, 1e-6)
+		}
+	}
 }

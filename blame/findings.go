@@ -13,6 +13,7 @@ import (
 	"github.com/hpcimb/hpcimb/blame/internal/survey"
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
 )
 
 const (
@@ -26,6 +27,7 @@ type cause struct {
 	kind     string
 	between  float64          // the part of the waste that lies between ranks
 	rotation *replay.Rotation // as in an estimate
+	teams    []survey.Team    // of its level
 }
 
 // causes gathers the causes of all kinds of waste, as far as it counts. Code that is uneven both
@@ -44,17 +46,17 @@ func (v *verdict) causes() (all []cause) {
 		}
 		t := &all[i]
 		if s.Waste > t.Waste {
-			t.rotation = s.rotation
+			t.rotation, t.teams = s.rotation, s.teams
 		}
 		t.Waste, t.Variance, t.between = t.Waste+s.Waste, t.Variance+s.Variance, t.between+s.between
 	}
 	for _, l := range []*survey.Level{v.between, v.within} {
 		for _, s := range attribute.Causes(v.Survey, l.Estimate, least) {
 			kind := Imbalance
-			if s.Vague && l.Recorded {
+			if s.Vague {
 				kind = Unresolved
 			}
-			add(cause{Cause: s, kind: kind, rotation: l.Rotation}, l == v.between)
+			add(cause{Cause: s, kind: kind, rotation: l.Rotation, teams: l.Teams}, l == v.between)
 		}
 		if u := l.Unresolved; threshold.Significant(u.Seconds, u.Variance, len(v.Workers)) {
 			add(cause{Cause: attribute.Cause{Node: u.Node, Waste: u.Seconds, Variance: u.Variance}, kind: Unresolved},
@@ -89,6 +91,7 @@ func (v *verdict) makeFindings() error {
 	if err := v.readPhases(nodes[:min(len(nodes), maxFollowed)]); err != nil {
 		return err
 	}
+	var pieces []*piece
 	for i, s := range causes {
 		f := &v.findings[i]
 		waits := in[firstSites[i]].Idle
@@ -103,9 +106,22 @@ func (v *verdict) makeFindings() error {
 		if err != nil {
 			return err
 		}
-		f.Advice = v.advise(f, s.Node, sites[i])
+		if s.kind == Imbalance && v.mostlyAllocation(s.Node) {
+			f.Cause = Allocation
+		}
+		if !v.saysNothing(s, in[s.Node].Useful) {
+			pieces = append(pieces, &piece{*f, s.Node, s.Vague, sites[i], in[s.Node].Useful, waits})
+		}
 	}
-	return nil
+	v.reported, err = v.join(pieces)
+	return err
+}
+
+// saysNothing reports whether a cause is the whole program, or is main only because nothing in it stands out.
+func (v *verdict) saysNothing(s cause, loads []float64) bool {
+	equal := excess(loads) < max(s.Waste/2, threshold.Slight*stat.Mean(loads, nil))
+	return s.Node == survey.Root ||
+		rules.Is(v.Scopes.Nodes[s.Node].Frame, rules.MainProgram) && (s.kind == Unresolved || s.Scattered) && equal
 }
 
 // finding takes each worker's work in the cause, and its waits at the first of the sites.

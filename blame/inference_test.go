@@ -100,7 +100,14 @@ func TestUnresolvedWasteLiesAroundItsWaits(t *testing.T) {
 	} {
 		rank, threads := team(4)
 		inShortSteps(threads, wait)
-		requireFindings(t, map[string]float64{want: 0.256}, verdictOn(t, merge.Options{}, rank))
+		r := verdictOn(t, merge.Options{}, rank)
+		if want == "main" { // which is no finding
+			assert.Empty(t, r.Findings)
+			assert.InDelta(t, 0.256, r.UnplacedSeconds, 0.002)
+			continue
+		}
+		requireFindings(t, map[string]float64{want: 0.256}, r)
+		assert.Contains(t, r.Findings[0].Advice, "--rate")
 	}
 }
 

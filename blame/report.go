@@ -95,6 +95,9 @@ func (r *Report) EachPath(visit func(names []string, frames *cct.Path)) {
 		for j, names := range f.WaitsIn {
 			visit(names, &f.WaitFrames[j])
 		}
+		for j := range f.Parts {
+			visit(f.Parts[j].Path, &f.Parts[j].Frames)
+		}
 	}
 	for i := range r.OtherWaiting {
 		visit(r.OtherWaiting[i].Path, &r.OtherWaiting[i].Frames)
@@ -160,6 +163,11 @@ type Finding struct {
 	Path  []string `json:"path"`
 	File  string   `json:"file,omitempty"`
 	Line  int      `json:"line,omitempty"`
+	// Cause says what lies behind it, where more is known than its kind.
+	Cause string `json:"cause,omitempty"`
+	// Parts lists the code that it covers, if that lies in several places. Path, File and Line are then those of the
+	// first, which is the largest, and the seconds are those of all.
+	Parts []Part `json:"parts,omitempty"`
 	// HotLine is the line of File within this code that takes the most time, or 0.
 	HotLine int `json:"hot_line,omitempty"`
 	// Source quotes a few lines, where they could be read.
@@ -192,6 +200,24 @@ type Finding struct {
 	// Frames and WaitFrames are those that Path and WaitsIn name.
 	Frames     cct.Path   `json:"-"`
 	WaitFrames []cct.Path `json:"-"`
+}
+
+// The causes of a finding.
+const (
+	MoreOfEverything = "more_of_everything" // the same workers are late in all its parts
+	LateTogether     = "late_together"      // other workers are late in each part, so all must be cured
+	Allocation       = "allocation"         // its time goes into allocating and freeing memory
+)
+
+// Part is one place of a finding that has several. Its fields are as in a [Finding].
+type Part struct {
+	Path         []string      `json:"path"`
+	File         string        `json:"file,omitempty"`
+	Line         int           `json:"line,omitempty"`
+	Context      cct.ContextID `json:"context"`
+	WasteSeconds float64       `json:"waste_seconds"`
+	Late         string        `json:"late"`
+	Frames       cct.Path      `json:"-"`
 }
 
 // SourceLine is the text of one line.

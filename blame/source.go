@@ -69,5 +69,6 @@ func (r *Report) quoteSource(data metrics.Data, o Options) error {
 	for i, f := range r.Findings {
 		r.Findings[i].Source = sources.Quote(f.File, f.Line, f.HotLine)
 	}
+	r.heedNowait(sources)
 	return nil
 }

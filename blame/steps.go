@@ -215,6 +215,7 @@ func (v *verdict) lateIn(i int, waste float64, reported []Finding) (*Heaviest, i
 	}
 	own := v.findings[top]
 	return load, 1 + slices.IndexFunc(reported, func(f Finding) bool {
-		return f.Context == own.Context && f.Kind == own.Kind
+		return f.Context == own.Context && f.Kind == own.Kind ||
+			slices.ContainsFunc(f.Parts, func(p Part) bool { return p.Context == own.Context })
 	})
 }

@@ -46,12 +46,15 @@ func verdictOn(t *testing.T, o merge.Options, ranks ...*tp.Rank) *blame.Report {
 
 var profilesAlone = merge.Options{NoTraces: true}
 
-// requireFindings expects the waste of each finding, by its path.
+// requireFindings expects the waste of each finding, or of each of its parts, by its path.
 func requireFindings(t *testing.T, want map[string]float64, r *blame.Report) {
 	t.Helper()
 	got := map[string]float64{}
 	for _, f := range r.Findings {
 		got[strings.Join(f.Path, ";")] = f.WasteSeconds
+		for _, p := range f.Parts {
+			got[strings.Join(p.Path, ";")] = p.WasteSeconds
+		}
 	}
 	require.InDeltaMapValues(t, want, got, 0.002, "%v", got)
 }

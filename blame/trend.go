@@ -26,7 +26,7 @@ func (v *verdict) trend(s cause, loads []float64) (string, error) {
 			return Rotating, nil
 		}
 		byClocks := v.recordedWaits(s) && r.Steady < threshold.Often*r.Imbalance
-		if byClocks || threshold.Significant(moved, v.Noise(floats.Max(loads)), len(loads)) {
+		if byClocks || threshold.Significant(moved, v.Noise(floats.Max(loads)), len(loads)) && lateChanges(s.teams) {
 			return Drifting, nil
 		}
 	}
@@ -44,20 +44,63 @@ func (v *verdict) trend(s cause, loads []float64) (string, error) {
 	return Steady, nil
 }
 
-// workInThirds returns some workers' time in a node: early, midway and late in their use of it.
-func (v *verdict) workInThirds(id survey.Node, workers ...int) (thirds [][]codeTime, _ error) {
-	var first, last cct.Time
-	owners := v.owners([]survey.Node{id})
+// lateChanges reports whether, in most teams, no one member sets the pace nearly all the time.
+func lateChanges(teams []survey.Team) bool {
+	var all, byOne cct.Time
+	for _, team := range teams {
+		late := map[int]cct.Time{}
+		var longest cct.Time
+		for _, l := range team.Legs {
+			late[l.Member] += l.To - l.From
+			all, longest = all+l.To-l.From, max(longest, late[l.Member])
+		}
+		byOne += longest
+	}
+	return float64(byOne) <= threshold.NearlyAll*float64(all)
+}
+
+// commonUse returns the time from when the last of some workers first enters a node, until the first leaves it for
+// good. One that never enters does not count.
+func (v *verdict) commonUse(owners []uint8, workers ...int) (first, last cct.Time, _ error) {
 	for _, w := range workers {
+		var from, to cct.Time
 		err := v.EachSpan(w, func(start cct.Time, span cct.Span) bool {
 			if span.State.Useful() && owners[span.Context] != 0 {
-				first, last = min(cmp.Or(first, start), start), max(last, span.End)
+				from, to = cmp.Or(from, start), span.End
 			}
 			return true
 		})
 		if err != nil {
-			return nil, err
+			return 0, 0, err
 		}
+		if to != 0 {
+			first, last = max(first, from), min(cmp.Or(last, to), to)
+		}
+	}
+	return first, max(first, last), nil
+}
+
+// runsOut reports whether most of an imbalance arises at once, when the lightest worker has no more of the work.
+func (v *verdict) runsOut(id survey.Node, loads []float64) (bool, error) {
+	heavy, light, owners := floats.MaxIdx(loads), floats.MinIdx(loads), v.owners([]survey.Node{id})
+	if !v.Run.Traced {
+		return false, nil
+	}
+	_, last, err := v.commonUse(owners, heavy, light)
+	after := newTimeBins([]cct.Time{last}, []cct.Time{math.MaxInt64}, 1)
+	if err == nil {
+		err = v.measure(heavy, []*timeBins{after}, owners, 1)
+	}
+	return after.codeTimes[0].seconds > threshold.Most*(loads[heavy]-loads[light]), err
+}
+
+// workInThirds returns some workers' time in a node: early, midway and late in their common use of it. That one has
+// finished while another goes on is no change in their work.
+func (v *verdict) workInThirds(id survey.Node, workers ...int) (thirds [][]codeTime, _ error) {
+	owners := v.owners([]survey.Node{id})
+	first, last, err := v.commonUse(owners, workers...)
+	if err != nil {
+		return nil, err
 	}
 	edges := []cct.Time{first, first + (last-first)/3, last - (last-first)/3, last}
 	for _, w := range workers {

@@ -137,13 +137,8 @@ func (a *analysis) doubtfulWaits() []Unknown {
 // crowding is the time without a core that the verdict takes for work.
 func (a *analysis) crowding() Unknown {
 	var seconds float64
-	for _, v := range a.verdicts {
-		if (len(a.Ranks) == 1 || v.between.Recorded) && (len(v.Ranks) == len(v.Workers) || v.within.Recorded) {
-			continue
-		}
-		for _, w := range v.Workers {
-			seconds += w.Queued.Seconds() / float64(len(a.Workers))
-		}
+	for w := 0; w < len(a.Workers) && !a.byOwnTime(); w++ {
+		seconds += a.Workers[w].Queued.Seconds() / float64(len(a.Workers))
 	}
 	return a.unknown(advice.SharedCores, seconds)
 }

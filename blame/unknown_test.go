@@ -60,7 +60,9 @@ func TestFindingsStandBesideWhatIsUnknown(t *testing.T) {
 	first.Do(10_000, "main;solve")
 	second.Do(4000, "main;solve").Do(4000, "main;usleep;blocked").Do(2000, "main;barrier"+forTeam)
 	r := verdictOn(t, merge.Options{}, rank)
-	requireFindings(t, map[string]float64{"main;solve": 1}, r)
+	require.Len(t, r.Findings, 1)
+	assert.Equal(t, []string{"main", "solve"}, r.Findings[0].Path)
+	assert.InDelta(t, 1, r.Findings[0].WasteSeconds, 1e-6)
 	assert.True(t, r.CannotTell)
 	assert.InDelta(t, 2, r.UnknownSeconds, 1e-6)
 }

@@ -127,7 +127,7 @@ func (a *analysis) addFindings(r *Report) error {
 		if err := v.makeFindings(); err != nil {
 			return err
 		}
-		r.Findings, r.Warnings = append(r.Findings, v.findings...), append(r.Warnings, v.warnings...)
+		r.Findings, r.Warnings = append(r.Findings, v.reported...), append(r.Warnings, v.warnings...)
 	}
 	r.WasteErrorSeconds = min(threshold.Margin(variance)+a.doubt, a.length)
 	r.WithinRankSeconds = max(r.WasteSeconds-r.BetweenRanksSeconds, 0)
@@ -187,18 +187,16 @@ func work(s *survey.Survey) float64 { return stat.Mean(s.Each(cct.State.Useful),
 // annotate adds what comes from outside the samples: advice from the records of loops, warnings from
 // those of regions, and lines from the source files. It takes the whole run's data.
 func (r *Report) annotate(data metrics.Data, o Options) error {
-	if o.From == 0 && o.To == 0 && o.Workers == nil { // a schedule's saving is predicted for the whole run
-		if err := adviseOnLoops(data, r); err != nil {
-			return err
-		}
-	}
 	misuses, err := regions.Warnings(data, o.Workers)
 	if err != nil {
 		return err
 	}
 	r.Warnings = append(r.Warnings, misuses...)
-	if o.NoSource {
-		return nil
+	if !o.NoSource {
+		err = r.quoteSource(data, o)
 	}
-	return r.quoteSource(data, o)
+	if err == nil && o.From == 0 && o.To == 0 && o.Workers == nil { // a schedule's saving is predicted for the whole run
+		err = adviseOnLoops(data, r)
+	}
+	return err
 }

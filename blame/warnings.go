@@ -56,9 +56,14 @@ func (a *analysis) blindSpots() []cct.Warning {
 	return nil
 }
 
+// byOwnTime reports whether the verdict leaves out all workers' time without a core.
+func (a *analysis) byOwnTime() bool {
+	return a.replayed != nil && (a.replayed.Threads || len(a.Ranks) == len(a.Workers))
+}
+
 // oversubscribed goes by where workers were allowed to run, and by their time without a CPU.
 func (a *analysis) oversubscribed(waste float64) []cct.Warning {
-	words := advice.Crowding{OwnTime: a.replayed != nil && (a.replayed.Threads || len(a.Ranks) == len(a.Workers))}
+	words := advice.Crowding{OwnTime: a.byOwnTime()}
 	var queued []int
 	var most float64
 	for w, worker := range a.Workers {

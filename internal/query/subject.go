@@ -8,6 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/rules"
+	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -61,8 +62,11 @@ func FindingSubject(tree *cct.Tree, f *blame.Finding) (Subject, bool) {
 	if len(f.Path) == 0 || len(f.Contexts) == 0 || int(slices.Max(f.Contexts)) >= tree.Len() {
 		return Subject{}, false
 	}
-	return Subject{Name: withFunction(tree, f.Contexts[0], f.Path[len(f.Path)-1]), Path: strings.Join(f.Path, " > "),
-		Contexts: f.Contexts, Finding: f}, true
+	name := withFunction(tree, f.Contexts[0], f.Path[len(f.Path)-1])
+	if len(f.Parts) > 1 {
+		name += " and " + textfmt.Count(len(f.Parts)-1, "other place")
+	}
+	return Subject{Name: name, Path: strings.Join(f.Path, " > "), Contexts: f.Contexts, Finding: f}, true
 }
 
 // withFunction adds its function to the name of a loop, which says little alone.

@@ -109,7 +109,7 @@ func (p *page) loop(number int, l *loops.Loop, ranks bool) {
 		p.paragraph(indent, "%s", d.Text)
 	}
 	if l.Best != nil {
-		p.paragraph(indent, "try: %s", l.Change())
+		p.paragraph(indent, "try: %s", l.Change().Proposal())
 	} else if len(l.WhatIf) > 0 {
 		p.paragraph(indent, "No other schedule is predicted to be clearly faster.")
 	}

@@ -111,12 +111,12 @@ func (p *page) unknown(r *blame.Report) {
 		p.hanging(lead, indent+"  ", caption.Unknown(u))
 		p.paragraph(indent, "to know: %s", u.Advice)
 	}
-	p.smaller(len(r.Unknown) - shown)
+	p.smaller("   ", len(r.Unknown)-shown)
 }
 
-func (p *page) smaller(count int) {
+func (p *page) smaller(indent string, count int) {
 	if count > 0 {
-		p.line("   ", fmt.Sprintf("and %d smaller, listed by --format json", count))
+		p.line(indent, fmt.Sprintf("and %d smaller, listed by --format json", count))
 	}
 }
 
@@ -130,13 +130,32 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 	for _, fact := range caption.Facts(f, r) {
 		p.paragraph(indent, "%s", fact.Text)
 	}
-	p.source(indent, f.Source, f.HotLine)
+	if functions := caption.Functions(f); functions != nil {
+		p.functions(indent, f, functions)
+	} else {
+		p.source(indent, f.Source, f.HotLine)
+	}
 	purpose, input := "plot it", textfmt.Word(p.Input)
 	if p.Several {
 		purpose, input = "plot it, from the same inputs", "INPUT..."
 	}
 	p.command(indent, purpose, fmt.Sprintf("hpcimb plot %s%s --context %d", input, p.Flags, f.Context))
+	if first := slices.IndexFunc(r.Findings, func(g blame.Finding) bool { return g.Advice == f.Advice }); first+1 < number {
+		p.paragraph(indent, "try: as for finding %d", first+1)
+		return
+	}
 	p.paragraph(indent, "try: %s", f.Advice)
+}
+
+func (p *page) functions(indent string, f blame.Finding, list []caption.Function) {
+	const shown = 6
+	plain := &page{Options: p.Options}
+	plain.Colour = false
+	for _, g := range list[:min(len(list), shown)] {
+		plain.heading(fmt.Sprintf("%s  %-7s  ", indent, textfmt.Seconds(g.Seconds)), g.Label(f), g.Place.String())
+	}
+	p.WriteString(plain.String())
+	p.smaller(indent+"  ", len(list)-shown)
 }
 
 func (p *page) groups(r *blame.Report) {
@@ -172,7 +191,7 @@ func (p *page) otherWaiting(r *blame.Report) {
 		}
 		p.hanging(lead, strings.Repeat(" ", len(lead)+2), fitNames(caption.Where(r, w), p.Width-len(lead)-5))
 	}
-	p.smaller(len(list) - shown)
+	p.smaller("   ", len(list)-shown)
 }
 
 func (p *page) efficiency(r *blame.Report) {

@@ -61,7 +61,7 @@ func everyKind() *blame.Report {
 		f := &r.Findings[i]
 		f.WasteSeconds = f.BetweenRanksSeconds + f.WithinRankSeconds
 		f.AloneSeconds, f.WasteErrorSeconds, f.MeanSeconds, f.Context = f.WasteSeconds, 0.1, 2.5, cct.ContextID(10+i)
-		f.Heaviest, f.Advice = []blame.Load{{Seconds: f.MeanSeconds + f.WasteSeconds}}, "this and that"
+		f.Heaviest, f.Advice = []blame.Load{{Seconds: f.MeanSeconds + f.WasteSeconds}}, "a cure for "+f.Kind
 	}
 	r.Findings[0].AloneSeconds = 1
 	r.EachPath(func(names []string, frames *cct.Path) { *frames = cct.ParsePath(names) })
@@ -141,4 +141,16 @@ func TestTextSaysWhatItCannotTell(t *testing.T) {
 	}
 	r.WasteSeconds, r.UnplacedSeconds, r.Findings = 5, 2.5, everyKind().Findings[1:2]
 	checkGolden(t, "cannot-tell", got+"\n"+text(t, r, report.Options{Brief: true}))
+}
+
+func TestTextListsTheFunctionsOfOneCause(t *testing.T) {
+	r := everyKind()
+	r.Findings = r.Findings[:1]
+	f := &r.Findings[0]
+	f.Cause, f.AloneSeconds = blame.MoreOfEverything, f.WasteSeconds
+	for i, path := range []string{"main;step;flux;loop at flux.c:9", "main;pack", "main;step;flux;loop at flux.c:40"} {
+		f.Parts = append(f.Parts, blame.Part{Frames: cct.ParsePath(names(path)), File: "/src/flux.c", Line: 9 + 50*i,
+			WasteSeconds: 1.5 - 0.5*float64(i)})
+	}
+	checkGolden(t, "parts", text(t, r, report.Options{Brief: true}))
 }

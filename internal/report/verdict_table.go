@@ -56,6 +56,9 @@ func verdictTable(r *blame.Report, format Format, o Options) *table {
 			textCell(f.File), lineOf(f.Line), textCell(caption.Nature(f, caption.IsHybrid(r))), textCell(f.Kind),
 			textCell(f.Trend), textCell(f.Group), textCell(f.Late), seconds(f.MeanSeconds), seconds(heaviest),
 			seconds(f.AloneSeconds), waits, whole(int(f.Context)), pathCell(f.Path), textCell(f.Advice)})
+		if functions := caption.FunctionsInLine(f); functions != "" {
+			t.After = append(t.After, "The finding with id "+strconv.Itoa(int(f.Context))+" covers "+functions+".")
+		}
 		if f.Follows != nil {
 			t.After = append(t.After,
 				"In "+textfmt.Shorten(caption.Code(f.Frames), 160)+", "+caption.Following(f.Follows)+".")

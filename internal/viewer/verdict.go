@@ -110,6 +110,7 @@ func facts(f blame.Finding, r *blame.Report) (list [][2]string) {
 	if caption.IsHybrid(r) {
 		add("Split", caption.Split(f.BetweenRanksSeconds, f.WithinRankSeconds))
 	}
+	add("Functions", caption.FunctionsInLine(f))
 	add("Among", f.Group)
 	add("Try", f.Advice)
 	return list

@@ -19,6 +19,8 @@ type Cause struct {
 	Waste, Variance float64
 	// Vague says that there were too few samples to tell whether some callee is at fault.
 	Vague bool
+	// Scattered says that most of its waste lies in callees of which none stands out, and not in its own code.
+	Scattered bool
 }
 
 // attributor hands waste down the scope tree, to each child in proportion to its
@@ -180,6 +182,20 @@ func (d *attributor) addCause(id survey.Node, share float64, vague bool) {
 	}
 	// A finding that holds nearly all the waste is known as well as the waste is.
 	part := share / d.Waste
+	scattered := d.ownExcess(id) < min(share, d.excess[id])/2
 	d.causes = append(d.causes,
-		Cause{id, share, part*part*d.Variance[survey.Root] + (1-part)*variance, vague})
+		Cause{id, share, part*part*d.Variance[survey.Root] + (1-part)*variance, vague, scattered})
+}
+
+// ownExcess is that of a node's own code, with its loops and the libraries that it calls.
+func (d *attributor) ownExcess(id survey.Node) float64 {
+	own := d.Pace[id] - d.Estimate.Mean[id]
+	for _, child := range d.Scopes.Nodes[id].Children {
+		if !d.divisible(id, child) {
+			own += d.excess[child]
+		} else if d.Scopes.Nodes[child].Frame.Kind == cct.Loop {
+			own += d.ownExcess(child)
+		}
+	}
+	return own
 }

@@ -1,6 +1,6 @@
 package advice
 
-// One thing to try for each kind of finding.
+// One thing to try for each kind of finding. A change that can slow or break a program comes with its condition.
 
 import (
 	"fmt"
@@ -26,6 +26,13 @@ type Imbalance struct {
 	OpenMP       bool   // the others wait in an OpenMP runtime
 	Goroutines   bool   // the program is written in Go
 	SlowHost     bool   // one host is slower in all the main functions
+	SlowWorker   bool   // some workers are, by one factor
+	Everything   bool   // the late workers have more to do in all their main functions
+	RunsOut      bool   // it arises at once, when the others have finished their part
+	Tasks        bool   // it lies in OpenMP tasks
+	Slight       bool   // it is a small part of the run, or of the code's own time
+	SeveralLoops bool   // the team meets within the code, which is thus more than one parallel loop
+	Nowait       bool   // the source around it has loops that end without a barrier
 	// ProportionalTo is the program's named value that the time is proportional to, or nil.
 	ProportionalTo *Value
 }
@@ -41,27 +48,61 @@ func (f Imbalance) Advice() string {
 	switch {
 	case f.ProportionalTo != nil:
 		return f.balanceValue()
-	case f.BetweenRanks && f.Trend == Rotating:
-		return "give each rank several smaller pieces from different places, or synchronise less often, " +
-			"so that the steps even out"
-	case f.BetweenRanks && f.Trend == Drifting:
-		return "repartition every so many steps, weighting each piece by its measured time"
-	case f.BetweenRanks && f.SlowHost:
-		return "run once without the slow host, before changing the code"
 	case f.BetweenRanks:
-		return fmt.Sprintf("move work away from %s: partition by the cost of this code, not by size alone", f.Late)
+		return f.betweenRanks()
 	case f.Goroutines: // which thread runs one is chance
 		return "split this work among more goroutines than GOMAXPROCS, or hand it out in small pieces through a channel"
-	case f.OpenMP && f.Trend == Steady:
-		return "give the parallel loop schedule(dynamic) or schedule(static,1), " +
-			"with chunks of some tens of microseconds"
+	case f.Everything && (f.OpenMP || f.SlowWorker):
+		return "bind the threads to other cores, and see whether the slowness stays with the core; if it stays with " +
+			f.Late + ", divide the data by its cost"
 	case f.OpenMP:
-		return "give the parallel loop schedule(dynamic), with chunks of some tens of microseconds"
+		return f.inOpenMP()
+	case f.RunsOut:
+		return "the others run out of work first: if it is divided in advance, hand it out from a shared counter; " +
+			"if it is handed out already, start the longest job first, or split it"
 	case f.Trend == Steady:
-		return fmt.Sprintf("give %s less: deal the items out in turn, or from a shared counter", f.Late)
+		return fmt.Sprintf("give %s less: if any thread can do any item, take them from a shared counter", f.Late)
 	}
-	return "cut the work into smaller pieces, which the threads take from a shared counter or queue"
+	return "if any thread can do any item, cut the work into smaller pieces, which they take from a shared counter"
 }
+
+func (f Imbalance) betweenRanks() string {
+	switch {
+	case f.Trend == Rotating:
+		return "give each rank several smaller pieces from different places, or synchronise less often, " +
+			"so that the steps even out; either pays only if it adds few messages"
+	case f.Trend == Drifting:
+		return "repartition every so many steps, weighting each piece by its measured time"
+	case f.SlowHost:
+		return "run once without the slow host, before changing the code"
+	case f.Everything && f.SlowWorker:
+		return fmt.Sprintf("if the slowness stays with %s under another binding, move data away from there", f.Late)
+	case f.Everything:
+		return fmt.Sprintf("move data away from %s: the partition is uneven, and not any one function", f.Late)
+	}
+	return fmt.Sprintf("move work away from %s: partition by the cost of this code, not by size alone", f.Late)
+}
+
+// inOpenMP never proposes chunks of one iteration, whose cost can be several times that of the loop.
+func (f Imbalance) inOpenMP() string {
+	const predict = "`hpcimb run --trace loops`"
+	switch {
+	case f.Tasks:
+		return "start the longest tasks first, or split them; `hpcimb run --trace tasks` shows which they are"
+	case f.Nowait:
+		return "keep the schedule: loops here have `nowait`, and may give wrong results unless each thread keeps its " +
+			"iterations; even out their cost, which " + predict + " shows"
+	case f.SeveralLoops:
+		return "find the uneven one among the parallel loops in here with " + predict
+	case f.Slight:
+		return "keep the schedule unless " + predict + " predicts a gain: for so small a difference, another may cost " +
+			"more than it saves"
+	}
+	return "if " + staticNotNeeded + ", give the loop schedule(dynamic) with a chunk size of about a sixteenth of a " +
+		"thread's iterations; " + predict + " predicts the gain"
+}
+
+const staticNotNeeded = "no `nowait` or thread's own data relies on a static schedule"
 
 func (f Imbalance) balanceValue() string {
 	each := "thread"
@@ -85,22 +126,47 @@ func (f Imbalance) balanceValue() string {
 type Serial struct {
 	BetweenRanks bool // the others are ranks
 	OpenMP       bool // they wait in an OpenMP runtime
+	InRegion     bool // it lies within a parallel region
 	IO           bool // most of its time is input or output
+	Sleep        bool // or sleep, or waiting for input
+	Loop         bool // or is in loops
 }
 
 // Advice returns one thing to try.
 func (f Serial) Advice() string {
 	switch {
+	case f.Sleep:
+		return "this sleeps or waits for input while the others idle: shorten that, or start it earlier"
 	case f.IO && f.BetweenRanks:
 		return "let each rank read or write its own part (MPI-IO), or hand the data to a background thread"
 	case f.IO:
-		return "hand this input or output to a thread of its own, so that the others go on computing"
+		return "if the others do not need its result at once, hand this input or output to a thread of its own"
 	case f.BetweenRanks:
-		return "divide this among the ranks, or let the others go on meanwhile with a non-blocking call"
-	case f.OpenMP:
-		return "make this a parallel loop, or overlap it with the other threads' work with `single nowait`"
+		return "divide this among the ranks or, if they do not need its result at once, let them go on with a " +
+			"non-blocking call"
+	case f.OpenMP && f.InRegion:
+		return "one thread has all of this within a parallel region: if its parts are independent, share them out, as " +
+			"iterations or as tasks"
+	case f.OpenMP && f.Loop:
+		return "if the iterations here are independent, and take some tens of microseconds together, make this a " +
+			"parallel loop"
 	}
-	return "divide this among the threads, or overlap it with their work"
+	return "if its parts are independent, split this job or its input, so that every worker has some; or start it " +
+		"earlier, beside other work"
+}
+
+// Allocation is code whose time goes into allocating and freeing memory.
+type Allocation struct {
+	Contended bool // threads wait for the allocator's lock
+}
+
+// Advice returns one thing to try.
+func (f Allocation) Advice() string {
+	if f.Contended {
+		return "threads wait for the allocator: let each keep and reuse its own buffers"
+	}
+	return "allocate these buffers once and reuse them or, if they are large, come from glibc's malloc and memory is " +
+		"to spare, run with " + KeepMemory
 }
 
 // Lock is code that holds a lock which others wait for or, if that is not known, the code that waits.
@@ -124,15 +190,17 @@ func (f Lock) Advice() string {
 		return "take the lock less often, for a batch of items at a time, or use an atomic operation: " +
 			"it is waited for here, and changes hands too fast for samples to show who holds it"
 	case f.OpenMP:
-		return "move this out of the critical section, or let each thread gather its own result with a reduction clause"
+		return "move what touches no shared data out of the critical section or, if it adds up a result, use a " +
+			"reduction clause"
 	}
-	return "do this before or after taking the lock, or give each thread its own copy and merge them at the end"
+	return "do what touches no shared data before or after taking the lock, or give each thread its own copy and " +
+		"merge them at the end"
 }
 
 // Unresolved is code with an imbalance too brief for the samples to place.
 type Unresolved struct {
 	PeriodSeconds float64 // between samples
-	Recorded      bool    // the waits were timed, so that only the number of samples matters
+	Recorded      bool    // the waits were resolved, so that only the number of samples matters
 }
 
 // Advice returns one thing to try.

@@ -29,6 +29,14 @@ func (c ScheduleChange) String() string {
 		change, c.Place, textfmt.Seconds(c.SavingSeconds), textfmt.Seconds(c.Seconds), guess)
 }
 
+// Proposal adds the condition under which the change is safe. A loop that takes any schedule at run time needs none.
+func (c ScheduleChange) Proposal() string {
+	if c.AtRuntime {
+		return c.String()
+	}
+	return c.String() + " It is safe if " + staticNotNeeded + "."
+}
+
 // Schedule is a better schedule for the traced OpenMP loop in which a finding lies.
 type Schedule struct {
 	Change    ScheduleChange
@@ -43,7 +51,7 @@ func (s Schedule) Advice() string {
 	if s.GivenIn > 0 {
 		return fmt.Sprintf("the change of schedule in finding %d; this is in the same loop.", s.GivenIn)
 	}
-	text := s.Change.String() + " `hpcimb loops` has the iterations at fault."
+	text := s.Change.Proposal() + " `hpcimb loops` has the iterations at fault."
 	if s.ManyRanks {
 		return fmt.Sprintf("on rank %d, %s", s.Rank, text)
 	}

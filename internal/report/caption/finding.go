@@ -1,11 +1,14 @@
 package caption
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hpcimb/hpcimb/blame"
+	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/journal/values"
 	"github.com/hpcimb/hpcimb/internal/textfmt"
 )
@@ -15,7 +18,60 @@ func Title(f blame.Finding) string {
 	if f.Kind == blame.Unresolved {
 		return "somewhere in " + Code(f.Frames)
 	}
+	if more := len(Functions(f)) - 1; more > 0 {
+		return Code(f.Frames.WithoutLoops()) + " and " + textfmt.Count(more, "other function")
+	}
 	return Code(f.Frames)
+}
+
+// Function is a function's share of a finding.
+type Function struct {
+	Name, Late string
+	Place      cct.Position // of its largest part
+	Seconds    float64
+}
+
+// Functions adds up a finding's parts by their functions, largest first. It returns nil if they lie in one.
+func Functions(f blame.Finding) (list []Function) {
+	for _, p := range f.Parts {
+		name := Code(p.Frames.WithoutLoops())
+		i := slices.IndexFunc(list, func(g Function) bool { return g.Name == name })
+		if i < 0 {
+			i, list = len(list), append(list, Function{Name: name, Late: p.Late, Place: cct.Position{File: p.File, Line: p.Line}})
+		}
+		list[i].Seconds += p.WasteSeconds
+	}
+	if len(list) < 2 {
+		return nil
+	}
+	slices.SortStableFunc(list, func(x, y Function) int { return cmp.Compare(y.Seconds, x.Seconds) })
+	return list
+}
+
+// Label names a function of a finding and, if that differs among them, who is late in it.
+func (g Function) Label(f blame.Finding) string {
+	if f.Cause == blame.LateTogether {
+		return g.Name + ", on " + g.Late
+	}
+	return g.Name
+}
+
+// FunctionsInLine lists the functions of a finding that has several, or is "".
+func FunctionsInLine(f blame.Finding) string {
+	const longestName = 80
+	var words []string
+	for _, g := range Functions(f) {
+		g.Name = textfmt.Shorten(g.Name, longestName)
+		words = append(words, g.Label(f)+" ("+textfmt.Seconds(g.Seconds)+")")
+	}
+	return strings.Join(words, "; ")
+}
+
+// causes words what lies behind a finding.
+var causes = map[string]string{
+	blame.MoreOfEverything: "the same workers have more to do in all of these, which is one cause",
+	blame.LateTogether:     "different workers are late in these, so curing only one would gain next to nothing",
+	blame.Allocation:       "the time goes into allocating and freeing memory",
 }
 
 // Fact is one sentence about a finding, with a word for its topic.
@@ -24,8 +80,8 @@ type Fact struct{ Topic, Text string }
 // Facts says who is late, who waits where, and what curing the finding alone would save.
 func Facts(f blame.Finding, r *blame.Report) (facts []Fact) {
 	late, waiters := lateness(f)
-	if f.Kind == blame.Unresolved && r.Method == blame.ByReplay && f.BetweenRanksSeconds > 0 {
-		late = "the waits were timed, but there are too few samples to show the code at fault; it may be all of it"
+	if cause := causes[f.Cause]; cause != "" {
+		facts = append(facts, Fact{"Cause", cause})
 	}
 	if late != "" {
 		facts = append(facts, Fact{"Work", late})
@@ -36,7 +92,10 @@ func Facts(f blame.Finding, r *blame.Report) (facts []Fact) {
 	if len(f.WaitsIn) > 0 {
 		facts = append(facts, Fact{"Waiting", waiting(r, waiters, site(f.WaitFrames[0]))})
 	}
-	if f.AloneSeconds < f.WasteSeconds {
+	const trifle = 0.01 // of the waste, in a verdict that an earlier release stored
+	if f.AloneSeconds < trifle*f.WasteSeconds {
+		facts = append(facts, Fact{"Alone", "another worker is as late for another reason, which must be cured too"})
+	} else if f.AloneSeconds < f.WasteSeconds {
 		facts = append(facts, Fact{"Alone", "curing this alone saves only " + textfmt.Seconds(f.AloneSeconds) +
 			": another worker is nearly as late for another reason"})
 	}
@@ -49,7 +108,7 @@ func lateness(f blame.Finding) (late, waiters string) {
 	mean := "spends " + textfmt.Seconds(f.MeanSeconds) + " here"
 	switch {
 	case f.Kind == blame.Unresolved:
-		return "the late worker changes as often as samples are taken, so they cannot show the code at fault", others
+		return "there are too few samples in each step to show the code at fault; it may be all of it", others
 	case f.Kind == blame.Lock && f.MeanSeconds == 0: // the code is the wait itself, and the holder is unknown
 		return "", "the workers"
 	case f.Kind == blame.Lock:

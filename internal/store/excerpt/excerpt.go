@@ -178,3 +178,13 @@ func (s Sources) Quote(file string, first, hottest int) []Line {
 	}
 	return lines
 }
+
+// Mention reports whether some line that is kept of a file has a word, which is given in lower case, in any case.
+func (s Sources) Mention(file, word string) bool {
+	for _, text := range s[file] {
+		if strings.Contains(strings.ToLower(text), word) {
+			return true
+		}
+	}
+	return false
+}

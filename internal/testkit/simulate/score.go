@@ -76,14 +76,22 @@ func (r *Run) outcome(report *blame.Report) Outcome {
 	if slices.ContainsFunc(report.Warnings, cct.HasCode(model.Warning)) {
 		return Right
 	}
-	if len(report.Findings) == 0 {
+	if len(report.Findings) == 0 && report.UnplacedSeconds > 0 {
+		return Unresolved
+	} else if len(report.Findings) == 0 {
 		return None
 	}
 	var innocent float64
 	for _, f := range report.Findings {
-		if f.Kind != blame.Unresolved && !slices.Contains(f.Path, model.Cause) &&
-			!slices.Contains(f.Path, model.Lesser) {
-			innocent += f.WasteSeconds
+		parts := f.Parts
+		if parts == nil {
+			parts = []blame.Part{{Path: f.Path, WasteSeconds: f.WasteSeconds}}
+		}
+		for _, p := range parts {
+			if f.Kind != blame.Unresolved && !slices.Contains(p.Path, model.Cause) &&
+				!slices.Contains(p.Path, model.Lesser) {
+				innocent += p.WasteSeconds
+			}
 		}
 	}
 	switch top := report.Findings[0]; {
