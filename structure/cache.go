@@ -14,7 +14,7 @@ import (
 
 // cacheVersion is raised whenever a funcInfo or a scopeTable would come out differently,
 // or be stored differently.
-const cacheVersion = 1
+const cacheVersion = 2
 
 // cache keeps the funcInfos and scopeTables of one binary between runs, in a file named
 // by its build id or code sum. The file is stamped with all else that they depend

@@ -74,6 +74,18 @@ func TestFortranRegion(t *testing.T) {
 	assert.Equal(t, []string{"parallel region in sweep at regions.f90:5"}, regionNames(t, f))
 }
 
+func TestASharedLoopAroundAnInlinedLoopKeepsBoth(t *testing.T) {
+	f := buildLoops(t, "gcc", "loops/inlined.c", "-g -O2 -fopenmp")
+	nests := map[int]string{}
+	for _, l := range f.everywhere(outlinedSymbols) {
+		if line := l.Position.Line; line == 5 || line == 11 {
+			nests[line] = strings.Join(cct.Path(l.Frames[1:]).Names(), " > ")
+		}
+	}
+	assert.Regexp(t, `^loop at inlined.c:1[56] > halve > loop at inlined.c:4$`, nests[5])
+	assert.Regexp(t, `^loop at inlined.c:2[12] > burn > loop at inlined.c:10$`, nests[11])
+}
+
 func TestRegionsWithoutDebugData(t *testing.T) {
 	assert.Equal(t, []string{
 		"parallel region 0 in phases", "parallel region 0 in spawn", "parallel region 0 in sweep",

@@ -156,6 +156,10 @@ func (p *placer) controls(c int32) []control {
 		}
 		k := control{p.blocks[b].end - 1, p.exits(c, b), slices.Contains(p.blocks[b].next, p.cycles[c].header)}
 		switch {
+		case k.exits && p.borrowed[k.at] && p.Directive.Line != 0:
+			// The counter of a shared loop ends it. Any other branch is left over from an inner loop: its guard, or a
+			// jump back to it where gcc has repeated the latch.
+			return nil
 		case !p.ownsLine(k.at, k.latch):
 		case k.exits:
 			tests = append(tests, k)
