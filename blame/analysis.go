@@ -43,8 +43,9 @@ type verdict struct {
 	name            string
 	within, between *survey.Level
 	lock            *survey.Estimate
-	alone           float64 // the waste if the group ran alone
-	credit          float64 // the share of the waste that counts in the report
+	clocks          []float64 // as in a level, for its own workers
+	alone           float64   // the waste if the group ran alone
+	credit          float64   // the share of the waste that counts in the report
 
 	phases    []phase    // for each range of the step timeline, with traces
 	codeTimes *codeTimes // nil unless steps or values were recorded, and traces
@@ -234,6 +235,10 @@ func (a *analysis) weighGroups() {
 		wastes[i], _ = v.waste()
 		v.alone, paces[i] = wastes[i], work(v.Survey)+wastes[i]
 		if a.replayed != nil {
+			for _, w := range v.Index {
+				worker, _ := slices.BinarySearch(a.Index, w)
+				v.clocks = append(v.clocks, a.replayed.Levels[i].Clocks[worker])
+			}
 			v.alone += a.replayed.Alone[i] - a.replayedWaste(v)
 		}
 	}

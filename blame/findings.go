@@ -87,6 +87,11 @@ func (v *verdict) makeFindings() error {
 	if err != nil {
 		return err
 	}
+	for _, times := range in {
+		for w, factor := range v.clocks {
+			times.Useful[w] *= factor
+		}
+	}
 	v.warnings, v.findings = v.slowInEverything(main, in), make([]Finding, len(causes))
 	if err := v.readPhases(nodes[:min(len(nodes), maxFollowed)]); err != nil {
 		return err

@@ -3,6 +3,7 @@ package blame_test
 // A scheduler that runs scripted threads on some cores, a tick at a time, and records them as the agent would.
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ type actor struct {
 	thread       *tp.Thread
 	resume       func() (bool, bool)
 	yield        func(bool) bool
-	stack        string // of its samples
+	stack, code  string // of its samples, and of its last work
 	alarm, slice int
 	ended        bool
 	end          *condition
@@ -69,7 +70,7 @@ func schedule(cores int, main func(*actor)) *tp.Rank {
 			switch {
 			case a.ended || first.ended:
 			case slices.Contains(s.ready, a):
-				a.thread.Queue(1, "main")
+				a.thread.Queue(1, cmp.Or(a.code, cct.NotSampled))
 				if !a.inCall {
 					a.noCore += tp.Period
 				}
@@ -152,7 +153,7 @@ func (a *actor) release(c *condition, count int) {
 }
 
 func (a *actor) work(ticks int, stack string) {
-	for a.stack = stack; ticks > 0; ticks-- {
+	for a.stack, a.code = stack, stack; ticks > 0; ticks-- {
 		a.yield(true)
 	}
 }

@@ -104,6 +104,21 @@ func stages(first, second int) func(*actor) {
 	}
 }
 
+// besideMonitor has a thread look at the program now and then, until it ends.
+func besideMonitor(program func(*actor)) func(*actor) {
+	return func(a *actor) {
+		over := false
+		monitor := a.start(func(a *actor) {
+			for !over {
+				a.sleep(20, "main;monitor")
+			}
+		})
+		program(a)
+		over = true
+		a.join(monitor)
+	}
+}
+
 func TestThreadsGetOneVerdictOnAnyNumberOfCores(t *testing.T) {
 	even := func(a *actor, _, _, _ int) { a.work(30, "main;step;advance") }
 	impatient := func(a *actor, c *condition) { a.waitAtMost(7, c, "main;meet") }
@@ -117,6 +132,7 @@ func TestThreadsGetOneVerdictOnAnyNumberOfCores(t *testing.T) {
 		"five at a condition": {meetByHand(5, uneven, waitToMeet), 5, 2, 0.64, "refine"},
 		"even":                {meetByHand(4, even, waitToMeet), 4, 1.2, 0, ""},
 		"with timeouts":       {meetByHand(4, uneven, impatient), 4, 2, 0.6, "refine"},
+		"beside a monitor":    {besideMonitor(meetByHand(2, uneven, waitToMeet)), 2, 2, 0.4, "refine"},
 		"a pool":              {rounds, 4, 2.32, 0.6 + 0.24, "refine"},
 		"new threads":         {threadsForEachStep, 3, 2, 0.533, "refine"},
 		"a slow stage":        {stages(5, 15), 2, 2.4, 0.8, "consume"},

@@ -94,8 +94,11 @@ func (a *analysis) doubtfulTime() []Unknown {
 			sleep[id] = a.Means[id][cct.InIO] - device[id]
 		}
 	}
-	return append(list, a.unknownIn(advice.Sleep, sleep),
-		a.unknownIn(advice.Unclassified, a.Mean(survey.Is(cct.Unknown))))
+	list = append(list, a.unknownIn(advice.Sleep, sleep))
+	if a.pacer.within.Recorded { // what its calls do not explain is in the doubt
+		return list
+	}
+	return append(list, a.unknownIn(advice.Unclassified, a.Mean(survey.Is(cct.Unknown))))
 }
 
 // sleepingNodes marks those that block until some time has passed or something arrives, as files never make them.

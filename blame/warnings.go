@@ -28,9 +28,13 @@ func (a *analysis) tooFewSamples() []cct.Warning {
 	var busiest float64
 	for w := range a.Totals {
 		// Threads that fight over a lock may do next to no work, however long they run.
-		busiest = max(busiest, a.Totals[w].Sum(func(s cct.State) bool {
+		busy := a.Totals[w].Sum(func(s cct.State) bool {
 			return s.Useful() || s == cct.InRuntime || s == cct.Communicating || s == cct.WaitLock
-		}))
+		})
+		if a.byOwnTime() { // clocks compare the workers, whose samples are pooled
+			busy += busiest
+		}
+		busiest = max(busiest, busy)
 	}
 	if samples := busiest / a.Period; samples < threshold.EnoughSamples && !a.Run.Timed() {
 		return []cct.Warning{advice.FewSamples(int(samples), int(threshold.EnoughSamples), a.Stretch())}

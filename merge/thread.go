@@ -17,6 +17,7 @@ type thread struct {
 	order    int
 	row      metrics.Row
 	busy     time.Duration // with the I/O that the program waits for, once that is known
+	offCore  time.Duration // the part of its work that was on no CPU
 	blocked  time.Duration
 	idle     time.Duration
 	spinning time.Duration // the CPU time of its waits
@@ -50,6 +51,9 @@ func (t *thread) addUp() {
 		switch wall := time.Duration(t.row.At(i)[cct.Wall]); {
 		case isBusy(key.State):
 			t.busy += wall
+			if key.State == cct.Working {
+				t.offCore += wall - time.Duration(t.row.At(i)[cct.CPU])
+			}
 		case key.State == cct.InIO:
 			t.blocked += wall
 		case key.State.Idle():
@@ -148,8 +152,10 @@ func (t *thread) needsSlotAt(key metrics.Key) bool {
 // inTeam reports whether the thread is expected to have a share of the work, even if it has none.
 func (t *thread) inTeam() bool { return t.Team || t.barrier }
 
+// oftenBusy leaves out the time without a core, of which a thread that only wakes now and then may have much.
 func (t *thread) oftenBusy() bool {
-	return t.busy > 0 && float64(t.busy) >= briefShare*float64(t.age())
+	own := t.busy - max(min(t.offCore, t.Queued), 0)
+	return own > 0 && float64(own) >= briefShare*float64(t.age()-t.Queued)
 }
 
 func (t *thread) works() bool { return !t.helping && (t.inTeam() || t.sibling || t.oftenBusy()) }

@@ -111,21 +111,6 @@ func (r *Run) clocks() []float64 {
 	return factors
 }
 
-// findDiscord compares the workers' samples with their calls. A brief sleep is sampled at no exact time, and a thread
-// that gives up its core at an unfair one. So the times of the samples must show the discord, and their totals too.
-func (r *Run) findDiscord() {
-	var waiting, working, seconds float64
-	for m, t := range r.tallies {
-		waiting += r.weight(m) * max(min(t.waiting, t.clocked-t.busy), 0)
-		working += r.weight(m) * max(min(t.working, t.useful-t.clocked), 0)
-	}
-	for _, w := range r.windows {
-		seconds += w.seconds()
-	}
-	r.discord = -working / seconds * r.Measured
-	r.Doubt += waiting / seconds * r.Measured * (1 - r.NoCore/r.Measured)
-}
-
 // findAwaited says in which code the balanced run's path has more work than the mean member.
 func (r *Run) findAwaited(awaited []float64) {
 	awaited[survey.Root] = r.elsewhere

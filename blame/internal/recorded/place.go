@@ -13,20 +13,6 @@ import (
 
 // Each sample is placed in the piece of work, or the call, that its member was in at the time.
 
-// tally compares a member's samples with its calls, in seconds.
-type tally struct {
-	clocked float64 // its work
-	placed  float64 // the samples of that
-	// Those that show it waiting between calls, and at work within them.
-	waiting, working float64
-	useful, busy     float64 // all that are, and all that are not idle
-}
-
-func (t *tally) add(o tally) {
-	*t = tally{t.clocked + o.clocked, t.placed + o.placed, t.waiting + o.waiting, t.working + o.working,
-		t.useful + o.useful, t.busy + o.busy}
-}
-
 // class is the lateness of a piece of work, and that of its rank.
 type class struct{ own, ofRank int8 }
 
@@ -135,7 +121,7 @@ func (m *memberWork) addPieces(spans replay.Phase) {
 func (m *memberWork) addSamples(r *Run, spans replay.Phase, member *reader) error {
 	w, awaits := m.window, survey.ForRanks
 	if r.Threads {
-		awaits = func(s cct.State) bool { return s.Idle() && s != cct.Absent }
+		awaits = func(s cct.State) bool { return s.Idle() || s == cct.Unknown }
 	}
 	pieces := newPieceFinder(w.Window, spans)
 	member.eachSample(cct.Time(r.Run.Period), pieces.from,
@@ -143,7 +129,7 @@ func (m *memberWork) addSamples(r *Run, spans replay.Phase, member *reader) erro
 			if span.State.Useful() {
 				m.useful += seconds
 			}
-			if !span.State.Idle() {
+			if !awaits(span.State) {
 				m.busy += seconds
 			}
 			switch lane, e, inCall := pieces.at(t); {
@@ -152,6 +138,9 @@ func (m *memberWork) addSamples(r *Run, spans replay.Phase, member *reader) erro
 			case inCall || r.Threads && span.State == cct.Absent:
 			case awaits(span.State):
 				m.waiting += seconds
+				if !r.mayBeRecorded(span) {
+					m.elsewhere += seconds
+				}
 			default:
 				p := m.poolOf(lane, e)
 				p.cells[survey.Cell{Node: span.Node, State: span.State}] += seconds

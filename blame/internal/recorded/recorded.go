@@ -59,6 +59,7 @@ type Run struct {
 	// The leads of each level, and of those within.
 	leads, leadsWithin leads
 	waits              map[survey.Node]map[int]float64 // as in a level
+	waitsAt            []bool                          // for each node
 	tallies            []tally                         // of each member
 	discord            float64                         // as in a tally, for the whole run
 	// the waiting for locks whose holders were sampled, and all of it
@@ -83,6 +84,7 @@ func Replay(s *survey.Survey, graphs Graphs, threads bool, groups []*infer.Infer
 	if err := r.fillGaps(groups[pacer], pacer); err != nil {
 		return nil, err
 	}
+	r.markWaits()
 	var waste, within float64
 	for _, w := range r.windows {
 		if err := r.place(w, readers); err != nil {

@@ -18,8 +18,8 @@ const meeting = -1
 // finder finds the phases of a window.
 type finder struct {
 	*Window
-	sites []int32   // of the events
-	work  Durations // of teams
+	sites []int32 // of the events
+	own   *Times  // the run with a core for each thread, if they are teams
 }
 
 func newFinder(g *cct.Graph, members []int, weights []float64) finder {

@@ -6,6 +6,7 @@ package replay
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/hpcimb/hpcimb/blame/internal/threshold"
 	"github.com/hpcimb/hpcimb/cct"
@@ -23,7 +24,7 @@ type Team struct {
 // lane's member and weight.
 func DivideTeams(g *cct.Graph, teams []*Team, ranks bool, members []int, weights []float64) *Window {
 	f := newFinder(g, members, weights)
-	f.wholes, f.work = make([]float64, len(g.Lanes)), f.Work()
+	f.wholes, f.own = make([]float64, len(g.Lanes)), f.Run(f.Work(), OwnCosts)
 	meets := make([]bool, len(g.Events))
 	for _, j := range g.Joins {
 		for _, p := range g.Points(j.Needs) {
@@ -85,7 +86,7 @@ func (f finder) stretches(lanes []int32, meets []bool) (all []Phase) {
 			return
 		}
 		stretch := f.byMember(slices.Clone(open))
-		mean, most := f.Extent(f.work, stretch)
+		mean, most := f.Extent(f.own.Work, stretch)
 		if most == 0 && !last && f.Events[e].BetweenThreads() {
 			return
 		}
@@ -104,28 +105,28 @@ func (f finder) stretches(lanes []int32, meets []bool) (all []Phase) {
 	return all
 }
 
-// eachEntry visits the events of some lanes in order of time. A thread waits from the entry of one until that of the
-// last that it needs, however long it then takes to get a core.
+// eachEntry visits the events of some lanes in the order of a run with a core for each, so that the scheduler has no
+// say in the phases.
 func (f finder) eachEntry(lanes []int32, visit func(e int32, alone, last bool)) {
 	var events []int32
-	var releases []cct.Time
-	waits := func(e int32) bool { return f.Events[e].Wait > 0 && f.Events[e].BetweenThreads() }
+	var releases []time.Duration
+	entries := f.own.entries
+	release := func(e int32) time.Duration { return f.own.latest(f.Points(f.Events[e].Needs)) }
+	waits := func(e int32) bool { return f.Events[e].BetweenThreads() && release(e) > entries[e] }
 	for _, l := range lanes {
-		releases = append(releases, f.Lanes[l].Start-1)
+		releases = append(releases, f.start(f.Lanes[l])-1)
 		for e := f.Lanes[l].First; e < f.Lanes[l].End; e++ {
 			events = append(events, e)
 			if waits(e) && e+1 < f.Lanes[l].End {
-				releases = append(releases, min(f.Events[e].Entry.Add(f.Events[e].Wait), f.Events[e+1].Entry-1))
+				releases = append(releases, min(release(e), entries[e+1]-1))
 			}
 		}
 	}
 	slices.Sort(releases)
-	slices.SortFunc(events, func(x, y int32) int {
-		return cmp.Or(cmp.Compare(f.Events[x].Entry, f.Events[y].Entry), int(x-y))
-	})
+	slices.SortFunc(events, func(x, y int32) int { return cmp.Or(cmp.Compare(entries[x], entries[y]), int(x-y)) })
 	active := 0
 	for i, e := range events {
-		for ; len(releases) > 0 && releases[0] < f.Events[e].Entry; releases = releases[1:] {
+		for ; len(releases) > 0 && releases[0] < entries[e]; releases = releases[1:] {
 			active++
 		}
 		visit(e, active == 1, i == len(events)-1)
@@ -248,7 +249,7 @@ func (f finder) outline(teams [][]Phase) *cct.Graph {
 			last := &f.Events[p[0].End-1]
 			e := cct.Event{Entry: last.Entry, Exit: last.Entry, Site: last.Site,
 				Needs: cct.List{First: int32(len(g.Needs))}}
-			e.Work, _ = f.mean(f.work, p)
+			e.Work, _ = f.mean(f.own.Work, p)
 			for _, s := range p {
 				for i := s.First; i < s.End; i++ {
 					add(f.Points(f.Events[i].Needs))

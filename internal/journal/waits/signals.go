@@ -5,16 +5,8 @@ package waits
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/hpcimb/hpcimb/cct"
-)
-
-const (
-	// wakeLatency is the most that a woken thread takes to run on a free core, even a virtual one.
-	wakeLatency = 200 * time.Microsecond
-	// A worker that lacks a core for one in so much of its life cannot be taken to find a free one.
-	crowdedOneIn = 20
 )
 
 // linkSignals gives the calls between threads their needs.

@@ -8,7 +8,15 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 )
 
-// excuseLateWaking counts that as time without a core, as far as the kernel has counted such time for its worker.
+const (
+	// wakeLatency is the most that a woken thread takes to run on a free core, even a virtual one.
+	wakeLatency = 200 * time.Microsecond
+	// A worker that lacks a core for one in so much of its life cannot be taken to find a free one.
+	crowdedOneIn = 20
+)
+
+// excuseLateWaking counts that as time without a core. Where cores are short, one thread's delay passes to those that
+// it wakes in turn. Otherwise it goes only as far as the kernel has counted such time for the worker.
 func (w *window) excuseLateWaking() {
 	delays, sums := make([]time.Duration, len(w.signals)), map[*cct.Worker]time.Duration{}
 	workerOf := func(s *signal) *cct.Worker {
@@ -16,21 +24,24 @@ func (w *window) excuseLateWaking() {
 	}
 	for i := range w.signals {
 		if s := &w.signals[i]; w.Lanes[w.details[s.event].lane].Worker >= 0 {
-			late, worker := w.timeToWake(s), workerOf(s)
-			if late > wakeLatency || worker.Queued*crowdedOneIn > worker.End.Sub(worker.Start) {
+			if late, worker := w.timeToWake(s), workerOf(s); late > wakeLatency || crowded(worker) {
 				delays[i], sums[worker] = late, sums[worker]+late
 			}
 		}
 	}
 	for i, late := range delays {
-		if late > 0 {
-			worker := workerOf(&w.signals[i])
-			late = time.Duration(float64(late) * min(float64(worker.Queued+worker.Waking)/float64(sums[worker]), 1))
-			w.details[w.signals[i].event].noCore += late
-			w.NoCore += late
+		if late == 0 {
+			continue
 		}
+		if worker := workerOf(&w.signals[i]); !crowded(worker) {
+			late = time.Duration(float64(late) * min(float64(worker.Queued+worker.Waking)/float64(sums[worker]), 1))
+		}
+		w.details[w.signals[i].event].noCore += late
+		w.NoCore += late
 	}
 }
+
+func crowded(w *cct.Worker) bool { return w.Queued*crowdedOneIn > w.End.Sub(w.Start) }
 
 // timeToWake returns that of a call which may have slept, beyond its known time without a core.
 func (w *window) timeToWake(s *signal) time.Duration {

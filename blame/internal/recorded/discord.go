@@ -1,0 +1,65 @@
+package recorded
+
+// Samples check that the calls between threads describe a run. They do not if workers also wait in other ways, or work
+// within calls, as when tasks run at a barrier.
+
+import (
+	"github.com/hpcimb/hpcimb/blame/internal/survey"
+	"github.com/hpcimb/hpcimb/blame/internal/threshold"
+	"github.com/hpcimb/hpcimb/cct"
+	"github.com/hpcimb/hpcimb/internal/rules"
+)
+
+// tally compares a member's samples with its calls, in seconds.
+type tally struct {
+	clocked float64 // its work
+	placed  float64 // the samples of that
+	// Those that show it waiting between calls, the part of them in code without recorded waits, and those that show it
+	// at work within calls.
+	waiting, elsewhere, working float64
+	useful, busy                float64 // all that are, and all that are not idle
+}
+
+func (t *tally) add(o tally) {
+	*t = tally{t.clocked + o.clocked, t.placed + o.placed, t.waiting + o.waiting, t.elsewhere + o.elsewhere,
+		t.working + o.working, t.useful + o.useful, t.busy + o.busy}
+}
+
+// markWaits notes the nodes at which the windows have waits. One may stand for a call below it.
+func (r *Run) markWaits() {
+	r.waitsAt = make([]bool, len(r.Scopes.Nodes))
+	for _, w := range r.windows {
+		for _, e := range w.Events {
+			if e.Wait > 0 || e.State == cct.WaitLock {
+				r.waitsAt[r.Scopes.Of[e.Context]] = true
+			}
+		}
+	}
+	r.waitsAt[survey.Root] = false
+}
+
+// mayBeRecorded reports whether a sample of a wait is where some are recorded. An idle team has no stack to tell by,
+// and nor has a brief sleep.
+func (r *Run) mayBeRecorded(s survey.Span) bool {
+	n := &r.Scopes.Nodes[s.Node]
+	return s.State == cct.Unknown || r.waitsAt[s.Node] || r.waitsAt[n.Parent] ||
+		s.State == cct.WaitTeam && n.Library.Is(rules.OpenMPLibrary)
+}
+
+// findDiscord goes by the times of the samples and by their totals, since a brief sleep is sampled at no exact time.
+// Both are unfair to a thread that lacks a core, and then only the samples' code tells.
+func (r *Run) findDiscord() {
+	var waiting, working, seconds float64
+	for m, t := range r.tallies {
+		hidden, chance := min(t.waiting, t.clocked-t.busy), threshold.Chance(r.Period*t.clocked, len(r.members))
+		waiting += r.weight(m) * max(min(hidden, t.elsewhere), hidden-r.Workers[m].Queued.Seconds(), 0)
+		if more := min(t.working, t.useful-t.clocked); more > chance {
+			working += r.weight(m) * more
+		}
+	}
+	for _, w := range r.windows {
+		seconds += w.seconds()
+	}
+	r.discord = -working / seconds * r.Measured
+	r.Doubt += waiting / seconds * r.Measured * max(1-r.NoCore/r.Measured, 0)
+}
