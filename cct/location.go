@@ -35,6 +35,7 @@ type Marks uint8
 const (
 	NearPause Marks = 1 << iota // within six instructions of a spin-wait hint
 	AtSyscall                   // at or just after a system call instruction
+	InSpin                      // in a loop that only reads memory until it changes, or in what that calls
 )
 
 // Location is what a binary tells about one address. Its receiver must not
@@ -47,7 +48,7 @@ type Location struct {
 	Position Position
 	// Aliases are all the ELF symbol names of Frames[0], without versions.
 	Aliases []string
-	// Marks are set only for addresses that are not return addresses.
+	// Marks of a return address can only be [InSpin], which holds for all below it.
 	Marks Marks
 	// Callee is the function that the call before a return address names, or
 	// nil. It differs from the next frame on the stack after a tail call. For a

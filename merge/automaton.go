@@ -23,7 +23,15 @@ type top struct {
 	location *cct.Location // of its innermost address
 	suffix   cct.ContextID // its frames, in the automaton's own tree
 	region   bool          // an OpenMP region is opened here
+	spinning bool          // it was called by a spin loop
 	opening  *opening      // or nil
+}
+
+func (t top) marks() cct.Marks {
+	if t.spinning {
+		return t.location.Marks | cct.InSpin
+	}
+	return t.location.Marks
 }
 
 // step leads on from a top.
@@ -73,7 +81,9 @@ func (g *automaton) follow(s step, p *cct.Profile, node cct.Node) (topID, []cct.
 	o, ok := g.steps[s]
 	if !ok {
 		o.first = uint32(len(g.added))
-		to := g.extend(g.tops[s.from], g.locate(s, p, node))
+		from := g.tops[s.from]
+		to := g.extend(from, g.locate(s, p, node))
+		to.spinning = from.marks()&cct.InSpin != 0
 		o.to, ok = g.topIDs[to]
 		if !ok {
 			o.to = topID(len(g.tops))
@@ -196,5 +206,5 @@ func (g *automaton) resolve(id topID) {
 	if len(g.added) > before {
 		g.leaves[id] = g.added[before]
 	}
-	g.states[id] = g.classifier.Classify(g.suffixes.Path(t.suffix), t.location.Marks)
+	g.states[id] = g.classifier.Classify(g.suffixes.Path(t.suffix), t.marks())
 }

@@ -40,7 +40,7 @@ type machine interface {
 	// stubAt returns the bounds of the PLT stub that holds an address without
 	// a symbol, and the symbol that the stub leads to.
 	stubAt(address uint64) (bounds ehframe.Range, symbol string, ok bool)
-	// annotate sets the Marks or the Callee of the location of a, in f.
+	// annotate sets the Marks and the Callee of the location of a, in f.
 	annotate(l *cct.Location, f *function, a cct.Address)
 	// graph returns the flow of control in f and the pieces that belong with it.
 	graph(f *function) *loops.Graph

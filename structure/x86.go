@@ -8,6 +8,7 @@ import (
 	"github.com/hpcimb/hpcimb/structure/internal/elfimage"
 	"github.com/hpcimb/hpcimb/structure/internal/lazy"
 	"github.com/hpcimb/hpcimb/structure/internal/loops"
+	"github.com/hpcimb/hpcimb/structure/internal/spins"
 	"github.com/hpcimb/hpcimb/structure/internal/x86"
 )
 
@@ -20,10 +21,12 @@ const (
 // x86Machine reads the x86-64 code of a binary, on any host.
 type x86Machine struct {
 	*binaryFile
-	slots     map[uint64]elfimage.Slot
-	decoded   lazy.Map[*function, []x86.Instruction]
-	hosts     lazy.Map[*function, *function]
-	returning lazy.Map[uint64, bool] // by the target of a call
+	slots        map[uint64]elfimage.Slot
+	decoded      lazy.Map[*function, []x86.Instruction]
+	hosts        lazy.Map[*function, *function]
+	spinning     lazy.Map[*function, *spins.Function] // nil without loops
+	destinations lazy.Map[uint64, destination]        // by the target of a call
+	returning    lazy.Map[uint64, bool]               // likewise
 }
 
 func (m *x86Machine) decode(f *function) []x86.Instruction {
@@ -35,10 +38,19 @@ func (m *x86Machine) annotate(l *cct.Location, f *function, a cct.Address) {
 	i := sort.Search(len(code), func(i int) bool { return code[i].End() > a.Within() })
 	switch {
 	case i == len(code):
+		return
 	case a.Return && code[i].End() == a.Value:
 		l.Callee = m.callee(f, code[i])
+		if code[i].Kind != x86.Call && code[i].Kind != x86.CallSlot {
+			return
+		}
 	case !a.Return && code[i].Address == a.Value:
 		l.Marks = x86Marks(code, i)
+	default:
+		return
+	}
+	if m.spinsAt(f, code, code[i].Address) {
+		l.Marks |= cct.InSpin
 	}
 }
 

@@ -67,8 +67,16 @@ func (s sample) meets(c *condition) bool {
 		return len(tail) > 0 && tail[len(tail)-1].Kind == cct.Syscall &&
 			c.fits(strings.Trim(tail[len(tail)-1].Name, "[]"))
 	}
-	return s.marks&cct.NearPause != 0 && c.fits("pause") || s.marks&cct.AtSyscall != 0 && c.fits("syscall")
+	for i, name := range markNames {
+		if s.marks&(1<<i) != 0 && c.fits(name) {
+			return true
+		}
+	}
+	return false
 }
+
+// markNames are how rules write the bits of [cct.Marks].
+var markNames = []string{"pause", "syscall", "spin"}
 
 func isRegion(f cct.Frame) bool { return f.Kind == cct.Region }
 

@@ -13,10 +13,10 @@ import (
 
 // writtenStack reads frames joined by " > ". A frame is [MODULE!][inline:|loop:|syscall:]NAME[ as=SYMBOL][ in=FILE],
 // where ? is a function without a name. A module lasts while frames start with "!"; without one a frame is the
-// program's. The last frame may be followed by @pause or @syscall.
+// program's. The last frame may be followed by @pause, @spin or @syscall.
 func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 	text, mark, _ := strings.Cut(text, " @")
-	marks = map[string]cct.Marks{"pause": cct.NearPause, "syscall": cct.AtSyscall}[mark]
+	marks = map[string]cct.Marks{"pause": cct.NearPause, "syscall": cct.AtSyscall, "spin": cct.InSpin}[mark]
 	module := "app"
 	for word := range strings.SplitSeq(text, " > ") {
 		f := cct.Frame{Kind: cct.Function}
@@ -42,7 +42,8 @@ func writtenStack(text string) (stack []cct.Frame, marks cct.Marks) {
 			if name != "" { // libc has a function of this name too
 				f = cct.Frame{Kind: cct.Syscall, Name: "[" + name + "]"}
 			}
-		case cct.NotObserved, cct.PartialStack, "[no goroutine]", "[uneven time slices]", "[between polls]":
+		case cct.NotObserved, cct.PartialStack, "[no goroutine]", "[uneven time slices]", "[between polls]",
+			"[other end in the job]", "[other end in another rank]", "[loop of naps]":
 			f = cct.Frame{Kind: cct.Marker, Name: kind}
 		}
 		stack = append(stack, f)
@@ -118,6 +119,7 @@ var classified = map[cct.State][]string{
 	},
 	cct.WaitMessage: {
 		"main > master > loop: > [between polls]",
+		"main > libc.so.6!epoll_wait > [other end in another rank] > syscall:epoll_wait",
 		"main > master > libc.so.6!usleep > !clock_nanosleep > [between polls] > syscall:clock_nanosleep",
 		"main > libmpich.so.12!MPI_Waitall > !?",
 		"main > libmpich.so.12!MPI_Recv > !?",
@@ -182,6 +184,13 @@ var classified = map[cct.State][]string{
 		"python3!os_read > libc.so.6!read > syscall:read pipe",
 		"main > sched_yield",
 		"main > spin > loop: > inline:_mm_pause @pause",
+		"main > meet > loop: @spin",
+		"main > meet > loop: > libc.so.6!usleep > syscall:clock_nanosleep @spin",
+		"main > meet > loop: > libomp.so.5!__kmpc_flush @spin",
+		"main > meet > loop: > libmpi.so.40!MPI_Wtime @spin",
+		"main > libc.so.6!recv > [other end in the job] > syscall:recvfrom",
+		"main > libc.so.6!usleep > [loop of naps] > syscall:clock_nanosleep",
+		"main > libc.so.6!usleep > [loop of naps]",
 	},
 	cct.InRuntime: {
 		"[uneven time slices]",

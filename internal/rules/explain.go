@@ -62,7 +62,7 @@ func (r *Rules) Explain(data metrics.Data, contexts []cct.ContextID) ([]Reason, 
 func (r *Rules) reason(stack []cct.Frame, state cct.State) Reason {
 	reason := Reason{Activity: state.String(),
 		Source: "the threshold folded its stack, or the merge had other rules"}
-	for _, marks := range []cct.Marks{0, cct.NearPause, cct.AtSyscall, cct.NearPause | cct.AtSyscall} {
+	for marks := range cct.Marks(1 << len(markNames)) {
 		switch rule := r.match(stack, marks); {
 		case rule == nil && state == cct.Working:
 			reason.Source = "no rule fits"

@@ -114,8 +114,9 @@ func (p *parser) parseRule(words []string, source string) error {
 		case "in", "leaf-in", "start-in":
 			p.mentions = append(p.mentions, mention{source, c.text})
 		case "at":
-			if stray, found := unmatched(c.text, []string{"pause", "syscall"}); found {
-				return fmt.Errorf("%q is no instruction that is looked for; write at=pause or at=syscall", stray)
+			if stray, found := unmatched(c.text, markNames); found {
+				return fmt.Errorf("%q is no instruction that is looked for; write at=pause, at=spin or at=syscall",
+					stray)
 			}
 		}
 	}

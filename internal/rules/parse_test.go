@@ -78,7 +78,7 @@ func TestTheRuleThatAppliedIsFoundAgain(t *testing.T) {
 	}
 	assert.Equal(t, Reason{Activity: "waiting:lock", Source: "site, line 2", Rule: "waiting:lock name=spin"},
 		reason("main > spin", cct.WaitLock))
-	assert.Equal(t, "waiting:thread at=pause", reason("main", cct.WaitThread).Rule)
+	assert.Equal(t, "waiting:thread at=pause|spin", reason("main", cct.WaitThread).Rule)
 	assert.Equal(t, "no rule fits", reason("main", cct.Working).Source)
 	assert.Contains(t, reason("main", cct.WaitMessage).Source, "other rules")
 }

@@ -60,7 +60,7 @@ func TestThePipesOfAPipelineAreSeenToBlock(t *testing.T) {
 	w := newWorkspace(t)
 	folder, _ := w.measure([]string{"sh", "-c", `sleep 1 | cat; head -c 1000000 /dev/zero | sleep 1`})
 	seconds := secondsByMarker(w.profileIn(folder))
-	assert.Greater(t, seconds["read pipe"], 0.5, seconds)
+	assert.Greater(t, seconds["read"], 0.5, seconds)
 	assert.Greater(t, seconds["write"], 0.5, seconds)
 }
 

@@ -74,6 +74,7 @@ type row struct {
 	path         []string
 	activity     string
 	wall, cpu    float64
+	samples      float64
 }
 
 type table []row
@@ -89,7 +90,7 @@ func (w *workspace) export(input string, flags ...string) table {
 	var rows table
 	for _, r := range records[1:] {
 		rows = append(rows, row{int(w.number(r[0])), int(w.number(r[1])), strings.Split(r[2], ";"), r[3],
-			w.number(r[4]), w.number(r[5])})
+			w.number(r[4]), w.number(r[5]), w.number(r[slices.Index(records[0], "samples")])})
 	}
 	return rows
 }

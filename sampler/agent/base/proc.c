@@ -44,6 +44,29 @@ int proc_read_task(long tid, const char *name, int *kept, char *text, size_t siz
   return open_and_read(buffer, kept, text, size);
 }
 
+// read_lines closes the descriptor, which may be an error.
+static void read_lines(long fd, bool (*visit)(const char *line, void *data), void *data) {
+  char block[PAGE], line[PATH_SIZE];
+  size_t size = 0;
+  long got;
+  bool more = fd >= 0;
+  while (more && (got = SYS(SYS_read, fd, block, sizeof block)) > 0)
+    for (long i = 0; i < got && more; i++) {
+      if (block[i] != '\n') {
+        if (size + 1 < sizeof line) line[size++] = block[i];
+        continue;
+      }
+      line[size] = 0;
+      size = 0;
+      more = visit(line, data);
+    }
+  if (fd >= 0) SYS(SYS_close, fd);
+}
+
+void proc_lines(const char *path, bool (*visit)(const char *line, void *data), void *data) {
+  read_lines(SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), visit, data);
+}
+
 // A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH".
 static struct mapping parse_mapping(const char *p) {
   enum { SHARED_AT = 4, PERMISSIONS_END = 6 };
@@ -63,24 +86,48 @@ static struct mapping parse_mapping(const char *p) {
   return m;
 }
 
+struct mapping_visitor {
+  bool (*visit)(const struct mapping *m, void *data);
+  void *data;
+};
+
+static bool visit_mapping(const char *line, void *visitor) {
+  const struct mapping_visitor *v = visitor;
+  struct mapping m = parse_mapping(line);
+  return v->visit(&m, v->data);
+}
+
 void proc_mappings(bool (*visit)(const struct mapping *m, void *data), void *data) {
-  long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+  long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
   if (fd < 0) fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-  char block[PAGE], line[PATH_SIZE];
-  size_t size = 0;
-  bool more = fd >= 0;
-  while (more && (got = SYS(SYS_read, fd, block, sizeof block)) > 0)
-    for (long i = 0; i < got && more; i++) {
-      if (block[i] != '\n') {
-        if (size + 1 < sizeof line) line[size++] = block[i];
-        continue;
-      }
-      line[size] = 0;
-      size = 0;
-      struct mapping m = parse_mapping(line);
-      more = visit(&m, data);
+  read_lines(fd, visit_mapping, &(struct mapping_visitor){visit, data});
+}
+
+struct folder_entry {
+  uint64_t inode, offset;
+  uint16_t size;
+  uint8_t type;
+  char name[];
+};
+
+int proc_folder(const char *path, bool (*visit)(int folder, const char *name, void *data), void *data) {
+  _Alignas(struct folder_entry) char block[1024];
+  long fd = SYS(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), got;
+  if (fd < 0) return (int)-fd;
+  for (bool more = true; more && (got = SYS(SYS_getdents64, fd, block, sizeof block)) > 0;)
+    for (long at = 0; more && at < got;) {
+      const struct folder_entry *entry = (const void *)(block + at);
+      more = entry->name[0] == '.' || visit((int)fd, entry->name, data);
+      at += entry->size;
     }
-  if (fd >= 0) SYS(SYS_close, fd);
+  SYS(SYS_close, fd);
+  return 0;
+}
+
+int proc_link(int folder, const char *name, char *text, size_t size) {
+  long got = SYS(SYS_readlinkat, folder, name, text, size - 1);
+  text[MAX(got, 0)] = 0;
+  return got < 0 ? (int)-got : 0;
 }
 
 int proc_field(const char *text, const char *label, uint64_t *value) {

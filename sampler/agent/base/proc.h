@@ -23,6 +23,15 @@ struct mapping {
 // proc_mappings calls `visit` for each of the process's mappings, in order, until that returns false.
 void proc_mappings(bool (*visit)(const struct mapping *m, void *data), void *data);
 
+// proc_lines calls `visit` for each line of a file, until that returns false. Of a long line it gives the start.
+void proc_lines(const char *path, bool (*visit)(const char *line, void *data), void *data);
+
+// proc_folder calls `visit` with a folder's descriptor and each name in it, until that returns false.
+int proc_folder(const char *path, bool (*visit)(int folder, const char *name, void *data), void *data);
+
+// proc_link leaves as much of a symbolic link's target in text as fits with a zero byte.
+int proc_link(int folder, const char *name, char *text, size_t size);
+
 // proc_field reads the first number after a label that starts a line.
 int proc_field(const char *text, const char *label, uint64_t *value);
 

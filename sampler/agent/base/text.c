@@ -29,6 +29,7 @@ uint64_t text_digits(const char **text, unsigned base) {
   for (;; p++) {
     if (*p >= '0' && *p <= '9') number = number * base + (uint64_t)(*p - '0');
     else if (base == 16 && *p >= 'a' && *p <= 'f') number = number * base + (uint64_t)(*p - 'a' + 10);
+    else if (base == 16 && *p >= 'A' && *p <= 'F') number = number * base + (uint64_t)(*p - 'A' + 10);
     else break;
   }
   *text = p;

@@ -196,16 +196,16 @@ static void withdraw_forwarding(void) {
 }
 
 // is_inner_pipe reports whether a descriptor is a pipe, and not the one that `hpcimb run` has there.
-static bool is_inner_pipe(int fd, const char *inode_option) {
+static bool is_inner_pipe(int fd, uint64_t outer_inode) {
   struct stat status = {0};
   SYS(SYS_fstat, fd, &status);
-  return S_ISFIFO(status.st_mode) && (int64_t)status.st_ino != settings_number(inode_option, 0);
+  return S_ISFIFO(status.st_mode) && status.st_ino != outer_inode;
 }
 
 // in_pipeline reports whether reading or writing may make the process wait for another of the run's.
 static bool in_pipeline(void) {
-  if (is_inner_pipe(1, "stdout")) return true;
-  if (!is_inner_pipe(0, "stdin")) return false;
+  if (is_inner_pipe(1, settings.stdout_inode)) return true;
+  if (!is_inner_pipe(0, settings.stdin_inode)) return false;
   struct pollfd input = {.fd = 0};
   SYS(SYS_ppoll, &input, 1, &((struct timespec){0, 0}), 0, 0);
   return !(input.revents & POLLHUP); // once its writers are gone, a pipe never blocks
@@ -227,7 +227,10 @@ bool settings_read(void) {
   if (!selected(settings_option("ranks")) || !read_window()) return false;
   read_period();
   read_events(settings_option("events"));
-  int64_t starter = settings_number("starter", 0);
+  long starter = settings_number("starter", 0);
+  settings.starter = starter;
+  settings.stdin_inode = (uint64_t)settings_number("stdin", 0);
+  settings.stdout_inode = (uint64_t)settings_number("stdout", 0);
   settings.principal = settings.rank >= 0 || SYS(SYS_getppid) == starter || SYS(SYS_getpid) == starter;
   settings.piped = !settings.principal && in_pipeline();
   settings.vdso = getauxval(AT_SYSINFO_EHDR);

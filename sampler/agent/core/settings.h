@@ -31,6 +31,8 @@ struct settings {
   int switch_metric; // the event that counts context switches, or -1
   uintptr_t vdso;
   long pid;
+  long starter; // the process of `hpcimb run`, on its host
+  uint64_t stdin_inode, stdout_inode; // of its pipes, or 0
   bool principal; // `hpcimb run` has started this process, or it is of a rank
   bool piped; // it is neither, and may wait in a pipe for another process of the run
   bool forked; // this image is a copy made by fork

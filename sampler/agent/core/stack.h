@@ -23,6 +23,9 @@ enum marker {
   MARK_PAUSED = 8,
   MARK_BETWEEN_POLLS,
   MARK_STOPPED,
+  MARK_PEER_IN_JOB,
+  MARK_PEER_IN_OTHER_RANK,
+  MARK_NAPS,
 };
 
 static inline frame marker_frame(enum marker marker) { return make_frame(MODULE_MARKER, marker, false); }

@@ -1,6 +1,5 @@
 // Where each thread runs: its CPU, that CPU's NUMA node, and how often it has moved.
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/proc.h"
@@ -12,32 +11,22 @@
 
 enum { MAX_CPUS = 8192 }; // the kernel's own limit
 
-struct folder_entry {
-  uint64_t inode, offset;
-  uint16_t size;
-  uint8_t type;
-  char name[];
-};
+static bool note_node(int folder, const char *name, void *node) {
+  const char *number = text_after(name, "node");
+  (void)folder;
+  if (number && *number >= '0' && *number <= '9') *(int *)node = (int)text_number(&number);
+  return true;
+}
 
 // find_node returns the N of the link "nodeN" in a CPU's folder, or minus an errno.
 static int find_node(int processor) {
-  static _Alignas(8) char buffer[PATH_SIZE] BULK;
+  static char buffer[PATH_SIZE] BULK;
   struct line path = LINE(buffer);
   line_add(&path, counter_settings.sysfs);
   line_add(&path, "/devices/system/cpu/cpu");
   line_add_number(&path, (uint64_t)processor);
-  long fd = SYS(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_DIRECTORY | O_CLOEXEC), got;
-  if (fd < 0) return (int)fd;
-  int node = -ENOENT;
-  while ((got = SYS(SYS_getdents64, fd, buffer, sizeof buffer)) > 0)
-    for (long at = 0; at < got;) {
-      const struct folder_entry *entry = (const void *)(buffer + at);
-      const char *number = text_after(entry->name, "node");
-      if (number && *number >= '0' && *number <= '9') node = (int)text_number(&number);
-      at += entry->size;
-    }
-  SYS(SYS_close, fd);
-  return node;
+  int node = -ENOENT, error = proc_folder(buffer, note_node, &node);
+  return error ? -error : node;
 }
 
 // node_of returns one more than a CPU's NUMA node, or 0 if that is unknown.

@@ -15,6 +15,9 @@
 enum { PAGE = 4096, WORD = 8 };
 
 // Older headers lack these.
+#ifndef SYS_statx
+#define SYS_statx 332
+#endif
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
 #endif
@@ -93,6 +96,20 @@ static inline __attribute__((always_inline)) long system_call(long number, long 
 
 // system_call_name returns the name of a call in which threads sleep, or NULL. Readers know calls by these names alone.
 const char *system_call_name(uint64_t number);
+
+// What a system call can wait for. Those of one kind have the arguments of the call that it is named after.
+enum call_kind {
+  CALL_OTHER,
+  CALL_TRANSFER, // on the descriptor that is its first argument
+  CALL_POLL,
+  CALL_PPOLL,
+  CALL_SELECT,
+  CALL_PSELECT,
+  CALL_EPOLL,
+  CALL_SLEEP,       // nanosleep
+  CALL_CLOCK_SLEEP, // clock_nanosleep
+};
+enum call_kind system_call_kind(long number);
 
 // The kernel's struct sigaction, which differs from libc's.
 struct kernel_action {

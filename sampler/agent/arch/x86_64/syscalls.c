@@ -27,3 +27,20 @@ const char *system_call_name(uint64_t number) {
     if (calls[i].number == number) return calls[i].name;
   return NULL;
 }
+
+enum call_kind system_call_kind(long number) {
+  enum { EPOLL_PWAIT2 = 441 };
+  switch (number) {
+  case SYS_read: case SYS_readv: case SYS_recvfrom: case SYS_recvmsg: case SYS_recvmmsg:
+  case SYS_write: case SYS_writev: case SYS_sendto: case SYS_sendmsg: case SYS_sendmmsg:
+  case SYS_accept: case SYS_accept4: return CALL_TRANSFER;
+  case SYS_poll: return CALL_POLL;
+  case SYS_ppoll: return CALL_PPOLL;
+  case SYS_select: return CALL_SELECT;
+  case SYS_pselect6: return CALL_PSELECT;
+  case SYS_epoll_wait: case SYS_epoll_pwait: case EPOLL_PWAIT2: return CALL_EPOLL;
+  case SYS_nanosleep: return CALL_SLEEP;
+  case SYS_clock_nanosleep: return CALL_CLOCK_SLEEP;
+  default: return CALL_OTHER;
+  }
+}

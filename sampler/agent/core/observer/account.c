@@ -3,8 +3,6 @@
 // rest is time blocked, and goes to the stack that the kernel shows while the thread sleeps.
 #include "core/observer/account.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/copy.h"
 #include "base/proc.h"
@@ -24,7 +22,10 @@
 
 static uint32_t next_id;
 
-void accounts_reset(void) { next_id = 0; }
+void accounts_reset(void) {
+  next_id = 0;
+  peers_reset();
+}
 
 static void read_queue_time(struct thread *t) {
   struct account *a = &t->account;
@@ -37,6 +38,7 @@ static void read_queue_time(struct thread *t) {
   *(delay > slices * CONTENDED ? &a->queued : &a->waking) += delay;
   a->queued = MAX(a->queued, 0);
   a->run_delay = fields[1];
+  a->sleeps += (uint64_t)slices;
   a->slices = fields[2];
 }
 
@@ -116,12 +118,34 @@ static void charge_seen(struct account *a, nanos off, nanos until, unsigned obse
   charge_blocked(a, a->blocked, rest - before, observations);
 }
 
+// count_sleeps follows time blocked that is put down to where the thread was last seen so.
+static void count_sleeps(struct account *a) {
+  if (a->napping) a->nap_cpu += (nanos)a->sleeps * a->naps.cost;
+  a->sleeps = 0;
+}
+
+// charge_nap_cpu takes the CPU time of naps out of that up to `cpu`. Ticks seldom fall on a thread that runs for
+// moments, so the work that follows would get it.
+static void charge_nap_cpu(struct account *a, nanos cpu) {
+  nanos busy = MIN(a->nap_cpu, cpu - a->cpu);
+  a->nap_cpu = 0;
+  if (busy <= 0 || !a->naps.loop) return;
+  entries_running(&a->entries, tree_child(a->naps.loop, marker_frame(MARK_NAPS)), busy, busy, NOT_SAMPLED);
+  a->wall += busy;
+  a->cpu += busy;
+}
+
 // charge_unseen accounts for time blocked that no observation fell into. A little of it is like
-// the blocks that were observed; more than the observer could miss by chance is not.
-static void charge_unseen(struct account *a, nanos time) {
+// the blocks that were observed; more than the observer could miss by chance is not, unless it was
+// in naps again. The thread's CPU clock reads `cpu` at its end.
+static void charge_unseen(struct account *a, nanos time, nanos cpu) {
   if (time <= 0) return;
   a->unobserved += time;
   bool alike = a->blocked && (a->observed || (time < 2 * settings.period && a->unobserved < 16 * settings.period));
+  alike = alike || (a->napping && naps_explain(time, a->sleeps));
+  if (alike) count_sleeps(a);
+  a->sleeps = 0;
+  charge_nap_cpu(a, cpu);
   charge_blocked(a, alike ? a->blocked : tree_child(0, marker_frame(MARK_NOT_OBSERVED)), time, 0);
 }
 
@@ -132,8 +156,9 @@ static void advance(struct account *a, node at, nanos wall, nanos cpu, bool slep
   off -= stopped;
   nanos queued = slept ? MIN(off, MAX(a->queued, 0)) : off;
   a->queued -= queued;
-  charge_unseen(a, off - queued);
+  charge_unseen(a, off - queued, cpu);
   charge_stopped(a, stopped);
+  busy = MAX(cpu - a->cpu, 0);
   entries_running(&a->entries, at, MAX(wall - a->wall, 0), busy, kind);
   a->wall = MAX(wall, a->wall);
   a->cpu += busy;
@@ -162,49 +187,66 @@ static bool drain(struct thread *t) {
     if (header.loss != LOSS_NONE) count_loss(header.loss);
     if (header.slept && !slept) read_queue_time(t);
     slept |= header.slept;
-    advance(a, depth ? a->path[depth - 1] : 0, wall, cpu, header.slept, header.in_kernel ? SAMPLED_IN_KERNEL : SAMPLED);
+    node leaf = depth ? a->path[depth - 1] : 0;
+    if (leaf && leaf == a->naps.loop) leaf = tree_child(leaf, marker_frame(MARK_NAPS)); // going to sleep, or waking
+    advance(a, leaf, wall, cpu, header.slept, header.in_kernel ? SAMPLED_IN_KERNEL : SAMPLED);
   }
   atomic_store_explicit(&ring->read, at, memory_order_release);
   return slept;
 }
 
-// Whoever reads from a pipe waits for another process, not for a device.
-static bool is_pipe(uint64_t fd) {
-  char buffer[48], target[8] = {0};
-  struct line path = LINE(buffer);
-  line_add(&path, "/proc/self/fd/");
-  line_add_number(&path, (uint32_t)fd);
-  return SYS(SYS_readlinkat, AT_FDCWD, buffer, target, sizeof target - 1) > 0 && text_after(target, "pipe:");
+// read_call returns false unless the thread is blocked.
+static bool read_call(struct thread *t, struct blocked_call *call, struct registers *registers) {
+  // "NUMBER ARGUMENTS... SP PC" in a system call, "-1 SP PC" in a page fault, or "running".
+  char text[256];
+  if (proc_read_task(t->tid, "/syscall", &t->account.syscall_fd, text, sizeof text) || text[0] == 'r') return false;
+  bool in_call = text[0] != '-';
+  const char *p = text + !in_call;
+  long number = (long)text_number(&p);
+  *call = (struct blocked_call){.tid = t->tid, .number = in_call ? number : -1};
+  *registers = (struct registers){.known = 1u << REG_SP | 1u << REG_PC};
+  for (size_t i = 0; *p == ' '; i++) {
+    p++;
+    registers->value[REG_SP] = registers->value[REG_PC];
+    registers->value[REG_PC] = text_number(&p);
+    if (i < CALL_ARGUMENTS) call->arguments[i] = registers->value[REG_PC];
+  }
+  return registers->value[REG_PC];
+}
+
+// mark_wait adds a marker to a blocked thread's stack if what it does shows that it waits for another.
+static node mark_wait(struct account *a, const struct blocked_call *call, node at, struct nap_reading now) {
+  a->napping = naps_notice(&a->naps, call, at, now);
+  if (a->napping) return tree_child(at, marker_frame(MARK_NAPS));
+  switch (peer_awaited(call, at, &a->peer)) {
+  case PEER_IN_RANK: return tree_child(at, marker_frame(MARK_PEER_IN_JOB));
+  case PEER_OTHER_RANK: return tree_child(at, marker_frame(MARK_PEER_IN_OTHER_RANK));
+  default: return at;
+  }
 }
 
 // locate returns where the thread is blocked, or 0 if it is not, or has run since its clock read cpu.
-static node locate(struct thread *t, nanos cpu) {
+static node locate(struct thread *t, nanos now, nanos cpu) {
   static struct rule_cache cache BULK;
   static _Alignas(WORD) uint8_t page[PAGE] BULK;
   static struct stack stack BULK;
-  // "NUMBER ARGUMENTS... SP PC" in a system call, "-1 SP PC" in a page fault, or "running".
-  char text[256];
-  if (proc_read_task(t->tid, "/syscall", &t->account.syscall_fd, text, sizeof text) || text[0] == 'r') return 0;
-  bool in_call = text[0] != '-';
-  const char *p = text + !in_call;
-  uint64_t number = text_number(&p);
-  const char *arguments = p + (*p == ' ');
-  bool from_pipe = in_call && number == SYS_read && is_pipe(text_number(&arguments));
-  uint64_t call = in_call ? (number + 1) | (from_pipe ? FROM_PIPE : 0) : 0;
-  struct registers registers = {.known = 1u << REG_SP | 1u << REG_PC};
-  while (*p == ' ') {
-    p++;
-    registers.value[REG_SP] = registers.value[REG_PC];
-    registers.value[REG_PC] = text_number(&p);
-  }
-  if (!registers.value[REG_PC]) return 0;
+  struct account *a = &t->account;
+  struct blocked_call call;
+  struct registers registers;
+  if (!read_call(t, &call, &registers)) return 0;
 
   struct memory memory = {.page = NO_PAGE, .copy = page};
   stack_collect(&stack, t, &registers, &memory, &cache);
   stack_mark_polling(&stack, t, cpu);
   if (clock_cpu_of(t->tid) != cpu) return 0;
   if (stack.loss != LOSS_NONE) count_loss(stack.loss);
-  return tree_child(tree_leaf(stack.frames, stack.depth), make_frame(MODULE_SYSCALL, call, false));
+  read_queue_time(t);
+  node at = tree_leaf(stack.frames, stack.depth);
+  // After a stop, the kernel no longer says which call it goes on with.
+  if (call.number == SYS_restart_syscall && at == a->blocked_stack) return a->blocked;
+  a->blocked_stack = at;
+  at = mark_wait(a, &call, at, (struct nap_reading){now - (nanos)a->run_delay, cpu, a->slices});
+  return tree_child(at, make_frame(MODULE_SYSCALL, (uint64_t)(call.number + 1), false));
 }
 
 // look charges the time off the CPU so far to where the thread is blocked, if it is.
@@ -217,14 +259,15 @@ static bool look(struct thread *t, nanos now, nanos cpu) {
   a->in_region = in_region;
   if (!still) a->still_since = a->next_look = 0;
   if (moved) {
-    node at = off > 20 * MICROSECOND ? locate(t, cpu) : 0;
+    node at = off > 20 * MICROSECOND ? locate(t, now, cpu) : 0;
     if (!at) return false;
-    read_queue_time(t);
     a->queued = MIN(a->queued, off);
     a->blocked = at;
     a->still_since = now;
   }
   off = MAX(off - MAX(a->queued, 0), 0);
+  count_sleeps(a);
+  if (a->nap_cpu > settings.period) charge_nap_cpu(a, cpu);
   charge_seen(a, off, now, 1);
   a->observed = true;
   a->unobserved = 0;

@@ -1,5 +1,7 @@
 // The observer's account of where one thread's time went.
 #pragma once
+#include "core/observer/naps.h"
+#include "core/observer/peers.h"
 #include "core/output/entries.h"
 #include "core/stack.h"
 
@@ -9,7 +11,8 @@ struct account {
   bool open;
   bool in_team;    // as last written
   bool observed;   // it has been seen blocked since its last sample
-  bool in_region;  // when it was last seen blocked
+  bool napping;    // when it was last seen blocked
+  bool in_region;  // likewise
   int syscall_fd, schedstat_fd; // 0 if not open, else one more than the descriptor
   nanos wall, cpu; // its clocks, as far as they are accounted for
   nanos seen_cpu;  // its CPU clock at the last look
@@ -19,8 +22,13 @@ struct account {
   nanos stopped;   // stops_total, as far as it is accounted for
   nanos unobserved; // time blocked since it was last seen so
   uint64_t run_delay, slices; // from schedstat
+  uint64_t sleeps;            // the slices whose sleeps are not yet accounted for
+  nanos nap_cpu;              // CPU time that naps have taken, likewise
   uint64_t switches[2];       // voluntary and involuntary
   node running, blocked;      // where it was last seen in each state, or 0
+  node blocked_stack;         // the second without its system call and marker
+  struct naps naps;
+  struct last_peer peer;
   uint32_t affinity_sum;
   node path[MAX_DEPTH]; // the nodes of its last sample, outermost first
   struct entries entries;

@@ -209,7 +209,7 @@ void output_module(unsigned number) {
 void output_system_call(uint64_t value) {
   for (unsigned i = 0; i < out.named_call_count; i++)
     if (out.named_calls[i] == value) return;
-  const char *name = value == (FROM_PIPE | (SYS_read + 1)) ? "read pipe" : system_call_name(value - 1);
+  const char *name = system_call_name(value - 1);
   if (!name) return;
   if (out.named_call_count < MAX_NAMED_CALLS) out.named_calls[out.named_call_count++] = value;
   output_begin(RECORD_SYSTEM_CALL);

@@ -46,10 +46,8 @@ void output_entry(uint8_t kind);
 // output_module writes the record of a module, unless that has been done.
 void output_module(unsigned number);
 
-// A frame of MODULE_SYSCALL has one more than the number of its call, or 0, and may have this bit.
-enum { FROM_PIPE = 1 << 16 };
-
-// output_system_call writes the name of such a frame's call, unless it has none or that has been done.
+// output_system_call writes the name of a call, unless it has none or that has been done. It takes the value of a
+// frame of MODULE_SYSCALL: one more than the call's number, or 0.
 void output_system_call(uint64_t value);
 
 // output_keep marks the process as worth a file, however brief.

@@ -1,0 +1,142 @@
+// Package spins finds the loops of x86-64 code that only read memory until it changes.
+//
+// Each way round a loop is executed once, on symbols, and through the small functions that it calls. A pass is idle if
+// it leaves all as it was, apart from counters and the thread's own stack, and reads at addresses that do not advance.
+// Whatever is not understood is work.
+package spins
+
+import (
+	"slices"
+
+	"github.com/hpcimb/hpcimb/structure/internal/lazy"
+	"github.com/hpcimb/hpcimb/structure/internal/loops"
+	"github.com/hpcimb/hpcimb/structure/internal/x86"
+)
+
+// Effect is what a called function does, as far as a spin cares.
+type Effect uint8
+
+// The effects.
+const (
+	Unknown          Effect = iota
+	InBinary                // its code can be read
+	NeverReturns            // it reports an error
+	Rests                   // it yields, sleeps or is a fence, and returns 0
+	ReturnsTime             // in a register
+	StoresTime              // two words, where its first argument points
+	StoresTimeSecond        // likewise, where its second does
+)
+
+// Program is the binary around a function.
+type Program interface {
+	// Read returns up to limit bytes at an address.
+	Read(address, limit uint64) []byte
+	// Callee says what a call or a jump leads to, and where its code is if that is [InBinary].
+	Callee(call x86.Instruction) (Effect, uint64)
+}
+
+// Function finds the spins of one function as they are asked for. It is safe for concurrent use.
+type Function struct {
+	program Program
+	graph   *loops.Graph
+	entry   uint64
+	found   lazy.Map[loops.Cycle, []uint64]
+}
+
+// New takes the graph of the function that starts at entry.
+func New(p Program, g *loops.Graph, entry uint64) *Function {
+	return &Function{program: p, graph: g, entry: entry}
+}
+
+// Spins reports whether an instruction is part of a spin. If it is a call, that does nothing else.
+func (f *Function) Spins(address uint64) bool {
+	cycles := f.graph.CyclesAt(address)
+	// Only a sleep may have a loop of its own, to go on after a signal.
+	if len(cycles) > 1 && newDecoder(f.program).at(address).effect != Rests {
+		cycles = cycles[:1]
+	}
+	return slices.ContainsFunc(cycles, func(c loops.Cycle) bool { return slices.Contains(f.in(c), address) })
+}
+
+// in returns the instructions of a loop that spin.
+func (f *Function) in(cycle loops.Cycle) []uint64 {
+	return f.found.Get(cycle, func() (found []uint64) {
+		code := newDecoder(f.program)
+		e := &explorer{decoder: code, cycle: cycle, steps: maxSteps, framed: code.setsFramePointer(f.entry)}
+		works := e.explore(newPass(cycle.Header()))&doesWork != 0
+		for _, p := range e.idle {
+			if e.steps > 0 && p.spins(works) {
+				found = append(found, e.marked(p, works)...)
+			}
+		}
+		slices.Sort(found)
+		return slices.Compact(found)
+	})
+}
+
+// spins reports whether an idle pass waits for memory to change. `works` says that other passes of the loop do work.
+func (p *pass) spins(works bool) bool {
+	var tested, ending origin
+	var atTimeout outcome
+	onlyShared := true
+	for _, b := range p.branches {
+		from := p.resolve(b.condition)
+		onlyShared = onlyShared && from&shared != 0
+		if from&(counter|clock) != 0 {
+			tested |= from & (counter | clock)
+			atTimeout |= b.outcomes[1-b.side]
+			continue
+		}
+		tested |= from
+		if b.outcomes[1-b.side] == leaves {
+			ending |= from
+		}
+	}
+	switch bounded := tested&(counter|clock) != 0; {
+	case !works && bounded:
+		return ending&shared != 0
+	case !works: // nothing but another thread can end it, wherever the flag lies
+		return ending&(shared|stack) != 0
+	case tested&counter != 0: // it goes through some items, and this one needed nothing
+		return false
+	case bounded: // unless it may set its own flag when the time has come
+		return ending&shared != 0 && atTimeout&stores == 0
+	}
+	// Many a loop has a way past all its work that no real run takes, or not twice.
+	return tested&shared != 0 && (p.rested || onlyShared && !p.exchanged && p.keepsItsInputs())
+}
+
+// marked returns the instructions of a pass whose samples are waiting. Work may share some of them.
+func (e *explorer) marked(p *pass, works bool) []uint64 {
+	if !works {
+		return p.trail
+	}
+	return slices.DeleteFunc(slices.Clone(p.trail), func(address uint64) bool {
+		_, own := e.cycle.Holds(address)
+		return !own && e.at(address).effect != Rests || e.callsWork(e.at(address))
+	})
+}
+
+// callsWork reports whether an instruction calls a function that does work for some arguments.
+func (e *explorer) callsWork(i *instruction) bool {
+	if i.Kind != x86.Call && i.Kind != x86.CallSlot || i.effect != InBinary {
+		return false
+	}
+	alone, p := &explorer{decoder: e.decoder, cycle: e.cycle, steps: maxSteps}, newPass(i.callee)
+	p.returns = []uint64{0} // which is in no loop
+	return alone.explore(p)&doesWork != 0
+}
+
+// keepsItsInputs reports whether the next pass would test and read the same as this one has.
+func (p *pass) keepsItsInputs() bool {
+	inputs := p.addresses.places
+	for _, b := range p.branches {
+		inputs |= b.condition.places
+	}
+	for place := range p.places {
+		if inputs&(1<<place) != 0 && p.last(place).address != first(place, 0).address {
+			return false
+		}
+	}
+	return true
+}
