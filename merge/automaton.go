@@ -159,20 +159,24 @@ func (g *automaton) extend(from top, location *cct.Location) top {
 
 // answers reports whether a location is in the function that a call named.
 func answers(location *cct.Location, callee cct.Frame) bool {
-	f := location.Frames[0]
+	f, callee := location.Frames[0], unwrapped(callee)
 	if callee.Module != "" {
 		return f.Name == callee.Name && f.Symbol == callee.Symbol
 	}
 	return strings.TrimSuffix(f.Name, "@plt") == callee.Name || slices.Contains(location.Aliases, callee.Symbol)
 }
 
+// unwrapped returns the function that a callee stands in for. In a static program the agent's wrappers have such names.
+func unwrapped(callee cct.Frame) cct.Frame {
+	if name, ok := strings.CutPrefix(callee.Name, "__wrap_"); ok {
+		return cct.Frame{Kind: cct.Function, Name: name, Symbol: name}
+	}
+	return callee
+}
+
 // enterCallee restores a function that left the stack by a tail call.
 func (g *automaton) enterCallee(from top) top {
-	callee := *from.location.Callee
-	if name, ok := strings.CutPrefix(callee.Name, "__wrap_"); ok {
-		// in a static program the agent's stand-in has this name
-		callee = cct.Frame{Kind: cct.Function, Name: name, Symbol: name}
-	}
+	callee := unwrapped(*from.location.Callee)
 	callee.Call = from.location.Position
 	return top{location: &cct.Location{}, suffix: g.enter(from.suffix, callee)}
 }
