@@ -1,8 +1,8 @@
 // Command bench-sampler measures what `hpcimb run` costs, beside gperftools and
 // perf. Run it from the top of the checkout, on an idle machine:
 //
-//	go run ./scripts/bench-sampler [-rounds N] [-lammps-time D] \
-//		[overhead blocked startup children regions lammps saving size counters]
+//	go run ./scripts/bench-sampler [-rounds N] [-lammps-time D] [-against FILE] \
+//		[overhead blocked startup children regions locks lammps saving size counters]
 //
 // It needs the Debian packages google-perftools, linux-perf, lammps and openmpi-bin.
 package main
@@ -21,6 +21,7 @@ type bench struct {
 	rounds.Bench
 	rounds     int
 	lammpsTime time.Duration
+	against    string // another hpcimb, or ""
 }
 
 func main() {
@@ -28,6 +29,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.rounds, "rounds", 11, "interleaved runs of each variant")
 	flag.DurationVar(&b.lammpsTime, "lammps-time", 15*time.Minute, "how long LAMMPS runs for the size of its data")
+	flag.StringVar(&b.against, "against", "", "another build of hpcimb, to run beside this one")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
 		log.Fatal(err)
@@ -36,10 +38,10 @@ func main() {
 
 func (b *bench) run(chosen []string) error {
 	parts := map[string]func() error{"overhead": b.overhead, "blocked": b.blocked, "startup": b.startup,
-		"children": b.children, "regions": b.regions, "lammps": b.lammps, "saving": b.saving, "size": b.size,
-		"counters": b.counters}
+		"children": b.children, "regions": b.regions, "locks": b.locks, "lammps": b.lammps, "saving": b.saving,
+		"size": b.size, "counters": b.counters}
 	if len(chosen) == 0 {
-		chosen = []string{"overhead", "blocked", "startup", "children", "regions", "lammps", "saving",
+		chosen = []string{"overhead", "blocked", "startup", "children", "regions", "locks", "lammps", "saving",
 			"size", "counters"}
 	}
 	return b.Run(parts, chosen)

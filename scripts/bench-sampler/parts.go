@@ -37,9 +37,14 @@ func (b *bench) overhead() error {
 		rounds.Variant{Name: "perf record --call-graph dwarf", Command: perf})
 }
 
-// withAndWithout returns the variants of a command by itself and under the sampler.
+// withAndWithout returns the variants of a command by itself and under the sampler, and under any other build.
 func (b *bench) withAndWithout(command ...string) []rounds.Variant {
-	return []rounds.Variant{{Name: "unprofiled", Command: command}, {Name: "hpcimb", Command: b.Measured(command)}}
+	variants := []rounds.Variant{{Name: "unprofiled", Command: command}, {Name: "hpcimb", Command: b.Measured(command)}}
+	if b.against == "" {
+		return variants
+	}
+	other := rounds.Bench{Work: b.Work, Hpcimb: b.against}
+	return append(variants, rounds.Variant{Name: "the other build", Command: other.Measured(command)})
 }
 
 func (b *bench) blocked() error {
@@ -74,6 +79,21 @@ func (b *bench) regions() error {
 	}
 	return rounds.Compare(b.Folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
 		b.withAndWithout(program)...)
+}
+
+func (b *bench) locks() error {
+	program, err := b.compile("locks", "-fopenmp")
+	if err != nil {
+		return err
+	}
+	for _, kind := range []string{"mutex", "rwlock", "semaphore", "signal", "critical", "omp_lock"} {
+		err := rounds.Compare(b.Folder(), "One use of a "+kind+" that no other thread wants, in ns", b.rounds,
+			rounds.Printed, b.withAndWithout(program, kind)...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func loopTime(output string, _ time.Duration) (float64, error) {

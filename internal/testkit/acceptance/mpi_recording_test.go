@@ -41,8 +41,12 @@ func (w *workspace) recordedStream(folder string, stream cct.Stream) (ranks []re
 	require.NoError(w.t, err)
 	require.NoError(w.t, journal.Each(data, stream, nil, func(r journal.Rank) error {
 		rank := recordedRank{paths: map[uint64][]string{}}
+		first := -1 // the process of the first journal; each numbers its sites anew
 		for _, j := range r.Journals.List {
 			if j.Stream == stream {
+				if first < 0 {
+					first = j.Process
+				}
 				thread, whole := waits.Decode(j)
 				assert.True(w.t, whole)
 				rank.threads = append(rank.threads, thread)
@@ -50,6 +54,9 @@ func (w *workspace) recordedStream(folder string, stream cct.Stream) (ranks []re
 			}
 		}
 		for _, site := range r.Journals.Sites {
+			if site.Process != first {
+				continue
+			}
 			for _, f := range site.Path {
 				if f.Kind == cct.Function || f.Kind == cct.Region {
 					rank.paths[site.Number] = append(rank.paths[site.Number], f.Name)

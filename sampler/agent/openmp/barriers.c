@@ -99,7 +99,8 @@ REDUCES(__kmpc_reduce)
 REDUCES(__kmpc_reduce_nowait)
 
 BOUND_WRAPPER(void, __kmpc_end_reduce, (void *place, int32_t id, void *lock)) {
-  struct thread_recorder *r = reduction.in_tree ? NULL : BARRIER_ENTER(BOUND(__kmpc_end_reduce));
+  struct thread_recorder *r = BARRIER_ENTER(BOUND(__kmpc_end_reduce));
+  bool waits = !reduction.in_tree; // else it only lets the others go
   BOUND(__kmpc_end_reduce)(place, id, lock);
-  runtime_leave(r, KIND_BARRIER, (void *)BOUND(__kmpc_end_reduce));
+  runtime_leave(r, waits ? KIND_BARRIER : KIND_UNKNOWN, (void *)BOUND(__kmpc_end_reduce));
 }

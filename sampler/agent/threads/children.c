@@ -72,10 +72,29 @@ static inline __attribute__((always_inline)) void after_wait(struct reaping w, l
     after_wait(w, child, child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status))); \
     return child;                                                                    \
   }
-WAITS(wait, (int *status), (status), 0, 0)
 WAITS(waitpid, (pid_t pid, int *status, int options), (pid, status, options), pid, options)
 WAITS(wait3, (int *status, int options, void *usage), (status, options, usage), 0, options)
 WAITS(wait4, (pid_t pid, int *status, int options, void *usage), (pid, status, options, usage), pid, options)
+
+static __attribute__((noinline)) pid_t await_any_child(int *status, pid_t (*original)(int *)) {
+  struct reaping w = before_wait(0, 0, (void *)original);
+  pid_t child = original(status);
+  after_wait(w, child, true);
+  return child;
+}
+
+// A static program's own function of this name is wrapped too, and its arguments must pass untouched.
+#ifdef HPCIMB_STATIC
+pid_t __wait(int *status);
+static void *volatile libc_wait = (void *)__wait; // a compiler takes two functions to differ
+#define IS_OF_LIBC(function) ((void *)(function) == libc_wait)
+#else
+#define IS_OF_LIBC(function) true
+#endif
+
+SLOT_WRAPPER(long, wait, (long a, long b, long c, long d, long e, long f)) {
+  return IS_OF_LIBC(REAL(wait)) ? await_any_child((int *)a, (void *)REAL(wait)) : REAL(wait)(a, b, c, d, e, f);
+}
 
 SLOT_WRAPPER(int, waitid, (idtype_t type, id_t id, siginfo_t *info, int options)) {
   siginfo_t own;

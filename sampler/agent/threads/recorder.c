@@ -36,14 +36,11 @@ struct thread_recorder *recorder_for(struct thread *t) {
   return atomic_compare_exchange_strong(&t->calls, &known, r) ? r : known;
 }
 
+// The exchange keeps out a thread from a raw clone, which may share its maker's variables.
 static inline bool take(struct thread_recorder *r) {
   uint64_t changes = atomic_load_explicit(&r->changes, memory_order_relaxed);
-  if (changes % 2 || !atomic_load_explicit(&calls_wanted, memory_order_relaxed)) return false;
-  // A signal handler that runs between these two lines leaves no call under way.
-  atomic_store_explicit(&r->changes, changes + 1, memory_order_relaxed);
-  atomic_thread_fence(memory_order_release);
-  atomic_signal_fence(memory_order_seq_cst);
-  return true;
+  return changes % 2 == 0 && atomic_load_explicit(&calls_wanted, memory_order_relaxed) &&
+         atomic_compare_exchange_strong(&r->changes, &changes, changes + 1);
 }
 
 struct thread_recorder *recorder_take(void) {

@@ -95,9 +95,15 @@ static bool make_room(struct sites *sites) {
   unsigned bits = sites->buckets ? MIN(sites->bits + GROWTH_BITS, (unsigned)MOST_BUCKET_BITS) : LEAST_BUCKET_BITS;
   size_t size = SITES_WORDS(bits) * WORD;
   void *memory = bits > sites->bits && arena_can_spare(size) ? arena_alloc(size) : NULL;
-  if (memory) *sites = (struct sites){memory, 0, bits};
-  else sites_forget(sites);
-  return sites->buckets;
+  if (!memory) {
+    sites_forget(sites);
+    return sites->buckets;
+  }
+  sites->used = 0;
+  sites->buckets = memory;
+  atomic_signal_fence(memory_order_release); // the child of another thread's fork may use these again
+  sites->bits = bits;
+  return true;
 }
 
 static inline struct known_stack **stack_bucket(const struct sites *sites, struct caller caller,
