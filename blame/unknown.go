@@ -86,6 +86,9 @@ func (a *analysis) doubtfulTime() []Unknown {
 		}
 	}
 	list := []Unknown{a.unknownIn(advice.Device, device)}
+	if a.replayed != nil {
+		list = append(list, a.unknown(advice.Polling, a.replayed.Polling))
+	}
 	if len(a.Ranks) == len(a.Workers) && a.pacer.between.Recorded { // ranks wait for each other in those calls
 		return list
 	}

@@ -18,6 +18,9 @@ type Graph struct {
 	OpenStart, OpenEnd bool
 	// NoCore adds up the time for which its threads were seen to lack a core.
 	NoCore time.Duration
+	// Polling adds up the work between polls for a message that was not sent yet, and that a later one found. It may
+	// have been nothing but waiting.
+	Polling time.Duration
 	// ClockSlack is by how much its hosts' clocks may still differ. So much of each cost may be waiting.
 	ClockSlack time.Duration
 	Lanes      []Lane

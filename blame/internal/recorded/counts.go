@@ -132,6 +132,7 @@ func (r *Run) countEvents(w *window, l *survey.Level, edges []cct.Time) {
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
 	r.Doubt += w.Time * mismatch
 	r.NoCore += w.Time * noCore.Seconds()
+	r.Polling += w.Time * w.Polling.Seconds() / float64(len(w.Lanes))
 }
 
 // gainWithout returns the seconds that the balanced run would gain without a part of its costs.

@@ -41,6 +41,8 @@ type Run struct {
 	Events, Unmatched int
 	// Doubt is the waiting of which it is not known whether it is waste.
 	Doubt float64
+	// Polling is the mean member's work between polls, which may be none. See [cct.Graph].
+	Polling float64
 	// GroupOf has the group of each member.
 	GroupOf []int
 

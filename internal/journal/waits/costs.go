@@ -132,7 +132,10 @@ func (w *window) extendWaitsToPolls() {
 	for _, lane := range w.Lanes {
 		for event := lane.End - 2; event >= lane.First; event-- {
 			if d, next := &w.details[event], &w.details[event+1]; d.fruitless && next.endsPolls {
-				d.awaited, d.cause, d.endsPolls = next.awaited, next.cause, true
+				d.awaited, d.cause, d.endsPolls, d.found = next.awaited, next.cause, true, next.found
+				if d.found && d.awaited != none && w.entry(event+1) <= w.entry(d.awaited) {
+					w.Polling += w.Events[event+1].Work
+				}
 			}
 		}
 	}

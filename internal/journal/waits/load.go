@@ -203,6 +203,7 @@ func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *
 		d := &w.details[len(w.details)-1]
 		d.initialises = c.Function.Initialises()
 		d.fruitless = len(c.Operations) == 0 && c.Function.polls()
+		d.found = len(c.Operations) > 0 && c.Function.polls()
 		for _, o := range c.Operations {
 			d.endsPolls = d.endsPolls || c.Function.polls() || o.Finished && !o.Started
 			w.addOperation(int32(rank.number), request{t.process, o.Request}, o)

@@ -264,6 +264,7 @@ func TestPollsThatFindNothingArePartOfTheWaitThatFollows(t *testing.T) {
 	assert.Equal(t, []time.Duration{0, us}, []time.Duration{eventOf(g, 0, 0).Cost, eventOf(g, 0, 1).Cost})
 	assert.Empty(t, needsOf(g, eventOf(g, 0, 0)))
 	assert.InDelta(t, 0.004, j.summary(t, nil).Pairs[0].LateSender, 1e-9)
+	assert.Equal(t, ms, g.Polling)
 }
 
 func TestPollsThatNothingEndsAreWork(t *testing.T) {

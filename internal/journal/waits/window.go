@@ -64,6 +64,7 @@ type detail struct {
 	file           bool // after its wait it reads or writes
 	initialises    bool // it starts MPI
 	fruitless      bool // it is a series of polls that found nothing
+	found          bool // it is a poll that succeeded, or leads up to one
 	endsPolls      bool // it finds or awaits what polls before it may have looked for
 	cut            bool // it may have waited for something after the window's end, or did in vain
 }

@@ -9,6 +9,7 @@ type Reason string
 const (
 	Sleep         Reason = "sleep"
 	Device        Reason = "device"
+	Polling       Reason = "polling"
 	Unclassified  Reason = "unclassified"
 	Unexplained   Reason = "unexplained_waits"
 	InferredWaits Reason = "inferred_waits"
@@ -32,6 +33,8 @@ var reasons = map[Reason]struct{ what, remedy string }{
 	Device: {"waiting for a GPU, which may have been busy with another worker's kernels",
 		"compare the devices' times with a GPU profiler; if each worker has its own, call this `work` in a rule " +
 			"(`--rules`)"},
+	Polling: {"in code between polls for a message that was not sent yet, which counts as work",
+		"if that code only waits, measure once with a blocking call in place of the loop"},
 	Unclassified: {"off the CPU, in code that was not seen",
 		"measure with `hpcimb run` and a higher --rate, which looks at blocked threads more often"},
 	Unexplained: {"waiting for workers, or in calls, that were not recorded",
@@ -67,7 +70,7 @@ func (r Reason) Remedy() string { return reasons[r].remedy }
 // FlattersEfficiency reports whether the reason's time may be idle, and yet does not lower the efficiency.
 func (r Reason) FlattersEfficiency() bool {
 	switch r {
-	case Sleep, Device, SharedCores, MissingRanks, Unmeasured:
+	case Sleep, Device, Polling, SharedCores, MissingRanks, Unmeasured:
 		return true
 	default:
 		return false
