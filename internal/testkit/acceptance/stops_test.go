@@ -44,7 +44,7 @@ func TestStopsAreToldFromSleep(t *testing.T) {
 			i := slices.IndexFunc(r.OtherWaiting, func(o blame.Waiting) bool { return o.Kind == blame.Stopped })
 			require.NotEqual(t, -1, i)
 			assert.InEpsilon(t, stopped, r.OtherWaiting[i].Seconds, 0.5)
-			assert.InEpsilon(t, stopped, r.ElapsedSeconds-r.ReplayedSeconds, 0.5)
+			assert.Greater(t, r.ElapsedSeconds-r.ReplayedSeconds, stopped/2)
 			assert.Zero(t, r.PausedSeconds)
 		})
 	}

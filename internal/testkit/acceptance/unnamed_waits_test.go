@@ -76,3 +76,16 @@ func TestPlainSpinsAreWaiting(t *testing.T) {
 		assert.Contains(t, fmt.Sprint(w.explain(db, "for_flag_or_time")), "at=pause|spin")
 	}
 }
+
+func TestADescriptorToAnotherRankIsAWaitForAMessage(t *testing.T) {
+	w := newWorkspace(t)
+	require.NoError(t, syscall.Mkfifo(w.path("fifo"), 0o600))
+	program := w.compile("gcc", waitsProgram("ranks_by_fifo.c"))
+	cmd := w.command(words(hpcimb, "run", "--quiet", "-o", "m", "--", w.launch(openMPI, 2), program)...)
+	_, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	o := w.start(cmd)()
+	require.Zero(t, o.status, o.stderr)
+	w.assertMostly("m", "waiting:message", "for_rank")
+	w.assertMostly("m", "blocked", "own_input")
+}
