@@ -63,6 +63,9 @@ func (v *verdict) join(pieces []*piece) (findings []Finding, err error) {
 func (v *verdict) withOneCause(first *piece, others []*piece) []*piece {
 	group, late := []*piece{first}, floats.MaxIdx(v.withoutNoise(first.loads))
 	for _, p := range others {
+		if v.Scopes.Nodes[first.node].Frame.Kind == cct.Job || v.Scopes.Nodes[p.node].Frame.Kind == cct.Job {
+			continue // which slot runs a job is chance
+		}
 		if !first.uneven() || !p.uneven() || p.Cause != first.Cause || p.betweenRanks() != first.betweenRanks() {
 			continue
 		}

@@ -29,7 +29,7 @@ func TestInvalidTrees(t *testing.T) {
 	for want, path := range map[string][]Frame{
 		`invalid frame (function "")`: {function("")},
 		`invalid frame (root "r")`:    {{Kind: Root, Name: "r"}},
-		`invalid frame (kind 9 "k")`:  {{Kind: 9, Name: "k"}},
+		`invalid frame (kind 99 "k")`: {{Kind: 99, Name: "k"}},
 		"below a statement":           {{Kind: Statement, Name: "a.c:1"}, function("f")},
 		"below a syscall":             {{Kind: Syscall, Name: "[read]"}, function("f")},
 	} {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"strconv"
-	"strings"
 )
 
 // Kind says what a frame stands for.
@@ -12,18 +11,24 @@ type Kind uint8
 
 // The kinds of frame. Their numbers are stored in databases.
 const (
-	Root      Kind = iota // the top of a tree
-	Function              // a function with a stack frame of its own
-	Inlined               // a call that the compiler inlined
-	Loop                  // a source loop
-	Statement             // a source line; always a leaf
-	Marker                // a remark in square brackets, such as [partial stack]
-	Syscall               // the system call in which a thread was blocked; always a leaf
-	Region                // a stretch of its parent that the program has named
+	Root        Kind = iota // the top of a tree
+	Function                // a function with a stack frame of its own
+	Inlined                 // a call that the compiler inlined
+	Loop                    // a source loop
+	Statement               // a source line; always a leaf
+	Marker                  // a remark in square brackets, such as [partial stack]
+	Syscall                 // the system call in which a thread was blocked; always a leaf
+	Region                  // a stretch of its parent that the program has named
+	Job                     // a command among others, which is late or early as a whole; only below the root
+	ParallelJob             // likewise, but one that fills several slots, within which its code is compared
 	kinds
 )
 
-var kindNames = [kinds]string{"root", "function", "inlined", "loop", "statement", "marker", "syscall", "region"}
+var kindNames = [kinds]string{"root", "function", "inlined", "loop", "statement", "marker", "syscall", "region",
+	"job", "parallel job"}
+
+// IsCommand reports whether frames of a kind stand for processes, whose stacks start below them.
+func (k Kind) IsCommand() bool { return k == Job || k == ParallelJob }
 
 func (k Kind) String() string {
 	if k >= kinds {
@@ -69,7 +74,7 @@ type Frame struct {
 // RegionFrame returns the frame of a named region, without its place. The name may be
 // any bytes. Its symbol tells it from a function of the same name.
 func RegionFrame(name string) Frame {
-	name = cmp.Or(strings.ToValidUTF8(name[:min(len(name), MaxName/4)], "\uFFFD"), "[unnamed region]")
+	name = cmp.Or(validText(name, MaxName/4), "[unnamed region]")
 	return Frame{Kind: Region, Name: name, Symbol: "region " + name}
 }
 

@@ -33,6 +33,8 @@ type Profile struct {
 	// but for a runtime's service threads. Otherwise the merge works out which threads
 	// share a worker's slot.
 	Fixed bool
+	// Unmeasured is the CPU time of child processes that have no threads here, if that is much.
+	Unmeasured []Usage
 	// Lost counts lost or cut samples and unmeasured threads by cause.
 	Lost     map[string]int64
 	Warnings []Warning
@@ -59,6 +61,8 @@ type Thread struct {
 	Main    bool // the first thread of its process
 	Team    bool // it took part in an OpenMP region
 	Number  int  // in a Fixed profile: of its worker within the rank, or negative for a helper
+	// Command is that of its process, or nil. Forked copies of a process share one.
+	Command *Command
 	// Kind and Within are as in [Worker]. A device's stream is a worker by itself, in the order of its Number.
 	Kind       WorkerKind
 	Within     []Unit
@@ -107,6 +111,9 @@ func (p *Profile) Validate() error {
 	}
 	if slices.ContainsFunc(p.Sites, func(s Site) bool { return int(s.Context) >= len(p.Nodes) }) {
 		return errors.New("a site has an unknown node")
+	}
+	if slices.ContainsFunc(p.Unmeasured, func(u Usage) bool { return u.End <= u.Start || u.CPU < 0 }) {
+		return errors.New("unmeasured children have no time, or a negative one")
 	}
 	if !p.heapsAreValid() {
 		return errors.New("a heap has no metrics, an unknown node or thread, or a negative size")

@@ -25,7 +25,8 @@ func (j *job) setNoCoreApart(row *metrics.Row, trace []cct.Span) {
 		State: cct.WaitCore}
 	costs := make([]int64, row.Width)
 	for i, key := range row.Keys {
-		if own := row.At(i); key.State == cct.Working && own[cct.Wall] > own[cct.CPU] {
+		if own := row.At(i); key.State == cct.Working && own[cct.Wall] > own[cct.CPU] &&
+			!j.tree.Frame(key.Context).Kind.IsCommand() { // what unmeasured children did off a CPU is not known
 			costs[cct.Wall] += own[cct.Wall] - own[cct.CPU]
 			own[cct.Wall] = own[cct.CPU]
 		}

@@ -59,6 +59,7 @@ func (j *job) addHeaps(p *cct.Profile, threads []*thread, slots [][]*thread, hel
 		var joined []cct.HeapUse
 		for _, use := range h.Uses {
 			key := j.namer.allocation(p, use.Context)
+			key.Context = j.commands.context(threads[use.Thread].Process, key.Context)
 			if _, ok := index[key.Context]; !ok {
 				index[key.Context], joined = len(joined), append(joined, cct.HeapUse{Context: key.Context})
 			}

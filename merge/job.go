@@ -15,14 +15,15 @@ import (
 // job works through ranks one at a time.
 type job struct {
 	*partial
-	weigher *weigher
-	options Options
-	scratch *scratch
-	values  *store // the same, for reading
-	tree    *cct.Tree
-	open    *segment // or nil
-	namer   *namer
-	crowded bool // the last rank needed its traces to share out slots
+	weigher  *weigher
+	options  Options
+	scratch  *scratch
+	values   *store // the same, for reading
+	tree     *cct.Tree
+	open     *segment // or nil
+	namer    *namer
+	commands grafter // for the rank at hand
+	crowded  bool    // the last rank needed its traces to share out slots
 	// Memory that serves one rank after another.
 	buffer        []byte
 	keys, rowKeys []metrics.Key
@@ -99,11 +100,15 @@ func (j *job) load(source Source, read func() (*cct.Profile, error), skimmed boo
 		return nil // Finish names the ranks that differ
 	}
 	threads := j.name(p, &r.Quality)
-	j.crowded = p.Traced && len(where(threads, func(t *thread) bool { return !t.helping })) > 1
+	j.crowded = p.Traced && len(where(threads, func(t *thread) bool { return !t.helping }))+len(p.Unmeasured) > 1
 	if j.crowded && skimmed {
 		return errNeedsTraces
 	}
 	slots, helpers := assignWorkers(threads, p, j.tree)
+	j.commands = newGrafter(j.tree, commandFrames(threads, len(slots), p.Period))
+	for _, t := range threads {
+		j.commands.move(t)
+	}
 	if j.open == nil {
 		j.open = &segment{store: j.values}
 	}

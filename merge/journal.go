@@ -34,7 +34,8 @@ func (j *job) storeJournals(r *rank, p *cct.Profile, slots [][]*thread, helpers 
 	r.Streams = slices.Compact(slices.Sorted(slices.Values(r.Streams)))
 	for _, s := range p.Sites {
 		at := j.namer.places[s.Context]
-		s.Context, s.Path, s.Position = at.context, j.tree.Path(at.context), j.namer.tops[at.top].location.Position
+		s.Context = j.commands.context(s.Process, at.context)
+		s.Path, s.Position = j.tree.Path(at.context), j.namer.tops[at.top].location.Position
 		journals.Sites = append(journals.Sites, s)
 	}
 	j.buffer = codec.AppendJournals(j.buffer[:0], &journals)

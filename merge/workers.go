@@ -216,9 +216,9 @@ func numberedSlots(threads []*thread) (members [][]*thread, helpers []*thread) {
 }
 
 // findWorkers returns the threads that work, in the order of their creation, and finds out when they do.
-func findWorkers(threads []*thread, p *cct.Profile, tree *cct.Tree) []*thread {
+func findWorkers(threads []*thread, p *cct.Profile, tree *cct.Tree, unmeasured []interval) []*thread {
 	threads = where(threads, func(t *thread) bool { return !t.helping })
-	if len(threads) < 2 {
+	if len(threads)+len(unmeasured) < 2 {
 		return threads
 	}
 	for _, t := range threads {
@@ -226,7 +226,8 @@ func findWorkers(threads []*thread, p *cct.Profile, tree *cct.Tree) []*thread {
 		t.intervals = t.when(func(span cct.Span) bool { return isBusy(span.State) })
 	}
 	findSiblings(threads)
-	explained := countAwaitedSleeps(threads, p, nil)
+	explained := countAwaitedSleeps(threads, p, unmeasured)
+	findJobs(threads)
 	addLastArrivers(threads)
 	findBystanders(threads, explained, p.Traced)
 	for _, t := range threads {
@@ -278,8 +279,8 @@ func assignSlots(threads []*thread, p *cct.Profile, tree *cct.Tree) (members [][
 	if p.Fixed {
 		return numberedSlots(threads)
 	}
-	placed := make([]bool, len(p.Threads))
-	for _, s := range shareOut(findWorkers(threads, p, tree), p.Period) {
+	placed, unmeasured := make([]bool, len(p.Threads)), stretchesOf(p.Unmeasured)
+	for _, s := range shareOut(findWorkers(threads, p, tree, intervalsOf(unmeasured)), p.Period) {
 		members = append(members, s.members)
 		for _, t := range s.members {
 			placed[t.order] = true
@@ -296,5 +297,5 @@ func assignSlots(threads []*thread, p *cct.Profile, tree *cct.Tree) (members [][
 			members[0] = append(members[0], t)
 		}
 	}
-	return members, helpers
+	return addUnmeasured(members, unmeasured, p, tree), helpers
 }

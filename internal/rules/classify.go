@@ -80,17 +80,20 @@ var markNames = []string{"pause", "syscall", "spin"}
 
 func isRegion(f cct.Frame) bool { return f.Kind == cct.Region }
 
-// withoutRegions hides named regions from the rules: a name is no evidence of what a thread does.
-func withoutRegions(stack []cct.Frame) []cct.Frame {
-	if !slices.ContainsFunc(stack, isRegion) {
+// isLabel reports whether a frame only names some code: a region, or a command.
+func isLabel(f cct.Frame) bool { return isRegion(f) || f.Kind.IsCommand() }
+
+// withoutLabels hides those from the rules: a name is no evidence of what a thread does.
+func withoutLabels(stack []cct.Frame) []cct.Frame {
+	if !slices.ContainsFunc(stack, isLabel) {
 		return stack
 	}
-	return slices.DeleteFunc(slices.Clone(stack), isRegion)
+	return slices.DeleteFunc(slices.Clone(stack), isLabel)
 }
 
 // match returns the first rule that fits, or nil.
 func (r *Rules) match(stack []cct.Frame, marks cct.Marks) *rule {
-	s := r.inspect(withoutRegions(stack), marks)
+	s := r.inspect(withoutLabels(stack), marks)
 	for i := range r.rules {
 		if !slices.ContainsFunc(r.rules[i].conditions, func(c *condition) bool { return s.meets(c) == c.negated }) {
 			return &r.rules[i]
@@ -109,7 +112,7 @@ func (r *Rules) Forgets(stack []cct.Frame) bool {
 
 // Caller returns the innermost function of the user's in a stack, or else no frame.
 func (r *Rules) Caller(stack []cct.Frame) cct.Frame {
-	stack = withoutRegions(stack)
+	stack = withoutLabels(stack)
 	for _, f := range slices.Backward(stack[:r.inspect(stack, 0).tail]) {
 		if f.Kind == cct.Function {
 			return cct.Frame{Name: f.Name, Symbol: f.Symbol, Module: f.Module}

@@ -23,7 +23,7 @@ func (r *Rules) Libraries(stack []cct.Frame) []Library {
 	libraries, d := make([]Library, len(stack)), descent{library: NoLibrary}
 	for i, f := range stack {
 		d = r.descend(d, f)
-		if i == 0 && isStrippedStart(f) && d.library == User {
+		if (i == 0 || stack[i-1].Kind.IsCommand()) && isStrippedStart(f) && d.library == User {
 			d.library = CLibrary.first()
 		}
 		libraries[i] = d.library
@@ -93,7 +93,7 @@ type descent struct {
 }
 
 func (r *Rules) descend(d descent, f cct.Frame) descent {
-	if f.Kind == cct.Loop || f.Kind == cct.Statement || f.Kind == cct.Region {
+	if f.Kind == cct.Loop || f.Kind == cct.Statement || isLabel(f) {
 		return d
 	}
 	d.library = r.libraryBelow(d.library, f)

@@ -51,6 +51,7 @@ func (r *Rules) Fold(tree *cct.Tree, grafts Grafts) (scopes []Scope, of []ScopeI
 	b.child(RootScope, cct.Frame{Kind: cct.Marker, Name: noProcess}, NoLibrary, false)
 	type place struct {
 		descent
+		top      ScopeID // where its stack starts: the root, or its command
 		owner    ScopeID // the innermost code of the user's
 		threaded bool
 		entry    cct.Position // the line of the user's that called the library
@@ -66,28 +67,31 @@ func (r *Rules) Fold(tree *cct.Tree, grafts Grafts) (scopes []Scope, of []ScopeI
 		} else if isRegion(f) && at.entry.Line != 0 { // as a Kokkos kernel
 			f.Source = at.entry
 		}
-		if parent == 0 {
+		if parent == 0 || tree.Frame(parent).Kind.IsCommand() {
 			at.threaded = !isProgramStart(f)
 			if isStrippedStart(f) {
 				at.library = CLibrary.first()
 			}
 		}
 		switch {
+		case f.Kind.IsCommand():
+			above = b.child(RootScope, f, User, false)
+			at.top, at.owner = above, above
 		case f.Kind == cct.Loop && f.Unnamed: // an address says less than its function's name
 		case f.Kind == cct.Statement || f.Name == cct.NotSampled || f.Name == cct.OmittedCalls:
 		case at.library == User || isRegion(f) || f.Name == cct.PartialStack:
-			if at.owner == RootScope && Is(f, Main) {
+			if at.owner == at.top && Is(f, Main) {
 				at.threaded = false
 			}
-			at.owner, at.threaded = b.enter(at.owner, f, at.threaded)
+			at.owner, at.threaded = b.enter(at.top, at.owner, f, at.threaded)
 			above = at.owner
-		case at.owner == RootScope && at.library.Is(CLibrary): // the start of the program or of a thread
+		case at.owner == at.top && at.library.Is(CLibrary): // the start of the program or of a thread
 		case above != at.owner && b.scopes[above].Library == NoLibrary && at.library.Is(MPILibrary):
 			// an import of the user's that jumped on
 			at.owner = b.child(at.owner, b.scopes[above].Frame, User, at.threaded)
 			fallthrough
 		case above == at.owner && f.Kind != cct.Loop:
-			above = b.child(at.owner, entryFrame(f, at.owner, at.library), at.library, at.threaded)
+			above = b.child(at.owner, entryFrame(f, at.owner == at.top, at.library), at.library, at.threaded)
 		}
 		if above != of[parent] {
 			b.scopes[above].Contexts = append(b.scopes[above].Contexts, id)
@@ -129,8 +133,8 @@ func (b *scopeBuilder) child(parent ScopeID, f cct.Frame, library Library, threa
 }
 
 // enter returns the scope of a frame of the user's, and whether that is still reached from a thread's routine.
-func (b *scopeBuilder) enter(owner ScopeID, f cct.Frame, threaded bool) (ScopeID, bool) {
-	if frames := b.grafts[[2]string{f.Name, f.Symbol}]; threaded && frames != nil {
+func (b *scopeBuilder) enter(top, owner ScopeID, f cct.Frame, threaded bool) (ScopeID, bool) {
+	if frames := b.grafts[[2]string{f.Name, f.Symbol}]; threaded && b.liesIn(top, frames) {
 		owner = RootScope
 		for _, f := range frames {
 			owner = b.child(owner, f, User, false)
@@ -140,10 +144,15 @@ func (b *scopeBuilder) enter(owner ScopeID, f cct.Frame, threaded bool) (ScopeID
 	return b.child(owner, f, User, threaded), threaded
 }
 
+// liesIn reports whether there is a path, and it starts in a command, or else in none.
+func (b *scopeBuilder) liesIn(top ScopeID, path []cct.Frame) bool {
+	return len(path) > 0 && (path[0] == b.scopes[top].Frame || top == RootScope && !path[0].Kind.IsCommand())
+}
+
 // entryFrame names the leaf of a library that is entered by a frame.
-func entryFrame(f cct.Frame, owner ScopeID, library Library) cct.Frame {
+func entryFrame(f cct.Frame, outermost bool, library Library) cct.Frame {
 	switch {
-	case owner == RootScope && library.Is(PoolLibrary):
+	case outermost && library.Is(PoolLibrary):
 		return cct.Frame{Kind: cct.Marker, Name: idleThread}
 	case f.Unnamed:
 		return cct.Frame{Kind: f.Kind, Name: path.Base(f.Module), Module: f.Module}

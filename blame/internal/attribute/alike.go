@@ -48,7 +48,8 @@ func (d *attributor) growsAsOne(id survey.Node, share float64) bool {
 // such as a time-step loop.
 func (d *attributor) drives(id survey.Node) bool {
 	n := d.Scopes.Nodes[id]
-	return n.Parent == survey.Root || rules.Is(n.Frame, rules.MainProgram) ||
+	return n.Parent == survey.Root || d.Scopes.Nodes[n.Parent].Frame.Kind.IsCommand() ||
+		rules.Is(n.Frame, rules.MainProgram) ||
 		d.idle[id] >= threshold.Major*d.excess[id]
 }
 

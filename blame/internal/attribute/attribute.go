@@ -70,12 +70,15 @@ func (d *attributor) standsOut(id survey.Node) bool {
 // A library's time is its caller's, and an address says less than a name.
 func (d *attributor) divisible(parent, child survey.Node) bool {
 	above, n := d.Scopes.Nodes[parent].Frame, d.Scopes.Nodes[child]
+	outermost := parent == survey.Root || above.Kind.IsCommand()
 	switch {
+	case above.Kind == cct.Job: // it is late as a whole
+		return false
 	case n.Library != rules.User: // an interpreter has no caller of the user's
-		return parent == survey.Root && n.Frame.Kind != cct.Marker
+		return outermost && n.Frame.Kind != cct.Marker
 	case labels(above, n.Frame):
 		return d.callsCause(child)
-	case !n.Frame.Unnamed || parent == survey.Root || above.Unnamed:
+	case !n.Frame.Unnamed || outermost || above.Unnamed:
 		return true
 	}
 	return d.leadsToName(child) || n.Frame.Module != above.Module
@@ -114,7 +117,7 @@ func (d *attributor) split(id survey.Node) (recipients []survey.Node, own, ownVa
 			ownVariance += d.Variance[child]
 		}
 	}
-	return recipients, own, ownVariance
+	return d.withoutMatchedJobs(id, recipients), own, ownVariance
 }
 
 func (d *attributor) visit(id survey.Node, share float64) {

@@ -29,7 +29,7 @@ type decoder struct {
 	processes  int
 	traces     bool // they are wanted, and there
 	memory     rankBudget
-	familyCPU  time.Duration // the most that one image took together with its descendants
+	family     []*relative
 	refaulting time.Duration // the time in the kernel of the images that fault their memory in again and again
 }
 
@@ -42,18 +42,19 @@ func newDecoder(p *cct.Profile) *decoder {
 type image struct {
 	*decoder
 	header
-	base    int // what turns the file's node numbers into the profile's
-	numbers map[uint64]int32
-	regions map[uint64]cct.Frame // by their markers
-	calls   map[uint64]string    // the names of system calls, by the values of their nodes
-	open    map[uint64]*threadDecoder
-	threads []*threadDecoder
-	spare   [][]slot // slot tables of threads that have ended
-	ending  uint64
-	reaped  time.Duration // the CPU time of the descendants that it waited for
-	paging  paging
-	heap    heapDecoder
-	maxTag  uint64 // more repeats would outlast a thread
+	base     int // what turns the file's node numbers into the profile's
+	numbers  map[uint64]int32
+	regions  map[uint64]cct.Frame // by their markers
+	calls    map[uint64]string    // the names of system calls, by the values of their nodes
+	open     map[uint64]*threadDecoder
+	threads  []*threadDecoder
+	spare    [][]slot // slot tables of threads that have ended
+	ending   uint64
+	reaped   time.Duration // the CPU time of the descendants that it waited for
+	reapings []reaping
+	paging   paging
+	heap     heapDecoder
+	maxTag   uint64 // more repeats would outlast a thread
 }
 
 // add decodes the records after the header. On damage it keeps what came
@@ -95,8 +96,7 @@ func (d *decoder) add(name string, file *recordReader, h header) error {
 		t.Process, t.Cut = d.processes, cut
 		d.profile.Threads = append(d.profile.Threads, t.finish())
 	}
-	d.familyCPU = max(d.familyCPU,
-		im.reaped+time.Duration(totalCPU(d.profile.Threads[before:], len(d.profile.Metrics))))
+	im.joinFamily(before)
 	d.refaulting += im.paging.refaulting()
 	im.addHeap(damage != nil)
 	d.processes++
@@ -155,7 +155,7 @@ func (im *image) record(kind Kind, f *codec.Fields) bool {
 		}
 		im.profile.Lost[name] += int64(f.Below(math.MaxUint32))
 	case childrenRecord:
-		im.reaped = min(im.reaped+readMicroseconds(f), MaxLifetime)
+		im.addReaping(f)
 	case pagingRecord:
 		im.paging.add(f)
 	case EndRecord:

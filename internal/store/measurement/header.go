@@ -15,14 +15,19 @@ import (
 // Limits on what a file may claim, so that sums cannot overflow and a damaged
 // number cannot ask for much memory.
 const (
-	maxRanks    = 1 << 24
-	maxPeriod   = uint64(time.Minute)
-	MaxLifetime = 365 * 24 * time.Hour
-	maxEvents   = 16
+	maxRanks     = 1 << 24
+	maxPeriod    = uint64(time.Minute)
+	MaxLifetime  = 365 * 24 * time.Hour
+	maxEvents    = 16
+	maxArguments = 128
 )
 
-// eventEntry, in the process record, holds the name of an event.
-const eventEntry = 1
+// The entries of the process record.
+const (
+	eventEntry    = iota + 1 // the name of an event
+	parentEntry              // the id of its parent
+	argumentEntry            // one of those that tell its command
+)
 
 // header is a file's process record.
 type header struct {
@@ -35,6 +40,9 @@ type header struct {
 	period                  time.Duration
 	epoch                   cct.Time // when the monotonic clock read zero
 	events                  []string
+	hasParent               bool // it is known, and so are the arguments
+	parent                  uint64
+	arguments               []string
 }
 
 // readHeader opens a file's contents and reads their first record.
@@ -68,8 +76,13 @@ func readHeader(data []byte) (*recordReader, header, error) {
 
 // readEntry decodes one of the entries with which the process record ends.
 func (h *header) readEntry(kind uint64, f *codec.Fields) bool {
-	if kind == eventEntry && len(h.events) < maxEvents {
+	switch {
+	case kind == eventEntry && len(h.events) < maxEvents:
 		h.events = append(h.events, f.Text())
+	case kind == parentEntry:
+		h.hasParent, h.parent = true, f.Number()
+	case kind == argumentEntry && len(h.arguments) < maxArguments:
+		h.arguments = append(h.arguments, f.Text())
 	}
 	return true
 }

@@ -98,10 +98,12 @@ func (r *Rank) load(traces bool) (*cct.Profile, error) {
 		}
 	}
 	joinPeaks(p)
+	d.nameCommands()
 	d.noteUnmeasured()
 	d.notePageFaults()
 	if start, end := span(p.Threads); damaged && most < int64(end-start)/2 {
-		p.Threads, p.Heaps = nil, nil // what is left is a wrapper that waited, and would pass for an idle rank
+		// What is left is a wrapper that waited, and would pass for an idle rank.
+		p.Threads, p.Heaps, p.Unmeasured = nil, nil, nil
 	}
 	if first.rank >= 0 && launchedTwice(lives) {
 		p.Warnings = append(p.Warnings,

@@ -25,10 +25,14 @@ func (d *decoder) noteUnmeasured() {
 			"or a limit left the agent no room for them; if one is set, raise `ulimit -v`, `-d` or `-i`")
 	}
 	measured := time.Duration(totalCPU(p.Threads, len(p.Metrics)))
-	missing := d.familyCPU - measured
+	var missing time.Duration
+	for _, r := range d.family {
+		missing = max(missing, r.cpu-measured)
+	}
 	if missing > notablePeriods*p.Period && missing.Seconds() > notableShare*measured.Seconds() {
 		p.Lost[cct.MillisecondsInUnmeasuredChildren] = missing.Milliseconds()
-		warn("much of the CPU time was in child processes that were not measured, so their work is missing: " +
+		p.Unmeasured = d.unmeasuredUsage()
+		warn("much of the CPU time was in child processes that were not measured, so only its sum is known: " +
 			"they lived for under 10 ms each, are static or setuid, or cleared their environment")
 	}
 }

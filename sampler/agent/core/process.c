@@ -42,6 +42,7 @@ static void after_fork(void) {
 static void after_fork_in_child(void) {
   if (!forking) return;
   uint64_t mask = block_signals(); // no handler of the program's may run before the timers are set right
+  settings.parent = settings.pid;
   settings.pid = SYS(SYS_getpid);
   settings.forked = true;
   for (int i = 0; i < LOSSES; i++) losses[i] = 0;

@@ -231,7 +231,9 @@ bool settings_read(void) {
   settings.starter = starter;
   settings.stdin_inode = (uint64_t)settings_number("stdin", 0);
   settings.stdout_inode = (uint64_t)settings_number("stdout", 0);
-  settings.principal = settings.rank >= 0 || SYS(SYS_getppid) == starter || SYS(SYS_getpid) == starter;
+  settings.parent = SYS(SYS_getppid);
+  settings.temporary_folder = variable("TMPDIR");
+  settings.principal = settings.rank >= 0 || settings.parent == starter || SYS(SYS_getpid) == starter;
   settings.piped = !settings.principal && in_pipeline();
   settings.vdso = getauxval(AT_SYSINFO_EHDR);
   settings.first_signal = (int)settings_number("signal", SIGURG);

@@ -30,7 +30,8 @@ struct settings {
   struct source sources[MAX_SOURCES];
   int switch_metric; // the event that counts context switches, or -1
   uintptr_t vdso;
-  long pid;
+  long pid, parent; // the second is its maker, which may have ended since
+  const char *temporary_folder; // or NULL
   long starter; // the process of `hpcimb run`, on its host
   uint64_t stdin_inode, stdout_inode; // of its pipes, or 0
   bool principal; // `hpcimb run` has started this process, or it is of a rank

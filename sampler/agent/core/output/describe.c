@@ -111,4 +111,5 @@ void describe_process(void) {
   output_text(ARCHITECTURE);
   for (unsigned i = 0; i < settings.event_count; i++) describe_event(settings.event_names[i]);
   FEATURES_CALL(describe_process);
+  describe_command();
 }

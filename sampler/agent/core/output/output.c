@@ -28,7 +28,7 @@ static struct {
   uint8_t entry_kind;
   long fd;
   bool keep, failed;
-  nanos started, children; // the second is their CPU time, as far as it is written
+  nanos started;
   uint64_t written, losses[LOSSES];
   struct paging {
     uint64_t faults, kernel_microseconds, peak_kilobytes;
@@ -38,13 +38,6 @@ static struct {
   unsigned named_call_count;
   char path[PATH_SIZE];
 } out BULK;
-
-static nanos children_cpu(void) {
-  struct rusage usage = {0};
-  SYS(SYS_getrusage, RUSAGE_CHILDREN, &usage);
-  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
-         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
-}
 
 static struct paging paging(void) {
   struct rusage usage = {0};
@@ -58,10 +51,10 @@ void output_reset(nanos started) {
   out.size = CHUNK_HEADER;
   out.fd = -1;
   out.started = started;
-  out.children = children_cpu();
   out.paging = paging();
 }
 
+bool output_has_whole_life(void) { return settings.begin < out.started; }
 bool output_failed(void) { return out.failed; }
 void output_keep(void) { out.keep = true; }
 
@@ -220,7 +213,7 @@ void output_system_call(uint64_t value) {
 
 static void write_paging(void) {
   struct paging now = paging();
-  if (now.faults <= out.paging.faults || settings.begin >= out.started) return; // or they may precede the window
+  if (now.faults <= out.paging.faults || !output_has_whole_life()) return;
   output_begin(RECORD_PAGING);
   output_numbers(NUMBERS(now.faults - out.paging.faults, now.kernel_microseconds - out.paging.kernel_microseconds,
                          now.peak_kilobytes));
@@ -239,13 +232,6 @@ void output_flush(enum ending ending) {
     output_numbers(NUMBERS((uint64_t)cause, count - out.losses[cause]));
     output_end();
     out.losses[cause] = count;
-  }
-  nanos children = children_cpu();
-  if (children > out.children && settings.begin < out.started) { // else they may have run before the window
-    output_begin(RECORD_CHILDREN);
-    output_number((uint64_t)((children - out.children) / MICROSECOND));
-    output_end();
-    out.children = children;
   }
   write_paging();
   if (ending) {

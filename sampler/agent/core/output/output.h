@@ -50,6 +50,9 @@ void output_module(unsigned number);
 // frame of MODULE_SYSCALL: one more than the call's number, or 0.
 void output_system_call(uint64_t value);
 
+// output_has_whole_life reports whether the process started within the measured window, as the kernel's counts do.
+bool output_has_whole_life(void);
+
 // output_keep marks the process as worth a file, however brief.
 void output_keep(void);
 
@@ -75,6 +78,9 @@ void output_warn(const char *what, const char *path, int error);
 // describe_process and describe_module write the contents of those records.
 void describe_process(void);
 void describe_module(unsigned number);
+
+// describe_command adds the parent, and what tells the command from others, to the record of the process.
+void describe_command(void);
 
 // describe_event adds the name of an event to the record of the process.
 void describe_event(const char *name);
