@@ -219,7 +219,7 @@ func warnings(b, a *side, scaling bool) []cct.Warning {
 				"--no-traces puts two measurement folders on a par")
 	case b.Report.Ranks > 1 && a.Report.Ranks > 1:
 		add("methods_differ",
-			"only one run is judged by recorded MPI calls, which show more imbalance than samples do; "+
+			"only one run is judged by recorded waits, which show more imbalance than samples do; "+
 				"measure both with this hpcimb")
 	}
 	for _, s := range []*side{b, a} {

@@ -90,7 +90,7 @@ func diffAnswer(c *diff.Comparison) (answer, detail string) {
 	}
 	if caption.Crowded(c.Before.ElapsedSeconds, c.Before.ReplayedSeconds) ||
 		caption.Crowded(c.After.ElapsedSeconds, c.After.ReplayedSeconds) {
-		detail += fmt.Sprintf(" But ranks shared cores: with one for each, the run goes from %s to %s.",
+		detail += fmt.Sprintf(" But workers shared cores: with one for each, the run goes from %s to %s.",
 			textfmt.Seconds(c.Before.ReplayedSeconds), textfmt.Seconds(c.After.ReplayedSeconds))
 	}
 	return answer, detail

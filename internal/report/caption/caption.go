@@ -57,7 +57,7 @@ func WithCores(r *blame.Report) string {
 	case stopped > 0 && !Crowded(r.ElapsedSeconds-stopped, r.ReplayedSeconds):
 		return " without its stops"
 	}
-	return " with a core for each rank"
+	return " with a core for each worker"
 }
 
 // Length says how long the run took, and would take with enough cores.
@@ -71,7 +71,7 @@ func Length(r *blame.Report) string {
 // Source names what the verdict was made from.
 func Source(r *blame.Report) string {
 	if r.Method == blame.ByReplay {
-		return "recorded MPI calls and traces"
+		return "recorded waits and traces"
 	}
 	return r.Method
 }

@@ -30,7 +30,7 @@ func Code(path cct.Path) string {
 // Where says where such waiting happens or, of a dependency, on what.
 func Where(r *blame.Report, w blame.Waiting) string {
 	if w.Kind == blame.NoCore {
-		return "while ranks could have run, but had no core"
+		return "while workers could have run, but had no core"
 	}
 	if w.Kind == blame.Stopped {
 		return "while the program was stopped"

@@ -17,7 +17,7 @@ func Answer(r *blame.Report, o Scope, plusMinus string) (headline string, detail
 	if !r.Quality.Timed && r.WasteErrorSeconds > 0 {
 		saving += " " + plusMinus + " " + textfmt.Seconds(r.WasteErrorSeconds)
 	}
-	saving += " (" + share(r, r.WasteSeconds, o) + ")"
+	saving += " (" + share(r, r.WasteSeconds, o) + WithCores(r) + ")"
 	unknown := textfmt.Seconds(r.UnknownSeconds) + " (" + share(r, r.UnknownSeconds, o) + ")"
 	switch found := len(r.Findings) > 0 || r.UnplacedSeconds > 0; {
 	case r.TooShort():
@@ -64,7 +64,7 @@ func share(r *blame.Report, seconds float64, o Scope) string {
 	if r.PausedSeconds > 0 {
 		whole = "the measured time"
 	}
-	return textfmt.Percent(seconds/max(r.ReplayedSeconds, 1e-9)) + " of " + whole + WithCores(r)
+	return textfmt.Percent(seconds/max(r.ReplayedSeconds, 1e-9)) + " of " + whole
 }
 
 // UnknownTitle heads what [Unknown] words.
