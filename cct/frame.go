@@ -114,5 +114,6 @@ const (
 	NotSampled   = "[not sampled]"           // CPU time that no sample describes
 	NotObserved  = "[blocked, not observed]" // a block too short for its stack to be seen
 	WithoutCore  = "[waiting for a core]"    // work that was held up by the scheduler
+	Naps         = "[loop of naps]"          // short sleeps with next to no work between
 	RegionBody   = "[parallel region]"       // in profiles only: the next node is the entry of an OpenMP body
 )

@@ -27,6 +27,7 @@ type thread struct {
 
 	// The rest is known only where a rank has several threads.
 	barrier   bool                    // it meets others at a pthread barrier
+	polls     bool                    // it is of a pool whose idle threads nap
 	routine   cct.Frame               // the function in which it started, if that was seen
 	hottest   string                  // the function that it works in most
 	functions map[cct.ContextID]int64 // its work in each; none for a first thread
@@ -150,7 +151,7 @@ func (t *thread) needsSlotAt(key metrics.Key) bool {
 }
 
 // inTeam reports whether the thread is expected to have a share of the work, even if it has none.
-func (t *thread) inTeam() bool { return t.Team || t.barrier }
+func (t *thread) inTeam() bool { return t.Team || t.barrier || t.polls }
 
 // oftenBusy leaves out the time without a core, of which a thread that only wakes now and then may have much.
 func (t *thread) oftenBusy() bool {

@@ -111,8 +111,10 @@ func largestPool(threads []*thread, period time.Duration) int {
 		}
 		return ""
 	}
+	polling := where(threads, func(t *thread) bool { return t.polls })
 	return max(largestTeam(where(threads, func(t *thread) bool { return t.Team }), runtime, period),
-		largestTeam(atBarriers, routine, period), mostSiblings(threads, period))
+		largestTeam(atBarriers, routine, period), atOnce(polling, (*thread).life, 0, period),
+		mostSiblings(threads, period))
 }
 
 // mostSiblings returns how many threads with one kind of work are busy at once. Pools of different kinds are counted
@@ -226,6 +228,7 @@ func findWorkers(threads []*thread, p *cct.Profile, tree *cct.Tree, unmeasured [
 		t.intervals = t.when(func(span cct.Span) bool { return isBusy(span.State) })
 	}
 	findSiblings(threads)
+	findPollers(threads, tree)
 	explained := countAwaitedSleeps(threads, p, unmeasured)
 	findJobs(threads)
 	addLastArrivers(threads)
