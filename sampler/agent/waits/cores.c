@@ -5,9 +5,9 @@
 #include "core/observer/stops.h"
 #include "core/threads.h"
 
-// A reading takes about half a microsecond, so these cost at most 1% and 10%. The second holds for a while after an
-// absence: threads that yield to each other have many brief ones, which would else be put down to the next work.
-#define READING_INTERVAL (50 * MICROSECOND)
+// A reading takes about half a microsecond, so READING_INTERVAL costs at most 1%, and this 10%. It holds for a while
+// after an absence: threads that yield to each other have many brief ones, which would else be put down to the next
+// work.
 #define CROWDED_INTERVAL (5 * MICROSECOND)
 #define CROWDED_FOR MILLISECOND
 
@@ -37,6 +37,10 @@ static nanos without_core(struct cores *c, nanos off_cpu) {
     enum { MEMORY = 8 }; // of the running mean, in absences
     nanos each = off_cpu / preemptions;
     c->preemption += c->preemption ? (each - c->preemption) / MEMORY : each;
+  }
+  if (preemptions > 0 && off_cpu < (preemptions + MAX(sleeps, 0)) * READING_INTERVAL) {
+    enum { FREQUENT = 8 }; // brief absences are so if they take this part of the time
+    c->yielding_until = MIN(MAX(c->yielding_until, c->boundary) + FREQUENT * off_cpu, c->boundary + CROWDED_FOR);
   }
   // With neither, the host of a virtual machine has taken the core. With both, only an estimate is to be had.
   return sleeps <= 0 ? off_cpu : MIN(off_cpu, MAX(preemptions, 0) * c->preemption);

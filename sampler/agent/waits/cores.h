@@ -16,6 +16,7 @@ struct cores {
   nanos boundary;  // the last entry or exit
   nanos wall, cpu; // the clocks at the last reading
   nanos next_reading, crowded_until;
+  nanos yielding_until;     // brief absences have lately been frequent
   long sleeps, preemptions; // the kernel's counts, after the last absence
   nanos preemption;         // how long one has lately lasted, or 0
   struct absence aside;     // what cores_aside has found since the last cores_absence
@@ -42,8 +43,19 @@ static inline struct absence cores_absence(struct cores *c, nanos now) {
   return a;
 }
 
+// An interval shorter than this hides no absence of note, unless such are frequent.
+#define READING_INTERVAL (50 * MICROSECOND)
+
+// The members of a team wait for each other's readings, so that their costs add up. After short intervals they read
+// only this often, which is enough to notice frequent absences.
+#define LONGEST_UNREAD MILLISECOND
+
 // cores_aside is for the calls between threads. It returns the time without a core since either was last called.
 static inline nanos cores_aside(struct cores *c, nanos now) {
+  if (now - c->boundary < READING_INTERVAL && now - c->wall < LONGEST_UNREAD && now >= c->yielding_until) {
+    c->boundary = now;
+    return 0;
+  }
   struct absence a = cores_pass(c, now);
   c->aside.off_cpu += a.off_cpu;
   c->aside.no_core += a.no_core;
