@@ -77,8 +77,11 @@ func (b *bench) regions() error {
 	if err != nil {
 		return err
 	}
-	return rounds.Compare(b.Folder(), "One OpenMP region of 100,000 a second, in ns", b.rounds, rounds.Printed,
-		b.withAndWithout(program)...)
+	const title = "One OpenMP region of 100,000 a second, in ns, "
+	const firstWindow = "500" // batches, which outlast it
+	return errors.Join(
+		rounds.Compare(b.Folder(), title+"in the first window", b.rounds, rounds.Printed, b.withAndWithout(program)...),
+		rounds.Compare(b.Folder(), title+"later", b.rounds, rounds.Printed, b.withAndWithout(program, firstWindow)...))
 }
 
 func (b *bench) locks() error {
