@@ -67,3 +67,41 @@ func TestRanksThatShareCoresAndWhatIf(t *testing.T) {
 		assert.Contains(t, o.stderr, want.text, flags)
 	}
 }
+
+func TestThreadsAndProcessesThatShareCores(t *testing.T) {
+	const threads, unit, steps = 3, 0.01, 12
+	openMPI := mpiRuntimes[0]
+	for name, c := range map[string]struct {
+		compiler, how string
+		ranks         int
+	}{
+		"libgomp":    {"gcc", "regions", 1},
+		"libomp":     {"clang", "barriers", 1},
+		"semaphores": {"gcc", "semaphores", 1},
+		"pool":       {"gcc", "pool", 1},
+		"children":   {"gcc", "children", 1},
+		"hybrid":     {openMPI.compiler + " -DWITH_MPI", "regions", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t)
+			command := words(w.compile(c.compiler, "teams.c", "-fopenmp"), c.how, threads, "0.01", steps)
+			if c.ranks > 1 {
+				command = words(w.launch(openMPI, c.ranks), command)
+			}
+			input := w.measureWaits(command...)
+			report, workers := w.report(input), threads*c.ranks
+			require.Equal(t, []any{blame.ByReplay, workers}, []any{report.Method, report.Workers})
+			waste := 2 * unit * steps * (1 - 1/float64(workers))
+			assert.InEpsilon(t, waste, report.WasteSeconds, 0.3)
+			require.NotEmpty(t, report.Findings)
+			assert.True(t, passes(report.Findings[0].Path, "step"), "%v", report.Findings[0].Path)
+
+			var answer struct {
+				Saving float64 `json:"saving_seconds"`
+			}
+			w.decode(&answer, "whatif", input, "--balance", "step")
+			assert.InEpsilon(t, waste, answer.Saving, 0.4)
+		})
+	}
+}

@@ -19,6 +19,7 @@ struct feature {
   // In each of the program's threads. Its record may have been another's.
   void (*thread_start)(struct thread *t, bool forked);
   void (*thread_end)(struct thread *t);
+  void (*process_end)(void); // in the one that exits or execs, before the last chunk
 
   // In a thread that makes another, or forks: then `child` is NULL. Only a success is followed by the second.
   void (*before_spawn)(struct thread *child, struct caller caller);

@@ -57,7 +57,9 @@ static void after_fork_in_child(void) {
 }
 
 static void finish(enum ending ending) {
-  if (agent_active()) observer_pause(ending);
+  if (!agent_active()) return;
+  FEATURES_CALL(process_end);
+  observer_pause(ending);
 }
 
 static void on_quick_exit(void) { finish(END_EXIT); }

@@ -100,7 +100,9 @@ static void record(struct thread *t, struct scratch *scratch, const void *uconte
     nanos late = lateness(t, wall, cpu, header.in_kernel);
     wall -= late;
     cpu -= late;
-    header.slept = (wall - t->last_wall) - (cpu - t->last_cpu) > NOTABLE_ABSENCE && has_slept(t);
+    nanos absence = (wall - t->last_wall) - (cpu - t->last_cpu);
+    header.slept = absence > NOTABLE_ABSENCE && has_slept(t);
+    if (absence > NOTABLE_ABSENCE && !header.slept) t->preempted += absence;
     t->last_wall = wall;
     t->last_cpu = cpu;
   }

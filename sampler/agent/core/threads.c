@@ -88,7 +88,7 @@ static void go_live(struct thread *t, bool forked) {
   t->tid = SYS(SYS_gettid);
   t->last_wall = t->start_wall = clock_now();
   t->last_cpu = t->start_cpu = clock_cpu();
-  t->last_sleeps = 0;
+  t->last_sleeps = t->preempted = 0;
   t->last_depth = 0;
   ring_reset(&t->ring);
   journal_forget(t);

@@ -45,6 +45,7 @@ struct thread {
   struct altstack altstack;
   nanos last_wall, last_cpu, last_tick, rest_until;
   long last_sleeps;
+  volatile nanos preempted; // its time off the CPU between two samples that had no sleep between them
   unsigned last_depth; // of last_frames
 
   struct ring ring;

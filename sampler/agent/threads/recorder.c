@@ -4,6 +4,7 @@
 
 #include "core/feature.h"
 #include "core/observer/observer.h"
+#include "core/output/output.h"
 #include "waits/thread.h"
 
 enum {
@@ -277,9 +278,17 @@ static void thread_end(struct thread *t) {
   recorder_give(r);
 }
 
+// The observer writes the process's end, but only the thread can tell for how long it has lacked a core.
+static void process_end(void) {
+  struct thread_recorder *r = self && clock_now() - self->start_wall >= TOO_BRIEF ? recorder_take() : NULL;
+  if (!r) return;
+  if (!r->call.kind) call_time(r);
+  recorder_give(r);
+}
+
 static void configure(void) { calls_wanted = settings.traces; }
 
 static void stop(void) { calls_wanted = false; }
 
 FEATURE(threads, .configure = configure, .stop = stop, .thread_start = thread_start, .thread_end = thread_end,
-        .before_spawn = before_spawn, .after_spawn = spawned);
+        .process_end = process_end, .before_spawn = before_spawn, .after_spawn = spawned);

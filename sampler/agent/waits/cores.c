@@ -25,7 +25,7 @@ void cores_resume(struct cores *c, nanos now) {
 }
 
 // without_core returns the part of an absence that was no sleep. A sleep includes the time to wake from it.
-static nanos without_core(struct cores *c, nanos off_cpu) {
+static nanos without_core(struct cores *c, nanos off_cpu, nanos by_samples) {
   struct rusage usage;
   usage.ru_nvcsw = c->sleeps;
   usage.ru_nivcsw = c->preemptions;
@@ -43,14 +43,15 @@ static nanos without_core(struct cores *c, nanos off_cpu) {
     c->yielding_until = MIN(MAX(c->yielding_until, c->boundary) + FREQUENT * off_cpu, c->boundary + CROWDED_FOR);
   }
   // With neither, the host of a virtual machine has taken the core. With both, only an estimate is to be had.
-  return sleeps <= 0 ? off_cpu : MIN(off_cpu, MAX(preemptions, 0) * c->preemption);
+  return sleeps <= 0 ? off_cpu : MIN(off_cpu, preemptions > 0 ? MAX(preemptions * c->preemption, by_samples) : 0);
 }
 
 struct absence cores_read(struct cores *c, nanos now, nanos interval) {
   nanos cpu = clock_cpu(), off_cpu = (now - c->wall) - (cpu - c->cpu);
+  nanos preempted = self ? self->preempted : c->preempted;
   struct absence a = {0, 0};
   if (off_cpu >= LEAST_ABSENCE) {
-    nanos no_core = without_core(c, off_cpu);
+    nanos no_core = without_core(c, off_cpu, preempted - c->preempted);
     nanos stopped = MAX(stops_total(now) - stops_total(now - interval), 0); // which to the kernel is sleep
     no_core = MIN(no_core + stopped, off_cpu);
     if (no_core) c->crowded_until = now + CROWDED_FOR;
@@ -58,6 +59,7 @@ struct absence cores_read(struct cores *c, nanos now, nanos interval) {
   }
   c->wall = now;
   c->cpu = cpu;
+  c->preempted = preempted;
   c->next_reading = now + (now < c->crowded_until ? CROWDED_INTERVAL : READING_INTERVAL);
   return a;
 }

@@ -19,6 +19,7 @@ struct cores {
   nanos yielding_until;     // brief absences have lately been frequent
   long sleeps, preemptions; // the kernel's counts, after the last absence
   nanos preemption;         // how long one has lately lasted, or 0
+  nanos preempted;          // as in its thread, at the last reading
   struct absence aside;     // what cores_aside has found since the last cores_absence
 };
 
