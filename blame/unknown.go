@@ -17,8 +17,12 @@ import (
 )
 
 // addUnknown needs the waste and the findings.
-func (a *analysis) addUnknown(r *Report) {
-	list := a.unmeasured()
+func (a *analysis) addUnknown(r *Report) error {
+	idle, err := a.idleThreads()
+	if err != nil {
+		return err
+	}
+	list := append(a.unmeasured(), idle)
 	if len(a.Workers) > 1 {
 		list = slices.Concat(list, a.doubtfulTime(), a.doubtfulWaits(), []Unknown{a.crowding()})
 		if len(r.Findings) == 0 && r.UnplacedSeconds == 0 { // else the error bar stands beside a saving
@@ -41,6 +45,25 @@ func (a *analysis) addUnknown(r *Report) {
 	if r.CannotTell || seconds-noise > threshold.Notable*a.length {
 		r.Unknown, r.UnknownSeconds = list, min(seconds, max(a.length-r.WasteSeconds, 0))
 	}
+	return nil
+}
+
+// idleThreads allows for a pool of which only one thread ever had work. The others then pass for helpers, and leave
+// a single worker.
+func (a *analysis) idleThreads() (Unknown, error) {
+	var threads float64
+	if len(a.Run.Workers) == 1 && len(a.Run.Helpers) == 1 && a.Options.Workers == nil && !a.Stretch() {
+		row, err := a.Data.Row(len(a.Run.Workers))
+		if err != nil {
+			return Unknown{}, err
+		}
+		for i, key := range row.Keys {
+			if key.State == cct.WaitThread {
+				threads += float64(row.At(i)[cct.Wall]) / 1e9 / a.Elapsed
+			}
+		}
+	}
+	return a.unknown(advice.IdleThreads, a.length*threads/(threads+1)), nil
 }
 
 func (a *analysis) unknown(reason advice.Reason, seconds float64) Unknown {

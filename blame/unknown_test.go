@@ -106,3 +106,11 @@ func TestAShortRunIsAllUnknown(t *testing.T) {
 	assert.True(t, r.CannotTell)
 	assert.InDeltaMapValues(t, map[string]float64{"few_samples": 0.02}, unknownByReason(r), 1e-6)
 }
+
+func TestAPoolWithOneJobIsNotCalledBalanced(t *testing.T) {
+	rank, first, second := pair()
+	first.Do(1000, "main;search")
+	second.Do(1000, "start_thread;serve;usleep;waiting:thread")
+	r := verdictOn(t, merge.Options{}, rank)
+	assert.InDelta(t, 0.5, r.WasteSeconds+r.UnknownSeconds, 1e-6)
+}

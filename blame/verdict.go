@@ -74,7 +74,9 @@ func Analyse(ctx context.Context, data metrics.Data, o Options) (*Report, error)
 	if few := a.tooFewSamples(); few != nil {
 		r.Findings, r.UnplacedSeconds, r.Warnings = []Finding{}, 0, append(few, r.Warnings...)
 	}
-	a.addUnknown(r)
+	if err = a.addUnknown(r); err != nil {
+		return nil, err
+	}
 	r.Steps = a.steps(r)
 	r.followSteps()
 	if err = a.addGroups(r); err != nil {

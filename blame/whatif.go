@@ -79,7 +79,9 @@ func WhatIf(ctx context.Context, data metrics.Data, o Options, change Change, mo
 	}
 	p := &Prediction{Verdict: a.newReport()}
 	p.Verdict.Warnings = slices.Concat(a.tooFewSamples(), p.Verdict.Warnings, a.oversubscribed(0), a.blindSpots())
-	a.addUnknown(p.Verdict)
+	if err = a.addUnknown(p.Verdict); err != nil {
+		return nil, err
+	}
 	if len(change.Edits) == 0 && !change.IdealNetwork {
 		p.Ranking, err = a.rank(cmp.Or(most, len(a.Scopes.Nodes)))
 		return p, err

@@ -18,6 +18,7 @@ const (
 	SharedCores   Reason = "shared_cores"
 	MissingRanks  Reason = "missing_ranks"
 	Unmeasured    Reason = "unmeasured"
+	IdleThreads   Reason = "idle_threads"
 	LostSamples   Reason = "lost_samples"
 	Pauses        Reason = "uneven_pauses"
 	Noise         Reason = "noise"
@@ -50,6 +51,8 @@ var reasons = map[Reason]struct{ what, remedy string }{
 		"measure all ranks, or ask about the measured ones alone with --workers"},
 	Unmeasured: {"for threads or processes that were not measured",
 		"see the warning `unmeasured`, or ask about the measured ones alone with --workers"},
+	IdleThreads: {"for threads that only waited, and were left out as helpers",
+		"if they are a pool, it had one job: split that, or its input; if not, ask with `--workers 0`"},
 	LostSamples:   {"in samples that were dropped", "measure with a lower `run --rate`"},
 	Pauses:        {"in which some workers had paused the measurement and others not", "pause all at the same points"},
 	Noise:         {"within the error bar", measureLonger},
@@ -70,7 +73,7 @@ func (r Reason) Remedy() string { return reasons[r].remedy }
 // FlattersEfficiency reports whether the reason's time may be idle, and yet does not lower the efficiency.
 func (r Reason) FlattersEfficiency() bool {
 	switch r {
-	case Sleep, Device, Polling, SharedCores, MissingRanks, Unmeasured:
+	case Sleep, Device, Polling, SharedCores, MissingRanks, Unmeasured, IdleThreads:
 		return true
 	default:
 		return false
