@@ -49,7 +49,8 @@ func (v *verdict) adviseOnImbalance(p *piece) (_ string, err error) {
 	trends := map[string]advice.Trend{Steady: advice.Steady, Drifting: advice.Drifting, Rotating: advice.Rotating}
 	waits := v.Scopes.Inclusive(v.Mean(survey.Is(cct.WaitTeam)))[p.node]
 	facts := advice.Imbalance{Trend: trends[p.Trend], Late: p.Late, BetweenRanks: p.betweenRanks(),
-		OpenMP: v.waitsInOpenMP(p) || rules.Any(p.Frames, rules.ParallelBody), Tasks: rules.Any(p.Frames, rules.TaskBody),
+		OpenMP:     v.waitsInOpenMP(p) || rules.Any(p.Frames, rules.ParallelBody),
+		Tasks:      rules.Any(p.Frames, rules.TaskBody),
 		Goroutines: rules.Any(v.Data.Tree().Frames(), rules.GoProgram), Everything: p.Cause == MoreOfEverything,
 		SlowHost: advice.CodeSlowHost.In(v.warnings), SlowWorker: advice.CodeSlowWorker.In(v.warnings),
 		Slight:       p.WasteSeconds < max(threshold.Slight*v.length, threshold.Major*p.MeanSeconds),
@@ -99,7 +100,8 @@ func (v *verdict) mostlySleep(id survey.Node) bool {
 }
 
 func (v *verdict) mostlyAllocation(id survey.Node) bool {
-	return v.mostly(id, func(s cct.State) bool { return s.Useful() || s == cct.WaitLock }, func(below survey.Node) bool {
+	counts := func(s cct.State) bool { return s.Useful() || s == cct.WaitLock }
+	return v.mostly(id, counts, func(below survey.Node) bool {
 		return rules.Is(v.Scopes.Nodes[below].Frame, rules.Allocator) ||
 			rules.Is(v.Scopes.Nodes[below].Frame, rules.Deallocator)
 	})
@@ -113,10 +115,11 @@ func (v *verdict) mostlyInLoops(id survey.Node) bool {
 
 // heedNowait advises against another schedule where the source around a parallel region has `nowait`.
 func (r *Report) heedNowait(sources excerpt.Sources) {
+	hasNowait := func(f cct.Frame) bool { return sources.Mention(f.Source.File, "nowait") }
 	for i, f := range r.Findings {
 		if f.Kind == Imbalance && f.Cause == "" && f.Follows == nil && f.WithinRankSeconds >= f.BetweenRanksSeconds &&
 			!rules.Any(f.Frames, rules.TaskBody) && rules.Any(f.Frames, rules.ParallelBody) &&
-			slices.ContainsFunc(f.Frames, func(frame cct.Frame) bool { return sources.Mention(frame.Source.File, "nowait") }) {
+			slices.ContainsFunc(f.Frames, hasNowait) {
 			r.Findings[i].Advice = advice.Imbalance{OpenMP: true, Nowait: true}.Advice()
 		}
 	}

@@ -257,7 +257,7 @@ func (v *verdict) isSerial(loads []float64) bool {
 func (v *verdict) isSerialInTurn(s cause, mean float64) bool {
 	team := float64(len(v.Workers)) / float64(len(v.Ranks))
 	return s.rotation != nil && team > 1 && s.between < s.Waste/2 &&
-		mean*team >= threshold.FewSamples*v.Period && s.Waste-s.between >= threshold.NearlyAll*mean*(team-1)
+		mean*team >= threshold.EnoughSamples*v.Period && s.Waste-s.between >= threshold.NearlyAll*mean*(team-1)
 }
 
 func (v *verdict) recordedWaits(s cause) bool { return v.between.Recorded && s.between > s.Waste/2 }

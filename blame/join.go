@@ -93,8 +93,8 @@ func (v *verdict) isEverything(group []*piece, late int) bool {
 	share := excess(loads) / loads[late]
 	alike := !slices.ContainsFunc(group, func(p *piece) bool {
 		expected := share * p.loads[late]
-		return p.Kind == Serial ||
-			threshold.Significant(math.Abs(p.leadOf(late)-expected)-threshold.Likeness*expected, v.Noise(p.loads[late]), 1)
+		departure := math.Abs(p.leadOf(late)-expected) - threshold.Likeness*expected
+		return p.Kind == Serial || threshold.Significant(departure, v.Noise(p.loads[late]), 1)
 	})
 	many := len(group) > 2
 	return most && (many || alike) || many && alike
@@ -103,7 +103,8 @@ func (v *verdict) isEverything(group []*piece, late int) bool {
 // outermost leaves out the pieces that lie within others, whose loads include theirs.
 func (v *verdict) outermost(group []*piece) (outer []*piece) {
 	for _, p := range group {
-		if !slices.ContainsFunc(group, func(o *piece) bool { return o.node != p.node && v.Scopes.Contains(o.node, p.node) }) &&
+		around := func(o *piece) bool { return o.node != p.node && v.Scopes.Contains(o.node, p.node) }
+		if !slices.ContainsFunc(group, around) &&
 			!slices.ContainsFunc(outer, func(o *piece) bool { return o.node == p.node }) {
 			outer = append(outer, p)
 		}
@@ -171,7 +172,8 @@ func (v *verdict) addRivals(groups [][]*piece, g int) error {
 		rest := floats.SubTo(make([]float64, len(v.Workers)), v.Each(cct.State.Useful), whole.loads)
 		next := floats.MaxIdx(rest)
 		other := slices.IndexFunc(groups, func(group []*piece) bool {
-			return group != nil && group[0] != groups[g][0] && group[0].uneven() && group[0].leadOf(next) > excess(rest)/2
+			return group != nil && group[0] != groups[g][0] && group[0].uneven() &&
+				group[0].leadOf(next) > excess(rest)/2
 		})
 		if other >= 0 {
 			first, last := min(g, other), max(g, other)

@@ -94,7 +94,8 @@ func (a *analysis) newReport() *Report {
 	r := &Report{Schema: Schema, Program: a.Run.Program, Job: a.Run.Job, ElapsedSeconds: a.elapsed,
 		ReplayedSeconds: a.length, PausedSeconds: survey.ToNanoseconds(a.Elapsed - a.Measured - a.Stopped),
 		FromSeconds: a.From.Seconds(), Ranks: len(a.Ranks), Workers: len(a.Workers), Method: a.method(),
-		Findings: []Finding{}, Groups: []GroupSummary{}, Unknown: []Unknown{}, Warnings: append([]cct.Warning{}, a.Run.Warnings...),
+		Findings: []Finding{}, Groups: []GroupSummary{}, Unknown: []Unknown{},
+		Warnings: append([]cct.Warning{}, a.Run.Warnings...),
 		Quality: Quality{Samples: q.Samples, Unwound: 1 - float64(q.Partial)/float64(max(q.Samples, 1)),
 			ExcludedThreads: q.ExcludedThreads, RateHz: 1 / a.Period, Lost: map[string]int64{},
 			DroppedContexts: q.DroppedContexts}}
@@ -197,7 +198,8 @@ func (r *Report) annotate(data metrics.Data, o Options) error {
 	if !o.NoSource {
 		err = r.quoteSource(data, o)
 	}
-	if err == nil && o.From == 0 && o.To == 0 && o.Workers == nil { // a schedule's saving is predicted for the whole run
+	// A schedule's saving is predicted for the whole run.
+	if err == nil && o.From == 0 && o.To == 0 && o.Workers == nil {
 		err = adviseOnLoops(data, r)
 	}
 	return err

@@ -8,7 +8,6 @@ import (
 	"github.com/hpcimb/hpcimb/cct"
 	"github.com/hpcimb/hpcimb/internal/query/views"
 	"github.com/hpcimb/hpcimb/internal/rules"
-	"github.com/hpcimb/hpcimb/internal/textfmt"
 	"github.com/hpcimb/hpcimb/metrics"
 )
 
@@ -64,7 +63,7 @@ func FindingSubject(tree *cct.Tree, f *blame.Finding) (Subject, bool) {
 	}
 	name := withFunction(tree, f.Contexts[0], f.Path[len(f.Path)-1])
 	if len(f.Parts) > 1 {
-		name += " and " + textfmt.Count(len(f.Parts)-1, "other place")
+		name += " and more"
 	}
 	return Subject{Name: name, Path: strings.Join(f.Path, " > "), Contexts: f.Contexts, Finding: f}, true
 }

@@ -140,7 +140,8 @@ func (p *page) finding(number int, f blame.Finding, r *blame.Report) {
 		purpose, input = "plot it, from the same inputs", "INPUT..."
 	}
 	p.command(indent, purpose, fmt.Sprintf("hpcimb plot %s%s --context %d", input, p.Flags, f.Context))
-	if first := slices.IndexFunc(r.Findings, func(g blame.Finding) bool { return g.Advice == f.Advice }); first+1 < number {
+	first := slices.IndexFunc(r.Findings, func(g blame.Finding) bool { return g.Advice == f.Advice })
+	if first+1 < number {
 		p.paragraph(indent, "try: as for finding %d", first+1)
 		return
 	}

@@ -51,7 +51,8 @@ func answerVerdict(q *query) (any, error) {
 func unknown(r *blame.Report) []string {
 	lines := []string{}
 	for _, u := range r.Unknown {
-		lines = append(lines, textfmt.Text(textfmt.Seconds(u.Seconds)+" "+caption.Unknown(u)+". To know: "+u.Advice+"."))
+		line := textfmt.Seconds(u.Seconds) + " " + caption.Unknown(u) + ". To know: " + u.Advice + "."
+		lines = append(lines, textfmt.Text(line))
 	}
 	return lines
 }

@@ -58,10 +58,9 @@ func (f Imbalance) Advice() string {
 	case f.OpenMP:
 		return f.inOpenMP()
 	case f.RunsOut:
-		return "the others run out of work first: if it is divided in advance, hand it out from a shared counter; " +
-			"if it is handed out already, start the longest job first, or split it"
+		return "the others run out of work first: " + handOut
 	case f.Trend == Steady:
-		return fmt.Sprintf("give %s less: if any thread can do any item, take them from a shared counter", f.Late)
+		return "give " + f.Late + " less: " + handOut
 	}
 	return "if any thread can do any item, cut the work into smaller pieces, which they take from a shared counter"
 }
@@ -95,12 +94,15 @@ func (f Imbalance) inOpenMP() string {
 	case f.SeveralLoops:
 		return "find the uneven one among the parallel loops in here with " + predict
 	case f.Slight:
-		return "keep the schedule unless " + predict + " predicts a gain: for so small a difference, another may cost " +
-			"more than it saves"
+		return "keep the schedule unless " + predict + " predicts a gain: for so small a difference, another may " +
+			"cost more than it saves"
 	}
 	return "if " + staticNotNeeded + ", give the loop schedule(dynamic) with a chunk size of about a sixteenth of a " +
 		"thread's iterations; " + predict + " predicts the gain"
 }
+
+const handOut = "if the work is divided in advance, hand it out from a shared counter; if it is handed out already, " +
+	"start the longest job first, or split it"
 
 const staticNotNeeded = "no `nowait` or thread's own data relies on a static schedule"
 
@@ -145,8 +147,8 @@ func (f Serial) Advice() string {
 		return "divide this among the ranks or, if they do not need its result at once, let them go on with a " +
 			"non-blocking call"
 	case f.OpenMP && f.InRegion:
-		return "one thread has all of this within a parallel region: if its parts are independent, share them out, as " +
-			"iterations or as tasks"
+		return "one thread has all of this within a parallel region: if its parts are independent, share them out, " +
+			"as iterations or as tasks"
 	case f.OpenMP && f.Loop:
 		return "if the iterations here are independent, and take some tens of microseconds together, make this a " +
 			"parallel loop"

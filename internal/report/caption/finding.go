@@ -37,7 +37,8 @@ func Functions(f blame.Finding) (list []Function) {
 		name := Code(p.Frames.WithoutLoops())
 		i := slices.IndexFunc(list, func(g Function) bool { return g.Name == name })
 		if i < 0 {
-			i, list = len(list), append(list, Function{Name: name, Late: p.Late, Place: cct.Position{File: p.File, Line: p.Line}})
+			i = len(list)
+			list = append(list, Function{Name: name, Late: p.Late, Place: cct.Position{File: p.File, Line: p.Line}})
 		}
 		list[i].Seconds += p.WasteSeconds
 	}
