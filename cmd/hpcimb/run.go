@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -96,7 +97,7 @@ func run(ctx context.Context, command []string, options sampler.Options, quiet b
 	if !quiet && !session.Launched {
 		guardMemory(ctx, "too little memory for a verdict here; with more, run: hpcimb report "+
 			textfmt.Word(session.Folder), exit.Status)
-		sayVerdict(ctx, session.Folder)
+		sayVerdict(ctx, session.Folder, session.Survivors())
 	}
 	imitate(exit)
 	return statusError{status: exit.Status}
@@ -112,7 +113,11 @@ func sayNewWarnings(session *sampler.Session) {
 
 // sayVerdict prints the first lines of the report, if they can be had quickly.
 // Nothing that happens here may change the exit status.
-func sayVerdict(ctx context.Context, folder string) {
+func sayVerdict(ctx context.Context, folder string, survivors []sampler.Survivor) {
+	if len(survivors) > 0 {
+		saySurvivors(folder, survivors)
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, verdictPatience)
 	defer cancel()
 	var text bytes.Buffer
@@ -128,6 +133,17 @@ func sayVerdict(ctx context.Context, folder string) {
 	case <-ctx.Done():
 	}
 	say("for the full report: hpcimb report %s", textfmt.Word(folder))
+}
+
+// saySurvivors stands in for a verdict, which would be on a part of the run.
+func saySurvivors(folder string, survivors []sampler.Survivor) {
+	who := fmt.Sprintf("its child %s (pid %d) works on", textfmt.Text(survivors[0].Program), survivors[0].PID)
+	if len(survivors) > 1 {
+		who += ", with " + textfmt.Count(len(survivors)-1, "other")
+	}
+	say("the program has ended, but %s and is still measured", who)
+	say("make the program wait for its children, or run this when their work is done: hpcimb report %s",
+		textfmt.Word(folder))
 }
 
 func briefReport(ctx context.Context, folder string, text *bytes.Buffer) error {

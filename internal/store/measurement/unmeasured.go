@@ -21,7 +21,7 @@ func (d *decoder) noteUnmeasured() {
 		p.Warnings = append(p.Warnings, cct.Warning{Code: "unmeasured", Message: message})
 	}
 	if p.Lost[cct.UnmeasuredThreads] > 0 {
-		warn("some threads were not sampled, so their work is missing: they were started past libc's pthread_create, " +
+		warn("some threads were not sampled, so their work is missing: they were started by clone or by libc itself, " +
 			"or a limit left the agent no room for them; if one is set, raise `ulimit -v`, `-d` or `-i`")
 	}
 	measured := time.Duration(totalCPU(p.Threads, len(p.Metrics)))

@@ -98,3 +98,39 @@ func TestPythonPoolsAreFollowed(t *testing.T) {
 		})
 	}
 }
+
+func TestThreadsAndChildrenThatPassNoWrapperAreMeasured(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	program := w.compile("gcc", "../hazards/strays.c")
+	for _, kind := range []string{"dlmopen", "namespace"} {
+		folder, _ := w.measure([]string{program, kind})
+		assert.Greater(t, w.allStacks(folder).under("stray").cpu(), 0.25, kind)
+		assert.Greater(t, secondsByMarker(w.profileIn(folder))["clock_nanosleep"], 0.1, kind)
+	}
+}
+
+func TestCommandLinesKeepFilesAndNoSecrets(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.write("input.dat", "")
+	const script = `sh -c 'sleep 0.2; :' name 7 --pin 123 --token=hunter2 ` +
+		`https://me:hunter2@example.org in=input.dat 1234; :`
+	folder, _ := w.measure([]string{"sh", "-c", script})
+	var arguments []string
+	for _, thread := range w.threadsIn(folder) {
+		arguments = append(arguments, thread.Command.Arguments...)
+	}
+	assert.Equal(t, []string{"0.2", "7", "input.dat"}, slices.Compact(slices.Sorted(slices.Values(arguments))))
+}
+
+func TestAChildThatOutlivesTheProgramIsToldOfAndMeasured(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	const script = `mkfifo go done; (read line <go; "$0" 0.2; echo >done) >/dev/null 2>&1 &`
+	o := w.run(hpcimb, "run", "-o", "m", "--", "sh", "-c", script, w.compile("gcc", "spin.c"))
+	w.run("sh", "-c", "echo >go; read line <done")
+	assert.Contains(t, o.stderr, "works on")
+	assert.NotContains(t, o.stderr, "holds no samples")
+	assert.Greater(t, w.allStacks("m").under("compute").cpu(), 0.1)
+}

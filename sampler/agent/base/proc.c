@@ -34,12 +34,58 @@ static int open_and_read(const char *path, int *kept, char *text, size_t size) {
 
 int proc_read(const char *path, char *text, size_t size) { return open_and_read(path, NULL, text, size); }
 
+long proc_task_status(const char *name, char *text, size_t size) {
+  char buffer[64];
+  struct line path = LINE(buffer);
+  line_add(&path, "/proc/self/task/");
+  line_add(&path, name);
+  line_add(&path, "/status");
+  if (proc_read(buffer, text, size)) return 0;
+  const char *ids = proc_value(text, "NSpid"); // from that of /proc inwards
+  if (!ids) return (long)text_number(&name);
+  uint64_t id = text_number(&ids);
+  while (*ids == '\t') {
+    ids++;
+    id = text_number(&ids);
+  }
+  return (long)id;
+}
+
+struct task_search {
+  long tid, found;
+};
+
+static bool find_task(int folder, const char *name, void *data) {
+  struct task_search *search = data;
+  char status[2048];
+  (void)folder;
+  if (proc_task_status(name, status, sizeof status) == search->tid) search->found = (long)text_number(&name);
+  return !search->found;
+}
+
+// In a PID namespace without a /proc of its own, threads are listed there by other ids than they know.
+static long listed_id(long tid) {
+  char text[24];
+  const char *listed = text;
+  if (proc_link(AT_FDCWD, "/proc/self", text, sizeof text) || (long)text_number(&listed) == SYS(SYS_getpid)) return tid;
+  struct task_search search = {tid, 0};
+  proc_folder("/proc/self/task", find_task, &search);
+  return search.found;
+}
+
 int proc_read_task(long tid, const char *name, int *kept, char *text, size_t size) {
   if (kept && *kept) return read_from(*kept - 1, text, size);
   char buffer[64];
   struct line path = LINE(buffer);
   line_add(&path, "/proc/self/task/");
+  size_t folder = path.length;
   line_add_number(&path, (uint64_t)tid);
+  line_add(&path, name);
+  int error = open_and_read(buffer, kept, text, size);
+  long listed = error == ENOENT ? listed_id(tid) : tid;
+  if (listed == tid) return error;
+  path.length = folder;
+  line_add_number(&path, (uint64_t)listed);
   line_add(&path, name);
   return open_and_read(buffer, kept, text, size);
 }
@@ -130,17 +176,21 @@ int proc_link(int folder, const char *name, char *text, size_t size) {
   return got < 0 ? (int)-got : 0;
 }
 
-int proc_field(const char *text, const char *label, uint64_t *value) {
+const char *proc_value(const char *text, const char *label) {
   for (const char *p = text; *p; p++) {
     const char *rest = p == text || p[-1] == '\n' ? text_after(p, label) : NULL;
-    if (!rest) continue;
+    if (!rest || (*label && *rest != ':' && *rest != ' ' && *rest != '\t')) continue;
     while (*rest == ' ' || *rest == '\t' || *rest == ':') rest++;
-    if (*rest >= '0' && *rest <= '9') {
-      *value = text_number(&rest);
-      return 0;
-    }
+    return rest;
   }
-  return ENODATA;
+  return NULL;
+}
+
+int proc_field(const char *text, const char *label, uint64_t *value) {
+  const char *rest = proc_value(text, label);
+  if (!rest || *rest < '0' || *rest > '9') return ENODATA;
+  *value = text_number(&rest);
+  return 0;
 }
 
 const char *stat_field(const char *text, int number) {

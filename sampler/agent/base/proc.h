@@ -26,6 +26,12 @@ void proc_mappings(bool (*visit)(const struct mapping *m, void *data), void *dat
 // proc_lines calls `visit` for each line of a file, until that returns false. Of a long line it gives the start.
 void proc_lines(const char *path, bool (*visit)(const char *line, void *data), void *data);
 
+// proc_task_status reads the status of the thread with a name in /proc/self/task, and returns its own id, or 0.
+long proc_task_status(const char *name, char *text, size_t size);
+
+// proc_value returns what follows a label at the start of a line, or NULL.
+const char *proc_value(const char *text, const char *label);
+
 // proc_folder calls `visit` with a folder's descriptor and each name in it, until that returns false.
 int proc_folder(const char *path, bool (*visit)(int folder, const char *name, void *data), void *data);
 

@@ -123,7 +123,7 @@ static void record(struct thread *t, struct scratch *scratch, const void *uconte
 
 void sample_take(struct scratch *scratch, void *interruption) {
   const struct interruption *i = interruption;
-  const struct source *source = i->info->si_code == SI_TIMER ? NULL : sources_find(self, i->info->si_fd);
-  if (source || i->info->si_code == SI_TIMER) record(self, scratch, i->ucontext, source);
+  const struct source *source = i->info->si_code == SI_TIMER ? NULL : sources_find(i->thread, i->info->si_fd);
+  if (source || i->info->si_code == SI_TIMER) record(i->thread, scratch, i->ucontext, source);
   observer_tick();
 }

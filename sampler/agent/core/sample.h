@@ -5,6 +5,7 @@
 
 // What the kernel has passed to the handler.
 struct interruption {
+  struct thread *thread;
   const siginfo_t *info;
   const void *ucontext;
 };

@@ -19,6 +19,7 @@ enum {
   ENDINGS_PER_WAKE = 16, // after so many threads have ended, the observer is woken to free their records
   // a guard page takes two of the 65,530 mappings that a process may have, so only the first records get one
   GUARDED = 1024,
+  UNKNOWN_ROUTINE = 1, // an address in no module
   LARGEST_STACK = 1 << 30, // stands for `ulimit -s unlimited`
 };
 
@@ -130,6 +131,37 @@ static void end(void *record) {
   t->state = THREAD_ENDED;
   unsigned count = ++endings;
   if (count % ENDINGS_PER_WAKE == 0) observer_wake();
+}
+
+// No feature hears of a stray's start, so it gets no record that one has used.
+void thread_adopt(long tid) {
+  nanos cpu = clock_cpu_of(tid);
+  if (cpu < 0) return;
+  lock_take(&records.lock);
+  struct thread **link = &records.free;
+  while (*link && !(*link)->stray) link = &(*link)->next_free;
+  struct thread *t = *link ? *link : new_record(0);
+  if (*link) *link = t->next_free;
+  lock_release(&records.lock);
+  if (!t) return;
+  threads_alive++;
+  t->stray = true;
+  t->routine = UNKNOWN_ROUTINE;
+  t->tid = tid;
+  t->last_wall = t->start_wall = MAX(clock_now() - cpu, first_thread->start_wall); // its first sample stands for that
+  t->last_cpu = t->start_cpu = 0;
+  t->last_sleeps = 0;
+  t->last_depth = 0;
+  ring_reset(&t->ring);
+  t->state = THREAD_LIVE;
+  timer_start_for(t);
+}
+
+struct thread *thread_adopted(void) {
+  long tid = SYS(SYS_gettid);
+  for (struct thread *t = first_thread; t; t = t->next)
+    if (t->stray && t->tid == tid && t->state == THREAD_LIVE) return t;
+  return NULL;
 }
 
 void thread_leave(int status) {

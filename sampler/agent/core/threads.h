@@ -21,6 +21,7 @@ struct thread {
   struct thread *next_free;
   _Atomic int state;
   long tid;
+  bool stray; // see strays.c; such a record has no signal stack, and so never serves another kind of thread
   nanos start_wall, start_cpu, end_wall, end_cpu;
   uintptr_t routine;        // what it was started with, or 0 for the first thread
   uintptr_t origin;         // an address in the frame that calls the routine
@@ -66,6 +67,12 @@ bool threads_start(void);
 
 // threads_restart does so in the child of a fork, and forgets the parent's other threads.
 void threads_restart(void);
+
+// thread_adopt is for the observer, and measures a thread that was started past the wrappers.
+void thread_adopt(long tid);
+
+// thread_adopted returns the calling thread's record if it is such a one, or NULL.
+struct thread *thread_adopted(void);
 
 // thread_leave precedes the raw system call that ends a thread.
 void thread_leave(int status);

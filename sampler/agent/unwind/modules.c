@@ -138,20 +138,37 @@ void modules_pin(void) {
   for (const struct link_map *link = &_r_debug ? _r_debug.r_map : NULL; link; link = link->l_next) first_links++;
 }
 
-// discover asks the loader's list for the library that starts nearest below pc.
+// Since glibc 2.35, the lists of dlmopen's namespaces follow the program's own.
+struct namespace {
+  struct r_debug debug;
+  uintptr_t next;
+};
+
+static bool read_namespace(struct namespace *space) {
+  enum { CHAINED_VERSION = 2 };
+  uintptr_t at = space->next;
+  space->next = 0;
+  if (!at || memory_copy(&space->debug, at, sizeof space->debug) != sizeof space->debug) return false;
+  if (space->debug.r_version >= CHAINED_VERSION) memory_copy(&space->next, at + sizeof space->debug, WORD);
+  return true;
+}
+
+// discover asks the loader's lists for the library that starts nearest below pc.
 static unsigned discover(uintptr_t pc) {
   struct module m;
   struct link_map link, best = {0};
   zero_bytes(&m, sizeof m);
   m.checked = module_generation;
   bool pinned = false;
-  uintptr_t at = &_r_debug ? (uintptr_t)_r_debug.r_map : 0;
-  for (int n = 0; n < MAX_LINKS && read_link(&link, at); n++, at = (uintptr_t)link.l_next)
-    if (link.l_addr <= pc && link.l_addr > best.l_addr) {
-      best = link;
-      pinned = n < first_links;
-      m.link = at;
-    }
+  int n = 0;
+  for (struct namespace space = {.next = (uintptr_t)&_r_debug}; n < MAX_LINKS && read_namespace(&space); n++)
+    for (uintptr_t at = (uintptr_t)space.debug.r_map; n < MAX_LINKS && read_link(&link, at);
+         n++, at = (uintptr_t)link.l_next)
+      if (link.l_addr <= pc && link.l_addr > best.l_addr) {
+        best = link;
+        pinned = n < first_links;
+        m.link = at;
+      }
   if (!m.link || !read_image(&m, best.l_addr) || !holds_code(&m, pc)) return 0;
   char path[MAX_MODULE_PATH];
   read_path(path, best.l_name);

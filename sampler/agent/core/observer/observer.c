@@ -60,6 +60,7 @@ static _Atomic long commander; // the thread that may give orders, or 0
 static _Atomic nanos first_deadline; // of the threads that wait to give orders; once past, it stands for none
 static _Atomic bool leaving;   // a thread is exiting
 static _Atomic bool idle, finished;
+static bool barred; // the process can have no thread, as its children go into another PID namespace; they can
 static _Atomic bool parked;   // it has no thread until one is needed
 static unsigned ticks_parked; // samples since then
 static nanos slack; // of its timers
@@ -273,14 +274,17 @@ static void start(uint32_t first_order) {
   restore_signals(mask);
   if (result > 0) return;
   finished = true;
+  barred = result == -EINVAL;
+  for (struct thread *t = first_thread; barred && t; t = t->next) timer_stop(t);
+  if (barred) return;
   timers_retire();
-  // EINVAL follows unshare(CLONE_NEWPID).
-  if (result != -EINVAL) output_warn("cannot start its thread", "", (int)-result);
+  output_warn("cannot start its thread", "", (int)-result);
 }
 
 void observer_start_again(void) { start(ORDER_RUN); }
 
 void observer_start_anew(void) {
+  if (barred) finished = barred = false;
   if (finished) return;
   bool needed_at_once = settings.principal || settings.piped || settings.exact;
   schedule.started_parked = settings.forked ? parked && !schedule.begun : !needed_at_once;

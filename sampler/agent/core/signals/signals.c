@@ -66,8 +66,9 @@ static void on_signal(int number, siginfo_t *info, void *ucontext) {
   bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampling_signal;
   bool from_source = number == RESERVED_SIGNAL && (info->si_code == POLL_IN || info->si_code == POLL_HUP);
   if (!from_timer && !from_source) return pass_on(number, info, ucontext);
+  if (!t) t = thread_adopted();
   if (!t) return;
-  struct interruption interruption = {info, ucontext};
+  struct interruption interruption = {t, info, ucontext};
   struct scratch *scratch = scratch_borrow();
   if (!scratch) {
     count_loss(LOSS_RING_FULL);
@@ -138,6 +139,18 @@ void timer_start(struct thread *t) {
   if (sampling_signal == RESERVED_SIGNAL) claim_reserved();
   if (!retired) create_timer(t);
   signals_unlock(mask & ~signal_bit(RESERVED_SIGNAL));
+}
+
+void timer_start_for(struct thread *t) {
+  uint64_t mask = signals_lock();
+  if (sampling_signal == RESERVED_SIGNAL) claim_reserved();
+  if (!retired) create_timer(t);
+  signals_unlock(mask);
+}
+
+bool signals_reach(uint64_t blocked) {
+  return sampling_signal && !(blocked & signal_bit(sampling_signal)) &&
+         (sampling_signal == RESERVED_SIGNAL || is_ours(sampling_signal));
 }
 
 void timer_stop(struct thread *t) {

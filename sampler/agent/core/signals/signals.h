@@ -53,3 +53,9 @@ long raw_action(int number, const struct kernel_action *action, struct kernel_ac
 long raw_mask(long how, uintptr_t set, long old, long size);
 long raw_wait(uintptr_t set, long info, long timeout, long size);
 long raw_pending(long set, long size);
+
+// signals_reach reports whether samples would reach a thread that blocks some signals.
+bool signals_reach(uint64_t blocked);
+
+// timer_start_for starts the timer of another thread than the caller.
+void timer_start_for(struct thread *t);
