@@ -23,7 +23,8 @@ func haloSummary() *waits.Summary {
 			Path: []string{"main", caller}, Usage: u, Timed: true, MaxSeconds: 1.5 * u.Seconds,
 			Heaviest: waits.Owner{Rank: 2, Host: "n1"}}
 	}
-	s := &waits.Summary{Usage: usage(32004, 96e6, waits.Waits{LateSender: 2, LateReceiver: 0.5, Collective: 1}, 0.25, 0.25),
+	s := &waits.Summary{Usage: usage(32004, 96e6, waits.Waits{LateSender: 2, LateReceiver: 0.5, Collective: 1},
+		0.25, 0.25),
 		Sites: []waits.Site{
 			site("MPI_Waitall", "swap_halos", 41,
 				usage(8000, 0, waits.Waits{LateSender: 2, LateReceiver: 0.5}, 0.125, 0)),

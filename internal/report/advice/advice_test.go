@@ -23,6 +23,7 @@ func TestAdviceFitsTheFacts(t *testing.T) {
 		"MPI-IO":                          Serial{IO: true, BetweenRanks: true},
 		"iterations here are independent": Serial{OpenMP: true, Loop: true},
 		"split this job":                  Serial{OpenMP: true},
+		"otherwise, if no `nowait`":       Serial{InRegion: true},
 		"this sleeps":                     Serial{IO: true, Sleep: true},
 		"--trace tasks":                   Imbalance{OpenMP: true, Tasks: true},
 		"among the parallel loops":        Imbalance{OpenMP: true, SeveralLoops: true},

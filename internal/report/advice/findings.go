@@ -97,9 +97,11 @@ func (f Imbalance) inOpenMP() string {
 		return "keep the schedule unless " + predict + " predicts a gain: for so small a difference, another may " +
 			"cost more than it saves"
 	}
-	return "if " + staticNotNeeded + ", give the loop schedule(dynamic) with a chunk size of about a sixteenth of a " +
-		"thread's iterations; " + predict + " predicts the gain"
+	return dynamicSchedule + "; " + predict + " predicts the gain"
 }
+
+const dynamicSchedule = "if " + staticNotNeeded + ", give the loop schedule(dynamic) with a chunk size of about a " +
+	"sixteenth of a thread's iterations"
 
 const handOut = "if the work is divided in advance, hand it out from a shared counter; if it is handed out already, " +
 	"start the longest job first, or split it"
@@ -146,9 +148,8 @@ func (f Serial) Advice() string {
 	case f.BetweenRanks:
 		return "divide this among the ranks or, if they do not need its result at once, let them go on with a " +
 			"non-blocking call"
-	case f.OpenMP && f.InRegion:
-		return "one thread has all of this within a parallel region: if its parts are independent, share them out, " +
-			"as iterations or as tasks"
+	case f.InRegion:
+		return "if this is no parallel loop, share out its independent parts; otherwise, " + dynamicSchedule
 	case f.OpenMP && f.Loop:
 		return "if the iterations here are independent, and take some tens of microseconds together, make this a " +
 			"parallel loop"
