@@ -108,6 +108,12 @@ void *dynamic_function(const struct dynamic *d, const char *name) {
   return index ? address_of(d, index) : NULL;
 }
 
+bool dynamic_is_glibcs(const struct dynamic *d, const char *name) {
+  uint32_t index = find(d, name);
+  const char *version = index ? version_of(d, index) : NULL;
+  return version && text_after(version, "GLIBC_");
+}
+
 // early_links finds the loader's list without a symbol, as a debugger does: through the program's dynamic section.
 static __attribute__((noinline)) const struct link_map *early_links(void) {
   Elf64_auxv_t vector[64] = {0};

@@ -38,6 +38,9 @@ bool module_holds(const struct dl_phdr_info *module, const void *address);
 // dynamic_function returns the module's own definition of a name, in its default version, or NULL.
 void *dynamic_function(const struct dynamic *d, const char *name);
 
+// dynamic_is_glibcs reports whether that definition has one of glibc's versions.
+bool dynamic_is_glibcs(const struct dynamic *d, const char *name);
+
 // A function of libc can only be hidden by a module that was loaded with the program.
 enum search {
   FIRST_OF_ALL,    // the definition that calls reach

@@ -86,12 +86,13 @@ static void wrap_slot(const struct dl_phdr_info *module, const struct dynamic *d
   store(module, slot, (uintptr_t)thunk_code(k));
 }
 
+// Before 2.34 glibc has some functions twice, as wait in libc and libpthread. Calls reach the first: the original.
 static int defines_another(struct dl_phdr_info *module, size_t size, void *wrapped) {
   const struct wrapped *w = wrapped;
   struct dynamic d = dynamic_of(module);
   void *function = dynamic_function(&d, w->name);
   (void)size;
-  return function && !in_agent(function) && function != w->original;
+  return function && !in_agent(function) && function != w->original && !dynamic_is_glibcs(&d, w->name);
 }
 
 // give_wrapper puts a wrapper of libc's into a slot that leads to its original.
