@@ -237,11 +237,12 @@ func TestWaitsOfStandardLibrariesAreRecorded(t *testing.T) {
 			w.run(append(command, "-o", "app")...)
 			rank := w.threadCalls("./app")
 			require.Len(t, rank.threads, 4)
-			assert.Equal(t, "await "+strings.Repeat("post wait await ", 3)+"post", kinds(rank.threads[0]))
+			// One that is woken may go on to wait for a lock within the library.
+			assert.Regexp(t, `^await (post (wait )+await ){3}post$`, kinds(rank.threads[0]))
 			for _, thread := range rank.threads[1:] {
-				assert.Equal(t, "await wake post", kinds(thread))
+				assert.Regexp(t, `^await (wake )+post$`, kinds(thread))
 			}
-			assert.Equal(t, 9, rank.checkCauses(t))
+			assert.GreaterOrEqual(t, rank.checkCauses(t), 9)
 		})
 	}
 }

@@ -10,14 +10,16 @@
 
 static inline int own_id(void) { return (int)syscall(SYS_gettid); }
 
-// A thread also sleeps briefly for other reasons, so it must be seen to stay so.
-static inline void await_sleep_of(int id) {
+static inline int is_asleep(int id) {
   char path[64], text[512];
   snprintf(path, sizeof path, "/proc/%d/stat", id);
-  for (int seen = 0; seen < 3; usleep(1000)) {
-    FILE *file = fopen(path, "r");
-    if (!file || !fgets(text, sizeof text, file)) abort();
-    fclose(file);
-    seen = strrchr(text, ')')[2] == 'S' ? seen + 1 : 0;
-  }
+  FILE *file = fopen(path, "r");
+  if (!file || !fgets(text, sizeof text, file)) abort();
+  fclose(file);
+  return strrchr(text, ')')[2] == 'S';
+}
+
+// A thread also sleeps briefly for other reasons, so it must be seen to stay so.
+static inline void await_sleep_of(int id) {
+  for (int seen = 0; seen < 3; usleep(1000)) seen = is_asleep(id) ? seen + 1 : 0;
 }

@@ -1,6 +1,8 @@
 // Each kind of OpenMP's meetings. The argument is the size of the team.
 #include <omp.h>
+#include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "asleep.h"
 
@@ -50,17 +52,27 @@ static SCENE void reductions(void) {
   if (sum != 36) abort();
 }
 
-// The first thread holds the lock until the second is asleep for it.
+static clockid_t waiters_clock;
+
+static double waiters_seconds(void) {
+  struct timespec t;
+  clock_gettime(waiters_clock, &t);
+  return t.tv_sec + t.tv_nsec * 1e-9;
+}
+
+// The first thread holds the lock until the second sleeps or spins for it.
 static void hold(int number) {
   turn = number;
   while (!waiter) usleep(200);
-  usleep(20000);
+  double spun = waiters_seconds() + 0.002;
+  for (int seen = 0; seen < 3 && waiters_seconds() < spun; usleep(1000)) seen = is_asleep(waiter) ? seen + 1 : 0;
   waiter = 0;
 }
 
 static void come_second(int number) {
   while (turn != number) usleep(200);
-  waiter = 1;
+  pthread_getcpuclockid(pthread_self(), &waiters_clock);
+  waiter = own_id();
 }
 
 static SCENE void locks(void) {
