@@ -287,6 +287,10 @@ func (in *Inference) conclude(l *survey.Level, t *trace, teams []survey.Team, ki
 	l.Unaligned = t.unclear * in.Period
 	rest := max(floats.Sum(t.lost[:])+t.queued*in.Period-l.Waste-unplaced, 0)
 	l.NoCore = min(rest, t.held*in.Period) // whoever lacks a core may hold up all the others
+	// A thread gets its core back just after a tick, and so its samples fall unfairly between its work and its waits.
+	for id, pace := range in.Scopes.Inclusive(l.Pace) {
+		l.Variance[id] += threshold.Variance(threshold.Marked * pace * l.NoCore / in.Measured)
+	}
 	divide(l, t, rest-l.NoCore)
 	return err
 }

@@ -18,11 +18,12 @@ type tally struct {
 	// at work within calls.
 	waiting, elsewhere, working float64
 	useful, busy                float64 // all that are, and all that are not idle
+	seen                        float64 // all that did not lack a core
 }
 
 func (t *tally) add(o tally) {
 	*t = tally{t.clocked + o.clocked, t.placed + o.placed, t.waiting + o.waiting, t.elsewhere + o.elsewhere,
-		t.working + o.working, t.useful + o.useful, t.busy + o.busy}
+		t.working + o.working, t.useful + o.useful, t.busy + o.busy, t.seen + o.seen}
 }
 
 // markWaits notes the nodes at which the windows have waits. One may stand for a call below it.
@@ -53,6 +54,8 @@ func (r *Run) findDiscord() {
 	for m, t := range r.tallies {
 		hidden, chance := min(t.waiting, t.clocked-t.busy), threshold.Chance(r.Period*t.clocked, len(r.members))
 		waiting += r.weight(m) * max(min(hidden, t.elsewhere), hidden-r.Workers[m].Queued.Seconds(), 0)
+		// A thread cannot tell how long it lacked a core after a sleep of its own.
+		waiting += r.weight(m) * max(t.clocked-t.seen-chance, 0)
 		if more := min(t.working, t.useful-t.clocked); more > chance {
 			working += r.weight(m) * more
 		}
@@ -61,5 +64,5 @@ func (r *Run) findDiscord() {
 		seconds += w.seconds()
 	}
 	r.discord = -working / seconds * r.Measured
-	r.Doubt += waiting / seconds * r.Measured * max(1-r.NoCore/r.Measured, 0)
+	r.Doubt += waiting / seconds * r.Measured
 }

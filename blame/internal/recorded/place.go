@@ -126,6 +126,7 @@ func (m *memberWork) addSamples(r *Run, spans replay.Phase, member *reader) erro
 	pieces := newPieceFinder(w.Window, spans)
 	member.eachSample(cct.Time(r.Run.Period), pieces.from,
 		pieces.to, func(t cct.Time, span survey.Span, seconds float64) {
+			m.seen += seconds
 			if span.State.Useful() {
 				m.useful += seconds
 			}
