@@ -5,6 +5,7 @@ package blame_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -119,6 +120,28 @@ func besideMonitor(program func(*actor)) func(*actor) {
 	}
 }
 
+// besideBackground has a thread compute that nobody waits for, and that the program's end cuts off.
+func besideBackground(program func(*actor)) func(*actor) {
+	return func(a *actor) {
+		a.start(func(a *actor) { a.work(math.MaxInt, "main;background") })
+		program(a)
+	}
+}
+
+// watchedByMain has the first thread sleep until two others are done.
+func watchedByMain(a *actor) {
+	left := 2
+	for me := range left {
+		a.start(func(a *actor) {
+			a.work(1000*(me+1), "main;solve")
+			left--
+		})
+	}
+	for left > 0 {
+		a.sleep(20, "main;nanosleep")
+	}
+}
+
 func TestThreadsGetOneVerdictOnAnyNumberOfCores(t *testing.T) {
 	even := func(a *actor, _, _, _ int) { a.work(30, "main;step;advance") }
 	impatient := func(a *actor, c *condition) { a.waitAtMost(7, c, "main;meet") }
@@ -133,6 +156,8 @@ func TestThreadsGetOneVerdictOnAnyNumberOfCores(t *testing.T) {
 		"even":                {meetByHand(4, even, waitToMeet), 4, 1.2, 0, ""},
 		"with timeouts":       {meetByHand(4, uneven, impatient), 4, 2, 0.6, "refine"},
 		"beside a monitor":    {besideMonitor(meetByHand(2, uneven, waitToMeet)), 2, 2, 0.4, "refine"},
+		"beside a background": {besideBackground(meetByHand(3, uneven, waitToMeet)), 4, 2, 0.533, "refine"},
+		"watched by main":     {watchedByMain, 2, 2, 0.5, "solve"},
 		"a pool":              {rounds, 4, 2.32, 0.6 + 0.24, "refine"},
 		"new threads":         {threadsForEachStep, 3, 2, 0.533, "refine"},
 		"a slow stage":        {stages(5, 15), 2, 2.4, 0.8, "consume"},
@@ -176,6 +201,25 @@ func TestEqualWorkOfThreadsInTurnIsADependency(t *testing.T) {
 	w := r.OtherWaiting[0]
 	assert.Equal(t, []any{blame.Dependency, []string{"main", "sweep"}}, []any{w.Kind, w.Path})
 	assert.InDelta(t, 0.4, w.Seconds, 0.02)
+}
+
+func TestAnImbalanceThatMovesWithinPairsIsNotCalledIncurable(t *testing.T) {
+	r := verdictOn(t, merge.Options{}, schedule(4, func(a *actor) {
+		arrivals, pairs := [2]int{}, [2]*condition{a.newCondition(), a.newCondition()}
+		a.team(4, func(a *actor, me int) {
+			a.work(me/2*25, "main;step;advance")
+			for step := range scriptedSteps {
+				uneven(a, step, me%2, 2)
+				arrivals[me/2]++
+				if arrivals[me/2]%2 == 0 {
+					a.wake(pairs[me/2], 0, "main;meet")
+				} else {
+					a.wait(pairs[me/2], "main;meet")
+				}
+			}
+		})
+	}))
+	assert.InDelta(t, 0.4, r.WasteSeconds+r.UnknownSeconds, 0.05)
 }
 
 // randomCalls returns a journal of calls that need make no sense, for a thread that lives so many ticks.

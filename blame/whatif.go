@@ -226,7 +226,11 @@ func savedOf(awaited []float64, c predict.Change) (seconds float64) {
 
 func (a *analysis) margin(s predict.Saving) float64 {
 	variance := s.Variance + threshold.Variance(threshold.ReplayError*math.Abs(s.Seconds))
-	return max(threshold.Margin(variance)+a.doubt, a.Resolution())
+	doubt := a.doubt
+	if a.pacer.lock.Waste > threshold.Notable*a.length { // a replay does not know how a change alters the queue for it
+		doubt += math.Abs(s.Seconds)
+	}
+	return max(threshold.Margin(variance)+doubt, a.Resolution())
 }
 
 // rank tries the functions with most time of their own on the critical path.

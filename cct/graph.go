@@ -51,6 +51,8 @@ type Lane struct {
 	Start Time
 	// Ahead is by how much that clock was then ahead of the graph's.
 	Ahead time.Duration
+	// CutOff says that its thread was at work when another ended the process, which so did not wait for it.
+	CutOff bool
 	// Its events are those from First up to End.
 	First, End int32
 }

@@ -16,6 +16,9 @@ func (j *job) storeJournals(r *rank, p *cct.Profile, slots [][]*thread, helpers 
 			slices.SortFunc(t.Journals, func(a, b cct.Journal) int { return int(a.Stream - b.Stream) })
 			for _, own := range t.Journals {
 				own.Process, own.Thread = t.Process, number
+				if t.bystander && own.Stream == cct.ThreadStream { // its sleep is no work of the slot's
+					own.Thread = -1
+				}
 				journals.List, r.Streams = append(journals.List, own), append(r.Streams, own.Stream)
 			}
 		}

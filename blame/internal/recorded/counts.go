@@ -130,7 +130,7 @@ func (r *Run) countEvents(w *window, l *survey.Level, edges []cct.Time) {
 	noCore := min(shorter, w.NoCore)
 	mismatch := ((w.AsMeasured().Length() - measured).Abs() + shorter - noCore).Seconds()
 	r.Covered, r.Mismatch = r.Covered+measured.Seconds(), r.Mismatch+mismatch
-	r.Doubt += w.Time * mismatch
+	r.Doubt += w.Time * (mismatch + w.outcome.Unexplained(w.evenPath))
 	r.NoCore += w.Time * noCore.Seconds()
 	r.Polling += w.Time * w.Polling.Seconds() / float64(len(w.Lanes))
 }

@@ -53,7 +53,8 @@ func (r *Run) findDiscord() {
 	var waiting, working, seconds float64
 	for m, t := range r.tallies {
 		hidden, chance := min(t.waiting, t.clocked-t.busy), threshold.Chance(r.Period*t.clocked, len(r.members))
-		waiting += r.weight(m) * max(min(hidden, t.elsewhere), hidden-r.Workers[m].Queued.Seconds(), 0)
+		queued := r.Workers[m].Queued.Seconds()
+		waiting += r.weight(m) * max(min(hidden, t.elsewhere), hidden-queued, t.clocked-t.busy-queued-chance, 0)
 		// A thread cannot tell how long it lacked a core after a sleep of its own.
 		waiting += r.weight(m) * max(t.clocked-t.seen-chance, 0)
 		if more := min(t.working, t.useful-t.clocked); more > chance {

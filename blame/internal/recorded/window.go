@@ -71,17 +71,27 @@ func (r *Run) divide(g *cct.Graph) *replay.Window {
 		teams[key].Weight += r.weight(m)
 	}
 	var present []*replay.Team
+	aloof := map[int]*replay.Team{}
 	for l, lane := range g.Lanes {
 		m, chosen := r.memberOf[r.key(lane.Worker, lane.Rank)]
 		if !chosen {
 			continue
 		}
-		weights[l], members[l], groups[r.GroupOf[m]] = r.weight(m), m, append(groups[r.GroupOf[m]], int32(l))
 		team := teams[[2]int{r.rankOf[r.members[m][0]], r.GroupOf[m]}]
+		if lane.CutOff && lane.End-lane.First <= 2 { // it made no call but its start, and so has no part in the team
+			aloof[m] = team
+			continue
+		}
+		weights[l], members[l], groups[r.GroupOf[m]] = r.weight(m), m, append(groups[r.GroupOf[m]], int32(l))
 		if team.Lanes == nil {
 			present = append(present, team)
 		}
 		team.Lanes = append(team.Lanes, int32(l))
+	}
+	for m := range r.members {
+		if aloof[m] != nil && !slices.Contains(members, m) {
+			aloof[m].Weight -= r.weight(m)
+		}
 	}
 	if r.Threads {
 		return replay.DivideTeams(g, present, len(r.Ranks) > 1, members, weights)

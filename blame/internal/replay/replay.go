@@ -22,6 +22,7 @@ type Window struct {
 	// of work are the phases of this one.
 	Ranks *Window
 
+	inTurn  []bool      // for each event of a thread, whether it hands over within a phase
 	inRanks []int32     // for each phase, its piece in Ranks
 	wholes  []float64   // for each lane of a thread, the weight of its team
 	order   []cct.Point // the events' exits and the joins, each after all that it needs

@@ -25,6 +25,7 @@ type Team struct {
 func DivideTeams(g *cct.Graph, teams []*Team, ranks bool, members []int, weights []float64) *Window {
 	f := newFinder(g, members, weights)
 	f.wholes, f.own = make([]float64, len(g.Lanes)), f.Run(f.Work(), OwnCosts)
+	f.inTurn = make([]bool, len(g.Events))
 	meets := make([]bool, len(g.Events))
 	for _, j := range g.Joins {
 		for _, p := range g.Points(j.Needs) {
@@ -62,19 +63,23 @@ func DivideTeams(g *cct.Graph, teams []*Team, ranks bool, members []int, weights
 	if !g.OpenStart && !g.OpenEnd {
 		f.First, f.Last = nil, nil
 		for _, lane := range g.Lanes {
-			if lane.Worker >= 0 {
+			if lane.Worker >= 0 && !lane.CutOff {
 				f.Last = append(f.Last, cct.Point(lane.End-1))
 			}
 		}
 	}
+	if len(f.Last) == 0 {
+		return nil
+	}
 	return f.Window
 }
 
-// stretches returns those between a team's gatherings. Where threads only hand over to each other, with one at work at
-// a time, that is one stretch: their work is done in turn.
+// stretches returns those between a team's gatherings. Where threads that wait at one site hand over to each other,
+// with one at work at a time, that is one stretch: their work is done in turn.
 func (f finder) stretches(lanes []int32, meets []bool) (all []Phase) {
 	var open Phase
-	spanOf, handedOver := map[int32]int{}, false
+	var handedOver int32 // by a thread that had waited at this site
+	spanOf := map[int32]int{}
 	f.eachEntry(lanes, func(e int32, alone, last bool) {
 		l := f.lane[e]
 		if at, ok := spanOf[l]; ok {
@@ -92,17 +97,47 @@ func (f finder) stretches(lanes []int32, meets []bool) (all []Phase) {
 		}
 		all, open = append(all, stretch), open[:0]
 		clear(spanOf)
+		var resumed int32
 		share := float64(most) * f.Weights[l] / (float64(mean) * f.wholes[l])
-		serial := share > 1-threshold.Negligible && !meets[e]
-		if n := len(all); serial && handedOver {
-			all = append(all[:n-2], append(all[n-2], stretch...))
+		if share > threshold.NearlyAll && !meets[e] {
+			resumed = f.resumedAt(stretch, l)
 		}
-		handedOver = serial && f.Events[e].BetweenThreads()
+		if n := len(all); resumed != 0 && resumed == handedOver {
+			all = append(all[:n-2], append(all[n-2], stretch...))
+			f.inTurn[e] = true
+		}
+		handedOver = resumed
+		if !f.Events[e].BetweenThreads() {
+			handedOver = 0
+		}
 	})
 	for i := range all {
 		all[i] = f.byMember(all[i])
 	}
 	return all
+}
+
+// resumedAt returns the site of the call before a lane's longest piece in a stretch, or 0.
+func (f finder) resumedAt(stretch Phase, lane int32) int32 {
+	s := stretch[slices.IndexFunc(stretch, func(s Span) bool { return s.Lane == lane })]
+	work := f.own.Work[s.First:s.End]
+	if longest := s.First + int32(slices.Index(work, slices.Max(work))); longest > f.Lanes[lane].First {
+		return f.Events[longest-1].Site
+	}
+	return 0
+}
+
+// Unexplained returns the seconds by which the balanced run's path exceeds the mean in phases of threads that do not
+// plainly work in turn. Those may meet in pairs or with neighbours, so that their imbalance moves within a phase.
+func (o *Outcome) Unexplained(path Path) (seconds float64) {
+	w := o.Own.Window
+	for _, p := range w.Phases {
+		if w.wholes != nil && !slices.ContainsFunc(p, func(s Span) bool { return w.inTurn[s.End-1] }) {
+			_, each := w.Extent(o.Even.Work, p)
+			seconds += max(o.Even.Work.OnPath(path.Work, p)-each.Seconds(), 0)
+		}
+	}
+	return seconds
 }
 
 // eachEntry visits the events of some lanes in the order of a run with a core for each, so that the scheduler has no

@@ -82,7 +82,7 @@ func (s *survey) loadThread(windows []*window, rank *rankRecord, t threadRecord,
 		part := t
 		if t.stream == cct.ThreadStream {
 			life, between, whole := t.lifeIn(own[i])
-			part.start, part.end = life.from, life.to
+			part.start, part.end, part.cutOff = life.from, life.to, t.isCutOff()
 			calls[i], damaged[i] = interleave(between, calls[i]), damaged[i] || !whole
 		} else {
 			part.cutTo(own[i], damaged[i])
@@ -165,7 +165,7 @@ func unlessOpen(bound cct.Time) cct.Time {
 // addLane adds some calls of a thread. The lane starts with the first and ends with the last, unless the thread's own
 // start or end is given.
 func (w *window) addLane(rank *rankRecord, t threadRecord, calls []Call, sites *rankSites) {
-	lane := cct.Lane{Worker: t.worker, Rank: rank.number, Start: t.start, First: int32(len(w.Events))}
+	lane := cct.Lane{Worker: t.worker, Rank: rank.number, Start: t.start, CutOff: t.cutOff, First: int32(len(w.Events))}
 	var work time.Duration
 	switch {
 	case len(calls) == 0 && t.start == 0:

@@ -15,7 +15,9 @@ import (
 type meetingPlace struct {
 	last    map[int32]int32 // by lane, its last wait there
 	regular map[int32]bool  // the lanes that have begun to wait there, and will again
-	waiting []cct.Point
+	waiting int
+	// The points are the waits since the last gathering. They stand for all, as its wake needed the earlier ones.
+	points []cct.Point
 }
 
 // turn is the entry of a wait, a wake, or the end of a wait; in that order if at one time.
@@ -62,14 +64,14 @@ func (w *window) joinPeers() {
 	for _, t := range turns {
 		switch p, lane := placeOf(t.signal), w.details[t.event].lane; t.step {
 		case entersWait:
-			p.regular[lane], p.waiting = true, append(p.waiting, cct.Point(t.event))
+			p.regular[lane], p.waiting, p.points = true, p.waiting+1, append(p.points, cct.Point(t.event))
 		case wakes:
 			if peers := gatheredAt(ofLane[lane], lane); peers != nil {
 				t.need = need{w.addJoin(false, append(peers, cct.Point(t.event))...), t.event}
 				gathered[t.event] = t.need
 			}
 		case leavesWait:
-			p.waiting = slices.DeleteFunc(p.waiting, func(e cct.Point) bool { return int32(e) == t.event })
+			p.waiting--
 			if p.last[lane] == t.event {
 				delete(p.regular, lane)
 			}
@@ -87,8 +89,8 @@ func gatheredAt(places []*meetingPlace, lane int32) (peers []cct.Point) {
 		if p.regular[lane] {
 			others--
 		}
-		if len(p.waiting) == others {
-			peers = append(peers, p.waiting...)
+		if p.waiting == others {
+			peers, p.points = append(peers, p.points...), nil
 		}
 	}
 	return peers

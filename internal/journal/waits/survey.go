@@ -83,6 +83,7 @@ type threadRecord struct {
 	// ofMPI has the same thread's calls of MPI, if these are those between threads and it made any.
 	ofMPI   *threadRecord
 	decoded decodedWindow
+	cutOff  bool // as in a lane
 }
 
 // decodedWindow is the last that was needed.

@@ -95,6 +95,13 @@ func (t *threadRecord) lifeIn(own interval) (life interval, calls []Call, whole 
 	return interval{max(life.from, own.from), min(life.to, own.to)}, calls, whole
 }
 
+// isCutOff is for a thread whose calls in some window have just been read.
+func (t *threadRecord) isCutOff() bool {
+	calls := t.decoded.calls
+	return t.Ended && t.decoded.window == len(t.Windows) && t.Windows[len(t.Windows)-1].To == 0 && len(calls) > 0 &&
+		!calls[len(calls)-1].ends()
+}
+
 func (c Call) betweenThreads() bool { return len(c.Operations) == 1 && c.Operations[0].Kind >= Wait }
 
 // ends reports whether a thread's last call is its end, or was under way at that.
