@@ -180,6 +180,26 @@ func TestThreadsGetOneVerdictOnAnyNumberOfCores(t *testing.T) {
 	}
 }
 
+func TestSerialCodeBeforeATeamIsMade(t *testing.T) {
+	for _, cores := range []int{2, 1} {
+		rank := schedule(cores, func(a *actor) {
+			a.work(1000, "main;prepare")
+			posted := a.newCondition()
+			other := a.start(func(a *actor) {
+				a.calls-- // as in OpenMP, its first wait begins with its life
+				a.call("main;GOMP_parallel", waits.Await, posted, 0, nil)
+				a.work(500, "main;solve")
+			})
+			a.call("main;GOMP_parallel", waits.Post, posted, 0, nil)
+			a.work(500, "main;solve")
+			a.join(other)
+		})
+		r := verdictOn(t, merge.Options{}, rank)
+		assert.Equal(t, blame.ByReplay, r.Method)
+		requireFindings(t, map[string]float64{"main;prepare": 0.5}, r)
+	}
+}
+
 func TestEqualWorkOfThreadsInTurnIsADependency(t *testing.T) {
 	r := verdictOn(t, merge.Options{}, schedule(2, func(a *actor) {
 		turn, changed := 0, a.newCondition()

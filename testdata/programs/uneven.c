@@ -21,10 +21,10 @@ BURNER(assemble)
 BURNER(solve)
 
 __attribute__((noinline)) void step(int me, int n) {
-  double start = seconds_of(CLOCK_MONOTONIC);
+  double start = seconds_of(CLOCK_THREAD_CPUTIME_ID);
   assemble(me == late ? 0.16 : 0.02);
   solve(0.04);
-  busy[n][me] = seconds_of(CLOCK_MONOTONIC) - start;
+  busy[n][me] = seconds_of(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 #if !defined USE_MPI && !defined _OPENMP

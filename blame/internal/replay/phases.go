@@ -18,8 +18,9 @@ const meeting = -1
 // finder finds the phases of a window.
 type finder struct {
 	*Window
-	sites []int32 // of the events
-	own   *Times  // the run with a core for each thread, if they are teams
+	sites   []int32 // of the events
+	own     *Times  // the run with a core for each thread, if they are teams
+	reached []int32 // orders the entries of that run, each after those that it follows from
 }
 
 func newFinder(g *cct.Graph, members []int, weights []float64) finder {

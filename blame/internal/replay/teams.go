@@ -25,6 +25,12 @@ type Team struct {
 func DivideTeams(g *cct.Graph, teams []*Team, ranks bool, members []int, weights []float64) *Window {
 	f := newFinder(g, members, weights)
 	f.wholes, f.own = make([]float64, len(g.Lanes)), f.Run(f.Work(), OwnCosts)
+	f.reached = make([]int32, len(g.Events))
+	for i, p := range f.order {
+		if p >= 0 && int32(p)+1 < f.Lanes[f.lane[p]].End {
+			f.reached[p+1] = int32(i + 1)
+		}
+	}
 	f.inTurn = make([]bool, len(g.Events))
 	meets := make([]bool, len(g.Events))
 	for _, j := range g.Joins {
@@ -143,29 +149,37 @@ func (o *Outcome) Unexplained(path Path) (seconds float64) {
 // eachEntry visits the events of some lanes in the order of a run with a core for each, so that the scheduler has no
 // say in the phases.
 func (f finder) eachEntry(lanes []int32, visit func(e int32, alone, last bool)) {
-	var events []int32
-	var releases []time.Duration
-	entries := f.own.entries
-	release := func(e int32) time.Duration { return f.own.latest(f.Points(f.Events[e].Needs)) }
-	waits := func(e int32) bool { return f.Events[e].BetweenThreads() && release(e) > entries[e] }
+	var events, resumed []int32 // the latter end the pieces with which a thread starts or goes on
+	entries, idle := f.own.entries, map[int32]time.Duration{}
 	for _, l := range lanes {
-		releases = append(releases, f.start(f.Lanes[l])-1)
-		for e := f.Lanes[l].First; e < f.Lanes[l].End; e++ {
+		lane := f.Lanes[l]
+		idle[lane.First], resumed = f.start(lane)-1, append(resumed, lane.First)
+		for e := lane.First; e < lane.End; e++ {
 			events = append(events, e)
-			if waits(e) && e+1 < f.Lanes[l].End {
-				releases = append(releases, min(release(e), entries[e+1]-1))
+			until := f.own.latest(f.Points(f.Events[e].Needs))
+			if f.Events[e].BetweenThreads() && until > entries[e] && e+1 < lane.End {
+				idle[e+1], resumed = until, append(resumed, e+1)
 			}
 		}
 	}
-	slices.Sort(releases)
-	slices.SortFunc(events, func(x, y int32) int { return cmp.Or(cmp.Compare(entries[x], entries[y]), int(x-y)) })
+	slices.SortFunc(resumed, func(x, y int32) int { return cmp.Compare(idle[x], idle[y]) })
+	slices.SortFunc(events, func(x, y int32) int {
+		return cmp.Or(cmp.Compare(entries[x], entries[y]), int(f.reached[x]-f.reached[y]), int(x-y))
+	})
 	active := 0
-	for i, e := range events {
-		for ; len(releases) > 0 && releases[0] < entries[e]; releases = releases[1:] {
+	resume := func(e int32) {
+		if _, is := idle[e]; is {
+			delete(idle, e)
 			active++
 		}
+	}
+	for i, e := range events {
+		for ; len(resumed) > 0 && idle[resumed[0]] < entries[e]; resumed = resumed[1:] {
+			resume(resumed[0])
+		}
+		resume(e)
 		visit(e, active == 1, i == len(events)-1)
-		if waits(e) || e+1 == f.Lanes[f.lane[e]].End {
+		if _, waits := idle[e+1]; waits || e+1 == f.Lanes[f.lane[e]].End {
 			active--
 		}
 	}

@@ -103,5 +103,6 @@ int main(int argc, char **argv) {
   barriers();
   reductions();
   locks();
+  usleep(20000); // a briefer process leaves no file
   return 0;
 }

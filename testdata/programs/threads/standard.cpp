@@ -17,6 +17,7 @@ template <class Wake, class Wait> static void meet(Wake wake, Wait wait) {
 }
 
 int main() {
+  usleep(20000); // a briefer process leaves no file
   std::promise<int> promise;
   auto future = promise.get_future();
   meet([&] { promise.set_value(1); }, [&] { future.get(); });

@@ -24,6 +24,7 @@ fn meet(wake: impl FnOnce() + Send, wait: impl FnOnce()) {
 }
 
 fn main() {
+    std::thread::sleep(std::time::Duration::from_millis(20)); // a briefer process leaves no file
     let (sender, receiver) = mpsc::channel();
     meet(move || sender.send(()).unwrap(), || receiver.recv().unwrap());
 
