@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hpcimb/hpcimb/internal/launcher"
+	"github.com/hpcimb/hpcimb/internal/system/proctable"
 )
 
 // A helper that only tidies up after its parent, as Python's resource tracker does, ends within survivorPatience.
@@ -36,11 +36,11 @@ func (s *Session) Survivors() []Survivor {
 	for end := time.Now().Add(survivorPatience); ; time.Sleep(survivorPoll) {
 		var survivors []Survivor
 		candidates = slices.DeleteFunc(candidates, func(pid int) bool {
-			program, err := os.Readlink(procFile(pid, "exe")) // which a process that has ended lacks
+			program, err := os.Readlink(proctable.File(pid, "exe")) // which a process that has ended lacks
 			if err != nil || launcher.Is(program) {
 				return true
 			}
-			environment, err := os.ReadFile(procFile(pid, "environ"))
+			environment, err := os.ReadFile(proctable.File(pid, "environ"))
 			if bytes.Contains(environment, []byte(s.env[i])) {
 				survivors = append(survivors, Survivor{pid, filepath.Base(program)})
 				return false
@@ -56,36 +56,14 @@ func (s *Session) Survivors() []Survivor {
 // recentOrphans returns the processes that are no older than this one, and whose parent is one of its ancestors: the
 // kernel hands an orphan to one of those.
 func recentOrphans() (orphans []int) {
-	parent, started := lineage(os.Getpid())
-	adopters := []int{1}
-	for parent > 1 && !slices.Contains(adopters, parent) {
+	own, adopters := proctable.Find(os.Getpid()), []int{1}
+	for parent := own.Parent; parent > 1 && !slices.Contains(adopters, parent); parent = proctable.Find(parent).Parent {
 		adopters = append(adopters, parent)
-		parent, _ = lineage(parent)
 	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() {
-			continue
-		}
-		if parent, start := lineage(pid); start >= started && slices.Contains(adopters, parent) {
-			orphans = append(orphans, pid)
+	for _, p := range proctable.All() {
+		if p.PID != own.PID && p.Started >= own.Started && slices.Contains(adopters, p.Parent) {
+			orphans = append(orphans, p.PID)
 		}
 	}
 	return orphans
 }
-
-// lineage returns a process's parent, and when it started in ticks since boot; or zeros.
-func lineage(pid int) (parent int, started uint64) {
-	const parentField, startField = 1, 19 // after its name
-	stat, _ := os.ReadFile(procFile(pid, "stat"))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= startField {
-		return 0, 0
-	}
-	parent, _ = strconv.Atoi(fields[parentField])
-	started, _ = strconv.ParseUint(fields[startField], 10, 64)
-	return parent, started
-}
-
-func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }

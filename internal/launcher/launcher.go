@@ -3,7 +3,6 @@
 package launcher
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpcimb/hpcimb/internal/system/proctable"
 )
 
 // programs start ranks. The agent has the same list, in launchers.inc.
@@ -85,21 +86,19 @@ func inSlurmStep() bool {
 // proxies on all hosts are given the same port of the same mpiexec.
 func hydraPort() string {
 	const maxAncestors = 8 // wrapper scripts between the proxy and us
-	pid := strconv.Itoa(os.Getppid())
+	pid := os.Getppid()
 	for range maxAncestors {
-		line, _ := os.ReadFile("/proc/" + pid + "/cmdline")
+		line, _ := os.ReadFile(proctable.File(pid, "cmdline"))
 		words := strings.Split(string(line), "\x00")
 		for _, flag := range []string{"--control-port", "--upstream-port"} {
 			if i := slices.Index(words, flag); i > 0 && i+1 < len(words) && strings.Contains(words[0], "hydra") {
 				return words[i+1]
 			}
 		}
-		stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) < 2 {
+		pid = proctable.Find(pid).Parent
+		if pid == 0 {
 			break
 		}
-		pid = fields[1]
 	}
 	return ""
 }

@@ -1,12 +1,11 @@
 package runner
 
 import (
-	"bytes"
 	"os"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hpcimb/hpcimb/internal/system/proctable"
 )
 
 // adopt makes the run's orphans our children, so that none can be lost from sight.
@@ -14,7 +13,7 @@ func (t *processTree) adopt() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, the group is still ended
 	t.earlier = map[int]bool{}
 	for _, p := range processesByParent()[os.Getpid()] {
-		t.earlier[p.pid] = true
+		t.earlier[p.PID] = true
 	}
 }
 
@@ -23,43 +22,31 @@ func (t *processTree) escaped() (pids []int) {
 	children, leader := processesByParent(), t.leader.Pid
 	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
-		if t.earlier[p.pid] {
+		if t.earlier[p.PID] {
 			continue
 		}
-		queue = append(queue, children[p.pid]...)
-		delete(children, p.pid)
-		if p.pid != leader {
-			if reaped, _ := unix.Wait4(p.pid, nil, unix.WNOHANG, nil); reaped == p.pid {
+		queue = append(queue, children[p.PID]...)
+		delete(children, p.PID)
+		if p.PID != leader {
+			if reaped, _ := unix.Wait4(p.PID, nil, unix.WNOHANG, nil); reaped == p.PID {
 				continue
 			}
 		}
-		if p.group != leader {
-			pids = append(pids, p.pid)
+		if p.Group != leader {
+			pids = append(pids, p.PID)
 		}
 	}
 	return pids
 }
 
-type process struct{ pid, group int }
-
-func processesByParent() map[int][]process {
-	children := map[int][]process{}
+func processesByParent() map[int][]proctable.Process {
+	children := map[int][]proctable.Process{}
 	var info unix.Siginfo
 	if unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == unix.ECHILD {
 		return children // the usual case, which saves reading a large node's table
 	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 2 {
-			parent, _ := strconv.Atoi(fields[1])
-			group, _ := strconv.Atoi(fields[2])
-			children[parent] = append(children[parent], process{pid, group})
-		}
+	for _, p := range proctable.All() {
+		children[p.Parent] = append(children[p.Parent], p)
 	}
 	return children
 }
