@@ -54,22 +54,29 @@ func (w *Window) Whole(lane int32) float64 {
 	return w.wholes[lane]
 }
 
-// mean returns the members' mean sum in a phase, and their weight.
-func (w *Window) mean(work Durations, p Phase) (mean time.Duration, weight float64) {
+// weight returns that of a phase's members, with any workers of their team that have no part in it.
+func (w *Window) weight(p Phase) (weight float64) {
+	if w.wholes != nil {
+		return w.wholes[p[0].Lane]
+	}
+	for _, s := range p {
+		weight += w.Weights[s.Lane]
+	}
+	return weight
+}
+
+// mean returns the members' mean sum in a phase.
+func (w *Window) mean(work Durations, p Phase) time.Duration {
 	var sum float64
 	for _, s := range p {
 		sum += w.Weights[s.Lane] * float64(work.Sum(s))
-		weight += w.Weights[s.Lane]
 	}
-	if w.wholes != nil {
-		weight = w.wholes[p[0].Lane]
-	}
-	return time.Duration(math.Round(sum / weight)), weight
+	return time.Duration(math.Round(sum / w.weight(p)))
 }
 
 // Extent returns the mean and the greatest of the members' sums in a phase.
 func (w *Window) Extent(work Durations, p Phase) (mean, most time.Duration) {
-	mean, _ = w.mean(work, p)
+	mean = w.mean(work, p)
 	for share := range w.Shares(p) {
 		most = max(most, work.Total(share))
 	}
@@ -80,7 +87,7 @@ func (w *Window) Extent(work Durations, p Phase) (mean, most time.Duration) {
 func (w *Window) RankWork(work Durations) Durations {
 	means := make(Durations, len(w.Ranks.Events))
 	for k, p := range w.Phases {
-		means[w.inRanks[k]], _ = w.mean(work, p)
+		means[w.inRanks[k]] = w.mean(work, p)
 	}
 	return means
 }
@@ -122,7 +129,7 @@ func (w *Window) balancer(change func(pieces Durations, from, to time.Duration),
 			means = ranks.balancer(change, nil)(w.RankWork(work))
 		}
 		for k, p := range w.Phases {
-			mean, _ := w.mean(work, p)
+			mean := w.mean(work, p)
 			if ranks != nil {
 				mean = means[w.inRanks[k]]
 			}

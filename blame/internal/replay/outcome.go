@@ -60,9 +60,9 @@ func (w *Window) passes(path []float64, even Durations) []float64 {
 
 // spread divides a weight for each phase among its members' pieces.
 func (w *Window) spread(byPhase []float64) []float64 {
-	weights, none := make([]float64, len(w.Events)), make(Durations, len(w.Events))
+	weights := make([]float64, len(w.Events))
 	for k, p := range w.Phases {
-		_, whole := w.mean(none, p)
+		whole := w.weight(p)
 		for _, s := range p {
 			for e := s.First; e < s.End; e++ {
 				weights[e] = byPhase[k] * w.Weights[s.Lane] / whole

@@ -298,7 +298,7 @@ func (f finder) outline(teams [][]Phase) *cct.Graph {
 			last := &f.Events[p[0].End-1]
 			e := cct.Event{Entry: last.Entry, Exit: last.Entry, Site: last.Site,
 				Needs: cct.List{First: int32(len(g.Needs))}}
-			e.Work, _ = f.mean(f.own.Work, p)
+			e.Work = f.mean(f.own.Work, p)
 			for _, s := range p {
 				for i := s.First; i < s.End; i++ {
 					add(f.Points(f.Events[i].Needs))
