@@ -3,6 +3,7 @@
 // A hot path, which runs for each chunk, task or named region, reads clock_fast. All else reads clock_now: the handler,
 // the observer, and whatever must put the times of two threads in their exact order. Both count from the same instant.
 #pragma once
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/base.h"
@@ -38,6 +39,9 @@ static inline clockid_t clock_of_thread(long tid) { return (clockid_t)(~(unsigne
 // These return the CPU time of a thread, and of the calling one.
 static inline nanos clock_cpu_of(long tid) { return clock_read(clock_of_thread(tid)); }
 static inline nanos clock_cpu(void) { return clock_read(CLOCK_THREAD_CPUTIME_ID); }
+
+// timeval_nanos converts a time of getrusage.
+static inline nanos timeval_nanos(struct timeval t) { return t.tv_sec * SECOND + t.tv_usec * MICROSECOND; }
 
 // A stopwatch is one word, so that another thread sees it whole. It is twice the time that it shows or, while it runs,
 // one more than twice the difference between that time and the clock. At 0 it is stopped, and shows no time.

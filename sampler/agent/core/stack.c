@@ -128,12 +128,8 @@ void stack_collect(struct stack *stack, const struct thread *thread, const struc
                    struct memory *memory, struct rule_cache *cache) {
   struct walk w;
   for (bool may_join = true;; may_join = false) {
-    w.cursor.registers = *registers;
+    cursor_begin(&w.cursor, registers, memory, cache);
     memory->effort = 0;
-    w.cursor.saves = w.cursor.saves_end = 0;
-    w.cursor.returning = w.cursor.guessing = false;
-    w.cursor.memory = memory;
-    w.cursor.cache = cache;
     w.stack = stack;
     w.count = 0;
     w.thread = thread;

@@ -59,8 +59,8 @@ void counters_absent(const struct thread *t, enum counter counter, int error) {
 static int usage_of(int who, uint64_t *counts) {
   struct rusage u = {0};
   long result = SYS(SYS_getrusage, who, &u);
-  counts[COUNTER_SYSTEM] = (uint64_t)(u.ru_stime.tv_sec * 1000000 + u.ru_stime.tv_usec);
-  counts[COUNTER_CPU] = counts[COUNTER_SYSTEM] + (uint64_t)(u.ru_utime.tv_sec * 1000000 + u.ru_utime.tv_usec);
+  counts[COUNTER_SYSTEM] = (uint64_t)(timeval_nanos(u.ru_stime) / MICROSECOND);
+  counts[COUNTER_CPU] = counts[COUNTER_SYSTEM] + (uint64_t)(timeval_nanos(u.ru_utime) / MICROSECOND);
   counts[COUNTER_VOLUNTARY] = (uint64_t)u.ru_nvcsw;
   counts[COUNTER_INVOLUNTARY] = (uint64_t)u.ru_nivcsw;
   counts[COUNTER_MINOR_FAULTS] = (uint64_t)u.ru_minflt;

@@ -1,7 +1,6 @@
 // A region belongs to the innermost function that was on the stack when it began, and still is. That
 // need not be the one that called the agent, which may be a helper. A frame is known by where its
 // return address lies and by what that is, so a stack that was seen before is recognised in a few loads.
-#include "base/copy.h"
 #include "core/scratch.h"
 #include "core/threads.h"
 #include "regions/table.h"
@@ -18,10 +17,7 @@ static void unwind(struct scratch *scratch, void *request) {
   struct origin_stack *o = r->origin;
   struct memory memory = {.page = NO_PAGE};
   struct cursor c;
-  c.returning = c.guessing = false;
-  c.memory = &memory;
-  c.cache = &scratch->cache;
-  copy_bytes(&c.registers, &r->registers, sizeof c.registers);
+  cursor_begin(&c, &r->registers, &memory, &scratch->cache);
   while (o->depth < ORIGIN_FRAMES) {
     cursor_locate(&c);
     const struct module *m = modules[c.rule.module];

@@ -33,9 +33,6 @@ static inline uint32_t word_of(const void *condition, bool first_version) {
   return __atomic_load_n((const condition_word *)condition + place - 1, __ATOMIC_RELAXED);
 }
 
-// A condition's wait fails with ETIMEDOUT, or C11's with its own error.
-enum { THRD_TIMEDOUT = 4 };
-
 static inline __attribute__((always_inline)) int await_condition(void *condition, pthread_mutex_t *mutex, long a,
                                                                  long b, void *original, bool first_version) {
   bool shared = word_of(condition, first_version) & CONDITION_SHARED;
@@ -43,8 +40,7 @@ static inline __attribute__((always_inline)) int await_condition(void *condition
   mutex_note_release(mutex, original, THIS_CALLER);
   struct thread_recorder *r = CALL_ENTER(KIND_WAIT, object_at(condition, shared), original);
   int error = ((int (*)(void *, void *, long, long))original)(condition, mutex, a, b);
-  bool expired = error == ETIMEDOUT || error == THRD_TIMEDOUT;
-  call_leave(r, !error || error == EOWNERDEAD ? KIND_WAIT : expired ? KIND_EXPIRE : KIND_UNKNOWN);
+  call_leave(r, kind_by_error(KIND_WAIT, error));
   return error;
 }
 
@@ -91,7 +87,7 @@ static __attribute__((noinline)) int await_semaphore(struct semaphore *s, long a
   observer_unpark();
   struct thread_recorder *r = CALL_ENTER(KIND_WAIT, object_at(s, s->shared), original);
   int result = ((semaphore_wait *)original)(s, a, b);
-  call_leave(r, !result ? KIND_WAIT : errno == ETIMEDOUT || errno == EINTR ? KIND_EXPIRE : KIND_UNKNOWN);
+  call_leave(r, kind_by_errno(result));
   return result;
 }
 

@@ -1,5 +1,4 @@
 // Futexes that are used through libc's syscall(), as by Rust, TBB and C++'s futures and atomic waits.
-#include <errno.h>
 #include <linux/futex.h>
 
 #include "core/feature.h"
@@ -18,7 +17,7 @@ static enum kind kind_of(long operation) {
 // A wait whose word has changed already, and a wake that finds nobody, are nothing.
 static enum kind outcome_of(enum kind kind, long result) {
   if (kind == KIND_WAKE) return result > 0 ? KIND_WAKE : KIND_UNKNOWN;
-  return !result ? KIND_WAIT : errno == ETIMEDOUT || errno == EINTR ? KIND_EXPIRE : KIND_UNKNOWN;
+  return kind_by_errno(result);
 }
 
 static long futex(system_caller *original, struct caller caller, const long *a) {

@@ -49,16 +49,12 @@ static bool stays_held(pthread_mutex_t *m) {
 // The originals take a lock, and at most a clock and a time.
 typedef int locking(void *lock, long, long);
 
-// The error of a call that has run out of time is ETIMEDOUT, or C11's own.
-enum { THRD_TIMEDOUT = 4 };
-
 static __attribute__((noinline)) int await_lock(void *lock, long a, long b, void *original, bool shared) {
   struct thread_recorder *r = CALL_ENTER(KIND_LOCK, object_at(lock, shared), original);
   if (r) waiters_add(lock);
   int error = ((locking *)original)(lock, a, b);
   if (r) waiters_remove(lock);
-  bool expired = error == ETIMEDOUT || error == THRD_TIMEDOUT;
-  call_leave(r, !error || error == EOWNERDEAD ? KIND_LOCK : expired ? KIND_EXPIRE : KIND_UNKNOWN);
+  call_leave(r, kind_by_error(KIND_LOCK, error));
   return error;
 }
 

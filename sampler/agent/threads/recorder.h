@@ -8,6 +8,8 @@
 //
 // A call is written when it exits. Until then it stands in the recorder, also between windows, where no clock is read.
 #pragma once
+#include <errno.h>
+
 #include "core/threads.h"
 #include "threads/objects.h"
 #include "waits/sites.h"
@@ -94,6 +96,18 @@ void call_finish(struct thread_recorder *r, enum kind kind);
 static inline __attribute__((always_inline)) void call_leave(struct thread_recorder *r, enum kind kind) {
   if (r) call_finish(r, kind);
   __asm__ volatile(""); // no tail call: the site is found from this frame
+}
+
+// kind_by_error says what a wait has proved to be, whose function returns its error as those of pthreads and C11 do.
+static inline enum kind kind_by_error(enum kind kind, int error) {
+  enum { THRD_TIMEDOUT = 4 };
+  if (!error || error == EOWNERDEAD) return kind;
+  return error == ETIMEDOUT || error == THRD_TIMEDOUT ? KIND_EXPIRE : KIND_UNKNOWN;
+}
+
+// kind_by_errno is for a Wait whose function returns 0, or else sets errno.
+static inline enum kind kind_by_errno(long result) {
+  return !result ? KIND_WAIT : errno == ETIMEDOUT || errno == EINTR ? KIND_EXPIRE : KIND_UNKNOWN;
 }
 
 // These surround the making of a thread or process, within which other calls are recorded as usual.

@@ -1,5 +1,6 @@
 // The unwinder: registers and memory in, the caller's registers out.
 #pragma once
+#include "base/copy.h"
 #include "base/memory.h"
 #include "unwind/modules.h"
 
@@ -44,6 +45,16 @@ enum step {
   NO_RETURN_ADDRESS, // it is in such a register, as in vfork, and so nowhere on the stack
   BAD_STACK,
 };
+
+// cursor_begin puts a cursor at a frame whose program counter is no return address.
+static inline void cursor_begin(struct cursor *c, const struct registers *registers, struct memory *memory,
+                                struct rule_cache *cache) {
+  copy_bytes(&c->registers, registers, sizeof c->registers);
+  c->returning = c->guessing = false;
+  c->saves = c->saves_end = 0;
+  c->memory = memory;
+  c->cache = cache;
+}
 
 // cursor_locate finds the rule for the cursor's program counter. It must precede cursor_step.
 void cursor_locate(struct cursor *c);

@@ -30,10 +30,7 @@ static void unwind(struct scratch *scratch, void *search) {
   struct known_stack *k = s->stack;
   struct memory memory = {.page = NO_PAGE};
   struct cursor c;
-  c.returning = c.guessing = false;
-  c.memory = &memory;
-  c.cache = &scratch->cache;
-  copy_bytes(&c.registers, &s->registers, sizeof c.registers);
+  cursor_begin(&c, &s->registers, &memory, &scratch->cache);
   bool placed = false;
   while (k->depth < MOST_FRAMES) {
     cursor_locate(&c);

@@ -15,8 +15,7 @@ static struct {
 static nanos children_cpu(void) {
   struct rusage usage = {0};
   SYS(SYS_getrusage, RUSAGE_CHILDREN, &usage);
-  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
-         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+  return timeval_nanos(usage.ru_utime) + timeval_nanos(usage.ru_stime);
 }
 
 // The kernel's count goes on through exec.

@@ -42,7 +42,7 @@ static struct {
 static struct paging paging(void) {
   struct rusage usage = {0};
   SYS(SYS_getrusage, RUSAGE_SELF, &usage);
-  nanos kernel = usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * MICROSECOND;
+  nanos kernel = timeval_nanos(usage.ru_stime);
   return (struct paging){(uint64_t)usage.ru_minflt, (uint64_t)(kernel / MICROSECOND), (uint64_t)usage.ru_maxrss};
 }
 
